@@ -1,0 +1,34 @@
+#include "list.h"
+
+#include <stdlib.h>
+
+#include "alloc.h"
+#include "buf.h"
+
+void list_add(struct list *list, const char *item)
+{
+	list->items = xgrow(list->items, list->count + 1, sizeof(*list->items));
+	list->items[list->count++] = item;
+	list->items[list->count] = NULL;
+}
+
+void list_add_all(struct list *list, const struct list *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		list_add(list, more->items[i]);
+}
+
+char *list_join(const struct list *list, const char *separator)
+{
+	struct buf text = { 0 };
+
+	for (size_t i = 0; i < list->count; i++)
+		buf_printf(&text, "%s%s", i ? separator : "", list->items[i]);
+	return buf_detach(&text);
+}
+
+void list_release(struct list *list)
+{
+	free(list->items);
+	*list = (struct list){ 0 };
+}

@@ -1,0 +1,19 @@
+/* A growable list of borrowed strings, fit to be an argv. */
+#ifndef PI_LIST_H
+#define PI_LIST_H
+
+#include <stddef.h>
+
+/* Starts as { 0 }. Once anything was added, items[count] is NULL. */
+struct list {
+	const char **items;
+	size_t count;
+};
+
+void list_add(struct list *list, const char *item);
+void list_add_all(struct list *list, const struct list *more);
+/* The items with `separator` between them, the caller's to free. */
+char *list_join(const struct list *list, const char *separator);
+void list_release(struct list *list);
+
+#endif

@@ -1,0 +1,25 @@
+/* The only place for calls that POSIX.1-2008 lacks. -DPI_POSIX builds the portable side. */
+#ifndef PI_PLATFORM_H
+#define PI_PLATFORM_H
+
+#include <stddef.h>
+#include <sys/types.h>
+
+/* A pipe that is closed on exec. */
+int platform_pipe(int fds[2]);
+/* Closes every descriptor from `first` on. Safe between vfork and exec. */
+void platform_close_from(int first);
+/* The running program's absolute path, the caller's to free, or NULL. */
+char *platform_own_path(const char *argv0);
+/* What ps and pkill call this process. */
+void platform_name_process(const char *name);
+/* A non-blocking descriptor for the same pipe or terminal that leaves fd's flags, which other
+ * processes share, alone. -1 if there is none to be had. */
+int platform_reopen_for_writing(int fd);
+/* A descriptor for the working directory, good for fchdir() even where it is not readable. */
+int platform_open_cwd(void);
+void platform_random(void *bytes, size_t count);
+/* Runs start(context), which must exec or _exit, in a new process without copying this one. */
+pid_t platform_start_process(void (*start)(void *), void *context);
+
+#endif

@@ -1,0 +1,23 @@
+/* What every program does first, and how it reports trouble. */
+#ifndef PI_PROGRAM_H
+#define PI_PROGRAM_H
+
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+enum { EXIT_OK = 0, EXIT_ERROR = 1, EXIT_USAGE = 2, EXIT_BUSY = 75, EXIT_SIGNAL_BASE = 128 };
+
+/* Occupies closed standard descriptors, turns SIGPIPE and SIGXFSZ into write errors, and makes
+ * jansson allocate or die. Borrows both strings for good. */
+void program_start(const char *name, const char *argv0);
+const char *program_name(void);
+/* Another program of the toolkit: its path if it stands beside this one, else its bare name for
+ * a PATH search. The caller frees it. */
+char *program_sibling(const char *name);
+
+/* One line on stderr, "NAME: message", with control characters made harmless. */
+void complain(const char *format, ...) PRINTF_LIKE(1);
+/* For cmd/ only: lib/ returns its errors. */
+_Noreturn void die(int status, const char *format, ...) PRINTF_LIKE(2);
+
+#endif

@@ -1,0 +1,177 @@
+#include "stage.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "utf8.h"
+
+#define RESIDENT_PREFIX "resident:"
+
+enum { QUOTED_COMMAND_MAX = 80, SHELL_CANNOT_RUN = 126, SHELL_NOT_FOUND = 127 };
+
+void stage_init(struct stage *stage, struct stage_host *host, const char *name, const char *command)
+{
+	*stage = (struct stage){ .host = host };
+	if (!command)
+		return;
+	stage->name = name;
+	stage->resident = span_starts_with(span_of(command), RESIDENT_PREFIX);
+	stage->command = command + (stage->resident ? strlen(RESIDENT_PREFIX) : 0);
+	list_add(&stage->argv, "/bin/sh");
+	list_add(&stage->argv, "-c");
+	list_add(&stage->argv, stage->command);
+}
+
+void stage_init_sibling(struct stage *stage, struct stage_host *host, const char *name,
+			const char *program, bool resident)
+{
+	*stage = (struct stage){
+		.name = name, .command = program, .resident = resident, .host = host
+	};
+	stage->own_path = program_sibling(program);
+	list_add(&stage->argv, stage->own_path);
+}
+
+void stage_release(struct stage *stage)
+{
+	job_free(stage->job);
+	list_release(&stage->argv);
+	free(stage->own_path);
+	*stage = (struct stage){ 0 };
+}
+
+static void add_name(const struct stage *stage, struct buf *error)
+{
+	struct span command = utf8_head(span_of(stage->command), QUOTED_COMMAND_MAX);
+
+	buf_printf(error, "the %s (%.*s%s) ", stage->name, (int)command.len, command.data,
+		   stage->command[command.len] ? "..." : "");
+}
+
+struct job *stage_begin(struct stage *stage, struct buf *error)
+{
+	if (stage->host->cancelled) {
+		stage_describe_failure(stage, NULL, RECORD_WAIT, error);
+		return NULL;
+	}
+	if (stage->job && (stage->job->exited || stage->job->input.error))
+		stage_finish(stage, stage->job, false);
+	if (stage->job)
+		return stage->job;
+
+	struct job *job = job_start(
+		&(struct spawn){ .argv = stage->argv.items, .group = stage->host->group });
+	if (!job) {
+		int failure = errno;
+		add_name(stage, error);
+		buf_printf(error, "could not start: %s%s", strerror(failure),
+			   failure == ENOENT ? "; install it beside this program or on PATH" : "");
+	}
+	if (stage->resident)
+		stage->job = job;
+	return job;
+}
+
+void stage_send(const struct stage *stage, struct job *job)
+{
+	if (stage->resident)
+		sink_flush(&job->input);
+	else
+		sink_end(&job->input);
+}
+
+void stage_finish(struct stage *stage, struct job *job, bool behaved)
+{
+	if (job == stage->job) {
+		stage->answered = behaved;
+		if (behaved)
+			return;
+		stage->job = NULL;
+	}
+	/* After a cancel, the group's owner gives the job its time to clean up. */
+	if (stage->host->cancelled)
+		job_abandon(job);
+	else
+		job_free(job);
+}
+
+bool stage_may_resend(const struct stage *stage, const struct job *job)
+{
+	return job == stage->job && stage->answered && job->exited && !stage->host->cancelled;
+}
+
+void stage_describe_failure(const struct stage *stage, const struct job *job,
+			    enum record_status status, struct buf *error)
+{
+	add_name(stage, error);
+	if (status == RECORD_WAIT) {
+		buf_add_text(error, "was aborted");
+	} else if (status == RECORD_BAD) {
+		buf_printf(error, "printed something unreadable, %s; see pi-stages(7)",
+			   job->output.reader.error);
+	} else if (status == RECORD_READY) {
+		buf_add_text(error, "printed a record that is not its reply; see pi-stages(7)");
+	} else {
+		if (!job->exit_code)
+			buf_add_text(error, "gave no reply and ");
+		job_describe_end(job, error);
+		if (job->exit_code == SHELL_CANNOT_RUN || job->exit_code == SHELL_NOT_FOUND)
+			buf_add_text(error, "; check the command's path and that it is executable");
+	}
+}
+
+/* Returns the status that ended the exchange. */
+static enum record_status await_reply(const struct stage *stage, struct job *job, json_t **reply)
+{
+	struct span record;
+
+	while (!stage->host->cancelled) {
+		enum record_status status = job_next(job, &record);
+
+		if (status == RECORD_WAIT) {
+			reactor_wait(NEVER);
+		} else if (status != RECORD_READY) {
+			return status;
+		} else if (!stage->take_notice ||
+			   !stage->take_notice(record, stage->notice_context)) {
+			if (*reply)
+				return status;
+			*reply = json_parse(record, NULL);
+			if (stage->resident)
+				return status;
+		}
+	}
+	return RECORD_WAIT;
+}
+
+json_t *stage_ask(struct stage *stage, struct span request, struct buf *error)
+{
+	struct job *job = stage_begin(stage, error);
+	json_t *reply = NULL;
+
+	if (!job)
+		return NULL;
+	sink_add_line(&job->input, request);
+	stage_send(stage, job);
+	enum record_status status = await_reply(stage, job, &reply);
+	if (stage->resident ? status == RECORD_READY : status == RECORD_END && !job->exit_code) {
+		stage_finish(stage, job, true);
+		return reply ? reply : json_object();
+	}
+	json_decref(reply);
+	bool resend = status == RECORD_END && stage_may_resend(stage, job);
+	if (!resend)
+		stage_describe_failure(stage, job, status, error);
+	stage_finish(stage, job, false);
+	return resend ? stage_ask(stage, request, error) : NULL;
+}
+
+json_t *stage_ask_new(struct stage *stage, json_t *request, struct buf *error)
+{
+	struct buf line = { 0 };
+
+	json_add_new(&line, request);
+	json_t *reply = stage_ask(stage, buf_span(&line), error);
+	buf_release(&line);
+	return reply;
+}
