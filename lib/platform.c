@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 static void close_each_from(int first)
@@ -22,6 +23,15 @@ static void close_each_from(int first)
 static char *path_of_argv0(const char *argv0)
 {
 	return strchr(argv0, '/') ? realpath(argv0, NULL) : NULL;
+}
+
+void platform_terminal_size(int fd, int *columns, int *rows)
+{
+	struct winsize size = { 0 };
+
+	ioctl(fd, TIOCGWINSZ, &size);
+	*columns = size.ws_col;
+	*rows = size.ws_row;
 }
 
 #ifdef USE_LINUX

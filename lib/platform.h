@@ -18,6 +18,8 @@ void platform_name_process(const char *name);
 int platform_reopen_for_writing(int fd);
 /* A descriptor for the working directory, good for fchdir() even where it is not readable. */
 int platform_open_cwd(void);
+/* Both are 0 if fd is no terminal, or one that was never given a size. */
+void platform_terminal_size(int fd, int *columns, int *rows);
 void platform_random(void *bytes, size_t count);
 /* Runs start(context), which must exec or _exit, in a new process without copying this one. */
 pid_t platform_start_process(void (*start)(void *), void *context);
