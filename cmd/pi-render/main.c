@@ -1,0 +1,208 @@
+/* pi-render: events in, readable text out. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "answer.h"
+#include "display.h"
+#include "file.h"
+#include "group.h"
+#include "options.h"
+#include "scan.h"
+#include "source.h"
+#include "story.h"
+
+enum { COLUMNS_MAX = 1000, CONTROL_RECORD_MAX = 64 };
+
+struct options {
+	bool print, frames;
+	const char *color;
+	long width, ack_fd;
+};
+
+#define AT(field) offsetof(struct options, field)
+
+static const struct option option_table[] = {
+	{ "print", 'p', OPTION_FLAG, AT(print), NULL, "print the final answer and nothing else" },
+	{ "color", 0, OPTION_CHOICE, AT(color), "auto|always|never", "when to use colour" },
+	{ "width", 'w', OPTION_COUNT, AT(width), "COLUMNS", "wrap here (default: the terminal's)" },
+	{ "frames", 0, OPTION_FLAG, AT(frames), NULL, "print records for a front end to draw" },
+	{ "ack-fd", 0, OPTION_COUNT, AT(ack_fd), "FD", "answer each render_pause here" },
+	{ 0 },
+};
+
+struct renderer {
+	struct options options;
+	struct story story;
+	struct display display;
+	struct buf answer;
+	int status;
+	int64_t give_up_ms;
+};
+
+static int columns_within_limit(int64_t columns)
+{
+	return columns < 0 ? 0 : columns > COLUMNS_MAX ? COLUMNS_MAX : (int)columns;
+}
+
+static void choose_display(struct renderer *renderer)
+{
+	const struct options *options = &renderer->options;
+	const char *term = getenv("TERM");
+	const char *no_color = getenv("NO_COLOR");
+	struct display *display = &renderer->display;
+	struct view *view = &renderer->story.view;
+
+	if (options->print)
+		display->kind = DISPLAY_STREAM;
+	else if (options->frames)
+		display->kind = DISPLAY_FRAMES;
+	else if (isatty(STDOUT_FILENO) && !(term && !strcmp(term, "dumb")))
+		display->kind = DISPLAY_TERMINAL;
+	display->fixed_columns = columns_within_limit(options->width);
+	view->has_footer = display->kind != DISPLAY_STREAM;
+	view->page.color = strcmp(options->color, "auto") != 0
+				   ? !strcmp(options->color, "always")
+				   : view->has_footer && !(no_color && *no_color);
+	sink_open_stdout(&display->out);
+}
+
+/* Leaves the cursor at the start of a clean line. */
+static void clear_footer(struct renderer *renderer)
+{
+	bool was_paused = renderer->display.paused;
+
+	renderer->display.paused = true;
+	display_update(&renderer->display, &renderer->story.view);
+	renderer->display.paused = was_paused;
+}
+
+/* Takes a record that is addressed to us rather than about the conversation. */
+static bool obey(struct renderer *renderer, struct span record)
+{
+	struct display *display = &renderer->display;
+	struct span type = record.len > CONTROL_RECORD_MAX ? NO_SPAN : scan_member(record, "type");
+
+	if (scan_string_is(type, "render_pause")) {
+		page_end_line(&renderer->story.view.page);
+		clear_footer(renderer);
+		display->paused = true;
+		if (renderer->options.ack_fd >= 0)
+			file_write_all((int)renderer->options.ack_fd, span_of("{}\n"));
+	} else if (scan_string_is(type, "render_resume")) {
+		display->paused = false;
+	} else if (scan_string_is(type, "render_resize")) {
+		display->fixed_columns =
+			columns_within_limit(scan_integer(scan_member(record, "columns"), 0));
+		display_fit(display, &renderer->story.view);
+	} else {
+		return false;
+	}
+	return true;
+}
+
+static void take(struct renderer *renderer, struct span record)
+{
+	if (obey(renderer, record))
+		return;
+	if (renderer->options.print)
+		answer_take(&renderer->answer, record);
+	else
+		story_tell(&renderer->story, record);
+}
+
+static void render(struct renderer *renderer, int fd, const char *name)
+{
+	struct display *display = &renderer->display;
+	enum record_status status;
+	struct source input;
+	struct span record;
+
+	source_open(&input, fd);
+	while (!display->out.error && (status = source_next(&input, &record)) != RECORD_END) {
+		if (status == RECORD_READY) {
+			take(renderer, record);
+		} else if (status == RECORD_BAD) {
+			clear_footer(renderer);
+			complain("%s, %s", name, input.reader.error);
+			renderer->status = EXIT_ERROR;
+		} else if (clock_monotonic_ms() < renderer->give_up_ms) {
+			int64_t due = display_update(display, &renderer->story.view);
+			if (!display->out.error)
+				reactor_wait(due < renderer->give_up_ms ? due
+									: renderer->give_up_ms);
+			display_fit(display, &renderer->story.view);
+		} else {
+			break;
+		}
+	}
+	source_close(&input);
+}
+
+static void render_file(struct renderer *renderer, const char *path)
+{
+	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
+
+	/* A read of nothing finds out a directory. */
+	if (fd < 0 || (fd != STDIN_FILENO && read(fd, &(char){ 0 }, 0) < 0))
+		die(EXIT_ERROR, "cannot read %s: %s", path, strerror(errno));
+	render(renderer, fd, fd == STDIN_FILENO ? "standard input" : path);
+}
+
+/* Ctrl-C also reaches the program that feeds us, whose last events are worth waiting for. */
+static void on_signal(int signal_number, void *context)
+{
+	struct renderer *renderer = context;
+	bool patient = signal_number == SIGINT && renderer->give_up_ms == NEVER &&
+		       lseek(STDIN_FILENO, 0, SEEK_CUR) < 0 && !isatty(STDIN_FILENO);
+
+	renderer->status = EXIT_SIGNAL_BASE + signal_number;
+	renderer->give_up_ms = patient ? clock_monotonic_ms() + GROUP_GRACE_MS + SPINNER_MS : 0;
+}
+
+static int finish(struct renderer *renderer)
+{
+	struct display *display = &renderer->display;
+
+	story_close(&renderer->story);
+	answer_print(buf_span(&renderer->answer), isatty(STDOUT_FILENO), &display->out.pending);
+	clear_footer(renderer);
+	int error = display->out.error;
+	display_release(display);
+	story_release(&renderer->story);
+	buf_release(&renderer->answer);
+	if (error && error != EPIPE)
+		die(EXIT_ERROR, "cannot write to standard output: %s", strerror(error));
+	return error ? EXIT_SIGNAL_BASE + SIGPIPE : renderer->status;
+}
+
+int main(int argc, char **argv)
+{
+	static struct renderer renderer = { .options = { .color = "auto", .ack_fd = -1 },
+					    .give_up_ms = NEVER };
+	const struct option_set sets[] = { { NULL, option_table, &renderer.options, NULL }, { 0 } };
+	const struct command_line line = {
+		"[options] [FILE...]",
+		"Show an agent's events, or a stored session, as readable text.", sets
+	};
+
+	program_start("pi-render", argv[0]);
+	struct list files = options_parse(&line, argc, argv);
+	if (!files.count && isatty(STDIN_FILENO))
+		die(EXIT_USAGE, "nothing to show; name a session file, or pipe events in, as in "
+				"'pi-ctl watch | pi-render'");
+	if (!files.count)
+		list_add(&files, "-");
+	signal(SIGTTOU, SIG_IGN);
+	reactor_catch(SIGINT, on_signal, &renderer);
+	reactor_catch(SIGTERM, on_signal, &renderer);
+	choose_display(&renderer);
+	for (size_t i = 0; i < files.count; i++) {
+		display_fit(&renderer.display, &renderer.story.view);
+		render_file(&renderer, files.items[i]);
+	}
+	list_release(&files);
+	return finish(&renderer);
+}

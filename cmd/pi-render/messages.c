@@ -1,0 +1,145 @@
+#include "messages.h"
+
+#include "message.h"
+
+static void show_user(struct story *story, const json_t *message)
+{
+	struct buf text = { 0 };
+	size_t index;
+	json_t *block;
+
+	message_add_text(&text, message);
+	json_array_foreach (json_object_get(message, "content"), index, block)
+		if (json_member_is(block, "type", "image"))
+			buf_add_text(&text, "\n[image]");
+	view_prompt(&story->view, buf_span(&text));
+	buf_release(&text);
+}
+
+/* Shows what is left of a block once *shown bytes, which came as deltas, are taken off. */
+static void catch_up(struct story *story, enum block block, struct span text, size_t *shown)
+{
+	size_t skipped = *shown < text.len ? *shown : text.len;
+
+	*shown -= skipped;
+	if (skipped == text.len)
+		return;
+	view_stream(&story->view, block, span_from(text, skipped));
+	view_end_stream(&story->view);
+}
+
+static void show_content(struct story *story, const json_t *content)
+{
+	struct reply *reply = &story->reply;
+	size_t index;
+	json_t *block;
+
+	/* Having joined in the middle, we can't tell which part was missed. */
+	if (!reply->seen_start && (reply->text_shown || reply->thinking_shown))
+		return;
+	if (reply->text_shown)
+		reply->thinking_shown = SIZE_MAX;
+	catch_up(story, BLOCK_TEXT, json_span(content), &reply->text_shown);
+	json_array_foreach (content, index, block) {
+		catch_up(story, BLOCK_THINKING, json_span(json_object_get(block, "thinking")),
+			 &reply->thinking_shown);
+		catch_up(story, BLOCK_TEXT, json_span(json_object_get(block, "text")),
+			 &reply->text_shown);
+	}
+}
+
+static void show_assistant(struct story *story, const json_t *message)
+{
+	struct view *view = &story->view;
+
+	show_content(story, json_object_get(message, "content"));
+	story->reply = (struct reply){ 0 };
+	view_settle(view);
+	tally_count(&story->tally, json_object_get(message, "usage"));
+	if (json_member_is(message, "stopReason", "error"))
+		view_note(view, RED, "✗",
+			  span_of(json_get_string(message, "errorMessage", "error")));
+	else if (json_member_is(message, "stopReason", "aborted"))
+		view_note(view, YELLOW, "■", span_of("aborted"));
+	else if (json_member_is(message, "stopReason", "length"))
+		view_note(view, YELLOW, "!", span_of("the reply was cut off at its length limit"));
+}
+
+/* A command that the user ran. */
+static void show_bash(struct story *story, const json_t *message)
+{
+	struct call *call = call_new("", "bash", message);
+	json_t *result = json_pack("{s:O?}", "content", json_object_get(message, "output"));
+
+	view_start_call(&story->view, call);
+	view_end_call(&story->view, call, result, json_get_integer(message, "exitCode", 0) != 0,
+		      UNTIMED);
+	json_decref(result);
+}
+
+static void show_summary(struct story *story, const json_t *message)
+{
+	(void)message;
+	view_note(&story->view, DIM, "◆", span_of("earlier messages were summarised"));
+}
+
+static void show_custom(struct story *story, const json_t *message)
+{
+	struct buf text = { 0 };
+
+	if (!json_get_flag(message, "display"))
+		return;
+	message_add_text(&text, message);
+	view_note(&story->view, DIM, "◆", buf_span(&text));
+	buf_release(&text);
+}
+
+static const struct role {
+	const char *name;
+	void (*show)(struct story *story, const json_t *message);
+} roles[] = {
+	{ "user", show_user },
+	{ "assistant", show_assistant },
+	{ "bashExecution", show_bash },
+	{ "compactionSummary", show_summary },
+	{ "branchSummary", show_summary },
+	{ "custom", show_custom },
+};
+
+void messages_show(struct story *story, const json_t *message)
+{
+	for (const struct role *role = roles; role < roles + COUNT_OF(roles); role++)
+		if (json_member_is(message, "role", role->name))
+			role->show(story, message);
+}
+
+static void replay_result(struct view *view, const json_t *message)
+{
+	const char *id = json_get_string(message, "toolCallId", "");
+	struct call *call = view_find_call(view, id);
+
+	if (!call) {
+		call = call_new(id, json_get_string(message, "toolName", "tool"), NULL);
+		view_start_call(view, call);
+	}
+	view_end_call(view, call, message, json_get_flag(message, "isError"), UNTIMED);
+}
+
+void messages_replay(struct story *story, const json_t *message)
+{
+	size_t index;
+	json_t *block;
+
+	if (json_member_is(message, "role", "toolResult")) {
+		replay_result(&story->view, message);
+		return;
+	}
+	view_settle(&story->view);
+	messages_show(story, message);
+	json_array_foreach (json_object_get(message, "content"), index, block)
+		if (json_member_is(block, "type", "toolCall") && !message_failed(message))
+			view_start_call(&story->view,
+					call_new(json_get_string(block, "id", ""),
+						 json_get_string(block, "name", "tool"),
+						 json_object_get(block, "arguments")));
+}

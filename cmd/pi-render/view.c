@@ -1,0 +1,259 @@
+#include "view.h"
+
+#include "clock.h"
+#include "utf8.h"
+
+enum {
+	PROMPT_LINES = 12,
+	PROMPT_LINE_MAX = 2000,
+	FOOTER_CALLS = 8,
+	FOOTER_CALLS_WITH_OUTPUT = 3,
+	FOOTER_QUEUED = 3,
+};
+
+static const struct queue {
+	const char *member, *label;
+} queues[] = { { "steering", "↳ queued: " }, { "followUp", "↳ queued for later: " } };
+
+static bool is_streaming(const struct view *view)
+{
+	return view->block == BLOCK_TEXT || view->block == BLOCK_THINKING;
+}
+
+void view_end_stream(struct view *view)
+{
+	struct page *page = &view->page;
+
+	if (!is_streaming(view))
+		return;
+	markdown_end(&view->markdown, page);
+	view->block = BLOCK_NONE;
+	if (!view->held.text.len)
+		return;
+	if (page->used)
+		buf_add_char(&page->text, '\n');
+	buf_add(&page->text, buf_span(&view->held.text));
+	buf_clear(&view->held.text);
+	page->used = true;
+	page->gap = false;
+	view->block = BLOCK_NOTES;
+}
+
+static void begin_block(struct view *view, enum block block)
+{
+	view->announced = NULL;
+	if (view->block == block)
+		return;
+	view_end_stream(view);
+	page_gap(&view->page);
+	view->block = block;
+}
+
+void view_stream(struct view *view, enum block block, struct span text)
+{
+	bool begins = view->block != block;
+
+	if (!text.len)
+		return;
+	begin_block(view, block);
+	if (begins && block == BLOCK_THINKING) {
+		view->markdown.style = DIM | ITALIC;
+		if (!view->page.color)
+			page_put(&view->page, PLAIN, span_of("(thinking)\n"));
+	}
+	markdown_add(&view->markdown, &view->page, text);
+}
+
+void view_prompt(struct view *view, struct span text)
+{
+	struct page *page = &view->page;
+	struct span line;
+	size_t count = 0;
+
+	begin_block(view, BLOCK_PROMPT);
+	for (text = span_trim(text); span_next_line(&text, &line); count++) {
+		if (count >= PROMPT_LINES)
+			continue;
+		page_put(page, BOLD | CYAN, span_of(count ? "  " : "> "));
+		page_hang(page);
+		page_put(page, BOLD, utf8_head(line, PROMPT_LINE_MAX));
+		page_put(page, BOLD, span_of(line.len > PROMPT_LINE_MAX ? "…\n" : "\n"));
+	}
+	if (count > PROMPT_LINES)
+		page_printf(page, DIM, "  … %zu lines in all\n", count);
+}
+
+static struct page *page_for_note(struct view *view)
+{
+	if (!is_streaming(view)) {
+		begin_block(view, BLOCK_NOTES);
+		return &view->page;
+	}
+	view->held.columns = view->page.columns;
+	view->held.color = view->page.color;
+	return &view->held;
+}
+
+void view_note(struct view *view, unsigned style, const char *sign, struct span text)
+{
+	struct page *page = page_for_note(view);
+	struct span line;
+
+	for (bool first = true; span_next_line(&text, &line); first = false) {
+		/* What stands before a tab is a heading, beside which the rest is wrapped. */
+		const char *tab = memchr(line.data, '\t', line.len);
+		size_t heading = tab ? (size_t)(tab - line.data) : 0;
+
+		if (*sign)
+			page_printf(page, style, "%s ", first ? sign : " ");
+		page_put(page, style, (struct span){ line.data, heading });
+		page_put(page, style, span_of(tab ? " " : ""));
+		page_hang(page);
+		page_put(page, style, span_from(line, heading + (tab != NULL)));
+		page_put(page, style, span_of("\n"));
+	}
+}
+
+static void put_queued(struct page *page, const struct queue *queue, const json_t *text)
+{
+	page_put(page, DIM, span_of(queue->label));
+	page_clip(page, DIM, json_span(text), 0);
+	page_end_line(page);
+}
+
+void view_queue_new(struct view *view, json_t *update)
+{
+	for (size_t i = 0; !view->has_footer && i < COUNT_OF(queues); i++) {
+		const json_t *texts = json_object_get(update, queues[i].member);
+		size_t known = json_array_size(json_object_get(view->queued, queues[i].member));
+
+		for (; known < json_array_size(texts); known++)
+			put_queued(page_for_note(view), &queues[i], json_array_get(texts, known));
+	}
+	json_decref(view->queued);
+	view->queued = update;
+}
+
+void view_activity(struct view *view, const char *activity)
+{
+	if (!view->activity.len)
+		view->activity_started_ms = clock_monotonic_ms();
+	buf_clear(&view->activity);
+	buf_add_text(&view->activity, activity ? activity : "");
+}
+
+void view_start_call(struct view *view, struct call *call)
+{
+	struct call **link = &view->calls;
+
+	while (*link)
+		link = &(*link)->next;
+	*link = call;
+	view_end_stream(view);
+	if (!view->has_footer && call->started_ms != UNTIMED) {
+		begin_block(view, BLOCK_CALLS);
+		call_put_started(call, &view->page);
+		view->announced = call;
+	}
+}
+
+struct call *view_find_call(const struct view *view, const char *id)
+{
+	struct call *call = view->calls;
+
+	while (call && strcmp(call->id, id) != 0)
+		call = call->next;
+	return call;
+}
+
+void view_end_call(struct view *view, struct call *call, const json_t *result, bool failed,
+		   int64_t duration_ms)
+{
+	bool has_title = view->announced == call && !failed;
+	struct call **link = &view->calls;
+
+	begin_block(view, BLOCK_CALLS);
+	if (!has_title)
+		call_put_ended(call, &view->page, result, failed, duration_ms);
+	call_put_result(call, &view->page, result, failed);
+	while (*link != call)
+		link = &(*link)->next;
+	*link = call->next;
+	call_free(call);
+}
+
+void view_settle(struct view *view)
+{
+	view_end_stream(view);
+	while (view->calls)
+		view_end_call(view, view->calls, NULL, true, UNTIMED);
+}
+
+static size_t put_running_calls(const struct view *view, struct page *draft, int64_t now_ms)
+{
+	size_t count = 0;
+
+	for (const struct call *call = view->calls; call; call = call->next) {
+		if (call->started_ms == UNTIMED)
+			continue;
+		if (!count && view->block != BLOCK_CALLS)
+			page_gap(draft);
+		if (count < FOOTER_CALLS)
+			call_put_running(call, draft, now_ms, count < FOOTER_CALLS_WITH_OUTPUT);
+		count++;
+	}
+	if (count > FOOTER_CALLS)
+		page_printf(draft, DIM, "  and %zu more\n", count - FOOTER_CALLS);
+	return count;
+}
+
+static void put_activity(const struct view *view, struct page *draft, int64_t now_ms)
+{
+	struct buf text = { 0 };
+
+	buf_printf(&text, "%s" SEPARATOR, buf_text(&view->activity));
+	figures_add_duration(&text, now_ms - view->activity_started_ms);
+	page_gap(draft);
+	page_printf(draft, YELLOW, "%s ", figures_spinner(now_ms));
+	page_clip(draft, DIM, buf_span(&text), 0);
+	page_end_line(draft);
+	buf_release(&text);
+}
+
+static void put_queues(const struct view *view, struct page *draft)
+{
+	for (const struct queue *queue = queues; queue < queues + COUNT_OF(queues); queue++) {
+		const json_t *texts = json_object_get(view->queued, queue->member);
+		size_t count = json_array_size(texts);
+
+		for (size_t i = 0; i < count && i < FOOTER_QUEUED; i++)
+			put_queued(draft, queue, json_array_get(texts, i));
+		if (count > FOOTER_QUEUED)
+			page_printf(draft, DIM, "  and %zu more\n", count - FOOTER_QUEUED);
+	}
+}
+
+bool view_footer(const struct view *view, struct page *draft, int64_t now_ms)
+{
+	page_fork(draft, &view->page);
+	if (is_streaming(view))
+		markdown_preview(&view->markdown, draft);
+	if (view->held.text.len) {
+		buf_add_char(&draft->text, '\n');
+		buf_add(&draft->text, buf_span(&view->held.text));
+	}
+	size_t running = put_running_calls(view, draft, now_ms);
+	if (!running && view->activity.len)
+		put_activity(view, draft, now_ms);
+	put_queues(view, draft);
+	return running || view->activity.len;
+}
+
+void view_release(struct view *view)
+{
+	view_settle(view);
+	buf_release(&view->page.text);
+	buf_release(&view->held.text);
+	buf_release(&view->activity);
+	json_decref(view->queued);
+}

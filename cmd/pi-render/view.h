@@ -1,0 +1,51 @@
+/* The conversation as it is shown: finished rows on a page, and a footer of what is under way. */
+#ifndef PI_RENDER_VIEW_H
+#define PI_RENDER_VIEW_H
+
+#include "call.h"
+#include "figures.h"
+#include "markdown.h"
+
+/* An empty row stands between blocks of different kinds. */
+enum block { BLOCK_NONE, BLOCK_TEXT, BLOCK_THINKING, BLOCK_CALLS, BLOCK_NOTES, BLOCK_PROMPT };
+
+/* Starts as { 0 }, but for the page's settings and `has_footer`. */
+struct view {
+	struct page page;
+	bool has_footer;
+
+	enum block block;
+	struct markdown markdown;
+	struct page held; /* notes that wait for the end of the text that is streaming */
+	struct call *calls;
+	const struct call *announced; /* whose title is the page's last row */
+	struct buf activity;          /* what the spinner stands for; empty when idle */
+	int64_t activity_started_ms;
+	json_t *queued; /* the last queue_update */
+};
+
+void view_stream(struct view *view, enum block block, struct span text);
+void view_end_stream(struct view *view);
+/* A message from the user. */
+void view_prompt(struct view *view, struct span text);
+/* Lines about the conversation rather than of it. The first starts with `sign`. */
+void view_note(struct view *view, unsigned style, const char *sign, struct span text);
+/* Steals the queue_update event. */
+void view_queue_new(struct view *view, json_t *update);
+/* NULL for none. */
+void view_activity(struct view *view, const char *activity);
+
+/* Takes the call. */
+void view_start_call(struct view *view, struct call *call);
+struct call *view_find_call(const struct view *view, const char *id);
+/* Frees the call. */
+void view_end_call(struct view *view, struct call *call, const json_t *result, bool failed,
+		   int64_t duration_ms);
+/* Ends whatever is still open. */
+void view_settle(struct view *view);
+
+/* Fills draft->text. True if it will look different after SPINNER_MS. */
+bool view_footer(const struct view *view, struct page *draft, int64_t now_ms);
+void view_release(struct view *view);
+
+#endif
