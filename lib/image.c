@@ -2,6 +2,7 @@
  * its structure is whole and its size acceptable. The pixels are not decoded. */
 #include "image.h"
 
+#include "base64.h"
 #include "image_format.h"
 
 /* The strictest provider's limits: 5 MiB as base64, and 8,000 pixels a side. */
@@ -109,18 +110,9 @@ const char *image_type(struct span start)
 
 static json_t *base64(struct span bytes)
 {
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 	struct buf text = { 0 };
 
-	for (size_t at = 0; at < bytes.len; at += 3) {
-		uint32_t group = big_endian(bytes, at, 3);
-		char quad[] = { '=', '=', '=', '=' };
-
-		for (size_t i = 0; i < 4 && at + i <= bytes.len; i++)
-			quad[i] = digits[group >> (18 - 6 * i) & 63];
-		buf_add(&text, (struct span){ quad, sizeof(quad) });
-	}
+	base64_encode(&text, bytes);
 	json_t *string = json_text(buf_span(&text));
 	buf_release(&text);
 	return string;
