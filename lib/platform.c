@@ -34,6 +34,11 @@ void platform_terminal_size(int fd, int *columns, int *rows)
 	*rows = size.ws_row;
 }
 
+int platform_take_terminal(int fd)
+{
+	return ioctl(fd, TIOCSCTTY, 0);
+}
+
 #ifdef USE_LINUX
 
 #include <sys/prctl.h>

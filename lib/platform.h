@@ -20,6 +20,8 @@ int platform_reopen_for_writing(int fd);
 int platform_open_cwd(void);
 /* Both are 0 if fd is no terminal, or one that was never given a size. */
 void platform_terminal_size(int fd, int *columns, int *rows);
+/* Makes fd the controlling terminal of the session that the caller leads. Safe after vfork. */
+int platform_take_terminal(int fd);
 void platform_random(void *bytes, size_t count);
 /* Runs start(context), which must exec or _exit, in a new process without copying this one. */
 pid_t platform_start_process(void (*start)(void *), void *context);

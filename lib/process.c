@@ -72,6 +72,8 @@ static int enter_group(const struct spawn *how)
 	if (!how->new_session)
 		return how->group ? setpgid(0, how->group->id) : 0;
 	pid_t session = setsid();
+	if (how->terminal && platform_take_terminal(how->terminal) < 0)
+		return -1;
 	/* Written from here, the watcher knows of us however soon the owner is killed. */
 	return session < 0 || (how->group &&
 			       write(how->group->leash, &session, sizeof(session)) < 0)

@@ -18,6 +18,7 @@ struct spawn {
 	const char *cwd;     /* optional */
 	struct group *group; /* the group to join; NULL for our own */
 	bool new_session; /* instead found a session, with no terminal, that `group` then watches */
+	int terminal;     /* optional: a pseudo-terminal that the new session has as /dev/tty */
 };
 
 /* Returns the child's id, which the caller reaps, or -1 with errno set if it could not start. */
