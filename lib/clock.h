@@ -11,4 +11,9 @@ int64_t clock_monotonic_ms(void);
 /* For timestamps: since 1970. */
 int64_t clock_wall_ms(void);
 
+static inline int64_t clock_earlier(int64_t a, int64_t b)
+{
+	return a < b ? a : b;
+}
+
 #endif

@@ -1,6 +1,9 @@
 #include "sse.h"
 
+#include <limits.h>
+
 #include "record.h"
+#include "scan.h"
 #include "utf8.h"
 
 enum { STRAY_MAX = 16 * 1024 };
@@ -76,8 +79,10 @@ static void read_field(struct sse *sse, struct span line)
 	} else if (is_field(line, "id", &value)) {
 		buf_set_len(&sse->id, 0);
 		buf_add(&sse->id, value);
-	} else if (line.data[0] != ':' && !is_field(line, "retry", &value) &&
-		   sse->stray.len < STRAY_MAX) {
+	} else if (is_field(line, "retry", &value)) {
+		int64_t delay = scan_is_valid(value) ? scan_integer(span_trim(value), 0) : 0;
+		sse->retry_ms = delay > 0 && delay <= INT_MAX ? (int)delay : sse->retry_ms;
+	} else if (line.data[0] != ':' && sse->stray.len < STRAY_MAX) {
 		buf_add(&sse->stray, utf8_head(line, STRAY_MAX));
 		buf_add_char(&sse->stray, '\n');
 	}

@@ -13,6 +13,7 @@ struct sse_event {
 /* Starts as { 0 }. */
 struct sse {
 	struct buf id; /* the last that the stream gave */
+	int retry_ms;  /* how long it asked us to wait before reconnecting, or 0 */
 	/* The first lines that are neither fields nor comments. Servers send errors that way. */
 	struct buf stray;
 	bool overflowed; /* an event passed RECORD_SIZE_MAX, and the stream is no longer read */
