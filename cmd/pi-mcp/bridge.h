@@ -1,0 +1,26 @@
+/* Answers a tool stage's requests from MCP servers, which it starts when they are needed. */
+#ifndef PI_MCP_BRIDGE_H
+#define PI_MCP_BRIDGE_H
+
+#include "server.h"
+#include "sink.h"
+
+struct bridge {
+	struct server *servers;
+	size_t server_count;
+	size_t text_limit;
+	struct sink *out;
+	bool failed; /* tools were asked for, and no server could be reached */
+
+	struct errand *errands; /* the requests not yet answered, oldest first */
+	json_t *catalog;
+};
+
+/* Steals request. False if it is neither a list nor a toolCall. */
+bool bridge_take_new(struct bridge *bridge, json_t *request);
+/* Does all that can be done without waiting. Returns when to come back at the latest. */
+int64_t bridge_step(struct bridge *bridge);
+/* Cancels the open calls, which get error results, and stops the servers. */
+void bridge_close(struct bridge *bridge);
+
+#endif

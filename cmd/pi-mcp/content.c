@@ -1,0 +1,174 @@
+#include "content.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base64.h"
+#include "dirs.h"
+#include "file.h"
+#include "image.h"
+#include "message.h"
+#include "utf8.h"
+
+enum { PROGRESS_TEXT_MAX = 1024 };
+
+/* What a model can't take becomes a note, so that it knows that something was there. */
+static json_t *note(const char *what, const json_t *source, const char *why)
+{
+	return json_pack("{ss so}", "type", "text", "text",
+			 json_textf("[%s (%.100s) left out: %s]", what,
+				    json_get_string(source, "mimeType", "unknown type"), why));
+}
+
+/* Judged by its bytes: a bad image in the transcript would fail every later request. */
+static json_t *image_or_note(const char *what, const json_t *source, const char *field)
+{
+	struct buf bytes = { 0 };
+	struct buf why = { 0 };
+	json_t *block = NULL;
+
+	if (base64_decode(&bytes, json_span(json_object_get(source, field))) &&
+	    image_type(buf_span(&bytes)))
+		block = image_block(buf_span(&bytes), &why);
+	if (!block)
+		block = note(what, source, why.len ? buf_text(&why) : "a model cannot read it");
+	buf_release(&bytes);
+	buf_release(&why);
+	return block;
+}
+
+static json_t *from_text(const json_t *block)
+{
+	return message_text_block(json_span(json_object_get(block, "text")));
+}
+
+static json_t *from_image(const json_t *block)
+{
+	return image_or_note("image", block, "data");
+}
+
+static json_t *from_resource(const json_t *block)
+{
+	const json_t *resource = json_object_get(block, "resource");
+
+	return json_is_string(json_object_get(resource, "text"))
+		       ? from_text(resource)
+		       : image_or_note(json_get_string(resource, "uri", "resource"), resource,
+				       "blob");
+}
+
+static json_t *from_link(const json_t *block)
+{
+	const char *name = json_get_string(block, "name", "");
+
+	return json_pack("{ss so}", "type", "text", "text",
+			 json_textf("[resource %s: %s]", json_get_string(block, "uri", ""),
+				    json_get_string(block, "description", name)));
+}
+
+static const struct {
+	const char *type;
+	json_t *(*convert)(const json_t *block);
+} converters[] = {
+	{ "text", from_text },
+	{ "image", from_image },
+	{ "resource", from_resource },
+	{ "resource_link", from_link },
+};
+
+static json_t *convert(const json_t *block)
+{
+	for (size_t i = 0; i < COUNT_OF(converters); i++)
+		if (json_member_is(block, "type", converters[i].type))
+			return converters[i].convert(block);
+	return note(json_get_string(block, "type", "content"), block, "a model cannot read it");
+}
+
+static void spill(struct span text, struct buf *notice)
+{
+	char *path = dirs_temporary("pi-mcp-XXXXXX");
+	int fd = mkstemp(path);
+
+	if (fd >= 0 && file_write_all(fd, text) == 0) {
+		buf_printf(notice, "The whole text is in %s]", path);
+	} else {
+		buf_printf(notice, "The rest could not be saved: %s]", strerror(errno));
+		if (fd >= 0)
+			unlink(path);
+	}
+	file_close(&fd);
+	free(path);
+}
+
+/* Replaces all text blocks by one that has the start of their text. */
+static void shorten(json_t *result, size_t limit)
+{
+	json_t *content = json_object_get(result, "content");
+	struct buf text = { 0 };
+	struct buf kept = { 0 };
+
+	message_add_text(&text, result);
+	if (text.len > limit) {
+		buf_add(&kept, utf8_head(buf_span(&text), limit));
+		buf_printf(&kept, "\n\n[Showing %zu of %zu bytes. ", kept.len, text.len);
+		spill(buf_span(&text), &kept);
+		for (size_t i = json_array_size(content); i-- > 0;)
+			if (json_member_is(json_array_get(content, i), "type", "text"))
+				json_array_remove(content, i);
+		json_array_insert_new(content, 0, message_text_block(buf_span(&kept)));
+	}
+	buf_release(&text);
+	buf_release(&kept);
+}
+
+json_t *content_from_result(const json_t *result, size_t limit)
+{
+	const json_t *blocks = json_object_get(result, "content");
+	json_t *structured = json_object_get(result, "structuredContent");
+	json_t *content = json_array();
+	struct buf encoded = { 0 };
+
+	for (size_t i = 0; i < json_array_size(blocks); i++)
+		json_array_append_new(content, convert(json_array_get(blocks, i)));
+	if (structured)
+		json_add(&encoded, structured);
+	if (structured && !json_array_size(content))
+		json_array_append_new(content, message_text_block(buf_span(&encoded)));
+
+	json_t *converted =
+		json_pack("{so s{sO*} sb}", "content", content, "details", "structuredContent",
+			  limit && encoded.len > limit ? NULL : structured, "isError",
+			  json_get_flag(result, "isError"));
+	if (limit)
+		shorten(converted, limit);
+	buf_release(&encoded);
+	return converted;
+}
+
+static json_t *number_at(const json_t *object, const char *key)
+{
+	json_t *value = json_object_get(object, key);
+	return json_is_number(value) ? value : NULL;
+}
+
+json_t *content_from_progress(const json_t *params)
+{
+	json_t *progress = number_at(params, "progress");
+	json_t *total = number_at(params, "total");
+	struct span message = span_of(json_get_string(params, "message", ""));
+	struct buf text = { 0 };
+
+	buf_printf(&text, "%.15g", json_number_value(progress));
+	if (total)
+		buf_printf(&text, "/%.15g", json_number_value(total));
+	if (message.len)
+		buf_add_char(&text, ' ');
+	buf_add(&text, utf8_head(message, PROGRESS_TEXT_MAX));
+
+	json_t *partial =
+		json_pack("{so s{sO* sO*}}", "content", message_text_content(buf_span(&text)),
+			  "details", "progress", progress, "total", total);
+	buf_release(&text);
+	return partial;
+}

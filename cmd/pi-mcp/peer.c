@@ -1,0 +1,268 @@
+#include "peer.h"
+
+#include <stdio.h>
+
+#include "clock.h"
+#include "utf8.h"
+
+enum { METHOD_NOT_FOUND = -32601, QUOTATION_MAX = 4096 };
+
+static int64_t deadline_after(double seconds)
+{
+	return seconds > 0 && seconds < 1e9 ? clock_monotonic_ms() + (int64_t)(seconds * 1000)
+					    : NEVER;
+}
+
+static void send_new(struct peer *peer, json_t *message, json_t *schema)
+{
+	json_object_set_new(message, "jsonrpc", json_string("2.0"));
+	if (peer->link)
+		peer->transport->send(peer->link, message, schema);
+	json_decref(message);
+}
+
+static struct request *find(const struct peer *peer, json_int_t id)
+{
+	struct request *request = peer->requests;
+
+	while (request && request->id != id)
+		request = request->next;
+	return request;
+}
+
+/* Ids come back as we sent them, but for servers that turn every number into a real. */
+static struct request *find_by(const struct peer *peer, const json_t *id)
+{
+	double number = json_number_value(id);
+	return number > 0 && number <= (double)peer->last_id ? find(peer, (json_int_t)number)
+							     : NULL;
+}
+
+static void settle(struct peer *peer, struct request *request, struct span error)
+{
+	struct request **place = &peer->requests;
+
+	while (*place != request)
+		place = &(*place)->next;
+	*place = request->next;
+	request->open = false;
+	buf_add(&request->error, error);
+	if (peer->link && peer->transport->forget)
+		peer->transport->forget(peer->link, request->id);
+}
+
+void peer_connect(struct peer *peer)
+{
+	buf_clear(&peer->ending);
+	peer->link = peer->transport->open(peer->config, &peer->ending);
+}
+
+void peer_drop(struct peer *peer, struct span reason)
+{
+	buf_clear(&peer->ending);
+	buf_add(&peer->ending, reason);
+	if (peer->link)
+		peer->transport->close(peer->link);
+	peer->link = NULL;
+	while (peer->requests)
+		settle(peer, peer->requests, buf_span(&peer->ending));
+}
+
+json_t *peer_own_identity(void)
+{
+	return json_pack("{ss ss}", "name", "pi-mcp", "version", PI_VERSION);
+}
+
+static void add_meta(json_t *params, const struct link *link, const struct request *request)
+{
+	json_t *meta = json_object();
+
+	if (request->on_progress)
+		json_object_set_new(meta, "progressToken", json_integer(request->id));
+	if (link && link->stateless)
+		json_object_update_new(
+			meta, json_pack("{ss so s{}}", "io.modelcontextprotocol/protocolVersion",
+					link->version, "io.modelcontextprotocol/clientInfo",
+					peer_own_identity(),
+					"io.modelcontextprotocol/clientCapabilities"));
+	if (json_object_size(meta))
+		json_object_set(params, "_meta", meta);
+	json_decref(meta);
+}
+
+void peer_ask(struct peer *peer, struct request *request, const char *method, json_t *params)
+{
+	request_release(request);
+	*request = (struct request){
+		.open = true,
+		.schema = request->schema,
+		.on_progress = request->on_progress,
+		.method = method,
+		.id = ++peer->last_id,
+		.deadline = deadline_after(peer->config->patience.silence_s),
+		.last_deadline = deadline_after(peer->config->patience.total_s),
+		.next = peer->requests,
+	};
+	peer->requests = request;
+	add_meta(params, peer->link, request);
+	send_new(peer,
+		 json_pack("{sI ss so}", "id", request->id, "method", method, "params", params),
+		 request->schema);
+	if (!peer->link)
+		settle(peer, request, buf_span(&peer->ending));
+}
+
+void peer_tell(struct peer *peer, const char *method, json_t *params)
+{
+	send_new(peer, json_pack("{ss so*}", "method", method, "params", params), NULL);
+}
+
+void peer_cancel(struct peer *peer, struct request *request, const char *reason)
+{
+	/* The specification forbids cancelling this one. */
+	if (strcmp(request->method, "initialize") != 0)
+		peer_tell(peer, "notifications/cancelled",
+			  json_pack("{sI ss}", "requestId", request->id, "reason", reason));
+	settle(peer, request, span_of(reason));
+}
+
+static void take_response(struct peer *peer, const json_t *response)
+{
+	struct request *request = find_by(peer, json_object_get(response, "id"));
+	json_t *result = json_object_get(response, "result");
+	json_t *error = json_object_get(response, "error");
+	struct buf words = { 0 };
+
+	if (!request)
+		return;
+	if (error && !json_is_null(error)) {
+		const char *message = json_is_string(error) ? json_string_value(error)
+							    : json_get_string(error, "message", "");
+		buf_printf(&words, "refused %s with error %lld: ", request->method,
+			   json_get_integer(error, "code", 0));
+		buf_add(&words, utf8_head(span_of(message), QUOTATION_MAX));
+		request->refused = true;
+	} else if (strcmp(json_get_string(result, "resultType", "complete"), "complete") != 0) {
+		buf_printf(&words, "answered %s with '%.40s', which pi-mcp does not support",
+			   request->method, json_get_string(result, "resultType", ""));
+	} else if (json_is_object(result)) {
+		request->result = json_incref(result);
+	} else {
+		buf_printf(&words, "answered %s without a result", request->method);
+	}
+	settle(peer, request, buf_span(&words));
+	buf_release(&words);
+}
+
+static void take_progress(struct peer *peer, const json_t *params)
+{
+	struct request *request = find_by(peer, json_object_get(params, "progressToken"));
+
+	if (!request || !request->on_progress)
+		return;
+	request->deadline = deadline_after(peer->config->patience.silence_s);
+	request->on_progress(request, params);
+}
+
+/* We announce no capabilities, so a ping is all that a server may ask. */
+static void answer(struct peer *peer, const json_t *question)
+{
+	json_t *id = json_object_get(question, "id");
+
+	if (json_member_is(question, "method", "ping"))
+		send_new(peer, json_pack("{sO s{}}", "id", id, "result"), NULL);
+	else
+		send_new(peer,
+			 json_pack("{sO s{si ss}}", "id", id, "error", "code", METHOD_NOT_FOUND,
+				   "message", "Method not found"),
+			 NULL);
+}
+
+static void take_message(struct peer *peer, const json_t *message)
+{
+	const json_t *id = json_object_get(message, "id");
+	const json_t *params = json_object_get(message, "params");
+
+	if (!json_object_get(message, "method"))
+		take_response(peer, message);
+	else if (id && !json_is_null(id))
+		answer(peer, message);
+	else if (json_member_is(message, "method", "notifications/progress"))
+		take_progress(peer, params);
+	else if (json_member_is(message, "method", "notifications/tools/list_changed"))
+		peer->tools_changed = true;
+}
+
+/* A message or a batch of them. Anything else is passed over: servers print banners. */
+static void take_text(struct peer *peer, struct span text)
+{
+	json_t *value = json_parse(text, NULL);
+	struct span quotation = utf8_head(text, QUOTATION_MAX);
+
+	if (peer->config->verbose)
+		complain("%s sent %.*s", peer->config->label, (int)quotation.len, quotation.data);
+	if (json_is_object(value))
+		take_message(peer, value);
+	for (size_t i = 0; i < json_array_size(value); i++)
+		take_message(peer, json_array_get(value, i));
+	json_decref(value);
+}
+
+static bool take_arrival(struct peer *peer)
+{
+	struct arrival arrival = peer->transport->receive(peer->link);
+	struct request *request = find(peer, arrival.id);
+
+	if (arrival.kind == ARRIVED_MESSAGE)
+		take_text(peer, arrival.text);
+	if (request) {
+		request->refused = arrival.kind == ARRIVED_REFUSAL;
+		request->unseen = arrival.kind == ARRIVED_EXPIRY;
+		settle(peer, request, arrival.text);
+	}
+	if (arrival.kind == ARRIVED_EXPIRY || arrival.kind == ARRIVED_END)
+		peer_drop(peer, arrival.text);
+	return arrival.kind != ARRIVED_NOTHING;
+}
+
+static void give_up_if_overdue(struct peer *peer, struct request *request)
+{
+	const struct patience *patience = &peer->config->patience;
+	bool silent = request->deadline <= request->last_deadline;
+	char reason[128];
+
+	if (clock_monotonic_ms() < clock_earlier(request->deadline, request->last_deadline))
+		return;
+	snprintf(reason, sizeof(reason), "did not %s %s within %g s; %s allows more",
+		 silent ? "answer" : "finish", request->method,
+		 silent ? patience->silence_s : patience->total_s,
+		 silent ? "--timeout" : "--max-time");
+	peer_cancel(peer, request, reason);
+}
+
+void peer_step(struct peer *peer)
+{
+	while (peer->link && take_arrival(peer))
+		;
+	for (struct request *request = peer->requests, *next; request; request = next) {
+		next = request->next;
+		give_up_if_overdue(peer, request);
+	}
+}
+
+int64_t peer_deadline(const struct peer *peer)
+{
+	int64_t deadline = peer->link ? peer->link->wake : NEVER;
+
+	for (const struct request *request = peer->requests; request; request = request->next)
+		deadline = clock_earlier(deadline,
+					 clock_earlier(request->deadline, request->last_deadline));
+	return deadline;
+}
+
+void request_release(struct request *request)
+{
+	json_decref(request->result);
+	request->result = NULL;
+	buf_release(&request->error);
+}

@@ -1,0 +1,53 @@
+/* JSON-RPC with one server: requests, their deadlines, progress and cancellation. */
+#ifndef PI_MCP_PEER_H
+#define PI_MCP_PEER_H
+
+#include "transport.h"
+
+/* The asker's, and must not move while it is open. Starts as { 0 }. */
+struct request {
+	bool open;
+	/* Once it is no longer open, one of these: */
+	json_t *result;
+	struct buf error; /* follows the server's name, as in "exited" */
+
+	bool refused; /* the error is the server's own answer */
+	bool unseen;  /* the server never looked at it, so it is safe to send again */
+
+	/* Optional, and borrowed: set them before asking. */
+	json_t *schema;
+	void (*on_progress)(struct request *request, const json_t *params);
+
+	const char *method;
+	json_int_t id;
+	int64_t deadline, last_deadline;
+	struct request *next;
+};
+
+struct peer {
+	const struct config *config;
+	const struct transport *transport;
+	struct link *link; /* NULL while there is no connection */
+	struct buf ending; /* why there is none */
+	bool tools_changed;
+
+	json_int_t last_id;
+	struct request *requests;
+};
+
+void peer_connect(struct peer *peer);
+/* Fails the open requests with `reason`, and ends the server without ceremony. */
+void peer_drop(struct peer *peer, struct span reason);
+/* Both steal params. Without a connection, a request fails at once. */
+void peer_ask(struct peer *peer, struct request *request, const char *method, json_t *params);
+void peer_tell(struct peer *peer, const char *method, json_t *params);
+void peer_cancel(struct peer *peer, struct request *request, const char *reason);
+/* Takes what has arrived, and gives up on what is overdue. */
+void peer_step(struct peer *peer);
+/* When to step again if nothing happens before. */
+int64_t peer_deadline(const struct peer *peer);
+/* A new {name, version} that tells a server who we are. */
+json_t *peer_own_identity(void);
+void request_release(struct request *request);
+
+#endif

@@ -1,0 +1,188 @@
+#include "server.h"
+
+#include "reactor.h"
+
+enum { PAGE_COUNT_MAX = 1000, ASKING_MS = 500, INSISTING_MS = 1000 };
+
+/* The first is the one that we propose. For tools they differ only by additions. */
+static const char *const versions[] = { "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05" };
+static const char stateless_version[] = "2026-07-28";
+
+void server_init(struct server *server, const struct config *config,
+		 const struct transport *transport)
+{
+	*server = (struct server){
+		.config = *config,
+		.peer = { .config = &server->config, .transport = transport },
+		.listed = json_array(),
+	};
+}
+
+static void greet(struct server *server)
+{
+	server->state = SERVER_GREETING;
+	peer_connect(&server->peer);
+	peer_ask(&server->peer, &server->own_request, "initialize",
+		 json_pack("{ss s{} so}", "protocolVersion", versions[0], "capabilities",
+			   "clientInfo", peer_own_identity()));
+}
+
+/* Only for a server that refused the handshake: older ones break on a method that they lack. */
+static void discover(struct server *server)
+{
+	buf_clear(&server->refusal);
+	buf_add(&server->refusal, buf_span(&server->own_request.error));
+	server->peer.link->version = stateless_version;
+	server->peer.link->stateless = true;
+	peer_ask(&server->peer, &server->own_request, "server/discover", json_object());
+}
+
+static void ask_for_page(struct server *server, json_t *cursor)
+{
+	server->state = SERVER_LISTING;
+	server->page_count++;
+	peer_ask(&server->peer, &server->own_request, "tools/list",
+		 json_pack("{sO*}", "cursor", cursor));
+}
+
+static void begin_listing(struct server *server)
+{
+	server->peer.tools_changed = false;
+	server->page_count = 0;
+	json_array_clear(server->listed);
+	ask_for_page(server, NULL);
+}
+
+void server_prepare(struct server *server)
+{
+	if (server->state == SERVER_DOWN)
+		greet(server);
+	else if (server->state == SERVER_READY && server->peer.tools_changed)
+		begin_listing(server);
+}
+
+bool server_is_preparing(const struct server *server)
+{
+	return server->state == SERVER_GREETING || server->state == SERVER_LISTING;
+}
+
+static void end_listing(struct server *server)
+{
+	json_decref(server->tools);
+	server->tools = server->listed;
+	server->listed = json_array();
+	server->state = SERVER_READY;
+}
+
+static void take_capabilities(struct server *server, const json_t *result)
+{
+	json_array_clear(server->listed);
+	if (json_is_object(json_object_get(json_object_get(result, "capabilities"), "tools")))
+		begin_listing(server);
+	else
+		end_listing(server);
+}
+
+static void take_greeting(struct server *server, const json_t *result, struct buf *error)
+{
+	struct link *link = server->peer.link;
+
+	for (size_t i = 0; i < COUNT_OF(versions); i++)
+		if (json_member_is(result, "protocolVersion", versions[i]))
+			link->version = versions[i];
+	if (!link->version) {
+		buf_printf(error, "speaks protocol version '%.40s', but we know only %s to %s",
+			   json_get_string(result, "protocolVersion", ""),
+			   versions[COUNT_OF(versions) - 1], versions[0]);
+		return;
+	}
+	peer_tell(&server->peer, "notifications/initialized", NULL);
+	take_capabilities(server, result);
+}
+
+static void take_page(struct server *server, const json_t *result, struct buf *error)
+{
+	json_t *cursor = json_object_get(result, "nextCursor");
+
+	if (json_array_extend(server->listed, json_object_get(result, "tools")) < 0)
+		buf_add_text(error, "answered tools/list without a list of tools");
+	else if (!json_string_length(cursor))
+		end_listing(server);
+	else if (server->page_count == PAGE_COUNT_MAX)
+		buf_printf(error, "lists its tools on more than %d pages", PAGE_COUNT_MAX);
+	else
+		ask_for_page(server, cursor);
+}
+
+static void take_answer(struct server *server)
+{
+	bool greeting = server->state == SERVER_GREETING;
+	bool discovering = greeting && server->peer.link->stateless;
+	json_t *result = json_incref(server->own_request.result);
+	struct buf error = { 0 };
+
+	if (discovering && result)
+		take_capabilities(server, result);
+	else if (discovering)
+		buf_add(&error, buf_span(&server->refusal));
+	else if (greeting && server->own_request.refused)
+		discover(server);
+	else if (!result)
+		buf_add(&error, buf_span(&server->own_request.error));
+	else if (greeting)
+		take_greeting(server, result, &error);
+	else
+		take_page(server, result, &error);
+	if (error.len)
+		peer_drop(&server->peer, buf_span(&error));
+	buf_release(&error);
+	json_decref(result);
+}
+
+bool server_step(struct server *server)
+{
+	bool was_preparing = server_is_preparing(server);
+
+	peer_step(&server->peer);
+	if (was_preparing && server->peer.link && !server->own_request.open)
+		take_answer(server);
+	if (!server->peer.link)
+		server->state = SERVER_DOWN;
+	return was_preparing && server->state == SERVER_READY;
+}
+
+static void hang_up_all(struct server *servers, size_t count, bool insist, int patience_ms)
+{
+	int64_t deadline = clock_monotonic_ms() + patience_ms;
+
+	for (;;) {
+		bool all_gone = true;
+		int64_t wake = deadline;
+
+		for (size_t i = 0; i < count; i++) {
+			struct peer *peer = &servers[i].peer;
+			if (!peer->link || peer->transport->hang_up(peer->link, insist))
+				continue;
+			all_gone = false;
+			wake = clock_earlier(wake, peer->link->wake);
+		}
+		if (all_gone || clock_monotonic_ms() >= deadline)
+			return;
+		reactor_wait(wake);
+	}
+}
+
+void servers_stop(struct server *servers, size_t count)
+{
+	hang_up_all(servers, count, false, ASKING_MS);
+	hang_up_all(servers, count, true, INSISTING_MS);
+	for (struct server *server = servers; server < servers + count; server++) {
+		peer_drop(&server->peer, span_of("was stopped"));
+		buf_release(&server->peer.ending);
+		buf_release(&server->refusal);
+		request_release(&server->own_request);
+		json_decref(server->tools);
+		json_decref(server->listed);
+		config_release(&server->config);
+	}
+}

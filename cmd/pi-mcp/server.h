@@ -1,0 +1,33 @@
+/* The life of an MCP server: the handshake, its list of tools, and the end. */
+#ifndef PI_MCP_SERVER_H
+#define PI_MCP_SERVER_H
+
+#include "peer.h"
+
+enum server_state { SERVER_DOWN, SERVER_GREETING, SERVER_LISTING, SERVER_READY };
+
+/* Must not move once server_init() has run. */
+struct server {
+	struct config config;
+	struct peer peer; /* while the server is down, peer.ending says why */
+	enum server_state state;
+	json_t *tools; /* as it last listed them */
+
+	struct request own_request;
+	json_t *listed; /* the pages so far */
+	int page_count;
+	struct buf refusal; /* of the handshake, while the stateless revision is tried instead */
+};
+
+/* Takes over what *config owns. */
+void server_init(struct server *server, const struct config *config,
+		 const struct transport *transport);
+/* Starts a server that is down, or asks again for tools that have changed. */
+void server_prepare(struct server *server);
+bool server_is_preparing(const struct server *server);
+/* Call after each wait. True if `tools` was replaced. */
+bool server_step(struct server *server);
+/* Asks, insists, then kills, all within the grace that pi-loop gives us. Releases the servers. */
+void servers_stop(struct server *servers, size_t count);
+
+#endif

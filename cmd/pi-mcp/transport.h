@@ -1,0 +1,47 @@
+/* What carries JSON-RPC messages to a server and back. No function waits. */
+#ifndef PI_MCP_TRANSPORT_H
+#define PI_MCP_TRANSPORT_H
+
+#include <stdint.h>
+
+#include "config.h"
+
+enum arrival_kind {
+	ARRIVED_NOTHING,
+	ARRIVED_MESSAGE,
+	ARRIVED_FAILURE, /* request `id` will get no answer */
+	ARRIVED_REFUSAL, /* the same, because the server does not accept it */
+	ARRIVED_EXPIRY,  /* the server has forgotten us, and did not look at request `id` */
+	ARRIVED_END,
+};
+
+struct arrival {
+	enum arrival_kind kind;
+	/* The message, or what the server did, as in "exited". Good until the link is next used. */
+	struct span text;
+	json_int_t id;
+};
+
+/* One connection. A transport embeds it in a struct of its own. */
+struct link {
+	const char *version; /* of the protocol, once agreed */
+	bool stateless;      /* that version has no handshake and no session */
+	int64_t wake;        /* when to receive again even if nothing happens */
+};
+
+struct transport {
+	/* Borrows config for good. NULL with the reason appended to *error. */
+	struct link *(*open)(const struct config *config, struct buf *error);
+	/* `schema` is that of the tool being called, or NULL. */
+	void (*send)(struct link *link, const json_t *message, json_t *schema);
+	struct arrival (*receive)(struct link *link);
+	/* Optional: request `id` is no longer awaited. */
+	void (*forget)(struct link *link, json_int_t id);
+	/* Takes leave. Called again and again until it says that the server has let go. */
+	bool (*hang_up)(struct link *link, bool insist);
+	void (*close)(struct link *link);
+};
+
+extern const struct transport stdio_transport, http_transport;
+
+#endif
