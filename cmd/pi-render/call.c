@@ -118,7 +118,10 @@ static void put_title(const struct call *call, struct page *page, unsigned style
 	page_clip(page, BOLD, span_of(call->name), reserve + 2);
 	if (call->subject.len) {
 		page_put(page, PLAIN, span_of(" "));
-		page_clip(page, PLAIN, buf_span(&call->subject), reserve);
+		if (call->look->name && !strcmp(call->look->subject, "path"))
+			page_clip_start(page, PLAIN, buf_span(&call->subject), reserve);
+		else
+			page_clip(page, PLAIN, buf_span(&call->subject), reserve);
 	}
 	page_put(page, DIM, figures);
 	page_end_line(page);

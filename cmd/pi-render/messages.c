@@ -35,9 +35,9 @@ static void show_content(struct story *story, const json_t *content)
 	json_t *block;
 
 	/* Having joined in the middle, we can't tell which part was missed. */
-	if (!reply->seen_start && (reply->text_shown || reply->thinking_shown))
+	if (!reply->seen_start && reply->text_shown)
 		return;
-	if (reply->text_shown)
+	if (reply->text_shown || (!reply->seen_start && reply->thinking_shown))
 		reply->thinking_shown = SIZE_MAX;
 	catch_up(story, BLOCK_TEXT, json_span(content), &reply->text_shown);
 	json_array_foreach (content, index, block) {

@@ -145,9 +145,14 @@ void page_printf(struct page *page, unsigned style, const char *format, ...)
 	buf_release(&text);
 }
 
+static size_t clip_limit(const struct page *page)
+{
+	return page->columns ? row_limit(page) : UNLIMITED_CLIP;
+}
+
 void page_clip(struct page *page, unsigned style, struct span line, size_t reserve)
 {
-	size_t limit = page->columns ? row_limit(page) : UNLIMITED_CLIP;
+	size_t limit = clip_limit(page);
 
 	for (size_t count = 0; line.len; count++) {
 		struct glyph glyph = glyph_next(&line);
@@ -162,6 +167,17 @@ void page_clip(struct page *page, unsigned style, struct span line, size_t reser
 			glyph.codepoint = U'↵';
 		put_glyph(page, style, glyph);
 	}
+}
+
+void page_clip_start(struct page *page, unsigned style, struct span line, size_t reserve)
+{
+	size_t width = glyph_measure(line);
+
+	if (page->width + width + reserve > clip_limit(page))
+		page_put(page, style, span_of("…"));
+	while (line.len && page->width + width + reserve > clip_limit(page))
+		width -= (size_t)glyph_next(&line).width;
+	page_clip(page, style, line, reserve);
 }
 
 void page_hang(struct page *page)

@@ -45,6 +45,8 @@ void page_put(struct page *page, unsigned style, struct span text);
 void page_printf(struct page *page, unsigned style, const char *format, ...) PRINTF_LIKE(3);
 /* Adds what fits in this row of one line, leaving `reserve` columns, and … if that is not all. */
 void page_clip(struct page *page, unsigned style, struct span line, size_t reserve);
+/* The same, but it is the start of the line that gives way. */
+void page_clip_start(struct page *page, unsigned style, struct span line, size_t reserve);
 /* Indents the rest of this line's rows to here. Bars are repeated. */
 void page_hang(struct page *page);
 /* Ends the line, if one was begun. */
