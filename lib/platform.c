@@ -81,6 +81,12 @@ int platform_open_cwd(void)
 	return open(".", O_PATH | O_CLOEXEC);
 }
 
+const char *platform_find_bytes(const char *bytes, size_t len, const char *needle,
+				size_t needle_len)
+{
+	return memmem(bytes, len, needle, needle_len);
+}
+
 void platform_random(void *bytes, size_t count)
 {
 	if (getrandom(bytes, count, 0) != (ssize_t)count)
@@ -130,6 +136,15 @@ int platform_reopen_for_writing(int fd)
 int platform_open_cwd(void)
 {
 	return open(".", O_RDONLY | O_CLOEXEC);
+}
+
+const char *platform_find_bytes(const char *bytes, size_t len, const char *needle,
+				size_t needle_len)
+{
+	for (size_t at = 0; at + needle_len <= len; at++)
+		if (bytes[at] == needle[0] && !memcmp(bytes + at, needle, needle_len))
+			return bytes + at;
+	return NULL;
 }
 
 void platform_random(void *bytes, size_t count)

@@ -22,6 +22,9 @@ int platform_open_cwd(void);
 void platform_terminal_size(int fd, int *columns, int *rows);
 /* Makes fd the controlling terminal of the session that the caller leads. Safe after vfork. */
 int platform_take_terminal(int fd);
+/* The first place where needle, which is not empty, occurs in bytes, or NULL. */
+const char *platform_find_bytes(const char *bytes, size_t len, const char *needle,
+				size_t needle_len);
 void platform_random(void *bytes, size_t count);
 /* Runs start(context), which must exec or _exit, in a new process without copying this one. */
 pid_t platform_start_process(void (*start)(void *), void *context);
