@@ -1,0 +1,73 @@
+#include "capture.h"
+#include "command.h"
+
+#define TIMEOUT_MAX_S 2147483.647
+
+/* Linux refuses an argument of 128 KiB; a longer script goes through standard input. */
+enum { ARGUMENT_MAX = 100 * 1000 };
+
+struct shell {
+	struct command command;
+	struct capture output;
+	struct call *call;
+};
+
+static bool take_output(struct command *command, struct span bytes)
+{
+	capture_add(&CONTAINER_OF(command, struct shell, command)->output, bytes);
+	return true;
+}
+
+static void report_progress(struct command *command)
+{
+	struct shell *shell = CONTAINER_OF(command, struct shell, command);
+
+	capture_report(&shell->output, shell->call);
+}
+
+static bool run_bash(struct call *call)
+{
+	struct span script = json_span(json_object_get(call->arguments, "command"));
+	const json_t *timeout = json_object_get(call->arguments, "timeout");
+	bool piped = script.len > ARGUMENT_MAX;
+	const char *argv[] = { "bash", "-c", "--",
+			       piped ? "eval -- \"$(cat)\" </dev/null" : script.data, NULL };
+	struct shell shell = {
+		.command = { .argv = argv,
+			     .input = piped ? script : NO_SPAN,
+			     .merge_stderr = true,
+			     .timeout_s = json_number_value(timeout),
+			     .take_output = take_output,
+			     .report_progress = report_progress },
+		.call = call,
+	};
+
+	if (timeout && (shell.command.timeout_s <= 0 || shell.command.timeout_s > TIMEOUT_MAX_S))
+		return call_fail(call,
+				 "timeout is in seconds, above 0 and at most %.3f; received %g",
+				 TIMEOUT_MAX_S, shell.command.timeout_s);
+	command_run(call, &shell.command);
+	capture_finish(&shell.output, call);
+	if (!call->text.len && shell.command.end == COMMAND_EXITED)
+		call_note(call, "(no output)");
+	bool succeeded = command_succeeded(call, &shell.command);
+	buf_release(&shell.command.stderr_tail);
+	return succeeded;
+}
+
+static const struct parameter parameters[] = {
+	{ "command", "string", "The command", .required = true },
+	{ "timeout", "number", "Seconds after which to end it", .required = false },
+	{ 0 },
+};
+
+const struct tool bash_tool = {
+	.name = "bash",
+	.description =
+		"Run a bash command in the working directory, with no input and no terminal. "
+		"Gives stdout and stderr together: the last 2000 lines or 50 KB, and the "
+		"name of a file with the rest. Redirect the output of anything that should "
+		"go on in the background.",
+	.parameters = parameters,
+	.run = run_bash,
+};

@@ -1,0 +1,136 @@
+#include "tool.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#include "alloc.h"
+#include "dirs.h"
+
+static char *decode_url_path(const char *at)
+{
+	struct buf path = { 0 };
+
+	for (; *at; at++) {
+		bool escape = at[0] == '%' && isxdigit((unsigned char)at[1]) &&
+			      isxdigit((unsigned char)at[2]) && strncmp(at, "%00", 3) != 0;
+		buf_add_char(&path,
+			     escape ? (char)strtol((char[]){ at[1], at[2], '\0' }, NULL, 16) : *at);
+		at += escape ? 2 : 0;
+	}
+	return buf_detach(&path);
+}
+
+char *call_path(const struct call *call)
+{
+	const char *path = json_get_string(call->arguments, "path", "");
+	char *in_home = NULL;
+
+	path += path[0] == '@';
+	if (span_starts_with(span_of(path), "file:///"))
+		return decode_url_path(path + strlen("file://"));
+	if (path[0] == '~' && (!path[1] || path[1] == '/'))
+		in_home = dirs_home(path + (path[1] ? 2 : 1));
+	return in_home ? in_home : xstrdup(*path ? path : ".");
+}
+
+size_t call_count(const struct call *call, const char *name, size_t least, size_t fallback)
+{
+	const size_t most = SIZE_MAX / 4;
+	const json_t *given = json_object_get(call->arguments, name);
+	double count = json_number_value(given);
+
+	if (!given)
+		return fallback;
+	return count < (double)least ? least : count < (double)most ? (size_t)count : most;
+}
+
+static void start_paragraph(struct buf *text)
+{
+	if (text->len)
+		buf_add_text(text, text->data[text->len - 1] == '\n' ? "\n" : "\n\n");
+}
+
+void call_note(struct call *call, const char *format, ...)
+{
+	va_list args;
+
+	start_paragraph(&call->text);
+	va_start(args, format);
+	buf_vprintf(&call->text, format, args);
+	va_end(args);
+}
+
+bool call_fail(struct call *call, const char *format, ...)
+{
+	va_list args;
+
+	start_paragraph(&call->text);
+	va_start(args, format);
+	buf_vprintf(&call->text, format, args);
+	va_end(args);
+	return false;
+}
+
+bool call_fail_on(struct call *call, const char *verb, const char *path)
+{
+	return call_fail(call, "Cannot %s %.4096s: %s", verb, path, strerror(errno));
+}
+
+void call_set_detail_new(struct call *call, const char *key, json_t *value)
+{
+	if (!call->details)
+		call->details = json_object();
+	json_object_set_new(call->details, key, value);
+}
+
+void call_update_new(struct call *call, json_t *partial_result)
+{
+	if (!sink_is_full(call->out))
+		sink_add_json_new(call->out,
+				  json_pack("{s:s, s:s, s:O}", "type", "update", "toolCallId",
+					    call->id, "partialResult", partial_result));
+	json_decref(partial_result);
+}
+
+static void add_content(struct buf *out, const struct call *call)
+{
+	bool has_text = call->text.len || !call->blocks;
+
+	if (has_text) {
+		buf_add_text(out, "{\"type\":\"text\",\"text\":");
+		json_add_string(out, buf_span(&call->text));
+		buf_add_char(out, '}');
+	}
+	for (size_t i = 0; i < json_array_size(call->blocks); i++) {
+		buf_add_text(out, i || has_text ? "," : "");
+		json_add(out, json_array_get(call->blocks, i));
+	}
+}
+
+/* Written directly: a tree would cost two more passes over the text. */
+void call_finish(struct call *call, bool succeeded)
+{
+	struct buf *out = &call->out->pending;
+
+	buf_add_text(out, "{\"type\":\"result\",\"toolCallId\":");
+	json_add_string(out, span_of(call->id));
+	buf_add_text(out, ",\"toolName\":");
+	json_add_string(out, span_of(call->name));
+	buf_add_text(out, ",\"content\":[");
+	add_content(out, call);
+	buf_add_char(out, ']');
+	if (call->details) {
+		buf_add_text(out, ",\"details\":");
+		json_add(out, call->details);
+	}
+	buf_add_text(out, call->terminate ? ",\"terminate\":true" : "");
+	buf_add_text(out, succeeded ? ",\"isError\":false}\n" : ",\"isError\":true}\n");
+	sink_flush(call->out);
+
+	buf_release(&call->text);
+	json_decref(call->arguments);
+	json_decref(call->blocks);
+	json_decref(call->details);
+}

@@ -1,0 +1,39 @@
+/* A program run for a call. It has a session of its own, so it has no terminal and can be ended
+ * with all that it started: on a timeout, on an abort, and when we die. */
+#ifndef PI_TOOL_COMMAND_H
+#define PI_TOOL_COMMAND_H
+
+#include "tool.h"
+
+enum command_end {
+	COMMAND_EXITED,
+	COMMAND_NOT_STARTED,
+	COMMAND_TIMED_OUT,
+	COMMAND_ABORTED,
+	COMMAND_NOT_NEEDED, /* take_output had enough */
+};
+
+struct command {
+	const char *const *argv;
+	const char *cwd;   /* optional */
+	struct span input; /* NO_SPAN: /dev/null */
+	bool merge_stderr;
+	double timeout_s; /* 0: the user's default */
+
+	/* Gets the output as it comes. False ends the command. */
+	bool (*take_output)(struct command *command, struct span bytes);
+	/* Optional: called when there was new output, and less often as time goes on. */
+	void (*report_progress)(struct command *command);
+
+	/* The outcome. */
+	enum command_end end;
+	int start_errno, exit_code;
+	struct buf stderr_tail; /* the caller's to release */
+};
+
+/* Catches signals for the rest of the process's life. */
+void command_run(struct call *call, struct command *command);
+/* True after an exit with status 0. Otherwise adds what happened to the call's text. */
+bool command_succeeded(struct call *call, const struct command *command);
+
+#endif

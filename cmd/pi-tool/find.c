@@ -1,0 +1,72 @@
+#include <ctype.h>
+
+#include "ripgrep.h"
+
+struct find {
+	struct search search;
+	struct buf last_path;
+};
+
+static bool offer(struct search *search, struct span path)
+{
+	return !pattern_matches(search->pattern, path) || listing_add(&search->listing, path, true);
+}
+
+/* ripgrep lists only files. They come in order, so a directory is new where two paths part. */
+static bool take_path(struct search *search, struct span path, struct span line)
+{
+	struct buf *last = &CONTAINER_OF(search, struct find, search)->last_path;
+	size_t at = 0;
+
+	(void)line;
+	while (at < path.len && at < last->len && path.data[at] == last->data[at])
+		at++;
+	buf_clear(last);
+	buf_add(last, path);
+	for (; at < path.len; at++)
+		if (path.data[at] == '/' && !offer(search, (struct span){ path.data, at + 1 }))
+			return false;
+	return offer(search, path);
+}
+
+static bool has_capital(const char *text)
+{
+	while (*text && !isupper((unsigned char)*text))
+		text++;
+	return *text != '\0';
+}
+
+static bool run_find(struct call *call)
+{
+	const char *glob = json_get_string(call->arguments, "pattern", "");
+	struct find find = {
+		.search = { .glob = glob,
+			    .glob_ignores_case = !has_capital(glob),
+			    .take = take_path,
+			    .listing = listing_start(call, 1000),
+			    .if_empty = "No files found" },
+	};
+
+	list_add(&find.search.arguments, "--files");
+	bool succeeded = ripgrep_run(call, &find.search);
+	buf_release(&find.last_path);
+	return succeeded;
+}
+
+static const struct parameter parameters[] = {
+	{ "pattern", "string", "A glob: *.c matches at any depth, src/**/*.{c,h} from path down",
+	  .required = true },
+	{ "path", "string", "The directory; by default the working one", .required = false },
+	{ "limit", "number", "The most paths to show; 1000 by default", .required = false },
+	{ 0 },
+};
+
+const struct tool find_tool = {
+	.name = "find",
+	.description =
+		"Find files by name, passing over what .gitignore hides. Gives paths relative "
+		"to the directory searched.",
+	.parameters = parameters,
+	.optional = true,
+	.run = run_find,
+};

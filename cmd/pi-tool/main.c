@@ -1,0 +1,95 @@
+/* pi-tool: runs tool calls. */
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "options.h"
+#include "server.h"
+
+struct options {
+	bool list;
+	struct list dirs;
+	struct timeouts timeouts;
+};
+
+static const struct option option_table[] = {
+	{ "list", 'l', OPTION_FLAG, offsetof(struct options, list), NULL,
+	  "describe the tools and exit" },
+	{ "tool-dir", 0, OPTION_LIST, offsetof(struct options, dirs), "DIR",
+	  "also offer the executables in DIR that have a manifest" },
+	{ "timeout", 0, OPTION_REAL, offsetof(struct options, timeouts.usual), "SECONDS",
+	  "end a command after this long, unless its call says otherwise" },
+	{ "max-timeout", 0, OPTION_REAL, offsetof(struct options, timeouts.longest), "SECONDS",
+	  "end a command after this long, whatever its call says" },
+	{ 0 },
+};
+
+static double seconds_from_env(const char *name)
+{
+	const char *text = getenv(name);
+	char *end = NULL;
+	double seconds = text ? strtod(text, &end) : 0;
+
+	if ((end && *end) || !isfinite(seconds) || seconds < 0)
+		die(EXIT_USAGE, "%s must be a number of seconds, not '%s'", name, text);
+	return seconds;
+}
+
+static json_t *call_from_operands(const struct list *operands)
+{
+	json_error_t error;
+	json_t *arguments =
+		json_parse(span_of(operands->count > 1 ? operands->items[1] : "{}"), &error);
+
+	if (!arguments)
+		die(EXIT_USAGE, "the arguments must be JSON, such as '{\"path\":\"a.txt\"}': %s",
+		    error.text);
+	return json_pack("{s:s, s:o, s:o}", "type", "toolCall", "name",
+			 json_text(span_of(operands->items[0])), "arguments", arguments);
+}
+
+/* The command line is one request, as if it had been read. */
+static void open_requests(struct source *requests, bool list, const struct list *operands)
+{
+	bool on_stdin = !list && !operands->count;
+
+	if (operands->count > (list ? 0 : 2))
+		die(EXIT_USAGE,
+		    "too many arguments; give --list, or NAME and one quoted JSON object");
+	if (on_stdin && isatty(STDIN_FILENO))
+		die(EXIT_USAGE, "give --list or NAME JSON, or pipe requests in; see --help");
+	source_open(requests, on_stdin ? STDIN_FILENO : -1);
+	if (on_stdin)
+		return;
+	json_add_new(&requests->reader.input,
+		     list ? json_pack("{s:s}", "type", "list") : call_from_operands(operands));
+	requests->reader.ended = true;
+}
+
+int main(int argc, char **argv)
+{
+	program_start("pi-tool", argv[0]);
+
+	struct options options = {
+		.timeouts = { .usual = seconds_from_env("PI_TOOL_TIMEOUT"),
+			      .longest = seconds_from_env("PI_TOOL_MAX_TIMEOUT") },
+	};
+	const struct option_set sets[] = { { .options = option_table, .values = &options }, { 0 } };
+	const struct command_line line = {
+		.usage = "[options] NAME [JSON]\n[options] <REQUESTS\n[options] --list",
+		.summary = "Run tool calls: read, write, edit, bash, grep, find, ls and your own.",
+		.sets = sets,
+	};
+	struct list operands = options_parse(&line, argc, argv);
+	struct toolbox box = { .timeouts = options.timeouts };
+	struct source requests;
+
+	open_requests(&requests, options.list, &operands);
+	toolbox_fill(&box, &options.dirs);
+	int status = serve(&box, &requests);
+	toolbox_release(&box);
+	source_close(&requests);
+	list_release(&operands);
+	list_release(&options.dirs);
+	return status;
+}

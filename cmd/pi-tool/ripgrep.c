@@ -1,0 +1,132 @@
+#include "ripgrep.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "command.h"
+
+enum { LINE_KEPT = 4096, NOTHING_FOUND = 1, SOME_FAILED = 2 };
+
+static const char *const usual_arguments[] = {
+	"rg",          "--no-config",      "--no-messages", "--no-ignore-messages",
+	"--no-mmap",   "--no-require-git", "--hidden",      "--glob=!.git",
+	"--sort=path", "--color=never",    "--null",
+};
+
+struct ripgrep {
+	struct command command;
+	struct search *search;
+	struct buf path, line;
+	bool in_line;
+};
+
+/* ripgrep's remark on a binary file is a line with no NUL, so it runs into the next path. */
+static const char *skip_remarks(const char *path)
+{
+	for (const char *end; (end = strstr(path, ")\n./"));)
+		path = end + strlen(")\n");
+	return path;
+}
+
+static bool take_find(struct ripgrep *rg)
+{
+	struct span path = span_of(skip_remarks(buf_text(&rg->path)));
+	size_t start = span_starts_with(path, "./") ? 2 : 0;
+
+	if (!rg->command.cwd && strrchr(path.data, '/'))
+		start = (size_t)(strrchr(path.data, '/') - path.data) + 1;
+	bool wants_more = rg->search->take(rg->search, span_from(path, start), buf_span(&rg->line));
+	buf_clear(&rg->path);
+	buf_clear(&rg->line);
+	return wants_more;
+}
+
+/* A path ends with NUL, and a line with LF. */
+static bool take_output(struct command *command, struct span bytes)
+{
+	struct ripgrep *rg = CONTAINER_OF(command, struct ripgrep, command);
+
+	while (bytes.len) {
+		struct buf *field = rg->in_line ? &rg->line : &rg->path;
+		const char *end = memchr(bytes.data, rg->in_line ? '\n' : '\0', bytes.len);
+		size_t len = end ? (size_t)(end - bytes.data) : bytes.len;
+		size_t room = LINE_KEPT - field->len;
+
+		buf_add(field, (struct span){ bytes.data, len < room ? len : room });
+		if (!end)
+			break;
+		bytes = span_from(bytes, len + 1);
+		rg->in_line = !rg->in_line && rg->search->has_lines;
+		if (!rg->in_line && !take_find(rg))
+			return false;
+	}
+	return true;
+}
+
+static bool judge(struct call *call, const struct command *command)
+{
+	if (command->end == COMMAND_NOT_STARTED && command->start_errno == ENOENT)
+		return call_fail(call,
+				 "%s needs ripgrep, and there is no rg on PATH. Install the "
+				 "ripgrep package, or search with bash.",
+				 call->name);
+	/* Files that it could not read are passed over in silence; a bad pattern is not. */
+	return (command->end == COMMAND_EXITED &&
+		(command->exit_code == NOTHING_FOUND ||
+		 (command->exit_code == SOME_FAILED && !command->stderr_tail.len))) ||
+	       command_succeeded(call, command);
+}
+
+static bool run_in(struct call *call, struct search *search, const char *path, bool is_directory)
+{
+	struct list argv = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(usual_arguments); i++)
+		list_add(&argv, usual_arguments[i]);
+	list_add_all(&argv, &search->arguments);
+	list_add(&argv, "--");
+	list_add(&argv, is_directory ? "." : path);
+	struct ripgrep rg = {
+		.command = { .argv = argv.items,
+			     .cwd = is_directory ? path : NULL,
+			     .take_output = take_output },
+		.search = search,
+	};
+
+	command_run(call, &rg.command);
+	if (rg.path.len && !is_directory) /* the remark that a binary file matches */
+		listing_add(&search->listing, span_trim(buf_span(&rg.path)), false);
+	bool succeeded = judge(call, &rg.command);
+	if (succeeded)
+		listing_finish(&search->listing, search->if_empty);
+	buf_release(&rg.command.stderr_tail);
+	buf_release(&rg.path);
+	buf_release(&rg.line);
+	list_release(&argv);
+	return succeeded;
+}
+
+bool ripgrep_run(struct call *call, struct search *search)
+{
+	char *path = call_path(call);
+	struct stat status;
+	bool succeeded = false;
+
+	if (search->glob)
+		search->pattern = pattern_compile(search->glob, search->glob_ignores_case);
+	if (search->glob && !search->pattern)
+		call_fail(call, "Invalid glob %.200s: check its [ ] and { }", search->glob);
+	else if (stat(path, &status) < 0 || access(path, R_OK) < 0)
+		call_fail_on(call, "search", path);
+	else if (!S_ISDIR(status.st_mode) && !(S_ISREG(status.st_mode) && search->has_lines))
+		call_fail(call, "Cannot search %s: it is not a directory%s", path,
+			  search->has_lines ? " or a regular file" : "");
+	else
+		succeeded = run_in(call, search, path, S_ISDIR(status.st_mode));
+	pattern_free(search->pattern);
+	list_release(&search->arguments);
+	free(path);
+	return succeeded;
+}

@@ -1,0 +1,23 @@
+/* What grep and find share: a run of ripgrep over the call's path, whose finds make a listing. */
+#ifndef PI_TOOL_RIPGREP_H
+#define PI_TOOL_RIPGREP_H
+
+#include "list.h"
+#include "listing.h"
+#include "pattern.h"
+
+struct search {
+	struct list arguments; /* released by ripgrep_run() */
+	const char *glob;      /* optional; compiled into `pattern` while the search lasts */
+	bool glob_ignores_case;
+	struct pattern *pattern;
+	bool has_lines; /* each path comes with a line, as "12:match" or "11-context" */
+	/* The path is relative to the call's. False ends the search. */
+	bool (*take)(struct search *search, struct span path, struct span line);
+	struct listing listing;
+	const char *if_empty;
+};
+
+bool ripgrep_run(struct call *call, struct search *search);
+
+#endif

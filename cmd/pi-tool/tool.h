@@ -1,0 +1,72 @@
+/* What a tool is, and what it may do with its call. Each call has a process to itself, which a
+ * signal simply ends unless the tool has something to finish. */
+#ifndef PI_TOOL_TOOL_H
+#define PI_TOOL_TOOL_H
+
+#include "sink.h"
+
+/* The most that a result shows the model. */
+enum { RESULT_LINES_MAX = 2000, RESULT_BYTES_MAX = 50 * 1024 };
+
+/* In seconds; 0 is none. */
+struct timeouts {
+	double usual, longest;
+};
+
+struct call {
+	const struct tool *tool;
+	const struct timeouts *timeouts;
+	const char *id, *name;
+	json_t *arguments; /* validated */
+	struct sink *out;
+
+	/* The result. The call owns these, and each is optional. */
+	struct buf text;
+	json_t *blocks; /* content that follows the text */
+	json_t *details;
+	bool terminate;
+};
+
+/* A built-in tool's schema is made from a table of these, which ends with { 0 }. */
+struct parameter {
+	const char *name, *type, *description;
+	bool required;
+	bool any_bytes;                 /* a string that may hold NUL */
+	const struct parameter *fields; /* of each object in an array */
+};
+
+struct tool {
+	const char *name, *description;
+	const struct parameter *parameters;
+	bool sequential;
+	bool optional; /* offered to the model only on request */
+	/* Fills in the result. False makes it an error. */
+	bool (*run)(struct call *call);
+
+	/* Set by the toolbox. */
+	json_t *schema, *manifest;
+	char *program;
+};
+
+extern const struct tool read_tool, write_tool, edit_tool, bash_tool, grep_tool, find_tool, ls_tool;
+
+/* Runs an executable that has a manifest. */
+bool external_run(struct call *call);
+
+/* The "path" argument, or ".", as a file name. The caller frees it. */
+char *call_path(const struct call *call);
+/* A numeric argument, rounded down and brought within `least` and a size that can be added to. */
+size_t call_count(const struct call *call, const char *name, size_t least, size_t fallback);
+/* Each adds a paragraph to the result's text. The second returns false. */
+void call_note(struct call *call, const char *format, ...) PRINTF_LIKE(2);
+bool call_fail(struct call *call, const char *format, ...) PRINTF_LIKE(2);
+/* Fails with "Cannot VERB PATH: " and errno's text. */
+bool call_fail_on(struct call *call, const char *verb, const char *path);
+/* Steals value. */
+void call_set_detail_new(struct call *call, const char *key, json_t *value);
+/* Reports progress, unless the reader is behind. Steals partial_result. */
+void call_update_new(struct call *call, json_t *partial_result);
+/* Adds the result record to call->out and releases what the call owns. */
+void call_finish(struct call *call, bool succeeded);
+
+#endif

@@ -1,0 +1,25 @@
+/* The tools on offer: the built-in ones, and executables found through their manifests. */
+#ifndef PI_TOOL_TOOLBOX_H
+#define PI_TOOL_TOOLBOX_H
+
+#include "list.h"
+#include "tool.h"
+
+struct toolbox {
+	struct tool *tools;
+	size_t count;
+	struct timeouts timeouts;
+};
+
+/* Looks in `dirs`, then PI_TOOL_PATH, then the user's configuration; the first of a name wins,
+ * also over a built-in tool. Exits if one of `dirs` can't be read. */
+void toolbox_fill(struct toolbox *box, const struct list *dirs);
+const struct tool *toolbox_find(const struct toolbox *box, const char *name);
+/* A new {"type":"tools"} record. */
+json_t *toolbox_describe(const struct toolbox *box);
+void toolbox_release(struct toolbox *box);
+
+/* manifest.c: fills in *tool, or says on stderr what is wrong and returns false. */
+bool manifest_load(const char *path, struct tool *tool);
+
+#endif

@@ -1,0 +1,131 @@
+#include "worker.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "alloc.h"
+#include "file.h"
+#include "platform.h"
+#include "process.h"
+#include "schema.h"
+
+static bool refuse_unknown_tool(struct call *call, const struct toolbox *box)
+{
+	call_note(call, "There is no tool named \"%.100s\". The tools are:", call->name);
+	for (size_t i = 0; i < box->count; i++)
+		buf_printf(&call->text, " %s", box->tools[i].name);
+	return false;
+}
+
+/* The system would cut a path or command short there. */
+static bool is_free_of_nul(struct call *call)
+{
+	for (const struct parameter *each = call->tool->parameters; each && each->name; each++) {
+		struct span text = json_span(json_object_get(call->arguments, each->name));
+		if (!each->any_bytes && text.data && strlen(text.data) < text.len)
+			return call_fail(call, "Invalid arguments:\n- %s: must not hold a NUL byte",
+					 each->name);
+	}
+	return true;
+}
+
+static bool run_call(struct call *call, const struct toolbox *box, const json_t *request)
+{
+	const char *unparsed = json_get_string(request, "argumentsError", NULL);
+
+	call->tool = toolbox_find(box, call->name);
+	if (!call->tool)
+		return refuse_unknown_tool(call, box);
+	if (unparsed)
+		return call_fail(call, "The arguments were not valid JSON: %s", unparsed);
+	call->arguments = schema_check_arguments(
+		call->tool->schema, json_object_get(request, "arguments"), &call->text);
+	return call->arguments && is_free_of_nul(call) && call->tool->run(call);
+}
+
+/* The request is on standard input, and the records go to standard output. */
+static int answer_one_call(const struct toolbox *box)
+{
+	struct buf line = { 0 };
+	struct sink out;
+
+	sink_open(&out, STDOUT_FILENO);
+	file_read_all(STDIN_FILENO, &line, RECORD_SIZE_MAX);
+	json_t *request = json_parse(buf_span(&line), NULL);
+	buf_release(&line);
+	struct call call = {
+		.timeouts = &box->timeouts,
+		.id = json_get_string(request, "id", ""),
+		.name = json_get_string(request, "name", ""),
+		.out = &out,
+	};
+	bool succeeded = request && run_call(&call, box, request);
+
+	if (request)
+		call_finish(&call, succeeded);
+	sink_drain(&out);
+	sink_close(&out);
+	json_decref(request);
+	return succeeded ? EXIT_OK : EXIT_ERROR;
+}
+
+static pid_t fork_worker(const struct toolbox *box, int input, int output)
+{
+	sigset_t all, previous;
+
+	/* A signal meant for the child must not reach the handlers that it is born with. */
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &previous);
+	pid_t pid = fork();
+	if (pid == 0)
+		reactor_reset();
+	sigprocmask(SIG_SETMASK, &previous, NULL);
+	if (pid != 0)
+		return pid;
+	dup2(input, STDIN_FILENO);
+	dup2(output, STDOUT_FILENO);
+	platform_close_from(STDERR_FILENO + 1);
+	exit(answer_one_call(box));
+}
+
+struct worker *worker_start(const struct toolbox *box)
+{
+	int input[2] = { -1, -1 }, output[2] = { -1, -1 };
+	pid_t pid = -1;
+
+	if (platform_pipe(input) == 0 && platform_pipe(output) == 0)
+		pid = fork_worker(box, input[0], output[1]);
+	file_close(&input[0]);
+	file_close(&output[1]);
+	if (pid < 0) {
+		file_close(&input[1]);
+		file_close(&output[0]);
+		return NULL;
+	}
+	struct worker *worker = xcalloc(1, sizeof(*worker));
+	worker->pid = pid;
+	sink_open(&worker->request, input[1]);
+	source_open(&worker->replies, output[0]);
+	return worker;
+}
+
+int worker_reap(struct worker *worker)
+{
+	int status = 0;
+
+	if (!worker->id)
+		kill(worker->pid, SIGKILL);
+	waitpid(worker->pid, &status, 0);
+	return spawn_exit_code(status);
+}
+
+void worker_free(struct worker *worker)
+{
+	sink_close(&worker->request);
+	source_close(&worker->replies);
+	free(worker->id);
+	free(worker->name);
+	free(worker);
+}
