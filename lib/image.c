@@ -149,3 +149,16 @@ json_t *image_block(struct span file, struct buf *error)
 				 "mimeType", format->type);
 	return NULL;
 }
+
+json_t *image_block_from_base64(struct span text, struct buf *error)
+{
+	struct buf file = { 0 };
+	json_t *block = NULL;
+
+	if (base64_decode(&file, text) && image_type(buf_span(&file)))
+		block = image_block(buf_span(&file), error);
+	else
+		buf_add_text(error, "it is not a PNG, JPEG, GIF or WebP image");
+	buf_release(&file);
+	return block;
+}

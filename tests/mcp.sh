@@ -31,5 +31,5 @@ ask() {
 
 end_bridge() {
 	exec 7>&-
-	finish "$pid"
+	finish "${pid:?}"
 }

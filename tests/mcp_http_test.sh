@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
 # pi-mcp with servers on streamable HTTP. Requests 1 to 3 are the handshake and the listing.
-# shellcheck disable=SC2016 # pi-mcp expands its own variables
 . "$(dirname "$0")/harness.sh"
 . "$root/tests/http.sh"
 . "$root/tests/mcp.sh"
@@ -22,7 +21,7 @@ handshake() {
 }
 
 before_each() {
-	serve
+	serve http
 	server=$pid url=$url/mcp
 	respond any 202 </dev/null
 	handshake 1 1 first

@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
 # pi-mcp with servers on stdio.
-# shellcheck disable=SC2016 # quoted for the servers' shells
 . "$(dirname "$0")/harness.sh"
 . "$root/tests/mcp.sh"
 
@@ -106,10 +105,10 @@ test_content_that_a_model_cannot_take_becomes_a_note() {
 		{"type":"resource_link","uri":"a:3","name":"three"}]}'
 	assert_jq "[\"image/png\",\"$png\"]" '.[0].content[0] | [.mimeType, .data]'
 	assert_jq '[image (image/png) left out: the image (image/png) is damaged or cut short]
-[image (image/svg+xml) left out: a model cannot read it]
+[image (image/svg+xml) left out: it is not a PNG, JPEG, GIF or WebP image]
 [audio (audio/wav) left out: a model cannot read it]
 inside
-[a:2 (unknown type) left out: a model cannot read it]
+[a:2 (unknown type) left out: it is not a PNG, JPEG, GIF or WebP image]
 [resource a:3: three]' '.[0].content[1:][].text'
 }
 

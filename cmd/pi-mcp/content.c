@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base64.h"
 #include "dirs.h"
 #include "file.h"
 #include "image.h"
@@ -24,16 +23,11 @@ static json_t *note(const char *what, const json_t *source, const char *why)
 /* Judged by its bytes: a bad image in the transcript would fail every later request. */
 static json_t *image_or_note(const char *what, const json_t *source, const char *field)
 {
-	struct buf bytes = { 0 };
 	struct buf why = { 0 };
-	json_t *block = NULL;
+	json_t *block = image_block_from_base64(json_span(json_object_get(source, field)), &why);
 
-	if (base64_decode(&bytes, json_span(json_object_get(source, field))) &&
-	    image_type(buf_span(&bytes)))
-		block = image_block(buf_span(&bytes), &why);
 	if (!block)
-		block = note(what, source, why.len ? buf_text(&why) : "a model cannot read it");
-	buf_release(&bytes);
+		block = note(what, source, buf_text(&why));
 	buf_release(&why);
 	return block;
 }

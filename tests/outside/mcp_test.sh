@@ -64,7 +64,6 @@ exercise_everything() {
 }
 
 test_the_everything_server_works_on_stdio_and_is_not_left_behind() {
-	# shellcheck disable=SC2016 # for the inner shell
 	exercise_everything -- sh -c 'echo $$ >pid; exec mcp-server-everything stdio'
 	assertTrue 'the server has ended' "has_ended $(<pid)"
 }
