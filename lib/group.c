@@ -16,7 +16,9 @@ static void relay_to_owner(int signal_number, siginfo_t *info, void *context)
 	(void)context;
 	/* Not what the owner itself sent to the group. */
 	if (info->si_code != SI_USER && getppid() == owner)
-		kill(owner, signal_number);
+		kill(owner, signal_number == SIGTTIN || signal_number == SIGTTOU
+				    ? GROUP_WANTS_TERMINAL
+				    : signal_number);
 }
 
 /* Starts with every signal blocked, and leaves them so but for those it relays. */

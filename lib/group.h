@@ -3,11 +3,15 @@
 #ifndef PI_GROUP_H
 #define PI_GROUP_H
 
+#include <signal.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
 /* Between SIGTERM and SIGKILL. */
 enum { GROUP_GRACE_MS = 2000 };
+
+/* What the owner gets when the group was stopped for using the terminal. */
+#define GROUP_WANTS_TERMINAL SIGURG
 
 struct group {
 	pid_t id; /* the watcher's own group, until a spawn with `new_session` founds another */

@@ -193,6 +193,14 @@ void record_reader_release(struct record_reader *reader)
 	*reader = (struct record_reader){ 0 };
 }
 
+bool record_can_be_wrapped(struct span text)
+{
+	enum { WRAPPER_DEPTH = 4, WRAPPER_SIZE = 4096 };
+
+	return text.len < JSON_DEPTH_MAX || (text.len <= RECORD_SIZE_MAX - WRAPPER_SIZE &&
+					     scan_is_valid_within(text, WRAPPER_DEPTH));
+}
+
 int record_write_new(int fd, json_t *record)
 {
 	struct buf line = { 0 };

@@ -128,6 +128,23 @@ void sink_add_json_new(struct sink *sink, json_t *record)
 	json_decref(record);
 }
 
+void sink_add_buf(struct sink *sink, struct buf *bytes)
+{
+	if (sink->pending.len) {
+		buf_add(&sink->pending, buf_span(bytes));
+	} else {
+		struct buf unused = sink->pending;
+		sink->pending = *bytes;
+		*bytes = unused;
+	}
+	buf_release(bytes);
+}
+
+void sink_drop(struct sink *sink)
+{
+	stop(sink, EPIPE);
+}
+
 int sink_drain(struct sink *sink)
 {
 	for (sink_flush(sink); sink_backlog(sink);)

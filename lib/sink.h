@@ -23,6 +23,8 @@ void sink_open_stdout(struct sink *sink);
 void sink_add_line(struct sink *sink, struct span line);
 void sink_add_json(struct sink *sink, const json_t *record);
 void sink_add_json_new(struct sink *sink, json_t *record);
+/* Takes the bytes, without a copy if it can, and leaves *bytes empty. */
+void sink_add_buf(struct sink *sink, struct buf *bytes);
 /* Bytes not yet written. */
 size_t sink_backlog(const struct sink *sink);
 /* Whether the producer should wait for the reader before adding more. */
@@ -33,6 +35,8 @@ void sink_flush(struct sink *sink);
 int sink_drain(struct sink *sink);
 /* The reader will see end of input after what is pending. */
 void sink_end(struct sink *sink);
+/* Hangs up on the reader, as if it had gone. */
+void sink_drop(struct sink *sink);
 /* Drops what is pending. */
 void sink_close(struct sink *sink);
 

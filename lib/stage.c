@@ -40,6 +40,22 @@ void stage_release(struct stage *stage)
 	*stage = (struct stage){ 0 };
 }
 
+void stage_dismiss(struct stage *stage)
+{
+	job_abandon(stage->job);
+	stage->job = NULL;
+	stage_release(stage);
+}
+
+void stage_warm_up(struct stage *stage)
+{
+	struct buf ignored = { 0 };
+
+	if (stage->resident)
+		stage_begin(stage, &ignored);
+	buf_release(&ignored);
+}
+
 static void add_name(const struct stage *stage, struct buf *error)
 {
 	struct span command = utf8_head(span_of(stage->command), QUOTED_COMMAND_MAX);
@@ -59,8 +75,9 @@ struct job *stage_begin(struct stage *stage, struct buf *error)
 	if (stage->job)
 		return stage->job;
 
-	struct job *job = job_start(
-		&(struct spawn){ .argv = stage->argv.items, .group = stage->host->group });
+	struct spawn how = { .argv = stage->argv.items, .group = stage->host->group };
+	memcpy(how.fds, stage->fds, sizeof(how.fds));
+	struct job *job = job_start(&how);
 	if (!job) {
 		int failure = errno;
 		add_name(stage, error);

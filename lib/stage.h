@@ -18,6 +18,7 @@ struct stage {
 	bool resident;
 	struct stage_host *host;
 	struct list argv;
+	int fds[SPAWN_FD_COUNT]; /* as job_start() takes them */
 	char *own_path;
 	struct job *job; /* the resident process */
 	bool answered;   /* it has been asked before */
@@ -33,6 +34,10 @@ void stage_init(struct stage *stage, struct stage_host *host, const char *name,
 /* One of our own programs, started directly. Add its arguments to stage->argv. */
 void stage_init_sibling(struct stage *stage, struct stage_host *host, const char *name,
 			const char *program, bool resident);
+/* Starts a resident stage ahead of its first request, which will report any failure. */
+void stage_warm_up(struct stage *stage);
+/* As stage_release(), but a resident process gets end of input and is left to job_await_abandoned(). */
+void stage_dismiss(struct stage *stage);
 void stage_release(struct stage *stage);
 
 /* One exchange is: begin, write the request to job->input, send, read with job_next(), finish.

@@ -1,0 +1,164 @@
+/* pi-loop: one run of the agent on one session. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "compaction.h"
+#include "message.h"
+#include "prompt.h"
+#include "recovery.h"
+#include "session_upkeep.h"
+
+/* What this run is to do, as opposed to how the agent is set up. */
+struct task {
+	const char *context;
+	bool print, json, no_stdin, prompt_json, retry, compact;
+	struct list operands;
+};
+
+#define AT(field) offsetof(struct task, field)
+
+static const struct option task_option_table[] = {
+	{ "print", 'p', OPTION_FLAG, AT(print), NULL, "print the answer alone" },
+	{ "json", 0, OPTION_FLAG, AT(json), NULL, "print events, even on a terminal" },
+	{ "no-stdin", 0, OPTION_FLAG, AT(no_stdin), NULL, "do not read piped standard input" },
+	{ "prompt-json", 0, OPTION_FLAG, AT(prompt_json), NULL, "standard input is the prompt as messages" },
+	{ "context", 0, OPTION_TEXT, AT(context), "FILE", "earlier messages or events (-: standard input)" },
+	{ "retry", 0, OPTION_FLAG, AT(retry), NULL, "go on from before a failed or aborted reply" },
+	{ "compact", 0, OPTION_FLAG, AT(compact), NULL, "only summarise old messages, guided by PROMPT" },
+	{ 0 },
+};
+
+static void parse_command_line(int argc, char **argv, struct config *config, struct task *task)
+{
+	const struct command_line line = {
+		.usage = "[options] [@FILE...] [PROMPT...]",
+		.summary = "Run the agent: ask the model, run the tools it calls, repeat.\n"
+			   "Without a prompt, go on with the session.",
+		.sets = (const struct option_set[]){
+			{ NULL, task_option_table, task, NULL },
+			{ "Session", session_option_table, &config->session, NULL },
+			{ "Model", model_option_table, &config->model, NULL },
+			{ NULL, llm_option_table, &config->llm, &config->llm_arguments },
+			{ "Agent", setting_option_table, &config->settings, NULL },
+			{ NULL, loop_option_table, &config->loop, NULL },
+			{ 0 },
+		},
+	};
+
+	task->operands = options_parse(&line, argc, argv);
+	if (task->print && task->json)
+		die(EXIT_USAGE, "give only one of --print and --json");
+	if (task->prompt_json && task->operands.count)
+		die(EXIT_USAGE, "--prompt-json takes the whole prompt from standard input; remove the other words");
+	config->style = task->print ? OUTPUT_ANSWER : isatty(STDOUT_FILENO) && !task->json ? OUTPUT_RENDERED : OUTPUT_EVENTS;
+}
+
+static json_t *read_prompt(const struct agent *agent, const struct task *task, struct buf *error)
+{
+	bool stdin_is_taken = task->context && !strcmp(task->context, "-");
+
+	if (task->prompt_json)
+		return prompt_read_messages(&agent->abort, "-", error);
+	return prompt_compose(&agent->abort, &task->operands, !task->no_stdin && !stdin_is_taken && !isatty(STDIN_FILENO), error);
+}
+
+static int add_context(struct agent *agent, const char *path, struct buf *error)
+{
+	json_t *messages = prompt_read_messages(&agent->abort, path, error);
+	int status = messages ? EXIT_OK : EXIT_USAGE;
+	struct buf text = { 0 };
+
+	for (size_t i = 0; i < json_array_size(messages) && !status && !agent_aborted(agent); i++) {
+		buf_clear(&text);
+		json_add(&text, json_array_get(messages, i));
+		if (session_add_message(&agent->session, buf_span(&text), NULL, error) < 0)
+			status = EXIT_ERROR;
+	}
+	buf_release(&text);
+	json_decref(messages);
+	return status || session_close_open_calls(&agent->session, error) == 0 ? status : EXIT_ERROR;
+}
+
+/* Without a prompt, the model needs something to answer: the transcript's end, or a queued message. */
+static int find_continuation(struct agent *agent, struct delivery *prompt, struct buf *error)
+{
+	const struct session *session = &agent->session;
+	const struct entry *last = session->length ? session_at(session, session->length - 1) : NULL;
+	bool failed = last && last->failed;
+
+	if ((last && last->role != ROLE_ASSISTANT) || queues_take(agent, QUEUE_STEER, prompt) ||
+	    queues_take(agent, QUEUE_FOLLOW_UP, prompt) || agent_halted(agent))
+		return EXIT_OK;
+	if (last)
+		buf_printf(error, "Cannot continue from message role: assistant; give a prompt%s",
+			   failed ? ", or use --retry to ask again" : " or queue one with 'pi-queue push'");
+	else
+		buf_add_text(error, "No messages to continue from; give a prompt, as in: pi-loop 'explain this project'");
+	return EXIT_USAGE;
+}
+
+static int prepare(struct agent *agent, const struct task *task, struct delivery *prompt, struct buf *error)
+{
+	if (!(prompt->messages = read_prompt(agent, task, error)))
+		return EXIT_USAGE;
+	int status = task->context ? add_context(agent, task->context, error) : EXIT_OK;
+	if (task->retry && !status)
+		recovery_drop_failed(agent);
+	if (status || json_array_size(prompt->messages))
+		return status;
+	delivery_release(prompt);
+	return find_continuation(agent, prompt, error);
+}
+
+static int converse(struct agent *agent, struct delivery *prompt, struct buf *error)
+{
+	json_t *reply = recovery_run(agent, prompt);
+	int64_t asked_ms = agent->model.setback.retry_after_ms;
+	bool cut_off = json_member_is(reply, "stopReason", "length");
+	int status = message_failed(reply) || cut_off || agent->unstored ? EXIT_ERROR : EXIT_OK;
+
+	/* The renderer has shown the error, and a failure to store was told when it happened. */
+	if (status && agent->config->style != OUTPUT_RENDERED && !agent->unstored)
+		buf_add_text(error, cut_off ? "the answer was cut off at the output limit; raise --max-tokens, or ask for the rest"
+					    : json_get_string(reply, "errorMessage", ""));
+	if (error->len && asked_ms > 0)
+		buf_printf(error, " (the provider asks for a wait of %.0f s; then use --retry)", (double)asked_ms / 1000);
+	json_decref(reply);
+	return status;
+}
+
+static int compact(struct agent *agent, const struct task *task, struct buf *error)
+{
+	char *instructions = list_join(&task->operands, " ");
+
+	compaction_run(agent, COMPACTION_MANUAL, instructions);
+	free(instructions);
+	if (agent->config->style != OUTPUT_RENDERED)
+		buf_add(error, buf_span(&agent->failure));
+	return agent->failure.len ? EXIT_ERROR : EXIT_OK;
+}
+
+int main(int argc, char **argv)
+{
+	static struct config config = { .loop = LOOP_OPTIONS_DEFAULTS, .llm = LLM_OPTIONS_DEFAULTS };
+	static struct task task;
+	static struct agent agent;
+	struct delivery prompt = { 0 };
+	struct buf error = { 0 };
+
+	program_start("pi-loop", argv[0]);
+	parse_command_line(argc, argv, &config, &task);
+
+	int status = agent_open(&agent, &config, &error);
+	if (!status && !task.compact)
+		status = prepare(&agent, &task, &prompt, &error);
+	bool began = !status && !agent_aborted(&agent) && (status = agent_begin(&agent, &error)) == EXIT_OK;
+	if (began)
+		status = task.compact ? compact(&agent, &task, &error) : converse(&agent, &prompt, &error);
+	if (error.len && !agent_aborted(&agent))
+		complain("%s", error.data);
+
+	delivery_release(&prompt);
+	buf_release(&error);
+	return agent_close(&agent, status, began);
+}

@@ -1,0 +1,61 @@
+#include "system_prompt.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "alloc.h"
+#include "text_file.h"
+
+#define DEFAULT_PROMPT                                                                              \
+	"You are a coding agent, working on the user's machine through the tools you are given.\n"   \
+	"Look before you change anything, keep changes small, and check that they work.\n"           \
+	"Messages from the user may arrive while you work; the newest one outranks earlier ones.\n" \
+	"Answer briefly, and say plainly what you did not finish or could not check."
+
+static void start_paragraph(struct buf *out)
+{
+	while (out->len && out->data[out->len - 1] == '\n')
+		buf_set_len(out, out->len - 1);
+	buf_add_text(out, out->len ? "\n\n" : "");
+}
+
+/* A file that can't be read is reported and left out: it may be far above the user's own folders. */
+static void add_context_file(struct buf *out, struct span folder)
+{
+	char *path = xformat("%.*s/AGENTS.md", (int)folder.len, folder.data);
+	struct buf text = { 0 }, error = { 0 };
+	struct stat status;
+
+	if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && text_file_read(path, &text, &error) < 0)
+		complain("left out %s", error.data);
+	struct span instructions = span_trim(buf_span(&text));
+	if (instructions.len) {
+		start_paragraph(out);
+		buf_printf(out, "Project instructions from %s:\n\n", path);
+		buf_add(out, instructions);
+	}
+	buf_release(&text);
+	buf_release(&error);
+	free(path);
+}
+
+int system_prompt_build(const struct config *config, const char *custom, struct buf *out, struct buf *error)
+{
+	const struct list *appended = &config->loop.appended_prompts;
+	char *cwd = realpath(".", NULL);
+	int result = 0;
+
+	if (custom)
+		buf_add_text(out, custom);
+	else
+		buf_printf(out, DEFAULT_PROMPT "\n\nWorking directory: %s", cwd ? cwd : "unknown");
+	for (size_t i = 0; i < appended->count && result == 0; i++) {
+		start_paragraph(out);
+		result = text_file_or_literal(appended->items[i], out, error);
+	}
+	for (size_t len = 0; cwd && !config->loop.no_context_files && len <= strlen(cwd); len++)
+		if (cwd[len] == '/' || (!cwd[len] && len > 1))
+			add_context_file(out, (struct span){ cwd, len });
+	free(cwd);
+	return result;
+}

@@ -1,0 +1,54 @@
+#include "mailbox.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "file.h"
+#include "message.h"
+
+int mailbox_add_new(const struct session_dir *dir, const char *queue, json_t *message)
+{
+	struct buf line = { 0 };
+
+	json_add_new(&line, message);
+	buf_add_char(&line, '\n');
+	int result = spool_add(dir, queue, buf_span(&line));
+	buf_release(&line);
+	return result;
+}
+
+int mailbox_add_text(const struct session_dir *dir, const char *queue, struct span text)
+{
+	return mailbox_add_new(dir, queue, message_user_new(message_text_content(text)));
+}
+
+json_t *mailbox_read(const struct session_dir *dir, const char *id)
+{
+	struct buf text = { 0 };
+	json_t *message = NULL;
+
+	if (spool_read(dir, id, &text) == 0) {
+		message = json_parse(buf_span(&text), NULL);
+		if (message_fault(message))
+			die(EXIT_ERROR,
+			    "spool/%s in the session's folder is not a message; remove it", id);
+	} else if (errno != ENOENT) {
+		die(EXIT_ERROR, "cannot read the queued message %s: %s", id, strerror(errno));
+	}
+	buf_release(&text);
+	return message;
+}
+
+void mailbox_ring(const struct session_dir *dir, const char *queue)
+{
+	struct stat status;
+	int fd = openat(dir->fd, queue, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+
+	/* A NUL, which no typed line holds, so it can land in the middle of one. If the pipe is
+	 * full, the reader has enough to wake it. */
+	if (fd >= 0 && fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode) && write(fd, "", 1) < 0)
+		errno = 0;
+	file_close(&fd);
+}

@@ -1,0 +1,232 @@
+/* pi-queue: the steering and follow-up mailbox of a session. */
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "file.h"
+#include "message.h"
+#include "message_input.h"
+#include "pipes.h"
+#include "record.h"
+#include "serve.h"
+#include "session_path.h"
+#include "utf8.h"
+
+struct invocation {
+	const char *session;
+	bool follow_up, json, quiet, notify;
+	struct list words; /* after the command */
+	char *path;
+	struct session_dir dir;
+};
+
+#define AT(field) offsetof(struct invocation, field)
+
+static const struct option option_table[] = {
+	{ "session", 's', OPTION_TEXT, AT(session), "NAME|FILE",
+	  "the session (default: the running agent's)" },
+	{ "follow-up", 'f', OPTION_FLAG, AT(follow_up), NULL,
+	  "the follow-up queue, taken when the agent would stop" },
+	{ "json", 0, OPTION_FLAG, AT(json), NULL,
+	  "push: the text is a message in JSON; list: print JSON" },
+	{ "quiet", 'q', OPTION_FLAG, AT(quiet), NULL, "print no notices" },
+	{ "notify", 0, OPTION_FLAG, AT(notify), NULL, "serve: print queue_update on each change" },
+	{ 0 },
+};
+
+static const char *chosen_queue(const struct invocation *call)
+{
+	return call->follow_up ? SPOOL_FOLLOW_UP : SPOOL_STEER;
+}
+
+static void read_text(const struct invocation *call, struct buf *text)
+{
+	if (call->words.count) {
+		char *joined = list_join(&call->words, " ");
+		buf_add_text(text, joined);
+		free(joined);
+		return;
+	}
+	if (isatty(STDIN_FILENO))
+		complain("type the message, then Ctrl-D");
+	/* With room for the line ending that echo adds. */
+	if (file_read_all(STDIN_FILENO, text, MESSAGE_SIZE_MAX + 2) < 0 && errno != EFBIG)
+		die(EXIT_ERROR, "cannot read standard input: %s", strerror(errno));
+	bool whole = text->len <= MESSAGE_SIZE_MAX + 2;
+	while (whole && text->len &&
+	       (text->data[text->len - 1] == '\n' || text->data[text->len - 1] == '\r'))
+		buf_set_len(text, text->len - 1);
+	if (text->len > MESSAGE_SIZE_MAX)
+		die(EXIT_USAGE,
+		    "a queued message may not exceed %d MiB; save it in a file and push the file's "
+		    "name",
+		    MESSAGE_SIZE_MAX >> 20);
+}
+
+static json_t *read_messages(const struct invocation *call)
+{
+	struct buf text = { 0 }, error = { 0 };
+
+	read_text(call, &text);
+	struct span typed = utf8_skip_bom(buf_span(&text));
+	if (!span_trim(typed).len)
+		die(EXIT_USAGE,
+		    "the message is empty; give its text as arguments or on standard input");
+	json_t *messages =
+		call->json ? message_input_parse(&text, &error)
+			   : json_pack("[o]", message_user_new(message_text_content(typed)));
+	if (!json_array_size(messages))
+		die(EXIT_USAGE, "--json: %s", messages ? message_fault(NULL) : error.data);
+	buf_release(&text);
+	return messages;
+}
+
+static int push(struct invocation *call)
+{
+	json_t *messages = read_messages(call);
+
+	for (size_t i = 0; i < json_array_size(messages); i++)
+		if (mailbox_add_new(&call->dir, chosen_queue(call),
+				    json_incref(json_array_get(messages, i))) < 0)
+			die(EXIT_ERROR, "the message was not queued: cannot write to %s.d: %s",
+			    call->path, strerror(errno));
+	json_decref(messages);
+	mailbox_ring(&call->dir, chosen_queue(call));
+	if (!call->quiet && !lock_is_held(call->dir.lock_fd, LOCK_RUN, NULL))
+		complain("no agent is running; the message waits for 'pi-loop -s %s'",
+			 call->session ? call->session : call->path);
+	return EXIT_OK;
+}
+
+static void show(const struct invocation *call, const char *id, json_t *message)
+{
+	struct buf text = { 0 }, line = { 0 };
+
+	if (call->json || !isatty(STDOUT_FILENO)) {
+		json_add_new(&line, json_pack("{s:s, s:s, s:O}", "queue", spool_kind(id), "id", id,
+					      "message", message));
+	} else {
+		message_add_text(&text, message);
+		if (!text.len)
+			json_add(&text, message);
+		buf_printf(&line, "%-11s", spool_kind(id));
+		utf8_add_printable(&line, buf_span(&text));
+	}
+	buf_add_char(&line, '\n');
+	if (file_write_all(STDOUT_FILENO, buf_span(&line)) < 0)
+		exit(errno == EPIPE ? EXIT_SIGNAL_BASE + SIGPIPE : EXIT_ERROR);
+	buf_release(&text);
+	buf_release(&line);
+}
+
+static int visit(struct invocation *call, bool remove)
+{
+	json_t *ids = spool_list(&call->dir, call->follow_up ? SPOOL_FOLLOW_UP : BOTH_QUEUES);
+
+	for (size_t i = 0; i < json_array_size(ids); i++) {
+		const char *id = json_string_value(json_array_get(ids, i));
+		json_t *message = mailbox_read(&call->dir, id);
+
+		if (message && !(remove && call->quiet))
+			show(call, id, message);
+		if (remove && spool_remove(&call->dir, id) < 0 && errno != ENOENT)
+			die(EXIT_ERROR, "cannot remove %s.d/spool/%s: %s", call->path, id,
+			    strerror(errno));
+		json_decref(message);
+	}
+	json_decref(ids);
+	return EXIT_OK;
+}
+
+static int list(struct invocation *call)
+{
+	return visit(call, false);
+}
+
+static int clear(struct invocation *call)
+{
+	int status = visit(call, true);
+
+	mailbox_ring(&call->dir, SPOOL_STEER);
+	return status;
+}
+
+static int print_path(struct invocation *call)
+{
+	pipes_create(&call->dir);
+	printf("%s.d/%s\n", call->path, chosen_queue(call));
+	return fflush(stdout) ? EXIT_ERROR : EXIT_OK;
+}
+
+static int await_message(struct invocation *call)
+{
+	return serve_until_message(&call->dir);
+}
+
+static int serve(struct invocation *call)
+{
+	return serve_requests(&call->dir, call->notify);
+}
+
+static const struct command {
+	const char *name;
+	int (*run)(struct invocation *call);
+	bool creates;
+} commands[] = {
+	{ "push", push, true },       { "list", list, false },         { "clear", clear, false },
+	{ "path", print_path, true }, { "wait", await_message, true }, { "serve", serve, true },
+};
+
+static const struct command *choose_command(const struct list *operands)
+{
+	const char *name = operands->count        ? operands->items[0]
+			   : isatty(STDIN_FILENO) ? ""
+						  : "serve";
+
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		if (strcmp(commands[i].name, name) != 0)
+			continue;
+		if (operands->count > 1 && commands[i].run != push)
+			die(EXIT_USAGE, "%s takes no arguments; name a session with -s", name);
+		return &commands[i];
+	}
+	die(EXIT_USAGE,
+	    "expected push, list, clear, path, wait or serve, not '%s'; see 'pi-queue --help'",
+	    name);
+}
+
+int main(int argc, char **argv)
+{
+	struct invocation call = { 0 };
+	const struct command_line line = {
+		.usage = "push [options] [TEXT...]\nlist|clear|path|wait|serve [options]",
+		.summary = "Steer a running agent, or queue a message for its next run.",
+		.sets = (const struct option_set[]){ { .options = option_table, .values = &call },
+						     { 0 } },
+	};
+	struct buf error = { 0 };
+
+	program_start("pi-queue", argv[0]);
+	struct list operands = options_parse(&line, argc, argv);
+	const struct command *command = choose_command(&operands);
+	if (operands.count)
+		call.words = (struct list){ operands.items + 1, operands.count - 1 };
+
+	call.path = session_path_find(call.session, &error);
+	if (!call.path)
+		die(EXIT_USAGE, "%s", error.data);
+	/* A temporary session that has gone must stay gone, or the message would be lost in it. */
+	bool may_create = command->creates && !session_path_is_temporary(call.path);
+	if (session_dir_open(&call.dir, call.path, may_create, &error) < 0)
+		die(EXIT_ERROR, "%s", error.data);
+	if (command->creates && call.dir.fd < 0)
+		die(EXIT_ERROR, "the agent has ended, and its temporary session with it");
+
+	int status = command->run(&call);
+	session_dir_close(&call.dir);
+	free(call.path);
+	list_release(&operands);
+	return status;
+}

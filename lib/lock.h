@@ -1,0 +1,16 @@
+/* Locks on single bytes of a file. They die with their holder and are not inherited. Closing any
+ * descriptor of the file drops them, so a process opens a lock file once. */
+#ifndef PI_LOCK_H
+#define PI_LOCK_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Both return 0, or -1 with errno set. */
+int lock_wait(int fd, int byte);
+int lock_try(int fd, int byte);
+void lock_release(int fd, int byte);
+/* Whether another process holds it. *holder (optional) is its id, or 0 if we can't see it. */
+bool lock_is_held(int fd, int byte, pid_t *holder);
+
+#endif
