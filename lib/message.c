@@ -34,7 +34,8 @@ bool message_tidy_content(json_t *message)
 	const json_t *content = json_object_get(message, "content");
 
 	if (json_is_string(content))
-		return json_object_set_new(message, "content", message_text_content(json_span(content))) == 0;
+		return json_object_set_new(message, "content",
+					   message_text_content(json_span(content))) == 0;
 	for (size_t i = 0; i < json_array_size(content); i++)
 		if (!json_get_string(json_array_get(content, i), "type", NULL))
 			return false;

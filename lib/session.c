@@ -77,15 +77,18 @@ static int read_header(struct scanner *scanner, const char *path, json_t **heade
 	return -1;
 }
 
-int session_check_file(const char *path, struct buf *error)
+int session_peek(const char *path, json_t **header, struct buf *error)
 {
 	struct scanner scanner = { .fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) };
-	json_t *header = NULL;
+	json_t *found = NULL;
 
 	if (scanner.fd < 0)
 		return errno == ENOENT ? 0 : cannot_read(path, error);
-	int result = read_header(&scanner, path, &header, error);
-	json_decref(header);
+	int result = read_header(&scanner, path, &found, error);
+	if (header && result == 0)
+		*header = found;
+	else
+		json_decref(found);
 	record_reader_release(&scanner.reader);
 	close(scanner.fd);
 	return result;

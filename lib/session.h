@@ -50,8 +50,9 @@ struct session {
 	unsigned revision; /* changes when the transcript does other than by growing */
 };
 
-/* Whether path is missing, empty or a session. */
-int session_check_file(const char *path, struct buf *error);
+/* Whether path is missing, empty or a session. For a session, *header (optional) gets a new
+ * reference. */
+int session_peek(const char *path, json_t **header, struct buf *error);
 /* Reads the file, changing nothing; a missing one is an empty session. To be `writable`, hold the
  * session's lock. */
 int session_open(struct session *session, const char *path, bool writable, struct buf *error);

@@ -43,7 +43,7 @@ int session_dir_open(struct session_dir *dir, const char *session_path, bool cre
 		     struct buf *error)
 {
 	*dir = (struct session_dir){ -1, -1 };
-	if (session_check_file(session_path, error) < 0)
+	if (session_peek(session_path, NULL, error) < 0)
 		return -1;
 	char *path = xformat("%s.d", session_path);
 	int result = open_folder(dir, path, create);

@@ -12,25 +12,26 @@ static json_t *last_error(const struct session *session)
 	return text;
 }
 
-json_t *session_state(const struct session *session, const struct session_dir *dir, const json_t *settings)
+json_t *session_state(const struct session *session, const struct session_dir *dir,
+		      const json_t *settings)
 {
 	json_t *state = json_pack(
-		"{s:o, s:O?, s:O?, s:b, s:o?, s:s, s:s, s:[], s:s, s:s, s:b, s:b, s:I, s:I, s:I, s:b, s:b, s:n, s:[], s:o?}",
-		"sessionFile", json_text(span_of(session->path)),
-		"sessionId", json_object_get(session->header, "id"),
-		"cwd", json_object_get(session->header, "cwd"),
-		"running", false,
-		"model", session->model.len ? json_text(buf_span(&session->model)) : NULL,
-		"thinkingLevel", "off", "systemPrompt", "", "tools",
-		"steeringMode", json_get_string(settings, "steering-mode", "one-at-a-time"),
-		"followUpMode", json_get_string(settings, "follow-up-mode", "one-at-a-time"),
+		"{s:o, s:O?, s:O?, s:b, s:o?, s:s, s:s, s:[], s:s, s:s, s:b, s:b, s:I, s:I, s:I, "
+		"s:b, s:b, s:n, s:[], s:o?}",
+		"sessionFile", json_text(span_of(session->path)), "sessionId",
+		json_object_get(session->header, "id"), "cwd",
+		json_object_get(session->header, "cwd"), "running", false, "model",
+		session->model.len ? json_text(buf_span(&session->model)) : NULL, "thinkingLevel",
+		"off", "systemPrompt", "", "tools", "steeringMode",
+		json_get_string(settings, "steering-mode", "one-at-a-time"), "followUpMode",
+		json_get_string(settings, "follow-up-mode", "one-at-a-time"),
 		"autoCompactionEnabled", !json_member_is(settings, "auto-compact", "off"),
-		"autoRetryEnabled", !json_member_is(settings, "auto-retry", "off"),
-		"messageCount", (json_int_t)session->length,
-		"pendingMessageCount", (json_int_t)spool_count_messages(dir),
-		"contextTokens", (json_int_t)session_context_tokens(session, 0),
-		"isStreaming", false, "isCompacting", false, "streamingMessage", "pendingToolCalls",
-		"errorMessage", last_error(session));
+		"autoRetryEnabled", !json_member_is(settings, "auto-retry", "off"), "messageCount",
+		(json_int_t)session->length, "pendingMessageCount",
+		(json_int_t)spool_count_messages(dir), "contextTokens",
+		(json_int_t)session_context_tokens(session, 0), "isStreaming", false,
+		"isCompacting", false, "streamingMessage", "pendingToolCalls", "errorMessage",
+		last_error(session));
 	const char *name = json_get_string(settings, "name", buf_text(&session->name));
 
 	if (*name)

@@ -171,7 +171,9 @@ json_t *stage_ask(struct stage *stage, struct span request, struct buf *error)
 	sink_add_line(&job->input, request);
 	stage_send(stage, job);
 	enum record_status status = await_reply(stage, job, &reply);
-	if (stage->resident ? status == RECORD_READY : status == RECORD_END && !job->exit_code) {
+	if (stage->resident
+		    ? status == RECORD_READY
+		    : status == RECORD_END && (!job->exit_code || (reply && stage->trust_reply))) {
 		stage_finish(stage, job, true);
 		return reply ? reply : json_object();
 	}

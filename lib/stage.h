@@ -16,6 +16,7 @@ struct stage {
 	const char *name; /* "llm stage", "before-tool hook"; NULL if there is no such stage */
 	const char *command;
 	bool resident;
+	bool trust_reply; /* a reply stands whatever the exit status; never so for a hook */
 	struct stage_host *host;
 	struct list argv;
 	int fds[SPAWN_FD_COUNT]; /* as job_start() takes them */
@@ -36,7 +37,8 @@ void stage_init_sibling(struct stage *stage, struct stage_host *host, const char
 			const char *program, bool resident);
 /* Starts a resident stage ahead of its first request, which will report any failure. */
 void stage_warm_up(struct stage *stage);
-/* As stage_release(), but a resident process gets end of input and is left to job_await_abandoned(). */
+/* As stage_release(), but a resident process gets end of input and is left to
+ * job_await_abandoned(). */
 void stage_dismiss(struct stage *stage);
 void stage_release(struct stage *stage);
 

@@ -29,7 +29,8 @@ int abort_open(struct abort *abort)
 	struct sigaction hangup;
 
 	*abort = (struct abort){ .host.group = &abort->group, .deadline = NEVER };
-	if (group_open(&abort->group, 0, true) < 0 || reactor_catch(SIGINT, abort_by_signal, abort) < 0)
+	if (group_open(&abort->group, 0, true) < 0 ||
+	    reactor_catch(SIGINT, abort_by_signal, abort) < 0)
 		return -1;
 	sigaction(SIGHUP, NULL, &hangup);
 	if (hangup.sa_handler != SIG_IGN) /* nohup */

@@ -7,8 +7,8 @@
 struct abort {
 	struct group group;
 	struct stage_host host; /* host.cancelled: the run was aborted */
-	int status;		/* the exit status that the abort asks for */
-	int64_t deadline;	/* NEVER until then; no wait may outlast it */
+	int status;             /* the exit status that the abort asks for */
+	int64_t deadline;       /* NEVER until then; no wait may outlast it */
 	int signals_seen;
 };
 

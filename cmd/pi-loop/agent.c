@@ -19,25 +19,29 @@ void agent_wait(struct agent *agent)
 		reactor_wait(agent->abort.deadline);
 }
 
-void agent_add_message(struct agent *agent, const json_t *message, const json_t *queue_id, bool started)
+void agent_add_message(struct agent *agent, const json_t *message, const json_t *queue_id,
+		       bool started)
 {
 	struct buf text = { 0 }, error = { 0 };
 
 	terminal_reclaim(&agent->terminal);
 	json_add(&text, message);
 	/* After one failed append there are no more, or the stored history would have a hole. */
-	if (!agent->unstored && session_add_message(&agent->session, buf_span(&text), queue_id, &error) < 0) {
+	if (!agent->unstored &&
+	    session_add_message(&agent->session, buf_span(&text), queue_id, &error) < 0) {
 		agent->unstored = true;
 		complain("%s", error.data);
 		agent_fail(agent, &error);
 	}
 	if (agent->unstored)
 		session_hold_message(&agent->session, buf_span(&text));
-	agent->new_entries = xgrow(agent->new_entries, agent->new_count, sizeof(*agent->new_entries));
+	agent->new_entries =
+		xgrow(agent->new_entries, agent->new_count, sizeof(*agent->new_entries));
 	agent->new_entries[agent->new_count++] = agent->session.entry_count - 1;
 
 	if (!started)
-		outlet_wrap(&agent->outlet, "{\"type\":\"message_start\",\"message\":", buf_span(&text));
+		outlet_wrap(&agent->outlet,
+			    "{\"type\":\"message_start\",\"message\":", buf_span(&text));
 	outlet_wrap(&agent->outlet, "{\"type\":\"message_end\",\"message\":", buf_span(&text));
 	buf_release(&text);
 }
@@ -71,10 +75,12 @@ json_t *agent_state(const struct agent *agent)
 	if (agent->settings_changed)
 		session_state_show_settings(live, agent->settings);
 	json_object_update_new(state, live);
-	json_object_update_new(state, json_pack("{s:b, s:b, s:b, s:o?, s:O}", "running", true, "isStreaming", true,
-						"isCompacting", agent->compacting, "streamingMessage",
-						agent->model.streaming ? partial_message(&agent->model.partial) : NULL,
-						"pendingToolCalls", agent->pending_calls));
+	json_object_update_new(
+		state,
+		json_pack("{s:b, s:b, s:b, s:o?, s:O}", "running", true, "isStreaming", true,
+			  "isCompacting", agent->compacting, "streamingMessage",
+			  agent->model.streaming ? partial_message(&agent->model.partial) : NULL,
+			  "pendingToolCalls", agent->pending_calls));
 	return state;
 }
 
@@ -99,7 +105,8 @@ void agent_emit_end(struct agent *agent, bool will_retry)
 	outlet_write(&agent->outlet, span_of("{\"type\":\"agent_end\",\"messages\":["));
 	for (size_t i = 0; i < agent->new_count && !omitted; i++) {
 		buf_add_text(&message, i ? "," : "");
-		omitted = session_read_message(&agent->session, &entries[agent->new_entries[i]], &message) < 0;
+		omitted = session_read_message(&agent->session, &entries[agent->new_entries[i]],
+					       &message) < 0;
 		if (!omitted)
 			outlet_write(&agent->outlet, buf_span(&message));
 		buf_set_len(&message, 0);

@@ -9,6 +9,7 @@
 #include "queues.h"
 #include "registry.h"
 #include "session.h"
+#include "session_dir.h"
 #include "terminal.h"
 #include "tools.h"
 
@@ -24,7 +25,8 @@ struct config {
 };
 
 struct hooks {
-	struct stage before_tool, after_tool, stop_after_turn, transform_context, convert_to_llm, compact;
+	struct stage before_tool, after_tool, stop_after_turn, transform_context, convert_to_llm,
+		compact;
 };
 
 struct agent {
@@ -52,7 +54,7 @@ struct agent {
 	long turn;
 	bool compacting;
 	struct buf failure; /* once set, the next reply is this error, and the run ends */
-	bool unstored;	    /* the session file took no more */
+	bool unstored;      /* the session file took no more */
 };
 
 /* Takes the session's lock and starts the stages. Returns 0, or the exit status after appending
@@ -79,7 +81,8 @@ void agent_fail(struct agent *agent, struct buf *why);
 /* Sleeps until something happens, and reports changes to the queues. */
 void agent_wait(struct agent *agent);
 /* Stores a message, then announces it; `started` if message_start has gone out already. */
-void agent_add_message(struct agent *agent, const json_t *message, const json_t *queue_id, bool started);
+void agent_add_message(struct agent *agent, const json_t *message, const json_t *queue_id,
+		       bool started);
 /* Applies what pi-ctl changed since the last time. */
 void agent_take_changes(struct agent *agent);
 /* What pi-ctl state shows of a run: a new object. */

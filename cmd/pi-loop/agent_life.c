@@ -42,12 +42,17 @@ static int take_session(struct agent *agent, struct buf *error)
 	if (lock_wait(lock_fd, LOCK_GATE) < 0) {
 		buf_printf(error, "cannot lock %s.d/lock: %s", agent->path, strerror(errno));
 	} else if (lock_try(lock_fd, LOCK_RUN) < 0) {
-		buf_printf(error, "an agent is already running on %s; send it a message with 'pi-queue push', or wait with 'pi-ctl wait'", agent->path);
+		buf_printf(error,
+			   "an agent is already running on %s; send it a message with 'pi-queue "
+			   "push', or wait with 'pi-ctl wait'",
+			   agent->path);
 		status = EXIT_BUSY;
 	} else if (control_open(&agent->control, agent) < 0) {
-		buf_printf(error, "cannot listen on %s.d/control: %s", agent->path, strerror(errno));
+		buf_printf(error, "cannot listen on %s.d/control: %s", agent->path,
+			   strerror(errno));
 	} else if ((agent->settings = session_dir_settings(agent->path, error))) {
-		status = apply_flags(agent->settings, agent->config, error) < 0 ? EXIT_USAGE : EXIT_OK;
+		status = apply_flags(agent->settings, agent->config, error) < 0 ? EXIT_USAGE
+										: EXIT_OK;
 	}
 	lock_release(lock_fd, LOCK_GATE);
 	return status;
@@ -62,7 +67,8 @@ static int init_hooks(struct agent *agent, struct buf *error)
 	stage_init(&hooks->before_tool, host, "before-tool hook", options->before_tool);
 	stage_init(&hooks->after_tool, host, "after-tool hook", options->after_tool);
 	stage_init(&hooks->stop_after_turn, host, "stop-after-turn hook", options->stop_after_turn);
-	stage_init(&hooks->transform_context, host, "transform-context filter", options->transform_context);
+	stage_init(&hooks->transform_context, host, "transform-context filter",
+		   options->transform_context);
 	stage_init(&hooks->convert_to_llm, host, "convert-to-llm filter", options->convert_to_llm);
 	stage_init(&hooks->compact, host, "compact stage", options->compact_cmd);
 	if (!options->compact_cmd) {
@@ -75,25 +81,29 @@ static int init_hooks(struct agent *agent, struct buf *error)
 	}
 	if (!hooks->transform_context.resident && !hooks->convert_to_llm.resident)
 		return 0;
-	buf_add_text(error, "a context filter ends at end of input, so it cannot be resident; remove 'resident:'");
+	buf_add_text(error, "a context filter ends at end of input, so it cannot be resident; "
+			    "remove 'resident:'");
 	return -1;
 }
 
 int agent_open(struct agent *agent, const struct config *config, struct buf *error)
 {
-	*agent = (struct agent){ .config = config, .dir = { -1, -1 }, .pending_calls = json_array() };
+	*agent = (struct agent){ .config = config,
+				 .dir = { -1, -1 },
+				 .pending_calls = json_array() };
 	if (abort_open(&agent->abort) < 0) {
 		buf_printf(error, "cannot start: %s", strerror(errno));
 		return EXIT_ERROR;
 	}
 	terminal_open(&agent->terminal, &agent->abort, &agent->outlet.observers);
-	if (init_hooks(agent, error) < 0 || !(agent->path = session_path_choose(&config->session, error)))
+	if (init_hooks(agent, error) < 0 ||
+	    !(agent->path = session_path_choose(&config->session, error)))
 		return EXIT_USAGE;
 	setenv("PI_SESSION_FILE", agent->path, 1);
 	/* First, as it is the slowest to load. */
 	model_start(agent);
 
-	if (session_check_file(agent->path, error) < 0)
+	if (session_peek(agent->path, NULL, error) < 0)
 		return EXIT_USAGE;
 	if (session_dir_open(&agent->dir, agent->path, true, error) < 0)
 		return EXIT_ERROR;
@@ -106,12 +116,14 @@ int agent_open(struct agent *agent, const struct config *config, struct buf *err
 	if (session_open(&agent->session, agent->path, true, error) < 0)
 		return EXIT_ERROR;
 	if (agent->session.damaged_lines)
-		complain("%s: skipped %zu damaged line(s), as a crash can leave; the rest is loaded",
-			 agent->path, agent->session.damaged_lines);
+		complain(
+			"%s: skipped %zu damaged line(s), as a crash can leave; the rest is loaded",
+			agent->path, agent->session.damaged_lines);
 	if (session_close_open_calls(&agent->session, error) < 0 ||
 	    session_apply_changes(&agent->session, &agent->dir, error) < 0)
 		return EXIT_ERROR;
-	return tools_choose(agent, error) < 0 || model_configure(agent, error) < 0 ? EXIT_USAGE : EXIT_OK;
+	return tools_choose(agent, error) < 0 || model_configure(agent, error) < 0 ? EXIT_USAGE
+										   : EXIT_OK;
 }
 
 /* For pi-ctl, once the run is over. Without a status, the run was killed. */
@@ -142,9 +154,10 @@ int agent_begin(struct agent *agent, struct buf *error)
 static void end_stages(struct agent *agent)
 {
 	struct hooks *hooks = &agent->hooks;
-	struct stage *all[] = { &agent->model.stage,	  &agent->queues.stage,	  &hooks->before_tool,
-				&hooks->after_tool,	  &hooks->stop_after_turn, &hooks->transform_context,
-				&hooks->convert_to_llm, &hooks->compact };
+	struct stage *all[] = { &agent->model.stage,     &agent->queues.stage,
+				&hooks->before_tool,     &hooks->after_tool,
+				&hooks->stop_after_turn, &hooks->transform_context,
+				&hooks->convert_to_llm,  &hooks->compact };
 
 	for (size_t i = 0; i < COUNT_OF(all); i++)
 		stage_dismiss(all[i]);
@@ -159,7 +172,9 @@ static void remove_temporary(const struct agent *agent)
 {
 	lock_wait(agent->dir.lock_fd, LOCK_SPOOL);
 	if (spool_count_messages(&agent->dir))
-		complain("messages are still queued, so the session stays; go on with 'pi-loop -s %s'", agent->path);
+		complain("messages are still queued, so the session stays; go on with 'pi-loop -s "
+			 "%s'",
+			 agent->path);
 	else
 		session_path_remove_temporary(agent->path);
 }
@@ -170,7 +185,8 @@ static int release_session(struct agent *agent, int status, bool began)
 	struct buf error = { 0 };
 
 	lock_wait(agent->dir.lock_fd, LOCK_GATE);
-	if (began && !agent->unstored && session_apply_changes(&agent->session, &agent->dir, &error) < 0) {
+	if (began && !agent->unstored &&
+	    session_apply_changes(&agent->session, &agent->dir, &error) < 0) {
 		complain("%s", error.data);
 		status = status ? status : EXIT_ERROR;
 	}
@@ -180,7 +196,8 @@ static int release_session(struct agent *agent, int status, bool began)
 	control_stop_listening(&agent->control);
 	if (agent->path && options->no_session)
 		remove_temporary(agent);
-	else if (agent->settings && !options->session && !agent->session.header && !spool_count_messages(&agent->dir))
+	else if (agent->settings && !options->session && !agent->session.header &&
+		 !spool_count_messages(&agent->dir))
 		session_path_remove_unused(agent->path);
 	session_dir_close(&agent->dir);
 	buf_release(&error);
@@ -193,8 +210,9 @@ int agent_close(struct agent *agent, int status, bool began)
 	if (agent_aborted(agent))
 		status = agent->abort.status;
 	if (began)
-		outlet_emit_new(&agent->outlet, json_pack("{s:s, s:b, s:i}", "type", "agent_settled", "aborted",
-							  agent_aborted(agent), "status", status));
+		outlet_emit_new(&agent->outlet,
+				json_pack("{s:s, s:b, s:i}", "type", "agent_settled", "aborted",
+					  agent_aborted(agent), "status", status));
 	if (agent->outlet.abort && !outlet_close(&agent->outlet) && !status) {
 		if (agent->failure.len)
 			complain("%s", agent->failure.data);

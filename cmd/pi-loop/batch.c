@@ -13,7 +13,8 @@ struct running {
 	size_t count;
 };
 
-static void finish(struct agent *agent, struct running *running, struct call *call, const char *trouble)
+static void finish(struct agent *agent, struct running *running, struct call *call,
+		   const char *trouble)
 {
 	size_t kept = 0;
 
@@ -25,7 +26,8 @@ static void finish(struct agent *agent, struct running *running, struct call *ca
 }
 
 /* The job has ended, misbehaved or outstayed the grace, and every call on it ends with it. */
-static void end_job(struct agent *agent, struct running *running, struct call *first, enum record_status status)
+static void end_job(struct agent *agent, struct running *running, struct call *first,
+		    enum record_status status)
 {
 	struct running ended = { 0 };
 	struct buf trouble = { 0 };
@@ -41,15 +43,18 @@ static void end_job(struct agent *agent, struct running *running, struct call *f
 }
 
 /* The call that a record from this job is about. A job with one call need not say. */
-static struct call *addressee(const struct running *running, const struct call *first, const json_t *record)
+static struct call *addressee(const struct running *running, const struct call *first,
+			      const json_t *record)
 {
-	const json_t *id = first->tool->stage->resident ? json_object_get(record, "toolCallId") : NULL;
+	const json_t *id =
+		first->tool->stage->resident ? json_object_get(record, "toolCallId") : NULL;
 	struct call *found = NULL;
 
 	for (size_t i = 0; i < running->count; i++) {
 		struct call *call = running->calls[i];
 
-		if (call->job != first->job || (id && !json_equal(id, json_object_get(call->block, "id"))))
+		if (call->job != first->job ||
+		    (id && !json_equal(id, json_object_get(call->block, "id"))))
 			continue;
 		if (found)
 			return NULL;
@@ -66,11 +71,14 @@ static bool step(struct agent *agent, struct running *running, struct call *firs
 
 	if (status == RECORD_WAIT && !abort_is_overdue(&agent->abort))
 		return false;
-	json_t *record = status == RECORD_READY && record_can_be_wrapped(text) ? json_parse(text, NULL) : NULL;
+	json_t *record = status == RECORD_READY && record_can_be_wrapped(text)
+				 ? json_parse(text, NULL)
+				 : NULL;
 	struct call *call = record ? addressee(running, first, record) : NULL;
 	bool is_late_update = !call && json_member_is(record, "type", "update");
 
-	if (abort_is_overdue(&agent->abort) || (!is_late_update && (!call || !call_take_record(agent, call, record))))
+	if (abort_is_overdue(&agent->abort) ||
+	    (!is_late_update && (!call || !call_take_record(agent, call, record))))
 		end_job(agent, running, first, status);
 	else if (call && call->result && call->tool->stage->resident)
 		finish(agent, running, call, NULL);
@@ -90,7 +98,8 @@ static void advance(struct agent *agent, struct running *running)
 
 /* Each call is prepared in order; then they run together; then their messages follow in order.
  * Returns whether all asked to terminate. */
-static bool run_together(struct agent *agent, json_t *reply, struct call *calls, size_t count, json_t *results)
+static bool run_together(struct agent *agent, json_t *reply, struct call *calls, size_t count,
+			 json_t *results)
 {
 	struct running running = { 0 };
 	bool terminate = true;
@@ -126,7 +135,8 @@ bool batch_run(struct agent *agent, json_t *reply, json_t *results)
 	json_array_foreach (content, index, block) {
 		if (!json_member_is(block, "type", "toolCall"))
 			continue;
-		const struct tool *tool = tools_find(&agent->tools, json_get_string(block, "name", ""));
+		const struct tool *tool =
+			tools_find(&agent->tools, json_get_string(block, "name", ""));
 		calls[count++] = (struct call){ .block = block, .tool = tool };
 		sequential |= tool && tool->sequential;
 	}

@@ -4,14 +4,17 @@
 #include "message.h"
 #include "schema.h"
 
-#define CUT_OFF "This call was not run: the reply hit the output limit, so its arguments may be cut off. Send it again, in smaller pieces if it is large."
+#define CUT_OFF                                                                                    \
+	"This call was not run: the reply hit the output limit, so its arguments may be cut off. " \
+	"Send it again, in smaller pieces if it is large."
 #define NOT_RUN_ABORTED "The run was aborted before this call started."
 #define ABORTED "The run was aborted during this call, which may have done part of its work."
 
 static json_t *event(const char *type, const struct call *call)
 {
-	return json_pack("{s:s, s:O, s:O}", "type", type, "toolCallId", json_object_get(call->block, "id"),
-			 "toolName", json_object_get(call->block, "name"));
+	return json_pack("{s:s, s:O, s:O}", "type", type, "toolCallId",
+			 json_object_get(call->block, "id"), "toolName",
+			 json_object_get(call->block, "name"));
 }
 
 static json_t *event_with_arguments(const char *type, const struct call *call)
@@ -25,7 +28,8 @@ static json_t *event_with_arguments(const char *type, const struct call *call)
 static void set_error(struct call *call, const char *text)
 {
 	json_decref(call->result);
-	call->result = json_pack("{s:o, s:{}, s:b}", "content", message_text_content(span_of(text)), "details", "isError", true);
+	call->result = json_pack("{s:o, s:{}, s:b}", "content", message_text_content(span_of(text)),
+				 "details", "isError", true);
 }
 
 static void emit_end(struct agent *agent, const struct call *call)
@@ -40,7 +44,8 @@ static void emit_end(struct agent *agent, const struct call *call)
 	json_object_set(end, "result", call->result);
 	json_object_set_new(end, "isError", json_boolean(json_get_flag(call->result, "isError")));
 	if (call->started_ms)
-		json_object_set_new(end, "durationMs", json_integer(clock_monotonic_ms() - call->started_ms));
+		json_object_set_new(end, "durationMs",
+				    json_integer(clock_monotonic_ms() - call->started_ms));
 	outlet_emit_new(&agent->outlet, end);
 }
 
@@ -59,21 +64,26 @@ static bool may_start(const struct agent *agent, struct buf *reason)
 	return !agent_halted(agent);
 }
 
-static bool validate(const struct agent *agent, struct call *call, const json_t *reply, struct buf *reason)
+static bool validate(const struct agent *agent, struct call *call, const json_t *reply,
+		     struct buf *reason)
 {
 	const json_t *unparsed = json_object_get(call->block, "argumentsError");
 
 	if (json_member_is(reply, "stopReason", "length")) {
 		buf_add_text(reason, CUT_OFF);
 	} else if (!call->tool) {
-		buf_printf(reason, "There is no tool named \"%s\". The tools are: ", json_get_string(call->block, "name", ""));
+		buf_printf(reason, "There is no tool named \"%s\". The tools are: ",
+			   json_get_string(call->block, "name", ""));
 		json_add_new(reason, tools_names(&agent->tools));
 	} else if (unparsed && !json_is_null(unparsed)) {
-		buf_printf(reason, "This call was not run: its arguments are not valid JSON (%s). Send it again.",
+		buf_printf(reason,
+			   "This call was not run: its arguments are not valid JSON (%s). Send it "
+			   "again.",
 			   json_get_string(call->block, "argumentsError", "no reason given"));
 	} else {
-		call->arguments = schema_check_arguments(json_object_get(call->tool->definition, "parameters"),
-							 json_object_get(call->block, "arguments"), reason);
+		call->arguments = schema_check_arguments(
+			json_object_get(call->tool->definition, "parameters"),
+			json_object_get(call->block, "arguments"), reason);
 	}
 	return call->arguments != NULL;
 }
@@ -99,8 +109,9 @@ void call_launch(struct agent *agent, struct call *call)
 	}
 	call->started_ms = clock_monotonic_ms();
 	sink_add_json_new(&call->job->input,
-			  json_pack("{s:s, s:O, s:s, s:O}", "type", "toolCall", "id", json_object_get(call->block, "id"),
-				    "name", call->tool->name, "arguments", call->arguments));
+			  json_pack("{s:s, s:O, s:s, s:O}", "type", "toolCall", "id",
+				    json_object_get(call->block, "id"), "name", call->tool->name,
+				    "arguments", call->arguments));
 	stage_send(call->tool->stage, call->job);
 }
 
@@ -140,7 +151,8 @@ void call_finish(struct agent *agent, struct call *call, const char *trouble)
 
 bool call_record(struct agent *agent, struct call *call, json_t *results)
 {
-	json_t *message = message_tool_result(call->block, call->result, json_get_flag(call->result, "isError"));
+	json_t *message = message_tool_result(call->block, call->result,
+					      json_get_flag(call->result, "isError"));
 	bool terminate = json_get_flag(call->result, "terminate");
 
 	agent_add_message(agent, message, NULL, false);

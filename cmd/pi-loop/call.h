@@ -5,11 +5,11 @@
 #include "agent.h"
 
 struct call {
-	json_t *block;		 /* as the model sent it; borrowed from the reply */
+	json_t *block;           /* as the model sent it; borrowed from the reply */
 	const struct tool *tool; /* NULL if it is unknown */
-	json_t *arguments;	 /* validated */
-	struct job *job;	 /* while it runs */
-	int64_t started_ms;	 /* 0 if it never ran */
+	json_t *arguments;       /* validated */
+	struct job *job;         /* while it runs */
+	int64_t started_ms;      /* 0 if it never ran */
 	json_t *result;
 };
 

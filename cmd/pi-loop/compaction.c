@@ -50,7 +50,8 @@ static size_t choose_cut(const struct agent *agent, size_t length)
 		if (entry->role != ROLE_USER && entry->role != ROLE_ASSISTANT)
 			continue;
 		/* A last round of results that would itself crowd the window is summarised too. */
-		if (entry->role == ROLE_ASSISTANT && cut == length && tail > at_most(window / 2, 2 * KEPT_MAX))
+		if (entry->role == ROLE_ASSISTANT && cut == length &&
+		    tail > at_most(window / 2, 2 * KEPT_MAX))
 			break;
 		cut = at;
 	}
@@ -62,18 +63,24 @@ bool compaction_is_possible(const struct agent *agent, size_t length)
 	return choose_cut(agent, length) > first_unsummarised(&agent->session);
 }
 
-static int build_request(struct agent *agent, size_t cut, const char *instructions, struct buf *request, struct buf *error)
+static int build_request(struct agent *agent, size_t cut, const char *instructions,
+			 struct buf *request, struct buf *error)
 {
 	const struct session *session = &agent->session;
 	const json_t *preamble = agent->model.preamble;
 	size_t first = first_unsummarised(session);
 
-	json_add_new(request,
-		     json_pack("{s:s, s:O?, s:O*, s:O*, s:o*, s:o*, s:O*}", "type", "compact", "model", json_object_get(preamble, "model"),
-			       "thinkingLevel", json_object_get(preamble, "thinkingLevel"), "sessionId", json_object_get(session->header, "id"),
-			       "contextWindow", agent->model.window > 0 ? json_integer(agent->model.window) : NULL,
-			       "instructions", instructions && *instructions ? json_text(span_of(instructions)) : NULL,
-			       "previousSummary", first ? json_object_get(session_at(session, 0)->data, "summary") : NULL));
+	json_add_new(
+		request,
+		json_pack("{s:s, s:O?, s:O*, s:O*, s:o*, s:o*, s:O*}", "type", "compact", "model",
+			  json_object_get(preamble, "model"), "thinkingLevel",
+			  json_object_get(preamble, "thinkingLevel"), "sessionId",
+			  json_object_get(session->header, "id"), "contextWindow",
+			  agent->model.window > 0 ? json_integer(agent->model.window) : NULL,
+			  "instructions",
+			  instructions && *instructions ? json_text(span_of(instructions)) : NULL,
+			  "previousSummary",
+			  first ? json_object_get(session_at(session, 0)->data, "summary") : NULL));
 	buf_set_len(request, request->len - 1);
 	buf_add_text(request, ",\"messages\":");
 	long count = context_add_messages(agent, first, cut, request, error);
@@ -87,15 +94,19 @@ static json_t *summarise(struct agent *agent, struct span request, struct buf *e
 	for (int attempt = 1;; attempt++) {
 		json_t *reply = stage_ask(&agent->hooks.compact, request, error);
 
-		if (!reply || (span_trim(json_span(json_object_get(reply, "summary"))).len && !json_member_is(reply, "type", "error")))
+		if (!reply || (span_trim(json_span(json_object_get(reply, "summary"))).len &&
+			       !json_member_is(reply, "type", "error")))
 			return reply;
-		const char *why = json_get_string(json_object_get(reply, "error"), "errorMessage", "it gave no \"summary\"");
+		const char *why = json_get_string(json_object_get(reply, "error"), "errorMessage",
+						  "it gave no \"summary\"");
 		int64_t delay_ms = recovery_delay_ms(agent, setback_of(reply), attempt);
 
 		if (delay_ms < 0)
-			buf_printf(error, "the compact stage (%s) failed: %s", agent->hooks.compact.command, why);
+			buf_printf(error, "the compact stage (%s) failed: %s",
+				   agent->hooks.compact.command, why);
 		else
-			recovery_back_off(agent, "summarization_retry_scheduled", attempt, delay_ms, why);
+			recovery_back_off(agent, "summarization_retry_scheduled", attempt, delay_ms,
+					  why);
 		json_decref(reply);
 		if (delay_ms < 0)
 			return NULL;
@@ -118,9 +129,10 @@ static json_t *compact(struct agent *agent, const char *instructions, struct buf
 	if (!reply)
 		return NULL;
 
-	json_t *result = json_pack("{s:O, s:I, s:O*, s:O*}", "summary", json_object_get(reply, "summary"), "tokensBefore",
-				   (json_int_t)context_tokens(agent), "usage", json_object_get(reply, "usage"), "details",
-				   json_object_get(reply, "details"));
+	json_t *result = json_pack(
+		"{s:O, s:I, s:O*, s:O*}", "summary", json_object_get(reply, "summary"),
+		"tokensBefore", (json_int_t)context_tokens(agent), "usage",
+		json_object_get(reply, "usage"), "details", json_object_get(reply, "details"));
 	json_decref(reply);
 	if (session_add_compaction_new(session, json_incref(result), cut, error) < 0) {
 		json_decref(result);
@@ -135,12 +147,15 @@ void compaction_run(struct agent *agent, enum compaction_reason reason, const ch
 	struct buf error = { 0 };
 
 	agent->compacting = true;
-	outlet_emit_new(&agent->outlet, json_pack("{s:s, s:s}", "type", "compaction_start", "reason", reason_names[reason]));
+	outlet_emit_new(&agent->outlet, json_pack("{s:s, s:s}", "type", "compaction_start",
+						  "reason", reason_names[reason]));
 	json_t *result = compact(agent, instructions, &error);
 	bool aborted = !result && agent_aborted(agent);
-	json_t *end = json_pack("{s:s, s:s, s:O*, s:b, s:b, s:o*}", "type", "compaction_end", "reason", reason_names[reason],
-				"result", result, "aborted", aborted, "willRetry", result && reason == COMPACTION_OVERFLOW,
-				"errorMessage", result || aborted ? NULL : json_text(buf_span(&error)));
+	json_t *end =
+		json_pack("{s:s, s:s, s:O*, s:b, s:b, s:o*}", "type", "compaction_end", "reason",
+			  reason_names[reason], "result", result, "aborted", aborted, "willRetry",
+			  result && reason == COMPACTION_OVERFLOW, "errorMessage",
+			  result || aborted ? NULL : json_text(buf_span(&error)));
 
 	agent->compacting = false;
 	outlet_emit_new(&agent->outlet, end);

@@ -29,7 +29,8 @@ static int filter(struct stage *stage, struct buf *lines, struct buf *error)
 			reactor_wait(NEVER);
 			continue;
 		}
-		if (status != RECORD_READY || scan_type(scan_member(message, "role")) != '"' || lines->len > RECORD_SIZE_MAX)
+		if (status != RECORD_READY || scan_type(scan_member(message, "role")) != '"' ||
+		    lines->len > RECORD_SIZE_MAX)
 			break;
 		buf_add(lines, message);
 		buf_add_char(lines, '\n');
@@ -46,7 +47,8 @@ static bool add_converted(struct buf *out, struct span text, bool known_to_pass)
 {
 	struct span role = known_to_pass ? NO_SPAN : scan_member(text, "role");
 
-	if (known_to_pass || scan_string_is(role, "user") || scan_string_is(role, "assistant") || scan_string_is(role, "toolResult")) {
+	if (known_to_pass || scan_string_is(role, "user") || scan_string_is(role, "assistant") ||
+	    scan_string_is(role, "toolResult")) {
 		buf_add(out, text);
 		return true;
 	}
@@ -58,11 +60,13 @@ static bool add_converted(struct buf *out, struct span text, bool known_to_pass)
 	return converted != NULL;
 }
 
-static int read_lines(const struct session *session, size_t from, size_t to, struct buf *lines, struct buf *error)
+static int read_lines(const struct session *session, size_t from, size_t to, struct buf *lines,
+		      struct buf *error)
 {
 	for (; from < to; from++) {
 		if (session_read_message(session, session_at(session, from), lines) < 0) {
-			buf_printf(error, "cannot read the session %s: %s", session->path, strerror(errno));
+			buf_printf(error, "cannot read the session %s: %s", session->path,
+				   strerror(errno));
 			return -1;
 		}
 		buf_add_char(lines, '\n');
@@ -70,23 +74,27 @@ static int read_lines(const struct session *session, size_t from, size_t to, str
 	return 0;
 }
 
-long context_add_messages(struct agent *agent, size_t from, size_t to, struct buf *out, struct buf *error)
+long context_add_messages(struct agent *agent, size_t from, size_t to, struct buf *out,
+			  struct buf *error)
 {
 	struct buf lines = { 0 };
 	long count = 0;
 
 	buf_add_char(out, '[');
 	/* Without filters, a message at a time, so that the context is in memory only once. */
-	for (size_t step = context_is_filtered(agent) ? to - from : 1; from < to && count >= 0; from += step) {
+	for (size_t step = context_is_filtered(agent) ? to - from : 1; from < to && count >= 0;
+	     from += step) {
 		bool passes = agent->hooks.convert_to_llm.name ||
-			      (!context_is_filtered(agent) && session_at(&agent->session, from)->role != ROLE_OTHER);
+			      (!context_is_filtered(agent) &&
+			       session_at(&agent->session, from)->role != ROLE_OTHER);
 
 		buf_set_len(&lines, 0);
 		if (read_lines(&agent->session, from, from + step, &lines, error) < 0 ||
 		    filter(&agent->hooks.transform_context, &lines, error) < 0 ||
 		    filter(&agent->hooks.convert_to_llm, &lines, error) < 0)
 			count = -1;
-		for (struct span rest = buf_span(&lines), line; count >= 0 && span_next_line(&rest, &line);) {
+		for (struct span rest = buf_span(&lines), line;
+		     count >= 0 && span_next_line(&rest, &line);) {
 			if (add_converted(out, line, passes)) {
 				buf_add_char(out, ',');
 				count++;

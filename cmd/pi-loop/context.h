@@ -8,6 +8,7 @@
 bool context_is_filtered(const struct agent *agent);
 /* Appends positions [from, to) as a JSON array, and returns how many messages it has. Returns -1
  * after appending the reason to *error. */
-long context_add_messages(struct agent *agent, size_t from, size_t to, struct buf *out, struct buf *error);
+long context_add_messages(struct agent *agent, size_t from, size_t to, struct buf *out,
+			  struct buf *error);
 
 #endif

@@ -130,7 +130,9 @@ int control_open(struct control *control, struct agent *agent)
 	if (fd < 0)
 		return -1;
 	fcntl(fd, F_SETFL, O_NONBLOCK);
-	*control = (struct control){ agent, { .fd = fd, .events = POLLIN, .ready = on_connection }, NULL };
+	*control = (struct control){ agent,
+				     { .fd = fd, .events = POLLIN, .ready = on_connection },
+				     NULL };
 	reactor_add(&control->listener);
 	return 0;
 }
@@ -160,10 +162,12 @@ void control_close(struct control *control, int status)
 	for (struct client *client = control->clients; client; client = client->next) {
 		reactor_remove(&client->in);
 		if (!client->watcher.sink && !client->out.ending)
-			sink_add_json_new(&client->out, json_pack("{s:s, s:i}", "type", "ended", "status", status));
+			sink_add_json_new(&client->out, json_pack("{s:s, s:i}", "type", "ended",
+								  "status", status));
 		sink_end(&client->out);
 	}
-	for (size_t before = SIZE_MAX, left; (left = total_backlog(control)) && left < before; before = left)
+	for (size_t before = SIZE_MAX, left; (left = total_backlog(control)) && left < before;
+	     before = left)
 		reactor_wait(clock_monotonic_ms() + STALL_MS);
 	for (struct client *client = control->clients; client; client = client->next)
 		sink_drop(&client->out);

@@ -4,7 +4,8 @@
 #include <unistd.h>
 
 /* A verdict such as "block":"yes" must not pass for no. Steals answer. */
-static json_t *require_boolean(json_t *answer, const char *key, const struct stage *hook, struct buf *error)
+static json_t *require_boolean(json_t *answer, const char *key, const struct stage *hook,
+			       struct buf *error)
 {
 	const json_t *value = json_object_get(answer, key);
 
@@ -21,7 +22,8 @@ static bool output_is_piped(void)
 	return fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
-bool hook_allows_call(struct agent *agent, json_t *call, json_t *arguments, json_t *reply, struct buf *reason)
+bool hook_allows_call(struct agent *agent, json_t *call, json_t *arguments, json_t *reply,
+		      struct buf *reason)
 {
 	struct stage *hook = &agent->hooks.before_tool;
 
@@ -31,8 +33,10 @@ bool hook_allows_call(struct agent *agent, json_t *call, json_t *arguments, json
 	/* A pager downstream keeps the terminal until the hook really asks for it. */
 	if (!output_is_piped())
 		terminal_lend(&agent->terminal);
-	json_t *request = json_pack("{s:O, s:O, s:O}", "toolCall", call, "args", arguments, "assistantMessage", reply);
-	json_t *answer = require_boolean(stage_ask_new(hook, request, reason), "block", hook, reason);
+	json_t *request = json_pack("{s:O, s:O, s:O}", "toolCall", call, "args", arguments,
+				    "assistantMessage", reply);
+	json_t *answer =
+		require_boolean(stage_ask_new(hook, request, reason), "block", hook, reason);
 	if (!answer)
 		terminal_await_interrupt(&agent->terminal);
 	terminal_reclaim(&agent->terminal);
@@ -46,25 +50,30 @@ bool hook_allows_call(struct agent *agent, json_t *call, json_t *arguments, json
 	return allowed;
 }
 
-bool hook_revise_result(struct agent *agent, json_t *call, json_t *arguments, json_t *result, struct buf *error)
+bool hook_revise_result(struct agent *agent, json_t *call, json_t *arguments, json_t *result,
+			struct buf *error)
 {
 	static const char *const revisable[] = { "content", "details", "isError", "terminate" };
 	struct stage *hook = &agent->hooks.after_tool;
 
 	if (!hook->name)
 		return true;
-	json_t *request = json_pack("{s:O, s:O, s:O, s:b}", "toolCall", call, "args", arguments, "result", result,
-				    "isError", json_get_flag(result, "isError"));
-	json_t *answer = require_boolean(stage_ask_new(hook, request, error), "isError", hook, error);
+	json_t *request = json_pack("{s:O, s:O, s:O, s:b}", "toolCall", call, "args", arguments,
+				    "result", result, "isError", json_get_flag(result, "isError"));
+	json_t *answer =
+		require_boolean(stage_ask_new(hook, request, error), "isError", hook, error);
 	if (!answer)
 		return false;
 	for (size_t i = 0; i < COUNT_OF(revisable); i++)
 		if (!json_is_null(json_object_get(answer, revisable[i])))
-			json_object_set(result, revisable[i], json_object_get(answer, revisable[i]));
+			json_object_set(result, revisable[i],
+					json_object_get(answer, revisable[i]));
 	json_decref(answer);
 	if (tools_tidy_result(result))
 		return true;
-	buf_add_text(error, "the after-tool hook failed: \"content\" must be a string or an array of blocks");
+	buf_add_text(
+		error,
+		"the after-tool hook failed: \"content\" must be a string or an array of blocks");
 	return false;
 }
 
@@ -75,9 +84,10 @@ bool hook_says_stop(struct agent *agent, json_t *reply, json_t *results)
 
 	if (!hook->name || agent_halted(agent))
 		return false;
-	json_t *request = json_pack("{s:O, s:O, s:I}", "message", reply, "toolResults", results, "turn",
-				    (json_int_t)agent->turn);
-	json_t *answer = require_boolean(stage_ask_new(hook, request, &error), "stop", hook, &error);
+	json_t *request = json_pack("{s:O, s:O, s:I}", "message", reply, "toolResults", results,
+				    "turn", (json_int_t)agent->turn);
+	json_t *answer =
+		require_boolean(stage_ask_new(hook, request, &error), "stop", hook, &error);
 	bool stop = json_get_flag(answer, "stop");
 	if (!answer)
 		agent_fail(agent, &error);

@@ -22,8 +22,8 @@ static enum verdict run_turn(struct agent *agent, json_t *reply)
 	json_t *results = json_array();
 	bool goes_on = !message_failed(reply) && batch_run(agent, reply, results);
 
-	outlet_emit_new(&agent->outlet, json_pack("{s:s, s:O, s:O}", "type", "turn_end", "message", reply,
-						  "toolResults", results));
+	outlet_emit_new(&agent->outlet, json_pack("{s:s, s:O, s:O}", "type", "turn_end", "message",
+						  reply, "toolResults", results));
 	bool stop = message_failed(reply) || hook_says_stop(agent, reply, results);
 	json_decref(results);
 	return stop ? STOP : goes_on ? CALLED_TOOLS : ANSWERED;

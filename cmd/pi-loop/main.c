@@ -21,10 +21,13 @@ static const struct option task_option_table[] = {
 	{ "print", 'p', OPTION_FLAG, AT(print), NULL, "print the answer alone" },
 	{ "json", 0, OPTION_FLAG, AT(json), NULL, "print events, even on a terminal" },
 	{ "no-stdin", 0, OPTION_FLAG, AT(no_stdin), NULL, "do not read piped standard input" },
-	{ "prompt-json", 0, OPTION_FLAG, AT(prompt_json), NULL, "standard input is the prompt as messages" },
-	{ "context", 0, OPTION_TEXT, AT(context), "FILE", "earlier messages or events (-: standard input)" },
+	{ "prompt-json", 0, OPTION_FLAG, AT(prompt_json), NULL,
+	  "standard input is the prompt as messages" },
+	{ "context", 0, OPTION_TEXT, AT(context), "FILE",
+	  "earlier messages or events (-: standard input)" },
 	{ "retry", 0, OPTION_FLAG, AT(retry), NULL, "go on from before a failed or aborted reply" },
-	{ "compact", 0, OPTION_FLAG, AT(compact), NULL, "only summarise old messages, guided by PROMPT" },
+	{ "compact", 0, OPTION_FLAG, AT(compact), NULL,
+	  "only summarise old messages, guided by PROMPT" },
 	{ 0 },
 };
 
@@ -34,23 +37,27 @@ static void parse_command_line(int argc, char **argv, struct config *config, str
 		.usage = "[options] [@FILE...] [PROMPT...]",
 		.summary = "Run the agent: ask the model, run the tools it calls, repeat.\n"
 			   "Without a prompt, go on with the session.",
-		.sets = (const struct option_set[]){
-			{ NULL, task_option_table, task, NULL },
-			{ "Session", session_option_table, &config->session, NULL },
-			{ "Model", model_option_table, &config->model, NULL },
-			{ NULL, llm_option_table, &config->llm, &config->llm_arguments },
-			{ "Agent", setting_option_table, &config->settings, NULL },
-			{ NULL, loop_option_table, &config->loop, NULL },
-			{ 0 },
-		},
+		.sets =
+			(const struct option_set[]){
+				{ NULL, task_option_table, task, NULL },
+				{ "Session", session_option_table, &config->session, NULL },
+				{ "Model", model_option_table, &config->model, NULL },
+				{ NULL, llm_option_table, &config->llm, &config->llm_arguments },
+				{ "Agent", setting_option_table, &config->settings, NULL },
+				{ NULL, loop_option_table, &config->loop, NULL },
+				{ 0 },
+			},
 	};
 
 	task->operands = options_parse(&line, argc, argv);
 	if (task->print && task->json)
 		die(EXIT_USAGE, "give only one of --print and --json");
 	if (task->prompt_json && task->operands.count)
-		die(EXIT_USAGE, "--prompt-json takes the whole prompt from standard input; remove the other words");
-	config->style = task->print ? OUTPUT_ANSWER : isatty(STDOUT_FILENO) && !task->json ? OUTPUT_RENDERED : OUTPUT_EVENTS;
+		die(EXIT_USAGE, "--prompt-json takes the whole prompt from standard input; remove "
+				"the other words");
+	config->style = task->print                            ? OUTPUT_ANSWER
+			: isatty(STDOUT_FILENO) && !task->json ? OUTPUT_RENDERED
+							       : OUTPUT_EVENTS;
 }
 
 static json_t *read_prompt(const struct agent *agent, const struct task *task, struct buf *error)
@@ -59,7 +66,8 @@ static json_t *read_prompt(const struct agent *agent, const struct task *task, s
 
 	if (task->prompt_json)
 		return prompt_read_messages(&agent->abort, "-", error);
-	return prompt_compose(&agent->abort, &task->operands, !task->no_stdin && !stdin_is_taken && !isatty(STDIN_FILENO), error);
+	return prompt_compose(&agent->abort, &task->operands,
+			      !task->no_stdin && !stdin_is_taken && !isatty(STDIN_FILENO), error);
 }
 
 static int add_context(struct agent *agent, const char *path, struct buf *error)
@@ -76,14 +84,17 @@ static int add_context(struct agent *agent, const char *path, struct buf *error)
 	}
 	buf_release(&text);
 	json_decref(messages);
-	return status || session_close_open_calls(&agent->session, error) == 0 ? status : EXIT_ERROR;
+	return status || session_close_open_calls(&agent->session, error) == 0 ? status
+									       : EXIT_ERROR;
 }
 
-/* Without a prompt, the model needs something to answer: the transcript's end, or a queued message. */
+/* Without a prompt, the model needs something to answer: the transcript's end, or a queued message.
+ */
 static int find_continuation(struct agent *agent, struct delivery *prompt, struct buf *error)
 {
 	const struct session *session = &agent->session;
-	const struct entry *last = session->length ? session_at(session, session->length - 1) : NULL;
+	const struct entry *last =
+		session->length ? session_at(session, session->length - 1) : NULL;
 	bool failed = last && last->failed;
 
 	if ((last && last->role != ROLE_ASSISTANT) || queues_take(agent, QUEUE_STEER, prompt) ||
@@ -91,13 +102,16 @@ static int find_continuation(struct agent *agent, struct delivery *prompt, struc
 		return EXIT_OK;
 	if (last)
 		buf_printf(error, "Cannot continue from message role: assistant; give a prompt%s",
-			   failed ? ", or use --retry to ask again" : " or queue one with 'pi-queue push'");
+			   failed ? ", or use --retry to ask again"
+				  : " or queue one with 'pi-queue push'");
 	else
-		buf_add_text(error, "No messages to continue from; give a prompt, as in: pi-loop 'explain this project'");
+		buf_add_text(error, "No messages to continue from; give a prompt, as in: pi-loop "
+				    "'explain this project'");
 	return EXIT_USAGE;
 }
 
-static int prepare(struct agent *agent, const struct task *task, struct delivery *prompt, struct buf *error)
+static int prepare(struct agent *agent, const struct task *task, struct delivery *prompt,
+		   struct buf *error)
 {
 	if (!(prompt->messages = read_prompt(agent, task, error)))
 		return EXIT_USAGE;
@@ -119,10 +133,12 @@ static int converse(struct agent *agent, struct delivery *prompt, struct buf *er
 
 	/* The renderer has shown the error, and a failure to store was told when it happened. */
 	if (status && agent->config->style != OUTPUT_RENDERED && !agent->unstored)
-		buf_add_text(error, cut_off ? "the answer was cut off at the output limit; raise --max-tokens, or ask for the rest"
+		buf_add_text(error, cut_off ? "the answer was cut off at the output limit; raise "
+					      "--max-tokens, or ask for the rest"
 					    : json_get_string(reply, "errorMessage", ""));
 	if (error->len && asked_ms > 0)
-		buf_printf(error, " (the provider asks for a wait of %.0f s; then use --retry)", (double)asked_ms / 1000);
+		buf_printf(error, " (the provider asks for a wait of %.0f s; then use --retry)",
+			   (double)asked_ms / 1000);
 	json_decref(reply);
 	return status;
 }
@@ -140,7 +156,8 @@ static int compact(struct agent *agent, const struct task *task, struct buf *err
 
 int main(int argc, char **argv)
 {
-	static struct config config = { .loop = LOOP_OPTIONS_DEFAULTS, .llm = LLM_OPTIONS_DEFAULTS };
+	static struct config config = { .loop = LOOP_OPTIONS_DEFAULTS,
+					.llm = LLM_OPTIONS_DEFAULTS };
 	static struct task task;
 	static struct agent agent;
 	struct delivery prompt = { 0 };
@@ -152,9 +169,11 @@ int main(int argc, char **argv)
 	int status = agent_open(&agent, &config, &error);
 	if (!status && !task.compact)
 		status = prepare(&agent, &task, &prompt, &error);
-	bool began = !status && !agent_aborted(&agent) && (status = agent_begin(&agent, &error)) == EXIT_OK;
+	bool began = !status && !agent_aborted(&agent) &&
+		     (status = agent_begin(&agent, &error)) == EXIT_OK;
 	if (began)
-		status = task.compact ? compact(&agent, &task, &error) : converse(&agent, &prompt, &error);
+		status = task.compact ? compact(&agent, &task, &error)
+				      : converse(&agent, &prompt, &error);
 	if (error.len && !agent_aborted(&agent))
 		complain("%s", error.data);
 

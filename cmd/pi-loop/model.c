@@ -20,13 +20,14 @@ void model_start(struct agent *agent)
 
 static json_t *ask_pi_llm(struct agent *agent, const char *name, struct buf *error)
 {
-	json_t *request = json_pack("{s:s, s:s*, s:O*}", "type", "describe", "model", name, "thinkingLevel",
-				    json_object_get(agent->settings, "thinking"));
+	json_t *request = json_pack("{s:s, s:s*, s:O*}", "type", "describe", "model", name,
+				    "thinkingLevel", json_object_get(agent->settings, "thinking"));
 	json_t *reply = stage_ask_new(&agent->model.stage, request, error);
 
 	if (!reply || json_member_is(reply, "type", "model"))
 		return reply;
-	buf_add_text(error, json_get_string(json_object_get(reply, "error"), "errorMessage", "pi-llm cannot describe the model"));
+	buf_add_text(error, json_get_string(json_object_get(reply, "error"), "errorMessage",
+					    "pi-llm cannot describe the model"));
 	json_decref(reply);
 	return NULL;
 }
@@ -39,7 +40,8 @@ static json_t *describe(struct agent *agent, struct buf *error)
 	bool chosen = name || (from_environment && *from_environment);
 
 	if (agent->config->loop.llm_cmd)
-		return json_pack("{s:o*, s:O*}", "model", chosen ? json_text(span_of(name ? name : from_environment)) : NULL,
+		return json_pack("{s:o*, s:O*}", "model",
+				 chosen ? json_text(span_of(name ? name : from_environment)) : NULL,
 				 "thinkingLevel", json_object_get(agent->settings, "thinking"));
 	json_t *model = NULL;
 	if (!chosen && agent->session.model.len && !agent->config->llm.base_url)
@@ -55,13 +57,16 @@ static void adopt(struct agent *agent, const json_t *described, struct span syst
 	long given_window = agent->config->loop.context_window;
 
 	json_decref(model->identity);
-	model->identity = json_pack("{s:s, s:s, s:s}", "api", json_get_string(described, "api", ""), "provider",
-				    json_get_string(described, "provider", ""), "model", json_get_string(described, "id", name));
-	model->window = given_window ? given_window : json_get_integer(described, "contextWindow", 0);
+	model->identity = json_pack("{s:s, s:s, s:s}", "api", json_get_string(described, "api", ""),
+				    "provider", json_get_string(described, "provider", ""), "model",
+				    json_get_string(described, "id", name));
+	model->window =
+		given_window ? given_window : json_get_integer(described, "contextWindow", 0);
 	json_decref(model->preamble);
-	model->preamble = json_pack("{s:O?, s:O*, s:o, s:o}", "model", json_object_get(described, "model"), "thinkingLevel",
-				    json_object_get(described, "thinkingLevel"), "systemPrompt", json_text(system_prompt),
-				    "tools", tools_definitions(&agent->tools));
+	model->preamble = json_pack(
+		"{s:O?, s:O*, s:o, s:o}", "model", json_object_get(described, "model"),
+		"thinkingLevel", json_object_get(described, "thinkingLevel"), "systemPrompt",
+		json_text(system_prompt), "tools", tools_definitions(&agent->tools));
 	buf_clear(&model->opening);
 	model->sent.pid = 0;
 }
@@ -71,7 +76,9 @@ int model_configure(struct agent *agent, struct buf *error)
 	struct buf prompt = { 0 };
 	json_t *described = NULL;
 
-	if (system_prompt_build(agent->config, json_get_string(agent->settings, "system-prompt", NULL), &prompt, error) == 0 &&
+	if (system_prompt_build(agent->config,
+				json_get_string(agent->settings, "system-prompt", NULL), &prompt,
+				error) == 0 &&
 	    (described = describe(agent, error)))
 		adopt(agent, described, buf_span(&prompt));
 	buf_release(&prompt);
@@ -82,9 +89,9 @@ int model_configure(struct agent *agent, struct buf *error)
 
 json_t *model_state(const struct model *model)
 {
-	return json_pack("{s:O?, s:s, s:s}", "model", json_object_get(model->preamble, "model"), "thinkingLevel",
-			 json_get_string(model->preamble, "thinkingLevel", "off"), "systemPrompt",
-			 json_get_string(model->preamble, "systemPrompt", ""));
+	return json_pack("{s:O?, s:s, s:s}", "model", json_object_get(model->preamble, "model"),
+			 "thinkingLevel", json_get_string(model->preamble, "thinkingLevel", "off"),
+			 "systemPrompt", json_get_string(model->preamble, "systemPrompt", ""));
 }
 
 void model_release(struct model *model)

@@ -17,10 +17,10 @@ struct setback {
 
 struct model {
 	struct stage stage;
-	json_t *identity;    /* {api, provider, model}, for messages that lack them */
-	json_t *preamble;    /* a request without its messages */
-	struct buf opening;  /* the same as text, left open */
-	int64_t window;	     /* 0 while unknown */
+	json_t *identity;   /* {api, provider, model}, for messages that lack them */
+	json_t *preamble;   /* a request without its messages */
+	struct buf opening; /* the same as text, left open */
+	int64_t window;     /* 0 while unknown */
 
 	/* What a resident stage holds of the transcript, if it can keep it. */
 	struct {
@@ -32,8 +32,8 @@ struct model {
 	bool streaming;
 	struct partial partial;
 	struct setback setback; /* of the last reply */
-	int retries;		/* since the last good reply */
-	bool overflowed;	/* likewise */
+	int retries;            /* since the last good reply */
+	bool overflowed;        /* likewise */
 };
 
 void model_start(struct agent *agent);

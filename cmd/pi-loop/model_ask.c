@@ -8,8 +8,8 @@
 
 static bool can_keep(const struct agent *agent, const struct job *job)
 {
-	return agent->model.sent.pid == job->pid && agent->model.sent.revision == agent->session.revision &&
-	       !context_is_filtered(agent);
+	return agent->model.sent.pid == job->pid &&
+	       agent->model.sent.revision == agent->session.revision && !context_is_filtered(agent);
 }
 
 static void begin_request(struct agent *agent, struct buf *request)
@@ -17,7 +17,8 @@ static void begin_request(struct agent *agent, struct buf *request)
 	struct model *model = &agent->model;
 
 	if (!model->opening.len) {
-		json_object_set(model->preamble, "sessionId", json_object_get(agent->session.header, "id"));
+		json_object_set(model->preamble, "sessionId",
+				json_object_get(agent->session.header, "id"));
 		json_add(&model->opening, model->preamble);
 		model->opening.data[model->opening.len - 1] = ',';
 	}
@@ -38,7 +39,8 @@ static struct job *send_request(struct agent *agent, struct buf *error)
 	else
 		model->sent.position = model->sent.count = 0;
 	buf_add_text(&request, "\"messages\":");
-	long added = context_add_messages(agent, model->sent.position, agent->session.length, &request, error);
+	long added = context_add_messages(agent, model->sent.position, agent->session.length,
+					  &request, error);
 	buf_add_text(&request, "}\n");
 	if (added >= 0 && (job = stage_begin(&model->stage, error))) {
 		model->sent.pid = 0;
@@ -59,9 +61,11 @@ static void start_streaming(struct agent *agent, struct span start_message)
 	if (model->streaming)
 		return;
 	model->streaming = true;
-	model->partial.start = scan_type(start_message) == '{' ? json_parse(start_message, NULL) : json_object();
+	model->partial.start =
+		scan_type(start_message) == '{' ? json_parse(start_message, NULL) : json_object();
 	json_object_update_missing(model->partial.start, model->identity);
-	outlet_emit_new(&agent->outlet, json_pack("{s:s, s:o}", "type", "message_start", "message", partial_message(&model->partial)));
+	outlet_emit_new(&agent->outlet, json_pack("{s:s, s:o}", "type", "message_start", "message",
+						  partial_message(&model->partial)));
 }
 
 static bool is_block_event(struct span type)
@@ -82,7 +86,8 @@ static bool relay(struct agent *agent, struct span record)
 	if (scan_string_is(field[TYPE], "start"))
 		start_streaming(agent, scan_member(record, "message"));
 	if (!is_block_event(field[TYPE]))
-		return !scan_string_is(field[TYPE], "done") && !scan_string_is(field[TYPE], "error");
+		return !scan_string_is(field[TYPE], "done") &&
+		       !scan_string_is(field[TYPE], "error");
 
 	start_streaming(agent, NO_SPAN);
 	if (scan_string_is(field[TYPE], "text_delta"))
@@ -95,9 +100,11 @@ static bool relay(struct agent *agent, struct span record)
 	if (field[PARTIAL].data) { /* pi's in-process events repeat the message so far */
 		json_t *event = json_parse(record, NULL);
 		json_object_del(event, "partial");
-		outlet_emit_new(&agent->outlet, json_pack("{s:s, s:o}", "type", "message_update", "assistantMessageEvent", event));
+		outlet_emit_new(&agent->outlet, json_pack("{s:s, s:o}", "type", "message_update",
+							  "assistantMessageEvent", event));
 	} else {
-		outlet_wrap(&agent->outlet, "{\"type\":\"message_update\",\"assistantMessageEvent\":", record);
+		outlet_wrap(&agent->outlet,
+			    "{\"type\":\"message_update\",\"assistantMessageEvent\":", record);
 	}
 	return true;
 }
@@ -134,8 +141,9 @@ static json_t *exchange(struct agent *agent, bool first_try, struct buf *error)
 		return NULL;
 	enum record_status status = read_reply(agent, job, &last);
 	/* A resident stage may have died, or lost what it kept, before the request came. */
-	bool again = first_try && !model->streaming && (last ? json_member_is(last, "errorKind", "resend")
-						: status == RECORD_END && stage_may_resend(&model->stage, job));
+	bool again = first_try && !model->streaming &&
+		     (last ? json_member_is(last, "errorKind", "resend")
+			   : status == RECORD_END && stage_may_resend(&model->stage, job));
 	if (!last && !again)
 		stage_describe_failure(&model->stage, job, status, error);
 	if (!again && json_get_flag(last, "canKeep"))
@@ -170,8 +178,10 @@ json_t *model_ask(struct agent *agent)
 	model->setback = setback_of(reply && message_failed(reply) ? last : NULL);
 	if (!reply) {
 		agent_fail(agent, &error);
-		reply = agent_aborted(agent) ? reply_cut_short(&model->partial, "aborted", "The run was aborted.")
-					     : reply_cut_short(&model->partial, "error", buf_text(&agent->failure));
+		reply = agent_aborted(agent) ? reply_cut_short(&model->partial, "aborted",
+							       "The run was aborted.")
+					     : reply_cut_short(&model->partial, "error",
+							       buf_text(&agent->failure));
 	}
 	if (!agent->config->loop.context_window)
 		model->window = json_get_integer(last, "contextWindow", model->window);

@@ -44,7 +44,8 @@ static int start_observer(struct outlet *outlet, struct stage *stage, struct buf
 	return stage_begin(stage, error) ? 0 : -1;
 }
 
-static int start_listeners(struct outlet *outlet, const struct list *commands, bool sync, struct buf *error)
+static int start_listeners(struct outlet *outlet, const struct list *commands, bool sync,
+			   struct buf *error)
 {
 	for (size_t i = 0; i < commands->count; i++) {
 		struct listener *listener = &outlet->listeners[outlet->listener_count++];
@@ -79,7 +80,8 @@ int outlet_open(struct outlet *outlet, struct abort *abort, enum output_style st
 		.watchers = outlet->watchers, /* some may have come early */
 		.reader_check = { .paused = true, .flush = abort_if_unread },
 		.host.group = &outlet->observers,
-		.listeners = xcalloc(options->listeners.count + options->sync_listeners.count, sizeof(struct listener)),
+		.listeners = xcalloc(options->listeners.count + options->sync_listeners.count,
+				     sizeof(struct listener)),
 		.has_sync = options->sync_listeners.count > 0,
 	};
 	sink_open_stdout(&outlet->out);
@@ -141,7 +143,8 @@ static enum record_status await_line(const struct outlet *outlet, struct job *jo
 	enum record_status status;
 	struct span line;
 
-	while ((status = job_next_line(job, &line)) == RECORD_WAIT && !abort_is_overdue(outlet->abort))
+	while ((status = job_next_line(job, &line)) == RECORD_WAIT &&
+	       !abort_is_overdue(outlet->abort))
 		reactor_wait(outlet->abort->deadline);
 	return status;
 }
@@ -222,12 +225,15 @@ static bool await_exit(const struct outlet *outlet, struct job *job, int64_t sta
 	while (!job->exited && !abort_is_overdue(outlet->abort)) {
 		if (sink_backlog(&job->input) != backlog) {
 			backlog = sink_backlog(&job->input);
-			stall_deadline = backlog && stall_ms ? clock_monotonic_ms() + stall_ms : NEVER;
+			stall_deadline =
+				backlog && stall_ms ? clock_monotonic_ms() + stall_ms : NEVER;
 		}
 		if (clock_monotonic_ms() >= stall_deadline)
 			return false;
 		if (job_next_line(job, &line) == RECORD_WAIT)
-			reactor_wait(stall_deadline < outlet->abort->deadline ? stall_deadline : outlet->abort->deadline);
+			reactor_wait(stall_deadline < outlet->abort->deadline
+					     ? stall_deadline
+					     : outlet->abort->deadline);
 	}
 	return true;
 }
@@ -252,10 +258,12 @@ bool outlet_close(struct outlet *outlet)
 		sink_end(&renderer->input);
 		await_exit(outlet, renderer, 0);
 	}
-	for (sink_flush(&outlet->out); sink_backlog(&outlet->out) && !abort_is_overdue(outlet->abort);)
+	for (sink_flush(&outlet->out);
+	     sink_backlog(&outlet->out) && !abort_is_overdue(outlet->abort);)
 		reactor_wait(outlet->abort->deadline);
 	abort_if_unread(&outlet->reader_check);
-	bool shown = !renderer || !renderer->exit_code || renderer->exit_code == EXIT_SIGNAL_BASE + SIGPIPE;
+	bool shown = !renderer || !renderer->exit_code ||
+		     renderer->exit_code == EXIT_SIGNAL_BASE + SIGPIPE;
 
 	for (size_t i = 0; i < outlet->listener_count; i++)
 		await_listener(outlet, &outlet->listeners[i].stage);

@@ -26,9 +26,11 @@ static struct partial_block *block_at(struct partial *partial, struct span index
 	return block;
 }
 
-void partial_add_delta(struct partial *partial, struct span index, const char *type, struct span delta)
+void partial_add_delta(struct partial *partial, struct span index, const char *type,
+		       struct span delta)
 {
-	struct partial_block *block = scan_type(delta) == '"' ? block_at(partial, index, type) : NULL;
+	struct partial_block *block =
+		scan_type(delta) == '"' ? block_at(partial, index, type) : NULL;
 
 	if (block)
 		buf_add(&block->json, (struct span){ delta.data + 1, delta.len - 2 });
@@ -36,7 +38,8 @@ void partial_add_delta(struct partial *partial, struct span index, const char *t
 
 void partial_add_call(struct partial *partial, struct span index, struct span call)
 {
-	struct partial_block *block = scan_type(call) == '{' ? block_at(partial, index, "toolCall") : NULL;
+	struct partial_block *block =
+		scan_type(call) == '{' ? block_at(partial, index, "toolCall") : NULL;
 
 	if (block) {
 		buf_clear(&block->json);
@@ -50,7 +53,8 @@ static json_t *parse_block(const struct partial_block *block)
 
 	if (!strcmp(block->type, "toolCall"))
 		return json_parse(buf_span(&block->json), NULL);
-	buf_printf(&text, "{\"type\":\"%s\",\"%s\":\"%s\"}", block->type, block->type, buf_text(&block->json));
+	buf_printf(&text, "{\"type\":\"%s\",\"%s\":\"%s\"}", block->type, block->type,
+		   buf_text(&block->json));
 	json_t *parsed = json_parse(buf_span(&text), NULL);
 	buf_release(&text);
 	return parsed;

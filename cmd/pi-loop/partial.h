@@ -10,12 +10,13 @@ struct partial {
 	struct partial_block {
 		const char *type; /* NULL while there is nothing to keep */
 		struct buf json;  /* a string's escaped bytes, or a whole tool call */
-	} *blocks;
+	} * blocks;
 	size_t count;
 };
 
 /* Each takes parts of a valid event, as scan.h returns them. `type` is "text" or "thinking". */
-void partial_add_delta(struct partial *partial, struct span index, const char *type, struct span delta);
+void partial_add_delta(struct partial *partial, struct span index, const char *type,
+		       struct span delta);
 void partial_add_call(struct partial *partial, struct span index, struct span call);
 /* A new message whose stopReason is "pending". */
 json_t *partial_message(const struct partial *partial);

@@ -41,25 +41,32 @@ static const char *name_of(const char *path)
 	return strcmp(path, "-") ? path : "standard input";
 }
 
-static int read_input(const struct abort *abort, const char *path, size_t limit, struct buf *bytes, struct buf *error)
+static int read_input(const struct abort *abort, const char *path, size_t limit, struct buf *bytes,
+		      struct buf *error)
 {
-	if ((strcmp(path, "-") ? file_read(path, bytes, limit) : read_stdin(abort, bytes, limit)) == 0)
+	if ((strcmp(path, "-") ? file_read(path, bytes, limit) : read_stdin(abort, bytes, limit)) ==
+	    0)
 		return 0;
 	if (errno == EFBIG)
-		buf_printf(error, "%s is over %zu MiB; name the file in the prompt and let the agent read it", name_of(path), limit >> 20);
+		buf_printf(
+			error,
+			"%s is over %zu MiB; name the file in the prompt and let the agent read it",
+			name_of(path), limit >> 20);
 	else
 		buf_printf(error, "cannot read %s: %s", path, strerror(errno));
 	return -1;
 }
 
-static int attach(const struct abort *abort, const char *path, struct buf *text, json_t *images, struct buf *error)
+static int attach(const struct abort *abort, const char *path, struct buf *text, json_t *images,
+		  struct buf *error)
 {
 	bool is_stdin = !strcmp(path, "-");
 	struct buf bytes = { 0 }, why = { 0 };
 	int result = read_input(abort, path, RECORD_SIZE_MAX, &bytes, error);
 
 	if (result == 0 && image_type(buf_span(&bytes))) {
-		if ((result = json_array_append_new(images, image_block(buf_span(&bytes), &why))) < 0)
+		if ((result = json_array_append_new(images, image_block(buf_span(&bytes), &why))) <
+		    0)
 			buf_printf(error, "%s: %s", name_of(path), why.data);
 	} else if (result == 0) {
 		buf_add_text(text, text->len ? "\n\n" : "");
@@ -78,10 +85,12 @@ static int attach(const struct abort *abort, const char *path, struct buf *text,
 /* "@alice says hi", in quotes, is a sentence. */
 static bool names_file(const char *operand)
 {
-	return operand[0] == '@' && operand[1] && (!strpbrk(operand, " \n") || access(operand + 1, F_OK) == 0);
+	return operand[0] == '@' && operand[1] &&
+	       (!strpbrk(operand, " \n") || access(operand + 1, F_OK) == 0);
 }
 
-json_t *prompt_compose(const struct abort *abort, const struct list *operands, bool use_stdin, struct buf *error)
+json_t *prompt_compose(const struct abort *abort, const struct list *operands, bool use_stdin,
+		       struct buf *error)
 {
 	struct buf text = { 0 };
 	json_t *content = json_array();
@@ -114,7 +123,8 @@ json_t *prompt_read_messages(const struct abort *abort, const char *path, struct
 	json_t *messages = NULL;
 
 	/* Events repeat each message several times, so the stream may be larger than a record. */
-	if (read_input(abort, path, (size_t)8 * RECORD_SIZE_MAX, &bytes, error) == 0 && !(messages = message_input_parse(&bytes, &why)))
+	if (read_input(abort, path, (size_t)8 * RECORD_SIZE_MAX, &bytes, error) == 0 &&
+	    !(messages = message_input_parse(&bytes, &why)))
 		buf_printf(error, "%s, %s", name_of(path), why.data);
 	buf_release(&bytes);
 	buf_release(&why);

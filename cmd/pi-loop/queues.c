@@ -85,23 +85,30 @@ static const char *fault_of(const json_t *reply)
 
 static bool is_news(const struct agent *agent, const struct delivery *delivery, size_t index)
 {
-	return !delivery->ids || !session_has_queue_id(&agent->session, json_array_get(delivery->ids, index));
+	return !delivery->ids ||
+	       !session_has_queue_id(&agent->session, json_array_get(delivery->ids, index));
 }
 
 static void take_once(struct agent *agent, enum queue queue, struct delivery *delivery)
 {
-	const char *mode = json_get_string(agent->settings, queue == QUEUE_STEER ? "steering-mode" : "follow-up-mode", "one-at-a-time");
-	json_t *reply = ask_new(agent, json_pack("{s:s, s:s, s:s}", "type", "take", "queue",
-						 queue == QUEUE_STEER ? SPOOL_STEER : SPOOL_FOLLOW_UP, "mode", mode));
+	const char *mode = json_get_string(
+		agent->settings, queue == QUEUE_STEER ? "steering-mode" : "follow-up-mode",
+		"one-at-a-time");
+	json_t *reply =
+		ask_new(agent, json_pack("{s:s, s:s, s:s}", "type", "take", "queue",
+					 queue == QUEUE_STEER ? SPOOL_STEER : SPOOL_FOLLOW_UP,
+					 "mode", mode));
 	json_t *messages = json_object_get(reply, "messages");
 	json_t *ids = json_object_get(reply, "ids");
 	struct buf error = { 0 };
 
 	if (fault_of(reply)) {
-		buf_printf(&error, "the queue stage (%s) gave a wrong reply: %s", agent->queues.stage.command, fault_of(reply));
+		buf_printf(&error, "the queue stage (%s) gave a wrong reply: %s",
+			   agent->queues.stage.command, fault_of(reply));
 		agent_fail(agent, &error);
 	} else if (json_array_size(messages)) {
-		*delivery = (struct delivery){ queue, json_incref(messages), json_is_array(ids) ? json_incref(ids) : NULL };
+		*delivery = (struct delivery){ queue, json_incref(messages),
+					       json_is_array(ids) ? json_incref(ids) : NULL };
 	}
 	json_decref(reply);
 }
@@ -117,8 +124,8 @@ bool queues_take(struct agent *agent, enum queue queue, struct delivery *deliver
 			found |= is_news(agent, delivery, i);
 		if (found)
 			break;
-		/* Delivered before a crash, but not acknowledged. A stage that offers the same again
-		 * has nothing more. */
+		/* Delivered before a crash, but not acknowledged. A stage that offers the same
+		 * again has nothing more. */
 		bool exhausted = !delivery->messages || json_equal(skipped, delivery->ids);
 		if (!exhausted)
 			acknowledge(agent, delivery->ids);
@@ -136,7 +143,8 @@ void queues_deliver(struct agent *agent, struct delivery *delivery)
 {
 	for (size_t i = 0; i < json_array_size(delivery->messages); i++)
 		if (is_news(agent, delivery, i))
-			agent_add_message(agent, json_array_get(delivery->messages, i), json_array_get(delivery->ids, i), false);
+			agent_add_message(agent, json_array_get(delivery->messages, i),
+					  json_array_get(delivery->ids, i), false);
 	acknowledge(agent, delivery->ids);
 	delivery_release(delivery);
 	queues_announce(agent);

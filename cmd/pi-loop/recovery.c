@@ -25,12 +25,16 @@ int64_t recovery_delay_ms(const struct agent *agent, struct setback setback, int
 	return delay_ms < DELAY_MAX_MS ? delay_ms : DELAY_MAX_MS;
 }
 
-void recovery_back_off(struct agent *agent, const char *event_type, int attempt, int64_t delay_ms, const char *why)
+void recovery_back_off(struct agent *agent, const char *event_type, int attempt, int64_t delay_ms,
+		       const char *why)
 {
 	outlet_emit_new(&agent->outlet,
-			json_pack("{s:s, s:i, s:I, s:I, s:s}", "type", event_type, "attempt", attempt, "maxAttempts",
-				  (json_int_t)agent->config->loop.max_retries, "delayMs", (json_int_t)delay_ms, "errorMessage", why));
-	for (int64_t end = clock_monotonic_ms() + delay_ms; !agent_aborted(agent) && clock_monotonic_ms() < end;)
+			json_pack("{s:s, s:i, s:I, s:I, s:s}", "type", event_type, "attempt",
+				  attempt, "maxAttempts",
+				  (json_int_t)agent->config->loop.max_retries, "delayMs",
+				  (json_int_t)delay_ms, "errorMessage", why));
+	for (int64_t end = clock_monotonic_ms() + delay_ms;
+	     !agent_aborted(agent) && clock_monotonic_ms() < end;)
 		if (!queues_announce(agent))
 			reactor_wait(end);
 }
@@ -39,8 +43,10 @@ void recovery_back_off(struct agent *agent, const char *event_type, int attempt,
 static void end_retries(struct agent *agent, const char *final_error)
 {
 	if (agent->model.retries)
-		outlet_emit_new(&agent->outlet, json_pack("{s:s, s:b, s:i, s:s*}", "type", "auto_retry_end", "success", !final_error,
-							  "attempt", agent->model.retries, "finalError", final_error));
+		outlet_emit_new(&agent->outlet,
+				json_pack("{s:s, s:b, s:i, s:s*}", "type", "auto_retry_end",
+					  "success", !final_error, "attempt", agent->model.retries,
+					  "finalError", final_error));
 	agent->model.retries = 0;
 }
 
@@ -48,10 +54,12 @@ static void end_retries(struct agent *agent, const char *final_error)
 static bool is_silent_overflow(const struct agent *agent, const json_t *reply)
 {
 	const json_t *usage = json_object_get(reply, "usage");
-	double input = json_number_value(json_object_get(usage, "input")) + json_number_value(json_object_get(usage, "cacheRead"));
+	double input = json_number_value(json_object_get(usage, "input")) +
+		       json_number_value(json_object_get(usage, "cacheRead"));
 
-	return json_member_is(reply, "stopReason", "length") && !json_get_integer(usage, "output", 0) &&
-	       agent->model.window > 0 && input >= 0.99 * (double)agent->model.window;
+	return json_member_is(reply, "stopReason", "length") &&
+	       !json_get_integer(usage, "output", 0) && agent->model.window > 0 &&
+	       input >= 0.99 * (double)agent->model.window;
 }
 
 void recovery_note_success(struct agent *agent, const json_t *reply)
@@ -78,7 +86,8 @@ static void drop_last(struct agent *agent)
 	struct session *session = &agent->session;
 	struct buf error = { 0 };
 
-	if (session_branch(session, session_at(session, session->length - 1)->parent, "retry", NULL, &error) < 0)
+	if (session_branch(session, session_at(session, session->length - 1)->parent, "retry", NULL,
+			   &error) < 0)
 		agent_fail(agent, &error);
 }
 
@@ -86,7 +95,8 @@ void recovery_drop_failed(struct agent *agent)
 {
 	const struct session *session = &agent->session;
 
-	while (!agent_halted(agent) && session->length && session_at(session, session->length - 1)->failed)
+	while (!agent_halted(agent) && session->length &&
+	       session_at(session, session->length - 1)->failed)
 		drop_last(agent);
 }
 
@@ -94,7 +104,8 @@ static bool can_compact(const struct agent *agent)
 {
 	const struct session *session = &agent->session;
 
-	return agent->model.setback.kind == ERROR_OVERFLOW && !agent->model.overflowed && is_on(agent, "auto-compact") &&
+	return agent->model.setback.kind == ERROR_OVERFLOW && !agent->model.overflowed &&
+	       is_on(agent, "auto-compact") &&
 	       session_at(session, session->length - 1)->role == ROLE_ASSISTANT &&
 	       compaction_is_possible(agent, session->length - 1);
 }
@@ -113,7 +124,8 @@ json_t *recovery_run(struct agent *agent, struct delivery *prompt)
 		if (again)
 			drop_last(agent);
 		if (delay_ms >= 0) {
-			recovery_back_off(agent, "auto_retry_start", ++model->retries, delay_ms, why);
+			recovery_back_off(agent, "auto_retry_start", ++model->retries, delay_ms,
+					  why);
 		} else if (again && !agent_halted(agent)) {
 			model->overflowed = true;
 			compaction_run(agent, COMPACTION_OVERFLOW, NULL);

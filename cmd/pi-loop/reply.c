@@ -17,7 +17,9 @@ static size_t complete_calls(json_t *content)
 			continue;
 		const char *id = json_get_string(block, "id", "");
 		if (!*id || json_object_get(ids, id))
-			json_object_set_new(block, "id", json_textf("call_%llx_%u", (long long)clock_wall_ms(), ++made_up));
+			json_object_set_new(
+				block, "id",
+				json_textf("call_%llx_%u", (long long)clock_wall_ms(), ++made_up));
 		json_object_set_new(ids, json_get_string(block, "id", ""), json_null());
 		if (!json_get_string(block, "name", NULL))
 			json_object_set_new(block, "name", json_string(""));
@@ -35,8 +37,10 @@ static void complete_usage(json_t *reply)
 
 	json_object_update_recursive(usage, given);
 	if (!json_object_get(given, "totalTokens")) {
-		double total = json_number_value(json_object_get(usage, "input")) + json_number_value(json_object_get(usage, "output")) +
-			       json_number_value(json_object_get(usage, "cacheRead")) + json_number_value(json_object_get(usage, "cacheWrite"));
+		double total = json_number_value(json_object_get(usage, "input")) +
+			       json_number_value(json_object_get(usage, "output")) +
+			       json_number_value(json_object_get(usage, "cacheRead")) +
+			       json_number_value(json_object_get(usage, "cacheWrite"));
 		json_object_set_new(usage, "totalTokens", json_real(total));
 	}
 	json_object_set_new(reply, "usage", usage);
@@ -44,11 +48,14 @@ static void complete_usage(json_t *reply)
 
 static const char *stop_reason_of(const json_t *record, const json_t *reply, bool has_calls)
 {
-	const char *said = json_get_string(reply, "stopReason", json_get_string(record, "reason", ""));
+	const char *said =
+		json_get_string(reply, "stopReason", json_get_string(record, "reason", ""));
 
 	if (json_member_is(record, "type", "error"))
 		return strcmp(said, "aborted") ? "error" : said;
-	return options_is_choice("stop|length|toolUse|error|aborted", said) ? said : has_calls ? "toolUse" : "stop";
+	return options_is_choice("stop|length|toolUse|error|aborted", said) ? said
+	       : has_calls                                                  ? "toolUse"
+									    : "stop";
 }
 
 json_t *reply_from_record(json_t *record, const struct partial *partial, struct buf *error)
@@ -64,15 +71,21 @@ json_t *reply_from_record(json_t *record, const struct partial *partial, struct 
 		json_decref(streamed);
 	}
 	if (!usable || !message_tidy_content(reply)) {
-		buf_add_text(error, "the llm stage ended its reply without a usable \"message\"; see pi-stages(7)");
+		buf_add_text(error, "the llm stage ended its reply without a usable \"message\"; "
+				    "see pi-stages(7)");
 		json_decref(reply);
 		return NULL;
 	}
 	json_object_set_new(reply, "role", json_string("assistant"));
 	bool has_calls = complete_calls(json_object_get(reply, "content")) > 0;
-	json_object_set_new(reply, "stopReason", json_string(stop_reason_of(record, reply, has_calls)));
+	json_object_set_new(reply, "stopReason",
+			    json_string(stop_reason_of(record, reply, has_calls)));
 	if (message_failed(reply) && !*json_get_string(reply, "errorMessage", ""))
-		json_object_set_new(reply, "errorMessage", json_is_string(given) ? json_incref(given) : json_string("the llm stage reported an error without a message"));
+		json_object_set_new(
+			reply, "errorMessage",
+			json_is_string(given)
+				? json_incref(given)
+				: json_string("the llm stage reported an error without a message"));
 	complete_usage(reply);
 	json_set_default_new(reply, "timestamp", json_integer(clock_wall_ms()));
 	return reply;

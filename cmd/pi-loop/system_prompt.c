@@ -6,10 +6,11 @@
 #include "alloc.h"
 #include "text_file.h"
 
-#define DEFAULT_PROMPT                                                                              \
-	"You are a coding agent, working on the user's machine through the tools you are given.\n"   \
-	"Look before you change anything, keep changes small, and check that they work.\n"           \
-	"Messages from the user may arrive while you work; the newest one outranks earlier ones.\n" \
+#define DEFAULT_PROMPT                                                                             \
+	"You are a coding agent, working on the user's machine through the tools you are given.\n" \
+	"Look before you change anything, keep changes small, and check that they work.\n"         \
+	"Messages from the user may arrive while you work; the newest one outranks earlier "       \
+	"ones.\n"                                                                                  \
 	"Answer briefly, and say plainly what you did not finish or could not check."
 
 static void start_paragraph(struct buf *out)
@@ -19,14 +20,16 @@ static void start_paragraph(struct buf *out)
 	buf_add_text(out, out->len ? "\n\n" : "");
 }
 
-/* A file that can't be read is reported and left out: it may be far above the user's own folders. */
+/* A file that can't be read is reported and left out: it may be far above the user's own folders.
+ */
 static void add_context_file(struct buf *out, struct span folder)
 {
 	char *path = xformat("%.*s/AGENTS.md", (int)folder.len, folder.data);
 	struct buf text = { 0 }, error = { 0 };
 	struct stat status;
 
-	if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && text_file_read(path, &text, &error) < 0)
+	if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+	    text_file_read(path, &text, &error) < 0)
 		complain("left out %s", error.data);
 	struct span instructions = span_trim(buf_span(&text));
 	if (instructions.len) {
@@ -39,7 +42,8 @@ static void add_context_file(struct buf *out, struct span folder)
 	free(path);
 }
 
-int system_prompt_build(const struct config *config, const char *custom, struct buf *out, struct buf *error)
+int system_prompt_build(const struct config *config, const char *custom, struct buf *out,
+			struct buf *error)
 {
 	const struct list *appended = &config->loop.appended_prompts;
 	char *cwd = realpath(".", NULL);

@@ -19,16 +19,19 @@ void tools_start(struct agent *agent)
 	tools->stage_count = options->tool_cmds.count ? options->tool_cmds.count : 1;
 	tools->stages = xcalloc(tools->stage_count, sizeof(*tools->stages));
 	for (size_t i = 0; i < options->tool_cmds.count; i++)
-		stage_init(&tools->stages[i], &agent->abort.host, "tool stage", options->tool_cmds.items[i]);
+		stage_init(&tools->stages[i], &agent->abort.host, "tool stage",
+			   options->tool_cmds.items[i]);
 	if (!options->tool_cmds.count)
-		stage_init_sibling(tools->stages, &agent->abort.host, "tool stage", "pi-tool", true);
+		stage_init_sibling(tools->stages, &agent->abort.host, "tool stage", "pi-tool",
+				   true);
 	for (size_t i = 0; i < tools->stage_count; i++) {
 		struct stage *stage = &tools->stages[i];
 
 		/* Named among other stages, pi-tool is still ours, and as fast. */
 		if (!strcmp(stage->command, "pi-tool")) {
 			stage_release(stage);
-			stage_init_sibling(stage, &agent->abort.host, "tool stage", "pi-tool", true);
+			stage_init_sibling(stage, &agent->abort.host, "tool stage", "pi-tool",
+					   true);
 			for (size_t dir = 0; dir < options->tool_dirs.count; dir++) {
 				list_add(&stage->argv, "--tool-dir");
 				list_add(&stage->argv, options->tool_dirs.items[dir]);
@@ -65,7 +68,8 @@ static void add(struct tools *tools, struct stage *stage, json_t *definition)
 	};
 	json_object_del(definition, "optional");
 	json_set_default_new(definition, "description", json_string(""));
-	json_set_default_new(definition, "parameters", json_pack("{s:s, s:{}}", "type", "object", "properties"));
+	json_set_default_new(definition, "parameters",
+			     json_pack("{s:s, s:{}}", "type", "object", "properties"));
 }
 
 static void list(struct agent *agent, struct stage *stage)
@@ -79,7 +83,10 @@ static void list(struct agent *agent, struct stage *stage)
 		if ((usable = *json_get_string(json_array_get(definitions, i), "name", "")))
 			add(&agent->tools, stage, json_array_get(definitions, i));
 	if (reply && !usable)
-		buf_printf(&error, "the tool stage (%s) must answer {\"type\":\"list\"} with {\"type\":\"tools\",\"tools\":[{\"name\":...}]}", stage->command);
+		buf_printf(&error,
+			   "the tool stage (%s) must answer {\"type\":\"list\"} with "
+			   "{\"type\":\"tools\",\"tools\":[{\"name\":...}]}",
+			   stage->command);
 	if (!usable)
 		agent_fail(agent, &error);
 	json_decref(reply);

@@ -1,0 +1,133 @@
+/* pi-compact: summarise old messages, as a stage of pi-loop or for a stored session. */
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "llm_options.h"
+#include "loop_options.h"
+#include "message.h"
+#include "summarise.h"
+
+struct invocation {
+	const char *session, *llm_cmd;
+	bool continue_latest, json;
+	long context_window;
+	struct model_options model;
+	struct llm_options llm;
+	struct list loop_arguments, llm_arguments, instructions;
+};
+
+#define AT(field) offsetof(struct invocation, field)
+
+static const struct option option_table[] = {
+	{ "session", 's', OPTION_TEXT, AT(session), "NAME|FILE", "compact this session" },
+	{ "continue", 'c', OPTION_FLAG, AT(continue_latest), NULL,
+	  "compact this directory's latest session" },
+	{ "json", 0, OPTION_FLAG, AT(json), NULL, "print events, even on a terminal" },
+	{ "llm-cmd", 0, OPTION_TEXT, AT(llm_cmd), "COMMAND", "replace pi-llm" },
+	{ "context-window", 0, OPTION_COUNT, AT(context_window), "TOKENS", "the model's window" },
+	{ 0 },
+};
+
+/* Writing to a session takes its lock, retries and abort, which are pi-loop's. */
+static _Noreturn void compact_session(const struct invocation *call)
+{
+	struct list argv = { 0 };
+
+	list_add(&argv, program_sibling("pi-loop"));
+	list_add(&argv, "--compact");
+	list_add(&argv, "--no-tools");
+	list_add_all(&argv, &call->loop_arguments);
+	list_add_all(&argv, &call->llm_arguments);
+	list_add(&argv, "--");
+	list_add_all(&argv, &call->instructions);
+	execvp(argv.items[0], (char *const *)argv.items);
+	die(EXIT_ERROR, "cannot run pi-loop: %s; install it beside this program or on PATH",
+	    strerror(errno));
+}
+
+/* Returns the exit status. An error is pi-loop's to report, unless a person piped messages in. */
+static int answer(struct stage *llm, const struct invocation *call, json_t *request, bool is_stage)
+{
+	char *instructions = list_join(&call->instructions, " ");
+
+	json_set_default_new(request, "model",
+			     call->model.model ? json_text(span_of(call->model.model)) : NULL);
+	json_set_default_new(request, "thinkingLevel", json_string(call->model.thinking));
+	json_set_default_new(request, "contextWindow", json_integer(call->context_window));
+	json_set_default_new(request, "instructions", json_text(span_of(instructions)));
+	free(instructions);
+
+	json_t *reply = summarise(llm, request);
+	bool failed = !is_stage && json_member_is(reply, "type", "error");
+	if (failed)
+		complain("%s", json_get_string(json_object_get(reply, "error"), "errorMessage",
+					       "the model failed"));
+	return record_write_new(STDOUT_FILENO, reply) < 0 || failed ? EXIT_ERROR : EXIT_OK;
+}
+
+static int serve(struct stage *llm, const struct invocation *call)
+{
+	json_t *loose = json_pack("{s:[]}", "messages");
+	struct record_reader reader = { 0 };
+	enum record_status status;
+	struct span text;
+	bool is_stage = false;
+	int exit_status = EXIT_OK;
+
+	while (!exit_status && (status = record_read(&reader, STDIN_FILENO, &text)) != RECORD_END) {
+		if (status == RECORD_BAD)
+			die(EXIT_USAGE, "standard input, %s", reader.error);
+		json_t *record = json_parse(text, NULL);
+
+		if (json_is_array(json_object_get(record, "messages")))
+			exit_status = answer(llm, call, record, is_stage = true);
+		else if (message_fault(record))
+			die(EXIT_USAGE, "standard input, line %zu: %s", reader.line,
+			    message_fault(record));
+		else
+			json_array_append(json_object_get(loose, "messages"), record);
+		json_decref(record);
+	}
+	if (!is_stage)
+		exit_status = answer(llm, call, loose, false);
+	json_decref(loose);
+	record_reader_release(&reader);
+	return exit_status;
+}
+
+int main(int argc, char **argv)
+{
+	static struct invocation call = { .llm = LLM_OPTIONS_DEFAULTS };
+	const struct command_line line = {
+		.usage = "-s SESSION [options] [INSTRUCTIONS...]\n[options] [INSTRUCTIONS...] "
+			 "<MESSAGES",
+		.summary = "Summarise a session's old messages, or those on standard input.",
+		.sets =
+			(const struct option_set[]){
+				{ NULL, option_table, &call, &call.loop_arguments },
+				{ "Model", model_option_table, &call.model, &call.loop_arguments },
+				{ NULL, llm_option_table, &call.llm, &call.llm_arguments },
+				{ 0 },
+			},
+	};
+	struct stage_host host = { 0 };
+	struct stage llm;
+
+	program_start("pi-compact", argv[0]);
+	call.instructions = options_parse(&line, argc, argv);
+	if (call.session || call.continue_latest)
+		compact_session(&call);
+	if (isatty(STDIN_FILENO))
+		die(EXIT_USAGE, "name a session with -s or -c, or pipe messages in");
+
+	stage_init(&llm, &host, "llm stage", call.llm_cmd);
+	if (!llm.name) {
+		stage_init_sibling(&llm, &host, "llm stage", "pi-llm", true);
+		list_add_all(&llm.argv, &call.llm_arguments);
+	}
+	int status = serve(&llm, &call);
+	stage_dismiss(&llm);
+	job_await_abandoned(&(int64_t){ clock_monotonic_ms() + GROUP_GRACE_MS });
+	return status;
+}

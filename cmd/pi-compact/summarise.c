@@ -1,0 +1,148 @@
+#include "summarise.h"
+
+#include "digest.h"
+#include "message.h"
+#include "scan.h"
+#include "utf8.h"
+
+#define SYSTEM_PROMPT                                                                              \
+	"You write handover notes. You are shown a record of a conversation between a user and "   \
+	"an "                                                                                      \
+	"agent. Do not answer it or carry it on; only summarise it."
+
+#define TASK                                                                                       \
+	"Write a summary from which the agent can go on without the record. Under short "          \
+	"headings, "                                                                               \
+	"give: the user's goal and every constraint they stated; what is done; what is under "     \
+	"way; "                                                                                    \
+	"decisions and their reasons; files read and changed; the next steps. Keep paths, names, " \
+	"commands and error messages exact. Keep all of an earlier summary that still holds."
+
+enum {
+	BYTES_PER_TOKEN = 3, /* a cautious guess; an overflow corrects it */
+	PIECE_SIZE_MIN = 1024,
+};
+
+static json_t *failure(struct span why)
+{
+	return json_pack("{s:s, s:{s:o}}", "type", "error", "error", "errorMessage",
+			 json_text(why));
+}
+
+/* Returns the reply's last record. */
+static json_t *ask_new(struct stage *llm, json_t *request)
+{
+	struct buf error = { 0 };
+	json_t *last = stage_ask_new(llm, request, &error);
+
+	if (!last)
+		last = failure(buf_span(&error));
+	buf_release(&error);
+	return last;
+}
+
+static bool is_stream_event(struct span record, void *context)
+{
+	struct span type = scan_member(record, "type");
+
+	(void)context;
+	return !scan_string_is(type, "done") && !scan_string_is(type, "error");
+}
+
+static json_t *request_for(const json_t *request, struct span summary, struct span piece)
+{
+	const char *instructions = json_get_string(request, "instructions", "");
+	struct buf prompt = { 0 };
+
+	if (summary.len)
+		buf_printf(&prompt, "<earlier-summary>\n%s\n</earlier-summary>\n\n", summary.data);
+	buf_add_text(&prompt, "<record>\n");
+	buf_add(&prompt, piece);
+	buf_printf(&prompt, "</record>\n\n" TASK "%s%s", *instructions ? "\n\nThe user adds: " : "",
+		   instructions);
+	json_t *message = message_user_new(message_text_content(buf_span(&prompt)));
+	buf_release(&prompt);
+	return json_pack("{s:O*, s:O*, s:O*, s:s, s:[], s:[o]}", "model",
+			 json_object_get(request, "model"), "thinkingLevel",
+			 json_object_get(request, "thinkingLevel"), "sessionId",
+			 json_object_get(request, "sessionId"), "systemPrompt", SYSTEM_PROMPT,
+			 "tools", "messages", message);
+}
+
+static void add_usage(json_t *total, json_t *usage)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach (total, key, value) {
+		if (json_is_object(value))
+			add_usage(value, json_object_get(usage, key));
+		else
+			json_object_set_new(
+				total, key,
+				json_real(json_number_value(value) +
+					  json_number_value(json_object_get(usage, key))));
+	}
+}
+
+/* Puts the reply's text in *summary and returns NULL, or returns a new error record. */
+static json_t *take_summary(json_t *last, struct buf *summary, json_t *usage)
+{
+	const json_t *message = json_object_get(last, "message");
+	const char *stop_reason =
+		json_get_string(message, "stopReason", json_get_string(last, "reason", ""));
+
+	if (json_member_is(last, "type", "error"))
+		return json_incref(last);
+	if (message_failed(message))
+		return failure(
+			span_of(json_get_string(message, "errorMessage", "the model failed")));
+	if (!strcmp(stop_reason, "length"))
+		return failure(
+			span_of("the summary was cut off at the output limit; raise --max-tokens"));
+	buf_clear(summary);
+	message_add_text(summary, message);
+	add_usage(usage, json_object_get(message, "usage"));
+	return span_trim(buf_span(summary)).len
+		       ? NULL
+		       : failure(span_of("the model gave an empty summary"));
+}
+
+/* A record too long for one request goes in pieces, each with the summary of those before. */
+json_t *summarise(struct stage *llm, const json_t *request)
+{
+	const json_t *messages = json_object_get(request, "messages");
+	json_int_t window = json_get_integer(request, "contextWindow", 0);
+	size_t piece_size = window > 0 && window < INT32_MAX
+				    ? (size_t)window / 2 * BYTES_PER_TOKEN + PIECE_SIZE_MIN
+				    : SIZE_MAX;
+	struct buf record = { 0 }, summary = { 0 };
+	json_t *usage = message_empty_usage();
+	json_t *error = NULL;
+
+	llm->take_notice = is_stream_event;
+	llm->trust_reply = true;
+	buf_add(&summary, json_span(json_object_get(request, "previousSummary")));
+	for (size_t i = 0; i < json_array_size(messages); i++)
+		digest_add(&record, json_array_get(messages, i));
+	if (!record.len && !summary.len)
+		error = failure(span_of("there are no messages to summarise"));
+
+	for (struct span rest = buf_span(&record); rest.len && !error;) {
+		struct span piece = utf8_head(rest, piece_size);
+		json_t *last = ask_new(llm, request_for(request, buf_span(&summary), piece));
+
+		if (json_member_is(last, "errorKind", "overflow") && piece.len > PIECE_SIZE_MIN)
+			piece_size = piece.len / 2;
+		else if (!(error = take_summary(last, &summary, usage)))
+			rest = span_from(rest, piece.len);
+		json_decref(last);
+	}
+	json_t *reply = error ? error
+			      : json_pack("{s:s, s:o, s:O}", "type", "summary", "summary",
+					  json_text(span_trim(buf_span(&summary))), "usage", usage);
+	json_decref(usage);
+	buf_release(&record);
+	buf_release(&summary);
+	return reply;
+}

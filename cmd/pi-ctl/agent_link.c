@@ -1,0 +1,65 @@
+#include "agent_link.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "record.h"
+
+bool link_enter(const struct ctl *ctl)
+{
+	return ctl->dir.lock_fd >= 0 && lock_wait(ctl->dir.lock_fd, LOCK_GATE) == 0 &&
+	       lock_is_held(ctl->dir.lock_fd, LOCK_RUN, NULL);
+}
+
+void link_leave(const struct ctl *ctl)
+{
+	lock_release(ctl->dir.lock_fd, LOCK_GATE);
+}
+
+int link_send_new(const struct ctl *ctl, json_t *request)
+{
+	int socket_fd = session_dir_connect(&ctl->dir);
+
+	if (socket_fd < 0)
+		die(EXIT_ERROR, "cannot reach the agent at %s.d/control: %s", ctl->path,
+		    strerror(errno));
+	record_write_new(socket_fd, request);
+	return socket_fd;
+}
+
+json_t *link_reply(int socket_fd)
+{
+	struct record_reader reader = { 0 };
+	struct span record;
+	json_t *reply = record_read(&reader, socket_fd, &record) == RECORD_READY
+				? json_parse(record, NULL)
+				: NULL;
+
+	record_reader_release(&reader);
+	close(socket_fd);
+	return reply;
+}
+
+void link_load(struct ctl *ctl, bool writable)
+{
+	struct buf error = { 0 };
+
+	if (session_open(&ctl->session, ctl->path, writable, &error) < 0)
+		die(EXIT_ERROR, "%s", error.data);
+	/* A line that a run is just writing looks torn. */
+	bool being_written =
+		ctl->session.ends_mid_line && lock_is_held(ctl->dir.lock_fd, LOCK_RUN, NULL);
+	if (ctl->session.damaged_lines > being_written)
+		complain("%s: skipped %zu damaged line(s), as a crash can leave", ctl->path,
+			 ctl->session.damaged_lines);
+}
+
+json_t *link_settings(const struct ctl *ctl)
+{
+	struct buf error = { 0 };
+	json_t *settings = session_dir_settings(ctl->path, &error);
+
+	if (!settings)
+		die(EXIT_ERROR, "%s", error.data);
+	return settings;
+}

@@ -1,0 +1,19 @@
+/* Reaching a session's agent, running or not. Each function exits with a message on failure. */
+#ifndef PI_CTL_AGENT_LINK_H
+#define PI_CTL_AGENT_LINK_H
+
+#include "ctl.h"
+
+/* Takes the gate, so that no run starts or ends until link_leave(); says whether one is on. */
+bool link_enter(const struct ctl *ctl);
+void link_leave(const struct ctl *ctl);
+/* Inside the gate: sends the running agent a request, which it steals, and returns the socket. */
+int link_send_new(const struct ctl *ctl, json_t *request);
+/* The one reply, a new reference, or NULL if the agent died first. Closes the socket. */
+json_t *link_reply(int socket_fd);
+/* Reads the session into ctl->session. Only inside the gate, with no run on, is it `writable`. */
+void link_load(struct ctl *ctl, bool writable);
+/* A new reference to the stored settings. */
+json_t *link_settings(const struct ctl *ctl);
+
+#endif

@@ -1,0 +1,180 @@
+/* The commands that write an agent's state. Only one process ever writes a session, so a running
+ * agent is told and does it itself. None waits for that: it may be the agent's own hook asking. */
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "agent_link.h"
+#include "file.h"
+#include "llm_options.h"
+#include "loop_options.h"
+#include "message_input.h"
+#include "record.h"
+#include "session_upkeep.h"
+#include "spool.h"
+#include "text_file.h"
+
+static const struct setting {
+	const char *key;
+	const char *choices; /* NULL: any text */
+} settings[] = {
+	{ "model", NULL },
+	{ "thinking", THINKING_LEVELS },
+	{ "tools", NULL },
+	{ "system-prompt", NULL },
+	{ "steering-mode", QUEUE_MODES },
+	{ "follow-up-mode", QUEUE_MODES },
+	{ "auto-compact", "on|off" },
+	{ "auto-retry", "on|off" },
+	{ "name", NULL },
+};
+
+static const struct setting *find_setting(const char *key)
+{
+	struct buf keys = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(settings); i++)
+		if (!strcmp(settings[i].key, key))
+			return &settings[i];
+	for (size_t i = 0; i < COUNT_OF(settings); i++)
+		buf_printf(&keys, "%s%s", i ? ", " : "", settings[i].key);
+	die(EXIT_USAGE, "there is no setting '%s'; there are %s", key, keys.data);
+}
+
+/* Leaves the gate. */
+static void tell_agent_new(const struct ctl *ctl, json_t *request)
+{
+	int socket_fd = link_send_new(ctl, request);
+
+	link_leave(ctl);
+	json_decref(link_reply(socket_fd));
+}
+
+/* Steals value; NULL removes the setting. */
+static int store_setting(struct ctl *ctl, const char *key, json_t *value)
+{
+	bool running = link_enter(ctl);
+	json_t *stored = link_settings(ctl);
+
+	if (value)
+		json_object_set(stored, key, value);
+	else
+		json_object_del(stored, key);
+	if (session_dir_save_settings(&ctl->dir, stored) < 0)
+		die(EXIT_ERROR, "cannot write to %s.d: %s", ctl->path, strerror(errno));
+	if (running)
+		tell_agent_new(ctl, json_pack("{s:s, s:s, s:O?}", "type", "set", "key", key,
+					      "value", value));
+	json_decref(stored);
+	json_decref(value);
+	return EXIT_OK;
+}
+
+int ctl_set(struct ctl *ctl)
+{
+	const struct setting *setting = find_setting(ctl->words.items[0]);
+	const char *value = ctl->words.items[1];
+	struct buf text = { 0 }, error = { 0 };
+
+	if (setting->choices && !options_is_choice(setting->choices, value))
+		die(EXIT_USAGE, "%s takes %s, not '%s'", setting->key, setting->choices, value);
+	if (!*value && !strcmp(setting->key, "model"))
+		die(EXIT_USAGE,
+		    "model takes PROVIDER/ID; 'pi-ctl unset model' goes back to the default");
+	if (strcmp(setting->key, "system-prompt") != 0)
+		buf_add_text(&text, value);
+	else if (text_file_or_literal(value, &text, &error) < 0)
+		die(EXIT_USAGE, "%s", error.data);
+	json_t *string = json_text(buf_span(&text));
+	buf_release(&text);
+	return store_setting(ctl, setting->key, string);
+}
+
+int ctl_unset(struct ctl *ctl)
+{
+	return store_setting(ctl, find_setting(ctl->words.items[0])->key, NULL);
+}
+
+static void read_messages(const struct ctl *ctl, struct buf *lines)
+{
+	struct buf text = { 0 }, error = { 0 };
+
+	for (size_t i = 0; i < ctl->words.count; i++)
+		buf_printf(&text, "%s\n", ctl->words.items[i]);
+	if (!ctl->words.count && isatty(STDIN_FILENO))
+		complain("type the messages as JSON, then Ctrl-D");
+	if (!ctl->words.count &&
+	    file_read_all(STDIN_FILENO, &text, (size_t)8 * RECORD_SIZE_MAX) < 0)
+		die(EXIT_ERROR, "cannot read standard input: %s", strerror(errno));
+	json_t *messages = message_input_parse(&text, &error);
+	if (!messages)
+		die(EXIT_USAGE, "%s, %s", ctl->words.count ? "the arguments" : "standard input",
+		    error.data);
+	/* Most often a filter before us has failed, and its silence must not wipe the transcript.
+	 */
+	if (!json_array_size(messages))
+		die(EXIT_USAGE,
+		    "no messages were given; to empty the transcript, use 'pi-ctl reset'");
+	for (size_t i = 0; i < json_array_size(messages); i++) {
+		json_add(lines, json_array_get(messages, i));
+		buf_add_char(lines, '\n');
+	}
+	json_decref(messages);
+}
+
+static void apply_spooled(struct ctl *ctl)
+{
+	struct buf error = { 0 };
+
+	link_load(ctl, true);
+	if (session_close_open_calls(&ctl->session, &error) < 0 ||
+	    session_apply_changes(&ctl->session, &ctl->dir, &error) < 0)
+		die(EXIT_ERROR, "%s", error.data);
+}
+
+static int change_transcript(struct ctl *ctl, const char *kind)
+{
+	struct buf lines = { 0 };
+
+	read_messages(ctl, &lines);
+	bool running = link_enter(ctl);
+	if (spool_add(&ctl->dir, kind, buf_span(&lines)) < 0)
+		die(EXIT_ERROR, "nothing was changed: cannot write to %s.d: %s", ctl->path,
+		    strerror(errno));
+	buf_release(&lines);
+	if (running)
+		tell_agent_new(ctl, json_pack("{s:s}", "type", "changed"));
+	else
+		apply_spooled(ctl);
+	return EXIT_OK;
+}
+
+int ctl_append(struct ctl *ctl)
+{
+	return change_transcript(ctl, SPOOL_APPEND);
+}
+
+int ctl_replace(struct ctl *ctl)
+{
+	return change_transcript(ctl, SPOOL_REPLACE);
+}
+
+int ctl_reset(struct ctl *ctl)
+{
+	struct buf error = { 0 };
+
+	if (link_enter(ctl))
+		die(EXIT_BUSY, "an agent is running on %s; end it first with 'pi-ctl abort'",
+		    ctl->path);
+	apply_spooled(ctl);
+	if (ctl->session.length &&
+	    (session_branch(&ctl->session, NO_ENTRY, "reset", NULL, &error) < 0 ||
+	     session_sync(&ctl->session, &error) < 0))
+		die(EXIT_ERROR, "%s", error.data);
+
+	json_t *ids = spool_list(&ctl->dir, SPOOL_STEER "|" SPOOL_FOLLOW_UP);
+	for (size_t i = 0; i < json_array_size(ids); i++)
+		spool_remove(&ctl->dir, json_string_value(json_array_get(ids, i)));
+	json_decref(ids);
+	return EXIT_OK;
+}

@@ -1,0 +1,37 @@
+/* The commands of pi-ctl. Each returns the exit status, or exits with a message. */
+#ifndef PI_CTL_CTL_H
+#define PI_CTL_CTL_H
+
+#include "list.h"
+#include "session.h"
+#include "session_dir.h"
+
+struct ctl {
+	const char *session_flag, *at, *before;
+	bool json, replace, entries;
+	struct list words; /* after the command */
+
+	char *path;
+	struct session_dir dir;
+	struct session session; /* after ctl_load() */
+};
+
+/* live.c */
+int ctl_state(struct ctl *ctl);
+int ctl_watch(struct ctl *ctl);
+int ctl_abort(struct ctl *ctl);
+int ctl_wait(struct ctl *ctl);
+/* change.c */
+int ctl_set(struct ctl *ctl);
+int ctl_unset(struct ctl *ctl);
+int ctl_append(struct ctl *ctl);
+int ctl_replace(struct ctl *ctl);
+int ctl_reset(struct ctl *ctl);
+/* history.c */
+int ctl_messages(struct ctl *ctl);
+int ctl_stats(struct ctl *ctl);
+int ctl_fork(struct ctl *ctl);
+/* list.c */
+int ctl_list(struct ctl *ctl);
+
+#endif

@@ -1,0 +1,194 @@
+/* The commands that read a session's file. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "agent_link.h"
+#include "alloc.h"
+#include "file.h"
+#include "output.h"
+#include "record.h"
+#include "session_path.h"
+
+static _Noreturn void cannot_read(const struct ctl *ctl)
+{
+	die(EXIT_ERROR, "cannot read %s: %s", ctl->path, strerror(errno));
+}
+
+int ctl_messages(struct ctl *ctl)
+{
+	struct buf line = { 0 };
+
+	link_load(ctl, false);
+	for (size_t position = 0; position < ctl->session.length; position++) {
+		const struct entry *entry = session_at(&ctl->session, position);
+
+		if (ctl->entries) {
+			buf_add_text(&line, "{\"id\":");
+			json_add_string(&line, span_of(entry->id));
+			buf_add_text(&line, ",\"message\":");
+		}
+		if (session_read_message(&ctl->session, entry, &line) < 0)
+			cannot_read(ctl);
+		buf_add_text(&line, ctl->entries ? "}" : "");
+		output_line(&line);
+	}
+	return EXIT_OK;
+}
+
+static json_t *parse_entry(const struct ctl *ctl, const struct entry *entry)
+{
+	struct buf line = { 0 };
+
+	if (session_read_line(&ctl->session, entry, &line) < 0)
+		cannot_read(ctl);
+	json_t *parsed = json_parse(buf_span(&line), NULL);
+	buf_release(&line);
+	return parsed;
+}
+
+/* Counts are doubles, which print as whole numbers and can't overflow. */
+static void add_to(json_t *totals, const char *key, double amount)
+{
+	json_object_set_new(totals, key,
+			    json_real(json_number_value(json_object_get(totals, key)) + amount));
+}
+
+static void count_entry(json_t *stats, const json_t *entry, enum role role)
+{
+	static const char *const kinds[] = { "input", "output", "cacheRead", "cacheWrite" };
+	const json_t *message = json_object_get(entry, "message");
+	const json_t *usage = json_object_get(message ? message : entry, "usage");
+	const json_t *content = json_object_get(message, "content");
+	json_t *tokens = json_object_get(stats, "tokens");
+
+	add_to(stats, "userMessages", role == ROLE_USER);
+	add_to(stats, "assistantMessages", role == ROLE_ASSISTANT);
+	add_to(stats, "toolResults", role == ROLE_TOOL_RESULT);
+	add_to(stats, "totalMessages", message && role != ROLE_NONE);
+	add_to(stats, "toolCalls", 0);
+	for (size_t i = 0; i < json_array_size(content); i++)
+		add_to(stats, "toolCalls",
+		       json_member_is(json_array_get(content, i), "type", "toolCall"));
+	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+		add_to(tokens, kinds[i], json_number_value(json_object_get(usage, kinds[i])));
+		add_to(tokens, "total", json_number_value(json_object_get(usage, kinds[i])));
+	}
+	add_to(stats, "cost",
+	       json_number_value(json_object_get(json_object_get(usage, "cost"), "total")));
+}
+
+int ctl_stats(struct ctl *ctl)
+{
+	const struct session *session = &ctl->session;
+
+	link_load(ctl, false);
+	json_t *stats =
+		json_pack("{s:o, s:O?, s:{}, s:I}", "sessionFile", json_text(span_of(ctl->path)),
+			  "sessionId", json_object_get(session->header, "id"), "tokens",
+			  "contextTokens", (json_int_t)session_context_tokens(session, 0));
+	count_entry(stats, NULL, ROLE_NONE);
+	for (size_t i = 0; i < session->entry_count; i++) {
+		json_t *entry = parse_entry(ctl, &session->entries[i]);
+		count_entry(stats, entry, session->entries[i].role);
+		json_decref(entry);
+	}
+	output_record_new(stats);
+	return EXIT_OK;
+}
+
+static size_t fork_point(const struct ctl *ctl)
+{
+	const char *id = ctl->at ? ctl->at : ctl->before;
+	size_t index = id ? session_find_entry(&ctl->session, id) : ctl->session.entry_count - 1;
+
+	if (ctl->at && ctl->before)
+		die(EXIT_USAGE, "give only one of --at and --before");
+	if (id && index == NO_ENTRY)
+		die(EXIT_USAGE, "there is no entry '%s'; 'pi-ctl messages --entries' shows the ids",
+		    id);
+	return ctl->before ? ctl->session.entries[index].parent : index;
+}
+
+/* An entry in version 3's form, whichever version it was read in. */
+static json_t *modern_entry(const struct ctl *ctl, const struct entry *entry)
+{
+	const struct entry *all = ctl->session.entries;
+	json_t *parsed = parse_entry(ctl, entry);
+	json_t *message = json_object_get(parsed, "message");
+	json_int_t kept_line = json_get_integer(parsed, "firstKeptEntryIndex", 0);
+
+	json_object_set_new(parsed, "id", json_string(entry->id));
+	json_object_set_new(parsed, "parentId",
+			    entry->parent == NO_ENTRY ? json_null()
+						      : json_string(all[entry->parent].id));
+	if (kept_line > 0 && (size_t)kept_line <= ctl->session.entry_count)
+		json_set_default_new(parsed, "firstKeptEntryId",
+				     json_string(all[kept_line - 1].id));
+	json_object_del(parsed, "firstKeptEntryIndex");
+	if (json_member_is(message, "role", "hookMessage"))
+		json_object_set_new(message, "role", json_string("custom"));
+	return parsed;
+}
+
+static int write_branch(const struct ctl *ctl, size_t leaf, int fd)
+{
+	size_t *branch = xcalloc(ctl->session.entry_count, sizeof(*branch));
+	json_t *header = session_new_header();
+	size_t depth = 0;
+
+	for (size_t at = leaf; at != NO_ENTRY; at = ctl->session.entries[at].parent)
+		branch[depth++] = at;
+	json_object_set_new(header, "parentSession", json_text(span_of(ctl->path)));
+	int result = record_write_new(fd, header);
+	while (result == 0 && depth--)
+		result = record_write_new(fd,
+					  modern_entry(ctl, &ctl->session.entries[branch[depth]]));
+	free(branch);
+	return result < 0 ? -1 : fsync(fd);
+}
+
+static void copy_settings(const struct ctl *ctl, const char *path)
+{
+	json_t *settings = link_settings(ctl);
+	struct session_dir dir = { -1, -1 };
+	struct buf error = { 0 };
+
+	json_object_del(settings, "name");
+	if (json_object_size(settings) && (session_dir_open(&dir, path, true, &error) < 0 ||
+					   session_dir_save_settings(&dir, settings) < 0))
+		die(EXIT_ERROR, "cannot copy the settings to %s.d: %s", path, strerror(errno));
+	session_dir_close(&dir);
+	json_decref(settings);
+}
+
+int ctl_fork(struct ctl *ctl)
+{
+	struct buf error = { 0 }, line = { 0 };
+
+	link_load(ctl, false);
+	size_t leaf = fork_point(ctl);
+	char *path = ctl->words.count ? session_path_of(ctl->words.items[0], &error)
+				      : session_path_new(&error);
+	if (!path)
+		die(EXIT_USAGE, "%s", error.data);
+
+	int fd = file_make_parent_dirs(path, 0700) < 0
+			 ? -1
+			 : open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd < 0)
+		die(errno == EEXIST ? EXIT_USAGE : EXIT_ERROR,
+		    "cannot create %s: %s; choose another name", path, strerror(errno));
+	if (write_branch(ctl, leaf, fd) < 0) {
+		complain("cannot write to %s: %s", path, strerror(errno));
+		unlink(path);
+		exit(EXIT_ERROR);
+	}
+	close(fd);
+	copy_settings(ctl, path);
+	buf_add_text(&line, path);
+	free(path);
+	output_line(&line);
+	return EXIT_OK;
+}

@@ -1,0 +1,142 @@
+/* pi-ctl list: running agents, then stored sessions, newest first. */
+#include <dirent.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "alloc.h"
+#include "ctl.h"
+#include "dirs.h"
+#include "output.h"
+#include "registry.h"
+#include "spool.h"
+#include "utf8.h"
+
+/* Adds a row to `rows`, which is keyed by path, unless it is there or is no session. */
+static void add_row(json_t *rows, const char *path, const json_t *running)
+{
+	struct session_dir dir;
+	struct buf error = { 0 };
+	struct stat status = { .st_mtime = time(NULL) };
+
+	if (json_object_get(rows, path) || (stat(path, &status) < 0 && !running) ||
+	    session_dir_open(&dir, path, false, &error) < 0) {
+		buf_release(&error);
+		return;
+	}
+	json_t *header = NULL;
+	session_peek(path, &header, &error);
+	buf_release(&error);
+	json_t *row =
+		json_pack("{s:o, s:O?, s:O?, s:b, s:O*, s:I, s:I}", "sessionFile",
+			  json_text(span_of(path)), "sessionId", json_object_get(header, "id"),
+			  "cwd", json_object_get(running ? running : header, "cwd"), "running",
+			  running != NULL, "pid", json_object_get(running, "pid"),
+			  "pendingMessageCount", (json_int_t)spool_count_messages(&dir), "modified",
+			  (json_int_t)status.st_mtime * 1000);
+
+	json_object_set_new_nocheck(rows, path, row);
+	json_decref(header);
+	session_dir_close(&dir);
+}
+
+static void add_folder(json_t *rows, const char *name)
+{
+	char *folder = dirs_state(name);
+	DIR *dir = folder ? opendir(folder) : NULL;
+
+	for (struct dirent *entry; dir && (entry = readdir(dir));) {
+		char *found = xformat("%s/%s", folder, entry->d_name);
+		char *path = realpath(found, NULL);
+
+		if (path)
+			add_row(rows, path, NULL);
+		free(path);
+		free(found);
+	}
+	if (dir)
+		closedir(dir);
+	free(folder);
+}
+
+static int by_interest(const void *a, const void *b)
+{
+	const json_t *left = *(json_t *const *)a, *right = *(json_t *const *)b;
+	json_int_t newer =
+		json_get_integer(right, "modified", 0) - json_get_integer(left, "modified", 0);
+	int order = json_get_flag(right, "running") - json_get_flag(left, "running");
+
+	return order   ? order
+	       : newer ? (newer > 0) - (newer < 0)
+		       : strcmp(json_get_string(left, "sessionFile", ""),
+				json_get_string(right, "sessionFile", ""));
+}
+
+/* What to give -s: the name, for a session in the state folder. */
+static struct span short_name(const json_t *row, const char *named_folder)
+{
+	struct span path = json_span(json_object_get(row, "sessionFile"));
+	size_t prefix = named_folder ? strlen(named_folder) : 0, suffix = strlen(".jsonl");
+
+	if (!named_folder || !span_starts_with(path, named_folder) || path.len <= prefix + suffix ||
+	    strchr(path.data + prefix, '/') ||
+	    !span_is(span_from(path, path.len - suffix), ".jsonl"))
+		return path;
+	return (struct span){ path.data + prefix, path.len - prefix - suffix };
+}
+
+static void print_table(json_t *const *rows, size_t count)
+{
+	char *named_folder = dirs_state("sessions/");
+	struct buf line = { 0 };
+	size_t width = strlen("SESSION");
+
+	for (size_t i = 0; i < count; i++)
+		if (short_name(rows[i], named_folder).len > width)
+			width = short_name(rows[i], named_folder).len;
+	buf_printf(&line, "%-8s %6s  %-16s  %-*s  %s", "STATE", "QUEUED", "UPDATED", (int)width,
+		   "SESSION", "DIRECTORY");
+	output_line(&line);
+	for (size_t i = 0; i < count; i++) {
+		time_t modified = (time_t)(json_get_integer(rows[i], "modified", 0) / 1000);
+		struct span name = short_name(rows[i], named_folder);
+		char when[32];
+
+		strftime(when, sizeof(when), "%Y-%m-%d %H:%M", localtime(&modified));
+		buf_printf(&line, "%-8s %6" JSON_INTEGER_FORMAT "  %s  ",
+			   json_get_flag(rows[i], "running") ? "running" : "idle",
+			   json_get_integer(rows[i], "pendingMessageCount", 0), when);
+		utf8_add_printable(&line, name);
+		buf_printf(&line, "%*s  ", (int)(width - name.len), "");
+		utf8_add_printable(&line, json_span(json_object_get(rows[i], "cwd")));
+		output_line(&line);
+	}
+	free(named_folder);
+}
+
+int ctl_list(struct ctl *ctl)
+{
+	json_t *by_path = json_object();
+	json_t *running = registry_list();
+	size_t count = 0, index;
+	const char *path;
+	json_t *row;
+
+	json_array_foreach (running, index, row)
+		add_row(by_path, json_get_string(row, "sessionFile", ""), row);
+	add_folder(by_path, "sessions");
+	add_folder(by_path, "latest");
+
+	json_t **rows = xcalloc(json_object_size(by_path), sizeof(*rows));
+	json_object_foreach (by_path, path, row)
+		rows[count++] = row;
+	qsort(rows, count, sizeof(*rows), by_interest);
+	for (size_t i = 0; ctl->json && i < count; i++)
+		output_record_new(json_incref(rows[i]));
+	if (!ctl->json)
+		print_table(rows, count);
+	free(rows);
+	json_decref(running);
+	json_decref(by_path);
+	return EXIT_OK;
+}

@@ -1,0 +1,130 @@
+/* The commands that follow or end a run. */
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "agent_link.h"
+#include "output.h"
+#include "scan.h"
+#include "session_state.h"
+#include "sink.h"
+#include "source.h"
+
+enum {
+	STATE_TIMEOUT_MS = 10 * 1000,
+	/* Events are taken off the agent's hands at once, and wait here for a slow reader. */
+	WATCH_BACKLOG_MAX = 256 * 1024 * 1024,
+};
+
+static json_t *idle_state(struct ctl *ctl)
+{
+	json_t *settings = link_settings(ctl);
+	json_t *run = session_dir_last_run(&ctl->dir);
+
+	link_leave(ctl);
+	link_load(ctl, false);
+	json_t *state = session_state(&ctl->session, &ctl->dir, settings);
+	if (json_is_null(json_object_get(run, "model")))
+		json_object_del(run, "model");
+	json_object_update_new(state, run);
+	session_state_show_settings(state, settings);
+	json_decref(settings);
+	return state;
+}
+
+int ctl_state(struct ctl *ctl)
+{
+	if (!link_enter(ctl)) {
+		output_record_new(idle_state(ctl));
+		return EXIT_OK;
+	}
+	int socket_fd = link_send_new(ctl, json_pack("{s:s}", "type", "state"));
+	link_leave(ctl);
+	if (poll(&(struct pollfd){ .fd = socket_fd, .events = POLLIN }, 1, STATE_TIMEOUT_MS) == 0)
+		die(EXIT_ERROR,
+		    "the agent does not answer; if Ctrl-Z stopped it, resume it with fg");
+	json_t *state = link_reply(socket_fd);
+	if (!json_object_get(state, "sessionFile")) { /* it has just ended */
+		json_decref(state);
+		return ctl_state(ctl);
+	}
+	output_record_new(state);
+	return EXIT_OK;
+}
+
+int ctl_watch(struct ctl *ctl)
+{
+	enum record_status status = RECORD_WAIT;
+	struct source events;
+	struct sink out;
+	struct span event;
+	bool settled = false;
+
+	if (!link_enter(ctl))
+		die(EXIT_ERROR, "no agent is running on %s; pi-render replays a stored session",
+		    ctl->path);
+	source_open(&events, link_send_new(ctl, json_pack("{s:s}", "type", "watch")));
+	link_leave(ctl);
+	sink_open_stdout(&out);
+	while (!out.error && status != RECORD_END && status != RECORD_BAD) {
+		status = sink_backlog(&out) > WATCH_BACKLOG_MAX ? RECORD_WAIT
+								: source_next(&events, &event);
+		if (status == RECORD_WAIT)
+			reactor_wait(NEVER);
+		if (status != RECORD_READY)
+			continue;
+		struct span type = scan_member(event, "type");
+		settled |= scan_string_is(type, "agent_settled") || scan_string_is(type, "ended");
+		if (!scan_string_is(type, "ended"))
+			sink_add_line(&out, event);
+	}
+	int error = sink_drain(&out);
+	sink_close(&out);
+	source_close(&events);
+	if (error)
+		output_failed(error);
+	if (!settled)
+		die(EXIT_ERROR, "the events end early: the agent was killed, or this watcher fell "
+				"too far behind");
+	return EXIT_OK;
+}
+
+int ctl_abort(struct ctl *ctl)
+{
+	const char *own_session = getenv("PI_SESSION_FILE");
+	pid_t agent;
+
+	if (!link_enter(ctl)) {
+		complain("no agent is running on %s", ctl->path);
+		return EXIT_OK;
+	}
+	int socket_fd = link_send_new(ctl, json_pack("{s:s}", "type", "abort"));
+	if (lock_is_held(ctl->dir.lock_fd, LOCK_RUN, &agent) && agent)
+		kill(agent, SIGCONT); /* in case Ctrl-Z stopped it */
+	link_leave(ctl);
+	/* A part of the run can't wait for its end: the end waits for it. */
+	if (!own_session || strcmp(own_session, ctl->path) != 0)
+		json_decref(link_reply(socket_fd));
+	return EXIT_OK;
+}
+
+int ctl_wait(struct ctl *ctl)
+{
+	json_t *run;
+
+	if (link_enter(ctl)) {
+		int socket_fd = link_send_new(ctl, json_pack("{s:s}", "type", "wait"));
+		link_leave(ctl);
+		run = link_reply(socket_fd);
+	} else {
+		run = session_dir_last_run(&ctl->dir);
+	}
+	bool killed = !run || json_is_null(json_object_get(run, "status"));
+	int status = (int)json_get_integer(run, "status", EXIT_OK);
+
+	json_decref(run);
+	if (killed)
+		complain("the run was killed; go on with 'pi-loop -s %s'", ctl->path);
+	return killed ? EXIT_SIGNAL_BASE + SIGKILL : status;
+}

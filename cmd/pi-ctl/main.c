@@ -1,0 +1,111 @@
+/* pi-ctl: read and change an agent from outside, whether it runs or not. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "ctl.h"
+#include "session_path.h"
+
+#define AT(field) offsetof(struct ctl, field)
+
+static const struct option option_table[] = {
+	{ "session", 's', OPTION_TEXT, AT(session_flag), "NAME|FILE",
+	  "the session (default: the running agent's)" },
+	{ "replace", 0, OPTION_FLAG, AT(replace), NULL,
+	  "messages: make standard input the transcript" },
+	{ "entries", 0, OPTION_FLAG, AT(entries), NULL, "messages: print {id, message}" },
+	{ "json", 0, OPTION_FLAG, AT(json), NULL, "list: print JSON" },
+	{ "at", 0, OPTION_TEXT, AT(at), "ID", "fork: end with this entry" },
+	{ "before", 0, OPTION_TEXT, AT(before), "ID", "fork: end just before this entry" },
+	{ 0 },
+};
+
+enum need { NO_SESSION, EXISTING, WRITABLE, CREATED };
+
+static const struct command {
+	const char *name;
+	int (*run)(struct ctl *ctl);
+	enum need need;
+	size_t min_words, max_words;
+	const char *words;
+} commands[] = {
+	{ "state", ctl_state, EXISTING, 0, 0, "" },
+	{ "messages", ctl_messages, EXISTING, 0, 0, "" },
+	{ "append", ctl_append, CREATED, 0, SIZE_MAX, " [JSON...]" },
+	{ "watch", ctl_watch, EXISTING, 0, 0, "" },
+	{ "abort", ctl_abort, EXISTING, 0, 0, "" },
+	{ "wait", ctl_wait, EXISTING, 0, 0, "" },
+	{ "reset", ctl_reset, WRITABLE, 0, 0, "" },
+	{ "set", ctl_set, CREATED, 2, 2, " KEY VALUE" },
+	{ "unset", ctl_unset, WRITABLE, 1, 1, " KEY" },
+	{ "list", ctl_list, NO_SESSION, 0, 0, "" },
+	{ "fork", ctl_fork, EXISTING, 0, 1, " [NEW]" },
+	{ "stats", ctl_stats, EXISTING, 0, 0, "" },
+};
+
+static const struct command replace_command = { "messages", ctl_replace, CREATED, 0, 0, "" };
+
+static const struct command *choose_command(const struct ctl *ctl, const char *name)
+{
+	for (const struct command *command = commands; command < commands + COUNT_OF(commands);
+	     command++) {
+		if (strcmp(command->name, name) != 0)
+			continue;
+		if (ctl->words.count < command->min_words || ctl->words.count > command->max_words)
+			die(EXIT_USAGE, "usage: pi-ctl [-s SESSION] %s%s", name, command->words);
+		if (ctl->replace && command->run != ctl_messages)
+			die(EXIT_USAGE, "--replace goes with messages");
+		return ctl->replace ? &replace_command : command;
+	}
+	die(EXIT_USAGE, "%s%s%s; see 'pi-ctl --help'",
+	    *name ? "there is no command '" : "name a command", name, *name ? "'" : "");
+}
+
+static void find_session(struct ctl *ctl, enum need need)
+{
+	struct buf error = { 0 };
+
+	if (!(ctl->path = session_path_find(ctl->session_flag, &error)))
+		die(EXIT_USAGE, "%s", error.data);
+	bool stored = access(ctl->path, F_OK) == 0;
+	if (session_dir_open(&ctl->dir, ctl->path, need == CREATED || (need == WRITABLE && stored),
+			     &error) < 0)
+		die(EXIT_ERROR, "%s", error.data);
+	if (!stored && ctl->dir.fd < 0)
+		die(EXIT_USAGE, "there is no session %s; 'pi-ctl list' shows those there are",
+		    ctl->path);
+}
+
+int main(int argc, char **argv)
+{
+	static struct ctl ctl = { .dir = { -1, -1 } };
+	const struct command_line line = {
+		.usage = "[-s SESSION] state|watch|wait|abort|reset|stats\n"
+			 "[-s SESSION] messages [--entries|--replace]\n"
+			 "[-s SESSION] append [JSON...]\n"
+			 "[-s SESSION] set KEY VALUE\n"
+			 "[-s SESSION] unset KEY\n"
+			 "[-s SESSION] fork [--at ID|--before ID] [NEW]\n"
+			 "list [--json]",
+		.summary = "Read and change an agent from outside, whether it runs or not.\n"
+			   "KEY is model, thinking, tools, system-prompt, steering-mode, "
+			   "follow-up-mode,\n"
+			   "auto-compact, auto-retry or name.",
+		.sets = (const struct option_set[]){ { .options = option_table, .values = &ctl },
+						     { 0 } },
+	};
+
+	program_start("pi-ctl", argv[0]);
+	struct list operands = options_parse(&line, argc, argv);
+	if (operands.count)
+		ctl.words = (struct list){ operands.items + 1, operands.count - 1 };
+	const struct command *command =
+		choose_command(&ctl, operands.count ? operands.items[0] : "");
+	if (command->need != NO_SESSION)
+		find_session(&ctl, command->need);
+
+	int status = command->run(&ctl);
+	session_close(&ctl.session);
+	session_dir_close(&ctl.dir);
+	list_release(&operands);
+	return status;
+}

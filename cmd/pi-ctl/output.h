@@ -1,0 +1,12 @@
+/* Standard output. Each function exits if it can't be written, quietly if the reader has gone. */
+#ifndef PI_CTL_OUTPUT_H
+#define PI_CTL_OUTPUT_H
+
+#include "json.h"
+
+/* Adds the newline, and empties the buffer. */
+void output_line(struct buf *line);
+void output_record_new(json_t *record);
+_Noreturn void output_failed(int error);
+
+#endif
