@@ -15,6 +15,7 @@ enum { SIGNAL_COUNT = 32 };
 static struct {
 	struct watch **watches; /* removal leaves a NULL, so that indexes hold during dispatch */
 	struct pollfd *polled;
+	size_t *polled_watch; /* for each of polled, its index in watches */
 	size_t count;
 	int signal_pipe[2];
 	struct watch signal_watch;
@@ -29,7 +30,7 @@ void reactor_add(struct watch *watch)
 {
 	reactor.watches = xgrow(reactor.watches, reactor.count, sizeof(*reactor.watches));
 	reactor.polled = xgrow(reactor.polled, reactor.count, sizeof(*reactor.polled));
-	reactor.polled[reactor.count] = (struct pollfd){ .fd = -1 };
+	reactor.polled_watch = xgrow(reactor.polled_watch, reactor.count, sizeof(size_t));
 	reactor.watches[reactor.count++] = watch;
 }
 
@@ -100,31 +101,42 @@ static int timeout_until(int64_t deadline)
 	return left < 0 ? 0 : left > INT_MAX ? INT_MAX : (int)left;
 }
 
+/* Only open descriptors: poll() refuses more entries than the process may have of those. */
+static size_t gather_polled(void)
+{
+	size_t kept = 0, count = 0;
+
+	for (size_t i = 0; i < reactor.count; i++) {
+		struct watch *watch = reactor.watches[i];
+		if (!watch)
+			continue;
+		if (!watch->paused && watch->fd >= 0) {
+			reactor.polled[count] = (struct pollfd){ watch->fd, watch->events, 0 };
+			reactor.polled_watch[count++] = kept;
+		}
+		reactor.watches[kept++] = watch;
+	}
+	reactor.count = kept;
+	return count;
+}
+
 void reactor_wait(int64_t deadline)
 {
-	size_t count = 0;
-
 	for (size_t i = 0; i < reactor.count; i++) {
 		struct watch *watch = reactor.watches[i];
 		if (watch && watch->flush && watch->flush(watch))
 			deadline = 0;
 	}
-	for (size_t i = 0; i < reactor.count; i++) {
-		struct watch *watch = reactor.watches[i];
-		if (!watch)
-			continue;
-		reactor.polled[count] = (struct pollfd){ .fd = watch->paused ? -1 : watch->fd,
-							 .events = watch->events };
-		reactor.watches[count++] = watch;
-	}
-	reactor.count = count;
-
+	size_t count = gather_polled();
 	int ready = poll(reactor.polled, count, timeout_until(deadline));
 	if (ready < 0 && errno == EINTR)
 		ready = poll(reactor.polled, count, 0);
-	for (size_t i = 0; ready > 0 && i < count && i < reactor.count; i++)
-		if (reactor.watches[i] && reactor.polled[i].revents)
-			reactor.watches[i]->ready(reactor.watches[i], reactor.polled[i].revents);
+	for (size_t i = 0; ready > 0 && i < count; i++) {
+		size_t index = reactor.polled_watch[i];
+		if (index < reactor.count && reactor.watches[index] && reactor.polled[i].revents)
+			reactor.watches[index]->ready(reactor.watches[index],
+						      reactor.polled[i].revents);
+	}
 }
 
 void reactor_reset(void)
