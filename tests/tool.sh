@@ -19,7 +19,8 @@ request() {
 
 # shell_request ID COMMAND [TIMEOUT]
 shell_request() {
-	request "$1" bash "$(jq -cn --arg command "$2" "{\$command${3:+, timeout: $3}}")"
+	local command=${2//\\/\\\\}
+	request "$1" bash "{\"command\":\"${command//\"/\\\"}\"${3:+,\"timeout\":$3}}"
 }
 
 # shell COMMAND [TIMEOUT]: as `tool`.
@@ -31,7 +32,7 @@ shell() {
 # assert_error TEXT
 assert_error() {
 	assert_status 1
-	assert_jq true '.[-1].isError'
+	assert_has out '"isError":true}'
 	assert_has text "$1"
 }
 

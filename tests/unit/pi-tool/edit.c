@@ -104,10 +104,10 @@ static void make_trial(struct trial *trial)
 
 		ending = unfinished ? ending : endings[roll(2)];
 		add_noise(trial);
-		for (size_t changes = roll(4) && lines > 1 ? 0 : 1 + roll(2); changes > 0;
-		     changes--) {
+		size_t changes = roll(4) && lines > 1 ? 0 : 1 + roll(2);
+		for (size_t i = 0; i < changes; i++) {
 			if (!unfinished && !roll(3))
-				add_context(trial, endings[roll(2)], true);
+				add_context(trial, i ? ending : endings[roll(2)], true);
 			add_change(trial, ending);
 			if (!unfinished && !roll(3))
 				add_context(trial, ending, false);
