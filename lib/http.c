@@ -168,6 +168,20 @@ void http_hold(bool held)
 		each->active_at = clock_monotonic_ms();
 }
 
+static size_t body_length(const struct http_request *request)
+{
+	size_t len = 0;
+
+	for (size_t i = 0; i < HTTP_BODY_PARTS; i++)
+		len += request->body[i].len;
+	return len;
+}
+
+bool http_body_is_sent(const struct http_transfer *transfer)
+{
+	return transfer->status && transfer->sent == body_length(&transfer->request);
+}
+
 static size_t send_body(char *to, size_t size, size_t count, void *context)
 {
 	struct http_transfer *transfer = context;
@@ -268,10 +282,8 @@ static void configure_connection(CURL *easy, const struct http_request *request)
 static void configure_exchange(CURL *easy, struct http_transfer *transfer)
 {
 	const struct http_request *request = &transfer->request;
-	size_t body_len = 0;
+	size_t body_len = body_length(request);
 
-	for (size_t i = 0; i < HTTP_BODY_PARTS; i++)
-		body_len += request->body[i].len;
 	if (body_len) {
 		curl_easy_setopt(easy, CURLOPT_POST, 1L);
 		curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body_len);

@@ -68,6 +68,8 @@ static inline bool http_status_is_ok(const struct http_transfer *transfer)
 	return transfer->status / 100 == 2;
 }
 
+/* Whether the request's body is no longer borrowed, though the response goes on. */
+bool http_body_is_sent(const struct http_transfer *transfer);
 /* A response header's value, borrowed, or NO_SPAN. Names match in any case. */
 struct span http_header(const struct http_transfer *transfer, const char *name);
 /* Splits a "Name: value" line; false if it has no colon. */

@@ -110,8 +110,7 @@ static size_t comment_len(struct span text)
 	return block && len < text.len ? len + 2 : len;
 }
 
-/* Turns comments and trailing commas into spaces, so that line numbers stay right. */
-static void blank_leniencies(struct buf *text)
+void json_blank_leniencies(struct buf *text)
 {
 	char *comma = NULL;
 
@@ -143,7 +142,7 @@ json_t *json_parse_file(const char *path, struct buf *error)
 	} else if (memchr(buf_text(&text), '\0', text.len)) {
 		buf_printf(error, "%s: holds NUL bytes, as UTF-16 does; save it as UTF-8", path);
 	} else {
-		blank_leniencies(&text);
+		json_blank_leniencies(&text);
 		value = json_parse(utf8_skip_bom(buf_span(&text)), &why);
 		char *quotation = value ? NULL : strstr(why.text, " near '");
 		if (quotation)

@@ -13,6 +13,8 @@ json_t *json_parse(struct span text, json_error_t *error);
 /* Reads a file as editors save it: BOM, CRLF, comments, trailing commas. On failure returns NULL,
  * sets errno (EINVAL for bad JSON) and appends "PATH: why" or "PATH:LINE: why" to *error. */
 json_t *json_parse_file(const char *path, struct buf *error);
+/* Turns comments and trailing commas into spaces, so that line numbers stay right. */
+void json_blank_leniencies(struct buf *text);
 /* Appends text on one line, with its strings and numbers repaired. Bad syntax stays bad. */
 void json_add_repaired(struct buf *out, struct span text);
 
