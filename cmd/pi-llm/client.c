@@ -1,0 +1,133 @@
+#include "client.h"
+
+#include "choice.h"
+#include "exchange.h"
+
+static void add_typed_model(const struct client *client, const struct request *request,
+			    struct buf *typed)
+{
+	struct span provider = scan_member(request->model, "provider");
+
+	/* pi's own requests hold a Model object. */
+	if (string_is_set(provider) && !client->options.base_url) {
+		scan_add_string(typed, provider);
+		buf_add_char(typed, '/');
+	}
+	scan_add_string(typed, scan_member(request->model, "id"));
+	scan_add_string(typed, request->model);
+	if (!typed->len && client->defaults.model)
+		buf_add_text(typed, client->defaults.model);
+}
+
+/* What was encoded is kept for as long as the model is the same, however it was spelled. */
+static bool update_model(struct client *client, const struct request *request, struct buf *error)
+{
+	struct buf typed = { 0 };
+
+	add_typed_model(client, request, &typed);
+	if (!client->model || !span_equal(buf_span(&typed), buf_span(&client->typed))) {
+		struct model *model =
+			choose_model(typed.data, &client->options, &client->typed_level, error);
+
+		if (model && client->model && !strcmp(model->name, client->model->name)) {
+			model_free(model);
+		} else {
+			payload_release(&client->payload);
+			model_free(client->model);
+			client->model = model;
+		}
+	}
+	buf_release(&client->typed);
+	client->typed = typed;
+	return client->model &&
+	       (client->dry_run || credentials_suffice(client->model, &client->options, error));
+}
+
+static bool choose_level(const struct client *client, const struct request *request,
+			 enum level *level, struct buf *error)
+{
+	struct span name = string_content(request->thinking_level);
+
+	if (!name.len && client->defaults.thinking)
+		name = span_of(client->defaults.thinking);
+	*level = name.len ? level_named(name) : client->typed_level;
+	if (name.len && *level == LEVEL_UNSET) {
+		buf_add_text(error, "thinkingLevel must be one of " THINKING_LEVELS);
+		return false;
+	}
+	*level = model_level(client->model, *level);
+	return true;
+}
+
+static void describe(struct client *client, enum level level)
+{
+	json_t *description = json_pack("{s:s, s:o, s:s}", "type", "model", "model",
+					json_text(span_of(client->model->name)), "thinkingLevel",
+					level_names[level]);
+
+	json_object_update_new(description, model_to_json(client->model));
+	sink_add_json_new(&client->output, description);
+}
+
+/* For a request that was never sent. On the command line, a diagnostic says it all. */
+static int fail(struct client *client, enum failure_kind kind, const char *why)
+{
+	struct reply reply;
+
+	payload_release(&client->payload);
+	if (client->complains) {
+		complain("%s", why);
+		return EXIT_USAGE;
+	}
+	reply_init(&reply, client->model, &client->output.pending);
+	failure_set(&reply.failure, kind, "%s", why);
+	reply_finish(&reply, false);
+	reply_release(&reply);
+	return EXIT_ERROR;
+}
+
+int client_refuse(struct client *client, const char *why)
+{
+	return fail(client, FAILURE_FINAL, why);
+}
+
+static int answer(struct client *client, const struct request *request, struct buf *error)
+{
+	enum level level;
+
+	if (!update_model(client, request, error) || !choose_level(client, request, &level, error))
+		return fail(client, FAILURE_FINAL, buf_text(error));
+	if (scan_string_is(request->type, "describe")) {
+		describe(client, level);
+		return EXIT_OK;
+	}
+	if (!payload_can_keep(&client->payload, request))
+		return fail(client, FAILURE_RESEND,
+			    "the messages to keep are not here; send the request whole");
+	if (!payload_build(&client->payload, request, client->model, level, &client->options,
+			   error))
+		return fail(client, FAILURE_FINAL, buf_text(error));
+	return exchange(client) ? EXIT_OK : EXIT_ERROR;
+}
+
+int client_answer(struct client *client, struct span text)
+{
+	struct request request = request_read(text);
+	struct buf error = { 0 };
+
+	exchange_settle(client);
+	int status = answer(client, &request, &error);
+	buf_release(&error);
+	return status;
+}
+
+void client_release(struct client *client)
+{
+	http_free(client->lingering);
+	hooks_release(&client->hooks);
+	payload_release(&client->payload);
+	model_free(client->model);
+	buf_release(&client->typed);
+	list_release(&client->options.headers);
+	sink_close(&client->output);
+}

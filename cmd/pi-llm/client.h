@@ -1,0 +1,32 @@
+/* What pi-llm keeps from one request to the next, and how it answers each. */
+#ifndef PI_LLM_CLIENT_H
+#define PI_LLM_CLIENT_H
+
+#include "hooks.h"
+#include "payload.h"
+#include "sink.h"
+
+struct client {
+	struct llm_options options;
+	struct model_options defaults; /* for requests that name no model or level */
+	bool dry_run;
+	bool complains; /* errors go to stderr too */
+	struct sink output;
+	struct hooks hooks;
+
+	struct buf typed; /* what the model was chosen by */
+	struct model *model;
+	enum level typed_level;
+	struct payload payload;
+	/* The last response may have bytes to come, and its connection is busy until they have. */
+	struct http_transfer *lingering;
+	int64_t linger_deadline;
+};
+
+/* Answers one request, a valid JSON object. Returns the exit status that it deserves. */
+int client_answer(struct client *client, struct span request);
+/* Answers input that was no request. */
+int client_refuse(struct client *client, const char *why);
+void client_release(struct client *client);
+
+#endif

@@ -1,0 +1,167 @@
+/* pi-llm: requests in, a model's streamed replies out. */
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "alloc.h"
+#include "listing.h"
+#include "prompt.h"
+#include "source.h"
+
+static struct client client = { .options = LLM_OPTIONS_DEFAULTS };
+static struct prompt_options prompt;
+static struct listing_options listing;
+
+static const struct option prompt_option_table[] = {
+	{ "system-prompt", 0, OPTION_TEXT, offsetof(struct prompt_options, system_prompt),
+	  "TEXT|FILE", "the system prompt" },
+	{ "tools", 0, OPTION_TEXT, offsetof(struct prompt_options, tools), "FILE",
+	  "offer these tools, as pi-tool --list prints them" },
+	{ "image", 0, OPTION_LIST, offsetof(struct prompt_options, images), "FILE",
+	  "attach an image (repeatable)" },
+	{ 0 },
+};
+
+static const struct option client_option_table[] = {
+	{ "dry-run", 0, OPTION_FLAG, offsetof(struct client, dry_run), NULL,
+	  "print each HTTP request instead of sending it" },
+	{ 0 },
+};
+
+static const struct option listing_option_table[] = {
+	{ "list-models", 0, OPTION_FLAG, offsetof(struct listing_options, wanted), NULL,
+	  "list the models of -m's provider, or of all that are set up" },
+	{ "json", 0, OPTION_FLAG, offsetof(struct listing_options, json), NULL,
+	  "as JSON, one a line" },
+	{ "offline", 0, OPTION_FLAG, offsetof(struct listing_options, offline), NULL,
+	  "without asking the providers" },
+	{ 0 },
+};
+
+static const struct command_line command_line = {
+	.usage = "[OPTION...] PROMPT...\n"
+		 "[OPTION...] <REQUESTS\n"
+		 "--list-models [--json] [--offline] [-m PROVIDER] [WORD...]",
+	.summary = "Send a prompt, or each request on stdin, to a model and print its reply as "
+		   "events.\n"
+		   "In a prompt, - stands for stdin.",
+	.sets =
+		(const struct option_set[]){
+			{ .title = "Model",
+			  .options = model_option_table,
+			  .values = &client.defaults },
+			{ .title = "Provider",
+			  .options = llm_option_table,
+			  .values = &client.options },
+			{ .title = "With a prompt",
+			  .options = prompt_option_table,
+			  .values = &prompt },
+			{ .title = "Listing", .options = listing_option_table, .values = &listing },
+			{ .options = client_option_table, .values = &client },
+			{ 0 },
+		},
+};
+
+static void check_options(const struct list *words)
+{
+	const struct llm_options *options = &client.options;
+	struct buf names = { 0 };
+
+	if (options->api && !wire_named(options->api)) {
+		wire_add_names(&names);
+		die(EXIT_USAGE, "--api takes one of %s, not '%s'", names.data, options->api);
+	}
+	if (options->base_url && !span_starts_with(span_of(options->base_url), "http://") &&
+	    !span_starts_with(span_of(options->base_url), "https://"))
+		die(EXIT_USAGE, "--base-url must start with http:// or https://");
+	for (size_t i = 0; i < options->headers.count; i++)
+		if (!http_header_is_valid(options->headers.items[i]))
+			die(EXIT_USAGE, "--header takes NAME:VALUE, on one line");
+	if (listing.wanted || words->count)
+		return;
+	if (prompt.system_prompt || prompt.tools || prompt.images.count)
+		die(EXIT_USAGE, "--system-prompt, --tools and --image go with a prompt; "
+				"a request on stdin has its own");
+	if (isatty(STDIN_FILENO))
+		die(EXIT_USAGE, "give a prompt, or pipe requests in; see 'pi-llm --help'");
+}
+
+/* With no reader there is nothing left to do, whatever we are waiting for. Hooks die with us. */
+static bool end_if_unread(struct watch *watch)
+{
+	(void)watch;
+	if (client.output.error == EPIPE)
+		_exit(EXIT_SIGNAL_BASE + SIGPIPE);
+	if (client.output.error)
+		die(EXIT_ERROR, "cannot write to standard output: %s",
+		    strerror(client.output.error));
+	return false;
+}
+
+static int answer_prompt(const struct list *words)
+{
+	struct buf request = { 0 };
+
+	prompt_add_request(&request, words, &prompt);
+	client.complains = true;
+	int status = client_answer(&client, buf_span(&request));
+	buf_release(&request);
+	return status;
+}
+
+static int refuse_input(const char *why)
+{
+	char *message =
+		xformat("standard input, %s; to send plain text, give - as the prompt", why);
+	int status = client_refuse(&client, message);
+
+	complain("%s", message);
+	free(message);
+	return status;
+}
+
+static int answer_requests(void)
+{
+	struct source input;
+	struct span request;
+	int worst = EXIT_OK;
+
+	source_open(&input, STDIN_FILENO);
+	for (enum record_status next; (next = source_next(&input, &request)) != RECORD_END;) {
+		if (next == RECORD_WAIT) {
+			reactor_wait(http_deadline());
+			continue;
+		}
+		int status = next == RECORD_READY ? client_answer(&client, request)
+						  : refuse_input(input.reader.error);
+		worst = status > worst ? status : worst;
+		sink_drain(&client.output);
+	}
+	source_close(&input);
+	return worst;
+}
+
+int main(int argc, char **argv)
+{
+	struct watch lifeline = { .fd = -1, .flush = end_if_unread };
+
+	program_start("pi-llm", argv[0]);
+	struct list words = options_parse(&command_line, argc, argv);
+	check_options(&words);
+	listing.provider = client.defaults.model;
+	if (!client.defaults.model)
+		client.defaults.model = environment_setting("PI_MODEL");
+	hooks_init(&client.hooks, &client.options);
+	sink_open_stdout(&client.output);
+	reactor_add(&lifeline);
+
+	int status = listing.wanted ? list_models(&client, &listing, &words)
+		     : words.count  ? answer_prompt(&words)
+				    : answer_requests();
+	sink_drain(&client.output);
+	end_if_unread(&lifeline);
+	client_release(&client);
+	list_release(&words);
+	return status;
+}

@@ -1,0 +1,97 @@
+#include "stream.h"
+
+#include "record.h"
+#include "utf8.h"
+#include "wire.h"
+
+enum { QUOTATION_MAX = 500 };
+
+static void fail_quoting(struct reply *reply, enum failure_kind kind, const char *what,
+			 struct span text)
+{
+	text = utf8_head(span_trim(text), QUOTATION_MAX);
+	failure_set(&reply->failure, kind, "%s: %.*s", what, (int)text.len, text.data);
+}
+
+/* Data of several lines is put on one, since parts of it are passed on as they are. */
+static bool make_valid(struct stream *stream, struct span *data)
+{
+	if (scan_is_valid(*data) && !memchr(data->data, '\n', data->len))
+		return true;
+	buf_clear(&stream->repaired);
+	json_add_repaired(&stream->repaired, *data);
+	*data = buf_span(&stream->repaired);
+	return scan_is_valid(*data);
+}
+
+static void read_event(struct stream *stream, const struct sse_event *event)
+{
+	struct reply *reply = stream->reply;
+	const struct wire *wire = reply->model->wire;
+	struct span data = span_trim(event->data);
+
+	stream->has_events = true;
+	if (span_is(event->name, "error"))
+		failure_read(&reply->failure, 0, data.len ? data : event->name);
+	else if (scan_type(data) != '{')
+		reply->complete = wire->ends_with_done && span_is(data, "[DONE]");
+	else if (make_valid(stream, &data))
+		wire->decode(reply, data);
+	else
+		fail_quoting(reply, FAILURE_TRANSIENT, "the stream holds a broken event", data);
+}
+
+static void read_events(struct stream *stream)
+{
+	struct sse_event event;
+
+	while (stream_is_open(stream) && sse_next(&stream->sse, &event))
+		read_event(stream, &event);
+	if (stream->sse.overflowed)
+		failure_set(&stream->reply->failure, FAILURE_FINAL,
+			    "an event of the stream passed %d MiB", RECORD_SIZE_MAX >> 20);
+}
+
+bool stream_may_end(const struct stream *stream)
+{
+	return stream->reply->stop && stream->reply->model->wire->may_end_at_stop;
+}
+
+void stream_feed(struct stream *stream, struct span bytes)
+{
+	sse_feed(&stream->sse, bytes);
+	read_events(stream);
+}
+
+/* An error can come as bare JSON, in place of the events or after some of them. */
+static void judge_ending(struct stream *stream, const char *why)
+{
+	struct reply *reply = stream->reply;
+	struct span stray = span_trim(buf_span(&stream->sse.stray));
+	json_t *parsed = json_parse(stray, NULL);
+	const json_t *body = json_is_array(parsed) ? json_array_get(parsed, 0) : parsed;
+
+	if (json_object_get(body, "error") || json_object_get(body, "detail"))
+		failure_read(&reply->failure, 0, stray);
+	else if (!stream->has_events && stray.len && !why)
+		fail_quoting(reply, FAILURE_FINAL,
+			     "the response is not an event stream; check the base URL and --api",
+			     stray);
+	else if (!stream_may_end(stream))
+		failure_set(&reply->failure, FAILURE_TRANSIENT, "the stream ended before %s%s%s",
+			    stream->has_events ? "the reply was complete" : "any event came",
+			    why ? ": " : "", why ? why : "");
+	json_decref(parsed);
+}
+
+void stream_end(struct stream *stream, const char *why)
+{
+	sse_end(&stream->sse);
+	read_events(stream);
+	if (stream_is_open(stream))
+		judge_ending(stream, why);
+	if (stream->reply->model->wire->conclude)
+		stream->reply->model->wire->conclude(stream->reply);
+	sse_release(&stream->sse);
+	buf_release(&stream->repaired);
+}
