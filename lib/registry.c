@@ -41,6 +41,15 @@ void registry_leave(struct registration *registration)
 	registration->path = NULL;
 }
 
+/* A chat and its run are one agent. */
+static bool is_listed(const json_t *running, const char *session_path)
+{
+	for (size_t i = 0; i < json_array_size(running); i++)
+		if (json_member_is(json_array_get(running, i), "sessionFile", session_path))
+			return true;
+	return false;
+}
+
 static void read_entry(int dir_fd, const char *name, json_t *running)
 {
 	struct buf entry = { 0 };
@@ -49,15 +58,15 @@ static void read_entry(int dir_fd, const char *name, json_t *running)
 
 	if (fd >= 0 && file_read_all(fd, &entry, ENTRY_SIZE_MAX) == 0 &&
 	    strlen(entry.data) < entry.len) {
-		if (lock_is_held(fd, 0, &pid))
+		if (!lock_is_held(fd, 0, &pid))
+			unlinkat(dir_fd, name, 0);
+		else if (!is_listed(running, entry.data))
 			json_array_append_new(
 				running,
 				json_pack("{s:o, s:o, s:i}", "sessionFile",
 					  json_string_nocheck(entry.data), "cwd",
 					  json_string_nocheck(entry.data + strlen(entry.data) + 1),
 					  "pid", (int)pid));
-		else
-			unlinkat(dir_fd, name, 0);
 	}
 	file_close(&fd);
 	buf_release(&entry);
