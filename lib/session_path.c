@@ -96,7 +96,7 @@ static char *latest_link(void)
 
 void session_path_remember(const char *path)
 {
-	char *link = latest_link();
+	char *link = session_path_is_temporary(path) ? NULL : latest_link();
 
 	if (!link)
 		return;
