@@ -1,0 +1,263 @@
+#include "agent.h"
+
+#include <errno.h>
+#include <signal.h>
+
+#include "message.h"
+#include "scan.h"
+#include "sibling.h"
+
+static void show_error(struct agent *agent, struct buf *error)
+{
+	screen_note(agent->screen, NOTE_ERROR, buf_span(error));
+	buf_release(error);
+}
+
+void agent_watch(struct agent *agent)
+{
+	const char *const argv[] = { "pi-queue", "serve", "--notify", "--session",
+				     agent->setup->session_path };
+	const struct list words = { (const char **)argv, COUNT_OF(argv) };
+	struct buf error = { 0 };
+
+	agent->seen_queue = false;
+	agent->watcher =
+		sibling_start(&words, (struct spawn){ .group = &agent->setup->helpers }, &error);
+	if (!agent->watcher)
+		show_error(agent, &error);
+}
+
+/* By ending its input, so that it spools a line that it has half read. */
+static void stop_watching(struct agent *agent)
+{
+	job_abandon(agent->watcher);
+	job_await_abandoned(&(int64_t){ clock_monotonic_ms() + GROUP_GRACE_MS });
+	agent->watcher = NULL;
+}
+
+/* pi-loop leads a session whose terminal we hold, so however we end, it gets SIGHUP. */
+static struct job *spawn_loop(struct agent *agent, const struct list *words, struct buf *error)
+{
+	struct question *question = &agent->question;
+
+	if (question_open_terminal(question) < 0) {
+		buf_printf(error, "cannot open a pseudo-terminal: %s", strerror(errno));
+		return NULL;
+	}
+	struct spawn how = { .new_session = true, .terminal = question->terminal };
+	return sibling_start(words, how, error);
+}
+
+static void start_loop(struct agent *agent, const char *const more[], const json_t *prompt)
+{
+	struct list words = { 0 };
+	struct buf error = { 0 };
+
+	setup_loop_command(agent->setup, &words);
+	list_add(&words, prompt ? "--prompt-json" : "--no-stdin");
+	for (; *more; more++)
+		list_add(&words, *more);
+	stop_watching(agent);
+	buf_release(&agent->run.prompt);
+	agent->run = (struct run){ 0 };
+	agent->work = spawn_loop(agent, &words, &error);
+	list_release(&words);
+	if (!agent->work) {
+		show_error(agent, &error);
+		question_close_terminal(&agent->question, agent->screen);
+		return;
+	}
+	if (prompt)
+		sink_add_json(&agent->work->input, prompt);
+	sink_end(&agent->work->input);
+}
+
+void agent_run(struct agent *agent, const char *const more[])
+{
+	start_loop(agent, more, NULL);
+}
+
+static void run_for_queue(struct agent *agent)
+{
+	agent_run(agent, WORDS("--"));
+	agent->run.from_queue = true;
+}
+
+static void push(struct agent *agent, struct span text, bool later)
+{
+	setup_run(agent->setup, agent->screen,
+		  WORDS("pi-queue", "push", "--quiet", later ? "--follow-up" : NULL), text, NULL);
+}
+
+void agent_say(struct agent *agent, struct span text, bool later)
+{
+	if (agent->work) {
+		push(agent, text, later);
+		agent->run.typed_after_abort = agent->run.aborted;
+		return;
+	}
+	json_t *prompt = message_user_new(message_text_content(text));
+	start_loop(agent, WORDS("--"), prompt);
+	buf_add(&agent->run.prompt, text);
+	json_decref(prompt);
+}
+
+void agent_release_held(struct agent *agent)
+{
+	if (!agent->work && agent->held)
+		run_for_queue(agent);
+}
+
+void agent_abort(struct agent *agent)
+{
+	agent->run.aborted = true;
+	agent->run.typed_after_abort = false;
+	if (!agent->work->exited)
+		kill(agent->work->pid, SIGINT);
+}
+
+static void take_event(struct agent *agent, struct span event)
+{
+	struct span type = scan_member(event, "type");
+
+	screen_event(agent->screen, event);
+	agent->run.showed_events = true;
+	if (scan_string_is(type, "message_update") || scan_string_is(type, "queue_update"))
+		return;
+	if (!scan_string_is(type, "tool_execution_start"))
+		question_overtake(&agent->question, agent->screen);
+	if (scan_string_is(type, "message_end")) {
+		struct span role = scan_member(scan_member(event, "message"), "role");
+		agent->run.took_message |=
+			!scan_string_is(role, "assistant") && !scan_string_is(role, "toolResult");
+	}
+	agent->run.settled |= scan_string_is(type, "agent_settled");
+}
+
+/* Shows the job's stderr, up to its last whole line unless it has exited. */
+static void relay_complaints(struct agent *agent, struct job *job)
+{
+	struct buf *said = &job->stderr_tail;
+	size_t len = said->len;
+
+	while (!job->exited && len && said->data[len - 1] != '\n')
+		len--;
+	if (!len)
+		return;
+	screen_note(agent->screen, job->exit_code ? NOTE_ERROR : NOTE_INFO,
+		    (struct span){ said->data, len });
+	buf_drop_front(said, len);
+}
+
+/* True once the work has ended. */
+static bool follow_work(struct agent *agent)
+{
+	enum record_status status = RECORD_WAIT;
+	struct span event;
+
+	while (!screen_is_behind(agent->screen) &&
+	       (status = job_next(agent->work, &event)) != RECORD_WAIT && status != RECORD_END)
+		if (status == RECORD_READY)
+			take_event(agent, event);
+	question_show(&agent->question, agent->screen);
+	/* A refusal is shown as an error once its status is known. */
+	if (agent->run.showed_events || status == RECORD_END)
+		relay_complaints(agent, agent->work);
+	return status == RECORD_END;
+}
+
+/* Returns its exit status. */
+static int close_work(struct agent *agent)
+{
+	int status = agent->work->exit_code;
+
+	if (agent->work->signalled && status != EXIT_SIGNAL_BASE + SIGINT)
+		screen_notef(agent->screen, NOTE_ERROR, "pi-loop was killed by signal %d",
+			     status - EXIT_SIGNAL_BASE);
+	question_close_terminal(&agent->question, agent->screen);
+	if (!agent->run.settled)
+		screen_event(agent->screen, span_of("{\"type\":\"agent_settled\"}"));
+	job_free(agent->work);
+	agent->work = NULL;
+	return status;
+}
+
+static void hold_queue(struct agent *agent)
+{
+	agent->held = setup_count_queued(agent->setup);
+	if (agent->held)
+		screen_notef(agent->screen, NOTE_INFO,
+			     "Enter sends what is queued; /queue clear drops it.");
+}
+
+static void end_run(struct agent *agent)
+{
+	const struct run *run = &agent->run;
+	int status = close_work(agent);
+
+	if (status == EXIT_BUSY && run->prompt.len) {
+		push(agent, buf_span(&run->prompt), false);
+		screen_notef(agent->screen, NOTE_INFO, "Your message was queued for that run.");
+	}
+	agent->held = 0;
+	/* Otherwise the same messages would start the same run again, for ever. */
+	if (!run->typed_after_abort && (status || (run->from_queue && !run->took_message)))
+		hold_queue(agent);
+	agent_watch(agent);
+}
+
+static bool is_new_message(struct agent *agent, struct span update)
+{
+	json_t *queues = json_parse(update, NULL);
+	size_t count = json_array_size(json_object_get(queues, "steering")) +
+		       json_array_size(json_object_get(queues, "followUp"));
+	/* The first update only says what was there; a later one, that something has changed. */
+	bool is_new = count > agent->held || (count && count == agent->held && agent->seen_queue);
+
+	json_decref(queues);
+	agent->seen_queue = true;
+	agent->held = count;
+	return is_new;
+}
+
+static void follow_watcher(struct agent *agent)
+{
+	enum record_status status;
+	struct span update;
+
+	while ((status = job_next(agent->watcher, &update)) == RECORD_READY) {
+		if (is_new_message(agent, update)) {
+			run_for_queue(agent);
+			return;
+		}
+		screen_event(agent->screen, update);
+	}
+	relay_complaints(agent, agent->watcher);
+	if (status == RECORD_END)
+		stop_watching(agent);
+}
+
+void agent_attend(struct agent *agent)
+{
+	if (agent->work && follow_work(agent))
+		end_run(agent);
+	if (agent->watcher)
+		follow_watcher(agent);
+}
+
+void agent_stop(struct agent *agent)
+{
+	int64_t deadline = clock_monotonic_ms() + 3 * GROUP_GRACE_MS;
+
+	stop_watching(agent);
+	if (agent->work) {
+		agent_abort(agent);
+		while (!follow_work(agent) && clock_monotonic_ms() < deadline) {
+			screen_draw(agent->screen,
+				    (struct prompt){ span_of(""), span_of(""), NULL, 0 });
+			reactor_wait(deadline);
+		}
+		close_work(agent);
+	}
+	buf_release(&agent->run.prompt);
+}

@@ -1,0 +1,32 @@
+/* The line being typed. libedit keeps it, its keys and its history, but draws nothing: the screen
+ * does, as part of the footer. A process has one editor, as it has one terminal. */
+#ifndef PI_CHAT_EDITOR_H
+#define PI_CHAT_EDITOR_H
+
+#include "buf.h"
+
+enum editor_result {
+	EDITOR_ENTERED,
+	EDITOR_INTERRUPTED, /* Ctrl-C */
+	EDITOR_SUSPENDED,   /* Ctrl-Z */
+	EDITOR_CLEARED,     /* Ctrl-L */
+	EDITOR_RECALLED,    /* by the caller's `wait` */
+	EDITOR_ENDED,       /* Ctrl-D, or the terminal has gone */
+};
+
+/* Whenever no key is ready, `wait` is called to run the reactor, and returns false to recall the
+ * editor. `complete` returns the one word that starts as given, or NULL. */
+void editor_open(bool (*wait)(void *context), void *context, const char *(*complete)(struct span));
+/* Lets the user edit *line, which holds the text as it then stands whatever the result. */
+enum editor_result editor_edit(struct buf *line);
+/* Whether keys have come in, during another wait perhaps, that are still to be taken. */
+bool editor_has_keys(void);
+/* During editor_edit(): appends the text, and returns the cursor's offset in it. */
+size_t editor_peek(struct buf *text);
+/* Adds a line to the history, which is kept in the state folder if `lasting`. */
+void editor_remember(const char *line, bool lasting);
+/* Leaves the terminal as it was found until the process is continued. */
+void editor_suspend(void);
+void editor_close(void);
+
+#endif

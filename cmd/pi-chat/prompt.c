@@ -1,0 +1,65 @@
+#include "prompt.h"
+
+#include "glyph.h"
+#include "utf8.h"
+
+#define INDENT "  "
+
+/* Of a huge paste, only this much on each side of the cursor is looked at. */
+enum { NEIGHBOURHOOD = 16 * 1024 };
+
+struct layout {
+	struct buf rows;
+	int columns, column, row;
+};
+
+static void put(struct layout *layout, struct span text, const char *style)
+{
+	while (text.len) {
+		struct glyph glyph = glyph_next(&text);
+
+		if (glyph.codepoint == '\n' || layout->column + glyph.width >= layout->columns) {
+			buf_add_text(&layout->rows, "\n" INDENT);
+			layout->column = (int)strlen(INDENT);
+			layout->row++;
+		}
+		if (glyph.codepoint == '\n')
+			continue;
+		/* Each character by itself, as any row may be the first or last shown. */
+		buf_add_text(&layout->rows, style ? style : "");
+		utf8_add_codepoint(&layout->rows, glyph.codepoint == '\t' ? ' ' : glyph.codepoint);
+		buf_add_text(&layout->rows, style ? "\033[0m" : "");
+		layout->column += glyph.width;
+	}
+}
+
+static size_t offset_of_row(struct span rows, int row)
+{
+	struct span rest = rows;
+	struct span line;
+
+	while (row-- > 0)
+		span_next_line(&rest, &line);
+	return rows.len - rest.len;
+}
+
+size_t prompt_lay_out(const struct prompt *prompt, struct terminal_size size, struct buf *rows)
+{
+	struct span before = { prompt->text.data, prompt->cursor };
+	struct layout layout = { .columns = size.columns };
+	int height = size.rows / 2 + 1;
+
+	put(&layout, prompt->label, prompt->label_style);
+	put(&layout, utf8_tail(before, NEIGHBOURHOOD), NULL);
+	size_t cursor = layout.rows.len;
+	int first = layout.row < height ? 0 : layout.row + 1 - height;
+	put(&layout, utf8_head(span_from(prompt->text, prompt->cursor), NEIGHBOURHOOD), NULL);
+
+	struct span all = buf_span(&layout.rows);
+	size_t start = offset_of_row(all, first);
+	size_t end = layout.row < first + height ? all.len : offset_of_row(all, first + height) - 1;
+	cursor += rows->len - start;
+	buf_add(rows, (struct span){ all.data + start, end - start });
+	buf_release(&layout.rows);
+	return cursor;
+}

@@ -1,0 +1,16 @@
+/* The line being typed, laid out in rows. */
+#ifndef PI_CHAT_PROMPT_H
+#define PI_CHAT_PROMPT_H
+
+#include "footer.h"
+
+struct prompt {
+	struct span label, text;
+	const char *label_style; /* a colour sequence, or NULL */
+	size_t cursor;           /* into text */
+};
+
+/* Appends the rows nearest the cursor, at most half a screen, and returns its offset in *rows. */
+size_t prompt_lay_out(const struct prompt *prompt, struct terminal_size size, struct buf *rows);
+
+#endif

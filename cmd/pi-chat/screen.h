@@ -1,0 +1,35 @@
+/* The one writer to the terminal. Events and our own notes go through pi-render, in order; what it
+ * makes of them is drawn above the line being typed. */
+#ifndef PI_CHAT_SCREEN_H
+#define PI_CHAT_SCREEN_H
+
+#include "job.h"
+#include "prompt.h"
+
+struct screen {
+	struct job *renderer;
+	bool color;
+	struct terminal_size size;
+	struct buf text, rows; /* from the renderer: not yet written; its footer */
+	struct footer footer;
+};
+
+enum note_kind { NOTE_INFO, NOTE_ERROR, NOTE_QUESTION };
+
+/* Exits if pi-render can't be started. */
+void screen_open(struct screen *screen, struct group *group);
+void screen_event(struct screen *screen, struct span record);
+/* Whether events should wait for the renderer. */
+bool screen_is_behind(const struct screen *screen);
+void screen_note(struct screen *screen, enum note_kind kind, struct span text);
+void screen_notef(struct screen *screen, enum note_kind kind, const char *format, ...)
+	PRINTF_LIKE(3);
+/* False if the renderer has ended. */
+bool screen_draw(struct screen *screen, struct prompt prompt);
+/* Leaves the cursor at the start of a clean line, until the next drawing. */
+void screen_withdraw(struct screen *screen);
+void screen_clear(struct screen *screen);
+/* Shows what is still on its way. False, with the reason appended, if the renderer failed. */
+bool screen_close(struct screen *screen, struct buf *error);
+
+#endif

@@ -1,0 +1,154 @@
+#include "setup.h"
+
+#include <stdlib.h>
+
+#include "sibling.h"
+
+struct list setup_parse(struct setup *setup, int argc, char **argv)
+{
+	struct llm_options llm = LLM_OPTIONS_DEFAULTS;
+	const struct option_set sets[] = {
+		{ "Session", session_option_table, &setup->session, NULL },
+		{ "Model", model_option_table, &setup->model, NULL },
+		{ "Provider", llm_option_table, &llm, &setup->llm_words },
+		{ "Settings", setting_option_table, &setup->settings, NULL },
+		{ "Loop and stages", loop_option_table, &setup->loop, &setup->loop_words },
+		{ 0 },
+	};
+	const struct command_line line = { "[options] [@FILE...] [PROMPT...]",
+					   "Talk with the agent, and steer it while it works.",
+					   sets };
+
+	*setup = (struct setup){ .loop = LOOP_OPTIONS_DEFAULTS };
+	struct list operands = options_parse(&line, argc, argv);
+	list_release(&llm.headers);
+	return operands;
+}
+
+void setup_release(struct setup *setup)
+{
+	struct loop_options *loop = &setup->loop;
+	struct list *lists[] = { &setup->llm_words,    &setup->loop_words, &loop->appended_prompts,
+				 &loop->tool_dirs,     &loop->tool_cmds,   &loop->listeners,
+				 &loop->sync_listeners };
+
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		list_release(lists[i]);
+	free(setup->session_path);
+}
+
+static void add_option(struct list *words, const char *name, const char *value)
+{
+	if (!value)
+		return;
+	list_add(words, name);
+	list_add(words, value);
+}
+
+static void begin_command(const struct setup *setup, struct list *words, const char *program)
+{
+	list_add(words, program);
+	add_option(words, "--session", setup->session_path);
+}
+
+void setup_loop_command(const struct setup *setup, struct list *words)
+{
+	const struct setting_options *settings = &setup->settings;
+
+	begin_command(setup, words, "pi-loop");
+	add_option(words, "--model", setup->model.model);
+	add_option(words, "--thinking", setup->model.thinking);
+	add_option(words, "--system-prompt", settings->system_prompt);
+	add_option(words, "--tools", settings->tools);
+	add_option(words, "--steering-mode", settings->steering_mode);
+	add_option(words, "--follow-up-mode", settings->follow_up_mode);
+	if (settings->no_tools)
+		list_add(words, "--no-tools");
+	list_add_all(words, &setup->llm_words);
+	list_add_all(words, &setup->loop_words);
+}
+
+bool setup_run(struct setup *setup, struct screen *screen, const char *const command[],
+	       struct span input, struct buf *output)
+{
+	struct list words = { 0 };
+	struct buf error = { 0 };
+
+	begin_command(setup, &words, command[0]);
+	while (*++command)
+		list_add(&words, *command);
+	int status = sibling_run(&words, &setup->helpers, input, output, &error);
+	if (status && screen)
+		screen_note(screen, NOTE_ERROR, buf_span(&error));
+	buf_release(&error);
+	list_release(&words);
+	return !status;
+}
+
+json_t *setup_records(struct setup *setup, struct screen *screen, const char *const command[])
+{
+	json_t *records = json_array();
+	struct buf output = { 0 };
+	struct span line;
+
+	if (setup_run(setup, screen, command, NO_SPAN, &output))
+		for (struct span rest = buf_span(&output); span_next_line(&rest, &line);)
+			json_array_append_new(records, json_parse(line, NULL));
+	buf_release(&output);
+	return records;
+}
+
+size_t setup_count_queued(struct setup *setup)
+{
+	json_t *queued = setup_records(setup, NULL, WORDS("pi-queue", "list"));
+	size_t count = json_array_size(queued);
+
+	json_decref(queued);
+	return count;
+}
+
+static void override(json_t *state, const char *key, const char *flag)
+{
+	if (flag)
+		json_object_set_new(state, key, json_text(span_of(flag)));
+}
+
+json_t *setup_state(struct setup *setup)
+{
+	json_t *records = setup_records(setup, NULL, WORDS("pi-ctl", "state"));
+	json_t *state = json_object();
+
+	json_object_update(state, json_array_get(records, 0));
+	json_decref(records);
+	override(state, "model", setup->model.model);
+	override(state, "thinkingLevel", setup->model.thinking);
+	override(state, "tools", setup->settings.no_tools ? "" : setup->settings.tools);
+	return state;
+}
+
+json_t *setup_describe_model(struct setup *setup, struct screen *screen, const char *model)
+{
+	json_t *question = json_pack("{s:s}", "type", "describe");
+	struct buf request = { 0 }, output = { 0 }, error = { 0 };
+	struct list words = { 0 };
+
+	override(question, "model", model);
+	json_add_new(&request, question);
+	list_add(&words, "pi-llm");
+	list_add_all(&words, &setup->llm_words);
+	sibling_run(&words, &setup->helpers, buf_span(&request), &output, &error);
+
+	json_t *answer = json_parse(buf_span(&output), NULL);
+	if (!json_member_is(answer, "type", "model")) {
+		screen_note(screen, NOTE_ERROR,
+			    span_of(json_get_string(json_object_get(answer, "error"),
+						    "errorMessage", buf_text(&error))));
+		json_decref(answer);
+		answer = NULL;
+	}
+	list_release(&words);
+	buf_release(&request);
+	buf_release(&output);
+	buf_release(&error);
+	return answer;
+}
