@@ -23,7 +23,7 @@ static struct {
 	struct http_transfer *transfers;
 	struct socket *sockets;
 	struct watch timer; /* has no descriptor; it is there to be flushed */
-	int64_t curl_deadline;
+	int64_t curl_deadline, driven_at;
 	bool held;
 } http = { .curl_deadline = NEVER };
 
@@ -65,6 +65,7 @@ static void drive(curl_socket_t fd, int events)
 {
 	int count;
 
+	http.driven_at = clock_monotonic_ms();
 	curl_multi_socket_action(http.multi, fd, events, &count);
 	for (const CURLMsg *message; (message = curl_multi_info_read(http.multi, &count));) {
 		CURLcode code = message->data.result;
@@ -199,7 +200,7 @@ static size_t send_body(char *to, size_t size, size_t count, void *context)
 		skip = 0;
 	}
 	transfer->sent += copied;
-	transfer->active_at = clock_monotonic_ms();
+	transfer->active_at = http.driven_at;
 	return copied;
 }
 
@@ -216,7 +217,7 @@ static size_t receive_header(char *data, size_t size, size_t count, void *contex
 	struct span line = span_trim((struct span){ data, size * count });
 	long status = 0;
 
-	transfer->active_at = clock_monotonic_ms();
+	transfer->active_at = http.driven_at;
 	curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &status);
 	if (transfer->status || status < 200 || span_starts_with(line, "HTTP/"))
 		return size * count;
@@ -237,7 +238,7 @@ static size_t receive_body(char *data, size_t size, size_t count, void *context)
 	struct span bytes = { data, size * count };
 	bool ok = http_status_is_ok(transfer);
 
-	transfer->active_at = clock_monotonic_ms();
+	transfer->active_at = http.driven_at;
 	if (ok && transfer->request.on_data)
 		transfer->request.on_data(transfer, bytes);
 	else

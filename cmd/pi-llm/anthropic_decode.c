@@ -23,12 +23,12 @@ static void start_block(struct reply *reply, int64_t key, struct span content)
 	} else if (scan_string_is(type, "thinking")) {
 		block = reply_open(reply, BLOCK_THINKING, key);
 		reply_append(reply, block, scan_member(content, "thinking"));
-		buf_add(&block->signature, string_content(scan_member(content, "signature")));
+		reply_sign(reply, block, scan_member(content, "signature"));
 	} else if (scan_string_is(type, "redacted_thinking")) {
 		block = reply_open(reply, BLOCK_THINKING, key);
 		block->redacted = true;
 		buf_add_text(&block->text, "[Reasoning redacted]");
-		buf_add(&block->signature, string_content(scan_member(content, "data")));
+		reply_sign(reply, block, scan_member(content, "data"));
 	} else if (scan_string_is(type, "tool_use")) {
 		block = reply_open(reply, BLOCK_CALL, key);
 		buf_add(&block->item, scan_member(content, "input"));
@@ -52,7 +52,7 @@ static void read_delta(struct reply *reply, int64_t key, struct span delta)
 	if (found[PARTIAL_JSON].data)
 		reply_append(reply, reply_find(reply, BLOCK_CALL, key), found[PARTIAL_JSON]);
 	if (found[SIGNATURE].data && (block = reply_find(reply, BLOCK_THINKING, key)))
-		buf_add(&block->signature, string_content(found[SIGNATURE]));
+		reply_sign(reply, block, found[SIGNATURE]);
 }
 
 /* The input of a call's first event counts only if no fragments follow. */

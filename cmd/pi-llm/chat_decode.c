@@ -104,6 +104,7 @@ static void read_details(struct reply *reply, struct span details)
 		if (!reply->reasoning_details)
 			reply->reasoning_details = json_array();
 		only_block(reply, BLOCK_THINKING);
+		reply->changes++;
 		add_detail(reply, json_parse(piece, NULL));
 	}
 }
@@ -183,9 +184,9 @@ static void read_call(struct reply *reply, struct span fragment)
 	else
 		reply_append(reply, call, function[ARGUMENTS]);
 	if (found[EXTRA_CONTENT].data && !call->signature.len)
-		buf_add(&call->signature,
-			string_content(scan_member(scan_member(found[EXTRA_CONTENT], "google"),
-						   "thought_signature")));
+		reply_sign(reply, call,
+			   scan_member(scan_member(found[EXTRA_CONTENT], "google"),
+				       "thought_signature"));
 }
 
 static void read_delta(struct reply *reply, struct span delta)

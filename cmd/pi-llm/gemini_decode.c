@@ -35,7 +35,7 @@ static void read_text(struct reply *reply, enum block_kind kind, struct span tex
 		block = reply_open(reply, kind, NO_KEY);
 	}
 	reply_append(reply, block, text);
-	buf_add(&block->signature, string_content(signature));
+	reply_sign(reply, block, signature);
 }
 
 static void read_call(struct reply *reply, struct span call, struct span signature)
@@ -45,7 +45,7 @@ static void read_call(struct reply *reply, struct span call, struct span signatu
 
 	reply_name_call(reply, block, scan_member(call, "id"), scan_member(call, "name"));
 	reply_append_object(reply, block, scan_member(call, "args"));
-	buf_add(&block->signature, string_content(signature));
+	reply_sign(reply, block, signature);
 	reply_end(reply, block);
 }
 

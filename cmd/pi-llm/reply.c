@@ -145,6 +145,7 @@ struct block *reply_open(struct reply *reply, enum block_kind kind, int64_t key)
 
 	*block = (struct block){ .kind = kind, .key = key, .older = reply->newest };
 	reply->newest = block;
+	reply->changes++;
 	grow(reply, BLOCK_OVERHEAD);
 	if (kind != BLOCK_CALL)
 		show(reply, block);
@@ -163,6 +164,7 @@ struct block *reply_find(const struct reply *reply, enum block_kind kind, int64_
 
 void reply_name_call(struct reply *reply, struct block *call, struct span id, struct span name)
 {
+	reply->changes += string_is_set(name);
 	if (!call->id.len)
 		buf_add(&call->id, string_content(id));
 	if (call->shown || !string_is_set(name))
@@ -171,12 +173,22 @@ void reply_name_call(struct reply *reply, struct block *call, struct span id, st
 	show(reply, call);
 }
 
+void reply_sign(struct reply *reply, struct block *block, struct span signature)
+{
+	reply->changes += string_is_set(signature);
+	grow(reply, signature.len);
+	buf_add(&block->signature, string_content(signature));
+}
+
 void reply_append(struct reply *reply, struct block *block, struct span text)
 {
 	struct span escaped = string_content(text);
 
 	if (!block || !escaped.len)
 		return;
+	reply->changes++;
+	reply->appended_to = block;
+	reply->appended = text;
 	grow(reply, escaped.len);
 	buf_add(&block->text, escaped);
 	if (block->shown)
@@ -225,6 +237,7 @@ void reply_end(struct reply *reply, struct block *block)
 	if (!block || block->ended)
 		return;
 	block->ended = true;
+	reply->changes++;
 	if (block->shown && block->kind == BLOCK_CALL)
 		settle_call(reply, block);
 	if (!block->shown || (block->kind == BLOCK_CALL && reply->failure.kind))

@@ -41,6 +41,12 @@ struct reply {
 	json_t *reasoning_details; /* OpenRouter's, as they gather */
 	struct buf details_text;   /* of the last of them */
 
+	/* The stream tells by these whether an event did nothing but append. Whatever would not be
+	 * the same if done twice counts as a change. */
+	size_t changes;
+	struct block *appended_to;
+	struct span appended;
+
 	struct block *first_shown, *last_shown;
 	size_t shown_count, size;
 	json_t *call_ids;
@@ -60,6 +66,7 @@ struct block *reply_open(struct reply *reply, enum block_kind kind, int64_t key)
 struct block *reply_find(const struct reply *reply, enum block_kind kind, int64_t key);
 /* The first id and name that are not empty stand. */
 void reply_name_call(struct reply *reply, struct block *call, struct span id, struct span name);
+void reply_sign(struct reply *reply, struct block *block, struct span signature);
 /* These three take a NULL block, for what a decoder skips. */
 void reply_append(struct reply *reply, struct block *block, struct span text);
 /* Appends a call's arguments that came as an object, not as text. */

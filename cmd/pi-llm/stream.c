@@ -24,20 +24,34 @@ static bool make_valid(struct stream *stream, struct span *data)
 	return scan_is_valid(*data);
 }
 
+static void decode(struct stream *stream, struct span data)
+{
+	struct reply *reply = stream->reply;
+
+	reply->changes = 0;
+	reply->appended = NO_SPAN;
+	reply->model->wire->decode(reply, data);
+	shape_learn(&stream->shape, data, reply->changes == 1 ? reply->appended : NO_SPAN);
+	stream->shape_block = reply->appended_to;
+}
+
+/* A broken last event only shows where the stream was cut, and is judged as that. */
 static void read_event(struct stream *stream, const struct sse_event *event)
 {
 	struct reply *reply = stream->reply;
-	const struct wire *wire = reply->model->wire;
-	struct span data = span_trim(event->data);
+	struct span data = event->data, delta;
 
 	stream->has_events = true;
 	if (span_is(event->name, "error"))
-		failure_read(&reply->failure, 0, data.len ? data : event->name);
-	else if (scan_type(data) != '{')
-		reply->complete = wire->ends_with_done && span_is(data, "[DONE]");
+		failure_read(&reply->failure, 0, span_trim(data).len ? data : event->name);
+	else if ((delta = shape_match(&stream->shape, data)).data)
+		reply_append(reply, stream->shape_block, delta);
+	else if (scan_type(span_trim(data)) != '{')
+		reply->complete =
+			reply->model->wire->ends_with_done && span_is(span_trim(data), "[DONE]");
 	else if (make_valid(stream, &data))
-		wire->decode(reply, data);
-	else
+		decode(stream, data);
+	else if (!stream->sse.ended)
 		fail_quoting(reply, FAILURE_TRANSIENT, "the stream holds a broken event", data);
 }
 
@@ -94,4 +108,5 @@ void stream_end(struct stream *stream, const char *why)
 		stream->reply->model->wire->conclude(stream->reply);
 	sse_release(&stream->sse);
 	buf_release(&stream->repaired);
+	buf_release(&stream->shape.event);
 }

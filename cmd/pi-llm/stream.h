@@ -3,6 +3,7 @@
 #define PI_LLM_STREAM_H
 
 #include "reply.h"
+#include "shape.h"
 #include "sse.h"
 
 /* Starts as { .reply = reply }. */
@@ -10,6 +11,8 @@ struct stream {
 	struct reply *reply;
 	struct sse sse;
 	struct buf repaired;
+	struct shape shape; /* of the last event, if all it did was append to this block */
+	struct block *shape_block;
 	bool has_events;
 };
 
