@@ -1,10 +1,23 @@
-# pi-toolkit. `make` builds into build/bin; README.md describes the other targets.
+# pi-toolkit. `make` builds into build/bin; `make help` lists the other targets.
 
 VERSION = 0.1.0
 PREFIX ?= /usr/local
 BUILD ?= build
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
+
+# PROMPT reaches `make run` as an environment variable, and make never expands it. Only the
+# command line counts, because some shells export a PROMPT of their own.
+export RUN_PROMPT := $(if $(filter command,$(origin PROMPT)),$(value PROMPT))
+override PROMPT :=
+unexport PROMPT
+
+# `make run` and `make test` do all the set-up: they install what is missing, and build quietly
+# on every core. Any other target only names what is missing.
+SET_UP := $(filter run test,$(MAKECMDGOALS))
+ifeq ($(MAKELEVEL) $(words $(SET_UP)) $(words $(MAKECMDGOALS)),0 1 1)
+MAKEFLAGS += -s -j$(shell getconf _NPROCESSORS_ONLN)
+endif
 
 # The libraries that each program links beside jansson, by their pkg-config names.
 pi-chat_LIBS = libedit libutf8proc
@@ -20,19 +33,21 @@ LIBRARIES = jansson libcurl libedit libpcre2-8 libutf8proc
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 	-Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral -Wvla -Wundef $(if $(WERROR),-Werror)
 HARDENING ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
-SOURCE_FLAGS := -std=c11 -D_XOPEN_SOURCE=700 -D_FILE_OFFSET_BITS=64 -DPI_VERSION='"$(VERSION)"' \
-	-iquote lib $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(LIBRARIES) 2>/dev/null))
-LINK_FLAGS = -pie -Wl,-z,relro,-z,now -Wl,--as-needed
+SANITIZERS = -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+SOURCE_FLAGS = -std=c11 -D_XOPEN_SOURCE=700 -D_FILE_OFFSET_BITS=64 -DPI_VERSION='"$(VERSION)"' \
+	-iquote lib $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(LIBRARIES)))
+LINK_FLAGS = -pie -Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed
 
 PROGRAMS := $(patsubst cmd/%/main.c,%,$(wildcard cmd/*/main.c))
 LIB_SOURCES := $(wildcard lib/*.c)
 # tests/helpers/NAME.c uses lib alone; tests/unit/OWNER/NAME.c may use cmd/OWNER too.
 TEST_SOURCES := $(wildcard tests/helpers/*.c tests/unit/*/*.c)
-SOURCES := $(LIB_SOURCES) $(wildcard cmd/*/*.c tests/fuzz/*/*.c) $(TEST_SOURCES)
-HEADERS := $(wildcard lib/*.h cmd/*/*.h tests/*/*.h)
+FUZZ_SOURCES := $(wildcard tests/fuzz/*/*.c)
+SOURCES := $(LIB_SOURCES) $(wildcard cmd/*/*.c) $(TEST_SOURCES) $(FUZZ_SOURCES) tests/coverage/flush.c
+HEADERS := $(wildcard lib/*.h cmd/*/*.h tests/*/*.h tests/*/*/*.h)
 PAGES := $(wildcard man/*.[1-9])
 BINARIES := $(PROGRAMS:%=$(BUILD)/bin/%)
-TEST_BINARIES := $(TEST_SOURCES:%.c=$(BUILD)/%)
+COMPLETIONS := $(foreach shell,bash zsh fish,$(PROGRAMS:%=$(BUILD)/completions/%.$(shell)))
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 owner = $(notdir $(patsubst %/,%,$(dir $(1))))
@@ -40,14 +55,20 @@ parts = $(call objects,$(filter-out %/main.c,$(wildcard cmd/$(1)/*.c)))
 link = $(CC) $(CFLAGS) $(LINK_FLAGS) $(LDFLAGS) -o $@ $^ \
 	$(shell $(PKG_CONFIG) --libs jansson $($(1)_LIBS)) -lm $(LDLIBS)
 
-.PHONY: all test-programs test lint format clean
+.PHONY: all packages run install uninstall dist deb test-programs test sanitize coverage \
+	fuzz fuzz-programs torture bench lint format clean help
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
+.SUFFIXES:
 
-all: $(BINARIES)
+all: $(BINARIES) $(COMPLETIONS) ## build the programs into build/bin
 
-$(BUILD)/obj/%.o: %.c Makefile
+packages:
+	@.packaging/needs $(if $(SET_UP),--install) build $(MAKECMDGOALS)
+	@$(if $(SET_UP),test -d $(BUILD)/bin || echo 'Building into $(BUILD)/bin...')
+
+$(BUILD)/obj/%.o: %.c Makefile | packages
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(if $(filter tests/%,$<),-iquote .) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
@@ -63,27 +84,80 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $$(call parts,$$(call owner,$$*)) $(BUI
 	@mkdir -p $(@D)
 	$(call link,$(call owner,$*))
 
-test-programs: all $(TEST_BINARIES)
+$(COMPLETIONS): $(BUILD)/completions/%: $(BUILD)/bin/$$(basename $$*) $(wildcard .packaging/completions/*)
+	@mkdir -p $(@D)
+	$< --help | awk -f .packaging/completions/help.awk -f .packaging/completions/$(subst .,,$(suffix $@)).awk >$@
 
-# SUITES='loop queue' runs only tests/loop_test.sh and tests/queue_test.sh.
-test: test-programs
+run: all ## run the agent on PROMPT='...'; without a model, a scripted demo
+	@.packaging/run $(BUILD)/bin
+
+# Installing and packaging
+
+install: all ## install under PREFIX (/usr/local), staged in DESTDIR if that is set
+uninstall: ## remove what install put there
+install uninstall:
+	BUILD=$(BUILD) .packaging/files $@ '$(DESTDIR)' '$(PREFIX)'
+
+dist: ## pack the source as build/pi-toolkit-VERSION.tar.gz
+	@mkdir -p $(BUILD)
+	tar -czf $(BUILD)/pi-toolkit-$(VERSION).tar.gz --sort=name --owner=0 --group=0 --numeric-owner \
+		--exclude='*~' --transform='s,^,pi-toolkit-$(VERSION)/,S' \
+		cmd lib tests man Makefile README.md .ci .packaging .clang-* .shellcheckrc .gitignore
+
+deb: all ## make a Debian package in build/
+	BUILD=$(BUILD) .packaging/deb $(VERSION)
+
+# Checking
+
+test-programs: all $(TEST_SOURCES:%.c=$(BUILD)/%)
+
+test: test-programs ## run the suites in tests/, or only SUITES='loop queue'
 	@BUILD=$(BUILD) tests/run $(SUITES)
 
-SCRIPTS = $(shell grep -rlE '^(\#!.*[/ ](ba)?sh|\# shellcheck shell=)' .ci tests man)
+# With clang, because gcc's UBSan ignores the log_path through which the suites see every report.
+sanitize: | packages ## the same under AddressSanitizer and UndefinedBehaviorSanitizer
+	$(MAKE) BUILD=$(BUILD)/sanitize CC=clang HARDENING=-fPIE CFLAGS='$(SANITIZERS)' test
 
-lint: $(SOURCES:%=$(BUILD)/tidy/%.ok)
+coverage: | packages ## the same, then the share of each file's lines that ran
+	+BUILD=$(BUILD)/coverage tests/coverage/run $(SUITES)
+
+torture bench: test-programs
+	@BUILD=$(BUILD) tests/$@/run
+torture: ## crash and load the programs for some minutes
+bench: ## measure speed and memory
+
+FUZZ_SECONDS ?= 300
+FUZZERS ?= %
+FUZZ_NAMES = $(filter $(FUZZERS) $(addsuffix /%,$(FUZZERS)),$(FUZZ_SOURCES:tests/fuzz/%.c=%))
+
+fuzz: $(FUZZ_NAMES:%=fuzz/%) ## fuzz each parser, or FUZZERS='lib/sse pi-tool', for FUZZ_SECONDS (300)
+	$(if $^,,$(error FUZZERS matches none of: $(FUZZ_SOURCES:tests/fuzz/%.c=%)))
+
+fuzz-programs: | packages
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang HARDENING=-fPIE CFLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link' \
+		LDFLAGS=-fsanitize=fuzzer $(FUZZ_NAMES:%=$(BUILD)/fuzz/tests/fuzz/%)
+
+$(FUZZ_NAMES:%=fuzz/%): fuzz/%: fuzz-programs
+	@BUILD=$(BUILD)/fuzz tests/fuzz/run $* $(FUZZ_SECONDS)
+
+SCRIPTS = $(shell grep -rlE '^(\#!.*[/ ](ba)?sh|\# shellcheck shell=)' .ci .packaging tests man --exclude='*.[1-9]' --exclude-dir='*.seeds')
+
+lint: $(SOURCES:%=$(BUILD)/tidy/%.ok) ## check the C, the scripts and the manual
 	clang-format --dry-run -Werror $(SOURCES) $(HEADERS)
 	shellcheck -x $(SCRIPTS)
 	mandoc -Tlint -Wwarning $(PAGES)
 
-$(BUILD)/tidy/%.ok: % $(HEADERS) .clang-tidy
+$(BUILD)/tidy/%.ok: % $(HEADERS) .clang-tidy | packages
 	clang-tidy --quiet $< -- $(SOURCE_FLAGS) -iquote . $(WARNINGS)
 	@mkdir -p $(@D) && touch $@
 
-format:
+format: ## lay the C out as lint wants it
 	clang-format -i $(SOURCES) $(HEADERS)
 
-clean:
+clean: ## remove build/
 	rm -rf $(BUILD)
+
+help:
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
 
 -include $(SOURCES:%.c=$(BUILD)/obj/%.d)
