@@ -102,7 +102,7 @@ test_the_sandbox_confines_tools_to_the_working_directory_without_keys() {
 
 test_the_sandbox_has_no_network() {
 	needs_bubblewrap || return 0
-	serve
+	serve http
 	script "$(bash_calls ": </dev/tcp/127.0.0.1/$port")"
 	loop go
 	assert_jq '[false]' "$RESULTS | map(.isError)"

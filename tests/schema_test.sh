@@ -11,8 +11,8 @@ before_each() {
 # check PARAMETERS ARGUMENTS
 check() {
 	printf '{"description":"","parameters":%s}' "$1" >tools/echo.json
-	request id echo "$2" >request
-	tool --tool-dir tools <request
+	request id echo "$2" >call.json
+	tool --tool-dir tools <call.json
 }
 
 # becomes SCHEMA VALUE EXPECTED

@@ -25,8 +25,9 @@ shell_request() {
 
 # shell COMMAND [TIMEOUT]: as `tool`.
 shell() {
-	shell_request id "$@" >request
-	tool <request
+	shell_request id "$@" >call.json
+	run pi-tool <call.json
+	read_result
 }
 
 # assert_error TEXT

@@ -73,8 +73,8 @@ test_a_timeout_out_of_range_is_refused() {
 
 test_output_is_reported_while_the_command_waits() {
 	mkfifo gate
-	shell_request a 'echo early; read -r <gate; echo late' >request
-	pi-tool <request >out &
+	shell_request a 'echo early; read -r <gate; echo late' >call.json
+	pi-tool <call.json >out &
 	track
 	eventually 'no update came' grep -qs early out
 	release gate
@@ -133,8 +133,8 @@ test_a_spill_that_fails_is_only_a_note() {
 
 test_a_command_too_long_for_an_argument_runs() {
 	{ echo 'cat >copy <<"END"' && seq 40000 && echo END && echo 'cat; echo $0; exit 4'; } |
-		jq -Rs '{name: "bash", arguments: {command: .}}' >request
-	tool <request
+		jq -Rs '{name: "bash", arguments: {command: .}}' >call.json
+	tool <call.json
 	assert_error 'code 4'
 	assertEquals bash "$(head -1 text)"
 	assertTrue 'seq 40000 | cmp - copy'

@@ -247,6 +247,7 @@ test_new_lines_take_the_local_ending() {
 	edits 'a\r\nb\r\n' 'a\r\n' '\nb' ''
 }
 
+# shellcheck disable=SC1112 # the curly quotes are the point
 test_a_tolerant_match_changes_only_its_own_span() {
 	edits 'm² say(“hi”) — ﬁn\n' 'm² say("yo") — ﬁn\n' 'say(\"hi\")' 'say(\"yo\")'
 	edits 'x  \na–b\xc2\xa0c \t\r\nd  \n' 'x  \ne  \n' 'a-b c\nd' e

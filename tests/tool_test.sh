@@ -31,8 +31,8 @@ test_the_list_has_seven_tools_and_marks_the_sequential_and_optional_ones() {
 
 test_a_pretty_printed_call_on_stdin_gets_a_result_with_its_id_and_name() {
 	echo hello >a.txt
-	request c1 read '{"path":"a.txt"}' | jq . >request
-	tool <request
+	request c1 read '{"path":"a.txt"}' | jq . >call.json
+	tool <call.json
 	assert_text hello
 	assert_jq '[["result","c1","read",false]]' 'map([.type, .toolCallId, .toolName, .isError])'
 }
@@ -238,8 +238,8 @@ test_an_executable_with_a_manifest_gets_validated_arguments_on_stdin() {
 
 test_a_tool_that_never_reads_its_input_still_ends() {
 	make_tool tools/deaf true
-	request a deaf "{\"text\":\"$(printf '%0300000d' 0)\"}" >request
-	tool --tool-dir tools <request
+	request a deaf "{\"text\":\"$(printf '%0300000d' 0)\"}" >call.json
+	tool --tool-dir tools <call.json
 	assert_text '(no output)'
 }
 
@@ -254,8 +254,8 @@ test_a_tool_may_print_records_for_progress_images_and_terminate() {
 	make_tool tools/rich 'echo "{\"type\":\"update\",\"partialResult\":{\"content\":\"half\"}}"
 		jq -n "{type: \"result\", terminate: true, details: {k: 1}, content: [
 			{type: \"text\", text: \"seen\"}, {type: \"image\", data: \"AA==\", mimeType: \"image/png\"}]}"'
-	request c rich '{}' >request
-	tool --tool-dir tools <request
+	request c rich '{}' >call.json
+	tool --tool-dir tools <call.json
 	assert_text seen
 	assert_jq '["update","c","half"]' '.[0] | [.type, .toolCallId, .partialResult.content[0].text]'
 	assert_jq '[true,{"k":1},"AA=="]' '.[1] | [.terminate, .details, .content[1].data]'
