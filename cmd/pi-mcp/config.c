@@ -38,6 +38,7 @@ static int add_variable(struct buf *out, struct span reference, struct buf *erro
 static int add_expanded(struct buf *out, const json_t *value, const char *field, struct buf *error)
 {
 	const char *text = json_string_value(value);
+	const char *home = getenv("HOME");
 
 	if (json_is_number(value) || json_is_boolean(value)) {
 		json_add(out, value);
@@ -45,8 +46,8 @@ static int add_expanded(struct buf *out, const json_t *value, const char *field,
 	}
 	if (!text || strlen(text) != json_string_length(value))
 		return refuse(error, field, "must hold plain text");
-	if (!strncmp(text, "~/", 2) && getenv("HOME")) {
-		buf_add_text(out, getenv("HOME"));
+	if (!strncmp(text, "~/", 2) && home) {
+		buf_add_text(out, home);
 		text++;
 	}
 	for (const char *open, *close; (open = strstr(text, "${")) && (close = strchr(open, '}'));

@@ -40,11 +40,12 @@ static struct request *find_by(const struct peer *peer, const json_t *id)
 
 static void settle(struct peer *peer, struct request *request, struct span error)
 {
-	struct request **place = &peer->requests;
-
-	while (*place != request)
-		place = &(*place)->next;
-	*place = request->next;
+	for (struct request **place = &peer->requests; *place; place = &(*place)->next) {
+		if (*place == request) {
+			*place = request->next;
+			break;
+		}
+	}
 	request->open = false;
 	buf_add(&request->error, error);
 	if (peer->link && peer->transport->forget)

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "cmd/pi-mcp/bridge.h"
+#include "cmd/pi-mcp/catalog.h"
 #include "cmd/pi-mcp/mirror.h"
 #include "scan.h"
 
@@ -73,8 +74,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 					   "name", "t", "arguments", "a", "\r\n"));
 	while (span_next_line(&rest, &next_line)) {
 		bridge_step(&bridge);
-		if (server.state == SERVER_READY && !bridge.errands)
-			bridge_take_new(&bridge, json_pack("{ss}", "type", "list"));
+		json_decref(catalog_describe(bridge.catalog));
+		server_prepare(&server);
 	}
 	bool unanswered = bridge.errands;
 	buf_add(&printed, buf_span(&out.pending));

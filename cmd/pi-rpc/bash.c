@@ -1,0 +1,90 @@
+/* Shell commands from the client, run by pi-tool and then added to the transcript. */
+#include "bash_output.h"
+#include "commands.h"
+#include "message.h"
+#include "utf8.h"
+
+/* The notes of a command: "seen" is the end of its output so far, and "result" pi-tool's. */
+static void show_news(struct rpc *rpc, struct activity *bash, struct span output)
+{
+	struct span news =
+		bash_output_news(json_span(json_object_get(bash->notes, "seen")), output);
+
+	if (news.len)
+		sink_add_json_new(&rpc->out,
+				  json_pack("{ss sO* so}", "type", "bash_execution_update", "id",
+					    json_object_get(bash->call.command, "id"), "delta",
+					    json_text(news)));
+	json_object_set_new(bash->notes, "seen", json_text(output));
+}
+
+static void take_reply(struct rpc *rpc, struct activity *bash, struct span record)
+{
+	json_t *reply = json_parse(record, NULL);
+	size_t mark = strlen(UTF8_REPLACEMENT);
+	struct buf text = { 0 };
+
+	message_add_text(&text, json_object_get(reply, "partialResult"));
+	/* That may be the first half of a character. */
+	while (text.len >= mark && !strcmp(text.data + text.len - mark, UTF8_REPLACEMENT))
+		buf_set_len(&text, text.len - mark);
+	if (json_member_is(reply, "type", "result"))
+		json_object_set(bash->notes, "result", reply);
+	else
+		show_news(rpc, bash, buf_span(&text));
+	buf_release(&text);
+	json_decref(reply);
+}
+
+/* If an agent is running, pi-ctl has it add the message where it parts no call from its result. */
+static void remember(struct rpc *rpc, struct call *call)
+{
+	json_t *message =
+		json_pack("{ss sO sO* sI}", "role", "bashExecution", "command",
+			  json_object_get(call->command, "command"), "excludeFromContext",
+			  json_get_flag(call->command, "excludeFromContext") ? json_true() : NULL,
+			  "timestamp", (json_int_t)clock_wall_ms());
+
+	json_object_update(message, call->data);
+	rpc_tell_session(rpc, WORDS("pi-ctl", "append"), message, &call->error);
+}
+
+static void finish_bash(struct rpc *rpc, struct activity *bash)
+{
+	const json_t *result = json_object_get(bash->notes, "result");
+	struct call *call = &bash->call;
+
+	if (result)
+		call->data = bash_output_of_result(result, &call->error);
+	else
+		activity_explain(bash, &call->error);
+	if (!call->data && bash->aborted) {
+		buf_clear(&call->error);
+		call->data = json_pack("{ss sb sb}", "output", "", "cancelled", true, "truncated",
+				       false);
+	}
+	if (!call->data)
+		return;
+	show_news(rpc, bash, json_span(json_object_get(call->data, "output")));
+	remember(rpc, call);
+}
+
+static const struct activity_kind bash_activity = { take_reply, finish_bash };
+
+void do_bash(struct rpc *rpc, struct call *call)
+{
+	struct list argv = { 0 };
+
+	list_add(&argv, "pi-tool");
+	activity_start(rpc, &bash_activity, call, &argv,
+		       json_pack("{ss ss ss s{sO}}", "type", "toolCall", "id", "rpc", "name",
+				 "bash", "arguments", "command",
+				 json_object_get(call->command, "command")));
+	list_release(&argv);
+}
+
+void do_abort_bash(struct rpc *rpc, struct call *call)
+{
+	(void)call;
+	activities_abort(rpc, &bash_activity);
+}

@@ -1,0 +1,42 @@
+/* The commands of the protocol. Each gets a call whose arguments were checked against the table
+ * in commands.c, and sets its data or its error. */
+#ifndef PI_RPC_COMMANDS_H
+#define PI_RPC_COMMANDS_H
+
+#include "activity.h"
+
+/* Handles one line of input. */
+void commands_take(struct rpc *rpc, struct span line);
+
+typedef void command_handler(struct rpc *rpc, struct call *call);
+
+/* run.c */
+command_handler do_prompt, do_steer, do_follow_up, do_clear_queue, do_abort, do_abort_retry;
+command_handler do_compact;
+extern const struct activity_kind run_activity, compaction_activity;
+
+/* bash.c */
+command_handler do_bash, do_abort_bash;
+
+/* models.c */
+command_handler do_get_available_models, do_set_model, do_cycle_model;
+command_handler do_get_available_thinking_levels, do_set_thinking_level, do_cycle_thinking_level;
+
+/* state.c */
+command_handler do_get_state, do_get_session_stats, do_get_commands;
+command_handler do_get_messages, do_get_fork_messages, do_get_last_assistant_text, do_get_entries;
+
+/* settings.c */
+command_handler do_set_steering_mode, do_set_follow_up_mode;
+command_handler do_set_auto_compaction, do_set_auto_retry, do_set_session_name;
+
+/* sessions.c */
+command_handler do_new_session, do_switch_session, do_fork, do_clone;
+
+/* A checked argument, borrowed; NULL if it is optional and absent. */
+static inline const char *argument(const struct call *call, const char *name)
+{
+	return json_get_string(call->command, name, NULL);
+}
+
+#endif

@@ -1,0 +1,162 @@
+/* pi-rpc: pi's RPC protocol on standard input and output, served by the other programs. */
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "llm_options.h"
+#include "models.h"
+#include "sessions.h"
+#include "settings.h"
+
+struct options {
+	struct model_options model;
+	struct llm_options llm;
+	struct session_options session;
+	struct setting_options settings;
+	const char *mode, *provider, *name, *session_dir;
+	bool ignored;
+};
+
+#define AT(field) offsetof(struct options, field)
+
+static const struct option client_option_table[] = {
+	{ "mode", 0, OPTION_CHOICE, AT(mode), "rpc", "the only mode" },
+	{ "provider", 0, OPTION_TEXT, AT(provider), "PROVIDER", "the provider of --model" },
+	{ "name", 'n', OPTION_TEXT, AT(name), "NAME", "the session's display name" },
+	{ "session-dir", 0, OPTION_TEXT, AT(session_dir), "DIR", "keep new sessions here" },
+	{ "no-themes", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
+	{ "no-extensions", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
+	{ "no-skills", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
+	{ "no-prompt-templates", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
+	{ "no-mcp", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
+	{ "offline", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
+	{ 0 },
+};
+
+static int stop_signal;
+
+static void parse_options(struct rpc *rpc, struct options *options, int argc, char **argv)
+{
+	const struct command_line line = {
+		.usage = "[options]",
+		.summary = "Serve pi's RPC protocol on standard input and output, for editors and "
+			   "other clients.",
+		.sets =
+			(const struct option_set[]){
+				{ "As clients of pi give them", client_option_table, options,
+				  NULL },
+				{ "Session", session_option_table, &options->session, NULL },
+				{ "Model", model_option_table, &options->model, NULL },
+				{ "Provider", llm_option_table, &options->llm, &rpc->llm_words },
+				{ "Settings", setting_option_table, &options->settings,
+				  &rpc->loop_words },
+				{ "Loop", loop_option_table, &rpc->loop, &rpc->loop_words },
+				{ 0 },
+			},
+	};
+	struct list operands = options_parse(&line, argc, argv);
+
+	if (operands.count)
+		die(EXIT_USAGE, "takes no prompt as an argument; send a \"prompt\" command");
+}
+
+static json_t *model_choice(const struct options *options)
+{
+	const char *model = options->model.model, *provider = options->provider;
+	size_t len = provider ? strlen(provider) : 0;
+
+	if (!model)
+		return NULL;
+	if (!provider || options->llm.base_url ||
+	    (!strncmp(model, provider, len) && model[len] == '/'))
+		return json_text(span_of(model));
+	return json_textf("%s/%s", provider, model);
+}
+
+static void begin(struct rpc *rpc, const struct options *options, struct buf *error)
+{
+	rpc->session_folder = options->session_dir;
+	rpc->choices =
+		json_pack("{so* ss* ss* ss*}", "model", model_choice(options), "thinking",
+			  options->model.thinking, "steering-mode", options->settings.steering_mode,
+			  "follow-up-mode", options->settings.follow_up_mode);
+	sessions_open(rpc, &options->session, error);
+	if (!error->len && options->provider && !options->model.model)
+		models_prefer_provider(rpc, options->provider, error);
+	if (!error->len && options->name)
+		settings_name_session(rpc, options->name, error);
+}
+
+static void on_stop_signal(int signal_number, void *context)
+{
+	struct rpc *rpc = context;
+
+	if (stop_signal)
+		group_signal(&rpc->group, SIGKILL);
+	stop_signal = signal_number;
+	rpc->stopping = true;
+}
+
+/* Commands go before endings, so a message sent as a run ended is seen to belong to that run. */
+static void serve(struct rpc *rpc)
+{
+	struct source in;
+	struct span line;
+
+	source_open(&in, STDIN_FILENO);
+	while (!rpc->stopping && !rpc->out.error) {
+		enum record_status status =
+			sink_is_full(&rpc->out) ? RECORD_WAIT : source_next_line(&in, &line);
+
+		if (status == RECORD_END)
+			break;
+		if (status == RECORD_READY) {
+			commands_take(rpc, line);
+		} else if (status == RECORD_BAD) {
+			struct call call = { 0 };
+			buf_printf(&call.error, "Failed to parse command: %s", in.reader.error);
+			rpc_respond(rpc, &call);
+		} else if (!activities_finish(rpc)) {
+			reactor_wait(NEVER);
+		}
+	}
+	source_close(&in);
+}
+
+static void end(struct rpc *rpc)
+{
+	rpc->stopping = true;
+	sessions_leave(rpc);
+	group_kill(&rpc->group);
+	for (sink_flush(&rpc->out); sink_backlog(&rpc->out) && !stop_signal;)
+		reactor_wait(NEVER);
+}
+
+int main(int argc, char **argv)
+{
+	/* They last as long as the process, with the lists that they hold. */
+	static struct options options = { .llm = LLM_OPTIONS_DEFAULTS };
+	static struct rpc rpc = { .loop = LOOP_OPTIONS_DEFAULTS };
+	static struct buf error;
+
+	program_start("pi-rpc", argv[0]);
+	parse_options(&rpc, &options, argc, argv);
+	/* If we are killed, pi-loop finds its output closed and gets the time to abort properly. */
+	if (group_open(&rpc.group, GROUP_GRACE_MS + 1000, false) < 0)
+		die(EXIT_ERROR, "cannot start a process: %s", strerror(errno));
+	reactor_catch(SIGINT, on_stop_signal, &rpc);
+	reactor_catch(SIGTERM, on_stop_signal, &rpc);
+	reactor_catch(SIGHUP, on_stop_signal, &rpc);
+	activities_open(&rpc);
+	sink_open_stdout(&rpc.out);
+
+	begin(&rpc, &options, &error);
+	if (!error.len)
+		serve(&rpc);
+	end(&rpc);
+	if (error.len)
+		die(EXIT_USAGE, "%s", buf_text(&error));
+	return stop_signal ? EXIT_SIGNAL_BASE + stop_signal : rpc.out.error ? EXIT_ERROR : EXIT_OK;
+}

@@ -1,0 +1,237 @@
+#include "models.h"
+
+#include <stdlib.h>
+
+#include "alloc.h"
+#include "commands.h"
+#include "llm_options.h"
+#include "settings.h"
+
+#define STAGE_PROVIDER "llm-cmd"
+
+static json_t *ask_llm(struct rpc *rpc, const char *const *words, json_t *request,
+		       struct buf *error)
+{
+	struct list argv = { 0 };
+
+	rpc_add_words(&argv, words, &rpc->llm_words);
+	json_t *lines = rpc_ask(rpc, &argv, request, error);
+	list_release(&argv);
+	return lines;
+}
+
+/* Nothing is known of what --llm-cmd runs, but clients insist on a model. */
+static json_t *describe_stage(const char *name, const char *level)
+{
+	const char *slash = name ? strchr(name, '/') : NULL;
+	const char *id = slash ? slash + 1 : name ? name : "default";
+	struct span provider =
+		slash ? (struct span){ name, (size_t)(slash - name) } : span_of(STAGE_PROVIDER);
+
+	return json_pack("{ss so ss ss ss sb s[ss] ss}", "model", name ? name : id, "provider",
+			 json_text(provider), "id", id, "name", id, "api", STAGE_PROVIDER,
+			 "reasoning", true, "input", "text", "image", "thinkingLevel",
+			 level ? level : "off");
+}
+
+/* Either may be NULL, for pi-llm's default. */
+static json_t *describe(struct rpc *rpc, const char *name, const char *level, struct buf *error)
+{
+	if (rpc->loop.llm_cmd)
+		return describe_stage(name, level);
+
+	json_t *request = json_pack("{ss ss* ss*}", "type", "describe", "model", name,
+				    "thinkingLevel", level);
+	json_t *model = rpc_first_new(ask_llm(rpc, WORDS("pi-llm"), request, error));
+	json_object_del(model, "type");
+	return model;
+}
+
+json_t *models_of_state(struct rpc *rpc, const json_t *state, struct buf *error)
+{
+	const char *name = json_get_string(state, "model", NULL);
+	const char *level = json_get_string(state, "thinkingLevel", NULL);
+
+	return describe(rpc, json_get_string(rpc->choices, "model", name && *name ? name : NULL),
+			json_get_string(rpc->choices, "thinking", level), error);
+}
+
+json_t *models_current(struct rpc *rpc, struct buf *error)
+{
+	json_t *state = rpc_first_new(rpc_ask_session(rpc, WORDS("pi-ctl", "state"), NULL, error));
+	json_t *model = state ? models_of_state(rpc, state, error) : NULL;
+
+	json_decref(state);
+	return model;
+}
+
+/* The position of a model in the list, or the list's size. A NULL id is any. */
+static size_t find(const json_t *models, const char *provider, const char *id)
+{
+	size_t at = 0;
+
+	for (const json_t *model; (model = json_array_get(models, at)); at++)
+		if (json_member_is(model, "provider", provider) &&
+		    (!id || json_member_is(model, "id", id)))
+			break;
+	return at;
+}
+
+/* Those that have a key, and the current one, whose place goes to *position (optional). */
+static json_t *available(struct rpc *rpc, size_t *position, struct buf *error)
+{
+	struct buf none_chosen = { 0 };
+	json_t *current = models_current(rpc, &none_chosen);
+	json_t *models =
+		rpc->loop.llm_cmd
+			? json_array()
+			: ask_llm(rpc, WORDS("pi-llm", "--list-models", "--json", "--offline"),
+				  NULL, error);
+	size_t at = find(models, json_get_string(current, "provider", ""),
+			 json_get_string(current, "id", ""));
+
+	if (current) {
+		json_array_remove(models, at);
+		json_array_insert_new(models, at, current);
+	}
+	if (position)
+		*position = at;
+	buf_release(&none_chosen);
+	return models;
+}
+
+static char *name_of(const json_t *model)
+{
+	const char *name = json_get_string(model, "model", NULL);
+
+	return name ? xstrdup(name)
+		    : xformat("%s/%s", json_get_string(model, "provider", ""),
+			      json_get_string(model, "id", ""));
+}
+
+/* Returns the model as it is now in use. */
+static json_t *choose(struct rpc *rpc, const json_t *wanted, struct buf *error)
+{
+	char *name = name_of(wanted);
+	json_t *model = describe(rpc, name, json_get_string(rpc->choices, "thinking", NULL), error);
+
+	if (model && !settings_choose(rpc, "model", name, error)) {
+		json_decref(model);
+		model = NULL;
+	}
+	free(name);
+	return model;
+}
+
+void models_prefer_provider(struct rpc *rpc, const char *provider, struct buf *error)
+{
+	json_t *models = available(rpc, NULL, error);
+	const json_t *first = json_array_get(models, find(models, provider, NULL));
+
+	if (first)
+		json_decref(choose(rpc, first, error));
+	else if (models)
+		buf_printf(error, "no model of %s is available; set its key, or add --model",
+			   provider);
+	json_decref(models);
+}
+
+void do_get_available_models(struct rpc *rpc, struct call *call)
+{
+	call->data = json_pack("{so*}", "models", available(rpc, NULL, &call->error));
+}
+
+void do_set_model(struct rpc *rpc, struct call *call)
+{
+	const char *provider = argument(call, "provider");
+	const char *id = argument(call, "modelId");
+	json_t *models = available(rpc, NULL, &call->error);
+
+	/* One that is not listed may still be one that pi-llm can reach. */
+	size_t at = find(models, provider, id);
+	if (json_array_append_new(models, json_pack("{ss ss}", "provider", provider, "id", id)) ==
+	    0)
+		call->data = choose(rpc, json_array_get(models, at), &call->error);
+	json_decref(models);
+}
+
+void do_cycle_model(struct rpc *rpc, struct call *call)
+{
+	size_t at;
+	json_t *models = available(rpc, &at, &call->error);
+	size_t count = json_array_size(models);
+	json_t *model =
+		count > 1 ? choose(rpc, json_array_get(models, (at + 1) % count), &call->error)
+			  : NULL;
+
+	call->data =
+		model ? json_pack("{so ss sb}", "model", model, "thinkingLevel",
+				  json_get_string(model, "thinkingLevel", "off"), "isScoped", false)
+		      : json_null();
+	json_decref(models);
+}
+
+/* A model's thinkingLevelMap takes a level away with null, and adds the top two by naming them. */
+static bool offers(const json_t *model, const char *level)
+{
+	const json_t *mapped = json_object_get(json_object_get(model, "thinkingLevelMap"), level);
+
+	if (!strcmp(level, json_get_string(model, "thinkingLevel", "off")))
+		return true;
+	if (!json_get_flag(model, "reasoning"))
+		return !strcmp(level, "off");
+	return mapped ? !json_is_null(mapped) : !options_is_choice("xhigh|max", level);
+}
+
+/* The current level's place among them goes to *position. */
+static json_t *thinking_levels(struct rpc *rpc, size_t *position)
+{
+	struct buf none_chosen = { 0 };
+	json_t *model = models_current(rpc, &none_chosen);
+	json_t *levels = json_array();
+	char names[] = THINKING_LEVELS;
+
+	*position = 0;
+	for (char *rest, *level = strtok_r(names, "|", &rest); level;
+	     level = strtok_r(NULL, "|", &rest)) {
+		if (json_member_is(model, "thinkingLevel", level))
+			*position = json_array_size(levels);
+		if (offers(model, level))
+			json_array_append_new(levels, json_string(level));
+	}
+	buf_release(&none_chosen);
+	json_decref(model);
+	return levels;
+}
+
+static void choose_level(struct rpc *rpc, const char *level, struct buf *error)
+{
+	if (settings_choose(rpc, "thinking", level, error))
+		sink_add_json_new(&rpc->out, json_pack("{ss ss}", "type", "thinking_level_changed",
+						       "level", level));
+}
+
+void do_get_available_thinking_levels(struct rpc *rpc, struct call *call)
+{
+	size_t at;
+
+	call->data = json_pack("{so}", "levels", thinking_levels(rpc, &at));
+}
+
+void do_set_thinking_level(struct rpc *rpc, struct call *call)
+{
+	choose_level(rpc, argument(call, "level"), &call->error);
+}
+
+void do_cycle_thinking_level(struct rpc *rpc, struct call *call)
+{
+	size_t at;
+	json_t *levels = thinking_levels(rpc, &at);
+	size_t count = json_array_size(levels);
+	json_t *next = count > 1 ? json_array_get(levels, (at + 1) % count) : NULL;
+
+	if (next)
+		choose_level(rpc, json_string_value(next), &call->error);
+	call->data = next ? json_pack("{sO}", "level", next) : json_null();
+	json_decref(levels);
+}

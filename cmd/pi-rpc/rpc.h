@@ -1,0 +1,53 @@
+/* What all commands share: the session, the way to ask the other programs, and responses. */
+#ifndef PI_RPC_RPC_H
+#define PI_RPC_RPC_H
+
+#include "loop_options.h"
+#include "sibling.h"
+
+struct rpc {
+	struct sink out;
+	struct group group; /* of every program that we start */
+	char *session;
+	bool session_exists;
+	bool keeps_no_session;
+	const char *session_folder; /* for new ones; NULL: the usual place */
+
+	/* What flags and commands chose, by pi-ctl's keys. It outweighs what a session remembers.
+	 */
+	json_t *choices;
+	struct loop_options loop;
+	struct list llm_words, loop_words; /* options to pass on */
+
+	struct activity *activities;
+	struct watch pump;
+	bool stopping;
+};
+
+/* A command being handled. It fails if `error` has text. */
+struct call {
+	json_t *command;
+	json_t *data; /* of the response; optional */
+	struct buf error;
+	bool deferred; /* an activity will respond */
+};
+
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* Sends the response, unless it is deferred, and releases the call. */
+void rpc_respond(struct rpc *rpc, struct call *call);
+/* Appends words, which end in NULL, and `more` (optional) to *argv. */
+void rpc_add_words(struct list *argv, const char *const *words, const struct list *more);
+/* Runs a quick program, with `input` (stolen; optional) as a line on its stdin. Returns a new array
+ * of its lines, as JSON or else as strings, or NULL with the reason appended to *error. */
+json_t *rpc_ask(struct rpc *rpc, const struct list *argv, json_t *input, struct buf *error);
+/* Clients want a session's id before its first run, which would otherwise create it. */
+bool rpc_ensure_session(struct rpc *rpc, struct buf *error);
+/* rpc_ask() for pi-ctl or pi-queue on the session, which is created if need be. */
+json_t *rpc_ask_session(struct rpc *rpc, const char *const *words, json_t *input,
+			struct buf *error);
+/* For when only success matters, and for when only the first line does. */
+bool rpc_tell_session(struct rpc *rpc, const char *const *words, json_t *input, struct buf *error);
+json_t *rpc_first_new(json_t *lines);
+
+#endif

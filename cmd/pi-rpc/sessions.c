@@ -1,0 +1,125 @@
+/* Moving from one session to another. */
+#include "sessions.h"
+
+#include <stdlib.h>
+
+#include "alloc.h"
+#include "commands.h"
+#include "session_dir.h"
+#include "session_path.h"
+#include "settings.h"
+
+static char *new_path(const struct rpc *rpc, struct buf *error)
+{
+	char *path = session_path_choose(
+		&(struct session_options){ .no_session = rpc->keeps_no_session }, error);
+
+	if (!path || rpc->keeps_no_session || !rpc->session_folder)
+		return path;
+	char *in_folder = xformat("%s%s", rpc->session_folder, strrchr(path, '/'));
+	free(path);
+	path = session_path_of(in_folder, error);
+	free(in_folder);
+	return path;
+}
+
+static void discard(char *path)
+{
+	if (path && session_path_is_temporary(path))
+		session_path_remove_temporary(path);
+	free(path);
+}
+
+/* Refuses a file that is something other than a session. */
+static void check(const char *path, struct buf *error)
+{
+	struct session_dir dir;
+
+	if (path && session_dir_open(&dir, path, false, error) == 0)
+		session_dir_close(&dir);
+}
+
+void sessions_open(struct rpc *rpc, const struct session_options *options, struct buf *error)
+{
+	bool is_named = options->session || options->continue_latest;
+
+	rpc->keeps_no_session = options->no_session;
+	rpc->session = is_named ? session_path_choose(options, error) : new_path(rpc, error);
+	check(rpc->session, error);
+}
+
+void sessions_leave(struct rpc *rpc)
+{
+	activities_abort(rpc, NULL);
+	if (rpc->keeps_no_session)
+		discard(rpc->session);
+	else
+		free(rpc->session);
+	rpc->session = NULL;
+	rpc->session_exists = false;
+}
+
+/* Frees path. If the call has failed by now, we stay where we are. */
+static void move_to(struct rpc *rpc, struct call *call, char *path)
+{
+	if (call->error.len || !strcmp(path, rpc->session)) {
+		free(path);
+	} else {
+		sessions_leave(rpc);
+		rpc->session = path;
+		settings_carry_over(rpc, &call->error);
+	}
+	call->data = json_pack("{sb}", "cancelled", false);
+}
+
+void do_new_session(struct rpc *rpc, struct call *call)
+{
+	move_to(rpc, call, new_path(rpc, &call->error));
+}
+
+void do_switch_session(struct rpc *rpc, struct call *call)
+{
+	char *path = session_path_of(argument(call, "sessionPath"), &call->error);
+
+	check(path, &call->error);
+	move_to(rpc, call, path);
+}
+
+/* Copies the session, up to but without the entry `before`, if there is one, and goes on there. */
+static void branch_off(struct rpc *rpc, struct call *call, const char *before)
+{
+	activities_abort(rpc, NULL);
+	char *path = new_path(rpc, &call->error);
+
+	if (path &&
+	    rpc_tell_session(rpc, WORDS("pi-ctl", "fork", path, before ? "--before" : NULL, before),
+			     NULL, &call->error))
+		move_to(rpc, call, path);
+	else
+		discard(path);
+}
+
+void do_fork(struct rpc *rpc, struct call *call)
+{
+	const char *id = argument(call, "entryId");
+	json_t *text = NULL;
+
+	do_get_fork_messages(rpc, call);
+	const json_t *prompts = json_object_get(call->data, "messages");
+	for (size_t i = 0; !text && i < json_array_size(prompts); i++)
+		if (json_member_is(json_array_get(prompts, i), "entryId", id))
+			text = json_incref(json_object_get(json_array_get(prompts, i), "text"));
+	json_decref(call->data);
+	call->data = NULL;
+	if (text)
+		branch_off(rpc, call, id);
+	else if (!call->error.len)
+		buf_printf(&call->error,
+			   "%.100s is none of the entries that get_fork_messages lists", id);
+	json_object_set_new(call->data, "text", text);
+}
+
+void do_clone(struct rpc *rpc, struct call *call)
+{
+	branch_off(rpc, call, NULL);
+}

@@ -1,0 +1,64 @@
+/* The first line is a command, and the others are what any program that is asked says. None is
+ * started: this file stands in for lib/sibling.c. The output must be records, with one response. */
+#include <assert.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#include "alloc.h"
+#include "cmd/pi-rpc/commands.h"
+#include "scan.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static struct span answer;
+
+struct job *sibling_start(const struct list *words, struct spawn how, struct buf *error)
+{
+	(void)how;
+	buf_printf(error, "cannot start %s", words->items[0]);
+	return NULL;
+}
+
+int sibling_run(const struct list *words, struct group *group, struct span input,
+		struct buf *output, struct buf *error)
+{
+	(void)group, (void)input;
+	if (answer.len)
+		buf_add(output, answer);
+	else
+		buf_printf(error, "%s failed", words->items[0]);
+	return answer.len ? EXIT_OK : EXIT_ERROR;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct rpc rpc = { .session = xstrdup("/nonexistent/s.jsonl"),
+			   .session_exists = true,
+			   .choices = json_object(),
+			   .loop = { .llm_cmd = size % 2 ? "model" : NULL } };
+	struct span line = span_of("");
+	int responses = 0;
+
+	answer = (struct span){ (const char *)data, size };
+	span_next_line(&answer, &line);
+	json_t *command = json_parse(line, NULL);
+	bool is_unanswered =
+		!span_trim(line).len || json_member_is(command, "type", "extension_ui_response");
+	const char *path = json_get_string(command, "sessionPath", "");
+
+	/* It would look at whatever file that names. */
+	if (strchr(path, '/'))
+		is_unanswered = true;
+	else
+		commands_take(&rpc, line);
+	for (struct span rest = buf_span(&rpc.out.pending); span_next_line(&rest, &line);) {
+		assert(scan_is_valid(line) && scan_type(line) == '{');
+		responses += scan_string_is(scan_member(line, "type"), "response");
+	}
+	assert(responses == !is_unanswered);
+	json_decref(command);
+	json_decref(rpc.choices);
+	buf_release(&rpc.out.pending);
+	free(rpc.session);
+	return 0;
+}
