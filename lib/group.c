@@ -22,20 +22,20 @@ static void relay_to_owner(int signal_number, siginfo_t *info, void *context)
 }
 
 /* Starts with every signal blocked, and leaves them so but for those it relays. */
-static _Noreturn void watch(int leash, int linger_ms, bool relay)
+static _Noreturn void watch(const struct group *group, int leash)
 {
 	static const int relayed[] = { SIGINT, SIGTSTP, SIGTTIN, SIGTTOU };
 	struct sigaction action = { .sa_sigaction = relay_to_owner,
 				    .sa_flags = SA_SIGINFO | SA_RESTART };
-	pid_t target = getpid();
+	pid_t target = group->id ? group->id : getpid();
 	sigset_t blocked;
 
-	setpgid(0, 0);
+	setpgid(0, group->home);
 	platform_name_process("pi-watch");
 	dup2(leash, STDIN_FILENO);
 	platform_close_from(STDOUT_FILENO);
 	sigfillset(&blocked);
-	for (size_t i = 0; relay && i < COUNT_OF(relayed); i++) {
+	for (size_t i = 0; group->relay && i < COUNT_OF(relayed); i++) {
 		sigaction(relayed[i], &action, NULL);
 		sigdelset(&blocked, relayed[i]);
 	}
@@ -44,17 +44,16 @@ static _Noreturn void watch(int leash, int linger_ms, bool relay)
 	/* A child that founds a session writes its id here before it runs anything. */
 	for (pid_t founded; read(STDIN_FILENO, &founded, sizeof(founded)) == sizeof(founded);)
 		target = founded;
-	poll(NULL, 0, linger_ms);
+	poll(NULL, 0, group->linger_ms);
 	kill(-target, SIGKILL);
 	_exit(0);
 }
 
-int group_open(struct group *group, int linger_ms, bool relay)
+static int start_watcher(struct group *group)
 {
 	sigset_t all, previous;
 	int leash[2];
 
-	*group = (struct group){ .leash = -1 };
 	if (platform_pipe(leash) < 0)
 		return -1;
 	owner = getpid();
@@ -62,15 +61,46 @@ int group_open(struct group *group, int linger_ms, bool relay)
 	sigprocmask(SIG_SETMASK, &all, &previous);
 	pid_t watcher = fork();
 	if (watcher == 0)
-		watch(leash[0], linger_ms, relay);
+		watch(group, leash[0]);
 	sigprocmask(SIG_SETMASK, &previous, NULL);
 	file_close(&leash[0]);
 	if (watcher < 0) {
 		file_close(&leash[1]);
 		return -1;
 	}
-	setpgid(watcher, watcher);
-	*group = (struct group){ .id = watcher, .watcher = watcher, .leash = leash[1] };
+	setpgid(watcher, group->home);
+	group->watcher = watcher;
+	group->leash.fd = leash[1];
+	return 0;
+}
+
+static void reap(pid_t watcher)
+{
+	while (waitpid(watcher, NULL, 0) < 0 && errno == EINTR)
+		;
+}
+
+/* The dead one is reaped last: until the new one has joined, it may be all that the group has. */
+static void replace_watcher(struct watch *leash, short revents)
+{
+	struct group *group = CONTAINER_OF(leash, struct group, leash);
+	pid_t dead = group->watcher;
+
+	(void)revents;
+	file_close(&leash->fd);
+	if (start_watcher(group) == 0)
+		reap(dead);
+}
+
+int group_open(struct group *group, int linger_ms, bool relay)
+{
+	*group = (struct group){ .leash = { .fd = -1, .ready = replace_watcher },
+				 .linger_ms = linger_ms,
+				 .relay = relay };
+	if (start_watcher(group) < 0)
+		return -1;
+	group->id = group->home = group->watcher;
+	reactor_add(&group->leash);
 	return 0;
 }
 
@@ -91,8 +121,8 @@ void group_disown(struct group *group)
 	if (group->watcher <= 0)
 		return;
 	kill(group->watcher, SIGKILL);
-	while (waitpid(group->watcher, NULL, 0) < 0 && errno == EINTR)
-		;
-	file_close(&group->leash);
+	reap(group->watcher);
+	reactor_remove(&group->leash);
+	file_close(&group->leash.fd);
 	group->id = group->watcher = 0;
 }

@@ -1,11 +1,14 @@
 /* A process group that dies with its owner. A watcher process, pi-watch, holds one end of a pipe
- * from the owner and kills the group when that closes, as it does even after SIGKILL. */
+ * from the owner and kills the group when that closes, as it does even after SIGKILL. In return
+ * the owner's reactor replaces a watcher that is killed, so an open group must not move. */
 #ifndef PI_GROUP_H
 #define PI_GROUP_H
 
 #include <signal.h>
 #include <stdbool.h>
 #include <sys/types.h>
+
+#include "reactor.h"
 
 /* Between SIGTERM and SIGKILL. */
 enum { GROUP_GRACE_MS = 2000 };
@@ -14,9 +17,12 @@ enum { GROUP_GRACE_MS = 2000 };
 #define GROUP_WANTS_TERMINAL SIGURG
 
 struct group {
-	pid_t id; /* the watcher's own group, until a spawn with `new_session` founds another */
+	pid_t id;   /* `home`, until a spawn with `new_session` founds another */
+	pid_t home; /* the group that the watcher is in */
 	pid_t watcher;
-	int leash;
+	struct watch leash;
+	int linger_ms;
+	bool relay;
 };
 
 /* Forks the watcher, so call it while the process is small. It waits linger_ms between the
