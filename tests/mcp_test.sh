@@ -2,6 +2,7 @@
 # pi-mcp with servers on stdio.
 . "$(dirname "$0")/harness.sh"
 . "$root/tests/mcp.sh"
+. "$root/tests/scripted.sh"
 
 png=iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==
 held='{"hold":true,"progress":[{"progress":1}]}'
@@ -127,7 +128,7 @@ test_long_text_is_cut_between_characters_and_kept_in_a_private_file() {
 	assertEquals $'aéé\nz 600' "$(cat "${file[0]}") $(stat -c %a "${file[0]}")"
 	result_of "$long" --max-output 7
 	assert_jq 2 '.[0].content | length'
-	run env TMPDIR=/nonexistent pi-mcp --max-output 4 env TMPDIR="$TMPDIR" mcp-server < <(call a echo)
+	run env TMPDIR="$dir/missing" pi-mcp --max-output 4 env TMPDIR="$TMPDIR" mcp-server < <(call a echo)
 	assert_has out 'could not be saved'
 }
 
@@ -259,6 +260,28 @@ test_no_server_outlives_a_killed_bridge() {
 	start_bridge -- sh -c "$stubborn"
 	ask a echo
 	{ kill -KILL "$pid" && wait "$pid"; } 2>/dev/null
+	assert_server_gone
+}
+
+test_a_run_mixes_its_tools_with_the_built_in_ones_resident_or_not() {
+	local stage
+	for stage in resident:pi-mcp pi-mcp; do
+		script "$(calls mcp__m__echo '{"n":1}' bash '{"command":"printf own"}' mcp__m__do '{"progress":[{"progress":1}]}')"
+		loop --tool-cmd pi-tool --tool-cmd "$stage --name m -- mcp-server" go
+		assert_status 0
+		assert_jq '["echo {\"n\":1}","own",false]' '.[0].messages[-3:] | [.[0:2][].content[0].text, .[2].isError]' request.2
+		assert_jq 1 '.[] | select(.toolName == "mcp__m__do").partialResult.content[0].text | values'
+	done
+}
+
+test_aborting_a_run_cancels_its_call_and_ends_the_server() {
+	script "$(calls 'do' "$held")"
+	start_loop --tool-cmd "resident:pi-mcp -- sh -c 'echo \$\$ >pids; exec mcp-server'" go
+	eventually 'the call made no progress' grep -qs tool_execution_update events
+	pi-ctl -s s.jsonl abort
+	finish "$pid"
+	assert_status 130
+	assert_has log notifications/cancelled
 	assert_server_gone
 }
 

@@ -73,6 +73,20 @@ test_a_message_queued_as_a_run_ends_starts_another_before_it_settles() {
 	assert_jq '["agent_end","agent_end","agent_settled"]' 'map(.type | select(test("agent_(end|settled)")))'
 }
 
+test_prompts_sent_at_any_moment_each_arrive_once_and_in_order() {
+	local number
+	start_rpc
+	RANDOM=7
+	for number in {1..20}; do
+		send prompt "\"message\":\"$number\",\"streamingBehavior\":\"followUp\""
+		sleep "0.0$((RANDOM % 10))" # not a wait: it moves the moment through a run's life
+	done
+	eventually 'the last prompt was not answered' grep -q 'heard 20' out
+	end_rpc
+	assert_jq "[$(seq -s , 20)]" "$said | map(tonumber)"
+	assert_jq true '(map(select(.data.disposition == "started")) | length) == (map(select(.type == "agent_settled")) | length)'
+}
+
 test_a_prompt_that_follows_agent_end_waits_for_the_session() {
 	start_rpc --listen 'cat >/dev/null; [ -e once ] || { : >once; echo >started; cat gate; }'
 	ask prompt '"message":"first"'
@@ -145,10 +159,25 @@ test_bash_streams_its_output_once_and_the_next_prompt_sees_it() {
 	assert_data 'bashExecution' '.messages[1].role' get_messages
 }
 
+test_bash_updates_join_up_across_half_a_character_and_a_moving_window() {
+	start_rpc
+	printf %s 'seq 1000; printf "\303"; cat gate; printf "\251\n"; seq 1001 1300; cat started; echo end' >command.sh
+	send bash '"command":"bash command.sh"'
+	eventually 'no first update' grep -q 1000 out
+	release gate
+	eventually 'no second update' grep -q 1300 out
+	release started
+	await_response 1
+	assert_jq "$(seq 1000; echo é; seq 1001 1300; echo end)" 'map(.delta) | add'
+}
+
 test_long_bash_output_is_cut_and_its_file_named() {
 	start_rpc
 	assert_data '[true,"1001","3000"]' '[.truncated, (.output | split("\n") | .[0], .[-2])]' bash '"command":"seq 3000"'
 	assertEquals 3000 "$(wc -l <"$(jq -r .data.fullOutputPath response)")"
+	end_rpc
+	TMPDIR=$dir/missing start_rpc
+	assert_data true '.fullOutputError | contains("No such file")' bash '"command":"seq 3000; exit 1"'
 	assert_fails NUL bash '"command":"a\u0000"'
 }
 
@@ -209,6 +238,33 @@ test_a_signal_aborts_the_run() {
 	assert_status 143
 	assert_jq '["agent_settled",true]' '.[-1] | [.type, .aborted]'
 	assert_command_gone
+}
+
+test_a_second_signal_kills_a_run_that_is_slow_to_end() {
+	start_rpc --before-tool 'trap "echo >started" TERM; echo $$ >pid; echo >gate; while :; do sleep 300 & wait; done'
+	ask prompt '"message":"run true"'
+	await gate
+	kill -TERM "$pid"
+	await started
+	kill -INT "$pid"
+	finish "$pid"
+	assert_status 130
+	assert_command_gone
+}
+
+test_a_client_that_stops_reading_holds_the_run_back_and_loses_nothing() {
+	mkfifo replies commands
+	echo 'range(20000) | {type: "text_delta", contentIndex: 0, delta: "\(.)"}' >deltas.jq
+	pi-rpc --llm-cmd 'jq -nc -f deltas.jq; : >streamed; jq -c -f model.jq' <commands >replies &
+	track
+	exec 7>commands 8<replies
+	send prompt '"message":"a"'
+	read -r _ <&8
+	assertFalse 'the model got to its end' '[ -e streamed ]'
+	timeout 30 sed '/"type":"agent_settled"/q' <&8 >out
+	exec 7>&- 8<&-
+	finish "$pid"
+	assert_jq true 'map(.assistantMessageEvent.delta | values | tonumber) == [range(20000)]'
 }
 
 test_nothing_outlives_a_killed_server_and_the_session_is_whole() {

@@ -40,7 +40,7 @@ static void take_truncation(struct span *text, const json_t *result, json_t *out
 	json_t *path = json_object_get(json_object_get(result, "details"), "fullOutputPath");
 	struct span rest = *text;
 
-	/* Text is terminated, and a note ends the text or comes just before the last. */
+	rest.len -= rest.len && rest.data[rest.len - 1] == '\n'; /* if another note came after it */
 	const char *note = take_note(&rest, "[Showing ").data;
 	const char *unsaved = note ? strstr(note, "could not be saved: ") : NULL;
 	if (!note || (!path && !unsaved))
