@@ -70,7 +70,7 @@ start_shell() {
 	shell=$1 share=$scratch/usr/share
 	mkfifo "$scratch/offered"
 	for program in "${programs[@]}"; do
-		echo "$program() { printf '%s\n' \"\$@\" >'$scratch/offered'; }"
+		printf '%s() { printf "%%s\\n" "$@" >%q; }\n' "$program" "$scratch/offered"
 	done >"$HOME/.${shell}rc"
 	case $shell in
 	bash)
@@ -184,8 +184,8 @@ assert_blocks_run() {
 		! builds_or_installs "$block" || continue
 		name=${block##*/} count=$((count + 1))
 		mkdir -p "$dir/$count"/{home,work}
-		HOME=$dir/$count/home PATH=$PATH:$examples examples=$examples \
-			run env -C "$dir/$count/work" setsid -w timeout 50 bash -e "$block"
+		run env -C "$dir/$count/work" HOME="$dir/$count/home" PATH="$PATH:$examples" \
+			examples="$examples" setsid -w timeout 50 bash -e "$block"
 		# bash -e overlooks a failure early in a pipeline.
 		if [ "$status" != 0 ] || grep -qE 'not found|unknown option|^jq: ' err; then
 			fail "the example at $name ended with $status: $(head -c 600 err)"

@@ -5,7 +5,7 @@
 # If it is offered bash, it answers a user with a call that prints mock-42. Otherwise it says
 # "The mock model read: " and the last message's first line.
 mock_model() {
-	serve "$@"
+	serve model
 	cat >"$served/reply.jq" <<-'END'
 		def text: .content | if type == "array" then map(.text // empty) | add else . end;
 		def chunk($delta; $reason): {choices: [{index: 0, delta: $delta, finish_reason: $reason}]};
