@@ -31,6 +31,12 @@ struct job *job_start(const struct spawn *how);
  * its output is read, whoever else still holds the pipe. */
 enum record_status job_next(struct job *job, struct span *record);
 enum record_status job_next_line(struct job *job, struct span *line);
+
+static inline bool job_takes_input(const struct job *job)
+{
+	return !job->exited && !job->input.error;
+}
+
 /* Appends "exited with status 3: what it last said on stderr", or the like. */
 void job_describe_end(const struct job *job, struct buf *out);
 /* Kills the process if it is still there, reaps it, and frees the job. Takes NULL. */

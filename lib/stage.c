@@ -70,7 +70,7 @@ struct job *stage_begin(struct stage *stage, struct buf *error)
 		stage_describe_failure(stage, NULL, RECORD_WAIT, error);
 		return NULL;
 	}
-	if (stage->job && (stage->job->exited || stage->job->input.error))
+	if (stage->job && !job_takes_input(stage->job))
 		stage_finish(stage, stage->job, false);
 	if (stage->job)
 		return stage->job;

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+#!/usr/bin/env bash
 # Parts of a run that die at awkward moments, which the random faults of tests/torture rarely find.
 . "$(dirname "$0")/harness.sh"
 . "$root/tests/scripted.sh"
@@ -41,6 +41,32 @@ test_a_command_dies_with_its_call_even_after_the_watcher_was_killed() {
 	kill_watcher_then_owner "$call"
 	finish "$pid"
 	assert_status 0
+}
+
+# The stage takes the 64 calls that may run at once, stops reading, answers one and is killed.
+test_calls_on_a_tool_stage_that_dies_end_before_it_is_started_again() {
+	local arguments=()
+	cat >stage <<-'END'
+		answer() { echo "{\"type\":\"result\",\"toolCallId\":\"$1\",\"content\":\"ran\"}"; }
+		read -r request
+		case $request in *c65*) answer c65 && exit ;; esac
+		echo '{"type":"tools","tools":[{"name":"t"}]}'
+		for _ in $(seq 64); do read -r request; done
+		exec <&-
+		answer c1
+		cat go
+		kill -KILL $$
+	END
+	mkfifo go
+	for _ in {1..65}; do arguments+=(t '{}'); done
+	script "$(calls "${arguments[@]}")"
+	start_loop --tool-cmd 'resident:. ./stage' go
+	eventually 'no call ended' grep -q tool_execution_end events
+	release go
+	finish "$pid"
+	assert_status 0
+	assert_jq '["c1","c65"]' "$RESULTS | map(select(.isError | not).toolCallId)" events
+	assert_jq 63 "$RESULTS | map(select($TEXT | test(\"outcome is unknown\"))) | length" events
 }
 
 . shunit2

@@ -36,6 +36,9 @@ static void end_job(struct agent *agent, struct running *running, struct call *f
 		if (running->calls[i]->job == first->job)
 			ended.calls[ended.count++] = running->calls[i];
 	stage_describe_failure(first->tool->stage, first->job, status, &trouble);
+	if (first->job->signalled)
+		buf_add_text(&trouble, "\nThis call's outcome is unknown. Check its effects before "
+				       "you repeat it.");
 	stage_finish(first->tool->stage, first->job, false);
 	for (size_t i = 0; i < ended.count; i++)
 		finish(agent, running, ended.calls[i], trouble.data);
@@ -96,6 +99,17 @@ static void advance(struct agent *agent, struct running *running)
 		agent_wait(agent);
 }
 
+/* A stage that has died is started again only when the calls that were on it have ended. */
+static bool has_room_for(const struct running *running, const struct call *call)
+{
+	const struct job *job = call->tool ? call->tool->stage->job : NULL;
+
+	for (size_t i = 0; job && !job_takes_input(job) && i < running->count; i++)
+		if (running->calls[i]->job == job)
+			return false;
+	return running->count < RUNNING_MAX;
+}
+
 /* Each call is prepared in order; then they run together; then their messages follow in order.
  * Returns whether all asked to terminate. */
 static bool run_together(struct agent *agent, json_t *reply, struct call *calls, size_t count,
@@ -107,7 +121,7 @@ static bool run_together(struct agent *agent, json_t *reply, struct call *calls,
 	for (size_t i = 0; i < count; i++)
 		call_prepare(agent, &calls[i], reply);
 	for (size_t next = 0; next < count || running.count;) {
-		if (next == count || running.count == RUNNING_MAX) {
+		if (next == count || !has_room_for(&running, &calls[next])) {
 			advance(agent, &running);
 			continue;
 		}

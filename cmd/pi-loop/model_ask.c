@@ -34,7 +34,7 @@ static struct job *send_request(struct agent *agent, struct buf *error)
 	struct job *job = NULL;
 
 	begin_request(agent, &request);
-	if (resident && !resident->exited && !resident->input.error && can_keep(agent, resident))
+	if (resident && job_takes_input(resident) && can_keep(agent, resident))
 		buf_printf(&request, "\"keep\":%zu,", model->sent.count);
 	else
 		model->sent.position = model->sent.count = 0;
