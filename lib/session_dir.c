@@ -28,8 +28,8 @@ static int open_folder(struct session_dir *dir, const char *path, bool create)
 		return errno == ENOENT && !create ? 0 : -1;
 	if (fstat(dir->fd, &status) < 0)
 		return -1;
-	/* Whoever can write here can steer the agent. Root may look after others' sessions. */
-	if (status.st_uid != geteuid() && geteuid() != 0) {
+	/* Whoever can write here can steer the agent. Root may still look. */
+	if (status.st_uid != geteuid() && (create || geteuid() != 0)) {
 		errno = EPERM;
 		return -1;
 	}
@@ -49,7 +49,7 @@ int session_dir_open(struct session_dir *dir, const char *session_path, bool cre
 	int result = open_folder(dir, path, create);
 	if (result < 0) {
 		buf_printf(error, "cannot use %s: %s; choose another session with -s", path,
-			   strerror(errno));
+			   errno == EPERM ? "it belongs to another user" : strerror(errno));
 		session_dir_close(dir);
 	}
 	free(path);

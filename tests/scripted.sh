@@ -41,12 +41,12 @@ fails() {
 
 # loop ARGUMENT...: one run on the session s.jsonl, as `run` leaves it.
 loop() {
-	run pi-loop -s s.jsonl --llm-cmd "$model" "$@"
+	RUN_MARK=$scratch run pi-loop -s s.jsonl --llm-cmd "$model" "$@"
 }
 
 # start_loop ARGUMENT...: the same in the background, as $pid, writing to events and loop.err.
 start_loop() {
-	pi-loop -s s.jsonl --llm-cmd "$model" "$@" >events 2>loop.err &
+	RUN_MARK=$scratch pi-loop -s s.jsonl --llm-cmd "$model" "$@" >events 2>loop.err &
 	track
 }
 
@@ -66,3 +66,20 @@ assert_transcript() {
 	assertEquals transcript "$1" \
 		"$(pi-ctl -s "${2:-s.jsonl}" messages | jq -rs "map(.role + \":\" + (.summary // ($TEXT)? // \"\")) | join(\" \")")"
 }
+
+# The processes of this test's runs, known by a variable that they all inherit.
+run_processes() {
+	grep -lzxF "RUN_MARK=$scratch" /proc/[0-9]*/environ 2>/dev/null | cut -d / -f 3
+}
+
+nothing_runs() {
+	[ -z "$(run_processes)" ]
+}
+
+assert_nothing_left() {
+	# shellcheck disable=SC2046 # a word for each process
+	eventually 'processes of the run were left' nothing_runs || kill -KILL $(run_processes)
+}
+
+# The types of a run's events, without the deltas and queue notices.
+OUTLINE='map(.type | select(. != "message_update" and . != "queue_update")) | join(" ")'
