@@ -124,7 +124,7 @@ test_an_empty_length_stop_at_a_full_window_is_an_overflow() {
 }
 
 test_a_huge_last_result_is_summarised_with_its_call() {
-	script "$(bash_calls 'seq 8000')"
+	script "$(bash_calls 'seq -f %020g 2000')"
 	loop --context-window 8192 --compact-cmd "$SUMMARISER" go
 	assert_transcript 'compactionSummary:S assistant:done'
 }

@@ -1,0 +1,54 @@
+/* Whatever follows a header, the session opens, its messages are valid, and it can grow. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "dirs.h"
+#include "file.h"
+#include "scan.h"
+#include "session_upkeep.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void check_messages(const struct session *session)
+{
+	struct buf message = { 0 };
+
+	for (size_t position = 0; position < session->length; position++) {
+		buf_clear(&message);
+		if (session_read_message(session, session_at(session, position), &message) < 0 ||
+		    !scan_is_valid(buf_span(&message)))
+			abort();
+	}
+	session_context_tokens(session, 0);
+	buf_release(&message);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	char *path = dirs_temporary("pi-fuzz.XXXXXX");
+	int fd = mkstemp(path);
+	struct buf text = { 0 }, error = { 0 };
+	struct session session;
+
+	buf_printf(&text, "{\"type\":\"session\",\"version\":%zu}\n", 1 + size % 3);
+	buf_add(&text, (struct span){ (const char *)data, size });
+	if (file_write_all(fd, buf_span(&text)) < 0 ||
+	    session_open(&session, path, true, &error) < 0)
+		abort();
+	check_messages(&session);
+	session_close_open_calls(&session, &error);
+	if (session_add_message(&session, span_of("{\"role\":\"user\",\"content\":\"\"}"), NULL,
+				&error) < 0)
+		abort();
+	session_close(&session);
+	if (session_open(&session, path, false, &error) < 0)
+		abort();
+	check_messages(&session);
+	session_close(&session);
+	close(fd);
+	unlink(path);
+	free(path);
+	buf_release(&text);
+	buf_release(&error);
+	return 0;
+}
