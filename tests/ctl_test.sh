@@ -70,7 +70,7 @@ torn'
 }
 
 test_watch_follows_the_run_and_a_stopped_watcher_does_not_hold_it_up() {
-	script "$(held_call)" "$(head -c 100000 /dev/zero | tr '\0' x | jq -Rc '{type: "done", message: {content: (. * 60)}}')"
+	script "$(held_call)" "$(head -c 100000 /dev/zero | tr '\0' x | jq -Rc '{type: "done", message: {content: (. * 10)}}')"
 	start_loop go
 	local agent=$pid
 	await started

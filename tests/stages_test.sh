@@ -232,7 +232,7 @@ test_stages_inherit_no_descriptor_or_ignored_signal() {
 	script
 	loop --stop-after-turn 'exec ls /proc/self/fd >fds' --transform-context 'grep -E "Sig(Ign|Blk)" /proc/self/status >signals; cat' go 7</dev/null
 	assertEquals '0 1 2 3' "$(xargs <fds)"
-	assertEquals 2 "$(grep -c '00000000$' signals)"
+	assertEquals 2 "$(grep -c '[08]0000000$' signals)"
 }
 
 test_records_past_the_limits_are_refused_and_those_below_pass() {

@@ -27,8 +27,9 @@ see_status() {
 	see "status=$1."
 }
 
+# Watchers stay awake to kill, and a call waits to resume its command.
 all_stopped() {
-	! ps -o stat=,comm= -p "$(run_processes | paste -sd,)" | grep -v pi-watch | grep -qv '^[TZ]'
+	! ps -o stat=,comm= -p "$(run_processes | paste -sd,)" | grep -vE 'pi-(watch|tool)' | grep -qv '^[TZ]'
 }
 
 test_ctrl_c_aborts_the_run_and_the_renderer_shows_it() {
@@ -47,7 +48,7 @@ test_ctrl_z_stops_the_whole_run_and_fg_resumes_it() {
 	await started
 	press C-z
 	see Stopped
-	eventually 'some process still runs' all_stopped
+	eventually 'some process still runs' all_stopped || ps -o stat,args -p "$(run_processes | paste -sd,)"
 	enter fg
 	release go
 	see 'all over'

@@ -9,7 +9,7 @@
 #include "file.h"
 
 /* How long the end of a run waits for a client that has stopped reading. */
-enum { STALL_MS = 200 };
+enum { STALL_MS = 500 };
 
 struct client {
 	struct agent *agent;
@@ -157,6 +157,17 @@ static size_t total_backlog(const struct control *control)
 	return total;
 }
 
+static void drain(const struct control *control)
+{
+	int64_t deadline = clock_monotonic_ms() + STALL_MS;
+
+	for (size_t left; (left = total_backlog(control)) && clock_monotonic_ms() < deadline;) {
+		reactor_wait(deadline);
+		if (total_backlog(control) < left)
+			deadline = clock_monotonic_ms() + STALL_MS;
+	}
+}
+
 void control_close(struct control *control, int status)
 {
 	for (struct client *client = control->clients; client; client = client->next) {
@@ -166,9 +177,7 @@ void control_close(struct control *control, int status)
 								  "status", status));
 		sink_end(&client->out);
 	}
-	for (size_t before = SIZE_MAX, left; (left = total_backlog(control)) && left < before;
-	     before = left)
-		reactor_wait(clock_monotonic_ms() + STALL_MS);
+	drain(control);
 	for (struct client *client = control->clients; client; client = client->next)
 		sink_drop(&client->out);
 	forget_closed_clients(control);

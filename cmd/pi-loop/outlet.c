@@ -7,7 +7,7 @@
 #include "alloc.h"
 
 enum {
-	WATCHER_BACKLOG_MAX = 16 * 1024 * 1024,
+	WATCHER_BACKLOG_MAX = RECORD_SIZE_MAX,
 	LISTENER_BACKLOG_MAX = 2 * RECORD_SIZE_MAX,
 	/* How long a listener may leave its input unread once the run is over. */
 	LISTENER_STALL_MS = 5000,
