@@ -7,7 +7,7 @@
 #include "regular.h"
 
 enum {
-	CHUNK_SIZE = 64 * 1024,
+	WINDOW_SIZE = 60 * 1024,
 	IMAGE_READ_MAX = 8 * 1024 * 1024,
 	/* In a larger file, counting the lines would cost more than the total is worth. */
 	COUNTED_SIZE_MAX = 64 * 1024 * 1024,
@@ -26,7 +26,9 @@ static void fill(struct reader *reader)
 	struct buf *window = reader->window;
 
 	while (!reader->ended && window->len <= RESULT_BYTES_MAX + 1) {
-		ssize_t count = read(reader->fd, buf_reserve(window, CHUNK_SIZE), CHUNK_SIZE);
+		size_t room = WINDOW_SIZE - window->len;
+		ssize_t count = read(reader->fd, buf_reserve(window, room), room);
+
 		reader->ended = count <= 0;
 		reader->error = count < 0 ? errno : 0;
 		buf_set_len(window, window->len + (count > 0 ? (size_t)count : 0));
