@@ -176,12 +176,13 @@ test_a_call_to_a_server_that_cannot_start_is_an_error_result() {
 	assert_jq '["the MCP server exited with status 1"]' "$texts"
 }
 
-# A server in which the first call makes endless progress.
+# A server in which the first call makes endless progress or, with an argument, none.
 busy_server() {
 	cat >busy <<-'END'
 		read -r _ && echo '{"id":1,"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}}}}'
 		read -r _ && read -r _ && echo '{"id":2,"result":{"tools":[{"name":"t"}]}}'
 		read -r _ || exit
+		[ $# -eq 0 ] || exec cat >log
 		while echo '{"method":"notifications/progress","params":{"progressToken":3}}'; do
 			read -rt 0.05 _ && exit
 		done
@@ -189,8 +190,9 @@ busy_server() {
 }
 
 test_a_silent_call_times_out_and_is_cancelled() {
-	run pi-mcp --timeout 1.5 mcp-server < <(call a 'do' '{"hold":true}')
-	assert_has out 'did not answer tools/call within 1.5 s'
+	busy_server
+	run pi-mcp --timeout 1 bash busy silent < <(call a t)
+	assert_has out 'did not answer tools/call within 1 s'
 	assert_jq '["notifications/cancelled",3]' '.[-1] | [.method, .params.requestId]' log
 }
 
