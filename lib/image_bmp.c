@@ -17,7 +17,7 @@ static bool read_header(struct span file, size_t pixels_max, struct bitmap *bitm
 	*bitmap = (struct bitmap){
 		.file = file,
 		.width = little_endian(file, 18, 4),
-		.height = height >> 31 ? -height : height,
+		.height = height >> 31 ? UINT32_MAX - height + 1 : height,
 		.top_down = height >> 31,
 		.bits = bits,
 		.pixels_at = little_endian(file, 10, 4),

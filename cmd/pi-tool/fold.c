@@ -84,7 +84,7 @@ void fold(struct folded *folded, struct span original, enum tolerance tolerance)
 			add_fold(folded, solid.len, (struct range){ solid.at, at });
 		}
 		at += fold_character(folded, original, at);
-		if (!is_blank(folded->text.data[folded->text.len - 1])) {
+		if (!is_blank(buf_text(&folded->text)[folded->text.len - 1])) {
 			solid.at = at;
 			solid.len = folded->text.len;
 			solid.fold_count = folded->fold_count;
