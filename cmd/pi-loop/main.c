@@ -55,6 +55,9 @@ static void parse_command_line(int argc, char **argv, struct config *config, str
 	if (task->prompt_json && task->operands.count)
 		die(EXIT_USAGE, "--prompt-json takes the whole prompt from standard input; remove "
 				"the other words");
+	if (config->loop.llm_cmd && config->llm_arguments.count)
+		complain("%s is for pi-llm, which --llm-cmd replaces; put it in that command",
+			 config->llm_arguments.items[0]);
 	config->style = task->print                            ? OUTPUT_ANSWER
 			: isatty(STDOUT_FILENO) && !task->json ? OUTPUT_RENDERED
 							       : OUTPUT_EVENTS;
