@@ -16,7 +16,7 @@ test_a_paste_of_many_lines_is_one_message_and_keeps_to_half_the_screen() {
 	type_text ' '
 	paste_file pasted
 	see_at_end $'  19999\n  20000'
-	assertEquals 'rows' 14 "$(screen | sed '/^$/d' | wc -l | awk '{ print $1 + 1 }')"
+	assertEquals 'rows' 13 "$(screen | grep -c '^  [0-9]')"
 	press Enter
 	says Read.
 	assertEquals " $(cksum <pasted)" " $(jq -j '.messages[0].content[0].text[1:]' request | cksum)"
@@ -41,7 +41,7 @@ test_history_lasts_from_chat_to_chat_and_is_private() {
 	says One.
 	see_idle
 	enter /session
-	see "$dir/s.jsonl"
+	see s.jsonl
 	press C-d
 	see_exit 0
 	chat 80
@@ -96,20 +96,22 @@ test_model_thinking_and_tools_replace_the_flags() {
 	enter /model
 	enter /thinking
 	enter /tools
-	see $'model: old/model\nthinking: low\ntools: ls'
+	see $'model: old/model\n\n> /thinking\nthinking: low\n\n> /tools\ntools: ls'
 	enter '/model new/model'
 	type_text /th
 	press Tab
 	enter high
 	enter '/tools read,grep'
 	enter /tools
-	see $'model: new/model\nthinking: high\ntools: read,grep\ntools: read,grep'
+	see $'> /tools\ntools: read,grep'
 	enter hello
 	says Hi.
 	assert_jq '["new/model","high",["grep","read"]]' \
 		'.[0] | [.model, .thinkingLevel, (.tools | map(.name) | sort)]' request
 	see_idle
 	enter '/tools none'
+	enter /tools
+	see $'> /tools\ntools: none'
 	enter again
 	says Hi.
 	assert_jq 0 '.[0].tools | length' request
@@ -137,7 +139,8 @@ test_queue_lists_and_drops_messages_and_some_commands_wait_for_the_run() {
 	enter '/queue clear'
 	enter /queue
 	enter /reset
-	see $'dropped: first\ndropped: second\nnothing is queued\n✗ the agent is working'
+	see $'dropped: first\ndropped: second\n\n> /queue\nnothing is queued'
+	see '✗ the agent is working'
 }
 
 test_retry_and_reset() {
@@ -175,6 +178,8 @@ test_compact_summarises_with_the_focus_given() {
 
 test_help_and_mistakes_at_40_columns() {
 	chat 40
+	enter /tools
+	see 'tools: the default set'
 	enter /help
 	see $'/later TEXT        send this when the\n                   agent is done'
 	enter /nonsense

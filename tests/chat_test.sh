@@ -95,6 +95,7 @@ test_ctrl_c_aborts_the_run_keeps_the_draft_and_holds_the_queue() {
 	type_text draft
 	press C-c
 	see_at_end $'drops it.\n↳ queued: queued\n\n> draft'
+	see '■ aborted'
 	assertTrue 'the tool ended' "has_ended $(cat tool.pid)"
 	press C-c Enter
 	says Sent.
@@ -110,6 +111,7 @@ test_a_failed_run_holds_the_queue_until_another_message_comes() {
 	exec 3>&-
 	see '✗ no credit'
 	see_at_end $'drops it.\n↳ queued for later: first\n\n>'
+	assertEquals 'times shown' 1 "$(screen | grep -c 'no credit')"
 	pi-queue push -q second
 	says Two.
 	assert_heard second
@@ -210,9 +212,17 @@ test_a_line_for_a_session_that_another_run_holds_is_queued_for_it() {
 test_a_killed_run_is_reported_and_the_chat_goes_on() {
 	chat 80 begin
 	begin_reply
-	kill -KILL "$(ps -o pid=,comm= --ppid "$(cat chat.pid)" | awk '$2 == "pi-loop" { print $1 }')"
+	kill -KILL "$(child_named pi-loop)"
 	see 'pi-loop was killed by signal 9'
 	see_idle
+}
+
+test_what_a_stage_says_on_stderr_is_shown_above_the_prompt() {
+	chat 80 --before-tool 'echo checking >&2' begin
+	runs true
+	begin_reply
+	see checking
+	see_at_end $'@ working\n\n>'
 }
 
 test_a_refused_run_says_why() {
@@ -252,6 +262,26 @@ test_continuing_shows_the_last_exchange() {
 	see_exit 0
 	launch 80 --llm-cmd "$model" -c
 	see_at_end $'2 messages so far · /help\n\n> remember this\n\nNoted.\n\n>'
+}
+
+test_a_file_that_is_not_a_session_is_refused_at_once() {
+	echo notes >notes.txt
+	open_screen 80 'pi-chat -s ./notes.txt 2>err'
+	see_exit 1
+	assert_has err notes.txt
+	assertEquals notes "$(cat notes.txt)"
+}
+
+test_the_chat_ends_cleanly_if_its_renderer_dies() {
+	chat 80
+	kill -KILL "$(child_named pi-render)"
+	see_exit 1
+	see 'pi-render was killed by signal 9'
+	assertEquals 'terminal modes' "$(cat modes.before)" "$(cat modes.after)"
+}
+
+child_named() {
+	ps -o pid=,comm= --ppid "$(cat chat.pid)" | awk -v name="$1" '$2 == name { print $1 }'
 }
 
 test_it_needs_a_terminal() {

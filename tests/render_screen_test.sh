@@ -156,6 +156,20 @@ test_ctrl_c_waits_for_the_last_events_of_the_run() {
 	assertEquals $'partial\n\n■ aborted' "$(screen)"
 }
 
+test_ctrl_z_takes_the_footer_away_until_fg() {
+	mkfifo in
+	open_screen 80 'PS1="$ " bash --norc -i'
+	enter 'pi-render <in'
+	exec 3>in
+	call_start 1 bash '{command: "make"}' >&3
+	see '@ bash make'
+	press C-z
+	see Stopped
+	assertNotContains "$(screen)" make
+	enter fg
+	see '@ bash make'
+}
+
 test_it_does_not_wait_for_events_from_the_keyboard() {
 	open_screen 80 pi-render
 	see_exit 2

@@ -223,7 +223,7 @@ one sentence
 		reply 'one sentence' '{stopReason: "length",
 			usage: {input: 1500000, cacheRead: 500000, output: 1000, cost: {total: 0.03}}}'
 		reply '' '{stopReason: "aborted"}'
-		event agent_settled
+		event agent_settled '{aborted: true}'
 	)
 }
 

@@ -6,6 +6,7 @@
 #include "message.h"
 #include "scan.h"
 #include "sibling.h"
+#include "utf8.h"
 
 static void show_error(struct agent *agent, struct buf *error)
 {
@@ -35,6 +36,13 @@ static void stop_watching(struct agent *agent)
 	agent->watcher = NULL;
 }
 
+static void forget_run(struct run *run)
+{
+	buf_release(&run->prompt);
+	buf_release(&run->error);
+	*run = (struct run){ 0 };
+}
+
 /* pi-loop leads a session whose terminal we hold, so however we end, it gets SIGHUP. */
 static struct job *spawn_loop(struct agent *agent, const struct list *words, struct buf *error)
 {
@@ -58,8 +66,7 @@ static void start_loop(struct agent *agent, const char *const more[], const json
 	for (; *more; more++)
 		list_add(&words, *more);
 	stop_watching(agent);
-	buf_release(&agent->run.prompt);
-	agent->run = (struct run){ 0 };
+	forget_run(&agent->run);
 	agent->work = spawn_loop(agent, &words, &error);
 	list_release(&words);
 	if (!agent->work) {
@@ -116,37 +123,54 @@ void agent_abort(struct agent *agent)
 		kill(agent->work->pid, SIGINT);
 }
 
+static void note_error(struct run *run, struct span holder)
+{
+	struct buf text = { 0 };
+
+	scan_add_string(&text, scan_member(holder, "errorMessage"));
+	buf_clear(&run->error);
+	utf8_add_printable(&run->error, span_trim(buf_span(&text)));
+	buf_release(&text);
+}
+
 static void take_event(struct agent *agent, struct span event)
 {
 	struct span type = scan_member(event, "type");
+	struct run *run = &agent->run;
 
 	screen_event(agent->screen, event);
-	agent->run.showed_events = true;
 	if (scan_string_is(type, "message_update") || scan_string_is(type, "queue_update"))
 		return;
 	if (!scan_string_is(type, "tool_execution_start"))
 		question_overtake(&agent->question, agent->screen);
 	if (scan_string_is(type, "message_end")) {
-		struct span role = scan_member(scan_member(event, "message"), "role");
-		agent->run.took_message |=
+		struct span message = scan_member(event, "message");
+		struct span role = scan_member(message, "role");
+
+		run->took_message |=
 			!scan_string_is(role, "assistant") && !scan_string_is(role, "toolResult");
+		note_error(run, message);
+	} else if (scan_string_is(type, "compaction_end")) {
+		note_error(run, event);
 	}
-	agent->run.settled |= scan_string_is(type, "agent_settled");
+	run->settled |= scan_string_is(type, "agent_settled");
 }
 
-/* Shows the job's stderr, up to its last whole line unless it has exited. */
-static void relay_complaints(struct agent *agent, struct job *job)
+/* Shows whole lines of a job's stderr. pi-loop's own wait for its end, when it is known whether
+ * they are errors, and whether an event has said the same. */
+static void relay_complaints(struct agent *agent, struct job *job, bool ended)
 {
-	struct buf *said = &job->stderr_tail;
-	size_t len = said->len;
+	static const char own[] = "pi-loop: ";
+	struct span rest = buf_span(&job->stderr_tail);
+	struct span line;
 
-	while (!job->exited && len && said->data[len - 1] != '\n')
-		len--;
-	if (!len)
-		return;
-	screen_note(agent->screen, job->exit_code ? NOTE_ERROR : NOTE_INFO,
-		    (struct span){ said->data, len });
-	buf_drop_front(said, len);
+	while ((ended || (memchr(rest.data, '\n', rest.len) && !span_starts_with(rest, own))) &&
+	       span_next_line(&rest, &line))
+		if (!span_starts_with(line, own) ||
+		    !span_equal(span_from(line, strlen(own)), buf_span(&agent->run.error)))
+			screen_note(agent->screen, ended && job->exit_code ? NOTE_ERROR : NOTE_INFO,
+				    line);
+	buf_drop_front(&job->stderr_tail, job->stderr_tail.len - rest.len);
 }
 
 /* True once the work has ended. */
@@ -160,9 +184,7 @@ static bool follow_work(struct agent *agent)
 		if (status == RECORD_READY)
 			take_event(agent, event);
 	question_show(&agent->question, agent->screen);
-	/* A refusal is shown as an error once its status is known. */
-	if (agent->run.showed_events || status == RECORD_END)
-		relay_complaints(agent, agent->work);
+	relay_complaints(agent, agent->work, status == RECORD_END);
 	return status == RECORD_END;
 }
 
@@ -232,7 +254,7 @@ static void follow_watcher(struct agent *agent)
 		}
 		screen_event(agent->screen, update);
 	}
-	relay_complaints(agent, agent->watcher);
+	relay_complaints(agent, agent->watcher, status == RECORD_END);
 	if (status == RECORD_END)
 		stop_watching(agent);
 }
@@ -259,5 +281,5 @@ void agent_stop(struct agent *agent)
 		}
 		close_work(agent);
 	}
-	buf_release(&agent->run.prompt);
+	forget_run(&agent->run);
 }

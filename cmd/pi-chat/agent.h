@@ -15,9 +15,10 @@ struct agent {
 	struct job *work; /* pi-loop; NULL when idle */
 	struct run {
 		bool from_queue; /* it was started for a queued message */
-		bool took_message, showed_events, settled;
+		bool took_message, settled;
 		bool aborted, typed_after_abort;
 		struct buf prompt; /* as typed, in case the run is refused */
+		struct buf error;  /* the last that an event showed, on one line */
 	} run;
 
 	struct job *watcher;

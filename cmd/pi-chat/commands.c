@@ -42,34 +42,48 @@ static const char *model_of(const json_t *state)
 	return *model ? model : NULL;
 }
 
-static void do_model(struct agent *agent, const char *typed)
+static void show_model(struct agent *agent)
 {
-	json_t *state = *typed ? NULL : setup_state(agent->setup);
+	json_t *state = setup_state(agent->setup);
 	struct buf name = { 0 };
 
-	if (name_model(agent, *typed ? typed : model_of(state), &name) &&
-	    (!*typed || set(agent, "model", typed)))
+	if (name_model(agent, model_of(state), &name))
 		screen_notef(agent->screen, NOTE_INFO, "model: %s", name.data);
-	else
-		typed = "";
-	/* The flag would outweigh the setting. */
-	if (*typed)
-		agent->setup->model.model = NULL;
 	buf_release(&name);
+	json_decref(state);
+}
+
+/* Each change also forgets the flag, which would outweigh the setting. */
+static void do_model(struct agent *agent, const char *typed)
+{
+	struct buf name = { 0 };
+
+	if (!*typed) {
+		show_model(agent);
+	} else if (name_model(agent, typed, &name) && set(agent, "model", typed)) {
+		agent->setup->model.model = NULL;
+		screen_notef(agent->screen, NOTE_INFO, "model: %s", name.data);
+	}
+	buf_release(&name);
+}
+
+static void show_thinking(struct agent *agent)
+{
+	json_t *state = setup_state(agent->setup);
+
+	screen_notef(agent->screen, NOTE_INFO, "thinking: %s",
+		     json_get_string(state, "thinkingLevel", "the model's default"));
 	json_decref(state);
 }
 
 static void do_thinking(struct agent *agent, const char *level)
 {
-	if (*level && !set(agent, "thinking", level))
-		return;
-	if (*level)
+	if (!*level) {
+		show_thinking(agent);
+	} else if (set(agent, "thinking", level)) {
 		agent->setup->model.thinking = NULL;
-	json_t *state = *level ? NULL : setup_state(agent->setup);
-	screen_notef(
-		agent->screen, NOTE_INFO, "thinking: %s",
-		json_get_string(state, "thinkingLevel", *level ? level : "the model's default"));
-	json_decref(state);
+		screen_notef(agent->screen, NOTE_INFO, "thinking: %s", level);
+	}
 }
 
 static void show_tools(struct agent *agent)
@@ -84,7 +98,7 @@ static void show_tools(struct agent *agent)
 		buf_add(&names, json_span(json_array_get(tools, i)));
 	}
 	if (!names.len)
-		buf_add_text(&names, tools && !json_is_null(tools) ? "none" : "the default set");
+		buf_add_text(&names, tools ? "none" : "the default set");
 	screen_notef(agent->screen, NOTE_INFO, "tools: %s", names.data);
 	buf_release(&names);
 	json_decref(state);
@@ -250,6 +264,9 @@ bool commands_take(struct agent *agent, struct span line)
 	char *argument = span_copy(span_trim(span_from(line, name.len)));
 	bool stays = true;
 
+	/* What /later queues is shown when it is sent. */
+	if (!command || command->run != do_later)
+		screen_note(agent->screen, NOTE_COMMAND, line);
 	if (!command)
 		screen_notef(agent->screen, NOTE_ERROR,
 			     "there is no %.*s; see /help, or put a space first to send it",

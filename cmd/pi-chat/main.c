@@ -7,7 +7,6 @@
 #include "commands.h"
 #include "editor.h"
 #include "registry.h"
-#include "session_path.h"
 
 #define PROMPT_STYLE "\033[1;36m"
 #define QUESTION_STYLE "\033[33m"
@@ -129,11 +128,8 @@ static void require_terminal(void)
 static void open_chat(struct chat *chat)
 {
 	static const int stops[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
-	struct buf error = { 0 };
 
-	chat->setup.session_path = session_path_choose(&chat->setup.session, &error);
-	if (!chat->setup.session_path)
-		die(EXIT_USAGE, "%s", error.data);
+	setup_choose_session(&chat->setup);
 	if (group_open(&chat->setup.helpers, 0, false) < 0 ||
 	    reactor_catch(SIGWINCH, NULL, NULL) < 0)
 		die(EXIT_ERROR, "cannot start: %s", strerror(errno));
@@ -158,22 +154,6 @@ static void begin(struct chat *chat, const struct list *operands)
 	list_release(&words);
 }
 
-/* Removes a session that is temporary or was never used, unless messages wait in it. */
-static void tidy_session(struct setup *setup)
-{
-	const char *path = setup->session_path;
-	bool unused = !setup->session.session && access(path, F_OK) < 0;
-
-	if (!unused && !setup->session.no_session)
-		return;
-	if (setup_count_queued(setup))
-		complain("messages are still queued; go on with 'pi-chat -s %s'", path);
-	else if (setup->session.no_session)
-		session_path_remove_temporary(path);
-	else
-		session_path_remove_unused(path);
-}
-
 static int close_chat(struct chat *chat)
 {
 	struct buf error = { 0 };
@@ -181,7 +161,7 @@ static int close_chat(struct chat *chat)
 	agent_stop(&chat->agent);
 	bool shown = screen_close(&chat->screen, &error);
 	editor_close();
-	tidy_session(&chat->setup);
+	setup_tidy_session(&chat->setup);
 	group_kill(&chat->setup.helpers);
 	setup_release(&chat->setup);
 	buf_release(&chat->draft);

@@ -49,7 +49,10 @@ bool screen_is_behind(const struct screen *screen)
 void screen_note(struct screen *screen, enum note_kind kind, struct span text)
 {
 	static const char *const kinds[] = {
-		[NOTE_INFO] = "info", [NOTE_ERROR] = "error", [NOTE_QUESTION] = "question"
+		[NOTE_INFO] = "info",
+		[NOTE_ERROR] = "error",
+		[NOTE_QUESTION] = "question",
+		[NOTE_COMMAND] = "command",
 	};
 
 	sink_add_json_new(&screen->renderer->input,

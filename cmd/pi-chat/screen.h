@@ -14,7 +14,7 @@ struct screen {
 	struct footer footer;
 };
 
-enum note_kind { NOTE_INFO, NOTE_ERROR, NOTE_QUESTION };
+enum note_kind { NOTE_INFO, NOTE_ERROR, NOTE_QUESTION, NOTE_COMMAND };
 
 /* Exits if pi-render can't be started. */
 void screen_open(struct screen *screen, struct group *group);

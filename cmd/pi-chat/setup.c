@@ -1,7 +1,10 @@
 #include "setup.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "session_dir.h"
+#include "session_path.h"
 #include "sibling.h"
 
 struct list setup_parse(struct setup *setup, int argc, char **argv)
@@ -23,6 +26,32 @@ struct list setup_parse(struct setup *setup, int argc, char **argv)
 	struct list operands = options_parse(&line, argc, argv);
 	list_release(&llm.headers);
 	return operands;
+}
+
+void setup_choose_session(struct setup *setup)
+{
+	struct buf error = { 0 };
+	struct session_dir dir;
+
+	setup->session_path = session_path_choose(&setup->session, &error);
+	if (!setup->session_path || session_dir_open(&dir, setup->session_path, true, &error) < 0)
+		die(setup->session_path ? EXIT_ERROR : EXIT_USAGE, "%s", error.data);
+	session_dir_close(&dir);
+}
+
+void setup_tidy_session(struct setup *setup)
+{
+	const char *path = setup->session_path;
+	bool unused = !setup->session.session && access(path, F_OK) < 0;
+
+	if (!unused && !setup->session.no_session)
+		return;
+	if (setup_count_queued(setup))
+		complain("messages are still queued; go on with 'pi-chat -s %s'", path);
+	else if (setup->session.no_session)
+		session_path_remove_temporary(path);
+	else
+		session_path_remove_unused(path);
 }
 
 void setup_release(struct setup *setup)
@@ -113,6 +142,18 @@ static void override(json_t *state, const char *key, const char *flag)
 		json_object_set_new(state, key, json_text(span_of(flag)));
 }
 
+/* Before the first run, pi-ctl lists no tools either way. */
+static bool has_chosen_tools(const struct setup *setup)
+{
+	struct buf error = { 0 };
+	json_t *settings = session_dir_settings(setup->session_path, &error);
+	bool chosen = json_object_get(settings, "tools");
+
+	json_decref(settings);
+	buf_release(&error);
+	return chosen;
+}
+
 json_t *setup_state(struct setup *setup)
 {
 	json_t *records = setup_records(setup, NULL, WORDS("pi-ctl", "state"));
@@ -122,6 +163,8 @@ json_t *setup_state(struct setup *setup)
 	json_decref(records);
 	override(state, "model", setup->model.model);
 	override(state, "thinkingLevel", setup->model.thinking);
+	if (!json_array_size(json_object_get(state, "tools")) && !has_chosen_tools(setup))
+		json_object_del(state, "tools");
 	override(state, "tools", setup->settings.no_tools ? "" : setup->settings.tools);
 	return state;
 }

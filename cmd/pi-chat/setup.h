@@ -19,6 +19,10 @@ struct setup {
 
 /* Exits on misuse. Returns the operands. */
 struct list setup_parse(struct setup *setup, int argc, char **argv);
+/* Exits if the session can't be used. */
+void setup_choose_session(struct setup *setup);
+/* Removes a session that is temporary or was never used, unless messages wait in it. */
+void setup_tidy_session(struct setup *setup);
 void setup_release(struct setup *setup);
 
 /* Fills an empty list with pi-loop and its options. */

@@ -38,7 +38,7 @@ int64_t display_update(struct display *display, struct view *view)
 	buf_clear(rows);
 	if (display->kind == DISPLAY_STREAM)
 		page_flush(&view->page);
-	else if (!display->paused)
+	else if (!display->paused && !display->suspended)
 		moving = view_footer(view, &display->draft, now);
 	replace_tabs(rows);
 
@@ -55,6 +55,13 @@ int64_t display_update(struct display *display, struct view *view)
 	buf_clear(&view->page.text);
 	sink_drain(&display->out);
 	return moving ? now - now % SPINNER_MS + SPINNER_MS : NEVER;
+}
+
+void display_withdraw(struct display *display)
+{
+	footer_draw(&display->footer, footer_terminal_size(STDOUT_FILENO), span_of(""), span_of(""),
+		    0, &display->out.pending);
+	sink_flush(&display->out);
 }
 
 void display_release(struct display *display)

@@ -14,8 +14,8 @@ enum display_kind {
 
 struct display {
 	enum display_kind kind;
-	int fixed_columns; /* 0: the terminal's, if there is one */
-	bool paused;
+	int fixed_columns;      /* 0: the terminal's, if there is one */
+	bool paused, suspended; /* either hides the footer */
 	struct sink out;
 	struct footer footer;
 	struct page draft;
@@ -25,6 +25,8 @@ struct display {
 void display_fit(const struct display *display, struct view *view);
 /* Writes what is new in the view, and returns when that should be done again. */
 int64_t display_update(struct display *display, struct view *view);
+/* Erases the footer from the terminal at once, without running the reactor. */
+void display_withdraw(struct display *display);
 void display_release(struct display *display);
 
 #endif

@@ -162,6 +162,20 @@ static void on_signal(int signal_number, void *context)
 	renderer->give_up_ms = patient ? clock_monotonic_ms() + GROUP_GRACE_MS + SPINNER_MS : 0;
 }
 
+/* The shell is about to write where the footer is. It waits for us to stop only if we are part of
+ * its job; under pi-loop, a stop could come after the signal to continue. */
+static void on_suspend(int signal_number, void *context)
+{
+	struct renderer *renderer = context;
+
+	renderer->display.suspended = signal_number == SIGTSTP;
+	if (!renderer->display.suspended)
+		return;
+	display_withdraw(&renderer->display);
+	if (renderer->options.ack_fd < 0)
+		raise(SIGSTOP);
+}
+
 static int finish(struct renderer *renderer)
 {
 	struct display *display = &renderer->display;
@@ -199,6 +213,10 @@ int main(int argc, char **argv)
 	reactor_catch(SIGINT, on_signal, &renderer);
 	reactor_catch(SIGTERM, on_signal, &renderer);
 	choose_display(&renderer);
+	if (renderer.display.kind == DISPLAY_TERMINAL) {
+		reactor_catch(SIGTSTP, on_suspend, &renderer);
+		reactor_catch(SIGCONT, on_suspend, &renderer);
+	}
 	for (size_t i = 0; i < files.count; i++) {
 		display_fit(&renderer.display, &renderer.story.view);
 		render_file(&renderer, files.items[i]);

@@ -56,10 +56,11 @@ static void show_assistant(struct story *story, const json_t *message)
 	story->reply = (struct reply){ 0 };
 	view_settle(view);
 	tally_count(&story->tally, json_object_get(message, "usage"));
+	story->showed_abort = json_member_is(message, "stopReason", "aborted");
 	if (json_member_is(message, "stopReason", "error"))
 		view_note(view, RED, "✗",
 			  span_of(json_get_string(message, "errorMessage", "error")));
-	else if (json_member_is(message, "stopReason", "aborted"))
+	else if (story->showed_abort)
 		view_note(view, YELLOW, "■", span_of("aborted"));
 	else if (json_member_is(message, "stopReason", "length"))
 		view_note(view, YELLOW, "!", span_of("the reply was cut off at its length limit"));

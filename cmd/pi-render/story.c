@@ -37,14 +37,15 @@ void story_close(struct story *story)
 	}
 	if (line->len)
 		view_note(&story->view, DIM, "─", buf_span(line));
-	story->running = false;
+	story->running = story->showed_abort = false;
 	story->tally = (struct tally){ 0 };
 	story->reply = (struct reply){ 0 };
 }
 
 static void on_run_settled(struct story *story, json_t *event)
 {
-	(void)event;
+	if (json_get_flag(event, "aborted") && !story->showed_abort)
+		view_note(&story->view, YELLOW, "■", span_of("aborted"));
 	story_close(story);
 }
 
@@ -150,9 +151,10 @@ static void on_compaction_end(struct story *story, json_t *event)
 	json_t *result = json_object_get(event, "result");
 
 	view_activity(&story->view, story->running ? WORKING : NULL);
+	story->showed_abort = json_get_flag(event, "aborted");
 	if (json_is_object(result))
 		note_compaction(story, result);
-	else if (json_get_flag(event, "aborted"))
+	else if (story->showed_abort)
 		view_note(&story->view, YELLOW, "■", span_of("compaction aborted"));
 	else
 		view_note(&story->view, RED, "✗",
@@ -162,12 +164,16 @@ static void on_compaction_end(struct story *story, json_t *event)
 static void on_note(struct story *story, json_t *event)
 {
 	struct span text = json_span(json_object_get(event, "text"));
+	struct view *view = &story->view;
 
-	if (json_member_is(event, "kind", "error"))
-		view_note(&story->view, RED, "✗", text);
+	if (json_member_is(event, "kind", "command"))
+		view_command(view, text);
+	else if (json_member_is(event, "kind", "error"))
+		view_note(view, RED, "✗", text);
+	else if (json_member_is(event, "kind", "question"))
+		view_note(view, YELLOW, "", text);
 	else
-		view_note(&story->view, json_member_is(event, "kind", "question") ? YELLOW : DIM,
-			  "", text);
+		view_note(view, DIM, "", text);
 }
 
 static void on_message_entry(struct story *story, json_t *entry)

@@ -9,7 +9,7 @@
 struct story {
 	struct view view;
 	struct tally tally;
-	bool running;
+	bool running, showed_abort;
 	int64_t started_ms;
 	struct reply {
 		bool seen_start;

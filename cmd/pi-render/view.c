@@ -114,6 +114,13 @@ void view_note(struct view *view, unsigned style, const char *sign, struct span 
 	}
 }
 
+void view_command(struct view *view, struct span text)
+{
+	if (!is_streaming(view))
+		page_gap(&view->page);
+	view_note(view, BOLD, ">", text);
+}
+
 static void put_queued(struct page *page, const struct queue *queue, const json_t *text)
 {
 	page_put(page, DIM, span_of(queue->label));

@@ -30,6 +30,8 @@ void view_end_stream(struct view *view);
 void view_prompt(struct view *view, struct span text);
 /* Lines about the conversation rather than of it. The first starts with `sign`. */
 void view_note(struct view *view, unsigned style, const char *sign, struct span text);
+/* What the user typed for a front end, whose answer follows as notes. */
+void view_command(struct view *view, struct span text);
 /* Steals the queue_update event. */
 void view_queue_new(struct view *view, json_t *update);
 /* NULL for none. */
