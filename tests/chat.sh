@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2119,SC2120 # arguments are optional
 # pi-chat in a terminal, with a model that says what the test tells it to, when it tells it to.
 . "${root:?}/tests/screen.sh"
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # pi-chat's line editing and commands.
+# shellcheck disable=SC2119,SC2120 # arguments are optional
 . "$(dirname "$0")/harness.sh"
 . "$root/tests/chat.sh"
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # pi-chat and its runs: steering, queues, aborts, questions and endings.
+# shellcheck disable=SC2119,SC2120 # arguments are optional
 # shellcheck disable=SC2016 # hooks and tools expand their own variables
 . "$(dirname "$0")/harness.sh"
 . "$root/tests/chat.sh"

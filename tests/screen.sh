@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2119,SC2120 # arguments are optional
 # A terminal for tests: a tmux server of the test's own, typed at and read as a user would.
 
 term() {
