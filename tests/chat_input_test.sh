@@ -17,7 +17,7 @@ test_a_paste_of_many_lines_is_one_message_and_keeps_to_half_the_screen() {
 	type_text ' '
 	paste_file pasted
 	see_at_end $'  19999\n  20000'
-	assertEquals 'rows' 13 "$(screen | grep -c '^  [0-9]')"
+	assertEquals 'rows' 12 "$(screen | grep -c '^  [0-9]')"
 	press Enter
 	says Read.
 	assertEquals " $(cksum <pasted)" " $(jq -j '.messages[0].content[0].text[1:]' request | cksum)"
@@ -116,6 +116,16 @@ test_model_thinking_and_tools_replace_the_flags() {
 	enter again
 	says Hi.
 	assert_jq 0 '.[0].tools | length' request
+}
+
+test_a_change_reaches_the_running_agent_despite_its_flag() {
+	chat 80 -m old/model begin
+	begin_reply
+	enter '/model new/model'
+	see 'model: new/model'
+	end_reply '[{type: "toolCall", id: "1", name: "bash", arguments: {command: "true"}}]' toolUse
+	says Done.
+	assert_jq new/model '.[0].model' request
 }
 
 test_a_missing_key_is_reported_at_once_and_a_model_is_checked() {

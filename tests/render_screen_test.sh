@@ -3,6 +3,7 @@
 . "$(dirname "$0")/harness.sh"
 . "$root/tests/events.sh"
 . "$root/tests/screen.sh"
+. "$root/tests/scripted.sh"
 
 after_each() {
 	exec 3>&-
@@ -168,6 +169,20 @@ test_ctrl_z_takes_the_footer_away_until_fg() {
 	assertNotContains "$(screen)" make
 	enter fg
 	see '@ bash make'
+}
+
+test_pi_loop_renders_on_a_terminal_and_a_watcher_can_join_it() {
+	script "$(held_call)" "$(say '**All** done')"
+	open_screen 80 "pi-loop -s s.jsonl --llm-cmd ${model@Q} begin"
+	await started
+	see '@ bash echo'
+	term new-window 'pi-ctl -s s.jsonl watch | pi-render; exec cat'
+	see '@ '
+	release go
+	see $'All done\n\n─'
+	term select-window -t 0
+	see_exit 0
+	see_at_end $'All done\n\n─'
 }
 
 test_it_does_not_wait_for_events_from_the_keyboard() {
