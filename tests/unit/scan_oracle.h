@@ -76,7 +76,9 @@ static inline bool oracle_check(struct span text)
 	json_add_string(&written, text);
 	oracle_expect(scan_is_valid(buf_span(&written)), "bytes do not become a string", text);
 	buf_release(&written);
-	json_decref(json_parse(text, NULL));
+	json_t *parsed = json_parse(text, NULL);
+	oracle_expect(!value || json_equal(parsed, value), "trees differ", text);
+	json_decref(parsed);
 	json_decref(value);
 	return value != NULL;
 }
