@@ -4,6 +4,7 @@
 
 # serve [--tls] [FOLDER]: starts a server that keeps its files in FOLDER (http), and sets $url,
 # $port and $pid. With --tls, its certificate is signed by FOLDER/ca.pem.
+# shellcheck disable=SC2120 # both are optional
 serve() {
 	local scheme=http keys=()
 	[ "${1-}" != --tls ] || { scheme=https && shift; }

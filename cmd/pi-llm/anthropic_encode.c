@@ -134,7 +134,25 @@ static json_t *budget_thinking(struct settings *settings, int64_t max_tokens)
 	if (budget < BUDGET_MIN)
 		return NULL;
 	settings->beta = "interleaved-thinking-2025-05-14";
-	return json_pack("{s:s, s:I}", "type", "enabled", "budget_tokens", (json_int_t)budget);
+	return json_pack("{s:s, s:I, s:s}", "type", "enabled", "budget_tokens", (json_int_t)budget,
+			 "display", "summarized");
+}
+
+/* Bound thinking fails its check once anything before it has changed, as after a compaction.
+ * Unless told to drop it, the provider then refuses every request. */
+static json_t *adaptive_thinking(struct settings *settings)
+{
+	const char *effort = strcmp(settings->effort, "minimal") ? settings->effort : "low";
+	json_t *binding = NULL;
+
+	if (model_has(settings->model, THINKING_IS_BOUND)) {
+		settings->beta = "thinking-binding-controls-2026-08-01";
+		binding = json_pack("{s:s}", "prefix_mismatch_behavior", "drop_block");
+	}
+	json_object_set_new(settings->members, "output_config",
+			    json_pack("{s:s}", "effort", effort));
+	return json_pack("{s:s, s:s, s:o*}", "type", "adaptive", "display", "summarized",
+			 "block_binding", binding);
 }
 
 static void encode_settings(struct settings *settings)
@@ -144,15 +162,10 @@ static void encode_settings(struct settings *settings)
 	json_t *thinking = NULL;
 
 	json_object_set_new(settings->members, "max_tokens", json_integer(max_tokens));
-	if (effort && settings->level != LEVEL_OFF &&
-	    model_has(settings->model, ADAPTIVE_THINKING)) {
-		thinking = json_pack("{s:s, s:s}", "type", "adaptive", "display", "summarized");
-		json_object_set_new(
-			settings->members, "output_config",
-			json_pack("{s:s}", "effort", strcmp(effort, "minimal") ? effort : "low"));
-	} else if (effort) {
+	if (effort && settings->level != LEVEL_OFF && model_has(settings->model, ADAPTIVE_THINKING))
+		thinking = adaptive_thinking(settings);
+	else if (effort)
 		thinking = budget_thinking(settings, max_tokens);
-	}
 	if (!thinking && settings->temperature >= 0)
 		json_object_set_new(settings->members, "temperature",
 				    json_real(settings->temperature));

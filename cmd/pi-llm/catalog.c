@@ -9,7 +9,7 @@
 #define GEMINI "google-generative-ai"
 
 enum { OPENAI_QUIRKS = CACHE_KEY | DEVELOPER_ROLE | MAX_COMPLETION_TOKENS | STORE };
-enum { NEW_CLAUDE = ADAPTIVE_THINKING | NO_TEMPERATURE };
+enum { NEW_CLAUDE = ADAPTIVE_THINKING | NO_TEMPERATURE, CLAUDE_5 = NEW_CLAUDE | THINKING_IS_BOUND };
 
 /* clang-format off */
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
@@ -37,7 +37,7 @@ const struct vendor vendors[] = {
 	{ "together", CHAT, "https://api.together.ai/v1", "TOGETHER", "moonshotai/Kimi-K3",
 	  NO_EFFORT, "together" },
 	{ "fireworks", CHAT, "https://api.fireworks.ai/inference/v1", "FIREWORKS",
-	  "accounts/fireworks/models/kimi-k3", MAX_COMPLETION_TOKENS },
+	  "accounts/fireworks/models/kimi-k3", MAX_COMPLETION_TOKENS | REASONING_CONTENT },
 	{ "zai", CHAT, "https://api.z.ai/api/coding/paas/v4", "ZAI", "glm-5.3", EAGER_ARGUMENTS, "zai" },
 	{ "moonshotai", CHAT, "https://api.moonshot.ai/v1", "MOONSHOT", "kimi-k2.7-code",
 	  NO_EFFORT, "deepseek" },
@@ -54,12 +54,12 @@ const struct vendor vendors[] = {
 #define LOW_TO_MAX "low medium high xhigh max"
 
 const struct catalog_model catalog[] = {
-	{ "anthropic", "claude-fable-5-2", 1000000, 128000, "minimal " LOW_TO_MAX, NEW_CLAUDE, { 8, 40, 0.2, 10 } },
-	{ "anthropic", "claude-opus-5-5", 1000000, 128000, LOW_TO_MAX, NEW_CLAUDE, { 4, 20, 0.2, 5 } },
-	{ "anthropic", "claude-sonnet-5-5", 1000000, 128000, LOW_TO_MAX, NEW_CLAUDE, { 2, 10, 0.1, 2.5 } },
-	{ "anthropic", "claude-haiku-5-5", 1000000, 128000, "off " LOW_TO_MAX, NEW_CLAUDE, { 0.1, 0.5, 0.01, 0.125 },
+	{ "anthropic", "claude-fable-5-2", 1000000, 128000, "minimal " LOW_TO_MAX, CLAUDE_5, { 8, 40, 0.2, 10 } },
+	{ "anthropic", "claude-opus-5-5", 1000000, 128000, LOW_TO_MAX, CLAUDE_5, { 4, 20, 0.2, 5 } },
+	{ "anthropic", "claude-sonnet-5-5", 1000000, 128000, LOW_TO_MAX, CLAUDE_5, { 2, 10, 0.1, 2.5 } },
+	{ "anthropic", "claude-haiku-5-5", 1000000, 128000, "off " LOW_TO_MAX, CLAUDE_5, { 0.1, 0.5, 0.01, 0.125 },
 	  100000, { 0.5, 2.5, 0.05, 0.625 } },
-	{ "anthropic", "claude-opus-5", 1000000, 128000, BASIC " xhigh max", NEW_CLAUDE, { 5, 25, 0.5, 6.25 } },
+	{ "anthropic", "claude-opus-5", 1000000, 128000, BASIC " xhigh max", CLAUDE_5, { 5, 25, 0.5, 6.25 } },
 	{ "anthropic", "claude-sonnet-5", 1000000, 128000, BASIC " xhigh max", NEW_CLAUDE, { 2, 10, 0.2, 2.5 } },
 	{ "anthropic", "claude-opus-4-6", 1000000, 128000, BASIC " max", ADAPTIVE_THINKING, { 5, 25, 0.5, 6.25 } },
 	{ "anthropic", "claude-sonnet-4-6", 1000000, 128000, BASIC " max", ADAPTIVE_THINKING, { 3, 15, 0.3, 3.75 } },

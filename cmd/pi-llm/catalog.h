@@ -23,6 +23,7 @@ enum quirk {
 	STORE = 1 << 14,
 	TEXT_ONLY = 1 << 15,
 	THINKING_IN_CONTENT = 1 << 16,
+	THINKING_IS_BOUND = 1 << 17, /* signed together with all that came before it */
 };
 
 struct vendor {

@@ -148,8 +148,8 @@ static bool begins_another(const struct block *call, struct span id, struct span
 
 	if (!string_is_set(name) || !call->shown)
 		return false;
-	if (new_id && !call->text.len)
-		return !span_equal(string_content(name), buf_span(&call->name));
+	if (new_id && !span_equal(string_content(name), buf_span(&call->name)))
+		return true;
 	return (new_id || span_starts_with(arguments, "\"{") || scan_type(arguments) == '{') &&
 	       has_whole_arguments(call);
 }

@@ -12,18 +12,22 @@ bool provider_exists(const char *name)
 	return vendor_named(name) || config_provider(name);
 }
 
+static bool has_key(const char *provider)
+{
+	return credentials_exist(provider, vendor_named(provider));
+}
+
 static bool is_usable(const char *provider)
 {
 	const struct vendor *vendor = vendor_named(provider);
 	const json_t *settings = config_provider(provider);
 	bool has_host = json_object_get(settings, "baseUrl") || vendor_setting(vendor, "_BASE_URL");
-	bool has_key = credentials_exist(provider, vendor);
 
 	if (!vendor)
-		return has_key || !json_object_get(settings, "apiKey");
+		return has_key(provider) || !json_object_get(settings, "apiKey");
 	if (!vendor->default_model)
 		return has_host || settings;
-	return vendor->base_url ? has_key || has_host : has_key && has_host;
+	return vendor->base_url ? has_key(provider) || has_host : has_key(provider) && has_host;
 }
 
 static void add_providers(struct list *list, bool usable)
@@ -62,9 +66,12 @@ static struct model *choose_default(const struct llm_options *options, struct bu
 	struct list providers = usable_providers();
 	const char *provider = NULL;
 
-	for (size_t i = 0; !provider && i < providers.count; i++)
-		if (default_id(providers.items[i]))
-			provider = providers.items[i];
+	for (size_t i = 0; i < providers.count; i++) {
+		const char *candidate = providers.items[i];
+		if (default_id(candidate) &&
+		    (!provider || (has_key(candidate) && !has_key(provider))))
+			provider = candidate;
+	}
 	list_release(&providers);
 	if (provider)
 		return model_new(provider, default_id(provider), options, error);

@@ -127,12 +127,17 @@ static void add_string(struct buf *strings, struct span text)
 	buf_add_char(strings, '\0');
 }
 
+static bool is_header(const char *line, struct span name)
+{
+	return !strncasecmp(line, name.data, name.len) && line[name.len] == ':';
+}
+
 void credentials_set_header(struct credentials *credentials, struct span name, struct span value)
 {
 	struct buf kept = { 0 };
 
 	FOR_EACH_STRING (line, &credentials->headers)
-		if (strncasecmp(line, name.data, name.len) != 0 || line[name.len] != ':')
+		if (!is_header(line, name))
 			add_string(&kept, span_of(line));
 	if (value.len) {
 		buf_printf(&kept, "%.*s: %.*s", (int)name.len, name.data, (int)value.len,
@@ -141,6 +146,18 @@ void credentials_set_header(struct credentials *credentials, struct span name, s
 	}
 	buf_release(&credentials->headers);
 	credentials->headers = kept;
+}
+
+void credentials_extend_header(struct credentials *credentials, const char *name, const char *item)
+{
+	struct buf value = { 0 };
+
+	FOR_EACH_STRING (line, &credentials->headers)
+		if (is_header(line, span_of(name)))
+			buf_printf(&value, "%s,", line + strlen(name) + strlen(": "));
+	buf_add_text(&value, item);
+	credentials_set_header(credentials, span_of(name), buf_span(&value));
+	buf_release(&value);
 }
 
 static void set_secret_header(struct credentials *credentials, const char *name, const char *scheme,
@@ -222,6 +239,18 @@ static bool add_key(struct credentials *credentials, const struct model *model, 
 	return ok;
 }
 
+static bool names_a_secret(const char *name)
+{
+	static const char *const words[] = { "auth", "key", "token", "secret", "cookie", "pass" };
+
+	for (; *name; name++)
+		for (size_t i = 0; i < COUNT_OF(words); i++)
+			if (!strncasecmp(name, words[i], strlen(words[i])))
+				return true;
+	return false;
+}
+
+/* A value that came from a variable or a command counts as a secret, whatever its name. */
 static bool add_header(struct credentials *credentials, struct span name, struct span setting,
 		       bool commands, struct buf *error)
 {
@@ -230,8 +259,11 @@ static bool add_header(struct credentials *credentials, struct span name, struct
 	bool ok = evaluate(name_text, setting_text, commands, &value, error);
 	const char *scheme = span_starts_with(buf_span(&value), "Bearer ") ? "Bearer " : "";
 
-	set_secret_header(credentials, name_text, scheme,
-			  span_trim(span_from(buf_span(&value), strlen(scheme))));
+	if (names_a_secret(name_text) || !span_equal(setting, buf_span(&value)))
+		set_secret_header(credentials, name_text, scheme,
+				  span_trim(span_from(buf_span(&value), strlen(scheme))));
+	else
+		credentials_set_header(credentials, name, span_trim(setting));
 	buf_release(&value);
 	free(name_text);
 	free(setting_text);

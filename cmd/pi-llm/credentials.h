@@ -21,6 +21,8 @@ bool credentials_gather(struct credentials *credentials, const struct model *mod
 			const struct llm_options *options, struct hooks *hooks, struct buf *error);
 /* Adds a header that is no secret, or replaces the one of that name. An empty value removes it. */
 void credentials_set_header(struct credentials *credentials, struct span name, struct span value);
+/* Adds an item to a header that is a list. */
+void credentials_extend_header(struct credentials *credentials, const char *name, const char *item);
 /* The strings are borrowed; release the list. */
 struct list credentials_headers(const struct credentials *credentials);
 /* A new object of the headers, with *** for each secret. */

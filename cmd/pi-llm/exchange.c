@@ -71,12 +71,13 @@ static bool prepare(struct attempt *attempt, struct buf *error)
 	attempt->request.url = attempt->url = request_url(client->model);
 	credentials_set_header(&attempt->credentials, span_of("content-type"),
 			       span_of("application/json"));
-	if (client->payload.beta)
-		credentials_set_header(&attempt->credentials, span_of("anthropic-beta"),
-				       span_of(client->payload.beta));
+
 	if (!credentials_gather(&attempt->credentials, client->model, &client->options,
 				&client->hooks, error))
 		return false;
+	if (client->payload.beta)
+		credentials_extend_header(&attempt->credentials, "anthropic-beta",
+					  client->payload.beta);
 	if (!client->hooks.on_payload.name && !client->dry_run) {
 		memcpy(body, client->payload.parts, sizeof(client->payload.parts));
 		return true;

@@ -221,7 +221,7 @@ int list_models(struct client *client, const struct listing_options *options,
 	if (!providers.count && !options->json)
 		complain("no provider is set up; export a key, or see one's models with "
 			 "--list-models --offline -m anthropic");
-	/* The hook has one key to give, and is not told to list for all. */
+	/* A key command is most often written for one provider; the others must not get its key. */
 	if (providers.count > 1)
 		stage_release(&client->hooks.api_key);
 	for (size_t i = 0; i < providers.count; i++) {

@@ -32,6 +32,7 @@ static const struct compat_switch {
 	{ "requiresToolResultName", "true", NAMED_RESULTS },
 	{ "supportsDeveloperRole", "true", DEVELOPER_ROLE },
 	{ "supportsEagerToolInputStreaming", "true", EAGER_ARGUMENTS },
+	{ "supportsMidConvoEffort", "true", THINKING_IS_BOUND },
 	{ "supportsReasoningEffort", "false", NO_EFFORT },
 	{ "supportsStore", "true", STORE },
 	{ "supportsTemperature", "false", NO_TEMPERATURE },
