@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # For the suites of pi-tool.
 
+# shellcheck disable=SC2034 # one red pixel, for the suites
+PNG=iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAAD0lEQVR4AQEEAPv/AP8AAAMBAQCNHeWCAAAAAElFTkSuQmCC
+
 # tool NAME JSON: as `run`, and leaves the text of the result in the file text and in $text.
 tool() {
 	run pi-tool "$@"

@@ -94,8 +94,6 @@ test_paths_may_be_spelled_as_models_spell_them() {
 	done
 }
 
-PNG=iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAAD0lEQVR4AQEEAPv/AP8AAAMBAQCNHeWCAAAAAElFTkSuQmCC
-
 # Each is one pixel.
 make_images() {
 	base64 -d <<<"$PNG" >png

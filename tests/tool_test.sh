@@ -225,7 +225,7 @@ test_ctrl_z_stops_the_command_and_its_clock() {
 } 2>/dev/null
 
 test_an_executable_with_a_manifest_gets_validated_arguments_on_stdin() {
-	make_tool tools/echo cat '{"description":"Echoes","executionMode":"sequential",
+	make_tool tools/program cat '{"name":"echo","description":"Echoes","executionMode":"sequential",
 		"parameters":{"properties":{"n":{"type":"integer"}},"required":["n"]}}'
 	run pi-tool --tool-dir tools --list
 	assert_jq '["echo","Echoes","sequential","object"]' \
@@ -253,12 +253,12 @@ test_a_failing_tool_gives_its_output_stderr_and_status() {
 test_a_tool_may_print_records_for_progress_images_and_terminate() {
 	make_tool tools/rich 'echo "{\"type\":\"update\",\"partialResult\":{\"content\":\"half\"}}"
 		jq -n "{type: \"result\", terminate: true, details: {k: 1}, content: [
-			{type: \"text\", text: \"seen\"}, {type: \"image\", data: \"AA==\", mimeType: \"image/png\"}]}"'
+			{type: \"text\", text: \"seen\"}, {type: \"image\", data: env.PNG, mimeType: \"image/png\"}]}"'
 	request c rich '{}' >call.json
-	tool --tool-dir tools <call.json
+	PNG=$PNG tool --tool-dir tools <call.json
 	assert_text seen
 	assert_jq '["update","c","half"]' '.[0] | [.type, .toolCallId, .partialResult.content[0].text]'
-	assert_jq '[true,{"k":1},"AA=="]' '.[1] | [.terminate, .details, .content[1].data]'
+	assert_jq "[true,{\"k\":1},\"$PNG\"]" '.[1] | [.terminate, .details, .content[1].data]'
 }
 
 test_output_that_is_not_our_records_is_text() {
@@ -275,8 +275,11 @@ test_a_result_record_may_be_an_error_and_must_be_well_formed() {
 	make_tool tools/say 'jq -c ".type = \"result\""; exit ${code:-0}'
 	tool --tool-dir tools say '{"content":"no luck","isError":true}'
 	assert_error 'no luck'
-	tool --tool-dir tools say '{"content":[{"type":"image"}]}'
-	assert_error 'neither a string nor'
+	tool --tool-dir tools say '{"content":7}'
+	assert_error 'give a string, or text and image blocks'
+	tool --tool-dir tools say '{"content":[{"type":"image","data":"AA==","mimeType":"image/png"},{"type":"image"}]}'
+	assert_error 'unusable'
+	assert_lacks out '"type":"image"'
 	code=1 tool --tool-dir tools say '{"content":"fine","terminate":true}'
 	assert_error 'exited with code 1'
 	assert_jq null '.[0].terminate'
@@ -306,7 +309,7 @@ test_tools_come_from_the_flag_then_the_path_then_the_configuration_never_from_he
 }
 
 test_a_manifest_is_read_as_editors_save_it() {
-	make_tool tools/a.sh 'echo ran' $'\xef\xbb\xbf{\r\n // mine\r\n "name": "a", "description": "x",\r\n}'
+	make_tool tools/a.sh 'echo ran' $'\xef\xbb\xbf{\r\n // mine\r\n "description": "x",\r\n}'
 	tool --tool-dir tools a
 	assert_text ran
 }

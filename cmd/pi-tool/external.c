@@ -2,6 +2,7 @@
  * there on. */
 #include "capture.h"
 #include "command.h"
+#include "image.h"
 #include "message.h"
 #include "record.h"
 
@@ -84,26 +85,39 @@ static void report_progress(struct command *command)
 	capture_report(&tool->text, tool->call);
 }
 
-static bool is_content_block(const json_t *block)
+/* A block that a provider would refuse must not enter the history. */
+static bool adopt_block(struct call *call, json_t *block)
 {
-	if (json_member_is(block, "type", "text"))
-		return json_get_string(block, "text", NULL) != NULL;
-	return json_member_is(block, "type", "image") && *json_get_string(block, "data", "") &&
-	       json_get_string(block, "mimeType", NULL);
+	struct buf error = { 0 };
+	json_t *checked = NULL;
+
+	if (json_member_is(block, "type", "image"))
+		checked =
+			image_block_from_base64(json_span(json_object_get(block, "data")), &error);
+	else if (json_member_is(block, "type", "text") && json_get_string(block, "text", NULL))
+		checked = json_incref(block);
+	if (checked)
+		json_array_append_new(call->blocks, checked);
+	else
+		call_note(call, "The tool's content is unusable: %s",
+			  error.len ? error.data : "give a string, or text and image blocks");
+	buf_release(&error);
+	return checked != NULL;
 }
 
 static bool adopt_result(struct call *call, const json_t *result)
 {
 	json_t *content = json_object_get(result, "content");
 	json_t *details = json_object_get(result, "details");
-	bool well_formed = !content || json_is_array(content);
+	bool usable = true;
 
+	call->blocks = json_array();
+	if (content && !json_is_array(content))
+		usable = adopt_block(call, content);
 	for (size_t i = 0; i < json_array_size(content); i++)
-		well_formed &= is_content_block(json_array_get(content, i));
-	if (!well_formed)
-		return call_fail(call, "The content of the tool's result is neither a string nor a "
-				       "list of text and image blocks");
-	call->blocks = json_incref(content);
+		usable &= adopt_block(call, json_array_get(content, i));
+	if (!usable)
+		return false;
 	call->terminate = json_get_flag(result, "terminate");
 	if (details) {
 		json_decref(call->details);

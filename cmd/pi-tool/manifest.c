@@ -19,7 +19,7 @@ static const char manifest_schema[] =
 	"  \"executionMode\": {\"enum\": [\"parallel\", \"sequential\"]},"
 	"  \"optional\": {\"type\": \"boolean\"}}}";
 
-static json_t *read_manifest(const char *path, const char *default_name)
+static json_t *read_manifest(const char *path, const char *file_name)
 {
 	struct buf error = { 0 };
 	json_t *written = json_parse_file(path, &error);
@@ -27,7 +27,9 @@ static json_t *read_manifest(const char *path, const char *default_name)
 
 	if (written) {
 		json_t *schema = json_parse(span_of(manifest_schema), NULL);
-		json_set_default_new(written, "name", json_text(span_of(default_name)));
+		json_set_default_new(
+			written, "name",
+			json_text((struct span){ file_name, strcspn(file_name, ".") }));
 		manifest = schema_check_arguments(schema, written, &error);
 		json_decref(schema);
 	}
