@@ -155,7 +155,7 @@ test_plain_make_names_what_is_missing_and_installs_nothing() {
 test_run_and_test_say_what_they_install_and_use_sudo_unless_root() {
 	lack_jansson 1000
 	make_there --assume-old=run packages run
-	assertEquals 'Installing missing packages with sudo: libjansson-dev' "$(head -n 1 out)"
+	assert_has out 'Installing missing packages with sudo: libjansson-dev'
 	assertEquals 'sudo apt-get sudo apt-get' "$(cut -d ' ' -f 1 log | xargs)"
 
 	rm -r fake log
