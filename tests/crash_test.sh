@@ -69,4 +69,15 @@ test_calls_on_a_tool_stage_that_dies_end_before_it_is_started_again() {
 	assert_jq 63 "$RESULTS | map(select($TEXT | test(\"outcome is unknown\"))) | length" events
 }
 
+test_a_model_that_dies_leaves_what_it_streamed_however_alike_its_deltas_look() {
+	local text='{"type":"text_delta","contentIndex":0,"delta":'
+	local call='{"type":"toolcall_delta","contentIndex":2,"delta":'
+	script "$(printf '%s\n' "$text"{'"a"','"b\""','"c","contentIndex":1','"d"',7,'"e"','"f"'}\} \
+		"$call"{'"x"','"y"'}\})"
+	loop go
+	assert_status 1
+	assert_jq '["ab\"def","c"]' "$ENDED | .[-1].content | map(.text)"
+	assert_jq 9 'map(select(.type == "message_update")) | length'
+}
+
 . shunit2

@@ -74,6 +74,12 @@ static bool is_block_event(struct span type)
 	       span_starts_with(type, "\"toolcall_");
 }
 
+static void emit_update(struct agent *agent, struct span event)
+{
+	outlet_wrap(&agent->outlet,
+		    "{\"type\":\"message_update\",\"assistantMessageEvent\":", event);
+}
+
 /* Passes a stream event on as bytes. False for the reply's last record. */
 static bool relay(struct agent *agent, struct span record)
 {
@@ -82,6 +88,10 @@ static bool relay(struct agent *agent, struct span record)
 	struct partial *partial = &agent->model.partial;
 	struct span field[FIELD_COUNT];
 
+	if (partial_add_repeat(partial, record)) {
+		emit_update(agent, record);
+		return true;
+	}
 	scan_members(record, FIELD_COUNT, names, field);
 	if (scan_string_is(field[TYPE], "start"))
 		start_streaming(agent, scan_member(record, "message"));
@@ -90,6 +100,7 @@ static bool relay(struct agent *agent, struct span record)
 		       !scan_string_is(field[TYPE], "error");
 
 	start_streaming(agent, NO_SPAN);
+	partial_note_event(partial, record, field[PARTIAL].data ? NO_SPAN : field[DELTA]);
 	if (scan_string_is(field[TYPE], "text_delta"))
 		partial_add_delta(partial, field[INDEX], "text", field[DELTA]);
 	else if (scan_string_is(field[TYPE], "thinking_delta"))
@@ -103,8 +114,7 @@ static bool relay(struct agent *agent, struct span record)
 		outlet_emit_new(&agent->outlet, json_pack("{s:s, s:o}", "type", "message_update",
 							  "assistantMessageEvent", event));
 	} else {
-		outlet_wrap(&agent->outlet,
-			    "{\"type\":\"message_update\",\"assistantMessageEvent\":", record);
+		emit_update(agent, record);
 	}
 	return true;
 }
