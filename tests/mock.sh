@@ -5,6 +5,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$(cd "$root" && cd "${BUILD:-build}" && pwd) || exit 1
 PATH=$build/bin:$build/tests/helpers:$PATH
+# shellcheck disable=SC2034 # for those who source this
 apis=(openai-completions anthropic-messages openai-responses google-generative-ai)
 
 scratch=$(mktemp -d)
@@ -15,9 +16,9 @@ for name in $(compgen -e); do
 done
 cd "$scratch" || exit 1
 
-mkfifo port
-mock-provider >port &
-read -r port <port || exit 1
+mkfifo announced
+mock-provider >announced &
+read -r port <announced || exit 1
 
 # use_mock API SCRIPT: sets $agent to the command that runs an agent against that script.
 use_mock() {

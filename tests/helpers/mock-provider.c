@@ -105,6 +105,7 @@ static const struct wire wires[] = {
 /* Each connection has a process of its own. */
 static struct {
 	int fd;
+	long number;
 	const struct wire *wire;
 	struct buf request, reply;
 	long turn, turns, amount;
@@ -154,7 +155,7 @@ static void fill_in(struct buf *event, char field, const char *text)
 	if (field == 'i')
 		buf_printf(event, "%ld", client.block);
 	else if (field == 'd')
-		buf_printf(event, "c%ld_%ld_%ld", (long)getpid(), client.turn, client.block);
+		buf_printf(event, "c%ld_%ld_%ld", client.number, client.turn, client.block);
 	else if (field == 's')
 		json_add_string(event, span_of(text));
 	else
@@ -254,7 +255,7 @@ static void play_stall(void)
 static void play_random(void)
 {
 	if (!client.turn)
-		srandom((unsigned)client.amount + (unsigned)client.request.len);
+		srandom((unsigned)(client.amount * 1000 + client.number));
 	client.turns = client.turn + 2;
 	say("word ", 1 + random() % 50);
 	for (long calls = random() % 8 - 3; calls > 0; calls--)
@@ -390,7 +391,7 @@ int main(int argc, char **argv)
 	printf("%d\n", ntohs(address.sin_port));
 	fflush(stdout);
 	signal(SIGCHLD, SIG_IGN);
-	while ((client.fd = accept(listener, NULL, NULL)) >= 0) {
+	for (; (client.fd = accept(listener, NULL, NULL)) >= 0; client.number++) {
 		if (fork() == 0) {
 			close(listener);
 			serve();
