@@ -172,14 +172,13 @@ test_ctrl_z_takes_the_footer_away_until_fg() {
 }
 
 test_pi_loop_renders_on_a_terminal_and_a_watcher_can_join_it() {
-	script "$(held_call)" "$(say '**All** done')"
+	script "$(bash_calls 'until [ -e go ]; do echo tick; sleep 0.05; done')" "$(say '**All** done')"
 	open_screen 80 "pi-loop -s s.jsonl --llm-cmd ${model@Q} begin"
-	await started
-	see '@ bash echo'
+	see '@ bash until'
 	term new-window 'pi-ctl -s s.jsonl watch | pi-render; exec cat'
-	see '@ '
-	release go
-	see $'All done\n\n─'
+	see '@ bash until'
+	touch go
+	see $'│ tick\n\nAll done'
 	term select-window -t 0
 	see_exit 0
 	see_at_end $'All done\n\n─'

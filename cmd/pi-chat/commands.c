@@ -312,7 +312,7 @@ void commands_greet(struct agent *agent)
 		buf_add_text(&line, " · ");
 	if (count)
 		buf_printf(&line, "%lld message%s so far · ", count, count == 1 ? "" : "s");
-	screen_notef(agent->screen, NOTE_INFO, "%s/help", buf_text(&line));
+	screen_notef(agent->screen, NOTE_INFO, "%s/help", line.len ? line.data : "See ");
 	if (count)
 		recap(agent);
 	buf_release(&line);
