@@ -66,9 +66,12 @@ test_an_abort_or_a_kill_ends_the_remote_command() {
 	done 2>/dev/null
 }
 
+needs_parallel() {
+	parallel --version 2>/dev/null | grep -q GNU || ! skip 'GNU parallel is not installed'
+}
+
 test_a_fleet_spreads_tasks_over_hosts_and_resumes_only_the_unfinished() {
-	parallel --version 2>/dev/null | grep -q GNU || { skip 'GNU parallel is not installed' && return; }
-	start_sshd || return 0
+	needs_parallel && start_sshd || return 0
 	cat >model <<-END
 		#!/bin/sh
 		echo >>asked
@@ -87,6 +90,22 @@ test_a_fleet_spreads_tasks_over_hosts_and_resumes_only_the_unfinished() {
 	assertEquals 'the prompt is there once' $'b\ttask two' "$(cat out)"
 	assertEquals 2 "$(wc -l <one/asked)"
 	assertTrue '[ -e two/.local/state/pi-toolkit/sessions/b.jsonl ]'
+}
+
+test_an_interrupted_fleet_ends_its_agents_and_later_goes_on() {
+	needs_parallel && start_sshd || return 0
+	mkfifo one/begun
+	printf 'a\tgo\n' >tasks
+	script "$(bash_calls 'echo $$ >shell; echo >begun; exec sleep 600')" "$(say finished)"
+	PARALLEL_SSH="ssh -F $dir/ssh.conf" fleet tasks one --llm-cmd "$model" >out 2>err &
+	track
+	await one/begun
+	kill -TERM "$pid"
+	finish "$pid"
+	assert_dies one/shell
+	HOME=$dir/one run pi-ctl -s a wait
+	PARALLEL_SSH="ssh -F $dir/ssh.conf" run fleet tasks one --llm-cmd "$model"
+	assertEquals $'a\tfinished' "$(cat out)"
 }
 
 . shunit2

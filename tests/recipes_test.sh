@@ -2,6 +2,7 @@
 # The recipes in man/examples that need only this machine.
 . "$(dirname "$0")/harness.sh"
 . "$root/tests/http.sh"
+. "$root/tests/mock_model.sh"
 . "$root/tests/scripted.sh"
 . "$root/tests/screen.sh"
 . "$root/tests/tool.sh"
@@ -164,13 +165,14 @@ test_a_final_answer_is_sent_back_until_it_fits_and_then_ends_the_run() {
 }
 
 test_a_recorded_run_replays_without_its_model() {
-	script "$(bash_calls 'echo once >>log')" "$(say 'all done')"
-	run pi-loop -p --no-session --llm-cmd "record tape $model" go
-	assertEquals 'all done' "$(cat out)"
-	rm reply.*
-	run pi-loop -p --no-session --llm-cmd 'replay tape' go
-	assertEquals 'all done' "$(cat out)"
-	assert_bytes log 'once\nonce\n'
+	mock_model
+	run pi-loop -p --no-session --llm-cmd 'record tape pi-llm' go
+	assertEquals 'The mock model read: mock-42' "$(cat out)"
+	forget_mock_model
+	kill "$pid"
+	finish "$pid"
+	model='replay tape' loop go
+	assert_transcript $'user:go assistant: toolResult:mock-42\n assistant:The mock model read: mock-42'
 	rm tape/3.reply
 	run pi-loop -p --no-session --llm-cmd 'replay tape' go
 	assert_status 1

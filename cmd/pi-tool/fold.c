@@ -61,9 +61,9 @@ static size_t fold_character(struct folded *folded, struct span original, size_t
 	return len;
 }
 
-static bool is_blank(char byte)
+static bool ends_in_blank(struct span text)
 {
-	return byte == ' ' || byte == '\t';
+	return text.len && (text.data[text.len - 1] == ' ' || text.data[text.len - 1] == '\t');
 }
 
 void fold(struct folded *folded, struct span original, enum tolerance tolerance)
@@ -84,7 +84,7 @@ void fold(struct folded *folded, struct span original, enum tolerance tolerance)
 			add_fold(folded, solid.len, (struct range){ solid.at, at });
 		}
 		at += fold_character(folded, original, at);
-		if (!is_blank(buf_text(&folded->text)[folded->text.len - 1])) {
+		if (!ends_in_blank(buf_span(&folded->text))) {
 			solid.at = at;
 			solid.len = folded->text.len;
 			solid.fold_count = folded->fold_count;
@@ -132,7 +132,7 @@ size_t fold_search(const struct folded *haystack, struct span needle, struct ran
 
 	fold(&folded, needle, haystack->tolerance);
 	struct span core = buf_span(&folded.text);
-	while (haystack->tolerance == FOLD_LOOKS && core.len && is_blank(core.data[core.len - 1]))
+	while (haystack->tolerance == FOLD_LOOKS && ends_in_blank(core))
 		core.len--;
 	struct span blanks = span_from(buf_span(&folded.text), core.len);
 
