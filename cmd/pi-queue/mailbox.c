@@ -41,14 +41,15 @@ json_t *mailbox_read(const struct session_dir *dir, const char *id)
 	return message;
 }
 
-void mailbox_ring(const struct session_dir *dir, const char *queue)
+bool mailbox_ring(const struct session_dir *dir, const char *queue)
 {
 	struct stat status;
 	int fd = openat(dir->fd, queue, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-
 	/* A NUL, which no typed line holds, so it can land in the middle of one. If the pipe is
 	 * full, the reader has enough to wake it. */
-	if (fd >= 0 && fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode) && write(fd, "", 1) < 0)
-		errno = 0;
+	bool heard = fd >= 0 && fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode) &&
+		     (write(fd, "", 1) == 1 || errno == EAGAIN);
+
 	file_close(&fd);
+	return heard;
 }

@@ -14,7 +14,7 @@ int mailbox_add_new(const struct session_dir *dir, const char *queue, json_t *me
 int mailbox_add_text(const struct session_dir *dir, const char *queue, struct span text);
 /* A new reference to a spooled message. NULL if it has gone; exits if it can't be read. */
 json_t *mailbox_read(const struct session_dir *dir, const char *id);
-/* Wakes the pipe's reader, if there is one. */
-void mailbox_ring(const struct session_dir *dir, const char *queue);
+/* Wakes the pipe's reader, and says whether there is one. */
+bool mailbox_ring(const struct session_dir *dir, const char *queue);
 
 #endif

@@ -93,8 +93,8 @@ static int push(struct invocation *call)
 			die(EXIT_ERROR, "the message was not queued: cannot write to %s.d: %s",
 			    call->path, strerror(errno));
 	json_decref(messages);
-	mailbox_ring(&call->dir, chosen_queue(call));
-	if (!call->quiet && !lock_is_held(call->dir.lock_fd, LOCK_RUN, NULL))
+	bool heard = mailbox_ring(&call->dir, chosen_queue(call));
+	if (!call->quiet && !heard && !lock_is_held(call->dir.lock_fd, LOCK_RUN, NULL))
 		complain("no agent is running; the message waits for 'pi-loop -s %s'",
 			 call->session ? call->session : call->path);
 	return EXIT_OK;
