@@ -30,11 +30,6 @@ struct run {
 	bool unreported;
 };
 
-static int64_t earlier(int64_t a, int64_t b)
-{
-	return a < b ? a : b;
-}
-
 static void resume(struct run *run)
 {
 	if (!run->stopped_at)
@@ -132,7 +127,7 @@ static bool start(struct run *run)
 static int64_t report_if_due(struct run *run, int64_t now)
 {
 	int64_t pause = PROGRESS_MIN_MS + (run->reported_at - run->started) / 20;
-	int64_t due = run->reported_at + earlier(pause, PROGRESS_MAX_MS);
+	int64_t due = run->reported_at + clock_earlier(pause, PROGRESS_MAX_MS);
 
 	if (!run->unreported)
 		return NEVER;
@@ -156,8 +151,8 @@ static void await_exit(struct run *run, const struct sink *out)
 				return;
 			end_early(run, COMMAND_TIMED_OUT);
 		}
-		reactor_wait(
-			earlier(report_if_due(run, now), run->stopped_at ? NEVER : run->deadline));
+		reactor_wait(clock_earlier(report_if_due(run, now),
+					   run->stopped_at ? NEVER : run->deadline));
 	}
 }
 
@@ -167,8 +162,8 @@ static void drain(struct run *run)
 
 	run->heard_at = clock_monotonic_ms();
 	while (run->output.fd >= 0) {
-		reactor_wait(earlier(limit, run->heard_at + DRAIN_QUIET_MS));
-		if (clock_monotonic_ms() >= earlier(limit, run->heard_at + DRAIN_QUIET_MS))
+		reactor_wait(clock_earlier(limit, run->heard_at + DRAIN_QUIET_MS));
+		if (clock_monotonic_ms() >= clock_earlier(limit, run->heard_at + DRAIN_QUIET_MS))
 			return;
 	}
 }
