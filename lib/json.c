@@ -131,7 +131,7 @@ void json_blank_leniencies(struct buf *text)
 json_t *json_parse_file(const char *path, struct buf *error)
 {
 	struct buf text = { 0 };
-	json_error_t why;
+	json_error_t why = { 0 };
 	json_t *value = NULL;
 	int failure = EINVAL;
 

@@ -409,7 +409,7 @@ static json_t *take_value(struct builder *builder)
 json_t *scan_tree(struct span text)
 {
 	struct builder builder = { .at = text.data, .end = text.data + text.len };
-	json_t *tree = text.len ? take_value(&builder) : NULL;
+	json_t *tree = take_value(&builder);
 
 	buf_release(&builder.decoded);
 	return tree;

@@ -6,6 +6,7 @@
 #include <jansson.h>
 #include <stdint.h>
 
+#include "alloc.h"
 #include "buf.h"
 
 enum { JSON_DEPTH_MAX = 2048 };
@@ -40,8 +41,9 @@ void scan_add_string(struct buf *out, struct span value);
 /* A whole number's value, or `fallback`. */
 int64_t scan_integer(struct span value, int64_t fallback);
 
-/* The tree that jansson's parser would build, several times sooner: a new reference. */
-json_t *scan_tree(struct span text);
+/* The tree that jansson's parser would build, several times sooner: a new reference. The text must
+ * be present. */
+json_t *scan_tree(struct span text) NEVER_NULL;
 
 /* Reads the \uXXXX escape, or surrogate pair, at the start of any text. Returns its length, or 0
  * if it is malformed. A lone surrogate is returned as it is. */

@@ -124,7 +124,8 @@ static void start_agent(void)
 	static const char *const modes[] = { "all", "one-at-a-time" };
 	static const char *const openings[] = { "go on", "--retry", "--" };
 	const char *const choices[] = {
-		"--session=" SESSION,
+		"--session",
+		SESSION,
 		"--steering-mode",
 		modes[storming && random() % 2],
 		"--follow-up-mode",
@@ -310,6 +311,8 @@ static const struct fault faults[] = {
 	{ "kill a command's child", kill_part, 0, "sleep", "bash" },
 	{ "kill the run's watcher", kill_part, 0, "pi-watch", "pi-loop" },
 	{ "kill a call's watcher", kill_part, 0, "pi-watch", "pi-tool" },
+	{ "kill a hook", kill_part, 0, "sh", "pi-loop" },
+	{ "kill a listener", kill_part, 0, "cat", "pi-loop" },
 	{ "kill a pusher", .strike = kill_pusher },
 	{ "abort by SIGINT", signal_agent, .signal_number = SIGINT },
 	{ "abort by SIGTERM", signal_agent, .signal_number = SIGTERM },

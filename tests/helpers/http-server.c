@@ -31,6 +31,7 @@
 
 #include "alloc.h"
 #include "file.h"
+#include "loopback.h"
 #include "platform.h"
 #include "process.h"
 
@@ -210,22 +211,6 @@ static SSL_CTX *open_tls(const char *certificate, const char *key)
 	    SSL_CTX_use_PrivateKey_file(context, key, SSL_FILETYPE_PEM) != 1)
 		die(EXIT_ERROR, "cannot use %s with %s", certificate, key);
 	return context;
-}
-
-static int listen_and_announce(void)
-{
-	struct sockaddr_in address = { .sin_family = AF_INET,
-				       .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-	socklen_t size = sizeof(address);
-	int listener = socket(AF_INET, SOCK_STREAM, 0);
-
-	if (bind(listener, (struct sockaddr *)&address, size) < 0 ||
-	    listen(listener, SOMAXCONN) < 0 ||
-	    getsockname(listener, (struct sockaddr *)&address, &size) < 0)
-		die(EXIT_ERROR, "cannot listen: %s", strerror(errno));
-	printf("%d\n", ntohs(address.sin_port));
-	fflush(stdout);
-	return listener;
 }
 
 int main(int argc, char **argv)

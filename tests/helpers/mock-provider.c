@@ -12,7 +12,6 @@
  * A connection counts its own turns. After the last, the model says "gap A last B marks C": the
  * median gap in microseconds, that of the last 20 turns, and how often MARK is in the request.
  * A gap runs from the end of a reply to the last byte of the next request. */
-#include <arpa/inet.h>
 #include <errno.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -26,6 +25,7 @@
 #include "alloc.h"
 #include "file.h"
 #include "json.h"
+#include "loopback.h"
 
 #define MARK "@mark@"
 #define PIECE "01234567890123456789012345678901234567890123456789"
@@ -110,7 +110,7 @@ static struct {
 	struct buf request, reply;
 	long turn, turns, amount;
 	long block;       /* the index of the one being sent */
-	const char *tool; /* of the reply's latest call */
+	const char *tool; /* of the reply's latest call, or "" */
 	int64_t *gaps;
 } client;
 
@@ -358,13 +358,13 @@ static _Noreturn void serve(void)
 	read_request();
 	for (const struct script *script = choose_script();; client.turn++) {
 		client.block = 0;
-		client.tool = NULL;
+		client.tool = "";
 		emit(client.wire->begin, "", 1);
 		if (client.turn < client.turns)
 			script->play();
 		else
 			report();
-		emit(client.tool ? client.wire->end_after_calls : client.wire->end_after_text, "",
+		emit(*client.tool ? client.wire->end_after_calls : client.wire->end_after_text, "",
 		     1);
 		int64_t replied = microseconds();
 		send_chunk(true);
@@ -376,20 +376,10 @@ static _Noreturn void serve(void)
 
 int main(int argc, char **argv)
 {
-	struct sockaddr_in address = { .sin_family = AF_INET,
-				       .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-	socklen_t size = sizeof(address);
-
 	program_start("mock-provider", argv[0]);
 	if (argc != 1)
 		die(EXIT_USAGE, "takes no arguments");
-	int listener = socket(AF_INET, SOCK_STREAM, 0);
-	if (bind(listener, (struct sockaddr *)&address, size) < 0 ||
-	    listen(listener, SOMAXCONN) < 0 ||
-	    getsockname(listener, (struct sockaddr *)&address, &size) < 0)
-		die(EXIT_ERROR, "cannot listen: %s", strerror(errno));
-	printf("%d\n", ntohs(address.sin_port));
-	fflush(stdout);
+	int listener = listen_and_announce();
 	signal(SIGCHLD, SIG_IGN);
 	for (; (client.fd = accept(listener, NULL, NULL)) >= 0; client.number++) {
 		if (fork() == 0) {
