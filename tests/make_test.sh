@@ -4,8 +4,10 @@
 . "$root/tests/http.sh"
 . "$root/tests/make.sh"
 . "$root/tests/mock_model.sh"
+. "$root/tests/screen.sh"
 
 after_each() {
+	close_screen
 	forget_mock_model
 }
 
@@ -21,6 +23,12 @@ test_run_without_a_model_shows_tools_and_steering_and_says_it_is_scripted() {
 	assert_has out 'ANTHROPIC_API_KEY'
 	assertEquals 'files left behind' '' "$(find "$TMPDIR" "$HOME" -type f)"
 	assertFalse 'the demo wrote in the checkout' "[ -e '$root/greet.sh' ]"
+}
+
+test_run_plays_the_demo_on_a_terminal() {
+	open_screen 100 "make -s -C '$root' --assume-old=all BUILD='$build' run"
+	see_exit 0
+	see 'Done: greet.sh prints Hello, world.'
 }
 
 test_run_uses_the_model_in_PI_MODEL() {

@@ -139,7 +139,7 @@ test_fish_completes_flags_commands_choices_and_files() {
 	assert_completions_of fish
 }
 
-# Each of these saves a file's examples as blocks/FILE:LINE.
+# Each of these saves a file's examples as blocks/FILE:LINE, and a transcript's output in shown/.
 extract_from_page() {
 	awk -v name="blocks/${1##*/}" '
 		/^\.Sh / { examples = $2 == "EXAMPLES" }
@@ -161,7 +161,10 @@ extract_from_markdown() {
 		sh:*) printf '%s\n' "$line" >>"$block" ;;
 		console:*)
 			# A command goes on until the shell would take it; what follows is its output.
-			[[ $command || $line == '$ '* ]] || continue
+			if [[ ! $command && $line != '$ '* ]]; then
+				printf '%s\n' "$line" >>"shown/${block##*/}"
+				continue
+			fi
 			command+=${line#[\$>] }$'\n'
 			if [[ $line != *\\ && -z $(bash -n 2>&1 <<<"$command") ]]; then
 				printf %s "$command" >>"$block"
@@ -190,6 +193,10 @@ assert_blocks_run() {
 		if [ "$status" != 0 ] || grep -qE 'not found|unknown option|^jq: ' err; then
 			fail "the example at $name ended with $status: $(head -c 600 err)"
 		fi
+		# What a job in the background prints depends on timing.
+		if [ -e "shown/$name" ] && ! grep -q ' &$' "$block"; then
+			assertEquals "the output at $name" "$(cat "shown/$name")" "$(cat out)"
+		fi
 	done
 	assertNotEquals 'examples found' 0 $count
 }
@@ -203,7 +210,7 @@ test_the_examples_of_every_page_run() {
 }
 
 test_the_examples_of_the_readme_run() {
-	mkdir blocks
+	mkdir blocks shown
 	extract_from_markdown "$root/README.md"
 	assert_blocks_run
 }
