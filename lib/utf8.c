@@ -25,6 +25,16 @@ size_t utf8_char_len(struct span text)
 	return overlong || surrogate || past_unicode ? 0 : len;
 }
 
+size_t utf8_decode(struct span text, uint32_t *codepoint)
+{
+	size_t len = utf8_char_len(text);
+
+	*codepoint = (unsigned char)text.data[0] & (0xffU >> len);
+	for (size_t i = 1; i < len; i++)
+		*codepoint = *codepoint << 6 | ((unsigned char)text.data[i] & 0x3f);
+	return len;
+}
+
 void utf8_add_codepoint(struct buf *out, uint32_t codepoint)
 {
 	static const unsigned char lead[] = { 0x00, 0xc0, 0xe0, 0xf0 };

@@ -10,6 +10,8 @@
 
 /* The length of the valid character at the start of text (not empty), or 0. */
 size_t utf8_char_len(struct span text);
+/* The same, and gives its code point. */
+size_t utf8_decode(struct span text, uint32_t *codepoint);
 void utf8_add_codepoint(struct buf *out, uint32_t codepoint);
 /* Each invalid byte becomes U+FFFD. */
 void utf8_add_repaired(struct buf *out, struct span text);

@@ -82,6 +82,12 @@ test_a_dropped_or_silent_connection_is_transient() {
 	assert_failed transient 'sent nothing for 0.3 s'
 }
 
+test_a_handshake_that_is_never_answered_times_out() {
+	serve
+	url=https://127.0.0.1:$port ask $chat --connect-timeout 0.2
+	assert_failed transient 'timeout'
+}
+
 test_one_connection_serves_every_turn_and_errors_too() {
 	serve_ok
 	respond 2 500 </dev/null

@@ -126,7 +126,7 @@ test_failed_replies_are_left_out_with_their_results() {
 test_blank_text_and_empty_messages_are_left_out() {
 	encode "$(user ' ')" "{\"role\":\"user\",\"content\":[$(text '\n'),$image]}" "$(assistant '')" \
 		"$(assistant '{"type":"thinking","thinking":"alone","thinkingSignature":"s"}')" \
-		"$(assistant "$(text '\u0020\t'),{\"type\":\"toolCall\",\"id\":\"nameless\"}")" "$(user '\\n')"
+		"$(assistant "$(text '\u0020\t\u00a0'$'\xe3\x80\x80'),{\"type\":\"toolCall\",\"id\":\"nameless\"}")" "$(user '\\n')"
 	assert_body '[["image="],["\\n"]]' "$outline"
 }
 

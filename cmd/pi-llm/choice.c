@@ -127,7 +127,7 @@ const char *provider_at_base_url(const struct llm_options *options, const char *
 	const struct vendor *maker =
 		options->api ? vendor_named(wire_named(options->api)->vendor) : NULL;
 
-	return host ? host->name : catalog_find(maker, id) ? maker->name : CUSTOM_PROVIDER;
+	return host ? host->name : maker && catalog_find(maker, id) ? maker->name : CUSTOM_PROVIDER;
 }
 
 /* Ids have colons of their own, as in qwen3:8b, so only a level's name counts. */

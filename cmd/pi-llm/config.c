@@ -248,19 +248,20 @@ static char *path_of(const char *name)
 static bool load(struct config_file *file, const char *name, const struct field *fields,
 		 struct buf *error)
 {
-	size_t error_len = error->len;
+	struct buf why = { 0 };
 
 	free(file->path);
 	json_decref(file->root);
 	*file = (struct config_file){ .path = path_of(name) };
 	if (!file->path)
 		return true;
-	file->root = json_parse_file(file->path, error);
+	file->root = json_parse_file(file->path, &why);
 	if (!file->root) {
-		if (errno != ENOENT && errno != ENOTDIR && !is_blank_file(file->path))
-			return false;
-		buf_set_len(error, error_len);
-		return true;
+		bool is_empty = errno == ENOENT || errno == ENOTDIR || is_blank_file(file->path);
+		if (!is_empty)
+			buf_add(error, buf_span(&why));
+		buf_release(&why);
+		return is_empty;
 	}
 	if (json_is_object(file->root))
 		return !json_object_size(file->root) || check_object(file->root, fields, error);

@@ -12,7 +12,8 @@
 /* A shorter one is a placeholder, whose masking would garble ordinary words. */
 enum { SECRET_LEN_MIN = 6 };
 
-#define FOR_EACH_STRING(at, buf) for (const char *at = buf_text(buf); *(at); (at) += strlen(at) + 1)
+#define FOR_EACH_STRING(at, buf)                                                                   \
+	for (const char *(at) = buf_text(buf); *(at); (at) += strlen(at) + 1)
 
 /* Appends the variable that *at names, as NAME or {NAME}, and steps over it. */
 static bool expand_variable(const char **at, struct buf *out, struct buf *error)

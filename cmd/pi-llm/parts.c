@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "alloc.h"
+#include "utf8.h"
 
 enum { TYPE, TEXT, THINKING, DATA, MIME_TYPE, ID, NAME, ARGUMENTS, REDACTED, SIGNATURES };
 
@@ -12,17 +13,31 @@ static const char *const block_members[] = {
 	"name", "arguments", "redacted", "textSignature", "thinkingSignature", "thoughtSignature",
 };
 
+/* What Unicode counts as white space, and control characters. */
+static bool is_blank(uint32_t codepoint)
+{
+	static const uint32_t others[] = { 0x85,   0xa0,   0x1680, 0x2028,
+					   0x2029, 0x202f, 0x205f, 0x3000 };
+
+	for (size_t i = 0; i < COUNT_OF(others); i++)
+		if (codepoint == others[i])
+			return true;
+	return codepoint <= ' ' || (codepoint >= 0x2000 && codepoint <= 0x200a);
+}
+
 bool string_is_blank(struct span value)
 {
 	for (struct span rest = string_content(value); rest.len;) {
-		uint32_t codepoint = (unsigned char)rest.data[0];
-		size_t len = 1;
+		uint32_t codepoint;
+		size_t len = 2;
 
-		if (codepoint == '\\' && !(len = scan_unicode_escape(rest, &codepoint))) {
-			len = 2;
-			codepoint = strchr("nrtf", rest.data[1]) ? ' ' : '\\';
-		}
-		if (codepoint > ' ')
+		if (rest.data[0] != '\\')
+			len = utf8_decode(rest, &codepoint);
+		else if (rest.data[1] == 'u')
+			len = scan_unicode_escape(rest, &codepoint);
+		else
+			codepoint = strchr("bfnrt", rest.data[1]) ? ' ' : '\\';
+		if (!len || !is_blank(codepoint))
 			return false;
 		rest = span_from(rest, len);
 	}

@@ -28,7 +28,7 @@ struct parts {
 };
 
 #define FOR_EACH_PART(part, parts)                                                                 \
-	for (const struct part *part = (parts)->items;                                             \
+	for (const struct part *(part) = (parts)->items;                                           \
 	     (part) && (part) < (parts)->items + (parts)->count; (part)++)
 
 /* What to read, beside text. An image that is not wanted leaves a note. */

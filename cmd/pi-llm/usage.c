@@ -65,6 +65,6 @@ json_t *usage_to_json(const struct usage *usage, const json_t *rates)
 	return json_pack("{s:I, s:I, s:I, s:I, s:I, s:o}", "input", (json_int_t)input, "output",
 			 (json_int_t)usage->output, "cacheRead", (json_int_t)usage->cache_read,
 			 "cacheWrite", (json_int_t)usage->cache_write, "totalTokens",
-			 (json_int_t)(input + cached + usage->output), "cost",
+			 (json_int_t)input + cached + usage->output, "cost",
 			 cost_to_json(usage, input, rates_for(rates, input + cached)));
 }

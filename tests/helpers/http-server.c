@@ -103,7 +103,7 @@ static int read_request(struct buf *input, int connection)
 	while (!(blank = strstr(buf_text(input), "\r\n\r\n")))
 		receive(input);
 	size_t head_len = (size_t)(blank - input->data) + 4;
-	for (const char *at = input->data; at < blank; at++)
+	for (const char *at = buf_text(input); at < blank; at++)
 		if (!strncasecmp(at, length_field, strlen(length_field)))
 			body_len = strtoul(at + strlen(length_field), NULL, 10);
 	while (input->len < head_len + body_len)

@@ -24,10 +24,10 @@ test_large_requests_and_long_replies_share_one_connection() {
 	served=$PWD
 	make_certificates
 	{ yes "$(opening openai-completions 0123456789)"$'\n' | head -n 40000 && closing openai-completions; } >reply
-	mkfifo port
-	node -e "$server" >port &
+	mkfifo ready
+	node -e "$server" >ready &
 	track
-	read -r port <port
+	read -r port <ready
 	CURL_CA_BUNDLE=ca.pem run pi-llm --base-url "https://127.0.0.1:$port" -m m \
 		< <(printf '{"messages":[{"role":"user","content":"%03000000d"}]}\n' 1 2 3 4)
 	assert_status 0

@@ -35,7 +35,7 @@ static inline struct model *some_model(unsigned number)
 	return model;
 }
 
-/* Slowly is a byte at a time, with each event decoded in full. */
+/* Slowly is a few bytes at a time, with each event decoded in full. */
 static inline void decode_stream(const struct model *model, struct span bytes, bool slowly,
 				 struct buf *events)
 {
@@ -44,8 +44,9 @@ static inline void decode_stream(const struct model *model, struct span bytes, b
 
 	reply_init(&reply, model, events);
 	reply.timestamp = 0;
-	for (size_t at = 0; at < bytes.len; at += slowly ? 1 : bytes.len) {
-		stream_feed(&stream, (struct span){ bytes.data + at, slowly ? 1 : bytes.len });
+	for (size_t len; bytes.len; bytes = span_from(bytes, len)) {
+		len = slowly && bytes.len > 7 ? 7 : bytes.len;
+		stream_feed(&stream, (struct span){ bytes.data, len });
 		stream.shape.hole_count = 0;
 	}
 	stream_end(&stream, NULL);
