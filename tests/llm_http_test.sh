@@ -114,11 +114,12 @@ test_the_agent_retries_a_transient_failure() {
 
 test_tls_is_verified_against_the_authorities_that_curls_variables_name() {
 	serve_ok --tls
-	ask $chat
+	local bare=(env -u CURL_CA_BUNDLE -u SSL_CERT_FILE -u SSL_CERT_DIR)
+	run "${bare[@]}" pi-llm --base-url "$url" -m m hi
 	assert_failed final certificate
 	mkdir authorities && cp http/ca.pem authorities && openssl rehash authorities
 	for setting in CURL_CA_BUNDLE=http/ca.pem SSL_CERT_FILE=http/ca.pem SSL_CERT_DIR=authorities; do
-		run env -u CURL_CA_BUNDLE -u SSL_CERT_FILE "$setting" pi-llm --base-url "$url" -m m hi
+		run "${bare[@]}" "$setting" pi-llm --base-url "$url" -m m hi
 		assert_status 0
 	done
 	url=https://localhost:$port CURL_CA_BUNDLE=http/ca.pem ask $chat

@@ -109,7 +109,7 @@ static int read_request(struct buf *input, int connection)
 	while (input->len < head_len + body_len)
 		receive(input);
 
-	int number = record((struct span){ input->data, head_len },
+	int number = record((struct span){ buf_text(input), head_len },
 			    (struct span){ input->data + head_len, body_len }, connection);
 	buf_drop_front(input, head_len + body_len);
 	return number;
