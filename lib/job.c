@@ -43,6 +43,8 @@ static void reap(struct job *job, int options)
 	job->exited = true;
 	job->exit_code = spawn_exit_code(status);
 	job->signalled = WIFSIGNALED(status);
+	if (job->late_output_ms && !job->exit_code)
+		job->output.watch.alarm = clock_monotonic_ms() + job->late_output_ms;
 	if (job->stderr_watch.fd >= 0)
 		read_stderr(&job->stderr_watch, POLLIN);
 }
@@ -109,9 +111,13 @@ static enum record_status next(struct job *job, struct span *item,
 {
 	enum record_status status;
 
-	while ((status = take(&job->output, item)) == RECORD_WAIT && job->exited)
-		if (record_fill(&job->output.reader, job->output.watch.fd) < 0)
-			job->output.reader.ended = true;
+	while ((status = take(&job->output, item)) == RECORD_WAIT && job->exited) {
+		if (record_fill(&job->output.reader, job->output.watch.fd) >= 0)
+			continue;
+		if (job->output.watch.alarm)
+			break;
+		job->output.reader.ended = true;
+	}
 	return status == RECORD_END && !job->exited ? RECORD_WAIT : status;
 }
 

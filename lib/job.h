@@ -15,7 +15,9 @@ struct job {
 	struct sink input;
 	struct source output;
 	struct buf stderr_tail;
-	bool quiet; /* its stderr is kept but not passed on to ours */
+	bool quiet;         /* its stderr is kept but not passed on to ours */
+	int late_output_ms; /* after a clean exit, how long its children may still add to its output
+			     */
 
 	struct watch stderr_watch;
 	bool abandoned;
@@ -28,7 +30,7 @@ struct job {
 enum { JOB_OUTPUT = -1 };
 struct job *job_start(const struct spawn *how);
 /* As source_next() and source_next_line(), but RECORD_END comes once the process has exited and
- * its output is read, whoever else still holds the pipe. */
+ * its output is read, whoever else still holds the pipe after late_output_ms. */
 enum record_status job_next(struct job *job, struct span *record);
 enum record_status job_next_line(struct job *job, struct span *line);
 

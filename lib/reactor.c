@@ -120,12 +120,23 @@ static size_t gather_polled(void)
 	return count;
 }
 
+static int64_t heed_alarm(struct watch *watch, int64_t deadline)
+{
+	int64_t alarm = watch->alarm;
+
+	if (clock_monotonic_ms() >= alarm)
+		watch->alarm = 0;
+	return alarm < deadline ? alarm : deadline;
+}
+
 void reactor_wait(int64_t deadline)
 {
 	for (size_t i = 0; i < reactor.count; i++) {
 		struct watch *watch = reactor.watches[i];
 		if (watch && watch->flush && watch->flush(watch))
 			deadline = 0;
+		if (watch && watch->alarm)
+			deadline = heed_alarm(watch, deadline);
 	}
 	size_t count = gather_polled();
 	int ready = poll(reactor.polled, count, timeout_until(deadline));

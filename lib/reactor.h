@@ -15,8 +15,9 @@
 /* Embedded in its owner, which must not move while the watch is added. */
 struct watch {
 	int fd;
-	short events; /* with 0, only hang-ups and errors are reported */
-	bool paused;  /* not polled at all */
+	short events;  /* with 0, only hang-ups and errors are reported */
+	bool paused;   /* not polled at all */
+	int64_t alarm; /* optional: no wait goes past this time, at which it becomes 0 */
 	void (*ready)(struct watch *watch, short revents);
 	/* Optional; runs before each poll. True if it did something that a waiter may want to see.
 	 */

@@ -9,6 +9,9 @@
 
 enum { QUOTED_COMMAND_MAX = 80, SHELL_CANNOT_RUN = 126, SHELL_NOT_FOUND = 127 };
 
+/* A script that logs with `exec > >(tee log)` has exited by the time tee prints its reply. */
+enum { LATE_OUTPUT_MS = 500 };
+
 void stage_init(struct stage *stage, struct stage_host *host, const char *name, const char *command)
 {
 	*stage = (struct stage){ .host = host };
@@ -86,6 +89,8 @@ struct job *stage_begin(struct stage *stage, struct buf *error)
 	}
 	if (stage->resident)
 		stage->job = job;
+	else if (job)
+		job->late_output_ms = LATE_OUTPUT_MS;
 	return job;
 }
 

@@ -249,4 +249,11 @@ test_records_past_the_limits_are_refused_and_those_below_pass() {
 	assert_refused 1 '128 MiB'
 }
 
+test_a_reply_that_comes_through_a_child_just_after_the_exit_counts() {
+	script "$(bash_calls 'touch ran')"
+	loop --before-tool '(while kill -0 $$; do :; done 2>/dev/null; echo "{\"block\":true}") &' go
+	assertFalse 'the call ran' '[ -e ran ]'
+	assert_has out 'hook blocked'
+}
+
 . shunit2
