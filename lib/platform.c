@@ -76,6 +76,12 @@ int platform_reopen_for_writing(int fd)
 	return open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 }
 
+bool platform_pipe_holds_bytes(int fd)
+{
+	int count = 0;
+	return ioctl(fd, FIONREAD, &count) == 0 && count > 0;
+}
+
 int platform_open_cwd(void)
 {
 	return open(".", O_PATH | O_CLOEXEC);
@@ -131,6 +137,12 @@ int platform_reopen_for_writing(int fd)
 {
 	(void)fd;
 	return -1;
+}
+
+bool platform_pipe_holds_bytes(int fd)
+{
+	(void)fd;
+	return false;
 }
 
 int platform_open_cwd(void)

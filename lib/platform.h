@@ -2,6 +2,7 @@
 #ifndef PI_PLATFORM_H
 #define PI_PLATFORM_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -16,6 +17,8 @@ void platform_name_process(const char *name);
 /* A non-blocking descriptor for the same pipe or terminal that leaves fd's flags, which other
  * processes share, alone. -1 if there is none to be had. */
 int platform_reopen_for_writing(int fd);
+/* Asked of a pipe's writing end; false where the system can't tell. */
+bool platform_pipe_holds_bytes(int fd);
 /* A descriptor for the working directory, good for fchdir() even where it is not readable. */
 int platform_open_cwd(void);
 /* Both are 0 if fd is no terminal, or one that was never given a size. */

@@ -21,8 +21,15 @@ bool sink_is_full(const struct sink *sink)
 	return sink_backlog(sink) >= BACKLOG_FULL;
 }
 
+bool sink_is_unread(const struct sink *sink)
+{
+	return sink->watch.fd < 0 ? sink->left_unread
+				  : sink_backlog(sink) || platform_pipe_holds_bytes(sink->watch.fd);
+}
+
 static void stop(struct sink *sink, int error)
 {
+	sink->left_unread = error && sink_is_unread(sink);
 	sink->error = error;
 	if (sink->watch.fd == STDOUT_FILENO)
 		sink->watch.fd = -1;

@@ -12,7 +12,7 @@ struct sink {
 	int error;          /* an errno once the reader has gone, even while we are silent; output
 			       is dropped from then on */
 	size_t written;     /* of pending */
-	bool blocking, ending;
+	bool blocking, ending, left_unread;
 };
 
 /* Takes fd, which no other process may share, and makes it non-blocking. */
@@ -29,6 +29,8 @@ void sink_add_buf(struct sink *sink, struct buf *bytes);
 size_t sink_backlog(const struct sink *sink);
 /* Whether the producer should wait for the reader before adding more. */
 bool sink_is_full(const struct sink *sink);
+/* Whether a pipe's reader has yet to take some of the output, or went without it. */
+bool sink_is_unread(const struct sink *sink);
 /* Writes what fits now, for when the reader should start before we next wait. */
 void sink_flush(struct sink *sink);
 /* Runs the reactor until all is written. Returns sink->error. */

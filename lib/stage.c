@@ -119,7 +119,11 @@ void stage_finish(struct stage *stage, struct job *job, bool behaved)
 
 bool stage_may_resend(const struct stage *stage, const struct job *job)
 {
-	return job == stage->job && stage->answered && job->exited && !stage->host->cancelled;
+	bool refused =
+		job->exit_code && job->exit_code < EXIT_SIGNAL_BASE && !sink_is_unread(&job->input);
+
+	return job == stage->job && stage->answered && job->exited && !refused &&
+	       !stage->host->cancelled;
 }
 
 void stage_describe_failure(const struct stage *stage, const struct job *job,
@@ -166,6 +170,17 @@ static enum record_status await_reply(const struct stage *stage, struct job *job
 	return RECORD_WAIT;
 }
 
+/* A record beyond its last reply would pass for the answer to the next request. */
+static bool spoke_out_of_turn(const struct stage *stage, struct job *job)
+{
+	struct span record;
+
+	if (!stage->answered || stage->take_notice)
+		return false;
+	record_fill(&job->output.reader, job->output.watch.fd);
+	return job_next(job, &record) == RECORD_READY;
+}
+
 json_t *stage_ask(struct stage *stage, struct span request, struct buf *error)
 {
 	struct job *job = stage_begin(stage, error);
@@ -173,6 +188,11 @@ json_t *stage_ask(struct stage *stage, struct span request, struct buf *error)
 
 	if (!job)
 		return NULL;
+	if (spoke_out_of_turn(stage, job)) {
+		stage_describe_failure(stage, job, RECORD_READY, error);
+		stage_finish(stage, job, false);
+		return NULL;
+	}
 	sink_add_line(&job->input, request);
 	stage_send(stage, job);
 	enum record_status status = await_reply(stage, job, &reply);

@@ -256,4 +256,22 @@ test_a_reply_that_comes_through_a_child_just_after_the_exit_counts() {
 	assert_has out 'hook blocked'
 }
 
+test_a_resident_hook_fails_closed_on_a_later_call_too() {
+	local hook
+	for hook in 'read -r _; echo {}; read -r _; exit 3|status 3' \
+		'while read -r _; do printf "{}\n{}\n"; done|not its reply'; do
+		script "$(bash_calls true 'touch ran' true)"
+		loop --before-tool "resident:${hook%|*}" go
+		assertFalse "the call ran past $hook" '[ -e ran ]'
+		assert_jq '[false,true,false]' "$RESULTS | map(.isError)"
+		assert_has out "${hook##*|}"
+	done
+}
+
+test_a_resident_hook_that_dies_between_requests_is_asked_again() {
+	script "$(bash_calls true true true)"
+	loop --before-tool 'resident:read -r _; echo {}; exit 3' go
+	assert_jq '[false,false,false]' "$RESULTS | map(.isError)"
+}
+
 . shunit2
