@@ -131,18 +131,21 @@ enum record_status job_next_line(struct job *job, struct span *line)
 	return next(job, line, source_next_line);
 }
 
-void job_describe_end(const struct job *job, struct buf *out)
+void job_add_last_words(const struct job *job, const char *lead, struct buf *out)
 {
 	struct span said = span_trim(buf_span(&job->stderr_tail));
 
+	buf_add_text(out, said.len ? lead : "");
+	buf_add(out, said);
+}
+
+void job_describe_end(const struct job *job, struct buf *out)
+{
 	if (job->signalled)
 		buf_printf(out, "was killed by signal %d", job->exit_code - EXIT_SIGNAL_BASE);
 	else
 		buf_printf(out, "exited with status %d", job->exit_code);
-	if (said.len) {
-		buf_add_text(out, ": ");
-		buf_add(out, said);
-	}
+	job_add_last_words(job, ": ", out);
 }
 
 void job_free(struct job *job)

@@ -39,6 +39,8 @@ static inline bool job_takes_input(const struct job *job)
 	return !job->exited && !job->input.error;
 }
 
+/* Appends `lead` and what it last said on stderr, if it said anything. */
+void job_add_last_words(const struct job *job, const char *lead, struct buf *out);
 /* Appends "exited with status 3: what it last said on stderr", or the like. */
 void job_describe_end(const struct job *job, struct buf *out);
 /* Kills the process if it is still there, reaps it, and frees the job. Takes NULL. */

@@ -132,11 +132,14 @@ void stage_describe_failure(const struct stage *stage, const struct job *job,
 	add_name(stage, error);
 	if (status == RECORD_WAIT) {
 		buf_add_text(error, "was aborted");
-	} else if (status == RECORD_BAD) {
-		buf_printf(error, "printed something unreadable, %s; see pi-stages(7)",
-			   job->output.reader.error);
-	} else if (status == RECORD_READY) {
-		buf_add_text(error, "printed a record that is not its reply; see pi-stages(7)");
+	} else if (status != RECORD_END) {
+		if (status == RECORD_BAD)
+			buf_printf(error, "printed something unreadable, %s",
+				   job->output.reader.error);
+		else
+			buf_add_text(error, "printed a record that is not its reply");
+		job_add_last_words(job, ", and said: ", error);
+		buf_add_text(error, "; see pi-stages(7)");
 	} else {
 		if (!job->exit_code)
 			buf_add_text(error, "gave no reply and ");

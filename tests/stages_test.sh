@@ -66,7 +66,7 @@ test_a_before_hook_fails_closed() {
 	local hook
 	for hook in 'echo denied >&2; exit 3|denied' 'no-such-hook|not found' 'echo yes|unreadable' 'kill -9 $$|signal 9' \
 		'echo "{\"block\":\"yes\"}"|true or false' 'echo {}; exit 1|status 1' 'echo {}; echo {}|not its reply' \
-		'resident:true|no reply' 'echo "{\"block\":true}"|blocked'; do
+		'echo why >&2; echo junk|said: why' 'resident:true|no reply' 'echo "{\"block\":true}"|blocked'; do
 		script "$(bash_calls 'touch ran')"
 		loop --before-tool "${hook%|*}" go
 		assert_status 0
