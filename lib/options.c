@@ -69,6 +69,15 @@ static void store(const struct option *option, void *values, const char *value)
 	case OPTION_FLAG:
 		*(bool *)field = true;
 		break;
+	case OPTION_HOOK:
+		if (*(const char **)field)
+			die(EXIT_USAGE, "--%s may be given once; join the commands in one script",
+			    option->name);
+		if (!span_trim(span_of(value)).len)
+			die(EXIT_USAGE, "--%s needs a command, but its value is empty",
+			    option->name);
+		*(const char **)field = value;
+		break;
 	case OPTION_CHOICE:
 		if (!options_is_choice(option->value, value))
 			die(EXIT_USAGE, "--%s takes %s, not '%s'", option->name, option->value,

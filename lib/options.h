@@ -8,8 +8,9 @@
 
 /* What the field at `offset` is. */
 enum option_kind {
-	OPTION_FLAG,   /* bool */
-	OPTION_TEXT,   /* const char * */
+	OPTION_FLAG, /* bool */
+	OPTION_TEXT, /* const char * */
+	OPTION_HOOK, /* const char *; refused if empty or repeated, as either would drop a guard */
 	OPTION_CHOICE, /* const char *, one of the words in `value`, which reads "a|b|c" */
 	OPTION_COUNT,  /* long, 0 or more */
 	OPTION_REAL,   /* double, 0 or more */

@@ -15,6 +15,7 @@ void tools_start(struct agent *agent)
 {
 	const struct loop_options *options = &agent->config->loop;
 	struct tools *tools = &agent->tools;
+	bool has_pi_tool = false;
 
 	tools->stage_count = options->tool_cmds.count ? options->tool_cmds.count : 1;
 	tools->stages = xcalloc(tools->stage_count, sizeof(*tools->stages));
@@ -29,6 +30,7 @@ void tools_start(struct agent *agent)
 
 		/* Named among other stages, pi-tool is still ours, and as fast. */
 		if (!strcmp(stage->command, "pi-tool")) {
+			has_pi_tool = true;
 			stage_release(stage);
 			stage_init_sibling(stage, &agent->abort.host, "tool stage", "pi-tool",
 					   true);
@@ -40,6 +42,9 @@ void tools_start(struct agent *agent)
 		if (!wants_none(agent))
 			stage_warm_up(stage);
 	}
+	if (options->tool_dirs.count && !has_pi_tool)
+		complain("--tool-dir is for pi-tool, which --tool-cmd replaces; add --tool-cmd "
+			 "pi-tool");
 }
 
 static struct tool *find(const struct tools *tools, struct span name)
