@@ -172,4 +172,15 @@ test_kill_9_leaves_no_process_and_the_call_is_never_run_again() {
 	assertEquals once "$(cat runs)"
 }
 
+test_a_run_that_waits_for_a_named_pipe_can_be_aborted() {
+	script
+	start_loop @started
+	exec 5>started
+	kill -TERM "$pid"
+	finish "$pid"
+	exec 5>&-
+	assert_status 143
+	assert_nothing_left
+}
+
 . shunit2

@@ -250,4 +250,13 @@ test_bad_usage_gets_one_line_and_leaves_no_session() {
 	assertEquals '' "$(find "$HOME" "$TMPDIR" -name '*.jsonl*')"
 }
 
+test_any_file_may_be_a_pipe() {
+	script "$(bash_calls 'pi-ctl set thinking high')"
+	loop --system-prompt <(echo one) --append-system-prompt <(echo two) --no-context-files \
+		--context <(echo '{"role":"user","content":"earlier"}') @<(echo attached)
+	assert_jq $'one\n\ntwo' '.[0].systemPrompt' request.2
+	assert_has request.1 earlier
+	assert_has request.1 attached
+}
+
 . shunit2

@@ -21,6 +21,8 @@ struct config {
 	struct loop_options loop;
 	struct llm_options llm;
 	struct list llm_arguments; /* the same as words, for pi-llm */
+	/* Read once, since a file may be a pipe. */
+	struct buf system_prompt, appended_prompts;
 	enum output_style style;
 };
 

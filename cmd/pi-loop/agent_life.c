@@ -7,7 +7,6 @@
 #include "session_path.h"
 #include "session_upkeep.h"
 #include "spool.h"
-#include "text_file.h"
 
 static void override(json_t *settings, const char *key, const char *flag)
 {
@@ -15,22 +14,18 @@ static void override(json_t *settings, const char *key, const char *flag)
 		json_object_set_new(settings, key, json_text(span_of(flag)));
 }
 
-static int apply_flags(json_t *settings, const struct config *config, struct buf *error)
+static void apply_flags(json_t *settings, const struct config *config)
 {
 	const struct setting_options *flags = &config->settings;
-	struct buf prompt = { 0 };
 
-	if (flags->system_prompt && text_file_or_literal(flags->system_prompt, &prompt, error) < 0)
-		return -1;
-	override(settings, "system-prompt", flags->system_prompt ? buf_text(&prompt) : NULL);
+	override(settings, "system-prompt",
+		 flags->system_prompt ? buf_text(&config->system_prompt) : NULL);
 	override(settings, "model", config->model.model);
 	override(settings, "thinking", config->model.thinking);
 	override(settings, "tools", flags->no_tools ? "" : flags->tools);
 	override(settings, "steering-mode", flags->steering_mode);
 	override(settings, "follow-up-mode", flags->follow_up_mode);
 	override(settings, "auto-compact", config->loop.no_compact ? "off" : NULL);
-	buf_release(&prompt);
-	return 0;
 }
 
 /* Behind the gate, so that pi-ctl finds either no run, or one that answers. */
@@ -51,8 +46,8 @@ static int take_session(struct agent *agent, struct buf *error)
 		buf_printf(error, "cannot listen on %s.d/control: %s", agent->path,
 			   strerror(errno));
 	} else if ((agent->settings = session_dir_settings(agent->path, error))) {
-		status = apply_flags(agent->settings, agent->config, error) < 0 ? EXIT_USAGE
-										: EXIT_OK;
+		apply_flags(agent->settings, agent->config);
+		status = EXIT_OK;
 	}
 	lock_release(lock_fd, LOCK_GATE);
 	return status;

@@ -7,6 +7,7 @@
 #include "prompt.h"
 #include "recovery.h"
 #include "session_upkeep.h"
+#include "system_prompt.h"
 
 /* What this run is to do, as opposed to how the agent is set up. */
 struct task {
@@ -168,6 +169,8 @@ int main(int argc, char **argv)
 
 	program_start("pi-loop", argv[0]);
 	parse_command_line(argc, argv, &config, &task);
+	if (system_prompt_read_flags(&config, &error) < 0)
+		die(EXIT_USAGE, "%s", error.data);
 
 	int status = agent_open(&agent, &config, &error);
 	if (!status && !task.compact)

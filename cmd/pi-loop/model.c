@@ -74,17 +74,16 @@ static void adopt(struct agent *agent, const json_t *described, struct span syst
 int model_configure(struct agent *agent, struct buf *error)
 {
 	struct buf prompt = { 0 };
-	json_t *described = NULL;
+	json_t *described = describe(agent, error);
 
-	if (system_prompt_build(agent->config,
-				json_get_string(agent->settings, "system-prompt", NULL), &prompt,
-				error) == 0 &&
-	    (described = describe(agent, error)))
-		adopt(agent, described, buf_span(&prompt));
+	if (!described)
+		return -1;
+	system_prompt_build(agent->config, json_get_string(agent->settings, "system-prompt", NULL),
+			    &prompt);
+	adopt(agent, described, buf_span(&prompt));
 	buf_release(&prompt);
-	int result = described ? 0 : -1;
 	json_decref(described);
-	return result;
+	return 0;
 }
 
 json_t *model_state(const struct model *model)

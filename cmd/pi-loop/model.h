@@ -38,7 +38,7 @@ struct model {
 
 void model_start(struct agent *agent);
 /* Builds the request's settings. Returns -1, with the reason appended to *error, if pi-llm has
- * no such model or no key, or a prompt file can't be read. */
+ * no such model or no key. */
 int model_configure(struct agent *agent, struct buf *error);
 /* Streams one reply into the transcript and returns it, a new reference. Never fails: trouble of
  * any kind is a reply whose stopReason is "error" or "aborted". */

@@ -1,7 +1,9 @@
 #include "prompt.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "file.h"
@@ -12,13 +14,13 @@
 
 enum { QUIET_STDIN_MS = 2000 };
 
-/* On the reactor, so that a signal or pi-ctl reaches a run that waits here. */
-static int read_stdin(const struct abort *abort, struct buf *bytes, size_t limit)
+/* On the reactor, so that a signal or pi-ctl reaches a run that waits here. Takes fd. */
+static int read_stream(const struct abort *abort, int fd, struct buf *bytes, size_t limit)
 {
-	int64_t hint_time = clock_monotonic_ms() + QUIET_STDIN_MS;
+	int64_t hint_time = fd == STDIN_FILENO ? clock_monotonic_ms() + QUIET_STDIN_MS : NEVER;
 	struct source input;
 
-	source_open(&input, STDIN_FILENO);
+	source_open(&input, fd);
 	while (!input.reader.ended && !abort->host.cancelled && input.reader.input.len <= limit) {
 		input.watch.paused = false;
 		reactor_wait(hint_time);
@@ -36,6 +38,18 @@ static int read_stdin(const struct abort *abort, struct buf *bytes, size_t limit
 	return bytes->len > limit ? -1 : 0;
 }
 
+static int read_path(const struct abort *abort, const char *path, struct buf *bytes, size_t limit)
+{
+	struct stat status;
+
+	if (!strcmp(path, "-"))
+		return read_stream(abort, STDIN_FILENO, bytes, limit);
+	if (stat(path, &status) < 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))
+		return file_read(path, bytes, limit);
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	return fd < 0 ? -1 : read_stream(abort, fd, bytes, limit);
+}
+
 static const char *name_of(const char *path)
 {
 	return strcmp(path, "-") ? path : "standard input";
@@ -44,8 +58,7 @@ static const char *name_of(const char *path)
 static int read_input(const struct abort *abort, const char *path, size_t limit, struct buf *bytes,
 		      struct buf *error)
 {
-	if ((strcmp(path, "-") ? file_read(path, bytes, limit) : read_stdin(abort, bytes, limit)) ==
-	    0)
+	if (read_path(abort, path, bytes, limit) == 0)
 		return 0;
 	if (errno == EFBIG)
 		buf_printf(

@@ -20,8 +20,7 @@ static void start_paragraph(struct buf *out)
 	buf_add_text(out, out->len ? "\n\n" : "");
 }
 
-/* A file that can't be read is reported and left out: it may be far above the user's own folders.
- */
+/* One that can't be read is reported and left out: it may be far above the user's folders. */
 static void add_context_file(struct buf *out, struct span folder)
 {
 	char *path = xformat("%.*s/AGENTS.md", (int)folder.len, folder.data);
@@ -42,24 +41,33 @@ static void add_context_file(struct buf *out, struct span folder)
 	free(path);
 }
 
-int system_prompt_build(const struct config *config, const char *custom, struct buf *out,
-			struct buf *error)
+int system_prompt_read_flags(struct config *config, struct buf *error)
 {
 	const struct list *appended = &config->loop.appended_prompts;
+	const char *custom = config->settings.system_prompt;
+	int result = custom ? text_file_or_literal(custom, &config->system_prompt, error) : 0;
+
+	for (size_t i = 0; i < appended->count && result == 0; i++) {
+		start_paragraph(&config->appended_prompts);
+		result = text_file_or_literal(appended->items[i], &config->appended_prompts, error);
+	}
+	return result;
+}
+
+void system_prompt_build(const struct config *config, const char *custom, struct buf *out)
+{
 	char *cwd = realpath(".", NULL);
-	int result = 0;
 
 	if (custom)
 		buf_add_text(out, custom);
 	else
 		buf_printf(out, DEFAULT_PROMPT "\n\nWorking directory: %s", cwd ? cwd : "unknown");
-	for (size_t i = 0; i < appended->count && result == 0; i++) {
+	if (config->appended_prompts.len) {
 		start_paragraph(out);
-		result = text_file_or_literal(appended->items[i], out, error);
+		buf_add(out, buf_span(&config->appended_prompts));
 	}
 	for (size_t len = 0; cwd && !config->loop.no_context_files && len <= strlen(cwd); len++)
 		if (cwd[len] == '/' || (!cwd[len] && len > 1))
 			add_context_file(out, (struct span){ cwd, len });
 	free(cwd);
-	return result;
 }
