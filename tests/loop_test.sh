@@ -259,4 +259,14 @@ test_any_file_may_be_a_pipe() {
 	assert_has request.1 attached
 }
 
+test_a_refused_run_does_not_keep_its_context() {
+	script
+	printf '%s\n' '{"role":"user","content":"q"}' '{"role":"assistant","content":"a"}' >earlier
+	loop --context earlier
+	assert_refused 2 'Cannot continue'
+	loop --context earlier go
+	loop --context earlier
+	assert_transcript 'user:q assistant:a user:go assistant:done'
+}
+
 . shunit2

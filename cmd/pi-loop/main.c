@@ -92,8 +92,7 @@ static int add_context(struct agent *agent, const char *path, struct buf *error)
 									       : EXIT_ERROR;
 }
 
-/* Without a prompt, the model needs something to answer: the transcript's end, or a queued message.
- */
+/* Without a prompt, the model answers the transcript's end or a queued message. */
 static int find_continuation(struct agent *agent, struct delivery *prompt, struct buf *error)
 {
 	const struct session *session = &agent->session;
@@ -117,6 +116,8 @@ static int find_continuation(struct agent *agent, struct delivery *prompt, struc
 static int prepare(struct agent *agent, const struct task *task, struct delivery *prompt,
 		   struct buf *error)
 {
+	size_t entry_count = agent->session.entry_count;
+
 	if (!(prompt->messages = read_prompt(agent, task, error)))
 		return EXIT_USAGE;
 	int status = task->context ? add_context(agent, task->context, error) : EXIT_OK;
@@ -125,7 +126,12 @@ static int prepare(struct agent *agent, const struct task *task, struct delivery
 	if (status || json_array_size(prompt->messages))
 		return status;
 	delivery_release(prompt);
-	return find_continuation(agent, prompt, error);
+	if (find_continuation(agent, prompt, error) == EXIT_OK)
+		return EXIT_OK;
+	/* Or the corrected command would add its context a second time. */
+	if (agent->session.entry_count > entry_count)
+		session_branch(&agent->session, entry_count - 1, "refused", NULL, error);
+	return EXIT_USAGE;
 }
 
 static int converse(struct agent *agent, struct delivery *prompt, struct buf *error)
