@@ -101,8 +101,11 @@ void session_path_remember(const char *path)
 	if (!link)
 		return;
 	char *draft = xformat("%s.%ld", link, (long)getpid());
-	if (file_make_parent_dirs(link, 0700) == 0 && symlink(path, draft) == 0)
+	char *latest = realpath(link, NULL);
+	if ((!latest || strcmp(latest, path) != 0) && file_make_parent_dirs(link, 0700) == 0 &&
+	    symlink(path, draft) == 0)
 		rename(draft, link);
+	free(latest);
 	free(draft);
 	free(link);
 }

@@ -231,4 +231,12 @@ test_another_user_can_neither_read_nor_steer() {
 	rm -rf "$shared"
 }
 
+test_continue_takes_the_agent_and_not_its_sub_agent() {
+	script "$(bash_calls "pi-loop -s sub --llm-cmd 'cat answer' help")"
+	say ok >answer
+	loop go
+	run pi-loop -c --llm-cmd "$model" again
+	assert_has s.jsonl again
+}
+
 . shunit2

@@ -121,11 +121,13 @@ int agent_open(struct agent *agent, const struct config *config, struct buf *err
 										   : EXIT_OK;
 }
 
-/* For pi-ctl, once the run is over. Without a status, the run was killed. */
+/* For pi-ctl and -c, at the start (no status: if that note stays, the run was killed) and again at
+ * the end, by when a sub-agent may have made itself this directory's latest. */
 static void note_run(const struct agent *agent, json_t *status)
 {
 	json_t *run = model_state(&agent->model);
 
+	session_path_remember(agent->path);
 	json_object_set_new(run, "tools", tools_names(&agent->tools));
 	json_object_set_new(run, "status", status);
 	session_dir_note_run_new(&agent->dir, run);
@@ -138,10 +140,8 @@ int agent_begin(struct agent *agent, struct buf *error)
 	if (outlet_open(&agent->outlet, &agent->abort, agent->config->style, &agent->config->loop,
 			&agent->failure, error) < 0)
 		return EXIT_ERROR;
-	if (!agent->config->session.no_session) {
+	if (!agent->config->session.no_session)
 		note_run(agent, json_null());
-		session_path_remember(agent->path);
-	}
 	outlet_emit_new(&agent->outlet, json_incref(agent->session.header));
 	return 0;
 }
