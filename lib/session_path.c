@@ -56,6 +56,11 @@ char *session_path_of(const char *name_or_path, struct buf *error)
 {
 	size_t len = strlen(name_or_path);
 
+	if (len && name_or_path[len - 1] == '/') {
+		buf_printf(error, "%s is a folder's path; name a file in it, such as %ss.jsonl",
+			   name_or_path, name_or_path);
+		return NULL;
+	}
 	if (strchr(name_or_path, '/') || (len >= 6 && !strcmp(name_or_path + len - 6, ".jsonl")))
 		return resolve_or_explain(xstrdup(name_or_path), error);
 	if (!len || len > SESSION_NAME_MAX) {

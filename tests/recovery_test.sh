@@ -167,6 +167,7 @@ test_a_record_too_big_for_the_summariser_goes_in_pieces() {
 
 test_pi_compact_refuses_what_it_cannot_do() {
 	script
+	touch s.jsonl
 	run pi-compact -s s.jsonl --llm-cmd "$model"
 	assert_status 1
 	assert_has err 'nothing to compact'

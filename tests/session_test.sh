@@ -239,4 +239,15 @@ test_continue_takes_the_agent_and_not_its_sub_agent() {
 	assert_has s.jsonl again
 }
 
+test_a_mistyped_session_creates_nothing() {
+	script
+	run pi-loop -s folder/ --llm-cmd "$model" go
+	assert_refused 2 "folder's path"
+	run pi-compact -s typo.jsonl --llm-cmd "$model"
+	assert_refused 2 'no session'
+	run pi-compact -c --llm-cmd "$model"
+	assert_refused 2 'no session'
+	assertEquals 'err out' "$(echo *)"
+}
+
 . shunit2

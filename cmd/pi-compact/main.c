@@ -6,6 +6,7 @@
 #include "llm_options.h"
 #include "loop_options.h"
 #include "message.h"
+#include "session_path.h"
 #include "summarise.h"
 
 struct invocation {
@@ -29,11 +30,28 @@ static const struct option option_table[] = {
 	{ 0 },
 };
 
+/* pi-loop would create it, and make it this directory's latest. */
+static void require_session(const struct invocation *call)
+{
+	struct session_options options = { .session = call->session,
+					   .continue_latest = call->continue_latest };
+	struct buf error = { 0 };
+	char *path = session_path_choose(&options, &error);
+
+	if (!path)
+		die(EXIT_USAGE, "%s", error.data);
+	if (access(path, F_OK) < 0)
+		die(EXIT_USAGE, "there is no session %s; 'pi-ctl list' shows those there are",
+		    call->session ? path : "for this directory");
+	free(path);
+}
+
 /* Writing to a session takes its lock, retries and abort, which are pi-loop's. */
 static _Noreturn void compact_session(const struct invocation *call)
 {
 	struct list argv = { 0 };
 
+	require_session(call);
 	list_add(&argv, program_sibling("pi-loop"));
 	list_add(&argv, "--compact");
 	list_add(&argv, "--no-tools");
