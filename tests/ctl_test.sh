@@ -186,4 +186,17 @@ test_misuse_is_named() {
 	assert_refused 1 settings.json:
 }
 
+test_set_does_not_wait_for_a_stopped_agent() {
+	script "$(held_call)"
+	start_loop go
+	await started
+	kill -STOP "$pid"
+	run pi-ctl set model later/one
+	assert_status 0
+	kill -CONT "$pid"
+	release go
+	finish "$pid"
+	assert_jq later/one '.[0].model' request.2
+}
+
 . shunit2

@@ -1,6 +1,7 @@
 #include "agent_link.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include "record.h"
@@ -25,6 +26,11 @@ int link_send_new(const struct ctl *ctl, json_t *request)
 		    strerror(errno));
 	record_write_new(socket_fd, request);
 	return socket_fd;
+}
+
+bool link_answers_within(int socket_fd, int timeout_ms)
+{
+	return poll(&(struct pollfd){ .fd = socket_fd, .events = POLLIN }, 1, timeout_ms) != 0;
 }
 
 json_t *link_reply(int socket_fd)

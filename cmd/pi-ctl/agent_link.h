@@ -9,6 +9,8 @@ bool link_enter(const struct ctl *ctl);
 void link_leave(const struct ctl *ctl);
 /* Inside the gate: sends the running agent a request, which it steals, and returns the socket. */
 int link_send_new(const struct ctl *ctl, json_t *request);
+/* False if the agent stays silent for that long, as one that Ctrl-Z has stopped does. */
+bool link_answers_within(int socket_fd, int timeout_ms);
 /* The one reply, a new reference, or NULL if the agent died first. Closes the socket. */
 json_t *link_reply(int socket_fd);
 /* Reads the session into ctl->session. Only inside the gate, with no run on, is it `writable`. */

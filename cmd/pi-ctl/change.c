@@ -14,6 +14,8 @@
 #include "spool.h"
 #include "text_file.h"
 
+enum { RECEIPT_TIMEOUT_MS = 1000 };
+
 static const struct setting {
 	const char *key;
 	const char *choices; /* NULL: any text */
@@ -41,13 +43,14 @@ static const struct setting *find_setting(const char *key)
 	die(EXIT_USAGE, "there is no setting '%s'; there are %s", key, keys.data);
 }
 
-/* Leaves the gate. */
+/* Leaves the gate. An agent that is stopped reads the request when it is resumed. */
 static void tell_agent_new(const struct ctl *ctl, json_t *request)
 {
 	int socket_fd = link_send_new(ctl, request);
 
 	link_leave(ctl);
-	json_decref(link_reply(socket_fd));
+	link_answers_within(socket_fd, RECEIPT_TIMEOUT_MS);
+	close(socket_fd);
 }
 
 /* Steals value; NULL removes the setting. */

@@ -41,7 +41,7 @@ int ctl_state(struct ctl *ctl)
 	}
 	int socket_fd = link_send_new(ctl, json_pack("{s:s}", "type", "state"));
 	link_leave(ctl);
-	if (poll(&(struct pollfd){ .fd = socket_fd, .events = POLLIN }, 1, STATE_TIMEOUT_MS) == 0)
+	if (!link_answers_within(socket_fd, STATE_TIMEOUT_MS))
 		die(EXIT_ERROR,
 		    "the agent does not answer; if Ctrl-Z stopped it, resume it with fg");
 	json_t *state = link_reply(socket_fd);
