@@ -199,4 +199,14 @@ test_set_does_not_wait_for_a_stopped_agent() {
 	assert_jq later/one '.[0].model' request.2
 }
 
+test_abort_waits_for_the_end_in_a_shell_that_exports_the_session() {
+	script "$(held_call)"
+	start_loop --listen 'cat >/dev/null; sleep 0.3' go
+	await started
+	PI_SESSION_FILE=$dir/s.jsonl pi-ctl abort
+	run pi-ctl -s s.jsonl reset
+	assert_status 0
+	finish "$pid"
+}
+
 . shunit2

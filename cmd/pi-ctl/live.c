@@ -92,7 +92,7 @@ int ctl_watch(struct ctl *ctl)
 
 int ctl_abort(struct ctl *ctl)
 {
-	const char *own_session = getenv("PI_SESSION_FILE");
+	const char *own_agent = getenv("PI_LOOP_PID");
 	pid_t agent;
 
 	if (!link_enter(ctl)) {
@@ -104,7 +104,7 @@ int ctl_abort(struct ctl *ctl)
 		kill(agent, SIGCONT); /* in case Ctrl-Z stopped it */
 	link_leave(ctl);
 	/* A part of the run can't wait for its end: the end waits for it. */
-	if (!own_session || strcmp(own_session, ctl->path) != 0)
+	if (!own_agent || strtol(own_agent, NULL, 10) != agent)
 		json_decref(link_reply(socket_fd));
 	return EXIT_OK;
 }

@@ -1,5 +1,6 @@
 /* How a run takes a session, and how it gives it back. */
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -81,6 +82,15 @@ static int init_hooks(struct agent *agent, struct buf *error)
 	return -1;
 }
 
+static void export_identity(const struct agent *agent)
+{
+	char pid[24];
+
+	snprintf(pid, sizeof(pid), "%ld", (long)getpid());
+	setenv("PI_LOOP_PID", pid, 1);
+	setenv("PI_SESSION_FILE", agent->path, 1);
+}
+
 int agent_open(struct agent *agent, const struct config *config, struct buf *error)
 {
 	*agent = (struct agent){ .config = config,
@@ -94,7 +104,7 @@ int agent_open(struct agent *agent, const struct config *config, struct buf *err
 	if (init_hooks(agent, error) < 0 ||
 	    !(agent->path = session_path_choose(&config->session, error)))
 		return EXIT_USAGE;
-	setenv("PI_SESSION_FILE", agent->path, 1);
+	export_identity(agent);
 	/* First, as it is the slowest to load. */
 	model_start(agent);
 
