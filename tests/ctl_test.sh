@@ -209,4 +209,11 @@ test_abort_waits_for_the_end_in_a_shell_that_exports_the_session() {
 	finish "$pid"
 }
 
+test_a_set_that_comes_while_the_tools_are_listed_applies() {
+	script
+	loop -t nonesuch --tool-cmd 'pi-ctl set tools b; echo "{\"tools\":[{\"name\":\"a\"},{\"name\":\"b\"}]}"' go
+	assert_status 0
+	assert_jq '["b"]' '.[0].tools | map(.name)' request.1
+}
+
 . shunit2

@@ -55,7 +55,7 @@ void agent_take_changes(struct agent *agent)
 		if (session_apply_changes(&agent->session, &agent->dir, &error) < 0)
 			agent_fail(agent, &error);
 	}
-	if (agent->settings_changed && !agent_halted(agent)) {
+	while (agent->settings_changed && !agent_halted(agent)) {
 		agent->settings_changed = false;
 		if (tools_choose(agent, &error) < 0) {
 			complain("%s", error.data);

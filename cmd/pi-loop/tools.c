@@ -107,13 +107,14 @@ static void explain_unknown(const struct tools *tools, struct span name, struct 
 int tools_choose(struct agent *agent, struct buf *error)
 {
 	struct tools *tools = &agent->tools;
-	const char *names = json_get_string(agent->settings, "tools", NULL);
 
 	if (!tools->listed && !wants_none(agent)) {
 		tools->listed = true;
 		for (size_t i = 0; i < tools->stage_count; i++)
 			list(agent, &tools->stages[i]);
 	}
+	/* Only now: pi-ctl may have replaced the string while the stages were asked. */
+	const char *names = json_get_string(agent->settings, "tools", NULL);
 	for (size_t i = 0; i < tools->count; i++)
 		tools->all[i].offered = !names && !tools->all[i].optional;
 	while (names && *(names += strspn(names, ", "))) {
