@@ -216,4 +216,14 @@ test_a_set_that_comes_while_the_tools_are_listed_applies() {
 	assert_jq '["b"]' '.[0].tools | map(.name)' request.1
 }
 
+test_a_stored_setting_that_refuses_a_run_is_named() {
+	script
+	pi-ctl -s s.jsonl set tools raed
+	loop go
+	assert_refused 2 'pi-ctl set tools'
+	pi-ctl -s s.jsonl set model no/such
+	run pi-loop -s s.jsonl --no-tools go
+	assert_refused 2 'pi-ctl set model'
+}
+
 . shunit2

@@ -91,6 +91,15 @@ static void export_identity(const struct agent *agent)
 	setenv("PI_SESSION_FILE", agent->path, 1);
 }
 
+static int refuse_setting(const struct agent *agent, const char *key, const char *flag,
+			  struct buf *error)
+{
+	if (!flag && json_object_get(agent->settings, key))
+		buf_printf(error,
+			   " (this was stored by 'pi-ctl set %s'; set it again, or unset it)", key);
+	return EXIT_USAGE;
+}
+
 int agent_open(struct agent *agent, const struct config *config, struct buf *error)
 {
 	*agent = (struct agent){ .config = config,
@@ -127,8 +136,11 @@ int agent_open(struct agent *agent, const struct config *config, struct buf *err
 	if (session_close_open_calls(&agent->session, error) < 0 ||
 	    session_apply_changes(&agent->session, &agent->dir, error) < 0)
 		return EXIT_ERROR;
-	return tools_choose(agent, error) < 0 || model_configure(agent, error) < 0 ? EXIT_USAGE
-										   : EXIT_OK;
+	if (tools_choose(agent, error) < 0)
+		return refuse_setting(agent, "tools", config->settings.tools, error);
+	if (model_configure(agent, error) < 0)
+		return refuse_setting(agent, "model", config->model.model, error);
+	return EXIT_OK;
 }
 
 /* For pi-ctl and -c, at the start (no status: if that note stays, the run was killed) and again at
