@@ -226,4 +226,12 @@ test_a_stored_setting_that_refuses_a_run_is_named() {
 	assert_refused 2 'pi-ctl set model'
 }
 
+test_list_shows_messages_that_wait_for_a_first_run() {
+	script
+	pi-queue push -q -s later hello
+	run pi-loop -s refused --llm-cmd "$model"
+	run pi-ctl list --json
+	assert_jq '[["later.jsonl",1]]' 'map([(.sessionFile | sub(".*/"; "")), .pendingMessageCount])'
+}
+
 . shunit2

@@ -19,23 +19,25 @@ static void add_row(json_t *rows, const char *path, const json_t *running)
 	struct buf error = { 0 };
 	struct stat status = { .st_mtime = time(NULL) };
 
-	if (json_object_get(rows, path) || (stat(path, &status) < 0 && !running) ||
-	    session_dir_open(&dir, path, false, &error) < 0) {
+	if (json_object_get(rows, path) || session_dir_open(&dir, path, false, &error) < 0) {
 		buf_release(&error);
 		return;
 	}
 	json_t *header = NULL;
+	size_t queued = spool_count_messages(&dir);
+	bool exists = stat(path, &status) == 0 || running || queued;
 	session_peek(path, &header, &error);
 	buf_release(&error);
-	json_t *row =
-		json_pack("{s:o, s:O?, s:O?, s:b, s:O*, s:I, s:I}", "sessionFile",
-			  json_text(span_of(path)), "sessionId", json_object_get(header, "id"),
-			  "cwd", json_object_get(running ? running : header, "cwd"), "running",
-			  running != NULL, "pid", json_object_get(running, "pid"),
-			  "pendingMessageCount", (json_int_t)spool_count_messages(&dir), "modified",
-			  (json_int_t)status.st_mtime * 1000);
+	json_t *row = json_pack(
+		"{s:o, s:O?, s:O?, s:b, s:O*, s:I, s:I}", "sessionFile", json_text(span_of(path)),
+		"sessionId", json_object_get(header, "id"), "cwd",
+		json_object_get(running ? running : header, "cwd"), "running", running != NULL,
+		"pid", json_object_get(running, "pid"), "pendingMessageCount", (json_int_t)queued,
+		"modified", (json_int_t)status.st_mtime * 1000);
 
-	json_object_set_new_nocheck(rows, path, row);
+	if (exists)
+		json_object_set_nocheck(rows, path, row);
+	json_decref(row);
 	json_decref(header);
 	session_dir_close(&dir);
 }
@@ -48,7 +50,11 @@ static void add_folder(json_t *rows, const char *name)
 	for (struct dirent *entry; dir && (entry = readdir(dir));) {
 		char *found = xformat("%s/%s", folder, entry->d_name);
 		char *path = realpath(found, NULL);
+		char *suffix = path ? strrchr(path, '.') : NULL;
 
+		/* Messages may be queued for a session that has no file yet. */
+		if (suffix && !strcmp(suffix, ".d"))
+			*suffix = '\0';
 		if (path)
 			add_row(rows, path, NULL);
 		free(path);
