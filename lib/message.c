@@ -28,6 +28,14 @@ json_t *message_tool_result(const json_t *call, const json_t *result, bool is_er
 		(json_int_t)clock_wall_ms());
 }
 
+static bool is_array_of_blocks(const json_t *content)
+{
+	for (size_t i = 0; i < json_array_size(content); i++)
+		if (!json_get_string(json_array_get(content, i), "type", NULL))
+			return false;
+	return json_is_array(content);
+}
+
 bool message_tidy_content(json_t *message)
 {
 	json_set_default_new(message, "content", json_array());
@@ -36,10 +44,7 @@ bool message_tidy_content(json_t *message)
 	if (json_is_string(content))
 		return json_object_set_new(message, "content",
 					   message_text_content(json_span(content))) == 0;
-	for (size_t i = 0; i < json_array_size(content); i++)
-		if (!json_get_string(json_array_get(content, i), "type", NULL))
-			return false;
-	return json_is_array(content);
+	return is_array_of_blocks(content);
 }
 
 static bool is_model_role(const json_t *message)
@@ -56,8 +61,9 @@ const char *message_fault(const json_t *message)
 	if (!*json_get_string(message, "role", ""))
 		return "a message is an object with a \"role\", as in "
 		       "{\"role\":\"user\",\"content\":\"hi\"}";
-	if (is_model_role(message) && !json_is_string(content) && !json_is_array(content))
-		return "the message needs \"content\": a string or an array of blocks";
+	if (is_model_role(message) && !json_is_string(content) && !is_array_of_blocks(content))
+		return "the message needs \"content\": a string or an array of blocks, each with a "
+		       "\"type\"";
 	return NULL;
 }
 

@@ -201,4 +201,9 @@ test_a_push_that_cannot_be_stored_fails() {
 	assertEquals '' "$(ls -A s.jsonl.d/spool)"
 }
 
+test_content_that_no_model_would_see_is_refused() {
+	run pi-queue push -s s.jsonl --json '{"role":"user","content":["hi"]}'
+	assert_refused 2 '"type"'
+}
+
 . shunit2
