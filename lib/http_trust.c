@@ -36,6 +36,16 @@ static bool has_hashed_directory(CURL *easy)
 	return hashed;
 }
 
+/* Listing the directory is slow beside the rest of a turn, so it is done once. */
+static bool prefers_directory(CURL *easy)
+{
+	static int known = -1;
+
+	if (known < 0)
+		known = has_hashed_directory(easy);
+	return known;
+}
+
 void http_trust_configure(CURL *easy)
 {
 	const char *bundle = setting("CURL_CA_BUNDLE");
@@ -47,7 +57,7 @@ void http_trust_configure(CURL *easy)
 		curl_easy_setopt(easy, CURLOPT_CAPATH, directory);
 		curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, directory);
 	}
-	if (bundle || (!directory && has_hashed_directory(easy))) {
+	if (bundle || (!directory && prefers_directory(easy))) {
 		curl_easy_setopt(easy, CURLOPT_CAINFO, bundle);
 		curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, bundle);
 	}
