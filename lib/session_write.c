@@ -24,9 +24,27 @@ static int cannot_write(const struct session *session, struct buf *error)
 	return -1;
 }
 
+/* The lock binds only our own programs: not pi, an editor or `git clean`. */
+static bool was_changed_behind_us(const struct session *session)
+{
+	struct stat ours, named;
+
+	return fstat(session->fd, &ours) == 0 &&
+	       (ours.st_size != session->size ||
+		(!ours.st_nlink &&
+		 (stat(session->path, &named) < 0 || named.st_ino != ours.st_ino)));
+}
+
 /* The line ends in a newline. */
 static int append(struct session *session, struct span line, struct buf *error)
 {
+	if (was_changed_behind_us(session)) {
+		buf_printf(error,
+			   "another program changed or removed the session %s; keep it out of "
+			   "reach, and change it only with pi-ctl",
+			   session->path);
+		return -1;
+	}
 	if ((session->ends_mid_line && file_write_all(session->fd, span_of("\n")) < 0) ||
 	    file_write_all(session->fd, line) < 0) {
 		cannot_write(session, error);

@@ -250,4 +250,15 @@ test_a_mistyped_session_creates_nothing() {
 	assertEquals 'err out' "$(echo *)"
 }
 
+test_a_file_changed_behind_the_run_ends_it_with_an_error() {
+	local change
+	for change in 'echo {} >>s.jsonl' 'sed -i s/go/og/ s.jsonl' 'rm s.jsonl'; do
+		script "$(bash_calls "$change")"
+		loop go
+		assert_status 1
+		assert_has err 'another program'
+		assert_jq 'user assistant toolResult assistant' '.[-2].messages | map(.role) | join(" ")'
+	done
+}
+
 . shunit2
