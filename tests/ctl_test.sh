@@ -234,4 +234,10 @@ test_list_shows_messages_that_wait_for_a_first_run() {
 	assert_jq '[["later.jsonl",1]]' 'map([(.sessionFile | sub(".*/"; "")), .pendingMessageCount])'
 }
 
+test_an_appended_result_answers_an_open_call() {
+	pi-ctl -s s.jsonl append '{"role":"assistant","content":[{"type":"toolCall","id":"c","name":"bash","arguments":{}}]}'
+	pi-ctl -s s.jsonl append '{"role":"toolResult","toolCallId":"c","content":"real"}'
+	assert_transcript 'assistant: toolResult:real'
+}
+
 . shunit2

@@ -10,6 +10,7 @@
 #include "loop_options.h"
 #include "message_input.h"
 #include "record.h"
+#include "scan.h"
 #include "session_upkeep.h"
 #include "spool.h"
 #include "text_file.h"
@@ -125,12 +126,13 @@ static void read_messages(const struct ctl *ctl, struct buf *lines)
 	json_decref(messages);
 }
 
-static void apply_spooled(struct ctl *ctl)
+/* Open calls get error results first, unless the change brings results of its own. */
+static void apply_spooled(struct ctl *ctl, bool brings_results)
 {
 	struct buf error = { 0 };
 
 	link_load(ctl, true);
-	if (session_close_open_calls(&ctl->session, &error) < 0 ||
+	if ((!brings_results && session_close_open_calls(&ctl->session, &error) < 0) ||
 	    session_apply_changes(&ctl->session, &ctl->dir, &error) < 0)
 		die(EXIT_ERROR, "%s", error.data);
 }
@@ -140,6 +142,9 @@ static int change_transcript(struct ctl *ctl, const char *kind)
 	struct buf lines = { 0 };
 
 	read_messages(ctl, &lines);
+	struct span rest = buf_span(&lines), first;
+	bool brings_results = span_next_line(&rest, &first) &&
+			      scan_string_is(scan_member(first, "role"), "toolResult");
 	bool running = link_enter(ctl);
 	if (spool_add(&ctl->dir, kind, buf_span(&lines)) < 0)
 		die(EXIT_ERROR, "nothing was changed: cannot write to %s.d: %s", ctl->path,
@@ -148,7 +153,7 @@ static int change_transcript(struct ctl *ctl, const char *kind)
 	if (running)
 		tell_agent_new(ctl, json_pack("{s:s}", "type", "changed"));
 	else
-		apply_spooled(ctl);
+		apply_spooled(ctl, brings_results);
 	return EXIT_OK;
 }
 
@@ -169,7 +174,7 @@ int ctl_reset(struct ctl *ctl)
 	if (link_enter(ctl))
 		die(EXIT_BUSY, "an agent is running on %s; end it first with 'pi-ctl abort'",
 		    ctl->path);
-	apply_spooled(ctl);
+	apply_spooled(ctl, false);
 	if (ctl->session.length &&
 	    (session_branch(&ctl->session, NO_ENTRY, "reset", NULL, &error) < 0 ||
 	     session_sync(&ctl->session, &error) < 0))
