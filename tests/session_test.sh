@@ -261,4 +261,13 @@ test_a_file_changed_behind_the_run_ends_it_with_an_error() {
 	done
 }
 
+test_a_session_does_not_change_its_model_in_silence() {
+	pi-ctl -s s.jsonl append '{"role":"assistant","content":"x","provider":"gone","model":"old"}'
+	# With nothing to continue from, no request is made.
+	OPENAI_API_KEY=unused run pi-loop -s s.jsonl
+	assert_status 2
+	assert_has err 'going on with openai/'
+	assert_has err gone/old
+}
+
 . shunit2

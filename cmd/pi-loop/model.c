@@ -43,11 +43,17 @@ static json_t *describe(struct agent *agent, struct buf *error)
 		return json_pack("{s:o*, s:O*}", "model",
 				 chosen ? json_text(span_of(name ? name : from_environment)) : NULL,
 				 "thinkingLevel", json_object_get(agent->settings, "thinking"));
-	json_t *model = NULL;
-	if (!chosen && agent->session.model.len && !agent->config->llm.base_url)
-		model = ask_pi_llm(agent, agent->session.model.data, error);
-	buf_release(error);
-	return model ? model : ask_pi_llm(agent, name, error);
+	const char *last_used = agent->session.model.data;
+	if (chosen || !last_used || agent->config->llm.base_url)
+		return ask_pi_llm(agent, name, error);
+
+	struct buf why_not = { 0 };
+	json_t *model = ask_pi_llm(agent, last_used, &why_not);
+	if (!model && (model = ask_pi_llm(agent, NULL, error)))
+		complain("going on with %s, as this session's model, %s, cannot be used: %s",
+			 json_get_string(model, "model", ""), last_used, why_not.data);
+	buf_release(&why_not);
+	return model;
 }
 
 static void adopt(struct agent *agent, const json_t *described, struct span system_prompt)
