@@ -7,10 +7,8 @@
 
 #define UNKNOWN_OUTCOME                                                                            \
 	"The agent was stopped before this call's result was recorded, so its outcome is "         \
-	"unknown: it "                                                                             \
-	"may have run in full, in part or not at all. It was not run again. Check its effects "    \
-	"before "                                                                                  \
-	"you repeat it."
+	"unknown: it may have run in full, in part or not at all. It was not run again. "          \
+	"Check its effects before you repeat it."
 
 static int close_call(struct session *session, const json_t *call, struct buf *error)
 {

@@ -97,9 +97,11 @@ static int serve(struct stage *llm, const struct invocation *call)
 		if (status == RECORD_BAD)
 			die(EXIT_USAGE, "standard input, %s", reader.error);
 		json_t *record = json_parse(text, NULL);
+		bool is_request = json_is_array(json_object_get(record, "messages"));
 
-		if (json_is_array(json_object_get(record, "messages")))
-			exit_status = answer(llm, call, record, is_stage = true);
+		is_stage |= is_request;
+		if (is_request)
+			exit_status = answer(llm, call, record, true);
 		else if (message_fault(record))
 			die(EXIT_USAGE, "standard input, line %zu: %s", reader.line,
 			    message_fault(record));

@@ -6,17 +6,15 @@
 #include "utf8.h"
 
 #define SYSTEM_PROMPT                                                                              \
-	"You write handover notes. You are shown a record of a conversation between a user and "   \
-	"an "                                                                                      \
-	"agent. Do not answer it or carry it on; only summarise it."
+	"You write handover notes. You are shown a record of a conversation between a user "       \
+	"and an agent. Do not answer it or carry it on; only summarise it."
 
 #define TASK                                                                                       \
 	"Write a summary from which the agent can go on without the record. Under short "          \
-	"headings, "                                                                               \
-	"give: the user's goal and every constraint they stated; what is done; what is under "     \
-	"way; "                                                                                    \
-	"decisions and their reasons; files read and changed; the next steps. Keep paths, names, " \
-	"commands and error messages exact. Keep all of an earlier summary that still holds."
+	"headings, give: the user's goal and every constraint they stated; what is done; "         \
+	"what is under way; decisions and their reasons; files read and changed; the next "        \
+	"steps. Keep paths, names, commands and error messages exact. Keep all of an "             \
+	"earlier summary that still holds."
 
 enum {
 	BYTES_PER_TOKEN = 3, /* a cautious guess; an overflow corrects it */

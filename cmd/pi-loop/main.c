@@ -88,8 +88,9 @@ static int add_context(struct agent *agent, const char *path, struct buf *error)
 	}
 	buf_release(&text);
 	json_decref(messages);
-	return status || session_close_open_calls(&agent->session, error) == 0 ? status
-									       : EXIT_ERROR;
+	if (!status && session_close_open_calls(&agent->session, error) < 0)
+		status = EXIT_ERROR;
+	return status;
 }
 
 /* Without a prompt, the model answers the transcript's end or a queued message. */
@@ -181,8 +182,11 @@ int main(int argc, char **argv)
 	int status = agent_open(&agent, &config, &error);
 	if (!status && !task.compact)
 		status = prepare(&agent, &task, &prompt, &error);
-	bool began = !status && !agent_aborted(&agent) &&
-		     (status = agent_begin(&agent, &error)) == EXIT_OK;
+	bool began = false;
+	if (!status && !agent_aborted(&agent)) {
+		status = agent_begin(&agent, &error);
+		began = !status;
+	}
 	if (began)
 		status = task.compact ? compact(&agent, &task, &error)
 				      : converse(&agent, &prompt, &error);
