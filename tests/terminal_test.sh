@@ -27,9 +27,9 @@ see_status() {
 	see "status=$1."
 }
 
-# Watchers stay awake to kill, and a call waits to resume its command.
+# Watchers stay awake to kill, a call to resume its command, and the renderer only stops drawing.
 all_stopped() {
-	! ps -o stat=,comm= -p "$(run_processes | paste -sd,)" | grep -vE 'pi-(watch|tool)' | grep -qv '^[TZ]'
+	! ps -o stat=,comm= -p "$(run_processes | paste -sd,)" | grep -vE 'pi-(watch|tool|render)' | grep -qv '^[TZ]'
 }
 
 test_ctrl_c_aborts_the_run_and_the_renderer_shows_it() {
