@@ -42,38 +42,14 @@ char *span_copy(struct span span)
 	return copy;
 }
 
-char *buf_reserve(struct buf *buf, size_t more)
+void buf_grow(struct buf *buf, size_t more)
 {
 	size_t needed = buf->len + more + 1;
+	size_t grown = buf->capacity + buf->capacity / 2 + 64;
 
-	if (!buf->data || needed > buf->capacity) {
-		size_t grown = buf->capacity + buf->capacity / 2 + 64;
-		buf->capacity = needed > grown ? needed : grown;
-		buf->data = xrealloc(buf->data, buf->capacity);
-		buf->data[buf->len] = '\0';
-	}
-	return buf->data + buf->len;
-}
-
-void buf_set_len(struct buf *buf, size_t len)
-{
-	buf->len = len;
-	if (buf->data)
-		buf->data[len] = '\0';
-}
-
-void buf_add(struct buf *buf, struct span bytes)
-{
-	if (!bytes.len)
-		return;
-	memcpy(buf_reserve(buf, bytes.len), bytes.data, bytes.len);
-	buf_set_len(buf, buf->len + bytes.len);
-}
-
-void buf_add_char(struct buf *buf, char byte)
-{
-	*buf_reserve(buf, 1) = byte;
-	buf_set_len(buf, buf->len + 1);
+	buf->capacity = needed > grown ? needed : grown;
+	buf->data = xrealloc(buf->data, buf->capacity);
+	buf->data[buf->len] = '\0';
 }
 
 void buf_vprintf(struct buf *buf, const char *format, va_list args)

@@ -49,11 +49,7 @@ bool span_next_line(struct span *rest, struct span *line);
 /* A terminated copy, the caller's to free. */
 char *span_copy(struct span span);
 
-/* Returns room for `more` bytes at the end; buf_set_len() then says how many were used. */
-char *buf_reserve(struct buf *buf, size_t more);
-void buf_set_len(struct buf *buf, size_t len);
-void buf_add(struct buf *buf, struct span bytes);
-void buf_add_char(struct buf *buf, char byte);
+void buf_grow(struct buf *buf, size_t more);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2);
 void buf_vprintf(struct buf *buf, const char *format, va_list args)
 	__attribute__((format(printf, 2, 0)));
@@ -63,6 +59,35 @@ void buf_clear(struct buf *buf);
 /* Hands the text, never NULL, to the caller and leaves the buffer empty. */
 char *buf_detach(struct buf *buf);
 void buf_release(struct buf *buf);
+
+/* Returns room for `more` bytes at the end; buf_set_len() then says how many were used. */
+static inline char *buf_reserve(struct buf *buf, size_t more)
+{
+	if (!buf->data || buf->len + more >= buf->capacity)
+		buf_grow(buf, more);
+	return buf->data + buf->len;
+}
+
+static inline void buf_set_len(struct buf *buf, size_t len)
+{
+	buf->len = len;
+	if (buf->data)
+		buf->data[len] = '\0';
+}
+
+static inline void buf_add(struct buf *buf, struct span bytes)
+{
+	if (!bytes.len)
+		return;
+	memcpy(buf_reserve(buf, bytes.len), bytes.data, bytes.len);
+	buf_set_len(buf, buf->len + bytes.len);
+}
+
+static inline void buf_add_char(struct buf *buf, char byte)
+{
+	*buf_reserve(buf, 1) = byte;
+	buf_set_len(buf, buf->len + 1);
+}
 
 static inline void buf_add_text(struct buf *buf, const char *text)
 {

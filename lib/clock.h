@@ -16,6 +16,12 @@ static inline int64_t clock_earlier(int64_t a, int64_t b)
 	return a < b ? a : b;
 }
 
+/* A duration that a user or model gave: rounded up, and short enough to add to any time. */
+static inline int64_t clock_ms_of(double seconds)
+{
+	return (int64_t)((seconds < 1e9 ? seconds : 1e9) * 1000 + 0.999);
+}
+
 enum { CLOCK_ISO_SIZE = 32 };
 
 /* Between milliseconds since 1970 and "2026-01-31T12:00:00.000Z". What does not parse gives 0. */

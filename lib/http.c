@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -10,8 +11,9 @@
 #include "http_trust.h"
 #include "record.h"
 
-enum { RECEIVE_BUFFER = 128 * 1024, UPLOAD_BUFFER = 256 * 1024, HEAD_MAX = 1024 * 1024 };
-enum { ERROR_BODY_MAX = 64 * 1024 };
+enum { RECEIVE_BUFFER = 128 * 1024, HEAD_MAX = 1024 * 1024, ERROR_BODY_MAX = 64 * 1024 };
+/* Each piece sent costs a wake-up, so a long body goes in the largest that libcurl allows. */
+enum { UPLOAD_BUFFER = 128 * 1024, UPLOAD_BUFFER_MAX = 2 * 1024 * 1024 };
 
 struct socket {
 	struct watch watch;
@@ -253,6 +255,14 @@ static int close_on_exec(void *unused, curl_socket_t fd, curlsocktype purpose)
 	return CURL_SOCKOPT_OK;
 }
 
+/* GnuTLS's documented switch. On Debian it is loaded for protocols that we never speak, and would
+ * spend a millisecond and a megabyte on starting. A libcurl that does use it starts it itself. */
+int _gnutls_global_init_skip(void); /* NOLINT(*-reserved-identifier,cert-dcl*) */
+int _gnutls_global_init_skip(void)
+{
+	return 1;
+}
+
 static bool open_multi(void)
 {
 	if (curl_global_init(CURL_GLOBAL_DEFAULT) || !(http.multi = curl_multi_init()))
@@ -270,14 +280,15 @@ static void configure_connection(CURL *easy, const struct http_request *request)
 	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
 	curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, close_on_exec);
-	curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)request->connect_timeout_ms);
+	curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS,
+			 (long)clock_earlier(request->connect_timeout_ms, INT_MAX));
 	curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
 	curl_easy_setopt(easy, CURLOPT_USERAGENT, "pi-toolkit/" PI_VERSION);
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
 	/* Otherwise a cancel waits for a name lookup to end. */
 	curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
 #endif
-	http_trust_configure(easy);
+	http_trust_configure(easy, strncasecmp(request->url, "https:", 6) == 0);
 }
 
 static void configure_exchange(CURL *easy, struct http_transfer *transfer)
@@ -288,7 +299,9 @@ static void configure_exchange(CURL *easy, struct http_transfer *transfer)
 	if (body_len) {
 		curl_easy_setopt(easy, CURLOPT_POST, 1L);
 		curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body_len);
-		curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)UPLOAD_BUFFER);
+		curl_easy_setopt(
+			easy, CURLOPT_UPLOAD_BUFFERSIZE,
+			(long)(body_len > UPLOAD_BUFFER_MAX ? UPLOAD_BUFFER_MAX : UPLOAD_BUFFER));
 		curl_easy_setopt(easy, CURLOPT_READFUNCTION, send_body);
 		curl_easy_setopt(easy, CURLOPT_READDATA, transfer);
 		curl_easy_setopt(easy, CURLOPT_SEEKFUNCTION, rewind_body);

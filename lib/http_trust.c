@@ -46,7 +46,7 @@ static bool prefers_directory(CURL *easy)
 	return known;
 }
 
-void http_trust_configure(CURL *easy)
+void http_trust_configure(CURL *easy, bool secure)
 {
 	const char *bundle = setting("CURL_CA_BUNDLE");
 	const char *directory = setting("SSL_CERT_DIR");
@@ -57,7 +57,7 @@ void http_trust_configure(CURL *easy)
 		curl_easy_setopt(easy, CURLOPT_CAPATH, directory);
 		curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, directory);
 	}
-	if (bundle || (!directory && prefers_directory(easy))) {
+	if (bundle || (!directory && secure && prefers_directory(easy))) {
 		curl_easy_setopt(easy, CURLOPT_CAINFO, bundle);
 		curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, bundle);
 	}

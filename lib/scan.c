@@ -26,8 +26,7 @@ static const char *skip_digits(const char *at, const char *end)
 static inline const char *skip_plain(const char *at, const char *end)
 {
 #if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
-	/* Eight bytes at a time: a subtraction borrows into the top bit of the first special one.
-	 */
+	/* Eight bytes at a time: a subtraction sets the top bit of the first special one. */
 	const uint64_t ones = 0x0101010101010101;
 	for (uint64_t word; end - at >= 8; at += 8) {
 		memcpy(&word, at, 8);
@@ -204,11 +203,20 @@ bool scan_is_valid(struct span text)
 
 /* Reading: the text is known to be valid, so only the ends of values need finding. */
 
+static inline bool is_escaped(const char *quote)
+{
+	const char *run = quote;
+
+	while (run[-1] == '\\')
+		run--;
+	return (quote - run) % 2;
+}
+
 static inline const char *skip_string(const char *at, const char *end)
 {
 	at = skip_plain(at + 1, end);
-	while (*at != '"')
-		at = skip_plain(at + (*at == '\\' ? 2 : 1), end);
+	while (*at != '"' || is_escaped(at))
+		at = memchr(at + 1, '"', (size_t)(end - at - 1));
 	return at + 1;
 }
 
@@ -226,7 +234,7 @@ static struct span value_at(const char *start, const char *end)
 			at = *at == '"' ? skip_string(at, end) : at + 1;
 		} while (depth);
 	} else {
-		while (at<end && * at> ' ' && *at != ',' && *at != '}' && *at != ']')
+		while (at != end && *at > ' ' && *at != ',' && *at != '}' && *at != ']')
 			at++;
 	}
 	return (struct span){ start, (size_t)(at - start) };
@@ -297,7 +305,10 @@ void scan_add_string(struct buf *out, struct span value)
 		buf_add(out, (struct span){ rest.data, plain });
 		rest = span_from(rest, plain);
 		rest = span_from(rest, codepoint ? 2 : scan_unicode_escape(rest, &codepoint));
-		utf8_add_codepoint(out, codepoint);
+		if (codepoint < 0x80)
+			buf_add_char(out, (char)codepoint);
+		else
+			utf8_add_codepoint(out, codepoint);
 	}
 	buf_add(out, rest);
 }

@@ -165,7 +165,7 @@ static bool is_multiple(const struct check *check)
 		return json_integer_value(check->value) % json_integer_value(check->rule) == 0;
 	/* 0.3 is three times 0.1, though their nearest doubles disagree. */
 	double times = json_number_value(check->value) / json_number_value(check->rule);
-	return fabs(times - round(times)) <= 4 * DBL_EPSILON * fabs(times);
+	return fabs(times - floor(times + 0.5)) <= 4 * DBL_EPSILON * fabs(times);
 }
 
 static bool matches_pattern(const struct check *check)

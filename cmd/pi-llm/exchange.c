@@ -18,17 +18,12 @@ struct attempt {
 	struct http_request request;
 };
 
-static int64_t milliseconds(double seconds)
-{
-	return seconds > 1e6 ? (int64_t)1e9 : (int64_t)(seconds * 1000 + 0.999);
-}
-
 struct http_transfer *exchange_start(const struct client *client, struct http_request *request,
 				     const struct credentials *credentials)
 {
 	request->headers = credentials_headers(credentials);
-	request->connect_timeout_ms = milliseconds(client->options.connect_timeout_s);
-	request->idle_timeout_ms = milliseconds(client->options.idle_timeout_s);
+	request->connect_timeout_ms = clock_ms_of(client->options.connect_timeout_s);
+	request->idle_timeout_ms = clock_ms_of(client->options.idle_timeout_s);
 	struct http_transfer *transfer = http_start(request);
 	list_release(&request->headers);
 	return transfer;

@@ -38,7 +38,7 @@ static double price(const json_t *rates, const char *name, int64_t tokens)
 /* Rounded, so that it prints as 0.0003 rather than 0.00030000000000000003. */
 static json_t *dollars(double amount)
 {
-	return json_real(amount < 1e12 ? round(amount * 1e12) / 1e12 : 1e12);
+	return json_real(amount < 1e12 ? floor(amount * 1e12 + 0.5) / 1e12 : 1e12);
 }
 
 static json_t *cost_to_json(const struct usage *usage, int64_t input, const json_t *rates)

@@ -9,8 +9,7 @@ enum { METHOD_NOT_FOUND = -32601, QUOTATION_MAX = 4096 };
 
 static int64_t deadline_after(double seconds)
 {
-	return seconds > 0 && seconds < 1e9 ? clock_monotonic_ms() + (int64_t)(seconds * 1000)
-					    : NEVER;
+	return seconds > 0 ? clock_monotonic_ms() + clock_ms_of(seconds) : NEVER;
 }
 
 static void send_new(struct peer *peer, json_t *message, json_t *schema)

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <math.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -184,7 +183,7 @@ void command_run(struct call *call, struct command *command)
 	run.reported_at = run.started;
 	command->timeout_s = choose_timeout(call->timeouts, command->timeout_s);
 	if (command->timeout_s > 0)
-		run.deadline = run.started + (int64_t)ceil(fmin(command->timeout_s, 1e12) * 1000);
+		run.deadline = run.started + clock_ms_of(command->timeout_s);
 	if (start(&run)) {
 		await_exit(&run, call->out);
 		resume(&run);

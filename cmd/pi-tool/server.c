@@ -21,7 +21,9 @@ struct server {
 
 	struct worker *workers[WORKERS_MAX];
 	size_t worker_count;
-	struct worker *spare; /* forked while idle, so that the next call need not wait for that */
+	/* Forked while idle, so that the next call need not wait. Many runs make no call at all. */
+	struct worker *spare;
+	bool has_been_called;
 
 	bool input_ended, failed;
 	int abort_signal;
@@ -66,6 +68,7 @@ static struct worker *take_worker(struct server *server)
 	struct span nothing;
 
 	server->spare = NULL;
+	server->has_been_called = true;
 	if (spare && !spare->request.error && source_next(&spare->replies, &nothing) == RECORD_WAIT)
 		return spare;
 	if (spare) {
@@ -199,8 +202,8 @@ static void run(struct server *server)
 		take_requests(server);
 		if (is_done(server))
 			return;
-		if (!server->worker_count && !server->spare && !server->input_ended &&
-		    !sink_backlog(&server->out))
+		if (server->has_been_called && !server->worker_count && !server->spare &&
+		    !server->input_ended && !sink_backlog(&server->out))
 			server->spare = worker_start(server->box);
 		reactor_wait(server->out.error && !server->abort_signal ? 0
 									: server->abort_deadline);
