@@ -18,6 +18,12 @@ void list_add_all(struct list *list, const struct list *more)
 		list_add(list, more->items[i]);
 }
 
+void list_add_words(struct list *list, const char *const *words)
+{
+	while (*words)
+		list_add(list, *words++);
+}
+
 char *list_join(const struct list *list, const char *separator)
 {
 	struct buf text = { 0 };

@@ -12,6 +12,9 @@ struct list {
 
 void list_add(struct list *list, const char *item);
 void list_add_all(struct list *list, const struct list *more);
+/* Adds those before the first NULL. */
+void list_add_words(struct list *list, const char *const *words);
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 /* The items with `separator` between them, the caller's to free. */
 char *list_join(const struct list *list, const char *separator);
 void list_release(struct list *list);

@@ -168,6 +168,52 @@ test_entries_are_listed_from_a_cursor() {
 	assert_fails 'no entry' get_entries '"since":"nothing"'
 }
 
+test_a_message_from_before_a_compaction_can_be_forked() {
+	start_rpc
+	prompt one
+	fill_session
+	ask compact
+	assert_data '["o","a","b"]' '.messages | map(.text[:1])' get_fork_messages
+	assert_data a '.text[:1]' fork "\"entryId\":$(jq '.data.messages[1].entryId' response)"
+	assert_data '["one","heard one"]' "$texts" get_messages
+}
+
+test_the_tree_has_every_branch_and_the_latest_labels() {
+	local header='{type: "session", version: 3, id: "s"}'
+	jq -nc "$header"', {type: "custom", id: "a", parentId: null},
+		{type: "label", id: "b", parentId: "a", targetId: "a", label: "start", timestamp: "t"},
+		{type: "label", id: "c", parentId: "a", targetId: "b", label: "gone"},
+		{type: "label", id: "d", parentId: null, targetId: "b"}' >s.jsonl
+	start_rpc --session ./s.jsonl
+	assert_data '[["a","start",["b",null],["c",null]],["d",null]]' \
+		'def outline: [.entry.id, .label, (.children[] | outline)]; .tree | map(outline)' get_tree
+	assert_jq '["d","t"]' '.[0].data | [.leafId, .tree[0].labelTimestamp]' response
+	jq -nc "$header"', (range(1001) | {type: "custom", id: "\(.)", parentId: "\(. - 1)"})' >s.jsonl
+	assert_fails 'use get_entries' get_tree
+}
+
+test_statistics_say_how_full_the_context_is() {
+	configure_models
+	start_rpc --model lab/deep --no-session
+	assert_data '[{"tokens":0,"contextWindow":9000,"percent":0},null]' '[.contextUsage, .sessionFile]' get_session_stats
+	end_rpc
+	pi-ctl -s ./s.jsonl append '{"role":"assistant","content":[],"usage":{"input":400,"output":100,"totalTokens":500}}'
+	start_rpc --model lab/deep --context-window 2000 --session ./s.jsonl
+	assert_data '{"tokens":500,"contextWindow":2000,"percent":25}' .contextUsage get_session_stats
+}
+
+test_a_new_session_is_kept_only_if_it_has_a_message() {
+	start_rpc --session-dir kept
+	ask get_state
+	ask new_session
+	ask steer '"message":"waiting"'
+	current_session
+	ask new_session
+	ask get_available_models
+	end_rpc
+	assertEquals "$session $session.d" "$(echo "$dir"/kept/*)"
+}
+
 test_no_session_keeps_the_conversation_but_no_file() {
 	start_rpc --no-session
 	prompt one

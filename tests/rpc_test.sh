@@ -171,6 +171,13 @@ test_bash_updates_join_up_across_half_a_character_and_a_moving_window() {
 	assert_jq "$(seq 1000; echo é; seq 1001 1300; echo end)" 'map(.delta) | add'
 }
 
+test_bash_output_is_exact_whatever_it_resembles() {
+	start_rpc
+	assert_data '["x",1]' '[.output, .exitCode]' bash '"command":"printf x; exit 1"'
+	assert_data '["(no output)",0]' '[.output, .exitCode]' bash '"command":"printf \"(no output)\""'
+	assert_data '[[97,0,65533],2]' '[(.output | explode), .exitCode]' bash '"command":"printf \"a\\0\\377\"; exit 2"'
+}
+
 test_long_bash_output_is_cut_and_its_file_named() {
 	start_rpc
 	assert_data '[true,"1001","3000"]' '[.truncated, (.output | split("\n") | .[0], .[-2])]' bash '"command":"seq 3000"'
@@ -191,7 +198,7 @@ test_abort_bash_cancels_the_command_and_keeps_its_output() {
 }
 
 test_bad_commands_get_a_reason_and_spoil_no_other() {
-	printf '%s\r\n' '{"type":' '' '[]' '{"id":7,"type":"nope"}' '{"type":"export_html"}' '{"type":"get_tree"}' \
+	printf '%s\r\n' '{"type":' '' '[]' '{"id":7,"type":"nope"}' '{"type":"export_html"}' \
 		'{"type":"prompt"}' '{"type":"steer","message":"a","images":1}' '{"type":"set_auto_retry","enabled":"no"}' \
 		'{"type":"set_steering_mode","mode":"some"}' '{"type":"fork","entryId":"a\u0000"}' \
 		'{"type":"extension_ui_response","id":"x"}' '{"type":"get_commands"}' >input
@@ -200,7 +207,6 @@ test_bad_commands_get_a_reason_and_spoil_no_other() {
 	assert_jq 'parse: Failed to parse command: expected an object with a "type"
 nope: Unknown command: nope
 export_html: pi-rpc does not have export_html; pi-render prints a session as text
-get_tree: pi-rpc does not have get_tree; get_entries gives each entry with its parentId
 prompt: "message" must be a string
 steer: "images" must be an array
 set_auto_retry: "enabled" must be true or false

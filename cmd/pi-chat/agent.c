@@ -63,8 +63,7 @@ static void start_loop(struct agent *agent, const char *const more[], const json
 
 	setup_loop_command(agent->setup, &words);
 	list_add(&words, prompt ? "--prompt-json" : "--no-stdin");
-	for (; *more; more++)
-		list_add(&words, *more);
+	list_add_words(&words, more);
 	stop_watching(agent);
 	forget_run(&agent->run);
 	agent->work = spawn_loop(agent, &words, &error);

@@ -104,8 +104,7 @@ bool setup_run(struct setup *setup, struct screen *screen, const char *const com
 	struct buf error = { 0 };
 
 	begin_command(setup, &words, command[0]);
-	while (*++command)
-		list_add(&words, *command);
+	list_add_words(&words, command + 1);
 	int status = sibling_run(&words, &setup->helpers, input, output, &error);
 	if (status && screen)
 		screen_note(screen, NOTE_ERROR, buf_span(&error));

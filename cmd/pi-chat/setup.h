@@ -40,6 +40,4 @@ json_t *setup_state(struct setup *setup);
 /* What pi-llm makes of a model's name (NULL: its default), or NULL with its complaint shown. */
 json_t *setup_describe_model(struct setup *setup, struct screen *screen, const char *model);
 
-#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
-
 #endif

@@ -1,14 +1,32 @@
 /* Shell commands from the client, run by pi-tool and then added to the transcript. */
-#include "bash_output.h"
 #include "commands.h"
 #include "message.h"
 #include "utf8.h"
 
+static bool starts_with(struct span text, struct span start)
+{
+	return start.len <= text.len && span_equal((struct span){ text.data, start.len }, start);
+}
+
+/* Both are the end of the output, at two times: the part of `now` that `before` did not have. */
+static struct span news_in(struct span before, struct span now)
+{
+	struct span line;
+
+	/* Either `now` reaches back as far or further, or lines have dropped off its front. */
+	for (struct span rest = now; rest.len; span_next_line(&rest, &line))
+		if (starts_with(rest, before))
+			return span_from(rest, before.len);
+	while (span_next_line(&before, &line))
+		if (starts_with(now, before))
+			return span_from(now, before.len);
+	return now;
+}
+
 /* The notes of a command: "seen" is the end of its output so far, and "result" pi-tool's. */
 static void show_news(struct rpc *rpc, struct activity *bash, struct span output)
 {
-	struct span news =
-		bash_output_news(json_span(json_object_get(bash->notes, "seen")), output);
+	struct span news = news_in(json_span(json_object_get(bash->notes, "seen")), output);
 
 	if (news.len)
 		sink_add_json_new(&rpc->out,
@@ -49,13 +67,36 @@ static void remember(struct rpc *rpc, struct call *call)
 	rpc_tell_session(rpc, WORDS("pi-ctl", "append"), message, &call->error);
 }
 
+/* The protocol's BashResult, or NULL, with the reason in *error, if the command never ran. */
+static json_t *outcome_of(const json_t *result, struct buf *error)
+{
+	const json_t *details = json_object_get(result, "details");
+	json_t *exit_code = json_object_get(details, "exitCode");
+	json_t *path = json_object_get(details, "fullOutputPath");
+	json_t *unsaved = json_object_get(details, "fullOutputError");
+	json_int_t len = json_get_integer(details, "outputBytes", -1);
+	struct buf text = { 0 };
+
+	if (len < 0) {
+		buf_add_text(error, "the command did not run: ");
+		message_add_text(error, result);
+		return NULL;
+	}
+	message_add_text(&text, result);
+	json_t *output = json_text(utf8_head(buf_span(&text), (size_t)len));
+	buf_release(&text);
+	return json_pack("{so sb sb sO* sO* sO*}", "output", output, "cancelled", !exit_code,
+			 "truncated", path || unsaved, "exitCode", exit_code, "fullOutputPath",
+			 path, "fullOutputError", unsaved);
+}
+
 static void finish_bash(struct rpc *rpc, struct activity *bash)
 {
 	const json_t *result = json_object_get(bash->notes, "result");
 	struct call *call = &bash->call;
 
 	if (result)
-		call->data = bash_output_of_result(result, &call->error);
+		call->data = outcome_of(result, &call->error);
 	else
 		activity_explain(bash, &call->error);
 	if (!call->data && bash->aborted) {

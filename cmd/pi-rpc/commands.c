@@ -66,6 +66,7 @@ static const struct command {
 	{ "get_fork_messages", do_get_fork_messages, { NONE } },
 	{ "get_last_assistant_text", do_get_last_assistant_text, { NONE } },
 	{ "get_entries", do_get_entries, { OPTIONAL("since", WORD) } },
+	{ "get_tree", do_get_tree, { NONE } },
 
 	{ "set_steering_mode", do_set_steering_mode, { ONE_OF("mode", QUEUE_MODES) } },
 	{ "set_follow_up_mode", do_set_follow_up_mode, { ONE_OF("mode", QUEUE_MODES) } },
@@ -77,13 +78,6 @@ static const struct command {
 	{ "switch_session", do_switch_session, { REQUIRED("sessionPath", WORD) } },
 	{ "fork", do_fork, { REQUIRED("entryId", WORD) } },
 	{ "clone", do_clone, { NONE } },
-};
-
-static const struct {
-	const char *name, *instead;
-} lacking[] = {
-	{ "export_html", "pi-render prints a session as text" },
-	{ "get_tree", "get_entries gives each entry with its parentId" },
 };
 
 /* What the value should have been, or NULL if it is. */
@@ -131,11 +125,11 @@ static void dispatch(struct rpc *rpc, struct call *call)
 			return;
 		}
 	}
-	for (size_t i = 0; i < COUNT_OF(lacking); i++)
-		if (json_member_is(call->command, "type", lacking[i].name))
-			buf_printf(&call->error, "pi-rpc does not have %s; %s", lacking[i].name,
-				   lacking[i].instead);
-	if (!call->error.len)
+	if (json_member_is(call->command, "type", "export_html"))
+		buf_add_text(
+			&call->error,
+			"pi-rpc does not have export_html; pi-render prints a session as text");
+	else
 		buf_printf(&call->error, "Unknown command: %.100s", argument(call, "type"));
 }
 

@@ -24,7 +24,10 @@ command_handler do_get_available_thinking_levels, do_set_thinking_level, do_cycl
 
 /* state.c */
 command_handler do_get_state, do_get_session_stats, do_get_commands;
-command_handler do_get_messages, do_get_fork_messages, do_get_last_assistant_text, do_get_entries;
+command_handler do_get_messages, do_get_last_assistant_text;
+
+/* entries.c */
+command_handler do_get_entries, do_get_tree, do_get_fork_messages;
 
 /* settings.c */
 command_handler do_set_steering_mode, do_set_follow_up_mode;

@@ -31,6 +31,9 @@ static const struct option client_option_table[] = {
 	{ "no-skills", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
 	{ "no-prompt-templates", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
 	{ "no-mcp", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
+	{ "no-approve", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
+	{ "approve", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
+	{ "verbose", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
 	{ "offline", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
 	{ 0 },
 };

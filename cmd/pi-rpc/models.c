@@ -14,7 +14,8 @@ static json_t *ask_llm(struct rpc *rpc, const char *const *words, json_t *reques
 {
 	struct list argv = { 0 };
 
-	rpc_add_words(&argv, words, &rpc->llm_words);
+	list_add_words(&argv, words);
+	list_add_all(&argv, &rpc->llm_words);
 	json_t *lines = rpc_ask(rpc, &argv, request, error);
 	list_release(&argv);
 	return lines;

@@ -1,5 +1,6 @@
 #include "rpc.h"
 
+#include "message.h"
 #include "session.h"
 #include "session_dir.h"
 
@@ -21,14 +22,6 @@ void rpc_respond(struct rpc *rpc, struct call *call)
 	json_decref(call->data);
 	buf_release(&call->error);
 	*call = (struct call){ 0 };
-}
-
-void rpc_add_words(struct list *argv, const char *const *words, const struct list *more)
-{
-	while (*words)
-		list_add(argv, *words++);
-	if (more)
-		list_add_all(argv, more);
 }
 
 static json_t *parse_lines(struct span text)
@@ -94,8 +87,8 @@ json_t *rpc_ask_session(struct rpc *rpc, const char *const *words, json_t *input
 		json_decref(input);
 		return NULL;
 	}
-	rpc_add_words(&argv, WORDS(words[0], "--session", rpc->session), NULL);
-	rpc_add_words(&argv, words + 1, NULL);
+	list_add_words(&argv, WORDS(words[0], "--session", rpc->session));
+	list_add_words(&argv, words + 1);
 	json_t *lines = rpc_ask(rpc, &argv, input, error);
 	list_release(&argv);
 	return lines;
@@ -118,4 +111,14 @@ json_t *rpc_first_new(json_t *lines)
 		first = json_object();
 	json_decref(lines);
 	return first;
+}
+
+json_t *rpc_text_of(const json_t *message)
+{
+	struct buf text = { 0 };
+
+	message_add_text(&text, message);
+	json_t *string = span_trim(buf_span(&text)).len ? json_text(buf_span(&text)) : NULL;
+	buf_release(&text);
+	return string;
 }

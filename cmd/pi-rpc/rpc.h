@@ -10,6 +10,7 @@ struct rpc {
 	struct group group; /* of every program that we start */
 	char *session;
 	bool session_exists;
+	bool session_is_ours; /* we chose its name, so it goes if it stays empty */
 	bool keeps_no_session;
 	const char *session_folder; /* for new ones; NULL: the usual place */
 
@@ -32,12 +33,8 @@ struct call {
 	bool deferred; /* an activity will respond */
 };
 
-#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
-
 /* Sends the response, unless it is deferred, and releases the call. */
 void rpc_respond(struct rpc *rpc, struct call *call);
-/* Appends words, which end in NULL, and `more` (optional) to *argv. */
-void rpc_add_words(struct list *argv, const char *const *words, const struct list *more);
 /* Runs a quick program, with `input` (stolen; optional) as a line on its stdin. Returns a new array
  * of its lines, as JSON or else as strings, or NULL with the reason appended to *error. */
 json_t *rpc_ask(struct rpc *rpc, const struct list *argv, json_t *input, struct buf *error);
@@ -49,5 +46,7 @@ json_t *rpc_ask_session(struct rpc *rpc, const char *const *words, json_t *input
 /* For when only success matters, and for when only the first line does. */
 bool rpc_tell_session(struct rpc *rpc, const char *const *words, json_t *input, struct buf *error);
 json_t *rpc_first_new(json_t *lines);
+/* A new string with a message's text; NULL if that is blank. */
+json_t *rpc_text_of(const json_t *message);
 
 #endif

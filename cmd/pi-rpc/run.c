@@ -52,11 +52,11 @@ static struct activity *start_loop(struct rpc *rpc, const struct activity_kind *
 		json_decref(input);
 		return NULL;
 	}
-	rpc_add_words(&argv, WORDS("pi-loop", "--json", "--session", rpc->session),
-		      &rpc->llm_words);
+	list_add_words(&argv, WORDS("pi-loop", "--json", "--session", rpc->session));
+	list_add_all(&argv, &rpc->llm_words);
 	list_add_all(&argv, &rpc->loop_words);
 	settings_add_options(rpc, &argv);
-	rpc_add_words(&argv, task, NULL);
+	list_add_words(&argv, task);
 	struct activity *activity = activity_start(rpc, kind, call, &argv, input);
 	list_release(&argv);
 	return activity;

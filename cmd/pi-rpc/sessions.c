@@ -2,12 +2,15 @@
 #include "sessions.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "alloc.h"
 #include "commands.h"
+#include "session.h"
 #include "session_dir.h"
 #include "session_path.h"
 #include "settings.h"
+#include "spool.h"
 
 static char *new_path(const struct rpc *rpc, struct buf *error)
 {
@@ -44,13 +47,36 @@ void sessions_open(struct rpc *rpc, const struct session_options *options, struc
 	bool is_named = options->session || options->continue_latest;
 
 	rpc->keeps_no_session = options->no_session;
+	rpc->session_is_ours = !is_named;
 	rpc->session = is_named ? session_path_choose(options, error) : new_path(rpc, error);
 	check(rpc->session, error);
+}
+
+/* An editor opens a session for each window, if only to ask for the models. */
+static void remove_if_empty(const char *path)
+{
+	struct buf ignored = { 0 };
+	struct session_dir dir;
+	struct session session;
+
+	if (session_dir_open(&dir, path, false, &ignored) == 0 && dir.fd >= 0) {
+		lock_wait(dir.lock_fd, LOCK_GATE);
+		if (session_open(&session, path, false, &ignored) == 0 && !session.entry_count &&
+		    !spool_count_messages(&dir) && !lock_is_held(dir.lock_fd, LOCK_RUN, NULL)) {
+			unlink(path);
+			session_path_remove_unused(path);
+		}
+		session_close(&session);
+		session_dir_close(&dir);
+	}
+	buf_release(&ignored);
 }
 
 void sessions_leave(struct rpc *rpc)
 {
 	activities_abort(rpc, NULL);
+	if (rpc->session && rpc->session_is_ours)
+		remove_if_empty(rpc->session);
 	if (rpc->keeps_no_session)
 		discard(rpc->session);
 	else
@@ -60,13 +86,14 @@ void sessions_leave(struct rpc *rpc)
 }
 
 /* Frees path. If the call has failed by now, we stay where we are. */
-static void move_to(struct rpc *rpc, struct call *call, char *path)
+static void move_to(struct rpc *rpc, struct call *call, char *path, bool is_ours)
 {
 	if (call->error.len || !strcmp(path, rpc->session)) {
 		free(path);
 	} else {
 		sessions_leave(rpc);
 		rpc->session = path;
+		rpc->session_is_ours = is_ours;
 		settings_carry_over(rpc, &call->error);
 	}
 	call->data = json_pack("{sb}", "cancelled", false);
@@ -74,7 +101,7 @@ static void move_to(struct rpc *rpc, struct call *call, char *path)
 
 void do_new_session(struct rpc *rpc, struct call *call)
 {
-	move_to(rpc, call, new_path(rpc, &call->error));
+	move_to(rpc, call, new_path(rpc, &call->error), true);
 }
 
 void do_switch_session(struct rpc *rpc, struct call *call)
@@ -82,7 +109,7 @@ void do_switch_session(struct rpc *rpc, struct call *call)
 	char *path = session_path_of(argument(call, "sessionPath"), &call->error);
 
 	check(path, &call->error);
-	move_to(rpc, call, path);
+	move_to(rpc, call, path, false);
 }
 
 /* Copies the session, up to but without the entry `before`, if there is one, and goes on there. */
@@ -94,7 +121,7 @@ static void branch_off(struct rpc *rpc, struct call *call, const char *before)
 	if (path &&
 	    rpc_tell_session(rpc, WORDS("pi-ctl", "fork", path, before ? "--before" : NULL, before),
 			     NULL, &call->error))
-		move_to(rpc, call, path);
+		move_to(rpc, call, path, true);
 	else
 		discard(path);
 }

@@ -24,7 +24,7 @@ void settings_add_options(const struct rpc *rpc, struct list *argv)
 		const char *value = json_get_string(rpc->choices, key, NULL);
 
 		if (value)
-			rpc_add_words(argv, WORDS(option_names[i], value), NULL);
+			list_add_words(argv, WORDS(option_names[i], value));
 	}
 }
 

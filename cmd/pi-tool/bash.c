@@ -47,7 +47,11 @@ static bool run_bash(struct call *call)
 				 "timeout is in seconds, above 0 and at most %.3f; received %g",
 				 TIMEOUT_MAX_S, shell.command.timeout_s);
 	command_run(call, &shell.command);
-	capture_finish(&shell.output, call);
+	size_t shown = capture_finish(&shell.output, call);
+	if (shell.command.end != COMMAND_NOT_STARTED)
+		call_set_detail_new(call, "outputBytes", json_integer((json_int_t)shown));
+	if (shell.command.end == COMMAND_EXITED)
+		call_set_detail_new(call, "exitCode", json_integer(shell.command.exit_code));
 	if (!call->text.len && shell.command.end == COMMAND_EXITED)
 		call_note(call, "(no output)");
 	bool succeeded = command_succeeded(call, &shell.command);

@@ -86,8 +86,10 @@ static void note_cut(struct capture *capture, struct call *call, struct span sho
 			  total, total);
 	start_spill(capture);
 	if (capture->spill_errno) {
-		buf_printf(&call->text, "The rest could not be saved: %s]",
-			   strerror(capture->spill_errno));
+		const char *why = strerror(capture->spill_errno);
+
+		buf_printf(&call->text, "The rest could not be saved: %s]", why);
+		call_set_detail_new(call, "fullOutputError", json_text(span_of(why)));
 		return;
 	}
 	if (capture->size > SPILL_MAX)
@@ -98,7 +100,7 @@ static void note_cut(struct capture *capture, struct call *call, struct span sho
 	call_set_detail_new(call, "fullOutputPath", json_text(span_of(capture->spill_path)));
 }
 
-void capture_finish(struct capture *capture, struct call *call)
+size_t capture_finish(struct capture *capture, struct call *call)
 {
 	struct buf repaired = { 0 }; /* first, since that makes binary output longer */
 
@@ -114,4 +116,5 @@ void capture_finish(struct capture *capture, struct call *call)
 	free(capture->spill_path);
 	buf_release(&capture->tail);
 	buf_release(&repaired);
+	return shown.len;
 }

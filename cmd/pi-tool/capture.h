@@ -16,7 +16,8 @@ struct capture {
 void capture_add(struct capture *capture, struct span bytes);
 /* Sends the last few lines as an update. */
 void capture_report(const struct capture *capture, struct call *call);
-/* Puts what fits in the call's text, says where the rest is, and releases the capture. */
-void capture_finish(struct capture *capture, struct call *call);
+/* Puts what fits in the call's text, says where the rest is, and releases the capture. Returns the
+ * length of what fitted. */
+size_t capture_finish(struct capture *capture, struct call *call);
 
 #endif
