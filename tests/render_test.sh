@@ -107,6 +107,10 @@ test_marks_that_are_not_markdown_stay() {
 	renders "$text" --color always < <(reply "$text")
 }
 
+test_three_backticks_that_close_on_their_line_open_no_block() {
+	renders $'<36>make<> it\n<1>now<>' --color always < <(delta '```make' && delta $'``` it\n**now**')
+}
+
 test_rows_break_between_words_under_their_list_mark_and_count_wide_characters() {
 	renders '- one two
   three
@@ -190,6 +194,17 @@ test_an_edit_is_a_coloured_diff_of_bounded_length() {
 	)
 	call_end 1 'done' false '{diff: ("+x\n" * 100)}' | pi-render >out
 	assertEquals '  │ … 60 more lines' "$(tail -1 out)"
+}
+
+test_a_long_changed_line_wraps_past_its_sign() {
+	renders '→ tool
+  │ +total = first
+  │  - second' --width 19 < <(call_end 1 'done' false '{diff: "+total = first - second\n"}')
+}
+
+test_a_partial_read_counts_only_the_lines_of_the_file() {
+	seq 9 >file
+	renders '✓ read · 3 lines' < <(pi-tool read '{"path":"file","limit":3}' | jq -c '.role = "toolResult"')
 }
 
 test_notices_and_the_closing_line() {

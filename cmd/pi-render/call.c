@@ -141,7 +141,7 @@ static struct span without_final_space(struct span text)
 	return text;
 }
 
-static void put_output_line(struct page *page, unsigned style, struct span line, bool wrapped)
+static void end_row(struct page *page, unsigned style, struct span line, bool wrapped)
 {
 	struct buf plain = { 0 };
 
@@ -154,13 +154,18 @@ static void put_output_line(struct page *page, unsigned style, struct span line,
 		}
 	}
 	glyph_add_unstyled(&plain, utf8_head(line, OUTPUT_KEPT));
-	begin_row(page);
 	if (wrapped && plain.len <= ERROR_WRAPPED_MAX)
 		page_put(page, style, buf_span(&plain));
 	else
 		page_clip(page, style, buf_span(&plain), 0);
 	page_end_line(page);
 	buf_release(&plain);
+}
+
+static void put_output_line(struct page *page, unsigned style, struct span line, bool wrapped)
+{
+	begin_row(page);
+	end_row(page, style, line, wrapped);
 }
 
 static void put_omission(struct page *page, size_t count, const char *which)
@@ -212,12 +217,27 @@ static void put_diff(struct page *page, struct span diff)
 		unsigned style = span_starts_with(line, "+")   ? GREEN
 				 : span_starts_with(line, "-") ? RED
 							       : DIM;
-		put_output_line(page, style, line, style != DIM);
+		size_t sign = style != DIM;
+
+		/* Further rows start past the sign, so that none passes for a line of its own. */
+		begin_row(page);
+		page_put(page, style, (struct span){ line.data, sign });
+		page_hang(page);
+		end_row(page, style, span_from(line, sign), sign);
 		if (count + 1 == DIFF_LINES && count_lines(diff) > 1) {
 			put_omission(page, count_lines(diff), "more");
 			break;
 		}
 	}
+}
+
+/* Without the closing note, after an empty line, that says how to read on. */
+static size_t count_lines_read(struct span text)
+{
+	size_t count = count_lines(text);
+
+	keep_last_lines(&text, 2);
+	return span_starts_with(text, "\n[") && text.data[text.len - 1] == ']' ? count - 2 : count;
 }
 
 static void add_size(struct buf *out, const struct call *call, const json_t *result)
@@ -232,8 +252,8 @@ static void add_size(struct buf *out, const struct call *call, const json_t *res
 		removed += span_starts_with(line, "-");
 	}
 	message_add_text(&text, result);
-	size_t lines =
-		strcmp(call->name, "read") ? call->lines_written : count_lines(buf_span(&text));
+	size_t lines = strcmp(call->name, "read") ? call->lines_written
+						  : count_lines_read(buf_span(&text));
 	if (added || removed)
 		buf_printf(out, SEPARATOR "+%zu -%zu", added, removed);
 	else if (lines && call->look->hides_output)

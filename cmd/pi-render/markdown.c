@@ -41,6 +41,8 @@ static bool take_fence(struct markdown *markdown, struct span line)
 	if (len < 3)
 		return false;
 	if (!markdown->fence) {
+		if (line.data[0] == '`' && memchr(line.data + len, '`', line.len - len))
+			return false; /* code within a line */
 		markdown->fence = line.data[0];
 		markdown->fence_len = len;
 		return true;
@@ -165,7 +167,10 @@ static bool may_begin_line(struct span text, enum outlook outlook, struct span *
 	bool whole;
 
 	*line = look_ahead(text, &whole);
-	return whole || outlook != MORE_FOLLOWS ||
+	if (whole || outlook != MORE_FOLLOWS)
+		return true;
+	/* Only the rest of the line tells whether backticks open a block. */
+	return !span_starts_with(span_from(*line, count_leading(*line, " \t\r")), "```") &&
 	       count_leading(*line, " \t\r#>-*+_`~0123456789.)") < line->len;
 }
 
