@@ -235,6 +235,78 @@ test_a_refused_run_says_why() {
 	see_idle
 }
 
+test_a_line_whose_run_is_refused_can_be_sent_again() {
+	chat 80 --tools nothing
+	enter hello
+	see_at_end $'Your message was not sent; Up recalls it.\n\n>'
+	enter '/tools read'
+	press Up Up Enter
+	says Hi.
+	assert_heard hello
+}
+
+test_lines_that_another_queue_stage_leaves_are_the_next_prompt() {
+	chat 80 --queue-cmd 'echo {}' begin
+	begin_reply
+	enter meanwhile
+	enter '/tools nothing'
+	see 'tools: nothing'
+	end_reply '[]'
+	see_at_end $'drops it.\n↳ queued: meanwhile\n\n>'
+	enter '/tools read'
+	press Enter
+	says Heard.
+	assert_jq '["begin","meanwhile"]' '.[0].messages | map(select(.role == "user").content[0].text)' request
+	see_idle
+}
+
+test_context_is_added_once_and_retry_starts_the_first_run() {
+	printf '%s\n' '{"role":"user","content":"earlier"}' \
+		'{"role":"assistant","content":[],"stopReason":"error","errorMessage":"busy"}' >context.jsonl
+	chat 80 --context context.jsonl --retry --no-stdin
+	says Now.
+	see_idle
+	enter next
+	says Next.
+	assert_jq '["user","assistant","user"]' '.[0].messages | map(.role)' request
+}
+
+test_a_bad_context_is_refused_and_leaves_no_session() {
+	echo notes >notes.txt
+	local file
+	for file in notes.txt missing -; do
+		close_screen
+		open_screen 80 "pi-chat --context $file 2>err"
+		see_exit 2
+		assert_has err "--context $file: "
+	done
+	assertEquals '' "$(find "$HOME" ! -type d)"
+}
+
+test_ctrl_z_stops_the_run_until_fg_and_a_kill_meanwhile_ends_it() {
+	local loop
+	open_screen 80 'PS1="$ " bash --norc -i'
+	printf 'echo $$ >chat.pid; exec pi-chat --llm-cmd %q begin' "$model" >launch
+	enter 'bash launch'
+	begin_reply
+	loop=$(child_named pi-loop)
+	press C-z
+	eventually 'the run was not stopped' is_stopped "$loop"
+	end_reply '[{type: "toolCall", id: "1", name: "bash", arguments: {command: "echo ran"}}]' toolUse
+	see Stopped
+	enter fg
+	begin_reply
+	assert_heard ran
+	press C-z
+	eventually 'the run was not stopped again' is_stopped "$loop"
+	kill -KILL "$(cat chat.pid)"
+	eventually 'the run was left' has_ended "$loop"
+}
+
+is_stopped() {
+	[[ $(ps -o stat= -p "$1") == T* ]]
+}
+
 test_no_session_keeps_the_conversation_but_leaves_no_file() {
 	launch 80 --no-session --llm-cmd "$model"
 	enter one

@@ -56,13 +56,14 @@ static struct job *spawn_loop(struct agent *agent, const struct list *words, str
 	return sibling_start(words, how, error);
 }
 
-static void start_loop(struct agent *agent, const char *const more[], const json_t *prompt)
+/* `prompt` is messages, a line each, or empty. */
+static void start_loop(struct agent *agent, const char *const more[], struct span prompt)
 {
 	struct list words = { 0 };
 	struct buf error = { 0 };
 
 	setup_loop_command(agent->setup, &words);
-	list_add(&words, prompt ? "--prompt-json" : "--no-stdin");
+	list_add(&words, prompt.len ? "--prompt-json" : "--no-stdin");
 	list_add_words(&words, more);
 	stop_watching(agent);
 	forget_run(&agent->run);
@@ -73,39 +74,60 @@ static void start_loop(struct agent *agent, const char *const more[], const json
 		question_close_terminal(&agent->question, agent->screen);
 		return;
 	}
-	if (prompt)
-		sink_add_json(&agent->work->input, prompt);
+	buf_add(&agent->run.prompt, prompt);
+	buf_add(&agent->work->input.pending, prompt);
 	sink_end(&agent->work->input);
 }
 
 void agent_run(struct agent *agent, const char *const more[])
 {
-	start_loop(agent, more, NULL);
+	start_loop(agent, more, NO_SPAN);
+}
+
+static void push(struct agent *agent, struct span messages, bool later)
+{
+	setup_run(agent->setup, agent->screen,
+		  WORDS("pi-queue", "push", "--json", "--quiet", later ? "--follow-up" : NULL),
+		  messages, NULL);
+}
+
+static void take_queued(struct agent *agent, struct buf *prompt)
+{
+	json_t *items = setup_records(agent->setup, agent->screen, WORDS("pi-queue", "clear"));
+
+	for (size_t i = 0; i < json_array_size(items); i++) {
+		json_add(prompt, json_object_get(json_array_get(items, i), "message"));
+		buf_add_char(prompt, '\n');
+	}
+	json_decref(items);
 }
 
 static void run_for_queue(struct agent *agent)
 {
-	agent_run(agent, WORDS("--"));
-	agent->run.from_queue = true;
-}
+	struct buf prompt = { 0 };
 
-static void push(struct agent *agent, struct span text, bool later)
-{
-	setup_run(agent->setup, agent->screen,
-		  WORDS("pi-queue", "push", "--quiet", later ? "--follow-up" : NULL), text, NULL);
+	/* Another queue stage may never look where these messages are. */
+	if (agent->setup->loop.queue_cmd)
+		take_queued(agent, &prompt);
+	start_loop(agent, WORDS("--"), buf_span(&prompt));
+	agent->run.from_queue = true;
+	if (!agent->work && prompt.len)
+		push(agent, buf_span(&prompt), false);
+	buf_release(&prompt);
 }
 
 void agent_say(struct agent *agent, struct span text, bool later)
 {
+	struct buf message = { 0 };
+
+	json_add_new(&message, message_user_new(message_text_content(text)));
 	if (agent->work) {
-		push(agent, text, later);
+		push(agent, buf_span(&message), later);
 		agent->run.typed_after_abort = agent->run.aborted;
-		return;
+	} else {
+		start_loop(agent, WORDS("--"), buf_span(&message));
 	}
-	json_t *prompt = message_user_new(message_text_content(text));
-	start_loop(agent, WORDS("--"), prompt);
-	buf_add(&agent->run.prompt, text);
-	json_decref(prompt);
+	buf_release(&message);
 }
 
 void agent_release_held(struct agent *agent)
@@ -114,12 +136,28 @@ void agent_release_held(struct agent *agent)
 		run_for_queue(agent);
 }
 
+static void signal_work(const struct agent *agent, int signal_number)
+{
+	if (agent->work && !agent->work->exited)
+		kill(agent->work->pid, signal_number);
+}
+
+/* SIGTSTP does not stop the leader of a session. */
+void agent_suspend(struct agent *agent)
+{
+	signal_work(agent, SIGSTOP);
+}
+
+void agent_resume(struct agent *agent)
+{
+	signal_work(agent, SIGCONT);
+}
+
 void agent_abort(struct agent *agent)
 {
 	agent->run.aborted = true;
 	agent->run.typed_after_abort = false;
-	if (!agent->work->exited)
-		kill(agent->work->pid, SIGINT);
+	signal_work(agent, SIGINT);
 }
 
 static void note_error(struct run *run, struct span holder)
@@ -211,15 +249,23 @@ static void hold_queue(struct agent *agent)
 			     "Enter sends what is queued; /queue clear drops it.");
 }
 
+static void keep_refused_prompt(struct agent *agent, int status)
+{
+	if (status == EXIT_BUSY || agent->run.from_queue)
+		push(agent, buf_span(&agent->run.prompt), false);
+	if (status == EXIT_BUSY)
+		screen_notef(agent->screen, NOTE_INFO, "Your message was queued for that run.");
+	else if (!agent->run.from_queue)
+		screen_notef(agent->screen, NOTE_INFO, "Your message was not sent; Up recalls it.");
+}
+
 static void end_run(struct agent *agent)
 {
 	const struct run *run = &agent->run;
 	int status = close_work(agent);
 
-	if (status == EXIT_BUSY && run->prompt.len) {
-		push(agent, buf_span(&run->prompt), false);
-		screen_notef(agent->screen, NOTE_INFO, "Your message was queued for that run.");
-	}
+	if (run->prompt.len && !run->took_message)
+		keep_refused_prompt(agent, status);
 	agent->held = 0;
 	/* Otherwise the same messages would start the same run again, for ever. */
 	if (!run->typed_after_abort && (status || (run->from_queue && !run->took_message)))

@@ -17,7 +17,7 @@ struct agent {
 		bool from_queue; /* it was started for a queued message */
 		bool took_message, settled;
 		bool aborted, typed_after_abort;
-		struct buf prompt; /* as typed, in case the run is refused */
+		struct buf prompt; /* its messages, a line each, in case the run is refused */
 		struct buf error;  /* the last that an event showed, on one line */
 	} run;
 
@@ -33,6 +33,9 @@ void agent_run(struct agent *agent, const char *const more[]);
 /* Starts a run for the messages that are held, if there are any. */
 void agent_release_held(struct agent *agent);
 void agent_abort(struct agent *agent);
+/* Between the two, no request or tool call begins. Both do nothing to an idle agent. */
+void agent_suspend(struct agent *agent);
+void agent_resume(struct agent *agent);
 /* Passes on what has happened, and starts what is due. Call it after each reactor_wait(). */
 void agent_attend(struct agent *agent);
 /* Begins to wait for messages. */

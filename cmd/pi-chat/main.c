@@ -92,7 +92,9 @@ static void converse(struct chat *chat)
 			break;
 		case EDITOR_SUSPENDED:
 			screen_withdraw(&chat->screen);
+			agent_suspend(&chat->agent);
 			editor_suspend();
+			agent_resume(&chat->agent);
 			break;
 		case EDITOR_CLEARED:
 			screen_clear(&chat->screen);
@@ -133,6 +135,7 @@ static void open_chat(struct chat *chat)
 	if (group_open(&chat->setup.helpers, 0, false) < 0 ||
 	    reactor_catch(SIGWINCH, NULL, NULL) < 0)
 		die(EXIT_ERROR, "cannot start: %s", strerror(errno));
+	setup_add_context(&chat->setup);
 	for (size_t i = 0; i < COUNT_OF(stops); i++)
 		reactor_catch(stops[i], on_stop, chat);
 	chat->agent = (struct agent){ .setup = &chat->setup, .screen = &chat->screen };
@@ -145,9 +148,10 @@ static void begin(struct chat *chat, const struct list *operands)
 	struct list words = { 0 };
 
 	commands_greet(&chat->agent);
+	list_add_all(&words, &chat->setup.first_run_words);
 	list_add(&words, "--");
 	list_add_all(&words, operands);
-	if (operands->count)
+	if (operands->count || chat->setup.first_run_words.count)
 		agent_run(&chat->agent, words.items);
 	else
 		agent_watch(&chat->agent);

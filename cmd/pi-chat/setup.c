@@ -1,16 +1,34 @@
 #include "setup.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "file.h"
 #include "session_dir.h"
 #include "session_path.h"
 #include "sibling.h"
+
+#define AT(field) offsetof(struct setup, field)
+
+static const struct option start_option_table[] = {
+	{ "context", 0, OPTION_TEXT, AT(context), "FILE", "earlier messages or events" },
+	{ "no-stdin", 0, OPTION_FLAG, AT(passed_on), NULL, "has no effect" },
+	{ 0 },
+};
+
+static const struct option first_run_option_table[] = {
+	{ "retry", 0, OPTION_FLAG, AT(passed_on), NULL, "begin with /retry" },
+	{ "compact", 0, OPTION_FLAG, AT(passed_on), NULL, "begin with /compact PROMPT" },
+	{ 0 },
+};
 
 struct list setup_parse(struct setup *setup, int argc, char **argv)
 {
 	struct llm_options llm = LLM_OPTIONS_DEFAULTS;
 	const struct option_set sets[] = {
+		{ NULL, start_option_table, setup, NULL },
+		{ NULL, first_run_option_table, setup, &setup->first_run_words },
 		{ "Session", session_option_table, &setup->session, NULL },
 		{ "Model", model_option_table, &setup->model, NULL },
 		{ "Provider", llm_option_table, &llm, &setup->llm_words },
@@ -39,6 +57,28 @@ void setup_choose_session(struct setup *setup)
 	session_dir_close(&dir);
 }
 
+void setup_add_context(struct setup *setup)
+{
+	struct buf messages = { 0 }, error = { 0 };
+	struct list words = { 0 };
+
+	if (!setup->context)
+		return;
+	list_add_words(&words, WORDS("pi-ctl", "--session", setup->session_path, "append"));
+	if (!strcmp(setup->context, "-"))
+		buf_add_text(&error, "standard input is the keyboard; name a file");
+	else if (file_read(setup->context, &messages, SIZE_MAX / 2) < 0)
+		buf_add_text(&error, strerror(errno));
+	else
+		sibling_run(&words, &setup->helpers, buf_span(&messages), NULL, &error);
+	buf_release(&messages);
+	list_release(&words);
+	if (!error.len)
+		return;
+	setup_tidy_session(setup);
+	die(EXIT_USAGE, "--context %s: %s", setup->context, error.data);
+}
+
 void setup_tidy_session(struct setup *setup)
 {
 	const char *path = setup->session_path;
@@ -57,9 +97,10 @@ void setup_tidy_session(struct setup *setup)
 void setup_release(struct setup *setup)
 {
 	struct loop_options *loop = &setup->loop;
-	struct list *lists[] = { &setup->llm_words,    &setup->loop_words, &loop->appended_prompts,
-				 &loop->tool_dirs,     &loop->tool_cmds,   &loop->listeners,
-				 &loop->sync_listeners };
+	struct list *lists[] = { &setup->llm_words,       &setup->loop_words,
+				 &loop->appended_prompts, &loop->tool_dirs,
+				 &loop->tool_cmds,        &loop->listeners,
+				 &loop->sync_listeners,   &setup->first_run_words };
 
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		list_release(lists[i]);

@@ -13,14 +13,18 @@ struct setup {
 	struct model_options model;
 	struct setting_options settings;
 	struct loop_options loop;
-	struct list llm_words, loop_words; /* those options as they were given */
-	struct group helpers;              /* of every program but pi-loop */
+	const char *context;
+	bool passed_on; /* where the flags go that only pi-loop needs to know */
+	struct list first_run_words, llm_words, loop_words; /* those options as they were given */
+	struct group helpers;                               /* of every program but pi-loop */
 };
 
 /* Exits on misuse. Returns the operands. */
 struct list setup_parse(struct setup *setup, int argc, char **argv);
 /* Exits if the session can't be used. */
 void setup_choose_session(struct setup *setup);
+/* Appends the messages of --context to the session, or exits. */
+void setup_add_context(struct setup *setup);
 /* Removes a session that is temporary or was never used, unless messages wait in it. */
 void setup_tidy_session(struct setup *setup);
 void setup_release(struct setup *setup);
