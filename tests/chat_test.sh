@@ -320,6 +320,16 @@ test_no_session_keeps_the_conversation_but_leaves_no_file() {
 	assertEquals '' "$(find "$TMPDIR" "$HOME" ! -type d)"
 }
 
+test_leaving_says_that_messages_are_still_queued() {
+	chat 80 begin
+	begin_reply
+	enter '/later tidy up'
+	see 'queued for later'
+	press C-d
+	see_exit 0
+	see 'messages are still queued'
+}
+
 test_a_chat_without_a_message_leaves_no_session() {
 	launch 80 --llm-cmd "$model"
 	press C-d

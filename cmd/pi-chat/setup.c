@@ -84,13 +84,11 @@ void setup_tidy_session(struct setup *setup)
 	const char *path = setup->session_path;
 	bool unused = !setup->session.session && access(path, F_OK) < 0;
 
-	if (!unused && !setup->session.no_session)
-		return;
 	if (setup_count_queued(setup))
 		complain("messages are still queued; go on with 'pi-chat -s %s'", path);
 	else if (setup->session.no_session)
 		session_path_remove_temporary(path);
-	else
+	else if (unused)
 		session_path_remove_unused(path);
 }
 

@@ -25,7 +25,7 @@ struct list setup_parse(struct setup *setup, int argc, char **argv);
 void setup_choose_session(struct setup *setup);
 /* Appends the messages of --context to the session, or exits. */
 void setup_add_context(struct setup *setup);
-/* Removes a session that is temporary or was never used, unless messages wait in it. */
+/* Says if messages wait in the session; else removes it if it is temporary or was never used. */
 void setup_tidy_session(struct setup *setup);
 void setup_release(struct setup *setup);
 
