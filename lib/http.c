@@ -326,8 +326,7 @@ static const char *begin(struct http_transfer *transfer)
 {
 	const struct http_request *request = &transfer->request;
 
-	if (strncasecmp(request->url, "http://", 7) != 0 &&
-	    strncasecmp(request->url, "https://", 8) != 0)
+	if (!http_url_is_valid(request->url))
 		return "the URL must start with http:// or https://";
 	for (size_t i = 0; i < request->headers.count; i++)
 		if (!http_header_is_valid(request->headers.items[i]))

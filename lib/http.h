@@ -9,6 +9,8 @@
 #ifndef PI_HTTP_H
 #define PI_HTTP_H
 
+#include <strings.h>
+
 #include "buf.h"
 #include "list.h"
 #include "reactor.h"
@@ -74,6 +76,13 @@ bool http_body_is_sent(const struct http_transfer *transfer);
 struct span http_header(const struct http_transfer *transfer, const char *name);
 /* Splits a "Name: value" line; false if it has no colon. */
 bool http_split_header(struct span line, struct span *name, struct span *value);
+
+/* Whether url starts with http:// or https://. */
+static inline bool http_url_is_valid(const char *url)
+{
+	return !strncasecmp(url, "http://", 7) || !strncasecmp(url, "https://", 8);
+}
+
 /* Whether line is a header that stays one header: a token, a colon, and no control character. */
 bool http_header_is_valid(const char *line);
 

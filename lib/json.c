@@ -128,10 +128,61 @@ void json_blank_leniencies(struct buf *text)
 	}
 }
 
+/* What jansson's `token` most likely is, in a file that someone typed or pasted. */
+static const char *likely_slip(const json_error_t *why, const char *token)
+{
+	if (json_error_code(why) == json_error_invalid_utf8)
+		return "save the file as UTF-8";
+	if (json_error_code(why) != json_error_invalid_syntax)
+		return NULL;
+	if (strstr(why->text, "invalid escape"))
+		return "write a backslash as \\\\";
+	if (*token == '`')
+		return "remove the Markdown fence";
+	if (*token == '#')
+		return "a comment starts with //";
+	if ((unsigned char)*token >= 0x80)
+		return "retype the curly quote or special space there";
+	if (*token == '\'' || isalpha((unsigned char)*token))
+		return "put text in double quotes";
+	return NULL;
+}
+
+static void explain_syntax(const char *path, const json_error_t *why, struct buf *error)
+{
+	static const char near[] = " near '";
+	const char *quotation = strstr(why->text, near); /* left out, since it could be a key */
+	const char *slip = likely_slip(why, quotation ? quotation + strlen(near) : "");
+	size_t len = quotation ? (size_t)(quotation - why->text) : strlen(why->text);
+
+	buf_printf(error, "%s:%d: invalid JSON in column %d: %.*s", path, why->line, why->column,
+		   (int)len, why->text);
+	if (slip)
+		buf_printf(error, "; %s", slip);
+}
+
+/* Nothing is repaired here: a key or a path with a byte replaced would be another one. */
+static json_t *parse_typed(const char *path, struct buf *text, struct buf *error)
+{
+	json_error_t why;
+
+	json_blank_leniencies(text);
+	struct span json = utf8_skip_bom(buf_span(text));
+	if (!span_trim(json).len) {
+		buf_printf(error, "%s: the file is empty", path);
+		errno = ENODATA;
+		return NULL;
+	}
+	json_t *value = json_loadb(json.data, json.len, PARSE_FLAGS | JSON_REJECT_DUPLICATES, &why);
+	if (!value)
+		explain_syntax(path, &why, error);
+	errno = EINVAL;
+	return value;
+}
+
 json_t *json_parse_file(const char *path, struct buf *error)
 {
 	struct buf text = { 0 };
-	json_error_t why = { 0 };
 	json_t *value = NULL;
 	int failure = EINVAL;
 
@@ -141,14 +192,8 @@ json_t *json_parse_file(const char *path, struct buf *error)
 	} else if (memchr(buf_text(&text), '\0', text.len)) {
 		buf_printf(error, "%s: holds NUL bytes, as UTF-16 does; save it as UTF-8", path);
 	} else {
-		json_blank_leniencies(&text);
-		value = json_parse(utf8_skip_bom(buf_span(&text)), &why);
-		char *quotation = value ? NULL : strstr(why.text, " near '");
-		if (quotation)
-			*quotation = '\0'; /* it could be a key */
-		if (!value)
-			buf_printf(error, "%s:%d: invalid JSON in column %d: %s", path, why.line,
-				   why.column, why.text);
+		value = parse_typed(path, &text, error);
+		failure = errno;
 	}
 	buf_release(&text);
 	errno = failure;

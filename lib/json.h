@@ -11,7 +11,8 @@
 /* A new reference to any JSON value, or NULL with *error (optional) filled in. */
 json_t *json_parse(struct span text, json_error_t *error);
 /* Reads a file as editors save it: BOM, CRLF, comments, trailing commas. On failure returns NULL,
- * sets errno (EINVAL for bad JSON) and appends "PATH: why" or "PATH:LINE: why" to *error. */
+ * sets errno (EINVAL for bad JSON, ENODATA for none) and appends "PATH: why" or "PATH:LINE: why"
+ * to *error. */
 json_t *json_parse_file(const char *path, struct buf *error);
 /* Turns comments and trailing commas into spaces, so that line numbers stay right. */
 void json_blank_leniencies(struct buf *text);

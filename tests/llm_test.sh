@@ -56,6 +56,7 @@ test_misuse_gets_one_line() {
 		--tools plain hi|pi-tool --list
 		--tools nameless hi|line 1: a tool needs
 		--image plain hi|not a PNG
+		--system-prompt ./missing.md hi|missing.md: No such file
 		--system-prompt S|go with a prompt
 		-|prompt is empty
 		--list-models --offline -m nobody|no provider 'nobody'
@@ -177,6 +178,9 @@ test_a_mistake_in_the_configuration_names_the_file_line_and_field() {
 		"api": "openai"|3: providers.mine.api must be one of openai-completions
 		"api": "openai-completions"|2: providers.mine.baseUrl is missing
 		"api": "openai-completions", "baseUrl": "http://127.0.0.1:1",\n"apiKey": "$NOT_SET"|4: providers.mine.apiKey needs $NOT_SET
+		"baseURL": "http://127.0.0.1:1"|3: providers.mine.baseURL must be spelled baseUrl
+		"models": [{"id": "m", "max_tokens": 5}]|3: providers.mine.models[0].max_tokens must be spelled maxTokens
+		"models": [{"id": "m", "input": ["Image"]}]|3: providers.mine.models[0].input must be an array of "text" and "image"
 		"apiKey": sk-secret|3: invalid JSON
 	EOF
 	assert_lacks out sk-secret
@@ -184,6 +188,39 @@ test_a_mistake_in_the_configuration_names_the_file_line_and_field() {
 	configure auth <<<$'{\n"groq": "sk-secret"}'
 	describe groq
 	assert_failed final 'auth.json:2: groq must be an object'
+}
+
+test_a_slip_of_typing_or_pasting_is_named() {
+	while IFS='|' read -r content message; do
+		printf '%b' "$content" | configure auth
+		describe groq
+		assert_failed final "$message"
+		assert_lacks out secret
+	done <<-'EOF'
+		```json\n{}\n```|remove the Markdown fence
+		{\n# mine\n}|a comment starts with //
+		{\xe2\x80\x9cgroq\xe2\x80\x9d: 1}|curly quote or special space
+		{\n\xc2\xa0"groq": 1}|curly quote or special space
+		{"groq": 'secret'}|put text in double quotes
+		{"groq": secret}|put text in double quotes
+		{"groq": "C:\\secret"}|write a backslash as \\
+		{"groq": "secret\xe9"}|save the file as UTF-8
+		{"groq": {},\n"groq": {}}|auth.json:2: invalid JSON in column 6: duplicate object key
+	EOF
+}
+
+test_a_key_or_login_that_is_of_no_use_is_named() {
+	while IFS='|' read -r login message; do
+		configure auth <<<"{\"groq\": $login}"
+		for model in groq ''; do
+			describe "$model"
+			assert_failed final "auth.json:1: $message"
+		done
+	done <<-'EOF'
+		{"type": "api_key", "key": "$NOT_SET"}|groq.key needs $NOT_SET
+		{"type": "api_key", "apiKey": "k"}|groq is ignored
+		{"type": "oauth", "access": "a"}|groq is ignored
+	EOF
 }
 
 test_the_working_directory_is_never_configuration() {

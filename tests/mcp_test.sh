@@ -348,6 +348,7 @@ test_a_bad_file_gets_one_line_that_names_the_cause() {
 		{"command":"a","env":["A=1"]}|"env" must be an object
 		{"command":"a","env":{"A":"${NOT_SET}"}}|the variable NOT_SET is not set
 		{"command":"a","timeout":"1m"}|"timeout" must be a number
+		{"command":"a","disabled":"true"}|"disabled" must be true or false
 		{"type":"sse","url":"http://127.0.0.1:1/sse"}|"type" must be stdio or http
 		{"url":"127.0.0.1:1"}|must start with http://
 		{"url":"http://127.0.0.1:1","headers":{"A":"b\r\nC: d"}}|line break
@@ -356,6 +357,9 @@ test_a_bad_file_gets_one_line_that_names_the_cause() {
 	echo '{}' >mcp.json
 	run pi-mcp --config mcp.json
 	assert_refused 2 'expected {"mcpServers"'
+	: >mcp.json
+	run pi-mcp --config mcp.json
+	assert_refused 2 'the file is empty'
 }
 
 test_wrong_usage_is_refused() {

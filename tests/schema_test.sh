@@ -77,7 +77,7 @@ test_each_keyword_says_what_it_wants() {
 }
 
 test_unknown_keywords_and_faults_of_the_schema_do_not_count_against_the_model() {
-	becomes '{"x-unknown":1,"format":"uri","pattern":"(","minLength":"x","$ref":"#/nowhere"}' '"a"' '"a"'
+	becomes '{"x-unknown":1,"format":"uri","pattern":"(","multipleOf":"x","$ref":"#/nowhere"}' '"a"' '"a"'
 }
 
 test_a_recursive_reference_is_followed_and_sent_to_the_model() {

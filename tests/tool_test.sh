@@ -331,6 +331,24 @@ test_each_broken_tool_gets_one_line_and_the_others_work() {
 	done
 }
 
+test_a_slip_in_a_manifests_schema_is_named_or_mended() {
+	while IFS='|' read -r members count message; do
+		make_tool tools/t true "{\"description\":\"x\",$members}"
+		run pi-tool --tool-dir tools --list
+		assert_jq "$count" '.[0].tools[7:] | length'
+		assert_has err "$message"
+	done <<-'EOF'
+		"inputSchema":{}|1|ignoring "inputSchema"
+		"parameters":{"a":{"type":"string"}}|1|an argument goes in parameters.properties
+		"parameters":{"properties":{"a":"string"}}|0|parameters.properties.a: must be of type
+		"parameters":{"properties":{"a":{"items":{"type":"str"}}}}|0|a.items.type: must be one of
+		"parameters":{"properties":{"a":{"required":true}}}|0|a.required: must be of type "array"
+	EOF
+	make_tool tools/t true '{"description":"x","parameters":{"properties":{"a":{"maxLength":"2"}}}}'
+	tool --tool-dir tools t '{"a":"abc"}'
+	assert_error '2 or fewer characters'
+}
+
 test_a_script_saved_with_crlf_is_explained() {
 	make_tool tools/dos true
 	printf '#!/bin/sh\r\ntrue\r\n' >tools/dos

@@ -77,6 +77,10 @@ static struct model *choose_default(const struct llm_options *options, struct bu
 		return model_new(provider, default_id(provider), options, error);
 	buf_add_text(error, "no model: export a provider's key, such as ANTHROPIC_API_KEY, "
 			    "OPENAI_API_KEY or GEMINI_API_KEY, or name one, as in -m ollama/qwen3");
+	add_providers(&providers, false);
+	for (size_t i = 0; i < providers.count; i++)
+		credentials_explain_lack(providers.items[i], error);
+	list_release(&providers);
 	return NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "config.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 
@@ -7,6 +8,7 @@
 #include "catalog.h"
 #include "dirs.h"
 #include "file.h"
+#include "http.h"
 #include "record.h"
 #include "scan.h"
 #include "utf8.h"
@@ -80,7 +82,7 @@ void config_name_field(struct buf *out, const json_t *object, const char *key)
 		name_field_in(&auth, object, key, out);
 }
 
-enum kind { TEXT, URL, LABEL, FLAG, COUNT, PRICE, OBJECT, OBJECTS, LIST };
+enum kind { TEXT, URL, LABEL, FLAG, COUNT, PRICE, OBJECT, OBJECTS, INPUTS };
 
 static const char *const kind_wording[] = {
 	[TEXT] = "a string that is not empty",
@@ -91,7 +93,7 @@ static const char *const kind_wording[] = {
 	[PRICE] = "a number, 0 or more",
 	[OBJECT] = "an object",
 	[OBJECTS] = "an array of objects",
-	[LIST] = "an array",
+	[INPUTS] = "an array of \"text\" and \"image\"",
 };
 
 /* A table ends with { 0 }. The name "*" stands for every member. Unknown members are pi's. */
@@ -125,7 +127,7 @@ static const struct field model_fields[] = {
 	{ "api", TEXT },
 	{ "baseUrl", URL },
 	{ "reasoning", FLAG },
-	{ "input", LIST },
+	{ "input", INPUTS },
 	{ "contextWindow", COUNT },
 	{ "maxTokens", COUNT },
 	{ "thinkingLevelMap", OBJECT, labels },
@@ -154,16 +156,32 @@ static const struct field login_fields[] = { { "type", TEXT, .required = true },
 					     { 0 } };
 static const struct field auth_file[] = { { "*", OBJECT, login_fields }, { 0 } };
 
+static bool is_object(const json_t *value)
+{
+	return json_is_object(value);
+}
+
+static bool is_input(const json_t *value)
+{
+	return span_is(json_span(value), "text") || span_is(json_span(value), "image");
+}
+
+static bool is_array_of(const json_t *array, bool (*fits)(const json_t *element))
+{
+	size_t count = 0;
+
+	while (fits(json_array_get(array, count)))
+		count++;
+	return json_is_array(array) && count == json_array_size(array);
+}
+
 static bool is_of_kind(const json_t *value, enum kind kind)
 {
-	size_t objects = 0;
-
 	switch (kind) {
 	case TEXT:
 		return json_string_length(value) > 0;
 	case URL:
-		return span_starts_with(json_span(value), "http://") ||
-		       span_starts_with(json_span(value), "https://");
+		return json_is_string(value) && http_url_is_valid(json_string_value(value));
 	case LABEL:
 		return json_is_string(value) || json_is_null(value);
 	case FLAG:
@@ -175,12 +193,37 @@ static bool is_of_kind(const json_t *value, enum kind kind)
 	case OBJECT:
 		return json_is_object(value);
 	case OBJECTS:
-		while (json_is_object(json_array_get(value, objects)))
-			objects++;
-		return json_is_array(value) && objects == json_array_size(value);
+		return is_array_of(value, is_object);
 	default:
-		return json_is_array(value);
+		return is_array_of(value, is_input);
 	}
+}
+
+/* Whether two names differ only as baseUrl, baseURL and base_url do. */
+static bool look_alike(const char *a, const char *b)
+{
+	for (;; a++, b++) {
+		a += strspn(a, "_- ");
+		b += strspn(b, "_- ");
+		if (!*a || tolower((unsigned char)*a) != tolower((unsigned char)*b))
+			return *a == *b;
+	}
+}
+
+/* Passed over like any unknown member, a "baseURL" would let requests go to the usual host. */
+static bool is_misspelled(json_t *object, const char *name, struct buf *error)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach (object, key, value) {
+		if (look_alike(key, name)) {
+			config_name_field(error, object, key);
+			buf_printf(error, "must be spelled %s", name);
+			return true;
+		}
+	}
+	return false;
 }
 
 static bool check_object(json_t *object, const struct field *fields, struct buf *error);
@@ -191,6 +234,8 @@ static bool check_member(json_t *object, const char *key, const struct field *fi
 	json_t *value = json_object_get(object, key), *element;
 	size_t index;
 
+	if (!value && is_misspelled(object, key, error))
+		return false;
 	if (!value && !field->required)
 		return true;
 	if (!is_of_kind(value, field->kind)) {
@@ -223,16 +268,6 @@ static bool check_object(json_t *object, const struct field *fields, struct buf 
 	return true;
 }
 
-static bool is_blank_file(const char *path)
-{
-	struct buf content = { 0 };
-	bool blank = file_read(path, &content, RECORD_SIZE_MAX) == 0 &&
-		     !span_trim(utf8_skip_bom(buf_span(&content))).len;
-
-	buf_release(&content);
-	return blank;
-}
-
 static char *path_of(const char *name)
 {
 	const char *directory = environment_setting("PI_CODING_AGENT_DIR");
@@ -257,7 +292,7 @@ static bool load(struct config_file *file, const char *name, const struct field 
 		return true;
 	file->root = json_parse_file(file->path, &why);
 	if (!file->root) {
-		bool is_empty = errno == ENOENT || errno == ENOTDIR || is_blank_file(file->path);
+		bool is_empty = errno == ENOENT || errno == ENOTDIR || errno == ENODATA;
 		if (!is_empty)
 			buf_add(error, buf_span(&why));
 		buf_release(&why);
@@ -298,9 +333,15 @@ json_t *config_model(const char *provider, const char *id)
 	return NULL;
 }
 
+json_t *config_login(const char *provider)
+{
+	return loaded ? json_object_get(auth.root, provider) : NULL;
+}
+
 const char *config_stored_key(const char *provider)
 {
-	const json_t *login = loaded ? json_object_get(auth.root, provider) : NULL;
+	const json_t *login = config_login(provider);
+
 	return json_member_is(login, "type", "api_key") ? json_get_string(login, "key", NULL)
 							: NULL;
 }

@@ -12,6 +12,7 @@ bool config_load(struct buf *error);
 json_t *config_providers(void);
 json_t *config_provider(const char *provider);
 json_t *config_model(const char *provider, const char *id);
+json_t *config_login(const char *provider);
 const char *config_stored_key(const char *provider);
 
 /* Appends "FILE:LINE: FIELD " for a member of an object in either file, or with a NULL key for

@@ -100,25 +100,51 @@ bool credentials_exist(const char *provider, const struct vendor *vendor)
 	       key_variable(vendor) || token_variable(vendor);
 }
 
+static void name_unset_variable(const json_t *object, const char *key, struct buf *error)
+{
+	struct buf ignored = { 0 };
+
+	config_name_field(error, object, key);
+	expand(json_get_string(object, key, ""), &ignored, error);
+	buf_release(&ignored);
+}
+
+void credentials_explain_lack(const char *provider, struct buf *error)
+{
+	const char *stored = config_stored_key(provider), *configured = configured_key(provider);
+	const json_t *login = config_login(provider);
+
+	if (stored && !can_expand(stored)) {
+		buf_add_text(error, "; ");
+		name_unset_variable(login, "key", error);
+	} else if (login && !stored) {
+		buf_add_text(error, "; ");
+		config_name_field(error, login, NULL);
+		buf_add_text(error,
+			     "is ignored: only {\"type\": \"api_key\", \"key\": ...} is read");
+	}
+	if (configured && !can_expand(configured)) {
+		buf_add_text(error, "; ");
+		name_unset_variable(config_provider(provider), "apiKey", error);
+	}
+}
+
 bool credentials_suffice(const struct model *model, const struct llm_options *options,
 			 struct buf *error)
 {
-	const char *setting = configured_key(model->provider);
 	const struct vendor *vendor = model->vendor;
-	struct buf ignored = { 0 };
+	bool has_headers = options->headers.count || json_object_size(model->headers);
 
 	if (options->api_key_cmd || credentials_exist(model->provider, vendor))
 		return true;
-	if (setting) {
-		config_name_field(error, config_provider(model->provider), "apiKey");
-		expand(setting, &ignored, error);
-		buf_release(&ignored);
-		return false;
-	}
-	if (!model->needs_key || options->headers.count || json_object_size(model->headers))
+	if (configured_key(model->provider) || config_stored_key(model->provider))
+		buf_printf(error, "no key for %s", model->provider);
+	else if (model->needs_key && !has_headers)
+		buf_printf(error, "no key for %s: export %s_API_KEY, or give --api-key-cmd",
+			   vendor->name, vendor->variable);
+	else
 		return true;
-	buf_printf(error, "no key for %s: export %s_API_KEY, or give --api-key-cmd", vendor->name,
-		   vendor->variable);
+	credentials_explain_lack(model->provider, error);
 	return false;
 }
 

@@ -72,8 +72,7 @@ static void check_options(const struct list *words)
 		wire_add_names(&names);
 		die(EXIT_USAGE, "--api takes one of %s, not '%s'", names.data, options->api);
 	}
-	if (options->base_url && !span_starts_with(span_of(options->base_url), "http://") &&
-	    !span_starts_with(span_of(options->base_url), "https://"))
+	if (options->base_url && !http_url_is_valid(options->base_url))
 		die(EXIT_USAGE, "--base-url must start with http:// or https://");
 	for (size_t i = 0; i < options->headers.count; i++)
 		if (!http_header_is_valid(options->headers.items[i]))

@@ -1,14 +1,13 @@
 #include "prompt.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "file.h"
 #include "image.h"
 #include "message.h"
 #include "record.h"
+#include "text_file.h"
 #include "utf8.h"
 
 static void read_file(const char *path, struct buf *content)
@@ -86,14 +85,11 @@ static json_t *read_tools(const char *path)
 
 static json_t *read_system_prompt(const char *text_or_path)
 {
-	struct buf text = { 0 };
-	struct stat status;
+	struct buf text = { 0 }, error = { 0 };
 
-	if (stat(text_or_path, &status) == 0 && !S_ISDIR(status.st_mode))
-		read_file(text_or_path, &text);
-	else
-		buf_add_text(&text, text_or_path);
-	json_t *prompt = json_text(utf8_skip_bom(buf_span(&text)));
+	if (text_file_or_literal(text_or_path, &text, &error) < 0)
+		die(EXIT_USAGE, "--system-prompt: %s", error.data);
+	json_t *prompt = json_text(buf_span(&text));
 	buf_release(&text);
 	return prompt;
 }

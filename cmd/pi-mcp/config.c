@@ -1,7 +1,6 @@
 #include "config.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 #include "alloc.h"
 #include "http.h"
@@ -124,8 +123,7 @@ static int read_endpoint(struct config *config, const json_t *entry, struct buf 
 	if (read_text(&config->url, entry, "url", error) < 0 ||
 	    read_pairs(&config->headers, entry, "headers", ": ", error) < 0)
 		return -1;
-	if (strncasecmp(config->url, "http://", 7) != 0 &&
-	    strncasecmp(config->url, "https://", 8) != 0)
+	if (!http_url_is_valid(config->url))
 		return refuse(error, "url", "must start with http:// or https://");
 	for (size_t i = 0; i < config->headers.count; i++)
 		if (!http_header_is_valid(config->headers.items[i]))
@@ -136,8 +134,12 @@ static int read_endpoint(struct config *config, const json_t *entry, struct buf 
 
 int config_read(struct config *config, json_t *entry, struct buf *error)
 {
+	static const char *const switches[] = { "enabled", "disabled" };
 	json_t *timeout = member(entry, "timeout");
 
+	for (size_t i = 0; i < COUNT_OF(switches); i++)
+		if (member(entry, switches[i]) && !json_is_boolean(member(entry, switches[i])))
+			return refuse(error, switches[i], "must be true or false, without quotes");
 	if (!options_is_choice("stdio|http|streamable-http|streamableHttp",
 			       json_get_string(entry, "type", "stdio")))
 		return refuse(error, "type",

@@ -6,18 +6,52 @@
 #include <unistd.h>
 
 #include "alloc.h"
+#include "options.h"
 #include "schema.h"
 
+#define MANIFEST_MEMBERS "name|description|parameters|executionMode|optional"
+
+/* Providers refuse every request over one malformed schema, so the usual slips are looked for.
+ * What stands under "then" is judged as it is, never coerced. */
 static const char manifest_schema[] =
 	"{\"required\": [\"description\"], \"properties\": {"
 	"  \"name\": {\"type\": \"string\", \"pattern\": \"^[A-Za-z0-9_-]{1,64}$\"},"
 	"  \"description\": {\"type\": \"string\"},"
-	"  \"parameters\": {\"type\": \"object\", \"properties\": {"
-	"    \"type\": {\"const\": \"object\"},"
-	"    \"properties\": {\"type\": \"object\"},"
-	"    \"required\": {\"type\": \"array\", \"items\": {\"type\": \"string\"}}}},"
+	"  \"parameters\": {\"type\": \"object\", \"$ref\": \"#/$defs/schema\","
+	"    \"properties\": {\"type\": {\"const\": \"object\"}}},"
 	"  \"executionMode\": {\"enum\": [\"parallel\", \"sequential\"]},"
-	"  \"optional\": {\"type\": \"boolean\"}}}";
+	"  \"optional\": {\"type\": \"boolean\"}},"
+	" \"$defs\": {\"schema\": {\"properties\": {"
+	"  \"type\": {\"if\": {\"type\": \"string\"}, \"then\": {\"enum\":"
+	"    [\"string\", \"number\", \"integer\", \"boolean\", \"array\", \"object\", \"null\"]}},"
+	"  \"properties\": {\"type\": \"object\", \"additionalProperties\":"
+	"    {\"type\": [\"object\", \"boolean\"], \"$ref\": \"#/$defs/schema\"}},"
+	"  \"items\": {\"$ref\": \"#/$defs/schema\"},"
+	"  \"required\": {\"if\": true,"
+	"    \"then\": {\"type\": \"array\", \"items\": {\"type\": \"string\"}}},"
+	"  \"minimum\": {\"type\": \"number\"}, \"maximum\": {\"type\": \"number\"},"
+	"  \"minLength\": {\"type\": \"integer\"}, \"maxLength\": {\"type\": \"integer\"},"
+	"  \"minItems\": {\"type\": \"integer\"}, \"maxItems\": {\"type\": \"integer\"}}}}}";
+
+/* A schema under another name, or without its "properties", leaves a tool with no arguments. */
+static void warn_of_ignored_members(const char *path, json_t *manifest)
+{
+	json_t *parameters = json_object_get(manifest, "parameters"), *value;
+	const char *key;
+
+	json_object_foreach (manifest, key, value)
+		if (!options_is_choice(MANIFEST_MEMBERS "|$schema", key))
+			complain("%s: ignoring \"%s\", which is none of " MANIFEST_MEMBERS, path,
+				 key);
+	if (json_object_get(parameters, "properties"))
+		return;
+	json_object_foreach (parameters, key, value)
+		if (json_get_string(value, "type", NULL) &&
+		    !options_is_choice("additionalProperties|propertyNames|not|if|then|else", key))
+			complain("%s: ignoring parameters.%s; an argument goes in "
+				 "parameters.properties",
+				 path, key);
+}
 
 static json_t *read_manifest(const char *path, const char *file_name)
 {
@@ -62,6 +96,7 @@ bool manifest_load(const char *path, struct tool *tool)
 		free(program);
 		return false;
 	}
+	warn_of_ignored_members(path, manifest);
 	json_set_default_new(manifest, "parameters", json_object());
 	*tool = (struct tool){
 		.name = json_get_string(manifest, "name", ""),
