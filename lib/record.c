@@ -155,7 +155,8 @@ enum record_status record_next(struct record_reader *reader, struct span *record
 	while ((status = find_line(reader, &line)) == RECORD_READY) {
 		bool is_first = !reader->open_brackets;
 
-		line = span_trim(line);
+		/* Files that were joined with cat may each start with a byte order mark. */
+		line = span_trim(is_first ? utf8_skip_bom(line) : line);
 		if (is_first && !line.len) {
 			consume(reader);
 		} else if (is_first && line.data[0] == '{' && scan_is_valid(line)) {

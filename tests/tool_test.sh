@@ -37,6 +37,17 @@ test_a_pretty_printed_call_on_stdin_gets_a_result_with_its_id_and_name() {
 	assert_jq '[["result","c1","read",false]]' 'map([.type, .toolCallId, .toolName, .isError])'
 }
 
+test_files_joined_with_cat_may_each_start_with_a_byte_order_mark() {
+	for id in a b c; do
+		printf '\xef\xbb\xbf'
+		[ $id = b ] || request $id ls '{}' | jq .
+		echo
+	done >calls.json
+	run pi-tool <calls.json
+	assert_status 0
+	assert_jq '["a","c"]' 'map(.toolCallId) | sort'
+}
+
 test_misuse_is_refused_in_one_line() {
 	run pi-tool read '{path'
 	assert_refused 2 'must be JSON'
