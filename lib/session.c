@@ -113,7 +113,7 @@ static void take_line(struct session *session, struct span line, off_t offset)
 static int read_entries(struct session *session, struct scanner *scanner, struct buf *error)
 {
 	struct span line;
-	off_t offset;
+	off_t offset = 0;
 	char last = '\n';
 
 	if (read_header(scanner, session->path, &session->header, error) < 0)

@@ -8,7 +8,8 @@ script() {
 	local number=0 reply
 	rm -f "$dir"/reply.* "$dir"/request.*
 	for reply; do
-		printf '%s\n' "$reply" >"$dir/reply.$((++number))"
+		number=$((number + 1))
+		printf '%s\n' "$reply" >"$dir/reply.$number"
 	done
 	model="scripted-model '$dir'"
 }

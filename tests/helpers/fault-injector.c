@@ -1,6 +1,6 @@
 /* Runs an agent again and again on the session s.jsonl, while eight pushers write to it and faults
- * strike at random. Then the file "calm" appears and an undisturbed run empties the queues. Linux
- *only.
+ * strike at random. Then the file "calm" appears and an undisturbed run empties the queues.
+ * Linux only.
  *
  *	[LINGER_MS=n] fault-injector SEED FAULTS pi-loop [OPTION...]
  *
