@@ -8,6 +8,8 @@
 
 #include "buf.h"
 
+enum { JSON_PARSE_FLAGS = JSON_DECODE_ANY | JSON_ALLOW_NUL };
+
 /* A new reference to any JSON value, or NULL with *error (optional) filled in. */
 json_t *json_parse(struct span text, json_error_t *error);
 /* Reads a file as editors save it: BOM, CRLF, comments, trailing commas. On failure returns NULL,

@@ -54,6 +54,8 @@ static inline bool is_surrogate(uint32_t codepoint)
 	return codepoint >= 0xd800 && codepoint <= 0xdfff;
 }
 
+/* The length of the string token at the start of any text, closed or not. */
+size_t scan_string_len(struct span text);
 /* How many leading bytes of any text stand for themselves in a JSON string, and are ASCII. */
 size_t scan_plain_prefix(struct span text);
 
