@@ -62,6 +62,27 @@ static enum http_failure failure_of(CURLcode code)
 	}
 }
 
+/* libcurl takes a refused tunnel for a network failure, but a wrong password stays wrong. */
+static void finish_as_told(struct http_transfer *transfer, CURLcode code)
+{
+	enum http_failure failure = failure_of(code);
+	long proxy_status = 0;
+
+	curl_easy_getinfo(transfer->easy, CURLINFO_HTTP_CONNECTCODE, &proxy_status);
+	if (code && proxy_status >= 300) {
+		snprintf(transfer->error, sizeof(transfer->error),
+			 "the proxy answered with HTTP status %ld; check https_proxy and no_proxy",
+			 proxy_status);
+		bool passes = proxy_status == 408 || proxy_status == 429 || proxy_status >= 500;
+		failure = passes ? HTTP_TRANSIENT : HTTP_FINAL;
+	} else if (code == CURLE_WRITE_ERROR) {
+		snprintf(transfer->error, sizeof(transfer->error), "the response is too large");
+	} else if (code && !transfer->error[0]) {
+		snprintf(transfer->error, sizeof(transfer->error), "%s", curl_easy_strerror(code));
+	}
+	finish(transfer, failure);
+}
+
 static void drive(curl_socket_t fd, int events)
 {
 	int count;
@@ -69,18 +90,10 @@ static void drive(curl_socket_t fd, int events)
 	http.driven_at = clock_monotonic_ms();
 	curl_multi_socket_action(http.multi, fd, events, &count);
 	for (const CURLMsg *message; (message = curl_multi_info_read(http.multi, &count));) {
-		CURLcode code = message->data.result;
-		char *private;
+		char *transfer;
 
-		curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &private);
-		struct http_transfer *transfer = (void *)private;
-		if (code == CURLE_WRITE_ERROR)
-			snprintf(transfer->error, sizeof(transfer->error),
-				 "the response is too large");
-		else if (code && !transfer->error[0])
-			snprintf(transfer->error, sizeof(transfer->error), "%s",
-				 curl_easy_strerror(code));
-		finish(transfer, failure_of(code));
+		curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
+		finish_as_told((void *)transfer, message->data.result);
 	}
 }
 

@@ -38,7 +38,7 @@ struct http_request {
 enum http_failure {
 	HTTP_NO_FAILURE, /* a whole response came, of any status */
 	HTTP_TRANSIENT,  /* the network, a timeout or a cut connection */
-	HTTP_FINAL,      /* a bad URL, header or certificate */
+	HTTP_FINAL,      /* a bad URL, header or certificate, or a proxy that refuses */
 };
 
 struct http_transfer {

@@ -40,6 +40,34 @@ test_statuses_and_wording_are_classified() {
 	assert_has out OLLAMA_CONTEXT_LENGTH
 }
 
+test_every_providers_wording_of_an_overflow_is_known() {
+	serve
+	local number=0 message
+	while read -r message; do
+		respond $((++number)) 400 <<<"{\"error\":{\"message\":\"Sorry: $message.\"}}"
+	done <<-EOF
+		prompt too long
+		request_too_large
+		your input exceeds the context window of this model
+		this model's Maximum Context Length is 8192 tokens
+		context_length_exceeded
+		this model's maximum prompt length is 131072
+		please reduce the length of the messages
+		tokens to keep is greater than the context length
+		the input is longer than the model's context length
+		context window exceeds limit
+		context window exceeded
+		your request exceeded model token limit
+		input is too long for requested model
+		range of input length should be [1, 30720]
+		exceeds the maximum allowed input length
+		input length and max_tokens exceed context limit
+		model_context_window_exceeded
+	EOF
+	run pi-llm --base-url "$url" -m m < <(yes "$hello" | head -n $number)
+	assert_jq '[17,[]]' '[length, map(select(.errorKind != "overflow").error.errorMessage)]'
+}
+
 test_error_bodies_of_any_shape_give_a_bounded_line() {
 	serve
 	respond any 422 <<<'{"detail":"Mistral says no"}'
@@ -134,6 +162,60 @@ test_a_proxy_variable_is_obeyed() {
 	http_proxy=$url run pi-llm --base-url "$origin" -m m hi
 	assert_status 0
 	assert_has http/log "POST $origin/chat/completions"
+}
+
+# proxy_for_tls [--tls]: a TLS server at $url, and before it a proxy at $proxy.
+proxy_for_tls() {
+	serve_ok --tls origin
+	local origin=$url origin_port=$port
+	serve "$@" proxy
+	respond any 200 'Retry-After: 9' "@tunnel $origin_port" </dev/null
+	proxy=$url url=$origin
+}
+
+test_tls_goes_through_one_tunnel_and_the_proxy_sees_no_key() {
+	proxy_for_tls
+	HTTPS_PROXY=${proxy/\/\////me:word@} CURL_CA_BUNDLE=origin/ca.pem OPENAI_API_KEY=$key \
+		run pi-llm --base-url "$url" -m m --on-response 'cat >>seen' < <(yes "$hello" | head -n 3)
+	assert_jq '["ok","ok","ok"]' 'map(select(.type == "done").message.content[0].text)'
+	assertEquals "1 1 CONNECT ${url#https://}" "$(cat proxy/log)"
+	assertEquals "Basic $(printf me:word | base64)" "$(request_header 1 proxy-authorization)"
+	assert_lacks proxy/head.1 $key
+	assert_has origin/head.3 $key
+	assert_lacks origin/head.3 Proxy-
+	assert_jq '[null]' 'map(.headers["retry-after"]) | unique' seen
+}
+
+test_a_server_behind_a_proxy_is_verified_and_no_proxy_goes_round_it() {
+	proxy_for_tls
+	https_proxy=$proxy ask $chat
+	assert_failed final certificate
+	no_proxy=127.0.0.1 https_proxy=$proxy CURL_CA_BUNDLE=origin/ca.pem ask $chat
+	assert_status 0
+	assertEquals 'tunnels' 1 "$(request_count)"
+}
+
+test_a_proxy_that_speaks_tls_is_verified_too() {
+	proxy_for_tls --tls
+	https_proxy=$proxy CURL_CA_BUNDLE=origin/ca.pem ask $chat
+	assert_failed final certificate
+	cat origin/ca.pem proxy/ca.pem >both.pem
+	https_proxy=$proxy CURL_CA_BUNDLE=both.pem ask $chat
+	assert_last ok '.content[0].text'
+}
+
+test_a_proxy_that_refuses_is_named_and_only_its_outages_are_transient() {
+	proxy_for_tls
+	while read -r code kind; do
+		respond any "$code" </dev/null
+		https_proxy=${proxy/\/\////me:hunter2@} ask $chat
+		assert_failed "$kind" "the proxy answered with HTTP status $code"
+		assert_lacks out hunter2
+	done <<-EOF
+		407 final
+		403 final
+		503 transient
+	EOF
 }
 
 test_a_redirect_is_not_followed() {

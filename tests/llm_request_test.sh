@@ -147,6 +147,14 @@ test_unsigned_thinking_is_text_and_empty_signed_thinking_stays() {
 	assert_body '[{"type":"text","text":"a"},{"type":"thinking","thinking":"","signature":"s"}]' '.messages[1].content[:2]'
 }
 
+test_a_host_that_wants_an_empty_signature_gets_one() {
+	mkdir -p ~/.pi/agent
+	echo '{"providers":{"custom":{"baseUrl":"http://127.0.0.1:1","api":"anthropic-messages",
+		"compat":{"allowEmptySignature":true}}}}' >~/.pi/agent/models.json
+	dry custom/m < <(request "$(user go)" "$(assistant '{"type":"thinking","thinking":"a"},'"$(text b)")")
+	assert_body '{"type":"thinking","thinking":"a","signature":""}' '.messages[1].content[0]'
+}
+
 test_reasoning_that_cannot_be_replayed_takes_its_item_ids_with_it() {
 	api=openai-responses
 	thought='{"type":"thinking","thinking":"","thinkingSignature":"{\"type\":\"reasoning\",\"id\":\"rs_1\"}"}'

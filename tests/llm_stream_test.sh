@@ -136,6 +136,13 @@ test_errors_inside_a_stream_carry_the_providers_message() {
 	assert_failed transient Later
 }
 
+test_an_error_inside_a_stream_is_transient_by_its_wording() {
+	for wording in api_error 'Temporarily unavailable' 'Rate limit reached'; do
+		replay $chat < <(sse "{\"error\":{\"message\":\"$wording\"}}")
+		assert_failed transient "$wording"
+	done
+}
+
 test_stop_reasons_that_are_errors() {
 	replay $chat < <(chunk '{}' content_filter)
 	assert_failed final content_filter
@@ -228,6 +235,14 @@ test_a_responses_call_that_is_never_done_is_an_error() {
 	replay openai-responses < <(sse '{"type":"response.output_item.added","item":{"type":"function_call","call_id":"a","name":"t"}}' &&
 		closing openai-responses)
 	assert_failed transient 'inside a tool call'
+}
+
+test_gemini_calls_get_ids_and_a_signature_on_empty_text_goes_back_on_it() {
+	api=google-generative-ai
+	replay $api < <(sse '{"candidates":[{"finishReason":"STOP","content":{"parts":[{"functionCall":{"name":"t"}},{"functionCall":{"name":"t"}},{"text":"","thoughtSignature":"c2ln"}]}}]}')
+	assert_last '["toolUse",2,"text"]' '[.stopReason, (.content | (map(.id | values) | unique | length), last.type)]'
+	encode "$(user hi)" "$(jq -c 'select(.type == "done").message' out)"
+	assert_body '{"text":"","thoughtSignature":"c2ln"}' '.contents[1].parts | last'
 }
 
 test_redacted_thinking_is_kept_and_sent_back() {

@@ -12,6 +12,7 @@
  *	@cut			optional: after the body, close without ending the response,
  *	@stall			or leave it open until the client goes,
  *	@close			or end it and then close
+ *	@tunnel PORT		or, as a proxy after CONNECT, relay to that port of the loopback
  *
  *	the body
  *
@@ -22,6 +23,7 @@
 #include <fcntl.h>
 #include <netinet/tcp.h>
 #include <openssl/ssl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -158,6 +160,33 @@ static void send_chunks(int fd, size_t size)
 	}
 }
 
+static _Noreturn void tunnel(const char *port)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET,
+				       .sin_port = htons((uint16_t)strtoul(port, NULL, 10)),
+				       .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	int origin = socket(AF_INET, SOCK_STREAM, 0);
+	struct pollfd ends[] = { { client, POLLIN, 0 }, { origin, POLLIN, 0 } };
+	struct buf bytes = { 0 };
+
+	if (connect(origin, (struct sockaddr *)&address, sizeof(address)) < 0)
+		_exit(EXIT_ERROR);
+	while (poll(ends, COUNT_OF(ends), -1) > 0) {
+		if (ends[0].revents) {
+			receive(&bytes);
+			file_write_all(origin, buf_span(&bytes));
+			buf_clear(&bytes);
+			continue;
+		}
+		ssize_t count = read(origin, buf_reserve(&bytes, CHUNK_MAX), CHUNK_MAX);
+		if (count <= 0)
+			break;
+		buf_set_len(&bytes, (size_t)count);
+		transmit(&bytes);
+	}
+	_exit(EXIT_OK);
+}
+
 static void respond(int fd)
 {
 	struct buf line = { 0 }, output = { 0 }, ending = { 0 };
@@ -175,8 +204,11 @@ static void respond(int fd)
 		else
 			buf_printf(&output, "%s\r\n", line.data);
 	}
-	buf_add_text(&output, bodiless ? "\r\n" : "Transfer-Encoding: chunked\r\n\r\n");
+	bool tunnels = span_starts_with(buf_span(&ending), "@tunnel ");
+	buf_add_text(&output, bodiless || tunnels ? "\r\n" : "Transfer-Encoding: chunked\r\n\r\n");
 	transmit(&output);
+	if (tunnels)
+		tunnel(buf_text(&ending) + strlen("@tunnel "));
 	send_chunks(fd, chunk_size);
 	while (span_is(buf_span(&ending), "@stall"))
 		receive(&line);
