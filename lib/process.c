@@ -23,9 +23,17 @@ struct child {
 	int report; /* carries errno if the exec fails */
 };
 
-static char *find_program(const char *name)
+static const char *path_of_child(const char *const *settings)
 {
-	const char *dirs = getenv("PATH");
+	for (; settings && *settings; settings++)
+		if (span_starts_with(span_of(*settings), "PATH="))
+			return *settings + strlen("PATH=");
+	return getenv("PATH");
+}
+
+static char *find_program(const struct spawn *how)
+{
+	const char *name = how->argv[0], *dirs = path_of_child(how->env);
 
 	if (strchr(name, '/'))
 		return xstrdup(name);
@@ -148,7 +156,7 @@ static pid_t start(struct child *child)
 
 pid_t spawn(const struct spawn *how)
 {
-	struct child child = { .how = how, .path = find_program(how->argv[0]) };
+	struct child child = { .how = how, .path = find_program(how) };
 
 	if (!child.path)
 		return -1;

@@ -9,7 +9,7 @@
 enum { SPAWN_FD_COUNT = 4 };
 
 struct spawn {
-	const char *const *argv; /* argv[0] is looked up on PATH unless it has a slash */
+	const char *const *argv; /* argv[0] is looked up on its PATH unless it has a slash */
 	/* What becomes the child's descriptors 0 to 3. Left 0, each of the first three is inherited
 	 * and the fourth is closed. */
 	int fds[SPAWN_FD_COUNT];

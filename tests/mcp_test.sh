@@ -334,6 +334,15 @@ test_the_users_file_is_read_as_editors_save_it_and_variables_are_expanded() {
 	assertEquals '$(x);-else $(x); 3000' "$(<~/sub/seen)"
 }
 
+test_a_command_is_looked_up_on_the_path_that_its_entry_sets() {
+	mkdir bin
+	ln -s "$(command -v mcp-server)" bin/private-server
+	jq -n --arg path "$dir/bin:\${PATH}" \
+		'{mcpServers: {s: {command: "private-server", env: {PATH: $path}}}}' >mcp.json
+	run pi-mcp --config mcp.json --list
+	assert_jq 2 '.[0].tools | length'
+}
+
 test_a_bad_file_gets_one_line_that_names_the_cause() {
 	local entry cause
 	while IFS='|' read -r entry cause; do

@@ -94,6 +94,19 @@ test_paths_may_be_spelled_as_models_spell_them() {
 	done
 }
 
+test_a_name_that_really_starts_with_an_at_sign_keeps_it() {
+	mkdir @types
+	tool write '{"path":"@types/a.d.ts","content":"x"}'
+	assert_bytes @types/a.d.ts x
+	assertFalse '[ -e types ]'
+}
+
+test_a_path_that_ends_in_a_slash_is_not_written() {
+	tool write '{"path":"new/","content":""}'
+	assert_error 'does not end in a slash'
+	assertFalse '[ -e new ]'
+}
+
 # Each is one pixel.
 make_images() {
 	base64 -d <<<"$PNG" >png
@@ -161,6 +174,8 @@ test_null_is_never_written_as_text() {
 	assert_error 'content: must be of type "string"; received null'
 	tool edit '{"path":"f","edits":[{"oldText":"kept","newText":null}]}'
 	assert_error 'edits.0.newText'
+	tool edit '{"path":"f","edits":[{"oldText":"k","newText":"K"}],"oldText":"pt","newText":null}'
+	assert_error 'newText must be a string'
 	assert_bytes f 'kept\n'
 }
 

@@ -140,4 +140,15 @@ test_ls_of_nothing_or_of_a_file_says_so() {
 	assert_error 'Not a directory'
 }
 
+test_gitignore_counts_without_a_repository_but_not_from_above_one() {
+	needs_ripgrep || return 0
+	mkdir -p plain/project/{.git,src}
+	echo '*.c' >plain/.gitignore
+	touch plain/a.c plain/project/src/b.c
+	tool find '{"path":"plain/project/src","pattern":"*.c"}'
+	assert_text b.c
+	tool find '{"path":"plain","pattern":"a.c"}'
+	assert_text 'No files found'
+}
+
 . shunit2

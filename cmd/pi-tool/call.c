@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "alloc.h"
 #include "dirs.h"
@@ -22,12 +23,25 @@ static char *decode_url_path(const char *at)
 	return buf_detach(&path);
 }
 
+/* Models put @ before a path, but names such as @types are real. */
+static bool starts_with_mention(const char *path)
+{
+	struct stat status;
+
+	if (path[0] != '@')
+		return false;
+	char *first = span_copy((struct span){ path, strcspn(path, "/") });
+	bool exists = lstat(first, &status) == 0;
+	free(first);
+	return !exists;
+}
+
 char *call_path(const struct call *call)
 {
 	const char *path = json_get_string(call->arguments, "path", "");
 	char *in_home = NULL;
 
-	path += path[0] == '@';
+	path += starts_with_mention(path);
 	if (span_starts_with(span_of(path), "file:///"))
 		return decode_url_path(path + strlen("file://"));
 	if (path[0] == '~' && (!path[1] || path[1] == '/'))

@@ -22,7 +22,7 @@ static struct edit *collect_edits(const json_t *arguments, size_t *count)
 	for (*count = 0; *count < json_array_size(list); ++*count)
 		edits[*count] = edit_from(json_array_get(list, *count));
 	edits[*count] = edit_from(arguments);
-	*count += edits[*count].old_text.len && edits[*count].new_text.data;
+	*count += edits[*count].old_text.len > 0;
 	return edits;
 }
 
@@ -68,6 +68,10 @@ static bool edit_file(struct call *call, struct edit *edits, size_t count)
 
 static bool run_edit(struct call *call)
 {
+	struct edit beside = edit_from(call->arguments);
+
+	if (beside.old_text.len && !beside.new_text.data)
+		return call_fail(call, "newText must be a string; put every edit in edits");
 	size_t count;
 	struct edit *edits = collect_edits(call->arguments, &count);
 	bool done = count ? edit_file(call, edits, count)

@@ -81,6 +81,9 @@ bool regular_open_to_change(struct call *call, struct regular *file, bool may_be
 {
 	*file = (struct regular){ .path = call_path(call), .fd = -1 };
 	file->target = follow_links(file->path);
+	if (file->path[strlen(file->path) - 1] == '/')
+		return call_fail(call, "Cannot %s %s: a file's name does not end in a slash",
+				 call->name, file->path);
 	if (may_be_new && access(file->target, F_OK) < 0 && errno == ENOENT)
 		return true;
 	while (open_regular(call, file, O_RDWR) && lock(call, file)) {

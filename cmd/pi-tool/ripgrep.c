@@ -5,14 +5,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "alloc.h"
 #include "command.h"
 
 enum { LINE_KEPT = 4096, NOTHING_FOUND = 1, SOME_FAILED = 2 };
 
 static const char *const usual_arguments[] = {
-	"rg",          "--no-config",      "--no-messages", "--no-ignore-messages",
-	"--no-mmap",   "--no-require-git", "--hidden",      "--glob=!.git",
-	"--sort=path", "--color=never",    "--null",
+	"rg",       "--no-config",  "--no-messages", "--no-ignore-messages", "--no-mmap",
+	"--hidden", "--glob=!.git", "--sort=path",   "--color=never",        "--null",
 };
 
 struct ripgrep {
@@ -79,12 +79,30 @@ static bool judge(struct call *call, const struct command *command)
 	       command_succeeded(call, command);
 }
 
+static bool is_in_repository(const char *path)
+{
+	char *dir = realpath(path, NULL);
+	bool found = false;
+
+	for (char *end = dir ? strchr(dir, '\0') : NULL; end && !found; end = strrchr(dir, '/')) {
+		*end = '\0';
+		char *marker = xformat("%s/.git", dir);
+		found = access(marker, F_OK) == 0;
+		free(marker);
+	}
+	free(dir);
+	return found;
+}
+
 static bool run_in(struct call *call, struct search *search, const char *path, bool is_directory)
 {
 	struct list argv = { 0 };
 
 	for (size_t i = 0; i < COUNT_OF(usual_arguments); i++)
 		list_add(&argv, usual_arguments[i]);
+	/* Inside a repository, this would also apply the .gitignore files above its root. */
+	if (!is_in_repository(path))
+		list_add(&argv, "--no-require-git");
 	list_add_all(&argv, &search->arguments);
 	list_add(&argv, "--");
 	list_add(&argv, is_directory ? "." : path);
