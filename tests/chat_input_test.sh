@@ -53,6 +53,22 @@ test_history_lasts_from_chat_to_chat_and_is_private() {
 	assertEquals 600 "$(stat -c %a "$HOME/.local/state/pi-toolkit/chat-history")"
 }
 
+test_history_keeps_1000_lines_and_outlasts_a_full_disk() {
+	local history=$HOME/.local/state/pi-toolkit/chat-history
+	mkdir -p "${history%/*}"
+	{ echo _HiStOrY_V2_ && seq 1000; } >"$history"
+	cp "$history" before
+	open_screen 80 'prlimit --fsize=1024 pi-chat -s ./s.jsonl --llm-cmd true'
+	see /help
+	enter /session
+	see s.jsonl
+	assertTrue 'it was cut short' 'cmp before "$history"'
+	chat 80
+	enter /session
+	see s.jsonl
+	assertEquals '2 /session' "$(sed -n '2p;1001,$p' "$history" | xargs)"
+}
+
 test_ctrl_c_when_idle_clears_the_line_and_stays() {
 	chat 80
 	type_text mistake

@@ -202,6 +202,22 @@ static History *load_history(void)
 	return lines;
 }
 
+/* In one step, or a full disk would cost the lines that were there. */
+static void save_history(History *lines)
+{
+	char *draft = xformat("%s.XXXXXX", editor.history_path);
+	int fd = file_make_parent_dirs(draft, 0700) == 0 ? mkstemp(draft) : -1;
+	FILE *stream = fd < 0 ? NULL : fdopen(fd, "w");
+	HistEvent event;
+
+	if (stream) {
+		bool written = history(lines, &event, H_SAVE_FP, stream) >= 0 && !ferror(stream);
+		if (fclose(stream) != 0 || !written || rename(draft, editor.history_path) < 0)
+			unlink(draft);
+	}
+	free(draft);
+}
+
 void editor_remember(const char *line, bool lasting)
 {
 	HistEvent event;
@@ -212,8 +228,7 @@ void editor_remember(const char *line, bool lasting)
 	/* Read again, for what other chats have added. */
 	History *stored = load_history();
 	history(stored, &event, H_ENTER, line);
-	file_make_parent_dirs(editor.history_path, 0700);
-	history(stored, &event, H_SAVE, editor.history_path);
+	save_history(stored);
 	history_end(stored);
 }
 
