@@ -7,6 +7,7 @@
 
 #include "alloc.h"
 #include "buf.h"
+#include "output.h"
 
 enum { HELP_COLUMN = 32 };
 
@@ -132,7 +133,9 @@ static const struct option *look_up(const struct command_line *line, struct span
 		print_help(line);
 	else
 		printf("%s (pi-toolkit) %s\n", program_name(), PI_VERSION);
-	exit(fflush(stdout) ? EXIT_ERROR : EXIT_OK);
+	if (fflush(stdout))
+		output_failed(errno);
+	exit(EXIT_OK);
 }
 
 /* The words of every `given` list that argv does not hold. They live as long as the process. */

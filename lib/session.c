@@ -77,7 +77,24 @@ static int read_header(struct scanner *scanner, const char *path, json_t **heade
 	return -1;
 }
 
-int session_peek(const char *path, json_t **header, struct buf *error)
+/* Its owner could read what we add, and could have written what the model will read. */
+static int make_private(int fd, const char *path, struct buf *error)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) < 0)
+		return cannot_read(path, error);
+	if (status.st_uid != geteuid()) {
+		buf_printf(error, "%s belongs to another user; copy it, or choose another with -s",
+			   path);
+		return -1;
+	}
+	if (status.st_mode & 077)
+		fchmod(fd, status.st_mode & 0700); /* some file systems have no modes */
+	return 0;
+}
+
+static int peek(const char *path, bool claim, json_t **header, struct buf *error)
 {
 	struct scanner scanner = { .fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) };
 	json_t *found = NULL;
@@ -85,6 +102,8 @@ int session_peek(const char *path, json_t **header, struct buf *error)
 	if (scanner.fd < 0)
 		return errno == ENOENT ? 0 : cannot_read(path, error);
 	int result = read_header(&scanner, path, &found, error);
+	if (claim && result == 0)
+		result = make_private(scanner.fd, path, error);
 	if (header && result == 0)
 		*header = found;
 	else
@@ -92,6 +111,16 @@ int session_peek(const char *path, json_t **header, struct buf *error)
 	record_reader_release(&scanner.reader);
 	close(scanner.fd);
 	return result;
+}
+
+int session_peek(const char *path, json_t **header, struct buf *error)
+{
+	return peek(path, false, header, error);
+}
+
+int session_claim(const char *path, struct buf *error)
+{
+	return peek(path, true, NULL, error);
 }
 
 static void take_line(struct session *session, struct span line, off_t offset)
@@ -153,6 +182,8 @@ int session_open(struct session *session, const char *path, bool writable, struc
 	session->queue_ids = json_object();
 	if (session->fd >= 0)
 		result = read_entries(session, &scanner, error);
+	if (session->fd >= 0 && writable && result == 0)
+		result = make_private(session->fd, path, error);
 	record_reader_release(&scanner.reader);
 	return result;
 }

@@ -17,6 +17,17 @@
 #define CONTROL_SOCKET "control"
 #define SETTINGS_FILE "settings.json"
 
+/* Only a missing lock may pass for an idle agent. A reader makes none: it may be root. */
+static int open_lock(struct session_dir *dir, bool create)
+{
+	int flags = O_NOFOLLOW | O_CLOEXEC;
+
+	dir->lock_fd = openat(dir->fd, "lock", flags | O_RDWR | (create ? O_CREAT : 0), 0600);
+	if (dir->lock_fd < 0 && !create)
+		dir->lock_fd = openat(dir->fd, "lock", flags | O_RDONLY);
+	return dir->lock_fd >= 0 || (!create && errno == ENOENT) ? 0 : -1;
+}
+
 static int open_folder(struct session_dir *dir, const char *path, bool create)
 {
 	struct stat status;
@@ -35,15 +46,15 @@ static int open_folder(struct session_dir *dir, const char *path, bool create)
 	}
 	if (create && (status.st_mode & 077) && fchmod(dir->fd, 0700) < 0)
 		return -1;
-	dir->lock_fd = openat(dir->fd, "lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-	return dir->lock_fd < 0 && create ? -1 : 0;
+	return open_lock(dir, create);
 }
 
 int session_dir_open(struct session_dir *dir, const char *session_path, bool create,
 		     struct buf *error)
 {
 	*dir = (struct session_dir){ -1, -1 };
-	if (session_peek(session_path, NULL, error) < 0)
+	if ((create ? session_claim(session_path, error)
+		    : session_peek(session_path, NULL, error)) < 0)
 		return -1;
 	char *path = xformat("%s.d", session_path);
 	int result = open_folder(dir, path, create);

@@ -142,6 +142,9 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 		entry->message_offset = offset + (field[MESSAGE].data - line.data);
 		entry->held = repaired ? span_copy(field[MESSAGE]) : NULL;
 		session_describe_message(session, entry, field[MESSAGE]);
+		/* A reply that was put in from outside counted the tokens of another context. */
+		if (field[QUEUE_ID].data)
+			entry->reported = 0;
 		if (session->version < 3 && entry->role == ROLE_OTHER)
 			entry->data = json_parse(line, NULL);
 	} else if (options_is_choice("compaction|branch_summary|custom_message|context_edit",

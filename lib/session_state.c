@@ -15,8 +15,9 @@ static json_t *last_error(const struct session *session)
 json_t *session_state(const struct session *session, const struct session_dir *dir,
 		      const json_t *settings)
 {
+	long queued = spool_count_messages(dir);
 	json_t *state = json_pack(
-		"{s:o, s:O?, s:O?, s:b, s:o?, s:s, s:s, s:[], s:s, s:s, s:b, s:b, s:I, s:I, s:I, "
+		"{s:o, s:O?, s:O?, s:b, s:o?, s:s, s:s, s:[], s:s, s:s, s:b, s:b, s:I, s:o?, s:I, "
 		"s:b, s:b, s:n, s:[], s:o?}",
 		"sessionFile", json_text(span_of(session->path)), "sessionId",
 		json_object_get(session->header, "id"), "cwd",
@@ -28,7 +29,7 @@ json_t *session_state(const struct session *session, const struct session_dir *d
 		"autoCompactionEnabled", !json_member_is(settings, "auto-compact", "off"),
 		"autoRetryEnabled", !json_member_is(settings, "auto-retry", "off"), "messageCount",
 		(json_int_t)session->length, "pendingMessageCount",
-		(json_int_t)spool_count_messages(dir), "contextTokens",
+		queued < 0 ? NULL : json_integer(queued), "contextTokens",
 		(json_int_t)session_context_tokens(session, 0), "isStreaming", false,
 		"isCompacting", false, "streamingMessage", "pendingToolCalls", "errorMessage",
 		last_error(session));

@@ -75,8 +75,10 @@ int session_apply_changes(struct session *session, const struct session_dir *dir
 {
 	json_t *names = spool_list(dir, SPOOL_APPEND "|" SPOOL_REPLACE);
 	struct buf messages = { 0 };
-	int result = 0;
+	int result = names ? 0 : -1;
 
+	if (!names)
+		buf_printf(error, "cannot read %s.d/spool: %s", session->path, strerror(errno));
 	for (size_t i = 0; result == 0 && i < json_array_size(names); i++) {
 		const json_t *name = json_array_get(names, i);
 

@@ -85,8 +85,7 @@ int session_create(struct session *session, struct buf *error)
 	if (session->fd < 0)
 		session->fd =
 			open(session->path, O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	/* An empty file, as mktemp or touch leaves, becomes as private as a new one. */
-	if (session->fd < 0 || (fchmod(session->fd, 0600) < 0 && errno != EPERM))
+	if (session->fd < 0)
 		return cannot_write(session, error);
 	json_t *header = session_new_header();
 	json_add(&line, header);

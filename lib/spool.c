@@ -105,12 +105,11 @@ static void collect(DIR *spool, const char *kinds, struct list *names)
 
 json_t *spool_list(const struct session_dir *dir, const char *kinds)
 {
-	json_t *listed = json_array();
 	struct list first = { 0 }, second = { 0 };
 	DIR *spool = read_spool(dir);
 
 	if (!spool)
-		return listed;
+		return dir->fd < 0 || errno == ENOENT ? json_array() : NULL;
 	/* A scan may miss an item added meanwhile, yet see a later one. A second scan sees all that
 	 * is no newer than the first one's newest; locking would let a stopped pusher stall us. */
 	collect(spool, kinds, &first);
@@ -119,6 +118,7 @@ json_t *spool_list(const struct session_dir *dir, const char *kinds)
 		collect(spool, kinds, &second);
 	}
 	closedir(spool);
+	json_t *listed = json_array();
 	for (size_t i = 0; i < second.count; i++) {
 		if (strcmp(second.items[i], first.items[first.count - 1]) <= 0)
 			json_array_append_new(listed, json_text(span_of(second.items[i])));
@@ -154,10 +154,10 @@ int spool_remove(const struct session_dir *dir, const char *name)
 	return result;
 }
 
-size_t spool_count_messages(const struct session_dir *dir)
+long spool_count_messages(const struct session_dir *dir)
 {
-	json_t *names = spool_list(dir, SPOOL_STEER "|" SPOOL_FOLLOW_UP);
-	size_t count = json_array_size(names);
+	json_t *names = spool_list(dir, SPOOL_QUEUES);
+	long count = names ? (long)json_array_size(names) : -1;
 
 	json_decref(names);
 	return count;

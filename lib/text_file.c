@@ -7,6 +7,22 @@
 #include "record.h"
 #include "utf8.h"
 
+void text_file_check_encoding(const char *path, struct span bytes)
+{
+	size_t line = 1;
+
+	for (size_t at = 0, len; at < bytes.len; at += len) {
+		line += bytes.data[at] == '\n';
+		len = bytes.data[at] & 0x80 ? utf8_char_len(span_from(bytes, at)) : 1;
+		if (!len) {
+			complain("%s, line %zu: not UTF-8, so some characters are lost; save it as "
+				 "UTF-8 text",
+				 path, line);
+			return;
+		}
+	}
+}
+
 int text_file_decode(const char *path, struct span bytes, struct buf *out, struct buf *error)
 {
 	if (memchr(bytes.data, '\0', bytes.len)) {
@@ -16,6 +32,7 @@ int text_file_decode(const char *path, struct span bytes, struct buf *out, struc
 			path);
 		return -1;
 	}
+	text_file_check_encoding(path, bytes);
 	bytes = utf8_skip_bom(bytes);
 	for (struct span line; span_next_line(&bytes, &line);) {
 		bool ended = bytes.data > line.data + line.len;
@@ -40,13 +57,21 @@ int text_file_read(const char *path, struct buf *out, struct buf *error)
 	return result;
 }
 
+/* Taken as the text itself, a mistyped name would go unnoticed. */
+static bool looks_like_path(const char *argument)
+{
+	const char *suffix = strrchr(argument, '.');
+
+	return !strpbrk(argument, " \n") &&
+	       (argument[0] == '/' || span_starts_with(span_of(argument), "./") ||
+		(suffix && (!strcmp(suffix, ".md") || !strcmp(suffix, ".txt"))));
+}
+
 int text_file_or_literal(const char *argument, struct buf *out, struct buf *error)
 {
 	struct stat status;
-	bool looks_like_path = !strpbrk(argument, " \n") &&
-			       (argument[0] == '/' || span_starts_with(span_of(argument), "./"));
 
-	if (stat(argument, &status) == 0 ? !S_ISDIR(status.st_mode) : looks_like_path)
+	if (stat(argument, &status) == 0 ? !S_ISDIR(status.st_mode) : looks_like_path(argument))
 		return text_file_read(argument, out, error);
 	buf_add_text(out, argument);
 	return 0;

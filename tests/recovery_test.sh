@@ -83,6 +83,26 @@ test_crossing_the_threshold_mid_loop_compacts_and_carries_on() {
 	assert_has s.jsonl 'ask 0'
 }
 
+test_compaction_starts_with_a_quarter_of_the_window_left_or_16384_tokens() {
+	local window used starts
+	while read -r window used starts; do
+		rm -rf s.jsonl*
+		script "$(say one | using "$used")"
+		loop --no-stdin first
+		loop --no-stdin --context-window "$window" --compact-cmd "$SUMMARISER" second
+		assert_jq "$starts" 'any(.type == "compaction_start")'
+	done < <(printf '%s\n' '8000 5980 false' '8000 6000 true' '116384 99980 false' '116384 100000 true')
+}
+
+test_usage_from_before_a_replace_does_not_start_a_compaction() {
+	history_of 4
+	script "$(say one | using 7000)"
+	loop first
+	pi-ctl -s s.jsonl messages | tail -n 2 | pi-ctl -s s.jsonl messages --replace
+	loop --context-window 8192 --compact-cmd "$SUMMARISER" second
+	assert_transcript 'user:first assistant:one user:second assistant:done'
+}
+
 test_the_window_is_never_guessed_and_no_compact_turns_it_off() {
 	history_of 200
 	script "$(say ok)" "$(fails full overflow)" "$(bash_calls true | jq -c '.contextWindow = 100000')"

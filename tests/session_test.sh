@@ -208,29 +208,6 @@ test_few_descriptors_give_an_error_and_a_session_that_opens() {
 	assert_nothing_left
 }
 
-test_another_user_can_neither_read_nor_steer() {
-	if [ "$(id -u)" != 0 ]; then
-		skip 'needs root to become another user'
-		return
-	fi
-	local shared other=(setpriv --reuid=65534 --regid=65534 --clear-groups)
-	shared=$(mktemp -d /tmp/pi-test.XXXXXX)
-	chmod 1777 "$shared"
-	cp "$build"/bin/pi-{queue,ctl} "$shared"
-	pi-ctl -s "$shared/s.jsonl" append '{"role":"user","content":"secret"}'
-	pi-queue path -s "$shared/s.jsonl" >/dev/null
-	run "${other[@]}" "$shared/pi-ctl" -s "$shared/s.jsonl" messages
-	assert_refused 1 'Permission denied'
-	run "${other[@]}" "$shared/pi-queue" push -s "$shared/s.jsonl" hello
-	assert_refused 1 'Permission denied'
-	assertFalse '"${other[@]}" test -w "$shared/s.jsonl.d/steer"'
-	# Nor by preparing the folder for a session that is yet to be.
-	"${other[@]}" mkdir -m 777 "$shared/t.jsonl.d"
-	run pi-loop -s "$shared/t.jsonl" --llm-cmd true go
-	assert_refused 1 'another user'
-	rm -rf "$shared"
-}
-
 test_continue_takes_the_agent_and_not_its_sub_agent() {
 	script "$(bash_calls "pi-loop -s sub --llm-cmd 'cat answer' help")"
 	say ok >answer

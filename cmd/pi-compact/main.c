@@ -6,6 +6,7 @@
 #include "llm_options.h"
 #include "loop_options.h"
 #include "message.h"
+#include "output.h"
 #include "session_path.h"
 #include "summarise.h"
 
@@ -81,7 +82,8 @@ static int answer(struct stage *llm, const struct invocation *call, json_t *requ
 	if (failed)
 		complain("%s", json_get_string(json_object_get(reply, "error"), "errorMessage",
 					       "the model failed"));
-	return record_write_new(STDOUT_FILENO, reply) < 0 || failed ? EXIT_ERROR : EXIT_OK;
+	output_record_new(reply);
+	return failed ? EXIT_ERROR : EXIT_OK;
 }
 
 static int serve(struct stage *llm, const struct invocation *call)

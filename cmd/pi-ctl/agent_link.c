@@ -8,8 +8,9 @@
 
 bool link_enter(const struct ctl *ctl)
 {
-	return ctl->dir.lock_fd >= 0 && lock_wait(ctl->dir.lock_fd, LOCK_GATE) == 0 &&
-	       lock_is_held(ctl->dir.lock_fd, LOCK_RUN, NULL);
+	/* This fails on a read-only disk, where the run's lock can still be seen. */
+	lock_wait(ctl->dir.lock_fd, LOCK_GATE);
+	return lock_is_held(ctl->dir.lock_fd, LOCK_RUN, NULL);
 }
 
 void link_leave(const struct ctl *ctl)

@@ -110,12 +110,12 @@ static void read_messages(const struct ctl *ctl, struct buf *lines)
 	if (!ctl->words.count &&
 	    file_read_all(STDIN_FILENO, &text, (size_t)8 * RECORD_SIZE_MAX) < 0)
 		die(EXIT_ERROR, "cannot read standard input: %s", strerror(errno));
+	const char *source = ctl->words.count ? "the arguments" : "standard input";
+	text_file_check_encoding(source, buf_span(&text));
 	json_t *messages = message_input_parse(&text, &error);
 	if (!messages)
-		die(EXIT_USAGE, "%s, %s", ctl->words.count ? "the arguments" : "standard input",
-		    error.data);
-	/* Most often a filter before us has failed, and its silence must not wipe the transcript.
-	 */
+		die(EXIT_USAGE, "%s, %s", source, error.data);
+	/* Most often a filter before us has failed, which must not wipe the transcript. */
 	if (!json_array_size(messages))
 		die(EXIT_USAGE,
 		    "no messages were given; to empty the transcript, use 'pi-ctl reset'");
@@ -127,33 +127,33 @@ static void read_messages(const struct ctl *ctl, struct buf *lines)
 }
 
 /* Open calls get error results first, unless the change brings results of its own. */
-static void apply_spooled(struct ctl *ctl, bool brings_results)
+static int apply_spooled(struct ctl *ctl, bool brings_results, struct buf *error)
 {
-	struct buf error = { 0 };
-
-	link_load(ctl, true);
-	if ((!brings_results && session_close_open_calls(&ctl->session, &error) < 0) ||
-	    session_apply_changes(&ctl->session, &ctl->dir, &error) < 0)
-		die(EXIT_ERROR, "%s", error.data);
+	if (!brings_results && session_close_open_calls(&ctl->session, error) < 0)
+		return -1;
+	return session_apply_changes(&ctl->session, &ctl->dir, error);
 }
 
 static int change_transcript(struct ctl *ctl, const char *kind)
 {
-	struct buf lines = { 0 };
+	struct buf lines = { 0 }, error = { 0 };
 
 	read_messages(ctl, &lines);
 	struct span rest = buf_span(&lines), first;
 	bool brings_results = span_next_line(&rest, &first) &&
 			      scan_string_is(scan_member(first, "role"), "toolResult");
 	bool running = link_enter(ctl);
+	if (!running)
+		link_load(ctl, true);
 	if (spool_add(&ctl->dir, kind, buf_span(&lines)) < 0)
 		die(EXIT_ERROR, "nothing was changed: cannot write to %s.d: %s", ctl->path,
 		    strerror(errno));
 	buf_release(&lines);
 	if (running)
 		tell_agent_new(ctl, json_pack("{s:s}", "type", "changed"));
-	else
-		apply_spooled(ctl, brings_results);
+	else if (apply_spooled(ctl, brings_results, &error) < 0)
+		die(EXIT_ERROR, "%s; do not repeat this change: it waits for the next run",
+		    error.data);
 	return EXIT_OK;
 }
 
@@ -174,15 +174,22 @@ int ctl_reset(struct ctl *ctl)
 	if (link_enter(ctl))
 		die(EXIT_BUSY, "an agent is running on %s; end it first with 'pi-ctl abort'",
 		    ctl->path);
-	apply_spooled(ctl, false);
+	link_load(ctl, true);
+	if (apply_spooled(ctl, false, &error) < 0)
+		die(EXIT_ERROR, "%s", error.data);
 	if (ctl->session.length &&
 	    (session_branch(&ctl->session, NO_ENTRY, "reset", NULL, &error) < 0 ||
 	     session_sync(&ctl->session, &error) < 0))
 		die(EXIT_ERROR, "%s", error.data);
 
-	json_t *ids = spool_list(&ctl->dir, SPOOL_STEER "|" SPOOL_FOLLOW_UP);
-	for (size_t i = 0; i < json_array_size(ids); i++)
-		spool_remove(&ctl->dir, json_string_value(json_array_get(ids, i)));
+	json_t *ids = spool_list(&ctl->dir, SPOOL_QUEUES);
+	bool emptied = ids != NULL;
+	for (size_t i = 0; emptied && i < json_array_size(ids); i++)
+		emptied = spool_remove(&ctl->dir, json_string_value(json_array_get(ids, i))) == 0 ||
+			  errno == ENOENT;
+	if (!emptied)
+		die(EXIT_ERROR, "cannot empty the queues in %s.d/spool: %s", ctl->path,
+		    strerror(errno));
 	json_decref(ids);
 	return EXIT_OK;
 }

@@ -13,7 +13,7 @@ struct ctl {
 
 	char *path;
 	struct session_dir dir;
-	struct session session; /* after ctl_load() */
+	struct session session; /* after link_load() */
 };
 
 /* live.c */

@@ -1,5 +1,6 @@
 /* pi-ctl list: running agents, then stored sessions, newest first. */
 #include <dirent.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -12,28 +13,33 @@
 #include "spool.h"
 #include "utf8.h"
 
-/* Adds a row to `rows`, which is keyed by path, unless it is there or is no session. */
+/* Adds a row to `rows`, which is keyed by path: null for a session that cannot be read. */
 static void add_row(json_t *rows, const char *path, const json_t *running)
 {
 	struct session_dir dir;
 	struct buf error = { 0 };
 	struct stat status = { .st_mtime = time(NULL) };
 
-	if (json_object_get(rows, path) || session_dir_open(&dir, path, false, &error) < 0) {
+	if (json_object_get(rows, path))
+		return;
+	if (session_dir_open(&dir, path, false, &error) < 0) {
+		complain("left out: %s", error.data);
+		json_object_set_nocheck(rows, path, json_null());
 		buf_release(&error);
 		return;
 	}
 	json_t *header = NULL;
-	size_t queued = spool_count_messages(&dir);
+	long queued = spool_count_messages(&dir);
 	bool exists = stat(path, &status) == 0 || running || queued;
 	session_peek(path, &header, &error);
 	buf_release(&error);
-	json_t *row = json_pack(
-		"{s:o, s:O?, s:O?, s:b, s:O*, s:I, s:I}", "sessionFile", json_text(span_of(path)),
-		"sessionId", json_object_get(header, "id"), "cwd",
-		json_object_get(running ? running : header, "cwd"), "running", running != NULL,
-		"pid", json_object_get(running, "pid"), "pendingMessageCount", (json_int_t)queued,
-		"modified", (json_int_t)status.st_mtime * 1000);
+	json_t *row =
+		json_pack("{s:o, s:O?, s:O?, s:b, s:O*, s:o?, s:I}", "sessionFile",
+			  json_text(span_of(path)), "sessionId", json_object_get(header, "id"),
+			  "cwd", json_object_get(running ? running : header, "cwd"), "running",
+			  running != NULL, "pid", json_object_get(running, "pid"),
+			  "pendingMessageCount", queued < 0 ? NULL : json_integer(queued),
+			  "modified", (json_int_t)status.st_mtime * 1000);
 
 	if (exists)
 		json_object_set_nocheck(rows, path, row);
@@ -47,6 +53,8 @@ static void add_folder(json_t *rows, const char *name)
 	char *folder = dirs_state(name);
 	DIR *dir = folder ? opendir(folder) : NULL;
 
+	if (folder && !dir && errno != ENOENT)
+		die(EXIT_ERROR, "cannot read %s: %s", folder, strerror(errno));
 	for (struct dirent *entry; dir && (entry = readdir(dir));) {
 		char *found = xformat("%s/%s", folder, entry->d_name);
 		char *path = realpath(found, NULL);
@@ -135,7 +143,8 @@ int ctl_list(struct ctl *ctl)
 
 	json_t **rows = xcalloc(json_object_size(by_path), sizeof(*rows));
 	json_object_foreach (by_path, path, row)
-		rows[count++] = row;
+		if (!json_is_null(row))
+			rows[count++] = row;
 	qsort(rows, count, sizeof(*rows), by_interest);
 	for (size_t i = 0; ctl->json && i < count; i++)
 		output_record_new(json_incref(rows[i]));

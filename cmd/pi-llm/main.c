@@ -6,6 +6,7 @@
 
 #include "alloc.h"
 #include "listing.h"
+#include "output.h"
 #include "prompt.h"
 #include "source.h"
 
@@ -92,9 +93,7 @@ static bool end_if_unread(struct watch *watch)
 	(void)watch;
 	if (client.output.error == EPIPE)
 		_exit(EXIT_SIGNAL_BASE + SIGPIPE);
-	if (client.output.error)
-		die(EXIT_ERROR, "cannot write to standard output: %s",
-		    strerror(client.output.error));
+	output_check(client.output.error);
 	return false;
 }
 

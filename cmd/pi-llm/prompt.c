@@ -46,6 +46,7 @@ static json_t *read_content(const struct list *words, const struct list *images)
 		else
 			buf_add_text(&text, words->items[i]);
 	}
+	text_file_check_encoding("the prompt", buf_span(&text));
 	if (!span_trim(buf_span(&text)).len && !images->count)
 		die(EXIT_USAGE, "the prompt is empty");
 	json_t *content = message_text_content(utf8_skip_bom(buf_span(&text)));

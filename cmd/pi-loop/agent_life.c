@@ -188,10 +188,11 @@ static void end_stages(struct agent *agent)
 static void remove_temporary(const struct agent *agent)
 {
 	lock_wait(agent->dir.lock_fd, LOCK_SPOOL);
-	if (spool_count_messages(&agent->dir))
-		complain("messages are still queued, so the session stays; go on with 'pi-loop -s "
-			 "%s'",
-			 agent->path);
+	long queued = spool_count_messages(&agent->dir);
+
+	if (queued)
+		complain("messages %s queued, so the session stays; go on with 'pi-loop -s %s'",
+			 queued < 0 ? "may be" : "are still", agent->path);
 	else
 		session_path_remove_temporary(agent->path);
 }

@@ -1,5 +1,6 @@
 #include "control.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -10,6 +11,7 @@
 
 /* How long the end of a run waits for a client that has stopped reading. */
 enum { STALL_MS = 500 };
+enum { ACCEPT_RETRY_MS = 100 };
 
 struct client {
 	struct agent *agent;
@@ -121,6 +123,15 @@ static void on_connection(struct watch *watch, short revents)
 	forget_closed_clients(control);
 	for (int fd; (fd = accept(watch->fd, NULL, NULL)) >= 0;)
 		add_client(control, fd);
+	/* The connection stays pending, and poll() would report it without end. */
+	if (errno == EMFILE || errno == ENFILE)
+		watch->alarm = clock_monotonic_ms() + ACCEPT_RETRY_MS;
+}
+
+static bool rest_until_alarm(struct watch *watch)
+{
+	watch->paused = watch->alarm != 0;
+	return false;
 }
 
 int control_open(struct control *control, struct agent *agent)
@@ -130,9 +141,11 @@ int control_open(struct control *control, struct agent *agent)
 	if (fd < 0)
 		return -1;
 	fcntl(fd, F_SETFL, O_NONBLOCK);
-	*control = (struct control){ agent,
-				     { .fd = fd, .events = POLLIN, .ready = on_connection },
-				     NULL };
+	*control = (struct control){
+		agent,
+		{ .fd = fd, .events = POLLIN, .ready = on_connection, .flush = rest_until_alarm },
+		NULL
+	};
 	reactor_add(&control->listener);
 	return 0;
 }

@@ -136,9 +136,11 @@ json_t *prompt_read_messages(const struct abort *abort, const char *path, struct
 	json_t *messages = NULL;
 
 	/* Events repeat each message several times, so the stream may be larger than a record. */
-	if (read_input(abort, path, (size_t)8 * RECORD_SIZE_MAX, &bytes, error) == 0 &&
-	    !(messages = message_input_parse(&bytes, &why)))
-		buf_printf(error, "%s, %s", name_of(path), why.data);
+	if (read_input(abort, path, (size_t)8 * RECORD_SIZE_MAX, &bytes, error) == 0) {
+		text_file_check_encoding(name_of(path), buf_span(&bytes));
+		if (!(messages = message_input_parse(&bytes, &why)))
+			buf_printf(error, "%s, %s", name_of(path), why.data);
+	}
 	buf_release(&bytes);
 	buf_release(&why);
 	return messages;

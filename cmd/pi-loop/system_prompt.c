@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "alloc.h"
 #include "text_file.h"
@@ -20,15 +21,29 @@ static void start_paragraph(struct buf *out)
 	buf_add_text(out, out->len ? "\n\n" : "");
 }
 
+/* Anyone can leave a file in a folder like /tmp, and so instruct every agent below it. */
+static bool is_from_a_stranger(const struct stat *file, struct span folder)
+{
+	char *path = xformat("%.*s/", (int)folder.len, folder.data);
+	struct stat status;
+	bool is_open_to_all = stat(path, &status) == 0 && (status.st_mode & S_IWOTH);
+
+	free(path);
+	return is_open_to_all && file->st_uid != geteuid() && file->st_uid != status.st_uid;
+}
+
 /* One that can't be read is reported and left out: it may be far above the user's folders. */
 static void add_context_file(struct buf *out, struct span folder)
 {
 	char *path = xformat("%.*s/AGENTS.md", (int)folder.len, folder.data);
 	struct buf text = { 0 }, error = { 0 };
 	struct stat status;
+	bool exists = stat(path, &status) == 0 && S_ISREG(status.st_mode);
 
-	if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-	    text_file_read(path, &text, &error) < 0)
+	if (exists && lstat(path, &status) == 0 && is_from_a_stranger(&status, folder))
+		complain("left out %s: another user put it in a folder that anyone can write to",
+			 path);
+	else if (exists && text_file_read(path, &text, &error) < 0)
 		complain("left out %s", error.data);
 	struct span instructions = span_trim(buf_span(&text));
 	if (instructions.len) {

@@ -7,6 +7,7 @@
 #include "bridge.h"
 #include "dirs.h"
 #include "options.h"
+#include "output.h"
 #include "source.h"
 
 struct options {
@@ -199,6 +200,7 @@ int main(int argc, char **argv)
 	sink_open_stdout(&out);
 	int status = serve(&bridge, options.list);
 	bridge_close(&bridge);
+	output_check(out.error);
 
 	sink_close(&out);
 	free(bridge.servers);

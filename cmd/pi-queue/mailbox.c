@@ -24,6 +24,15 @@ int mailbox_add_text(const struct session_dir *dir, const char *queue, struct sp
 	return mailbox_add_new(dir, queue, message_user_new(message_text_content(text)));
 }
 
+json_t *mailbox_list(const struct session_dir *dir, const char *queues)
+{
+	json_t *ids = spool_list(dir, queues);
+
+	if (!ids)
+		die(EXIT_ERROR, "cannot read spool/ in the session's folder: %s", strerror(errno));
+	return ids;
+}
+
 json_t *mailbox_read(const struct session_dir *dir, const char *id)
 {
 	struct buf text = { 0 };

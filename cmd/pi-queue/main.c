@@ -1,17 +1,16 @@
 /* pi-queue: the steering and follow-up mailbox of a session. */
 #include <errno.h>
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "file.h"
 #include "message.h"
 #include "message_input.h"
+#include "output.h"
 #include "pipes.h"
-#include "record.h"
 #include "serve.h"
 #include "session_path.h"
+#include "text_file.h"
 #include "utf8.h"
 
 struct invocation {
@@ -70,6 +69,7 @@ static json_t *read_messages(const struct invocation *call)
 	struct buf text = { 0 }, error = { 0 };
 
 	read_text(call, &text);
+	text_file_check_encoding("the message", buf_span(&text));
 	struct span typed = utf8_skip_bom(buf_span(&text));
 	if (!span_trim(typed).len)
 		die(EXIT_USAGE,
@@ -83,6 +83,16 @@ static json_t *read_messages(const struct invocation *call)
 	return messages;
 }
 
+static _Noreturn void not_queued(const struct invocation *call, size_t queued_count)
+{
+	if (queued_count)
+		die(EXIT_ERROR,
+		    "only the first %zu message(s) were queued: cannot write to %s.d: %s",
+		    queued_count, call->path, strerror(errno));
+	die(EXIT_ERROR, "the message was not queued: cannot write to %s.d: %s", call->path,
+	    strerror(errno));
+}
+
 static int push(struct invocation *call)
 {
 	json_t *messages = read_messages(call);
@@ -90,8 +100,7 @@ static int push(struct invocation *call)
 	for (size_t i = 0; i < json_array_size(messages); i++)
 		if (mailbox_add_new(&call->dir, chosen_queue(call),
 				    json_incref(json_array_get(messages, i))) < 0)
-			die(EXIT_ERROR, "the message was not queued: cannot write to %s.d: %s",
-			    call->path, strerror(errno));
+			not_queued(call, i);
 	json_decref(messages);
 	bool heard = mailbox_ring(&call->dir, chosen_queue(call));
 	if (!call->quiet && !heard && !lock_is_held(call->dir.lock_fd, LOCK_RUN, NULL))
@@ -114,16 +123,13 @@ static void show(const struct invocation *call, const char *id, json_t *message)
 		buf_printf(&line, "%-11s", spool_kind(id));
 		utf8_add_printable(&line, buf_span(&text));
 	}
-	buf_add_char(&line, '\n');
-	if (file_write_all(STDOUT_FILENO, buf_span(&line)) < 0)
-		exit(errno == EPIPE ? EXIT_SIGNAL_BASE + SIGPIPE : EXIT_ERROR);
+	output_line(&line);
 	buf_release(&text);
-	buf_release(&line);
 }
 
 static int visit(struct invocation *call, bool remove)
 {
-	json_t *ids = spool_list(&call->dir, call->follow_up ? SPOOL_FOLLOW_UP : BOTH_QUEUES);
+	json_t *ids = mailbox_list(&call->dir, call->follow_up ? SPOOL_FOLLOW_UP : SPOOL_QUEUES);
 
 	for (size_t i = 0; i < json_array_size(ids); i++) {
 		const char *id = json_string_value(json_array_get(ids, i));
@@ -155,9 +161,12 @@ static int clear(struct invocation *call)
 
 static int print_path(struct invocation *call)
 {
+	struct buf line = { 0 };
+
 	pipes_create(&call->dir);
-	printf("%s.d/%s\n", call->path, chosen_queue(call));
-	return fflush(stdout) ? EXIT_ERROR : EXIT_OK;
+	buf_printf(&line, "%s.d/%s", call->path, chosen_queue(call));
+	output_line(&line);
+	return EXIT_OK;
 }
 
 static int await_message(struct invocation *call)

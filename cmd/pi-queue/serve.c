@@ -6,6 +6,7 @@
 
 #include "message.h"
 #include "options.h"
+#include "output.h"
 #include "pipes.h"
 #include "sink.h"
 #include "source.h"
@@ -48,6 +49,7 @@ static int stop(struct server *server, int status)
 	pipes_close(&server->pipes);
 	if (!server->stop_signal)
 		sink_drain(&server->out);
+	output_check(server->out.error);
 	sink_close(&server->out);
 	json_decref(server->previews);
 	return server->stop_signal ? EXIT_SIGNAL_BASE + server->stop_signal : status;
@@ -73,7 +75,7 @@ static void announce(struct server *server)
 {
 	if (!server->notify)
 		return;
-	json_t *ids = spool_list(server->dir, BOTH_QUEUES);
+	json_t *ids = mailbox_list(server->dir, SPOOL_QUEUES);
 	json_t *previews = json_object();
 	json_t *update =
 		json_pack("{s:s, s:[], s:[]}", "type", "queue_update", "steering", "followUp");
@@ -100,7 +102,7 @@ static void announce(struct server *server)
 
 static void take(struct server *server, const char *queue, bool all)
 {
-	json_t *waiting = spool_list(server->dir, queue);
+	json_t *waiting = mailbox_list(server->dir, queue);
 	json_t *ids = json_array();
 	struct buf *reply = &server->out.pending;
 	size_t start_len = reply->len;
@@ -142,7 +144,7 @@ static bool answer(struct server *server, struct span record)
 	const char *queue = json_get_string(request, "queue", "");
 	bool understood = true;
 
-	if (json_member_is(request, "type", "take") && options_is_choice(BOTH_QUEUES, queue)) {
+	if (json_member_is(request, "type", "take") && options_is_choice(SPOOL_QUEUES, queue)) {
 		pipes_drain(&server->pipes);
 		if (pipes_were_stirred(&server->pipes))
 			announce(server);
@@ -187,13 +189,22 @@ int serve_requests(const struct session_dir *dir, bool notify)
 	return stop(&server, misused || status == RECORD_BAD ? EXIT_USAGE : EXIT_OK);
 }
 
+static bool has_messages(const struct session_dir *dir)
+{
+	json_t *ids = mailbox_list(dir, SPOOL_QUEUES);
+	bool any = json_array_size(ids) > 0;
+
+	json_decref(ids);
+	return any;
+}
+
 int serve_until_message(const struct session_dir *dir)
 {
 	struct server server = { .dir = dir };
 
 	/* The pipes are open before the first look, so no ring can fall between. */
 	start(&server);
-	while (!server.stop_signal && !spool_count_messages(dir))
+	while (!server.stop_signal && !has_messages(dir))
 		reactor_wait(NEVER);
 	return stop(&server, EXIT_OK);
 }

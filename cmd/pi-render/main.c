@@ -10,6 +10,7 @@
 #include "file.h"
 #include "group.h"
 #include "options.h"
+#include "output.h"
 #include "scan.h"
 #include "source.h"
 #include "story.h"
@@ -187,8 +188,7 @@ static int finish(struct renderer *renderer)
 	display_release(display);
 	story_release(&renderer->story);
 	buf_release(&renderer->answer);
-	if (error && error != EPIPE)
-		die(EXIT_ERROR, "cannot write to standard output: %s", strerror(error));
+	output_check(error);
 	return error ? EXIT_SIGNAL_BASE + SIGPIPE : renderer->status;
 }
 

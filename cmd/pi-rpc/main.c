@@ -7,6 +7,7 @@
 #include "commands.h"
 #include "llm_options.h"
 #include "models.h"
+#include "output.h"
 #include "sessions.h"
 #include "settings.h"
 
@@ -161,5 +162,6 @@ int main(int argc, char **argv)
 	end(&rpc);
 	if (error.len)
 		die(EXIT_USAGE, "%s", buf_text(&error));
+	output_check(rpc.out.error);
 	return stop_signal ? EXIT_SIGNAL_BASE + stop_signal : rpc.out.error ? EXIT_ERROR : EXIT_OK;
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "group.h"
+#include "output.h"
 #include "scan.h"
 #include "worker.h"
 
@@ -237,10 +238,7 @@ int serve(const struct toolbox *box, struct source *requests)
 	run(&server);
 	int error = server.out.error;
 	release(&server);
-	if (error && error != EPIPE) {
-		complain("cannot write to standard output: %s", strerror(error));
-		return EXIT_ERROR;
-	}
+	output_check(error);
 	if (server.abort_signal)
 		return EXIT_SIGNAL_BASE + server.abort_signal;
 	return server.failed ? EXIT_ERROR : EXIT_OK;

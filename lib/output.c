@@ -15,6 +15,12 @@ void output_failed(int error)
 	die(EXIT_ERROR, "cannot write to standard output: %s", strerror(error));
 }
 
+void output_check(int error)
+{
+	if (error && error != EPIPE)
+		output_failed(error);
+}
+
 void output_line(struct buf *line)
 {
 	buf_add_char(line, '\n');
