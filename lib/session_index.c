@@ -5,6 +5,7 @@
 #include "options.h"
 #include "scan.h"
 #include "session.h"
+#include "spool.h"
 
 enum { BYTES_PER_TOKEN = 4, IMAGE_TOKENS = 1200 };
 
@@ -113,10 +114,13 @@ static size_t find_parent(const struct session *session, struct span parent_id)
 	return parent == NO_ENTRY && session->entry_count ? session->entry_count - 1 : parent;
 }
 
-static void note_queue_id(struct session *session, struct span id)
+static void note_queue_id(struct session *session, struct entry *entry, struct span id)
 {
 	char *key = span_copy(id);
 
+	/* Its usage counted the transcript that was replaced. */
+	if (strstr(key, "." SPOOL_REPLACE "."))
+		entry->reported = 0;
 	json_object_set_new(session->queue_ids, key, json_null());
 	free(key);
 }
@@ -136,15 +140,10 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 
 	entry->line_offset = offset;
 	entry->line_len = len;
-	if (field[QUEUE_ID].data)
-		note_queue_id(session, field[QUEUE_ID]);
 	if (!strcmp(type, "message") && scan_type(field[MESSAGE]) == '{') {
 		entry->message_offset = offset + (field[MESSAGE].data - line.data);
 		entry->held = repaired ? span_copy(field[MESSAGE]) : NULL;
 		session_describe_message(session, entry, field[MESSAGE]);
-		/* A reply that was put in from outside counted the tokens of another context. */
-		if (field[QUEUE_ID].data)
-			entry->reported = 0;
 		if (session->version < 3 && entry->role == ROLE_OTHER)
 			entry->data = json_parse(line, NULL);
 	} else if (options_is_choice("compaction|branch_summary|custom_message|context_edit",
@@ -156,5 +155,7 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 		buf_clear(&session->name);
 		scan_add_string(&session->name, scan_member(line, "name"));
 	}
+	if (field[QUEUE_ID].data)
+		note_queue_id(session, entry, field[QUEUE_ID]);
 	free(type);
 }

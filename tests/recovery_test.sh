@@ -123,7 +123,7 @@ test_overflow_compacts_and_retries_once() {
 	assert_jq '["overflow",true]' 'map(select(.type == "compaction_end"))[0] | [.reason, .willRetry]'
 	loop --compact-cmd "$SUMMARISER" again
 	assert_status 1
-	assert_has err 'still too long'
+	assert_has err 'still too long (even after a compaction; go on with --retry'
 	assert_jq '[null,"S"]' 'map(.previousSummary)' asked
 	assert_jq true '.[1].messages[0] != .[0].messages[0]' asked
 }

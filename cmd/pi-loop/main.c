@@ -150,6 +150,9 @@ static int converse(struct agent *agent, struct delivery *prompt, struct buf *er
 	if (error->len && asked_ms > 0)
 		buf_printf(error, " (the provider asks for a wait of %.0f s; then use --retry)",
 			   (double)asked_ms / 1000);
+	if (error->len && agent->model.setback.kind == ERROR_OVERFLOW && agent->model.overflowed)
+		buf_add_text(error, " (even after a compaction; go on with --retry, and give the "
+				    "model's size with --context-window)");
 	json_decref(reply);
 	return status;
 }
