@@ -143,6 +143,28 @@ test_an_error_inside_a_stream_is_transient_by_its_wording() {
 	done
 }
 
+test_an_error_of_any_shape_is_not_undone_by_a_done_that_follows() {
+	for error in 'data: {"object":"error","message":"Broke","code":500}' \
+		'error: {"message":"Broke","code":500}' '{"error":{"message":"Broke","code":500}}'; do
+		replay $chat < <(opening $chat half && printf '%s\n\n' "$error" && sse '[DONE]')
+		assert_failed transient Broke
+	done
+}
+
+test_a_long_wait_asked_for_inside_a_stream_is_final() {
+	replay google-generative-ai < <(sse '{"error":{"code":429,"details":[{"retryDelay":"3000s"}]}}')
+	assert_failed final 'wait 3000 s'
+}
+
+test_a_reply_that_comes_whole_in_one_event_is_read() {
+	replay $chat < <(sse '{"choices":[{"message":{"content":"all"},"finish_reason":"stop"}]}')
+	assert_last '["all"]' '.content | map(.text)'
+	replay $chat < <(opening $chat all && sse '{"choices":[{"message":{"content":"all"},"finish_reason":"stop"}]}')
+	assert_last '["all"]' '.content | map(.text)'
+	replay openai-responses < <(sse '{"type":"response.completed","response":{"output":[{"type":"message","content":[{"text":"all"}]},{"type":"function_call","call_id":"a","name":"t","arguments":"{\"n\":1}"}]}}')
+	assert_last '["toolUse","all",1]' '[.stopReason, .content[0].text, .content[1].arguments.n]'
+}
+
 test_stop_reasons_that_are_errors() {
 	replay $chat < <(chunk '{}' content_filter)
 	assert_failed final content_filter

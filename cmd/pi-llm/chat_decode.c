@@ -239,6 +239,14 @@ static bool is_error(struct span value)
 	return scan_type(value) == '{' || string_is_set(value);
 }
 
+/* As vLLM sends it: the error's own members, with nothing around them. */
+static bool is_bare_error(struct span event)
+{
+	return string_is_set(scan_member(event, "message")) &&
+	       (scan_string_is(scan_member(event, "object"), "error") ||
+		scan_member(event, "code").data);
+}
+
 void chat_decode(struct reply *reply, struct span event)
 {
 	enum { CHOICES, ID, USAGE, ERROR, X_GROQ };
@@ -251,7 +259,9 @@ void chat_decode(struct reply *reply, struct span event)
 	scan_next_element(found[CHOICES], &first);
 	scan_members(first, COUNT_OF(choice_names), choice_names, choice);
 	reply_set_id(reply, found[ID]);
-	read_delta(reply, choice[DELTA]);
+	/* A host that does not stream a model sends its whole message as one event. */
+	read_delta(reply, choice[DELTA].data || reply->newest ? choice[DELTA]
+							      : scan_member(first, "message"));
 
 	struct span usage = scan_type(found[USAGE]) == '{' ? found[USAGE] : choice[USAGE];
 	if (found[X_GROQ].data && scan_type(usage) != '{')
@@ -260,6 +270,8 @@ void chat_decode(struct reply *reply, struct span event)
 		read_usage(&reply->usage, usage);
 	if (is_error(found[ERROR]) || is_error(choice[ERROR]))
 		failure_read(&reply->failure, 0, is_error(found[ERROR]) ? event : first);
+	else if (!found[CHOICES].data && is_bare_error(event))
+		failure_read(&reply->failure, 0, event);
 	if (string_is_set(choice[FINISH_REASON]))
 		read_finish(reply, choice[FINISH_REASON]);
 }

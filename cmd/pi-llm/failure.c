@@ -149,10 +149,6 @@ static void add_message(struct buf *out, const json_t *error, struct span body)
 		buf_printf(out, " (%s)", code);
 	if (*message && *upstream)
 		buf_printf(out, ": %s", upstream);
-	if (strstr(message, "no user query found in messages"))
-		buf_add_text(out,
-			     "; the server cut the prompt to fit its context window: raise that "
-			     "(for Ollama, OLLAMA_CONTEXT_LENGTH)");
 }
 
 static char *lower_case(struct span text)
@@ -162,6 +158,15 @@ static char *lower_case(struct span text)
 	for (char *at = copy; *at; at++)
 		*at = (char)tolower((unsigned char)*at);
 	return copy;
+}
+
+static void refuse_long_wait(struct failure *failure)
+{
+	if (failure->kind != FAILURE_TRANSIENT || failure->retry_after_ms <= RETRY_DELAY_MAX_MS)
+		return;
+	failure->kind = FAILURE_FINAL;
+	buf_printf(&failure->message, "; the provider asks to wait %.0f s",
+		   (double)failure->retry_after_ms / 1000);
 }
 
 void failure_read(struct failure *failure, int status, struct span body)
@@ -184,8 +189,14 @@ void failure_read(struct failure *failure, int status, struct span body)
 	char *wording = lower_case(span_of(both));
 	failure->kind = classify(status || code < 400 || code > 599 ? status : code, wording,
 				 failure->retry_after_ms);
-	if (strstr(wording, "no user query found in messages"))
+	if (strstr(wording, "no user query found in messages")) {
 		failure->kind = FAILURE_FINAL;
+		buf_add_text(&failure->message,
+			     "; the server cut the prompt to fit its context window: raise that "
+			     "(for Ollama, OLLAMA_CONTEXT_LENGTH)");
+	}
+	if (!status) /* otherwise a header may yet name another wait */
+		refuse_long_wait(failure);
 	free(both);
 	free(wording);
 	json_decref(parsed);
@@ -222,9 +233,5 @@ void failure_read_response(struct failure *failure, const struct http_transfer *
 		failure->kind = span_is(should_retry, "true") ? FAILURE_TRANSIENT : FAILURE_FINAL;
 	if (retry_header_ms(transfer))
 		failure->retry_after_ms = retry_header_ms(transfer);
-	if (failure->kind == FAILURE_TRANSIENT && failure->retry_after_ms > RETRY_DELAY_MAX_MS) {
-		failure->kind = FAILURE_FINAL;
-		buf_printf(&failure->message, "; the provider asks to wait %.0f s",
-			   (double)failure->retry_after_ms / 1000);
-	}
+	refuse_long_wait(failure);
 }

@@ -132,6 +132,16 @@ static void sign_late(struct reply *reply, struct span output)
 	}
 }
 
+/* For a host that sent no event for any item. */
+static void read_whole_output(struct reply *reply, struct span output)
+{
+	enum block_kind kind;
+
+	for (struct span item = NO_SPAN; scan_next_element(output, &item);)
+		if (kind_of(item, &kind))
+			finish_item(reply, kind, NO_KEY, item);
+}
+
 static void read_usage(struct usage *usage, struct span report)
 {
 	struct span details = scan_member(report, "input_tokens_details");
@@ -167,6 +177,8 @@ static void finish_response(struct reply *reply, struct span type, struct span r
 	else if (reply_find(reply, BLOCK_CALL, NO_KEY))
 		failure_set(&reply->failure, FAILURE_TRANSIENT,
 			    "the response ended inside a tool call");
+	if (!reply->newest)
+		read_whole_output(reply, scan_member(response, "output"));
 }
 
 static const struct delta_event {

@@ -77,17 +77,32 @@ void stream_feed(struct stream *stream, struct span bytes)
 	read_events(stream);
 }
 
-/* An error can come as bare JSON, in place of the events or after some of them. */
-static void judge_ending(struct stream *stream, const char *why)
+/* An error can come outside the events, even before a "[DONE]": as bare JSON or, from llama.cpp,
+ * in a field of its own. */
+static void read_stray_error(struct reply *reply, struct span stray)
 {
-	struct reply *reply = stream->reply;
-	struct span stray = span_trim(buf_span(&stream->sse.stray));
+	if (span_starts_with(stray, "error:")) {
+		failure_read(&reply->failure, 0, span_from(stray, strlen("error:")));
+		return;
+	}
 	json_t *parsed = json_parse(stray, NULL);
 	const json_t *body = json_is_array(parsed) ? json_array_get(parsed, 0) : parsed;
 
 	if (json_object_get(body, "error") || json_object_get(body, "detail"))
 		failure_read(&reply->failure, 0, stray);
-	else if (!stream->has_events && stray.len && !why)
+	json_decref(parsed);
+}
+
+static void judge_ending(struct stream *stream, const char *why)
+{
+	struct reply *reply = stream->reply;
+	struct span stray = span_trim(buf_span(&stream->sse.stray));
+
+	if (stray.len)
+		read_stray_error(reply, stray);
+	if (!stream_is_open(stream))
+		return;
+	if (!stream->has_events && stray.len && !why)
 		fail_quoting(reply, FAILURE_FINAL,
 			     "the response is not an event stream; check the base URL and --api",
 			     stray);
@@ -95,15 +110,13 @@ static void judge_ending(struct stream *stream, const char *why)
 		failure_set(&reply->failure, FAILURE_TRANSIENT, "the stream ended before %s%s%s",
 			    stream->has_events ? "the reply was complete" : "any event came",
 			    why ? ": " : "", why ? why : "");
-	json_decref(parsed);
 }
 
 void stream_end(struct stream *stream, const char *why)
 {
 	sse_end(&stream->sse);
 	read_events(stream);
-	if (stream_is_open(stream))
-		judge_ending(stream, why);
+	judge_ending(stream, why);
 	if (stream->reply->model->wire->conclude)
 		stream->reply->model->wire->conclude(stream->reply);
 	sse_release(&stream->sse);
