@@ -206,6 +206,14 @@ test_a_write_that_runs_out_of_room_leaves_the_old_content_and_no_litter() {
 	assertEquals $'linked\nplain' "$(ls -A d)"
 }
 
+test_a_change_never_touches_the_old_bytes_so_a_kill_cannot_tear_them() {
+	echo old >f
+	exec 7<f
+	tool edit '{"path":"f","oldText":"old","newText":"new"}'
+	assertEquals 'old new' "$(cat <&7) $(cat f)"
+	exec 7<&-
+}
+
 test_edits_from_many_processes_under_many_spellings_all_land() {
 	printf '<%d>\n' {1..20} >f
 	ln -s f link

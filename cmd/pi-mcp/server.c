@@ -61,7 +61,7 @@ void server_prepare(struct server *server)
 		begin_listing(server);
 }
 
-bool server_is_preparing(const struct server *server)
+static bool is_preparing(const struct server *server)
 {
 	return server->state == SERVER_GREETING || server->state == SERVER_LISTING;
 }
@@ -141,7 +141,7 @@ static void take_answer(struct server *server)
 
 bool server_step(struct server *server)
 {
-	bool was_preparing = server_is_preparing(server);
+	bool was_preparing = is_preparing(server);
 
 	peer_step(&server->peer);
 	if (was_preparing && server->peer.link && !server->own_request.open)

@@ -24,7 +24,6 @@ void server_init(struct server *server, const struct config *config,
 		 const struct transport *transport);
 /* Starts a server that is down, or asks again for tools that have changed. */
 void server_prepare(struct server *server);
-bool server_is_preparing(const struct server *server);
 /* Call after each wait. True if `tools` was replaced. */
 bool server_step(struct server *server);
 /* Asks, insists, then kills, all within the grace that pi-loop gives us. Releases the servers. */
