@@ -69,6 +69,15 @@ test_history_keeps_1000_lines_and_outlasts_a_full_disk() {
 	assertEquals '2 /session' "$(sed -n '2p;1001,$p' "$history" | xargs)"
 }
 
+test_a_chat_needs_no_home_or_standard_error() {
+	echo '{"type":"done","message":{"content":"Homeless."}}' >answer
+	open_screen 80 'env -u HOME pi-chat --no-session --llm-cmd "cat answer" go 2>&-'
+	see Homeless.
+	see_idle
+	press C-d
+	see_exit 0
+}
+
 test_ctrl_c_when_idle_clears_the_line_and_stays() {
 	chat 80
 	type_text mistake

@@ -148,7 +148,7 @@ test_a_full_disk_is_reported_by_every_writer_and_loses_nothing() {
 test_a_read_only_state_folder_can_be_read_and_a_path_still_runs() {
 	script "$(fails broken)"
 	on_small_disk 'pi-loop -p -s a --llm-cmd "$model" one 2>/dev/null; pi-queue push -q -s a kept
-		mount -o remount,ro disk
+		mount -o bind,ro disk disk
 		pi-ctl -s a state | jq -c "[.messageCount, .pendingMessageCount, .status]"
 		pi-ctl -s a wait; echo $?
 		pi-loop -p -s s.jsonl --llm-cmd "$model" two
