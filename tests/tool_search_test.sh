@@ -103,6 +103,7 @@ test_a_glob_matches_names_at_any_depth_unless_it_has_a_slash() {
 	finds '*.c' src/a.c src/deep/c.c
 	finds 'src/*.c' src/a.c
 	finds './src/*.c' src/a.c
+	finds "$(pwd -P)/tree/src/*.c" src/a.c
 	finds 'deep/*.c' 'No files found'
 	finds '**/deep/?.c' src/deep/c.c
 	finds 'src/**' src/B.h src/a.c src/deep/ src/deep/c.c

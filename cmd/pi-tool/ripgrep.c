@@ -126,6 +126,18 @@ static bool run_in(struct call *call, struct search *search, const char *path, b
 	return succeeded;
 }
 
+/* Models write globs that start with the directory's absolute name; finds are relative to it. */
+static const char *glob_below(const char *path, const char *glob)
+{
+	char *dir = realpath(path, NULL);
+	size_t len = dir ? strlen(dir) : 0;
+
+	if (dir && !strncmp(glob, dir, len) && glob[len] == '/')
+		glob += len;
+	free(dir);
+	return glob;
+}
+
 bool ripgrep_run(struct call *call, struct search *search)
 {
 	char *path = call_path(call);
@@ -133,7 +145,8 @@ bool ripgrep_run(struct call *call, struct search *search)
 	bool succeeded = false;
 
 	if (search->glob)
-		search->pattern = pattern_compile(search->glob, search->glob_ignores_case);
+		search->pattern =
+			pattern_compile(glob_below(path, search->glob), search->glob_ignores_case);
 	if (search->glob && !search->pattern)
 		call_fail(call, "Invalid glob %.200s: check its [ ] and { }", search->glob);
 	else if (stat(path, &status) < 0 || access(path, R_OK) < 0)
