@@ -149,7 +149,7 @@ static enum record_status await_line(const struct outlet *outlet, struct job *jo
 	return status;
 }
 
-void outlet_end_event(struct outlet *outlet)
+static void end_event(struct outlet *outlet)
 {
 	outlet_write(outlet, span_of("\n"));
 	outlet->mid_line = false;
@@ -168,7 +168,7 @@ void outlet_end_event(struct outlet *outlet)
 void outlet_emit(struct outlet *outlet, struct span event)
 {
 	outlet_write(outlet, event);
-	outlet_end_event(outlet);
+	end_event(outlet);
 }
 
 void outlet_wrap(struct outlet *outlet, const char *opening, struct span value)

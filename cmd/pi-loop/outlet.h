@@ -40,9 +40,8 @@ struct outlet {
 /* Starts the renderer and listeners. Returns -1 after appending the reason to *error. */
 int outlet_open(struct outlet *outlet, struct abort *abort, enum output_style style,
 		const struct loop_options *options, struct buf *failure, struct buf *error);
-/* An event goes out in pieces, then outlet_end_event(); both wait for a reader that is behind. */
+/* The start of an event, whose end goes to outlet_emit(). Both wait for a reader that is behind. */
 void outlet_write(struct outlet *outlet, struct span piece);
-void outlet_end_event(struct outlet *outlet);
 /* A whole event: `opening` is its text up to its last value, as in {"type":"x","message": */
 void outlet_wrap(struct outlet *outlet, const char *opening, struct span value);
 void outlet_emit(struct outlet *outlet, struct span event);
