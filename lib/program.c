@@ -74,5 +74,7 @@ void die(int status, const char *format, ...)
 	va_start(args, format);
 	say(format, args);
 	va_end(args);
-	exit(status);
+	/* Not exit(), whose leak check in a sanitized build would blame whatever was in use. */
+	fflush(stdout);
+	_exit(status);
 }

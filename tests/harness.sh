@@ -62,6 +62,11 @@ run() {
 	status=$?
 }
 
+# A sanitizer needs terabytes of address space, and its report of that is no finding.
+can_cap_memory() {
+	bash -c 'ulimit -v 1500000 && ASAN_OPTIONS= UBSAN_OPTIONS= pi-tool --version; exit' >/dev/null 2>&1
+}
+
 # finish PID: waits for a tracked process and sets $status.
 finish() {
 	eventually "process $1 did not end" has_ended "$1" || kill -KILL "$1"

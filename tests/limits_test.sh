@@ -11,9 +11,8 @@
 
 MIB=$((1 << 20))
 
-# A sanitizer needs terabytes of address space.
 oneTimeSetUp() {
-	if (ulimit -v 1500000 && ASAN_OPTIONS='' pi-tool --version) >/dev/null 2>&1; then
+	if can_cap_memory; then
 		ulimit -v 1500000
 	fi
 }

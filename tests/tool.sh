@@ -56,9 +56,9 @@ assert_dies() {
 	eventually "the process in $1 lives on" has_ended "$(cat "$1")" || kill -KILL "$(cat "$1")"
 }
 
-# capped COMMAND...: as `run`, in 100 MB of address space. A sanitizer needs terabytes of that.
+# capped COMMAND...: as `run`, in 100 MB of address space.
 capped() {
-	if (ulimit -v 100000 && ASAN_OPTIONS='' pi-tool --version) >/dev/null 2>&1; then
+	if can_cap_memory; then
 		run bash -c 'ulimit -v 100000 && exec "$@"' - "$@"
 	else
 		run "$@"
