@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 static void close_each_from(int first)
@@ -39,10 +40,21 @@ int platform_take_terminal(int fd)
 	return ioctl(fd, TIOCSCTTY, 0);
 }
 
+bool platform_pipe_holds_bytes(int fd)
+{
+	int count = 0;
+	return ioctl(fd, FIONREAD, &count) == 0 && count > 0;
+}
+
+void platform_random(void *bytes, size_t count)
+{
+	if (getentropy(bytes, count) < 0)
+		abort();
+}
+
 #ifdef USE_LINUX
 
 #include <sys/prctl.h>
-#include <sys/random.h>
 #include <sys/syscall.h>
 
 int platform_pipe(int fds[2])
@@ -76,12 +88,6 @@ int platform_reopen_for_writing(int fd)
 	return open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 }
 
-bool platform_pipe_holds_bytes(int fd)
-{
-	int count = 0;
-	return ioctl(fd, FIONREAD, &count) == 0 && count > 0;
-}
-
 int platform_open_cwd(void)
 {
 	return open(".", O_PATH | O_CLOEXEC);
@@ -91,12 +97,6 @@ const char *platform_find_bytes(const char *bytes, size_t len, const char *needl
 				size_t needle_len)
 {
 	return memmem(bytes, len, needle, needle_len);
-}
-
-void platform_random(void *bytes, size_t count)
-{
-	if (getrandom(bytes, count, 0) != (ssize_t)count)
-		abort();
 }
 
 pid_t platform_start_process(void (*start)(void *), void *context)
@@ -139,12 +139,6 @@ int platform_reopen_for_writing(int fd)
 	return -1;
 }
 
-bool platform_pipe_holds_bytes(int fd)
-{
-	(void)fd;
-	return false;
-}
-
 int platform_open_cwd(void)
 {
 	return open(".", O_RDONLY | O_CLOEXEC);
@@ -157,17 +151,6 @@ const char *platform_find_bytes(const char *bytes, size_t len, const char *needl
 		if (bytes[at] == needle[0] && !memcmp(bytes + at, needle, needle_len))
 			return bytes + at;
 	return NULL;
-}
-
-void platform_random(void *bytes, size_t count)
-{
-	int source = open("/dev/urandom", O_RDONLY | O_CLOEXEC);
-
-	if (read(source, bytes, count) != (ssize_t)count) {
-		perror("/dev/urandom");
-		exit(EXIT_FAILURE);
-	}
-	close(source);
 }
 
 pid_t platform_start_process(void (*start)(void *), void *context)

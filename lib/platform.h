@@ -28,6 +28,7 @@ int platform_take_terminal(int fd);
 /* The first place where needle, which is not empty, occurs in bytes, or NULL. */
 const char *platform_find_bytes(const char *bytes, size_t len, const char *needle,
 				size_t needle_len);
+/* At most 256 bytes. */
 void platform_random(void *bytes, size_t count);
 /* Runs start(context), which must exec or _exit, in a new process without copying this one. */
 pid_t platform_start_process(void (*start)(void *), void *context);
