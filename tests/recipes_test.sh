@@ -145,6 +145,8 @@ test_a_subagent_and_its_commands_are_aborted_with_the_parent() {
 	printf '#!/bin/sh\nexec cat >child.events\n' >listener
 	chmod +x model listener
 	script "$(calls subagent '{"task":"wait"}')"
+	# The leak checker hangs if an abort's SIGCONT meets it, which would use up the child's grace.
+	ASAN_OPTIONS+=:detect_leaks=0
 	SUBAGENT_OPTIONS='--llm-cmd ./model --listen ./listener' \
 		start_loop --tool-dir "$examples/tools" -t subagent go
 	await begun

@@ -28,8 +28,12 @@ see_status() {
 }
 
 # Watchers stay awake to kill, a call to resume its command, and the renderer only stops drawing.
+# Where a watcher cannot rename itself, it is a pi-loop whose parent is one.
 all_stopped() {
-	! ps -o stat=,comm= -p "$(run_processes | paste -sd,)" | grep -vE 'pi-(watch|tool|render)' | grep -qv '^[TZ]'
+	ps -o pid=,ppid=,stat=,comm= -p "$(run_processes | paste -sd,)" | awk '
+		{ name[$1] = $4 }
+		$3 !~ /^[TZ]/ && $4 !~ /pi-(watch|tool|render)/ { awake[$1] = $2 }
+		END { for (pid in awake) if (name[pid] != "pi-loop" || name[awake[pid]] != "pi-loop") exit 1 }'
 }
 
 test_ctrl_c_aborts_the_run_and_the_renderer_shows_it() {
