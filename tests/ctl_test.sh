@@ -132,6 +132,7 @@ test_list_shows_running_and_stored_agents_and_trusts_only_the_lock() {
 	assert_jq "[[true,$pid,1],[false,null,0]]" 'map([.running, .pid, .pendingMessageCount])'
 	run pi-ctl list
 	assertEquals "running 1 $dir/s.jsonl idle 0 stored" "$(awk 'NR > 1 { print $1, $2, $5 }' out | xargs)"
+	assertEquals 'nothing is left out' '' "$(cat err)"
 	kill -KILL "$pid"
 	finish "$pid"
 	run pi-ctl list --json

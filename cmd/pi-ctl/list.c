@@ -56,6 +56,8 @@ static void add_folder(json_t *rows, const char *name)
 	if (folder && !dir && errno != ENOENT)
 		die(EXIT_ERROR, "cannot read %s: %s", folder, strerror(errno));
 	for (struct dirent *entry; dir && (entry = readdir(dir));) {
+		if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, ".."))
+			continue;
 		char *found = xformat("%s/%s", folder, entry->d_name);
 		char *path = realpath(found, NULL);
 		char *suffix = path ? strrchr(path, '.') : NULL;
