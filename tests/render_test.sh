@@ -242,6 +242,15 @@ one sentence
 	)
 }
 
+test_a_session_is_found_by_its_name() {
+	pi-ctl -s named append '{"role":"user","content":"remember me"}'
+	run pi-render -s named
+	assert_status 0
+	assertEquals '> remember me' "$(cat out)"
+	run pi-render -s unnamed
+	assert_refused 1 'sessions/unnamed.jsonl'
+}
+
 test_a_stored_session_is_replayed() {
 	jq -nc '{type: "session", version: 3, id: "s"}, ([
 		{type: "model_change", provider: "p", modelId: "m"},

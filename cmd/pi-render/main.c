@@ -12,6 +12,7 @@
 #include "options.h"
 #include "output.h"
 #include "scan.h"
+#include "session_path.h"
 #include "source.h"
 #include "story.h"
 
@@ -19,13 +20,14 @@ enum { COLUMNS_MAX = 1000, CONTROL_RECORD_MAX = 64 };
 
 struct options {
 	bool print, frames;
-	const char *color;
+	const char *session, *color;
 	long width, ack_fd;
 };
 
 #define AT(field) offsetof(struct options, field)
 
 static const struct option option_table[] = {
+	{ "session", 's', OPTION_TEXT, AT(session), "NAME|FILE", "show this stored session" },
 	{ "print", 'p', OPTION_FLAG, AT(print), NULL, "print the final answer and nothing else" },
 	{ "color", 0, OPTION_CHOICE, AT(color), "auto|always|never", "when to use colour" },
 	{ "width", 'w', OPTION_COUNT, AT(width), "COLUMNS", "wrap here (default: the terminal's)" },
@@ -121,6 +123,7 @@ static void render(struct renderer *renderer, int fd, const char *name)
 	struct source input;
 	struct span record;
 
+	display_fit(display, &renderer->story.view);
 	source_open(&input, fd);
 	while (!display->out.error && (status = source_next(&input, &record)) != RECORD_END) {
 		if (status == RECORD_READY) {
@@ -150,6 +153,17 @@ static void render_file(struct renderer *renderer, const char *path)
 	if (fd < 0 || (fd != STDIN_FILENO && read(fd, &(char){ 0 }, 0) < 0))
 		die(EXIT_ERROR, "cannot read %s: %s", path, strerror(errno));
 	render(renderer, fd, fd == STDIN_FILENO ? "standard input" : path);
+}
+
+static void render_session(struct renderer *renderer, const char *name)
+{
+	struct buf error = { 0 };
+	char *path = session_path_of(name, &error);
+
+	if (!path)
+		die(EXIT_USAGE, "%s", error.data);
+	render_file(renderer, path);
+	free(path);
 }
 
 /* Ctrl-C also reaches the program that feeds us, whose last events are worth waiting for. */
@@ -204,11 +218,12 @@ int main(int argc, char **argv)
 
 	program_start("pi-render", argv[0]);
 	struct list files = options_parse(&line, argc, argv);
-	if (!files.count && isatty(STDIN_FILENO))
-		die(EXIT_USAGE, "nothing to show; name a session file, or pipe events in, as in "
-				"'pi-ctl watch | pi-render'");
-	if (!files.count)
+	if (!files.count && !renderer.options.session) {
+		if (isatty(STDIN_FILENO))
+			die(EXIT_USAGE, "nothing to show; name a session with -s, or pipe events "
+					"in, as in 'pi-ctl watch | pi-render'");
 		list_add(&files, "-");
+	}
 	signal(SIGTTOU, SIG_IGN);
 	reactor_catch(SIGINT, on_signal, &renderer);
 	reactor_catch(SIGTERM, on_signal, &renderer);
@@ -217,10 +232,10 @@ int main(int argc, char **argv)
 		reactor_catch(SIGTSTP, on_suspend, &renderer);
 		reactor_catch(SIGCONT, on_suspend, &renderer);
 	}
-	for (size_t i = 0; i < files.count; i++) {
-		display_fit(&renderer.display, &renderer.story.view);
+	if (renderer.options.session)
+		render_session(&renderer, renderer.options.session);
+	for (size_t i = 0; i < files.count; i++)
 		render_file(&renderer, files.items[i]);
-	}
 	list_release(&files);
 	return finish(&renderer);
 }
