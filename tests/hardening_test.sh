@@ -255,7 +255,8 @@ test_another_user_can_neither_read_nor_steer_a_running_agent() {
 	umask 0 && start_loop secret && umask "$mask"
 	await "$dir/started"
 	for job in './pi-ctl messages' './pi-ctl watch' './pi-ctl abort' './pi-ctl set name x' './pi-queue push x'; do
-		run "${stranger[@]}" bash -c "$job -s s.jsonl"
+		# Under `make coverage` the stranger needs a place for its counts.
+		GCOV_PREFIX=$PWD run "${stranger[@]}" bash -c "$job -s s.jsonl"
 		assert_refused 1 'Permission denied'
 	done
 	for file in s.jsonl s.jsonl.d/{steer,control,lock}; do
