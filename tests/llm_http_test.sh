@@ -113,7 +113,9 @@ test_a_dropped_or_silent_connection_is_transient() {
 test_a_handshake_that_is_never_answered_times_out() {
 	serve
 	url=https://127.0.0.1:$port ask $chat --connect-timeout 0.2
-	assert_failed transient ' time' # "timeout" or "timed out", by libcurl's version
+	assert_failed transient "no response from https://127.0.0.1:$port"
+	# The wording is libcurl's, and differs between its versions.
+	assert_jq true 'last.error.errorMessage | test("timeout|timed out")'
 }
 
 test_one_connection_serves_every_turn_and_errors_too() {
