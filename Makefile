@@ -39,19 +39,21 @@ SOURCE_FLAGS = -std=c11 -D_XOPEN_SOURCE=700 -D_FILE_OFFSET_BITS=64 -DPI_VERSION=
 LINK_FLAGS = -pie -Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed
 
 PROGRAMS := $(patsubst cmd/%/main.c,%,$(wildcard cmd/*/main.c))
-LIB_SOURCES := $(wildcard lib/*.c)
+LIB_SOURCES := $(wildcard lib/*/*.c)
 # tests/helpers/NAME.c uses lib alone; tests/unit/OWNER/NAME.c may use cmd/OWNER too.
 TEST_SOURCES := $(wildcard tests/helpers/*.c tests/unit/*/*.c)
 FUZZ_SOURCES := $(wildcard tests/fuzz/*/*.c)
-SOURCES := $(LIB_SOURCES) $(wildcard cmd/*/*.c) $(TEST_SOURCES) $(FUZZ_SOURCES) tests/coverage/flush.c
-HEADERS := $(wildcard lib/*.h cmd/*/*.h tests/*/*.h tests/*/*/*.h)
+SOURCES := $(LIB_SOURCES) $(wildcard cmd/*/*.c cmd/*/*/*.c) $(TEST_SOURCES) $(FUZZ_SOURCES) tests/coverage/flush.c
+HEADERS := $(wildcard lib/*/*.h cmd/*/*.h cmd/*/*/*.h tests/*/*.h tests/*/*/*.h)
 PAGES := $(wildcard man/*.[1-9])
 BINARIES := $(PROGRAMS:%=$(BUILD)/bin/%)
 COMPLETIONS := $(foreach shell,bash zsh fish,$(PROGRAMS:%=$(BUILD)/completions/%.$(shell)))
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 owner = $(notdir $(patsubst %/,%,$(dir $(1))))
-parts = $(call objects,$(filter-out %/main.c,$(wildcard cmd/$(1)/*.c)))
+# A source names a header by its path under lib/ or under its own program's folder.
+own_headers = $(if $(filter tests/%,$(1)),-iquote .) $(addprefix -iquote cmd/,$(filter pi-%,$(subst /, ,$(dir $(1)))))
+parts = $(call objects,$(filter-out %/main.c,$(wildcard cmd/$(1)/*.c cmd/$(1)/*/*.c)))
 link = $(CC) $(CFLAGS) $(LINK_FLAGS) $(LDFLAGS) -o $@ $^ \
 	$(shell $(PKG_CONFIG) --libs jansson $($(1)_LIBS)) -lm $(LDLIBS)
 
@@ -70,11 +72,11 @@ packages:
 
 $(BUILD)/obj/%.o: %.c Makefile | packages
 	@mkdir -p $(@D)
-	$(CC) $(SOURCE_FLAGS) $(if $(filter tests/%,$<),-iquote .) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(SOURCE_FLAGS) $(call own_headers,$<) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/libpi.a: $(call objects,$(LIB_SOURCES))
 	rm -f $@
-	$(AR) rcs $@ $^
+	$(AR) qcs $@ $^
 
 $(BUILD)/bin/%: $(BUILD)/obj/cmd/%/main.o $$(call parts,$$*) $(BUILD)/libpi.a
 	@mkdir -p $(@D)
@@ -89,7 +91,7 @@ $(COMPLETIONS): $(BUILD)/completions/%: $(BUILD)/bin/$$(basename $$*) $(wildcard
 	$< --help | awk -f .packaging/completions/help.awk -f .packaging/completions/$(subst .,,$(suffix $@)).awk >$@
 
 run: all ## run the agent on PROMPT='...'; without a model, a scripted demo
-	@.packaging/run $(BUILD)/bin
+	@PATH="$(abspath $(BUILD))/bin:$$PATH" man/examples/first-run
 
 # Installing and packaging
 
@@ -148,7 +150,7 @@ lint: $(SOURCES:%=$(BUILD)/tidy/%.ok) ## check the C, the scripts and the manual
 	mandoc -Tlint -Wwarning $(PAGES)
 
 $(BUILD)/tidy/%.ok: % $(HEADERS) .clang-tidy | packages
-	clang-tidy --quiet $< -- $(SOURCE_FLAGS) -iquote . $(WARNINGS)
+	clang-tidy --quiet $< -- $(SOURCE_FLAGS) $(call own_headers,$<) $(WARNINGS)
 	@mkdir -p $(@D) && touch $@
 
 format: ## lay the C out as lint wants it

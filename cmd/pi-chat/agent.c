@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "message.h"
-#include "scan.h"
-#include "sibling.h"
-#include "utf8.h"
+#include "base/utf8.h"
+#include "message/message.h"
+#include "proc/toolkit_command.h"
+#include "json/scan.h"
 
 static void show_error(struct agent *agent, struct buf *error)
 {

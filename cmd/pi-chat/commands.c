@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "message.h"
-#include "utf8.h"
+#include "base/utf8.h"
+#include "message/message.h"
 
 enum { RECAP_MESSAGES = 12, QUEUED_PREVIEW = 300 };
 

@@ -8,11 +8,11 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "alloc.h"
-#include "dirs.h"
-#include "file.h"
-#include "reactor.h"
-#include "utf8.h"
+#include "base/alloc.h"
+#include "base/dirs.h"
+#include "base/file.h"
+#include "base/utf8.h"
+#include "proc/reactor.h"
 
 #define PASTE_MARKS_ON "\033[?2004h"
 #define PASTE_MARKS_OFF "\033[?2004l"

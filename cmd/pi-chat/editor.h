@@ -3,7 +3,7 @@
 #ifndef PI_CHAT_EDITOR_H
 #define PI_CHAT_EDITOR_H
 
-#include "buf.h"
+#include "base/buf.h"
 
 enum editor_result {
 	EDITOR_ENTERED,

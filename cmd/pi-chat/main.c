@@ -6,7 +6,7 @@
 
 #include "commands.h"
 #include "editor.h"
-#include "registry.h"
+#include "session/registry.h"
 
 #define PROMPT_STYLE "\033[1;36m"
 #define QUESTION_STYLE "\033[33m"

@@ -1,7 +1,7 @@
 #include "prompt.h"
 
-#include "glyph.h"
-#include "utf8.h"
+#include "base/utf8.h"
+#include "term/glyph.h"
 
 #define INDENT "  "
 

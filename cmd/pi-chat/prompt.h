@@ -2,7 +2,7 @@
 #ifndef PI_CHAT_PROMPT_H
 #define PI_CHAT_PROMPT_H
 
-#include "footer.h"
+#include "term/footer.h"
 
 struct prompt {
 	struct span label, text;

@@ -6,8 +6,8 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "file.h"
-#include "glyph.h"
+#include "base/file.h"
+#include "term/glyph.h"
 
 /* A longer prompt is shown in full above the line, which only shows so many rows. */
 enum { PROMPT_MAX = 160, READ_SIZE = 4096 };

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "file.h"
-#include "scan.h"
-#include "sibling.h"
+#include "base/file.h"
+#include "proc/toolkit_command.h"
+#include "json/scan.h"
 
 static void follow_size(struct screen *screen)
 {

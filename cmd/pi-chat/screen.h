@@ -3,7 +3,7 @@
 #ifndef PI_CHAT_SCREEN_H
 #define PI_CHAT_SCREEN_H
 
-#include "job.h"
+#include "proc/job.h"
 #include "prompt.h"
 
 struct screen {

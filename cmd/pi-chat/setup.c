@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "file.h"
-#include "session_dir.h"
-#include "session_path.h"
-#include "sibling.h"
+#include "base/file.h"
+#include "proc/toolkit_command.h"
+#include "session/dir.h"
+#include "session/path.h"
 
 #define AT(field) offsetof(struct setup, field)
 

@@ -2,10 +2,10 @@
 #ifndef PI_CHAT_SETUP_H
 #define PI_CHAT_SETUP_H
 
-#include "json.h"
-#include "llm_options.h"
-#include "loop_options.h"
 #include "screen.h"
+#include "settings/llm_options.h"
+#include "settings/loop_options.h"
+#include "json/json.h"
 
 struct setup {
 	char *session_path;

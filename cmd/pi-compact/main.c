@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "llm_options.h"
-#include "loop_options.h"
-#include "message.h"
-#include "output.h"
-#include "session_path.h"
+#include "base/output.h"
+#include "message/message.h"
+#include "session/path.h"
+#include "settings/llm_options.h"
+#include "settings/loop_options.h"
 #include "summarise.h"
 
 struct invocation {

@@ -1,9 +1,9 @@
 #include "summarise.h"
 
-#include "digest.h"
-#include "message.h"
-#include "scan.h"
-#include "utf8.h"
+#include "base/utf8.h"
+#include "message/message.h"
+#include "message_text.h"
+#include "json/scan.h"
 
 #define SYSTEM_PROMPT                                                                              \
 	"You write handover notes. You are shown a record of a conversation between a user "       \

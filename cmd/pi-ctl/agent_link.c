@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "record.h"
+#include "proc/record.h"
 
 bool link_enter(const struct ctl *ctl)
 {

@@ -5,15 +5,15 @@
 #include <unistd.h>
 
 #include "agent_link.h"
-#include "file.h"
-#include "llm_options.h"
-#include "loop_options.h"
-#include "message_input.h"
-#include "record.h"
-#include "scan.h"
-#include "session_upkeep.h"
-#include "spool.h"
-#include "text_file.h"
+#include "base/file.h"
+#include "base/text_file.h"
+#include "message/message_input.h"
+#include "proc/record.h"
+#include "session/spool.h"
+#include "session/upkeep.h"
+#include "settings/llm_options.h"
+#include "settings/loop_options.h"
+#include "json/scan.h"
 
 enum { RECEIPT_TIMEOUT_MS = 1000 };
 

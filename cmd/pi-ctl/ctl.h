@@ -2,9 +2,9 @@
 #ifndef PI_CTL_CTL_H
 #define PI_CTL_CTL_H
 
-#include "list.h"
-#include "session.h"
-#include "session_dir.h"
+#include "base/list.h"
+#include "session/dir.h"
+#include "session/session.h"
 
 struct ctl {
 	const char *session_flag, *at, *before;

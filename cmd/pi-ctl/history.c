@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "agent_link.h"
-#include "alloc.h"
-#include "file.h"
-#include "output.h"
-#include "record.h"
-#include "session_path.h"
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/output.h"
+#include "proc/record.h"
+#include "session/path.h"
 
 static _Noreturn void cannot_read(const struct ctl *ctl)
 {

@@ -5,13 +5,13 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
+#include "base/dirs.h"
+#include "base/output.h"
+#include "base/utf8.h"
 #include "ctl.h"
-#include "dirs.h"
-#include "output.h"
-#include "registry.h"
-#include "spool.h"
-#include "utf8.h"
+#include "session/registry.h"
+#include "session/spool.h"
 
 /* Adds a row to `rows`, which is keyed by path: null for a session that cannot be read. */
 static void add_row(json_t *rows, const char *path, const json_t *running)

@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "agent_link.h"
-#include "output.h"
-#include "scan.h"
-#include "session_state.h"
-#include "sink.h"
-#include "source.h"
+#include "base/output.h"
+#include "proc/sink.h"
+#include "proc/source.h"
+#include "session/state.h"
+#include "json/scan.h"
 
 enum {
 	STATE_TIMEOUT_MS = 10 * 1000,

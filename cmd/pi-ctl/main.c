@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "ctl.h"
-#include "session_path.h"
+#include "session/path.h"
 
 #define AT(field) offsetof(struct ctl, field)
 

@@ -1,7 +1,7 @@
 #include "client.h"
 
-#include "choice.h"
-#include "exchange.h"
+#include "models/choice.h"
+#include "request/exchange.h"
 
 static void add_typed_model(const struct client *client, const struct request *request,
 			    struct buf *typed)

@@ -2,9 +2,9 @@
 #ifndef PI_LLM_CLIENT_H
 #define PI_LLM_CLIENT_H
 
-#include "hooks.h"
-#include "payload.h"
-#include "sink.h"
+#include "proc/sink.h"
+#include "request/hooks.h"
+#include "request/payload.h"
 
 struct client {
 	struct llm_options options;

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "alloc.h"
-#include "listing.h"
-#include "output.h"
-#include "prompt.h"
-#include "source.h"
+#include "base/alloc.h"
+#include "base/output.h"
+#include "models/listing.h"
+#include "proc/source.h"
+#include "request/prompt.h"
 
 static struct client client = { .options = LLM_OPTIONS_DEFAULTS };
 static struct prompt_options prompt;

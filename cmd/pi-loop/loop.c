@@ -4,9 +4,9 @@
  * error; after an abort nothing more is taken from the queues and no new turn starts. */
 #include "loop.h"
 
-#include "batch.h"
-#include "hooks.h"
-#include "message.h"
+#include "message/message.h"
+#include "tools/batch.h"
+#include "tools/hooks.h"
 
 static void emit_turn_start(struct agent *agent)
 {

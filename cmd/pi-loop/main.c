@@ -2,12 +2,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "compaction.h"
-#include "message.h"
-#include "prompt.h"
-#include "recovery.h"
-#include "session_upkeep.h"
-#include "system_prompt.h"
+#include "message/message.h"
+#include "model/compaction.h"
+#include "model/retry.h"
+#include "model/system_prompt.h"
+#include "run/prompt.h"
+#include "session/upkeep.h"
 
 /* What this run is to do, as opposed to how the agent is set up. */
 struct task {

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
 #include "catalog.h"
 #include "content.h"
-#include "message.h"
+#include "message/message.h"
 
 struct errand {
 	struct bridge *bridge;

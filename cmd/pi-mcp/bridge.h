@@ -2,8 +2,8 @@
 #ifndef PI_MCP_BRIDGE_H
 #define PI_MCP_BRIDGE_H
 
+#include "proc/sink.h"
 #include "server.h"
-#include "sink.h"
 
 struct bridge {
 	struct server *servers;

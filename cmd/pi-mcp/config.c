@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "alloc.h"
-#include "http.h"
-#include "options.h"
+#include "base/alloc.h"
+#include "base/options.h"
+#include "net/http.h"
 
 static int refuse(struct buf *error, const char *field, const char *why)
 {

@@ -2,8 +2,8 @@
 #ifndef PI_MCP_CONFIG_H
 #define PI_MCP_CONFIG_H
 
-#include "json.h"
-#include "list.h"
+#include "base/list.h"
+#include "json/json.h"
 
 /* In seconds; 0 is no limit. */
 struct patience {

@@ -2,7 +2,7 @@
 #ifndef PI_MCP_CONTENT_H
 #define PI_MCP_CONTENT_H
 
-#include "json.h"
+#include "json/json.h"
 
 /* {content, details, isError}. Text past `limit` bytes (0: none) is left in a temporary file. */
 json_t *content_from_result(const json_t *result, size_t limit);

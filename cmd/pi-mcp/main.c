@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
+#include "base/dirs.h"
+#include "base/options.h"
+#include "base/output.h"
 #include "bridge.h"
-#include "dirs.h"
-#include "options.h"
-#include "output.h"
-#include "source.h"
+#include "proc/source.h"
 
 struct options {
 	const char *file, *url, *name;

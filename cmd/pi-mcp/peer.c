@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "clock.h"
-#include "utf8.h"
+#include "base/clock.h"
+#include "base/utf8.h"
 
 enum { METHOD_NOT_FOUND = -32601, QUOTATION_MAX = 4096 };
 

@@ -1,6 +1,6 @@
 #include "server.h"
 
-#include "reactor.h"
+#include "proc/reactor.h"
 
 enum { PAGE_COUNT_MAX = 1000, ASKING_MS = 500, INSISTING_MS = 1000 };
 

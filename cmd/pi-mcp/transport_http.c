@@ -2,12 +2,12 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "alloc.h"
-#include "http.h"
-#include "mirror.h"
-#include "sse.h"
+#include "base/alloc.h"
+#include "base/utf8.h"
+#include "net/http.h"
+#include "net/sse.h"
+#include "routing_headers.h"
 #include "transport.h"
-#include "utf8.h"
 
 enum {
 	CONNECT_TIMEOUT_MS = 30000,

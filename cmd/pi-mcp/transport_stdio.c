@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "alloc.h"
-#include "job.h"
+#include "base/alloc.h"
+#include "proc/job.h"
 #include "transport.h"
 
 /* If we are killed, the server has this long to act on the end of its input. */

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "file.h"
-#include "message.h"
+#include "base/file.h"
+#include "message/message.h"
 
 int mailbox_add_new(const struct session_dir *dir, const char *queue, json_t *message)
 {

@@ -3,7 +3,7 @@
 #ifndef PI_QUEUE_MAILBOX_H
 #define PI_QUEUE_MAILBOX_H
 
-#include "spool.h"
+#include "session/spool.h"
 
 enum { MESSAGE_SIZE_MAX = 16 * 1024 * 1024 };
 

@@ -3,15 +3,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "file.h"
-#include "message.h"
-#include "message_input.h"
-#include "output.h"
+#include "base/file.h"
+#include "base/output.h"
+#include "base/text_file.h"
+#include "base/utf8.h"
+#include "message/message.h"
+#include "message/message_input.h"
 #include "pipes.h"
 #include "serve.h"
-#include "session_path.h"
-#include "text_file.h"
-#include "utf8.h"
+#include "session/path.h"
 
 struct invocation {
 	const char *session;

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "file.h"
-#include "utf8.h"
+#include "base/file.h"
+#include "base/utf8.h"
 
 /* Reads in one go: more than any pipe holds, yet an endless writer can't starve the agent. */
 enum { PIPE_SIZE = 64 * 1024, READS_MAX = 16 };

@@ -3,7 +3,7 @@
 #define PI_QUEUE_PIPES_H
 
 #include "mailbox.h"
-#include "reactor.h"
+#include "proc/reactor.h"
 
 struct pipe_reader {
 	struct watch watch;

@@ -4,13 +4,13 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "message.h"
-#include "options.h"
-#include "output.h"
+#include "base/options.h"
+#include "base/output.h"
+#include "base/utf8.h"
+#include "message/message.h"
 #include "pipes.h"
-#include "sink.h"
-#include "source.h"
-#include "utf8.h"
+#include "proc/sink.h"
+#include "proc/source.h"
 
 enum {
 	/* A queue_update repeats the queues, so it must stay small. */

@@ -1,7 +1,7 @@
 #include "answer.h"
 
 #include "page.h"
-#include "scan.h"
+#include "json/scan.h"
 
 static struct span assistant_message(struct span record)
 {

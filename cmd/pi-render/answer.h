@@ -2,7 +2,7 @@
 #ifndef PI_RENDER_ANSWER_H
 #define PI_RENDER_ANSWER_H
 
-#include "buf.h"
+#include "base/buf.h"
 
 /* If the record holds a whole assistant message, its text replaces *answer. */
 void answer_take(struct buf *answer, struct span record);

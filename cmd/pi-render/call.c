@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "alloc.h"
-#include "figures.h"
-#include "message.h"
-#include "utf8.h"
+#include "base/alloc.h"
+#include "base/utf8.h"
+#include "format.h"
+#include "message/message.h"
 
 enum {
 	RUNNING_LINES = 3,

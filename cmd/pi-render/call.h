@@ -2,8 +2,8 @@
 #ifndef PI_RENDER_CALL_H
 #define PI_RENDER_CALL_H
 
-#include "json.h"
 #include "page.h"
+#include "json/json.h"
 
 enum { UNTIMED = -1 };
 

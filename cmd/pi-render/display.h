@@ -2,8 +2,8 @@
 #ifndef PI_RENDER_DISPLAY_H
 #define PI_RENDER_DISPLAY_H
 
-#include "footer.h"
-#include "sink.h"
+#include "proc/sink.h"
+#include "term/footer.h"
 #include "view.h"
 
 enum display_kind {

@@ -6,15 +6,15 @@
 #include <unistd.h>
 
 #include "answer.h"
+#include "base/file.h"
+#include "base/options.h"
+#include "base/output.h"
+#include "dispatch.h"
 #include "display.h"
-#include "file.h"
-#include "group.h"
-#include "options.h"
-#include "output.h"
-#include "scan.h"
-#include "session_path.h"
-#include "source.h"
-#include "story.h"
+#include "proc/group.h"
+#include "proc/source.h"
+#include "session/path.h"
+#include "json/scan.h"
 
 enum { COLUMNS_MAX = 1000, CONTROL_RECORD_MAX = 64 };
 

@@ -1,6 +1,6 @@
 #include "messages.h"
 
-#include "message.h"
+#include "message/message.h"
 
 static void show_user(struct story *story, const json_t *message)
 {

@@ -2,7 +2,7 @@
 #ifndef PI_RENDER_MESSAGES_H
 #define PI_RENDER_MESSAGES_H
 
-#include "story.h"
+#include "dispatch.h"
 
 /* One that ends a message event, whose tool calls have events of their own. */
 void messages_show(struct story *story, const json_t *message);

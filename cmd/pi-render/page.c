@@ -1,6 +1,6 @@
 #include "page.h"
 
-#include "utf8.h"
+#include "base/utf8.h"
 
 enum { TAB_WIDTH = 4, UNLIMITED_CLIP = 200 };
 

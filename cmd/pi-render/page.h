@@ -2,7 +2,7 @@
 #ifndef PI_RENDER_PAGE_H
 #define PI_RENDER_PAGE_H
 
-#include "glyph.h"
+#include "term/glyph.h"
 
 enum style {
 	PLAIN = 0,

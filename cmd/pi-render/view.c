@@ -1,7 +1,7 @@
 #include "view.h"
 
-#include "clock.h"
-#include "utf8.h"
+#include "base/clock.h"
+#include "base/utf8.h"
 
 enum {
 	PROMPT_LINES = 12,

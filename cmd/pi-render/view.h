@@ -3,7 +3,7 @@
 #define PI_RENDER_VIEW_H
 
 #include "call.h"
-#include "figures.h"
+#include "format.h"
 #include "markdown.h"
 
 /* An empty row stands between blocks of different kinds. */

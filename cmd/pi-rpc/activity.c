@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
 
 /* pi-loop needs its own grace, and then time to close its events. */
 enum { ABORT_PATIENCE_MS = 3 * GROUP_GRACE_MS };

@@ -1,7 +1,7 @@
 /* Shell commands from the client, run by pi-tool and then added to the transcript. */
+#include "base/utf8.h"
 #include "commands.h"
-#include "message.h"
-#include "utf8.h"
+#include "message/message.h"
 
 static bool starts_with(struct span text, struct span start)
 {

@@ -1,6 +1,6 @@
 #include "commands.h"
 
-#include "llm_options.h"
+#include "settings/llm_options.h"
 
 enum shape {
 	PROSE, /* any string */

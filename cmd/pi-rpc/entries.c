@@ -1,9 +1,9 @@
 /* The commands that read the session's file, with its old branches and summarised messages. */
 #include <stdlib.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
 #include "commands.h"
-#include "session.h"
+#include "session/session.h"
 
 /* An entry nests two levels below its parent, and readers of records take 2,048. */
 enum { TREE_DEPTH_MAX = 1000 };

@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/output.h"
 #include "commands.h"
-#include "llm_options.h"
 #include "models.h"
-#include "output.h"
 #include "sessions.h"
 #include "settings.h"
+#include "settings/llm_options.h"
 
 struct options {
 	struct model_options model;

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
 #include "commands.h"
-#include "llm_options.h"
 #include "settings.h"
+#include "settings/llm_options.h"
 
 #define STAGE_PROVIDER "llm-cmd"
 

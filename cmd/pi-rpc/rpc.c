@@ -1,8 +1,8 @@
 #include "rpc.h"
 
-#include "message.h"
-#include "session.h"
-#include "session_dir.h"
+#include "message/message.h"
+#include "session/dir.h"
+#include "session/session.h"
 
 void rpc_respond(struct rpc *rpc, struct call *call)
 {

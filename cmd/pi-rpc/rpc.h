@@ -2,8 +2,8 @@
 #ifndef PI_RPC_RPC_H
 #define PI_RPC_RPC_H
 
-#include "loop_options.h"
-#include "sibling.h"
+#include "proc/toolkit_command.h"
+#include "settings/loop_options.h"
 
 struct rpc {
 	struct sink out;

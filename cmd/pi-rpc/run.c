@@ -1,9 +1,9 @@
 /* Runs and compactions, of which a session has one at a time, and the queues that feed runs. */
 #include "commands.h"
-#include "image.h"
-#include "message.h"
-#include "scan.h"
+#include "message/image.h"
+#include "message/message.h"
 #include "settings.h"
+#include "json/scan.h"
 
 enum { ENDING_PATIENCE_MS = 2 * GROUP_GRACE_MS };
 

@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
 #include "commands.h"
-#include "session.h"
-#include "session_dir.h"
-#include "session_path.h"
+#include "session/dir.h"
+#include "session/path.h"
+#include "session/session.h"
+#include "session/spool.h"
 #include "settings.h"
-#include "spool.h"
 
 static char *new_path(const struct rpc *rpc, struct buf *error)
 {

@@ -1,7 +1,7 @@
 /* The commands that only read. */
 #include "commands.h"
 #include "models.h"
-#include "session_path.h"
+#include "session/path.h"
 
 static const char *queue_mode(const struct rpc *rpc, const char *key, const json_t *state,
 			      const char *field)

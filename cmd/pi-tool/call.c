@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "alloc.h"
-#include "dirs.h"
+#include "base/alloc.h"
+#include "base/dirs.h"
 
 static char *decode_url_path(const char *at)
 {

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "dirs.h"
-#include "file.h"
-#include "lines.h"
-#include "message.h"
-#include "utf8.h"
+#include "base/dirs.h"
+#include "base/file.h"
+#include "base/utf8.h"
+#include "edit/lines.h"
+#include "message/message.h"
 
 enum {
 	SPILL_MAX_MIB = 64,

@@ -5,9 +5,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "file.h"
-#include "job.h"
-#include "platform.h"
+#include "base/file.h"
+#include "base/platform.h"
+#include "proc/job.h"
 
 enum {
 	/* Under our own grace, so that the result is out before we are killed in turn. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "options.h"
+#include "base/options.h"
 #include "server.h"
 
 struct options {

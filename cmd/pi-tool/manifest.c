@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "alloc.h"
-#include "options.h"
-#include "schema.h"
+#include "base/alloc.h"
+#include "base/options.h"
+#include "schema/schema.h"
 
 #define MANIFEST_MEMBERS "name|description|parameters|executionMode|optional"
 

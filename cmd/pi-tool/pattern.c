@@ -5,8 +5,8 @@
 #include <pcre2.h>
 #include <stdlib.h>
 
-#include "alloc.h"
-#include "utf8.h"
+#include "base/alloc.h"
+#include "base/utf8.h"
 
 struct pattern {
 	pcre2_code *code;

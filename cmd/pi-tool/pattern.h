@@ -4,7 +4,7 @@
 #ifndef PI_TOOL_PATTERN_H
 #define PI_TOOL_PATTERN_H
 
-#include "buf.h"
+#include "base/buf.h"
 
 /* NULL if a bracket or brace is not closed. */
 struct pattern *pattern_compile(const char *glob, bool ignore_case);

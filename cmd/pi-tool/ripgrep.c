@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
 #include "command.h"
 
 enum { LINE_KEPT = 4096, NOTHING_FOUND = 1, SOME_FAILED = 2 };

@@ -2,7 +2,7 @@
 #ifndef PI_TOOL_RIPGREP_H
 #define PI_TOOL_RIPGREP_H
 
-#include "list.h"
+#include "base/list.h"
 #include "listing.h"
 #include "pattern.h"
 

@@ -4,10 +4,10 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "group.h"
-#include "output.h"
-#include "scan.h"
+#include "base/output.h"
+#include "proc/group.h"
 #include "worker.h"
+#include "json/scan.h"
 
 enum { WORKERS_MAX = 64 };
 

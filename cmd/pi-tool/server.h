@@ -2,7 +2,7 @@
 #ifndef PI_TOOL_SERVER_H
 #define PI_TOOL_SERVER_H
 
-#include "source.h"
+#include "proc/source.h"
 #include "toolbox.h"
 
 /* Answers on standard output until the requests end or a signal comes. Returns the exit status. */

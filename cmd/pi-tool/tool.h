@@ -3,7 +3,7 @@
 #ifndef PI_TOOL_TOOL_H
 #define PI_TOOL_TOOL_H
 
-#include "sink.h"
+#include "proc/sink.h"
 
 /* The most that a result shows the model. */
 enum { RESULT_LINES_MAX = 2000, RESULT_BYTES_MAX = 50 * 1024 };

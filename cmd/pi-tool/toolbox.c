@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "alloc.h"
-#include "dirs.h"
+#include "base/alloc.h"
+#include "base/dirs.h"
 
 static const struct tool *const built_in[] = {
 	&read_tool, &bash_tool, &edit_tool, &write_tool, &grep_tool, &find_tool, &ls_tool,

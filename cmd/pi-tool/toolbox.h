@@ -2,7 +2,7 @@
 #ifndef PI_TOOL_TOOLBOX_H
 #define PI_TOOL_TOOLBOX_H
 
-#include "list.h"
+#include "base/list.h"
 #include "tool.h"
 
 struct toolbox {

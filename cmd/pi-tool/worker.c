@@ -5,11 +5,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "alloc.h"
-#include "file.h"
-#include "platform.h"
-#include "process.h"
-#include "schema.h"
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/platform.h"
+#include "proc/process.h"
+#include "schema/schema.h"
 
 static bool refuse_unknown_tool(struct call *call, const struct toolbox *box)
 {

@@ -2,7 +2,7 @@
 #ifndef PI_TOOL_WORKER_H
 #define PI_TOOL_WORKER_H
 
-#include "source.h"
+#include "proc/source.h"
 #include "toolbox.h"
 
 struct worker {

@@ -15,12 +15,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "alloc.h"
-#include "clock.h"
-#include "file.h"
-#include "list.h"
-#include "platform.h"
-#include "process.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/list.h"
+#include "base/platform.h"
+#include "proc/process.h"
 
 #define SESSION "s.jsonl"
 

@@ -31,11 +31,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "alloc.h"
-#include "file.h"
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/platform.h"
 #include "loopback.h"
-#include "platform.h"
-#include "process.h"
+#include "proc/process.h"
 
 enum { CHUNK_MAX = 64 * 1024, NAME_SIZE = 4096 };
 

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "program.h"
+#include "base/program.h"
 
 /* Listens on a free port of the loopback interface, and prints that port. */
 static inline int listen_and_announce(void)

@@ -22,10 +22,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "alloc.h"
-#include "file.h"
-#include "json.h"
+#include "base/alloc.h"
+#include "base/file.h"
 #include "loopback.h"
+#include "json/json.h"
 
 #define MARK "@mark@"
 #define PIECE "01234567890123456789012345678901234567890123456789"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # pi-llm against a server that speaks only HTTP/2: Node's.
-. "$(dirname "$0")/../harness.sh"
-. "$root/tests/llm.sh"
+. "$(dirname "$0")/../support/harness.sh"
+. "$root/tests/support/llm.sh"
 
 server='
 const { readFileSync, appendFileSync } = require("node:fs");

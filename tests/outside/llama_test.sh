@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The agent against llama.cpp's server, whose model calls bash once after each prompt.
-. "$(dirname "$0")/../harness.sh"
+. "$(dirname "$0")/../support/harness.sh"
 
 serve=${SHARED:-$root/../shared}/llama/serve
 apis=(openai-completions openai-responses anthropic-messages)

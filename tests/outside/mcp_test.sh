@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # pi-mcp against the reference servers, and against a stateless one made with the official SDK.
-. "$(dirname "$0")/../harness.sh"
-. "$root/tests/mcp.sh"
+. "$(dirname "$0")/../support/harness.sh"
+. "$root/tests/support/mcp.sh"
 . "$root/tests/outside/npm.sh"
 
 npm_install mcp @modelcontextprotocol/server-{filesystem,everything}@2026.8.31 \

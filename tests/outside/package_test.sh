@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Installed from the package, the tarball or a clone, with the source gone, the agent works for an
 # ordinary user. Each takes a whole build.
-. "$(dirname "$0")/../harness.sh"
-. "$root/tests/http.sh"
-. "$root/tests/make.sh"
-. "$root/tests/mock_model.sh"
+. "$(dirname "$0")/../support/harness.sh"
+. "$root/tests/support/http.sh"
+. "$root/tests/support/make.sh"
+. "$root/tests/support/mock_model.sh"
 
 # The user's home is outside $scratch, which only its owner can enter.
 before_each() {

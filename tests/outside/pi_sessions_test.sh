@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Real sessions of pi open here, and pi 1.10.0 continues ours.
-. "$(dirname "$0")/../harness.sh"
-. "$root/tests/http.sh"
-. "$root/tests/mock_model.sh"
-. "$root/tests/scripted.sh"
+. "$(dirname "$0")/../support/harness.sh"
+. "$root/tests/support/http.sh"
+. "$root/tests/support/mock_model.sh"
+. "$root/tests/support/scripted.sh"
 
 SHARED=${SHARED:-$root/../shared}
 if [ ! -d "$SHARED" ]; then

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Request bodies beside those of pi 1.10.0, for a history with thinking, images and parallel
 # calls. Each filter below erases one difference that is meant; nothing else may differ.
-. "$(dirname "$0")/../harness.sh"
+. "$(dirname "$0")/../support/harness.sh"
 . "$root/tests/outside/npm.sh"
-. "$root/tests/llm.sh"
+. "$root/tests/support/llm.sh"
 
 npm_install pi-ai @earendil-works/pi-ai@1.10.0
 

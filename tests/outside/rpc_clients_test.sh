@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Two clients that were written for pi drive pi-rpc, with the real pi-llm and a mock provider.
-. "$(dirname "$0")/../harness.sh"
-. "$root/tests/http.sh"
+. "$(dirname "$0")/../support/harness.sh"
+. "$root/tests/support/http.sh"
 . "$root/tests/outside/npm.sh"
 
 npm_install clients @earendil-works/pi-coding-agent@1.10.0 pi-acp@0.0.34

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The validator against the JSON Schema Test Suite.
-. "$(dirname "$0")/../harness.sh"
+. "$(dirname "$0")/../support/harness.sh"
 
 corpus=${SHARED:-$root/../shared}/corpus/schema
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # pi-llm against recordings of real providers.
-. "$(dirname "$0")/../harness.sh"
+. "$(dirname "$0")/../support/harness.sh"
 
 check=${SHARED:-$root/../shared}/corpus/check-streams
 

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "json.h"
-#include "scan.h"
+#include "json/json.h"
+#include "json/scan.h"
 
 static inline void oracle_expect(bool holds, const char *what, struct span text)
 {

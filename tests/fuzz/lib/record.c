@@ -1,8 +1,8 @@
 /* The records are the same whether the input comes whole or a byte at a time, and all are valid. */
 #include <stdlib.h>
 
-#include "record.h"
-#include "scan.h"
+#include "proc/record.h"
+#include "json/scan.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "dirs.h"
-#include "file.h"
-#include "scan.h"
-#include "session_upkeep.h"
+#include "base/dirs.h"
+#include "base/file.h"
+#include "session/upkeep.h"
+#include "json/scan.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

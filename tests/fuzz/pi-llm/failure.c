@@ -1,5 +1,5 @@
 /* Error bodies, and the arguments of a tool call. */
-#include "cmd/pi-llm/arguments.h"
+#include "stream/arguments.h"
 #include "tests/unit/pi-llm/properties.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <stdint.h>
 
-#include "cmd/pi-mcp/config.h"
+#include "config.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

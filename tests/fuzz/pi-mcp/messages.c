@@ -3,10 +3,10 @@
 #include <assert.h>
 #include <stdint.h>
 
-#include "cmd/pi-mcp/bridge.h"
-#include "cmd/pi-mcp/catalog.h"
-#include "cmd/pi-mcp/mirror.h"
-#include "scan.h"
+#include "bridge.h"
+#include "catalog.h"
+#include "routing_headers.h"
+#include "json/scan.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -4,9 +4,9 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "alloc.h"
-#include "cmd/pi-rpc/commands.h"
-#include "scan.h"
+#include "base/alloc.h"
+#include "commands.h"
+#include "json/scan.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

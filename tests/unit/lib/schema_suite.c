@@ -1,7 +1,7 @@
 /* Runs files in the format of the JSON Schema Test Suite. Prints each wrong verdict, then a sum. */
 #include <stdio.h>
 
-#include "schema_walk.h"
+#include "schema/walk.h"
 
 static bool verdict_is_right(const json_t *schema, const json_t *test)
 {

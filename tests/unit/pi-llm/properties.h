@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cmd/pi-llm/payload.h"
-#include "cmd/pi-llm/stream.h"
+#include "request/payload.h"
+#include "stream/stream.h"
 
 static inline void require(bool holds, const char *what, struct span text)
 {

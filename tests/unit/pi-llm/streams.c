@@ -1,6 +1,6 @@
 /* Streams with events repeated, dropped and damaged. Each file named is a seed of the fuzzer:
  * a digit for the wire format, then a stream. */
-#include "file.h"
+#include "base/file.h"
 #include "properties.h"
 
 enum { ROUNDS = 300 };

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cmd/pi-render/markdown.h"
+#include "markdown.h"
 
 enum { ROUNDS = 3000, PIECES_MAX = 300 };
 

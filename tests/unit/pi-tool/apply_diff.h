@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-#include "cmd/pi-tool/lines.h"
-#include "cmd/pi-tool/splice.h"
+#include "edit/apply_edits.h"
+#include "edit/lines.h"
 
 /* Reads "-12,3" or "+12,3", and returns how many lines come before the range. */
 static inline size_t read_range(const char *text, size_t *count)

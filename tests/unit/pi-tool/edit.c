@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "apply_diff.h"
-#include "cmd/pi-tool/tool.h"
-#include "file.h"
+#include "base/file.h"
+#include "tool.h"
 
 enum { EDITS_MAX = 64, SEEDS_PER_FILE_TRIAL = 25 };
 

@@ -1,0 +1,36 @@
+/* The key and the other headers of a request, and keeping them out of everything else. */
+#ifndef PI_LLM_CREDENTIALS_H
+#define PI_LLM_CREDENTIALS_H
+
+#include "models/model.h"
+#include "request/hooks.h"
+
+/* Starts as { 0 }. Each is a run of terminated strings. */
+struct credentials {
+	struct buf headers; /* "Name: value" */
+	struct buf secrets;
+};
+
+/* Whether the provider has a key, judged without running a command. vendor may be NULL. */
+bool credentials_exist(const char *provider, const struct vendor *vendor);
+/* The same for a model that needs one; if it lacks it, appends what to do to *error. */
+bool credentials_suffice(const struct model *model, const struct llm_options *options,
+			 struct buf *error);
+/* Appends "; why" for each key or login of the provider's that is configured but of no use. */
+void credentials_explain_lack(const char *provider, struct buf *error);
+/* Adds the key, if there is one, and the headers of models.json and --header. Runs commands. */
+bool credentials_gather(struct credentials *credentials, const struct model *model,
+			const struct llm_options *options, struct hooks *hooks, struct buf *error);
+/* Adds a header that is no secret, or replaces the one of that name. An empty value removes it. */
+void credentials_set_header(struct credentials *credentials, struct span name, struct span value);
+/* Adds an item to a header that is a list. */
+void credentials_extend_header(struct credentials *credentials, const char *name, const char *item);
+/* The strings are borrowed; release the list. */
+struct list credentials_headers(const struct credentials *credentials);
+/* A new object of the headers, with *** for each secret. */
+json_t *credentials_masked_headers(const struct credentials *credentials);
+/* Replaces each secret in text, which a server may have echoed, with ***. */
+void credentials_mask(const struct credentials *credentials, struct buf *text);
+void credentials_release(struct credentials *credentials);
+
+#endif

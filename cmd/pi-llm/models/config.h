@@ -1,0 +1,22 @@
+/* pi's models.json and auth.json, from $PI_CODING_AGENT_DIR or ~/.pi/agent. */
+#ifndef PI_LLM_CONFIG_H
+#define PI_LLM_CONFIG_H
+
+#include "json/json.h"
+
+/* Reads and checks both files, unless that has succeeded before. A missing file is an empty one.
+ * Until then, all that follows finds nothing. */
+bool config_load(struct buf *error);
+
+/* All borrowed for good; NULL if absent. */
+json_t *config_providers(void);
+json_t *config_provider(const char *provider);
+json_t *config_model(const char *provider, const char *id);
+json_t *config_login(const char *provider);
+const char *config_stored_key(const char *provider);
+
+/* Appends "FILE:LINE: FIELD " for a member of an object in either file, or with a NULL key for
+ * the object itself. */
+void config_name_field(struct buf *out, const json_t *object, const char *key);
+
+#endif

@@ -1,0 +1,290 @@
+#include "models/model.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "models/config.h"
+#include "request/url.h"
+#include "wire/wire.h"
+
+const char *const level_names[LEVEL_COUNT] = { "off",  "minimal", "low", "medium",
+					       "high", "xhigh",   "max" };
+
+enum level level_named(struct span name)
+{
+	for (enum level level = LEVEL_OFF; level < LEVEL_COUNT; level++)
+		if (span_is(name, level_names[level]))
+			return level;
+	return LEVEL_UNSET;
+}
+
+/* The members of `compat` in models.json. A quirk holds if the member has the value `when`. */
+static const struct compat_switch {
+	const char *name, *when;
+	enum quirk quirk;
+} compat_switches[] = {
+	{ "allowEmptySignature", "true", EMPTY_SIGNATURE },
+	{ "cacheControlFormat", "anthropic", CACHE_MARKERS },
+	{ "forceAdaptiveThinking", "true", ADAPTIVE_THINKING },
+	{ "maxTokensField", "max_completion_tokens", MAX_COMPLETION_TOKENS },
+	{ "requiresAssistantAfterToolResult", "true", BRIDGE_AFTER_RESULTS },
+	{ "requiresReasoningContentOnAssistantMessages", "true", REASONING_CONTENT },
+	{ "requiresToolResultName", "true", NAMED_RESULTS },
+	{ "supportsDeveloperRole", "true", DEVELOPER_ROLE },
+	{ "supportsEagerToolInputStreaming", "true", EAGER_ARGUMENTS },
+	{ "supportsMidConvoEffort", "true", THINKING_IS_BOUND },
+	{ "supportsReasoningEffort", "false", NO_EFFORT },
+	{ "supportsStore", "true", STORE },
+	{ "supportsTemperature", "false", NO_TEMPERATURE },
+	{ "supportsUsageInStreaming", "false", NO_STREAM_OPTIONS },
+	{ "zaiToolStream", "true", EAGER_ARGUMENTS },
+};
+
+static void set_quirk(struct model *model, unsigned quirk, bool holds)
+{
+	model->quirks = holds ? model->quirks | quirk : model->quirks & ~quirk;
+}
+
+static void apply_compat(struct model *model, const json_t *compat)
+{
+	for (size_t i = 0; i < COUNT_OF(compat_switches); i++) {
+		const struct compat_switch *row = &compat_switches[i];
+		const json_t *value = json_object_get(compat, row->name);
+		const char *word = json_is_true(value) ? "true" : "false";
+
+		if (value)
+			set_quirk(model, row->quirk,
+				  !strcmp(json_get_string(compat, row->name, word), row->when));
+	}
+	model->thinking_format = json_get_string(compat, "thinkingFormat", model->thinking_format);
+	json_object_set(model->extras, "provider", json_object_get(compat, "openRouterRouting"));
+}
+
+static bool lists(const json_t *array, const char *word)
+{
+	size_t index;
+	json_t *element;
+
+	json_array_foreach (array, index, element)
+		if (span_is(json_span(element), word))
+			return true;
+	return false;
+}
+
+static void set_thinks(struct model *model, enum thinks thinks)
+{
+	if (thinks == model->thinks)
+		return;
+	model->thinks = thinks;
+	for (enum level level = LEVEL_OFF; level < LEVEL_COUNT; level++)
+		model->levels[level] =
+			level <= LEVEL_HIGH || thinks == THINKS_PERHAPS ? level_names[level] : NULL;
+}
+
+/* A provider, a model and an override in models.json have members of the same names. */
+static void apply_settings(struct model *model, const json_t *settings)
+{
+	const json_t *input = json_object_get(settings, "input");
+	const char *key;
+	json_t *word;
+
+	if (json_object_get(settings, "reasoning"))
+		set_thinks(model, json_get_flag(settings, "reasoning") ? THINKS : THINKS_NEVER);
+	json_object_foreach (json_object_get(settings, "thinkingLevelMap"), key, word)
+		if (level_named(span_of(key)) != LEVEL_UNSET)
+			model->levels[level_named(span_of(key))] = json_string_value(word);
+	if (input)
+		set_quirk(model, TEXT_ONLY, !lists(input, "image"));
+	model->context_window = json_get_integer(settings, "contextWindow", model->context_window);
+	model->max_tokens = json_get_integer(settings, "maxTokens", model->max_tokens);
+	json_object_update(model->cost, json_object_get(settings, "cost"));
+	json_object_update(model->headers, json_object_get(settings, "headers"));
+	json_object_update(model->extras, json_object_get(settings, "samplingParams"));
+	apply_compat(model, json_object_get(settings, "compat"));
+}
+
+static json_t *prices_to_json(const struct prices *prices)
+{
+	return json_pack("{s:f, s:f, s:f, s:f}", "input", prices->input, "output", prices->output,
+			 "cacheRead", prices->cache_read, "cacheWrite", prices->cache_write);
+}
+
+static void apply_catalog(struct model *model, const struct catalog_model *listed)
+{
+	model->context_window = listed->context_window;
+	model->max_tokens = listed->max_tokens;
+	model->quirks |= listed->quirks;
+	json_object_update_new(model->cost, prices_to_json(&listed->prices));
+	if (listed->tier_above) {
+		json_t *tier = prices_to_json(&listed->tier_prices);
+		json_object_set_new(tier, "inputTokensAbove", json_integer(listed->tier_above));
+		json_object_set_new(model->cost, "tiers", json_pack("[o]", tier));
+	}
+	model->thinks = listed->levels ? THINKS : THINKS_NEVER;
+	memset(model->levels, 0, sizeof(model->levels));
+	for (const char *at = listed->levels; at && *at; at += *at == ' ') {
+		struct span word = { at, strcspn(at, " ") };
+		enum level level = level_named(word);
+
+		if (level == LEVEL_UNSET)
+			model->levels[LEVEL_OFF] = "none";
+		else
+			model->levels[level] = level_names[level];
+		at += word.len;
+	}
+}
+
+static void apply_vendor(struct model *model, const struct vendor *vendor)
+{
+	model->quirks |= vendor->quirks;
+	model->thinking_format = vendor->thinking_format;
+	if (vendor->marked_models && span_starts_with(span_of(model->id), vendor->marked_models))
+		model->quirks |= CACHE_MARKERS;
+}
+
+static bool choose_wire(struct model *model, const struct llm_options *options, struct buf *error)
+{
+	const json_t *entry = config_model(model->provider, model->id);
+	const json_t *source =
+		json_object_get(entry, "api") ? entry : config_provider(model->provider);
+	const char *usual = model->vendor ? model->vendor->api : NULL;
+	const char *api = options->api ? options->api : json_get_string(source, "api", usual);
+
+	model->wire = api || source ? wire_named(api) : wire_default();
+	if (model->wire)
+		return true;
+	config_name_field(error, source, "api");
+	buf_add_text(error, api ? "must be one of " : "is missing; it must be one of ");
+	wire_add_names(error);
+	return false;
+}
+
+static bool choose_host(struct model *model, const struct llm_options *options, struct buf *error)
+{
+	const struct vendor *vendor = model->vendor;
+	const json_t *settings = config_provider(model->provider);
+	const char *url = options->base_url;
+
+	if (!url)
+		url = json_get_string(
+			config_model(model->provider, model->id), "baseUrl",
+			json_get_string(settings, "baseUrl", vendor_setting(vendor, "_BASE_URL")));
+	model->needs_key = vendor && vendor->default_model && (!url || !vendor->base_url) &&
+			   !options->base_url;
+	if (!url && vendor)
+		url = vendor->base_url;
+	if (url) {
+		model->base_url = url_base(url, vendor ? vendor->base_path : NULL);
+	} else if (vendor) {
+		buf_printf(error, "%s needs the URL of your resource; set %s_BASE_URL",
+			   vendor->name, vendor->variable);
+	} else {
+		config_name_field(error, settings, "baseUrl");
+		buf_add_text(error, "is missing; a provider of your own needs one");
+	}
+	return url != NULL;
+}
+
+static void gather_facts(struct model *model)
+{
+	const struct vendor *host = model->vendor ? model->vendor : vendor_at(model->base_url);
+	const struct catalog_model *listed = catalog_find(model->vendor, model->id);
+	const json_t *settings = config_provider(model->provider);
+	const json_t *entry = config_model(model->provider, model->id);
+
+	set_thinks(model, entry ? THINKS_NEVER : THINKS_PERHAPS);
+	if (host)
+		apply_vendor(model, host);
+	if (listed)
+		apply_catalog(model, listed);
+	else if (entry)
+		model->quirks |= TEXT_ONLY;
+	else if (host)
+		model->quirks |= host->unknown_model_quirks;
+	apply_settings(model, settings);
+	apply_settings(model, entry);
+	apply_settings(model,
+		       json_object_get(json_object_get(settings, "modelOverrides"), model->id));
+	model->title = json_get_string(entry, "name", model->id);
+}
+
+struct model *model_new(const char *provider, const char *id, const struct llm_options *options,
+			struct buf *error)
+{
+	struct model *model = xmalloc(sizeof(*model));
+
+	*model = (struct model){
+		.name = options->base_url ? xstrdup(id) : xformat("%s/%s", provider, id),
+		.provider = xstrdup(provider),
+		.id = xstrdup(id),
+		.vendor = vendor_named(provider),
+		.cost = prices_to_json(&(struct prices){ 0 }),
+		.headers = json_object(),
+		.extras = json_object(),
+	};
+	if (!choose_wire(model, options, error) || !choose_host(model, options, error)) {
+		model_free(model);
+		return NULL;
+	}
+	gather_facts(model);
+	if (options->base_url && !model->vendor)
+		model->vendor = vendor_named(model->wire->vendor);
+	return model;
+}
+
+void model_free(struct model *model)
+{
+	if (!model)
+		return;
+	free(model->name);
+	free(model->provider);
+	free(model->id);
+	free(model->base_url);
+	json_decref(model->cost);
+	json_decref(model->headers);
+	json_decref(model->extras);
+	free(model);
+}
+
+enum level model_level(const struct model *model, enum level wanted)
+{
+	if (wanted == LEVEL_UNSET)
+		wanted = model->thinks == THINKS ? LEVEL_MEDIUM : LEVEL_OFF;
+	if (model->thinks == THINKS_NEVER)
+		return LEVEL_OFF;
+	for (enum level level = wanted; level < LEVEL_COUNT; level++)
+		if (model->levels[level])
+			return level;
+	while (wanted > LEVEL_OFF && !model->levels[wanted])
+		wanted--;
+	return wanted;
+}
+
+static json_t *level_map(const struct model *model)
+{
+	json_t *map = json_object();
+
+	for (enum level level = LEVEL_OFF; level < LEVEL_COUNT; level++)
+		json_object_set_new(map, level_names[level], json_pack("s?", model->levels[level]));
+	return map;
+}
+
+json_t *model_to_json(const struct model *model)
+{
+	char *url = url_without_secrets(model->base_url);
+	json_t *object = json_pack(
+		"{s:o, s:o, s:s, s:o, s:o, s:b, s:[s, s*], s:O}", "id",
+		json_text(span_of(model->id)), "name", json_text(span_of(model->title)), "api",
+		model->wire->name, "provider", json_text(span_of(model->provider)), "baseUrl",
+		json_text(span_of(url)), "reasoning", model->thinks != THINKS_NEVER, "input",
+		"text", model_has(model, TEXT_ONLY) ? NULL : "image", "cost", model->cost);
+
+	if (model->context_window)
+		json_object_set_new(object, "contextWindow", json_integer(model->context_window));
+	if (model->max_tokens)
+		json_object_set_new(object, "maxTokens", json_integer(model->max_tokens));
+	if (model->thinks != THINKS_NEVER)
+		json_object_set_new(object, "thinkingLevelMap", level_map(model));
+	free(url);
+	return object;
+}

@@ -1,0 +1,65 @@
+/* All that is known of one model: the catalog's facts, then models.json's, then the flags'. */
+#ifndef PI_LLM_MODEL_H
+#define PI_LLM_MODEL_H
+
+#include "models/catalog.h"
+#include "settings/llm_options.h"
+#include "json/json.h"
+
+#define CUSTOM_PROVIDER "custom"
+
+enum level {
+	LEVEL_UNSET = -1,
+	LEVEL_OFF,
+	LEVEL_MINIMAL,
+	LEVEL_LOW,
+	LEVEL_MEDIUM,
+	LEVEL_HIGH,
+	LEVEL_XHIGH,
+	LEVEL_MAX,
+	LEVEL_COUNT
+};
+
+extern const char *const level_names[LEVEL_COUNT];
+/* LEVEL_UNSET if there is no such level. */
+enum level level_named(struct span name);
+
+/* An unlisted model is taken to think only when it is asked to. */
+enum thinks { THINKS_NEVER, THINKS, THINKS_PERHAPS };
+
+struct model {
+	char *name; /* selects it again */
+	char *provider, *id, *base_url;
+	const char *title;
+	const struct wire *wire;
+	const struct vendor *vendor; /* whose key variables apply, or NULL */
+	bool needs_key;              /* false for a local host, or one that the user named */
+	unsigned quirks;
+	int64_t context_window, max_tokens; /* 0: unknown */
+
+	enum thinks thinks;
+	const char *levels[LEVEL_COUNT]; /* the provider's words; NULL for a level that it lacks */
+	const char *thinking_format;
+
+	json_t *cost;    /* as in models.json */
+	json_t *headers; /* their values not yet expanded */
+	json_t *extras;  /* more members for each request's body */
+};
+
+/* Returns NULL after appending the reason to *error. The id need not be listed anywhere. */
+struct model *model_new(const char *provider, const char *id, const struct llm_options *options,
+			struct buf *error);
+/* Takes NULL. */
+void model_free(struct model *model);
+
+static inline bool model_has(const struct model *model, enum quirk quirk)
+{
+	return model->quirks & quirk;
+}
+
+/* The nearest level that the model has, upwards first; for LEVEL_UNSET, its default. */
+enum level model_level(const struct model *model, enum level wanted);
+/* A new object in the shape of pi's Model. */
+json_t *model_to_json(const struct model *model);
+
+#endif

@@ -1,0 +1,27 @@
+/* The user's commands that pi-llm runs. They share a process group that dies with pi-llm. */
+#ifndef PI_LLM_HOOKS_H
+#define PI_LLM_HOOKS_H
+
+#include "net/http.h"
+#include "proc/stage.h"
+#include "settings/llm_options.h"
+
+struct hooks {
+	struct stage api_key, on_payload, on_response;
+};
+
+/* Borrows options. */
+void hooks_init(struct hooks *hooks, const struct llm_options *options);
+void hooks_release(struct hooks *hooks);
+
+/* Each returns false after appending the reason to *error. */
+
+/* Appends the first line that the stage prints, given `request`. */
+bool hook_read_line(struct stage *stage, struct span request, struct buf *line, struct buf *error);
+/* The same for a "!command" from the configuration; `name` says whose it is. */
+bool hook_run_setting(const char *name, const char *command, struct buf *line, struct buf *error);
+bool hook_filter_payload(struct hooks *hooks, struct buf *payload, struct buf *error);
+bool hook_report_response(struct hooks *hooks, const struct http_transfer *transfer,
+			  struct buf *error);
+
+#endif

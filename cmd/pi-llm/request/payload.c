@@ -1,0 +1,164 @@
+#include "request/payload.h"
+
+#include "base/utf8.h"
+
+enum { SESSION_ID_MAX = 64, MARGIN_TOKENS = 4096, MARGIN_PERCENT = 15, REPLY_TOKENS_MIN = 8192 };
+
+struct request request_read(struct span text)
+{
+	static const char *const names[] = { "type",     "model", "thinkingLevel", "systemPrompt",
+					     "messages", "tools", "sessionId",     "keep" };
+	struct span found[COUNT_OF(names)];
+
+	scan_members(text, COUNT_OF(names), names, found);
+	return (struct request){ found[0], found[1], found[2], found[3],
+				 found[4], found[5], found[6], found[7] };
+}
+
+bool payload_can_keep(const struct payload *payload, const struct request *request)
+{
+	int64_t keep = scan_integer(request->keep, 0);
+	return !keep || keep == (int64_t)payload->history.count;
+}
+
+/* Every provider wants a description, and parameters that are an object with properties. */
+static json_t *read_tools(struct span text)
+{
+	json_t *given = json_parse(text, NULL), *tools = json_array(), *tool;
+	size_t index;
+
+	json_array_foreach (given, index, tool) {
+		json_t *parameters = json_object_get(tool, "parameters");
+
+		if (!json_string_length(json_object_get(tool, "name")))
+			continue;
+		parameters = json_is_object(parameters) ? json_incref(parameters) : json_object();
+		json_set_default_new(parameters, "type", json_string("object"));
+		json_set_default_new(parameters, "properties", json_object());
+		json_array_append_new(tools, json_pack("{s:O, s:s, s:o}", "name",
+						       json_object_get(tool, "name"), "description",
+						       json_get_string(tool, "description", ""),
+						       "parameters", parameters));
+	}
+	json_decref(given);
+	return tools;
+}
+
+/* The system prompt and the tools seldom change, and comparing is cheaper than parsing. */
+static void update_head(struct payload *payload, const struct request *request,
+			const struct model *model)
+{
+	struct buf source = { 0 };
+
+	emit(&source, "%j,%j", request->system_prompt, request->tools);
+	if (!span_equal(buf_span(&source), buf_span(&payload->head_source))) {
+		json_t *tools = read_tools(request->tools);
+		bool has_system = !string_is_blank(request->system_prompt);
+
+		buf_clear(&payload->head);
+		payload->has_tools = json_array_size(tools);
+		model->wire->encoder->head(&payload->head, model,
+					   has_system ? request->system_prompt : NO_SPAN, tools);
+		json_decref(tools);
+	}
+	buf_release(&payload->head_source);
+	payload->head_source = source;
+}
+
+/* Providers refuse a cap that, with the prompt, passes the window. The prompt's size is only
+ * estimated, so the cap never falls to where no answer would fit. */
+static int64_t reply_cap(const struct payload *payload, const struct model *model, int64_t wanted)
+{
+	int64_t window = model->context_window;
+	int64_t prompt = payload->history.at.tokens + (int64_t)payload->head.len / 4;
+	int64_t room = window - prompt - prompt * MARGIN_PERCENT / 100 - MARGIN_TOKENS;
+	int64_t least = window / 4 < REPLY_TOKENS_MIN ? window / 4 : REPLY_TOKENS_MIN;
+
+	if (room < least)
+		room = least;
+	return window && room < wanted ? room : wanted;
+}
+
+static void write_tail(struct payload *payload, struct settings *settings)
+{
+	const struct body *body = &payload->history.body;
+	struct buf *tail = &payload->tail;
+	size_t split = body->marker_at ? body->marker_at : body->text.len;
+
+	buf_clear(tail);
+	buf_add_char(tail, ' '); /* so that the marker's comma has something to follow */
+	emit(tail, body->marker_at ? CACHE_MARKER "%j]" : "%j]",
+	     span_from(buf_span(&body->text), split));
+	settings->model->wire->encoder->settings(settings);
+	json_object_update_missing(settings->members, settings->model->extras);
+
+	const char *key;
+	json_t *value;
+	json_object_foreach (settings->members, key, value) {
+		emit(tail, ",%s:", key);
+		json_add(tail, value);
+	}
+	buf_add_char(tail, '}');
+	payload->beta = settings->beta;
+	payload->parts[0] = buf_span(&payload->head);
+	payload->parts[1] = (struct span){ body->text.data, split };
+	payload->parts[2] = span_from(buf_span(tail), 1);
+}
+
+static void update_tail(struct payload *payload, const struct request *request,
+			const struct model *model, enum level level,
+			const struct llm_options *options)
+{
+	bool mentions_thinking = model->thinks == THINKS || level != LEVEL_OFF;
+	struct buf session_id = { 0 };
+
+	scan_add_string(&session_id, request->session_id);
+	buf_set_len(&session_id, utf8_head(buf_span(&session_id), SESSION_ID_MAX).len);
+	struct settings settings = {
+		.model = model,
+		.level = level,
+		.effort = mentions_thinking ? model->levels[level] : NULL,
+		.max_tokens =
+			reply_cap(payload, model,
+				  options->max_tokens ? options->max_tokens : model->max_tokens),
+		.temperature = model_has(model, NO_TEMPERATURE) ? -1 : options->temperature,
+		.session_id =
+			model_has(model, CACHE_KEY) && session_id.len ? session_id.data : NULL,
+		.has_tools = payload->has_tools,
+		.members = json_object(),
+	};
+	write_tail(payload, &settings);
+	json_decref(settings.members);
+	buf_release(&session_id);
+}
+
+bool payload_build(struct payload *payload, const struct request *request,
+		   const struct model *model, enum level level, const struct llm_options *options,
+		   struct buf *error)
+{
+	if (!scan_integer(request->keep, 0)) {
+		history_release(&payload->history);
+		history_init(&payload->history, model);
+	}
+	for (struct span message = NO_SPAN; scan_next_element(request->messages, &message);)
+		history_add(&payload->history, message);
+	history_complete(&payload->history);
+	if (!payload->history.body.text.len) {
+		buf_add_text(error,
+			     "the request has nothing to send; \"messages\" must be an array "
+			     "such as [{\"role\":\"user\",\"content\":\"hi\"}]");
+		return false;
+	}
+	update_head(payload, request, model);
+	update_tail(payload, request, model, level, options);
+	return true;
+}
+
+void payload_release(struct payload *payload)
+{
+	history_release(&payload->history);
+	buf_release(&payload->head);
+	buf_release(&payload->head_source);
+	buf_release(&payload->tail);
+	*payload = (struct payload){ 0 };
+}

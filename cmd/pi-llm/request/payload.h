@@ -1,0 +1,35 @@
+/* The body of an HTTP request, kept from one request to the next. */
+#ifndef PI_LLM_PAYLOAD_H
+#define PI_LLM_PAYLOAD_H
+
+#include "net/http.h"
+#include "request/history.h"
+
+/* A request from the loop, read in place. Any member may be absent. */
+struct request {
+	struct span type, model, thinking_level, system_prompt, messages, tools, session_id, keep;
+};
+
+/* Starts as { 0 }. */
+struct payload {
+	struct span parts[HTTP_BODY_PARTS]; /* the body */
+	const char *beta;                   /* the value of an anthropic-beta header, or NULL */
+
+	struct history history;
+	struct buf head, head_source, tail;
+	bool has_tools;
+};
+
+/* text is a valid JSON object. */
+struct request request_read(struct span text);
+
+/* Whether the messages that the request wants kept are the ones that payload has. */
+bool payload_can_keep(const struct payload *payload, const struct request *request);
+/* Borrows model until payload_release(), which must come before another model is given. Returns
+ * false with the reason appended to *error if there is nothing that could be sent. */
+bool payload_build(struct payload *payload, const struct request *request,
+		   const struct model *model, enum level level, const struct llm_options *options,
+		   struct buf *error);
+void payload_release(struct payload *payload);
+
+#endif

@@ -1,0 +1,67 @@
+#include "request/url.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "base/alloc.h"
+
+static const char *authority_of(const char *url)
+{
+	const char *separator = strstr(url, "://");
+	return separator ? separator + 3 : url;
+}
+
+char *url_base(const char *url, const char *default_path)
+{
+	const char *query = url + strcspn(url, "?");
+	struct span front = span_trim((struct span){ url, (size_t)(query - url) });
+	const char *authority = authority_of(url);
+
+	while (front.len && front.data[front.len - 1] == '/')
+		front.len--;
+	bool has_path = authority + strcspn(authority, "/") < front.data + front.len;
+	return xformat("%.*s%s%s", (int)front.len, front.data,
+		       default_path && !has_path ? default_path : "", query);
+}
+
+char *url_join(const char *base, const char *path)
+{
+	size_t front = strcspn(base, "?");
+	const char *query = base + front;
+
+	if (front >= 3 && !strncmp(query - 3, "/v1", 3) && !strncmp(path, "/v1/", 4))
+		path += 3;
+	const char *separator = !*query ? "" : strchr(path, '?') ? "&" : "?";
+	return xformat("%.*s%s%s%s", (int)front, base, path, separator, query + (*query != '\0'));
+}
+
+static bool ends_in(struct span text, const char *suffix)
+{
+	size_t len = strlen(suffix);
+	return text.len >= len && !strncasecmp(text.data + text.len - len, suffix, len);
+}
+
+char *url_without_secrets(const char *url)
+{
+	const char *at = authority_of(url);
+	size_t login_len = strcspn(at, "/?");
+	struct buf shown = { 0 };
+
+	while (login_len && at[login_len - 1] != '@')
+		login_len--;
+	buf_printf(&shown, "%.*s%s", (int)(at - url), url, login_len ? "***@" : "");
+	for (at += login_len; *at;) {
+		buf_add_char(&shown, *at++);
+		if (ends_in(buf_span(&shown), "key=") || ends_in(buf_span(&shown), "token=")) {
+			buf_add_text(&shown, "***");
+			at += strcspn(at, "&");
+		}
+	}
+	return buf_detach(&shown);
+}
+
+void url_add_escaped(struct buf *out, const char *text)
+{
+	for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+		buf_printf(out, isalnum(*at) || strchr("-._~", *at) ? "%c" : "%%%02X", *at);
+}

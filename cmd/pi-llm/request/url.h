@@ -1,0 +1,18 @@
+/* Base URLs as people give them. Each result is the caller's to free. */
+#ifndef PI_LLM_URL_H
+#define PI_LLM_URL_H
+
+#include "base/buf.h"
+
+/* url without trailing slashes; if it names only a host, with default_path (optional). */
+char *url_base(const char *url, const char *default_path);
+/* Puts path, which may have a query, after the base's path and before the base's query. A version
+ * such as /v1 that ends the one and starts the other is written once. */
+char *url_join(const char *base, const char *path);
+/* For showing: a user name and password, and the value of a parameter whose name ends in "key"
+ * or "token", become ***. */
+char *url_without_secrets(const char *url);
+/* Appends text with all but its unreserved characters percent-encoded. */
+void url_add_escaped(struct buf *out, const char *text);
+
+#endif

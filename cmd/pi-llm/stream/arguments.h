@@ -1,0 +1,12 @@
+/* The arguments of a tool call, as a model wrote them. */
+#ifndef PI_LLM_ARGUMENTS_H
+#define PI_LLM_ARGUMENTS_H
+
+#include "base/buf.h"
+
+/* Replaces *text with the object that it holds, compact and valid. Raw control characters and
+ * unknown escapes in strings are repaired, but text that was cut is never closed: then *text
+ * becomes {}, and false is returned with a reason for the model appended to *error. */
+bool arguments_settle(struct buf *text, struct buf *error);
+
+#endif

@@ -1,0 +1,237 @@
+#include "stream/failure.h"
+
+#include <ctype.h>
+#include <curl/curl.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/utf8.h"
+#include "json/json.h"
+
+enum { WORDING_MAX = 16 * 1024, RETRY_DELAY_MAX_MS = 60 * 1000 };
+
+/* Each list holds patterns for fnmatch(), in lower case, and ends with NULL. */
+static const char *const overflow_wording[] = {
+	"*prompt is too long*",
+	"*prompt too long*",
+	"*request_too_large*",
+	"*exceeds the context window*",
+	"*maximum context length*",
+	"*context_length_exceeded*",
+	"*input token count*exceeds the maximum*",
+	"*maximum prompt length is*",
+	"*reduce the length of the messages*",
+	"*exceeds the available context size*",
+	"*greater than the context length*",
+	"*longer than the model's context length*",
+	"*context window exceeds limit*",
+	"*context window exceeded*",
+	"*exceeded model token limit*",
+	"*input is too long*",
+	"*range of input length should be*",
+	"*maximum allowed input length*",
+	"*exceeds the limit of [0-9]*",
+	"*exceed context limit*",
+	"*model_context_window_exceeded*",
+	NULL,
+};
+
+static const char *const throttling_wording[] = { "*rate?limit*", "*too many requests*",
+						  "*too many tokens, please wait*", NULL };
+
+static const char *const spent_wording[] = {
+	"*insufficient?quota*",
+	"*insufficient?balance*",
+	"*exceeded your current quota*",
+	"*out of budget*",
+	"*budget*exceeded*",
+	"*exceeded*budget*",
+	"*spend*limit*",
+	"*monthly*limit*",
+	"*credit balance*",
+	"*billing_hard_limit*",
+	NULL,
+};
+
+static const char *const passing_wording[] = {
+	"*overloaded*",
+	"*api_error*",
+	"*server?error*",
+	"*internal?error*",
+	"*unavailable*",
+	"*provider returned error*",
+	"*timeout*",
+	"*timed out*",
+	"*try again*",
+	"*resource_exhausted*",
+	NULL,
+};
+
+static bool says(const char *wording, const char *const *patterns)
+{
+	for (; *patterns; patterns++)
+		if (fnmatch(*patterns, wording, 0) == 0)
+			return true;
+	return false;
+}
+
+/* By status first, and by wording only where the status leaves it open. */
+static enum failure_kind classify(int64_t status, const char *wording, bool has_delay)
+{
+	bool throttled = status == 429 || says(wording, throttling_wording);
+
+	if (status >= 401 && status <= 404)
+		return FAILURE_FINAL;
+	if (!throttled && (status == 413 || says(wording, overflow_wording)))
+		return FAILURE_OVERFLOW;
+	if (!has_delay && says(wording, spent_wording))
+		return FAILURE_FINAL;
+	if (status)
+		return status == 408 || status == 409 || status == 429 || status >= 500 ||
+				       (throttled && status == 413)
+			       ? FAILURE_TRANSIENT
+			       : FAILURE_FINAL;
+	return throttled || says(wording, passing_wording) ? FAILURE_TRANSIENT : FAILURE_FINAL;
+}
+
+void failure_set(struct failure *failure, enum failure_kind kind, const char *format, ...)
+{
+	va_list args;
+
+	if (failure->kind)
+		return;
+	failure->kind = kind;
+	va_start(args, format);
+	buf_vprintf(&failure->message, format, args);
+	va_end(args);
+}
+
+static int64_t milliseconds(double count, double unit_ms)
+{
+	return count > 0 ? (int64_t)(count < 1e9 ? count * unit_ms : 1e9 * unit_ms) : 0;
+}
+
+/* Gemini puts the wait in the body. */
+static int64_t retry_delay(const json_t *error)
+{
+	size_t index;
+	json_t *detail;
+
+	json_array_foreach (json_object_get(error, "details"), index, detail)
+		if (json_object_get(detail, "retryDelay"))
+			return milliseconds(strtod(json_get_string(detail, "retryDelay", ""), NULL),
+					    1000);
+	return 0;
+}
+
+/* The object that holds the message: the body itself, or its "error". */
+static const json_t *innermost_error(const json_t *body)
+{
+	if (json_is_array(body))
+		body = json_array_get(body, 0);
+	return json_is_object(json_object_get(body, "error")) ? json_object_get(body, "error")
+							      : body;
+}
+
+static void add_message(struct buf *out, const json_t *error, struct span body)
+{
+	const char *message = json_get_string(
+		error, "message",
+		json_get_string(error, "error", json_get_string(error, "detail", "")));
+	const char *code = json_get_string(
+		error, "code",
+		json_get_string(error, "status", json_get_string(error, "type", "")));
+	const char *upstream = json_get_string(json_object_get(error, "metadata"), "raw", "");
+
+	buf_add(out, span_trim(*message ? span_of(message) : body));
+	if (*message && *code && strcmp(code, "error") != 0)
+		buf_printf(out, " (%s)", code);
+	if (*message && *upstream)
+		buf_printf(out, ": %s", upstream);
+}
+
+static char *lower_case(struct span text)
+{
+	char *copy = span_copy(utf8_head(text, WORDING_MAX));
+
+	for (char *at = copy; *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	return copy;
+}
+
+static void refuse_long_wait(struct failure *failure)
+{
+	if (failure->kind != FAILURE_TRANSIENT || failure->retry_after_ms <= RETRY_DELAY_MAX_MS)
+		return;
+	failure->kind = FAILURE_FINAL;
+	buf_printf(&failure->message, "; the provider asks to wait %.0f s",
+		   (double)failure->retry_after_ms / 1000);
+}
+
+void failure_read(struct failure *failure, int status, struct span body)
+{
+	if (failure->kind)
+		return;
+	json_t *parsed = json_parse(body, NULL);
+	const json_t *error = innermost_error(parsed);
+	int64_t code = json_get_integer(error, "code", json_get_integer(error, "status_code", 0));
+
+	if (status)
+		buf_printf(&failure->message, span_trim(body).len ? "HTTP %d: " : "HTTP %d",
+			   status);
+	add_message(&failure->message, error, body);
+	failure->retry_after_ms = retry_delay(error);
+
+	/* The message has the escapes undone, and the body has every other field. */
+	char *both = xformat("%s %.*s", buf_text(&failure->message),
+			     (int)utf8_head(body, WORDING_MAX).len, body.data);
+	char *wording = lower_case(span_of(both));
+	failure->kind = classify(status || code < 400 || code > 599 ? status : code, wording,
+				 failure->retry_after_ms);
+	if (strstr(wording, "no user query found in messages")) {
+		failure->kind = FAILURE_FINAL;
+		buf_add_text(&failure->message,
+			     "; the server cut the prompt to fit its context window: raise that "
+			     "(for Ollama, OLLAMA_CONTEXT_LENGTH)");
+	}
+	if (!status) /* otherwise a header may yet name another wait */
+		refuse_long_wait(failure);
+	free(both);
+	free(wording);
+	json_decref(parsed);
+}
+
+static int64_t retry_header_ms(const struct http_transfer *transfer)
+{
+	char *precise = span_copy(http_header(transfer, "retry-after-ms"));
+	char *plain = span_copy(http_header(transfer, "retry-after")), *end;
+	int64_t delay = milliseconds(strtod(precise, NULL), 1);
+	double seconds = strtod(plain, &end);
+
+	if (!delay && *end)
+		seconds = (double)curl_getdate(plain, NULL) - (double)clock_wall_ms() / 1000;
+	free(precise);
+	free(plain);
+	return delay ? delay : milliseconds(seconds, 1000);
+}
+
+void failure_read_response(struct failure *failure, const struct http_transfer *transfer)
+{
+	struct span should_retry = http_header(transfer, "x-should-retry");
+	struct span location = http_header(transfer, "location");
+
+	if (transfer->status / 100 == 3 && location.len)
+		failure_set(failure, FAILURE_FINAL,
+			    "HTTP %d: redirects are not followed; if you trust %.*s, make it the "
+			    "base URL",
+			    transfer->status, (int)location.len, location.data);
+	if (failure->kind)
+		return;
+	failure_read(failure, transfer->status, buf_span(&transfer->body));
+	if (failure->kind != FAILURE_OVERFLOW && should_retry.len)
+		failure->kind = span_is(should_retry, "true") ? FAILURE_TRANSIENT : FAILURE_FINAL;
+	if (retry_header_ms(transfer))
+		failure->retry_after_ms = retry_header_ms(transfer);
+	refuse_long_wait(failure);
+}

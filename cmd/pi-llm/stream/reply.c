@@ -1,0 +1,303 @@
+#include "stream/reply.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/platform.h"
+#include "base/utf8.h"
+#include "proc/record.h"
+#include "stream/arguments.h"
+#include "wire/wire.h"
+
+/* Half a record, since the loop's events carry a message beside other things. */
+enum { REPLY_SIZE_MAX = RECORD_SIZE_MAX / 2, BLOCK_OVERHEAD = 1024, ERROR_MESSAGE_MAX = 2000 };
+
+static const struct {
+	const char *event, *content, *signature;
+} kinds[] = {
+	[BLOCK_TEXT] = { "text", "{'type':'text','text':'%j'", "textSignature" },
+	[BLOCK_THINKING] = { "thinking", "{'type':'thinking','thinking':'%j'",
+			     "thinkingSignature" },
+	[BLOCK_CALL] = { "toolcall", "{'type':'toolCall','arguments':%j", "thoughtSignature" },
+};
+
+void reply_init(struct reply *reply, const struct model *model, struct buf *out)
+{
+	*reply = (struct reply){ .model = model, .out = out, .timestamp = clock_wall_ms() };
+}
+
+void reply_release(struct reply *reply)
+{
+	for (struct block *block; (block = reply->newest); free(block)) {
+		reply->newest = block->older;
+		buf_release(&block->item);
+		buf_release(&block->text);
+		buf_release(&block->signature);
+		buf_release(&block->id);
+		buf_release(&block->name);
+		buf_release(&block->arguments_error);
+		buf_release(&block->delta_head);
+	}
+	buf_release(&reply->response_id);
+	buf_release(&reply->failure.message);
+	buf_release(&reply->details_text);
+	json_decref(reply->reasoning_details);
+	json_decref(reply->call_ids);
+}
+
+static void add_block(struct buf *out, const struct block *block)
+{
+	emit(out, kinds[block->kind].content, buf_span(&block->text));
+	if (block->kind == BLOCK_CALL)
+		emit(out, ",'id':'%j','name':'%j'", buf_span(&block->id), buf_span(&block->name));
+	if (block->arguments_error.len)
+		emit(out, ",'argumentsError':%q", buf_span(&block->arguments_error));
+	if (block->signature.len)
+		emit(out, ",%s:'%j'", kinds[block->kind].signature, buf_span(&block->signature));
+	emit(out, block->redacted ? ",'redacted':true}" : "}");
+}
+
+/* Leaves the object open. */
+static void add_message(const struct reply *reply, const char *stop_reason)
+{
+	const struct model *model = reply->model;
+	struct buf *out = reply->out;
+
+	emit(out, "{'role':'assistant','content':[");
+	for (const struct block *block = reply->first_shown; block; block = block->next_shown) {
+		emit(out, ",");
+		add_block(out, block);
+	}
+	emit(out, "],'api':%s,'provider':%s,'model':%s,'usage':", model ? model->wire->name : "",
+	     model ? model->provider : "", model ? model->id : "");
+	json_add_new(out, usage_to_json(&reply->usage, model ? model->cost : NULL));
+	emit(out, ",'stopReason':%s,'timestamp':%d", stop_reason, reply->timestamp);
+	if (reply->response_id.len)
+		emit(out, ",'responseId':%j", buf_span(&reply->response_id));
+}
+
+void reply_start(struct reply *reply)
+{
+	if (reply->started)
+		return;
+	reply->started = true;
+	emit(reply->out, "{'type':'start','message':");
+	add_message(reply, "stop");
+	emit(reply->out, "}}\n");
+}
+
+void reply_set_id(struct reply *reply, struct span id)
+{
+	if (!reply->response_id.len && string_is_set(id))
+		buf_add(&reply->response_id, id);
+}
+
+static void add_event_head(struct buf *out, const struct block *block, const char *phase)
+{
+	buf_printf(out, "{\"type\":\"%s_%s\",\"contentIndex\":%zu", kinds[block->kind].event, phase,
+		   block->index);
+}
+
+static void print_delta(struct reply *reply, const struct block *block, struct span escaped)
+{
+	static const char ending[] = "\"}\n";
+	size_t head_len = block->delta_head.len, len = head_len + escaped.len + strlen(ending);
+	char *line = buf_reserve(reply->out, len);
+
+	memcpy(line, block->delta_head.data, head_len);
+	memcpy(line + head_len, escaped.data, escaped.len);
+	memcpy(line + head_len + escaped.len, ending, sizeof(ending));
+	reply->out->len += len;
+}
+
+static void show(struct reply *reply, struct block *block)
+{
+	reply_start(reply);
+	block->shown = true;
+	block->index = reply->shown_count++;
+	*(reply->last_shown ? &reply->last_shown->next_shown : &reply->first_shown) = block;
+	reply->last_shown = block;
+
+	add_event_head(reply->out, block, "start");
+	if (block->kind == BLOCK_CALL)
+		emit(reply->out, ",'id':'%j','toolName':'%j'", buf_span(&block->id),
+		     buf_span(&block->name));
+	emit(reply->out, "}\n");
+	add_event_head(&block->delta_head, block, "delta");
+	emit(&block->delta_head, ",'delta':'");
+	if (block->text.len)
+		print_delta(reply, block, buf_span(&block->text));
+}
+
+static void grow(struct reply *reply, size_t size)
+{
+	reply->size += size;
+	if (reply->size > REPLY_SIZE_MAX)
+		failure_set(&reply->failure, FAILURE_FINAL,
+			    "the reply passed %d MiB; cap it with --max-tokens",
+			    REPLY_SIZE_MAX >> 20);
+}
+
+struct block *reply_open(struct reply *reply, enum block_kind kind, int64_t key)
+{
+	struct block *block = xmalloc(sizeof(*block));
+
+	*block = (struct block){ .kind = kind, .key = key, .older = reply->newest };
+	reply->newest = block;
+	reply->changes++;
+	grow(reply, BLOCK_OVERHEAD);
+	if (kind != BLOCK_CALL)
+		show(reply, block);
+	return block;
+}
+
+struct block *reply_find(const struct reply *reply, enum block_kind kind, int64_t key)
+{
+	struct block *block = reply->newest;
+
+	while (block &&
+	       (block->kind != kind || block->ended || (key != NO_KEY && block->key != key)))
+		block = block->older;
+	return block;
+}
+
+void reply_name_call(struct reply *reply, struct block *call, struct span id, struct span name)
+{
+	reply->changes += string_is_set(name);
+	if (!call->id.len)
+		buf_add(&call->id, string_content(id));
+	if (call->shown || !string_is_set(name))
+		return;
+	buf_add(&call->name, string_content(name));
+	show(reply, call);
+}
+
+void reply_sign(struct reply *reply, struct block *block, struct span signature)
+{
+	reply->changes += string_is_set(signature);
+	grow(reply, signature.len);
+	buf_add(&block->signature, string_content(signature));
+}
+
+void reply_append(struct reply *reply, struct block *block, struct span text)
+{
+	struct span escaped = string_content(text);
+
+	if (!block || !escaped.len)
+		return;
+	reply->changes++;
+	reply->appended_to = block;
+	reply->appended = text;
+	grow(reply, escaped.len);
+	buf_add(&block->text, escaped);
+	if (block->shown)
+		print_delta(reply, block, escaped);
+}
+
+void reply_append_object(struct reply *reply, struct block *call, struct span arguments)
+{
+	struct buf text = { 0 };
+
+	if (scan_type(arguments) == '{')
+		json_add_string(&text, arguments);
+	reply_append(reply, call, buf_span(&text));
+	buf_release(&text);
+}
+
+/* Results are matched to calls by id, so each needs one of its own. */
+static void settle_id(struct reply *reply, struct block *call)
+{
+	if (!reply->call_ids)
+		reply->call_ids = json_object();
+	if (!call->id.len || json_object_get(reply->call_ids, call->id.data)) {
+		uint64_t random;
+		platform_random(&random, sizeof(random));
+		buf_clear(&call->id);
+		buf_printf(&call->id, "call_%016" PRIx64, random);
+	}
+	json_object_set_new_nocheck(reply->call_ids, call->id.data, json_null());
+}
+
+static void settle_call(struct reply *reply, struct block *call)
+{
+	struct buf quoted = { 0 };
+
+	emit(&quoted, "'%j'", buf_span(&call->text));
+	buf_release(&call->text);
+	scan_add_string(&call->text, buf_span(&quoted));
+	buf_release(&quoted);
+	arguments_settle(&call->text, &call->arguments_error);
+	settle_id(reply, call);
+}
+
+/* A failed reply's calls are in its message, but get no toolcall_end that a pipe might run. */
+void reply_end(struct reply *reply, struct block *block)
+{
+	if (!block || block->ended)
+		return;
+	block->ended = true;
+	reply->changes++;
+	if (block->shown && block->kind == BLOCK_CALL)
+		settle_call(reply, block);
+	if (!block->shown || (block->kind == BLOCK_CALL && reply->failure.kind))
+		return;
+	add_event_head(reply->out, block, "end");
+	if (block->kind == BLOCK_CALL) {
+		emit(reply->out, ",'toolCall':");
+		add_block(reply->out, block);
+	} else {
+		emit(reply->out, ",'content':'%j'", buf_span(&block->text));
+	}
+	emit(reply->out, "}\n");
+}
+
+static void print_error(struct reply *reply)
+{
+	static const char *const kind_names[] = { [FAILURE_TRANSIENT] = "transient",
+						  [FAILURE_OVERFLOW] = "overflow",
+						  [FAILURE_RESEND] = "resend" };
+	struct failure *failure = &reply->failure;
+	struct span whole = buf_span(&failure->message), head = utf8_head(whole, ERROR_MESSAGE_MAX);
+	struct buf line = { 0 };
+
+	utf8_add_printable(&line, head);
+	buf_add_text(&line, head.len < whole.len ? "..." : "");
+	buf_release(&failure->message);
+	failure->message = line;
+
+	emit(reply->out, "{'type':'error','reason':'error','error':");
+	add_message(reply, "error");
+	emit(reply->out, ",'errorMessage':%q}", buf_span(&line));
+	if (kind_names[failure->kind])
+		emit(reply->out, ",'errorKind':%s", kind_names[failure->kind]);
+	if (failure->kind == FAILURE_TRANSIENT && failure->retry_after_ms)
+		emit(reply->out, ",'retryAfterMs':%d", failure->retry_after_ms);
+}
+
+/* The calls decide, whatever reason the provider gave. */
+static void print_done(struct reply *reply)
+{
+	const char *reason = reply->stop == STOP_LENGTH ? "length"
+			     : reply->call_ids          ? "toolUse"
+							: "stop";
+
+	emit(reply->out, "{'type':'done','reason':%s,'message':", reason);
+	add_message(reply, reason);
+	emit(reply->out, "}");
+}
+
+void reply_finish(struct reply *reply, bool can_keep)
+{
+	for (struct block *block = reply->first_shown; block; block = block->next_shown)
+		reply_end(reply, block);
+	if (reply->failure.kind)
+		print_error(reply);
+	else
+		print_done(reply);
+	if (can_keep)
+		emit(reply->out, ",'canKeep':true");
+	if (reply->model && reply->model->context_window)
+		emit(reply->out, ",'contextWindow':%d", reply->model->context_window);
+	emit(reply->out, "}\n");
+}

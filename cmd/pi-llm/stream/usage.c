@@ -1,0 +1,70 @@
+#include "stream/usage.h"
+
+#include <math.h>
+
+#include "json/scan.h"
+
+/* Far above any real count, and far enough below overflow to add them up. */
+#define COUNT_MAX ((int64_t)1 << 48)
+
+void usage_update(int64_t *count, struct span reported)
+{
+	int64_t value = scan_integer(reported, -1);
+
+	if (value >= 0 && value <= COUNT_MAX)
+		*count = value;
+}
+
+/* The highest tier that the prompt reaches prices the whole request. */
+static const json_t *rates_for(const json_t *rates, int64_t prompt)
+{
+	const json_t *chosen = rates;
+	size_t index;
+	json_t *tier;
+
+	json_array_foreach (json_object_get(rates, "tiers"), index, tier) {
+		int64_t above = json_get_integer(tier, "inputTokensAbove", 0);
+		if (prompt > above && above >= json_get_integer(chosen, "inputTokensAbove", 0))
+			chosen = tier;
+	}
+	return chosen;
+}
+
+static double price(const json_t *rates, const char *name, int64_t tokens)
+{
+	return json_number_value(json_object_get(rates, name)) * (double)tokens / 1e6;
+}
+
+/* Rounded, so that it prints as 0.0003 rather than 0.00030000000000000003. */
+static json_t *dollars(double amount)
+{
+	return json_real(amount < 1e12 ? floor(amount * 1e12 + 0.5) / 1e12 : 1e12);
+}
+
+static json_t *cost_to_json(const struct usage *usage, int64_t input, const json_t *rates)
+{
+	int64_t hour = usage->cache_write_hour < usage->cache_write ? usage->cache_write_hour
+								    : usage->cache_write;
+	double in = price(rates, "input", input), out = price(rates, "output", usage->output);
+	double read = price(rates, "cacheRead", usage->cache_read);
+	double write = price(rates, "cacheWrite", usage->cache_write - hour) +
+		       2 * price(rates, "input", hour);
+
+	return json_pack("{s:o, s:o, s:o, s:o, s:o}", "input", dollars(in), "output", dollars(out),
+			 "cacheRead", dollars(read), "cacheWrite", dollars(write), "total",
+			 dollars(usage->billed > 0 ? usage->billed : in + out + read + write));
+}
+
+json_t *usage_to_json(const struct usage *usage, const json_t *rates)
+{
+	int64_t cached = usage->cache_read + usage->cache_write;
+	int64_t input = usage->input;
+
+	if (usage->input_includes_cache)
+		input = input > cached ? input - cached : 0;
+	return json_pack("{s:I, s:I, s:I, s:I, s:I, s:o}", "input", (json_int_t)input, "output",
+			 (json_int_t)usage->output, "cacheRead", (json_int_t)usage->cache_read,
+			 "cacheWrite", (json_int_t)usage->cache_write, "totalTokens",
+			 (json_int_t)input + cached + usage->output, "cost",
+			 cost_to_json(usage, input, rates_for(rates, input + cached)));
+}

@@ -1,0 +1,22 @@
+/* Tokens, and what they cost. */
+#ifndef PI_LLM_USAGE_H
+#define PI_LLM_USAGE_H
+
+#include "json/json.h"
+
+/* Starts as { 0 }. */
+struct usage {
+	int64_t input; /* without what was cached, unless input_includes_cache */
+	int64_t output, cache_read, cache_write;
+	int64_t thinking;         /* the part of output that is, where it is reported apart */
+	int64_t cache_write_hour; /* the part of cache_write that costs twice the input rate */
+	bool input_includes_cache;
+	double billed; /* dollars, if the provider says */
+};
+
+/* Reports are cumulative, so a count replaces the one before. A missing one erases nothing. */
+void usage_update(int64_t *count, struct span reported);
+/* A new object in pi's shape. `rates` is a model's "cost", or NULL. */
+json_t *usage_to_json(const struct usage *usage, const json_t *rates);
+
+#endif

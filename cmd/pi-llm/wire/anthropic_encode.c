@@ -1,0 +1,185 @@
+/* Requests for anthropic-messages. */
+#include "wire/wire.h"
+
+enum { DEFAULT_MAX_TOKENS = 16384, BUDGET_MIN = 1024, ANSWER_TOKENS_MIN = 1024 };
+
+/* A schema's root may not be a choice, so it offers the properties of all the branches. */
+static void flatten_root(json_t *schema)
+{
+	static const char *const combinators[] = { "anyOf", "oneOf", "allOf" };
+	size_t index;
+	json_t *branch;
+
+	for (size_t i = 0; i < COUNT_OF(combinators); i++) {
+		json_array_foreach (json_object_get(schema, combinators[i]), index, branch)
+			json_object_update_missing(json_object_get(schema, "properties"),
+						   json_object_get(branch, "properties"));
+		json_object_del(schema, combinators[i]);
+	}
+}
+
+static void encode_head(struct buf *out, const struct model *model, struct span system,
+			json_t *tools)
+{
+	size_t index;
+	json_t *tool;
+
+	emit(out, "{'model':%s,'stream':true", model->id);
+	json_array_foreach (tools, index, tool) {
+		json_t *schema = json_object_get(tool, "parameters");
+
+		flatten_root(schema);
+		emit(out, index ? "," : ",'tools':[");
+		emit(out, "{'name':%s,'description':%s,'input_schema':",
+		     json_get_string(tool, "name", ""), json_get_string(tool, "description", ""));
+		json_add(out, schema);
+		if (model_has(model, EAGER_ARGUMENTS))
+			emit(out, ",'eager_input_streaming':true");
+		emit(out, index + 1 < json_array_size(tools) ? "}" : CACHE_MARKER "}]");
+	}
+	if (system.data)
+		emit(out, ",'system':[{'type':'text','text':%j" CACHE_MARKER "}]", system);
+	emit(out, ",'messages':[");
+}
+
+static void add_if_image(struct buf *out, const struct part *part)
+{
+	if (part->kind == PART_IMAGE)
+		emit(out, ",{'type':'image','source':{'type':'base64','media_type':%j,'data':%j}}",
+		     part->mime_type, part->data);
+}
+
+static void add_input(struct buf *out, const struct parts *content)
+{
+	FOR_EACH_PART (part, content) {
+		if (part->kind == PART_TEXT)
+			emit(out, ",{'type':'text','text':%j}", part->text);
+		add_if_image(out, part);
+	}
+}
+
+static void close_user_message(struct body *body)
+{
+	body->marker_at = body->text.len - 1;
+	emit(&body->text, "]}");
+}
+
+static void encode_user(struct body *body, const struct parts *content)
+{
+	emit(&body->text, ",{'role':'user','content':[");
+	add_input(&body->text, content);
+	close_user_message(body);
+}
+
+static void encode_assistant(struct body *body, const struct parts *content)
+{
+	struct buf *out = &body->text;
+
+	emit(out, ",{'role':'assistant','content':[");
+	FOR_EACH_PART (part, content) {
+		bool is_signed = part->signature.data || model_has(body->model, EMPTY_SIGNATURE);
+
+		if (part->kind == PART_CALL)
+			emit(out, ",{'type':'tool_use','id':%s,'name':%s,'input':%j}",
+			     part->wire_id, part->name, part->arguments);
+		else if (part->redacted)
+			emit(out, ",{'type':'redacted_thinking','data':%j}", part->signature);
+		else if (part->kind == PART_THINKING && is_signed)
+			emit(out, ",{'type':'thinking','thinking':%j,'signature':'%c'}", part->text,
+			     part->signature);
+		else if (!string_is_blank(part->text))
+			emit(out, ",{'type':'text','text':%j}", part->text);
+	}
+	emit(out, "]}");
+}
+
+static void add_result(struct buf *out, const struct result *result)
+{
+	const struct parts *content = &result->content;
+
+	emit(out, ",{'type':'tool_result','tool_use_id':%s,'content':", result->call->wire_id);
+	if (parts_count(content, PART_IMAGE) && !result->is_error) {
+		emit(out, "[");
+		add_input(out, content);
+		emit(out, "]");
+	} else if (parts_count(content, PART_TEXT)) {
+		parts_join(out, content, PART_TEXT, "\\n");
+	} else {
+		emit(out, "'(see the image below)'");
+	}
+	emit(out, result->is_error ? ",'is_error':true}" : ",'is_error':false}");
+}
+
+/* An error result may hold only text, so its images follow the results. */
+static void encode_results(struct body *body, const struct result *results, size_t count)
+{
+	emit(&body->text, ",{'role':'user','content':[");
+	for (size_t i = 0; i < count; i++)
+		add_result(&body->text, &results[i]);
+	for (size_t i = 0; i < count; i++)
+		FOR_EACH_PART (part, &results[i].content)
+			if (results[i].is_error)
+				add_if_image(&body->text, part);
+	close_user_message(body);
+}
+
+/* NULL if the cap leaves no room to think. */
+static json_t *budget_thinking(struct settings *settings, int64_t max_tokens)
+{
+	static const int budgets[LEVEL_COUNT] = { 0, 1024, 2048, 8192, 16384, 16384, 16384 };
+	int64_t budget = budgets[settings->level];
+
+	if (budget > max_tokens - ANSWER_TOKENS_MIN)
+		budget = max_tokens - ANSWER_TOKENS_MIN;
+	if (budget < BUDGET_MIN)
+		return NULL;
+	settings->beta = "interleaved-thinking-2025-05-14";
+	return json_pack("{s:s, s:I, s:s}", "type", "enabled", "budget_tokens", (json_int_t)budget,
+			 "display", "summarized");
+}
+
+/* Bound thinking fails its check once anything before it has changed, as after a compaction.
+ * Unless told to drop it, the provider then refuses every request. */
+static json_t *adaptive_thinking(struct settings *settings)
+{
+	const char *effort = strcmp(settings->effort, "minimal") ? settings->effort : "low";
+	json_t *binding = NULL;
+
+	if (model_has(settings->model, THINKING_IS_BOUND)) {
+		settings->beta = "thinking-binding-controls-2026-08-01";
+		binding = json_pack("{s:s}", "prefix_mismatch_behavior", "drop_block");
+	}
+	json_object_set_new(settings->members, "output_config",
+			    json_pack("{s:s}", "effort", effort));
+	return json_pack("{s:s, s:s, s:o*}", "type", "adaptive", "display", "summarized",
+			 "block_binding", binding);
+}
+
+static void encode_settings(struct settings *settings)
+{
+	int64_t max_tokens = settings->max_tokens ? settings->max_tokens : DEFAULT_MAX_TOKENS;
+	const char *effort = settings->effort;
+	json_t *thinking = NULL;
+
+	json_object_set_new(settings->members, "max_tokens", json_integer(max_tokens));
+	if (effort && settings->level != LEVEL_OFF && model_has(settings->model, ADAPTIVE_THINKING))
+		thinking = adaptive_thinking(settings);
+	else if (effort)
+		thinking = budget_thinking(settings, max_tokens);
+	if (!thinking && settings->temperature >= 0)
+		json_object_set_new(settings->members, "temperature",
+				    json_real(settings->temperature));
+	if (!thinking && effort)
+		thinking = json_pack("{s:s}", "type", "disabled");
+	json_object_set_new(settings->members, "thinking", thinking);
+}
+
+const struct encoder anthropic_encoder = {
+	.head = encode_head,
+	.user = encode_user,
+	.assistant = encode_assistant,
+	.results = encode_results,
+	.settings = encode_settings,
+	.id_len_max = 64,
+	.checks_own_ids = true,
+};

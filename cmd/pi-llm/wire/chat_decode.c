@@ -1,0 +1,277 @@
+/* Streams of openai-completions. A reply has one text block and one of thinking. */
+#include <stdlib.h>
+
+#include "stream/reply.h"
+#include "wire/wire.h"
+
+static void read_usage(struct usage *usage, struct span report)
+{
+	struct span details = scan_member(report, "prompt_tokens_details");
+	char *billed = span_copy(scan_member(report, "cost"));
+	int64_t total = 0;
+
+	usage->input_includes_cache = true;
+	usage_update(&usage->input, scan_member(report, "prompt_tokens"));
+	usage_update(&usage->output, scan_member(report, "completion_tokens"));
+	usage_update(&usage->cache_read, scan_member(report, "cached_tokens"));
+	usage_update(&usage->cache_read, scan_member(report, "prompt_cache_hit_tokens"));
+	usage_update(&usage->cache_read, scan_member(details, "cached_tokens"));
+	usage_update(&usage->cache_write, scan_member(details, "cache_write_tokens"));
+	/* xAI counts reasoning in the total alone. */
+	usage_update(&total, scan_member(report, "total_tokens"));
+	if (usage->input && total - usage->input > usage->output)
+		usage->output = total - usage->input;
+	if (*billed)
+		usage->billed = strtod(billed, NULL);
+	free(billed);
+}
+
+static struct block *only_block(struct reply *reply, enum block_kind kind)
+{
+	struct block *block = reply_find(reply, kind, NO_KEY);
+	return block ? block : reply_open(reply, kind, NO_KEY);
+}
+
+static void add_text(struct reply *reply, enum block_kind kind, struct span text)
+{
+	if (string_is_set(text))
+		reply_append(reply, only_block(reply, kind), text);
+}
+
+/* Mistral's content is an array of text and thinking. */
+static void read_content_parts(struct reply *reply, struct span parts)
+{
+	for (struct span part = NO_SPAN; scan_next_element(parts, &part);) {
+		struct span thoughts = scan_member(part, "thinking");
+
+		for (struct span thought = NO_SPAN; scan_next_element(thoughts, &thought);)
+			add_text(reply, BLOCK_THINKING, scan_member(thought, "text"));
+		add_text(reply, BLOCK_TEXT, scan_member(part, "text"));
+	}
+}
+
+/* The member of a reasoning detail that streams, or NULL. */
+static const char *streamed_member(const json_t *detail)
+{
+	return json_member_is(detail, "type", "reasoning.text")      ? "text"
+	       : json_member_is(detail, "type", "reasoning.summary") ? "summary"
+								     : NULL;
+}
+
+static json_t *last_detail(const struct reply *reply)
+{
+	return json_array_get(reply->reasoning_details,
+			      json_array_size(reply->reasoning_details) - 1);
+}
+
+static void close_detail(struct reply *reply)
+{
+	json_t *last = last_detail(reply);
+
+	if (streamed_member(last))
+		json_object_set_new(last, streamed_member(last),
+				    json_text(buf_span(&reply->details_text)));
+}
+
+/* Consecutive pieces of one type and index are one detail. Steals piece. */
+static void add_detail(struct reply *reply, json_t *piece)
+{
+	json_t *last = last_detail(reply), *value;
+	const char *member = streamed_member(piece), *key;
+	json_int_t index = json_get_integer(last, "index", json_get_integer(piece, "index", 0));
+
+	if (member && member == streamed_member(last) &&
+	    json_get_integer(piece, "index", index) == index) {
+		json_object_foreach (piece, key, value)
+			if (json_string_length(value) &&
+			    !json_string_length(json_object_get(last, key)))
+				json_object_set(last, key, value);
+	} else {
+		close_detail(reply);
+		buf_clear(&reply->details_text);
+		json_array_append(reply->reasoning_details, piece);
+	}
+	if (member)
+		buf_add(&reply->details_text, json_span(json_object_get(piece, member)));
+	json_decref(piece);
+}
+
+static void read_details(struct reply *reply, struct span details)
+{
+	for (struct span piece = NO_SPAN; scan_next_element(details, &piece);) {
+		if (scan_type(piece) != '{')
+			continue;
+		if (!reply->reasoning_details)
+			reply->reasoning_details = json_array();
+		only_block(reply, BLOCK_THINKING);
+		reply->changes++;
+		add_detail(reply, json_parse(piece, NULL));
+	}
+}
+
+/* The details go back whole, so they are the thinking's signature. */
+void chat_conclude(struct reply *reply)
+{
+	struct buf details = { 0 };
+
+	if (!reply->reasoning_details)
+		return;
+	struct block *thinking = only_block(reply, BLOCK_THINKING);
+	close_detail(reply);
+	json_add(&details, reply->reasoning_details);
+	buf_clear(&thinking->signature);
+	json_add_escaped(&thinking->signature, buf_span(&details));
+	buf_release(&details);
+}
+
+static bool has_whole_arguments(const struct block *call)
+{
+	struct buf quoted = { 0 }, text = { 0 };
+	struct span escaped = span_trim(buf_span(&call->text));
+
+	if (!escaped.len || escaped.data[escaped.len - 1] != '}')
+		return false;
+	emit(&quoted, "'%j'", escaped);
+	scan_add_string(&text, buf_span(&quoted));
+	bool whole = scan_is_valid(buf_span(&text));
+	buf_release(&quoted);
+	buf_release(&text);
+	return whole;
+}
+
+/* Some hosts give every call index 0, and others change the id in the middle of a call. */
+static bool begins_another(const struct block *call, struct span id, struct span name,
+			   struct span arguments)
+{
+	bool new_id = string_is_set(id) && call->id.len &&
+		      !span_equal(string_content(id), buf_span(&call->id));
+
+	if (!string_is_set(name) || !call->shown)
+		return false;
+	if (new_id && !span_equal(string_content(name), buf_span(&call->name)))
+		return true;
+	return (new_id || span_starts_with(arguments, "\"{") || scan_type(arguments) == '{') &&
+	       has_whole_arguments(call);
+}
+
+static struct block *find_call(const struct reply *reply, int64_t key, struct span id, bool named)
+{
+	if (key != NO_KEY || !string_is_set(id))
+		return reply_find(reply, BLOCK_CALL, key);
+	for (struct block *block = reply->newest; block; block = block->older)
+		if (span_equal(buf_span(&block->id), string_content(id)))
+			return block;
+	return named ? NULL : reply_find(reply, BLOCK_CALL, NO_KEY);
+}
+
+static void read_call(struct reply *reply, struct span fragment)
+{
+	enum { INDEX, ID, FUNCTION, EXTRA_CONTENT, NAME = 0, ARGUMENTS };
+	static const char *const names[] = { "index", "id", "function", "extra_content" };
+	static const char *const function_names[] = { "name", "arguments" };
+	struct span found[COUNT_OF(names)], function[COUNT_OF(function_names)];
+
+	scan_members(fragment, COUNT_OF(names), names, found);
+	scan_members(found[FUNCTION], COUNT_OF(function_names), function_names, function);
+	int64_t key = scan_integer(found[INDEX], NO_KEY);
+	struct block *call = find_call(reply, key, found[ID], string_is_set(function[NAME]));
+
+	if (!call || begins_another(call, found[ID], function[NAME], function[ARGUMENTS]))
+		call = reply_open(reply, BLOCK_CALL, key);
+	reply_name_call(reply, call, found[ID], function[NAME]);
+	if (scan_type(function[ARGUMENTS]) == '{')
+		reply_append_object(reply, call, function[ARGUMENTS]);
+	else
+		reply_append(reply, call, function[ARGUMENTS]);
+	if (found[EXTRA_CONTENT].data && !call->signature.len)
+		reply_sign(reply, call,
+			   scan_member(scan_member(found[EXTRA_CONTENT], "google"),
+				       "thought_signature"));
+}
+
+static void read_delta(struct reply *reply, struct span delta)
+{
+	enum { CONTENT, TOOL_CALLS, REFUSAL, DETAILS, REASONING_FIELDS };
+	static const char *const names[] = { "content",           "tool_calls",        "refusal",
+					     "reasoning_details", "reasoning_content", "reasoning",
+					     "reasoning_text" };
+	struct span found[COUNT_OF(names)];
+
+	scan_members(delta, COUNT_OF(names), names, found);
+	for (size_t i = REASONING_FIELDS; i < COUNT_OF(names); i++) {
+		if (!string_is_set(found[i]))
+			continue;
+		struct block *thinking = only_block(reply, BLOCK_THINKING);
+		if (!thinking->signature.len)
+			buf_add_text(&thinking->signature, names[i]);
+		reply_append(reply, thinking, found[i]);
+		break;
+	}
+	if (found[DETAILS].data)
+		read_details(reply, found[DETAILS]);
+	if (scan_type(found[CONTENT]) == '[')
+		read_content_parts(reply, found[CONTENT]);
+	add_text(reply, BLOCK_TEXT, found[CONTENT]);
+	add_text(reply, BLOCK_TEXT, found[REFUSAL]);
+	for (struct span fragment = NO_SPAN; scan_next_element(found[TOOL_CALLS], &fragment);)
+		read_call(reply, fragment);
+}
+
+static void read_finish(struct reply *reply, struct span reason)
+{
+	char *name = span_copy(string_content(reason));
+
+	if (options_is_choice("length|model_length", name))
+		reply->stop = STOP_LENGTH;
+	else if (options_is_choice("stop|end|eos|tool_calls|function_call", name))
+		reply->stop = reply->stop ? reply->stop : STOP_DONE;
+	else if (options_is_choice("error|network_error|insufficient_system_resource", name))
+		failure_set(&reply->failure, FAILURE_TRANSIENT, "the model stopped: %s", name);
+	else
+		failure_set(&reply->failure,
+			    strstr(name, "context_window") ? FAILURE_OVERFLOW : FAILURE_FINAL,
+			    "the model stopped: %s", name);
+	free(name);
+}
+
+static bool is_error(struct span value)
+{
+	return scan_type(value) == '{' || string_is_set(value);
+}
+
+/* As vLLM sends it: the error's own members, with nothing around them. */
+static bool is_bare_error(struct span event)
+{
+	return string_is_set(scan_member(event, "message")) &&
+	       (scan_string_is(scan_member(event, "object"), "error") ||
+		scan_member(event, "code").data);
+}
+
+void chat_decode(struct reply *reply, struct span event)
+{
+	enum { CHOICES, ID, USAGE, ERROR, X_GROQ };
+	enum { DELTA, FINISH_REASON };
+	static const char *const names[] = { "choices", "id", "usage", "error", "x_groq" };
+	static const char *const choice_names[] = { "delta", "finish_reason", "usage", "error" };
+	struct span found[COUNT_OF(names)], choice[COUNT_OF(choice_names)], first = NO_SPAN;
+
+	scan_members(event, COUNT_OF(names), names, found);
+	scan_next_element(found[CHOICES], &first);
+	scan_members(first, COUNT_OF(choice_names), choice_names, choice);
+	reply_set_id(reply, found[ID]);
+	/* A host that does not stream a model sends its whole message as one event. */
+	read_delta(reply, choice[DELTA].data || reply->newest ? choice[DELTA]
+							      : scan_member(first, "message"));
+
+	struct span usage = scan_type(found[USAGE]) == '{' ? found[USAGE] : choice[USAGE];
+	if (found[X_GROQ].data && scan_type(usage) != '{')
+		usage = scan_member(found[X_GROQ], "usage");
+	if (scan_type(usage) == '{')
+		read_usage(&reply->usage, usage);
+	if (is_error(found[ERROR]) || is_error(choice[ERROR]))
+		failure_read(&reply->failure, 0, is_error(found[ERROR]) ? event : first);
+	else if (!found[CHOICES].data && is_bare_error(event))
+		failure_read(&reply->failure, 0, event);
+	if (string_is_set(choice[FINISH_REASON]))
+		read_finish(reply, choice[FINISH_REASON]);
+}

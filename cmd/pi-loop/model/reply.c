@@ -1,0 +1,101 @@
+#include "model/reply.h"
+
+#include "base/clock.h"
+#include "base/options.h"
+#include "message/message.h"
+
+/* Results find their calls by id, so each call needs one of its own. Returns how many there are. */
+static size_t complete_calls(json_t *content)
+{
+	static unsigned made_up;
+	json_t *ids = json_object();
+	size_t index;
+	json_t *block;
+
+	json_array_foreach (content, index, block) {
+		if (!json_member_is(block, "type", "toolCall"))
+			continue;
+		const char *id = json_get_string(block, "id", "");
+		if (!*id || json_object_get(ids, id))
+			json_object_set_new(
+				block, "id",
+				json_textf("call_%llx_%u", (long long)clock_wall_ms(), ++made_up));
+		json_object_set_new(ids, json_get_string(block, "id", ""), json_null());
+		if (!json_get_string(block, "name", NULL))
+			json_object_set_new(block, "name", json_string(""));
+		json_set_default_new(block, "arguments", json_object());
+	}
+	size_t count = json_object_size(ids);
+	json_decref(ids);
+	return count;
+}
+
+static void complete_usage(json_t *reply)
+{
+	json_t *usage = message_empty_usage();
+	json_t *given = json_object_get(reply, "usage");
+
+	json_object_update_recursive(usage, given);
+	if (!json_object_get(given, "totalTokens")) {
+		double total = json_number_value(json_object_get(usage, "input")) +
+			       json_number_value(json_object_get(usage, "output")) +
+			       json_number_value(json_object_get(usage, "cacheRead")) +
+			       json_number_value(json_object_get(usage, "cacheWrite"));
+		json_object_set_new(usage, "totalTokens", json_real(total));
+	}
+	json_object_set_new(reply, "usage", usage);
+}
+
+static const char *stop_reason_of(const json_t *record, const json_t *reply, bool has_calls)
+{
+	const char *said =
+		json_get_string(reply, "stopReason", json_get_string(record, "reason", ""));
+
+	if (json_member_is(record, "type", "error"))
+		return strcmp(said, "aborted") ? "error" : said;
+	return options_is_choice("stop|length|toolUse|error|aborted", said) ? said
+	       : has_calls                                                  ? "toolUse"
+									    : "stop";
+}
+
+json_t *reply_from_record(json_t *record, const struct partial *partial, struct buf *error)
+{
+	bool is_error = json_member_is(record, "type", "error");
+	json_t *given = json_object_get(record, is_error ? "error" : "message");
+	json_t *reply = json_is_object(given) ? json_incref(given) : json_object();
+	bool usable = json_is_object(given) || is_error || (!given && partial->count);
+
+	if (!json_object_get(reply, "content")) {
+		json_t *streamed = partial_message(partial);
+		json_object_set(reply, "content", json_object_get(streamed, "content"));
+		json_decref(streamed);
+	}
+	if (!usable || !message_tidy_content(reply)) {
+		buf_add_text(error, "the llm stage ended its reply without a usable \"message\"; "
+				    "see pi-stages(7)");
+		json_decref(reply);
+		return NULL;
+	}
+	json_object_set_new(reply, "role", json_string("assistant"));
+	bool has_calls = complete_calls(json_object_get(reply, "content")) > 0;
+	json_object_set_new(reply, "stopReason",
+			    json_string(stop_reason_of(record, reply, has_calls)));
+	if (message_failed(reply) && !*json_get_string(reply, "errorMessage", ""))
+		json_object_set_new(
+			reply, "errorMessage",
+			json_is_string(given)
+				? json_incref(given)
+				: json_string("the llm stage reported an error without a message"));
+	complete_usage(reply);
+	json_set_default_new(reply, "timestamp", json_integer(clock_wall_ms()));
+	return reply;
+}
+
+json_t *reply_cut_short(const struct partial *partial, const char *stop_reason, const char *why)
+{
+	json_t *reply = partial_message(partial);
+
+	json_object_set_new(reply, "stopReason", json_string(stop_reason));
+	json_object_set_new(reply, "errorMessage", json_text(span_of(why)));
+	return reply;
+}

@@ -1,0 +1,197 @@
+#include "run/control.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "run/agent.h"
+
+/* How long the end of a run waits for a client that has stopped reading. */
+enum { STALL_MS = 500 };
+enum { ACCEPT_RETRY_MS = 100 };
+
+struct client {
+	struct agent *agent;
+	struct sink out;
+	struct watch in; /* on the same socket, which `out` owns */
+	struct record_reader reader;
+	struct watcher watcher;
+	struct client *next;
+};
+
+static void reply_new(struct client *client, json_t *reply)
+{
+	sink_add_json_new(&client->out, reply);
+	sink_end(&client->out);
+}
+
+static void set(struct agent *agent, const json_t *request)
+{
+	const char *key = json_get_string(request, "key", "");
+	json_t *value = json_object_get(request, "value");
+
+	if (json_is_string(value))
+		json_object_set(agent->settings, key, value);
+	else
+		json_object_del(agent->settings, key);
+	agent->settings_changed = true;
+}
+
+static void serve(struct client *client, const json_t *request)
+{
+	struct agent *agent = client->agent;
+
+	if (json_member_is(request, "type", "state")) {
+		reply_new(client, agent_state(agent));
+	} else if (json_member_is(request, "type", "set")) {
+		set(agent, request);
+		reply_new(client, json_object());
+	} else if (json_member_is(request, "type", "changed")) {
+		agent->changes_spooled = true;
+		reply_new(client, json_object());
+	} else if (json_member_is(request, "type", "watch")) {
+		if (agent->session.header && agent->turn)
+			sink_add_json(&client->out, agent->session.header);
+		client->watcher.sink = &client->out;
+		outlet_add_watcher(&agent->outlet, &client->watcher);
+	} else if (json_member_is(request, "type", "abort")) {
+		abort_by_signal(SIGINT, &agent->abort);
+	}
+}
+
+static void on_request(struct watch *watch, short revents)
+{
+	struct client *client = CONTAINER_OF(watch, struct client, in);
+	struct span record;
+
+	(void)revents;
+	if (client->out.watch.fd < 0) {
+		reactor_remove(watch);
+		return;
+	}
+	record_fill(&client->reader, watch->fd);
+	enum record_status status = record_next(&client->reader, &record);
+	if (status == RECORD_WAIT)
+		return;
+	reactor_remove(watch);
+	json_t *request = status == RECORD_READY ? json_parse(record, NULL) : NULL;
+	if (request)
+		serve(client, request);
+	else
+		sink_drop(&client->out);
+	json_decref(request);
+	record_reader_release(&client->reader);
+}
+
+static void forget_closed_clients(struct control *control)
+{
+	for (struct client **link = &control->clients, *client; (client = *link);) {
+		if (client->out.watch.fd >= 0) {
+			link = &client->next;
+			continue;
+		}
+		*link = client->next;
+		outlet_remove_watcher(&control->agent->outlet, &client->watcher);
+		reactor_remove(&client->in);
+		sink_close(&client->out);
+		record_reader_release(&client->reader);
+		free(client);
+	}
+}
+
+static void add_client(struct control *control, int fd)
+{
+	struct client *client = xmalloc(sizeof(*client));
+	*client = (struct client){
+		.agent = control->agent,
+		.in = { .fd = fd, .events = POLLIN, .ready = on_request },
+		.next = control->clients,
+	};
+	control->clients = client;
+	reactor_add(&client->in);
+	sink_open(&client->out, fd);
+}
+
+static void on_connection(struct watch *watch, short revents)
+{
+	struct control *control = CONTAINER_OF(watch, struct control, listener);
+
+	(void)revents;
+	forget_closed_clients(control);
+	for (int fd; (fd = accept(watch->fd, NULL, NULL)) >= 0;)
+		add_client(control, fd);
+	/* The connection stays pending, and poll() would report it without end. */
+	if (errno == EMFILE || errno == ENFILE)
+		watch->alarm = clock_monotonic_ms() + ACCEPT_RETRY_MS;
+}
+
+static bool rest_until_alarm(struct watch *watch)
+{
+	watch->paused = watch->alarm != 0;
+	return false;
+}
+
+int control_open(struct control *control, struct agent *agent)
+{
+	int fd = session_dir_listen(&agent->dir);
+
+	if (fd < 0)
+		return -1;
+	fcntl(fd, F_SETFL, O_NONBLOCK);
+	*control = (struct control){
+		agent,
+		{ .fd = fd, .events = POLLIN, .ready = on_connection, .flush = rest_until_alarm },
+		NULL
+	};
+	reactor_add(&control->listener);
+	return 0;
+}
+
+void control_stop_listening(struct control *control)
+{
+	if (!control->agent)
+		return;
+	/* Whoever has connected by now is still owed an answer. */
+	on_connection(&control->listener, POLLIN);
+	reactor_remove(&control->listener);
+	file_close(&control->listener.fd);
+	session_dir_unlisten(&control->agent->dir);
+}
+
+static size_t total_backlog(const struct control *control)
+{
+	size_t total = 0;
+
+	for (const struct client *client = control->clients; client; client = client->next)
+		total += sink_backlog(&client->out);
+	return total;
+}
+
+static void drain(const struct control *control)
+{
+	int64_t deadline = clock_monotonic_ms() + STALL_MS;
+
+	for (size_t left; (left = total_backlog(control)) && clock_monotonic_ms() < deadline;) {
+		reactor_wait(deadline);
+		if (total_backlog(control) < left)
+			deadline = clock_monotonic_ms() + STALL_MS;
+	}
+}
+
+void control_close(struct control *control, int status)
+{
+	for (struct client *client = control->clients; client; client = client->next) {
+		reactor_remove(&client->in);
+		if (!client->watcher.sink && !client->out.ending)
+			sink_add_json_new(&client->out, json_pack("{s:s, s:i}", "type", "ended",
+								  "status", status));
+		sink_end(&client->out);
+	}
+	drain(control);
+	for (struct client *client = control->clients; client; client = client->next)
+		sink_drop(&client->out);
+	forget_closed_clients(control);
+}

@@ -1,0 +1,147 @@
+#include "run/prompt.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text_file.h"
+#include "message/image.h"
+#include "message/message.h"
+#include "message/message_input.h"
+
+enum { QUIET_STDIN_MS = 2000 };
+
+/* On the reactor, so that a signal or pi-ctl reaches a run that waits here. Takes fd. */
+static int read_stream(const struct abort *abort, int fd, struct buf *bytes, size_t limit)
+{
+	int64_t hint_time = fd == STDIN_FILENO ? clock_monotonic_ms() + QUIET_STDIN_MS : NEVER;
+	struct source input;
+
+	source_open(&input, fd);
+	while (!input.reader.ended && !abort->host.cancelled && input.reader.input.len <= limit) {
+		input.watch.paused = false;
+		reactor_wait(hint_time);
+		if (input.reader.input.len || input.reader.ended) {
+			hint_time = NEVER;
+		} else if (clock_monotonic_ms() >= hint_time) {
+			complain("waiting for standard input; use --no-stdin if none will come");
+			hint_time = NEVER;
+		}
+	}
+	*bytes = input.reader.input;
+	input.reader.input = (struct buf){ 0 };
+	source_close(&input);
+	errno = EFBIG;
+	return bytes->len > limit ? -1 : 0;
+}
+
+static int read_path(const struct abort *abort, const char *path, struct buf *bytes, size_t limit)
+{
+	struct stat status;
+
+	if (!strcmp(path, "-"))
+		return read_stream(abort, STDIN_FILENO, bytes, limit);
+	if (stat(path, &status) < 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))
+		return file_read(path, bytes, limit);
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	return fd < 0 ? -1 : read_stream(abort, fd, bytes, limit);
+}
+
+static const char *name_of(const char *path)
+{
+	return strcmp(path, "-") ? path : "standard input";
+}
+
+static int read_input(const struct abort *abort, const char *path, size_t limit, struct buf *bytes,
+		      struct buf *error)
+{
+	if (read_path(abort, path, bytes, limit) == 0)
+		return 0;
+	if (errno == EFBIG)
+		buf_printf(
+			error,
+			"%s is over %zu MiB; name the file in the prompt and let the agent read it",
+			name_of(path), limit >> 20);
+	else
+		buf_printf(error, "cannot read %s: %s", path, strerror(errno));
+	return -1;
+}
+
+static int attach(const struct abort *abort, const char *path, struct buf *text, json_t *images,
+		  struct buf *error)
+{
+	bool is_stdin = !strcmp(path, "-");
+	struct buf bytes = { 0 }, why = { 0 };
+	int result = read_input(abort, path, RECORD_SIZE_MAX, &bytes, error);
+
+	if (result == 0 && image_type(buf_span(&bytes))) {
+		if ((result = json_array_append_new(images, image_block(buf_span(&bytes), &why))) <
+		    0)
+			buf_printf(error, "%s: %s", name_of(path), why.data);
+	} else if (result == 0) {
+		buf_add_text(text, text->len ? "\n\n" : "");
+		if (!is_stdin)
+			buf_printf(text, "<file name=\"%s\">\n", path);
+		result = text_file_decode(name_of(path), buf_span(&bytes), text, error);
+		while (text->len && text->data[text->len - 1] == '\n')
+			buf_set_len(text, text->len - 1);
+		buf_add_text(text, is_stdin ? "" : "\n</file>");
+	}
+	buf_release(&bytes);
+	buf_release(&why);
+	return result;
+}
+
+/* "@alice says hi", in quotes, is a sentence. */
+static bool names_file(const char *operand)
+{
+	return operand[0] == '@' && operand[1] &&
+	       (!strpbrk(operand, " \n") || access(operand + 1, F_OK) == 0);
+}
+
+json_t *prompt_compose(const struct abort *abort, const struct list *operands, bool use_stdin,
+		       struct buf *error)
+{
+	struct buf text = { 0 };
+	json_t *content = json_array();
+	const char *separator = "\n\n";
+	int result = use_stdin ? attach(abort, "-", &text, content, error) : 0;
+
+	for (size_t i = 0; i < operands->count && result == 0; i++)
+		if (names_file(operands->items[i]))
+			result = attach(abort, operands->items[i] + 1, &text, content, error);
+	for (size_t i = 0; i < operands->count; i++) {
+		if (names_file(operands->items[i]))
+			continue;
+		buf_printf(&text, "%s%s", text.len ? separator : "", operands->items[i]);
+		separator = " ";
+	}
+	if (span_trim(buf_span(&text)).len)
+		json_array_insert_new(content, 0, message_text_block(buf_span(&text)));
+	buf_release(&text);
+
+	json_t *messages = result < 0 ? NULL : json_array();
+	if (messages && json_array_size(content))
+		json_array_append_new(messages, message_user_new(json_incref(content)));
+	json_decref(content);
+	return messages;
+}
+
+json_t *prompt_read_messages(const struct abort *abort, const char *path, struct buf *error)
+{
+	struct buf bytes = { 0 }, why = { 0 };
+	json_t *messages = NULL;
+
+	/* Events repeat each message several times, so the stream may be larger than a record. */
+	if (read_input(abort, path, (size_t)8 * RECORD_SIZE_MAX, &bytes, error) == 0) {
+		text_file_check_encoding(name_of(path), buf_span(&bytes));
+		if (!(messages = message_input_parse(&bytes, &why)))
+			buf_printf(error, "%s, %s", name_of(path), why.data);
+	}
+	buf_release(&bytes);
+	buf_release(&why);
+	return messages;
+}

@@ -1,0 +1,14 @@
+/* The messages that a run starts with. Each function returns a new array, empty if nothing was
+ * given, or NULL after appending the reason to *error. */
+#ifndef PI_LOOP_PROMPT_H
+#define PI_LOOP_PROMPT_H
+
+#include "run/abort.h"
+
+/* One user message of standard input (if `use_stdin`), then the @FILE operands, then the rest. */
+json_t *prompt_compose(const struct abort *abort, const struct list *operands, bool use_stdin,
+		       struct buf *error);
+/* The messages or events in a file; "-" is standard input. */
+json_t *prompt_read_messages(const struct abort *abort, const char *path, struct buf *error);
+
+#endif

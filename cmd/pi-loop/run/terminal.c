@@ -1,0 +1,91 @@
+#include "run/terminal.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+enum { RELAY_MS = 100 };
+
+static bool in_foreground(const struct terminal *terminal)
+{
+	return terminal->fd >= 0 && tcgetpgrp(terminal->fd) == getpgrp();
+}
+
+void terminal_lend(struct terminal *terminal)
+{
+	if (!in_foreground(terminal) || terminal->abort->host.cancelled)
+		return;
+	tcgetattr(terminal->fd, &terminal->modes);
+	terminal->lent = tcsetpgrp(terminal->fd, terminal->abort->group.id) == 0;
+}
+
+void terminal_reclaim(struct terminal *terminal)
+{
+	if (!terminal->lent)
+		return;
+	terminal->lent = false;
+	if (tcgetpgrp(terminal->fd) != terminal->abort->group.id)
+		return;
+	tcsetpgrp(terminal->fd, getpgrp());
+	/* A hook that was killed at its prompt may have left echo off. */
+	if (terminal->abort->host.cancelled)
+		tcsetattr(terminal->fd, TCSANOW, &terminal->modes);
+	/* A pager in our pipeline was stopped if it touched the terminal meanwhile. */
+	kill(0, SIGCONT);
+}
+
+void terminal_await_interrupt(const struct terminal *terminal)
+{
+	if (terminal->lent)
+		abort_sleep(terminal->abort, RELAY_MS);
+}
+
+static void signal_run(const struct terminal *terminal, int signal_number)
+{
+	group_signal(&terminal->abort->group, signal_number);
+	group_signal(terminal->observers, signal_number);
+}
+
+static void suspend(int signal_number, void *context)
+{
+	struct terminal *terminal = context;
+	bool was_lent = terminal->lent;
+	struct sigaction ours;
+
+	(void)signal_number;
+	signal_run(terminal, SIGTSTP);
+	terminal_reclaim(terminal);
+	sigaction(SIGTSTP, &(struct sigaction){ .sa_handler = SIG_DFL }, &ours);
+	/* A Ctrl-Z that went to the borrower was meant for our whole pipeline. */
+	kill(was_lent ? 0 : getpid(), SIGTSTP);
+	sigaction(SIGTSTP, &ours, NULL);
+	if (was_lent)
+		terminal_lend(terminal);
+	signal_run(terminal, SIGCONT);
+}
+
+static void on_stage_wants_terminal(int signal_number, void *context)
+{
+	struct terminal *terminal = context;
+
+	if (terminal->fd < 0)
+		return;
+	/* Like any background job that needs the terminal, we stop until fg. */
+	if (!terminal->lent && !in_foreground(terminal))
+		suspend(signal_number, terminal);
+	terminal_lend(terminal);
+	if (terminal->lent)
+		group_signal(&terminal->abort->group, SIGCONT);
+}
+
+void terminal_open(struct terminal *terminal, struct abort *abort, const struct group *observers)
+{
+	*terminal = (struct terminal){
+		.abort = abort,
+		.observers = observers,
+		.fd = open("/dev/tty", O_RDWR | O_NONBLOCK | O_CLOEXEC),
+	};
+	signal(SIGTTOU, SIG_IGN);
+	signal(SIGTTIN, SIG_IGN);
+	reactor_catch(SIGTSTP, suspend, terminal);
+	reactor_catch(GROUP_WANTS_TERMINAL, on_stage_wants_terminal, terminal);
+}

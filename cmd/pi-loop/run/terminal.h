@@ -1,0 +1,27 @@
+/* Job control for a run whose stages live in a background group: Ctrl-Z stops them too, and they
+ * can borrow the terminal to ask a question. */
+#ifndef PI_LOOP_TERMINAL_H
+#define PI_LOOP_TERMINAL_H
+
+#include <termios.h>
+
+#include "run/abort.h"
+
+struct terminal {
+	struct abort *abort;
+	const struct group *observers;
+	int fd; /* -1 without a controlling terminal */
+	bool lent;
+	struct termios modes;
+};
+
+/* From now on, a stage that is stopped for using the terminal is lent it. */
+void terminal_open(struct terminal *terminal, struct abort *abort, const struct group *observers);
+/* Does nothing unless we are in the foreground. */
+void terminal_lend(struct terminal *terminal);
+void terminal_reclaim(struct terminal *terminal);
+/* Call when a stage has failed. With the terminal lent, Ctrl-C kills stages before we hear of it;
+ * this gives the news a moment to arrive. */
+void terminal_await_interrupt(const struct terminal *terminal);
+
+#endif

@@ -1,0 +1,161 @@
+#include "tools/batch.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "tools/call.h"
+
+enum { RUNNING_MAX = 64 };
+
+/* The calls that run now. Those of a resident stage share its job. */
+struct running {
+	struct call *calls[RUNNING_MAX];
+	size_t count;
+};
+
+static void finish(struct agent *agent, struct running *running, struct call *call,
+		   const char *trouble)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < running->count; i++)
+		if (running->calls[i] != call)
+			running->calls[kept++] = running->calls[i];
+	running->count = kept;
+	call_finish(agent, call, trouble);
+}
+
+/* The job has ended, misbehaved or outstayed the grace, and every call on it ends with it. */
+static void end_job(struct agent *agent, struct running *running, struct call *first,
+		    enum record_status status)
+{
+	struct running ended = { 0 };
+	struct buf trouble = { 0 };
+
+	for (size_t i = 0; i < running->count; i++)
+		if (running->calls[i]->job == first->job)
+			ended.calls[ended.count++] = running->calls[i];
+	stage_describe_failure(first->tool->stage, first->job, status, &trouble);
+	if (first->job->signalled)
+		buf_add_text(&trouble, "\nThis call's outcome is unknown. Check its effects before "
+				       "you repeat it.");
+	stage_finish(first->tool->stage, first->job, false);
+	for (size_t i = 0; i < ended.count; i++)
+		finish(agent, running, ended.calls[i], trouble.data);
+	buf_release(&trouble);
+}
+
+/* The call that a record from this job is about. A job with one call need not say. */
+static struct call *addressee(const struct running *running, const struct call *first,
+			      const json_t *record)
+{
+	const json_t *id =
+		first->tool->stage->resident ? json_object_get(record, "toolCallId") : NULL;
+	struct call *found = NULL;
+
+	for (size_t i = 0; i < running->count; i++) {
+		struct call *call = running->calls[i];
+
+		if (call->job != first->job ||
+		    (id && !json_equal(id, json_object_get(call->block, "id"))))
+			continue;
+		if (found)
+			return NULL;
+		found = call;
+	}
+	return found;
+}
+
+/* Handles one record, or the end, of the job that `first` runs on. False if there is neither. */
+static bool step(struct agent *agent, struct running *running, struct call *first)
+{
+	struct span text;
+	enum record_status status = job_next(first->job, &text);
+
+	if (status == RECORD_WAIT && !abort_is_overdue(&agent->abort))
+		return false;
+	json_t *record = status == RECORD_READY && record_can_be_wrapped(text)
+				 ? json_parse(text, NULL)
+				 : NULL;
+	struct call *call = record ? addressee(running, first, record) : NULL;
+	bool is_late_update = !call && json_member_is(record, "type", "update");
+
+	if (abort_is_overdue(&agent->abort) ||
+	    (!is_late_update && (!call || !call_take_record(agent, call, record))))
+		end_job(agent, running, first, status);
+	else if (call && call->result && call->tool->stage->resident)
+		finish(agent, running, call, NULL);
+	json_decref(record);
+	return true;
+}
+
+static void advance(struct agent *agent, struct running *running)
+{
+	bool progressed = false;
+
+	for (size_t i = 0; i < running->count; i++)
+		progressed |= step(agent, running, running->calls[i]);
+	if (!progressed)
+		agent_wait(agent);
+}
+
+/* A stage that has died is started again only when the calls that were on it have ended. */
+static bool has_room_for(const struct running *running, const struct call *call)
+{
+	const struct job *job = call->tool ? call->tool->stage->job : NULL;
+
+	for (size_t i = 0; job && !job_takes_input(job) && i < running->count; i++)
+		if (running->calls[i]->job == job)
+			return false;
+	return running->count < RUNNING_MAX;
+}
+
+/* Each call is prepared in order; then they run together; then their messages follow in order.
+ * Returns whether all asked to terminate. */
+static bool run_together(struct agent *agent, json_t *reply, struct call *calls, size_t count,
+			 json_t *results)
+{
+	struct running running = { 0 };
+	bool terminate = true;
+
+	for (size_t i = 0; i < count; i++)
+		call_prepare(agent, &calls[i], reply);
+	for (size_t next = 0; next < count || running.count;) {
+		if (next == count || !has_room_for(&running, &calls[next])) {
+			advance(agent, &running);
+			continue;
+		}
+		struct call *call = &calls[next++];
+		if (!call->result)
+			call_launch(agent, call);
+		if (call->job)
+			running.calls[running.count++] = call;
+	}
+	for (size_t i = 0; i < count; i++)
+		terminate &= call_record(agent, &calls[i], results);
+	return terminate;
+}
+
+bool batch_run(struct agent *agent, json_t *reply, json_t *results)
+{
+	const json_t *content = json_object_get(reply, "content");
+	struct call *calls = xcalloc(json_array_size(content), sizeof(*calls));
+	bool sequential = !strcmp(agent->config->loop.tool_execution, "sequential") ||
+			  json_member_is(reply, "stopReason", "length");
+	bool terminate = true;
+	size_t count = 0, index;
+	json_t *block;
+
+	json_array_foreach (content, index, block) {
+		if (!json_member_is(block, "type", "toolCall"))
+			continue;
+		const struct tool *tool =
+			tools_find(&agent->tools, json_get_string(block, "name", ""));
+		calls[count++] = (struct call){ .block = block, .tool = tool };
+		sequential |= tool && tool->sequential;
+	}
+	for (size_t at = 0, size = sequential ? 1 : count; at < count; at += size)
+		terminate &= run_together(agent, reply, calls + at, size, results);
+	free(calls);
+	return !terminate;
+}

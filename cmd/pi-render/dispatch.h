@@ -1,0 +1,30 @@
+/* What each record means for the view. A record is an event of pi-loop or pi-llm, an entry of a
+ * session file, or a bare message; any other is passed over. */
+#ifndef PI_RENDER_DISPATCH_H
+#define PI_RENDER_DISPATCH_H
+
+#include "view.h"
+
+/* Starts as { 0 }, but for the view's settings. */
+struct story {
+	struct view view;
+	struct tally tally;
+	bool running, showed_abort;
+	int64_t started_ms;
+	struct reply {
+		bool seen_start;
+		size_t text_shown, thinking_shown; /* in bytes */
+		size_t argument_bytes;
+		char tool[64]; /* whose arguments are streaming */
+	} reply;
+	struct buf last_entry; /* its id */
+	struct buf scratch;
+};
+
+/* `record` has passed scan_is_valid(). */
+void story_tell(struct story *story, struct span record);
+/* Ends what is open, and adds the closing line. */
+void story_close(struct story *story);
+void story_release(struct story *story);
+
+#endif

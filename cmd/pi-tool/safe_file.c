@@ -1,0 +1,177 @@
+#include "safe_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+
+enum { LINKS_MAX = 40, LOCK_WAIT_S = 30 };
+
+/* Looks before it opens: opening a FIFO or a device has effects of its own. */
+static bool open_regular(struct call *call, struct regular *file, int access)
+{
+	const char *name = file->target ? file->target : file->path;
+
+	if (stat(name, &file->status) < 0)
+		return call_fail_on(call, call->name, file->path);
+	if (!S_ISREG(file->status.st_mode))
+		return call_fail(call, "Cannot %s %s: it is %s", call->name, file->path,
+				 S_ISDIR(file->status.st_mode)
+					 ? "a directory"
+					 : "a pipe, socket or device, not a regular file");
+	file->fd = open(name, access | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	return (file->fd >= 0 && fstat(file->fd, &file->status) == 0) ||
+	       call_fail_on(call, call->name, file->path);
+}
+
+bool regular_open(struct call *call, struct regular *file)
+{
+	*file = (struct regular){ .path = call_path(call), .fd = -1 };
+	return open_regular(call, file, O_RDONLY);
+}
+
+/* `name` in the directory that holds path. */
+static char *beside(const char *path, const char *name)
+{
+	const char *slash = strrchr(path, '/');
+
+	return xformat("%.*s%s", slash ? (int)(slash - path) + 1 : 0, path, name);
+}
+
+/* Unlike realpath(), it follows a link to a file that does not exist yet. */
+static char *follow_links(const char *path)
+{
+	char *at = xstrdup(path);
+
+	for (int i = 0; i < LINKS_MAX; i++) {
+		char link[PATH_MAX + 1] = "";
+		if (readlink(at, link, PATH_MAX) < 0)
+			break;
+		char *next = link[0] == '/' ? xstrdup(link) : beside(at, link);
+		free(at);
+		at = next;
+	}
+	return at;
+}
+
+static void interrupt(int signal_number)
+{
+	(void)signal_number;
+}
+
+/* On a file system without locks the change goes ahead. */
+static bool lock(struct call *call, const struct regular *file)
+{
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt }, NULL);
+	alarm(LOCK_WAIT_S);
+	bool timed_out = fcntl(file->fd, F_SETLKW, &(struct flock){ .l_type = F_WRLCK }) < 0 &&
+			 errno == EINTR;
+	alarm(0);
+	return !timed_out || call_fail(call, "Cannot %s %s: another program keeps it locked",
+				       call->name, file->path);
+}
+
+bool regular_open_to_change(struct call *call, struct regular *file, bool may_be_new)
+{
+	*file = (struct regular){ .path = call_path(call), .fd = -1 };
+	file->target = follow_links(file->path);
+	if (file->path[strlen(file->path) - 1] == '/')
+		return call_fail(call, "Cannot %s %s: a file's name does not end in a slash",
+				 call->name, file->path);
+	if (may_be_new && access(file->target, F_OK) < 0 && errno == ENOENT)
+		return true;
+	while (open_regular(call, file, O_RDWR) && lock(call, file)) {
+		ino_t locked = file->status.st_ino;
+
+		/* The last holder may have put a new file in its place. */
+		if (stat(file->target, &file->status) == 0 && file->status.st_ino == locked)
+			return true;
+		file_close(&file->fd);
+	}
+	return false;
+}
+
+static int copy_owner_and_mode(const struct regular *file, int draft)
+{
+	const struct stat *old = &file->status;
+
+	if (file->fd >= 0)
+		return fchown(draft, old->st_uid, old->st_gid) < 0
+			       ? -1
+			       : fchmod(draft, old->st_mode & 07777);
+	mode_t mask = umask(0);
+	umask(mask);
+	fchmod(draft, 0666 & ~mask);
+	return 0;
+}
+
+static int replace_by_rename(const struct regular *file, struct span content)
+{
+	char *name = beside(file->target, ".pi-tool-XXXXXX");
+	int draft = mkstemp(name);
+	bool done = draft >= 0 && file_write_all(draft, content) == 0 &&
+		    copy_owner_and_mode(file, draft) == 0 && (file->fd < 0 || fsync(draft) == 0) &&
+		    rename(name, file->target) == 0;
+	int failure = errno;
+
+	if (!done && draft >= 0)
+		unlink(name);
+	file_close(&draft);
+	free(name);
+	errno = failure;
+	return done ? 0 : -1;
+}
+
+/* Claims the space first, so that a full disk leaves the old bytes. */
+static int overwrite(const struct regular *file, struct span content)
+{
+	int failure = content.len ? posix_fallocate(file->fd, 0, (off_t)content.len) : 0;
+
+	if (failure) {
+		if (ftruncate(file->fd, file->status.st_size) == 0)
+			errno = failure;
+		return -1;
+	}
+	return lseek(file->fd, 0, SEEK_SET) == 0 && file_write_all(file->fd, content) == 0
+		       ? ftruncate(file->fd, (off_t)content.len)
+		       : -1;
+}
+
+static int replace(const struct regular *file, struct span content)
+{
+	if (file->fd < 0)
+		return file_make_parent_dirs(file->target, 0777) < 0
+			       ? -1
+			       : replace_by_rename(file, content);
+	/* A new file can't take the place of one that has other names or another owner, is a mount
+	 * point, or stands in a directory that we may not change. */
+	if (file->status.st_nlink > 1)
+		return overwrite(file, content);
+	if (replace_by_rename(file, content) == 0)
+		return 0;
+	return errno == EACCES || errno == EPERM || errno == EBUSY || errno == EROFS ||
+			       errno == EINVAL
+		       ? overwrite(file, content)
+		       : -1;
+}
+
+bool regular_replace(struct call *call, struct regular *file, struct span content)
+{
+	signal(SIGINT, SIG_IGN);
+	signal(SIGTERM, SIG_IGN);
+	signal(SIGHUP, SIG_IGN);
+	return replace(file, content) == 0 || call_fail_on(call, call->name, file->path);
+}
+
+void regular_close(struct regular *file)
+{
+	file_close(&file->fd);
+	free(file->path);
+	free(file->target);
+}

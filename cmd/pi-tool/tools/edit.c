@@ -1,0 +1,105 @@
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "edit/apply_edits.h"
+#include "safe_file.h"
+
+enum { FILE_MAX_MIB = 32, FILE_MAX = FILE_MAX_MIB * 1024 * 1024, DIFF_MAX = 1024 * 1024 };
+
+static struct edit edit_from(const json_t *object)
+{
+	return (struct edit){ .old_text = json_span(json_object_get(object, "oldText")),
+			      .new_text = json_span(json_object_get(object, "newText")) };
+}
+
+/* An oldText and newText beside the list are one more edit. The caller frees the result. */
+static struct edit *collect_edits(const json_t *arguments, size_t *count)
+{
+	const json_t *list = json_object_get(arguments, "edits");
+	struct edit *edits = xcalloc(json_array_size(list) + 1, sizeof(*edits));
+
+	for (*count = 0; *count < json_array_size(list); ++*count)
+		edits[*count] = edit_from(json_array_get(list, *count));
+	edits[*count] = edit_from(arguments);
+	*count += edits[*count].old_text.len > 0;
+	return edits;
+}
+
+static bool load(struct call *call, const struct regular *file, struct buf *content)
+{
+	if (file->status.st_size > FILE_MAX)
+		return call_fail(call, "Cannot edit %s: it is over %d MiB; use sed through bash",
+				 file->path, FILE_MAX_MIB);
+	return file_read_all(file->fd, content, FILE_MAX) == 0 ||
+	       call_fail_on(call, "read", file->path);
+}
+
+static void describe(struct call *call, const char *path, struct span before, struct span after,
+		     const struct edit *edits, size_t count)
+{
+	struct buf diff = { 0 };
+
+	call_note(call, "Made %zu edit%s in %s", count, count == 1 ? "" : "s", path);
+	buf_printf(&diff, "--- %s\n+++ %s\n", path, path);
+	size_t first_line = diff_add_hunks(&diff, before, after, edits, count);
+	if (diff.len <= DIFF_MAX)
+		call_set_detail_new(call, "diff", json_text(buf_span(&diff)));
+	call_set_detail_new(call, "firstChangedLine", json_integer((json_int_t)first_line));
+	buf_release(&diff);
+}
+
+static bool edit_file(struct call *call, struct edit *edits, size_t count)
+{
+	struct buf before = { 0 }, after = { 0 };
+	struct regular file;
+	bool done = regular_open_to_change(call, &file, false) && load(call, &file, &before);
+
+	if (done && !splice(buf_span(&before), edits, count, &after, &call->text))
+		done = call_fail(call, "%s was left as it was.", file.path);
+	done = done && regular_replace(call, &file, buf_span(&after));
+	if (done)
+		describe(call, file.path, buf_span(&before), buf_span(&after), edits, count);
+	regular_close(&file);
+	buf_release(&before);
+	buf_release(&after);
+	return done;
+}
+
+static bool run_edit(struct call *call)
+{
+	struct edit beside = edit_from(call->arguments);
+
+	if (beside.old_text.len && !beside.new_text.data)
+		return call_fail(call, "newText must be a string; put every edit in edits");
+	size_t count;
+	struct edit *edits = collect_edits(call->arguments, &count);
+	bool done = count ? edit_file(call, edits, count)
+			  : call_fail(call, "edits must hold at least one edit");
+
+	free(edits);
+	return done;
+}
+
+static const struct parameter edit_fields[] = {
+	{ "oldText", "string", "Text that occurs exactly once in the file", .required = true },
+	{ "newText", "string", "What takes its place", .required = true },
+	{ 0 },
+};
+
+static const struct parameter parameters[] = {
+	{ "path", "string", "The file", .required = true },
+	{ "edits", "array", "One or more replacements", .required = true, .fields = edit_fields },
+	{ 0 },
+};
+
+const struct tool edit_tool = {
+	.name = "edit",
+	.description =
+		"Replace pieces of text in a file. Every oldText is looked for in the file as "
+		"it was before the call, so edits must not overlap or build on each other. "
+		"If one fails, none is made. Quote no more than makes an oldText unique.",
+	.parameters = parameters,
+	.sequential = true,
+	.run = run_edit,
+};

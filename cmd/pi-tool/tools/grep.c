@@ -1,0 +1,105 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/utf8.h"
+#include "ripgrep.h"
+
+enum { LINE_CHARACTERS_MAX = 500 };
+
+struct grep {
+	struct search search;
+	size_t context;
+	/* Where the context after the latest match ends. */
+	struct buf last_path;
+	size_t last_line;
+};
+
+static void add_clipped(struct buf *out, struct span text)
+{
+	size_t len = 0;
+
+	text.len -= text.len && text.data[text.len - 1] == '\r';
+	for (int count = 0; count < LINE_CHARACTERS_MAX && len < text.len; count++) {
+		size_t character = utf8_char_len(span_from(text, len));
+		len += character ? character : 1;
+	}
+	buf_add(out, (struct span){ text.data, len });
+	buf_add_text(out, len < text.len ? "... [cut]" : "");
+}
+
+static bool take_line(struct search *search, struct span path, struct span line)
+{
+	struct grep *grep = CONTAINER_OF(search, struct grep, search);
+	char *mark;
+	size_t number = strtoul(line.data, &mark, 10);
+	bool is_match = *mark == ':';
+
+	if (!*mark || (search->pattern && !pattern_matches(search->pattern, path)))
+		return true;
+	if (is_match) {
+		buf_clear(&grep->last_path);
+		buf_add(&grep->last_path, path);
+		grep->last_line = number + grep->context;
+	} else if (search->listing.count == search->listing.limit &&
+		   (number > grep->last_line || !span_equal(path, buf_span(&grep->last_path)))) {
+		return true; /* it leads up to a match that will not be shown */
+	}
+	struct buf shown = { 0 };
+	buf_add(&shown, path);
+	buf_printf(&shown, "%c%zu%c ", *mark, number, *mark);
+	add_clipped(&shown, span_from(line, (size_t)(mark - line.data) + 1));
+	bool added = listing_add(&search->listing, buf_span(&shown), is_match);
+	buf_release(&shown);
+	return added;
+}
+
+static bool run_grep(struct call *call)
+{
+	size_t context = call_count(call, "context", 0, 0);
+	struct grep grep = {
+		.search = { .glob = json_get_string(call->arguments, "glob", NULL),
+			    .has_lines = true,
+			    .take = take_line,
+			    .listing = listing_start(call, 100),
+			    .if_empty = "No matches found" },
+		.context = context < RESULT_LINES_MAX ? context : RESULT_LINES_MAX,
+	};
+	struct list *arguments = &grep.search.arguments;
+	char context_option[32];
+
+	snprintf(context_option, sizeof(context_option), "--context=%zu", grep.context);
+	list_add(arguments, context_option);
+	list_add(arguments, "--no-context-separator");
+	list_add(arguments, "--with-filename");
+	list_add(arguments, "--line-number");
+	if (json_get_flag(call->arguments, "ignoreCase"))
+		list_add(arguments, "--ignore-case");
+	if (json_get_flag(call->arguments, "literal"))
+		list_add(arguments, "--fixed-strings");
+	list_add(arguments, "--regexp");
+	list_add(arguments, json_get_string(call->arguments, "pattern", ""));
+	bool succeeded = ripgrep_run(call, &grep.search);
+	buf_release(&grep.last_path);
+	return succeeded;
+}
+
+static const struct parameter parameters[] = {
+	{ "pattern", "string", "A regular expression", .required = true },
+	{ "path", "string", "A directory or file; by default the working directory",
+	  .required = false },
+	{ "glob", "string", "Only files that match this, such as *.c", .required = false },
+	{ "ignoreCase", "boolean", "Let capital and small letters match", .required = false },
+	{ "literal", "boolean", "Take the pattern as plain text", .required = false },
+	{ "context", "number", "Lines to show around each match", .required = false },
+	{ "limit", "number", "The most matches to show; 100 by default", .required = false },
+	{ 0 },
+};
+
+const struct tool grep_tool = {
+	.name = "grep",
+	.description = "Search the contents of files with ripgrep, passing over what .gitignore "
+		       "hides. Gives file:line: text, with paths relative to the one searched.",
+	.parameters = parameters,
+	.optional = true,
+	.run = run_grep,
+};

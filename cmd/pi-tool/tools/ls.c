@@ -1,0 +1,66 @@
+#include <dirent.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "listing.h"
+
+static int is_listed(const struct dirent *entry)
+{
+	return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+static int by_name(const struct dirent **a, const struct dirent **b)
+{
+	int order = strcasecmp((*a)->d_name, (*b)->d_name);
+
+	return order ? order : strcmp((*a)->d_name, (*b)->d_name);
+}
+
+static bool add_entry(struct listing *listing, const char *dir, const char *name)
+{
+	char *path = xformat("%s/%s/", dir, name);
+	struct span line = span_of(path + strlen(dir) + 1);
+	struct stat status;
+
+	line.len -= stat(path, &status) < 0 || !S_ISDIR(status.st_mode);
+	bool added = listing_add(listing, line, true);
+	free(path);
+	return added;
+}
+
+static bool run_ls(struct call *call)
+{
+	struct listing listing = listing_start(call, 500);
+	char *dir = call_path(call);
+	struct dirent **entries = NULL;
+	int count = scandir(dir, &entries, is_listed, by_name);
+	bool has_room = true;
+
+	for (int i = 0; i < count; i++) {
+		has_room = has_room && add_entry(&listing, dir, entries[i]->d_name);
+		free(entries[i]);
+	}
+	if (count < 0)
+		call_fail_on(call, "list", dir);
+	else
+		listing_finish(&listing, "(empty directory)");
+	free(entries);
+	free(dir);
+	return count >= 0;
+}
+
+static const struct parameter parameters[] = {
+	{ "path", "string", "The directory; by default the working one", .required = false },
+	{ "limit", "number", "The most entries to show; 500 by default", .required = false },
+	{ 0 },
+};
+
+const struct tool ls_tool = {
+	.name = "ls",
+	.description = "List a directory, hidden entries included. Directories end in a slash.",
+	.parameters = parameters,
+	.optional = true,
+	.run = run_ls,
+};

@@ -1,0 +1,173 @@
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "edit/lines.h"
+#include "message/image.h"
+#include "safe_file.h"
+
+enum {
+	WINDOW_SIZE = 60 * 1024,
+	IMAGE_READ_MAX = 8 * 1024 * 1024,
+	/* In a larger file, counting the lines would cost more than the total is worth. */
+	COUNTED_SIZE_MAX = 64 * 1024 * 1024,
+};
+
+/* A window that moves through the file. */
+struct reader {
+	int fd, error;
+	struct buf *window;
+	bool ended;
+};
+
+/* Reads until the window holds more than a result may, or the file ends. */
+static void fill(struct reader *reader)
+{
+	struct buf *window = reader->window;
+
+	while (!reader->ended && window->len <= RESULT_BYTES_MAX + 1) {
+		size_t room = WINDOW_SIZE - window->len;
+		ssize_t count = read(reader->fd, buf_reserve(window, room), room);
+
+		reader->ended = count <= 0;
+		reader->error = count < 0 ? errno : 0;
+		buf_set_len(window, window->len + (count > 0 ? (size_t)count : 0));
+	}
+}
+
+/* Returns how many lines there were to pass. */
+static size_t pass_lines(struct reader *reader, size_t count)
+{
+	size_t passed = 0;
+	bool mid_line = false;
+
+	for (fill(reader); passed < count && reader->window->len; fill(reader)) {
+		struct span text = buf_span(reader->window);
+
+		text.len = lines_forward(text, 0, count - passed);
+		passed += lines_count_newlines(text);
+		mid_line = !lines_at_start(text, text.len);
+		buf_drop_front(reader->window, text.len);
+	}
+	return passed + mid_line;
+}
+
+/* The length of the whole lines that fit a result. The last newline is free. */
+static size_t fitting_len(struct span text, size_t line_limit)
+{
+	size_t len = lines_forward(text, 0, line_limit);
+
+	if (len - (len && lines_at_start(text, len)) <= RESULT_BYTES_MAX)
+		return len;
+	return lines_back(text, RESULT_BYTES_MAX + 1, 0);
+}
+
+/* Cuts the text to `len` and says how to get the rest. */
+static void cut(struct call *call, const struct regular *file, struct reader *reader, size_t first,
+		size_t len)
+{
+	struct buf rest = { 0 };
+
+	buf_add(&rest, span_from(buf_span(&call->text), len));
+	buf_set_len(&call->text, len);
+	reader->window = &rest;
+
+	size_t last = first + lines_count(buf_span(&call->text)) - 1;
+	call_note(call, "[Showing lines %zu-%zu", first, last);
+	if (file->status.st_size <= COUNTED_SIZE_MAX)
+		buf_printf(&call->text, " of %zu", last + pass_lines(reader, COUNTED_SIZE_MAX));
+	buf_printf(&call->text, ". Use offset=%zu to continue.]", last + 1);
+	reader->window = &call->text;
+	buf_release(&rest);
+}
+
+static bool read_text(struct call *call, const struct regular *file, struct reader *reader)
+{
+	size_t first = call_count(call, "offset", 1, 1);
+	size_t limit = call_count(call, "limit", 1, RESULT_LINES_MAX);
+	size_t passed = pass_lines(reader, first - 1);
+
+	if (reader->error) {
+		buf_clear(&call->text);
+		errno = reader->error;
+		return call_fail_on(call, "read", file->path);
+	}
+	if (!call->text.len)
+		return first == 1 ||
+		       call_fail(call, "offset is past the end of %s, which has %zu line%s",
+				 file->path, passed, passed == 1 ? "" : "s");
+	size_t len = fitting_len(buf_span(&call->text),
+				 limit < RESULT_LINES_MAX ? limit : RESULT_LINES_MAX);
+	if (!len) {
+		buf_clear(&call->text);
+		call_note(call,
+			  "[Line %zu is over 50 KB. Use bash to see part of it: "
+			  "sed -n %zup FILE | head -c %d]",
+			  first, first, RESULT_BYTES_MAX);
+	} else if (len < call->text.len) {
+		cut(call, file, reader, first, len);
+	}
+	return true;
+}
+
+static bool read_image(struct call *call, const struct regular *file)
+{
+	struct buf bytes = call->text;
+	struct buf error = { 0 };
+	json_t *block = NULL;
+
+	call->text = (struct buf){ 0 };
+	if (file_read_all(file->fd, &bytes, IMAGE_READ_MAX) < 0 && errno != EFBIG)
+		buf_add_text(&error, strerror(errno));
+	else
+		block = image_block(buf_span(&bytes), &error);
+	if (block) {
+		call_note(call, "Read image file [%s]", json_get_string(block, "mimeType", ""));
+		call->blocks = json_pack("[o]", block);
+	} else {
+		call_note(call, "Cannot read %s: %s", file->path, buf_text(&error));
+	}
+	buf_release(&bytes);
+	buf_release(&error);
+	return block != NULL;
+}
+
+static bool is_in_range(struct call *call, const char *name)
+{
+	double count = json_number_value(json_object_get(call->arguments, name));
+
+	return count >= 0 || call_fail(call, "%s must not be negative; received %g", name, count);
+}
+
+static bool run_read(struct call *call)
+{
+	struct regular file;
+	bool succeeded = regular_open(call, &file) && is_in_range(call, "offset") &&
+			 is_in_range(call, "limit");
+
+	if (succeeded) {
+		struct reader reader = { .fd = file.fd, .window = &call->text };
+
+		fill(&reader);
+		succeeded = image_type(buf_span(&call->text)) ? read_image(call, &file)
+							      : read_text(call, &file, &reader);
+	}
+	regular_close(&file);
+	return succeeded;
+}
+
+static const struct parameter parameters[] = {
+	{ "path", "string", "The file", .required = true },
+	{ "offset", "number", "The first line to show, counting from 1", .required = false },
+	{ "limit", "number", "The most lines to show", .required = false },
+	{ 0 },
+};
+
+const struct tool read_tool = {
+	.name = "read",
+	.description = "Read a text file, or look at an image (PNG, JPEG, GIF, WebP, BMP). Text "
+		       "comes in pieces of at most 2000 lines or 50 KB; a notice at the end gives "
+		       "the offset of the next piece.",
+	.parameters = parameters,
+	.run = run_read,
+};

@@ -1,0 +1,52 @@
+#include "base/clock.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+static int64_t read_ms(clockid_t clock)
+{
+	struct timespec now;
+	clock_gettime(clock, &now);
+	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+int64_t clock_monotonic_ms(void)
+{
+	return read_ms(CLOCK_MONOTONIC);
+}
+
+int64_t clock_wall_ms(void)
+{
+	return read_ms(CLOCK_REALTIME);
+}
+
+const char *clock_format_iso(char text[CLOCK_ISO_SIZE], int64_t wall_ms)
+{
+	time_t seconds = (time_t)(wall_ms / 1000);
+	size_t len = strftime(text, CLOCK_ISO_SIZE, "%Y-%m-%dT%H:%M:%S", gmtime(&seconds));
+
+	snprintf(text + len, CLOCK_ISO_SIZE - len, ".%03dZ", (int)(wall_ms % 1000));
+	return text;
+}
+
+/* POSIX's own formula, as it has no inverse of gmtime(). */
+static int64_t seconds_since_1970(const struct tm *utc)
+{
+	static const int days_before[] = { 0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334 };
+	int64_t years = utc->tm_year + (utc->tm_mon > 1); /* whose leap days have passed */
+	int64_t days = (utc->tm_year - 70) * 365 + (years - 69) / 4 - (years - 1) / 100 +
+		       (years + 299) / 400 + days_before[utc->tm_mon] + utc->tm_mday - 1;
+
+	return ((days * 24 + utc->tm_hour) * 60 + utc->tm_min) * 60 + utc->tm_sec;
+}
+
+int64_t clock_parse_iso(const char *text)
+{
+	struct tm utc = { 0 };
+	const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &utc);
+
+	return rest ? seconds_since_1970(&utc) * 1000 +
+			       (*rest == '.' ? strtol(rest + 1, NULL, 10) % 1000 : 0)
+		    : 0;
+}

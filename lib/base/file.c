@@ -1,0 +1,107 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+
+enum { READ_SIZE = 64 * 1024 };
+
+/* Whether to try again. An inherited descriptor may have been left non-blocking. */
+static bool can_go_on(int fd, short events)
+{
+	if (errno == EAGAIN)
+		return poll(&(struct pollfd){ .fd = fd, .events = events }, 1, -1) >= 0 ||
+		       errno == EINTR;
+	return errno == EINTR;
+}
+
+int file_read_all(int fd, struct buf *out, size_t limit)
+{
+	for (size_t start = out->len; out->len - start <= limit;) {
+		ssize_t count = read(fd, buf_reserve(out, READ_SIZE), READ_SIZE);
+		if (count == 0)
+			return 0;
+		if (count > 0)
+			buf_set_len(out, out->len + (size_t)count);
+		else if (!can_go_on(fd, POLLIN))
+			return -1;
+	}
+	errno = EFBIG;
+	return -1;
+}
+
+int file_read(const char *path, struct buf *out, size_t limit)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int result = fd < 0 ? -1 : file_read_all(fd, out, limit);
+
+	file_close(&fd);
+	return result;
+}
+
+int file_write_all(int fd, struct span bytes)
+{
+	while (bytes.len) {
+		ssize_t count = write(fd, bytes.data, bytes.len);
+		if (count >= 0)
+			bytes = span_from(bytes, (size_t)count);
+		else if (!can_go_on(fd, POLLOUT))
+			return -1;
+	}
+	return 0;
+}
+
+int file_make_dirs(const char *path, mode_t mode)
+{
+	if (mkdir(path, mode) == 0 || errno == EEXIST)
+		return 0;
+	if (errno != ENOENT || file_make_parent_dirs(path, mode) < 0)
+		return -1;
+	return mkdir(path, mode) == 0 || errno == EEXIST ? 0 : -1;
+}
+
+int file_make_parent_dirs(const char *path, mode_t mode)
+{
+	const char *slash = strrchr(path, '/');
+
+	if (!slash || slash == path)
+		return 0;
+	char *parent = span_copy((struct span){ path, (size_t)(slash - path) });
+	int result = file_make_dirs(parent, mode);
+	free(parent);
+	return result;
+}
+
+int file_replace_at(int dir_fd, const char *name, struct span content, bool durable)
+{
+	char draft[32];
+
+	snprintf(draft, sizeof(draft), ".draft.%ld", (long)getpid());
+	int fd = openat(dir_fd, draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return -1;
+	bool done = file_write_all(fd, content) == 0 && (!durable || fsync(fd) == 0) &&
+		    renameat(dir_fd, draft, dir_fd, name) == 0 && (!durable || fsync(dir_fd) == 0);
+	int failure = errno;
+	close(fd);
+	if (!done)
+		unlinkat(dir_fd, draft, 0);
+	errno = failure;
+	return done ? 0 : -1;
+}
+
+void file_close(int *fd)
+{
+	int saved = errno;
+
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+	errno = saved;
+}

@@ -1,0 +1,22 @@
+/* Whole-file operations. Each returns 0, or -1 with errno set. */
+#ifndef PI_FILE_H
+#define PI_FILE_H
+
+#include <sys/types.h>
+
+#include "base/buf.h"
+
+/* Append everything to *out. More than `limit` bytes is EFBIG. */
+int file_read(const char *path, struct buf *out, size_t limit);
+int file_read_all(int fd, struct buf *out, size_t limit);
+int file_write_all(int fd, struct span bytes);
+/* Like mkdir -p, for path itself or for the folder that will hold it. */
+int file_make_dirs(const char *path, mode_t mode);
+int file_make_parent_dirs(const char *path, mode_t mode);
+/* Gives dir_fd/name (mode 0600) its new content in one step. With `durable`, the content and the
+ * name are on disk on return. */
+int file_replace_at(int dir_fd, const char *name, struct span content, bool durable);
+/* Closes *fd unless it is -1, and makes it -1. Leaves errno alone. */
+void file_close(int *fd);
+
+#endif

@@ -1,0 +1,50 @@
+/* Command lines as tables, from which parsing, --help and the shell completions all come. */
+#ifndef PI_OPTIONS_H
+#define PI_OPTIONS_H
+
+#include <stdbool.h>
+
+#include "base/list.h"
+
+/* What the field at `offset` is. */
+enum option_kind {
+	OPTION_FLAG, /* bool */
+	OPTION_TEXT, /* const char * */
+	OPTION_HOOK, /* const char *; refused if empty or repeated, as either would drop a guard */
+	OPTION_CHOICE, /* const char *, one of the words in `value`, which reads "a|b|c" */
+	OPTION_COUNT,  /* long, 0 or more */
+	OPTION_REAL,   /* double, 0 or more */
+	OPTION_LIST,   /* struct list; the option repeats */
+};
+
+/* A table ends with { 0 }. */
+struct option {
+	const char *name;
+	char letter; /* or 0 */
+	enum option_kind kind;
+	size_t offset;
+	const char *value; /* its name in --help; NULL for a flag */
+	const char *help;
+};
+
+struct option_set {
+	const char *title; /* a heading in --help, or NULL */
+	const struct option *options;
+	void *values; /* the struct that the offsets lead into, holding the defaults */
+	struct list
+		*given; /* optional: gets these options as words, to pass on to another program */
+};
+
+struct command_line {
+	const char *usage; /* what follows the program's name; a line for each form */
+	const char *summary;
+	const struct option_set *sets; /* ends with { 0 } */
+};
+
+/* Returns the operands, which may stand among the options; "--" ends the options. All strings are
+ * borrowed from argv. Exits after --help and --version, and with status 2 on misuse. */
+struct list options_parse(const struct command_line *line, int argc, char **argv);
+/* Whether word is one of "a|b|c". */
+bool options_is_choice(const char *choices, const char *word);
+
+#endif

@@ -1,0 +1,15 @@
+/* Standard output, for cmd/. Each function exits if it can't be written, quietly if the reader has
+ * gone. */
+#ifndef PI_OUTPUT_H
+#define PI_OUTPUT_H
+
+#include "json/json.h"
+
+/* Adds the newline, and empties the buffer. */
+void output_line(struct buf *line);
+void output_record_new(json_t *record);
+_Noreturn void output_failed(int error);
+/* For a program that goes on to its own status when its reader has gone: 0 and EPIPE return. */
+void output_check(int error);
+
+#endif

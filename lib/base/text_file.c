@@ -1,0 +1,78 @@
+#include "base/text_file.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/utf8.h"
+#include "proc/record.h"
+
+void text_file_check_encoding(const char *path, struct span bytes)
+{
+	size_t line = 1;
+
+	for (size_t at = 0, len; at < bytes.len; at += len) {
+		line += bytes.data[at] == '\n';
+		len = bytes.data[at] & 0x80 ? utf8_char_len(span_from(bytes, at)) : 1;
+		if (!len) {
+			complain("%s, line %zu: not UTF-8, so some characters are lost; save it as "
+				 "UTF-8 text",
+				 path, line);
+			return;
+		}
+	}
+}
+
+int text_file_decode(const char *path, struct span bytes, struct buf *out, struct buf *error)
+{
+	if (memchr(bytes.data, '\0', bytes.len)) {
+		buf_printf(
+			error,
+			"%s: holds NUL bytes, as binary and UTF-16 files do; save it as UTF-8 text",
+			path);
+		return -1;
+	}
+	text_file_check_encoding(path, bytes);
+	bytes = utf8_skip_bom(bytes);
+	for (struct span line; span_next_line(&bytes, &line);) {
+		bool ended = bytes.data > line.data + line.len;
+
+		line.len -= ended && line.len && line.data[line.len - 1] == '\r';
+		buf_add(out, line);
+		buf_add_text(out, ended ? "\n" : "");
+	}
+	return 0;
+}
+
+int text_file_read(const char *path, struct buf *out, struct buf *error)
+{
+	struct buf bytes = { 0 };
+	int result = file_read(path, &bytes, RECORD_SIZE_MAX);
+
+	if (result < 0)
+		buf_printf(error, "%s: %s", path, strerror(errno));
+	else
+		result = text_file_decode(path, buf_span(&bytes), out, error);
+	buf_release(&bytes);
+	return result;
+}
+
+/* Taken as the text itself, a mistyped name would go unnoticed. */
+static bool looks_like_path(const char *argument)
+{
+	const char *suffix = strrchr(argument, '.');
+
+	return !strpbrk(argument, " \n") &&
+	       (argument[0] == '/' || span_starts_with(span_of(argument), "./") ||
+		(suffix && (!strcmp(suffix, ".md") || !strcmp(suffix, ".txt"))));
+}
+
+int text_file_or_literal(const char *argument, struct buf *out, struct buf *error)
+{
+	struct stat status;
+
+	if (stat(argument, &status) == 0 ? !S_ISDIR(status.st_mode) : looks_like_path(argument))
+		return text_file_read(argument, out, error);
+	buf_add_text(out, argument);
+	return 0;
+}

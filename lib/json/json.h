@@ -1,0 +1,46 @@
+/* jansson, made total: any bytes become a string, and what JSON allows but jansson refuses
+ * (invalid UTF-8, lone surrogates, huge numbers) is repaired. Use these rather than json_load*,
+ * json_dump* and, for outside text, json_string. */
+#ifndef PI_JSON_H
+#define PI_JSON_H
+
+#include <jansson.h>
+
+#include "base/buf.h"
+
+enum { JSON_PARSE_FLAGS = JSON_DECODE_ANY | JSON_ALLOW_NUL };
+
+/* A new reference to any JSON value, or NULL with *error (optional) filled in. */
+json_t *json_parse(struct span text, json_error_t *error);
+/* Reads a file as editors save it: BOM, CRLF, comments, trailing commas. On failure returns NULL,
+ * sets errno (EINVAL for bad JSON, ENODATA for none) and appends "PATH: why" or "PATH:LINE: why"
+ * to *error. */
+json_t *json_parse_file(const char *path, struct buf *error);
+/* Turns comments and trailing commas into spaces, so that line numbers stay right. */
+void json_blank_leniencies(struct buf *text);
+/* Appends text on one line, with its strings and numbers repaired. Bad syntax stays bad. */
+void json_add_repaired(struct buf *out, struct span text);
+
+/* Appends value compactly, numbers in their shortest exact form. NULL is written as null. */
+void json_add(struct buf *out, const json_t *value);
+/* Steals value, so json_pack() can be the argument. */
+void json_add_new(struct buf *out, json_t *value);
+/* Appends any bytes as a JSON string, with quotes, or only what goes between them. */
+void json_add_string(struct buf *out, struct span text);
+void json_add_escaped(struct buf *out, struct span text);
+
+/* A new string from any bytes, never NULL. */
+json_t *json_text(struct span text);
+json_t *json_textf(const char *format, ...) PRINTF_LIKE(1);
+/* A string's bytes, borrowed; NO_SPAN for anything else. */
+struct span json_span(const json_t *string);
+
+/* Members, borrowed. Each tolerates a NULL object and a missing or mistyped member. */
+const char *json_get_string(const json_t *object, const char *key, const char *fallback);
+json_int_t json_get_integer(const json_t *object, const char *key, json_int_t fallback);
+bool json_get_flag(const json_t *object, const char *key);
+bool json_member_is(const json_t *object, const char *key, const char *text);
+/* Sets key unless it has a value other than null. Steals value. */
+void json_set_default_new(json_t *object, const char *key, json_t *value);
+
+#endif

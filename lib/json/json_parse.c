@@ -1,0 +1,84 @@
+/* Parsing, and the repair of what jansson would refuse. */
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/utf8.h"
+#include "json/json.h"
+#include "json/scan.h"
+
+static size_t repair_string(struct buf *out, struct span text)
+{
+	struct span rest = { text.data, scan_string_len(text) };
+	size_t token_len = rest.len;
+	bool is_key = scan_type(span_trim(span_from(text, token_len))) == ':';
+
+	while (rest.len) {
+		uint32_t codepoint;
+		size_t len = scan_unicode_escape(rest, &codepoint);
+		bool refused = len && (is_surrogate(codepoint) || (is_key && !codepoint));
+
+		if (!len)
+			len = span_starts_with(rest, "\\\\") ? 2 : utf8_char_len(rest);
+		buf_add(out, !len || refused ? span_of(UTF8_REPLACEMENT)
+					     : (struct span){ rest.data, len });
+		rest = span_from(rest, len ? len : 1);
+	}
+	return token_len;
+}
+
+static size_t repair_number(struct buf *out, struct span text)
+{
+	struct span number = { text.data, 1 };
+	while (number.len < text.len && text.data[number.len] &&
+	       strchr("0123456789+-.eE", text.data[number.len]))
+		number.len++;
+
+	json_error_t error;
+	json_t *parsed = json_loadb(number.data, number.len, JSON_PARSE_FLAGS, &error);
+	if (!parsed && json_error_code(&error) == json_error_numeric_overflow) {
+		char *digits = span_copy(number);
+		double value = strtod(digits, NULL);
+		buf_printf(out, "%.17e", isfinite(value) ? value : value < 0 ? -1e308 : 1e308);
+		free(digits);
+	} else {
+		buf_add(out, number);
+	}
+	json_decref(parsed);
+	return number.len;
+}
+
+static void repair(struct buf *out, struct span text, bool keep_lines)
+{
+	while (text.len) {
+		char first = text.data[0];
+		size_t len = 1;
+
+		if (first == '"')
+			len = repair_string(out, text);
+		else if (first == '-' || isdigit((unsigned char)first))
+			len = repair_number(out, text);
+		else if (keep_lines || (first != '\n' && first != '\r'))
+			buf_add_char(out, first);
+		else
+			buf_add_char(out, ' ');
+		text = span_from(text, len);
+	}
+}
+
+void json_add_repaired(struct buf *out, struct span text)
+{
+	repair(out, text, false);
+}
+
+json_t *json_parse(struct span text, json_error_t *error)
+{
+	struct buf repaired = { 0 };
+
+	if (scan_is_valid(text))
+		return scan_tree(text);
+	repair(&repaired, text, true);
+	json_t *value = json_loadb(buf_text(&repaired), repaired.len, JSON_PARSE_FLAGS, error);
+	buf_release(&repaired);
+	return value;
+}

@@ -1,0 +1,29 @@
+/* Messages and content blocks in pi's shapes. Results are new references unless marked. */
+#ifndef PI_MESSAGE_H
+#define PI_MESSAGE_H
+
+#include "json/json.h"
+
+json_t *message_text_block(struct span text);
+/* A content array of one text block. */
+json_t *message_text_content(struct span text);
+/* Steals content. */
+json_t *message_user_new(json_t *content);
+/* The message that answers a toolCall block with a result's content and details. */
+json_t *message_tool_result(const json_t *call, const json_t *result, bool is_error);
+/* Makes the content of a message or result an array of blocks, from a string or from nothing.
+ * False if it is something else. */
+bool message_tidy_content(json_t *message);
+/* Why a value can't be a message, or NULL if it can. */
+const char *message_fault(const json_t *message);
+/* The message as a model is to see it: pi's summary, bash and custom roles become user text.
+ * NULL for one that is not for the model. */
+json_t *message_for_model(json_t *message);
+/* Appends the text of a message or result: its content string, or its text blocks, a line each. */
+void message_add_text(struct buf *out, const json_t *message);
+/* Whether an assistant message ended in "error" or "aborted". */
+bool message_failed(const json_t *message);
+/* Zero tokens at no cost. */
+json_t *message_empty_usage(void);
+
+#endif

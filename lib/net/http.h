@@ -1,0 +1,89 @@
+/* HTTP on the reactor, through libcurl: any number of transfers at once over connections that
+ * are kept. TLS is always verified and redirects are never followed. Proxies and certificate
+ * authorities come from curl's usual variables.
+ *
+ *	struct http_transfer *transfer = http_start(&request);
+ *	while (!transfer->done)
+ *		reactor_wait(http_deadline());
+ */
+#ifndef PI_HTTP_H
+#define PI_HTTP_H
+
+#include <strings.h>
+
+#include "base/buf.h"
+#include "base/list.h"
+#include "proc/reactor.h"
+
+enum { HTTP_BODY_PARTS = 3 };
+
+struct http_transfer;
+
+struct http_request {
+	const char *method; /* NULL: POST if there is a body, else GET */
+	const char *url;
+	struct list headers; /* "Name: value"; copied */
+	/* Sent one after the other, and borrowed until the transfer is done or freed. */
+	struct span body[HTTP_BODY_PARTS];
+	int64_t connect_timeout_ms, idle_timeout_ms; /* 0: none */
+
+	/* Both optional; neither may call into this module, except to read headers. on_head runs
+	 * once the status and headers are in. on_data gets the body of a 2xx response as it comes.
+	 */
+	void (*on_head)(struct http_transfer *transfer);
+	void (*on_data)(struct http_transfer *transfer, struct span bytes);
+	void *context;
+};
+
+enum http_failure {
+	HTTP_NO_FAILURE, /* a whole response came, of any status */
+	HTTP_TRANSIENT,  /* the network, a timeout or a cut connection */
+	HTTP_FINAL,      /* a bad URL, header or certificate, or a proxy that refuses */
+};
+
+struct http_transfer {
+	struct http_request request; /* its callbacks and context may be changed at any time */
+	int status;                  /* 0 until the head is in */
+	struct buf head;             /* the response's header lines */
+	struct buf body;             /* whatever on_data does not get */
+	bool done;
+	enum http_failure failure;
+	char error[256];
+	int64_t active_at; /* when a byte last moved, by clock_monotonic_ms() */
+
+	void *easy, *header_list;
+	size_t sent;
+	struct http_transfer *next;
+};
+
+/* Never NULL: a request that can't be made is done at once, with a failure. */
+struct http_transfer *http_start(const struct http_request *request);
+/* Cancels the transfer if it is not done. Takes NULL. */
+void http_free(struct http_transfer *transfer);
+/* The latest that reactor_wait() may return while a transfer runs; NEVER if none needs it. */
+int64_t http_deadline(void);
+/* While held, nothing is read and no time runs out: for when our own reader is slow. */
+void http_hold(bool held);
+
+static inline bool http_status_is_ok(const struct http_transfer *transfer)
+{
+	return transfer->status / 100 == 2;
+}
+
+/* Whether the request's body is no longer borrowed, though the response goes on. */
+bool http_body_is_sent(const struct http_transfer *transfer);
+/* A response header's value, borrowed, or NO_SPAN. Names match in any case. */
+struct span http_header(const struct http_transfer *transfer, const char *name);
+/* Splits a "Name: value" line; false if it has no colon. */
+bool http_split_header(struct span line, struct span *name, struct span *value);
+
+/* Whether url starts with http:// or https://. */
+static inline bool http_url_is_valid(const char *url)
+{
+	return !strncasecmp(url, "http://", 7) || !strncasecmp(url, "https://", 8);
+}
+
+/* Whether line is a header that stays one header: a token, a colon, and no control character. */
+bool http_header_is_valid(const char *line);
+
+#endif

@@ -1,0 +1,64 @@
+#include "net/http_trust.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "base/buf.h"
+
+static const char *setting(const char *variable)
+{
+	const char *value = getenv(variable);
+	return value && *value ? value : NULL;
+}
+
+/* OpenSSL looks up one certificate in a hashed directory, but parses all those of a bundle. */
+static bool has_hashed_directory(CURL *easy)
+{
+	const char *library = curl_version_info(CURLVERSION_NOW)->ssl_version;
+	char *path = NULL;
+	bool hashed = false;
+
+#if CURL_AT_LEAST_VERSION(7, 84, 0)
+	curl_easy_getinfo(easy, CURLINFO_CAPATH, &path);
+#else
+	(void)easy;
+#endif
+	if (!path || !library || !span_starts_with(span_of(library), "OpenSSL"))
+		return false;
+	DIR *directory = opendir(path);
+	if (!directory)
+		return false;
+	for (const struct dirent *entry; !hashed && (entry = readdir(directory));)
+		hashed = fnmatch("????????.0", entry->d_name, 0) == 0;
+	closedir(directory);
+	return hashed;
+}
+
+/* Listing the directory is slow beside the rest of a turn, so it is done once. */
+static bool prefers_directory(CURL *easy)
+{
+	static int known = -1;
+
+	if (known < 0)
+		known = has_hashed_directory(easy);
+	return known;
+}
+
+void http_trust_configure(CURL *easy, bool secure)
+{
+	const char *bundle = setting("CURL_CA_BUNDLE");
+	const char *directory = setting("SSL_CERT_DIR");
+
+	if (!bundle)
+		bundle = setting("SSL_CERT_FILE");
+	if (directory) {
+		curl_easy_setopt(easy, CURLOPT_CAPATH, directory);
+		curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, directory);
+	}
+	if (bundle || (!directory && secure && prefers_directory(easy))) {
+		curl_easy_setopt(easy, CURLOPT_CAINFO, bundle);
+		curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, bundle);
+	}
+}

@@ -1,0 +1,54 @@
+/* A child process on the reactor: we write its input, read its records and keep the end of its
+ * stderr, all at once, so it can't block us or we it. Jobs own SIGCHLD, and reap only their own. */
+#ifndef PI_JOB_H
+#define PI_JOB_H
+
+#include "proc/process.h"
+#include "proc/sink.h"
+#include "proc/source.h"
+
+struct job {
+	pid_t pid;
+	bool exited;
+	int exit_code; /* as the shell reports it */
+	bool signalled;
+	struct sink input;
+	struct source output;
+	struct buf stderr_tail;
+	bool quiet;         /* its stderr is kept but not passed on to ours */
+	int late_output_ms; /* after a clean exit, how long its children may still add to its output
+			     */
+
+	struct watch stderr_watch;
+	bool abandoned;
+	struct job *next;
+};
+
+/* Each of descriptors 0 to 2 that how->fds leaves 0 becomes a pipe to the job; if descriptor 1 is
+ * given, and fds[3] is JOB_OUTPUT, records come from descriptor 3. NULL with errno set on failure.
+ */
+enum { JOB_OUTPUT = -1 };
+struct job *job_start(const struct spawn *how);
+/* As source_next() and source_next_line(), but RECORD_END comes once the process has exited and
+ * its output is read, whoever else still holds the pipe after late_output_ms. */
+enum record_status job_next(struct job *job, struct span *record);
+enum record_status job_next_line(struct job *job, struct span *line);
+
+static inline bool job_takes_input(const struct job *job)
+{
+	return !job->exited && !job->input.error;
+}
+
+/* Appends `lead` and what it last said on stderr, if it said anything. */
+void job_add_last_words(const struct job *job, const char *lead, struct buf *out);
+/* Appends "exited with status 3: what it last said on stderr", or the like. */
+void job_describe_end(const struct job *job, struct buf *out);
+/* Kills the process if it is still there, reaps it, and frees the job. Takes NULL. */
+void job_free(struct job *job);
+/* Instead of job_free(): ends the job's input and leaves it to job_await_abandoned(). */
+void job_abandon(struct job *job);
+/* Waits until each abandoned job, and all that inherited its pipes, has gone, or until *deadline,
+ * which a signal handler may bring forward. Then frees them. */
+void job_await_abandoned(const int64_t *deadline);
+
+#endif

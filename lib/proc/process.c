@@ -1,0 +1,176 @@
+#include "proc/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/platform.h"
+
+extern char **environ;
+
+enum { SIGNAL_COUNT = 32, REPORT_FD = SPAWN_FD_COUNT };
+
+struct child {
+	const struct spawn *how;
+	char *path;
+	const char **env;
+	int report; /* carries errno if the exec fails */
+};
+
+static const char *path_of_child(const char *const *settings)
+{
+	for (; settings && *settings; settings++)
+		if (span_starts_with(span_of(*settings), "PATH="))
+			return *settings + strlen("PATH=");
+	return getenv("PATH");
+}
+
+static char *find_program(const struct spawn *how)
+{
+	const char *name = how->argv[0], *dirs = path_of_child(how->env);
+
+	if (strchr(name, '/'))
+		return xstrdup(name);
+	for (dirs = dirs ? dirs : "/usr/local/bin:/usr/bin:/bin"; *dirs; dirs += *dirs == ':') {
+		int len = (int)strcspn(dirs, ":");
+		char *path = xformat("%.*s/%s", len, dirs, name);
+		struct stat status;
+
+		if (len && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+		    !access(path, X_OK))
+			return path;
+		free(path);
+		dirs += len;
+	}
+	errno = ENOENT;
+	return NULL;
+}
+
+static const char **merge_env(const char *const *settings)
+{
+	const char **env = NULL;
+	size_t count = 0;
+
+	for (; settings && settings[count]; count++) {
+		env = xgrow(env, count, sizeof(*env));
+		env[count] = settings[count];
+	}
+	size_t setting_count = count;
+	for (char **own = environ; own && *own; own++) {
+		bool replaced = false;
+		for (size_t i = 0; i < setting_count; i++)
+			replaced |= !strncmp(env[i], *own, strcspn(*own, "=") + 1);
+		env = xgrow(env, count, sizeof(*env));
+		env[count] = *own;
+		count += !replaced;
+	}
+	env = xgrow(env, count, sizeof(*env));
+	env[count] = NULL;
+	return env;
+}
+
+static int enter_group(const struct spawn *how)
+{
+	if (!how->new_session)
+		return how->group ? setpgid(0, how->group->id) : 0;
+	pid_t session = setsid();
+	if (how->terminal && platform_take_terminal(how->terminal) < 0)
+		return -1;
+	/* Written from here, the watcher knows of us however soon the owner is killed. */
+	return session < 0 || (how->group &&
+			       write(how->group->leash.fd, &session, sizeof(session)) < 0)
+		       ? -1
+		       : 0;
+}
+
+static int arrange_descriptors(const int wanted[SPAWN_FD_COUNT], int *report)
+{
+	int moved[SPAWN_FD_COUNT + 1];
+
+	/* First out of the way, as one's place may be another's number. */
+	for (int fd = 0; fd <= REPORT_FD; fd++) {
+		int from = fd == REPORT_FD ? *report : wanted[fd];
+		moved[fd] = from && from <= REPORT_FD ? fcntl(from, F_DUPFD, REPORT_FD + 1) : from;
+		if (moved[fd] < 0)
+			return -1;
+	}
+	*report = moved[REPORT_FD];
+	close(SPAWN_FD_COUNT - 1);
+	for (int fd = 0; fd <= REPORT_FD; fd++)
+		if (moved[fd] && dup2(moved[fd], fd) < 0)
+			return -1;
+	*report = REPORT_FD;
+	platform_close_from(REPORT_FD + 1);
+	return fcntl(REPORT_FD, F_SETFD, FD_CLOEXEC);
+}
+
+/* May share the parent's memory, so it makes system calls and nothing else. */
+static void become_child(void *context)
+{
+	const struct child *child = context;
+	const struct spawn *how = child->how;
+	int report = child->report;
+	sigset_t none;
+
+	if (enter_group(how) == 0 && arrange_descriptors(how->fds, &report) == 0 &&
+	    (!how->cwd || chdir(how->cwd) == 0)) {
+		for (int number = 1; number < SIGNAL_COUNT; number++)
+			sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
+		sigemptyset(&none);
+		sigprocmask(SIG_SETMASK, &none, NULL);
+		execve(child->path, (char *const *)how->argv, (char *const *)child->env);
+	}
+	int failure = errno;
+	_exit(write(report, &failure, sizeof(failure)) < 0 ? 126 : 127);
+}
+
+static pid_t start(struct child *child)
+{
+	sigset_t all, previous;
+	int report[2];
+
+	if (platform_pipe(report) < 0)
+		return -1;
+	child->report = report[1];
+	/* No handler of ours may run in the child. */
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &previous);
+	pid_t pid = platform_start_process(become_child, child);
+	int failure = errno;
+	file_close(&report[1]);
+	if (pid > 0 && read(report[0], &failure, sizeof(failure)) > 0) {
+		waitpid(pid, NULL, 0);
+		pid = -1;
+	}
+	sigprocmask(SIG_SETMASK, &previous, NULL);
+	file_close(&report[0]);
+	errno = failure;
+	return pid;
+}
+
+pid_t spawn(const struct spawn *how)
+{
+	struct child child = { .how = how, .path = find_program(how) };
+
+	if (!child.path)
+		return -1;
+	child.env = merge_env(how->env);
+	pid_t pid = start(&child);
+	if (pid > 0 && how->new_session && how->group)
+		how->group->id = pid;
+	free(child.path);
+	free(child.env);
+	return pid;
+}
+
+int spawn_exit_code(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? EXIT_SIGNAL_BASE + WTERMSIG(wait_status)
+					: WEXITSTATUS(wait_status);
+}

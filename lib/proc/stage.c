@@ -1,0 +1,224 @@
+#include "proc/stage.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/utf8.h"
+
+#define RESIDENT_PREFIX "resident:"
+
+enum { QUOTED_COMMAND_MAX = 80, SHELL_CANNOT_RUN = 126, SHELL_NOT_FOUND = 127 };
+
+/* A script that logs with `exec > >(tee log)` has exited by the time tee prints its reply. */
+enum { LATE_OUTPUT_MS = 500 };
+
+void stage_init(struct stage *stage, struct stage_host *host, const char *name, const char *command)
+{
+	*stage = (struct stage){ .host = host };
+	if (!command)
+		return;
+	stage->name = name;
+	stage->resident = span_starts_with(span_of(command), RESIDENT_PREFIX);
+	stage->command = command + (stage->resident ? strlen(RESIDENT_PREFIX) : 0);
+	list_add(&stage->argv, "/bin/sh");
+	list_add(&stage->argv, "-c");
+	list_add(&stage->argv, stage->command);
+}
+
+void stage_init_sibling(struct stage *stage, struct stage_host *host, const char *name,
+			const char *program, bool resident)
+{
+	*stage = (struct stage){
+		.name = name, .command = program, .resident = resident, .host = host
+	};
+	stage->own_path = program_sibling(program);
+	list_add(&stage->argv, stage->own_path);
+}
+
+void stage_release(struct stage *stage)
+{
+	job_free(stage->job);
+	list_release(&stage->argv);
+	free(stage->own_path);
+	*stage = (struct stage){ 0 };
+}
+
+void stage_dismiss(struct stage *stage)
+{
+	job_abandon(stage->job);
+	stage->job = NULL;
+	stage_release(stage);
+}
+
+void stage_warm_up(struct stage *stage)
+{
+	struct buf ignored = { 0 };
+
+	if (stage->resident)
+		stage_begin(stage, &ignored);
+	buf_release(&ignored);
+}
+
+static void add_name(const struct stage *stage, struct buf *error)
+{
+	struct span command = utf8_head(span_of(stage->command), QUOTED_COMMAND_MAX);
+
+	buf_printf(error, "the %s (%.*s%s) ", stage->name, (int)command.len, command.data,
+		   stage->command[command.len] ? "..." : "");
+}
+
+struct job *stage_begin(struct stage *stage, struct buf *error)
+{
+	if (stage->host->cancelled) {
+		stage_describe_failure(stage, NULL, RECORD_WAIT, error);
+		return NULL;
+	}
+	if (stage->job && !job_takes_input(stage->job))
+		stage_finish(stage, stage->job, false);
+	if (stage->job)
+		return stage->job;
+
+	struct spawn how = { .argv = stage->argv.items, .group = stage->host->group };
+	memcpy(how.fds, stage->fds, sizeof(how.fds));
+	struct job *job = job_start(&how);
+	if (!job) {
+		int failure = errno;
+		add_name(stage, error);
+		buf_printf(error, "could not start: %s%s", strerror(failure),
+			   failure == ENOENT ? "; install it beside this program or on PATH" : "");
+	}
+	if (stage->resident)
+		stage->job = job;
+	else if (job)
+		job->late_output_ms = LATE_OUTPUT_MS;
+	return job;
+}
+
+void stage_send(const struct stage *stage, struct job *job)
+{
+	if (stage->resident)
+		sink_flush(&job->input);
+	else
+		sink_end(&job->input);
+}
+
+void stage_finish(struct stage *stage, struct job *job, bool behaved)
+{
+	if (job == stage->job) {
+		stage->answered = behaved;
+		if (behaved)
+			return;
+		stage->job = NULL;
+	}
+	/* After a cancel, the group's owner gives the job its time to clean up. */
+	if (stage->host->cancelled)
+		job_abandon(job);
+	else
+		job_free(job);
+}
+
+bool stage_may_resend(const struct stage *stage, const struct job *job)
+{
+	bool refused =
+		job->exit_code && job->exit_code < EXIT_SIGNAL_BASE && !sink_is_unread(&job->input);
+
+	return job == stage->job && stage->answered && job->exited && !refused &&
+	       !stage->host->cancelled;
+}
+
+void stage_describe_failure(const struct stage *stage, const struct job *job,
+			    enum record_status status, struct buf *error)
+{
+	add_name(stage, error);
+	if (status == RECORD_WAIT) {
+		buf_add_text(error, "was aborted");
+	} else if (status != RECORD_END) {
+		if (status == RECORD_BAD)
+			buf_printf(error, "printed something unreadable, %s",
+				   job->output.reader.error);
+		else
+			buf_add_text(error, "printed a record that is not its reply");
+		job_add_last_words(job, ", and said: ", error);
+		buf_add_text(error, "; see pi-stages(7)");
+	} else {
+		if (!job->exit_code)
+			buf_add_text(error, "gave no reply and ");
+		job_describe_end(job, error);
+		if (job->exit_code == SHELL_CANNOT_RUN || job->exit_code == SHELL_NOT_FOUND)
+			buf_add_text(error, "; check the command's path and that it is executable");
+	}
+}
+
+/* Returns the status that ended the exchange. */
+static enum record_status await_reply(const struct stage *stage, struct job *job, json_t **reply)
+{
+	struct span record;
+
+	while (!stage->host->cancelled) {
+		enum record_status status = job_next(job, &record);
+
+		if (status == RECORD_WAIT) {
+			reactor_wait(NEVER);
+		} else if (status != RECORD_READY) {
+			return status;
+		} else if (!stage->take_notice ||
+			   !stage->take_notice(record, stage->notice_context)) {
+			if (*reply)
+				return status;
+			*reply = json_parse(record, NULL);
+			if (stage->resident)
+				return status;
+		}
+	}
+	return RECORD_WAIT;
+}
+
+/* A record beyond its last reply would pass for the answer to the next request. */
+static bool spoke_out_of_turn(const struct stage *stage, struct job *job)
+{
+	struct span record;
+
+	if (!stage->answered || stage->take_notice)
+		return false;
+	record_fill(&job->output.reader, job->output.watch.fd);
+	return job_next(job, &record) == RECORD_READY;
+}
+
+json_t *stage_ask(struct stage *stage, struct span request, struct buf *error)
+{
+	struct job *job = stage_begin(stage, error);
+	json_t *reply = NULL;
+
+	if (!job)
+		return NULL;
+	if (spoke_out_of_turn(stage, job)) {
+		stage_describe_failure(stage, job, RECORD_READY, error);
+		stage_finish(stage, job, false);
+		return NULL;
+	}
+	sink_add_line(&job->input, request);
+	stage_send(stage, job);
+	enum record_status status = await_reply(stage, job, &reply);
+	if (stage->resident
+		    ? status == RECORD_READY
+		    : status == RECORD_END && (!job->exit_code || (reply && stage->trust_reply))) {
+		stage_finish(stage, job, true);
+		return reply ? reply : json_object();
+	}
+	json_decref(reply);
+	bool resend = status == RECORD_END && stage_may_resend(stage, job);
+	if (!resend)
+		stage_describe_failure(stage, job, status, error);
+	stage_finish(stage, job, false);
+	return resend ? stage_ask(stage, request, error) : NULL;
+}
+
+json_t *stage_ask_new(struct stage *stage, json_t *request, struct buf *error)
+{
+	struct buf line = { 0 };
+
+	json_add_new(&line, request);
+	json_t *reply = stage_ask(stage, buf_span(&line), error);
+	buf_release(&line);
+	return reply;
+}

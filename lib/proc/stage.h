@@ -1,0 +1,63 @@
+/* A stage: a command that answers requests. It is started for each request and sees end of input
+ * after it, or, if resident, is kept and started again only when it has died. */
+#ifndef PI_STAGE_H
+#define PI_STAGE_H
+
+#include "base/list.h"
+#include "proc/job.h"
+
+/* What the stages of one program share. */
+struct stage_host {
+	struct group *group; /* NULL: the program's own */
+	bool cancelled;      /* once set, no stage starts and no wait goes on */
+};
+
+struct stage {
+	const char *name; /* "llm stage", "before-tool hook"; NULL if there is no such stage */
+	const char *command;
+	bool resident;
+	bool trust_reply; /* a reply stands whatever the exit status; never so for a hook */
+	struct stage_host *host;
+	struct list argv;
+	int fds[SPAWN_FD_COUNT]; /* as job_start() takes them */
+	char *own_path;
+	struct job *job; /* the resident process */
+	bool answered;   /* it has been asked before */
+	/* Optional: takes records that the stage sends unasked, and returns true for those. */
+	bool (*take_notice)(struct span record, void *context);
+	void *notice_context;
+};
+
+/* A user's "COMMAND" or "resident:COMMAND", for /bin/sh. Strings are borrowed. A NULL command
+ * leaves the stage absent. */
+void stage_init(struct stage *stage, struct stage_host *host, const char *name,
+		const char *command);
+/* One of our own programs, started directly. Add its arguments to stage->argv. */
+void stage_init_sibling(struct stage *stage, struct stage_host *host, const char *name,
+			const char *program, bool resident);
+/* Starts a resident stage ahead of its first request, which will report any failure. */
+void stage_warm_up(struct stage *stage);
+/* As stage_release(), but a resident process gets end of input and is left to
+ * job_await_abandoned(). */
+void stage_dismiss(struct stage *stage);
+void stage_release(struct stage *stage);
+
+/* One exchange is: begin, write the request to job->input, send, read with job_next(), finish.
+ * stage_begin() returns NULL after appending the reason to *error. */
+struct job *stage_begin(struct stage *stage, struct buf *error);
+void stage_send(const struct stage *stage, struct job *job);
+/* Lets go of job. A resident one is kept only if it `behaved`, so is ready for another request. */
+void stage_finish(struct stage *stage, struct job *job, bool behaved);
+/* Whether a resident job that ended without a word may have died before the request came. One
+ * that read it and chose a failing status has answered. */
+bool stage_may_resend(const struct stage *stage, const struct job *job);
+/* Appends why an exchange failed, given job_next()'s last status, naming the stage. */
+void stage_describe_failure(const struct stage *stage, const struct job *job,
+			    enum record_status status, struct buf *error);
+
+/* A whole exchange, for a stage that answers with one record or, unless resident, with nothing
+ * (taken as {}). Returns a new reference, or NULL with the reason appended to *error. */
+json_t *stage_ask(struct stage *stage, struct span request, struct buf *error);
+json_t *stage_ask_new(struct stage *stage, json_t *request, struct buf *error);
+
+#endif

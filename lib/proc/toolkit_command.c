@@ -1,0 +1,62 @@
+#include "proc/toolkit_command.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { EXIT_NOT_STARTED = 127 };
+
+struct job *sibling_start(const struct list *words, struct spawn how, struct buf *error)
+{
+	char *path = program_sibling(words->items[0]);
+	struct list argv = { 0 };
+
+	list_add_all(&argv, words);
+	argv.items[0] = path;
+	how.argv = argv.items;
+	struct job *job = job_start(&how);
+	if (job)
+		job->quiet = true;
+	else
+		buf_printf(error, "cannot start %s: %s", path, strerror(errno));
+	list_release(&argv);
+	free(path);
+	return job;
+}
+
+static void add_complaint(struct buf *error, const char *name, const struct job *job)
+{
+	struct span said = span_trim(buf_span(&job->stderr_tail));
+
+	if (said.len && !job->signalled) {
+		buf_add(error, said);
+		return;
+	}
+	buf_printf(error, "%s ", name);
+	job_describe_end(job, error);
+}
+
+int sibling_run(const struct list *words, struct group *group, struct span input,
+		struct buf *output, struct buf *error)
+{
+	struct job *job = sibling_start(words, (struct spawn){ .group = group }, error);
+	enum record_status status;
+	struct span line;
+
+	if (!job)
+		return EXIT_NOT_STARTED;
+	buf_add(&job->input.pending, input);
+	sink_end(&job->input);
+	while ((status = job_next_line(job, &line)) != RECORD_END) {
+		if (status == RECORD_WAIT) {
+			reactor_wait(NEVER);
+		} else if (status == RECORD_READY && output) {
+			buf_add(output, line);
+			buf_add_char(output, '\n');
+		}
+	}
+	int exit_code = job->exit_code;
+	if (exit_code)
+		add_complaint(error, words->items[0], job);
+	job_free(job);
+	return exit_code;
+}

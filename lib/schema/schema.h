@@ -1,0 +1,12 @@
+/* JSON Schema, for the arguments of tool calls. Links PCRE2. */
+#ifndef PI_SCHEMA_H
+#define PI_SCHEMA_H
+
+#include "json/json.h"
+
+/* Returns the arguments, coerced towards the schema where nothing is lost, as a new reference;
+ * the original is left as it is. Otherwise returns NULL and appends to *error a text for the
+ * model that names each wrong field and what was received. A NULL schema takes any object. */
+json_t *schema_check_arguments(const json_t *schema, const json_t *arguments, struct buf *error);
+
+#endif

@@ -1,0 +1,50 @@
+/* What the schema_*.c files share: one bounded walk of a value beside its schema. */
+#ifndef PI_SCHEMA_WALK_H
+#define PI_SCHEMA_WALK_H
+
+#include <stdint.h>
+
+#include "json/json.h"
+
+struct schema_walk {
+	const json_t *root;
+	bool ref_hides_siblings; /* as in draft 7 and before */
+	int64_t budget;          /* of work, in about the time that one byte takes */
+	int depth;
+	bool gave_up; /* the budget or the depth ran out, so no verdict holds */
+
+	struct buf path;      /* edits.0.oldText */
+	struct buf *problems; /* a line each; NULL when only the verdict counts */
+	size_t problem_count;
+	struct schema_pattern *patterns; /* those compiled so far */
+};
+
+/* Borrows root. The budget grows with the size of value. */
+void schema_walk_start(struct schema_walk *walk, const json_t *root, const json_t *value);
+void schema_walk_release(struct schema_walk *walk);
+/* Both return false once the walk has given up. After a true schema_enter(), decrement depth. */
+bool schema_spend(struct schema_walk *walk, size_t work);
+bool schema_enter(struct schema_walk *walk);
+
+/* The schema that a local "$ref" in schema leads to, the one for an array's element, and the one
+ * that "properties" has for a member. NULL, which accepts anything, if there is none. */
+const json_t *schema_ref(struct schema_walk *walk, const json_t *schema);
+const json_t *schema_of_item(const json_t *schema, size_t index);
+const json_t *schema_of_property(const json_t *schema, const char *key);
+/* Whether `names`, a string or an array of them, has this one. */
+bool schema_names(const json_t *names, const char *name);
+bool schema_type_fits(const json_t *types, const json_t *value);
+
+/* schema_pattern.c. An expression that does not compile gives `fallback`. */
+bool schema_pattern_matches(struct schema_walk *walk, const char *expression, struct span text,
+			    bool fallback);
+void schema_patterns_free(struct schema_pattern *patterns);
+
+/* schema_validate.c. The first adds to walk->problems, the second never does. */
+bool schema_validate(struct schema_walk *walk, const json_t *schema, const json_t *value);
+bool schema_accepts(struct schema_walk *walk, const json_t *schema, const json_t *value);
+
+/* schema_coerce.c. Steals value, which it does not change, and returns a new reference. */
+json_t *schema_coerce_new(struct schema_walk *walk, const json_t *schema, json_t *value);
+
+#endif

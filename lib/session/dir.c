@@ -1,0 +1,156 @@
+#include "session/dir.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/platform.h"
+#include "proc/record.h"
+#include "session/session.h"
+
+#define CONTROL_SOCKET "control"
+#define SETTINGS_FILE "settings.json"
+
+/* Only a missing lock may pass for an idle agent. A reader makes none: it may be root. */
+static int open_lock(struct session_dir *dir, bool create)
+{
+	int flags = O_NOFOLLOW | O_CLOEXEC;
+
+	dir->lock_fd = openat(dir->fd, "lock", flags | O_RDWR | (create ? O_CREAT : 0), 0600);
+	if (dir->lock_fd < 0 && !create)
+		dir->lock_fd = openat(dir->fd, "lock", flags | O_RDONLY);
+	return dir->lock_fd >= 0 || (!create && errno == ENOENT) ? 0 : -1;
+}
+
+static int open_folder(struct session_dir *dir, const char *path, bool create)
+{
+	struct stat status;
+
+	if (create && file_make_dirs(path, 0700) < 0)
+		return -1;
+	dir->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (dir->fd < 0)
+		return errno == ENOENT && !create ? 0 : -1;
+	if (fstat(dir->fd, &status) < 0)
+		return -1;
+	/* Whoever can write here can steer the agent. Root may still look. */
+	if (status.st_uid != geteuid() && (create || geteuid() != 0)) {
+		errno = EPERM;
+		return -1;
+	}
+	if (create && (status.st_mode & 077) && fchmod(dir->fd, 0700) < 0)
+		return -1;
+	return open_lock(dir, create);
+}
+
+int session_dir_open(struct session_dir *dir, const char *session_path, bool create,
+		     struct buf *error)
+{
+	*dir = (struct session_dir){ -1, -1 };
+	if ((create ? session_claim(session_path, error)
+		    : session_peek(session_path, NULL, error)) < 0)
+		return -1;
+	char *path = xformat("%s.d", session_path);
+	int result = open_folder(dir, path, create);
+	if (result < 0) {
+		buf_printf(error, "cannot use %s: %s; choose another session with -s", path,
+			   errno == EPERM ? "it belongs to another user" : strerror(errno));
+		session_dir_close(dir);
+	}
+	free(path);
+	return result;
+}
+
+void session_dir_close(struct session_dir *dir)
+{
+	file_close(&dir->lock_fd);
+	file_close(&dir->fd);
+}
+
+json_t *session_dir_settings(const char *session_path, struct buf *error)
+{
+	char *path = xformat("%s.d/" SETTINGS_FILE, session_path);
+	json_t *settings = access(path, F_OK) == 0 ? json_parse_file(path, error) : json_object();
+
+	if (settings && !json_is_object(settings)) {
+		buf_printf(error, "%s must hold a JSON object; mend or remove it", path);
+		json_decref(settings);
+		settings = NULL;
+	}
+	free(path);
+	return settings;
+}
+
+int session_dir_save_settings(const struct session_dir *dir, const json_t *settings)
+{
+	struct buf text = { 0 };
+
+	json_add(&text, settings);
+	buf_add_char(&text, '\n');
+	int result = file_replace_at(dir->fd, SETTINGS_FILE, buf_span(&text), true);
+	buf_release(&text);
+	return result;
+}
+
+json_t *session_dir_last_run(const struct session_dir *dir)
+{
+	struct buf text = { 0 };
+	json_t *run = NULL;
+
+	if (lseek(dir->lock_fd, 0, SEEK_SET) == 0 &&
+	    !file_read_all(dir->lock_fd, &text, RECORD_SIZE_MAX))
+		run = json_parse(buf_span(&text), NULL);
+	buf_release(&text);
+	return run ? run : json_object();
+}
+
+void session_dir_note_run_new(const struct session_dir *dir, json_t *run)
+{
+	struct buf text = { 0 };
+
+	json_add_new(&text, run);
+	/* Only a report: a note that a full disk tears reads as none. */
+	if (ftruncate(dir->lock_fd, (off_t)text.len) == 0 && lseek(dir->lock_fd, 0, SEEK_SET) == 0)
+		file_write_all(dir->lock_fd, buf_span(&text));
+	buf_release(&text);
+}
+
+/* A socket's address holds about 100 bytes, so it is named from inside the folder. */
+static int open_socket(const struct session_dir *dir, bool serve)
+{
+	struct sockaddr_un name = { .sun_family = AF_UNIX, .sun_path = CONTROL_SOCKET };
+	const struct sockaddr *address = (const struct sockaddr *)&name;
+	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
+	int cwd = platform_open_cwd();
+
+	if (fd < 0 || cwd < 0 || fchdir(dir->fd) < 0 ||
+	    (serve ? bind(fd, address, sizeof(name)) < 0 || listen(fd, SOMAXCONN) < 0
+		   : connect(fd, address, sizeof(name)) < 0))
+		file_close(&fd);
+	if (cwd >= 0 && fchdir(cwd) < 0)
+		file_close(&fd);
+	file_close(&cwd);
+	return fd;
+}
+
+int session_dir_listen(const struct session_dir *dir)
+{
+	session_dir_unlisten(dir);
+	return open_socket(dir, true);
+}
+
+int session_dir_connect(const struct session_dir *dir)
+{
+	return open_socket(dir, false);
+}
+
+void session_dir_unlisten(const struct session_dir *dir)
+{
+	unlinkat(dir->fd, CONTROL_SOCKET, 0);
+}

@@ -1,0 +1,37 @@
+/* FILE.d, the folder beside a session: its locks, settings and control socket. */
+#ifndef PI_SESSION_DIR_H
+#define PI_SESSION_DIR_H
+
+#include "session/lock.h"
+#include "json/json.h"
+
+/* Bytes of FILE.d/lock. */
+enum {
+	LOCK_RUN,   /* held for a whole run */
+	LOCK_GATE,  /* held briefly to start or end a run, or to act knowing that neither happens */
+	LOCK_SPOOL, /* held to add to the spool */
+};
+
+struct session_dir {
+	int fd, lock_fd; /* -1 if the folder is missing and was not to be created */
+};
+
+/* Refuses a path that holds something other than a session. Returns -1 after appending the reason
+ * to *error. */
+int session_dir_open(struct session_dir *dir, const char *session_path, bool create,
+		     struct buf *error);
+void session_dir_close(struct session_dir *dir);
+
+/* What `pi-ctl set` stored: a new object, or NULL with the reason appended to *error. */
+json_t *session_dir_settings(const char *session_path, struct buf *error);
+int session_dir_save_settings(const struct session_dir *dir, const json_t *settings);
+/* What the latest run noted about itself: a new object, empty if nothing. Hold the gate. */
+json_t *session_dir_last_run(const struct session_dir *dir);
+void session_dir_note_run_new(const struct session_dir *dir, json_t *run);
+
+/* The control socket, on which a run answers pi-ctl. Each returns a descriptor, or -1. */
+int session_dir_listen(const struct session_dir *dir);
+int session_dir_connect(const struct session_dir *dir);
+void session_dir_unlisten(const struct session_dir *dir);
+
+#endif

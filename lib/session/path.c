@@ -1,0 +1,230 @@
+#include "session/path.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/dirs.h"
+#include "base/file.h"
+#include "base/platform.h"
+#include "session/registry.h"
+
+#define TEMPORARY_NAME "pi-toolkit-temporary.jsonl"
+
+enum { SESSION_NAME_MAX = 200 };
+
+/* Resolves as much of the path as exists, so that every spelling leads to one lock. */
+static char *resolve(const char *path)
+{
+	char *resolved = realpath(path, NULL);
+	const char *slash = strrchr(path, '/');
+
+	if (resolved || !strcmp(path, "."))
+		return resolved;
+	if (slash == path)
+		return xstrdup(path);
+	char *parent =
+		slash ? span_copy((struct span){ path, (size_t)(slash - path) }) : xstrdup(".");
+	char *folder = resolve(parent);
+	if (folder)
+		resolved = xformat("%s/%s", folder[1] ? folder : "", slash ? slash + 1 : path);
+	free(folder);
+	free(parent);
+	return resolved;
+}
+
+/* Frees path. */
+static char *resolve_or_explain(char *path, struct buf *error)
+{
+	char *resolved = path ? resolve(path) : NULL;
+
+	if (!path)
+		buf_add_text(error, "nowhere to keep sessions: set HOME or XDG_STATE_HOME, or use "
+				    "-s FILE or --no-session");
+	else if (!resolved)
+		buf_printf(error, "cannot find %s: %s", path, strerror(errno));
+	free(path);
+	return resolved;
+}
+
+char *session_path_of(const char *name_or_path, struct buf *error)
+{
+	size_t len = strlen(name_or_path);
+
+	if (len && name_or_path[len - 1] == '/') {
+		buf_printf(error, "%s is a folder's path; name a file in it, such as %ss.jsonl",
+			   name_or_path, name_or_path);
+		return NULL;
+	}
+	if (strchr(name_or_path, '/') || (len >= 6 && !strcmp(name_or_path + len - 6, ".jsonl")))
+		return resolve_or_explain(xstrdup(name_or_path), error);
+	if (!len || len > SESSION_NAME_MAX) {
+		buf_printf(error, "a session's name takes 1 to %d bytes", SESSION_NAME_MAX);
+		return NULL;
+	}
+	char *rest = xformat("sessions/%s.jsonl", name_or_path);
+	char *path = dirs_state(rest);
+	free(rest);
+	return resolve_or_explain(path, error);
+}
+
+char *session_path_new(struct buf *error)
+{
+	char name[64];
+	uint32_t salt;
+	time_t now = time(NULL);
+
+	platform_random(&salt, sizeof(salt));
+	size_t len = strftime(name, sizeof(name), "%Y%m%d-%H%M%S", gmtime(&now));
+	snprintf(name + len, sizeof(name) - len, "-%08" PRIx32, salt);
+	return session_path_of(name, error);
+}
+
+/* Named by a hash (FNV-1a) of the directory, whose own path may be too long for a name. */
+static char *latest_link(void)
+{
+	char *cwd = realpath(".", NULL);
+	uint64_t hash = 0xcbf29ce484222325;
+	char name[32];
+
+	for (const char *at = cwd; at && *at; at++)
+		hash = (hash ^ (unsigned char)*at) * 0x100000001b3;
+	free(cwd);
+	snprintf(name, sizeof(name), "latest/%016" PRIx64, hash);
+	return dirs_state(name);
+}
+
+void session_path_remember(const char *path)
+{
+	char *link = session_path_is_temporary(path) ? NULL : latest_link();
+
+	if (!link)
+		return;
+	char *draft = xformat("%s.%ld", link, (long)getpid());
+	char *latest = realpath(link, NULL);
+	if ((!latest || strcmp(latest, path) != 0) && file_make_parent_dirs(link, 0700) == 0 &&
+	    symlink(path, draft) == 0)
+		rename(draft, link);
+	free(latest);
+	free(draft);
+	free(link);
+}
+
+static char *latest_or_new(struct buf *error)
+{
+	char *link = latest_link();
+	char *path = link ? realpath(link, NULL) : NULL;
+
+	free(link);
+	return path ? path : session_path_new(error);
+}
+
+/* Made here, because pi-queue never makes a temporary session's. */
+static int make_session_dir(const char *folder)
+{
+	char *path = xformat("%s/" TEMPORARY_NAME ".d", folder);
+	int result = file_make_dirs(path, 0700);
+
+	free(path);
+	return result;
+}
+
+bool session_path_is_temporary(const char *path)
+{
+	return !strcmp(strrchr(path, '/') + 1, TEMPORARY_NAME);
+}
+
+static char *temporary(struct buf *error)
+{
+	char *folder = dirs_temporary("pi-toolkit.XXXXXX");
+	char *path = NULL;
+
+	if (mkdtemp(folder) && make_session_dir(folder) == 0)
+		path = resolve_or_explain(xformat("%s/" TEMPORARY_NAME, folder), error);
+	else
+		buf_printf(error, "cannot create %s: %s; set TMPDIR to a writable folder", folder,
+			   strerror(errno));
+	free(folder);
+	return path;
+}
+
+char *session_path_choose(const struct session_options *options, struct buf *error)
+{
+	if ((options->session != NULL) + options->continue_latest + options->no_session > 1) {
+		buf_add_text(error, "give only one of --session, --continue and --no-session");
+		return NULL;
+	}
+	if (options->session)
+		return session_path_of(options->session, error);
+	if (options->no_session)
+		return temporary(error);
+	return options->continue_latest ? latest_or_new(error) : session_path_new(error);
+}
+
+static char *only_running(struct buf *error)
+{
+	json_t *running = registry_list();
+	json_t *here = json_array();
+	char *cwd = realpath(".", NULL);
+	char *path = NULL;
+	size_t index;
+	json_t *agent;
+
+	json_array_foreach (running, index, agent)
+		if (cwd && json_member_is(agent, "cwd", cwd))
+			json_array_append(here, agent);
+	const json_t *candidates = json_array_size(here) ? here : running;
+	if (json_array_size(candidates) == 1) {
+		path = xstrdup(json_get_string(json_array_get(candidates, 0), "sessionFile", ""));
+	} else if (!json_array_size(candidates)) {
+		buf_add_text(
+			error,
+			"no agent is running; name a session with -s ('pi-ctl list' shows them)");
+	} else {
+		buf_add_text(error, "several agents are running; choose one:");
+		json_array_foreach (candidates, index, agent)
+			buf_printf(error, "%s -s %s", index ? "," : "",
+				   json_get_string(agent, "sessionFile", ""));
+	}
+	free(cwd);
+	json_decref(here);
+	json_decref(running);
+	return path;
+}
+
+char *session_path_find(const char *given, struct buf *error)
+{
+	const char *inherited = getenv("PI_SESSION_FILE");
+
+	if (given || (inherited && *inherited))
+		return session_path_of(given ? given : inherited, error);
+	return only_running(error);
+}
+
+static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+	(void)status, (void)kind, (void)place;
+	remove(path);
+	return 0;
+}
+
+void session_path_remove_temporary(const char *path)
+{
+	char *folder = span_copy((struct span){ path, (size_t)(strrchr(path, '/') - path) });
+
+	nftw(folder, remove_one, 4, FTW_DEPTH | FTW_PHYS);
+	free(folder);
+}
+
+void session_path_remove_unused(const char *path)
+{
+	char *folder = xformat("%s.d", path);
+
+	nftw(folder, remove_one, 4, FTW_DEPTH | FTW_PHYS);
+	free(folder);
+}

@@ -1,0 +1,26 @@
+/* Which file a session is. Every path returned is absolute and the caller's to free; NULL comes
+ * with the reason appended to *error. */
+#ifndef PI_SESSION_PATH_H
+#define PI_SESSION_PATH_H
+
+#include "base/buf.h"
+#include "settings/loop_options.h"
+
+/* What -s means: a path, or a name under the state folder. */
+char *session_path_of(const char *name_or_path, struct buf *error);
+/* A name that no session has yet. */
+char *session_path_new(struct buf *error);
+/* For a run: -s, -c, a new session, or with --no-session one in a new temporary folder. */
+char *session_path_choose(const struct session_options *options, struct buf *error);
+/* For commands about an agent: `given` (-s), else $PI_SESSION_FILE, else the one agent running in
+ * this directory, else the only one running. */
+char *session_path_find(const char *given, struct buf *error);
+/* Makes path the session that -c takes in this directory. */
+void session_path_remember(const char *path);
+bool session_path_is_temporary(const char *path);
+/* Removes a session from session_path_choose()'s temporary folder, and the folder. */
+void session_path_remove_temporary(const char *path);
+/* Removes FILE.d of a new session whose run was refused. */
+void session_path_remove_unused(const char *path);
+
+#endif

@@ -1,0 +1,89 @@
+#include "session/registry.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/dirs.h"
+#include "base/file.h"
+#include "session/lock.h"
+
+enum { ENTRY_SIZE_MAX = 64 * 1024 };
+
+/* An entry is the session's path, a NUL, and the working directory. */
+void registry_enter(struct registration *registration, const char *session_path)
+{
+	char *path = dirs_state("running/XXXXXX");
+	int fd = path && file_make_parent_dirs(path, 0700) == 0 ? mkstemp(path) : -1;
+
+	*registration = (struct registration){ path, fd };
+	if (fd < 0)
+		return;
+	struct buf entry = { 0 };
+	char *cwd = realpath(".", NULL);
+	buf_printf(&entry, "%s%c%s", session_path, '\0', cwd ? cwd : "");
+	/* Locked before it has content: an empty entry is one being made, and is left alone. */
+	if (lock_try(fd, 0) == 0)
+		file_write_all(fd, buf_span(&entry));
+	free(cwd);
+	buf_release(&entry);
+}
+
+void registry_leave(struct registration *registration)
+{
+	if (!registration->path)
+		return;
+	if (registration->fd >= 0)
+		unlink(registration->path);
+	file_close(&registration->fd);
+	free(registration->path);
+	registration->path = NULL;
+}
+
+/* A chat and its run are one agent. */
+static bool is_listed(const json_t *running, const char *session_path)
+{
+	for (size_t i = 0; i < json_array_size(running); i++)
+		if (json_member_is(json_array_get(running, i), "sessionFile", session_path))
+			return true;
+	return false;
+}
+
+static void read_entry(int dir_fd, const char *name, json_t *running)
+{
+	struct buf entry = { 0 };
+	int fd = openat(dir_fd, name, O_RDONLY | O_CLOEXEC);
+	pid_t pid;
+
+	if (fd >= 0 && file_read_all(fd, &entry, ENTRY_SIZE_MAX) == 0 &&
+	    strlen(entry.data) < entry.len) {
+		if (!lock_is_held(fd, 0, &pid))
+			unlinkat(dir_fd, name, 0);
+		else if (!is_listed(running, entry.data))
+			json_array_append_new(
+				running,
+				json_pack("{s:o, s:o, s:i}", "sessionFile",
+					  json_string_nocheck(entry.data), "cwd",
+					  json_string_nocheck(entry.data + strlen(entry.data) + 1),
+					  "pid", (int)pid));
+	}
+	file_close(&fd);
+	buf_release(&entry);
+}
+
+json_t *registry_list(void)
+{
+	json_t *running = json_array();
+	char *path = dirs_state("running");
+	DIR *dir = path ? opendir(path) : NULL;
+
+	free(path);
+	if (!dir)
+		return running;
+	for (struct dirent *entry; (entry = readdir(dir));)
+		if (entry->d_name[0] != '.')
+			read_entry(dirfd(dir), entry->d_name, running);
+	closedir(dir);
+	return running;
+}

@@ -1,0 +1,19 @@
+/* The user's running agents: a file for each in the state folder, which counts while its run
+ * holds a lock on it. Without a writable state folder an agent still runs, but unlisted. */
+#ifndef PI_REGISTRY_H
+#define PI_REGISTRY_H
+
+#include "json/json.h"
+
+struct registration {
+	char *path;
+	int fd;
+};
+
+void registry_enter(struct registration *registration, const char *session_path);
+void registry_leave(struct registration *registration);
+/* A new array of {sessionFile, cwd, pid}. The two paths hold their bytes unrepaired, fit to open.
+ * Sweeps away what crashed runs left. */
+json_t *registry_list(void);
+
+#endif

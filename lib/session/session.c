@@ -1,0 +1,245 @@
+/* Opening a session file and reading from it. */
+#include "session/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "proc/record.h"
+#include "json/scan.h"
+
+enum { NEWEST_VERSION = 3 };
+
+struct scanner {
+	struct record_reader reader;
+	int fd;
+	off_t read_so_far;
+};
+
+/* The next line that is not blank. RECORD_WAIT stands for a read error. */
+static enum record_status next_line(struct scanner *scanner, struct span *line, off_t *offset)
+{
+	struct record_reader *reader = &scanner->reader;
+
+	for (;;) {
+		enum record_status status = record_next_line(reader, line);
+
+		if (status == RECORD_WAIT) {
+			ssize_t count = record_fill(reader, scanner->fd);
+			if (count < 0)
+				return status;
+			scanner->read_so_far += count;
+		} else if (status != RECORD_READY) {
+			return status;
+		} else if ((*line = span_trim(*line)).len) {
+			*offset = scanner->read_so_far -
+				  (reader->input.data + reader->input.len - line->data);
+			return status;
+		}
+	}
+}
+
+static int cannot_read(const char *path, struct buf *error)
+{
+	buf_printf(error, "cannot open the session %s: %s", path, strerror(errno));
+	return -1;
+}
+
+/* Leaves *header NULL for an empty file. */
+static int read_header(struct scanner *scanner, const char *path, json_t **header,
+		       struct buf *error)
+{
+	struct stat status;
+	struct span line;
+	off_t offset;
+
+	if (fstat(scanner->fd, &status) < 0)
+		return cannot_read(path, error);
+	enum record_status found =
+		S_ISREG(status.st_mode) ? next_line(scanner, &line, &offset) : RECORD_BAD;
+	if (found == RECORD_WAIT)
+		return cannot_read(path, error);
+	if (found == RECORD_END)
+		return 0;
+	*header = found == RECORD_READY ? json_parse(line, NULL) : NULL;
+	if (!json_member_is(*header, "type", "session"))
+		buf_printf(error, "%s is not a session file; choose another path with -s", path);
+	else if (json_get_integer(*header, "version", 1) > NEWEST_VERSION)
+		buf_printf(error,
+			   "%s has a session format newer than version %d; upgrade pi-toolkit",
+			   path, NEWEST_VERSION);
+	else
+		return 0;
+	return -1;
+}
+
+/* Its owner could read what we add, and could have written what the model will read. */
+static int make_private(int fd, const char *path, struct buf *error)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) < 0)
+		return cannot_read(path, error);
+	if (status.st_uid != geteuid()) {
+		buf_printf(error, "%s belongs to another user; copy it, or choose another with -s",
+			   path);
+		return -1;
+	}
+	if (status.st_mode & 077)
+		fchmod(fd, status.st_mode & 0700); /* some file systems have no modes */
+	return 0;
+}
+
+static int peek(const char *path, bool claim, json_t **header, struct buf *error)
+{
+	struct scanner scanner = { .fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) };
+	json_t *found = NULL;
+
+	if (scanner.fd < 0)
+		return errno == ENOENT ? 0 : cannot_read(path, error);
+	int result = read_header(&scanner, path, &found, error);
+	if (claim && result == 0)
+		result = make_private(scanner.fd, path, error);
+	if (header && result == 0)
+		*header = found;
+	else
+		json_decref(found);
+	record_reader_release(&scanner.reader);
+	close(scanner.fd);
+	return result;
+}
+
+int session_peek(const char *path, json_t **header, struct buf *error)
+{
+	return peek(path, false, header, error);
+}
+
+int session_claim(const char *path, struct buf *error)
+{
+	return peek(path, true, NULL, error);
+}
+
+static void take_line(struct session *session, struct span line, off_t offset)
+{
+	struct buf repaired = { 0 };
+
+	if (line.data[0] == '{' && scan_is_valid(line)) {
+		session_index_line(session, line, offset, line.len, false);
+		return;
+	}
+	json_add_repaired(&repaired, line);
+	if (line.data[0] == '{' && scan_is_valid(buf_span(&repaired)))
+		session_index_line(session, buf_span(&repaired), offset, line.len, true);
+	else
+		session->damaged_lines++;
+	buf_release(&repaired);
+}
+
+static int read_entries(struct session *session, struct scanner *scanner, struct buf *error)
+{
+	struct span line;
+	off_t offset = 0;
+	char last = '\n';
+
+	if (read_header(scanner, session->path, &session->header, error) < 0)
+		return -1;
+	if (session->header)
+		session->version = (int)json_get_integer(session->header, "version", 1);
+	for (enum record_status status;
+	     (status = next_line(scanner, &line, &offset)) != RECORD_END;) {
+		if (status == RECORD_WAIT)
+			return cannot_read(session->path, error);
+		if (status == RECORD_BAD)
+			session->damaged_lines++;
+		else
+			take_line(session, line, offset);
+	}
+	session->size = scanner->read_so_far;
+	if (session->size && pread(session->fd, &last, 1, session->size - 1) < 0)
+		return cannot_read(session->path, error);
+	session->ends_mid_line = last != '\n';
+	session_build_transcript(session);
+	return 0;
+}
+
+int session_open(struct session *session, const char *path, bool writable, struct buf *error)
+{
+	*session = (struct session){
+		.path = xstrdup(path),
+		.fd = open(path,
+			   (writable ? O_RDWR | O_APPEND : O_RDONLY) | O_NONBLOCK | O_CLOEXEC),
+		.version = NEWEST_VERSION,
+		.compaction = NO_ENTRY,
+	};
+	int result = session->fd >= 0 || errno == ENOENT ? 0 : cannot_read(path, error);
+	struct scanner scanner = { .fd = session->fd };
+
+	session->index_of_id = json_object();
+	session->queue_ids = json_object();
+	if (session->fd >= 0)
+		result = read_entries(session, &scanner, error);
+	if (session->fd >= 0 && writable && result == 0)
+		result = make_private(session->fd, path, error);
+	record_reader_release(&scanner.reader);
+	return result;
+}
+
+void session_close(struct session *session)
+{
+	if (!session->path)
+		return;
+	for (size_t i = 0; i < session->entry_count; i++) {
+		free(session->entries[i].id);
+		free(session->entries[i].held);
+		json_decref(session->entries[i].data);
+	}
+	free(session->entries);
+	free(session->transcript);
+	free(session->path);
+	json_decref(session->header);
+	json_decref(session->index_of_id);
+	json_decref(session->queue_ids);
+	buf_release(&session->model);
+	buf_release(&session->name);
+	file_close(&session->fd);
+	*session = (struct session){ 0 };
+}
+
+static int read_range(const struct session *session, off_t offset, size_t len, struct buf *out)
+{
+	errno = EIO; /* for a file that someone cut short */
+	if (pread(session->fd, buf_reserve(out, len), len, offset) != (ssize_t)len) {
+		buf_set_len(out, out->len);
+		return -1;
+	}
+	buf_set_len(out, out->len + len);
+	return 0;
+}
+
+int session_read_message(const struct session *session, const struct entry *entry, struct buf *out)
+{
+	if (!entry->held)
+		return read_range(session, entry->message_offset, entry->message_len, out);
+	buf_add(out, (struct span){ entry->held, entry->message_len });
+	return 0;
+}
+
+int session_read_line(const struct session *session, const struct entry *entry, struct buf *out)
+{
+	return read_range(session, entry->line_offset, entry->line_len, out);
+}
+
+json_t *session_message(const struct session *session, size_t position)
+{
+	struct buf text = { 0 };
+	json_t *message = NULL;
+
+	if (session_read_message(session, session_at(session, position), &text) == 0)
+		message = json_parse(buf_span(&text), NULL);
+	buf_release(&text);
+	return message;
+}

@@ -1,0 +1,105 @@
+/* A session file: pi's append-only tree of entries, versions 1 to 3. Only an index is kept in
+ * memory; messages stay in the file. Functions that return int give 0, or -1 after appending the
+ * reason to *error. */
+#ifndef PI_SESSION_H
+#define PI_SESSION_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "json/json.h"
+
+#define NO_ENTRY SIZE_MAX
+
+enum role { ROLE_NONE, ROLE_USER, ROLE_ASSISTANT, ROLE_TOOL_RESULT, ROLE_OTHER };
+
+struct entry {
+	char *id;
+	size_t parent; /* an index, always lower than this entry's; or NO_ENTRY */
+	off_t line_offset;
+	size_t line_len;
+	json_t *data; /* the whole entry, for those types that bear on the transcript */
+
+	enum role role; /* ROLE_NONE: it adds no message */
+	off_t message_offset;
+	size_t message_len;
+	char *held;       /* the message, where it is not in the file as such */
+	bool failed;      /* a reply that ended in "error" or "aborted" */
+	int64_t weight;   /* its tokens, estimated from its text */
+	int64_t reported; /* a reply's usage: the tokens of the context up to and with it; or 0 */
+};
+
+struct session {
+	char *path;
+	int fd;
+	off_t size;
+	bool ends_mid_line, name_is_durable;
+	json_t *header;
+	int version;
+	size_t damaged_lines;
+	struct buf model, name; /* the latest that the file mentions */
+
+	struct entry *entries;
+	size_t entry_count;
+	json_t *index_of_id;
+	json_t *queue_ids; /* a set: every id that was ever delivered */
+
+	size_t *transcript; /* the entries whose messages are the current context, in order */
+	size_t length;
+	size_t compaction; /* the entry that the transcript starts from, or NO_ENTRY */
+	unsigned revision; /* changes when the transcript does other than by growing */
+};
+
+/* Whether path is missing, empty or a session. For a session, *header (optional) gets a new
+ * reference. */
+int session_peek(const char *path, json_t **header, struct buf *error);
+/* The same for one who means to write: another user's file is refused, and ours made private. */
+int session_claim(const char *path, struct buf *error);
+/* Reads the file; a missing one is an empty session. To be `writable`, which claims it, hold the
+ * session's lock. */
+int session_open(struct session *session, const char *path, bool writable, struct buf *error);
+void session_close(struct session *session);
+
+static inline const struct entry *session_at(const struct session *session, size_t position)
+{
+	return &session->entries[session->transcript[position]];
+}
+
+/* Append an entry's message, or its whole line. */
+int session_read_message(const struct session *session, const struct entry *entry, struct buf *out);
+int session_read_line(const struct session *session, const struct entry *entry, struct buf *out);
+/* A new reference to the message at a position of the transcript; NULL if it can't be read. */
+json_t *session_message(const struct session *session, size_t position);
+/* The tokens that the transcript takes: the latest usage that still holds, and estimates for the
+ * rest. `overhead` stands for the system prompt and tools where there is no usage. */
+int64_t session_context_tokens(const struct session *session, int64_t overhead);
+
+/* Writing. A failed append leaves the file as it was. queue_id, a JSON value or NULL, is stored
+ * with the entry, so that session_has_queue_id() knows it from then on. */
+int session_create(struct session *session, struct buf *error);
+int session_add_message(struct session *session, struct span message, const json_t *queue_id,
+			struct buf *error);
+/* Adds to the transcript in memory alone, when the file can take no more. */
+void session_hold_message(struct session *session, struct span message);
+/* Goes on from `parent` (NO_ENTRY: from nothing) by way of an entry that says why. */
+int session_branch(struct session *session, size_t parent, const char *why, const json_t *queue_id,
+		   struct buf *error);
+/* Steals details: {summary, tokensBefore, ...}. It replaces what comes before `position`. */
+int session_add_compaction_new(struct session *session, json_t *details, size_t position,
+			       struct buf *error);
+int session_sync(struct session *session, struct buf *error);
+bool session_has_queue_id(const struct session *session, const json_t *queue_id);
+/* A new header for a version 3 file that starts now, in this directory. */
+json_t *session_new_header(void);
+
+/* For the files that implement this one. */
+/* Indexes one valid line, which lies at `offset` unless it was `repaired`. */
+void session_index_line(struct session *session, struct span line, off_t offset, size_t len,
+			bool repaired);
+struct entry *session_new_entry(struct session *session, char *id, size_t parent);
+void session_describe_message(struct session *session, struct entry *entry, struct span message);
+void session_build_transcript(struct session *session);
+void session_extend_transcript(struct session *session, size_t index);
+size_t session_find_entry(const struct session *session, const char *id);
+
+#endif

@@ -1,0 +1,245 @@
+/* Appending to a session file. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/platform.h"
+#include "proc/record.h"
+#include "session/session.h"
+#include "json/scan.h"
+
+static int cannot_write(const struct session *session, struct buf *error)
+{
+	buf_printf(
+		error,
+		"cannot write to the session %s: %s; what it held is safe, so %s and go on with -s",
+		session->path, strerror(errno),
+		errno == ENOSPC || errno == EDQUOT || errno == EFBIG ? "make room" : "mend that");
+	return -1;
+}
+
+/* The lock binds only our own programs: not pi, an editor or `git clean`. */
+static bool was_changed_behind_us(const struct session *session)
+{
+	struct stat ours, named;
+
+	return fstat(session->fd, &ours) == 0 &&
+	       (ours.st_size != session->size ||
+		(!ours.st_nlink &&
+		 (stat(session->path, &named) < 0 || named.st_ino != ours.st_ino)));
+}
+
+/* The line ends in a newline. */
+static int append(struct session *session, struct span line, struct buf *error)
+{
+	if (was_changed_behind_us(session)) {
+		buf_printf(error,
+			   "another program changed or removed the session %s; keep it out of "
+			   "reach, and change it only with pi-ctl",
+			   session->path);
+		return -1;
+	}
+	if ((session->ends_mid_line && file_write_all(session->fd, span_of("\n")) < 0) ||
+	    file_write_all(session->fd, line) < 0) {
+		cannot_write(session, error);
+		if (ftruncate(session->fd, session->size) < 0) {
+			session->size = lseek(session->fd, 0, SEEK_END);
+			session->ends_mid_line = true;
+		}
+		return -1;
+	}
+	session->size += (off_t)(session->ends_mid_line + line.len);
+	session->ends_mid_line = false;
+	return 0;
+}
+
+json_t *session_new_header(void)
+{
+	uint16_t word[8];
+	char now[CLOCK_ISO_SIZE];
+	char *cwd = realpath(".", NULL);
+
+	platform_random(word, sizeof(word));
+	json_t *uuid =
+		json_textf("%04x%04x-%04x-4%03x-%04x-%04x%04x%04x", word[0], word[1], word[2],
+			   word[3] & 0xfff, (word[4] & 0x3fff) | 0x8000, word[5], word[6], word[7]);
+	json_t *header = json_pack("{s:s, s:i, s:o, s:s, s:o}", "type", "session", "version", 3,
+				   "id", uuid, "timestamp", clock_format_iso(now, clock_wall_ms()),
+				   "cwd", json_text(span_of(cwd ? cwd : "")));
+	free(cwd);
+	return header;
+}
+
+int session_create(struct session *session, struct buf *error)
+{
+	struct buf line = { 0 };
+
+	if (session->header)
+		return 0;
+	if (session->fd < 0)
+		session->fd =
+			open(session->path, O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (session->fd < 0)
+		return cannot_write(session, error);
+	json_t *header = session_new_header();
+	json_add(&line, header);
+	buf_add_char(&line, '\n');
+	int result = append(session, buf_span(&line), error);
+	if (result == 0)
+		session->header = header;
+	else
+		json_decref(header);
+	buf_release(&line);
+	return result;
+}
+
+/* Longer than pi's eight digits, which a long session would repeat. */
+static char *new_id(void)
+{
+	static uint64_t next;
+
+	if (!next)
+		platform_random(&next, sizeof(next));
+	next = next * 6364136223846793005 + 1442695040888963407;
+	return xformat("%016" PRIx64, next);
+}
+
+/* Leaves the object open for the fields of its type. */
+static void begin_entry(const struct session *session, struct buf *line, const char *type,
+			const char *id, size_t parent, const json_t *queue_id)
+{
+	char now[CLOCK_ISO_SIZE];
+
+	buf_printf(line, "{\"type\":\"%s\",\"id\":\"%s\",\"parentId\":", type, id);
+	if (parent == NO_ENTRY)
+		buf_add_text(line, "null");
+	else
+		json_add_string(line, span_of(session->entries[parent].id));
+	buf_printf(line, ",\"timestamp\":\"%s\",", clock_format_iso(now, clock_wall_ms()));
+	if (queue_id) {
+		buf_add_text(line, "\"queueId\":");
+		json_add(line, queue_id);
+		buf_add_char(line, ',');
+	}
+}
+
+/* Releases the line and the id. */
+static int finish_entry(struct session *session, struct buf *line, char *id, struct buf *error)
+{
+	int result = -1;
+
+	buf_add_text(line, "}\n");
+	struct span entry = { line->data, line->len - 1 };
+	if (entry.len > RECORD_SIZE_MAX || (entry.len >= JSON_DEPTH_MAX && !scan_is_valid(entry))) {
+		buf_printf(error, "a message over %d MiB or %d levels deep cannot be stored",
+			   RECORD_SIZE_MAX >> 20, JSON_DEPTH_MAX);
+	} else if (session_create(session, error) == 0 &&
+		   append(session, buf_span(line), error) == 0) {
+		session_index_line(session, entry, session->size - (off_t)line->len, entry.len,
+				   false);
+		result = 0;
+	}
+	buf_release(line);
+	free(id);
+	return result;
+}
+
+/* NO_ENTRY when there is none. */
+static size_t last_entry(const struct session *session)
+{
+	return session->entry_count - 1;
+}
+
+int session_add_message(struct session *session, struct span message, const json_t *queue_id,
+			struct buf *error)
+{
+	struct buf line = { 0 };
+	char *id = new_id();
+
+	begin_entry(session, &line, "message", id, last_entry(session), queue_id);
+	buf_add_text(&line, "\"message\":");
+	buf_add(&line, message);
+	if (finish_entry(session, &line, id, error) < 0)
+		return -1;
+	session_extend_transcript(session, last_entry(session));
+	return 0;
+}
+
+void session_hold_message(struct session *session, struct span message)
+{
+	struct entry *entry = session_new_entry(session, new_id(), last_entry(session));
+
+	entry->held = span_copy(message);
+	session_describe_message(session, entry, message);
+	session_extend_transcript(session, last_entry(session));
+}
+
+int session_branch(struct session *session, size_t parent, const char *why, const json_t *queue_id,
+		   struct buf *error)
+{
+	struct buf line = { 0 };
+	char *id = new_id();
+
+	begin_entry(session, &line, "custom", id, parent, queue_id);
+	buf_printf(&line, "\"customType\":\"pi-toolkit.%s\"", why);
+	if (finish_entry(session, &line, id, error) < 0)
+		return -1;
+	session_build_transcript(session);
+	return 0;
+}
+
+int session_add_compaction_new(struct session *session, json_t *details, size_t position,
+			       struct buf *error)
+{
+	struct buf line = { 0 }, fields = { 0 };
+	char *id = new_id();
+	/* One that keeps nothing names itself. */
+	size_t kept =
+		position < session->length ? session->transcript[position] : session->entry_count;
+
+	json_object_set_new(
+		details, "firstKeptEntryId",
+		json_string(position < session->length ? session->entries[kept].id : id));
+	if (session->version == 1) /* pi gives such a file new ids when it opens it */
+		json_object_set_new(details, "firstKeptEntryIndex",
+				    json_integer((json_int_t)kept + 1));
+	json_add_new(&fields, details);
+	begin_entry(session, &line, "compaction", id, last_entry(session), NULL);
+	buf_add(&line, (struct span){ fields.data + 1, fields.len - 2 });
+	buf_release(&fields);
+	if (finish_entry(session, &line, id, error) < 0)
+		return -1;
+	session_build_transcript(session);
+	return 0;
+}
+
+int session_sync(struct session *session, struct buf *error)
+{
+	if (fsync(session->fd) < 0)
+		return cannot_write(session, error);
+	if (!session->name_is_durable) {
+		char *path = xformat("%s.d/..", session->path);
+		int folder = open(path, O_RDONLY | O_CLOEXEC);
+
+		session->name_is_durable = folder < 0 || fsync(folder) == 0;
+		file_close(&folder);
+		free(path);
+	}
+	return 0;
+}
+
+bool session_has_queue_id(const struct session *session, const json_t *queue_id)
+{
+	struct buf key = { 0 };
+
+	json_add(&key, queue_id);
+	bool known = json_object_get(session->queue_ids, key.data) != NULL;
+	buf_release(&key);
+	return known;
+}

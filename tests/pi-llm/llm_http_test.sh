@@ -1,0 +1,361 @@
+#!/usr/bin/env bash
+# pi-llm on the network: statuses, connections, TLS, keys, hooks and signals.
+. "$(dirname "$0")/../support/harness.sh"
+. "$root/tests/support/llm.sh"
+
+chat=openai-completions
+key=sk-test-0123456789
+
+serve_ok() {
+	serve "$@"
+	respond any 200 < <(whole $chat)
+}
+
+test_statuses_and_wording_are_classified() {
+	serve
+	while read -r code kind message; do
+		respond any "$code" <<<"{\"error\":{\"message\":\"$message\"}}"
+		ask $chat
+		assert_failed "$kind" "HTTP $code: $message"
+	done <<-EOF
+		408 transient slow
+		409 transient conflict
+		429 transient Too many tokens, please wait
+		429 transient Rate limit: input is too long for this minute
+		500 transient oops
+		529 transient Overloaded
+		429 final insufficient_quota
+		429 final You have reached your monthly usage limit
+		401 final bad key
+		403 final no
+		404 final no such model
+		400 final timeout must be under 500
+		400 overflow Prompt is too long: 9 tokens
+		400 overflow The input token count (9) exceeds the maximum
+		400 overflow request (9 tokens) exceeds the available context size
+		400 overflow prompt exceeds the limit of 128000
+		413 overflow anything
+		500 final no user query found in messages
+	EOF
+	assert_has out OLLAMA_CONTEXT_LENGTH
+}
+
+test_every_providers_wording_of_an_overflow_is_known() {
+	serve
+	local number=0 message
+	while read -r message; do
+		respond $((++number)) 400 <<<"{\"error\":{\"message\":\"Sorry: $message.\"}}"
+	done <<-EOF
+		prompt too long
+		request_too_large
+		your input exceeds the context window of this model
+		this model's Maximum Context Length is 8192 tokens
+		context_length_exceeded
+		this model's maximum prompt length is 131072
+		please reduce the length of the messages
+		tokens to keep is greater than the context length
+		the input is longer than the model's context length
+		context window exceeds limit
+		context window exceeded
+		your request exceeded model token limit
+		input is too long for requested model
+		range of input length should be [1, 30720]
+		exceeds the maximum allowed input length
+		input length and max_tokens exceed context limit
+		model_context_window_exceeded
+	EOF
+	run pi-llm --base-url "$url" -m m < <(yes "$hello" | head -n $number)
+	assert_jq '[17,[]]' '[length, map(select(.errorKind != "overflow").error.errorMessage)]'
+}
+
+test_error_bodies_of_any_shape_give_a_bounded_line() {
+	serve
+	respond any 422 <<<'{"detail":"Mistral says no"}'
+	ask $chat
+	assert_failed final 'Mistral says no'
+	respond any 502 < <(printf '<html>\n\e[2Jgateway%0200000d' 0)
+	ask $chat
+	assert_failed transient gateway
+	assert_last true '.errorMessage | length < 2100 and (explode | min >= 32)'
+}
+
+test_the_wait_that_a_provider_asks_for_is_passed_on() {
+	serve
+	waits() {
+		respond any 429 "${@:2}" <<<"${body-}"
+		ask $chat
+		assert_jq true "last | .errorKind == \"transient\" and (.retryAfterMs | $1)"
+	}
+	waits '. == 250' 'retry-after-ms: 250' 'Retry-After: 9'
+	waits '. == 9000' 'Retry-After: 9'
+	waits '. > 20000 and . <= 55000' "Retry-After: $(date -ud '55 seconds' '+%a, %d %b %Y %T GMT')"
+	body='{"error":{"message":"You exceeded your current quota; check billing","details":[{"retryDelay":"38s"}]}}' \
+		waits '. == 38000'
+	respond any 429 'Retry-After: 3600' </dev/null
+	ask $chat
+	assert_failed final 'wait 3600 s'
+	respond any 500 'x-should-retry: false' </dev/null
+	ask $chat
+	assert_failed final 500
+	assertEquals 'one attempt each' 6 "$(request_count)"
+}
+
+test_a_dropped_or_silent_connection_is_transient() {
+	serve
+	: >http/response
+	ask $chat
+	assert_failed transient "no response from $url"
+	respond any 200 @stall </dev/null
+	ask $chat --idle-timeout 0.3
+	assert_failed transient 'sent nothing for 0.3 s'
+}
+
+test_a_handshake_that_is_never_answered_times_out() {
+	serve
+	url=https://127.0.0.1:$port ask $chat --connect-timeout 0.2
+	assert_failed transient "no response from https://127.0.0.1:$port"
+	# The wording is libcurl's, and differs between its versions.
+	assert_jq true 'last.error.errorMessage | test("timeout|timed out")'
+}
+
+test_one_connection_serves_every_turn_and_errors_too() {
+	serve_ok
+	respond 2 500 </dev/null
+	run pi-llm --base-url "$url" -m m < <(yes "$hello" | head -n 20)
+	assert_jq 19 'map(select(.type == "done")) | length'
+	assertEquals 1 "$(connection_count)"
+}
+
+test_a_large_body_is_sent_again_when_a_kept_connection_has_died() {
+	serve_ok
+	: >http/response.2
+	run pi-llm --base-url "$url" -m m < <(echo "$hello" && printf '{"messages":[{"role":"user","content":"%02000000d"}]}' 0)
+	assert_status 0
+	assertEquals '2000000 ' "$(jq '.messages[0].content | length' http/body.3) $(request_header 3 expect)"
+}
+
+test_the_agent_retries_a_transient_failure() {
+	serve_ok
+	respond 1 503 'retry-after-ms: 1' </dev/null
+	run pi-loop --no-stdin --no-session --no-tools --base-url "$url" -m m --retry-delay 1 -p hi
+	assertEquals ok "$(cat out err)"
+	assertEquals "$(cat http/body.1)" "$(cat http/body.2)"
+}
+
+test_tls_is_verified_against_the_authorities_that_curls_variables_name() {
+	serve_ok --tls
+	local bare=(env -u CURL_CA_BUNDLE -u SSL_CERT_FILE -u SSL_CERT_DIR)
+	run "${bare[@]}" pi-llm --base-url "$url" -m m hi
+	assert_failed final certificate
+	mkdir authorities && cp http/ca.pem authorities && openssl rehash authorities
+	for setting in CURL_CA_BUNDLE=http/ca.pem SSL_CERT_FILE=http/ca.pem SSL_CERT_DIR=authorities; do
+		run "${bare[@]}" "$setting" pi-llm --base-url "$url" -m m hi
+		assert_status 0
+	done
+	url=https://localhost:$port CURL_CA_BUNDLE=http/ca.pem ask $chat
+	assert_failed final localhost
+	assertEquals 3 "$(request_count)"
+}
+
+test_a_proxy_variable_is_obeyed() {
+	serve origin
+	origin=$url
+	serve_ok
+	http_proxy=$url run pi-llm --base-url "$origin" -m m hi
+	assert_status 0
+	assert_has http/log "POST $origin/chat/completions"
+}
+
+# proxy_for_tls [--tls]: a TLS server at $url, and before it a proxy at $proxy.
+proxy_for_tls() {
+	serve_ok --tls origin
+	local origin=$url origin_port=$port
+	serve "$@" proxy
+	respond any 200 'Retry-After: 9' "@tunnel $origin_port" </dev/null
+	proxy=$url url=$origin
+}
+
+test_tls_goes_through_one_tunnel_and_the_proxy_sees_no_key() {
+	proxy_for_tls
+	HTTPS_PROXY=${proxy/\/\////me:word@} CURL_CA_BUNDLE=origin/ca.pem OPENAI_API_KEY=$key \
+		run pi-llm --base-url "$url" -m m --on-response 'cat >>seen' < <(yes "$hello" | head -n 3)
+	assert_jq '["ok","ok","ok"]' 'map(select(.type == "done").message.content[0].text)'
+	assertEquals "1 1 CONNECT ${url#https://}" "$(cat proxy/log)"
+	assertEquals "Basic $(printf me:word | base64)" "$(request_header 1 proxy-authorization)"
+	assert_lacks proxy/head.1 $key
+	assert_has origin/head.3 $key
+	assert_lacks origin/head.3 Proxy-
+	assert_jq '[null]' 'map(.headers["retry-after"]) | unique' seen
+}
+
+test_a_server_behind_a_proxy_is_verified_and_no_proxy_goes_round_it() {
+	proxy_for_tls
+	https_proxy=$proxy ask $chat
+	assert_failed final certificate
+	no_proxy=127.0.0.1 https_proxy=$proxy CURL_CA_BUNDLE=origin/ca.pem ask $chat
+	assert_status 0
+	assertEquals 'tunnels' 1 "$(request_count)"
+}
+
+test_a_proxy_that_speaks_tls_is_verified_too() {
+	proxy_for_tls --tls
+	https_proxy=$proxy CURL_CA_BUNDLE=origin/ca.pem ask $chat
+	assert_failed final certificate
+	cat origin/ca.pem proxy/ca.pem >both.pem
+	https_proxy=$proxy CURL_CA_BUNDLE=both.pem ask $chat
+	assert_last ok '.content[0].text'
+}
+
+test_a_proxy_that_refuses_is_named_and_only_its_outages_are_transient() {
+	proxy_for_tls
+	while read -r code kind; do
+		respond any "$code" </dev/null
+		https_proxy=${proxy/\/\////me:hunter2@} ask $chat
+		assert_failed "$kind" "the proxy answered with HTTP status $code"
+		assert_lacks out hunter2
+	done <<-EOF
+		407 final
+		403 final
+		503 transient
+	EOF
+}
+
+test_a_redirect_is_not_followed() {
+	serve_ok elsewhere
+	elsewhere=$url
+	serve
+	respond any 307 "Location: $elsewhere/x" </dev/null
+	OPENAI_API_KEY=$key ask $chat
+	assert_failed final "redirects are not followed"
+	assertEquals '' "$(cat elsewhere/log)"
+}
+
+test_each_provider_gets_its_own_key_in_its_own_header() {
+	serve
+	respond any 500 </dev/null
+	local number=0
+	while read -r model variable header value; do
+		run env {ANTHROPIC,OPENAI,GEMINI,GROQ,AZURE_OPENAI}_API_KEY=wrong "${variable}_API_KEY=$key" \
+			"${variable}_BASE_URL=$url" pi-llm -m "$model" hi
+		number=$((number + 1))
+		assertEquals "$model" "$value" "$(request_header $number "$header")"
+		assert_lacks http/head.$number wrong
+	done <<-EOF
+		anthropic ANTHROPIC x-api-key $key
+		openai OPENAI authorization Bearer $key
+		google GEMINI x-goog-api-key $key
+		groq GROQ authorization Bearer $key
+		azure AZURE_OPENAI api-key $key
+		ollama/m OLLAMA authorization Bearer $key
+	EOF
+	assert_has http/log 'POST /openai/v1/responses'
+	OPENAI_API_KEY=$key OLLAMA_BASE_URL=$url run pi-llm -m ollama/m hi
+	assertEquals '' "$(request_header 7 authorization)"
+	ANTHROPIC_AUTH_TOKEN=$key ANTHROPIC_BASE_URL=$url/v1 run pi-llm hi
+	assertEquals "Bearer $key" "$(request_header 8 authorization)"
+	assert_has http/log '8 8 POST /v1/messages'
+}
+
+test_no_key_shows_in_events_errors_or_a_dry_run() {
+	serve
+	respond any 401 <<<"{\"error\":{\"message\":\"Incorrect key $key, and header-secret\"}}"
+	export OPENAI_API_KEY=$key OTHER=header-secret
+	for mode in --transport=sse --dry-run; do
+		run pi-llm $mode --base-url "${url/\/\////me:password@}?key=in-query" -m m --header 'X-Mine: $OTHER' \
+			--header 'X-Plain: shown' hi
+		assertEquals '' "$(grep -oE "$key|header-secret|password|in-query" out err)"
+		assert_has out '***'
+	done
+	assert_jq '["Bearer ***","***","shown"]' 'last.headers | [.authorization, .["X-Mine"], .["X-Plain"]]'
+	assertEquals header-secret "$(request_header 1 x-mine)"
+	unset OPENAI_API_KEY OTHER
+}
+
+test_no_key_shows_in_an_argument_list() {
+	serve_ok
+	OPENAI_API_KEY=$key run pi-loop --no-stdin --no-session --base-url "$url" -m m \
+		--on-response 'ps -o args= -p "$PPID,$$,$(ps -o ppid= -p $PPID | tr -d " ")" >seen' hi
+	assert_has seen pi-llm
+	assertEquals '' "$(grep -l "$key" seen out err)"
+}
+
+test_a_key_cannot_add_a_header() {
+	serve_ok
+	OPENAI_API_KEY=$'abc\r\nX-Evil: 1' ask $chat
+	assert_failed final 'one line'
+	assertEquals 0 "$(request_count)"
+}
+
+test_the_key_command_is_asked_for_each_request() {
+	serve_ok
+	run pi-llm --base-url "$url" -m m --api-key-cmd 'cat >>asked; echo "key$(wc -l <asked)"; echo notes' \
+		< <(printf '%s\n' '{"type":"describe"}' "$hello" "$hello")
+	assertEquals 'Bearer key1 Bearer key2' "$(request_header 1 authorization) $(request_header 2 authorization)"
+	assert_jq '{"provider":"custom","model":"m"}' first asked
+	ask $chat --api-key-cmd "echo $key; exit 3"
+	assert_failed final 'status 3'
+	assert_lacks out $key
+}
+
+test_on_payload_filters_the_body_and_fails_closed() {
+	serve_ok
+	ask $chat --on-payload "jq '.seed = 7'"
+	ask $chat --on-payload true
+	assertEquals '[7,"m"] [null,"m"]' "$(jq -c '[.seed, .model]' http/body.1 http/body.2 | paste -sd ' ')"
+	ask $chat --on-payload 'echo nonsense'
+	assert_failed final 'on-payload hook'
+	assertEquals 2 "$(request_count)"
+}
+
+test_on_response_reads_the_status_and_headers() {
+	serve
+	respond 1 200 'X-Request-Id: r7' < <(whole $chat)
+	respond 2 429 </dev/null
+	respond 3 200 < <(whole $chat)
+	run pi-llm --base-url "$url" -m m --on-response 'resident:while read -r line; do echo "$line" >>seen; echo {}; done' \
+		< <(printf '%s\n' "$hello" "$hello")
+	assert_jq '[200,"r7",429,null]' 'map(.status, .headers["x-request-id"])' seen
+	assert_jq ok 'map(select(.type == "done"))[0].message.content[0].text'
+	ask $chat --on-response false
+	assert_failed final 'on-response hook'
+}
+
+test_a_delta_is_printed_before_the_next_has_come_and_sigterm_ends_the_wait() {
+	serve
+	respond any 200 @stall < <(opening $chat early)
+	pi-llm --base-url "$url" -m m hi >out &
+	track
+	eventually 'the delta was held back' grep -q early out
+	kill -TERM "$pid"
+	finish "$pid"
+	assert_status 143
+}
+
+test_a_closed_stdout_ends_a_stalled_stream_quietly() {
+	serve
+	respond any 200 @stall < <(opening $chat early)
+	run bash -c 'pi-llm --base-url "$1" -m m hi | head -n 1; exit "${PIPESTATUS[0]}"' - "$url"
+	assert_status 141
+	assertEquals '' "$(cat err)"
+}
+
+test_a_hook_and_its_children_die_with_pi_llm() {
+	serve_ok
+	mkfifo started
+	pi-llm --base-url "$url" -m m --api-key-cmd 'sleep 600 & echo $! >child; echo >started; wait' hi &
+	track
+	await started
+	kill -KILL "$pid"
+	finish "$pid"
+	eventually 'the child lives on' has_ended "$(cat child)"
+}
+
+test_a_slow_reader_is_not_a_silent_server() {
+	serve
+	respond any 200 < <(yes "$(opening $chat 0123456789)"$'\n' | head -n 60000 && closing $chat)
+	# The reader must stay away for longer than the timeout.
+	pi-llm --base-url "$url" -m m --idle-timeout 1 hi | { sleep 1.2 && tail -n 1; } >out
+	assert_last 300000 '.content[0].text | length'
+}
+
+. shunit2

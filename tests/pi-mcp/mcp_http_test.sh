@@ -1,0 +1,156 @@
+#!/usr/bin/env bash
+# pi-mcp with servers on streamable HTTP. Requests 1 to 3 are the handshake and the listing.
+. "$(dirname "$0")/../support/harness.sh"
+. "$root/tests/support/http.sh"
+. "$root/tests/support/mcp.sh"
+
+welcome='{"protocolVersion":"2025-06-18","capabilities":{"tools":{}}}'
+fine='{"content":[{"type":"text","text":"fine"}]}'
+progress='{"method":"notifications/progress","params":{"progressToken":3,"progress":1}}'
+stream='Content-Type: text/event-stream'
+
+# answer N ID RESULT [HEADER...]
+answer() {
+	respond "$1" 200 'Content-Type: application/json' "${@:4}" <<<"{\"id\":$2,\"result\":$3}"
+}
+
+# handshake N ID SESSION: from request N on.
+handshake() {
+	answer "$1" "$2" "$welcome" "Mcp-Session-Id: $3"
+	answer $(($1 + 2)) $(($2 + 1)) '{"tools":[{"name":"t"}]}'
+}
+
+before_each() {
+	serve http
+	server=$pid url=$url/mcp
+	respond any 202 </dev/null
+	handshake 1 1 first
+}
+
+call_once() {
+	run pi-mcp --url "$url" "$@" < <(call a t)
+}
+
+test_a_session_is_opened_used_and_ended_over_one_connection() {
+	answer 4 3 "$fine"
+	KEY=secret call_once --header 'Authorization: Bearer ${KEY}'
+	assert_status 0
+	assert_jq '["fine"]' "$texts"
+	assertEquals '1 POST,1 POST,1 POST,1 POST,1 DELETE' "$(cut -d ' ' -f 2,3 http/log | paste -sd ,)"
+	assert_jq notifications/initialized '.[0].method' http/body.2
+	assert_has http/head.1 'Accept: application/json, text/event-stream'
+	assert_lacks http/head.1 Mcp-Session-Id
+	local head
+	for head in http/head.[2-5]; do
+		assert_has "$head" 'Authorization: Bearer secret'
+		assert_has "$head" 'Mcp-Session-Id: first'
+		assert_has "$head" 'MCP-Protocol-Version: 2025-06-18'
+	done
+}
+
+test_a_stream_in_pieces_brings_progress_a_ping_and_the_result_though_it_stays_open() {
+	respond 4 200 "$stream; charset=utf-8" '@dribble 3' @stall \
+		< <(sse "$progress" '{"id":3,"method":"ping"}' "{\"id\":3,\"result\":$fine}")
+	call_once
+	assert_jq '["update","result"]' 'map(.type)'
+	assert_jq '["fine"]' "$texts"
+	assert_jq '[3,{}]' '.[0] | [.id, .result]' http/body.5
+}
+
+test_a_stream_that_the_server_closes_is_resumed_after_its_last_event() {
+	respond 4 200 "$stream" @cut <<<$'id: e7\nretry: 10\ndata:\n'
+	respond 5 200 "$stream" <<<"data: {\"id\":3,\"result\":$fine}"
+	call_once
+	assert_jq '["fine"]' "$texts"
+	assert_has http/head.5 'GET /mcp'
+	assert_has http/head.5 'Last-Event-ID: e7'
+}
+
+test_a_forgotten_session_is_opened_again_and_the_call_sent_once_more() {
+	respond 4 404 </dev/null
+	handshake 5 4 second
+	answer 8 6 "$fine"
+	call_once
+	assert_jq '["fine"]' "$texts"
+	assert_lacks http/head.5 Mcp-Session-Id
+	assert_has http/head.8 'Mcp-Session-Id: second'
+}
+
+test_a_server_that_keeps_forgetting_gets_an_error_result() {
+	respond 4 404 </dev/null
+	handshake 5 4 second
+	respond 8 404 </dev/null
+	call_once
+	assert_jq '["the MCP server answered with HTTP status 404"]' "$texts"
+}
+
+# assert_call_fails TEXT STATUS [HEADER...] <BODY
+assert_call_fails() {
+	respond 4 "${@:2}"
+	call_once
+	assert_jq "[\"the MCP server $1\"]" "$texts"
+}
+
+test_an_error_status_is_an_error_result_and_the_call_is_not_repeated() {
+	assert_call_fails 'answered with HTTP status 502: <h1>Bad gateway</h1>' 502 <<<'<h1>Bad gateway</h1>'
+	assertEquals 'calls sent' 1 "$(cat http/body.* | grep -o tools/call | wc -l)"
+}
+
+test_a_stream_without_an_answer_is_an_error_result() {
+	assert_call_fails 'ended its response without an answer' 200 "$stream" <<<': nothing'
+}
+
+test_a_cut_stream_is_an_error_result() {
+	respond 4 200 "$stream" @cut <<<'data: {"id":3,"res'
+	call_once
+	assert_has out 'broke off its response'
+}
+
+test_a_missing_key_is_named() {
+	respond 1 401 <<<'who?'
+	run pi-mcp --list --url "$url"
+	assert_refused 1 'HTTP status 401 (check the Authorization header): who?'
+}
+
+test_a_server_that_is_not_there_is_reported() {
+	{ kill "$server" && wait "$server"; } 2>/dev/null
+	run pi-mcp --list --url "$url"
+	assert_refused 1 'could not be reached'
+}
+
+test_a_signal_cancels_the_call_and_then_ends_the_session() {
+	respond 4 200 "$stream" @stall < <(sse "$progress")
+	echo "{\"mcpServers\":{\"web\":{\"type\":\"http\",\"url\":\"$url\"}}}" >mcp.json
+	start_bridge --config mcp.json
+	call a mcp__web__t >&7
+	await_reply update a
+	kill -TERM "$pid"
+	finish "$pid"
+	assert_status 143
+	assert_jq '["notifications/cancelled",3]' '.[0] | [.method, .params.requestId]' http/body.5
+	assert_has http/head.6 'DELETE /mcp'
+}
+
+test_a_stateless_server_gets_the_version_and_marked_arguments_with_each_request() {
+	respond 1 400 <<<'{"id":null,"error":{"code":-32022,"message":"Unsupported protocol version"}}'
+	answer 2 2 '{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}}'
+	answer 3 3 '{"tools":[{"name":"t","inputSchema":{"properties":{"a":{"x-mcp-header":"A"},"n":{"x-mcp-header":"N"},"gone":{"x-mcp-header":"Gone"},"in":{"properties":{"b":{"x-mcp-header":"B"}}}}}}]}'
+	answer 4 4 "$fine"
+	run pi-mcp --url "$url" < <(call a t '{"a":"eu","n":7,"in":{"b":"x\r\nEvil: 1"}}')
+	assert_jq '["fine"]' "$texts"
+	assertEquals 'Mcp-Method: tools/call
+Mcp-Name: t
+Mcp-Param-A: eu
+Mcp-Param-N: 7
+Mcp-Param-B: =?base64?eA0KRXZpbDogMQ==?=
+MCP-Protocol-Version: 2026-07-28' "$(grep -i '^mcp\|^evil' http/head.4 | tr -d '\r')"
+	assert_jq 2026-07-28 '.[0].params._meta["io.modelcontextprotocol/protocolVersion"]' http/body.4
+}
+
+test_a_refused_handshake_is_what_is_reported_when_discovery_fails_too() {
+	respond 1 200 <<<'{"id":1,"error":{"code":-32603,"message":"no licence"}}'
+	run pi-mcp --list --url "$url"
+	assert_refused 1 'refused initialize with error -32603: no licence'
+}
+
+. shunit2

@@ -1,0 +1,353 @@
+#!/usr/bin/env bash
+# pi-render in pipes. Its terminal side is in render_screen_test.sh.
+# shellcheck disable=SC2016 # backticks here are Markdown
+. "$(dirname "$0")/../support/harness.sh"
+. "$root/tests/support/events.sh"
+
+# renders EXPECTED [OPTION...] <EVENTS, with colour sequences written as <1;31> and <>
+renders() {
+	local expected=$1
+	shift
+	run pi-render "$@"
+	assert_status 0
+	assertEquals "$expected" "$(sed -E 's/\x1b\[0;?([0-9;]*)m/<\1>/g; s/(^─| ·) [0-9]+\.[0-9]s$/\1 T/' out)"
+}
+
+test_print_gives_the_last_answer_and_nothing_else() {
+	renders '**final**' --print < <(
+		event agent_start
+		reply first
+		call_start 1 bash '{command: "ls"}'
+		call_end 1 listing
+		delta hmm thinking
+		reply '**final**'
+		event message_end '{message: {role: "user", content: "later"}}'
+		event agent_settled
+	)
+	assertEquals 'one line' 1 "$(wc -l <out)"
+}
+
+test_print_joins_text_blocks_and_takes_replies_entries_and_bare_messages() {
+	local message='{role: "assistant", content: [{type: "thinking", thinking: "no"},
+		{type: "text", text: "a"}, {type: "text", text: "b\n"}]}'
+	renders $'a\nb' -p < <(event 'done' "{message: $message}")
+	renders $'a\nb' -p < <(event message "{message: $message}")
+	renders $'a\nb' -p < <(jq -n "$message")
+	renders plain -p <<<'{"role":"assistant","content":"plain"}'
+}
+
+test_print_keeps_every_byte_in_a_pipe_and_prints_nothing_without_an_answer() {
+	reply $'a\e[2J\r\tb' | pi-render -p >out
+	assertEquals $'a\e[2J\r\tb' "$(cat out)"
+	reply '' | pi-render -p >out
+	assertEquals 0 "$(wc -c <out)"
+}
+
+test_a_pipe_gets_plain_text_with_its_markdown_and_long_lines_intact() {
+	local text
+	text=$'# Title\n\n- **bold** '$(seq -s ' ' 600)$'\n```\n\tcode\n\n```'
+	renders "$text" < <(reply "$text")
+}
+
+test_streamed_text_is_shown_once_and_completed_from_the_final_message() {
+	renders $'(thinking)\nhmm\n\nHello there' < <(
+		event message_start
+		delta hmm thinking
+		delta Hel
+		delta lo
+		reply 'Hello there'
+	)
+	renders 'the middle' < <(delta 'the middle' && reply 'from the middle')
+}
+
+test_text_is_not_held_back_while_input_waits() {
+	mkfifo in shown
+	pi-render <in >shown &
+	track
+	exec 3>in 4<shown
+	delta 'no newline yet' >&3
+	read -r -t 30 -N 14 -u 4 text
+	assertEquals 'no newline yet' "$text"
+	exec 3>&-
+	finish "$pid"
+	exec 4<&-
+}
+
+test_markdown_becomes_styles() {
+	renders '<1;4>Title<>
+<1>Small<>
+
+<1>b<> <3>i <1;3>both<> <36>*c*<> <9>no<> <4>text<> <2>(url)<> *
+<2>• <>item
+  <2>2. <>two
+<2>│ <>quote
+<2>────────────────────────<>
+<2>```c<>
+<36># **x**<>
+
+<2>```<>
+| *a* |' --color always < <(reply '# Title
+### Small
+
+
+**b** *i **both*** `*c*` ~~no~~ [text](url) \*
+- item
+  2. two
+> quote
+---
+```c
+# **x**
+
+```
+| *a* |')
+}
+
+test_marks_that_are_not_markdown_stay() {
+	local text='snake_case_name 2*3*4 a * b * c src/*.c lib/*.h __init__ a[i](x) `open **never C:\dir ~/x #1'
+	renders "$text" --color always < <(reply "$text")
+}
+
+test_three_backticks_that_close_on_their_line_open_no_block() {
+	renders $'<36>make<> it\n<1>now<>' --color always < <(delta '```make' && delta $'``` it\n**now**')
+}
+
+test_rows_break_between_words_under_their_list_mark_and_count_wide_characters() {
+	renders '- one two
+  three
+日本語の文
+字列
+abcdefghijk
+lm' --width 12 < <(reply $'- one two three\n日本語の文字列\nabcdefghijklm')
+}
+
+test_markdown_does_not_depend_on_how_it_was_cut() {
+	run "$build/tests/unit/pi-render/markdown"
+	assertEquals "$(cat out)" 0 "$status"
+}
+
+test_escape_sequences_become_visible_wherever_they_come_from() {
+	local evil=$'\e]52;c;eA==\a\e[2J\xc2\x9b\xe2\x80\xae' json
+	json=$(jq -n --arg text "$evil" '$text')
+	{
+		event message_end "{message: {role: \"user\", content: $json}}"
+		delta $'\e'
+		delta '[2J'
+		delta "$evil" thinking
+		reply '' "{stopReason: \"error\", errorMessage: $json}"
+		event tool_execution_start "{toolCallId: \"1\", toolName: $json, args: {($json): 1}}"
+		call_end 1 "$evil" false "{diff: $json}"
+		event queue_update "{steering: [$json]}"
+	} >events
+	run pi-render events
+	assertEquals 'neutralised' 7 "$(grep -c '␛\[2J' out)"
+	assertEquals 'left' 0 "$(LC_ALL=C grep -cE $'\e|\a|\xc2\x9b|\xe2\x80\xae' out)"
+}
+
+test_a_call_shows_its_subject_and_the_tail_of_its_output() {
+	renders '→ bash make↵ls
+  │ … 17 earlier lines
+  │ 18
+  │ 19
+  │ 20
+  │ warning
+  │ 100%
+→ read a.c:10
+→ grep x in src
+→ weather city="Oslo" days=2
+  │ rain' < <(
+		call_start 1 bash '{command: "make\nls", timeout: 5}'
+		call_end 1 "$(seq 20)"$'\n\e[01;35m\e[Kwarning\e[m\n10%\r100%\r\n'
+		call_start 2 read '{path: "a.c", offset: 10}'
+		call_end 2 'the whole file'
+		call_start 3 grep '{pattern: "x", path: "src"}'
+		call_end 3 ''
+		call_start 4 weather '{city: "Oslo", days: 2}'
+		call_end 4 rain
+	)
+}
+
+test_parallel_calls_keep_their_own_output() {
+	renders '→ bash slow
+→ bash quick
+→ write f
+✗ bash quick
+  │ from quick
+✓ bash slow · T
+  │ from slow
+✗ write f · no result' < <(
+		call_start 1 bash '{command: "slow"}'
+		call_start 2 bash '{command: "quick"}'
+		call_start 3 write '{path: "f"}'
+		call_output 1 from
+		call_end 2 'from quick' true
+		call_end 1 'from slow' | jq -c '.durationMs = 2500'
+	)
+}
+
+test_an_edit_is_a_coloured_diff_of_bounded_length() {
+	renders '<33>→ <1>edit<> a.c
+<2>  │ @@ -1 +1 @@<>
+<2>  │ <31>-old<>
+<2>  │ <32>+new<>' --color always < <(
+		call_start 1 edit '{path: "a.c"}'
+		call_end 1 'done' false '{diff: "--- a.c\n+++ a.c\n@@ -1 +1 @@\n-old\n+new\n"}'
+	)
+	call_end 1 'done' false '{diff: ("+x\n" * 100)}' | pi-render >out
+	assertEquals '  │ … 60 more lines' "$(tail -1 out)"
+}
+
+test_a_long_changed_line_wraps_past_its_sign() {
+	renders '→ tool
+  │ +total = first
+  │  - second' --width 19 < <(call_end 1 'done' false '{diff: "+total = first - second\n"}')
+}
+
+test_a_partial_read_counts_only_the_lines_of_the_file() {
+	seq 9 >file
+	renders '✓ read · 3 lines' < <(pi-tool read '{"path":"file","limit":3}' | jq -c '.role = "toolResult"')
+}
+
+test_notices_and_the_closing_line() {
+	renders '✗ overloaded
+↻ retry 1 of 3 in 1m05s
+◆ compacting
+◆ compacted 150.0k tokens to about 900
+✗ no summary
+■ compaction aborted
+
+one sentence
+
+↳ queued: use tabs
+↳ queued for later: then test
+! the reply was cut off at its length limit
+■ aborted
+─ 2.0M in (25% cached) · 1.2k out · $0.0500 · T' < <(
+		event agent_start
+		reply '' '{stopReason: "error", errorMessage: "overloaded"}'
+		event auto_retry_start '{attempt: 1, maxAttempts: 3, delayMs: 65000}'
+		event compaction_start
+		event compaction_end '{result: {tokensBefore: 150000, estimatedTokensAfter: 900,
+			usage: {output: 200, cost: {total: 0.02}}}}'
+		event compaction_end '{errorMessage: "no summary"}'
+		event compaction_end '{aborted: true}'
+		event agent_start
+		delta 'one '
+		event queue_update '{steering: ["use tabs"], followUp: []}'
+		event queue_update '{steering: ["use tabs"], followUp: ["then test"]}'
+		delta sentence
+		reply 'one sentence' '{stopReason: "length",
+			usage: {input: 1500000, cacheRead: 500000, output: 1000, cost: {total: 0.03}}}'
+		reply '' '{stopReason: "aborted"}'
+		event agent_settled '{aborted: true}'
+	)
+}
+
+test_a_session_is_found_by_its_name() {
+	pi-ctl -s named append '{"role":"user","content":"remember me"}'
+	run pi-render -s named
+	assert_status 0
+	assertEquals '> remember me' "$(cat out)"
+	run pi-render -s unnamed
+	assert_refused 1 'sessions/unnamed.jsonl'
+}
+
+test_a_stored_session_is_replayed() {
+	jq -nc '{type: "session", version: 3, id: "s"}, ([
+		{type: "model_change", provider: "p", modelId: "m"},
+		{message: {role: "user", content: [{type: "text", text: "look"}, {type: "image"}]}},
+		{message: {role: "assistant", usage: {input: 10, output: 5, cost: {total: 1.5}}, content: [
+			{type: "toolCall", id: "a", name: "read", arguments: {path: "x"}},
+			{type: "toolCall", id: "b", name: "write", arguments: {path: "y", content: "1\n"}}]}},
+		{message: {role: "toolResult", toolCallId: "a", content: "1\n2\n"}},
+		{message: {role: "toolResult", toolCallId: "b", content: "written"}},
+		{message: {role: "toolResult", toolCallId: "c", toolName: "stray", content: "?"}},
+		{message: {role: "bashExecution", command: "false", output: "", exitCode: 1}},
+		{type: "compaction", tokensBefore: 15},
+		{type: "custom_message", content: "hidden", display: false},
+		{type: "custom_message", content: "shown", display: true},
+		{type: "label", parentId: "1"},
+		{parentId: null, message: {role: "compactionSummary"}}
+	] | to_entries[] | {type: "message", id: "\(.key)", parentId: "\(.key - 1)"} + .value)' >s.jsonl
+	renders '◆ model p/m
+
+> look
+  [image]
+
+✓ read x · 2 lines
+✓ write y · 1 line
+✓ stray
+  │ ?
+✗ bash false
+
+◆ compacted 15 tokens
+◆ shown
+◆ back to an earlier point
+◆ reset
+◆ earlier messages were summarised
+─ 10 in · 5 out · $1.50' s.jsonl
+}
+
+test_a_long_prompt_is_shortened() {
+	jq -nc '{role: "user", content: ("line\n" * 500)}' | pi-render >out
+	assertEquals '13   … 500 lines in all' "$(wc -l <out) $(tail -1 out)"
+}
+
+test_a_reply_of_pi_llm_is_shown() {
+	renders $'Hi\n\n✗ no key' < <(
+		event start
+		event text_start
+		event text_delta '{delta: "Hi"}'
+		event error '{error: {errorMessage: "no key"}}'
+	)
+}
+
+test_a_bad_line_is_named_and_the_rest_is_shown() {
+	run pi-render < <(reply before && echo oops && event unknown && reply after)
+	assert_status 1
+	assertEquals $'before\n\nafter' "$(cat out)"
+	assert_has err 'standard input, line 2'
+}
+
+test_bad_files_and_flags_are_refused() {
+	run pi-render missing
+	assert_refused 1 'cannot read missing'
+	run pi-render .
+	assert_refused 1 'Is a directory'
+	run pi-render --color blue
+	assert_refused 2 'auto|always|never'
+	reply hi | pi-render >/dev/full 2>err
+	assertEquals 1 $?
+	assert_has err 'cannot write'
+}
+
+test_it_ends_quietly_when_its_reader_goes_even_while_idle() {
+	mkfifo in shown
+	pi-render <in >shown 2>err &
+	track
+	exec 3>in 4<shown 4<&-
+	finish "$pid"
+	exec 3>&-
+	assert_status 141
+	assertEquals '' "$(cat err)"
+}
+
+test_a_pause_is_acknowledged_when_printing_too() {
+	run pi-render -p --ack-fd 3 3>ack < <(event render_pause && event render_resume && reply hi)
+	assertEquals '{} hi' "$(cat ack) $(cat out)"
+}
+
+test_frames_hold_finished_text_and_the_footer() {
+	mkfifo in frames
+	pi-render --frames --color never <in >frames &
+	track
+	exec 3>in 4<frames
+	event render_resize '{columns: 10}' >&3
+	delta 'one two three' >&3
+	read -r -t 30 -u 4 frame
+	assertEquals '{"text":"one two\n","footer":"three\n"}' "$frame"
+	exec 3>&-
+	assertEquals '{"text":"three\n","footer":""}' "$(cat <&4)"
+	exec 4<&-
+}
+
+. shunit2

@@ -1,0 +1,116 @@
+#!/usr/bin/env bash
+# Validation and coercion, through a tool that prints the arguments that it gets.
+. "$(dirname "$0")/../support/harness.sh"
+. "$root/tests/support/tool.sh"
+
+before_each() {
+	mkdir tools
+	ln -s "$(command -v cat)" tools/echo
+}
+
+# check PARAMETERS ARGUMENTS
+check() {
+	printf '{"description":"","parameters":%s}' "$1" >tools/echo.json
+	request id echo "$2" >call.json
+	tool --tool-dir tools <call.json
+}
+
+# becomes SCHEMA VALUE EXPECTED
+becomes() {
+	check "{\"properties\":{\"v\":$1},\"required\":[\"v\"]}" "{\"v\":$2}"
+	assert_text "{\"v\":$3}"
+}
+
+# judges SCHEMA GOOD BAD COMPLAINT
+judges() {
+	check "{\"properties\":{\"good\":$1,\"v\":$1},\"required\":[\"v\"]}" "{\"good\":$2,\"v\":$3}"
+	assert_error "$4"
+	assert_lacks text '- good'
+}
+
+test_a_value_is_converted_where_nothing_is_lost() {
+	becomes '{"type":"integer"}' '"3"' 3
+	becomes '{"type":"number"}' '"0.1"' 0.1
+	becomes '{"type":"boolean"}' '"true"' true
+	becomes '{"type":"string"}' 3 '"3"'
+	becomes '{"type":"array","items":{"type":"integer"}}' '"3"' '[3]'
+	becomes '{"type":"array"}' '"[\"a\",\"b\"]"' '["a","b"]'
+	becomes '{"type":"object","additionalProperties":{"type":"string"}}' '"{\"k\":1}"' '{"k":"1"}'
+	becomes '{"anyOf":[{"type":"array"},{"type":"integer"}]}' '"3"' 3
+	becomes '{"allOf":[{"oneOf":[{"type":"null"},{"type":"boolean"}]}]}' '"false"' false
+}
+
+test_a_value_is_not_converted_where_something_would_be_lost_or_invented() {
+	judges '{"type":"integer"}' 1.0 '"2.5"' 'received "2.5"'
+	judges '{"type":"integer"}' 1 '"99999999999999999999"' 'must be of type'
+	judges '{"type":"number"}' 1 '""' 'received ""'
+	judges '{"type":"boolean"}' true 1 'received 1'
+	judges '{"type":"string"}' '""' '{"k":1}' 'received {"k":1}'
+	judges '{"type":"array"}' '[]' null 'received null'
+	judges '{"type":"array"}' '[]' '"[\"a\","' 'must be of type'
+}
+
+test_valid_values_stay_while_an_optional_null_goes() {
+	check '{"properties":{"a":{"type":["integer","string"]},"b":{"type":"string"},"c":{"type":"string"},
+		"d":{"type":["string","null"]},"e":{"anyOf":[{"type":"integer"},{"type":"string"}]}}}' \
+		'{"a":"3","b":"[1]","c":null,"d":null,"e":"4","extra":null}'
+	assert_text '{"a":"3","b":"[1]","d":null,"e":"4","extra":null}'
+}
+
+test_each_keyword_says_what_it_wants() {
+	judges '{"enum":[1,"a",{"k":[2]}]}' '{"k":[2.0]}' 2 'v: must be one of [1,"a",{"k":[2]}]; received 2'
+	judges '{"maximum":9007199254740992}' 1 9007199254740999 'at most 9007199254740992'
+	judges '{"exclusiveMinimum":0}' 0.1 0 'above 0'
+	judges '{"multipleOf":0.1}' 0.3 0.35 'multiple of 0.1'
+	judges '{"multipleOf":2}' 4 5 'multiple of 2'
+	judges '{"maxLength":2}' '"éé"' '"abc"' '2 or fewer characters'
+	judges '{"pattern":"^\\p{Letter}\\u0041$"}' '"éA"' '"éA\n"' 'must match'
+	judges '{"uniqueItems":true}' '[1,true]' '[{"a":1,"b":2},{"b":2,"a":1.0}]' 'must not repeat'
+	judges '{"contains":{"const":1},"maxContains":1}' '[1,2]' '[1,1]' 'too many items'
+	judges '{"prefixItems":[{}],"items":false}' '[1]' '[1,2]' 'v.1: is not allowed'
+	judges '{"items":[{}],"additionalItems":false}' '[1]' '[1,2]' 'v.1: is not allowed'
+	judges '{"patternProperties":{"^x":{}},"additionalProperties":false}' '{"x1":1}' '{"y":1}' 'v.y: is not'
+	judges '{"propertyNames":{"maxLength":1}}' '{"a":1}' '{"ab":1}' 'field names'
+	judges '{"dependencies":{"a":["b"],"b":{"maxProperties":1}}}' '{"b":1}' '{"a":1}' 'v.b: is required'
+	judges '{"oneOf":[{"minimum":1},{"maximum":2}]}' 3 1 'exactly one'
+	judges '{"if":{"minimum":5},"then":{"not":{"const":6}},"else":false}' 5 6 'must not fit'
+}
+
+test_unknown_keywords_and_faults_of_the_schema_do_not_count_against_the_model() {
+	becomes '{"x-unknown":1,"format":"uri","pattern":"(","multipleOf":"x","$ref":"#/nowhere"}' '"a"' '"a"'
+}
+
+test_a_recursive_reference_is_followed_and_sent_to_the_model() {
+	local tree='{"$defs":{"a/b c":{"properties":{"n":{"type":"integer"},"kids":{"items":{"$ref":"#/$defs/a~1b%20c"}}}}},
+		"$ref":"#/$defs/a~1b%20c"}'
+	check "$tree" '{"kids":[{"kids":[{"n":"1"}]}]}'
+	assert_text '{"kids":[{"kids":[{"n":1}]}]}'
+	check "$tree" '{"kids":[{"kids":[{"n":"x"}]}]}'
+	assert_error 'kids.0.kids.0.n: must be'
+	run pi-tool --tool-dir tools --list
+	assert_jq '["a/b c"]' '.[0].tools[-1].parameters["$defs"] | keys'
+}
+
+test_a_schema_that_loops_or_explodes_ends_in_an_error() {
+	check '{"$ref":"#"}' '{}'
+	assert_error 'too costly'
+	check "$(jq -cn '{"$ref": "#/d/0", d: [range(60) | {"$ref": "#/d/\(. + 1)"} | {allOf: [., .]}]}')" '{}'
+	assert_error 'too costly'
+	check '{"properties":{"v":{"type":"array","items":{"$ref":"#/properties/v"}}}}' '{"v":1}'
+	assert_error 'v: must be of type "array"; received 1'
+}
+
+test_a_pathological_pattern_ends_in_an_error_and_a_long_text_does_not() {
+	judges '{"not":{"pattern":"^(0+)+$"}}' '"x"' "\"$(printf '%060d' 1)\"" 'too costly'
+	judges '{"pattern":"0+[a-z]"}' '"0a"' "\"$(printf '%0200000d' 0)\"" 'too costly'
+	check '{"properties":{"v":{"pattern":"^[0-9]*$"}}}' "{\"v\":\"$(printf '%02000000d' 0)\"}"
+	assert_status 0
+}
+
+test_the_complaint_is_bounded() {
+	check '{"properties":{"v":{"items":{"type":"null"}}}}' "$(jq -cn '{v: [range(500) | "x" * 1000]}')"
+	assert_error 'v.19: '
+	assertTrue "[ $(wc -c <text) -lt 6000 ]"
+}
+
+. shunit2

@@ -1,0 +1,149 @@
+#!/usr/bin/env bash
+# pi-tool's bash.
+. "$(dirname "$0")/../support/harness.sh"
+. "$root/tests/support/tool.sh"
+
+test_stdout_and_stderr_are_merged_in_order() {
+	shell 'echo 1; echo 2 >&2; echo 3'
+	assert_text $'1\n2\n3'
+	shell true
+	assert_text '(no output)'
+}
+
+test_a_failure_or_a_signal_is_an_error_with_its_code() {
+	shell 'echo oops; exit 3'
+	assert_error 'code 3'
+	assert_has text oops
+	shell 'kill -9 $$'
+	assert_error 'code 137'
+	shell '--version'
+	assert_error 'code 127'
+}
+
+test_there_is_no_input_and_no_terminal() {
+	shell 'cat; [ /dev/stdin -ef /dev/null ] && [ "$(ps -o sid= -p $$)" -eq $$ ] && read -r </dev/tty'
+	assert_error '/dev/tty: No such device'
+}
+
+test_the_command_inherits_no_descriptor_and_no_ignored_signal() {
+	shell 'yes | head -1; for fd in {3..20}; do [ ! -e /dev/fd/$fd ] || echo $fd; done' 7<"$root/Makefile"
+	assert_text y
+}
+
+test_what_is_left_in_the_background_lives_on_and_is_not_waited_for() {
+	shell 'sleep 600 & echo $! >child; echo done'
+	assert_text 'done'
+	assertTrue 'it is alive' "kill $(cat child)"
+}
+
+test_a_background_job_that_keeps_writing_does_not_hold_the_call() {
+	shell '(while echo x; do sleep .02; done) & echo $! >child'
+	assert_status 0
+	assert_dies child
+}
+
+test_a_timeout_kills_the_whole_group_and_keeps_the_output() {
+	shell '(trap "" TERM; exec sleep 600) & echo $! >child; echo so far; sleep 600; touch next' 1
+	assert_error 'timed out after 1 seconds'
+	assert_has text 'so far'
+	assert_dies child
+	assertFalse '[ -e next ]'
+}
+
+test_the_user_sets_a_default_timeout_and_a_ceiling() {
+	PI_TOOL_TIMEOUT=0.05 shell 'sleep 600'
+	assert_error 'after 0.05 seconds'
+	PI_TOOL_TIMEOUT=0.01 shell 'sleep 0.1; echo ok' 60
+	assert_text ok
+	PI_TOOL_MAX_TIMEOUT=0.05 shell 'sleep 600' 180000
+	assert_error 'after 0.05 seconds'
+	tool --max-timeout 0.05 bash '{"command":"sleep 600"}'
+	assert_error 'after 0.05 seconds'
+}
+
+test_a_timeout_out_of_range_is_refused() {
+	for seconds in 0 -1 2147483.648 1e30; do
+		shell 'touch ran' "$seconds"
+		assert_error 'at most 2147483.647'
+	done
+	assertFalse '[ -e ran ]'
+	shell true 2147483.647
+	assert_status 0
+}
+
+test_output_is_reported_while_the_command_waits() {
+	mkfifo gate
+	shell_request a 'echo early; read -r <gate; echo late' >call.json
+	pi-tool <call.json >out &
+	track
+	eventually 'no update came' grep -qs early out
+	release gate
+	finish "$pid"
+	assert_jq '["update","a","early\n"]' '.[0] | [.type, .toolCallId, .partialResult.content[0].text]'
+}
+
+test_long_output_shows_its_last_2000_lines_and_is_saved_privately() {
+	shell 'seq 2000'
+	assert_text "$(seq 2000)"
+	assertEquals '' "$(ls "$TMPDIR")"
+	shell 'seq 2001'
+	assert_has text '[Showing lines 2-2001 of 2001. Full output: '
+	shell 'seq 100000'
+	assertEquals 98001 "$(head -1 text)"
+	spill=$(jq -r '.details.fullOutputPath // empty' out)
+	assertEquals 600 "$(stat -c %a "$spill")"
+	assertTrue 'it is whole' "seq 100000 | cmp - '$spill'"
+}
+
+test_wide_output_is_cut_to_50_kb_between_lines() {
+	shell 'for i in {1..5000}; do printf "%099d\n" $i; done'
+	assert_has text '[Showing lines 4489-5000 of 5000.'
+}
+
+test_one_huge_line_shows_its_end_cut_between_characters() {
+	shell 'printf "€%.0s" {1..100000}; echo'
+	assert_has text '[Showing the end of line 1.'
+	assertEquals "$(printf '€%.0s' {1..17066})" "$(head -1 text)"
+}
+
+test_binary_output_is_valid_and_bounded_text() {
+	shell 'printf "a\0b\xff"'
+	assert_jq '[97,0,98,65533]' '.[-1].content[0].text | explode'
+	shell 'head -c 40000 /dev/zero | tr "\0" "\377"'
+	assertTrue "[ $(wc -c <text) -lt 52000 ]"
+}
+
+test_a_flood_takes_bounded_memory_disk_and_updates() {
+	capped pi-tool bash '{"command":"head -c 300000000 /dev/zero; echo end"}'
+	assert_status 0
+	assert_has text 'The first 64 MiB: '
+	assertEquals $((64 << 20)) "$(stat -c %s "$TMPDIR"/pi-output-*)"
+	assert_jq true 'map(select(.type == "update").partialResult.content[0].text | length)
+		| length < 100 and all(. <= 4096)'
+}
+
+test_a_spill_that_fails_is_only_a_note() {
+	TMPDIR=/nowhere shell 'seq 5000'
+	assert_status 0
+	assert_has text 'could not be saved: No such file'
+	bash -c 'ulimit -f 100; exec pi-tool bash "$1"' - '{"command":"seq 100000"}' | tail -1 >out
+	assert_has out 'could not be saved: File too large'
+	assertEquals '' "$(ls "$TMPDIR")"
+}
+
+test_a_command_too_long_for_an_argument_runs() {
+	{ echo 'cat >copy <<"END"' && seq 40000 && echo END && echo 'cat; echo $0; exit 4'; } |
+		jq -Rs '{name: "bash", arguments: {command: .}}' >call.json
+	tool <call.json
+	assert_error 'code 4'
+	assertEquals bash "$(head -1 text)"
+	assertTrue 'seq 40000 | cmp - copy'
+}
+
+test_a_missing_shell_is_named() {
+	run env PATH=/nowhere "$build/bin/pi-tool" bash '{"command":"true"}'
+	read_result
+	assert_error 'Cannot run bash: No such file'
+}
+
+. shunit2

@@ -1,0 +1,155 @@
+#!/usr/bin/env bash
+# pi-tool's grep, find and ls.
+. "$(dirname "$0")/../support/harness.sh"
+. "$root/tests/support/tool.sh"
+
+before_each() {
+	mkdir -p tree/{src/deep,.git,build,locked}
+	echo build/ >tree/.gitignore
+	echo '*.log' >>tree/.gitignore
+	echo needle | tee tree/{.hidden,.git/config,build/gen.c,x.log,src/a.c,src/B.h} >tree/src/deep/c.c
+	ln -s nowhere tree/dangling
+	chmod 0 tree/locked
+}
+
+needs_ripgrep() {
+	command -v rg >/dev/null || ! skip 'ripgrep is not installed'
+}
+
+# finds PATTERN EXPECTED...
+finds() {
+	tool find "{\"path\":\"tree\",\"pattern\":\"$1\"}"
+	assert_text "$(printf '%s\n' "${@:2}")"
+}
+
+test_grep_sees_hidden_files_and_obeys_gitignore() {
+	needs_ripgrep || return 0
+	tool grep '{"path":"tree","pattern":"need.e"}'
+	assert_text "$(printf '%s:1: needle\n' .hidden src/B.h src/a.c src/deep/c.c)"
+	tool grep '{"path":"tree","pattern":"absent"}'
+	assert_text 'No matches found'
+}
+
+test_a_glob_narrows_grep_without_bringing_back_ignored_files() {
+	needs_ripgrep || return 0
+	tool grep '{"path":"tree","pattern":"needle","glob":"./src/*.c"}'
+	assert_text 'src/a.c:1: needle'
+	tool grep '{"path":"tree","pattern":"needle","glob":"*.{log,h}"}'
+	assert_text 'src/B.h:1: needle'
+	tool grep '{"path":"tree","pattern":"needle","glob":"!*.[ch]"}'
+	assert_text '.hidden:1: needle'
+}
+
+test_a_pattern_or_path_is_never_an_option() {
+	needs_ripgrep || return 0
+	printf 'ls -x\r\nA.(\n' >-f
+	tool grep '{"path":"-f","pattern":"-x"}'
+	assert_text '-f:1: ls -x'
+	tool grep '{"path":"./-f","pattern":"a.(","literal":"true","ignoreCase":true}'
+	assert_text '-f:2: A.('
+}
+
+test_grep_shows_context_and_a_notice_only_past_the_limit() {
+	needs_ripgrep || return 0
+	printf '%s\n' a hit b c d hit e >f
+	tool grep '{"path":"f","pattern":"hit","limit":2}'
+	assert_text $'f:2: hit\nf:6: hit'
+	tool grep '{"path":"f","pattern":"hit","limit":0.5,"context":1}'
+	assert_text $'f-1- a\nf:2: hit\nf-3- b\n\n[Stopped at the limit of 1. Raise limit, or ask for less.]'
+}
+
+test_grep_cuts_long_lines_and_long_results() {
+	needs_ripgrep || return 0
+	for _ in {1..99}; do printf 'é%.0s' {1..600} && echo; done >f
+	tool grep '{"path":"f","pattern":"é"}'
+	assertEquals "f:1: $(printf 'é%.0s' {1..500})... [cut]" "$(head -1 text)"
+	assert_has text 'limit of 50 KB'
+	assertTrue "[ $(wc -c <text) -lt 51300 ]"
+}
+
+test_grep_copes_with_binary_files_and_odd_names() {
+	needs_ripgrep || return 0
+	mkdir odd
+	{ echo hit && seq 50000 && printf '\0'; } >odd/a
+	printf 'hit\0' >odd/b
+	printf 'hit \xe9\n' >$'odd/c:1:\xe9'
+	tool grep '{"path":"odd","pattern":"hit"}'
+	assertEquals 'c:1:�:1: hit �' "$(grep -v '^a:1: hit$' text)"
+	tool grep '{"path":"odd/b","pattern":"hit"}'
+	assert_has text 'binary file matches'
+}
+
+test_a_search_that_cannot_be_made_is_an_error() {
+	needs_ripgrep || return 0
+	mkfifo fifo
+	tool grep '{"pattern":"("}'
+	assert_error 'regex parse error'
+	tool grep '{"pattern":"a","path":"missing"}'
+	assert_error 'No such file'
+	tool grep '{"pattern":"a","path":"fifo"}'
+	assert_error 'not a directory or a regular file'
+	tool find '{"pattern":"*.{c"}'
+	assert_error 'Invalid glob'
+}
+
+test_a_missing_ripgrep_is_named() {
+	run env PATH=/nowhere "$build/bin/pi-tool" grep '{"pattern":"a"}'
+	read_result
+	assert_error 'Install the ripgrep package'
+}
+
+test_a_glob_matches_names_at_any_depth_unless_it_has_a_slash() {
+	needs_ripgrep || return 0
+	finds '*.c' src/a.c src/deep/c.c
+	finds 'src/*.c' src/a.c
+	finds './src/*.c' src/a.c
+	finds "$(pwd -P)/tree/src/*.c" src/a.c
+	finds 'deep/*.c' 'No files found'
+	finds '**/deep/?.c' src/deep/c.c
+	finds 'src/**' src/B.h src/a.c src/deep/ src/deep/c.c
+	finds '[!a-b].\\c' src/deep/c.c
+	finds '*/' src/ src/deep/
+	finds '*' .gitignore .hidden src/ src/B.h src/a.c src/deep/ src/deep/c.c
+}
+
+test_find_ignores_case_only_for_a_lowercase_pattern() {
+	needs_ripgrep || return 0
+	finds b.h src/B.h
+	finds A.c 'No files found'
+}
+
+test_find_gives_a_notice_only_past_the_limit() {
+	needs_ripgrep || return 0
+	tool find '{"pattern":"*.c","limit":2}'
+	assert_text $'tree/src/a.c\ntree/src/deep/c.c'
+	tool find '{"pattern":"*.c","limit":-1}'
+	assert_has text 'limit of 1.'
+}
+
+test_ls_sorts_ignoring_case_and_shows_dotfiles_directories_and_dangling_links() {
+	ln -s src tree/Link
+	tool ls '{"path":"tree","limit":9}'
+	assert_text "$(printf '%s\n' .git/ .gitignore .hidden build/ dangling Link/ locked/ src/ x.log)"
+	tool ls '{"path":"tree","limit":1.9}'
+	assert_text $'.git/\n\n[Stopped at the limit of 1. Raise limit, or ask for less.]'
+}
+
+test_ls_of_nothing_or_of_a_file_says_so() {
+	tool ls '{"path":"~"}'
+	assert_text '(empty directory)'
+	tool ls '{"path":"tree/x.log"}'
+	assert_error 'Not a directory'
+}
+
+test_gitignore_counts_without_a_repository_but_not_from_above_one() {
+	needs_ripgrep || return 0
+	mkdir -p plain/project/{.git,src}
+	echo '*.c' >plain/.gitignore
+	touch plain/a.c plain/project/src/b.c
+	tool find '{"path":"plain/project/src","pattern":"*.c"}'
+	assert_text b.c
+	tool find '{"path":"plain","pattern":"a.c"}'
+	assert_text 'No files found'
+}
+
+. shunit2

@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2119,SC2120 # arguments are optional
+# pi-chat in a terminal, with a model that says what the test tells it to, when it tells it to.
+. "${root:?}/tests/support/screen.sh"
+
+before_each() {
+	mkfifo asked model
+	model='cat >request.next; echo >asked; exec cat model'
+}
+
+after_each() {
+	exec 3>&-
+	if [ -s chat.pid ] && [ ! -e status ]; then
+		kill "$(cat chat.pid)" 2>/dev/null
+		eventually 'the chat did not end' has_ended "$(cat chat.pid)"
+	fi
+	close_screen
+}
+
+# launch COLUMNS ARGUMENT...: the chat's process id goes to the file chat.pid.
+launch() {
+	local columns=$1
+	shift
+	close_screen
+	printf 'echo $$ >chat.pid; exec pi-chat %s' "${*@Q}" >launch
+	open_screen "$columns" 'stty -g >modes.before; bash launch; s=$?; stty -g >modes.after; (exit $s)'
+	see '/help'
+}
+
+# chat COLUMNS [ARGUMENT...]
+chat() {
+	launch "$1" -s ./s.jsonl --llm-cmd "$model" "${@:2}"
+}
+
+# Waits for the next request, which is then in the file `request`.
+begin_reply() {
+	if timeout 30 cat asked >/dev/null; then
+		mv request.next request
+		exec 3>model
+	else
+		fail "the model was not asked: $(screen)"
+		exec 3>/dev/null
+	fi
+}
+
+stream() {
+	jq -nc --arg delta "$1" '{type: "text_delta", contentIndex: 0, $delta}' >&3
+}
+
+# end_reply CONTENT [STOP_REASON]
+end_reply() {
+	jq -nc --arg reason "${2:-stop}" \
+		"{type: \"done\", \$reason, message: {content: $1, stopReason: \$reason}}" >&3
+	exec 3>&-
+}
+
+says() {
+	begin_reply
+	end_reply "[{type: \"text\", text: \"$1\"}]"
+}
+
+# runs COMMAND: the model asks for a bash call.
+runs() {
+	begin_reply
+	end_reply "$(jq -n --arg command "$1" --arg id "call$RANDOM" \
+		'[{type: "toolCall", $id, name: "bash", arguments: {$command}}]')" toolUse
+}
+
+# see_idle [TYPED]: the closing line of a run, then the prompt.
+see_idle() {
+	see_at_end $'─\n\n>'"${1:+ $1}"
+}
+
+# assert_heard TEXT: the last message of the last request.
+assert_heard() {
+	assert_jq "$1" '.[0].messages[-1].content[0].text' request
+}

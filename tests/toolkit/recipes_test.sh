@@ -1,0 +1,184 @@
+#!/usr/bin/env bash
+# The recipes in man/examples that need only this machine.
+. "$(dirname "$0")/../support/harness.sh"
+. "$root/tests/support/http.sh"
+. "$root/tests/support/mock_model.sh"
+. "$root/tests/support/scripted.sh"
+. "$root/tests/support/screen.sh"
+. "$root/tests/support/tool.sh"
+
+PATH=$examples:$PATH
+
+after_each() {
+	close_screen
+	return 0
+}
+
+test_the_gate_asks_on_the_terminal_and_runs_only_what_is_allowed() {
+	command -v tmux >/dev/null || { skip 'tmux is not installed' && return; }
+	script "$(bash_calls 'touch yes' $'touch no # \e[2J\u009b' 'touch silence')"
+	open_screen 80 "pi-loop -s s.jsonl --llm-cmd \"$model\" --before-tool ask go"
+	see_at_end 'Allow {"bash":{"command":"touch yes"}}? [y/N]'
+	enter y
+	see_at_end '"touch no # \u001b[2J\u009b"}}? [y/N]'
+	enter n
+	see_at_end 'touch silence"}}? [y/N]'
+	press Enter
+	see_exit 0
+	assertTrue '[ -e yes ] && [ ! -e no ] && [ ! -e silence ]'
+	assert_has request.2 'The user refused'
+}
+
+test_the_gate_refuses_when_there_is_no_terminal() {
+	script "$(bash_calls 'touch ran')"
+	run setsid -w pi-loop --no-session --llm-cmd "$model" --before-tool ask go
+	assert_status 0
+	assert_has request.2 'there is no terminal'
+	assertFalse '[ -e ran ]'
+}
+
+test_the_read_only_policy_lets_the_model_look_but_not_touch() {
+	echo kept >f
+	script "$(calls read '{"path":"f"}' write '{"path":"f","content":""}' bash '{"command":"rm f"}')"
+	loop --before-tool resident:read-only go
+	assert_jq '[false,true,true]' "$RESULTS | map(.isError)"
+	assert_bytes f 'kept\n'
+}
+
+test_the_redactor_keeps_secrets_from_the_model_and_the_session() {
+	printf '%s\n' 'a=1 open.sesame*' sk-0123456789abcdefXYZ >f
+	script "$(calls read '{"path":"f"}' edit '{"path":"f","oldText":"a=1","newText":"a=2"}')"
+	DB_PASSWORD='open.sesame*' loop --after-tool redact go
+	assert_jq '["a=1 [redacted]\n[redacted]\n",false]' "$RESULTS | [.[0].content[0].text, .[1].isError]"
+	assert_has s.jsonl '+a=2 [redacted]'
+	for file in request.2 s.jsonl; do
+		assert_lacks "$file" sesame
+		assert_lacks "$file" 0123456789abcdef
+	done
+}
+
+test_the_turn_budget_stops_a_model_that_never_would() {
+	calls read '{"path":"f"}' >again
+	model='cat again'
+	loop --stop-after-turn 'max-turns 3' go
+	assert_status 0
+	assert_jq 3 "$RESULTS | length"
+}
+
+test_the_cost_budget_stops_once_it_is_spent() {
+	calls read '{"path":"f"}' | jq -c '.message.usage.cost.total = 0.4' >again
+	model='cat again'
+	loop --stop-after-turn 'max-cost 1' go
+	assert_status 0
+	assert_jq 3 "$RESULTS | length"
+	loop --stop-after-turn 'max-cost lots' go
+	assert_status 1
+}
+
+test_old_output_is_trimmed_for_the_model_but_kept_in_the_session() {
+	script "$(bash_calls 'expr 100 + 1' 'expr 100 + 2')" "$(bash_calls 'expr 100 + 3')"
+	loop --transform-context 'trim-output 2' go
+	assert_jq '["[old output left out]","102\n","103\n"]' \
+		'[.[0].messages[] | select(.role == "toolResult").content[0].text]' request.3
+	assert_has s.jsonl '"101\n"'
+}
+
+needs_bubblewrap() {
+	bwrap --unshare-all --ro-bind / / --proc /proc true 2>err ||
+		! skip "bubblewrap cannot run: $(head -1 err)"
+}
+
+test_the_sandbox_confines_tools_to_the_working_directory_without_keys() {
+	needs_bubblewrap || return 0
+	echo private >"$HOME/secret"
+	script "$(calls write '{"path":"inside","content":"ok"}' read "{\"path\":\"$HOME/secret\"}" \
+		bash '{"command":"touch ../outside; test -w /usr"}' \
+		bash '{"command":"env; cat /proc/*/environ; cat inside"}')"
+	OPENAI_API_KEY=hunter2 loop --tool-cmd resident:sandbox go
+	assert_jq '[false,true,true,false]' "$RESULTS | map(.isError)"
+	assert_bytes inside ok
+	assertFalse '[ -e ../outside ]'
+	assert_lacks out hunter2
+}
+
+test_the_sandbox_has_no_network() {
+	needs_bubblewrap || return 0
+	serve http
+	script "$(bash_calls ": </dev/tcp/127.0.0.1/$port")"
+	loop go
+	assert_jq '[false]' "$RESULTS | map(.isError)"
+	rm request.*
+	loop --tool-cmd sandbox go
+	assert_jq '[true]' "$RESULTS | map(.isError)"
+	assert_has out 'Connection refused'
+}
+
+test_an_abort_ends_a_command_in_the_sandbox() {
+	needs_bubblewrap || return 0
+	mkfifo held
+	script "$(bash_calls 'exec >held; echo; exec sleep 600')"
+	start_loop --tool-cmd resident:sandbox go
+	{
+		read -rt 30
+		kill -INT "$pid"
+		timeout 30 cat || fail 'the command lives on'
+	} <held
+	finish "$pid"
+	assert_status 130
+}
+
+test_a_subagent_gets_the_task_as_text_and_its_answer_is_the_result() {
+	mkdir child
+	dir=$dir/child script "$(say 'forty-two')"
+	printf '#!/bin/sh\nexec scripted-model child\n' >child/model && chmod +x child/model
+	script "$(calls subagent '{"task":"@x $(touch bad)\nEND\n-h"}')"
+	SUBAGENT_OPTIONS='--llm-cmd child/model' loop --tool-dir "$examples/tools" -t subagent go
+	assert_jq 'forty-two' "$RESULTS | .[0] | $TEXT"
+	assert_jq $'@x $(touch bad)\nEND\n-h' ".[0].messages[0] | $TEXT" child/request.1
+	assertFalse '[ -e bad ]'
+}
+
+test_a_subagent_and_its_commands_are_aborted_with_the_parent() {
+	mkfifo begun
+	bash_calls 'echo $$ >shell; echo >begun; exec sleep 600' >reply
+	printf '#!/bin/sh\ncat reply\n' >model
+	printf '#!/bin/sh\nexec cat >child.events\n' >listener
+	chmod +x model listener
+	script "$(calls subagent '{"task":"wait"}')"
+	# The leak checker hangs if an abort's SIGCONT meets it, which would use up the child's grace.
+	ASAN_OPTIONS+=:detect_leaks=0
+	SUBAGENT_OPTIONS='--llm-cmd ./model --listen ./listener' \
+		start_loop --tool-dir "$examples/tools" -t subagent go
+	await begun
+	kill -INT "$pid"
+	finish "$pid"
+	assert_status 130
+	assert_dies shell
+	assert_jq true '.[-1].aborted' child.events
+}
+
+test_a_final_answer_is_sent_back_until_it_fits_and_then_ends_the_run() {
+	script "$(calls answer '{"verdict":"maybe"}')" "$(calls answer '{"verdict":"pass","reason":"tidy"}')"
+	loop --tool-dir "$examples/tools" --tools read,answer go
+	assert_status 0
+	assert_has request.2 'verdict: must be one of'
+	assert_jq '{"verdict":"pass","reason":"tidy"}' '.[] | select(.result.terminate).result.details'
+	assertFalse 'the model was not asked again' '[ -e request.3 ]'
+}
+
+test_a_recorded_run_replays_without_its_model() {
+	mock_model
+	run pi-loop -p --no-session --llm-cmd 'record tape pi-llm' go
+	assertEquals 'The mock model read: mock-42' "$(cat out)"
+	forget_mock_model
+	kill "$pid"
+	finish "$pid"
+	model='replay tape' loop go
+	assert_transcript $'user:go assistant: toolResult:mock-42\n assistant:The mock model read: mock-42'
+	rm tape/3.reply
+	run pi-loop -p --no-session --llm-cmd 'replay tape' go
+	assert_status 1
+	assert_has err 3.reply
+}
+
+. shunit2

@@ -1,0 +1,69 @@
+#!/usr/bin/env bash
+# A short run of tests/torture, and proof that its checks can fail.
+. "$(dirname "$0")/../support/harness.sh"
+
+needs_linux() {
+	[ -e /proc/thread-self/children ] || ! skip 'needs /proc/PID/task/PID/children'
+}
+
+test_a_storm_of_faults_and_a_long_run_break_no_promise() {
+	needs_linux || return 0
+	SEED=${SEED:-1} FAULTS=15 TURNS=50 run "$root/tests/torture/run"
+	assertEquals "$(cat out err)" 0 "$status"
+	assert_has out '15 faults in 1 sessions'
+	assertNotNull 'messages were pushed' "$(grep -E ' [1-9][0-9]*  messages$' out)"
+}
+
+test_a_process_that_a_run_leaves_is_found_and_ended() {
+	needs_linux || return 0
+	LINGER_MS=100 run fault-injector 1 0 sh -c 'sleep 600 >/dev/null & echo $! >left'
+	assert_status 0
+	assert_jq 1 'map(select(.type == "left")) | length'
+	eventually 'it is still there' has_ended "$(<left)"
+}
+
+# What a storm without a flaw leaves: two pushes and a call.
+write_evidence() {
+	cat >log <<-'END'
+		{"type":"push","pusher":0,"sequence":1,"followUp":0,"size":10,"status":0,"struck":0}
+		{"type":"push","pusher":0,"sequence":2,"followUp":0,"size":10,"status":0,"struck":0}
+		{"type":"run","status":0,"struck":0,"spoke":1,"opens":1}
+	END
+	cat >transcript <<-'END'
+		{"role":"user","content":"push 0 1 x"}
+		{"role":"user","content":"push 0 2 x"}
+		{"role":"assistant","content":[{"type":"toolCall","id":"c","arguments":{"command":". ./command 7 50"}}]}
+		{"role":"toolResult","toolCallId":"c","content":"","isError":false}
+	END
+	echo 7 >ran
+}
+
+test_the_check_names_each_kind_of_flaw() {
+	local flaw file edit
+	while IFS='|' read -r flaw file edit; do
+		write_evidence
+		sed -i "$edit" "$file"
+		run "$root/tests/torture/check"
+		assert_status $((${#flaw} > 0))
+		assert_jq "$flaw" '.[0].broken | map_values(select(. > 0)) | keys | join(",")'
+	done <<-'END'
+		|log|
+		lost|transcript|1d
+		doubled|transcript|1p
+		damaged|transcript|1s/ x/ /
+		out of order|transcript|1{h;d};2G
+		pushes refused|log|1s/"status":0/"status":1/
+		sessions that do not open|log|s/"opens":1/"opens":0/
+		calls without exactly one result|transcript|4d
+		calls without exactly one result|transcript|4p
+		calls run twice|ran|p
+		calls run but not stored|ran|a 8
+		successes that never ran|ran|d
+		undisturbed runs that failed|log|3s/"status":0/"status":1/
+		crashes|log|3s/"status":0,"struck":0/"status":139,"struck":1/
+		hangs|log|1i {"type":"hang"}
+		processes left|log|1i {"type":"left"}
+	END
+}
+
+. shunit2
