@@ -22,8 +22,8 @@ void agent_watch(struct agent *agent)
 	struct buf error = { 0 };
 
 	agent->seen_queue = false;
-	agent->watcher =
-		sibling_start(&words, (struct spawn){ .group = &agent->setup->helpers }, &error);
+	agent->watcher = toolkit_command_start(
+		&words, (struct spawn){ .group = &agent->setup->helpers }, &error);
 	if (!agent->watcher)
 		show_error(agent, &error);
 }
@@ -53,7 +53,7 @@ static struct job *spawn_loop(struct agent *agent, const struct list *words, str
 		return NULL;
 	}
 	struct spawn how = { .new_session = true, .terminal = question->terminal };
-	return sibling_start(words, how, error);
+	return toolkit_command_start(words, how, error);
 }
 
 /* `prompt` is messages, a line each, or empty. */

@@ -27,7 +27,7 @@ void screen_open(struct screen *screen, struct group *group)
 	list_add(&words, "pi-render");
 	list_add(&words, "--frames");
 	*screen = (struct screen){
-		.renderer = sibling_start(&words, (struct spawn){ .group = group }, &error),
+		.renderer = toolkit_command_start(&words, (struct spawn){ .group = group }, &error),
 		.color = !no_color || !*no_color,
 	};
 	list_release(&words);

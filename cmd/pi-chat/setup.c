@@ -70,7 +70,7 @@ void setup_add_context(struct setup *setup)
 	else if (file_read(setup->context, &messages, SIZE_MAX / 2) < 0)
 		buf_add_text(&error, strerror(errno));
 	else
-		sibling_run(&words, &setup->helpers, buf_span(&messages), NULL, &error);
+		toolkit_command_run(&words, &setup->helpers, buf_span(&messages), NULL, &error);
 	buf_release(&messages);
 	list_release(&words);
 	if (!error.len)
@@ -144,7 +144,7 @@ bool setup_run(struct setup *setup, struct screen *screen, const char *const com
 
 	begin_command(setup, &words, command[0]);
 	list_add_words(&words, command + 1);
-	int status = sibling_run(&words, &setup->helpers, input, output, &error);
+	int status = toolkit_command_run(&words, &setup->helpers, input, output, &error);
 	if (status && screen)
 		screen_note(screen, NOTE_ERROR, buf_span(&error));
 	buf_release(&error);
@@ -217,7 +217,7 @@ json_t *setup_describe_model(struct setup *setup, struct screen *screen, const c
 	json_add_new(&request, question);
 	list_add(&words, "pi-llm");
 	list_add_all(&words, &setup->llm_words);
-	sibling_run(&words, &setup->helpers, buf_span(&request), &output, &error);
+	toolkit_command_run(&words, &setup->helpers, buf_span(&request), &output, &error);
 
 	json_t *answer = json_parse(buf_span(&output), NULL);
 	if (!json_member_is(answer, "type", "model")) {

@@ -53,7 +53,7 @@ static _Noreturn void compact_session(const struct invocation *call)
 	struct list argv = { 0 };
 
 	require_session(call);
-	list_add(&argv, program_sibling("pi-loop"));
+	list_add(&argv, program_toolkit_path("pi-loop"));
 	list_add(&argv, "--compact");
 	list_add(&argv, "--no-tools");
 	list_add_all(&argv, &call->loop_arguments);
@@ -145,7 +145,7 @@ int main(int argc, char **argv)
 
 	stage_init(&llm, &host, "llm stage", call.llm_cmd);
 	if (!llm.name) {
-		stage_init_sibling(&llm, &host, "llm stage", "pi-llm", true);
+		stage_init_toolkit(&llm, &host, "llm stage", "pi-llm", true);
 		list_add_all(&llm.argv, &call.llm_arguments);
 	}
 	int status = serve(&llm, &call);

@@ -33,7 +33,7 @@ static void add_other_blocks(struct buf *out, const json_t *content)
 	buf_release(&arguments);
 }
 
-void digest_add(struct buf *out, json_t *message)
+void message_text_for_summary(struct buf *out, json_t *message)
 {
 	json_t *seen = message_failed(message) ? NULL : message_for_model(message);
 	struct buf text = { 0 };

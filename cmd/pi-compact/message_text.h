@@ -5,6 +5,6 @@
 
 /* Appends a message as plain text for the summariser: long results and arguments clipped, and
  * nothing of a message that the model never saw. */
-void digest_add(struct buf *out, json_t *message);
+void message_text_for_summary(struct buf *out, json_t *message);
 
 #endif

@@ -122,7 +122,7 @@ json_t *summarise(struct stage *llm, const json_t *request)
 	llm->trust_reply = true;
 	buf_add(&summary, json_span(json_object_get(request, "previousSummary")));
 	for (size_t i = 0; i < json_array_size(messages); i++)
-		digest_add(&record, json_array_get(messages, i));
+		message_text_for_summary(&record, json_array_get(messages, i));
 	if (!record.len && !summary.len)
 		error = failure(span_of("there are no messages to summarise"));
 

@@ -11,7 +11,7 @@
 static void emit_turn_start(struct agent *agent)
 {
 	agent->turn++;
-	outlet_emit(&agent->outlet, span_of("{\"type\":\"turn_start\"}"));
+	events_emit(&agent->events, span_of("{\"type\":\"turn_start\"}"));
 }
 
 enum verdict { CALLED_TOOLS, ANSWERED, STOP };
@@ -22,7 +22,7 @@ static enum verdict run_turn(struct agent *agent, json_t *reply)
 	json_t *results = json_array();
 	bool goes_on = !message_failed(reply) && batch_run(agent, reply, results);
 
-	outlet_emit_new(&agent->outlet, json_pack("{s:s, s:O, s:O}", "type", "turn_end", "message",
+	events_emit_new(&agent->events, json_pack("{s:s, s:O, s:O}", "type", "turn_end", "message",
 						  reply, "toolResults", results));
 	bool stop = message_failed(reply) || hook_says_stop(agent, reply, results);
 	json_decref(results);

@@ -138,7 +138,7 @@ static int prepare(struct agent *agent, const struct task *task, struct delivery
 static int converse(struct agent *agent, struct delivery *prompt, struct buf *error)
 {
 	json_t *reply = recovery_run(agent, prompt);
-	int64_t asked_ms = agent->model.setback.retry_after_ms;
+	int64_t asked_ms = agent->model.llm_error.retry_after_ms;
 	bool cut_off = json_member_is(reply, "stopReason", "length");
 	int status = message_failed(reply) || cut_off || agent->unstored ? EXIT_ERROR : EXIT_OK;
 
@@ -150,7 +150,7 @@ static int converse(struct agent *agent, struct delivery *prompt, struct buf *er
 	if (error->len && asked_ms > 0)
 		buf_printf(error, " (the provider asks for a wait of %.0f s; then use --retry)",
 			   (double)asked_ms / 1000);
-	if (error->len && agent->model.setback.kind == ERROR_OVERFLOW && agent->model.overflowed)
+	if (error->len && agent->model.llm_error.kind == ERROR_OVERFLOW && agent->model.overflowed)
 		buf_add_text(error, " (even after a compaction; go on with --retry, and give the "
 				    "model's size with --context-window)");
 	json_decref(reply);

@@ -45,7 +45,7 @@ static void add_marked_arguments(struct buf *lines, json_t *schema, const json_t
 		add_marked_arguments(lines, property, json_object_get(value, key));
 }
 
-void mirror_add_headers(struct buf *lines, const json_t *message, json_t *schema)
+void routing_headers_add(struct buf *lines, const json_t *message, json_t *schema)
 {
 	const json_t *params = json_object_get(message, "params");
 

@@ -112,7 +112,7 @@ static void post(struct link *link, const json_t *message, json_t *schema)
 	};
 	json_add(&(*end)->message, message);
 	if (link->stateless)
-		mirror_add_headers(&(*end)->mirrored, message, schema);
+		routing_headers_add(&(*end)->mirrored, message, schema);
 	link->wake = 0;
 }
 

@@ -68,15 +68,15 @@ static void describe(struct buf *out, const struct tool_look *look, const json_t
 		buf_printf(out, ":%lld", (long long)offset);
 }
 
-struct call *call_new(const char *id, const char *name, const json_t *arguments)
+struct shown_call *call_new(const char *id, const char *name, const json_t *arguments)
 {
-	struct call *call = xmalloc(sizeof(*call));
+	struct shown_call *call = xmalloc(sizeof(*call));
 	const struct tool_look *look = looks;
 	struct buf subject = { 0 };
 
 	while (look->name && strcmp(look->name, name) != 0)
 		look++;
-	*call = (struct call){
+	*call = (struct shown_call){
 		.id = xstrdup(id),
 		.name = xstrdup(name),
 		.look = look,
@@ -89,7 +89,7 @@ struct call *call_new(const char *id, const char *name, const json_t *arguments)
 	return call;
 }
 
-void call_free(struct call *call)
+void call_free(struct shown_call *call)
 {
 	free(call->id);
 	free(call->name);
@@ -98,7 +98,7 @@ void call_free(struct call *call)
 	free(call);
 }
 
-void call_update(struct call *call, const json_t *partial_result)
+void call_update(struct shown_call *call, const json_t *partial_result)
 {
 	struct buf *output = &call->output;
 
@@ -107,8 +107,8 @@ void call_update(struct call *call, const json_t *partial_result)
 	buf_drop_front(output, output->len - utf8_tail(buf_span(output), OUTPUT_KEPT).len);
 }
 
-static void put_title(const struct call *call, struct page *page, unsigned style, const char *sign,
-		      struct span figures)
+static void put_title(const struct shown_call *call, struct page *page, unsigned style,
+		      const char *sign, struct span figures)
 {
 	if (page->columns && page->columns < NARROW)
 		figures.len = 0;
@@ -240,7 +240,7 @@ static size_t count_lines_read(struct span text)
 	return span_starts_with(text, "\n[") && text.data[text.len - 1] == ']' ? count - 2 : count;
 }
 
-static void add_size(struct buf *out, const struct call *call, const json_t *result)
+static void add_size(struct buf *out, const struct shown_call *call, const json_t *result)
 {
 	struct span diff = diff_of(result);
 	size_t added = 0, removed = 0;
@@ -266,30 +266,31 @@ static void add_time(struct buf *out, int64_t duration_ms)
 	if (duration_ms < BRIEF_MS)
 		return;
 	buf_add_text(out, SEPARATOR);
-	figures_add_duration(out, duration_ms);
+	format_add_duration(out, duration_ms);
 }
 
-void call_put_started(const struct call *call, struct page *page)
+void call_put_started(const struct shown_call *call, struct page *page)
 {
 	put_title(call, page, YELLOW, "→", span_of(""));
 }
 
-void call_put_running(const struct call *call, struct page *page, int64_t now_ms, bool with_output)
+void call_put_running(const struct shown_call *call, struct page *page, int64_t now_ms,
+		      bool with_output)
 {
 	struct span output = without_final_space(buf_span(&call->output));
 	struct buf figures = { 0 };
 	struct span line;
 
 	add_time(&figures, now_ms - call->started_ms);
-	put_title(call, page, YELLOW, figures_spinner(now_ms), buf_span(&figures));
+	put_title(call, page, YELLOW, format_spinner(now_ms), buf_span(&figures));
 	buf_release(&figures);
 	keep_last_lines(&output, with_output ? RUNNING_LINES : 0);
 	while (span_next_line(&output, &line))
 		put_output_line(page, DIM, line, false);
 }
 
-void call_put_ended(const struct call *call, struct page *page, const json_t *result, bool failed,
-		    int64_t duration_ms)
+void call_put_ended(const struct shown_call *call, struct page *page, const json_t *result,
+		    bool failed, int64_t duration_ms)
 {
 	struct buf figures = { 0 };
 
@@ -302,7 +303,8 @@ void call_put_ended(const struct call *call, struct page *page, const json_t *re
 	buf_release(&figures);
 }
 
-void call_put_result(const struct call *call, struct page *page, const json_t *result, bool failed)
+void call_put_result(const struct shown_call *call, struct page *page, const json_t *result,
+		     bool failed)
 {
 	struct span diff = diff_of(result);
 	struct buf text = { 0 };

@@ -8,62 +8,62 @@
 
 #define WORKING "working"
 
-static struct buf *scratch(struct story *story)
+static struct buf *scratch(struct dispatch *dispatch)
 {
-	buf_clear(&story->scratch);
-	return &story->scratch;
+	buf_clear(&dispatch->scratch);
+	return &dispatch->scratch;
 }
 
-static void on_run_start(struct story *story, json_t *event)
+static void on_run_start(struct dispatch *dispatch, json_t *event)
 {
 	(void)event;
-	if (!story->running)
-		story->started_ms = clock_monotonic_ms();
-	story->running = true;
-	view_activity(&story->view, WORKING);
+	if (!dispatch->running)
+		dispatch->started_ms = clock_monotonic_ms();
+	dispatch->running = true;
+	view_activity(&dispatch->view, WORKING);
 }
 
-void story_close(struct story *story)
+void dispatch_close(struct dispatch *dispatch)
 {
-	view_settle(&story->view);
-	view_activity(&story->view, NULL);
-	view_queue_new(&story->view, NULL);
+	view_settle(&dispatch->view);
+	view_activity(&dispatch->view, NULL);
+	view_queue_new(&dispatch->view, NULL);
 
-	struct buf *line = scratch(story);
-	tally_describe(&story->tally, line);
-	if (story->running) {
+	struct buf *line = scratch(dispatch);
+	tally_describe(&dispatch->tally, line);
+	if (dispatch->running) {
 		buf_add_text(line, line->len ? SEPARATOR : "");
-		figures_add_duration(line, clock_monotonic_ms() - story->started_ms);
+		format_add_duration(line, clock_monotonic_ms() - dispatch->started_ms);
 	}
 	if (line->len)
-		view_note(&story->view, DIM, "─", buf_span(line));
-	story->running = story->showed_abort = false;
-	story->tally = (struct tally){ 0 };
-	story->reply = (struct reply){ 0 };
+		view_note(&dispatch->view, DIM, "─", buf_span(line));
+	dispatch->running = dispatch->showed_abort = false;
+	dispatch->tally = (struct tally){ 0 };
+	dispatch->reply = (struct reply){ 0 };
 }
 
-static void on_run_settled(struct story *story, json_t *event)
+static void on_run_settled(struct dispatch *dispatch, json_t *event)
 {
-	if (json_get_flag(event, "aborted") && !story->showed_abort)
-		view_note(&story->view, YELLOW, "■", span_of("aborted"));
-	story_close(story);
+	if (json_get_flag(event, "aborted") && !dispatch->showed_abort)
+		view_note(&dispatch->view, YELLOW, "■", span_of("aborted"));
+	dispatch_close(dispatch);
 }
 
-static void on_message_start(struct story *story, json_t *event)
+static void on_message_start(struct dispatch *dispatch, json_t *event)
 {
 	(void)event;
-	story->reply = (struct reply){ .seen_start = true };
+	dispatch->reply = (struct reply){ .seen_start = true };
 }
 
-static void on_message_end(struct story *story, json_t *event)
+static void on_message_end(struct dispatch *dispatch, json_t *event)
 {
-	messages_show(story, json_object_get(event, "message"));
-	story->reply.seen_start = false;
-	view_activity(&story->view, story->running ? WORKING : NULL);
+	messages_show(dispatch, json_object_get(event, "message"));
+	dispatch->reply.seen_start = false;
+	view_activity(&dispatch->view, dispatch->running ? WORKING : NULL);
 }
 
 /* The last line of pi-llm's reply. */
-static void on_reply_end(struct story *story, json_t *event)
+static void on_reply_end(struct dispatch *dispatch, json_t *event)
 {
 	bool failed = json_member_is(event, "type", "error");
 	json_t *message = json_object_get(event, failed ? "error" : "message");
@@ -72,99 +72,99 @@ static void on_reply_end(struct story *story, json_t *event)
 		return;
 	json_set_default_new(message, "role", json_string("assistant"));
 	json_set_default_new(message, "stopReason", json_string(failed ? "error" : "stop"));
-	view_activity(&story->view, NULL);
-	messages_replay(story, message);
+	view_activity(&dispatch->view, NULL);
+	messages_replay(dispatch, message);
 }
 
 /* A watcher that joins late learns of a call from its later events. */
-static struct call *call_of(struct story *story, const json_t *event)
+static struct shown_call *call_of(struct dispatch *dispatch, const json_t *event)
 {
 	const char *id = json_get_string(event, "toolCallId", "");
-	struct call *call = view_find_call(&story->view, id);
+	struct shown_call *call = view_find_call(&dispatch->view, id);
 
 	if (call && !json_member_is(event, "type", "tool_execution_start"))
 		return call;
 	call = call_new(id, json_get_string(event, "toolName", "tool"),
 			json_object_get(event, "args"));
 	call->started_ms = clock_monotonic_ms();
-	view_start_call(&story->view, call);
+	view_start_call(&dispatch->view, call);
 	return call;
 }
 
-static void on_call_progress(struct story *story, json_t *event)
+static void on_call_progress(struct dispatch *dispatch, json_t *event)
 {
-	call_update(call_of(story, event), json_object_get(event, "partialResult"));
+	call_update(call_of(dispatch, event), json_object_get(event, "partialResult"));
 }
 
-static void on_call_end(struct story *story, json_t *event)
+static void on_call_end(struct dispatch *dispatch, json_t *event)
 {
-	struct call *call = call_of(story, event);
+	struct shown_call *call = call_of(dispatch, event);
 	int64_t seen = call->started_ms == UNTIMED ? 0 : clock_monotonic_ms() - call->started_ms;
 
-	view_end_call(&story->view, call, json_object_get(event, "result"),
+	view_end_call(&dispatch->view, call, json_object_get(event, "result"),
 		      json_get_flag(event, "isError"), json_get_integer(event, "durationMs", seen));
 }
 
-static void on_queue_update(struct story *story, json_t *event)
+static void on_queue_update(struct dispatch *dispatch, json_t *event)
 {
-	view_queue_new(&story->view, json_incref(event));
+	view_queue_new(&dispatch->view, json_incref(event));
 }
 
-static void on_retry(struct story *story, json_t *event)
+static void on_retry(struct dispatch *dispatch, json_t *event)
 {
-	struct buf *line = scratch(story);
+	struct buf *line = scratch(dispatch);
 	int64_t delay_ms = json_get_integer(event, "delayMs", 0);
 
 	buf_printf(line, "retry %lld of %lld in ", (long long)json_get_integer(event, "attempt", 1),
 		   (long long)json_get_integer(event, "maxAttempts", 1));
-	figures_add_duration(line, delay_ms > 0 ? delay_ms : 0);
-	view_note(&story->view, YELLOW, "↻", buf_span(line));
-	view_activity(&story->view, "waiting to retry");
+	format_add_duration(line, delay_ms > 0 ? delay_ms : 0);
+	view_note(&dispatch->view, YELLOW, "↻", buf_span(line));
+	view_activity(&dispatch->view, "waiting to retry");
 }
 
-static void on_compaction_start(struct story *story, json_t *event)
+static void on_compaction_start(struct dispatch *dispatch, json_t *event)
 {
 	(void)event;
-	view_activity(&story->view, "compacting");
-	if (!story->view.has_footer)
-		view_note(&story->view, DIM, "◆", span_of("compacting"));
+	view_activity(&dispatch->view, "compacting");
+	if (!dispatch->view.has_footer)
+		view_note(&dispatch->view, DIM, "◆", span_of("compacting"));
 }
 
-static void note_compaction(struct story *story, json_t *result)
+static void note_compaction(struct dispatch *dispatch, json_t *result)
 {
-	struct buf *line = scratch(story);
+	struct buf *line = scratch(dispatch);
 	json_int_t after = json_get_integer(result, "estimatedTokensAfter", 0);
 
 	buf_add_text(line, "compacted ");
-	figures_add_count(line, (double)json_get_integer(result, "tokensBefore", 0));
+	format_add_count(line, (double)json_get_integer(result, "tokensBefore", 0));
 	buf_add_text(line, " tokens");
 	if (after) {
 		buf_add_text(line, " to about ");
-		figures_add_count(line, (double)after);
+		format_add_count(line, (double)after);
 	}
-	view_note(&story->view, DIM, "◆", buf_span(line));
-	tally_count(&story->tally, json_object_get(result, "usage"));
+	view_note(&dispatch->view, DIM, "◆", buf_span(line));
+	tally_count(&dispatch->tally, json_object_get(result, "usage"));
 }
 
-static void on_compaction_end(struct story *story, json_t *event)
+static void on_compaction_end(struct dispatch *dispatch, json_t *event)
 {
 	json_t *result = json_object_get(event, "result");
 
-	view_activity(&story->view, story->running ? WORKING : NULL);
-	story->showed_abort = json_get_flag(event, "aborted");
+	view_activity(&dispatch->view, dispatch->running ? WORKING : NULL);
+	dispatch->showed_abort = json_get_flag(event, "aborted");
 	if (json_is_object(result))
-		note_compaction(story, result);
-	else if (story->showed_abort)
-		view_note(&story->view, YELLOW, "■", span_of("compaction aborted"));
+		note_compaction(dispatch, result);
+	else if (dispatch->showed_abort)
+		view_note(&dispatch->view, YELLOW, "■", span_of("compaction aborted"));
 	else
-		view_note(&story->view, RED, "✗",
+		view_note(&dispatch->view, RED, "✗",
 			  span_of(json_get_string(event, "errorMessage", "compaction failed")));
 }
 
-static void on_note(struct story *story, json_t *event)
+static void on_note(struct dispatch *dispatch, json_t *event)
 {
 	struct span text = json_span(json_object_get(event, "text"));
-	struct view *view = &story->view;
+	struct view *view = &dispatch->view;
 
 	if (json_member_is(event, "kind", "command"))
 		view_command(view, text);
@@ -176,30 +176,30 @@ static void on_note(struct story *story, json_t *event)
 		view_note(view, DIM, "", text);
 }
 
-static void on_message_entry(struct story *story, json_t *entry)
+static void on_message_entry(struct dispatch *dispatch, json_t *entry)
 {
-	messages_replay(story, json_object_get(entry, "message"));
+	messages_replay(dispatch, json_object_get(entry, "message"));
 }
 
-static void on_custom_entry(struct story *story, json_t *entry)
+static void on_custom_entry(struct dispatch *dispatch, json_t *entry)
 {
 	json_object_set_new(entry, "role", json_string("custom"));
-	messages_show(story, entry);
+	messages_show(dispatch, entry);
 }
 
-static void on_model_entry(struct story *story, json_t *entry)
+static void on_model_entry(struct dispatch *dispatch, json_t *entry)
 {
-	struct buf *line = scratch(story);
+	struct buf *line = scratch(dispatch);
 
 	buf_printf(line, "model %s/%s", json_get_string(entry, "provider", ""),
 		   json_get_string(entry, "modelId", ""));
-	view_note(&story->view, DIM, "◆", buf_span(line));
+	view_note(&dispatch->view, DIM, "◆", buf_span(line));
 }
 
 /* Only these are parsed: turn_end and agent_end, the largest, repeat what was shown. */
 static const struct handler {
 	const char *type;
-	void (*run)(struct story *story, json_t *record);
+	void (*run)(struct dispatch *dispatch, json_t *record);
 } handlers[] = {
 	{ "agent_start", on_run_start },
 	{ "agent_settled", on_run_settled },
@@ -225,52 +225,52 @@ static const struct handler {
 	{ "model_change", on_model_entry },
 };
 
-static void stream(struct story *story, enum block block, struct span delta, size_t *shown)
+static void stream(struct dispatch *dispatch, enum block block, struct span delta, size_t *shown)
 {
-	struct buf *text = scratch(story);
+	struct buf *text = scratch(dispatch);
 
 	scan_add_string(text, delta);
 	*shown += text->len;
-	if (story->running && story->view.block != block)
-		view_activity(&story->view, block == BLOCK_THINKING ? "thinking" : WORKING);
-	view_stream(&story->view, block, buf_span(text));
+	if (dispatch->running && dispatch->view.block != block)
+		view_activity(&dispatch->view, block == BLOCK_THINKING ? "thinking" : WORKING);
+	view_stream(&dispatch->view, block, buf_span(text));
 }
 
-static void stream_arguments(struct story *story, struct span delta)
+static void stream_arguments(struct dispatch *dispatch, struct span delta)
 {
-	struct reply *reply = &story->reply;
-	struct buf *activity = scratch(story);
+	struct reply *reply = &dispatch->reply;
+	struct buf *activity = scratch(dispatch);
 
 	reply->argument_bytes += delta.len ? delta.len - strlen("\"\"") : 0;
 	buf_printf(activity, "preparing %s", *reply->tool ? reply->tool : "a call");
 	if (reply->argument_bytes >= 1000)
 		buf_printf(activity, SEPARATOR "%zu kB", reply->argument_bytes / 1000);
-	view_activity(&story->view, buf_text(activity));
+	view_activity(&dispatch->view, buf_text(activity));
 }
 
 /* These come by the hundred thousand, so no tree is built for them. False for any other event. */
-static bool take_stream_event(struct story *story, struct span event)
+static bool take_stream_event(struct dispatch *dispatch, struct span event)
 {
 	static const char *const names[] = { "type", "delta", "toolName" };
 	struct span members[COUNT_OF(names)];
-	struct reply *reply = &story->reply;
+	struct reply *reply = &dispatch->reply;
 
 	scan_members(event, COUNT_OF(names), names, members);
 	struct span type = members[0];
 	struct span delta = scan_type(members[1]) == '"' ? members[1] : NO_SPAN;
 	if (scan_string_is(type, "text_delta")) {
-		stream(story, BLOCK_TEXT, delta, &reply->text_shown);
+		stream(dispatch, BLOCK_TEXT, delta, &reply->text_shown);
 	} else if (scan_string_is(type, "thinking_delta")) {
-		stream(story, BLOCK_THINKING, delta, &reply->thinking_shown);
+		stream(dispatch, BLOCK_THINKING, delta, &reply->thinking_shown);
 	} else if (scan_string_is(type, "toolcall_delta")) {
-		stream_arguments(story, delta);
+		stream_arguments(dispatch, delta);
 	} else if (scan_string_is(type, "toolcall_start")) {
-		scan_add_string(scratch(story), members[2]);
-		snprintf(reply->tool, sizeof(reply->tool), "%s", buf_text(&story->scratch));
+		scan_add_string(scratch(dispatch), members[2]);
+		snprintf(reply->tool, sizeof(reply->tool), "%s", buf_text(&dispatch->scratch));
 		reply->argument_bytes = 0;
-		stream_arguments(story, NO_SPAN);
+		stream_arguments(dispatch, NO_SPAN);
 	} else if (scan_string_is(type, "text_start")) {
-		view_end_stream(&story->view);
+		view_end_stream(&dispatch->view);
 	} else {
 		return false;
 	}
@@ -278,33 +278,34 @@ static bool take_stream_event(struct story *story, struct span event)
 }
 
 /* A session file holds every branch, in the order in which they were written. */
-static void note_branch(struct story *story, struct span id, struct span parent)
+static void note_branch(struct dispatch *dispatch, struct span id, struct span parent)
 {
-	struct buf *last = &story->last_entry;
+	struct buf *last = &dispatch->last_entry;
 
 	if (last->len && !span_equal(parent, buf_span(last))) {
-		view_settle(&story->view);
-		view_note(&story->view, DIM, "◆",
+		view_settle(&dispatch->view);
+		view_note(&dispatch->view, DIM, "◆",
 			  span_of(scan_type(parent) == '"' ? "back to an earlier point" : "reset"));
 	}
 	buf_clear(last);
 	buf_add(last, id);
 }
 
-static void run(struct story *story, void (*handler)(struct story *, json_t *), struct span record)
+static void run(struct dispatch *dispatch, void (*handler)(struct dispatch *, json_t *),
+		struct span record)
 {
 	json_t *tree = json_parse(record, NULL);
 
-	handler(story, tree);
+	handler(dispatch, tree);
 	json_decref(tree);
 }
 
-static void on_bare_message(struct story *story, json_t *message)
+static void on_bare_message(struct dispatch *dispatch, json_t *message)
 {
-	messages_replay(story, message);
+	messages_replay(dispatch, message);
 }
 
-void story_tell(struct story *story, struct span record)
+void dispatch_record(struct dispatch *dispatch, struct span record)
 {
 	enum { TYPE, UPDATE, ROLE, ID, PARENT };
 	static const char *const names[] = { "type", "assistantMessageEvent", "role", "id",
@@ -313,26 +314,26 @@ void story_tell(struct story *story, struct span record)
 
 	scan_members(record, COUNT_OF(names), names, members);
 	if (members[UPDATE].data) {
-		take_stream_event(story, members[UPDATE]);
+		take_stream_event(dispatch, members[UPDATE]);
 		return;
 	}
 	if (members[PARENT].data)
-		note_branch(story, members[ID], members[PARENT]);
+		note_branch(dispatch, members[ID], members[PARENT]);
 	for (const struct handler *each = handlers; each < handlers + COUNT_OF(handlers); each++) {
 		if (scan_string_is(members[TYPE], each->type)) {
-			run(story, each->run, record);
+			run(dispatch, each->run, record);
 			return;
 		}
 	}
 	if (members[ROLE].data)
-		run(story, on_bare_message, record);
+		run(dispatch, on_bare_message, record);
 	else
-		take_stream_event(story, record);
+		take_stream_event(dispatch, record);
 }
 
-void story_release(struct story *story)
+void dispatch_release(struct dispatch *dispatch)
 {
-	view_release(&story->view);
-	buf_release(&story->last_entry);
-	buf_release(&story->scratch);
+	view_release(&dispatch->view);
+	buf_release(&dispatch->last_entry);
+	buf_release(&dispatch->scratch);
 }

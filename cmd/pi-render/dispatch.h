@@ -6,7 +6,7 @@
 #include "view.h"
 
 /* Starts as { 0 }, but for the view's settings. */
-struct story {
+struct dispatch {
 	struct view view;
 	struct tally tally;
 	bool running, showed_abort;
@@ -22,9 +22,9 @@ struct story {
 };
 
 /* `record` has passed scan_is_valid(). */
-void story_tell(struct story *story, struct span record);
+void dispatch_record(struct dispatch *dispatch, struct span record);
 /* Ends what is open, and adds the closing line. */
-void story_close(struct story *story);
-void story_release(struct story *story);
+void dispatch_close(struct dispatch *dispatch);
+void dispatch_release(struct dispatch *dispatch);
 
 #endif

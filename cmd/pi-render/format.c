@@ -1,6 +1,6 @@
 #include "format.h"
 
-void figures_add_count(struct buf *out, double count)
+void format_add_count(struct buf *out, double count)
 {
 	if (count < 1e3)
 		buf_printf(out, "%.0f", count);
@@ -10,7 +10,7 @@ void figures_add_count(struct buf *out, double count)
 		buf_printf(out, "%.1fM", count / 1e6);
 }
 
-void figures_add_duration(struct buf *out, int64_t ms)
+void format_add_duration(struct buf *out, int64_t ms)
 {
 	long long seconds = ms / 1000;
 
@@ -22,7 +22,7 @@ void figures_add_duration(struct buf *out, int64_t ms)
 		buf_printf(out, "%lldm%02llds", seconds / 60, seconds % 60);
 }
 
-const char *figures_spinner(int64_t now_ms)
+const char *format_spinner(int64_t now_ms)
 {
 	static const char *const frames[] = { "⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏" };
 
@@ -47,12 +47,12 @@ void tally_describe(const struct tally *tally, struct buf *out)
 {
 	if (tally->input <= 0 && tally->output <= 0)
 		return;
-	figures_add_count(out, tally->input);
+	format_add_count(out, tally->input);
 	buf_add_text(out, " in");
 	if (tally->cached > 0 && tally->cached <= tally->input)
 		buf_printf(out, " (%.0f%% cached)", 100 * tally->cached / tally->input);
 	buf_add_text(out, SEPARATOR);
-	figures_add_count(out, tally->output);
+	format_add_count(out, tally->output);
 	buf_add_text(out, " out");
 	if (tally->cost > 0)
 		buf_printf(out, SEPARATOR "$%.*f", tally->cost < 0.1 ? 4 : 2, tally->cost);

@@ -14,12 +14,12 @@ struct tally {
 };
 
 /* 950, 12.3k, 4.5M */
-void figures_add_count(struct buf *out, double count);
+void format_add_count(struct buf *out, double count);
 /* 0.4s, 12s, 3m05s */
-void figures_add_duration(struct buf *out, int64_t ms);
+void format_add_duration(struct buf *out, int64_t ms);
 /* One frame of the spinner; the next is due in SPINNER_MS. */
 enum { SPINNER_MS = 100 };
-const char *figures_spinner(int64_t now_ms);
+const char *format_spinner(int64_t now_ms);
 
 void tally_count(struct tally *tally, const json_t *usage);
 /* Appends nothing if no model has reported its usage. */

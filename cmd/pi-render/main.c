@@ -38,7 +38,7 @@ static const struct option option_table[] = {
 
 struct renderer {
 	struct options options;
-	struct story story;
+	struct dispatch dispatch;
 	struct display display;
 	struct buf answer;
 	int status;
@@ -56,7 +56,7 @@ static void choose_display(struct renderer *renderer)
 	const char *term = getenv("TERM");
 	const char *no_color = getenv("NO_COLOR");
 	struct display *display = &renderer->display;
-	struct view *view = &renderer->story.view;
+	struct view *view = &renderer->dispatch.view;
 
 	if (options->print)
 		display->kind = DISPLAY_STREAM;
@@ -78,7 +78,7 @@ static void clear_footer(struct renderer *renderer)
 	bool was_paused = renderer->display.paused;
 
 	renderer->display.paused = true;
-	display_update(&renderer->display, &renderer->story.view);
+	display_update(&renderer->display, &renderer->dispatch.view);
 	renderer->display.paused = was_paused;
 }
 
@@ -89,7 +89,7 @@ static bool obey(struct renderer *renderer, struct span record)
 	struct span type = record.len > CONTROL_RECORD_MAX ? NO_SPAN : scan_member(record, "type");
 
 	if (scan_string_is(type, "render_pause")) {
-		page_end_line(&renderer->story.view.page);
+		page_end_line(&renderer->dispatch.view.page);
 		clear_footer(renderer);
 		display->paused = true;
 		if (renderer->options.ack_fd >= 0)
@@ -99,7 +99,7 @@ static bool obey(struct renderer *renderer, struct span record)
 	} else if (scan_string_is(type, "render_resize")) {
 		display->fixed_columns =
 			columns_within_limit(scan_integer(scan_member(record, "columns"), 0));
-		display_fit(display, &renderer->story.view);
+		display_fit(display, &renderer->dispatch.view);
 	} else {
 		return false;
 	}
@@ -113,7 +113,7 @@ static void take(struct renderer *renderer, struct span record)
 	if (renderer->options.print)
 		answer_take(&renderer->answer, record);
 	else
-		story_tell(&renderer->story, record);
+		dispatch_record(&renderer->dispatch, record);
 }
 
 static void render(struct renderer *renderer, int fd, const char *name)
@@ -123,7 +123,7 @@ static void render(struct renderer *renderer, int fd, const char *name)
 	struct source input;
 	struct span record;
 
-	display_fit(display, &renderer->story.view);
+	display_fit(display, &renderer->dispatch.view);
 	source_open(&input, fd);
 	while (!display->out.error && (status = source_next(&input, &record)) != RECORD_END) {
 		if (status == RECORD_READY) {
@@ -133,11 +133,11 @@ static void render(struct renderer *renderer, int fd, const char *name)
 			complain("%s, %s", name, input.reader.error);
 			renderer->status = EXIT_ERROR;
 		} else if (clock_monotonic_ms() < renderer->give_up_ms) {
-			int64_t due = display_update(display, &renderer->story.view);
+			int64_t due = display_update(display, &renderer->dispatch.view);
 			if (!display->out.error)
 				reactor_wait(due < renderer->give_up_ms ? due
 									: renderer->give_up_ms);
-			display_fit(display, &renderer->story.view);
+			display_fit(display, &renderer->dispatch.view);
 		} else {
 			break;
 		}
@@ -195,12 +195,12 @@ static int finish(struct renderer *renderer)
 {
 	struct display *display = &renderer->display;
 
-	story_close(&renderer->story);
+	dispatch_close(&renderer->dispatch);
 	answer_print(buf_span(&renderer->answer), isatty(STDOUT_FILENO), &display->out.pending);
 	clear_footer(renderer);
 	int error = display->out.error;
 	display_release(display);
-	story_release(&renderer->story);
+	dispatch_release(&renderer->dispatch);
 	buf_release(&renderer->answer);
 	output_check(error);
 	return error ? EXIT_SIGNAL_BASE + SIGPIPE : renderer->status;

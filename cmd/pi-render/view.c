@@ -149,9 +149,9 @@ void view_activity(struct view *view, const char *activity)
 	buf_add_text(&view->activity, activity ? activity : "");
 }
 
-void view_start_call(struct view *view, struct call *call)
+void view_start_call(struct view *view, struct shown_call *call)
 {
-	struct call **link = &view->calls;
+	struct shown_call **link = &view->calls;
 
 	while (*link)
 		link = &(*link)->next;
@@ -164,20 +164,20 @@ void view_start_call(struct view *view, struct call *call)
 	}
 }
 
-struct call *view_find_call(const struct view *view, const char *id)
+struct shown_call *view_find_call(const struct view *view, const char *id)
 {
-	struct call *call = view->calls;
+	struct shown_call *call = view->calls;
 
 	while (call && strcmp(call->id, id) != 0)
 		call = call->next;
 	return call;
 }
 
-void view_end_call(struct view *view, struct call *call, const json_t *result, bool failed,
+void view_end_call(struct view *view, struct shown_call *call, const json_t *result, bool failed,
 		   int64_t duration_ms)
 {
 	bool has_title = view->announced == call && !failed;
-	struct call **link = &view->calls;
+	struct shown_call **link = &view->calls;
 
 	begin_block(view, BLOCK_CALLS);
 	if (!has_title)
@@ -200,7 +200,7 @@ static size_t put_running_calls(const struct view *view, struct page *draft, int
 {
 	size_t count = 0;
 
-	for (const struct call *call = view->calls; call; call = call->next) {
+	for (const struct shown_call *call = view->calls; call; call = call->next) {
 		if (call->started_ms == UNTIMED)
 			continue;
 		if (!count && view->block != BLOCK_CALLS)
@@ -219,9 +219,9 @@ static void put_activity(const struct view *view, struct page *draft, int64_t no
 	struct buf text = { 0 };
 
 	buf_printf(&text, "%s" SEPARATOR, buf_text(&view->activity));
-	figures_add_duration(&text, now_ms - view->activity_started_ms);
+	format_add_duration(&text, now_ms - view->activity_started_ms);
 	page_gap(draft);
-	page_printf(draft, YELLOW, "%s ", figures_spinner(now_ms));
+	page_printf(draft, YELLOW, "%s ", format_spinner(now_ms));
 	page_clip(draft, DIM, buf_span(&text), 0);
 	page_end_line(draft);
 	buf_release(&text);

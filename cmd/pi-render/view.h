@@ -17,9 +17,9 @@ struct view {
 	enum block block;
 	struct markdown markdown;
 	struct page held; /* notes that wait for the end of the text that is streaming */
-	struct call *calls;
-	const struct call *announced; /* whose title is the page's last row */
-	struct buf activity;          /* what the spinner stands for; empty when idle */
+	struct shown_call *calls;
+	const struct shown_call *announced; /* whose title is the page's last row */
+	struct buf activity;                /* what the spinner stands for; empty when idle */
 	int64_t activity_started_ms;
 	json_t *queued; /* the last queue_update */
 };
@@ -38,10 +38,10 @@ void view_queue_new(struct view *view, json_t *update);
 void view_activity(struct view *view, const char *activity);
 
 /* Takes the call. */
-void view_start_call(struct view *view, struct call *call);
-struct call *view_find_call(const struct view *view, const char *id);
+void view_start_call(struct view *view, struct shown_call *call);
+struct shown_call *view_find_call(const struct view *view, const char *id);
 /* Frees the call. */
-void view_end_call(struct view *view, struct call *call, const json_t *result, bool failed,
+void view_end_call(struct view *view, struct shown_call *call, const json_t *result, bool failed,
 		   int64_t duration_ms);
 /* Ends whatever is still open. */
 void view_settle(struct view *view);

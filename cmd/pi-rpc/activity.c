@@ -44,9 +44,10 @@ void activities_open(struct rpc *rpc)
 }
 
 struct activity *activity_start(struct rpc *rpc, const struct activity_kind *kind,
-				struct call *call, const struct list *argv, json_t *input)
+				struct rpc_call *call, const struct list *argv, json_t *input)
 {
-	struct job *job = sibling_start(argv, (struct spawn){ .group = &rpc->group }, &call->error);
+	struct job *job =
+		toolkit_command_start(argv, (struct spawn){ .group = &rpc->group }, &call->error);
 
 	if (job && input)
 		sink_add_json(&job->input, input);

@@ -16,8 +16,8 @@ struct activity_kind {
 struct activity {
 	const struct activity_kind *kind;
 	struct job *job;
-	struct call call; /* without a command if nobody awaits a response */
-	json_t *notes;    /* an object, for the kind's own use */
+	struct rpc_call call; /* without a command if nobody awaits a response */
+	json_t *notes;        /* an object, for the kind's own use */
 	bool aborted, ended;
 	struct activity *next;
 };
@@ -26,7 +26,7 @@ struct activity {
 void activities_open(struct rpc *rpc);
 /* Steals input, which is optional, and takes over the response. NULL if call->error was set. */
 struct activity *activity_start(struct rpc *rpc, const struct activity_kind *kind,
-				struct call *call, const struct list *argv, json_t *input);
+				struct rpc_call *call, const struct list *argv, json_t *input);
 struct activity *activity_find(const struct rpc *rpc, const struct activity_kind *kind);
 /* Appends why the program gave no answer. */
 void activity_explain(const struct activity *activity, struct buf *error);

@@ -55,7 +55,7 @@ static void take_reply(struct rpc *rpc, struct activity *bash, struct span recor
 }
 
 /* If an agent is running, pi-ctl has it add the message where it parts no call from its result. */
-static void remember(struct rpc *rpc, struct call *call)
+static void remember(struct rpc *rpc, struct rpc_call *call)
 {
 	json_t *message =
 		json_pack("{ss sO sO* sI}", "role", "bashExecution", "command",
@@ -93,7 +93,7 @@ static json_t *outcome_of(const json_t *result, struct buf *error)
 static void finish_bash(struct rpc *rpc, struct activity *bash)
 {
 	const json_t *result = json_object_get(bash->notes, "result");
-	struct call *call = &bash->call;
+	struct rpc_call *call = &bash->call;
 
 	if (result)
 		call->data = outcome_of(result, &call->error);
@@ -112,7 +112,7 @@ static void finish_bash(struct rpc *rpc, struct activity *bash)
 
 static const struct activity_kind bash_activity = { take_reply, finish_bash };
 
-void do_bash(struct rpc *rpc, struct call *call)
+void do_bash(struct rpc *rpc, struct rpc_call *call)
 {
 	struct list argv = { 0 };
 
@@ -124,7 +124,7 @@ void do_bash(struct rpc *rpc, struct call *call)
 	list_release(&argv);
 }
 
-void do_abort_bash(struct rpc *rpc, struct call *call)
+void do_abort_bash(struct rpc *rpc, struct rpc_call *call)
 {
 	(void)call;
 	activities_abort(rpc, &bash_activity);

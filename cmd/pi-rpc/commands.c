@@ -102,7 +102,7 @@ static const char *misfit(const struct parameter *parameter, const json_t *value
 	}
 }
 
-static void check_and_handle(struct rpc *rpc, const struct command *command, struct call *call)
+static void check_and_handle(struct rpc *rpc, const struct command *command, struct rpc_call *call)
 {
 	for (size_t i = 0; i < COUNT_OF(command->parameters) && command->parameters[i].name; i++) {
 		const struct parameter *parameter = &command->parameters[i];
@@ -117,7 +117,7 @@ static void check_and_handle(struct rpc *rpc, const struct command *command, str
 	command->handle(rpc, call);
 }
 
-static void dispatch(struct rpc *rpc, struct call *call)
+static void dispatch(struct rpc *rpc, struct rpc_call *call)
 {
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {
 		if (json_member_is(call->command, "type", commands[i].name)) {
@@ -139,7 +139,7 @@ void commands_take(struct rpc *rpc, struct span line)
 
 	if (!span_trim(line).len)
 		return;
-	struct call call = { .command = json_parse(line, &why) };
+	struct rpc_call call = { .command = json_parse(line, &why) };
 	if (!argument(&call, "type"))
 		buf_printf(&call.error, "Failed to parse command: %s",
 			   call.command ? "expected an object with a \"type\"" : why.text);

@@ -8,7 +8,7 @@
 /* Handles one line of input. */
 void commands_take(struct rpc *rpc, struct span line);
 
-typedef void command_handler(struct rpc *rpc, struct call *call);
+typedef void command_handler(struct rpc *rpc, struct rpc_call *call);
 
 /* run.c */
 command_handler do_prompt, do_steer, do_follow_up, do_clear_queue, do_abort, do_abort_retry;
@@ -37,7 +37,7 @@ command_handler do_set_auto_compaction, do_set_auto_retry, do_set_session_name;
 command_handler do_new_session, do_switch_session, do_fork, do_clone;
 
 /* A checked argument, borrowed; NULL if it is optional and absent. */
-static inline const char *argument(const struct call *call, const char *name)
+static inline const char *argument(const struct rpc_call *call, const char *name)
 {
 	return json_get_string(call->command, name, NULL);
 }

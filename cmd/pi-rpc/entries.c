@@ -8,8 +8,8 @@
 /* An entry nests two levels below its parent, and readers of records take 2,048. */
 enum { TREE_DEPTH_MAX = 1000 };
 
-static void with_session(struct rpc *rpc, struct call *call,
-			 void (*answer)(const struct session *session, struct call *call))
+static void with_session(struct rpc *rpc, struct rpc_call *call,
+			 void (*answer)(const struct session *session, struct rpc_call *call))
 {
 	struct session session;
 
@@ -35,7 +35,7 @@ static const char *leaf_id(const struct session *session)
 	return session->entry_count ? session->entries[session->entry_count - 1].id : NULL;
 }
 
-static void list_entries(const struct session *session, struct call *call)
+static void list_entries(const struct session *session, struct rpc_call *call)
 {
 	const char *since = argument(call, "since");
 	size_t seen = since ? session_find_entry(session, since) : NO_ENTRY;
@@ -50,12 +50,12 @@ static void list_entries(const struct session *session, struct call *call)
 	call->data = json_pack("{so ss?}", "entries", entries, "leafId", leaf_id(session));
 }
 
-void do_get_entries(struct rpc *rpc, struct call *call)
+void do_get_entries(struct rpc *rpc, struct rpc_call *call)
 {
 	with_session(rpc, call, list_entries);
 }
 
-static void list_prompts(const struct session *session, struct call *call)
+static void list_prompts(const struct session *session, struct rpc_call *call)
 {
 	json_t *prompts = json_array();
 
@@ -74,7 +74,7 @@ static void list_prompts(const struct session *session, struct call *call)
 	call->data = json_pack("{so}", "messages", prompts);
 }
 
-void do_get_fork_messages(struct rpc *rpc, struct call *call)
+void do_get_fork_messages(struct rpc *rpc, struct rpc_call *call)
 {
 	with_session(rpc, call, list_prompts);
 }
@@ -100,7 +100,7 @@ static void apply_label(const struct session *session, const json_t *entry, stru
 	}
 }
 
-static void grow_tree(const struct session *session, struct call *call)
+static void grow_tree(const struct session *session, struct rpc_call *call)
 {
 	struct node *nodes = xcalloc(session->entry_count + 1, sizeof(*nodes));
 	json_t *roots = json_array();
@@ -126,7 +126,7 @@ static void grow_tree(const struct session *session, struct call *call)
 	free(nodes);
 }
 
-void do_get_tree(struct rpc *rpc, struct call *call)
+void do_get_tree(struct rpc *rpc, struct rpc_call *call)
 {
 	with_session(rpc, call, grow_tree);
 }

@@ -119,7 +119,7 @@ static void serve(struct rpc *rpc)
 		if (status == RECORD_READY) {
 			commands_take(rpc, line);
 		} else if (status == RECORD_BAD) {
-			struct call call = { 0 };
+			struct rpc_call call = { 0 };
 			buf_printf(&call.error, "Failed to parse command: %s", in.reader.error);
 			rpc_respond(rpc, &call);
 		} else if (!activities_finish(rpc)) {

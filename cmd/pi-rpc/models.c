@@ -137,12 +137,12 @@ void models_prefer_provider(struct rpc *rpc, const char *provider, struct buf *e
 	json_decref(models);
 }
 
-void do_get_available_models(struct rpc *rpc, struct call *call)
+void do_get_available_models(struct rpc *rpc, struct rpc_call *call)
 {
 	call->data = json_pack("{so*}", "models", available(rpc, NULL, &call->error));
 }
 
-void do_set_model(struct rpc *rpc, struct call *call)
+void do_set_model(struct rpc *rpc, struct rpc_call *call)
 {
 	const char *provider = argument(call, "provider");
 	const char *id = argument(call, "modelId");
@@ -156,7 +156,7 @@ void do_set_model(struct rpc *rpc, struct call *call)
 	json_decref(models);
 }
 
-void do_cycle_model(struct rpc *rpc, struct call *call)
+void do_cycle_model(struct rpc *rpc, struct rpc_call *call)
 {
 	size_t at;
 	json_t *models = available(rpc, &at, &call->error);
@@ -212,19 +212,19 @@ static void choose_level(struct rpc *rpc, const char *level, struct buf *error)
 						       "level", level));
 }
 
-void do_get_available_thinking_levels(struct rpc *rpc, struct call *call)
+void do_get_available_thinking_levels(struct rpc *rpc, struct rpc_call *call)
 {
 	size_t at;
 
 	call->data = json_pack("{so}", "levels", thinking_levels(rpc, &at));
 }
 
-void do_set_thinking_level(struct rpc *rpc, struct call *call)
+void do_set_thinking_level(struct rpc *rpc, struct rpc_call *call)
 {
 	choose_level(rpc, argument(call, "level"), &call->error);
 }
 
-void do_cycle_thinking_level(struct rpc *rpc, struct call *call)
+void do_cycle_thinking_level(struct rpc *rpc, struct rpc_call *call)
 {
 	size_t at;
 	json_t *levels = thinking_levels(rpc, &at);

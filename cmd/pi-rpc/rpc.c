@@ -4,7 +4,7 @@
 #include "session/dir.h"
 #include "session/session.h"
 
-void rpc_respond(struct rpc *rpc, struct call *call)
+void rpc_respond(struct rpc *rpc, struct rpc_call *call)
 {
 	if (!call->deferred) {
 		json_t *response = json_pack(
@@ -21,7 +21,7 @@ void rpc_respond(struct rpc *rpc, struct call *call)
 	json_decref(call->command);
 	json_decref(call->data);
 	buf_release(&call->error);
-	*call = (struct call){ 0 };
+	*call = (struct rpc_call){ 0 };
 }
 
 static json_t *parse_lines(struct span text)
@@ -45,7 +45,7 @@ json_t *rpc_ask(struct rpc *rpc, const struct list *argv, json_t *input, struct 
 		json_add_new(&line, input);
 		buf_add_char(&line, '\n');
 	}
-	int status = sibling_run(argv, &rpc->group, buf_span(&line), &output, &complaint);
+	int status = toolkit_command_run(argv, &rpc->group, buf_span(&line), &output, &complaint);
 	json_t *lines = parse_lines(buf_span(&output));
 	if (status != EXIT_OK) {
 		/* pi-llm gives its reasons as events. */

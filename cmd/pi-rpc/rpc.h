@@ -26,7 +26,7 @@ struct rpc {
 };
 
 /* A command being handled. It fails if `error` has text. */
-struct call {
+struct rpc_call {
 	json_t *command;
 	json_t *data; /* of the response; optional */
 	struct buf error;
@@ -34,7 +34,7 @@ struct call {
 };
 
 /* Sends the response, unless it is deferred, and releases the call. */
-void rpc_respond(struct rpc *rpc, struct call *call);
+void rpc_respond(struct rpc *rpc, struct rpc_call *call);
 /* Runs a quick program, with `input` (stolen; optional) as a line on its stdin. Returns a new array
  * of its lines, as JSON or else as strings, or NULL with the reason appended to *error. */
 json_t *rpc_ask(struct rpc *rpc, const struct list *argv, json_t *input, struct buf *error);

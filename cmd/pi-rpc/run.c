@@ -23,7 +23,7 @@ static json_t *disposition(const char *what)
 }
 
 /* NULL with call->error set. */
-static json_t *message_of(struct call *call)
+static json_t *message_of(struct rpc_call *call)
 {
 	struct span text = json_span(json_object_get(call->command, "message"));
 	const json_t *images = json_object_get(call->command, "images");
@@ -44,7 +44,7 @@ static json_t *message_of(struct call *call)
 
 /* `task` is the words that say what this pi-loop is for. */
 static struct activity *start_loop(struct rpc *rpc, const struct activity_kind *kind,
-				   struct call *call, const char *const *task, json_t *input)
+				   struct rpc_call *call, const char *const *task, json_t *input)
 {
 	struct list argv = { 0 };
 
@@ -96,7 +96,7 @@ static void announce_queues(struct rpc *rpc, struct buf *error)
 /* Starts a run for messages that came too late for the last one. */
 static struct activity *run_queued(struct rpc *rpc)
 {
-	struct call unasked = { 0 };
+	struct rpc_call unasked = { 0 };
 	json_t *waiting =
 		rpc_ask_session(rpc, WORDS("pi-queue", "list", "--json"), NULL, &unasked.error);
 	struct activity *run = NULL;
@@ -147,7 +147,7 @@ static void finish_run(struct rpc *rpc, struct activity *run)
 
 const struct activity_kind run_activity = { take_event, finish_run };
 
-static void enqueue(struct rpc *rpc, struct call *call, bool follow_up)
+static void enqueue(struct rpc *rpc, struct rpc_call *call, bool follow_up)
 {
 	json_t *message = message_of(call);
 
@@ -173,7 +173,7 @@ static void let_ending_run_end(struct rpc *rpc)
 			reactor_wait(deadline);
 }
 
-void do_prompt(struct rpc *rpc, struct call *call)
+void do_prompt(struct rpc *rpc, struct rpc_call *call)
 {
 	const char *behaviour = argument(call, "streamingBehavior");
 	json_t *message;
@@ -193,24 +193,24 @@ void do_prompt(struct rpc *rpc, struct call *call)
 	}
 }
 
-void do_steer(struct rpc *rpc, struct call *call)
+void do_steer(struct rpc *rpc, struct rpc_call *call)
 {
 	enqueue(rpc, call, false);
 }
 
-void do_follow_up(struct rpc *rpc, struct call *call)
+void do_follow_up(struct rpc *rpc, struct rpc_call *call)
 {
 	enqueue(rpc, call, true);
 }
 
-void do_clear_queue(struct rpc *rpc, struct call *call)
+void do_clear_queue(struct rpc *rpc, struct rpc_call *call)
 {
 	call->data = read_queues(rpc, "clear", &call->error);
 	if (!call->error.len)
 		announce_queues(rpc, &call->error);
 }
 
-void do_abort(struct rpc *rpc, struct call *call)
+void do_abort(struct rpc *rpc, struct rpc_call *call)
 {
 	const struct activity *busy = busy_with(rpc);
 
@@ -219,7 +219,7 @@ void do_abort(struct rpc *rpc, struct call *call)
 		activities_abort(rpc, busy->kind);
 }
 
-void do_abort_retry(struct rpc *rpc, struct call *call)
+void do_abort_retry(struct rpc *rpc, struct rpc_call *call)
 {
 	const struct activity *run = activity_find(rpc, &run_activity);
 
@@ -241,7 +241,7 @@ static void finish_compaction(struct rpc *rpc, struct activity *compaction)
 {
 	const json_t *end = json_object_get(compaction->notes, "end");
 	json_t *result = json_object_get(end, "result");
-	struct call *call = &compaction->call;
+	struct rpc_call *call = &compaction->call;
 
 	if (json_is_object(result))
 		call->data = json_incref(result);
@@ -255,7 +255,7 @@ static void finish_compaction(struct rpc *rpc, struct activity *compaction)
 
 const struct activity_kind compaction_activity = { take_compaction_event, finish_compaction };
 
-void do_compact(struct rpc *rpc, struct call *call)
+void do_compact(struct rpc *rpc, struct rpc_call *call)
 {
 	do_abort(rpc, call);
 	start_loop(rpc, &compaction_activity, call,

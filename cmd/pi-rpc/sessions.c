@@ -86,7 +86,7 @@ void sessions_leave(struct rpc *rpc)
 }
 
 /* Frees path. If the call has failed by now, we stay where we are. */
-static void move_to(struct rpc *rpc, struct call *call, char *path, bool is_ours)
+static void move_to(struct rpc *rpc, struct rpc_call *call, char *path, bool is_ours)
 {
 	if (call->error.len || !strcmp(path, rpc->session)) {
 		free(path);
@@ -99,12 +99,12 @@ static void move_to(struct rpc *rpc, struct call *call, char *path, bool is_ours
 	call->data = json_pack("{sb}", "cancelled", false);
 }
 
-void do_new_session(struct rpc *rpc, struct call *call)
+void do_new_session(struct rpc *rpc, struct rpc_call *call)
 {
 	move_to(rpc, call, new_path(rpc, &call->error), true);
 }
 
-void do_switch_session(struct rpc *rpc, struct call *call)
+void do_switch_session(struct rpc *rpc, struct rpc_call *call)
 {
 	char *path = session_path_of(argument(call, "sessionPath"), &call->error);
 
@@ -113,7 +113,7 @@ void do_switch_session(struct rpc *rpc, struct call *call)
 }
 
 /* Copies the session, up to but without the entry `before`, if there is one, and goes on there. */
-static void branch_off(struct rpc *rpc, struct call *call, const char *before)
+static void branch_off(struct rpc *rpc, struct rpc_call *call, const char *before)
 {
 	activities_abort(rpc, NULL);
 	char *path = new_path(rpc, &call->error);
@@ -126,7 +126,7 @@ static void branch_off(struct rpc *rpc, struct call *call, const char *before)
 		discard(path);
 }
 
-void do_fork(struct rpc *rpc, struct call *call)
+void do_fork(struct rpc *rpc, struct rpc_call *call)
 {
 	const char *id = argument(call, "entryId");
 	json_t *text = NULL;
@@ -146,7 +146,7 @@ void do_fork(struct rpc *rpc, struct call *call)
 	json_object_set_new(call->data, "text", text);
 }
 
-void do_clone(struct rpc *rpc, struct call *call)
+void do_clone(struct rpc *rpc, struct rpc_call *call)
 {
 	branch_off(rpc, call, NULL);
 }

@@ -42,17 +42,18 @@ bool settings_name_session(struct rpc *rpc, const char *name, struct buf *error)
 	return store(rpc, "name", name, error);
 }
 
-void do_set_steering_mode(struct rpc *rpc, struct call *call)
+void do_set_steering_mode(struct rpc *rpc, struct rpc_call *call)
 {
 	settings_choose(rpc, "steering-mode", argument(call, "mode"), &call->error);
 }
 
-void do_set_follow_up_mode(struct rpc *rpc, struct call *call)
+void do_set_follow_up_mode(struct rpc *rpc, struct rpc_call *call)
 {
 	settings_choose(rpc, "follow-up-mode", argument(call, "mode"), &call->error);
 }
 
-static void set_switch(struct rpc *rpc, struct call *call, const char *key, const char *forbidder)
+static void set_switch(struct rpc *rpc, struct rpc_call *call, const char *key,
+		       const char *forbidder)
 {
 	bool enabled = json_get_flag(call->command, "enabled");
 
@@ -62,17 +63,17 @@ static void set_switch(struct rpc *rpc, struct call *call, const char *key, cons
 		settings_choose(rpc, key, enabled ? "on" : "off", &call->error);
 }
 
-void do_set_auto_compaction(struct rpc *rpc, struct call *call)
+void do_set_auto_compaction(struct rpc *rpc, struct rpc_call *call)
 {
 	set_switch(rpc, call, "auto-compact", rpc->loop.no_compact ? "--no-compact" : NULL);
 }
 
-void do_set_auto_retry(struct rpc *rpc, struct call *call)
+void do_set_auto_retry(struct rpc *rpc, struct rpc_call *call)
 {
 	set_switch(rpc, call, "auto-retry", rpc->loop.max_retries ? NULL : "--max-retries 0");
 }
 
-void do_set_session_name(struct rpc *rpc, struct call *call)
+void do_set_session_name(struct rpc *rpc, struct rpc_call *call)
 {
 	const char *name = argument(call, "name");
 

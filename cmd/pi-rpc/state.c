@@ -15,7 +15,7 @@ static void hide_temporary_file(const struct rpc *rpc, json_t *data)
 		json_object_del(data, "sessionFile");
 }
 
-void do_get_state(struct rpc *rpc, struct call *call)
+void do_get_state(struct rpc *rpc, struct rpc_call *call)
 {
 	static const char *const shared[] = { "sessionFile", "sessionId", "sessionName",
 					      "messageCount", "pendingMessageCount" };
@@ -58,7 +58,7 @@ static json_t *context_usage(struct rpc *rpc, json_int_t tokens)
 			 100.0 * (double)tokens / (double)window);
 }
 
-void do_get_session_stats(struct rpc *rpc, struct call *call)
+void do_get_session_stats(struct rpc *rpc, struct rpc_call *call)
 {
 	call->data =
 		rpc_first_new(rpc_ask_session(rpc, WORDS("pi-ctl", "stats"), NULL, &call->error));
@@ -70,7 +70,7 @@ void do_get_session_stats(struct rpc *rpc, struct call *call)
 }
 
 /* Those of extensions, prompt templates and skills, of which we have none. */
-void do_get_commands(struct rpc *rpc, struct call *call)
+void do_get_commands(struct rpc *rpc, struct rpc_call *call)
 {
 	(void)rpc;
 	call->data = json_pack("{s[]}", "commands");
@@ -81,12 +81,12 @@ static json_t *read_messages(struct rpc *rpc, struct buf *error)
 	return rpc_ask_session(rpc, WORDS("pi-ctl", "messages"), NULL, error);
 }
 
-void do_get_messages(struct rpc *rpc, struct call *call)
+void do_get_messages(struct rpc *rpc, struct rpc_call *call)
 {
 	call->data = json_pack("{so*}", "messages", read_messages(rpc, &call->error));
 }
 
-void do_get_last_assistant_text(struct rpc *rpc, struct call *call)
+void do_get_last_assistant_text(struct rpc *rpc, struct rpc_call *call)
 {
 	json_t *messages = read_messages(rpc, &call->error);
 	json_t *text = NULL;

@@ -14,7 +14,7 @@
 enum { LINKS_MAX = 40, LOCK_WAIT_S = 30 };
 
 /* Looks before it opens: opening a FIFO or a device has effects of its own. */
-static bool open_regular(struct call *call, struct regular *file, int access)
+static bool open_regular(struct call *call, struct safe_file *file, int access)
 {
 	const char *name = file->target ? file->target : file->path;
 
@@ -30,9 +30,9 @@ static bool open_regular(struct call *call, struct regular *file, int access)
 	       call_fail_on(call, call->name, file->path);
 }
 
-bool regular_open(struct call *call, struct regular *file)
+bool safe_file_open(struct call *call, struct safe_file *file)
 {
-	*file = (struct regular){ .path = call_path(call), .fd = -1 };
+	*file = (struct safe_file){ .path = call_path(call), .fd = -1 };
 	return open_regular(call, file, O_RDONLY);
 }
 
@@ -66,7 +66,7 @@ static void interrupt(int signal_number)
 }
 
 /* On a file system without locks the change goes ahead. */
-static bool lock(struct call *call, const struct regular *file)
+static bool lock(struct call *call, const struct safe_file *file)
 {
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt }, NULL);
 	alarm(LOCK_WAIT_S);
@@ -77,9 +77,9 @@ static bool lock(struct call *call, const struct regular *file)
 				       call->name, file->path);
 }
 
-bool regular_open_to_change(struct call *call, struct regular *file, bool may_be_new)
+bool safe_file_open_to_change(struct call *call, struct safe_file *file, bool may_be_new)
 {
-	*file = (struct regular){ .path = call_path(call), .fd = -1 };
+	*file = (struct safe_file){ .path = call_path(call), .fd = -1 };
 	file->target = follow_links(file->path);
 	if (file->path[strlen(file->path) - 1] == '/')
 		return call_fail(call, "Cannot %s %s: a file's name does not end in a slash",
@@ -97,7 +97,7 @@ bool regular_open_to_change(struct call *call, struct regular *file, bool may_be
 	return false;
 }
 
-static int copy_owner_and_mode(const struct regular *file, int draft)
+static int copy_owner_and_mode(const struct safe_file *file, int draft)
 {
 	const struct stat *old = &file->status;
 
@@ -111,7 +111,7 @@ static int copy_owner_and_mode(const struct regular *file, int draft)
 	return 0;
 }
 
-static int replace_by_rename(const struct regular *file, struct span content)
+static int replace_by_rename(const struct safe_file *file, struct span content)
 {
 	char *name = beside(file->target, ".pi-tool-XXXXXX");
 	int draft = mkstemp(name);
@@ -129,7 +129,7 @@ static int replace_by_rename(const struct regular *file, struct span content)
 }
 
 /* Claims the space first, so that a full disk leaves the old bytes. */
-static int overwrite(const struct regular *file, struct span content)
+static int overwrite(const struct safe_file *file, struct span content)
 {
 	int failure = content.len ? posix_fallocate(file->fd, 0, (off_t)content.len) : 0;
 
@@ -143,7 +143,7 @@ static int overwrite(const struct regular *file, struct span content)
 		       : -1;
 }
 
-static int replace(const struct regular *file, struct span content)
+static int replace(const struct safe_file *file, struct span content)
 {
 	if (file->fd < 0)
 		return file_make_parent_dirs(file->target, 0777) < 0
@@ -161,7 +161,7 @@ static int replace(const struct regular *file, struct span content)
 		       : -1;
 }
 
-bool regular_replace(struct call *call, struct regular *file, struct span content)
+bool safe_file_replace(struct call *call, struct safe_file *file, struct span content)
 {
 	signal(SIGINT, SIG_IGN);
 	signal(SIGTERM, SIG_IGN);
@@ -169,7 +169,7 @@ bool regular_replace(struct call *call, struct regular *file, struct span conten
 	return replace(file, content) == 0 || call_fail_on(call, call->name, file->path);
 }
 
-void regular_close(struct regular *file)
+void safe_file_close(struct safe_file *file)
 {
 	file_close(&file->fd);
 	free(file->path);

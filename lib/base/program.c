@@ -33,7 +33,7 @@ const char *program_name(void)
 	return own_name;
 }
 
-char *program_sibling(const char *name)
+char *program_toolkit_path(const char *name)
 {
 	char *self = platform_own_path(own_argv0);
 	if (!self)

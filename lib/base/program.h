@@ -13,7 +13,7 @@ void program_start(const char *name, const char *argv0);
 const char *program_name(void);
 /* Another program of the toolkit: its path if it stands beside this one, else its bare name for
  * a PATH search. The caller frees it. */
-char *program_sibling(const char *name);
+char *program_toolkit_path(const char *name);
 
 /* One line on stderr, "NAME: message", with control characters made harmless. */
 void complain(const char *format, ...) PRINTF_LIKE(1);

@@ -22,7 +22,7 @@ static void relay_to_owner(int signal_number, siginfo_t *info, void *context)
 }
 
 /* Starts with every signal blocked, and leaves them so but for those it relays. */
-static _Noreturn void watch(const struct group *group, int leash)
+static _Noreturn void watch(const struct group *group, int owner_pipe)
 {
 	static const int relayed[] = { SIGINT, SIGTSTP, SIGTTIN, SIGTTOU };
 	struct sigaction action = { .sa_sigaction = relay_to_owner,
@@ -32,7 +32,7 @@ static _Noreturn void watch(const struct group *group, int leash)
 
 	setpgid(0, group->home);
 	platform_name_process("pi-watch");
-	dup2(leash, STDIN_FILENO);
+	dup2(owner_pipe, STDIN_FILENO);
 	platform_close_from(STDOUT_FILENO);
 	sigfillset(&blocked);
 	for (size_t i = 0; group->relay && i < COUNT_OF(relayed); i++) {
@@ -52,25 +52,25 @@ static _Noreturn void watch(const struct group *group, int leash)
 static int start_watcher(struct group *group)
 {
 	sigset_t all, previous;
-	int leash[2];
+	int owner_pipe[2];
 
-	if (platform_pipe(leash) < 0)
+	if (platform_pipe(owner_pipe) < 0)
 		return -1;
 	owner = getpid();
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &previous);
 	pid_t watcher = fork();
 	if (watcher == 0)
-		watch(group, leash[0]);
+		watch(group, owner_pipe[0]);
 	sigprocmask(SIG_SETMASK, &previous, NULL);
-	file_close(&leash[0]);
+	file_close(&owner_pipe[0]);
 	if (watcher < 0) {
-		file_close(&leash[1]);
+		file_close(&owner_pipe[1]);
 		return -1;
 	}
 	setpgid(watcher, group->home);
 	group->watcher = watcher;
-	group->leash.fd = leash[1];
+	group->owner_pipe.fd = owner_pipe[1];
 	return 0;
 }
 
@@ -81,26 +81,26 @@ static void reap(pid_t watcher)
 }
 
 /* The dead one is reaped last: until the new one has joined, it may be all that the group has. */
-static void replace_watcher(struct watch *leash, short revents)
+static void replace_watcher(struct watch *owner_pipe, short revents)
 {
-	struct group *group = CONTAINER_OF(leash, struct group, leash);
+	struct group *group = CONTAINER_OF(owner_pipe, struct group, owner_pipe);
 	pid_t dead = group->watcher;
 
 	(void)revents;
-	file_close(&leash->fd);
+	file_close(&owner_pipe->fd);
 	if (start_watcher(group) == 0)
 		reap(dead);
 }
 
 int group_open(struct group *group, int linger_ms, bool relay)
 {
-	*group = (struct group){ .leash = { .fd = -1, .ready = replace_watcher },
+	*group = (struct group){ .owner_pipe = { .fd = -1, .ready = replace_watcher },
 				 .linger_ms = linger_ms,
 				 .relay = relay };
 	if (start_watcher(group) < 0)
 		return -1;
 	group->id = group->home = group->watcher;
-	reactor_add(&group->leash);
+	reactor_add(&group->owner_pipe);
 	return 0;
 }
 
@@ -122,7 +122,7 @@ void group_disown(struct group *group)
 		return;
 	kill(group->watcher, SIGKILL);
 	reap(group->watcher);
-	reactor_remove(&group->leash);
-	file_close(&group->leash.fd);
+	reactor_remove(&group->owner_pipe);
+	file_close(&group->owner_pipe.fd);
 	group->id = group->watcher = 0;
 }

@@ -20,7 +20,7 @@ struct group {
 	pid_t id;   /* `home`, until a spawn with `new_session` founds another */
 	pid_t home; /* the group that the watcher is in */
 	pid_t watcher;
-	struct watch leash;
+	struct watch owner_pipe;
 	int linger_ms;
 	bool relay;
 };

@@ -84,7 +84,7 @@ static int enter_group(const struct spawn *how)
 		return -1;
 	/* Written from here, the watcher knows of us however soon the owner is killed. */
 	return session < 0 || (how->group &&
-			       write(how->group->leash.fd, &session, sizeof(session)) < 0)
+			       write(how->group->owner_pipe.fd, &session, sizeof(session)) < 0)
 		       ? -1
 		       : 0;
 }

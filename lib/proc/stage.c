@@ -25,13 +25,13 @@ void stage_init(struct stage *stage, struct stage_host *host, const char *name, 
 	list_add(&stage->argv, stage->command);
 }
 
-void stage_init_sibling(struct stage *stage, struct stage_host *host, const char *name,
+void stage_init_toolkit(struct stage *stage, struct stage_host *host, const char *name,
 			const char *program, bool resident)
 {
 	*stage = (struct stage){
 		.name = name, .command = program, .resident = resident, .host = host
 	};
-	stage->own_path = program_sibling(program);
+	stage->own_path = program_toolkit_path(program);
 	list_add(&stage->argv, stage->own_path);
 }
 

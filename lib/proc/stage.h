@@ -33,7 +33,7 @@ struct stage {
 void stage_init(struct stage *stage, struct stage_host *host, const char *name,
 		const char *command);
 /* One of our own programs, started directly. Add its arguments to stage->argv. */
-void stage_init_sibling(struct stage *stage, struct stage_host *host, const char *name,
+void stage_init_toolkit(struct stage *stage, struct stage_host *host, const char *name,
 			const char *program, bool resident);
 /* Starts a resident stage ahead of its first request, which will report any failure. */
 void stage_warm_up(struct stage *stage);

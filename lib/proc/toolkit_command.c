@@ -5,9 +5,9 @@
 
 enum { EXIT_NOT_STARTED = 127 };
 
-struct job *sibling_start(const struct list *words, struct spawn how, struct buf *error)
+struct job *toolkit_command_start(const struct list *words, struct spawn how, struct buf *error)
 {
-	char *path = program_sibling(words->items[0]);
+	char *path = program_toolkit_path(words->items[0]);
 	struct list argv = { 0 };
 
 	list_add_all(&argv, words);
@@ -35,10 +35,10 @@ static void add_complaint(struct buf *error, const char *name, const struct job 
 	job_describe_end(job, error);
 }
 
-int sibling_run(const struct list *words, struct group *group, struct span input,
-		struct buf *output, struct buf *error)
+int toolkit_command_run(const struct list *words, struct group *group, struct span input,
+			struct buf *output, struct buf *error)
 {
-	struct job *job = sibling_start(words, (struct spawn){ .group = group }, error);
+	struct job *job = toolkit_command_start(words, (struct spawn){ .group = group }, error);
 	enum record_status status;
 	struct span line;
 

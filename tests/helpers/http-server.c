@@ -262,7 +262,7 @@ int main(int argc, char **argv)
 	for (int connection = 1; (client = accept(listener, NULL, NULL)) >= 0; connection++) {
 		if (fork() == 0) {
 			setpgid(0, group.id);
-			close(group.leash.fd);
+			close(group.owner_pipe.fd);
 			close(listener);
 			serve(context, connection);
 		}

@@ -24,7 +24,7 @@ static const struct encoder *encoder_of(const struct history *history)
 	return history->body.model->wire->encoder;
 }
 
-static void count_tokens(struct history *history, const struct parts *content)
+static void count_tokens(struct history *history, const struct content *content)
 {
 	FOR_EACH_PART (part, content)
 		history->at.tokens +=
@@ -34,23 +34,23 @@ static void count_tokens(struct history *history, const struct parts *content)
 }
 
 static void encode_filler(struct history *history, const char *text,
-			  void (*encode)(struct body *, const struct parts *))
+			  void (*encode)(struct body *, const struct content *))
 {
-	struct parts content = { 0 };
+	struct content content = { 0 };
 
-	parts_add_text(&content, text);
+	content_add_text(&content, text);
 	encode(&history->body, &content);
-	parts_release(&content);
+	content_release(&content);
 }
 
-static void read_input(const struct history *history, struct parts *parts, struct span content)
+static void read_input(const struct history *history, struct content *parts, struct span content)
 {
-	parts_read(parts, content, model_has(history->body.model, TEXT_ONLY) ? 0 : READ_IMAGES);
+	content_read(parts, content, model_has(history->body.model, TEXT_ONLY) ? 0 : READ_IMAGES);
 }
 
 static void encode_user(struct history *history, struct span content)
 {
-	struct parts parts = { 0 };
+	struct content parts = { 0 };
 
 	read_input(history, &parts, content);
 	if (!parts.count)
@@ -60,7 +60,7 @@ static void encode_user(struct history *history, struct span content)
 	history->at.after_results = false;
 	encoder_of(history)->user(&history->body, &parts);
 	count_tokens(history, &parts);
-	parts_release(&parts);
+	content_release(&parts);
 }
 
 /* A held result is its error flag, as one byte, and then its content. */
@@ -73,9 +73,9 @@ static struct result read_result(struct history *history, size_t index)
 	if (held.len)
 		read_input(history, &result.content, span_from(held, 1));
 	else
-		parts_add_text(&result.content, "\"No result provided\"");
+		content_add_text(&result.content, "\"No result provided\"");
 	if (!result.content.count)
-		parts_add_text(&result.content, "\"(no tool output)\"");
+		content_add_text(&result.content, "\"(no tool output)\"");
 	count_tokens(history, &result.content);
 	return result;
 }
@@ -93,7 +93,7 @@ static void encode_open_turn(struct history *history)
 	encoder_of(history)->results(&history->body, results, count);
 	history->at.after_results = true;
 	for (size_t i = 0; i < count; i++)
-		parts_release(&results[i].content);
+		content_release(&results[i].content);
 	free(results);
 	while (span_next_line(&rest, &content))
 		encode_user(history, content);
@@ -105,7 +105,7 @@ static void forget_open_turn(struct history *history)
 		buf_release(&history->results[i]);
 	free(history->results);
 	free(history->assistant);
-	parts_release(&history->calls);
+	content_release(&history->calls);
 	buf_release(&history->postponed);
 	history->results = NULL;
 	history->assistant = NULL;
@@ -165,7 +165,7 @@ static void give_wire_id(struct history *history, struct part *call, bool is_own
 }
 
 /* Thinking that led to nothing is refused, and so is a message with nothing in it. */
-static bool says_something(const struct parts *content)
+static bool says_something(const struct content *content)
 {
 	FOR_EACH_PART (part, content)
 		if (part->kind == PART_CALL ||
@@ -174,9 +174,9 @@ static bool says_something(const struct parts *content)
 	return false;
 }
 
-static void open_turn(struct history *history, const struct parts *content)
+static void open_turn(struct history *history, const struct content *content)
 {
-	history->unanswered = parts_count(content, PART_CALL);
+	history->unanswered = content_count(content, PART_CALL);
 	if (!history->unanswered)
 		return;
 	history->calls.items = xcalloc(history->unanswered, sizeof(struct part));
@@ -207,15 +207,15 @@ static void add_assistant(struct history *history, const struct span *message)
 	bool is_own = scan_string_is(message[PROVIDER], model->provider) &&
 		      scan_string_is(message[API], model->wire->name) &&
 		      scan_string_is(message[MODEL], model->id);
-	struct parts content = { 0 };
+	struct content content = { 0 };
 
 	close_turn(history);
 	if (scan_string_is(message[STOP_REASON], "error") ||
 	    scan_string_is(message[STOP_REASON], "aborted"))
 		return;
 	history->assistant = span_copy(message[CONTENT]);
-	parts_read(&content, (struct span){ history->assistant, message[CONTENT].len },
-		   READ_CALLS | (is_own ? READ_THINKING : 0));
+	content_read(&content, (struct span){ history->assistant, message[CONTENT].len },
+		     READ_CALLS | (is_own ? READ_THINKING : 0));
 	if (says_something(&content)) {
 		for (size_t i = 0; i < content.count; i++)
 			if (content.items[i].kind == PART_CALL)
@@ -228,7 +228,7 @@ static void add_assistant(struct history *history, const struct span *message)
 		take_measured_tokens(history, message);
 		open_turn(history, &content);
 	}
-	parts_release(&content);
+	content_release(&content);
 }
 
 /* The same string can be escaped in more than one way. */

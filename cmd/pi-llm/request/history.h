@@ -23,7 +23,7 @@ struct history {
 
 	/* The open turn: an assistant message, each call's result, and what came between them. */
 	char *assistant;
-	struct parts calls;
+	struct content calls;
 	struct buf *results;
 	size_t unanswered;
 	struct buf postponed; /* the content of user messages, a line each */

@@ -49,7 +49,7 @@ static void add_if_image(struct buf *out, const struct part *part)
 		     part->mime_type, part->data);
 }
 
-static void add_input(struct buf *out, const struct parts *content)
+static void add_input(struct buf *out, const struct content *content)
 {
 	FOR_EACH_PART (part, content) {
 		if (part->kind == PART_TEXT)
@@ -64,14 +64,14 @@ static void close_user_message(struct body *body)
 	emit(&body->text, "]}");
 }
 
-static void encode_user(struct body *body, const struct parts *content)
+static void encode_user(struct body *body, const struct content *content)
 {
 	emit(&body->text, ",{'role':'user','content':[");
 	add_input(&body->text, content);
 	close_user_message(body);
 }
 
-static void encode_assistant(struct body *body, const struct parts *content)
+static void encode_assistant(struct body *body, const struct content *content)
 {
 	struct buf *out = &body->text;
 
@@ -95,15 +95,15 @@ static void encode_assistant(struct body *body, const struct parts *content)
 
 static void add_result(struct buf *out, const struct result *result)
 {
-	const struct parts *content = &result->content;
+	const struct content *content = &result->content;
 
 	emit(out, ",{'type':'tool_result','tool_use_id':%s,'content':", result->call->wire_id);
-	if (parts_count(content, PART_IMAGE) && !result->is_error) {
+	if (content_count(content, PART_IMAGE) && !result->is_error) {
 		emit(out, "[");
 		add_input(out, content);
 		emit(out, "]");
-	} else if (parts_count(content, PART_TEXT)) {
-		parts_join(out, content, PART_TEXT, "\\n");
+	} else if (content_count(content, PART_TEXT)) {
+		content_join(out, content, PART_TEXT, "\\n");
 	} else {
 		emit(out, "'(see the image below)'");
 	}

@@ -42,14 +42,14 @@ static void close_text_part(struct body *body)
 }
 
 /* A plain string suits every host, but can't carry a cache marker. */
-static void add_text_content(struct body *body, const struct parts *content)
+static void add_text_content(struct body *body, const struct content *content)
 {
 	bool marked = model_has(body->model, CACHE_MARKERS);
 
 	if (marked)
 		emit(&body->text, "[{'type':'text','text':");
-	if (parts_count(content, PART_TEXT))
-		parts_join(&body->text, content, PART_TEXT, "\\n");
+	if (content_count(content, PART_TEXT))
+		content_join(&body->text, content, PART_TEXT, "\\n");
 	else
 		emit(&body->text, "'(see the image below)'");
 	if (marked) {
@@ -58,12 +58,12 @@ static void add_text_content(struct body *body, const struct parts *content)
 	}
 }
 
-static void encode_user(struct body *body, const struct parts *content)
+static void encode_user(struct body *body, const struct content *content)
 {
 	struct buf *out = &body->text;
 
 	emit(out, ",{'role':'user','content':");
-	if (!parts_count(content, PART_IMAGE)) {
+	if (!content_count(content, PART_IMAGE)) {
 		add_text_content(body, content);
 		emit(out, "}");
 		return;
@@ -80,7 +80,7 @@ static void encode_user(struct body *body, const struct parts *content)
 }
 
 /* A signature is the name of the field that the thinking came in, or OpenRouter's array. */
-static void add_thinking(struct buf *out, const struct model *model, const struct parts *content)
+static void add_thinking(struct buf *out, const struct model *model, const struct content *content)
 {
 	static const char *const fields[] = { "reasoning_content", "reasoning", "reasoning_text" };
 	const char *field = NULL;
@@ -99,12 +99,12 @@ static void add_thinking(struct buf *out, const struct model *model, const struc
 		field = fields[0];
 	if (field) {
 		emit(out, ",%s:", field);
-		parts_join(out, content, PART_THINKING, "\\n");
+		content_join(out, content, PART_THINKING, "\\n");
 	}
 	buf_release(&details);
 }
 
-static bool has_text(const struct parts *content, enum part_kind kind)
+static bool has_text(const struct content *content, enum part_kind kind)
 {
 	FOR_EACH_PART (part, content)
 		if (part->kind == kind && !string_is_blank(part->text))
@@ -112,7 +112,7 @@ static bool has_text(const struct parts *content, enum part_kind kind)
 	return false;
 }
 
-static void add_content_with_thinking(struct buf *out, const struct parts *content)
+static void add_content_with_thinking(struct buf *out, const struct content *content)
 {
 	emit(out, "[");
 	FOR_EACH_PART (part, content) {
@@ -125,7 +125,7 @@ static void add_content_with_thinking(struct buf *out, const struct parts *conte
 	emit(out, "]");
 }
 
-static void encode_assistant(struct body *body, const struct parts *content)
+static void encode_assistant(struct body *body, const struct content *content)
 {
 	struct buf *out = &body->text;
 	size_t calls = 0;
@@ -135,7 +135,7 @@ static void encode_assistant(struct body *body, const struct parts *content)
 		add_content_with_thinking(out, content);
 	} else {
 		if (has_text(content, PART_TEXT))
-			parts_join(out, content, PART_TEXT, "");
+			content_join(out, content, PART_TEXT, "");
 		else
 			emit(out, "null");
 		add_thinking(out, body->model, content);
@@ -167,7 +167,7 @@ static void encode_results(struct body *body, const struct result *results, size
 		emit(out, "'content':");
 		add_text_content(body, &results[i].content);
 		emit(out, "}");
-		images += parts_count(&results[i].content, PART_IMAGE);
+		images += content_count(&results[i].content, PART_IMAGE);
 	}
 	if (!images)
 		return;

@@ -44,13 +44,13 @@ bool string_is_blank(struct span value)
 	return true;
 }
 
-static void add(struct parts *parts, const struct part *part)
+static void add(struct content *parts, const struct part *part)
 {
 	parts->items = xgrow(parts->items, parts->count, sizeof(*parts->items));
 	parts->items[parts->count++] = *part;
 }
 
-void parts_add_text(struct parts *parts, const char *text)
+void content_add_text(struct content *parts, const char *text)
 {
 	add(parts, &(struct part){ .kind = PART_TEXT, .text = span_of(text) });
 }
@@ -65,12 +65,12 @@ static bool is_sendable_image(struct span mime_type, struct span data)
 	return false;
 }
 
-static void read_image(struct parts *parts, const struct span *block, bool wanted)
+static void read_image(struct content *parts, const struct span *block, bool wanted)
 {
 	if (!wanted)
-		parts_add_text(parts, "\"(image omitted: this model takes no images)\"");
+		content_add_text(parts, "\"(image omitted: this model takes no images)\"");
 	else if (!is_sendable_image(block[MIME_TYPE], block[DATA]))
-		parts_add_text(parts, "\"(image omitted: not PNG, JPEG, GIF or WebP)\"");
+		content_add_text(parts, "\"(image omitted: not PNG, JPEG, GIF or WebP)\"");
 	else
 		add(parts, &(struct part){ .kind = PART_IMAGE,
 					   .mime_type = block[MIME_TYPE],
@@ -91,7 +91,7 @@ static void read_call(struct part *part, const struct span *block)
 					: '_';
 }
 
-static void read_block(struct parts *parts, struct span text, unsigned wanted)
+static void read_block(struct content *parts, struct span text, unsigned wanted)
 {
 	struct span block[COUNT_OF(block_members)];
 	struct part part = { .kind = PART_TEXT, .text = span_of("\"\"") };
@@ -122,7 +122,7 @@ static void read_block(struct parts *parts, struct span text, unsigned wanted)
 		add(parts, &part);
 }
 
-void parts_read(struct parts *parts, struct span content, unsigned wanted)
+void content_read(struct content *parts, struct span content, unsigned wanted)
 {
 	if (!string_is_blank(content))
 		add(parts, &(struct part){ .kind = PART_TEXT, .text = content });
@@ -130,7 +130,7 @@ void parts_read(struct parts *parts, struct span content, unsigned wanted)
 		read_block(parts, block, wanted);
 }
 
-size_t parts_count(const struct parts *parts, enum part_kind kind)
+size_t content_count(const struct content *parts, enum part_kind kind)
 {
 	size_t count = 0;
 
@@ -139,8 +139,8 @@ size_t parts_count(const struct parts *parts, enum part_kind kind)
 	return count;
 }
 
-void parts_join(struct buf *out, const struct parts *parts, enum part_kind kind,
-		const char *separator)
+void content_join(struct buf *out, const struct content *parts, enum part_kind kind,
+		  const char *separator)
 {
 	const char *before = "";
 
@@ -155,8 +155,8 @@ void parts_join(struct buf *out, const struct parts *parts, enum part_kind kind,
 	buf_add_char(out, '"');
 }
 
-void parts_release(struct parts *parts)
+void content_release(struct content *parts)
 {
 	free(parts->items);
-	*parts = (struct parts){ 0 };
+	*parts = (struct content){ 0 };
 }

@@ -22,7 +22,7 @@ struct part {
 };
 
 /* Starts as { 0 }. */
-struct parts {
+struct content {
 	struct part *items;
 	size_t count;
 };
@@ -34,14 +34,14 @@ struct parts {
 /* What to read, beside text. An image that is not wanted leaves a note. */
 enum { READ_IMAGES = 1, READ_CALLS = 2, READ_THINKING = 4 };
 
-void parts_read(struct parts *parts, struct span content, unsigned wanted);
+void content_read(struct content *parts, struct span content, unsigned wanted);
 /* `text` is a JSON string, borrowed. */
-void parts_add_text(struct parts *parts, const char *text);
-size_t parts_count(const struct parts *parts, enum part_kind kind);
+void content_add_text(struct content *parts, const char *text);
+size_t content_count(const struct content *parts, enum part_kind kind);
 /* Appends one JSON string: the text of all parts of a kind, with the escaped separator between. */
-void parts_join(struct buf *out, const struct parts *parts, enum part_kind kind,
-		const char *separator);
-void parts_release(struct parts *parts);
+void content_join(struct buf *out, const struct content *parts, enum part_kind kind,
+		  const char *separator);
+void content_release(struct content *parts);
 
 /* Whether a value is anything but a string with more than white space in it. */
 bool string_is_blank(struct span value);

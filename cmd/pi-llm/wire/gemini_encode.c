@@ -72,7 +72,7 @@ static void add_if_image(struct buf *out, const struct part *part)
 		emit(out, ",{'inlineData':{'mimeType':%j,'data':%j}}", part->mime_type, part->data);
 }
 
-static void encode_user(struct body *body, const struct parts *content)
+static void encode_user(struct body *body, const struct content *content)
 {
 	emit(&body->text, ",{'role':'user','parts':[");
 	FOR_EACH_PART (part, content) {
@@ -91,7 +91,7 @@ static void add_name_and_id(struct body *body, const struct part *call)
 }
 
 /* Gemini 3 refuses a turn whose first call has no signature. */
-static void encode_assistant(struct body *body, const struct parts *content)
+static void encode_assistant(struct body *body, const struct content *content)
 {
 	bool needs_signature = strstr(body->model->id, "gemini") && !predates_gemini_3(body->model);
 	struct buf *out = &body->text;
@@ -125,12 +125,12 @@ static void add_result(struct body *body, const struct result *result)
 	emit(out, ",{'functionResponse':{");
 	add_name_and_id(body, result->call);
 	emit(out, ",'response':{%s:", result->is_error ? "error" : "output");
-	if (parts_count(&result->content, PART_TEXT))
-		parts_join(out, &result->content, PART_TEXT, "\\n");
+	if (content_count(&result->content, PART_TEXT))
+		content_join(out, &result->content, PART_TEXT, "\\n");
 	else
 		emit(out, "'(see the image)'");
 	emit(out, "}");
-	if (parts_count(&result->content, PART_IMAGE) && !predates_gemini_3(body->model)) {
+	if (content_count(&result->content, PART_IMAGE) && !predates_gemini_3(body->model)) {
 		emit(out, ",'parts':[");
 		FOR_EACH_PART (part, &result->content)
 			add_if_image(out, part);
@@ -147,7 +147,7 @@ static void encode_results(struct body *body, const struct result *results, size
 	emit(out, ",{'role':'user','parts':[");
 	for (size_t i = 0; i < count; i++) {
 		add_result(body, &results[i]);
-		images += parts_count(&results[i].content, PART_IMAGE);
+		images += content_count(&results[i].content, PART_IMAGE);
 	}
 	if (images && predates_gemini_3(body->model)) {
 		emit(out, "]},{'role':'user','parts':[{'text':'Images from the tool results:'}");

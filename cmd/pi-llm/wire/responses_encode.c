@@ -26,7 +26,7 @@ static void encode_head(struct buf *out, const struct model *model, struct span 
 		     system);
 }
 
-static void add_input(struct buf *out, const struct parts *content)
+static void add_input(struct buf *out, const struct content *content)
 {
 	emit(out, "[");
 	FOR_EACH_PART (part, content) {
@@ -41,7 +41,7 @@ static void add_input(struct buf *out, const struct parts *content)
 	emit(out, "]");
 }
 
-static void encode_user(struct body *body, const struct parts *content)
+static void encode_user(struct body *body, const struct content *content)
 {
 	emit(&body->text, ",{'role':'user','content':");
 	add_input(&body->text, content);
@@ -92,9 +92,9 @@ static void add_call(struct buf *out, const struct part *part, bool with_id)
 }
 
 /* A reasoning item and the item after it need each other: neither may be sent alone by its id. */
-static void encode_assistant(struct body *body, const struct parts *content)
+static void encode_assistant(struct body *body, const struct content *content)
 {
-	struct parts sent = *content;
+	struct content sent = *content;
 	struct buf decoded = { 0 };
 	bool with_ids = true;
 
@@ -120,10 +120,10 @@ static void encode_results(struct body *body, const struct result *results, size
 	for (size_t i = 0; i < count; i++) {
 		emit(&body->text, ",{'type':'function_call_output','call_id':%s,'output':",
 		     results[i].call->wire_id);
-		if (parts_count(&results[i].content, PART_IMAGE))
+		if (content_count(&results[i].content, PART_IMAGE))
 			add_input(&body->text, &results[i].content);
 		else
-			parts_join(&body->text, &results[i].content, PART_TEXT, "\\n");
+			content_join(&body->text, &results[i].content, PART_TEXT, "\\n");
 		emit(&body->text, "}");
 	}
 }

@@ -21,7 +21,7 @@ struct body {
 /* A call and what came of it, which is never empty. */
 struct result {
 	const struct part *call;
-	struct parts content;
+	struct content content;
 	bool is_error;
 };
 
@@ -44,8 +44,8 @@ struct encoder {
 	 * each tool has a name, a description and parameters of type object. */
 	void (*head)(struct buf *out, const struct model *model, struct span system, json_t *tools);
 	/* History has repaired what these get. */
-	void (*user)(struct body *body, const struct parts *content);
-	void (*assistant)(struct body *body, const struct parts *content);
+	void (*user)(struct body *body, const struct content *content);
+	void (*assistant)(struct body *body, const struct content *content);
 	void (*results)(struct body *body, const struct result *results, size_t count);
 	void (*settings)(struct settings *settings);
 	/* Optional, if the model is part of the path. */

@@ -99,7 +99,7 @@ static json_t *summarise(struct agent *agent, struct span request, struct buf *e
 			return reply;
 		const char *why = json_get_string(json_object_get(reply, "error"), "errorMessage",
 						  "it gave no \"summary\"");
-		int64_t delay_ms = recovery_delay_ms(agent, setback_of(reply), attempt);
+		int64_t delay_ms = recovery_delay_ms(agent, llm_error_of(reply), attempt);
 
 		if (delay_ms < 0)
 			buf_printf(error, "the compact stage (%s) failed: %s",
@@ -147,7 +147,7 @@ void compaction_run(struct agent *agent, enum compaction_reason reason, const ch
 	struct buf error = { 0 };
 
 	agent->compacting = true;
-	outlet_emit_new(&agent->outlet, json_pack("{s:s, s:s}", "type", "compaction_start",
+	events_emit_new(&agent->events, json_pack("{s:s, s:s}", "type", "compaction_start",
 						  "reason", reason_names[reason]));
 	json_t *result = compact(agent, instructions, &error);
 	bool aborted = !result && agent_aborted(agent);
@@ -158,7 +158,7 @@ void compaction_run(struct agent *agent, enum compaction_reason reason, const ch
 			  result || aborted ? NULL : json_text(buf_span(&error)));
 
 	agent->compacting = false;
-	outlet_emit_new(&agent->outlet, end);
+	events_emit_new(&agent->events, end);
 	if (!result)
 		agent_fail(agent, &error);
 	json_decref(result);

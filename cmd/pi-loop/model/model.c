@@ -12,7 +12,7 @@ void model_start(struct agent *agent)
 
 	stage_init(stage, &agent->abort.host, "llm stage", agent->config->loop.llm_cmd);
 	if (!stage->name) {
-		stage_init_sibling(stage, &agent->abort.host, "llm stage", "pi-llm", true);
+		stage_init_toolkit(stage, &agent->abort.host, "llm stage", "pi-llm", true);
 		list_add_all(&stage->argv, &agent->config->llm_arguments);
 		stage_warm_up(stage);
 	}

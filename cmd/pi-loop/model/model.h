@@ -10,7 +10,7 @@ struct agent;
 enum error_kind { ERROR_FINAL, ERROR_TRANSIENT, ERROR_OVERFLOW };
 
 /* What a stage's error record asks of the agent. */
-struct setback {
+struct llm_error {
 	enum error_kind kind;
 	int64_t retry_after_ms; /* negative if it does not say */
 };
@@ -31,9 +31,9 @@ struct model {
 
 	bool streaming;
 	struct partial partial;
-	struct setback setback; /* of the last reply */
-	int retries;            /* since the last good reply */
-	bool overflowed;        /* likewise */
+	struct llm_error llm_error; /* of the last reply */
+	int retries;                /* since the last good reply */
+	bool overflowed;            /* likewise */
 };
 
 void model_start(struct agent *agent);
@@ -45,7 +45,7 @@ int model_configure(struct agent *agent, struct buf *error);
 json_t *model_ask(struct agent *agent);
 /* A new {model, thinkingLevel, systemPrompt}. */
 json_t *model_state(const struct model *model);
-struct setback setback_of(const json_t *record);
+struct llm_error llm_error_of(const json_t *record);
 void model_release(struct model *model);
 
 #endif

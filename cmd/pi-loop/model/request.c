@@ -64,7 +64,7 @@ static void start_streaming(struct agent *agent, struct span start_message)
 	model->partial.start =
 		scan_type(start_message) == '{' ? json_parse(start_message, NULL) : json_object();
 	json_object_update_missing(model->partial.start, model->identity);
-	outlet_emit_new(&agent->outlet, json_pack("{s:s, s:o}", "type", "message_start", "message",
+	events_emit_new(&agent->events, json_pack("{s:s, s:o}", "type", "message_start", "message",
 						  partial_message(&model->partial)));
 }
 
@@ -76,7 +76,7 @@ static bool is_block_event(struct span type)
 
 static void emit_update(struct agent *agent, struct span event)
 {
-	outlet_wrap(&agent->outlet,
+	events_wrap(&agent->events,
 		    "{\"type\":\"message_update\",\"assistantMessageEvent\":", event);
 }
 
@@ -111,7 +111,7 @@ static bool relay(struct agent *agent, struct span record)
 	if (field[PARTIAL].data) { /* pi's in-process events repeat the message so far */
 		json_t *event = json_parse(record, NULL);
 		json_object_del(event, "partial");
-		outlet_emit_new(&agent->outlet, json_pack("{s:s, s:o}", "type", "message_update",
+		events_emit_new(&agent->events, json_pack("{s:s, s:o}", "type", "message_update",
 							  "assistantMessageEvent", event));
 	} else {
 		emit_update(agent, record);
@@ -165,9 +165,9 @@ static json_t *exchange(struct agent *agent, bool first_try, struct buf *error)
 	return exchange(agent, false, error);
 }
 
-struct setback setback_of(const json_t *record)
+struct llm_error llm_error_of(const json_t *record)
 {
-	return (struct setback){
+	return (struct llm_error){
 		.kind = json_member_is(record, "errorKind", "transient")  ? ERROR_TRANSIENT
 			: json_member_is(record, "errorKind", "overflow") ? ERROR_OVERFLOW
 									  : ERROR_FINAL,
@@ -185,7 +185,7 @@ json_t *model_ask(struct agent *agent)
 	json_t *last = agent_halted(agent) ? NULL : exchange(agent, true, &error);
 	json_t *reply = last ? reply_from_record(last, &model->partial, &error) : NULL;
 
-	model->setback = setback_of(reply && message_failed(reply) ? last : NULL);
+	model->llm_error = llm_error_of(reply && message_failed(reply) ? last : NULL);
 	if (!reply) {
 		agent_fail(agent, &error);
 		reply = agent_aborted(agent) ? reply_cut_short(&model->partial, "aborted",

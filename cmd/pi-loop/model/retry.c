@@ -11,15 +11,15 @@ static bool is_on(const struct agent *agent, const char *setting)
 	return !json_member_is(agent->settings, setting, "off") && !agent_halted(agent);
 }
 
-int64_t recovery_delay_ms(const struct agent *agent, struct setback setback, int attempt)
+int64_t recovery_delay_ms(const struct agent *agent, struct llm_error llm_error, int attempt)
 {
 	int64_t delay_ms = agent->config->loop.retry_delay_ms;
 
-	if (setback.kind != ERROR_TRANSIENT || !is_on(agent, "auto-retry") ||
-	    attempt > agent->config->loop.max_retries || setback.retry_after_ms > DELAY_MAX_MS)
+	if (llm_error.kind != ERROR_TRANSIENT || !is_on(agent, "auto-retry") ||
+	    attempt > agent->config->loop.max_retries || llm_error.retry_after_ms > DELAY_MAX_MS)
 		return -1;
-	if (setback.retry_after_ms >= 0)
-		return setback.retry_after_ms;
+	if (llm_error.retry_after_ms >= 0)
+		return llm_error.retry_after_ms;
 	while (--attempt && delay_ms && delay_ms < DELAY_MAX_MS)
 		delay_ms *= 2;
 	return delay_ms < DELAY_MAX_MS ? delay_ms : DELAY_MAX_MS;
@@ -28,7 +28,7 @@ int64_t recovery_delay_ms(const struct agent *agent, struct setback setback, int
 void recovery_back_off(struct agent *agent, const char *event_type, int attempt, int64_t delay_ms,
 		       const char *why)
 {
-	outlet_emit_new(&agent->outlet,
+	events_emit_new(&agent->events,
 			json_pack("{s:s, s:i, s:I, s:I, s:s}", "type", event_type, "attempt",
 				  attempt, "maxAttempts",
 				  (json_int_t)agent->config->loop.max_retries, "delayMs",
@@ -43,7 +43,7 @@ void recovery_back_off(struct agent *agent, const char *event_type, int attempt,
 static void end_retries(struct agent *agent, const char *final_error)
 {
 	if (agent->model.retries)
-		outlet_emit_new(&agent->outlet,
+		events_emit_new(&agent->events,
 				json_pack("{s:s, s:b, s:i, s:s*}", "type", "auto_retry_end",
 					  "success", !final_error, "attempt", agent->model.retries,
 					  "finalError", final_error));
@@ -66,7 +66,7 @@ void recovery_note_success(struct agent *agent, const json_t *reply)
 {
 	end_retries(agent, NULL);
 	if (is_silent_overflow(agent, reply))
-		agent->model.setback.kind = ERROR_OVERFLOW;
+		agent->model.llm_error.kind = ERROR_OVERFLOW;
 	else
 		agent->model.overflowed = false;
 }
@@ -104,7 +104,7 @@ static bool can_compact(const struct agent *agent)
 {
 	const struct session *session = &agent->session;
 
-	return agent->model.setback.kind == ERROR_OVERFLOW && !agent->model.overflowed &&
+	return agent->model.llm_error.kind == ERROR_OVERFLOW && !agent->model.overflowed &&
 	       is_on(agent, "auto-compact") &&
 	       session_at(session, session->length - 1)->role == ROLE_ASSISTANT &&
 	       compaction_is_possible(agent, session->length - 1);
@@ -117,7 +117,7 @@ json_t *recovery_run(struct agent *agent, struct delivery *prompt)
 	for (;;) {
 		json_t *reply = loop_run(agent, prompt);
 		const char *why = json_get_string(reply, "errorMessage", "The run was aborted.");
-		int64_t delay_ms = recovery_delay_ms(agent, model->setback, model->retries + 1);
+		int64_t delay_ms = recovery_delay_ms(agent, model->llm_error, model->retries + 1);
 		bool again = delay_ms >= 0 || can_compact(agent);
 
 		agent_emit_end(agent, again);

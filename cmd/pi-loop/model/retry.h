@@ -14,7 +14,7 @@ void recovery_make_room(struct agent *agent);
 void recovery_note_success(struct agent *agent, const json_t *reply);
 
 /* How long to wait before retry number `attempt`, or -1 if there is to be none. */
-int64_t recovery_delay_ms(const struct agent *agent, struct setback setback, int attempt);
+int64_t recovery_delay_ms(const struct agent *agent, struct llm_error llm_error, int attempt);
 /* Announces the wait with an event of this type, and waits unless aborted. */
 void recovery_back_off(struct agent *agent, const char *event_type, int attempt, int64_t delay_ms,
 		       const char *why);

@@ -40,9 +40,9 @@ void agent_add_message(struct agent *agent, const json_t *message, const json_t 
 	agent->new_entries[agent->new_count++] = agent->session.entry_count - 1;
 
 	if (!started)
-		outlet_wrap(&agent->outlet,
+		events_wrap(&agent->events,
 			    "{\"type\":\"message_start\",\"message\":", buf_span(&text));
-	outlet_wrap(&agent->outlet, "{\"type\":\"message_end\",\"message\":", buf_span(&text));
+	events_wrap(&agent->events, "{\"type\":\"message_end\",\"message\":", buf_span(&text));
 	buf_release(&text);
 }
 
@@ -87,10 +87,10 @@ json_t *agent_state(const struct agent *agent)
 void agent_emit_start(struct agent *agent)
 {
 	agent->new_count = 0;
-	outlet_emit(&agent->outlet, span_of("{\"type\":\"agent_start\"}"));
+	events_emit(&agent->events, span_of("{\"type\":\"agent_start\"}"));
 }
 
-/* The messages go from the file to the outlet one by one, so they are never all in memory. */
+/* The messages go from the file to the events one by one, so they are never all in memory. */
 void agent_emit_end(struct agent *agent, bool will_retry)
 {
 	const struct entry *entries = agent->session.entries;
@@ -102,17 +102,17 @@ void agent_emit_end(struct agent *agent, bool will_retry)
 		size += entries[agent->new_entries[i]].message_len + 1;
 	omitted = size > RECORD_SIZE_MAX;
 
-	outlet_write(&agent->outlet, span_of("{\"type\":\"agent_end\",\"messages\":["));
+	events_write(&agent->events, span_of("{\"type\":\"agent_end\",\"messages\":["));
 	for (size_t i = 0; i < agent->new_count && !omitted; i++) {
 		buf_add_text(&message, i ? "," : "");
 		omitted = session_read_message(&agent->session, &entries[agent->new_entries[i]],
 					       &message) < 0;
 		if (!omitted)
-			outlet_write(&agent->outlet, buf_span(&message));
+			events_write(&agent->events, buf_span(&message));
 		buf_set_len(&message, 0);
 	}
 	buf_printf(&message, "],%s\"willRetry\":%s}", omitted ? "\"messagesOmitted\":true," : "",
 		   will_retry ? "true" : "false");
-	outlet_emit(&agent->outlet, buf_span(&message));
+	events_emit(&agent->events, buf_span(&message));
 	buf_release(&message);
 }

@@ -35,7 +35,7 @@ struct agent {
 	const struct config *config;
 	struct abort abort;
 	struct terminal terminal;
-	struct outlet outlet;
+	struct events events;
 	struct control control;
 
 	char *path;

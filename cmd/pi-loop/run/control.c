@@ -56,7 +56,7 @@ static void serve(struct client *client, const json_t *request)
 		if (agent->session.header && agent->turn)
 			sink_add_json(&client->out, agent->session.header);
 		client->watcher.sink = &client->out;
-		outlet_add_watcher(&agent->outlet, &client->watcher);
+		events_add_watcher(&agent->events, &client->watcher);
 	} else if (json_member_is(request, "type", "abort")) {
 		abort_by_signal(SIGINT, &agent->abort);
 	}
@@ -94,7 +94,7 @@ static void forget_closed_clients(struct control *control)
 			continue;
 		}
 		*link = client->next;
-		outlet_remove_watcher(&control->agent->outlet, &client->watcher);
+		events_remove_watcher(&control->agent->events, &client->watcher);
 		reactor_remove(&client->in);
 		sink_close(&client->out);
 		record_reader_release(&client->reader);

@@ -1,4 +1,4 @@
-/* The one outlet for events: standard output or pi-render, the listeners, and pi-ctl watch. */
+/* The one events for events: standard output or pi-render, the listeners, and pi-ctl watch. */
 #ifndef PI_LOOP_EVENTS_H
 #define PI_LOOP_EVENTS_H
 
@@ -19,7 +19,7 @@ struct watcher {
 	struct watcher *next;
 };
 
-struct outlet {
+struct events {
 	struct abort *abort;
 	struct buf *failure; /* gets the reason if a listener fails */
 	enum output_style style;
@@ -38,20 +38,20 @@ struct outlet {
 };
 
 /* Starts the renderer and listeners. Returns -1 after appending the reason to *error. */
-int outlet_open(struct outlet *outlet, struct abort *abort, enum output_style style,
+int events_open(struct events *events, struct abort *abort, enum output_style style,
 		const struct loop_options *options, struct buf *failure, struct buf *error);
-/* The start of an event, whose end goes to outlet_emit(). Both wait for a reader that is behind. */
-void outlet_write(struct outlet *outlet, struct span piece);
+/* The start of an event, whose end goes to events_emit(). Both wait for a reader that is behind. */
+void events_write(struct events *events, struct span piece);
 /* A whole event: `opening` is its text up to its last value, as in {"type":"x","message": */
-void outlet_wrap(struct outlet *outlet, const char *opening, struct span value);
-void outlet_emit(struct outlet *outlet, struct span event);
-void outlet_emit_new(struct outlet *outlet, json_t *event);
+void events_wrap(struct events *events, const char *opening, struct span value);
+void events_emit(struct events *events, struct span event);
+void events_emit_new(struct events *events, json_t *event);
 /* Keeps pi-render off the terminal while a hook may use it. */
-void outlet_pause_rendering(struct outlet *outlet);
-void outlet_resume_rendering(struct outlet *outlet);
-void outlet_add_watcher(struct outlet *outlet, struct watcher *watcher);
-void outlet_remove_watcher(struct outlet *outlet, const struct watcher *watcher);
+void events_pause_rendering(struct events *events);
+void events_resume_rendering(struct events *events);
+void events_add_watcher(struct events *events, struct watcher *watcher);
+void events_remove_watcher(struct events *events, const struct watcher *watcher);
 /* Ends every reader's input and waits for them. False if output was lost or a listener failed. */
-bool outlet_close(struct outlet *outlet);
+bool events_close(struct events *events);
 
 #endif

@@ -68,7 +68,7 @@ static int init_hooks(struct agent *agent, struct buf *error)
 	stage_init(&hooks->convert_to_llm, host, "convert-to-llm filter", options->convert_to_llm);
 	stage_init(&hooks->compact, host, "compact stage", options->compact_cmd);
 	if (!options->compact_cmd) {
-		stage_init_sibling(&hooks->compact, host, "compact stage", "pi-compact", false);
+		stage_init_toolkit(&hooks->compact, host, "compact stage", "pi-compact", false);
 		list_add_all(&hooks->compact.argv, &agent->config->llm_arguments);
 		if (options->llm_cmd) {
 			list_add(&hooks->compact.argv, "--llm-cmd");
@@ -109,7 +109,7 @@ int agent_open(struct agent *agent, const struct config *config, struct buf *err
 		buf_printf(error, "cannot start: %s", strerror(errno));
 		return EXIT_ERROR;
 	}
-	terminal_open(&agent->terminal, &agent->abort, &agent->outlet.observers);
+	terminal_open(&agent->terminal, &agent->abort, &agent->events.observers);
 	if (init_hooks(agent, error) < 0 ||
 	    !(agent->path = session_path_choose(&config->session, error)))
 		return EXIT_USAGE;
@@ -159,12 +159,12 @@ int agent_begin(struct agent *agent, struct buf *error)
 {
 	if (session_create(&agent->session, error) < 0)
 		return EXIT_ERROR;
-	if (outlet_open(&agent->outlet, &agent->abort, agent->config->style, &agent->config->loop,
+	if (events_open(&agent->events, &agent->abort, agent->config->style, &agent->config->loop,
 			&agent->failure, error) < 0)
 		return EXIT_ERROR;
 	if (!agent->config->session.no_session)
 		note_run(agent, json_null());
-	outlet_emit_new(&agent->outlet, json_incref(agent->session.header));
+	events_emit_new(&agent->events, json_incref(agent->session.header));
 	return 0;
 }
 
@@ -228,10 +228,10 @@ int agent_close(struct agent *agent, int status, bool began)
 	if (agent_aborted(agent))
 		status = agent->abort.status;
 	if (began)
-		outlet_emit_new(&agent->outlet,
+		events_emit_new(&agent->events,
 				json_pack("{s:s, s:b, s:i}", "type", "agent_settled", "aborted",
 					  agent_aborted(agent), "status", status));
-	if (agent->outlet.abort && !outlet_close(&agent->outlet) && !status) {
+	if (agent->events.abort && !events_close(&agent->events) && !status) {
 		if (agent->failure.len)
 			complain("%s", agent->failure.data);
 		status = EXIT_ERROR;

@@ -22,7 +22,7 @@ void queues_start(struct agent *agent)
 
 	stage_init(stage, &agent->abort.host, "queue stage", agent->config->loop.queue_cmd);
 	if (!stage->name) {
-		stage_init_sibling(stage, &agent->abort.host, "queue stage", "pi-queue", true);
+		stage_init_toolkit(stage, &agent->abort.host, "queue stage", "pi-queue", true);
 		list_add(&stage->argv, "serve");
 		list_add(&stage->argv, "--notify");
 	}
@@ -40,7 +40,7 @@ bool queues_announce(struct agent *agent)
 		keep_update(record, queues);
 	if (!queues->update.len)
 		return false;
-	outlet_emit(&agent->outlet, buf_span(&queues->update));
+	events_emit(&agent->events, buf_span(&queues->update));
 	buf_clear(&queues->update);
 	return true;
 }

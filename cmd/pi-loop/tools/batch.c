@@ -9,11 +9,11 @@ enum { RUNNING_MAX = 64 };
 
 /* The calls that run now. Those of a resident stage share its job. */
 struct running {
-	struct call *calls[RUNNING_MAX];
+	struct tool_call *calls[RUNNING_MAX];
 	size_t count;
 };
 
-static void finish(struct agent *agent, struct running *running, struct call *call,
+static void finish(struct agent *agent, struct running *running, struct tool_call *call,
 		   const char *trouble)
 {
 	size_t kept = 0;
@@ -26,7 +26,7 @@ static void finish(struct agent *agent, struct running *running, struct call *ca
 }
 
 /* The job has ended, misbehaved or outstayed the grace, and every call on it ends with it. */
-static void end_job(struct agent *agent, struct running *running, struct call *first,
+static void end_job(struct agent *agent, struct running *running, struct tool_call *first,
 		    enum record_status status)
 {
 	struct running ended = { 0 };
@@ -46,15 +46,15 @@ static void end_job(struct agent *agent, struct running *running, struct call *f
 }
 
 /* The call that a record from this job is about. A job with one call need not say. */
-static struct call *addressee(const struct running *running, const struct call *first,
-			      const json_t *record)
+static struct tool_call *addressee(const struct running *running, const struct tool_call *first,
+				   const json_t *record)
 {
 	const json_t *id =
 		first->tool->stage->resident ? json_object_get(record, "toolCallId") : NULL;
-	struct call *found = NULL;
+	struct tool_call *found = NULL;
 
 	for (size_t i = 0; i < running->count; i++) {
-		struct call *call = running->calls[i];
+		struct tool_call *call = running->calls[i];
 
 		if (call->job != first->job ||
 		    (id && !json_equal(id, json_object_get(call->block, "id"))))
@@ -67,7 +67,7 @@ static struct call *addressee(const struct running *running, const struct call *
 }
 
 /* Handles one record, or the end, of the job that `first` runs on. False if there is neither. */
-static bool step(struct agent *agent, struct running *running, struct call *first)
+static bool step(struct agent *agent, struct running *running, struct tool_call *first)
 {
 	struct span text;
 	enum record_status status = job_next(first->job, &text);
@@ -77,7 +77,7 @@ static bool step(struct agent *agent, struct running *running, struct call *firs
 	json_t *record = status == RECORD_READY && record_can_be_wrapped(text)
 				 ? json_parse(text, NULL)
 				 : NULL;
-	struct call *call = record ? addressee(running, first, record) : NULL;
+	struct tool_call *call = record ? addressee(running, first, record) : NULL;
 	bool is_late_update = !call && json_member_is(record, "type", "update");
 
 	if (abort_is_overdue(&agent->abort) ||
@@ -100,7 +100,7 @@ static void advance(struct agent *agent, struct running *running)
 }
 
 /* A stage that has died is started again only when the calls that were on it have ended. */
-static bool has_room_for(const struct running *running, const struct call *call)
+static bool has_room_for(const struct running *running, const struct tool_call *call)
 {
 	const struct job *job = call->tool ? call->tool->stage->job : NULL;
 
@@ -112,7 +112,7 @@ static bool has_room_for(const struct running *running, const struct call *call)
 
 /* Each call is prepared in order; then they run together; then their messages follow in order.
  * Returns whether all asked to terminate. */
-static bool run_together(struct agent *agent, json_t *reply, struct call *calls, size_t count,
+static bool run_together(struct agent *agent, json_t *reply, struct tool_call *calls, size_t count,
 			 json_t *results)
 {
 	struct running running = { 0 };
@@ -125,7 +125,7 @@ static bool run_together(struct agent *agent, json_t *reply, struct call *calls,
 			advance(agent, &running);
 			continue;
 		}
-		struct call *call = &calls[next++];
+		struct tool_call *call = &calls[next++];
 		if (!call->result)
 			call_launch(agent, call);
 		if (call->job)
@@ -139,7 +139,7 @@ static bool run_together(struct agent *agent, json_t *reply, struct call *calls,
 bool batch_run(struct agent *agent, json_t *reply, json_t *results)
 {
 	const json_t *content = json_object_get(reply, "content");
-	struct call *calls = xcalloc(json_array_size(content), sizeof(*calls));
+	struct tool_call *calls = xcalloc(json_array_size(content), sizeof(*calls));
 	bool sequential = !strcmp(agent->config->loop.tool_execution, "sequential") ||
 			  json_member_is(reply, "stopReason", "length");
 	bool terminate = true;
@@ -151,7 +151,7 @@ bool batch_run(struct agent *agent, json_t *reply, json_t *results)
 			continue;
 		const struct tool *tool =
 			tools_find(&agent->tools, json_get_string(block, "name", ""));
-		calls[count++] = (struct call){ .block = block, .tool = tool };
+		calls[count++] = (struct tool_call){ .block = block, .tool = tool };
 		sequential |= tool && tool->sequential;
 	}
 	for (size_t at = 0, size = sequential ? 1 : count; at < count; at += size)

@@ -10,14 +10,14 @@
 #define NOT_RUN_ABORTED "The run was aborted before this call started."
 #define ABORTED "The run was aborted during this call, which may have done part of its work."
 
-static json_t *event(const char *type, const struct call *call)
+static json_t *event(const char *type, const struct tool_call *call)
 {
 	return json_pack("{s:s, s:O, s:O}", "type", type, "toolCallId",
 			 json_object_get(call->block, "id"), "toolName",
 			 json_object_get(call->block, "name"));
 }
 
-static json_t *event_with_arguments(const char *type, const struct call *call)
+static json_t *event_with_arguments(const char *type, const struct tool_call *call)
 {
 	json_t *record = event(type, call);
 
@@ -25,14 +25,14 @@ static json_t *event_with_arguments(const char *type, const struct call *call)
 	return record;
 }
 
-static void set_error(struct call *call, const char *text)
+static void set_error(struct tool_call *call, const char *text)
 {
 	json_decref(call->result);
 	call->result = json_pack("{s:o, s:{}, s:b}", "content", message_text_content(span_of(text)),
 				 "details", "isError", true);
 }
 
-static void emit_end(struct agent *agent, const struct call *call)
+static void emit_end(struct agent *agent, const struct tool_call *call)
 {
 	json_t *end = event("tool_execution_end", call);
 	size_t index;
@@ -46,11 +46,11 @@ static void emit_end(struct agent *agent, const struct call *call)
 	if (call->started_ms)
 		json_object_set_new(end, "durationMs",
 				    json_integer(clock_monotonic_ms() - call->started_ms));
-	outlet_emit_new(&agent->outlet, end);
+	events_emit_new(&agent->events, end);
 }
 
 /* Releases *reason. */
-static void refuse(struct agent *agent, struct call *call, struct buf *reason)
+static void refuse(struct agent *agent, struct tool_call *call, struct buf *reason)
 {
 	set_error(call, agent_aborted(agent) ? NOT_RUN_ABORTED : buf_text(reason));
 	emit_end(agent, call);
@@ -64,7 +64,7 @@ static bool may_start(const struct agent *agent, struct buf *reason)
 	return !agent_halted(agent);
 }
 
-static bool validate(const struct agent *agent, struct call *call, const json_t *reply,
+static bool validate(const struct agent *agent, struct tool_call *call, const json_t *reply,
 		     struct buf *reason)
 {
 	const json_t *unparsed = json_object_get(call->block, "argumentsError");
@@ -88,18 +88,18 @@ static bool validate(const struct agent *agent, struct call *call, const json_t 
 	return call->arguments != NULL;
 }
 
-void call_prepare(struct agent *agent, struct call *call, json_t *reply)
+void call_prepare(struct agent *agent, struct tool_call *call, json_t *reply)
 {
 	struct buf reason = { 0 };
 
 	json_array_append(agent->pending_calls, json_object_get(call->block, "id"));
-	outlet_emit_new(&agent->outlet, event_with_arguments("tool_execution_start", call));
+	events_emit_new(&agent->events, event_with_arguments("tool_execution_start", call));
 	if (!may_start(agent, &reason) || !validate(agent, call, reply, &reason) ||
 	    !hook_allows_call(agent, call->block, call->arguments, reply, &reason))
 		refuse(agent, call, &reason);
 }
 
-void call_launch(struct agent *agent, struct call *call)
+void call_launch(struct agent *agent, struct tool_call *call)
 {
 	struct buf reason = { 0 };
 
@@ -115,7 +115,7 @@ void call_launch(struct agent *agent, struct call *call)
 	stage_send(call->tool->stage, call->job);
 }
 
-bool call_take_record(struct agent *agent, struct call *call, json_t *record)
+bool call_take_record(struct agent *agent, struct tool_call *call, json_t *record)
 {
 	if (call->result)
 		return true;
@@ -124,7 +124,7 @@ bool call_take_record(struct agent *agent, struct call *call, json_t *record)
 
 		json_object_set(update, "partialResult", json_object_get(record, "partialResult"));
 		json_set_default_new(update, "partialResult", json_pack("{s:[]}", "content"));
-		outlet_emit_new(&agent->outlet, update);
+		events_emit_new(&agent->events, update);
 		return true;
 	}
 	if (!json_member_is(record, "type", "result") || !tools_tidy_result(record))
@@ -133,7 +133,7 @@ bool call_take_record(struct agent *agent, struct call *call, json_t *record)
 	return true;
 }
 
-void call_finish(struct agent *agent, struct call *call, const char *trouble)
+void call_finish(struct agent *agent, struct tool_call *call, const char *trouble)
 {
 	struct buf error = { 0 };
 
@@ -149,7 +149,7 @@ void call_finish(struct agent *agent, struct call *call, const char *trouble)
 	emit_end(agent, call);
 }
 
-bool call_record(struct agent *agent, struct call *call, json_t *results)
+bool call_record(struct agent *agent, struct tool_call *call, json_t *results)
 {
 	json_t *message = message_tool_result(call->block, call->result,
 					      json_get_flag(call->result, "isError"));

@@ -4,7 +4,7 @@
 
 #include "run/agent.h"
 
-struct call {
+struct tool_call {
 	json_t *block;           /* as the model sent it; borrowed from the reply */
 	const struct tool *tool; /* NULL if it is unknown */
 	json_t *arguments;       /* validated */
@@ -14,15 +14,15 @@ struct call {
 };
 
 /* Announces, validates and asks the hook. A call that fails there has ended on return. */
-void call_prepare(struct agent *agent, struct call *call, json_t *reply);
+void call_prepare(struct agent *agent, struct tool_call *call, json_t *reply);
 /* Sends a prepared call to its stage, or ends it if that can't be done. */
-void call_launch(struct agent *agent, struct call *call);
+void call_launch(struct agent *agent, struct tool_call *call);
 /* Takes an update or the result. False if the record is not one. */
-bool call_take_record(struct agent *agent, struct call *call, json_t *record);
+bool call_take_record(struct agent *agent, struct tool_call *call, json_t *record);
 /* Ends a call that was launched: with its result if one came, else with `trouble`. */
-void call_finish(struct agent *agent, struct call *call, const char *trouble);
+void call_finish(struct agent *agent, struct tool_call *call, const char *trouble);
 /* Adds the result message to the transcript and to results, and releases the call. Returns
  * whether the result asks to terminate. */
-bool call_record(struct agent *agent, struct call *call, json_t *results);
+bool call_record(struct agent *agent, struct tool_call *call, json_t *results);
 
 #endif

@@ -29,7 +29,7 @@ bool hook_allows_call(struct agent *agent, json_t *call, json_t *arguments, json
 
 	if (!hook->name)
 		return true;
-	outlet_pause_rendering(&agent->outlet);
+	events_pause_rendering(&agent->events);
 	/* A pager downstream keeps the terminal until the hook really asks for it. */
 	if (!output_is_piped())
 		terminal_lend(&agent->terminal);
@@ -40,7 +40,7 @@ bool hook_allows_call(struct agent *agent, json_t *call, json_t *arguments, json
 	if (!answer)
 		terminal_await_interrupt(&agent->terminal);
 	terminal_reclaim(&agent->terminal);
-	outlet_resume_rendering(&agent->outlet);
+	events_resume_rendering(&agent->events);
 
 	bool allowed = answer && !json_get_flag(answer, "block");
 	const char *given = json_get_string(answer, "reason", "");

@@ -23,7 +23,7 @@ void tools_start(struct agent *agent)
 		stage_init(&tools->stages[i], &agent->abort.host, "tool stage",
 			   options->tool_cmds.items[i]);
 	if (!options->tool_cmds.count)
-		stage_init_sibling(tools->stages, &agent->abort.host, "tool stage", "pi-tool",
+		stage_init_toolkit(tools->stages, &agent->abort.host, "tool stage", "pi-tool",
 				   true);
 	for (size_t i = 0; i < tools->stage_count; i++) {
 		struct stage *stage = &tools->stages[i];
@@ -32,7 +32,7 @@ void tools_start(struct agent *agent)
 		if (!strcmp(stage->command, "pi-tool")) {
 			has_pi_tool = true;
 			stage_release(stage);
-			stage_init_sibling(stage, &agent->abort.host, "tool stage", "pi-tool",
+			stage_init_toolkit(stage, &agent->abort.host, "tool stage", "pi-tool",
 					   true);
 			for (size_t dir = 0; dir < options->tool_dirs.count; dir++) {
 				list_add(&stage->argv, "--tool-dir");

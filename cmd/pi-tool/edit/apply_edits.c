@@ -167,8 +167,8 @@ static void add_replacement(struct buf *after, struct span before, const struct 
 	}
 }
 
-bool splice(struct span before, struct edit *edits, size_t count, struct buf *after,
-	    struct buf *error)
+bool apply_edits(struct span before, struct edit *edits, size_t count, struct buf *after,
+		 struct buf *error)
 {
 	size_t copied = 0;
 

@@ -26,7 +26,7 @@ static struct edit *collect_edits(const json_t *arguments, size_t *count)
 	return edits;
 }
 
-static bool load(struct call *call, const struct regular *file, struct buf *content)
+static bool load(struct call *call, const struct safe_file *file, struct buf *content)
 {
 	if (file->status.st_size > FILE_MAX)
 		return call_fail(call, "Cannot edit %s: it is over %d MiB; use sed through bash",
@@ -52,15 +52,15 @@ static void describe(struct call *call, const char *path, struct span before, st
 static bool edit_file(struct call *call, struct edit *edits, size_t count)
 {
 	struct buf before = { 0 }, after = { 0 };
-	struct regular file;
-	bool done = regular_open_to_change(call, &file, false) && load(call, &file, &before);
+	struct safe_file file;
+	bool done = safe_file_open_to_change(call, &file, false) && load(call, &file, &before);
 
-	if (done && !splice(buf_span(&before), edits, count, &after, &call->text))
+	if (done && !apply_edits(buf_span(&before), edits, count, &after, &call->text))
 		done = call_fail(call, "%s was left as it was.", file.path);
-	done = done && regular_replace(call, &file, buf_span(&after));
+	done = done && safe_file_replace(call, &file, buf_span(&after));
 	if (done)
 		describe(call, file.path, buf_span(&before), buf_span(&after), edits, count);
-	regular_close(&file);
+	safe_file_close(&file);
 	buf_release(&before);
 	buf_release(&after);
 	return done;

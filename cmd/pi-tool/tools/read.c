@@ -63,8 +63,8 @@ static size_t fitting_len(struct span text, size_t line_limit)
 }
 
 /* Cuts the text to `len` and says how to get the rest. */
-static void cut(struct call *call, const struct regular *file, struct reader *reader, size_t first,
-		size_t len)
+static void cut(struct call *call, const struct safe_file *file, struct reader *reader,
+		size_t first, size_t len)
 {
 	struct buf rest = { 0 };
 
@@ -81,7 +81,7 @@ static void cut(struct call *call, const struct regular *file, struct reader *re
 	buf_release(&rest);
 }
 
-static bool read_text(struct call *call, const struct regular *file, struct reader *reader)
+static bool read_text(struct call *call, const struct safe_file *file, struct reader *reader)
 {
 	size_t first = call_count(call, "offset", 1, 1);
 	size_t limit = call_count(call, "limit", 1, RESULT_LINES_MAX);
@@ -110,7 +110,7 @@ static bool read_text(struct call *call, const struct regular *file, struct read
 	return true;
 }
 
-static bool read_image(struct call *call, const struct regular *file)
+static bool read_image(struct call *call, const struct safe_file *file)
 {
 	struct buf bytes = call->text;
 	struct buf error = { 0 };
@@ -141,8 +141,8 @@ static bool is_in_range(struct call *call, const char *name)
 
 static bool run_read(struct call *call)
 {
-	struct regular file;
-	bool succeeded = regular_open(call, &file) && is_in_range(call, "offset") &&
+	struct safe_file file;
+	bool succeeded = safe_file_open(call, &file) && is_in_range(call, "offset") &&
 			 is_in_range(call, "limit");
 
 	if (succeeded) {
@@ -152,7 +152,7 @@ static bool run_read(struct call *call)
 		succeeded = image_type(buf_span(&call->text)) ? read_image(call, &file)
 							      : read_text(call, &file, &reader);
 	}
-	regular_close(&file);
+	safe_file_close(&file);
 	return succeeded;
 }
 

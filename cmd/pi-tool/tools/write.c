@@ -3,13 +3,13 @@
 static bool run_write(struct call *call)
 {
 	struct span content = json_span(json_object_get(call->arguments, "content"));
-	struct regular file;
-	bool written =
-		regular_open_to_change(call, &file, true) && regular_replace(call, &file, content);
+	struct safe_file file;
+	bool written = safe_file_open_to_change(call, &file, true) &&
+		       safe_file_replace(call, &file, content);
 
 	if (written)
 		call_note(call, "Wrote %zu bytes to %s", content.len, file.path);
-	regular_close(&file);
+	safe_file_close(&file);
 	return written;
 }
 

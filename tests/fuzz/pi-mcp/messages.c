@@ -26,7 +26,7 @@ static void send_nowhere(struct link *link, const json_t *message, json_t *schem
 
 	(void)link;
 	assert(json_is_object(message));
-	mirror_add_headers(&headers, message, schema);
+	routing_headers_add(&headers, message, schema);
 	assert(!strchr(buf_text(&headers), '\r'));
 	buf_release(&headers);
 }

@@ -18,8 +18,8 @@ static void require_no_escape(const struct buf *text)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct terminal_size terminal = { 1 + (int)(size % 50), 5 };
-	struct story story = { .view = { .page.columns = size % 3 ? terminal.columns : 0,
-					 .has_footer = size % 3 } };
+	struct dispatch dispatch = { .view = { .page.columns = size % 3 ? terminal.columns : 0,
+					       .has_footer = size % 3 } };
 	struct record_reader reader = { .ended = true };
 	struct buf answer = { 0 }, out = { 0 };
 	struct footer footer = { 0 };
@@ -31,19 +31,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	while ((status = record_next(&reader, &record)) != RECORD_END) {
 		if (status != RECORD_READY)
 			continue;
-		story_tell(&story, record);
+		dispatch_record(&dispatch, record);
 		answer_take(&answer, record);
-		view_footer(&story.view, &draft, clock_monotonic_ms());
+		view_footer(&dispatch.view, &draft, clock_monotonic_ms());
 		require_no_escape(&draft.text);
 		footer_draw(&footer, terminal, span_of(""), buf_span(&draft.text), 0, &out);
 	}
-	story_close(&story);
-	require_no_escape(&story.view.page.text);
+	dispatch_close(&dispatch);
+	require_no_escape(&dispatch.view.page.text);
 	buf_clear(&out);
 	answer_print(buf_span(&answer), true, &out);
 	require_no_escape(&out);
 
-	story_release(&story);
+	dispatch_release(&dispatch);
 	record_reader_release(&reader);
 	footer_release(&footer);
 	buf_release(&draft.text);

@@ -12,15 +12,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static struct span answer;
 
-struct job *sibling_start(const struct list *words, struct spawn how, struct buf *error)
+struct job *toolkit_command_start(const struct list *words, struct spawn how, struct buf *error)
 {
 	(void)how;
 	buf_printf(error, "cannot start %s", words->items[0]);
 	return NULL;
 }
 
-int sibling_run(const struct list *words, struct group *group, struct span input,
-		struct buf *output, struct buf *error)
+int toolkit_command_run(const struct list *words, struct group *group, struct span input,
+			struct buf *output, struct buf *error)
 {
 	(void)group, (void)input;
 	if (answer.len)

@@ -44,7 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		edits[count].old_text = take_field(&rest);
 		edits[count].new_text = take_field(&rest);
 	}
-	if (splice(before, edits, count, &after, &error)
+	if (apply_edits(before, edits, count, &after, &error)
 		    ? !gaps_are_kept(before, buf_span(&after), edits, count) ||
 			      !diff_applies(before, buf_span(&after), edits, count)
 		    : !error.len)

@@ -128,7 +128,7 @@ static bool holds_in_memory(const struct trial *trial)
 		edits[trial->count - 1 - i] =
 			(struct edit){ .old_text = buf_span(&trial->old_texts[i]),
 				       .new_text = buf_span(&trial->new_texts[i]) };
-	bool holds = splice(before, edits, trial->count, &after, &error) &&
+	bool holds = apply_edits(before, edits, trial->count, &after, &error) &&
 		     span_equal(buf_span(&after), buf_span(&trial->expected)) &&
 		     diff_applies(before, buf_span(&after), edits, trial->count);
 	buf_release(&after);
