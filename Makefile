@@ -145,6 +145,7 @@ $(FUZZ_NAMES:%=fuzz/%): fuzz/%: fuzz-programs
 SCRIPTS = $(shell grep -rlE '^(\#!.*[/ ](ba)?sh|\# shellcheck shell=)' .ci .packaging tests man --exclude='*.[1-9]' --exclude-dir='*.seeds')
 
 lint: $(SOURCES:%=$(BUILD)/tidy/%.ok) ## check the C, the scripts and the manual
+	tests/support/check-layers
 	clang-format --dry-run -Werror $(SOURCES) $(HEADERS)
 	shellcheck -x $(SCRIPTS)
 	mandoc -Tlint -Wwarning $(PAGES)

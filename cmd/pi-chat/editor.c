@@ -11,6 +11,7 @@
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
+#include "base/program.h"
 #include "base/utf8.h"
 #include "proc/reactor.h"
 

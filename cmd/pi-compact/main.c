@@ -82,7 +82,7 @@ static int answer(struct stage *llm, const struct invocation *call, json_t *requ
 	if (failed)
 		complain("%s", json_get_string(json_object_get(reply, "error"), "errorMessage",
 					       "the model failed"));
-	output_record_new(reply);
+	record_print_new(reply);
 	return failed ? EXIT_ERROR : EXIT_OK;
 }
 

@@ -94,7 +94,7 @@ int ctl_stats(struct ctl *ctl)
 		count_entry(stats, entry, session->entries[i].role);
 		json_decref(entry);
 	}
-	output_record_new(stats);
+	record_print_new(stats);
 	return EXIT_OK;
 }
 

@@ -10,6 +10,7 @@
 #include "base/output.h"
 #include "base/utf8.h"
 #include "ctl.h"
+#include "proc/record.h"
 #include "session/registry.h"
 #include "session/spool.h"
 
@@ -149,7 +150,7 @@ int ctl_list(struct ctl *ctl)
 			rows[count++] = row;
 	qsort(rows, count, sizeof(*rows), by_interest);
 	for (size_t i = 0; ctl->json && i < count; i++)
-		output_record_new(json_incref(rows[i]));
+		record_print_new(json_incref(rows[i]));
 	if (!ctl->json)
 		print_table(rows, count);
 	free(rows);

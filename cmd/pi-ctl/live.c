@@ -36,7 +36,7 @@ static json_t *idle_state(struct ctl *ctl)
 int ctl_state(struct ctl *ctl)
 {
 	if (!link_enter(ctl)) {
-		output_record_new(idle_state(ctl));
+		record_print_new(idle_state(ctl));
 		return EXIT_OK;
 	}
 	int socket_fd = link_send_new(ctl, json_pack("{s:s}", "type", "state"));
@@ -49,7 +49,7 @@ int ctl_state(struct ctl *ctl)
 		json_decref(state);
 		return ctl_state(ctl);
 	}
-	output_record_new(state);
+	record_print_new(state);
 	return EXIT_OK;
 }
 

@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/buf.h"
+const char *alloc_owner = "pi";
 
 static void *checked(void *memory)
 {
 	if (!memory) {
-		fprintf(stderr, "%s: out of memory\n", program_name());
-		exit(EXIT_ERROR);
+		fprintf(stderr, "%s: out of memory\n", alloc_owner);
+		exit(EXIT_FAILURE);
 	}
 	return memory;
 }
@@ -33,17 +33,6 @@ void *xrealloc(void *memory, size_t size)
 char *xstrdup(const char *text)
 {
 	return checked(strdup(text));
-}
-
-char *xformat(const char *format, ...)
-{
-	struct buf text = { 0 };
-	va_list args;
-
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
-	return buf_detach(&text);
 }
 
 void *xgrow(void *array, size_t count, size_t element_size)

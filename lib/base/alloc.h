@@ -4,15 +4,15 @@
 
 #include <stddef.h>
 
-#include "base/program.h"
+#include "base/compiler.h"
 
-#define NEVER_NULL __attribute__((returns_nonnull))
+/* Who says "out of memory"; program_start() sets it. */
+extern const char *alloc_owner;
 
 void *xmalloc(size_t size) NEVER_NULL;
 void *xcalloc(size_t count, size_t size) NEVER_NULL;
 void *xrealloc(void *memory, size_t size) NEVER_NULL;
 char *xstrdup(const char *text) NEVER_NULL;
-char *xformat(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
 /* Makes room for element `count` in an array that only this function has ever sized. */
 void *xgrow(void *array, size_t count, size_t element_size) NEVER_NULL;
 

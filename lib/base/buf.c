@@ -74,6 +74,17 @@ void buf_printf(struct buf *buf, const char *format, ...)
 	va_end(args);
 }
 
+char *xformat(const char *format, ...)
+{
+	struct buf text = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	buf_vprintf(&text, format, args);
+	va_end(args);
+	return buf_detach(&text);
+}
+
 void buf_drop_front(struct buf *buf, size_t count)
 {
 	if (!count)

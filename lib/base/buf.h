@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "base/program.h"
+#include "base/compiler.h"
 
 /* Not terminated. Where a span can be absent, absent is data == NULL. */
 struct span {
@@ -48,6 +48,7 @@ struct span span_trim(struct span span);
 bool span_next_line(struct span *rest, struct span *line);
 /* A terminated copy, the caller's to free. */
 char *span_copy(struct span span);
+char *xformat(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
 
 void buf_grow(struct buf *buf, size_t more);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/alloc.h"
+#include "base/buf.h"
 
 static char *under(const char *variable, const char *middle, const char *rest)
 {

@@ -6,6 +6,9 @@
 
 #include "base/buf.h"
 
+/* The most that is read of a file that a user names. */
+enum { FILE_SIZE_MAX = 128 * 1024 * 1024 };
+
 /* Append everything to *out. More than `limit` bytes is EFBIG. */
 int file_read(const char *path, struct buf *out, size_t limit);
 int file_read_all(int fd, struct buf *out, size_t limit);

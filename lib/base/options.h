@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "base/list.h"
+#include "base/program.h"
 
 /* What the field at `offset` is. */
 enum option_kind {

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "proc/record.h"
 
 void output_failed(int error)
 {
@@ -27,10 +26,4 @@ void output_line(struct buf *line)
 	if (file_write_all(STDOUT_FILENO, buf_span(line)) < 0)
 		output_failed(errno);
 	buf_release(line);
-}
-
-void output_record_new(json_t *record)
-{
-	if (record_write_new(STDOUT_FILENO, record) < 0)
-		output_failed(errno);
 }

@@ -3,11 +3,11 @@
 #ifndef PI_OUTPUT_H
 #define PI_OUTPUT_H
 
-#include "json/json.h"
+#include "base/buf.h"
+#include "base/program.h"
 
 /* Adds the newline, and empties the buffer. */
 void output_line(struct buf *line);
-void output_record_new(json_t *record);
 _Noreturn void output_failed(int error);
 /* For a program that goes on to its own status when its reader has gone: 0 and EPIPE return. */
 void output_check(int error);

@@ -17,7 +17,7 @@ static const char *own_argv0 = "";
 
 void program_start(const char *name, const char *argv0)
 {
-	own_name = name;
+	own_name = alloc_owner = name;
 	own_argv0 = argv0;
 	/* Otherwise the next file opened, a session perhaps, would receive our output. */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)

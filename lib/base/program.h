@@ -2,8 +2,7 @@
 #ifndef PI_PROGRAM_H
 #define PI_PROGRAM_H
 
-#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#include "base/compiler.h"
 
 enum { EXIT_OK = 0, EXIT_ERROR = 1, EXIT_USAGE = 2, EXIT_BUSY = 75, EXIT_SIGNAL_BASE = 128 };
 

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/program.h"
 #include "base/utf8.h"
-#include "proc/record.h"
 
 void text_file_check_encoding(const char *path, struct span bytes)
 {
@@ -47,7 +47,7 @@ int text_file_decode(const char *path, struct span bytes, struct buf *out, struc
 int text_file_read(const char *path, struct buf *out, struct buf *error)
 {
 	struct buf bytes = { 0 };
-	int result = file_read(path, &bytes, RECORD_SIZE_MAX);
+	int result = file_read(path, &bytes, FILE_SIZE_MAX);
 
 	if (result < 0)
 		buf_printf(error, "%s: %s", path, strerror(errno));

@@ -7,6 +7,7 @@
 #include <jansson.h>
 
 #include "base/buf.h"
+#include "base/program.h"
 
 enum { JSON_PARSE_FLAGS = JSON_DECODE_ANY | JSON_ALLOW_NUL };
 

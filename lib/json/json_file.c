@@ -4,7 +4,6 @@
 
 #include "base/file.h"
 #include "base/utf8.h"
-#include "proc/record.h"
 #include "json/json.h"
 #include "json/scan.h"
 
@@ -97,7 +96,7 @@ json_t *json_parse_file(const char *path, struct buf *error)
 	json_t *value = NULL;
 	int failure = EINVAL;
 
-	if (file_read(path, &text, RECORD_SIZE_MAX) < 0) {
+	if (file_read(path, &text, FILE_SIZE_MAX) < 0) {
 		failure = errno;
 		buf_printf(error, "%s: %s", path, strerror(failure));
 	} else if (memchr(buf_text(&text), '\0', text.len)) {

@@ -73,12 +73,13 @@ void json_add_repaired(struct buf *out, struct span text)
 
 json_t *json_parse(struct span text, json_error_t *error)
 {
+	json_t *value = json_loadb(text.len ? text.data : "", text.len, JSON_PARSE_FLAGS, error);
 	struct buf repaired = { 0 };
 
-	if (scan_is_valid(text))
-		return scan_tree(text);
+	if (value)
+		return value;
 	repair(&repaired, text, true);
-	json_t *value = json_loadb(buf_text(&repaired), repaired.len, JSON_PARSE_FLAGS, error);
+	value = json_loadb(buf_text(&repaired), repaired.len, JSON_PARSE_FLAGS, error);
 	buf_release(&repaired);
 	return value;
 }

@@ -3,7 +3,6 @@
 #ifndef PI_SCAN_H
 #define PI_SCAN_H
 
-#include <jansson.h>
 #include <stdint.h>
 
 #include "base/alloc.h"
@@ -40,10 +39,6 @@ bool scan_string_is(struct span value, const char *text);
 void scan_add_string(struct buf *out, struct span value);
 /* A whole number's value, or `fallback`. */
 int64_t scan_integer(struct span value, int64_t fallback);
-
-/* The tree that jansson's parser would build, several times sooner: a new reference. The text must
- * be present. */
-json_t *scan_tree(struct span text) NEVER_NULL;
 
 /* Reads the \uXXXX escape, or surrogate pair, at the start of any text. Returns its length, or 0
  * if it is malformed. A lone surrogate is returned as it is. */

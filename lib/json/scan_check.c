@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/utf8.h"
+#include "json/scan.h"
 #include "json/scan_token.h"
 
 size_t scan_plain_prefix(struct span text)

@@ -2,7 +2,9 @@
 #ifndef PI_SCAN_TOKEN_H
 #define PI_SCAN_TOKEN_H
 
-#include "json/scan.h"
+#include <stdint.h>
+
+#include "base/buf.h"
 
 static inline const char *skip_space(const char *at, const char *end)
 {

@@ -11,6 +11,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/platform.h"
+#include "base/program.h"
 
 extern char **environ;
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/output.h"
 #include "base/utf8.h"
 #include "json/json.h"
 #include "json/scan.h"
@@ -211,4 +211,10 @@ int record_write_new(int fd, json_t *record)
 	int result = file_write_all(fd, buf_span(&line));
 	buf_release(&line);
 	return result;
+}
+
+void record_print_new(json_t *record)
+{
+	if (record_write_new(STDOUT_FILENO, record) < 0)
+		output_failed(errno);
 }

@@ -6,9 +6,9 @@
 #include <jansson.h>
 #include <sys/types.h>
 
-#include "base/buf.h"
+#include "base/file.h"
 
-enum { RECORD_SIZE_MAX = 128 * 1024 * 1024 };
+enum { RECORD_SIZE_MAX = FILE_SIZE_MAX };
 
 enum record_status {
 	RECORD_READY,
@@ -48,5 +48,7 @@ bool record_can_be_wrapped(struct span text);
 
 /* Writes one record, blocking. Steals it. Returns 0, or -1 with errno set. */
 int record_write_new(int fd, json_t *record);
+/* The same on standard output, for cmd/: it exits if that fails. */
+void record_print_new(json_t *record);
 
 #endif

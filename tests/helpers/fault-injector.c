@@ -20,6 +20,7 @@
 #include "base/file.h"
 #include "base/list.h"
 #include "base/platform.h"
+#include "base/program.h"
 #include "proc/process.h"
 
 #define SESSION "s.jsonl"

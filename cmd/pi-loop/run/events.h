@@ -1,4 +1,4 @@
-/* The one events for events: standard output or pi-render, the listeners, and pi-ctl watch. */
+/* Where events go: standard output or pi-render, the listeners, and pi-ctl watch. */
 #ifndef PI_LOOP_EVENTS_H
 #define PI_LOOP_EVENTS_H
 

@@ -1,0 +1,9 @@
+/* What the compiler can check or count for us. */
+#ifndef PI_COMPILER_H
+#define PI_COMPILER_H
+
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define NEVER_NULL __attribute__((returns_nonnull))
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+#endif
