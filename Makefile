@@ -28,7 +28,7 @@ pi-render_LIBS = libutf8proc
 pi-tool_LIBS = libpcre2-8 libutf8proc
 lib_LIBS = libpcre2-8 libutf8proc
 helpers_LIBS = openssl
-LIBRARIES = jansson libcurl libedit libpcre2-8 libutf8proc
+LIBRARIES = jansson $(sort $(foreach program,$(PROGRAMS),$($(program)_LIBS)))
 
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 	-Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral -Wvla -Wundef $(if $(WERROR),-Werror)
