@@ -31,7 +31,7 @@ static const struct option option_table[] = {
 	{ 0 },
 };
 
-/* pi-loop would create it, and make it this directory's latest. */
+/* Given a mistyped name, pi-loop would create that session and make it this directory's latest. */
 static void require_session(const struct invocation *call)
 {
 	struct session_options options = { .session = call->session,
@@ -47,15 +47,13 @@ static void require_session(const struct invocation *call)
 	free(path);
 }
 
-/* Writing to a session takes its lock, retries and abort, which are pi-loop's. */
+/* Becomes pi-loop, which has the lock, the retries and the abort that changing a session needs. */
 static _Noreturn void compact_session(const struct invocation *call)
 {
 	struct list argv = { 0 };
 
 	require_session(call);
-	list_add(&argv, program_toolkit_path("pi-loop"));
-	list_add(&argv, "--compact");
-	list_add(&argv, "--no-tools");
+	list_add_words(&argv, WORDS(program_toolkit_path("pi-loop"), "--compact", "--no-tools"));
 	list_add_all(&argv, &call->loop_arguments);
 	list_add_all(&argv, &call->llm_arguments);
 	list_add(&argv, "--");
@@ -65,7 +63,7 @@ static _Noreturn void compact_session(const struct invocation *call)
 	    strerror(errno));
 }
 
-/* Returns the exit status. An error is pi-loop's to report, unless a person piped messages in. */
+/* Returns the exit status. As a stage it only prints an error record, which pi-loop reports. */
 static int answer(struct stage *llm, const struct invocation *call, json_t *request, bool is_stage)
 {
 	char *instructions = list_join(&call->instructions, " ");

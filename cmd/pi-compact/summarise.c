@@ -21,10 +21,10 @@ enum {
 	PIECE_SIZE_MIN = 1024,
 };
 
-static json_t *failure(struct span why)
+static json_t *failure(const char *why)
 {
 	return json_pack("{s:s, s:{s:o}}", "type", "error", "error", "errorMessage",
-			 json_text(why));
+			 json_text(span_of(why)));
 }
 
 /* Returns the reply's last record. */
@@ -34,7 +34,7 @@ static json_t *ask_new(struct stage *llm, json_t *request)
 	json_t *last = stage_ask_new(llm, request, &error);
 
 	if (!last)
-		last = failure(buf_span(&error));
+		last = failure(buf_text(&error));
 	buf_release(&error);
 	return last;
 }
@@ -93,17 +93,13 @@ static json_t *take_summary(json_t *last, struct buf *summary, json_t *usage)
 	if (json_member_is(last, "type", "error"))
 		return json_incref(last);
 	if (message_failed(message))
-		return failure(
-			span_of(json_get_string(message, "errorMessage", "the model failed")));
+		return failure(json_get_string(message, "errorMessage", "the model failed"));
 	if (!strcmp(stop_reason, "length"))
-		return failure(
-			span_of("the summary was cut off at the output limit; raise --max-tokens"));
+		return failure("the summary was cut off at the output limit; raise --max-tokens");
 	buf_clear(summary);
 	message_add_text(summary, message);
 	add_usage(usage, json_object_get(message, "usage"));
-	return span_trim(buf_span(summary)).len
-		       ? NULL
-		       : failure(span_of("the model gave an empty summary"));
+	return span_trim(buf_span(summary)).len ? NULL : failure("the model gave an empty summary");
 }
 
 /* A record too long for one request goes in pieces, each with the summary of those before. */
@@ -124,7 +120,7 @@ json_t *summarise(struct stage *llm, const json_t *request)
 	for (size_t i = 0; i < json_array_size(messages); i++)
 		message_text_for_summary(&record, json_array_get(messages, i));
 	if (!record.len && !summary.len)
-		error = failure(span_of("there are no messages to summarise"));
+		error = failure("there are no messages to summarise");
 
 	for (struct span rest = buf_span(&record); rest.len && !error;) {
 		struct span piece = utf8_head(rest, piece_size);

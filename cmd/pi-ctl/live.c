@@ -85,7 +85,7 @@ int ctl_watch(struct ctl *ctl)
 	if (error)
 		output_failed(error);
 	if (!settled)
-		die(EXIT_ERROR, "the events end early: the agent was killed, or this watcher fell "
+		die(EXIT_ERROR, "the events end early: the agent was killed, or this reader fell "
 				"too far behind");
 	return EXIT_OK;
 }

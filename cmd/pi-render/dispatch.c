@@ -76,7 +76,7 @@ static void on_reply_end(struct dispatch *dispatch, json_t *event)
 	messages_replay(dispatch, message);
 }
 
-/* A watcher that joins late learns of a call from its later events. */
+/* A reader that joins late learns of a call from its later events. */
 static struct shown_call *call_of(struct dispatch *dispatch, const json_t *event)
 {
 	const char *id = json_get_string(event, "toolCallId", "");

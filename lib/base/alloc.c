@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *alloc_owner = "pi";
+const char *alloc_program_name = "pi";
 
 static void *checked(void *memory)
 {
 	if (!memory) {
-		fprintf(stderr, "%s: out of memory\n", alloc_owner);
+		fprintf(stderr, "%s: out of memory\n", alloc_program_name);
 		exit(EXIT_FAILURE);
 	}
 	return memory;

@@ -6,8 +6,8 @@
 
 #include "base/compiler.h"
 
-/* Who says "out of memory"; program_start() sets it. */
-extern const char *alloc_owner;
+/* The name in the "out of memory" message; program_start() sets it. */
+extern const char *alloc_program_name;
 
 void *xmalloc(size_t size) NEVER_NULL;
 void *xcalloc(size_t count, size_t size) NEVER_NULL;

@@ -1,4 +1,4 @@
-/* What the compiler can check or count for us. */
+/* Attributes that let the compiler check our calls, and the length of an array. */
 #ifndef PI_COMPILER_H
 #define PI_COMPILER_H
 

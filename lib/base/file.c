@@ -8,12 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
-
 enum { READ_SIZE = 64 * 1024 };
 
-/* Whether to try again. An inherited descriptor may have been left non-blocking. */
-static bool can_go_on(int fd, short events)
+bool file_can_retry(int fd, short events)
 {
 	if (errno == EAGAIN)
 		return poll(&(struct pollfd){ .fd = fd, .events = events }, 1, -1) >= 0 ||
@@ -29,7 +26,7 @@ int file_read_all(int fd, struct buf *out, size_t limit)
 			return 0;
 		if (count > 0)
 			buf_set_len(out, out->len + (size_t)count);
-		else if (!can_go_on(fd, POLLIN))
+		else if (!file_can_retry(fd, POLLIN))
 			return -1;
 	}
 	errno = EFBIG;
@@ -51,7 +48,7 @@ int file_write_all(int fd, struct span bytes)
 		ssize_t count = write(fd, bytes.data, bytes.len);
 		if (count >= 0)
 			bytes = span_from(bytes, (size_t)count);
-		else if (!can_go_on(fd, POLLOUT))
+		else if (!file_can_retry(fd, POLLOUT))
 			return -1;
 	}
 	return 0;

@@ -9,7 +9,7 @@
 /* Adds the newline, and empties the buffer. */
 void output_line(struct buf *line);
 _Noreturn void output_failed(int error);
-/* For a program that goes on to its own status when its reader has gone: 0 and EPIPE return. */
+/* Like output_failed(), but returns for 0 and for EPIPE, so the program keeps its own status. */
 void output_check(int error);
 
 #endif

@@ -17,7 +17,7 @@ void platform_name_process(const char *name);
 /* A non-blocking descriptor for the same pipe or terminal that leaves fd's flags, which other
  * processes share, alone. -1 if there is none to be had. */
 int platform_reopen_for_writing(int fd);
-/* Asked of a pipe's writing end; false where the system can't tell. */
+/* Whether the reader of the pipe that fd writes to has bytes left; false if that is unknown. */
 bool platform_pipe_holds_bytes(int fd);
 /* A descriptor for the working directory, good for fchdir() even where it is not readable. */
 int platform_open_cwd(void);
@@ -28,7 +28,7 @@ int platform_take_terminal(int fd);
 /* The first place where needle, which is not empty, occurs in bytes, or NULL. */
 const char *platform_find_bytes(const char *bytes, size_t len, const char *needle,
 				size_t needle_len);
-/* At most 256 bytes. */
+/* Fills in at most 256 random bytes. */
 void platform_random(void *bytes, size_t count);
 /* Runs start(context), which must exec or _exit, in a new process without copying this one. */
 pid_t platform_start_process(void (*start)(void *), void *context);

@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 #include <jansson.h>
+#include <libgen.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -12,12 +12,11 @@
 #include "base/platform.h"
 #include "base/utf8.h"
 
-static const char *own_name = "pi";
 static const char *own_argv0 = "";
 
 void program_start(const char *name, const char *argv0)
 {
-	own_name = alloc_owner = name;
+	alloc_program_name = name;
 	own_argv0 = argv0;
 	/* Otherwise the next file opened, a session perhaps, would receive our output. */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -30,17 +29,16 @@ void program_start(const char *name, const char *argv0)
 
 const char *program_name(void)
 {
-	return own_name;
+	return alloc_program_name;
 }
 
 char *program_toolkit_path(const char *name)
 {
 	char *self = platform_own_path(own_argv0);
-	if (!self)
-		return xstrdup(name);
-	char *path = xformat("%.*s/%s", (int)(strrchr(self, '/') - self), self, name);
+	char *path = self ? xformat("%s/%s", dirname(self), name) : NULL;
+
 	free(self);
-	if (access(path, X_OK) == 0)
+	if (path && access(path, X_OK) == 0)
 		return path;
 	free(path);
 	return xstrdup(name);
@@ -52,7 +50,7 @@ static void say(const char *format, va_list args)
 	struct buf line = { 0 };
 
 	buf_vprintf(&message, format, args);
-	buf_printf(&line, "%s: ", own_name);
+	buf_printf(&line, "%s: ", program_name());
 	utf8_add_printable(&line, span_trim(buf_span(&message)));
 	buf_add_char(&line, '\n');
 	file_write_all(STDERR_FILENO, buf_span(&line));

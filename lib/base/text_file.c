@@ -57,7 +57,7 @@ int text_file_read(const char *path, struct buf *out, struct buf *error)
 	return result;
 }
 
-/* Taken as the text itself, a mistyped name would go unnoticed. */
+/* A mistyped file name must be an error, not become the text. */
 static bool looks_like_path(const char *argument)
 {
 	const char *suffix = strrchr(argument, '.');

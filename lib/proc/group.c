@@ -14,15 +14,15 @@ static pid_t owner;
 static void relay_to_owner(int signal_number, siginfo_t *info, void *context)
 {
 	(void)context;
-	/* Not what the owner itself sent to the group. */
+	/* Only the terminal's signals: the owner knows of those that it sent to the group. */
 	if (info->si_code != SI_USER && getppid() == owner)
 		kill(owner, signal_number == SIGTTIN || signal_number == SIGTTOU
 				    ? GROUP_WANTS_TERMINAL
 				    : signal_number);
 }
 
-/* Starts with every signal blocked, and leaves them so but for those it relays. */
-static _Noreturn void watch(const struct group *group, int owner_pipe)
+/* The pi-watch process. Every signal stays blocked in it, but for those that it relays. */
+static _Noreturn void run_watcher(const struct group *group, int owner_pipe)
 {
 	static const int relayed[] = { SIGINT, SIGTSTP, SIGTTIN, SIGTTOU };
 	struct sigaction action = { .sa_sigaction = relay_to_owner,
@@ -61,7 +61,7 @@ static int start_watcher(struct group *group)
 	sigprocmask(SIG_SETMASK, &all, &previous);
 	pid_t watcher = fork();
 	if (watcher == 0)
-		watch(group, owner_pipe[0]);
+		run_watcher(group, owner_pipe[0]);
 	sigprocmask(SIG_SETMASK, &previous, NULL);
 	file_close(&owner_pipe[0]);
 	if (watcher < 0) {
@@ -80,7 +80,7 @@ static void reap(pid_t watcher)
 		;
 }
 
-/* The dead one is reaped last: until the new one has joined, it may be all that the group has. */
+/* The dead watcher is reaped last: as a zombie it keeps the group alive for the new one to join. */
 static void replace_watcher(struct watch *owner_pipe, short revents)
 {
 	struct group *group = CONTAINER_OF(owner_pipe, struct group, owner_pipe);

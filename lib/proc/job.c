@@ -175,7 +175,7 @@ void job_abandon(struct job *job)
 	sink_end(&job->input);
 }
 
-/* Throws its output away. */
+/* Discards its output. True once it has exited and nothing holds its pipes. */
 static bool is_gone(struct job *job)
 {
 	struct span line;

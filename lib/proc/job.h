@@ -16,8 +16,7 @@ struct job {
 	struct source output;
 	struct buf stderr_tail;
 	bool quiet;         /* its stderr is kept but not passed on to ours */
-	int late_output_ms; /* after a clean exit, how long its children may still add to its output
-			     */
+	int late_output_ms; /* how long to wait for its children's output after a clean exit */
 
 	struct watch stderr_watch;
 	bool abandoned;
@@ -25,12 +24,11 @@ struct job {
 };
 
 /* Each of descriptors 0 to 2 that how->fds leaves 0 becomes a pipe to the job; if descriptor 1 is
- * given, and fds[3] is JOB_OUTPUT, records come from descriptor 3. NULL with errno set on failure.
- */
+ * given, and fds[3] is JOB_OUTPUT, records come from descriptor 3. On failure: NULL, and errno. */
 enum { JOB_OUTPUT = -1 };
 struct job *job_start(const struct spawn *how);
 /* As source_next() and source_next_line(), but RECORD_END comes once the process has exited and
- * its output is read, whoever else still holds the pipe after late_output_ms. */
+ * its output is read. A child of it that keeps the pipe open gets late_output_ms. */
 enum record_status job_next(struct job *job, struct span *record);
 enum record_status job_next_line(struct job *job, struct span *line);
 

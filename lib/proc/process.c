@@ -10,6 +10,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/list.h"
 #include "base/platform.h"
 #include "base/program.h"
 
@@ -24,21 +25,34 @@ struct child {
 	int report; /* carries errno if the exec fails */
 };
 
-static const char *path_of_child(const char *const *settings)
+/* `settings`, then each variable of ours that they don't replace. */
+static struct list child_environment(const char *const *settings)
 {
-	for (; settings && *settings; settings++)
-		if (span_starts_with(span_of(*settings), "PATH="))
-			return *settings + strlen("PATH=");
-	return getenv("PATH");
+	struct list env = { 0 };
+
+	if (settings)
+		list_add_words(&env, settings);
+	size_t setting_count = env.count;
+	for (char **own = environ; own && *own; own++) {
+		bool replaced = false;
+		for (size_t i = 0; i < setting_count; i++)
+			replaced |= !strncmp(env.items[i], *own, strcspn(*own, "=") + 1);
+		if (!replaced)
+			list_add(&env, *own);
+	}
+	list_add(&env, NULL); /* so that an empty one has items too */
+	return env;
 }
 
-static char *find_program(const struct spawn *how)
+/* Searches the child's PATH, which may not be ours. */
+static char *find_program(const char *name, const char *const *env)
 {
-	const char *name = how->argv[0], *dirs = path_of_child(how->env);
-
 	if (strchr(name, '/'))
 		return xstrdup(name);
-	for (dirs = dirs ? dirs : "/usr/local/bin:/usr/bin:/bin"; *dirs; dirs += *dirs == ':') {
+	while (*env && !span_starts_with(span_of(*env), "PATH="))
+		env++;
+	const char *dirs = *env ? *env + strlen("PATH=") : "/usr/local/bin:/usr/bin:/bin";
+	for (; *dirs; dirs += *dirs == ':') {
 		int len = (int)strcspn(dirs, ":");
 		char *path = xformat("%.*s/%s", len, dirs, name);
 		struct stat status;
@@ -53,48 +67,24 @@ static char *find_program(const struct spawn *how)
 	return NULL;
 }
 
-static const char **merge_env(const char *const *settings)
-{
-	const char **env = NULL;
-	size_t count = 0;
-
-	for (; settings && settings[count]; count++) {
-		env = xgrow(env, count, sizeof(*env));
-		env[count] = settings[count];
-	}
-	size_t setting_count = count;
-	for (char **own = environ; own && *own; own++) {
-		bool replaced = false;
-		for (size_t i = 0; i < setting_count; i++)
-			replaced |= !strncmp(env[i], *own, strcspn(*own, "=") + 1);
-		env = xgrow(env, count, sizeof(*env));
-		env[count] = *own;
-		count += !replaced;
-	}
-	env = xgrow(env, count, sizeof(*env));
-	env[count] = NULL;
-	return env;
-}
-
 static int enter_group(const struct spawn *how)
 {
 	if (!how->new_session)
 		return how->group ? setpgid(0, how->group->id) : 0;
 	pid_t session = setsid();
-	if (how->terminal && platform_take_terminal(how->terminal) < 0)
+	if (session < 0 || (how->terminal && platform_take_terminal(how->terminal) < 0))
 		return -1;
-	/* Written from here, the watcher knows of us however soon the owner is killed. */
-	return session < 0 || (how->group &&
-			       write(how->group->owner_pipe.fd, &session, sizeof(session)) < 0)
-		       ? -1
-		       : 0;
+	/* The child tells the watcher its id, since the owner may be killed at any moment. */
+	if (how->group && write(how->group->owner_pipe.fd, &session, sizeof(session)) < 0)
+		return -1;
+	return 0;
 }
 
 static int arrange_descriptors(const int wanted[SPAWN_FD_COUNT], int *report)
 {
 	int moved[SPAWN_FD_COUNT + 1];
 
-	/* First out of the way, as one's place may be another's number. */
+	/* Low descriptors move up first, so that no dup2() overwrites one still needed. */
 	for (int fd = 0; fd <= REPORT_FD; fd++) {
 		int from = fd == REPORT_FD ? *report : wanted[fd];
 		moved[fd] = from && from <= REPORT_FD ? fcntl(from, F_DUPFD, REPORT_FD + 1) : from;
@@ -157,16 +147,14 @@ static pid_t start(struct child *child)
 
 pid_t spawn(const struct spawn *how)
 {
-	struct child child = { .how = how, .path = find_program(how) };
+	struct list env = child_environment(how->env);
+	struct child child = { how, find_program(how->argv[0], env.items), env.items, -1 };
+	pid_t pid = child.path ? start(&child) : -1;
 
-	if (!child.path)
-		return -1;
-	child.env = merge_env(how->env);
-	pid_t pid = start(&child);
 	if (pid > 0 && how->new_session && how->group)
 		how->group->id = pid;
 	free(child.path);
-	free(child.env);
+	list_release(&env);
 	return pid;
 }
 

@@ -13,10 +13,9 @@ struct spawn {
 	/* What becomes the child's descriptors 0 to 3. Left 0, each of the first three is inherited
 	 * and the fourth is closed. */
 	int fds[SPAWN_FD_COUNT];
-	const char *const
-		*env;        /* NAME=VALUE settings, ending in NULL, on top of our own; optional */
-	const char *cwd;     /* optional */
-	struct group *group; /* the group to join; NULL for our own */
+	const char *const *env; /* optional: NAME=VALUE settings over our own, ending in NULL */
+	const char *cwd;        /* optional */
+	struct group *group;    /* the group to join; NULL for our own */
 	bool new_session; /* instead found a session, with no terminal, that `group` then watches */
 	int terminal;     /* optional: a pseudo-terminal that the new session has as /dev/tty */
 };

@@ -95,13 +95,11 @@ int reactor_catch(int signal_number, void (*handler)(int, void *), void *context
 
 static int timeout_until(int64_t deadline)
 {
-	if (deadline == NEVER)
-		return -1;
-	int64_t left = deadline - clock_monotonic_ms();
-	return left < 0 ? 0 : left > INT_MAX ? INT_MAX : (int)left;
+	int64_t left = clock_earlier(deadline - clock_monotonic_ms(), INT_MAX);
+	return deadline == NEVER ? -1 : left < 0 ? 0 : (int)left;
 }
 
-/* Only open descriptors: poll() refuses more entries than the process may have of those. */
+/* Leaves out closed descriptors: poll() refuses more entries than the limit on open files. */
 static size_t gather_polled(void)
 {
 	size_t kept = 0, count = 0;
@@ -120,23 +118,17 @@ static size_t gather_polled(void)
 	return count;
 }
 
-static int64_t heed_alarm(struct watch *watch, int64_t deadline)
-{
-	int64_t alarm = watch->alarm;
-
-	if (clock_monotonic_ms() >= alarm)
-		watch->alarm = 0;
-	return alarm < deadline ? alarm : deadline;
-}
-
 void reactor_wait(int64_t deadline)
 {
 	for (size_t i = 0; i < reactor.count; i++) {
 		struct watch *watch = reactor.watches[i];
 		if (watch && watch->flush && watch->flush(watch))
 			deadline = 0;
-		if (watch && watch->alarm)
-			deadline = heed_alarm(watch, deadline);
+		if (!watch || !watch->alarm)
+			continue;
+		deadline = clock_earlier(deadline, watch->alarm);
+		if (clock_monotonic_ms() >= watch->alarm)
+			watch->alarm = 0;
 	}
 	size_t count = gather_polled();
 	int ready = poll(reactor.polled, count, timeout_until(deadline));

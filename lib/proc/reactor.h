@@ -19,8 +19,7 @@ struct watch {
 	bool paused;   /* not polled at all */
 	int64_t alarm; /* optional: no wait goes past this time, at which it becomes 0 */
 	void (*ready)(struct watch *watch, short revents);
-	/* Optional; runs before each poll. True if it did something that a waiter may want to see.
-	 */
+	/* Optional; runs before each poll. Returning true keeps that poll from sleeping. */
 	bool (*flush)(struct watch *watch);
 };
 

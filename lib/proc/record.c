@@ -95,7 +95,7 @@ enum record_status record_next_line(struct record_reader *reader, struct span *l
 	return status;
 }
 
-/* Whether the record can go on in the next line. A string can't. */
+/* Counts the line's brackets. True if the record goes on in the next line; a string never does. */
 static bool stays_open(struct record_reader *reader, struct span line)
 {
 	bool in_string = false;
@@ -134,7 +134,7 @@ static enum record_status refuse(struct record_reader *reader, struct span text)
 	return RECORD_BAD;
 }
 
-/* The slow path, for all lines since `start`. */
+/* Joins the lines since `start` into one record, and repairs its strings and numbers. */
 static enum record_status repair_record(struct record_reader *reader, struct span *record)
 {
 	struct span text = { reader->input.data + reader->start, reader->searched - reader->start };
@@ -176,13 +176,10 @@ enum record_status record_read(struct record_reader *reader, int fd, struct span
 	enum record_status status;
 
 	while ((status = record_next(reader, record)) == RECORD_WAIT) {
-		if (record_fill(reader, fd) >= 0)
-			continue;
-		if (errno != EAGAIN) {
+		if (record_fill(reader, fd) < 0 && !file_can_retry(fd, POLLIN)) {
 			snprintf(reader->error, sizeof(reader->error), "%s", strerror(errno));
 			return RECORD_BAD;
 		}
-		poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, -1);
 	}
 	return status;
 }

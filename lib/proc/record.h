@@ -42,8 +42,7 @@ enum record_status record_next_line(struct record_reader *reader, struct span *l
 enum record_status record_read(struct record_reader *reader, int fd, struct span *record);
 void record_reader_release(struct record_reader *reader);
 
-/* Whether valid JSON leaves room, in size and depth, for the events and entries that will hold it.
- */
+/* Whether valid JSON is small and shallow enough to go inside an event or a session entry. */
 bool record_can_be_wrapped(struct span text);
 
 /* Writes one record, blocking. Steals it. Returns 0, or -1 with errno set. */

@@ -41,7 +41,7 @@ static ssize_t write_some(const struct sink *sink)
 	size_t len = sink_backlog(sink);
 
 	if (sink->blocking) {
-		/* What poll() promises room for. */
+		/* POLLOUT promises room for PIPE_BUF bytes and no more. */
 		len = len < PIPE_BUF ? len : PIPE_BUF;
 		if (poll(&(struct pollfd){ .fd = sink->watch.fd, .events = POLLOUT }, 1, 0) <= 0) {
 			errno = EAGAIN;
@@ -94,8 +94,8 @@ static void on_ready(struct watch *watch, short revents)
 
 static void start(struct sink *sink, int fd)
 {
-	*sink = (struct sink){ .watch = {
-				       .fd = fd, .ready = on_ready, .flush = flush_before_poll } };
+	*sink = (struct sink){ 0 };
+	sink->watch = (struct watch){ .fd = fd, .ready = on_ready, .flush = flush_before_poll };
 	reactor_add(&sink->watch);
 }
 
@@ -140,9 +140,9 @@ void sink_add_buf(struct sink *sink, struct buf *bytes)
 	if (sink->pending.len) {
 		buf_add(&sink->pending, buf_span(bytes));
 	} else {
-		struct buf unused = sink->pending;
+		buf_release(&sink->pending);
 		sink->pending = *bytes;
-		*bytes = unused;
+		*bytes = (struct buf){ 0 };
 	}
 	buf_release(bytes);
 }

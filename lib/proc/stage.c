@@ -20,9 +20,7 @@ void stage_init(struct stage *stage, struct stage_host *host, const char *name, 
 	stage->name = name;
 	stage->resident = span_starts_with(span_of(command), RESIDENT_PREFIX);
 	stage->command = command + (stage->resident ? strlen(RESIDENT_PREFIX) : 0);
-	list_add(&stage->argv, "/bin/sh");
-	list_add(&stage->argv, "-c");
-	list_add(&stage->argv, stage->command);
+	list_add_words(&stage->argv, WORDS("/bin/sh", "-c", stage->command));
 }
 
 void stage_init_toolkit(struct stage *stage, struct stage_host *host, const char *name,
@@ -173,7 +171,7 @@ static enum record_status await_reply(const struct stage *stage, struct job *job
 	return RECORD_WAIT;
 }
 
-/* A record beyond its last reply would pass for the answer to the next request. */
+/* An extra record after its last reply would be mistaken for the next reply. */
 static bool spoke_out_of_turn(const struct stage *stage, struct job *job)
 {
 	struct span record;

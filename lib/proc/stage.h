@@ -48,8 +48,8 @@ struct job *stage_begin(struct stage *stage, struct buf *error);
 void stage_send(const struct stage *stage, struct job *job);
 /* Lets go of job. A resident one is kept only if it `behaved`, so is ready for another request. */
 void stage_finish(struct stage *stage, struct job *job, bool behaved);
-/* Whether a resident job that ended without a word may have died before the request came. One
- * that read it and chose a failing status has answered. */
+/* Whether a resident job that exited with no reply may have died before the request came, so it
+ * can be sent again. Not if it read the request and then exited with a failing status. */
 bool stage_may_resend(const struct stage *stage, const struct job *job);
 /* Appends why an exchange failed, given job_next()'s last status, naming the stage. */
 void stage_describe_failure(const struct stage *stage, const struct job *job,

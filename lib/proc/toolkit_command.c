@@ -23,18 +23,6 @@ struct job *toolkit_command_start(const struct list *words, struct spawn how, st
 	return job;
 }
 
-static void add_complaint(struct buf *error, const char *name, const struct job *job)
-{
-	struct span said = span_trim(buf_span(&job->stderr_tail));
-
-	if (said.len && !job->signalled) {
-		buf_add(error, said);
-		return;
-	}
-	buf_printf(error, "%s ", name);
-	job_describe_end(job, error);
-}
-
 int toolkit_command_run(const struct list *words, struct group *group, struct span input,
 			struct buf *output, struct buf *error)
 {
@@ -55,8 +43,12 @@ int toolkit_command_run(const struct list *words, struct group *group, struct sp
 		}
 	}
 	int exit_code = job->exit_code;
-	if (exit_code)
-		add_complaint(error, words->items[0], job);
+	if (exit_code && !job->signalled && span_trim(buf_span(&job->stderr_tail)).len) {
+		job_add_last_words(job, "", error);
+	} else if (exit_code) {
+		buf_printf(error, "%s ", words->items[0]);
+		job_describe_end(job, error);
+	}
 	job_free(job);
 	return exit_code;
 }
