@@ -7,82 +7,84 @@
 #include "content.h"
 #include "message/message.h"
 
-struct errand {
+/* A "list" or "toolCall" request that is not yet answered. */
+struct pending {
 	struct bridge *bridge;
 	json_t *record;
 	const char *tool_name; /* NULL for a list */
 	struct server *server; /* once the call is sent */
 	struct request request;
 	bool resent;
-	struct errand *next;
+	struct pending *next;
 };
 
-static bool needs(const struct errand *errand, const struct server *server)
+static bool needs(const struct pending *pending, const struct server *server)
 {
-	return !errand->tool_name || catalog_may_hold(server, errand->tool_name);
+	return !pending->tool_name || catalog_may_hold(server, pending->tool_name);
 }
 
-static void prepare_servers(const struct errand *errand)
+static void prepare_servers(const struct pending *pending)
 {
-	for (size_t i = 0; i < errand->bridge->server_count; i++)
-		if (needs(errand, &errand->bridge->servers[i]))
-			server_prepare(&errand->bridge->servers[i]);
+	for (size_t i = 0; i < pending->bridge->server_count; i++)
+		if (needs(pending, &pending->bridge->servers[i]))
+			server_prepare(&pending->bridge->servers[i]);
 }
 
-static const struct server *find_needed(const struct errand *errand, enum server_state state)
+static const struct server *find_needed(const struct pending *pending, enum server_state state)
 {
-	for (size_t i = 0; i < errand->bridge->server_count; i++) {
-		const struct server *server = &errand->bridge->servers[i];
-		if (server->state == state && needs(errand, server))
+	for (size_t i = 0; i < pending->bridge->server_count; i++) {
+		const struct server *server = &pending->bridge->servers[i];
+		if (server->state == state && needs(pending, server))
 			return server;
 	}
 	return NULL;
 }
 
-static json_t *new_reply(const struct errand *errand, const char *type)
+static json_t *new_reply(const struct pending *pending, const char *type)
 {
 	return json_pack("{ss sO*}", "type", type, "toolCallId",
-			 json_object_get(errand->record, "id"));
+			 json_object_get(pending->record, "id"));
 }
 
 static void send_update(struct request *request, const json_t *params)
 {
-	struct errand *errand = CONTAINER_OF(request, struct errand, request);
+	struct pending *pending = CONTAINER_OF(request, struct pending, request);
 
-	/* The next one says it all again. */
-	if (sink_is_full(errand->bridge->out))
+	/* A slow reader can miss an update: the next one replaces it. */
+	if (sink_is_full(pending->bridge->out))
 		return;
-	json_t *update = new_reply(errand, "update");
+	json_t *update = new_reply(pending, "update");
 	json_object_set_new(update, "partialResult", content_from_progress(params));
-	sink_add_json_new(errand->bridge->out, update);
+	sink_add_json_new(pending->bridge->out, update);
 }
 
-static void send_result_new(const struct errand *errand, json_t *result)
+static void send_result_new(const struct pending *pending, json_t *result)
 {
-	json_t *reply = new_reply(errand, "result");
+	json_t *reply = new_reply(pending, "result");
 
-	json_object_set_new(reply, "toolName", json_string(errand->tool_name));
+	json_object_set_new(reply, "toolName", json_string(pending->tool_name));
 	json_object_update_new(reply, result);
-	sink_add_json_new(errand->bridge->out, reply);
+	sink_add_json_new(pending->bridge->out, reply);
 }
 
-static void send_error(const struct errand *errand, const char *subject, const char *predicate)
+static void send_error(const struct pending *pending, const char *subject, const char *predicate)
 {
-	send_result_new(errand, json_pack("{s[{ss so}] s{} sb}", "content", "type", "text", "text",
-					  json_textf("%s %s", subject, predicate), "details",
-					  "isError", true));
+	send_result_new(pending, json_pack("{s[{ss so}] s{} sb}", "content", "type", "text", "text",
+					   json_textf("%s %s", subject, predicate), "details",
+					   "isError", true));
 }
 
-static void send_list(const struct errand *errand)
+static void send_list(const struct pending *pending)
 {
-	struct bridge *bridge = errand->bridge;
+	struct bridge *bridge = pending->bridge;
 
 	for (size_t i = 0; i < bridge->server_count; i++) {
 		const struct server *server = &bridge->servers[i];
 		if (server->state == SERVER_DOWN)
-			complain("%s %s", server->config.label, buf_text(&server->peer.ending));
+			complain("%s %s", server->config.label,
+				 buf_text(&server->peer.down_reason));
 	}
-	if (bridge->server_count && !find_needed(errand, SERVER_READY))
+	if (bridge->server_count && !find_needed(pending, SERVER_READY))
 		bridge->failed = true;
 	else
 		sink_add_json_new(bridge->out, json_pack("{ss so}", "type", "tools", "tools",
@@ -90,71 +92,71 @@ static void send_list(const struct errand *errand)
 }
 
 /* False if it was answered with an error instead. */
-static bool send_call(struct errand *errand)
+static bool send_call(struct pending *pending)
 {
-	const json_t *entry = json_object_get(errand->bridge->catalog, errand->tool_name);
-	const struct server *down = find_needed(errand, SERVER_DOWN);
-	json_t *arguments = json_object_get(errand->record, "arguments");
+	const json_t *entry = json_object_get(pending->bridge->catalog, pending->tool_name);
+	const struct server *down = find_needed(pending, SERVER_DOWN);
+	json_t *arguments = json_object_get(pending->record, "arguments");
 
 	if (!entry && down) {
-		send_error(errand, down->config.label, buf_text(&down->peer.ending));
+		send_error(pending, down->config.label, buf_text(&down->peer.down_reason));
 	} else if (!entry) {
-		send_error(errand, "no MCP server has a tool named", errand->tool_name);
+		send_error(pending, "no MCP server has a tool named", pending->tool_name);
 	} else if (arguments && !json_is_object(arguments)) {
-		send_error(errand, errand->tool_name, "takes its arguments as a JSON object");
+		send_error(pending, pending->tool_name, "takes its arguments as a JSON object");
 	} else {
 		const json_t *tool = json_object_get(entry, "tool");
 
-		errand->server = &errand->bridge->servers[json_get_integer(entry, "server", 0)];
-		errand->request.schema = json_object_get(tool, "inputSchema");
-		errand->request.on_progress = send_update;
-		peer_ask(&errand->server->peer, &errand->request, "tools/call",
+		pending->server = &pending->bridge->servers[json_get_integer(entry, "server", 0)];
+		pending->request.schema = json_object_get(tool, "inputSchema");
+		pending->request.on_progress = send_update;
+		peer_ask(&pending->server->peer, &pending->request, "tools/call",
 			 json_pack("{sO so}", "name", json_object_get(tool, "name"), "arguments",
 				   arguments ? json_incref(arguments) : json_object()));
 	}
-	return errand->server;
+	return pending->server;
 }
 
-/* True once the errand is answered. */
-static bool advance(struct errand *errand)
+/* True once the request is answered. */
+static bool advance(struct pending *pending)
 {
-	struct request *request = &errand->request;
+	struct request *request = &pending->request;
 
-	if (errand->server && request->unseen && !errand->resent) {
-		errand->server = NULL;
-		errand->resent = true;
-		prepare_servers(errand);
+	if (pending->server && request->unseen && !pending->resent) {
+		pending->server = NULL;
+		pending->resent = true;
+		prepare_servers(pending);
 	}
-	if (!errand->server) {
-		if (find_needed(errand, SERVER_GREETING) || find_needed(errand, SERVER_LISTING))
+	if (!pending->server) {
+		if (find_needed(pending, SERVER_STARTING) || find_needed(pending, SERVER_LISTING))
 			return false;
-		if (!errand->tool_name)
-			send_list(errand);
-		if (!errand->tool_name || !send_call(errand))
+		if (!pending->tool_name)
+			send_list(pending);
+		if (!pending->tool_name || !send_call(pending))
 			return true;
 	}
 	if (request->result)
-		send_result_new(errand,
-				content_from_result(request->result, errand->bridge->text_limit));
+		send_result_new(pending,
+				content_from_result(request->result, pending->bridge->text_limit));
 	else if (!request->open)
-		send_error(errand, errand->server->config.label, buf_text(&request->error));
+		send_error(pending, pending->server->config.label, buf_text(&request->error));
 	return !request->open;
 }
 
-static void remove_errand(struct errand **place)
+static void remove_pending(struct pending **place)
 {
-	struct errand *errand = *place;
+	struct pending *pending = *place;
 
-	*place = errand->next;
-	request_release(&errand->request);
-	json_decref(errand->record);
-	free(errand);
+	*place = pending->next;
+	request_release(&pending->request);
+	json_decref(pending->record);
+	free(pending);
 }
 
 bool bridge_take_new(struct bridge *bridge, json_t *request)
 {
 	bool is_list = json_member_is(request, "type", "list");
-	struct errand **end = &bridge->errands;
+	struct pending **end = &bridge->pending;
 
 	if (!is_list && !json_member_is(request, "type", "toolCall")) {
 		json_decref(request);
@@ -163,7 +165,7 @@ bool bridge_take_new(struct bridge *bridge, json_t *request)
 	while (*end)
 		end = &(*end)->next;
 	*end = xmalloc(sizeof(**end));
-	**end = (struct errand){
+	**end = (struct pending){
 		.bridge = bridge,
 		.record = request,
 		.tool_name = is_list ? NULL : json_get_string(request, "name", ""),
@@ -182,9 +184,9 @@ int64_t bridge_step(struct bridge *bridge)
 		json_decref(bridge->catalog);
 		bridge->catalog = catalog_build(bridge->servers, bridge->server_count);
 	}
-	for (struct errand **place = &bridge->errands; *place;) {
+	for (struct pending **place = &bridge->pending; *place;) {
 		if (advance(*place))
-			remove_errand(place);
+			remove_pending(place);
 		else
 			place = &(*place)->next;
 	}
@@ -195,14 +197,15 @@ int64_t bridge_step(struct bridge *bridge)
 
 void bridge_close(struct bridge *bridge)
 {
-	while (bridge->errands) {
-		struct errand *errand = bridge->errands;
+	while (bridge->pending) {
+		struct pending *pending = bridge->pending;
 
-		if (errand->request.open)
-			peer_cancel(&errand->server->peer, &errand->request, "aborted by the user");
-		if (errand->tool_name)
-			send_error(errand, errand->tool_name, "was aborted");
-		remove_errand(&bridge->errands);
+		if (pending->request.open)
+			peer_cancel(&pending->server->peer, &pending->request,
+				    "aborted by the user");
+		if (pending->tool_name)
+			send_error(pending, pending->tool_name, "was aborted");
+		remove_pending(&bridge->pending);
 	}
 	sink_flush(bridge->out);
 	servers_stop(bridge->servers, bridge->server_count);

@@ -12,7 +12,7 @@ struct bridge {
 	struct sink *out;
 	bool failed; /* tools were asked for, and no server could be reached */
 
-	struct errand *errands; /* the requests not yet answered, oldest first */
+	struct pending *pending; /* the requests not yet answered, oldest first */
 	json_t *catalog;
 };
 

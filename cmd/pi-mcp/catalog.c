@@ -10,17 +10,6 @@ static char legal(char byte)
 	return isalnum((unsigned char)byte) || byte == '-' ? byte : '_';
 }
 
-static bool add_legal(struct buf *name, struct span text)
-{
-	bool unchanged = true;
-
-	for (size_t i = 0; i < text.len; i++) {
-		buf_add_char(name, legal(text.data[i]));
-		unchanged &= legal(text.data[i]) == text.data[i];
-	}
-	return unchanged;
-}
-
 /* FNV-1a */
 static uint32_t hash(uint32_t sum, struct span text)
 {
@@ -35,8 +24,12 @@ static void choose_name(struct buf *name, const json_t *catalog, const char *pre
 {
 	uint32_t sum = hash(hash(2166136261U, span_of(prefix)), own_name);
 
-	add_legal(name, span_of(prefix));
-	bool usable = add_legal(name, own_name) && name->len <= NAME_MAX_LEN;
+	buf_add_text(name, prefix);
+	buf_add(name, own_name);
+	for (size_t i = 0; i < name->len; i++)
+		name->data[i] = legal(name->data[i]);
+	bool usable = name->len <= NAME_MAX_LEN &&
+		      span_equal(span_from(buf_span(name), strlen(prefix)), own_name);
 	size_t stem_len = name->len < STEM_MAX_LEN ? name->len : STEM_MAX_LEN;
 
 	for (; !usable || json_object_get(catalog, buf_text(name)); usable = true) {

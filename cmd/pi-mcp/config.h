@@ -6,7 +6,7 @@
 #include "json/json.h"
 
 /* In seconds; 0 is no limit. */
-struct patience {
+struct timeouts {
 	double silence_s; /* for an answer or progress */
 	double total_s;
 };
@@ -19,15 +19,13 @@ struct config {
 	char *cwd;
 	char *url; /* NULL for a server that we start */
 	struct list headers;
-	struct patience patience;
+	struct timeouts timeouts;
 	bool verbose;
 };
 
 /* Fills *config, which starts with its defaults, from one member of "mcpServers". On failure
- * returns -1 with the reason, which never quotes a value, appended to *error. */
+ * returns -1 with the reason, which never quotes a value, in *error, which must start empty. */
 int config_read(struct config *config, json_t *entry, struct buf *error);
-/* Copies argv as it stands. */
-void config_set_command(struct config *config, const struct list *argv);
 /* Its tools are then called mcp__NAME__TOOL or, if name is NULL, keep their own names. */
 void config_set_name(struct config *config, const char *name);
 bool config_is_enabled(const json_t *entry);

@@ -32,54 +32,28 @@ static json_t *image_or_note(const char *what, const json_t *source, const char 
 	return block;
 }
 
-static json_t *from_text(const json_t *block)
-{
-	return message_text_block(json_span(json_object_get(block, "text")));
-}
-
-static json_t *from_image(const json_t *block)
-{
-	return image_or_note("image", block, "data");
-}
-
-static json_t *from_resource(const json_t *block)
-{
-	const json_t *resource = json_object_get(block, "resource");
-
-	return json_is_string(json_object_get(resource, "text"))
-		       ? from_text(resource)
-		       : image_or_note(json_get_string(resource, "uri", "resource"), resource,
-				       "blob");
-}
-
-static json_t *from_link(const json_t *block)
-{
-	const char *name = json_get_string(block, "name", "");
-
-	return json_pack("{ss so}", "type", "text", "text",
-			 json_textf("[resource %s: %s]", json_get_string(block, "uri", ""),
-				    json_get_string(block, "description", name)));
-}
-
-static const struct {
-	const char *type;
-	json_t *(*convert)(const json_t *block);
-} converters[] = {
-	{ "text", from_text },
-	{ "image", from_image },
-	{ "resource", from_resource },
-	{ "resource_link", from_link },
-};
-
 static json_t *convert(const json_t *block)
 {
-	for (size_t i = 0; i < COUNT_OF(converters); i++)
-		if (json_member_is(block, "type", converters[i].type))
-			return converters[i].convert(block);
-	return note(json_get_string(block, "type", "content"), block, "a model cannot read it");
+	const json_t *resource = json_object_get(block, "resource");
+	const char *name = json_get_string(block, "name", "");
+
+	if (json_member_is(block, "type", "text"))
+		return message_text_block(json_span(json_object_get(block, "text")));
+	if (json_member_is(block, "type", "image"))
+		return image_or_note("image", block, "data");
+	if (json_member_is(block, "type", "resource_link"))
+		return json_pack("{ss so}", "type", "text", "text",
+				 json_textf("[resource %s: %s]", json_get_string(block, "uri", ""),
+					    json_get_string(block, "description", name)));
+	if (!json_member_is(block, "type", "resource"))
+		return note(json_get_string(block, "type", "content"), block,
+			    "a model cannot read it");
+	if (json_get_string(resource, "text", NULL))
+		return message_text_block(json_span(json_object_get(resource, "text")));
+	return image_or_note(json_get_string(resource, "uri", "resource"), resource, "blob");
 }
 
-static void spill(struct span text, struct buf *notice)
+static void save_whole_text(struct span text, struct buf *notice)
 {
 	char *path = dirs_temporary("pi-mcp-XXXXXX");
 	int fd = mkstemp(path);
@@ -106,7 +80,7 @@ static void shorten(json_t *result, size_t limit)
 	if (text.len > limit) {
 		buf_add(&kept, utf8_head(buf_span(&text), limit));
 		buf_printf(&kept, "\n\n[Showing %zu of %zu bytes. ", kept.len, text.len);
-		spill(buf_span(&text), &kept);
+		save_whole_text(buf_span(&text), &kept);
 		for (size_t i = json_array_size(content); i-- > 0;)
 			if (json_member_is(json_array_get(content, i), "type", "text"))
 				json_array_remove(content, i);

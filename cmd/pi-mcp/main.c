@@ -13,7 +13,7 @@
 struct options {
 	const char *file, *url, *name;
 	struct list headers;
-	struct patience patience;
+	struct timeouts timeouts;
 	long max_output;
 	bool list, verbose;
 };
@@ -27,9 +27,9 @@ static const struct option option_table[] = {
 	  "add an HTTP header; ${VAR} is expanded (repeatable)" },
 	{ "name", 0, OPTION_TEXT, AT(name), "NAME", "call the server's tools mcp__NAME__TOOL" },
 	{ "list", 'l', OPTION_FLAG, AT(list), NULL, "print the tools and exit" },
-	{ "timeout", 0, OPTION_REAL, AT(patience.silence_s), "SECONDS",
+	{ "timeout", 0, OPTION_REAL, AT(timeouts.silence_s), "SECONDS",
 	  "give up on a silent server (60; 0: never)" },
-	{ "max-time", 0, OPTION_REAL, AT(patience.total_s), "SECONDS",
+	{ "max-time", 0, OPTION_REAL, AT(timeouts.total_s), "SECONDS",
 	  "give up despite progress (3600; 0: never)" },
 	{ "max-output", 0, OPTION_COUNT, AT(max_output), "BYTES",
 	  "cut the text of a result (51200; 0: never)" },
@@ -41,13 +41,13 @@ static const struct option option_table[] = {
 static void add_server(struct bridge *bridge, const struct options *options, const char *name,
 		       json_t *entry, const struct list *command)
 {
-	struct config config = { .patience = options->patience, .verbose = options->verbose };
+	struct config config = { .timeouts = options->timeouts, .verbose = options->verbose };
 	struct buf error = { 0 };
 
 	config_set_name(&config, name);
-	if (!entry)
-		config_set_command(&config, command);
-	else if (config_read(&config, entry, &error) < 0)
+	for (size_t i = 0; !entry && i < command->count; i++)
+		list_add(&config.argv, xstrdup(command->items[i]));
+	if (entry && config_read(&config, entry, &error) < 0)
 		die(EXIT_USAGE, "%s: %s: %s", options->url ? "--url" : options->file, config.label,
 		    buf_text(&error));
 	server_init(&bridge->servers[bridge->server_count++], &config,
@@ -76,18 +76,6 @@ static void add_servers_of_file(struct bridge *bridge, const struct options *opt
 	json_decref(file);
 }
 
-static void add_servers_of_default_file(struct bridge *bridge, struct options options)
-{
-	char *path = dirs_config("mcp.json");
-
-	if (!path || access(path, F_OK) < 0)
-		die(EXIT_USAGE, "no server: give -- COMMAND, --url or --config, or write %s",
-		    path ? path : "~/.config/pi-toolkit/mcp.json");
-	options.file = path;
-	add_servers_of_file(bridge, &options);
-	free(path);
-}
-
 static json_t *entry_of_url(const struct options *options)
 {
 	json_t *headers = json_object();
@@ -104,8 +92,7 @@ static json_t *entry_of_url(const struct options *options)
 	return json_pack("{so so}", "url", json_text(span_of(options->url)), "headers", headers);
 }
 
-static void add_servers(struct bridge *bridge, const struct options *options,
-			const struct list *command)
+static void add_servers(struct bridge *bridge, struct options *options, const struct list *command)
 {
 	if (!!options->file + !!options->url + !!command->count > 1)
 		die(EXIT_USAGE, "give only one of -- COMMAND, --url and --config");
@@ -119,10 +106,16 @@ static void add_servers(struct bridge *bridge, const struct options *options,
 		json_decref(entry);
 	} else if (options->name) {
 		die(EXIT_USAGE, "--name goes with -- COMMAND or --url; a file names its servers");
-	} else if (options->file) {
-		add_servers_of_file(bridge, options);
 	} else {
-		add_servers_of_default_file(bridge, *options);
+		char *path = dirs_config("mcp.json");
+
+		if (!options->file && (!path || access(path, F_OK) < 0))
+			die(EXIT_USAGE,
+			    "no server: give -- COMMAND, --url or --config, or write %s",
+			    path ? path : "~/.config/pi-toolkit/mcp.json");
+		options->file = options->file ? options->file : path;
+		add_servers_of_file(bridge, options);
+		free(path);
 	}
 }
 
@@ -168,7 +161,7 @@ static int serve(struct bridge *bridge, bool list_only)
 		bool more = !list_only && take_requests(bridge, &in, &status);
 		int64_t deadline = bridge_step(bridge);
 
-		if (bridge->failed || (!more && !bridge->errands && !sink_backlog(bridge->out)))
+		if (bridge->failed || (!more && !bridge->pending && !sink_backlog(bridge->out)))
 			break;
 		reactor_wait(deadline);
 	}
@@ -180,7 +173,7 @@ static int serve(struct bridge *bridge, bool list_only)
 
 int main(int argc, char **argv)
 {
-	struct options options = { .patience = { .silence_s = 60, .total_s = 3600 },
+	struct options options = { .timeouts = { .silence_s = 60, .total_s = 3600 },
 				   .max_output = 51200 };
 	const struct command_line line = {
 		.usage = "[options] -- SERVER [ARGUMENT...]\n"

@@ -20,31 +20,23 @@ static void send_new(struct peer *peer, json_t *message, json_t *schema)
 	json_decref(message);
 }
 
-static struct request *find(const struct peer *peer, json_int_t id)
+/* The id is a double, since some servers send every number back as a real. */
+static struct request *find(const struct peer *peer, double id)
 {
 	struct request *request = peer->requests;
 
-	while (request && request->id != id)
+	while (request && (double)request->id != id)
 		request = request->next;
 	return request;
 }
 
-/* Ids come back as we sent them, but for servers that turn every number into a real. */
-static struct request *find_by(const struct peer *peer, const json_t *id)
-{
-	double number = json_number_value(id);
-	return number > 0 && number <= (double)peer->last_id ? find(peer, (json_int_t)number)
-							     : NULL;
-}
-
 static void settle(struct peer *peer, struct request *request, struct span error)
 {
-	for (struct request **place = &peer->requests; *place; place = &(*place)->next) {
-		if (*place == request) {
-			*place = request->next;
-			break;
-		}
-	}
+	struct request **place = &peer->requests;
+
+	while (*place != request)
+		place = &(*place)->next;
+	*place = request->next;
 	request->open = false;
 	buf_add(&request->error, error);
 	if (peer->link && peer->transport->forget)
@@ -53,22 +45,22 @@ static void settle(struct peer *peer, struct request *request, struct span error
 
 void peer_connect(struct peer *peer)
 {
-	buf_clear(&peer->ending);
-	peer->link = peer->transport->open(peer->config, &peer->ending);
+	buf_clear(&peer->down_reason);
+	peer->link = peer->transport->open(peer->config, &peer->down_reason);
 }
 
 void peer_drop(struct peer *peer, struct span reason)
 {
-	buf_clear(&peer->ending);
-	buf_add(&peer->ending, reason);
+	buf_clear(&peer->down_reason);
+	buf_add(&peer->down_reason, reason);
 	if (peer->link)
 		peer->transport->close(peer->link);
 	peer->link = NULL;
 	while (peer->requests)
-		settle(peer, peer->requests, buf_span(&peer->ending));
+		settle(peer, peer->requests, buf_span(&peer->down_reason));
 }
 
-json_t *peer_own_identity(void)
+json_t *peer_client_info(void)
 {
 	return json_pack("{ss ss}", "name", "pi-mcp", "version", PI_VERSION);
 }
@@ -83,7 +75,7 @@ static void add_meta(json_t *params, const struct link *link, const struct reque
 		json_object_update_new(
 			meta, json_pack("{ss so s{}}", "io.modelcontextprotocol/protocolVersion",
 					link->version, "io.modelcontextprotocol/clientInfo",
-					peer_own_identity(),
+					peer_client_info(),
 					"io.modelcontextprotocol/clientCapabilities"));
 	if (json_object_size(meta))
 		json_object_set(params, "_meta", meta);
@@ -99,8 +91,8 @@ void peer_ask(struct peer *peer, struct request *request, const char *method, js
 		.on_progress = request->on_progress,
 		.method = method,
 		.id = ++peer->last_id,
-		.deadline = deadline_after(peer->config->patience.silence_s),
-		.last_deadline = deadline_after(peer->config->patience.total_s),
+		.deadline = deadline_after(peer->config->timeouts.silence_s),
+		.last_deadline = deadline_after(peer->config->timeouts.total_s),
 		.next = peer->requests,
 	};
 	peer->requests = request;
@@ -109,7 +101,7 @@ void peer_ask(struct peer *peer, struct request *request, const char *method, js
 		 json_pack("{sI ss so}", "id", request->id, "method", method, "params", params),
 		 request->schema);
 	if (!peer->link)
-		settle(peer, request, buf_span(&peer->ending));
+		settle(peer, request, buf_span(&peer->down_reason));
 }
 
 void peer_tell(struct peer *peer, const char *method, json_t *params)
@@ -128,7 +120,7 @@ void peer_cancel(struct peer *peer, struct request *request, const char *reason)
 
 static void take_response(struct peer *peer, const json_t *response)
 {
-	struct request *request = find_by(peer, json_object_get(response, "id"));
+	struct request *request = find(peer, json_number_value(json_object_get(response, "id")));
 	json_t *result = json_object_get(response, "result");
 	json_t *error = json_object_get(response, "error");
 	struct buf words = { 0 };
@@ -156,26 +148,25 @@ static void take_response(struct peer *peer, const json_t *response)
 
 static void take_progress(struct peer *peer, const json_t *params)
 {
-	struct request *request = find_by(peer, json_object_get(params, "progressToken"));
+	struct request *request =
+		find(peer, json_number_value(json_object_get(params, "progressToken")));
 
 	if (!request || !request->on_progress)
 		return;
-	request->deadline = deadline_after(peer->config->patience.silence_s);
+	request->deadline = deadline_after(peer->config->timeouts.silence_s);
 	request->on_progress(request, params);
 }
 
 /* We announce no capabilities, so a ping is all that a server may ask. */
 static void answer(struct peer *peer, const json_t *question)
 {
-	json_t *id = json_object_get(question, "id");
+	json_t *reply = json_member_is(question, "method", "ping")
+				? json_pack("{s{}}", "result")
+				: json_pack("{s{si ss}}", "error", "code", METHOD_NOT_FOUND,
+					    "message", "Method not found");
 
-	if (json_member_is(question, "method", "ping"))
-		send_new(peer, json_pack("{sO s{}}", "id", id, "result"), NULL);
-	else
-		send_new(peer,
-			 json_pack("{sO s{si ss}}", "id", id, "error", "code", METHOD_NOT_FOUND,
-				   "message", "Method not found"),
-			 NULL);
+	json_object_set(reply, "id", json_object_get(question, "id"));
+	send_new(peer, reply, NULL);
 }
 
 static void take_message(struct peer *peer, const json_t *message)
@@ -211,7 +202,7 @@ static void take_text(struct peer *peer, struct span text)
 static bool take_arrival(struct peer *peer)
 {
 	struct arrival arrival = peer->transport->receive(peer->link);
-	struct request *request = find(peer, arrival.id);
+	struct request *request = find(peer, (double)arrival.id);
 
 	if (arrival.kind == ARRIVED_MESSAGE)
 		take_text(peer, arrival.text);
@@ -227,7 +218,7 @@ static bool take_arrival(struct peer *peer)
 
 static void give_up_if_overdue(struct peer *peer, struct request *request)
 {
-	const struct patience *patience = &peer->config->patience;
+	const struct timeouts *timeouts = &peer->config->timeouts;
 	bool silent = request->deadline <= request->last_deadline;
 	char reason[128];
 
@@ -235,7 +226,7 @@ static void give_up_if_overdue(struct peer *peer, struct request *request)
 		return;
 	snprintf(reason, sizeof(reason), "did not %s %s within %g s; %s allows more",
 		 silent ? "answer" : "finish", request->method,
-		 silent ? patience->silence_s : patience->total_s,
+		 silent ? timeouts->silence_s : timeouts->total_s,
 		 silent ? "--timeout" : "--max-time");
 	peer_cancel(peer, request, reason);
 }

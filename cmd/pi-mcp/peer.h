@@ -4,7 +4,7 @@
 
 #include "transport.h"
 
-/* The asker's, and must not move while it is open. Starts as { 0 }. */
+/* Owned by the caller of peer_ask(), and must not move while it is open. Starts as { 0 }. */
 struct request {
 	bool open;
 	/* Once it is no longer open, one of these: */
@@ -27,8 +27,8 @@ struct request {
 struct peer {
 	const struct config *config;
 	const struct transport *transport;
-	struct link *link; /* NULL while there is no connection */
-	struct buf ending; /* why there is none */
+	struct link *link;      /* NULL while there is no connection */
+	struct buf down_reason; /* why there is none */
 	bool tools_changed;
 
 	json_int_t last_id;
@@ -36,7 +36,7 @@ struct peer {
 };
 
 void peer_connect(struct peer *peer);
-/* Fails the open requests with `reason`, and ends the server without ceremony. */
+/* Fails the open requests with `reason`, and kills the server or closes its connections. */
 void peer_drop(struct peer *peer, struct span reason);
 /* Both steal params. Without a connection, a request fails at once. */
 void peer_ask(struct peer *peer, struct request *request, const char *method, json_t *params);
@@ -47,7 +47,7 @@ void peer_step(struct peer *peer);
 /* When to step again if nothing happens before. */
 int64_t peer_deadline(const struct peer *peer);
 /* A new {name, version} that tells a server who we are. */
-json_t *peer_own_identity(void);
+json_t *peer_client_info(void);
 void request_release(struct request *request);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "proc/reactor.h"
 
-enum { PAGE_COUNT_MAX = 1000, ASKING_MS = 500, INSISTING_MS = 1000 };
+enum { PAGE_COUNT_MAX = 1000, POLITE_MS = 500, FORCED_MS = 1000 };
 
 /* The first is the one that we propose. For tools they differ only by additions. */
 static const char *const versions[] = { "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05" };
@@ -18,16 +18,16 @@ void server_init(struct server *server, const struct config *config,
 	};
 }
 
-static void greet(struct server *server)
+static void start(struct server *server)
 {
-	server->state = SERVER_GREETING;
+	server->state = SERVER_STARTING;
 	peer_connect(&server->peer);
 	peer_ask(&server->peer, &server->own_request, "initialize",
 		 json_pack("{ss s{} so}", "protocolVersion", versions[0], "capabilities",
-			   "clientInfo", peer_own_identity()));
+			   "clientInfo", peer_client_info()));
 }
 
-/* Only for a server that refused the handshake: older ones break on a method that they lack. */
+/* Tries the stateless revision. It comes second because old servers hang on an unknown method. */
 static void discover(struct server *server)
 {
 	buf_clear(&server->refusal);
@@ -56,14 +56,9 @@ static void begin_listing(struct server *server)
 void server_prepare(struct server *server)
 {
 	if (server->state == SERVER_DOWN)
-		greet(server);
+		start(server);
 	else if (server->state == SERVER_READY && server->peer.tools_changed)
 		begin_listing(server);
-}
-
-static bool is_preparing(const struct server *server)
-{
-	return server->state == SERVER_GREETING || server->state == SERVER_LISTING;
 }
 
 static void end_listing(struct server *server)
@@ -83,7 +78,7 @@ static void take_capabilities(struct server *server, const json_t *result)
 		end_listing(server);
 }
 
-static void take_greeting(struct server *server, const json_t *result, struct buf *error)
+static void take_handshake(struct server *server, const json_t *result, struct buf *error)
 {
 	struct link *link = server->peer.link;
 
@@ -116,8 +111,8 @@ static void take_page(struct server *server, const json_t *result, struct buf *e
 
 static void take_answer(struct server *server)
 {
-	bool greeting = server->state == SERVER_GREETING;
-	bool discovering = greeting && server->peer.link->stateless;
+	bool starting = server->state == SERVER_STARTING;
+	bool discovering = starting && server->peer.link->stateless;
 	json_t *result = json_incref(server->own_request.result);
 	struct buf error = { 0 };
 
@@ -125,12 +120,12 @@ static void take_answer(struct server *server)
 		take_capabilities(server, result);
 	else if (discovering)
 		buf_add(&error, buf_span(&server->refusal));
-	else if (greeting && server->own_request.refused)
+	else if (starting && server->own_request.refused)
 		discover(server);
 	else if (!result)
 		buf_add(&error, buf_span(&server->own_request.error));
-	else if (greeting)
-		take_greeting(server, result, &error);
+	else if (starting)
+		take_handshake(server, result, &error);
 	else
 		take_page(server, result, &error);
 	if (error.len)
@@ -141,7 +136,7 @@ static void take_answer(struct server *server)
 
 bool server_step(struct server *server)
 {
-	bool was_preparing = is_preparing(server);
+	bool was_preparing = server->state == SERVER_STARTING || server->state == SERVER_LISTING;
 
 	peer_step(&server->peer);
 	if (was_preparing && server->peer.link && !server->own_request.open)
@@ -151,9 +146,9 @@ bool server_step(struct server *server)
 	return was_preparing && server->state == SERVER_READY;
 }
 
-static void hang_up_all(struct server *servers, size_t count, bool insist, int patience_ms)
+static void shut_down_all(struct server *servers, size_t count, bool force, int wait_ms)
 {
-	int64_t deadline = clock_monotonic_ms() + patience_ms;
+	int64_t deadline = clock_monotonic_ms() + wait_ms;
 
 	for (;;) {
 		bool all_gone = true;
@@ -161,7 +156,7 @@ static void hang_up_all(struct server *servers, size_t count, bool insist, int p
 
 		for (size_t i = 0; i < count; i++) {
 			struct peer *peer = &servers[i].peer;
-			if (!peer->link || peer->transport->hang_up(peer->link, insist))
+			if (!peer->link || peer->transport->shut_down(peer->link, force))
 				continue;
 			all_gone = false;
 			wake = clock_earlier(wake, peer->link->wake);
@@ -174,11 +169,11 @@ static void hang_up_all(struct server *servers, size_t count, bool insist, int p
 
 void servers_stop(struct server *servers, size_t count)
 {
-	hang_up_all(servers, count, false, ASKING_MS);
-	hang_up_all(servers, count, true, INSISTING_MS);
+	shut_down_all(servers, count, false, POLITE_MS);
+	shut_down_all(servers, count, true, FORCED_MS);
 	for (struct server *server = servers; server < servers + count; server++) {
 		peer_drop(&server->peer, span_of("was stopped"));
-		buf_release(&server->peer.ending);
+		buf_release(&server->peer.down_reason);
 		buf_release(&server->refusal);
 		request_release(&server->own_request);
 		json_decref(server->tools);

@@ -4,12 +4,12 @@
 
 #include "peer.h"
 
-enum server_state { SERVER_DOWN, SERVER_GREETING, SERVER_LISTING, SERVER_READY };
+enum server_state { SERVER_DOWN, SERVER_STARTING, SERVER_LISTING, SERVER_READY };
 
 /* Must not move once server_init() has run. */
 struct server {
 	struct config config;
-	struct peer peer; /* while the server is down, peer.ending says why */
+	struct peer peer; /* while the server is down, peer.down_reason says why */
 	enum server_state state;
 	json_t *tools; /* as it last listed them */
 
@@ -26,7 +26,8 @@ void server_init(struct server *server, const struct config *config,
 void server_prepare(struct server *server);
 /* Call after each wait. True if `tools` was replaced. */
 bool server_step(struct server *server);
-/* Asks, insists, then kills, all within the grace that pi-loop gives us. Releases the servers. */
+/* Closes their input, then sends SIGTERM and SIGKILL, within the time that pi-loop gives us to
+ * exit. Releases the servers. */
 void servers_stop(struct server *servers, size_t count);
 
 #endif

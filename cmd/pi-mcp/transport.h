@@ -37,8 +37,8 @@ struct transport {
 	struct arrival (*receive)(struct link *link);
 	/* Optional: request `id` is no longer awaited. */
 	void (*forget)(struct link *link, json_int_t id);
-	/* Takes leave. Called again and again until it says that the server has let go. */
-	bool (*hang_up)(struct link *link, bool insist);
+	/* Ends the connection in good order. Called after each wait until it returns true. */
+	bool (*shut_down)(struct link *link, bool force);
 	void (*close)(struct link *link);
 };
 

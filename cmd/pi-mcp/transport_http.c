@@ -19,7 +19,7 @@ enum {
 
 struct exchange {
 	json_int_t id; /* of the request whose answer is awaited, or 0 */
-	struct buf message, mirrored;
+	struct buf message, headers;
 	struct http_transfer *transfer; /* NULL until it starts, and before it is resumed */
 	int64_t start_at, end_at;
 	bool comes_first; /* later exchanges wait for it */
@@ -34,7 +34,7 @@ struct endpoint {
 	const struct config *config;
 	char *session;
 	struct exchange *exchanges; /* oldest first */
-	struct http_transfer *farewell;
+	struct http_transfer *session_delete;
 	struct buf report;
 };
 
@@ -86,11 +86,11 @@ static void start_exchange(struct endpoint *endpoint, struct exchange *exchange)
 	bool resumes = exchange->events.id.len;
 
 	if (resumes)
-		buf_printf(&exchange->mirrored, "Last-Event-ID: %s\n",
+		buf_printf(&exchange->headers, "Last-Event-ID: %s\n",
 			   buf_text(&exchange->events.id));
 	exchange->in_session = endpoint->session && !resumes;
 	exchange->transfer = start(endpoint, NULL, resumes ? NO_SPAN : buf_span(&exchange->message),
-				   &exchange->mirrored);
+				   &exchange->headers);
 }
 
 static void post(struct link *link, const json_t *message, json_t *schema)
@@ -112,7 +112,7 @@ static void post(struct link *link, const json_t *message, json_t *schema)
 	};
 	json_add(&(*end)->message, message);
 	if (link->stateless)
-		routing_headers_add(&(*end)->mirrored, message, schema);
+		routing_headers_add(&(*end)->headers, message, schema);
 	link->wake = 0;
 }
 
@@ -136,17 +136,15 @@ static void remove_exchange(struct exchange **place)
 	http_free(exchange->transfer);
 	sse_release(&exchange->events);
 	buf_release(&exchange->message);
-	buf_release(&exchange->mirrored);
+	buf_release(&exchange->headers);
 	free(exchange);
 }
 
 static bool is_stream(const struct http_transfer *transfer)
 {
-	static const char type[] = "text/event-stream";
-	struct span given = http_header(transfer, "Content-Type");
+	const char *type = http_header(transfer, "Content-Type").data;
 
-	return http_status_is_ok(transfer) && given.len >= strlen(type) &&
-	       !strncasecmp(given.data, type, strlen(type));
+	return http_status_is_ok(transfer) && type && !strncasecmp(type, "text/event-stream", 17);
 }
 
 static struct arrival next_event(struct exchange *exchange)
@@ -168,7 +166,7 @@ static struct arrival next_event(struct exchange *exchange)
 	return (struct arrival){ .kind = ARRIVED_MESSAGE, .text = event.data };
 }
 
-/* Once, a body that is JSON. An error status may carry a JSON-RPC error too. */
+/* Gives a body that is not a stream, once. An error status may carry a JSON-RPC error too. */
 static struct arrival next_body(struct exchange *exchange)
 {
 	const struct http_transfer *transfer = exchange->transfer;
@@ -268,7 +266,7 @@ static struct arrival receive(struct link *link)
 }
 
 /* Lets the last notices through, then ends the session. */
-static bool hang_up(struct link *link, bool insist)
+static bool shut_down(struct link *link, bool force)
 {
 	struct endpoint *endpoint = endpoint_of(link);
 	bool notices_left = false;
@@ -277,12 +275,12 @@ static bool hang_up(struct link *link, bool insist)
 		;
 	for (const struct exchange *each = endpoint->exchanges; each; each = each->next)
 		notices_left |= !each->answered;
-	if (notices_left && !insist)
+	if (notices_left && !force)
 		return false;
-	if (endpoint->session && !endpoint->farewell)
-		endpoint->farewell = start(endpoint, "DELETE", NO_SPAN, &(struct buf){ 0 });
+	if (endpoint->session && !endpoint->session_delete)
+		endpoint->session_delete = start(endpoint, "DELETE", NO_SPAN, &(struct buf){ 0 });
 	link->wake = clock_earlier(link->wake, http_deadline());
-	return !endpoint->farewell || endpoint->farewell->done;
+	return !endpoint->session_delete || endpoint->session_delete->done;
 }
 
 static void close_endpoint(struct link *link)
@@ -291,7 +289,7 @@ static void close_endpoint(struct link *link)
 
 	while (endpoint->exchanges)
 		remove_exchange(&endpoint->exchanges);
-	http_free(endpoint->farewell);
+	http_free(endpoint->session_delete);
 	buf_release(&endpoint->report);
 	free(endpoint->session);
 	free(endpoint);
@@ -302,6 +300,6 @@ const struct transport http_transport = {
 	.send = post,
 	.receive = receive,
 	.forget = forget,
-	.hang_up = hang_up,
+	.shut_down = shut_down,
 	.close = close_endpoint,
 };

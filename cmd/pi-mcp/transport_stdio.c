@@ -82,15 +82,15 @@ static struct arrival receive_line(struct link *link)
 	return (struct arrival){ .kind = ARRIVED_END, .text = buf_span(&pipes->last_words) };
 }
 
-static bool hang_up(struct link *link, bool insist)
+static bool shut_down(struct link *link, bool force)
 {
 	struct pipes *pipes = pipes_of(link);
 	struct span line;
 
 	sink_end(&pipes->job->input);
-	if (insist && !pipes->signalled)
+	if (force && !pipes->signalled)
 		group_signal(&pipes->group, SIGTERM);
-	pipes->signalled = insist;
+	pipes->signalled = force;
 	while (job_next_line(pipes->job, &line) == RECORD_READY)
 		;
 	return pipes->job->exited;
@@ -100,6 +100,6 @@ const struct transport stdio_transport = {
 	.open = open_pipes,
 	.send = send_line,
 	.receive = receive_line,
-	.hang_up = hang_up,
+	.shut_down = shut_down,
 	.close = close_pipes,
 };

@@ -1,4 +1,4 @@
-/* jansson, made total: any bytes become a string, and what JSON allows but jansson refuses
+/* jansson for any input: any bytes become a string, and what JSON allows but jansson refuses
  * (invalid UTF-8, lone surrogates, huge numbers) is repaired. Use these rather than json_load*,
  * json_dump* and, for outside text, json_string. */
 #ifndef PI_JSON_H

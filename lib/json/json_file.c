@@ -37,8 +37,8 @@ void json_blank_leniencies(struct buf *text)
 	}
 }
 
-/* What jansson's `token` most likely is, in a file that someone typed or pasted. */
-static const char *likely_slip(const json_error_t *why, const char *token)
+/* How to mend a file that someone typed or pasted, given the token that jansson stopped at. */
+static const char *likely_fix(const json_error_t *why, const char *token)
 {
 	if (json_error_code(why) == json_error_invalid_utf8)
 		return "save the file as UTF-8";
@@ -61,13 +61,13 @@ static void explain_syntax(const char *path, const json_error_t *why, struct buf
 {
 	static const char near[] = " near '";
 	const char *quotation = strstr(why->text, near); /* left out, since it could be a key */
-	const char *slip = likely_slip(why, quotation ? quotation + strlen(near) : "");
+	const char *fix = likely_fix(why, quotation ? quotation + strlen(near) : "");
 	size_t len = quotation ? (size_t)(quotation - why->text) : strlen(why->text);
 
 	buf_printf(error, "%s:%d: invalid JSON in column %d: %.*s", path, why->line, why->column,
 		   (int)len, why->text);
-	if (slip)
-		buf_printf(error, "; %s", slip);
+	if (fix)
+		buf_printf(error, "; %s", fix);
 }
 
 /* Nothing is repaired here: a key or a path with a byte replaced would be another one. */

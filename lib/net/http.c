@@ -1,6 +1,5 @@
 #include "net/http.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,8 +22,8 @@ static struct {
 	CURLM *multi;
 	struct http_transfer *transfers;
 	struct socket *sockets;
-	struct watch timer; /* has no descriptor; it is there to be flushed */
-	int64_t curl_deadline, driven_at;
+	struct watch timer; /* has no descriptor; its flush callback runs the timers */
+	int64_t curl_deadline;
 	bool held;
 } http = { .curl_deadline = NEVER };
 
@@ -62,8 +61,8 @@ static enum http_failure failure_of(CURLcode code)
 	}
 }
 
-/* libcurl takes a refused tunnel for a network failure, but a wrong password stays wrong. */
-static void finish_as_told(struct http_transfer *transfer, CURLcode code)
+/* libcurl reports a proxy's refusal as a network failure, but most are not worth a retry. */
+static void finish_with_code(struct http_transfer *transfer, CURLcode code)
 {
 	enum http_failure failure = failure_of(code);
 	long proxy_status = 0;
@@ -73,8 +72,8 @@ static void finish_as_told(struct http_transfer *transfer, CURLcode code)
 		snprintf(transfer->error, sizeof(transfer->error),
 			 "the proxy answered with HTTP status %ld; check https_proxy and no_proxy",
 			 proxy_status);
-		bool passes = proxy_status == 408 || proxy_status == 429 || proxy_status >= 500;
-		failure = passes ? HTTP_TRANSIENT : HTTP_FINAL;
+		bool transient = proxy_status == 408 || proxy_status == 429 || proxy_status >= 500;
+		failure = transient ? HTTP_TRANSIENT : HTTP_FINAL;
 	} else if (code == CURLE_WRITE_ERROR) {
 		snprintf(transfer->error, sizeof(transfer->error), "the response is too large");
 	} else if (code && !transfer->error[0]) {
@@ -87,13 +86,12 @@ static void drive(curl_socket_t fd, int events)
 {
 	int count;
 
-	http.driven_at = clock_monotonic_ms();
 	curl_multi_socket_action(http.multi, fd, events, &count);
 	for (const CURLMsg *message; (message = curl_multi_info_read(http.multi, &count));) {
 		char *transfer;
 
 		curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
-		finish_as_told((void *)transfer, message->data.result);
+		finish_with_code((void *)transfer, message->data.result);
 	}
 }
 
@@ -146,8 +144,7 @@ int64_t http_deadline(void)
 	int64_t deadline = http.curl_deadline;
 
 	for (const struct http_transfer *each = http.transfers; each; each = each->next)
-		if (idle_deadline(each) < deadline)
-			deadline = idle_deadline(each);
+		deadline = clock_earlier(deadline, idle_deadline(each));
 	return http.held ? NEVER : deadline;
 }
 
@@ -214,7 +211,7 @@ static size_t send_body(char *to, size_t size, size_t count, void *context)
 		skip = 0;
 	}
 	transfer->sent += copied;
-	transfer->active_at = http.driven_at;
+	transfer->active_at = clock_monotonic_ms();
 	return copied;
 }
 
@@ -231,7 +228,7 @@ static size_t receive_header(char *data, size_t size, size_t count, void *contex
 	struct span line = span_trim((struct span){ data, size * count });
 	long status = 0;
 
-	transfer->active_at = http.driven_at;
+	transfer->active_at = clock_monotonic_ms();
 	curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &status);
 	if (transfer->status || status < 200 || span_starts_with(line, "HTTP/"))
 		return size * count;
@@ -240,8 +237,6 @@ static size_t receive_header(char *data, size_t size, size_t count, void *contex
 		buf_add_char(&transfer->head, '\n');
 	} else {
 		transfer->status = (int)status;
-		if (transfer->request.on_head)
-			transfer->request.on_head(transfer);
 	}
 	return transfer->head.len > HEAD_MAX ? 0 : size * count;
 }
@@ -252,19 +247,12 @@ static size_t receive_body(char *data, size_t size, size_t count, void *context)
 	struct span bytes = { data, size * count };
 	bool ok = http_status_is_ok(transfer);
 
-	transfer->active_at = http.driven_at;
+	transfer->active_at = clock_monotonic_ms();
 	if (ok && transfer->request.on_data)
 		transfer->request.on_data(transfer, bytes);
 	else
 		buf_add(&transfer->body, bytes);
 	return transfer->body.len > (ok ? RECORD_SIZE_MAX : ERROR_BODY_MAX) ? 0 : bytes.len;
-}
-
-static int close_on_exec(void *unused, curl_socket_t fd, curlsocktype purpose)
-{
-	(void)unused, (void)purpose;
-	fcntl(fd, F_SETFD, FD_CLOEXEC);
-	return CURL_SOCKOPT_OK;
 }
 
 /* GnuTLS's documented switch. On Debian it is loaded for protocols that we never speak, and would
@@ -291,7 +279,6 @@ static void configure_connection(CURL *easy, const struct http_request *request)
 	curl_easy_setopt(easy, CURLOPT_URL, request->url);
 	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
-	curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, close_on_exec);
 	curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS,
 			 (long)clock_earlier(request->connect_timeout_ms, INT_MAX));
 	curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);

@@ -27,10 +27,8 @@ struct http_request {
 	struct span body[HTTP_BODY_PARTS];
 	int64_t connect_timeout_ms, idle_timeout_ms; /* 0: none */
 
-	/* Both optional; neither may call into this module, except to read headers. on_head runs
-	 * once the status and headers are in. on_data gets the body of a 2xx response as it comes.
+	/* Optional: gets the body of a 2xx response as it comes. It may not call into this module.
 	 */
-	void (*on_head)(struct http_transfer *transfer);
 	void (*on_data)(struct http_transfer *transfer, struct span bytes);
 	void *context;
 };
@@ -42,7 +40,7 @@ enum http_failure {
 };
 
 struct http_transfer {
-	struct http_request request; /* its callbacks and context may be changed at any time */
+	struct http_request request; /* its callback and context may be changed at any time */
 	int status;                  /* 0 until the head is in */
 	struct buf head;             /* the response's header lines */
 	struct buf body;             /* whatever on_data does not get */

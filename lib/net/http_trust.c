@@ -36,18 +36,9 @@ static bool has_hashed_directory(CURL *easy)
 	return hashed;
 }
 
-/* Listing the directory is slow beside the rest of a turn, so it is done once. */
-static bool prefers_directory(CURL *easy)
-{
-	static int known = -1;
-
-	if (known < 0)
-		known = has_hashed_directory(easy);
-	return known;
-}
-
 void http_trust_configure(CURL *easy, bool secure)
 {
+	static int hashed = -1; /* listing the directory is slow, so it is done once */
 	const char *bundle = setting("CURL_CA_BUNDLE");
 	const char *directory = setting("SSL_CERT_DIR");
 
@@ -57,7 +48,9 @@ void http_trust_configure(CURL *easy, bool secure)
 		curl_easy_setopt(easy, CURLOPT_CAPATH, directory);
 		curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, directory);
 	}
-	if (bundle || (!directory && secure && prefers_directory(easy))) {
+	if (hashed < 0 && secure && !bundle && !directory)
+		hashed = has_hashed_directory(easy);
+	if (bundle || hashed > 0) {
 		curl_easy_setopt(easy, CURLOPT_CAINFO, bundle);
 		curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, bundle);
 	}

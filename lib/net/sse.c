@@ -19,16 +19,6 @@ void sse_end(struct sse *sse)
 	sse->ended = true;
 }
 
-/* Moves the event's data out of memory that is about to be reused. */
-static void keep_data(struct sse *sse)
-{
-	if (!sse->data.data || sse->data.data == sse->joined.data)
-		return;
-	buf_reserve(&sse->joined, 0);
-	buf_add(&sse->joined, sse->data);
-	sse->data = buf_span(&sse->joined);
-}
-
 /* Takes the input up to the next line ending; false if there is none, and all was taken. */
 static bool take_line(struct sse *sse, struct span *line)
 {
@@ -66,13 +56,8 @@ static void read_field(struct sse *sse, struct span line)
 	struct span value;
 
 	if (is_field(line, "data", &value)) {
-		if (sse->data.data) {
-			keep_data(sse);
-			buf_add_char(&sse->joined, '\n');
-			buf_add(&sse->joined, value);
-			value = buf_span(&sse->joined);
-		}
-		sse->data = value;
+		buf_add(&sse->data, value);
+		buf_add_char(&sse->data, '\n');
 	} else if (is_field(line, "event", &value)) {
 		buf_set_len(&sse->name, 0);
 		buf_add(&sse->name, value);
@@ -109,10 +94,7 @@ static bool read_event(struct sse *sse)
 		sse->started = true;
 		if (line.len)
 			read_field(sse, line);
-		if (sse->line.len) {
-			keep_data(sse);
-			buf_clear(&sse->line);
-		}
+		buf_clear(&sse->line);
 		if (!line.len)
 			return whole || sse->data.len;
 	}
@@ -122,17 +104,15 @@ bool sse_next(struct sse *sse, struct sse_event *event)
 {
 	do {
 		if (sse->delivered) {
-			sse->data = NO_SPAN;
-			buf_set_len(&sse->name, 0);
-			buf_clear(&sse->joined);
+			buf_clear(&sse->name);
+			buf_clear(&sse->data);
 		}
 		sse->delivered = read_event(sse);
-	} while (sse->delivered && !sse->data.len);
+	} while (sse->delivered && sse->data.len <= 1);
 
 	if (sse->delivered)
-		*event = (struct sse_event){ buf_span(&sse->name), sse->data };
-	else
-		keep_data(sse);
+		*event = (struct sse_event){ buf_span(&sse->name),
+					     { sse->data.data, sse->data.len - 1 } };
 	return sse->delivered;
 }
 
@@ -142,6 +122,6 @@ void sse_release(struct sse *sse)
 	buf_release(&sse->stray);
 	buf_release(&sse->line);
 	buf_release(&sse->name);
-	buf_release(&sse->joined);
+	buf_release(&sse->data);
 	*sse = (struct sse){ 0 };
 }

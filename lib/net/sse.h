@@ -19,8 +19,8 @@ struct sse {
 	bool overflowed; /* an event passed RECORD_SIZE_MAX, and the stream is no longer read */
 
 	struct span input;
-	struct buf line, name, joined;
-	struct span data; /* in `input` while it can be, else in `joined` */
+	struct buf line;       /* the start of a line whose end has not come yet */
+	struct buf name, data; /* of the event being read; each line of data ends in LF */
 	bool started, after_cr, delivered, ended;
 };
 

@@ -3,11 +3,6 @@
 
 #include "json/scan.h"
 
-static json_t *parse_exactly(struct span text)
-{
-	return scan_is_valid(text) ? json_parse(text, NULL) : NULL;
-}
-
 static json_t *to_text(const json_t *value)
 {
 	struct buf text = { 0 };
@@ -22,7 +17,7 @@ static json_t *to_text(const json_t *value)
 static json_t *convert(const json_t *types, json_t *value)
 {
 	struct span text = span_trim(json_span(value));
-	json_t *parsed = text.len ? parse_exactly(text) : NULL;
+	json_t *parsed = scan_is_valid(text) ? json_parse(text, NULL) : NULL;
 
 	if (parsed && !json_is_null(parsed) && schema_type_fits(types, parsed))
 		return parsed;

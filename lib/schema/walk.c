@@ -20,7 +20,7 @@ static size_t weigh(const json_t *value)
 	return weight;
 }
 
-/* A schema that names no draft shows its age by where it keeps its definitions. */
+/* Without "$schema", having "definitions" rather than "$defs" marks draft 7 or earlier. */
 static bool is_old_draft(const json_t *root)
 {
 	const char *draft = json_get_string(root, "$schema", NULL);

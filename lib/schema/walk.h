@@ -1,4 +1,4 @@
-/* What the schema_*.c files share: one bounded walk of a value beside its schema. */
+/* What the files of this folder share: one bounded walk of a value beside its schema. */
 #ifndef PI_SCHEMA_WALK_H
 #define PI_SCHEMA_WALK_H
 
@@ -9,7 +9,7 @@
 struct schema_walk {
 	const json_t *root;
 	bool ref_hides_siblings; /* as in draft 7 and before */
-	int64_t budget;          /* of work, in about the time that one byte takes */
+	int64_t budget;          /* work left; one unit is about the cost of reading a byte */
 	int depth;
 	bool gave_up; /* the budget or the depth ran out, so no verdict holds */
 
@@ -35,16 +35,16 @@ const json_t *schema_of_property(const json_t *schema, const char *key);
 bool schema_names(const json_t *names, const char *name);
 bool schema_type_fits(const json_t *types, const json_t *value);
 
-/* schema_pattern.c. An expression that does not compile gives `fallback`. */
+/* pattern.c. An expression that does not compile gives `fallback`. */
 bool schema_pattern_matches(struct schema_walk *walk, const char *expression, struct span text,
 			    bool fallback);
 void schema_patterns_free(struct schema_pattern *patterns);
 
-/* schema_validate.c. The first adds to walk->problems, the second never does. */
+/* validate.c. The first adds to walk->problems, the second never does. */
 bool schema_validate(struct schema_walk *walk, const json_t *schema, const json_t *value);
 bool schema_accepts(struct schema_walk *walk, const json_t *schema, const json_t *value);
 
-/* schema_coerce.c. Steals value, which it does not change, and returns a new reference. */
+/* coerce.c. Steals value, which it does not change, and returns a new reference. */
 json_t *schema_coerce_new(struct schema_walk *walk, const json_t *schema, json_t *value);
 
 #endif

@@ -41,9 +41,9 @@ static struct arrival receive_line(struct link *link)
 	return arrival;
 }
 
-static bool hang_up(struct link *link, bool insist)
+static bool shut_down(struct link *link, bool force)
 {
-	(void)link, (void)insist;
+	(void)link, (void)force;
 	return true;
 }
 
@@ -57,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static const struct transport scripted = { .open = open_link,
 						   .send = send_nowhere,
 						   .receive = receive_line,
-						   .hang_up = hang_up,
+						   .shut_down = shut_down,
 						   .close = close_link };
 	struct span rest = { (const char *)data, size };
 	struct config config = { 0 };
@@ -77,7 +77,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		json_decref(catalog_describe(bridge.catalog));
 		server_prepare(&server);
 	}
-	bool unanswered = bridge.errands;
+	bool unanswered = bridge.pending;
 	buf_add(&printed, buf_span(&out.pending));
 	bridge_close(&bridge);
 
