@@ -3,54 +3,18 @@
 #include "commands.h"
 #include "message/message.h"
 
-static bool starts_with(struct span text, struct span start)
-{
-	return start.len <= text.len && span_equal((struct span){ text.data, start.len }, start);
-}
-
-/* Both are the end of the output, at two times: the part of `now` that `before` did not have. */
-static struct span news_in(struct span before, struct span now)
-{
-	struct span line;
-
-	/* Either `now` reaches back as far or further, or lines have dropped off its front. */
-	for (struct span rest = now; rest.len; span_next_line(&rest, &line))
-		if (starts_with(rest, before))
-			return span_from(rest, before.len);
-	while (span_next_line(&before, &line))
-		if (starts_with(now, before))
-			return span_from(now, before.len);
-	return now;
-}
-
-/* The notes of a command: "seen" is the end of its output so far, and "result" pi-tool's. */
-static void show_news(struct rpc *rpc, struct activity *bash, struct span output)
-{
-	struct span news = news_in(json_span(json_object_get(bash->notes, "seen")), output);
-
-	if (news.len)
-		sink_add_json_new(&rpc->out,
-				  json_pack("{ss sO* so}", "type", "bash_execution_update", "id",
-					    json_object_get(bash->call.command, "id"), "delta",
-					    json_text(news)));
-	json_object_set_new(bash->notes, "seen", json_text(output));
-}
-
 static void take_reply(struct rpc *rpc, struct activity *bash, struct span record)
 {
 	json_t *reply = json_parse(record, NULL);
-	size_t mark = strlen(UTF8_REPLACEMENT);
-	struct buf text = { 0 };
+	json_t *delta = json_object_get(reply, "delta");
 
-	message_add_text(&text, json_object_get(reply, "partialResult"));
-	/* That may be the first half of a character. */
-	while (text.len >= mark && !strcmp(text.data + text.len - mark, UTF8_REPLACEMENT))
-		buf_set_len(&text, text.len - mark);
 	if (json_member_is(reply, "type", "result"))
 		json_object_set(bash->notes, "result", reply);
-	else
-		show_news(rpc, bash, buf_span(&text));
-	buf_release(&text);
+	else if (json_string_length(delta))
+		sink_add_json_new(&rpc->out,
+				  json_pack("{ss sO* sO}", "type", "bash_execution_update", "id",
+					    json_object_get(bash->call.command, "id"), "delta",
+					    delta));
 	json_decref(reply);
 }
 
@@ -104,10 +68,8 @@ static void finish_bash(struct rpc *rpc, struct activity *bash)
 		call->data = json_pack("{ss sb sb}", "output", "", "cancelled", true, "truncated",
 				       false);
 	}
-	if (!call->data)
-		return;
-	show_news(rpc, bash, json_span(json_object_get(call->data, "output")));
-	remember(rpc, call);
+	if (call->data)
+		remember(rpc, call);
 }
 
 static const struct activity_kind bash_activity = { take_reply, finish_bash };
@@ -118,8 +80,8 @@ void do_bash(struct rpc *rpc, struct rpc_call *call)
 
 	list_add(&argv, "pi-tool");
 	activity_start(rpc, &bash_activity, call, &argv,
-		       json_pack("{ss ss ss s{sO}}", "type", "toolCall", "id", "rpc", "name",
-				 "bash", "arguments", "command",
+		       json_pack("{ss ss ss sb s{sO}}", "type", "toolCall", "id", "rpc", "name",
+				 "bash", "deltas", true, "arguments", "command",
 				 json_object_get(call->command, "command")));
 	list_release(&argv);
 }

@@ -36,7 +36,7 @@ static bool starts_with_mention(const char *path)
 	return !exists;
 }
 
-char *call_path(const struct call *call)
+const char *call_path(const struct call *call)
 {
 	const char *path = json_get_string(call->arguments, "path", "");
 	char *in_home = NULL;
@@ -46,7 +46,7 @@ char *call_path(const struct call *call)
 		return decode_url_path(path + strlen("file://"));
 	if (path[0] == '~' && (!path[1] || path[1] == '/'))
 		in_home = dirs_home(path + (path[1] ? 2 : 1));
-	return in_home ? in_home : xstrdup(*path ? path : ".");
+	return in_home ? in_home : *path ? path : ".";
 }
 
 size_t call_count(const struct call *call, const char *name, size_t least, size_t fallback)
@@ -60,31 +60,16 @@ size_t call_count(const struct call *call, const char *name, size_t least, size_
 	return count < (double)least ? least : count < (double)most ? (size_t)count : most;
 }
 
-static void start_paragraph(struct buf *text)
-{
-	if (text->len)
-		buf_add_text(text, text->data[text->len - 1] == '\n' ? "\n" : "\n\n");
-}
-
 void call_note(struct call *call, const char *format, ...)
 {
+	struct buf *text = &call->text;
 	va_list args;
 
-	start_paragraph(&call->text);
+	if (text->len)
+		buf_add_text(text, text->data[text->len - 1] == '\n' ? "\n" : "\n\n");
 	va_start(args, format);
-	buf_vprintf(&call->text, format, args);
+	buf_vprintf(text, format, args);
 	va_end(args);
-}
-
-bool call_fail(struct call *call, const char *format, ...)
-{
-	va_list args;
-
-	start_paragraph(&call->text);
-	va_start(args, format);
-	buf_vprintf(&call->text, format, args);
-	va_end(args);
-	return false;
 }
 
 bool call_fail_on(struct call *call, const char *verb, const char *path)
@@ -99,13 +84,14 @@ void call_set_detail_new(struct call *call, const char *key, json_t *value)
 	json_object_set_new(call->details, key, value);
 }
 
-void call_update_new(struct call *call, json_t *partial_result)
+void call_update_new(struct call *call, json_t *partial_result, json_t *delta)
 {
-	if (!sink_is_full(call->out))
-		sink_add_json_new(call->out,
-				  json_pack("{s:s, s:s, s:O}", "type", "update", "toolCallId",
-					    call->id, "partialResult", partial_result));
-	json_decref(partial_result);
+	json_t *update = json_pack("{s:s, s:s, s:o, s:o*}", "type", "update", "toolCallId",
+				   call->id, "partialResult", partial_result, "delta", delta);
+
+	if (delta || !sink_is_full(call->out))
+		sink_add_json(call->out, update);
+	json_decref(update);
 }
 
 static void add_content(struct buf *out, const struct call *call)
@@ -139,12 +125,12 @@ void call_finish(struct call *call, bool succeeded)
 		buf_add_text(out, ",\"details\":");
 		json_add(out, call->details);
 	}
+	if (json_is_object(call->usage)) {
+		buf_add_text(out, ",\"usage\":");
+		json_add(out, call->usage);
+	}
 	buf_add_text(out, call->terminate ? ",\"terminate\":true" : "");
 	buf_add_text(out, succeeded ? ",\"isError\":false}\n" : ",\"isError\":true}\n");
 	sink_flush(call->out);
-
 	buf_release(&call->text);
-	json_decref(call->arguments);
-	json_decref(call->blocks);
-	json_decref(call->details);
 }

@@ -43,15 +43,16 @@ static void start_spill(struct capture *capture)
 
 void capture_add(struct capture *capture, struct span bytes)
 {
+	if (capture->tail.len > 4 * TAIL_KEPT) {
+		start_spill(capture);
+		buf_drop_front(&capture->tail, capture->tail.len - TAIL_KEPT);
+	}
 	if (capture->spill_path)
 		spill(capture, capture->size, bytes);
 	capture->size += bytes.len;
 	capture->newlines += lines_count_newlines(bytes);
 	buf_add(&capture->tail, bytes);
-	if (capture->tail.len > 4 * TAIL_KEPT) {
-		start_spill(capture);
-		buf_drop_front(&capture->tail, capture->tail.len - TAIL_KEPT);
-	}
+	capture->unsent += bytes.len;
 }
 
 /* The last whole lines that fit, or else the end of the last line. */
@@ -67,12 +68,23 @@ static struct span last_lines(struct span text, size_t bytes_max)
 	return span_from(text, start < text.len ? start : earliest);
 }
 
-void capture_report(const struct capture *capture, struct call *call)
+static json_t *take_delta(struct capture *capture, bool is_last)
+{
+	struct span delta =
+		span_from(buf_span(&capture->tail), capture->tail.len - capture->unsent);
+	struct span end = span_from(delta, utf8_head(delta, delta.len - 1).len);
+
+	capture->unsent = is_last || utf8_char_len(end) ? 0 : end.len;
+	return json_text((struct span){ delta.data, delta.len - capture->unsent });
+}
+
+void capture_report(struct capture *capture, struct call *call, bool is_last)
 {
 	struct span recent = last_lines(buf_span(&capture->tail), UPDATE_BYTES_MAX);
 
-	if (recent.len)
-		call_update_new(call, json_pack("{s:o}", "content", message_text_content(recent)));
+	if (capture->unsent)
+		call_update_new(call, json_pack("{s:o}", "content", message_text_content(recent)),
+				call->wants_deltas ? take_delta(capture, is_last) : NULL);
 }
 
 static void note_cut(struct capture *capture, struct call *call, struct span shown, bool mid_line)
@@ -104,6 +116,8 @@ size_t capture_finish(struct capture *capture, struct call *call)
 {
 	struct buf repaired = { 0 }; /* first, since that makes binary output longer */
 
+	if (call->wants_deltas)
+		capture_report(capture, call, true);
 	utf8_add_repaired(&repaired, buf_span(&capture->tail));
 	struct span text = buf_span(&repaired);
 	struct span shown = last_lines(text, RESULT_BYTES_MAX);
@@ -111,10 +125,5 @@ size_t capture_finish(struct capture *capture, struct call *call)
 	buf_add(&call->text, shown);
 	if (shown.len < text.len)
 		note_cut(capture, call, shown, !lines_at_start(text, text.len - shown.len));
-	if (capture->spill_path)
-		file_close(&capture->spill_fd);
-	free(capture->spill_path);
-	buf_release(&capture->tail);
-	buf_release(&repaired);
 	return shown.len;
 }

@@ -21,6 +21,7 @@ enum {
 };
 
 struct run {
+	struct call *call;
 	struct command *command;
 	struct group group;
 	struct job *job;
@@ -88,10 +89,14 @@ static void read_output(struct watch *watch, short revents)
 		return;
 	}
 	run->heard_at = clock_monotonic_ms();
-	run->unreported = command->report_progress != NULL;
-	if (command->end != COMMAND_NOT_NEEDED &&
-	    !command->take_output(command, (struct span){ bytes, (size_t)count }))
+	run->unreported = true;
+	struct span output = { bytes, (size_t)count };
+	if (!command->take_output)
+		capture_add(&command->output, output);
+	else if (command->end != COMMAND_NOT_NEEDED && !command->take_output(command, output))
 		end_early(run, COMMAND_NOT_NEEDED);
+	if (run->call->wants_deltas)
+		capture_report(&command->output, run->call, false);
 }
 
 static bool start(struct run *run)
@@ -132,18 +137,19 @@ static int64_t report_if_due(struct run *run, int64_t now)
 		return NEVER;
 	if (now < due)
 		return due;
-	run->command->report_progress(run->command);
+	capture_report(&run->command->output, run->call, false);
 	run->reported_at = now;
 	run->unreported = false;
 	return NEVER;
 }
 
-static void await_exit(struct run *run, const struct sink *out)
+static void await_exit(struct run *run)
 {
 	while (!run->job->exited) {
 		int64_t now = clock_monotonic_ms();
 
-		if (out->error)
+		run->output.paused = run->call->wants_deltas && sink_is_full(run->call->out);
+		if (run->call->out->error)
 			end_early(run, COMMAND_ABORTED);
 		if (!run->stopped_at && now >= run->deadline) {
 			if (run->command->end != COMMAND_EXITED)
@@ -160,6 +166,7 @@ static void drain(struct run *run)
 	int64_t limit = clock_monotonic_ms() + DRAIN_MAX_MS;
 
 	run->heard_at = clock_monotonic_ms();
+	run->output.paused = false;
 	while (run->output.fd >= 0) {
 		reactor_wait(clock_earlier(limit, run->heard_at + DRAIN_QUIET_MS));
 		if (clock_monotonic_ms() >= clock_earlier(limit, run->heard_at + DRAIN_QUIET_MS))
@@ -178,14 +185,16 @@ static double choose_timeout(const struct timeouts *timeouts, double asked)
 
 void command_run(struct call *call, struct command *command)
 {
-	struct run run = { .command = command, .started = clock_monotonic_ms(), .deadline = NEVER };
+	struct run run = {
+		.call = call, .command = command, .started = clock_monotonic_ms(), .deadline = NEVER
+	};
 
 	run.reported_at = run.started;
 	command->timeout_s = choose_timeout(call->timeouts, command->timeout_s);
 	if (command->timeout_s > 0)
 		run.deadline = run.started + clock_ms_of(command->timeout_s);
 	if (start(&run)) {
-		await_exit(&run, call->out);
+		await_exit(&run);
 		resume(&run);
 		if (command->end == COMMAND_EXITED)
 			group_disown(&run.group);
@@ -194,14 +203,13 @@ void command_run(struct call *call, struct command *command)
 		catch_signals(NULL);
 		drain(&run);
 		command->exit_code = run.job->exit_code;
-		buf_add(&command->stderr_tail, span_trim(buf_span(&run.job->stderr_tail)));
+		command->stderr_tail = span_trim(buf_span(&run.job->stderr_tail));
 	} else {
 		command->end = COMMAND_NOT_STARTED;
 		command->start_errno = errno;
 		group_disown(&run.group);
 		catch_signals(NULL);
 	}
-	job_free(run.job);
 	reactor_remove(&run.output);
 	file_close(&run.output.fd);
 }
@@ -212,7 +220,7 @@ bool command_succeeded(struct call *call, const struct command *command)
 	    (command->end == COMMAND_EXITED && command->exit_code == 0))
 		return true;
 	if (command->stderr_tail.len)
-		call_note(call, "%s", command->stderr_tail.data);
+		call_note(call, "%.*s", (int)command->stderr_tail.len, command->stderr_tail.data);
 	switch (command->end) {
 	case COMMAND_NOT_STARTED:
 		errno = command->start_errno;

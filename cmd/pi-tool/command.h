@@ -3,7 +3,7 @@
 #ifndef PI_TOOL_COMMAND_H
 #define PI_TOOL_COMMAND_H
 
-#include "tool.h"
+#include "capture.h"
 
 enum command_end {
 	COMMAND_EXITED,
@@ -20,15 +20,15 @@ struct command {
 	bool merge_stderr;
 	double timeout_s; /* 0: the user's default */
 
-	/* Gets the output as it comes. False ends the command. */
+	/* Optional: gets the output as it comes, in place of `output`. False ends the command. */
 	bool (*take_output)(struct command *command, struct span bytes);
-	/* Optional: called when there was new output, and less often as time goes on. */
-	void (*report_progress)(struct command *command);
+	/* Reported as it grows, less often as time goes on. */
+	struct capture output;
 
 	/* The outcome. */
 	enum command_end end;
 	int start_errno, exit_code;
-	struct buf stderr_tail; /* the caller's to release */
+	struct span stderr_tail;
 };
 
 /* Catches signals for the rest of the process's life. */

@@ -9,7 +9,7 @@
 struct options {
 	bool list;
 	struct list dirs;
-	struct timeouts timeouts;
+	struct toolbox box;
 };
 
 static const struct option option_table[] = {
@@ -17,9 +17,9 @@ static const struct option option_table[] = {
 	  "describe the tools and exit" },
 	{ "tool-dir", 0, OPTION_LIST, offsetof(struct options, dirs), "DIR",
 	  "also offer the executables in DIR that have a manifest" },
-	{ "timeout", 0, OPTION_REAL, offsetof(struct options, timeouts.usual), "SECONDS",
+	{ "timeout", 0, OPTION_REAL, offsetof(struct options, box.timeouts.usual), "SECONDS",
 	  "end a command after this long, unless its call says otherwise" },
-	{ "max-timeout", 0, OPTION_REAL, offsetof(struct options, timeouts.longest), "SECONDS",
+	{ "max-timeout", 0, OPTION_REAL, offsetof(struct options, box.timeouts.longest), "SECONDS",
 	  "end a command after this long, whatever its call says" },
 	{ 0 },
 };
@@ -71,8 +71,8 @@ int main(int argc, char **argv)
 	program_start("pi-tool", argv[0]);
 
 	struct options options = {
-		.timeouts = { .usual = seconds_from_env("PI_TOOL_TIMEOUT"),
-			      .longest = seconds_from_env("PI_TOOL_MAX_TIMEOUT") },
+		.box.timeouts = { .usual = seconds_from_env("PI_TOOL_TIMEOUT"),
+				  .longest = seconds_from_env("PI_TOOL_MAX_TIMEOUT") },
 	};
 	const struct option_set sets[] = { { .options = option_table, .values = &options }, { 0 } };
 	const struct command_line line = {
@@ -81,13 +81,13 @@ int main(int argc, char **argv)
 		.sets = sets,
 	};
 	struct list operands = options_parse(&line, argc, argv);
-	struct toolbox box = { .timeouts = options.timeouts };
 	struct source requests;
 
 	open_requests(&requests, options.list, &operands);
-	toolbox_fill(&box, &options.dirs);
-	int status = serve(&box, &requests);
-	toolbox_release(&box);
+	toolbox_fill(&options.box, &options.dirs);
+	int status = serve(&options.box, &requests);
+	json_decref(options.box.kept);
+	free(options.box.tools);
 	source_close(&requests);
 	list_release(&operands);
 	list_release(&options.dirs);

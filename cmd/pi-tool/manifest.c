@@ -9,7 +9,7 @@
 #include "base/options.h"
 #include "schema/schema.h"
 
-#define MANIFEST_MEMBERS "name|description|parameters|executionMode|optional"
+#define MANIFEST_MEMBERS "name|description|parameters|executionMode|optional|readOnly"
 
 /* Providers refuse every request over one malformed schema, so the usual slips are looked for.
  * What stands under "then" is judged as it is, never coerced. */
@@ -20,7 +20,7 @@ static const char manifest_schema[] =
 	"  \"parameters\": {\"type\": \"object\", \"$ref\": \"#/$defs/schema\","
 	"    \"properties\": {\"type\": {\"const\": \"object\"}}},"
 	"  \"executionMode\": {\"enum\": [\"parallel\", \"sequential\"]},"
-	"  \"optional\": {\"type\": \"boolean\"}},"
+	"  \"optional\": {\"type\": \"boolean\"}, \"readOnly\": {\"type\": \"boolean\"}},"
 	" \"$defs\": {\"schema\": {\"properties\": {"
 	"  \"type\": {\"if\": {\"type\": \"string\"}, \"then\": {\"enum\":"
 	"    [\"string\", \"number\", \"integer\", \"boolean\", \"array\", \"object\", \"null\"]}},"
@@ -83,7 +83,7 @@ static bool is_executable(const char *path)
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-bool manifest_load(const char *path, struct tool *tool)
+json_t *manifest_load(const char *path, struct tool *tool)
 {
 	char *program = span_copy((struct span){ path, strlen(path) - strlen(".json") });
 	json_t *manifest = NULL;
@@ -92,24 +92,25 @@ bool manifest_load(const char *path, struct tool *tool)
 		manifest = read_manifest(path, strrchr(program, '/') + 1);
 	else
 		complain("%s: its program %s is missing, or needs chmod +x", path, program);
-	if (!manifest) {
-		free(program);
-		return false;
-	}
-	warn_of_ignored_members(path, manifest);
+	if (manifest)
+		warn_of_ignored_members(path, manifest);
+	json_object_set_new(manifest, "program", json_string_nocheck(program));
+	free(program);
+	if (!manifest)
+		return NULL;
 	json_set_default_new(manifest, "parameters", json_object());
 	*tool = (struct tool){
 		.name = json_get_string(manifest, "name", ""),
 		.description = json_get_string(manifest, "description", ""),
 		.sequential = json_member_is(manifest, "executionMode", "sequential"),
 		.optional = json_get_flag(manifest, "optional"),
+		.read_only = json_get_flag(manifest, "readOnly"),
 		.run = external_run,
-		.schema = json_incref(json_object_get(manifest, "parameters")),
-		.manifest = manifest,
-		.program = program,
+		.schema = json_object_get(manifest, "parameters"),
+		.program = json_get_string(manifest, "program", ""),
 	};
 	/* Providers insist on both. */
 	json_set_default_new(tool->schema, "type", json_string("object"));
 	json_set_default_new(tool->schema, "properties", json_object());
-	return true;
+	return manifest;
 }

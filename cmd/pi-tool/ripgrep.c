@@ -10,11 +10,6 @@
 
 enum { LINE_KEPT = 4096, NOTHING_FOUND = 1, SOME_FAILED = 2 };
 
-static const char *const usual_arguments[] = {
-	"rg",       "--no-config",  "--no-messages", "--no-ignore-messages", "--no-mmap",
-	"--hidden", "--glob=!.git", "--sort=path",   "--color=never",        "--null",
-};
-
 struct ripgrep {
 	struct command command;
 	struct search *search;
@@ -98,8 +93,9 @@ static bool run_in(struct call *call, struct search *search, const char *path, b
 {
 	struct list argv = { 0 };
 
-	for (size_t i = 0; i < COUNT_OF(usual_arguments); i++)
-		list_add(&argv, usual_arguments[i]);
+	list_add_words(&argv, WORDS("rg", "--no-config", "--no-messages", "--no-ignore-messages",
+				    "--no-mmap", "--hidden", "--glob=!.git", "--sort=path",
+				    "--color=never", "--null"));
 	/* Inside a repository, this would also apply the .gitignore files above its root. */
 	if (!is_in_repository(path))
 		list_add(&argv, "--no-require-git");
@@ -116,14 +112,10 @@ static bool run_in(struct call *call, struct search *search, const char *path, b
 	command_run(call, &rg.command);
 	if (rg.path.len && !is_directory) /* the remark that a binary file matches */
 		listing_add(&search->listing, span_trim(buf_span(&rg.path)), false);
-	bool succeeded = judge(call, &rg.command);
-	if (succeeded)
-		listing_finish(&search->listing, search->if_empty);
-	buf_release(&rg.command.stderr_tail);
-	buf_release(&rg.path);
-	buf_release(&rg.line);
-	list_release(&argv);
-	return succeeded;
+	if (!judge(call, &rg.command))
+		return false;
+	listing_finish(&search->listing, search->if_empty);
+	return true;
 }
 
 /* Models write globs that start with the directory's absolute name; finds are relative to it. */
@@ -140,24 +132,18 @@ static const char *glob_below(const char *path, const char *glob)
 
 bool ripgrep_run(struct call *call, struct search *search)
 {
-	char *path = call_path(call);
+	const char *path = call_path(call);
 	struct stat status;
-	bool succeeded = false;
 
 	if (search->glob)
 		search->pattern =
 			pattern_compile(glob_below(path, search->glob), search->glob_ignores_case);
 	if (search->glob && !search->pattern)
-		call_fail(call, "Invalid glob %.200s: check its [ ] and { }", search->glob);
-	else if (stat(path, &status) < 0 || access(path, R_OK) < 0)
-		call_fail_on(call, "search", path);
-	else if (!S_ISDIR(status.st_mode) && !(S_ISREG(status.st_mode) && search->has_lines))
-		call_fail(call, "Cannot search %s: it is not a directory%s", path,
-			  search->has_lines ? " or a regular file" : "");
-	else
-		succeeded = run_in(call, search, path, S_ISDIR(status.st_mode));
-	pattern_free(search->pattern);
-	list_release(&search->arguments);
-	free(path);
-	return succeeded;
+		return call_fail(call, "Invalid glob %.200s: check its [ ] and { }", search->glob);
+	if (stat(path, &status) < 0 || access(path, R_OK) < 0)
+		return call_fail_on(call, "search", path);
+	if (!S_ISDIR(status.st_mode) && !(S_ISREG(status.st_mode) && search->has_lines))
+		return call_fail(call, "Cannot search %s: it is not a directory%s", path,
+				 search->has_lines ? " or a regular file" : "");
+	return run_in(call, search, path, S_ISDIR(status.st_mode));
 }

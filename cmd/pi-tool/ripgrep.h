@@ -7,8 +7,8 @@
 #include "pattern.h"
 
 struct search {
-	struct list arguments; /* released by ripgrep_run() */
-	const char *glob;      /* optional; compiled into `pattern` while the search lasts */
+	struct list arguments;
+	const char *glob; /* optional; compiled into `pattern` */
 	bool glob_ignores_case;
 	struct pattern *pattern;
 	bool has_lines; /* each path comes with a line, as "12:match" or "11-context" */

@@ -45,19 +45,15 @@ static char *beside(const char *path, const char *name)
 }
 
 /* Unlike realpath(), it follows a link to a file that does not exist yet. */
-static char *follow_links(const char *path)
+static const char *follow_links(const char *path)
 {
-	char *at = xstrdup(path);
-
 	for (int i = 0; i < LINKS_MAX; i++) {
 		char link[PATH_MAX + 1] = "";
-		if (readlink(at, link, PATH_MAX) < 0)
+		if (readlink(path, link, PATH_MAX) < 0)
 			break;
-		char *next = link[0] == '/' ? xstrdup(link) : beside(at, link);
-		free(at);
-		at = next;
+		path = link[0] == '/' ? xstrdup(link) : beside(path, link);
 	}
-	return at;
+	return path;
 }
 
 static void interrupt(int signal_number)
@@ -122,25 +118,32 @@ static int replace_by_rename(const struct safe_file *file, struct span content)
 
 	if (!done && draft >= 0)
 		unlink(name);
-	file_close(&draft);
-	free(name);
 	errno = failure;
 	return done ? 0 : -1;
 }
 
-/* Claims the space first, so that a full disk leaves the old bytes. */
+static int write_from_start(int fd, struct span bytes)
+{
+	return lseek(fd, 0, SEEK_SET) == 0 ? file_write_all(fd, bytes) : -1;
+}
+
+/* Claims the space first, and puts the old bytes back if the write fails all the same. */
 static int overwrite(const struct safe_file *file, struct span content)
 {
-	int failure = content.len ? posix_fallocate(file->fd, 0, (off_t)content.len) : 0;
+	struct buf old = { 0 };
 
-	if (failure) {
-		if (ftruncate(file->fd, file->status.st_size) == 0)
-			errno = failure;
+	lseek(file->fd, 0, SEEK_SET);
+	if (file_read_all(file->fd, &old, content.len) < 0 && errno != EFBIG)
 		return -1;
-	}
-	return lseek(file->fd, 0, SEEK_SET) == 0 && file_write_all(file->fd, content) == 0
-		       ? ftruncate(file->fd, (off_t)content.len)
-		       : -1;
+	errno = content.len ? posix_fallocate(file->fd, 0, (off_t)content.len) : 0;
+	if (!errno && write_from_start(file->fd, content) == 0 &&
+	    ftruncate(file->fd, (off_t)content.len) == 0)
+		return 0;
+	int failure = errno;
+	write_from_start(file->fd, buf_span(&old));
+	if (ftruncate(file->fd, file->status.st_size) == 0)
+		errno = failure;
+	return -1;
 }
 
 static int replace(const struct safe_file *file, struct span content)
@@ -167,11 +170,4 @@ bool safe_file_replace(struct call *call, struct safe_file *file, struct span co
 	signal(SIGTERM, SIG_IGN);
 	signal(SIGHUP, SIG_IGN);
 	return replace(file, content) == 0 || call_fail_on(call, call->name, file->path);
-}
-
-void safe_file_close(struct safe_file *file)
-{
-	file_close(&file->fd);
-	free(file->path);
-	free(file->target);
 }

@@ -9,19 +9,22 @@
 #include "worker.h"
 #include "json/scan.h"
 
-enum { WORKERS_MAX = 64 };
+/* More calls are read than can run, so that a cancel gets past those that wait. */
+enum { WORKERS_MAX = 64, CALLS_MAX = 4 * WORKERS_MAX };
+
+struct open_call {
+	struct buf id, name, request;
+	struct worker *worker; /* NULL while it waits its turn */
+	bool sequential, cancelled, answered;
+};
 
 struct server {
 	const struct toolbox *box;
 	struct source *requests;
 	struct sink out;
 
-	/* The next call. While it waits its turn no other is read, which keeps the order. */
-	struct span request;
-	struct buf id, name;
-
-	struct worker *workers[WORKERS_MAX];
-	size_t worker_count;
+	struct open_call calls[CALLS_MAX]; /* they start in this order, that of their arrival */
+	size_t count;
 	/* Forked while idle, so that the next call need not wait. Many runs make no call at all. */
 	struct worker *spare;
 	bool has_been_called;
@@ -31,10 +34,11 @@ struct server {
 	int64_t abort_deadline;
 };
 
-static void signal_workers(const struct server *server, int signal_number)
+static void cancel(struct open_call *call)
 {
-	for (size_t i = 0; i < server->worker_count; i++)
-		kill(server->workers[i]->pid, signal_number);
+	call->cancelled = true;
+	if (call->worker)
+		kill(call->worker->pid, SIGTERM);
 }
 
 static void abort_calls(int signal_number, void *context)
@@ -45,21 +49,28 @@ static void abort_calls(int signal_number, void *context)
 		return;
 	server->abort_signal = signal_number;
 	server->abort_deadline = clock_monotonic_ms() + GROUP_GRACE_MS;
-	signal_workers(server, SIGTERM);
+	for (size_t i = 0; i < server->count; i++)
+		cancel(&server->calls[i]);
 }
 
-/* The result of a call that has no worker to give one. */
-static void answer_in_place(struct server *server, const char *id, const char *name,
-			    const char *what, const char *why)
+/* Forgets a call. If its worker gave no result, `why` says what happened. */
+static void close_call(struct server *server, struct open_call *call, const char *what,
+		       const char *why)
 {
-	struct call call = { .id = id, .name = name, .out = &server->out };
+	struct call result = { .id = buf_text(&call->id),
+			       .name = buf_text(&call->name),
+			       .out = &server->out };
 
-	if (server->abort_signal)
-		call_note(&call, "The call was aborted");
-	else
-		call_note(&call, "The tool %s: %s", what, why);
-	call_finish(&call, false);
-	server->failed = true;
+	if (!call->answered) {
+		call_note(&result, call->cancelled ? "The call was aborted" : "The tool %s: %s",
+			  what, why);
+		call_finish(&result, false);
+		server->failed = true;
+	}
+	buf_release(&call->id);
+	buf_release(&call->name);
+	buf_release(&call->request);
+	memmove(call, call + 1, (size_t)(server->calls + --server->count - call) * sizeof(*call));
 }
 
 /* The spare if it is still there: nothing but its death makes its pipe readable. */
@@ -72,69 +83,72 @@ static struct worker *take_worker(struct server *server)
 	server->has_been_called = true;
 	if (spare && !spare->request.error && source_next(&spare->replies, &nothing) == RECORD_WAIT)
 		return spare;
-	if (spare) {
-		worker_reap(spare);
-		worker_free(spare);
-	}
+	if (spare)
+		worker_end(spare, true);
 	return worker_start(server->box);
 }
 
-/* False if the call must wait for one that is running. */
-static bool start_call(struct server *server)
+/* With too few processes or descriptors, a call waits for one that is running to end. */
+static void start_calls(struct server *server)
 {
-	const struct tool *tool = toolbox_find(server->box, buf_text(&server->name));
-	bool sequential = tool && tool->sequential;
-	size_t running = server->worker_count;
+	bool must_wait = false;
 
-	if (running && (running == WORKERS_MAX || sequential || server->workers[0]->sequential))
-		return false;
-	struct worker *worker = server->abort_signal ? NULL : take_worker(server);
-	if (!worker) {
-		if (!running)
-			answer_in_place(server, buf_text(&server->id), buf_text(&server->name),
-					"could not start", strerror(errno));
-		return !running;
+	for (size_t i = 0; i < server->count; i++) {
+		struct open_call *call = &server->calls[i];
+
+		if (call->worker)
+			continue;
+		must_wait |=
+			i && (i >= WORKERS_MAX || call->sequential || server->calls->sequential);
+		if (!must_wait && !call->cancelled && (call->worker = take_worker(server))) {
+			sink_add_buf(&call->worker->request, &call->request);
+			sink_end(&call->worker->request);
+		} else if (!i || (call->cancelled && !server->abort_signal)) {
+			close_call(server, &server->calls[i--], "could not start", strerror(errno));
+		} else {
+			must_wait = true;
+		}
 	}
-	buf_add(&worker->request.pending, server->request);
-	sink_end(&worker->request);
-	worker->id = buf_detach(&server->id);
-	worker->name = buf_detach(&server->name);
-	worker->sequential = sequential;
-	server->workers[server->worker_count++] = worker;
-	return true;
 }
 
 static void accept_request(struct server *server, struct span request)
 {
-	enum { TYPE, ID, NAME, FIELD_COUNT };
-	static const char *const names[FIELD_COUNT] = { "type", "id", "name" };
+	enum { TYPE, ID, NAME, CALL_ID, FIELD_COUNT };
+	static const char *const names[FIELD_COUNT] = { "type", "id", "name", "toolCallId" };
 	struct span fields[FIELD_COUNT];
+	struct open_call call = { .cancelled = server->abort_signal };
 
 	scan_members(request, FIELD_COUNT, names, fields);
+	scan_add_string(&call.id, fields[scan_string_is(fields[TYPE], "cancel") ? CALL_ID : ID]);
 	if (scan_string_is(fields[TYPE], "list")) {
 		sink_add_json_new(&server->out, toolbox_describe(server->box));
+	} else if (scan_string_is(fields[TYPE], "cancel")) {
+		for (size_t i = 0; i < server->count; i++)
+			if (span_equal(buf_span(&server->calls[i].id), buf_span(&call.id)))
+				cancel(&server->calls[i]);
 	} else if (fields[TYPE].data ? scan_string_is(fields[TYPE], "toolCall")
 				     : fields[NAME].data != NULL) {
-		server->request = request;
-		buf_clear(&server->id);
-		buf_clear(&server->name);
-		scan_add_string(&server->id, fields[ID]);
-		scan_add_string(&server->name, fields[NAME]);
+		scan_add_string(&call.name, fields[NAME]);
+		buf_add(&call.request, request);
+		const struct tool *tool = toolbox_find(server->box, buf_text(&call.name));
+		call.sequential = tool && tool->sequential;
+		server->calls[server->count++] = call;
+		return;
 	} else {
-		complain("standard input, line %zu: a request's type is \"toolCall\" or \"list\"",
+		complain("standard input, line %zu: a request's type is \"toolCall\", \"cancel\" "
+			 "or \"list\"",
 			 server->requests->reader.line);
 		server->failed = true;
 	}
+	buf_release(&call.id);
 }
 
 static void take_requests(struct server *server)
 {
-	while (!server->input_ended && !sink_is_full(&server->out)) {
-		struct span request;
-
-		if (server->request.data && !start_call(server))
+	for (struct span request;;) {
+		start_calls(server);
+		if (server->input_ended || server->count == CALLS_MAX || sink_is_full(&server->out))
 			return;
-		server->request = NO_SPAN;
 		switch (source_next(server->requests, &request)) {
 		case RECORD_READY:
 			accept_request(server, request);
@@ -153,42 +167,39 @@ static void take_requests(struct server *server)
 }
 
 /* True once the worker has ended. */
-static bool relay(struct server *server, struct worker *worker)
+static bool relay(struct server *server, struct open_call *call)
 {
 	enum record_status status = RECORD_READY;
 	struct span record;
 
 	while (status != RECORD_WAIT && status != RECORD_END && !sink_is_full(&server->out)) {
-		status = source_next(&worker->replies, &record);
+		status = source_next(&call->worker->replies, &record);
 		if (status != RECORD_READY)
 			continue;
-		worker->answered |= span_starts_with(record, "{\"type\":\"result\"");
+		call->answered |= span_starts_with(record, "{\"type\":\"result\"");
 		sink_add_line(&server->out, record);
 		sink_flush(&server->out);
 	}
 	return status == RECORD_END;
 }
 
-static void retire(struct server *server, size_t index)
+static void retire(struct server *server, struct open_call *call, bool by_force)
 {
-	struct worker *worker = server->workers[index];
-	int code = worker_reap(worker);
+	int code = call->worker ? worker_end(call->worker, by_force) : EXIT_ERROR;
 
+	call->worker = NULL;
 	/* A signal to our whole group may end a worker before we have heard of it. */
 	if (code > EXIT_SIGNAL_BASE)
 		reactor_wait(0);
 	server->failed |= code != EXIT_OK;
-	if (!worker->answered)
-		answer_in_place(server, worker->id, worker->name, "crashed",
-				code > EXIT_SIGNAL_BASE ? strsignal(code - EXIT_SIGNAL_BASE)
-							: "it exited without a result");
-	worker_free(worker);
-	server->workers[index] = server->workers[--server->worker_count];
+	close_call(server, call, "crashed",
+		   code > EXIT_SIGNAL_BASE ? strsignal(code - EXIT_SIGNAL_BASE)
+					   : "it exited without a result");
 }
 
 static bool is_done(const struct server *server)
 {
-	return (server->input_ended && !server->worker_count && !sink_backlog(&server->out)) ||
+	return (server->input_ended && !server->count && !sink_backlog(&server->out)) ||
 	       clock_monotonic_ms() >= server->abort_deadline;
 }
 
@@ -197,32 +208,18 @@ static void run(struct server *server)
 	for (;;) {
 		if (server->out.error)
 			abort_calls(SIGPIPE, server);
-		for (size_t i = server->worker_count; i-- > 0;)
-			if (relay(server, server->workers[i]))
-				retire(server, i);
+		for (size_t i = server->count; i-- > 0;)
+			if (server->calls[i].worker && relay(server, &server->calls[i]))
+				retire(server, &server->calls[i], false);
 		take_requests(server);
 		if (is_done(server))
 			return;
-		if (server->has_been_called && !server->worker_count && !server->spare &&
+		if (server->has_been_called && !server->count && !server->spare &&
 		    !server->input_ended && !sink_backlog(&server->out))
 			server->spare = worker_start(server->box);
 		reactor_wait(server->out.error && !server->abort_signal ? 0
 									: server->abort_deadline);
 	}
-}
-
-static void release(struct server *server)
-{
-	signal_workers(server, SIGKILL);
-	while (server->worker_count)
-		retire(server, 0);
-	if (server->spare) {
-		worker_reap(server->spare);
-		worker_free(server->spare);
-	}
-	sink_close(&server->out);
-	buf_release(&server->id);
-	buf_release(&server->name);
 }
 
 int serve(const struct toolbox *box, struct source *requests)
@@ -236,9 +233,12 @@ int serve(const struct toolbox *box, struct source *requests)
 	signal(SIGCHLD, SIG_DFL); /* if inherited as ignored, no worker could be waited for */
 	sink_open_stdout(&server.out);
 	run(&server);
-	int error = server.out.error;
-	release(&server);
-	output_check(error);
+	while (server.count)
+		retire(&server, server.calls, true);
+	if (server.spare)
+		worker_end(server.spare, true);
+	output_check(server.out.error);
+	sink_close(&server.out);
 	if (server.abort_signal)
 		return EXIT_SIGNAL_BASE + server.abort_signal;
 	return server.failed ? EXIT_ERROR : EXIT_OK;

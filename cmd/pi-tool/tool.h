@@ -1,5 +1,5 @@
 /* What a tool is, and what it may do with its call. Each call has a process to itself, which a
- * signal simply ends unless the tool has something to finish. */
+ * signal simply ends unless the tool has something to finish. Its exit frees what the call used. */
 #ifndef PI_TOOL_TOOL_H
 #define PI_TOOL_TOOL_H
 
@@ -18,12 +18,13 @@ struct call {
 	const struct timeouts *timeouts;
 	const char *id, *name;
 	json_t *arguments; /* validated */
+	bool wants_deltas; /* all of a command's output, as it comes */
 	struct sink *out;
 
-	/* The result. The call owns these, and each is optional. */
+	/* The result. Each part is optional. */
 	struct buf text;
 	json_t *blocks; /* content that follows the text */
-	json_t *details;
+	json_t *details, *usage;
 	bool terminate;
 };
 
@@ -38,14 +39,14 @@ struct parameter {
 struct tool {
 	const char *name, *description;
 	const struct parameter *parameters;
-	bool sequential;
+	bool sequential, read_only;
 	bool optional; /* offered to the model only on request */
 	/* Fills in the result. False makes it an error. */
 	bool (*run)(struct call *call);
 
 	/* Set by the toolbox. */
-	json_t *schema, *manifest;
-	char *program;
+	json_t *schema;
+	const char *program;
 };
 
 extern const struct tool read_tool, write_tool, edit_tool, bash_tool, grep_tool, find_tool, ls_tool;
@@ -53,20 +54,21 @@ extern const struct tool read_tool, write_tool, edit_tool, bash_tool, grep_tool,
 /* Runs an executable that has a manifest. */
 bool external_run(struct call *call);
 
-/* The "path" argument, or ".", as a file name. The caller frees it. */
-char *call_path(const struct call *call);
+/* The "path" argument, or ".", as a file name. */
+const char *call_path(const struct call *call);
 /* A numeric argument, rounded down and brought within `least` and a size that can be added to. */
 size_t call_count(const struct call *call, const char *name, size_t least, size_t fallback);
-/* Each adds a paragraph to the result's text. The second returns false. */
+/* Each adds a paragraph to the result's text. The second is false. */
 void call_note(struct call *call, const char *format, ...) PRINTF_LIKE(2);
-bool call_fail(struct call *call, const char *format, ...) PRINTF_LIKE(2);
+#define call_fail(...) (call_note(__VA_ARGS__), false)
 /* Fails with "Cannot VERB PATH: " and errno's text. */
 bool call_fail_on(struct call *call, const char *verb, const char *path);
 /* Steals value. */
 void call_set_detail_new(struct call *call, const char *key, json_t *value);
-/* Reports progress, unless the reader is behind. Steals partial_result. */
-void call_update_new(struct call *call, json_t *partial_result);
-/* Adds the result record to call->out and releases what the call owns. */
+/* Reports progress, unless the reader is behind and has not asked for the delta, which is optional.
+ * Steals both. */
+void call_update_new(struct call *call, json_t *partial_result, json_t *delta);
+/* Sends the result record, and releases the text. */
 void call_finish(struct call *call, bool succeeded);
 
 #endif

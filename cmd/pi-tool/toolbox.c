@@ -38,25 +38,14 @@ const struct tool *toolbox_find(const struct toolbox *box, const char *name)
 	return NULL;
 }
 
-static void release_tool(struct tool *tool)
-{
-	json_decref(tool->schema);
-	json_decref(tool->manifest);
-	free(tool->program);
-}
-
-/* Takes what the tool owns. */
-static void add(struct toolbox *box, struct tool *tool)
+static void add(struct toolbox *box, const struct tool *tool)
 {
 	struct tool *place = (struct tool *)toolbox_find(box, tool->name);
 
 	if (!place) {
 		box->tools = xgrow(box->tools, box->count, sizeof(*box->tools));
 		box->tools[box->count++] = *tool;
-	} else if (place->program) {
-		release_tool(tool);
-	} else {
-		release_tool(place);
+	} else if (!place->program) {
 		*place = *tool;
 	}
 }
@@ -79,7 +68,7 @@ static int add_dir(struct toolbox *box, const char *dir)
 		char *path = xformat("%s/%s", dir, entries[i]->d_name);
 		struct tool tool;
 
-		if (manifest_load(path, &tool))
+		if (json_array_append_new(box->kept, manifest_load(path, &tool)) == 0)
 			add(box, &tool);
 		free(path);
 		free(entries[i]);
@@ -100,9 +89,11 @@ static void add_usual_dir(struct toolbox *box, char *dir)
 
 void toolbox_fill(struct toolbox *box, const struct list *dirs)
 {
+	box->kept = json_array();
 	for (size_t i = 0; i < COUNT_OF(built_in); i++) {
 		struct tool tool = *built_in[i];
 		tool.schema = make_schema(tool.parameters);
+		json_array_append_new(box->kept, tool.schema);
 		add(box, &tool);
 	}
 	for (size_t i = 0; i < dirs->count; i++)
@@ -116,25 +107,22 @@ void toolbox_fill(struct toolbox *box, const struct list *dirs)
 	add_usual_dir(box, dirs_config("tools"));
 }
 
+static json_t *flag(bool is_set)
+{
+	return is_set ? json_true() : NULL;
+}
+
 json_t *toolbox_describe(const struct toolbox *box)
 {
 	json_t *tools = json_array();
 
-	for (size_t i = 0; i < box->count; i++) {
-		const struct tool *tool = &box->tools[i];
-		json_array_append_new(tools,
-				      json_pack("{s:s, s:s, s:O, s:s*, s:o*}", "name", tool->name,
-						"description", tool->description, "parameters",
-						tool->schema, "executionMode",
-						tool->sequential ? "sequential" : NULL, "optional",
-						tool->optional ? json_true() : NULL));
-	}
-	return json_pack("{s:s, s:o}", "type", "tools", "tools", tools);
-}
-
-void toolbox_release(struct toolbox *box)
-{
-	for (size_t i = 0; i < box->count; i++)
-		release_tool(&box->tools[i]);
-	free(box->tools);
+	for (const struct tool *tool = box->tools; tool < box->tools + box->count; tool++)
+		json_array_append_new(tools, json_pack("{s:s, s:s, s:O, s:s*, s:o*, s:o*}", "name",
+						       tool->name, "description", tool->description,
+						       "parameters", tool->schema, "executionMode",
+						       tool->sequential ? "sequential" : NULL,
+						       "optional", flag(tool->optional), "readOnly",
+						       flag(tool->read_only)));
+	return json_pack("{s:s, s:o, s:b, s:b}", "type", "tools", "tools", tools, "canStay", true,
+			 "canCancel", true);
 }

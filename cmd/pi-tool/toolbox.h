@@ -8,6 +8,7 @@
 struct toolbox {
 	struct tool *tools;
 	size_t count;
+	json_t *kept; /* all that the tools point into */
 	struct timeouts timeouts;
 };
 
@@ -17,9 +18,9 @@ void toolbox_fill(struct toolbox *box, const struct list *dirs);
 const struct tool *toolbox_find(const struct toolbox *box, const char *name);
 /* A new {"type":"tools"} record. */
 json_t *toolbox_describe(const struct toolbox *box);
-void toolbox_release(struct toolbox *box);
 
-/* manifest.c: fills in *tool, or says on stderr what is wrong and returns false. */
-bool manifest_load(const char *path, struct tool *tool);
+/* manifest.c: returns a new reference, which *tool points into. Or says on stderr what is wrong,
+ * and returns NULL. */
+json_t *manifest_load(const char *path, struct tool *tool);
 
 #endif

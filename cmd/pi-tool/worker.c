@@ -54,11 +54,11 @@ static int answer_one_call(const struct toolbox *box)
 	sink_open(&out, STDOUT_FILENO);
 	file_read_all(STDIN_FILENO, &line, RECORD_SIZE_MAX);
 	json_t *request = json_parse(buf_span(&line), NULL);
-	buf_release(&line);
 	struct call call = {
 		.timeouts = &box->timeouts,
 		.id = json_get_string(request, "id", ""),
 		.name = json_get_string(request, "name", ""),
+		.wants_deltas = json_get_flag(request, "deltas"),
 		.out = &out,
 	};
 	bool succeeded = request && run_call(&call, box, request);
@@ -66,8 +66,6 @@ static int answer_one_call(const struct toolbox *box)
 	if (request)
 		call_finish(&call, succeeded);
 	sink_drain(&out);
-	sink_close(&out);
-	json_decref(request);
 	return succeeded ? EXIT_OK : EXIT_ERROR;
 }
 
@@ -87,7 +85,7 @@ static pid_t fork_worker(const struct toolbox *box, int input, int output)
 	dup2(input, STDIN_FILENO);
 	dup2(output, STDOUT_FILENO);
 	platform_close_from(STDERR_FILENO + 1);
-	exit(answer_one_call(box));
+	_exit(answer_one_call(box));
 }
 
 struct worker *worker_start(const struct toolbox *box)
@@ -111,21 +109,15 @@ struct worker *worker_start(const struct toolbox *box)
 	return worker;
 }
 
-int worker_reap(struct worker *worker)
+int worker_end(struct worker *worker, bool by_force)
 {
 	int status = 0;
 
-	if (!worker->id)
+	if (by_force)
 		kill(worker->pid, SIGKILL);
 	waitpid(worker->pid, &status, 0);
-	return spawn_exit_code(status);
-}
-
-void worker_free(struct worker *worker)
-{
 	sink_close(&worker->request);
 	source_close(&worker->replies);
-	free(worker->id);
-	free(worker->name);
 	free(worker);
+	return spawn_exit_code(status);
 }

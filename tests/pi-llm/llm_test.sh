@@ -31,7 +31,7 @@ test_a_tool_call_goes_through_jq_to_pi_tool() {
 
 test_a_prompt_takes_words_stdin_an_image_and_a_system_prompt_file() {
 	printf '\xef\xbb\xbfBe brief.' >system
-	run pi-llm --dry-run -m ollama/m --system-prompt system --image "$root/tests/fuzz/lib/image.seeds/png" review this: - <<<'a diff'
+	run pi-llm --dry-run -m ollama/m --system-prompt system --image "$root/tests/fuzz/pi-image/measure.seeds/png" review this: - <<<'a diff'
 	assert_body '["Be brief.","review this: a diff\n","data:image/png"]' \
 		'.messages | [.[0].content, .[1].content[0].text, .[1].content[1].image_url.url[:14]]'
 }

@@ -171,6 +171,15 @@ test_bash_updates_join_up_across_half_a_character_and_a_moving_window() {
 	assert_jq "$(seq 1000; echo é; seq 1001 1300; echo end)" 'map(.delta) | add'
 }
 
+test_bash_deltas_add_up_to_output_that_repeats_itself_or_floods() {
+	start_rpc
+	send bash '"command":"yes again | head -50; cat gate; yes again | head -100000"'
+	await_event bash_execution_update
+	release gate
+	await_response 1
+	assertTrue 'jq -j ".delta // empty" out | cmp - <(yes again | head -100050)'
+}
+
 test_bash_output_is_exact_whatever_it_resembles() {
 	start_rpc
 	assert_data '["x",1]' '[.output, .exitCode]' bash '"command":"printf x; exit 1"'

@@ -148,12 +148,13 @@ test_an_image_too_large_for_providers_is_refused() {
 }
 
 test_a_bmp_becomes_a_png() {
+	local red=iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4XmP4z8AAAAMBAQAwOwdeAAAAAElFTkSuQmCC
 	local size='\x28\0\0\0\1\0\0\0\1\0\0\0\1\0' rest='\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0'
 	printf '%b' 'BM\0\0\0\0\0\0\0\0\x36\0\0\0' "$size" '\x18' "$rest" '\0\0\xff\0' >true-colour
 	printf '%b' 'BM\0\0\0\0\0\0\0\0\x3e\0\0\0' "$size" '\x01' "$rest" '\0\0\0\0\0\0\xff\0\x80\0\0\0' >palette
 	for file in true-colour palette; do
 		tool read "{\"path\":\"$file\"}"
-		assert_jq "image/png $PNG" '.[0].content[1] | "\(.mimeType) \(.data)"'
+		assert_jq "image/png $red" '.[0].content[1] | "\(.mimeType) \(.data)"'
 	done
 	truncate -s -4 palette
 	tool read '{"path":"palette"}'
@@ -300,6 +301,27 @@ test_random_edits_of_untidy_files_keep_every_other_byte_and_give_a_diff_that_app
 	run "$build/tests/unit/pi-tool/edit"
 	assertEquals '' "$(cat out err)"
 	assert_status 0
+}
+
+test_a_failed_change_of_a_hard_linked_file_leaves_every_byte() {
+	seq 20000 >a
+	ln a b
+	for change in 'edit {"path":"a","oldText":"1\n2\n3\n","newText":"x\n"}' \
+		"write {\"path\":\"a\",\"content\":\"$(printf '%09000d' 0)\"}"; do
+		run bash -c 'ulimit -f 8; exec pi-tool "$@"' - "${change%% *}" "${change#* }"
+		read_result
+		assert_error 'File too large'
+		assertTrue 'seq 20000 | cmp - b'
+	done
+}
+
+test_a_call_may_have_4096_edits_and_no_more() {
+	seq -f '<%g>' 4097 >f
+	jq -Rn '{name: "edit", arguments: {path: "f", edits: [inputs | {oldText: ., newText: "x"}]}}' f >call.json
+	tool <call.json
+	assert_error 'may have 4096 edits'
+	tool < <(jq 'del(.arguments.edits[0])' call.json)
+	assert_text 'Made 4096 edits in f'
 }
 
 . shunit2

@@ -367,4 +367,36 @@ test_a_script_saved_with_crlf_is_explained() {
 	assert_error 'rather than CRLF'
 }
 
+test_the_list_says_what_the_stage_can_do_and_which_tools_only_read() {
+	make_tool tools/look true '{"description":"x","readOnly":true}'
+	make_tool tools/touch true
+	run pi-tool --tool-dir tools --list
+	assert_jq '[true,true,"read","grep","find","ls","look"]' \
+		'.[0] | [.canStay, .canCancel, (.tools[] | select(.readOnly).name)]'
+	assertEquals '' "$(cat err)"
+}
+
+test_a_cancel_ends_only_its_call_whether_that_runs_or_waits() {
+	mkfifo begun gate
+	{
+		shell_request a 'sleep 600 & echo $! >child; echo so far; echo >begun; wait'
+		shell_request b 'read -r <gate; echo spared'
+		request c write '{"path":"never","content":""}'
+		await begun
+		printf '{"type":"cancel","toolCallId":"%s"}\n' c a unknown
+		assert_dies child
+		release gate
+	} | run pi-tool
+	assert_jq '[["so far\n\nCommand aborted",true],["spared\n",false],["The call was aborted",true]]' \
+		'map(select(.content)) | sort_by(.toolCallId) | map([.content[0].text, .isError])'
+	assertEquals '' "$(cat err)"
+	assertFalse '[ -e never ]'
+}
+
+test_what_a_tool_spent_is_passed_on_even_if_it_failed() {
+	make_tool tools/say 'jq -c ".type = \"result\""; exit 1'
+	tool --tool-dir tools say '{"content":"x","usage":{"cost":{"total":0.25}}}'
+	assert_jq 0.25 '.[0].usage.cost.total'
+}
+
 . shunit2

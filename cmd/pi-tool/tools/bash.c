@@ -1,29 +1,9 @@
-#include "capture.h"
 #include "command.h"
 
 #define TIMEOUT_MAX_S 2147483.647
 
 /* Linux refuses an argument of 128 KiB; a longer script goes through standard input. */
 enum { ARGUMENT_MAX = 100 * 1000 };
-
-struct shell {
-	struct command command;
-	struct capture output;
-	struct call *call;
-};
-
-static bool take_output(struct command *command, struct span bytes)
-{
-	capture_add(&CONTAINER_OF(command, struct shell, command)->output, bytes);
-	return true;
-}
-
-static void report_progress(struct command *command)
-{
-	struct shell *shell = CONTAINER_OF(command, struct shell, command);
-
-	capture_report(&shell->output, shell->call);
-}
 
 static bool run_bash(struct call *call)
 {
@@ -32,31 +12,24 @@ static bool run_bash(struct call *call)
 	bool piped = script.len > ARGUMENT_MAX;
 	const char *argv[] = { "bash", "-c", "--",
 			       piped ? "eval -- \"$(cat)\" </dev/null" : script.data, NULL };
-	struct shell shell = {
-		.command = { .argv = argv,
-			     .input = piped ? script : NO_SPAN,
-			     .merge_stderr = true,
-			     .timeout_s = json_number_value(timeout),
-			     .take_output = take_output,
-			     .report_progress = report_progress },
-		.call = call,
-	};
+	struct command shell = { .argv = argv,
+				 .input = piped ? script : NO_SPAN,
+				 .merge_stderr = true,
+				 .timeout_s = json_number_value(timeout) };
 
-	if (timeout && (shell.command.timeout_s <= 0 || shell.command.timeout_s > TIMEOUT_MAX_S))
+	if (timeout && (shell.timeout_s <= 0 || shell.timeout_s > TIMEOUT_MAX_S))
 		return call_fail(call,
 				 "timeout is in seconds, above 0 and at most %.3f; received %g",
-				 TIMEOUT_MAX_S, shell.command.timeout_s);
-	command_run(call, &shell.command);
+				 TIMEOUT_MAX_S, shell.timeout_s);
+	command_run(call, &shell);
 	size_t shown = capture_finish(&shell.output, call);
-	if (shell.command.end != COMMAND_NOT_STARTED)
+	if (shell.end != COMMAND_NOT_STARTED)
 		call_set_detail_new(call, "outputBytes", json_integer((json_int_t)shown));
-	if (shell.command.end == COMMAND_EXITED)
-		call_set_detail_new(call, "exitCode", json_integer(shell.command.exit_code));
-	if (!call->text.len && shell.command.end == COMMAND_EXITED)
+	if (shell.end == COMMAND_EXITED)
+		call_set_detail_new(call, "exitCode", json_integer(shell.exit_code));
+	if (!call->text.len && shell.end == COMMAND_EXITED)
 		call_note(call, "(no output)");
-	bool succeeded = command_succeeded(call, &shell.command);
-	buf_release(&shell.command.stderr_tail);
-	return succeeded;
+	return command_succeeded(call, &shell);
 }
 
 static const struct parameter parameters[] = {

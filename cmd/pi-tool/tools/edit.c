@@ -1,10 +1,10 @@
-#include <stdlib.h>
-
 #include "base/alloc.h"
 #include "base/file.h"
 #include "edit/apply_edits.h"
 #include "safe_file.h"
 
+/* Each edit costs a search of the whole file. */
+enum { EDITS_MAX = 4096 };
 enum { FILE_MAX_MIB = 32, FILE_MAX = FILE_MAX_MIB * 1024 * 1024, DIFF_MAX = 1024 * 1024 };
 
 static struct edit edit_from(const json_t *object)
@@ -13,7 +13,7 @@ static struct edit edit_from(const json_t *object)
 			      .new_text = json_span(json_object_get(object, "newText")) };
 }
 
-/* An oldText and newText beside the list are one more edit. The caller frees the result. */
+/* An oldText and newText beside the list are one more edit. */
 static struct edit *collect_edits(const json_t *arguments, size_t *count)
 {
 	const json_t *list = json_object_get(arguments, "edits");
@@ -46,24 +46,21 @@ static void describe(struct call *call, const char *path, struct span before, st
 	if (diff.len <= DIFF_MAX)
 		call_set_detail_new(call, "diff", json_text(buf_span(&diff)));
 	call_set_detail_new(call, "firstChangedLine", json_integer((json_int_t)first_line));
-	buf_release(&diff);
 }
 
 static bool edit_file(struct call *call, struct edit *edits, size_t count)
 {
 	struct buf before = { 0 }, after = { 0 };
 	struct safe_file file;
-	bool done = safe_file_open_to_change(call, &file, false) && load(call, &file, &before);
 
-	if (done && !apply_edits(buf_span(&before), edits, count, &after, &call->text))
-		done = call_fail(call, "%s was left as it was.", file.path);
-	done = done && safe_file_replace(call, &file, buf_span(&after));
-	if (done)
-		describe(call, file.path, buf_span(&before), buf_span(&after), edits, count);
-	safe_file_close(&file);
-	buf_release(&before);
-	buf_release(&after);
-	return done;
+	if (!safe_file_open_to_change(call, &file, false) || !load(call, &file, &before))
+		return false;
+	if (!apply_edits(buf_span(&before), edits, count, &after, &call->text))
+		return call_fail(call, "%s was left as it was.", file.path);
+	if (!safe_file_replace(call, &file, buf_span(&after)))
+		return false;
+	describe(call, file.path, buf_span(&before), buf_span(&after), edits, count);
+	return true;
 }
 
 static bool run_edit(struct call *call)
@@ -74,11 +71,11 @@ static bool run_edit(struct call *call)
 		return call_fail(call, "newText must be a string; put every edit in edits");
 	size_t count;
 	struct edit *edits = collect_edits(call->arguments, &count);
-	bool done = count ? edit_file(call, edits, count)
-			  : call_fail(call, "edits must hold at least one edit");
-
-	free(edits);
-	return done;
+	if (count > EDITS_MAX)
+		return call_fail(call, "A call may have %d edits; send several calls, or use write",
+				 EDITS_MAX);
+	return count ? edit_file(call, edits, count)
+		     : call_fail(call, "edits must hold at least one edit");
 }
 
 static const struct parameter edit_fields[] = {

@@ -1,6 +1,5 @@
 /* An executable as a tool. Its output is records for as long as it looks like ours, and text from
  * there on. */
-#include "capture.h"
 #include "command.h"
 #include "message/image.h"
 #include "message/message.h"
@@ -15,7 +14,6 @@ struct external {
 	struct record_reader reader;
 	struct buf undecided; /* what came after the last record */
 	bool is_text;
-	struct capture text;
 	json_t *result;
 };
 
@@ -38,7 +36,7 @@ static bool take_record(struct external *tool, struct span line)
 
 	expand_content(is_update ? partial : record);
 	if (is_update)
-		call_update_new(tool->call, json_incref(partial));
+		call_update_new(tool->call, json_incref(partial), NULL);
 	if (is_result && !tool->result)
 		tool->result = json_incref(record);
 	json_decref(record);
@@ -61,7 +59,7 @@ static void take_records(struct external *tool)
 	    (!rest.len || rest.data[0] == '{'))
 		return;
 	tool->is_text = true;
-	capture_add(&tool->text, buf_span(&tool->undecided));
+	capture_add(&tool->command.output, buf_span(&tool->undecided));
 }
 
 static bool take_output(struct command *command, struct span bytes)
@@ -69,20 +67,13 @@ static bool take_output(struct command *command, struct span bytes)
 	struct external *tool = CONTAINER_OF(command, struct external, command);
 
 	if (tool->is_text) {
-		capture_add(&tool->text, bytes);
+		capture_add(&command->output, bytes);
 	} else {
 		buf_add(&tool->reader.input, bytes);
 		buf_add(&tool->undecided, bytes);
 		take_records(tool);
 	}
 	return true;
-}
-
-static void report_progress(struct command *command)
-{
-	struct external *tool = CONTAINER_OF(command, struct external, command);
-
-	capture_report(&tool->text, tool->call);
 }
 
 /* A block that a provider would refuse must not enter the history. */
@@ -101,7 +92,6 @@ static bool adopt_block(struct call *call, json_t *block)
 	else
 		call_note(call, "The tool's content is unusable: %s",
 			  error.len ? error.data : "give a string, or text and image blocks");
-	buf_release(&error);
 	return checked != NULL;
 }
 
@@ -111,6 +101,7 @@ static bool adopt_result(struct call *call, const json_t *result)
 	json_t *details = json_object_get(result, "details");
 	bool usable = true;
 
+	call->usage = json_object_get(result, "usage");
 	call->blocks = json_array();
 	if (content && !json_is_array(content))
 		usable = adopt_block(call, content);
@@ -119,10 +110,7 @@ static bool adopt_result(struct call *call, const json_t *result)
 	if (!usable)
 		return false;
 	call->terminate = json_get_flag(result, "terminate");
-	if (details) {
-		json_decref(call->details);
-		call->details = json_incref(details);
-	}
+	call->details = details ? details : call->details;
 	return !json_get_flag(result, "isError");
 }
 
@@ -135,8 +123,7 @@ bool external_run(struct call *call)
 	struct external tool = {
 		.command = { .argv = (const char *[]){ call->tool->program, NULL },
 			     .input = buf_span(&input),
-			     .take_output = take_output,
-			     .report_progress = report_progress },
+			     .take_output = take_output },
 		.call = call,
 	};
 
@@ -144,7 +131,7 @@ bool external_run(struct call *call)
 	tool.reader.ended = true;
 	if (!tool.is_text)
 		take_records(&tool);
-	capture_finish(&tool.text, call);
+	capture_finish(&tool.command.output, call);
 	bool succeeded = command_succeeded(call, &tool.command);
 	if (tool.command.end == COMMAND_NOT_STARTED)
 		call_note(call, "A script's first line must name its interpreter, such as "
@@ -156,10 +143,5 @@ bool external_run(struct call *call)
 	} else if (!call->text.len) {
 		call_note(call, "(no output)");
 	}
-	json_decref(tool.result);
-	record_reader_release(&tool.reader);
-	buf_release(&tool.undecided);
-	buf_release(&tool.command.stderr_tail);
-	buf_release(&input);
 	return succeeded;
 }

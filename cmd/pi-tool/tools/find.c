@@ -48,9 +48,7 @@ static bool run_find(struct call *call)
 	};
 
 	list_add(&find.search.arguments, "--files");
-	bool succeeded = ripgrep_run(call, &find.search);
-	buf_release(&find.last_path);
-	return succeeded;
+	return ripgrep_run(call, &find.search);
 }
 
 static const struct parameter parameters[] = {
@@ -67,6 +65,7 @@ const struct tool find_tool = {
 		"Find files by name, passing over what .gitignore hides. Gives paths relative "
 		"to the directory searched.",
 	.parameters = parameters,
+	.read_only = true,
 	.optional = true,
 	.run = run_find,
 };

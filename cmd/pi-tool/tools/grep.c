@@ -1,4 +1,3 @@
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/utf8.h"
@@ -65,22 +64,17 @@ static bool run_grep(struct call *call)
 		.context = context < RESULT_LINES_MAX ? context : RESULT_LINES_MAX,
 	};
 	struct list *arguments = &grep.search.arguments;
-	char context_option[32];
 
-	snprintf(context_option, sizeof(context_option), "--context=%zu", grep.context);
-	list_add(arguments, context_option);
-	list_add(arguments, "--no-context-separator");
-	list_add(arguments, "--with-filename");
-	list_add(arguments, "--line-number");
+	list_add(arguments, xformat("--context=%zu", grep.context));
+	list_add_words(arguments,
+		       WORDS("--no-context-separator", "--with-filename", "--line-number"));
 	if (json_get_flag(call->arguments, "ignoreCase"))
 		list_add(arguments, "--ignore-case");
 	if (json_get_flag(call->arguments, "literal"))
 		list_add(arguments, "--fixed-strings");
 	list_add(arguments, "--regexp");
 	list_add(arguments, json_get_string(call->arguments, "pattern", ""));
-	bool succeeded = ripgrep_run(call, &grep.search);
-	buf_release(&grep.last_path);
-	return succeeded;
+	return ripgrep_run(call, &grep.search);
 }
 
 static const struct parameter parameters[] = {
@@ -100,6 +94,7 @@ const struct tool grep_tool = {
 	.description = "Search the contents of files with ripgrep, passing over what .gitignore "
 		       "hides. Gives file:line: text, with paths relative to the one searched.",
 	.parameters = parameters,
+	.read_only = true,
 	.optional = true,
 	.run = run_grep,
 };

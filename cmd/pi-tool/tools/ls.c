@@ -33,22 +33,16 @@ static bool add_entry(struct listing *listing, const char *dir, const char *name
 static bool run_ls(struct call *call)
 {
 	struct listing listing = listing_start(call, 500);
-	char *dir = call_path(call);
+	const char *dir = call_path(call);
 	struct dirent **entries = NULL;
 	int count = scandir(dir, &entries, is_listed, by_name);
-	bool has_room = true;
 
-	for (int i = 0; i < count; i++) {
-		has_room = has_room && add_entry(&listing, dir, entries[i]->d_name);
-		free(entries[i]);
-	}
 	if (count < 0)
-		call_fail_on(call, "list", dir);
-	else
-		listing_finish(&listing, "(empty directory)");
-	free(entries);
-	free(dir);
-	return count >= 0;
+		return call_fail_on(call, "list", dir);
+	for (int i = 0; i < count && add_entry(&listing, dir, entries[i]->d_name); i++)
+		;
+	listing_finish(&listing, "(empty directory)");
+	return true;
 }
 
 static const struct parameter parameters[] = {
@@ -61,6 +55,7 @@ const struct tool ls_tool = {
 	.name = "ls",
 	.description = "List a directory, hidden entries included. Directories end in a slash.",
 	.parameters = parameters,
+	.read_only = true,
 	.optional = true,
 	.run = run_ls,
 };

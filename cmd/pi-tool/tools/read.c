@@ -8,7 +8,6 @@
 
 enum {
 	WINDOW_SIZE = 60 * 1024,
-	IMAGE_READ_MAX = 8 * 1024 * 1024,
 	/* In a larger file, counting the lines would cost more than the total is worth. */
 	COUNTED_SIZE_MAX = 64 * 1024 * 1024,
 };
@@ -63,22 +62,20 @@ static size_t fitting_len(struct span text, size_t line_limit)
 }
 
 /* Cuts the text to `len` and says how to get the rest. */
-static void cut(struct call *call, const struct safe_file *file, struct reader *reader,
-		size_t first, size_t len)
+static void cut(struct call *call, const struct safe_file *file, struct reader reader, size_t first,
+		size_t len)
 {
 	struct buf rest = { 0 };
 
 	buf_add(&rest, span_from(buf_span(&call->text), len));
 	buf_set_len(&call->text, len);
-	reader->window = &rest;
+	reader.window = &rest;
 
 	size_t last = first + lines_count(buf_span(&call->text)) - 1;
 	call_note(call, "[Showing lines %zu-%zu", first, last);
 	if (file->status.st_size <= COUNTED_SIZE_MAX)
-		buf_printf(&call->text, " of %zu", last + pass_lines(reader, COUNTED_SIZE_MAX));
+		buf_printf(&call->text, " of %zu", last + pass_lines(&reader, COUNTED_SIZE_MAX));
 	buf_printf(&call->text, ". Use offset=%zu to continue.]", last + 1);
-	reader->window = &call->text;
-	buf_release(&rest);
 }
 
 static bool read_text(struct call *call, const struct safe_file *file, struct reader *reader)
@@ -105,31 +102,24 @@ static bool read_text(struct call *call, const struct safe_file *file, struct re
 			  "sed -n %zup FILE | head -c %d]",
 			  first, first, RESULT_BYTES_MAX);
 	} else if (len < call->text.len) {
-		cut(call, file, reader, first, len);
+		cut(call, file, *reader, first, len);
 	}
 	return true;
 }
 
 static bool read_image(struct call *call, const struct safe_file *file)
 {
-	struct buf bytes = call->text;
-	struct buf error = { 0 };
-	json_t *block = NULL;
+	struct buf bytes = call->text, error = { 0 };
 
 	call->text = (struct buf){ 0 };
-	if (file_read_all(file->fd, &bytes, IMAGE_READ_MAX) < 0 && errno != EFBIG)
-		buf_add_text(&error, strerror(errno));
-	else
-		block = image_block(buf_span(&bytes), &error);
-	if (block) {
-		call_note(call, "Read image file [%s]", json_get_string(block, "mimeType", ""));
-		call->blocks = json_pack("[o]", block);
-	} else {
-		call_note(call, "Cannot read %s: %s", file->path, buf_text(&error));
-	}
-	buf_release(&bytes);
-	buf_release(&error);
-	return block != NULL;
+	if (file_read_all(file->fd, &bytes, FILE_SIZE_MAX) < 0)
+		return call_fail_on(call, "read", file->path);
+	json_t *block = image_block(buf_span(&bytes), &error);
+	if (!block)
+		return call_fail(call, "Cannot read %s: %s", file->path, buf_text(&error));
+	call_note(call, "Read image file [%s]", json_get_string(block, "mimeType", ""));
+	call->blocks = json_pack("[o]", block);
+	return true;
 }
 
 static bool is_in_range(struct call *call, const char *name)
@@ -142,18 +132,14 @@ static bool is_in_range(struct call *call, const char *name)
 static bool run_read(struct call *call)
 {
 	struct safe_file file;
-	bool succeeded = safe_file_open(call, &file) && is_in_range(call, "offset") &&
-			 is_in_range(call, "limit");
 
-	if (succeeded) {
-		struct reader reader = { .fd = file.fd, .window = &call->text };
-
-		fill(&reader);
-		succeeded = image_type(buf_span(&call->text)) ? read_image(call, &file)
-							      : read_text(call, &file, &reader);
-	}
-	safe_file_close(&file);
-	return succeeded;
+	if (!safe_file_open(call, &file) || !is_in_range(call, "offset") ||
+	    !is_in_range(call, "limit"))
+		return false;
+	struct reader reader = { .fd = file.fd, .window = &call->text };
+	fill(&reader);
+	return image_type(buf_span(&call->text)) ? read_image(call, &file)
+						 : read_text(call, &file, &reader);
 }
 
 static const struct parameter parameters[] = {
@@ -169,5 +155,6 @@ const struct tool read_tool = {
 		       "comes in pieces of at most 2000 lines or 50 KB; a notice at the end gives "
 		       "the offset of the next piece.",
 	.parameters = parameters,
+	.read_only = true,
 	.run = run_read,
 };

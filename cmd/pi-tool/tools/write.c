@@ -4,13 +4,12 @@ static bool run_write(struct call *call)
 {
 	struct span content = json_span(json_object_get(call->arguments, "content"));
 	struct safe_file file;
-	bool written = safe_file_open_to_change(call, &file, true) &&
-		       safe_file_replace(call, &file, content);
 
-	if (written)
-		call_note(call, "Wrote %zu bytes to %s", content.len, file.path);
-	safe_file_close(&file);
-	return written;
+	if (!safe_file_open_to_change(call, &file, true) ||
+	    !safe_file_replace(call, &file, content))
+		return false;
+	call_note(call, "Wrote %zu bytes to %s", content.len, file.path);
+	return true;
 }
 
 static const struct parameter parameters[] = {

@@ -1,7 +1,8 @@
-/* Whatever looks like an image becomes a block or is refused with a reason. */
+/* Whatever looks like an image has a size above zero, or is refused. */
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "measure.h"
 #include "message/image.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -9,14 +10,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct span file = { (const char *)data, size };
-	struct buf error = { 0 };
+	struct size found;
 
-	if (!image_type(file))
-		return 0;
-	json_t *block = image_block(file, &error);
-	if (!block == !error.len)
+	if (image_type(file) && measure(file, &found) && (found.width <= 0 || found.height <= 0))
 		abort();
-	json_decref(block);
-	buf_release(&error);
 	return 0;
 }
