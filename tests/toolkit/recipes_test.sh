@@ -57,6 +57,23 @@ test_the_redactor_keeps_secrets_from_the_model_and_the_session() {
 	done
 }
 
+test_the_redactor_leaves_no_full_output_and_no_half_of_a_secret() {
+	printf '%0490d%s\n' 0 made-up-secret >wide
+	for kind in '' resident:; do
+		script "$(bash_calls 'echo $MY_TOKEN; seq 30000' 'printf $MY_TOKEN; printf %051190d 0')" \
+			"$(calls grep '{"path":"wide","pattern":"0"}')"
+		rm -f s.jsonl request.*
+		MY_TOKEN=made-up-secret loop --tools bash,grep --after-tool "${kind}redact" go
+		assert_jq '[false,false,false]' "$RESULTS | map(.isError)"
+		assertEquals '' "$(ls "$TMPDIR")"
+		assert_lacks s.jsonl pi-output
+		assert_lacks s.jsonl made-up
+		assert_lacks s.jsonl up-secret
+	done
+	run redact <<<'not JSON'
+	assert_status 1
+}
+
 test_the_turn_budget_stops_a_model_that_never_would() {
 	calls read '{"path":"f"}' >again
 	model='cat again'
