@@ -78,20 +78,20 @@ static struct span fit(struct span file, struct image_limits limits, struct buf 
 {
 	const char *type = image_type(file);
 	size_t bytes_max = limits.bytes ? (size_t)limits.bytes : USUAL_BYTES;
+	bool is_bmp = type && !strcmp(type, "image/bmp");
 	struct size size;
 
 	if (!type)
 		die(EXIT_ERROR, "it is not a PNG, JPEG, GIF, WebP or BMP image");
 	if (!measure(file, &size))
-		die(EXIT_ERROR,
-		    "the image (%s) is damaged or cut short; make it again, or convert it to PNG",
-		    type);
+		die(EXIT_ERROR, "the image (%s) is damaged or cut short%s", type,
+		    is_bmp ? ", or compressed; convert it to PNG" : "");
 	if ((double)size.width * size.height > MEGAPIXELS_MAX * 1e6)
 		die(EXIT_ERROR, "the image claims %dx%d pixels, over %d million; scale it down",
 		    size.width, size.height, MEGAPIXELS_MAX);
 	double side = fmax(size.width, size.height);
 	double ratio = fmin(1, (double)(limits.side ? limits.side : USUAL_SIDE) / side);
-	bool can_be_sent = file.len <= bytes_max && strcmp(type, "image/bmp") != 0;
+	bool can_be_sent = file.len <= bytes_max && !is_bmp;
 
 	if (can_be_sent && ratio == 1)
 		return file;
