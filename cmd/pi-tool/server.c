@@ -121,7 +121,8 @@ static void accept_request(struct server *server, struct span request)
 	scan_members(request, FIELD_COUNT, names, fields);
 	scan_add_string(&call.id, fields[scan_string_is(fields[TYPE], "cancel") ? CALL_ID : ID]);
 	if (scan_string_is(fields[TYPE], "list")) {
-		sink_add_json_new(&server->out, toolbox_describe(server->box));
+		bool on_stdin = server->requests->watch.fd >= 0;
+		sink_add_json_new(&server->out, toolbox_describe(server->box, on_stdin));
 	} else if (scan_string_is(fields[TYPE], "cancel")) {
 		for (size_t i = 0; i < server->count; i++)
 			if (span_equal(buf_span(&server->calls[i].id), buf_span(&call.id)))

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/dirs.h"
@@ -104,6 +105,7 @@ void toolbox_fill(struct toolbox *box, const struct list *dirs)
 		add_usual_dir(box, span_copy(dir));
 		at += dir.len;
 	}
+	unsetenv("PI_TOOL_PATH"); /* a sub-agent gets only the tools that it is given */
 	add_usual_dir(box, dirs_config("tools"));
 }
 
@@ -112,7 +114,7 @@ static json_t *flag(bool is_set)
 	return is_set ? json_true() : NULL;
 }
 
-json_t *toolbox_describe(const struct toolbox *box)
+json_t *toolbox_describe(const struct toolbox *box, bool can_stay)
 {
 	json_t *tools = json_array();
 
@@ -123,6 +125,6 @@ json_t *toolbox_describe(const struct toolbox *box)
 						       tool->sequential ? "sequential" : NULL,
 						       "optional", flag(tool->optional), "readOnly",
 						       flag(tool->read_only)));
-	return json_pack("{s:s, s:o, s:b, s:b}", "type", "tools", "tools", tools, "canStay", true,
-			 "canCancel", true);
+	return json_pack("{s:s, s:o, s:o*, s:b}", "type", "tools", "tools", tools, "canStay",
+			 can_stay ? json_integer(getpid()) : NULL, "canCancel", true);
 }

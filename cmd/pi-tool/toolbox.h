@@ -17,7 +17,7 @@ struct toolbox {
 void toolbox_fill(struct toolbox *box, const struct list *dirs);
 const struct tool *toolbox_find(const struct toolbox *box, const char *name);
 /* A new {"type":"tools"} record. */
-json_t *toolbox_describe(const struct toolbox *box);
+json_t *toolbox_describe(const struct toolbox *box, bool can_stay);
 
 /* manifest.c: returns a new reference, which *tool points into. Or says on stderr what is wrong,
  * and returns NULL. */

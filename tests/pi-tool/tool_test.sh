@@ -26,7 +26,7 @@ test_the_list_has_seven_tools_and_marks_the_sequential_and_optional_ones() {
 	assert_jq '["edit","write"]' '[.[0].tools[] | select(.executionMode == "sequential").name]'
 	assert_jq '["grep","find","ls"]' '[.[0].tools[] | select(.optional).name]'
 	assert_jq '["oldText","newText"]' '.[0].tools[2].parameters.properties.edits.items.required'
-	assertEquals "$(cat out)" "$(echo '{"type":"list"}' | pi-tool)"
+	assertEquals "$(cat out)" "$(echo '{"type":"list"}' | pi-tool | jq -c 'del(.canStay)')"
 }
 
 test_a_pretty_printed_call_on_stdin_gets_a_result_with_its_id_and_name() {
@@ -314,6 +314,8 @@ test_tools_come_from_the_flag_then_the_path_then_the_configuration_never_from_he
 		PI_TOOL_PATH=/nowhere:$dir/path tool --tool-dir flag "${pair%=*}"
 		assert_text "${pair#*=}"
 	done
+	PI_TOOL_PATH=$dir/path shell 'echo ${PI_TOOL_PATH-unset}'
+	assert_text unset
 	PI_TOOL_PATH=:.: tool c
 	assert_error 'no tool named "c"'
 	assert_has err 'give an absolute path'
@@ -370,8 +372,8 @@ test_a_script_saved_with_crlf_is_explained() {
 test_the_list_says_what_the_stage_can_do_and_which_tools_only_read() {
 	make_tool tools/look true '{"description":"x","readOnly":true}'
 	make_tool tools/touch true
-	run pi-tool --tool-dir tools --list
-	assert_jq '[true,true,"read","grep","find","ls","look"]' \
+	run sh -c 'echo $$ >pid; exec pi-tool --tool-dir tools' <<<'{"type":"list"}'
+	assert_jq "[$(cat pid),"'true,"read","grep","find","ls","look"]' \
 		'.[0] | [.canStay, .canCancel, (.tools[] | select(.readOnly).name)]'
 	assertEquals '' "$(cat err)"
 }
