@@ -69,8 +69,7 @@ static void describe(struct client *client, enum level level)
 	sink_add_json_new(&client->output, description);
 }
 
-/* For a request that was never sent. On the command line, a diagnostic says it all. */
-static int fail(struct client *client, enum failure_kind kind, const char *why)
+int client_refuse(struct client *client, enum failure_kind kind, const char *why)
 {
 	struct reply reply;
 
@@ -86,9 +85,22 @@ static int fail(struct client *client, enum failure_kind kind, const char *why)
 	return EXIT_ERROR;
 }
 
-int client_refuse(struct client *client, const char *why)
+static int send_payload(struct client *client)
 {
-	return fail(client, FAILURE_FINAL, why);
+	struct exchange exchange = { &client->options, &client->hooks, &client->payload,
+				     &client->output, client->dry_run };
+	struct reply reply;
+
+	reply_init(&reply, client->model, &client->output.pending);
+	exchange_run(&exchange, &reply);
+	bool failed = reply.failure.kind;
+	if (failed || !client->dry_run)
+		reply_finish(&reply, true);
+	if (client->complains && (failed || reply.stop == STOP_LENGTH))
+		complain("%s", failed ? buf_text(&reply.failure.message)
+				      : "the reply was cut off at its limit of tokens");
+	reply_release(&reply);
+	return failed ? EXIT_ERROR : EXIT_OK;
 }
 
 static int answer(struct client *client, const struct request *request, struct buf *error)
@@ -96,18 +108,18 @@ static int answer(struct client *client, const struct request *request, struct b
 	enum level level;
 
 	if (!update_model(client, request, error) || !choose_level(client, request, &level, error))
-		return fail(client, FAILURE_FINAL, buf_text(error));
+		return client_refuse(client, FAILURE_FINAL, buf_text(error));
 	if (scan_string_is(request->type, "describe")) {
 		describe(client, level);
 		return EXIT_OK;
 	}
 	if (!payload_can_keep(&client->payload, request))
-		return fail(client, FAILURE_RESEND,
-			    "the messages to keep are not here; send the request whole");
+		return client_refuse(client, FAILURE_RESEND,
+				     "the messages to keep are not here; send the request whole");
 	if (!payload_build(&client->payload, request, client->model, level, &client->options,
 			   error))
-		return fail(client, FAILURE_FINAL, buf_text(error));
-	return exchange(client) ? EXIT_OK : EXIT_ERROR;
+		return client_refuse(client, FAILURE_FINAL, buf_text(error));
+	return send_payload(client);
 }
 
 int client_answer(struct client *client, struct span text)
@@ -115,7 +127,6 @@ int client_answer(struct client *client, struct span text)
 	struct request request = request_read(text);
 	struct buf error = { 0 };
 
-	exchange_settle(client);
 	int status = answer(client, &request, &error);
 	buf_release(&error);
 	return status;
@@ -123,7 +134,7 @@ int client_answer(struct client *client, struct span text)
 
 void client_release(struct client *client)
 {
-	http_free(client->lingering);
+	exchange_release();
 	hooks_release(&client->hooks);
 	payload_release(&client->payload);
 	model_free(client->model);

@@ -5,6 +5,7 @@
 #include "proc/sink.h"
 #include "request/hooks.h"
 #include "request/payload.h"
+#include "stream/failure.h"
 
 struct client {
 	struct llm_options options;
@@ -18,15 +19,12 @@ struct client {
 	struct model *model;
 	enum level typed_level;
 	struct payload payload;
-	/* The last response may have bytes to come, and its connection is busy until they have. */
-	struct http_transfer *lingering;
-	int64_t linger_deadline;
 };
 
 /* Answers one request, a valid JSON object. Returns the exit status that it deserves. */
 int client_answer(struct client *client, struct span request);
-/* Answers input that was no request. */
-int client_refuse(struct client *client, const char *why);
+/* Answers with an error, having sent nothing. */
+int client_refuse(struct client *client, enum failure_kind kind, const char *why);
 void client_release(struct client *client);
 
 #endif

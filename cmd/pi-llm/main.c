@@ -9,6 +9,7 @@
 #include "models/listing.h"
 #include "proc/source.h"
 #include "request/prompt.h"
+#include "wire/wire.h"
 
 static struct client client = { .options = LLM_OPTIONS_DEFAULTS };
 static struct prompt_options prompt;
@@ -112,7 +113,7 @@ static int refuse_input(const char *why)
 {
 	char *message =
 		xformat("standard input, %s; to send plain text, give - as the prompt", why);
-	int status = client_refuse(&client, message);
+	int status = client_refuse(&client, FAILURE_FINAL, message);
 
 	complain("%s", message);
 	free(message);

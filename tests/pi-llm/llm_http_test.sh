@@ -271,6 +271,26 @@ test_no_key_shows_in_events_errors_or_a_dry_run() {
 	unset OPENAI_API_KEY OTHER
 }
 
+test_a_key_that_a_server_echoes_is_masked_however_it_is_escaped() {
+	serve
+	for echoed in 'first\/half+second=' 'first\\\/half\\u002Bsecond\u003d' first%2Fhalf%2bsecond%3D \
+		first%252Fhalf%252Bsecond%253D 'first&#x2F;half&#43;second&#061;' 'first\x2fhalf+second='; do
+		respond any 401 <<<"{\"rejected\":\"Bearer $echoed!\"}"
+		OPENAI_API_KEY=first/half+second= run pi-llm --base-url "$url" -m m hi
+		assert_failed final 'Bearer ***!'
+		assertEquals "$echoed" '' "$(grep -oE 'first|second' out err)"
+	done
+}
+
+test_a_key_is_masked_before_a_long_error_is_cut() {
+	serve
+	for padding in 490 1925; do
+		respond any 200 < <(printf "%0${padding}d%s" 0 first-half-second-half)
+		OPENAI_API_KEY=first-half-second-half ask $chat
+		assert_failed final '0***'
+	done
+}
+
 test_no_key_shows_in_an_argument_list() {
 	serve_ok
 	OPENAI_API_KEY=$key run pi-loop --no-stdin --no-session --base-url "$url" -m m \

@@ -69,7 +69,7 @@ test_what_a_reply_signed_goes_back_in_the_next_request() {
 	done
 }
 
-test_damaged_streams_decode_alike_on_the_fast_and_the_slow_path() {
+test_damaged_streams_decode_alike_whole_and_in_pieces() {
 	run "$build/tests/unit/pi-llm/streams" "$seeds"/*
 	assert_status 0
 	assertEquals '1200 streams' "$(cat out)"

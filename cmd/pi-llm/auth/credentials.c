@@ -4,13 +4,11 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "auth/mask.h"
 #include "base/alloc.h"
 #include "models/config.h"
 #include "wire/emit.h"
 #include "wire/wire.h"
-
-/* A shorter one is a placeholder, whose masking would garble ordinary words. */
-enum { SECRET_LEN_MIN = 6 };
 
 #define FOR_EACH_STRING(at, buf)                                                                   \
 	for (const char *(at) = buf_text(buf); *(at); (at) += strlen(at) + 1)
@@ -347,18 +345,8 @@ json_t *credentials_masked_headers(const struct credentials *credentials)
 
 void credentials_mask(const struct credentials *credentials, struct buf *text)
 {
-	FOR_EACH_STRING (secret, &credentials->secrets) {
-		const char *rest = buf_text(text);
-		struct buf masked = { 0 };
-
-		if (strlen(secret) < SECRET_LEN_MIN)
-			continue;
-		for (const char *at; (at = strstr(rest, secret)); rest = at + strlen(secret))
-			buf_printf(&masked, "%.*s***", (int)(at - rest), rest);
-		buf_add_text(&masked, rest);
-		buf_release(text);
-		*text = masked;
-	}
+	FOR_EACH_STRING (secret, &credentials->secrets)
+		mask_secret(text, secret);
 }
 
 void credentials_release(struct credentials *credentials)

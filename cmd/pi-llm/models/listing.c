@@ -8,6 +8,7 @@
 #include "models/config.h"
 #include "request/exchange.h"
 #include "request/url.h"
+#include "wire/wire.h"
 
 enum { PAGES_MAX = 200 };
 
@@ -72,7 +73,7 @@ static json_t *fetch_page(const struct client *client, const struct model *host,
 	}
 	char *url = url_join(host->base_url, path.data);
 	struct http_transfer *transfer =
-		exchange_start(client, &(struct http_request){ .url = url }, credentials);
+		exchange_start(&client->options, &(struct http_request){ .url = url }, credentials);
 	while (!transfer->done)
 		reactor_wait(http_deadline());
 

@@ -4,26 +4,23 @@
 
 #include "request/url.h"
 #include "stream/stream.h"
+#include "wire/wire.h"
 
 /* How long to wait for the end of a response after its last event; and for more events, such as
  * the usage, after the model has said why it stopped. */
 enum { LINGER_MS = 100, AFTER_STOP_MS = 3000 };
 
-struct attempt {
-	struct client *client;
-	struct reply reply;
-	struct credentials credentials;
-	char *url;
-	struct buf filtered; /* the body in one piece, if it had to be */
-	struct http_request request;
-};
+/* The last response may have bytes to come, and its connection is busy until they have. */
+static struct http_transfer *lingering;
+static int64_t linger_deadline;
 
-struct http_transfer *exchange_start(const struct client *client, struct http_request *request,
+struct http_transfer *exchange_start(const struct llm_options *options,
+				     struct http_request *request,
 				     const struct credentials *credentials)
 {
 	request->headers = credentials_headers(credentials);
-	request->connect_timeout_ms = clock_ms_of(client->options.connect_timeout_s);
-	request->idle_timeout_ms = clock_ms_of(client->options.idle_timeout_s);
+	request->connect_timeout_ms = clock_ms_of(options->connect_timeout_s);
+	request->idle_timeout_ms = clock_ms_of(options->idle_timeout_s);
 	struct http_transfer *transfer = http_start(request);
 	list_release(&request->headers);
 	return transfer;
@@ -58,55 +55,53 @@ static char *request_url(const struct model *model)
 	return url;
 }
 
-static bool prepare(struct attempt *attempt, struct buf *error)
+/* The body is joined in *joined only if a hook or a dry run needs it in one piece. */
+static bool prepare_body(const struct exchange *exchange, struct span *body, struct buf *joined,
+			 struct buf *error)
 {
-	struct client *client = attempt->client;
-	struct span *body = attempt->request.body;
+	bool is_filtered = exchange->hooks->on_payload.name;
 
-	attempt->request.url = attempt->url = request_url(client->model);
-	credentials_set_header(&attempt->credentials, span_of("content-type"),
-			       span_of("application/json"));
-
-	if (!credentials_gather(&attempt->credentials, client->model, &client->options,
-				&client->hooks, error))
-		return false;
-	if (client->payload.beta)
-		credentials_extend_header(&attempt->credentials, "anthropic-beta",
-					  client->payload.beta);
-	if (!client->hooks.on_payload.name && !client->dry_run) {
-		memcpy(body, client->payload.parts, sizeof(client->payload.parts));
+	if (!is_filtered && !exchange->dry_run) {
+		memcpy(body, exchange->payload->parts, sizeof(exchange->payload->parts));
 		return true;
 	}
 	for (size_t i = 0; i < HTTP_BODY_PARTS; i++)
-		buf_add(&attempt->filtered, client->payload.parts[i]);
-	if (client->hooks.on_payload.name &&
-	    !hook_filter_payload(&client->hooks, &attempt->filtered, error))
+		buf_add(joined, exchange->payload->parts[i]);
+	bool ok = !is_filtered || hook_filter_payload(exchange->hooks, joined, error);
+	body[0] = buf_span(joined);
+	return ok;
+}
+
+static bool prepare_headers(const struct exchange *exchange, const struct model *model,
+			    struct credentials *credentials, struct buf *error)
+{
+	credentials_set_header(credentials, span_of("content-type"), span_of("application/json"));
+	if (!credentials_gather(credentials, model, exchange->options, exchange->hooks, error))
 		return false;
-	body[0] = buf_span(&attempt->filtered);
+	if (exchange->payload->beta)
+		credentials_extend_header(credentials, "anthropic-beta", exchange->payload->beta);
 	return true;
 }
 
-static void print_request(const struct attempt *attempt)
+static void print_request(struct buf *out, const struct http_request *request,
+			  const struct credentials *credentials)
 {
-	struct buf *out = &attempt->client->output.pending;
-	char *url = url_without_secrets(attempt->url);
+	char *url = url_without_secrets(request->url);
 
 	emit(out, "{'type':'request','method':'POST','url':%s,'headers':", url);
-	json_add_new(out, credentials_masked_headers(&attempt->credentials));
-	emit(out, ",'body':%j}\n", attempt->request.body[0]);
+	json_add_new(out, credentials_masked_headers(credentials));
+	emit(out, ",'body':%j}\n", request->body[0]);
 	free(url);
 }
 
 /* The hook sees the response before any of its events are printed. */
-static void report_response(struct attempt *attempt, const struct http_transfer *transfer)
+static void report_response(struct hooks *hooks, const struct http_transfer *transfer,
+			    struct failure *failure)
 {
-	struct buf error = { 0 };
-
 	http_hold(true);
-	if (!hook_report_response(&attempt->client->hooks, transfer, &error))
-		failure_set(&attempt->reply.failure, FAILURE_FINAL, "%s", error.data);
+	if (!hook_report_response(hooks, transfer, &failure->message))
+		failure->kind = FAILURE_FINAL;
 	http_hold(false);
-	buf_release(&error);
 }
 
 static void feed_stream(struct http_transfer *transfer, struct span bytes)
@@ -115,12 +110,12 @@ static void feed_stream(struct http_transfer *transfer, struct span bytes)
 		stream_feed(transfer->request.context, bytes);
 }
 
-static void read_stream(struct attempt *attempt, struct http_transfer *transfer)
+static void read_stream(const struct sink *output, struct http_transfer *transfer,
+			struct reply *reply)
 {
-	struct stream stream = { .reply = &attempt->reply };
-	const struct sink *output = &attempt->client->output;
+	struct stream stream;
 
-	reply_start(&attempt->reply);
+	stream_start(&stream, reply);
 	stream_feed(&stream, buf_span(&transfer->body));
 	buf_release(&transfer->body);
 	transfer->request.on_data = feed_stream;
@@ -136,67 +131,58 @@ static void read_stream(struct attempt *attempt, struct http_transfer *transfer)
 	stream_end(&stream, transfer->failure ? transfer->error : NULL);
 }
 
-static void send_request(struct attempt *attempt)
+/* Takes the transfer. */
+static void read_response(const struct exchange *exchange, struct http_transfer *transfer,
+			  struct reply *reply)
 {
-	struct client *client = attempt->client;
-	struct http_transfer *transfer =
-		exchange_start(client, &attempt->request, &attempt->credentials);
-
 	while (!transfer->done && !transfer->status)
 		reactor_wait(http_deadline());
-	if (transfer->status && client->hooks.on_response.name)
-		report_response(attempt, transfer);
-	if (!attempt->reply.failure.kind && http_status_is_ok(transfer)) {
-		read_stream(attempt, transfer);
-	} else if (!attempt->reply.failure.kind) {
+	if (transfer->status && exchange->hooks->on_response.name)
+		report_response(exchange->hooks, transfer, &reply->failure);
+	if (!reply->failure.kind && http_status_is_ok(transfer)) {
+		read_stream(exchange->output, transfer, reply);
+	} else if (!reply->failure.kind) {
 		while (!transfer->done)
 			reactor_wait(http_deadline());
-		exchange_explain(&attempt->reply.failure, transfer);
+		exchange_explain(&reply->failure, transfer);
 	}
 	/* A transfer that lingers must be past needing the body, which is about to go. */
-	if (transfer->done || attempt->reply.failure.kind || !http_body_is_sent(transfer)) {
+	if (transfer->done || reply->failure.kind || !http_body_is_sent(transfer)) {
 		http_free(transfer);
 	} else {
-		client->lingering = transfer;
-		client->linger_deadline = clock_monotonic_ms() + LINGER_MS;
+		lingering = transfer;
+		linger_deadline = clock_monotonic_ms() + LINGER_MS;
 	}
 }
 
-void exchange_settle(struct client *client)
+void exchange_release(void)
 {
-	while (client->lingering && !client->lingering->done &&
-	       clock_monotonic_ms() < client->linger_deadline)
-		reactor_wait(client->linger_deadline);
-	http_free(client->lingering);
-	client->lingering = NULL;
+	http_free(lingering);
+	lingering = NULL;
 }
 
-bool exchange(struct client *client)
+void exchange_run(const struct exchange *exchange, struct reply *reply)
 {
-	struct attempt attempt = { .client = client };
-	struct failure *failure = &attempt.reply.failure;
-	struct buf error = { 0 };
+	const struct model *model = reply->model;
+	char *url = request_url(model);
+	struct http_request request = { .url = url };
+	struct credentials credentials = { 0 };
+	struct buf joined = { 0 }, *error = &reply->failure.message;
 
-	reply_init(&attempt.reply, client->model, &client->output.pending);
-	if (!prepare(&attempt, &error))
-		failure_set(failure, FAILURE_FINAL, "%s", error.data);
-	else if (client->dry_run)
-		print_request(&attempt);
+	while (lingering && !lingering->done && clock_monotonic_ms() < linger_deadline)
+		reactor_wait(linger_deadline);
+	exchange_release();
+	if (!prepare_headers(exchange, model, &credentials, error) ||
+	    !prepare_body(exchange, request.body, &joined, error) ||
+	    (model->wire->sign && !model->wire->sign(&credentials, model, &request, error)))
+		reply->failure.kind = FAILURE_FINAL;
+	else if (exchange->dry_run)
+		print_request(reply->out, &request, &credentials);
 	else
-		send_request(&attempt);
-
-	if (failure->kind)
-		credentials_mask(&attempt.credentials, &failure->message);
-	if (failure->kind || !client->dry_run)
-		reply_finish(&attempt.reply, true);
-	if (client->complains && (failure->kind || attempt.reply.stop == STOP_LENGTH))
-		complain("%s", failure->kind ? buf_text(&failure->message)
-					     : "the reply was cut off at its limit of tokens");
-	bool ok = !failure->kind;
-	reply_release(&attempt.reply);
-	credentials_release(&attempt.credentials);
-	buf_release(&attempt.filtered);
-	buf_release(&error);
-	free(attempt.url);
-	return ok;
+		read_response(exchange, exchange_start(exchange->options, &request, &credentials),
+			      reply);
+	credentials_mask(&credentials, error);
+	credentials_release(&credentials);
+	buf_release(&joined);
+	free(url);
 }

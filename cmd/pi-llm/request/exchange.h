@@ -3,16 +3,26 @@
 #define PI_LLM_EXCHANGE_H
 
 #include "auth/credentials.h"
-#include "client.h"
+#include "proc/sink.h"
+#include "request/payload.h"
 #include "stream/reply.h"
 
-/* Sends client->payload, or prints it in a dry run. Returns false if that failed. */
-bool exchange(struct client *client);
-/* Lets the last response end, if it does so soon, so that its connection serves the next. */
-void exchange_settle(struct client *client);
+struct exchange {
+	const struct llm_options *options;
+	struct hooks *hooks;
+	const struct payload *payload;
+	const struct sink *output; /* reading pauses while it is full */
+	bool dry_run;              /* print the request instead of sending it */
+};
 
-/* Starts a transfer with the client's timeouts; the rest of *request is the caller's. */
-struct http_transfer *exchange_start(const struct client *client, struct http_request *request,
+/* Fills in the reply, or its failure, with secrets masked. The caller finishes it. */
+void exchange_run(const struct exchange *exchange, struct reply *reply);
+/* Frees what is kept of the last response. */
+void exchange_release(void);
+
+/* Starts a transfer with the user's timeouts; the rest of *request is the caller's. */
+struct http_transfer *exchange_start(const struct llm_options *options,
+				     struct http_request *request,
 				     const struct credentials *credentials);
 /* For a transfer that is done, and has no 2xx status. */
 void exchange_explain(struct failure *failure, const struct http_transfer *transfer);

@@ -1,32 +1,24 @@
 /* Turns any transcript into messages that a provider accepts. This is the one place where history
  * is repaired. Messages come one at a time and only their encoding is kept, so a turn costs what
- * is new; those of a turn whose calls are not all answered are held until it closes. */
+ * is new. What follows the last assistant message is held too, since more may join it. */
 #ifndef PI_LLM_HISTORY_H
 #define PI_LLM_HISTORY_H
 
-#include "wire/wire.h"
-
-/* How far the encoding has come. */
-struct history_position {
-	size_t len, marker_at;
-	int64_t tokens; /* an estimate */
-	bool after_results;
-};
+#include "wire/encoder.h"
 
 struct history {
 	struct body body;
-	struct history_position at;
-	struct history_position settled; /* without the open turn, which may yet change */
-	size_t count;                    /* of messages given */
+	size_t count; /* of messages given */
 	int64_t newest_timestamp;
 	json_t *wire_ids; /* those in use */
 
-	/* The open turn: an assistant message, each call's result, and what came between them. */
+	/* The open turn: the last assistant message's calls, their results, and what users said. */
 	char *assistant;
 	struct content calls;
 	struct buf *results;
-	size_t unanswered;
-	struct buf postponed; /* the content of user messages, a line each */
+	struct buf said;     /* the content of user messages, a line each */
+	bool is_complete;    /* body includes the open turn */
+	struct body settled; /* then, body as it was before; only its numbers are valid */
 };
 
 /* Borrows model until history_release(). */

@@ -10,8 +10,8 @@ static struct stage_host host;
 void hooks_init(struct hooks *hooks, const struct llm_options *options)
 {
 	stage_init(&hooks->api_key, &host, "key command", options->api_key_cmd);
-	hooks->api_key.command =
-		"--api-key-cmd"; /* its text, shown in errors, could hold the key */
+	/* Errors quote the command, whose text could hold the key. */
+	hooks->api_key.command = "--api-key-cmd";
 	stage_init(&hooks->on_payload, &host, "on-payload hook", options->on_payload);
 	stage_init(&hooks->on_response, &host, "on-response hook", options->on_response);
 }
@@ -25,7 +25,7 @@ void hooks_release(struct hooks *hooks)
 		group_kill(&group);
 }
 
-/* Most runs have no hook, and need no watcher. */
+/* Only when the first hook runs, since a group costs a process and most runs have no hook. */
 static bool open_group(struct buf *error)
 {
 	if (!host.group && group_open(&group, 0, false) < 0) {

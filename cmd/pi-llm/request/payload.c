@@ -1,6 +1,7 @@
 #include "request/payload.h"
 
 #include "base/utf8.h"
+#include "wire/wire.h"
 
 enum { SESSION_ID_MAX = 64, MARGIN_TOKENS = 4096, MARGIN_PERCENT = 15, REPLY_TOKENS_MIN = 8192 };
 
@@ -67,10 +68,10 @@ static void update_head(struct payload *payload, const struct request *request,
 
 /* Providers refuse a cap that, with the prompt, passes the window. The prompt's size is only
  * estimated, so the cap never falls to where no answer would fit. */
-static int64_t reply_cap(const struct payload *payload, const struct model *model, int64_t wanted)
+static int64_t reply_cap(const struct payload *payload, const struct model *model, int64_t asked)
 {
-	int64_t window = model->context_window;
-	int64_t prompt = payload->history.at.tokens + (int64_t)payload->head.len / 4;
+	int64_t window = model->context_window, wanted = asked ? asked : model->max_tokens;
+	int64_t prompt = payload->history.body.tokens + (int64_t)payload->head.len / 4;
 	int64_t room = window - prompt - prompt * MARGIN_PERCENT / 100 - MARGIN_TOKENS;
 	int64_t least = window / 4 < REPLY_TOKENS_MIN ? window / 4 : REPLY_TOKENS_MIN;
 
@@ -79,30 +80,21 @@ static int64_t reply_cap(const struct payload *payload, const struct model *mode
 	return window && room < wanted ? room : wanted;
 }
 
-static void write_tail(struct payload *payload, struct settings *settings)
+/* Appends the members that close the body, and the closing brace. */
+static void add_last_members(struct buf *out, struct sampling *sampling)
 {
-	const struct body *body = &payload->history.body;
-	struct buf *tail = &payload->tail;
-	size_t split = body->marker_at ? body->marker_at : body->text.len;
+	struct buf text = { 0 };
 
-	buf_clear(tail);
-	buf_add_char(tail, ' '); /* so that the marker's comma has something to follow */
-	emit(tail, body->marker_at ? CACHE_MARKER "%j]" : "%j]",
-	     span_from(buf_span(&body->text), split));
-	settings->model->wire->encoder->settings(settings);
-	json_object_update_missing(settings->members, settings->model->extras);
-
-	const char *key;
-	json_t *value;
-	json_object_foreach (settings->members, key, value) {
-		emit(tail, ",%s:", key);
-		json_add(tail, value);
-	}
-	buf_add_char(tail, '}');
-	payload->beta = settings->beta;
-	payload->parts[0] = buf_span(&payload->head);
-	payload->parts[1] = (struct span){ body->text.data, split };
-	payload->parts[2] = span_from(buf_span(tail), 1);
+	emit(&text, "{");
+	sampling->model->wire->encoder->tail(&text, sampling);
+	emit(&text, "}");
+	json_t *members = json_parse(buf_span(&text), NULL);
+	json_object_update_missing(members, sampling->model->extras);
+	buf_clear(&text);
+	emit(out, json_object_size(members) ? "," : "");
+	json_add_new(&text, members);
+	buf_add(out, span_from(buf_span(&text), 1));
+	buf_release(&text);
 }
 
 static void update_tail(struct payload *payload, const struct request *request,
@@ -110,25 +102,31 @@ static void update_tail(struct payload *payload, const struct request *request,
 			const struct llm_options *options)
 {
 	bool mentions_thinking = model->thinks == THINKS || level != LEVEL_OFF;
-	struct buf session_id = { 0 };
+	const struct body *body = &payload->history.body;
+	size_t split = body->marker_at ? body->marker_at : body->text.len;
+	struct buf session_id = { 0 }, *tail = &payload->tail;
 
 	scan_add_string(&session_id, request->session_id);
 	buf_set_len(&session_id, utf8_head(buf_span(&session_id), SESSION_ID_MAX).len);
-	struct settings settings = {
+	struct sampling sampling = {
 		.model = model,
 		.level = level,
 		.effort = mentions_thinking ? model->levels[level] : NULL,
-		.max_tokens =
-			reply_cap(payload, model,
-				  options->max_tokens ? options->max_tokens : model->max_tokens),
+		.max_tokens = reply_cap(payload, model, options->max_tokens),
 		.temperature = model_has(model, NO_TEMPERATURE) ? -1 : options->temperature,
 		.session_id =
 			model_has(model, CACHE_KEY) && session_id.len ? session_id.data : NULL,
 		.has_tools = payload->has_tools,
-		.members = json_object(),
 	};
-	write_tail(payload, &settings);
-	json_decref(settings.members);
+	buf_clear(tail);
+	buf_add_char(tail, ' '); /* so that the marker's comma has something to follow */
+	emit(tail, body->marker_at ? CACHE_MARKER "%j]" : "%j]",
+	     span_from(buf_span(&body->text), split));
+	add_last_members(tail, &sampling);
+	payload->beta = sampling.beta;
+	payload->parts[0] = buf_span(&payload->head);
+	payload->parts[1] = (struct span){ body->text.data, split };
+	payload->parts[2] = span_from(buf_span(tail), 1);
 	buf_release(&session_id);
 }
 

@@ -1,98 +1,66 @@
 #include "stream/failure.h"
 
-#include <ctype.h>
 #include <curl/curl.h>
-#include <fnmatch.h>
+#include <regex.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
 #include "base/utf8.h"
 #include "json/json.h"
+#include "json/scan.h"
 
 enum { WORDING_MAX = 16 * 1024, RETRY_DELAY_MAX_MS = 60 * 1000 };
 
-/* Each list holds patterns for fnmatch(), in lower case, and ends with NULL. */
-static const char *const overflow_wording[] = {
-	"*prompt is too long*",
-	"*prompt too long*",
-	"*request_too_large*",
-	"*exceeds the context window*",
-	"*maximum context length*",
-	"*context_length_exceeded*",
-	"*input token count*exceeds the maximum*",
-	"*maximum prompt length is*",
-	"*reduce the length of the messages*",
-	"*exceeds the available context size*",
-	"*greater than the context length*",
-	"*longer than the model's context length*",
-	"*context window exceeds limit*",
-	"*context window exceeded*",
-	"*exceeded model token limit*",
-	"*input is too long*",
-	"*range of input length should be*",
-	"*maximum allowed input length*",
-	"*exceeds the limit of [0-9]*",
-	"*exceed context limit*",
-	"*model_context_window_exceeded*",
-	NULL,
+enum wording { OVERFLOW, THROTTLED, SPENT, PASSING, PROMPT_CUT, PASSING_STOP };
+
+/* What servers say, as extended regular expressions that ignore case. */
+static const char *const wordings[] = {
+	[OVERFLOW] = "prompt (is )?too long|input is too long|request_too_large|"
+		     "exceeds the (context window|available context size|limit of [0-9])|"
+		     "maximum (context length|prompt length is|allowed input length)|"
+		     "context_(length|window)_exceeded|context window (exceeds limit|exceeded)|"
+		     "input token count.*exceeds the maximum|reduce the length of the messages|"
+		     "(greater than the|longer than the model's) context length|"
+		     "exceeded model token limit|range of input length should be|"
+		     "exceed context limit",
+	[THROTTLED] = "rate.limit|too many requests|too many tokens, please wait",
+	[SPENT] = "insufficient.(quota|balance)|exceeded your current quota|out of budget|"
+		  "budget.*exceeded|exceeded.*budget|(spend|monthly).*limit|credit balance|"
+		  "billing_hard_limit",
+	[PASSING] = "overloaded|(api|server|internal).error|unavailable|provider returned error|"
+		    "timeout|timed out|try again|resource_exhausted",
+	[PROMPT_CUT] = "no user query found in messages",
+	[PASSING_STOP] = "^(error|network_error|insufficient_system_resource)$",
 };
 
-static const char *const throttling_wording[] = { "*rate?limit*", "*too many requests*",
-						  "*too many tokens, please wait*", NULL };
-
-static const char *const spent_wording[] = {
-	"*insufficient?quota*",
-	"*insufficient?balance*",
-	"*exceeded your current quota*",
-	"*out of budget*",
-	"*budget*exceeded*",
-	"*exceeded*budget*",
-	"*spend*limit*",
-	"*monthly*limit*",
-	"*credit balance*",
-	"*billing_hard_limit*",
-	NULL,
-};
-
-static const char *const passing_wording[] = {
-	"*overloaded*",
-	"*api_error*",
-	"*server?error*",
-	"*internal?error*",
-	"*unavailable*",
-	"*provider returned error*",
-	"*timeout*",
-	"*timed out*",
-	"*try again*",
-	"*resource_exhausted*",
-	NULL,
-};
-
-static bool says(const char *wording, const char *const *patterns)
+static bool says(const char *text, enum wording wording)
 {
-	for (; *patterns; patterns++)
-		if (fnmatch(*patterns, wording, 0) == 0)
-			return true;
-	return false;
+	regex_t pattern;
+
+	if (regcomp(&pattern, wordings[wording], REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
+		abort();
+	bool matches = regexec(&pattern, text, 0, NULL, 0) == 0;
+	regfree(&pattern);
+	return matches;
 }
 
 /* By status first, and by wording only where the status leaves it open. */
 static enum failure_kind classify(int64_t status, const char *wording, bool has_delay)
 {
-	bool throttled = status == 429 || says(wording, throttling_wording);
+	bool throttled = status == 429 || says(wording, THROTTLED);
 
 	if (status >= 401 && status <= 404)
 		return FAILURE_FINAL;
-	if (!throttled && (status == 413 || says(wording, overflow_wording)))
+	if (!throttled && (status == 413 || says(wording, OVERFLOW)))
 		return FAILURE_OVERFLOW;
-	if (!has_delay && says(wording, spent_wording))
+	if (!has_delay && says(wording, SPENT))
 		return FAILURE_FINAL;
 	if (status)
 		return status == 408 || status == 409 || status == 429 || status >= 500 ||
 				       (throttled && status == 413)
 			       ? FAILURE_TRANSIENT
 			       : FAILURE_FINAL;
-	return throttled || says(wording, passing_wording) ? FAILURE_TRANSIENT : FAILURE_FINAL;
+	return throttled || says(wording, PASSING) ? FAILURE_TRANSIENT : FAILURE_FINAL;
 }
 
 void failure_set(struct failure *failure, enum failure_kind kind, const char *format, ...)
@@ -151,15 +119,6 @@ static void add_message(struct buf *out, const json_t *error, struct span body)
 		buf_printf(out, ": %s", upstream);
 }
 
-static char *lower_case(struct span text)
-{
-	char *copy = span_copy(utf8_head(text, WORDING_MAX));
-
-	for (char *at = copy; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
-	return copy;
-}
-
 static void refuse_long_wait(struct failure *failure)
 {
 	if (failure->kind != FAILURE_TRANSIENT || failure->retry_after_ms <= RETRY_DELAY_MAX_MS)
@@ -184,12 +143,11 @@ void failure_read(struct failure *failure, int status, struct span body)
 	failure->retry_after_ms = retry_delay(error);
 
 	/* The message has the escapes undone, and the body has every other field. */
-	char *both = xformat("%s %.*s", buf_text(&failure->message),
-			     (int)utf8_head(body, WORDING_MAX).len, body.data);
-	char *wording = lower_case(span_of(both));
+	char *wording = xformat("%.*s %.*s", WORDING_MAX, buf_text(&failure->message),
+				(int)utf8_head(body, WORDING_MAX).len, body.data);
 	failure->kind = classify(status || code < 400 || code > 599 ? status : code, wording,
 				 failure->retry_after_ms);
-	if (strstr(wording, "no user query found in messages")) {
+	if (says(wording, PROMPT_CUT)) {
 		failure->kind = FAILURE_FINAL;
 		buf_add_text(&failure->message,
 			     "; the server cut the prompt to fit its context window: raise that "
@@ -197,9 +155,21 @@ void failure_read(struct failure *failure, int status, struct span body)
 	}
 	if (!status) /* otherwise a header may yet name another wait */
 		refuse_long_wait(failure);
-	free(both);
 	free(wording);
 	json_decref(parsed);
+}
+
+void failure_read_stop(struct failure *failure, const char *reason, struct span explanation)
+{
+	enum failure_kind kind = says(reason, PASSING_STOP) ? FAILURE_TRANSIENT
+				 : says(reason, OVERFLOW)   ? FAILURE_OVERFLOW
+							    : FAILURE_FINAL;
+	struct buf text = { 0 };
+
+	scan_add_string(&text, explanation);
+	failure_set(failure, kind, "the model stopped: %s%s%s", reason, text.len ? ": " : "",
+		    buf_text(&text));
+	buf_release(&text);
 }
 
 static int64_t retry_header_ms(const struct http_transfer *transfer)

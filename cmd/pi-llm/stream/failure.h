@@ -24,6 +24,8 @@ void failure_set(struct failure *failure, enum failure_kind kind, const char *fo
 /* From what a provider sent: JSON in any of the usual shapes, or any other bytes. status is the
  * HTTP status, or 0 for an error inside a stream. */
 void failure_read(struct failure *failure, int status, struct span body);
+/* From a reason for stopping that is neither an end nor a cap. explanation is JSON, or absent. */
+void failure_read_stop(struct failure *failure, const char *reason, struct span explanation);
 /* From a response whose status is not 2xx. */
 void failure_read_response(struct failure *failure, const struct http_transfer *transfer);
 

@@ -79,9 +79,6 @@ static void add_message(const struct reply *reply, const char *stop_reason)
 
 void reply_start(struct reply *reply)
 {
-	if (reply->started)
-		return;
-	reply->started = true;
 	emit(reply->out, "{'type':'start','message':");
 	add_message(reply, "stop");
 	emit(reply->out, "}}\n");
@@ -93,6 +90,24 @@ void reply_set_id(struct reply *reply, struct span id)
 		buf_add(&reply->response_id, id);
 }
 
+void reply_stop(struct reply *reply, struct span reason, struct span explanation)
+{
+	if (!string_is_set(reason))
+		return;
+	char *name = span_copy(string_content(reason));
+	if (options_is_choice(
+		    "length|model_length|max_tokens|max_output_tokens|MAX_TOKENS|CONTINUATION",
+		    name))
+		reply->stop = STOP_LENGTH;
+	else if (!options_is_choice("stop|end|eos|tool_calls|function_call|end_turn|stop_sequence|"
+				    "pause_turn|tool_use|STOP",
+				    name))
+		failure_read_stop(&reply->failure, name, explanation);
+	else if (!reply->stop)
+		reply->stop = STOP_DONE;
+	free(name);
+}
+
 static void add_event_head(struct buf *out, const struct block *block, const char *phase)
 {
 	buf_printf(out, "{\"type\":\"%s_%s\",\"contentIndex\":%zu", kinds[block->kind].event, phase,
@@ -101,19 +116,13 @@ static void add_event_head(struct buf *out, const struct block *block, const cha
 
 static void print_delta(struct reply *reply, const struct block *block, struct span escaped)
 {
-	static const char ending[] = "\"}\n";
-	size_t head_len = block->delta_head.len, len = head_len + escaped.len + strlen(ending);
-	char *line = buf_reserve(reply->out, len);
-
-	memcpy(line, block->delta_head.data, head_len);
-	memcpy(line + head_len, escaped.data, escaped.len);
-	memcpy(line + head_len + escaped.len, ending, sizeof(ending));
-	reply->out->len += len;
+	buf_add(reply->out, buf_span(&block->delta_head));
+	buf_add(reply->out, escaped);
+	buf_add_text(reply->out, "\"}\n");
 }
 
 static void show(struct reply *reply, struct block *block)
 {
-	reply_start(reply);
 	block->shown = true;
 	block->index = reply->shown_count++;
 	*(reply->last_shown ? &reply->last_shown->next_shown : &reply->first_shown) = block;
@@ -145,7 +154,6 @@ struct block *reply_open(struct reply *reply, enum block_kind kind, int64_t key)
 
 	*block = (struct block){ .kind = kind, .key = key, .older = reply->newest };
 	reply->newest = block;
-	reply->changes++;
 	grow(reply, BLOCK_OVERHEAD);
 	if (kind != BLOCK_CALL)
 		show(reply, block);
@@ -164,7 +172,6 @@ struct block *reply_find(const struct reply *reply, enum block_kind kind, int64_
 
 void reply_name_call(struct reply *reply, struct block *call, struct span id, struct span name)
 {
-	reply->changes += string_is_set(name);
 	if (!call->id.len)
 		buf_add(&call->id, string_content(id));
 	if (call->shown || !string_is_set(name))
@@ -175,7 +182,6 @@ void reply_name_call(struct reply *reply, struct block *call, struct span id, st
 
 void reply_sign(struct reply *reply, struct block *block, struct span signature)
 {
-	reply->changes += string_is_set(signature);
 	grow(reply, signature.len);
 	buf_add(&block->signature, string_content(signature));
 }
@@ -186,9 +192,6 @@ void reply_append(struct reply *reply, struct block *block, struct span text)
 
 	if (!block || !escaped.len)
 		return;
-	reply->changes++;
-	reply->appended_to = block;
-	reply->appended = text;
 	grow(reply, escaped.len);
 	buf_add(&block->text, escaped);
 	if (block->shown)
@@ -221,12 +224,11 @@ static void settle_id(struct reply *reply, struct block *call)
 
 static void settle_call(struct reply *reply, struct block *call)
 {
-	struct buf quoted = { 0 };
+	struct buf escaped = call->text;
 
-	emit(&quoted, "'%j'", buf_span(&call->text));
-	buf_release(&call->text);
-	scan_add_string(&call->text, buf_span(&quoted));
-	buf_release(&quoted);
+	call->text = (struct buf){ 0 };
+	add_unescaped(&call->text, buf_span(&escaped));
+	buf_release(&escaped);
 	arguments_settle(&call->text, &call->arguments_error);
 	settle_id(reply, call);
 }
@@ -237,7 +239,6 @@ void reply_end(struct reply *reply, struct block *block)
 	if (!block || block->ended)
 		return;
 	block->ended = true;
-	reply->changes++;
 	if (block->shown && block->kind == BLOCK_CALL)
 		settle_call(reply, block);
 	if (!block->shown || (block->kind == BLOCK_CALL && reply->failure.kind))

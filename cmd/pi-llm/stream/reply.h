@@ -41,25 +41,20 @@ struct reply {
 	json_t *reasoning_details; /* OpenRouter's, as they gather */
 	struct buf details_text;   /* of the last of them */
 
-	/* The stream tells by these whether an event did nothing but append. Whatever would not be
-	 * the same if done twice counts as a change. */
-	size_t changes;
-	struct block *appended_to;
-	struct span appended;
-
 	struct block *first_shown, *last_shown;
 	size_t shown_count, size;
 	json_t *call_ids;
 	int64_t timestamp;
-	bool started;
 };
 
 /* Borrows both. */
 void reply_init(struct reply *reply, const struct model *model, struct buf *out);
 void reply_release(struct reply *reply);
-/* Prints the start event, unless that is done. */
+/* Prints the start event. */
 void reply_start(struct reply *reply);
 void reply_set_id(struct reply *reply, struct span id);
+/* Takes any format's word for why the model stopped. One that means trouble fails the reply. */
+void reply_stop(struct reply *reply, struct span reason, struct span explanation);
 
 struct block *reply_open(struct reply *reply, enum block_kind kind, int64_t key);
 /* The newest block of that kind that has not ended and, unless key is NO_KEY, has that key. */

@@ -1,19 +1,22 @@
-/* From the bytes of a response to a reply: framing, repair, and whether it came whole. */
+/* From the bytes of a response to a reply, and whether it came whole. */
 #ifndef PI_LLM_STREAM_H
 #define PI_LLM_STREAM_H
 
-#include "net/sse.h"
 #include "stream/reply.h"
-#include "stream/shape.h"
 
-/* Starts as { .reply = reply }. */
 struct stream {
 	struct reply *reply;
-	struct sse sse;
-	struct buf repaired;
-	struct shape shape; /* of the last event, if all it did was append to this block */
-	struct block *shape_block;
+	void *parser; /* the framing's own */
 	bool has_events;
+};
+
+/* How a wire format cuts a response into events. Each goes to stream_decode(), while
+ * stream_is_open(). */
+struct framing {
+	size_t parser_size; /* stream->parser starts as so many zeros */
+	void (*feed)(struct stream *stream, struct span bytes);
+	/* Reads what is left and releases what the parser holds. was_cut: the network failed. */
+	void (*end)(struct stream *stream, bool was_cut);
 };
 
 /* Whether more bytes could change the reply. */
@@ -22,9 +25,12 @@ static inline bool stream_is_open(const struct stream *stream)
 	return !stream->reply->complete && !stream->reply->failure.kind;
 }
 
-/* Whether the reply is whole if no more come. */
-bool stream_may_end(const struct stream *stream);
+void stream_start(struct stream *stream, struct reply *reply);
 void stream_feed(struct stream *stream, struct span bytes);
+/* Repairs an event and gives it to the decoder. Returns false if it is not JSON. */
+bool stream_decode(struct stream *stream, struct span event);
+/* Whether the reply is whole if no more bytes come. */
+bool stream_may_end(const struct stream *stream);
 /* No more will come; `why` is what the network said, or NULL. Fails a reply that is not whole,
  * and releases the stream. */
 void stream_end(struct stream *stream, const char *why);

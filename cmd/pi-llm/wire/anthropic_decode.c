@@ -55,42 +55,16 @@ static void read_delta(struct reply *reply, int64_t key, struct span delta)
 		reply_sign(reply, block, found[SIGNATURE]);
 }
 
-/* The input of a call's first event counts only if no fragments follow. */
-static void stop_block(struct reply *reply, struct block *block)
+static void stop_block(struct reply *reply, int64_t key)
 {
-	if (block->kind == BLOCK_CALL && !block->text.len)
+	struct block *block = reply->newest;
+
+	while (block && (block->key != key || block->ended))
+		block = block->older;
+	/* The input of a call's first event counts only if no fragments followed. */
+	if (block && block->kind == BLOCK_CALL && !block->text.len)
 		reply_append_object(reply, block, buf_span(&block->item));
 	reply_end(reply, block);
-}
-
-static void stop_block_at(struct reply *reply, int64_t key)
-{
-	for (struct block *block = reply->newest; block; block = block->older) {
-		if (block->key == key && !block->ended) {
-			stop_block(reply, block);
-			return;
-		}
-	}
-}
-
-static void read_stop(struct reply *reply, struct span delta)
-{
-	struct span reason = scan_member(delta, "stop_reason");
-	struct buf name = { 0 }, explanation = { 0 };
-
-	scan_add_string(&name, reason);
-	scan_add_string(&explanation,
-			scan_member(scan_member(delta, "stop_details"), "explanation"));
-	if (scan_string_is(reason, "max_tokens"))
-		reply->stop = STOP_LENGTH;
-	else if (scan_string_is(reason, "model_context_window_exceeded"))
-		failure_set(&reply->failure, FAILURE_OVERFLOW, "the model stopped: %s", name.data);
-	else if (name.len &&
-		 !options_is_choice("end_turn|stop_sequence|pause_turn|tool_use", name.data))
-		failure_set(&reply->failure, FAILURE_FINAL, "the model stopped: %s%s%s", name.data,
-			    explanation.len ? ": " : "", buf_text(&explanation));
-	buf_release(&name);
-	buf_release(&explanation);
 }
 
 void anthropic_decode(struct reply *reply, struct span event)
@@ -106,14 +80,15 @@ void anthropic_decode(struct reply *reply, struct span event)
 	} else if (scan_string_is(found[TYPE], "content_block_start")) {
 		start_block(reply, key, scan_member(event, "content_block"));
 	} else if (scan_string_is(found[TYPE], "content_block_stop")) {
-		stop_block_at(reply, key);
+		stop_block(reply, key);
 	} else if (scan_string_is(found[TYPE], "message_start")) {
 		struct span message = scan_member(event, "message");
 		reply_set_id(reply, scan_member(message, "id"));
 		read_usage(&reply->usage, scan_member(message, "usage"));
 	} else if (scan_string_is(found[TYPE], "message_delta")) {
 		read_usage(&reply->usage, scan_member(event, "usage"));
-		read_stop(reply, found[DELTA]);
+		reply_stop(reply, scan_member(found[DELTA], "stop_reason"),
+			   scan_member(scan_member(found[DELTA], "stop_details"), "explanation"));
 	} else if (scan_string_is(found[TYPE], "message_stop")) {
 		reply->complete = true;
 	} else if (scan_string_is(found[TYPE], "error") ||

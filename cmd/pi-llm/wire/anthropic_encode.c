@@ -1,5 +1,5 @@
 /* Requests for anthropic-messages. */
-#include "wire/wire.h"
+#include "wire/encoder.h"
 
 enum { DEFAULT_MAX_TOKENS = 16384, BUDGET_MIN = 1024, ANSWER_TOKENS_MIN = 1024 };
 
@@ -111,7 +111,7 @@ static void add_result(struct buf *out, const struct result *result)
 }
 
 /* An error result may hold only text, so its images follow the results. */
-static void encode_results(struct body *body, const struct result *results, size_t count)
+static bool encode_results(struct body *body, const struct result *results, size_t count)
 {
 	emit(&body->text, ",{'role':'user','content':[");
 	for (size_t i = 0; i < count; i++)
@@ -121,57 +121,53 @@ static void encode_results(struct body *body, const struct result *results, size
 			if (results[i].is_error)
 				add_if_image(&body->text, part);
 	close_user_message(body);
+	return true;
 }
 
-/* NULL if the cap leaves no room to think. */
-static json_t *budget_thinking(struct settings *settings, int64_t max_tokens)
+/* Returns false if the cap leaves no room to think. */
+static bool add_budget_thinking(struct buf *out, struct sampling *sampling, int64_t max_tokens)
 {
 	static const int budgets[LEVEL_COUNT] = { 0, 1024, 2048, 8192, 16384, 16384, 16384 };
-	int64_t budget = budgets[settings->level];
+	int64_t budget = budgets[sampling->level];
 
 	if (budget > max_tokens - ANSWER_TOKENS_MIN)
 		budget = max_tokens - ANSWER_TOKENS_MIN;
 	if (budget < BUDGET_MIN)
-		return NULL;
-	settings->beta = "interleaved-thinking-2025-05-14";
-	return json_pack("{s:s, s:I, s:s}", "type", "enabled", "budget_tokens", (json_int_t)budget,
-			 "display", "summarized");
+		return false;
+	sampling->beta = "interleaved-thinking-2025-05-14";
+	emit(out, ",'thinking':{'type':'enabled','budget_tokens':%d,'display':'summarized'}",
+	     budget);
+	return true;
 }
 
 /* Bound thinking fails its check once anything before it has changed, as after a compaction.
  * Unless told to drop it, the provider then refuses every request. */
-static json_t *adaptive_thinking(struct settings *settings)
+static void add_adaptive_thinking(struct buf *out, struct sampling *sampling)
 {
-	const char *effort = strcmp(settings->effort, "minimal") ? settings->effort : "low";
-	json_t *binding = NULL;
-
-	if (model_has(settings->model, THINKING_IS_BOUND)) {
-		settings->beta = "thinking-binding-controls-2026-08-01";
-		binding = json_pack("{s:s}", "prefix_mismatch_behavior", "drop_block");
+	emit(out, ",'output_config':{'effort':%s}",
+	     strcmp(sampling->effort, "minimal") ? sampling->effort : "low");
+	emit(out, ",'thinking':{'type':'adaptive','display':'summarized'");
+	if (model_has(sampling->model, THINKING_IS_BOUND)) {
+		sampling->beta = "thinking-binding-controls-2026-08-01";
+		emit(out, ",'block_binding':{'prefix_mismatch_behavior':'drop_block'}");
 	}
-	json_object_set_new(settings->members, "output_config",
-			    json_pack("{s:s}", "effort", effort));
-	return json_pack("{s:s, s:s, s:o*}", "type", "adaptive", "display", "summarized",
-			 "block_binding", binding);
+	emit(out, "}");
 }
 
-static void encode_settings(struct settings *settings)
+static void encode_tail(struct buf *out, struct sampling *sampling)
 {
-	int64_t max_tokens = settings->max_tokens ? settings->max_tokens : DEFAULT_MAX_TOKENS;
-	const char *effort = settings->effort;
-	json_t *thinking = NULL;
+	int64_t max_tokens = sampling->max_tokens ? sampling->max_tokens : DEFAULT_MAX_TOKENS;
+	bool thinks = sampling->effort && sampling->level != LEVEL_OFF;
 
-	json_object_set_new(settings->members, "max_tokens", json_integer(max_tokens));
-	if (effort && settings->level != LEVEL_OFF && model_has(settings->model, ADAPTIVE_THINKING))
-		thinking = adaptive_thinking(settings);
-	else if (effort)
-		thinking = budget_thinking(settings, max_tokens);
-	if (!thinking && settings->temperature >= 0)
-		json_object_set_new(settings->members, "temperature",
-				    json_real(settings->temperature));
-	if (!thinking && effort)
-		thinking = json_pack("{s:s}", "type", "disabled");
-	json_object_set_new(settings->members, "thinking", thinking);
+	emit(out, ",'max_tokens':%d", max_tokens);
+	if (thinks && model_has(sampling->model, ADAPTIVE_THINKING))
+		add_adaptive_thinking(out, sampling);
+	else if (thinks)
+		thinks = add_budget_thinking(out, sampling, max_tokens);
+	if (!thinks && sampling->temperature >= 0)
+		emit(out, ",'temperature':%f", sampling->temperature);
+	if (!thinks && sampling->effort)
+		emit(out, ",'thinking':{'type':'disabled'}");
 }
 
 const struct encoder anthropic_encoder = {
@@ -179,7 +175,7 @@ const struct encoder anthropic_encoder = {
 	.user = encode_user,
 	.assistant = encode_assistant,
 	.results = encode_results,
-	.settings = encode_settings,
+	.tail = encode_tail,
 	.id_len_max = 64,
 	.checks_own_ids = true,
 };

@@ -104,7 +104,6 @@ static void read_details(struct reply *reply, struct span details)
 		if (!reply->reasoning_details)
 			reply->reasoning_details = json_array();
 		only_block(reply, BLOCK_THINKING);
-		reply->changes++;
 		add_detail(reply, json_parse(piece, NULL));
 	}
 }
@@ -126,15 +125,13 @@ void chat_conclude(struct reply *reply)
 
 static bool has_whole_arguments(const struct block *call)
 {
-	struct buf quoted = { 0 }, text = { 0 };
+	struct buf text = { 0 };
 	struct span escaped = span_trim(buf_span(&call->text));
 
 	if (!escaped.len || escaped.data[escaped.len - 1] != '}')
 		return false;
-	emit(&quoted, "'%j'", escaped);
-	scan_add_string(&text, buf_span(&quoted));
+	add_unescaped(&text, escaped);
 	bool whole = scan_is_valid(buf_span(&text));
-	buf_release(&quoted);
 	buf_release(&text);
 	return whole;
 }
@@ -217,23 +214,6 @@ static void read_delta(struct reply *reply, struct span delta)
 		read_call(reply, fragment);
 }
 
-static void read_finish(struct reply *reply, struct span reason)
-{
-	char *name = span_copy(string_content(reason));
-
-	if (options_is_choice("length|model_length", name))
-		reply->stop = STOP_LENGTH;
-	else if (options_is_choice("stop|end|eos|tool_calls|function_call", name))
-		reply->stop = reply->stop ? reply->stop : STOP_DONE;
-	else if (options_is_choice("error|network_error|insufficient_system_resource", name))
-		failure_set(&reply->failure, FAILURE_TRANSIENT, "the model stopped: %s", name);
-	else
-		failure_set(&reply->failure,
-			    strstr(name, "context_window") ? FAILURE_OVERFLOW : FAILURE_FINAL,
-			    "the model stopped: %s", name);
-	free(name);
-}
-
 static bool is_error(struct span value)
 {
 	return scan_type(value) == '{' || string_is_set(value);
@@ -272,6 +252,5 @@ void chat_decode(struct reply *reply, struct span event)
 		failure_read(&reply->failure, 0, is_error(found[ERROR]) ? event : first);
 	else if (!found[CHOICES].data && is_bare_error(event))
 		failure_read(&reply->failure, 0, event);
-	if (string_is_set(choice[FINISH_REASON]))
-		read_finish(reply, choice[FINISH_REASON]);
+	reply_stop(reply, choice[FINISH_REASON], NO_SPAN);
 }

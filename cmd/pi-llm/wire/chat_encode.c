@@ -1,5 +1,5 @@
 /* Requests for openai-completions, in the dialects of its many hosts. */
-#include "wire/wire.h"
+#include "wire/encoder.h"
 
 static void encode_head(struct buf *out, const struct model *model, struct span system,
 			json_t *tools)
@@ -25,13 +25,6 @@ static void encode_head(struct buf *out, const struct model *model, struct span 
 		     role, system);
 	else if (system.data)
 		emit(out, "{'role':%s,'content':%j},", role, system);
-}
-
-static void add_if_image(struct buf *out, const struct part *part)
-{
-	if (part->kind == PART_IMAGE)
-		emit(out, ",{'type':'image_url','image_url':{'url':'data:%c;base64,%c'}}",
-		     part->mime_type, part->data);
 }
 
 static void close_text_part(struct body *body)
@@ -70,10 +63,12 @@ static void encode_user(struct body *body, const struct content *content)
 	}
 	emit(out, "[");
 	FOR_EACH_PART (part, content) {
-		add_if_image(out, part);
 		if (part->kind == PART_TEXT) {
 			emit(out, ",{'type':'text','text':%j", part->text);
 			close_text_part(body);
+		} else {
+			emit(out, ",{'type':'image_url','image_url':{'url':'data:%c;base64,%c'}}",
+			     part->mime_type, part->data);
 		}
 	}
 	emit(out, "]}");
@@ -104,14 +99,6 @@ static void add_thinking(struct buf *out, const struct model *model, const struc
 	buf_release(&details);
 }
 
-static bool has_text(const struct content *content, enum part_kind kind)
-{
-	FOR_EACH_PART (part, content)
-		if (part->kind == kind && !string_is_blank(part->text))
-			return true;
-	return false;
-}
-
 static void add_content_with_thinking(struct buf *out, const struct content *content)
 {
 	emit(out, "[");
@@ -131,10 +118,11 @@ static void encode_assistant(struct body *body, const struct content *content)
 	size_t calls = 0;
 
 	emit(out, ",{'role':'assistant','content':");
-	if (model_has(body->model, THINKING_IN_CONTENT) && has_text(content, PART_THINKING)) {
+	if (model_has(body->model, THINKING_IN_CONTENT) &&
+	    content_has_text(content, PART_THINKING)) {
 		add_content_with_thinking(out, content);
 	} else {
-		if (has_text(content, PART_TEXT))
+		if (content_has_text(content, PART_TEXT))
 			content_join(out, content, PART_TEXT, "");
 		else
 			emit(out, "null");
@@ -154,31 +142,17 @@ static void encode_assistant(struct body *body, const struct content *content)
 	emit(out, calls ? "]}" : "}");
 }
 
-/* A result can't hold an image, so a user message brings them. */
-static void encode_results(struct body *body, const struct result *results, size_t count)
+static bool encode_results(struct body *body, const struct result *results, size_t count)
 {
-	struct buf *out = &body->text;
-	size_t images = 0;
-
 	for (size_t i = 0; i < count; i++) {
-		emit(out, ",{'role':'tool','tool_call_id':%s,", results[i].call->wire_id);
+		emit(&body->text, ",{'role':'tool','tool_call_id':%s,", results[i].call->wire_id);
 		if (model_has(body->model, NAMED_RESULTS))
-			emit(out, "'name':%s,", results[i].call->name);
-		emit(out, "'content':");
+			emit(&body->text, "'name':%s,", results[i].call->name);
+		emit(&body->text, "'content':");
 		add_text_content(body, &results[i].content);
-		emit(out, "}");
-		images += content_count(&results[i].content, PART_IMAGE);
+		emit(&body->text, "}");
 	}
-	if (!images)
-		return;
-	if (model_has(body->model, BRIDGE_AFTER_RESULTS))
-		emit(out, ",{'role':'assistant','content':'(results received)'}");
-	emit(out,
-	     ",{'role':'user','content':[{'type':'text','text':'Images from the tool results:'}");
-	for (size_t i = 0; i < count; i++)
-		FOR_EACH_PART (part, &results[i].content)
-			add_if_image(out, part);
-	emit(out, "]}");
+	return false;
 }
 
 /* How each `thinkingFormat` turns thinking on and off, and whether an effort goes with it. */
@@ -198,53 +172,46 @@ static const struct thinking_format {
 	{ "string-thinking", "thinking", "%s", "'none'", false },
 };
 
-static void set_thinking(struct settings *settings)
+static void add_thinking_switch(struct buf *out, const struct sampling *sampling)
 {
-	const char *name = settings->model->thinking_format;
-	bool on = settings->level != LEVEL_OFF;
-	bool with_effort = on || strcmp(settings->effort, "off") != 0;
+	const char *name = sampling->model->thinking_format;
+	bool on = sampling->level != LEVEL_OFF;
+	bool with_effort = on || strcmp(sampling->effort, "off") != 0;
 
 	for (size_t i = 0; name && i < COUNT_OF(thinking_formats); i++) {
 		const struct thinking_format *format = &thinking_formats[i];
-		struct buf value = { 0 };
 
 		if (strcmp(format->name, name) != 0)
 			continue;
-		emit(&value, on ? format->on : format->off, settings->effort);
-		json_object_set_new(settings->members, format->member,
-				    json_parse(buf_span(&value), NULL));
-		buf_release(&value);
+		emit(out, ",%s:", format->member);
+		emit(out, on ? format->on : format->off, sampling->effort);
 		with_effort = on && format->with_effort;
 	}
-	if (with_effort && !model_has(settings->model, NO_EFFORT))
-		json_object_set_new(settings->members, "reasoning_effort",
-				    json_string(settings->effort));
+	if (with_effort && !model_has(sampling->model, NO_EFFORT))
+		emit(out, ",'reasoning_effort':%s", sampling->effort);
 }
 
-static void encode_settings(struct settings *settings)
+static void encode_tail(struct buf *out, struct sampling *sampling)
 {
-	const struct model *model = settings->model;
-	json_t *members = settings->members;
+	const struct model *model = sampling->model;
 
 	if (!model_has(model, NO_STREAM_OPTIONS))
-		json_object_set_new(members, "stream_options",
-				    json_pack("{s:b}", "include_usage", true));
+		emit(out, ",'stream_options':{'include_usage':true}");
 	if (model_has(model, STORE))
-		json_object_set_new(members, "store", json_false());
-	if (model_has(model, EAGER_ARGUMENTS) && settings->has_tools)
-		json_object_set_new(members, "tool_stream", json_true());
-	if (settings->session_id)
-		json_object_set_new(members, "prompt_cache_key", json_string(settings->session_id));
-	if (settings->max_tokens)
-		json_object_set_new(members,
-				    model_has(model, MAX_COMPLETION_TOKENS)
-					    ? "max_completion_tokens"
-					    : "max_tokens",
-				    json_integer(settings->max_tokens));
-	if (settings->temperature >= 0)
-		json_object_set_new(members, "temperature", json_real(settings->temperature));
-	if (settings->effort)
-		set_thinking(settings);
+		emit(out, ",'store':false");
+	if (model_has(model, EAGER_ARGUMENTS) && sampling->has_tools)
+		emit(out, ",'tool_stream':true");
+	if (sampling->session_id)
+		emit(out, ",'prompt_cache_key':%s", sampling->session_id);
+	if (sampling->max_tokens)
+		emit(out, ",%s:%d",
+		     model_has(model, MAX_COMPLETION_TOKENS) ? "max_completion_tokens"
+							     : "max_tokens",
+		     sampling->max_tokens);
+	if (sampling->temperature >= 0)
+		emit(out, ",'temperature':%f", sampling->temperature);
+	if (sampling->effort)
+		add_thinking_switch(out, sampling);
 }
 
 const struct encoder chat_encoder = {
@@ -252,6 +219,6 @@ const struct encoder chat_encoder = {
 	.user = encode_user,
 	.assistant = encode_assistant,
 	.results = encode_results,
-	.settings = encode_settings,
+	.tail = encode_tail,
 	.id_len_max = 40,
 };

@@ -44,7 +44,7 @@ bool string_is_blank(struct span value)
 	return true;
 }
 
-static void add(struct content *parts, const struct part *part)
+void content_add(struct content *parts, const struct part *part)
 {
 	parts->items = xgrow(parts->items, parts->count, sizeof(*parts->items));
 	parts->items[parts->count++] = *part;
@@ -52,7 +52,7 @@ static void add(struct content *parts, const struct part *part)
 
 void content_add_text(struct content *parts, const char *text)
 {
-	add(parts, &(struct part){ .kind = PART_TEXT, .text = span_of(text) });
+	content_add(parts, &(struct part){ .kind = PART_TEXT, .text = span_of(text) });
 }
 
 static bool is_sendable_image(struct span mime_type, struct span data)
@@ -72,9 +72,9 @@ static void read_image(struct content *parts, const struct span *block, bool wan
 	else if (!is_sendable_image(block[MIME_TYPE], block[DATA]))
 		content_add_text(parts, "\"(image omitted: not PNG, JPEG, GIF or WebP)\"");
 	else
-		add(parts, &(struct part){ .kind = PART_IMAGE,
-					   .mime_type = block[MIME_TYPE],
-					   .data = block[DATA] });
+		content_add(parts, &(struct part){ .kind = PART_IMAGE,
+						   .mime_type = block[MIME_TYPE],
+						   .data = block[DATA] });
 }
 
 /* A model may have called a tool by any name, but providers check the names in history. */
@@ -119,13 +119,13 @@ static void read_block(struct content *parts, struct span text, unsigned wanted)
 	}
 	if (part.kind == PART_CALL || part.signature.data ||
 	    (!part.redacted && !string_is_blank(part.text)))
-		add(parts, &part);
+		content_add(parts, &part);
 }
 
 void content_read(struct content *parts, struct span content, unsigned wanted)
 {
 	if (!string_is_blank(content))
-		add(parts, &(struct part){ .kind = PART_TEXT, .text = content });
+		content_add(parts, &(struct part){ .kind = PART_TEXT, .text = content });
 	for (struct span block = NO_SPAN; scan_next_element(content, &block);)
 		read_block(parts, block, wanted);
 }
@@ -137,6 +137,14 @@ size_t content_count(const struct content *parts, enum part_kind kind)
 	FOR_EACH_PART (part, parts)
 		count += part->kind == kind;
 	return count;
+}
+
+bool content_has_text(const struct content *parts, enum part_kind kind)
+{
+	FOR_EACH_PART (part, parts)
+		if (part->kind == kind && !string_is_blank(part->text))
+			return true;
+	return false;
 }
 
 void content_join(struct buf *out, const struct content *parts, enum part_kind kind,

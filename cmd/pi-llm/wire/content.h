@@ -35,9 +35,12 @@ struct content {
 enum { READ_IMAGES = 1, READ_CALLS = 2, READ_THINKING = 4 };
 
 void content_read(struct content *parts, struct span content, unsigned wanted);
+void content_add(struct content *parts, const struct part *part);
 /* `text` is a JSON string, borrowed. */
 void content_add_text(struct content *parts, const char *text);
 size_t content_count(const struct content *parts, enum part_kind kind);
+/* Whether a part of this kind has more than white space. */
+bool content_has_text(const struct content *parts, enum part_kind kind);
 /* Appends one JSON string: the text of all parts of a kind, with the escaped separator between. */
 void content_join(struct buf *out, const struct content *parts, enum part_kind kind,
 		  const char *separator);

@@ -31,8 +31,19 @@ void emit(struct buf *out, const char *pattern, ...)
 			json_add_string(out, va_arg(args, struct span));
 		else if (at[1] == 's')
 			json_add_string(out, span_of(va_arg(args, const char *)));
+		else if (at[1] == 'f')
+			json_add_new(out, json_real(va_arg(args, double)));
 		else
 			buf_printf(out, "%" PRId64, va_arg(args, int64_t));
 	}
 	va_end(args);
+}
+
+void add_unescaped(struct buf *out, struct span escaped)
+{
+	struct buf quoted = { 0 };
+
+	emit(&quoted, "'%j'", escaped);
+	scan_add_string(out, buf_span(&quoted));
+	buf_release(&quoted);
 }

@@ -1,6 +1,4 @@
 /* Streams of google-generative-ai. They have no last event: the last finishReason counts. */
-#include <stdlib.h>
-
 #include "stream/reply.h"
 #include "wire/wire.h"
 
@@ -64,23 +62,6 @@ static void read_part(struct reply *reply, struct span part)
 			  found[TEXT], found[SIGNATURE]);
 }
 
-static void read_finish(struct reply *reply, struct span reason, struct span candidate)
-{
-	char *name = span_copy(string_content(reason));
-	struct buf explanation = { 0 };
-
-	scan_add_string(&explanation, scan_member(candidate, "finishMessage"));
-	if (!strcmp(name, "STOP"))
-		reply->stop = STOP_DONE;
-	else if (options_is_choice("MAX_TOKENS|CONTINUATION", name))
-		reply->stop = STOP_LENGTH;
-	else
-		failure_set(&reply->failure, FAILURE_FINAL, "the model stopped: %s%s%s", name,
-			    explanation.len ? ": " : "", buf_text(&explanation));
-	buf_release(&explanation);
-	free(name);
-}
-
 void gemini_decode(struct reply *reply, struct span event)
 {
 	enum { CANDIDATES, USAGE, ID, FEEDBACK, ERROR };
@@ -107,6 +88,8 @@ void gemini_decode(struct reply *reply, struct span event)
 	else if (blocked.len)
 		failure_set(&reply->failure, FAILURE_FINAL, "the prompt was blocked: %.*s",
 			    (int)blocked.len, blocked.data);
-	else if (string_is_set(candidate[FINISH_REASON]))
-		read_finish(reply, candidate[FINISH_REASON], first);
+	if (string_is_set(candidate[FINISH_REASON])) {
+		reply->stop = STOP_NONE;
+		reply_stop(reply, candidate[FINISH_REASON], scan_member(first, "finishMessage"));
+	}
 }

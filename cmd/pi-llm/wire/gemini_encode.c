@@ -2,7 +2,7 @@
 #include <ctype.h>
 
 #include "request/url.h"
-#include "wire/wire.h"
+#include "wire/encoder.h"
 
 /* Google's stand-in for the signature of a call that another model made. */
 #define FOREIGN_SIGNATURE "skip_thought_signature_validator"
@@ -139,62 +139,50 @@ static void add_result(struct body *body, const struct result *result)
 	emit(out, "}}");
 }
 
-static void encode_results(struct body *body, const struct result *results, size_t count)
+static bool encode_results(struct body *body, const struct result *results, size_t count)
 {
-	struct buf *out = &body->text;
-	size_t images = 0;
-
-	emit(out, ",{'role':'user','parts':[");
-	for (size_t i = 0; i < count; i++) {
+	emit(&body->text, ",{'role':'user','parts':[");
+	for (size_t i = 0; i < count; i++)
 		add_result(body, &results[i]);
-		images += content_count(&results[i].content, PART_IMAGE);
-	}
-	if (images && predates_gemini_3(body->model)) {
-		emit(out, "]},{'role':'user','parts':[{'text':'Images from the tool results:'}");
-		for (size_t i = 0; i < count; i++)
-			FOR_EACH_PART (part, &results[i].content)
-				add_if_image(out, part);
-	}
-	emit(out, "]}");
+	emit(&body->text, "]}");
+	return !predates_gemini_3(body->model);
 }
 
-static int thinking_budget(const struct settings *settings)
+static int64_t thinking_budget(const struct sampling *sampling)
 {
-	if (settings->level >= LEVEL_HIGH)
-		return strstr(settings->model->id, "-pro") ? 32768 : 24576;
-	if (settings->level == LEVEL_MINIMAL)
-		return strstr(settings->model->id, "-lite") ? 512 : 128;
-	return settings->level == LEVEL_LOW ? 2048 : 8192;
+	if (sampling->level >= LEVEL_HIGH)
+		return strstr(sampling->model->id, "-pro") ? 32768 : 24576;
+	if (sampling->level == LEVEL_MINIMAL)
+		return strstr(sampling->model->id, "-lite") ? 512 : 128;
+	return sampling->level == LEVEL_LOW ? 2048 : 8192;
 }
 
-static json_t *thinking_config(const struct settings *settings)
+static void add_thinking_config(struct buf *out, const struct sampling *sampling)
 {
-	struct buf level = { 0 };
+	char level[32] = "";
 
-	if (settings->level == LEVEL_OFF)
-		return json_pack("{s:i}", "thinkingBudget", 0);
-	if (predates_gemini_3(settings->model))
-		return json_pack("{s:b, s:i}", "includeThoughts", true, "thinkingBudget",
-				 thinking_budget(settings));
-	for (const char *at = settings->effort; *at; at++)
-		buf_add_char(&level, (char)toupper((unsigned char)*at));
-	json_t *config =
-		json_pack("{s:b, s:s}", "includeThoughts", true, "thinkingLevel", buf_text(&level));
-	buf_release(&level);
-	return config;
+	for (size_t i = 0; sampling->effort[i] && i + 1 < sizeof(level); i++)
+		level[i] = (char)toupper((unsigned char)sampling->effort[i]);
+	emit(out, ",'thinkingConfig':");
+	if (sampling->level == LEVEL_OFF)
+		emit(out, "{'thinkingBudget':0}");
+	else if (predates_gemini_3(sampling->model))
+		emit(out, "{'includeThoughts':true,'thinkingBudget':%d}",
+		     thinking_budget(sampling));
+	else
+		emit(out, "{'includeThoughts':true,'thinkingLevel':%s}", level);
 }
 
-static void encode_settings(struct settings *settings)
+static void encode_tail(struct buf *out, struct sampling *sampling)
 {
-	json_t *config = json_object();
-
-	if (settings->max_tokens)
-		json_object_set_new(config, "maxOutputTokens", json_integer(settings->max_tokens));
-	if (settings->temperature >= 0)
-		json_object_set_new(config, "temperature", json_real(settings->temperature));
-	if (settings->effort)
-		json_object_set_new(config, "thinkingConfig", thinking_config(settings));
-	json_object_set_new(settings->members, "generationConfig", config);
+	emit(out, ",'generationConfig':{");
+	if (sampling->max_tokens)
+		emit(out, ",'maxOutputTokens':%d", sampling->max_tokens);
+	if (sampling->temperature >= 0)
+		emit(out, ",'temperature':%f", sampling->temperature);
+	if (sampling->effort)
+		add_thinking_config(out, sampling);
+	emit(out, "}");
 }
 
 const struct encoder gemini_encoder = {
@@ -202,7 +190,7 @@ const struct encoder gemini_encoder = {
 	.user = encode_user,
 	.assistant = encode_assistant,
 	.results = encode_results,
-	.settings = encode_settings,
+	.tail = encode_tail,
 	.path = encode_path,
 	.id_len_max = 64,
 };

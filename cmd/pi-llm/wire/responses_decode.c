@@ -119,15 +119,8 @@ static void sign_late(struct reply *reply, struct span output)
 			if (block->kind != BLOCK_THINKING ||
 			    !span_equal(buf_span(&block->item), name_of(item)))
 				continue;
-			struct buf earlier = { 0 }, quoted = { 0 };
-			emit(&quoted, "'%j'", buf_span(&block->signature));
-			scan_add_string(&earlier, buf_span(&quoted));
-			if (!string_is_set(scan_member(buf_span(&earlier), "encrypted_content"))) {
-				buf_clear(&block->signature);
-				json_add_escaped(&block->signature, item);
-			}
-			buf_release(&earlier);
-			buf_release(&quoted);
+			buf_clear(&block->signature);
+			json_add_escaped(&block->signature, item);
 		}
 	}
 }
@@ -165,11 +158,8 @@ static void finish_response(struct reply *reply, struct span type, struct span r
 	sign_late(reply, scan_member(response, "output"));
 	if (scan_type(error) == '{')
 		failure_read(&reply->failure, 0, error);
-	else if (scan_string_is(reason, "max_output_tokens"))
-		reply->stop = STOP_LENGTH;
 	else if (string_is_set(reason))
-		failure_set(&reply->failure, FAILURE_FINAL, "the model stopped: %.*s",
-			    (int)reason.len - 2, reason.data + 1);
+		reply_stop(reply, reason, NO_SPAN);
 	else if (!scan_string_is(type, "response.completed") || scan_string_is(status, "failed") ||
 		 scan_string_is(status, "incomplete"))
 		failure_set(&reply->failure, FAILURE_TRANSIENT,

@@ -1,6 +1,5 @@
-/* Requests for openai-responses. Nothing is stored on the server, so reasoning travels encrypted.
- */
-#include "wire/wire.h"
+/* Requests for openai-responses. The server stores nothing, so reasoning travels encrypted. */
+#include "wire/encoder.h"
 
 enum { OUTPUT_TOKENS_MIN = 16 };
 
@@ -34,8 +33,8 @@ static void add_input(struct buf *out, const struct content *content)
 			emit(out, ",{'type':'input_text','text':%j}", part->text);
 		else
 			emit(out,
-			     ",{'type':'input_image','detail':'auto','image_url':'data:%c;base64,%"
-			     "c'}",
+			     ",{'type':'input_image','detail':'auto',"
+			     "'image_url':'data:%c;base64,%c'}",
 			     part->mime_type, part->data);
 	}
 	emit(out, "]");
@@ -115,7 +114,7 @@ static void encode_assistant(struct body *body, const struct content *content)
 	buf_release(&decoded);
 }
 
-static void encode_results(struct body *body, const struct result *results, size_t count)
+static bool encode_results(struct body *body, const struct result *results, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		emit(&body->text, ",{'type':'function_call_output','call_id':%s,'output':",
@@ -126,29 +125,25 @@ static void encode_results(struct body *body, const struct result *results, size
 			content_join(&body->text, &results[i].content, PART_TEXT, "\\n");
 		emit(&body->text, "}");
 	}
+	return true;
 }
 
-static void encode_settings(struct settings *settings)
+static void encode_tail(struct buf *out, struct sampling *sampling)
 {
-	json_t *members = settings->members;
-	int64_t max_tokens = settings->max_tokens;
+	int64_t max_tokens = sampling->max_tokens;
 
-	if (settings->session_id)
-		json_object_set_new(members, "prompt_cache_key", json_string(settings->session_id));
+	if (sampling->session_id)
+		emit(out, ",'prompt_cache_key':%s", sampling->session_id);
 	if (max_tokens)
-		json_object_set_new(members, "max_output_tokens",
-				    json_integer(max_tokens < OUTPUT_TOKENS_MIN ? OUTPUT_TOKENS_MIN
-										: max_tokens));
-	if (settings->temperature >= 0)
-		json_object_set_new(members, "temperature", json_real(settings->temperature));
-	if (settings->effort && settings->level == LEVEL_OFF) {
-		json_object_set_new(members, "reasoning", json_pack("{s:s}", "effort", "none"));
-	} else if (settings->effort) {
-		json_object_set_new(
-			members, "reasoning",
-			json_pack("{s:s, s:s}", "effort", settings->effort, "summary", "auto"));
-		json_object_set_new(members, "include",
-				    json_pack("[s]", "reasoning.encrypted_content"));
+		emit(out, ",'max_output_tokens':%d",
+		     max_tokens < OUTPUT_TOKENS_MIN ? OUTPUT_TOKENS_MIN : max_tokens);
+	if (sampling->temperature >= 0)
+		emit(out, ",'temperature':%f", sampling->temperature);
+	if (sampling->effort && sampling->level == LEVEL_OFF) {
+		emit(out, ",'reasoning':{'effort':'none'}");
+	} else if (sampling->effort) {
+		emit(out, ",'reasoning':{'effort':%s,'summary':'auto'}", sampling->effort);
+		emit(out, ",'include':['reasoning.encrypted_content']");
 	}
 }
 
@@ -157,7 +152,7 @@ const struct encoder responses_encoder = {
 	.user = encode_user,
 	.assistant = encode_assistant,
 	.results = encode_results,
-	.settings = encode_settings,
+	.tail = encode_tail,
 	.id_len_max = 64,
 	.checks_own_ids = true,
 };

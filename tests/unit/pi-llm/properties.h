@@ -7,6 +7,7 @@
 
 #include "request/payload.h"
 #include "stream/stream.h"
+#include "wire/wire.h"
 
 static inline void require(bool holds, const char *what, struct span text)
 {
@@ -35,19 +36,19 @@ static inline struct model *some_model(unsigned number)
 	return model;
 }
 
-/* Slowly is a few bytes at a time, with each event decoded in full. */
+/* Slowly is a few bytes at a time. */
 static inline void decode_stream(const struct model *model, struct span bytes, bool slowly,
 				 struct buf *events)
 {
 	struct reply reply;
-	struct stream stream = { .reply = &reply };
+	struct stream stream;
 
 	reply_init(&reply, model, events);
 	reply.timestamp = 0;
+	stream_start(&stream, &reply);
 	for (size_t len; bytes.len; bytes = span_from(bytes, len)) {
 		len = slowly && bytes.len > 7 ? 7 : bytes.len;
 		stream_feed(&stream, (struct span){ bytes.data, len });
-		stream.shape.hole_count = 0;
 	}
 	stream_end(&stream, NULL);
 	reply_finish(&reply, true);
@@ -60,15 +61,15 @@ static inline void decode_stream(const struct model *model, struct span bytes, b
 
 static inline void check_stream(const struct model *model, struct span bytes)
 {
-	struct buf fast = { 0 }, slow = { 0 };
+	struct buf whole = { 0 }, slow = { 0 };
 	struct span line;
 
-	decode_stream(model, bytes, false, &fast);
+	decode_stream(model, bytes, false, &whole);
 	decode_stream(model, bytes, true, &slow);
-	require(span_equal(buf_span(&fast), buf_span(&slow)), "the events differ", bytes);
-	for (struct span rest = buf_span(&fast); span_next_line(&rest, &line);)
+	require(span_equal(buf_span(&whole), buf_span(&slow)), "the events differ", bytes);
+	for (struct span rest = buf_span(&whole); span_next_line(&rest, &line);)
 		require(scan_is_valid(line), "an event is not JSON", line);
-	buf_release(&fast);
+	buf_release(&whole);
 	buf_release(&slow);
 }
 

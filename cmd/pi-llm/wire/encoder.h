@@ -1,0 +1,55 @@
+/* What a wire format needs in order to write a request. history.c has repaired all that it gets. */
+#ifndef PI_LLM_ENCODER_H
+#define PI_LLM_ENCODER_H
+
+#include "models/model.h"
+#include "wire/content.h"
+
+#define CACHE_MARKER ",'cache_control':{'type':'ephemeral'}"
+
+/* The messages of a request, encoded, with commas between them. */
+struct body {
+	const struct model *model;
+	struct buf text;
+	/* Where CACHE_MARKER goes in this request, or 0. It moves on with each turn, so it is never
+	 * written into the text. */
+	size_t marker_at;
+	int64_t tokens; /* history.c estimates them */
+};
+
+/* A tool call and its result, whose content is never empty. */
+struct result {
+	const struct part *call;
+	struct content content;
+	bool is_error;
+};
+
+/* What may change from one request to the next without spoiling a provider's cache. */
+struct sampling {
+	const struct model *model;
+	enum level level;
+	const char *effort; /* the provider's word for the level; NULL: say nothing of thinking */
+	int64_t max_tokens; /* 0: say nothing */
+	double temperature; /* negative: say nothing */
+	const char *session_id;
+	bool has_tools;
+	const char *beta; /* an encoder sets this to ask for an anthropic-beta header */
+};
+
+struct encoder {
+	/* Opens the body, up to where its first message goes. `system` is a JSON string or absent;
+	 * each tool has a name, a description and parameters of type object. */
+	void (*head)(struct buf *out, const struct model *model, struct span system, json_t *tools);
+	void (*user)(struct body *body, const struct content *content);
+	void (*assistant)(struct body *body, const struct content *content);
+	/* Returns false if results can't hold images. A user message then brings them. */
+	bool (*results)(struct body *body, const struct result *results, size_t count);
+	/* Writes the members that follow the messages. */
+	void (*tail)(struct buf *out, struct sampling *sampling);
+	/* Optional, if the model is part of the path. */
+	void (*path)(struct buf *out, const struct model *model);
+	size_t id_len_max;
+	bool checks_own_ids; /* refuses odd call ids even if the model made them */
+};
+
+#endif
