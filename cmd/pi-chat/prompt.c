@@ -15,8 +15,8 @@ struct layout {
 
 static void put(struct layout *layout, struct span text, const char *style)
 {
-	while (text.len) {
-		struct glyph glyph = glyph_next(&text);
+	for (struct glyph glyph = { 0 }; text.len;) {
+		glyph = glyph_after(glyph.codepoint, &text);
 
 		if (glyph.codepoint == '\n' || layout->column + glyph.width >= layout->columns) {
 			buf_add_text(&layout->rows, "\n" INDENT);

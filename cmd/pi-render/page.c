@@ -118,6 +118,14 @@ static void put_glyph(struct page *page, unsigned style, struct glyph glyph)
 		put_cell(page, cell);
 }
 
+static struct glyph take_glyph(struct page *page, struct span *text)
+{
+	struct glyph glyph = glyph_after(page->previous, text);
+
+	page->previous = glyph.codepoint;
+	return glyph;
+}
+
 void page_put(struct page *page, unsigned style, struct span text)
 {
 	while (text.len) {
@@ -125,7 +133,7 @@ void page_put(struct page *page, unsigned style, struct span text)
 			text = span_from(text, 1);
 			continue;
 		}
-		struct glyph glyph = glyph_next(&text);
+		struct glyph glyph = take_glyph(page, &text);
 		if (glyph.codepoint == '\n')
 			finish_line(page);
 		else
@@ -155,7 +163,7 @@ void page_clip(struct page *page, unsigned style, struct span line, size_t reser
 	size_t limit = clip_limit(page);
 
 	for (size_t count = 0; line.len; count++) {
-		struct glyph glyph = glyph_next(&line);
+		struct glyph glyph = take_glyph(page, &line);
 		size_t width = glyph.codepoint == '\t' ? TAB_WIDTH : (size_t)glyph.width;
 		size_t ellipsis = line.len > 0;
 

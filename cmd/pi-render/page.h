@@ -34,10 +34,12 @@ struct page {
 
 	struct cell row[PAGE_ROW_MAX];
 	size_t count;
-	size_t width;   /* of the row, with what page_flush() has let go */
-	size_t hang;    /* cells that are indentation on the next rows of this line */
-	bool unbroken;  /* this line is left to the terminal to wrap */
-	bool used, gap; /* there has been a row; an empty one is owed before the next */
+	uint32_t previous; /* the last character added */
+	size_t width;      /* of the row, counting cells that page_flush() has written */
+	size_t hang;       /* cells that are indentation on the next rows of this line */
+	bool unbroken;     /* this line is left to the terminal to wrap */
+	bool used;         /* a row has been written */
+	bool gap;          /* an empty row goes before the next one */
 };
 
 /* Adds any bytes, breaking rows between words. */
@@ -45,7 +47,7 @@ void page_put(struct page *page, unsigned style, struct span text);
 void page_printf(struct page *page, unsigned style, const char *format, ...) PRINTF_LIKE(3);
 /* Adds what fits in this row of one line, leaving `reserve` columns, and … if that is not all. */
 void page_clip(struct page *page, unsigned style, struct span line, size_t reserve);
-/* The same, but it is the start of the line that gives way. */
+/* The same, but cuts the start of the line, as suits a path. */
 void page_clip_start(struct page *page, unsigned style, struct span line, size_t reserve);
 /* Indents the rest of this line's rows to here. Bars are repeated. */
 void page_hang(struct page *page);
@@ -55,7 +57,7 @@ void page_end_line(struct page *page);
 void page_gap(struct page *page);
 /* Where lines are never broken, moves the unfinished one to `text` too. */
 void page_flush(struct page *page);
-/* Makes *draft go on from where page is, with its own `text` emptied. */
+/* Copies the unfinished row to *draft, and empties draft->text. */
 void page_fork(struct page *draft, const struct page *page);
 
 #endif

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/utf8.h"
 
 void output_failed(int error)
 {
@@ -20,10 +21,22 @@ void output_check(int error)
 		output_failed(error);
 }
 
+int output_write(int fd, struct span text)
+{
+	struct buf escaped = { 0 };
+
+	if (!isatty(fd))
+		return file_write_all(fd, text);
+	utf8_add_escaped(&escaped, text);
+	int result = file_write_all(fd, buf_span(&escaped));
+	buf_release(&escaped);
+	return result;
+}
+
 void output_line(struct buf *line)
 {
 	buf_add_char(line, '\n');
-	if (file_write_all(STDOUT_FILENO, buf_span(line)) < 0)
+	if (output_write(STDOUT_FILENO, buf_span(line)) < 0)
 		output_failed(errno);
 	buf_release(line);
 }

@@ -6,6 +6,8 @@
 #include "base/buf.h"
 #include "base/program.h"
 
+/* As file_write_all(), but a terminal gets the text through utf8_add_escaped(). Does not exit. */
+int output_write(int fd, struct span text);
 /* Adds the newline, and empties the buffer. */
 void output_line(struct buf *line);
 _Noreturn void output_failed(int error);

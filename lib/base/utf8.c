@@ -35,6 +35,15 @@ size_t utf8_decode(struct span text, uint32_t *codepoint)
 	return len;
 }
 
+uint32_t utf8_next(struct span *text)
+{
+	uint32_t codepoint;
+	size_t len = utf8_decode(*text, &codepoint);
+
+	*text = span_from(*text, len ? len : 1);
+	return len ? codepoint : REPLACEMENT_CHARACTER;
+}
+
 void utf8_add_codepoint(struct buf *out, uint32_t codepoint)
 {
 	static const unsigned char lead[] = { 0x00, 0xc0, 0xe0, 0xf0 };
@@ -62,19 +71,56 @@ void utf8_add_repaired(struct buf *out, struct span text)
 	buf_add(out, text);
 }
 
+bool utf8_misleads(uint32_t previous, uint32_t codepoint)
+{
+	/* Controls, line separators and Unicode's default ignorable characters, in order. */
+	static const struct {
+		uint32_t first, last;
+		bool joins;
+	} ranges[] = {
+		{ 0x00, 0x08, false },       { 0x0b, 0x1f, false },
+		{ 0x7f, 0x9f, false },       { 0xad, 0xad, false },
+		{ 0x34f, 0x34f, true },      { 0x61c, 0x61c, false },
+		{ 0x115f, 0x1160, false },   { 0x17b4, 0x17b5, false },
+		{ 0x180b, 0x180f, true },    { 0x200b, 0x200b, false },
+		{ 0x200c, 0x200d, true },    { 0x200e, 0x200f, false },
+		{ 0x2028, 0x202e, false },   { 0x2060, 0x206f, false },
+		{ 0x3164, 0x3164, false },   { 0xfe00, 0xfe0f, true },
+		{ 0xfeff, 0xfeff, false },   { 0xffa0, 0xffa0, false },
+		{ 0xfff0, 0xfffb, false },   { 0x1bca0, 0x1bca3, false },
+		{ 0x1d173, 0x1d17a, false }, { 0xe0000, 0xe0fff, false },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(ranges) && codepoint >= ranges[i].first; i++)
+		if (codepoint <= ranges[i].last)
+			return !ranges[i].joins || previous < 0x80;
+	return false;
+}
+
 void utf8_add_printable(struct buf *out, struct span text)
 {
-	while (text.len) {
-		const unsigned char *byte = (const unsigned char *)text.data;
-		size_t len = utf8_char_len(text);
-
-		if (len == 1 && isspace(byte[0]))
+	for (uint32_t previous = 0, codepoint; text.len; previous = codepoint) {
+		codepoint = utf8_next(&text);
+		if (codepoint < 0x80 && isspace((int)codepoint))
 			buf_add_char(out, ' ');
-		else if (!len || iscntrl(byte[0]) || (byte[0] == 0xc2 && byte[1] < 0xa0))
+		else if (utf8_misleads(previous, codepoint))
 			buf_add_text(out, UTF8_REPLACEMENT);
 		else
-			buf_add(out, (struct span){ text.data, len });
-		text = span_from(text, len ? len : 1);
+			utf8_add_codepoint(out, codepoint);
+	}
+}
+
+void utf8_add_escaped(struct buf *out, struct span text)
+{
+	for (uint32_t previous = 0, codepoint; text.len; previous = codepoint) {
+		codepoint = utf8_next(&text);
+		if (!utf8_misleads(previous, codepoint))
+			utf8_add_codepoint(out, codepoint);
+		else if (codepoint > 0xffff)
+			buf_printf(out, "\\u%04x\\u%04x", 0xd7c0 + (codepoint >> 10),
+				   0xdc00 + (codepoint & 0x3ff));
+		else if (codepoint != '\r' || !span_starts_with(text, "\n"))
+			buf_printf(out, "\\u%04x", codepoint);
 	}
 }
 

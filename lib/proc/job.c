@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/output.h"
 #include "base/platform.h"
 #include "base/utf8.h"
 
@@ -29,7 +30,7 @@ static void read_stderr(struct watch *watch, short revents)
 	if (count <= 0)
 		return;
 	if (!job->quiet)
-		file_write_all(STDERR_FILENO, (struct span){ bytes, (size_t)count });
+		output_write(STDERR_FILENO, (struct span){ bytes, (size_t)count });
 	buf_add(tail, (struct span){ bytes, (size_t)count });
 	buf_drop_front(tail, tail->len - utf8_tail(buf_span(tail), STDERR_TAIL_MAX).len);
 }

@@ -212,6 +212,8 @@ int record_write_new(int fd, json_t *record)
 
 void record_print_new(json_t *record)
 {
-	if (record_write_new(STDOUT_FILENO, record) < 0)
-		output_failed(errno);
+	struct buf line = { 0 };
+
+	json_add_new(&line, record);
+	output_line(&line);
 }

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/platform.h"
+#include "base/utf8.h"
 
 enum { BACKLOG_FULL = 128 * 1024 };
 
@@ -51,8 +52,21 @@ static ssize_t write_some(const struct sink *sink)
 	return write(sink->watch.fd, sink->pending.data + sink->written, len);
 }
 
+static void escape_new_output(struct sink *sink)
+{
+	size_t done = sink->written + sink->escaped;
+	struct buf escaped = { 0 };
+
+	utf8_add_escaped(&escaped, span_from(buf_span(&sink->pending), done));
+	buf_set_len(&sink->pending, done);
+	buf_add(&sink->pending, buf_span(&escaped));
+	buf_release(&escaped);
+}
+
 void sink_flush(struct sink *sink)
 {
+	if (sink->escapes && sink_backlog(sink) > sink->escaped)
+		escape_new_output(sink);
 	while (sink_backlog(sink)) {
 		ssize_t count = write_some(sink);
 		if (count >= 0)
@@ -71,6 +85,7 @@ void sink_flush(struct sink *sink)
 		buf_drop_front(&sink->pending, sink->written);
 		sink->written = 0;
 	}
+	sink->escaped = sink_backlog(sink);
 	sink->watch.events = sink_backlog(sink) ? POLLOUT : 0;
 }
 
@@ -113,6 +128,7 @@ void sink_open_stdout(struct sink *sink)
 	int own = S_ISFIFO(status.st_mode) ? platform_reopen_for_writing(STDOUT_FILENO) : -1;
 	start(sink, own < 0 ? STDOUT_FILENO : own);
 	sink->blocking = own < 0 && !S_ISREG(status.st_mode);
+	sink->escapes = isatty(STDOUT_FILENO);
 	if ((fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY)
 		stop(sink, EBADF);
 }

@@ -12,6 +12,8 @@ struct sink {
 	int error;          /* an errno once the reader has gone, even while we are silent; output
 			       is dropped from then on */
 	size_t written;     /* of pending */
+	bool escapes;       /* for a terminal: see utf8_add_escaped() */
+	size_t escaped;     /* of the backlog */
 	bool blocking, ending, left_unread;
 };
 

@@ -3,35 +3,25 @@
 #include <ctype.h>
 #include <utf8proc.h>
 
-enum { DELETE = 0x7f, CONTROL_PICTURES = 0x2400, DELETE_PICTURE = 0x2421, REPLACEMENT = 0xfffd };
+#include "base/utf8.h"
 
-static bool sets_direction(int32_t codepoint)
-{
-	return (codepoint >= 0x202a && codepoint <= 0x202e) ||
-	       (codepoint >= 0x2066 && codepoint <= 0x2069);
-}
+enum { DELETE = 0x7f, CONTROL_PICTURES = 0x2400, DELETE_PICTURE = 0x2421 };
 
-static uint32_t harmless_ascii(unsigned char byte)
+struct glyph glyph_after(uint32_t previous, struct span *text)
 {
-	if (byte == DELETE)
-		return DELETE_PICTURE;
-	return byte >= ' ' || byte == '\t' || byte == '\n' ? byte : CONTROL_PICTURES + byte;
+	uint32_t codepoint = utf8_next(text);
+
+	if (utf8_misleads(previous, codepoint))
+		codepoint = codepoint < ' '       ? CONTROL_PICTURES + codepoint
+			    : codepoint == DELETE ? DELETE_PICTURE
+						  : REPLACEMENT_CHARACTER;
+	return (struct glyph){ codepoint,
+			       codepoint < DELETE ? 1 : utf8proc_charwidth((int32_t)codepoint) };
 }
 
 struct glyph glyph_next(struct span *text)
 {
-	const unsigned char *bytes = (const unsigned char *)text->data;
-	int32_t codepoint;
-
-	if (bytes[0] <= DELETE) {
-		*text = span_from(*text, 1);
-		return (struct glyph){ harmless_ascii(bytes[0]), 1 };
-	}
-	utf8proc_ssize_t len = utf8proc_iterate(bytes, (utf8proc_ssize_t)text->len, &codepoint);
-	*text = span_from(*text, len > 0 ? (size_t)len : 1);
-	if (len <= 0 || codepoint < 0xa0 || sets_direction(codepoint))
-		codepoint = REPLACEMENT;
-	return (struct glyph){ (uint32_t)codepoint, utf8proc_charwidth(codepoint) };
+	return glyph_after(REPLACEMENT_CHARACTER, text);
 }
 
 size_t glyph_style_len(struct span text)

@@ -11,8 +11,10 @@ struct glyph {
 	int width; /* in columns */
 };
 
-/* Takes the first character off any text, which is not empty. Tab and newline stay as they are;
- * whatever else could command a terminal or reorder a line becomes a visible sign, as ␛ for ESC. */
+/* Takes the first character off any text, which is not empty. One that utf8_misleads() becomes a
+ * visible sign, as ␛ for ESC. */
+struct glyph glyph_after(uint32_t previous, struct span *text);
+/* The same, for measuring: a joiner is taken to be in its place. */
 struct glyph glyph_next(struct span *text);
 /* The length of the colour or style sequence at the start of text, or 0. */
 size_t glyph_style_len(struct span text);
