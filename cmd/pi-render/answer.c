@@ -1,49 +1,35 @@
 #include "answer.h"
 
-#include "page.h"
+#include "message/message.h"
 #include "json/scan.h"
-
-static struct span assistant_message(struct span record)
-{
-	struct span type = scan_member(record, "type");
-	struct span message = type.data ? NO_SPAN : record;
-
-	if (scan_string_is(type, "done"))
-		return scan_member(record, "message");
-	if (scan_string_is(type, "message_end") || scan_string_is(type, "message"))
-		message = scan_member(record, "message");
-	return scan_string_is(scan_member(message, "role"), "assistant") ? message : NO_SPAN;
-}
 
 void answer_take(struct buf *answer, struct span record)
 {
-	struct span message = assistant_message(record);
+	struct span type = scan_member(record, "type");
+	struct span message = type.data ? NO_SPAN : record;
+	bool is_reply = scan_string_is(type, "done");
 
-	if (!message.data)
-		return;
-	struct span content = scan_member(message, "content");
-	buf_clear(answer);
-	scan_add_string(answer, content);
-	for (struct span block = NO_SPAN; scan_next_element(content, &block);) {
-		if (!scan_string_is(scan_member(block, "type"), "text"))
-			continue;
-		if (answer->len)
-			buf_add_char(answer, '\n');
-		scan_add_string(answer, scan_member(block, "text"));
+	if (is_reply || scan_string_is(type, "message_end") || scan_string_is(type, "message"))
+		message = scan_member(record, "message");
+	if (message.data &&
+	    (is_reply || scan_string_is(scan_member(message, "role"), "assistant"))) {
+		buf_clear(answer);
+		buf_add(answer, message);
 	}
 }
 
-void answer_print(struct span answer, bool for_terminal, struct buf *out)
+void answer_print(struct span answer, bool for_terminal, struct page *page)
 {
-	struct page page = { 0 };
+	json_t *message = json_parse(answer, NULL);
+	struct buf text = { 0 };
 
-	if (for_terminal) {
-		page_put(&page, PLAIN, answer);
-		page_flush(&page);
-		answer = buf_span(&page.text);
-	}
-	buf_add(out, answer);
-	if (answer.len && answer.data[answer.len - 1] != '\n')
-		buf_add_char(out, '\n');
-	buf_release(&page.text);
+	message_add_text(&text, message);
+	if (text.len && text.data[text.len - 1] != '\n')
+		buf_add_char(&text, '\n');
+	if (for_terminal)
+		page_put(page, PLAIN, buf_span(&text));
+	else
+		buf_add(&page->text, buf_span(&text));
+	buf_release(&text);
+	json_decref(message);
 }

@@ -1,8 +1,5 @@
 #include "call.h"
 
-#include <stdlib.h>
-
-#include "base/alloc.h"
 #include "base/utf8.h"
 #include "format.h"
 #include "message/message.h"
@@ -11,11 +8,10 @@ enum {
 	RUNNING_LINES = 3,
 	RESULT_LINES = 5,
 	DIFF_LINES = 40,
-	SUBJECT_MAX = 1024,
-	OUTPUT_KEPT = 8192,
+	LINE_SHOWN_MAX = 8192,
 	ERROR_WRAPPED_MAX = 400,
-	BRIEF_MS = 100, /* not worth mentioning */
-	NARROW = 30,    /* columns that leave no room for figures */
+	BRIEF_MS = 100, /* a shorter duration is not shown */
+	NARROW = 30,    /* with fewer columns, a title has no size or duration */
 };
 
 static const struct tool_look {
@@ -40,25 +36,29 @@ static size_t count_lines(struct span text)
 	return count;
 }
 
-static void describe_each(struct buf *out, const json_t *arguments)
+static const struct tool_look *look_of(const json_t *call)
 {
-	const char *key;
-	json_t *value;
+	const struct tool_look *look = looks;
 
-	json_object_foreach ((json_t *)arguments, key, value) {
-		buf_printf(out, "%s%s=", out->len ? " " : "", key);
-		json_add(out, value);
-	}
+	while (look->name && !json_member_is(call, "toolName", look->name))
+		look++;
+	return look;
 }
 
-static void describe(struct buf *out, const struct tool_look *look, const json_t *arguments)
+/* The arguments in short, as in "src/a.c:10". */
+static void describe(struct buf *out, const struct tool_look *look, json_t *arguments)
 {
 	const json_t *subject = look->name ? json_object_get(arguments, look->subject) : NULL;
 	const char *place = look->place ? json_get_string(arguments, look->place, NULL) : NULL;
 	json_int_t offset = json_get_integer(arguments, "offset", 0);
+	const char *key;
+	json_t *value;
 
 	if (!json_is_string(subject)) {
-		describe_each(out, arguments);
+		json_object_foreach (arguments, key, value) {
+			buf_printf(out, "%s%s=", out->len ? " " : "", key);
+			json_add(out, value);
+		}
 		return;
 	}
 	buf_add(out, span_trim(json_span(subject)));
@@ -68,63 +68,27 @@ static void describe(struct buf *out, const struct tool_look *look, const json_t
 		buf_printf(out, ":%lld", (long long)offset);
 }
 
-struct shown_call *call_new(const char *id, const char *name, const json_t *arguments)
+static void put_title(const json_t *call, struct page *page, unsigned style, const char *sign,
+		      struct span figures)
 {
-	struct shown_call *call = xmalloc(sizeof(*call));
-	const struct tool_look *look = looks;
+	const struct tool_look *look = look_of(call);
 	struct buf subject = { 0 };
 
-	while (look->name && strcmp(look->name, name) != 0)
-		look++;
-	*call = (struct shown_call){
-		.id = xstrdup(id),
-		.name = xstrdup(name),
-		.look = look,
-		.lines_written = count_lines(json_span(json_object_get(arguments, "content"))),
-		.started_ms = UNTIMED,
-	};
-	describe(&subject, look, arguments);
-	buf_add(&call->subject, utf8_head(buf_span(&subject), SUBJECT_MAX));
-	buf_release(&subject);
-	return call;
-}
-
-void call_free(struct shown_call *call)
-{
-	free(call->id);
-	free(call->name);
-	buf_release(&call->subject);
-	buf_release(&call->output);
-	free(call);
-}
-
-void call_update(struct shown_call *call, const json_t *partial_result)
-{
-	struct buf *output = &call->output;
-
-	buf_clear(output);
-	message_add_text(output, partial_result);
-	buf_drop_front(output, output->len - utf8_tail(buf_span(output), OUTPUT_KEPT).len);
-}
-
-static void put_title(const struct shown_call *call, struct page *page, unsigned style,
-		      const char *sign, struct span figures)
-{
 	if (page->columns && page->columns < NARROW)
 		figures.len = 0;
 	size_t reserve = glyph_measure(figures);
 
+	describe(&subject, look, json_object_get(call, "args"));
 	page_printf(page, style, "%s ", sign);
-	page_clip(page, BOLD, span_of(call->name), reserve + 2);
-	if (call->subject.len) {
-		page_put(page, PLAIN, span_of(" "));
-		if (call->look->name && !strcmp(call->look->subject, "path"))
-			page_clip_start(page, PLAIN, buf_span(&call->subject), reserve);
-		else
-			page_clip(page, PLAIN, buf_span(&call->subject), reserve);
-	}
+	page_clip(page, BOLD, span_of(json_get_string(call, "toolName", "tool")), reserve + 2);
+	page_put(page, PLAIN, span_of(subject.len ? " " : ""));
+	if (subject.len && look->name && !strcmp(look->subject, "path"))
+		page_clip_start(page, PLAIN, buf_span(&subject), reserve);
+	else
+		page_clip(page, PLAIN, buf_span(&subject), reserve);
 	page_put(page, DIM, figures);
 	page_end_line(page);
+	buf_release(&subject);
 }
 
 static void begin_row(struct page *page)
@@ -153,7 +117,7 @@ static void end_row(struct page *page, unsigned style, struct span line, bool wr
 			break;
 		}
 	}
-	glyph_add_unstyled(&plain, utf8_head(line, OUTPUT_KEPT));
+	glyph_add_unstyled(&plain, utf8_head(line, LINE_SHOWN_MAX));
 	if (wrapped && plain.len <= ERROR_WRAPPED_MAX)
 		page_put(page, style, buf_span(&plain));
 	else
@@ -193,7 +157,7 @@ static void put_tail(struct page *page, struct span text, bool failed)
 	text = without_final_space(text);
 	if (count_lines(text) > RESULT_LINES + 1)
 		put_omission(page, keep_last_lines(&text, RESULT_LINES), "earlier");
-	/* The reason for a failure is worth its rows. */
+	/* The lines of a failure are wrapped, not cut, as they hold its reason. */
 	while (span_next_line(&text, &line))
 		put_output_line(page, failed ? PLAIN : DIM, line, failed);
 }
@@ -219,7 +183,7 @@ static void put_diff(struct page *page, struct span diff)
 							       : DIM;
 		size_t sign = style != DIM;
 
-		/* Further rows start past the sign, so that none passes for a line of its own. */
+		/* A wrapped row is indented past the sign, or it could be read as a new line. */
 		begin_row(page);
 		page_put(page, style, (struct span){ line.data, sign });
 		page_hang(page);
@@ -240,7 +204,7 @@ static size_t count_lines_read(struct span text)
 	return span_starts_with(text, "\n[") && text.data[text.len - 1] == ']' ? count - 2 : count;
 }
 
-static void add_size(struct buf *out, const struct shown_call *call, const json_t *result)
+static void add_size(struct buf *out, const json_t *call, const json_t *result)
 {
 	struct span diff = diff_of(result);
 	size_t added = 0, removed = 0;
@@ -252,11 +216,14 @@ static void add_size(struct buf *out, const struct shown_call *call, const json_
 		removed += span_starts_with(line, "-");
 	}
 	message_add_text(&text, result);
-	size_t lines = strcmp(call->name, "read") ? call->lines_written
-						  : count_lines_read(buf_span(&text));
+	const json_t *written = json_object_get(json_object_get(call, "args"), "content");
+	size_t lines = written ? count_lines(json_span(written))
+		       : json_member_is(call, "toolName", "read")
+			       ? count_lines_read(buf_span(&text))
+			       : 0;
 	if (added || removed)
 		buf_printf(out, SEPARATOR "+%zu -%zu", added, removed);
-	else if (lines && call->look->hides_output)
+	else if (lines && look_of(call)->hides_output)
 		buf_printf(out, SEPARATOR "%zu line%s", lines, lines == 1 ? "" : "s");
 	buf_release(&text);
 }
@@ -269,28 +236,28 @@ static void add_time(struct buf *out, int64_t duration_ms)
 	format_add_duration(out, duration_ms);
 }
 
-void call_put_started(const struct shown_call *call, struct page *page)
+void call_put_started(const json_t *call, struct page *page)
 {
 	put_title(call, page, YELLOW, "→", span_of(""));
 }
 
-void call_put_running(const struct shown_call *call, struct page *page, int64_t now_ms,
-		      bool with_output)
+void call_put_running(const json_t *call, struct page *page, int64_t now_ms, bool with_output)
 {
-	struct span output = without_final_space(buf_span(&call->output));
-	struct buf figures = { 0 };
+	struct buf figures = { 0 }, text = { 0 };
 	struct span line;
 
-	add_time(&figures, now_ms - call->started_ms);
+	add_time(&figures, now_ms - json_get_integer(call, "startedMs", 0));
 	put_title(call, page, YELLOW, format_spinner(now_ms), buf_span(&figures));
-	buf_release(&figures);
+	message_add_text(&text, json_object_get(call, "partialResult"));
+	struct span output = without_final_space(buf_span(&text));
 	keep_last_lines(&output, with_output ? RUNNING_LINES : 0);
 	while (span_next_line(&output, &line))
 		put_output_line(page, DIM, line, false);
+	buf_release(&figures);
+	buf_release(&text);
 }
 
-void call_put_ended(const struct shown_call *call, struct page *page, const json_t *result,
-		    bool failed, int64_t duration_ms)
+void call_put_ended(const json_t *call, struct page *page, const json_t *result, bool failed)
 {
 	struct buf figures = { 0 };
 
@@ -298,20 +265,19 @@ void call_put_ended(const struct shown_call *call, struct page *page, const json
 		buf_add_text(&figures, SEPARATOR "no result");
 	else if (!failed)
 		add_size(&figures, call, result);
-	add_time(&figures, duration_ms);
+	add_time(&figures, json_get_integer(call, "durationMs", 0));
 	put_title(call, page, failed ? RED : GREEN, failed ? "✗" : "✓", buf_span(&figures));
 	buf_release(&figures);
 }
 
-void call_put_result(const struct shown_call *call, struct page *page, const json_t *result,
-		     bool failed)
+void call_put_result(const json_t *call, struct page *page, const json_t *result, bool failed)
 {
 	struct span diff = diff_of(result);
 	struct buf text = { 0 };
 
 	if (diff.len && !failed) {
 		put_diff(page, diff);
-	} else if (failed || !call->look->hides_output) {
+	} else if (failed || !look_of(call)->hides_output) {
 		message_add_text(&text, result);
 		put_tail(page, buf_span(&text), failed);
 	}

@@ -1,35 +1,17 @@
-/* How one tool call looks: a title row, and a few rows of its output or its diff. */
+/* How one tool call looks: a title row, and a few rows of its output or its diff. A call is a JSON
+ * object with the toolName, args and partialResult of its events, startedMs if it is seen live,
+ * and durationMs once it has ended. */
 #ifndef PI_RENDER_CALL_H
 #define PI_RENDER_CALL_H
 
 #include "page.h"
 #include "json/json.h"
 
-enum { UNTIMED = -1 };
-
-struct shown_call {
-	char *id, *name;
-	const struct tool_look *look;
-	struct buf subject; /* what the arguments come to, as in "src/a.c:10" */
-	struct buf output;  /* the end of it so far */
-	size_t lines_written;
-	int64_t started_ms; /* or UNTIMED */
-	struct shown_call *next;
-};
-
-/* Borrows its arguments. */
-struct shown_call *call_new(const char *id, const char *name, const json_t *arguments);
-void call_free(struct shown_call *call);
-void call_update(struct shown_call *call, const json_t *partial_result);
-
-/* For output that can't be drawn again. */
-void call_put_started(const struct shown_call *call, struct page *page);
-void call_put_running(const struct shown_call *call, struct page *page, int64_t now_ms,
-		      bool with_output);
-/* The title of a call that has ended. Without a result, it never did. */
-void call_put_ended(const struct shown_call *call, struct page *page, const json_t *result,
-		    bool failed, int64_t duration_ms);
-void call_put_result(const struct shown_call *call, struct page *page, const json_t *result,
-		     bool failed);
+/* The title alone, for output that has no footer. */
+void call_put_started(const json_t *call, struct page *page);
+void call_put_running(const json_t *call, struct page *page, int64_t now_ms, bool with_output);
+/* The title of a call that has ended; result is NULL if it never got one. */
+void call_put_ended(const json_t *call, struct page *page, const json_t *result, bool failed);
+void call_put_result(const json_t *call, struct page *page, const json_t *result, bool failed);
 
 #endif

@@ -30,21 +30,21 @@ void dispatch_close(struct dispatch *dispatch)
 	view_queue_new(&dispatch->view, NULL);
 
 	struct buf *line = scratch(dispatch);
-	tally_describe(&dispatch->tally, line);
+	tally_describe(&dispatch->view.tally, line);
 	if (dispatch->running) {
 		buf_add_text(line, line->len ? SEPARATOR : "");
 		format_add_duration(line, clock_monotonic_ms() - dispatch->started_ms);
 	}
 	if (line->len)
 		view_note(&dispatch->view, DIM, "─", buf_span(line));
-	dispatch->running = dispatch->showed_abort = false;
-	dispatch->tally = (struct tally){ 0 };
-	dispatch->reply = (struct reply){ 0 };
+	dispatch->running = dispatch->view.showed_abort = false;
+	dispatch->view.tally = (struct tally){ 0 };
+	dispatch->view.reply = (struct reply){ 0 };
 }
 
 static void on_run_settled(struct dispatch *dispatch, json_t *event)
 {
-	if (json_get_flag(event, "aborted") && !dispatch->showed_abort)
+	if (json_get_flag(event, "aborted") && !dispatch->view.showed_abort)
 		view_note(&dispatch->view, YELLOW, "■", span_of("aborted"));
 	dispatch_close(dispatch);
 }
@@ -52,13 +52,13 @@ static void on_run_settled(struct dispatch *dispatch, json_t *event)
 static void on_message_start(struct dispatch *dispatch, json_t *event)
 {
 	(void)event;
-	dispatch->reply = (struct reply){ .seen_start = true };
+	dispatch->view.reply = (struct reply){ .seen_start = true };
 }
 
 static void on_message_end(struct dispatch *dispatch, json_t *event)
 {
-	messages_show(dispatch, json_object_get(event, "message"));
-	dispatch->reply.seen_start = false;
+	messages_show(&dispatch->view, json_object_get(event, "message"));
+	dispatch->view.reply.seen_start = false;
 	view_activity(&dispatch->view, dispatch->running ? WORKING : NULL);
 }
 
@@ -73,36 +73,28 @@ static void on_reply_end(struct dispatch *dispatch, json_t *event)
 	json_set_default_new(message, "role", json_string("assistant"));
 	json_set_default_new(message, "stopReason", json_string(failed ? "error" : "stop"));
 	view_activity(&dispatch->view, NULL);
-	messages_replay(dispatch, message);
+	messages_replay(&dispatch->view, message);
 }
 
 /* A reader that joins late learns of a call from its later events. */
-static struct shown_call *call_of(struct dispatch *dispatch, const json_t *event)
+static void on_call_event(struct dispatch *dispatch, json_t *event)
 {
 	const char *id = json_get_string(event, "toolCallId", "");
-	struct shown_call *call = view_find_call(&dispatch->view, id);
+	struct view *view = &dispatch->view;
+	int64_t now = clock_monotonic_ms();
 
-	if (call && !json_member_is(event, "type", "tool_execution_start"))
-		return call;
-	call = call_new(id, json_get_string(event, "toolName", "tool"),
-			json_object_get(event, "args"));
-	call->started_ms = clock_monotonic_ms();
-	view_start_call(&dispatch->view, call);
-	return call;
-}
-
-static void on_call_progress(struct dispatch *dispatch, json_t *event)
-{
-	call_update(call_of(dispatch, event), json_object_get(event, "partialResult"));
-}
-
-static void on_call_end(struct dispatch *dispatch, json_t *event)
-{
-	struct shown_call *call = call_of(dispatch, event);
-	int64_t seen = call->started_ms == UNTIMED ? 0 : clock_monotonic_ms() - call->started_ms;
-
-	view_end_call(&dispatch->view, call, json_object_get(event, "result"),
-		      json_get_flag(event, "isError"), json_get_integer(event, "durationMs", seen));
+	if (!view_find_call(view, id) || json_member_is(event, "type", "tool_execution_start")) {
+		json_object_set_new(event, "startedMs", json_integer(now));
+		view_start_call_new(view, id, json_incref(event));
+	}
+	json_t *call = view_find_call(view, id);
+	json_object_set(call, "partialResult", json_object_get(event, "partialResult"));
+	if (!json_member_is(event, "type", "tool_execution_end"))
+		return;
+	int64_t seen = now - json_get_integer(call, "startedMs", now);
+	json_object_set_new(call, "durationMs",
+			    json_integer(json_get_integer(event, "durationMs", seen)));
+	view_end_call(view, id, json_object_get(event, "result"), json_get_flag(event, "isError"));
 }
 
 static void on_queue_update(struct dispatch *dispatch, json_t *event)
@@ -143,7 +135,7 @@ static void note_compaction(struct dispatch *dispatch, json_t *result)
 		format_add_count(line, (double)after);
 	}
 	view_note(&dispatch->view, DIM, "◆", buf_span(line));
-	tally_count(&dispatch->tally, json_object_get(result, "usage"));
+	tally_count(&dispatch->view.tally, json_object_get(result, "usage"));
 }
 
 static void on_compaction_end(struct dispatch *dispatch, json_t *event)
@@ -151,10 +143,10 @@ static void on_compaction_end(struct dispatch *dispatch, json_t *event)
 	json_t *result = json_object_get(event, "result");
 
 	view_activity(&dispatch->view, dispatch->running ? WORKING : NULL);
-	dispatch->showed_abort = json_get_flag(event, "aborted");
+	dispatch->view.showed_abort = json_get_flag(event, "aborted");
 	if (json_is_object(result))
 		note_compaction(dispatch, result);
-	else if (dispatch->showed_abort)
+	else if (dispatch->view.showed_abort)
 		view_note(&dispatch->view, YELLOW, "■", span_of("compaction aborted"));
 	else
 		view_note(&dispatch->view, RED, "✗",
@@ -176,15 +168,14 @@ static void on_note(struct dispatch *dispatch, json_t *event)
 		view_note(view, DIM, "", text);
 }
 
-static void on_message_entry(struct dispatch *dispatch, json_t *entry)
+/* A session's entry, or a bare message. */
+static void on_stored_message(struct dispatch *dispatch, json_t *record)
 {
-	messages_replay(dispatch, json_object_get(entry, "message"));
-}
+	bool is_entry = json_member_is(record, "type", "message");
 
-static void on_custom_entry(struct dispatch *dispatch, json_t *entry)
-{
-	json_object_set_new(entry, "role", json_string("custom"));
-	messages_show(dispatch, entry);
+	if (json_member_is(record, "type", "custom_message"))
+		json_object_set_new(record, "role", json_string("custom"));
+	messages_replay(&dispatch->view, is_entry ? json_object_get(record, "message") : record);
 }
 
 static void on_model_entry(struct dispatch *dispatch, json_t *entry)
@@ -205,9 +196,9 @@ static const struct handler {
 	{ "agent_settled", on_run_settled },
 	{ "message_start", on_message_start },
 	{ "message_end", on_message_end },
-	{ "tool_execution_start", on_call_progress },
-	{ "tool_execution_update", on_call_progress },
-	{ "tool_execution_end", on_call_end },
+	{ "tool_execution_start", on_call_event },
+	{ "tool_execution_update", on_call_event },
+	{ "tool_execution_end", on_call_event },
 	{ "queue_update", on_queue_update },
 	{ "auto_retry_start", on_retry },
 	{ "summarization_retry_scheduled", on_retry },
@@ -219,10 +210,11 @@ static const struct handler {
 	{ "done", on_reply_end },
 	{ "error", on_reply_end },
 
-	{ "message", on_message_entry },
-	{ "custom_message", on_custom_entry },
+	{ "message", on_stored_message },
+	{ "custom_message", on_stored_message },
 	{ "compaction", note_compaction },
 	{ "model_change", on_model_entry },
+	{ NULL, on_stored_message },
 };
 
 static void stream(struct dispatch *dispatch, enum block block, struct span delta, size_t *shown)
@@ -238,7 +230,7 @@ static void stream(struct dispatch *dispatch, enum block block, struct span delt
 
 static void stream_arguments(struct dispatch *dispatch, struct span delta)
 {
-	struct reply *reply = &dispatch->reply;
+	struct reply *reply = &dispatch->view.reply;
 	struct buf *activity = scratch(dispatch);
 
 	reply->argument_bytes += delta.len ? delta.len - strlen("\"\"") : 0;
@@ -248,12 +240,12 @@ static void stream_arguments(struct dispatch *dispatch, struct span delta)
 	view_activity(&dispatch->view, buf_text(activity));
 }
 
-/* These come by the hundred thousand, so no tree is built for them. False for any other event. */
-static bool take_stream_event(struct dispatch *dispatch, struct span event)
+/* Deltas come by the hundred thousand, so no tree is built for them. */
+static void take_stream_event(struct dispatch *dispatch, struct span event)
 {
 	static const char *const names[] = { "type", "delta", "toolName" };
 	struct span members[COUNT_OF(names)];
-	struct reply *reply = &dispatch->reply;
+	struct reply *reply = &dispatch->view.reply;
 
 	scan_members(event, COUNT_OF(names), names, members);
 	struct span type = members[0];
@@ -271,10 +263,7 @@ static bool take_stream_event(struct dispatch *dispatch, struct span event)
 		stream_arguments(dispatch, NO_SPAN);
 	} else if (scan_string_is(type, "text_start")) {
 		view_end_stream(&dispatch->view);
-	} else {
-		return false;
 	}
-	return true;
 }
 
 /* A session file holds every branch, in the order in which they were written. */
@@ -291,20 +280,6 @@ static void note_branch(struct dispatch *dispatch, struct span id, struct span p
 	buf_add(last, id);
 }
 
-static void run(struct dispatch *dispatch, void (*handler)(struct dispatch *, json_t *),
-		struct span record)
-{
-	json_t *tree = json_parse(record, NULL);
-
-	handler(dispatch, tree);
-	json_decref(tree);
-}
-
-static void on_bare_message(struct dispatch *dispatch, json_t *message)
-{
-	messages_replay(dispatch, message);
-}
-
 void dispatch_record(struct dispatch *dispatch, struct span record)
 {
 	enum { TYPE, UPDATE, ROLE, ID, PARENT };
@@ -319,16 +294,16 @@ void dispatch_record(struct dispatch *dispatch, struct span record)
 	}
 	if (members[PARENT].data)
 		note_branch(dispatch, members[ID], members[PARENT]);
-	for (const struct handler *each = handlers; each < handlers + COUNT_OF(handlers); each++) {
-		if (scan_string_is(members[TYPE], each->type)) {
-			run(dispatch, each->run, record);
-			return;
-		}
-	}
-	if (members[ROLE].data)
-		run(dispatch, on_bare_message, record);
-	else
+	const struct handler *handler = handlers;
+	while (handler->type && !scan_string_is(members[TYPE], handler->type))
+		handler++;
+	if (!handler->type && !members[ROLE].data) {
 		take_stream_event(dispatch, record);
+		return;
+	}
+	json_t *tree = json_parse(record, NULL);
+	handler->run(dispatch, tree);
+	json_decref(tree);
 }
 
 void dispatch_release(struct dispatch *dispatch)

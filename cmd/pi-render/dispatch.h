@@ -8,15 +8,8 @@
 /* Starts as { 0 }, but for the view's settings. */
 struct dispatch {
 	struct view view;
-	struct tally tally;
-	bool running, showed_abort;
+	bool running;
 	int64_t started_ms;
-	struct reply {
-		bool seen_start;
-		size_t text_shown, thinking_shown; /* in bytes */
-		size_t argument_bytes;
-		char tool[64]; /* whose arguments are streaming */
-	} reply;
 	struct buf last_entry; /* its id */
 	struct buf scratch;
 };

@@ -9,7 +9,7 @@ void display_fit(const struct display *display, struct view *view)
 		view->page.columns = footer_terminal_size(STDOUT_FILENO).columns;
 }
 
-/* Code keeps its tabs for whoever copies it, but a footer's rows must be measured. */
+/* Code keeps its tabs, but in the footer they would make the width of a row unknown. */
 static void replace_tabs(struct buf *rows)
 {
 	for (size_t i = 0; i < rows->len; i++)
@@ -59,8 +59,9 @@ int64_t display_update(struct display *display, struct view *view)
 
 void display_withdraw(struct display *display)
 {
-	footer_draw(&display->footer, footer_terminal_size(STDOUT_FILENO), span_of(""), span_of(""),
-		    0, &display->out.pending);
+	if (display->kind == DISPLAY_TERMINAL)
+		footer_draw(&display->footer, footer_terminal_size(STDOUT_FILENO), span_of(""),
+			    span_of(""), 0, &display->out.pending);
 	sink_flush(&display->out);
 }
 

@@ -9,7 +9,7 @@
 enum display_kind {
 	DISPLAY_STREAM,   /* text that is never taken back */
 	DISPLAY_TERMINAL, /* the same, above a footer */
-	DISPLAY_FRAMES,   /* both as records, for a program that owns the terminal */
+	DISPLAY_FRAMES,   /* text and footer as records, for a program that owns the terminal */
 };
 
 struct display {

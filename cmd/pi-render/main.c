@@ -64,34 +64,25 @@ static void choose_display(struct renderer *renderer)
 		display->kind = DISPLAY_FRAMES;
 	else if (isatty(STDOUT_FILENO) && !(term && !strcmp(term, "dumb")))
 		display->kind = DISPLAY_TERMINAL;
-	display->fixed_columns = columns_within_limit(options->width);
+	display->fixed_columns = options->print ? 0 : columns_within_limit(options->width);
 	view->has_footer = display->kind != DISPLAY_STREAM;
 	view->page.color = strcmp(options->color, "auto") != 0
 				   ? !strcmp(options->color, "always")
 				   : view->has_footer && !(no_color && *no_color);
 	sink_open_stdout(&display->out);
+	display->out.escapes = false; /* the page has done that, and the colours are our own */
 }
 
-/* Leaves the cursor at the start of a clean line. */
-static void clear_footer(struct renderer *renderer)
-{
-	bool was_paused = renderer->display.paused;
-
-	renderer->display.paused = true;
-	display_update(&renderer->display, &renderer->dispatch.view);
-	renderer->display.paused = was_paused;
-}
-
-/* Takes a record that is addressed to us rather than about the conversation. */
-static bool obey(struct renderer *renderer, struct span record)
+/* Acts on a control record from the program that feeds us. False for any other record. */
+static bool take_control_record(struct renderer *renderer, struct span record)
 {
 	struct display *display = &renderer->display;
 	struct span type = record.len > CONTROL_RECORD_MAX ? NO_SPAN : scan_member(record, "type");
 
 	if (scan_string_is(type, "render_pause")) {
 		page_end_line(&renderer->dispatch.view.page);
-		clear_footer(renderer);
 		display->paused = true;
+		display_update(display, &renderer->dispatch.view);
 		if (renderer->options.ack_fd >= 0)
 			file_write_all((int)renderer->options.ack_fd, span_of("{}\n"));
 	} else if (scan_string_is(type, "render_resume")) {
@@ -108,7 +99,7 @@ static bool obey(struct renderer *renderer, struct span record)
 
 static void take(struct renderer *renderer, struct span record)
 {
-	if (obey(renderer, record))
+	if (take_control_record(renderer, record))
 		return;
 	if (renderer->options.print)
 		answer_take(&renderer->answer, record);
@@ -129,14 +120,14 @@ static void render(struct renderer *renderer, int fd, const char *name)
 		if (status == RECORD_READY) {
 			take(renderer, record);
 		} else if (status == RECORD_BAD) {
-			clear_footer(renderer);
+			display_update(display, &renderer->dispatch.view);
+			display_withdraw(display);
 			complain("%s, %s", name, input.reader.error);
 			renderer->status = EXIT_ERROR;
 		} else if (clock_monotonic_ms() < renderer->give_up_ms) {
 			int64_t due = display_update(display, &renderer->dispatch.view);
 			if (!display->out.error)
-				reactor_wait(due < renderer->give_up_ms ? due
-									: renderer->give_up_ms);
+				reactor_wait(clock_earlier(due, renderer->give_up_ms));
 			display_fit(display, &renderer->dispatch.view);
 		} else {
 			break;
@@ -149,7 +140,7 @@ static void render_file(struct renderer *renderer, const char *path)
 {
 	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
 
-	/* A read of nothing finds out a directory. */
+	/* Reading zero bytes fails on a directory. */
 	if (fd < 0 || (fd != STDIN_FILENO && read(fd, &(char){ 0 }, 0) < 0))
 		die(EXIT_ERROR, "cannot read %s: %s", path, strerror(errno));
 	render(renderer, fd, fd == STDIN_FILENO ? "standard input" : path);
@@ -177,8 +168,8 @@ static void on_signal(int signal_number, void *context)
 	renderer->give_up_ms = patient ? clock_monotonic_ms() + GROUP_GRACE_MS + SPINNER_MS : 0;
 }
 
-/* The shell is about to write where the footer is. It waits for us to stop only if we are part of
- * its job; under pi-loop, a stop could come after the signal to continue. */
+/* Erases the footer, where the shell is about to write. Under pi-loop (--ack-fd) we are outside
+ * the shell's job and do not stop, as the stop could come after the signal to continue. */
 static void on_suspend(int signal_number, void *context)
 {
 	struct renderer *renderer = context;
@@ -196,8 +187,9 @@ static int finish(struct renderer *renderer)
 	struct display *display = &renderer->display;
 
 	dispatch_close(&renderer->dispatch);
-	answer_print(buf_span(&renderer->answer), isatty(STDOUT_FILENO), &display->out.pending);
-	clear_footer(renderer);
+	answer_print(buf_span(&renderer->answer), isatty(STDOUT_FILENO),
+		     &renderer->dispatch.view.page);
+	display_update(display, &renderer->dispatch.view);
 	int error = display->out.error;
 	display_release(display);
 	dispatch_release(&renderer->dispatch);

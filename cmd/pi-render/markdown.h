@@ -18,7 +18,7 @@ struct markdown {
 };
 
 void markdown_add(struct markdown *markdown, struct page *page, struct span text);
-/* Puts the best guess at the undecided text on a fork of the page. */
+/* Puts the undecided text on a draft, as it will most likely look. */
 void markdown_preview(const struct markdown *markdown, struct page *draft);
 /* Puts all that is left, and makes *markdown { 0 } again. */
 void markdown_end(struct markdown *markdown, struct page *page);

@@ -2,7 +2,7 @@
 
 #include "message/message.h"
 
-static void show_user(struct dispatch *dispatch, const json_t *message)
+static void show_user(struct view *view, const json_t *message)
 {
 	struct buf text = { 0 };
 	size_t index;
@@ -12,135 +12,112 @@ static void show_user(struct dispatch *dispatch, const json_t *message)
 	json_array_foreach (json_object_get(message, "content"), index, block)
 		if (json_member_is(block, "type", "image"))
 			buf_add_text(&text, "\n[image]");
-	view_prompt(&dispatch->view, buf_span(&text));
+	view_prompt(view, buf_span(&text));
 	buf_release(&text);
 }
 
 /* Shows what is left of a block once *shown bytes, which came as deltas, are taken off. */
-static void catch_up(struct dispatch *dispatch, enum block block, struct span text, size_t *shown)
+static void catch_up(struct view *view, enum block block, struct span text, size_t *shown)
 {
 	size_t skipped = *shown < text.len ? *shown : text.len;
 
 	*shown -= skipped;
 	if (skipped == text.len)
 		return;
-	view_stream(&dispatch->view, block, span_from(text, skipped));
-	view_end_stream(&dispatch->view);
+	view_stream(view, block, span_from(text, skipped));
+	view_end_stream(view);
 }
 
-static void show_content(struct dispatch *dispatch, const json_t *content)
+static void show_content(struct view *view, const json_t *content)
 {
-	struct reply *reply = &dispatch->reply;
+	struct reply *reply = &view->reply;
 	size_t index;
 	json_t *block;
 
-	/* Having joined in the middle, we can't tell which part was missed. */
+	/* A reader that joined in the middle of the text can't tell which part it missed. */
 	if (!reply->seen_start && reply->text_shown)
 		return;
 	if (reply->text_shown || (!reply->seen_start && reply->thinking_shown))
 		reply->thinking_shown = SIZE_MAX;
-	catch_up(dispatch, BLOCK_TEXT, json_span(content), &reply->text_shown);
+	catch_up(view, BLOCK_TEXT, json_span(content), &reply->text_shown);
 	json_array_foreach (content, index, block) {
-		catch_up(dispatch, BLOCK_THINKING, json_span(json_object_get(block, "thinking")),
+		catch_up(view, BLOCK_THINKING, json_span(json_object_get(block, "thinking")),
 			 &reply->thinking_shown);
-		catch_up(dispatch, BLOCK_TEXT, json_span(json_object_get(block, "text")),
+		catch_up(view, BLOCK_TEXT, json_span(json_object_get(block, "text")),
 			 &reply->text_shown);
 	}
 }
 
-static void show_assistant(struct dispatch *dispatch, const json_t *message)
+static void show_assistant(struct view *view, const json_t *message)
 {
-	struct view *view = &dispatch->view;
-
-	show_content(dispatch, json_object_get(message, "content"));
-	dispatch->reply = (struct reply){ 0 };
+	show_content(view, json_object_get(message, "content"));
+	view->reply = (struct reply){ 0 };
 	view_settle(view);
-	tally_count(&dispatch->tally, json_object_get(message, "usage"));
-	dispatch->showed_abort = json_member_is(message, "stopReason", "aborted");
+	tally_count(&view->tally, json_object_get(message, "usage"));
+	view->showed_abort = json_member_is(message, "stopReason", "aborted");
 	if (json_member_is(message, "stopReason", "error"))
 		view_note(view, RED, "✗",
 			  span_of(json_get_string(message, "errorMessage", "error")));
-	else if (dispatch->showed_abort)
+	else if (view->showed_abort)
 		view_note(view, YELLOW, "■", span_of("aborted"));
 	else if (json_member_is(message, "stopReason", "length"))
 		view_note(view, YELLOW, "!", span_of("the reply was cut off at its length limit"));
 }
 
 /* A command that the user ran. */
-static void show_bash(struct dispatch *dispatch, const json_t *message)
+static void show_bash(struct view *view, const json_t *message)
 {
-	struct shown_call *call = call_new("", "bash", message);
 	json_t *result = json_pack("{s:O?}", "content", json_object_get(message, "output"));
 
-	view_start_call(&dispatch->view, call);
-	view_end_call(&dispatch->view, call, result, json_get_integer(message, "exitCode", 0) != 0,
-		      UNTIMED);
+	view_start_call_new(view, "", json_pack("{s:s, s:O}", "toolName", "bash", "args", message));
+	view_end_call(view, "", result, json_get_integer(message, "exitCode", 0) != 0);
 	json_decref(result);
 }
 
-static void show_summary(struct dispatch *dispatch, const json_t *message)
-{
-	(void)message;
-	view_note(&dispatch->view, DIM, "◆", span_of("earlier messages were summarised"));
-}
-
-static void show_custom(struct dispatch *dispatch, const json_t *message)
+static void show_custom(struct view *view, const json_t *message)
 {
 	struct buf text = { 0 };
 
-	if (!json_get_flag(message, "display"))
-		return;
 	message_add_text(&text, message);
-	view_note(&dispatch->view, DIM, "◆", buf_span(&text));
+	view_note(view, DIM, "◆", buf_span(&text));
 	buf_release(&text);
 }
 
-static const struct role {
-	const char *name;
-	void (*show)(struct dispatch *dispatch, const json_t *message);
-} roles[] = {
-	{ "user", show_user },
-	{ "assistant", show_assistant },
-	{ "bashExecution", show_bash },
-	{ "compactionSummary", show_summary },
-	{ "branchSummary", show_summary },
-	{ "custom", show_custom },
-};
-
-void messages_show(struct dispatch *dispatch, const json_t *message)
+void messages_show(struct view *view, const json_t *message)
 {
-	for (const struct role *role = roles; role < roles + COUNT_OF(roles); role++)
-		if (json_member_is(message, "role", role->name))
-			role->show(dispatch, message);
+	const char *role = json_get_string(message, "role", "");
+
+	if (!strcmp(role, "user"))
+		show_user(view, message);
+	else if (!strcmp(role, "assistant"))
+		show_assistant(view, message);
+	else if (!strcmp(role, "bashExecution"))
+		show_bash(view, message);
+	else if (!strcmp(role, "compactionSummary") || !strcmp(role, "branchSummary"))
+		view_note(view, DIM, "◆", span_of("earlier messages were summarised"));
+	else if (!strcmp(role, "custom") && json_get_flag(message, "display"))
+		show_custom(view, message);
 }
 
-static void replay_result(struct view *view, const json_t *message)
-{
-	const char *id = json_get_string(message, "toolCallId", "");
-	struct shown_call *call = view_find_call(view, id);
-
-	if (!call) {
-		call = call_new(id, json_get_string(message, "toolName", "tool"), NULL);
-		view_start_call(view, call);
-	}
-	view_end_call(view, call, message, json_get_flag(message, "isError"), UNTIMED);
-}
-
-void messages_replay(struct dispatch *dispatch, const json_t *message)
+void messages_replay(struct view *view, json_t *message)
 {
 	size_t index;
 	json_t *block;
 
 	if (json_member_is(message, "role", "toolResult")) {
-		replay_result(&dispatch->view, message);
+		const char *id = json_get_string(message, "toolCallId", "");
+
+		if (!view_find_call(view, id))
+			view_start_call_new(view, id, json_incref(message));
+		view_end_call(view, id, message, json_get_flag(message, "isError"));
 		return;
 	}
-	view_settle(&dispatch->view);
-	messages_show(dispatch, message);
+	view_settle(view);
+	messages_show(view, message);
 	json_array_foreach (json_object_get(message, "content"), index, block)
 		if (json_member_is(block, "type", "toolCall") && !message_failed(message))
-			view_start_call(&dispatch->view,
-					call_new(json_get_string(block, "id", ""),
-						 json_get_string(block, "name", "tool"),
-						 json_object_get(block, "arguments")));
+			view_start_call_new(view, json_get_string(block, "id", ""),
+					    json_pack("{s:O?, s:O?}", "toolName",
+						      json_object_get(block, "name"), "args",
+						      json_object_get(block, "arguments")));
 }

@@ -100,7 +100,7 @@ void view_note(struct view *view, unsigned style, const char *sign, struct span 
 	struct span line;
 
 	for (bool first = true; span_next_line(&text, &line); first = false) {
-		/* What stands before a tab is a heading, beside which the rest is wrapped. */
+		/* Text before a tab is a label, and wrapped rows are indented past it. */
 		const char *tab = memchr(line.data, '\t', line.len);
 		size_t heading = tab ? (size_t)(tab - line.data) : 0;
 
@@ -149,69 +149,72 @@ void view_activity(struct view *view, const char *activity)
 	buf_add_text(&view->activity, activity ? activity : "");
 }
 
-void view_start_call(struct view *view, struct shown_call *call)
+static bool is_live(const json_t *call)
 {
-	struct shown_call **link = &view->calls;
+	return json_object_get(call, "startedMs");
+}
 
-	while (*link)
-		link = &(*link)->next;
-	*link = call;
+void view_start_call_new(struct view *view, const char *id, json_t *call)
+{
+	if (!view->calls)
+		view->calls = json_object();
+	json_set_default_new(view->calls, id, json_array());
+	json_array_append_new(json_object_get(view->calls, id), call);
+	view->running += is_live(call);
 	view_end_stream(view);
-	if (!view->has_footer && call->started_ms != UNTIMED) {
+	if (!view->has_footer && is_live(call)) {
 		begin_block(view, BLOCK_CALLS);
 		call_put_started(call, &view->page);
 		view->announced = call;
 	}
 }
 
-struct shown_call *view_find_call(const struct view *view, const char *id)
+json_t *view_find_call(const struct view *view, const char *id)
 {
-	struct shown_call *call = view->calls;
-
-	while (call && strcmp(call->id, id) != 0)
-		call = call->next;
-	return call;
+	return json_array_get(json_object_get(view->calls, id), 0);
 }
 
-void view_end_call(struct view *view, struct shown_call *call, const json_t *result, bool failed,
-		   int64_t duration_ms)
+void view_end_call(struct view *view, const char *id, const json_t *result, bool failed)
 {
+	json_t *namesakes = json_object_get(view->calls, id);
+	const json_t *call = json_array_get(namesakes, 0);
 	bool has_title = view->announced == call && !failed;
-	struct shown_call **link = &view->calls;
 
 	begin_block(view, BLOCK_CALLS);
 	if (!has_title)
-		call_put_ended(call, &view->page, result, failed, duration_ms);
+		call_put_ended(call, &view->page, result, failed);
 	call_put_result(call, &view->page, result, failed);
-	while (*link != call)
-		link = &(*link)->next;
-	*link = call->next;
-	call_free(call);
+	view->running -= is_live(call);
+	json_array_remove(namesakes, 0);
+	if (!json_array_size(namesakes))
+		json_object_del(view->calls, id);
 }
 
 void view_settle(struct view *view)
 {
 	view_end_stream(view);
-	while (view->calls)
-		view_end_call(view, view->calls, NULL, true, UNTIMED);
+	while (json_object_size(view->calls))
+		view_end_call(view, json_object_iter_key(json_object_iter(view->calls)), NULL,
+			      true);
 }
 
-static size_t put_running_calls(const struct view *view, struct page *draft, int64_t now_ms)
+static void put_running_calls(const struct view *view, struct page *draft, int64_t now_ms)
 {
 	size_t count = 0;
+	const char *id;
+	json_t *namesakes;
 
-	for (const struct shown_call *call = view->calls; call; call = call->next) {
-		if (call->started_ms == UNTIMED)
-			continue;
-		if (!count && view->block != BLOCK_CALLS)
-			page_gap(draft);
-		if (count < FOOTER_CALLS)
-			call_put_running(call, draft, now_ms, count < FOOTER_CALLS_WITH_OUTPUT);
-		count++;
+	if (view->block != BLOCK_CALLS)
+		page_gap(draft);
+	json_object_foreach (view->calls, id, namesakes) {
+		if (count == FOOTER_CALLS)
+			break;
+		if (is_live(json_array_get(namesakes, 0)))
+			call_put_running(json_array_get(namesakes, 0), draft, now_ms,
+					 count++ < FOOTER_CALLS_WITH_OUTPUT);
 	}
-	if (count > FOOTER_CALLS)
-		page_printf(draft, DIM, "  and %zu more\n", count - FOOTER_CALLS);
-	return count;
+	if (view->running > count)
+		page_printf(draft, DIM, "  and %zu more\n", view->running - count);
 }
 
 static void put_activity(const struct view *view, struct page *draft, int64_t now_ms)
@@ -249,11 +252,12 @@ bool view_footer(const struct view *view, struct page *draft, int64_t now_ms)
 		buf_add_char(&draft->text, '\n');
 		buf_add(&draft->text, buf_span(&view->held.text));
 	}
-	size_t running = put_running_calls(view, draft, now_ms);
-	if (!running && view->activity.len)
+	if (view->running)
+		put_running_calls(view, draft, now_ms);
+	else if (view->activity.len)
 		put_activity(view, draft, now_ms);
 	put_queues(view, draft);
-	return running || view->activity.len;
+	return view->running || view->activity.len;
 }
 
 void view_release(struct view *view)
@@ -263,4 +267,5 @@ void view_release(struct view *view)
 	buf_release(&view->held.text);
 	buf_release(&view->activity);
 	json_decref(view->queued);
+	json_decref(view->calls);
 }

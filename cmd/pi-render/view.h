@@ -16,19 +16,30 @@ struct view {
 
 	enum block block;
 	struct markdown markdown;
-	struct page held; /* notes that wait for the end of the text that is streaming */
-	struct shown_call *calls;
-	const struct shown_call *announced; /* whose title is the page's last row */
-	struct buf activity;                /* what the spinner stands for; empty when idle */
+	struct page held;        /* notes that wait for the end of the text that is streaming */
+	json_t *calls;           /* the open ones: for each id an array, as ids may repeat */
+	size_t running;          /* how many of them are live */
+	const json_t *announced; /* the call whose title is the page's last row */
+	struct buf activity;     /* what the spinner stands for; empty when idle */
 	int64_t activity_started_ms;
 	json_t *queued; /* the last queue_update */
+
+	struct tally tally; /* of this run */
+	bool showed_abort;
+	/* What deltas have shown of the reply under way, which its message must not repeat. */
+	struct reply {
+		bool seen_start;
+		size_t text_shown, thinking_shown; /* in bytes */
+		size_t argument_bytes;
+		char tool[64]; /* whose arguments are streaming */
+	} reply;
 };
 
 void view_stream(struct view *view, enum block block, struct span text);
 void view_end_stream(struct view *view);
 /* A message from the user. */
 void view_prompt(struct view *view, struct span text);
-/* Lines about the conversation rather than of it. The first starts with `sign`. */
+/* A notice, such as an error or a retry, of one or more lines. `sign` goes before the first. */
 void view_note(struct view *view, unsigned style, const char *sign, struct span text);
 /* What the user typed for a front end, whose answer follows as notes. */
 void view_command(struct view *view, struct span text);
@@ -37,12 +48,12 @@ void view_queue_new(struct view *view, json_t *update);
 /* NULL for none. */
 void view_activity(struct view *view, const char *activity);
 
-/* Takes the call. */
-void view_start_call(struct view *view, struct shown_call *call);
-struct shown_call *view_find_call(const struct view *view, const char *id);
-/* Frees the call. */
-void view_end_call(struct view *view, struct shown_call *call, const json_t *result, bool failed,
-		   int64_t duration_ms);
+/* Steals the call; see call.h. */
+void view_start_call_new(struct view *view, const char *id, json_t *call);
+/* The oldest open call with this id, borrowed, or NULL. */
+json_t *view_find_call(const struct view *view, const char *id);
+/* Ends the call that view_find_call() finds. */
+void view_end_call(struct view *view, const char *id, const json_t *result, bool failed);
 /* Ends whatever is still open. */
 void view_settle(struct view *view);
 

@@ -350,4 +350,27 @@ test_frames_hold_finished_text_and_the_footer() {
 	exec 4<&-
 }
 
+test_invisible_characters_are_shown_but_emoji_and_scripts_keep_their_joiners() {
+	renders 'a�b�c�d�e�f�g�h�' < <(reply $'a\u200eb\u061cc\u2066d\u200be\ufefff\U000e0041g\u200dh\u2028')
+	local joined=$'\U1f468\u200d\U1f469 \u2764\ufe0f \u0645\u06cc\u200c\u062e'
+	renders "$joined" < <(reply "$joined")
+}
+
+test_calls_that_share_an_id_end_in_order() {
+	renders $'→ bash a\n→ bash b\n✗ bash a\n✓ bash b' < <(
+		call_start 1 bash '{command: "a"}'
+		call_start 1 bash '{command: "b"}'
+		call_end 1 '' true
+		call_end 1 ''
+	)
+}
+
+# The limit on CPU time is some thirty times what is needed, and a quadratic cost is far beyond it.
+test_many_open_calls_cost_linear_time() {
+	jq -nc '(range(100000) | {type: "tool_execution_start", toolCallId: "c\(.)"}),
+		(range(100000) | {type: "tool_execution_end", toolCallId: "c\(99999 - .)", result: {}})' >events
+	(ulimit -t 20 && pi-render events >out)
+	assertEquals 199999 "$(wc -l <out)"
+}
+
 . shunit2

@@ -38,10 +38,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		footer_draw(&footer, terminal, span_of(""), buf_span(&draft.text), 0, &out);
 	}
 	dispatch_close(&dispatch);
+	answer_print(buf_span(&answer), true, &dispatch.view.page);
 	require_no_escape(&dispatch.view.page.text);
-	buf_clear(&out);
-	answer_print(buf_span(&answer), true, &out);
-	require_no_escape(&out);
 
 	dispatch_release(&dispatch);
 	record_reader_release(&reader);
