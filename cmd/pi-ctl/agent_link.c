@@ -26,6 +26,7 @@ int link_send_new(const struct ctl *ctl, json_t *request)
 		die(EXIT_ERROR, "cannot reach the agent at %s.d/control: %s", ctl->path,
 		    strerror(errno));
 	record_write_new(socket_fd, request);
+	link_leave(ctl);
 	return socket_fd;
 }
 

@@ -7,7 +7,7 @@
 /* Takes the gate, so that no run starts or ends until link_leave(); says whether one is on. */
 bool link_enter(const struct ctl *ctl);
 void link_leave(const struct ctl *ctl);
-/* Inside the gate: sends the running agent a request, which it steals, and returns the socket. */
+/* Sends the running agent a request, which it steals, leaves the gate, and returns the socket. */
 int link_send_new(const struct ctl *ctl, json_t *request);
 /* False if the agent stays silent for that long, as one that Ctrl-Z has stopped does. */
 bool link_answers_within(int socket_fd, int timeout_ms);

@@ -7,6 +7,7 @@
 #include "agent_link.h"
 #include "base/file.h"
 #include "base/text_file.h"
+#include "message/message.h"
 #include "message/message_input.h"
 #include "proc/record.h"
 #include "session/spool.h"
@@ -44,12 +45,11 @@ static const struct setting *find_setting(const char *key)
 	die(EXIT_USAGE, "there is no setting '%s'; there are %s", key, keys.data);
 }
 
-/* Leaves the gate. An agent that is stopped reads the request when it is resumed. */
+/* An agent that is stopped reads the request when it is resumed. */
 static void tell_agent_new(const struct ctl *ctl, json_t *request)
 {
 	int socket_fd = link_send_new(ctl, request);
 
-	link_leave(ctl);
 	link_answers_within(socket_fd, RECEIPT_TIMEOUT_MS);
 	close(socket_fd);
 }
@@ -119,52 +119,56 @@ static void read_messages(const struct ctl *ctl, struct buf *lines)
 	if (!json_array_size(messages))
 		die(EXIT_USAGE,
 		    "no messages were given; to empty the transcript, use 'pi-ctl reset'");
-	for (size_t i = 0; i < json_array_size(messages); i++) {
-		json_add(lines, json_array_get(messages, i));
-		buf_add_char(lines, '\n');
-	}
-	json_decref(messages);
+	message_add_lines_new(lines, messages);
 }
 
-/* Open calls get error results first, unless the change brings results of its own. */
-static int apply_spooled(struct ctl *ctl, bool brings_results, struct buf *error)
+/* Loads an idle session and does what its next run would do first. Open calls get error results,
+ * unless the change to come brings results of its own. */
+static void prepare_to_write(struct ctl *ctl, bool brings_results)
 {
-	if (!brings_results && session_close_open_calls(&ctl->session, error) < 0)
-		return -1;
-	return session_apply_changes(&ctl->session, &ctl->dir, error);
+	struct buf error = { 0 };
+
+	link_load(ctl, true);
+	if ((!brings_results && session_close_open_calls(&ctl->session, &error) < 0) ||
+	    session_apply_changes(&ctl->session, &ctl->dir, &error) < 0)
+		die(EXIT_ERROR, "%s", error.data);
 }
 
-static int change_transcript(struct ctl *ctl, const char *kind)
+/* Applies the one change in the spool, or takes all of it back. */
+static void apply_change(struct ctl *ctl)
 {
-	struct buf lines = { 0 }, error = { 0 };
+	struct session *session = &ctl->session;
+	struct buf error = { 0 };
+	off_t size = session->size;
+
+	if (session_apply_changes(session, &ctl->dir, &error) == 0)
+		return;
+	if ((session->size > size && ftruncate(session->fd, size) < 0) ||
+	    spool_clear(&ctl->dir, SPOOL_CHANGES) < 0)
+		complain("%s; do not repeat this change: it waits for the next run", error.data);
+	else
+		die(EXIT_ERROR, "nothing was changed: %s", error.data);
+}
+
+int ctl_change(struct ctl *ctl)
+{
+	struct buf lines = { 0 };
 
 	read_messages(ctl, &lines);
 	struct span rest = buf_span(&lines), first;
-	bool brings_results = span_next_line(&rest, &first) &&
-			      scan_string_is(scan_member(first, "role"), "toolResult");
+	span_next_line(&rest, &first);
 	bool running = link_enter(ctl);
 	if (!running)
-		link_load(ctl, true);
-	if (spool_add(&ctl->dir, kind, buf_span(&lines)) < 0)
+		prepare_to_write(ctl, scan_string_is(scan_member(first, "role"), "toolResult"));
+	if (!spool_add(&ctl->dir, ctl->replace ? SPOOL_REPLACE : SPOOL_APPEND, buf_span(&lines)))
 		die(EXIT_ERROR, "nothing was changed: cannot write to %s.d: %s", ctl->path,
 		    strerror(errno));
 	buf_release(&lines);
 	if (running)
 		tell_agent_new(ctl, json_pack("{s:s}", "type", "changed"));
-	else if (apply_spooled(ctl, brings_results, &error) < 0)
-		die(EXIT_ERROR, "%s; do not repeat this change: it waits for the next run",
-		    error.data);
+	else
+		apply_change(ctl);
 	return EXIT_OK;
-}
-
-int ctl_append(struct ctl *ctl)
-{
-	return change_transcript(ctl, SPOOL_APPEND);
-}
-
-int ctl_replace(struct ctl *ctl)
-{
-	return change_transcript(ctl, SPOOL_REPLACE);
 }
 
 int ctl_reset(struct ctl *ctl)
@@ -174,22 +178,13 @@ int ctl_reset(struct ctl *ctl)
 	if (link_enter(ctl))
 		die(EXIT_BUSY, "an agent is running on %s; end it first with 'pi-ctl abort'",
 		    ctl->path);
-	link_load(ctl, true);
-	if (apply_spooled(ctl, false, &error) < 0)
-		die(EXIT_ERROR, "%s", error.data);
+	prepare_to_write(ctl, false);
 	if (ctl->session.length &&
 	    (session_branch(&ctl->session, NO_ENTRY, "reset", NULL, &error) < 0 ||
 	     session_sync(&ctl->session, &error) < 0))
 		die(EXIT_ERROR, "%s", error.data);
-
-	json_t *ids = spool_list(&ctl->dir, SPOOL_QUEUES);
-	bool emptied = ids != NULL;
-	for (size_t i = 0; emptied && i < json_array_size(ids); i++)
-		emptied = spool_remove(&ctl->dir, json_string_value(json_array_get(ids, i))) == 0 ||
-			  errno == ENOENT;
-	if (!emptied)
+	if (spool_clear(&ctl->dir, SPOOL_QUEUES) < 0)
 		die(EXIT_ERROR, "cannot empty the queues in %s.d/spool: %s", ctl->path,
 		    strerror(errno));
-	json_decref(ids);
 	return EXIT_OK;
 }

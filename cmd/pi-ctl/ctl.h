@@ -24,8 +24,7 @@ int ctl_wait(struct ctl *ctl);
 /* change.c */
 int ctl_set(struct ctl *ctl);
 int ctl_unset(struct ctl *ctl);
-int ctl_append(struct ctl *ctl);
-int ctl_replace(struct ctl *ctl);
+int ctl_change(struct ctl *ctl); /* append, and messages --replace */
 int ctl_reset(struct ctl *ctl);
 /* history.c */
 int ctl_messages(struct ctl *ctl);

@@ -1,7 +1,9 @@
 /* The commands that read a session's file. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent_link.h"
@@ -11,9 +13,12 @@
 #include "proc/record.h"
 #include "session/path.h"
 
-static _Noreturn void cannot_read(const struct ctl *ctl)
+#define FORK_DRAFT "fork.draft"
+
+static void check_read(const struct ctl *ctl, int result)
 {
-	die(EXIT_ERROR, "cannot read %s: %s", ctl->path, strerror(errno));
+	if (result < 0)
+		die(EXIT_ERROR, "cannot read %s: %s", ctl->path, strerror(errno));
 }
 
 int ctl_messages(struct ctl *ctl)
@@ -29,8 +34,7 @@ int ctl_messages(struct ctl *ctl)
 			json_add_string(&line, span_of(entry->id));
 			buf_add_text(&line, ",\"message\":");
 		}
-		if (session_read_message(&ctl->session, entry, &line) < 0)
-			cannot_read(ctl);
+		check_read(ctl, session_read_message(&ctl->session, entry, &line));
 		buf_add_text(&line, ctl->entries ? "}" : "");
 		output_line(&line);
 	}
@@ -41,8 +45,7 @@ static json_t *parse_entry(const struct ctl *ctl, const struct entry *entry)
 {
 	struct buf line = { 0 };
 
-	if (session_read_line(&ctl->session, entry, &line) < 0)
-		cannot_read(ctl);
+	check_read(ctl, session_read_line(&ctl->session, entry, &line));
 	json_t *parsed = json_parse(buf_span(&line), NULL);
 	buf_release(&line);
 	return parsed;
@@ -149,23 +152,37 @@ static int write_branch(const struct ctl *ctl, size_t leaf, int fd)
 	return result < 0 ? -1 : fsync(fd);
 }
 
-static void copy_settings(const struct ctl *ctl, const char *path)
+/* The fork is written in its FILE.d, and gets its name last: it is whole or absent. */
+static int write_fork(const struct ctl *ctl, size_t leaf, const struct session_dir *dir,
+		      const char *path)
 {
 	json_t *settings = link_settings(ctl);
-	struct session_dir dir = { -1, -1 };
-	struct buf error = { 0 };
+	int fd = openat(dir->fd, FORK_DRAFT, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
 	json_object_del(settings, "name");
-	if (json_object_size(settings) && (session_dir_open(&dir, path, true, &error) < 0 ||
-					   session_dir_save_settings(&dir, settings) < 0))
-		die(EXIT_ERROR, "cannot copy the settings to %s.d: %s", path, strerror(errno));
-	session_dir_close(&dir);
+	bool done =
+		fd >= 0 && write_branch(ctl, leaf, fd) == 0 &&
+		(!json_object_size(settings) || session_dir_save_settings(dir, settings) == 0) &&
+		renameat(dir->fd, FORK_DRAFT, AT_FDCWD, path) == 0;
+	if (done)
+		file_sync_folder(dir->fd, "..");
+	file_close(&fd);
 	json_decref(settings);
+	return done ? 0 : -1;
+}
+
+static void refuse_if_taken(const char *path, int lock_fd)
+{
+	struct stat status;
+
+	if (lstat(path, &status) == 0 || lock_is_held(lock_fd, LOCK_RUN, NULL))
+		die(EXIT_USAGE, "cannot create %s: it exists; choose another name", path);
 }
 
 int ctl_fork(struct ctl *ctl)
 {
 	struct buf error = { 0 }, line = { 0 };
+	struct session_dir dir;
 
 	link_load(ctl, false);
 	size_t leaf = fork_point(ctl);
@@ -173,20 +190,18 @@ int ctl_fork(struct ctl *ctl)
 				      : session_path_new(&error);
 	if (!path)
 		die(EXIT_USAGE, "%s", error.data);
-
-	int fd = file_make_parent_dirs(path, 0700) < 0
-			 ? -1
-			 : open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (fd < 0)
-		die(errno == EEXIST ? EXIT_USAGE : EXIT_ERROR,
-		    "cannot create %s: %s; choose another name", path, strerror(errno));
-	if (write_branch(ctl, leaf, fd) < 0) {
+	refuse_if_taken(path, -1);
+	if (session_dir_open(&dir, path, true, &error) < 0)
+		die(EXIT_ERROR, "%s", error.data);
+	/* From here on no run or other fork can take the name. */
+	lock_wait(dir.lock_fd, LOCK_GATE);
+	refuse_if_taken(path, dir.lock_fd);
+	if (write_fork(ctl, leaf, &dir, path) < 0) {
 		complain("cannot write to %s: %s", path, strerror(errno));
-		unlink(path);
+		unlinkat(dir.fd, FORK_DRAFT, 0);
 		exit(EXIT_ERROR);
 	}
-	close(fd);
-	copy_settings(ctl, path);
+	session_dir_close(&dir);
 	buf_add_text(&line, path);
 	free(path);
 	output_line(&line);

@@ -135,12 +135,12 @@ int ctl_list(struct ctl *ctl)
 {
 	json_t *by_path = json_object();
 	json_t *running = registry_list();
-	size_t count = 0, index;
+	size_t count = 0;
 	const char *path;
 	json_t *row;
 
-	json_array_foreach (running, index, row)
-		add_row(by_path, json_get_string(row, "sessionFile", ""), row);
+	json_object_foreach (running, path, row)
+		add_row(by_path, path, row);
 	add_folder(by_path, "sessions");
 	add_folder(by_path, "latest");
 

@@ -1,8 +1,7 @@
 /* The commands that follow or end a run. */
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "agent_link.h"
 #include "base/output.h"
@@ -13,7 +12,7 @@
 
 enum {
 	STATE_TIMEOUT_MS = 10 * 1000,
-	/* Events are taken off the agent's hands at once, and wait here for a slow reader. */
+	/* The agent drops a client that falls behind, so events wait here for a slow reader. */
 	WATCH_BACKLOG_MAX = 256 * 1024 * 1024,
 };
 
@@ -40,7 +39,6 @@ int ctl_state(struct ctl *ctl)
 		return EXIT_OK;
 	}
 	int socket_fd = link_send_new(ctl, json_pack("{s:s}", "type", "state"));
-	link_leave(ctl);
 	if (!link_answers_within(socket_fd, STATE_TIMEOUT_MS))
 		die(EXIT_ERROR,
 		    "the agent does not answer; if Ctrl-Z stopped it, resume it with fg");
@@ -65,7 +63,6 @@ int ctl_watch(struct ctl *ctl)
 		die(EXIT_ERROR, "no agent is running on %s; pi-render replays a stored session",
 		    ctl->path);
 	source_open(&events, link_send_new(ctl, json_pack("{s:s}", "type", "watch")));
-	link_leave(ctl);
 	sink_open_stdout(&out);
 	while (!out.error && status != RECORD_END && status != RECORD_BAD) {
 		status = sink_backlog(&out) > WATCH_BACKLOG_MAX ? RECORD_WAIT
@@ -99,32 +96,36 @@ int ctl_abort(struct ctl *ctl)
 		complain("no agent is running on %s", ctl->path);
 		return EXIT_OK;
 	}
+	lock_is_held(ctl->dir.lock_fd, LOCK_RUN, &agent);
 	int socket_fd = link_send_new(ctl, json_pack("{s:s}", "type", "abort"));
-	if (lock_is_held(ctl->dir.lock_fd, LOCK_RUN, &agent) && agent)
+	if (agent)
 		kill(agent, SIGCONT); /* in case Ctrl-Z stopped it */
-	link_leave(ctl);
-	/* A part of the run can't wait for its end: the end waits for it. */
+	/* The run's own tool or hook must not wait for the end of the run, which waits for it. */
 	if (!own_agent || strtol(own_agent, NULL, 10) != agent)
 		json_decref(link_reply(socket_fd));
 	return EXIT_OK;
 }
 
+/* A run that could not even store the header leaves an empty file, and no note. */
+static bool never_began(const struct ctl *ctl)
+{
+	struct stat status;
+
+	return ctl->dir.lock_fd >= 0 && stat(ctl->path, &status) == 0 && !status.st_size;
+}
+
 int ctl_wait(struct ctl *ctl)
 {
-	json_t *run;
+	json_t *run = link_enter(ctl)
+			      ? link_reply(link_send_new(ctl, json_pack("{s:s}", "type", "wait")))
+			      : session_dir_last_run(&ctl->dir);
 
-	if (link_enter(ctl)) {
-		int socket_fd = link_send_new(ctl, json_pack("{s:s}", "type", "wait"));
-		link_leave(ctl);
-		run = link_reply(socket_fd);
-	} else {
-		run = session_dir_last_run(&ctl->dir);
-	}
-	bool killed = !run || json_is_null(json_object_get(run, "status"));
+	if (!run || json_is_null(json_object_get(run, "status")))
+		die(EXIT_SIGNAL_BASE + SIGKILL, "the run was killed; go on with 'pi-loop -s %s'",
+		    ctl->path);
+	if (json_get_flag(run, "statusLost") || (!json_object_size(run) && never_began(ctl)))
+		die(EXIT_ERROR, "the last run could not record its status; is the disk full?");
 	int status = (int)json_get_integer(run, "status", EXIT_OK);
-
 	json_decref(run);
-	if (killed)
-		complain("the run was killed; go on with 'pi-loop -s %s'", ctl->path);
-	return killed ? EXIT_SIGNAL_BASE + SIGKILL : status;
+	return status;
 }

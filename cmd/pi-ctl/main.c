@@ -30,7 +30,7 @@ static const struct command {
 } commands[] = {
 	{ "state", ctl_state, EXISTING, 0, 0, "" },
 	{ "messages", ctl_messages, EXISTING, 0, 0, "" },
-	{ "append", ctl_append, CREATED, 0, SIZE_MAX, " [JSON...]" },
+	{ "append", ctl_change, CREATED, 0, SIZE_MAX, " [JSON...]" },
 	{ "watch", ctl_watch, EXISTING, 0, 0, "" },
 	{ "abort", ctl_abort, EXISTING, 0, 0, "" },
 	{ "wait", ctl_wait, EXISTING, 0, 0, "" },
@@ -42,7 +42,7 @@ static const struct command {
 	{ "stats", ctl_stats, EXISTING, 0, 0, "" },
 };
 
-static const struct command replace_command = { "messages", ctl_replace, CREATED, 0, 0, "" };
+static const struct command replace_command = { "messages", ctl_change, CREATED, 0, 0, "" };
 
 static const struct command *choose_command(const struct ctl *ctl, const char *name)
 {

@@ -8,22 +8,6 @@
 #include "base/file.h"
 #include "message/message.h"
 
-int mailbox_add_new(const struct session_dir *dir, const char *queue, json_t *message)
-{
-	struct buf line = { 0 };
-
-	json_add_new(&line, message);
-	buf_add_char(&line, '\n');
-	int result = spool_add(dir, queue, buf_span(&line));
-	buf_release(&line);
-	return result;
-}
-
-int mailbox_add_text(const struct session_dir *dir, const char *queue, struct span text)
-{
-	return mailbox_add_new(dir, queue, message_user_new(message_text_content(text)));
-}
-
 json_t *mailbox_list(const struct session_dir *dir, const char *queues)
 {
 	json_t *ids = spool_list(dir, queues);
@@ -54,8 +38,8 @@ bool mailbox_ring(const struct session_dir *dir, const char *queue)
 {
 	struct stat status;
 	int fd = openat(dir->fd, queue, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-	/* A NUL, which no typed line holds, so it can land in the middle of one. If the pipe is
-	 * full, the reader has enough to wake it. */
+	/* A ring is a NUL, which the reader leaves out of any line that it lands in. A full pipe
+	 * wakes the reader without it. */
 	bool heard = fd >= 0 && fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode) &&
 		     (write(fd, "", 1) == 1 || errno == EAGAIN);
 

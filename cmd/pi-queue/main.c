@@ -14,7 +14,7 @@
 #include "session/path.h"
 
 struct invocation {
-	const char *session;
+	const char *command, *session;
 	bool follow_up, json, quiet, notify;
 	struct list words; /* after the command */
 	char *path;
@@ -42,12 +42,10 @@ static const char *chosen_queue(const struct invocation *call)
 
 static void read_text(const struct invocation *call, struct buf *text)
 {
-	if (call->words.count) {
-		char *joined = list_join(&call->words, " ");
-		buf_add_text(text, joined);
-		free(joined);
+	for (size_t i = 0; i < call->words.count; i++)
+		buf_printf(text, "%s%s", i ? " " : "", call->words.items[i]);
+	if (call->words.count)
 		return;
-	}
 	if (isatty(STDIN_FILENO))
 		complain("type the message, then Ctrl-D");
 	/* With room for the line ending that echo adds. */
@@ -83,26 +81,24 @@ static json_t *read_messages(const struct invocation *call)
 	return messages;
 }
 
-static _Noreturn void not_queued(const struct invocation *call, size_t queued_count)
-{
-	if (queued_count)
-		die(EXIT_ERROR,
-		    "only the first %zu message(s) were queued: cannot write to %s.d: %s",
-		    queued_count, call->path, strerror(errno));
-	die(EXIT_ERROR, "the message was not queued: cannot write to %s.d: %s", call->path,
-	    strerror(errno));
-}
-
 static int push(struct invocation *call)
 {
 	json_t *messages = read_messages(call);
+	size_t count = json_array_size(messages);
+	struct buf lines = { 0 };
 
-	for (size_t i = 0; i < json_array_size(messages); i++)
-		if (mailbox_add_new(&call->dir, chosen_queue(call),
-				    json_incref(json_array_get(messages, i))) < 0)
-			not_queued(call, i);
-	json_decref(messages);
+	message_add_lines_new(&lines, messages);
+	size_t queued = spool_add(&call->dir, chosen_queue(call), buf_span(&lines));
+	const char *why = strerror(errno);
 	bool heard = mailbox_ring(&call->dir, chosen_queue(call));
+	buf_release(&lines);
+	if (!queued)
+		die(EXIT_ERROR, "the message was not queued: cannot write to %s.d: %s", call->path,
+		    why);
+	if (queued < count)
+		die(EXIT_ERROR,
+		    "only the first %zu message(s) were queued: cannot write to %s.d: %s", queued,
+		    call->path, why);
 	if (!call->quiet && !heard && !lock_is_held(call->dir.lock_fd, LOCK_RUN, NULL))
 		complain("no agent is running; the message waits for 'pi-loop -s %s'",
 			 call->session ? call->session : call->path);
@@ -127,8 +123,9 @@ static void show(const struct invocation *call, const char *id, json_t *message)
 	buf_release(&text);
 }
 
-static int visit(struct invocation *call, bool remove)
+static int list_or_clear(struct invocation *call)
 {
+	bool remove = !strcmp(call->command, "clear");
 	json_t *ids = mailbox_list(&call->dir, call->follow_up ? SPOOL_FOLLOW_UP : SPOOL_QUEUES);
 
 	for (size_t i = 0; i < json_array_size(ids); i++) {
@@ -137,26 +134,15 @@ static int visit(struct invocation *call, bool remove)
 
 		if (message && !(remove && call->quiet))
 			show(call, id, message);
-		if (remove && spool_remove(&call->dir, id) < 0 && errno != ENOENT)
+		if (remove && spool_remove(&call->dir, id) < 0)
 			die(EXIT_ERROR, "cannot remove %s.d/spool/%s: %s", call->path, id,
 			    strerror(errno));
 		json_decref(message);
 	}
+	if (remove)
+		mailbox_ring(&call->dir, SPOOL_STEER);
 	json_decref(ids);
 	return EXIT_OK;
-}
-
-static int list(struct invocation *call)
-{
-	return visit(call, false);
-}
-
-static int clear(struct invocation *call)
-{
-	int status = visit(call, true);
-
-	mailbox_ring(&call->dir, SPOOL_STEER);
-	return status;
 }
 
 static int print_path(struct invocation *call)
@@ -184,8 +170,12 @@ static const struct command {
 	int (*run)(struct invocation *call);
 	bool creates;
 } commands[] = {
-	{ "push", push, true },       { "list", list, false },         { "clear", clear, false },
-	{ "path", print_path, true }, { "wait", await_message, true }, { "serve", serve, true },
+	{ "push", push, true },
+	{ "list", list_or_clear, false },
+	{ "clear", list_or_clear, false },
+	{ "path", print_path, true },
+	{ "wait", await_message, true },
+	{ "serve", serve, true },
 };
 
 static const struct command *choose_command(const struct list *operands)
@@ -220,6 +210,7 @@ int main(int argc, char **argv)
 	program_start("pi-queue", argv[0]);
 	struct list operands = options_parse(&line, argc, argv);
 	const struct command *command = choose_command(&operands);
+	call.command = command->name;
 	if (operands.count)
 		call.words = (struct list){ operands.items + 1, operands.count - 1 };
 

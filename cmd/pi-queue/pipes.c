@@ -7,8 +7,9 @@
 
 #include "base/file.h"
 #include "base/utf8.h"
+#include "message/message.h"
 
-/* Reads in one go: more than any pipe holds, yet an endless writer can't starve the agent. */
+/* READS_MAX reads empty any pipe, yet an endless writer can't starve the agent. */
 enum { PIPE_SIZE = 64 * 1024, READS_MAX = 16 };
 
 static const char *const queues[] = { SPOOL_STEER, SPOOL_FOLLOW_UP };
@@ -21,12 +22,27 @@ static void end_line(struct pipe_reader *reader)
 	if (reader->overlong)
 		complain("dropped a line of over %d MiB from the %s pipe", MESSAGE_SIZE_MAX >> 20,
 			 reader->queue);
-	else if (span_trim(text).len && mailbox_add_text(reader->dir, reader->queue, text) < 0)
-		complain("cannot queue a line from the %s pipe: %s; it was: %s", reader->queue,
-			 strerror(errno), text.data);
+	else if (span_trim(text).len)
+		message_add_lines_new(
+			&reader->messages,
+			json_pack("[o]", message_user_new(message_text_content(text))));
 	buf_clear(&reader->line);
-	reader->stirred = true;
 	reader->overlong = false;
+}
+
+/* All at once, because each spool_add() reads the whole spool. */
+static void spool_messages(struct pipe_reader *reader)
+{
+	struct span rest = buf_span(&reader->messages), message;
+	size_t spooled = rest.len ? spool_add(reader->dir, reader->queue, rest) : 0;
+	const char *why = strerror(errno);
+
+	reader->rung |= spooled > 0;
+	for (size_t i = 0; span_next_line(&rest, &message); i++)
+		if (i >= spooled)
+			complain("cannot queue a line from the %s pipe: %s; it was: %.*s",
+				 reader->queue, why, (int)message.len, message.data);
+	buf_release(&reader->messages);
 }
 
 /* True once every writer has gone. */
@@ -37,7 +53,7 @@ static bool read_lines(struct pipe_reader *reader, int fd)
 
 	for (int reads = 0; reads < READS_MAX && (count = read(fd, bytes, sizeof(bytes))) > 0;
 	     reads++) {
-		reader->stirred = true;
+		reader->rung = true;
 		for (ssize_t i = 0; i < count; i++) {
 			if (bytes[i] == '\n')
 				end_line(reader);
@@ -49,6 +65,7 @@ static bool read_lines(struct pipe_reader *reader, int fd)
 	}
 	if (count == 0 && reader->line.len)
 		end_line(reader);
+	spool_messages(reader);
 	return count == 0;
 }
 
@@ -62,7 +79,8 @@ static int open_pipe(const struct session_dir *dir, const char *queue)
 }
 
 /* We keep no writing end open, so that a writer's close ends a line that lacks its newline.
- * The hang-up then stays until the pipe is opened anew: first, so that it never lacks a reader. */
+ * Only reopening the pipe clears that hang-up. We open before we close, so it always has a reader.
+ */
 static void on_ready(struct watch *watch, short revents)
 {
 	struct pipe_reader *reader = CONTAINER_OF(watch, struct pipe_reader, watch);
@@ -116,18 +134,16 @@ void pipes_open(struct pipes *pipes, const struct session_dir *dir)
 	}
 }
 
-void pipes_drain(struct pipes *pipes)
+bool pipes_drain(struct pipes *pipes)
 {
-	for (size_t i = 0; i < COUNT_OF(queues); i++)
+	bool rung = false;
+
+	for (size_t i = 0; i < COUNT_OF(queues); i++) {
 		read_lines(&pipes->readers[i], pipes->readers[i].watch.fd);
-}
-
-bool pipes_were_stirred(struct pipes *pipes)
-{
-	bool stirred = pipes->readers[0].stirred || pipes->readers[1].stirred;
-
-	pipes->readers[0].stirred = pipes->readers[1].stirred = false;
-	return stirred;
+		rung |= pipes->readers[i].rung;
+		pipes->readers[i].rung = false;
+	}
+	return rung;
 }
 
 void pipes_close(struct pipes *pipes)
@@ -135,6 +151,7 @@ void pipes_close(struct pipes *pipes)
 	pipes_drain(pipes);
 	for (size_t i = 0; i < COUNT_OF(queues); i++) {
 		end_line(&pipes->readers[i]);
+		spool_messages(&pipes->readers[i]);
 		reactor_remove(&pipes->readers[i].watch);
 		file_close(&pipes->readers[i].watch.fd);
 		buf_release(&pipes->readers[i].line);

@@ -9,8 +9,8 @@ struct pipe_reader {
 	struct watch watch;
 	const struct session_dir *dir;
 	const char *queue;
-	struct buf line;
-	bool overlong, stirred;
+	struct buf line, messages; /* the line so far; the lines before it, not yet spooled */
+	bool overlong, rung;
 };
 
 struct pipes {
@@ -20,10 +20,8 @@ struct pipes {
 /* Makes the pipes if they are missing. Exits on failure, as pipes_open() does. */
 void pipes_create(const struct session_dir *dir);
 void pipes_open(struct pipes *pipes, const struct session_dir *dir);
-/* Spools what the pipes hold now. */
-void pipes_drain(struct pipes *pipes);
-/* Whether anything, if only a ring, arrived since the last time of asking. */
-bool pipes_were_stirred(struct pipes *pipes);
+/* Spools what the pipes hold now. True if a ring or a line has arrived since the last call. */
+bool pipes_drain(struct pipes *pipes);
 void pipes_close(struct pipes *pipes);
 
 #endif

@@ -24,7 +24,10 @@ struct server {
 	const struct session_dir *dir;
 	struct pipes pipes;
 	struct sink out;
-	json_t *previews; /* by id: what the last queue_update showed */
+	/* For each queue, the ids that wait, oldest first, each with its preview once that is read.
+	 * Listing the spool for every take would make draining it quadratic. */
+	json_t *waiting;
+	json_t *announced; /* the last queue_update */
 	bool notify;
 	int stop_signal;
 };
@@ -41,7 +44,6 @@ static void start(struct server *server)
 	reactor_catch(SIGHUP, on_stop, server);
 	pipes_open(&server->pipes, server->dir);
 	sink_open_stdout(&server->out);
-	server->previews = json_object();
 }
 
 static int stop(struct server *server, int status)
@@ -51,88 +53,123 @@ static int stop(struct server *server, int status)
 		sink_drain(&server->out);
 	output_check(server->out.error);
 	sink_close(&server->out);
-	json_decref(server->previews);
+	json_decref(server->waiting);
+	json_decref(server->announced);
 	return server->stop_signal ? EXIT_SIGNAL_BASE + server->stop_signal : status;
 }
 
-static json_t *preview(const struct server *server, const char *id)
+static json_t *queue_of(const json_t *waiting, const char *id)
 {
-	json_t *known = json_object_get(server->previews, id);
-	struct buf text = { 0 };
+	return json_object_get(waiting, spool_kind(id));
+}
 
-	if (known)
-		return json_incref(known);
-	json_t *message = mailbox_read(server->dir, id);
-	message_add_text(&text, message);
-	json_t *start_of_text =
-		message ? json_text(utf8_head(buf_span(&text), PREVIEW_SIZE_MAX)) : NULL;
-	json_decref(message);
-	buf_release(&text);
-	return start_of_text;
+static void list_spool(struct server *server)
+{
+	json_t *ids = mailbox_list(server->dir, SPOOL_QUEUES);
+	json_t *waiting = json_pack("{s:{}, s:{}}", SPOOL_STEER, SPOOL_FOLLOW_UP);
+
+	for (size_t i = 0; i < json_array_size(ids); i++) {
+		const char *id = json_string_value(json_array_get(ids, i));
+		json_t *known = json_object_get(queue_of(server->waiting, id), id);
+		json_object_set(queue_of(waiting, id), id, known ? known : json_null());
+	}
+	json_decref(server->waiting);
+	server->waiting = waiting;
+	json_decref(ids);
+}
+
+static bool seems_empty(const struct server *server)
+{
+	return !json_object_size(json_object_get(server->waiting, SPOOL_STEER)) &&
+	       !json_object_size(json_object_get(server->waiting, SPOOL_FOLLOW_UP));
+}
+
+static json_t *previews(const struct server *server, const char *queue)
+{
+	json_t *waiting = json_object_get(server->waiting, queue);
+	json_t *texts = json_array(), *preview;
+	struct buf text = { 0 };
+	const char *id;
+
+	json_object_foreach (waiting, id, preview) {
+		if (json_array_size(texts) == PREVIEW_COUNT_MAX)
+			break;
+		json_t *message = json_is_null(preview) ? mailbox_read(server->dir, id) : NULL;
+		if (message) {
+			message_add_text(&text, message);
+			preview = json_text(utf8_head(buf_span(&text), PREVIEW_SIZE_MAX));
+			json_object_set_new(waiting, id, preview);
+			json_decref(message);
+			buf_release(&text);
+		}
+		if (!json_is_null(preview))
+			json_array_append(texts, preview);
+	}
+	return texts;
 }
 
 static void announce(struct server *server)
 {
 	if (!server->notify)
 		return;
-	json_t *ids = mailbox_list(server->dir, SPOOL_QUEUES);
-	json_t *previews = json_object();
-	json_t *update =
-		json_pack("{s:s, s:[], s:[]}", "type", "queue_update", "steering", "followUp");
+	json_t *update = json_pack("{s:s, s:o, s:o}", "type", "queue_update", "steering",
+				   previews(server, SPOOL_STEER), "followUp",
+				   previews(server, SPOOL_FOLLOW_UP));
 
-	for (size_t i = 0; i < json_array_size(ids); i++) {
-		const char *id = json_string_value(json_array_get(ids, i));
-		json_t *queue = json_object_get(
-			update, strcmp(spool_kind(id), SPOOL_STEER) ? "followUp" : "steering");
-		json_t *text =
-			json_array_size(queue) < PREVIEW_COUNT_MAX ? preview(server, id) : NULL;
-
-		if (text) {
-			json_array_append(queue, text);
-			json_object_set_new(previews, id, text);
-		}
-	}
-	if (!json_equal(previews, server->previews))
+	if (server->announced ? !json_equal(update, server->announced) : !seems_empty(server))
 		sink_add_json(&server->out, update);
-	json_decref(server->previews);
-	server->previews = previews;
-	json_decref(update);
-	json_decref(ids);
+	json_decref(server->announced);
+	server->announced = update;
+}
+
+static void catch_up(struct server *server, bool even_without_ring)
+{
+	if (pipes_drain(&server->pipes) || even_without_ring) {
+		list_spool(server);
+		announce(server);
+	}
 }
 
 static void take(struct server *server, const char *queue, bool all)
 {
-	json_t *waiting = mailbox_list(server->dir, queue);
-	json_t *ids = json_array();
+	catch_up(server, seems_empty(server)); /* a pusher may be killed before it rings */
+	json_t *waiting = json_object_get(server->waiting, queue);
+	json_t *ids = json_array(), *preview;
 	struct buf *reply = &server->out.pending;
 	size_t start_len = reply->len;
+	const char *id;
+	void *next;
 
 	buf_add_text(reply, "{\"type\":\"messages\",\"messages\":[");
-	for (size_t i = 0; i < json_array_size(waiting); i++) {
-		json_t *id = json_array_get(waiting, i);
-		json_t *message = mailbox_read(server->dir, json_string_value(id));
+	json_object_foreach_safe (waiting, next, id, preview) {
+		json_t *message = mailbox_read(server->dir, id);
 
-		if (!message)
+		if (!message) {
+			json_object_del(waiting, id);
 			continue;
+		}
 		buf_add_text(reply, json_array_size(ids) ? "," : "");
 		json_add_new(reply, message);
-		json_array_append(ids, id);
+		json_array_append_new(ids, json_string(id));
 		if (!all || reply->len - start_len > TAKE_SIZE_MAX)
 			break;
 	}
 	buf_add_text(reply, "],\"ids\":");
 	json_add_new(reply, ids);
 	buf_add_text(reply, "}\n");
-	json_decref(waiting);
 }
 
 static void acknowledge(struct server *server, const json_t *ids)
 {
 	for (size_t i = 0; i < json_array_size(ids); i++) {
 		const char *id = json_string_value(json_array_get(ids, i));
-		if (id && spool_remove(server->dir, id) < 0 && errno != ENOENT && errno != EINVAL)
+
+		if (!id)
+			continue;
+		if (spool_remove(server->dir, id) < 0)
 			die(EXIT_ERROR, "cannot remove the delivered message %s: %s", id,
 			    strerror(errno));
+		json_object_del(queue_of(server->waiting, id), id);
 	}
 	announce(server);
 	sink_add_line(&server->out, span_of("{}"));
@@ -142,20 +179,16 @@ static bool answer(struct server *server, struct span record)
 {
 	json_t *request = json_parse(record, NULL);
 	const char *queue = json_get_string(request, "queue", "");
-	bool understood = true;
+	bool is_take =
+		json_member_is(request, "type", "take") && options_is_choice(SPOOL_QUEUES, queue);
+	bool is_ack = json_member_is(request, "type", "ack");
 
-	if (json_member_is(request, "type", "take") && options_is_choice(SPOOL_QUEUES, queue)) {
-		pipes_drain(&server->pipes);
-		if (pipes_were_stirred(&server->pipes))
-			announce(server);
+	if (is_take)
 		take(server, queue, json_member_is(request, "mode", "all"));
-	} else if (json_member_is(request, "type", "ack")) {
+	if (is_ack)
 		acknowledge(server, json_object_get(request, "ids"));
-	} else {
-		understood = false;
-	}
 	json_decref(request);
-	return understood;
+	return is_take || is_ack;
 }
 
 int serve_requests(const struct session_dir *dir, bool notify)
@@ -167,12 +200,12 @@ int serve_requests(const struct session_dir *dir, bool notify)
 
 	start(&server);
 	source_open(&requests, STDIN_FILENO);
-	announce(&server);
+	catch_up(&server, true);
 	while (!server.stop_signal && !server.out.error) {
 		status = source_next(&requests, &record);
 		if (status == RECORD_WAIT) {
-			if (!sink_backlog(&server.out) && pipes_were_stirred(&server.pipes))
-				announce(&server);
+			if (!sink_backlog(&server.out))
+				catch_up(&server, false);
 			reactor_wait(NEVER);
 		} else if (status != RECORD_READY || !answer(&server, record)) {
 			break;
@@ -189,22 +222,13 @@ int serve_requests(const struct session_dir *dir, bool notify)
 	return stop(&server, misused || status == RECORD_BAD ? EXIT_USAGE : EXIT_OK);
 }
 
-static bool has_messages(const struct session_dir *dir)
-{
-	json_t *ids = mailbox_list(dir, SPOOL_QUEUES);
-	bool any = json_array_size(ids) > 0;
-
-	json_decref(ids);
-	return any;
-}
-
 int serve_until_message(const struct session_dir *dir)
 {
 	struct server server = { .dir = dir };
 
 	/* The pipes are open before the first look, so no ring can fall between. */
 	start(&server);
-	while (!server.stop_signal && !has_messages(dir))
+	for (list_spool(&server); !server.stop_signal && seems_empty(&server); list_spool(&server))
 		reactor_wait(NEVER);
 	return stop(&server, EXIT_OK);
 }

@@ -33,6 +33,15 @@ bool span_next_line(struct span *rest, struct span *line)
 	return true;
 }
 
+uint64_t span_hash(struct span span)
+{
+	uint64_t hash = 0xcbf29ce484222325;
+
+	for (size_t i = 0; i < span.len; i++)
+		hash = (hash ^ (unsigned char)span.data[i]) * 0x100000001b3;
+	return hash;
+}
+
 char *span_copy(struct span span)
 {
 	char *copy = xmalloc(span.len + 1);

@@ -4,6 +4,7 @@
 
 #include <stdarg.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 #include "base/compiler.h"
@@ -46,6 +47,8 @@ bool span_starts_with(struct span span, const char *prefix);
 struct span span_trim(struct span span);
 /* Takes the next line, without its LF, off the front of *rest; false when nothing is left. */
 bool span_next_line(struct span *rest, struct span *line);
+/* FNV-1a. Stored file names hold it, so it must never change. */
+uint64_t span_hash(struct span span);
 /* A terminated copy, the caller's to free. */
 char *span_copy(struct span span);
 char *xformat(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;

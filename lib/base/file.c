@@ -93,6 +93,15 @@ int file_replace_at(int dir_fd, const char *name, struct span content, bool dura
 	return done ? 0 : -1;
 }
 
+int file_sync_folder(int dir_fd, const char *path)
+{
+	int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC);
+	int result = fd < 0 ? -1 : fsync(fd);
+
+	file_close(&fd);
+	return result;
+}
+
 void file_close(int *fd)
 {
 	int saved = errno;

@@ -22,6 +22,8 @@ int file_replace_at(int dir_fd, const char *name, struct span content, bool dura
 /* After a failed read or write: whether to try again. Waits for `events` if fd is non-blocking,
  * as an inherited descriptor may be. */
 bool file_can_retry(int fd, short events);
+/* Makes the names in the folder at dir_fd/path durable. */
+int file_sync_folder(int dir_fd, const char *path);
 /* Closes *fd unless it is -1, and makes it -1. Leaves errno alone. */
 void file_close(int *fd);
 

@@ -121,6 +121,15 @@ void message_add_text(struct buf *out, const json_t *message)
 	}
 }
 
+void message_add_lines_new(struct buf *out, json_t *messages)
+{
+	for (size_t i = 0; i < json_array_size(messages); i++) {
+		json_add(out, json_array_get(messages, i));
+		buf_add_char(out, '\n');
+	}
+	json_decref(messages);
+}
+
 bool message_failed(const json_t *message)
 {
 	return json_member_is(message, "stopReason", "error") ||

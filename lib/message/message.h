@@ -21,6 +21,8 @@ const char *message_fault(const json_t *message);
 json_t *message_for_model(json_t *message);
 /* Appends the text of a message or result: its content string, or its text blocks, a line each. */
 void message_add_text(struct buf *out, const json_t *message);
+/* Appends each message of an array as a line of JSON. Steals the array. */
+void message_add_lines_new(struct buf *out, json_t *messages);
 /* Whether an assistant message ended in "error" or "aborted". */
 bool message_failed(const json_t *message);
 /* Zero tokens at no cost. */

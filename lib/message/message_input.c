@@ -16,7 +16,12 @@ static const char *take(json_t *messages, struct span text)
 				   json_member_is(record, "type", "done");
 		message = has_message ? json_object_get(record, "message") : NULL;
 	}
-	if (message && !(fault = message_fault(message)))
+	/* pi's sessions and events hold its system prompt as messages, which we pass over. */
+	if (json_member_is(record, "role", "system"))
+		fault = "the system prompt is a setting, not a message; give it with "
+			"--system-prompt or 'pi-ctl set system-prompt'";
+	else if (message && !json_member_is(message, "role", "system") &&
+		 !(fault = message_fault(message)))
 		json_array_append(messages, message);
 	if (message && !record_can_be_wrapped(text))
 		fault = "the message is too large or nests too deeply to be stored";

@@ -11,13 +11,17 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/platform.h"
-#include "proc/record.h"
 #include "session/session.h"
 
 #define CONTROL_SOCKET "control"
 #define SETTINGS_FILE "settings.json"
 
-/* Only a missing lock may pass for an idle agent. A reader makes none: it may be root. */
+/* The lock file has the sticky bit while its note is out of date. Unlike the note, a mode can be
+ * written on a full disk and under any limit on file size. */
+enum { NOTE_IS_STALE = S_ISVTX };
+
+/* A lock file that can't be opened is an error, not an idle agent, unless it is missing. Readers
+ * never create it: one that root made would lock the owner out. */
 static int open_lock(struct session_dir *dir, bool create)
 {
 	int flags = O_NOFOLLOW | O_CLOEXEC;
@@ -101,13 +105,18 @@ int session_dir_save_settings(const struct session_dir *dir, const json_t *setti
 json_t *session_dir_last_run(const struct session_dir *dir)
 {
 	struct buf text = { 0 };
-	json_t *run = NULL;
+	struct stat status;
 
-	if (lseek(dir->lock_fd, 0, SEEK_SET) == 0 &&
-	    !file_read_all(dir->lock_fd, &text, RECORD_SIZE_MAX))
-		run = json_parse(buf_span(&text), NULL);
+	if (fstat(dir->lock_fd, &status) < 0)
+		return json_object();
+	bool readable = !(status.st_mode & NOTE_IS_STALE) &&
+			lseek(dir->lock_fd, 0, SEEK_SET) == 0 &&
+			file_read_all(dir->lock_fd, &text, FILE_SIZE_MAX) == 0;
+	json_t *run = !readable  ? NULL
+		      : text.len ? json_parse(buf_span(&text), NULL)
+				 : json_object();
 	buf_release(&text);
-	return run ? run : json_object();
+	return run ? run : json_pack("{s:i, s:b}", "status", EXIT_ERROR, "statusLost", true);
 }
 
 void session_dir_note_run_new(const struct session_dir *dir, json_t *run)
@@ -115,9 +124,11 @@ void session_dir_note_run_new(const struct session_dir *dir, json_t *run)
 	struct buf text = { 0 };
 
 	json_add_new(&text, run);
-	/* Only a report: a note that a full disk tears reads as none. */
-	if (ftruncate(dir->lock_fd, (off_t)text.len) == 0 && lseek(dir->lock_fd, 0, SEEK_SET) == 0)
-		file_write_all(dir->lock_fd, buf_span(&text));
+	fchmod(dir->lock_fd, 0600 | NOTE_IS_STALE);
+	if (ftruncate(dir->lock_fd, (off_t)text.len) == 0 &&
+	    lseek(dir->lock_fd, 0, SEEK_SET) == 0 &&
+	    file_write_all(dir->lock_fd, buf_span(&text)) == 0)
+		fchmod(dir->lock_fd, 0600);
 	buf_release(&text);
 }
 

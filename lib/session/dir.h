@@ -25,7 +25,8 @@ void session_dir_close(struct session_dir *dir);
 /* What `pi-ctl set` stored: a new object, or NULL with the reason appended to *error. */
 json_t *session_dir_settings(const char *session_path, struct buf *error);
 int session_dir_save_settings(const struct session_dir *dir, const json_t *settings);
-/* What the latest run noted about itself: a new object, empty if nothing. Hold the gate. */
+/* What the latest run noted about itself: a new object, empty if there was no run. A note that
+ * could not be stored reads as {"status":1,"statusLost":true}. Hold LOCK_GATE for both. */
 json_t *session_dir_last_run(const struct session_dir *dir);
 void session_dir_note_run_new(const struct session_dir *dir, json_t *run);
 

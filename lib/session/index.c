@@ -32,11 +32,10 @@ static int64_t reported_tokens(struct span usage)
 	int64_t sum = 0;
 
 	scan_members(usage, COUNT_OF(names), names, counts);
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
+	/* The total counts only where the parts are missing. */
+	for (size_t i = 0; i < COUNT_OF(names) - (sum > 0); i++) {
 		int64_t count = scan_integer(counts[i], 0);
-		bool is_total = i + 1 == COUNT_OF(names);
-		if (count > 0 && count <= INT32_MAX && (!is_total || !sum))
-			sum += count;
+		sum += count > 0 && count <= INT32_MAX ? count : 0;
 	}
 	return sum;
 }
@@ -118,7 +117,7 @@ static void note_queue_id(struct session *session, struct entry *entry, struct s
 {
 	char *key = span_copy(id);
 
-	/* Its usage counted the transcript that was replaced. */
+	/* A reply that came by --replace reports the tokens of a transcript that has gone. */
 	if (strstr(key, "." SPOOL_REPLACE "."))
 		entry->reported = 0;
 	json_object_set_new(session->queue_ids, key, json_null());

@@ -85,17 +85,14 @@ char *session_path_new(struct buf *error)
 	return session_path_of(name, error);
 }
 
-/* Named by a hash (FNV-1a) of the directory, whose own path may be too long for a name. */
+/* Named by a hash of the directory, whose own path may be too long for a name. */
 static char *latest_link(void)
 {
 	char *cwd = realpath(".", NULL);
-	uint64_t hash = 0xcbf29ce484222325;
 	char name[32];
 
-	for (const char *at = cwd; at && *at; at++)
-		hash = (hash ^ (unsigned char)*at) * 0x100000001b3;
+	snprintf(name, sizeof(name), "latest/%016" PRIx64, span_hash(span_of(cwd ? cwd : "")));
 	free(cwd);
-	snprintf(name, sizeof(name), "latest/%016" PRIx64, hash);
 	return dirs_state(name);
 }
 
@@ -124,16 +121,6 @@ static char *latest_or_new(struct buf *error)
 	return path ? path : session_path_new(error);
 }
 
-/* Made here, because pi-queue never makes a temporary session's. */
-static int make_session_dir(const char *folder)
-{
-	char *path = xformat("%s/" TEMPORARY_NAME ".d", folder);
-	int result = file_make_dirs(path, 0700);
-
-	free(path);
-	return result;
-}
-
 bool session_path_is_temporary(const char *path)
 {
 	return !strcmp(strrchr(path, '/') + 1, TEMPORARY_NAME);
@@ -143,12 +130,15 @@ static char *temporary(struct buf *error)
 {
 	char *folder = dirs_temporary("pi-toolkit.XXXXXX");
 	char *path = NULL;
+	char *dir = mkdtemp(folder) ? xformat("%s/" TEMPORARY_NAME ".d", folder) : NULL;
 
-	if (mkdtemp(folder) && make_session_dir(folder) == 0)
+	/* pi-queue never creates a temporary session's FILE.d, so it is made here. */
+	if (dir && file_make_dirs(dir, 0700) == 0)
 		path = resolve_or_explain(xformat("%s/" TEMPORARY_NAME, folder), error);
 	else
 		buf_printf(error, "cannot create %s: %s; set TMPDIR to a writable folder", folder,
 			   strerror(errno));
+	free(dir);
 	free(folder);
 	return path;
 }
@@ -166,33 +156,35 @@ char *session_path_choose(const struct session_options *options, struct buf *err
 	return options->continue_latest ? latest_or_new(error) : session_path_new(error);
 }
 
+/* Adds the sessions of the agents that run in `cwd`, or with NULL anywhere. */
+static void list_agents(json_t *running, const char *cwd, struct list *paths)
+{
+	const char *path;
+	json_t *agent;
+
+	json_object_foreach (running, path, agent)
+		if (!cwd || json_member_is(agent, "cwd", cwd))
+			list_add(paths, path);
+}
+
 static char *only_running(struct buf *error)
 {
 	json_t *running = registry_list();
-	json_t *here = json_array();
 	char *cwd = realpath(".", NULL);
-	char *path = NULL;
-	size_t index;
-	json_t *agent;
+	struct list paths = { 0 };
 
-	json_array_foreach (running, index, agent)
-		if (cwd && json_member_is(agent, "cwd", cwd))
-			json_array_append(here, agent);
-	const json_t *candidates = json_array_size(here) ? here : running;
-	if (json_array_size(candidates) == 1) {
-		path = xstrdup(json_get_string(json_array_get(candidates, 0), "sessionFile", ""));
-	} else if (!json_array_size(candidates)) {
-		buf_add_text(
-			error,
-			"no agent is running; name a session with -s ('pi-ctl list' shows them)");
-	} else {
-		buf_add_text(error, "several agents are running; choose one:");
-		json_array_foreach (candidates, index, agent)
-			buf_printf(error, "%s -s %s", index ? "," : "",
-				   json_get_string(agent, "sessionFile", ""));
-	}
+	list_agents(running, cwd, &paths);
+	if (!paths.count)
+		list_agents(running, NULL, &paths);
+	char *path = paths.count == 1 ? xstrdup(paths.items[0]) : NULL;
+	if (!paths.count)
+		buf_add_text(error, "no agent is running; name a session with -s ('pi-ctl list' "
+				    "shows them)");
+	for (size_t i = 0; !path && i < paths.count; i++)
+		buf_printf(error, "%s -s %s",
+			   i ? "," : "several agents are running; choose one:", paths.items[i]);
 	free(cwd);
-	json_decref(here);
+	list_release(&paths);
 	json_decref(running);
 	return path;
 }
@@ -213,18 +205,19 @@ static int remove_one(const char *path, const struct stat *status, int kind, str
 	return 0;
 }
 
-void session_path_remove_temporary(const char *path)
+/* Frees folder. */
+static void remove_tree(char *folder)
 {
-	char *folder = span_copy((struct span){ path, (size_t)(strrchr(path, '/') - path) });
-
 	nftw(folder, remove_one, 4, FTW_DEPTH | FTW_PHYS);
 	free(folder);
 }
 
+void session_path_remove_temporary(const char *path)
+{
+	remove_tree(span_copy((struct span){ path, (size_t)(strrchr(path, '/') - path) }));
+}
+
 void session_path_remove_unused(const char *path)
 {
-	char *folder = xformat("%s.d", path);
-
-	nftw(folder, remove_one, 4, FTW_DEPTH | FTW_PHYS);
-	free(folder);
+	remove_tree(xformat("%s.d", path));
 }

@@ -41,15 +41,6 @@ void registry_leave(struct registration *registration)
 	registration->path = NULL;
 }
 
-/* A chat and its run are one agent. */
-static bool is_listed(const json_t *running, const char *session_path)
-{
-	for (size_t i = 0; i < json_array_size(running); i++)
-		if (json_member_is(json_array_get(running, i), "sessionFile", session_path))
-			return true;
-	return false;
-}
-
 static void read_entry(int dir_fd, const char *name, json_t *running)
 {
 	struct buf entry = { 0 };
@@ -60,11 +51,10 @@ static void read_entry(int dir_fd, const char *name, json_t *running)
 	    strlen(entry.data) < entry.len) {
 		if (!lock_is_held(fd, 0, &pid))
 			unlinkat(dir_fd, name, 0);
-		else if (!is_listed(running, entry.data))
-			json_array_append_new(
-				running,
-				json_pack("{s:o, s:o, s:i}", "sessionFile",
-					  json_string_nocheck(entry.data), "cwd",
+		else /* a front end and its run both register the session, which is listed once */
+			json_object_set_new_nocheck(
+				running, entry.data,
+				json_pack("{s:o, s:i}", "cwd",
 					  json_string_nocheck(entry.data + strlen(entry.data) + 1),
 					  "pid", (int)pid));
 	}
@@ -74,7 +64,7 @@ static void read_entry(int dir_fd, const char *name, json_t *running)
 
 json_t *registry_list(void)
 {
-	json_t *running = json_array();
+	json_t *running = json_object();
 	char *path = dirs_state("running");
 	DIR *dir = path ? opendir(path) : NULL;
 

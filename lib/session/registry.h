@@ -12,8 +12,8 @@ struct registration {
 
 void registry_enter(struct registration *registration, const char *session_path);
 void registry_leave(struct registration *registration);
-/* A new array of {sessionFile, cwd, pid}. The two paths hold their bytes unrepaired, fit to open.
- * Sweeps away what crashed runs left. */
+/* A new object of {cwd, pid} by session path. Paths keep their bytes, valid UTF-8 or not. Removes
+ * the entries of crashed runs. */
 json_t *registry_list(void);
 
 #endif

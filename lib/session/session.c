@@ -77,7 +77,8 @@ static int read_header(struct scanner *scanner, const char *path, json_t **heade
 	return -1;
 }
 
-/* Its owner could read what we add, and could have written what the model will read. */
+/* Another user's session is refused: they could read what we add, and may have written what the
+ * model will read. */
 static int make_private(int fd, const char *path, struct buf *error)
 {
 	struct stat status;
@@ -126,14 +127,13 @@ int session_claim(const char *path, struct buf *error)
 static void take_line(struct session *session, struct span line, off_t offset)
 {
 	struct buf repaired = { 0 };
+	bool intact = scan_is_valid(line);
 
-	if (line.data[0] == '{' && scan_is_valid(line)) {
-		session_index_line(session, line, offset, line.len, false);
-		return;
-	}
-	json_add_repaired(&repaired, line);
-	if (line.data[0] == '{' && scan_is_valid(buf_span(&repaired)))
-		session_index_line(session, buf_span(&repaired), offset, line.len, true);
+	if (!intact)
+		json_add_repaired(&repaired, line);
+	if (line.data[0] == '{' && (intact || scan_is_valid(buf_span(&repaired))))
+		session_index_line(session, intact ? line : buf_span(&repaired), offset, line.len,
+				   !intact);
 	else
 		session->damaged_lines++;
 	buf_release(&repaired);
@@ -212,12 +212,9 @@ void session_close(struct session *session)
 static int read_range(const struct session *session, off_t offset, size_t len, struct buf *out)
 {
 	errno = EIO; /* for a file that someone cut short */
-	if (pread(session->fd, buf_reserve(out, len), len, offset) != (ssize_t)len) {
-		buf_set_len(out, out->len);
-		return -1;
-	}
-	buf_set_len(out, out->len + len);
-	return 0;
+	bool whole = pread(session->fd, buf_reserve(out, len), len, offset) == (ssize_t)len;
+	buf_set_len(out, out->len + (whole ? len : 0));
+	return whole ? 0 : -1;
 }
 
 int session_read_message(const struct session *session, const struct entry *entry, struct buf *out)

@@ -53,7 +53,7 @@ struct session {
 /* Whether path is missing, empty or a session. For a session, *header (optional) gets a new
  * reference. */
 int session_peek(const char *path, json_t **header, struct buf *error);
-/* The same for one who means to write: another user's file is refused, and ours made private. */
+/* The same before writing: another user's file is refused, and ours made private. */
 int session_claim(const char *path, struct buf *error);
 /* Reads the file; a missing one is an empty session. To be `writable`, which claims it, hold the
  * session's lock. */

@@ -14,14 +14,8 @@
 #include "base/file.h"
 #include "base/options.h"
 #include "base/platform.h"
-#include "proc/record.h"
 
 #define SPOOL "spool"
-
-static int open_spool(const struct session_dir *dir)
-{
-	return openat(dir->fd, SPOOL, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-}
 
 const char *spool_kind(const char *name)
 {
@@ -29,37 +23,18 @@ const char *spool_kind(const char *name)
 	return dot && dot > name ? dot + 1 : "";
 }
 
-/* The first spool of a session also makes sure of the folders above it. */
+/* A new spool is durable only once the two folders above it are synced. */
 static int make_spool(const struct session_dir *dir)
 {
 	if (mkdirat(dir->fd, SPOOL, 0700) < 0)
 		return errno == EEXIST ? 0 : -1;
-	int parent = openat(dir->fd, "..", O_RDONLY | O_CLOEXEC);
-	if (parent >= 0)
-		fsync(parent);
-	file_close(&parent);
+	file_sync_folder(dir->fd, "..");
 	return fsync(dir->fd);
 }
 
-/* One past the newest item, and no earlier than now, so a clock set back can't reorder them.
- * Removes the drafts of killed writers on the way: under the lock there are no others. */
-static uint64_t next_sequence(DIR *spool)
+static DIR *open_spool(const struct session_dir *dir)
 {
-	uint64_t next = (uint64_t)clock_wall_ms();
-
-	for (struct dirent *entry; (entry = readdir(spool));) {
-		uint64_t sequence = strtoull(entry->d_name, NULL, 10);
-		if (sequence >= next)
-			next = sequence + 1;
-		if (span_starts_with(span_of(entry->d_name), ".draft"))
-			unlinkat(dirfd(spool), entry->d_name, 0);
-	}
-	return next;
-}
-
-static DIR *read_spool(const struct session_dir *dir)
-{
-	int fd = open_spool(dir);
+	int fd = openat(dir->fd, SPOOL, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	DIR *spool = fd < 0 ? NULL : fdopendir(fd);
 
 	if (!spool)
@@ -67,26 +42,56 @@ static DIR *read_spool(const struct session_dir *dir)
 	return spool;
 }
 
-int spool_add(const struct session_dir *dir, const char *kind, struct span content)
+/* `sweep` needs LOCK_SPOOL, under which any draft is one that a killed writer left. */
+static uint64_t newest_sequence(DIR *spool, bool sweep)
 {
-	int result = -1;
+	uint64_t newest = 0;
+
+	for (struct dirent *entry; (entry = readdir(spool));) {
+		uint64_t sequence = strtoull(entry->d_name, NULL, 10);
+		if (sequence > newest)
+			newest = sequence;
+		if (sweep && span_starts_with(span_of(entry->d_name), ".draft"))
+			unlinkat(dirfd(spool), entry->d_name, 0);
+	}
+	return newest;
+}
+
+static size_t write_items(DIR *spool, const char *kind, struct span items, bool item_per_line)
+{
+	/* Past the newest item even if the clock was set back, so that names keep their order. */
+	uint64_t now = (uint64_t)clock_wall_ms(), newest = newest_sequence(spool, true);
+	uint64_t first = newest < now ? now : newest + 1;
+	size_t count = 0;
 	uint32_t salt;
 	char name[64];
 
-	if (lock_wait(dir->lock_fd, LOCK_SPOOL) < 0)
-		return -1;
-	DIR *spool = make_spool(dir) == 0 ? read_spool(dir) : NULL;
-	if (spool) {
-		platform_random(&salt, sizeof(salt));
-		snprintf(name, sizeof(name), "%015" PRIu64 "-%08" PRIx32 ".%s",
-			 next_sequence(spool), salt, kind);
-		result = file_replace_at(dirfd(spool), name, content, true);
-		int failure = errno;
-		closedir(spool);
-		errno = failure;
+	platform_random(&salt, sizeof(salt));
+	for (struct span item = items; item_per_line ? span_next_line(&items, &item) : !count;
+	     count++) {
+		snprintf(name, sizeof(name), "%015" PRIu64 "-%08" PRIx32 ".%s", first + count, salt,
+			 kind);
+		if (file_replace_at(dirfd(spool), name, item, true) < 0)
+			break;
 	}
+	return count;
+}
+
+size_t spool_add(const struct session_dir *dir, const char *kind, struct span messages)
+{
+	if (lock_wait(dir->lock_fd, LOCK_SPOOL) < 0)
+		return 0;
+	DIR *spool = make_spool(dir) == 0 ? open_spool(dir) : NULL;
+	size_t count =
+		spool ? write_items(spool, kind, messages, options_is_choice(SPOOL_QUEUES, kind))
+		      : 0;
+	int failure = errno;
+
+	if (spool)
+		closedir(spool);
 	lock_release(dir->lock_fd, LOCK_SPOOL);
-	return result;
+	errno = failure;
+	return count;
 }
 
 static int by_name(const void *a, const void *b)
@@ -94,40 +99,31 @@ static int by_name(const void *a, const void *b)
 	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static void collect(DIR *spool, const char *kinds, struct list *names)
-{
-	for (struct dirent *entry; (entry = readdir(spool));)
-		if (options_is_choice(kinds, spool_kind(entry->d_name)))
-			list_add(names, xstrdup(entry->d_name));
-	if (names->count)
-		qsort(names->items, names->count, sizeof(*names->items), by_name);
-}
-
 json_t *spool_list(const struct session_dir *dir, const char *kinds)
 {
-	struct list first = { 0 }, second = { 0 };
-	DIR *spool = read_spool(dir);
+	struct list names = { 0 };
+	DIR *spool = open_spool(dir);
 
 	if (!spool)
 		return dir->fd < 0 || errno == ENOENT ? json_array() : NULL;
-	/* A scan may miss an item added meanwhile, yet see a later one. A second scan sees all that
-	 * is no newer than the first one's newest; locking would let a stopped pusher stall us. */
-	collect(spool, kinds, &first);
-	if (first.count) {
-		rewinddir(spool);
-		collect(spool, kinds, &second);
-	}
+	/* One scan could miss an item that is added meanwhile, yet see a later one. A second scan
+	 * sees every item up to the first one's newest. A lock would let a stopped pusher stall us.
+	 */
+	uint64_t newest = newest_sequence(spool, false);
+	rewinddir(spool);
+	for (struct dirent *entry; (entry = readdir(spool));)
+		if (options_is_choice(kinds, spool_kind(entry->d_name)) &&
+		    strtoull(entry->d_name, NULL, 10) <= newest)
+			list_add(&names, xstrdup(entry->d_name));
 	closedir(spool);
+	if (names.count)
+		qsort(names.items, names.count, sizeof(*names.items), by_name);
 	json_t *listed = json_array();
-	for (size_t i = 0; i < second.count; i++) {
-		if (strcmp(second.items[i], first.items[first.count - 1]) <= 0)
-			json_array_append_new(listed, json_text(span_of(second.items[i])));
-		free((char *)second.items[i]);
+	for (size_t i = 0; i < names.count; i++) {
+		json_array_append_new(listed, json_text(span_of(names.items[i])));
+		free((char *)names.items[i]);
 	}
-	for (size_t i = 0; i < first.count; i++)
-		free((char *)first.items[i]);
-	list_release(&first);
-	list_release(&second);
+	list_release(&names);
 	return listed;
 }
 
@@ -144,13 +140,21 @@ int spool_read(const struct session_dir *dir, const char *name, struct buf *cont
 
 int spool_remove(const struct session_dir *dir, const char *name)
 {
-	if (strchr(name, '/')) {
-		errno = EINVAL;
-		return -1;
-	}
 	char *path = xformat(SPOOL "/%s", name);
-	int result = unlinkat(dir->fd, path, 0);
+	bool gone = strchr(name, '/') || unlinkat(dir->fd, path, 0) == 0 || errno == ENOENT;
+
 	free(path);
+	return gone ? 0 : -1;
+}
+
+int spool_clear(const struct session_dir *dir, const char *kinds)
+{
+	json_t *names = spool_list(dir, kinds);
+	int result = names ? 0 : -1;
+
+	for (size_t i = 0; result == 0 && i < json_array_size(names); i++)
+		result = spool_remove(dir, json_string_value(json_array_get(names, i)));
+	json_decref(names);
 	return result;
 }
 

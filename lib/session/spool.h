@@ -10,17 +10,21 @@
 #define SPOOL_QUEUES SPOOL_STEER "|" SPOOL_FOLLOW_UP
 #define SPOOL_APPEND "append"
 #define SPOOL_REPLACE "replace"
+#define SPOOL_CHANGES SPOOL_APPEND "|" SPOOL_REPLACE
 
 /* Functions that return int give 0, or -1 with errno set. */
 
-/* The item is on disk on return. */
-int spool_add(const struct session_dir *dir, const char *kind, struct span content);
+/* Takes messages, a line each: for a queue each is an item, for a change they make one. Returns
+ * how many items are now on disk; errno says why there are no more. */
+size_t spool_add(const struct session_dir *dir, const char *kind, struct span messages);
 /* A new array of the names of those items whose kind is among "a|b", oldest first.
  * NULL with errno set if the spool cannot be read. */
 json_t *spool_list(const struct session_dir *dir, const char *kinds);
 const char *spool_kind(const char *name);
 int spool_read(const struct session_dir *dir, const char *name, struct buf *content);
+/* An item that is not there counts as removed. */
 int spool_remove(const struct session_dir *dir, const char *name);
+int spool_clear(const struct session_dir *dir, const char *kinds);
 /* How many steering and follow-up messages wait; -1 if that cannot be told. */
 long spool_count_messages(const struct session_dir *dir);
 

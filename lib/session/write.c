@@ -35,7 +35,7 @@ static bool was_changed_behind_us(const struct session *session)
 		 (stat(session->path, &named) < 0 || named.st_ino != ours.st_ino)));
 }
 
-/* The line ends in a newline. */
+/* Appends a line, newline included, or leaves the file as it was. */
 static int append(struct session *session, struct span line, struct buf *error)
 {
 	if (was_changed_behind_us(session)) {
@@ -99,7 +99,7 @@ int session_create(struct session *session, struct buf *error)
 	return result;
 }
 
-/* Longer than pi's eight digits, which a long session would repeat. */
+/* An entry's id has 16 digits: with pi's eight, a long session would repeat one. */
 static char *new_id(void)
 {
 	static uint64_t next;
@@ -110,65 +110,61 @@ static char *new_id(void)
 	return xformat("%016" PRIx64, next);
 }
 
-/* Leaves the object open for the fields of its type. */
-static void begin_entry(const struct session *session, struct buf *line, const char *type,
-			const char *id, size_t parent, const json_t *queue_id)
-{
-	char now[CLOCK_ISO_SIZE];
-
-	buf_printf(line, "{\"type\":\"%s\",\"id\":\"%s\",\"parentId\":", type, id);
-	if (parent == NO_ENTRY)
-		buf_add_text(line, "null");
-	else
-		json_add_string(line, span_of(session->entries[parent].id));
-	buf_printf(line, ",\"timestamp\":\"%s\",", clock_format_iso(now, clock_wall_ms()));
-	if (queue_id) {
-		buf_add_text(line, "\"queueId\":");
-		json_add(line, queue_id);
-		buf_add_char(line, ',');
-	}
-}
-
-/* Releases the line and the id. */
-static int finish_entry(struct session *session, struct buf *line, char *id, struct buf *error)
-{
-	int result = -1;
-
-	buf_add_text(line, "}\n");
-	struct span entry = { line->data, line->len - 1 };
-	if (entry.len > RECORD_SIZE_MAX || (entry.len >= JSON_DEPTH_MAX && !scan_is_valid(entry))) {
-		buf_printf(error, "a message over %d MiB or %d levels deep cannot be stored",
-			   RECORD_SIZE_MAX >> 20, JSON_DEPTH_MAX);
-	} else if (session_create(session, error) == 0 &&
-		   append(session, buf_span(line), error) == 0) {
-		session_index_line(session, entry, session->size - (off_t)line->len, entry.len,
-				   false);
-		result = 0;
-	}
-	buf_release(line);
-	free(id);
-	return result;
-}
-
-/* NO_ENTRY when there is none. */
+/* In an empty session this wraps round to NO_ENTRY. */
 static size_t last_entry(const struct session *session)
 {
 	return session->entry_count - 1;
 }
 
+/* Starts an entry's line, and leaves the object open for the fields of its type. Frees id. */
+static struct buf begin_entry(const struct session *session, const char *type, char *id,
+			      size_t parent, const json_t *queue_id)
+{
+	char now[CLOCK_ISO_SIZE];
+	struct buf line = { 0 };
+
+	json_add_new(&line,
+		     json_pack("{s:s, s:s, s:s?, s:s, s:O*}", "type", type, "id", id, "parentId",
+			       parent == NO_ENTRY ? NULL : session->entries[parent].id, "timestamp",
+			       clock_format_iso(now, clock_wall_ms()), "queueId", queue_id));
+	line.data[line.len - 1] = ',';
+	free(id);
+	return line;
+}
+
+/* Stores the entry, brings the transcript up to date, and releases the line. */
+static int finish_entry(struct session *session, struct buf *line, struct buf *error)
+{
+	int result = -1;
+
+	buf_add_text(line, "}\n");
+	struct span text = { line->data, line->len - 1 };
+	if (text.len > RECORD_SIZE_MAX || (text.len >= JSON_DEPTH_MAX && !scan_is_valid(text))) {
+		buf_printf(error, "a message over %d MiB or %d levels deep cannot be stored",
+			   RECORD_SIZE_MAX >> 20, JSON_DEPTH_MAX);
+	} else if (session_create(session, error) == 0 &&
+		   append(session, buf_span(line), error) == 0) {
+		session_index_line(session, text, session->size - (off_t)line->len, text.len,
+				   false);
+		const struct entry *entry = &session->entries[last_entry(session)];
+		if (entry->data || entry->parent + 1 != last_entry(session))
+			session_build_transcript(session);
+		else
+			session_extend_transcript(session, last_entry(session));
+		result = 0;
+	}
+	buf_release(line);
+	return result;
+}
+
 int session_add_message(struct session *session, struct span message, const json_t *queue_id,
 			struct buf *error)
 {
-	struct buf line = { 0 };
-	char *id = new_id();
+	struct buf line = begin_entry(session, "message", new_id(), last_entry(session), queue_id);
 
-	begin_entry(session, &line, "message", id, last_entry(session), queue_id);
 	buf_add_text(&line, "\"message\":");
 	buf_add(&line, message);
-	if (finish_entry(session, &line, id, error) < 0)
-		return -1;
-	session_extend_transcript(session, last_entry(session));
-	return 0;
+	return finish_entry(session, &line, error);
 }
 
 void session_hold_message(struct session *session, struct span message)
@@ -183,23 +179,18 @@ void session_hold_message(struct session *session, struct span message)
 int session_branch(struct session *session, size_t parent, const char *why, const json_t *queue_id,
 		   struct buf *error)
 {
-	struct buf line = { 0 };
-	char *id = new_id();
+	struct buf line = begin_entry(session, "custom", new_id(), parent, queue_id);
 
-	begin_entry(session, &line, "custom", id, parent, queue_id);
 	buf_printf(&line, "\"customType\":\"pi-toolkit.%s\"", why);
-	if (finish_entry(session, &line, id, error) < 0)
-		return -1;
-	session_build_transcript(session);
-	return 0;
+	return finish_entry(session, &line, error);
 }
 
 int session_add_compaction_new(struct session *session, json_t *details, size_t position,
 			       struct buf *error)
 {
-	struct buf line = { 0 }, fields = { 0 };
+	struct buf fields = { 0 };
 	char *id = new_id();
-	/* One that keeps nothing names itself. */
+	/* A compaction that keeps no message names itself as the first kept entry. */
 	size_t kept =
 		position < session->length ? session->transcript[position] : session->entry_count;
 
@@ -210,13 +201,10 @@ int session_add_compaction_new(struct session *session, json_t *details, size_t 
 		json_object_set_new(details, "firstKeptEntryIndex",
 				    json_integer((json_int_t)kept + 1));
 	json_add_new(&fields, details);
-	begin_entry(session, &line, "compaction", id, last_entry(session), NULL);
+	struct buf line = begin_entry(session, "compaction", id, last_entry(session), NULL);
 	buf_add(&line, (struct span){ fields.data + 1, fields.len - 2 });
 	buf_release(&fields);
-	if (finish_entry(session, &line, id, error) < 0)
-		return -1;
-	session_build_transcript(session);
-	return 0;
+	return finish_entry(session, &line, error);
 }
 
 int session_sync(struct session *session, struct buf *error)
@@ -225,10 +213,8 @@ int session_sync(struct session *session, struct buf *error)
 		return cannot_write(session, error);
 	if (!session->name_is_durable) {
 		char *path = xformat("%s.d/..", session->path);
-		int folder = open(path, O_RDONLY | O_CLOEXEC);
 
-		session->name_is_durable = folder < 0 || fsync(folder) == 0;
-		file_close(&folder);
+		session->name_is_durable = file_sync_folder(AT_FDCWD, path) == 0;
 		free(path);
 	}
 	return 0;

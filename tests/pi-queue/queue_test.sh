@@ -206,4 +206,14 @@ test_content_that_no_model_would_see_is_refused() {
 	assert_refused 2 '"type"'
 }
 
+test_the_spool_is_not_listed_again_for_each_message() {
+	local listings='^[0-9 ]*openat(.*"spool"'
+	traced -e trace=openat pi-queue push -q --json -s s.jsonl < <(printf '{"role":"user","content":"%s"}\n' {1..60})
+	assertEquals 'listings by push' 1 "$(grep -c "$listings" trace)"
+	traced -e trace=openat pi-loop -s s.jsonl --no-tools \
+		--llm-cmd "resident:jq -c --unbuffered '$(say ok) + {canKeep: true}'"
+	assertEquals "$(seq -s '|' 60)" "$(users)"
+	assertTrue "$(grep -c "$listings" trace) listings by the run" "[ $(grep -c "$listings" trace) -lt 20 ]"
+}
+
 . shunit2

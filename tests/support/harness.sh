@@ -62,6 +62,12 @@ run() {
 	status=$?
 }
 
+# traced STRACE_OPTION... COMMAND...: `run` under strace, which writes the file trace. The leak
+# checker can't work under a tracer.
+traced() {
+	ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 run strace -fqqy -o trace "$@"
+}
+
 # A sanitizer needs terabytes of address space, and its report of that is no finding.
 can_cap_memory() {
 	bash -c 'ulimit -v 1500000 && ASAN_OPTIONS= UBSAN_OPTIONS= pi-tool --version; exit' >/dev/null 2>&1

@@ -1,0 +1,64 @@
+#!/usr/bin/env bash
+# Sessions and FILE.d folders as release 0.1.0 left them; released/make says how each was made.
+# shellcheck source=../support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
+# shellcheck source=../support/scripted.sh
+. "$root/tests/support/scripted.sh"
+
+# restore NAME: makes that fixture s.jsonl.
+restore() {
+	stored=$root/tests/pi-ctl/released/$1.jsonl
+	cp "$stored" s.jsonl
+	cp -r "$stored.d" s.jsonl.d
+	script
+}
+
+after_each() {
+	head -c "$(wc -c <"$stored")" s.jsonl | cmp -s - "$stored" || fail 'stored bytes were changed'
+}
+
+test_settings_still_apply() {
+	restore settings
+	run pi-ctl -s s.jsonl state
+	assert_jq '["all","all","A title"]' '.[0] | [.steeringMode, .followUpMode, .sessionName]'
+	script "$(fails busy transient 0)"
+	loop two
+	assertEquals 'auto-retry is off' 1 "$status"
+	assert_jq '["made/up","high",true,["read","ls"],3]' '.[0] | [.model, .thinkingLevel,
+		(.systemPrompt | startswith("Answer in French.")), (.tools | map(.name)), (.messages | length)]' request.1
+}
+
+test_both_queues_are_delivered_once_and_in_order() {
+	restore queues
+	loop
+	assert_status 0
+	assert_transcript 'user:one user:delivered assistant:done user:first assistant:done user:second assistant:done user:later assistant:done'
+	assertEquals '' "$(pi-queue list -s s.jsonl)"
+}
+
+test_a_compaction_stands_for_what_came_before() {
+	restore compaction
+	loop three
+	assert_transcript 'compactionSummary:summary user:two assistant:b user:three assistant:done'
+	assert_jq '[true,"two","b","three"]' ".[0].messages | map($TEXT) | .[0] |= contains(\"summary\")" request.1
+}
+
+test_only_the_last_branch_goes_on() {
+	restore branch
+	run pi-ctl -s s.jsonl wait
+	assert_status 0
+	loop two
+	assert_jq 'fresh one retried two' ".[0].messages | map($TEXT) | join(\" \")" request.1
+}
+
+test_a_call_cut_off_by_a_crash_is_closed_and_the_change_behind_it_applied() {
+	restore crash
+	run pi-ctl -s s.jsonl wait
+	assert_status 137
+	loop
+	assert_status 0
+	assert_jq 'user assistant toolResult user' '.[0].messages | map(.role) | join(" ")' request.1
+	assert_jq '[true,true,"appended"]' ".[0].messages | [.[2].isError, (.[2] | $TEXT | contains(\"may have run\")), .[3].content]" request.1
+}
+
+. shunit2
