@@ -51,9 +51,10 @@ json_t *link_reply(int socket_fd)
 void link_load(struct ctl *ctl, bool writable)
 {
 	struct buf error = { 0 };
+	int result = session_open(&ctl->session, ctl->path, writable, &error);
 
-	if (session_open(&ctl->session, ctl->path, writable, &error) < 0)
-		die(EXIT_ERROR, "%s", error.data);
+	if (result < 0)
+		die(result == SESSION_BUSY ? EXIT_BUSY : EXIT_ERROR, "%s", error.data);
 	/* A line that a run is just writing looks torn. */
 	bool being_written =
 		ctl->session.ends_mid_line && lock_is_held(ctl->dir.lock_fd, LOCK_RUN, NULL);

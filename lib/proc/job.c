@@ -50,11 +50,30 @@ static void reap(struct job *job, int options)
 		read_stderr(&job->stderr_watch, POLLIN);
 }
 
+/* The first process of a container inherits every orphan. */
+static void reap_orphans(void)
+{
+	for (siginfo_t dead = { 0 };
+	     waitid(P_ALL, 0, &dead, WEXITED | WNOHANG | WNOWAIT) == 0 && dead.si_pid;
+	     dead.si_pid = 0) {
+		struct job *job = jobs;
+
+		while (job && (job->exited || job->pid != dead.si_pid))
+			job = job->next;
+		if (job)
+			reap(job, 0);
+		else
+			waitpid(dead.si_pid, NULL, 0);
+	}
+}
+
 static void reap_all(int signal_number, void *context)
 {
 	(void)signal_number, (void)context;
 	for (struct job *job = jobs; job; job = job->next)
 		reap(job, WNOHANG);
+	if (getpid() == 1)
+		reap_orphans();
 }
 
 /* Makes the pipes that `how` asks for, and puts our end of each in ours[]. */

@@ -1,5 +1,6 @@
 /* A child process on the reactor: we write its input, read its records and keep the end of its
- * stderr, all at once, so it can't block us or we it. Jobs own SIGCHLD, and reap only their own. */
+ * stderr, all at once, so it can't block us or we it. Jobs own SIGCHLD, and reap only their own,
+ * except as process 1. */
 #ifndef PI_JOB_H
 #define PI_JOB_H
 

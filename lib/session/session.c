@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "proc/record.h"
+#include "session/lock.h"
 #include "json/scan.h"
 
 enum { NEWEST_VERSION = 3 };
@@ -93,6 +94,19 @@ static int make_private(int fd, const char *path, struct buf *error)
 	if (status.st_mode & 077)
 		fchmod(fd, status.st_mode & 0700); /* some file systems have no modes */
 	return 0;
+}
+
+/* Each hard link has a FILE.d of its own, so only a lock on the file keeps their writers apart. */
+static int lock_against_other_names(int fd, const char *path, struct buf *error)
+{
+	struct stat status;
+
+	if (lock_try(fd, 0) == 0 || fstat(fd, &status) < 0 || status.st_nlink < 2 ||
+	    !lock_is_held(fd, 0, NULL))
+		return 0;
+	buf_printf(error, "an agent is already running on %s under another name, a hard link",
+		   path);
+	return SESSION_BUSY;
 }
 
 static int peek(const char *path, bool claim, json_t **header, struct buf *error)
@@ -180,7 +194,9 @@ int session_open(struct session *session, const char *path, bool writable, struc
 
 	session->index_of_id = json_object();
 	session->queue_ids = json_object();
-	if (session->fd >= 0)
+	if (session->fd >= 0 && writable)
+		result = lock_against_other_names(session->fd, path, error);
+	if (session->fd >= 0 && result == 0)
 		result = read_entries(session, &scanner, error);
 	if (session->fd >= 0 && writable && result == 0)
 		result = make_private(session->fd, path, error);

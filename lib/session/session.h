@@ -56,7 +56,8 @@ int session_peek(const char *path, json_t **header, struct buf *error);
 /* The same before writing: another user's file is refused, and ours made private. */
 int session_claim(const char *path, struct buf *error);
 /* Reads the file; a missing one is an empty session. To be `writable`, which claims it, hold the
- * session's lock. */
+ * session's lock; the result is SESSION_BUSY if it is being written under another name. */
+enum { SESSION_BUSY = -2 };
 int session_open(struct session *session, const char *path, bool writable, struct buf *error);
 void session_close(struct session *session);
 

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/platform.h"
 #include "proc/record.h"
+#include "session/lock.h"
 #include "session/session.h"
 #include "json/scan.h"
 
@@ -87,6 +88,7 @@ int session_create(struct session *session, struct buf *error)
 			open(session->path, O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (session->fd < 0)
 		return cannot_write(session, error);
+	lock_try(session->fd, 0); /* as session_open() does */
 	json_t *header = session_new_header();
 	json_add(&line, header);
 	buf_add_char(&line, '\n');

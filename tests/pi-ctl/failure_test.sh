@@ -72,4 +72,26 @@ test_a_system_message_is_refused_wherever_messages_come_in() {
 	assertEquals '' "$(pi-queue list -s s.jsonl)"
 }
 
+test_a_hard_link_to_a_running_session_is_no_way_to_write_it() {
+	local round
+	for round in 'a new session' 'an old one'; do
+		script "$(held_call)"
+		start_loop go
+		await started
+		ln -f s.jsonl l.jsonl
+		run pi-loop -s ./l.jsonl --llm-cmd "$model" too
+		assert_has err 'under another name'
+		run pi-ctl -s l.jsonl append "$(user too)"
+		assert_refused 75 'under another name'
+		release go
+		finish "$pid"
+		assertEquals "$round" 0 "$status"
+		rm l.jsonl
+	done
+	assert_lacks s.jsonl '"too"'
+	ln s.jsonl l.jsonl
+	run pi-loop -s ./l.jsonl --llm-cmd "$model" too
+	assert_status 0
+}
+
 . shunit2

@@ -315,4 +315,13 @@ test_a_mistyped_prompt_file_is_not_taken_for_the_prompt() {
 	done
 }
 
+test_as_the_first_process_of_a_container_the_loop_reaps_orphans() {
+	unshare -Urpf --mount-proc true 2>/dev/null || { skip 'no user namespaces' && return; }
+	# shellcheck disable=SC2016 # for the tool's shell
+	script "$(bash_calls '(sleep 0.05 & echo $! >orphan); timeout 20 tail -s 0.02 --pid "$(cat orphan)" -f /dev/null && echo reaped')"
+	run unshare -Urpf --mount-proc pi-loop -s s.jsonl --llm-cmd "$model" go
+	assert_status 0
+	assert_jq reaped "$RESULTS | .[0].content[0].text | rtrimstr(\"\\n\")"
+}
+
 . shunit2
