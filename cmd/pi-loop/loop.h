@@ -1,7 +1,7 @@
 #ifndef PI_LOOP_LOOP_H
 #define PI_LOOP_LOOP_H
 
-#include "run/agent.h"
+#include "agent.h"
 
 /* Runs from agent_start up to, but without, agent_end, which has to say whether a retry follows.
  * The prompt, which may be empty, is consumed. Returns the last reply, a new reference. */

@@ -2,7 +2,7 @@
 #ifndef PI_LOOP_COMPACTION_H
 #define PI_LOOP_COMPACTION_H
 
-#include "run/agent.h"
+#include "agent.h"
 
 enum compaction_reason { COMPACTION_THRESHOLD, COMPACTION_OVERFLOW, COMPACTION_MANUAL };
 

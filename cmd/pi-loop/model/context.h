@@ -2,7 +2,7 @@
 #ifndef PI_LOOP_CONTEXT_H
 #define PI_LOOP_CONTEXT_H
 
-#include "run/agent.h"
+#include "agent.h"
 
 /* A filter needs the whole transcript each time. */
 bool context_is_filtered(const struct agent *agent);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "model/system_prompt.h"
-#include "run/agent.h"
+#include "agent.h"
 
 void model_start(struct agent *agent)
 {

@@ -3,7 +3,7 @@
 #include "model/context.h"
 #include "model/reply.h"
 #include "model/retry.h"
-#include "run/agent.h"
+#include "agent.h"
 #include "json/scan.h"
 
 static bool can_keep(const struct agent *agent, const struct job *job)

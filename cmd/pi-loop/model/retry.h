@@ -2,7 +2,7 @@
 #ifndef PI_LOOP_RETRY_H
 #define PI_LOOP_RETRY_H
 
-#include "run/agent.h"
+#include "agent.h"
 
 /* Runs the loop until it ends for good, and returns its last reply, a new reference. */
 json_t *recovery_run(struct agent *agent, struct delivery *prompt);

@@ -1,7 +1,7 @@
 #ifndef PI_LOOP_SYSTEM_PROMPT_H
 #define PI_LOOP_SYSTEM_PROMPT_H
 
-#include "run/agent.h"
+#include "agent.h"
 
 /* Fills in config's system_prompt and appended_prompts from the flags. Returns -1 after appending
  * the reason to *error. */

@@ -7,7 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "run/agent.h"
+#include "agent.h"
 
 /* How long the end of a run waits for a client that has stopped reading. */
 enum { STALL_MS = 500 };

@@ -3,7 +3,7 @@
 #ifndef PI_LOOP_PROMPT_H
 #define PI_LOOP_PROMPT_H
 
-#include "run/abort.h"
+#include "run/halt.h"
 
 /* One user message of standard input (if `use_stdin`), then the @FILE operands, then the rest. */
 json_t *prompt_compose(const struct abort *abort, const struct list *operands, bool use_stdin,

@@ -1,7 +1,7 @@
 #include "run/queues.h"
 
 #include "message/message.h"
-#include "run/agent.h"
+#include "agent.h"
 #include "session/spool.h"
 #include "json/scan.h"
 

@@ -5,7 +5,7 @@
 
 #include <termios.h>
 
-#include "run/abort.h"
+#include "run/halt.h"
 
 struct terminal {
 	struct abort *abort;

@@ -1,7 +1,7 @@
 #ifndef PI_LOOP_BATCH_H
 #define PI_LOOP_BATCH_H
 
-#include "run/agent.h"
+#include "agent.h"
 
 /* Runs the calls of one reply and appends their result messages to `results`. Returns whether the
  * model should see them: there were calls, and not all of them asked to terminate. */

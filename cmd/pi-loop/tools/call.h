@@ -2,7 +2,7 @@
 #ifndef PI_LOOP_CALL_H
 #define PI_LOOP_CALL_H
 
-#include "run/agent.h"
+#include "agent.h"
 
 struct tool_call {
 	json_t *block;           /* as the model sent it; borrowed from the reply */

@@ -2,7 +2,7 @@
 #ifndef PI_LOOP_HOOKS_H
 #define PI_LOOP_HOOKS_H
 
-#include "run/agent.h"
+#include "agent.h"
 
 /* If not, appends to *reason what to tell the model. */
 bool hook_allows_call(struct agent *agent, json_t *call, json_t *arguments, json_t *reply,

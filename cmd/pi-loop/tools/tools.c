@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "message/message.h"
-#include "run/agent.h"
+#include "agent.h"
 
 static bool wants_none(const struct agent *agent)
 {

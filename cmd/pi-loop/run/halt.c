@@ -1,4 +1,4 @@
-#include "run/abort.h"
+#include "run/halt.h"
 
 /* What readers get for the last events, even when the stages used up the grace. */
 enum { LAST_WORDS_MS = 500 };

@@ -1,5 +1,5 @@
 /* The agent while it runs. */
-#include "run/agent.h"
+#include "agent.h"
 
 #include "base/alloc.h"
 #include "session/state.h"

@@ -4,7 +4,7 @@
 
 #include "model/model.h"
 #include "run/control.h"
-#include "run/events.h"
+#include "events/events.h"
 #include "run/queues.h"
 #include "run/terminal.h"
 #include "session/dir.h"

@@ -1,4 +1,4 @@
-#include "run/events.h"
+#include "events/events.h"
 
 #include <errno.h>
 #include <stdlib.h>

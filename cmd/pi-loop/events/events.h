@@ -2,7 +2,7 @@
 #ifndef PI_LOOP_EVENTS_H
 #define PI_LOOP_EVENTS_H
 
-#include "run/abort.h"
+#include "run/halt.h"
 #include "settings/loop_options.h"
 
 enum output_style { OUTPUT_EVENTS, OUTPUT_RENDERED, OUTPUT_ANSWER };

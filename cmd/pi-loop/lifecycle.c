@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "run/agent.h"
+#include "agent.h"
 #include "session/path.h"
 #include "session/spool.h"
 #include "session/upkeep.h"
