@@ -107,7 +107,7 @@ static void run_for_queue(struct agent *agent)
 	struct buf prompt = { 0 };
 
 	/* Another queue stage may never look where these messages are. */
-	if (agent->setup->loop.queue_cmd)
+	if (settings_count(&agent->setup->flags, "queue-cmd"))
 		take_queued(agent, &prompt);
 	start_loop(agent, WORDS("--"), buf_span(&prompt));
 	agent->run.from_queue = true;

@@ -25,7 +25,7 @@ static bool is_idle(struct agent *agent)
 /* Appends the model that `typed` (NULL: the default) selects. False if it is of no use. */
 static bool name_model(struct agent *agent, const char *typed, struct buf *name)
 {
-	if (agent->setup->loop.llm_cmd) {
+	if (settings_count(&agent->setup->flags, "llm-cmd")) {
 		buf_add_text(name, typed ? typed : "from --llm-cmd");
 		return true;
 	}
@@ -61,7 +61,7 @@ static void do_model(struct agent *agent, const char *typed)
 	if (!*typed) {
 		show_model(agent);
 	} else if (name_model(agent, typed, &name) && set(agent, "model", typed)) {
-		agent->setup->model.model = NULL;
+		settings_put(&agent->setup->flags, "model", NULL, NULL);
 		screen_notef(agent->screen, NOTE_INFO, "model: %s", name.data);
 	}
 	buf_release(&name);
@@ -81,7 +81,7 @@ static void do_thinking(struct agent *agent, const char *level)
 	if (!*level) {
 		show_thinking(agent);
 	} else if (set(agent, "thinking", level)) {
-		agent->setup->model.thinking = NULL;
+		settings_put(&agent->setup->flags, "thinking", NULL, NULL);
 		screen_notef(agent->screen, NOTE_INFO, "thinking: %s", level);
 	}
 }
@@ -109,8 +109,7 @@ static void do_tools(struct agent *agent, const char *list)
 	if (!*list) {
 		show_tools(agent);
 	} else if (set(agent, "tools", strcmp(list, "none") ? list : "")) {
-		agent->setup->settings.tools = NULL;
-		agent->setup->settings.no_tools = false;
+		settings_put(&agent->setup->flags, "tools", NULL, NULL);
 		screen_notef(agent->screen, NOTE_INFO, "tools: %s", list);
 	}
 }

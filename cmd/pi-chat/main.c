@@ -148,10 +148,13 @@ static void begin(struct chat *chat, const struct list *operands)
 	struct list words = { 0 };
 
 	commands_greet(&chat->agent);
-	list_add_all(&words, &chat->setup.first_run_words);
+	if (chat->setup.retry)
+		list_add(&words, "--retry");
+	if (chat->setup.compact)
+		list_add(&words, "--compact");
 	list_add(&words, "--");
 	list_add_all(&words, operands);
-	if (operands->count || chat->setup.first_run_words.count)
+	if (operands->count || chat->setup.retry || chat->setup.compact)
 		agent_run(&chat->agent, words.items);
 	else
 		agent_watch(&chat->agent);

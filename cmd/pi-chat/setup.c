@@ -13,37 +13,26 @@
 
 static const struct option start_option_table[] = {
 	{ "context", 0, OPTION_TEXT, AT(context), "FILE", "earlier messages or events" },
-	{ "no-stdin", 0, OPTION_FLAG, AT(passed_on), NULL, "has no effect" },
-	{ 0 },
-};
-
-static const struct option first_run_option_table[] = {
-	{ "retry", 0, OPTION_FLAG, AT(passed_on), NULL, "begin with /retry" },
-	{ "compact", 0, OPTION_FLAG, AT(passed_on), NULL, "begin with /compact PROMPT" },
+	{ "no-stdin", 0, OPTION_FLAG, AT(no_stdin), NULL, "has no effect" },
+	{ "retry", 0, OPTION_FLAG, AT(retry), NULL, "begin with /retry" },
+	{ "compact", 0, OPTION_FLAG, AT(compact), NULL, "begin with /compact PROMPT" },
 	{ 0 },
 };
 
 struct list setup_parse(struct setup *setup, int argc, char **argv)
 {
-	struct llm_options llm = LLM_OPTIONS_DEFAULTS;
 	const struct option_set sets[] = {
 		{ NULL, start_option_table, setup, NULL },
-		{ NULL, first_run_option_table, setup, &setup->first_run_words },
 		{ "Session", session_option_table, &setup->session, NULL },
-		{ "Model", model_option_table, &setup->model, NULL },
-		{ "Provider", llm_option_table, &llm, &setup->llm_words },
-		{ "Settings", setting_option_table, &setup->settings, NULL },
-		{ "Loop and stages", loop_option_table, &setup->loop, &setup->loop_words },
+		SETTINGS_ALL_FLAGS(&setup->flags),
 		{ 0 },
 	};
 	const struct command_line line = { "[options] [@FILE...] [PROMPT...]",
 					   "Talk with the agent, and steer it while it works.",
 					   sets };
 
-	*setup = (struct setup){ .loop = LOOP_OPTIONS_DEFAULTS };
-	struct list operands = options_parse(&line, argc, argv);
-	list_release(&llm.headers);
-	return operands;
+	*setup = (struct setup){ 0 };
+	return options_parse(&line, argc, argv);
 }
 
 void setup_choose_session(struct setup *setup)
@@ -94,46 +83,19 @@ void setup_tidy_session(struct setup *setup)
 
 void setup_release(struct setup *setup)
 {
-	struct loop_options *loop = &setup->loop;
-	struct list *lists[] = { &setup->llm_words,       &setup->loop_words,
-				 &loop->appended_prompts, &loop->tool_dirs,
-				 &loop->tool_cmds,        &loop->listeners,
-				 &loop->sync_listeners,   &setup->first_run_words };
-
-	for (size_t i = 0; i < COUNT_OF(lists); i++)
-		list_release(lists[i]);
+	settings_release(&setup->flags);
 	free(setup->session_path);
-}
-
-static void add_option(struct list *words, const char *name, const char *value)
-{
-	if (!value)
-		return;
-	list_add(words, name);
-	list_add(words, value);
 }
 
 static void begin_command(const struct setup *setup, struct list *words, const char *program)
 {
-	list_add(words, program);
-	add_option(words, "--session", setup->session_path);
+	list_add_words(words, WORDS(program, "--session", setup->session_path));
 }
 
 void setup_loop_command(const struct setup *setup, struct list *words)
 {
-	const struct setting_options *settings = &setup->settings;
-
 	begin_command(setup, words, "pi-loop");
-	add_option(words, "--model", setup->model.model);
-	add_option(words, "--thinking", setup->model.thinking);
-	add_option(words, "--system-prompt", settings->system_prompt);
-	add_option(words, "--tools", settings->tools);
-	add_option(words, "--steering-mode", settings->steering_mode);
-	add_option(words, "--follow-up-mode", settings->follow_up_mode);
-	if (settings->no_tools)
-		list_add(words, "--no-tools");
-	list_add_all(words, &setup->llm_words);
-	list_add_all(words, &setup->loop_words);
+	settings_add_flags(&setup->flags, SETTING_FLAG, 0, words);
 }
 
 bool setup_run(struct setup *setup, struct screen *screen, const char *const command[],
@@ -199,11 +161,11 @@ json_t *setup_state(struct setup *setup)
 
 	json_object_update(state, json_array_get(records, 0));
 	json_decref(records);
-	override(state, "model", setup->model.model);
-	override(state, "thinkingLevel", setup->model.thinking);
+	override(state, "model", settings_text(&setup->flags, "model"));
+	override(state, "thinkingLevel", settings_text(&setup->flags, "thinking"));
 	if (!json_array_size(json_object_get(state, "tools")) && !has_chosen_tools(setup))
 		json_object_del(state, "tools");
-	override(state, "tools", setup->settings.no_tools ? "" : setup->settings.tools);
+	override(state, "tools", settings_text(&setup->flags, "tools"));
 	return state;
 }
 
@@ -216,7 +178,7 @@ json_t *setup_describe_model(struct setup *setup, struct screen *screen, const c
 	override(question, "model", model);
 	json_add_new(&request, question);
 	list_add(&words, "pi-llm");
-	list_add_all(&words, &setup->llm_words);
+	settings_add_flags(&setup->flags, SETTING_PROVIDER, 0, &words);
 	toolkit_command_run(&words, &setup->helpers, buf_span(&request), &output, &error);
 
 	json_t *answer = json_parse(buf_span(&output), NULL);

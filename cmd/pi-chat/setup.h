@@ -3,20 +3,17 @@
 #define PI_CHAT_SETUP_H
 
 #include "screen.h"
-#include "settings/llm_options.h"
-#include "settings/loop_options.h"
+#include "session/path.h"
+#include "settings/settings.h"
 #include "json/json.h"
 
 struct setup {
 	char *session_path;
 	struct session_options session;
-	struct model_options model;
-	struct setting_options settings;
-	struct loop_options loop;
+	struct settings flags;
 	const char *context;
-	bool passed_on; /* where the flags go that only pi-loop needs to know */
-	struct list first_run_words, llm_words, loop_words; /* those options as they were given */
-	struct group helpers;                               /* of every program but pi-loop */
+	bool no_stdin, retry, compact;
+	struct group helpers; /* of every program but pi-loop */
 };
 
 /* Exits on misuse. Returns the operands. */

@@ -6,45 +6,38 @@
 #include "base/output.h"
 #include "message/message.h"
 #include "session/path.h"
-#include "settings/llm_options.h"
-#include "settings/loop_options.h"
+#include "settings/settings.h"
 #include "summarise.h"
 
 struct invocation {
-	const char *session, *llm_cmd;
-	bool continue_latest, json;
-	long context_window;
-	struct model_options model;
-	struct llm_options llm;
-	struct list loop_arguments, llm_arguments, instructions;
+	struct session_options session;
+	bool json;
+	struct settings settings;
+	struct list instructions;
 };
 
 #define AT(field) offsetof(struct invocation, field)
 
 static const struct option option_table[] = {
-	{ "session", 's', OPTION_TEXT, AT(session), "NAME|FILE", "compact this session" },
-	{ "continue", 'c', OPTION_FLAG, AT(continue_latest), NULL,
+	{ "session", 's', OPTION_TEXT, AT(session.session), "NAME|FILE", "compact this session" },
+	{ "continue", 'c', OPTION_FLAG, AT(session.continue_latest), NULL,
 	  "compact this directory's latest session" },
 	{ "json", 0, OPTION_FLAG, AT(json), NULL, "print events, even on a terminal" },
-	{ "llm-cmd", 0, OPTION_TEXT, AT(llm_cmd), "COMMAND", "replace pi-llm" },
-	{ "context-window", 0, OPTION_COUNT, AT(context_window), "TOKENS", "the model's window" },
 	{ 0 },
 };
 
 /* Given a mistyped name, pi-loop would create that session and make it this directory's latest. */
-static void require_session(const struct invocation *call)
+static char *existing_session(const struct invocation *call)
 {
-	struct session_options options = { .session = call->session,
-					   .continue_latest = call->continue_latest };
 	struct buf error = { 0 };
-	char *path = session_path_choose(&options, &error);
+	char *path = session_path_choose(&call->session, &error);
 
 	if (!path)
 		die(EXIT_USAGE, "%s", error.data);
 	if (access(path, F_OK) < 0)
 		die(EXIT_USAGE, "there is no session %s; 'pi-ctl list' shows those there are",
-		    call->session ? path : "for this directory");
-	free(path);
+		    call->session.session ? path : "for this directory");
+	return path;
 }
 
 /* Becomes pi-loop, which has the lock, the retries and the abort that changing a session needs. */
@@ -52,10 +45,10 @@ static _Noreturn void compact_session(const struct invocation *call)
 {
 	struct list argv = { 0 };
 
-	require_session(call);
-	list_add_words(&argv, WORDS(program_toolkit_path("pi-loop"), "--compact", "--no-tools"));
-	list_add_all(&argv, &call->loop_arguments);
-	list_add_all(&argv, &call->llm_arguments);
+	list_add_words(&argv,
+		       WORDS(program_toolkit_path("pi-loop"), "--compact", "--no-tools",
+			     "--session", existing_session(call), call->json ? "--json" : NULL));
+	settings_add_flags(&call->settings, SETTING_FLAG, 0, &argv);
 	list_add(&argv, "--");
 	list_add_all(&argv, &call->instructions);
 	execvp(argv.items[0], (char *const *)argv.items);
@@ -66,12 +59,15 @@ static _Noreturn void compact_session(const struct invocation *call)
 /* Returns the exit status. As a stage it only prints an error record, which pi-loop reports. */
 static int answer(struct stage *llm, const struct invocation *call, json_t *request, bool is_stage)
 {
+	const struct settings *settings = &call->settings;
+	const char *model = settings_text(settings, "model");
 	char *instructions = list_join(&call->instructions, " ");
 
-	json_set_default_new(request, "model",
-			     call->model.model ? json_text(span_of(call->model.model)) : NULL);
-	json_set_default_new(request, "thinkingLevel", json_string(call->model.thinking));
-	json_set_default_new(request, "contextWindow", json_integer(call->context_window));
+	json_set_default_new(request, "model", model ? json_text(span_of(model)) : NULL);
+	json_set_default_new(request, "thinkingLevel",
+			     json_string(settings_text(settings, "thinking")));
+	json_set_default_new(request, "contextWindow",
+			     json_integer(settings_integer(settings, "context-window")));
 	json_set_default_new(request, "instructions", json_text(span_of(instructions)));
 	free(instructions);
 
@@ -118,16 +114,16 @@ static int serve(struct stage *llm, const struct invocation *call)
 
 int main(int argc, char **argv)
 {
-	static struct invocation call = { .llm = LLM_OPTIONS_DEFAULTS };
+	static struct invocation call;
 	const struct command_line line = {
 		.usage = "-s SESSION [options] [INSTRUCTIONS...]\n[options] [INSTRUCTIONS...] "
 			 "<MESSAGES",
 		.summary = "Summarise a session's old messages, or those on standard input.",
 		.sets =
 			(const struct option_set[]){
-				{ NULL, option_table, &call, &call.loop_arguments },
-				{ "Model", model_option_table, &call.model, &call.loop_arguments },
-				{ NULL, llm_option_table, &call.llm, &call.llm_arguments },
+				{ NULL, option_table, &call, NULL },
+				settings_flags(&call.settings, "Model",
+					       SETTING_MODEL | SETTING_PROVIDER | SETTING_SUMMARY),
 				{ 0 },
 			},
 	};
@@ -136,15 +132,15 @@ int main(int argc, char **argv)
 
 	program_start("pi-compact", argv[0]);
 	call.instructions = options_parse(&line, argc, argv);
-	if (call.session || call.continue_latest)
+	if (call.session.session || call.session.continue_latest)
 		compact_session(&call);
 	if (isatty(STDIN_FILENO))
 		die(EXIT_USAGE, "name a session with -s or -c, or pipe messages in");
 
-	stage_init(&llm, &host, "llm stage", call.llm_cmd);
+	stage_init(&llm, &host, "llm stage", settings_text(&call.settings, "llm-cmd"));
 	if (!llm.name) {
 		stage_init_toolkit(&llm, &host, "llm stage", "pi-llm", true);
-		list_add_all(&llm.argv, &call.llm_arguments);
+		settings_add_flags(&call.settings, SETTING_PROVIDER, 0, &llm.argv);
 	}
 	int status = serve(&llm, &call);
 	stage_dismiss(&llm);

@@ -10,38 +10,27 @@
 #include "message/message.h"
 #include "message/message_input.h"
 #include "proc/record.h"
+#include "session/open_calls.h"
 #include "session/spool.h"
 #include "session/upkeep.h"
-#include "settings/llm_options.h"
-#include "settings/loop_options.h"
+#include "settings/table.h"
 #include "json/scan.h"
 
 enum { RECEIPT_TIMEOUT_MS = 1000 };
-
-static const struct setting {
-	const char *key;
-	const char *choices; /* NULL: any text */
-} settings[] = {
-	{ "model", NULL },
-	{ "thinking", THINKING_LEVELS },
-	{ "tools", NULL },
-	{ "system-prompt", NULL },
-	{ "steering-mode", QUEUE_MODES },
-	{ "follow-up-mode", QUEUE_MODES },
-	{ "auto-compact", "on|off" },
-	{ "auto-retry", "on|off" },
-	{ "name", NULL },
-};
 
 static const struct setting *find_setting(const char *key)
 {
 	struct buf keys = { 0 };
 
-	for (size_t i = 0; i < COUNT_OF(settings); i++)
-		if (!strcmp(settings[i].key, key))
-			return &settings[i];
-	for (size_t i = 0; i < COUNT_OF(settings); i++)
-		buf_printf(&keys, "%s%s", i ? ", " : "", settings[i].key);
+	for (const struct setting *setting = setting_table; setting->name; setting++) {
+		if (!(setting->traits & SETTING_LIVE))
+			continue;
+		if (!strcmp(setting->name, key)) {
+			buf_release(&keys);
+			return setting;
+		}
+		buf_printf(&keys, "%s%s", keys.len ? ", " : "", setting->name);
+	}
 	die(EXIT_USAGE, "there is no setting '%s'; there are %s", key, keys.data);
 }
 
@@ -80,23 +69,23 @@ int ctl_set(struct ctl *ctl)
 	const char *value = ctl->words.items[1];
 	struct buf text = { 0 }, error = { 0 };
 
-	if (setting->choices && !options_is_choice(setting->choices, value))
-		die(EXIT_USAGE, "%s takes %s, not '%s'", setting->key, setting->choices, value);
-	if (!*value && !strcmp(setting->key, "model"))
+	if (setting->kind == OPTION_CHOICE && !options_is_choice(setting->value, value))
+		die(EXIT_USAGE, "%s takes %s, not '%s'", setting->name, setting->value, value);
+	if (!*value && !strcmp(setting->name, "model"))
 		die(EXIT_USAGE,
 		    "model takes PROVIDER/ID; 'pi-ctl unset model' goes back to the default");
-	if (strcmp(setting->key, "system-prompt") != 0)
+	if (!(setting->traits & SETTING_TEXT_OR_FILE))
 		buf_add_text(&text, value);
 	else if (text_file_or_literal(value, &text, &error) < 0)
 		die(EXIT_USAGE, "%s", error.data);
 	json_t *string = json_text(buf_span(&text));
 	buf_release(&text);
-	return store_setting(ctl, setting->key, string);
+	return store_setting(ctl, setting->name, string);
 }
 
 int ctl_unset(struct ctl *ctl)
 {
-	return store_setting(ctl, find_setting(ctl->words.items[0])->key, NULL);
+	return store_setting(ctl, find_setting(ctl->words.items[0])->name, NULL);
 }
 
 static void read_messages(const struct ctl *ctl, struct buf *lines)
@@ -130,7 +119,7 @@ static void prepare_to_write(struct ctl *ctl, bool brings_results)
 
 	link_load(ctl, true);
 	if ((!brings_results && session_close_open_calls(&ctl->session, &error) < 0) ||
-	    session_apply_changes(&ctl->session, &ctl->dir, &error) < 0)
+	    session_apply_changes(&ctl->session, &ctl->dir, NULL, &error) < 0)
 		die(EXIT_ERROR, "%s", error.data);
 }
 
@@ -141,7 +130,7 @@ static void apply_change(struct ctl *ctl)
 	struct buf error = { 0 };
 	off_t size = session->size;
 
-	if (session_apply_changes(session, &ctl->dir, &error) == 0)
+	if (session_apply_changes(session, &ctl->dir, NULL, &error) == 0)
 		return;
 	if ((session->size > size && ftruncate(session->fd, size) < 0) ||
 	    spool_clear(&ctl->dir, SPOOL_CHANGES) < 0)

@@ -8,6 +8,7 @@
 #include "proc/sink.h"
 #include "proc/source.h"
 #include "session/state.h"
+#include "settings/settings.h"
 #include "json/scan.h"
 
 enum {
@@ -18,17 +19,20 @@ enum {
 
 static json_t *idle_state(struct ctl *ctl)
 {
-	json_t *settings = link_settings(ctl);
+	json_t *stored = link_settings(ctl);
 	json_t *run = session_dir_last_run(&ctl->dir);
+	struct settings settings = { 0 };
 
 	link_leave(ctl);
 	link_load(ctl, false);
-	json_t *state = session_state(&ctl->session, &ctl->dir, settings);
+	json_t *state = session_state(&ctl->session, &ctl->dir);
 	if (json_is_null(json_object_get(run, "model")))
 		json_object_del(run, "model");
 	json_object_update_new(state, run);
-	session_state_show_settings(state, settings);
-	json_decref(settings);
+	settings_put_stored(&settings, stored);
+	settings_show(&settings, state);
+	settings_release(&settings);
+	json_decref(stored);
 	return state;
 }
 

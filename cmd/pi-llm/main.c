@@ -9,9 +9,11 @@
 #include "models/listing.h"
 #include "proc/source.h"
 #include "request/prompt.h"
+#include "settings/settings.h"
 #include "wire/wire.h"
 
-static struct client client = { .options = LLM_OPTIONS_DEFAULTS };
+static struct client client;
+static struct settings settings;
 static struct prompt_options prompt;
 static struct listing_options listing;
 
@@ -41,29 +43,49 @@ static const struct option listing_option_table[] = {
 	{ 0 },
 };
 
-static const struct command_line command_line = {
-	.usage = "[OPTION...] PROMPT...\n"
-		 "[OPTION...] <REQUESTS\n"
-		 "--list-models [--json] [--offline] [-m PROVIDER] [WORD...]",
-	.summary = "Send a prompt, or each request on stdin, to a model and print its reply as "
-		   "events.\n"
-		   "In a prompt, - stands for stdin.",
-	.sets =
-		(const struct option_set[]){
-			{ .title = "Model",
-			  .options = model_option_table,
-			  .values = &client.defaults },
-			{ .title = "Provider",
-			  .options = llm_option_table,
-			  .values = &client.options },
-			{ .title = "With a prompt",
-			  .options = prompt_option_table,
-			  .values = &prompt },
-			{ .title = "Listing", .options = listing_option_table, .values = &listing },
-			{ .options = client_option_table, .values = &client },
-			{ 0 },
-		},
-};
+static struct list parse_command_line(int argc, char **argv)
+{
+	const struct option_set sets[] = {
+		settings_flags(&settings, "Model", SETTING_MODEL),
+		settings_flags(&settings, "Provider", SETTING_PROVIDER),
+		{ .title = "With a prompt", .options = prompt_option_table, .values = &prompt },
+		{ .title = "Listing", .options = listing_option_table, .values = &listing },
+		{ .options = client_option_table, .values = &client },
+		{ 0 },
+	};
+	const struct command_line line = {
+		.usage = "[OPTION...] PROMPT...\n"
+			 "[OPTION...] <REQUESTS\n"
+			 "--list-models [--json] [--offline] [-m PROVIDER] [WORD...]",
+		.summary = "Send a prompt, or each request on stdin, to a model and print its "
+			   "reply as events.\n"
+			   "In a prompt, - stands for stdin.",
+		.sets = sets,
+	};
+
+	return options_parse(&line, argc, argv);
+}
+
+static void adopt_settings(void)
+{
+	client.defaults = (struct model_options){ settings_text(&settings, "model"),
+						  settings_text(&settings, "thinking") };
+	client.options = (struct llm_options){
+		.api = settings_text(&settings, "api"),
+		.base_url = settings_text(&settings, "base-url"),
+		.api_key_cmd = settings_text(&settings, "api-key-cmd"),
+		.on_payload = settings_text(&settings, "on-payload"),
+		.on_response = settings_text(&settings, "on-response"),
+		.max_tokens = settings_integer(&settings, "max-tokens"),
+		.temperature = settings_count(&settings, "temperature")
+				       ? settings_real(&settings, "temperature")
+				       : -1,
+		.connect_timeout_s = settings_real(&settings, "connect-timeout"),
+		.idle_timeout_s = settings_real(&settings, "idle-timeout"),
+	};
+	for (size_t i = 0; i < settings_count(&settings, "header"); i++)
+		list_add(&client.options.headers, settings_text_at(&settings, "header", i));
+}
 
 static void check_options(const struct list *words)
 {
@@ -146,7 +168,8 @@ int main(int argc, char **argv)
 	struct watch lifeline = { .fd = -1, .flush = end_if_unread };
 
 	program_start("pi-llm", argv[0]);
-	struct list words = options_parse(&command_line, argc, argv);
+	struct list words = parse_command_line(argc, argv);
+	adopt_settings();
 	check_options(&words);
 	listing.provider = client.defaults.model;
 	if (!client.defaults.model)

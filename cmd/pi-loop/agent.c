@@ -1,118 +1,142 @@
-/* The agent while it runs. */
 #include "agent.h"
 
-#include "base/alloc.h"
+#include <stdlib.h>
+
+#include "model/system_prompt.h"
 #include "session/state.h"
-#include "session/upkeep.h"
 
-void agent_fail(struct agent *agent, struct buf *why)
+static json_t *state_of(const struct agent *agent)
 {
-	terminal_await_interrupt(&agent->terminal);
-	if (!agent_halted(agent))
-		buf_add(&agent->failure, buf_span(why));
-	buf_release(why);
+	const struct request *request = &agent->request;
+	json_t *state = session_state(&agent->transcript.session, &agent->dir);
+	json_t *in_force = model_state(&agent->model);
+
+	json_object_set_new(in_force, "tools", tools_names(&agent->tools));
+	settings_show(&agent->settings, state);
+	json_object_update_new(state, in_force);
+	if (agent->settings_changed)
+		settings_show(&agent->settings, state);
+	json_object_update_new(
+		state, json_pack("{s:b, s:b, s:b, s:o?, s:O}", "running", true, "isStreaming", true,
+				 "isCompacting", agent->compaction.running, "streamingMessage",
+				 request->streaming ? partial_message(&request->partial) : NULL,
+				 "pendingToolCalls", agent->caller.pending));
+	return state;
 }
 
-void agent_wait(struct agent *agent)
+static void change_setting(struct agent *agent, const char *name, const char *value)
 {
-	if (!queues_announce(agent))
-		reactor_wait(agent->abort.deadline);
+	const struct setting *setting = setting_named(name);
+
+	if (!setting || !(setting->traits & SETTING_LIVE))
+		return;
+	settings_put(&agent->settings, name, value, ORIGIN_STORED);
+	agent->settings_changed = true;
+	agent->prompt_changed |= !strcmp(name, "system-prompt");
 }
 
-void agent_add_message(struct agent *agent, const json_t *message, const json_t *queue_id,
-		       bool started)
+static json_t *answer_pi_ctl(const json_t *request, void *context)
 {
-	struct buf text = { 0 }, error = { 0 };
+	struct agent *agent = context;
 
-	terminal_reclaim(&agent->terminal);
-	json_add(&text, message);
-	/* After one failed append there are no more, or the stored history would have a hole. */
-	if (!agent->unstored &&
-	    session_add_message(&agent->session, buf_span(&text), queue_id, &error) < 0) {
-		agent->unstored = true;
-		complain("%s", error.data);
-		agent_fail(agent, &error);
+	if (json_member_is(request, "type", "state"))
+		return state_of(agent);
+	if (json_member_is(request, "type", "watch"))
+		return agent->turn ? json_incref(agent->transcript.session.header) : NULL;
+	if (json_member_is(request, "type", "wait"))
+		return NULL;
+	if (json_member_is(request, "type", "abort")) {
+		halt_on_signal(SIGINT, &agent->halt);
+		return NULL;
 	}
-	if (agent->unstored)
-		session_hold_message(&agent->session, buf_span(&text));
-	agent->new_entries =
-		xgrow(agent->new_entries, agent->new_count, sizeof(*agent->new_entries));
-	agent->new_entries[agent->new_count++] = agent->session.entry_count - 1;
+	if (json_member_is(request, "type", "set"))
+		change_setting(agent, json_get_string(request, "key", ""),
+			       json_get_string(request, "value", NULL));
+	if (json_member_is(request, "type", "changed"))
+		agent->transcript.changes_spooled = true;
+	return json_object();
+}
 
-	if (!started)
-		events_wrap(&agent->events,
-			    "{\"type\":\"message_start\",\"message\":", buf_span(&text));
-	events_wrap(&agent->events, "{\"type\":\"message_end\",\"message\":", buf_span(&text));
-	buf_release(&text);
+void agent_init(struct agent *agent, const struct config *config)
+{
+	const struct settings *settings = &agent->settings;
+	struct session *session = &agent->transcript.session;
+	struct events *events = &agent->events;
+	struct halt *halt = &agent->halt;
+
+	*agent = (struct agent){
+		.config = config,
+		.dir = { -1, -1 },
+		.prompt_changed = true,
+		.control = { .dir = &agent->dir,
+			     .followers = &events->followers,
+			     .answer = answer_pi_ctl,
+			     .context = agent },
+		.transcript = { .halt = halt, .events = events, .dir = &agent->dir },
+		.queues = { .halt = halt,
+			    .events = events,
+			    .transcript = &agent->transcript,
+			    .settings = settings },
+		.model = { .settings = settings, .session = session },
+		.context = { .session = session },
+		.request = { .halt = halt,
+			     .events = events,
+			     .model = &agent->model,
+			     .context = &agent->context },
+		.retry = { .halt = halt, .events = events, .settings = settings },
+		.compaction = { .halt = halt,
+				.events = events,
+				.session = session,
+				.model = &agent->model,
+				.context = &agent->context,
+				.retry = &agent->retry },
+		.tools = { .halt = halt, .settings = settings },
+		.hooks = { .halt = halt, .terminal = &agent->terminal, .output = &events->output },
+		.caller = { .halt = halt,
+			    .events = events,
+			    .transcript = &agent->transcript,
+			    .tools = &agent->tools,
+			    .hooks = &agent->hooks,
+			    .pending = json_array() },
+	};
+}
+
+int agent_configure_model(struct agent *agent, struct buf *error)
+{
+	/* Only then, as another prompt costs the provider's cache. */
+	if (agent->prompt_changed) {
+		agent->prompt_changed = false;
+		buf_clear(&agent->system_prompt);
+		system_prompt_build(&agent->settings, &agent->system_prompt);
+	}
+	return model_configure_new(&agent->model, buf_span(&agent->system_prompt),
+				   tools_definitions(&agent->tools), error);
 }
 
 void agent_take_changes(struct agent *agent)
 {
 	struct buf error = { 0 };
 
-	if (agent->changes_spooled && !agent->unstored) {
-		agent->changes_spooled = false;
-		if (session_apply_changes(&agent->session, &agent->dir, &error) < 0)
-			agent_fail(agent, &error);
-	}
-	while (agent->settings_changed && !agent_halted(agent)) {
+	transcript_take_changes(&agent->transcript, NULL);
+	while (agent->settings_changed && !halt_has_come(&agent->halt)) {
 		agent->settings_changed = false;
-		if (tools_choose(agent, &error) < 0) {
+		if (tools_choose(&agent->tools, &error) < 0) {
 			complain("%s", error.data);
 			buf_release(&error);
 		}
-		if (model_configure(agent, &error) < 0)
-			agent_fail(agent, &error);
+		if (agent_configure_model(agent, &error) < 0)
+			halt_fail(&agent->halt, &error);
 	}
 }
 
-json_t *agent_state(const struct agent *agent)
+void agent_release(struct agent *agent)
 {
-	json_t *state = session_state(&agent->session, &agent->dir, agent->settings);
-	json_t *live = model_state(&agent->model);
-
-	json_object_set_new(live, "tools", tools_names(&agent->tools));
-	if (agent->settings_changed)
-		session_state_show_settings(live, agent->settings);
-	json_object_update_new(state, live);
-	json_object_update_new(
-		state,
-		json_pack("{s:b, s:b, s:b, s:o?, s:O}", "running", true, "isStreaming", true,
-			  "isCompacting", agent->compacting, "streamingMessage",
-			  agent->model.streaming ? partial_message(&agent->model.partial) : NULL,
-			  "pendingToolCalls", agent->pending_calls));
-	return state;
-}
-
-void agent_emit_start(struct agent *agent)
-{
-	agent->new_count = 0;
-	events_emit(&agent->events, span_of("{\"type\":\"agent_start\"}"));
-}
-
-/* The messages go from the file to the events one by one, so they are never all in memory. */
-void agent_emit_end(struct agent *agent, bool will_retry)
-{
-	const struct entry *entries = agent->session.entries;
-	struct buf message = { 0 };
-	size_t size = 128;
-	bool omitted;
-
-	for (size_t i = 0; i < agent->new_count; i++)
-		size += entries[agent->new_entries[i]].message_len + 1;
-	omitted = size > RECORD_SIZE_MAX;
-
-	events_write(&agent->events, span_of("{\"type\":\"agent_end\",\"messages\":["));
-	for (size_t i = 0; i < agent->new_count && !omitted; i++) {
-		buf_add_text(&message, i ? "," : "");
-		omitted = session_read_message(&agent->session, &entries[agent->new_entries[i]],
-					       &message) < 0;
-		if (!omitted)
-			events_write(&agent->events, buf_span(&message));
-		buf_set_len(&message, 0);
-	}
-	buf_printf(&message, "],%s\"willRetry\":%s}", omitted ? "\"messagesOmitted\":true," : "",
-		   will_retry ? "true" : "false");
-	events_emit(&agent->events, buf_span(&message));
-	buf_release(&message);
+	model_release(&agent->model);
+	tools_release(&agent->tools);
+	transcript_close(&agent->transcript);
+	settings_release(&agent->settings);
+	json_decref(agent->caller.pending);
+	buf_release(&agent->system_prompt);
+	buf_release(&agent->halt.failure);
+	free(agent->path);
 }

@@ -1,32 +1,36 @@
-/* How a run takes a session, and how it gives it back. */
+#include "lifecycle.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "agent.h"
-#include "session/path.h"
+#include "session/open_calls.h"
 #include "session/spool.h"
 #include "session/upkeep.h"
 
-static void override(json_t *settings, const char *key, const char *flag)
+static int refuse_busy(const struct agent *agent, struct buf *error)
 {
-	if (flag)
-		json_object_set_new(settings, key, json_text(span_of(flag)));
+	buf_printf(error,
+		   "an agent is already running on %s; send it a message with 'pi-queue "
+		   "push', or wait with 'pi-ctl wait'",
+		   agent->path);
+	return EXIT_BUSY;
 }
 
-static void apply_flags(json_t *settings, const struct config *config)
+static int read_settings(struct agent *agent, struct buf *error)
 {
-	const struct setting_options *flags = &config->settings;
+	json_t *stored = session_dir_settings(agent->path, error);
+	struct settings in_force = { 0 };
 
-	override(settings, "system-prompt",
-		 flags->system_prompt ? buf_text(&config->system_prompt) : NULL);
-	override(settings, "model", config->model.model);
-	override(settings, "thinking", config->model.thinking);
-	override(settings, "tools", flags->no_tools ? "" : flags->tools);
-	override(settings, "steering-mode", flags->steering_mode);
-	override(settings, "follow-up-mode", flags->follow_up_mode);
-	override(settings, "auto-compact", config->loop.no_compact ? "off" : NULL);
+	if (!stored)
+		return EXIT_ERROR;
+	settings_put_stored(&in_force, stored);
+	settings_merge(&in_force, &agent->config->flags);
+	settings_release(&agent->settings);
+	agent->settings = in_force;
+	json_decref(stored);
+	return EXIT_OK;
 }
 
 /* Behind the gate, so that pi-ctl finds either no run, or one that answers. */
@@ -35,51 +39,35 @@ static int take_session(struct agent *agent, struct buf *error)
 	int lock_fd = agent->dir.lock_fd;
 	int status = EXIT_ERROR;
 
-	if (lock_wait(lock_fd, LOCK_GATE) < 0) {
+	if (lock_wait(lock_fd, LOCK_GATE) < 0)
 		buf_printf(error, "cannot lock %s.d/lock: %s", agent->path, strerror(errno));
-	} else if (lock_try(lock_fd, LOCK_RUN) < 0) {
-		buf_printf(error,
-			   "an agent is already running on %s; send it a message with 'pi-queue "
-			   "push', or wait with 'pi-ctl wait'",
-			   agent->path);
-		status = EXIT_BUSY;
-	} else if (control_open(&agent->control, agent) < 0) {
+	else if (lock_try(lock_fd, LOCK_RUN) < 0)
+		status = refuse_busy(agent, error);
+	else if (control_listen(&agent->control) < 0)
 		buf_printf(error, "cannot listen on %s.d/control: %s", agent->path,
 			   strerror(errno));
-	} else if ((agent->settings = session_dir_settings(agent->path, error))) {
-		apply_flags(agent->settings, agent->config);
-		status = EXIT_OK;
-	}
+	else
+		status = read_settings(agent, error);
 	lock_release(lock_fd, LOCK_GATE);
+	agent->has_session = !status;
 	return status;
 }
 
-static int init_hooks(struct agent *agent, struct buf *error)
+static int load_session(struct agent *agent, struct buf *error)
 {
-	const struct loop_options *options = &agent->config->loop;
-	struct stage_host *host = &agent->abort.host;
-	struct hooks *hooks = &agent->hooks;
+	struct session *session = &agent->transcript.session;
+	int result = session_open(session, agent->path, true, error);
 
-	stage_init(&hooks->before_tool, host, "before-tool hook", options->before_tool);
-	stage_init(&hooks->after_tool, host, "after-tool hook", options->after_tool);
-	stage_init(&hooks->stop_after_turn, host, "stop-after-turn hook", options->stop_after_turn);
-	stage_init(&hooks->transform_context, host, "transform-context filter",
-		   options->transform_context);
-	stage_init(&hooks->convert_to_llm, host, "convert-to-llm filter", options->convert_to_llm);
-	stage_init(&hooks->compact, host, "compact stage", options->compact_cmd);
-	if (!options->compact_cmd) {
-		stage_init_toolkit(&hooks->compact, host, "compact stage", "pi-compact", false);
-		list_add_all(&hooks->compact.argv, &agent->config->llm_arguments);
-		if (options->llm_cmd) {
-			list_add(&hooks->compact.argv, "--llm-cmd");
-			list_add(&hooks->compact.argv, options->llm_cmd);
-		}
-	}
-	if (!hooks->transform_context.resident && !hooks->convert_to_llm.resident)
-		return 0;
-	buf_add_text(error, "a context filter ends at end of input, so it cannot be resident; "
-			    "remove 'resident:'");
-	return -1;
+	if (result < 0)
+		return result == SESSION_BUSY ? EXIT_BUSY : EXIT_ERROR;
+	if (session->damaged_lines)
+		complain(
+			"%s: skipped %zu damaged line(s), as a crash can leave; the rest is loaded",
+			agent->path, session->damaged_lines);
+	if (session_close_open_calls(session, error) < 0 ||
+	    session_apply_changes(session, &agent->dir, NULL, error) < 0)
+		return EXIT_ERROR;
+	return EXIT_OK;
 }
 
 static void export_identity(const struct agent *agent)
@@ -91,31 +79,31 @@ static void export_identity(const struct agent *agent)
 	setenv("PI_SESSION_FILE", agent->path, 1);
 }
 
-static int refuse_setting(const struct agent *agent, const char *key, const char *flag,
-			  struct buf *error)
+static int refuse_setting(const struct agent *agent, const char *name, struct buf *error)
 {
-	if (!flag && json_object_get(agent->settings, key))
+	if (!strcmp(settings_origin(&agent->settings, name), ORIGIN_STORED))
 		buf_printf(error,
-			   " (this was stored by 'pi-ctl set %s'; set it again, or unset it)", key);
+			   " (this was stored by 'pi-ctl set %s'; set it again, or unset it)",
+			   name);
 	return EXIT_USAGE;
 }
 
-int agent_open(struct agent *agent, const struct config *config, struct buf *error)
+int lifecycle_open(struct agent *agent, struct buf *error)
 {
-	*agent = (struct agent){ .config = config,
-				 .dir = { -1, -1 },
-				 .pending_calls = json_array() };
-	if (abort_open(&agent->abort) < 0) {
+	const struct settings *flags = &agent->config->flags;
+
+	if (halt_open(&agent->halt) < 0) {
 		buf_printf(error, "cannot start: %s", strerror(errno));
 		return EXIT_ERROR;
 	}
-	terminal_open(&agent->terminal, &agent->abort, &agent->events.observers);
-	if (init_hooks(agent, error) < 0 ||
-	    !(agent->path = session_path_choose(&config->session, error)))
+	terminal_open(&agent->terminal, &agent->halt, &agent->events.observers);
+	settings_merge(&agent->settings, flags);
+	if (context_open(&agent->context, &agent->halt.host, flags, error) < 0 ||
+	    !(agent->path = session_path_choose(&agent->config->session, error)))
 		return EXIT_USAGE;
 	export_identity(agent);
 	/* First, as it is the slowest to load. */
-	model_start(agent);
+	model_start(&agent->model, &agent->halt.host);
 
 	if (session_peek(agent->path, NULL, error) < 0)
 		return EXIT_USAGE;
@@ -124,22 +112,17 @@ int agent_open(struct agent *agent, const struct config *config, struct buf *err
 	int status = take_session(agent, error);
 	if (status)
 		return status;
-	tools_start(agent);
-	queues_start(agent);
+	tools_start(&agent->tools);
+	queues_start(&agent->queues);
+	hooks_open(&agent->hooks, &agent->settings);
+	compaction_start(&agent->compaction);
 	registry_enter(&agent->registration, agent->path);
-	if (session_open(&agent->session, agent->path, true, error) < 0)
-		return EXIT_ERROR;
-	if (agent->session.damaged_lines)
-		complain(
-			"%s: skipped %zu damaged line(s), as a crash can leave; the rest is loaded",
-			agent->path, agent->session.damaged_lines);
-	if (session_close_open_calls(&agent->session, error) < 0 ||
-	    session_apply_changes(&agent->session, &agent->dir, error) < 0)
-		return EXIT_ERROR;
-	if (tools_choose(agent, error) < 0)
-		return refuse_setting(agent, "tools", config->settings.tools, error);
-	if (model_configure(agent, error) < 0)
-		return refuse_setting(agent, "model", config->model.model, error);
+	if ((status = load_session(agent, error)))
+		return status;
+	if (tools_choose(&agent->tools, error) < 0)
+		return refuse_setting(agent, "tools", error);
+	if (agent_configure_model(agent, error) < 0)
+		return refuse_setting(agent, "model", error);
 	return EXIT_OK;
 }
 
@@ -155,33 +138,31 @@ static void note_run(const struct agent *agent, json_t *status)
 	session_dir_note_run_new(&agent->dir, run);
 }
 
-int agent_begin(struct agent *agent, struct buf *error)
+int lifecycle_begin(struct agent *agent, struct buf *error)
 {
-	if (session_create(&agent->session, error) < 0)
+	struct session *session = &agent->transcript.session;
+
+	if (session_create(session, error) < 0)
 		return EXIT_ERROR;
-	if (events_open(&agent->events, &agent->abort, agent->config->style, &agent->config->loop,
-			&agent->failure, error) < 0)
+	if (events_open(&agent->events, &agent->halt, agent->config->style, &agent->settings,
+			error) < 0)
 		return EXIT_ERROR;
 	if (!agent->config->session.no_session)
 		note_run(agent, json_null());
-	events_emit_new(&agent->events, json_incref(agent->session.header));
-	return 0;
+	events_emit_new(&agent->events, json_incref(session->header));
+	return EXIT_OK;
 }
 
 static void end_stages(struct agent *agent)
 {
-	struct hooks *hooks = &agent->hooks;
-	struct stage *all[] = { &agent->model.stage,     &agent->queues.stage,
-				&hooks->before_tool,     &hooks->after_tool,
-				&hooks->stop_after_turn, &hooks->transform_context,
-				&hooks->convert_to_llm,  &hooks->compact };
-
-	for (size_t i = 0; i < COUNT_OF(all); i++)
-		stage_dismiss(all[i]);
-	for (size_t i = 0; i < agent->tools.stage_count; i++)
-		stage_dismiss(&agent->tools.stages[i]);
+	stage_dismiss(&agent->model.stage);
+	stage_dismiss(&agent->compaction.stage);
+	queues_dismiss(&agent->queues);
+	hooks_dismiss(&agent->hooks);
+	chain_dismiss(&agent->context.filters);
+	chain_dismiss(&agent->tools.stages);
 	terminal_reclaim(&agent->terminal);
-	abort_end_stages(&agent->abort);
+	halt_end_stages(&agent->halt);
 }
 
 /* A temporary session goes, unless that would lose a message whose sender was told it is queued. */
@@ -203,18 +184,19 @@ static int release_session(struct agent *agent, int status, bool began)
 	struct buf error = { 0 };
 
 	lock_wait(agent->dir.lock_fd, LOCK_GATE);
-	if (began && !agent->unstored &&
-	    session_apply_changes(&agent->session, &agent->dir, &error) < 0) {
+	if (began && !agent->transcript.unstored &&
+	    session_apply_changes(&agent->transcript.session, &agent->dir, NULL, &error) < 0) {
 		complain("%s", error.data);
 		status = status ? status : EXIT_ERROR;
 	}
-	if (began && !options->no_session)
+	/* A refusal is no run, but a failure to begin must not leave the last status standing. */
+	if ((began || (agent->has_session && status == EXIT_ERROR)) && !options->no_session)
 		note_run(agent, json_integer(status));
 	registry_leave(&agent->registration);
 	control_stop_listening(&agent->control);
 	if (agent->path && options->no_session)
 		remove_temporary(agent);
-	else if (agent->settings && !options->session && !agent->session.header &&
+	else if (agent->has_session && !options->session && !agent->transcript.session.header &&
 		 !spool_count_messages(&agent->dir))
 		session_path_remove_unused(agent->path);
 	session_dir_close(&agent->dir);
@@ -222,33 +204,26 @@ static int release_session(struct agent *agent, int status, bool began)
 	return status;
 }
 
-int agent_close(struct agent *agent, int status, bool began)
+int lifecycle_close(struct agent *agent, int status, bool began)
 {
+	const struct halt *halt = &agent->halt;
+	bool had_readers = agent->events.is_open;
+
 	end_stages(agent);
-	if (agent_aborted(agent))
-		status = agent->abort.status;
+	if (halt_is_abort(halt))
+		status = halt->status;
 	if (began)
 		events_emit_new(&agent->events,
 				json_pack("{s:s, s:b, s:i}", "type", "agent_settled", "aborted",
-					  agent_aborted(agent), "status", status));
-	if (agent->events.abort && !events_close(&agent->events) && !status) {
-		if (agent->failure.len)
-			complain("%s", agent->failure.data);
+					  halt_is_abort(halt), "status", status));
+	if ((!events_close(&agent->events) || halt->failure.len) && had_readers && !status) {
+		if (halt->failure.len)
+			complain("%s", halt->failure.data);
 		status = EXIT_ERROR;
 	}
-	if (agent_aborted(agent))
-		status = agent->abort.status;
+	if (halt_is_abort(halt))
+		status = halt->status;
 	status = release_session(agent, status, began);
 	control_close(&agent->control, status);
-
-	model_release(&agent->model);
-	tools_release(&agent->tools);
-	queues_release(&agent->queues);
-	session_close(&agent->session);
-	json_decref(agent->settings);
-	json_decref(agent->pending_calls);
-	buf_release(&agent->failure);
-	free(agent->new_entries);
-	free(agent->path);
 	return status;
 }

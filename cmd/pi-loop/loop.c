@@ -1,57 +1,86 @@
 /* The loop: ask the model, run the tools it calls, and go round until nothing is left to say.
  *
- * It has no error paths. When a stage fails, agent->failure is set and the next reply is that
- * error; after an abort nothing more is taken from the queues and no new turn starts. */
+ * It has no error paths. Once a stage has failed or the run is aborted, nothing more is taken from
+ * the queues, and the next reply says what happened. */
 #include "loop.h"
 
 #include "message/message.h"
 #include "tools/batch.h"
-#include "tools/hooks.h"
 
-static void emit_turn_start(struct agent *agent)
+enum verdict { CALLED_TOOLS, ANSWERED, STOP };
+
+static void start_turn(struct agent *agent)
 {
 	agent->turn++;
 	events_emit(&agent->events, span_of("{\"type\":\"turn_start\"}"));
 }
 
-enum verdict { CALLED_TOOLS, ANSWERED, STOP };
+static void make_room(struct agent *agent)
+{
+	struct compaction *compaction = &agent->compaction;
 
-/* From the model's reply to turn_end. */
-static enum verdict run_turn(struct agent *agent, json_t *reply)
+	if (!compaction_is_due(compaction) ||
+	    !compaction_may_help(compaction, agent->transcript.session.length))
+		return;
+	compaction_run(compaction, COMPACTION_THRESHOLD, NULL);
+	agent_take_changes(agent);
+}
+
+static json_t *ask_model(struct agent *agent)
+{
+	bool started;
+
+	agent_take_changes(agent);
+	make_room(agent);
+	json_t *reply = request_reply(&agent->request, &started);
+	terminal_reclaim(&agent->terminal);
+	batch_hold(&agent->caller, reply);
+	transcript_add(&agent->transcript, reply, NULL, started);
+	if (!message_failed(reply)) {
+		retry_end(&agent->retry, NULL);
+		agent->compaction.overflowed &= agent->request.llm_error.kind == ERROR_OVERFLOW;
+	}
+	return reply;
+}
+
+static enum verdict finish_turn(struct agent *agent, json_t *reply)
 {
 	json_t *results = json_array();
-	bool goes_on = !message_failed(reply) && batch_run(agent, reply, results);
+	bool goes_on = !message_failed(reply) && batch_run(&agent->caller, reply, results);
 
 	events_emit_new(&agent->events, json_pack("{s:s, s:O, s:O}", "type", "turn_end", "message",
 						  reply, "toolResults", results));
-	bool stop = message_failed(reply) || hook_says_stop(agent, reply, results);
+	bool stop =
+		message_failed(reply) || hooks_say_stop(&agent->hooks, reply, results, agent->turn);
 	json_decref(results);
 	return stop ? STOP : goes_on ? CALLED_TOOLS : ANSWERED;
 }
 
 json_t *loop_run(struct agent *agent, struct delivery *prompt)
 {
+	struct queues *queues = &agent->queues;
 	struct delivery pending = { 0 };
 	bool steered_already = prompt->queue == QUEUE_STEER;
 
-	agent_emit_start(agent);
-	emit_turn_start(agent);
-	queues_deliver(agent, prompt);
+	transcript_emit_start(&agent->transcript);
+	start_turn(agent);
+	queues_deliver(queues, prompt);
 	if (!steered_already)
-		queues_take(agent, QUEUE_STEER, &pending);
+		queues_take(queues, QUEUE_STEER, &pending);
 
 	for (;;) {
-		queues_deliver(agent, &pending);
-		json_t *reply = model_ask(agent);
-		enum verdict verdict = run_turn(agent, reply);
+		queues_deliver(queues, &pending);
+		json_t *reply = ask_model(agent);
+		enum verdict verdict = finish_turn(agent, reply);
 
 		if (verdict == STOP)
 			return reply;
-		bool more = queues_take(agent, QUEUE_STEER, &pending) || verdict == CALLED_TOOLS ||
-			    queues_take(agent, QUEUE_FOLLOW_UP, &pending) || agent->failure.len;
-		if (!more || (agent_aborted(agent) && !pending.messages))
+		bool more = queues_take(queues, QUEUE_STEER, &pending) || verdict == CALLED_TOOLS ||
+			    queues_take(queues, QUEUE_FOLLOW_UP, &pending) ||
+			    agent->halt.failure.len;
+		if (!more)
 			return reply;
 		json_decref(reply);
-		emit_turn_start(agent);
+		start_turn(agent);
 	}
 }

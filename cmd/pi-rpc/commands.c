@@ -1,7 +1,5 @@
 #include "commands.h"
 
-#include "settings/llm_options.h"
-
 enum shape {
 	PROSE, /* any string */
 	WORD,  /* a string that can be a program's argument: not empty, and without NUL */

@@ -4,18 +4,16 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/output.h"
 #include "commands.h"
 #include "models.h"
+#include "session/path.h"
 #include "sessions.h"
 #include "settings.h"
-#include "settings/llm_options.h"
 
 struct options {
-	struct model_options model;
-	struct llm_options llm;
 	struct session_options session;
-	struct setting_options settings;
 	const char *mode, *provider, *name, *session_dir;
 	bool ignored;
 };
@@ -52,11 +50,7 @@ static void parse_options(struct rpc *rpc, struct options *options, int argc, ch
 				{ "As clients of pi give them", client_option_table, options,
 				  NULL },
 				{ "Session", session_option_table, &options->session, NULL },
-				{ "Model", model_option_table, &options->model, NULL },
-				{ "Provider", llm_option_table, &options->llm, &rpc->llm_words },
-				{ "Settings", setting_option_table, &options->settings,
-				  &rpc->loop_words },
-				{ "Loop", loop_option_table, &rpc->loop, &rpc->loop_words },
+				SETTINGS_ALL_FLAGS(&rpc->settings),
 				{ 0 },
 			},
 	};
@@ -66,28 +60,27 @@ static void parse_options(struct rpc *rpc, struct options *options, int argc, ch
 		die(EXIT_USAGE, "takes no prompt as an argument; send a \"prompt\" command");
 }
 
-static json_t *model_choice(const struct options *options)
+/* pi's clients give --provider and --model apart. */
+static void qualify_model(struct settings *settings, const char *provider)
 {
-	const char *model = options->model.model, *provider = options->provider;
-	size_t len = provider ? strlen(provider) : 0;
+	const char *model = settings_text(settings, "model");
+	char *qualified = xformat("%s/%s", provider, model);
 
-	if (!model)
-		return NULL;
-	if (!provider || options->llm.base_url ||
-	    (!strncmp(model, provider, len) && model[len] == '/'))
-		return json_text(span_of(model));
-	return json_textf("%s/%s", provider, model);
+	if (!settings_count(settings, "base-url") &&
+	    strncmp(model, qualified, strlen(provider) + 1) != 0)
+		settings_put(settings, "model", qualified, ORIGIN_FLAG);
+	free(qualified);
 }
 
 static void begin(struct rpc *rpc, const struct options *options, struct buf *error)
 {
+	bool has_model = settings_count(&rpc->settings, "model");
+
 	rpc->session_folder = options->session_dir;
-	rpc->choices =
-		json_pack("{so* ss* ss* ss*}", "model", model_choice(options), "thinking",
-			  options->model.thinking, "steering-mode", options->settings.steering_mode,
-			  "follow-up-mode", options->settings.follow_up_mode);
+	if (options->provider && has_model)
+		qualify_model(&rpc->settings, options->provider);
 	sessions_open(rpc, &options->session, error);
-	if (!error->len && options->provider && !options->model.model)
+	if (!error->len && options->provider && !has_model)
 		models_prefer_provider(rpc, options->provider, error);
 	if (!error->len && options->name)
 		settings_name_session(rpc, options->name, error);
@@ -141,8 +134,8 @@ static void end(struct rpc *rpc)
 int main(int argc, char **argv)
 {
 	/* They last as long as the process, with the lists that they hold. */
-	static struct options options = { .llm = LLM_OPTIONS_DEFAULTS };
-	static struct rpc rpc = { .loop = LOOP_OPTIONS_DEFAULTS };
+	static struct options options;
+	static struct rpc rpc;
 	static struct buf error;
 
 	program_start("pi-rpc", argv[0]);

@@ -5,7 +5,6 @@
 #include "base/alloc.h"
 #include "commands.h"
 #include "settings.h"
-#include "settings/llm_options.h"
 
 #define STAGE_PROVIDER "llm-cmd"
 
@@ -15,7 +14,7 @@ static json_t *ask_llm(struct rpc *rpc, const char *const *words, json_t *reques
 	struct list argv = { 0 };
 
 	list_add_words(&argv, words);
-	list_add_all(&argv, &rpc->llm_words);
+	settings_add_flags(&rpc->settings, SETTING_PROVIDER, 0, &argv);
 	json_t *lines = rpc_ask(rpc, &argv, request, error);
 	list_release(&argv);
 	return lines;
@@ -38,7 +37,7 @@ static json_t *describe_stage(const char *name, const char *level)
 /* Either may be NULL, for pi-llm's default. */
 static json_t *describe(struct rpc *rpc, const char *name, const char *level, struct buf *error)
 {
-	if (rpc->loop.llm_cmd)
+	if (settings_count(&rpc->settings, "llm-cmd"))
 		return describe_stage(name, level);
 
 	json_t *request = json_pack("{ss ss* ss*}", "type", "describe", "model", name,
@@ -48,13 +47,19 @@ static json_t *describe(struct rpc *rpc, const char *name, const char *level, st
 	return model;
 }
 
+static const char *chosen(const struct rpc *rpc, const char *setting, const char *otherwise)
+{
+	return settings_count(&rpc->settings, setting) ? settings_text(&rpc->settings, setting)
+						       : otherwise;
+}
+
 json_t *models_of_state(struct rpc *rpc, const json_t *state, struct buf *error)
 {
 	const char *name = json_get_string(state, "model", NULL);
 	const char *level = json_get_string(state, "thinkingLevel", NULL);
 
-	return describe(rpc, json_get_string(rpc->choices, "model", name && *name ? name : NULL),
-			json_get_string(rpc->choices, "thinking", level), error);
+	return describe(rpc, chosen(rpc, "model", name && *name ? name : NULL),
+			chosen(rpc, "thinking", level), error);
 }
 
 json_t *models_current(struct rpc *rpc, struct buf *error)
@@ -84,7 +89,7 @@ static json_t *available(struct rpc *rpc, size_t *position, struct buf *error)
 	struct buf none_chosen = { 0 };
 	json_t *current = models_current(rpc, &none_chosen);
 	json_t *models =
-		rpc->loop.llm_cmd
+		settings_count(&rpc->settings, "llm-cmd")
 			? json_array()
 			: ask_llm(rpc, WORDS("pi-llm", "--list-models", "--json", "--offline"),
 				  NULL, error);
@@ -114,7 +119,7 @@ static char *name_of(const json_t *model)
 static json_t *choose(struct rpc *rpc, const json_t *wanted, struct buf *error)
 {
 	char *name = name_of(wanted);
-	json_t *model = describe(rpc, name, json_get_string(rpc->choices, "thinking", NULL), error);
+	json_t *model = describe(rpc, name, settings_text(&rpc->settings, "thinking"), error);
 
 	if (model && !settings_choose(rpc, "model", name, error)) {
 		json_decref(model);

@@ -3,7 +3,7 @@
 #define PI_RPC_RPC_H
 
 #include "proc/toolkit_command.h"
-#include "settings/loop_options.h"
+#include "settings/settings.h"
 
 struct rpc {
 	struct sink out;
@@ -14,11 +14,8 @@ struct rpc {
 	bool keeps_no_session;
 	const char *session_folder; /* for new ones; NULL: the usual place */
 
-	/* What flags and commands chose, by pi-ctl's keys. It outweighs what a session remembers.
-	 */
-	json_t *choices;
-	struct loop_options loop;
-	struct list llm_words, loop_words; /* options to pass on */
+	struct settings
+		settings; /* of flags and commands; they outweigh what a session remembers */
 
 	struct activity *activities;
 	struct watch pump;

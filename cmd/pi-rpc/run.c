@@ -2,7 +2,6 @@
 #include "commands.h"
 #include "message/image.h"
 #include "message/message.h"
-#include "settings.h"
 #include "json/scan.h"
 
 enum { ENDING_PATIENCE_MS = 2 * GROUP_GRACE_MS };
@@ -53,9 +52,7 @@ static struct activity *start_loop(struct rpc *rpc, const struct activity_kind *
 		return NULL;
 	}
 	list_add_words(&argv, WORDS("pi-loop", "--json", "--session", rpc->session));
-	list_add_all(&argv, &rpc->llm_words);
-	list_add_all(&argv, &rpc->loop_words);
-	settings_add_options(rpc, &argv);
+	settings_add_flags(&rpc->settings, SETTING_FLAG, 0, &argv);
 	list_add_words(&argv, task);
 	struct activity *activity = activity_start(rpc, kind, call, &argv, input);
 	list_release(&argv);
@@ -101,7 +98,8 @@ static struct activity *run_queued(struct rpc *rpc)
 		rpc_ask_session(rpc, WORDS("pi-queue", "list", "--json"), NULL, &unasked.error);
 	struct activity *run = NULL;
 
-	if (json_array_size(waiting) && !rpc->stopping)
+	if (json_array_size(waiting) && !rpc->stopping &&
+	    !settings_count(&rpc->settings, "queue-cmd"))
 		run = start_loop(rpc, &run_activity, &unasked, WORDS("--no-stdin"), NULL);
 	if (unasked.error.len)
 		complain("%s", buf_text(&unasked.error));
@@ -149,6 +147,9 @@ const struct activity_kind run_activity = { take_event, finish_run };
 
 static void enqueue(struct rpc *rpc, struct rpc_call *call, bool follow_up)
 {
+	if (settings_count(&rpc->settings, "queue-cmd"))
+		buf_add_text(&call->error, "pi-rpc was started with --queue-cmd, so only that "
+					   "command can queue a message");
 	json_t *message = message_of(call);
 
 	if (!message || !rpc_tell_session(rpc,

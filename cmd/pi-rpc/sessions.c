@@ -94,7 +94,6 @@ static void move_to(struct rpc *rpc, struct rpc_call *call, char *path, bool is_
 		sessions_leave(rpc);
 		rpc->session = path;
 		rpc->session_is_ours = is_ours;
-		settings_carry_over(rpc, &call->error);
 	}
 	call->data = json_pack("{sb}", "cancelled", false);
 }

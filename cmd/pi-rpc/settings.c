@@ -2,10 +2,6 @@
 
 #include "commands.h"
 
-static const char *const option_names[] = { "--model", "--thinking", "--steering-mode",
-					    "--follow-up-mode" };
-static const char *const stored_keys[] = { "auto-compact", "auto-retry" };
-
 static bool store(struct rpc *rpc, const char *key, const char *value, struct buf *error)
 {
 	return rpc_tell_session(rpc, WORDS("pi-ctl", "set", "--", key, value), NULL, error);
@@ -13,28 +9,10 @@ static bool store(struct rpc *rpc, const char *key, const char *value, struct bu
 
 bool settings_choose(struct rpc *rpc, const char *key, const char *value, struct buf *error)
 {
-	return store(rpc, key, value, error) &&
-	       json_object_set_new(rpc->choices, key, json_text(span_of(value))) == 0;
-}
-
-void settings_add_options(const struct rpc *rpc, struct list *argv)
-{
-	for (size_t i = 0; i < COUNT_OF(option_names); i++) {
-		const char *key = option_names[i] + strlen("--");
-		const char *value = json_get_string(rpc->choices, key, NULL);
-
-		if (value)
-			list_add_words(argv, WORDS(option_names[i], value));
-	}
-}
-
-void settings_carry_over(struct rpc *rpc, struct buf *error)
-{
-	for (size_t i = 0; i < COUNT_OF(stored_keys); i++) {
-		const char *value = json_get_string(rpc->choices, stored_keys[i], NULL);
-		if (value && !store(rpc, stored_keys[i], value, error))
-			return;
-	}
+	if (!store(rpc, key, value, error))
+		return false;
+	settings_put(&rpc->settings, key, value, ORIGIN_STORED);
+	return true;
 }
 
 bool settings_name_session(struct rpc *rpc, const char *name, struct buf *error)
@@ -65,12 +43,16 @@ static void set_switch(struct rpc *rpc, struct rpc_call *call, const char *key,
 
 void do_set_auto_compaction(struct rpc *rpc, struct rpc_call *call)
 {
-	set_switch(rpc, call, "auto-compact", rpc->loop.no_compact ? "--no-compact" : NULL);
+	bool is_forbidden = settings_is(&rpc->settings, "auto-compact", "off") &&
+			    !strcmp(settings_origin(&rpc->settings, "auto-compact"), ORIGIN_FLAG);
+
+	set_switch(rpc, call, "auto-compact", is_forbidden ? "--no-compact" : NULL);
 }
 
 void do_set_auto_retry(struct rpc *rpc, struct rpc_call *call)
 {
-	set_switch(rpc, call, "auto-retry", rpc->loop.max_retries ? NULL : "--max-retries 0");
+	set_switch(rpc, call, "auto-retry",
+		   settings_integer(&rpc->settings, "max-retries") ? NULL : "--max-retries 0");
 }
 
 void do_set_session_name(struct rpc *rpc, struct rpc_call *call)

@@ -6,7 +6,8 @@
 static const char *queue_mode(const struct rpc *rpc, const char *key, const json_t *state,
 			      const char *field)
 {
-	return json_get_string(rpc->choices, key, json_get_string(state, field, "one-at-a-time"));
+	return settings_count(&rpc->settings, key) ? settings_text(&rpc->settings, key)
+						   : json_get_string(state, field, "one-at-a-time");
 }
 
 static void hide_temporary_file(const struct rpc *rpc, json_t *data)
@@ -34,7 +35,8 @@ void do_get_state(struct rpc *rpc, struct rpc_call *call)
 		"steeringMode", queue_mode(rpc, "steering-mode", state, "steeringMode"),
 		"followUpMode", queue_mode(rpc, "follow-up-mode", state, "followUpMode"),
 		"autoCompactionEnabled",
-		!rpc->loop.no_compact && json_get_flag(state, "autoCompactionEnabled"));
+		settings_is(&rpc->settings, "auto-compact", "on") &&
+			json_get_flag(state, "autoCompactionEnabled"));
 	for (size_t i = 0; i < COUNT_OF(shared); i++)
 		json_object_set(call->data, shared[i], json_object_get(state, shared[i]));
 	hide_temporary_file(rpc, call->data);
@@ -47,8 +49,8 @@ static json_t *context_usage(struct rpc *rpc, json_int_t tokens)
 {
 	struct buf none_chosen = { 0 };
 	json_t *model = models_current(rpc, &none_chosen);
-	json_int_t window = rpc->loop.context_window ? rpc->loop.context_window
-						     : json_get_integer(model, "contextWindow", 0);
+	json_int_t given = settings_integer(&rpc->settings, "context-window");
+	json_int_t window = given ? given : json_get_integer(model, "contextWindow", 0);
 
 	json_decref(model);
 	buf_release(&none_chosen);

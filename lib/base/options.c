@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "base/buf.h"
 #include "base/output.h"
 
 enum { HELP_COLUMN = 32 };
@@ -60,49 +58,58 @@ bool options_is_choice(const char *choices, const char *word)
 	return false;
 }
 
-static void store(const struct option *option, void *values, const char *value)
+static bool is_count(const char *value)
 {
-	void *field = (char *)values + option->offset;
 	char *end;
 
 	errno = 0;
-	switch (option->kind) {
-	case OPTION_FLAG:
-		*(bool *)field = true;
-		break;
-	case OPTION_HOOK:
-		if (*(const char **)field)
-			die(EXIT_USAGE, "--%s may be given once; join the commands in one script",
-			    option->name);
-		if (!span_trim(span_of(value)).len)
-			die(EXIT_USAGE, "--%s needs a command, but its value is empty",
-			    option->name);
-		*(const char **)field = value;
-		break;
-	case OPTION_CHOICE:
-		if (!options_is_choice(option->value, value))
-			die(EXIT_USAGE, "--%s takes %s, not '%s'", option->name, option->value,
-			    value);
-		/* fall through */
-	case OPTION_TEXT:
-		*(const char **)field = value;
-		break;
-	case OPTION_COUNT:
-		*(long *)field = strtol(value, &end, 10);
-		if (errno || end == value || *end || *(long *)field < 0)
-			die(EXIT_USAGE, "--%s takes a whole number, 0 or more, not '%s'",
-			    option->name, value);
-		break;
-	case OPTION_REAL:
-		*(double *)field = strtod(value, &end);
-		if (end == value || *end || !isfinite(*(double *)field) || *(double *)field < 0)
-			die(EXIT_USAGE, "--%s takes a number, 0 or more, not '%s'", option->name,
-			    value);
-		break;
-	case OPTION_LIST:
-		list_add(field, value);
-		break;
+	return strtol(value, &end, 10) >= 0 && !errno && end > value && !*end;
+}
+
+static bool is_real(const char *value)
+{
+	char *end;
+	double number = strtod(value, &end);
+
+	return isfinite(number) && number >= 0 && end > value && !*end;
+}
+
+bool options_check(const struct option *option, const char *value, struct buf *error)
+{
+	const char *wanted = NULL;
+
+	if (option->kind == OPTION_HOOK && !span_trim(span_of(value)).len) {
+		buf_printf(error, "--%s needs a command, but its value is empty", option->name);
+		return false;
 	}
+	if (option->kind == OPTION_CHOICE && !options_is_choice(option->value, value))
+		wanted = option->value;
+	else if (option->kind == OPTION_COUNT && !is_count(value))
+		wanted = "a whole number, 0 or more";
+	else if (option->kind == OPTION_REAL && !is_real(value))
+		wanted = "a number, 0 or more";
+	if (wanted)
+		buf_printf(error, "--%s takes %s, not '%s'", option->name, wanted, value);
+	return !wanted;
+}
+
+static void store(void *values, const struct option *option, const char *value)
+{
+	void *field = (char *)values + option->offset;
+	struct buf error = { 0 };
+
+	if (!options_check(option, value, &error))
+		die(EXIT_USAGE, "%s", error.data);
+	if (option->kind == OPTION_FLAG)
+		*(bool *)field = true;
+	else if (option->kind == OPTION_COUNT)
+		*(long *)field = strtol(value, NULL, 10);
+	else if (option->kind == OPTION_REAL)
+		*(double *)field = strtod(value, NULL);
+	else if (option->kind == OPTION_LIST || option->kind == OPTION_HOOK)
+		list_add(field, value);
+	else
+		*(const char **)field = value;
 }
 
 /* `word` is "--name" or "-x". */
@@ -138,9 +145,6 @@ static const struct option *look_up(const struct command_line *line, struct span
 	exit(EXIT_OK);
 }
 
-/* The words of every `given` list that argv does not hold. They live as long as the process. */
-static struct list spellings;
-
 /* Takes one option, whose value is `attached` or the next argument. True if it has a value. */
 static bool take(const struct command_line *line, struct span word, const char *attached,
 		 char ***argument)
@@ -153,13 +157,7 @@ static bool take(const struct command_line *line, struct span word, const char *
 		die(EXIT_USAGE, "--%s takes no value", option->name);
 	if (option->kind != OPTION_FLAG && !value && !(value = *++*argument))
 		die(EXIT_USAGE, "--%s needs a value: %s", option->name, option->value);
-	store(option, set->values, value);
-	if (set->given) {
-		list_add(&spellings, xformat("--%s", option->name));
-		list_add(set->given, spellings.items[spellings.count - 1]);
-		if (option->kind != OPTION_FLAG)
-			list_add(set->given, value);
-	}
+	(set->take ? set->take : store)(set->values, option, option->value ? value : NULL);
 	return option->kind != OPTION_FLAG;
 }
 

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "base/buf.h"
 #include "base/list.h"
 #include "base/program.h"
 
@@ -11,7 +12,7 @@
 enum option_kind {
 	OPTION_FLAG, /* bool */
 	OPTION_TEXT, /* const char * */
-	OPTION_HOOK, /* const char *; refused if empty or repeated, as either would drop a guard */
+	OPTION_HOOK, /* struct list, of commands; an empty one would drop a guard, and is refused */
 	OPTION_CHOICE, /* const char *, one of the words in `value`, which reads "a|b|c" */
 	OPTION_COUNT,  /* long, 0 or more */
 	OPTION_REAL,   /* double, 0 or more */
@@ -32,8 +33,8 @@ struct option_set {
 	const char *title; /* a heading in --help, or NULL */
 	const struct option *options;
 	void *values; /* the struct that the offsets lead into, holding the defaults */
-	struct list
-		*given; /* optional: gets these options as words, to pass on to another program */
+	/* Optional: is handed each option and `values`, instead of the offsets being used. */
+	void (*take)(void *values, const struct option *option, const char *value);
 };
 
 struct command_line {
@@ -45,6 +46,8 @@ struct command_line {
 /* Returns the operands, which may stand among the options; "--" ends the options. All strings are
  * borrowed from argv. Exits after --help and --version, and with status 2 on misuse. */
 struct list options_parse(const struct command_line *line, int argc, char **argv);
+/* Whether value suits the option's kind. If not, says why in *error. */
+bool options_check(const struct option *option, const char *value, struct buf *error);
 /* Whether word is one of "a|b|c". */
 bool options_is_choice(const char *choices, const char *word);
 

@@ -17,9 +17,6 @@ bool scan_is_valid(struct span text);
 /* The same, for text that will be embedded `depth` levels down in another value. */
 bool scan_is_valid_within(struct span text, int depth);
 
-/* The valid value that any text starts with, `depth` levels down, or NO_SPAN. */
-struct span scan_leading_value(struct span text, int depth);
-
 /* The value of one member, or NO_SPAN. */
 struct span scan_member(struct span object, const char *name);
 /* Several members in one pass: values[i] is that of names[i], or NO_SPAN. */

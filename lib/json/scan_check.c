@@ -164,12 +164,6 @@ bool scan_is_valid_within(struct span text, int depth)
 	return at && skip_space(at, end) == end;
 }
 
-struct span scan_leading_value(struct span text, int depth)
-{
-	const char *end = text.len ? check_value(text.data, text.data + text.len, depth) : NULL;
-	return end ? (struct span){ text.data, (size_t)(end - text.data) } : NO_SPAN;
-}
-
 bool scan_is_valid(struct span text)
 {
 	return scan_is_valid_within(text, 0);

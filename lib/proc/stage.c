@@ -12,17 +12,6 @@ enum { QUOTED_COMMAND_MAX = 80, SHELL_CANNOT_RUN = 126, SHELL_NOT_FOUND = 127 };
 /* A script that logs with `exec > >(tee log)` has exited by the time tee prints its reply. */
 enum { LATE_OUTPUT_MS = 500 };
 
-void stage_init(struct stage *stage, struct stage_host *host, const char *name, const char *command)
-{
-	*stage = (struct stage){ .host = host };
-	if (!command)
-		return;
-	stage->name = name;
-	stage->resident = span_starts_with(span_of(command), RESIDENT_PREFIX);
-	stage->command = command + (stage->resident ? strlen(RESIDENT_PREFIX) : 0);
-	list_add_words(&stage->argv, WORDS("/bin/sh", "-c", stage->command));
-}
-
 void stage_init_toolkit(struct stage *stage, struct stage_host *host, const char *name,
 			const char *program, bool resident)
 {
@@ -31,6 +20,26 @@ void stage_init_toolkit(struct stage *stage, struct stage_host *host, const char
 	};
 	stage->own_path = program_toolkit_path(program);
 	list_add(&stage->argv, stage->own_path);
+}
+
+static bool names_toolkit_program(const char *command)
+{
+	return span_starts_with(span_of(command), "pi-") &&
+	       !command[strspn(command, "abcdefghijklmnopqrstuvwxyz-")];
+}
+
+void stage_init(struct stage *stage, struct stage_host *host, const char *name, const char *command)
+{
+	*stage = (struct stage){ .host = host };
+	if (!command)
+		return;
+	stage->name = name;
+	stage->resident = span_starts_with(span_of(command), RESIDENT_PREFIX);
+	stage->command = command + (stage->resident ? strlen(RESIDENT_PREFIX) : 0);
+	if (names_toolkit_program(stage->command))
+		stage_init_toolkit(stage, host, name, stage->command, stage->resident);
+	else
+		list_add_words(&stage->argv, WORDS("/bin/sh", "-c", stage->command));
 }
 
 void stage_release(struct stage *stage)
@@ -182,10 +191,9 @@ static bool spoke_out_of_turn(const struct stage *stage, struct job *job)
 	return job_next(job, &record) == RECORD_READY;
 }
 
-json_t *stage_ask(struct stage *stage, struct span request, struct buf *error)
+struct job *stage_post(struct stage *stage, struct span request, struct buf *error)
 {
 	struct job *job = stage_begin(stage, error);
-	json_t *reply = NULL;
 
 	if (!job)
 		return NULL;
@@ -196,6 +204,15 @@ json_t *stage_ask(struct stage *stage, struct span request, struct buf *error)
 	}
 	sink_add_line(&job->input, request);
 	stage_send(stage, job);
+	return job;
+}
+
+json_t *stage_await(struct stage *stage, struct job *job, struct span request, struct buf *error)
+{
+	json_t *reply = NULL;
+
+	if (!job)
+		return NULL;
 	enum record_status status = await_reply(stage, job, &reply);
 	if (stage->resident
 		    ? status == RECORD_READY
@@ -209,6 +226,11 @@ json_t *stage_ask(struct stage *stage, struct span request, struct buf *error)
 		stage_describe_failure(stage, job, status, error);
 	stage_finish(stage, job, false);
 	return resend ? stage_ask(stage, request, error) : NULL;
+}
+
+json_t *stage_ask(struct stage *stage, struct span request, struct buf *error)
+{
+	return stage_await(stage, stage_post(stage, request, error), request, error);
 }
 
 json_t *stage_ask_new(struct stage *stage, json_t *request, struct buf *error)

@@ -28,8 +28,8 @@ struct stage {
 	void *notice_context;
 };
 
-/* A user's "COMMAND" or "resident:COMMAND", for /bin/sh. Strings are borrowed. A NULL command
- * leaves the stage absent. */
+/* A user's "COMMAND" or "resident:COMMAND", for /bin/sh unless it is just the name of one of our
+ * programs. Strings are borrowed. A NULL command leaves the stage absent. */
 void stage_init(struct stage *stage, struct stage_host *host, const char *name,
 		const char *command);
 /* One of our own programs, started directly. Add its arguments to stage->argv. */
@@ -59,5 +59,8 @@ void stage_describe_failure(const struct stage *stage, const struct job *job,
  * (taken as {}). Returns a new reference, or NULL with the reason appended to *error. */
 json_t *stage_ask(struct stage *stage, struct span request, struct buf *error);
 json_t *stage_ask_new(struct stage *stage, json_t *request, struct buf *error);
+/* stage_ask() in two halves, so that several stages can work at once. The job may be NULL. */
+struct job *stage_post(struct stage *stage, struct span request, struct buf *error);
+json_t *stage_await(struct stage *stage, struct job *job, struct span request, struct buf *error);
 
 #endif

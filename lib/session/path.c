@@ -18,6 +18,17 @@
 
 enum { SESSION_NAME_MAX = 200 };
 
+#define AT(field) offsetof(struct session_options, field)
+
+const struct option session_option_table[] = {
+	{ "session", 's', OPTION_TEXT, AT(session), "NAME|FILE",
+	  "the session, created if missing" },
+	{ "continue", 'c', OPTION_FLAG, AT(continue_latest), NULL,
+	  "take this directory's latest session" },
+	{ "no-session", 0, OPTION_FLAG, AT(no_session), NULL, "keep no session after exit" },
+	{ 0 },
+};
+
 /* Resolves as much of the path as exists, so that every spelling leads to one lock. */
 static char *resolve(const char *path)
 {

@@ -4,7 +4,14 @@
 #define PI_SESSION_PATH_H
 
 #include "base/buf.h"
-#include "settings/loop_options.h"
+#include "base/options.h"
+
+struct session_options {
+	const char *session;
+	bool continue_latest, no_session;
+};
+
+extern const struct option session_option_table[];
 
 /* What -s means: a path, or a name under the state folder. */
 char *session_path_of(const char *name_or_path, struct buf *error);

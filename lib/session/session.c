@@ -208,6 +208,7 @@ void session_close(struct session *session)
 {
 	if (!session->path)
 		return;
+	json_decref(session->annotations);
 	for (size_t i = 0; i < session->entry_count; i++) {
 		free(session->entries[i].id);
 		free(session->entries[i].held);

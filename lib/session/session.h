@@ -37,6 +37,7 @@ struct session {
 	json_t *header;
 	int version;
 	size_t damaged_lines;
+	json_t *annotations;    /* fields for the next entry */
 	struct buf model, name; /* the latest that the file mentions */
 
 	struct entry *entries;
@@ -88,6 +89,13 @@ int session_branch(struct session *session, size_t parent, const char *why, cons
 /* Steals details: {summary, tokensBefore, ...}. It replaces what comes before `position`. */
 int session_add_compaction_new(struct session *session, json_t *details, size_t position,
 			       struct buf *error);
+/* Takes a message out of the transcript, and leaves what came after it. */
+int session_omit(struct session *session, const struct entry *entry, struct buf *error);
+/* Stores data of our own, which is no message and which pi ignores. Steals it. */
+int session_add_note_new(struct session *session, const char *kind, json_t *data,
+			 struct buf *error);
+/* Gives the next entry that is stored one more field. Steals value. */
+void session_annotate_new(struct session *session, const char *key, json_t *value);
 int session_sync(struct session *session, struct buf *error);
 bool session_has_queue_id(const struct session *session, const json_t *queue_id);
 /* A new header for a version 3 file that starts now, in this directory. */

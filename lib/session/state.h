@@ -5,10 +5,7 @@
 #include "session/dir.h"
 #include "session/session.h"
 
-/* A new object that describes the agent as idle. */
-json_t *session_state(const struct session *session, const struct session_dir *dir,
-		      const json_t *settings);
-/* Puts the model, thinking level, system prompt and tools that were set into a state. */
-void session_state_show_settings(json_t *state, const json_t *settings);
+/* A new object that describes the agent as idle; settings_show() adds what settings decide. */
+json_t *session_state(const struct session *session, const struct session_dir *dir);
 
 #endif

@@ -2,55 +2,7 @@
 
 #include <errno.h>
 
-#include "message/message.h"
 #include "session/spool.h"
-
-#define UNKNOWN_OUTCOME                                                                            \
-	"The agent was stopped before this call's result was recorded, so its outcome is "         \
-	"unknown: it may have run in full, in part or not at all. It was not run again. "          \
-	"Check its effects before you repeat it."
-
-static int close_call(struct session *session, const json_t *call, struct buf *error)
-{
-	struct buf text = { 0 };
-	json_t *result =
-		json_pack("{s:o}", "content", message_text_content(span_of(UNKNOWN_OUTCOME)));
-
-	json_add_new(&text, message_tool_result(call, result, true));
-	int outcome = session_add_message(session, buf_span(&text), NULL, error);
-	json_decref(result);
-	buf_release(&text);
-	return outcome;
-}
-
-int session_close_open_calls(struct session *session, struct buf *error)
-{
-	json_t *answered = json_object();
-	json_t *reply = NULL;
-	int result = 0;
-	size_t index;
-	json_t *block;
-
-	for (size_t position = session->length; position--;) {
-		const struct entry *entry = session_at(session, position);
-
-		if (entry->role == ROLE_ASSISTANT && !entry->failed)
-			reply = session_message(session, position);
-		if (entry->role == ROLE_ASSISTANT || entry->role == ROLE_USER)
-			break;
-		json_t *message = session_message(session, position);
-		json_object_set_new(answered, json_get_string(message, "toolCallId", ""),
-				    json_null());
-		json_decref(message);
-	}
-	json_array_foreach (json_object_get(reply, "content"), index, block)
-		if (result == 0 && json_member_is(block, "type", "toolCall") &&
-		    !json_object_get(answered, json_get_string(block, "id", "")))
-			result = close_call(session, block, error);
-	json_decref(reply);
-	json_decref(answered);
-	return result;
-}
 
 /* Every step has an id of its own, so a change that a crash cut short resumes where it stopped. */
 static int apply(struct session *session, const json_t *name, struct span messages,
@@ -71,9 +23,10 @@ static int apply(struct session *session, const json_t *name, struct span messag
 	return result < 0 || session->fd < 0 ? result : session_sync(session, error);
 }
 
-int session_apply_changes(struct session *session, const struct session_dir *dir, struct buf *error)
+int session_apply_changes(struct session *session, const struct session_dir *dir,
+			  const char *before, struct buf *error)
 {
-	json_t *names = spool_list(dir, SPOOL_APPEND "|" SPOOL_REPLACE);
+	json_t *names = spool_list(dir, SPOOL_CHANGES);
 	struct buf messages = { 0 };
 	int result = names ? 0 : -1;
 
@@ -82,6 +35,8 @@ int session_apply_changes(struct session *session, const struct session_dir *dir
 	for (size_t i = 0; result == 0 && i < json_array_size(names); i++) {
 		const json_t *name = json_array_get(names, i);
 
+		if (before && strcmp(json_string_value(name), before) > 0)
+			break;
 		buf_clear(&messages);
 		if ((result = spool_read(dir, json_string_value(name), &messages)) < 0)
 			buf_printf(error, "cannot read %s.d/spool/%s: %s", session->path,

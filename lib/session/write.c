@@ -119,16 +119,19 @@ static size_t last_entry(const struct session *session)
 }
 
 /* Starts an entry's line, and leaves the object open for the fields of its type. Frees id. */
-static struct buf begin_entry(const struct session *session, const char *type, char *id,
-			      size_t parent, const json_t *queue_id)
+static struct buf begin_entry(struct session *session, const char *type, char *id, size_t parent,
+			      const json_t *queue_id)
 {
 	char now[CLOCK_ISO_SIZE];
 	struct buf line = { 0 };
+	json_t *entry =
+		json_pack("{s:s, s:s, s:s?, s:s, s:O*}", "type", type, "id", id, "parentId",
+			  parent == NO_ENTRY ? NULL : session->entries[parent].id, "timestamp",
+			  clock_format_iso(now, clock_wall_ms()), "queueId", queue_id);
 
-	json_add_new(&line,
-		     json_pack("{s:s, s:s, s:s?, s:s, s:O*}", "type", type, "id", id, "parentId",
-			       parent == NO_ENTRY ? NULL : session->entries[parent].id, "timestamp",
-			       clock_format_iso(now, clock_wall_ms()), "queueId", queue_id));
+	json_object_update(entry, session->annotations);
+	json_object_clear(session->annotations);
+	json_add_new(&line, entry);
 	line.data[line.len - 1] = ',';
 	free(id);
 	return line;
@@ -207,6 +210,32 @@ int session_add_compaction_new(struct session *session, json_t *details, size_t 
 	buf_add(&line, (struct span){ fields.data + 1, fields.len - 2 });
 	buf_release(&fields);
 	return finish_entry(session, &line, error);
+}
+
+int session_omit(struct session *session, const struct entry *entry, struct buf *error)
+{
+	struct buf line = begin_entry(session, "context_edit", new_id(), last_entry(session), NULL);
+
+	buf_add_text(&line, "\"targetId\":");
+	json_add_new(&line, json_text(span_of(entry->id)));
+	buf_add_text(&line, ",\"replacement\":null");
+	return finish_entry(session, &line, error);
+}
+
+int session_add_note_new(struct session *session, const char *kind, json_t *data, struct buf *error)
+{
+	struct buf line = begin_entry(session, "custom", new_id(), last_entry(session), NULL);
+
+	buf_printf(&line, "\"customType\":\"pi-toolkit.%s\",\"data\":", kind);
+	json_add_new(&line, data);
+	return finish_entry(session, &line, error);
+}
+
+void session_annotate_new(struct session *session, const char *key, json_t *value)
+{
+	if (!session->annotations)
+		session->annotations = json_object();
+	json_object_set_new(session->annotations, key, value);
 }
 
 int session_sync(struct session *session, struct buf *error)

@@ -276,8 +276,6 @@ test_a_resident_hook_that_dies_between_requests_is_asked_again() {
 
 test_no_hook_or_tool_folder_is_dropped_in_silence() {
 	script
-	loop --before-tool false --before-tool true go
-	assert_refused 2 'once'
 	loop --after-tool '' go
 	assert_refused 2 'empty'
 	loop --tool-cmd "$ECHO_TOOL" --tool-dir . go

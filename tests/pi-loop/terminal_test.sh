@@ -121,7 +121,7 @@ test_hanging_up_ends_the_run() {
 	await started
 	close_screen
 	assert_nothing_left
-	assertEquals true "$(pi-ctl -s s.jsonl messages | jq -s '.[-1].isError')"
+	assertEquals true "$(pi-ctl -s s.jsonl messages | jq -s '.[-2].isError')"
 }
 
 . shunit2

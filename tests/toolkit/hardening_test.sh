@@ -157,15 +157,15 @@ test_a_read_only_state_folder_can_be_read_and_a_path_still_runs() {
 	assert_has refused 'Read-only file system; choose another session with -s'
 }
 
-test_a_change_that_fits_the_spool_but_not_the_session_says_that_it_waits() {
+test_a_change_that_fits_the_spool_but_not_the_session_is_taken_back() {
 	local text
 	text=$(printf %03000d 0)
 	user "$text" | pi-ctl -s s.jsonl append
 	run prlimit --fsize=4096 pi-ctl -s s.jsonl append "$(user "$text")"
-	assert_refused 1 'do not repeat this change'
+	assert_refused 1 'nothing was changed'
 	script
 	loop go
-	assert_transcript "user:$text user:$text user:go assistant:done"
+	assert_transcript "user:$text user:go assistant:done"
 }
 
 test_a_push_that_stops_halfway_says_how_far_it_came() {

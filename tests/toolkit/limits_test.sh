@@ -149,13 +149,13 @@ bmp() {
 	head -c 4000000 /dev/zero
 }
 
-test_a_bmp_takes_1_3_megapixels() {
+test_a_bmp_of_any_usual_size_is_read() {
 	bmp '\x14\x05' >fits
 	bmp '\x28\x05' >large
 	tool read '{"path":"fits"}'
 	assert_jq image/png '.[0].content[1].mimeType'
 	tool read '{"path":"large"}'
-	assert_error 'convert it to PNG'
+	assert_jq image/png '.[0].content[1].mimeType'
 }
 
 test_a_tools_record_takes_16_mib() {

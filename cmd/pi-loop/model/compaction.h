@@ -2,15 +2,31 @@
 #ifndef PI_LOOP_COMPACTION_H
 #define PI_LOOP_COMPACTION_H
 
-#include "agent.h"
+#include "model/context.h"
+#include "model/model.h"
+#include "model/retry.h"
 
 enum compaction_reason { COMPACTION_THRESHOLD, COMPACTION_OVERFLOW, COMPACTION_MANUAL };
 
-/* Never, while the model's window is unknown. */
-bool compaction_is_due(const struct agent *agent);
-/* Whether the first `length` messages hold any that could be summarised. */
-bool compaction_is_possible(const struct agent *agent, size_t length);
-/* Emits compaction_start and compaction_end. A failure stores nothing and fails the agent. */
-void compaction_run(struct agent *agent, enum compaction_reason reason, const char *instructions);
+struct compaction {
+	struct halt *halt;
+	struct events *events;
+	struct session *session;
+	const struct model *model;
+	const struct context *context;
+	const struct retry *retry;
+	struct stage stage;
+	bool running;
+	bool overflowed; /* one was made for an overflow, and no good reply has come since */
+};
+
+void compaction_start(struct compaction *compaction);
+/* Whether the context nears the end of the model's window, if that is known. */
+bool compaction_is_due(const struct compaction *compaction);
+/* Whether an automatic one could shorten the first `length` messages. */
+bool compaction_may_help(const struct compaction *compaction, size_t length);
+/* Emits compaction_start and compaction_end. A failure stores nothing and fails the run. */
+void compaction_run(struct compaction *compaction, enum compaction_reason reason,
+		    const char *instructions);
 
 #endif

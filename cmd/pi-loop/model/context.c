@@ -3,11 +3,27 @@
 #include <errno.h>
 
 #include "message/message.h"
+#include "proc/record.h"
 #include "json/scan.h"
 
-bool context_is_filtered(const struct agent *agent)
+int context_open(struct context *context, struct stage_host *host, const struct settings *settings,
+		 struct buf *error)
 {
-	return agent->hooks.transform_context.name || agent->hooks.convert_to_llm.name;
+	const char *converter = settings_text(settings, "convert-to-llm");
+
+	chain_add_setting(&context->filters, host, "transform-context filter", settings,
+			  "transform-context");
+	context->converts = converter != NULL;
+	if (converter)
+		stage_init(chain_add(&context->filters), host, "convert-to-llm filter", converter);
+	for (size_t i = 0; i < context->filters.count; i++) {
+		if (!context->filters.stages[i].resident)
+			continue;
+		buf_add_text(error, "a context filter ends at end of input, so it cannot be "
+				    "resident; remove 'resident:'");
+		return -1;
+	}
+	return 0;
 }
 
 /* Replaces *lines with what the filter makes of them. */
@@ -16,8 +32,6 @@ static int filter(struct stage *stage, struct buf *lines, struct buf *error)
 	enum record_status status = RECORD_WAIT;
 	struct span message;
 
-	if (!stage->name)
-		return 0;
 	struct job *job = stage_begin(stage, error);
 	if (!job)
 		return -1;
@@ -74,25 +88,26 @@ static int read_lines(const struct session *session, size_t from, size_t to, str
 	return 0;
 }
 
-long context_add_messages(struct agent *agent, size_t from, size_t to, struct buf *out,
+long context_add_messages(const struct context *context, size_t from, size_t to, struct buf *out,
 			  struct buf *error)
 {
+	const struct chain *filters = &context->filters;
 	struct buf lines = { 0 };
 	long count = 0;
 
 	buf_add_char(out, '[');
 	/* Without filters, a message at a time, so that the context is in memory only once. */
-	for (size_t step = context_is_filtered(agent) ? to - from : 1; from < to && count >= 0;
-	     from += step) {
-		bool passes = agent->hooks.convert_to_llm.name ||
-			      (!context_is_filtered(agent) &&
-			       session_at(&agent->session, from)->role != ROLE_OTHER);
+	for (size_t step = filters->count ? to - from : 1; from < to && count >= 0; from += step) {
+		bool passes =
+			context->converts ||
+			(!filters->count && session_at(context->session, from)->role != ROLE_OTHER);
 
 		buf_set_len(&lines, 0);
-		if (read_lines(&agent->session, from, from + step, &lines, error) < 0 ||
-		    filter(&agent->hooks.transform_context, &lines, error) < 0 ||
-		    filter(&agent->hooks.convert_to_llm, &lines, error) < 0)
+		if (read_lines(context->session, from, from + step, &lines, error) < 0)
 			count = -1;
+		for (size_t i = 0; i < filters->count && count >= 0; i++)
+			if (filter(&filters->stages[i], &lines, error) < 0)
+				count = -1;
 		for (struct span rest = buf_span(&lines), line;
 		     count >= 0 && span_next_line(&rest, &line);) {
 			if (add_converted(out, line, passes)) {
@@ -105,4 +120,15 @@ long context_add_messages(struct agent *agent, size_t from, size_t to, struct bu
 	buf_add_char(out, ']');
 	buf_release(&lines);
 	return count;
+}
+
+bool context_fits(const struct buf *text, struct buf *error)
+{
+	if (text->len > RECORD_SIZE_MAX)
+		buf_printf(error,
+			   "the context is over %d MiB, which no request can hold; shorten it with "
+			   "'pi-ctl "
+			   "messages --replace', or start again with 'pi-ctl reset'",
+			   RECORD_SIZE_MAX >> 20);
+	return text->len <= RECORD_SIZE_MAX;
 }

@@ -1,14 +1,24 @@
-/* What the model sees of the transcript: transform-context, then convert-to-llm. */
+/* What the model sees of the transcript: each transform-context, then convert-to-llm. */
 #ifndef PI_LOOP_CONTEXT_H
 #define PI_LOOP_CONTEXT_H
 
-#include "agent.h"
+#include "run/chain.h"
+#include "session/session.h"
 
-/* A filter needs the whole transcript each time. */
-bool context_is_filtered(const struct agent *agent);
+struct context {
+	const struct session *session;
+	struct chain filters; /* each needs the whole transcript, each time */
+	bool converts;        /* the last of them does, in our place */
+};
+
+/* Returns -1 after appending the reason to *error. */
+int context_open(struct context *context, struct stage_host *host, const struct settings *settings,
+		 struct buf *error);
 /* Appends positions [from, to) as a JSON array, and returns how many messages it has. Returns -1
  * after appending the reason to *error. */
-long context_add_messages(struct agent *agent, size_t from, size_t to, struct buf *out,
+long context_add_messages(const struct context *context, size_t from, size_t to, struct buf *out,
 			  struct buf *error);
+/* Whether a request is small enough to be a record; if not, appends what the user can do. */
+bool context_fits(const struct buf *text, struct buf *error);
 
 #endif

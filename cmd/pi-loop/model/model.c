@@ -1,28 +1,22 @@
-/* Which model is asked, and with what settings. */
 #include "model/model.h"
 
 #include <stdlib.h>
 
-#include "model/system_prompt.h"
-#include "agent.h"
-
-void model_start(struct agent *agent)
+void model_start(struct model *model, struct stage_host *host)
 {
-	struct stage *stage = &agent->model.stage;
-
-	stage_init(stage, &agent->abort.host, "llm stage", agent->config->loop.llm_cmd);
-	if (!stage->name) {
-		stage_init_toolkit(stage, &agent->abort.host, "llm stage", "pi-llm", true);
-		list_add_all(&stage->argv, &agent->config->llm_arguments);
-		stage_warm_up(stage);
+	stage_init(&model->stage, host, "llm stage", settings_text(model->settings, "llm-cmd"));
+	if (!model->stage.name) {
+		stage_init_toolkit(&model->stage, host, "llm stage", "pi-llm", true);
+		settings_add_flags(model->settings, SETTING_PROVIDER, 0, &model->stage.argv);
 	}
+	stage_warm_up(&model->stage);
 }
 
-static json_t *ask_pi_llm(struct agent *agent, const char *name, struct buf *error)
+/* Steals choice, which is {model, thinkingLevel}, each optional. */
+static json_t *ask_pi_llm_new(struct model *model, json_t *choice, struct buf *error)
 {
-	json_t *request = json_pack("{s:s, s:s*, s:O*}", "type", "describe", "model", name,
-				    "thinkingLevel", json_object_get(agent->settings, "thinking"));
-	json_t *reply = stage_ask_new(&agent->model.stage, request, error);
+	json_object_set_new(choice, "type", json_string("describe"));
+	json_t *reply = stage_ask_new(&model->stage, choice, error);
 
 	if (!reply || json_member_is(reply, "type", "model"))
 		return reply;
@@ -32,62 +26,56 @@ static json_t *ask_pi_llm(struct agent *agent, const char *name, struct buf *err
 	return NULL;
 }
 
-/* With nothing chosen, a session stays with the model that it last used, if that can be had. */
-static json_t *describe(struct agent *agent, struct buf *error)
+static json_t *choice_of(const struct model *model, const char *name)
 {
-	const char *name = json_get_string(agent->settings, "model", NULL);
-	const char *from_environment = getenv("PI_MODEL");
-	bool chosen = name || (from_environment && *from_environment);
+	return json_pack("{s:o*, s:s*}", "model", name ? json_text(span_of(name)) : NULL,
+			 "thinkingLevel", settings_text(model->settings, "thinking"));
+}
 
-	if (agent->config->loop.llm_cmd)
-		return json_pack("{s:o*, s:O*}", "model",
-				 chosen ? json_text(span_of(name ? name : from_environment)) : NULL,
-				 "thinkingLevel", json_object_get(agent->settings, "thinking"));
-	const char *last_used = agent->session.model.data;
-	if (chosen || !last_used || agent->config->llm.base_url)
-		return ask_pi_llm(agent, name, error);
+/* With nothing chosen, a session stays with the model that it last used, if that can be had. */
+static json_t *describe(struct model *model, struct buf *error)
+{
+	const char *name = settings_text(model->settings, "model");
+	const char *from_environment = getenv("PI_MODEL");
+	const char *last_used = model->session->model.data;
+
+	if (!name && from_environment && *from_environment)
+		name = from_environment;
+	if (settings_count(model->settings, "llm-cmd"))
+		return choice_of(model, name);
+	if (name || !last_used || settings_count(model->settings, "base-url"))
+		return ask_pi_llm_new(model, choice_of(model, name), error);
 
 	struct buf why_not = { 0 };
-	json_t *model = ask_pi_llm(agent, last_used, &why_not);
-	if (!model && (model = ask_pi_llm(agent, NULL, error)))
+	json_t *described = ask_pi_llm_new(model, choice_of(model, last_used), &why_not);
+	if (!described && (described = ask_pi_llm_new(model, choice_of(model, NULL), error)))
 		complain("going on with %s, as this session's model, %s, cannot be used: %s",
-			 json_get_string(model, "model", ""), last_used, why_not.data);
+			 json_get_string(described, "model", ""), last_used, why_not.data);
 	buf_release(&why_not);
-	return model;
+	return described;
 }
 
-static void adopt(struct agent *agent, const json_t *described, struct span system_prompt)
+int model_configure_new(struct model *model, struct span system_prompt, json_t *tools,
+			struct buf *error)
 {
-	struct model *model = &agent->model;
-	const char *name = json_get_string(described, "model", "");
-	long given_window = agent->config->loop.context_window;
+	json_t *described = describe(model, error);
+	int64_t given_window = settings_integer(model->settings, "context-window");
 
-	json_decref(model->identity);
-	model->identity = json_pack("{s:s, s:s, s:s}", "api", json_get_string(described, "api", ""),
-				    "provider", json_get_string(described, "provider", ""), "model",
-				    json_get_string(described, "id", name));
+	if (!described) {
+		json_decref(tools);
+		return -1;
+	}
+	model_release(model);
+	model->identity = json_pack(
+		"{s:s, s:s, s:s}", "api", json_get_string(described, "api", ""), "provider",
+		json_get_string(described, "provider", ""), "model",
+		json_get_string(described, "id", json_get_string(described, "model", "")));
 	model->window =
 		given_window ? given_window : json_get_integer(described, "contextWindow", 0);
-	json_decref(model->preamble);
-	model->preamble = json_pack(
-		"{s:O?, s:O*, s:o, s:o}", "model", json_object_get(described, "model"),
-		"thinkingLevel", json_object_get(described, "thinkingLevel"), "systemPrompt",
-		json_text(system_prompt), "tools", tools_definitions(&agent->tools));
-	buf_clear(&model->opening);
-	model->sent.pid = 0;
-}
-
-int model_configure(struct agent *agent, struct buf *error)
-{
-	struct buf prompt = { 0 };
-	json_t *described = describe(agent, error);
-
-	if (!described)
-		return -1;
-	system_prompt_build(agent->config, json_get_string(agent->settings, "system-prompt", NULL),
-			    &prompt);
-	adopt(agent, described, buf_span(&prompt));
-	buf_release(&prompt);
+	model->preamble =
+		json_pack("{s:O?, s:O*, s:o, s:o}", "model", json_object_get(described, "model"),
+			  "thinkingLevel", json_object_get(described, "thinkingLevel"),
+			  "systemPrompt", json_text(system_prompt), "tools", tools);
 	json_decref(described);
 	return 0;
 }

@@ -26,44 +26,14 @@ static struct partial_block *block_at(struct partial *partial, struct span index
 	return block;
 }
 
-static void grow(const struct partial *partial, struct span delta)
-{
-	if (partial->growing)
-		buf_add(partial->growing, (struct span){ delta.data + 1, delta.len - 2 });
-}
-
 void partial_add_delta(struct partial *partial, struct span index, const char *type,
 		       struct span delta)
 {
 	struct partial_block *block =
 		scan_type(delta) == '"' ? block_at(partial, index, type) : NULL;
 
-	partial->growing = block ? &block->json : NULL;
-	grow(partial, delta);
-}
-
-void partial_note_event(struct partial *partial, struct span event, struct span delta)
-{
-	bool ends_in_text =
-		scan_type(delta) == '"' && delta.data + delta.len + 1 == event.data + event.len;
-
-	partial->growing = NULL;
-	buf_clear(&partial->opening);
-	if (ends_in_text)
-		buf_add(&partial->opening, (struct span){ event.data, event.len - delta.len - 1 });
-}
-
-bool partial_add_repeat(struct partial *partial, struct span event)
-{
-	size_t len = partial->opening.len;
-
-	if (!len || event.len <= len || memcmp(event.data, partial->opening.data, len) != 0)
-		return false;
-	struct span delta = scan_leading_value(span_from(event, len), 1);
-	if (scan_type(delta) != '"' || len + delta.len + 1 != event.len)
-		return false;
-	grow(partial, delta);
-	return true;
+	if (block)
+		buf_add(&block->json, (struct span){ delta.data + 1, delta.len - 2 });
 }
 
 void partial_add_call(struct partial *partial, struct span index, struct span call)
@@ -111,7 +81,6 @@ void partial_release(struct partial *partial)
 	for (size_t i = 0; i < partial->count; i++)
 		buf_release(&partial->blocks[i].json);
 	free(partial->blocks);
-	buf_release(&partial->opening);
 	json_decref(partial->start);
 	*partial = (struct partial){ 0 };
 }

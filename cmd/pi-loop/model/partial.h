@@ -12,20 +12,12 @@ struct partial {
 		struct buf json;  /* a string's escaped bytes, or a whole tool call */
 	} * blocks;
 	size_t count;
-
-	struct buf opening;  /* the last event, if it was a delta, up to its text */
-	struct buf *growing; /* where that text went, if it was kept */
 };
 
 /* Each takes parts of a valid event, as scan.h returns them. `type` is "text" or "thinking". */
 void partial_add_delta(struct partial *partial, struct span index, const char *type,
 		       struct span delta);
 void partial_add_call(struct partial *partial, struct span index, struct span call);
-/* Nearly every delta event differs from the one before only in its text. Tell partial_note_event()
- * of each event before the functions above; partial_add_repeat() then takes such an event without
- * reading it in full, and is false for any other. */
-void partial_note_event(struct partial *partial, struct span event, struct span delta);
-bool partial_add_repeat(struct partial *partial, struct span event);
 /* A new message whose stopReason is "pending". */
 json_t *partial_message(const struct partial *partial);
 void partial_release(struct partial *partial);

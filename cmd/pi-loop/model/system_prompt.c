@@ -56,32 +56,21 @@ static void add_context_file(struct buf *out, struct span folder)
 	free(path);
 }
 
-int system_prompt_read_flags(struct config *config, struct buf *error)
+void system_prompt_build(const struct settings *settings, struct buf *out)
 {
-	const struct list *appended = &config->loop.appended_prompts;
-	const char *custom = config->settings.system_prompt;
-	int result = custom ? text_file_or_literal(custom, &config->system_prompt, error) : 0;
-
-	for (size_t i = 0; i < appended->count && result == 0; i++) {
-		start_paragraph(&config->appended_prompts);
-		result = text_file_or_literal(appended->items[i], &config->appended_prompts, error);
-	}
-	return result;
-}
-
-void system_prompt_build(const struct config *config, const char *custom, struct buf *out)
-{
+	const char *custom = settings_text(settings, "system-prompt");
+	bool reads_files = !settings_count(settings, "no-context-files");
 	char *cwd = realpath(".", NULL);
 
 	if (custom)
 		buf_add_text(out, custom);
 	else
 		buf_printf(out, DEFAULT_PROMPT "\n\nWorking directory: %s", cwd ? cwd : "unknown");
-	if (config->appended_prompts.len) {
+	for (size_t i = 0; i < settings_count(settings, "append-system-prompt"); i++) {
 		start_paragraph(out);
-		buf_add(out, buf_span(&config->appended_prompts));
+		buf_add_text(out, settings_text_at(settings, "append-system-prompt", i));
 	}
-	for (size_t len = 0; cwd && !config->loop.no_context_files && len <= strlen(cwd); len++)
+	for (size_t len = 0; cwd && reads_files && len <= strlen(cwd); len++)
 		if (cwd[len] == '/' || (!cwd[len] && len > 1))
 			add_context_file(out, (struct span){ cwd, len });
 	free(cwd);

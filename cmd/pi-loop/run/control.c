@@ -7,59 +7,32 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "agent.h"
+#include "proc/record.h"
 
 /* How long the end of a run waits for a client that has stopped reading. */
 enum { STALL_MS = 500 };
 enum { ACCEPT_RETRY_MS = 100 };
 
 struct client {
-	struct agent *agent;
+	struct control *control;
 	struct sink out;
 	struct watch in; /* on the same socket, which `out` owns */
 	struct record_reader reader;
-	struct watcher watcher;
+	struct follower follower;
 	struct client *next;
 };
 
-static void reply_new(struct client *client, json_t *reply)
-{
-	sink_add_json_new(&client->out, reply);
-	sink_end(&client->out);
-}
-
-static void set(struct agent *agent, const json_t *request)
-{
-	const char *key = json_get_string(request, "key", "");
-	json_t *value = json_object_get(request, "value");
-
-	if (json_is_string(value))
-		json_object_set(agent->settings, key, value);
-	else
-		json_object_del(agent->settings, key);
-	agent->settings_changed = true;
-}
-
 static void serve(struct client *client, const json_t *request)
 {
-	struct agent *agent = client->agent;
+	struct control *control = client->control;
+	json_t *reply = control->answer(request, control->context);
 
-	if (json_member_is(request, "type", "state")) {
-		reply_new(client, agent_state(agent));
-	} else if (json_member_is(request, "type", "set")) {
-		set(agent, request);
-		reply_new(client, json_object());
-	} else if (json_member_is(request, "type", "changed")) {
-		agent->changes_spooled = true;
-		reply_new(client, json_object());
-	} else if (json_member_is(request, "type", "watch")) {
-		if (agent->session.header && agent->turn)
-			sink_add_json(&client->out, agent->session.header);
-		client->watcher.sink = &client->out;
-		events_add_watcher(&agent->events, &client->watcher);
-	} else if (json_member_is(request, "type", "abort")) {
-		abort_by_signal(SIGINT, &agent->abort);
-	}
+	if (reply)
+		sink_add_json_new(&client->out, reply);
+	if (json_member_is(request, "type", "watch"))
+		followers_add(control->followers, &client->follower, &client->out);
+	else if (reply)
+		sink_end(&client->out);
 }
 
 static void on_request(struct watch *watch, short revents)
@@ -94,7 +67,7 @@ static void forget_closed_clients(struct control *control)
 			continue;
 		}
 		*link = client->next;
-		events_remove_watcher(&control->agent->events, &client->watcher);
+		followers_remove(control->followers, &client->follower);
 		reactor_remove(&client->in);
 		sink_close(&client->out);
 		record_reader_release(&client->reader);
@@ -106,7 +79,7 @@ static void add_client(struct control *control, int fd)
 {
 	struct client *client = xmalloc(sizeof(*client));
 	*client = (struct client){
-		.agent = control->agent,
+		.control = control,
 		.in = { .fd = fd, .events = POLLIN, .ready = on_request },
 		.next = control->clients,
 	};
@@ -134,17 +107,15 @@ static bool rest_until_alarm(struct watch *watch)
 	return false;
 }
 
-int control_open(struct control *control, struct agent *agent)
+int control_listen(struct control *control)
 {
-	int fd = session_dir_listen(&agent->dir);
+	int fd = session_dir_listen(control->dir);
 
 	if (fd < 0)
 		return -1;
 	fcntl(fd, F_SETFL, O_NONBLOCK);
-	*control = (struct control){
-		agent,
-		{ .fd = fd, .events = POLLIN, .ready = on_connection, .flush = rest_until_alarm },
-		NULL
+	control->listener = (struct watch){
+		.fd = fd, .events = POLLIN, .ready = on_connection, .flush = rest_until_alarm
 	};
 	reactor_add(&control->listener);
 	return 0;
@@ -152,13 +123,13 @@ int control_open(struct control *control, struct agent *agent)
 
 void control_stop_listening(struct control *control)
 {
-	if (!control->agent)
+	if (!control->listener.ready || control->listener.fd < 0)
 		return;
 	/* Whoever has connected by now is still owed an answer. */
 	on_connection(&control->listener, POLLIN);
 	reactor_remove(&control->listener);
 	file_close(&control->listener.fd);
-	session_dir_unlisten(&control->agent->dir);
+	session_dir_unlisten(control->dir);
 }
 
 static size_t total_backlog(const struct control *control)
@@ -185,7 +156,7 @@ void control_close(struct control *control, int status)
 {
 	for (struct client *client = control->clients; client; client = client->next) {
 		reactor_remove(&client->in);
-		if (!client->watcher.sink && !client->out.ending)
+		if (!client->follower.sink && !client->out.ending)
 			sink_add_json_new(&client->out, json_pack("{s:s, s:i}", "type", "ended",
 								  "status", status));
 		sink_end(&client->out);

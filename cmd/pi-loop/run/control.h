@@ -1,20 +1,24 @@
-/* The run's end of the control socket. A client sends one request and gets one reply: "state",
- * "set" and "changed" at once; "wait" and "abort" when the run is over; "watch" gets the events. */
+/* The run's end of the control socket. A client sends one request and gets one reply: "wait" and
+ * "abort" when the run is over, others at once. "watch" gets the events. */
 #ifndef PI_LOOP_CONTROL_H
 #define PI_LOOP_CONTROL_H
 
-#include "proc/reactor.h"
-
-struct agent;
+#include "events/followers.h"
+#include "session/dir.h"
 
 struct control {
-	struct agent *agent; /* NULL until it is open */
+	const struct session_dir *dir;
+	struct followers *followers;
+	/* Returns a new reply, or NULL for none yet; for "watch", what goes ahead of the events. */
+	json_t *(*answer)(const json_t *request, void *context);
+	void *context;
+
 	struct watch listener;
 	struct client *clients;
 };
 
 /* Returns -1 with errno set on failure. */
-int control_open(struct control *control, struct agent *agent);
+int control_listen(struct control *control);
 void control_stop_listening(struct control *control);
 /* Tells the clients that still wait how the run ended. */
 void control_close(struct control *control, int status);

@@ -2,61 +2,69 @@
 
 /* What readers get for the last events, even when the stages used up the grace. */
 enum { LAST_WORDS_MS = 500 };
+enum { RELAY_MS = 100 };
 
-void abort_begin(struct abort *abort, int status)
+void halt_abort(struct halt *halt, int status)
 {
-	if (abort->host.cancelled)
+	if (halt->host.cancelled)
 		return;
 	int64_t end_of_grace = clock_monotonic_ms() + GROUP_GRACE_MS;
-	abort->host.cancelled = true;
-	abort->status = status;
-	abort->deadline = end_of_grace < abort->deadline ? end_of_grace : abort->deadline;
-	group_signal(&abort->group, SIGTERM);
-	group_signal(&abort->group, SIGCONT);
+	halt->host.cancelled = true;
+	halt->status = status;
+	halt->deadline = end_of_grace < halt->deadline ? end_of_grace : halt->deadline;
+	group_signal(&halt->group, SIGTERM);
+	group_signal(&halt->group, SIGCONT);
 }
 
-void abort_by_signal(int signal_number, void *context)
+void halt_on_signal(int signal_number, void *context)
 {
-	struct abort *abort = context;
+	struct halt *halt = context;
 
-	abort_begin(abort, EXIT_SIGNAL_BASE + signal_number);
-	if (abort->signals_seen++)
-		abort->deadline = 0;
+	halt_abort(halt, EXIT_SIGNAL_BASE + signal_number);
+	if (halt->signals_seen++)
+		halt->deadline = 0;
 }
 
-int abort_open(struct abort *abort)
+int halt_open(struct halt *halt)
 {
 	struct sigaction hangup;
 
-	*abort = (struct abort){ .host.group = &abort->group, .deadline = NEVER };
-	if (group_open(&abort->group, 0, true) < 0 ||
-	    reactor_catch(SIGINT, abort_by_signal, abort) < 0)
+	*halt = (struct halt){ .host.group = &halt->group, .deadline = NEVER };
+	if (group_open(&halt->group, 0, true) < 0 ||
+	    reactor_catch(SIGINT, halt_on_signal, halt) < 0)
 		return -1;
 	sigaction(SIGHUP, NULL, &hangup);
 	if (hangup.sa_handler != SIG_IGN) /* nohup */
-		reactor_catch(SIGHUP, abort_by_signal, abort);
-	return reactor_catch(SIGTERM, abort_by_signal, abort);
+		reactor_catch(SIGHUP, halt_on_signal, halt);
+	return reactor_catch(SIGTERM, halt_on_signal, halt);
 }
 
-void abort_end_stages(struct abort *abort)
+void halt_end_stages(struct halt *halt)
 {
-	if (!abort->host.cancelled)
-		abort->deadline = clock_monotonic_ms() + GROUP_GRACE_MS;
-	job_await_abandoned(&abort->deadline);
-	group_kill(&abort->group);
+	if (!halt->host.cancelled)
+		halt->deadline = clock_monotonic_ms() + GROUP_GRACE_MS;
+	job_await_abandoned(&halt->deadline);
+	group_kill(&halt->group);
 
 	int64_t soonest = clock_monotonic_ms() + LAST_WORDS_MS;
-	if (!abort->host.cancelled)
-		abort->deadline = NEVER;
-	else if (abort->deadline < soonest)
-		abort->deadline = soonest;
+	if (!halt->host.cancelled)
+		halt->deadline = NEVER;
+	else if (halt->deadline < soonest)
+		halt->deadline = soonest;
 }
 
-bool abort_sleep(const struct abort *abort, int64_t duration_ms)
+void halt_await_interrupt(const struct halt *halt)
 {
-	int64_t end = clock_monotonic_ms() + duration_ms;
+	int64_t end = clock_monotonic_ms() + RELAY_MS;
 
-	while (!abort->host.cancelled && clock_monotonic_ms() < end)
+	while (halt->has_terminal && !halt_is_abort(halt) && clock_monotonic_ms() < end)
 		reactor_wait(end);
-	return !abort->host.cancelled;
+}
+
+void halt_fail(struct halt *halt, struct buf *why)
+{
+	halt_await_interrupt(halt);
+	if (!halt_has_come(halt))
+		buf_add(&halt->failure, buf_span(why));
+	buf_release(why);
 }

@@ -1,31 +1,47 @@
-/* The run's process group, and the one path by which every kind of abort ends it. */
-#ifndef PI_LOOP_ABORT_H
-#define PI_LOOP_ABORT_H
+/* The two ways in which a run ends early. An abort of any kind ends the run's process group. A
+ * failure only keeps more work from starting: the next reply is that error. */
+#ifndef PI_LOOP_HALT_H
+#define PI_LOOP_HALT_H
 
 #include "proc/stage.h"
 
-struct abort {
+struct halt {
 	struct group group;
 	struct stage_host host; /* host.cancelled: the run was aborted */
 	int status;             /* the exit status that the abort asks for */
-	int64_t deadline;       /* NEVER until then; no wait may outlast it */
+	int64_t deadline;       /* NEVER until an abort; no wait may outlast it */
 	int signals_seen;
+	struct buf failure;
+	bool has_terminal; /* the group does, so Ctrl-C reaches the stages before us */
 };
 
 /* Makes the group and catches SIGINT, SIGTERM and SIGHUP. Returns -1 with errno set on failure. */
-int abort_open(struct abort *abort);
+int halt_open(struct halt *halt);
 /* Sends SIGTERM to the group and starts the grace; only the first call counts. */
-void abort_begin(struct abort *abort, int status);
+void halt_abort(struct halt *halt, int status);
 /* As if signal_number had come: a second one ends the grace. */
-void abort_by_signal(int signal_number, void *abort);
+void halt_on_signal(int signal_number, void *halt);
+/* Keeps the first reason, and releases *why. */
+void halt_fail(struct halt *halt, struct buf *why);
+/* Call when a stage has failed: if Ctrl-C killed it, this gives the news a moment to reach us. */
+void halt_await_interrupt(const struct halt *halt);
 /* Lets the abandoned stages finish within the grace, then kills the group. */
-void abort_end_stages(struct abort *abort);
-/* Sleeps; false if an abort cut that short. */
-bool abort_sleep(const struct abort *abort, int64_t duration_ms);
+void halt_end_stages(struct halt *halt);
 
-static inline bool abort_is_overdue(const struct abort *abort)
+static inline bool halt_is_abort(const struct halt *halt)
 {
-	return abort->host.cancelled && clock_monotonic_ms() >= abort->deadline;
+	return halt->host.cancelled;
+}
+
+/* Whether no more work may start. */
+static inline bool halt_has_come(const struct halt *halt)
+{
+	return halt_is_abort(halt) || halt->failure.len;
+}
+
+static inline bool halt_is_overdue(const struct halt *halt)
+{
+	return halt_is_abort(halt) && clock_monotonic_ms() >= halt->deadline;
 }
 
 #endif

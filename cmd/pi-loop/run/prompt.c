@@ -15,13 +15,13 @@
 enum { QUIET_STDIN_MS = 2000 };
 
 /* On the reactor, so that a signal or pi-ctl reaches a run that waits here. Takes fd. */
-static int read_stream(const struct abort *abort, int fd, struct buf *bytes, size_t limit)
+static int read_stream(const struct halt *halt, int fd, struct buf *bytes, size_t limit)
 {
 	int64_t hint_time = fd == STDIN_FILENO ? clock_monotonic_ms() + QUIET_STDIN_MS : NEVER;
 	struct source input;
 
 	source_open(&input, fd);
-	while (!input.reader.ended && !abort->host.cancelled && input.reader.input.len <= limit) {
+	while (!input.reader.ended && !halt->host.cancelled && input.reader.input.len <= limit) {
 		input.watch.paused = false;
 		reactor_wait(hint_time);
 		if (input.reader.input.len || input.reader.ended) {
@@ -38,16 +38,16 @@ static int read_stream(const struct abort *abort, int fd, struct buf *bytes, siz
 	return bytes->len > limit ? -1 : 0;
 }
 
-static int read_path(const struct abort *abort, const char *path, struct buf *bytes, size_t limit)
+static int read_path(const struct halt *halt, const char *path, struct buf *bytes, size_t limit)
 {
 	struct stat status;
 
 	if (!strcmp(path, "-"))
-		return read_stream(abort, STDIN_FILENO, bytes, limit);
+		return read_stream(halt, STDIN_FILENO, bytes, limit);
 	if (stat(path, &status) < 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))
 		return file_read(path, bytes, limit);
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	return fd < 0 ? -1 : read_stream(abort, fd, bytes, limit);
+	return fd < 0 ? -1 : read_stream(halt, fd, bytes, limit);
 }
 
 static const char *name_of(const char *path)
@@ -55,10 +55,10 @@ static const char *name_of(const char *path)
 	return strcmp(path, "-") ? path : "standard input";
 }
 
-static int read_input(const struct abort *abort, const char *path, size_t limit, struct buf *bytes,
+static int read_input(const struct halt *halt, const char *path, size_t limit, struct buf *bytes,
 		      struct buf *error)
 {
-	if (read_path(abort, path, bytes, limit) == 0)
+	if (read_path(halt, path, bytes, limit) == 0)
 		return 0;
 	if (errno == EFBIG)
 		buf_printf(
@@ -70,12 +70,12 @@ static int read_input(const struct abort *abort, const char *path, size_t limit,
 	return -1;
 }
 
-static int attach(const struct abort *abort, const char *path, struct buf *text, json_t *images,
+static int attach(const struct halt *halt, const char *path, struct buf *text, json_t *images,
 		  struct buf *error)
 {
 	bool is_stdin = !strcmp(path, "-");
 	struct buf bytes = { 0 }, why = { 0 };
-	int result = read_input(abort, path, RECORD_SIZE_MAX, &bytes, error);
+	int result = read_input(halt, path, RECORD_SIZE_MAX, &bytes, error);
 
 	if (result == 0 && image_type(buf_span(&bytes))) {
 		if ((result = json_array_append_new(images, image_block(buf_span(&bytes), &why))) <
@@ -102,17 +102,17 @@ static bool names_file(const char *operand)
 	       (!strpbrk(operand, " \n") || access(operand + 1, F_OK) == 0);
 }
 
-json_t *prompt_compose(const struct abort *abort, const struct list *operands, bool use_stdin,
+json_t *prompt_compose(const struct halt *halt, const struct list *operands, bool use_stdin,
 		       struct buf *error)
 {
 	struct buf text = { 0 };
 	json_t *content = json_array();
 	const char *separator = "\n\n";
-	int result = use_stdin ? attach(abort, "-", &text, content, error) : 0;
+	int result = use_stdin ? attach(halt, "-", &text, content, error) : 0;
 
 	for (size_t i = 0; i < operands->count && result == 0; i++)
 		if (names_file(operands->items[i]))
-			result = attach(abort, operands->items[i] + 1, &text, content, error);
+			result = attach(halt, operands->items[i] + 1, &text, content, error);
 	for (size_t i = 0; i < operands->count; i++) {
 		if (names_file(operands->items[i]))
 			continue;
@@ -130,13 +130,13 @@ json_t *prompt_compose(const struct abort *abort, const struct list *operands, b
 	return messages;
 }
 
-json_t *prompt_read_messages(const struct abort *abort, const char *path, struct buf *error)
+json_t *prompt_read_messages(const struct halt *halt, const char *path, struct buf *error)
 {
 	struct buf bytes = { 0 }, why = { 0 };
 	json_t *messages = NULL;
 
 	/* Events repeat each message several times, so the stream may be larger than a record. */
-	if (read_input(abort, path, (size_t)8 * RECORD_SIZE_MAX, &bytes, error) == 0) {
+	if (read_input(halt, path, (size_t)8 * RECORD_SIZE_MAX, &bytes, error) == 0) {
 		text_file_check_encoding(name_of(path), buf_span(&bytes));
 		if (!(messages = message_input_parse(&bytes, &why)))
 			buf_printf(error, "%s, %s", name_of(path), why.data);

@@ -6,9 +6,9 @@
 #include "run/halt.h"
 
 /* One user message of standard input (if `use_stdin`), then the @FILE operands, then the rest. */
-json_t *prompt_compose(const struct abort *abort, const struct list *operands, bool use_stdin,
+json_t *prompt_compose(const struct halt *halt, const struct list *operands, bool use_stdin,
 		       struct buf *error);
 /* The messages or events in a file; "-" is standard input. */
-json_t *prompt_read_messages(const struct abort *abort, const char *path, struct buf *error);
+json_t *prompt_read_messages(const struct halt *halt, const char *path, struct buf *error);
 
 #endif

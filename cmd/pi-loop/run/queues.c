@@ -1,71 +1,62 @@
 #include "run/queues.h"
 
 #include "message/message.h"
-#include "agent.h"
 #include "session/spool.h"
 #include "json/scan.h"
 
-static bool keep_update(struct span record, void *context)
+static bool post_update(struct span record, void *events)
 {
-	struct queues *queues = context;
-
 	if (!scan_string_is(scan_member(record, "type"), "queue_update"))
 		return false;
-	buf_clear(&queues->update);
-	buf_add(&queues->update, record);
+	events_post(events, record);
 	return true;
 }
 
-void queues_start(struct agent *agent)
+static bool take_notices(struct watch *watch)
 {
-	struct stage *stage = &agent->queues.stage;
+	struct queues *queues = CONTAINER_OF(watch, struct queues, notices);
+	struct job *job = queues->asking ? NULL : queues->stage.job;
+	bool posted = false;
 
-	stage_init(stage, &agent->abort.host, "queue stage", agent->config->loop.queue_cmd);
+	for (struct span record; job && job_next(job, &record) == RECORD_READY;)
+		posted |= post_update(record, queues->events);
+	return posted;
+}
+
+void queues_start(struct queues *queues)
+{
+	struct stage *stage = &queues->stage;
+
+	stage_init(stage, &queues->halt->host, "queue stage",
+		   settings_text(queues->settings, "queue-cmd"));
 	if (!stage->name) {
-		stage_init_toolkit(stage, &agent->abort.host, "queue stage", "pi-queue", true);
-		list_add(&stage->argv, "serve");
-		list_add(&stage->argv, "--notify");
+		stage_init_toolkit(stage, &queues->halt->host, "queue stage", "pi-queue", true);
+		list_add_words(&stage->argv, WORDS("serve", "--notify"));
 	}
-	stage->take_notice = keep_update;
-	stage->notice_context = &agent->queues;
+	stage->take_notice = post_update;
+	stage->notice_context = queues->events;
 	stage_warm_up(stage);
+	queues->notices = (struct watch){ .paused = true, .flush = take_notices };
+	reactor_add(&queues->notices);
 }
 
-bool queues_announce(struct agent *agent)
-{
-	struct queues *queues = &agent->queues;
-	struct span record;
-
-	while (queues->stage.job && job_next(queues->stage.job, &record) == RECORD_READY)
-		keep_update(record, queues);
-	if (!queues->update.len)
-		return false;
-	events_emit(&agent->events, buf_span(&queues->update));
-	buf_clear(&queues->update);
-	return true;
-}
-
-static json_t *ask_new(struct agent *agent, json_t *request)
+static json_t *ask_new(struct queues *queues, json_t *request)
 {
 	struct buf error = { 0 };
-	json_t *reply = stage_ask_new(&agent->queues.stage, request, &error);
 
+	queues->asking = true;
+	json_t *reply = stage_ask_new(&queues->stage, request, &error);
+	queues->asking = false;
 	if (!reply)
-		agent_fail(agent, &error);
+		halt_fail(queues->halt, &error);
 	return reply;
 }
 
 /* Only what is on disk in the session may leave the queue. */
-static void acknowledge(struct agent *agent, json_t *ids)
+static void acknowledge(struct queues *queues, json_t *ids)
 {
-	struct buf error = { 0 };
-
-	if (!ids || agent->unstored)
-		return;
-	if (session_sync(&agent->session, &error) < 0)
-		agent_fail(agent, &error);
-	else
-		json_decref(ask_new(agent, json_pack("{s:s, s:O}", "type", "ack", "ids", ids)));
+	if (ids && transcript_sync(queues->transcript))
+		json_decref(ask_new(queues, json_pack("{s:s, s:O}", "type", "ack", "ids", ids)));
 }
 
 static const char *fault_of(const json_t *reply)
@@ -83,29 +74,28 @@ static const char *fault_of(const json_t *reply)
 	return NULL;
 }
 
-static bool is_news(const struct agent *agent, const struct delivery *delivery, size_t index)
+static bool is_news(const struct queues *queues, const struct delivery *delivery, size_t index)
 {
-	return !delivery->ids ||
-	       !session_has_queue_id(&agent->session, json_array_get(delivery->ids, index));
+	return !delivery->ids || !session_has_queue_id(&queues->transcript->session,
+						       json_array_get(delivery->ids, index));
 }
 
-static void take_once(struct agent *agent, enum queue queue, struct delivery *delivery)
+static void take_once(struct queues *queues, enum queue queue, struct delivery *delivery)
 {
-	const char *mode = json_get_string(
-		agent->settings, queue == QUEUE_STEER ? "steering-mode" : "follow-up-mode",
-		"one-at-a-time");
+	const char *mode = settings_text(queues->settings,
+					 queue == QUEUE_STEER ? "steering-mode" : "follow-up-mode");
 	json_t *reply =
-		ask_new(agent, json_pack("{s:s, s:s, s:s}", "type", "take", "queue",
-					 queue == QUEUE_STEER ? SPOOL_STEER : SPOOL_FOLLOW_UP,
-					 "mode", mode));
+		ask_new(queues, json_pack("{s:s, s:s, s:s}", "type", "take", "queue",
+					  queue == QUEUE_STEER ? SPOOL_STEER : SPOOL_FOLLOW_UP,
+					  "mode", mode));
 	json_t *messages = json_object_get(reply, "messages");
 	json_t *ids = json_object_get(reply, "ids");
 	struct buf error = { 0 };
 
 	if (fault_of(reply)) {
 		buf_printf(&error, "the queue stage (%s) gave a wrong reply: %s",
-			   agent->queues.stage.command, fault_of(reply));
-		agent_fail(agent, &error);
+			   queues->stage.command, fault_of(reply));
+		halt_fail(queues->halt, &error);
 	} else if (json_array_size(messages)) {
 		*delivery = (struct delivery){ queue, json_incref(messages),
 					       json_is_array(ids) ? json_incref(ids) : NULL };
@@ -113,22 +103,22 @@ static void take_once(struct agent *agent, enum queue queue, struct delivery *de
 	json_decref(reply);
 }
 
-bool queues_take(struct agent *agent, enum queue queue, struct delivery *delivery)
+bool queues_take(struct queues *queues, enum queue queue, struct delivery *delivery)
 {
 	json_t *skipped = NULL;
 	bool found = false;
 
-	while (!found && !agent_halted(agent)) {
-		take_once(agent, queue, delivery);
+	while (!found && !halt_has_come(queues->halt)) {
+		take_once(queues, queue, delivery);
 		for (size_t i = 0; i < json_array_size(delivery->messages); i++)
-			found |= is_news(agent, delivery, i);
+			found |= is_news(queues, delivery, i);
 		if (found)
 			break;
 		/* Delivered before a crash, but not acknowledged. A stage that offers the same
 		 * again has nothing more. */
 		bool exhausted = !delivery->messages || json_equal(skipped, delivery->ids);
 		if (!exhausted)
-			acknowledge(agent, delivery->ids);
+			acknowledge(queues, delivery->ids);
 		json_decref(skipped);
 		skipped = json_incref(delivery->ids);
 		delivery_release(delivery);
@@ -139,15 +129,29 @@ bool queues_take(struct agent *agent, enum queue queue, struct delivery *deliver
 	return found;
 }
 
-void queues_deliver(struct agent *agent, struct delivery *delivery)
+void queues_deliver(struct queues *queues, struct delivery *delivery)
 {
-	for (size_t i = 0; i < json_array_size(delivery->messages); i++)
-		if (is_news(agent, delivery, i))
-			agent_add_message(agent, json_array_get(delivery->messages, i),
-					  json_array_get(delivery->ids, i), false);
-	acknowledge(agent, delivery->ids);
+	for (size_t i = 0; i < json_array_size(delivery->messages); i++) {
+		const json_t *id = json_array_get(delivery->ids, i);
+
+		if (!is_news(queues, delivery, i))
+			continue;
+		/* An older replacement of the transcript must not wipe this message. */
+		transcript_take_changes(queues->transcript,
+					queues->stage.own_path ? json_string_value(id) : NULL);
+		transcript_add(queues->transcript, json_array_get(delivery->messages, i), id,
+			       false);
+	}
+	acknowledge(queues, delivery->ids);
 	delivery_release(delivery);
-	queues_announce(agent);
+	take_notices(&queues->notices);
+	events_emit_posted(queues->events);
+}
+
+void queues_dismiss(struct queues *queues)
+{
+	reactor_remove(&queues->notices);
+	stage_dismiss(&queues->stage);
 }
 
 void delivery_release(struct delivery *delivery)
@@ -155,9 +159,4 @@ void delivery_release(struct delivery *delivery)
 	json_decref(delivery->messages);
 	json_decref(delivery->ids);
 	*delivery = (struct delivery){ 0 };
-}
-
-void queues_release(struct queues *queues)
-{
-	buf_release(&queues->update);
 }

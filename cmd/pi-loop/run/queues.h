@@ -2,9 +2,8 @@
 #ifndef PI_LOOP_QUEUES_H
 #define PI_LOOP_QUEUES_H
 
-#include "proc/stage.h"
-
-struct agent;
+#include "run/transcript.h"
+#include "settings/settings.h"
 
 enum queue { QUEUE_NONE, QUEUE_STEER, QUEUE_FOLLOW_UP };
 
@@ -16,18 +15,21 @@ struct delivery {
 };
 
 struct queues {
+	struct halt *halt;
+	struct events *events;
+	struct transcript *transcript;
+	const struct settings *settings;
 	struct stage stage;
-	struct buf update; /* a queue_update not yet emitted */
+	struct watch notices;
+	bool asking; /* so the stage's next record may be a reply */
 };
 
-void queues_start(struct agent *agent);
+void queues_start(struct queues *queues);
 /* Fills an empty delivery; false if nothing waits. The messages stay queued until delivered. */
-bool queues_take(struct agent *agent, enum queue queue, struct delivery *delivery);
+bool queues_take(struct queues *queues, enum queue queue, struct delivery *delivery);
 /* Adds the messages to the transcript, acknowledges them, and empties the delivery. */
-void queues_deliver(struct agent *agent, struct delivery *delivery);
-/* Emits queue_update if the queues have changed, and says whether it did. */
-bool queues_announce(struct agent *agent);
+void queues_deliver(struct queues *queues, struct delivery *delivery);
+void queues_dismiss(struct queues *queues);
 void delivery_release(struct delivery *delivery);
-void queues_release(struct queues *queues);
 
 #endif

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { RELAY_MS = 100 };
-
 static bool in_foreground(const struct terminal *terminal)
 {
 	return terminal->fd >= 0 && tcgetpgrp(terminal->fd) == getpgrp();
@@ -12,43 +10,37 @@ static bool in_foreground(const struct terminal *terminal)
 
 void terminal_lend(struct terminal *terminal)
 {
-	if (!in_foreground(terminal) || terminal->abort->host.cancelled)
+	if (!in_foreground(terminal) || terminal->halt->host.cancelled)
 		return;
 	tcgetattr(terminal->fd, &terminal->modes);
-	terminal->lent = tcsetpgrp(terminal->fd, terminal->abort->group.id) == 0;
+	terminal->halt->has_terminal = tcsetpgrp(terminal->fd, terminal->halt->group.id) == 0;
 }
 
 void terminal_reclaim(struct terminal *terminal)
 {
-	if (!terminal->lent)
+	if (!terminal->halt || !terminal->halt->has_terminal)
 		return;
-	terminal->lent = false;
-	if (tcgetpgrp(terminal->fd) != terminal->abort->group.id)
+	terminal->halt->has_terminal = false;
+	if (tcgetpgrp(terminal->fd) != terminal->halt->group.id)
 		return;
 	tcsetpgrp(terminal->fd, getpgrp());
 	/* A hook that was killed at its prompt may have left echo off. */
-	if (terminal->abort->host.cancelled)
+	if (terminal->halt->host.cancelled)
 		tcsetattr(terminal->fd, TCSANOW, &terminal->modes);
 	/* A pager in our pipeline was stopped if it touched the terminal meanwhile. */
 	kill(0, SIGCONT);
 }
 
-void terminal_await_interrupt(const struct terminal *terminal)
-{
-	if (terminal->lent)
-		abort_sleep(terminal->abort, RELAY_MS);
-}
-
 static void signal_run(const struct terminal *terminal, int signal_number)
 {
-	group_signal(&terminal->abort->group, signal_number);
+	group_signal(&terminal->halt->group, signal_number);
 	group_signal(terminal->observers, signal_number);
 }
 
 static void suspend(int signal_number, void *context)
 {
 	struct terminal *terminal = context;
-	bool was_lent = terminal->lent;
+	bool was_lent = terminal->halt->has_terminal;
 	struct sigaction ours;
 
 	(void)signal_number;
@@ -70,17 +62,17 @@ static void on_stage_wants_terminal(int signal_number, void *context)
 	if (terminal->fd < 0)
 		return;
 	/* Like any background job that needs the terminal, we stop until fg. */
-	if (!terminal->lent && !in_foreground(terminal))
+	if (!terminal->halt->has_terminal && !in_foreground(terminal))
 		suspend(signal_number, terminal);
 	terminal_lend(terminal);
-	if (terminal->lent)
-		group_signal(&terminal->abort->group, SIGCONT);
+	if (terminal->halt->has_terminal)
+		group_signal(&terminal->halt->group, SIGCONT);
 }
 
-void terminal_open(struct terminal *terminal, struct abort *abort, const struct group *observers)
+void terminal_open(struct terminal *terminal, struct halt *halt, const struct group *observers)
 {
 	*terminal = (struct terminal){
-		.abort = abort,
+		.halt = halt,
 		.observers = observers,
 		.fd = open("/dev/tty", O_RDWR | O_NONBLOCK | O_CLOEXEC),
 	};

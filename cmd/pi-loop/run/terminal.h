@@ -8,20 +8,16 @@
 #include "run/halt.h"
 
 struct terminal {
-	struct abort *abort;
+	struct halt *halt;
 	const struct group *observers;
 	int fd; /* -1 without a controlling terminal */
-	bool lent;
 	struct termios modes;
 };
 
 /* From now on, a stage that is stopped for using the terminal is lent it. */
-void terminal_open(struct terminal *terminal, struct abort *abort, const struct group *observers);
+void terminal_open(struct terminal *terminal, struct halt *halt, const struct group *observers);
 /* Does nothing unless we are in the foreground. */
 void terminal_lend(struct terminal *terminal);
 void terminal_reclaim(struct terminal *terminal);
-/* Call when a stage has failed. With the terminal lent, Ctrl-C kills stages before we hear of it;
- * this gives the news a moment to arrive. */
-void terminal_await_interrupt(const struct terminal *terminal);
 
 #endif

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "tools/call.h"
+#include "message/message.h"
 
 enum { RUNNING_MAX = 64 };
 
@@ -13,7 +13,7 @@ struct running {
 	size_t count;
 };
 
-static void finish(struct agent *agent, struct running *running, struct tool_call *call,
+static void finish(struct caller *caller, struct running *running, struct tool_call *call,
 		   const char *trouble)
 {
 	size_t kept = 0;
@@ -22,11 +22,11 @@ static void finish(struct agent *agent, struct running *running, struct tool_cal
 		if (running->calls[i] != call)
 			running->calls[kept++] = running->calls[i];
 	running->count = kept;
-	call_finish(agent, call, trouble);
+	call_finish(caller, call, trouble);
 }
 
 /* The job has ended, misbehaved or outstayed the grace, and every call on it ends with it. */
-static void end_job(struct agent *agent, struct running *running, struct tool_call *first,
+static void end_job(struct caller *caller, struct running *running, struct tool_call *first,
 		    enum record_status status)
 {
 	struct running ended = { 0 };
@@ -41,7 +41,7 @@ static void end_job(struct agent *agent, struct running *running, struct tool_ca
 				       "you repeat it.");
 	stage_finish(first->tool->stage, first->job, false);
 	for (size_t i = 0; i < ended.count; i++)
-		finish(agent, running, ended.calls[i], trouble.data);
+		finish(caller, running, ended.calls[i], trouble.data);
 	buf_release(&trouble);
 }
 
@@ -67,12 +67,12 @@ static struct tool_call *addressee(const struct running *running, const struct t
 }
 
 /* Handles one record, or the end, of the job that `first` runs on. False if there is neither. */
-static bool step(struct agent *agent, struct running *running, struct tool_call *first)
+static bool step(struct caller *caller, struct running *running, struct tool_call *first)
 {
 	struct span text;
 	enum record_status status = job_next(first->job, &text);
 
-	if (status == RECORD_WAIT && !abort_is_overdue(&agent->abort))
+	if (status == RECORD_WAIT && !halt_is_overdue(caller->halt))
 		return false;
 	json_t *record = status == RECORD_READY && record_can_be_wrapped(text)
 				 ? json_parse(text, NULL)
@@ -80,23 +80,23 @@ static bool step(struct agent *agent, struct running *running, struct tool_call 
 	struct tool_call *call = record ? addressee(running, first, record) : NULL;
 	bool is_late_update = !call && json_member_is(record, "type", "update");
 
-	if (abort_is_overdue(&agent->abort) ||
-	    (!is_late_update && (!call || !call_take_record(agent, call, record))))
-		end_job(agent, running, first, status);
+	if (halt_is_overdue(caller->halt) ||
+	    (!is_late_update && (!call || !call_take_record(caller, call, record))))
+		end_job(caller, running, first, status);
 	else if (call && call->result && call->tool->stage->resident)
-		finish(agent, running, call, NULL);
+		finish(caller, running, call, NULL);
 	json_decref(record);
 	return true;
 }
 
-static void advance(struct agent *agent, struct running *running)
+static void advance(struct caller *caller, struct running *running)
 {
 	bool progressed = false;
 
 	for (size_t i = 0; i < running->count; i++)
-		progressed |= step(agent, running, running->calls[i]);
+		progressed |= step(caller, running, running->calls[i]);
 	if (!progressed)
-		agent_wait(agent);
+		events_wait(caller->events, caller->halt->deadline);
 }
 
 /* A stage that has died is started again only when the calls that were on it have ended. */
@@ -112,35 +112,42 @@ static bool has_room_for(const struct running *running, const struct tool_call *
 
 /* Each call is prepared in order; then they run together; then their messages follow in order.
  * Returns whether all asked to terminate. */
-static bool run_together(struct agent *agent, json_t *reply, struct tool_call *calls, size_t count,
-			 json_t *results)
+static bool run_together(struct caller *caller, json_t *reply, struct tool_call *calls,
+			 size_t count, json_t *results)
 {
 	struct running running = { 0 };
 	bool terminate = true;
 
 	for (size_t i = 0; i < count; i++)
-		call_prepare(agent, &calls[i], reply);
+		call_prepare(caller, &calls[i], reply);
+	calls_commit(caller, calls, count);
 	for (size_t next = 0; next < count || running.count;) {
 		if (next == count || !has_room_for(&running, &calls[next])) {
-			advance(agent, &running);
+			advance(caller, &running);
 			continue;
 		}
 		struct tool_call *call = &calls[next++];
 		if (!call->result)
-			call_launch(agent, call);
+			call_launch(caller, call);
 		if (call->job)
 			running.calls[running.count++] = call;
 	}
 	for (size_t i = 0; i < count; i++)
-		terminate &= call_record(agent, &calls[i], results);
+		terminate &= call_record(caller, &calls[i], results);
 	return terminate;
 }
 
-bool batch_run(struct agent *agent, json_t *reply, json_t *results)
+void batch_hold(struct caller *caller, const json_t *reply)
+{
+	if (caller->hooks->before_tool.count && !message_failed(reply))
+		session_annotate_new(&caller->transcript->session, "held", json_true());
+}
+
+bool batch_run(struct caller *caller, json_t *reply, json_t *results)
 {
 	const json_t *content = json_object_get(reply, "content");
 	struct tool_call *calls = xcalloc(json_array_size(content), sizeof(*calls));
-	bool sequential = !strcmp(agent->config->loop.tool_execution, "sequential") ||
+	bool sequential = settings_is(caller->tools->settings, "tool-execution", "sequential") ||
 			  json_member_is(reply, "stopReason", "length");
 	bool terminate = true;
 	size_t count = 0, index;
@@ -150,12 +157,12 @@ bool batch_run(struct agent *agent, json_t *reply, json_t *results)
 		if (!json_member_is(block, "type", "toolCall"))
 			continue;
 		const struct tool *tool =
-			tools_find(&agent->tools, json_get_string(block, "name", ""));
+			tools_find(caller->tools, json_get_string(block, "name", ""));
 		calls[count++] = (struct tool_call){ .block = block, .tool = tool };
 		sequential |= tool && tool->sequential;
 	}
 	for (size_t at = 0, size = sequential ? 1 : count; at < count; at += size)
-		terminate &= run_together(agent, reply, calls + at, size, results);
+		terminate &= run_together(caller, reply, calls + at, size, results);
 	free(calls);
 	return !terminate;
 }

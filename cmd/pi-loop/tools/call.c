@@ -2,7 +2,7 @@
 
 #include "message/message.h"
 #include "schema/schema.h"
-#include "tools/hooks.h"
+#include "session/open_calls.h"
 
 #define CUT_OFF                                                                                    \
 	"This call was not run: the reply hit the output limit, so its arguments may be cut off. " \
@@ -32,39 +32,39 @@ static void set_error(struct tool_call *call, const char *text)
 				 "details", "isError", true);
 }
 
-static void emit_end(struct agent *agent, const struct tool_call *call)
+static void emit_end(struct caller *caller, const struct tool_call *call)
 {
 	json_t *end = event("tool_execution_end", call);
 	size_t index;
 	json_t *id;
 
-	json_array_foreach (agent->pending_calls, index, id)
+	json_array_foreach (caller->pending, index, id)
 		if (id == json_object_get(call->block, "id"))
-			json_array_remove(agent->pending_calls, index);
+			json_array_remove(caller->pending, index);
 	json_object_set(end, "result", call->result);
 	json_object_set_new(end, "isError", json_boolean(json_get_flag(call->result, "isError")));
 	if (call->started_ms)
 		json_object_set_new(end, "durationMs",
 				    json_integer(clock_monotonic_ms() - call->started_ms));
-	events_emit_new(&agent->events, end);
+	events_emit_new(caller->events, end);
 }
 
 /* Releases *reason. */
-static void refuse(struct agent *agent, struct tool_call *call, struct buf *reason)
+static void refuse(struct caller *caller, struct tool_call *call, struct buf *reason)
 {
-	set_error(call, agent_aborted(agent) ? NOT_RUN_ABORTED : buf_text(reason));
-	emit_end(agent, call);
+	set_error(call, halt_is_abort(caller->halt) ? NOT_RUN_ABORTED : buf_text(reason));
+	emit_end(caller, call);
 	buf_release(reason);
 }
 
-static bool may_start(const struct agent *agent, struct buf *reason)
+static bool may_start(const struct caller *caller, struct buf *reason)
 {
-	if (agent_halted(agent))
-		buf_printf(reason, "This call was not run: %s", buf_text(&agent->failure));
-	return !agent_halted(agent);
+	if (halt_has_come(caller->halt))
+		buf_printf(reason, "This call was not run: %s", buf_text(&caller->halt->failure));
+	return !halt_has_come(caller->halt);
 }
 
-static bool validate(const struct agent *agent, struct tool_call *call, const json_t *reply,
+static bool validate(const struct caller *caller, struct tool_call *call, const json_t *reply,
 		     struct buf *reason)
 {
 	const json_t *unparsed = json_object_get(call->block, "argumentsError");
@@ -74,7 +74,7 @@ static bool validate(const struct agent *agent, struct tool_call *call, const js
 	} else if (!call->tool) {
 		buf_printf(reason, "There is no tool named \"%s\". The tools are: ",
 			   json_get_string(call->block, "name", ""));
-		json_add_new(reason, tools_names(&agent->tools));
+		json_add_new(reason, tools_names(caller->tools));
 	} else if (unparsed && !json_is_null(unparsed)) {
 		buf_printf(reason,
 			   "This call was not run: its arguments are not valid JSON (%s). Send it "
@@ -88,23 +88,43 @@ static bool validate(const struct agent *agent, struct tool_call *call, const js
 	return call->arguments != NULL;
 }
 
-void call_prepare(struct agent *agent, struct tool_call *call, json_t *reply)
+void call_prepare(struct caller *caller, struct tool_call *call, json_t *reply)
 {
 	struct buf reason = { 0 };
 
-	json_array_append(agent->pending_calls, json_object_get(call->block, "id"));
-	events_emit_new(&agent->events, event_with_arguments("tool_execution_start", call));
-	if (!may_start(agent, &reason) || !validate(agent, call, reply, &reason) ||
-	    !hook_allows_call(agent, call->block, call->arguments, reply, &reason))
-		refuse(agent, call, &reason);
+	json_array_append(caller->pending, json_object_get(call->block, "id"));
+	events_emit_new(caller->events, event_with_arguments("tool_execution_start", call));
+	if (!may_start(caller, &reason) || !validate(caller, call, reply, &reason) ||
+	    !hooks_allow_call(caller->hooks, call->block, call->arguments, reply, &reason))
+		refuse(caller, call, &reason);
 }
 
-void call_launch(struct agent *agent, struct tool_call *call)
+void calls_commit(struct caller *caller, const struct tool_call *calls, size_t count)
+{
+	json_t *states = json_object();
+	bool may_change_things = false;
+
+	for (const struct tool_call *call = calls; call < calls + count; call++) {
+		if (call->result)
+			continue;
+		may_change_things |= !call->tool->read_only;
+		if (caller->hooks->before_tool.count)
+			json_object_set_new(states, json_get_string(call->block, "id", ""),
+					    json_pack("{s:s}", "state", CALL_STARTED));
+	}
+	transcript_note_calls_new(caller->transcript, states);
+	/* Or a power cut could keep a call's effect and lose the call, which would be made again.
+	 */
+	if (may_change_things)
+		transcript_sync(caller->transcript);
+}
+
+void call_launch(struct caller *caller, struct tool_call *call)
 {
 	struct buf reason = { 0 };
 
-	if (!may_start(agent, &reason) || !(call->job = stage_begin(call->tool->stage, &reason))) {
-		refuse(agent, call, &reason);
+	if (!may_start(caller, &reason) || !(call->job = stage_begin(call->tool->stage, &reason))) {
+		refuse(caller, call, &reason);
 		return;
 	}
 	call->started_ms = clock_monotonic_ms();
@@ -115,7 +135,7 @@ void call_launch(struct agent *agent, struct tool_call *call)
 	stage_send(call->tool->stage, call->job);
 }
 
-bool call_take_record(struct agent *agent, struct tool_call *call, json_t *record)
+bool call_take_record(struct caller *caller, struct tool_call *call, json_t *record)
 {
 	if (call->result)
 		return true;
@@ -124,7 +144,7 @@ bool call_take_record(struct agent *agent, struct tool_call *call, json_t *recor
 
 		json_object_set(update, "partialResult", json_object_get(record, "partialResult"));
 		json_set_default_new(update, "partialResult", json_pack("{s:[]}", "content"));
-		events_emit_new(&agent->events, update);
+		events_emit_new(caller->events, update);
 		return true;
 	}
 	if (!json_member_is(record, "type", "result") || !tools_tidy_result(record))
@@ -133,29 +153,30 @@ bool call_take_record(struct agent *agent, struct tool_call *call, json_t *recor
 	return true;
 }
 
-void call_finish(struct agent *agent, struct tool_call *call, const char *trouble)
+void call_finish(struct caller *caller, struct tool_call *call, const char *trouble)
 {
 	struct buf error = { 0 };
 
 	call->job = NULL;
 	if (!call->result) {
-		terminal_await_interrupt(&agent->terminal);
-		set_error(call, agent_aborted(agent) ? ABORTED : trouble);
+		halt_await_interrupt(caller->halt);
+		set_error(call, halt_is_abort(caller->halt) ? ABORTED : trouble);
 	}
 	/* A result that the hook could not see is withheld: the hook may be there to redact it. */
-	if (!hook_revise_result(agent, call->block, call->arguments, call->result, &error))
-		set_error(call, agent_aborted(agent) ? ABORTED : error.data);
+	if (!hooks_revise_result(caller->hooks, call->block, call->arguments, call->result, &error))
+		set_error(call, halt_is_abort(caller->halt) ? ABORTED : error.data);
 	buf_release(&error);
-	emit_end(agent, call);
+	emit_end(caller, call);
 }
 
-bool call_record(struct agent *agent, struct tool_call *call, json_t *results)
+bool call_record(struct caller *caller, struct tool_call *call, json_t *results)
 {
 	json_t *message = message_tool_result(call->block, call->result,
 					      json_get_flag(call->result, "isError"));
 	bool terminate = json_get_flag(call->result, "terminate");
 
-	agent_add_message(agent, message, NULL, false);
+	terminal_reclaim(caller->hooks->terminal);
+	transcript_add(caller->transcript, message, NULL, false);
 	json_array_append_new(results, message);
 	json_decref(call->result);
 	json_decref(call->arguments);

@@ -2,7 +2,19 @@
 #ifndef PI_LOOP_CALL_H
 #define PI_LOOP_CALL_H
 
-#include "agent.h"
+#include "run/transcript.h"
+#include "tools/hooks.h"
+#include "tools/tools.h"
+
+/* What every call goes through. */
+struct caller {
+	struct halt *halt;
+	struct events *events;
+	struct transcript *transcript;
+	const struct tools *tools;
+	struct hooks *hooks;
+	json_t *pending; /* the ids of the calls that have begun and not ended */
+};
 
 struct tool_call {
 	json_t *block;           /* as the model sent it; borrowed from the reply */
@@ -14,15 +26,17 @@ struct tool_call {
 };
 
 /* Announces, validates and asks the hook. A call that fails there has ended on return. */
-void call_prepare(struct agent *agent, struct tool_call *call, json_t *reply);
+void call_prepare(struct caller *caller, struct tool_call *call, json_t *reply);
+/* Stores, before any of these prepared calls is launched, what must outlast a crash. */
+void calls_commit(struct caller *caller, const struct tool_call *calls, size_t count);
 /* Sends a prepared call to its stage, or ends it if that can't be done. */
-void call_launch(struct agent *agent, struct tool_call *call);
+void call_launch(struct caller *caller, struct tool_call *call);
 /* Takes an update or the result. False if the record is not one. */
-bool call_take_record(struct agent *agent, struct tool_call *call, json_t *record);
+bool call_take_record(struct caller *caller, struct tool_call *call, json_t *record);
 /* Ends a call that was launched: with its result if one came, else with `trouble`. */
-void call_finish(struct agent *agent, struct tool_call *call, const char *trouble);
+void call_finish(struct caller *caller, struct tool_call *call, const char *trouble);
 /* Adds the result message to the transcript and to results, and releases the call. Returns
  * whether the result asks to terminate. */
-bool call_record(struct agent *agent, struct tool_call *call, json_t *results);
+bool call_record(struct caller *caller, struct tool_call *call, json_t *results);
 
 #endif

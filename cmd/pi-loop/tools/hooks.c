@@ -3,6 +3,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tools/tools.h"
+
+void hooks_open(struct hooks *hooks, const struct settings *settings)
+{
+	struct stage_host *host = &hooks->halt->host;
+
+	chain_add_setting(&hooks->before_tool, host, "before-tool hook", settings, "before-tool");
+	chain_add_setting(&hooks->after_tool, host, "after-tool hook", settings, "after-tool");
+	chain_add_setting(&hooks->stop_after_turn, host, "stop-after-turn hook", settings,
+			  "stop-after-turn");
+}
+
 /* A verdict such as "block":"yes" must not pass for no. Steals answer. */
 static json_t *require_boolean(json_t *answer, const char *key, const struct stage *hook,
 			       struct buf *error)
@@ -22,46 +34,52 @@ static bool output_is_piped(void)
 	return fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
-bool hook_allows_call(struct agent *agent, json_t *call, json_t *arguments, json_t *reply,
-		      struct buf *reason)
+static bool allows(const struct hooks *hooks, struct stage *hook, json_t *request,
+		   struct buf *reason)
 {
-	struct stage *hook = &agent->hooks.before_tool;
-
-	if (!hook->name)
-		return true;
-	events_pause_rendering(&agent->events);
-	/* A pager downstream keeps the terminal until the hook really asks for it. */
-	if (!output_is_piped())
-		terminal_lend(&agent->terminal);
-	json_t *request = json_pack("{s:O, s:O, s:O}", "toolCall", call, "args", arguments,
-				    "assistantMessage", reply);
-	json_t *answer =
-		require_boolean(stage_ask_new(hook, request, reason), "block", hook, reason);
-	if (!answer)
-		terminal_await_interrupt(&agent->terminal);
-	terminal_reclaim(&agent->terminal);
-	events_resume_rendering(&agent->events);
-
+	json_t *answer = require_boolean(stage_ask_new(hook, json_incref(request), reason), "block",
+					 hook, reason);
 	bool allowed = answer && !json_get_flag(answer, "block");
 	const char *given = json_get_string(answer, "reason", "");
-	if (answer && !allowed)
+
+	if (!answer)
+		halt_await_interrupt(hooks->halt);
+	else if (!allowed)
 		buf_add_text(reason, *given ? given : "The before-tool hook blocked this call.");
 	json_decref(answer);
 	return allowed;
 }
 
-bool hook_revise_result(struct agent *agent, json_t *call, json_t *arguments, json_t *result,
-			struct buf *error)
+bool hooks_allow_call(struct hooks *hooks, json_t *call, json_t *arguments, json_t *reply,
+		      struct buf *reason)
+{
+	bool allowed = true;
+
+	if (!hooks->before_tool.count)
+		return true;
+	output_pause(hooks->output);
+	/* A pager downstream keeps the terminal until the hook really asks for it. */
+	if (!output_is_piped())
+		terminal_lend(hooks->terminal);
+	json_t *request = json_pack("{s:O, s:O, s:O}", "toolCall", call, "args", arguments,
+				    "assistantMessage", reply);
+	for (size_t i = 0; allowed && i < hooks->before_tool.count; i++)
+		allowed = allows(hooks, &hooks->before_tool.stages[i], request, reason);
+	json_decref(request);
+	terminal_reclaim(hooks->terminal);
+	output_resume(hooks->output);
+	return allowed;
+}
+
+static bool revise(struct stage *hook, json_t *call, json_t *arguments, json_t *result,
+		   struct buf *error)
 {
 	static const char *const revisable[] = { "content", "details", "isError", "terminate" };
-	struct stage *hook = &agent->hooks.after_tool;
-
-	if (!hook->name)
-		return true;
 	json_t *request = json_pack("{s:O, s:O, s:O, s:b}", "toolCall", call, "args", arguments,
 				    "result", result, "isError", json_get_flag(result, "isError"));
 	json_t *answer =
 		require_boolean(stage_ask_new(hook, request, error), "isError", hook, error);
+
 	if (!answer)
 		return false;
 	for (size_t i = 0; i < COUNT_OF(revisable); i++)
@@ -77,20 +95,39 @@ bool hook_revise_result(struct agent *agent, json_t *call, json_t *arguments, js
 	return false;
 }
 
-bool hook_says_stop(struct agent *agent, json_t *reply, json_t *results)
+bool hooks_revise_result(struct hooks *hooks, json_t *call, json_t *arguments, json_t *result,
+			 struct buf *error)
 {
-	struct stage *hook = &agent->hooks.stop_after_turn;
-	struct buf error = { 0 };
+	for (size_t i = 0; i < hooks->after_tool.count; i++)
+		if (!revise(&hooks->after_tool.stages[i], call, arguments, result, error))
+			return false;
+	return true;
+}
 
-	if (!hook->name || agent_halted(agent))
-		return false;
-	json_t *request = json_pack("{s:O, s:O, s:I}", "message", reply, "toolResults", results,
-				    "turn", (json_int_t)agent->turn);
-	json_t *answer =
-		require_boolean(stage_ask_new(hook, request, &error), "stop", hook, &error);
-	bool stop = json_get_flag(answer, "stop");
-	if (!answer)
-		agent_fail(agent, &error);
-	json_decref(answer);
+bool hooks_say_stop(struct hooks *hooks, json_t *reply, json_t *results, long turn)
+{
+	bool stop = false;
+
+	for (size_t i = 0; !stop && i < hooks->stop_after_turn.count && !halt_has_come(hooks->halt);
+	     i++) {
+		struct stage *hook = &hooks->stop_after_turn.stages[i];
+		struct buf error = { 0 };
+		json_t *request = json_pack("{s:O, s:O, s:I}", "message", reply, "toolResults",
+					    results, "turn", (json_int_t)turn);
+		json_t *answer =
+			require_boolean(stage_ask_new(hook, request, &error), "stop", hook, &error);
+
+		if (!answer)
+			halt_fail(hooks->halt, &error);
+		stop = json_get_flag(answer, "stop");
+		json_decref(answer);
+	}
 	return stop;
+}
+
+void hooks_dismiss(struct hooks *hooks)
+{
+	chain_dismiss(&hooks->before_tool);
+	chain_dismiss(&hooks->after_tool);
+	chain_dismiss(&hooks->stop_after_turn);
 }

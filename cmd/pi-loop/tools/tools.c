@@ -4,65 +4,60 @@
 
 #include "base/alloc.h"
 #include "message/message.h"
-#include "agent.h"
 
-static bool wants_none(const struct agent *agent)
+#define LIST_REQUEST "{\"type\":\"list\"}"
+
+/* For a pi-tool that is somewhere in a --tool-cmd. It keeps the variable from its own children. */
+static void export_tool_path(const struct settings *settings)
 {
-	return !*json_get_string(agent->settings, "tools", "default");
+	const char *inherited = getenv("PI_TOOL_PATH");
+	struct buf path = { 0 };
+
+	for (size_t i = 0; i < settings_count(settings, "tool-dir"); i++)
+		buf_printf(&path, "%s:", settings_text_at(settings, "tool-dir", i));
+	if (!path.len)
+		return;
+	buf_add_text(&path, inherited ? inherited : "");
+	setenv("PI_TOOL_PATH", path.data, 1);
+	buf_release(&path);
 }
 
-void tools_start(struct agent *agent)
+void tools_start(struct tools *tools)
 {
-	const struct loop_options *options = &agent->config->loop;
-	struct tools *tools = &agent->tools;
-	bool has_pi_tool = false;
+	struct stage_host *host = &tools->halt->host;
 
-	tools->stage_count = options->tool_cmds.count ? options->tool_cmds.count : 1;
-	tools->stages = xcalloc(tools->stage_count, sizeof(*tools->stages));
-	for (size_t i = 0; i < options->tool_cmds.count; i++)
-		stage_init(&tools->stages[i], &agent->abort.host, "tool stage",
-			   options->tool_cmds.items[i]);
-	if (!options->tool_cmds.count)
-		stage_init_toolkit(tools->stages, &agent->abort.host, "tool stage", "pi-tool",
-				   true);
-	for (size_t i = 0; i < tools->stage_count; i++) {
-		struct stage *stage = &tools->stages[i];
+	tools->index_of_name = json_object();
+	chain_add_setting(&tools->stages, host, "tool stage", tools->settings, "tool-cmd");
+	if (tools->stages.count) {
+		export_tool_path(tools->settings);
+	} else {
+		struct stage *stage = chain_add(&tools->stages);
 
-		/* Named among other stages, pi-tool is still ours, and as fast. */
-		if (!strcmp(stage->command, "pi-tool")) {
-			has_pi_tool = true;
-			stage_release(stage);
-			stage_init_toolkit(stage, &agent->abort.host, "tool stage", "pi-tool",
-					   true);
-			for (size_t dir = 0; dir < options->tool_dirs.count; dir++) {
-				list_add(&stage->argv, "--tool-dir");
-				list_add(&stage->argv, options->tool_dirs.items[dir]);
-			}
-		}
-		if (!wants_none(agent))
-			stage_warm_up(stage);
+		stage_init_toolkit(stage, host, "tool stage", "pi-tool", true);
+		for (size_t i = 0; i < settings_count(tools->settings, "tool-dir"); i++)
+			list_add_words(&stage->argv,
+				       WORDS("--tool-dir",
+					     settings_text_at(tools->settings, "tool-dir", i)));
 	}
-	if (options->tool_dirs.count && !has_pi_tool)
-		complain("--tool-dir is for pi-tool, which --tool-cmd replaces; add --tool-cmd "
-			 "pi-tool");
+	if (!settings_is(tools->settings, "tools", ""))
+		chain_warm_up(&tools->stages);
 }
 
-static struct tool *find(const struct tools *tools, struct span name)
+static struct tool *find(const struct tools *tools, const char *name)
 {
-	for (size_t i = 0; i < tools->count; i++)
-		if (span_is(name, tools->all[i].name))
-			return &tools->all[i];
-	return NULL;
+	const json_t *index = json_object_get(tools->index_of_name, name);
+	return index ? &tools->all[json_integer_value(index)] : NULL;
 }
 
 static void add(struct tools *tools, struct stage *stage, json_t *definition)
 {
 	const char *name = json_get_string(definition, "name", "");
 
-	if (find(tools, span_of(name))) {
+	if (find(tools, name)) {
 		complain("two tool stages have a tool named %s; the first one's is used", name);
 		return;
 	}
+	json_object_set_new(tools->index_of_name, name, json_integer((json_int_t)tools->count));
 	tools->all = xgrow(tools->all, tools->count, sizeof(*tools->all));
 	tools->all[tools->count++] = (struct tool){
 		.definition = json_incref(definition),
@@ -70,69 +65,90 @@ static void add(struct tools *tools, struct stage *stage, json_t *definition)
 		.stage = stage,
 		.sequential = json_member_is(definition, "executionMode", "sequential"),
 		.optional = json_get_flag(definition, "optional"),
+		.read_only = json_get_flag(definition, "readOnly"),
 	};
 	json_object_del(definition, "optional");
+	json_object_del(definition, "readOnly");
 	json_set_default_new(definition, "description", json_string(""));
 	json_set_default_new(definition, "parameters",
 			     json_pack("{s:s, s:{}}", "type", "object", "properties"));
 }
 
-static void list(struct agent *agent, struct stage *stage)
+static void take_list(struct tools *tools, struct stage *stage, struct job *job, struct buf *error)
 {
-	struct buf error = { 0 };
-	json_t *reply = stage_ask(stage, span_of("{\"type\":\"list\"}"), &error);
+	pid_t pid = job ? job->pid : -1;
+	json_t *reply = stage_await(stage, job, span_of(LIST_REQUEST), error);
 	const json_t *definitions = json_object_get(reply, "tools");
 	bool usable = json_is_array(definitions);
 
 	for (size_t i = 0; usable && i < json_array_size(definitions); i++)
 		if ((usable = *json_get_string(json_array_get(definitions, i), "name", "")))
-			add(&agent->tools, stage, json_array_get(definitions, i));
+			add(tools, stage, json_array_get(definitions, i));
 	if (reply && !usable)
-		buf_printf(&error,
+		buf_printf(error,
 			   "the tool stage (%s) must answer {\"type\":\"list\"} with "
 			   "{\"type\":\"tools\",\"tools\":[{\"name\":...}]}",
 			   stage->command);
 	if (!usable)
-		agent_fail(agent, &error);
+		halt_fail(tools->halt, error);
+	stage->resident |= json_get_integer(reply, "canStay", 0) == pid;
 	json_decref(reply);
 }
 
-static void explain_unknown(const struct tools *tools, struct span name, struct buf *error)
+/* All the stages are asked before any is waited for. */
+static void list(struct tools *tools)
 {
-	buf_printf(error, "there is no tool named '%.*s'; choose among", (int)name.len, name.data);
+	const struct chain *chain = &tools->stages;
+	struct asking {
+		struct job *job;
+		struct buf error;
+	} *asked = xcalloc(chain->count, sizeof(*asked));
+
+	for (size_t i = 0; i < chain->count; i++)
+		asked[i].job =
+			stage_post(&chain->stages[i], span_of(LIST_REQUEST), &asked[i].error);
+	for (size_t i = 0; i < chain->count; i++)
+		take_list(tools, &chain->stages[i], asked[i].job, &asked[i].error);
+	free(asked);
+	tools->listed = true;
+	if (settings_count(tools->settings, "tool-dir") && !find(tools, "read") &&
+	    !halt_has_come(tools->halt))
+		complain("--tool-dir is for pi-tool, which --tool-cmd replaces; add --tool-cmd "
+			 "pi-tool");
+}
+
+static void explain_unknown(const struct tools *tools, const char *name, struct buf *error)
+{
+	buf_printf(error, "there is no tool named '%s'; choose among", name);
 	for (size_t i = 0; i < tools->count; i++)
 		buf_printf(error, "%s %s", i ? "," : "", tools->all[i].name);
 }
 
-int tools_choose(struct agent *agent, struct buf *error)
+int tools_choose(struct tools *tools, struct buf *error)
 {
-	struct tools *tools = &agent->tools;
+	if (!tools->listed && !settings_is(tools->settings, "tools", ""))
+		list(tools);
+	const char *chosen = settings_text(tools->settings, "tools");
+	json_t *names = settings_split_names(chosen ? chosen : "");
 
-	if (!tools->listed && !wants_none(agent)) {
-		tools->listed = true;
-		for (size_t i = 0; i < tools->stage_count; i++)
-			list(agent, &tools->stages[i]);
-	}
-	/* Only now: pi-ctl may have replaced the string while the stages were asked. */
-	const char *names = json_get_string(agent->settings, "tools", NULL);
 	for (size_t i = 0; i < tools->count; i++)
-		tools->all[i].offered = !names && !tools->all[i].optional;
-	while (names && *(names += strspn(names, ", "))) {
-		struct span name = { names, strcspn(names, ", ") };
+		tools->all[i].offered = !chosen && !tools->all[i].optional;
+	for (size_t i = 0; i < json_array_size(names); i++) {
+		const char *name = json_string_value(json_array_get(names, i));
 		struct tool *tool = find(tools, name);
 
 		if (tool)
 			tool->offered = true;
-		else if (!error->len && !agent_halted(agent))
+		else if (!error->len && !halt_has_come(tools->halt))
 			explain_unknown(tools, name, error);
-		names += name.len;
 	}
+	json_decref(names);
 	return error->len ? -1 : 0;
 }
 
 const struct tool *tools_find(const struct tools *tools, const char *name)
 {
-	const struct tool *tool = find(tools, span_of(name));
+	const struct tool *tool = find(tools, name);
 	return tool && tool->offered ? tool : NULL;
 }
 
@@ -170,5 +186,5 @@ void tools_release(struct tools *tools)
 	for (size_t i = 0; i < tools->count; i++)
 		json_decref(tools->all[i].definition);
 	free(tools->all);
-	free(tools->stages);
+	json_decref(tools->index_of_name);
 }

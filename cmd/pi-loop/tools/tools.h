@@ -2,29 +2,30 @@
 #ifndef PI_LOOP_TOOLS_H
 #define PI_LOOP_TOOLS_H
 
-#include "proc/stage.h"
-
-struct agent;
+#include "run/chain.h"
+#include "run/halt.h"
 
 struct tool {
 	json_t *definition;
 	const char *name;
 	struct stage *stage;
-	bool sequential, optional, offered;
+	bool sequential, optional, read_only, offered;
 };
 
 struct tools {
-	struct stage *stages;
-	size_t stage_count;
+	struct halt *halt;
+	const struct settings *settings;
+	struct chain stages;
 	bool listed;
 	struct tool *all;
 	size_t count;
+	json_t *index_of_name;
 };
 
-void tools_start(struct agent *agent);
+void tools_start(struct tools *tools);
 /* Applies the "tools" setting, asking the stages for their lists the first time. A stage that
- * fails fails the agent. Returns -1, with a reason in *error, if the setting names no such tool. */
-int tools_choose(struct agent *agent, struct buf *error);
+ * fails fails the run. Returns -1, with a reason in *error, if the setting names no such tool. */
+int tools_choose(struct tools *tools, struct buf *error);
 /* Among those offered; NULL if there is none. */
 const struct tool *tools_find(const struct tools *tools, const char *name);
 /* New arrays, of those offered. */

@@ -77,7 +77,7 @@ static inline void check_stream(const struct model *model, struct span bytes)
 static inline void encode_request(struct payload *payload, const struct model *model,
 				  const struct request *request, struct buf *body)
 {
-	struct llm_options options = LLM_OPTIONS_DEFAULTS;
+	struct llm_options options = { .temperature = -1 };
 	struct buf error = { 0 };
 
 	buf_clear(body);

@@ -1,0 +1,29 @@
+/* The run's own reader: standard output, or pi-render in front of it. The run goes at its pace, and
+ * is aborted if it leaves. */
+#ifndef PI_LOOP_OUTPUT_H
+#define PI_LOOP_OUTPUT_H
+
+#include "run/halt.h"
+
+enum output_style { OUTPUT_EVENTS, OUTPUT_RENDERED, OUTPUT_ANSWER };
+
+struct output {
+	struct halt *halt;
+	enum output_style style;
+	struct sink out;
+	struct stage renderer;
+	struct watch reader_check;
+	bool settled; /* the run is over, so the reader may leave */
+};
+
+/* Returns -1 after appending the reason to *error. */
+int output_open(struct output *output, struct halt *halt, struct stage_host *observers,
+		enum output_style style, struct buf *error);
+void output_add(struct output *output, struct span piece);
+/* Keeps pi-render off the terminal while a hook may use it. */
+void output_pause(struct output *output);
+void output_resume(struct output *output);
+/* Waits until the reader has it all. False if the renderer failed. */
+bool output_close(struct output *output);
+
+#endif

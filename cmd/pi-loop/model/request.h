@@ -1,0 +1,34 @@
+/* One request to the llm stage, and its streamed reply. */
+#ifndef PI_LOOP_REQUEST_H
+#define PI_LOOP_REQUEST_H
+
+#include "model/context.h"
+#include "model/model.h"
+#include "model/partial.h"
+#include "model/retry.h"
+
+#define ABORTED_REPLY "The run was aborted."
+
+struct request {
+	struct halt *halt;
+	struct events *events;
+	struct model *model;
+	const struct context *context;
+
+	/* What a resident stage holds of the transcript, if it can keep it. */
+	struct {
+		pid_t pid;
+		unsigned revision;
+		size_t position, count;
+	} sent;
+
+	bool streaming;
+	struct partial partial;
+	struct llm_error llm_error; /* of the last reply */
+};
+
+/* Returns the reply, a new reference; *started says whether its message_start has gone out. Never
+ * fails: trouble of any kind is a reply whose stopReason is "error" or "aborted". */
+json_t *request_reply(struct request *request, bool *started);
+
+#endif

@@ -1,0 +1,57 @@
+/* The values that settings were given, and by whom. Settings are named as in the table. A later
+ * value outweighs an earlier one, or adds to it if the setting is repeatable. */
+#ifndef PI_SETTINGS_H
+#define PI_SETTINGS_H
+
+#include "settings/table.h"
+#include "json/json.h"
+
+#define ORIGIN_FLAG "the command line"
+#define ORIGIN_STORED "pi-ctl set"
+
+/* Starts as { 0 }. */
+struct settings {
+	json_t *given; /* by name, an array of {value, origin}; merged settings share those */
+};
+
+/* For options_parse(): the flags of the settings that have one of `traits`. */
+struct option_set settings_flags(struct settings *settings, const char *title, unsigned traits);
+/* The sets of an agent's command line: all of the flags. */
+#define SETTINGS_ALL_FLAGS(settings)                                                               \
+	settings_flags(settings, "Model", SETTING_MODEL | SETTING_PROVIDER),                       \
+		settings_flags(settings, "Agent", SETTING_AGENT),                                  \
+		settings_flags(settings, "Stages", SETTING_STAGE)
+
+/* Takes a value as a person typed it, or NULL for a flag. Returns -1 after appending what is wrong
+ * with it to *error. */
+int settings_parse(struct settings *settings, const struct setting *setting, const char *typed,
+		   const char *origin, struct buf *error);
+/* Takes a value that is known to be good; NULL forgets all of the setting's values. */
+void settings_put(struct settings *settings, const char *name, const char *value,
+		  const char *origin);
+/* Takes what `pi-ctl set` stored. Only live settings count, so that file can run no command. */
+void settings_put_stored(struct settings *settings, const json_t *stored);
+void settings_merge(struct settings *settings, const struct settings *stronger);
+void settings_release(struct settings *settings);
+
+/* How many values the setting has. Strings are borrowed from the settings. */
+size_t settings_count(const struct settings *settings, const char *name);
+const char *settings_text_at(const struct settings *settings, const char *name, size_t index);
+/* The value in force: the last, else the table's fallback, else NULL or 0. */
+const char *settings_text(const struct settings *settings, const char *name);
+double settings_real(const struct settings *settings, const char *name);
+int64_t settings_integer(const struct settings *settings, const char *name);
+bool settings_is(const struct settings *settings, const char *name, const char *value);
+/* Who gave the value in force, or "". */
+const char *settings_origin(const struct settings *settings, const char *name);
+
+/* Adds, as flags for another program, the settings that have one of `traits` and none of
+ * `but_not`. The words last as long as the values do. */
+void settings_add_flags(const struct settings *settings, unsigned traits, unsigned but_not,
+			struct list *words);
+/* Sets the fields of a `pi-ctl state` record that settings decide. */
+void settings_show(const struct settings *settings, json_t *state);
+/* A new array of the names in a value such as "read, grep". */
+json_t *settings_split_names(const char *names);
+
+#endif

@@ -1,0 +1,45 @@
+/* Every setting of an agent, a row each. The rows are the flags of pi-loop and its front ends, the
+ * keys of `pi-ctl set`, the fields of `pi-ctl state`, and what --help and the completions show. */
+#ifndef PI_SETTINGS_TABLE_H
+#define PI_SETTINGS_TABLE_H
+
+#include "base/options.h"
+
+#define THINKING_LEVELS "off|minimal|low|medium|high|xhigh|max"
+#define QUEUE_MODES "one-at-a-time|all"
+#define SWITCH_POSITIONS "on|off"
+
+enum setting_trait {
+	/* Each setting that is a flag has one of these four. */
+	SETTING_MODEL = 1 << 0,    /* travels in each request */
+	SETTING_PROVIDER = 1 << 1, /* is passed on to pi-llm */
+	SETTING_AGENT = 1 << 2,
+	SETTING_STAGE = 1 << 3, /* is a command */
+	SETTING_FLAG = SETTING_MODEL | SETTING_PROVIDER | SETTING_AGENT | SETTING_STAGE,
+
+	SETTING_LIVE = 1 << 4,         /* `pi-ctl set` can change it, even during a run */
+	SETTING_TEXT_OR_FILE = 1 << 5, /* a file is read at once, since it may be a pipe */
+	SETTING_PATH = 1 << 6,    /* is made absolute, so that it means the same in any directory */
+	SETTING_SUMMARY = 1 << 7, /* is a flag of pi-compact too */
+};
+
+struct setting {
+	const char *name;
+	char letter;
+	enum option_kind kind;
+	const char *value, *help; /* as in struct option */
+	unsigned traits;
+	const char *fallback;  /* optional: its value when nobody gives one */
+	const char *state_key; /* optional: its name in `pi-ctl state` */
+	struct {
+		const char *name, *value;
+	} means; /* optional: this flag is short for another setting's value */
+};
+
+/* Ends with { 0 }. */
+extern const struct setting setting_table[];
+
+/* NULL if there is none. */
+const struct setting *setting_named(const char *name);
+
+#endif
