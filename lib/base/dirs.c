@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/buf.h"
+#include "base/alloc.h"
 
 static char *under(const char *variable, const char *middle, const char *rest)
 {
@@ -31,4 +31,36 @@ char *dirs_temporary(const char *rest)
 {
 	char *path = under("TMPDIR", "", rest);
 	return path ? path : xformat("/tmp/%s", rest);
+}
+
+char *dirs_pi(const char *rest)
+{
+	const char *chosen = getenv("PI_CODING_AGENT_DIR");
+	char *path = xformat("%s/%s", chosen && *chosen ? chosen : "~/.pi/agent", rest);
+	char *expanded = dirs_expand(path);
+
+	free(path);
+	return expanded;
+}
+
+char *dirs_expand(const char *path)
+{
+	if (path[0] != '~' || (path[1] && path[1] != '/'))
+		return xstrdup(path);
+	return dirs_home(path[1] ? path + 2 : "");
+}
+
+char *dirs_join(struct span folder, const char *rest)
+{
+	folder.len -= folder.len && folder.data[folder.len - 1] == '/';
+	return xformat("%.*s/%s", (int)folder.len, folder.data, rest);
+}
+
+struct span dirs_parent(struct span path)
+{
+	size_t len = path.len - 1;
+
+	while (len && path.data[len] != '/')
+		len--;
+	return (struct span){ path.data, len ? len : path.len > 1 };
 }

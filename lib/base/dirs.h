@@ -1,6 +1,8 @@
-/* The user's folders. Each result is the caller's to free. */
+/* The user's folders. Each string that is returned is the caller's to free. */
 #ifndef PI_DIRS_H
 #define PI_DIRS_H
+
+#include "base/buf.h"
 
 /* $HOME/rest, $XDG_STATE_HOME/pi-toolkit/rest and $XDG_CONFIG_HOME/pi-toolkit/rest; NULL if
  * no variable gives an absolute path, so that the working directory is never used by accident. */
@@ -9,5 +11,12 @@ char *dirs_state(const char *rest);
 char *dirs_config(const char *rest);
 /* $TMPDIR/rest, or /tmp/rest. */
 char *dirs_temporary(const char *rest);
+/* $PI_CODING_AGENT_DIR/rest, or ~/.pi/agent/rest; NULL if that needs a home and there is none. */
+char *dirs_pi(const char *rest);
+/* A copy of path in which a leading ~ is the home directory; NULL if there is none. */
+char *dirs_expand(const char *path);
+char *dirs_join(struct span folder, const char *rest);
+/* The part of a real path that names its parent; empty for the root. */
+struct span dirs_parent(struct span path);
 
 #endif

@@ -17,6 +17,9 @@ json_t *json_parse(struct span text, json_error_t *error);
  * sets errno (EINVAL for bad JSON, ENODATA for none) and appends "PATH: why" or "PATH:LINE: why"
  * to *error. */
 json_t *json_parse_file(const char *path, struct buf *error);
+/* The same for a file of settings, which must hold an object. One that is missing or empty gives
+ * {}, as does a NULL path. */
+json_t *json_parse_object_file(const char *path, struct buf *error);
 /* Turns comments and trailing commas into spaces, so that line numbers stay right. */
 void json_blank_leniencies(struct buf *text);
 /* Appends text on one line, with its strings and numbers repaired. Bad syntax stays bad. */

@@ -1,0 +1,194 @@
+#include "settings/pi_setup.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/dirs.h"
+#include "base/file.h"
+#include "base/list.h"
+#include "base/platform.h"
+#include "settings/pi_settings_file.h"
+
+/* A new string with the path of folder/rest if that exists, else NULL. */
+static json_t *existing(struct span folder, const char *rest)
+{
+	char *path = dirs_join(folder, rest);
+	json_t *found = access(path, F_OK) == 0 ? json_string_nocheck(path) : NULL;
+
+	free(path);
+	return found;
+}
+
+/* Up to the root of the repository. The one in the home directory is the user's own. */
+static void find_skill_folders(struct pi_setup *setup)
+{
+	char *home = getenv("HOME") ? realpath(getenv("HOME"), NULL) : NULL;
+	json_t *repository = NULL;
+
+	for (struct span at = span_of(setup->cwd); at.len && !repository; at = dirs_parent(at)) {
+		if (!home || !span_is(at, home))
+			json_array_append_new(setup->skill_folders, existing(at, ".agents/skills"));
+		repository = existing(at, ".git");
+	}
+	json_decref(repository);
+	free(home);
+}
+
+static void find_project_files(struct pi_setup *setup)
+{
+	const char *const *names =
+		WORDS(".pi/settings.json", ".pi/mcp.json", ".pi/SYSTEM.md", ".pi/APPEND_SYSTEM.md",
+		      ".pi/skills", ".pi/prompts", ".pi/extensions");
+
+	for (; *names; names++)
+		json_array_append_new(setup->project_files, existing(span_of(setup->cwd), *names));
+	find_skill_folders(setup);
+	json_array_extend(setup->project_files, setup->skill_folders);
+}
+
+static void decide_trust(struct pi_setup *setup)
+{
+	struct buf error = { 0 };
+
+	setup->trust = pi_trust_of(setup->cwd, &error);
+	if (error.len)
+		json_array_append_new(setup->notices,
+				      json_textf("no folder is trusted: %s", error.data));
+	if (!setup->trust && json_member_is(setup->user, "defaultProjectTrust", "always"))
+		setup->trust = TRUST_YES;
+	if (!setup->trust && json_member_is(setup->user, "defaultProjectTrust", "never"))
+		setup->trust = TRUST_NO;
+	buf_release(&error);
+}
+
+static void note_skipped_files(struct pi_setup *setup)
+{
+	char *trust_file = dirs_pi("trust.json");
+	size_t cwd_len = strlen(setup->cwd), index;
+	struct list names = { 0 };
+	json_t *file;
+
+	json_array_foreach (setup->project_files, index, file) {
+		const char *path = json_string_value(file);
+		bool is_here = !strncmp(path, setup->cwd, cwd_len) && path[cwd_len] == '/';
+
+		list_add(&names, is_here ? path + cwd_len + 1 : path);
+	}
+	char *listed = list_join(&names, ", ");
+	json_array_append_new(
+		setup->notices,
+		json_textf("skipped %s, as %s is not trusted; 'pi-prompt --trust' adds it to %s",
+			   listed, setup->cwd, trust_file ? trust_file : "trust.json"));
+	free(listed);
+	list_release(&names);
+	free(trust_file);
+}
+
+/* One of them may be the user's gate. Frees `path`. */
+static void note_extensions(struct pi_setup *setup, char *path)
+{
+	DIR *folder = path ? opendir(path) : NULL;
+	const struct dirent *entry = NULL;
+
+	while (folder && (entry = readdir(folder)) && entry->d_name[0] == '.')
+		;
+	if (entry)
+		json_array_append_new(setup->notices,
+				      json_textf("ignored %s: pi's extensions are not loaded, so "
+						 "none guards this agent",
+						 path));
+	if (folder)
+		closedir(folder);
+	free(path);
+}
+
+/* Frees `path`. */
+static json_t *read_settings(struct pi_setup *setup, char *path)
+{
+	json_t *settings = pi_settings_file_read(path, setup->notices, &setup->unreadable);
+
+	free(path);
+	return settings;
+}
+
+void pi_setup_load(struct pi_setup *setup)
+{
+	*setup = (struct pi_setup){ .cwd = realpath(".", NULL),
+				    .project_files = json_array(),
+				    .skill_folders = json_array(),
+				    .notices = json_array() };
+	setup->user = read_settings(setup, dirs_pi("settings.json"));
+	if (setup->cwd) {
+		find_project_files(setup);
+		decide_trust(setup);
+	}
+	if (setup->trust != TRUST_YES && json_array_size(setup->project_files))
+		note_skipped_files(setup);
+	setup->project = read_settings(setup, pi_setup_project_path(setup, "settings.json"));
+	setup->settings = pi_settings_merge(setup->user, setup->project);
+	note_extensions(setup, dirs_pi("extensions"));
+	note_extensions(setup, pi_setup_project_path(setup, "extensions"));
+}
+
+void pi_setup_release(struct pi_setup *setup)
+{
+	free(setup->cwd);
+	json_decref(setup->project_files);
+	json_decref(setup->skill_folders);
+	json_decref(setup->user);
+	json_decref(setup->project);
+	json_decref(setup->settings);
+	json_decref(setup->notices);
+	buf_release(&setup->unreadable);
+	*setup = (struct pi_setup){ 0 };
+}
+
+json_t *pi_setup_get(const struct pi_setup *setup, const char *name)
+{
+	return pi_settings_get(setup->settings, name);
+}
+
+char *pi_setup_project_path(const struct pi_setup *setup, const char *name)
+{
+	return setup->trust == TRUST_YES ? xformat("%s/.pi/%s", setup->cwd, name) : NULL;
+}
+
+void pi_setup_report(const struct pi_setup *setup)
+{
+	for (size_t i = 0; i < json_array_size(setup->notices); i++)
+		complain_once("%s", json_string_value(json_array_get(setup->notices, i)));
+}
+
+/* FILE.d/told has a line for each. Where it can't be kept, everything is news. */
+static bool is_news(struct span line)
+{
+	const char *session = getenv("PI_SESSION_FILE");
+	char *path = session ? xformat("%s.d/told", session) : NULL;
+	int fd = path ? open(path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600) : -1;
+	struct buf told = { 0 };
+
+	file_read_all(fd, &told, FILE_SIZE_MAX);
+	bool news = !platform_find_bytes(buf_text(&told), told.len, line.data, line.len);
+	if (news)
+		file_write_all(fd, line);
+	file_close(&fd);
+	buf_release(&told);
+	free(path);
+	return news;
+}
+
+void complain_once(const char *format, ...)
+{
+	struct buf line = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	buf_vprintf(&line, format, args);
+	va_end(args);
+	buf_add_char(&line, '\n');
+	if (is_news(buf_span(&line)))
+		complain("%s", line.data);
+	buf_release(&line);
+}

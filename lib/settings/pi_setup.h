@@ -1,0 +1,36 @@
+/* How the user has set pi up, as seen from the working directory: whether the project is trusted,
+ * and what settings.json says. pi-setup(5) describes the files. */
+#ifndef PI_PI_SETUP_H
+#define PI_PI_SETUP_H
+
+#include "settings/pi_trust.h"
+#include "json/json.h"
+
+struct pi_setup {
+	char *cwd; /* a real path; NULL if there is none */
+	enum trust trust;
+	/* Arrays of paths. A front end asks about trust when it is undecided and there are
+	 * project_files; skill_folders are the .agents/skills among them, nearest first. */
+	json_t *project_files, *skill_folders;
+	/* The user's settings.json, the project's if it is trusted, and one laid over the other.
+	 * A value of the wrong type is left out of all three. */
+	json_t *user, *project, *settings;
+	struct buf unreadable; /* why the default model is unknown, if a file is broken */
+	json_t *notices;       /* a string for each thing that is not honoured */
+};
+
+/* Never fails, and prints nothing. A struct that is left { 0 }, as for --bare, works as an empty
+ * setup. */
+void pi_setup_load(struct pi_setup *setup);
+void pi_setup_release(struct pi_setup *setup);
+/* A borrowed value of the merged settings, by a name such as "retry.maxRetries"; or NULL. */
+json_t *pi_setup_get(const struct pi_setup *setup, const char *name);
+/* The path of .pi/name, the caller's to free; NULL unless the project is trusted. */
+char *pi_setup_project_path(const struct pi_setup *setup, const char *name);
+
+/* Passes each of setup->notices to complain_once(). */
+void pi_setup_report(const struct pi_setup *setup);
+/* complain(), unless the session in $PI_SESSION_FILE has been told this already. */
+void complain_once(const char *format, ...) PRINTF_LIKE(1);
+
+#endif
