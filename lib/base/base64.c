@@ -18,6 +18,17 @@ void base64_encode(struct buf *out, struct span bytes)
 	}
 }
 
+void base64_encode_for_url(struct buf *out, struct span bytes)
+{
+	size_t start = out->len;
+
+	base64_encode(out, bytes);
+	buf_set_len(out, start + (bytes.len * 4 + 2) / 3);
+	for (size_t i = start; i < out->len; i++)
+		if (out->data[i] == '+' || out->data[i] == '/')
+			out->data[i] = out->data[i] == '+' ? '-' : '_';
+}
+
 bool base64_decode(struct buf *out, struct span text)
 {
 	uint32_t bits = 0;

@@ -68,6 +68,13 @@ static inline bool http_status_is_ok(const struct http_transfer *transfer)
 	return transfer->status / 100 == 2;
 }
 
+/* Whether the same request may well succeed later. */
+static inline bool http_is_transient(const struct http_transfer *transfer)
+{
+	return transfer->failure == HTTP_TRANSIENT || transfer->status == 408 ||
+	       transfer->status == 429 || transfer->status >= 500;
+}
+
 /* Whether the request's body is no longer borrowed, though the response goes on. */
 bool http_body_is_sent(const struct http_transfer *transfer);
 /* A response header's value, borrowed, or NO_SPAN. Names match in any case. */
