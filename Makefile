@@ -25,6 +25,7 @@ pi-image_LIBS = stb
 pi-llm_LIBS = libcurl
 pi-loop_LIBS = libpcre2-8
 pi-mcp_LIBS = libcurl libcrypto
+pi-prompt_LIBS = yaml-0.1
 pi-render_LIBS = libutf8proc
 pi-tool_LIBS = libpcre2-8 libutf8proc
 lib_LIBS = libpcre2-8 libutf8proc

@@ -9,18 +9,10 @@
 
 void text_file_check_encoding(const char *path, struct span bytes)
 {
-	size_t line = 1;
+	size_t line = utf8_first_bad_line(bytes);
 
-	for (size_t at = 0, len; at < bytes.len; at += len) {
-		line += bytes.data[at] == '\n';
-		len = bytes.data[at] & 0x80 ? utf8_char_len(span_from(bytes, at)) : 1;
-		if (!len) {
-			complain("%s, line %zu: not UTF-8, so some characters are lost; save it as "
-				 "UTF-8 text",
-				 path, line);
-			return;
-		}
-	}
+	if (line)
+		complain(TEXT_FILE_NOT_UTF8, path, line);
 }
 
 int text_file_decode(const char *path, struct span bytes, struct buf *out, struct buf *error)

@@ -5,6 +5,9 @@
 
 #include "base/buf.h"
 
+#define TEXT_FILE_NOT_UTF8                                                                         \
+	"%s, line %zu: not UTF-8, so some characters are lost; save it as UTF-8 text"
+
 /* Warns of the first line that is not UTF-8. One stray byte in a log is no reason to refuse it. */
 void text_file_check_encoding(const char *path, struct span bytes);
 /* Appends bytes without a BOM and with LF line endings. Refuses what is not text. */

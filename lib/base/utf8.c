@@ -54,6 +54,18 @@ void utf8_add_codepoint(struct buf *out, uint32_t codepoint)
 		buf_add_char(out, (char)(0x80 | (codepoint >> (6 * more) & 0x3f)));
 }
 
+size_t utf8_first_bad_line(struct span text)
+{
+	size_t line = 1;
+
+	for (size_t at = 0, len; at < text.len; at += len) {
+		line += text.data[at] == '\n';
+		if (!(len = utf8_char_len(span_from(text, at))))
+			return line;
+	}
+	return 0;
+}
+
 void utf8_add_repaired(struct buf *out, struct span text)
 {
 	size_t valid = 0;

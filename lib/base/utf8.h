@@ -16,6 +16,8 @@ size_t utf8_decode(struct span text, uint32_t *codepoint);
 /* Takes the first character off text (not empty). An invalid byte gives U+FFFD. */
 uint32_t utf8_next(struct span *text);
 void utf8_add_codepoint(struct buf *out, uint32_t codepoint);
+/* The number of the first line that has an invalid byte, or 0. */
+size_t utf8_first_bad_line(struct span text);
 /* Each invalid byte becomes U+FFFD. */
 void utf8_add_repaired(struct buf *out, struct span text);
 /* Whether a character must be kept from a terminal: it could command it, reorder a line or hide in

@@ -3,6 +3,7 @@
 #include "base/options.h"
 
 #define LEVELS "off|minimal|low|medium|high|xhigh|max"
+#define TOOLS "read|bash|edit|write|grep|find|ls"
 #define MODES "one-at-a-time|all"
 
 enum kind { MODEL_NAME, TEXT, FLAG, COUNT, TIMEOUT, CHOICE, TEXTS, OBJECT, UNSUPPORTED };
@@ -146,6 +147,19 @@ static void check_levels(const char *path, json_t *levels, json_t *notices)
 	}
 }
 
+static void check_tools(const char *path, const json_t *tools, json_t *notices)
+{
+	for (size_t i = 0; i < json_array_size(tools); i++) {
+		const char *entry = json_string_value(json_array_get(tools, i));
+
+		if (*entry != '-' && !options_is_choice(TOOLS, entry + (*entry == '+')))
+			json_array_append_new(
+				notices,
+				json_textf("%s: ignored %s in defaultTools: the tools are %s", path,
+					   entry, TOOLS));
+	}
+}
+
 json_t *pi_settings_file_read(const char *path, json_t *notices, struct buf *unreadable)
 {
 	struct buf why = { 0 };
@@ -170,6 +184,7 @@ json_t *pi_settings_file_read(const char *path, json_t *notices, struct buf *unr
 			buf_printf(unreadable, "%s: %s must be a string", path, name);
 	}
 	check_levels(path, json_object_get(settings, "modelThinkingLevels"), notices);
+	check_tools(path, json_object_get(settings, "defaultTools"), notices);
 	json_set_default_new(settings, "steeringMode",
 			     json_incref(json_object_get(settings, "queueMode")));
 	buf_release(&why);
@@ -182,6 +197,24 @@ static bool only_edits(const json_t *tools)
 		if (!strspn(json_string_value(json_array_get(tools, i)), "+-"))
 			return false;
 	return json_array_size(tools) > 0;
+}
+
+bool pi_settings_offer_tool(const json_t *settings, const char *name, bool usually)
+{
+	const json_t *tools = json_object_get(settings, "defaultTools");
+	char last_edit = 0;
+	bool is_named = false;
+
+	if (!tools || !options_is_choice(TOOLS, name))
+		return usually;
+	for (size_t i = 0; i < json_array_size(tools); i++) {
+		const char *entry = json_string_value(json_array_get(tools, i));
+
+		is_named |= !strcmp(entry, name);
+		if (strspn(entry, "+-") && !strcmp(entry + 1, name))
+			last_edit = *entry;
+	}
+	return last_edit ? last_edit == '+' : is_named || (usually && only_edits(tools));
 }
 
 json_t *pi_settings_merge(const json_t *user, const json_t *project)

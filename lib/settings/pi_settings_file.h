@@ -9,6 +9,7 @@
 json_t *pi_settings_file_read(const char *path, json_t *notices, struct buf *unreadable);
 /* A borrowed value, by a name such as "retry.maxRetries"; or NULL. */
 json_t *pi_settings_get(json_t *settings, const char *name);
+bool pi_settings_offer_tool(const json_t *settings, const char *name, bool usually);
 /* A new object: the project's settings laid over the user's. */
 json_t *pi_settings_merge(const json_t *user, const json_t *project);
 

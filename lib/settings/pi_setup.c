@@ -150,6 +150,11 @@ json_t *pi_setup_get(const struct pi_setup *setup, const char *name)
 	return pi_settings_get(setup->settings, name);
 }
 
+bool pi_setup_offers_tool(const struct pi_setup *setup, const char *name, bool usually)
+{
+	return pi_settings_offer_tool(setup->settings, name, usually);
+}
+
 char *pi_setup_project_path(const struct pi_setup *setup, const char *name)
 {
 	return setup->trust == TRUST_YES ? xformat("%s/.pi/%s", setup->cwd, name) : NULL;

@@ -25,6 +25,9 @@ void pi_setup_load(struct pi_setup *setup);
 void pi_setup_release(struct pi_setup *setup);
 /* A borrowed value of the merged settings, by a name such as "retry.maxRetries"; or NULL. */
 json_t *pi_setup_get(const struct pi_setup *setup, const char *name);
+/* Whether defaultTools has a tool on offer that is, or is not, `usually`. It concerns only the
+ * tools that pi has built in. */
+bool pi_setup_offers_tool(const struct pi_setup *setup, const char *name, bool usually);
 /* The path of .pi/name, the caller's to free; NULL unless the project is trusted. */
 char *pi_setup_project_path(const struct pi_setup *setup, const char *name);
 

@@ -40,6 +40,7 @@ prepare_jobs() {
 		"pi-tool read '{\"path\":\"message\"}'"
 		"pi-mcp mcp-server '{\"tools\":[\"proof\"]}' <list"
 		'pi-render message'
+		'pi-prompt proof'
 		"pi-compact --llm-cmd 'cat answer' <message"
 		"pi-rpc --session proof.jsonl --llm-cmd 'cat answer' <query"
 		'pi-queue list -s proof.jsonl'

@@ -1,0 +1,172 @@
+#include "files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/dirs.h"
+#include "base/file.h"
+#include "base/list.h"
+#include "base/text_file.h"
+#include "base/utf8.h"
+#include "settings/pi_setup.h"
+
+/* Opening a FIFO must not wait. */
+enum { OPEN_FLAGS = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC };
+enum { LINK_DEPTH_MAX = 40, SIZE_MAX_MIB = 16 };
+
+static struct list trees; /* real paths, each ending in a slash */
+
+int files_confine(const char *folder)
+{
+	char *real = realpath(folder, NULL);
+
+	if (!real)
+		return -1;
+	list_add(&trees, dirs_join(span_of(real), ""));
+	free(real);
+	return 0;
+}
+
+/* The confined tree that a real path lies below, or NULL. */
+static const char *tree_of(const char *real)
+{
+	for (size_t i = 0; real && i < trees.count; i++)
+		if (span_starts_with(span_of(real), trees.items[i]))
+			return trees.items[i];
+	return NULL;
+}
+
+/* Whether the way to path, through any links, takes a name that lies in a confined tree. */
+static bool crosses_tree(const char *path, int depth)
+{
+	char *copy = xstrdup(path), target[PATH_MAX] = "";
+	const char *parent = dirname(copy);
+	char *real_parent = realpath(parent, NULL);
+	char *folder = dirs_join(span_of(real_parent ? real_parent : parent), "");
+	bool crosses = depth > LINK_DEPTH_MAX || tree_of(folder);
+
+	if (!crosses && readlink(path, target, sizeof(target) - 1) > 0) {
+		char *next = xformat("%s%s", target[0] == '/' ? "" : folder, target);
+		crosses = crosses_tree(next, depth + 1);
+		free(next);
+	}
+	crosses = crosses || (strcmp(parent, path) != 0 && crosses_tree(parent, depth));
+	free(folder);
+	free(real_parent);
+	free(copy);
+	return crosses;
+}
+
+/* Name by name, so that a link put in the way since realpath() is not followed either. */
+static int open_below(const char *tree, char *real)
+{
+	int fd = open(tree, OPEN_FLAGS);
+	char *rest = NULL;
+
+	for (char *name = strtok_r(real + strlen(tree), "/", &rest); name && fd >= 0;
+	     name = strtok_r(NULL, "/", &rest)) {
+		int next = openat(fd, name, OPEN_FLAGS | O_NOFOLLOW);
+		file_close(&fd);
+		fd = next;
+	}
+	return fd;
+}
+
+/* Returns a descriptor, or -1 after saying why there is none. */
+static int open_path(const char *path)
+{
+	char *real = realpath(path, NULL);
+	const char *tree = tree_of(real);
+	bool leads_out = real && !tree && trees.count && crosses_tree(path, 0);
+	int fd = !real || leads_out ? -1 : tree ? open_below(tree, real) : open(real, OPEN_FLAGS);
+
+	if (fd < 0)
+		complain_once("left out %s: %s", path,
+			      leads_out ? "it links out of the sandbox" : strerror(errno));
+	free(real);
+	return fd;
+}
+
+bool files_may_follow(const char *path)
+{
+	int fd = open_path(path);
+
+	return fd >= 0 && close(fd) == 0;
+}
+
+bool files_leads_out(const char *path, struct span folder)
+{
+	char *real = realpath(path, NULL), *tree = dirs_join(folder, "");
+	bool leads_out = real && !span_starts_with(span_of(real), tree);
+
+	if (leads_out)
+		complain_once("left out %s: it links out of its folder; to use it, name it with "
+			      "--append-system-prompt",
+			      path);
+	free(tree);
+	free(real);
+	return leads_out;
+}
+
+bool files_is_planted(const char *path)
+{
+	char *copy = xstrdup(path);
+	struct stat file, folder;
+	bool planted = lstat(path, &file) == 0 && file.st_uid != geteuid() &&
+		       stat(dirname(copy), &folder) == 0 && (folder.st_mode & S_IWOTH) &&
+		       file.st_uid != folder.st_uid;
+
+	if (planted)
+		complain_once(
+			"left out %s: another user put it in a folder that anyone can write to",
+			path);
+	free(copy);
+	return planted;
+}
+
+static enum file_outcome decode(const char *path, struct span bytes, struct buf *text)
+{
+	struct buf repaired = { 0 }, error = { 0 };
+	size_t bad_line = utf8_first_bad_line(bytes);
+
+	utf8_add_repaired(&repaired, bytes);
+	int result = text_file_decode(path, buf_span(&repaired), text, &error);
+	if (result < 0)
+		complain_once("left out %s", error.data);
+	else if (bad_line)
+		complain_once(TEXT_FILE_NOT_UTF8, path, bad_line);
+	buf_release(&repaired);
+	buf_release(&error);
+	return result < 0 ? FILE_LEFT_OUT : FILE_READ;
+}
+
+enum file_outcome files_read(const char *path, struct buf *text)
+{
+	enum file_outcome outcome = FILE_LEFT_OUT;
+	struct buf bytes = { 0 };
+	struct stat status;
+
+	if (!path || lstat(path, &status) < 0 ||
+	    (stat(path, &status) == 0 && S_ISDIR(status.st_mode)))
+		return FILE_ABSENT;
+	int fd = files_is_planted(path) ? -1 : open_path(path);
+	if (fd < 0)
+		return FILE_LEFT_OUT;
+	if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
+		complain_once("left out %s: it is not a regular file", path);
+	else if (status.st_size > SIZE_MAX_MIB << 20)
+		complain_once("left out %s: it is over %d MiB", path, SIZE_MAX_MIB);
+	else if (file_read_all(fd, &bytes, SIZE_MAX_MIB << 20) < 0)
+		complain_once("left out %s: %s", path, strerror(errno));
+	else
+		outcome = decode(path, buf_span(&bytes), text);
+	close(fd);
+	buf_release(&bytes);
+	return outcome;
+}

@@ -1,0 +1,251 @@
+/* pi-prompt: what the model is told, from the files with which pi was set up. */
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/options.h"
+#include "base/output.h"
+#include "base/text_file.h"
+#include "base/utf8.h"
+#include "commands.h"
+#include "files.h"
+#include "proc/record.h"
+#include "system_prompt.h"
+
+struct invocation {
+	bool list, status, trust, distrust, json;
+	bool bare, no_context_files, no_skills, no_templates;
+	const char *system_prompt, *tools;
+	struct list appended, confined, operands;
+};
+
+#define AT(field) offsetof(struct invocation, field)
+
+static const struct option option_table[] = {
+	{ "list", 0, OPTION_FLAG, AT(list), NULL, "print a record for each template and skill" },
+	{ "status", 0, OPTION_FLAG, AT(status), NULL,
+	  "print whether this folder is trusted, and its files that need that" },
+	{ "trust", 0, OPTION_FLAG, AT(trust), NULL, "trust this folder, or DIR, and those below" },
+	{ "distrust", 0, OPTION_FLAG, AT(distrust), NULL, "store the opposite decision" },
+	{ "json", 0, OPTION_FLAG, AT(json), NULL, "answer requests on standard input, as a stage" },
+	{ "system-prompt", 0, OPTION_TEXT, AT(system_prompt), "TEXT|FILE",
+	  "replace the base text" },
+	{ "append-system-prompt", 0, OPTION_LIST, AT(appended), "TEXT|FILE",
+	  "add a paragraph (repeatable)" },
+	{ "tools", 't', OPTION_TEXT, AT(tools), "LIST",
+	  "the tools on offer; skills need read or bash" },
+	{ "no-context-files", 0, OPTION_FLAG, AT(no_context_files), NULL,
+	  "do not read AGENTS.md or CLAUDE.md" },
+	{ "no-skills", 0, OPTION_FLAG, AT(no_skills), NULL, "load no skills" },
+	{ "no-prompt-templates", 0, OPTION_FLAG, AT(no_templates), NULL, "load no templates" },
+	{ "bare", 0, OPTION_FLAG, AT(bare), NULL, "read nothing of pi's setup" },
+	{ "confine", 0, OPTION_LIST, AT(confined), "DIR",
+	  "follow no link that leads out of DIR (repeatable)" },
+	{ 0 },
+};
+
+static void store_trust(const struct invocation *call)
+{
+	const char *named = call->operands.count ? call->operands.items[0] : ".";
+	char *as_folder = xformat("%s/.", named), *folder = realpath(as_folder, NULL);
+	struct buf error = { 0 };
+
+	if (!folder)
+		die(EXIT_USAGE, "%s: %s", named, strerror(errno));
+	if (pi_trust_store(folder, call->trust, &error) < 0)
+		die(EXIT_ERROR, "%s", error.data);
+	free(as_folder);
+	free(folder);
+}
+
+static void print_status(const struct pi_setup *setup)
+{
+	record_print_new(json_pack(
+		"{s:o, s:o, s:o}", "folder", json_text(span_of(setup->cwd ? setup->cwd : "")),
+		"trusted", setup->trust ? json_boolean(setup->trust == TRUST_YES) : json_null(),
+		"files", setup->project_files ? json_incref(setup->project_files) : json_array()));
+}
+
+static void print_commands(json_t *commands)
+{
+	const char *name;
+	json_t *command;
+
+	json_object_foreach (commands, name, command) {
+		json_object_del(command, "body");
+		record_print_new(json_incref(command));
+	}
+}
+
+static json_t *new_text_of(const char *argument)
+{
+	struct buf text = { 0 }, error = { 0 };
+
+	if (text_file_or_literal(argument, &text, &error) < 0)
+		die(EXIT_USAGE, "%s", error.data);
+	json_t *string = json_text(buf_span(&text));
+	buf_release(&text);
+	return string;
+}
+
+/* The command line, in the form in which pi-loop asks. */
+static json_t *request_of_options(const struct invocation *call)
+{
+	char *prompt = list_join(&call->operands, " ");
+	json_t *appended = json_array();
+
+	for (size_t i = 0; i < call->appended.count; i++)
+		json_array_append_new(appended, new_text_of(call->appended.items[i]));
+	json_t *request =
+		json_pack("{s:o*, s:o*, s:o, s:o*}", "prompt",
+			  call->operands.count ? json_text(span_of(prompt)) : NULL, "systemPrompt",
+			  call->system_prompt ? new_text_of(call->system_prompt) : NULL, "append",
+			  appended, "tools", call->tools ? json_text(span_of(call->tools)) : NULL);
+	free(prompt);
+	return request;
+}
+
+/* `tools` has names between commas; without it, the settings decide. */
+static bool can_read_skills(const struct pi_setup *setup, const char *tools)
+{
+	if (!tools)
+		return pi_setup_offers_tool(setup, "read", true) ||
+		       pi_setup_offers_tool(setup, "bash", true);
+	for (struct span name; *(tools += strspn(tools, ", ")); tools += name.len) {
+		name = (struct span){ tools, strcspn(tools, ", ") };
+		if (span_is(name, "read") || span_is(name, "bash"))
+			return true;
+	}
+	return false;
+}
+
+static void print_text(struct buf *text)
+{
+	struct buf harmless = { 0 };
+
+	if (!isatty(STDOUT_FILENO)) {
+		output_line(text);
+		return;
+	}
+	for (struct span rest = buf_span(text), line; span_next_line(&rest, &line);) {
+		utf8_add_printable(&harmless, line);
+		output_line(&harmless);
+	}
+	buf_release(&harmless);
+}
+
+static void add_answer(struct buf *text, const struct invocation *call,
+		       const struct pi_setup *setup, json_t *commands, const json_t *request)
+{
+	struct span prompt = json_span(json_object_get(request, "prompt"));
+	bool lists_skills = can_read_skills(setup, json_get_string(request, "tools", NULL));
+	const struct prompt_parts parts = {
+		.setup = call->bare ? NULL : setup,
+		.base = json_get_string(request, "systemPrompt", NULL),
+		.appended = json_object_get(request, "append"),
+		.context_files = !call->no_context_files,
+		.commands = lists_skills ? commands : NULL,
+	};
+
+	if (prompt.data)
+		commands_expand(text, commands, prompt);
+	else
+		system_prompt_build(text, &parts);
+	if (text->len > RECORD_SIZE_MAX)
+		die(EXIT_ERROR, "the prompt would be over %d MiB", RECORD_SIZE_MAX >> 20);
+}
+
+static void print_answer(const struct invocation *call, const struct pi_setup *setup,
+			 json_t *commands)
+{
+	json_t *request = request_of_options(call);
+	struct buf text = { 0 };
+
+	add_answer(&text, call, setup, commands, request);
+	print_text(&text);
+	buf_release(&text);
+	json_decref(request);
+}
+
+static void serve(const struct invocation *call, const struct pi_setup *setup, json_t *commands)
+{
+	struct record_reader reader = { 0 };
+	enum record_status status;
+	struct span record;
+
+	while ((status = record_read(&reader, STDIN_FILENO, &record)) == RECORD_READY) {
+		json_t *request = json_parse(record, NULL);
+		struct buf text = { 0 };
+
+		add_answer(&text, call, setup, commands, request);
+		record_print_new(json_pack("{s:o}", "text", json_text(buf_span(&text))));
+		buf_release(&text);
+		json_decref(request);
+	}
+	if (status != RECORD_END)
+		die(EXIT_USAGE, "standard input, %s", reader.error);
+	record_reader_release(&reader);
+}
+
+static void parse_options(struct invocation *call, int argc, char **argv)
+{
+	const struct command_line line = {
+		.usage = "[options] [/NAME [ARGUMENT...]]\n--list | --status\n--trust | --distrust "
+			 "[DIR]",
+		.summary =
+			"Print the system prompt that a run here would get, or expand a template "
+			"or skill.",
+		.sets = (const struct option_set[]){ { .options = option_table, .values = call },
+						     { 0 } },
+	};
+
+	call->operands = options_parse(&line, argc, argv);
+	if (call->list + call->status + call->trust + call->distrust + call->json > 1)
+		die(EXIT_USAGE,
+		    "give only one of --list, --status, --trust, --distrust and --json");
+	size_t allowed = call->trust || call->distrust              ? 1
+			 : call->list || call->status || call->json ? 0
+								    : SIZE_MAX;
+	if (call->operands.count > allowed)
+		die(EXIT_USAGE, "unexpected '%s'; see 'pi-prompt --help'",
+		    call->operands.items[allowed]);
+	for (size_t i = 0; i < call->confined.count; i++)
+		if (files_confine(call->confined.items[i]) < 0)
+			die(EXIT_USAGE, "--confine %s: %s", call->confined.items[i],
+			    strerror(errno));
+}
+
+int main(int argc, char **argv)
+{
+	static struct invocation call;
+	static struct pi_setup setup;
+
+	program_start("pi-prompt", argv[0]);
+	parse_options(&call, argc, argv);
+	if (call.trust || call.distrust) {
+		store_trust(&call);
+		return EXIT_OK;
+	}
+	if (!call.bare)
+		pi_setup_load(&setup);
+	if (!call.json) /* or the agent has read the settings too, and has said so */
+		pi_setup_report(&setup);
+	if (call.status) {
+		print_status(&setup);
+		return EXIT_OK;
+	}
+
+	json_t *commands = json_object();
+	if (!call.bare && !call.no_templates)
+		commands_load(commands, &setup, TEMPLATE);
+	if (!call.bare && !call.no_skills)
+		commands_load(commands, &setup, SKILL);
+	if (call.list)
+		print_commands(commands);
+	else if (call.json)
+		serve(&call, &setup, commands);
+	else
+		print_answer(&call, &setup, commands);
+	json_decref(commands);
+	return EXIT_OK;
+}

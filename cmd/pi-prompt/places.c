@@ -1,0 +1,153 @@
+#include "places.h"
+
+#include <libgen.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/dirs.h"
+#include "files.h"
+#include "pattern.h"
+#include "search.h"
+
+static const struct {
+	const char *name; /* of the setting and of the folder */
+	int in_own_folder, in_listed_folder;
+} kinds[] = {
+	[SKILL] = { "skills", SEARCH_SKILLS | SEARCH_TOP, SEARCH_SKILLS | SEARCH_TOP },
+	[TEMPLATE] = { "prompts", SEARCH_TOP, SEARCH_TOP | SEARCH_BELOW },
+};
+
+/* The project's places, or the user's. */
+struct scope {
+	const char *name;
+	const json_t *entries; /* its "skills" or "prompts" setting */
+	json_t *found;
+};
+
+/* A new absolute path, without "." and "..", for one that is typed relative to `base`. */
+static char *resolve(const char *base, const char *typed)
+{
+	char *expanded = dirs_expand(typed), *rest = NULL;
+	char *whole =
+		expanded && *expanded == '/' ? xstrdup(expanded) : dirs_join(span_of(base), typed);
+	struct buf path = { 0 };
+
+	for (char *name = strtok_r(whole, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
+		if (!strcmp(name, "..") && path.len)
+			buf_set_len(&path, (size_t)(strrchr(path.data, '/') - path.data));
+		else if (strcmp(name, ".") != 0)
+			buf_printf(&path, "/%s", name);
+	}
+	free(whole);
+	free(expanded);
+	return buf_detach(&path);
+}
+
+/* `entry` is !GLOB, -PATH or +PATH. A glob may also name just the last component. */
+static bool entry_names(const char *entry, const char *base, const char *path)
+{
+	char *whole = resolve(base, entry + 1);
+	bool names = !strcmp(whole, path) ||
+		     (*entry == '!' && (pattern_matches(whole, path) ||
+					pattern_matches(entry + 1, strrchr(path, '/') + 1) ||
+					pattern_matches(entry + 1, path)));
+
+	free(whole);
+	return names;
+}
+
+/* Whether an entry with this sign names the file or, for a SKILL.md, its folder. */
+static bool is_listed(const struct scope *scope, char sign, const char *base, const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	char *folder = span_copy((struct span){ path, (size_t)(slash - path) });
+	bool is_skill = *folder && !strcmp(slash, "/SKILL.md"), listed = false;
+
+	for (size_t i = 0; i < json_array_size(scope->entries) && !listed; i++) {
+		const char *entry = json_string_value(json_array_get(scope->entries, i));
+
+		listed = *entry == sign && (entry_names(entry, base, path) ||
+					    (is_skill && entry_names(entry, base, folder)));
+	}
+	free(folder);
+	return listed;
+}
+
+/* Returns whether there is such a place. */
+static bool add_place(const struct scope *scope, const char *base, const char *typed, int where,
+		      const char *source)
+{
+	char *place = resolve(base, typed);
+	bool exists = access(place, F_OK) == 0;
+	struct list paths = { 0 };
+
+	if (exists)
+		search(place, where, &paths);
+	for (size_t i = 0; i < paths.count; i++) {
+		const char *path = paths.items[i];
+
+		if (!is_listed(scope, '-', base, path) &&
+		    (!is_listed(scope, '!', base, path) || is_listed(scope, '+', base, path)))
+			json_array_append_new(scope->found,
+					      json_pack("{s:o, s:s, s:s, s:s}", "path",
+							json_string_nocheck(path), "source", source,
+							"scope", scope->name, "origin",
+							"top-level"));
+		free((char *)path);
+	}
+	list_release(&paths);
+	free(place);
+	return exists;
+}
+
+/* `base` is the folder of the scope's settings.json. */
+static void add_pi_places(const struct scope *scope, const char *base, enum command_kind kind)
+{
+	for (size_t i = 0; i < json_array_size(scope->entries); i++) {
+		const char *entry = json_string_value(json_array_get(scope->entries, i));
+
+		if (!strchr("!-+", *entry) &&
+		    !add_place(scope, base, entry, kinds[kind].in_listed_folder, "local"))
+			complain_once(
+				"%s/settings.json: ignored \"%s\" in %s: no such file or folder",
+				base, entry, kinds[kind].name);
+	}
+	add_place(scope, base, kinds[kind].name, kinds[kind].in_own_folder, "auto");
+}
+
+/* Takes the path of an .agents/skills, or NULL, and frees it. */
+static void add_shared_skills(const struct scope *scope, char *path)
+{
+	const char *base = path ? dirname(path) : NULL;
+
+	if (base && !files_is_planted(base))
+		add_place(scope, base, "skills", SEARCH_SKILLS | SEARCH_BELOW, "auto");
+	free(path);
+}
+
+json_t *places_find(const struct pi_setup *setup, enum command_kind kind)
+{
+	json_t *found = json_array();
+	struct scope project = { "project", json_object_get(setup->project, kinds[kind].name),
+				 found };
+	struct scope user = { "user", json_object_get(setup->user, kinds[kind].name), found };
+	char *project_base = setup->trust == TRUST_YES ? resolve(setup->cwd, ".pi") : NULL;
+	char *pi_dir = dirs_pi("");
+	char *user_base = pi_dir ? resolve(setup->cwd ? setup->cwd : "/", pi_dir) : NULL;
+
+	if (project_base)
+		add_pi_places(&project, project_base, kind);
+	for (size_t i = 0;
+	     project_base && kind == SKILL && i < json_array_size(setup->skill_folders); i++)
+		add_shared_skills(&project, xstrdup(json_string_value(
+						    json_array_get(setup->skill_folders, i))));
+	if (user_base)
+		add_pi_places(&user, user_base, kind);
+	if (kind == SKILL)
+		add_shared_skills(&user, dirs_home(".agents/skills"));
+	free(user_base);
+	free(pi_dir);
+	free(project_base);
+	return found;
+}
