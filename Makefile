@@ -21,6 +21,7 @@ endif
 
 # The libraries that each program links beside jansson, by their pkg-config names.
 pi-chat_LIBS = libedit libutf8proc
+pi-gate_LIBS = libutf8proc
 pi-image_LIBS = stb
 pi-llm_LIBS = libcurl
 pi-loop_LIBS = libpcre2-8

@@ -1,52 +1,15 @@
 #include "tool.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/alloc.h"
-#include "base/dirs.h"
-
-static char *decode_url_path(const char *at)
-{
-	struct buf path = { 0 };
-
-	for (; *at; at++) {
-		bool escape = at[0] == '%' && isxdigit((unsigned char)at[1]) &&
-			      isxdigit((unsigned char)at[2]) && strncmp(at, "%00", 3) != 0;
-		buf_add_char(&path,
-			     escape ? (char)strtol((char[]){ at[1], at[2], '\0' }, NULL, 16) : *at);
-		at += escape ? 2 : 0;
-	}
-	return buf_detach(&path);
-}
-
-/* Models put @ before a path, but names such as @types are real. */
-static bool starts_with_mention(const char *path)
-{
-	struct stat status;
-
-	if (path[0] != '@')
-		return false;
-	char *first = span_copy((struct span){ path, strcspn(path, "/") });
-	bool exists = lstat(first, &status) == 0;
-	free(first);
-	return !exists;
-}
+#include "base/path.h"
 
 const char *call_path(const struct call *call)
 {
-	const char *path = json_get_string(call->arguments, "path", "");
-	char *in_home = NULL;
-
-	path += starts_with_mention(path);
-	if (span_starts_with(span_of(path), "file:///"))
-		return decode_url_path(path + strlen("file://"));
-	if (path[0] == '~' && (!path[1] || path[1] == '/'))
-		in_home = dirs_home(path + (path[1] ? 2 : 1));
-	return in_home ? in_home : *path ? path : ".";
+	return path_from_model(json_get_string(call->arguments, "path", ""));
 }
 
 size_t call_count(const struct call *call, const char *name, size_t least, size_t fallback)

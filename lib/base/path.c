@@ -1,0 +1,132 @@
+#include "base/path.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/dirs.h"
+
+enum { LINKS_MAX = 40 };
+
+static char *decode_url_path(const char *at)
+{
+	struct buf path = { 0 };
+
+	for (; *at; at++) {
+		bool escape = at[0] == '%' && isxdigit((unsigned char)at[1]) &&
+			      isxdigit((unsigned char)at[2]) && strncmp(at, "%00", 3) != 0;
+		buf_add_char(&path,
+			     escape ? (char)strtol((char[]){ at[1], at[2], '\0' }, NULL, 16) : *at);
+		at += escape ? 2 : 0;
+	}
+	return buf_detach(&path);
+}
+
+/* Models put @ before a path, but names such as @types are real. */
+static bool starts_with_mention(const char *path)
+{
+	struct stat status;
+
+	if (path[0] != '@')
+		return false;
+	char *first = span_copy((struct span){ path, strcspn(path, "/") });
+	bool exists = lstat(first, &status) == 0;
+	free(first);
+	return !exists;
+}
+
+char *path_from_model(const char *path)
+{
+	path += starts_with_mention(path);
+	if (span_starts_with(span_of(path), "file:///"))
+		return decode_url_path(path + strlen("file://"));
+	char *expanded = dirs_expand(*path ? path : ".");
+	return expanded ? expanded : xstrdup(path);
+}
+
+struct walk {
+	struct buf at; /* without a last slash, so empty at the root */
+	bool follows_links;
+	int links_followed;
+	struct list *links;
+};
+
+static void go_up(struct walk *walk)
+{
+	if (walk->at.len)
+		buf_set_len(&walk->at, (size_t)(strrchr(walk->at.data, '/') - walk->at.data));
+}
+
+static bool go(struct walk *walk, const char *path);
+
+static bool follow_link(struct walk *walk)
+{
+	char target[PATH_MAX];
+	ssize_t len = readlink(walk->at.data, target, sizeof(target) - 1);
+
+	if (len < 0)
+		return errno == EINVAL || errno == ENOENT || errno == ENOTDIR || errno == EACCES;
+	errno = ELOOP;
+	if (++walk->links_followed > LINKS_MAX)
+		return false;
+	target[len] = '\0';
+	if (walk->links)
+		list_add(walk->links, xstrdup(walk->at.data));
+	go_up(walk);
+	return go(walk, target);
+}
+
+static bool go(struct walk *walk, const char *path)
+{
+	if (*path == '/')
+		buf_set_len(&walk->at, 0);
+	while (*(path += strspn(path, "/"))) {
+		struct span name = { path, strcspn(path, "/") };
+
+		path += name.len;
+		if (span_is(name, "..")) {
+			go_up(walk);
+		} else if (!span_is(name, ".")) {
+			buf_add_char(&walk->at, '/');
+			buf_add(&walk->at, name);
+			if (walk->follows_links && !follow_link(walk))
+				return false;
+		}
+	}
+	return true;
+}
+
+static char *walk_to(const char *path, bool follows_links, struct list *links)
+{
+	struct walk walk = { .links = links };
+	char *start = *path == '/' ? xstrdup("/") : realpath(".", NULL);
+	bool arrived = start && go(&walk, start);
+
+	walk.follows_links = follows_links;
+	arrived = arrived && go(&walk, path);
+	char *end = arrived ? xstrdup(walk.at.len ? walk.at.data : "/") : NULL;
+	free(start);
+	buf_release(&walk.at);
+	return end;
+}
+
+char *path_resolve(const char *path, struct list *links)
+{
+	return walk_to(path, true, links);
+}
+
+char *path_tidy(const char *path)
+{
+	return walk_to(path, false, NULL);
+}
+
+bool path_is_within(const char *path, const char *folder)
+{
+	size_t len = strcmp(folder, "/") ? strlen(folder) : 0;
+
+	return !strncmp(path, folder, len) && (!path[len] || path[len] == '/');
+}
