@@ -113,7 +113,7 @@ static int answer(struct client *client, const struct request *request, struct b
 		describe(client, level);
 		return EXIT_OK;
 	}
-	if (!payload_can_keep(&client->payload, request))
+	if (!payload_take_messages(&client->payload, request, client->model))
 		return client_refuse(client, FAILURE_RESEND,
 				     "the messages to keep are not here; send the request whole");
 	if (!payload_build(&client->payload, request, client->model, level, &client->options,

@@ -244,4 +244,12 @@ test_keep_is_honoured_or_answered_with_resend() {
 	assert_jq '["resend","b","resend","d","resend"]' 'map(.errorKind // .body.messages[0].content)'
 }
 
+test_keep_may_go_back_to_a_reply() {
+	local before='{"messages":[{"role":"user","content":"a"},{"role":"assistant","content":"b"},{"role":"user","content":"c"}]}'
+	dry ollama/m <<<"$before"$'\n''{"keep":1,"messages":[{"role":"assistant","content":"B"},{"role":"user","content":"C"}]}'
+	assert_body '["a","B","C"]' '.messages | map(.content)'
+	run pi-llm --dry-run -m ollama/m <<<"$before"$'\n''{"keep":1,"messages":[{"role":"user","content":"B"}]}'
+	assert_jq resend 'last.errorKind'
+}
+
 . shunit2

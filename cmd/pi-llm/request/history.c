@@ -120,15 +120,22 @@ void history_complete(struct history *history)
 	}
 }
 
+static void shorten_body(struct history *history, const struct body *earlier)
+{
+	struct buf text = history->body.text;
+
+	buf_set_len(&text, earlier->text.len);
+	history->body = *earlier;
+	history->body.text = text;
+}
+
 /* Takes the open turn out of the body again, so that a message can join it. */
 static void reopen_turn(struct history *history)
 {
 	if (!history->is_complete)
 		return;
 	history->is_complete = false;
-	history->body.marker_at = history->settled.marker_at;
-	history->body.tokens = history->settled.tokens;
-	buf_set_len(&history->body.text, history->settled.text.len);
+	shorten_body(history, &history->settled);
 }
 
 static void forget_open_turn(struct history *history)
@@ -197,6 +204,10 @@ static void open_turn(struct history *history, char *text, struct content *conte
 {
 	history_complete(history);
 	forget_open_turn(history);
+	history->turns = xgrow(history->turns, history->turn_count, sizeof(*history->turns));
+	history->turns[history->turn_count++] =
+		(struct turn_start){ history->count, json_object_size(history->wire_ids),
+				     history->newest_timestamp, history->body };
 	history->is_complete = false;
 	history->assistant = text;
 	for (struct part *part = content->items; part < content->items + content->count; part++) {
@@ -270,7 +281,7 @@ static void add_user(struct history *history, struct span content)
 	buf_add_char(&history->said, '\n');
 }
 
-void history_add(struct history *history, struct span text)
+static void history_add(struct history *history, struct span text)
 {
 	struct span message[COUNT_OF(message_members)];
 
@@ -287,10 +298,52 @@ void history_add(struct history *history, struct span text)
 	history->count++;
 }
 
+/* Goes back to just before the turn that began after `count` messages, if one did. */
+static bool rewind_to_turn(struct history *history, size_t count)
+{
+	size_t kept_ids = 0;
+	const char *id;
+	json_t *unused;
+	void *next;
+
+	while (history->turn_count && history->turns[history->turn_count - 1].count > count)
+		history->turn_count--;
+	if (!history->turn_count || history->turns[history->turn_count - 1].count != count)
+		return false;
+	const struct turn_start *start = &history->turns[--history->turn_count];
+
+	json_object_foreach_safe (history->wire_ids, next, id, unused)
+		if (kept_ids++ >= start->wire_id_count)
+			json_object_del(history->wire_ids, id);
+	shorten_body(history, &start->body);
+	history->count = count;
+	history->newest_timestamp = start->newest_timestamp;
+	history->is_complete = true;
+	return true;
+}
+
+bool history_replace(struct history *history, size_t keep, struct span messages)
+{
+	struct span message = NO_SPAN;
+
+	if (keep != history->count) {
+		if (!rewind_to_turn(history, keep) || !scan_next_element(messages, &message))
+			return false;
+		size_t turn_count = history->turn_count;
+		history_add(history, message);
+		if (history->turn_count == turn_count)
+			return false;
+	}
+	while (scan_next_element(messages, &message))
+		history_add(history, message);
+	return true;
+}
+
 void history_release(struct history *history)
 {
 	forget_open_turn(history);
 	buf_release(&history->body.text);
 	json_decref(history->wire_ids);
+	free(history->turns);
 	*history = (struct history){ 0 };
 }

@@ -6,11 +6,20 @@
 
 #include "wire/encoder.h"
 
+/* How things stood just before an assistant message opened a turn. */
+struct turn_start {
+	size_t count, wire_id_count;
+	int64_t newest_timestamp;
+	struct body body; /* only its numbers are valid */
+};
+
 struct history {
 	struct body body;
 	size_t count; /* of messages given */
 	int64_t newest_timestamp;
 	json_t *wire_ids; /* those in use */
+	struct turn_start *turns;
+	size_t turn_count;
 
 	/* The open turn: the last assistant message's calls, their results, and what users said. */
 	char *assistant;
@@ -23,8 +32,10 @@ struct history {
 
 /* Borrows model until history_release(). */
 void history_init(struct history *history, const struct model *model);
-/* message is valid JSON on one line, of any shape. */
-void history_add(struct history *history, struct span message);
+/* Forgets all but the first `keep` messages, and adds an array of others: valid JSON on one line,
+ * of any shape. To forget any, a turn must have begun there and the first new message must begin
+ * one; if not, returns false and leaves a history that is only fit to be released. */
+bool history_replace(struct history *history, size_t keep, struct span messages);
 /* Makes history->body whole, as if no more were to come. More may still be added. */
 void history_complete(struct history *history);
 void history_release(struct history *history);

@@ -16,10 +16,16 @@ struct request request_read(struct span text)
 				 found[4], found[5], found[6], found[7] };
 }
 
-bool payload_can_keep(const struct payload *payload, const struct request *request)
+bool payload_take_messages(struct payload *payload, const struct request *request,
+			   const struct model *model)
 {
 	int64_t keep = scan_integer(request->keep, 0);
-	return !keep || keep == (int64_t)payload->history.count;
+
+	if (!keep) {
+		history_release(&payload->history);
+		history_init(&payload->history, model);
+	}
+	return history_replace(&payload->history, (size_t)keep, request->messages);
 }
 
 /* Every provider wants a description, and parameters that are an object with properties. */
@@ -134,12 +140,6 @@ bool payload_build(struct payload *payload, const struct request *request,
 		   const struct model *model, enum level level, const struct llm_options *options,
 		   struct buf *error)
 {
-	if (!scan_integer(request->keep, 0)) {
-		history_release(&payload->history);
-		history_init(&payload->history, model);
-	}
-	for (struct span message = NO_SPAN; scan_next_element(request->messages, &message);)
-		history_add(&payload->history, message);
 	history_complete(&payload->history);
 	if (!payload->history.body.text.len) {
 		buf_add_text(error,

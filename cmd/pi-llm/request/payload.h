@@ -23,10 +23,12 @@ struct payload {
 /* text is a valid JSON object. */
 struct request request_read(struct span text);
 
-/* Whether the messages that the request wants kept are the ones that payload has. */
-bool payload_can_keep(const struct payload *payload, const struct request *request);
-/* Borrows model until payload_release(), which must come before another model is given. Returns
- * false with the reason appended to *error if there is nothing that could be sent. */
+/* Borrows model until payload_release(), which must come before another model is given, and next if
+ * this returns false: the messages that the request wants kept are not here. */
+bool payload_take_messages(struct payload *payload, const struct request *request,
+			   const struct model *model);
+/* Then makes the body. Returns false with the reason appended to *error if there is nothing that
+ * could be sent. */
 bool payload_build(struct payload *payload, const struct request *request,
 		   const struct model *model, enum level level, const struct llm_options *options,
 		   struct buf *error);

@@ -73,15 +73,16 @@ static inline void check_stream(const struct model *model, struct span bytes)
 	buf_release(&slow);
 }
 
-/* Leaves *body empty if there was nothing to send. */
-static inline void encode_request(struct payload *payload, const struct model *model,
+/* Leaves *body empty if there was nothing to send. Returns false if "keep" was refused. */
+static inline bool encode_request(struct payload *payload, const struct model *model,
 				  const struct request *request, struct buf *body)
 {
 	struct llm_options options = { .temperature = -1 };
 	struct buf error = { 0 };
 
 	buf_clear(body);
-	require(payload_can_keep(payload, request), "keep was refused", request->keep);
+	if (!payload_take_messages(payload, request, model))
+		return false;
 	if (payload_build(payload, request, model, model_level(model, LEVEL_HIGH), &options,
 			  &error))
 		for (size_t i = 0; i < HTTP_BODY_PARTS; i++)
@@ -89,6 +90,36 @@ static inline void encode_request(struct payload *payload, const struct model *m
 	require(!body->len || scan_is_valid(buf_span(body)), "the body is not JSON",
 		buf_span(body));
 	buf_release(&error);
+	return true;
+}
+
+/* Sent again from any message on, a request has the same body, unless "keep" is refused. */
+static inline void check_rewinding(const struct model *model, const struct request *given,
+				   struct span whole_body)
+{
+	struct request whole = *given, rest = *given;
+	struct payload payload = { 0 };
+	struct buf list = { 0 }, keep = { 0 }, body = { 0 };
+	int64_t count = 0;
+
+	whole.keep = NO_SPAN;
+	for (struct span message = NO_SPAN; scan_next_element(given->messages, &message);) {
+		buf_clear(&list);
+		buf_clear(&keep);
+		emit(&list, "[%j",
+		     span_from(given->messages, (size_t)(message.data - given->messages.data)));
+		emit(&keep, "%d", count++);
+		rest.messages = buf_span(&list);
+		rest.keep = buf_span(&keep);
+		encode_request(&payload, model, &whole, &body);
+		if (encode_request(&payload, model, &rest, &body))
+			require(span_equal(buf_span(&body), whole_body), "a rewound body differs",
+				rest.messages);
+	}
+	payload_release(&payload);
+	buf_release(&list);
+	buf_release(&keep);
+	buf_release(&body);
 }
 
 /* Sent a message at a time with "keep", each request has the body that it would have had whole.
@@ -108,7 +139,8 @@ static inline void check_request(const struct model *model, struct span text,
 		emit(&keep, "%d", count++);
 		request.messages = buf_span(&list);
 		request.keep = buf_span(&keep);
-		encode_request(&kept, model, &request, &kept_body);
+		require(encode_request(&kept, model, &request, &kept_body), "keep was refused",
+			request.keep);
 
 		buf_clear(&list);
 		emit(&all, ",%j", message);
@@ -119,6 +151,7 @@ static inline void check_request(const struct model *model, struct span text,
 		require(span_equal(buf_span(&kept_body), buf_span(whole_body)), "the bodies differ",
 			request.messages);
 	}
+	check_rewinding(model, &given, buf_span(whole_body));
 	payload_release(&kept);
 	payload_release(&fresh);
 	buf_release(&all);
