@@ -1,11 +1,7 @@
 #include "mailbox.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "message/message.h"
 
 json_t *mailbox_list(const struct session_dir *dir, const char *queues)
@@ -32,17 +28,4 @@ json_t *mailbox_read(const struct session_dir *dir, const char *id)
 	}
 	buf_release(&text);
 	return message;
-}
-
-bool mailbox_ring(const struct session_dir *dir, const char *queue)
-{
-	struct stat status;
-	int fd = openat(dir->fd, queue, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-	/* A ring is a NUL, which the reader leaves out of any line that it lands in. A full pipe
-	 * wakes the reader without it. */
-	bool heard = fd >= 0 && fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode) &&
-		     (write(fd, "", 1) == 1 || errno == EAGAIN);
-
-	file_close(&fd);
-	return heard;
 }

@@ -11,7 +11,5 @@ enum { MESSAGE_SIZE_MAX = 16 * 1024 * 1024 };
 json_t *mailbox_list(const struct session_dir *dir, const char *queues);
 /* A new reference to a spooled message. NULL if it has gone; exits if it can't be read. */
 json_t *mailbox_read(const struct session_dir *dir, const char *id);
-/* Tells the pipe's reader that the spool has changed, and says whether there is a reader. */
-bool mailbox_ring(const struct session_dir *dir, const char *queue);
 
 #endif

@@ -90,7 +90,7 @@ static int push(struct invocation *call)
 	message_add_lines_new(&lines, messages);
 	size_t queued = spool_add(&call->dir, chosen_queue(call), buf_span(&lines));
 	const char *why = strerror(errno);
-	bool heard = mailbox_ring(&call->dir, chosen_queue(call));
+	bool heard = session_dir_ring(&call->dir, chosen_queue(call));
 	buf_release(&lines);
 	if (!queued)
 		die(EXIT_ERROR, "the message was not queued: cannot write to %s.d: %s", call->path,
@@ -140,7 +140,7 @@ static int list_or_clear(struct invocation *call)
 		json_decref(message);
 	}
 	if (remove)
-		mailbox_ring(&call->dir, SPOOL_STEER);
+		session_dir_ring(&call->dir, SPOOL_STEER);
 	json_decref(ids);
 	return EXIT_OK;
 }

@@ -132,6 +132,33 @@ void session_dir_note_run_new(const struct session_dir *dir, json_t *run)
 	buf_release(&text);
 }
 
+bool session_dir_is_served(const struct session_dir *dir)
+{
+	return lock_is_held(dir->lock_fd, LOCK_SERVE, NULL);
+}
+
+int session_dir_open_wake(const struct session_dir *dir)
+{
+	/* A copy of the folder may have anything under that name. */
+	unlinkat(dir->fd, WAKE_PIPE, 0);
+	if (mkfifoat(dir->fd, WAKE_PIPE, 0600) < 0)
+		return -1;
+	return openat(dir->fd, WAKE_PIPE, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+}
+
+bool session_dir_ring(const struct session_dir *dir, const char *pipe)
+{
+	struct stat status;
+	int fd = openat(dir->fd, pipe, O_WRONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+	/* A ring is a NUL, which a reader leaves out of any line that it lands in. A full pipe
+	 * wakes the reader without it. */
+	bool heard = fd >= 0 && fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode) &&
+		     (write(fd, "", 1) == 1 || errno == EAGAIN);
+
+	file_close(&fd);
+	return heard;
+}
+
 /* A socket's address holds about 100 bytes, so it is named from inside the folder. */
 static int open_socket(const struct session_dir *dir, bool serve)
 {

@@ -10,7 +10,12 @@ enum {
 	LOCK_RUN,   /* held for a whole run */
 	LOCK_GATE,  /* held briefly to start or end a run, or to act knowing that neither happens */
 	LOCK_SPOOL, /* held to add to the spool */
+	LOCK_SERVE, /* held for the life of a `pi-loop --serve` */
+	LOCK_ENDING, /* held by a run that will take no more messages */
 };
+
+/* The named pipe on which an idle server sleeps. */
+#define WAKE_PIPE "wake"
 
 struct session_dir {
 	int fd, lock_fd; /* -1 if the folder is missing and was not to be created */
@@ -29,6 +34,12 @@ int session_dir_save_settings(const struct session_dir *dir, const json_t *setti
  * could not be stored reads as {"status":1,"statusLost":true}. Hold LOCK_GATE for both. */
 json_t *session_dir_last_run(const struct session_dir *dir);
 void session_dir_note_run_new(const struct session_dir *dir, json_t *run);
+
+bool session_dir_is_served(const struct session_dir *dir);
+/* Makes WAKE_PIPE and returns a non-blocking descriptor that never sees a hang-up, or -1. */
+int session_dir_open_wake(const struct session_dir *dir);
+/* Wakes the reader of a named pipe in the folder, without waiting. False if there is none. */
+bool session_dir_ring(const struct session_dir *dir, const char *pipe);
 
 /* The control socket, on which a run answers pi-ctl. Each returns a descriptor, or -1. */
 int session_dir_listen(const struct session_dir *dir);

@@ -90,6 +90,8 @@ size_t spool_add(const struct session_dir *dir, const char *kind, struct span me
 	if (spool)
 		closedir(spool);
 	lock_release(dir->lock_fd, LOCK_SPOOL);
+	if (count)
+		session_dir_ring(dir, WAKE_PIPE);
 	errno = failure;
 	return count;
 }

@@ -15,7 +15,7 @@
 /* Functions that return int give 0, or -1 with errno set. */
 
 /* Takes messages, a line each: for a queue each is an item, for a change they make one. Returns
- * how many items are now on disk; errno says why there are no more. */
+ * how many items are now on disk; errno says why there are no more. Rings WAKE_PIPE. */
 size_t spool_add(const struct session_dir *dir, const char *kind, struct span messages);
 /* A new array of the names of those items whose kind is among "a|b", oldest first.
  * NULL with errno set if the spool cannot be read. */
