@@ -61,7 +61,7 @@ link = $(CC) $(CFLAGS) $(LINK_FLAGS) $(LDFLAGS) -o $@ $^ \
 	$(shell $(PKG_CONFIG) --libs jansson $($(1)_LIBS)) -lm $(LDLIBS)
 
 .PHONY: all packages run install uninstall dist deb test-programs test sanitize coverage \
-	fuzz fuzz-programs torture bench lint format clean help
+	fuzz fuzz-programs torture bench lint format catalog clean help
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -159,6 +159,9 @@ $(BUILD)/tidy/%.ok: % $(HEADERS) .clang-tidy | packages
 
 format: ## lay the C out as lint wants it
 	clang-format -i $(SOURCES) $(HEADERS)
+
+catalog: ## fetch the pinned source of the model catalog, and generate it again
+	cmd/pi-llm/models/generate-catalog
 
 clean: ## remove build/
 	rm -rf $(BUILD)

@@ -40,6 +40,8 @@ static const struct option listing_option_table[] = {
 	  "as JSON, one a line" },
 	{ "offline", 0, OPTION_FLAG, offsetof(struct listing_options, offline), NULL,
 	  "without asking the providers" },
+	{ "all", 0, OPTION_FLAG, offsetof(struct listing_options, all), NULL,
+	  "the whole catalog, saying which models have a key" },
 	{ 0 },
 };
 
@@ -56,7 +58,7 @@ static struct list parse_command_line(int argc, char **argv)
 	const struct command_line line = {
 		.usage = "[OPTION...] PROMPT...\n"
 			 "[OPTION...] <REQUESTS\n"
-			 "--list-models [--json] [--offline] [-m PROVIDER] [WORD...]",
+			 "--list-models [--json] [--offline|--all] [-m PROVIDER] [PATTERN...]",
 		.summary = "Send a prompt, or each request on stdin, to a model and print its "
 			   "reply as events.\n"
 			   "In a prompt, - stands for stdin.",

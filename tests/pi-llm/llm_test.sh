@@ -3,19 +3,6 @@
 . "$(dirname "$0")/../support/harness.sh"
 . "$root/tests/support/llm.sh"
 
-# describe [SETTING...] [MODEL]
-describe() {
-	local model=
-	[[ $# -eq 0 || ${!#} == *=* ]] || { model=${!#} && set -- "${@:1:$#-1}"; }
-	run env "$@" pi-llm <<<"{\"type\":\"describe\",\"model\":\"$model\"}"
-}
-
-# configure NAME <CONTENT
-configure() {
-	mkdir -p ~/.pi/agent
-	cat >~/.pi/agent/"$1".json
-}
-
 # own_provider URL [MEMBERS]
 own_provider() {
 	configure models <<<"{\"providers\":{\"mine\":{\"baseUrl\":\"$1\",\"api\":\"openai-completions\",\"models\":[{\"id\":\"m\"}]${2:+,$2}}}}"

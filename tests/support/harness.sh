@@ -14,7 +14,7 @@ export LC_ALL=C.UTF-8
 
 for name in $(compgen -e); do
 	case ${name^^} in
-	*_API_KEY | *_TOKEN | *_BASE_URL | *_PROXY | PI_* | XDG_* | NO_COLOR | TMUX* | MAKE*) unset "$name" ;;
+	*_API_KEY | *_TOKEN | *_BASE_URL | *_PROXY | AWS_* | AZURE_* | CLOUDFLARE_* | GOOGLE_* | GCLOUD_* | CLOUDSDK_* | BROWSER | PI_* | XDG_* | NO_COLOR | TMUX* | MAKE*) unset "$name" ;;
 	esac
 done
 

@@ -7,6 +7,19 @@
 apis=(openai-completions openai-responses anthropic-messages google-generative-ai)
 hello='{"messages":[{"role":"user","content":"hi"}]}'
 
+# describe [SETTING...] [MODEL]
+describe() {
+	local model=
+	[[ $# -eq 0 || ${!#} == *=* ]] || { model=${!#} && set -- "${@:1:$#-1}"; }
+	run env "$@" pi-llm <<<"{\"type\":\"describe\",\"model\":\"$model\"}"
+}
+
+# configure NAME <CONTENT
+configure() {
+	mkdir -p ~/.pi/agent
+	cat >~/.pi/agent/"$1".json
+}
+
 # Streams
 
 # chunk DELTA [FINISH_REASON]: an event of openai-completions.

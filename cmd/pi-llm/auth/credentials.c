@@ -1,10 +1,11 @@
 #include "auth/credentials.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <strings.h>
 
+#include "auth/key.h"
 #include "auth/mask.h"
+#include "auth/setting.h"
 #include "base/alloc.h"
 #include "models/config.h"
 #include "wire/emit.h"
@@ -13,136 +14,22 @@
 #define FOR_EACH_STRING(at, buf)                                                                   \
 	for (const char *(at) = buf_text(buf); *(at); (at) += strlen(at) + 1)
 
-/* Appends the variable that *at names, as NAME or {NAME}, and steps over it. */
-static bool expand_variable(const char **at, struct buf *out, struct buf *error)
-{
-	bool braced = **at == '{';
-	struct span name = { *at + braced, 0 };
-
-	while (isalnum((unsigned char)name.data[name.len]) || name.data[name.len] == '_')
-		name.len++;
-	if (!name.len || isdigit((unsigned char)name.data[0]) ||
-	    (braced && name.data[name.len] != '}')) {
-		buf_add_char(out, '$');
-		return true;
-	}
-	char *variable = span_copy(name);
-	const char *value = environment_setting(variable);
-	if (value)
-		buf_add_text(out, value);
-	else
-		buf_printf(error, "needs $%s, which is not set", variable);
-	free(variable);
-	*at = name.data + name.len + braced;
-	return value != NULL;
-}
-
-static bool expand(const char *at, struct buf *out, struct buf *error)
-{
-	while (*at) {
-		char byte = *at++;
-
-		if (byte != '$')
-			buf_add_char(out, byte);
-		else if (*at == '$' || *at == '!')
-			buf_add_char(out, *at++);
-		else if (!expand_variable(&at, out, error))
-			return false;
-	}
-	return true;
-}
-
-static bool can_expand(const char *setting)
-{
-	struct buf ignored = { 0 };
-	bool can = setting && (*setting == '!' || expand(setting, &ignored, &ignored));
-
-	buf_release(&ignored);
-	return can;
-}
-
-/* A value from the configuration or, without `commands`, from a flag. */
-static bool evaluate(const char *name, const char *setting, bool commands, struct buf *out,
-		     struct buf *error)
-{
-	struct buf why = { 0 };
-
-	if (commands && *setting == '!')
-		return hook_run_setting(name, setting + 1, out, error);
-	bool ok = expand(setting, out, &why);
-	if (!ok)
-		buf_printf(error, "%s %s", name, why.data);
-	buf_release(&why);
-	return ok;
-}
-
-static const char *configured_key(const char *provider)
-{
-	return json_get_string(config_provider(provider), "apiKey", NULL);
-}
-
-static const char *key_variable(const struct vendor *vendor)
-{
-	const char *key = vendor_setting(vendor, "_API_KEY");
-	return key || !vendor ? key : environment_setting(vendor->other_key_variable);
-}
-
-static const char *token_variable(const struct vendor *vendor)
-{
-	return vendor ? environment_setting(vendor->token_variable) : NULL;
-}
-
-bool credentials_exist(const char *provider, const struct vendor *vendor)
-{
-	return can_expand(config_stored_key(provider)) || can_expand(configured_key(provider)) ||
-	       key_variable(vendor) || token_variable(vendor);
-}
-
-static void name_unset_variable(const json_t *object, const char *key, struct buf *error)
-{
-	struct buf ignored = { 0 };
-
-	config_name_field(error, object, key);
-	expand(json_get_string(object, key, ""), &ignored, error);
-	buf_release(&ignored);
-}
-
-void credentials_explain_lack(const char *provider, struct buf *error)
-{
-	const char *stored = config_stored_key(provider), *configured = configured_key(provider);
-	const json_t *login = config_login(provider);
-
-	if (stored && !can_expand(stored)) {
-		buf_add_text(error, "; ");
-		name_unset_variable(login, "key", error);
-	} else if (login && !stored) {
-		buf_add_text(error, "; ");
-		config_name_field(error, login, NULL);
-		buf_add_text(error,
-			     "is ignored: only {\"type\": \"api_key\", \"key\": ...} is read");
-	}
-	if (configured && !can_expand(configured)) {
-		buf_add_text(error, "; ");
-		name_unset_variable(config_provider(provider), "apiKey", error);
-	}
-}
-
 bool credentials_suffice(const struct model *model, const struct llm_options *options,
 			 struct buf *error)
 {
-	const struct vendor *vendor = model->vendor;
 	bool has_headers = options->headers.count || json_object_size(model->headers);
 
-	if (options->api_key_cmd || credentials_exist(model->provider, vendor))
+	config_reload_logins();
+	if (options->api_key_cmd || key_exists(model->provider, model->vendor))
 		return true;
-	if (configured_key(model->provider) || config_stored_key(model->provider))
+	if (key_is_configured(model->provider))
 		buf_printf(error, "no key for %s", model->provider);
 	else if (model->needs_key && !has_headers)
-		buf_printf(error, "no key for %s: export %s_API_KEY, or give --api-key-cmd",
-			   vendor->name, vendor->variable);
+		buf_printf(error, "no key for %s: export %s, or give --api-key-cmd",
+			   model->provider, key_variable_name(model->vendor));
 	else
 		return true;
-	credentials_explain_lack(model->provider, error);
+	key_explain_lack(model->provider, error);
 	return false;
 }
 
@@ -207,57 +94,25 @@ static bool ask_key_command(const struct model *model, struct hooks *hooks, stru
 	return ok;
 }
 
-/* A command in auth.json may ask for a passphrase, so it is run once. */
-static bool read_stored_key(const char *setting, struct buf *key, struct buf *error)
-{
-	static const char *known_setting;
-	static struct buf known_key;
-
-	if (setting != known_setting) {
-		buf_clear(&known_key);
-		known_setting = NULL;
-		if (!evaluate("the key in auth.json", setting, true, &known_key, error))
-			return false;
-		known_setting = setting;
-	}
-	buf_add(key, buf_span(&known_key));
-	return true;
-}
-
-static bool find_key(const struct model *model, struct hooks *hooks, struct buf *key,
-		     struct buf *error)
-{
-	const char *stored = config_stored_key(model->provider);
-	const char *configured = configured_key(model->provider);
-
-	if (hooks->api_key.name && !ask_key_command(model, hooks, key, error))
-		return false;
-	if (!key->len && can_expand(stored) && !read_stored_key(stored, key, error))
-		return false;
-	if (!key->len && can_expand(configured) &&
-	    !evaluate("apiKey", configured, true, key, error))
-		return false;
-	if (!key->len && key_variable(model->vendor))
-		buf_add_text(key, key_variable(model->vendor));
-	return true;
-}
-
 static bool add_key(struct credentials *credentials, const struct model *model, struct hooks *hooks,
 		    struct buf *error)
 {
 	const struct vendor *vendor = model->vendor;
 	const char *header =
 		vendor && vendor->key_header ? vendor->key_header : model->wire->key_header;
+	const char *token = vendor ? environment_setting(vendor->token_variable) : NULL;
 	struct buf found = { 0 };
-	bool ok = find_key(model, hooks, &found, error);
+	bool ok = (!hooks->api_key.name || ask_key_command(model, hooks, &found, error)) &&
+		  (found.len || key_find(model->provider, vendor, &found, error));
 
-	if (!found.len && token_variable(vendor)) {
-		buf_add_text(&found, token_variable(vendor));
+	if (!found.len && token) {
+		buf_add_text(&found, token);
 		header = NULL;
 	}
 	struct span key = span_trim(buf_span(&found));
 	if (key.len && header)
-		set_secret_header(credentials, header, "", key);
+		set_secret_header(credentials, header,
+				  vendor && vendor->key_scheme ? vendor->key_scheme : "", key);
 	if (key.len && (!header || json_get_flag(config_provider(model->provider), "authHeader")))
 		set_secret_header(credentials, "authorization", "Bearer ", key);
 	buf_release(&found);
@@ -281,7 +136,7 @@ static bool add_header(struct credentials *credentials, struct span name, struct
 {
 	char *name_text = span_copy(name), *setting_text = span_copy(setting);
 	struct buf value = { 0 };
-	bool ok = evaluate(name_text, setting_text, commands, &value, error);
+	bool ok = setting_evaluate(name_text, setting_text, commands, &value, error);
 	const char *scheme = span_starts_with(buf_span(&value), "Bearer ") ? "Bearer " : "";
 
 	if (names_a_secret(name_text) || !span_equal(setting, buf_span(&value)))

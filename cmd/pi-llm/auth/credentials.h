@@ -11,13 +11,10 @@ struct credentials {
 	struct buf secrets;
 };
 
-/* Whether the provider has a key, judged without running a command. vendor may be NULL. */
-bool credentials_exist(const char *provider, const struct vendor *vendor);
-/* The same for a model that needs one; if it lacks it, appends what to do to *error. */
+/* Whether the model has a key or needs none, judged without running a command. If not, appends
+ * what to do to *error. */
 bool credentials_suffice(const struct model *model, const struct llm_options *options,
 			 struct buf *error);
-/* Appends "; why" for each key or login of the provider's that is configured but of no use. */
-void credentials_explain_lack(const char *provider, struct buf *error);
 /* Adds the key, if there is one, and the headers of models.json and --header. Runs commands. */
 bool credentials_gather(struct credentials *credentials, const struct model *model,
 			const struct llm_options *options, struct hooks *hooks, struct buf *error);

@@ -2,127 +2,147 @@
 
 #include <stdlib.h>
 
-#include "auth/credentials.h"
+#include "auth/key.h"
 #include "base/alloc.h"
+#include "base/near.h"
+#include "models/catalog.h"
 #include "models/config.h"
+#include "models/provider.h"
 #include "wire/wire.h"
 
-bool provider_exists(const char *name)
+static void explain_useless_keys(struct buf *error)
 {
-	return vendor_named(name) || config_provider(name);
-}
-
-static bool has_key(const char *provider)
-{
-	return credentials_exist(provider, vendor_named(provider));
-}
-
-static bool is_usable(const char *provider)
-{
-	const struct vendor *vendor = vendor_named(provider);
-	const json_t *settings = config_provider(provider);
-	bool has_host = json_object_get(settings, "baseUrl") || vendor_setting(vendor, "_BASE_URL");
-
-	if (!vendor)
-		return has_key(provider) || !json_object_get(settings, "apiKey");
-	if (!vendor->default_model)
-		return has_host || settings;
-	return vendor->base_url ? has_key(provider) || has_host : has_key(provider) && has_host;
-}
-
-static void add_providers(struct list *list, bool usable)
-{
+	struct list providers = providers_that_are(NOT_SET_UP);
 	const char *name;
-	json_t *settings;
+	json_t *login;
 
-	for (const struct vendor *vendor = vendors; vendor->name; vendor++)
-		if (is_usable(vendor->name) == usable)
-			list_add(list, vendor->name);
-	json_object_foreach (config_providers(), name, settings)
-		if (!vendor_named(name) && is_usable(name) == usable)
-			list_add(list, name);
-}
-
-struct list usable_providers(void)
-{
-	struct list providers = { 0 };
-
-	add_providers(&providers, true);
-	return providers;
-}
-
-static const char *default_id(const char *provider)
-{
-	const struct vendor *vendor = vendor_named(provider);
-	const json_t *listed = json_object_get(config_provider(provider), "models");
-
-	if (vendor && vendor->default_model)
-		return vendor->default_model;
-	return json_get_string(json_array_get(listed, 0), "id", NULL);
+	for (size_t i = 0; i < providers.count; i++)
+		key_explain_lack(providers.items[i], error);
+	json_object_foreach (config_logins(), name, login)
+		if (!provider_exists(name) && vendor_selling(name))
+			key_explain_lack(name, error);
+	list_release(&providers);
 }
 
 static struct model *choose_default(const struct llm_options *options, struct buf *error)
 {
-	struct list providers = usable_providers();
+	struct list providers = providers_preferred();
 	const char *provider = NULL;
 
 	for (size_t i = 0; i < providers.count; i++) {
 		const char *candidate = providers.items[i];
-		if (default_id(candidate) &&
-		    (!provider || (has_key(candidate) && !has_key(provider))))
+		if (provider_default_id(candidate) &&
+		    (!provider || (!provider_has_key(provider) && provider_has_key(candidate))))
 			provider = candidate;
 	}
 	list_release(&providers);
 	if (provider)
-		return model_new(provider, default_id(provider), options, error);
+		return model_new(provider, provider_default_id(provider), options, error);
 	buf_add_text(error, "no model: export a provider's key, such as ANTHROPIC_API_KEY, "
 			    "OPENAI_API_KEY or GEMINI_API_KEY, or name one, as in -m ollama/qwen3");
-	add_providers(&providers, false);
-	for (size_t i = 0; i < providers.count; i++)
-		credentials_explain_lack(providers.items[i], error);
-	list_release(&providers);
+	explain_useless_keys(error);
 	return NULL;
 }
 
-/* Whoever lists the id, those that are usable first; else the one provider that is usable. */
-static const char *provider_for_id(const char *id, const struct llm_options *options)
+/* Releases the list. */
+static const char *first_to_list(struct list providers, const char *id)
 {
-	struct list providers = usable_providers();
-	const char *fallback = providers.count == 1 && !strchr(id, '/') ? providers.items[0] : NULL;
 	const char *found = NULL;
 
-	add_providers(&providers, false);
 	for (size_t i = 0; !found && i < providers.count; i++)
-		if (config_model(providers.items[i], id) ||
-		    catalog_find(vendor_named(providers.items[i]), id))
+		if (config_model(providers.items[i], id) || catalog_has(providers.items[i], id))
 			found = providers.items[i];
 	list_release(&providers);
-	return found ? found : options->api ? wire_named(options->api)->vendor : fallback;
+	return found;
 }
 
-static struct model *choose_named(char *name, const struct llm_options *options, struct buf *error)
+/* Whoever lists the id, those that are set up first; else the one provider that is set up. That a
+ * secondary vendor lists it counts for least, since they list the models that people run at home.
+ */
+static const char *provider_for_id(const char *id, const struct llm_options *options)
 {
-	char *slash = name + strcspn(name, "/");
-	char separator = *slash;
+	const char *found = first_to_list(providers_that_are(SET_UP), id);
+	const char *other = found ? NULL : first_to_list(providers_that_are(NOT_SET_UP), id);
 
-	*slash = '\0';
-	if (provider_exists(name)) {
-		const char *id = separator && slash[1] ? slash + 1 : default_id(name);
-		if (id)
-			return model_new(name, id, options, error);
-		buf_printf(error, "%s has no default model; give one as %s/ID", name, name);
-		return NULL;
+	if (found || (other && !vendor_is_secondary(vendor_named(other))))
+		return found ? found : other;
+	if (options->api)
+		return wire_named(options->api)->vendor;
+	struct list preferred = providers_preferred();
+	found = preferred.count == 1 && !strchr(id, '/') ? preferred.items[0] : other;
+	list_release(&preferred);
+	return found;
+}
+
+bool choice_suggest(struct buf *out, const char *typed, const char *only_provider)
+{
+	struct list providers = providers_that_are(SET_UP | NOT_SET_UP), names = { 0 };
+	struct buf text = { 0 };
+
+	for (size_t i = 0; i < providers.count; i++) {
+		if (only_provider && strcmp(only_provider, providers.items[i]) != 0)
+			continue;
+		struct list ids = provider_ids(providers.items[i]);
+		for (size_t j = 0; j < ids.count; j++)
+			buf_printf(&text, "%s/%s%c", providers.items[i], ids.items[j], '\0');
+		list_release(&ids);
 	}
-	*slash = separator;
-	const char *provider = provider_for_id(name, options);
-	if (provider)
-		return model_new(provider, name, options, error);
-	buf_printf(error, "no provider is known for the model '%s'; write PROVIDER/ID, with one of",
-		   name);
-	for (const struct vendor *vendor = vendors; vendor->name; vendor++)
+	for (const char *name = buf_text(&text); *name; name += strlen(name) + 1)
+		list_add(&names, name);
+	bool found = near_suggest(out, typed, &names);
+	list_release(&names);
+	list_release(&providers);
+	buf_release(&text);
+	return found;
+}
+
+static void explain_unknown(const char *name, const char *prefix, struct buf *error)
+{
+	const struct vendor *seller = vendor_selling(prefix);
+
+	if (seller) {
+		buf_printf(error, "%s is open only to pi; export %s and use -m %s", prefix,
+			   key_variable_name(seller), seller->name);
+		return;
+	}
+	buf_printf(error, "no provider is known for the model '%s'", name);
+	if (choice_suggest(error, name, NULL))
+		return;
+	buf_add_text(error, "; write PROVIDER/ID, with one of");
+	for (const struct vendor *vendor = vendors; !vendor_is_secondary(vendor); vendor++)
 		buf_printf(error, " %s,", vendor->name);
-	buf_add_text(error, " or one in models.json; or give --base-url");
-	return NULL;
+	buf_add_text(error, " another from --list-models --all or models.json; or give --base-url");
+}
+
+/* An id may start with the name of a secondary vendor, as nvidia/nemotron does. */
+static bool names_its_provider(const char *name, const char *prefix)
+{
+	return provider_exists(prefix) &&
+	       (!vendor_is_secondary(vendor_named(prefix)) || provider_is_set_up(prefix) ||
+		!first_to_list(providers_that_are(SET_UP), name));
+}
+
+static struct model *choose_named(const char *name, const struct llm_options *options,
+				  struct buf *error)
+{
+	char *prefix = span_copy((struct span){ name, strcspn(name, "/") });
+	const char *provider = prefix, *id = name + strlen(prefix);
+	struct model *model = NULL;
+
+	if (names_its_provider(name, prefix)) {
+		id = *id && id[1] ? id + 1 : provider_default_id(provider);
+	} else {
+		provider = provider_for_id(name, options);
+		id = name;
+	}
+	if (!provider)
+		explain_unknown(name, prefix, error);
+	else if (!id)
+		buf_printf(error, "%s has no default model; give one as %s/ID", provider, provider);
+	else
+		model = model_new(provider, id, options, error);
+	free(prefix);
+	return model;
 }
 
 const char *provider_at_base_url(const struct llm_options *options, const char *id)
@@ -131,7 +151,9 @@ const char *provider_at_base_url(const struct llm_options *options, const char *
 	const struct vendor *maker =
 		options->api ? vendor_named(wire_named(options->api)->vendor) : NULL;
 
-	return host ? host->name : maker && catalog_find(maker, id) ? maker->name : CUSTOM_PROVIDER;
+	if (host)
+		return host->name;
+	return maker && catalog_has(maker->name, id) ? maker->name : CUSTOM_PROVIDER;
 }
 
 /* Ids have colons of their own, as in qwen3:8b, so only a level's name counts. */
@@ -160,5 +182,9 @@ struct model *choose_model(const char *typed, const struct llm_options *options,
 	else if (config_load(error))
 		model = *name ? choose_named(name, options, error) : choose_default(options, error);
 	free(name);
-	return model;
+	if (!model || !model->lack)
+		return model;
+	buf_add_text(error, model->lack);
+	model_free(model);
+	return NULL;
 }

@@ -10,8 +10,7 @@ struct model *choose_model(const char *typed, const struct llm_options *options,
 			   struct buf *error);
 /* Who is behind --base-url, as far as can be told, when it is asked for this model. */
 const char *provider_at_base_url(const struct llm_options *options, const char *id);
-bool provider_exists(const char *name);
-/* Every provider that has a key or a host of the user's, the default first. Release the list. */
-struct list usable_providers(void);
+/* As near_suggest(), among the known models of one provider or, with NULL, of all. */
+bool choice_suggest(struct buf *out, const char *typed, const char *only_provider);
 
 #endif

@@ -3,12 +3,13 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
 #include "base/utf8.h"
-#include "models/catalog.h"
+#include "models/vendor.h"
 #include "net/http.h"
 #include "proc/record.h"
 #include "json/scan.h"
@@ -16,6 +17,7 @@
 static struct config_file {
 	char *path;
 	json_t *root;
+	struct stat as_read; /* zeros if it was missing */
 } models, auth;
 static bool loaded;
 
@@ -151,9 +153,9 @@ static const struct field provider_fields[] = {
 };
 static const struct field providers[] = { { "*", OBJECT, provider_fields }, { 0 } };
 static const struct field models_file[] = { { "providers", OBJECT, providers, true }, { 0 } };
-static const struct field login_fields[] = { { "type", TEXT, .required = true },
-					     { "key", TEXT },
-					     { 0 } };
+static const struct field login_fields[] = {
+	{ "type", TEXT, .required = true }, { "key", TEXT }, { "env", OBJECT, labels }, { 0 }
+};
 static const struct field auth_file[] = { { "*", OBJECT, login_fields }, { 0 } };
 
 static bool is_object(const json_t *value)
@@ -268,18 +270,6 @@ static bool check_object(json_t *object, const struct field *fields, struct buf 
 	return true;
 }
 
-static char *path_of(const char *name)
-{
-	const char *directory = environment_setting("PI_CODING_AGENT_DIR");
-	char *path = xformat("%s/%s", directory ? directory : "~/.pi/agent", name);
-
-	if (!span_starts_with(span_of(path), "~/"))
-		return path;
-	char *expanded = dirs_home(path + 2);
-	free(path);
-	return expanded;
-}
-
 static bool load(struct config_file *file, const char *name, const struct field *fields,
 		 struct buf *error)
 {
@@ -287,9 +277,10 @@ static bool load(struct config_file *file, const char *name, const struct field 
 
 	free(file->path);
 	json_decref(file->root);
-	*file = (struct config_file){ .path = path_of(name) };
+	*file = (struct config_file){ .path = dirs_pi(name) };
 	if (!file->path)
 		return true;
+	stat(file->path, &file->as_read);
 	file->root = json_parse_file(file->path, &why);
 	if (!file->root) {
 		bool is_empty = errno == ENOENT || errno == ENOTDIR || errno == ENODATA;
@@ -309,6 +300,37 @@ bool config_load(struct buf *error)
 	loaded = loaded || (load(&models, "models.json", models_file, error) &&
 			    load(&auth, "auth.json", auth_file, error));
 	return loaded;
+}
+
+static bool has_changed(const struct config_file *file)
+{
+	const struct stat *then = &file->as_read;
+	struct stat now = { 0 };
+
+	stat(file->path, &now);
+	return now.st_ino != then->st_ino || now.st_size != then->st_size ||
+	       now.st_ctim.tv_sec != then->st_ctim.tv_sec ||
+	       now.st_ctim.tv_nsec != then->st_ctim.tv_nsec;
+}
+
+/* A file that is empty or broken may be half written, and a run should outlive that. */
+void config_reload_logins(void)
+{
+	if (!loaded || !auth.path || !has_changed(&auth))
+		return;
+	struct config_file before = auth;
+	struct buf why = { 0 };
+
+	auth = (struct config_file){ 0 };
+	if (!load(&auth, "auth.json", auth_file, &why) || (!auth.root && auth.as_read.st_ino)) {
+		complain("%s; its earlier keys stay in use",
+			 why.len ? why.data : "auth.json is empty");
+		json_decref(auth.root);
+		auth.root = json_incref(before.root);
+	}
+	free(before.path);
+	json_decref(before.root);
+	buf_release(&why);
 }
 
 json_t *config_providers(void)
@@ -333,15 +355,31 @@ json_t *config_model(const char *provider, const char *id)
 	return NULL;
 }
 
-json_t *config_login(const char *provider)
+json_t *config_logins(void)
 {
-	return loaded ? json_object_get(auth.root, provider) : NULL;
+	return loaded ? auth.root : NULL;
 }
 
+json_t *config_login(const char *provider)
+{
+	return json_object_get(config_logins(), provider);
+}
+
+/* What pi keeps of a sign-in to OpenRouter is an ordinary key. */
 const char *config_stored_key(const char *provider)
 {
 	const json_t *login = config_login(provider);
 
+	if (json_member_is(login, "type", "oauth") && !strcmp(provider, "openrouter"))
+		return json_get_string(login, "access", NULL);
 	return json_member_is(login, "type", "api_key") ? json_get_string(login, "key", NULL)
 							: NULL;
+}
+
+const char *config_variable(const char *provider, const char *variable)
+{
+	const json_t *own = json_object_get(config_login(provider), "env");
+	const char *value = json_get_string(own, variable, "");
+
+	return *value ? value : environment_setting(variable);
 }

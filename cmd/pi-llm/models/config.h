@@ -8,12 +8,19 @@
  * Until then, all that follows finds nothing. */
 bool config_load(struct buf *error);
 
-/* All borrowed for good; NULL if absent. */
+/* Reads auth.json again if it was loaded and has changed. */
+void config_reload_logins(void);
+
+/* Borrowed for good; NULL if absent. */
 json_t *config_providers(void);
 json_t *config_provider(const char *provider);
 json_t *config_model(const char *provider, const char *id);
+/* The same, but borrowed until the next reload. */
+json_t *config_logins(void);
 json_t *config_login(const char *provider);
 const char *config_stored_key(const char *provider);
+/* From the "env" of the provider's login, or else the environment; NULL if unset or empty. */
+const char *config_variable(const char *provider, const char *variable);
 
 /* Appends "FILE:LINE: FIELD " for a member of an object in either file, or with a NULL key for
  * the object itself. */

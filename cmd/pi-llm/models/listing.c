@@ -1,11 +1,15 @@
 #include "models/listing.h"
 
+#include <ctype.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/near.h"
 #include "base/utf8.h"
 #include "models/choice.h"
 #include "models/config.h"
+#include "models/provider.h"
 #include "request/exchange.h"
 #include "request/url.h"
 #include "wire/wire.h"
@@ -15,15 +19,13 @@ enum { PAGES_MAX = 200 };
 /* A provider's models gather in an object: by id, the limits that its server reported. */
 static void add_known(json_t *models, const char *provider)
 {
-	const struct vendor *vendor = vendor_named(provider);
-	size_t index;
-	json_t *entry;
+	struct list ids = provider_ids(provider);
 
-	for (const struct catalog_model *model = catalog; vendor && model->id; model++)
-		if (vendor_sells(vendor, model))
-			json_object_set_new(models, model->id, json_object());
-	json_array_foreach (json_object_get(config_provider(provider), "models"), index, entry)
-		json_object_set_new(models, json_get_string(entry, "id", ""), json_object());
+	if (provider_default_id(provider))
+		json_object_set_new(models, provider_default_id(provider), json_object());
+	for (size_t i = 0; i < ids.count; i++)
+		json_object_set_new(models, ids.items[i], json_object());
+	list_release(&ids);
 }
 
 /* Gemini lists models for embeddings too. */
@@ -123,9 +125,12 @@ static bool add_served(struct client *client, json_t *models, const char *provid
 		model_new(provider, json_get_string(json_array_get(listed, 0), "id", ""),
 			  &client->options, &failure.message);
 
-	if (host && credentials_suffice(host, &client->options, &failure.message) &&
-	    credentials_gather(&credentials, host, &client->options, &client->hooks,
-			       &failure.message))
+	if (host && host->lack)
+		buf_add_text(&failure.message, host->lack);
+	else if (host && host->wire->listing &&
+		 credentials_suffice(host, &client->options, &failure.message) &&
+		 credentials_gather(&credentials, host, &client->options, &client->hooks,
+				    &failure.message))
 		follow_pages(client, host, &credentials, models, &failure);
 	bool ok = !failure.message.len;
 	credentials_mask(&credentials, &failure.message);
@@ -154,86 +159,146 @@ static void print_row(struct buf *out, const struct model *model)
 		buf_printf(out, "%*s", (int)(44 - (out->len - start)), "");
 	add_tokens(out, model->context_window, "context");
 	add_tokens(out, model->max_tokens, "output");
-	if (input > 0 || output > 0)
+	if (model->is_priced)
 		buf_printf(out, "  $%g in, $%g out", input, output);
 	buf_add_char(out, '\n');
 }
 
-static bool has_all(const char *name, const struct list *words)
+static char *lower_case(char *text)
 {
-	for (size_t i = 0; i < words->count; i++)
-		if (!strstr(name, words->items[i]))
-			return false;
-	return true;
+	for (char *at = text; *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	return text;
 }
 
-static void print_models(struct client *client, const char *provider, json_t *models, bool as_json,
-			 const struct list *words)
+static bool matches_all(const char *provider, const char *id, const struct list *patterns)
 {
+	char *name = lower_case(xformat("%s%s%s", provider, *provider ? "/" : "", id));
+	bool matches = true;
+
+	for (size_t i = 0; matches && i < patterns->count; i++) {
+		char *pattern = lower_case(xformat("*%s*", patterns->items[i]));
+		matches = fnmatch(pattern, name, 0) == 0;
+		free(pattern);
+	}
+	free(name);
+	return matches;
+}
+
+static void print_model(struct client *client, const struct listing_options *options,
+			const struct model *model, bool has_key)
+{
+	if (options->json) {
+		json_t *object = model_to_json(model);
+
+		json_object_set_new(object, "hasKey", json_boolean(has_key));
+		sink_add_json_new(&client->output, object);
+		return;
+	}
+	if (options->all)
+		buf_add_text(&client->output.pending, has_key ? "key     " : "no key  ");
+	print_row(&client->output.pending, model);
+}
+
+/* Returns how many were printed. */
+static size_t print_models(struct client *client, const struct listing_options *options,
+			   const char *provider, json_t *models, const struct list *patterns)
+{
+	bool has_key = client->options.base_url || provider_is_set_up(provider);
 	struct buf unsupported = { 0 };
+	size_t count = 0;
 	const char *id;
 	json_t *limits;
 
 	json_object_foreach (models, id, limits) {
-		struct model *model = model_new(provider, id, &client->options, &unsupported);
+		struct model *model =
+			matches_all(client->options.base_url ? "" : provider, id, patterns)
+				? model_new(provider, id, &client->options, &unsupported)
+				: NULL;
 
-		if (model && has_all(model->name, words)) {
-			if (!model->context_window)
-				model->context_window =
-					json_get_integer(limits, "contextWindow", 0);
-			if (!model->max_tokens)
-				model->max_tokens = json_get_integer(limits, "maxTokens", 0);
-			if (as_json)
-				sink_add_json_new(&client->output, model_to_json(model));
-			else
-				print_row(&client->output.pending, model);
-		}
+		if (!model)
+			continue;
+		/* The server knows better than a guess from the model's relatives. */
+		int64_t window = json_get_integer(limits, "contextWindow", 0);
+		if (!model->context_window || (window && !model->is_listed))
+			model->context_window = window;
+		int64_t cap = json_get_integer(limits, "maxTokens", 0);
+		if (!model->max_tokens || (cap && !model->is_listed))
+			model->max_tokens = cap;
+		print_model(client, options, model, has_key);
 		model_free(model);
+		count++;
 	}
 	buf_release(&unsupported);
+	return count;
 }
 
-static struct list providers_to_list(const struct client *client, const char *named)
+static struct list providers_to_list(const struct client *client, const char *named, bool all)
 {
 	struct list providers = { 0 };
 	struct buf error = { 0 };
 
-	if (client->options.base_url)
+	if (client->options.base_url) {
 		list_add(&providers, provider_at_base_url(&client->options, ""));
-	else if (!config_load(&error))
+	} else if (!config_load(&error)) {
 		die(EXIT_USAGE, "%s", error.data);
-	else if (!named)
-		providers = usable_providers();
-	else if (provider_exists(named))
+	} else if (!named) {
+		providers = providers_that_are(all ? SET_UP | NOT_SET_UP : SET_UP);
+	} else if (provider_exists(named)) {
 		list_add(&providers, named);
-	else
-		die(EXIT_USAGE, "there is no provider '%s'; pi-llm(1) lists them", named);
+	} else {
+		providers = providers_that_are(SET_UP | NOT_SET_UP);
+		if (!near_suggest(&error, named, &providers))
+			buf_add_text(&error, "; pi-llm(1) lists them");
+		die(EXIT_USAGE, "there is no provider '%s'%s", named, error.data);
+	}
 	return providers;
 }
 
+static void explain_empty_list(const struct listing_options *options, const char *named,
+			       const struct list *patterns)
+{
+	if (!patterns->count)
+		return;
+	char *typed = list_join(patterns, "-");
+	struct buf near = { 0 };
+
+	choice_suggest(&near, typed, named);
+	complain("no model matches%s%s",
+		 named || options->all ? "" : " among those that have a key (--all has the rest)",
+		 buf_text(&near));
+	buf_release(&near);
+	free(typed);
+}
+
 int list_models(struct client *client, const struct listing_options *options,
-		const struct list *words)
+		const struct list *patterns)
 {
 	const char *typed = options->provider;
 	char *named = typed ? xformat("%.*s", (int)strcspn(typed, "/"), typed) : NULL;
-	struct list providers = providers_to_list(client, named);
+	struct list providers = providers_to_list(client, named, options->all);
 	int status = EXIT_OK;
+	size_t count = 0;
 
-	if (!providers.count && !options->json)
-		complain("no provider is set up; export a key, or see one's models with "
-			 "--list-models --offline -m anthropic");
 	/* A key command is most often written for one provider; the others must not get its key. */
 	if (providers.count > 1)
 		stage_release(&client->hooks.api_key);
 	for (size_t i = 0; i < providers.count; i++) {
+		const char *provider = providers.items[i];
+		bool asks = !options->offline && !options->all;
 		json_t *models = json_object();
 
-		add_known(models, providers.items[i]);
-		if (!options->offline && !add_served(client, models, providers.items[i]))
+		add_known(models, provider);
+		if (asks && !add_served(client, models, provider))
 			status = EXIT_ERROR;
-		print_models(client, providers.items[i], models, options->json, words);
+		count += print_models(client, options, provider, models, patterns);
 		json_decref(models);
 	}
+	if (!providers.count && !patterns->count && !options->json)
+		complain("no provider is set up; export a key, or see every model with "
+			 "--list-models --all");
+	else if (!count && !options->json && !client->options.base_url)
+		explain_empty_list(options, named, patterns);
 	list_release(&providers);
 	free(named);
 	return status;

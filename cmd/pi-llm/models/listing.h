@@ -5,12 +5,12 @@
 #include "client.h"
 
 struct listing_options {
-	bool wanted, json, offline;
-	const char *provider; /* what -m said, or NULL for every provider that is usable */
+	bool wanted, json, offline, all;
+	const char *provider; /* what -m said, or NULL for every provider that is set up */
 };
 
-/* Prints the models whose names hold all the words. Returns the exit status. */
+/* Prints the models whose names match all the patterns. Returns the exit status. */
 int list_models(struct client *client, const struct listing_options *options,
-		const struct list *words);
+		const struct list *patterns);
 
 #endif

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "models/catalog.h"
 #include "models/config.h"
+#include "models/host.h"
 #include "request/url.h"
 #include "wire/wire.h"
 
@@ -28,12 +30,15 @@ static const struct compat_switch {
 	{ "forceAdaptiveThinking", "true", ADAPTIVE_THINKING },
 	{ "maxTokensField", "max_completion_tokens", MAX_COMPLETION_TOKENS },
 	{ "requiresAssistantAfterToolResult", "true", BRIDGE_AFTER_RESULTS },
+	{ "requiresNonNullAssistantContent", "true", CONTENT_IS_NEVER_NULL },
 	{ "requiresReasoningContentOnAssistantMessages", "true", REASONING_CONTENT },
 	{ "requiresToolResultName", "true", NAMED_RESULTS },
+	{ "supportsCacheControlOnTools", "false", NO_MARKER_ON_TOOLS },
 	{ "supportsDeveloperRole", "true", DEVELOPER_ROLE },
 	{ "supportsEagerToolInputStreaming", "true", EAGER_ARGUMENTS },
 	{ "supportsMidConvoEffort", "true", THINKING_IS_BOUND },
 	{ "supportsReasoningEffort", "false", NO_EFFORT },
+	{ "supportsReasoningReplay", "false", NO_THINKING_REPLAY },
 	{ "supportsStore", "true", STORE },
 	{ "supportsTemperature", "false", NO_TEMPERATURE },
 	{ "supportsUsageInStreaming", "false", NO_STREAM_OPTIONS },
@@ -81,10 +86,12 @@ static void set_thinks(struct model *model, enum thinks thinks)
 			level <= LEVEL_HIGH || thinks == THINKS_PERHAPS ? level_names[level] : NULL;
 }
 
-/* A provider, a model and an override in models.json have members of the same names. */
+/* The catalog's entries, and a provider, a model and an override in models.json, have members of
+ * the same names. */
 static void apply_settings(struct model *model, const json_t *settings)
 {
 	const json_t *input = json_object_get(settings, "input");
+	json_t *cost = json_object_get(settings, "cost");
 	const char *key;
 	json_t *word;
 
@@ -97,41 +104,11 @@ static void apply_settings(struct model *model, const json_t *settings)
 		set_quirk(model, TEXT_ONLY, !lists(input, "image"));
 	model->context_window = json_get_integer(settings, "contextWindow", model->context_window);
 	model->max_tokens = json_get_integer(settings, "maxTokens", model->max_tokens);
-	json_object_update(model->cost, json_object_get(settings, "cost"));
+	json_object_update(model->cost, cost);
+	model->is_priced |= json_object_get(cost, "input") || json_object_get(cost, "output");
 	json_object_update(model->headers, json_object_get(settings, "headers"));
 	json_object_update(model->extras, json_object_get(settings, "samplingParams"));
 	apply_compat(model, json_object_get(settings, "compat"));
-}
-
-static json_t *prices_to_json(const struct prices *prices)
-{
-	return json_pack("{s:f, s:f, s:f, s:f}", "input", prices->input, "output", prices->output,
-			 "cacheRead", prices->cache_read, "cacheWrite", prices->cache_write);
-}
-
-static void apply_catalog(struct model *model, const struct catalog_model *listed)
-{
-	model->context_window = listed->context_window;
-	model->max_tokens = listed->max_tokens;
-	model->quirks |= listed->quirks;
-	json_object_update_new(model->cost, prices_to_json(&listed->prices));
-	if (listed->tier_above) {
-		json_t *tier = prices_to_json(&listed->tier_prices);
-		json_object_set_new(tier, "inputTokensAbove", json_integer(listed->tier_above));
-		json_object_set_new(model->cost, "tiers", json_pack("[o]", tier));
-	}
-	model->thinks = listed->levels ? THINKS : THINKS_NEVER;
-	memset(model->levels, 0, sizeof(model->levels));
-	for (const char *at = listed->levels; at && *at; at += *at == ' ') {
-		struct span word = { at, strcspn(at, " ") };
-		enum level level = level_named(word);
-
-		if (level == LEVEL_UNSET)
-			model->levels[LEVEL_OFF] = "none";
-		else
-			model->levels[level] = level_names[level];
-		at += word.len;
-	}
 }
 
 static void apply_vendor(struct model *model, const struct vendor *vendor)
@@ -142,12 +119,26 @@ static void apply_vendor(struct model *model, const struct vendor *vendor)
 		model->quirks |= CACHE_MARKERS;
 }
 
+/* NULL if the user has named no host for the model. */
+static const char *own_url(const struct model *model, const struct llm_options *options)
+{
+	const char *url = options->base_url;
+
+	if (!url)
+		url = json_get_string(config_model(model->provider, model->id), "baseUrl", NULL);
+	return url ? url : host_of_provider(model->provider);
+}
+
 static bool choose_wire(struct model *model, const struct llm_options *options, struct buf *error)
 {
 	const json_t *entry = config_model(model->provider, model->id);
 	const json_t *source =
 		json_object_get(entry, "api") ? entry : config_provider(model->provider);
 	const char *usual = model->vendor ? model->vendor->api : NULL;
+
+	/* Where the catalog gives an API with a URL, it says nothing of the user's own host. */
+	if (!own_url(model, options) || !json_object_get(model->listed, "baseUrl"))
+		usual = json_get_string(model->listed, "api", usual);
 	const char *api = options->api ? options->api : json_get_string(source, "api", usual);
 
 	model->wire = api || source ? wire_named(api) : wire_default();
@@ -159,48 +150,47 @@ static bool choose_wire(struct model *model, const struct llm_options *options, 
 	return false;
 }
 
+static bool is_on_listed_api(const struct model *model)
+{
+	return json_member_is(model->listed, "api", model->wire->name);
+}
+
 static bool choose_host(struct model *model, const struct llm_options *options, struct buf *error)
 {
 	const struct vendor *vendor = model->vendor;
-	const json_t *settings = config_provider(model->provider);
-	const char *url = options->base_url;
+	struct host host = { vendor, model->id, own_url(model, options), { 0 } };
 
-	if (!url)
-		url = json_get_string(
-			config_model(model->provider, model->id), "baseUrl",
-			json_get_string(settings, "baseUrl", vendor_setting(vendor, "_BASE_URL")));
-	model->needs_key = vendor && vendor->default_model && (!url || !vendor->base_url) &&
-			   !options->base_url;
-	if (!url && vendor)
-		url = vendor->base_url;
-	if (url) {
-		model->base_url = url_base(url, vendor ? vendor->base_path : NULL);
-	} else if (vendor) {
-		buf_printf(error, "%s needs the URL of your resource; set %s_BASE_URL",
-			   vendor->name, vendor->variable);
-	} else {
-		config_name_field(error, settings, "baseUrl");
+	model->needs_key = vendor && vendor->default_model && !options->base_url &&
+			   (!host.own_url || vendor->has_customer_hosts);
+	if (!host.own_url && !vendor) {
+		config_name_field(error, config_provider(model->provider), "baseUrl");
 		buf_add_text(error, "is missing; a provider of your own needs one");
+		return false;
 	}
-	return url != NULL;
+	model->base_url =
+		host_url(&host, json_get_string(is_on_listed_api(model) ? model->listed : NULL,
+						"baseUrl", NULL));
+	model->lack = host.lack.data;
+	model->served_id = host_model_name(&host);
+	return true;
 }
 
 static void gather_facts(struct model *model)
 {
 	const struct vendor *host = model->vendor ? model->vendor : vendor_at(model->base_url);
-	const struct catalog_model *listed = catalog_find(model->vendor, model->id);
 	const json_t *settings = config_provider(model->provider);
 	const json_t *entry = config_model(model->provider, model->id);
 
 	set_thinks(model, entry ? THINKS_NEVER : THINKS_PERHAPS);
 	if (host)
 		apply_vendor(model, host);
-	if (listed)
-		apply_catalog(model, listed);
-	else if (entry)
-		model->quirks |= TEXT_ONLY;
-	else if (host)
-		model->quirks |= host->unknown_model_quirks;
+	/* The same switch means other things to another API. */
+	if (!is_on_listed_api(model))
+		json_object_del(json_object_get(model->listed, "compat"),
+				"supportsEagerToolInputStreaming");
+	if (!model->listed)
+		model->quirks |= entry ? TEXT_ONLY : host ? host->unknown_model_quirks : 0;
+	apply_settings(model, model->listed);
 	apply_settings(model, settings);
 	apply_settings(model, entry);
 	apply_settings(model,
@@ -212,13 +202,18 @@ struct model *model_new(const char *provider, const char *id, const struct llm_o
 			struct buf *error)
 {
 	struct model *model = xmalloc(sizeof(*model));
+	bool is_declared = config_model(provider, id), is_in_catalog = catalog_has(provider, id);
 
 	*model = (struct model){
 		.name = options->base_url ? xstrdup(id) : xformat("%s/%s", provider, id),
 		.provider = xstrdup(provider),
 		.id = xstrdup(id),
 		.vendor = vendor_named(provider),
-		.cost = prices_to_json(&(struct prices){ 0 }),
+		.is_listed = is_declared || is_in_catalog,
+		/* What the user has declared inherits nothing from a relative. */
+		.listed = is_in_catalog || !is_declared ? catalog_entry(provider, id) : NULL,
+		.cost = json_pack("{s:f, s:f, s:f, s:f}", "input", 0.0, "output", 0.0, "cacheRead",
+				  0.0, "cacheWrite", 0.0),
 		.headers = json_object(),
 		.extras = json_object(),
 	};
@@ -240,6 +235,9 @@ void model_free(struct model *model)
 	free(model->provider);
 	free(model->id);
 	free(model->base_url);
+	free(model->served_id);
+	free(model->lack);
+	json_decref(model->listed);
 	json_decref(model->cost);
 	json_decref(model->headers);
 	json_decref(model->extras);
@@ -269,6 +267,16 @@ static json_t *level_map(const struct model *model)
 	return map;
 }
 
+static json_t *levels_it_has(const struct model *model)
+{
+	json_t *names = json_array();
+
+	for (enum level level = LEVEL_OFF; level < LEVEL_COUNT; level++)
+		if (model_level(model, level) == level)
+			json_array_append_new(names, json_string(level_names[level]));
+	return names;
+}
+
 json_t *model_to_json(const struct model *model)
 {
 	char *url = url_without_secrets(model->base_url);
@@ -279,6 +287,8 @@ json_t *model_to_json(const struct model *model)
 		json_text(span_of(url)), "reasoning", model->thinks != THINKS_NEVER, "input",
 		"text", model_has(model, TEXT_ONLY) ? NULL : "image", "cost", model->cost);
 
+	json_object_set_new(object, "priced", json_boolean(model->is_priced));
+	json_object_set_new(object, "thinkingLevels", levels_it_has(model));
 	if (model->context_window)
 		json_object_set_new(object, "contextWindow", json_integer(model->context_window));
 	if (model->max_tokens)

@@ -2,7 +2,7 @@
 #ifndef PI_LLM_MODEL_H
 #define PI_LLM_MODEL_H
 
-#include "models/catalog.h"
+#include "models/vendor.h"
 #include "settings/llm_options.h"
 #include "json/json.h"
 
@@ -30,10 +30,13 @@ enum thinks { THINKS_NEVER, THINKS, THINKS_PERHAPS };
 struct model {
 	char *name; /* selects it again */
 	char *provider, *id, *base_url;
+	char *served_id; /* what a request calls it */
+	char *lack;      /* what the user must set to make base_url whole, or NULL */
 	const char *title;
 	const struct wire *wire;
 	const struct vendor *vendor; /* whose key variables apply, or NULL */
 	bool needs_key;              /* false for a local host, or one that the user named */
+	bool is_listed, is_priced;
 	unsigned quirks;
 	int64_t context_window, max_tokens; /* 0: unknown */
 
@@ -41,6 +44,7 @@ struct model {
 	const char *levels[LEVEL_COUNT]; /* the provider's words; NULL for a level that it lacks */
 	const char *thinking_format;
 
+	json_t *listed;  /* the catalog's entry, or NULL; it owns some of the strings above */
 	json_t *cost;    /* as in models.json */
 	json_t *headers; /* their values not yet expanded */
 	json_t *extras;  /* more members for each request's body */

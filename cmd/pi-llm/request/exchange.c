@@ -1,6 +1,7 @@
 #include "request/exchange.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "request/url.h"
 #include "stream/stream.h"
@@ -72,10 +73,25 @@ static bool prepare_body(const struct exchange *exchange, struct span *body, str
 	return ok;
 }
 
+/* A request that is part of no session counts as one of this process's. */
+static void name_session(struct credentials *credentials, const char *header, const char *id)
+{
+	struct buf value = { 0 };
+
+	url_add_escaped(&value, id);
+	if (!value.len)
+		buf_printf(&value, "pi-llm-%ld", (long)getpid());
+	credentials_set_header(credentials, span_of(header), buf_span(&value));
+	buf_release(&value);
+}
+
 static bool prepare_headers(const struct exchange *exchange, const struct model *model,
 			    struct credentials *credentials, struct buf *error)
 {
 	credentials_set_header(credentials, span_of("content-type"), span_of("application/json"));
+	if (model->vendor && model->vendor->session_header)
+		name_session(credentials, model->vendor->session_header,
+			     buf_text(&exchange->payload->session_id));
 	if (!credentials_gather(credentials, model, exchange->options, exchange->hooks, error))
 		return false;
 	if (exchange->payload->beta)

@@ -231,10 +231,11 @@ static void add_assistant(struct history *history, const struct span *message)
 		      scan_string_is(message[MODEL], model->id);
 	bool failed = scan_string_is(message[STOP_REASON], "error") ||
 		      scan_string_is(message[STOP_REASON], "aborted");
+	bool replays = is_own && !model_has(model, NO_THINKING_REPLAY);
 	char *text = span_copy(message[CONTENT]);
 	struct content content = { 0 };
 
-	content_read(&content, span_of(text), READ_CALLS | (is_own ? READ_THINKING : 0));
+	content_read(&content, span_of(text), READ_CALLS | (replays ? READ_THINKING : 0));
 	/* Providers refuse an empty message, and thinking that led to nothing. */
 	if (!failed &&
 	    (content_count(&content, PART_CALL) || content_has_text(&content, PART_TEXT))) {

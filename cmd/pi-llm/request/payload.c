@@ -133,7 +133,8 @@ static void update_tail(struct payload *payload, const struct request *request,
 	payload->parts[0] = buf_span(&payload->head);
 	payload->parts[1] = (struct span){ body->text.data, split };
 	payload->parts[2] = span_from(buf_span(tail), 1);
-	buf_release(&session_id);
+	buf_release(&payload->session_id);
+	payload->session_id = session_id;
 }
 
 bool payload_build(struct payload *payload, const struct request *request,
@@ -158,5 +159,6 @@ void payload_release(struct payload *payload)
 	buf_release(&payload->head);
 	buf_release(&payload->head_source);
 	buf_release(&payload->tail);
+	buf_release(&payload->session_id);
 	*payload = (struct payload){ 0 };
 }

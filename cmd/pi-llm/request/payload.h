@@ -14,6 +14,7 @@ struct request {
 struct payload {
 	struct span parts[HTTP_BODY_PARTS]; /* the body */
 	const char *beta;                   /* the value of an anthropic-beta header, or NULL */
+	struct buf session_id;
 
 	struct history history;
 	struct buf head, head_source, tail;

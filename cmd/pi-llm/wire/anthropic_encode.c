@@ -24,7 +24,7 @@ static void encode_head(struct buf *out, const struct model *model, struct span 
 	size_t index;
 	json_t *tool;
 
-	emit(out, "{'model':%s,'stream':true", model->id);
+	emit(out, "{'model':%s,'stream':true", model->served_id);
 	json_array_foreach (tools, index, tool) {
 		json_t *schema = json_object_get(tool, "parameters");
 
@@ -35,7 +35,9 @@ static void encode_head(struct buf *out, const struct model *model, struct span 
 		json_add(out, schema);
 		if (model_has(model, EAGER_ARGUMENTS))
 			emit(out, ",'eager_input_streaming':true");
-		emit(out, index + 1 < json_array_size(tools) ? "}" : CACHE_MARKER "}]");
+		emit(out, index + 1 < json_array_size(tools)     ? "}"
+			  : model_has(model, NO_MARKER_ON_TOOLS) ? "}]"
+								 : CACHE_MARKER "}]");
 	}
 	if (system.data)
 		emit(out, ",'system':[{'type':'text','text':%j" CACHE_MARKER "}]", system);

@@ -10,7 +10,7 @@ static void encode_head(struct buf *out, const struct model *model, struct span 
 	size_t index;
 	json_t *tool;
 
-	emit(out, "{'model':%s,'stream':true", model->id);
+	emit(out, "{'model':%s,'stream':true", model->served_id);
 	json_array_foreach (tools, index, tool) {
 		emit(out, index ? "," : ",'tools':[");
 		emit(out, "{'type':'function','function':");
@@ -125,7 +125,7 @@ static void encode_assistant(struct body *body, const struct content *content)
 		if (content_has_text(content, PART_TEXT))
 			content_join(out, content, PART_TEXT, "");
 		else
-			emit(out, "null");
+			emit(out, model_has(body->model, CONTENT_IS_NEVER_NULL) ? "''" : "null");
 		add_thinking(out, body->model, content);
 	}
 	FOR_EACH_PART (part, content) {
@@ -168,6 +168,8 @@ static const struct thinking_format {
 	{ "qwen-chat-template", "chat_template_kwargs",
 	  "{'enable_thinking':true,'preserve_thinking':true}",
 	  "{'enable_thinking':false,'preserve_thinking':true}", false },
+	{ "baseten", "chat_template_args", "{'enable_thinking':true}", "{'enable_thinking':false}",
+	  true },
 	{ "openrouter", "reasoning", "{'effort':%s}", "{'effort':'none'}", false },
 	{ "string-thinking", "thinking", "%s", "'none'", false },
 };

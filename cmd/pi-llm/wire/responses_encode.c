@@ -10,7 +10,7 @@ static void encode_head(struct buf *out, const struct model *model, struct span 
 	size_t index;
 	json_t *tool;
 
-	emit(out, "{'model':%s,'stream':true,'store':false", model->id);
+	emit(out, "{'model':%s,'stream':true,'store':false", model->served_id);
 	json_array_foreach (tools, index, tool) {
 		json_object_set_new(tool, "type", json_string("function"));
 		json_object_set_new(tool, "strict", json_false());

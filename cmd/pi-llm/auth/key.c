@@ -1,0 +1,113 @@
+#include "auth/key.h"
+
+#include <stdio.h>
+
+#include "auth/setting.h"
+#include "models/config.h"
+
+static const char *configured_key(const char *provider)
+{
+	return json_get_string(config_provider(provider), "apiKey", NULL);
+}
+
+static const char *exported_key(const struct vendor *vendor)
+{
+	const char *key = vendor_setting(vendor, "_API_KEY");
+	return key || !vendor ? key : environment_setting(vendor->other_key_variable);
+}
+
+static const char *shared_key(const struct vendor *vendor)
+{
+	return vendor ? environment_setting(vendor->shared_key_variable) : NULL;
+}
+
+static bool has_own_key(const char *provider, const struct vendor *vendor)
+{
+	return setting_is_whole(config_stored_key(provider), NULL) ||
+	       setting_is_whole(configured_key(provider), NULL) || exported_key(vendor) ||
+	       (vendor && environment_setting(vendor->token_variable));
+}
+
+bool key_exists(const char *provider, const struct vendor *vendor)
+{
+	return has_own_key(provider, vendor) || shared_key(vendor);
+}
+
+bool key_is_configured(const char *provider)
+{
+	return config_stored_key(provider) || configured_key(provider);
+}
+
+bool key_is_shared(const char *provider, const struct vendor *vendor)
+{
+	return shared_key(vendor) && !has_own_key(provider, vendor);
+}
+
+/* A command in auth.json may ask for a passphrase, so it is run once. */
+static bool read_stored_key(const char *setting, struct buf *key, struct buf *error)
+{
+	static struct buf known_setting, known_key;
+
+	if (!span_is(buf_span(&known_setting), setting)) {
+		buf_clear(&known_key);
+		buf_clear(&known_setting);
+		if (!setting_evaluate("the key in auth.json", setting, true, &known_key, error))
+			return false;
+		buf_add_text(&known_setting, setting);
+	}
+	buf_add(key, buf_span(&known_key));
+	return true;
+}
+
+bool key_find(const char *provider, const struct vendor *vendor, struct buf *key, struct buf *error)
+{
+	const char *stored = config_stored_key(provider), *configured = configured_key(provider);
+	const char *exported = exported_key(vendor) ? exported_key(vendor) : shared_key(vendor);
+
+	if (setting_is_whole(stored, NULL) && !read_stored_key(stored, key, error))
+		return false;
+	if (!key->len && setting_is_whole(configured, NULL) &&
+	    !setting_evaluate("apiKey", configured, true, key, error))
+		return false;
+	if (!key->len && exported)
+		buf_add_text(key, exported);
+	return true;
+}
+
+const char *key_variable_name(const struct vendor *vendor)
+{
+	static char name[64];
+
+	snprintf(name, sizeof(name), "%s_API_KEY", vendor->variable);
+	return name;
+}
+
+static void explain_if_unset(const json_t *object, const char *member, struct buf *error)
+{
+	const char *setting = json_get_string(object, member, "");
+
+	if (setting_is_whole(setting, NULL))
+		return;
+	buf_add_text(error, "; ");
+	config_name_field(error, object, member);
+	setting_is_whole(setting, error);
+}
+
+void key_explain_lack(const char *provider, struct buf *error)
+{
+	const json_t *login = config_login(provider);
+	const struct vendor *seller = vendor_selling(provider);
+
+	explain_if_unset(login, "key", error);
+	explain_if_unset(config_provider(provider), "apiKey", error);
+	if (!login || config_stored_key(provider) || json_object_get(login, "env"))
+		return;
+	buf_add_text(error, "; ");
+	config_name_field(error, login, NULL);
+	if (json_member_is(login, "type", "oauth") && seller)
+		buf_printf(error, "is ignored: it is a sign-in that only pi may use, so export %s",
+			   key_variable_name(seller));
+	else
+		buf_add_text(error,
+			     "is ignored: only {\"type\": \"api_key\", \"key\": ...} is read");
+}

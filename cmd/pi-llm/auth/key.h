@@ -1,0 +1,23 @@
+/* A provider's key: from auth.json, or else models.json, or else the environment. `vendor` is
+ * whose variables apply, and may be NULL. */
+#ifndef PI_LLM_KEY_H
+#define PI_LLM_KEY_H
+
+#include "models/vendor.h"
+
+/* Judged without running a command. */
+bool key_exists(const char *provider, const struct vendor *vendor);
+/* Whether either file has one, be it of use or not. */
+bool key_is_configured(const char *provider);
+/* Whether its only key is in a variable that was most likely set for another vendor. */
+bool key_is_shared(const char *provider, const struct vendor *vendor);
+/* Appends the key, if there is one. Runs commands; false appends to *error. */
+bool key_find(const char *provider, const struct vendor *vendor, struct buf *key,
+	      struct buf *error);
+
+/* The variable to tell a user of. Borrowed until the next call. */
+const char *key_variable_name(const struct vendor *vendor);
+/* Appends "; why" for each key or login of the provider's that is configured but of no use. */
+void key_explain_lack(const char *provider, struct buf *error);
+
+#endif

@@ -1,0 +1,121 @@
+#include "models/host.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "models/config.h"
+#include "net/url.h"
+#include "request/url.h"
+
+const char *host_of_provider(const char *provider)
+{
+	return json_get_string(config_provider(provider), "baseUrl",
+			       vendor_setting(vendor_named(provider), "_BASE_URL"));
+}
+
+/* A value is encoded, so that it can't leave its place in the URL. */
+static void add_variable(struct buf *url, struct host *host, const char *variable)
+{
+	const struct vendor *vendor = host->vendor;
+	const char *value = config_variable(vendor->name, variable);
+
+	if (value) {
+		url_add_encoded(url, value);
+		return;
+	}
+	buf_printf(url, "{%s}", variable);
+	if (!host->lack.len)
+		buf_printf(&host->lack, "%s needs %s, or a whole URL in %s_BASE_URL", vendor->name,
+			   variable, vendor->variable);
+}
+
+static void add_pattern(struct buf *url, struct host *host, const char *pattern)
+{
+	for (const char *open; (open = strchr(pattern, '{')); pattern = strchr(open, '}') + 1) {
+		char *variable = span_copy((struct span){ open + 1, strcspn(open + 1, "}") });
+
+		buf_add(url, (struct span){ pattern, (size_t)(open - pattern) });
+		add_variable(url, host, variable);
+		free(variable);
+	}
+	buf_add_text(url, pattern);
+}
+
+static void add_plain_url(struct buf *url, struct host *host, const char *usual)
+{
+	struct buf given = { 0 };
+
+	if (host->own_url)
+		buf_add_text(&given, host->own_url);
+	else
+		add_pattern(&given, host, usual);
+	char *base = url_base(buf_text(&given), host->vendor ? host->vendor->base_path : NULL);
+	buf_add_text(url, base);
+	free(base);
+	buf_release(&given);
+}
+
+static bool ends_with(const struct buf *text, const char *end)
+{
+	return text->len >= strlen(end) && !strcmp(text->data + text->len - strlen(end), end);
+}
+
+/* Azure's portal shows a resource's URL in several forms. One with an api-version of its own is
+ * for the older API, which has no /v1. */
+static void add_azure_url(struct buf *url, struct host *host, const char *usual)
+{
+	const char *version = config_variable("azure", "AZURE_OPENAI_API_VERSION");
+
+	add_plain_url(url, host, usual);
+	char *query = xstrdup(url->data + strcspn(url->data, "?"));
+	buf_set_len(url, url->len - strlen(query));
+	if (ends_with(url, "/responses"))
+		buf_set_len(url, url->len - strlen("/responses"));
+	if (ends_with(url, "/openai") && !strstr(query, "api-version=2"))
+		buf_add_text(url, "/v1");
+	buf_add_text(url, query);
+	if (version && !strstr(query, "api-version=")) {
+		buf_add_text(url, *query ? "&api-version=" : "?api-version=");
+		url_add_encoded(url, version);
+	}
+	free(query);
+}
+
+/* The vendors whose URL takes more than filling in variables. */
+static const struct {
+	const char *vendor;
+	void (*add_url)(struct buf *url, struct host *host, const char *usual);
+} clouds[] = {
+	{ "azure", add_azure_url },
+};
+
+char *host_url(struct host *host, const char *listed_url)
+{
+	const char *usual = listed_url || !host->vendor ? listed_url : host->vendor->base_url;
+	struct buf url = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(clouds); i++)
+		if (host->vendor == vendor_named(clouds[i].vendor))
+			clouds[i].add_url(&url, host, usual);
+	if (!url.len)
+		add_plain_url(&url, host, usual);
+	return buf_detach(&url);
+}
+
+char *host_model_name(const struct host *host)
+{
+	const struct vendor *vendor = host->vendor;
+	const char *pair = vendor && vendor->deployments_variable
+				   ? config_variable(vendor->name, vendor->deployments_variable)
+				   : NULL;
+
+	for (; pair && *pair; pair += strcspn(pair, ",")) {
+		pair += *pair == ',';
+		struct span id = { pair, strcspn(pair, "=,") };
+		if (pair[id.len] != '=' || !span_is(span_trim(id), host->model_id))
+			continue;
+		const char *name = pair + id.len + 1;
+		return span_copy(span_trim((struct span){ name, strcspn(name, ",") }));
+	}
+	return xstrdup(host->model_id);
+}

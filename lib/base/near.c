@@ -1,0 +1,78 @@
+#include "base/near.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+
+enum { TYPED_MAX = 100, SUGGESTIONS_MAX = 3, EDITS_MAX = 3, LETTERS_FOR_AN_EDIT = 4 };
+
+struct candidate {
+	size_t edits, index;
+};
+
+static size_t least(size_t a, size_t b)
+{
+	return a < b ? a : b;
+}
+
+static bool is_same(char a, char b)
+{
+	return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* The fewest letters to add, drop, change or swap so that typed is a part of name. */
+static size_t edits_between(struct span typed, const char *name)
+{
+	size_t rows[3][TYPED_MAX + 1] = { 0 }, best = typed.len;
+
+	for (size_t i = 0; i <= typed.len; i++)
+		rows[0][i] = i;
+	for (size_t at = 0; name[at]; at++) {
+		const size_t *older = rows[(at + 2) % 3], *last = rows[at % 3];
+		size_t *row = rows[(at + 1) % 3];
+
+		for (size_t i = 1; i <= typed.len; i++) {
+			row[i] = least(last[i - 1] + !is_same(typed.data[i - 1], name[at]),
+				       least(last[i], row[i - 1]) + 1);
+			if (at && i > 1 && is_same(typed.data[i - 2], name[at]) &&
+			    is_same(typed.data[i - 1], name[at - 1]))
+				row[i] = least(row[i], older[i - 2] + 1);
+		}
+		best = least(best, row[typed.len]);
+	}
+	return best;
+}
+
+static int nearer_first(const void *first, const void *second)
+{
+	const struct candidate *a = first, *b = second;
+
+	if (a->edits != b->edits)
+		return a->edits < b->edits ? -1 : 1;
+	return a->index < b->index ? -1 : 1;
+}
+
+bool near_suggest(struct buf *out, const char *typed, const struct list *names)
+{
+	struct span text = span_of(typed);
+	struct candidate *found = xcalloc(names->count + 1, sizeof(*found));
+	size_t count = 0;
+
+	for (size_t i = 0; text.len && text.len <= TYPED_MAX && i < names->count; i++) {
+		size_t edits = edits_between(text, names->items[i]);
+
+		if (edits <= least(text.len / LETTERS_FOR_AN_EDIT, EDITS_MAX))
+			found[count++] = (struct candidate){ edits, i };
+	}
+	qsort(found, count, sizeof(*found), nearer_first);
+	count = least(count, SUGGESTIONS_MAX);
+	while (count && found[count - 1].edits > found[0].edits)
+		count--;
+	for (size_t i = 0; i < count; i++) {
+		buf_add_text(out, !i ? "; did you mean " : i + 1 < count ? ", " : " or ");
+		buf_printf(out, "%s%s", names->items[found[i].index], i + 1 < count ? "" : "?");
+	}
+	free(found);
+	return count;
+}
