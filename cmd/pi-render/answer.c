@@ -3,7 +3,7 @@
 #include "message/message.h"
 #include "json/scan.h"
 
-void answer_take(struct buf *answer, struct span record)
+void answer_take(struct buf *answer, const char *role, struct span record)
 {
 	struct span type = scan_member(record, "type");
 	struct span message = type.data ? NO_SPAN : record;
@@ -11,11 +11,25 @@ void answer_take(struct buf *answer, struct span record)
 
 	if (is_reply || scan_string_is(type, "message_end") || scan_string_is(type, "message"))
 		message = scan_member(record, "message");
-	if (message.data &&
-	    (is_reply || scan_string_is(scan_member(message, "role"), "assistant"))) {
-		buf_clear(answer);
+	if (scan_string_is(type, "agent_settled"))
+		message = scan_member(record, "answer");
+	if (!message.data)
+		return;
+	bool is_answer = is_reply || scan_string_is(type, "agent_settled");
+	if (is_answer ? strcmp(role, "assistant") != 0
+		      : !scan_string_is(scan_member(message, "role"), role))
+		return;
+	buf_clear(answer);
+	if (!is_answer || is_reply) {
 		buf_add(answer, message);
+		return;
 	}
+	buf_add_text(answer, "{\"content\":");
+	if (scan_type(message) == '"')
+		buf_add(answer, message);
+	else
+		json_add_string(answer, message);
+	buf_add_char(answer, '}');
 }
 
 void answer_print(struct span answer, bool for_terminal, struct page *page)

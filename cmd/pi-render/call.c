@@ -8,6 +8,7 @@ enum {
 	RUNNING_LINES = 3,
 	RESULT_LINES = 5,
 	DIFF_LINES = 40,
+	RUNNING_TITLE_MAX = 1000, /* a longer command is cut while it runs */
 	LINE_SHOWN_MAX = 8192,
 	ERROR_WRAPPED_MAX = 400,
 	BRIEF_MS = 100, /* a shorter duration is not shown */
@@ -45,9 +46,10 @@ static const struct tool_look *look_of(const json_t *call)
 	return look;
 }
 
-/* The arguments in short, as in "src/a.c:10". */
-static void describe(struct buf *out, const struct tool_look *look, json_t *arguments)
+void call_describe(struct buf *out, const json_t *call)
 {
+	const struct tool_look *look = look_of(call);
+	json_t *arguments = json_object_get(call, "args");
 	const json_t *subject = look->name ? json_object_get(arguments, look->subject) : NULL;
 	const char *place = look->place ? json_get_string(arguments, look->place, NULL) : NULL;
 	json_int_t offset = json_get_integer(arguments, "offset", 0);
@@ -68,8 +70,22 @@ static void describe(struct buf *out, const struct tool_look *look, json_t *argu
 		buf_printf(out, ":%lld", (long long)offset);
 }
 
+/* Every line of it, under the first. */
+static void put_command(struct page *page, struct span command)
+{
+	int indent = (int)page->width;
+	struct span line;
+
+	while (span_next_line(&command, &line)) {
+		page_hang(page);
+		page_put(page, PLAIN, line);
+		if (command.len)
+			page_printf(page, PLAIN, "\n%*s", indent, "");
+	}
+}
+
 static void put_title(const json_t *call, struct page *page, unsigned style, const char *sign,
-		      struct span figures)
+		      struct span figures, size_t whole_up_to)
 {
 	const struct tool_look *look = look_of(call);
 	struct buf subject = { 0 };
@@ -78,12 +94,14 @@ static void put_title(const json_t *call, struct page *page, unsigned style, con
 		figures.len = 0;
 	size_t reserve = glyph_measure(figures);
 
-	describe(&subject, look, json_object_get(call, "args"));
+	call_describe(&subject, call);
 	page_printf(page, style, "%s ", sign);
 	page_clip(page, BOLD, span_of(json_get_string(call, "toolName", "tool")), reserve + 2);
 	page_put(page, PLAIN, span_of(subject.len ? " " : ""));
 	if (subject.len && look->name && !strcmp(look->subject, "path"))
 		page_clip_start(page, PLAIN, buf_span(&subject), reserve);
+	else if (json_member_is(call, "toolName", "bash") && subject.len <= whole_up_to)
+		put_command(page, buf_span(&subject));
 	else
 		page_clip(page, PLAIN, buf_span(&subject), reserve);
 	page_put(page, DIM, figures);
@@ -135,7 +153,7 @@ static void put_output_line(struct page *page, unsigned style, struct span line,
 static void put_omission(struct page *page, size_t count, const char *which)
 {
 	begin_row(page);
-	page_printf(page, DIM, "… %zu %s lines", count, which);
+	page_printf(page, DIM, "… %zu %s line%s", count, which, count == 1 ? "" : "s");
 	page_end_line(page);
 }
 
@@ -162,8 +180,19 @@ static void put_tail(struct page *page, struct span text, bool failed)
 		put_output_line(page, failed ? PLAIN : DIM, line, failed);
 }
 
-/* Without the two lines that name the file. */
-static struct span diff_of(const json_t *result)
+static void put_head(struct page *page, struct span text)
+{
+	size_t count = count_lines(text);
+	size_t shown = count > RESULT_LINES + 1 ? RESULT_LINES : count;
+	struct span line;
+
+	for (size_t i = 0; i < shown && span_next_line(&text, &line); i++)
+		put_output_line(page, DIM, line, false);
+	if (shown < count)
+		put_omission(page, count - shown, "more");
+}
+
+struct span call_diff(const json_t *result)
 {
 	struct span diff = json_span(json_object_get(json_object_get(result, "details"), "diff"));
 	struct span line;
@@ -173,26 +202,53 @@ static struct span diff_of(const json_t *result)
 	return diff;
 }
 
-static void put_diff(struct page *page, struct span diff)
+static size_t count_signed(struct span diff, const char *sign)
 {
 	struct span line;
+	size_t count = 0;
 
-	for (size_t count = 0; span_next_line(&diff, &line); count++) {
+	while (span_next_line(&diff, &line))
+		count += span_starts_with(line, sign);
+	return count;
+}
+
+/* Half of the rows, and those that the other side leaves. */
+static size_t share_beside(size_t others, size_t rows)
+{
+	return others < rows / 2 ? rows - others : rows / 2;
+}
+
+/* The two sides share `rows`, so that a long removal can't push out what replaces it. */
+static void put_diff(struct page *page, struct span diff, size_t rows)
+{
+	size_t added = share_beside(count_signed(diff, "-"), rows);
+	size_t removed = share_beside(count_signed(diff, "+"), rows);
+	size_t unchanged = rows / 2, skipped = 0;
+	struct span line;
+
+	while (span_next_line(&diff, &line)) {
 		unsigned style = span_starts_with(line, "+")   ? GREEN
 				 : span_starts_with(line, "-") ? RED
 							       : DIM;
+		size_t *left = style == GREEN ? &added : style == RED ? &removed : &unchanged;
 		size_t sign = style != DIM;
 
+		if (!*left || (skipped && !sign)) {
+			skipped++;
+			continue;
+		}
+		if (skipped)
+			put_omission(page, skipped, "more");
+		skipped = 0;
+		--*left;
 		/* A wrapped row is indented past the sign, or it could be read as a new line. */
 		begin_row(page);
 		page_put(page, style, (struct span){ line.data, sign });
 		page_hang(page);
-		end_row(page, style, span_from(line, sign), sign);
-		if (count + 1 == DIFF_LINES && count_lines(diff) > 1) {
-			put_omission(page, count_lines(diff), "more");
-			break;
-		}
+		end_row(page, style, span_from(line, sign), sign || rows == SIZE_MAX);
 	}
+	if (skipped)
+		put_omission(page, skipped, "more");
 }
 
 /* Without the closing note, after an empty line, that says how to read on. */
@@ -204,20 +260,21 @@ static size_t count_lines_read(struct span text)
 	return span_starts_with(text, "\n[") && text.data[text.len - 1] == ']' ? count - 2 : count;
 }
 
+struct span call_written(const json_t *call)
+{
+	return json_member_is(call, "toolName", "write")
+		       ? json_span(json_object_get(json_object_get(call, "args"), "content"))
+		       : NO_SPAN;
+}
+
 static void add_size(struct buf *out, const json_t *call, const json_t *result)
 {
-	struct span diff = diff_of(result);
-	size_t added = 0, removed = 0;
+	size_t added = count_signed(call_diff(result), "+");
+	size_t removed = count_signed(call_diff(result), "-");
 	struct buf text = { 0 };
-	struct span line;
 
-	while (span_next_line(&diff, &line)) {
-		added += span_starts_with(line, "+");
-		removed += span_starts_with(line, "-");
-	}
 	message_add_text(&text, result);
-	const json_t *written = json_object_get(json_object_get(call, "args"), "content");
-	size_t lines = written ? count_lines(json_span(written))
+	size_t lines = call_written(call).data ? count_lines(call_written(call))
 		       : json_member_is(call, "toolName", "read")
 			       ? count_lines_read(buf_span(&text))
 			       : 0;
@@ -238,7 +295,7 @@ static void add_time(struct buf *out, int64_t duration_ms)
 
 void call_put_started(const json_t *call, struct page *page)
 {
-	put_title(call, page, YELLOW, "→", span_of(""));
+	put_title(call, page, YELLOW, "→", span_of(""), SIZE_MAX);
 }
 
 void call_put_running(const json_t *call, struct page *page, int64_t now_ms, bool with_output)
@@ -247,7 +304,8 @@ void call_put_running(const json_t *call, struct page *page, int64_t now_ms, boo
 	struct span line;
 
 	add_time(&figures, now_ms - json_get_integer(call, "startedMs", 0));
-	put_title(call, page, YELLOW, format_spinner(now_ms), buf_span(&figures));
+	put_title(call, page, YELLOW, format_spinner(now_ms), buf_span(&figures),
+		  with_output ? RUNNING_TITLE_MAX : 0);
 	message_add_text(&text, json_object_get(call, "partialResult"));
 	struct span output = without_final_space(buf_span(&text));
 	keep_last_lines(&output, with_output ? RUNNING_LINES : 0);
@@ -266,20 +324,46 @@ void call_put_ended(const json_t *call, struct page *page, const json_t *result,
 	else if (!failed)
 		add_size(&figures, call, result);
 	add_time(&figures, json_get_integer(call, "durationMs", 0));
-	put_title(call, page, failed ? RED : GREEN, failed ? "✗" : "✓", buf_span(&figures));
+	put_title(call, page, failed ? RED : GREEN, failed ? "✗" : "✓", buf_span(&figures),
+		  SIZE_MAX);
 	buf_release(&figures);
 }
 
 void call_put_result(const json_t *call, struct page *page, const json_t *result, bool failed)
 {
-	struct span diff = diff_of(result);
+	struct span diff = call_diff(result);
 	struct buf text = { 0 };
 
 	if (diff.len && !failed) {
-		put_diff(page, diff);
+		put_diff(page, diff, DIFF_LINES);
+	} else if (call_written(call).len && !failed) {
+		put_head(page, call_written(call));
 	} else if (failed || !look_of(call)->hides_output) {
 		message_add_text(&text, result);
 		put_tail(page, buf_span(&text), failed);
 	}
 	buf_release(&text);
+}
+
+void call_put_whole(const json_t *call, struct page *page, const json_t *result, bool failed)
+{
+	struct buf text = { 0 }, plain = { 0 };
+	struct span line;
+
+	if (call_diff(result).len) {
+		put_diff(page, call_diff(result), SIZE_MAX);
+		return;
+	}
+	if (call_written(call).len && !failed)
+		buf_add(&text, call_written(call));
+	else
+		message_add_text(&text, result);
+	glyph_add_unstyled(&plain, buf_span(&text));
+	for (struct span rest = buf_span(&plain); span_next_line(&rest, &line);) {
+		page->unbroken = true; /* so that it can be copied */
+		page_put(page, PLAIN, line);
+		page_put(page, PLAIN, span_of("\n"));
+	}
+	buf_release(&text);
+	buf_release(&plain);
 }

@@ -7,11 +7,20 @@
 #include "page.h"
 #include "json/json.h"
 
+/* Appends the arguments in short, as in "src/a.c:10". */
+void call_describe(struct buf *out, const json_t *call);
+/* A result's diff, without the two lines that name the file. */
+struct span call_diff(const json_t *result);
+/* What a call of write puts in its file. */
+struct span call_written(const json_t *call);
+
 /* The title alone, for output that has no footer. */
 void call_put_started(const json_t *call, struct page *page);
 void call_put_running(const json_t *call, struct page *page, int64_t now_ms, bool with_output);
 /* The title of a call that has ended; result is NULL if it never got one. */
 void call_put_ended(const json_t *call, struct page *page, const json_t *result, bool failed);
 void call_put_result(const json_t *call, struct page *page, const json_t *result, bool failed);
+/* The same, with nothing left out. */
+void call_put_whole(const json_t *call, struct page *page, const json_t *result, bool failed);
 
 #endif

@@ -37,13 +37,17 @@ void dispatch_close(struct dispatch *dispatch)
 	}
 	if (line->len)
 		view_note(&dispatch->view, DIM, "─", buf_span(line));
-	dispatch->running = dispatch->view.showed_abort = false;
+	dispatch->running = dispatch->replied = dispatch->view.showed_abort = false;
 	dispatch->view.tally = (struct tally){ 0 };
 	dispatch->view.reply = (struct reply){ 0 };
 }
 
 static void on_run_settled(struct dispatch *dispatch, json_t *event)
 {
+	/* A run that had nothing to do gives its stored answer. */
+	if (!dispatch->replied)
+		view_stream(&dispatch->view, BLOCK_TEXT,
+			    json_span(json_object_get(event, "answer")));
 	if (json_get_flag(event, "aborted") && !dispatch->view.showed_abort)
 		view_note(&dispatch->view, YELLOW, "■", span_of("aborted"));
 	dispatch_close(dispatch);
@@ -58,6 +62,7 @@ static void on_message_start(struct dispatch *dispatch, json_t *event)
 static void on_message_end(struct dispatch *dispatch, json_t *event)
 {
 	messages_show(&dispatch->view, json_object_get(event, "message"));
+	dispatch->replied = true;
 	dispatch->view.reply.seen_start = false;
 	view_activity(&dispatch->view, dispatch->running ? WORKING : NULL);
 }
@@ -168,6 +173,12 @@ static void on_note(struct dispatch *dispatch, json_t *event)
 		view_note(view, DIM, "", text);
 }
 
+static void on_last(struct dispatch *dispatch, json_t *event)
+{
+	(void)event;
+	view_show_last(&dispatch->view);
+}
+
 /* A session's entry, or a bare message. */
 static void on_stored_message(struct dispatch *dispatch, json_t *record)
 {
@@ -205,6 +216,7 @@ static const struct handler {
 	{ "compaction_start", on_compaction_start },
 	{ "compaction_end", on_compaction_end },
 	{ "render_note", on_note },
+	{ "render_last", on_last },
 
 	{ "start", on_message_start },
 	{ "done", on_reply_end },

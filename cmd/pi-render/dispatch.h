@@ -8,7 +8,7 @@
 /* Starts as { 0 }, but for the view's settings. */
 struct dispatch {
 	struct view view;
-	bool running;
+	bool running, replied;
 	int64_t started_ms;
 	struct buf last_entry; /* its id */
 	struct buf scratch;

@@ -11,6 +11,7 @@
 #include "base/output.h"
 #include "dispatch.h"
 #include "display.h"
+#include "html.h"
 #include "proc/group.h"
 #include "proc/source.h"
 #include "session/path.h"
@@ -19,7 +20,7 @@
 enum { COLUMNS_MAX = 1000, CONTROL_RECORD_MAX = 64 };
 
 struct options {
-	bool print, frames;
+	bool print, last, html, frames;
 	const char *session, *color;
 	long width, ack_fd;
 };
@@ -29,6 +30,8 @@ struct options {
 static const struct option option_table[] = {
 	{ "session", 's', OPTION_TEXT, AT(session), "NAME|FILE", "show this stored session" },
 	{ "print", 'p', OPTION_FLAG, AT(print), NULL, "print the final answer and nothing else" },
+	{ "last", 0, OPTION_FLAG, AT(last), NULL, "print the last tool result and nothing else" },
+	{ "html", 0, OPTION_FLAG, AT(html), NULL, "print one web page that needs nothing else" },
 	{ "color", 0, OPTION_CHOICE, AT(color), "auto|always|never", "when to use colour" },
 	{ "width", 'w', OPTION_COUNT, AT(width), "COLUMNS", "wrap here (default: the terminal's)" },
 	{ "frames", 0, OPTION_FLAG, AT(frames), NULL, "print records for a front end to draw" },
@@ -41,6 +44,7 @@ struct renderer {
 	struct dispatch dispatch;
 	struct display display;
 	struct buf answer;
+	json_t *page_records; /* for --html */
 	int status;
 	int64_t give_up_ms;
 };
@@ -57,14 +61,15 @@ static void choose_display(struct renderer *renderer)
 	const char *no_color = getenv("NO_COLOR");
 	struct display *display = &renderer->display;
 	struct view *view = &renderer->dispatch.view;
+	bool is_extract = options->print || options->last || options->html;
 
-	if (options->print)
+	if (is_extract)
 		display->kind = DISPLAY_STREAM;
 	else if (options->frames)
 		display->kind = DISPLAY_FRAMES;
 	else if (isatty(STDOUT_FILENO) && !(term && !strcmp(term, "dumb")))
 		display->kind = DISPLAY_TERMINAL;
-	display->fixed_columns = options->print ? 0 : columns_within_limit(options->width);
+	display->fixed_columns = is_extract ? 0 : columns_within_limit(options->width);
 	view->has_footer = display->kind != DISPLAY_STREAM;
 	view->page.color = strcmp(options->color, "auto") != 0
 				   ? !strcmp(options->color, "always")
@@ -101,8 +106,11 @@ static void take(struct renderer *renderer, struct span record)
 {
 	if (take_control_record(renderer, record))
 		return;
-	if (renderer->options.print)
-		answer_take(&renderer->answer, record);
+	if (renderer->options.html)
+		html_take(renderer->page_records, record);
+	else if (renderer->options.print || renderer->options.last)
+		answer_take(&renderer->answer, renderer->options.last ? "toolResult" : "assistant",
+			    record);
 	else
 		dispatch_record(&renderer->dispatch, record);
 }
@@ -189,11 +197,14 @@ static int finish(struct renderer *renderer)
 	dispatch_close(&renderer->dispatch);
 	answer_print(buf_span(&renderer->answer), isatty(STDOUT_FILENO),
 		     &renderer->dispatch.view.page);
+	if (renderer->options.html)
+		html_write(renderer->page_records, &renderer->dispatch.view.page.text);
 	display_update(display, &renderer->dispatch.view);
 	int error = display->out.error;
 	display_release(display);
 	dispatch_release(&renderer->dispatch);
 	buf_release(&renderer->answer);
+	json_decref(renderer->page_records);
 	output_check(error);
 	return error ? EXIT_SIGNAL_BASE + SIGPIPE : renderer->status;
 }
@@ -210,6 +221,9 @@ int main(int argc, char **argv)
 
 	program_start("pi-render", argv[0]);
 	struct list files = options_parse(&line, argc, argv);
+	if (renderer.options.print + renderer.options.last + renderer.options.html > 1)
+		die(EXIT_USAGE, "give only one of --print, --last and --html");
+	renderer.page_records = json_array();
 	if (!files.count && !renderer.options.session) {
 		if (isatty(STDIN_FILENO))
 			die(EXIT_USAGE, "nothing to show; name a session with -s, or pipe events "

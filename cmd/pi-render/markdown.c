@@ -2,10 +2,12 @@
 
 #include <ctype.h>
 
-#include "emphasis.h"
+#include "base/utf8.h"
+#include "markup.h"
+#include "styled.h"
 
 /* No decision looks further ahead than this, which bounds both delay and work. */
-enum { LOOKAHEAD = 512, RULE_WIDTH = 24 };
+enum { LOOKAHEAD = 2048, TABLE_MAX = 64 * 1024, RULE_WIDTH = 24 };
 
 enum outlook { MORE_FOLLOWS, GUESSING, ENDED };
 
@@ -118,7 +120,7 @@ static size_t begin_line(struct markdown *markdown, struct page *page, struct sp
 	markdown->in_line = true;
 	markdown->previous = ' ';
 	markdown->line_style = is_fence ? DIM : markdown->fence ? CYAN : PLAIN;
-	markdown->literal = is_fence || markdown->fence || span_starts_with(rest, "|");
+	markdown->literal = is_fence || markdown->fence;
 	/* Code that we broke into rows could not be copied. */
 	page->unbroken = markdown->literal;
 	if (markdown->literal)
@@ -140,7 +142,7 @@ static void end_line(struct markdown *markdown, struct page *page)
 	markdown->in_line = false;
 }
 
-/* Puts text up to the next mark, or what that mark encloses. 0 if that can't be told yet. */
+/* Puts text up to the next mark, or from that mark on. 0 if that can't be told yet. */
 static size_t put_within_line(const struct markdown *markdown, struct page *page, struct span text,
 			      enum outlook outlook)
 {
@@ -150,7 +152,7 @@ static size_t put_within_line(const struct markdown *markdown, struct page *page
 	bool whole;
 
 	while (len < text.len && text.data[len] != '\n' &&
-	       !(has_marks && emphasis_is_mark(text.data[len])))
+	       !(has_marks && markup_is_mark(text.data[len])))
 		len++;
 	if (len) {
 		page_put(page, style, (struct span){ text.data, len });
@@ -159,7 +161,44 @@ static size_t put_within_line(const struct markdown *markdown, struct page *page
 	struct span line = look_ahead(text, &whole);
 	if (!whole && outlook == MORE_FOLLOWS)
 		return 0;
-	return emphasis_put(page, style, markdown->previous, line, !whole && outlook == GUESSING);
+	if (line.len == LOOKAHEAD)
+		line = utf8_head(line, LOOKAHEAD - 1);
+	styled_put_line(page, style, markdown->previous, line, !whole && outlook == GUESSING);
+	return line.len;
+}
+
+static bool is_table_row(struct span line)
+{
+	return span_starts_with(span_from(line, count_leading(line, " \t\r")), "|");
+}
+
+/* Puts the lines that start with a bar, once their end is known. 0 until then. */
+static size_t put_table(struct markdown *markdown, struct page *page, struct span text,
+			enum outlook outlook)
+{
+	struct span rest = span_from(text, markdown->table_len), line;
+	struct buf rows = { 0 };
+
+	while (markdown->table_len < TABLE_MAX && is_table_row(rest) &&
+	       (outlook != MORE_FOLLOWS || memchr(rest.data, '\n', rest.len))) {
+		span_next_line(&rest, &line);
+		markdown->table_len = text.len - rest.len;
+	}
+	if (outlook == MORE_FOLLOWS && markdown->table_len < TABLE_MAX &&
+	    (is_table_row(rest) || count_leading(rest, " \t\r") == rest.len))
+		return 0;
+	text.len = markdown->table_len;
+	markdown->table_len = 0;
+	for (rest = text; span_next_line(&rest, &line); buf_add_char(&rows, '\n'))
+		buf_add(&rows, span_trim(line));
+	if (!styled_put_table(page, markdown->style, buf_span(&rows))) {
+		for (rest = text; span_next_line(&rest, &line); page_end_line(page)) {
+			page->unbroken = true;
+			page_put(page, markdown->style, line);
+		}
+	}
+	buf_release(&rows);
+	return text.len;
 }
 
 static bool may_begin_line(struct span text, enum outlook outlook, struct span *line)
@@ -187,7 +226,11 @@ static size_t put(struct markdown *markdown, struct page *page, struct span text
 		if (!markdown->in_line) {
 			if (!may_begin_line(rest, outlook, &line))
 				break;
-			len = begin_line(markdown, page, line);
+			if (markdown->fence || !is_table_row(line) ||
+			    !(page->color || page->columns))
+				len = begin_line(markdown, page, line);
+			else if (!(len = put_table(markdown, page, rest, outlook)))
+				break;
 		} else if (rest.data[0] == '\n') {
 			end_line(markdown, page);
 		} else {

@@ -15,6 +15,7 @@ struct markdown {
 	char previous;
 	char fence; /* ` or ~ in a code block, which fence_len of them close */
 	size_t fence_len;
+	size_t table_len; /* of `undecided`, known to be rows of a table */
 };
 
 void markdown_add(struct markdown *markdown, struct page *page, struct span text);

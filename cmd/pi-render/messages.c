@@ -8,6 +8,8 @@ static void show_user(struct view *view, const json_t *message)
 	size_t index;
 	json_t *block;
 
+	if (json_get_string(message, "from", NULL))
+		buf_printf(&text, "[from %s] ", json_get_string(message, "from", ""));
 	message_add_text(&text, message);
 	json_array_foreach (json_object_get(message, "content"), index, block)
 		if (json_member_is(block, "type", "image"))

@@ -188,6 +188,13 @@ void page_clip_start(struct page *page, unsigned style, struct span line, size_t
 	page_clip(page, style, line, reserve);
 }
 
+void page_put_row(struct page *page, struct span row)
+{
+	write_cells(page, 0);
+	buf_add(&page->text, row);
+	buf_add_char(&page->text, '\n');
+}
+
 void page_hang(struct page *page)
 {
 	if (page->columns && page->count <= row_limit(page) / 2 && page->count < PAGE_ROW_MAX / 2 &&

@@ -49,6 +49,8 @@ void page_printf(struct page *page, unsigned style, const char *format, ...) PRI
 void page_clip(struct page *page, unsigned style, struct span line, size_t reserve);
 /* The same, but cuts the start of the line, as suits a path. */
 void page_clip_start(struct page *page, unsigned style, struct span line, size_t reserve);
+/* Adds a whole row that other pages have laid out. */
+void page_put_row(struct page *page, struct span row);
 /* Indents the rest of this line's rows to here. Bars are repeated. */
 void page_hang(struct page *page);
 /* Ends the line, if one was begun. */

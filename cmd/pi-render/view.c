@@ -174,20 +174,38 @@ json_t *view_find_call(const struct view *view, const char *id)
 	return json_array_get(json_object_get(view->calls, id), 0);
 }
 
-void view_end_call(struct view *view, const char *id, const json_t *result, bool failed)
+void view_end_call(struct view *view, const char *id, json_t *result, bool failed)
 {
 	json_t *namesakes = json_object_get(view->calls, id);
-	const json_t *call = json_array_get(namesakes, 0);
+	json_t *call = json_array_get(namesakes, 0);
 	bool has_title = view->announced == call && !failed;
 
 	begin_block(view, BLOCK_CALLS);
 	if (!has_title)
 		call_put_ended(call, &view->page, result, failed);
 	call_put_result(call, &view->page, result, failed);
+	json_decref(view->last);
+	view->last =
+		json_pack("{s:O, s:O?, s:b}", "call", call, "result", result, "isError", failed);
 	view->running -= is_live(call);
 	json_array_remove(namesakes, 0);
 	if (!json_array_size(namesakes))
 		json_object_del(view->calls, id);
+}
+
+void view_show_last(struct view *view)
+{
+	const json_t *call = json_object_get(view->last, "call");
+	const json_t *result = json_object_get(view->last, "result");
+	bool failed = json_get_flag(view->last, "isError");
+
+	if (!call) {
+		view_note(view, DIM, "", span_of("no tool has been called yet"));
+		return;
+	}
+	struct page *page = page_for_note(view);
+	call_put_ended(call, page, result, failed);
+	call_put_whole(call, page, result, failed);
 }
 
 void view_settle(struct view *view)
@@ -268,4 +286,5 @@ void view_release(struct view *view)
 	buf_release(&view->activity);
 	json_decref(view->queued);
 	json_decref(view->calls);
+	json_decref(view->last);
 }

@@ -20,6 +20,7 @@ struct view {
 	json_t *calls;           /* the open ones: for each id an array, as ids may repeat */
 	size_t running;          /* how many of them are live */
 	const json_t *announced; /* the call whose title is the page's last row */
+	json_t *last;            /* {call, result, isError} of the call that ended last */
 	struct buf activity;     /* what the spinner stands for; empty when idle */
 	int64_t activity_started_ms;
 	json_t *queued; /* the last queue_update */
@@ -53,7 +54,9 @@ void view_start_call_new(struct view *view, const char *id, json_t *call);
 /* The oldest open call with this id, borrowed, or NULL. */
 json_t *view_find_call(const struct view *view, const char *id);
 /* Ends the call that view_find_call() finds. */
-void view_end_call(struct view *view, const char *id, const json_t *result, bool failed);
+void view_end_call(struct view *view, const char *id, json_t *result, bool failed);
+/* Shows the call that ended last again, with all of its output. */
+void view_show_last(struct view *view);
 /* Ends whatever is still open. */
 void view_settle(struct view *view);
 

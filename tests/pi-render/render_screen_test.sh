@@ -81,16 +81,17 @@ test_running_calls_have_a_spinner_and_their_own_tails_at_80_columns() {
 	assertEquals $'✗ bash make test\n  │ failed\n✓ bash make\n  │ built\n\n─' "$(screen)"
 }
 
-test_long_titles_keep_to_one_row_and_paths_keep_their_end() {
+test_commands_are_whole_and_paths_keep_their_end() {
 	start 40
 	{
-		call_start 1 bash '{command: ("日本 " * 30)}'
+		call_start 1 bash '{command: ("日本 " * 9)}'
 		call_end 1 "$(seq -s ' ' 40)"
 		call_start 2 read '{path: ("folder/" * 9 + "main.c")}'
 		call_end 2 line
 	} >&3
 	stop
-	assertEquals '✓ bash 日本 日本 日本 日本 日本 日本 …
+	assertEquals '✓ bash 日本 日本 日本 日本 日本 日本 日
+       本 日本 日本
   │ 1 2 3 4 5 6 7 8 9 10 11 12 13 14 1…
 ✓ read …r/folder/folder/main.c · 1 line' "$(screen)"
 }

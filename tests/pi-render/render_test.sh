@@ -144,7 +144,8 @@ test_escape_sequences_become_visible_wherever_they_come_from() {
 }
 
 test_a_call_shows_its_subject_and_the_tail_of_its_output() {
-	renders '→ bash make↵ls
+	renders '→ bash make
+       ls
   │ … 17 earlier lines
   │ 18
   │ 19
@@ -275,6 +276,7 @@ test_a_stored_session_is_replayed() {
 
 ✓ read x · 2 lines
 ✓ write y · 1 line
+  │ 1
 ✓ stray
   │ ?
 ✗ bash false
@@ -371,6 +373,76 @@ test_many_open_calls_cost_linear_time() {
 		(range(100000) | {type: "tool_execution_end", toolCallId: "c\(99999 - .)", result: {}})' >events
 	(ulimit -t 20 && pi-render events >out)
 	assertEquals 199999 "$(wc -l <out)"
+}
+
+test_a_table_is_aligned_and_wrapped_to_fit_wide_characters_included() {
+	local table=$'| Name | Size | Note |\n|---|--:|:-:|\n| 日本語 | 1 | `a` and **some** more words |\n| b | 200 |\nafter'
+	renders 'Name   │ Size │            Note
+───────┼──────┼────────────────────────────
+日本語 │    1 │ `a` and **some** more words
+b      │  200 │
+after' --width 200 < <(reply "$table")
+	reply "$table" | pi-render --width 28 --color always | sed 's/\x1b[^m]*m//g' >out
+	assertEquals 'Name   │ Size │    Note
+───────┼──────┼────────────
+日本語 │    1 │ a and some
+       │      │ more words
+b      │  200 │
+after' "$(cat out)"
+	renders "$table" < <(reply "$table")
+	renders $'| a |\n|---|\n| b | extra |' --width 80 < <(reply $'| a |\n|---|\n| b | extra |')
+}
+
+test_a_long_edit_shows_both_sides_and_a_write_its_start() {
+	call_end 1 'done' false '{diff: ("-old\n" * 100 + "+new\n" * 100)}' | pi-render | uniq -c | xargs >out
+	assertEquals '1 → tool 20 │ -old 1 │ … 80 more lines 20 │ +new 1 │ … 80 more lines' "$(cat out)"
+	renders $'→ write f\n  │ 1\n  │ 2\n  │ 3\n  │ 4\n  │ 5\n  │ … 4 more lines' < <(
+		call_start 1 write '{path: "f", content: ([range(1; 10) | "\(.)\n"] | add)}'
+		call_end 1 written
+	)
+}
+
+test_the_last_output_is_shown_whole_on_request() {
+	{ call_end 1 "$(seq 50)" && event render_last; } | pi-render >out
+	assertEquals "$(seq 50)" "$(tail -50 out)"
+	renders $'a\nb' --last < <(jq -nc '{role: "toolResult", content: ("x", "a\nb")}' && reply later)
+}
+
+test_the_answer_that_a_run_settled_on_outweighs_its_last_message() {
+	renders '{"n":1}' -p < <(reply chatter && event agent_settled '{answer: "{\"n\":1}"}')
+	renders stored < <(event agent_settled '{answer: "stored"}')
+	renders once < <(reply once && event agent_settled '{answer: "once"}')
+}
+
+test_the_page_shows_the_current_branch_with_calls_folded_and_images_inline() {
+	jq -nc '{type: "session", version: 3, id: "s"}, ([
+		{parentId: null, message: {role: "user", content: [{type: "text", text: "look"}, {type: "image", data: "AAAA"}]}},
+		{message: {role: "assistant", content: "abandoned"}},
+		{parentId: "0", message: {role: "assistant", content: [{type: "text", text: "| a |\n|--:|\n| **b** |"},
+			{type: "toolCall", id: "a", name: "edit", arguments: {path: "x"}}]}},
+		{message: {role: "toolResult", toolCallId: "a", details: {diff: "-1\n+2\n"}}}
+	] | to_entries[] | {type: "message", id: "\(.key)", parentId: "\(.key - 1)"} + .value)' >s.jsonl
+	run pi-render --html s.jsonl
+	assert_has out '<title>look</title>'
+	assert_has out 'src="data:image/png;base64,AAAA"'
+	assert_has out '<td class=right><strong>b</strong></td>'
+	assert_has out '<b>edit</b> x</summary><pre><span class=bad>-1</span>'
+	assert_lacks out abandoned
+}
+
+test_on_the_page_all_outside_text_stays_text() {
+	jq -nc --arg text '"><script>x</script> [a](javascript:x) ![b](http://127.0.0.1/b) <http://127.0.0.1> &lt;' '
+		{role: "user", from: $text, content: [{type: "text", $text}, {type: "image", data: $text}]},
+		{role: "assistant", stopReason: "error", errorMessage: $text, content: [{type: "text", $text},
+			{type: "thinking", thinking: "<div>\n\($text)"}, {type: "toolCall", id: "1", name: $text, arguments: {$text}}]},
+		{role: "toolResult", toolCallId: "1", content: $text},
+		{role: "bashExecution", command: $text, output: $text}, {role: "branchSummary", summary: $text}' >messages
+	run pi-render --html messages
+	assertEquals 'b details div footer h1 img meta p pre small span style summary title u' \
+		"$(grep -oP '<\K\w+' out | sort -u | xargs)"
+	assertEquals 'images' 1 "$(grep -o '<img' out | wc -l)"
+	assert_has out '<u>a</u> <small>(javascript:x)</small>'
+	assert_has out '&#38;lt;'
 }
 
 . shunit2

@@ -9,21 +9,46 @@
 enum { ROUNDS = 3000, PIECES_MAX = 300 };
 
 static const char *const pieces[] = {
-	"word",     "a",       "extraordinarily",
-	" ",        " ",       " ",
-	"  ",       "\n",      "\n",
-	"\n\n",     "\r\n",    "\t",
-	"*",        "**",      "***",
-	"_",        "~~",      "`",
-	"``",       "\\",      "[",
-	"](",       ")",       "# ",
-	"- ",       "12. ",    "> ",
-	"---",      "日本語",  "e\xcc\x81",
-	"🙂",     "\033[2J", "\a",
-	"\xc2\x9b", "```",     "~~~",
+	"word",
+	"a",
+	"extraordinarily",
+	" ",
+	" ",
+	" ",
+	"  ",
+	"\n",
+	"\n",
+	"\n\n",
+	"\r\n",
+	"\t",
+	"*",
+	"**",
+	"***",
+	"_",
+	"~~",
+	"`",
+	"``",
+	"\\",
+	"[",
+	"](",
+	")",
+	"# ",
+	"- ",
+	"12. ",
+	"> ",
+	"---",
+	"日本語",
+	"e\xcc\x81",
+	"🙂",
+	"\033[2J",
+	"\a",
+	"\xc2\x9b",
+	"```",
+	"~~~",
+	"\n| a | b |\n|-|-:|\n| ",
 	"|",
 };
-enum { UNWRAPPED_PIECES = 3 }; /* the last ones start lines that are left to the terminal */
+enum { UNWRAPPED_PIECES = 4 }; /* the last ones start lines that are left to the terminal */
 
 static uint64_t seed = 1;
 
@@ -77,7 +102,8 @@ static void check_one(void)
 	for (size_t count = random_below(PIECES_MAX); count; count--) {
 		buf_add_text(&source, pieces[random_below(COUNT_OF(pieces) - UNWRAPPED_PIECES)]);
 		if (!wrapped && !random_below(20))
-			buf_add_text(&source, pieces[COUNT_OF(pieces) - 1 - random_below(3)]);
+			buf_add_text(&source,
+				     pieces[COUNT_OF(pieces) - 1 - random_below(UNWRAPPED_PIECES)]);
 		if (random_below(2)) {
 			markdown_add(&markdown, &cut, span_from(buf_span(&source), given));
 			given = source.len;

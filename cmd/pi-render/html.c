@@ -1,0 +1,248 @@
+#include "html.h"
+
+#include "base/utf8.h"
+#include "call.h"
+#include "format.h"
+#include "html_text.h"
+#include "message/message.h"
+#include "json/scan.h"
+
+enum { TITLE_MAX = 80, SUBJECT_FOLDED_MAX = 60 };
+
+static const char head[] =
+	"<!doctype html>\n<meta charset=utf-8>\n"
+	"<meta http-equiv=Content-Security-Policy"
+	" content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n"
+	"<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
+	"<style>\n"
+	":root{color-scheme:light dark;--page:#fff;--ink:#1f2328;--soft:#59636e;--panel:#f4f5f7;\n"
+	" --line:#d5d9de;--user:#0b62c4;--good:#17753a;--bad:#c4232d}\n"
+	"@media(prefers-color-scheme:dark){:root{--page:#14171c;--ink:#e2e6eb;--soft:#9aa4af;\n"
+	" --panel:#1e232a;--line:#39414b;--user:#6cb2ff;--good:#63cf7d;--bad:#ff8580}}\n"
+	"body{max-width:50rem;margin:2rem auto;padding:0 1rem;background:var(--page);\n"
+	" color:var(--ink);font:1rem/1.55 system-ui,sans-serif;overflow-wrap:anywhere}\n"
+	"h1{font-size:1.4rem}h2{font-size:1.2rem}h3,h4,h5,h6{font-size:1rem}\n"
+	"pre,code,summary{font:.85rem/1.5 ui-monospace,monospace}\n"
+	"pre,code{background:var(--panel);border-radius:4px}code{padding:.1em .3em}\n"
+	"pre{margin:.5rem 0;padding:.6rem .8rem}pre,.user{white-space:pre-wrap}\n"
+	".user{margin:2rem 0 1rem;padding:.6rem .9rem;background:var(--panel);\n"
+	" border-left:3px solid var(--user)}\n"
+	"details{margin:.3rem 0}summary{cursor:pointer;color:var(--soft);overflow:hidden;\n"
+	" white-space:nowrap;text-overflow:ellipsis}summary b{color:var(--ink)}\n"
+	"blockquote{margin-left:0;padding-left:1rem;border-left:3px solid var(--line)}\n"
+	"table{display:block;overflow-x:auto;border-collapse:collapse;overflow-wrap:normal}\n"
+	"th,td{padding:.25rem .7rem;border:1px solid var(--line)}\n"
+	".left{text-align:left}.center{text-align:center}.right{text-align:right}\n"
+	"img{display:block;max-width:100%;margin:.5rem 0}\n"
+	"small,footer{color:var(--soft)}footer{margin-top:2rem;font-size:.85rem}\n"
+	".good{color:var(--good)}.bad{color:var(--bad)}\n"
+	"</style>\n";
+
+void html_take(json_t *records, struct span record)
+{
+	struct span type = scan_member(record, "type");
+
+	if (!type.data || scan_string_is(type, "message_end") || scan_string_is(type, "done") ||
+	    scan_member(record, "parentId").data || scan_string_is(type, "message"))
+		json_array_append_new(records, json_parse(record, NULL));
+}
+
+static void add_element(struct buf *out, const char *open, struct span text, const char *close)
+{
+	buf_add_text(out, open);
+	html_add_text(out, text);
+	buf_add_text(out, close);
+}
+
+static void add_images(struct buf *out, const json_t *message)
+{
+	size_t index;
+	json_t *block;
+
+	json_array_foreach (json_object_get(message, "content"), index, block) {
+		if (!json_member_is(block, "type", "image"))
+			continue;
+		/* A browser tells the formats apart by their bytes, but never takes these for SVG.
+		 */
+		add_element(out, "<img alt=\"an attached image\" src=\"data:image/png;base64,",
+			    json_span(json_object_get(block, "data")), "\">");
+	}
+}
+
+static void add_output(struct buf *out, struct span output)
+{
+	struct buf plain = { 0 };
+
+	glyph_add_unstyled(&plain, output);
+	if (plain.len)
+		add_element(out, "<pre>\n", buf_span(&plain), "</pre>");
+	buf_release(&plain);
+}
+
+static void add_diff(struct buf *out, struct span diff)
+{
+	struct span line;
+
+	buf_add_text(out, "<pre>");
+	while (span_next_line(&diff, &line))
+		add_element(out,
+			    span_starts_with(line, "+")   ? "<span class=good>"
+			    : span_starts_with(line, "-") ? "<span class=bad>"
+							  : "<span>",
+			    line, "</span>\n");
+	buf_add_text(out, "</pre>");
+}
+
+/* Steals the call, which is as call.h says. `result` is NULL if it never got one. */
+static void add_call_new(struct buf *out, json_t *call, const json_t *result, bool failed)
+{
+	struct buf subject = { 0 }, text = { 0 };
+
+	call_describe(&subject, call);
+	buf_printf(out, "<details><summary><span class=%s</span> ", failed ? "bad>✗" : "good>✓");
+	add_element(out, "<b>", span_of(json_get_string(call, "toolName", "tool")), "</b> ");
+	add_element(out, "", utf8_head(buf_span(&subject), 4 * (size_t)TITLE_MAX), "</summary>");
+	if (subject.len > SUBJECT_FOLDED_MAX || strchr(buf_text(&subject), '\n'))
+		add_output(out, buf_span(&subject));
+	add_output(out, call_written(call));
+	message_add_text(&text, result);
+	if (call_diff(result).len)
+		add_diff(out, call_diff(result));
+	else
+		add_output(out, result ? buf_span(&text) : span_of("no result"));
+	add_images(out, result);
+	buf_add_text(out, "</details>\n");
+	buf_release(&subject);
+	buf_release(&text);
+	json_decref(call);
+}
+
+static void add_folded(struct buf *out, const char *label, struct span markdown)
+{
+	buf_printf(out, "<details><summary>%s</summary>", label);
+	html_add_markdown(out, markdown);
+	buf_add_text(out, "</details>\n");
+}
+
+/* `results` are those that follow the reply, by id. */
+static void add_reply(struct buf *out, const json_t *reply, const json_t *results)
+{
+	const json_t *content = json_object_get(reply, "content");
+	size_t index;
+	json_t *block;
+
+	if (json_is_string(content))
+		html_add_markdown(out, json_span(content));
+	json_array_foreach (content, index, block) {
+		const json_t *result = json_object_get(results, json_get_string(block, "id", ""));
+
+		if (json_member_is(block, "type", "toolCall"))
+			add_call_new(out,
+				     json_pack("{s:O?, s:O?}", "toolName",
+					       json_object_get(block, "name"), "args",
+					       json_object_get(block, "arguments")),
+				     result, !result || json_get_flag(result, "isError"));
+		else if (*json_get_string(block, "thinking", ""))
+			add_folded(out, "thinking", json_span(json_object_get(block, "thinking")));
+		else if (*json_get_string(block, "text", ""))
+			html_add_markdown(out, json_span(json_object_get(block, "text")));
+	}
+	if (message_failed(reply))
+		add_element(out, "<p class=bad>✗ ",
+			    span_of(json_get_string(reply, "errorMessage",
+						    json_get_string(reply, "stopReason", ""))),
+			    "</p>\n");
+}
+
+static void add_message(struct buf *out, const json_t *message, const json_t *results)
+{
+	const char *role = json_get_string(message, "role", "");
+	struct buf text = { 0 };
+
+	message_add_text(&text, message);
+	if (!strcmp(role, "assistant")) {
+		add_reply(out, message, results);
+	} else if (!strcmp(role, "user")) {
+		buf_add_text(out, "<div class=user>");
+		if (json_get_string(message, "from", NULL))
+			add_element(out, "<small>from ",
+				    json_span(json_object_get(message, "from")), "</small>\n");
+		html_add_text(out, span_trim(buf_span(&text)));
+		add_images(out, message);
+		buf_add_text(out, "</div>\n");
+	} else if (!strcmp(role, "bashExecution")) {
+		json_t *result = json_pack("{s:O?}", "content", json_object_get(message, "output"));
+
+		add_call_new(out, json_pack("{s:s, s:O}", "toolName", "bash", "args", message),
+			     result, json_get_integer(message, "exitCode", 0) != 0);
+		json_decref(result);
+	} else if (json_get_string(message, "summary", NULL)) {
+		add_folded(out, "earlier messages were summarised",
+			   json_span(json_object_get(message, "summary")));
+	} else if (json_get_flag(message, "display")) {
+		add_element(out, "<p><small>", buf_span(&text), "</small></p>\n");
+	}
+	buf_release(&text);
+}
+
+/* A new array of the messages, newest first, without those of other branches. */
+static json_t *branch_of(const json_t *records)
+{
+	json_t *messages = json_array();
+	const json_t *wanted = NULL; /* the parent of the last entry taken */
+
+	for (size_t i = json_array_size(records); i--;) {
+		json_t *record = json_array_get(records, i);
+		json_t *message = json_object_get(record, "message");
+
+		if (json_object_get(record, "parentId")) {
+			if (wanted && !json_equal(wanted, json_object_get(record, "id")))
+				continue;
+			wanted = json_object_get(record, "parentId");
+		}
+		if (json_member_is(record, "type", "done"))
+			json_set_default_new(message, "role", json_string("assistant"));
+		json_array_append(messages, message ? message : record);
+	}
+	return messages;
+}
+
+static void add_title(struct buf *out, const json_t *messages)
+{
+	struct buf text = { 0 };
+	struct span title = span_of("A conversation");
+
+	for (size_t i = json_array_size(messages); !text.len && i--;)
+		if (json_member_is(json_array_get(messages, i), "role", "user"))
+			message_add_text(&text, json_array_get(messages, i));
+	span_next_line((struct span[]){ span_trim(buf_span(&text)) }, &title);
+	add_element(out, "<title>", utf8_head(title, TITLE_MAX), "</title>\n");
+	add_element(out, "<h1>", utf8_head(title, TITLE_MAX),
+		    title.len > TITLE_MAX ? "…</h1>\n" : "</h1>\n");
+	buf_release(&text);
+}
+
+void html_write(const json_t *records, struct buf *out)
+{
+	json_t *messages = branch_of(records), *results = json_object();
+	struct tally tally = { 0 };
+
+	buf_add_text(out, head);
+	add_title(out, messages);
+	for (size_t i = json_array_size(messages); i--;) {
+		const json_t *message = json_array_get(messages, i);
+
+		json_object_clear(results);
+		while (i && json_member_is(json_array_get(messages, i - 1), "role", "toolResult")) {
+			json_t *result = json_array_get(messages, --i);
+			json_object_set(results, json_get_string(result, "toolCallId", ""), result);
+		}
+		add_message(out, message, results);
+		tally_count(&tally, json_object_get(message, "usage"));
+	}
+	buf_add_text(out, "<footer>");
+	tally_describe(&tally, out);
+	buf_add_text(out, "</footer>\n");
+	json_decref(results);
+	json_decref(messages);
+}

@@ -1,0 +1,12 @@
+/* --html: a conversation as one page that needs nothing else. */
+#ifndef PI_RENDER_HTML_H
+#define PI_RENDER_HTML_H
+
+#include "json/json.h"
+
+/* Adds a record to the array *records if the page may need it. */
+void html_take(json_t *records, struct span record);
+/* Of a session file, the page shows the branch that was written last. */
+void html_write(const json_t *records, struct buf *out);
+
+#endif
