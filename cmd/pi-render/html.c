@@ -1,5 +1,6 @@
 #include "html.h"
 
+#include "base/options.h"
 #include "base/utf8.h"
 #include "call.h"
 #include "format.h"
@@ -62,10 +63,13 @@ static void add_images(struct buf *out, const json_t *message)
 	json_array_foreach (json_object_get(message, "content"), index, block) {
 		if (!json_member_is(block, "type", "image"))
 			continue;
-		/* A browser tells the formats apart by their bytes, but never takes these for SVG.
-		 */
-		add_element(out, "<img alt=\"an attached image\" src=\"data:image/png;base64,",
-			    json_span(json_object_get(block, "data")), "\">");
+		const char *type = json_get_string(block, "mimeType", "");
+
+		buf_printf(out, "<img alt=\"an attached image\" src=\"data:%s;base64,",
+			   options_is_choice("image/jpeg|image/gif|image/webp", type)
+				   ? type
+				   : "image/png");
+		add_element(out, "", json_span(json_object_get(block, "data")), "\">");
 	}
 }
 

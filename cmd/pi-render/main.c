@@ -21,7 +21,7 @@ enum { COLUMNS_MAX = 1000, CONTROL_RECORD_MAX = 64 };
 
 struct options {
 	bool print, last, html, frames;
-	const char *session, *color;
+	const char *session, *color, *output;
 	long width, ack_fd;
 };
 
@@ -32,6 +32,7 @@ static const struct option option_table[] = {
 	{ "print", 'p', OPTION_FLAG, AT(print), NULL, "print the final answer and nothing else" },
 	{ "last", 0, OPTION_FLAG, AT(last), NULL, "print the last tool result and nothing else" },
 	{ "html", 0, OPTION_FLAG, AT(html), NULL, "print one web page that needs nothing else" },
+	{ "output", 'o', OPTION_TEXT, AT(output), "FILE", "put that page in this file" },
 	{ "color", 0, OPTION_CHOICE, AT(color), "auto|always|never", "when to use colour" },
 	{ "width", 'w', OPTION_COUNT, AT(width), "COLUMNS", "wrap here (default: the terminal's)" },
 	{ "frames", 0, OPTION_FLAG, AT(frames), NULL, "print records for a front end to draw" },
@@ -190,6 +191,20 @@ static void on_suspend(int signal_number, void *context)
 		raise(SIGSTOP);
 }
 
+/* A slip of the hand must not cost a session or a source file. */
+static void save_page(const char *path, struct buf *page)
+{
+	const char *suffix = strrchr(path, '.');
+	bool replaces = suffix && options_is_choice(".html|.htm", suffix);
+	int fd = open(path, O_WRONLY | O_CREAT | (replaces ? O_TRUNC : O_EXCL), 0666);
+
+	if (fd < 0 || file_write_all(fd, buf_span(page)) < 0 || close(fd) < 0)
+		die(EXIT_ERROR, "cannot write %s: %s", path,
+		    errno == EEXIST ? "it exists, and only a .html file is replaced"
+				    : strerror(errno));
+	buf_clear(page);
+}
+
 static int finish(struct renderer *renderer)
 {
 	struct display *display = &renderer->display;
@@ -199,6 +214,8 @@ static int finish(struct renderer *renderer)
 		     &renderer->dispatch.view.page);
 	if (renderer->options.html)
 		html_write(renderer->page_records, &renderer->dispatch.view.page.text);
+	if (renderer->options.output)
+		save_page(renderer->options.output, &renderer->dispatch.view.page.text);
 	display_update(display, &renderer->dispatch.view);
 	int error = display->out.error;
 	display_release(display);
@@ -223,6 +240,8 @@ int main(int argc, char **argv)
 	struct list files = options_parse(&line, argc, argv);
 	if (renderer.options.print + renderer.options.last + renderer.options.html > 1)
 		die(EXIT_USAGE, "give only one of --print, --last and --html");
+	if (renderer.options.output && !renderer.options.html)
+		die(EXIT_USAGE, "--output goes with --html");
 	renderer.page_records = json_array();
 	if (!files.count && !renderer.options.session) {
 		if (isatty(STDIN_FILENO))

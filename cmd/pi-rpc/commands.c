@@ -64,6 +64,7 @@ static const struct command {
 	{ "get_fork_messages", do_get_fork_messages, { NONE } },
 	{ "get_last_assistant_text", do_get_last_assistant_text, { NONE } },
 	{ "get_entries", do_get_entries, { OPTIONAL("since", WORD) } },
+	{ "export_html", do_export_html, { OPTIONAL("outputPath", WORD) } },
 	{ "get_tree", do_get_tree, { NONE } },
 
 	{ "set_steering_mode", do_set_steering_mode, { ONE_OF("mode", QUEUE_MODES) } },
@@ -123,12 +124,7 @@ static void dispatch(struct rpc *rpc, struct rpc_call *call)
 			return;
 		}
 	}
-	if (json_member_is(call->command, "type", "export_html"))
-		buf_add_text(
-			&call->error,
-			"pi-rpc does not have export_html; pi-render prints a session as text");
-	else
-		buf_printf(&call->error, "Unknown command: %.100s", argument(call, "type"));
+	buf_printf(&call->error, "Unknown command: %.100s", argument(call, "type"));
 }
 
 void commands_take(struct rpc *rpc, struct span line)

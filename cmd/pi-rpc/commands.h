@@ -34,7 +34,7 @@ command_handler do_set_steering_mode, do_set_follow_up_mode;
 command_handler do_set_auto_compaction, do_set_auto_retry, do_set_session_name;
 
 /* sessions.c */
-command_handler do_new_session, do_switch_session, do_fork, do_clone;
+command_handler do_new_session, do_switch_session, do_fork, do_clone, do_export_html;
 
 /* A checked argument, borrowed; NULL if it is optional and absent. */
 static inline const char *argument(const struct rpc_call *call, const char *name)

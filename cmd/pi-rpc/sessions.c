@@ -149,3 +149,14 @@ void do_clone(struct rpc *rpc, struct rpc_call *call)
 {
 	branch_off(rpc, call, NULL);
 }
+
+void do_export_html(struct rpc *rpc, struct rpc_call *call)
+{
+	const char *given = argument(call, "outputPath");
+	char *path = given ? xformat("%s", given) : session_path_of_page(rpc->session);
+
+	if (rpc_tell_session(rpc, WORDS("pi-render", "--html", "--output", path), NULL,
+			     &call->error))
+		call->data = json_pack("{so}", "path", json_text(span_of(path)));
+	free(path);
+}

@@ -232,3 +232,11 @@ void session_path_remove_unused(const char *path)
 {
 	remove_tree(xformat("%s.d", path));
 }
+
+char *session_path_of_page(const char *path)
+{
+	const char *name = strrchr(path, '/') + 1, *suffix = strrchr(name, '.');
+
+	return xformat("pi-session-%.*s.html", suffix ? (int)(suffix - name) : (int)strlen(name),
+		       name);
+}

@@ -22,6 +22,8 @@ char *session_path_choose(const struct session_options *options, struct buf *err
 /* For commands about an agent: `given` (-s), else $PI_SESSION_FILE, else the one agent running in
  * this directory, else the only one running. */
 char *session_path_find(const char *given, struct buf *error);
+/* What an exported page is called if nobody names it: not a path, but a name in this directory. */
+char *session_path_of_page(const char *path);
 /* Makes path the session that -c takes in this directory. */
 void session_path_remember(const char *path);
 bool session_path_is_temporary(const char *path);

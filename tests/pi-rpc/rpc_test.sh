@@ -207,7 +207,7 @@ test_abort_bash_cancels_the_command_and_keeps_its_output() {
 }
 
 test_bad_commands_get_a_reason_and_spoil_no_other() {
-	printf '%s\r\n' '{"type":' '' '[]' '{"id":7,"type":"nope"}' '{"type":"export_html"}' \
+	printf '%s\r\n' '{"type":' '' '[]' '{"id":7,"type":"nope"}' '{"type":"export_html","outputPath":"input"}' \
 		'{"type":"prompt"}' '{"type":"steer","message":"a","images":1}' '{"type":"set_auto_retry","enabled":"no"}' \
 		'{"type":"set_steering_mode","mode":"some"}' '{"type":"fork","entryId":"a\u0000"}' \
 		'{"type":"extension_ui_response","id":"x"}' '{"type":"get_commands"}' >input
@@ -215,13 +215,20 @@ test_bad_commands_get_a_reason_and_spoil_no_other() {
 	assert_status 0
 	assert_jq 'parse: Failed to parse command: expected an object with a "type"
 nope: Unknown command: nope
-export_html: pi-rpc does not have export_html; pi-render prints a session as text
+export_html: pi-render: cannot write input: it exists, and only a .html file is replaced
 prompt: "message" must be a string
 steer: "images" must be an array
 set_auto_retry: "enabled" must be true or false
 set_steering_mode: "mode" must be one-at-a-time|all
 fork: "entryId" must be a string that is not empty and has no NUL' '.[1:-1][] | "\(.command): \(.error)"'
 	assert_jq '["parse",7,[false],true]' '[.[0].command, .[2].id, (.[:-1] | map(.success) | unique), .[-1].success]'
+}
+
+test_export_html_writes_a_page() {
+	pi-ctl -s ./s.jsonl append '{"role":"user","content":"share me"}'
+	run pi-rpc -s ./s.jsonl <<<'{"type":"export_html"}'
+	assert_jq pi-session-s.html '.[0].data.path'
+	assert_has pi-session-s.html '<h1>share me</h1>'
 }
 
 test_wrong_usage_is_refused() {
