@@ -9,6 +9,10 @@
 
 PATH=$examples:$PATH
 
+costing() {
+	jq -c ".message.usage = {input: 10, cost: {total: $1}}"
+}
+
 after_each() {
 	close_screen
 	return 0
@@ -155,6 +159,21 @@ test_a_subagent_gets_the_task_as_text_and_its_answer_is_the_result() {
 	assertFalse '[ -e bad ]'
 }
 
+test_a_subagent_reports_what_it_spent_even_when_it_fails() {
+	mkdir child
+	printf '#!/bin/sh\nexec scripted-model child\n' >child/model && chmod +x child/model
+	dir=$dir/child script "$(bash_calls true | costing 0.25)" "$(say fine | costing 0.5)" \
+		"$(bash_calls true | costing 2)" "$(fails broken)"
+	script "$(calls subagent '{"task":"a"}')" "$(calls subagent '{"task":"b"}')"
+	SUBAGENT_OPTIONS='--llm-cmd child/model' loop --tool-dir "$examples/tools" -t subagent go
+	assert_jq '[[false,0.75,20,"fine"],[true,2,10,"The sub-agent did not finish: broken"]]' \
+		"$RESULTS | map([.isError, .usage.cost.total, .usage.input, $TEXT])"
+	assertEquals 2.75 "$(pi-ctl -s s.jsonl stats | jq .cost)"
+	script "$(calls subagent '{"task":"a"}')"
+	SUBAGENT_OPTIONS=--no-such-flag loop --tool-dir "$examples/tools" -t subagent go
+	assert_jq '[true,true]' "$RESULTS | .[0] | [.isError, ($TEXT | test(\"no-such-flag\"))]"
+}
+
 test_a_subagent_and_its_commands_are_aborted_with_the_parent() {
 	mkfifo begun
 	bash_calls 'echo $$ >shell; echo >begun; exec sleep 600' >reply
@@ -196,6 +215,36 @@ test_a_recorded_run_replays_without_its_model() {
 	run pi-loop -p --no-session --llm-cmd 'replay tape' go
 	assert_status 1
 	assert_has err 3.reply
+}
+
+test_a_replay_fails_at_the_first_difference_but_not_for_another_day_or_directory() {
+	local replay=(pi-loop -p --no-session --llm-cmd "resident:replay '$dir/tape'")
+	mkdir first second
+	printf 'one\ntwo\n' | tee first/f >second/f
+	script "$(bash_calls 'cat f; pwd')" "$(say same | jq -c '.canKeep = true')"
+	jq -c '.canKeep = true' reply.1 >kept && mv kept reply.1
+	run env -C first pi-loop --no-session --llm-cmd "record ../tape $model" go
+	sed -i 's/began on 20/began on 19/' tape/*.request
+	run env -C second "${replay[@]}" go
+	assertEquals same "$(cat out err)"
+
+	run env -C second "${replay[@]}" stop
+	assert_refused 1 'request 1 differs at .messages[0].content[0].text, line 1: recorded "go", now "stop"'
+	run env -C second "${replay[@]}" --append-system-prompt Hurry go
+	assert_refused 1 'request 1 differs at .systemPrompt'
+	run env -C second "${replay[@]}" --tools bash go
+	assert_refused 1 'request 1 differs at .tools[0]'
+	printf 'one\n2\n' >second/f
+	run env -C second "${replay[@]}" go
+	assert_refused 1 'request 3 differs at .messages[2].content[0].text, line 2: recorded "two", now "2"'
+}
+
+test_a_tape_of_the_first_release_still_plays() {
+	local kind
+	for kind in '' resident:; do
+		run pi-loop -p --no-session --llm-cmd "${kind}replay '$root/tests/toolkit/released-tape'" go
+		assertEquals 'It printed 42.' "$(cat out err)"
+	done
 }
 
 . shunit2
