@@ -223,6 +223,7 @@ int lifecycle_close(struct agent *agent, int status, bool began)
 	}
 	if (halt_is_abort(halt))
 		status = halt->status;
+	transcript_settle_new(&agent->transcript, json_pack("{s:i}", "status", status));
 	status = release_session(agent, status, began);
 	control_close(&agent->control, status);
 	return status;

@@ -77,7 +77,7 @@ json_t *loop_run(struct agent *agent, struct delivery *prompt)
 			return reply;
 		bool more = queues_take(queues, QUEUE_STEER, &pending) || verdict == CALLED_TOOLS ||
 			    queues_take(queues, QUEUE_FOLLOW_UP, &pending) ||
-			    agent->halt.failure.len;
+			    queues_take_last(queues, &pending) || agent->halt.failure.len;
 		if (!more)
 			return reply;
 		json_decref(reply);

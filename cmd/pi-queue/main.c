@@ -3,23 +3,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/output.h"
-#include "base/text_file.h"
 #include "base/utf8.h"
 #include "message/message.h"
-#include "message/message_input.h"
 #include "pipes.h"
+#include "push.h"
 #include "serve.h"
 #include "session/path.h"
-
-struct invocation {
-	const char *command, *session;
-	bool follow_up, json, quiet, notify;
-	struct list words; /* after the command */
-	char *path;
-	struct session_dir dir;
-};
 
 #define AT(field) offsetof(struct invocation, field)
 
@@ -30,80 +20,14 @@ static const struct option option_table[] = {
 	  "the follow-up queue, taken when the agent would stop" },
 	{ "json", 0, OPTION_FLAG, AT(json), NULL,
 	  "push: the text is a message in JSON; list: print JSON" },
+	{ "wait", 'w', OPTION_FLAG, AT(wait), NULL,
+	  "push: print the answer of the run that takes it" },
+	{ "id", 0, OPTION_TEXT, AT(key), "KEY", "push: the same key again is the same message" },
+	{ "from", 0, OPTION_TEXT, AT(from), "NAME", "push: who the message is from" },
 	{ "quiet", 'q', OPTION_FLAG, AT(quiet), NULL, "print no notices" },
 	{ "notify", 0, OPTION_FLAG, AT(notify), NULL, "serve: print queue_update on each change" },
 	{ 0 },
 };
-
-static const char *chosen_queue(const struct invocation *call)
-{
-	return call->follow_up ? SPOOL_FOLLOW_UP : SPOOL_STEER;
-}
-
-static void read_text(const struct invocation *call, struct buf *text)
-{
-	for (size_t i = 0; i < call->words.count; i++)
-		buf_printf(text, "%s%s", i ? " " : "", call->words.items[i]);
-	if (call->words.count)
-		return;
-	if (isatty(STDIN_FILENO))
-		complain("type the message, then Ctrl-D");
-	/* With room for the line ending that echo adds. */
-	if (file_read_all(STDIN_FILENO, text, MESSAGE_SIZE_MAX + 2) < 0 && errno != EFBIG)
-		die(EXIT_ERROR, "cannot read standard input: %s", strerror(errno));
-	bool whole = text->len <= MESSAGE_SIZE_MAX + 2;
-	while (whole && text->len &&
-	       (text->data[text->len - 1] == '\n' || text->data[text->len - 1] == '\r'))
-		buf_set_len(text, text->len - 1);
-	if (text->len > MESSAGE_SIZE_MAX)
-		die(EXIT_USAGE,
-		    "a queued message may not exceed %d MiB; save it in a file and push the file's "
-		    "name",
-		    MESSAGE_SIZE_MAX >> 20);
-}
-
-static json_t *read_messages(const struct invocation *call)
-{
-	struct buf text = { 0 }, error = { 0 };
-
-	read_text(call, &text);
-	text_file_check_encoding("the message", buf_span(&text));
-	struct span typed = utf8_skip_bom(buf_span(&text));
-	if (!span_trim(typed).len)
-		die(EXIT_USAGE,
-		    "the message is empty; give its text as arguments or on standard input");
-	json_t *messages =
-		call->json ? message_input_parse(&text, &error)
-			   : json_pack("[o]", message_user_new(message_text_content(typed)));
-	if (!json_array_size(messages))
-		die(EXIT_USAGE, "--json: %s", messages ? message_fault(NULL) : error.data);
-	buf_release(&text);
-	return messages;
-}
-
-static int push(struct invocation *call)
-{
-	json_t *messages = read_messages(call);
-	size_t count = json_array_size(messages);
-	struct buf lines = { 0 };
-
-	message_add_lines_new(&lines, messages);
-	size_t queued = spool_add(&call->dir, chosen_queue(call), buf_span(&lines));
-	const char *why = strerror(errno);
-	bool heard = session_dir_ring(&call->dir, chosen_queue(call));
-	buf_release(&lines);
-	if (!queued)
-		die(EXIT_ERROR, "the message was not queued: cannot write to %s.d: %s", call->path,
-		    why);
-	if (queued < count)
-		die(EXIT_ERROR,
-		    "only the first %zu message(s) were queued: cannot write to %s.d: %s", queued,
-		    call->path, why);
-	if (!call->quiet && !heard && !lock_is_held(call->dir.lock_fd, LOCK_RUN, NULL))
-		complain("no agent is running; the message waits for 'pi-loop -s %s'",
-			 call->session ? call->session : call->path);
-	return EXIT_OK;
-}
 
 static void show(const struct invocation *call, const char *id, json_t *message)
 {
@@ -217,6 +141,10 @@ int main(int argc, char **argv)
 	call.path = session_path_find(call.session, &error);
 	if (!call.path)
 		die(EXIT_USAGE, "%s", error.data);
+	if (command->run == push)
+		push_prepare(&call);
+	else if (call.wait || call.key || call.from)
+		die(EXIT_USAGE, "--wait, --id and --from go with push");
 	/* A temporary session that has gone must stay gone, or the message would be lost in it. */
 	bool may_create = command->creates && !session_path_is_temporary(call.path);
 	if (session_dir_open(&call.dir, call.path, may_create, &error) < 0)
@@ -227,6 +155,7 @@ int main(int argc, char **argv)
 	int status = command->run(&call);
 	session_dir_close(&call.dir);
 	free(call.path);
+	buf_release(&call.near_names);
 	list_release(&operands);
 	return status;
 }

@@ -94,8 +94,24 @@ static json_t *content_for_model(const json_t *message)
 	return text ? json_pack("[{s:s, s:o}]", "type", "text", "text", text) : NULL;
 }
 
+static json_t *name_the_sender(json_t *message)
+{
+	json_t *named = json_copy(message);
+
+	message_tidy_content(named);
+	json_t *content =
+		json_pack("[{s:s, s:o}]", "type", "text", "text",
+			  json_textf("[from %s]\n", json_get_string(message, "from", "")));
+	json_array_extend(content, json_object_get(named, "content"));
+	json_object_set_new(named, "content", content);
+	json_object_del(named, "from");
+	return named;
+}
+
 json_t *message_for_model(json_t *message)
 {
+	if (json_member_is(message, "role", "user") && json_get_string(message, "from", NULL))
+		return name_the_sender(message);
 	if (is_model_role(message))
 		return json_incref(message);
 	json_t *content = content_for_model(message);

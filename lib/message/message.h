@@ -16,8 +16,8 @@ json_t *message_tool_result(const json_t *call, const json_t *result, bool is_er
 bool message_tidy_content(json_t *message);
 /* Why a value can't be a message, or NULL if it can. */
 const char *message_fault(const json_t *message);
-/* The message as a model is to see it: pi's summary, bash and custom roles become user text.
- * NULL for one that is not for the model. */
+/* The message as a model is to see it: pi's summary, bash and custom roles become user text,
+ * and a user message's "from" leads its text. NULL for one that is not for the model. */
 json_t *message_for_model(json_t *message);
 /* Appends the text of a message or result: its content string, or its text blocks, a line each. */
 void message_add_text(struct buf *out, const json_t *message);

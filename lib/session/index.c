@@ -52,9 +52,9 @@ static void note_model(struct session *session, struct span provider, struct spa
 
 void session_describe_message(struct session *session, struct entry *entry, struct span message)
 {
-	enum { ROLE, CONTENT, STOP_REASON, USAGE, PROVIDER, MODEL, FIELD_COUNT };
-	static const char *const names[] = { "role",  "content",  "stopReason",
-					     "usage", "provider", "model" };
+	enum { ROLE, CONTENT, STOP_REASON, USAGE, PROVIDER, MODEL, FROM, FIELD_COUNT };
+	static const char *const names[] = { "role",     "content", "stopReason", "usage",
+					     "provider", "model",   "from" };
 	struct span field[FIELD_COUNT];
 
 	scan_members(message, FIELD_COUNT, names, field);
@@ -68,6 +68,7 @@ void session_describe_message(struct session *session, struct entry *entry, stru
 		note_model(session, field[PROVIDER], field[MODEL]);
 	} else if (scan_string_is(field[ROLE], "user")) {
 		entry->role = ROLE_USER;
+		entry->has_sender = field[FROM].data != NULL;
 	} else if (scan_string_is(field[ROLE], "toolResult")) {
 		entry->role = ROLE_TOOL_RESULT;
 	} else {
@@ -120,6 +121,7 @@ static void note_queue_id(struct session *session, struct entry *entry, struct s
 	/* A reply that came by --replace reports the tokens of a transcript that has gone. */
 	if (strstr(key, "." SPOOL_REPLACE "."))
 		entry->reported = 0;
+	session->is_awaited |= strstr(key, SPOOL_AWAITED) != NULL;
 	json_object_set_new(session->queue_ids, key, json_null());
 	free(key);
 }
@@ -148,6 +150,9 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 	} else if (options_is_choice("compaction|branch_summary|custom_message|context_edit",
 				     type)) {
 		entry->data = json_parse(line, NULL);
+	} else if (scan_string_is(scan_member(line, "customType"), "pi-toolkit." SESSION_SETTLED)) {
+		session->is_awaited =
+			scan_integer(scan_member(scan_member(line, "data"), "status"), 0) != 0;
 	} else if (!strcmp(type, "model_change")) {
 		note_model(session, scan_member(line, "provider"), scan_member(line, "modelId"));
 	} else if (!strcmp(type, "session_info")) {

@@ -1,5 +1,6 @@
 #include "session/path.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <ftw.h>
 #include <inttypes.h>
@@ -11,6 +12,7 @@
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
+#include "base/near.h"
 #include "base/platform.h"
 #include "session/registry.h"
 
@@ -207,6 +209,44 @@ char *session_path_find(const char *given, struct buf *error)
 	if (given || (inherited && *inherited))
 		return session_path_of(given ? given : inherited, error);
 	return only_running(error);
+}
+
+/* Adds the names of a folder's sessions, which the list owns, with or without ".jsonl". */
+static void list_sessions(const char *folder, bool with_suffix, struct list *names)
+{
+	DIR *dir = folder ? opendir(folder) : NULL;
+
+	for (struct dirent *entry; dir && (entry = readdir(dir));) {
+		const char *suffix = strstr(entry->d_name, ".jsonl.d");
+
+		if (suffix)
+			list_add(names, xformat("%.*s%s", (int)(suffix - entry->d_name),
+						entry->d_name, with_suffix ? ".jsonl" : ""));
+	}
+	if (dir)
+		closedir(dir);
+}
+
+bool session_path_suggest(const char *path, struct buf *out)
+{
+	char *folder = xstrdup(path), *name = strrchr(folder, '/'),
+	     *suffix = strstr(name, ".jsonl");
+	char *state = dirs_state("sessions"), *named = state ? resolve(state) : NULL;
+	struct list names = { 0 };
+
+	*name++ = '\0';
+	if (suffix)
+		*suffix = '\0';
+	list_sessions(named, false, &names);
+	list_sessions(named && !strcmp(named, folder) ? "." : folder, true, &names);
+	bool found = near_suggest(out, name, &names);
+	for (size_t i = 0; i < names.count; i++)
+		free((char *)names.items[i]);
+	list_release(&names);
+	free(named);
+	free(state);
+	free(folder);
+	return found;
 }
 
 static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *place)

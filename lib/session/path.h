@@ -24,6 +24,9 @@ char *session_path_choose(const struct session_options *options, struct buf *err
 char *session_path_find(const char *given, struct buf *error);
 /* What an exported page is called if nobody names it: not a path, but a name in this directory. */
 char *session_path_of_page(const char *path);
+/* For a session that does not exist: appends "; did you mean ...?" if others are named much like
+ * it, in the state folder or in its own (for a name, in this directory). */
+bool session_path_suggest(const char *path, struct buf *out);
 /* Makes path the session that -c takes in this directory. */
 void session_path_remember(const char *path);
 bool session_path_is_temporary(const char *path);

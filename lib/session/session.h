@@ -11,6 +11,10 @@
 
 #define NO_ENTRY SIZE_MAX
 
+/* The note with which a run ends, {status, reason?, answer?}, once a SPOOL_AWAITED message was
+ * delivered, and until a run succeeds. */
+#define SESSION_SETTLED "settled"
+
 enum role { ROLE_NONE, ROLE_USER, ROLE_ASSISTANT, ROLE_TOOL_RESULT, ROLE_OTHER };
 
 struct entry {
@@ -24,6 +28,7 @@ struct entry {
 	off_t message_offset;
 	size_t message_len;
 	char *held;       /* the message, where it is not in the file as such */
+	bool has_sender;  /* a user message with "from" */
 	bool failed;      /* a reply that ended in "error" or "aborted" */
 	int64_t weight;   /* its tokens, estimated from its text */
 	int64_t reported; /* a reply's usage: the tokens of the context up to and with it; or 0 */
@@ -44,6 +49,7 @@ struct session {
 	size_t entry_count;
 	json_t *index_of_id;
 	json_t *queue_ids; /* a set: every id that was ever delivered */
+	bool is_awaited;   /* a sender may ask how this run ends; see SESSION_SETTLED */
 
 	size_t *transcript; /* the entries whose messages are the current context, in order */
 	size_t length;

@@ -16,6 +16,7 @@
 #include "base/platform.h"
 
 #define SPOOL "spool"
+#define KEYS "keys"
 
 const char *spool_kind(const char *name)
 {
@@ -23,23 +24,23 @@ const char *spool_kind(const char *name)
 	return dot && dot > name ? dot + 1 : "";
 }
 
-/* A new spool is durable only once the two folders above it are synced. */
-static int make_spool(const struct session_dir *dir)
+static DIR *open_folder(const struct session_dir *dir, const char *name)
 {
-	if (mkdirat(dir->fd, SPOOL, 0700) < 0)
-		return errno == EEXIST ? 0 : -1;
-	file_sync_folder(dir->fd, "..");
-	return fsync(dir->fd);
+	int fd = openat(dir->fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+
+	if (!folder)
+		file_close(&fd);
+	return folder;
 }
 
-static DIR *open_spool(const struct session_dir *dir)
+/* A new folder is durable only once the two above it are synced. */
+static DIR *make_folder(const struct session_dir *dir, const char *name)
 {
-	int fd = openat(dir->fd, SPOOL, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *spool = fd < 0 ? NULL : fdopendir(fd);
-
-	if (!spool)
-		file_close(&fd);
-	return spool;
+	if (mkdirat(dir->fd, name, 0700) < 0)
+		return errno == EEXIST ? open_folder(dir, name) : NULL;
+	file_sync_folder(dir->fd, "..");
+	return fsync(dir->fd) == 0 ? open_folder(dir, name) : NULL;
 }
 
 /* `sweep` needs LOCK_SPOOL, under which any draft is one that a killed writer left. */
@@ -57,43 +58,112 @@ static uint64_t newest_sequence(DIR *spool, bool sweep)
 	return newest;
 }
 
-static size_t write_items(DIR *spool, const char *kind, struct span items, bool item_per_line)
+/* Past the newest item even if the clock was set back, so that names keep their order. */
+static uint64_t next_sequence(DIR *spool)
 {
-	/* Past the newest item even if the clock was set back, so that names keep their order. */
 	uint64_t now = (uint64_t)clock_wall_ms(), newest = newest_sequence(spool, true);
-	uint64_t first = newest < now ? now : newest + 1;
-	size_t count = 0;
-	uint32_t salt;
-	char name[64];
 
-	platform_random(&salt, sizeof(salt));
-	for (struct span item = items; item_per_line ? span_next_line(&items, &item) : !count;
-	     count++) {
-		snprintf(name, sizeof(name), "%015" PRIu64 "-%08" PRIx32 ".%s", first + count, salt,
-			 kind);
-		if (file_replace_at(dirfd(spool), name, item, true) < 0)
-			break;
-	}
-	return count;
+	return newest < now ? now : newest + 1;
 }
 
-size_t spool_add(const struct session_dir *dir, const char *kind, struct span messages)
+static void name_item(char name[SPOOL_NAME_SIZE], uint64_t sequence, const char *mark,
+		      const char *kind)
 {
-	if (lock_wait(dir->lock_fd, LOCK_SPOOL) < 0)
-		return 0;
-	DIR *spool = make_spool(dir) == 0 ? open_spool(dir) : NULL;
-	size_t count =
-		spool ? write_items(spool, kind, messages, options_is_choice(SPOOL_QUEUES, kind))
-		      : 0;
+	uint32_t salt;
+
+	platform_random(&salt, sizeof(salt));
+	snprintf(name, SPOOL_NAME_SIZE, "%015" PRIu64 "-%08" PRIx32 "%s%s", sequence, salt, mark,
+		 kind);
+}
+
+static DIR *begin_adding(const struct session_dir *dir)
+{
+	return lock_wait(dir->lock_fd, LOCK_SPOOL) == 0 ? make_folder(dir, SPOOL) : NULL;
+}
+
+static void end_adding(const struct session_dir *dir, DIR *spool, bool added)
+{
 	int failure = errno;
 
 	if (spool)
 		closedir(spool);
 	lock_release(dir->lock_fd, LOCK_SPOOL);
-	if (count)
+	if (added)
 		session_dir_ring(dir, WAKE_PIPE);
 	errno = failure;
+}
+
+size_t spool_add(const struct session_dir *dir, const char *kind, struct span messages)
+{
+	bool item_per_line = options_is_choice(SPOOL_QUEUES, kind);
+	DIR *spool = begin_adding(dir);
+	uint64_t first = spool ? next_sequence(spool) : 0;
+	char name[SPOOL_NAME_SIZE];
+	size_t count = 0;
+
+	for (struct span item = messages;
+	     spool && (item_per_line ? span_next_line(&messages, &item) : !count); count++) {
+		name_item(name, first + count, ".", kind);
+		if (file_replace_at(dirfd(spool), name, item, true) < 0)
+			break;
+	}
+	end_adding(dir, spool, count);
 	return count;
+}
+
+/* The message is staged beside its key, the key is linked to the item's name, and the message moves
+ * into the spool. Only that link commits, and whoever finds it can finish the move, which happens
+ * once. */
+static int add_once(int spool, int keys, const char *key, struct span message,
+		    char name[SPOOL_NAME_SIZE])
+{
+	char link[2 * SPOOL_KEY_MAX + 1] = "", staged[sizeof(link) + sizeof(".new")];
+
+	for (size_t i = 0; key[i] && i < SPOOL_KEY_MAX; i++)
+		snprintf(link + 2 * i, 3, "%02x", (unsigned char)key[i]);
+	snprintf(staged, sizeof(staged), "%s.new", link);
+	ssize_t known_len = readlinkat(keys, link, name, SPOOL_NAME_SIZE - 1);
+	if (known_len >= 0)
+		name[known_len] = '\0';
+	else if (errno != ENOENT || file_replace_at(keys, staged, message, true) < 0 ||
+		 symlinkat(name, keys, link) < 0)
+		return -1;
+	if (strchr(name, '/')) { /* not a link of ours */
+		errno = EINVAL;
+		return -1;
+	}
+	if (fsync(keys) < 0)
+		return -1;
+	bool moved = renameat(keys, staged, spool, name) == 0;
+	return (moved || errno == ENOENT) && fsync(spool) == 0 ? !moved : -1;
+}
+
+int spool_add_awaited(const struct session_dir *dir, const char *queue, struct span message,
+		      const char *key, char name[SPOOL_NAME_SIZE])
+{
+	DIR *spool = begin_adding(dir);
+	DIR *keys = spool && key ? make_folder(dir, KEYS) : NULL;
+	int result = -1;
+
+	if (spool)
+		name_item(name, next_sequence(spool), SPOOL_AWAITED, queue);
+	if (keys) {
+		result = add_once(dirfd(spool), dirfd(keys), key, message, name);
+		closedir(keys);
+	} else if (spool && !key) {
+		result = file_replace_at(dirfd(spool), name, message, true);
+	}
+	end_adding(dir, spool, result == 0 || (result == 1 && spool_has(dir, name)));
+	return result;
+}
+
+bool spool_has(const struct session_dir *dir, const char *name)
+{
+	char *path = xformat(SPOOL "/%s", name);
+	bool there = faccessat(dir->fd, path, F_OK, 0) == 0;
+
+	free(path);
+	return there;
 }
 
 static int by_name(const void *a, const void *b)
@@ -104,7 +174,7 @@ static int by_name(const void *a, const void *b)
 json_t *spool_list(const struct session_dir *dir, const char *kinds)
 {
 	struct list names = { 0 };
-	DIR *spool = open_spool(dir);
+	DIR *spool = open_folder(dir, SPOOL);
 
 	if (!spool)
 		return dir->fd < 0 || errno == ENOENT ? json_array() : NULL;

@@ -12,11 +12,22 @@
 #define SPOOL_REPLACE "replace"
 #define SPOOL_CHANGES SPOOL_APPEND "|" SPOOL_REPLACE
 
+/* In the name of a message whose sender may ask how its run ended. */
+#define SPOOL_AWAITED "-awaited."
+
+enum { SPOOL_NAME_SIZE = 64, SPOOL_KEY_MAX = 120 };
+
 /* Functions that return int give 0, or -1 with errno set. */
 
 /* Takes messages, a line each: for a queue each is an item, for a change they make one. Returns
  * how many items are now on disk; errno says why there are no more. Rings WAKE_PIPE. */
 size_t spool_add(const struct session_dir *dir, const char *kind, struct span messages);
+/* Queues one message whose run is to note its end, and gives its name. With a `key` that came
+ * before, even if that message was delivered long ago, it gives the first one's name and returns 1.
+ */
+int spool_add_awaited(const struct session_dir *dir, const char *queue, struct span message,
+		      const char *key, char name[SPOOL_NAME_SIZE]);
+bool spool_has(const struct session_dir *dir, const char *name);
 /* A new array of the names of those items whose kind is among "a|b", oldest first.
  * NULL with errno set if the spool cannot be read. */
 json_t *spool_list(const struct session_dir *dir, const char *kinds);

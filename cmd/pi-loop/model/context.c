@@ -61,8 +61,8 @@ static bool add_converted(struct buf *out, struct span text, bool known_to_pass)
 {
 	struct span role = known_to_pass ? NO_SPAN : scan_member(text, "role");
 
-	if (known_to_pass || scan_string_is(role, "user") || scan_string_is(role, "assistant") ||
-	    scan_string_is(role, "toolResult")) {
+	if (known_to_pass || (scan_string_is(role, "user") && !scan_member(text, "from").data) ||
+	    scan_string_is(role, "assistant") || scan_string_is(role, "toolResult")) {
 		buf_add(out, text);
 		return true;
 	}
@@ -98,9 +98,9 @@ long context_add_messages(const struct context *context, size_t from, size_t to,
 	buf_add_char(out, '[');
 	/* Without filters, a message at a time, so that the context is in memory only once. */
 	for (size_t step = filters->count ? to - from : 1; from < to && count >= 0; from += step) {
-		bool passes =
-			context->converts ||
-			(!filters->count && session_at(context->session, from)->role != ROLE_OTHER);
+		const struct entry *entry = session_at(context->session, from);
+		bool passes = context->converts ||
+			      (!filters->count && entry->role != ROLE_OTHER && !entry->has_sender);
 
 		buf_set_len(&lines, 0);
 		if (read_lines(context->session, from, from + step, &lines, error) < 0)

@@ -129,6 +129,19 @@ bool queues_take(struct queues *queues, enum queue queue, struct delivery *deliv
 	return found;
 }
 
+bool queues_take_last(struct queues *queues, struct delivery *delivery)
+{
+	const struct session_dir *dir = queues->transcript->dir;
+
+	lock_try(dir->lock_fd, LOCK_ENDING);
+	bool found =
+		spool_count_messages(dir) > 0 && (queues_take(queues, QUEUE_STEER, delivery) ||
+						  queues_take(queues, QUEUE_FOLLOW_UP, delivery));
+	if (found)
+		lock_release(dir->lock_fd, LOCK_ENDING);
+	return found;
+}
+
 void queues_deliver(struct queues *queues, struct delivery *delivery)
 {
 	for (size_t i = 0; i < json_array_size(delivery->messages); i++) {
@@ -150,6 +163,8 @@ void queues_deliver(struct queues *queues, struct delivery *delivery)
 
 void queues_dismiss(struct queues *queues)
 {
+	if (queues->stage.name) /* else the session is another run's */
+		lock_try(queues->transcript->dir->lock_fd, LOCK_ENDING);
 	reactor_remove(&queues->notices);
 	stage_dismiss(&queues->stage);
 }

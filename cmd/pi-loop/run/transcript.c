@@ -47,6 +47,16 @@ void transcript_note_calls_new(struct transcript *transcript, json_t *states)
 		stop_storing(transcript, &error);
 }
 
+void transcript_settle_new(struct transcript *transcript, json_t *outcome)
+{
+	struct buf error = { 0 };
+
+	if (transcript->unstored || !transcript->session.is_awaited || !transcript->new_count)
+		json_decref(outcome);
+	else if (session_add_note_new(&transcript->session, SESSION_SETTLED, outcome, &error) < 0)
+		stop_storing(transcript, &error);
+}
+
 bool transcript_sync(struct transcript *transcript)
 {
 	struct buf error = { 0 };

@@ -35,6 +35,8 @@ void transcript_drop_last(struct transcript *transcript);
 
 void transcript_emit_start(struct transcript *transcript);
 void transcript_emit_end(struct transcript *transcript, bool will_retry);
+/* Stores how the run ended, if `pi-queue push --wait` may ask. Steals outcome. */
+void transcript_settle_new(struct transcript *transcript, json_t *outcome);
 void transcript_close(struct transcript *transcript);
 
 #endif

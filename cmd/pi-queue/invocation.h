@@ -1,0 +1,23 @@
+/* What the command line asked of pi-queue. */
+#ifndef PI_QUEUE_INVOCATION_H
+#define PI_QUEUE_INVOCATION_H
+
+#include "base/list.h"
+#include "session/spool.h"
+
+struct invocation {
+	const char *command, *session, *key, *from;
+	bool follow_up, json, quiet, notify, wait;
+	struct list words; /* after the command */
+	char *path;
+	struct session_dir dir;
+	bool is_new;           /* the session did not exist */
+	struct buf near_names; /* if so, "; did you mean ...?" or nothing */
+};
+
+static inline const char *chosen_queue(const struct invocation *call)
+{
+	return call->follow_up ? SPOOL_FOLLOW_UP : SPOOL_STEER;
+}
+
+#endif

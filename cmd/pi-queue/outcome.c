@@ -1,0 +1,167 @@
+#include "outcome.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/output.h"
+#include "message/message.h"
+#include "proc/record.h"
+#include "session/session.h"
+#include "json/scan.h"
+
+/* Nothing announces the start of a run, so an idle session is looked at, ever more rarely. */
+enum { NAP_MAX_MS = 256 };
+
+struct outcome {
+	bool delivered;
+	json_t *settled; /* the data of the run's last note */
+	json_t *reply;   /* the last one before that note */
+};
+
+static void replace(json_t **held, struct span text)
+{
+	json_decref(*held);
+	*held = json_parse(text, NULL);
+}
+
+/* A run that did not succeed may be taken up again, so the latest note before a new prompt counts.
+ */
+static void read_outcome(int fd, off_t offset, const char *name, struct outcome *outcome)
+{
+	enum { QUEUE_ID, MESSAGE, CUSTOM_TYPE, DATA, FIELD_COUNT };
+	static const char *const names[] = { "queueId", "message", "customType", "data" };
+	struct record_reader reader = { 0 };
+	struct span line, field[FIELD_COUNT];
+	struct buf reply = { 0 };
+
+	outcome->delivered = false;
+	lseek(fd, offset, SEEK_SET);
+	for (enum record_status status;
+	     (status = record_next_line(&reader, &line)) != RECORD_END;) {
+		if (status == RECORD_WAIT)
+			record_fill(&reader, fd);
+		if (status != RECORD_READY || !scan_is_valid(line))
+			continue;
+		scan_members(line, FIELD_COUNT, names, field);
+		outcome->delivered |= scan_string_is(field[QUEUE_ID], name);
+		if (!outcome->delivered)
+			continue;
+		struct span role = scan_member(field[MESSAGE], "role");
+		if (outcome->settled && scan_string_is(role, "user"))
+			break;
+		if (scan_string_is(role, "assistant")) {
+			buf_clear(&reply);
+			buf_add(&reply, field[MESSAGE]);
+		} else if (scan_string_is(field[CUSTOM_TYPE], "pi-toolkit." SESSION_SETTLED)) {
+			replace(&outcome->settled, field[DATA]);
+			replace(&outcome->reply, buf_span(&reply));
+			if (!json_get_integer(outcome->settled, "status", EXIT_ERROR))
+				break;
+		}
+	}
+	buf_release(&reply);
+	record_reader_release(&reader);
+}
+
+static int report(const struct outcome *outcome)
+{
+	int status = (int)json_get_integer(outcome->settled, "status", EXIT_ERROR);
+	const json_t *answer = json_object_get(outcome->settled, "answer");
+	struct buf text = { 0 };
+
+	if (answer)
+		buf_add(&text, json_span(answer));
+	else
+		message_add_text(&text, outcome->reply);
+	if (text.len) {
+		buf_set_len(&text, text.len - (text.data[text.len - 1] == '\n'));
+		output_line(&text);
+	}
+	if (status)
+		complain("the run ended with status %d: %s", status,
+			 json_get_string(outcome->reply, "errorMessage",
+					 json_get_string(outcome->settled, "reason", "error")));
+	json_decref(outcome->settled);
+	json_decref(outcome->reply);
+	return status;
+}
+
+struct sighting {
+	int run; /* a socket that ends with the run; -1 if there is none */
+	bool running;
+	bool queued;   /* the message is in the spool */
+	int status;    /* of the last run */
+	int64_t noted; /* when a run last began or ended */
+};
+
+/* Behind the gate no run starts or ends, and without one no message leaves for the session. */
+static struct sighting look(const struct invocation *call, const char *name)
+{
+	const struct session_dir *dir = &call->dir;
+	struct sighting seen = { .run = -1 };
+	struct stat lock = { 0 };
+
+	lock_wait(dir->lock_fd, LOCK_GATE);
+	seen.running = lock_is_held(dir->lock_fd, LOCK_RUN, NULL);
+	if (seen.running && (seen.run = session_dir_connect(dir)) >= 0)
+		record_write_new(seen.run, json_pack("{s:s}", "type", "wait"));
+	seen.queued = spool_has(dir, name);
+	json_t *run = session_dir_last_run(dir);
+	seen.status = json_object_size(run)
+			      ? (int)json_get_integer(run, "status", EXIT_SIGNAL_BASE + SIGKILL)
+			      : 0;
+	fstat(dir->lock_fd, &lock);
+	seen.noted = lock.st_mtim.tv_sec * INT64_C(1000000000) + lock.st_mtim.tv_nsec;
+	json_decref(run);
+	lock_release(dir->lock_fd, LOCK_GATE);
+	return seen;
+}
+
+int outcome_await(const struct invocation *call, const char *name, off_t size)
+{
+	struct sighting seen = look(call, name);
+	struct outcome outcome = { 0 };
+	int64_t old_note = seen.noted;
+	int fd = -1, nap_ms = 1;
+
+	for (;; seen = look(call, name)) {
+		if (seen.running)
+			old_note = 0;
+		/* Kept open, as a temporary session is removed when its run ends. */
+		if (fd < 0)
+			fd = open(call->path, O_RDONLY | O_CLOEXEC);
+		if (!seen.queued)
+			read_outcome(fd, size, name, &outcome);
+		if (!seen.queued &&
+		    !outcome.delivered) /* a failed write may have shortened the file */
+			read_outcome(fd, 0, name, &outcome);
+		if (outcome.settled)
+			return report(&outcome);
+		if (!seen.queued && !outcome.delivered)
+			die(EXIT_ERROR,
+			    "the message was removed from the queue before a run took it");
+		if (seen.run >= 0) {
+			poll(&(struct pollfd){ .fd = seen.run, .events = POLLIN }, 1, -1);
+			close(seen.run);
+			nap_ms = 1;
+		} else if (seen.running) { /* it is dying, or can't be reached */
+			poll(NULL, 0, NAP_MAX_MS);
+		} else if (!seen.queued) {
+			die(seen.status ? seen.status : EXIT_ERROR,
+			    "the run that took the message was killed, or could not write; go on "
+			    "with 'pi-loop -s %s'",
+			    call->path);
+		} else if (nap_ms == NAP_MAX_MS && seen.status && seen.noted != old_note) {
+			die(seen.status,
+			    "the run ended with status %d before it took the message, which is "
+			    "still queued",
+			    seen.status);
+		} else {
+			poll(NULL, 0, nap_ms);
+			nap_ms = nap_ms < NAP_MAX_MS ? nap_ms * 2 : nap_ms;
+		}
+	}
+}

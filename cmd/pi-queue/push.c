@@ -1,0 +1,170 @@
+#include "push.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text_file.h"
+#include "base/utf8.h"
+#include "mailbox.h"
+#include "message/message.h"
+#include "message/message_input.h"
+#include "outcome.h"
+#include "session/path.h"
+
+enum { SENDER_MAX = 200 };
+
+/* A line break in a sender's name could pass for the start of the message. */
+static bool is_name(const char *text)
+{
+	struct buf shown = { 0 };
+
+	utf8_add_printable(&shown, span_of(text));
+	bool plain = span_trim(buf_span(&shown)).len && span_is(buf_span(&shown), text);
+	buf_release(&shown);
+	return plain && strlen(text) <= SENDER_MAX;
+}
+
+void push_prepare(struct invocation *call)
+{
+	char *folder = xformat("%s.d", call->path);
+
+	call->is_new = access(call->path, F_OK) < 0 && access(folder, F_OK) < 0;
+	free(folder);
+	if (call->key && (!*call->key || strlen(call->key) > SPOOL_KEY_MAX))
+		die(EXIT_USAGE, "--id takes 1 to %d bytes; give a longer key's sha256sum",
+		    SPOOL_KEY_MAX);
+	if (call->from && !is_name(call->from))
+		die(EXIT_USAGE, "--from takes one line of plain text, 1 to %d bytes", SENDER_MAX);
+	/* No agent would ever come for a message under a mistyped name. */
+	if (call->is_new && session_path_suggest(call->path, &call->near_names) && call->wait)
+		die(EXIT_USAGE, "there is no session %s to wait on%s", call->path,
+		    call->near_names.data);
+}
+
+static void read_text(const struct invocation *call, struct buf *text)
+{
+	for (size_t i = 0; i < call->words.count; i++)
+		buf_printf(text, "%s%s", i ? " " : "", call->words.items[i]);
+	if (call->words.count)
+		return;
+	if (isatty(STDIN_FILENO))
+		complain("type the message, then Ctrl-D");
+	/* With room for the line ending that echo adds. */
+	if (file_read_all(STDIN_FILENO, text, MESSAGE_SIZE_MAX + 2) < 0 && errno != EFBIG)
+		die(EXIT_ERROR, "cannot read standard input: %s", strerror(errno));
+	bool whole = text->len <= MESSAGE_SIZE_MAX + 2;
+	while (whole && text->len &&
+	       (text->data[text->len - 1] == '\n' || text->data[text->len - 1] == '\r'))
+		buf_set_len(text, text->len - 1);
+	if (text->len > MESSAGE_SIZE_MAX)
+		die(EXIT_USAGE,
+		    "a queued message may not exceed %d MiB; save it in a file and push the file's "
+		    "name",
+		    MESSAGE_SIZE_MAX >> 20);
+}
+
+static json_t *read_messages(const struct invocation *call)
+{
+	struct buf text = { 0 }, error = { 0 };
+
+	read_text(call, &text);
+	text_file_check_encoding("the message", buf_span(&text));
+	struct span typed = utf8_skip_bom(buf_span(&text));
+	if (!span_trim(typed).len)
+		die(EXIT_USAGE,
+		    "the message is empty; give its text as arguments or on standard input");
+	json_t *messages =
+		call->json ? message_input_parse(&text, &error)
+			   : json_pack("[o]", message_user_new(message_text_content(typed)));
+	if (!json_array_size(messages))
+		die(EXIT_USAGE, "--json: %s", messages ? message_fault(NULL) : error.data);
+	if ((call->key || call->wait) && json_array_size(messages) > 1)
+		die(EXIT_USAGE, "--id and --wait take one message; push the others first");
+	for (size_t i = 0; call->from && i < json_array_size(messages); i++)
+		json_object_set_new(json_array_get(messages, i), "from", json_string(call->from));
+	buf_release(&text);
+	return messages;
+}
+
+/* Asked once the message is in the spool. A run looks there again after it takes LOCK_ENDING. */
+static bool will_be_taken(const struct invocation *call)
+{
+	const struct session_dir *dir = &call->dir;
+	bool was_running = lock_is_held(dir->lock_fd, LOCK_RUN, NULL);
+	bool heard = session_dir_ring(dir, chosen_queue(call));
+
+	if (session_dir_is_served(dir))
+		return true;
+	if (lock_is_held(dir->lock_fd, LOCK_ENDING, NULL))
+		return false;
+	/* With no run, whoever heard is a `pi-queue wait`, unless a run has ended since the ring.
+	 */
+	return lock_is_held(dir->lock_fd, LOCK_RUN, NULL) || (heard && !was_running);
+}
+
+static void announce(const struct invocation *call)
+{
+	const char *name = call->session ? call->session : call->path;
+
+	if (will_be_taken(call) || call->quiet)
+		return;
+	if (call->is_new)
+		complain("created the session %s; no agent is running; the message waits for "
+			 "'pi-loop -s %s'%s",
+			 name, name, buf_text(&call->near_names));
+	else
+		complain("no agent is running; the message waits for 'pi-loop -s %s'", name);
+}
+
+static _Noreturn void refuse(const struct invocation *call)
+{
+	die(EXIT_ERROR, "the message was not queued: cannot write to %s.d: %s", call->path,
+	    strerror(errno));
+}
+
+static int push_all(const struct invocation *call, struct span lines, size_t count)
+{
+	size_t queued = spool_add(&call->dir, chosen_queue(call), lines);
+	const char *why = strerror(errno);
+
+	if (!queued)
+		refuse(call);
+	if (queued < count) {
+		session_dir_ring(&call->dir, chosen_queue(call));
+		die(EXIT_ERROR,
+		    "only the first %zu message(s) were queued: cannot write to %s.d: %s", queued,
+		    call->path, why);
+	}
+	announce(call);
+	return EXIT_OK;
+}
+
+static int push_awaited(const struct invocation *call, struct span message)
+{
+	char name[SPOOL_NAME_SIZE];
+	struct stat before = { 0 };
+
+	stat(call->path, &before);
+	int known = spool_add_awaited(&call->dir, chosen_queue(call), message, call->key, name);
+	if (known < 0)
+		refuse(call);
+	if (!known || spool_has(&call->dir, name))
+		announce(call);
+	return call->wait ? outcome_await(call, name, known ? 0 : before.st_size) : EXIT_OK;
+}
+
+int push(struct invocation *call)
+{
+	json_t *messages = read_messages(call);
+	size_t count = json_array_size(messages);
+	struct buf lines = { 0 };
+
+	message_add_lines_new(&lines, messages);
+	int status = call->key || call->wait ? push_awaited(call, span_trim(buf_span(&lines)))
+					     : push_all(call, buf_span(&lines), count);
+	buf_release(&lines);
+	return status;
+}
