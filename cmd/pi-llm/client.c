@@ -1,6 +1,7 @@
 #include "client.h"
 
 #include "models/choice.h"
+#include "request/concession.h"
 #include "request/exchange.h"
 
 static void add_typed_model(const struct client *client, const struct request *request,
@@ -85,17 +86,44 @@ int client_refuse(struct client *client, enum failure_kind kind, const char *why
 	return EXIT_ERROR;
 }
 
-static int send_payload(struct client *client)
+/* Asks until the server takes the request, or there is nothing more to concede. Returns false if
+ * what is kept of the request will not do for the next. */
+static bool send_request(struct client *client, const struct request *request, enum level level,
+			 struct reply *reply)
 {
-	struct exchange exchange = { &client->options, &client->hooks, &client->payload,
-				     &client->output, client->dry_run };
+	struct payload *payload = &client->payload;
+	struct exchange exchange = { &client->options, &client->hooks, payload, &client->output,
+				     client->dry_run };
+
+	for (;;) {
+		reply->renamed = payload->renamed;
+		exchange_run(&exchange, reply);
+		if (reply->newest || !concede(&reply->failure, client->model, &payload->images))
+			return true;
+		if (scan_integer(request->keep, 0)) {
+			reply->failure.kind = reply->started ? FAILURE_TRANSIENT : FAILURE_RESEND;
+			reply->renamed = NULL;
+			payload_release(payload);
+			return false;
+		}
+		buf_release(&reply->failure.message);
+		reply->failure = (struct failure){ 0 };
+		reply->stop = STOP_NONE;
+		reply->complete = false;
+		payload_take_again(payload, request, client->model);
+		payload_build(payload, request, client->model, level, &client->options,
+			      &reply->failure.message);
+	}
+}
+
+static int print_reply(struct client *client, const struct request *request, enum level level)
+{
 	struct reply reply;
 
 	reply_init(&reply, client->model, &client->output.pending);
-	exchange_run(&exchange, &reply);
-	bool failed = reply.failure.kind;
+	bool can_keep = send_request(client, request, level, &reply), failed = reply.failure.kind;
 	if (failed || !client->dry_run)
-		reply_finish(&reply, true);
+		reply_finish(&reply, can_keep);
 	if (client->complains && (failed || reply.stop == STOP_LENGTH))
 		complain("%s", failed ? buf_text(&reply.failure.message)
 				      : "the reply was cut off at its limit of tokens");
@@ -119,7 +147,7 @@ static int answer(struct client *client, const struct request *request, struct b
 	if (!payload_build(&client->payload, request, client->model, level, &client->options,
 			   error))
 		return client_refuse(client, FAILURE_FINAL, buf_text(error));
-	return send_payload(client);
+	return print_reply(client, request, level);
 }
 
 int client_answer(struct client *client, struct span text)

@@ -67,6 +67,19 @@ const char *message_fault(const json_t *message)
 	return NULL;
 }
 
+static json_t *describe_command(const json_t *message)
+{
+	bool is_cut = json_get_flag(message, "truncated");
+	const char *path = is_cut ? json_get_string(message, "fullOutputPath", "") : "";
+
+	return json_textf(
+		"I ran a command myself%s.\n$ %s\n%s\n(exit status %" JSON_INTEGER_FORMAT "%s%s%s)",
+		json_get_flag(message, "cancelled") ? ", and cancelled it" : "",
+		json_get_string(message, "command", ""), json_get_string(message, "output", ""),
+		json_get_integer(message, "exitCode", -1), is_cut ? "; the output was cut" : "",
+		*path ? ", and all of it is in " : "", path);
+}
+
 static json_t *content_for_model(const json_t *message)
 {
 	const char *summary = json_get_string(message, "summary", "");
@@ -84,13 +97,7 @@ static json_t *content_for_model(const json_t *message)
 				  summary);
 	else if (json_member_is(message, "role", "bashExecution") &&
 		 !json_get_flag(message, "excludeFromContext"))
-		text = json_textf(
-			"I ran a command myself%s.\n$ %s\n%s\n(exit status %" JSON_INTEGER_FORMAT
-			")",
-			json_get_flag(message, "cancelled") ? ", and cancelled it" : "",
-			json_get_string(message, "command", ""),
-			json_get_string(message, "output", ""),
-			json_get_integer(message, "exitCode", -1));
+		text = describe_command(message);
 	return text ? json_pack("[{s:s, s:o}]", "type", "text", "text", text) : NULL;
 }
 

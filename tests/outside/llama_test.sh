@@ -5,10 +5,30 @@
 serve=${SHARED:-$root/../shared}/llama/serve
 apis=(openai-completions openai-responses anthropic-messages)
 
+# The model's own template, behind the demands that Mistral's make. They apply once a message says
+# "strictly", since the server probes a template with conversations that would not meet them.
+strict_template() {
+	cat <<-'END'
+		{%- set turn = namespace(is_users=true, last='', is_strict=false) %}
+		{%- for m in messages if 'strictly' in (m.content or '') %}{%- set turn.is_strict = true %}{%- endfor %}
+		{%- for m in messages if turn.is_strict and m.role != 'system' %}
+		{%- if m.role == 'user' and turn.last == 'tool' %}
+		{{- raise_exception("Unexpected role 'user' after role 'tool'") }}
+		{%- elif m.role != 'tool' and not m.tool_calls %}
+		{%- if (m.role == 'user') != turn.is_users %}{{- raise_exception('Conversation roles must alternate') }}{%- endif %}
+		{%- set turn.is_users = not turn.is_users %}
+		{%- endif %}
+		{%- set turn.last = m.role %}
+		{%- endfor -%}
+	END
+	python3 -c 'import runpy, sys; print(runpy.run_path(sys.argv[1])["TEMPLATE"], end="")' "${serve%/*}/make-model.py"
+}
+
 oneTimeSetUp() {
 	[ -x "$serve" ] || return 0
 	port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
-	"$serve" "$port" >"$SHUNIT_TMPDIR/llama.log" 2>&1 &
+	strict_template >"$SHUNIT_TMPDIR/strict.jinja"
+	"$serve" "$port" --chat-template-file "$SHUNIT_TMPDIR/strict.jinja" >"$SHUNIT_TMPDIR/llama.log" 2>&1 &
 	server=$!
 	# The first start installs the server.
 	until curl -fs "http://127.0.0.1:$port/health" >/dev/null || has_ended $server; do
@@ -59,6 +79,22 @@ test_the_servers_model_is_listed() {
 	[ -x "$serve" ] || { skip "no $serve" && return; }
 	LLAMA_BASE_URL=http://127.0.0.1:$port run pi-llm --list-models
 	assertEquals llama.cpp/fixture "$(cat out)"
+}
+
+test_seeded_sessions_go_on_under_a_strict_template_on_each_api() {
+	[ -x "$serve" ] || { skip "no $serve" && return; }
+	run curl -s "http://127.0.0.1:$port/v1/chat/completions" \
+		-d '{"messages":[{"role":"user","content":"strictly"},{"role":"user","content":"two"}]}'
+	assert_has out 'must alternate'
+	local seed=0
+	for api in "${apis[@]}"; do
+		for _ in 1 2 3 4 5 6; do
+			jq -nc -L "$root/tests/support" "include \"histories\"; session($((++seed)); \"$api\")" >$seed.jsonl
+			run pi-loop --no-stdin -p --api "$api" --base-url "http://127.0.0.1:$port/v1" -m fixture \
+				--tools bash --system-prompt S --max-retries 0 -s ./$seed.jsonl strictly
+			assertEquals "$api, seed $seed: $(cat err)" '0 The command has finished ✓' "$status $(cat out)"
+		done
+	done
 }
 
 . shunit2

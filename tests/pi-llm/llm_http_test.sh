@@ -378,4 +378,42 @@ test_a_slow_reader_is_not_a_silent_server() {
 	assert_last 300000 '.content[0].text | length'
 }
 
+test_limits_are_told_apart_by_whether_waiting_or_shrinking_helps() {
+	serve
+	local number=0 code kind message
+	while read -r code kind message; do
+		respond $((++number)) "$code" <<<"{\"error\":{\"message\":\"$message\"}}"
+		echo "$kind $number" >>expected
+	done <<-'EOF'
+		400 overflow tokens in request more than max tokens allowed
+		400 overflow number of input tokens (9000) has exceeded max_prompt_tokens (8192) limit
+		400 overflow the model is loaded with context length of only 8192 tokens, which is not enough
+		400 overflow context length exceeded
+		400 overflow context_overflow
+		400 overflow Prompt exceeds max length
+		400 overflow Prompt has 9000 tokens, but the configured context size is 8192 tokens
+		400 overflow decoded body exceeds 50331648 bytes
+		400 overflow token limit exceeded
+		400 overflow too many tokens
+		413 overflow Request too large (TPM): Limit 8000, Requested 12000","code":"rate_limit_exceeded
+		429 transient Rate limit reached (TPM): Limit 8000, Used 7000, Requested 2000
+		429 transient token limit exceeded: 6000 tokens per minute
+		400 final max_tokens must be at least 1
+		429 final Come back at six","code":"1308
+		429 final No","code":"billing_not_active
+		429 transient You exceeded your current quota","details":[{"retryDelay":"0s"}],"x":"
+	EOF
+	run pi-llm --base-url "$url" -m m < <(yes "$hello" | head -n $number)
+	assertEquals '' "$(jq -r '"\(.errorKind // "final") \(input_line_number)"' out | diff expected -)"
+}
+
+test_an_empty_400_is_an_overflow_from_cerebras_alone() {
+	serve
+	respond any 400 </dev/null
+	CEREBRAS_BASE_URL=$url run pi-llm -m cerebras hi
+	assert_failed overflow 'HTTP 400'
+	ask $chat
+	assert_failed final 'HTTP 400'
+}
+
 . shunit2

@@ -252,4 +252,34 @@ test_keep_may_go_back_to_a_reply() {
 	assert_jq resend 'last.errorKind'
 }
 
+test_sampling_params_outweigh_ours_on_openais_apis_alone_and_a_mapped_off_is_sent() {
+	mkdir -p ~/.pi/agent
+	jq -n '{providers: {lab: {baseUrl: "http://127.0.0.1:1", api: "openai-completions", models: [
+		{id: "gemini", api: "google-generative-ai", samplingParams: {top_k: 5}},
+		{id: "chat", samplingParams: {reasoning_effort: "low"}},
+		({id: "responses", api: "openai-responses"}, {id: "router", compat: {thinkingFormat: "openrouter"}}
+			| .thinkingLevelMap.off = "minimal") | .reasoning = true]}}}' >~/.pi/agent/models.json
+	dry lab/gemini hi
+	assert_lacks out top_k
+	dry lab/chat hi
+	assert_body low .reasoning_effort
+	for id in responses router; do
+		dry lab/$id:off hi
+		assert_body minimal .reasoning.effort
+	done
+}
+
+test_a_base_url_may_stop_short_of_the_usual_path_or_name_the_endpoint() {
+	for path in '' /openai /openai/v1/ /openai/v1/responses; do
+		AZURE_OPENAI_BASE_URL=https://r.openai.azure.com$path dry azure hi
+		assert_jq https://r.openai.azure.com/openai/v1/responses last.url
+	done
+}
+
+test_the_cut_output_of_a_users_command_is_said_to_be_cut() {
+	pi-ctl -s ./s.jsonl append '{"role":"bashExecution","command":"seq 9","output":"9","truncated":true,"fullOutputPath":"/all"}'
+	run pi-loop --no-stdin -s ./s.jsonl --llm-cmd 'cat >request; false' go
+	assert_has request 'the output was cut, and all of it is in /all'
+}
+
 . shunit2

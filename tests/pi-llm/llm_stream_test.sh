@@ -285,4 +285,84 @@ test_cost_follows_the_catalog_and_its_tiers() {
 	assert_last 0.105 .usage.cost.total
 }
 
+# said TEXT...: a whole reply with one delta for each.
+said() {
+	local text
+	for text; do
+		opening $chat "$text"
+	done
+	closing $chat
+}
+
+blocks='.content | map(if .thinking then [.thinking] else .text // .name end)'
+
+test_thinking_in_tags_at_the_start_is_thinking_however_it_is_cut() {
+	mapfile -t letters < <(fold -w 1 <<<' <think>a</b</think> c <think>d</think>')
+	replay $chat < <(said "${letters[@]}")
+	assert_last '[["a</b"],"c <think>d</think>"]' "$blocks"
+	assert_jq 'c <think>d</think>' 'map(select(.type == "text_delta").delta) | add'
+	for api in "${apis[@]}"; do
+		replay "$api" < <(whole "$api" '\u003cthink\u003ea\u003c/think>\n\nb')
+		assert_last '[["a"],"b"]' "$blocks"
+	done
+	replay $chat < <(said '<think>never closed</th')
+	assert_last '[["never closed</th"]]' "$blocks"
+	replay $chat < <(opening $chat '<think></think>' && fragments "$(fragment 0 a t '{}')")
+	assert_last '["t"]' "$blocks"
+}
+
+test_text_that_only_begins_like_a_tag_is_text() {
+	replay $chat < <(said ' <thi' 'nker>')
+	assert_last '[" <thinker>"]' "$blocks"
+	replay $chat < <(opening $chat '<th' && fragments "$(fragment 0 a t '{}')")
+	assert_last '["<th","t"]' "$blocks"
+}
+
+test_a_character_cut_between_two_deltas_is_whole() {
+	replay $chat < <(said 'a\ud83d' '\ude00\ud83d' '\ude01b\ud83d' 'c' '\ude00\\ud83d' '\ud83d')
+	assert_last 'a😀😁b�c�\ud83d�' '.content[0].text'
+	replay $chat < <(fragments '{"id":"a","function":{"name":"t","arguments":"{\"s\":\"\ud83d"}}' \
+		'{"function":{"arguments":"\ude00\"}"}}')
+	assert_last 😀 '.content[0].arguments.s'
+}
+
+test_passing_faults_inside_a_stream_are_known_by_their_words_or_code() {
+	local number=0 error
+	while read -r error; do
+		respond $((++number)) 200 < <(opening $chat half && sse "{\"error\":{\"message\":\"$error\"}}")
+	done <<-'EOF'
+		Network connection lost.
+		Connection closed.
+		upstream connect error
+		read ECONNRESET
+		server_busy
+		The model is at capacity
+		currently experiencing high demand
+		Provider returned an empty response
+		stream disconnected before completion
+		You can retry your request
+		ResourceExhausted
+		rate increased too quickly
+		boom","code":"503
+	EOF
+	run pi-llm --base-url "$url" -m m < <(yes "$hello" | head -n $number)
+	assert_jq '[13,[]]' 'map(select(.error)) | [length, map(select(.errorKind != "transient").error.errorMessage)]'
+}
+
+test_a_malformed_response_is_a_passing_fault() {
+	replay google-generative-ai < <(sse '{"candidates":[{"finishReason":"MALFORMED_RESPONSE"}]}')
+	assert_failed transient MALFORMED_RESPONSE
+	replay $chat < <(sse '{"choices":[{"delta":{"reasoning":"hm"},"finish_reason":"stop","native_finish_reason":"MALFORMED_RESPONSE"}]}')
+	assert_failed transient MALFORMED_RESPONSE
+	replay $chat < <(sse '{"choices":[{"delta":{"content":"a"},"finish_reason":"stop","native_finish_reason":"completed"}]}')
+	assert_status 0
+}
+
+test_the_cost_of_a_key_of_your_own_is_added_to_the_gateways_fee() {
+	for own in true false; do
+		replay $chat < <(sse "{\"usage\":{\"cost\":0.05,\"is_byok\":$own,\"cost_details\":{\"upstream_inference_cost\":1.0}}}" && whole $chat)
+		assert_last "$($own && echo 1.05 || echo 0.05)" .usage.cost.total
+	done
+}
+
 . shunit2

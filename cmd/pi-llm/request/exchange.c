@@ -161,6 +161,11 @@ static void read_response(const struct exchange *exchange, struct http_transfer 
 		while (!transfer->done)
 			reactor_wait(http_deadline());
 		exchange_explain(&reply->failure, transfer);
+		/* This is all that Cerebras says of an overflow. */
+		if (transfer->status == 400 && !transfer->body.len &&
+		    (!strcmp(reply->model->provider, "cerebras") ||
+		     vendor_at(reply->model->base_url) == vendor_named("cerebras")))
+			reply->failure.kind = FAILURE_OVERFLOW;
 	}
 	/* A transfer that lingers must be past needing the body, which is about to go. */
 	if (transfer->done || reply->failure.kind || !http_body_is_sent(transfer)) {

@@ -45,24 +45,35 @@ static void encode_filler(struct history *history, const char *text,
 	content_release(&content);
 }
 
-static struct content read_input(struct history *history, struct span content)
+static void read_input(struct history *history, struct span content, struct content *parts)
 {
-	struct content parts = { 0 };
+	size_t first = parts->count;
 
-	content_read(&parts, content, model_has(history->body.model, TEXT_ONLY) ? 0 : READ_IMAGES);
-	count_tokens(history, &parts);
-	return parts;
+	content_read(parts, content, model_has(history->body.model, TEXT_ONLY) ? 0 : READ_IMAGES);
+	if (parts->count > first)
+		count_tokens(history,
+			     &(struct content){ parts->items + first, parts->count - first });
+}
+
+/* A server of unknown make may hold any chat template, and many of those are strict. */
+static bool must_alternate(const struct model *model)
+{
+	return model_has(model, ALTERNATING_ROLES) ||
+	       (model->wire->encoder == &chat_encoder && !vendor_named(model->provider));
 }
 
 /* Releases the parts. */
-static void encode_user(struct history *history, struct content *parts, bool *after_results)
+static void encode_user(struct history *history, struct content *parts)
 {
+	const struct model *model = history->body.model;
+
 	if (!parts->count)
 		return;
-	if (*after_results && model_has(history->body.model, BRIDGE_AFTER_RESULTS))
+	if (history->body.last == SAID_RESULTS &&
+	    (model_has(model, BRIDGE_AFTER_RESULTS) || must_alternate(model)))
 		encode_filler(history, "\"(results received)\"", encoder_of(history)->assistant);
-	*after_results = false;
 	encoder_of(history)->user(&history->body, parts);
+	history->body.last = SAID_USER;
 	content_release(parts);
 }
 
@@ -71,9 +82,9 @@ static struct result read_result(struct history *history, size_t index)
 {
 	struct span held = history->results[index].len ? buf_span(&history->results[index])
 						       : span_of("t\"No result provided\"");
-	struct result result = { &history->calls.items[index],
-				 read_input(history, span_from(held, 1)), held.data[0] == 't' };
+	struct result result = { &history->calls.items[index], { 0 }, held.data[0] == 't' };
 
+	read_input(history, span_from(held, 1), &result.content);
 	if (!result.content.count)
 		content_add_text(&result.content, "\"(no tool output)\"");
 	return result;
@@ -99,25 +110,26 @@ static void encode_results(struct history *history, struct content *images)
 		content_release(&results[i].content);
 	}
 	free(results);
+	history->body.last = SAID_RESULTS;
 }
 
 void history_complete(struct history *history)
 {
 	struct span rest = buf_span(&history->said), content;
-	bool after_results = history->calls.count;
 	struct content parts = { 0 };
 
 	if (history->is_complete)
 		return;
 	history->is_complete = true;
 	history->settled = history->body;
-	if (after_results)
+	if (history->calls.count)
 		encode_results(history, &parts);
-	encode_user(history, &parts, &after_results);
 	while (span_next_line(&rest, &content)) {
-		parts = read_input(history, content);
-		encode_user(history, &parts, &after_results);
+		if (!must_alternate(history->body.model))
+			encode_user(history, &parts);
+		read_input(history, content, &parts);
 	}
+	encode_user(history, &parts);
 }
 
 static void shorten_body(struct history *history, const struct body *earlier)
@@ -217,9 +229,10 @@ static void open_turn(struct history *history, char *text, struct content *conte
 		}
 	}
 	history->results = xcalloc(history->calls.count + 1, sizeof(struct buf));
-	if (!history->body.text.len)
+	if (history->body.last == SAID_NOTHING || history->body.last == SAID_ASSISTANT)
 		encode_filler(history, "\"(continued)\"", encoder_of(history)->user);
 	encoder_of(history)->assistant(&history->body, content);
+	history->body.last = SAID_ASSISTANT;
 	count_tokens(history, content);
 }
 
@@ -275,7 +288,7 @@ static void add_result(struct history *history, const struct span *message)
 	}
 }
 
-static void add_user(struct history *history, struct span content)
+void history_add_user(struct history *history, struct span content)
 {
 	reopen_turn(history);
 	buf_add(&history->said, content);
@@ -288,7 +301,7 @@ static void history_add(struct history *history, struct span text)
 
 	scan_members(text, COUNT_OF(message_members), message_members, message);
 	if (scan_string_is(message[ROLE], "user"))
-		add_user(history, message[CONTENT]);
+		history_add_user(history, message[CONTENT]);
 	else if (scan_string_is(message[ROLE], "assistant"))
 		add_assistant(history, message);
 	else if (scan_string_is(message[ROLE], "toolResult"))

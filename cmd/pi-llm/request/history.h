@@ -36,6 +36,8 @@ void history_init(struct history *history, const struct model *model);
  * of any shape. To forget any, a turn must have begun there and the first new message must begin
  * one; if not, returns false and leaves a history that is only fit to be released. */
 bool history_replace(struct history *history, size_t keep, struct span messages);
+/* Adds a user's content that counts as no message. */
+void history_add_user(struct history *history, struct span content);
 /* Makes history->body whole, as if no more were to come. More may still be added. */
 void history_complete(struct history *history);
 void history_release(struct history *history);

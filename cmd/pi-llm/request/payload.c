@@ -1,6 +1,7 @@
 #include "request/payload.h"
 
 #include "base/utf8.h"
+#include "request/tools.h"
 #include "wire/wire.h"
 
 enum { SESSION_ID_MAX = 64, MARGIN_TOKENS = 4096, MARGIN_PERCENT = 15, REPLY_TOKENS_MIN = 8192 };
@@ -16,39 +17,44 @@ struct request request_read(struct span text)
 				 found[4], found[5], found[6], found[7] };
 }
 
-bool payload_take_messages(struct payload *payload, const struct request *request,
-			   const struct model *model)
+static bool add_messages(struct payload *payload, const struct request *request,
+			 const struct model *model, size_t keep)
 {
-	int64_t keep = scan_integer(request->keep, 0);
+	struct buf copy = { 0 };
 
 	if (!keep) {
 		history_release(&payload->history);
 		history_init(&payload->history, model);
+		payload->images.fitted = 0;
+		payload->system_hash = span_hash(request->system_prompt);
 	}
-	return history_replace(&payload->history, (size_t)keep, request->messages);
+	if (!keep && model_has(model, NO_SYSTEM_ROLE))
+		history_add_user(&payload->history, request->system_prompt);
+	bool added =
+		history_replace(&payload->history, keep,
+				model_has(model, TEXT_ONLY)
+					? request->messages
+					: images_fit(&payload->images, request->messages, &copy));
+	buf_release(&copy);
+	return added;
 }
 
-/* Every provider wants a description, and parameters that are an object with properties. */
-static json_t *read_tools(struct span text)
+bool payload_take_messages(struct payload *payload, const struct request *request,
+			   const struct model *model)
 {
-	json_t *given = json_parse(text, NULL), *tools = json_array(), *tool;
-	size_t index;
+	size_t keep = (size_t)scan_integer(request->keep, 0);
 
-	json_array_foreach (given, index, tool) {
-		json_t *parameters = json_object_get(tool, "parameters");
+	if (keep && model_has(model, NO_SYSTEM_ROLE) &&
+	    span_hash(request->system_prompt) != payload->system_hash)
+		return false;
+	return images_replace(&payload->images, keep, request->messages) &&
+	       add_messages(payload, request, model, keep);
+}
 
-		if (!json_string_length(json_object_get(tool, "name")))
-			continue;
-		parameters = json_is_object(parameters) ? json_incref(parameters) : json_object();
-		json_set_default_new(parameters, "type", json_string("object"));
-		json_set_default_new(parameters, "properties", json_object());
-		json_array_append_new(tools, json_pack("{s:O, s:s, s:o}", "name",
-						       json_object_get(tool, "name"), "description",
-						       json_get_string(tool, "description", ""),
-						       "parameters", parameters));
-	}
-	json_decref(given);
-	return tools;
+void payload_take_again(struct payload *payload, const struct request *request,
+			const struct model *model)
+{
+	add_messages(payload, request, model, 0);
 }
 
 /* The system prompt and the tools seldom change, and comparing is cheaper than parsing. */
@@ -57,11 +63,13 @@ static void update_head(struct payload *payload, const struct request *request,
 {
 	struct buf source = { 0 };
 
-	emit(&source, "%j,%j", request->system_prompt, request->tools);
+	emit(&source, "%j,%j,%d", request->system_prompt, request->tools, (int64_t)model->quirks);
 	if (!span_equal(buf_span(&source), buf_span(&payload->head_source))) {
-		json_t *tools = read_tools(request->tools);
-		bool has_system = !string_is_blank(request->system_prompt);
+		bool has_system = !string_is_blank(request->system_prompt) &&
+				  !model_has(model, NO_SYSTEM_ROLE);
 
+		json_decref(payload->renamed);
+		json_t *tools = tools_fit(request->tools, model, &payload->renamed);
 		buf_clear(&payload->head);
 		payload->has_tools = json_array_size(tools);
 		model->wire->encoder->head(&payload->head, model,
@@ -95,7 +103,9 @@ static void add_last_members(struct buf *out, struct sampling *sampling)
 	sampling->model->wire->encoder->tail(&text, sampling);
 	emit(&text, "}");
 	json_t *members = json_parse(buf_span(&text), NULL);
-	json_object_update_missing(members, sampling->model->extras);
+	const struct encoder *encoder = sampling->model->wire->encoder;
+	if (encoder == &chat_encoder || encoder == &responses_encoder)
+		json_object_update(members, sampling->model->extras);
 	buf_clear(&text);
 	emit(out, json_object_size(members) ? "," : "");
 	json_add_new(&text, members);
@@ -156,6 +166,8 @@ bool payload_build(struct payload *payload, const struct request *request,
 void payload_release(struct payload *payload)
 {
 	history_release(&payload->history);
+	images_release(&payload->images);
+	json_decref(payload->renamed);
 	buf_release(&payload->head);
 	buf_release(&payload->head_source);
 	buf_release(&payload->tail);

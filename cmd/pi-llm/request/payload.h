@@ -4,6 +4,7 @@
 
 #include "net/http.h"
 #include "request/history.h"
+#include "request/images.h"
 
 /* A request from the loop, read in place. Any member may be absent. */
 struct request {
@@ -15,8 +16,11 @@ struct payload {
 	struct span parts[HTTP_BODY_PARTS]; /* the body */
 	const char *beta;                   /* the value of an anthropic-beta header, or NULL */
 	struct buf session_id;
+	json_t *renamed; /* from tools_fit() */
 
 	struct history history;
+	struct images images;
+	uint64_t system_hash;
 	struct buf head, head_source, tail;
 	bool has_tools;
 };
@@ -28,6 +32,9 @@ struct request request_read(struct span text);
  * this returns false: the messages that the request wants kept are not here. */
 bool payload_take_messages(struct payload *payload, const struct request *request,
 			   const struct model *model);
+/* The same for the same whole request, once the model's quirks or payload->images have changed. */
+void payload_take_again(struct payload *payload, const struct request *request,
+			const struct model *model);
 /* Then makes the body. Returns false with the reason appended to *error if there is nothing that
  * could be sent. */
 bool payload_build(struct payload *payload, const struct request *request,

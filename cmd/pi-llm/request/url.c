@@ -11,17 +11,32 @@ static const char *authority_of(const char *url)
 	return separator ? separator + 3 : url;
 }
 
+static bool ends_in(struct span text, const char *suffix)
+{
+	size_t len = strlen(suffix);
+	return text.len >= len && !strncasecmp(text.data + text.len - len, suffix, len);
+}
+
 char *url_base(const char *url, const char *default_path)
 {
+	static const char *const endpoints[] = { "/responses", "/chat/completions",
+						 "/v1/messages" };
 	const char *query = url + strcspn(url, "?");
 	struct span front = span_trim((struct span){ url, (size_t)(query - url) });
 	const char *authority = authority_of(url);
 
 	while (front.len && front.data[front.len - 1] == '/')
 		front.len--;
-	bool has_path = authority + strcspn(authority, "/") < front.data + front.len;
-	return xformat("%.*s%s%s", (int)front.len, front.data,
-		       default_path && !has_path ? default_path : "", query);
+	/* People paste the address of an endpoint, or only the start of the usual path. */
+	for (size_t i = 0; i < COUNT_OF(endpoints); i++)
+		if (ends_in(front, endpoints[i]))
+			front.len -= strlen(endpoints[i]);
+	const char *path = authority + strcspn(authority, "/");
+	size_t len = path < front.data + front.len ? (size_t)(front.data + front.len - path) : 0;
+	bool is_partial =
+		default_path && !strncmp(path, default_path, len) && default_path[len] == '/';
+	return xformat("%.*s%s%s", (int)front.len, front.data, is_partial ? default_path + len : "",
+		       query);
 }
 
 char *url_join(const char *base, const char *path)
@@ -33,12 +48,6 @@ char *url_join(const char *base, const char *path)
 		path += 3;
 	const char *separator = !*query ? "" : strchr(path, '?') ? "&" : "?";
 	return xformat("%.*s%s%s%s", (int)front, base, path, separator, query + (*query != '\0'));
-}
-
-static bool ends_in(struct span text, const char *suffix)
-{
-	size_t len = strlen(suffix);
-	return text.len >= len && !strncasecmp(text.data + text.len - len, suffix, len);
 }
 
 char *url_without_secrets(const char *url)

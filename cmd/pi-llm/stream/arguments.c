@@ -85,3 +85,25 @@ bool arguments_settle(struct buf *text, struct buf *error)
 	buf_release(&compacted);
 	return ok;
 }
+
+void arguments_rename(struct buf *text, const json_t *names)
+{
+	struct buf renamed = { 0 };
+
+	if (!json_object_size(names))
+		return;
+	for (struct span rest = buf_span(text), token; rest.len;
+	     rest = span_from(rest, token.len)) {
+		token = (struct span){ rest.data, rest.data[0] == '"' ? scan_string_len(rest) : 1 };
+		bool is_name = token.len > 1 && scan_type(span_from(rest, token.len)) == ':';
+		json_t *real =
+			is_name ? json_object_getn(names, token.data + 1, token.len - 2) : NULL;
+
+		if (real)
+			json_add(&renamed, real);
+		else
+			buf_add(&renamed, token);
+	}
+	buf_release(text);
+	*text = renamed;
+}

@@ -1,66 +1,34 @@
 #include "stream/failure.h"
 
 #include <curl/curl.h>
-#include <regex.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
 #include "base/utf8.h"
+#include "stream/wordings.h"
 #include "json/json.h"
 #include "json/scan.h"
 
 enum { WORDING_MAX = 16 * 1024, RETRY_DELAY_MAX_MS = 60 * 1000 };
 
-enum wording { OVERFLOW, THROTTLED, SPENT, PASSING, PROMPT_CUT, PASSING_STOP };
-
-/* What servers say, as extended regular expressions that ignore case. */
-static const char *const wordings[] = {
-	[OVERFLOW] = "prompt (is )?too long|input is too long|request_too_large|"
-		     "exceeds the (context window|available context size|limit of [0-9])|"
-		     "maximum (context length|prompt length is|allowed input length)|"
-		     "context_(length|window)_exceeded|context window (exceeds limit|exceeded)|"
-		     "input token count.*exceeds the maximum|reduce the length of the messages|"
-		     "(greater than the|longer than the model's) context length|"
-		     "exceeded model token limit|range of input length should be|"
-		     "exceed context limit",
-	[THROTTLED] = "rate.limit|too many requests|too many tokens, please wait",
-	[SPENT] = "insufficient.(quota|balance)|exceeded your current quota|out of budget|"
-		  "budget.*exceeded|exceeded.*budget|(spend|monthly).*limit|credit balance|"
-		  "billing_hard_limit",
-	[PASSING] = "overloaded|(api|server|internal).error|unavailable|provider returned error|"
-		    "timeout|timed out|try again|resource_exhausted",
-	[PROMPT_CUT] = "no user query found in messages",
-	[PASSING_STOP] = "^(error|network_error|insufficient_system_resource)$",
-};
-
-static bool says(const char *text, enum wording wording)
-{
-	regex_t pattern;
-
-	if (regcomp(&pattern, wordings[wording], REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
-		abort();
-	bool matches = regexec(&pattern, text, 0, NULL, 0) == 0;
-	regfree(&pattern);
-	return matches;
-}
-
 /* By status first, and by wording only where the status leaves it open. */
-static enum failure_kind classify(int64_t status, const char *wording, bool has_delay)
+static enum failure_kind classify(int64_t status, const char *text, bool has_delay)
 {
-	bool throttled = status == 429 || says(wording, THROTTLED);
+	bool throttled = status == 429 || says(text, THROTTLED);
 
 	if (status >= 401 && status <= 404)
 		return FAILURE_FINAL;
-	if (!throttled && (status == 413 || says(wording, OVERFLOW)))
+	if (throttled ? says_it_can_never_fit(text)
+		      : status == 413 || (says(text, OVERFLOW) && !says(text, REPLY_CAP)))
 		return FAILURE_OVERFLOW;
-	if (!has_delay && says(wording, SPENT))
+	if (!has_delay && says(text, SPENT))
 		return FAILURE_FINAL;
 	if (status)
 		return status == 408 || status == 409 || status == 429 || status >= 500 ||
 				       (throttled && status == 413)
 			       ? FAILURE_TRANSIENT
 			       : FAILURE_FINAL;
-	return throttled || says(wording, PASSING) ? FAILURE_TRANSIENT : FAILURE_FINAL;
+	return throttled || says(text, PASSING) ? FAILURE_TRANSIENT : FAILURE_FINAL;
 }
 
 void failure_set(struct failure *failure, enum failure_kind kind, const char *format, ...)
@@ -80,7 +48,7 @@ static int64_t milliseconds(double count, double unit_ms)
 	return count > 0 ? (int64_t)(count < 1e9 ? count * unit_ms : 1e9 * unit_ms) : 0;
 }
 
-/* Gemini puts the wait in the body. */
+/* Gemini puts the wait in the body. -1 if there is none. */
 static int64_t retry_delay(const json_t *error)
 {
 	size_t index;
@@ -90,7 +58,7 @@ static int64_t retry_delay(const json_t *error)
 		if (json_object_get(detail, "retryDelay"))
 			return milliseconds(strtod(json_get_string(detail, "retryDelay", ""), NULL),
 					    1000);
-	return 0;
+	return -1;
 }
 
 /* The object that holds the message: the body itself, or its "error". */
@@ -128,25 +96,39 @@ static void refuse_long_wait(struct failure *failure)
 		   (double)failure->retry_after_ms / 1000);
 }
 
+/* The status that an error inside a stream names, as a number or a string; or 0. */
+static int status_named(const json_t *error)
+{
+	static const char *const names[] = { "code", "status_code", "status" };
+
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		int64_t code = json_get_integer(
+			error, names[i], strtol(json_get_string(error, names[i], ""), NULL, 10));
+		if (code >= 400 && code <= 599)
+			return (int)code;
+	}
+	return 0;
+}
+
 void failure_read(struct failure *failure, int status, struct span body)
 {
 	if (failure->kind)
 		return;
 	json_t *parsed = json_parse(body, NULL);
 	const json_t *error = innermost_error(parsed);
-	int64_t code = json_get_integer(error, "code", json_get_integer(error, "status_code", 0));
+	int64_t delay_ms = retry_delay(error);
 
 	if (status)
 		buf_printf(&failure->message, span_trim(body).len ? "HTTP %d: " : "HTTP %d",
 			   status);
 	add_message(&failure->message, error, body);
-	failure->retry_after_ms = retry_delay(error);
+	failure->retry_after_ms = delay_ms > 0 ? delay_ms : 0;
+	failure->status = status ? status : status_named(error);
 
 	/* The message has the escapes undone, and the body has every other field. */
 	char *wording = xformat("%.*s %.*s", WORDING_MAX, buf_text(&failure->message),
 				(int)utf8_head(body, WORDING_MAX).len, body.data);
-	failure->kind = classify(status || code < 400 || code > 599 ? status : code, wording,
-				 failure->retry_after_ms);
+	failure->kind = classify(failure->status, wording, delay_ms >= 0);
 	if (says(wording, PROMPT_CUT)) {
 		failure->kind = FAILURE_FINAL;
 		buf_add_text(&failure->message,
@@ -169,6 +151,16 @@ void failure_read_stop(struct failure *failure, const char *reason, struct span 
 	scan_add_string(&text, explanation);
 	failure_set(failure, kind, "the model stopped: %s%s%s", reason, text.len ? ": " : "",
 		    buf_text(&text));
+	buf_release(&text);
+}
+
+void failure_read_native_stop(struct failure *failure, struct span reason)
+{
+	struct buf text = { 0 };
+
+	scan_add_string(&text, reason);
+	if (text.len && says(text.data, PASSING_STOP))
+		failure_read_stop(failure, text.data, NO_SPAN);
 	buf_release(&text);
 }
 

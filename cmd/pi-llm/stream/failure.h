@@ -16,6 +16,7 @@ enum failure_kind {
 struct failure {
 	enum failure_kind kind;
 	struct buf message;
+	int status;             /* of the response, or as named inside the stream; or 0 */
 	int64_t retry_after_ms; /* as the provider asked, or 0 */
 };
 
@@ -26,6 +27,8 @@ void failure_set(struct failure *failure, enum failure_kind kind, const char *fo
 void failure_read(struct failure *failure, int status, struct span body);
 /* From a reason for stopping that is neither an end nor a cap. explanation is JSON, or absent. */
 void failure_read_stop(struct failure *failure, const char *reason, struct span explanation);
+/* From a gateway's copy, as JSON, of any reason that its provider gave. Most are no failure. */
+void failure_read_native_stop(struct failure *failure, struct span reason);
 /* From a response whose status is not 2xx. */
 void failure_read_response(struct failure *failure, const struct http_transfer *transfer);
 

@@ -42,6 +42,7 @@ void reply_release(struct reply *reply)
 	buf_release(&reply->response_id);
 	buf_release(&reply->failure.message);
 	buf_release(&reply->details_text);
+	buf_release(&reply->tags.held);
 	json_decref(reply->reasoning_details);
 	json_decref(reply->call_ids);
 }
@@ -79,6 +80,9 @@ static void add_message(const struct reply *reply, const char *stop_reason)
 
 void reply_start(struct reply *reply)
 {
+	if (reply->started)
+		return;
+	reply->started = true;
 	emit(reply->out, "{'type':'start','message':");
 	add_message(reply, "stop");
 	emit(reply->out, "}}\n");
@@ -148,14 +152,65 @@ static void grow(struct reply *reply, size_t size)
 			    REPLY_SIZE_MAX >> 20);
 }
 
-struct block *reply_open(struct reply *reply, enum block_kind kind, int64_t key)
+static void add_delta(struct reply *reply, struct block *block, struct span escaped)
+{
+	grow(reply, escaped.len);
+	buf_add(&block->text, escaped);
+	if (block->shown && escaped.len)
+		print_delta(reply, block, escaped);
+}
+
+static void show_bytes(struct reply *reply, struct block *block, const struct buf *bytes)
+{
+	struct buf escaped = { 0 };
+
+	if (!block->shown)
+		show(reply, block);
+	json_add_escaped(&escaped, buf_span(bytes));
+	add_delta(reply, block, buf_span(&escaped));
+	buf_release(&escaped);
+}
+
+static struct block *insert_block(struct reply *reply, struct block **place, enum block_kind kind,
+				  int64_t key)
 {
 	struct block *block = xmalloc(sizeof(*block));
 
-	*block = (struct block){ .kind = kind, .key = key, .older = reply->newest };
-	reply->newest = block;
+	*block = (struct block){ .kind = kind, .key = key, .older = *place };
 	grow(reply, BLOCK_OVERHEAD);
-	if (kind != BLOCK_CALL)
+	return *place = block;
+}
+
+/* The first text is not shown until it is known to be no thinking in tags. */
+static void part_first_text(struct reply *reply, struct span escaped, bool is_last)
+{
+	struct buf text = { 0 }, thought = { 0 }, answer = { 0 };
+
+	add_unescaped(&text, escaped);
+	think_tags_part(&reply->tags, buf_span(&text), is_last, &thought, &answer);
+	if (thought.len && !reply->tagged_thinking)
+		reply->tagged_thinking =
+			insert_block(reply, &reply->first_text->older, BLOCK_THINKING, NO_KEY);
+	if (thought.len)
+		show_bytes(reply, reply->tagged_thinking, &thought);
+	if (reply->tags.place == TAGS_PAST)
+		reply_end(reply, reply->tagged_thinking);
+	if (answer.len || (is_last && !reply->tags.closing))
+		show_bytes(reply, reply->first_text, &answer);
+	buf_release(&text);
+	buf_release(&thought);
+	buf_release(&answer);
+}
+
+struct block *reply_open(struct reply *reply, enum block_kind kind, int64_t key)
+{
+	if (reply->first_text && reply->tags.place == TAGS_AHEAD)
+		part_first_text(reply, NO_SPAN, true);
+	struct block *block = insert_block(reply, &reply->newest, kind, key);
+
+	if (kind == BLOCK_TEXT && !reply->first_text)
+		reply->first_text = block;
+	else if (kind != BLOCK_CALL)
 		show(reply, block);
 	return block;
 }
@@ -176,7 +231,13 @@ void reply_name_call(struct reply *reply, struct block *call, struct span id, st
 		buf_add(&call->id, string_content(id));
 	if (call->shown || !string_is_set(name))
 		return;
-	buf_add(&call->name, string_content(name));
+	name = string_content(name);
+	json_t *real =
+		json_object_getn(json_object_get(reply->renamed, "tools"), name.data, name.len);
+	if (real)
+		json_add_escaped(&call->name, json_span(real));
+	else
+		buf_add(&call->name, name);
 	show(reply, call);
 }
 
@@ -186,16 +247,44 @@ void reply_sign(struct reply *reply, struct block *block, struct span signature)
 	buf_add(&block->signature, string_content(signature));
 }
 
+static void append(struct reply *reply, struct block *block, struct span escaped)
+{
+	if (block == reply->first_text && reply->tags.place != TAGS_PAST)
+		part_first_text(reply, escaped, false);
+	else
+		add_delta(reply, block, escaped);
+}
+
+/* Appends the character whose first half the block holds. Returns what follows it in `next`. */
+static struct span join_halves(struct reply *reply, struct block *block, struct span next)
+{
+	bool is_pair = reply->low_surrogate && span_starts_with(next, UTF8_REPLACEMENT);
+	struct buf character = { 0 };
+
+	utf8_add_codepoint(&character, is_pair ? 0x10000 +
+							 (block->high_surrogate - 0xd800) * 0x400 +
+							 (reply->low_surrogate - 0xdc00)
+					       : REPLACEMENT_CHARACTER);
+	block->high_surrogate = 0;
+	append(reply, block, buf_span(&character));
+	buf_release(&character);
+	return span_from(next, is_pair ? strlen(UTF8_REPLACEMENT) : 0);
+}
+
 void reply_append(struct reply *reply, struct block *block, struct span text)
 {
 	struct span escaped = string_content(text);
 
 	if (!block || !escaped.len)
 		return;
-	grow(reply, escaped.len);
-	buf_add(&block->text, escaped);
-	if (block->shown)
-		print_delta(reply, block, escaped);
+	if (block->high_surrogate)
+		escaped = join_halves(reply, block, escaped);
+	if (reply->high_surrogate &&
+	    span_is(utf8_tail(escaped, strlen(UTF8_REPLACEMENT)), UTF8_REPLACEMENT)) {
+		block->high_surrogate = reply->high_surrogate;
+		escaped.len -= strlen(UTF8_REPLACEMENT);
+	}
+	append(reply, block, escaped);
 }
 
 void reply_append_object(struct reply *reply, struct block *call, struct span arguments)
@@ -230,6 +319,7 @@ static void settle_call(struct reply *reply, struct block *call)
 	add_unescaped(&call->text, buf_span(&escaped));
 	buf_release(&escaped);
 	arguments_settle(&call->text, &call->arguments_error);
+	arguments_rename(&call->text, json_object_get(reply->renamed, "properties"));
 	settle_id(reply, call);
 }
 
@@ -238,6 +328,10 @@ void reply_end(struct reply *reply, struct block *block)
 {
 	if (!block || block->ended)
 		return;
+	if (block->high_surrogate)
+		join_halves(reply, block, span_of(""));
+	if (block == reply->first_text && reply->tags.place != TAGS_PAST)
+		part_first_text(reply, NO_SPAN, true);
 	block->ended = true;
 	if (block->shown && block->kind == BLOCK_CALL)
 		settle_call(reply, block);
@@ -290,6 +384,8 @@ static void print_done(struct reply *reply)
 
 void reply_finish(struct reply *reply, bool can_keep)
 {
+	if (reply->first_text && !reply->first_text->shown)
+		reply_end(reply, reply->first_text);
 	for (struct block *block = reply->first_shown; block; block = block->next_shown)
 		reply_end(reply, block);
 	if (reply->failure.kind)

@@ -6,6 +6,7 @@
 
 #include "models/model.h"
 #include "stream/failure.h"
+#include "stream/think_tags.h"
 #include "stream/usage.h"
 #include "wire/emit.h"
 
@@ -23,6 +24,7 @@ struct block {
 	/* All escaped, without quotes; but a call's text becomes its arguments when it ends. */
 	struct buf text, signature, id, name;
 	struct buf arguments_error;
+	uint32_t high_surrogate; /* ended its last delta, and waits for the other half */
 
 	size_t index;          /* in the message's content */
 	struct buf delta_head; /* a delta event, up to its text */
@@ -32,6 +34,7 @@ struct block {
 struct reply {
 	const struct model *model; /* NULL if none could be chosen */
 	struct buf *out;           /* gets the events */
+	const json_t *renamed;     /* from tools_fit(), or NULL */
 	struct block *newest;      /* all blocks, by `older` */
 	struct usage usage;
 	struct buf response_id; /* JSON */
@@ -40,7 +43,13 @@ struct reply {
 	struct failure failure;
 	json_t *reasoning_details; /* OpenRouter's, as they gather */
 	struct buf details_text;   /* of the last of them */
+	/* The halves of a surrogate pair that end and begin a string of this event, or 0. The
+	 * decoder sees U+FFFD in their place. */
+	uint32_t high_surrogate, low_surrogate;
 
+	struct think_tags tags;
+	struct block *first_text, *tagged_thinking;
+	bool started;
 	struct block *first_shown, *last_shown;
 	size_t shown_count, size;
 	json_t *call_ids;
@@ -50,7 +59,7 @@ struct reply {
 /* Borrows both. */
 void reply_init(struct reply *reply, const struct model *model, struct buf *out);
 void reply_release(struct reply *reply);
-/* Prints the start event. */
+/* Prints the start event, once. */
 void reply_start(struct reply *reply);
 void reply_set_id(struct reply *reply, struct span id);
 /* Takes any format's word for why the model stopped. One that means trouble fails the reply. */

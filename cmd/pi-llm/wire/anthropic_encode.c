@@ -3,21 +3,6 @@
 
 enum { DEFAULT_MAX_TOKENS = 16384, BUDGET_MIN = 1024, ANSWER_TOKENS_MIN = 1024 };
 
-/* A schema's root may not be a choice, so it offers the properties of all the branches. */
-static void flatten_root(json_t *schema)
-{
-	static const char *const combinators[] = { "anyOf", "oneOf", "allOf" };
-	size_t index;
-	json_t *branch;
-
-	for (size_t i = 0; i < COUNT_OF(combinators); i++) {
-		json_array_foreach (json_object_get(schema, combinators[i]), index, branch)
-			json_object_update_missing(json_object_get(schema, "properties"),
-						   json_object_get(branch, "properties"));
-		json_object_del(schema, combinators[i]);
-	}
-}
-
 static void encode_head(struct buf *out, const struct model *model, struct span system,
 			json_t *tools)
 {
@@ -26,13 +11,10 @@ static void encode_head(struct buf *out, const struct model *model, struct span 
 
 	emit(out, "{'model':%s,'stream':true", model->served_id);
 	json_array_foreach (tools, index, tool) {
-		json_t *schema = json_object_get(tool, "parameters");
-
-		flatten_root(schema);
 		emit(out, index ? "," : ",'tools':[");
 		emit(out, "{'name':%s,'description':%s,'input_schema':",
 		     json_get_string(tool, "name", ""), json_get_string(tool, "description", ""));
-		json_add(out, schema);
+		json_add(out, json_object_get(tool, "parameters"));
 		if (model_has(model, EAGER_ARGUMENTS))
 			emit(out, ",'eager_input_streaming':true");
 		emit(out, index + 1 < json_array_size(tools)     ? "}"

@@ -1,13 +1,23 @@
 /* Streams of openai-completions. A reply has one text block and one of thinking. */
-#include <stdlib.h>
-
 #include "stream/reply.h"
 #include "wire/wire.h"
+
+/* With a key of the user's own, OpenRouter's cost is only its fee. */
+static double read_bill(struct span report)
+{
+	json_t *bill = json_parse(report, NULL);
+	double dollars = json_number_value(json_object_get(bill, "cost"));
+
+	if (json_get_flag(bill, "is_byok"))
+		dollars += json_number_value(json_object_get(json_object_get(bill, "cost_details"),
+							     "upstream_inference_cost"));
+	json_decref(bill);
+	return dollars;
+}
 
 static void read_usage(struct usage *usage, struct span report)
 {
 	struct span details = scan_member(report, "prompt_tokens_details");
-	char *billed = span_copy(scan_member(report, "cost"));
 	int64_t total = 0;
 
 	usage->input_includes_cache = true;
@@ -21,9 +31,8 @@ static void read_usage(struct usage *usage, struct span report)
 	usage_update(&total, scan_member(report, "total_tokens"));
 	if (usage->input && total - usage->input > usage->output)
 		usage->output = total - usage->input;
-	if (*billed)
-		usage->billed = strtod(billed, NULL);
-	free(billed);
+	if (scan_member(report, "cost").data)
+		usage->billed = read_bill(report);
 }
 
 static struct block *only_block(struct reply *reply, enum block_kind kind)
@@ -253,4 +262,8 @@ void chat_decode(struct reply *reply, struct span event)
 	else if (!found[CHOICES].data && is_bare_error(event))
 		failure_read(&reply->failure, 0, event);
 	reply_stop(reply, choice[FINISH_REASON], NO_SPAN);
+	/* OpenRouter says "stop" even where the model behind it broke down. */
+	if (reply->stop == STOP_DONE && !reply_find(reply, BLOCK_CALL, NO_KEY))
+		failure_read_native_stop(&reply->failure,
+					 scan_member(first, "native_finish_reason"));
 }

@@ -170,8 +170,8 @@ static const struct thinking_format {
 	  "{'enable_thinking':false,'preserve_thinking':true}", false },
 	{ "baseten", "chat_template_args", "{'enable_thinking':true}", "{'enable_thinking':false}",
 	  true },
-	{ "openrouter", "reasoning", "{'effort':%s}", "{'effort':'none'}", false },
-	{ "string-thinking", "thinking", "%s", "'none'", false },
+	{ "openrouter", "reasoning", "{'effort':%s}", "{'effort':%s}", false },
+	{ "string-thinking", "thinking", "%s", "%s", false },
 };
 
 static void add_thinking_switch(struct buf *out, const struct sampling *sampling)
@@ -186,7 +186,7 @@ static void add_thinking_switch(struct buf *out, const struct sampling *sampling
 		if (strcmp(format->name, name) != 0)
 			continue;
 		emit(out, ",%s:", format->member);
-		emit(out, on ? format->on : format->off, sampling->effort);
+		emit(out, on ? format->on : format->off, effort_named(sampling));
 		with_effort = on && format->with_effort;
 	}
 	if (with_effort && !model_has(sampling->model, NO_EFFORT))

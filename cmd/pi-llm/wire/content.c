@@ -77,18 +77,29 @@ static void read_image(struct content *parts, const struct span *block, bool wan
 						   .data = block[DATA] });
 }
 
+/* Gemini wants no digit or dash first. A long name keeps its end, where tools differ. */
+void tool_name_fit(char fitted[TOOL_NAME_MAX + 1], struct span name)
+{
+	size_t len = 0;
+
+	if (name.len > TOOL_NAME_MAX)
+		name = span_from(name, name.len - TOOL_NAME_MAX + 1);
+	if (!name.len || isdigit((unsigned char)name.data[0]) || name.data[0] == '-')
+		fitted[len++] = '_';
+	for (size_t i = 0; i < name.len && len < TOOL_NAME_MAX; i++)
+		fitted[len++] = isalnum((unsigned char)name.data[i]) || name.data[i] == '-'
+					? name.data[i]
+					: '_';
+	fitted[len] = '\0';
+}
+
 /* A model may have called a tool by any name, but providers check the names in history. */
 static void read_call(struct part *part, const struct span *block)
 {
-	struct span name = string_content(block[NAME]);
-
 	part->kind = PART_CALL;
 	part->id = block[ID];
 	part->arguments = scan_type(block[ARGUMENTS]) == '{' ? block[ARGUMENTS] : span_of("{}");
-	for (size_t i = 0; i < name.len && i < TOOL_NAME_MAX; i++)
-		part->name[i] = isalnum((unsigned char)name.data[i]) || name.data[i] == '-'
-					? name.data[i]
-					: '_';
+	tool_name_fit(part->name, string_content(block[NAME]));
 }
 
 static void read_block(struct content *parts, struct span text, unsigned wanted)

@@ -46,6 +46,9 @@ void content_join(struct buf *out, const struct content *parts, enum part_kind k
 		  const char *separator);
 void content_release(struct content *parts);
 
+/* The name under which every provider takes a tool. */
+void tool_name_fit(char fitted[TOOL_NAME_MAX + 1], struct span name);
+
 /* Whether a value is anything but a string with more than white space in it. */
 bool string_is_blank(struct span value);
 

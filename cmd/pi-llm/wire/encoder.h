@@ -15,6 +15,7 @@ struct body {
 	 * written into the text. */
 	size_t marker_at;
 	int64_t tokens; /* history.c estimates them */
+	enum { SAID_NOTHING, SAID_USER, SAID_ASSISTANT, SAID_RESULTS } last;
 };
 
 /* A tool call and its result, whose content is never empty. */
@@ -35,6 +36,12 @@ struct sampling {
 	bool has_tools;
 	const char *beta; /* an encoder sets this to ask for an anthropic-beta header */
 };
+
+/* For where "off" must be said, and the model has no word of its own for it. */
+static inline const char *effort_named(const struct sampling *sampling)
+{
+	return strcmp(sampling->effort, "off") ? sampling->effort : "none";
+}
 
 struct encoder {
 	/* Opens the body, up to where its first message goes. `system` is a JSON string or absent;

@@ -19,30 +19,6 @@ static void encode_path(struct buf *out, const struct model *model)
 	url_add_escaped(out, model->id + (span_starts_with(span_of(model->id), "models/") ? 7 : 0));
 }
 
-/* Gemini ignores `const`, but obeys an `enum` of one. */
-static void replace_const(json_t *schema)
-{
-	const char *key, *name;
-	json_t *value, *subschema;
-	size_t index;
-
-	if (json_object_get(schema, "const")) {
-		json_object_set_new(schema, "enum",
-				    json_pack("[O]", json_object_get(schema, "const")));
-		json_object_del(schema, "const");
-	}
-	json_array_foreach (schema, index, subschema)
-		replace_const(subschema);
-	json_object_foreach (schema, key, value) {
-		if (options_is_choice("properties|patternProperties|$defs|definitions", key)) {
-			json_object_foreach (value, name, subschema)
-				replace_const(subschema);
-		} else if (!options_is_choice("enum|default|examples", key)) {
-			replace_const(value);
-		}
-	}
-}
-
 static void encode_head(struct buf *out, const struct model *model, struct span system,
 			json_t *tools)
 {
@@ -54,7 +30,6 @@ static void encode_head(struct buf *out, const struct model *model, struct span 
 	if (system.data)
 		emit(out, "'systemInstruction':{'parts':[{'text':%j}]}", system);
 	json_array_foreach (tools, index, tool) {
-		replace_const(json_object_get(tool, "parameters"));
 		json_object_set(tool, "parametersJsonSchema", json_object_get(tool, "parameters"));
 		json_object_del(tool, "parameters");
 	}

@@ -69,10 +69,12 @@ static void settle_text(struct reply *reply, struct block *block, struct span it
 		join_texts(&text, scan_member(item, "content"),
 			   block->kind == BLOCK_TEXT ? "" : "\\n\\n");
 	buf_add(&text, string_content(scan_member(item, "arguments")));
-	if (!block->text.len) {
+	bool is_parted =
+		block == reply->first_text && (reply->tags.closing || reply->tags.held.len);
+	if (!block->text.len && !is_parted) {
 		emit(&quoted, "'%j'", buf_span(&text));
 		reply_append(reply, block, buf_span(&quoted));
-	} else if (text.len) {
+	} else if (text.len && !is_parted) {
 		buf_clear(&block->text);
 		buf_add(&block->text, buf_span(&text));
 	}

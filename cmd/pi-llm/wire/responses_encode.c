@@ -140,7 +140,9 @@ static void encode_tail(struct buf *out, struct sampling *sampling)
 	if (sampling->temperature >= 0)
 		emit(out, ",'temperature':%f", sampling->temperature);
 	if (sampling->effort && sampling->level == LEVEL_OFF) {
-		emit(out, ",'reasoning':{'effort':'none'}");
+		emit(out, ",'reasoning':{'effort':%s}", effort_named(sampling));
+		if (strcmp(effort_named(sampling), "none") != 0)
+			emit(out, ",'include':['reasoning.encrypted_content']");
 	} else if (sampling->effort) {
 		emit(out, ",'reasoning':{'effort':%s,'summary':'auto'}", sampling->effort);
 		emit(out, ",'include':['reasoning.encrypted_content']");

@@ -1,0 +1,13 @@
+/* A server that refuses the shape of a request would refuse every later one too. So its words
+ * teach us a quirk of the model, or cost some images, and the request goes again. */
+#ifndef PI_LLM_CONCESSION_H
+#define PI_LLM_CONCESSION_H
+
+#include "models/model.h"
+#include "request/images.h"
+#include "stream/failure.h"
+
+/* Whether something was given up that may get the request through. Each thing goes only once. */
+bool concede(const struct failure *failure, struct model *model, struct images *images);
+
+#endif

@@ -1,0 +1,99 @@
+#include "stream/wordings.h"
+
+#include <regex.h>
+#include <stdlib.h>
+
+/* Extended regular expressions that ignore case. */
+static const char *const wordings[] = {
+	[OVERFLOW] =
+		"(prompt|input|request|conversation|messages?) (is |was |are )?too (long|large)|"
+		"(request|payload|entity).too.large|too (many|large for model).*(tokens|context)|"
+		"exceed(s|ed)? (the |this )?(model's |max(imum)? |available |allowed )*"
+		"(context|(input |prompt )?(token limit|length)|max_(prompt|input|model|seq)_)|"
+		"exceeds the limit of [0-9]|body exceeds [0-9]+ bytes|"
+		"(context.(length|window|size|limit)|token.limit).(has been |was |is )?exceed|"
+		"context.overflow|overflows the context|exceed_context_size|"
+		"maximum (context length|prompt length is|allowed input length)|"
+		"(input|prompt) (token count|tokens|length).*(exceed|must be (<|less))|"
+		"(greater|longer|larger) than the (model's |maximum )*(context|model length)|"
+		"more than (the )?max(imum)? tokens|context length of only|configured context size|"
+		"reduce the length of the (messages|prompt|input)|exceeded model token limit|"
+		"range of input length should be|n_keep.*>=.*n_ctx|`inputs` tokens.*must be <=",
+	[REPLY_CAP] =
+		"max_(completion_|output_|new_)?tokens[^ ]* "
+		"(must be (at least|greater|positive)|is too large: [0-9]+\\. this model supports)|"
+		"too many output tokens|maximum allowed number of output tokens",
+	[THROTTLED] = "rate.?limit|too many requests|too many tokens, please wait|throttl|"
+		      "tokens per (sec|min|hour|day)|\\((TPM|TPD)\\)|rate increased too quickly",
+	[SPENT] = "insufficient.(quota|balance|credit|funds)|exceeded your current quota|"
+		  "out of (budget|credits)|budget.*exceeded|exceeded.*budget|"
+		  "(spend|monthly|weekly).*limit|usage.limit.(reached|exceeded)|credit balance|"
+		  "billing_(hard_limit|not_active)|\"code\": ?\"?(1113|1308|1309|1310)[\",}]",
+	[PASSING] = "overloaded|(api|server|internal).?(server.?)?error|unavailable|time.?out|"
+		    "timed out|try again|retry your request|please retry|resource.?exhausted|"
+		    "provider returned (error|an empty)|empty response|bad gateway|"
+		    "connection (was )?(lost|closed|reset|refused|error|aborted)|network.error|"
+		    "upstream.(connect|error|request)|ECONN|EPIPE|EAI_AGAIN|socket hang up|"
+		    "other side closed|fetch failed|disconnected|unexpected eof|terminated|"
+		    "ended (without|prematurely|unexpectedly)|busy|(at|no|over) capacity|"
+		    "high (demand|load|traffic)",
+	[PASSING_STOP] = "^(error|network_error|insufficient_system_resource|"
+			 "malformed_(response|function_call|model_output|tool_use))$",
+	[PROMPT_CUT] = "no user query found in messages",
+	[LIMIT_AND_REQUEST] = "limit:? ([0-9]+),( used:? [0-9]+,)? requested:? ~?([0-9]+)",
+
+	[ROLE_ORDER] = "must alternate|should alternate|alternating|"
+		       "unexpected role '[a-z]+' after role|"
+		       "(successive|consecutive) (user|assistant|messages)",
+	[SYSTEM_ROLE] = "system (role|messages?|prompts?) (is |are )?not supported|"
+			"not support 'system'|developer instruction is not enabled|"
+			"only user and assistant roles are supported",
+	[UNKNOWN_DEVELOPER] = "(unknown|invalid|unexpected|unsupported).*[`'\"]developer|"
+			      "developer is not one of|unexpected message role",
+	[CALL_ID_FORM] = "tool.call.ids? .*(length of 9|length 9)",
+	[STALE_THINKING] =
+		"invalid .?signature.? in .?thinking|thinking.* blocks.* cannot be modified|"
+		"(corrupted|invalid) thought.signature|thought signature is not valid|"
+		"invalid_encrypted_content|encrypted content.*could not be|"
+		"item with id 'rs_.*not found|'reasoning' was provided without|"
+		"reasoning(_content|_details)?.? is unsupported",
+	[MISSING_THINKING] =
+		"reasoning_content.*(is missing|must be passed)|missing .?reasoning_content",
+	[ANY_IMAGE] = "unknown variant .(image_url|input_image|image).|"
+		      "(not|n't|that) support(s)? (image|vision|multi.?modal)|"
+		      "(image(_url)?s?|vision)( inputs?| content)? (is |are )?(not|only) "
+		      "(supported|enabled)|"
+		      "not a (multi.?modal|vision) model|missing data required for image|"
+		      "at most 0 image|content.? must be a string|should be 'input text'",
+	[SOME_IMAGE] = "(^|[^a-z])images?([^a-z]|$)|inline_?data",
+	[UNKNOWN_STREAM_OPTIONS] = "stream_options",
+	[OLD_CAP_NAME] = "use .?max_completion_tokens.? instead",
+};
+
+static bool matches(const char *text, enum wording wording, size_t count, regmatch_t *groups)
+{
+	regex_t pattern;
+
+	if (regcomp(&pattern, wordings[wording],
+		    REG_EXTENDED | REG_ICASE | (count ? 0 : REG_NOSUB)))
+		abort();
+	bool found = regexec(&pattern, text, count, groups, 0) == 0;
+	regfree(&pattern);
+	return found;
+}
+
+bool says(const char *text, enum wording wording)
+{
+	return matches(text, wording, 0, NULL);
+}
+
+bool says_it_can_never_fit(const char *text)
+{
+	enum { LIMIT = 1, REQUESTED = 3, GROUP_COUNT };
+	regmatch_t groups[GROUP_COUNT];
+
+	if (!matches(text, LIMIT_AND_REQUEST, GROUP_COUNT, groups))
+		return false;
+	double limit = strtod(text + groups[LIMIT].rm_so, NULL);
+	return limit > 0 && strtod(text + groups[REQUESTED].rm_so, NULL) > limit;
+}
