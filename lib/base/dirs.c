@@ -62,5 +62,5 @@ struct span dirs_parent(struct span path)
 
 	while (len && path.data[len] != '/')
 		len--;
-	return (struct span){ path.data, len ? len : path.len > 1 };
+	return (struct span){ path.data, len ? len : path.len > 1 && path.data[0] == '/' };
 }

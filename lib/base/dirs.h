@@ -16,7 +16,7 @@ char *dirs_pi(const char *rest);
 /* A copy of path in which a leading ~ is the home directory; NULL if there is none. */
 char *dirs_expand(const char *path);
 char *dirs_join(struct span folder, const char *rest);
-/* The part of a real path that names its parent; empty for the root. */
+/* The part of a tidy path that names its parent; empty for the root or a bare name. */
 struct span dirs_parent(struct span path);
 
 #endif

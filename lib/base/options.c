@@ -161,7 +161,7 @@ static bool take(const struct command_line *line, struct span word, const char *
 	return option->kind != OPTION_FLAG;
 }
 
-struct list options_parse(const struct command_line *line, int argc, char **argv)
+static struct list parse(const struct command_line *line, int argc, char **argv, bool mixed)
 {
 	struct list operands = { 0 };
 	bool options_ended = false;
@@ -171,6 +171,7 @@ struct list options_parse(const struct command_line *line, int argc, char **argv
 
 		if (options_ended || word[0] != '-' || !word[1]) {
 			list_add(&operands, word);
+			options_ended |= !mixed;
 		} else if (!strcmp(word, "--")) {
 			options_ended = true;
 		} else if (word[1] == '-') {
@@ -185,4 +186,14 @@ struct list options_parse(const struct command_line *line, int argc, char **argv
 		}
 	}
 	return operands;
+}
+
+struct list options_parse(const struct command_line *line, int argc, char **argv)
+{
+	return parse(line, argc, argv, true);
+}
+
+struct list options_parse_before_command(const struct command_line *line, int argc, char **argv)
+{
+	return parse(line, argc, argv, false);
 }

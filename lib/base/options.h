@@ -48,6 +48,8 @@ struct command_line {
 struct list options_parse(const struct command_line *line, int argc, char **argv);
 /* Whether value suits the option's kind. If not, says why in *error. */
 bool options_check(const struct option *option, const char *value, struct buf *error);
+/* The same, but the first operand ends the options, since it starts another command. */
+struct list options_parse_before_command(const struct command_line *line, int argc, char **argv);
 /* Whether word is one of "a|b|c". */
 bool options_is_choice(const char *choices, const char *word);
 

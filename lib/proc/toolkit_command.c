@@ -3,11 +3,14 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/alloc.h"
+
 enum { EXIT_NOT_STARTED = 127 };
 
 struct job *toolkit_command_start(const struct list *words, struct spawn how, struct buf *error)
 {
-	char *path = program_toolkit_path(words->items[0]);
+	const char *name = words->items[0];
+	char *path = strchr(name, '/') ? xstrdup(name) : program_toolkit_path(name);
 	struct list argv = { 0 };
 
 	list_add_all(&argv, words);

@@ -77,16 +77,27 @@ json_t *session_new_header(void)
 	return header;
 }
 
+/* It may be there, but empty: pi-sandbox makes it in order to hide it. */
+static int open_new(const char *path)
+{
+	int fd = open(path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	struct stat status;
+
+	if (fd >= 0 && (fstat(fd, &status) < 0 || status.st_size || status.st_uid != geteuid() ||
+			(status.st_mode & 077))) {
+		file_close(&fd);
+		errno = EEXIST;
+	}
+	return fd;
+}
+
 int session_create(struct session *session, struct buf *error)
 {
 	struct buf line = { 0 };
 
 	if (session->header)
 		return 0;
-	if (session->fd < 0)
-		session->fd =
-			open(session->path, O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (session->fd < 0)
+	if (session->fd < 0 && (session->fd = open_new(session->path)) < 0)
 		return cannot_write(session, error);
 	lock_try(session->fd, 0); /* as session_open() does */
 	json_t *header = session_new_header();

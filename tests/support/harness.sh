@@ -111,6 +111,12 @@ skip() {
 	echo "SKIP: $1"
 }
 
+needs_bubblewrap() {
+	local why
+	why=$(bwrap --unshare-all --ro-bind / / --proc /proc true 2>&1) ||
+		! skip "bubblewrap cannot run: $why"
+}
+
 assert_status() {
 	assertEquals "exit status (stderr: $(head -c 600 err 2>/dev/null))" "$1" "$status"
 }

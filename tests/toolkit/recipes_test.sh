@@ -33,6 +33,29 @@ test_the_gate_asks_on_the_terminal_and_runs_only_what_is_allowed() {
 	assert_has request.2 'The user refused'
 }
 
+test_keys_typed_before_the_question_do_not_answer_it() {
+	script "$(bash_calls 'touch ran')"
+	mkfifo typed
+	open_screen 80 "cat typed; pi-loop -s s.jsonl --llm-cmd \"$model\" --before-tool ask go"
+	enter y
+	type_text 'I am happ'
+	see happ
+	release typed
+	see_at_end '[y/N]'
+	press Enter
+	see_exit 0
+	assertFalse '[ -e ran ]'
+}
+
+test_no_guard_passes_what_it_cannot_read() {
+	for guard in ask read-only redact; do
+		for request in '' '{}' 'null' 'not JSON'; do
+			run setsid -w $guard <<<"$request"
+			[ "$status" != 0 ] || assert_jq '[true]' 'map(.block)'
+		done
+	done
+}
+
 test_the_gate_refuses_when_there_is_no_terminal() {
 	script "$(bash_calls 'touch ran')"
 	run setsid -w pi-loop --no-session --llm-cmd "$model" --before-tool ask go
@@ -102,11 +125,6 @@ test_old_output_is_trimmed_for_the_model_but_kept_in_the_session() {
 	assert_jq '["[old output left out]","102\n","103\n"]' \
 		'[.[0].messages[] | select(.role == "toolResult").content[0].text]' request.3
 	assert_has s.jsonl '"101\n"'
-}
-
-needs_bubblewrap() {
-	bwrap --unshare-all --ro-bind / / --proc /proc true 2>err ||
-		! skip "bubblewrap cannot run: $(head -1 err)"
 }
 
 test_the_sandbox_confines_tools_to_the_working_directory_without_keys() {
