@@ -2,7 +2,7 @@
 #ifndef PI_MCP_PEER_H
 #define PI_MCP_PEER_H
 
-#include "transport.h"
+#include "transport/transport.h"
 
 /* Owned by the caller of peer_ask(), and must not move while it is open. Starts as { 0 }. */
 struct request {

@@ -5,7 +5,7 @@
 
 #include "bridge.h"
 #include "catalog.h"
-#include "routing_headers.h"
+#include "transport/routing_headers.h"
 #include "json/scan.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -6,8 +6,8 @@
 #include "base/utf8.h"
 #include "net/http.h"
 #include "net/sse.h"
-#include "routing_headers.h"
-#include "transport.h"
+#include "transport/routing_headers.h"
+#include "transport/transport.h"
 
 enum {
 	CONNECT_TIMEOUT_MS = 30000,

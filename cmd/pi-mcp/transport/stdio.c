@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "proc/job.h"
-#include "transport.h"
+#include "transport/transport.h"
 
 /* If we are killed, the server has this long to act on the end of its input. */
 enum { LINGER_MS = 200 };

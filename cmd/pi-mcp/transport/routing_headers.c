@@ -1,4 +1,4 @@
-#include "routing_headers.h"
+#include "transport/routing_headers.h"
 
 #include <ctype.h>
 
