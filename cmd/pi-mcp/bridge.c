@@ -6,6 +6,8 @@
 #include "catalog.h"
 #include "content.h"
 #include "message/message.h"
+#include "resources.h"
+#include "settings/pi_setup.h"
 
 /* A "list" or "toolCall" request that is not yet answered. */
 struct pending {
@@ -20,7 +22,9 @@ struct pending {
 
 static bool needs(const struct pending *pending, const struct server *server)
 {
-	return !pending->tool_name || catalog_may_hold(server, pending->tool_name);
+	return !pending->tool_name || catalog_may_hold(server, pending->tool_name) ||
+	       (resources_method(pending->tool_name) &&
+		resources_may_concern(server, json_object_get(pending->record, "arguments")));
 }
 
 static void prepare_servers(const struct pending *pending)
@@ -38,6 +42,12 @@ static const struct server *find_needed(const struct pending *pending, enum serv
 			return server;
 	}
 	return NULL;
+}
+
+static bool awaits_a_server(const struct pending *pending)
+{
+	return find_needed(pending, SERVER_CONFIGURING) || find_needed(pending, SERVER_STARTING) ||
+	       find_needed(pending, SERVER_LISTING);
 }
 
 static json_t *new_reply(const struct pending *pending, const char *type)
@@ -58,12 +68,23 @@ static void send_update(struct request *request, const json_t *params)
 	sink_add_json_new(pending->bridge->out, update);
 }
 
+static bool tools_have_changed(const struct bridge *bridge)
+{
+	bool changed = bridge->differs;
+
+	for (size_t i = 0; i < bridge->server_count; i++)
+		changed |= bridge->servers[i].peer.tools_changed;
+	return changed;
+}
+
 static void send_result_new(const struct pending *pending, json_t *result)
 {
 	json_t *reply = new_reply(pending, "result");
 
 	json_object_set_new(reply, "toolName", json_string(pending->tool_name));
 	json_object_update_new(reply, result);
+	if (tools_have_changed(pending->bridge))
+		json_object_set_new(reply, "toolsChanged", json_true());
 	sink_add_json_new(pending->bridge->out, reply);
 }
 
@@ -81,14 +102,31 @@ static void send_list(const struct pending *pending)
 	for (size_t i = 0; i < bridge->server_count; i++) {
 		const struct server *server = &bridge->servers[i];
 		if (server->state == SERVER_DOWN)
-			complain("%s %s", server->config.label,
-				 buf_text(&server->peer.down_reason));
+			complain_once("%s %s", server->config.label,
+				      buf_text(&server->peer.down_reason));
 	}
-	if (bridge->server_count && !find_needed(pending, SERVER_READY))
+	if (bridge->server_count && !bridge->may_be_empty && !find_needed(pending, SERVER_READY)) {
 		bridge->failed = true;
+		return;
+	}
+	json_decref(bridge->listed);
+	bridge->listed = catalog_describe(bridge->catalog);
+	bridge->differs = false;
+	sink_add_json_new(bridge->out,
+			  json_pack("{ss sO}", "type", "tools", "tools", bridge->listed));
+}
+
+static void ask_for_resources(struct pending *pending, const json_t *tool, const json_t *arguments)
+{
+	struct bridge *bridge = pending->bridge;
+	const char *method = resources_method(json_get_string(tool, "name", ""));
+
+	pending->server = resources_find_server(bridge->servers, bridge->server_count, arguments);
+	if (pending->server)
+		peer_ask(&pending->server->peer, &pending->request, method,
+			 resources_params(method, arguments));
 	else
-		sink_add_json_new(bridge->out, json_pack("{ss so}", "type", "tools", "tools",
-							 catalog_describe(bridge->catalog)));
+		send_error(pending, pending->tool_name, "needs a \"server\" that has resources");
 }
 
 /* False if it was answered with an error instead. */
@@ -104,6 +142,8 @@ static bool send_call(struct pending *pending)
 		send_error(pending, "no MCP server has a tool named", pending->tool_name);
 	} else if (arguments && !json_is_object(arguments)) {
 		send_error(pending, pending->tool_name, "takes its arguments as a JSON object");
+	} else if (!json_object_get(entry, "server")) {
+		ask_for_resources(pending, json_object_get(entry, "tool"), arguments);
 	} else {
 		const json_t *tool = json_object_get(entry, "tool");
 
@@ -117,6 +157,16 @@ static bool send_call(struct pending *pending)
 	return pending->server;
 }
 
+static void send_answer(const struct pending *pending)
+{
+	const struct request *request = &pending->request;
+	json_t *result = strcmp(request->method, "tools/call") ? resources_result(request->result)
+							       : json_incref(request->result);
+
+	send_result_new(pending, content_from_result(result, pending->bridge->text_limit));
+	json_decref(result);
+}
+
 /* True once the request is answered. */
 static bool advance(struct pending *pending)
 {
@@ -128,7 +178,7 @@ static bool advance(struct pending *pending)
 		prepare_servers(pending);
 	}
 	if (!pending->server) {
-		if (find_needed(pending, SERVER_STARTING) || find_needed(pending, SERVER_LISTING))
+		if (awaits_a_server(pending))
 			return false;
 		if (!pending->tool_name)
 			send_list(pending);
@@ -136,8 +186,7 @@ static bool advance(struct pending *pending)
 			return true;
 	}
 	if (request->result)
-		send_result_new(pending,
-				content_from_result(request->result, pending->bridge->text_limit));
+		send_answer(pending);
 	else if (!request->open)
 		send_error(pending, pending->server->config.label, buf_text(&request->error));
 	return !request->open;
@@ -174,16 +223,25 @@ bool bridge_take_new(struct bridge *bridge, json_t *request)
 	return true;
 }
 
+static void rebuild_catalog(struct bridge *bridge)
+{
+	json_decref(bridge->catalog);
+	bridge->catalog = catalog_build(bridge->servers, bridge->server_count);
+	if (!bridge->listed)
+		return;
+	json_t *tools = catalog_describe(bridge->catalog);
+
+	bridge->differs = !json_equal(tools, bridge->listed);
+	json_decref(tools);
+}
+
 int64_t bridge_step(struct bridge *bridge)
 {
 	int64_t deadline = NEVER;
 
-	for (size_t i = 0; i < bridge->server_count; i++) {
-		if (!server_step(&bridge->servers[i]))
-			continue;
-		json_decref(bridge->catalog);
-		bridge->catalog = catalog_build(bridge->servers, bridge->server_count);
-	}
+	for (size_t i = 0; i < bridge->server_count; i++)
+		if (server_step(&bridge->servers[i]))
+			rebuild_catalog(bridge);
 	for (struct pending **place = &bridge->pending; *place;) {
 		if (advance(*place))
 			remove_pending(place);
@@ -191,7 +249,7 @@ int64_t bridge_step(struct bridge *bridge)
 			place = &(*place)->next;
 	}
 	for (size_t i = 0; i < bridge->server_count; i++)
-		deadline = clock_earlier(deadline, peer_deadline(&bridge->servers[i].peer));
+		deadline = clock_earlier(deadline, server_deadline(&bridge->servers[i]));
 	return deadline;
 }
 
@@ -210,4 +268,5 @@ void bridge_close(struct bridge *bridge)
 	sink_flush(bridge->out);
 	servers_stop(bridge->servers, bridge->server_count);
 	json_decref(bridge->catalog);
+	json_decref(bridge->listed);
 }

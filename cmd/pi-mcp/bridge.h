@@ -10,10 +10,13 @@ struct bridge {
 	size_t server_count;
 	size_t text_limit;
 	struct sink *out;
-	bool failed; /* tools were asked for, and no server could be reached */
+	bool may_be_empty; /* reaching no server is no failure */
+	bool failed;       /* tools were asked for, and no server could be reached */
 
 	struct pending *pending; /* the requests not yet answered, oldest first */
 	json_t *catalog;
+	json_t *listed; /* the tools as they were last sent */
+	bool differs;   /* the catalog is no longer that */
 };
 
 /* Steals request. False if it is neither a list nor a toolCall. */

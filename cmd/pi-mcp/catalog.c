@@ -2,12 +2,17 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <openssl/sha.h>
+
+#include "config/exposure.h"
+#include "resources.h"
 
 enum { NAME_MAX_LEN = 64, STEM_MAX_LEN = NAME_MAX_LEN - sizeof("_12345678") + 1 };
 
-static char legal(char byte)
+static char legal(const struct config *config, char byte)
 {
-	return isalnum((unsigned char)byte) || byte == '-' ? byte : '_';
+	return isalnum((unsigned char)byte) || (byte == '-' && config->dialect != DIALECT_PI) ? byte
+											      : '_';
 }
 
 /* FNV-1a */
@@ -18,29 +23,52 @@ static uint32_t hash(uint32_t sum, struct span text)
 	return sum;
 }
 
-/* A name that had to change, or is taken, ends in a hash of what it was. */
-static void choose_name(struct buf *name, const json_t *catalog, const char *prefix,
+static uint32_t hash_as_pi(const char *server_name, struct span own_name)
+{
+	unsigned char digest[SHA256_DIGEST_LENGTH];
+	struct buf text = { 0 };
+	uint32_t sum = 0;
+
+	buf_add(&text, (struct span){ server_name, strlen(server_name) + 1 });
+	buf_add(&text, own_name);
+	SHA256((unsigned char *)text.data, text.len, digest);
+	for (size_t i = 0; i < sizeof(sum); i++)
+		sum = sum << 8 | digest[i];
+	buf_release(&text);
+	return sum;
+}
+
+/* A name that is too long or taken ends in a hash of what it was. Except in pi's files, so does one
+ * that had to change. */
+static void choose_name(struct buf *name, const json_t *catalog, const struct config *config,
 			struct span own_name)
 {
-	uint32_t sum = hash(hash(2166136261U, span_of(prefix)), own_name);
+	const char *prefix = config->prefix;
+	bool as_pi = config->dialect == DIALECT_PI;
 
 	buf_add_text(name, prefix);
 	buf_add(name, own_name);
 	for (size_t i = 0; i < name->len; i++)
-		name->data[i] = legal(name->data[i]);
+		name->data[i] = legal(config, name->data[i]);
 	bool usable = name->len <= NAME_MAX_LEN &&
-		      span_equal(span_from(buf_span(name), strlen(prefix)), own_name);
+		      (as_pi || span_equal(span_from(buf_span(name), strlen(prefix)), own_name));
+
+	if (usable && !json_object_get(catalog, buf_text(name)))
+		return;
+	uint32_t sum = as_pi ? hash_as_pi(config->name, own_name)
+			     : hash(hash(2166136261U, span_of(prefix)), own_name);
 	size_t stem_len = name->len < STEM_MAX_LEN ? name->len : STEM_MAX_LEN;
 
-	for (; !usable || json_object_get(catalog, buf_text(name)); usable = true) {
+	do {
 		buf_set_len(name, stem_len);
 		buf_printf(name, "_%08" PRIx32, sum++);
-	}
+	} while (json_object_get(catalog, buf_text(name)));
 }
 
-static bool is_callable(const json_t *tool)
+static bool is_offered(const struct server *server, const json_t *tool)
 {
 	return json_string_length(json_object_get(tool, "name")) &&
+	       exposure_allows_tool(server->config.entry, json_get_string(tool, "name", "")) &&
 	       !json_member_is(json_object_get(tool, "execution"), "taskSupport", "required");
 }
 
@@ -53,16 +81,22 @@ json_t *catalog_build(const struct server *servers, size_t count)
 
 	for (size_t owner = 0; owner < count; owner++) {
 		json_array_foreach (servers[owner].tools, i, tool) {
-			if (!is_callable(tool))
+			if (!is_offered(&servers[owner], tool))
 				continue;
 			buf_clear(&name);
-			choose_name(&name, catalog, servers[owner].config.prefix,
+			choose_name(&name, catalog, &servers[owner].config,
 				    json_span(json_object_get(tool, "name")));
 			json_object_set_new(
 				catalog, buf_text(&name),
 				json_pack("{si sO}", "server", (int)owner, "tool", tool));
 		}
 	}
+	json_t *for_resources = resources_tools(servers, count);
+
+	json_array_foreach (for_resources, i, tool)
+		json_set_default_new(catalog, json_get_string(tool, "name", ""),
+				     json_pack("{sO}", "tool", tool));
+	json_decref(for_resources);
 	buf_release(&name);
 	return catalog;
 }
@@ -72,7 +106,7 @@ bool catalog_may_hold(const struct server *server, const char *name)
 	const char *prefix = server->config.prefix;
 
 	for (size_t i = 0; prefix[i] && i < STEM_MAX_LEN; i++)
-		if (name[i] != legal(prefix[i]))
+		if (name[i] != legal(&server->config, prefix[i]))
 			return false;
 	return true;
 }
@@ -98,9 +132,13 @@ json_t *catalog_describe(json_t *catalog)
 		const json_t *tool = json_object_get(entry, "tool");
 		const char *title = json_get_string(tool, "title", name);
 
-		json_array_append_new(tools, json_pack("{ss ss so}", "name", name, "description",
-						       json_get_string(tool, "description", title),
-						       "parameters", parameters_of(tool)));
+		/* A server's own readOnlyHint is only its word, and no guard can rest on that. */
+		json_t *read_only = json_object_get(entry, "server") ? NULL : json_true();
+
+		json_array_append_new(
+			tools, json_pack("{ss ss so so*}", "name", name, "description",
+					 json_get_string(tool, "description", title), "parameters",
+					 parameters_of(tool), "readOnly", read_only));
 	}
 	return tools;
 }

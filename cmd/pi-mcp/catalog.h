@@ -5,7 +5,8 @@
 
 #include "server.h"
 
-/* A new object that has, for each name, {"server": its index, "tool": as it was listed}. */
+/* A new object that has, for each name, {"server": its index, "tool": as it was listed}.
+ * The tools for resources have no "server". */
 json_t *catalog_build(const struct server *servers, size_t count);
 bool catalog_may_hold(const struct server *server, const char *name);
 /* A new array of {name, description, parameters}. */

@@ -1,11 +1,15 @@
 #include "content.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/base64.h"
 #include "base/dirs.h"
 #include "base/file.h"
+#include "base/list.h"
 #include "base/utf8.h"
 #include "message/image.h"
 #include "message/message.h"
@@ -32,6 +36,70 @@ static json_t *image_or_note(const char *what, const json_t *source, const char 
 	return block;
 }
 
+/* Returns the path of a new private file, the caller's to free, or NULL with errno set. */
+static char *save(struct span bytes)
+{
+	char *path = dirs_temporary("pi-mcp-XXXXXX");
+	int fd = mkstemp(path);
+	int error = fd < 0 || file_write_all(fd, bytes) < 0 ? errno : 0;
+
+	if (error && fd >= 0)
+		unlink(path);
+	file_close(&fd);
+	if (!error)
+		return path;
+	free(path);
+	errno = error;
+	return NULL;
+}
+
+static bool is_text(const char *mime_type, struct span bytes)
+{
+	const char *const *pattern = WORDS("text/*", "*[/+]json", "*[/+]xml", "*[/+-]yaml",
+					   "*/toml", "*/javascript", "*/sql", "*/x-ndjson");
+	char *type = span_copy((struct span){ mime_type, strcspn(mime_type, "; ") });
+
+	for (char *letter = type; *letter; letter++)
+		*letter = (char)tolower((unsigned char)*letter);
+	while (*pattern && fnmatch(*pattern, type, 0) != 0)
+		pattern++;
+	free(type);
+	return *pattern && !memchr(bytes.data, '\0', bytes.len);
+}
+
+static json_t *file_or_note(const char *what, const json_t *source, struct span bytes)
+{
+	char *path = save(bytes);
+	json_t *block =
+		path ? json_pack("{ss so}", "type", "text", "text",
+				 json_textf("[%s (%.100s, %zu bytes) is saved in %s]", what,
+					    json_get_string(source, "mimeType", "unknown type"),
+					    bytes.len, path))
+		     : note(what, source, strerror(errno));
+
+	free(path);
+	return block;
+}
+
+static json_t *convert_blob(const json_t *resource)
+{
+	const char *what = json_get_string(resource, "uri", "resource");
+	struct span blob = json_span(json_object_get(resource, "blob"));
+	struct buf bytes = { 0 };
+	json_t *block;
+
+	if (!blob.data || !base64_decode(&bytes, blob))
+		block = note(what, resource, "it has neither text nor a blob in base 64");
+	else if (image_type(buf_span(&bytes)))
+		block = image_or_note(what, resource, "blob");
+	else if (is_text(json_get_string(resource, "mimeType", ""), buf_span(&bytes)))
+		block = message_text_block(utf8_skip_bom(buf_span(&bytes)));
+	else
+		block = file_or_note(what, resource, buf_span(&bytes));
+	buf_release(&bytes);
+	return block;
+}
+
 static json_t *convert(const json_t *block)
 {
 	const json_t *resource = json_object_get(block, "resource");
@@ -50,22 +118,17 @@ static json_t *convert(const json_t *block)
 			    "a model cannot read it");
 	if (json_get_string(resource, "text", NULL))
 		return message_text_block(json_span(json_object_get(resource, "text")));
-	return image_or_note(json_get_string(resource, "uri", "resource"), resource, "blob");
+	return convert_blob(resource);
 }
 
 static void save_whole_text(struct span text, struct buf *notice)
 {
-	char *path = dirs_temporary("pi-mcp-XXXXXX");
-	int fd = mkstemp(path);
+	char *path = save(text);
 
-	if (fd >= 0 && file_write_all(fd, text) == 0) {
+	if (path)
 		buf_printf(notice, "The whole text is in %s]", path);
-	} else {
+	else
 		buf_printf(notice, "The rest could not be saved: %s]", strerror(errno));
-		if (fd >= 0)
-			unlink(path);
-	}
-	file_close(&fd);
 	free(path);
 }
 

@@ -3,121 +3,43 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
-#include "base/dirs.h"
 #include "base/options.h"
 #include "base/output.h"
 #include "bridge.h"
+#include "login.h"
 #include "proc/source.h"
+#include "selection.h"
 
 struct options {
-	const char *file, *url, *name;
-	struct list headers;
-	struct timeouts timeouts;
+	struct selection servers;
 	long max_output;
-	bool list, verbose;
+	bool list, login, logout;
 };
 
 #define AT(field) offsetof(struct options, field)
 
 static const struct option option_table[] = {
-	{ "config", 0, OPTION_TEXT, AT(file), "FILE", "the servers of an mcpServers file" },
-	{ "url", 0, OPTION_TEXT, AT(url), "URL", "a server that speaks streamable HTTP" },
-	{ "header", 0, OPTION_LIST, AT(headers), "NAME:VALUE",
+	{ "config", 0, OPTION_TEXT, AT(servers.file), "FILE", "the servers of an mcpServers file" },
+	{ "setup", 0, OPTION_FLAG, AT(servers.from_pi), NULL, "the servers of pi's mcp.json" },
+	{ "server", 0, OPTION_TEXT, AT(servers.only), "NAME", "only this one of a file's servers" },
+	{ "url", 0, OPTION_TEXT, AT(servers.url), "URL", "a server that speaks streamable HTTP" },
+	{ "header", 0, OPTION_LIST, AT(servers.headers), "NAME:VALUE",
 	  "add an HTTP header; ${VAR} is expanded (repeatable)" },
-	{ "name", 0, OPTION_TEXT, AT(name), "NAME", "call the server's tools mcp__NAME__TOOL" },
+	{ "name", 0, OPTION_TEXT, AT(servers.name), "NAME",
+	  "call the server's tools mcp__NAME__TOOL" },
+	{ "login", 0, OPTION_FLAG, AT(login), NULL, "sign in to the server and exit" },
+	{ "logout", 0, OPTION_FLAG, AT(logout), NULL, "delete its stored sign-in and exit" },
 	{ "list", 'l', OPTION_FLAG, AT(list), NULL, "print the tools and exit" },
-	{ "timeout", 0, OPTION_REAL, AT(timeouts.silence_s), "SECONDS",
+	{ "timeout", 0, OPTION_REAL, AT(servers.defaults.timeouts.silence_s), "SECONDS",
 	  "give up on a silent server (60; 0: never)" },
-	{ "max-time", 0, OPTION_REAL, AT(timeouts.total_s), "SECONDS",
+	{ "max-time", 0, OPTION_REAL, AT(servers.defaults.timeouts.total_s), "SECONDS",
 	  "give up despite progress (3600; 0: never)" },
 	{ "max-output", 0, OPTION_COUNT, AT(max_output), "BYTES",
 	  "cut the text of a result (51200; 0: never)" },
-	{ "verbose", 'v', OPTION_FLAG, AT(verbose), NULL, "show all that the servers say" },
+	{ "verbose", 'v', OPTION_FLAG, AT(servers.defaults.verbose), NULL,
+	  "show all that the servers say" },
 	{ 0 },
 };
-
-/* Takes the entry of an mcpServers file or, without one, a command. */
-static void add_server(struct bridge *bridge, const struct options *options, const char *name,
-		       json_t *entry, const struct list *command)
-{
-	struct config config = { .timeouts = options->timeouts, .verbose = options->verbose };
-	struct buf error = { 0 };
-
-	config_set_name(&config, name);
-	for (size_t i = 0; !entry && i < command->count; i++)
-		list_add(&config.argv, xstrdup(command->items[i]));
-	if (entry && config_read(&config, entry, &error) < 0)
-		die(EXIT_USAGE, "%s: %s: %s", options->url ? "--url" : options->file, config.label,
-		    buf_text(&error));
-	server_init(&bridge->servers[bridge->server_count++], &config,
-		    config.url ? &http_transport : &stdio_transport);
-}
-
-static void add_servers_of_file(struct bridge *bridge, const struct options *options)
-{
-	struct buf error = { 0 };
-	json_t *file = json_parse_file(options->file, &error);
-	json_t *entries = json_object_get(file, "mcpServers");
-	const char *name;
-	json_t *entry;
-
-	if (!file)
-		die(EXIT_USAGE, "%s", buf_text(&error));
-	if (!entries)
-		entries = json_object_get(file, "servers"); /* as VS Code has it */
-	if (!json_is_object(entries))
-		die(EXIT_USAGE, "%s: expected {\"mcpServers\": {\"NAME\": {...}}}; see pi-mcp(1)",
-		    options->file);
-	bridge->servers = xcalloc(json_object_size(entries) + 1, sizeof(*bridge->servers));
-	json_object_foreach (entries, name, entry)
-		if (config_is_enabled(entry))
-			add_server(bridge, options, name, entry, NULL);
-	json_decref(file);
-}
-
-static json_t *entry_of_url(const struct options *options)
-{
-	json_t *headers = json_object();
-
-	for (size_t i = 0; i < options->headers.count; i++) {
-		const char *header = options->headers.items[i];
-		size_t len = strcspn(header, ":");
-
-		if (!len || !header[len] ||
-		    json_object_setn_new(headers, header, len,
-					 json_text(span_trim(span_of(header + len + 1)))) < 0)
-			die(EXIT_USAGE, "--header takes NAME:VALUE");
-	}
-	return json_pack("{so so}", "url", json_text(span_of(options->url)), "headers", headers);
-}
-
-static void add_servers(struct bridge *bridge, struct options *options, const struct list *command)
-{
-	if (!!options->file + !!options->url + !!command->count > 1)
-		die(EXIT_USAGE, "give only one of -- COMMAND, --url and --config");
-	if (options->headers.count && !options->url)
-		die(EXIT_USAGE, "--header goes with --url; in a file, use \"headers\"");
-	if (options->url || command->count) {
-		json_t *entry = options->url ? entry_of_url(options) : NULL;
-
-		bridge->servers = xmalloc(sizeof(*bridge->servers));
-		add_server(bridge, options, options->name, entry, command);
-		json_decref(entry);
-	} else if (options->name) {
-		die(EXIT_USAGE, "--name goes with -- COMMAND or --url; a file names its servers");
-	} else {
-		char *path = dirs_config("mcp.json");
-
-		if (!options->file && (!path || access(path, F_OK) < 0))
-			die(EXIT_USAGE,
-			    "no server: give -- COMMAND, --url or --config, or write %s",
-			    path ? path : "~/.config/pi-toolkit/mcp.json");
-		options->file = options->file ? options->file : path;
-		add_servers_of_file(bridge, options);
-		free(path);
-	}
-}
 
 static void note_signal(int signal_number, void *status)
 {
@@ -171,14 +93,25 @@ static int serve(struct bridge *bridge, bool list_only)
 						      : status;
 }
 
+static int manage_sign_in(const struct options *options, struct server *servers, size_t count)
+{
+	if (options->login + options->logout + options->list > 1)
+		die(EXIT_USAGE, "give only one of --login, --logout and --list");
+	if (count != 1)
+		die(EXIT_USAGE,
+		    "a sign-in is for one server, and there are %zu; choose with --server", count);
+	return options->login ? login(servers) : logout(servers);
+}
+
 int main(int argc, char **argv)
 {
-	struct options options = { .timeouts = { .silence_s = 60, .total_s = 3600 },
+	struct options options = { .servers.defaults.timeouts = { .silence_s = 60,
+								  .total_s = 3600 },
 				   .max_output = 51200 };
 	const struct command_line line = {
 		.usage = "[options] -- SERVER [ARGUMENT...]\n"
 			 "[options] --url URL\n"
-			 "[options] [--config FILE]",
+			 "[options] [--config FILE | --setup] [--server NAME]",
 		.summary = "Offer the tools of MCP servers to an agent:\n"
 			   "  pi-loop --tool-cmd pi-tool --tool-cmd 'resident:pi-mcp -- SERVER'",
 		.sets = (struct option_set[]){ { NULL, option_table, &options, NULL }, { 0 } },
@@ -186,18 +119,22 @@ int main(int argc, char **argv)
 	struct sink out;
 
 	program_start("pi-mcp", argv[0]);
-	struct list command = options_parse(&line, argc, argv);
-	struct bridge bridge = { .text_limit = (size_t)options.max_output, .out = &out };
+	options.servers.command = options_parse(&line, argc, argv);
+	struct bridge bridge = { .text_limit = (size_t)options.max_output,
+				 .out = &out,
+				 .may_be_empty = options.servers.from_pi && !options.servers.only };
 
-	add_servers(&bridge, &options, &command);
+	bridge.servers = selection_make_servers(&options.servers, &bridge.server_count);
 	sink_open_stdout(&out);
-	int status = serve(&bridge, options.list);
+	int status = options.login || options.logout
+			     ? manage_sign_in(&options, bridge.servers, bridge.server_count)
+			     : serve(&bridge, options.list);
 	bridge_close(&bridge);
 	output_check(out.error);
 
 	sink_close(&out);
 	free(bridge.servers);
-	list_release(&command);
-	list_release(&options.headers);
+	list_release(&options.servers.command);
+	list_release(&options.servers.headers);
 	return status;
 }

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/utf8.h"
 
-enum { METHOD_NOT_FOUND = -32601, QUOTATION_MAX = 4096 };
+enum { METHOD_NOT_FOUND = -32601, QUOTATION_MAX = 4096, ROUNDS_MAX = 20 };
 
 static int64_t deadline_after(double seconds)
 {
@@ -65,6 +65,16 @@ json_t *peer_client_info(void)
 	return json_pack("{ss ss}", "name", "pi-mcp", "version", PI_VERSION);
 }
 
+static bool fills_in_forms(const struct peer *peer)
+{
+	return json_member_is(peer->config->entry, "elicitation", "defaults");
+}
+
+json_t *peer_capabilities(const struct peer *peer)
+{
+	return fills_in_forms(peer) ? json_pack("{s{s{}}}", "elicitation", "form") : json_object();
+}
+
 static void add_meta(json_t *params, const struct link *link, const struct request *request)
 {
 	json_t *meta = json_object();
@@ -82,6 +92,17 @@ static void add_meta(json_t *params, const struct link *link, const struct reque
 	json_decref(meta);
 }
 
+static void send_request(struct peer *peer, struct request *request)
+{
+	request->id = ++peer->last_id;
+	request->deadline = deadline_after(peer->config->timeouts.silence_s);
+	add_meta(request->params, peer->link, request);
+	send_new(peer,
+		 json_pack("{sI ss sO}", "id", request->id, "method", request->method, "params",
+			   request->params),
+		 request->schema);
+}
+
 void peer_ask(struct peer *peer, struct request *request, const char *method, json_t *params)
 {
 	request_release(request);
@@ -90,16 +111,12 @@ void peer_ask(struct peer *peer, struct request *request, const char *method, js
 		.schema = request->schema,
 		.on_progress = request->on_progress,
 		.method = method,
-		.id = ++peer->last_id,
-		.deadline = deadline_after(peer->config->timeouts.silence_s),
+		.params = params,
 		.last_deadline = deadline_after(peer->config->timeouts.total_s),
 		.next = peer->requests,
 	};
 	peer->requests = request;
-	add_meta(params, peer->link, request);
-	send_new(peer,
-		 json_pack("{sI ss so}", "id", request->id, "method", method, "params", params),
-		 request->schema);
+	send_request(peer, request);
 	if (!peer->link)
 		settle(peer, request, buf_span(&peer->down_reason));
 }
@@ -118,6 +135,28 @@ void peer_cancel(struct peer *peer, struct request *request, const char *reason)
 	settle(peer, request, span_of(reason));
 }
 
+void peer_withdraw(struct peer *peer, struct request *request)
+{
+	if (request->open)
+		settle(peer, request, NO_SPAN);
+}
+
+/* A stateless server may hand back its state, to have the request sent again with it. */
+static bool continue_request(struct peer *peer, struct request *request, const json_t *result)
+{
+	json_t *state = json_object_get(result, "requestState");
+
+	if (!json_member_is(result, "resultType", "input_required") || !json_is_string(state) ||
+	    json_object_size(json_object_get(result, "inputRequests")) ||
+	    request->rounds++ == ROUNDS_MAX)
+		return false;
+	if (peer->transport->forget)
+		peer->transport->forget(peer->link, request->id);
+	json_object_set(request->params, "requestState", state);
+	send_request(peer, request);
+	return true;
+}
+
 static void take_response(struct peer *peer, const json_t *response)
 {
 	struct request *request = find(peer, json_number_value(json_object_get(response, "id")));
@@ -125,7 +164,7 @@ static void take_response(struct peer *peer, const json_t *response)
 	json_t *error = json_object_get(response, "error");
 	struct buf words = { 0 };
 
-	if (!request)
+	if (!request || continue_request(peer, request, result))
 		return;
 	if (error && !json_is_null(error)) {
 		const char *message = json_is_string(error) ? json_string_value(error)
@@ -134,6 +173,9 @@ static void take_response(struct peer *peer, const json_t *response)
 			   json_get_integer(error, "code", 0));
 		buf_add(&words, utf8_head(span_of(message), QUOTATION_MAX));
 		request->refused = true;
+	} else if (request->rounds > ROUNDS_MAX) {
+		buf_printf(&words, "had %s sent again %d times without finishing it",
+			   request->method, ROUNDS_MAX);
 	} else if (strcmp(json_get_string(result, "resultType", "complete"), "complete") != 0) {
 		buf_printf(&words, "answered %s with '%.40s', which pi-mcp does not support",
 			   request->method, json_get_string(result, "resultType", ""));
@@ -157,14 +199,38 @@ static void take_progress(struct peer *peer, const json_t *params)
 	request->on_progress(request, params);
 }
 
-/* We announce no capabilities, so a ping is all that a server may ask. */
+/* Nobody is there to ask, so a form is accepted only if its defaults complete it. */
+static json_t *fill_in_form(const json_t *form)
+{
+	const json_t *required = json_object_get(form, "required");
+	json_t *content = json_object(), *field;
+	bool is_complete = form;
+	const char *name;
+
+	json_object_foreach (json_object_get(form, "properties"), name, field)
+		json_object_set(content, name, json_object_get(field, "default"));
+	for (size_t i = 0; i < json_array_size(required); i++)
+		is_complete &=
+			!!json_object_get(content, json_string_value(json_array_get(required, i)));
+	if (is_complete && json_object_size(content))
+		return json_pack("{ss so}", "action", "accept", "content", content);
+	json_decref(content);
+	return json_pack("{ss}", "action", "decline");
+}
+
 static void answer(struct peer *peer, const json_t *question)
 {
-	json_t *reply = json_member_is(question, "method", "ping")
-				? json_pack("{s{}}", "result")
-				: json_pack("{s{si ss}}", "error", "code", METHOD_NOT_FOUND,
-					    "message", "Method not found");
+	const json_t *form =
+		json_object_get(json_object_get(question, "params"), "requestedSchema");
+	json_t *reply;
 
+	if (json_member_is(question, "method", "ping"))
+		reply = json_pack("{s{}}", "result");
+	else if (json_member_is(question, "method", "elicitation/create") && fills_in_forms(peer))
+		reply = json_pack("{so}", "result", fill_in_form(form));
+	else
+		reply = json_pack("{s{si ss}}", "error", "code", METHOD_NOT_FOUND, "message",
+				  "Method not found");
 	json_object_set(reply, "id", json_object_get(question, "id"));
 	send_new(peer, reply, NULL);
 }
@@ -211,7 +277,7 @@ static bool take_arrival(struct peer *peer)
 		request->unseen = arrival.kind == ARRIVED_EXPIRY;
 		settle(peer, request, arrival.text);
 	}
-	if (arrival.kind == ARRIVED_EXPIRY || arrival.kind == ARRIVED_END)
+	if (arrival.kind == ARRIVED_END)
 		peer_drop(peer, arrival.text);
 	return arrival.kind != ARRIVED_NOTHING;
 }
@@ -254,6 +320,7 @@ int64_t peer_deadline(const struct peer *peer)
 void request_release(struct request *request)
 {
 	json_decref(request->result);
-	request->result = NULL;
+	json_decref(request->params);
+	request->result = request->params = NULL;
 	buf_release(&request->error);
 }

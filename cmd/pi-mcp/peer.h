@@ -19,6 +19,8 @@ struct request {
 	void (*on_progress)(struct request *request, const json_t *params);
 
 	const char *method;
+	json_t *params;
+	int rounds; /* how often the server has had it sent again */
 	json_int_t id;
 	int64_t deadline, last_deadline;
 	struct request *next;
@@ -42,12 +44,16 @@ void peer_drop(struct peer *peer, struct span reason);
 void peer_ask(struct peer *peer, struct request *request, const char *method, json_t *params);
 void peer_tell(struct peer *peer, const char *method, json_t *params);
 void peer_cancel(struct peer *peer, struct request *request, const char *reason);
+/* As peer_cancel(), without a word to the server. Takes a request that is not open. */
+void peer_withdraw(struct peer *peer, struct request *request);
 /* Takes what has arrived, and gives up on what is overdue. */
 void peer_step(struct peer *peer);
 /* When to step again if nothing happens before. */
 int64_t peer_deadline(const struct peer *peer);
 /* A new {name, version} that tells a server who we are. */
 json_t *peer_client_info(void);
+/* A new object of what we can do for a server. */
+json_t *peer_capabilities(const struct peer *peer);
 void request_release(struct request *request);
 
 #endif

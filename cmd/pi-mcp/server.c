@@ -1,12 +1,12 @@
 #include "server.h"
 
+#include "config/exposure.h"
 #include "proc/reactor.h"
 
 enum { PAGE_COUNT_MAX = 1000, POLITE_MS = 500, FORCED_MS = 1000 };
 
 /* The first is the one that we propose. For tools they differ only by additions. */
 static const char *const versions[] = { "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05" };
-static const char stateless_version[] = "2026-07-28";
 
 void server_init(struct server *server, const struct config *config,
 		 const struct transport *transport)
@@ -18,23 +18,52 @@ void server_init(struct server *server, const struct config *config,
 	};
 }
 
-static void start(struct server *server)
+static void greet(struct server *server)
 {
 	server->state = SERVER_STARTING;
-	peer_connect(&server->peer);
+	peer_withdraw(&server->peer, &server->own_request);
 	peer_ask(&server->peer, &server->own_request, "initialize",
-		 json_pack("{ss s{} so}", "protocolVersion", versions[0], "capabilities",
-			   "clientInfo", peer_client_info()));
+		 json_pack("{ss so so}", "protocolVersion", versions[0], "capabilities",
+			   peer_capabilities(&server->peer), "clientInfo", peer_client_info()));
 }
 
-/* Tries the stateless revision. It comes second because old servers hang on an unknown method. */
+/* Tries the stateless revision. Unless the entry asks for it, it comes second, because old servers
+ * hang on an unknown method. */
 static void discover(struct server *server)
 {
-	buf_clear(&server->refusal);
-	buf_add(&server->refusal, buf_span(&server->own_request.error));
-	server->peer.link->version = stateless_version;
+	server->state = SERVER_STARTING;
+	if (!server->refusal.len)
+		buf_add(&server->refusal, buf_span(&server->own_request.error));
+	if (!server->peer.link)
+		peer_connect(&server->peer);
+	if (!server->peer.link)
+		return;
+	server->peer.link->version = STATELESS_VERSION;
 	server->peer.link->stateless = true;
 	peer_ask(&server->peer, &server->own_request, "server/discover", json_object());
+}
+
+static void start_once_configured(struct server *server)
+{
+	struct buf error = { 0 };
+
+	if (!commands_step(&server->commands, &server->config, &error))
+		return;
+	request_release(&server->own_request);
+	buf_clear(&server->refusal);
+	server->regreeted = false;
+	server->restarted = json_member_is(server->config.entry, "protocol", STATELESS_VERSION);
+	if (error.len)
+		peer_drop(&server->peer, buf_span(&error));
+	else
+		peer_connect(&server->peer);
+	if (!server->peer.link)
+		server->state = SERVER_DOWN;
+	else if (server->restarted)
+		discover(server);
+	else
+		greet(server);
+	buf_release(&error);
 }
 
 static void ask_for_page(struct server *server, json_t *cursor)
@@ -56,7 +85,7 @@ static void begin_listing(struct server *server)
 void server_prepare(struct server *server)
 {
 	if (server->state == SERVER_DOWN)
-		start(server);
+		server->state = SERVER_CONFIGURING;
 	else if (server->state == SERVER_READY && server->peer.tools_changed)
 		begin_listing(server);
 }
@@ -67,12 +96,21 @@ static void end_listing(struct server *server)
 	server->tools = server->listed;
 	server->listed = json_array();
 	server->state = SERVER_READY;
+	server->regreeted = false;
 }
 
 static void take_capabilities(struct server *server, const json_t *result)
 {
+	const json_t *capabilities = json_object_get(result, "capabilities");
+	const json_t *tools = json_object_get(capabilities, "tools");
+
+	server->has_resources = json_is_object(json_object_get(capabilities, "resources")) &&
+				exposure_allows_resources(server->config.entry);
+	server->peer.link->listens =
+		json_get_flag(tools, "listChanged") ||
+		json_member_is(server->config.entry, "elicitation", "defaults");
 	json_array_clear(server->listed);
-	if (json_is_object(json_object_get(json_object_get(result, "capabilities"), "tools")))
+	if (json_is_object(tools))
 		begin_listing(server);
 	else
 		end_listing(server);
@@ -88,7 +126,7 @@ static void take_handshake(struct server *server, const json_t *result, struct b
 	if (!link->version) {
 		buf_printf(error, "speaks protocol version '%.40s', but we know only %s to %s",
 			   json_get_string(result, "protocolVersion", ""),
-			   versions[COUNT_OF(versions) - 1], versions[0]);
+			   versions[COUNT_OF(versions) - 1], STATELESS_VERSION);
 		return;
 	}
 	peer_tell(&server->peer, "notifications/initialized", NULL);
@@ -101,7 +139,8 @@ static void take_page(struct server *server, const json_t *result, struct buf *e
 
 	if (json_array_extend(server->listed, json_object_get(result, "tools")) < 0)
 		buf_add_text(error, "answered tools/list without a list of tools");
-	else if (!json_string_length(cursor))
+	else if (server->peer.link->stateless ? !json_is_string(cursor)
+					      : !json_string_length(cursor))
 		end_listing(server);
 	else if (server->page_count == PAGE_COUNT_MAX)
 		buf_printf(error, "lists its tools on more than %d pages", PAGE_COUNT_MAX);
@@ -119,8 +158,10 @@ static void take_answer(struct server *server)
 	if (discovering && result)
 		take_capabilities(server, result);
 	else if (discovering)
-		buf_add(&error, buf_span(&server->refusal));
-	else if (starting && server->own_request.refused)
+		buf_add(&error, buf_span(server->refusal.len ? &server->refusal
+							     : &server->own_request.error));
+	else if (starting && (server->own_request.refused ||
+			      json_member_is(result, "protocolVersion", STATELESS_VERSION)))
 		discover(server);
 	else if (!result)
 		buf_add(&error, buf_span(&server->own_request.error));
@@ -134,16 +175,44 @@ static void take_answer(struct server *server)
 	json_decref(result);
 }
 
+/* Some stateless servers exit on a handshake. If a new process does too, the first words count. */
+static void take_exit(struct server *server)
+{
+	if (server->state == SERVER_STARTING && !server->restarted) {
+		server->restarted = true;
+		discover(server);
+	} else if (server->state == SERVER_STARTING && server->refusal.len) {
+		peer_drop(&server->peer, buf_span(&server->refusal));
+	}
+}
+
 bool server_step(struct server *server)
 {
-	bool was_preparing = server->state == SERVER_STARTING || server->state == SERVER_LISTING;
+	bool was_preparing = server_is_preparing(server);
 
+	if (server->state == SERVER_CONFIGURING)
+		start_once_configured(server);
+	if (server->state == SERVER_CONFIGURING)
+		return false;
 	peer_step(&server->peer);
-	if (was_preparing && server->peer.link && !server->own_request.open)
+	if (!server->peer.link) {
+		take_exit(server);
+	} else if (server->state != SERVER_STARTING && !server->peer.link->version &&
+		   !server->regreeted) {
+		server->regreeted = true;
+		greet(server);
+	} else if (was_preparing && !server->own_request.open) {
 		take_answer(server);
+	}
 	if (!server->peer.link)
 		server->state = SERVER_DOWN;
 	return was_preparing && server->state == SERVER_READY;
+}
+
+int64_t server_deadline(const struct server *server)
+{
+	return server->state == SERVER_CONFIGURING ? server->commands.deadline
+						   : peer_deadline(&server->peer);
 }
 
 static void shut_down_all(struct server *servers, size_t count, bool force, int wait_ms)
@@ -169,12 +238,15 @@ static void shut_down_all(struct server *servers, size_t count, bool force, int 
 
 void servers_stop(struct server *servers, size_t count)
 {
+	for (size_t i = 0; i < count; i++)
+		peer_withdraw(&servers[i].peer, &servers[i].own_request);
 	shut_down_all(servers, count, false, POLITE_MS);
 	shut_down_all(servers, count, true, FORCED_MS);
 	for (struct server *server = servers; server < servers + count; server++) {
 		peer_drop(&server->peer, span_of("was stopped"));
 		buf_release(&server->peer.down_reason);
 		buf_release(&server->refusal);
+		commands_release(&server->commands);
 		request_release(&server->own_request);
 		json_decref(server->tools);
 		json_decref(server->listed);

@@ -2,9 +2,16 @@
 #ifndef PI_MCP_SERVER_H
 #define PI_MCP_SERVER_H
 
+#include "config/commands.h"
 #include "peer.h"
 
-enum server_state { SERVER_DOWN, SERVER_STARTING, SERVER_LISTING, SERVER_READY };
+enum server_state {
+	SERVER_DOWN,
+	SERVER_CONFIGURING, /* the commands of its entry run */
+	SERVER_STARTING,
+	SERVER_LISTING,
+	SERVER_READY,
+};
 
 /* Must not move once server_init() has run. */
 struct server {
@@ -12,11 +19,15 @@ struct server {
 	struct peer peer; /* while the server is down, peer.down_reason says why */
 	enum server_state state;
 	json_t *tools; /* as it last listed them */
+	bool has_resources;
 
+	struct commands commands;
 	struct request own_request;
 	json_t *listed; /* the pages so far */
 	int page_count;
 	struct buf refusal; /* of the handshake, while the stateless revision is tried instead */
+	bool restarted;     /* for the stateless revision, since it exited during the handshake */
+	bool regreeted;     /* since it forgot its session before it was ready */
 };
 
 /* Takes over what *config owns. */
@@ -26,6 +37,14 @@ void server_init(struct server *server, const struct config *config,
 void server_prepare(struct server *server);
 /* Call after each wait. True if `tools` was replaced. */
 bool server_step(struct server *server);
+/* When to step again if nothing happens before. */
+int64_t server_deadline(const struct server *server);
+
+static inline bool server_is_preparing(const struct server *server)
+{
+	return server->state != SERVER_DOWN && server->state != SERVER_READY;
+}
+
 /* Closes their input, then sends SIGTERM and SIGKILL, within the time that pi-loop gives us to
  * exit. Releases the servers. */
 void servers_stop(struct server *servers, size_t count);

@@ -290,6 +290,18 @@ static void configure_connection(CURL *easy, const struct http_request *request)
 	http_trust_configure(easy, strncasecmp(request->url, "https:", 6) == 0);
 }
 
+static void add_header(struct http_transfer *transfer, const char *line)
+{
+	struct span name, value;
+
+	http_split_header(span_of(line), &name, &value);
+	char *spelling = !value.len && transfer->request.sends_empty_headers
+				 ? xformat("%.*s;", (int)name.len, name.data)
+				 : NULL;
+	curl_slist_append(transfer->header_list, spelling ? spelling : line);
+	free(spelling);
+}
+
 static void configure_exchange(CURL *easy, struct http_transfer *transfer)
 {
 	const struct http_request *request = &transfer->request;
@@ -308,7 +320,7 @@ static void configure_exchange(CURL *easy, struct http_transfer *transfer)
 	}
 	transfer->header_list = curl_slist_append(NULL, "Expect:");
 	for (size_t i = 0; i < request->headers.count; i++)
-		curl_slist_append(transfer->header_list, request->headers.items[i]);
+		add_header(transfer, request->headers.items[i]);
 	curl_easy_setopt(easy, CURLOPT_HTTPHEADER, (struct curl_slist *)transfer->header_list);
 	curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
 	curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER);

@@ -22,7 +22,8 @@ struct http_transfer;
 struct http_request {
 	const char *method; /* NULL: POST if there is a body, else GET */
 	const char *url;
-	struct list headers; /* "Name: value"; copied */
+	struct list headers;      /* "Name: value"; copied */
+	bool sends_empty_headers; /* otherwise "Name:" keeps libcurl from sending its own */
 	/* Sent one after the other, and borrowed until the transfer is done or freed. */
 	struct span body[HTTP_BODY_PARTS];
 	int64_t connect_timeout_ms, idle_timeout_ms; /* 0: none */

@@ -62,8 +62,9 @@ static void read_field(struct sse *sse, struct span line)
 		buf_set_len(&sse->name, 0);
 		buf_add(&sse->name, value);
 	} else if (is_field(line, "id", &value)) {
-		buf_set_len(&sse->id, 0);
-		buf_add(&sse->id, value);
+		buf_set_len(&sse->next_id, 0);
+		buf_add(&sse->next_id, value);
+		sse->has_next_id = true;
 	} else if (is_field(line, "retry", &value)) {
 		int64_t delay = scan_is_valid(value) ? scan_integer(span_trim(value), 0) : 0;
 		sse->retry_ms = delay > 0 && delay <= INT_MAX ? (int)delay : sse->retry_ms;
@@ -71,6 +72,15 @@ static void read_field(struct sse *sse, struct span line)
 		buf_add(&sse->stray, utf8_head(line, STRAY_MAX));
 		buf_add_char(&sse->stray, '\n');
 	}
+}
+
+static void take_id(struct sse *sse)
+{
+	if (!sse->has_next_id)
+		return;
+	buf_set_len(&sse->id, 0);
+	buf_add(&sse->id, buf_span(&sse->next_id));
+	sse->has_next_id = false;
 }
 
 /* Reads fields up to the end of an event; false if the input runs out first. */
@@ -95,6 +105,8 @@ static bool read_event(struct sse *sse)
 		if (line.len)
 			read_field(sse, line);
 		buf_clear(&sse->line);
+		if (!line.len && whole)
+			take_id(sse);
 		if (!line.len)
 			return whole || sse->data.len;
 	}
@@ -119,6 +131,7 @@ bool sse_next(struct sse *sse, struct sse_event *event)
 void sse_release(struct sse *sse)
 {
 	buf_release(&sse->id);
+	buf_release(&sse->next_id);
 	buf_release(&sse->stray);
 	buf_release(&sse->line);
 	buf_release(&sse->name);

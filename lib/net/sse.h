@@ -12,7 +12,7 @@ struct sse_event {
 
 /* Starts as { 0 }. */
 struct sse {
-	struct buf id; /* the last that the stream gave */
+	struct buf id; /* the last that a whole event gave */
 	int retry_ms;  /* how long it asked us to wait before reconnecting, or 0 */
 	/* The first lines that are neither fields nor comments. Servers send errors that way. */
 	struct buf stray;
@@ -21,7 +21,8 @@ struct sse {
 	struct span input;
 	struct buf line;       /* the start of a line whose end has not come yet */
 	struct buf name, data; /* of the event being read; each line of data ends in LF */
-	bool started, after_cr, delivered, ended;
+	struct buf next_id;    /* counts once its event is whole */
+	bool has_next_id, started, after_cr, delivered, ended;
 };
 
 /* Borrows bytes until sse_next() returns false, which it must have before the next call. */

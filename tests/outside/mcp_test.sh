@@ -11,15 +11,8 @@ long_operation=trigger-long-running-operation
 
 # serve_on_loopback SCRIPT [ARGUMENT...]: whatever it asks for, it gets a free port of 127.0.0.1.
 serve_on_loopback() {
-	cat >loopback.cjs <<-'END'
-		const { prototype } = require("net").Server, { listen } = prototype;
-		prototype.listen = function () {
-			return listen.call(this, 0, "127.0.0.1", () => require("fs").writeFileSync(
-				"address", `${this.address().address}:${this.address().port}\n`));
-		};
-	END
 	mkfifo address
-	node --require ./loopback.cjs "$@" >server.log 2>&1 &
+	ADDRESS_FILE=address node --require "$root/tests/outside/loopback.cjs" "$@" >server.log 2>&1 &
 	track
 	url=http://$(timeout 30 cat address)/mcp
 	assertEquals http://127.0.0.1 "${url%:*}"

@@ -66,6 +66,91 @@ test_a_stream_that_the_server_closes_is_resumed_after_its_last_event() {
 	assert_has http/head.5 'Last-Event-ID: e7'
 }
 
+test_an_event_that_was_cut_short_is_asked_for_again_though_the_server_is_busy() {
+	respond 4 200 "$stream" @cut <<<$'id: 1\nretry: 10\ndata:\n\nid: 2\ndata: {"id":3,"res'
+	respond 5 503 </dev/null
+	respond 6 200 "$stream" <<<"data: {\"id\":3,\"result\":$fine}"
+	call_once
+	assert_jq '["fine"]' "$texts"
+	assertEquals '1 1' "$(request_header 5 Last-Event-ID) $(request_header 6 Last-Event-ID)"
+}
+
+# by_method: from now on, the server answers by what it is asked. It has forgotten the session
+# "first". Each line of the file faults is a method and what its next request gets instead.
+by_method() {
+	rm http/response.*
+	touch faults
+	echo first >session
+	cat >answer.jq <<-END
+		if \$session == "first" and .method == "tools/call" and env.FORGETS then "404\n"
+		elif .id then "200\nMcp-Session-Id: \(\$new)\n\n\({id, result: ({initialize: $welcome,
+			"tools/list": {tools: [{name: "t"}]}}[.method // ""] // $fine)})"
+		else "202\n" end
+	END
+	respond_with any "cd '$dir'; export FORGETS=${1-}; "'[ -n "$FORGETS" ] || unset FORGETS
+		method=$(jq -r .method http/body.$1)
+		fault=$(grep -m 1 "^$method " faults) && sed -i "\|^$fault|d" faults && exec printf "${fault#* }\n\n"
+		jq -r --arg new "$(cat session)" --arg session "$(grep -o first http/head.$1)" -f answer.jq http/body.$1
+		[ "$method" != initialize ] || echo second >session'
+}
+
+test_what_runs_no_tool_is_tried_again_after_a_passing_fault() {
+	by_method
+	printf '%s\n' 'initialize 503' 'initialize 429' 'notifications/initialized 502' 'tools/list 408' >faults
+	call_once
+	assert_jq '["fine"]' "$texts"
+	assertEquals 'faults left' '' "$(<faults)"
+	printf 'initialize %s\n' 500 502 503 504 >faults
+	run pi-mcp --list --url "$url"
+	assert_refused 1 'HTTP status 503'
+}
+
+test_each_call_that_meets_a_forgotten_session_is_sent_again_in_one_new_session() {
+	by_method forgets
+	run pi-mcp --url "$url" < <(call a t && call b t && call c t)
+	assert_jq '["fine","fine","fine"]' "$texts"
+	assert_jq '[2,6]' 'map(.method) | [indices("initialize"), indices("tools/call") | length]' <(cat http/body.*)
+}
+
+test_a_session_that_is_forgotten_before_the_listing_is_opened_again() {
+	by_method
+	echo 'tools/list 404' >faults
+	call_once
+	assert_jq '["fine"]' "$texts"
+}
+
+test_a_redirect_is_followed_with_the_headers_but_only_within_the_origin() {
+	local home=$url
+	respond 1 307 'Location: /mcp/' </dev/null
+	handshake 2 1 first
+	respond 3 202 </dev/null
+	run pi-mcp --list --url "$url" --header 'X-Key: secret'
+	assert_status 0
+	assertEquals '/mcp /mcp/' "$(cut -d ' ' -f 4 http/log | uniq | paste -sd ' ')"
+	assertEquals secret "$(request_header 2 X-Key)"
+	respond any 308 'Location: /again' </dev/null
+	run pi-mcp --list --url "$url"
+	assert_refused 1 'it redirects without end'
+	serve other
+	served=$dir/http respond any 307 "Location: $url/mcp?key=1" </dev/null
+	run pi-mcp --list --url "$home" --header 'X-Key: secret'
+	assert_refused 1 "give the URL that it redirects to, $url/mcp)"
+	assertEquals 'requests to the other origin' 0 "$(request_count)"
+}
+
+test_a_change_of_tools_between_calls_is_heard_on_the_sessions_own_stream() {
+	welcome=${welcome/'{}'/'{"listChanged":true}'} by_method
+	sed -i "2i grep -q ^GET '$dir'/http/head.\$1 && exec cat '$dir/news'" http/response
+	{ printf '%s\n' 200 "$stream" @stall '' && sse '{"method":"notifications/tools/list_changed"}' '{"id":"p","method":"ping"}'; } >news
+	start_bridge --url "$url"
+	echo "$list" >&7
+	eventually 'the stream was not read' grep -qsr '"id":"p"' http
+	eventually 'there was no list' grep -q tools out
+	ask a t
+	end_bridge
+	assert_jq 2 'map(select(.method == "tools/list")) | length' <(cat http/body.*)
+}
+
 test_a_forgotten_session_is_opened_again_and_the_call_sent_once_more() {
 	respond 4 404 </dev/null
 	handshake 5 4 second
@@ -145,6 +230,16 @@ Mcp-Param-N: 7
 Mcp-Param-B: =?base64?eA0KRXZpbDogMQ==?=
 MCP-Protocol-Version: 2026-07-28' "$(grep -i '^mcp\|^evil' http/head.4 | tr -d '\r')"
 	assert_jq 2026-07-28 '.[0].params._meta["io.modelcontextprotocol/protocolVersion"]' http/body.4
+}
+
+test_a_stateless_server_may_refuse_the_handshake_with_404_and_gets_empty_headers() {
+	respond 1 404 <<<'{"id":1,"error":{"code":-32601,"message":"Method not found"}}'
+	answer 2 2 '{"capabilities":{"tools":{}}}'
+	answer 3 3 '{"tools":[{"name":"t","inputSchema":{"properties":{"a":{"x-mcp-header":"A"}}}}]}'
+	answer 4 4 "$fine"
+	run pi-mcp --url "$url" < <(call a t '{"a":""}')
+	assert_jq '["fine"]' "$texts"
+	assert_has http/head.4 $'Mcp-Param-A:\r'
 }
 
 test_a_refused_handshake_is_what_is_reported_when_discovery_fails_too() {

@@ -102,15 +102,26 @@ test_content_that_a_model_cannot_take_becomes_a_note() {
 		{"type":"image","mimeType":"image/svg+xml","data":"<svg/>"},
 		{"type":"audio","mimeType":"audio/wav","data":"AAAA"},
 		{"type":"resource","resource":{"uri":"a:1","text":"inside"}},
-		{"type":"resource","resource":{"uri":"a:2","blob":"AAAA"}},
+		{"type":"resource","resource":{"uri":"a:2","blob":"*"}},
 		{"type":"resource_link","uri":"a:3","name":"three"}]}'
 	assert_jq "[\"image/png\",\"$png\"]" '.[0].content[0] | [.mimeType, .data]'
 	assert_jq '[image (image/png) left out: the image (image/png) is damaged or cut short]
 [image (image/svg+xml) left out: it is not a PNG, JPEG, GIF or WebP image]
 [audio (audio/wav) left out: a model cannot read it]
 inside
-[a:2 (unknown type) left out: it is not a PNG, JPEG, GIF or WebP image]
+[a:2 (unknown type) left out: it has neither text nor a blob in base 64]
 [resource a:3: three]' '.[0].content[1:][].text'
+}
+
+test_a_blob_is_text_if_its_type_says_so_and_otherwise_a_private_file() {
+	result_of "$(jq -n --arg png $png '{content: ([
+		["text/csv; charset=utf-8", "\ufeffa,é"], ["Application/JSON", "{}"], ["application/atom+xml", "<a/>"],
+		["application/pdf", "%PDF\u0000"] | {mimeType: .[0], blob: (.[1] | @base64)}] + [{blob: $png}]
+		| map({type: "resource", resource: (. + {uri: "a:1"})}))}')"
+	local file=("$TMPDIR"/pi-mcp-*)
+	assert_jq "a,é|{}|<a/>|[a:1 (application/pdf, 5 bytes) is saved in ${file[0]}]|image/png" \
+		'.[0].content | map(.text // .mimeType) | join("|")'
+	assertEquals 'JVBERgA= 600' "$(base64 "${file[0]}") $(stat -c %a "${file[0]}")"
 }
 
 test_structured_content_is_kept_and_stands_in_for_missing_text() {
@@ -159,6 +170,94 @@ test_a_changed_tool_list_is_fetched_again() {
 	ask b fresh
 	end_bridge
 	assert_jq 'fresh {}' "${texts}[1]"
+	assert_jq '[true,null]' 'map(.toolsChanged)'
+}
+
+test_a_server_that_comes_back_with_other_tools_is_a_change_until_they_are_listed() {
+	echo '{}' >settings
+	start_bridge -- sh -c 'exec mcp-server "$(cat settings)"'
+	echo "$list" >&7
+	ask a 'do' '{"exit":"bye"}'
+	echo '{"tools":["new"]}' >settings
+	ask b echo
+	echo "$list" >&7
+	ask c echo
+	end_bridge
+	assert_jq '[null,true,null]' 'map(select(.type == "result").toolsChanged)'
+}
+
+# stateless_server JQ: that answers initialize, in a server of the revision 2026-07-28.
+stateless_server() {
+	cat >server.jq <<-END
+		inputs | . as {\$id, \$params} | if .method == "initialize" then $1 else {\$id, result: {
+			"server/discover": {capabilities: {tools: {}}},
+			"tools/list": (if \$params.cursor then {tools: [{name: "second"}]} else {tools: [], nextCursor: ""} end),
+			"tools/call": (\$params | if .requestState == "xx" and (.arguments.endless | not)
+				then {content: [{type: "text", text: "\(.arguments) \(\$id)"}]}
+				else {resultType: "input_required", requestState: "\(.requestState // "")x",
+					inputRequests: .arguments.asks} end)}[.method]} end
+	END
+	echo 'echo >>starts; exec jq -nc --unbuffered -f server.jq' >server
+}
+
+test_a_stateless_server_is_reached_however_it_takes_the_handshake() {
+	local reaction refusal='{$id, error: {code: -32601, message: "no"}}'
+	for reaction in "$refusal" "$refusal, halt_error(1)" 'halt_error(1)' '{$id, result: {protocolVersion: "2026-07-28"}}'; do
+		stateless_server "$reaction"
+		run pi-mcp --list sh server
+		assert_jq '["second"]' '.[0].tools | map(.name)'
+	done
+	rm starts
+	stateless_server 'halt_error(1)'
+	echo '{"mcpServers":{"s":{"command":"sh","args":["server"],"protocol":"2026-07-28"}}}' >mcp.json
+	run pi-mcp --list --config mcp.json
+	assert_status 0
+	assertEquals starts 1 "$(wc -l <starts)"
+}
+
+test_a_call_is_continued_with_the_state_that_it_gets_but_not_without_end() {
+	stateless_server '{$id, error: {code: -32601}}'
+	run pi-mcp sh server < <(call a second '{"n":1}')
+	assert_jq '["{\"n\":1} 7"]' "$texts"
+	run pi-mcp sh server < <(call a second '{"endless":true}' && call b second '{"asks":{"q":{}}}')
+	assert_has out 'had tools/call sent again 20 times'
+	assert_has out "with 'input_required', which pi-mcp does not support"
+}
+
+test_a_form_is_accepted_only_if_the_entry_says_so_and_defaults_complete_it() {
+	local forms
+	forms=$(jq -nc '{say: [{properties: {a: {default: 1}, b: {}}} | ., .required = ["b"]
+		| {id: "f", method: "elicitation/create", params: {requestedSchema: .}}]}')
+	echo '{"mcpServers":{"yes":{"command":"mcp-server","elicitation":"defaults"},"no":{"command":"mcp-server"}}}' >mcp.json
+	run pi-mcp --config mcp.json < <(call a mcp__yes__do "$forms")
+	run pi-mcp --config mcp.json < <(call a mcp__no__do "$forms")
+	assert_jq '[{"action":"accept","content":{"a":1}},{"action":"decline"},-32601,-32601]' \
+		'map(select(.id == "f") | .result // .error.code)' log
+}
+
+test_resources_are_listed_and_read_from_the_server_that_a_call_names() {
+	jq -n '{command: "mcp-server", args: [{initialize: {result: {capabilities: {resources: {}}}}} | tojson]}
+		| {mcpServers: {a: ., b: ., plain: {command: "mcp-server"},
+			shy: (. + {exposure: "hidden", toolExposure: {echo: "direct"}})}}' >mcp.json
+	run pi-mcp --config mcp.json --list
+	assert_jq '["list_mcp_resources","list_mcp_resource_templates","read_mcp_resource"]' \
+		'.[0].tools | map(select(.readOnly).name)'
+	assert_jq '[["a","b"],["uri","server"]]' '.[0].tools[-1].parameters | [.properties.server.enum, .required]'
+	rm log
+	run pi-mcp --config mcp.json < <(
+		call 1 list_mcp_resources '{"server":"b"}'
+		call 2 list_mcp_resource_templates '{"server":"b","cursor":"c"}'
+		call 3 read_mcp_resource '{"server":"b","uri":"note:1"}'
+	)
+	assert_jq '{"uri":"note:1","name":"one"}
+{"nextCursor":"c"}
+There is nothing.
+the text of note:1' "${texts}[]"
+	assertEquals 'servers started' 1 "$(grep -c '"initialize"' log)"
+	run pi-mcp --config mcp.json < <(for name in '"shy"' '"plain"' null; do
+		call 1 read_mcp_resource "{\"server\":$name,\"uri\":\"note:1\"}"
+	done)
+	assert_jq '[true,true,true]' 'map(.isError)'
 }
 
 test_a_server_that_dies_fails_its_open_calls_and_is_started_again() {

@@ -1,40 +1,30 @@
 /* Streamable HTTP: each message is a POST, answered with nothing, JSON or a stream of events. */
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/alloc.h"
 #include "base/utf8.h"
-#include "net/http.h"
-#include "net/sse.h"
+#include "net/url.h"
+#include "oauth/bearer.h"
+#include "transport/exchange.h"
 #include "transport/routing_headers.h"
 #include "transport/transport.h"
 
 enum {
-	CONNECT_TIMEOUT_MS = 30000,
 	NOTICE_TIMEOUT_MS = 30000,
 	LINGER_MS = 1000, /* for an answered stream to end, so that its connection can be kept */
-	RESUME_DELAY_MS = 1000,
+	LISTEN_WAIT_MS = 1000,
+	REDIRECTS_MAX = 5,
 	QUOTATION_MAX = 300,
-};
-
-struct exchange {
-	json_int_t id; /* of the request whose answer is awaited, or 0 */
-	struct buf message, headers;
-	struct http_transfer *transfer; /* NULL until it starts, and before it is resumed */
-	int64_t start_at, end_at;
-	bool comes_first; /* later exchanges wait for it */
-	bool in_session, answered;
-	struct sse events;
-	bool feeding; /* `events` has borrowed the transfer's body */
-	struct exchange *next;
 };
 
 struct endpoint {
 	struct link link;
 	const struct config *config;
+	char *url; /* where redirects have led */
 	char *session;
+	bool listening; /* the session's own stream has been asked for */
+	struct bearer bearer;
 	struct exchange *exchanges; /* oldest first */
-	struct http_transfer *session_delete;
 	struct buf report;
 };
 
@@ -50,70 +40,64 @@ static struct link *open_endpoint(const struct config *config, struct buf *error
 	struct endpoint *endpoint = xmalloc(sizeof(*endpoint));
 
 	(void)error;
-	*endpoint = (struct endpoint){ .link = { .wake = NEVER }, .config = config };
+	*endpoint = (struct endpoint){ .link = { .wake = NEVER },
+				       .config = config,
+				       .url = xstrdup(config->url),
+				       .bearer = { .config = config } };
 	return &endpoint->link;
 }
 
-/* `lines` holds more headers, and is used up. */
-static struct http_transfer *start(struct endpoint *endpoint, const char *method, struct span body,
-				   struct buf *lines)
+/* An exchange stays with the session that it was made in, whatever follows that. */
+static struct exchange *add_exchange(struct endpoint *endpoint)
 {
-	struct http_request request = { .method = method,
-					.url = endpoint->config->url,
-					.body = { body },
-					.connect_timeout_ms = CONNECT_TIMEOUT_MS };
+	struct exchange **end = &endpoint->exchanges, *exchange = xcalloc(1, sizeof(*exchange));
 
-	buf_add_text(lines, "Accept: application/json, text/event-stream\n");
-	if (body.len)
-		buf_add_text(lines, "Content-Type: application/json\n");
-	if (endpoint->session)
-		buf_printf(lines, "Mcp-Session-Id: %s\n", endpoint->session);
-	if (endpoint->link.version)
-		buf_printf(lines, "MCP-Protocol-Version: %s\n", endpoint->link.version);
-	list_add_all(&request.headers, &endpoint->config->headers);
-	for (char *line = lines->data, *end; (end = strchr(line, '\n')); line = end + 1) {
-		*end = '\0';
-		list_add(&request.headers, line);
+	exchange->end_at = NEVER;
+	exchange->headers = config_pairs(endpoint->config, "headers", ": ");
+	if (endpoint->session && !endpoint->link.stateless) {
+		exchange->session = xstrdup(endpoint->session);
+		exchange_add_header(exchange, "Mcp-Session-Id", endpoint->session);
 	}
-	struct http_transfer *transfer = http_start(&request);
-	list_release(&request.headers);
-	buf_release(lines);
-	return transfer;
-}
-
-static void start_exchange(struct endpoint *endpoint, struct exchange *exchange)
-{
-	bool resumes = exchange->events.id.len;
-
-	if (resumes)
-		buf_printf(&exchange->headers, "Last-Event-ID: %s\n",
-			   buf_text(&exchange->events.id));
-	exchange->in_session = endpoint->session && !resumes;
-	exchange->transfer = start(endpoint, NULL, resumes ? NO_SPAN : buf_span(&exchange->message),
-				   &exchange->headers);
+	while (*end)
+		end = &(*end)->next;
+	*end = exchange;
+	endpoint->link.wake = 0;
+	return exchange;
 }
 
 static void post(struct link *link, const json_t *message, json_t *schema)
 {
-	struct exchange **end = &endpoint_of(link)->exchanges;
 	bool has_method = json_object_get(message, "method");
 	json_int_t id = has_method ? json_get_integer(message, "id", 0) : 0;
 
 	/* Without sessions, closing a request's stream is what cancels it. */
 	if (link->stateless && !id)
 		return;
-	while (*end)
-		end = &(*end)->next;
-	*end = xmalloc(sizeof(**end));
-	**end = (struct exchange){
-		.id = id,
-		.end_at = id ? NEVER : clock_monotonic_ms() + NOTICE_TIMEOUT_MS,
-		.comes_first = json_member_is(message, "method", "notifications/initialized"),
-	};
-	json_add(&(*end)->message, message);
+	struct exchange *exchange = add_exchange(endpoint_of(link));
+
+	exchange->id = id;
+	exchange->end_at = id ? NEVER : clock_monotonic_ms() + NOTICE_TIMEOUT_MS;
+	exchange->is_harmless = id && !json_member_is(message, "method", "tools/call");
+	if (json_member_is(message, "method", "notifications/initialized")) {
+		exchange->is_harmless = true;
+		exchange->leads_until = NEVER;
+	}
+	exchange->version = link->version;
+	json_add(&exchange->message, message);
 	if (link->stateless)
-		routing_headers_add(&(*end)->headers, message, schema);
-	link->wake = 0;
+		routing_headers_add(exchange->headers, message, schema);
+}
+
+static void listen_if_wanted(struct endpoint *endpoint)
+{
+	if (!endpoint->link.listens || endpoint->listening || endpoint->link.stateless)
+		return;
+	struct exchange *exchange = add_exchange(endpoint);
+
+	exchange->version = endpoint->link.version;
+	exchange->listens = endpoint->listening = true;
+	/* What a server says before this stream is open is lost. */
+	exchange->leads_until = clock_monotonic_ms() + LISTEN_WAIT_MS;
 }
 
 static void forget(struct link *link, json_int_t id)
@@ -123,120 +107,120 @@ static void forget(struct link *link, json_int_t id)
 			continue;
 		each->id = 0;
 		each->answered = true;
-		each->end_at = each->transfer ? clock_monotonic_ms() + LINGER_MS : 0;
+		each->end_at = each->transfer && !each->transfer->done
+				       ? clock_monotonic_ms() + LINGER_MS
+				       : 0;
 		link->wake = 0;
 	}
 }
 
-static void remove_exchange(struct exchange **place)
+static void stop_listening(struct endpoint *endpoint)
 {
-	struct exchange *exchange = *place;
-
-	*place = exchange->next;
-	http_free(exchange->transfer);
-	sse_release(&exchange->events);
-	buf_release(&exchange->message);
-	buf_release(&exchange->headers);
-	free(exchange);
+	endpoint->link.listens = endpoint->listening = false;
+	for (struct exchange *each = endpoint->exchanges; each; each = each->next)
+		if (each->listens)
+			each->end_at = 0;
 }
 
-static bool is_stream(const struct http_transfer *transfer)
+/* Only within the origin, so that no header, token or argument goes anywhere else. */
+static bool follow_redirect(struct endpoint *endpoint, struct exchange *exchange, struct buf *why)
 {
-	const char *type = http_header(transfer, "Content-Type").data;
+	int status = exchange->transfer->status;
+	char *location = span_copy(http_header(exchange->transfer, "Location"));
+	char *url = *location ? url_resolve(endpoint->url, location) : NULL;
+	bool follows = url && url_has_same_origin(url, endpoint->url) && status != 303 &&
+		       exchange->redirects++ < REDIRECTS_MAX;
 
-	return http_status_is_ok(transfer) && type && !strncasecmp(type, "text/event-stream", 17);
-}
-
-static struct arrival next_event(struct exchange *exchange)
-{
-	struct http_transfer *transfer = exchange->transfer;
-	struct sse_event event;
-
-	while (!sse_next(&exchange->events, &event)) {
-		if (exchange->feeding)
-			buf_clear(&transfer->body);
-		exchange->feeding = transfer->body.len;
-		if (exchange->feeding)
-			sse_feed(&exchange->events, buf_span(&transfer->body));
-		else if (transfer->done && !exchange->events.ended)
-			sse_end(&exchange->events);
-		else
-			return nothing;
+	if (follows) {
+		free(endpoint->url);
+		endpoint->url = xstrdup(url);
+	} else if (exchange->redirects > REDIRECTS_MAX) {
+		buf_add_text(why, "it redirects without end");
+	} else if (url) {
+		buf_printf(why, "if you trust it, give the URL that it redirects to, %.*s",
+			   (int)strcspn(url, "?#"), url);
 	}
-	return (struct arrival){ .kind = ARRIVED_MESSAGE, .text = event.data };
+	free(url);
+	free(location);
+	return follows;
 }
 
-/* Gives a body that is not a stream, once. An error status may carry a JSON-RPC error too. */
-static struct arrival next_body(struct exchange *exchange)
+/* Whether an exchange that got no answer goes on. If not, *why may get advice. */
+static bool plan_another_try(struct endpoint *endpoint, struct exchange *exchange, struct buf *why)
 {
-	const struct http_transfer *transfer = exchange->transfer;
+	int status = exchange->transfer->status;
 
-	if (!transfer->done || exchange->answered || transfer->status == 404)
-		return nothing;
-	exchange->answered = true;
-	return (struct arrival){ .kind = ARRIVED_MESSAGE, .text = buf_span(&transfer->body) };
+	if (status / 100 == 3)
+		return follow_redirect(endpoint, exchange, why) && exchange_repeat(exchange, 0);
+	if (status == 401 || status == 403)
+		return bearer_take_refusal(&endpoint->bearer, exchange->transfer, exchange->token,
+					   exchange->refusals++, why) &&
+		       exchange_repeat(exchange, 0);
+	return exchange_plan_recovery(exchange);
 }
 
-/* A server may close a stream early, to be asked later for what follows its last event. */
-static bool plan_resumption(struct exchange *exchange)
+static void describe_failure(const struct http_transfer *transfer, struct span advice,
+			     struct buf *report)
 {
-	struct sse old = exchange->events;
-
-	if (!old.id.len || old.overflowed || !is_stream(exchange->transfer))
-		return false;
-	exchange->start_at = clock_monotonic_ms() + (old.retry_ms ? old.retry_ms : RESUME_DELAY_MS);
-	exchange->events = (struct sse){ .retry_ms = old.retry_ms };
-	buf_add(&exchange->events.id, buf_span(&old.id));
-	sse_release(&old);
-	http_free(exchange->transfer);
-	exchange->transfer = NULL;
-	return true;
-}
-
-static struct arrival report_failure(struct endpoint *endpoint, const struct exchange *exchange)
-{
-	const struct http_transfer *transfer = exchange->transfer;
-	struct buf *report = &endpoint->report;
-	int status = transfer->status;
-
-	buf_clear(report);
-	if (!status)
+	if (!transfer->status)
 		buf_printf(report, "could not be reached: %s", transfer->error);
 	else if (transfer->failure)
 		buf_printf(report, "broke off its response: %s", transfer->error);
 	else if (http_status_is_ok(transfer))
 		buf_add_text(report, "ended its response without an answer");
 	else
-		buf_printf(report, "answered with HTTP status %d%s", status,
-			   status == 401 || status == 403 ? " (check the Authorization header)"
-			   : status < 400                 ? " (give the URL that it redirects to)"
-							  : "");
+		buf_printf(report, "answered with HTTP status %d", transfer->status);
+	if (advice.len)
+		buf_printf(report, " (%.*s)", (int)advice.len, advice.data);
 	if (transfer->body.len) {
 		buf_add_text(report, ": ");
 		utf8_add_printable(report,
 				   span_trim(utf8_head(buf_span(&transfer->body), QUOTATION_MAX)));
 	}
-	return (struct arrival){ .kind = status == 404 && exchange->in_session ? ARRIVED_EXPIRY
-					 : status == 400                       ? ARRIVED_REFUSAL
-									       : ARRIVED_FAILURE,
-				 .text = buf_span(report),
-				 .id = exchange->id };
+}
+
+static enum arrival_kind judge_failure(struct endpoint *endpoint, const struct exchange *exchange)
+{
+	int status = exchange->transfer->status;
+
+	if (!exchange_has_expired(exchange))
+		return status == 400 || status == 404 || status == 405 ? ARRIVED_REFUSAL
+								       : ARRIVED_FAILURE;
+	if (endpoint->session && !strcmp(endpoint->session, exchange->session)) {
+		free(endpoint->session);
+		endpoint->session = NULL;
+		endpoint->link.version = NULL;
+		stop_listening(endpoint);
+	}
+	return ARRIVED_EXPIRY;
 }
 
 static struct arrival next_arrival(struct endpoint *endpoint, struct exchange *exchange)
 {
-	const struct http_transfer *transfer = exchange->transfer;
-	struct span session = http_header(transfer, "Mcp-Session-Id");
+	struct span session = http_header(exchange->transfer, "Mcp-Session-Id");
+	struct arrival arrival = { .kind = ARRIVED_MESSAGE };
+	struct buf advice = { 0 };
 
-	if (!endpoint->link.version && !endpoint->session && session.len)
+	if (!exchange->version && !endpoint->session && session.len &&
+	    http_status_is_ok(exchange->transfer))
 		endpoint->session = span_copy(session);
-	struct arrival arrival = is_stream(transfer) ? next_event(exchange) : next_body(exchange);
-	if (arrival.kind != ARRIVED_NOTHING || !transfer->done)
+	if (exchange_next_message(exchange, &arrival.text))
 		return arrival;
-	if (exchange->id && plan_resumption(exchange))
+	if (!exchange->transfer->done ||
+	    (!exchange->answered && plan_another_try(endpoint, exchange, &advice)))
 		return nothing;
+	if (exchange_take_error_body(exchange, &arrival.text) && !advice.len)
+		return arrival;
 	exchange->end_at = 0;
-	return exchange->id ? report_failure(endpoint, exchange) : nothing;
+	buf_clear(&endpoint->report);
+	describe_failure(exchange->transfer, buf_span(&advice), &endpoint->report);
+	buf_release(&advice);
+	if (!exchange->id)
+		return nothing;
+	arrival = (struct arrival){ judge_failure(endpoint, exchange), buf_span(&endpoint->report),
+				    exchange->id };
+	forget(&endpoint->link, exchange->id);
+	return arrival;
 }
 
 static struct arrival receive(struct link *link)
@@ -244,54 +228,77 @@ static struct arrival receive(struct link *link)
 	struct endpoint *endpoint = endpoint_of(link);
 	int64_t now = clock_monotonic_ms();
 
+	listen_if_wanted(endpoint);
 	link->wake = NEVER;
 	for (struct exchange **place = &endpoint->exchanges, *each; (each = *place);) {
 		if (!each->transfer && now >= each->start_at && now < each->end_at)
-			start_exchange(endpoint, each);
+			exchange_start(each, endpoint->url, bearer_token(&endpoint->bearer));
 		struct arrival arrival = each->transfer ? next_arrival(endpoint, each) : nothing;
 		if (arrival.kind != ARRIVED_NOTHING)
 			return arrival;
 		if (now >= each->end_at) {
-			remove_exchange(place);
+			*place = each->next;
+			exchange_free(each);
 			continue;
 		}
 		link->wake =
 			clock_earlier(link->wake, each->transfer ? each->end_at : each->start_at);
-		if (each->comes_first)
+		if (each->transfer && http_status_is_ok(each->transfer) && each->listens)
+			each->leads_until = 0;
+		if (now < each->leads_until) {
+			link->wake = clock_earlier(link->wake, each->leads_until);
 			break;
+		}
 		place = &each->next;
 	}
-	link->wake = clock_earlier(link->wake, http_deadline());
+	link->wake = endpoint->bearer.has_waited ? 0 : clock_earlier(link->wake, http_deadline());
+	endpoint->bearer.has_waited = false;
 	return nothing;
+}
+
+static bool has_notices(struct link *link)
+{
+	bool found = false;
+
+	while (receive(link).kind != ARRIVED_NOTHING)
+		;
+	for (const struct exchange *each = endpoint_of(link)->exchanges; each; each = each->next)
+		found |= !each->answered;
+	return found;
 }
 
 /* Lets the last notices through, then ends the session. */
 static bool shut_down(struct link *link, bool force)
 {
 	struct endpoint *endpoint = endpoint_of(link);
-	bool notices_left = false;
 
-	while (receive(link).kind != ARRIVED_NOTHING)
-		;
-	for (const struct exchange *each = endpoint->exchanges; each; each = each->next)
-		notices_left |= !each->answered;
-	if (notices_left && !force)
+	endpoint->bearer.is_closing = true;
+	stop_listening(endpoint);
+	if (has_notices(link) && !force)
 		return false;
-	if (endpoint->session && !endpoint->session_delete)
-		endpoint->session_delete = start(endpoint, "DELETE", NO_SPAN, &(struct buf){ 0 });
-	link->wake = clock_earlier(link->wake, http_deadline());
-	return !endpoint->session_delete || endpoint->session_delete->done;
+	if (endpoint->session && !link->stateless) {
+		struct exchange *farewell = add_exchange(endpoint);
+
+		farewell->method = "DELETE";
+		farewell->version = link->version;
+		free(endpoint->session);
+		endpoint->session = NULL;
+	}
+	return !has_notices(link);
 }
 
 static void close_endpoint(struct link *link)
 {
 	struct endpoint *endpoint = endpoint_of(link);
 
-	while (endpoint->exchanges)
-		remove_exchange(&endpoint->exchanges);
-	http_free(endpoint->session_delete);
+	for (struct exchange *each = endpoint->exchanges, *next; each; each = next) {
+		next = each->next;
+		exchange_free(each);
+	}
+	bearer_release(&endpoint->bearer);
 	buf_release(&endpoint->report);
 	free(endpoint->session);
+	free(endpoint->url);
 	free(endpoint);
 }
 

@@ -13,7 +13,7 @@ static bool travels_as_is(struct span value)
 	return span_trim(value).len == value.len && !span_starts_with(value, "=?base64?");
 }
 
-static void add_header(struct buf *lines, const char *prefix, const char *name, const json_t *value)
+static void add_header(json_t *lines, const char *prefix, const char *name, const json_t *value)
 {
 	struct buf line = { 0 };
 
@@ -29,11 +29,11 @@ static void add_header(struct buf *lines, const char *prefix, const char *name, 
 	}
 	if ((json_is_string(value) || json_is_integer(value) || json_is_boolean(value)) &&
 	    !strchr(name, ':') && http_header_is_valid(buf_text(&line)))
-		buf_printf(lines, "%s\n", buf_text(&line));
+		json_array_append_new(lines, json_text(buf_span(&line)));
 	buf_release(&line);
 }
 
-static void add_marked_arguments(struct buf *lines, json_t *schema, const json_t *value)
+static void add_marked_arguments(json_t *lines, json_t *schema, const json_t *value)
 {
 	const char *header = json_get_string(schema, "x-mcp-header", NULL);
 	const char *key;
@@ -45,11 +45,12 @@ static void add_marked_arguments(struct buf *lines, json_t *schema, const json_t
 		add_marked_arguments(lines, property, json_object_get(value, key));
 }
 
-void routing_headers_add(struct buf *lines, const json_t *message, json_t *schema)
+void routing_headers_add(json_t *lines, const json_t *message, json_t *schema)
 {
 	const json_t *params = json_object_get(message, "params");
 
 	add_header(lines, "Mcp-", "Method", json_object_get(message, "method"));
 	add_header(lines, "Mcp-", "Name", json_object_get(params, "name"));
+	add_header(lines, "Mcp-", "Name", json_object_get(params, "uri"));
 	add_marked_arguments(lines, schema, json_object_get(params, "arguments"));
 }

@@ -5,6 +5,6 @@
 #include "json/json.h"
 
 /* Appends "Name: value" lines. `schema`, if not NULL, is that of the tool that is called. */
-void routing_headers_add(struct buf *lines, const json_t *message, json_t *schema);
+void routing_headers_add(json_t *lines, const json_t *message, json_t *schema);
 
 #endif

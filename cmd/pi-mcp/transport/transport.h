@@ -4,14 +4,14 @@
 
 #include <stdint.h>
 
-#include "config.h"
+#include "config/entry.h"
 
 enum arrival_kind {
 	ARRIVED_NOTHING,
 	ARRIVED_MESSAGE,
 	ARRIVED_FAILURE, /* request `id` will get no answer */
 	ARRIVED_REFUSAL, /* the same, because the server does not accept it */
-	ARRIVED_EXPIRY,  /* the server has forgotten us, and did not look at request `id` */
+	ARRIVED_EXPIRY,  /* the server has forgotten a session, and did not look at request `id` */
 	ARRIVED_END,
 };
 
@@ -24,8 +24,9 @@ struct arrival {
 
 /* One connection. A transport embeds it in a struct of its own. */
 struct link {
-	const char *version; /* of the protocol, once agreed */
+	const char *version; /* of the protocol, while one is agreed */
 	bool stateless;      /* that version has no handshake and no session */
+	bool listens;        /* the server may speak between requests, and we want to hear it */
 	int64_t wake;        /* when to receive again even if nothing happens */
 };
 

@@ -2,20 +2,23 @@
 #include <assert.h>
 #include <stdint.h>
 
-#include "config.h"
+#include "config/entry.h"
+#include "config/exposure.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	json_t *entry = json_parse((struct span){ (const char *)data, size }, NULL);
-	struct config config = { 0 };
+	struct config config = { .dialect = size % 2 ? DIALECT_PI : DIALECT_FILE };
 	struct buf error = { 0 };
 
 	if (config_read(&config, entry, &error) < 0)
 		assert(error.len);
 	else
 		assert(!config.url != !config.argv.count);
+	if (!error.len)
+		exposure_allows_tool(entry, "tool");
 	config_release(&config);
 	buf_release(&error);
 	json_decref(entry);

@@ -22,13 +22,14 @@ static struct link *open_link(const struct config *config, struct buf *error)
 
 static void send_nowhere(struct link *link, const json_t *message, json_t *schema)
 {
-	struct buf headers = { 0 };
+	json_t *headers = json_array();
 
 	(void)link;
 	assert(json_is_object(message));
-	routing_headers_add(&headers, message, schema);
-	assert(!strchr(buf_text(&headers), '\r'));
-	buf_release(&headers);
+	routing_headers_add(headers, message, schema);
+	for (size_t i = 0; i < json_array_size(headers); i++)
+		assert(!strpbrk(json_string_value(json_array_get(headers, i)), "\r\n"));
+	json_decref(headers);
 }
 
 static struct arrival receive_line(struct link *link)

@@ -1,0 +1,29 @@
+/* What is stored about the sign-in to one server, and the ways to a token that need no person.
+ * Beside what net/token_file.h names, a record has:
+ *	authority         the authorization server's metadata, as discovery.h gives it
+ *	client            who we are there, unless the entry says
+ *	scope             that the token was asked for
+ *	hint, wanted      the resource_metadata and scope that the server's refusals have named
+ * Functions that take *error wait on the reactor, and append the reason for a failure to it. */
+#ifndef PI_MCP_ACCOUNT_H
+#define PI_MCP_ACCOUNT_H
+
+#include "config/entry.h"
+
+/* The key of its record, the caller's to free. */
+char *account_key(const struct config *config);
+/* Why OAuth is not used for this server, or NULL if it is. */
+const char *account_obstacle(const struct config *config);
+/* Whether its grant is one for programs. */
+bool account_is_unattended(const struct config *config);
+/* Adds the words that a space-separated scope lacks. Returns whether there were any. */
+bool account_widen_scope(struct buf *scope, const char *more);
+/* Sets the record's authority, and the scope to ask it for. */
+bool account_discover(const struct config *config, json_t *record, struct buf *error);
+/* Asks the record's token endpoint, and stores its answer in the record. Steals fields. */
+bool account_ask_for_token(const struct config *config, json_t *record, json_t *fields,
+			   struct buf *error);
+/* A token_editor whose context is the config. Fails with no reason if a person is needed. */
+bool account_renew(json_t *record, void *config, struct buf *error);
+
+#endif

@@ -1,0 +1,173 @@
+#include "transport/exchange.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+
+enum {
+	CONNECT_TIMEOUT_MS = 30000,
+	RESUME_DELAY_MS = 1000,
+	FIRST_RETRY_MS = 250,
+	RETRY_MAX_MS = 10000,
+	/* A result that is waiting deserves more patience than a server that may not be there. */
+	RETRIES = 2,
+	RESUME_RETRIES = 5,
+};
+
+static void add_line(json_t *lines, const char *name, const char *prefix, const char *value)
+{
+	if (value)
+		json_array_append_new(lines, json_textf("%s: %s%s", name, prefix, value));
+}
+
+void exchange_add_header(struct exchange *exchange, const char *name, const char *value)
+{
+	add_line(exchange->headers, name, "", value);
+}
+
+static bool resumes(const struct exchange *exchange)
+{
+	return exchange->events.id.len;
+}
+
+void exchange_start(struct exchange *exchange, const char *url, const char *token)
+{
+	struct http_request request = {
+		.method = exchange->method,
+		.url = url,
+		.sends_empty_headers = true,
+		.body = { resumes(exchange) ? NO_SPAN : buf_span(&exchange->message) },
+		.connect_timeout_ms = CONNECT_TIMEOUT_MS,
+	};
+	json_t *lines = json_copy(exchange->headers);
+
+	add_line(lines, "MCP-Protocol-Version", "", exchange->version);
+	add_line(lines, "Accept", "", "application/json, text/event-stream");
+	add_line(lines, "Content-Type", "", request.body[0].len ? "application/json" : NULL);
+	add_line(lines, "Last-Event-ID", "", resumes(exchange) ? exchange->events.id.data : NULL);
+	add_line(lines, "Authorization", "Bearer ", token);
+	for (size_t i = 0; i < json_array_size(lines); i++)
+		list_add(&request.headers, json_string_value(json_array_get(lines, i)));
+	free(exchange->token);
+	exchange->token = token ? xstrdup(token) : NULL;
+	exchange->transfer = http_start(&request);
+	list_release(&request.headers);
+	json_decref(lines);
+}
+
+static bool is_stream(const struct http_transfer *transfer)
+{
+	const char *type = http_header(transfer, "Content-Type").data;
+
+	return http_status_is_ok(transfer) && type && !strncasecmp(type, "text/event-stream", 17);
+}
+
+static bool next_event(struct exchange *exchange, struct span *data)
+{
+	struct http_transfer *transfer = exchange->transfer;
+	struct sse_event event;
+
+	while (!sse_next(&exchange->events, &event)) {
+		if (exchange->feeding)
+			buf_clear(&transfer->body);
+		exchange->feeding = transfer->body.len;
+		if (exchange->feeding)
+			sse_feed(&exchange->events, buf_span(&transfer->body));
+		else if (transfer->done && !exchange->events.ended)
+			sse_end(&exchange->events);
+		else
+			return false;
+	}
+	*data = event.data;
+	return true;
+}
+
+static bool take_body(struct exchange *exchange, struct span *body)
+{
+	if (!exchange->transfer->done || exchange->body_taken)
+		return false;
+	exchange->body_taken = true;
+	*body = buf_span(&exchange->transfer->body);
+	return body->len;
+}
+
+bool exchange_next_message(struct exchange *exchange, struct span *message)
+{
+	if (is_stream(exchange->transfer))
+		return next_event(exchange, message);
+	return http_status_is_ok(exchange->transfer) && take_body(exchange, message);
+}
+
+bool exchange_take_error_body(struct exchange *exchange, struct span *body)
+{
+	struct buf *text = &exchange->transfer->body;
+	char start[13] = "";
+
+	/* Servers quote the token that they reject, perhaps cut short. */
+	if (exchange->token &&
+	    strstr(buf_text(text), strncat(start, exchange->token, sizeof(start) - 1)))
+		buf_clear(text);
+	return !exchange_has_expired(exchange) && take_body(exchange, body);
+}
+
+bool exchange_repeat(struct exchange *exchange, int64_t delay_ms)
+{
+	struct sse old = exchange->events;
+
+	exchange->start_at = clock_monotonic_ms() + delay_ms;
+	exchange->events = (struct sse){ .retry_ms = old.retry_ms };
+	buf_add(&exchange->events.id, buf_span(&old.id));
+	sse_release(&old);
+	http_free(exchange->transfer);
+	exchange->transfer = NULL;
+	exchange->body_taken = exchange->feeding = false;
+	return true;
+}
+
+static int64_t retry_delay(const struct exchange *exchange)
+{
+	const char *asked = http_header(exchange->transfer, "Retry-After").data;
+	double seconds = asked ? strtod(asked, NULL) : 0;
+
+	return clock_earlier(RETRY_MAX_MS, seconds > 0 ? clock_ms_of(seconds)
+						       : FIRST_RETRY_MS << exchange->failures);
+}
+
+bool exchange_plan_recovery(struct exchange *exchange)
+{
+	const struct sse *events = &exchange->events;
+	bool goes_on = exchange->listens || (exchange->id && resumes(exchange));
+
+	if (events->overflowed)
+		return false;
+	/* A server may close a stream early, to be asked later for what follows its last event. */
+	if (goes_on && is_stream(exchange->transfer)) {
+		exchange->failures = exchange->redirects = exchange->refusals = 0;
+		return exchange_repeat(exchange,
+				       events->retry_ms ? events->retry_ms : RESUME_DELAY_MS);
+	}
+	if (!http_is_transient(exchange->transfer) ||
+	    exchange->failures >= (goes_on                 ? RESUME_RETRIES
+				   : exchange->is_harmless ? RETRIES
+							   : 0))
+		return false;
+	exchange_repeat(exchange, retry_delay(exchange));
+	exchange->failures++;
+	return true;
+}
+
+bool exchange_has_expired(const struct exchange *exchange)
+{
+	return exchange->transfer->status == 404 && exchange->session && !resumes(exchange);
+}
+
+void exchange_free(struct exchange *exchange)
+{
+	http_free(exchange->transfer);
+	sse_release(&exchange->events);
+	buf_release(&exchange->message);
+	json_decref(exchange->headers);
+	free(exchange->session);
+	free(exchange->token);
+	free(exchange);
+}

@@ -1,0 +1,185 @@
+#!/usr/bin/env bash
+# pi-mcp's sign-ins. tests/outside holds the protocol to the official conformance suite.
+. "$(dirname "$0")/../support/harness.sh"
+. "$root/tests/support/http.sh"
+. "$root/tests/support/mcp.sh"
+
+# One server for MCP and OAuth. Its Nth grant gives access-token-N and refresh-token-N, and only
+# the latest of each is good. A file in docs/ is served at that path, with _ for each /.
+before_each() {
+	serve
+	unset BROWSER DISPLAY WAYLAND_DISPLAY
+	mkdir docs
+	: >grants
+	cat >server <<-'END'
+		reply() { printf '%s\n\n%s' "$1" "$2"; exit; }
+		read -r _ path _ <"http/head.$1"
+		read -r body <"http/body.$1"
+		mapfile grants <grants
+		n=${#grants[@]} head=$(<"http/head.$1")
+		[ ! -e "docs/${path//\//_}" ] || reply 200 "$(<"docs/${path//\//_}")"
+		case $path in
+		/register) reply 201 '{"client_id":"me"}' ;;
+		/token)
+			[ ! -e broken ] || reply 503
+			[[ $body != *refresh_token=* || $body == *refresh-token-$n* && ! -e ended ]] ||
+				reply 400 "{\"error\":\"invalid_grant\",\"error_description\":\"bad $body\"}"
+			echo "$body" >>grants
+			reply 200 "{\"access_token\":\"access-token-$((++n))\",\"refresh_token\":\"refresh-token-$n\",\"expires_in\":3600}" ;;
+		/mcp) ;;
+		*) reply 404 ;;
+		esac
+		[[ $head == *"Bearer access-token-$n"* && ! -e revoked.$n ]] ||
+			reply $'401\nWWW-Authenticate: Basic scope=no, Bearer realm="a, \\"b", SCOPE=read' "$head"
+		[[ $body =~ \"id\":([0-9]+) ]] || reply 202
+		id=${BASH_REMATCH[1]}
+		[[ $body != *'"write"'* ]] || grep -qs 'scope=read%20write' page ||
+			reply $'403\nWWW-Authenticate: Bearer error="insufficient_scope", scope="write"'
+		reply 200 '{"id":'$id',"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},
+			"tools":[{"name":"t"},{"name":"write"}],"content":[{"type":"text","text":"fine"}]}}'
+	END
+	respond_with any "cd '$dir' && exec bash server \$1"
+	server=(--url "$url/mcp")
+}
+
+# begin_login: until it shows its page, which is left in the file page.
+begin_login() {
+	rm -f pasted && mkfifo pasted
+	: >err
+	pi-mcp --login "${server[@]}" <pasted 2>err &
+	track
+	exec 8>pasted
+	eventually 'no page was shown' grep -q 'Paste the address' err
+	grep ^http err >page
+	callback=$(parameter redirect_uri | sed 's/%3A/:/g; s,%2F,/,g')
+}
+
+parameter() {
+	tr '?&' '\n' <page | sed -n "s/^$1=//p"
+}
+
+# login [QUERY]: on a machine with no browser.
+login() {
+	begin_login
+	echo "$callback?code=the-code&state=$(parameter state)${1-}" >&8
+	finish "$pid"
+}
+
+call_once() {
+	run pi-mcp "${server[@]}" < <(call a "${1:-t}")
+}
+
+expire() {
+	sed -i 's/"expires":[0-9]*/"expires":1/' ~/.local/state/pi-toolkit/tokens/*.json
+}
+
+test_a_run_names_the_command_that_signs_in_and_then_works_until_the_sign_out() {
+	run pi-mcp --list "${server[@]}"
+	assert_refused 1 "to sign in, run: pi-mcp --login --url $url/mcp)"
+	assert_lacks http/log /register
+	login
+	assert_status 0
+	assertEquals read "$(parameter scope)"
+	assertEquals "$(parameter code_challenge)" "$(tr '&' '\n' <grants | sed -n 's/^code_verifier=//p' |
+		tr -d '\n' | openssl dgst -sha256 -binary | base64 | tr '+/' '-_' | tr -d =)"
+	assertEquals '700 600' "$(stat -c %a ~/.local/state/pi-toolkit/tokens{,/*.json} | paste -sd ' ')"
+	call_once
+	assert_jq '["fine"]' "$texts"
+	run pi-mcp --logout "${server[@]}"
+	assert_refused 0 'signed out'
+	assertEquals 'files with a token' '' "$(grep -rl token- ~)"
+	call_once
+	assert_has out 'to sign in'
+}
+
+test_twenty_processes_that_find_a_token_expired_refresh_it_once() {
+	login
+	expire
+	local n all=()
+	for n in {1..20}; do
+		pi-mcp --list "${server[@]}" >"out.$n" &
+		all+=($!)
+	done
+	wait "${all[@]}"
+	assertEquals 'lists' 20 "$(cat out.* | grep -c '"write"')"
+	assertEquals 'requests for a token' 2 "$(grep -c /token http/log)"
+}
+
+test_a_refused_token_is_refreshed_and_one_that_cannot_be_is_dropped_and_never_shown() {
+	login
+	start_bridge "${server[@]}"
+	ask a t
+	touch revoked.1
+	ask b t
+	touch revoked.2 broken
+	ask c t
+	rm broken && touch ended
+	ask d t
+	assertEquals 'files with a token' '' "$(grep -rl token- ~)"
+	assert_lacks out token-
+	login
+	ask e t
+	assert_jq '[false,false,true,true,false]' 'map(.isError)'
+	assert_jq '[true,true]' "${texts}[2:4] | [(.[0] | test(\"503\")), (.[1] | test(\"invalid_grant.*--login\"))]"
+}
+
+test_a_call_that_needs_more_scope_gets_it_from_the_next_sign_in() {
+	login
+	call_once write
+	assert_has out 'HTTP status 403 (to sign in, run'
+	login
+	call_once write
+	assert_jq '["fine"]' "$texts"
+}
+
+test_a_token_goes_to_no_other_server() {
+	login
+	serve other
+	respond any 401 </dev/null
+	run pi-mcp --list --url "$url/mcp"
+	assertEquals '' "$(request_header 1 Authorization)"
+	respond any 401 'WWW-Authenticate: Bearer' </dev/null
+	run pi-mcp --login --url "$url/mcp" --header 'authorization: Bearer mine'
+	assert_refused 2 'it is given an Authorization header'
+}
+
+test_an_answer_with_another_state_or_issuer_gets_no_token() {
+	begin_login
+	echo "$callback?code=the-code&state=other" >&8
+	eventually 'it was not refused' grep -q "not this sign-in's address" err
+	echo "$callback?error=access_denied&state=$(parameter state)" >&8
+	finish "$pid"
+	assert_status 1
+	login '&iss=https://other.example'
+	assert_status 1
+	assert_has err 'did not come from the authorization server'
+	assert_lacks http/log /token
+}
+
+test_metadata_that_cannot_be_trusted_stops_the_sign_in() {
+	local file document cause
+	while IFS='|' read -r file document cause; do
+		rm -f docs/*
+		echo "$document" >"docs/_.well-known_oauth-$file"
+		run pi-mcp --login "${server[@]}" </dev/null
+		assert_refused 1 "$cause"
+	done <<-END
+		protected-resource|{"resource":"$url/mc"}|meant for another server
+		protected-resource_mcp|{"resource":"$url","authorization_servers":["ftp://127.0.0.1:$port"]}|not an https:// address
+		authorization-server|{"issuer":"https://other.example","token_endpoint":"$url/token"}|calls itself
+		authorization-server|{"issuer":"$url","token_endpoint":"$url/token","code_challenge_methods_supported":["plain"]}|S256
+		authorization-server|{"issuer":"$url","token_endpoint":"$url/token"}|"clientId"
+	END
+}
+
+test_a_program_gets_its_token_with_no_person_and_its_secret_is_not_stored() {
+	jq -n --arg url "$url/mcp" '{mcpServers: {s: {$url,
+		oauth: {grant: "client_credentials", clientId: "job", clientSecret: "!echo hush"}}}}' >mcp.json
+	run pi-mcp --config mcp.json < <(call a mcp__s__t)
+	assert_jq '["fine"]' "$texts"
+	assert_has grants 'grant_type=client_credentials&scope=read'
+	assertEquals 1 "$(cat http/head.* | grep -c "Basic $(printf job:hush | base64)")"
+	assertEquals 'files with the secret' '' "$(grep -rl hush ~)"
+}
+
+. shunit2
