@@ -109,6 +109,7 @@ static void send_list(const struct pending *pending)
 		bridge->failed = true;
 		return;
 	}
+	bridge->may_be_empty = true; /* a run that is under way does better without these tools */
 	json_decref(bridge->listed);
 	bridge->listed = catalog_describe(bridge->catalog);
 	bridge->differs = false;

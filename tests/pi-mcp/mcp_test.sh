@@ -375,6 +375,15 @@ test_a_run_mixes_its_tools_with_the_built_in_ones_resident_or_not() {
 	done
 }
 
+test_a_tool_that_a_call_adds_is_offered_in_the_next_request() {
+	script "$(calls 'do' '{"add":["added"]}')" "$(calls added '{}')"
+	loop --tool-cmd 'resident:pi-mcp mcp-server' go
+	assert_status 0
+	assert_jq 'do echo added' '.[0].tools | map(.name) | join(" ")' request.2
+	assert_jq 'added {}' '.[0].messages[-1].content[0].text' request.3
+	assert_lacks out toolsChanged
+}
+
 test_aborting_a_run_cancels_its_call_and_ends_the_server() {
 	script "$(calls 'do' "$held")"
 	start_loop --tool-cmd "resident:pi-mcp -- sh -c 'echo \$\$ >pids; exec mcp-server'" go

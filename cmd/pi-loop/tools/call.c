@@ -147,6 +147,7 @@ bool call_take_record(struct caller *caller, struct tool_call *call, json_t *rec
 		events_emit_new(caller->events, update);
 		return true;
 	}
+	caller->tools->changed |= json_get_flag(record, "toolsChanged");
 	if (!json_member_is(record, "type", "result") || !tools_tidy_result(record))
 		return false;
 	call->result = json_incref(record);

@@ -11,7 +11,7 @@ struct caller {
 	struct halt *halt;
 	struct events *events;
 	struct transcript *transcript;
-	const struct tools *tools;
+	struct tools *tools;
 	struct hooks *hooks;
 	json_t *pending; /* the ids of the calls that have begun and not ended */
 };

@@ -95,6 +95,15 @@ static void take_list(struct tools *tools, struct stage *stage, struct job *job,
 	json_decref(reply);
 }
 
+static void forget_all(struct tools *tools)
+{
+	while (tools->count)
+		json_decref(tools->all[--tools->count].definition);
+	free(tools->all);
+	tools->all = NULL;
+	json_object_clear(tools->index_of_name);
+}
+
 /* All the stages are asked before any is waited for. */
 static void list(struct tools *tools)
 {
@@ -104,6 +113,7 @@ static void list(struct tools *tools)
 		struct buf error;
 	} *asked = xcalloc(chain->count, sizeof(*asked));
 
+	forget_all(tools);
 	for (size_t i = 0; i < chain->count; i++)
 		asked[i].job =
 			stage_post(&chain->stages[i], span_of(LIST_REQUEST), &asked[i].error);
@@ -111,6 +121,7 @@ static void list(struct tools *tools)
 		take_list(tools, &chain->stages[i], asked[i].job, &asked[i].error);
 	free(asked);
 	tools->listed = true;
+	tools->changed = false;
 	if (settings_count(tools->settings, "tool-dir") && !find(tools, "read") &&
 	    !halt_has_come(tools->halt))
 		complain("--tool-dir is for pi-tool, which --tool-cmd replaces; add --tool-cmd "
@@ -126,7 +137,7 @@ static void explain_unknown(const struct tools *tools, const char *name, struct 
 
 int tools_choose(struct tools *tools, struct buf *error)
 {
-	if (!tools->listed && !settings_is(tools->settings, "tools", ""))
+	if ((!tools->listed || tools->changed) && !settings_is(tools->settings, "tools", ""))
 		list(tools);
 	const char *chosen = settings_text(tools->settings, "tools");
 	json_t *names = settings_split_names(chosen ? chosen : "");
@@ -177,14 +188,13 @@ bool tools_tidy_result(json_t *result)
 	json_object_del(result, "type");
 	json_object_del(result, "toolCallId");
 	json_object_del(result, "toolName");
+	json_object_del(result, "toolsChanged");
 	json_set_default_new(result, "details", json_object());
 	return message_tidy_content(result);
 }
 
 void tools_release(struct tools *tools)
 {
-	for (size_t i = 0; i < tools->count; i++)
-		json_decref(tools->all[i].definition);
-	free(tools->all);
+	forget_all(tools);
 	json_decref(tools->index_of_name);
 }

@@ -17,14 +17,16 @@ struct tools {
 	const struct settings *settings;
 	struct chain stages;
 	bool listed;
+	bool changed; /* a stage has said so since */
 	struct tool *all;
 	size_t count;
 	json_t *index_of_name;
 };
 
 void tools_start(struct tools *tools);
-/* Applies the "tools" setting, asking the stages for their lists the first time. A stage that
- * fails fails the run. Returns -1, with a reason in *error, if the setting names no such tool. */
+/* Applies the "tools" setting, asking the stages for their lists the first time and after a
+ * change. A stage that fails fails the run. Returns -1, with a reason in *error, if the setting
+ * names no such tool. */
 int tools_choose(struct tools *tools, struct buf *error);
 /* Among those offered; NULL if there is none. */
 const struct tool *tools_find(const struct tools *tools, const char *name);
