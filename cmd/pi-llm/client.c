@@ -1,6 +1,7 @@
 #include "client.h"
 
 #include "models/choice.h"
+#include "models/preference.h"
 #include "request/concession.h"
 #include "request/exchange.h"
 
@@ -56,7 +57,8 @@ static bool choose_level(const struct client *client, const struct request *requ
 		buf_add_text(error, "thinkingLevel must be one of " THINKING_LEVELS);
 		return false;
 	}
-	*level = model_level(client->model, *level);
+	*level = model_level(client->model,
+			     *level == LEVEL_UNSET ? preferred_level(client->model) : *level);
 	return true;
 }
 

@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/output.h"
 #include "models/listing.h"
+#include "models/preference.h"
 #include "proc/source.h"
 #include "request/prompt.h"
 #include "settings/settings.h"
@@ -87,6 +88,7 @@ static void adopt_settings(void)
 	};
 	for (size_t i = 0; i < settings_count(&settings, "header"); i++)
 		list_add(&client.options.headers, settings_text_at(&settings, "header", i));
+	preferences_for_http(&client.options, settings_count(&settings, "idle-timeout"));
 }
 
 static void check_options(const struct list *words)

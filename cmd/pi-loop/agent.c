@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "model/system_prompt.h"
 #include "session/state.h"
 
 static json_t *state_of(const struct agent *agent)
@@ -32,7 +31,7 @@ static void change_setting(struct agent *agent, const char *name, const char *va
 		return;
 	settings_put(&agent->settings, name, value, ORIGIN_STORED);
 	agent->settings_changed = true;
-	agent->prompt_changed |= !strcmp(name, "system-prompt");
+	agent->prompt_changed |= !strcmp(name, "system-prompt") || !strcmp(name, "tools");
 }
 
 static json_t *answer_pi_ctl(const json_t *request, void *context)
@@ -76,7 +75,9 @@ void agent_init(struct agent *agent, const struct config *config)
 		.queues = { .halt = halt,
 			    .events = events,
 			    .transcript = &agent->transcript,
+			    .prompter = &agent->prompter,
 			    .settings = settings },
+		.prompter = { .host = &halt->host, .settings = settings },
 		.model = { .settings = settings, .session = session },
 		.context = { .session = session },
 		.request = { .halt = halt,
@@ -107,7 +108,9 @@ int agent_configure_model(struct agent *agent, struct buf *error)
 	if (agent->prompt_changed) {
 		agent->prompt_changed = false;
 		buf_clear(&agent->system_prompt);
-		system_prompt_build(&agent->settings, &agent->system_prompt);
+		if (prompter_build_new(&agent->prompter, tools_names(&agent->tools),
+				       &agent->system_prompt, error) < 0)
+			return -1;
 	}
 	return model_configure_new(&agent->model, buf_span(&agent->system_prompt),
 				   tools_definitions(&agent->tools), error);

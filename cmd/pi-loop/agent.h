@@ -36,6 +36,7 @@ struct agent {
 	struct control control;
 	struct transcript transcript;
 	struct queues queues;
+	struct prompter prompter;
 
 	struct model model;
 	struct context context;

@@ -8,6 +8,7 @@
 #include "session/open_calls.h"
 #include "session/spool.h"
 #include "session/upkeep.h"
+#include "settings/pi_setup.h"
 
 static int refuse_busy(const struct agent *agent, struct buf *error)
 {
@@ -27,6 +28,7 @@ static int read_settings(struct agent *agent, struct buf *error)
 		return EXIT_ERROR;
 	settings_put_stored(&in_force, stored);
 	settings_merge(&in_force, &agent->config->flags);
+	settings_fill_from_setup(&in_force);
 	settings_release(&agent->settings);
 	agent->settings = in_force;
 	json_decref(stored);
@@ -113,6 +115,8 @@ int lifecycle_open(struct agent *agent, struct buf *error)
 	if (status)
 		return status;
 	tools_start(&agent->tools);
+	prompter_warm_up(&agent->prompter);
+	pi_setup_report(pi_setup_here());
 	queues_start(&agent->queues);
 	hooks_open(&agent->hooks, &agent->settings);
 	compaction_start(&agent->compaction);
@@ -157,6 +161,7 @@ static void end_stages(struct agent *agent)
 {
 	stage_dismiss(&agent->model.stage);
 	stage_dismiss(&agent->compaction.stage);
+	prompter_dismiss(&agent->prompter);
 	queues_dismiss(&agent->queues);
 	hooks_dismiss(&agent->hooks);
 	chain_dismiss(&agent->context.filters);

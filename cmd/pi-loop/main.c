@@ -63,13 +63,13 @@ static void parse_command_line(int argc, char **argv, struct config *config, str
 							       : OUTPUT_EVENTS;
 }
 
-static json_t *read_prompt(const struct agent *agent, const struct task *task, struct buf *error)
+static json_t *read_prompt(struct agent *agent, const struct task *task, struct buf *error)
 {
 	bool stdin_is_taken = task->context && !strcmp(task->context, "-");
 
 	if (task->prompt_json)
 		return prompt_read_messages(&agent->halt, "-", error);
-	return prompt_compose(&agent->halt, &task->operands,
+	return prompt_compose(&agent->halt, &agent->prompter, &task->operands,
 			      !task->no_stdin && !stdin_is_taken && !isatty(STDIN_FILENO), error);
 }
 

@@ -10,6 +10,7 @@
 #include "commands.h"
 #include "files.h"
 #include "proc/record.h"
+#include "settings/settings.h"
 #include "system_prompt.h"
 
 struct invocation {
@@ -96,27 +97,26 @@ static json_t *request_of_options(const struct invocation *call)
 
 	for (size_t i = 0; i < call->appended.count; i++)
 		json_array_append_new(appended, new_text_of(call->appended.items[i]));
-	json_t *request =
-		json_pack("{s:o*, s:o*, s:o, s:o*}", "prompt",
-			  call->operands.count ? json_text(span_of(prompt)) : NULL, "systemPrompt",
-			  call->system_prompt ? new_text_of(call->system_prompt) : NULL, "append",
-			  appended, "tools", call->tools ? json_text(span_of(call->tools)) : NULL);
+	json_t *request = json_pack(
+		"{s:o*, s:o*, s:o, s:o*}", "prompt",
+		call->operands.count ? json_text(span_of(prompt)) : NULL, "systemPrompt",
+		call->system_prompt ? new_text_of(call->system_prompt) : NULL, "append", appended,
+		"tools", call->tools ? settings_split_names(call->tools) : NULL);
 	free(prompt);
 	return request;
 }
 
-/* `tools` has names between commas; without it, the settings decide. */
-static bool can_read_skills(const struct pi_setup *setup, const char *tools)
+/* Without an array of `tools`, the settings decide. */
+static bool can_read_skills(const struct pi_setup *setup, const json_t *tools)
 {
-	if (!tools)
-		return pi_setup_offers_tool(setup, "read", true) ||
-		       pi_setup_offers_tool(setup, "bash", true);
-	for (struct span name; *(tools += strspn(tools, ", ")); tools += name.len) {
-		name = (struct span){ tools, strcspn(tools, ", ") };
+	for (size_t i = 0; i < json_array_size(tools); i++) {
+		struct span name = json_span(json_array_get(tools, i));
+
 		if (span_is(name, "read") || span_is(name, "bash"))
 			return true;
 	}
-	return false;
+	return !tools && (pi_setup_offers_tool(setup, "read", true) ||
+			  pi_setup_offers_tool(setup, "bash", true));
 }
 
 static void print_text(struct buf *text)
@@ -138,9 +138,10 @@ static void add_answer(struct buf *text, const struct invocation *call,
 		       const struct pi_setup *setup, json_t *commands, const json_t *request)
 {
 	struct span prompt = json_span(json_object_get(request, "prompt"));
-	bool lists_skills = can_read_skills(setup, json_get_string(request, "tools", NULL));
+	bool bare = call->bare || json_get_flag(request, "bare");
+	bool lists_skills = !bare && can_read_skills(setup, json_object_get(request, "tools"));
 	const struct prompt_parts parts = {
-		.setup = call->bare ? NULL : setup,
+		.setup = bare ? NULL : setup,
 		.base = json_get_string(request, "systemPrompt", NULL),
 		.appended = json_object_get(request, "append"),
 		.context_files = !call->no_context_files,
@@ -226,8 +227,10 @@ int main(int argc, char **argv)
 		store_trust(&call);
 		return EXIT_OK;
 	}
-	if (!call.bare)
-		pi_setup_load(&setup);
+	if (call.bare)
+		pi_setup_skip();
+	call.bare = pi_setup_is_skipped();
+	pi_setup_load(&setup);
 	if (!call.json) /* or the agent has read the settings too, and has said so */
 		pi_setup_report(&setup);
 	if (call.status) {

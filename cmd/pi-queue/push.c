@@ -85,6 +85,8 @@ static json_t *read_messages(const struct invocation *call)
 		die(EXIT_USAGE, "--id and --wait take one message; push the others first");
 	for (size_t i = 0; call->from && i < json_array_size(messages); i++)
 		json_object_set_new(json_array_get(messages, i), "from", json_string(call->from));
+	if (call->words.count && !call->json && !call->from)
+		message_mark_typed(json_array_get(messages, 0));
 	buf_release(&text);
 	return messages;
 }

@@ -11,11 +11,12 @@
 #include "session/path.h"
 #include "sessions.h"
 #include "settings.h"
+#include "settings/pi_trust.h"
 
 struct options {
 	struct session_options session;
 	const char *mode, *provider, *name, *session_dir;
-	bool ignored;
+	bool trusts, distrusts, ignored;
 };
 
 #define AT(field) offsetof(struct options, field)
@@ -27,11 +28,8 @@ static const struct option client_option_table[] = {
 	{ "session-dir", 0, OPTION_TEXT, AT(session_dir), "DIR", "keep new sessions here" },
 	{ "no-themes", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
 	{ "no-extensions", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
-	{ "no-skills", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
-	{ "no-prompt-templates", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
-	{ "no-mcp", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
-	{ "no-approve", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
-	{ "approve", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
+	{ "no-approve", 0, OPTION_FLAG, AT(distrusts), NULL, "do not trust this folder, for now" },
+	{ "approve", 0, OPTION_FLAG, AT(trusts), NULL, "trust this folder, for now" },
 	{ "verbose", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
 	{ "offline", 0, OPTION_FLAG, AT(ignored), NULL, "has no effect" },
 	{ 0 },
@@ -58,6 +56,8 @@ static void parse_options(struct rpc *rpc, struct options *options, int argc, ch
 
 	if (operands.count)
 		die(EXIT_USAGE, "takes no prompt as an argument; send a \"prompt\" command");
+	if (options->trusts || options->distrusts)
+		pi_trust_for_now(!options->distrusts);
 }
 
 /* pi's clients give --provider and --model apart. */

@@ -71,11 +71,14 @@ void do_get_session_stats(struct rpc *rpc, struct rpc_call *call)
 	hide_temporary_file(rpc, call->data);
 }
 
-/* Those of extensions, prompt templates and skills, of which we have none. */
 void do_get_commands(struct rpc *rpc, struct rpc_call *call)
 {
-	(void)rpc;
-	call->data = json_pack("{s[]}", "commands");
+	struct list argv = { 0 };
+
+	list_add_words(&argv, WORDS("pi-prompt", "--list"));
+	settings_add_flags(&rpc->settings, SETTING_PROMPT, 0, &argv);
+	call->data = json_pack("{so}", "commands", rpc_ask(rpc, &argv, NULL, &call->error));
+	list_release(&argv);
 }
 
 static json_t *read_messages(struct rpc *rpc, struct buf *error)

@@ -12,6 +12,15 @@ json_t *message_text_content(struct span text)
 	return json_pack("[o]", message_text_block(text));
 }
 
+json_t *message_mark_typed(json_t *message)
+{
+	const json_t *block = json_array_get(json_object_get(message, "content"), 0);
+
+	if (*json_get_string(block, "text", "") == '/')
+		json_object_set_new(message, MESSAGE_EXPAND, json_true());
+	return message;
+}
+
 json_t *message_user_new(json_t *content)
 {
 	return json_pack("{s:s, s:o, s:I}", "role", "user", "content", content, "timestamp",

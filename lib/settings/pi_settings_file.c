@@ -6,7 +6,7 @@
 #define TOOLS "read|bash|edit|write|grep|find|ls"
 #define MODES "one-at-a-time|all"
 
-enum kind { MODEL_NAME, TEXT, FLAG, COUNT, TIMEOUT, CHOICE, TEXTS, OBJECT, UNSUPPORTED };
+enum kind { MODEL_NAME, TEXT, FLAG, ALWAYS_ON, COUNT, TIMEOUT, CHOICE, TEXTS, OBJECT, UNSUPPORTED };
 
 /* An object comes before its members. Keys that are not here concern only pi's screen or upkeep. */
 static const struct key {
@@ -39,7 +39,7 @@ static const struct key {
 	{ "shellCommandPrefix", TEXT, NULL },
 	{ "images", OBJECT, NULL },
 	{ "images.blockImages", FLAG, NULL },
-	{ "images.autoResize", FLAG, NULL },
+	{ "images.autoResize", ALWAYS_ON, "images are always scaled to what providers take" },
 	{ "httpIdleTimeoutMs", TIMEOUT, NULL },
 	{ "httpProxy", TEXT, NULL },
 	{ "transport", CHOICE, "auto|sse" },
@@ -121,8 +121,9 @@ static bool can_honour(const struct key *key, const json_t *value, struct buf *w
 {
 	if (!value || json_is_null(value))
 		return false;
-	if (key->kind == UNSUPPORTED) {
-		if (json_array_size(value) || json_object_size(value) || json_string_length(value))
+	if (key->kind == UNSUPPORTED || key->kind == ALWAYS_ON) {
+		if (json_array_size(value) || json_object_size(value) ||
+		    json_string_length(value) || (key->kind == ALWAYS_ON && json_is_false(value)))
 			buf_add_text(why_not, key->detail);
 		return false;
 	}

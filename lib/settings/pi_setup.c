@@ -113,8 +113,22 @@ static json_t *read_settings(struct pi_setup *setup, char *path)
 	return settings;
 }
 
+void pi_setup_skip(void)
+{
+	setenv("PI_BARE", "1", 1);
+}
+
+bool pi_setup_is_skipped(void)
+{
+	const char *value = getenv("PI_BARE");
+	return value && *value;
+}
+
 void pi_setup_load(struct pi_setup *setup)
 {
+	*setup = (struct pi_setup){ 0 };
+	if (pi_setup_is_skipped())
+		return;
 	*setup = (struct pi_setup){ .cwd = realpath(".", NULL),
 				    .project_files = json_array(),
 				    .skill_folders = json_array(),
@@ -130,6 +144,15 @@ void pi_setup_load(struct pi_setup *setup)
 	setup->settings = pi_settings_merge(setup->user, setup->project);
 	note_extensions(setup, dirs_pi("extensions"));
 	note_extensions(setup, pi_setup_project_path(setup, "extensions"));
+}
+
+const struct pi_setup *pi_setup_here(void)
+{
+	static struct pi_setup setup;
+
+	if (!setup.settings)
+		pi_setup_load(&setup);
+	return &setup;
 }
 
 void pi_setup_release(struct pi_setup *setup)
@@ -150,6 +173,12 @@ json_t *pi_setup_get(const struct pi_setup *setup, const char *name)
 	return pi_settings_get(setup->settings, name);
 }
 
+int64_t pi_setup_integer(const struct pi_setup *setup, const char *name, int64_t fallback)
+{
+	const json_t *value = pi_setup_get(setup, name);
+	return json_is_number(value) ? (int64_t)json_number_value(value) : fallback;
+}
+
 bool pi_setup_offers_tool(const struct pi_setup *setup, const char *name, bool usually)
 {
 	return pi_settings_offer_tool(setup->settings, name, usually);
@@ -158,6 +187,17 @@ bool pi_setup_offers_tool(const struct pi_setup *setup, const char *name, bool u
 char *pi_setup_project_path(const struct pi_setup *setup, const char *name)
 {
 	return setup->trust == TRUST_YES ? xformat("%s/.pi/%s", setup->cwd, name) : NULL;
+}
+
+bool pi_setup_has_file(const struct pi_setup *setup, const char *name)
+{
+	char *users = setup->settings ? dirs_pi(name) : NULL;
+	char *projects = pi_setup_project_path(setup, name);
+	bool has = (users && !access(users, F_OK)) || (projects && !access(projects, F_OK));
+
+	free(users);
+	free(projects);
+	return has;
 }
 
 void pi_setup_report(const struct pi_setup *setup)

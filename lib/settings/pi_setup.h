@@ -19,17 +19,26 @@ struct pi_setup {
 	json_t *notices;       /* a string for each thing that is not honoured */
 };
 
-/* Never fails, and prints nothing. A struct that is left { 0 }, as for --bare, works as an empty
- * setup. */
+/* For --bare: from now on the setup is empty, in this program and in all that it starts. */
+void pi_setup_skip(void);
+bool pi_setup_is_skipped(void);
+
+/* Never fails, and prints nothing. An empty setup is { 0 }. */
 void pi_setup_load(struct pi_setup *setup);
+/* The setup of this process, loaded at the first call, which must come after any chdir(). */
+const struct pi_setup *pi_setup_here(void);
 void pi_setup_release(struct pi_setup *setup);
 /* A borrowed value of the merged settings, by a name such as "retry.maxRetries"; or NULL. */
 json_t *pi_setup_get(const struct pi_setup *setup, const char *name);
+/* The same for a number. */
+int64_t pi_setup_integer(const struct pi_setup *setup, const char *name, int64_t fallback);
 /* Whether defaultTools has a tool on offer that is, or is not, `usually`. It concerns only the
  * tools that pi has built in. */
 bool pi_setup_offers_tool(const struct pi_setup *setup, const char *name, bool usually);
 /* The path of .pi/name, the caller's to free; NULL unless the project is trusted. */
 char *pi_setup_project_path(const struct pi_setup *setup, const char *name);
+/* Whether the user, or a trusted project, has a file of this name. */
+bool pi_setup_has_file(const struct pi_setup *setup, const char *name);
 
 /* Passes each of setup->notices to complain_once(). */
 void pi_setup_report(const struct pi_setup *setup);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/text_file.h"
+#include "settings/pi_setup.h"
 
 static struct option option_of(const struct setting *setting)
 {
@@ -95,6 +96,8 @@ int settings_parse(struct settings *settings, const struct setting *setting, con
 
 	if (!options_check(&option, typed, error))
 		return -1;
+	if (setting->at_once)
+		setting->at_once();
 	if (setting->means.name) {
 		settings_put(settings, setting->means.name, setting->means.value, origin);
 		json_object_set_new(last_value(settings, setting->means.name), "firm", json_true());
@@ -125,6 +128,25 @@ void settings_put_stored(struct settings *settings, const json_t *stored)
 
 		if (value && (setting->traits & SETTING_LIVE))
 			settings_put(settings, setting->name, value, ORIGIN_STORED);
+	}
+}
+
+void settings_fill_from_setup(struct settings *settings)
+{
+	for (const struct setting *setting = setting_table; setting->name; setting++) {
+		const json_t *value = setting->setup_key
+					      ? pi_setup_get(pi_setup_here(), setting->setup_key)
+					      : NULL;
+
+		if (!value || settings_count(settings, setting->name))
+			continue;
+		char *number = xformat("%.0f", json_number_value(value));
+		settings_put(settings, setting->name,
+			     json_is_boolean(value)  ? json_is_true(value) ? "on" : "off"
+			     : json_is_string(value) ? json_string_value(value)
+						     : number,
+			     ORIGIN_SETUP);
+		free(number);
 	}
 }
 

@@ -7,6 +7,7 @@
 #include "json/json.h"
 
 #define ORIGIN_FLAG "the command line"
+#define ORIGIN_SETUP "settings.json"
 #define ORIGIN_STORED "pi-ctl set"
 
 /* Starts as { 0 }. */
@@ -31,6 +32,8 @@ void settings_put(struct settings *settings, const char *name, const char *value
 		  const char *origin);
 /* Takes what `pi-ctl set` stored. Only live settings count, so that file can run no command. */
 void settings_put_stored(struct settings *settings, const json_t *stored);
+/* Gives the settings that have no value yet those of pi's settings.json. */
+void settings_fill_from_setup(struct settings *settings);
 void settings_merge(struct settings *settings, const struct settings *stronger);
 void settings_release(struct settings *settings);
 

@@ -21,6 +21,7 @@ enum setting_trait {
 	SETTING_TEXT_OR_FILE = 1 << 5, /* a file is read at once, since it may be a pipe */
 	SETTING_PATH = 1 << 6,    /* is made absolute, so that it means the same in any directory */
 	SETTING_SUMMARY = 1 << 7, /* is a flag of pi-compact too */
+	SETTING_PROMPT = 1 << 12, /* is a flag of pi-prompt too */
 };
 
 struct setting {
@@ -31,9 +32,11 @@ struct setting {
 	unsigned traits;
 	const char *fallback;  /* optional: its value when nobody gives one */
 	const char *state_key; /* optional: its name in `pi-ctl state` */
+	const char *setup_key; /* optional: its name in pi's settings.json */
 	struct {
 		const char *name, *value;
-	} means; /* optional: this flag is short for another setting's value */
+	} means;               /* optional: this flag is short for another setting's value */
+	void (*at_once)(void); /* optional: what giving it does to this whole process */
 };
 
 /* Ends with { 0 }. */

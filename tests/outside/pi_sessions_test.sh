@@ -4,17 +4,7 @@
 . "$root/tests/support/http.sh"
 . "$root/tests/support/mock_model.sh"
 . "$root/tests/support/scripted.sh"
-
-SHARED=${SHARED:-$root/../shared}
-if [ ! -d "$SHARED" ]; then
-	printf 'test_needs_the_shared_folder\nSKIP: no %s\nRan 0 tests.\n' "$SHARED"
-	exit 0
-fi
-# The race installs pi, and a Node.js that is new enough for it.
-peers=${XDG_CACHE_HOME:-$HOME/.cache}/pi-race
-package=$peers/node_modules/@earendil-works/pi-coding-agent
-[ -d "$package" ] || "$SHARED/race/race" --setup || exit
-PATH=$peers/node/bin:$PATH
+. "$root/tests/outside/pi.sh"
 
 # Compares our transcript with the context that pi builds from a copy of the file.
 assert_pi_agrees() {

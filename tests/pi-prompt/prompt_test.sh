@@ -207,7 +207,7 @@ test_a_template_is_described_by_its_front_matter_or_first_line() {
 }
 
 test_files_read_the_same_as_people_really_save_them() {
-	local file edit
+	local edit
 	put AGENTS.md 'Use tabs.' 'Café.'
 	put "$pi/APPEND_SYSTEM.md" One Two
 	put "$pi/settings.json" '{' '"prompts": ["more"]' '}'

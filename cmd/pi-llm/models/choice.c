@@ -7,6 +7,7 @@
 #include "base/near.h"
 #include "models/catalog.h"
 #include "models/config.h"
+#include "models/preference.h"
 #include "models/provider.h"
 #include "wire/wire.h"
 
@@ -156,15 +157,26 @@ const char *provider_at_base_url(const struct llm_options *options, const char *
 	return maker && catalog_has(maker->name, id) ? maker->name : CUSTOM_PROVIDER;
 }
 
-/* Ids have colons of their own, as in qwen3:8b, so only a level's name counts. */
-static enum level cut_level(char *name)
+static struct model *choose_unnamed(const struct llm_options *options, enum level *level,
+				    struct buf *error)
 {
-	char *colon = strrchr(name, ':');
-	enum level level = colon ? level_named(span_of(colon + 1)) : LEVEL_UNSET;
+	struct buf name = { 0 };
+	struct model *model = NULL;
 
-	if (level != LEVEL_UNSET)
-		*colon = '\0';
-	return level;
+	if (!preferred_model(&name, error)) {
+		buf_add_text(error, "; fix that, or name a model with -m");
+	} else if (!name.len) {
+		model = choose_default(options, error);
+	} else {
+		enum level its_level = level_cut(name.data);
+
+		*level = *level == LEVEL_UNSET ? its_level : *level;
+		model = choose_named(name.data, options, error);
+	}
+	if (name.len && !model)
+		buf_printf(error, " (settings.json makes %s the default)", name.data);
+	buf_release(&name);
+	return model;
 }
 
 struct model *choose_model(const char *typed, const struct llm_options *options, enum level *level,
@@ -173,14 +185,15 @@ struct model *choose_model(const char *typed, const struct llm_options *options,
 	char *name = span_copy(span_trim(span_of(typed ? typed : "")));
 	struct model *model = NULL;
 
-	*level = cut_level(name);
+	*level = level_cut(name);
 	if (options->base_url && *name)
 		model = model_new(provider_at_base_url(options, name), name, options, error);
 	else if (options->base_url)
 		buf_add_text(error,
 			     "no model: with --base-url, give the server's id for it with -m");
 	else if (config_load(error))
-		model = *name ? choose_named(name, options, error) : choose_default(options, error);
+		model = *name ? choose_named(name, options, error)
+			      : choose_unnamed(options, level, error);
 	free(name);
 	if (!model || !model->lack)
 		return model;

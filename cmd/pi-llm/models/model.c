@@ -6,6 +6,7 @@
 #include "models/catalog.h"
 #include "models/config.h"
 #include "models/host.h"
+#include "models/preference.h"
 #include "request/url.h"
 #include "wire/wire.h"
 
@@ -18,6 +19,17 @@ enum level level_named(struct span name)
 		if (span_is(name, level_names[level]))
 			return level;
 	return LEVEL_UNSET;
+}
+
+/* Ids have colons of their own, as in qwen3:8b, so only a level's name counts. */
+enum level level_cut(char *name)
+{
+	char *colon = strrchr(name, ':');
+	enum level level = colon ? level_named(span_of(colon + 1)) : LEVEL_UNSET;
+
+	if (level != LEVEL_UNSET)
+		*colon = '\0';
+	return level;
 }
 
 /* The members of `compat` in models.json. A quirk holds if the member has the value `when`. */
@@ -195,6 +207,8 @@ static void gather_facts(struct model *model)
 	apply_settings(model, entry);
 	apply_settings(model,
 		       json_object_get(json_object_get(settings, "modelOverrides"), model->id));
+	if (json_is_true(preference("images.blockImages")))
+		model->quirks |= TEXT_ONLY;
 	model->title = json_get_string(entry, "name", model->id);
 }
 

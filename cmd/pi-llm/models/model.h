@@ -23,6 +23,8 @@ enum level {
 extern const char *const level_names[LEVEL_COUNT];
 /* LEVEL_UNSET if there is no such level. */
 enum level level_named(struct span name);
+/* Takes a :LEVEL off the end of a name, if it has one. */
+enum level level_cut(char *name);
 
 /* An unlisted model is taken to think only when it is asked to. */
 enum thinks { THINKS_NEVER, THINKS, THINKS_PERHAPS };

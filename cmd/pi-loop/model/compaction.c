@@ -1,5 +1,7 @@
 #include "model/compaction.h"
 
+#include "settings/pi_setup.h"
+
 /* In tokens. A small window scales both down. */
 enum { RESERVE_MAX = 16384, KEPT_MAX = 20000 };
 
@@ -29,10 +31,25 @@ static int64_t context_tokens(const struct compaction *compaction)
 				      (int64_t)compaction->model->opening.len / 4);
 }
 
+/* What settings.json says for this model, else for all. */
+static int64_t tokens_for(const struct model *model, const char *key, int64_t usual)
+{
+	const json_t *all = pi_setup_get(pi_setup_here(), "compaction");
+	const json_t *own = json_object_get(json_object_get(all, "modelOverrides"),
+					    json_get_string(model->preamble, "model", ""));
+	int64_t tokens = json_get_integer(own, key, json_get_integer(all, key, -1));
+
+	return tokens >= 0 ? tokens : usual;
+}
+
 bool compaction_is_due(const struct compaction *compaction)
 {
 	int64_t window = compaction->model->window;
-	return window > 0 && context_tokens(compaction) > window - at_most(window / 4, RESERVE_MAX);
+	int64_t reserve = tokens_for(compaction->model, "reserveTokens", RESERVE_MAX);
+
+	/* A reserve that was meant for a larger model would summarise at every turn. */
+	reserve = at_most(reserve, reserve == RESERVE_MAX ? window / 4 : window * 3 / 4);
+	return window > 0 && context_tokens(compaction) > window - reserve;
 }
 
 /* An earlier summary, always first, is fed in apart from the messages. */
@@ -51,7 +68,8 @@ static size_t choose_cut(const struct compaction *compaction, size_t length)
 
 	for (size_t at = first; at < length; at++)
 		total += session_at(session, at)->weight;
-	int64_t budget = at_most(at_most(window / 4, KEPT_MAX), total / 2);
+	int64_t kept = tokens_for(compaction->model, "keepRecentTokens", KEPT_MAX);
+	int64_t budget = at_most(at_most(window / 4, kept), total / 2);
 	for (size_t at = length; at-- > first;) {
 		const struct entry *entry = session_at(session, at);
 

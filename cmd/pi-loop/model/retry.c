@@ -1,5 +1,7 @@
 #include "model/retry.h"
 
+#include "settings/pi_setup.h"
+
 enum { DELAY_MAX_MS = 60 * 1000 };
 
 struct llm_error llm_error_of(const json_t *record)
@@ -15,17 +17,19 @@ struct llm_error llm_error_of(const json_t *record)
 int64_t retry_delay_ms(const struct retry *retry, struct llm_error llm_error, int attempt)
 {
 	int64_t delay_ms = settings_integer(retry->settings, "retry-delay");
+	int64_t longest_ms =
+		pi_setup_integer(pi_setup_here(), "retry.maxAgentDelayMs", DELAY_MAX_MS);
 
 	if (llm_error.kind != ERROR_TRANSIENT || halt_has_come(retry->halt) ||
 	    settings_is(retry->settings, "auto-retry", "off") ||
 	    attempt > settings_integer(retry->settings, "max-retries") ||
-	    llm_error.retry_after_ms > DELAY_MAX_MS)
+	    llm_error.retry_after_ms > (longest_ms > DELAY_MAX_MS ? longest_ms : DELAY_MAX_MS))
 		return -1;
 	if (llm_error.retry_after_ms >= 0)
 		return llm_error.retry_after_ms;
-	while (--attempt && delay_ms && delay_ms < DELAY_MAX_MS)
+	while (--attempt && delay_ms && delay_ms < longest_ms)
 		delay_ms *= 2;
-	return delay_ms < DELAY_MAX_MS ? delay_ms : DELAY_MAX_MS;
+	return delay_ms < longest_ms ? delay_ms : longest_ms;
 }
 
 void retry_back_off(const struct retry *retry, const char *event_type, int attempt,

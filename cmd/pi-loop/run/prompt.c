@@ -102,23 +102,26 @@ static bool names_file(const char *operand)
 	       (!strpbrk(operand, " \n") || access(operand + 1, F_OK) == 0);
 }
 
-json_t *prompt_compose(const struct halt *halt, const struct list *operands, bool use_stdin,
-		       struct buf *error)
+json_t *prompt_compose(const struct halt *halt, struct prompter *prompter,
+		       const struct list *operands, bool use_stdin, struct buf *error)
 {
 	struct buf text = { 0 };
 	json_t *content = json_array();
-	const char *separator = "\n\n";
+	struct list words = { 0 };
 	int result = use_stdin ? attach(halt, "-", &text, content, error) : 0;
 
-	for (size_t i = 0; i < operands->count && result == 0; i++)
+	for (size_t i = 0; i < operands->count && result == 0; i++) {
 		if (names_file(operands->items[i]))
 			result = attach(halt, operands->items[i] + 1, &text, content, error);
-	for (size_t i = 0; i < operands->count; i++) {
-		if (names_file(operands->items[i]))
-			continue;
-		buf_printf(&text, "%s%s", text.len ? separator : "", operands->items[i]);
-		separator = " ";
+		else
+			list_add(&words, operands->items[i]);
 	}
+	char *typed = list_join(&words, " ");
+	buf_add_text(&text, text.len && words.count ? "\n\n" : "");
+	if (result == 0)
+		result = prompter_expand(prompter, span_of(typed), &text, error);
+	free(typed);
+	list_release(&words);
 	if (span_trim(buf_span(&text)).len)
 		json_array_insert_new(content, 0, message_text_block(buf_span(&text)));
 	buf_release(&text);

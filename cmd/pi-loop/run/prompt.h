@@ -4,10 +4,12 @@
 #define PI_LOOP_PROMPT_H
 
 #include "run/halt.h"
+#include "run/prompter.h"
 
-/* One user message of standard input (if `use_stdin`), then the @FILE operands, then the rest. */
-json_t *prompt_compose(const struct halt *halt, const struct list *operands, bool use_stdin,
-		       struct buf *error);
+/* One user message of standard input (if `use_stdin`), then the @FILE operands, then the rest,
+ * which alone may name a template or skill. */
+json_t *prompt_compose(const struct halt *halt, struct prompter *prompter,
+		       const struct list *operands, bool use_stdin, struct buf *error);
 /* The messages or events in a file; "-" is standard input. */
 json_t *prompt_read_messages(const struct halt *halt, const char *path, struct buf *error);
 

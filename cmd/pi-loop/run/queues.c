@@ -146,9 +146,13 @@ void queues_deliver(struct queues *queues, struct delivery *delivery)
 {
 	for (size_t i = 0; i < json_array_size(delivery->messages); i++) {
 		const json_t *id = json_array_get(delivery->ids, i);
+		struct buf error = { 0 };
 
 		if (!is_news(queues, delivery, i))
 			continue;
+		if (prompter_expand_message(queues->prompter, json_array_get(delivery->messages, i),
+					    &error) < 0)
+			halt_fail(queues->halt, &error);
 		/* An older replacement of the transcript must not wipe this message. */
 		transcript_take_changes(queues->transcript,
 					queues->stage.own_path ? json_string_value(id) : NULL);

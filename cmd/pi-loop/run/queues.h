@@ -2,6 +2,7 @@
 #ifndef PI_LOOP_QUEUES_H
 #define PI_LOOP_QUEUES_H
 
+#include "run/prompter.h"
 #include "run/transcript.h"
 #include "settings/settings.h"
 
@@ -18,6 +19,7 @@ struct queues {
 	struct halt *halt;
 	struct events *events;
 	struct transcript *transcript;
+	struct prompter *prompter;
 	const struct settings *settings;
 	struct stage stage;
 	struct watch notices;

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/dirs.h"
 #include "message/message.h"
+#include "settings/pi_setup.h"
 
 #define LIST_REQUEST "{\"type\":\"list\"}"
 
@@ -22,11 +24,31 @@ static void export_tool_path(const struct settings *settings)
 	buf_release(&path);
 }
 
+static void export_shell(const struct pi_setup *setup)
+{
+	const char *path = json_get_string(setup->settings, "shellPath", NULL);
+	const char *prefix = json_get_string(setup->settings, "shellCommandPrefix", NULL);
+	char *shell = path ? dirs_expand(path) : NULL;
+
+	if (shell)
+		setenv("PI_TOOL_SHELL", shell, 0);
+	if (prefix)
+		setenv("PI_TOOL_SHELL_PREFIX", prefix, 0);
+	free(shell);
+}
+
+static bool wants_mcp(const struct settings *settings)
+{
+	return settings_count(settings, "mcp") && !settings_count(settings, "no-mcp") &&
+	       pi_setup_has_file(pi_setup_here(), "mcp.json");
+}
+
 void tools_start(struct tools *tools)
 {
 	struct stage_host *host = &tools->halt->host;
 
 	tools->index_of_name = json_object();
+	export_shell(pi_setup_here());
 	chain_add_setting(&tools->stages, host, "tool stage", tools->settings, "tool-cmd");
 	if (tools->stages.count) {
 		export_tool_path(tools->settings);
@@ -38,6 +60,12 @@ void tools_start(struct tools *tools)
 			list_add_words(&stage->argv,
 				       WORDS("--tool-dir",
 					     settings_text_at(tools->settings, "tool-dir", i)));
+	}
+	if (wants_mcp(tools->settings)) {
+		struct stage *stage = chain_add(&tools->stages);
+
+		stage_init_toolkit(stage, host, "tool stage", "pi-mcp", true);
+		list_add(&stage->argv, "--setup");
 	}
 	if (!settings_is(tools->settings, "tools", ""))
 		chain_warm_up(&tools->stages);
@@ -143,7 +171,9 @@ int tools_choose(struct tools *tools, struct buf *error)
 	json_t *names = settings_split_names(chosen ? chosen : "");
 
 	for (size_t i = 0; i < tools->count; i++)
-		tools->all[i].offered = !chosen && !tools->all[i].optional;
+		tools->all[i].offered =
+			!chosen && pi_setup_offers_tool(pi_setup_here(), tools->all[i].name,
+							!tools->all[i].optional);
 	for (size_t i = 0; i < json_array_size(names); i++) {
 		const char *name = json_string_value(json_array_get(names, i));
 		struct tool *tool = find(tools, name);

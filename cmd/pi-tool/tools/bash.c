@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "command.h"
 
 #define TIMEOUT_MAX_S 2147483.647
@@ -5,12 +7,12 @@
 /* Linux refuses an argument of 128 KiB; a longer script goes through standard input. */
 enum { ARGUMENT_MAX = 100 * 1000 };
 
-static bool run_bash(struct call *call)
+static bool run_script(struct call *call, struct span script)
 {
-	struct span script = json_span(json_object_get(call->arguments, "command"));
 	const json_t *timeout = json_object_get(call->arguments, "timeout");
+	const char *program = getenv("PI_TOOL_SHELL");
 	bool piped = script.len > ARGUMENT_MAX;
-	const char *argv[] = { "bash", "-c", "--",
+	const char *argv[] = { program && *program ? program : "bash", "-c", "--",
 			       piped ? "eval -- \"$(cat)\" </dev/null" : script.data, NULL };
 	struct command shell = { .argv = argv,
 				 .input = piped ? script : NO_SPAN,
@@ -30,6 +32,19 @@ static bool run_bash(struct call *call)
 	if (!call->text.len && shell.end == COMMAND_EXITED)
 		call_note(call, "(no output)");
 	return command_succeeded(call, &shell);
+}
+
+static bool run_bash(struct call *call)
+{
+	const char *prefix = getenv("PI_TOOL_SHELL_PREFIX");
+	struct buf script = { 0 };
+
+	if (prefix)
+		buf_printf(&script, "%s\n", prefix);
+	buf_add(&script, json_span(json_object_get(call->arguments, "command")));
+	bool succeeded = run_script(call, (struct span){ buf_text(&script), script.len });
+	buf_release(&script);
+	return succeeded;
 }
 
 static const struct parameter parameters[] = {

@@ -1,0 +1,129 @@
+#include "models/preference.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "models/provider.h"
+#include "settings/pi_setup.h"
+
+const json_t *preference(const char *name)
+{
+	return pi_setup_get(pi_setup_here(), name);
+}
+
+void preferences_for_http(struct llm_options *options, bool has_idle_timeout)
+{
+	const char *proxy = json_string_value(preference("httpProxy"));
+
+	/* Of libcurl's variables, this one ranks lowest. */
+	if (proxy && *proxy)
+		setenv("ALL_PROXY", proxy, 0);
+	if (!has_idle_timeout && preference("httpIdleTimeoutMs"))
+		options->idle_timeout_s = json_number_value(preference("httpIdleTimeoutMs")) / 1000;
+}
+
+static char *lowered(char *text)
+{
+	for (char *at = text; *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	return text;
+}
+
+/* `name` is PROVIDER/ID. A pattern is a glob for that or for the id, or else a part of it. */
+static bool matches(const char *pattern, const char *name)
+{
+	char *wanted = lowered(xstrdup(pattern)), *whole = lowered(xstrdup(name));
+	const char *id = strchr(whole, '/') ? strchr(whole, '/') + 1 : whole;
+	bool found = strpbrk(wanted, "*?[") ? !fnmatch(wanted, whole, 0) || !fnmatch(wanted, id, 0)
+					    : !strcmp(wanted, whole) || strstr(id, wanted);
+
+	free(wanted);
+	free(whole);
+	return found;
+}
+
+static bool starts_with_provider(const char *name)
+{
+	char *prefix = span_copy((struct span){ name, strcspn(name, "/") });
+	bool exists = provider_exists(prefix);
+
+	free(prefix);
+	return exists;
+}
+
+/* A whole name needs no list: the models of a local server are in none. */
+static char *first_match(const char *pattern)
+{
+	if (strchr(pattern, '/') && !strpbrk(pattern, "*?[") && starts_with_provider(pattern))
+		return xstrdup(pattern);
+	struct list providers = providers_that_are(SET_UP);
+	char *name = NULL;
+
+	for (size_t i = 0; i < providers.count && !name; i++) {
+		struct list ids = provider_ids(providers.items[i]);
+
+		for (size_t j = 0; j < ids.count && !name; j++) {
+			char *candidate = xformat("%s/%s", providers.items[i], ids.items[j]);
+
+			name = matches(pattern, candidate) ? xstrdup(candidate) : NULL;
+			free(candidate);
+		}
+		list_release(&ids);
+	}
+	list_release(&providers);
+	return name;
+}
+
+/* Appends the first model that enabledModels has, or `only` that one, with the entry's level. */
+static bool add_enabled(struct buf *name, const char *only)
+{
+	const json_t *patterns = preference("enabledModels");
+
+	for (size_t i = 0; i < json_array_size(patterns) && !name->len; i++) {
+		char *pattern = xstrdup(json_string_value(json_array_get(patterns, i)));
+		enum level level = level_cut(pattern);
+		char *found = !only                    ? first_match(pattern)
+			      : matches(pattern, only) ? xstrdup(only)
+						       : NULL;
+
+		buf_add_text(name, found ? found : "");
+		if (found && level != LEVEL_UNSET)
+			buf_printf(name, ":%s", level_names[level]);
+		free(found);
+		free(pattern);
+	}
+	return name->len;
+}
+
+bool preferred_model(struct buf *name, struct buf *error)
+{
+	const char *provider = json_get_string(pi_setup_here()->settings, "defaultProvider", "");
+	const char *id = json_get_string(pi_setup_here()->settings, "defaultModel", "");
+	char *usual = xformat("%s%s%s", provider, *provider && *id ? "/" : "", id);
+	size_t error_len = error->len;
+
+	if (pi_setup_here()->unreadable.len)
+		buf_printf(error, "the default model is unknown: %s",
+			   pi_setup_here()->unreadable.data);
+	else if (*provider && !provider_exists(provider))
+		buf_printf(error, "the defaultProvider of settings.json, %s, is not in models.json",
+			   provider);
+	else if (!(*usual && add_enabled(name, usual)) && !add_enabled(name, NULL))
+		buf_add_text(name, usual);
+	if (error->len == error_len && !name->len && json_array_size(preference("enabledModels")))
+		buf_add_text(error, "no model matches the enabledModels of settings.json");
+	free(usual);
+	return error->len == error_len;
+}
+
+/* A model that is in no list may refuse to think, so only its own entry asks it to. */
+enum level preferred_level(const struct model *model)
+{
+	const json_t *level = json_object_get(preference("modelThinkingLevels"), model->name);
+
+	if (!level && model->thinks == THINKS)
+		level = preference("defaultThinkingLevel");
+	return level_named(json_span(level));
+}

@@ -1,0 +1,117 @@
+#include "run/prompter.h"
+
+#include "message/message.h"
+
+void prompter_warm_up(struct prompter *prompter)
+{
+	if (prompter->stage.name)
+		return;
+	stage_init_toolkit(&prompter->stage, prompter->host, "prompt stage", "pi-prompt", true);
+	list_add(&prompter->stage.argv, "--json");
+	settings_add_flags(prompter->settings, SETTING_PROMPT, 0, &prompter->stage.argv);
+	stage_warm_up(&prompter->stage);
+}
+
+void prompter_dismiss(struct prompter *prompter)
+{
+	stage_dismiss(&prompter->stage);
+}
+
+/* Each process answers once, so none idles through a run, and the files are read as they are. */
+static int ask_new(struct prompter *prompter, json_t *request, struct buf *out, struct buf *error)
+{
+	prompter_warm_up(prompter);
+	json_t *reply = stage_ask_new(&prompter->stage, request, error);
+
+	prompter_dismiss(prompter);
+	if (!reply)
+		return -1;
+	buf_add(out, json_span(json_object_get(reply, "text")));
+	json_decref(reply);
+	return 0;
+}
+
+/* A new string with what --prompt-cmd prints, or NULL. */
+static json_t *run_command(struct stage_host *host, const char *command, struct buf *error)
+{
+	enum record_status status = RECORD_WAIT;
+	struct buf text = { 0 };
+	struct stage stage;
+	struct span line;
+
+	stage_init(&stage, host, "prompt command", command);
+	stage.resident = false;
+	struct job *job = stage_begin(&stage, error);
+	if (job)
+		stage_send(&stage, job);
+	while (job && !host->cancelled && text.len <= RECORD_SIZE_MAX) {
+		if ((status = job_next_line(job, &line)) == RECORD_WAIT) {
+			reactor_wait(NEVER);
+			continue;
+		}
+		if (status != RECORD_READY)
+			break;
+		buf_add(&text, line);
+		buf_add_char(&text, '\n');
+	}
+	bool done = status == RECORD_END && !job->exit_code;
+	json_t *printed = done ? json_text(span_trim(buf_span(&text))) : NULL;
+
+	if (job && !done)
+		stage_describe_failure(&stage, job, status, error);
+	if (job)
+		stage_finish(&stage, job, done);
+	stage_release(&stage);
+	buf_release(&text);
+	return printed;
+}
+
+int prompter_build_new(struct prompter *prompter, json_t *tools, struct buf *out, struct buf *error)
+{
+	const struct settings *settings = prompter->settings;
+	const char *given = settings_text(settings, "system-prompt");
+	const char *command = settings_text(settings, "prompt-cmd");
+	json_t *base = given     ? json_text(span_of(given))
+		       : command ? run_command(prompter->host, command, error)
+				 : NULL;
+
+	if (command && !base) {
+		json_decref(tools);
+		return -1;
+	}
+	json_t *appended = json_array();
+	for (size_t i = 0; i < settings_count(settings, "append-system-prompt"); i++)
+		json_array_append_new(
+			appended,
+			json_text(span_of(settings_text_at(settings, "append-system-prompt", i))));
+	return ask_new(prompter,
+		       json_pack("{s:o*, s:o, s:o, s:b}", "systemPrompt", base, "append", appended,
+				 "tools", tools, "bare", command != NULL),
+		       out, error);
+}
+
+int prompter_expand(struct prompter *prompter, struct span typed, struct buf *out,
+		    struct buf *error)
+{
+	if (span_starts_with(typed, "/"))
+		return ask_new(prompter, json_pack("{s:o}", "prompt", json_text(typed)), out,
+			       error);
+	buf_add(out, typed);
+	return 0;
+}
+
+int prompter_expand_message(struct prompter *prompter, json_t *message, struct buf *error)
+{
+	json_t *block = json_array_get(json_object_get(message, "content"), 0);
+	struct buf text = { 0 };
+
+	if (!json_get_flag(message, MESSAGE_EXPAND))
+		return 0;
+	json_object_del(message, MESSAGE_EXPAND);
+	int result =
+		prompter_expand(prompter, json_span(json_object_get(block, "text")), &text, error);
+	if (result == 0 && span_trim(buf_span(&text)).len)
+		json_object_set_new(block, "text", json_text(buf_span(&text)));
+	buf_release(&text);
+	return result;
+}
