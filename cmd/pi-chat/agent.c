@@ -4,7 +4,6 @@
 #include <signal.h>
 
 #include "base/utf8.h"
-#include "message/message.h"
 #include "proc/toolkit_command.h"
 #include "json/scan.h"
 
@@ -14,7 +13,7 @@ static void show_error(struct agent *agent, struct buf *error)
 	buf_release(error);
 }
 
-void agent_watch(struct agent *agent)
+void agent_start(struct agent *agent)
 {
 	const char *const argv[] = { "pi-queue", "serve", "--notify", "--session",
 				     agent->setup->session_path };
@@ -79,16 +78,22 @@ static void start_loop(struct agent *agent, const char *const more[], struct spa
 	sink_end(&agent->work->input);
 }
 
-void agent_run(struct agent *agent, const char *const more[])
+void agent_retry(struct agent *agent)
 {
-	start_loop(agent, more, NO_SPAN);
+	start_loop(agent, WORDS("--retry"), NO_SPAN);
 }
 
-static void push(struct agent *agent, struct span messages, bool later)
+void agent_compact(struct agent *agent, const char *focus)
 {
-	setup_run(agent->setup, agent->screen,
-		  WORDS("pi-queue", "push", "--json", "--quiet", later ? "--follow-up" : NULL),
-		  messages, NULL);
+	start_loop(agent, WORDS("--compact", "--", focus), NO_SPAN);
+}
+
+static bool push(struct agent *agent, struct span messages, bool later)
+{
+	return setup_run(
+		agent->setup, agent->screen,
+		WORDS("pi-queue", "push", "--json", "--quiet", later ? "--follow-up" : NULL),
+		messages, NULL);
 }
 
 static void take_queued(struct agent *agent, struct buf *prompt)
@@ -116,18 +121,20 @@ static void run_for_queue(struct agent *agent)
 	buf_release(&prompt);
 }
 
-void agent_say(struct agent *agent, struct span text, bool later)
+bool agent_say(struct agent *agent, const json_t *message, bool later)
 {
-	struct buf message = { 0 };
+	struct buf line = { 0 };
+	bool taken = true;
 
-	json_add_new(&message, message_user_new(message_text_content(text)));
+	json_add(&line, message);
 	if (agent->work) {
-		push(agent, buf_span(&message), later);
+		taken = push(agent, buf_span(&line), later);
 		agent->run.typed_after_abort = agent->run.aborted;
 	} else {
-		start_loop(agent, WORDS("--"), buf_span(&message));
+		start_loop(agent, WORDS("--"), buf_span(&line));
 	}
-	buf_release(&message);
+	buf_release(&line);
+	return taken;
 }
 
 void agent_release_held(struct agent *agent)
@@ -187,6 +194,8 @@ static void take_event(struct agent *agent, struct span event)
 		run->took_message |=
 			!scan_string_is(role, "assistant") && !scan_string_is(role, "toolResult");
 		note_error(run, message);
+		status_count(agent->status, scan_member(message, "usage"),
+			     scan_string_is(role, "assistant"));
 	} else if (scan_string_is(type, "compaction_end")) {
 		note_error(run, event);
 	}
@@ -266,11 +275,12 @@ static void end_run(struct agent *agent)
 
 	if (run->prompt.len && !run->took_message)
 		keep_refused_prompt(agent, status);
+	status_refresh(agent->status, agent->setup, NULL);
 	agent->held = 0;
 	/* Otherwise the same messages would start the same run again, for ever. */
 	if (!run->typed_after_abort && (status || (run->from_queue && !run->took_message)))
 		hold_queue(agent);
-	agent_watch(agent);
+	agent_start(agent);
 }
 
 static bool is_new_message(struct agent *agent, struct span update)
@@ -321,7 +331,7 @@ void agent_stop(struct agent *agent)
 		agent_abort(agent);
 		while (!follow_work(agent) && clock_monotonic_ms() < deadline) {
 			screen_draw(agent->screen,
-				    (struct prompt){ span_of(""), span_of(""), NULL, 0 });
+				    (struct prompt){ span_of(""), span_of(""), NULL, 0 }, NO_SPAN);
 			reactor_wait(deadline);
 		}
 		close_work(agent);

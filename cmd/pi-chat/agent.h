@@ -4,12 +4,13 @@
 #define PI_CHAT_AGENT_H
 
 #include "question.h"
-#include "setup.h"
+#include "status.h"
 
-/* Starts as { 0 }, but for the first two fields. */
+/* Starts as { 0 }, but for the first three fields. */
 struct agent {
 	struct setup *setup;
 	struct screen *screen;
+	struct status *status;
 	struct question question;
 
 	struct job *work; /* pi-loop; NULL when idle */
@@ -26,10 +27,16 @@ struct agent {
 	bool seen_queue;
 };
 
-/* Starts a run, or queues the text for the one that is going on. */
-void agent_say(struct agent *agent, struct span text, bool later);
-/* Starts a run of an idle agent. `more`, made with WORDS(), is added to pi-loop's arguments. */
-void agent_run(struct agent *agent, const char *const more[]);
+static inline bool agent_is_working(const struct agent *agent)
+{
+	return agent->work;
+}
+
+/* Starts a run, or queues the message for the one that is going on. False if it was refused. */
+bool agent_say(struct agent *agent, const json_t *message, bool later);
+/* Each starts a run of an idle agent. */
+void agent_retry(struct agent *agent);
+void agent_compact(struct agent *agent, const char *focus);
 /* Starts a run for the messages that are held, if there are any. */
 void agent_release_held(struct agent *agent);
 void agent_abort(struct agent *agent);
@@ -39,7 +46,7 @@ void agent_resume(struct agent *agent);
 /* Passes on what has happened, and starts what is due. Call it after each reactor_wait(). */
 void agent_attend(struct agent *agent);
 /* Begins to wait for messages. */
-void agent_watch(struct agent *agent);
+void agent_start(struct agent *agent);
 /* Aborts any run, and waits until nothing of ours is left. */
 void agent_stop(struct agent *agent);
 

@@ -3,240 +3,199 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "base/dirs.h"
 #include "base/utf8.h"
+#include "compose.h"
 #include "message/message.h"
+#include "models.h"
+#include "picker.h"
+#include "sessions.h"
 
-enum { RECAP_MESSAGES = 12, QUEUED_PREVIEW = 300 };
+enum { QUEUED_PREVIEW = 300, HELP_WIDTH = 18 };
 
-static bool set(struct agent *agent, const char *key, const char *value)
-{
-	return setup_run(agent->setup, agent->screen, WORDS("pi-ctl", "--", "set", key, value),
-			 NO_SPAN, NULL);
-}
-
-static bool is_idle(struct agent *agent)
-{
-	if (agent->work)
-		screen_notef(agent->screen, NOTE_ERROR,
-			     "the agent is working; wait, or stop it with Ctrl-C");
-	return !agent->work;
-}
-
-/* Appends the model that `typed` (NULL: the default) selects. False if it is of no use. */
-static bool name_model(struct agent *agent, const char *typed, struct buf *name)
-{
-	if (settings_count(&agent->setup->flags, "llm-cmd")) {
-		buf_add_text(name, typed ? typed : "from --llm-cmd");
-		return true;
-	}
-	json_t *model = setup_describe_model(agent->setup, agent->screen, typed);
-	buf_add_text(name, json_get_string(model, "model", ""));
-	json_decref(model);
-	return name->len;
-}
-
-static const char *model_of(const json_t *state)
-{
-	const char *model = json_get_string(state, "model", "");
-
-	return *model ? model : NULL;
-}
-
-static void show_model(struct agent *agent)
-{
-	json_t *state = setup_state(agent->setup);
-	struct buf name = { 0 };
-
-	if (name_model(agent, model_of(state), &name))
-		screen_notef(agent->screen, NOTE_INFO, "model: %s", name.data);
-	buf_release(&name);
-	json_decref(state);
-}
-
-/* Each change also forgets the flag, which would outweigh the setting. */
-static void do_model(struct agent *agent, const char *typed)
-{
-	struct buf name = { 0 };
-
-	if (!*typed) {
-		show_model(agent);
-	} else if (name_model(agent, typed, &name) && set(agent, "model", typed)) {
-		settings_put(&agent->setup->flags, "model", NULL, NULL);
-		screen_notef(agent->screen, NOTE_INFO, "model: %s", name.data);
-	}
-	buf_release(&name);
-}
-
-static void show_thinking(struct agent *agent)
-{
-	json_t *state = setup_state(agent->setup);
-
-	screen_notef(agent->screen, NOTE_INFO, "thinking: %s",
-		     json_get_string(state, "thinkingLevel", "the model's default"));
-	json_decref(state);
-}
-
-static void do_thinking(struct agent *agent, const char *level)
-{
-	if (!*level) {
-		show_thinking(agent);
-	} else if (set(agent, "thinking", level)) {
-		settings_put(&agent->setup->flags, "thinking", NULL, NULL);
-		screen_notef(agent->screen, NOTE_INFO, "thinking: %s", level);
-	}
-}
-
-static void show_tools(struct agent *agent)
-{
-	json_t *state = setup_state(agent->setup);
-	const json_t *tools = json_object_get(state, "tools");
-	struct buf names = { 0 };
-
-	buf_add(&names, json_span(tools));
-	for (size_t i = 0; i < json_array_size(tools); i++) {
-		buf_add_text(&names, i ? "," : "");
-		buf_add(&names, json_span(json_array_get(tools, i)));
-	}
-	if (!names.len)
-		buf_add_text(&names, tools ? "none" : "the default set");
-	screen_notef(agent->screen, NOTE_INFO, "tools: %s", names.data);
-	buf_release(&names);
-	json_decref(state);
-}
-
-static void do_tools(struct agent *agent, const char *list)
-{
-	if (!*list) {
-		show_tools(agent);
-	} else if (set(agent, "tools", strcmp(list, "none") ? list : "")) {
-		settings_put(&agent->setup->flags, "tools", NULL, NULL);
-		screen_notef(agent->screen, NOTE_INFO, "tools: %s", list);
-	}
-}
-
-static void do_later(struct agent *agent, const char *text)
+static void do_later(struct chat *chat, const char *text)
 {
 	if (*text)
-		agent_say(agent, span_of(text), true);
+		compose_send(chat, span_of(text), true);
 	else
-		screen_notef(agent->screen, NOTE_ERROR, "say what to do later: /later TEXT");
+		screen_notef(&chat->screen, NOTE_ERROR, "say what to do later: /later TEXT");
 }
 
-static void do_queue(struct agent *agent, const char *action)
+static void do_queue(struct chat *chat, const char *action)
 {
 	struct buf text = { 0 };
 	size_t index;
 	json_t *item;
 
 	if (*action && strcmp(action, "clear") != 0) {
-		screen_notef(agent->screen, NOTE_ERROR, "expected /queue or /queue clear");
+		screen_notef(&chat->screen, NOTE_ERROR, "expected /queue or /queue clear");
 		return;
 	}
-	json_t *queued = setup_records(agent->setup, agent->screen,
+	json_t *queued = setup_records(&chat->setup, &chat->screen,
 				       WORDS("pi-queue", *action ? action : "list"));
 	json_array_foreach (queued, index, item) {
 		buf_clear(&text);
 		message_add_text(&text, json_object_get(item, "message"));
 		struct span start = utf8_head(buf_span(&text), QUEUED_PREVIEW);
-		screen_notef(agent->screen, NOTE_INFO, "%s:\t%.*s%s",
+		screen_notef(&chat->screen, NOTE_INFO, "%s:\t%.*s%s",
 			     *action ? "dropped" : json_get_string(item, "queue", ""),
 			     (int)start.len, start.data, start.len < text.len ? "…" : "");
 	}
 	if (!json_array_size(queued))
-		screen_notef(agent->screen, NOTE_INFO, "nothing is queued");
+		screen_notef(&chat->screen, NOTE_INFO, "nothing is queued");
 	buf_release(&text);
 	json_decref(queued);
 }
 
-static void do_compact(struct agent *agent, const char *instructions)
+static void do_compact(struct chat *chat, const char *focus)
 {
-	if (is_idle(agent))
-		agent_run(agent, WORDS("--compact", "--", instructions));
+	if (chat_is_idle(chat))
+		agent_compact(&chat->agent, focus);
 }
 
-static void do_retry(struct agent *agent, const char *nothing)
-{
-	(void)nothing;
-	if (is_idle(agent))
-		agent_run(agent, WORDS("--retry"));
-}
-
-static void do_reset(struct agent *agent, const char *nothing)
+static void do_retry(struct chat *chat, const char *nothing)
 {
 	(void)nothing;
-	if (is_idle(agent) &&
-	    setup_run(agent->setup, agent->screen, WORDS("pi-ctl", "reset"), NO_SPAN, NULL))
-		screen_notef(agent->screen, NOTE_INFO, "The conversation starts afresh.");
+	if (chat_is_idle(chat))
+		agent_retry(&chat->agent);
 }
 
-static void do_session(struct agent *agent, const char *nothing)
+static void do_reset(struct chat *chat, const char *nothing)
 {
 	(void)nothing;
-	screen_note(agent->screen, NOTE_INFO, span_of(agent->setup->session_path));
+	if (chat_is_idle(chat) && chat_run(chat, WORDS("pi-ctl", "reset")))
+		screen_notef(&chat->screen, NOTE_INFO, "The conversation starts afresh.");
+	status_refresh(&chat->status, &chat->setup, NULL);
 }
 
-static void do_help(struct agent *agent, const char *nothing);
+static void do_clear(struct chat *chat, const char *nothing)
+{
+	if (!chat_is_idle(chat))
+		return;
+	screen_clear(&chat->screen);
+	do_new(chat, nothing);
+}
+
+static void do_session(struct chat *chat, const char *nothing)
+{
+	(void)nothing;
+	screen_note(&chat->screen, NOTE_INFO, span_of(chat->setup.session_path));
+}
+
+static void do_diff(struct chat *chat, const char *nothing)
+{
+	struct buf patch = { 0 };
+
+	(void)nothing;
+	if (setup_run(&chat->setup, &chat->screen, WORDS("pi-ctl", "diff"), NO_SPAN, &patch))
+		screen_note(&chat->screen, patch.len ? NOTE_DIFF : NOTE_INFO,
+			    patch.len ? buf_span(&patch) : span_of("the last run changed no file"));
+	buf_release(&patch);
+}
+
+static void do_last(struct chat *chat, const char *nothing)
+{
+	(void)nothing;
+	screen_show_last(&chat->screen);
+}
+
+static void do_export(struct chat *chat, const char *file)
+{
+	char *path = *file ? dirs_expand(file) : session_path_of_page(chat->setup.session_path);
+
+	if (chat_run(chat, WORDS("pi-render", "--html", "--output", path ? path : file)))
+		screen_notef(&chat->screen, NOTE_INFO, "wrote %s", path ? path : file);
+	free(path);
+}
+
+static void do_quit(struct chat *chat, const char *nothing)
+{
+	(void)nothing;
+	chat->leaving = true;
+}
+
+static void do_help(struct chat *chat, const char *nothing);
 
 static const struct command {
 	const char *name;
 	const char *argument; /* NULL if it takes none */
 	const char *help;
-	void (*run)(struct agent *agent, const char *argument);
+	void (*run)(struct chat *chat, const char *argument);
+	json_t *(*choices)(struct chat *chat); /* optional: for Tab */
 } commands[] = {
-	{ "/later", "TEXT", "send this when the agent is done", do_later },
-	{ "/queue", "[clear]", "list or drop queued messages", do_queue },
-	{ "/model", "[NAME]", "show or change the model", do_model },
-	{ "/thinking", "[LEVEL]", "show or change how hard it thinks", do_thinking },
-	{ "/tools", "[LIST]", "show or choose the tools, or none", do_tools },
-	{ "/compact", "[FOCUS]", "summarise older messages", do_compact },
-	{ "/retry", NULL, "try a failed reply again", do_retry },
-	{ "/reset", NULL, "start afresh", do_reset },
-	{ "/session", NULL, "show the session's file", do_session },
-	{ "/help", NULL, "show this", do_help },
-	{ "/quit", NULL, "leave", NULL },
+	{ "/later", "TEXT", "send this when the agent is done", do_later, NULL },
+	{ "/queue", "[clear]", "list or drop queued messages", do_queue, NULL },
+	{ "/model", "[NAME]", "pick or name the model", do_model, models_list },
+	{ "/thinking", "[LEVEL]", "show or change how hard it thinks", do_thinking,
+	  models_list_levels },
+	{ "/tools", "[LIST]", "show or choose the tools, or none", do_tools, models_list_tools },
+	{ "/compact", "[FOCUS]", "summarise older messages", do_compact, NULL },
+	{ "/retry", NULL, "try a failed reply again", do_retry, NULL },
+	{ "/last", NULL, "show the last output whole", do_last, NULL },
+	{ "/diff", NULL, "show what the last run changed", do_diff, NULL },
+	{ "/undo", NULL, "take back the last prompt and its changes", do_undo, NULL },
+	{ "/redo", NULL, "reverse that", do_redo, NULL },
+	{ "/tree", NULL, "go on from another point", do_tree, NULL },
+	{ "/fork", NULL, "the same, in a copy of the session", do_fork, NULL },
+	{ "/reset", NULL, "start afresh in this session", do_reset, NULL },
+	{ "/new", NULL, "start a new session", do_new, NULL },
+	{ "/clear", NULL, "the same, on a clear screen", do_clear, NULL },
+	{ "/resume", "[NAME]", "pick or name an earlier session", do_resume, NULL },
+	{ "/name", "[TITLE]", "show or give the session's title", do_name, NULL },
+	{ "/session", NULL, "show the session's file", do_session, NULL },
+	{ "/export", "[FILE]", "save the session as a web page", do_export, NULL },
+	{ "/help", NULL, "show this", do_help, NULL },
+	{ "/quit", NULL, "leave", do_quit, NULL },
+	{ "/exit", NULL, "the same", do_quit, NULL },
 };
 
-static void do_help(struct agent *agent, const char *nothing)
+static void add_help(struct chat *chat, const char *name, const char *argument, const char *help)
+{
+	int spare = HELP_WIDTH - 1 - (int)strlen(name);
+
+	screen_notef(&chat->screen, NOTE_INFO, "%s %-*s\t%s", name, spare > 0 ? spare : 0,
+		     argument ? argument : "", help);
+}
+
+static void do_help(struct chat *chat, const char *nothing)
 {
 	static const char *const keys[][2] = {
+		{ "@FILE", "attach a file or an image" },
+		{ "!COMMAND", "run it, and show the model" },
+		{ "!!COMMAND", "run it, for your eyes only" },
 		{ "Enter", "send, or steer the running agent" },
-		{ "Alt-Enter", "start a new line" },
-		{ "Ctrl-C", "stop the run" },
+		{ "Shift-, Alt-Enter", "start a new line" },
+		{ "Tab", "complete a command, name or path" },
+		{ "Esc, Ctrl-C", "stop the run" },
+		{ "Alt-Up", "edit the last queued message" },
+		{ "Ctrl-G", "write in your editor" },
+		{ "Ctrl-O", "show the last output whole" },
 		{ "Ctrl-D", "leave" },
 	};
-	enum { WIDTH = 18 };
+	json_t *templates = compose_list_templates(chat), *template;
+	size_t index;
 
 	(void)nothing;
 	for (const struct command *each = commands; each < commands + COUNT_OF(commands); each++)
-		screen_notef(agent->screen, NOTE_INFO, "%s %-*s\t%s", each->name,
-			     WIDTH - 1 - (int)strlen(each->name),
-			     each->argument ? each->argument : "", each->help);
+		add_help(chat, each->name, each->argument, each->help);
+	json_array_foreach (templates, index, template)
+		add_help(chat, json_get_string(template, "label", ""),
+			 json_get_string(template, "argumentHint", NULL),
+			 json_get_string(template, "description", ""));
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
-		screen_notef(agent->screen, NOTE_INFO, "%-*s\t%s", WIDTH, keys[i][0], keys[i][1]);
+		add_help(chat, keys[i][0], NULL, keys[i][1]);
+	json_decref(templates);
 }
 
-const char *commands_complete(struct span start)
-{
-	const char *found = NULL;
-
-	for (const struct command *each = commands; each < commands + COUNT_OF(commands); each++) {
-		if (!span_equal(utf8_head(span_of(each->name), start.len), start))
-			continue;
-		if (found)
-			return NULL;
-		found = each->name;
-	}
-	return found;
-}
-
-/* A slash and letters alone: a path, a comment or a line that starts with a space is text. */
+/* The first word, if it is a slash and a name. A path, a comment or an indented line is text. */
 static struct span command_name(struct span line)
 {
 	size_t len = 1;
 
 	if (!span_starts_with(line, "/"))
 		return NO_SPAN;
-	while (len < line.len && isalpha((unsigned char)line.data[len]))
+	while (len < line.len &&
+	       (isalnum((unsigned char)line.data[len]) || strchr("-_:", line.data[len])))
 		len++;
 	return len > 1 && (len == line.len || isspace((unsigned char)line.data[len]))
 		       ? (struct span){ line.data, len }
@@ -251,69 +210,62 @@ static const struct command *find_command(struct span name)
 	return NULL;
 }
 
-bool commands_take(struct agent *agent, struct span line)
+json_t *commands_choices(struct chat *chat, struct span start)
+{
+	const struct command *command = find_command(command_name(start));
+
+	if (memchr(start.data, ' ', start.len))
+		return command && command->choices ? command->choices(chat) : NULL;
+	if (!span_starts_with(start, "/"))
+		return NULL;
+	json_t *names = compose_list_templates(chat);
+	for (command = commands; command < commands + COUNT_OF(commands); command++)
+		json_array_append_new(names, json_pack("{s:s}", "label", command->name));
+	return names;
+}
+
+static void take_template(struct chat *chat, struct span line, struct span name)
+{
+	json_t *choices = commands_choices(chat, name);
+	char *typed = span_copy(name);
+	struct buf near = { 0 };
+
+	if (picker_has(choices, typed, &near)) {
+		compose_send(chat, line, false);
+	} else {
+		screen_note(&chat->screen, NOTE_COMMAND, line);
+		screen_notef(&chat->screen, NOTE_ERROR, "there is no %s%s", typed,
+			     near.len ? near.data : "; see /help, or put a space first to send it");
+	}
+	buf_release(&near);
+	free(typed);
+	json_decref(choices);
+}
+
+static void take_command(struct chat *chat, const struct command *command, struct span line)
+{
+	char *argument = span_copy(span_trim(span_from(line, strlen(command->name))));
+
+	/* What /later queues is shown when it is sent. */
+	if (command->run != do_later)
+		screen_note(&chat->screen, NOTE_COMMAND, line);
+	if (*argument && !command->argument)
+		screen_notef(&chat->screen, NOTE_ERROR, "%s takes no argument", command->name);
+	else
+		command->run(chat, argument);
+	free(argument);
+}
+
+void commands_take(struct chat *chat, struct span line)
 {
 	struct span name = command_name(line);
 
-	if (!name.data) {
-		agent_say(agent, line, false);
-		return true;
-	}
-	const struct command *command = find_command(name);
-	char *argument = span_copy(span_trim(span_from(line, name.len)));
-	bool stays = true;
-
-	/* What /later queues is shown when it is sent. */
-	if (!command || command->run != do_later)
-		screen_note(agent->screen, NOTE_COMMAND, line);
-	if (!command)
-		screen_notef(agent->screen, NOTE_ERROR,
-			     "there is no %.*s; see /help, or put a space first to send it",
-			     (int)name.len, name.data);
-	else if (*argument && !command->argument)
-		screen_notef(agent->screen, NOTE_ERROR, "%s takes no argument", command->name);
-	else if (command->run)
-		command->run(agent, argument);
+	if (span_starts_with(line, "!"))
+		shell_start(&chat->shell, &chat->setup, &chat->screen, span_from(line, 1));
+	else if (!name.data)
+		compose_send(chat, line, false);
+	else if (find_command(name))
+		take_command(chat, find_command(name), line);
 	else
-		stays = false;
-	free(argument);
-	return stays;
-}
-
-/* The last exchange, or the end of it. */
-static void recap(struct agent *agent)
-{
-	json_t *messages = setup_records(agent->setup, agent->screen, WORDS("pi-ctl", "messages"));
-	size_t count = json_array_size(messages);
-	size_t first = count;
-	struct buf record = { 0 };
-
-	while (first && count - first < RECAP_MESSAGES)
-		if (json_member_is(json_array_get(messages, --first), "role", "user"))
-			break;
-	for (; first < count; first++) {
-		json_object_del(json_array_get(messages, first), "usage");
-		buf_clear(&record);
-		json_add(&record, json_array_get(messages, first));
-		screen_event(agent->screen, buf_span(&record));
-	}
-	buf_release(&record);
-	json_decref(messages);
-}
-
-void commands_greet(struct agent *agent)
-{
-	json_t *state = setup_state(agent->setup);
-	long long count = json_get_integer(state, "messageCount", 0);
-	struct buf line = { 0 };
-
-	if (name_model(agent, model_of(state), &line))
-		buf_add_text(&line, " · ");
-	if (count)
-		buf_printf(&line, "%lld message%s so far · ", count, count == 1 ? "" : "s");
-	screen_notef(agent->screen, NOTE_INFO, "%s/help", line.len ? line.data : "See ");
-	if (count)
-		recap(agent);
-	buf_release(&line);
-	json_decref(state);
+		take_template(chat, line, name);
 }

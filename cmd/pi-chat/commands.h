@@ -1,14 +1,12 @@
-/* Lines that start with a slash. */
+/* What a line means: a command after a slash, a shell line after "!", or else a message. */
 #ifndef PI_CHAT_COMMANDS_H
 #define PI_CHAT_COMMANDS_H
 
-#include "agent.h"
+#include "chat.h"
 
-/* Runs a command, or gives the line to the agent. False if it asks to leave. */
-bool commands_take(struct agent *agent, struct span line);
-/* The one command that starts so, with its slash, or NULL. */
-const char *commands_complete(struct span start);
-/* Says which model and session this is, and shows where the conversation had got to. */
-void commands_greet(struct agent *agent);
+void commands_take(struct chat *chat, struct span line);
+/* A new array of objects whose "label" could be the last word of this start of a line; NULL if
+ * that word is not a command or one of a command's own choices. */
+json_t *commands_choices(struct chat *chat, struct span start);
 
 #endif

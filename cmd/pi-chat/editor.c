@@ -1,130 +1,185 @@
 #include "editor.h"
 
 #include <errno.h>
-#include <histedit.h>
 #include <locale.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <termios.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
-#include "base/dirs.h"
 #include "base/file.h"
 #include "base/program.h"
 #include "base/utf8.h"
+#include "history.h"
+#include "keys.h"
 #include "proc/reactor.h"
+#include "prompt.h"
 
-#define PASTE_MARKS_ON "\033[?2004h"
-#define PASTE_MARKS_OFF "\033[?2004l"
 #define PASTE_END "\033[201~"
-#define CONTROL(letter) ((letter) - 'A' + 1)
 
-enum { HISTORY_LINES = 1000, HISTORY_LINE_MAX = 64 * 1024, READ_SIZE = 4096, UTF8_MAX = 4 };
+enum { READ_SIZE = 4096 };
+
+/* The keys that end editor_edit(), and those that we bind. Any other that starts with ESC [ is
+ * dropped, as libedit would insert the end of it. */
+static const struct key {
+	const char *bytes;
+	enum editor_result result;
+	const char *function;
+} keys[] = {
+	{ KEY_ESCAPE, EDITOR_ESCAPED, NULL },
+	{ "\003", EDITOR_INTERRUPTED, NULL },
+	{ "\032", EDITOR_SUSPENDED, NULL },
+	{ "\014", EDITOR_CLEARED, NULL },
+	{ "\007", EDITOR_OUTSIDE, NULL },
+	{ "\017", EDITOR_EXPANDED, NULL },
+	{ "\t", EDITOR_COMPLETING, NULL },
+	{ "\033[1;3A", EDITOR_UNQUEUED, NULL },
+	{ KEY_NEW_LINE, .function = "pi-new-line" },
+	{ "\033\n", .function = "pi-new-line" },
+	{ "\033[200~", .function = "pi-paste" },
+	{ "\033[A", .function = "pi-step" },
+	{ "\033[B", .function = "pi-step" },
+	{ "\033[C", .function = "ed-next-char" },
+	{ "\033[D", .function = "ed-prev-char" },
+	{ "\033[H", .function = "ed-move-to-beg" },
+	{ "\033[F", .function = "ed-move-to-end" },
+	{ "\033[1~", .function = "ed-move-to-beg" },
+	{ "\033[4~", .function = "ed-move-to-end" },
+	{ "\033[7~", .function = "ed-move-to-beg" },
+	{ "\033[8~", .function = "ed-move-to-end" },
+	{ "\033[3~", .function = "ed-delete-next-char" },
+	{ "\033[1;3C", .function = "em-next-word" },
+	{ "\033[1;3D", .function = "ed-prev-word" },
+	{ "\033[1;5C", .function = "em-next-word" },
+	{ "\033[1;5D", .function = "ed-prev-word" },
+	{ 0 },
+};
 
 static struct {
 	EditLine *line;
-	History *history;
-	char *history_path;
+	HistoryW *history;
 	FILE *nowhere;
 	struct termios found;
 	bool (*wait)(void *context);
 	void *context;
-	const char *(*complete)(struct span start);
 
 	struct watch keyboard;
-	struct buf keys;
-	size_t keys_taken;
-	struct span draft; /* to go in the line before the first key */
+	struct buf bytes;
+	size_t bytes_taken;
+	int64_t last_read_ms;
+	struct buf key;           /* what libedit has yet to get of the current one */
+	const struct line *draft; /* to go in the line before the first key */
 	enum editor_result stopped_by;
 } editor;
 
 static void read_keys(struct watch *watch, short revents)
 {
-	ssize_t count = read(watch->fd, buf_reserve(&editor.keys, READ_SIZE), READ_SIZE);
+	ssize_t count = read(watch->fd, buf_reserve(&editor.bytes, READ_SIZE), READ_SIZE);
 
 	(void)revents;
-	if (count > 0)
-		buf_set_len(&editor.keys, editor.keys.len + (size_t)count);
-	else if (count == 0 || (errno != EAGAIN && errno != EINTR))
+	if (count > 0) {
+		buf_set_len(&editor.bytes, editor.bytes.len + (size_t)count);
+		editor.last_read_ms = clock_monotonic_ms();
+		watch->alarm = editor.last_read_ms + KEYS_PAUSE_MS;
+	} else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
 		watch->paused = true;
-}
-
-static struct span ready_keys(void)
-{
-	return span_from(buf_span(&editor.keys), editor.keys_taken);
-}
-
-static void take_keys(size_t count)
-{
-	editor.keys_taken += count;
-	if (editor.keys_taken == editor.keys.len) {
-		buf_clear(&editor.keys);
-		editor.keys_taken = 0;
 	}
 }
 
-/* Decodes as much of the first character as is valid. Never 0, which ends a wide string. */
-static size_t decode(struct span text, wchar_t *wide)
+static struct span ready_bytes(void)
 {
-	size_t len = utf8_char_len(text);
-
-	if (!len || mbtowc(wide, text.data, len) <= 0)
-		*wide = L'\xfffd';
-	return len ? len : 1;
+	return span_from(buf_span(&editor.bytes), editor.bytes_taken);
 }
 
-static void insert(struct span text)
+static void take_bytes(size_t count)
 {
-	wchar_t *wide = xcalloc(text.len + 1, sizeof(*wide));
-
-	for (size_t count = 0; text.len; count++) {
-		if (span_starts_with(text, "\r\n"))
-			text = span_from(text, 1);
-		text = span_from(text, decode(text, &wide[count]));
-		if (wide[count] == L'\r')
-			wide[count] = L'\n';
+	editor.bytes_taken += count;
+	if (editor.bytes_taken == editor.bytes.len) {
+		buf_clear(&editor.bytes);
+		editor.bytes_taken = 0;
 	}
-	el_winsertstr(editor.line, wide);
-	free(wide);
+}
+
+static size_t ready_key_len(void)
+{
+	return keys_measure(ready_bytes(), !editor.keyboard.alarm);
 }
 
 bool editor_has_keys(void)
 {
-	struct span keys = ready_keys();
-
-	/* Not the first half of a character. */
-	return keys.len && (utf8_char_len(keys) || keys.len >= UTF8_MAX ||
-			    (unsigned char)keys.data[keys.len - 1] < 0x80);
+	return ready_key_len();
 }
 
-static enum editor_result meaning_of(char key)
+int64_t editor_last_key_ms(void)
 {
-	return key == CONTROL('C')   ? EDITOR_INTERRUPTED
-	       : key == CONTROL('Z') ? EDITOR_SUSPENDED
-	       : key == CONTROL('L') ? EDITOR_CLEARED
-				     : EDITOR_ENTERED;
+	return editor.last_read_ms;
+}
+
+static void insert(struct span text)
+{
+	wchar_t *wide = history_widen(text);
+
+	el_winsertstr(editor.line, wide);
+	free(wide);
+}
+
+static int count_characters(const char *start, const char *end)
+{
+	int count = 0;
+
+	for (struct span text = { start, (size_t)(end - start) }; text.len; count++)
+		utf8_next(&text);
+	return count;
+}
+
+static bool is_vi(void)
+{
+	const char *style = "";
+
+	el_get(editor.line, EL_EDITOR, &style);
+	return !strcmp(style, "vi");
+}
+
+static void take_key(size_t len)
+{
+	const struct key *known = keys;
+
+	keys_add_plain(&editor.key, (struct span){ ready_bytes().data, len });
+	take_bytes(len);
+	while (known->bytes && !span_is(buf_span(&editor.key), known->bytes))
+		known++;
+	if (known->result == EDITOR_ESCAPED && is_vi())
+		return;
+	editor.stopped_by = known->result;
+	if (known->result || (!known->bytes && (span_starts_with(buf_span(&editor.key), "\033[") ||
+						span_is(buf_span(&editor.key), "\033O"))))
+		buf_clear(&editor.key);
 }
 
 /* libedit's source of keys. Failing is the one way out of el_wgets() from any of its states. */
 static int next_key(EditLine *line, wchar_t *key)
 {
-	(void)line;
-	if (editor.draft.len)
-		insert(editor.draft);
-	editor.draft = NO_SPAN;
-	while (editor.stopped_by == EDITOR_ENTERED && !editor_has_keys()) {
-		if (editor.keyboard.paused)
+	if (editor.draft) {
+		const char *end = buf_text(&editor.draft->text) + editor.draft->text.len;
+
+		insert(buf_span(&editor.draft->text));
+		el_cursor(line, -count_characters(end - editor.draft->after_cursor, end));
+		editor.draft = NULL;
+	}
+	while (!editor.stopped_by && !editor.key.len) {
+		if (ready_key_len())
+			take_key(ready_key_len());
+		else if (editor.keyboard.paused)
 			editor.stopped_by = EDITOR_ENDED;
 		else if (!editor.wait(editor.context))
 			editor.stopped_by = EDITOR_RECALLED;
 	}
-	if (editor.stopped_by == EDITOR_ENTERED) {
-		editor.stopped_by = meaning_of(ready_keys().data[0]);
-		take_keys(decode(ready_keys(), key));
-	}
 	errno = EIO;
-	return editor.stopped_by == EDITOR_ENTERED ? 1 : -1;
+	if (editor.stopped_by)
+		return -1;
+	struct span rest = buf_span(&editor.key);
+	*key = (wchar_t)utf8_next(&rest);
+	buf_drop_front(&editor.key, editor.key.len - rest.len);
+	return 1;
 }
 
 /* A paste is read to its end even after a recall, or the rest of it would be taken for keys. */
@@ -133,16 +188,16 @@ static unsigned char paste(EditLine *line, int key)
 	size_t len = 0;
 
 	(void)line, (void)key;
-	while (!span_starts_with(span_from(ready_keys(), len), PASTE_END)) {
-		if (len + strlen(PASTE_END) <= ready_keys().len)
+	while (!span_starts_with(span_from(ready_bytes(), len), PASTE_END)) {
+		if (len + strlen(PASTE_END) <= ready_bytes().len)
 			len++;
 		else if (editor.keyboard.paused)
 			return CC_EOF;
 		else
 			reactor_wait(NEVER);
 	}
-	insert((struct span){ ready_keys().data, len });
-	take_keys(len + strlen(PASTE_END));
+	insert((struct span){ ready_bytes().data, len });
+	take_bytes(len + strlen(PASTE_END));
 	return CC_NORM;
 }
 
@@ -153,103 +208,71 @@ static unsigned char new_line(EditLine *line, int key)
 	return CC_NORM;
 }
 
-static unsigned char complete_word(EditLine *line, int key)
+/* Up and Down move between the rows of the text, and beyond them through the history. */
+static unsigned char step(EditLine *line, int key)
 {
 	struct buf text = { 0 };
-	bool at_end = editor_peek(&text) == text.len;
-	const char *word = at_end ? editor.complete(buf_span(&text)) : NULL;
+	size_t from = editor_peek(&text), to = from;
+	const char *start = buf_text(&text);
 
-	(void)line, (void)key;
-	if (word) {
-		insert(span_of(word + text.len));
-		insert(span_of(" "));
-	}
+	if (prompt_step(buf_span(&text), footer_terminal_size(STDOUT_FILENO).columns,
+			key == 'A' ? -1 : 1, &to))
+		el_cursor(line, count_characters(start, start + to) -
+					count_characters(start, start + from));
+	else
+		el_wpush(line, key == 'A' ? L"\033[0A" : L"\033[0B");
 	buf_release(&text);
 	return CC_NORM;
 }
 
+static void bind(const char *bytes, const char *function)
+{
+	el_set(editor.line, EL_BIND, bytes, function, NULL);
+}
+
 static void bind_keys(void)
 {
-	static const char *const bindings[][2] = {
-		{ "^R", "em-inc-search-prev" },
-		{ "^W", "ed-delete-prev-word" },
-		{ "\\e[1~", "ed-move-to-beg" },
-		{ "\\e[4~", "ed-move-to-end" },
-		{ "\\e[3~", "ed-delete-next-char" },
-		{ "\\e[1;5C", "em-next-word" },
-		{ "\\e[1;5D", "ed-prev-word" },
-		{ "\\e[200~", "pi-paste" },
-		{ "\\e\\n", "pi-new-line" },
-		{ "\\e\\r", "pi-new-line" },
-		{ "^I", "pi-complete" },
-	};
-
 	el_wset(editor.line, EL_ADDFN, L"pi-paste", L"Insert pasted text", paste);
 	el_wset(editor.line, EL_ADDFN, L"pi-new-line", L"Insert a line break", new_line);
-	el_wset(editor.line, EL_ADDFN, L"pi-complete", L"Complete a command", complete_word);
-	for (size_t i = 0; i < COUNT_OF(bindings); i++)
-		el_set(editor.line, EL_BIND, bindings[i][0], bindings[i][1], NULL);
-}
-
-static History *load_history(void)
-{
-	History *lines = history_init();
-	HistEvent event;
-
-	history(lines, &event, H_SETSIZE, HISTORY_LINES);
-	history(lines, &event, H_SETUNIQUE, 1);
-	if (editor.history_path)
-		history(lines, &event, H_LOAD, editor.history_path);
-	return lines;
-}
-
-/* In one step, or a full disk would cost the lines that were there. */
-static void save_history(History *lines)
-{
-	char *draft = xformat("%s.XXXXXX", editor.history_path);
-	int fd = file_make_parent_dirs(draft, 0700) == 0 ? mkstemp(draft) : -1;
-	FILE *stream = fd < 0 ? NULL : fdopen(fd, "w");
-	HistEvent event;
-
-	if (stream) {
-		bool written = history(lines, &event, H_SAVE_FP, stream) >= 0 && !ferror(stream);
-		if (fclose(stream) != 0 || !written || rename(draft, editor.history_path) < 0)
-			unlink(draft);
-	}
-	free(draft);
+	el_wset(editor.line, EL_ADDFN, L"pi-step", L"Move a row up or down", step);
+	bind("^R", "em-inc-search-prev");
+	bind("^W", "ed-delete-prev-word");
+	el_source(editor.line, NULL);
+	for (const struct key *key = keys; key->bytes; key++)
+		if (key->function)
+			bind(key->bytes, key->function);
+	bind("\033[0A", "ed-prev-history");
+	bind("\033[0B", "ed-next-history");
+	/* With no locale, libedit takes these letters for keys with Meta. */
+	for (wchar_t letter = 0xa0; letter <= 0xff; letter++)
+		el_wset(editor.line, EL_BIND, (wchar_t[]){ letter, 0 }, L"ed-insert", NULL);
 }
 
 void editor_remember(const char *line, bool lasting)
 {
-	HistEvent event;
-
-	history(editor.history, &event, H_ENTER, line);
-	if (!lasting || !editor.history_path || strlen(line) > HISTORY_LINE_MAX)
-		return;
-	/* Read again, for what other chats have added. */
-	History *stored = load_history();
-	history(stored, &event, H_ENTER, line);
-	save_history(stored);
-	history_end(stored);
+	history_add(editor.history, line, lasting);
 }
 
 /* Keys are neither echoed nor turned into signals, between lines as well as within them: either
  * would disturb what is being drawn. */
-static void take_terminal(void)
+void editor_take_terminal(void)
 {
-	el_set(editor.line, EL_SETTY, "-x", "-echo", "-icanon", "-isig", NULL);
+	el_set(editor.line, EL_SETTY, "-x", "-echo", "-icanon", "-isig", "-iexten", NULL);
 	el_set(editor.line, EL_SETTY, "-d", "-isig", NULL);
-	file_write_all(STDOUT_FILENO, span_of(PASTE_MARKS_ON));
+	file_write_all(STDOUT_FILENO, span_of(KEYS_MODES_ON));
+	reactor_add(&editor.keyboard);
 }
 
-static void leave_terminal(void)
+void editor_leave_terminal(void)
 {
-	file_write_all(STDOUT_FILENO, span_of(PASTE_MARKS_OFF));
+	reactor_remove(&editor.keyboard);
+	file_write_all(STDOUT_FILENO, span_of(KEYS_MODES_OFF));
 	tcsetattr(STDIN_FILENO, TCSADRAIN, &editor.found);
 }
 
-void editor_open(bool (*wait)(void *context), void *context, const char *(*complete)(struct span))
+void editor_open(bool (*wait)(void *context), void *context)
 {
+	/* Only to tell where a word ends. */
 	if (!setlocale(LC_CTYPE, "C.UTF-8"))
 		setlocale(LC_CTYPE, "");
 	tcgetattr(STDIN_FILENO, &editor.found);
@@ -262,19 +285,15 @@ void editor_open(bool (*wait)(void *context), void *context, const char *(*compl
 		die(EXIT_ERROR, "cannot start the line editor: %s", strerror(errno));
 	editor.wait = wait;
 	editor.context = context;
-	editor.complete = complete;
-	editor.history_path = dirs_state("chat-history");
-	editor.history = load_history();
+	editor.history = history_open();
 	editor.keyboard =
 		(struct watch){ .fd = STDIN_FILENO, .events = POLLIN, .ready = read_keys };
-	reactor_add(&editor.keyboard);
 
 	el_set(editor.line, EL_EDITOR, "emacs");
-	el_set(editor.line, EL_HIST, history, editor.history);
+	el_wset(editor.line, EL_HIST, history_w, editor.history);
 	el_wset(editor.line, EL_GETCFN, next_key);
 	bind_keys();
-	el_source(editor.line, NULL);
-	take_terminal();
+	editor_take_terminal();
 }
 
 size_t editor_peek(struct buf *text)
@@ -290,37 +309,30 @@ size_t editor_peek(struct buf *text)
 	return cursor;
 }
 
-enum editor_result editor_edit(struct buf *line)
+enum editor_result editor_edit(struct line *line)
 {
 	int count;
 
-	editor.draft = buf_span(line);
+	editor.draft = line;
 	editor.stopped_by = EDITOR_ENTERED;
 	bool entered = el_wgets(editor.line, &count) != NULL;
-	buf_clear(line);
-	editor_peek(line);
-	if (editor.stopped_by != EDITOR_ENTERED)
+	buf_clear(&line->text);
+	size_t cursor = editor_peek(&line->text);
+	line->after_cursor = editor.stopped_by ? line->text.len - cursor : 0;
+	if (editor.stopped_by)
 		return editor.stopped_by;
 	if (!entered)
 		return EDITOR_ENDED;
-	buf_set_len(line, line->len - (line->len > 0));
+	buf_set_len(&line->text, line->text.len - (line->text.len > 0));
 	return EDITOR_ENTERED;
-}
-
-void editor_suspend(void)
-{
-	leave_terminal();
-	kill(0, SIGTSTP);
-	take_terminal();
 }
 
 void editor_close(void)
 {
 	el_end(editor.line);
-	leave_terminal();
-	history_end(editor.history);
+	editor_leave_terminal();
+	history_wend(editor.history);
 	fclose(editor.nowhere);
-	free(editor.history_path);
-	reactor_remove(&editor.keyboard);
-	buf_release(&editor.keys);
+	buf_release(&editor.bytes);
+	buf_release(&editor.key);
 }

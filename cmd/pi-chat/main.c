@@ -5,113 +5,108 @@
 #include <unistd.h>
 
 #include "commands.h"
-#include "editor.h"
-#include "session/registry.h"
+#include "complete.h"
+#include "compose.h"
+#include "sessions.h"
 
-#define PROMPT_STYLE "\033[1;36m"
-#define QUESTION_STYLE "\033[33m"
-
-struct chat {
-	struct setup setup;
-	struct screen screen;
-	struct agent agent;
-	struct buf draft, answer; /* a question sets the draft aside */
-	bool answering;
-	bool leaving;
-	int stop_signal;
-};
-
-static bool draw(struct chat *chat)
+static void take_draft(struct chat *chat)
 {
-	const struct buf *question = &chat->agent.question.said;
-	struct prompt prompt = { .label = span_of("> "), .label_style = PROMPT_STYLE };
-	struct buf text = { 0 };
+	char *line = buf_detach(&chat->draft.text);
 
-	if (chat->answering) {
-		prompt.label = question->len ? buf_span(question) : span_of("? ");
-		prompt.label_style = QUESTION_STYLE;
-	}
-	prompt.cursor = editor_peek(&text);
-	prompt.text = buf_span(&text);
-	bool drawn = screen_draw(&chat->screen, prompt);
-	buf_release(&text);
-	return drawn;
-}
-
-/* All that happens without a key happens here, while the editor waits for one. */
-static bool attend(void *context)
-{
-	struct chat *chat = context;
-
-	agent_attend(&chat->agent);
-	if (chat->answering != chat->agent.question.open)
-		return false;
-	chat->leaving |= !draw(chat);
-	if (!chat->leaving && !editor_has_keys())
-		reactor_wait(NEVER);
-	return !chat->leaving;
-}
-
-static void take_line(struct chat *chat, const struct buf *line)
-{
-	if (chat->answering) {
-		question_answer(&chat->agent.question, &chat->screen, buf_span(line));
-	} else if (span_trim(buf_span(line)).len) {
-		editor_remember(line->data, !chat->setup.session.no_session);
-		chat->leaving |= !commands_take(&chat->agent, buf_span(line));
+	if (span_trim(span_of(line)).len) {
+		editor_remember(line, !chat->setup.session.no_session);
+		commands_take(chat, span_of(line));
 	} else {
 		agent_release_held(&chat->agent);
 	}
+	free(line);
 }
 
+/* False if nothing is going on. */
+static bool stop_work(struct chat *chat)
+{
+	if (chat->shell.job)
+		shell_interrupt(&chat->shell);
+	else if (agent_is_working(&chat->agent))
+		agent_abort(&chat->agent);
+	return chat->shell.job || agent_is_working(&chat->agent);
+}
+
+/* While a question waits, Ctrl-C only clears the line that holds it up. */
 static void interrupt(struct chat *chat)
 {
-	if (chat->agent.work)
-		agent_abort(&chat->agent);
-	else if (!chat->draft.len)
+	bool holds_up = chat->agent.question.open && !chat->answering;
+
+	if (!holds_up && stop_work(chat))
+		return;
+	if (!chat->draft.text.len)
 		screen_notef(&chat->screen, NOTE_INFO, "Ctrl-D leaves.");
-	else
-		buf_clear(&chat->draft);
+	buf_clear(&chat->draft.text);
+	chat->draft.after_cursor = 0;
+}
+
+static void suspend(struct chat *chat)
+{
+	screen_withdraw(&chat->screen);
+	agent_suspend(&chat->agent);
+	editor_leave_terminal();
+	kill(0, SIGTSTP);
+	editor_take_terminal();
+	agent_resume(&chat->agent);
+}
+
+static void act_on_draft(struct chat *chat, enum editor_result key)
+{
+	if (key == EDITOR_ENTERED)
+		take_draft(chat);
+	else if (key == EDITOR_COMPLETING)
+		complete_draft(chat);
+	else if (key == EDITOR_UNQUEUED)
+		compose_unqueue(chat);
+	else if (key == EDITOR_OUTSIDE)
+		compose_edit_outside(chat);
 }
 
 static void converse(struct chat *chat)
 {
-	while (!chat->leaving) {
-		chat->answering = chat->agent.question.open;
-		if (!chat->answering)
-			buf_clear(&chat->answer);
-		struct buf *line = chat->answering ? &chat->answer : &chat->draft;
+	struct line answer = { 0 }; /* a question sets the draft aside */
 
-		switch (editor_edit(line)) {
-		case EDITOR_ENTERED:
-			take_line(chat, line);
-			buf_clear(line);
-			break;
-		case EDITOR_INTERRUPTED:
+	while (!chat->leaving) {
+		bool answering = chat->answering;
+		enum editor_result key = editor_edit(answering ? &answer : &chat->draft);
+
+		if (key == EDITOR_ESCAPED)
+			stop_work(chat);
+		else if (key == EDITOR_INTERRUPTED)
 			interrupt(chat);
-			break;
-		case EDITOR_SUSPENDED:
-			screen_withdraw(&chat->screen);
-			agent_suspend(&chat->agent);
-			editor_suspend();
-			agent_resume(&chat->agent);
-			break;
-		case EDITOR_CLEARED:
+		else if (key == EDITOR_SUSPENDED)
+			suspend(chat);
+		else if (key == EDITOR_CLEARED)
 			screen_clear(&chat->screen);
-			break;
-		case EDITOR_RECALLED:
-			break;
-		case EDITOR_ENDED:
+		else if (key == EDITOR_EXPANDED)
+			screen_show_last(&chat->screen);
+		else if (key == EDITOR_ENDED)
 			chat->leaving = true;
-			break;
+		else if (!answering)
+			act_on_draft(chat, key);
+		else if (key == EDITOR_ENTERED)
+			question_answer(&chat->agent.question, &chat->screen,
+					buf_span(&answer.text));
+		chat->answering &= chat->agent.question.open;
+		if (!chat->answering) {
+			buf_release(&answer.text);
+			answer.after_cursor = 0;
 		}
 	}
+	buf_release(&answer.text);
 }
 
 static void on_stop(int signal_number, void *context)
 {
 	struct chat *chat = context;
 
+	if (chat->has_lent_terminal && (signal_number == SIGINT || signal_number == SIGQUIT))
+		return;
 	chat->stop_signal = signal_number;
 	chat->leaving = true;
 }
@@ -127,38 +122,90 @@ static void require_terminal(void)
 		    "TERM=dumb can't move the cursor; use 'pi-loop -c' for each message");
 }
 
+/* A name may have been mistyped, so a new session is never made of it in silence. */
+static void choose_session(struct setup *setup, struct buf *notice)
+{
+	const char *name = setup->session.session;
+	struct buf error = { 0 }, near = { 0 };
+
+	if (setup->resume && (name || setup->session.continue_latest || setup->session.no_session))
+		die(EXIT_USAGE,
+		    "--resume picks the session; leave out --session, --continue and --no-session");
+	char *path = session_path_choose(&setup->session, &error);
+	if (path && name && access(path, F_OK) < 0 &&
+	    (session_path_suggest(path, &near) || !strchr(name, '/')))
+		buf_printf(notice, "%s is a new session%s", name, buf_text(&near));
+	if (!path || setup_prepare_session(path, &error) < 0)
+		die(path ? EXIT_ERROR : EXIT_USAGE, "%s", error.data);
+	setup_enter_session(setup, path);
+	buf_release(&near);
+}
+
 static void open_chat(struct chat *chat)
 {
 	static const int stops[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	struct setup *setup = &chat->setup;
+	struct buf notice = { 0 };
 
-	setup_choose_session(&chat->setup);
-	if (group_open(&chat->setup.helpers, 0, false) < 0 ||
-	    reactor_catch(SIGWINCH, NULL, NULL) < 0)
+	if (group_open(&setup->helpers, 0, false) < 0 || reactor_catch(SIGWINCH, NULL, NULL) < 0)
 		die(EXIT_ERROR, "cannot start: %s", strerror(errno));
-	setup_add_context(&chat->setup);
+	choose_session(setup, &notice);
+	setup_add_context(setup);
+	pi_setup_load(&setup->pi);
 	for (size_t i = 0; i < COUNT_OF(stops); i++)
 		reactor_catch(stops[i], on_stop, chat);
-	chat->agent = (struct agent){ .setup = &chat->setup, .screen = &chat->screen };
-	screen_open(&chat->screen, &chat->setup.helpers);
-	editor_open(attend, chat, commands_complete);
+	chat->agent =
+		(struct agent){ .setup = setup, .screen = &chat->screen, .status = &chat->status };
+	screen_open(&chat->screen, &setup->helpers,
+		    json_is_true(pi_setup_get(&setup->pi, "hideThinkingBlock")));
+	editor_open(chat_attend, chat);
+	if (notice.len)
+		screen_note(&chat->screen, NOTE_QUESTION, buf_span(&notice));
+	buf_release(&notice);
+}
+
+static void ask_about_trust(struct chat *chat)
+{
+	struct pi_setup *pi = &chat->setup.pi;
+	struct buf answer = { 0 };
+
+	if (pi->trust != TRUST_UNDECIDED || !json_array_size(pi->project_files))
+		return;
+	screen_notef(&chat->screen, NOTE_QUESTION,
+		     "This folder has a setup of its own, which can run commands:");
+	for (size_t i = 0; i < json_array_size(pi->project_files); i++)
+		screen_note(&chat->screen, NOTE_QUESTION,
+			    json_span(json_array_get(pi->project_files, i)));
+	bool answered = chat_ask(chat, "Trust it? [y]es, [n]ever, Enter for not now: ", &answer);
+	bool trusts = options_is_choice("y|Y|yes", buf_text(&answer));
+	if (answered && (trusts || options_is_choice("n|N|no|never", buf_text(&answer))))
+		setup_run_words(
+			&chat->setup, &chat->screen,
+			&(struct list){
+				(const char *[]){ "pi-prompt", trusts ? "--trust" : "--distrust" },
+				2 },
+			NO_SPAN, NULL);
+	pi_setup_release(pi);
+	pi_setup_load(pi);
+	buf_release(&answer);
 }
 
 static void begin(struct chat *chat, const struct list *operands)
 {
-	struct list words = { 0 };
+	char *focus = list_join(operands, " ");
 
-	commands_greet(&chat->agent);
-	if (chat->setup.retry)
-		list_add(&words, "--retry");
+	ask_about_trust(chat);
+	if (!chat->setup.resume || !sessions_resume(chat, "")) {
+		sessions_greet(chat);
+		agent_start(&chat->agent);
+	}
 	if (chat->setup.compact)
-		list_add(&words, "--compact");
-	list_add(&words, "--");
-	list_add_all(&words, operands);
-	if (operands->count || chat->setup.retry || chat->setup.compact)
-		agent_run(&chat->agent, words.items);
-	else
-		agent_watch(&chat->agent);
-	list_release(&words);
+		agent_compact(&chat->agent, focus);
+	else if (chat->setup.retry)
+		agent_retry(&chat->agent);
+	if (!chat->setup.compact && !chat->leaving)
+		compose_send_operands(chat, operands);
+	free(focus);
 }
 
 static int close_chat(struct chat *chat)
@@ -166,13 +213,14 @@ static int close_chat(struct chat *chat)
 	struct buf error = { 0 };
 
 	agent_stop(&chat->agent);
+	shell_release(&chat->shell);
 	bool shown = screen_close(&chat->screen, &error);
 	editor_close();
-	setup_tidy_session(&chat->setup);
+	setup_leave_session(&chat->setup, NULL);
 	group_kill(&chat->setup.helpers);
 	setup_release(&chat->setup);
-	buf_release(&chat->draft);
-	buf_release(&chat->answer);
+	status_release(&chat->status);
+	buf_release(&chat->draft.text);
 	if (!shown)
 		complain("%s", error.data);
 	buf_release(&error);
@@ -184,17 +232,13 @@ static int close_chat(struct chat *chat)
 int main(int argc, char **argv)
 {
 	static struct chat chat;
-	struct registration registration;
 
 	program_start("pi-chat", argv[0]);
 	struct list operands = setup_parse(&chat.setup, argc, argv);
 	require_terminal();
 	open_chat(&chat);
-	/* So that pi-queue and pi-ctl find the session between runs too. */
-	registry_enter(&registration, chat.setup.session_path);
 	begin(&chat, &operands);
 	list_release(&operands);
 	converse(&chat);
-	registry_leave(&registration);
 	return close_chat(&chat);
 }

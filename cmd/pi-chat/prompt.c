@@ -13,23 +13,31 @@ struct layout {
 	int columns, column, row;
 };
 
+/* Moves past a character. True if it begins a row. */
+static bool advance(struct layout *layout, struct glyph glyph)
+{
+	bool breaks = glyph.codepoint == '\n' || layout->column + glyph.width >= layout->columns;
+
+	if (breaks) {
+		layout->column = (int)strlen(INDENT);
+		layout->row++;
+	}
+	layout->column += glyph.codepoint == '\n' ? 0 : glyph.width;
+	return breaks;
+}
+
 static void put(struct layout *layout, struct span text, const char *style)
 {
 	for (struct glyph glyph = { 0 }; text.len;) {
 		glyph = glyph_after(glyph.codepoint, &text);
-
-		if (glyph.codepoint == '\n' || layout->column + glyph.width >= layout->columns) {
+		if (advance(layout, glyph))
 			buf_add_text(&layout->rows, "\n" INDENT);
-			layout->column = (int)strlen(INDENT);
-			layout->row++;
-		}
 		if (glyph.codepoint == '\n')
 			continue;
 		/* Each character by itself, as any row may be the first or last shown. */
 		buf_add_text(&layout->rows, style ? style : "");
 		utf8_add_codepoint(&layout->rows, glyph.codepoint == '\t' ? ' ' : glyph.codepoint);
 		buf_add_text(&layout->rows, style ? "\033[0m" : "");
-		layout->column += glyph.width;
 	}
 }
 
@@ -62,4 +70,21 @@ size_t prompt_lay_out(const struct prompt *prompt, struct terminal_size size, st
 	buf_add(rows, (struct span){ all.data + start, end - start });
 	buf_release(&layout.rows);
 	return cursor;
+}
+
+bool prompt_step(struct span text, int columns, int rows, size_t *cursor)
+{
+	struct layout at = { .columns = columns, .column = (int)strlen(INDENT) }, from = at;
+	bool found = false;
+
+	for (struct span before = { text.data, *cursor }; before.len;)
+		advance(&from, glyph_next(&before));
+	for (struct span rest = text;; advance(&at, glyph_next(&rest))) {
+		if (at.row == from.row + rows && (!found || at.column <= from.column)) {
+			*cursor = text.len - rest.len;
+			found = true;
+		}
+		if (!rest.len)
+			return found;
+	}
 }

@@ -12,5 +12,8 @@ struct prompt {
 
 /* Appends the rows nearest the cursor, at most half a screen, and returns its offset in *rows. */
 size_t prompt_lay_out(const struct prompt *prompt, struct terminal_size size, struct buf *rows);
+/* Moves *cursor one row up (-1) or down (1), to the nearest column. False if there is no such row.
+ */
+bool prompt_step(struct span text, int columns, int rows, size_t *cursor);
 
 #endif

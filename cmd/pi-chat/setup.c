@@ -7,11 +7,12 @@
 #include "base/file.h"
 #include "proc/toolkit_command.h"
 #include "session/dir.h"
-#include "session/path.h"
+#include "session/session.h"
 
 #define AT(field) offsetof(struct setup, field)
 
 static const struct option start_option_table[] = {
+	{ "resume", 'r', OPTION_FLAG, AT(resume), NULL, "begin with /resume" },
 	{ "context", 0, OPTION_TEXT, AT(context), "FILE", "earlier messages or events" },
 	{ "no-stdin", 0, OPTION_FLAG, AT(no_stdin), NULL, "has no effect" },
 	{ "retry", 0, OPTION_FLAG, AT(retry), NULL, "begin with /retry" },
@@ -35,15 +36,23 @@ struct list setup_parse(struct setup *setup, int argc, char **argv)
 	return options_parse(&line, argc, argv);
 }
 
-void setup_choose_session(struct setup *setup)
+int setup_prepare_session(const char *path, struct buf *error)
 {
-	struct buf error = { 0 };
 	struct session_dir dir;
 
-	setup->session_path = session_path_choose(&setup->session, &error);
-	if (!setup->session_path || session_dir_open(&dir, setup->session_path, true, &error) < 0)
-		die(setup->session_path ? EXIT_ERROR : EXIT_USAGE, "%s", error.data);
+	if (session_dir_open(&dir, path, true, error) < 0)
+		return -1;
 	session_dir_close(&dir);
+	return 0;
+}
+
+void setup_enter_session(struct setup *setup, char *path)
+{
+	setup->is_our_name =
+		(setup->session_path || !setup->session.session) && access(path, F_OK) < 0;
+	free(setup->session_path);
+	setup->session_path = path;
+	registry_enter(&setup->registration, path);
 }
 
 void setup_add_context(struct setup *setup)
@@ -64,26 +73,33 @@ void setup_add_context(struct setup *setup)
 	list_release(&words);
 	if (!error.len)
 		return;
-	setup_tidy_session(setup);
+	setup_leave_session(setup, NULL);
 	die(EXIT_USAGE, "--context %s: %s", setup->context, error.data);
 }
 
-void setup_tidy_session(struct setup *setup)
+void setup_leave_session(struct setup *setup, struct screen *screen)
 {
 	const char *path = setup->session_path;
-	bool unused = !setup->session.session && access(path, F_OK) < 0;
+	char *notice = xformat("messages are still queued; go on with 'pi-chat -s %s'", path);
+	bool has_queue = setup_count_queued(setup);
 
-	if (setup_count_queued(setup))
-		complain("messages are still queued; go on with 'pi-chat -s %s'", path);
-	else if (setup->session.no_session)
+	registry_leave(&setup->registration);
+	if (has_queue && screen)
+		screen_note(screen, NOTE_INFO, span_of(notice));
+	else if (has_queue)
+		complain("%s", notice);
+	else if (session_path_is_temporary(path))
 		session_path_remove_temporary(path);
-	else if (unused)
+	else if (setup->is_our_name && access(path, F_OK) < 0)
 		session_path_remove_unused(path);
+	free(notice);
 }
 
 void setup_release(struct setup *setup)
 {
 	settings_release(&setup->flags);
+	settings_release(&setup->in_force);
+	pi_setup_release(&setup->pi);
 	free(setup->session_path);
 }
 
@@ -98,33 +114,48 @@ void setup_loop_command(const struct setup *setup, struct list *words)
 	settings_add_flags(&setup->flags, SETTING_FLAG, 0, words);
 }
 
+bool setup_run_words(struct setup *setup, struct screen *screen, const struct list *words,
+		     struct span input, struct buf *output)
+{
+	struct buf error = { 0 };
+	int status = toolkit_command_run(words, &setup->helpers, input, output, &error);
+
+	if (status && screen)
+		screen_note(screen, NOTE_ERROR, buf_span(&error));
+	buf_release(&error);
+	return !status;
+}
+
 bool setup_run(struct setup *setup, struct screen *screen, const char *const command[],
 	       struct span input, struct buf *output)
 {
 	struct list words = { 0 };
-	struct buf error = { 0 };
 
 	begin_command(setup, &words, command[0]);
 	list_add_words(&words, command + 1);
-	int status = toolkit_command_run(&words, &setup->helpers, input, output, &error);
-	if (status && screen)
-		screen_note(screen, NOTE_ERROR, buf_span(&error));
-	buf_release(&error);
+	bool done = setup_run_words(setup, screen, &words, input, output);
 	list_release(&words);
-	return !status;
+	return done;
+}
+
+json_t *setup_parse_records(struct buf *output)
+{
+	json_t *records = json_array();
+	struct span line;
+
+	for (struct span rest = buf_span(output); span_next_line(&rest, &line);)
+		json_array_append_new(records, json_parse(line, NULL));
+	buf_release(output);
+	return records;
 }
 
 json_t *setup_records(struct setup *setup, struct screen *screen, const char *const command[])
 {
-	json_t *records = json_array();
 	struct buf output = { 0 };
-	struct span line;
 
-	if (setup_run(setup, screen, command, NO_SPAN, &output))
-		for (struct span rest = buf_span(&output); span_next_line(&rest, &line);)
-			json_array_append_new(records, json_parse(line, NULL));
-	buf_release(&output);
-	return records;
+	if (!setup_run(setup, screen, command, NO_SPAN, &output))
+		buf_clear(&output);
+	return setup_parse_records(&output);
 }
 
 size_t setup_count_queued(struct setup *setup)
@@ -136,56 +167,50 @@ size_t setup_count_queued(struct setup *setup)
 	return count;
 }
 
-static void override(json_t *state, const char *key, const char *flag)
-{
-	if (flag)
-		json_object_set_new(state, key, json_text(span_of(flag)));
-}
-
-/* Before the first run, pi-ctl lists no tools either way. */
-static bool has_chosen_tools(const struct setup *setup)
+const struct settings *setup_refresh(struct setup *setup)
 {
 	struct buf error = { 0 };
-	json_t *settings = session_dir_settings(setup->session_path, &error);
-	bool chosen = json_object_get(settings, "tools");
+	json_t *stored = session_dir_settings(setup->session_path, &error);
+	struct session session;
+	const char *model = getenv("PI_MODEL");
 
-	json_decref(settings);
+	settings_release(&setup->in_force);
+	session_open(&session, setup->session_path, false, &error);
+	settings_put(&setup->in_force, "thinking", session_thinking_level(&session), "the session");
+	if (!model || !*model)
+		model = buf_text(&session.model);
+	settings_put(&setup->in_force, "model", *model ? model : NULL, "the session");
+	settings_put_stored(&setup->in_force, stored);
+	settings_merge(&setup->in_force, &setup->flags);
+	session_close(&session);
+	json_decref(stored);
 	buf_release(&error);
-	return chosen;
-}
-
-json_t *setup_state(struct setup *setup)
-{
-	json_t *records = setup_records(setup, NULL, WORDS("pi-ctl", "state"));
-	json_t *state = json_object();
-
-	json_object_update(state, json_array_get(records, 0));
-	json_decref(records);
-	override(state, "model", settings_text(&setup->flags, "model"));
-	override(state, "thinkingLevel", settings_text(&setup->flags, "thinking"));
-	if (!json_array_size(json_object_get(state, "tools")) && !has_chosen_tools(setup))
-		json_object_del(state, "tools");
-	override(state, "tools", settings_text(&setup->flags, "tools"));
-	return state;
+	return &setup->in_force;
 }
 
 json_t *setup_describe_model(struct setup *setup, struct screen *screen, const char *model)
 {
-	json_t *question = json_pack("{s:s}", "type", "describe");
+	const struct settings *settings = &setup->in_force;
+	const char *name = model ? model : settings_text(settings, "model");
+	json_t *question = json_pack("{s:s, s:o*, s:s*}", "type", "describe", "model",
+				     name ? json_text(span_of(name)) : NULL, "thinkingLevel",
+				     settings_text(settings, "thinking"));
 	struct buf request = { 0 }, output = { 0 }, error = { 0 };
 	struct list words = { 0 };
 
-	override(question, "model", model);
+	if (settings_count(settings, "llm-cmd"))
+		return question;
 	json_add_new(&request, question);
 	list_add(&words, "pi-llm");
-	settings_add_flags(&setup->flags, SETTING_PROVIDER, 0, &words);
+	settings_add_flags(settings, SETTING_PROVIDER, 0, &words);
 	toolkit_command_run(&words, &setup->helpers, buf_span(&request), &output, &error);
 
 	json_t *answer = json_parse(buf_span(&output), NULL);
 	if (!json_member_is(answer, "type", "model")) {
-		screen_note(screen, NOTE_ERROR,
-			    span_of(json_get_string(json_object_get(answer, "error"),
-						    "errorMessage", buf_text(&error))));
+		if (screen)
+			screen_note(screen, NOTE_ERROR,
+				    span_of(json_get_string(json_object_get(answer, "error"),
+							    "errorMessage", buf_text(&error))));
 		json_decref(answer);
 		answer = NULL;
 	}

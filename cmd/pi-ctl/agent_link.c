@@ -72,3 +72,16 @@ json_t *link_settings(const struct ctl *ctl)
 		die(EXIT_ERROR, "%s", error.data);
 	return settings;
 }
+
+size_t link_chosen_entry(const struct ctl *ctl)
+{
+	const char *id = ctl->at ? ctl->at : ctl->before;
+	size_t index = id ? session_find_entry(&ctl->session, id) : ctl->session.entry_count - 1;
+
+	if (ctl->at && ctl->before)
+		die(EXIT_USAGE, "give only one of --at and --before");
+	if (id && index == NO_ENTRY)
+		die(EXIT_USAGE, "there is no entry '%s'; 'pi-ctl messages --entries' shows the ids",
+		    id);
+	return ctl->before ? ctl->session.entries[index].parent : index;
+}

@@ -15,6 +15,8 @@ bool link_answers_within(int socket_fd, int timeout_ms);
 json_t *link_reply(int socket_fd);
 /* Reads the session into ctl->session. Only inside the gate, with no run on, is it `writable`. */
 void link_load(struct ctl *ctl, bool writable);
+/* After that: the entry that --at or --before leads to, else the last. */
+size_t link_chosen_entry(const struct ctl *ctl);
 /* A new reference to the stored settings. */
 json_t *link_settings(const struct ctl *ctl);
 

@@ -160,18 +160,37 @@ int ctl_change(struct ctl *ctl)
 	return EXIT_OK;
 }
 
-int ctl_reset(struct ctl *ctl)
+static void prepare_idle(struct ctl *ctl)
 {
-	struct buf error = { 0 };
-
 	if (link_enter(ctl))
 		die(EXIT_BUSY, "an agent is running on %s; end it first with 'pi-ctl abort'",
 		    ctl->path);
 	prepare_to_write(ctl, false);
-	if (ctl->session.length &&
-	    (session_branch(&ctl->session, NO_ENTRY, "reset", NULL, &error) < 0 ||
-	     session_sync(&ctl->session, &error) < 0))
+}
+
+static void go_on_from(struct ctl *ctl, size_t entry, const char *why)
+{
+	struct buf error = { 0 };
+
+	if (session_branch(&ctl->session, entry, why, NULL, &error) < 0 ||
+	    session_sync(&ctl->session, &error) < 0)
 		die(EXIT_ERROR, "%s", error.data);
+}
+
+int ctl_branch(struct ctl *ctl)
+{
+	if (!ctl->at && !ctl->before)
+		die(EXIT_USAGE, "branch needs --at ID or --before ID; 'pi-ctl tree' shows the ids");
+	prepare_idle(ctl);
+	go_on_from(ctl, link_chosen_entry(ctl), "branch");
+	return EXIT_OK;
+}
+
+int ctl_reset(struct ctl *ctl)
+{
+	prepare_idle(ctl);
+	if (ctl->session.length)
+		go_on_from(ctl, NO_ENTRY, "reset");
 	if (spool_clear(&ctl->dir, SPOOL_QUEUES) < 0)
 		die(EXIT_ERROR, "cannot empty the queues in %s.d/spool: %s", ctl->path,
 		    strerror(errno));

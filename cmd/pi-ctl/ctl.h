@@ -8,7 +8,7 @@
 
 struct ctl {
 	const char *session_flag, *at, *before;
-	bool json, replace, entries;
+	bool json, here, empty, replace, entries;
 	struct list words; /* after the command */
 
 	char *path;
@@ -26,10 +26,13 @@ int ctl_set(struct ctl *ctl);
 int ctl_unset(struct ctl *ctl);
 int ctl_change(struct ctl *ctl); /* append, and messages --replace */
 int ctl_reset(struct ctl *ctl);
+int ctl_branch(struct ctl *ctl);
 /* history.c */
 int ctl_messages(struct ctl *ctl);
 int ctl_stats(struct ctl *ctl);
 int ctl_fork(struct ctl *ctl);
+/* tree.c */
+int ctl_tree(struct ctl *ctl);
 /* list.c */
 int ctl_list(struct ctl *ctl);
 

@@ -101,19 +101,6 @@ int ctl_stats(struct ctl *ctl)
 	return EXIT_OK;
 }
 
-static size_t fork_point(const struct ctl *ctl)
-{
-	const char *id = ctl->at ? ctl->at : ctl->before;
-	size_t index = id ? session_find_entry(&ctl->session, id) : ctl->session.entry_count - 1;
-
-	if (ctl->at && ctl->before)
-		die(EXIT_USAGE, "give only one of --at and --before");
-	if (id && index == NO_ENTRY)
-		die(EXIT_USAGE, "there is no entry '%s'; 'pi-ctl messages --entries' shows the ids",
-		    id);
-	return ctl->before ? ctl->session.entries[index].parent : index;
-}
-
 /* An entry in version 3's form, whichever version it was read in. */
 static json_t *modern_entry(const struct ctl *ctl, const struct entry *entry)
 {
@@ -163,7 +150,8 @@ static int write_fork(const struct ctl *ctl, size_t leaf, const struct session_d
 	bool done =
 		fd >= 0 && write_branch(ctl, leaf, fd) == 0 &&
 		(!json_object_size(settings) || session_dir_save_settings(dir, settings) == 0) &&
-		renameat(dir->fd, FORK_DRAFT, AT_FDCWD, path) == 0;
+		(ctl->empty ? unlinkat(dir->fd, FORK_DRAFT, 0)
+			    : renameat(dir->fd, FORK_DRAFT, AT_FDCWD, path)) == 0;
 	if (done)
 		file_sync_folder(dir->fd, "..");
 	file_close(&fd);
@@ -185,7 +173,7 @@ int ctl_fork(struct ctl *ctl)
 	struct session_dir dir;
 
 	link_load(ctl, false);
-	size_t leaf = fork_point(ctl);
+	size_t leaf = ctl->empty ? NO_ENTRY : link_chosen_entry(ctl);
 	char *path = ctl->words.count ? session_path_of(ctl->words.items[0], &error)
 				      : session_path_new(&error);
 	if (!path)

@@ -10,9 +10,14 @@
 #include "base/output.h"
 #include "base/utf8.h"
 #include "ctl.h"
+#include "message/attachment.h"
+#include "message/message.h"
 #include "proc/record.h"
 #include "session/registry.h"
 #include "session/spool.h"
+#include "settings/pi_setup.h"
+
+enum { TITLE_MAX = 100 };
 
 /* Adds a row to `rows`, which is keyed by path: null for a session that cannot be read. */
 static void add_row(json_t *rows, const char *path, const json_t *running)
@@ -49,9 +54,9 @@ static void add_row(json_t *rows, const char *path, const json_t *running)
 	session_dir_close(&dir);
 }
 
-static void add_folder(json_t *rows, const char *name)
+/* Frees folder, which may be NULL. */
+static void add_folder(json_t *rows, char *folder)
 {
-	char *folder = dirs_state(name);
 	DIR *dir = folder ? opendir(folder) : NULL;
 
 	if (folder && !dir && errno != ENOENT)
@@ -74,6 +79,56 @@ static void add_folder(json_t *rows, const char *name)
 	if (dir)
 		closedir(dir);
 	free(folder);
+}
+
+/* Where pi keeps the sessions of a directory; the caller's to free. */
+static char *folder_of_pi(const char *cwd)
+{
+	const char *chosen = getenv("PI_CODING_AGENT_SESSION_DIR");
+	struct pi_setup setup;
+	struct buf name = { 0 };
+
+	pi_setup_load(&setup);
+	if (!chosen || !*chosen)
+		chosen = json_string_value(pi_setup_get(&setup, "sessionDir"));
+	buf_add_text(&name, "sessions/--");
+	for (cwd++; *cwd; cwd++)
+		buf_add_char(&name, strchr("/\\:", *cwd) ? '-' : *cwd);
+	buf_add_text(&name, "--");
+	char *folder = chosen ? dirs_expand(chosen) : dirs_pi(name.data);
+	buf_release(&name);
+	pi_setup_release(&setup);
+	return folder;
+}
+
+/* Its name, else the start of its first prompt. False for a session that has neither. */
+static bool add_title(json_t *row, const char *path)
+{
+	struct buf error = { 0 }, text = { 0 };
+	json_t *settings = session_dir_settings(path, &error);
+	struct session session;
+
+	if (session_open(&session, path, false, &error) == 0)
+		buf_add_text(&text, json_get_string(settings, "name", buf_text(&session.name)));
+	for (size_t i = 0; !text.len && i < session.entry_count; i++) {
+		if (session.entries[i].role != ROLE_USER)
+			continue;
+		session_read_message(&session, &session.entries[i], &text);
+		json_t *message = json_parse(buf_span(&text), NULL);
+		buf_clear(&text);
+		message_add_text(&text, message);
+		json_decref(message);
+	}
+	bool has_title = text.len;
+	json_object_set_new(
+		row, "title",
+		json_text(utf8_head(span_trim(attachments_skip(buf_span(&text))), TITLE_MAX)));
+	json_object_set_new(row, "messageCount", json_integer((json_int_t)session.length));
+	session_close(&session);
+	json_decref(settings);
+	buf_release(&error);
+	buf_release(&text);
+	return has_title;
 }
 
 static int by_interest(const void *a, const void *b)
@@ -102,7 +157,7 @@ static struct span short_name(const json_t *row, const char *named_folder)
 	return (struct span){ path.data + prefix, path.len - prefix - suffix };
 }
 
-static void print_table(json_t *const *rows, size_t count)
+static void print_table(json_t *const *rows, size_t count, bool titled)
 {
 	char *named_folder = dirs_state("sessions/");
 	struct buf line = { 0 };
@@ -112,7 +167,7 @@ static void print_table(json_t *const *rows, size_t count)
 		if (short_name(rows[i], named_folder).len > width)
 			width = short_name(rows[i], named_folder).len;
 	buf_printf(&line, "%-8s %6s  %-16s  %-*s  %s", "STATE", "QUEUED", "UPDATED", (int)width,
-		   "SESSION", "DIRECTORY");
+		   "SESSION", titled ? "TITLE" : "DIRECTORY");
 	output_line(&line);
 	for (size_t i = 0; i < count; i++) {
 		time_t modified = (time_t)(json_get_integer(rows[i], "modified", 0) / 1000);
@@ -125,7 +180,8 @@ static void print_table(json_t *const *rows, size_t count)
 			   json_get_integer(rows[i], "pendingMessageCount", 0), when);
 		utf8_add_printable(&line, name);
 		buf_printf(&line, "%*s  ", (int)(width - name.len), "");
-		utf8_add_printable(&line, json_span(json_object_get(rows[i], "cwd")));
+		utf8_add_printable(&line,
+				   json_span(json_object_get(rows[i], titled ? "title" : "cwd")));
 		output_line(&line);
 	}
 	free(named_folder);
@@ -141,18 +197,23 @@ int ctl_list(struct ctl *ctl)
 
 	json_object_foreach (running, path, row)
 		add_row(by_path, path, row);
-	add_folder(by_path, "sessions");
-	add_folder(by_path, "latest");
+	add_folder(by_path, dirs_state("sessions"));
+	add_folder(by_path, dirs_state("latest"));
+	char *cwd = ctl->here ? realpath(".", NULL) : NULL;
+	if (cwd)
+		add_folder(by_path, folder_of_pi(cwd));
 
 	json_t **rows = xcalloc(json_object_size(by_path), sizeof(*rows));
 	json_object_foreach (by_path, path, row)
-		if (!json_is_null(row))
+		if (ctl->here ? cwd && json_member_is(row, "cwd", cwd) && add_title(row, path)
+			      : !json_is_null(row))
 			rows[count++] = row;
 	qsort(rows, count, sizeof(*rows), by_interest);
 	for (size_t i = 0; ctl->json && i < count; i++)
 		record_print_new(json_incref(rows[i]));
 	if (!ctl->json)
-		print_table(rows, count);
+		print_table(rows, count, ctl->here);
+	free(cwd);
 	free(rows);
 	json_decref(running);
 	json_decref(by_path);

@@ -13,9 +13,11 @@ static const struct option option_table[] = {
 	{ "replace", 0, OPTION_FLAG, AT(replace), NULL,
 	  "messages: make standard input the transcript" },
 	{ "entries", 0, OPTION_FLAG, AT(entries), NULL, "messages: print {id, message}" },
-	{ "json", 0, OPTION_FLAG, AT(json), NULL, "list: print JSON" },
-	{ "at", 0, OPTION_TEXT, AT(at), "ID", "fork: end with this entry" },
-	{ "before", 0, OPTION_TEXT, AT(before), "ID", "fork: end just before this entry" },
+	{ "json", 0, OPTION_FLAG, AT(json), NULL, "list, tree: print JSON" },
+	{ "here", 0, OPTION_FLAG, AT(here), NULL, "list: this directory's, pi's too, with titles" },
+	{ "at", 0, OPTION_TEXT, AT(at), "ID", "fork, branch: end with this entry" },
+	{ "before", 0, OPTION_TEXT, AT(before), "ID", "fork, branch: end just before this entry" },
+	{ "empty", 0, OPTION_FLAG, AT(empty), NULL, "fork: copy only the settings" },
 	{ 0 },
 };
 
@@ -39,6 +41,8 @@ static const struct command {
 	{ "unset", ctl_unset, WRITABLE, 1, 1, " KEY" },
 	{ "list", ctl_list, NO_SESSION, 0, 0, "" },
 	{ "fork", ctl_fork, EXISTING, 0, 1, " [NEW]" },
+	{ "tree", ctl_tree, EXISTING, 0, 0, "" },
+	{ "branch", ctl_branch, WRITABLE, 0, 0, " --at ID|--before ID" },
 	{ "stats", ctl_stats, EXISTING, 0, 0, "" },
 };
 
@@ -84,8 +88,10 @@ int main(int argc, char **argv)
 			 "[-s SESSION] append [JSON...]\n"
 			 "[-s SESSION] set KEY VALUE\n"
 			 "[-s SESSION] unset KEY\n"
-			 "[-s SESSION] fork [--at ID|--before ID] [NEW]\n"
-			 "list [--json]",
+			 "[-s SESSION] fork [--at ID|--before ID|--empty] [NEW]\n"
+			 "[-s SESSION] tree [--json]\n"
+			 "[-s SESSION] branch --at ID|--before ID\n"
+			 "list [--here] [--json]",
 		.summary = "Read and change an agent from outside, whether it runs or not.\n"
 			   "KEY is model, thinking, tools, system-prompt, steering-mode, "
 			   "follow-up-mode,\n"

@@ -7,7 +7,8 @@
 
 struct invocation {
 	const char *command, *session, *key, *from;
-	bool follow_up, json, quiet, notify, wait;
+	bool follow_up, json, quiet, newest, notify, wait;
+	struct list attached;
 	struct list words; /* after the command */
 	char *path;
 	struct session_dir dir;

@@ -24,6 +24,9 @@ static const struct option option_table[] = {
 	  "push: print the answer of the run that takes it" },
 	{ "id", 0, OPTION_TEXT, AT(key), "KEY", "push: the same key again is the same message" },
 	{ "from", 0, OPTION_TEXT, AT(from), "NAME", "push: who the message is from" },
+	{ "attach", 0, OPTION_LIST, AT(attached), "FILE",
+	  "push: send a text file or an image along (repeatable)" },
+	{ "newest", 0, OPTION_FLAG, AT(newest), NULL, "list, clear: only the newest message" },
 	{ "quiet", 'q', OPTION_FLAG, AT(quiet), NULL, "print no notices" },
 	{ "notify", 0, OPTION_FLAG, AT(notify), NULL, "serve: print queue_update on each change" },
 	{ 0 },
@@ -51,8 +54,9 @@ static int list_or_clear(struct invocation *call)
 {
 	bool remove = !strcmp(call->command, "clear");
 	json_t *ids = mailbox_list(&call->dir, call->follow_up ? SPOOL_FOLLOW_UP : SPOOL_QUEUES);
+	size_t count = json_array_size(ids);
 
-	for (size_t i = 0; i < json_array_size(ids); i++) {
+	for (size_t i = count && call->newest ? count - 1 : 0; i < count; i++) {
 		const char *id = json_string_value(json_array_get(ids, i));
 		json_t *message = mailbox_read(&call->dir, id);
 
@@ -156,6 +160,7 @@ int main(int argc, char **argv)
 	session_dir_close(&call.dir);
 	free(call.path);
 	buf_release(&call.near_names);
+	list_release(&call.attached);
 	list_release(&operands);
 	return status;
 }

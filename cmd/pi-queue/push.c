@@ -9,6 +9,7 @@
 #include "base/text_file.h"
 #include "base/utf8.h"
 #include "mailbox.h"
+#include "message/attachment.h"
 #include "message/message.h"
 #include "message/message_input.h"
 #include "outcome.h"
@@ -69,6 +70,7 @@ static void read_text(const struct invocation *call, struct buf *text)
 static json_t *read_messages(const struct invocation *call)
 {
 	struct buf text = { 0 }, error = { 0 };
+	struct attachments files = { 0 };
 
 	read_text(call, &text);
 	text_file_check_encoding("the message", buf_span(&text));
@@ -76,9 +78,13 @@ static json_t *read_messages(const struct invocation *call)
 	if (!span_trim(typed).len)
 		die(EXIT_USAGE,
 		    "the message is empty; give its text as arguments or on standard input");
-	json_t *messages =
-		call->json ? message_input_parse(&text, &error)
-			   : json_pack("[o]", message_user_new(message_text_content(typed)));
+	if (call->json && call->attached.count)
+		die(EXIT_USAGE, "--attach goes with text, not with --json");
+	for (size_t i = 0; i < call->attached.count; i++)
+		if (attachments_read(&files, call->attached.items[i], &error) < 0)
+			die(EXIT_USAGE, "%s", error.data);
+	json_t *messages = call->json ? message_input_parse(&text, &error)
+				      : json_pack("[o]", attachments_finish(&files, typed));
 	if (!json_array_size(messages))
 		die(EXIT_USAGE, "--json: %s", messages ? message_fault(NULL) : error.data);
 	if ((call->key || call->wait) && json_array_size(messages) > 1)

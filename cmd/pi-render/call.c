@@ -218,8 +218,7 @@ static size_t share_beside(size_t others, size_t rows)
 	return others < rows / 2 ? rows - others : rows / 2;
 }
 
-/* The two sides share `rows`, so that a long removal can't push out what replaces it. */
-static void put_diff(struct page *page, struct span diff, size_t rows)
+void call_put_diff(struct page *page, struct span diff, size_t rows)
 {
 	size_t added = share_beside(count_signed(diff, "-"), rows);
 	size_t removed = share_beside(count_signed(diff, "+"), rows);
@@ -335,7 +334,7 @@ void call_put_result(const json_t *call, struct page *page, const json_t *result
 	struct buf text = { 0 };
 
 	if (diff.len && !failed) {
-		put_diff(page, diff, DIFF_LINES);
+		call_put_diff(page, diff, DIFF_LINES);
 	} else if (call_written(call).len && !failed) {
 		put_head(page, call_written(call));
 	} else if (failed || !look_of(call)->hides_output) {
@@ -351,7 +350,7 @@ void call_put_whole(const json_t *call, struct page *page, const json_t *result,
 	struct span line;
 
 	if (call_diff(result).len) {
-		put_diff(page, call_diff(result), SIZE_MAX);
+		call_put_diff(page, call_diff(result), SIZE_MAX);
 		return;
 	}
 	if (call_written(call).len && !failed)

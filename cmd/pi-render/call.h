@@ -14,6 +14,8 @@ struct span call_diff(const json_t *result);
 /* What a call of write puts in its file. */
 struct span call_written(const json_t *call);
 
+/* The two sides share `rows`, so that a long removal can't push out what replaces it. */
+void call_put_diff(struct page *page, struct span diff, size_t rows);
 /* The title alone, for output that has no footer. */
 void call_put_started(const json_t *call, struct page *page);
 void call_put_running(const json_t *call, struct page *page, int64_t now_ms, bool with_output);

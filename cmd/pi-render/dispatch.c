@@ -165,6 +165,8 @@ static void on_note(struct dispatch *dispatch, json_t *event)
 
 	if (json_member_is(event, "kind", "command"))
 		view_command(view, text);
+	else if (json_member_is(event, "kind", "diff"))
+		view_patch(view, text);
 	else if (json_member_is(event, "kind", "error"))
 		view_note(view, RED, "✗", text);
 	else if (json_member_is(event, "kind", "question"))

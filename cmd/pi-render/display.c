@@ -17,14 +17,16 @@ static void replace_tabs(struct buf *rows)
 			rows->data[i] = ' ';
 }
 
-static void write_frame(struct display *display, struct span text, struct span rows)
+static void write_frame(struct display *display, struct span text, struct span rows, bool moving)
 {
 	struct buf *shown = &display->footer.shown;
 
-	if (!text.len && span_equal(rows, buf_span(shown)))
+	if (!display->paused && !text.len && span_equal(rows, buf_span(shown)))
 		return;
-	sink_add_json_new(&display->out, json_pack("{s:o, s:o}", "text", json_text(text), "footer",
-						   json_text(rows)));
+	sink_add_json_new(&display->out,
+			  json_pack("{s:o, s:o, s:o*, s:o*}", "text", json_text(text), "footer",
+				    json_text(rows), "moving", moving ? json_true() : NULL,
+				    "paused", display->paused ? json_true() : NULL));
 	buf_clear(shown);
 	buf_add(shown, rows);
 }
@@ -44,7 +46,7 @@ int64_t display_update(struct display *display, struct view *view)
 
 	struct span text = buf_span(&view->page.text);
 	if (display->kind == DISPLAY_FRAMES)
-		write_frame(display, text, buf_span(rows));
+		write_frame(display, text, buf_span(rows), moving);
 	else if (display->kind == DISPLAY_STREAM)
 		buf_add(&display->out.pending, text);
 	else

@@ -20,7 +20,7 @@
 enum { COLUMNS_MAX = 1000, CONTROL_RECORD_MAX = 64 };
 
 struct options {
-	bool print, last, html, frames;
+	bool no_thinking, print, last, html, frames;
 	const char *session, *color, *output;
 	long width, ack_fd;
 };
@@ -35,6 +35,7 @@ static const struct option option_table[] = {
 	{ "output", 'o', OPTION_TEXT, AT(output), "FILE", "put that page in this file" },
 	{ "color", 0, OPTION_CHOICE, AT(color), "auto|always|never", "when to use colour" },
 	{ "width", 'w', OPTION_COUNT, AT(width), "COLUMNS", "wrap here (default: the terminal's)" },
+	{ "no-thinking", 0, OPTION_FLAG, AT(no_thinking), NULL, "leave out the model's thinking" },
 	{ "frames", 0, OPTION_FLAG, AT(frames), NULL, "print records for a front end to draw" },
 	{ "ack-fd", 0, OPTION_COUNT, AT(ack_fd), "FD", "answer each render_pause here" },
 	{ 0 },
@@ -71,6 +72,7 @@ static void choose_display(struct renderer *renderer)
 	else if (isatty(STDOUT_FILENO) && !(term && !strcmp(term, "dumb")))
 		display->kind = DISPLAY_TERMINAL;
 	display->fixed_columns = is_extract ? 0 : columns_within_limit(options->width);
+	view->hides_thinking = options->no_thinking;
 	view->has_footer = display->kind != DISPLAY_STREAM;
 	view->page.color = strcmp(options->color, "auto") != 0
 				   ? !strcmp(options->color, "always")
@@ -86,7 +88,8 @@ static bool take_control_record(struct renderer *renderer, struct span record)
 	struct span type = record.len > CONTROL_RECORD_MAX ? NO_SPAN : scan_member(record, "type");
 
 	if (scan_string_is(type, "render_pause")) {
-		page_end_line(&renderer->dispatch.view.page);
+		if (display->kind != DISPLAY_FRAMES)
+			page_end_line(&renderer->dispatch.view.page);
 		display->paused = true;
 		display_update(display, &renderer->dispatch.view);
 		if (renderer->options.ack_fd >= 0)

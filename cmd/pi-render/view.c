@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/utf8.h"
+#include "message/attachment.h"
 
 enum {
 	PROMPT_LINES = 12,
@@ -53,7 +54,7 @@ void view_stream(struct view *view, enum block block, struct span text)
 {
 	bool begins = view->block != block;
 
-	if (!text.len)
+	if (!text.len || (block == BLOCK_THINKING && view->hides_thinking))
 		return;
 	begin_block(view, block);
 	if (begins && block == BLOCK_THINKING) {
@@ -121,10 +122,15 @@ void view_command(struct view *view, struct span text)
 	view_note(view, BOLD, ">", text);
 }
 
+void view_patch(struct view *view, struct span patch)
+{
+	call_put_diff(page_for_note(view), patch, SIZE_MAX);
+}
+
 static void put_queued(struct page *page, const struct queue *queue, const json_t *text)
 {
 	page_put(page, DIM, span_of(queue->label));
-	page_clip(page, DIM, json_span(text), 0);
+	page_clip(page, DIM, attachments_skip(json_span(text)), 0);
 	page_end_line(page);
 }
 
@@ -183,7 +189,10 @@ void view_end_call(struct view *view, const char *id, json_t *result, bool faile
 	begin_block(view, BLOCK_CALLS);
 	if (!has_title)
 		call_put_ended(call, &view->page, result, failed);
-	call_put_result(call, &view->page, result, failed);
+	if (json_get_flag(call, "showWhole"))
+		call_put_whole(call, &view->page, result, failed);
+	else
+		call_put_result(call, &view->page, result, failed);
 	json_decref(view->last);
 	view->last =
 		json_pack("{s:O, s:O?, s:b}", "call", call, "result", result, "isError", failed);

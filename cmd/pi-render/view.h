@@ -12,7 +12,7 @@ enum block { BLOCK_NONE, BLOCK_TEXT, BLOCK_THINKING, BLOCK_CALLS, BLOCK_NOTES, B
 /* Starts as { 0 }, but for the page's settings and `has_footer`. */
 struct view {
 	struct page page;
-	bool has_footer;
+	bool has_footer, hides_thinking;
 
 	enum block block;
 	struct markdown markdown;
@@ -44,6 +44,8 @@ void view_prompt(struct view *view, struct span text);
 void view_note(struct view *view, unsigned style, const char *sign, struct span text);
 /* What the user typed for a front end, whose answer follows as notes. */
 void view_command(struct view *view, struct span text);
+/* A whole patch, in colour. */
+void view_patch(struct view *view, struct span patch);
 /* Steals the queue_update event. */
 void view_queue_new(struct view *view, json_t *update);
 /* NULL for none. */

@@ -1,5 +1,4 @@
 /* Shell commands from the client, run by pi-tool and then added to the transcript. */
-#include "base/utf8.h"
 #include "commands.h"
 #include "message/message.h"
 
@@ -31,36 +30,13 @@ static void remember(struct rpc *rpc, struct rpc_call *call)
 	rpc_tell_session(rpc, WORDS("pi-ctl", "append"), message, &call->error);
 }
 
-/* The protocol's BashResult, or NULL, with the reason in *error, if the command never ran. */
-static json_t *outcome_of(const json_t *result, struct buf *error)
-{
-	const json_t *details = json_object_get(result, "details");
-	json_t *exit_code = json_object_get(details, "exitCode");
-	json_t *path = json_object_get(details, "fullOutputPath");
-	json_t *unsaved = json_object_get(details, "fullOutputError");
-	json_int_t len = json_get_integer(details, "outputBytes", -1);
-	struct buf text = { 0 };
-
-	if (len < 0) {
-		buf_add_text(error, "the command did not run: ");
-		message_add_text(error, result);
-		return NULL;
-	}
-	message_add_text(&text, result);
-	json_t *output = json_text(utf8_head(buf_span(&text), (size_t)len));
-	buf_release(&text);
-	return json_pack("{so sb sb sO* sO* sO*}", "output", output, "cancelled", !exit_code,
-			 "truncated", path || unsaved, "exitCode", exit_code, "fullOutputPath",
-			 path, "fullOutputError", unsaved);
-}
-
 static void finish_bash(struct rpc *rpc, struct activity *bash)
 {
 	const json_t *result = json_object_get(bash->notes, "result");
 	struct rpc_call *call = &bash->call;
 
 	if (result)
-		call->data = outcome_of(result, &call->error);
+		call->data = message_bash_outcome(result, &call->error);
 	else
 		activity_explain(bash, &call->error);
 	if (!call->data && bash->aborted) {

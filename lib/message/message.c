@@ -1,6 +1,7 @@
 #include "message/message.h"
 
 #include "base/clock.h"
+#include "base/utf8.h"
 
 json_t *message_text_block(struct span text)
 {
@@ -174,4 +175,26 @@ json_t *message_empty_usage(void)
 				 0, "cacheWrite", 0, "total", 0);
 	return json_pack("{s:i, s:i, s:i, s:i, s:i, s:o}", "input", 0, "output", 0, "cacheRead", 0,
 			 "cacheWrite", 0, "totalTokens", 0, "cost", cost);
+}
+
+json_t *message_bash_outcome(const json_t *result, struct buf *error)
+{
+	const json_t *details = json_object_get(result, "details");
+	json_t *exit_code = json_object_get(details, "exitCode");
+	json_t *path = json_object_get(details, "fullOutputPath");
+	json_t *unsaved = json_object_get(details, "fullOutputError");
+	json_int_t len = json_get_integer(details, "outputBytes", -1);
+	struct buf text = { 0 };
+
+	if (len < 0) {
+		buf_add_text(error, "the command did not run: ");
+		message_add_text(error, result);
+		return NULL;
+	}
+	message_add_text(&text, result);
+	json_t *output = json_text(utf8_head(buf_span(&text), (size_t)len));
+	buf_release(&text);
+	return json_pack("{so sb sb sO* sO* sO*}", "output", output, "cancelled", !exit_code,
+			 "truncated", path || unsaved, "exitCode", exit_code, "fullOutputPath",
+			 path, "fullOutputError", unsaved);
 }

@@ -147,7 +147,8 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 		session_describe_message(session, entry, field[MESSAGE]);
 		if (session->version < 3 && entry->role == ROLE_OTHER)
 			entry->data = json_parse(line, NULL);
-	} else if (options_is_choice("compaction|branch_summary|custom_message|context_edit",
+	} else if (options_is_choice("compaction|branch_summary|custom_message|context_edit|"
+				     "thinking_level_change",
 				     type)) {
 		entry->data = json_parse(line, NULL);
 	} else if (scan_string_is(scan_member(line, "customType"), "pi-toolkit." SESSION_SETTLED)) {

@@ -78,6 +78,8 @@ int session_read_message(const struct session *session, const struct entry *entr
 int session_read_line(const struct session *session, const struct entry *entry, struct buf *out);
 /* A new reference to the message at a position of the transcript; NULL if it can't be read. */
 json_t *session_message(const struct session *session, size_t position);
+/* The level that pi last recorded on the current branch, borrowed; or NULL. */
+const char *session_thinking_level(const struct session *session);
 /* The tokens that the transcript takes: the latest usage that still holds, and estimates for the
  * rest. `overhead` stands for the system prompt and tools where there is no usage. */
 int64_t session_context_tokens(const struct session *session, int64_t overhead);

@@ -14,6 +14,7 @@ static json_t *last_error(const struct session *session)
 
 json_t *session_state(const struct session *session, const struct session_dir *dir)
 {
+	const char *level = session_thinking_level(session);
 	long queued = spool_count_messages(dir);
 
 	return json_pack("{s:o, s:O?, s:O?, s:b, s:o?, s:s, s:s, s:[], s:I, s:o?, s:I, s:b, s:b, "
@@ -22,8 +23,8 @@ json_t *session_state(const struct session *session, const struct session_dir *d
 			 json_object_get(session->header, "id"), "cwd",
 			 json_object_get(session->header, "cwd"), "running", false, "model",
 			 session->model.len ? json_text(buf_span(&session->model)) : NULL,
-			 "thinkingLevel", "off", "systemPrompt", "", "tools", "messageCount",
-			 (json_int_t)session->length, "pendingMessageCount",
+			 "thinkingLevel", level ? level : "off", "systemPrompt", "", "tools",
+			 "messageCount", (json_int_t)session->length, "pendingMessageCount",
 			 queued < 0 ? NULL : json_integer(queued), "contextTokens",
 			 (json_int_t)session_context_tokens(session, 0), "isStreaming", false,
 			 "isCompacting", false, "streamingMessage", "pendingToolCalls",

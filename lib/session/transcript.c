@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "message/message.h"
 #include "session/session.h"
+#include "settings/table.h"
 
 /* Entry types that stand for a message, and the fields that the message takes from them. */
 static const struct {
@@ -152,4 +153,16 @@ int64_t session_context_tokens(const struct session *session, int64_t overhead)
 		estimated += entry->failed ? 0 : entry->weight;
 	}
 	return overhead + estimated;
+}
+
+const char *session_thinking_level(const struct session *session)
+{
+	for (size_t at = session->entry_count - 1; at != NO_ENTRY;
+	     at = session->entries[at].parent) {
+		const char *level = json_get_string(session->entries[at].data, "thinkingLevel", "");
+
+		if (options_is_choice(THINKING_LEVELS, level))
+			return level;
+	}
+	return NULL;
 }

@@ -1,5 +1,7 @@
 #include "term/footer.h"
 
+#include <limits.h>
+
 #include "base/platform.h"
 #include "term/glyph.h"
 
@@ -63,6 +65,17 @@ static struct position cursor_position(const struct footer *footer, int columns)
 	return position_after((struct span){ footer->shown.data, footer->cursor }, columns);
 }
 
+/* A terminal may be narrower than we have yet been told, and must not then add rows of its own. */
+static void add_rows(struct buf *out, struct span rows, int columns)
+{
+	bool fit =
+		rows.len && position_after(rows, columns).row == position_after(rows, INT_MAX).row;
+
+	buf_add_text(out, fit ? "\033[?7l" : "");
+	buf_add(out, rows);
+	buf_add_text(out, fit ? "\033[?7h" : "");
+}
+
 void footer_draw(struct footer *footer, struct terminal_size size, struct span text,
 		 struct span rows, size_t cursor, struct buf *out)
 {
@@ -77,7 +90,7 @@ void footer_draw(struct footer *footer, struct terminal_size size, struct span t
 		buf_add_text(out, ERASE_FROM_THIS_ROW);
 	}
 	buf_add(out, text);
-	buf_add(out, visible);
+	add_rows(out, visible, size.columns);
 	buf_clear(&footer->shown);
 	buf_add(&footer->shown, visible);
 	footer->cursor = cursor;

@@ -228,7 +228,7 @@ test_what_a_stage_says_on_stderr_is_shown_above_the_prompt() {
 
 test_a_refused_run_says_why() {
 	chat 80 @missing.txt
-	see '✗ pi-loop: '
+	see '✗ cannot read '
 	see missing.txt
 	enter hello
 	says Hi.
@@ -249,8 +249,8 @@ test_lines_that_another_queue_stage_leaves_are_the_next_prompt() {
 	chat 80 --queue-cmd 'echo {}' begin
 	begin_reply
 	enter meanwhile
-	enter '/tools nothing'
-	see 'tools: nothing'
+	eventually 'it was not queued' eval 'pi-queue list -s ./s.jsonl | grep -q meanwhile'
+	pi-ctl -s ./s.jsonl set tools nothing
 	end_reply '[]'
 	see_at_end $'drops it.\n↳ queued: meanwhile\n\n>'
 	enter '/tools read'

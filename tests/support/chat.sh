@@ -4,6 +4,7 @@
 . "${root:?}/tests/support/screen.sh"
 
 before_each() {
+	chat_path=$PATH
 	mkfifo asked model
 	model='cat >request.next; echo >asked; exec cat model'
 }
@@ -17,13 +18,17 @@ after_each() {
 	close_screen
 }
 
-# launch COLUMNS ARGUMENT...: the chat's process id goes to the file chat.pid.
-launch() {
+# start_chat COLUMNS ARGUMENT...: the chat's process id goes to the file chat.pid.
+start_chat() {
 	local columns=$1
 	shift
 	close_screen
-	printf 'echo $$ >chat.pid; exec pi-chat %s' "${*@Q}" >launch
+	printf 'echo $$ >chat.pid; PATH=%q exec %q %s' "$chat_path" "${build:?}/bin/pi-chat" "${*@Q}" >launch
 	open_screen "$columns" 'stty -g >modes.before; bash launch; s=$?; stty -g >modes.after; (exit $s)'
+}
+
+launch() {
+	start_chat "$@"
 	see '/help'
 }
 

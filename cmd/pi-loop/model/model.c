@@ -28,8 +28,10 @@ static json_t *ask_pi_llm_new(struct model *model, json_t *choice, struct buf *e
 
 static json_t *choice_of(const struct model *model, const char *name)
 {
+	const char *level = settings_text(model->settings, "thinking");
+
 	return json_pack("{s:o*, s:s*}", "model", name ? json_text(span_of(name)) : NULL,
-			 "thinkingLevel", settings_text(model->settings, "thinking"));
+			 "thinkingLevel", level ? level : session_thinking_level(model->session));
 }
 
 /* With nothing chosen, a session stays with the model that it last used, if that can be had. */

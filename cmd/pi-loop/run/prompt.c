@@ -8,8 +8,7 @@
 
 #include "base/file.h"
 #include "base/text_file.h"
-#include "message/image.h"
-#include "message/message.h"
+#include "message/attachment.h"
 #include "message/message_input.h"
 
 enum { QUIET_STDIN_MS = 2000 };
@@ -70,66 +69,42 @@ static int read_input(const struct halt *halt, const char *path, size_t limit, s
 	return -1;
 }
 
-static int attach(const struct halt *halt, const char *path, struct buf *text, json_t *images,
+static int attach(const struct halt *halt, const char *path, struct attachments *files,
 		  struct buf *error)
 {
-	bool is_stdin = !strcmp(path, "-");
-	struct buf bytes = { 0 }, why = { 0 };
+	struct buf bytes = { 0 };
 	int result = read_input(halt, path, RECORD_SIZE_MAX, &bytes, error);
 
-	if (result == 0 && image_type(buf_span(&bytes))) {
-		if ((result = json_array_append_new(images, image_block(buf_span(&bytes), &why))) <
-		    0)
-			buf_printf(error, "%s: %s", name_of(path), why.data);
-	} else if (result == 0) {
-		buf_add_text(text, text->len ? "\n\n" : "");
-		if (!is_stdin)
-			buf_printf(text, "<file name=\"%s\">\n", path);
-		result = text_file_decode(name_of(path), buf_span(&bytes), text, error);
-		while (text->len && text->data[text->len - 1] == '\n')
-			buf_set_len(text, text->len - 1);
-		buf_add_text(text, is_stdin ? "" : "\n</file>");
-	}
+	if (result == 0)
+		result = attachments_add(files, strcmp(path, "-") ? path : NULL, buf_span(&bytes),
+					 error);
 	buf_release(&bytes);
-	buf_release(&why);
 	return result;
-}
-
-/* "@alice says hi", in quotes, is a sentence. */
-static bool names_file(const char *operand)
-{
-	return operand[0] == '@' && operand[1] &&
-	       (!strpbrk(operand, " \n") || access(operand + 1, F_OK) == 0);
 }
 
 json_t *prompt_compose(const struct halt *halt, struct prompter *prompter,
 		       const struct list *operands, bool use_stdin, struct buf *error)
 {
+	struct attachments files = { 0 };
 	struct buf text = { 0 };
-	json_t *content = json_array();
 	struct list words = { 0 };
-	int result = use_stdin ? attach(halt, "-", &text, content, error) : 0;
+	int result = use_stdin ? attach(halt, "-", &files, error) : 0;
 
 	for (size_t i = 0; i < operands->count && result == 0; i++) {
-		if (names_file(operands->items[i]))
-			result = attach(halt, operands->items[i] + 1, &text, content, error);
+		if (attachments_operand_is_file(operands->items[i]))
+			result = attach(halt, operands->items[i] + 1, &files, error);
 		else
 			list_add(&words, operands->items[i]);
 	}
 	char *typed = list_join(&words, " ");
-	buf_add_text(&text, text.len && words.count ? "\n\n" : "");
 	if (result == 0)
 		result = prompter_expand(prompter, span_of(typed), &text, error);
 	free(typed);
 	list_release(&words);
-	if (span_trim(buf_span(&text)).len)
-		json_array_insert_new(content, 0, message_text_block(buf_span(&text)));
-	buf_release(&text);
 
 	json_t *messages = result < 0 ? NULL : json_array();
-	if (messages && json_array_size(content))
-		json_array_append_new(messages, message_user_new(json_incref(content)));
-	json_decref(content);
+	json_array_append_new(messages, attachments_finish(&files, buf_span(&text)));
+	buf_release(&text);
 	return messages;
 }
 

@@ -1,0 +1,37 @@
+/* The parts of a chat, and the ways to wait for the user while they go on. */
+#ifndef PI_CHAT_CHAT_H
+#define PI_CHAT_CHAT_H
+
+#include "agent.h"
+#include "editor.h"
+#include "shell.h"
+
+struct chat {
+	struct setup setup;
+	struct screen screen;
+	struct status status;
+	struct agent agent;
+	struct shell shell;
+	struct line draft;
+	const char *asking; /* the label of our own question, while that has the line */
+	bool answering;     /* a hook's question has the line */
+	bool has_lent_terminal, leaving;
+	int stop_signal;
+};
+
+/* The editor's `wait`. All that happens without a key happens here. */
+bool chat_attend(void *chat);
+/* Reads one line in place of the draft. False if the user backed out. */
+bool chat_ask(struct chat *chat, const char *label, struct buf *answer);
+/* Lends the terminal to a program, and returns its exit status, or -1 if it could not start. With
+ * `output`, its standard input and output are ours. */
+int chat_lend_terminal(struct chat *chat, const char *const argv[], struct span input,
+		       struct buf *output);
+/* Puts text before the draft, to be edited. */
+void chat_offer(struct chat *chat, struct span text);
+/* False, having said so, if the agent is working. */
+bool chat_is_idle(struct chat *chat);
+/* setup_run(), with any complaint shown, and what the command printed shown too. */
+bool chat_run(struct chat *chat, const char *const command[]);
+
+#endif

@@ -1,0 +1,191 @@
+#include "compose.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/dirs.h"
+#include "base/file.h"
+#include "base/text_file.h"
+#include "message/attachment.h"
+#include "message/message.h"
+
+static bool run_pi_prompt(struct chat *chat, struct screen *screen, const char *const more[],
+			  struct buf *output)
+{
+	struct list words = { 0 };
+
+	list_add(&words, "pi-prompt");
+	if (settings_count(&chat->setup.in_force, "no-skills"))
+		list_add(&words, "--no-skills");
+	list_add_words(&words, more);
+	bool done = setup_run_words(&chat->setup, screen, &words, NO_SPAN, output);
+	list_release(&words);
+	return done;
+}
+
+json_t *compose_list_templates(struct chat *chat)
+{
+	struct buf output = { 0 };
+
+	run_pi_prompt(chat, NULL, WORDS("--list"), &output);
+	json_t *templates = setup_parse_records(&output), *each;
+	size_t index;
+	json_array_foreach (templates, index, each)
+		json_object_set_new(each, "label",
+				    json_textf("/%s", json_get_string(each, "name", "")));
+	return templates;
+}
+
+/* The regular file that a word names, with or without the punctuation after it, or NULL. */
+static char *file_named(struct span word)
+{
+	char *typed = span_copy(word), *path = dirs_expand(typed);
+	struct stat status;
+
+	free(typed);
+	for (size_t len = path ? strlen(path) : 0; len; path[--len] = '\0') {
+		if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+			return path;
+		if (!strchr(".,:;?!)", path[len - 1]))
+			break;
+	}
+	free(path);
+	return NULL;
+}
+
+static void attach_mentions(struct attachments *files, const char *text, struct buf *error)
+{
+	json_t *seen = json_object();
+
+	for (const char *at = text; !error->len && (at = strchr(at, '@')); at++) {
+		if (at > text && !isspace((unsigned char)at[-1]) && at[-1] != '(')
+			continue;
+		bool quoted = at[1] == '"';
+		const char *start = at + 1 + quoted;
+		char *path = file_named(
+			(struct span){ start, strcspn(start, quoted ? "\"\n" : " \t\n") });
+
+		if (path && !json_object_get(seen, path)) {
+			json_object_set_nocheck(seen, path, json_true());
+			attachments_read(files, path, error);
+		}
+		free(path);
+	}
+	json_decref(seen);
+}
+
+/* Releases files and error. */
+static bool send(struct chat *chat, struct attachments *files, const char *text, bool later,
+		 struct buf *error)
+{
+	struct buf expanded = { 0 };
+	bool ready = !error->len;
+
+	if (!ready)
+		screen_note(&chat->screen, NOTE_ERROR, buf_span(error));
+	else if (*text == '/' &&
+		 (ready = run_pi_prompt(chat, &chat->screen, WORDS("--", text), &expanded)))
+		buf_set_len(&expanded, expanded.len - (expanded.len > 0));
+	json_t *message =
+		attachments_finish(files, expanded.len ? buf_span(&expanded) : span_of(text));
+	bool sent = ready && (!message || agent_say(&chat->agent, message, later));
+	json_decref(message);
+	buf_release(&expanded);
+	buf_release(error);
+	return sent;
+}
+
+void compose_send(struct chat *chat, struct span line, bool later)
+{
+	struct attachments files = { 0 };
+	struct buf error = { 0 };
+	char *text = span_copy(line);
+
+	attach_mentions(&files, text, &error);
+	if (!send(chat, &files, text, later, &error))
+		chat_offer(chat, line);
+	free(text);
+}
+
+void compose_send_operands(struct chat *chat, const struct list *operands)
+{
+	struct attachments files = { 0 };
+	struct buf error = { 0 }, text = { 0 };
+
+	for (const char *const *word = operands->items; word && *word && !error.len; word++)
+		if (attachments_operand_is_file(*word))
+			attachments_read(&files, *word + 1, &error);
+		else
+			buf_printf(&text, "%s%s", text.len ? " " : "", *word);
+	send(chat, &files, buf_text(&text), false, &error);
+	buf_release(&text);
+}
+
+void compose_unqueue(struct chat *chat)
+{
+	json_t *items =
+		setup_records(&chat->setup, &chat->screen, WORDS("pi-queue", "clear", "--newest"));
+	const json_t *item = json_array_get(items, 0);
+	struct buf text = { 0 }, line = { 0 };
+
+	message_add_text(&text, json_object_get(item, "message"));
+	buf_add_text(&line, json_member_is(item, "queue", "follow-up") && !chat->draft.text.len
+				    ? "/later "
+				    : "");
+	buf_add(&line, attachments_skip(buf_span(&text)));
+	chat_offer(chat, buf_span(&line));
+	buf_release(&text);
+	buf_release(&line);
+	json_decref(items);
+}
+
+static const char *chosen_editor(const struct chat *chat)
+{
+	const char *const editors[] = { json_string_value(
+						pi_setup_get(&chat->setup.pi, "externalEditor")),
+					getenv("VISUAL"), getenv("EDITOR") };
+
+	for (size_t i = 0; i < COUNT_OF(editors); i++)
+		if (editors[i] && *editors[i])
+			return editors[i];
+	return "vi";
+}
+
+void compose_edit_outside(struct chat *chat)
+{
+	char *folder = dirs_temporary("pi-chat.XXXXXX");
+	char *path = xformat("%s/message.md", mkdtemp(folder) ? folder : "/dev/null");
+	char *command = xformat("%s \"$1\"", chosen_editor(chat));
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	struct buf edited = { 0 }, error = { 0 };
+
+	if (fd < 0 || file_write_all(fd, buf_span(&chat->draft.text)) < 0)
+		buf_printf(&error, "cannot write in %s; set TMPDIR to a writable folder", folder);
+	else if (chat_lend_terminal(chat, WORDS("/bin/sh", "-c", command, "sh", path), NO_SPAN,
+				    NULL))
+		buf_printf(&error,
+			   "%s failed, so the line is as it was; set EDITOR to choose another",
+			   chosen_editor(chat));
+	else
+		text_file_read(path, &edited, &error);
+	if (error.len) {
+		screen_note(&chat->screen, NOTE_ERROR, buf_span(&error));
+	} else {
+		buf_release(&chat->draft.text);
+		chat->draft.after_cursor = 0;
+		while (edited.len && edited.data[edited.len - 1] == '\n')
+			buf_set_len(&edited, edited.len - 1);
+		chat_offer(chat, buf_span(&edited));
+	}
+	file_close(&fd);
+	unlink(path);
+	rmdir(folder);
+	buf_release(&edited);
+	buf_release(&error);
+	free(command);
+	free(path);
+	free(folder);
+}

@@ -1,0 +1,20 @@
+/* From what the user typed to a message. */
+#ifndef PI_CHAT_COMPOSE_H
+#define PI_CHAT_COMPOSE_H
+
+#include "chat.h"
+
+/* Gives the agent a line, with any template expanded and each @file that exists attached. If that
+ * fails, the line is offered again. */
+void compose_send(struct chat *chat, struct span line, bool later);
+/* The same for the words of a command line, where a missing @file is an error. */
+void compose_send_operands(struct chat *chat, const struct list *operands);
+/* A new array of pi-prompt's records of the templates and skills, each with its command as
+ * "label". */
+json_t *compose_list_templates(struct chat *chat);
+/* Takes the newest queued message back into the draft. */
+void compose_unqueue(struct chat *chat);
+/* Has the user's editor change the draft. */
+void compose_edit_outside(struct chat *chat);
+
+#endif

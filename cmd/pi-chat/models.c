@@ -1,0 +1,194 @@
+#include "models.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#include "picker.h"
+
+/* The flag is forgotten, as it would outweigh the setting. */
+static bool set(struct chat *chat, const char *key, const char *value)
+{
+	if (!chat_run(chat, WORDS("pi-ctl", "--", "set", key, value)))
+		return false;
+	settings_put(&chat->setup.flags, key, NULL, NULL);
+	status_refresh(&chat->status, &chat->setup, NULL);
+	return true;
+}
+
+/* Releases words. */
+static json_t *records_of(struct chat *chat, struct list *words)
+{
+	struct buf output = { 0 };
+
+	setup_run_words(&chat->setup, NULL, words, NO_SPAN, &output);
+	list_release(words);
+	return setup_parse_records(&output);
+}
+
+static bool is_favourite(const struct chat *chat, const char *name)
+{
+	size_t index;
+	json_t *pattern;
+	bool found = false;
+
+	json_array_foreach (pi_setup_get(&chat->setup.pi, "enabledModels"), index, pattern) {
+		const char *text = json_string_value(pattern);
+		char *glob = xformat("*%.*s*", (int)strcspn(text, ":"), text);
+
+		found |= !fnmatch(glob, name, 0);
+		free(glob);
+	}
+	return found;
+}
+
+json_t *models_list(struct chat *chat)
+{
+	struct list words = { 0 };
+	size_t index, favourites = 0;
+	json_t *models = json_array(), *model;
+
+	if (settings_count(&chat->setup.in_force, "llm-cmd"))
+		return models;
+	list_add_words(&words, WORDS("pi-llm", "--list-models", "--json", "--offline"));
+	settings_add_flags(&chat->setup.in_force, SETTING_PROVIDER, 0, &words);
+	json_t *listed = records_of(chat, &words);
+	json_array_foreach (listed, index, model) {
+		json_t *name = json_textf("%s/%s", json_get_string(model, "provider", ""),
+					  json_get_string(model, "id", ""));
+		size_t place = is_favourite(chat, json_string_value(name)) ? favourites++ : index;
+
+		json_array_insert_new(models, place, json_pack("{s:o}", "label", name));
+	}
+	json_decref(listed);
+	return models;
+}
+
+json_t *models_list_levels(struct chat *chat)
+{
+	const json_t *known = json_object_get(chat->status.model, "thinkingLevels");
+	json_t *levels = json_array();
+
+	for (size_t i = 0; i < json_array_size(known); i++)
+		json_array_append_new(levels,
+				      json_pack("{s:O}", "label", json_array_get(known, i)));
+	return levels;
+}
+
+json_t *models_list_tools(struct chat *chat)
+{
+	const struct settings *settings = &chat->setup.in_force;
+	struct list words = { 0 };
+	size_t index;
+	json_t *tool;
+
+	list_add_words(&words, WORDS("pi-tool", "--list"));
+	for (size_t i = 0; i < settings_count(settings, "tool-dir"); i++)
+		list_add_words(&words,
+			       WORDS("--tool-dir", settings_text_at(settings, "tool-dir", i)));
+	json_t *records = records_of(chat, &words);
+	json_t *tools = json_incref(json_object_get(json_array_get(records, 0), "tools"));
+	json_array_foreach (tools, index, tool)
+		json_object_set(tool, "label", json_object_get(tool, "name"));
+	json_decref(records);
+	return tools;
+}
+
+static void show_model(struct chat *chat)
+{
+	screen_notef(&chat->screen, NOTE_INFO, "model: %s",
+		     json_get_string(chat->status.model, "model",
+				     chat->status.model ? "from --llm-cmd" : "none can be used"));
+}
+
+/* A model that we don't know may be new, so a name that is given twice in a row is believed. */
+static bool is_believed(struct chat *chat, const json_t *models, const char *name)
+{
+	static uint64_t doubted;
+	struct buf near = { 0 };
+	bool believed = picker_has(models, name, &near) || !json_array_size(models) ||
+			settings_count(&chat->setup.in_force, "base-url") ||
+			doubted == span_hash(span_of(name));
+
+	doubted = believed ? 0 : span_hash(span_of(name));
+	if (!believed)
+		screen_notef(
+			&chat->screen, NOTE_ERROR,
+			"%s is not a known model%s\nGive the name again to use it all the same.",
+			name, buf_text(&near));
+	buf_release(&near);
+	return believed;
+}
+
+static void choose_model(struct chat *chat, const json_t *models, const char *typed)
+{
+	json_t *model = setup_describe_model(&chat->setup, &chat->screen, typed);
+	const char *name = json_get_string(model, "model", NULL), *colon = strrchr(typed, ':');
+	bool has_level = colon && options_is_choice(THINKING_LEVELS, colon + 1) && name &&
+			 strcmp(name, typed) != 0;
+
+	if (name && is_believed(chat, models, name) && set(chat, "model", name) &&
+	    (!has_level || set(chat, "thinking", colon + 1)))
+		show_model(chat);
+	json_decref(model);
+}
+
+void do_model(struct chat *chat, const char *typed)
+{
+	json_t *models = models_list(chat);
+
+	if (!*typed)
+		show_model(chat);
+	if (!*typed && json_array_size(models))
+		typed = json_get_string(picker_choose(chat, "model: ", models), "label", "");
+	if (*typed)
+		choose_model(chat, models, typed);
+	json_decref(models);
+}
+
+void do_thinking(struct chat *chat, const char *level)
+{
+	if (*level && !set(chat, "thinking", level))
+		return;
+	const char *in_force =
+		json_get_string(chat->status.model, "thinkingLevel", "the model's default");
+	if (*level && strcmp(level, in_force) != 0)
+		screen_notef(&chat->screen, NOTE_INFO,
+			     "thinking: %s, as this model has no level %s", in_force, level);
+	else
+		screen_notef(&chat->screen, NOTE_INFO, "thinking: %s", in_force);
+}
+
+/* What a --tool-cmd or an MCP server offers is only known once it runs. */
+static bool are_tools(struct chat *chat, const char *list)
+{
+	json_t *names = settings_split_names(list), *tools = models_list_tools(chat);
+	struct buf near = { 0 };
+	bool known = true;
+
+	for (size_t i = 0; known && i < json_array_size(names); i++) {
+		const char *name = json_string_value(json_array_get(names, i));
+
+		known = settings_count(&chat->setup.in_force, "tool-cmd") || strstr(name, "__") ||
+			picker_has(tools, name, &near);
+		if (!known)
+			screen_notef(&chat->screen, NOTE_ERROR, "there is no tool '%s'%s", name,
+				     buf_text(&near));
+	}
+	buf_release(&near);
+	json_decref(names);
+	json_decref(tools);
+	return known;
+}
+
+void do_tools(struct chat *chat, const char *list)
+{
+	const char *chosen = strcmp(list, "none") ? list : "";
+
+	if (*list && !(are_tools(chat, chosen) && set(chat, "tools", chosen)))
+		return;
+	chosen = settings_text(&chat->setup.in_force, "tools");
+	screen_notef(&chat->screen, NOTE_INFO, "tools: %s",
+		     !chosen   ? "the default set"
+		     : *chosen ? chosen
+			       : "none");
+}

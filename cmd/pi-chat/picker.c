@@ -1,0 +1,90 @@
+#include "picker.h"
+
+#include <stdlib.h>
+
+#include "base/near.h"
+#include "base/utf8.h"
+
+enum { LISTED_MAX = 30 };
+
+static const char *label_of(const json_t *choice)
+{
+	return json_get_string(choice, "label", "");
+}
+
+/* False if there is no fzf. */
+static bool ask_fzf(struct chat *chat, const char *prompt, const json_t *choices, json_t **chosen)
+{
+	struct buf lines = { 0 }, answer = { 0 };
+
+	for (size_t i = 0; i < json_array_size(choices); i++) {
+		buf_printf(&lines, "%zu\t", i);
+		utf8_add_printable(&lines, span_of(label_of(json_array_get(choices, i))));
+		buf_add_char(&lines, '\n');
+	}
+	int status = chat_lend_terminal(chat,
+					WORDS("fzf", "--height=50%", "--reverse", "--no-multi",
+					      "--tiebreak=index", "--delimiter=\t",
+					      "--with-nth=2..", "--prompt", prompt),
+					buf_span(&lines), &answer);
+	*chosen = status || !answer.len ? NULL
+					: json_array_get(choices, strtoul(answer.data, NULL, 10));
+	buf_release(&lines);
+	buf_release(&answer);
+	return status >= 0;
+}
+
+/* Lists the choices that hold `filter`, under their own numbers. */
+static void list(struct chat *chat, const json_t *choices, const char *filter)
+{
+	struct buf label = { 0 };
+	size_t count = 0;
+
+	for (size_t i = 0; i < json_array_size(choices); i++) {
+		buf_clear(&label);
+		utf8_add_printable(&label, span_of(label_of(json_array_get(choices, i))));
+		if (strstr(buf_text(&label), filter) && count++ < LISTED_MAX)
+			screen_notef(&chat->screen, NOTE_INFO, "%2zu\t%s", i + 1, buf_text(&label));
+	}
+	if (count > LISTED_MAX)
+		screen_notef(&chat->screen, NOTE_INFO, "and %zu more; type some text to find them",
+			     count - LISTED_MAX);
+	if (!count)
+		screen_notef(&chat->screen, NOTE_INFO, "none has '%s'", filter);
+	buf_release(&label);
+}
+
+json_t *picker_choose(struct chat *chat, const char *prompt, const json_t *choices)
+{
+	struct buf answer = { 0 };
+	json_t *chosen = NULL;
+	char *end;
+
+	if (ask_fzf(chat, prompt, choices, &chosen))
+		return chosen;
+	while (!chosen) {
+		list(chat, choices, buf_text(&answer));
+		buf_clear(&answer);
+		if (!chat_ask(chat, prompt, &answer) || !answer.len)
+			break;
+		unsigned long number = strtoul(answer.data, &end, 10);
+		chosen = *end ? NULL : json_array_get(choices, number - 1);
+	}
+	buf_release(&answer);
+	return chosen;
+}
+
+bool picker_has(const json_t *choices, const char *typed, struct buf *near)
+{
+	struct list labels = { 0 };
+	bool found = false;
+
+	for (size_t i = 0; i < json_array_size(choices); i++) {
+		list_add(&labels, json_get_string(json_array_get(choices, i), "label", ""));
+		found |= !strcmp(labels.items[i], typed);
+	}
+	if (!found)
+		near_suggest(near, typed, &labels);
+	list_release(&labels);
+	return found;
+}

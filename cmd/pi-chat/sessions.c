@@ -1,0 +1,256 @@
+#include "sessions.h"
+
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/utf8.h"
+#include "picker.h"
+
+enum { RECAP_PROMPTS = 3, RECAP_MESSAGES = 30, LABEL_MAX = 70, DEPTH_MAX = 8 };
+
+/* Shows the last exchanges, or the end of the last. */
+static void recap(struct chat *chat, size_t prompts)
+{
+	json_t *messages = setup_records(&chat->setup, NULL, WORDS("pi-ctl", "messages"));
+	size_t count = json_array_size(messages), first = count;
+
+	while (first && prompts && count - first < RECAP_MESSAGES)
+		prompts -= json_member_is(json_array_get(messages, --first), "role", "user");
+	for (; first < count; first++) {
+		json_object_del(json_array_get(messages, first), "usage");
+		screen_event_new(&chat->screen, json_incref(json_array_get(messages, first)));
+	}
+	json_decref(messages);
+}
+
+void sessions_greet(struct chat *chat)
+{
+	json_t *records = setup_records(&chat->setup, NULL, WORDS("pi-ctl", "state"));
+	const json_t *state = json_array_get(records, 0);
+	long long count = json_get_integer(state, "messageCount", 0);
+	struct buf line = { 0 };
+
+	status_refresh(&chat->status, &chat->setup, &chat->screen);
+	if (json_get_string(state, "sessionName", NULL))
+		buf_printf(&line, "%s" SEPARATOR, json_get_string(state, "sessionName", ""));
+	if (chat->status.model)
+		buf_printf(&line, "%s" SEPARATOR,
+			   json_get_string(chat->status.model, "model", "from --llm-cmd"));
+	if (count)
+		buf_printf(&line, "%lld message%s so far" SEPARATOR, count, count == 1 ? "" : "s");
+	screen_notef(&chat->screen, NOTE_INFO, "%s/help", line.len ? line.data : "See ");
+	if (count)
+		recap(chat, RECAP_PROMPTS);
+	buf_release(&line);
+	json_decref(records);
+}
+
+/* Takes path. If that is NULL, *error says why. */
+static bool move_to(struct chat *chat, char *path, struct buf *error)
+{
+	bool usable = path && setup_prepare_session(path, error) == 0;
+
+	if (usable) {
+		agent_stop(&chat->agent);
+		setup_leave_session(&chat->setup, &chat->screen);
+		setup_enter_session(&chat->setup, path);
+	} else {
+		screen_note(&chat->screen, NOTE_ERROR, buf_span(error));
+		free(path);
+	}
+	buf_release(error);
+	return usable;
+}
+
+static char *new_path(const struct chat *chat, struct buf *error)
+{
+	return session_path_choose(
+		&(struct session_options){ .no_session = chat->setup.session.no_session }, error);
+}
+
+static void arrive(struct chat *chat)
+{
+	sessions_greet(chat);
+	agent_start(&chat->agent);
+}
+
+/* A fork from before the first entry: it has the settings and the profile, and no message. */
+static bool fork_to_new(struct chat *chat, const char *where, const char *id)
+{
+	struct buf error = { 0 };
+	char *path = new_path(chat, &error);
+
+	if (path && !setup_run(&chat->setup, &chat->screen,
+			       WORDS("pi-ctl", "fork", path, where, id), NO_SPAN, NULL)) {
+		free(path);
+		return false;
+	}
+	return move_to(chat, path, &error);
+}
+
+void do_new(struct chat *chat, const char *nothing)
+{
+	(void)nothing;
+	if (chat_is_idle(chat) && fork_to_new(chat, "--empty", NULL))
+		arrive(chat);
+}
+
+static void add_label(struct buf *label, json_t *choice, const char *key)
+{
+	struct span text = json_span(json_object_get(choice, key));
+
+	buf_add(label, utf8_head(text, LABEL_MAX));
+	buf_add_text(label, text.len > LABEL_MAX ? "…" : "");
+	json_object_set_new(choice, "label", json_text(buf_span(label)));
+	buf_release(label);
+}
+
+static char *pick_session(struct chat *chat)
+{
+	json_t *all = setup_records(&chat->setup, &chat->screen,
+				    WORDS("pi-ctl", "list", "--here", "--json"));
+	json_t *others = json_array(), *row;
+	size_t index;
+
+	json_array_foreach (all, index, row) {
+		time_t modified = (time_t)(json_get_integer(row, "modified", 0) / 1000);
+		struct buf label = { 0 };
+		char when[32];
+
+		strftime(when, sizeof(when), "%Y-%m-%d %H:%M", localtime(&modified));
+		buf_printf(&label, "%s  %s", when, json_get_flag(row, "running") ? "(open) " : "");
+		add_label(&label, row, "title");
+		if (!json_member_is(row, "sessionFile", chat->setup.session_path))
+			json_array_append(others, row);
+	}
+	if (!json_array_size(others))
+		screen_notef(&chat->screen, NOTE_INFO, "this directory has no other session");
+	row = json_array_size(others) ? picker_choose(chat, "resume: ", others) : NULL;
+	char *path = row ? xstrdup(json_get_string(row, "sessionFile", "")) : NULL;
+	json_decref(others);
+	json_decref(all);
+	return path;
+}
+
+bool sessions_resume(struct chat *chat, const char *name)
+{
+	struct buf error = { 0 };
+
+	char *path = *name ? session_path_of(name, &error) : pick_session(chat);
+	if (path && access(path, F_OK) < 0) {
+		buf_printf(&error, "there is no session %s", name);
+		session_path_suggest(path, &error);
+		free(path);
+		path = NULL;
+	}
+	if ((!path && !error.len) || !move_to(chat, path, &error))
+		return false;
+	arrive(chat);
+	return true;
+}
+
+void do_resume(struct chat *chat, const char *name)
+{
+	if (chat_is_idle(chat))
+		sessions_resume(chat, name);
+}
+
+void do_name(struct chat *chat, const char *name)
+{
+	if (*name && !chat_run(chat, WORDS("pi-ctl", "--", "set", "name", name)))
+		return;
+	json_t *records = setup_records(&chat->setup, NULL, WORDS("pi-ctl", "state"));
+	screen_notef(&chat->screen, NOTE_INFO, "name: %s",
+		     json_get_string(json_array_get(records, 0), "sessionName", "none"));
+	json_decref(records);
+}
+
+/* A new reference to the row of `pi-ctl tree` that the user picks, or NULL. */
+static json_t *pick_entry(struct chat *chat, const char *prompt, bool all_branches)
+{
+	json_t *rows = setup_records(&chat->setup, NULL, WORDS("pi-ctl", "tree"));
+	json_t *choices = json_array(), *row;
+	size_t index;
+
+	json_array_foreach (rows, index, row) {
+		json_int_t depth = json_get_integer(row, "depth", 0);
+		struct buf label = { 0 };
+
+		if (all_branches)
+			buf_printf(&label, "%c %*s", json_get_flag(row, "current") ? '*' : ' ',
+				   2 * (int)(depth < DEPTH_MAX ? depth : DEPTH_MAX),
+				   json_get_flag(row, "startsBranch") ? "+ " : "");
+		buf_add_text(&label, json_member_is(row, "role", "user") ? "> " : "  ");
+		add_label(&label, row, "text");
+		if (all_branches)
+			json_array_append(choices, row);
+		else if (json_get_flag(row, "current"))
+			json_array_insert(choices, 0, row);
+	}
+	if (!json_array_size(choices))
+		screen_notef(&chat->screen, NOTE_INFO, "nothing has been said yet");
+	row = json_array_size(choices) ? json_incref(picker_choose(chat, prompt, choices)) : NULL;
+	json_decref(choices);
+	json_decref(rows);
+	return row;
+}
+
+/* To go to a prompt is to go to just before it, with its text to edit. */
+static const char *side_of(const json_t *row)
+{
+	return json_member_is(row, "role", "user") ? "--before" : "--at";
+}
+
+static void offer_prompt(struct chat *chat, const json_t *row)
+{
+	if (json_member_is(row, "role", "user"))
+		chat_offer(chat, json_span(json_object_get(row, "text")));
+}
+
+void do_fork(struct chat *chat, const char *nothing)
+{
+	json_t *row = chat_is_idle(chat) ? pick_entry(chat, "fork at: ", false) : NULL;
+
+	(void)nothing;
+	if (row && fork_to_new(chat, side_of(row), json_get_string(row, "id", ""))) {
+		screen_notef(&chat->screen, NOTE_INFO, "This is a copy; /resume leads back.");
+		arrive(chat);
+		offer_prompt(chat, row);
+	}
+	json_decref(row);
+}
+
+static bool change_branch(struct chat *chat, const char *const command[])
+{
+	if (!chat_is_idle(chat) || !chat_run(chat, command))
+		return false;
+	screen_notef(&chat->screen, NOTE_INFO, "The conversation goes on from here:");
+	recap(chat, 1);
+	status_refresh(&chat->status, &chat->setup, NULL);
+	return true;
+}
+
+void do_tree(struct chat *chat, const char *nothing)
+{
+	json_t *row = chat_is_idle(chat) ? pick_entry(chat, "go to: ", true) : NULL;
+
+	(void)nothing;
+	if (row && change_branch(chat, WORDS("pi-ctl", "branch", side_of(row),
+					     json_get_string(row, "id", ""))))
+		offer_prompt(chat, row);
+	json_decref(row);
+}
+
+void do_undo(struct chat *chat, const char *nothing)
+{
+	(void)nothing;
+	change_branch(chat, WORDS("pi-ctl", "undo"));
+}
+
+void do_redo(struct chat *chat, const char *nothing)
+{
+	(void)nothing;
+	change_branch(chat, WORDS("pi-ctl", "redo"));
+}

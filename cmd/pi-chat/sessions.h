@@ -1,0 +1,20 @@
+/* The commands that move between sessions and their branches. */
+#ifndef PI_CHAT_SESSIONS_H
+#define PI_CHAT_SESSIONS_H
+
+#include "chat.h"
+
+/* Says which model and session this is, and shows where the conversation had got to. */
+void sessions_greet(struct chat *chat);
+/* Moves to the session of that name, or with "" to one that the user picks. False if we stay. */
+bool sessions_resume(struct chat *chat, const char *name);
+
+void do_new(struct chat *chat, const char *nothing);
+void do_resume(struct chat *chat, const char *name);
+void do_name(struct chat *chat, const char *name);
+void do_fork(struct chat *chat, const char *nothing);
+void do_tree(struct chat *chat, const char *nothing);
+void do_undo(struct chat *chat, const char *nothing);
+void do_redo(struct chat *chat, const char *nothing);
+
+#endif

@@ -1,0 +1,72 @@
+#include "status.h"
+
+static double number(const json_t *object, const char *key)
+{
+	return json_number_value(json_object_get(object, key));
+}
+
+void status_refresh(struct status *status, struct setup *setup, struct screen *screen)
+{
+	json_t *records = setup_records(setup, NULL, WORDS("pi-ctl", "stats"));
+	const json_t *stats = json_array_get(records, 0);
+	const struct settings *settings = setup_refresh(setup);
+
+	status_release(status);
+	*status = (struct status){
+		.model = setup_describe_model(setup, screen, NULL),
+		.tokens = number(stats, "contextTokens"),
+		.window = settings_real(settings, "context-window"),
+		.cost = number(stats, "cost"),
+		.budget = setting_named("max-cost") ? settings_real(settings, "max-cost") : 0,
+		.has_gate = setting_named("gate") && settings_count(settings, "gate"),
+		.has_sandbox = setting_named("sandbox") && settings_count(settings, "sandbox"),
+	};
+	if (status->window <= 0)
+		status->window = number(status->model, "contextWindow");
+	json_decref(records);
+}
+
+void status_count(struct status *status, struct span usage, bool is_reply)
+{
+	json_t *used = json_parse(usage, NULL);
+	double tokens = number(used, "input") + number(used, "cacheRead") +
+			number(used, "cacheWrite") + number(used, "output");
+
+	if (is_reply && tokens > 0)
+		status->tokens = tokens;
+	status->cost += number(json_object_get(used, "cost"), "total");
+	json_decref(used);
+}
+
+void status_describe(const struct status *status, struct buf *out)
+{
+	const char *name = json_get_string(status->model, "model", "");
+	const char *level = json_get_string(status->model, "thinkingLevel", "off");
+	struct buf parts = { 0 };
+
+	if (*name)
+		buf_printf(&parts, SEPARATOR "%s", json_get_string(status->model, "id", name));
+	if (strcmp(level, "off") != 0)
+		buf_printf(&parts, SEPARATOR "%s", level);
+	size_t naming = parts.len;
+	if (status->window > 0)
+		buf_printf(&parts, SEPARATOR "%.0f%% of %.0fk",
+			   100 * status->tokens / status->window, status->window / 1000);
+	if (status->cost > 0 || status->budget > 0)
+		buf_printf(&parts, SEPARATOR "$%.*f",
+			   status->cost > 0 && status->cost < 0.1 ? 3 : 2, status->cost);
+	if (status->budget > 0)
+		buf_printf(&parts, " of $%.2f", status->budget);
+	buf_add_text(&parts, status->has_gate ? SEPARATOR "gate" : "");
+	buf_add_text(&parts, status->has_sandbox ? SEPARATOR "sandbox" : "");
+	/* What an --llm-cmd makes of a name is unknown, so that alone is not worth a row. */
+	if (parts.len == naming && !json_object_get(status->model, "id"))
+		buf_clear(&parts);
+	buf_add_text(out, parts.len ? parts.data + strlen(SEPARATOR) : "");
+	buf_release(&parts);
+}
+
+void status_release(struct status *status)
+{
+	json_decref(status->model);
+}

@@ -1,0 +1,22 @@
+/* The line under the prompt: the model, how full its context is, the cost, and the guards. */
+#ifndef PI_CHAT_STATUS_H
+#define PI_CHAT_STATUS_H
+
+#include "setup.h"
+
+/* Starts as { 0 }. */
+struct status {
+	json_t *model; /* as pi-llm describes it; NULL if it can't be used */
+	double tokens, window, cost, budget;
+	bool has_gate, has_sandbox;
+};
+
+/* Asks the other programs anew. Unless screen is NULL, it shows why a model can't be used. */
+void status_refresh(struct status *status, struct setup *setup, struct screen *screen);
+/* Keeps the figures up during a run. */
+void status_count(struct status *status, struct span usage, bool is_reply);
+/* Appends the parts, with SEPARATOR between them. */
+void status_describe(const struct status *status, struct buf *out);
+void status_release(struct status *status);
+
+#endif

@@ -1,0 +1,27 @@
+/* Files that go with a prompt: text before it, in <file> tags, and images after it. Functions that
+ * return int give 0, or -1 after appending the reason to *error. */
+#ifndef PI_ATTACHMENT_H
+#define PI_ATTACHMENT_H
+
+#include "json/json.h"
+
+/* Starts as { 0 }. */
+struct attachments {
+	struct buf text;
+	json_t *images;
+};
+
+/* Whether a word of a command line is @FILE. "@alice says hi", in quotes, is a sentence. */
+bool attachments_operand_is_file(const char *operand);
+/* With a NULL path the bytes are standard input, whose text gets no tags. */
+int attachments_add(struct attachments *files, const char *path, struct span bytes,
+		    struct buf *error);
+int attachments_read(struct attachments *files, const char *path, struct buf *error);
+/* A new user message of the files and the prompt, or NULL if there is neither. Releases *files. */
+json_t *attachments_finish(struct attachments *files, struct span prompt);
+/* Takes the first file off the front of such a message's text. False if none is there. */
+bool attachments_next(struct span *text, struct span *name);
+/* The prompt alone. */
+struct span attachments_skip(struct span text);
+
+#endif
