@@ -23,7 +23,7 @@ endif
 pi-chat_LIBS = libedit libutf8proc
 pi-gate_LIBS = libutf8proc
 pi-image_LIBS = stb
-pi-llm_LIBS = libcurl
+pi-llm_LIBS = libcurl libcrypto
 pi-loop_LIBS = libpcre2-8
 pi-mcp_LIBS = libcurl libcrypto
 pi-prompt_LIBS = yaml-0.1

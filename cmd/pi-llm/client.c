@@ -1,5 +1,6 @@
 #include "client.h"
 
+#include "auth/authorize.h"
 #include "models/choice.h"
 #include "models/preference.h"
 #include "request/concession.h"
@@ -42,7 +43,7 @@ static bool update_model(struct client *client, const struct request *request, s
 	buf_release(&client->typed);
 	client->typed = typed;
 	return client->model &&
-	       (client->dry_run || credentials_suffice(client->model, &client->options, error));
+	       (client->dry_run || auth_suffices(client->model, &client->options, error));
 }
 
 static bool choose_level(const struct client *client, const struct request *request,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "auth/authorize.h"
 #include "base/alloc.h"
 #include "base/output.h"
 #include "models/listing.h"
@@ -17,6 +18,9 @@ static struct client client;
 static struct settings settings;
 static struct prompt_options prompt;
 static struct listing_options listing;
+static struct login_options {
+	const char *in, *out;
+} login;
 
 static const struct option prompt_option_table[] = {
 	{ "system-prompt", 0, OPTION_TEXT, offsetof(struct prompt_options, system_prompt),
@@ -46,6 +50,14 @@ static const struct option listing_option_table[] = {
 	{ 0 },
 };
 
+static const struct option login_option_table[] = {
+	{ "login", 0, OPTION_TEXT, offsetof(struct login_options, in), "PROVIDER",
+	  "sign in through a browser; openrouter offers it" },
+	{ "logout", 0, OPTION_TEXT, offsetof(struct login_options, out), "PROVIDER",
+	  "delete the key that --login stored" },
+	{ 0 },
+};
+
 static struct list parse_command_line(int argc, char **argv)
 {
 	const struct option_set sets[] = {
@@ -53,13 +65,15 @@ static struct list parse_command_line(int argc, char **argv)
 		settings_flags(&settings, "Provider", SETTING_PROVIDER),
 		{ .title = "With a prompt", .options = prompt_option_table, .values = &prompt },
 		{ .title = "Listing", .options = listing_option_table, .values = &listing },
+		{ .title = "Signing in", .options = login_option_table, .values = &login },
 		{ .options = client_option_table, .values = &client },
 		{ 0 },
 	};
 	const struct command_line line = {
 		.usage = "[OPTION...] PROMPT...\n"
 			 "[OPTION...] <REQUESTS\n"
-			 "--list-models [--json] [--offline|--all] [-m PROVIDER] [PATTERN...]",
+			 "--list-models [--json] [--offline|--all] [-m PROVIDER] [PATTERN...]\n"
+			 "--login|--logout PROVIDER",
 		.summary = "Send a prompt, or each request on stdin, to a model and print its "
 			   "reply as events.\n"
 			   "In a prompt, - stands for stdin.",
@@ -173,6 +187,11 @@ int main(int argc, char **argv)
 
 	program_start("pi-llm", argv[0]);
 	struct list words = parse_command_line(argc, argv);
+	if (login.in || login.out) {
+		if (words.count || (login.in && login.out))
+			die(EXIT_USAGE, "--login and --logout take a provider, and nothing else");
+		return auth_sign(login.in ? login.in : login.out, login.in);
+	}
 	adopt_settings();
 	check_options(&words);
 	listing.provider = client.defaults.model;

@@ -64,4 +64,25 @@ test_openai_completions() {
 	done
 }
 
+test_bedrock_converse_stream() {
+	export AWS_BEDROCK_FORCE_HTTP1=1 AWS_EC2_METADATA_DISABLED=true AWS_BEARER_TOKEN_BEDROCK=test
+	for model in us.anthropic.claude-{haiku-4-5-20251001-v1:0,opus-5-5} amazon.nova-2-lite-v1:0; do
+		compare "amazon-bedrock/$model" .
+	done
+	# AWS documents an image inside a result only for Claude and Nova, so ours follows the results.
+	for model in us.openai.gpt-6.2-sol openai.gpt-oss-120b-1:0 us.moonshotai.kimi-k3.1; do
+		compare amazon-bedrock/$model 'del(.messages[2]) | .inferenceConfig.maxTokens |= (. / 10000 | floor)'
+	done
+}
+
+test_google_vertex() {
+	GOOGLE_CLOUD_API_KEY=test compare google-vertex/gemini-4-argon 'del(.systemInstruction.role)'
+}
+
+test_the_catalog_is_what_its_script_generates() {
+	local models=$root/cmd/pi-llm/models
+	jq -rsf "$models/catalog.jq" "$modules"/@earendil-works/pi-ai/dist/providers/data/*.json >generated
+	assertEquals '' "$(sed '1,/\*\/$/d' "$models/catalog.inc" | diff - generated | head)"
+}
+
 . shunit2

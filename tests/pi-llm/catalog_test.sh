@@ -3,14 +3,18 @@
 . "$(dirname "$0")/../support/harness.sh"
 . "$root/tests/support/llm.sh"
 
+before_each() {
+	unset_settings
+}
+
 # preview MODEL [REQUEST]
 preview() {
 	run pi-llm --dry-run -m "$1" <<<"${2:-$hello}"
 }
 
-test_the_catalog_has_limits_for_over_1300_models_and_lists_with_nothing_set() {
+test_the_catalog_has_limits_for_over_1500_models_and_lists_with_nothing_set() {
 	run pi-llm --list-models --all --json
-	assert_jq '[true,[],false]' '[length > 1300, map(select(.contextWindow > 0 and .maxTokens > 0 | not).id), any(.hasKey)]'
+	assert_jq '[true,[],false]' '[length > 1500, map(select(.contextWindow > 0 and .maxTokens > 0 | not).id), any(.hasKey)]'
 	run pi-llm --list-models --offline -m azure gpt-6.2-sol
 	assert_has out azure/gpt-6.2-sol
 }

@@ -4,6 +4,8 @@
 . "$(dirname "$0")/../support/harness.sh"
 . "$root/tests/support/llm.sh"
 
+apis+=(bedrock-converse-stream)
+
 before_each() {
 	api=openai-completions
 	serve
@@ -17,9 +19,10 @@ rules() {
 refuse() {
 	whole "$api" >http/reply
 	cat >http/rule.jq <<-END
-		include "strict"; [$1] | if first then "${2:-400}\n\n\({error: {message: first}})" else "200\n\n" + \$reply end
+		include "strict"; [$1] | if first then "${2:-400}\n\n\({error: {message: first}})" else "200\n\n" end
 	END
-	respond_with any "exec jq -r -L '$root/tests/support' --rawfile reply '$served/reply' -f '$served/rule.jq'"
+	respond_with any "jq -j -L '$root/tests/support' -f '$served/rule.jq' | tee '$served/verdict'.\$1
+		! grep -qx 200 '$served/verdict'.\$1 || cat '$served/reply'"
 }
 
 agent() {
@@ -47,7 +50,7 @@ shown() {
 }
 
 test_seeded_histories_break_no_rule_of_any_format_and_lose_no_message() {
-	for api in "${apis[@]}"; do
+	for api in "${apis[@]}" google-vertex anthropic-vertex; do
 		rules 'range(100) as $seed | {messages: (history($seed; $api) + [{role: "user", content: "go"}])}' -nc >requests
 		run pi-llm --dry-run --api "$api" --base-url "$url" -m gemini-3 <requests
 		assert_status 0

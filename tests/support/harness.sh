@@ -12,11 +12,14 @@ PATH=$build/bin:$build/tests/helpers:$root/tests/helpers:$PATH:/usr/share/shunit
 SHUNIT_PARENT=$(realpath "$0")
 export LC_ALL=C.UTF-8
 
-for name in $(compgen -e); do
-	case ${name^^} in
-	*_API_KEY | *_TOKEN | *_BASE_URL | *_PROXY | AWS_* | AZURE_* | CLOUDFLARE_* | GOOGLE_* | GCLOUD_* | CLOUDSDK_* | BROWSER | PI_* | XDG_* | NO_COLOR | TMUX* | MAKE*) unset "$name" ;;
-	esac
-done
+unset_settings() {
+	for name in $(compgen -e); do
+		case ${name^^} in
+		*_API_KEY | *_TOKEN | *_BASE_URL | *_PROXY | AWS_* | AZURE_* | CLOUDFLARE_* | GOOGLE_* | GCLOUD_* | CLOUDSDK_* | BROWSER | PI_* | XDG_* | NO_COLOR | TMUX* | MAKE*) unset "$name" ;;
+		esac
+	done
+}
+unset_settings
 
 # A suite may define before_each and after_each.
 setUp() {

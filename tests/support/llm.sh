@@ -32,10 +32,11 @@ opening() {
 	case $1 in
 	openai-completions) chunk "{\"content\":\"$2\"}" ;;
 	openai-responses) sse "{\"type\":\"response.output_text.delta\",\"output_index\":0,\"delta\":\"$2\"}" ;;
-	anthropic-messages)
+	anthropic-*)
 		sse '{"type":"content_block_start","index":0,"content_block":{"type":"text"}}' \
 			"{\"type\":\"content_block_delta\",\"index\":0,\"delta\":{\"text\":\"$2\"}}"
 		;;
+	bedrock-*) aws-frames <<<"contentBlockDelta {\"contentBlockIndex\":0,\"delta\":{\"text\":\"$2\"}}" ;;
 	*) sse "{\"candidates\":[{\"content\":{\"parts\":[{\"text\":\"$2\"}]}}]}" ;;
 	esac
 }
@@ -44,7 +45,8 @@ closing() {
 	case $1 in
 	openai-completions) chunk '{}' stop && sse '[DONE]' ;;
 	openai-responses) sse '{"type":"response.completed","response":{}}' ;;
-	anthropic-messages) sse '{"type":"message_stop"}' ;;
+	anthropic-*) sse '{"type":"message_stop"}' ;;
+	bedrock-*) printf '%s\n' 'messageStop {"stopReason":"end_turn"}' 'metadata {}' | aws-frames ;;
 	*) sse '{"candidates":[{"finishReason":"STOP"}]}' ;;
 	esac
 }
@@ -140,7 +142,7 @@ rich_request() {
 		said([{type: "thinking", thinking: "Look first.", thinkingSignature: $signature},
 			("Reading." | text | signed("msg_1")),
 			({type: "toolCall", id: ("callAAAA1" | id), name: "read", arguments: {path: "a"}}
-				| if $api == "google-generative-ai" then .thoughtSignature = "Y2FsbA==" else . end),
+				| if $api | startswith("google-") then .thoughtSignature = "Y2FsbA==" else . end),
 			{type: "toolCall", id: ("callAAAA2" | id), name: "read", arguments: {path: "b"}}]),
 		answer("callAAAA1"; [("a picture" | text), $image]; false),
 		answer("callAAAA2"; ["no such file" | text]; true),

@@ -45,7 +45,7 @@ def responses:
 		(. + [{}] | pairs | unless(first.type != "reasoning" or (last.type | IN("reasoning", "message", "function_call"));
 			"Item of type 'reasoning' was provided without its required following item")));
 
-def anthropic:
+def anthropic($api):
 	(.tools[]? | (.name | tool_name), (.input_schema
 		| unless([has("anyOf", "oneOf", "allOf")] | any | not; "no choice at the top level"),
 		(.. | .properties? | objects | keys[] | unless(test("^[a-zA-Z0-9_.-]{1,64}$"); "bad property \(.)")))),
@@ -57,7 +57,7 @@ def anthropic:
 		(.[].content | unless(length > 0; "a message is empty"), (.[]
 			| unless(.text // "x" | blank | not; "text blocks must not be blank"),
 			unless(.id // "x" | test("^[a-zA-Z0-9_-]+$"); "bad tool_use id"), (.name | values | tool_name),
-			unless(.type != "thinking" or .signature == "anthropic-messages"; "a foreign signature"),
+			unless(.type != "thinking" or .signature == $api; "a foreign signature"),
 			unless((.is_error | not) or (.content | type) == "string"; "an error holds only text"))));
 
 def gemini:
@@ -70,8 +70,22 @@ def gemini:
 		(.[].parts | unless(length > 0; "parts must not be empty"),
 			(map(select(.functionCall))[0] | values | unless(.thoughtSignature; "a call lacks a thought_signature"))));
 
+def bedrock:
+	(.toolConfig.tools[]?.toolSpec | (.name | tool_name), unless(.description != ""; "a description is empty"),
+		unless([.inputSchema.json | has("anyOf", "oneOf", "allOf")] | any | not; "no choice at the top level")),
+	unless(.toolConfig or (any(.messages[].content[]; .toolUse) | not); "The toolConfig field must be defined"),
+	(.messages | ([.[] | if .role == "user" then .content[] | {result: .toolResult.toolUseId}
+			else {}, {call: .content[].toolUse.toolUseId | values} end] | pairing),
+		unless([first.role, last.role] == ["user", "user"]; "a user must begin and end"),
+		(pairs | unless(first.role != last.role; "A conversation must alternate")),
+		(.[].content, (.[].content[].toolResult.content | values) | unless(length > 0; "content is empty"), (.[]
+			| unless(.text // "x" | blank | not; "a text field is blank"),
+			(.toolUse | values | (.name | tool_name), unless(.toolUseId | test("^[a-zA-Z0-9_-]{1,64}$"); "bad toolUseId")),
+			unless(.reasoningContent.reasoningText.signature | not; "This model doesn't support the signature field"))));
+
 def complaints($api):
 	if $api == "openai-completions" then chat
 	elif $api == "openai-responses" then responses
-	elif $api == "anthropic-messages" then anthropic
+	elif $api | startswith("anthropic-") then anthropic($api)
+	elif $api == "bedrock-converse-stream" then bedrock
 	else gemini end;

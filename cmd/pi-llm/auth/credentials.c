@@ -14,25 +14,6 @@
 #define FOR_EACH_STRING(at, buf)                                                                   \
 	for (const char *(at) = buf_text(buf); *(at); (at) += strlen(at) + 1)
 
-bool credentials_suffice(const struct model *model, const struct llm_options *options,
-			 struct buf *error)
-{
-	bool has_headers = options->headers.count || json_object_size(model->headers);
-
-	config_reload_logins();
-	if (options->api_key_cmd || key_exists(model->provider, model->vendor))
-		return true;
-	if (key_is_configured(model->provider))
-		buf_printf(error, "no key for %s", model->provider);
-	else if (model->needs_key && !has_headers)
-		buf_printf(error, "no key for %s: export %s, or give --api-key-cmd",
-			   model->provider, key_variable_name(model->vendor));
-	else
-		return true;
-	key_explain_lack(model->provider, error);
-	return false;
-}
-
 static void add_string(struct buf *strings, struct span text)
 {
 	buf_add(strings, text);
@@ -60,22 +41,29 @@ void credentials_set_header(struct credentials *credentials, struct span name, s
 	credentials->headers = kept;
 }
 
+const char *credentials_header(const struct credentials *credentials, const char *name)
+{
+	FOR_EACH_STRING (line, &credentials->headers)
+		if (is_header(line, span_of(name)))
+			return line + strlen(name) + strlen(": ");
+	return NULL;
+}
+
 void credentials_extend_header(struct credentials *credentials, const char *name, const char *item)
 {
 	struct buf value = { 0 };
 
-	FOR_EACH_STRING (line, &credentials->headers)
-		if (is_header(line, span_of(name)))
-			buf_printf(&value, "%s,", line + strlen(name) + strlen(": "));
+	if (credentials_header(credentials, name))
+		buf_printf(&value, "%s,", credentials_header(credentials, name));
 	buf_add_text(&value, item);
 	credentials_set_header(credentials, span_of(name), buf_span(&value));
 	buf_release(&value);
 }
 
-static void set_secret_header(struct credentials *credentials, const char *name, const char *scheme,
-			      struct span secret)
+void credentials_set_secret(struct credentials *credentials, const char *name, const char *scheme,
+			    struct span secret)
 {
-	char *value = xformat("%s%.*s", scheme, (int)secret.len, secret.data);
+	char *value = xformat("%s%.*s", secret.len ? scheme : "", (int)secret.len, secret.data);
 
 	if (secret.len)
 		add_string(&credentials->secrets, span_of(value + strlen(scheme)));
@@ -110,11 +98,12 @@ static bool add_key(struct credentials *credentials, const struct model *model, 
 		header = NULL;
 	}
 	struct span key = span_trim(buf_span(&found));
+	credentials->has_key = key.len;
 	if (key.len && header)
-		set_secret_header(credentials, header,
-				  vendor && vendor->key_scheme ? vendor->key_scheme : "", key);
+		credentials_set_secret(credentials, header,
+				       vendor && vendor->key_scheme ? vendor->key_scheme : "", key);
 	if (key.len && (!header || json_get_flag(config_provider(model->provider), "authHeader")))
-		set_secret_header(credentials, "authorization", "Bearer ", key);
+		credentials_set_secret(credentials, "authorization", "Bearer ", key);
 	buf_release(&found);
 	return ok;
 }
@@ -140,8 +129,8 @@ static bool add_header(struct credentials *credentials, struct span name, struct
 	const char *scheme = span_starts_with(buf_span(&value), "Bearer ") ? "Bearer " : "";
 
 	if (names_a_secret(name_text) || !span_equal(setting, buf_span(&value)))
-		set_secret_header(credentials, name_text, scheme,
-				  span_trim(span_from(buf_span(&value), strlen(scheme))));
+		credentials_set_secret(credentials, name_text, scheme,
+				       span_trim(span_from(buf_span(&value), strlen(scheme))));
 	else
 		credentials_set_header(credentials, name, span_trim(setting));
 	buf_release(&value);

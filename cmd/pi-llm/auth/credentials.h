@@ -5,21 +5,23 @@
 #include "models/model.h"
 #include "request/hooks.h"
 
-/* Starts as { 0 }. Each is a run of terminated strings. */
+/* Starts as { 0 }. Each buffer is a run of terminated strings. */
 struct credentials {
 	struct buf headers; /* "Name: value" */
 	struct buf secrets;
+	bool has_key;
 };
 
-/* Whether the model has a key or needs none, judged without running a command. If not, appends
- * what to do to *error. */
-bool credentials_suffice(const struct model *model, const struct llm_options *options,
-			 struct buf *error);
 /* Adds the key, if there is one, and the headers of models.json and --header. Runs commands. */
 bool credentials_gather(struct credentials *credentials, const struct model *model,
 			const struct llm_options *options, struct hooks *hooks, struct buf *error);
 /* Adds a header that is no secret, or replaces the one of that name. An empty value removes it. */
 void credentials_set_header(struct credentials *credentials, struct span name, struct span value);
+/* The same for one that is: `scheme`, as in "Bearer ", and then the secret. */
+void credentials_set_secret(struct credentials *credentials, const char *name, const char *scheme,
+			    struct span secret);
+/* A header's value, borrowed until the next change, or NULL. */
+const char *credentials_header(const struct credentials *credentials, const char *name);
 /* Adds an item to a header that is a list. */
 void credentials_extend_header(struct credentials *credentials, const char *name, const char *item);
 /* The strings are borrowed; release the list. */

@@ -31,9 +31,12 @@ def adapt_bedrock($claude):
 	elif .id | test("claude") then
 		.compat = $claude[.id | sub(".*anthropic\\."; "") | sub("-v1.*"; "")].compat
 		| if .thinkingLevelMap.xhigh then .compat.supportsMidConvoEffort = true else . end
+	elif .id | test("gpt-oss") then .thinkingLevelMap = {minimal: "low"}
 	elif .id | test("gpt-") then .thinkingLevelMap.minimal = "low"
 	elif .thinkingLevelMap then .
 	else .compat.supportsReasoningEffort = false
+		# These refuse a result and a user's words in one message.
+		| if .id | test("meta\\.|mistral\\.") then .compat.requiresAssistantAfterToolResult = true else . end
 	end;
 
 # At a gateway, a price of 0 is that of a router, or one that the gateway does not publish.

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "auth/aws_profile.h"
+#include "auth/key.h"
 #include "base/alloc.h"
 #include "models/config.h"
 #include "net/url.h"
@@ -9,8 +11,12 @@
 
 const char *host_of_provider(const char *provider)
 {
-	return json_get_string(config_provider(provider), "baseUrl",
-			       vendor_setting(vendor_named(provider), "_BASE_URL"));
+	const struct vendor *vendor = vendor_named(provider);
+	const char *url = vendor_setting(vendor, "_BASE_URL");
+
+	if (vendor && !url)
+		url = environment_setting(vendor->other_url_variable);
+	return json_get_string(config_provider(provider), "baseUrl", url);
 }
 
 /* A value is encoded, so that it can't leave its place in the URL. */
@@ -81,12 +87,65 @@ static void add_azure_url(struct buf *url, struct host *host, const char *usual)
 	free(query);
 }
 
+static void add_bedrock_url(struct buf *url, struct host *host, const char *usual)
+{
+	(void)usual;
+	if (host->own_url)
+		return;
+	char *region = aws_region(host->model_id);
+	buf_add_text(url, "https://bedrock-runtime.");
+	url_add_encoded(url, region);
+	buf_add_text(url, ".amazonaws.com");
+	free(region);
+}
+
+static void add_vertex_project_url(struct buf *url, struct host *host, const char *project_variable)
+{
+	const char *location = config_variable("google-vertex", "GOOGLE_CLOUD_LOCATION");
+
+	if (!location || !strcmp(location, "global"))
+		buf_add_text(url, "https://aiplatform.googleapis.com");
+	else if (!strcmp(location, "us") || !strcmp(location, "eu"))
+		add_pattern(url, host,
+			    "https://aiplatform.{GOOGLE_CLOUD_LOCATION}.rep.googleapis.com");
+	else
+		add_pattern(url, host, "https://{GOOGLE_CLOUD_LOCATION}-aiplatform.googleapis.com");
+	buf_add_text(url, "/v1/projects/");
+	add_variable(url, host, project_variable);
+	add_pattern(url, host, "/locations/{GOOGLE_CLOUD_LOCATION}");
+}
+
+/* A key implies its project, though Google offers that short form for Gemini alone. */
+static void add_vertex_url(struct buf *url, struct host *host, const char *usual)
+{
+	const char *project = "GOOGLE_CLOUD_PROJECT", *older = "GCLOUD_PROJECT";
+
+	if (!config_variable("google-vertex", project) && config_variable("google-vertex", older))
+		project = older;
+	bool wants_project =
+		strstr(host->model_id, "claude") && config_variable("google-vertex", project);
+
+	if (!host->own_url && (wants_project || !key_exists("google-vertex", host->vendor))) {
+		add_vertex_project_url(url, host, project);
+		return;
+	}
+	add_plain_url(url, host, usual);
+	if (!strstr(url->data, "/v1")) {
+		char *versioned = url_join(url->data, "/v1");
+		buf_clear(url);
+		buf_add_text(url, versioned);
+		free(versioned);
+	}
+}
+
 /* The vendors whose URL takes more than filling in variables. */
 static const struct {
 	const char *vendor;
 	void (*add_url)(struct buf *url, struct host *host, const char *usual);
 } clouds[] = {
+	{ "amazon-bedrock", add_bedrock_url },
 	{ "azure", add_azure_url },
+	{ "google-vertex", add_vertex_url },
 };
 
 char *host_url(struct host *host, const char *listed_url)

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "auth/authorize.h"
 #include "base/alloc.h"
 #include "base/near.h"
 #include "base/utf8.h"
@@ -125,10 +126,10 @@ static bool add_served(struct client *client, json_t *models, const char *provid
 		model_new(provider, json_get_string(json_array_get(listed, 0), "id", ""),
 			  &client->options, &failure.message);
 
-	if (host && host->lack)
+	if (host && host->lack && host->wire->listing)
 		buf_add_text(&failure.message, host->lack);
 	else if (host && host->wire->listing &&
-		 credentials_suffice(host, &client->options, &failure.message) &&
+		 auth_suffices(host, &client->options, &failure.message) &&
 		 credentials_gather(&credentials, host, &client->options, &client->hooks,
 				    &failure.message))
 		follow_pages(client, host, &credentials, models, &failure);
@@ -204,7 +205,8 @@ static void print_model(struct client *client, const struct listing_options *opt
 static size_t print_models(struct client *client, const struct listing_options *options,
 			   const char *provider, json_t *models, const struct list *patterns)
 {
-	bool has_key = client->options.base_url || provider_is_set_up(provider);
+	bool has_key = client->options.base_url || provider_is_set_up(provider) ||
+		       auth_presence(vendor_named(provider)) == AT_HAND;
 	struct buf unsupported = { 0 };
 	size_t count = 0;
 	const char *id;

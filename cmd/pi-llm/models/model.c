@@ -6,8 +6,8 @@
 #include "models/catalog.h"
 #include "models/config.h"
 #include "models/host.h"
-#include "models/preference.h"
 #include "request/url.h"
+#include "settings/pi_setup.h"
 #include "wire/wire.h"
 
 const char *const level_names[LEVEL_COUNT] = { "off",  "minimal", "low", "medium",
@@ -148,6 +148,8 @@ static bool choose_wire(struct model *model, const struct llm_options *options, 
 		json_object_get(entry, "api") ? entry : config_provider(model->provider);
 	const char *usual = model->vendor ? model->vendor->api : NULL;
 
+	if (usual && model->vendor->claude_api && span_starts_with(span_of(model->id), "claude"))
+		usual = model->vendor->claude_api;
 	/* Where the catalog gives an API with a URL, it says nothing of the user's own host. */
 	if (!own_url(model, options) || !json_object_get(model->listed, "baseUrl"))
 		usual = json_get_string(model->listed, "api", usual);
@@ -179,6 +181,8 @@ static bool choose_host(struct model *model, const struct llm_options *options, 
 		buf_add_text(error, "is missing; a provider of your own needs one");
 		return false;
 	}
+	if (!vendor) /* a cloud's API has its paths wherever it is served */
+		host.vendor = vendor_named(model->wire->vendor);
 	model->base_url =
 		host_url(&host, json_get_string(is_on_listed_api(model) ? model->listed : NULL,
 						"baseUrl", NULL));
@@ -203,12 +207,14 @@ static void gather_facts(struct model *model)
 	if (!model->listed)
 		model->quirks |= entry ? TEXT_ONLY : host ? host->unknown_model_quirks : 0;
 	apply_settings(model, model->listed);
+	size_t listed_headers = json_object_size(model->headers);
 	apply_settings(model, settings);
 	apply_settings(model, entry);
 	apply_settings(model,
 		       json_object_get(json_object_get(settings, "modelOverrides"), model->id));
-	if (json_is_true(preference("images.blockImages")))
+	if (json_is_true(pi_setup_get(pi_setup_here(), "images.blockImages")))
 		model->quirks |= TEXT_ONLY;
+	model->has_own_headers = json_object_size(model->headers) > listed_headers;
 	model->title = json_get_string(entry, "name", model->id);
 }
 

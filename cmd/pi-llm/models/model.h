@@ -38,6 +38,7 @@ struct model {
 	const struct wire *wire;
 	const struct vendor *vendor; /* whose key variables apply, or NULL */
 	bool needs_key;              /* false for a local host, or one that the user named */
+	bool has_own_headers;        /* from models.json, where one may hold a key */
 	bool is_listed, is_priced;
 	unsigned quirks;
 	int64_t context_window, max_tokens; /* 0: unknown */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "auth/authorize.h"
 #include "auth/key.h"
 #include "models/catalog.h"
 #include "models/config.h"
@@ -16,7 +17,8 @@ bool provider_has_key(const char *name)
 {
 	const struct vendor *vendor = vendor_named(name);
 
-	return key_exists(name, vendor) && !key_is_shared(name, vendor);
+	return (key_exists(name, vendor) && !key_is_shared(name, vendor)) ||
+	       auth_presence(vendor) == OFFERED;
 }
 
 /* One that models.json names is the user's choice, whoever it is. */

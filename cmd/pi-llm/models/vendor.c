@@ -56,6 +56,11 @@ const struct vendor vendors[] = {
 	  .thinking_format = "qwen-chat-template", .base_path = "/v1" },
 
 	/* The secondary vendors. */
+	{ "amazon-bedrock", "bedrock-converse-stream", "https://bedrock-runtime.{AWS_REGION}.amazonaws.com",
+	  "AWS_BEDROCK", "us.anthropic.claude-opus-5-5", .other_key_variable = "AWS_BEARER_TOKEN_BEDROCK",
+	  .other_url_variable = "AWS_ENDPOINT_URL_BEDROCK_RUNTIME" },
+	{ "google-vertex", "google-vertex", "https://aiplatform.googleapis.com", "GOOGLE_CLOUD", "gemini-4-argon",
+	  .other_url_variable = "GOOGLE_VERTEX_BASE_URL", .claude_api = "anthropic-vertex" },
 	{ "vercel-ai-gateway", MESSAGES, "https://ai-gateway.vercel.sh", "AI_GATEWAY", "zai/glm-5.3",
 	  EMPTY_SIGNATURE },
 	{ "opencode", CHAT, "https://opencode.ai/inference/openai/v1", "OPENCODE", "kimi-k3.1-pro",

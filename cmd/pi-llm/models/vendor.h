@@ -39,7 +39,8 @@ struct vendor {
 	unsigned quirks;
 
 	const char *thinking_format; /* as in models.json; NULL: "openai" */
-	const char *other_key_variable;
+	const char *other_key_variable, *other_url_variable;
+	const char *claude_api; /* for ids that start with "claude", if not `api` */
 	/* Holds a key that another vendor reads too, so it is no sign that this one is wanted. */
 	const char *shared_key_variable;
 	const char *token_variable; /* holds a bearer token, to use for want of a key */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "auth/authorize.h"
 #include "request/url.h"
 #include "stream/stream.h"
 #include "wire/wire.h"
@@ -44,12 +45,25 @@ void exchange_explain(struct failure *failure, const struct http_transfer *trans
 	free(url);
 }
 
+/* Google's own client sends the @ of a snapshot as it is. */
+static void add_id(struct buf *path, const char *id)
+{
+	for (id += span_starts_with(span_of(id), "models/") ? strlen("models/") : 0; *id; id++) {
+		if (*id == '@')
+			buf_add_char(path, *id);
+		else
+			url_add_escaped(path, (char[]){ *id, '\0' });
+	}
+}
+
 static char *request_url(const struct model *model)
 {
 	struct buf path = { 0 };
 
-	if (model->wire->encoder->path)
-		model->wire->encoder->path(&path, model);
+	if (model->wire->path_before_id) {
+		buf_add_text(&path, model->wire->path_before_id);
+		add_id(&path, model->served_id);
+	}
 	buf_add_text(&path, model->wire->path);
 	char *url = url_join(model->base_url, path.data);
 	buf_release(&path);
@@ -99,11 +113,13 @@ static bool prepare_headers(const struct exchange *exchange, const struct model 
 	return true;
 }
 
-static void print_request(struct buf *out, const struct http_request *request,
-			  const struct credentials *credentials)
+static void print_request(struct buf *out, const struct model *model,
+			  const struct http_request *request, struct credentials *credentials)
 {
 	char *url = url_without_secrets(request->url);
 
+	if (auth_method_for(model, credentials))
+		credentials_set_header(credentials, span_of("authorization"), span_of("***"));
 	emit(out, "{'type':'request','method':'POST','url':%s,'headers':", url);
 	json_add_new(out, credentials_masked_headers(credentials));
 	emit(out, ",'body':%j}\n", request->body[0]);
@@ -147,9 +163,9 @@ static void read_stream(const struct sink *output, struct http_transfer *transfe
 	stream_end(&stream, transfer->failure ? transfer->error : NULL);
 }
 
-/* Takes the transfer. */
-static void read_response(const struct exchange *exchange, struct http_transfer *transfer,
-			  struct reply *reply)
+/* Takes the transfer, and returns its status. */
+static int read_response(const struct exchange *exchange, struct http_transfer *transfer,
+			 struct reply *reply)
 {
 	while (!transfer->done && !transfer->status)
 		reactor_wait(http_deadline());
@@ -167,6 +183,7 @@ static void read_response(const struct exchange *exchange, struct http_transfer 
 		     vendor_at(reply->model->base_url) == vendor_named("cerebras")))
 			reply->failure.kind = FAILURE_OVERFLOW;
 	}
+	int status = transfer->status;
 	/* A transfer that lingers must be past needing the body, which is about to go. */
 	if (transfer->done || reply->failure.kind || !http_body_is_sent(transfer)) {
 		http_free(transfer);
@@ -174,6 +191,22 @@ static void read_response(const struct exchange *exchange, struct http_transfer 
 		lingering = transfer;
 		linger_deadline = clock_monotonic_ms() + LINGER_MS;
 	}
+	return status;
+}
+
+static void send_request(const struct exchange *exchange, struct http_request *request,
+			 struct credentials *credentials, struct reply *reply)
+{
+	const struct auth_method *method = auth_method_for(reply->model, credentials);
+
+	if (method)
+		method->authorize(credentials, reply->model, request, &reply->failure);
+	if (reply->failure.kind)
+		return;
+	int status = read_response(exchange,
+				   exchange_start(exchange->options, request, credentials), reply);
+	if (method && method->forget && status == method->refusal && method->forget())
+		reply->failure.kind = FAILURE_TRANSIENT;
 }
 
 void exchange_release(void)
@@ -194,14 +227,12 @@ void exchange_run(const struct exchange *exchange, struct reply *reply)
 		reactor_wait(linger_deadline);
 	exchange_release();
 	if (!prepare_headers(exchange, model, &credentials, error) ||
-	    !prepare_body(exchange, request.body, &joined, error) ||
-	    (model->wire->sign && !model->wire->sign(&credentials, model, &request, error)))
+	    !prepare_body(exchange, request.body, &joined, error))
 		reply->failure.kind = FAILURE_FINAL;
 	else if (exchange->dry_run)
-		print_request(reply->out, &request, &credentials);
+		print_request(reply->out, model, &request, &credentials);
 	else
-		read_response(exchange, exchange_start(exchange->options, &request, &credentials),
-			      reply);
+		send_request(exchange, &request, &credentials, reply);
 	credentials_mask(&credentials, error);
 	credentials_release(&credentials);
 	buf_release(&joined);

@@ -70,8 +70,10 @@ static void encode_user(struct history *history, struct content *parts)
 	if (!parts->count)
 		return;
 	if (history->body.last == SAID_RESULTS &&
-	    (model_has(model, BRIDGE_AFTER_RESULTS) || must_alternate(model)))
+	    (model_has(model, BRIDGE_AFTER_RESULTS) || must_alternate(model))) {
 		encode_filler(history, "\"(results received)\"", encoder_of(history)->assistant);
+		history->body.last = SAID_ASSISTANT;
+	}
 	encoder_of(history)->user(&history->body, parts);
 	history->body.last = SAID_USER;
 	content_release(parts);
@@ -226,6 +228,7 @@ static void open_turn(struct history *history, char *text, struct content *conte
 		if (part->kind == PART_CALL) {
 			give_wire_id(history, part, is_own);
 			content_add(&history->calls, part);
+			history->body.has_calls = true;
 		}
 	}
 	history->results = xcalloc(history->calls.count + 1, sizeof(struct buf));

@@ -36,7 +36,8 @@ static bool open_group(struct buf *error)
 	return true;
 }
 
-bool hook_read_line(struct stage *stage, struct span request, struct buf *line, struct buf *error)
+static bool read_lines(struct stage *stage, struct span request, bool all, struct buf *line,
+		       struct buf *error)
 {
 	struct job *job = open_group(error) ? stage_begin(stage, error) : NULL;
 	enum record_status status;
@@ -50,7 +51,7 @@ bool hook_read_line(struct stage *stage, struct span request, struct buf *line, 
 		status = job_next_line(job, &printed);
 		if (status == RECORD_WAIT)
 			reactor_wait(NEVER);
-		else if (status == RECORD_READY && !line->len)
+		else if (status == RECORD_READY && (all || !line->len))
 			buf_add(line, span_trim(printed));
 	} while (status == RECORD_WAIT || (status == RECORD_READY && !stage->resident));
 
@@ -60,7 +61,23 @@ bool hook_read_line(struct stage *stage, struct span request, struct buf *line, 
 	if (!ok && !resend)
 		stage_describe_failure(stage, job, status, error);
 	stage_finish(stage, job, ok);
-	return resend ? hook_read_line(stage, request, line, error) : ok;
+	return resend ? read_lines(stage, request, all, line, error) : ok;
+}
+
+bool hook_read_line(struct stage *stage, struct span request, struct buf *line, struct buf *error)
+{
+	return read_lines(stage, request, false, line, error);
+}
+
+bool hook_run_command(const char *name, const char *command, struct buf *out, struct buf *error)
+{
+	struct stage stage;
+
+	stage_init(&stage, &host, "command", command);
+	stage.command = name;
+	bool ok = read_lines(&stage, NO_SPAN, true, out, error);
+	stage_release(&stage);
+	return ok;
 }
 
 bool hook_run_setting(const char *name, const char *command, struct buf *line, struct buf *error)

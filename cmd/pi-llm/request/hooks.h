@@ -20,6 +20,8 @@ void hooks_release(struct hooks *hooks);
 bool hook_read_line(struct stage *stage, struct span request, struct buf *line, struct buf *error);
 /* The same for a "!command" from the configuration; `name` says whose it is. */
 bool hook_run_setting(const char *name, const char *command, struct buf *line, struct buf *error);
+/* Appends all that a cloud's command prints, on one line. */
+bool hook_run_command(const char *name, const char *command, struct buf *out, struct buf *error);
 bool hook_filter_payload(struct hooks *hooks, struct buf *payload, struct buf *error);
 bool hook_report_response(struct hooks *hooks, const struct http_transfer *transfer,
 			  struct buf *error);

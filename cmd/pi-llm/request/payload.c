@@ -120,6 +120,7 @@ static void update_tail(struct payload *payload, const struct request *request,
 	bool mentions_thinking = model->thinks == THINKS || level != LEVEL_OFF;
 	const struct body *body = &payload->history.body;
 	size_t split = body->marker_at ? body->marker_at : body->text.len;
+	const char *marker = model->wire->encoder->cache_marker;
 	struct buf session_id = { 0 }, *tail = &payload->tail;
 
 	scan_add_string(&session_id, request->session_id);
@@ -133,11 +134,13 @@ static void update_tail(struct payload *payload, const struct request *request,
 		.session_id =
 			model_has(model, CACHE_KEY) && session_id.len ? session_id.data : NULL,
 		.has_tools = payload->has_tools,
+		.has_calls = body->has_calls,
 	};
 	buf_clear(tail);
 	buf_add_char(tail, ' '); /* so that the marker's comma has something to follow */
-	emit(tail, body->marker_at ? CACHE_MARKER "%j]" : "%j]",
-	     span_from(buf_span(&body->text), split));
+	if (body->marker_at)
+		emit(tail, marker ? marker : CACHE_MARKER);
+	emit(tail, "%j]", span_from(buf_span(&body->text), split));
 	add_last_members(tail, &sampling);
 	payload->beta = sampling.beta;
 	payload->parts[0] = buf_span(&payload->head);

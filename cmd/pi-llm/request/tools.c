@@ -215,7 +215,8 @@ json_t *tools_fit(struct span tools, const struct model *model, json_t **renamed
 	const struct encoder *encoder = model->wire->encoder;
 	json_t *given = json_parse(tools, NULL), *fitted = json_array(), *tool;
 	json_t *names = json_object(), *properties = json_object();
-	bool is_claude = encoder == &anthropic_encoder || strstr(model->id, "claude");
+	bool is_claude = encoder == &anthropic_encoder || encoder == &bedrock_encoder ||
+			 strstr(model->id, "claude");
 	bool is_gemini = encoder == &gemini_encoder; /* it ignores `const`, but obeys `enum` */
 	struct fitting fitting = { is_claude ? properties : NULL, is_gemini };
 	size_t index;

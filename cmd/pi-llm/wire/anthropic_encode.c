@@ -1,5 +1,6 @@
-/* Requests for anthropic-messages. */
+/* Requests for anthropic-messages, and for anthropic-vertex, whose URL names the model. */
 #include "wire/encoder.h"
+#include "wire/wire.h"
 
 enum { DEFAULT_MAX_TOKENS = 16384, BUDGET_MIN = 1024, ANSWER_TOKENS_MIN = 1024 };
 
@@ -9,7 +10,10 @@ static void encode_head(struct buf *out, const struct model *model, struct span 
 	size_t index;
 	json_t *tool;
 
-	emit(out, "{'model':%s,'stream':true", model->served_id);
+	if (model->wire->path_before_id)
+		emit(out, "{'anthropic_version':'vertex-2023-10-16','stream':true");
+	else
+		emit(out, "{'model':%s,'stream':true", model->served_id);
 	json_array_foreach (tools, index, tool) {
 		emit(out, index ? "," : ",'tools':[");
 		emit(out, "{'name':%s,'description':%s,'input_schema':",

@@ -16,6 +16,7 @@ struct body {
 	size_t marker_at;
 	int64_t tokens; /* history.c estimates them */
 	enum { SAID_NOTHING, SAID_USER, SAID_ASSISTANT, SAID_RESULTS } last;
+	bool has_calls;
 };
 
 /* A tool call and its result, whose content is never empty. */
@@ -33,7 +34,7 @@ struct sampling {
 	int64_t max_tokens; /* 0: say nothing */
 	double temperature; /* negative: say nothing */
 	const char *session_id;
-	bool has_tools;
+	bool has_tools, has_calls;
 	const char *beta; /* an encoder sets this to ask for an anthropic-beta header */
 };
 
@@ -53,8 +54,7 @@ struct encoder {
 	bool (*results)(struct body *body, const struct result *results, size_t count);
 	/* Writes the members that follow the messages. */
 	void (*tail)(struct buf *out, struct sampling *sampling);
-	/* Optional, if the model is part of the path. */
-	void (*path)(struct buf *out, const struct model *model);
+	const char *cache_marker; /* NULL: CACHE_MARKER */
 	size_t id_len_max;
 	bool checks_own_ids; /* refuses odd call ids even if the model made them */
 };

@@ -1,7 +1,6 @@
 /* Requests for google-generative-ai. */
 #include <ctype.h>
 
-#include "request/url.h"
 #include "wire/encoder.h"
 
 /* Google's stand-in for the signature of a call that another model made. */
@@ -11,12 +10,6 @@
 static bool predates_gemini_3(const struct model *model)
 {
 	return strstr(model->id, "gemini-1.") || strstr(model->id, "gemini-2.");
-}
-
-static void encode_path(struct buf *out, const struct model *model)
-{
-	buf_add_text(out, "/models/");
-	url_add_escaped(out, model->id + (span_starts_with(span_of(model->id), "models/") ? 7 : 0));
 }
 
 static void encode_head(struct buf *out, const struct model *model, struct span system,
@@ -166,6 +159,5 @@ const struct encoder gemini_encoder = {
 	.assistant = encode_assistant,
 	.results = encode_results,
 	.tail = encode_tail,
-	.path = encode_path,
 	.id_len_max = 64,
 };

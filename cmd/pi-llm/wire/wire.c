@@ -54,6 +54,7 @@ static const struct wire wires[] = {
 	  .listing = &anthropic_listing },
 	{ .name = "google-generative-ai",
 	  .vendor = "google",
+	  .path_before_id = "/models/",
 	  .path = ":streamGenerateContent?alt=sse",
 	  .key_header = "x-goog-api-key",
 	  .encoder = &gemini_encoder,
@@ -61,10 +62,37 @@ static const struct wire wires[] = {
 	  .decode = gemini_decode,
 	  .may_end_at_stop = true,
 	  .listing = &gemini_listing },
+	{ .name = "bedrock-converse-stream",
+	  .vendor = "amazon-bedrock",
+	  .path_before_id = "/model/",
+	  .path = "/converse-stream",
+	  .encoder = &bedrock_encoder,
+	  .framing = &aws_framing,
+	  .decode = bedrock_decode,
+	  .may_end_at_stop = true },
+	{ .name = "google-vertex",
+	  .vendor = "google-vertex",
+	  .path_before_id = "/publishers/google/models/",
+	  .path = ":streamGenerateContent?alt=sse",
+	  .key_header = "x-goog-api-key",
+	  .encoder = &gemini_encoder,
+	  .framing = &sse_framing,
+	  .decode = gemini_decode,
+	  .may_end_at_stop = true },
+	{ .name = "anthropic-vertex",
+	  .vendor = "google-vertex",
+	  .path_before_id = "/publishers/anthropic/models/",
+	  .path = ":streamRawPredict",
+	  .key_header = "x-goog-api-key",
+	  .encoder = &anthropic_encoder,
+	  .framing = &sse_framing,
+	  .decode = anthropic_decode },
 };
 
 const struct wire *wire_named(const char *name)
 {
+	if (name && !strcmp(name, "azure-openai-responses")) /* pi's name, for the same format */
+		name = "openai-responses";
 	for (size_t i = 0; name && i < COUNT_OF(wires); i++)
 		if (!strcmp(wires[i].name, name))
 			return &wires[i];

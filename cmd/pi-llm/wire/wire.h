@@ -4,9 +4,6 @@
 
 #include "base/buf.h"
 
-struct credentials;
-struct http_request;
-struct model;
 struct reply;
 
 /* How to ask for a list of models, and read it. */
@@ -18,13 +15,11 @@ struct listing {
 
 struct wire {
 	const char *name;
-	const char *vendor; /* who defined it */
+	const char *vendor;         /* who defined it */
+	const char *path_before_id; /* NULL: the body names the model */
 	const char *path;
 	const char *key_header; /* NULL: a bearer token */
 	const char *version_header;
-	/* Optional: adds headers once the URL and the body are final. False appends to *error. */
-	bool (*sign)(struct credentials *credentials, const struct model *model,
-		     const struct http_request *request, struct buf *error);
 	const struct encoder *encoder; /* wire/encoder.h */
 	const struct framing *framing; /* stream/stream.h */
 	/* Reads one event, a valid JSON object. */
@@ -41,9 +36,11 @@ const struct wire *wire_named(const char *name);
 const struct wire *wire_default(void);
 void wire_add_names(struct buf *out);
 
-extern const struct framing sse_framing;
-extern const struct encoder anthropic_encoder, chat_encoder, responses_encoder, gemini_encoder;
+extern const struct framing aws_framing, sse_framing;
+extern const struct encoder anthropic_encoder, bedrock_encoder, chat_encoder, responses_encoder,
+	gemini_encoder;
 void anthropic_decode(struct reply *reply, struct span event);
+void bedrock_decode(struct reply *reply, struct span event);
 void chat_decode(struct reply *reply, struct span event);
 void chat_conclude(struct reply *reply);
 void responses_decode(struct reply *reply, struct span event);

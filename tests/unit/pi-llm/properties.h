@@ -17,16 +17,22 @@ static inline void require(bool holds, const char *what, struct span text)
 	abort();
 }
 
-enum { WIRE_COUNT = 4, MODEL_COUNT = 8 };
+enum { WIRE_COUNT = 4, MODEL_COUNT = 10 };
 
 /* One model for each wire format, then some with quirks. No request is ever sent. */
 static inline struct model *some_model(unsigned number)
 {
 	static const char *const names[MODEL_COUNT][2] = {
-		{ "deepseek", "deepseek-flash" },       { "openai", "gpt-6.2-sol" },
-		{ "anthropic", "claude-haiku-4-5" },    { "google", "gemini-4-argon" },
-		{ "mistral", "mistral-medium-latest" }, { "openrouter", "anthropic/claude" },
-		{ "google", "gemini-2.5-pro" },         { "groq", "openai/gpt-oss-120b" },
+		{ "deepseek", "deepseek-flash" },
+		{ "openai", "gpt-6.2-sol" },
+		{ "anthropic", "claude-haiku-4-5" },
+		{ "google", "gemini-4-argon" },
+		{ "mistral", "mistral-medium-latest" },
+		{ "openrouter", "anthropic/claude" },
+		{ "google", "gemini-2.5-pro" },
+		{ "groq", "openai/gpt-oss-120b" },
+		{ "amazon-bedrock", "us.anthropic.claude-opus-5-5" },
+		{ "amazon-bedrock", "us.mistral.pixtral-large-2502-v1:0" },
 	};
 	const char *const *name = names[number % MODEL_COUNT];
 	struct buf error = { 0 };
