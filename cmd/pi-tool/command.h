@@ -3,7 +3,7 @@
 #ifndef PI_TOOL_COMMAND_H
 #define PI_TOOL_COMMAND_H
 
-#include "capture.h"
+#include "output/capture.h"
 
 enum command_end {
 	COMMAND_EXITED,

@@ -1,6 +1,6 @@
 #include <ctype.h>
 
-#include "ripgrep.h"
+#include "search/ripgrep.h"
 
 struct find {
 	struct search search;

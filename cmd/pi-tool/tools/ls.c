@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
-#include "listing.h"
+#include "search/listing.h"
 
 static int is_listed(const struct dirent *entry)
 {

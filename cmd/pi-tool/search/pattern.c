@@ -1,4 +1,4 @@
-#include "pattern.h"
+#include "search/pattern.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <ctype.h>

@@ -1,4 +1,4 @@
-#include "ripgrep.h"
+#include "search/ripgrep.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #define PI_TOOL_RIPGREP_H
 
 #include "base/list.h"
-#include "listing.h"
-#include "pattern.h"
+#include "search/listing.h"
+#include "search/pattern.h"
 
 struct search {
 	struct list arguments;

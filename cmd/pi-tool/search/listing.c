@@ -1,4 +1,4 @@
-#include "listing.h"
+#include "search/listing.h"
 
 struct listing listing_start(struct call *call, size_t usual_limit)
 {

@@ -1,4 +1,4 @@
-#include "capture.h"
+#include "output/capture.h"
 
 #include <errno.h>
 #include <stdlib.h>
