@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/path.h"
+#include "output/secrets.h"
 
 const char *call_path(const struct call *call)
 {
@@ -49,6 +50,7 @@ void call_set_detail_new(struct call *call, const char *key, json_t *value)
 
 void call_update_new(struct call *call, json_t *partial_result, json_t *delta)
 {
+	secrets_mask_json(partial_result);
 	json_t *update = json_pack("{s:s, s:s, s:o, s:o*}", "type", "update", "toolCallId",
 				   call->id, "partialResult", partial_result, "delta", delta);
 
@@ -77,6 +79,9 @@ void call_finish(struct call *call, bool succeeded)
 {
 	struct buf *out = &call->out->pending;
 
+	secrets_mask(&call->text);
+	secrets_mask_json(call->blocks);
+	secrets_mask_json(call->details);
 	buf_add_text(out, "{\"type\":\"result\",\"toolCallId\":");
 	json_add_string(out, span_of(call->id));
 	buf_add_text(out, ",\"toolName\":");

@@ -20,6 +20,32 @@ enum {
 	PIPE_SIZE = 64 * 1024,
 };
 
+/* Nobody is there to edit, page or type. An editor that changes nothing lets a rebase go on. */
+static const char *const unattended[] = {
+	"EDITOR=true",
+	"VISUAL=true",
+	"GIT_EDITOR=true",
+	"GIT_SEQUENCE_EDITOR=sh -c \"${GIT_EDITOR:-true} \\\"\\$1\\\"\" sh", /* a command may set
+										that one */
+	"GH_EDITOR=true",
+	"HGEDITOR=true",
+	"JJ_EDITOR=true",
+	"SVN_EDITOR=true",
+	"KUBE_EDITOR=true",
+	"PAGER=cat",
+	"GIT_PAGER=cat",
+	"MANPAGER=cat",
+	"AWS_PAGER=",
+	"GIT_TERMINAL_PROMPT=0",
+	"GCM_INTERACTIVE=never",
+	"GIT_ASKPASS=",
+	"SSH_ASKPASS=false",
+	"SSH_ASKPASS_REQUIRE=never",
+	"SUDO_ASKPASS=/bin/false",
+	"DEBIAN_FRONTEND=noninteractive",
+	NULL,
+};
+
 struct run {
 	struct call *call;
 	struct command *command;
@@ -111,6 +137,7 @@ static bool start(struct run *run)
 			.argv = command->argv,
 			.fds = { null < 0 ? 0 : null, output[1],
 				 command->merge_stderr ? output[1] : 0 },
+			.env = unattended,
 			.cwd = command->cwd,
 			.group = &run->group,
 			.new_session = true,
@@ -190,6 +217,7 @@ void command_run(struct call *call, struct command *command)
 	};
 
 	run.reported_at = run.started;
+	command->output.keeps_deltas = call->wants_deltas;
 	command->timeout_s = choose_timeout(call->timeouts, command->timeout_s);
 	if (command->timeout_s > 0)
 		run.deadline = run.started + clock_ms_of(command->timeout_s);

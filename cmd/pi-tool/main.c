@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/options.h"
+#include "output/secrets.h"
 #include "server.h"
 
 struct options {
@@ -84,6 +85,7 @@ int main(int argc, char **argv)
 	struct source requests;
 
 	open_requests(&requests, options.list, &operands);
+	secrets_load();
 	toolbox_fill(&options.box, &options.dirs);
 	int status = serve(&options.box, &requests);
 	json_decref(options.box.kept);

@@ -10,6 +10,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/platform.h"
 
 enum { LINKS_MAX = 40, LOCK_WAIT_S = 30 };
 
@@ -98,7 +99,8 @@ static int copy_owner_and_mode(const struct safe_file *file, int draft)
 	const struct stat *old = &file->status;
 
 	if (file->fd >= 0)
-		return fchown(draft, old->st_uid, old->st_gid) < 0
+		return fchown(draft, old->st_uid, old->st_gid) < 0 ||
+				       platform_copy_attributes(file->fd, draft) < 0
 			       ? -1
 			       : fchmod(draft, old->st_mode & 07777);
 	mode_t mask = umask(0);
@@ -152,14 +154,15 @@ static int replace(const struct safe_file *file, struct span content)
 		return file_make_parent_dirs(file->target, 0777) < 0
 			       ? -1
 			       : replace_by_rename(file, content);
-	/* A new file can't take the place of one that has other names or another owner, is a mount
-	 * point, or stands in a directory that we may not change. */
+	/* A new file can't take the place of one that has other names, another owner or attributes
+	 * that we may not set, is a mount point, or stands in a directory that we may not change.
+	 */
 	if (file->status.st_nlink > 1)
 		return overwrite(file, content);
 	if (replace_by_rename(file, content) == 0)
 		return 0;
 	return errno == EACCES || errno == EPERM || errno == EBUSY || errno == EROFS ||
-			       errno == EINVAL
+			       errno == EINVAL || errno == ENOTSUP
 		       ? overwrite(file, content)
 		       : -1;
 }

@@ -5,6 +5,8 @@
 
 #include "base/platform.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +18,7 @@
 #ifdef USE_LINUX
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 #endif
 
 void platform_terminal_size(int fd, int *columns, int *rows)
@@ -42,6 +45,38 @@ void platform_random(void *bytes, size_t count)
 {
 	if (getentropy(bytes, count) < 0)
 		abort();
+}
+
+int platform_copy_attributes(int from, int to)
+{
+#ifdef USE_LINUX
+	static char names[64 * 1024], value[64 * 1024]; /* the kernel's limits */
+	ssize_t len = flistxattr(from, names, sizeof(names));
+
+	fremovexattr(to, "system.posix_acl_access"); /* which it may have from its folder */
+	for (const char *name = names; len > 0 && name < names + len; name += strlen(name) + 1) {
+		ssize_t size = fgetxattr(from, name, value, sizeof(value));
+
+		/* Any write takes a program's capabilities away. */
+		if (strcmp(name, "security.capability") != 0 &&
+		    (size < 0 || fsetxattr(to, name, value, (size_t)size, 0) < 0))
+			return -1;
+	}
+	return len < 0 && errno != ENOTSUP ? -1 : 0;
+#else
+	(void)from, (void)to;
+	return 0;
+#endif
+}
+
+bool platform_is_plain_file(const struct dirent *entry)
+{
+#ifdef USE_LINUX
+	return entry->d_type == DT_REG;
+#else
+	(void)entry;
+	return false;
+#endif
 }
 
 int platform_pipe(int fds[2])

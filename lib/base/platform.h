@@ -28,6 +28,11 @@ int platform_take_terminal(int fd);
 /* The first place where needle, which is not empty, occurs in bytes, or NULL. */
 const char *platform_find_bytes(const char *bytes, size_t len, const char *needle,
 				size_t needle_len);
+/* Gives a file the extended attributes of another, its ACL included. Only Linux has them here. */
+int platform_copy_attributes(int from, int to);
+/* True if a folder's entry says that it is a regular file; false if it takes lstat() to tell. */
+struct dirent;
+bool platform_is_plain_file(const struct dirent *entry);
 /* Fills in at most 256 random bytes. */
 void platform_random(void *bytes, size_t count);
 /* Runs start(context), which must exec or _exit, in a new process without copying this one. */

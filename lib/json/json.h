@@ -24,6 +24,9 @@ json_t *json_parse_object_file(const char *path, struct buf *error);
 void json_blank_leniencies(struct buf *text);
 /* Appends text on one line, with its strings and numbers repaired. Bad syntax stays bad. */
 void json_add_repaired(struct buf *out, struct span text);
+/* Appends text compactly, with raw control characters and unknown escapes in its strings escaped.
+ * Text that was cut is never closed. */
+void json_add_mended(struct buf *out, struct span text);
 
 /* Appends value compactly, numbers in their shortest exact form. NULL is written as null. */
 void json_add(struct buf *out, const json_t *value);

@@ -17,8 +17,13 @@ static json_t *to_text(const json_t *value)
 static json_t *convert(const json_t *types, json_t *value)
 {
 	struct span text = span_trim(json_span(value));
-	json_t *parsed = scan_is_valid(text) ? json_parse(text, NULL) : NULL;
+	struct buf mended = { 0 };
 
+	if (scan_type(text) == '[' || scan_type(text) == '{')
+		json_add_mended(&mended, text);
+	struct span source = mended.len ? buf_span(&mended) : text;
+	json_t *parsed = scan_is_valid(source) ? json_parse(source, NULL) : NULL;
+	buf_release(&mended);
 	if (parsed && !json_is_null(parsed) && schema_type_fits(types, parsed))
 		return parsed;
 	json_decref(parsed);

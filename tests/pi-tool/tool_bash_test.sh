@@ -146,4 +146,73 @@ test_a_missing_shell_is_named() {
 	assert_error 'Cannot run bash: No such file'
 }
 
+test_sh_stands_in_where_there_is_no_bash() {
+	mkdir bin && ln -s "$(command -v sh)" bin
+	run env PATH="$PWD/bin" "$build/bin/pi-tool" bash '{"command":"echo $0"}'
+	read_result
+	assert_text sh
+}
+
+test_editors_pagers_and_password_prompts_never_wait() {
+	printf '#!/bin/sh\ntouch %s/waited\n' "$PWD" >waits && chmod +x waits
+	cat >script <<-'END'
+		git init -qb main . && git config user.name N && git config user.email n@example.com
+		git config core.editor ./waits && git config sequence.editor ./waits
+		commit() { echo "$1" >f && git add f && git commit -qm "$1"; }
+		commit a && git branch side && commit b && git checkout -q side && commit c
+		git commit --allow-empty
+		git rebase -i main || { echo d >f && git add f && git rebase --continue; }
+		GIT_EDITOR='sed -i 1s/^pick/drop/' git rebase -i HEAD~
+		printf 'url=https://example.invalid\n\n' | git credential fill
+		$PAGER f; $EDITOR f; git log --format=%s | xargs
+	END
+	EDITOR=./waits VISUAL=./waits PAGER=./waits GIT_ASKPASS=./waits SSH_ASKPASS=./waits shell 'bash script'
+	assertEquals 'b a' "$(tail -n 1 text)"
+	assert_has text 'Successfully rebased'
+	assertFalse '[ -e waited ]'
+}
+
+test_progress_does_not_push_a_warning_out() {
+	shell 'echo warning; for i in {1..5000}; do printf "\r\e[32mframe %40d\e[0m" $i; done; printf "\r\e[Kdone\n"'
+	assert_text $'warning\ndone'
+	assert_lacks out u001b
+}
+
+test_output_is_what_a_terminal_would_show() {
+	local written shown
+	while IFS='|' read -r written shown; do
+		shell "printf '$written'"
+		assert_text "$(printf %b "$shown")"
+	done <<-'EOF'
+		a\r\nb\r\n|a\nb
+		ééé 10\rab\r|abé 10
+		ab/\b-\b\b\bA\a|Ab-
+		1: 0\n2: 0\n\e[2A\e[2K1: done\n\e[4G9\nend|1: done\n2: 9\nend
+		keep\nx\ny\e[F\e[Jz|keep\nz
+		a\e[3Cb\e[2D.|a  .b
+		\e]8;;http://x\e\\link\e]8;;\a \e(B\e[?25l\e[38;5;1mred\e[2J\e[H|link red
+		\e]0;never ended\nnext|\nnext
+	EOF
+	shell 'printf "a\e["; sleep 0.05; printf "31mb"'
+	assert_text ab
+}
+
+test_known_keys_are_masked_in_results_updates_and_saved_output() {
+	mkdir -p ~/.pi/agent
+	echo '{"lab":{"type":"api_key","key":"stored-secret"}}' >~/.pi/agent/auth.json
+	echo '{"providers":{"lab":{"apiKey":"$LAB"}}}' >~/.pi/agent/models.json
+	local -x GROQ_API_KEY=made-up-secret LAB=named-secret OLLAMA_API_KEY=ollama
+	shell 'echo $GROQ_API_KEY $LAB $OLLAMA_API_KEY ${#LAB}; env; cat ~/.pi/agent/auth.json'
+	assertEquals '[key hidden by pi-tool] [key hidden by pi-tool] ollama 12' "$(head -n 1 text)"
+	assert_lacks out -secret
+	shell_request a 'printf made-up; sleep 0.3; printf -- -secret; sleep 0.2; yes $LAB | head -c 400000' |
+		jq -c '., .deltas = true' >calls
+	run pi-tool <calls
+	assertEquals '' "$(cat out "$TMPDIR"/pi-output-* | grep -o -m 1 -e made-up -e secret)"
+	tool read '{"path":"~/.pi/agent/auth.json"}'
+	assert_lacks out secret
+	tool write "$(jq -Rs '{path: "~/.pi/agent/auth.json", content: .}' text)"
+	assert_error 'would destroy'
+}
+
 . shunit2

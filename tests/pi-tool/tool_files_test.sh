@@ -324,4 +324,59 @@ test_a_call_may_have_4096_edits_and_no_more() {
 	assert_text 'Made 4096 edits in f'
 }
 
+test_read_names_a_binary_file_and_what_to_use_instead() {
+	cp "$build/bin/pi-image" elf
+	printf 'PK\3\4x' >zip
+	printf 'SQLite format 3\0' >db
+	printf '\xff\xfea\0' >wide
+	head -c 3000 /dev/zero >other
+	while read -r name words; do
+		tool read "{\"path\":\"$name\"}"
+		assert_error "$(wc -c <"$name") bytes. Use bash with $words"
+	done <<-EOF
+		elf readelf
+		zip unzip
+		db sqlite3
+		wide iconv
+		other file
+	EOF
+	printf 'caf\xe9 cr\xe8me\n' >latin
+	tool read '{"path":"latin"}'
+	assert_text 'caf� cr�me'
+}
+
+test_an_edit_that_fails_names_the_places_or_the_nearest_text() {
+	{ seq 40 && printf 'if (ready) {\n\tlaunch(rocket, 10);\n}\n' && seq 40; } >f
+	misses() {
+		tool edit "{\"path\":\"f\",\"oldText\":\"$1\",\"newText\":\"${3-x}\"}"
+		assert_error "$2"
+	}
+	misses 37 'at lines 37, 80;'
+	misses 1 'at lines 1, 10, 11, 11, 12, 13, 14, 15, 16, 17 and more;'
+	misses 'if (ready) {\n    launch(rocket' 'lines 41-42, and differs only in white space'
+	assert_has text $'\tlaunch(rocket, 10);'
+	misses 'if (ready) {\n\tlaunch(rockets, 10);' 'Line 2 of oldText is not among them: "\tlaunch(rockets, 10);"'
+	assert_has text 'launch(rocket, 10);'
+	misses 'launch(rocket, 5)' 'newText is already at line 42' 'launch(rocket, 10)'
+	misses 'something else' 'Nothing like it'
+}
+
+test_edits_in_a_string_may_hold_raw_newlines_and_tabs() {
+	printf 'a\n\tb\n' >f
+	tool edit '{"path":"f","edits":"[{\"oldText\":\"a\n\tb\",\"newText\":\"c\td\"}]"}'
+	assert_bytes f 'c\td\n'
+}
+
+test_extended_attributes_and_the_acl_are_kept_and_none_is_gained() {
+	echo a | tee f >plain
+	{ setfattr -n user.note -v kept f && setfacl -m u:12345:r f; } 2>/dev/null ||
+		{ skip 'needs setfattr, setfacl and a file system for them' && return; }
+	setfacl -d -m u:54321:rw .
+	before=$(getfattr -dm - f plain)
+	tool edit '{"path":"f","oldText":"a","newText":"b"}'
+	tool write '{"path":"f","content":"c"}'
+	tool write '{"path":"plain","content":"c"}'
+	assertEquals "$before cc" "$(getfattr -dm - f plain) $(cat f plain)"
+}
+
 . shunit2

@@ -19,13 +19,13 @@ needs_ripgrep() {
 # finds PATTERN EXPECTED...
 finds() {
 	tool find "{\"path\":\"tree\",\"pattern\":\"$1\"}"
-	assert_text "$(printf '%s\n' "${@:2}")"
+	assert_text "$(printf '%s\n' "${@:2}" | sed '/^No files/!s,^,tree/,')"
 }
 
 test_grep_sees_hidden_files_and_obeys_gitignore() {
 	needs_ripgrep || return 0
 	tool grep '{"path":"tree","pattern":"need.e"}'
-	assert_text "$(printf '%s:1: needle\n' .hidden src/B.h src/a.c src/deep/c.c)"
+	assert_text "$(printf 'tree/%s:1: needle\n' .hidden src/B.h src/a.c src/deep/c.c)"
 	tool grep '{"path":"tree","pattern":"absent"}'
 	assert_text 'No matches found'
 }
@@ -33,11 +33,11 @@ test_grep_sees_hidden_files_and_obeys_gitignore() {
 test_a_glob_narrows_grep_without_bringing_back_ignored_files() {
 	needs_ripgrep || return 0
 	tool grep '{"path":"tree","pattern":"needle","glob":"./src/*.c"}'
-	assert_text 'src/a.c:1: needle'
+	assert_text 'tree/src/a.c:1: needle'
 	tool grep '{"path":"tree","pattern":"needle","glob":"*.{log,h}"}'
-	assert_text 'src/B.h:1: needle'
+	assert_text 'tree/src/B.h:1: needle'
 	tool grep '{"path":"tree","pattern":"needle","glob":"!*.[ch]"}'
-	assert_text '.hidden:1: needle'
+	assert_text 'tree/.hidden:1: needle'
 }
 
 test_a_pattern_or_path_is_never_an_option() {
@@ -74,7 +74,7 @@ test_grep_copes_with_binary_files_and_odd_names() {
 	printf 'hit\0' >odd/b
 	printf 'hit \xe9\n' >$'odd/c:1:\xe9'
 	tool grep '{"path":"odd","pattern":"hit"}'
-	assertEquals 'c:1:�:1: hit �' "$(grep -v '^a:1: hit$' text)"
+	assertEquals 'odd/c:1:�:1: hit �' "$(grep -v '^odd/a:1: hit$' text)"
 	tool grep '{"path":"odd/b","pattern":"hit"}'
 	assert_has text 'binary file matches'
 }
@@ -147,9 +147,41 @@ test_gitignore_counts_without_a_repository_but_not_from_above_one() {
 	echo '*.c' >plain/.gitignore
 	touch plain/a.c plain/project/src/b.c
 	tool find '{"path":"plain/project/src","pattern":"*.c"}'
-	assert_text b.c
+	assert_text plain/project/src/b.c
 	tool find '{"path":"plain","pattern":"a.c"}'
 	assert_text 'No files found'
+}
+
+test_a_path_that_is_found_can_be_read_from_the_working_directory() {
+	needs_ripgrep || return 0
+	for path in tree/src tree/src/ ./tree/src "$PWD/tree/src" tree/src/a.c; do
+		tool grep "{\"path\":\"$path\",\"pattern\":\"needle\",\"glob\":\"a.c\"}"
+		tool read "{\"path\":\"${text%%:*}\"}"
+		assert_text needle
+	done
+}
+
+test_links_to_files_are_searched_and_links_to_folders_are_not_followed() {
+	needs_ripgrep || return 0
+	mkdir outside tree/links
+	echo needle >outside/far.c
+	ln -s ../../outside/far.c tree/links/link.c
+	ln -s src/a.c tree/ignored.log
+	for name in plain 'odd [name]* ' $'new\nline é\xff'; do
+		ln -s ../../outside "tree/links/$name"
+	done
+	ln -s .. tree/links/loop
+	finds '*.{c,log}' links/link.c src/a.c src/deep/c.c
+	tool grep '{"path":"tree/links","pattern":"needle"}'
+	assert_text 'tree/links/link.c:1: needle'
+}
+
+test_excluding_a_directory_excludes_all_below_it() {
+	needs_ripgrep || return 0
+	for glob in '!src' '!src/' '!**/src' '!/src' '!src/**'; do
+		tool grep "{\"path\":\"tree\",\"pattern\":\"needle\",\"glob\":\"$glob\"}"
+		assert_text 'tree/.hidden:1: needle'
+	done
 }
 
 . shunit2

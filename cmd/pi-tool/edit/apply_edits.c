@@ -2,8 +2,13 @@
 
 #include <stdlib.h>
 
+#include "base/platform.h"
 #include "base/utf8.h"
 #include "edit/lines.h"
+#include "edit/nearest.h"
+
+/* A shorter newText may be in the file by chance. */
+enum { TELLING_LEN_MIN = 12 };
 
 /* The text at each tolerance, folded when first needed. */
 struct haystacks {
@@ -12,7 +17,7 @@ struct haystacks {
 	size_t ready;
 };
 
-static size_t search(struct haystacks *haystacks, struct edit *edit)
+static size_t search(struct haystacks *haystacks, struct span needle, struct range *places)
 {
 	size_t count = 0;
 
@@ -20,32 +25,57 @@ static size_t search(struct haystacks *haystacks, struct edit *edit)
 		if (i == haystacks->ready)
 			fold(&haystacks->folded[haystacks->ready++], haystacks->text,
 			     (enum tolerance)i);
-		count = fold_search(&haystacks->folded[i], edit->old_text, &edit->before);
+		count = fold_search(&haystacks->folded[i], needle, places);
 	}
 	return count;
 }
 
+static void add_line_numbers(struct buf *out, struct span text, const struct range *places,
+			     size_t count)
+{
+	for (size_t i = 0; i < count && i < PLACES_MAX - 1; i++)
+		buf_printf(out, "%s%zu", i ? ", " : "",
+			   lines_count_newlines((struct span){ text.data, places[i].start }) + 1);
+	buf_add_text(out, count == PLACES_MAX ? " and more" : "");
+}
+
+static void explain_absence(struct haystacks *haystacks, const struct edit *edit, struct buf *error)
+{
+	struct range places[PLACES_MAX];
+
+	buf_add_text(error, "was not found; it must match the file, indentation included.");
+	if (platform_find_bytes(edit->old_text.data, edit->old_text.len, UTF8_REPLACEMENT,
+				strlen(UTF8_REPLACEMENT)))
+		buf_add_text(error,
+			     " U+FFFD stands for a byte that is not UTF-8; match the text on "
+			     "one side of it.");
+	if (edit->new_text.len >= TELLING_LEN_MIN &&
+	    search(haystacks, edit->new_text, places) == 1) {
+		buf_add_text(error, " newText is already at line ");
+		add_line_numbers(error, haystacks->text, places, 1);
+		buf_add_char(error, '.');
+	}
+	nearest_describe(error, haystacks->text, edit->old_text);
+}
+
 static bool locate(struct haystacks *haystacks, struct edit *edit, struct buf *error)
 {
-	struct span old_text = edit->old_text;
-	size_t count = old_text.len ? search(haystacks, edit) : 0;
+	struct range places[PLACES_MAX];
+	size_t count = edit->old_text.len ? search(haystacks, edit->old_text, places) : 0;
 
-	if (count == 1)
+	if (count == 1) {
+		edit->before = places[0];
 		return true;
+	}
 	buf_printf(error, "edits.%zu.oldText ", edit->index);
-	if (!old_text.len)
+	if (!edit->old_text.len) {
 		buf_add_text(error, "is empty.");
-	else if (count)
-		buf_add_text(error, "occurs more than once; include more of the text around it.");
-	else
-		buf_add_text(error, "was not found; it must match the file, indentation included.");
-	for (; !count && old_text.len; old_text = span_from(old_text, 1)) {
-		if (span_starts_with(old_text, UTF8_REPLACEMENT)) {
-			buf_add_text(error,
-				     " U+FFFD stands for a byte that is not UTF-8; match the "
-				     "text on one side of it.");
-			break;
-		}
+	} else if (count) {
+		buf_add_text(error, "occurs more than once, at lines ");
+		add_line_numbers(error, haystacks->text, places, count);
+		buf_add_text(error, "; include more of the text around it.");
+	} else {
+		explain_absence(haystacks, edit, error);
 	}
 	return false;
 }

@@ -124,7 +124,8 @@ static bool take_blanks(struct span text, struct span blanks, size_t *end)
 	return !rest.len || rest.data[0] == '\n';
 }
 
-size_t fold_search(const struct folded *haystack, struct span needle, struct range *found)
+size_t fold_search(const struct folded *haystack, struct span needle,
+		   struct range found[PLACES_MAX])
 {
 	struct span text = buf_span(&haystack->text);
 	struct folded folded;
@@ -136,7 +137,7 @@ size_t fold_search(const struct folded *haystack, struct span needle, struct ran
 		core.len--;
 	struct span blanks = span_from(buf_span(&folded.text), core.len);
 
-	for (size_t at = 0; core.len && count < 2; at++) {
+	for (size_t at = 0; core.len && count < PLACES_MAX; at++) {
 		const char *hit =
 			platform_find_bytes(text.data + at, text.len - at, core.data, core.len);
 		struct range match;
@@ -146,8 +147,8 @@ size_t fold_search(const struct folded *haystack, struct span needle, struct ran
 		at = (size_t)(hit - text.data);
 		size_t end = at + core.len;
 		if (take_blanks(text, blanks, &end) && unfold(haystack, at, true, &match.start) &&
-		    unfold(haystack, end, false, &match.end) && !count++)
-			*found = match;
+		    unfold(haystack, end, false, &match.end))
+			found[count++] = match;
 	}
 	fold_release(&folded);
 	return count;

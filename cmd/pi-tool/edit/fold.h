@@ -25,8 +25,10 @@ struct folded {
 };
 
 void fold(struct folded *folded, struct span original, enum tolerance tolerance);
-/* Counts the places where needle occurs, up to two. *found is the first, in original bytes. */
-size_t fold_search(const struct folded *haystack, struct span needle, struct range *found);
+/* Counts the places where needle occurs, up to PLACES_MAX, and gives them in original bytes. */
+enum { PLACES_MAX = 11 };
+size_t fold_search(const struct folded *haystack, struct span needle,
+		   struct range found[PLACES_MAX]);
 void fold_release(struct folded *folded);
 
 #endif

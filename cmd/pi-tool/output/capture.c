@@ -9,6 +9,7 @@
 #include "base/utf8.h"
 #include "edit/lines.h"
 #include "message/message.h"
+#include "output/secrets.h"
 
 enum {
 	SPILL_MAX_MIB = 64,
@@ -17,42 +18,41 @@ enum {
 	TAIL_KEPT = RESULT_BYTES_MAX + 8, /* enough to see whether a result starts a line */
 };
 
-static void spill(struct capture *capture, uintmax_t offset, struct span bytes)
+/* Moves the start of the text to the spill file. */
+static void spill(struct capture *capture, size_t len)
 {
-	if (capture->spill_errno || offset >= SPILL_MAX)
-		return;
-	if (bytes.len > SPILL_MAX - offset)
-		bytes.len = (size_t)(SPILL_MAX - offset);
-	if (capture->spill_fd >= 0 && file_write_all(capture->spill_fd, bytes) == 0)
-		return;
-	capture->spill_errno = errno;
-	if (capture->spill_fd >= 0)
-		unlink(capture->spill_path);
-	file_close(&capture->spill_fd);
-}
+	struct span bytes = { capture->screen.text.data, len };
+	uintmax_t room = capture->dropped < SPILL_MAX ? SPILL_MAX - capture->dropped : 0;
 
-/* Must come before anything is dropped from the tail. */
-static void start_spill(struct capture *capture)
-{
-	if (capture->spill_path)
-		return;
-	capture->spill_path = dirs_temporary("pi-output-XXXXXX");
-	capture->spill_fd = mkstemp(capture->spill_path);
-	spill(capture, 0, buf_span(&capture->tail));
+	if (!capture->spill_path) {
+		capture->spill_path = dirs_temporary("pi-output-XXXXXX");
+		capture->spill_fd = mkstemp(capture->spill_path);
+		capture->spill_errno = capture->spill_fd < 0 ? errno : 0;
+	}
+	if (!capture->spill_errno &&
+	    file_write_all(capture->spill_fd,
+			   (struct span){ bytes.data, len < room ? len : (size_t)room }) < 0) {
+		capture->spill_errno = errno;
+		unlink(capture->spill_path);
+		file_close(&capture->spill_fd);
+	}
+	capture->dropped += len;
+	capture->dropped_newlines += lines_count_newlines(bytes);
+	buf_drop_front(&capture->screen.text, len);
 }
 
 void capture_add(struct capture *capture, struct span bytes)
 {
-	if (capture->tail.len > 4 * TAIL_KEPT) {
-		start_spill(capture);
-		buf_drop_front(&capture->tail, capture->tail.len - TAIL_KEPT);
-	}
-	if (capture->spill_path)
-		spill(capture, capture->size, bytes);
-	capture->size += bytes.len;
-	capture->newlines += lines_count_newlines(bytes);
-	buf_add(&capture->tail, bytes);
-	capture->unsent += bytes.len;
+	struct buf *text = &capture->screen.text;
+
+	screen_write(&capture->screen, bytes);
+	capture->has_output |= bytes.len > 0;
+	if (capture->keeps_deltas)
+		buf_add(&capture->unsent, bytes);
+	if (text->len > 4 * TAIL_KEPT)
+		secrets_mask(text);
+	if (text->len > 4 * TAIL_KEPT)
+		spill(capture, text->len - TAIL_KEPT);
 }
 
 /* The last whole lines that fit, or else the end of the last line. */
@@ -70,33 +70,40 @@ static struct span last_lines(struct span text, size_t bytes_max)
 
 static json_t *take_delta(struct capture *capture, bool is_last)
 {
-	struct span delta =
-		span_from(buf_span(&capture->tail), capture->tail.len - capture->unsent);
+	secrets_mask(&capture->unsent);
+	struct span delta = buf_span(&capture->unsent);
 	struct span end = span_from(delta, utf8_head(delta, delta.len - 1).len);
 
-	capture->unsent = is_last || utf8_char_len(end) ? 0 : end.len;
-	return json_text((struct span){ delta.data, delta.len - capture->unsent });
+	if (!is_last && !utf8_char_len(end))
+		delta.len -= end.len;
+	if (!is_last)
+		delta = secrets_settled(delta);
+	json_t *text = json_text(delta);
+	buf_drop_front(&capture->unsent, delta.len);
+	return text;
 }
 
 void capture_report(struct capture *capture, struct call *call, bool is_last)
 {
-	struct span recent = last_lines(buf_span(&capture->tail), UPDATE_BYTES_MAX);
-
-	if (capture->unsent)
-		call_update_new(call, json_pack("{s:o}", "content", message_text_content(recent)),
-				call->wants_deltas ? take_delta(capture, is_last) : NULL);
+	if (capture->keeps_deltas ? !capture->unsent.len : !capture->has_output)
+		return;
+	secrets_mask(&capture->screen.text);
+	struct span recent =
+		last_lines(secrets_settled(buf_span(&capture->screen.text)), UPDATE_BYTES_MAX);
+	call_update_new(call, json_pack("{s:o}", "content", message_text_content(recent)),
+			capture->keeps_deltas ? take_delta(capture, is_last) : NULL);
 }
 
 static void note_cut(struct capture *capture, struct call *call, struct span shown, bool mid_line)
 {
-	uintmax_t total = capture->newlines + !lines_at_start(shown, shown.len);
+	spill(capture, capture->screen.text.len);
+	uintmax_t total = capture->dropped_newlines + !lines_at_start(shown, shown.len);
 
 	if (mid_line)
 		call_note(call, "[Showing the end of line %ju. ", total);
 	else
 		call_note(call, "[Showing lines %ju-%ju of %ju. ", total - lines_count(shown) + 1,
 			  total, total);
-	start_spill(capture);
 	if (capture->spill_errno) {
 		const char *why = strerror(capture->spill_errno);
 
@@ -104,7 +111,7 @@ static void note_cut(struct capture *capture, struct call *call, struct span sho
 		call_set_detail_new(call, "fullOutputError", json_text(span_of(why)));
 		return;
 	}
-	if (capture->size > SPILL_MAX)
+	if (capture->dropped > SPILL_MAX)
 		buf_printf(&call->text, "The first %d MiB: %s]", SPILL_MAX_MIB,
 			   capture->spill_path);
 	else
@@ -118,12 +125,13 @@ size_t capture_finish(struct capture *capture, struct call *call)
 
 	if (call->wants_deltas)
 		capture_report(capture, call, true);
-	utf8_add_repaired(&repaired, buf_span(&capture->tail));
+	secrets_mask(&capture->screen.text);
+	utf8_add_repaired(&repaired, buf_span(&capture->screen.text));
 	struct span text = buf_span(&repaired);
 	struct span shown = last_lines(text, RESULT_BYTES_MAX);
 
 	buf_add(&call->text, shown);
-	if (shown.len < text.len)
+	if (shown.len < text.len || capture->dropped)
 		note_cut(capture, call, shown, !lines_at_start(text, text.len - shown.len));
 	return shown.len;
 }

@@ -1,14 +1,18 @@
-/* Output of any length in bounded memory: its end for the model, the whole in a spill file. */
+/* Output of any length in bounded memory, as a person would have seen it but for keys: its end
+ * for the model, the whole in a spill file. */
 #ifndef PI_TOOL_CAPTURE_H
 #define PI_TOOL_CAPTURE_H
 
+#include "output/screen.h"
 #include "tool.h"
 
 /* Starts as { 0 }. */
 struct capture {
-	struct buf tail;
-	uintmax_t size, newlines;
-	size_t unsent; /* the end of the tail that no update has had as its delta */
+	struct screen screen;                /* its text is the end of the output */
+	uintmax_t dropped, dropped_newlines; /* what came before that */
+	bool has_output;
+	bool keeps_deltas;
+	struct buf unsent; /* the bytes that no update has had as its delta */
 
 	char *spill_path; /* NULL until the output outgrows a result */
 	int spill_fd, spill_errno;

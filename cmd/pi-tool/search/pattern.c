@@ -90,7 +90,7 @@ struct pattern *pattern_compile(const char *glob, bool ignore_case)
 	return memcpy(xmalloc(sizeof(pattern)), &pattern, sizeof(pattern));
 }
 
-bool pattern_matches(const struct pattern *pattern, struct span path)
+static bool fits(const struct pattern *pattern, struct span path)
 {
 	struct buf text = { 0 };
 
@@ -99,7 +99,16 @@ bool pattern_matches(const struct pattern *pattern, struct span path)
 	int result = pcre2_match(pattern->code, (PCRE2_SPTR)buf_text(&text), text.len, 0, 0,
 				 pattern->found, NULL);
 	buf_release(&text);
-	return (result >= 0) != pattern->negated;
+	return result >= 0;
+}
+
+/* To exclude a directory is to exclude all below it. */
+bool pattern_matches(const struct pattern *pattern, struct span path)
+{
+	for (size_t len = 1; pattern->negated && len < path.len; len++)
+		if (path.data[len - 1] == '/' && fits(pattern, (struct span){ path.data, len }))
+			return false;
+	return fits(pattern, path) != pattern->negated;
 }
 
 void pattern_free(struct pattern *pattern)

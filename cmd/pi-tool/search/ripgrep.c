@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "command.h"
+#include "search/links.h"
 
 enum { LINE_KEPT = 4096, NOTHING_FOUND = 1, SOME_FAILED = 2 };
 
@@ -92,6 +93,8 @@ static bool is_in_repository(const char *path)
 static bool run_in(struct call *call, struct search *search, const char *path, bool is_directory)
 {
 	struct list argv = { 0 };
+	struct links links = { 0 };
+	bool knows_links = !is_directory || links_survey(&links, path);
 
 	list_add_words(&argv, WORDS("rg", "--no-config", "--no-messages", "--no-ignore-messages",
 				    "--no-mmap", "--hidden", "--glob=!.git", "--sort=path",
@@ -99,12 +102,15 @@ static bool run_in(struct call *call, struct search *search, const char *path, b
 	/* Inside a repository, this would also apply the .gitignore files above its root. */
 	if (!is_in_repository(path))
 		list_add(&argv, "--no-require-git");
+	if (knows_links && links.to_files)
+		list_add_words(&argv, WORDS("--follow", "--ignore-file=/dev/stdin"));
 	list_add_all(&argv, &search->arguments);
 	list_add(&argv, "--");
 	list_add(&argv, is_directory ? "." : path);
 	struct ripgrep rg = {
 		.command = { .argv = argv.items,
 			     .cwd = is_directory ? path : NULL,
+			     .input = buf_span(&links.to_folders),
 			     .take_output = take_output },
 		.search = search,
 	};
@@ -115,6 +121,10 @@ static bool run_in(struct call *call, struct search *search, const char *path, b
 	if (!judge(call, &rg.command))
 		return false;
 	listing_finish(&search->listing, search->if_empty);
+	if (!knows_links)
+		call_note(
+			call,
+			"[Symbolic links were passed over. Search a smaller folder to see them.]");
 	return true;
 }
 
@@ -128,6 +138,17 @@ static const char *glob_below(const char *path, const char *glob)
 		glob += len;
 	free(dir);
 	return glob;
+}
+
+static void set_prefix(struct buf *prefix, const char *path, bool is_directory)
+{
+	buf_add_text(prefix, path);
+	if (is_directory && prefix->data[prefix->len - 1] != '/')
+		buf_add_char(prefix, '/');
+	while (prefix->len && prefix->data[prefix->len - 1] != '/')
+		buf_set_len(prefix, prefix->len - 1);
+	if (span_starts_with(buf_span(prefix), "./") && prefix->data[2] != '/')
+		buf_drop_front(prefix, 2);
 }
 
 bool ripgrep_run(struct call *call, struct search *search)
@@ -145,5 +166,6 @@ bool ripgrep_run(struct call *call, struct search *search)
 	if (!S_ISDIR(status.st_mode) && !(S_ISREG(status.st_mode) && search->has_lines))
 		return call_fail(call, "Cannot search %s: it is not a directory%s", path,
 				 search->has_lines ? " or a regular file" : "");
+	set_prefix(&search->prefix, path, S_ISDIR(status.st_mode));
 	return run_in(call, search, path, S_ISDIR(status.st_mode));
 }

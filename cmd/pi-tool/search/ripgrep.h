@@ -14,6 +14,7 @@ struct search {
 	bool has_lines; /* each path comes with a line, as "12:match" or "11-context" */
 	/* The path is relative to the call's. False ends the search. */
 	bool (*take)(struct search *search, struct span path, struct span line);
+	struct buf prefix; /* what makes such a path work from the working directory */
 	struct listing listing;
 	const char *if_empty;
 };

@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <stdlib.h>
 
 #include "command.h"
@@ -13,7 +14,7 @@ static bool run_script(struct call *call, struct span script)
 	const char *program = getenv("PI_TOOL_SHELL");
 	bool piped = script.len > ARGUMENT_MAX;
 	const char *argv[] = { program && *program ? program : "bash", "-c", "--",
-			       piped ? "eval -- \"$(cat)\" </dev/null" : script.data, NULL };
+			       piped ? "eval \" $(cat)\" </dev/null" : script.data, NULL };
 	struct command shell = { .argv = argv,
 				 .input = piped ? script : NO_SPAN,
 				 .merge_stderr = true,
@@ -24,6 +25,13 @@ static bool run_script(struct call *call, struct span script)
 				 "timeout is in seconds, above 0 and at most %.3f; received %g",
 				 TIMEOUT_MAX_S, shell.timeout_s);
 	command_run(call, &shell);
+	if (shell.end == COMMAND_NOT_STARTED && shell.start_errno == ENOENT &&
+	    !strcmp(argv[0], "bash")) {
+		argv[0] = "sh";
+		shell.end = COMMAND_EXITED;
+		command_run(call, &shell);
+		argv[0] = "bash";
+	}
 	size_t shown = capture_finish(&shell.output, call);
 	if (shell.end != COMMAND_NOT_STARTED)
 		call_set_detail_new(call, "outputBytes", json_integer((json_int_t)shown));

@@ -9,7 +9,15 @@ struct find {
 
 static bool offer(struct search *search, struct span path)
 {
-	return !pattern_matches(search->pattern, path) || listing_add(&search->listing, path, true);
+	struct buf shown = { 0 };
+
+	if (!pattern_matches(search->pattern, path))
+		return true;
+	buf_add(&shown, buf_span(&search->prefix));
+	buf_add(&shown, path);
+	bool added = listing_add(&search->listing, buf_span(&shown), true);
+	buf_release(&shown);
+	return added;
 }
 
 /* ripgrep lists only files. They come in order, so a directory is new where two paths part. */
@@ -61,9 +69,7 @@ static const struct parameter parameters[] = {
 
 const struct tool find_tool = {
 	.name = "find",
-	.description =
-		"Find files by name, passing over what .gitignore hides. Gives paths relative "
-		"to the directory searched.",
+	.description = "Find files by name, passing over what .gitignore hides.",
 	.parameters = parameters,
 	.read_only = true,
 	.optional = true,

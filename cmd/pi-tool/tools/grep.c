@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "base/utf8.h"
+#include "output/secrets.h"
 #include "search/ripgrep.h"
 
 enum { LINE_CHARACTERS_MAX = 500 };
@@ -13,10 +14,14 @@ struct grep {
 	size_t last_line;
 };
 
-static void add_clipped(struct buf *out, struct span text)
+static void add_clipped(struct buf *out, struct span line)
 {
+	struct buf masked = { 0 }; /* first, since half a key is not known for one */
 	size_t len = 0;
 
+	buf_add(&masked, line);
+	secrets_mask(&masked);
+	struct span text = buf_span(&masked);
 	text.len -= text.len && text.data[text.len - 1] == '\r';
 	for (int count = 0; count < LINE_CHARACTERS_MAX && len < text.len; count++) {
 		size_t character = utf8_char_len(span_from(text, len));
@@ -24,6 +29,7 @@ static void add_clipped(struct buf *out, struct span text)
 	}
 	buf_add(out, (struct span){ text.data, len });
 	buf_add_text(out, len < text.len ? "... [cut]" : "");
+	buf_release(&masked);
 }
 
 static bool take_line(struct search *search, struct span path, struct span line)
@@ -44,6 +50,7 @@ static bool take_line(struct search *search, struct span path, struct span line)
 		return true; /* it leads up to a match that will not be shown */
 	}
 	struct buf shown = { 0 };
+	buf_add(&shown, buf_span(&search->prefix));
 	buf_add(&shown, path);
 	buf_printf(&shown, "%c%zu%c ", *mark, number, *mark);
 	add_clipped(&shown, span_from(line, (size_t)(mark - line.data) + 1));
@@ -92,7 +99,7 @@ static const struct parameter parameters[] = {
 const struct tool grep_tool = {
 	.name = "grep",
 	.description = "Search the contents of files with ripgrep, passing over what .gitignore "
-		       "hides. Gives file:line: text, with paths relative to the one searched.",
+		       "hides. Gives file:line: text.",
 	.parameters = parameters,
 	.read_only = true,
 	.optional = true,

@@ -5,6 +5,7 @@
 #include "edit/lines.h"
 #include "message/image.h"
 #include "safe_file.h"
+#include "tools/binary.h"
 
 enum {
 	WINDOW_SIZE = 60 * 1024,
@@ -138,8 +139,14 @@ static bool run_read(struct call *call)
 		return false;
 	struct reader reader = { .fd = file.fd, .window = &call->text };
 	fill(&reader);
-	return image_type(buf_span(&call->text)) ? read_image(call, &file)
-						 : read_text(call, &file, &reader);
+	if (image_type(buf_span(&call->text)))
+		return read_image(call, &file);
+	const struct binary_kind *kind = binary_kind(buf_span(&call->text));
+	if (!kind)
+		return read_text(call, &file, &reader);
+	buf_clear(&call->text);
+	return call_fail(call, "Cannot show %s: it is %s, %jd bytes. Use bash with %s.", file.path,
+			 kind->name, (intmax_t)file.status.st_size, kind->commands);
 }
 
 static const struct parameter parameters[] = {

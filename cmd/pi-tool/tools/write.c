@@ -1,3 +1,5 @@
+#include "base/platform.h"
+#include "output/secrets.h"
 #include "safe_file.h"
 
 static bool run_write(struct call *call)
@@ -5,6 +7,10 @@ static bool run_write(struct call *call)
 	struct span content = json_span(json_object_get(call->arguments, "content"));
 	struct safe_file file;
 
+	if (platform_find_bytes(content.data, content.len, SECRET_MASK, strlen(SECRET_MASK)))
+		return call_fail(call,
+				 SECRET_MASK " stands for a key, which writing it would destroy; "
+					     "use edit on the text around it");
 	if (!safe_file_open_to_change(call, &file, true) ||
 	    !safe_file_replace(call, &file, content))
 		return false;
