@@ -145,7 +145,7 @@ fuzz-programs: | packages
 $(FUZZ_NAMES:%=fuzz/%): fuzz/%: fuzz-programs
 	@BUILD=$(BUILD)/fuzz tests/fuzz/run $* $(FUZZ_SECONDS)
 
-SCRIPTS = $(shell grep -rlE '^(\#!.*[/ ](ba)?sh|\# shellcheck shell=)' .ci .packaging tests man --exclude='*.[1-9]' --exclude-dir='*.seeds')
+SCRIPTS = $(shell grep -rlE '^(\#!.*[/ ](ba)?sh|\# shellcheck shell=)' .ci .packaging cmd tests man --exclude='*.[1-9]' --exclude-dir='*.seeds')
 
 lint: $(SOURCES:%=$(BUILD)/tidy/%.ok) ## check the C, the scripts and the manual
 	tests/support/check-layers

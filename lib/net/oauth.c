@@ -1,3 +1,7 @@
+/* For SHA256_Init(), which unlike SHA256() does not first start all of OpenSSL: that would add
+ * half to the start of a program that only looks for a stored token. */
+#define OPENSSL_SUPPRESS_DEPRECATED
+
 #include "net/oauth.h"
 
 #include <openssl/ec.h>
@@ -33,8 +37,11 @@ char *oauth_random(void)
 char *oauth_challenge(const char *verifier)
 {
 	unsigned char digest[SHA256_DIGEST_LENGTH];
+	SHA256_CTX context;
 
-	SHA256((const unsigned char *)verifier, strlen(verifier), digest);
+	SHA256_Init(&context);
+	SHA256_Update(&context, verifier, strlen(verifier));
+	SHA256_Final(digest, &context);
 	return encoded(digest, sizeof(digest));
 }
 

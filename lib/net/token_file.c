@@ -23,15 +23,6 @@ static char *name_of(const char *key, const char *extension)
 	return name;
 }
 
-bool token_file_has_any(void)
-{
-	char *folder = dirs_state("tokens");
-	bool exists = folder && access(folder, F_OK) == 0;
-
-	free(folder);
-	return exists;
-}
-
 json_t *token_file_read(const char *key)
 {
 	char *folder = dirs_state("tokens"), *name = name_of(key, "json");

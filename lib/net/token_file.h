@@ -10,8 +10,6 @@
 /* Changes record, and returns whether it succeeded. What it changed is stored either way. */
 typedef bool token_editor(json_t *record, void *context, struct buf *error);
 
-/* Whether anything may be stored. Asking this does not start OpenSSL, which takes a while. */
-bool token_file_has_any(void);
 /* A new reference; {} if nothing is stored. */
 json_t *token_file_read(const char *key);
 /* Lets `edit` change the record while other processes wait. An emptied record is deleted. */

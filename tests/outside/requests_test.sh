@@ -76,7 +76,7 @@ test_bedrock_converse_stream() {
 }
 
 test_google_vertex() {
-	GOOGLE_CLOUD_API_KEY=test compare google-vertex/gemini-4-argon 'del(.systemInstruction.role)'
+	GOOGLE_CLOUD_API_KEY=k compare google-vertex/gemini-4-argon 'del(.systemInstruction.role)'
 }
 
 test_the_catalog_is_what_its_script_generates() {

@@ -63,6 +63,7 @@ test_a_users_token_is_fetched_once_for_twenty_agents_and_kept_private() {
 
 test_a_token_is_renewed_during_a_run_and_for_other_credentials() {
 	issuer 0.001
+	respond_with any "sleep 0.01; printf '200\n\n%s\n\n' '$(closing google-vertex)'" # outlasts the token
 	run pi-llm < <(echo "$hello" && echo "$hello")
 	served=issuer respond_with any "printf '200\n\n{\"access_token\":\"secret-token-%s\",\"expires_in\":3600}' \$1"
 	run pi-llm < <(echo "$hello" && echo "$hello")

@@ -46,7 +46,7 @@ static bool write_record_new(json_t *record, struct buf *error)
 
 static enum presence presence(void)
 {
-	json_t *record = token_file_has_any() ? read_record(base_url()) : NULL;
+	json_t *record = read_record(base_url());
 	enum presence found = token_is_fresh(record) ? OFFERED : ABSENT;
 
 	json_decref(record);
