@@ -8,9 +8,11 @@
 #include "base/path.h"
 #include "output/secrets.h"
 
-const char *call_path(const struct call *call)
+const char *call_path(struct call *call)
 {
-	return path_from_model(json_get_string(call->arguments, "path", ""));
+	if (!call->path)
+		call->path = path_from_model(json_get_string(call->arguments, "path", ""));
+	return call->path;
 }
 
 size_t call_count(const struct call *call, const char *name, size_t least, size_t fallback)
@@ -101,4 +103,7 @@ void call_finish(struct call *call, bool succeeded)
 	buf_add_text(out, succeeded ? ",\"isError\":false}\n" : ",\"isError\":true}\n");
 	sink_flush(call->out);
 	buf_release(&call->text);
+	json_decref(call->arguments);
+	json_decref(call->blocks);
+	free(call->path);
 }

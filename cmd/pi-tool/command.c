@@ -25,8 +25,8 @@ static const char *const unattended[] = {
 	"EDITOR=true",
 	"VISUAL=true",
 	"GIT_EDITOR=true",
-	"GIT_SEQUENCE_EDITOR=sh -c \"${GIT_EDITOR:-true} \\\"\\$1\\\"\" sh", /* a command may set
-										that one */
+	/* It defers to GIT_EDITOR, which a command may set. */
+	"GIT_SEQUENCE_EDITOR=sh -c \"${GIT_EDITOR:-true} \\\"\\$1\\\"\" sh",
 	"GH_EDITOR=true",
 	"HGEDITOR=true",
 	"JJ_EDITOR=true",

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/output.h"
+#include "base/utf8.h"
 #include "proc/group.h"
 #include "worker.h"
 #include "json/scan.h"
@@ -15,7 +16,7 @@ enum { WORKERS_MAX = 64, CALLS_MAX = 4 * WORKERS_MAX };
 struct open_call {
 	struct buf id, name, request;
 	struct worker *worker; /* NULL while it waits its turn */
-	bool sequential, cancelled, answered;
+	bool sequential, tidy, cancelled, answered;
 };
 
 struct server {
@@ -25,7 +26,7 @@ struct server {
 
 	struct open_call calls[CALLS_MAX]; /* they start in this order, that of their arrival */
 	size_t count;
-	/* Forked while idle, so that the next call need not wait. Many runs make no call at all. */
+	/* Kept, or forked while idle, for the next call. Many runs make none at all. */
 	struct worker *spare;
 	bool has_been_called;
 
@@ -102,7 +103,7 @@ static void start_calls(struct server *server)
 			i && (i >= WORKERS_MAX || call->sequential || server->calls->sequential);
 		if (!must_wait && !call->cancelled && (call->worker = take_worker(server))) {
 			sink_add_buf(&call->worker->request, &call->request);
-			sink_end(&call->worker->request);
+			sink_flush(&call->worker->request);
 		} else if (!i || (call->cancelled && !server->abort_signal)) {
 			close_call(server, &server->calls[i--], "could not start", strerror(errno));
 		} else {
@@ -131,8 +132,10 @@ static void accept_request(struct server *server, struct span request)
 				     : fields[NAME].data != NULL) {
 		scan_add_string(&call.name, fields[NAME]);
 		buf_add(&call.request, request);
+		buf_add_char(&call.request, '\n');
 		const struct tool *tool = toolbox_find(server->box, buf_text(&call.name));
 		call.sequential = tool && tool->sequential;
+		call.tidy = tool && tool->tidy;
 		server->calls[server->count++] = call;
 		return;
 	} else {
@@ -167,7 +170,14 @@ static void take_requests(struct server *server)
 	}
 }
 
-/* True once the worker has ended. */
+static bool is_success(struct span result)
+{
+	static const char end[] = "\"isError\":false}";
+
+	return span_is(utf8_tail(result, strlen(end)), end);
+}
+
+/* True once the worker has ended, or waits for another call. */
 static bool relay(struct server *server, struct open_call *call)
 {
 	enum record_status status = RECORD_READY;
@@ -177,17 +187,27 @@ static bool relay(struct server *server, struct open_call *call)
 		status = source_next(&call->worker->replies, &record);
 		if (status != RECORD_READY)
 			continue;
-		call->answered |= span_starts_with(record, "{\"type\":\"result\"");
+		if (span_starts_with(record, "{\"type\":\"result\"")) {
+			call->answered = true;
+			server->failed |= !is_success(record);
+		}
 		sink_add_line(&server->out, record);
 		sink_flush(&server->out);
 	}
-	return status == RECORD_END;
+	return status == RECORD_END || (call->answered && call->tidy);
 }
 
 static void retire(struct server *server, struct open_call *call, bool by_force)
 {
-	int code = call->worker ? worker_end(call->worker, by_force) : EXIT_ERROR;
+	bool is_waiting = call->answered && call->tidy;
+	int code = call->worker ? EXIT_OK : EXIT_ERROR;
 
+	if (is_waiting && !call->cancelled && !server->spare)
+		server->spare = call->worker;
+	else if (is_waiting)
+		worker_end(call->worker, true);
+	else if (call->worker)
+		code = worker_end(call->worker, by_force);
 	call->worker = NULL;
 	/* A signal to our whole group may end a worker before we have heard of it. */
 	if (code > EXIT_SIGNAL_BASE)

@@ -1,5 +1,6 @@
 /* What a tool is, and what it may do with its call. Each call has a process to itself, which a
- * signal simply ends unless the tool has something to finish. Its exit frees what the call used. */
+ * signal simply ends unless the tool has something to finish. Its exit frees what the call used,
+ * unless the tool is tidy. */
 #ifndef PI_TOOL_TOOL_H
 #define PI_TOOL_TOOL_H
 
@@ -18,6 +19,7 @@ struct call {
 	const struct timeouts *timeouts;
 	const char *id, *name;
 	json_t *arguments; /* validated */
+	char *path;        /* for call_path() */
 	bool wants_deltas; /* all of a command's output, as it comes */
 	struct sink *out;
 
@@ -40,6 +42,7 @@ struct tool {
 	const char *name, *description;
 	const struct parameter *parameters;
 	bool sequential, read_only;
+	bool tidy;     /* leaves nothing behind in its process, which can then take another call */
 	bool optional; /* offered to the model only on request */
 	/* Fills in the result. False makes it an error. */
 	bool (*run)(struct call *call);
@@ -55,7 +58,7 @@ extern const struct tool read_tool, write_tool, edit_tool, bash_tool, grep_tool,
 bool external_run(struct call *call);
 
 /* The "path" argument, or ".", as a file name. */
-const char *call_path(const struct call *call);
+const char *call_path(struct call *call);
 /* A numeric argument, rounded down and brought within `least` and a size that can be added to. */
 size_t call_count(const struct call *call, const char *name, size_t least, size_t fallback);
 /* Each adds a paragraph to the result's text. The second is false. */
@@ -68,7 +71,7 @@ void call_set_detail_new(struct call *call, const char *key, json_t *value);
 /* Reports progress, unless the reader is behind and has not asked for the delta, which is optional.
  * Steals both. */
 void call_update_new(struct call *call, json_t *partial_result, json_t *delta);
-/* Sends the result record, and releases the text. */
+/* Sends the result record, and releases what the call holds. */
 void call_finish(struct call *call, bool succeeded);
 
 #endif

@@ -45,28 +45,38 @@ static bool run_call(struct call *call, const struct toolbox *box, const json_t 
 	return call->arguments && is_free_of_nul(call) && call->tool->run(call);
 }
 
-/* The request is on standard input, and the records go to standard output. */
-static int answer_one_call(const struct toolbox *box)
+/* Returns whether the process is fit for another call. */
+static bool answer(const struct toolbox *box, struct span line, struct sink *out)
 {
-	struct buf line = { 0 };
-	struct sink out;
+	json_t *request = json_parse(line, NULL);
 
-	sink_open(&out, STDOUT_FILENO);
-	file_read_all(STDIN_FILENO, &line, RECORD_SIZE_MAX);
-	json_t *request = json_parse(buf_span(&line), NULL);
+	if (!request)
+		return false;
 	struct call call = {
 		.timeouts = &box->timeouts,
 		.id = json_get_string(request, "id", ""),
 		.name = json_get_string(request, "name", ""),
 		.wants_deltas = json_get_flag(request, "deltas"),
-		.out = &out,
+		.out = out,
 	};
-	bool succeeded = request && run_call(&call, box, request);
 
-	if (request)
-		call_finish(&call, succeeded);
-	sink_drain(&out);
-	return succeeded ? EXIT_OK : EXIT_ERROR;
+	call_finish(&call, run_call(&call, box, request));
+	json_decref(request);
+	return sink_drain(out) == 0 && call.tool && call.tool->tidy;
+}
+
+/* Requests are on standard input, and the records go to standard output. */
+static _Noreturn void work(const struct toolbox *box)
+{
+	struct record_reader requests = { 0 };
+	struct span line;
+	struct sink out;
+
+	sink_open(&out, STDOUT_FILENO);
+	while (record_read(&requests, STDIN_FILENO, &line) == RECORD_READY &&
+	       answer(box, line, &out))
+		;
+	_exit(EXIT_OK);
 }
 
 static pid_t fork_worker(const struct toolbox *box, int input, int output)
@@ -85,7 +95,7 @@ static pid_t fork_worker(const struct toolbox *box, int input, int output)
 	dup2(input, STDIN_FILENO);
 	dup2(output, STDOUT_FILENO);
 	platform_close_from(STDERR_FILENO + 1);
-	_exit(answer_one_call(box));
+	work(box);
 }
 
 struct worker *worker_start(const struct toolbox *box)

@@ -1,4 +1,5 @@
-/* A forked process that waits for one call, validates and runs it, and exits. */
+/* A forked process that waits for a call, validates and runs it, and exits; or, if the tool is
+ * tidy, waits for another. */
 #ifndef PI_TOOL_WORKER_H
 #define PI_TOOL_WORKER_H
 
@@ -13,8 +14,7 @@ struct worker {
 
 /* NULL with errno set on failure. */
 struct worker *worker_start(const struct toolbox *box);
-/* Waits for the process and frees the worker. Returns the exit code: 0 after a result that is no
- * error. */
+/* Waits for the process and frees the worker. Returns the exit code. */
 int worker_end(struct worker *worker, bool by_force);
 
 #endif

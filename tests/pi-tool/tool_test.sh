@@ -401,4 +401,19 @@ test_what_a_tool_spent_is_passed_on_even_if_it_failed() {
 	assert_jq 0.25 '.[0].usage.cost.total'
 }
 
+test_one_process_takes_read_after_read_and_keeps_nothing_open() {
+	echo text >f
+	coproc stage { exec pi-tool; }
+	track
+	for path in f missing . f f; do
+		request a read "{\"path\":\"$path\"}" >&"${stage[1]}"
+		read -rt 30 reply <&"${stage[0]}"
+		worker=$(pgrep -P "$pid")
+		echo "$worker" >>workers
+	done
+	assertContains "$reply" 'text\n'
+	assertEquals 1 "$(sort -u workers | wc -l)"
+	assertEquals '' "$(find "/proc/$worker/fd" -lname "$PWD/f")"
+}
+
 . shunit2

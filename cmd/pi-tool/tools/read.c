@@ -77,6 +77,7 @@ static void cut(struct call *call, const struct safe_file *file, struct reader r
 	if (file->status.st_size <= COUNTED_SIZE_MAX)
 		buf_printf(&call->text, " of %zu", last + pass_lines(&reader, COUNTED_SIZE_MAX));
 	buf_printf(&call->text, ". Use offset=%zu to continue.]", last + 1);
+	buf_release(&rest);
 }
 
 static bool read_text(struct call *call, const struct safe_file *file, struct reader *reader)
@@ -111,16 +112,19 @@ static bool read_text(struct call *call, const struct safe_file *file, struct re
 static bool read_image(struct call *call, const struct safe_file *file)
 {
 	struct buf bytes = call->text, error = { 0 };
+	json_t *block = NULL;
 
 	call->text = (struct buf){ 0 };
 	if (file_read_all(file->fd, &bytes, FILE_SIZE_MAX) < 0)
-		return call_fail_on(call, "read", file->path);
-	json_t *block = image_block(buf_span(&bytes), &error);
-	if (!block)
-		return call_fail(call, "Cannot read %s: %s", file->path, buf_text(&error));
-	call_note(call, "Read image file [%s]", json_get_string(block, "mimeType", ""));
-	call->blocks = json_pack("[o]", block);
-	return true;
+		call_fail_on(call, "read", file->path);
+	else if ((block = image_block(buf_span(&bytes), &error)))
+		call_note(call, "Read image file [%s]", json_get_string(block, "mimeType", ""));
+	else
+		call_note(call, "Cannot read %s: %s", file->path, buf_text(&error));
+	call->blocks = json_pack("[o*]", block);
+	buf_release(&bytes);
+	buf_release(&error);
+	return block != NULL;
 }
 
 static bool is_in_range(struct call *call, const char *name)
@@ -130,23 +134,29 @@ static bool is_in_range(struct call *call, const char *name)
 	return count >= 0 || call_fail(call, "%s must not be negative; received %g", name, count);
 }
 
+static bool read_file(struct call *call, const struct safe_file *file)
+{
+	struct reader reader = { .fd = file->fd, .window = &call->text };
+
+	fill(&reader);
+	if (image_type(buf_span(&call->text)))
+		return read_image(call, file);
+	const struct binary_kind *kind = binary_kind(buf_span(&call->text));
+	if (!kind)
+		return read_text(call, file, &reader);
+	buf_clear(&call->text);
+	return call_fail(call, "Cannot show %s: it is %s, %jd bytes. Use bash with %s.", file->path,
+			 kind->name, (intmax_t)file->status.st_size, kind->commands);
+}
+
 static bool run_read(struct call *call)
 {
 	struct safe_file file;
+	bool succeeded = safe_file_open(call, &file) && is_in_range(call, "offset") &&
+			 is_in_range(call, "limit") && read_file(call, &file);
 
-	if (!safe_file_open(call, &file) || !is_in_range(call, "offset") ||
-	    !is_in_range(call, "limit"))
-		return false;
-	struct reader reader = { .fd = file.fd, .window = &call->text };
-	fill(&reader);
-	if (image_type(buf_span(&call->text)))
-		return read_image(call, &file);
-	const struct binary_kind *kind = binary_kind(buf_span(&call->text));
-	if (!kind)
-		return read_text(call, &file, &reader);
-	buf_clear(&call->text);
-	return call_fail(call, "Cannot show %s: it is %s, %jd bytes. Use bash with %s.", file.path,
-			 kind->name, (intmax_t)file.status.st_size, kind->commands);
+	file_close(&file.fd);
+	return succeeded;
 }
 
 static const struct parameter parameters[] = {
@@ -163,5 +173,6 @@ const struct tool read_tool = {
 		       "the offset of the next piece.",
 	.parameters = parameters,
 	.read_only = true,
+	.tidy = true,
 	.run = run_read,
 };
