@@ -23,9 +23,9 @@ endif
 pi-chat_LIBS = libedit libutf8proc
 pi-gate_LIBS = libutf8proc
 pi-image_LIBS = stb
-pi-llm_LIBS = libcurl libcrypto
+pi-llm_LIBS = libcurl openssl
 pi-loop_LIBS = libpcre2-8
-pi-mcp_LIBS = libcurl libcrypto
+pi-mcp_LIBS = libcurl openssl
 pi-prompt_LIBS = yaml-0.1
 pi-render_LIBS = libutf8proc md4c
 pi-tool_LIBS = libpcre2-8 libutf8proc

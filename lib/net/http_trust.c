@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/buf.h"
+#include "net/http_bundle.h"
 
 static const char *setting(const char *variable)
 {
@@ -54,4 +55,6 @@ void http_trust_configure(CURL *easy, bool secure)
 		curl_easy_setopt(easy, CURLOPT_CAINFO, bundle);
 		curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, bundle);
 	}
+	if (bundle && secure)
+		http_bundle_use(easy, bundle);
 }

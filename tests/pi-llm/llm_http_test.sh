@@ -416,4 +416,20 @@ test_an_empty_400_is_an_overflow_from_cerebras_alone() {
 	assert_failed final 'HTTP 400'
 }
 
+test_a_bundle_is_searched_for_the_servers_authority_and_a_namesake_will_not_do() {
+	serve --tls other
+	serve_ok --tls
+	trusts() {
+		cat "$@" >bundle
+		run env -u CURL_CA_BUNDLE -u SSL_CERT_DIR SSL_CERT_FILE=bundle pi-llm --base-url "$url" -m m hi
+	}
+	trusts other/ca.pem other/server.pem
+	assert_failed final certificate
+	trusts other/server.pem other/ca.key <(sed 's/$/\r/' http/ca.pem) other/ca.pem
+	assert_status 0
+	trusts other/server.pem <(openssl x509 -in http/ca.pem -trustout -addreject serverAuth)
+	assert_failed final certificate
+	assertEquals 1 "$(request_count)"
+}
+
 . shunit2

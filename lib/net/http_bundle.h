@@ -1,0 +1,13 @@
+/* A file of certificate authorities, of which only those that a server's chain names are parsed:
+ * parsing them all takes OpenSSL longer than the rest of a start. OpenSSL still does the checking,
+ * and trusts nothing that it would not have. */
+#ifndef PI_HTTP_BUNDLE_H
+#define PI_HTTP_BUNDLE_H
+
+#include <curl/curl.h>
+
+/* For a transfer whose CURLOPT_CAINFO is this path. It changes nothing if the file can't be read,
+ * or libcurl uses another TLS library than we do. A process has one bundle. */
+void http_bundle_use(CURL *easy, const char *path);
+
+#endif
