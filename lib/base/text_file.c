@@ -15,7 +15,7 @@ void text_file_check_encoding(const char *path, struct span bytes)
 		complain(TEXT_FILE_NOT_UTF8, path, line);
 }
 
-int text_file_decode(const char *path, struct span bytes, struct buf *out, struct buf *error)
+int text_file_check(const char *path, struct span bytes, struct buf *error)
 {
 	if (memchr(bytes.data, '\0', bytes.len)) {
 		buf_printf(
@@ -25,6 +25,13 @@ int text_file_decode(const char *path, struct span bytes, struct buf *out, struc
 		return -1;
 	}
 	text_file_check_encoding(path, bytes);
+	return 0;
+}
+
+int text_file_decode(const char *path, struct span bytes, struct buf *out, struct buf *error)
+{
+	if (text_file_check(path, bytes, error) < 0)
+		return -1;
 	bytes = utf8_skip_bom(bytes);
 	for (struct span line; span_next_line(&bytes, &line);) {
 		bool ended = bytes.data > line.data + line.len;

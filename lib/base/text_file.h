@@ -10,7 +10,9 @@
 
 /* Warns of the first line that is not UTF-8. One stray byte in a log is no reason to refuse it. */
 void text_file_check_encoding(const char *path, struct span bytes);
-/* Appends bytes without a BOM and with LF line endings. Refuses what is not text. */
+/* The same, and refuses what is not text. */
+int text_file_check(const char *path, struct span bytes, struct buf *error);
+/* Checks bytes, and appends them without a BOM and with LF line endings. */
 int text_file_decode(const char *path, struct span bytes, struct buf *out, struct buf *error);
 int text_file_read(const char *path, struct buf *out, struct buf *error);
 /* For a TEXT|FILE argument: the text of the file that it names, else the argument itself. */

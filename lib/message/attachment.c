@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/platform.h"
 #include "base/text_file.h"
+#include "base/utf8.h"
 #include "message/image.h"
 #include "message/message.h"
 
@@ -16,6 +17,14 @@ bool attachments_operand_is_file(const char *operand)
 {
 	return operand[0] == '@' && operand[1] &&
 	       (!strpbrk(operand, " \n") || access(operand + 1, F_OK) == 0);
+}
+
+static bool has_bare_newline(struct span bytes)
+{
+	for (size_t i = 0; i < bytes.len; i++)
+		if (bytes.data[i] == '\n' && (!i || bytes.data[i - 1] != '\r'))
+			return true;
+	return false;
 }
 
 int attachments_add(struct attachments *files, const char *path, struct span bytes,
@@ -35,7 +44,11 @@ int attachments_add(struct attachments *files, const char *path, struct span byt
 	buf_add_text(text, text->len ? "\n\n" : "");
 	if (path)
 		buf_printf(text, FILE_START "%s\">\n", path);
-	result = text_file_decode(name, bytes, text, error);
+	/* Unless a file was simply saved that way, its CRs mean something, as in a diff. */
+	if (path && !has_bare_newline(bytes))
+		result = text_file_decode(name, bytes, text, error);
+	else if ((result = text_file_check(name, bytes, error)) == 0)
+		buf_add(text, utf8_skip_bom(bytes));
 	while (text->len && text->data[text->len - 1] == '\n')
 		buf_set_len(text, text->len - 1);
 	buf_add_text(text, path ? FILE_END : "");

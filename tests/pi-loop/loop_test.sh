@@ -153,6 +153,20 @@ test_the_prompt_is_stdin_then_files_then_words() {
 	assert_jq again ".[0].messages[-1] | $TEXT" request.2
 }
 
+test_piped_text_and_a_diff_keep_their_carriage_returns() {
+	script
+	printf -- '@@ -1 +1 @@\n-a\n+a\r\n' >change.diff
+	loop @change.diff < <(printf 'a\r\nb\r\n')
+	assert_jq $'a\r\nb\r\n\n<file name="change.diff">\n@@ -1 +1 @@\n-a\n+a\r\n</file>' ".[0].messages[0] | $TEXT" request.1
+}
+
+test_the_system_prompt_and_the_tools_together_stay_under_3500_bytes() {
+	script
+	loop go
+	assert_jq '["read","bash","edit","write"]' '.[0].tools | map(.name)' request.1
+	assert_jq true '.[0] | .systemPrompt + (.tools | tojson) | utf8bytelength | . > 1000 and . < 3500' request.1
+}
+
 test_an_image_is_known_by_its_content() {
 	local png=iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==
 	script
