@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "proc/record.h"
@@ -16,6 +17,15 @@ bool link_enter(const struct ctl *ctl)
 void link_leave(const struct ctl *ctl)
 {
 	lock_release(ctl->dir.lock_fd, LOCK_GATE);
+}
+
+bool link_is_own_run(const struct ctl *ctl)
+{
+	const char *own_agent = getenv("PI_LOOP_PID");
+	pid_t agent;
+
+	return own_agent && lock_is_held(ctl->dir.lock_fd, LOCK_RUN, &agent) &&
+	       strtol(own_agent, NULL, 10) == agent;
 }
 
 int link_send_new(const struct ctl *ctl, json_t *request)

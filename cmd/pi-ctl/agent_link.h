@@ -7,6 +7,8 @@
 /* Takes the gate, so that no run starts or ends until link_leave(); says whether one is on. */
 bool link_enter(const struct ctl *ctl);
 void link_leave(const struct ctl *ctl);
+/* Whether we are a tool or hook of the run, which must not wait for the run's end. */
+bool link_is_own_run(const struct ctl *ctl);
 /* Sends the running agent a request, which it steals, leaves the gate, and returns the socket. */
 int link_send_new(const struct ctl *ctl, json_t *request);
 /* False if the agent stays silent for that long, as one that Ctrl-Z has stopped does. */

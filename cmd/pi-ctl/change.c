@@ -118,7 +118,7 @@ static void prepare_to_write(struct ctl *ctl, bool brings_results)
 	struct buf error = { 0 };
 
 	link_load(ctl, true);
-	if ((!brings_results && session_close_open_calls(&ctl->session, &error) < 0) ||
+	if ((!brings_results && open_calls_close(&ctl->session, &ctl->dir, &error) < 0) ||
 	    session_apply_changes(&ctl->session, &ctl->dir, NULL, &error) < 0)
 		die(EXIT_ERROR, "%s", error.data);
 }

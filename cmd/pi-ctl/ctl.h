@@ -7,7 +7,7 @@
 #include "session/session.h"
 
 struct ctl {
-	const char *session_flag, *at, *before;
+	const char *session_flag, *at, *before, *reason;
 	bool json, here, empty, replace, entries;
 	struct list words; /* after the command */
 
@@ -27,6 +27,11 @@ int ctl_unset(struct ctl *ctl);
 int ctl_change(struct ctl *ctl); /* append, and messages --replace */
 int ctl_reset(struct ctl *ctl);
 int ctl_branch(struct ctl *ctl);
+/* calls.c */
+int ctl_pending(struct ctl *ctl);
+int ctl_approve(struct ctl *ctl);
+int ctl_deny(struct ctl *ctl);
+int ctl_cancel(struct ctl *ctl);
 /* history.c */
 int ctl_messages(struct ctl *ctl);
 int ctl_stats(struct ctl *ctl);

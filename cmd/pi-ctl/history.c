@@ -122,7 +122,7 @@ static json_t *modern_entry(const struct ctl *ctl, const struct entry *entry)
 	return parsed;
 }
 
-static int write_branch(const struct ctl *ctl, size_t leaf, int fd)
+static int write_branch(const struct ctl *ctl, size_t leaf, bool has_profile, int fd)
 {
 	size_t *branch = xcalloc(ctl->session.entry_count, sizeof(*branch));
 	json_t *header = session_new_header();
@@ -131,6 +131,9 @@ static int write_branch(const struct ctl *ctl, size_t leaf, int fd)
 	for (size_t at = leaf; at != NO_ENTRY; at = ctl->session.entries[at].parent)
 		branch[depth++] = at;
 	json_object_set_new(header, "parentSession", json_text(span_of(ctl->path)));
+	/* A session with a profile has a directory of its own. */
+	if (has_profile)
+		json_object_set(header, "cwd", json_object_get(ctl->session.header, "cwd"));
 	int result = record_write_new(fd, header);
 	while (result == 0 && depth--)
 		result = record_write_new(fd,
@@ -147,8 +150,10 @@ static int write_fork(const struct ctl *ctl, size_t leaf, const struct session_d
 	int fd = openat(dir->fd, FORK_DRAFT, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
 	json_object_del(settings, "name");
+	if (session_dir_sealed(&ctl->dir, settings))
+		json_object_set_new(settings, "seal", session_dir_seal(dir, true));
 	bool done =
-		fd >= 0 && write_branch(ctl, leaf, fd) == 0 &&
+		fd >= 0 && write_branch(ctl, leaf, json_object_get(settings, "profile"), fd) == 0 &&
 		(!json_object_size(settings) || session_dir_save_settings(dir, settings) == 0) &&
 		(ctl->empty ? unlinkat(dir->fd, FORK_DRAFT, 0)
 			    : renameat(dir->fd, FORK_DRAFT, AT_FDCWD, path)) == 0;

@@ -28,6 +28,7 @@ static json_t *idle_state(struct ctl *ctl)
 	json_t *state = session_state(&ctl->session, &ctl->dir);
 	if (json_is_null(json_object_get(run, "model")))
 		json_object_del(run, "model");
+	json_object_del(run, "marks");
 	json_object_update_new(state, run);
 	settings_put_stored(&settings, stored);
 	settings_show(&settings, state);
@@ -93,7 +94,6 @@ int ctl_watch(struct ctl *ctl)
 
 int ctl_abort(struct ctl *ctl)
 {
-	const char *own_agent = getenv("PI_LOOP_PID");
 	pid_t agent;
 
 	if (!link_enter(ctl)) {
@@ -101,11 +101,11 @@ int ctl_abort(struct ctl *ctl)
 		return EXIT_OK;
 	}
 	lock_is_held(ctl->dir.lock_fd, LOCK_RUN, &agent);
+	bool is_own = link_is_own_run(ctl);
 	int socket_fd = link_send_new(ctl, json_pack("{s:s}", "type", "abort"));
 	if (agent)
 		kill(agent, SIGCONT); /* in case Ctrl-Z stopped it */
-	/* The run's own tool or hook must not wait for the end of the run, which waits for it. */
-	if (!own_agent || strtol(own_agent, NULL, 10) != agent)
+	if (!is_own)
 		json_decref(link_reply(socket_fd));
 	return EXIT_OK;
 }

@@ -13,10 +13,11 @@ static const struct option option_table[] = {
 	{ "replace", 0, OPTION_FLAG, AT(replace), NULL,
 	  "messages: make standard input the transcript" },
 	{ "entries", 0, OPTION_FLAG, AT(entries), NULL, "messages: print {id, message}" },
-	{ "json", 0, OPTION_FLAG, AT(json), NULL, "list, tree: print JSON" },
+	{ "json", 0, OPTION_FLAG, AT(json), NULL, "list, tree, pending: print JSON" },
 	{ "here", 0, OPTION_FLAG, AT(here), NULL, "list: this directory's, pi's too, with titles" },
 	{ "at", 0, OPTION_TEXT, AT(at), "ID", "fork, branch: end with this entry" },
 	{ "before", 0, OPTION_TEXT, AT(before), "ID", "fork, branch: end just before this entry" },
+	{ "reason", 0, OPTION_TEXT, AT(reason), "TEXT", "deny: what to tell the model" },
 	{ "empty", 0, OPTION_FLAG, AT(empty), NULL, "fork: copy only the settings" },
 	{ 0 },
 };
@@ -36,6 +37,10 @@ static const struct command {
 	{ "watch", ctl_watch, EXISTING, 0, 0, "" },
 	{ "abort", ctl_abort, EXISTING, 0, 0, "" },
 	{ "wait", ctl_wait, EXISTING, 0, 0, "" },
+	{ "pending", ctl_pending, EXISTING, 0, 0, "" },
+	{ "approve", ctl_approve, WRITABLE, 0, SIZE_MAX, " [ID...]" },
+	{ "deny", ctl_deny, WRITABLE, 0, SIZE_MAX, " [--reason TEXT] [ID...]" },
+	{ "cancel", ctl_cancel, EXISTING, 0, SIZE_MAX, " [ID...]" },
 	{ "reset", ctl_reset, WRITABLE, 0, 0, "" },
 	{ "set", ctl_set, CREATED, 2, 2, " KEY VALUE" },
 	{ "unset", ctl_unset, WRITABLE, 1, 1, " KEY" },
@@ -86,6 +91,8 @@ int main(int argc, char **argv)
 		.usage = "[-s SESSION] state|watch|wait|abort|reset|stats\n"
 			 "[-s SESSION] messages [--entries|--replace]\n"
 			 "[-s SESSION] append [JSON...]\n"
+			 "[-s SESSION] pending [--json]\n"
+			 "[-s SESSION] approve|deny|cancel [ID...]\n"
 			 "[-s SESSION] set KEY VALUE\n"
 			 "[-s SESSION] unset KEY\n"
 			 "[-s SESSION] fork [--at ID|--before ID|--empty] [NEW]\n"

@@ -1,8 +1,11 @@
 #include "agent.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "session/state.h"
+#include "session/upkeep.h"
+#include "settings/pi_setup.h"
 
 static json_t *state_of(const struct agent *agent)
 {
@@ -11,10 +14,11 @@ static json_t *state_of(const struct agent *agent)
 	json_t *in_force = model_state(&agent->model);
 
 	json_object_set_new(in_force, "tools", tools_names(&agent->tools));
-	settings_show(&agent->settings, state);
+	json_object_update_new(in_force, setup_describe(&agent->setup));
+	settings_show(&agent->setup.settings, state);
 	json_object_update_new(state, in_force);
 	if (agent->settings_changed)
-		settings_show(&agent->settings, state);
+		settings_show(&agent->setup.settings, state);
 	json_object_update_new(
 		state, json_pack("{s:b, s:b, s:b, s:o?, s:O}", "running", true, "isStreaming", true,
 				 "isCompacting", agent->compaction.running, "streamingMessage",
@@ -29,7 +33,10 @@ static void change_setting(struct agent *agent, const char *name, const char *va
 
 	if (!setting || !(setting->traits & SETTING_LIVE))
 		return;
-	settings_put(&agent->settings, name, value, ORIGIN_STORED);
+	if (value)
+		settings_put(&agent->setup.settings, name, value, ORIGIN_STORED);
+	else
+		settings_copy(&agent->setup.settings, &agent->setup.profile, name);
 	agent->settings_changed = true;
 	agent->prompt_changed |= !strcmp(name, "system-prompt") || !strcmp(name, "tools");
 }
@@ -45,9 +52,12 @@ static json_t *answer_pi_ctl(const json_t *request, void *context)
 	if (json_member_is(request, "type", "wait"))
 		return NULL;
 	if (json_member_is(request, "type", "abort")) {
-		halt_on_signal(SIGINT, &agent->halt);
+		halt_interrupt(&agent->halt, SIGINT);
 		return NULL;
 	}
+	if (json_member_is(request, "type", "cancel"))
+		return json_pack("{s:o}", "cancelled",
+				 caller_cancel(&agent->caller, json_object_get(request, "ids")));
 	if (json_member_is(request, "type", "set"))
 		change_setting(agent, json_get_string(request, "key", ""),
 			       json_get_string(request, "value", NULL));
@@ -58,7 +68,7 @@ static json_t *answer_pi_ctl(const json_t *request, void *context)
 
 void agent_init(struct agent *agent, const struct config *config)
 {
-	const struct settings *settings = &agent->settings;
+	const struct settings *settings = &agent->setup.settings;
 	struct session *session = &agent->transcript.session;
 	struct events *events = &agent->events;
 	struct halt *halt = &agent->halt;
@@ -66,7 +76,6 @@ void agent_init(struct agent *agent, const struct config *config)
 	*agent = (struct agent){
 		.config = config,
 		.dir = { -1, -1 },
-		.prompt_changed = true,
 		.control = { .dir = &agent->dir,
 			     .followers = &events->followers,
 			     .answer = answer_pi_ctl,
@@ -78,6 +87,7 @@ void agent_init(struct agent *agent, const struct config *config)
 			    .prompter = &agent->prompter,
 			    .settings = settings },
 		.prompter = { .host = &halt->host, .settings = settings },
+		.budget = { .halt = halt, .settings = settings, .session = session },
 		.model = { .settings = settings, .session = session },
 		.context = { .session = session },
 		.request = { .halt = halt,
@@ -92,17 +102,67 @@ void agent_init(struct agent *agent, const struct config *config)
 				.context = &agent->context,
 				.retry = &agent->retry },
 		.tools = { .halt = halt, .settings = settings },
-		.hooks = { .halt = halt, .terminal = &agent->terminal, .output = &events->output },
+		.hooks = { .halt = halt,
+			   .terminal = &agent->terminal,
+			   .output = &events->output,
+			   .budget = &agent->budget,
+			   .answer = &agent->answer },
 		.caller = { .halt = halt,
 			    .events = events,
 			    .transcript = &agent->transcript,
 			    .tools = &agent->tools,
 			    .hooks = &agent->hooks,
-			    .pending = json_array() },
+			    .pending = json_array(),
+			    .cancelled = json_object() },
 	};
 }
 
-int agent_configure_model(struct agent *agent, struct buf *error)
+static bool can_keep_stages(struct agent *agent, const struct setup *fresh)
+{
+	return !halt_has_come(&agent->halt) && !strcmp(agent->setup.directory, fresh->directory) &&
+	       settings_update_live(&agent->setup.settings, &fresh->settings);
+}
+
+static int start_stages(struct agent *agent, struct buf *error)
+{
+	const struct settings *settings = &agent->setup.settings;
+	const char *schema = settings_text(settings, "schema");
+
+	agent->has_stages = true;
+	if (context_open(&agent->context, &agent->halt.host, settings, error) < 0 ||
+	    (schema && answer_open(&agent->answer, schema, error) < 0))
+		return EXIT_USAGE;
+	/* First, as it is the slowest to load. */
+	model_start(&agent->model, &agent->halt.host);
+	tools_start_new(&agent->tools, schema ? answer_definition(&agent->answer) : NULL);
+	prompter_warm_up(&agent->prompter);
+	pi_setup_report(pi_setup_here());
+	queues_start(&agent->queues);
+	hooks_open(&agent->hooks, settings);
+	compaction_start(&agent->compaction);
+	return EXIT_OK;
+}
+
+int agent_start_stages(struct agent *agent, struct setup *fresh, struct buf *error)
+{
+	bool keeps = agent->has_stages && can_keep_stages(agent, fresh);
+
+	if (agent->has_stages && !keeps) {
+		agent_end_stages(agent);
+		agent_renew(agent);
+	}
+	struct setup old = agent->setup;
+	agent->setup = *fresh;
+	*fresh = old;
+	if (keeps) { /* they borrow its strings */
+		fresh->settings = agent->setup.settings;
+		agent->setup.settings = old.settings;
+	}
+	agent->prompt_changed = true;
+	return keeps ? EXIT_OK : start_stages(agent, error);
+}
+
+static int configure_model(struct agent *agent, struct buf *error)
 {
 	/* Only then, as another prompt costs the provider's cache. */
 	if (agent->prompt_changed) {
@@ -112,8 +172,47 @@ int agent_configure_model(struct agent *agent, struct buf *error)
 				       &agent->system_prompt, error) < 0)
 			return -1;
 	}
-	return model_configure_new(&agent->model, buf_span(&agent->system_prompt),
-				   tools_definitions(&agent->tools), error);
+	if (model_configure_new(&agent->model, buf_span(&agent->system_prompt),
+				tools_definitions(&agent->tools), error) < 0)
+		return -1;
+	if (!agent->model.is_unpriced || !settings_count(&agent->setup.settings, "max-cost"))
+		return 0;
+	buf_printf(error,
+		   "--max-cost cannot be kept, as no price is known for %s; give its \"cost\" in "
+		   "models.json, or use --max-turns",
+		   json_get_string(agent->model.preamble, "model", ""));
+	return -1;
+}
+
+static int refuse_setting(const struct agent *agent, const char *name, struct buf *error)
+{
+	const char *origin = settings_origin(&agent->setup.settings, name);
+
+	if (!strcmp(origin, ORIGIN_STORED))
+		buf_printf(error,
+			   " (this was stored by 'pi-ctl set %s'; set it again, or unset it)",
+			   name);
+	else if (*origin && strcmp(origin, ORIGIN_FLAG) != 0)
+		buf_printf(error, " (%s is set in %s)", name, origin);
+	return EXIT_USAGE;
+}
+
+int agent_configure(struct agent *agent, struct buf *error)
+{
+	if (tools_choose(&agent->tools, error) < 0)
+		return refuse_setting(agent, "tools", error);
+	return configure_model(agent, error) < 0 ? refuse_setting(agent, "model", error) : EXIT_OK;
+}
+
+int agent_close_calls(struct agent *agent, struct buf *error)
+{
+	struct session *session = &agent->transcript.session;
+	bool failed = (json_array_size(agent->open_calls.calls) &&
+		       open_calls_close(session, &agent->dir, error) < 0) ||
+		      session_apply_changes(session, &agent->dir, NULL, error) < 0;
+
+	open_calls_release(&agent->open_calls);
+	return failed ? EXIT_ERROR : EXIT_OK;
 }
 
 void agent_take_changes(struct agent *agent)
@@ -128,18 +227,60 @@ void agent_take_changes(struct agent *agent)
 			complain("%s", error.data);
 			buf_release(&error);
 		}
-		if (agent_configure_model(agent, &error) < 0)
+		if (configure_model(agent, &error) < 0)
 			halt_fail(&agent->halt, &error);
 	}
 }
 
-void agent_release(struct agent *agent)
+void agent_end_stages(struct agent *agent)
+{
+	stage_dismiss(&agent->model.stage);
+	stage_dismiss(&agent->compaction.stage);
+	prompter_dismiss(&agent->prompter);
+	queues_dismiss(&agent->queues);
+	hooks_dismiss(&agent->hooks);
+	chain_dismiss(&agent->context.filters);
+	chain_dismiss(&agent->tools.stages);
+	terminal_reclaim(&agent->terminal);
+	halt_end_stages(&agent->halt);
+	agent->has_stages = false;
+}
+
+static void release_stage_state(struct agent *agent)
 {
 	model_release(&agent->model);
 	tools_release(&agent->tools);
+	answer_release(&agent->answer);
+}
+
+void agent_renew(struct agent *agent)
+{
+	listeners_end_input(&agent->events.listeners);
+	listeners_close(&agent->events.listeners);
+	release_stage_state(agent);
+	lock_release(agent->dir.lock_fd, LOCK_ENDING);
+	if (!agent->halt.ends_process && halt_open(&agent->halt) < 0)
+		die(EXIT_ERROR, "cannot start: %s", strerror(errno));
+}
+
+void agent_forget_run(struct agent *agent)
+{
+	open_calls_release(&agent->open_calls);
+	answer_forget(&agent->answer);
+	json_decref(agent->last_run);
+	json_decref(agent->setup_hash);
+	agent->last_run = agent->setup_hash = NULL;
+	agent->has_session = agent->settings_changed = agent->compaction.overflowed = false;
+	agent->turn = 0;
+}
+
+void agent_release(struct agent *agent)
+{
+	release_stage_state(agent);
 	transcript_close(&agent->transcript);
-	settings_release(&agent->settings);
+	setup_release(&agent->setup);
 	json_decref(agent->caller.pending);
+	json_decref(agent->caller.cancelled);
 	buf_release(&agent->system_prompt);
 	buf_release(&agent->halt.failure);
 	free(agent->path);

@@ -7,8 +7,9 @@
 #include "model/request.h"
 #include "run/control.h"
 #include "run/queues.h"
-#include "session/path.h"
+#include "session/open_calls.h"
 #include "session/registry.h"
+#include "setup.h"
 #include "tools/call.h"
 
 /* The command line, as far as it sets the agent up. */
@@ -16,6 +17,8 @@ struct config {
 	struct session_options session;
 	struct settings flags;
 	enum output_style style;
+	const char *origin; /* the directory that it was typed in */
+	bool serve, requests, hold;
 };
 
 struct agent {
@@ -23,11 +26,18 @@ struct agent {
 	char *path;
 	struct session_dir dir;
 	struct registration registration;
-	bool has_session; /* we hold its lock */
+	bool is_closed;
 
-	struct settings settings; /* in force */
-	bool settings_changed, prompt_changed;
+	/* For as long as the stages last. */
+	struct setup setup;
+	bool has_stages;
 	struct buf system_prompt;
+
+	/* For one run. */
+	bool has_session; /* we hold its lock */
+	json_t *last_run, *setup_hash;
+	struct open_calls open_calls;
+	bool settings_changed, prompt_changed;
 	long turn;
 
 	struct halt halt;
@@ -37,6 +47,7 @@ struct agent {
 	struct transcript transcript;
 	struct queues queues;
 	struct prompter prompter;
+	struct budget budget;
 
 	struct model model;
 	struct context context;
@@ -45,17 +56,30 @@ struct agent {
 	struct compaction compaction;
 
 	struct tools tools;
+	struct answer answer;
 	struct hooks hooks;
 	struct caller caller;
 };
 
 /* Starts nothing. The agent must not move afterwards. */
 void agent_init(struct agent *agent, const struct config *config);
-/* Gives the model its settings, tools and system prompt. Returns -1 after appending the reason to
- * *error. */
-int agent_configure_model(struct agent *agent, struct buf *error);
+
+/* These return 0, or the exit status after appending the reason to *error. */
+/* Takes over `fresh`, and leaves in it what is to be released. Stages that run already are kept if
+ * they are still what it asks for. */
+int agent_start_stages(struct agent *agent, struct setup *fresh, struct buf *error);
+/* Gives the model its settings, tools and system prompt. */
+int agent_configure(struct agent *agent, struct buf *error);
+/* Gives the open calls error results, and applies the changes that waited behind them. */
+int agent_close_calls(struct agent *agent, struct buf *error);
+
 /* Applies what pi-ctl changed since the last time. */
 void agent_take_changes(struct agent *agent);
+/* Ends every process of the run's group. */
+void agent_end_stages(struct agent *agent);
+/* After that, for a server: ends the listeners too, and makes a new group. */
+void agent_renew(struct agent *agent);
+void agent_forget_run(struct agent *agent);
 void agent_release(struct agent *agent);
 
 #endif

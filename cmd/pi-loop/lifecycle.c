@@ -5,72 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "session/open_calls.h"
+#include "base/alloc.h"
+#include "run_note.h"
 #include "session/spool.h"
 #include "session/upkeep.h"
-#include "settings/pi_setup.h"
-
-static int refuse_busy(const struct agent *agent, struct buf *error)
-{
-	buf_printf(error,
-		   "an agent is already running on %s; send it a message with 'pi-queue "
-		   "push', or wait with 'pi-ctl wait'",
-		   agent->path);
-	return EXIT_BUSY;
-}
-
-static int read_settings(struct agent *agent, struct buf *error)
-{
-	json_t *stored = session_dir_settings(agent->path, error);
-	struct settings in_force = { 0 };
-
-	if (!stored)
-		return EXIT_ERROR;
-	settings_put_stored(&in_force, stored);
-	settings_merge(&in_force, &agent->config->flags);
-	settings_fill_from_setup(&in_force);
-	settings_release(&agent->settings);
-	agent->settings = in_force;
-	json_decref(stored);
-	return EXIT_OK;
-}
-
-/* Behind the gate, so that pi-ctl finds either no run, or one that answers. */
-static int take_session(struct agent *agent, struct buf *error)
-{
-	int lock_fd = agent->dir.lock_fd;
-	int status = EXIT_ERROR;
-
-	if (lock_wait(lock_fd, LOCK_GATE) < 0)
-		buf_printf(error, "cannot lock %s.d/lock: %s", agent->path, strerror(errno));
-	else if (lock_try(lock_fd, LOCK_RUN) < 0)
-		status = refuse_busy(agent, error);
-	else if (control_listen(&agent->control) < 0)
-		buf_printf(error, "cannot listen on %s.d/control: %s", agent->path,
-			   strerror(errno));
-	else
-		status = read_settings(agent, error);
-	lock_release(lock_fd, LOCK_GATE);
-	agent->has_session = !status;
-	return status;
-}
-
-static int load_session(struct agent *agent, struct buf *error)
-{
-	struct session *session = &agent->transcript.session;
-	int result = session_open(session, agent->path, true, error);
-
-	if (result < 0)
-		return result == SESSION_BUSY ? EXIT_BUSY : EXIT_ERROR;
-	if (session->damaged_lines)
-		complain(
-			"%s: skipped %zu damaged line(s), as a crash can leave; the rest is loaded",
-			agent->path, session->damaged_lines);
-	if (session_close_open_calls(session, error) < 0 ||
-	    session_apply_changes(session, &agent->dir, NULL, error) < 0)
-		return EXIT_ERROR;
-	return EXIT_OK;
-}
 
 static void export_identity(const struct agent *agent)
 {
@@ -81,96 +19,189 @@ static void export_identity(const struct agent *agent)
 	setenv("PI_SESSION_FILE", agent->path, 1);
 }
 
-static int refuse_setting(const struct agent *agent, const char *name, struct buf *error)
-{
-	if (!strcmp(settings_origin(&agent->settings, name), ORIGIN_STORED))
-		buf_printf(error,
-			   " (this was stored by 'pi-ctl set %s'; set it again, or unset it)",
-			   name);
-	return EXIT_USAGE;
-}
-
 int lifecycle_open(struct agent *agent, struct buf *error)
 {
-	const struct settings *flags = &agent->config->flags;
-
 	if (halt_open(&agent->halt) < 0) {
 		buf_printf(error, "cannot start: %s", strerror(errno));
 		return EXIT_ERROR;
 	}
 	terminal_open(&agent->terminal, &agent->halt, &agent->events.observers);
-	settings_merge(&agent->settings, flags);
-	if (context_open(&agent->context, &agent->halt.host, flags, error) < 0 ||
-	    !(agent->path = session_path_choose(&agent->config->session, error)))
+	if (!(agent->path = setup_choose_session(&agent->config->session, &agent->config->flags,
+						 error)) ||
+	    session_peek(agent->path, NULL, error) < 0)
 		return EXIT_USAGE;
 	export_identity(agent);
-	/* First, as it is the slowest to load. */
-	model_start(&agent->model, &agent->halt.host);
-
-	if (session_peek(agent->path, NULL, error) < 0)
-		return EXIT_USAGE;
-	if (session_dir_open(&agent->dir, agent->path, true, error) < 0)
-		return EXIT_ERROR;
-	int status = take_session(agent, error);
-	if (status)
-		return status;
-	tools_start(&agent->tools);
-	prompter_warm_up(&agent->prompter);
-	pi_setup_report(pi_setup_here());
-	queues_start(&agent->queues);
-	hooks_open(&agent->hooks, &agent->settings);
-	compaction_start(&agent->compaction);
-	registry_enter(&agent->registration, agent->path);
-	if ((status = load_session(agent, error)))
-		return status;
-	if (tools_choose(&agent->tools, error) < 0)
-		return refuse_setting(agent, "tools", error);
-	if (agent_configure_model(agent, error) < 0)
-		return refuse_setting(agent, "model", error);
-	return EXIT_OK;
+	return session_dir_open(&agent->dir, agent->path, true, error) < 0 ? EXIT_ERROR : EXIT_OK;
 }
 
-/* For pi-ctl and -c, at the start (no status: if that note stays, the run was killed) and again at
- * the end, by when a sub-agent may have made itself this directory's latest. */
-static void note_run(const struct agent *agent, json_t *status)
+/* Behind the gate, so that pi-ctl finds either no run, or one that answers. */
+static int lock_session(struct agent *agent, struct setup *setup, struct buf *error)
 {
-	json_t *run = model_state(&agent->model);
+	const struct config *config = agent->config;
+	int lock_fd = agent->dir.lock_fd;
+	int status = EXIT_ERROR;
 
-	session_path_remember(agent->path);
-	json_object_set_new(run, "tools", tools_names(&agent->tools));
-	json_object_set_new(run, "status", status);
-	session_dir_note_run_new(&agent->dir, run);
+	if (lock_wait(lock_fd, LOCK_GATE) < 0) {
+		buf_printf(error, "cannot lock %s.d/lock: %s", agent->path, strerror(errno));
+	} else if (lock_try(lock_fd, LOCK_RUN) < 0) {
+		buf_printf(error,
+			   "an agent is already running on %s; send it a message with 'pi-queue "
+			   "push', or wait with 'pi-ctl wait'",
+			   agent->path);
+		status = EXIT_BUSY;
+	} else if (control_listen(&agent->control) < 0) {
+		buf_printf(error, "cannot listen on %s.d/control: %s", agent->path,
+			   strerror(errno));
+	} else {
+		agent->has_session = true;
+		agent->last_run = session_dir_last_run(&agent->dir);
+		status = setup_read(setup, &config->flags, agent->path, &agent->dir, config->origin,
+				    error);
+	}
+	lock_release(lock_fd, LOCK_GATE);
+	return status;
+}
+
+static int load_session(struct agent *agent, struct buf *error)
+{
+	struct transcript *transcript = &agent->transcript;
+	struct session *session = &transcript->session;
+
+	if (!transcript_resume(transcript)) {
+		agent->request.sent.pid = 0;
+		int result = session_open(session, agent->path, true, error);
+		if (result < 0)
+			return result == SESSION_BUSY ? EXIT_BUSY : EXIT_ERROR;
+		if (session->damaged_lines)
+			complain("%s: skipped %zu damaged line(s), as a crash can leave; the rest "
+				 "is loaded",
+				 agent->path, session->damaged_lines);
+	}
+	open_calls_read(&agent->open_calls, session, &agent->dir);
+	/* No change may come between calls that wait and their results. */
+	transcript->changes_spooled = agent->open_calls.wait;
+	return agent->open_calls.wait ? EXIT_OK : agent_close_calls(agent, error);
+}
+
+int lifecycle_take(struct agent *agent, struct buf *error)
+{
+	struct setup setup = { 0 };
+	int status = lock_session(agent, &setup, error);
+
+	if (!status)
+		status = agent_start_stages(agent, &setup, error);
+	setup_release(&setup);
+	if (status)
+		return status;
+	budget_start(&agent->budget);
+	if (!agent->config->serve)
+		registry_enter(&agent->registration, agent->path);
+	status = load_session(agent, error);
+	return status ? status : agent_configure(agent, error);
 }
 
 int lifecycle_begin(struct agent *agent, struct buf *error)
 {
 	struct session *session = &agent->transcript.session;
 
-	if (session_create(session, error) < 0)
-		return EXIT_ERROR;
-	if (events_open(&agent->events, &agent->halt, agent->config->style, &agent->settings,
+	lock_wait(agent->dir.lock_fd, LOCK_GATE);
+	int status = setup_remember_profile(&agent->setup, agent->path, &agent->dir, error);
+	lock_release(agent->dir.lock_fd, LOCK_GATE);
+	if (status || session_create(session, error) < 0 ||
+	    events_open(&agent->events, &agent->halt, agent->config->style, &agent->setup.settings,
 			error) < 0)
 		return EXIT_ERROR;
-	if (!agent->config->session.no_session)
-		note_run(agent, json_null());
+	run_note_begin(agent);
 	events_emit_new(&agent->events, json_incref(session->header));
 	return EXIT_OK;
 }
 
-static void end_stages(struct agent *agent)
+static void release_session(struct agent *agent, struct outcome *outcome)
 {
-	stage_dismiss(&agent->model.stage);
-	stage_dismiss(&agent->compaction.stage);
-	prompter_dismiss(&agent->prompter);
-	queues_dismiss(&agent->queues);
-	hooks_dismiss(&agent->hooks);
-	chain_dismiss(&agent->context.filters);
-	chain_dismiss(&agent->tools.stages);
-	terminal_reclaim(&agent->terminal);
-	halt_end_stages(&agent->halt);
+	struct transcript *transcript = &agent->transcript;
+	int lock_fd = agent->dir.lock_fd;
+	struct buf error = { 0 };
+
+	lock_wait(lock_fd, LOCK_GATE);
+	if (outcome->began && !transcript->unstored && !outcome->pending &&
+	    !agent->open_calls.wait &&
+	    session_apply_changes(&transcript->session, &agent->dir, NULL, &error) < 0) {
+		complain("%s", error.data);
+		outcome->status = outcome->status ? outcome->status : EXIT_ERROR;
+	}
+	/* A refusal is no run, but a failure to begin must not leave the last status standing. */
+	if (outcome->began || (agent->has_session && outcome->status == EXIT_ERROR))
+		run_note_end(agent, outcome);
+	control_stop_listening(&agent->control);
+	transcript_rest(transcript);
+	if (agent->config->serve) {
+		lock_release(lock_fd, LOCK_ENDING);
+		lock_release(lock_fd, LOCK_RUN);
+		lock_release(lock_fd, LOCK_GATE);
+	} else {
+		lifecycle_close(agent);
+	}
+	buf_release(&error);
 }
 
-/* A temporary session goes, unless that would lose a message whose sender was told it is queued. */
+static void take_abort(const struct agent *agent, struct outcome *outcome)
+{
+	if (halt_is_abort(&agent->halt))
+		outcome->status = agent->halt.status;
+}
+
+static void tell(const struct agent *agent, struct outcome *outcome)
+{
+	bool is_on_screen = outcome->was_rendered && agent->config->style == OUTPUT_RENDERED &&
+			    isatty(STDERR_FILENO);
+
+	if (outcome->status == EXIT_BUDGET || halt_is_abort(&agent->halt))
+		buf_clear(&outcome->message);
+	if (outcome->status == EXIT_BUDGET)
+		budget_explain(&agent->budget, &outcome->message);
+	/* A client is told in serve_idle. */
+	if (outcome->message.len && (outcome->status == EXIT_BUDGET || !is_on_screen) &&
+	    !agent->config->requests)
+		complain("%s", outcome->message.data);
+}
+
+static void announce(struct agent *agent, const struct outcome *outcome)
+{
+	bool aborted = halt_is_abort(&agent->halt) && outcome->status != EXIT_BUDGET;
+	json_t *settled = json_pack("{s:s, s:b}", "type", "agent_settled", "aborted", aborted);
+
+	json_object_update_new(settled, outcome_describe(outcome, aborted));
+	events_emit_new(&agent->events, settled);
+}
+
+void lifecycle_end(struct agent *agent, struct outcome *outcome)
+{
+	const struct halt *halt = &agent->halt;
+	bool serves = agent->config->serve;
+
+	budget_stop_clock(&agent->budget);
+	take_abort(agent, outcome);
+	tell(agent, outcome);
+	if (!serves || halt_has_come(halt))
+		agent_end_stages(agent);
+	take_abort(agent, outcome);
+	if (outcome->began)
+		announce(agent, outcome);
+	bool shown = serves || events_close(&agent->events);
+	if (outcome->began && !outcome->status && (!shown || halt->failure.len)) {
+		if (halt->failure.len)
+			complain("%s", halt->failure.data);
+		outcome->status = EXIT_ERROR;
+	}
+	take_abort(agent, outcome);
+	transcript_settle_new(&agent->transcript, outcome_describe(outcome, halt_is_abort(halt)));
+	release_session(agent, outcome);
+	control_close(&agent->control, outcome->status);
+	agent_forget_run(agent);
+}
+
+/* A temporary session goes, unless that would lose a message whose sender was told it is queued, or
+ * calls that wait for approval. */
 static void remove_temporary(const struct agent *agent)
 {
 	lock_wait(agent->dir.lock_fd, LOCK_SPOOL);
@@ -179,57 +210,22 @@ static void remove_temporary(const struct agent *agent)
 	if (queued)
 		complain("messages %s queued, so the session stays; go on with 'pi-loop -s %s'",
 			 queued < 0 ? "may be" : "are still", agent->path);
-	else
+	else if (!agent->hooks.deferred)
 		session_path_remove_temporary(agent->path);
 }
 
-static int release_session(struct agent *agent, int status, bool began)
+void lifecycle_close(struct agent *agent)
 {
 	const struct session_options *options = &agent->config->session;
-	struct buf error = { 0 };
 
-	lock_wait(agent->dir.lock_fd, LOCK_GATE);
-	if (began && !agent->transcript.unstored &&
-	    session_apply_changes(&agent->transcript.session, &agent->dir, NULL, &error) < 0) {
-		complain("%s", error.data);
-		status = status ? status : EXIT_ERROR;
-	}
-	/* A refusal is no run, but a failure to begin must not leave the last status standing. */
-	if ((began || (agent->has_session && status == EXIT_ERROR)) && !options->no_session)
-		note_run(agent, json_integer(status));
+	if (!agent->path || agent->is_closed)
+		return;
+	agent->is_closed = true;
 	registry_leave(&agent->registration);
-	control_stop_listening(&agent->control);
-	if (agent->path && options->no_session)
+	if (options->no_session)
 		remove_temporary(agent);
-	else if (agent->has_session && !options->session && !agent->transcript.session.header &&
-		 !spool_count_messages(&agent->dir))
+	else if ((agent->has_session || agent->config->serve) && !options->session &&
+		 access(agent->path, F_OK) < 0 && !spool_count_messages(&agent->dir))
 		session_path_remove_unused(agent->path);
 	session_dir_close(&agent->dir);
-	buf_release(&error);
-	return status;
-}
-
-int lifecycle_close(struct agent *agent, int status, bool began)
-{
-	const struct halt *halt = &agent->halt;
-	bool had_readers = agent->events.is_open;
-
-	end_stages(agent);
-	if (halt_is_abort(halt))
-		status = halt->status;
-	if (began)
-		events_emit_new(&agent->events,
-				json_pack("{s:s, s:b, s:i}", "type", "agent_settled", "aborted",
-					  halt_is_abort(halt), "status", status));
-	if ((!events_close(&agent->events) || halt->failure.len) && had_readers && !status) {
-		if (halt->failure.len)
-			complain("%s", halt->failure.data);
-		status = EXIT_ERROR;
-	}
-	if (halt_is_abort(halt))
-		status = halt->status;
-	transcript_settle_new(&agent->transcript, json_pack("{s:i}", "status", status));
-	status = release_session(agent, status, began);
-	control_close(&agent->control, status);
-	return status;
 }

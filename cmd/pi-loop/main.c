@@ -1,227 +1,157 @@
-/* pi-loop: one run of the agent on one session. */
+/* pi-loop: the agent, for one run on one session or, with --serve, for many. */
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/output.h"
 #include "lifecycle.h"
-#include "message/message.h"
-#include "recovery.h"
-#include "run/prompt.h"
-#include "session/open_calls.h"
+#include "serve.h"
+#include "settings/profile.h"
 
-/* What this run is to do, as opposed to how the agent is set up. */
-struct task {
-	const char *context;
-	bool print, json, no_stdin, prompt_json, retry, compact;
-	struct list operands;
+struct invocation {
+	struct config config;
+	struct task task;
+	bool print, json, show_options;
 };
 
-#define AT(field) offsetof(struct task, field)
+#define AT(field) offsetof(struct invocation, field)
 
-static const struct option task_option_table[] = {
+static const struct option option_table[] = {
 	{ "print", 'p', OPTION_FLAG, AT(print), NULL, "print the answer alone" },
 	{ "json", 0, OPTION_FLAG, AT(json), NULL, "print events, even on a terminal" },
-	{ "no-stdin", 0, OPTION_FLAG, AT(no_stdin), NULL, "do not read piped standard input" },
-	{ "prompt-json", 0, OPTION_FLAG, AT(prompt_json), NULL,
+	{ "no-stdin", 0, OPTION_FLAG, AT(task.no_stdin), NULL, "do not read piped standard input" },
+	{ "prompt-json", 0, OPTION_FLAG, AT(task.prompt_json), NULL,
 	  "standard input is the prompt as messages" },
-	{ "context", 0, OPTION_TEXT, AT(context), "FILE",
+	{ "context", 0, OPTION_TEXT, AT(task.context), "FILE",
 	  "earlier messages or events (-: standard input)" },
-	{ "retry", 0, OPTION_FLAG, AT(retry), NULL, "go on from before a failed or aborted reply" },
-	{ "compact", 0, OPTION_FLAG, AT(compact), NULL,
+	{ "retry", 0, OPTION_FLAG, AT(task.retry), NULL,
+	  "go on from before a failed or aborted reply" },
+	{ "finish", 0, OPTION_FLAG, AT(task.finish), NULL,
+	  "send PROMPT once, and go on until it is answered" },
+	{ "compact", 0, OPTION_FLAG, AT(task.compact), NULL,
 	  "only summarise old messages, guided by PROMPT" },
+	{ "serve", 0, OPTION_FLAG, AT(config.serve), NULL,
+	  "stay, and run whenever a message is queued" },
+	{ "requests", 0, OPTION_FLAG, AT(config.requests), NULL,
+	  "serve a front end, on standard input" },
+	{ "hold", 0, OPTION_FLAG, AT(config.hold), NULL, "with --requests: run only when it asks" },
+	{ "show-options", 0, OPTION_FLAG, AT(show_options), NULL,
+	  "print the options in force, as a profile" },
 	{ 0 },
 };
 
-static void parse_command_line(int argc, char **argv, struct config *config, struct task *task)
+static void refuse_conflicts(const struct invocation *call)
 {
-	const struct command_line line = {
-		.usage = "[options] [@FILE...] [PROMPT...]",
-		.summary = "Run the agent: ask the model, run the tools it calls, repeat.\n"
-			   "Without a prompt, go on with the session.",
-		.sets =
-			(const struct option_set[]){
-				{ NULL, task_option_table, task, NULL },
-				{ "Session", session_option_table, &config->session, NULL },
-				SETTINGS_ALL_FLAGS(&config->flags),
-				{ 0 },
-			},
-	};
+	const struct config *config = &call->config;
+	const struct task *task = &call->task;
 
-	task->operands = options_parse(&line, argc, argv);
-	if (task->print && task->json)
+	if (call->print && call->json)
 		die(EXIT_USAGE, "give only one of --print and --json");
 	if (task->prompt_json && task->operands.count)
 		die(EXIT_USAGE, "--prompt-json takes the whole prompt from standard input; remove "
 				"the other words");
+	if (task->finish && (task->compact || config->session.no_session))
+		die(EXIT_USAGE, "--finish goes on with the task of a session, so it takes neither "
+				"--compact nor --no-session");
+	if (config->serve && call->print)
+		die(EXIT_USAGE,
+		    "--serve prints events; for an answer alone, use 'pi-queue push --wait'");
+	if (config->hold && !config->requests)
+		die(EXIT_USAGE, "--hold goes with --requests");
+	if (config->requests && (task->operands.count || task->context || task->prompt_json))
+		die(EXIT_USAGE, "with --requests, send the prompt as a request");
+}
+
+static void parse_command_line(struct invocation *call, int argc, char **argv)
+{
+	struct config *config = &call->config;
 	struct list for_pi_llm = { 0 };
+	const struct option_set sets[] = {
+		{ NULL, option_table, call, NULL },
+		{ "Session", session_option_table, &config->session, NULL },
+		SETTINGS_ALL_FLAGS(&config->flags),
+		{ 0 },
+	};
+	const struct command_line line = {
+		.usage = "[options] [@FILE...] [PROMPT...]",
+		.summary = "Run the agent: ask the model, run the tools it calls, repeat.\n"
+			   "Without a prompt, go on with the session.",
+		.sets = sets,
+	};
+
+	call->task.operands = options_parse(&line, argc, argv);
+	config->serve |= config->requests;
+	refuse_conflicts(call);
 	settings_add_flags(&config->flags, SETTING_PROVIDER, 0, &for_pi_llm);
 	if (for_pi_llm.count && settings_count(&config->flags, "llm-cmd"))
 		complain("%s is for pi-llm, which --llm-cmd replaces; put it in that command",
 			 for_pi_llm.items[0]);
 	list_release(&for_pi_llm);
-	config->style = task->print                            ? OUTPUT_ANSWER
-			: isatty(STDOUT_FILENO) && !task->json ? OUTPUT_RENDERED
+	profile_resolve_flag(&config->flags);
+	config->style = call->print                            ? OUTPUT_ANSWER
+			: isatty(STDOUT_FILENO) && !call->json ? OUTPUT_RENDERED
 							       : OUTPUT_EVENTS;
 }
 
-static json_t *read_prompt(struct agent *agent, const struct task *task, struct buf *error)
+static int show_options(const struct config *config)
 {
-	bool stdin_is_taken = task->context && !strcmp(task->context, "-");
+	bool has_session = config->session.session || config->session.continue_latest;
+	struct session_dir dir = { -1, -1 };
+	struct buf error = { 0 }, text = { 0 };
+	struct setup setup = { 0 };
+	char *path =
+		has_session ? setup_choose_session(&config->session, &config->flags, &error) : NULL;
 
-	if (task->prompt_json)
-		return prompt_read_messages(&agent->halt, "-", error);
-	return prompt_compose(&agent->halt, &agent->prompter, &task->operands,
-			      !task->no_stdin && !stdin_is_taken && !isatty(STDIN_FILENO), error);
+	if (error.len || (path && session_dir_open(&dir, path, false, &error) < 0) ||
+	    setup_read(&setup, &config->flags, path, &dir, config->origin, &error))
+		die(EXIT_USAGE, "%s", error.data);
+	buf_printf(&text, "# with %s%s\n", setup.profile_name ? "the profile " : "no profile",
+		   setup.profile_name ? setup.profile_name : "");
+	profile_write(&setup.settings, &text);
+	buf_set_len(&text, text.len - 1);
+	output_line(&text);
+	setup_release(&setup);
+	session_dir_close(&dir);
+	free(path);
+	return EXIT_OK;
 }
 
-static int add_context(struct agent *agent, const char *path, struct buf *error)
+/* A server starts with a run only if it is given something to start with. */
+static int serve_from(struct agent *agent, struct invocation *call)
 {
-	json_t *messages = prompt_read_messages(&agent->halt, path, error);
-	int status = messages ? EXIT_OK : EXIT_USAGE;
-	struct buf text = { 0 };
+	struct task *task = &call->task;
 
-	for (size_t i = 0; i < json_array_size(messages) && !status && !halt_is_abort(&agent->halt);
-	     i++) {
-		buf_clear(&text);
-		json_add(&text, json_array_get(messages, i));
-		if (session_add_message(&agent->transcript.session, buf_span(&text), NULL, error) <
-		    0)
-			status = EXIT_ERROR;
-	}
-	buf_release(&text);
-	json_decref(messages);
-	if (!status && session_close_open_calls(&agent->transcript.session, error) < 0)
-		status = EXIT_ERROR;
-	return status;
-}
-
-/* Without a prompt, the model answers the transcript's end or a queued message. */
-static int find_continuation(struct agent *agent, struct delivery *prompt, struct buf *error)
-{
-	const struct entry *last = transcript_last(&agent->transcript);
-	bool failed = last && last->failed;
-
-	if ((last && last->role != ROLE_ASSISTANT) ||
-	    queues_take(&agent->queues, QUEUE_STEER, prompt) ||
-	    queues_take(&agent->queues, QUEUE_FOLLOW_UP, prompt) || halt_has_come(&agent->halt))
-		return EXIT_OK;
-	if (last)
-		buf_printf(error, "Cannot continue from message role: assistant; give a prompt%s",
-			   failed ? ", or use --retry to ask again"
-				  : " or queue one with 'pi-queue push'");
-	else
-		buf_add_text(error, "No messages to continue from; give a prompt, as in: pi-loop "
-				    "'explain this project'");
-	return EXIT_USAGE;
-}
-
-static bool ends_in_failure(const struct transcript *transcript)
-{
-	return transcript_last(transcript) && transcript_last(transcript)->failed;
-}
-
-/* An abort during a tool leaves a reply that no model gave. */
-static bool ends_in_aborted_tool(const struct transcript *transcript)
-{
-	const struct session *session = &transcript->session;
-
-	if (!ends_in_failure(transcript) || session->length < 2 ||
-	    session_at(session, session->length - 2)->role != ROLE_TOOL_RESULT)
-		return false;
-	json_t *reply = session_message(session, session->length - 1);
-	bool is_made_up = json_member_is(reply, "stopReason", "aborted") &&
-			  !json_array_size(json_object_get(reply, "content"));
-	json_decref(reply);
-	return is_made_up;
-}
-
-static int prepare(struct agent *agent, const struct task *task, struct delivery *prompt,
-		   struct buf *error)
-{
-	size_t entry_count = agent->transcript.session.entry_count;
-
-	if (!(prompt->messages = read_prompt(agent, task, error)))
-		return EXIT_USAGE;
-	int status = task->context ? add_context(agent, task->context, error) : EXIT_OK;
-	while (!status && !halt_has_come(&agent->halt) &&
-	       (task->retry ? ends_in_failure(&agent->transcript)
-			    : !json_array_size(prompt->messages) &&
-				      ends_in_aborted_tool(&agent->transcript)))
-		transcript_drop_last(&agent->transcript);
-	if (status || json_array_size(prompt->messages))
-		return status;
-	delivery_release(prompt);
-	if (find_continuation(agent, prompt, error) == EXIT_OK)
-		return EXIT_OK;
-	/* Or the corrected command would add its context a second time. */
-	if (agent->transcript.session.entry_count > entry_count)
-		session_branch(&agent->transcript.session, entry_count - 1, "refused", NULL, error);
-	return EXIT_USAGE;
-}
-
-static int converse(struct agent *agent, struct delivery *prompt, struct buf *error)
-{
-	json_t *reply = recovery_run(agent, prompt);
-	int64_t asked_ms = agent->request.llm_error.retry_after_ms;
-	bool cut_off = json_member_is(reply, "stopReason", "length");
-	int status = message_failed(reply) || cut_off || agent->transcript.unstored ? EXIT_ERROR
-										    : EXIT_OK;
-
-	/* The renderer has shown the error, and a failure to store was told when it happened. */
-	if (status && agent->config->style != OUTPUT_RENDERED && !agent->transcript.unstored)
-		buf_add_text(error, cut_off ? "the answer was cut off at the output limit; raise "
-					      "--max-tokens, or ask for the rest"
-					    : json_get_string(reply, "errorMessage", ""));
-	if (error->len && asked_ms > 0)
-		buf_printf(error, " (the provider asks for a wait of %.0f s; then use --retry)",
-			   (double)asked_ms / 1000);
-	if (error->len && agent->request.llm_error.kind == ERROR_OVERFLOW &&
-	    agent->compaction.overflowed)
-		buf_add_text(error, " (even after a compaction; go on with --retry, and give the "
-				    "model's size with --context-window)");
-	json_decref(reply);
-	return status;
-}
-
-static int compact(struct agent *agent, const struct task *task, struct buf *error)
-{
-	char *instructions = list_join(&task->operands, " ");
-
-	compaction_run(&agent->compaction, COMPACTION_MANUAL, instructions);
-	free(instructions);
-	if (agent->config->style != OUTPUT_RENDERED)
-		buf_add(error, buf_span(&agent->halt.failure));
-	return agent->halt.failure.len ? EXIT_ERROR : EXIT_OK;
+	task->no_stdin = true;
+	if (!task->operands.count && !task->context && !task->prompt_json && !task->retry &&
+	    !task->compact)
+		task->occasion = TASK_ON_STARTUP;
+	return serve(agent, &call->config, task);
 }
 
 int main(int argc, char **argv)
 {
-	static struct config config;
-	static struct task task;
+	static struct invocation call;
 	static struct agent agent;
-	struct delivery prompt = { 0 };
-	struct buf error = { 0 };
+	struct outcome outcome = { 0 };
 
 	program_start("pi-loop", argv[0]);
-	parse_command_line(argc, argv, &config, &task);
-	agent_init(&agent, &config);
+	parse_command_line(&call, argc, argv);
+	if (!(call.config.origin = realpath(".", NULL)))
+		call.config.origin = "";
+	if (call.show_options)
+		return show_options(&call.config);
 
-	int status = lifecycle_open(&agent, &error);
-	if (!status && !task.compact)
-		status = prepare(&agent, &task, &prompt, &error);
-	bool began = false;
-	if (!status && !halt_is_abort(&agent.halt)) {
-		status = lifecycle_begin(&agent, &error);
-		began = !status;
+	agent_init(&agent, &call.config);
+	if ((outcome.status = lifecycle_open(&agent, &outcome.message))) {
+		complain("%s", outcome.message.data);
+		agent_end_stages(&agent);
+	} else if (call.config.serve) {
+		outcome.status = serve_from(&agent, &call);
+	} else {
+		task_run(&agent, &call.task, &outcome);
 	}
-	if (began)
-		status = task.compact ? compact(&agent, &task, &error)
-				      : converse(&agent, &prompt, &error);
-	if (error.len && !halt_is_abort(&agent.halt))
-		complain("%s", error.data);
-
-	delivery_release(&prompt);
-	buf_release(&error);
-	status = lifecycle_close(&agent, status, began);
+	lifecycle_close(&agent);
 	agent_release(&agent);
+	int status = outcome.status;
+	outcome_release(&outcome);
 	return status;
 }

@@ -56,6 +56,20 @@ char *dirs_join(struct span folder, const char *rest)
 	return xformat("%.*s/%s", (int)folder.len, folder.data, rest);
 }
 
+char *dirs_absolute(const char *path)
+{
+	char *cwd = *path == '/' ? NULL : realpath(".", NULL);
+	char *absolute = *path == '~' ? dirs_expand(path) : NULL;
+
+	if (!absolute || *absolute != '/') {
+		free(absolute);
+		path += span_starts_with(span_of(path), "./") && cwd ? 2 : 0;
+		absolute = cwd ? dirs_join(span_of(cwd), path) : xstrdup(path);
+	}
+	free(cwd);
+	return absolute;
+}
+
 struct span dirs_parent(struct span path)
 {
 	size_t len = path.len - 1;

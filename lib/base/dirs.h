@@ -15,6 +15,8 @@ char *dirs_temporary(const char *rest);
 char *dirs_pi(const char *rest);
 /* A copy of path in which a leading ~ is the home directory; NULL if there is none. */
 char *dirs_expand(const char *path);
+/* The same, and a relative path is joined to the working directory. Never NULL. */
+char *dirs_absolute(const char *path);
 char *dirs_join(struct span folder, const char *rest);
 /* The part of a tidy path that names its parent; empty for the root or a bare name. */
 struct span dirs_parent(struct span path);

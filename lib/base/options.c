@@ -74,6 +74,20 @@ static bool is_real(const char *value)
 	return isfinite(number) && number >= 0 && end > value && !*end;
 }
 
+int64_t options_duration_ms(const char *text)
+{
+	static const char units[] = "smhd";
+	static const double seconds[] = { 1, 60, 3600, 86400 };
+	char *end;
+	double amount = strtod(text, &end);
+	const char *unit = *end ? strchr(units, *end) : units;
+
+	if (end == text || end > text + strspn(text, "0123456789.") || !unit || (*end && end[1]) ||
+	    amount > 1e9)
+		return -1;
+	return (int64_t)(amount * seconds[unit - units] * 1000);
+}
+
 bool options_check(const struct option *option, const char *value, struct buf *error)
 {
 	const char *wanted = NULL;
@@ -88,6 +102,8 @@ bool options_check(const struct option *option, const char *value, struct buf *e
 		wanted = "a whole number, 0 or more";
 	else if (option->kind == OPTION_REAL && !is_real(value))
 		wanted = "a number, 0 or more";
+	else if (option->kind == OPTION_DURATION && options_duration_ms(value) < 0)
+		wanted = "a duration such as 90, 90s, 15m or 2h";
 	if (wanted)
 		buf_printf(error, "--%s takes %s, not '%s'", option->name, wanted, value);
 	return !wanted;

@@ -3,6 +3,7 @@
 #define PI_OPTIONS_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/buf.h"
 #include "base/list.h"
@@ -13,10 +14,11 @@ enum option_kind {
 	OPTION_FLAG, /* bool */
 	OPTION_TEXT, /* const char * */
 	OPTION_HOOK, /* struct list, of commands; an empty one would drop a guard, and is refused */
-	OPTION_CHOICE, /* const char *, one of the words in `value`, which reads "a|b|c" */
-	OPTION_COUNT,  /* long, 0 or more */
-	OPTION_REAL,   /* double, 0 or more */
-	OPTION_LIST,   /* struct list; the option repeats */
+	OPTION_CHOICE,   /* const char *, one of the words in `value`, which reads "a|b|c" */
+	OPTION_COUNT,    /* long, 0 or more */
+	OPTION_REAL,     /* double, 0 or more */
+	OPTION_DURATION, /* const char *, for options_duration_ms() */
+	OPTION_LIST,     /* struct list; the option repeats */
 };
 
 /* A table ends with { 0 }. */
@@ -50,6 +52,8 @@ struct list options_parse(const struct command_line *line, int argc, char **argv
 bool options_check(const struct option *option, const char *value, struct buf *error);
 /* The same, but the first operand ends the options, since it starts another command. */
 struct list options_parse_before_command(const struct command_line *line, int argc, char **argv);
+/* What "90", "90s", "15m", "2h" or "1d" stands for; -1 for anything else. */
+int64_t options_duration_ms(const char *text);
 /* Whether word is one of "a|b|c". */
 bool options_is_choice(const char *choices, const char *word);
 

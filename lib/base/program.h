@@ -4,7 +4,15 @@
 
 #include "base/compiler.h"
 
-enum { EXIT_OK = 0, EXIT_ERROR = 1, EXIT_USAGE = 2, EXIT_BUSY = 75, EXIT_SIGNAL_BASE = 128 };
+enum {
+	EXIT_OK = 0,
+	EXIT_ERROR = 1,
+	EXIT_USAGE = 2,
+	EXIT_BUDGET = 3,
+	EXIT_DEFERRED = 4,
+	EXIT_BUSY = 75,
+	EXIT_SIGNAL_BASE = 128
+};
 
 /* Occupies closed standard descriptors, turns SIGPIPE and SIGXFSZ into write errors, and makes
  * jansson allocate or die. Borrows both strings for good. */

@@ -5,8 +5,6 @@
 
 #include "base/utf8.h"
 
-#define RESIDENT_PREFIX "resident:"
-
 enum { QUOTED_COMMAND_MAX = 80, SHELL_CANNOT_RUN = 126, SHELL_NOT_FOUND = 127 };
 
 /* A script that logs with `exec > >(tee log)` has exited by the time tee prints its reply. */
@@ -34,12 +32,15 @@ void stage_init(struct stage *stage, struct stage_host *host, const char *name, 
 	if (!command)
 		return;
 	stage->name = name;
-	stage->resident = span_starts_with(span_of(command), RESIDENT_PREFIX);
-	stage->command = command + (stage->resident ? strlen(RESIDENT_PREFIX) : 0);
+	stage->resident = span_starts_with(span_of(command), STAGE_RESIDENT);
+	command += stage->resident ? strlen(STAGE_RESIDENT) : 0;
+	bool is_from_profile =
+		span_starts_with(span_of(command), STAGE_PROFILE_LINE) && strchr(command, '\n');
+	stage->command = is_from_profile ? strrchr(command, '\n') + 1 : command;
 	if (names_toolkit_program(stage->command))
 		stage_init_toolkit(stage, host, name, stage->command, stage->resident);
 	else
-		list_add_words(&stage->argv, WORDS("/bin/sh", "-c", stage->command));
+		list_add_words(&stage->argv, WORDS("/bin/sh", "-c", command));
 }
 
 void stage_release(struct stage *stage)

@@ -6,6 +6,10 @@
 #include "base/list.h"
 #include "proc/job.h"
 
+#define STAGE_RESIDENT "resident:"
+/* The line that a profile puts ahead of a command, up to its value. Messages leave it out. */
+#define STAGE_PROFILE_LINE "export PI_PROFILE_DIR="
+
 /* What the stages of one program share. */
 struct stage_host {
 	struct group *group; /* NULL: the program's own */

@@ -8,5 +8,8 @@
  * the original is left as it is. Otherwise returns NULL and appends to *error a text for the
  * model that names each wrong field and what was received. A NULL schema takes any object. */
 json_t *schema_check_arguments(const json_t *schema, const json_t *arguments, struct buf *error);
+/* A new reference to the schema in a file, or NULL after appending the file, the line and the fix
+ * to *error. */
+json_t *schema_read_file(const char *path, struct buf *error);
 
 #endif

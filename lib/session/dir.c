@@ -132,6 +132,31 @@ void session_dir_note_run_new(const struct session_dir *dir, json_t *run)
 	buf_release(&text);
 }
 
+/* The inode and change time of a file that is never touched; nobody can choose either. */
+json_t *session_dir_seal(const struct session_dir *dir, bool create)
+{
+	int fd = openat(dir->fd, "seal",
+			O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC | (create ? O_CREAT : 0),
+			0600);
+	struct stat status;
+	json_t *seal = NULL;
+
+	if (fd >= 0 && fstat(fd, &status) == 0 && (!create || fsync(fd) == 0))
+		seal = json_textf("%llx-%llx-%lx", (unsigned long long)status.st_ino,
+				  (long long)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+	file_close(&fd);
+	return seal;
+}
+
+bool session_dir_sealed(const struct session_dir *dir, const json_t *object)
+{
+	json_t *seal = session_dir_seal(dir, false);
+	bool matches = json_equal(seal, json_object_get(object, "seal"));
+
+	json_decref(seal);
+	return matches;
+}
+
 bool session_dir_is_served(const struct session_dir *dir)
 {
 	return lock_is_held(dir->lock_fd, LOCK_SERVE, NULL);

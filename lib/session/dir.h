@@ -35,6 +35,13 @@ int session_dir_save_settings(const struct session_dir *dir, const json_t *setti
 json_t *session_dir_last_run(const struct session_dir *dir);
 void session_dir_note_run_new(const struct session_dir *dir, json_t *run);
 
+/* A new string that only this very folder has: no copy, archive or checkout of it does. What is
+ * stored with it is known to come from this user. NULL if there is none, and none is to be or can
+ * be created. */
+json_t *session_dir_seal(const struct session_dir *dir, bool create);
+/* Whether the object's "seal" is this folder's. */
+bool session_dir_sealed(const struct session_dir *dir, const json_t *object);
+
 bool session_dir_is_served(const struct session_dir *dir);
 /* Makes WAKE_PIPE and returns a non-blocking descriptor that never sees a hang-up, or -1. */
 int session_dir_open_wake(const struct session_dir *dir);

@@ -40,6 +40,14 @@ static int64_t reported_tokens(struct span usage)
 	return sum;
 }
 
+static double cost_of(struct span usage)
+{
+	struct span total = scan_member(scan_member(usage, "cost"), "total");
+
+	/* The number is within an object, so what follows it ends it. */
+	return total.len && *total.data >= '0' && *total.data <= '9' ? strtod(total.data, NULL) : 0;
+}
+
 static void note_model(struct session *session, struct span provider, struct span id)
 {
 	if (provider.len <= 2 || id.len <= 2)
@@ -59,6 +67,7 @@ void session_describe_message(struct session *session, struct entry *entry, stru
 
 	scan_members(message, FIELD_COUNT, names, field);
 	entry->message_len = message.len;
+	entry->cost = cost_of(field[USAGE]);
 	entry->weight = estimate_tokens(message, field[CONTENT]);
 	if (scan_string_is(field[ROLE], "assistant")) {
 		entry->role = ROLE_ASSISTANT;
@@ -118,9 +127,12 @@ static void note_queue_id(struct session *session, struct entry *entry, struct s
 {
 	char *key = span_copy(id);
 
-	/* A reply that came by --replace reports the tokens of a transcript that has gone. */
-	if (strstr(key, "." SPOOL_REPLACE "."))
+	/* A reply that came by --replace reports the tokens of a transcript that has gone, and a
+	 * cost that was counted already. */
+	if (strstr(key, "." SPOOL_REPLACE ".")) {
 		entry->reported = 0;
+		entry->cost = 0;
+	}
 	session->is_awaited |= strstr(key, SPOOL_AWAITED) != NULL;
 	json_object_set_new(session->queue_ids, key, json_null());
 	free(key);
@@ -151,6 +163,7 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 				     "thinking_level_change",
 				     type)) {
 		entry->data = json_parse(line, NULL);
+		entry->cost = cost_of(scan_member(line, "usage"));
 	} else if (scan_string_is(scan_member(line, "customType"), "pi-toolkit." SESSION_SETTLED)) {
 		session->is_awaited =
 			scan_integer(scan_member(scan_member(line, "data"), "status"), 0) != 0;
@@ -162,5 +175,6 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 	}
 	if (field[QUEUE_ID].data)
 		note_queue_id(session, entry, field[QUEUE_ID]);
+	session->cost += entry->cost;
 	free(type);
 }

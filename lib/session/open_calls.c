@@ -1,5 +1,6 @@
 #include "session/open_calls.h"
 
+#include "base/options.h"
 #include "message/message.h"
 
 #define UNKNOWN_OUTCOME                                                                            \
@@ -8,6 +9,9 @@
 	"Check its effects before you repeat it."
 #define NEVER_STARTED                                                                              \
 	"The agent was stopped before this call was allowed to start, so it did not run."
+#define PASSED_OVER                                                                                \
+	"This call was denied, and did not run: while it waited for approval, the user went on "   \
+	"without it."
 
 static json_t *read_entry(const struct session *session, size_t index)
 {
@@ -20,8 +24,8 @@ static json_t *read_entry(const struct session *session, size_t index)
 	return entry;
 }
 
-/* The last reply, if it is good and no user has spoken since. Fills the set `answered`. */
-static size_t find_reply(const struct session *session, json_t *answered)
+/* The position of the last reply, if it is good and no user has spoken since. */
+static size_t find_reply(const struct session *session)
 {
 	for (size_t position = session->length; position--;) {
 		const struct entry *entry = session_at(session, position);
@@ -29,93 +33,152 @@ static size_t find_reply(const struct session *session, json_t *answered)
 		if (entry->role == ROLE_ASSISTANT || entry->role == ROLE_USER)
 			return entry->role == ROLE_ASSISTANT && !entry->failed ? position
 									       : NO_ENTRY;
-		json_t *message = session_message(session, position);
-		json_object_set_new(answered, json_get_string(message, "toolCallId", ""),
-				    json_null());
-		json_decref(message);
 	}
 	return NO_ENTRY;
 }
 
-/* The latest note of each call, by id. Only notes after the reply count, as ids may come again. */
+/* A new array of the reply's calls that no later message answers. */
+static json_t *unanswered(const struct session *session, size_t position, const json_t *reply)
+{
+	json_t *answered = json_object(), *blocks = json_array();
+	size_t index;
+	json_t *block;
+
+	while (++position < session->length) {
+		json_t *message = session_message(session, position);
+
+		json_object_set_new(answered, json_get_string(message, "toolCallId", ""),
+				    json_null());
+		json_decref(message);
+	}
+	json_array_foreach (json_object_get(reply, "content"), index, block)
+		if (json_member_is(block, "type", "toolCall") &&
+		    !json_object_get(answered, json_get_string(block, "id", "")))
+			json_array_append(blocks, block);
+	json_decref(answered);
+	return blocks;
+}
+
+/* By id, what the notes about one reply add up to. Those of every branch count: going back in the
+ * session must not make an approval good for a second time. */
 static json_t *read_notes(const struct session *session, size_t reply)
 {
 	json_t *notes = json_object();
 
-	for (size_t at = session->entry_count - 1; at != NO_ENTRY && at > reply;
-	     at = session->entries[at].parent) {
+	for (size_t at = reply + 1; at < session->entry_count; at++) {
 		json_t *entry = session->entries[at].role ? NULL : read_entry(session, at);
+		const json_t *data = json_object_get(entry, "data");
 
-		if (json_member_is(entry, "customType", "pi-toolkit.calls"))
-			json_object_update_missing(notes, json_object_get(entry, "data"));
+		if (json_member_is(entry, "customType", "pi-toolkit.calls") &&
+		    json_member_is(data, "reply", session->entries[reply].id))
+			json_object_update_recursive(notes, json_object_get(data, "calls"));
 		json_decref(entry);
 	}
 	return notes;
 }
 
-static void add_open_calls(const struct session *session, size_t reply_index, const json_t *reply,
-			   const json_t *answered, json_t *open)
+/* Steals call. */
+static void add_new(struct open_calls *open, json_t *call, const struct session_dir *dir)
 {
-	json_t *entry = read_entry(session, reply_index);
-	json_t *notes = read_notes(session, reply_index);
-	size_t index;
-	json_t *block;
+	const json_t *block = json_object_get(call, "call");
 
-	json_array_foreach (json_object_get(reply, "content"), index, block) {
-		const char *id = json_get_string(block, "id", "");
+	json_array_append_new(open->calls, call);
+	if (!options_is_choice(CALL_DEFERRED "|" CALL_APPROVED "|" CALL_DENIED,
+			       json_get_string(call, "state", "")))
+		return;
+	open->wait = true;
+	if (!session_dir_sealed(dir, call))
+		json_object_set_new(call, "state", json_string(CALL_DEFERRED));
+	if (json_member_is(call, "state", CALL_DEFERRED))
+		json_array_append_new(open->pending,
+				      json_pack("{s:O?, s:O?, s:O?, s:s}", "toolCallId",
+						json_object_get(block, "id"), "toolName",
+						json_object_get(block, "name"), "args",
+						json_object_get(block, "arguments"), "reason",
+						json_get_string(call, "reason", "")));
+}
 
-		if (!json_member_is(block, "type", "toolCall") || json_object_get(answered, id))
-			continue;
-		json_t *call = json_pack("{s:O, s:s*}", "call", block, "state",
+void open_calls_read(struct open_calls *open, const struct session *session,
+		     const struct session_dir *dir)
+{
+	size_t position = find_reply(session);
+
+	*open = (struct open_calls){ .calls = json_array(), .pending = json_array() };
+	if (position == NO_ENTRY)
+		return;
+	open->reply = session_message(session, position);
+	json_t *blocks = unanswered(session, position, open->reply);
+	json_t *entry =
+		json_array_size(blocks) ? read_entry(session, session->transcript[position]) : NULL;
+	json_t *notes = entry ? read_notes(session, session->transcript[position]) : NULL;
+
+	for (size_t i = 0; i < json_array_size(blocks); i++) {
+		json_t *block = json_array_get(blocks, i);
+		json_t *call = json_pack("{s:s*}", "state",
 					 json_get_flag(entry, "held") ? NULL : CALL_STARTED);
-		json_object_update(call, json_object_get(notes, id));
-		json_array_append_new(open, call);
+
+		json_object_update(call, json_object_get(notes, json_get_string(block, "id", "")));
+		json_object_set(call, "call", block);
+		add_new(open, call, dir);
 	}
 	json_decref(notes);
 	json_decref(entry);
+	json_decref(blocks);
 }
 
-json_t *session_open_calls(const struct session *session, json_t **reply)
+void open_calls_release(struct open_calls *open)
 {
-	json_t *answered = json_object(), *open = json_array();
-	size_t position = find_reply(session, answered);
-	json_t *message = position == NO_ENTRY ? NULL : session_message(session, position);
-
-	if (message)
-		add_open_calls(session, session->transcript[position], message, answered, open);
-	if (reply)
-		*reply = json_array_size(open) ? json_incref(message) : NULL;
-	json_decref(message);
-	json_decref(answered);
-	return open;
+	json_decref(open->reply);
+	json_decref(open->calls);
+	json_decref(open->pending);
+	*open = (struct open_calls){ 0 };
 }
 
-int session_note_calls_new(struct session *session, json_t *states, struct buf *error)
+void open_calls_explain(const json_t *call, struct buf *out)
 {
-	return session_add_note_new(session, "calls", states, error);
+	const char *denial = json_get_string(call, "denial", "");
+
+	if (json_member_is(call, "state", CALL_DENIED))
+		buf_printf(out, "The user denied this call%s%s", *denial ? ": " : ".", denial);
+	else if (json_member_is(call, "state", CALL_STARTED))
+		buf_add_text(out, UNKNOWN_OUTCOME);
+	else
+		buf_add_text(out, json_object_get(call, "state") ? PASSED_OVER : NEVER_STARTED);
 }
 
-static int close_call(struct session *session, const json_t *open, struct buf *error)
+int open_calls_note_new(struct session *session, json_t *states, struct buf *error)
 {
-	const char *why =
-		json_member_is(open, "state", CALL_STARTED) ? UNKNOWN_OUTCOME : NEVER_STARTED;
-	json_t *result = json_pack("{s:o}", "content", message_text_content(span_of(why)));
+	size_t position = find_reply(session);
+	const char *reply = position == NO_ENTRY ? "" : session_at(session, position)->id;
+
+	return session_add_note_new(
+		session, "calls",
+		json_pack("{s:o, s:o}", "reply", json_text(span_of(reply)), "calls", states),
+		error);
+}
+
+static int close_call(struct session *session, const json_t *call, struct buf *error)
+{
 	struct buf text = { 0 };
 
-	json_add_new(&text, message_tool_result(json_object_get(open, "call"), result, true));
+	open_calls_explain(call, &text);
+	json_t *result = json_pack("{s:o}", "content", message_text_content(buf_span(&text)));
+	buf_clear(&text);
+	json_add_new(&text, message_tool_result(json_object_get(call, "call"), result, true));
 	int outcome = session_add_message(session, buf_span(&text), NULL, error);
 	json_decref(result);
 	buf_release(&text);
 	return outcome;
 }
 
-int session_close_open_calls(struct session *session, struct buf *error)
+int open_calls_close(struct session *session, const struct session_dir *dir, struct buf *error)
 {
-	json_t *open = session_open_calls(session, NULL);
+	struct open_calls open;
 	int result = 0;
 
-	for (size_t i = 0; result == 0 && i < json_array_size(open); i++)
-		result = close_call(session, json_array_get(open, i), error);
-	json_decref(open);
+	open_calls_read(&open, session, dir);
+	for (size_t i = 0; result == 0 && i < json_array_size(open.calls); i++)
+		result = close_call(session, json_array_get(open.calls, i), error);
+	open_calls_release(&open);
 	return result;
 }

@@ -3,18 +3,34 @@
 #ifndef PI_SESSION_OPEN_CALLS_H
 #define PI_SESSION_OPEN_CALLS_H
 
+#include "session/dir.h"
 #include "session/session.h"
 
+/* The states of a call, in the order in which it can pass through them. */
+#define CALL_DEFERRED "deferred"
+#define CALL_APPROVED "approved"
+#define CALL_DENIED "denied"
 #define CALL_STARTED "started"
 
-/* A new array of {call, state}, in the reply's order; "state" is missing where the call has yet to
- * meet the hooks. *reply (optional) gets a new reference, or NULL if no call is open. */
-json_t *session_open_calls(const struct session *session, json_t **reply);
+struct open_calls {
+	json_t *reply;
+	json_t *calls;   /* {call, state?, reason?, denial?}, in the reply's order */
+	bool wait;       /* some were deferred, so the next run with no prompt takes them up */
+	json_t *pending; /* {toolCallId, toolName, args, reason} of those that are still undecided
+			  */
+};
+
+/* A decision counts only if it was made in this very `dir`; see session_dir_seal(). */
+void open_calls_read(struct open_calls *open, const struct session *session,
+		     const struct session_dir *dir);
+void open_calls_release(struct open_calls *open);
+/* What to tell the model of one of those calls, if it is not run now. */
+void open_calls_explain(const json_t *call, struct buf *out);
 
 /* Both return 0, or -1 after appending the reason to *error. */
-/* Steals states, which is {ID: {state, ...}}. */
-int session_note_calls_new(struct session *session, json_t *states, struct buf *error);
+/* Steals states, which is {ID: {state, ...}}, of calls of the last reply. */
+int open_calls_note_new(struct session *session, json_t *states, struct buf *error);
 /* Gives each open call an error result that says what is known of it. */
-int session_close_open_calls(struct session *session, struct buf *error);
+int open_calls_close(struct session *session, const struct session_dir *dir, struct buf *error);
 
 #endif

@@ -27,9 +27,10 @@ struct entry {
 	enum role role; /* ROLE_NONE: it adds no message */
 	off_t message_offset;
 	size_t message_len;
-	char *held;       /* the message, where it is not in the file as such */
-	bool has_sender;  /* a user message with "from" */
-	bool failed;      /* a reply that ended in "error" or "aborted" */
+	char *held;      /* the message, where it is not in the file as such */
+	bool has_sender; /* a user message with "from" */
+	bool failed;     /* a reply that ended in "error" or "aborted" */
+	double cost;
 	int64_t weight;   /* its tokens, estimated from its text */
 	int64_t reported; /* a reply's usage: the tokens of the context up to and with it; or 0 */
 };
@@ -42,6 +43,7 @@ struct session {
 	json_t *header;
 	int version;
 	size_t damaged_lines;
+	double cost; /* in dollars, of every branch: replies, summaries and what tools report */
 	json_t *annotations;    /* fields for the next entry */
 	struct buf model, name; /* the latest that the file mentions */
 

@@ -18,7 +18,7 @@ json_t *session_state(const struct session *session, const struct session_dir *d
 	long queued = spool_count_messages(dir);
 
 	return json_pack("{s:o, s:O?, s:O?, s:b, s:o?, s:s, s:s, s:[], s:I, s:o?, s:I, s:b, s:b, "
-			 "s:n, s:[], s:o?, s:o*}",
+			 "s:n, s:[], s:o?, s:f, s:o*}",
 			 "sessionFile", json_text(span_of(session->path)), "sessionId",
 			 json_object_get(session->header, "id"), "cwd",
 			 json_object_get(session->header, "cwd"), "running", false, "model",
@@ -28,6 +28,6 @@ json_t *session_state(const struct session *session, const struct session_dir *d
 			 queued < 0 ? NULL : json_integer(queued), "contextTokens",
 			 (json_int_t)session_context_tokens(session, 0), "isStreaming", false,
 			 "isCompacting", false, "streamingMessage", "pendingToolCalls",
-			 "errorMessage", last_error(session), "sessionName",
+			 "errorMessage", last_error(session), "cost", session->cost, "sessionName",
 			 session->name.len ? json_text(buf_span(&session->name)) : NULL);
 }

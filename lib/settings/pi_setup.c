@@ -146,13 +146,19 @@ void pi_setup_load(struct pi_setup *setup)
 	note_extensions(setup, pi_setup_project_path(setup, "extensions"));
 }
 
+static struct pi_setup here;
+
 const struct pi_setup *pi_setup_here(void)
 {
-	static struct pi_setup setup;
+	if (!here.settings)
+		pi_setup_load(&here);
+	return &here;
+}
 
-	if (!setup.settings)
-		pi_setup_load(&setup);
-	return &setup;
+void pi_setup_forget(void)
+{
+	pi_setup_release(&here);
+	here = (struct pi_setup){ 0 };
 }
 
 void pi_setup_release(struct pi_setup *setup)

@@ -25,8 +25,9 @@ bool pi_setup_is_skipped(void);
 
 /* Never fails, and prints nothing. An empty setup is { 0 }. */
 void pi_setup_load(struct pi_setup *setup);
-/* The setup of this process, loaded at the first call, which must come after any chdir(). */
+/* The setup of this process, loaded at the first call, and at the first after pi_setup_forget(). */
 const struct pi_setup *pi_setup_here(void);
+void pi_setup_forget(void);
 void pi_setup_release(struct pi_setup *setup);
 /* A borrowed value of the merged settings, by a name such as "retry.maxRetries"; or NULL. */
 json_t *pi_setup_get(const struct pi_setup *setup, const char *name);

@@ -3,7 +3,10 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/alloc.h"
+#include "base/dirs.h"
 #include "base/text_file.h"
+#include "proc/stage.h"
 #include "settings/pi_setup.h"
 
 static struct option option_of(const struct setting *setting)
@@ -16,7 +19,8 @@ static void take_flag(void *settings, const struct option *option, const char *v
 {
 	struct buf error = { 0 };
 
-	if (settings_parse(settings, setting_named(option->name), value, ORIGIN_FLAG, &error) < 0)
+	if (settings_parse(settings, setting_named(option->name), value, ORIGIN_FLAG, NULL,
+			   &error) < 0)
 		die(EXIT_USAGE, "%s", error.data);
 }
 
@@ -69,29 +73,63 @@ void settings_put(struct settings *settings, const char *name, const char *value
 	free(flag);
 }
 
-/* A file that can be read again is passed on by name, as its text may not fit in an argument. */
+/* A file that can be read again is passed on by name, as its text may not fit in an argument. Its
+ * stamp makes the value differ once the file does. */
 static void note_file(json_t *value, const char *typed)
 {
 	char *path = realpath(typed, NULL);
 	struct stat status;
 
 	if (path && stat(path, &status) == 0 && S_ISREG(status.st_mode))
-		json_object_set_new(value, "file", json_string_nocheck(path));
+		json_object_update_new(value, json_pack("{s:o, s:[I, I]}", "typed",
+							json_string_nocheck(path), "stamp",
+							(json_int_t)status.st_ctim.tv_sec,
+							(json_int_t)status.st_ctim.tv_nsec));
 	free(path);
 }
 
-static void add_absolute(struct buf *out, const char *path)
+static bool is_command(const struct setting *setting)
 {
-	char *cwd = *path == '/' ? NULL : realpath(".", NULL);
+	return setting->value && !strcmp(setting->value, "COMMAND");
+}
 
-	buf_printf(out, "%s%s%s", cwd ? cwd : "", cwd ? "/" : "", path);
-	free(cwd);
+static void add_quoted(struct buf *out, const char *text)
+{
+	buf_add_char(out, '\'');
+	for (; *text; text++)
+		buf_add(out, *text == '\'' ? span_of("'\\''") : (struct span){ text, 1 });
+	buf_add_char(out, '\'');
+}
+
+/* Moves the marker of a resident stage from *command to *out. */
+static void pass_marker(const char **command, struct buf *out)
+{
+	if (!span_starts_with(span_of(*command), STAGE_RESIDENT))
+		return;
+	buf_add_text(out, STAGE_RESIDENT);
+	*command += strlen(STAGE_RESIDENT);
+}
+
+static int interpret(const struct setting *setting, const char *typed, const char *profile_folder,
+		     struct buf *text, struct buf *error)
+{
+	if (setting->traits & SETTING_TEXT_OR_FILE)
+		return text_file_or_literal(typed, text, error);
+	if (profile_folder && is_command(setting)) {
+		pass_marker(&typed, text);
+		buf_add_text(text, STAGE_PROFILE_LINE);
+		add_quoted(text, profile_folder);
+		buf_add_char(text, '\n');
+	}
+	buf_add_text(text, typed);
+	return 0;
 }
 
 int settings_parse(struct settings *settings, const struct setting *setting, const char *typed,
-		   const char *origin, struct buf *error)
+		   const char *origin, const char *profile_folder, struct buf *error)
 {
 	const struct option option = option_of(setting);
+	bool may_be_file = setting->traits & (SETTING_PATH | SETTING_TEXT_OR_FILE);
 	struct buf text = { 0 };
 
 	if (!options_check(&option, typed, error))
@@ -107,18 +145,76 @@ int settings_parse(struct settings *settings, const struct setting *setting, con
 	const json_t *before = last_value(settings, setting->name);
 	if (json_get_flag(before, "firm") && json_member_is(before, "origin", origin))
 		return 0;
-	bool is_prose = setting->traits & SETTING_TEXT_OR_FILE;
-	int result = is_prose ? text_file_or_literal(typed, &text, error) : 0;
-	if (setting->traits & SETTING_PATH)
-		add_absolute(&text, typed);
-	else if (typed && !is_prose)
-		buf_add_text(&text, typed);
-	if (result == 0)
+	bool is_path = typed && ((setting->traits & SETTING_PATH) ||
+				 (may_be_file && span_starts_with(span_of(typed), "~/")));
+	char *given = is_path ? dirs_absolute(typed) : xstrdup(typed ? typed : "");
+	int result = interpret(setting, given, profile_folder, &text, error);
+	if (result == 0) {
 		settings_put(settings, setting->name, buf_text(&text), origin);
-	if (result == 0 && is_prose)
-		note_file(last_value(settings, setting->name), typed);
+		if (is_command(setting))
+			json_object_set_new(last_value(settings, setting->name), "typed",
+					    json_string_nocheck(given));
+		if (may_be_file)
+			note_file(last_value(settings, setting->name), given);
+	}
 	buf_release(&text);
+	free(given);
 	return result;
+}
+
+/* Whether the command starts with a relative path, as ./check and bin/check do. */
+static bool starts_with_relative_path(const char *command)
+{
+	size_t len = strcspn(command, " \t\n;|&<>");
+
+	return *command != '/' && memchr(command, '/', len) &&
+	       strcspn(command, "$~'\"`=(\\") >= len;
+}
+
+void settings_anchor_commands(struct settings *settings, const char *folder)
+{
+	for (const struct setting *setting = setting_table; setting->name; setting++) {
+		json_t *values = is_command(setting) ? values_of(settings, setting->name) : NULL;
+
+		for (size_t i = 0; i < json_array_size(values); i++) {
+			const char *command = settings_text_at(settings, setting->name, i);
+			struct buf text = { 0 };
+
+			pass_marker(&command, &text);
+			if (starts_with_relative_path(command)) {
+				json_t *value = json_copy(json_array_get(values, i));
+
+				add_quoted(&text, folder);
+				buf_printf(&text, "/%s", command);
+				json_object_set_new(value, "value", json_string_nocheck(text.data));
+				json_array_set_new(values, i, value);
+			}
+			buf_release(&text);
+		}
+	}
+}
+
+bool settings_update_live(struct settings *settings, const struct settings *fresh)
+{
+	for (const struct setting *setting = setting_table; setting->name; setting++) {
+		const json_t *ours = values_of(settings, setting->name),
+			     *theirs = values_of(fresh, setting->name);
+
+		if (!(setting->traits & SETTING_LIVE) && ours != theirs &&
+		    !json_equal(ours, theirs))
+			return false;
+	}
+	for (const struct setting *setting = setting_table; setting->name; setting++)
+		if (setting->traits & SETTING_LIVE)
+			settings_copy(settings, fresh, setting->name);
+	return true;
+}
+
+void settings_copy(struct settings *settings, const struct settings *source, const char *name)
+{
+	json_object_del(settings->given, name);
+	for (size_t i = 0; i < settings_count(source, name); i++)
+		add_new(settings, name, json_incref(json_array_get(values_of(source, name), i)));
 }
 
 void settings_put_stored(struct settings *settings, const json_t *stored)
@@ -204,6 +300,17 @@ const char *settings_origin(const struct settings *settings, const char *name)
 	return json_get_string(last_value(settings, name), "origin", "");
 }
 
+const char *settings_origin_at(const struct settings *settings, const char *name, size_t index)
+{
+	return json_get_string(json_array_get(values_of(settings, name), index), "origin", "");
+}
+
+const char *settings_typed_at(const struct settings *settings, const char *name, size_t index)
+{
+	return json_get_string(json_array_get(values_of(settings, name), index), "typed",
+			       settings_text_at(settings, name, index));
+}
+
 void settings_add_flags(const struct settings *settings, unsigned traits, unsigned but_not,
 			struct list *words)
 {
@@ -217,8 +324,9 @@ void settings_add_flags(const struct settings *settings, unsigned traits, unsign
 			list_add(words, json_get_string(value, "flag", ""));
 			if (setting->kind != OPTION_FLAG)
 				list_add(words,
-					 json_get_string(value, "file",
-							 json_get_string(value, "value", "")));
+					 setting->traits & SETTING_TEXT_OR_FILE
+						 ? settings_typed_at(settings, setting->name, index)
+						 : json_get_string(value, "value", ""));
 		}
 	}
 }

@@ -24,9 +24,9 @@ struct option_set settings_flags(struct settings *settings, const char *title, u
 		settings_flags(settings, "Stages", SETTING_STAGE)
 
 /* Takes a value as a person typed it, or NULL for a flag. Returns -1 after appending what is wrong
- * with it to *error. */
+ * with it to *error. profile_folder is NULL unless a profile gave it. */
 int settings_parse(struct settings *settings, const struct setting *setting, const char *typed,
-		   const char *origin, struct buf *error);
+		   const char *origin, const char *profile_folder, struct buf *error);
 /* Takes a value that is known to be good; NULL forgets all of the setting's values. */
 void settings_put(struct settings *settings, const char *name, const char *value,
 		  const char *origin);
@@ -35,6 +35,12 @@ void settings_put_stored(struct settings *settings, const json_t *stored);
 /* Gives the settings that have no value yet those of pi's settings.json. */
 void settings_fill_from_setup(struct settings *settings);
 void settings_merge(struct settings *settings, const struct settings *stronger);
+/* Gives a setting the values that it has in `source`, which may be none. */
+void settings_copy(struct settings *settings, const struct settings *source, const char *name);
+/* Takes the live settings of `fresh`. False, with nothing changed, if any others differ. */
+bool settings_update_live(struct settings *settings, const struct settings *fresh);
+/* Makes commands such as ./check mean the one in `folder`, wherever they are run. */
+void settings_anchor_commands(struct settings *settings, const char *folder);
 void settings_release(struct settings *settings);
 
 /* How many values the setting has. Strings are borrowed from the settings. */
@@ -47,6 +53,9 @@ int64_t settings_integer(const struct settings *settings, const char *name);
 bool settings_is(const struct settings *settings, const char *name, const char *value);
 /* Who gave the value in force, or "". */
 const char *settings_origin(const struct settings *settings, const char *name);
+const char *settings_origin_at(const struct settings *settings, const char *name, size_t index);
+/* What to type, in any directory, to get that value again. */
+const char *settings_typed_at(const struct settings *settings, const char *name, size_t index);
 
 /* Adds, as flags for another program, the settings that have one of `traits` and none of
  * `but_not`. The words last as long as the values do. */

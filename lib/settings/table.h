@@ -22,6 +22,7 @@ enum setting_trait {
 	SETTING_PATH = 1 << 6,    /* is made absolute, so that it means the same in any directory */
 	SETTING_SUMMARY = 1 << 7, /* is a flag of pi-compact too */
 	SETTING_PROMPT = 1 << 12, /* is a flag of pi-prompt too */
+	SETTING_GUARD = 1 << 8,   /* a run that lacks it says so, if the last run had it */
 };
 
 struct setting {

@@ -52,6 +52,7 @@ test_abort_reaches_every_hook_and_filter() {
 	local flag
 	for flag in before-tool after-tool stop-after-turn transform-context convert-to-llm queue-cmd; do
 		script "$(bash_calls 'echo secret')"
+		rm -rf s.jsonl*
 		start_loop "--$flag" "$HANG" go
 		interrupt TERM 143
 		[ $flag != after-tool ] || assert_jq false "$RESULTS | any($TEXT | test(\"secret\"))" events

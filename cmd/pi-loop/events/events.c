@@ -3,11 +3,15 @@
 int events_open(struct events *events, struct halt *halt, enum output_style style,
 		const struct settings *settings, struct buf *error)
 {
-	events->is_open = true;
 	events->host.group = &events->observers;
-	if (output_open(&events->output, halt, &events->host, style, error) < 0)
-		return -1;
-	return listeners_open(&events->listeners, halt, &events->host, settings, error);
+	if (!events->is_open) {
+		events->is_open = true;
+		if (output_open(&events->output, halt, &events->host, style, error) < 0)
+			return -1;
+	}
+	return events->listeners.halt || !settings
+		       ? 0
+		       : listeners_open(&events->listeners, halt, &events->host, settings, error);
 }
 
 void events_write(struct events *events, struct span piece)

@@ -17,7 +17,8 @@ struct events {
 	struct buf posted, scratch;
 };
 
-/* Starts the renderer and listeners. Returns -1 after appending the reason to *error. */
+/* Starts the renderer and, given settings, the listeners, unless they run already. Returns -1 after
+ * appending the reason to *error. */
 int events_open(struct events *events, struct halt *halt, enum output_style style,
 		const struct settings *settings, struct buf *error);
 /* The start of an event, whose end goes to events_emit(). Both wait for a reader that is behind. */

@@ -91,4 +91,5 @@ void listeners_close(struct listeners *listeners)
 	}
 	chain_dismiss(&listeners->chain);
 	buf_release(&listeners->line);
+	*listeners = (struct listeners){ 0 };
 }

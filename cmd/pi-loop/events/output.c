@@ -16,11 +16,12 @@ static bool abort_if_unread(struct watch *watch)
 	struct output *output = CONTAINER_OF(watch, struct output, reader_check);
 	int error = output->out.error ? output->out.error : reader_of(output)->error;
 
-	if (!error || halt_is_abort(output->halt) || (output->settled && error == EPIPE))
+	if (!error || output->halt->ends_process || (output->settled && error == EPIPE))
 		return false;
-	if (error != EPIPE)
+	if (error != EPIPE && !halt_is_abort(output->halt))
 		complain("cannot write to standard output: %s", strerror(error));
 	halt_abort(output->halt, error == EPIPE ? EXIT_SIGNAL_BASE + SIGPIPE : EXIT_ERROR);
+	output->halt->ends_process = true;
 	return true;
 }
 

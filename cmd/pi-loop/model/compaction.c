@@ -42,11 +42,15 @@ static int64_t tokens_for(const struct model *model, const char *key, int64_t us
 	return tokens >= 0 ? tokens : usual;
 }
 
-bool compaction_is_due(const struct compaction *compaction)
+bool compaction_is_due(struct compaction *compaction)
 {
 	int64_t window = compaction->model->window;
 	int64_t reserve = tokens_for(compaction->model, "reserveTokens", RESERVE_MAX);
 
+	if (compaction->turns_to_skip) {
+		compaction->turns_to_skip--;
+		return false;
+	}
 	/* A reserve that was meant for a larger model would summarise at every turn. */
 	reserve = at_most(reserve, reserve == RESERVE_MAX ? window / 4 : window * 3 / 4);
 	return window > 0 && context_tokens(compaction) > window - reserve;
@@ -194,7 +198,16 @@ void compaction_run(struct compaction *compaction, enum compaction_reason reason
 
 	compaction->running = false;
 	events_emit_new(compaction->events, end);
-	if (!result)
+	if (result) {
+		compaction->failures = 0;
+	} else if (!aborted && reason == COMPACTION_THRESHOLD &&
+		   context_tokens(compaction) <= compaction->model->window) {
+		complain("going on without a summary for now, as the context still fits: %s",
+			 error.data);
+		compaction->turns_to_skip = compaction->failures++;
+		buf_release(&error);
+	} else {
 		halt_fail(compaction->halt, &error);
+	}
 	json_decref(result);
 }

@@ -17,15 +17,18 @@ struct compaction {
 	const struct retry *retry;
 	struct stage stage;
 	bool running;
+	unsigned failures, turns_to_skip; /* of those made before the window was full */
 	bool overflowed; /* one was made for an overflow, and no good reply has come since */
 };
 
 void compaction_start(struct compaction *compaction);
-/* Whether the context nears the end of the model's window, if that is known. */
-bool compaction_is_due(const struct compaction *compaction);
+/* Whether the context nears the end of the model's window, if that is known. After each failure
+ * it lets more requests go by. */
+bool compaction_is_due(struct compaction *compaction);
 /* Whether an automatic one could shorten the first `length` messages. */
 bool compaction_may_help(const struct compaction *compaction, size_t length);
-/* Emits compaction_start and compaction_end. A failure stores nothing and fails the run. */
+/* Emits compaction_start and compaction_end. A failure stores nothing, and fails the run unless
+ * the context still fits. */
 void compaction_run(struct compaction *compaction, enum compaction_reason reason,
 		    const char *instructions);
 

@@ -67,17 +67,24 @@ int model_configure_new(struct model *model, struct span system_prompt, json_t *
 		json_decref(tools);
 		return -1;
 	}
-	model_release(model);
+	json_decref(model->identity);
+	model->is_unpriced = json_is_false(json_object_get(described, "priced"));
 	model->identity = json_pack(
 		"{s:s, s:s, s:s}", "api", json_get_string(described, "api", ""), "provider",
 		json_get_string(described, "provider", ""), "model",
 		json_get_string(described, "id", json_get_string(described, "model", "")));
 	model->window =
 		given_window ? given_window : json_get_integer(described, "contextWindow", 0);
-	model->preamble =
+	json_t *preamble =
 		json_pack("{s:O?, s:O*, s:o, s:o}", "model", json_object_get(described, "model"),
 			  "thinkingLevel", json_object_get(described, "thinkingLevel"),
 			  "systemPrompt", json_text(system_prompt), "tools", tools);
+	/* The stage keeps the messages that it holds only while the rest stays the same. */
+	json_object_set(preamble, "sessionId", json_object_get(model->preamble, "sessionId"));
+	if (!json_equal(preamble, model->preamble))
+		buf_clear(&model->opening);
+	json_decref(model->preamble);
+	model->preamble = preamble;
 	json_decref(described);
 	return 0;
 }
@@ -94,4 +101,5 @@ void model_release(struct model *model)
 	json_decref(model->identity);
 	json_decref(model->preamble);
 	buf_release(&model->opening);
+	model->identity = model->preamble = NULL;
 }

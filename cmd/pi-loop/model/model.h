@@ -13,6 +13,7 @@ struct model {
 	json_t *identity;   /* {api, provider, model}, for messages that lack them */
 	json_t *preamble;   /* a request without its messages */
 	struct buf opening; /* the same as text, left open; empty until the next request */
+	bool is_unpriced;   /* pi-llm knows no price for it */
 	int64_t window;     /* 0 while unknown */
 };
 

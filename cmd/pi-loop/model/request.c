@@ -178,7 +178,9 @@ json_t *request_reply(struct request *request, bool *started)
 	if (!reply) {
 		halt_fail(halt, &error);
 		reply = halt_is_abort(halt)
-				? reply_cut_short(&request->partial, "aborted", ABORTED_REPLY)
+				? reply_cut_short(&request->partial, "aborted",
+						  halt->status == EXIT_BUDGET ? OUT_OF_TIME_REPLY
+									      : ABORTED_REPLY)
 				: reply_cut_short(&request->partial, "error",
 						  buf_text(&halt->failure));
 	}

@@ -16,27 +16,33 @@ void halt_abort(struct halt *halt, int status)
 	group_signal(&halt->group, SIGCONT);
 }
 
-void halt_on_signal(int signal_number, void *context)
+void halt_interrupt(struct halt *halt, int signal_number)
 {
-	struct halt *halt = context;
-
 	halt_abort(halt, EXIT_SIGNAL_BASE + signal_number);
 	if (halt->signals_seen++)
 		halt->deadline = 0;
+}
+
+static void on_signal(int signal_number, void *context)
+{
+	struct halt *halt = context;
+
+	halt_interrupt(halt, signal_number);
+	halt->ends_process = true;
 }
 
 int halt_open(struct halt *halt)
 {
 	struct sigaction hangup;
 
+	buf_release(&halt->failure);
 	*halt = (struct halt){ .host.group = &halt->group, .deadline = NEVER };
-	if (group_open(&halt->group, 0, true) < 0 ||
-	    reactor_catch(SIGINT, halt_on_signal, halt) < 0)
+	if (group_open(&halt->group, 0, true) < 0 || reactor_catch(SIGINT, on_signal, halt) < 0)
 		return -1;
 	sigaction(SIGHUP, NULL, &hangup);
 	if (hangup.sa_handler != SIG_IGN) /* nohup */
-		reactor_catch(SIGHUP, halt_on_signal, halt);
-	return reactor_catch(SIGTERM, halt_on_signal, halt);
+		reactor_catch(SIGHUP, on_signal, halt);
+	return reactor_catch(SIGTERM, on_signal, halt);
 }
 
 void halt_end_stages(struct halt *halt)

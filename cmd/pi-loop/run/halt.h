@@ -11,16 +11,18 @@ struct halt {
 	int status;             /* the exit status that the abort asks for */
 	int64_t deadline;       /* NEVER until an abort; no wait may outlast it */
 	int signals_seen;
+	bool ends_process; /* the abort is not just of one served run */
 	struct buf failure;
 	bool has_terminal; /* the group does, so Ctrl-C reaches the stages before us */
 };
 
-/* Makes the group and catches SIGINT, SIGTERM and SIGHUP. Returns -1 with errno set on failure. */
+/* Makes the group and catches SIGINT, SIGTERM and SIGHUP; after halt_end_stages(), starts afresh.
+ * Returns -1 with errno set on failure. */
 int halt_open(struct halt *halt);
 /* Sends SIGTERM to the group and starts the grace; only the first call counts. */
 void halt_abort(struct halt *halt, int status);
 /* As if signal_number had come: a second one ends the grace. */
-void halt_on_signal(int signal_number, void *halt);
+void halt_interrupt(struct halt *halt, int signal_number);
 /* Keeps the first reason, and releases *why. */
 void halt_fail(struct halt *halt, struct buf *why);
 /* Call when a stage has failed: if Ctrl-C killed it, this gives the news a moment to reach us. */

@@ -1,5 +1,6 @@
 /* The messages that a run starts with. Each function returns a new array, empty if nothing was
- * given, or NULL after appending the reason to *error. */
+ * given, or NULL after appending the reason to *error. Files are looked for in `folder`, unless
+ * that is NULL. */
 #ifndef PI_LOOP_PROMPT_H
 #define PI_LOOP_PROMPT_H
 
@@ -9,8 +10,10 @@
 /* One user message of standard input (if `use_stdin`), then the @FILE operands, then the rest,
  * which alone may name a template or skill. */
 json_t *prompt_compose(const struct halt *halt, struct prompter *prompter,
-		       const struct list *operands, bool use_stdin, struct buf *error);
+		       const struct list *operands, const char *folder, bool use_stdin,
+		       struct buf *error);
 /* The messages or events in a file; "-" is standard input. */
-json_t *prompt_read_messages(const struct halt *halt, const char *path, struct buf *error);
+json_t *prompt_read_messages(const struct halt *halt, const char *path, const char *folder,
+			     struct buf *error);
 
 #endif

@@ -43,7 +43,7 @@ void transcript_note_calls_new(struct transcript *transcript, json_t *states)
 
 	if (transcript->unstored || !json_object_size(states))
 		json_decref(states);
-	else if (session_note_calls_new(&transcript->session, states, &error) < 0)
+	else if (open_calls_note_new(&transcript->session, states, &error) < 0)
 		stop_storing(transcript, &error);
 }
 
@@ -105,6 +105,9 @@ void transcript_drop_last(struct transcript *transcript)
 
 void transcript_emit_start(struct transcript *transcript)
 {
+	if (transcript->in_agent_run)
+		return;
+	transcript->in_agent_run = true;
 	transcript->new_count = 0;
 	events_emit(transcript->events, span_of("{\"type\":\"agent_start\"}"));
 }
@@ -117,6 +120,7 @@ void transcript_emit_end(struct transcript *transcript, bool will_retry)
 	size_t size = 128;
 	bool omitted;
 
+	transcript->in_agent_run = false;
 	for (size_t i = 0; i < transcript->new_count; i++)
 		size += entries[transcript->new_entries[i]].message_len + 1;
 	omitted = size > RECORD_SIZE_MAX;
@@ -136,8 +140,38 @@ void transcript_emit_end(struct transcript *transcript, bool will_retry)
 	buf_release(&message);
 }
 
+void transcript_rest(struct transcript *transcript)
+{
+	struct session *session = &transcript->session;
+
+	transcript->new_count = 0;
+	json_object_clear(session->annotations);
+	if (!session->path || transcript->unstored || fstat(session->fd, &transcript->at_rest) < 0)
+		transcript->at_rest.st_size = -1;
+	else
+		lock_release(session->fd, 0);
+}
+
+bool transcript_resume(struct transcript *transcript)
+{
+	const struct session *session = &transcript->session;
+	const struct stat *then = &transcript->at_rest;
+	struct stat now;
+
+	if (session->path && stat(session->path, &now) == 0 && now.st_ino == then->st_ino &&
+	    now.st_size == then->st_size && now.st_size == session->size &&
+	    now.st_ctim.tv_sec == then->st_ctim.tv_sec &&
+	    now.st_ctim.tv_nsec == then->st_ctim.tv_nsec && lock_try(session->fd, 0) == 0)
+		return true;
+	transcript_close(transcript);
+	return false;
+}
+
 void transcript_close(struct transcript *transcript)
 {
 	session_close(&transcript->session);
 	free(transcript->new_entries);
+	*transcript = (struct transcript){ .halt = transcript->halt,
+					   .events = transcript->events,
+					   .dir = transcript->dir };
 }

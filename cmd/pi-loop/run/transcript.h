@@ -3,6 +3,8 @@
 #ifndef PI_LOOP_TRANSCRIPT_H
 #define PI_LOOP_TRANSCRIPT_H
 
+#include <sys/stat.h>
+
 #include "events/events.h"
 #include "session/dir.h"
 #include "session/session.h"
@@ -15,6 +17,8 @@ struct transcript {
 	bool unstored;        /* the file took no more */
 	bool changes_spooled; /* pi-ctl has said so */
 	off_t synced_size;
+	struct stat at_rest;
+	bool in_agent_run;   /* between agent_start and agent_end */
 	size_t *new_entries; /* the messages since agent_start */
 	size_t new_count;
 };
@@ -22,7 +26,7 @@ struct transcript {
 /* `started` if message_start has gone out already. */
 void transcript_add(struct transcript *transcript, const json_t *message, const json_t *queue_id,
 		    bool started);
-/* Steals states: see session_note_calls_new(). */
+/* Steals states: see open_calls_note_new(). */
 void transcript_note_calls_new(struct transcript *transcript, json_t *states);
 /* Whether all of it is now on the disk. */
 bool transcript_sync(struct transcript *transcript);
@@ -33,10 +37,15 @@ const struct entry *transcript_last(const struct transcript *transcript);
 /* The file keeps the message. */
 void transcript_drop_last(struct transcript *transcript);
 
+/* Does nothing if agent_start has gone out, and its agent_end has not. */
 void transcript_emit_start(struct transcript *transcript);
 void transcript_emit_end(struct transcript *transcript, bool will_retry);
 /* Stores how the run ended, if `pi-queue push --wait` may ask. Steals outcome. */
 void transcript_settle_new(struct transcript *transcript, json_t *outcome);
+/* After a run: leaves the file to others, and keeps its index. */
+void transcript_rest(struct transcript *transcript);
+/* Takes the file back, if nobody has touched it since. Otherwise closes it. */
+bool transcript_resume(struct transcript *transcript);
 void transcript_close(struct transcript *transcript);
 
 #endif

@@ -25,7 +25,8 @@ static void finish(struct caller *caller, struct running *running, struct tool_c
 	call_finish(caller, call, trouble);
 }
 
-/* The job has ended, misbehaved or outstayed the grace, and every call on it ends with it. */
+/* The job has ended, misbehaved, outstayed the grace or been cancelled, and every call on it ends
+ * with it. */
 static void end_job(struct caller *caller, struct running *running, struct tool_call *first,
 		    enum record_status status)
 {
@@ -35,7 +36,10 @@ static void end_job(struct caller *caller, struct running *running, struct tool_
 	for (size_t i = 0; i < running->count; i++)
 		if (running->calls[i]->job == first->job)
 			ended.calls[ended.count++] = running->calls[i];
-	stage_describe_failure(first->tool->stage, first->job, status, &trouble);
+	if (status == RECORD_WAIT && !halt_is_abort(caller->halt))
+		buf_add_text(&trouble, CALL_CANCELLED);
+	else
+		stage_describe_failure(first->tool->stage, first->job, status, &trouble);
 	if (first->job->signalled)
 		buf_add_text(&trouble, "\nThis call's outcome is unknown. Check its effects before "
 				       "you repeat it.");
@@ -66,13 +70,34 @@ static struct tool_call *addressee(const struct running *running, const struct t
 	return found;
 }
 
+/* A stage that can't end one call is killed, once none of its calls is wanted. */
+static bool is_unwanted(const struct caller *caller, const struct running *running,
+			struct tool_call *call)
+{
+	if (!call_is_cancelled(caller, call) || call->cancel_sent)
+		return false;
+	if (call->tool->can_cancel && call->tool->stage->resident) {
+		sink_add_json_new(&call->job->input,
+				  json_pack("{s:s, s:O}", "type", "cancel", "toolCallId",
+					    json_object_get(call->block, "id")));
+		call->cancel_sent = true;
+		return false;
+	}
+	for (size_t i = 0; i < running->count; i++)
+		if (running->calls[i]->job == call->job &&
+		    !call_is_cancelled(caller, running->calls[i]))
+			return false;
+	return true;
+}
+
 /* Handles one record, or the end, of the job that `first` runs on. False if there is neither. */
 static bool step(struct caller *caller, struct running *running, struct tool_call *first)
 {
 	struct span text;
-	enum record_status status = job_next(first->job, &text);
+	bool is_over = is_unwanted(caller, running, first) || halt_is_overdue(caller->halt);
+	enum record_status status = is_over ? RECORD_WAIT : job_next(first->job, &text);
 
-	if (status == RECORD_WAIT && !halt_is_overdue(caller->halt))
+	if (status == RECORD_WAIT && !is_over)
 		return false;
 	json_t *record = status == RECORD_READY && record_can_be_wrapped(text)
 				 ? json_parse(text, NULL)
@@ -80,8 +105,7 @@ static bool step(struct caller *caller, struct running *running, struct tool_cal
 	struct tool_call *call = record ? addressee(running, first, record) : NULL;
 	bool is_late_update = !call && json_member_is(record, "type", "update");
 
-	if (halt_is_overdue(caller->halt) ||
-	    (!is_late_update && (!call || !call_take_record(caller, call, record))))
+	if (is_over || (!is_late_update && (!call || !call_take_record(caller, call, record))))
 		end_job(caller, running, first, status);
 	else if (call && call->result && call->tool->stage->resident)
 		finish(caller, running, call, NULL);
@@ -102,7 +126,7 @@ static void advance(struct caller *caller, struct running *running)
 /* A stage that has died is started again only when the calls that were on it have ended. */
 static bool has_room_for(const struct running *running, const struct tool_call *call)
 {
-	const struct job *job = call->tool ? call->tool->stage->job : NULL;
+	const struct job *job = call->tool && call->tool->stage ? call->tool->stage->job : NULL;
 
 	for (size_t i = 0; job && !job_takes_input(job) && i < running->count; i++)
 		if (running->calls[i]->job == job)
@@ -116,10 +140,16 @@ static bool run_together(struct caller *caller, json_t *reply, struct tool_call 
 			 size_t count, json_t *results)
 {
 	struct running running = { 0 };
-	bool terminate = true;
+	bool terminate = true, is_deferred = false;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		call_prepare(caller, &calls[i], reply);
+		is_deferred |= calls[i].deferral != NULL;
+	}
+	if (is_deferred) {
+		calls_defer(caller, calls, count);
+		return false;
+	}
 	calls_commit(caller, calls, count);
 	for (size_t next = 0; next < count || running.count;) {
 		if (next == count || !has_room_for(&running, &calls[next])) {
@@ -143,26 +173,47 @@ void batch_hold(struct caller *caller, const json_t *reply)
 		session_annotate_new(&caller->transcript->session, "held", json_true());
 }
 
+/* Frees calls, which have their blocks. */
+static bool run_all(struct caller *caller, json_t *reply, struct tool_call *calls, size_t count,
+		    json_t *results)
+{
+	bool sequential = settings_is(caller->tools->settings, "tool-execution", "sequential") ||
+			  json_member_is(reply, "stopReason", "length");
+	bool terminate = true;
+
+	for (struct tool_call *call = calls; call < calls + count; call++) {
+		call->tool = tools_find(caller->tools, json_get_string(call->block, "name", ""));
+		sequential |= call->tool && call->tool->sequential;
+	}
+	for (size_t at = 0, size = sequential ? 1 : count; at < count && !caller->hooks->deferred;
+	     at += size)
+		terminate &= run_together(caller, reply, calls + at, size, results);
+	json_object_clear(caller->cancelled);
+	free(calls);
+	return caller->hooks->has_results = !terminate;
+}
+
 bool batch_run(struct caller *caller, json_t *reply, json_t *results)
 {
 	const json_t *content = json_object_get(reply, "content");
 	struct tool_call *calls = xcalloc(json_array_size(content), sizeof(*calls));
-	bool sequential = settings_is(caller->tools->settings, "tool-execution", "sequential") ||
-			  json_member_is(reply, "stopReason", "length");
-	bool terminate = true;
 	size_t count = 0, index;
 	json_t *block;
 
-	json_array_foreach (content, index, block) {
-		if (!json_member_is(block, "type", "toolCall"))
-			continue;
-		const struct tool *tool =
-			tools_find(caller->tools, json_get_string(block, "name", ""));
-		calls[count++] = (struct tool_call){ .block = block, .tool = tool };
-		sequential |= tool && tool->sequential;
+	json_array_foreach (content, index, block)
+		if (json_member_is(block, "type", "toolCall"))
+			calls[count++].block = block;
+	return run_all(caller, reply, calls, count, results);
+}
+
+bool batch_take_up(struct caller *caller, const struct open_calls *open, json_t *results)
+{
+	size_t count = json_array_size(open->calls);
+	struct tool_call *calls = xcalloc(count, sizeof(*calls));
+
+	for (size_t i = 0; i < count; i++) {
+		calls[i].note = json_array_get(open->calls, i);
+		calls[i].block = json_object_get(calls[i].note, "call");
 	}
-	for (size_t at = 0, size = sequential ? 1 : count; at < count; at += size)
-		terminate &= run_together(caller, reply, calls + at, size, results);
-	free(calls);
-	return !terminate;
+	return run_all(caller, open->reply, calls, count, results);
 }

@@ -25,11 +25,20 @@ static json_t *event_with_arguments(const char *type, const struct tool_call *ca
 	return record;
 }
 
+static bool is_in_state(const struct tool_call *call, const char *state)
+{
+	return json_member_is(call->note, "state", state);
+}
+
 static void set_error(struct tool_call *call, const char *text)
 {
+	/* What a sub-agent spent counts even if its result is withheld. */
+	json_t *error = json_pack("{s:o, s:{}, s:b, s:O*}", "content",
+				  message_text_content(span_of(text)), "details", "isError", true,
+				  "usage", json_object_get(call->result, "usage"));
+
 	json_decref(call->result);
-	call->result = json_pack("{s:o, s:{}, s:b}", "content", message_text_content(span_of(text)),
-				 "details", "isError", true);
+	call->result = error;
 }
 
 static void emit_end(struct caller *caller, const struct tool_call *call)
@@ -41,6 +50,7 @@ static void emit_end(struct caller *caller, const struct tool_call *call)
 	json_array_foreach (caller->pending, index, id)
 		if (id == json_object_get(call->block, "id"))
 			json_array_remove(caller->pending, index);
+	json_object_del(caller->cancelled, json_get_string(call->block, "id", ""));
 	json_object_set(end, "result", call->result);
 	json_object_set_new(end, "isError", json_boolean(json_get_flag(call->result, "isError")));
 	if (call->started_ms)
@@ -52,7 +62,9 @@ static void emit_end(struct caller *caller, const struct tool_call *call)
 /* Releases *reason. */
 static void refuse(struct caller *caller, struct tool_call *call, struct buf *reason)
 {
-	set_error(call, halt_is_abort(caller->halt) ? NOT_RUN_ABORTED : buf_text(reason));
+	set_error(call, halt_is_abort(caller->halt) && !is_in_state(call, CALL_STARTED)
+				? NOT_RUN_ABORTED
+				: buf_text(reason));
 	emit_end(caller, call);
 	buf_release(reason);
 }
@@ -90,13 +102,65 @@ static bool validate(const struct caller *caller, struct tool_call *call, const 
 
 void call_prepare(struct caller *caller, struct tool_call *call, json_t *reply)
 {
+	enum ruling ruling = RULING_BLOCK;
 	struct buf reason = { 0 };
 
 	json_array_append(caller->pending, json_object_get(call->block, "id"));
 	events_emit_new(caller->events, event_with_arguments("tool_execution_start", call));
-	if (!may_start(caller, &reason) || !validate(caller, call, reply, &reason) ||
-	    !hooks_allow_call(caller->hooks, call->block, call->arguments, reply, &reason))
+	if (is_in_state(call, CALL_DENIED) || is_in_state(call, CALL_STARTED))
+		open_calls_explain(call->note, &reason);
+	else if (may_start(caller, &reason) && validate(caller, call, reply, &reason))
+		ruling = !call->tool->stage
+				 ? RULING_ALLOW
+				 : hooks_rule_on_call(caller->hooks, call->block, call->arguments,
+						      reply, is_in_state(call, CALL_APPROVED),
+						      &reason);
+	if (ruling == RULING_BLOCK)
 		refuse(caller, call, &reason);
+	else if (ruling == RULING_DEFER)
+		call->deferral = json_text(buf_span(&reason));
+	buf_release(&reason);
+}
+
+void calls_defer(struct caller *caller, struct tool_call *calls, size_t count)
+{
+	json_t *states = json_object();
+
+	for (struct tool_call *call = calls; call < calls + count; call++) {
+		if (call->deferral)
+			json_object_set_new(states, json_get_string(call->block, "id", ""),
+					    json_pack("{s:s, s:o}", "state", CALL_DEFERRED,
+						      "reason", call->deferral));
+		json_decref(call->result);
+		json_decref(call->arguments);
+	}
+	json_array_clear(caller->pending);
+	transcript_note_calls_new(caller->transcript, states);
+	caller->hooks->deferred = transcript_sync(caller->transcript);
+}
+
+json_t *caller_cancel(struct caller *caller, const json_t *ids)
+{
+	json_t *known = json_array();
+	size_t index;
+	json_t *id;
+
+	json_array_foreach (caller->pending, index, id) {
+		bool is_meant = !json_array_size(ids);
+
+		for (size_t i = 0; i < json_array_size(ids); i++)
+			is_meant |= json_equal(id, json_array_get(ids, i));
+		if (!is_meant)
+			continue;
+		json_object_set_new(caller->cancelled, json_string_value(id), json_null());
+		json_array_append(known, id);
+	}
+	return known;
+}
+
+bool call_is_cancelled(const struct caller *caller, const struct tool_call *call)
+{
+	return json_object_get(caller->cancelled, json_get_string(call->block, "id", "")) != NULL;
 }
 
 void calls_commit(struct caller *caller, const struct tool_call *calls, size_t count)
@@ -107,8 +171,8 @@ void calls_commit(struct caller *caller, const struct tool_call *calls, size_t c
 	for (const struct tool_call *call = calls; call < calls + count; call++) {
 		if (call->result)
 			continue;
-		may_change_things |= !call->tool->read_only;
-		if (caller->hooks->before_tool.count)
+		may_change_things |= (call->tool->stage && !call->tool->read_only) || call->note;
+		if (caller->hooks->before_tool.count || call->note)
 			json_object_set_new(states, json_get_string(call->block, "id", ""),
 					    json_pack("{s:s}", "state", CALL_STARTED));
 	}
@@ -123,7 +187,15 @@ void call_launch(struct caller *caller, struct tool_call *call)
 {
 	struct buf reason = { 0 };
 
-	if (!may_start(caller, &reason) || !(call->job = stage_begin(call->tool->stage, &reason))) {
+	if (!call->tool->stage) {
+		call->result = answer_take_call(caller->hooks->answer, call->arguments);
+		emit_end(caller, call);
+		return;
+	}
+	if (call_is_cancelled(caller, call))
+		buf_add_text(&reason, "The user cancelled this call before it started.");
+	if (reason.len || !may_start(caller, &reason) ||
+	    !(call->job = stage_begin(call->tool->stage, &reason))) {
 		refuse(caller, call, &reason);
 		return;
 	}

@@ -6,6 +6,8 @@
 #include "tools/hooks.h"
 #include "tools/tools.h"
 
+#define CALL_CANCELLED "The user cancelled this call, which may have done part of its work."
+
 /* What every call goes through. */
 struct caller {
 	struct halt *halt;
@@ -13,7 +15,8 @@ struct caller {
 	struct transcript *transcript;
 	struct tools *tools;
 	struct hooks *hooks;
-	json_t *pending; /* the ids of the calls that have begun and not ended */
+	json_t *pending;   /* the ids of the calls that have begun and not ended */
+	json_t *cancelled; /* the set of those that pi-ctl wants ended */
 };
 
 struct tool_call {
@@ -23,6 +26,9 @@ struct tool_call {
 	struct job *job;         /* while it runs */
 	int64_t started_ms;      /* 0 if it never ran */
 	json_t *result;
+	const json_t *note; /* from open_calls_read(), if an earlier run deferred the batch */
+	json_t *deferral;   /* the reason, if a hook defers it */
+	bool cancel_sent;
 };
 
 /* Announces, validates and asks the hook. A call that fails there has ended on return. */
@@ -35,6 +41,11 @@ void call_launch(struct caller *caller, struct tool_call *call);
 bool call_take_record(struct caller *caller, struct tool_call *call, json_t *record);
 /* Ends a call that was launched: with its result if one came, else with `trouble`. */
 void call_finish(struct caller *caller, struct tool_call *call, const char *trouble);
+/* Marks the calls with these ids, or with none all, and returns a new array of those it knows. */
+json_t *caller_cancel(struct caller *caller, const json_t *ids);
+bool call_is_cancelled(const struct caller *caller, const struct tool_call *call);
+/* Stores that some of these prepared calls wait for approval, and releases them all unrun. */
+void calls_defer(struct caller *caller, struct tool_call *calls, size_t count);
 /* Adds the result message to the transcript and to results, and releases the call. Returns
  * whether the result asks to terminate. */
 bool call_record(struct caller *caller, struct tool_call *call, json_t *results);

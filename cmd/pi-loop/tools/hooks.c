@@ -34,41 +34,57 @@ static bool output_is_piped(void)
 	return fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
-static bool allows(const struct hooks *hooks, struct stage *hook, json_t *request,
-		   struct buf *reason)
+static enum ruling ruling_of(const struct hooks *hooks, struct stage *hook, json_t *request,
+			     struct buf *reason)
 {
-	json_t *answer = require_boolean(stage_ask_new(hook, json_incref(request), reason), "block",
-					 hook, reason);
-	bool allowed = answer && !json_get_flag(answer, "block");
-	const char *given = json_get_string(answer, "reason", "");
+	struct buf error = { 0 };
+	json_t *answer = stage_ask_new(hook, json_incref(request), &error);
+	enum ruling ruling = RULING_BLOCK;
 
+	answer = require_boolean(require_boolean(answer, "block", hook, &error), "defer", hook,
+				 &error);
 	if (!answer)
 		halt_await_interrupt(hooks->halt);
-	else if (!allowed)
-		buf_add_text(reason, *given ? given : "The before-tool hook blocked this call.");
+	else if (!json_get_flag(answer, "block"))
+		ruling = json_get_flag(answer, "defer") && !json_get_flag(request, "approved")
+				 ? RULING_DEFER
+				 : RULING_ALLOW;
+	if (ruling != RULING_ALLOW) {
+		buf_clear(reason);
+		buf_add_text(reason, json_get_string(answer, "reason", buf_text(&error)));
+	}
+	if (ruling == RULING_BLOCK && !reason->len)
+		buf_add_text(reason, "The before-tool hook blocked this call.");
 	json_decref(answer);
-	return allowed;
+	buf_release(&error);
+	return ruling;
 }
 
-bool hooks_allow_call(struct hooks *hooks, json_t *call, json_t *arguments, json_t *reply,
-		      struct buf *reason)
+enum ruling hooks_rule_on_call(struct hooks *hooks, json_t *call, json_t *arguments, json_t *reply,
+			       bool approved, struct buf *reason)
 {
-	bool allowed = true;
+	enum ruling strictest = RULING_ALLOW;
 
 	if (!hooks->before_tool.count)
-		return true;
+		return RULING_ALLOW;
 	output_pause(hooks->output);
 	/* A pager downstream keeps the terminal until the hook really asks for it. */
 	if (!output_is_piped())
 		terminal_lend(hooks->terminal);
-	json_t *request = json_pack("{s:O, s:O, s:O}", "toolCall", call, "args", arguments,
-				    "assistantMessage", reply);
-	for (size_t i = 0; allowed && i < hooks->before_tool.count; i++)
-		allowed = allows(hooks, &hooks->before_tool.stages[i], request, reason);
+	json_t *request =
+		json_pack("{s:O, s:O, s:O, s:o*}", "toolCall", call, "args", arguments,
+			  "assistantMessage", reply, "approved", approved ? json_true() : NULL);
+	/* On past a defer, so that nobody is asked to approve what a later hook would block. */
+	for (size_t i = 0; strictest != RULING_BLOCK && i < hooks->before_tool.count; i++) {
+		enum ruling ruling =
+			ruling_of(hooks, &hooks->before_tool.stages[i], request, reason);
+
+		strictest = ruling > strictest ? ruling : strictest;
+	}
 	json_decref(request);
 	terminal_reclaim(hooks->terminal);
 	output_resume(hooks->output);
-	return allowed;
+	return strictest;
 }
 
 static bool revise(struct stage *hook, json_t *call, json_t *arguments, json_t *result,
@@ -104,7 +120,7 @@ bool hooks_revise_result(struct hooks *hooks, json_t *call, json_t *arguments, j
 	return true;
 }
 
-bool hooks_say_stop(struct hooks *hooks, json_t *reply, json_t *results, long turn)
+static bool user_says_stop(struct hooks *hooks, json_t *reply, json_t *results, long turn)
 {
 	bool stop = false;
 
@@ -123,6 +139,18 @@ bool hooks_say_stop(struct hooks *hooks, json_t *reply, json_t *results, long tu
 		json_decref(answer);
 	}
 	return stop;
+}
+
+bool hooks_say_stop(struct hooks *hooks, json_t *reply, json_t *results, long turn)
+{
+	if (hooks->deferred)
+		return true;
+	hooks->stopped = user_says_stop(hooks, reply, results, turn);
+	if (halt_has_come(hooks->halt))
+		return false;
+	hooks->budget->turns++;
+	bool is_answered = answer_ends_loop(hooks->answer, reply);
+	return budget_is_spent(hooks->budget) || is_answered || hooks->stopped;
 }
 
 void hooks_dismiss(struct hooks *hooks)

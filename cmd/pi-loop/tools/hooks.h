@@ -3,23 +3,36 @@
 #define PI_LOOP_HOOKS_H
 
 #include "events/output.h"
+#include "run/budget.h"
 #include "run/chain.h"
 #include "run/terminal.h"
+#include "tools/answer.h"
+
+enum ruling { RULING_ALLOW, RULING_DEFER, RULING_BLOCK }; /* the strictest last */
 
 struct hooks {
 	struct halt *halt;
 	struct terminal *terminal;
 	struct output *output;
+	struct budget *budget;
+	struct answer *answer;
 	struct chain before_tool, after_tool, stop_after_turn;
+
+	/* Of the latest turn. */
+	bool deferred;    /* its calls wait for approval */
+	bool has_results; /* that the model has yet to see */
+	bool stopped;     /* by one of the user's hooks */
 };
 
 void hooks_open(struct hooks *hooks, const struct settings *settings);
-/* If not, appends to *reason what to tell the model. */
-bool hooks_allow_call(struct hooks *hooks, json_t *call, json_t *arguments, json_t *reply,
-		      struct buf *reason);
+/* Asks about a call, which a person may have `approved`. Unless it is allowed, appends the reason.
+ */
+enum ruling hooks_rule_on_call(struct hooks *hooks, json_t *call, json_t *arguments, json_t *reply,
+			       bool approved, struct buf *reason);
 /* Changes *result in place. False, with the reason appended to *error, if a hook failed. */
 bool hooks_revise_result(struct hooks *hooks, json_t *call, json_t *arguments, json_t *result,
 			 struct buf *error);
+/* The user's hooks, then the schema and the budget. */
 bool hooks_say_stop(struct hooks *hooks, json_t *reply, json_t *results, long turn);
 void hooks_dismiss(struct hooks *hooks);
 

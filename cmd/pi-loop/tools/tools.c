@@ -12,15 +12,17 @@
 /* For a pi-tool that is somewhere in a --tool-cmd. It keeps the variable from its own children. */
 static void export_tool_path(const struct settings *settings)
 {
-	const char *inherited = getenv("PI_TOOL_PATH");
+	static char *inherited;
 	struct buf path = { 0 };
 
 	for (size_t i = 0; i < settings_count(settings, "tool-dir"); i++)
 		buf_printf(&path, "%s:", settings_text_at(settings, "tool-dir", i));
-	if (!path.len)
+	if (!path.len && !inherited)
 		return;
-	buf_add_text(&path, inherited ? inherited : "");
-	setenv("PI_TOOL_PATH", path.data, 1);
+	if (!inherited)
+		inherited = xstrdup(getenv("PI_TOOL_PATH") ? getenv("PI_TOOL_PATH") : "");
+	buf_add_text(&path, inherited);
+	setenv("PI_TOOL_PATH", buf_text(&path), 1);
 	buf_release(&path);
 }
 
@@ -43,10 +45,11 @@ static bool wants_mcp(const struct settings *settings)
 	       pi_setup_has_file(pi_setup_here(), "mcp.json");
 }
 
-void tools_start(struct tools *tools)
+void tools_start_new(struct tools *tools, json_t *answer_tool)
 {
 	struct stage_host *host = &tools->halt->host;
 
+	tools->answer_tool = answer_tool;
 	tools->index_of_name = json_object();
 	export_shell(pi_setup_here());
 	chain_add_setting(&tools->stages, host, "tool stage", tools->settings, "tool-cmd");
@@ -77,7 +80,7 @@ static struct tool *find(const struct tools *tools, const char *name)
 	return index ? &tools->all[json_integer_value(index)] : NULL;
 }
 
-static void add(struct tools *tools, struct stage *stage, json_t *definition)
+static void add(struct tools *tools, struct stage *stage, json_t *definition, bool can_cancel)
 {
 	const char *name = json_get_string(definition, "name", "");
 
@@ -91,6 +94,7 @@ static void add(struct tools *tools, struct stage *stage, json_t *definition)
 		.definition = json_incref(definition),
 		.name = name,
 		.stage = stage,
+		.can_cancel = can_cancel,
 		.sequential = json_member_is(definition, "executionMode", "sequential"),
 		.optional = json_get_flag(definition, "optional"),
 		.read_only = json_get_flag(definition, "readOnly"),
@@ -111,7 +115,8 @@ static void take_list(struct tools *tools, struct stage *stage, struct job *job,
 
 	for (size_t i = 0; usable && i < json_array_size(definitions); i++)
 		if ((usable = *json_get_string(json_array_get(definitions, i), "name", "")))
-			add(tools, stage, json_array_get(definitions, i));
+			add(tools, stage, json_array_get(definitions, i),
+			    json_get_flag(reply, "canCancel"));
 	if (reply && !usable)
 		buf_printf(error,
 			   "the tool stage (%s) must answer {\"type\":\"list\"} with "
@@ -132,6 +137,13 @@ static void forget_all(struct tools *tools)
 	json_object_clear(tools->index_of_name);
 }
 
+static void start_list(struct tools *tools)
+{
+	forget_all(tools);
+	if (tools->answer_tool)
+		add(tools, NULL, tools->answer_tool, false);
+}
+
 /* All the stages are asked before any is waited for. */
 static void list(struct tools *tools)
 {
@@ -141,7 +153,7 @@ static void list(struct tools *tools)
 		struct buf error;
 	} *asked = xcalloc(chain->count, sizeof(*asked));
 
-	forget_all(tools);
+	start_list(tools);
 	for (size_t i = 0; i < chain->count; i++)
 		asked[i].job =
 			stage_post(&chain->stages[i], span_of(LIST_REQUEST), &asked[i].error);
@@ -167,13 +179,16 @@ int tools_choose(struct tools *tools, struct buf *error)
 {
 	if ((!tools->listed || tools->changed) && !settings_is(tools->settings, "tools", ""))
 		list(tools);
+	else if (!tools->listed)
+		start_list(tools);
 	const char *chosen = settings_text(tools->settings, "tools");
 	json_t *names = settings_split_names(chosen ? chosen : "");
 
 	for (size_t i = 0; i < tools->count; i++)
 		tools->all[i].offered =
-			!chosen && pi_setup_offers_tool(pi_setup_here(), tools->all[i].name,
-							!tools->all[i].optional);
+			!tools->all[i].stage ||
+			(!chosen && pi_setup_offers_tool(pi_setup_here(), tools->all[i].name,
+							 !tools->all[i].optional));
 	for (size_t i = 0; i < json_array_size(names); i++) {
 		const char *name = json_string_value(json_array_get(names, i));
 		struct tool *tool = find(tools, name);
@@ -227,4 +242,6 @@ void tools_release(struct tools *tools)
 {
 	forget_all(tools);
 	json_decref(tools->index_of_name);
+	json_decref(tools->answer_tool);
+	*tools = (struct tools){ .halt = tools->halt, .settings = tools->settings };
 }

@@ -8,14 +8,15 @@
 struct tool {
 	json_t *definition;
 	const char *name;
-	struct stage *stage;
-	bool sequential, optional, read_only, offered;
+	struct stage *stage; /* NULL for the answer tool, which is always offered */
+	bool can_cancel, sequential, optional, read_only, offered;
 };
 
 struct tools {
 	struct halt *halt;
 	const struct settings *settings;
 	struct chain stages;
+	json_t *answer_tool; /* its definition, if there is a schema */
 	bool listed;
 	bool changed; /* a stage has said so since */
 	struct tool *all;
@@ -23,7 +24,8 @@ struct tools {
 	json_t *index_of_name;
 };
 
-void tools_start(struct tools *tools);
+/* Steals answer_tool, which may be NULL. */
+void tools_start_new(struct tools *tools, json_t *answer_tool);
 /* Applies the "tools" setting, asking the stages for their lists the first time and after a
  * change. A stage that fails fails the run. Returns -1, with a reason in *error, if the setting
  * names no such tool. */

@@ -1,0 +1,166 @@
+/* The commands about single tool calls: those that wait for approval, and those that run. */
+#include <unistd.h>
+
+#include "agent_link.h"
+#include "base/output.h"
+#include "base/utf8.h"
+#include "proc/record.h"
+#include "session/open_calls.h"
+
+/* Each line of a value is indented, so that none can pass for another call's heading. */
+static void print_value(const char *name, const json_t *value)
+{
+	struct buf text = { 0 }, line = { 0 };
+	struct span rest, part;
+
+	if (json_is_string(value))
+		buf_add(&text, json_span(value));
+	else
+		json_add(&text, value);
+	buf_add_text(&line, "  ");
+	utf8_add_printable(&line, span_of(name));
+	buf_add_text(&line, ":");
+	rest = buf_span(&text);
+	for (const char *lead = " "; span_next_line(&rest, &part); lead = "\n    | ") {
+		buf_add_text(&line, lead);
+		buf_add(&line, part);
+	}
+	output_line(&line);
+	buf_release(&text);
+}
+
+static void print_readably(const json_t *call)
+{
+	struct buf line = { 0 };
+	const char *name;
+	json_t *value;
+
+	utf8_add_printable(&line, json_span(json_object_get(call, "toolCallId")));
+	buf_add_text(&line, "  ");
+	utf8_add_printable(&line, json_span(json_object_get(call, "toolName")));
+	if (json_span(json_object_get(call, "reason")).len) {
+		buf_add_text(&line, "  (");
+		utf8_add_printable(&line, json_span(json_object_get(call, "reason")));
+		buf_add_char(&line, ')');
+	}
+	output_line(&line);
+	json_object_foreach (json_object_get(call, "args"), name, value)
+		print_value(name, value);
+}
+
+int ctl_pending(struct ctl *ctl)
+{
+	struct open_calls open;
+
+	link_load(ctl, false);
+	open_calls_read(&open, &ctl->session, &ctl->dir);
+	for (size_t i = 0; i < json_array_size(open.pending); i++) {
+		if (isatty(STDOUT_FILENO) && !ctl->json)
+			print_readably(json_array_get(open.pending, i));
+		else
+			record_print_new(json_incref(json_array_get(open.pending, i)));
+	}
+	open_calls_release(&open);
+	return EXIT_OK;
+}
+
+static bool has_waiting_calls(struct ctl *ctl)
+{
+	struct open_calls open;
+
+	link_load(ctl, false);
+	open_calls_read(&open, &ctl->session, &ctl->dir);
+	bool has_some = json_array_size(open.pending) > 0;
+	open_calls_release(&open);
+	session_close(&ctl->session);
+	return has_some;
+}
+
+/* A run that has just deferred calls is about to end; any other could go on for hours. */
+static void enter_idle(struct ctl *ctl)
+{
+	while (link_enter(ctl)) {
+		if (!has_waiting_calls(ctl) || link_is_own_run(ctl))
+			die(EXIT_BUSY, "an agent is running on %s, and no call waits for approval",
+			    ctl->path);
+		json_decref(link_reply(link_send_new(ctl, json_pack("{s:s}", "type", "wait"))));
+	}
+}
+
+/* A decision that no run has acted on yet can be changed, by naming the call. */
+static bool is_open_to_decision(const struct open_calls *open, const char *id)
+{
+	size_t index;
+	json_t *call;
+
+	json_array_foreach (open->calls, index, call)
+		if (json_member_is(json_object_get(call, "call"), "id", id))
+			return json_object_get(call, "state") &&
+			       !json_member_is(call, "state", CALL_STARTED);
+	return false;
+}
+
+static int decide(struct ctl *ctl, const char *state)
+{
+	struct buf error = { 0 };
+	struct open_calls open;
+
+	enter_idle(ctl);
+	link_load(ctl, true);
+	open_calls_read(&open, &ctl->session, &ctl->dir);
+	json_t *states = json_object();
+	json_t *decision = json_pack("{s:s, s:o, s:o}", "state", state, "denial",
+				     json_text(span_of(ctl->reason ? ctl->reason : "")), "seal",
+				     session_dir_seal(&ctl->dir, true));
+	if (!decision)
+		die(EXIT_ERROR, "cannot write to %s.d; nothing was decided", ctl->path);
+	for (size_t i = 0; i < ctl->words.count; i++) {
+		if (!is_open_to_decision(&open, ctl->words.items[i]))
+			die(EXIT_USAGE,
+			    "no call '%s' waits for approval, so nothing was decided; see 'pi-ctl "
+			    "pending'",
+			    ctl->words.items[i]);
+		json_object_set(states, ctl->words.items[i], decision);
+	}
+	for (size_t i = 0; !ctl->words.count && i < json_array_size(open.pending); i++)
+		json_object_set(states,
+				json_get_string(json_array_get(open.pending, i), "toolCallId", ""),
+				decision);
+	if (!json_object_size(states))
+		die(EXIT_ERROR, "no call waits for approval in %s", ctl->path);
+	if (open_calls_note_new(&ctl->session, states, &error) < 0 ||
+	    session_sync(&ctl->session, &error) < 0)
+		die(EXIT_ERROR, "%s", error.data);
+	session_dir_ring(&ctl->dir, WAKE_PIPE);
+	json_decref(decision);
+	open_calls_release(&open);
+	return EXIT_OK;
+}
+
+int ctl_approve(struct ctl *ctl)
+{
+	return decide(ctl, CALL_APPROVED);
+}
+
+int ctl_deny(struct ctl *ctl)
+{
+	return decide(ctl, CALL_DENIED);
+}
+
+int ctl_cancel(struct ctl *ctl)
+{
+	if (!link_enter(ctl))
+		die(EXIT_ERROR, "no agent is running on %s", ctl->path);
+	json_t *ids = json_array();
+	for (size_t i = 0; i < ctl->words.count; i++)
+		json_array_append_new(ids, json_text(span_of(ctl->words.items[i])));
+	json_t *reply = link_reply(
+		link_send_new(ctl, json_pack("{s:s, s:o}", "type", "cancel", "ids", ids)));
+	size_t count = json_array_size(json_object_get(reply, "cancelled"));
+
+	json_decref(reply);
+	if (!count || count < ctl->words.count)
+		die(EXIT_ERROR, "%s; 'pi-ctl state' shows the running ones as pendingToolCalls",
+		    count ? "only some of those calls were running" : "no such call is running");
+	return EXIT_OK;
+}

@@ -1,0 +1,130 @@
+#include "conversation.h"
+
+#include "message/message.h"
+#include "recovery.h"
+#include "session/spool.h"
+#include "tools/batch.h"
+
+/* The rest of the turn in which they were deferred. Returns whether the loop goes on from it. */
+static bool take_up_calls(struct agent *agent, json_t *reply)
+{
+	json_t *results = json_array();
+
+	transcript_emit_start(&agent->transcript);
+	agent->turn++;
+	events_emit(&agent->events, span_of("{\"type\":\"turn_start\"}"));
+	bool goes_on = batch_take_up(&agent->caller, &agent->open_calls, results);
+	open_calls_release(&agent->open_calls);
+	events_emit_new(&agent->events, json_pack("{s:s, s:O, s:O}", "type", "turn_end", "message",
+						  reply, "toolResults", results));
+	agent->budget.turns--; /* an earlier run paid for this one */
+	goes_on &= !hooks_say_stop(&agent->hooks, reply, results, agent->turn);
+	if (!goes_on)
+		transcript_emit_end(&agent->transcript, false);
+	json_decref(results);
+	return goes_on;
+}
+
+static bool is_unanswered(const struct agent *agent)
+{
+	return agent->answer.parameters && !agent->answer.value;
+}
+
+static bool may_ask_again(const struct agent *agent, const json_t *reply)
+{
+	return is_unanswered(agent) && agent->answer.why.len &&
+	       agent->answer.misfits < ANSWER_TRIES && !message_failed(reply) &&
+	       !agent->budget.spent && !agent->hooks.stopped && !halt_has_come(&agent->halt);
+}
+
+static void explain_failure(const struct agent *agent, const json_t *reply, struct buf *out)
+{
+	const struct llm_error *llm_error = &agent->request.llm_error;
+
+	buf_add_text(out, message_failed(reply) ? json_get_string(reply, "errorMessage", "")
+						: "the answer was cut off at the output limit; "
+						  "raise --max-tokens, or ask for the rest");
+	if (llm_error->retry_after_ms > 0)
+		buf_printf(out, " (the provider asks for a wait of %.0f s; then use --retry)",
+			   (double)llm_error->retry_after_ms / 1000);
+	if (llm_error->kind == ERROR_OVERFLOW && agent->compaction.overflowed)
+		buf_add_text(out, " (even after a compaction; go on with --retry, and give the "
+				  "model's size with --context-window)");
+}
+
+/* A final answer on the last turn that the budget allows is not held against it. */
+static bool has_work_left(const struct agent *agent)
+{
+	return !agent->answer.value && !agent->hooks.stopped &&
+	       (agent->hooks.has_results || is_unanswered(agent) ||
+		spool_count_messages(&agent->dir) > 0);
+}
+
+static int judge(const struct agent *agent, const json_t *reply, struct outcome *outcome)
+{
+	const struct hooks *hooks = &agent->hooks;
+	bool cut_off = json_member_is(reply, "stopReason", "length") && !hooks->has_results;
+
+	if (agent->transcript.unstored) /* which was told when it happened */
+		return EXIT_ERROR;
+	if (message_failed(reply) || cut_off) {
+		explain_failure(agent, reply, &outcome->message);
+		outcome->was_rendered = true;
+		return EXIT_ERROR;
+	}
+	if (hooks->deferred)
+		return EXIT_DEFERRED;
+	if (agent->budget.spent && has_work_left(agent) && agent->answer.misfits < ANSWER_TRIES)
+		return EXIT_BUDGET;
+	if (is_unanswered(agent) && !hooks->stopped) {
+		buf_printf(&outcome->message, "no answer fits the schema%s%s",
+			   agent->answer.why.len ? ": " : "", buf_text(&agent->answer.why));
+		return EXIT_ERROR;
+	}
+	outcome->was_stopped = hooks->stopped && !agent->answer.value;
+	if (outcome->was_stopped && (hooks->has_results || is_unanswered(agent)))
+		buf_add_text(&outcome->message,
+			     "a --stop-after-turn hook ended the run before the model's answer");
+	outcome->is_finished = true;
+	return EXIT_OK;
+}
+
+void conversation_run(struct agent *agent, struct delivery *prompt, struct outcome *outcome)
+{
+	json_t *reply = agent->open_calls.wait ? json_incref(agent->open_calls.reply) : NULL;
+	struct buf value = { 0 };
+
+	agent->hooks.deferred = agent->hooks.stopped = agent->hooks.has_results = false;
+	buf_clear(&agent->answer.why);
+	for (bool asks = !reply || take_up_calls(agent, reply); asks;) {
+		json_decref(reply);
+		reply = recovery_run(agent, prompt);
+		if ((asks = may_ask_again(agent, reply)))
+			prompt->messages = json_pack("[o]", answer_correction(&agent->answer));
+	}
+	budget_stop_clock(&agent->budget);
+	outcome->status = judge(agent, reply, outcome);
+	if (agent->answer.value) {
+		json_add(&value, agent->answer.value);
+		outcome->answer = json_text(buf_span(&value));
+	}
+	buf_release(&value);
+	json_decref(reply);
+}
+
+void conversation_report_waiting(const struct agent *agent, struct outcome *outcome)
+{
+	struct open_calls open;
+
+	open_calls_read(&open, &agent->transcript.session, &agent->dir);
+	outcome->pending = json_incref(open.pending);
+	if (json_array_size(open.pending))
+		buf_printf(&outcome->message,
+			   "%zu call(s) wait for approval; see 'pi-ctl -s %s pending', then "
+			   "approve or deny",
+			   json_array_size(open.pending), agent->path);
+	else
+		buf_printf(&outcome->message,
+			   "calls that were decided wait for a run: pi-loop -s %s", agent->path);
+	open_calls_release(&open);
+}

@@ -1,0 +1,85 @@
+#include "run_note.h"
+
+#define SETUP_FIELD "ranWith"
+
+static const char *const recorded_keys[] = { "systemPrompt", "tools", "profile", "directory" };
+
+static json_t *describe(const struct agent *agent)
+{
+	json_t *run = model_state(&agent->model);
+
+	json_object_set_new(run, "tools", tools_names(&agent->tools));
+	json_object_update_new(run, setup_describe(&agent->setup));
+	json_object_set_new(run, "status", json_null());
+	return run;
+}
+
+static json_t *recorded_part(const json_t *run)
+{
+	json_t *part = json_object();
+
+	for (size_t i = 0; i < COUNT_OF(recorded_keys); i++)
+		json_object_set(part, recorded_keys[i], json_object_get(run, recorded_keys[i]));
+	return part;
+}
+
+static json_t *hash_new(json_t *value)
+{
+	struct buf text = { 0 };
+
+	json_add_new(&text, value);
+	json_t *hash = json_textf("%llx", (unsigned long long)span_hash(buf_span(&text)));
+	buf_release(&text);
+	return hash;
+}
+
+/* Steals both. A sub-agent may have made itself this directory's latest meanwhile. */
+static void store_new(const struct agent *agent, json_t *run, json_t *marks)
+{
+	json_object_set_new(run, "marks", marks);
+	if (agent->config->session.no_session) {
+		json_decref(run);
+		return;
+	}
+	session_path_remember(agent->path);
+	session_dir_note_run_new(&agent->dir, run);
+}
+
+static json_t *last_mark(const struct agent *agent, const char *name)
+{
+	return json_object_get(json_object_get(agent->last_run, "marks"), name);
+}
+
+void run_note_begin(struct agent *agent)
+{
+	struct session *session = &agent->transcript.session;
+	json_t *run = describe(agent);
+
+	setup_warn_of_losses(agent->last_run, run, session->header);
+	agent->setup_hash = hash_new(recorded_part(run));
+	if (!session->entry_count || !json_equal(agent->setup_hash, last_mark(agent, "recorded")))
+		session_annotate_new(session, SETUP_FIELD, recorded_part(run));
+	store_new(agent, run, json_object());
+}
+
+void run_note_end(const struct agent *agent, const struct outcome *outcome)
+{
+	const struct entry *last = transcript_last(&agent->transcript);
+	bool is_recorded = outcome->began &&
+			   !json_object_get(agent->transcript.session.annotations, SETUP_FIELD);
+	json_t *run = outcome->began ? describe(agent) : json_copy(agent->last_run);
+
+	json_object_set_new(run, "status", json_integer(outcome->status));
+	store_new(agent, run,
+		  json_pack("{s:O*, s:s*}", "recorded",
+			    is_recorded ? agent->setup_hash : last_mark(agent, "recorded"),
+			    "finishedAt",
+			    outcome->is_finished && !outcome->status && last ? last->id : NULL));
+}
+
+bool run_note_says_finished(const struct agent *agent)
+{
+	const struct entry *last = transcript_last(&agent->transcript);
+
+	return last && span_is(json_span(last_mark(agent, "finishedAt")), last->id);
+}

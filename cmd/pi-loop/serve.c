@@ -1,0 +1,283 @@
+#include "serve.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "lifecycle.h"
+#include "message/message.h"
+#include "session/spool.h"
+
+/* How often to look whether another program's run has ended, while work waits for the session. */
+enum { BUSY_POLL_MS = 50 };
+
+struct server {
+	struct agent *agent;
+	struct config *config;
+	struct watch wake;
+	bool is_rung; /* since the last look at the session */
+	bool saw_abort;
+
+	/* With --requests. */
+	struct source input;
+	struct watch reader;
+	json_t *requests; /* prompts and compactions, oldest first */
+	bool is_busy;
+};
+
+static void on_ring(struct watch *wake, short revents)
+{
+	struct server *server = CONTAINER_OF(wake, struct server, wake);
+	char rings[512];
+
+	(void)revents;
+	while (read(wake->fd, rings, sizeof(rings)) > 0)
+		server->is_rung |= !server->config->hold;
+}
+
+/* What was queued before an abort is nothing new, so it must not start the next run. */
+static bool forget_rings_at_abort(struct watch *wake)
+{
+	struct server *server = CONTAINER_OF(wake, struct server, wake);
+
+	if (halt_is_abort(&server->agent->halt) && !server->saw_abort) {
+		on_ring(wake, 0);
+		server->is_rung = false;
+	}
+	server->saw_abort = halt_is_abort(&server->agent->halt);
+	return false;
+}
+
+static void take_request(struct server *server, json_t *request)
+{
+	const struct setting *setting = setting_named(json_get_string(request, "key", ""));
+
+	if (json_member_is(request, "type", "abort")) {
+		for (size_t i = 0; i < json_array_size(server->requests); i++)
+			json_object_set_new(json_array_get(server->requests, i), "aborted",
+					    json_true());
+		if (server->is_busy)
+			halt_interrupt(&server->agent->halt,
+				       (int)json_get_integer(request, "signal", SIGINT) & 31);
+	} else if (json_member_is(request, "type", "set") && setting &&
+		   (setting->traits & SETTING_LIVE)) {
+		settings_put(&server->config->flags, setting->name,
+			     json_get_string(request, "value", NULL), ORIGIN_FLAG);
+	} else if (options_is_choice("prompt|compact|wake", json_get_string(request, "type", ""))) {
+		json_array_append(server->requests, request);
+	} else {
+		complain("standard input: a request is prompt, compact, wake, abort or set; see "
+			 "pi-loop(1)");
+	}
+}
+
+static bool read_requests(struct watch *reader)
+{
+	struct server *server = CONTAINER_OF(reader, struct server, reader);
+	struct halt *halt = &server->agent->halt;
+	enum record_status status;
+	bool took = false;
+
+	for (struct span text; (status = source_next(&server->input, &text)) == RECORD_READY;
+	     took = true) {
+		json_t *request = json_parse(text, NULL);
+
+		take_request(server, request);
+		json_decref(request);
+	}
+	if (status == RECORD_WAIT)
+		return took;
+	if (status == RECORD_BAD)
+		complain("standard input, %s", server->input.reader.error);
+	reactor_remove(reader);
+	halt_abort(halt, status == RECORD_BAD ? EXIT_USAGE
+			 : server->is_busy    ? EXIT_SIGNAL_BASE + SIGHUP
+					      : EXIT_OK);
+	halt->ends_process = true;
+	return true;
+}
+
+/* Without taking the session, which would turn another program away for nothing. */
+static bool may_be_due(const struct server *server)
+{
+	const struct agent *agent = server->agent;
+
+	if (spool_count_messages(&agent->dir) ||
+	    settings_count(&agent->setup.settings, "queue-cmd") ||
+	    settings_count(&server->config->flags, "queue-cmd"))
+		return true;
+	json_t *run = session_dir_last_run(&agent->dir);
+	bool is_deferred = json_get_integer(run, "status", 0) == EXIT_DEFERRED ||
+			   json_is_null(json_object_get(run, "status"));
+	json_decref(run);
+	return is_deferred;
+}
+
+/* Returns whether another run should follow at once. */
+static bool run_once(struct server *server, const struct task *task, struct outcome *outcome)
+{
+	struct agent *agent = server->agent;
+	size_t entry_count = agent->transcript.session.entry_count;
+
+	outcome_release(outcome);
+	on_ring(&server->wake, 0);
+	server->is_rung = false;
+	buf_clear(&agent->events.posted);
+	task_run(agent, task, outcome);
+	forget_rings_at_abort(&server->wake);
+	on_ring(&server->wake, 0);
+	if (!agent->has_stages)
+		agent_renew(agent);
+	/* A client's user has seen the failure, and decides what becomes of the queue. */
+	if (outcome->status && server->config->requests)
+		server->is_rung = false;
+	server->is_rung |= outcome->status == EXIT_BUSY && task->occasion != TASK_ASKED;
+	/* A hook or an answer can end a run while messages wait. */
+	return outcome->began && !outcome->status && !(task->compact && server->config->hold) &&
+	       !agent->halt.ends_process && agent->transcript.session.entry_count != entry_count &&
+	       spool_count_messages(&agent->dir) > 0;
+}
+
+static void tell_client_new(const struct server *server, json_t *record)
+{
+	struct buf line = { 0 };
+
+	json_add_new(&line, record);
+	buf_add_char(&line, '\n');
+	if (server->config->requests)
+		output_add(&server->agent->events.output, buf_span(&line));
+	buf_release(&line);
+}
+
+/* One task and the runs that follow from it; a NULL task was aborted before its turn came. Returns
+ * the status if the task was refused, else 0. */
+static int work(struct server *server, const struct task *task, bool requested)
+{
+	const struct task next = { .occasion = TASK_IF_DUE };
+	struct outcome outcome = { .status = EXIT_SIGNAL_BASE + SIGINT };
+
+	server->is_busy = true;
+	tell_client_new(server,
+			json_pack("{s:s, s:b}", "type", "serve_busy", "requested", requested));
+	bool goes_on = task && run_once(server, task, &outcome);
+	int refusal = outcome.began ? EXIT_OK : outcome.status;
+	while (goes_on)
+		goes_on = run_once(server, &next, &outcome);
+	tell_client_new(
+		server,
+		json_pack("{s:s, s:i, s:o*, s:o*}", "type", "serve_idle", "status", outcome.status,
+			  "errorMessage",
+			  outcome.message.len ? json_text(buf_span(&outcome.message)) : NULL,
+			  "inEvents", outcome.was_rendered ? json_true() : NULL));
+	server->is_busy = false;
+	outcome_release(&outcome);
+	return refusal;
+}
+
+static void work_on_request(struct server *server)
+{
+	json_t *request = json_incref(json_array_get(server->requests, 0));
+	json_t *messages = json_object_get(request, "messages"),
+	       *words = json_object_get(request, "words");
+	struct task task = {
+		.occasion = json_member_is(request, "type", "wake") ? TASK_IF_DUE : TASK_ASKED,
+		.compact = json_member_is(request, "type", "compact"),
+		.retry = json_get_flag(request, "retry"),
+		.messages = json_is_array(messages) ? messages : NULL,
+		.no_stdin = true,
+	};
+
+	json_array_remove(server->requests, 0);
+	for (size_t i = 0; i < json_array_size(words); i++)
+		if (json_is_string(json_array_get(words, i)))
+			list_add(&task.operands, json_string_value(json_array_get(words, i)));
+	work(server, json_get_flag(request, "aborted") ? NULL : &task, true);
+	list_release(&task.operands);
+	json_decref(request);
+}
+
+static void serve_until_ended(struct server *server)
+{
+	struct agent *agent = server->agent;
+
+	while (!agent->halt.ends_process) {
+		if (json_array_size(server->requests))
+			work_on_request(server);
+		else if (!server->is_rung)
+			reactor_wait(NEVER);
+		else if (lock_is_held(agent->dir.lock_fd, LOCK_RUN, NULL))
+			reactor_wait(clock_monotonic_ms() + BUSY_POLL_MS);
+		else if (may_be_due(server))
+			work(server, &(struct task){ .occasion = TASK_IF_DUE }, false);
+		else
+			server->is_rung = false;
+	}
+}
+
+static int open_server(struct server *server, struct buf *error)
+{
+	struct agent *agent = server->agent;
+
+	if (!server->config->hold && lock_try(agent->dir.lock_fd, LOCK_SERVE) < 0 &&
+	    !server->config->requests) {
+		buf_printf(error, "%s is served already; send it a message with 'pi-queue push'",
+			   agent->path);
+		return EXIT_BUSY;
+	}
+	/* A second client of one session leaves the pushed messages to the first. */
+	server->config->hold |= session_dir_is_served(&agent->dir);
+	if (!server->config->hold && (server->wake.fd = session_dir_open_wake(&agent->dir)) < 0) {
+		buf_printf(error, "cannot create %s.d/" WAKE_PIPE ": %s", agent->path,
+			   strerror(errno));
+		return EXIT_ERROR;
+	}
+	reactor_add(&server->wake);
+	registry_enter(&agent->registration, agent->path);
+	if (server->config->requests) {
+		source_open(&server->input, STDIN_FILENO);
+		reactor_add(&server->reader);
+	}
+	return events_open(&agent->events, &agent->halt, server->config->style, NULL, error) < 0
+		       ? EXIT_ERROR
+		       : EXIT_OK;
+}
+
+int serve(struct agent *agent, struct config *config, const struct task *first)
+{
+	struct server server = {
+		.agent = agent,
+		.config = config,
+		.wake = { .fd = -1,
+			  .events = POLLIN,
+			  .ready = on_ring,
+			  .flush = forget_rings_at_abort },
+		.reader = { .paused = true, .flush = read_requests },
+		.requests = json_array(),
+	};
+	struct buf error = { 0 };
+	int status = open_server(&server, &error);
+
+	if (status)
+		complain("%s", error.data);
+	else if (!config->requests)
+		status = work(&server, first, false);
+	if (status == EXIT_BUSY && !error.len && first->occasion != TASK_ASKED)
+		status = EXIT_OK;
+	if (!status) {
+		if (isatty(STDERR_FILENO) && !config->requests && !agent->halt.ends_process)
+			complain("serving %s; send it messages with 'pi-queue push'", agent->path);
+		serve_until_ended(&server);
+		status = agent->halt.status;
+	}
+	reactor_remove(&server.reader);
+	reactor_remove(&server.wake);
+	lock_release(agent->dir.lock_fd, LOCK_SERVE);
+	agent_end_stages(agent);
+	events_close(&agent->events);
+	if (config->requests)
+		source_close(&server.input);
+	file_close(&server.wake.fd);
+	json_decref(server.requests);
+	buf_release(&error);
+	return status;
+}

@@ -1,0 +1,166 @@
+#include "tools/answer.h"
+
+#include "message/message.h"
+#include "schema/schema.h"
+
+/* In the wrapper, the schema's own root has another address. */
+static void move_references(json_t *schema)
+{
+	const char *reference = json_get_string(schema, "$ref", "");
+	const char *key;
+	json_t *member;
+
+	if (*reference == '#')
+		json_object_set_new(schema, "$ref",
+				    json_textf("#/properties/value%s", reference + 1));
+	json_object_foreach (schema, key, member)
+		if (strcmp(key, "const") != 0 && strcmp(key, "enum") != 0)
+			move_references(member);
+	for (size_t i = 0; i < json_array_size(schema); i++)
+		move_references(json_array_get(schema, i));
+}
+
+int answer_open(struct answer *answer, const char *schema_path, struct buf *error)
+{
+	json_t *schema = schema_read_file(schema_path, error);
+
+	if (!schema)
+		return -1;
+	answer->is_wrapped =
+		!json_member_is(schema, "type", "object") &&
+		(json_object_get(schema, "type") || !json_object_get(schema, "properties"));
+	if (!answer->is_wrapped) {
+		json_set_default_new(schema, "type", json_string("object"));
+		answer->parameters = schema;
+		return 0;
+	}
+	move_references(schema);
+	answer->parameters = json_pack("{s:s, s:O*, s:{s:o}, s:[s]}", "type", "object", "$schema",
+				       json_object_get(schema, "$schema"), "properties", "value",
+				       schema, "required", "value");
+	return 0;
+}
+
+json_t *answer_definition(const struct answer *answer)
+{
+	return json_pack(
+		"{s:s, s:s, s:O}", "name", ANSWER_TOOL, "description",
+		"Give your final answer. Call this once, when the work is done; it ends the run.",
+		"parameters", answer->parameters);
+}
+
+static void take_value(struct answer *answer, json_t *arguments)
+{
+	json_decref(answer->value);
+	answer->value =
+		json_incref(answer->is_wrapped ? json_object_get(arguments, "value") : arguments);
+}
+
+json_t *answer_take_call(struct answer *answer, json_t *arguments)
+{
+	take_value(answer, arguments);
+	return json_pack("{s:o, s:{s:O}, s:b}", "content",
+			 message_text_content(span_of("The answer was accepted.")), "details",
+			 "answer", answer->value, "terminate", true);
+}
+
+/* Models put JSON in a code block, even when told not to. */
+static struct span without_fence(struct span text)
+{
+	struct span rest = span_trim(text), opening;
+
+	if (!span_starts_with(rest, "```") || !span_next_line(&rest, &opening) || rest.len < 3 ||
+	    !span_is(span_from(rest, rest.len - 3), "```"))
+		return text;
+	return (struct span){ rest.data, rest.len - 3 };
+}
+
+static void take_text(struct answer *answer, const json_t *reply)
+{
+	struct buf text = { 0 };
+
+	message_add_text(&text, reply);
+	json_t *given = json_parse(without_fence(buf_span(&text)), NULL);
+	json_t *arguments =
+		given && answer->is_wrapped ? json_pack("{s:o}", "value", given) : given;
+	json_t *fitting =
+		arguments ? schema_check_arguments(answer->parameters, arguments, &answer->why)
+			  : NULL;
+
+	if (fitting)
+		take_value(answer, fitting);
+	else if (!arguments)
+		buf_add_text(&answer->why, "The reply is not a JSON value.");
+	json_decref(fitting);
+	json_decref(arguments);
+	buf_release(&text);
+}
+
+/* With a NULL name, any tool. */
+static bool calls(const json_t *reply, const char *name)
+{
+	size_t index;
+	json_t *block;
+
+	json_array_foreach (json_object_get(reply, "content"), index, block)
+		if (json_member_is(block, "type", "toolCall") &&
+		    (!name || json_member_is(block, "name", name)))
+			return true;
+	return false;
+}
+
+bool answer_ends_loop(struct answer *answer, const json_t *reply)
+{
+	if (!answer->parameters)
+		return false;
+	bool is_text = !calls(reply, NULL);
+
+	buf_clear(&answer->why);
+	if (is_text)
+		take_text(answer, reply);
+	answer->misfits =
+		!answer->value && (is_text || calls(reply, ANSWER_TOOL)) ? answer->misfits + 1 : 0;
+	return answer->value || is_text || answer->misfits >= ANSWER_TRIES;
+}
+
+void answer_recall(struct answer *answer, const struct session *session)
+{
+	for (size_t at = session->length; answer->parameters && !answer->value && at--;) {
+		enum role role = session_at(session, at)->role;
+		json_t *message = session_message(session, at);
+
+		if (role == ROLE_ASSISTANT && at + 1 == session->length && !calls(message, NULL))
+			take_text(answer, message);
+		else if (json_member_is(message, "toolName", ANSWER_TOOL))
+			answer->value = json_incref(
+				json_object_get(json_object_get(message, "details"), "answer"));
+		json_decref(message);
+		if (role != ROLE_TOOL_RESULT)
+			break;
+	}
+}
+
+json_t *answer_correction(struct answer *answer)
+{
+	buf_add_text(&answer->why,
+		     "\nGive your final answer by calling the tool \"" ANSWER_TOOL "\".");
+	json_t *message = message_user_new(message_text_content(buf_span(&answer->why)));
+
+	buf_clear(&answer->why);
+	return message;
+}
+
+void answer_forget(struct answer *answer)
+{
+	json_decref(answer->value);
+	buf_release(&answer->why);
+	*answer = (struct answer){ .parameters = answer->parameters,
+				   .is_wrapped = answer->is_wrapped };
+}
+
+void answer_release(struct answer *answer)
+{
+	answer_forget(answer);
+	json_decref(answer->parameters);
+	answer->parameters = NULL;
+}

@@ -1,0 +1,165 @@
+/* A schema that a user wrote. The walk passes over a keyword that it cannot use, which here would
+ * let any value through, so such a file is refused. */
+#include "base/options.h"
+#include "base/text_file.h"
+#include "schema/schema.h"
+#include "schema/walk.h"
+#include "json/scan.h"
+
+#define TYPES "object|array|string|number|integer|boolean|null"
+#define ONE_SCHEMA                                                                                 \
+	"items|additionalItems|additionalProperties|contains|propertyNames|not|if|then|else"
+#define SCHEMAS_BY_NAME "properties|patternProperties|dependentSchemas|$defs|definitions"
+#define SCHEMAS_IN_ORDER "allOf|anyOf|oneOf|prefixItems"
+#define NUMBERS                                                                                    \
+	"minimum|maximum|multipleOf|minLength|maxLength|minItems|maxItems|minProperties|"          \
+	"maxProperties"
+#define OTHER_KEYWORDS "type|enum|const|required|pattern|$ref|$schema|description|title"
+
+struct check {
+	struct schema_walk walk;
+	json_t *path; /* the keys and indexes that lead to the fault */
+};
+
+static const char *fault_of_schema(struct check *check, const json_t *schema);
+
+static bool is_type(const json_t *name)
+{
+	return json_is_string(name) && options_is_choice(TYPES, json_string_value(name));
+}
+
+static bool is_string(const json_t *value)
+{
+	return json_is_string(value);
+}
+
+static bool is_array_of(const json_t *array, bool (*fits)(const json_t *))
+{
+	for (size_t i = 0; i < json_array_size(array); i++)
+		if (!fits(json_array_get(array, i)))
+			return false;
+	return json_is_array(array);
+}
+
+static const char *fault_within(struct check *check, json_t *schemas)
+{
+	const char *fault = NULL, *name;
+	json_t *schema;
+
+	json_object_foreach (schemas, name, schema)
+		if (!fault && (fault = fault_of_schema(check, schema)))
+			json_array_insert_new(check->path, 0, json_string(name));
+	for (size_t i = 0; !fault && i < json_array_size(schemas); i++)
+		if ((fault = fault_of_schema(check, json_array_get(schemas, i))))
+			json_array_insert_new(check->path, 0, json_integer((json_int_t)i));
+	return fault;
+}
+
+static bool compiles(struct check *check, const json_t *pattern)
+{
+	const char *text = json_string_value(pattern);
+
+	return text && schema_pattern_matches(&check->walk, text, span_of(""), true) ==
+			       schema_pattern_matches(&check->walk, text, span_of(""), false);
+}
+
+static const char *fault_of_keyword(struct check *check, const json_t *schema, const char *key,
+				    json_t *value)
+{
+	if (options_is_choice(SCHEMAS_IN_ORDER, key) ||
+	    (!strcmp(key, "items") && json_is_array(value)))
+		return json_is_array(value) ? fault_within(check, value) : "an array of schemas";
+	if (options_is_choice(SCHEMAS_BY_NAME, key))
+		return json_is_object(value) ? fault_within(check, value) : "an object of schemas";
+	if (options_is_choice(ONE_SCHEMA, key))
+		return fault_of_schema(check, value);
+	if (options_is_choice(NUMBERS, key) && !json_is_number(value))
+		return "a number";
+	if (!strcmp(key, "type") && !is_type(value) && !is_array_of(value, is_type))
+		return "one of " TYPES ", or an array of them";
+	if (!strcmp(key, "required") && !is_array_of(value, is_string))
+		return "an array of the names of properties";
+	if (!strcmp(key, "enum") && !json_array_size(value))
+		return "an array of values";
+	if (!strcmp(key, "pattern") && !compiles(check, value))
+		return "a regular expression";
+	if (!strcmp(key, "$ref") && !schema_ref(&check->walk, schema))
+		return "a place in this file, such as #/$defs/NAME";
+	return NULL;
+}
+
+/* What should have stood at check->path, or NULL if all is well. */
+static const char *fault_of_schema(struct check *check, const json_t *schema)
+{
+	const char *fault = NULL, *key;
+	json_t *value;
+
+	if (!json_is_object(schema) && !json_is_boolean(schema))
+		return "a schema, such as {\"type\":\"string\"}";
+	json_object_foreach ((json_t *)schema, key, value)
+		if (!fault && (fault = fault_of_keyword(check, schema, key, value)))
+			json_array_insert_new(check->path, 0, json_string(key));
+	return fault;
+}
+
+/* A sample of the answer is often given for its schema. */
+static bool has_no_keyword(json_t *schema)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach (schema, key, value)
+		if (options_is_choice(OTHER_KEYWORDS "|" ONE_SCHEMA "|" SCHEMAS_BY_NAME
+						     "|" SCHEMAS_IN_ORDER "|" NUMBERS,
+				      key))
+			return false;
+	return json_object_size(schema) > 0;
+}
+
+static void explain(const char *file, const json_t *path, const char *wanted, struct buf *error)
+{
+	struct buf text = { 0 }, place = { 0 };
+	size_t line = 1;
+
+	text_file_read(file, &text, &place);
+	json_blank_leniencies(&text);
+	struct span at = scan_is_valid(buf_span(&text)) ? span_trim(buf_span(&text)) : NO_SPAN;
+	for (size_t i = 0; i < json_array_size(path); i++) {
+		const json_t *step = json_array_get(path, i);
+		struct span element = NO_SPAN;
+
+		for (json_int_t left = json_integer_value(step); left >= 0; left--)
+			scan_next_element(at, &element);
+		at = json_is_string(step) ? scan_member(at, json_string_value(step)) : element;
+		if (json_is_string(step))
+			buf_printf(&place, "%s%s", place.len ? "." : "", json_string_value(step));
+	}
+	for (const char *byte = text.data; at.data && byte < at.data; byte++)
+		line += *byte == '\n';
+	buf_printf(error, "%s:%zu: not a JSON Schema: %s must be %s", file, line,
+		   place.len ? place.data : "the file", wanted);
+	buf_release(&place);
+	buf_release(&text);
+}
+
+json_t *schema_read_file(const char *path, struct buf *error)
+{
+	json_t *schema = json_parse_file(path, error);
+	struct check check;
+
+	if (!schema)
+		return NULL;
+	check.path = json_array();
+	schema_walk_start(&check.walk, schema, schema);
+	const char *wanted =
+		has_no_keyword(schema)
+			? "a schema, with \"type\" and \"properties\", not a sample of the value"
+			: fault_of_schema(&check, schema);
+	if (wanted) {
+		explain(path, check.path, wanted, error);
+		json_decref(schema);
+	}
+	schema_walk_release(&check.walk);
+	json_decref(check.path);
+	return wanted ? NULL : schema;
+}

@@ -1,0 +1,18 @@
+/* Profiles: files of settings, one a line, as pi-profile(5) describes them. */
+#ifndef PI_PROFILE_H
+#define PI_PROFILE_H
+
+#include "settings/settings.h"
+
+/* Whether it is one of this user's named profiles, rather than a path. */
+bool profile_is_name(const char *reference);
+bool profile_exists(const char *reference);
+/* Makes the value of --profile a name or an absolute path, to mean the same in any directory. */
+void profile_resolve_flag(struct settings *flags);
+/* Adds its settings, and those of the profiles that it includes. Returns -1 after appending the
+ * file, the line and the fix to *error. */
+int profile_read(const char *reference, struct settings *settings, struct buf *error);
+/* Appends settings as a profile whose comments say where each came from. */
+void profile_write(const struct settings *settings, struct buf *out);
+
+#endif
