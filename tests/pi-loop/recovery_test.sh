@@ -198,4 +198,13 @@ test_pi_compact_refuses_what_it_cannot_do() {
 	assert_has err 'no messages'
 }
 
+test_an_empty_reply_is_asked_for_again_and_then_is_a_failure() {
+	thought=$(say '' | jq -c '.message.content = [{type: "thinking", thinking: "hm"}]')
+	script "$(say ' ')" "$thought" "$(say ok)" "$(say '')" "$(say '')" "$(say never)"
+	loop -p go
+	assertEquals '0 ok' "$status $(cat out)"
+	loop -p --max-retries 1 again
+	assert_refused 1 'reply was empty'
+}
+
 . shunit2

@@ -91,6 +91,25 @@ json_t *reply_from_record(json_t *record, const struct partial *partial, struct 
 	return reply;
 }
 
+bool reply_fail_if_empty(json_t *reply)
+{
+	size_t index;
+	json_t *block;
+
+	if (message_failed(reply) || json_member_is(reply, "stopReason", "length"))
+		return false;
+	json_array_foreach (json_object_get(reply, "content"), index, block)
+		if (json_member_is(block, "type", "text")
+			    ? span_trim(json_span(json_object_get(block, "text"))).len
+			    : !json_member_is(block, "type", "thinking"))
+			return false;
+	json_object_set_new(reply, "stopReason", json_string("error"));
+	json_object_set_new(
+		reply, "errorMessage",
+		json_string("the model's reply was empty: it held no answer and no call"));
+	return true;
+}
+
 json_t *reply_cut_short(const struct partial *partial, const char *stop_reason, const char *why)
 {
 	json_t *reply = partial_message(partial);

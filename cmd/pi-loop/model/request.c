@@ -175,6 +175,8 @@ json_t *request_reply(struct request *request, bool *started)
 	json_t *reply = last ? reply_from_record(last, &request->partial, &error) : NULL;
 
 	request->llm_error = llm_error_of(reply && message_failed(reply) ? last : NULL);
+	if (reply && reply_fail_if_empty(reply))
+		request->llm_error = (struct llm_error){ ERROR_TRANSIENT, .retry_after_ms = 0 };
 	if (!reply) {
 		halt_fail(halt, &error);
 		reply = halt_is_abort(halt)
