@@ -77,6 +77,8 @@ test_an_untrusted_project_changes_nothing_and_is_named_once() {
 	assert_has err 'ignored extensions'
 	assert_asks 'big null' --mcp --bare
 	assertFalse 'a server ran unasked' '[ -e ran ]'
+	assert_asks 'two medium' --mcp
+	assert_jq 'read mcp__s__ping' '.[0].tools | map(.function.name) | "\(first) \(last)"' "$served/body.$requests"
 }
 
 test_images_the_proxy_and_the_idle_timeout_follow_the_settings() {
