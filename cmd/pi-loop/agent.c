@@ -239,7 +239,7 @@ void agent_end_stages(struct agent *agent)
 	prompter_dismiss(&agent->prompter);
 	queues_dismiss(&agent->queues);
 	hooks_dismiss(&agent->hooks);
-	chain_dismiss(&agent->context.filters);
+	context_dismiss(&agent->context);
 	chain_dismiss(&agent->tools.stages);
 	terminal_reclaim(&agent->terminal);
 	halt_end_stages(&agent->halt);

@@ -146,6 +146,21 @@ test_a_resident_model_that_can_keep_gets_only_what_is_new() {
 	assert_jq '[[null,1],[1,2],[3,2]]' 'map([.keep, (.messages | length)])' requests
 }
 
+test_a_resident_model_gets_only_what_a_filter_changed() {
+	cat >llm <<-END
+		tee requests | jq -nc --unbuffered 'foreach inputs as \$_ (0; . + 1;
+			if . < 4 then $(bash_calls 'echo whole') else $(say over) end + {canKeep: true})'
+	END
+	local sent='map([.keep, (.messages | length)])'
+	run pi-loop --llm-cmd 'resident:sh llm' --transform-context cat go
+	assert_jq '[[null,1],[1,2],[3,2],[5,2]]' "$sent" requests
+	# A note, which no model sees, and all results but the last cut short.
+	run pi-loop --llm-cmd 'resident:sh llm' --transform-context "echo '{\"role\":\"note\"}'; cat" \
+		--transform-context "sed '/toolResult/ { \$!s/whole/cut/ }'" go
+	assert_jq '[[null,1],[1,2],[1,4],[3,4]]' "$sent" requests
+	assert_jq 'cut whole' "last.messages | map(select(.role == \"toolResult\") | $TEXT | rtrimstr(\"\n\")) | join(\" \")" requests
+}
+
 test_a_resident_model_gets_everything_again_when_it_asks_or_has_died() {
 	cat >llm <<-END
 		tee requests | jq -c --unbuffered 'if .keep then {type: "error", errorKind: "resend"}

@@ -1,7 +1,9 @@
 #include "model/context.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
+#include "base/alloc.h"
 #include "message/message.h"
 #include "proc/record.h"
 #include "json/scan.h"
@@ -16,6 +18,8 @@ int context_open(struct context *context, struct stage_host *host, const struct 
 	context->converts = converter != NULL;
 	if (converter)
 		stage_init(chain_add(&context->filters), host, "convert-to-llm filter", converter);
+	if (context->filters.count)
+		context->outputs = xcalloc(context->filters.count, sizeof(*context->outputs));
 	for (size_t i = 0; i < context->filters.count; i++) {
 		if (!context->filters.stages[i].resident)
 			continue;
@@ -26,34 +30,13 @@ int context_open(struct context *context, struct stage_host *host, const struct 
 	return 0;
 }
 
-/* Replaces *lines with what the filter makes of them. */
-static int filter(struct stage *stage, struct buf *lines, struct buf *error)
+void context_dismiss(struct context *context)
 {
-	enum record_status status = RECORD_WAIT;
-	struct span message;
-
-	struct job *job = stage_begin(stage, error);
-	if (!job)
-		return -1;
-	sink_add_buf(&job->input, lines);
-	stage_send(stage, job);
-	while (!stage->host->cancelled) {
-		status = job_next(job, &message);
-		if (status == RECORD_WAIT) {
-			reactor_wait(NEVER);
-			continue;
-		}
-		if (status != RECORD_READY || scan_type(scan_member(message, "role")) != '"' ||
-		    lines->len > RECORD_SIZE_MAX)
-			break;
-		buf_add(lines, message);
-		buf_add_char(lines, '\n');
-	}
-	bool done = status == RECORD_END && !job->exit_code;
-	if (!done)
-		stage_describe_failure(stage, job, status, error);
-	stage_finish(stage, job, done);
-	return done ? 0 : -1;
+	for (size_t i = 0; context->outputs && i < context->filters.count; i++)
+		filter_output_release(&context->outputs[i]);
+	free(context->outputs);
+	context->outputs = NULL;
+	chain_dismiss(&context->filters);
 }
 
 /* The default convert-to-llm. The model's own roles pass as bytes. */
@@ -74,52 +57,110 @@ static bool add_converted(struct buf *out, struct span text, bool known_to_pass)
 	return converted != NULL;
 }
 
-static int read_lines(const struct session *session, size_t from, size_t to, struct buf *lines,
-		      struct buf *error)
+static int read_message(const void *source, size_t position, struct buf *out, struct buf *error)
 {
-	for (; from < to; from++) {
-		if (session_read_message(session, session_at(session, from), lines) < 0) {
-			buf_printf(error, "cannot read the session %s: %s", session->path,
-				   strerror(errno));
+	const struct session *session = source;
+
+	if (session_read_message(session, session_at(session, position), out) == 0)
+		return 0;
+	buf_printf(error, "cannot read the session %s: %s", session->path, strerror(errno));
+	return -1;
+}
+
+/* Makes *input, which is the session's, the last filter's output if there is one. */
+static int run_filters(const struct context *context, struct filter_input *input, struct buf *error)
+{
+	for (size_t i = 0; i < context->filters.count; i++) {
+		if (filter_run(&context->filters.stages[i], *input, &context->outputs[i], error) <
+		    0)
 			return -1;
-		}
-		buf_add_char(lines, '\n');
+		*input = filter_input_of(&context->outputs[i]);
 	}
 	return 0;
+}
+
+static bool is_known_to_pass(const struct context *context, size_t position)
+{
+	if (context->filters.count)
+		return context->converts;
+	const struct entry *entry = session_at(context->session, position);
+	return entry->role != ROLE_OTHER && !entry->has_sender;
+}
+
+/* Appends a JSON array, and returns how many messages it has, or -1. */
+static long add_array(const struct context *context, struct filter_input input, struct buf *out,
+		      struct buf *error)
+{
+	struct buf message = { 0 };
+	long count = 0;
+
+	buf_add_char(out, '[');
+	for (size_t at = input.from; at < input.to && count >= 0; at++) {
+		buf_set_len(&message, 0);
+		if (input.read(input.source, at, &message, error) < 0) {
+			count = -1;
+		} else if (add_converted(out, buf_span(&message), is_known_to_pass(context, at))) {
+			buf_add_char(out, ',');
+			count++;
+		}
+	}
+	buf_set_len(out, out->len - (count > 0));
+	buf_add_char(out, ']');
+	buf_release(&message);
+	return count;
 }
 
 long context_add_messages(const struct context *context, size_t from, size_t to, struct buf *out,
 			  struct buf *error)
 {
-	const struct chain *filters = &context->filters;
-	struct buf lines = { 0 };
-	long count = 0;
+	struct filter_input input = { read_message, context->session, from, to };
+	long count = run_filters(context, &input, error) < 0
+			     ? -1
+			     : add_array(context, input, out, error);
 
-	buf_add_char(out, '[');
-	/* Without filters, a message at a time, so that the context is in memory only once. */
-	for (size_t step = filters->count ? to - from : 1; from < to && count >= 0; from += step) {
-		const struct entry *entry = session_at(context->session, from);
-		bool passes = context->converts ||
-			      (!filters->count && entry->role != ROLE_OTHER && !entry->has_sender);
-
-		buf_set_len(&lines, 0);
-		if (read_lines(context->session, from, from + step, &lines, error) < 0)
-			count = -1;
-		for (size_t i = 0; i < filters->count && count >= 0; i++)
-			if (filter(&filters->stages[i], &lines, error) < 0)
-				count = -1;
-		for (struct span rest = buf_span(&lines), line;
-		     count >= 0 && span_next_line(&rest, &line);) {
-			if (add_converted(out, line, passes)) {
-				buf_add_char(out, ',');
-				count++;
-			}
-		}
-	}
-	buf_set_len(out, out->len - (count > 0));
-	buf_add_char(out, ']');
-	buf_release(&lines);
+	/* No stage holds these, so the next request must not find them unchanged. */
+	for (size_t i = 0; i < context->filters.count; i++)
+		filter_output_release(&context->outputs[i]);
 	return count;
+}
+
+/* Goes back to an assistant's message that the filters left as it was, with all before it: pi-llm
+ * can take up a request from there. */
+static void hold_less(const struct context *context, const struct filter_output *output,
+		      struct held *held)
+{
+	struct buf converted = { 0 };
+	size_t count = 0;
+
+	*held = (struct held){ 0 };
+	for (size_t at = 0; at < output->unchanged; at++) {
+		struct span message = buf_span(&output->messages[at]);
+
+		if (scan_string_is(scan_member(message, "role"), "assistant"))
+			*held = (struct held){ at, count };
+		buf_set_len(&converted, 0);
+		count += add_converted(&converted, message, context->converts);
+	}
+	buf_release(&converted);
+}
+
+int context_add_news(const struct context *context, struct held *held, struct buf *out,
+		     struct buf *error)
+{
+	struct filter_input input = { read_message, context->session, 0, context->session->length };
+	size_t filter_count = context->filters.count;
+
+	if (run_filters(context, &input, error) < 0)
+		return -1;
+	if (filter_count && context->outputs[filter_count - 1].unchanged < held->position)
+		hold_less(context, &context->outputs[filter_count - 1], held);
+	if (held->count)
+		buf_printf(out, "\"keep\":%zu,", held->count);
+	buf_add_text(out, "\"messages\":");
+	input.from = held->position;
+	long added = add_array(context, input, out, error);
+	*held = (struct held){ input.to, held->count + (size_t)added };
+	return added < 0 ? -1 : 0;
 }
 
 bool context_fits(const struct buf *text, struct buf *error)

@@ -10,8 +10,7 @@ static bool can_keep(const struct request *request)
 	const struct job *job = model->stage.job;
 
 	return job && job_takes_input(job) && request->sent.pid == job->pid && model->opening.len &&
-	       request->sent.revision == model->session->revision &&
-	       !request->context->filters.count;
+	       request->sent.revision == model->session->revision;
 }
 
 static void add_opening(struct model *model, struct buf *text)
@@ -29,25 +28,18 @@ static void add_opening(struct model *model, struct buf *text)
 static struct job *send_request(struct request *request, struct buf *error)
 {
 	struct model *model = request->model;
-	const struct session *session = model->session;
-	bool keeps = can_keep(request);
 	struct buf text = { 0 };
 	struct job *job = NULL;
 
-	add_opening(model, &text);
-	if (keeps)
-		buf_printf(&text, "\"keep\":%zu,", request->sent.count);
-	else
-		request->sent.position = request->sent.count = 0;
+	if (!can_keep(request))
+		request->sent.held = (struct held){ 0 };
 	request->sent.pid = 0;
-	buf_add_text(&text, "\"messages\":");
-	long added = context_add_messages(request->context, request->sent.position, session->length,
-					  &text, error);
+	add_opening(model, &text);
+	int result = context_add_news(request->context, &request->sent.held, &text, error);
 	buf_add_text(&text, "}\n");
-	if (added >= 0 && context_fits(&text, error) && (job = stage_begin(&model->stage, error))) {
-		request->sent.revision = session->revision;
-		request->sent.position = session->length;
-		request->sent.count += (size_t)added;
+	if (result == 0 && context_fits(&text, error) &&
+	    (job = stage_begin(&model->stage, error))) {
+		request->sent.revision = model->session->revision;
 		sink_add_buf(&job->input, &text);
 		stage_send(&model->stage, job);
 	}

@@ -20,7 +20,7 @@ struct request {
 	struct {
 		pid_t pid;
 		unsigned revision;
-		size_t position, count;
+		struct held held;
 	} sent;
 
 	bool streaming;
