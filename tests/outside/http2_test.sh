@@ -27,7 +27,7 @@ test_large_requests_and_long_replies_share_one_connection() {
 	mkfifo ready
 	node -e "$server" >ready &
 	track
-	read -r port <ready
+	read_port ready
 	CURL_CA_BUNDLE=ca.pem run pi-llm --base-url "https://127.0.0.1:$port" -m m \
 		< <(printf '{"messages":[{"role":"user","content":"%03000000d"}]}\n' 1 2 3 4)
 	assert_status 0

@@ -26,7 +26,7 @@ strict_template() {
 
 oneTimeSetUp() {
 	[ -x "$serve" ] || return 0
-	port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+	port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])') || exit 1
 	strict_template >"$SHUNIT_TMPDIR/strict.jinja"
 	"$serve" "$port" --chat-template-file "$SHUNIT_TMPDIR/strict.jinja" >"$SHUNIT_TMPDIR/llama.log" 2>&1 &
 	server=$!
@@ -34,7 +34,7 @@ oneTimeSetUp() {
 	until curl -fs "http://127.0.0.1:$port/health" >/dev/null || has_ended $server; do
 		sleep 0.2
 	done
-	! has_ended $server || cat "$SHUNIT_TMPDIR/llama.log"
+	! has_ended $server || { cat "$SHUNIT_TMPDIR/llama.log" && exit 1; }
 }
 
 oneTimeTearDown() {

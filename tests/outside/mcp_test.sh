@@ -15,7 +15,7 @@ serve_on_loopback() {
 	ADDRESS_FILE=address node --require "$root/tests/outside/loopback.cjs" "$@" >server.log 2>&1 &
 	track
 	url=http://$(timeout 30 cat address)/mcp
-	assertEquals http://127.0.0.1 "${url%:*}"
+	assertEquals 'the server did not start' http://127.0.0.1 "${url%:*}" || exit 1
 }
 
 test_the_filesystem_server_writes_reads_and_refuses() {

@@ -18,9 +18,17 @@ serve() {
 	mkfifo "$served/port"
 	http-server "$served" "${keys[@]}" >"$served/port" &
 	track
-	read -r port <"$served/port" || fail 'the server did not start'
+	read_port "$served/port"
 	# shellcheck disable=SC2034 # for the suites
 	url=$scheme://127.0.0.1:$port
+}
+
+# read_port FIFO: sets $port to what a server announces there. Without one the suite ends, since
+# its requests would go to whatever listens on a default port.
+read_port() {
+	read -rt 60 port <"$1" && [[ $port =~ ^[1-9][0-9]*$ ]] && return
+	fail "the server did not start; is it built ('make test-programs')?"
+	exit 1
 }
 
 make_certificates() {

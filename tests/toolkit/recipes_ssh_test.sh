@@ -35,7 +35,7 @@ start_sshd() {
 	printf '%s\n' 'HostName 127.0.0.1' "Port $port" "IdentityFile $dir/%n.key" 'IdentitiesOnly yes' \
 		'IdentityAgent none' 'BatchMode yes' "UserKnownHostsFile $dir/known" 'KexAlgorithms curve25519-sha256' >ssh.conf
 	echo "[127.0.0.1]:$port $(cat host_key.pub)" >known
-	ssh -F ssh.conf one true 2>>err ||
+	! has_ended "$pid" && ssh -F ssh.conf one true 2>>err ||
 		! skip "sshd cannot serve us: $(cat "$scratch/sshd.log" err | tr '\r\n' '  ')"
 }
 
