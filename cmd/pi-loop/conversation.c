@@ -67,6 +67,8 @@ static int judge(const struct agent *agent, const json_t *reply, struct outcome 
 
 	if (agent->transcript.unstored) /* which was told when it happened */
 		return EXIT_ERROR;
+	if (message_failed(reply) && agent->budget.spent)
+		return EXIT_BUDGET;
 	if (message_failed(reply) || cut_off) {
 		explain_failure(agent, reply, &outcome->message);
 		outcome->was_rendered = true;
@@ -104,10 +106,11 @@ void conversation_run(struct agent *agent, struct delivery *prompt, struct outco
 	}
 	budget_stop_clock(&agent->budget);
 	outcome->status = judge(agent, reply, outcome);
-	if (agent->answer.value) {
+	if (agent->answer.value)
 		json_add(&value, agent->answer.value);
+	/* Without a value it is empty, so that no misfit is printed in its place. */
+	if (agent->answer.parameters)
 		outcome->answer = json_text(buf_span(&value));
-	}
 	buf_release(&value);
 	json_decref(reply);
 }

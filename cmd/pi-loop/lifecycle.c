@@ -116,6 +116,14 @@ int lifecycle_begin(struct agent *agent, struct buf *error)
 	return EXIT_OK;
 }
 
+/* A refusal is no run, and leaves the last status standing, unless those who queued a message for a
+ * server would never hear of it. */
+static bool failed_to_begin(const struct agent *agent, int status)
+{
+	return status == EXIT_ERROR ||
+	       (status == EXIT_USAGE && agent->config->serve && spool_count_messages(&agent->dir));
+}
+
 static void release_session(struct agent *agent, struct outcome *outcome)
 {
 	struct transcript *transcript = &agent->transcript;
@@ -129,8 +137,7 @@ static void release_session(struct agent *agent, struct outcome *outcome)
 		complain("%s", error.data);
 		outcome->status = outcome->status ? outcome->status : EXIT_ERROR;
 	}
-	/* A refusal is no run, but a failure to begin must not leave the last status standing. */
-	if (outcome->began || (agent->has_session && outcome->status == EXIT_ERROR))
+	if (outcome->began || (agent->has_session && failed_to_begin(agent, outcome->status)))
 		run_note_end(agent, outcome);
 	control_stop_listening(&agent->control);
 	transcript_rest(transcript);

@@ -14,8 +14,8 @@ static const char *reason_of(const struct outcome *outcome, bool aborted)
 json_t *outcome_describe(const struct outcome *outcome, bool aborted)
 {
 	return json_pack("{s:i, s:s, s:O*, s:O*}", "status", outcome->status, "reason",
-			 reason_of(outcome, aborted), "answer",
-			 outcome->status ? NULL : outcome->answer, "pending", outcome->pending);
+			 reason_of(outcome, aborted), "answer", outcome->answer, "pending",
+			 outcome->pending);
 }
 
 void outcome_release(struct outcome *outcome)

@@ -18,12 +18,13 @@ json_t *recovery_run(struct agent *agent, struct delivery *prompt)
 		const char *why = json_get_string(reply, "errorMessage", ABORTED_REPLY);
 		int64_t delay_ms =
 			retry_delay_ms(retry, agent->request.llm_error, retry->count + 1);
-		bool again = delay_ms >= 0 || can_compact(agent);
+		bool again =
+			(delay_ms >= 0 || can_compact(agent)) && !budget_is_spent(&agent->budget);
 
 		transcript_emit_end(&agent->transcript, again);
 		if (again)
 			transcript_drop_last(&agent->transcript);
-		if (delay_ms >= 0)
+		if (again && delay_ms >= 0)
 			retry_back_off(retry, "auto_retry_start", ++retry->count, delay_ms, why);
 		else if (again && !halt_has_come(&agent->halt))
 			compaction_run(&agent->compaction, COMPACTION_OVERFLOW, NULL);

@@ -89,12 +89,28 @@ static int report(const struct outcome *outcome)
 	return status;
 }
 
+static int64_t last_noted(const struct session_dir *dir)
+{
+	struct stat lock = { 0 };
+
+	fstat(dir->lock_fd, &lock);
+	return lock.st_mtim.tv_sec * INT64_C(1000000000) + lock.st_mtim.tv_nsec;
+}
+
+struct before_push outcome_prepare(const struct invocation *call)
+{
+	struct stat file = { 0 };
+
+	stat(call->path, &file);
+	return (struct before_push){ file.st_size, last_noted(&call->dir) };
+}
+
 struct sighting {
 	int run; /* a socket that ends with the run; -1 if there is none */
 	bool running;
-	bool queued;   /* the message is in the spool */
-	int status;    /* of the last run */
-	int64_t noted; /* when a run last began or ended */
+	bool queued; /* the message is in the spool */
+	int status;  /* of the last run */
+	int64_t noted;
 };
 
 /* Behind the gate no run starts or ends, and without one no message leaves for the session. */
@@ -102,7 +118,6 @@ static struct sighting look(const struct invocation *call, const char *name)
 {
 	const struct session_dir *dir = &call->dir;
 	struct sighting seen = { .run = -1 };
-	struct stat lock = { 0 };
 
 	lock_wait(dir->lock_fd, LOCK_GATE);
 	seen.running = lock_is_held(dir->lock_fd, LOCK_RUN, NULL);
@@ -113,28 +128,27 @@ static struct sighting look(const struct invocation *call, const char *name)
 	seen.status = json_object_size(run)
 			      ? (int)json_get_integer(run, "status", EXIT_SIGNAL_BASE + SIGKILL)
 			      : 0;
-	fstat(dir->lock_fd, &lock);
-	seen.noted = lock.st_mtim.tv_sec * INT64_C(1000000000) + lock.st_mtim.tv_nsec;
+	seen.noted = last_noted(dir);
 	json_decref(run);
 	lock_release(dir->lock_fd, LOCK_GATE);
 	return seen;
 }
 
-int outcome_await(const struct invocation *call, const char *name, off_t size)
+int outcome_await(const struct invocation *call, const char *name, struct before_push before)
 {
-	struct sighting seen = look(call, name);
 	struct outcome outcome = { 0 };
-	int64_t old_note = seen.noted;
 	int fd = -1, nap_ms = 1;
 
-	for (;; seen = look(call, name)) {
+	for (;;) {
+		struct sighting seen = look(call, name);
+
 		if (seen.running)
-			old_note = 0;
+			before.noted = 0;
 		/* Kept open, as a temporary session is removed when its run ends. */
 		if (fd < 0)
 			fd = open(call->path, O_RDONLY | O_CLOEXEC);
 		if (!seen.queued)
-			read_outcome(fd, size, name, &outcome);
+			read_outcome(fd, before.size, name, &outcome);
 		if (!seen.queued &&
 		    !outcome.delivered) /* a failed write may have shortened the file */
 			read_outcome(fd, 0, name, &outcome);
@@ -154,7 +168,7 @@ int outcome_await(const struct invocation *call, const char *name, off_t size)
 			    "the run that took the message was killed, or could not write; go on "
 			    "with 'pi-loop -s %s'",
 			    call->path);
-		} else if (nap_ms == NAP_MAX_MS && seen.status && seen.noted != old_note) {
+		} else if (nap_ms == NAP_MAX_MS && seen.status && seen.noted != before.noted) {
 			die(seen.status,
 			    "the run ended with status %d before it took the message, which is "
 			    "still queued",

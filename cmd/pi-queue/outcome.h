@@ -5,8 +5,14 @@
 
 #include "invocation.h"
 
+struct before_push {
+	off_t size;    /* of the session's file */
+	int64_t noted; /* when a run last began or ended */
+};
+
+struct before_push outcome_prepare(const struct invocation *call);
 /* Waits for the run that takes the spool's item `name`, prints its answer and returns its status.
- * The session's file had `size` bytes before the item was queued. */
-int outcome_await(const struct invocation *call, const char *name, off_t size);
+ */
+int outcome_await(const struct invocation *call, const char *name, struct before_push before);
 
 #endif

@@ -153,15 +153,14 @@ static int push_all(const struct invocation *call, struct span lines, size_t cou
 static int push_awaited(const struct invocation *call, struct span message)
 {
 	char name[SPOOL_NAME_SIZE];
-	struct stat before = { 0 };
-
-	stat(call->path, &before);
+	struct before_push before = outcome_prepare(call);
 	int known = spool_add_awaited(&call->dir, chosen_queue(call), message, call->key, name);
 	if (known < 0)
 		refuse(call);
 	if (!known || spool_has(&call->dir, name))
 		announce(call);
-	return call->wait ? outcome_await(call, name, known ? 0 : before.st_size) : EXIT_OK;
+	before.size = known ? 0 : before.size;
+	return call->wait ? outcome_await(call, name, before) : EXIT_OK;
 }
 
 int push(struct invocation *call)

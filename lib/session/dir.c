@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -121,6 +122,7 @@ json_t *session_dir_last_run(const struct session_dir *dir)
 
 void session_dir_note_run_new(const struct session_dir *dir, json_t *run)
 {
+	struct timespec times[2] = { { .tv_nsec = UTIME_OMIT } };
 	struct buf text = { 0 };
 
 	json_add_new(&text, run);
@@ -129,6 +131,10 @@ void session_dir_note_run_new(const struct session_dir *dir, json_t *run)
 	    lseek(dir->lock_fd, 0, SEEK_SET) == 0 &&
 	    file_write_all(dir->lock_fd, buf_span(&text)) == 0)
 		fchmod(dir->lock_fd, 0600);
+	/* Waiters tell notes apart by their time, and the kernel's stamp stands still for a tick.
+	 */
+	clock_gettime(CLOCK_REALTIME, &times[1]);
+	futimens(dir->lock_fd, times);
 	buf_release(&text);
 }
 

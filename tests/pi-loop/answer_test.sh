@@ -1,0 +1,175 @@
+#!/usr/bin/env bash
+# How a task ends: with a typed answer (--schema), and once (--finish).
+# shellcheck source=../support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
+# shellcheck source=../support/scripted.sh
+. "$root/tests/support/scripted.sh"
+
+before_each() {
+	echo '{"type":"object","properties":{"ok":{"type":"boolean"}},"required":["ok"]}' >schema.json
+}
+
+assert_printed() {
+	assert_status 0
+	assertEquals stdout "$1" "$(cat out)"
+}
+
+assert_no_request() {
+	assertFalse "request $1 was made" "[ -e request.$1 ]"
+}
+
+test_a_value_that_fits_ends_the_run() {
+	script "$(calls answer '{"ok": true}')"
+	loop -p --schema schema.json -t read go
+	assert_printed '{"ok":true}'
+	assert_jq '["ok"]' '.[0].tools[] | select(.name == "answer").parameters.required' request.1
+	assert_no_request 2
+}
+
+test_a_text_reply_that_is_such_json_ends_it_too() {
+	local text
+	# shellcheck disable=SC2016 # a code block
+	for text in $'{\n  "ok": false\n}' $'```json\n{"ok": false}\n```'; do
+		script "$(say "$text")"
+		loop -p --schema schema.json --no-tools go
+		assert_printed '{"ok":false}'
+	done
+}
+
+test_a_misfit_goes_back_with_the_reason() {
+	script "$(calls answer '{"fine": 1}')" "$(say '{"ok":[]}')" "$(calls answer '{"ok": true}')"
+	loop -p --schema schema.json go
+	assert_printed '{"ok":true}'
+	assert_jq true ".[0].messages[-1] | .isError and ($TEXT | test(\"ok\"))" request.2
+	assert_jq true ".[0].messages[-1] | .role == \"user\" and ($TEXT | test(\"boolean\"))" request.3
+}
+
+test_three_misfits_in_a_row_fail() {
+	script "$(say no)" "$(calls answer '{}')" "$(say never)"
+	loop -p --schema schema.json go
+	assert_refused 1 'no answer fits'
+	assert_no_request 4
+}
+
+test_work_between_misfits_starts_the_count_again() {
+	script "$(say no)" "$(say no)" "$(bash_calls true)" "$(say no)" "$(say '{"ok":true}')"
+	loop -p --schema schema.json go
+	assert_printed '{"ok":true}'
+}
+
+test_a_root_that_is_not_an_object() {
+	# shellcheck disable=SC2016 # JSON Schema's keywords
+	echo '{"type":"array","items":{"$ref":"#/$defs/n"},"$defs":{"n":{"type":"integer"}}}' >list.json
+	script "$(calls answer '{"value":["x"]}')" "$(calls answer '{"value":[1,2]}')"
+	loop -p --schema list.json go
+	assert_printed '[1,2]'
+	echo '{"enum":["pass","fail",null]}' >word.json
+	script "$(say '"pass"')" "$(calls answer '{"value":null}')"
+	loop -p --schema word.json go
+	assert_printed '"pass"'
+	loop -p --schema word.json go
+	assert_printed null
+}
+
+test_the_last_event_holds_the_value_as_it_is_printed() {
+	script "$(calls answer '{"ok":true}' bash '{"command":"touch ran"}')"
+	loop --schema schema.json go
+	assert_jq '{"ok":true}' '.[-1].answer'
+	assertTrue 'the other call ran' '[ -e ran ]'
+	assert_no_request 2
+}
+
+test_a_schema_as_people_save_it() {
+	printf '\xef\xbb\xbf\r\n{\r\n"type": "object",\r\n"required": ["ok"]\r\n}\r\n\r\n' >saved.json
+	script "$(say '{}')" "$(say '{"ok":1}')"
+	loop -p --schema saved.json go
+	assert_printed '{"ok":1}'
+}
+
+test_a_schema_that_is_no_schema_is_refused() {
+	local schema
+	script
+	# shellcheck disable=SC2016
+	for schema in '' '[1]' '{"type":' '{"type":"bolean"}' '{"required":"ok"}' '{"ok":true}' \
+		'{"properties":{"a":"string"}}' '{"$ref":"#/nowhere"}' '{"type":"string","pattern":"("}'; do
+		echo "$schema" >bad.json
+		loop --schema bad.json go
+		assert_refused 2 bad.json
+	done
+	loop --schema missing.json go
+	assert_refused 2 missing.json
+	assert_no_request 1
+}
+
+test_finish_prints_the_stored_answer_and_asks_nothing() {
+	script "$(say first)"
+	loop -p --finish go
+	assert_printed first
+	cp s.jsonl before
+	loop -p --finish go
+	assert_printed first
+	assert_no_request 2
+	assertTrue 'the session is unchanged' 'cmp -s before s.jsonl'
+}
+
+test_finish_prints_a_stored_value() {
+	script "$(calls answer '{"ok":true}')"
+	loop -p --finish --schema schema.json go
+	loop -p --finish --schema schema.json go
+	assert_printed '{"ok":true}'
+	assert_no_request 2
+}
+
+test_finish_goes_on_after_a_failure_or_a_budget() {
+	script "$(fails broken)" "$(bash_calls true)" "$(say answered)"
+	loop -p --finish go
+	assert_status 1
+	loop -p --finish --max-turns 1 go
+	assert_status 3
+	loop -p --finish go
+	assert_printed answered
+	assert_transcript 'user:go assistant: toolResult:(no output) assistant:answered'
+}
+
+test_finish_goes_on_after_a_signal_and_repeats_no_call() {
+	local signal
+	for signal in TERM KILL; do
+		rm -rf s.jsonl*
+		script "$(held_call)" "$(say answered)"
+		start_loop --finish go
+		await started
+		kill -"$signal" "$pid"
+		finish "$pid"
+		loop -p --finish go
+		assert_printed answered
+		assert_jq 'user assistant toolResult' '.[0].messages | map(.role) | join(" ")' request.2
+	done
+}
+
+test_finish_takes_what_was_queued_since() {
+	script "$(say first)" "$(say second)"
+	loop --finish go
+	pi-queue push -q -f -s s.jsonl more
+	loop -p --finish go
+	assert_printed second
+	assert_transcript 'user:go assistant:first user:more assistant:second'
+}
+
+test_a_finished_task_is_done_even_over_budget() {
+	script '{"type":"done","message":{"content":"dear","usage":{"cost":{"total":9}}}}'
+	loop -p --finish --max-cost 1 go
+	loop -p --finish --max-cost 1 go
+	assert_printed dear
+}
+
+test_a_run_that_a_hook_stopped_is_finished() {
+	script "$(bash_calls true)"
+	loop --finish --stop-after-turn "echo '{\"stop\":true}'" go
+	assert_jq stopped '.[-1].reason'
+	loop --finish go
+	assert_status 0
+	assert_no_request 2
+}
+
+# shellcheck source=/dev/null
+. shunit2

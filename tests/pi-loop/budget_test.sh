@@ -1,0 +1,135 @@
+#!/usr/bin/env bash
+# Budgets of turns, time and money.
+# shellcheck source=../support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
+# shellcheck source=../support/scripted.sh
+. "$root/tests/support/scripted.sh"
+
+# costs DOLLARS REPLY
+costs() {
+	jq -c --argjson total "$1" '.message.usage.cost.total = $total' <<<"$2"
+}
+
+assert_requests() {
+	assertEquals requests "$1" "$(find . -name 'request.*' | wc -l)"
+}
+
+assert_ran_out() {
+	assert_status 3
+	assert_has err "$1"
+	assert_jq '["agent_settled","budget"]' '.[-1] | [.type, .reason]'
+}
+
+test_turns_count_for_one_run_which_can_be_continued() {
+	script "$(bash_calls true)" "$(bash_calls true)" "$(bash_calls true)"
+	loop --max-turns 2 go
+	assert_ran_out '--max-turns 2'
+	assert_requests 2
+	loop --max-turns 2
+	assert_status 0
+	assert_jq 'done' '.[-1].reason'
+}
+
+test_an_answer_on_the_last_turn_is_done() {
+	script "$(costs 1 "$(say last)")"
+	loop -p --max-turns 1 --max-cost 0.5 go
+	assert_status 0
+	assertEquals last "$(cat out)"
+}
+
+test_a_queued_message_past_the_budget_stays_queued() {
+	script
+	pi-queue push -q -f -s s.jsonl later
+	loop --max-turns 1 go
+	assert_ran_out --max-turns
+	loop
+	assert_transcript 'user:go assistant:done user:later assistant:done'
+}
+
+test_print_mode_prints_nothing_when_the_budget_stops_it() {
+	script "$(bash_calls true)"
+	loop -p --max-turns 1 go
+	assert_refused 3 --max-turns
+}
+
+test_resuming_buys_nothing() {
+	local step
+	step=$(costs 0.3 "$(bash_calls true)")
+	script "$step" "$step" "$step"
+	loop --max-cost 0.50 go
+	assert_ran_out '--max-cost 0.50'
+	loop --max-cost 0.50
+	assert_ran_out --max-cost
+	loop --max-cost 0.50 'a new prompt'
+	assert_ran_out --max-cost
+	pi-ctl -s s.jsonl reset
+	loop --max-cost 0.50 'after a reset'
+	assert_ran_out --max-cost
+	assert_requests 2
+	loop --max-cost 5 go
+	assert_status 0
+}
+
+test_a_tool_spends_its_callers_budget() {
+	script "$(calls child '{}')"
+	loop --max-cost 1 go --tool-cmd "jq -c 'if .type == \"list\" then {tools: [{name: \"child\"}]}
+		else {type: \"result\", toolCallId: .id, content: \"ok\", usage: {cost: {total: 5}}} end'"
+	assert_ran_out "\$5"
+	assert_requests 1
+}
+
+test_compaction_is_paid_from_the_budget() {
+	script
+	loop one
+	loop two
+	loop --compact --compact-cmd "jq -c '{summary: \"s\", usage: {cost: {total: 2}}}'"
+	assert_status 0
+	loop --max-cost 1 three
+	assert_ran_out "\$2"
+}
+
+test_a_failed_request_is_paid_for_too() {
+	script '{"type":"error","error":{"errorMessage":"busy","usage":{"cost":{"total":2}}},"errorKind":"transient"}'
+	loop --max-cost 1 --retry-delay 0 go
+	assert_status 3
+	assert_requests 1
+}
+
+test_time_ends_a_request_that_is_under_way() {
+	script '!exec sleep 600'
+	loop --max-time 1 go
+	assert_ran_out '--max-time 1'
+	assert_nothing_left
+	script
+	loop
+	assert_status 0
+	assert_transcript 'user:go assistant:done'
+}
+
+test_time_ends_a_tool_that_is_under_way() {
+	script "$(bash_calls 'exec sleep 600')"
+	loop --max-time 1s go
+	assert_ran_out '--max-time 1s'
+	assert_nothing_left
+	script
+	loop -p
+	assertEquals 'done' "$(cat out)"
+}
+
+test_money_needs_a_price() {
+	run pi-loop -s s.jsonl -m local/unknown --api openai-completions --base-url http://127.0.0.1:9 --max-cost 1 go
+	assert_refused 2 'price'
+}
+
+test_an_amount_that_does_not_parse_is_refused() {
+	local option
+	script
+	for option in --max-time={,soon,-5,1x,1h30m5q,1e99} --max-cost={,-1,nan,inf,1\,5,cheap} --max-turns={-1,1.5,many}; do
+		loop "$option" go
+		assert_refused 2 "${option%%=*}"
+	done
+	assert_requests 0
+}
+
+# shellcheck source=/dev/null
+. shunit2

@@ -1,0 +1,217 @@
+#!/usr/bin/env bash
+# pi-loop --serve: one process, a run for each message.
+# shellcheck source=../support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
+# shellcheck source=../support/scripted.sh
+. "$root/tests/support/scripted.sh"
+
+has_settled() {
+	[ "$(grep -c '"agent_settled"' events)" -ge "$1" ]
+}
+
+is_served() {
+	[ -n "$(find "/proc/$pid/fd" -lname '*/s.jsonl.d/wake' 2>/dev/null)" ]
+}
+
+serve() {
+	start_loop --serve "$@"
+	eventually "the server did not start" is_served
+}
+
+ask() {
+	run pi-queue push -s s.jsonl --wait "$@"
+}
+
+assert_answered() {
+	assert_status 0
+	assertEquals answer "$1" "$(cat out)"
+}
+
+test_each_message_starts_a_run_and_the_stages_stay() {
+	script "$(say one)" "$(say two)"
+	serve --tool-cmd 'resident:echo >>starts; exec pi-tool' --before-tool 'resident:echo >>starts; exec cat'
+	ask first
+	assert_answered one
+	cp starts before
+	ask second
+	assert_answered two
+	assertTrue 'no stage started again' 'cmp -s starts before'
+	kill "$pid"
+	finish "$pid"
+	assert_status 143
+	assert_jq 'done done' 'map(select(.type == "agent_settled").reason) | join(" ")' events
+	assert_nothing_left
+}
+
+test_it_starts_with_what_was_queued() {
+	script
+	pi-queue push -q -s s.jsonl early 2>/dev/null
+	serve
+	eventually 'no run' has_settled 1
+	assert_transcript 'user:early assistant:done'
+}
+
+test_after_a_failure_it_waits_for_something_new() {
+	script "$(fails broken)" "$(say better)"
+	serve
+	ask first
+	assert_status 1
+	assert_has err broken
+	ask second
+	assert_answered better
+	assert_jq 'error done' 'map(select(.type == "agent_settled").reason) | join(" ")' events
+}
+
+test_an_abort_ends_the_run_and_not_the_process() {
+	script "$(held_call)" "$(say after)"
+	serve
+	pi-queue push -q -s s.jsonl first
+	await started
+	pi-queue push -q -f -s s.jsonl waiting
+	run pi-ctl -s s.jsonl abort
+	assert_status 0
+	eventually 'no end' has_settled 1
+	assertFalse 'it went on by itself' '[ -e request.2 ]'
+	ask -f second
+	assert_status 0
+	assert_jq 'first waiting second' "map(select(.role == \"user\") | $TEXT) | join(\" \")" <(pi-ctl -s s.jsonl messages)
+}
+
+test_the_session_is_free_while_it_is_idle() {
+	script
+	serve
+	ask first
+	pi-ctl -s s.jsonl wait
+	run pi-ctl -s s.jsonl reset
+	assert_status 0
+	loop other
+	assert_status 0
+	pi-ctl -s s.jsonl set tools ls
+	ask third
+	assert_jq 'other done third' ".[0].messages | map($TEXT) | join(\" \")" request.3
+	assert_jq ls '.[0].tools | map(.name) | join(" ")' request.3
+}
+
+test_each_run_reads_the_profile_and_a_bad_one_refuses_it() {
+	script
+	echo 'tools read' >my.profile
+	serve --profile my.profile
+	ask first
+	echo 'tools ls' >my.profile
+	ask second
+	assert_jq ls '.[0].tools | map(.name) | join(" ")' request.2
+	echo 'tool ls' >my.profile
+	ask third
+	assert_status 2
+	assertFalse 'a request was made' '[ -e request.3 ]'
+	echo 'tools grep' >my.profile
+	ask -f fourth
+	assert_transcript 'user:first assistant:done user:second assistant:done user:third assistant:done user:fourth assistant:done'
+}
+
+test_a_kill_and_a_restart_lose_nothing() {
+	script "$(held_call)" "$(say resumed)"
+	serve
+	pi-queue push -q -s s.jsonl first
+	await started
+	pi-queue push -q -f -s s.jsonl second
+	kill -KILL "$pid"
+	finish "$pid"
+	assert_nothing_left
+	serve
+	eventually 'no run' has_settled 1
+	assert_jq 'first resumed second done' "map(select(.role != \"toolResult\") | $TEXT | select(. != \"\")) | join(\" \")" \
+		<(pi-ctl -s s.jsonl messages)
+}
+
+test_turns_and_time_count_for_each_run() {
+	script "$(bash_calls true)" "$(say one)" '!exec sleep 600' "$(say two)"
+	serve --max-turns 2 --max-time 3
+	ask first
+	assert_answered one
+	ask second
+	assert_status 3
+	ask third
+	assert_answered two
+}
+
+test_a_waiter_hears_that_the_money_is_spent() {
+	script '{"type":"done","message":{"content":"dear","usage":{"cost":{"total":9}}}}'
+	serve --max-cost 1
+	ask first
+	assert_answered dear
+	ask second
+	assert_status 3
+	assert_has err 'still queued'
+}
+
+test_a_typed_answer_reaches_the_one_who_asked() {
+	echo '{"type":"integer"}' >number.json
+	script "$(calls answer '{"value":1}')" "$(calls answer '{"value":2}')"
+	serve --schema number.json
+	ask first
+	assert_answered 1
+	ask second
+	assert_answered 2
+}
+
+test_a_decision_starts_a_run() {
+	script "$(bash_calls 'touch ran')"
+	serve --before-tool "echo '{\"defer\":true}'"
+	ask first
+	assert_status 4
+	pi-ctl -s s.jsonl approve
+	eventually 'no second run' has_settled 2
+	assertTrue 'the call ran' '[ -e ran ]'
+}
+
+test_a_second_server_is_turned_away() {
+	script
+	serve
+	loop --serve
+	assert_refused 75 'served already'
+}
+
+test_a_stage_that_died_while_idle_is_started_again() {
+	script "$(bash_calls 'printf a')" "$(say one)" "$(bash_calls 'printf b')"
+	# shellcheck disable=SC2016 # for the stage's shell
+	serve --tool-cmd 'resident:echo $$ >stage; exec pi-tool'
+	ask first
+	kill -KILL "$(cat stage)"
+	eventually 'the stage lives' has_ended "$(cat stage)"
+	ask second
+	assert_answered 'done'
+	assert_jq 'a b' "$RESULTS | map($TEXT) | join(\" \")" events
+}
+
+test_cancel_ends_the_named_call_and_the_run_goes_on() {
+	mkfifo started go
+	script "$(bash_calls 'echo >started; exec sleep 600' 'cat go; printf kept')"
+	start_loop go
+	await started
+	run pi-ctl -s s.jsonl cancel c9
+	assert_refused 1 'no such call'
+	run pi-ctl -s s.jsonl cancel c1
+	assert_status 0
+	release go
+	finish "$pid"
+	assert_status 0
+	assert_jq '[true,false]' "$RESULTS | map(.isError)" events
+	assert_jq true "$RESULTS | .[0] | $TEXT | test(\"aborted\")" events
+	assert_nothing_left
+}
+
+test_cancel_without_an_id_ends_every_call_of_any_stage() {
+	mkfifo started
+	script "$(calls slow '{}' slow '{}')"
+	start_loop go --tool-cmd "if grep -q '\"list\"'; then echo '{\"tools\":[{\"name\":\"slow\"}]}'; else echo >started; exec sleep 600; fi"
+	await started
+	pi-ctl -s s.jsonl cancel
+	finish "$pid"
+	assert_status 0
+	assert_jq '[true,true]' "$RESULTS | map(.isError)" events
+	assert_nothing_left
+}
+
+# shellcheck source=/dev/null
+. shunit2
