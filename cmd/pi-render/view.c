@@ -187,6 +187,8 @@ void view_end_call(struct view *view, const char *id, json_t *result, bool faile
 	bool has_title = view->announced == call && !failed;
 
 	begin_block(view, BLOCK_CALLS);
+	if (!has_title && json_get_flag(call, "showWhole"))
+		page_gap(&view->page);
 	if (!has_title)
 		call_put_ended(call, &view->page, result, failed);
 	if (json_get_flag(call, "showWhole"))

@@ -1,6 +1,7 @@
 /* Any text gives the same rows whole as a character at a time, and no escape of its own. */
 #include <stdlib.h>
 
+#include "html_text.h"
 #include "markdown.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -15,6 +16,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct page draft = { 0 };
 	struct markdown markdown = { 0 };
 
+	html_add_markdown(&draft.text, text);
+	if (strstr(buf_text(&draft.text), "<a") || strstr(buf_text(&draft.text), "<img"))
+		abort();
 	markdown_add(&markdown, &whole, text);
 	markdown_end(&markdown, &whole);
 	while (text.len) {
