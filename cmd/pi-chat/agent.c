@@ -16,13 +16,13 @@ static void show_error(struct agent *agent, struct buf *error)
 void agent_start(struct agent *agent)
 {
 	const char *const argv[] = { "pi-queue", "serve", "--notify", "--session",
-				     agent->setup->session_path };
+				     agent->place->session_path };
 	const struct list words = { (const char **)argv, COUNT_OF(argv) };
 	struct buf error = { 0 };
 
 	agent->seen_queue = false;
 	agent->watcher = toolkit_command_start(
-		&words, (struct spawn){ .group = &agent->setup->helpers }, &error);
+		&words, (struct spawn){ .group = &agent->place->helpers }, &error);
 	if (!agent->watcher)
 		show_error(agent, &error);
 }
@@ -61,7 +61,7 @@ static void start_loop(struct agent *agent, const char *const more[], struct spa
 	struct list words = { 0 };
 	struct buf error = { 0 };
 
-	setup_loop_command(agent->setup, &words);
+	place_loop_command(agent->place, &words);
 	list_add(&words, prompt.len ? "--prompt-json" : "--no-stdin");
 	list_add_words(&words, more);
 	stop_watching(agent);
@@ -90,15 +90,15 @@ void agent_compact(struct agent *agent, const char *focus)
 
 static bool push(struct agent *agent, struct span messages, bool later)
 {
-	return setup_run(
-		agent->setup, agent->screen,
+	return place_run(
+		agent->place, agent->screen,
 		WORDS("pi-queue", "push", "--json", "--quiet", later ? "--follow-up" : NULL),
 		messages, NULL);
 }
 
 static void take_queued(struct agent *agent, struct buf *prompt)
 {
-	json_t *items = setup_records(agent->setup, agent->screen, WORDS("pi-queue", "clear"));
+	json_t *items = place_records(agent->place, agent->screen, WORDS("pi-queue", "clear"));
 
 	for (size_t i = 0; i < json_array_size(items); i++) {
 		json_add(prompt, json_object_get(json_array_get(items, i), "message"));
@@ -112,7 +112,7 @@ static void run_for_queue(struct agent *agent)
 	struct buf prompt = { 0 };
 
 	/* Another queue stage may never look where these messages are. */
-	if (settings_count(&agent->setup->flags, "queue-cmd"))
+	if (settings_count(&agent->place->flags, "queue-cmd"))
 		take_queued(agent, &prompt);
 	start_loop(agent, WORDS("--"), buf_span(&prompt));
 	agent->run.from_queue = true;
@@ -252,7 +252,7 @@ static int close_work(struct agent *agent)
 
 static void hold_queue(struct agent *agent)
 {
-	agent->held = setup_count_queued(agent->setup);
+	agent->held = place_count_queued(agent->place);
 	if (agent->held)
 		screen_notef(agent->screen, NOTE_INFO,
 			     "Enter sends what is queued; /queue clear drops it.");
@@ -275,7 +275,7 @@ static void end_run(struct agent *agent)
 
 	if (run->prompt.len && !run->took_message)
 		keep_refused_prompt(agent, status);
-	status_refresh(agent->status, agent->setup, NULL);
+	status_refresh(agent->status, agent->place, NULL);
 	agent->held = 0;
 	/* Otherwise the same messages would start the same run again, for ever. */
 	if (!run->typed_after_abort && (status || (run->from_queue && !run->took_message)))

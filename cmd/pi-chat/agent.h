@@ -8,7 +8,7 @@
 
 /* Starts as { 0 }, but for the first three fields. */
 struct agent {
-	struct setup *setup;
+	struct place *place;
 	struct screen *screen;
 	struct status *status;
 	struct question question;

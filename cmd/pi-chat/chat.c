@@ -47,7 +47,7 @@ bool chat_attend(void *context)
 	struct chat *chat = context;
 
 	agent_attend(&chat->agent);
-	shell_attend(&chat->shell, &chat->setup, &chat->screen);
+	shell_attend(&chat->shell, &chat->place, &chat->screen);
 	bool is_open = chat->agent.question.open && !chat->asking;
 	if (chat->answering != is_open && (!is_open || (!editor_has_keys() && may_ask(chat)))) {
 		chat->answering = is_open;
@@ -134,7 +134,7 @@ bool chat_is_idle(struct chat *chat)
 bool chat_run(struct chat *chat, const char *const command[])
 {
 	struct buf output = { 0 };
-	bool done = setup_run(&chat->setup, &chat->screen, command, NO_SPAN, &output);
+	bool done = place_run(&chat->place, &chat->screen, command, NO_SPAN, &output);
 
 	if (output.len)
 		screen_note(&chat->screen, NOTE_INFO, buf_span(&output));

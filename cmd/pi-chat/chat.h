@@ -7,7 +7,7 @@
 #include "shell.h"
 
 struct chat {
-	struct setup setup;
+	struct place place;
 	struct screen screen;
 	struct status status;
 	struct agent agent;
@@ -31,7 +31,7 @@ int chat_lend_terminal(struct chat *chat, const char *const argv[], struct span 
 void chat_offer(struct chat *chat, struct span text);
 /* False, having said so, if the agent is working. */
 bool chat_is_idle(struct chat *chat);
-/* setup_run(), with any complaint shown, and what the command printed shown too. */
+/* place_run(), with any complaint shown, and what the command printed shown too. */
 bool chat_run(struct chat *chat, const char *const command[]);
 
 #endif

@@ -31,7 +31,7 @@ static void do_queue(struct chat *chat, const char *action)
 		screen_notef(&chat->screen, NOTE_ERROR, "expected /queue or /queue clear");
 		return;
 	}
-	json_t *queued = setup_records(&chat->setup, &chat->screen,
+	json_t *queued = place_records(&chat->place, &chat->screen,
 				       WORDS("pi-queue", *action ? action : "list"));
 	json_array_foreach (queued, index, item) {
 		buf_clear(&text);
@@ -65,7 +65,7 @@ static void do_reset(struct chat *chat, const char *nothing)
 	(void)nothing;
 	if (chat_is_idle(chat) && chat_run(chat, WORDS("pi-ctl", "reset")))
 		screen_notef(&chat->screen, NOTE_INFO, "The conversation starts afresh.");
-	status_refresh(&chat->status, &chat->setup, NULL);
+	status_refresh(&chat->status, &chat->place, NULL);
 }
 
 static void do_clear(struct chat *chat, const char *nothing)
@@ -79,7 +79,7 @@ static void do_clear(struct chat *chat, const char *nothing)
 static void do_session(struct chat *chat, const char *nothing)
 {
 	(void)nothing;
-	screen_note(&chat->screen, NOTE_INFO, span_of(chat->setup.session_path));
+	screen_note(&chat->screen, NOTE_INFO, span_of(chat->place.session_path));
 }
 
 static void do_diff(struct chat *chat, const char *nothing)
@@ -87,7 +87,7 @@ static void do_diff(struct chat *chat, const char *nothing)
 	struct buf patch = { 0 };
 
 	(void)nothing;
-	if (setup_run(&chat->setup, &chat->screen, WORDS("pi-ctl", "diff"), NO_SPAN, &patch))
+	if (place_run(&chat->place, &chat->screen, WORDS("pi-ctl", "diff"), NO_SPAN, &patch))
 		screen_note(&chat->screen, patch.len ? NOTE_DIFF : NOTE_INFO,
 			    patch.len ? buf_span(&patch) : span_of("the last run changed no file"));
 	buf_release(&patch);
@@ -101,7 +101,7 @@ static void do_last(struct chat *chat, const char *nothing)
 
 static void do_export(struct chat *chat, const char *file)
 {
-	char *path = *file ? dirs_expand(file) : session_path_of_page(chat->setup.session_path);
+	char *path = *file ? dirs_expand(file) : session_path_of_page(chat->place.session_path);
 
 	if (chat_run(chat, WORDS("pi-render", "--html", "--output", path ? path : file)))
 		screen_notef(&chat->screen, NOTE_INFO, "wrote %s", path ? path : file);
@@ -261,7 +261,7 @@ void commands_take(struct chat *chat, struct span line)
 	struct span name = command_name(line);
 
 	if (span_starts_with(line, "!"))
-		shell_start(&chat->shell, &chat->setup, &chat->screen, span_from(line, 1));
+		shell_start(&chat->shell, &chat->place, &chat->screen, span_from(line, 1));
 	else if (!name.data)
 		compose_send(chat, line, false);
 	else if (find_command(name))

@@ -18,10 +18,10 @@ static bool run_pi_prompt(struct chat *chat, struct screen *screen, const char *
 	struct list words = { 0 };
 
 	list_add(&words, "pi-prompt");
-	if (settings_count(&chat->setup.in_force, "no-skills"))
+	if (settings_count(&chat->place.in_force, "no-skills"))
 		list_add(&words, "--no-skills");
 	list_add_words(&words, more);
-	bool done = setup_run_words(&chat->setup, screen, &words, NO_SPAN, output);
+	bool done = place_run_words(&chat->place, screen, &words, NO_SPAN, output);
 	list_release(&words);
 	return done;
 }
@@ -31,7 +31,7 @@ json_t *compose_list_templates(struct chat *chat)
 	struct buf output = { 0 };
 
 	run_pi_prompt(chat, NULL, WORDS("--list"), &output);
-	json_t *templates = setup_parse_records(&output), *each;
+	json_t *templates = place_parse_records(&output), *each;
 	size_t index;
 	json_array_foreach (templates, index, each)
 		json_object_set_new(each, "label",
@@ -127,7 +127,7 @@ void compose_send_operands(struct chat *chat, const struct list *operands)
 void compose_unqueue(struct chat *chat)
 {
 	json_t *items =
-		setup_records(&chat->setup, &chat->screen, WORDS("pi-queue", "clear", "--newest"));
+		place_records(&chat->place, &chat->screen, WORDS("pi-queue", "clear", "--newest"));
 	const json_t *item = json_array_get(items, 0);
 	struct buf text = { 0 }, line = { 0 };
 
@@ -145,7 +145,7 @@ void compose_unqueue(struct chat *chat)
 static const char *chosen_editor(const struct chat *chat)
 {
 	const char *const editors[] = { json_string_value(
-						pi_setup_get(&chat->setup.pi, "externalEditor")),
+						pi_setup_get(&chat->place.pi, "externalEditor")),
 					getenv("VISUAL"), getenv("EDITOR") };
 
 	for (size_t i = 0; i < COUNT_OF(editors); i++)

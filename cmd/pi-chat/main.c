@@ -14,7 +14,7 @@ static void take_draft(struct chat *chat)
 	char *line = buf_detach(&chat->draft.text);
 
 	if (span_trim(span_of(line)).len) {
-		editor_remember(line, !chat->setup.session.no_session);
+		editor_remember(line, !chat->place.session.no_session);
 		commands_take(chat, span_of(line));
 	} else {
 		agent_release_held(&chat->agent);
@@ -123,41 +123,41 @@ static void require_terminal(void)
 }
 
 /* A name may have been mistyped, so a new session is never made of it in silence. */
-static void choose_session(struct setup *setup, struct buf *notice)
+static void choose_session(struct place *place, struct buf *notice)
 {
-	const char *name = setup->session.session;
+	const char *name = place->session.session;
 	struct buf error = { 0 }, near = { 0 };
 
-	if (setup->resume && (name || setup->session.continue_latest || setup->session.no_session))
+	if (place->resume && (name || place->session.continue_latest || place->session.no_session))
 		die(EXIT_USAGE,
 		    "--resume picks the session; leave out --session, --continue and --no-session");
-	char *path = session_path_choose(&setup->session, &error);
+	char *path = session_path_choose(&place->session, &error);
 	if (path && name && access(path, F_OK) < 0 &&
 	    (session_path_suggest(path, &near) || !strchr(name, '/')))
 		buf_printf(notice, "%s is a new session%s", name, buf_text(&near));
-	if (!path || setup_prepare_session(path, &error) < 0)
+	if (!path || place_prepare_session(path, &error) < 0)
 		die(path ? EXIT_ERROR : EXIT_USAGE, "%s", error.data);
-	setup_enter_session(setup, path);
+	place_enter_session(place, path);
 	buf_release(&near);
 }
 
 static void open_chat(struct chat *chat)
 {
 	static const int stops[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
-	struct setup *setup = &chat->setup;
+	struct place *place = &chat->place;
 	struct buf notice = { 0 };
 
-	if (group_open(&setup->helpers, 0, false) < 0 || reactor_catch(SIGWINCH, NULL, NULL) < 0)
+	if (group_open(&place->helpers, 0, false) < 0 || reactor_catch(SIGWINCH, NULL, NULL) < 0)
 		die(EXIT_ERROR, "cannot start: %s", strerror(errno));
-	choose_session(setup, &notice);
-	setup_add_context(setup);
-	pi_setup_load(&setup->pi);
+	choose_session(place, &notice);
+	place_add_context(place);
+	pi_setup_load(&place->pi);
 	for (size_t i = 0; i < COUNT_OF(stops); i++)
 		reactor_catch(stops[i], on_stop, chat);
 	chat->agent =
-		(struct agent){ .setup = setup, .screen = &chat->screen, .status = &chat->status };
-	screen_open(&chat->screen, &setup->helpers,
-		    json_is_true(pi_setup_get(&setup->pi, "hideThinkingBlock")));
+		(struct agent){ .place = place, .screen = &chat->screen, .status = &chat->status };
+	screen_open(&chat->screen, &place->helpers,
+		    json_is_true(pi_setup_get(&place->pi, "hideThinkingBlock")));
 	editor_open(chat_attend, chat);
 	if (notice.len)
 		screen_note(&chat->screen, NOTE_QUESTION, buf_span(&notice));
@@ -166,7 +166,7 @@ static void open_chat(struct chat *chat)
 
 static void ask_about_trust(struct chat *chat)
 {
-	struct pi_setup *pi = &chat->setup.pi;
+	struct pi_setup *pi = &chat->place.pi;
 	struct buf answer = { 0 };
 
 	if (pi->trust != TRUST_UNDECIDED || !json_array_size(pi->project_files))
@@ -179,8 +179,8 @@ static void ask_about_trust(struct chat *chat)
 	bool answered = chat_ask(chat, "Trust it? [y]es, [n]ever, Enter for not now: ", &answer);
 	bool trusts = options_is_choice("y|Y|yes", buf_text(&answer));
 	if (answered && (trusts || options_is_choice("n|N|no|never", buf_text(&answer))))
-		setup_run_words(
-			&chat->setup, &chat->screen,
+		place_run_words(
+			&chat->place, &chat->screen,
 			&(struct list){
 				(const char *[]){ "pi-prompt", trusts ? "--trust" : "--distrust" },
 				2 },
@@ -195,15 +195,15 @@ static void begin(struct chat *chat, const struct list *operands)
 	char *focus = list_join(operands, " ");
 
 	ask_about_trust(chat);
-	if (!chat->setup.resume || !sessions_resume(chat, "")) {
+	if (!chat->place.resume || !sessions_resume(chat, "")) {
 		sessions_greet(chat);
 		agent_start(&chat->agent);
 	}
-	if (chat->setup.compact)
+	if (chat->place.compact)
 		agent_compact(&chat->agent, focus);
-	else if (chat->setup.retry)
+	else if (chat->place.retry)
 		agent_retry(&chat->agent);
-	if (!chat->setup.compact && !chat->leaving)
+	if (!chat->place.compact && !chat->leaving)
 		compose_send_operands(chat, operands);
 	free(focus);
 }
@@ -216,9 +216,9 @@ static int close_chat(struct chat *chat)
 	shell_release(&chat->shell);
 	bool shown = screen_close(&chat->screen, &error);
 	editor_close();
-	setup_leave_session(&chat->setup, NULL);
-	group_kill(&chat->setup.helpers);
-	setup_release(&chat->setup);
+	place_leave_session(&chat->place, NULL);
+	group_kill(&chat->place.helpers);
+	place_release(&chat->place);
 	status_release(&chat->status);
 	buf_release(&chat->draft.text);
 	if (!shown)
@@ -234,7 +234,7 @@ int main(int argc, char **argv)
 	static struct chat chat;
 
 	program_start("pi-chat", argv[0]);
-	struct list operands = setup_parse(&chat.setup, argc, argv);
+	struct list operands = place_parse(&chat.place, argc, argv);
 	require_terminal();
 	open_chat(&chat);
 	begin(&chat, &operands);

@@ -10,8 +10,8 @@ static bool set(struct chat *chat, const char *key, const char *value)
 {
 	if (!chat_run(chat, WORDS("pi-ctl", "--", "set", key, value)))
 		return false;
-	settings_put(&chat->setup.flags, key, NULL, NULL);
-	status_refresh(&chat->status, &chat->setup, NULL);
+	settings_put(&chat->place.flags, key, NULL, NULL);
+	status_refresh(&chat->status, &chat->place, NULL);
 	return true;
 }
 
@@ -20,9 +20,9 @@ static json_t *records_of(struct chat *chat, struct list *words)
 {
 	struct buf output = { 0 };
 
-	setup_run_words(&chat->setup, NULL, words, NO_SPAN, &output);
+	place_run_words(&chat->place, NULL, words, NO_SPAN, &output);
 	list_release(words);
-	return setup_parse_records(&output);
+	return place_parse_records(&output);
 }
 
 static bool is_favourite(const struct chat *chat, const char *name)
@@ -31,7 +31,7 @@ static bool is_favourite(const struct chat *chat, const char *name)
 	json_t *pattern;
 	bool found = false;
 
-	json_array_foreach (pi_setup_get(&chat->setup.pi, "enabledModels"), index, pattern) {
+	json_array_foreach (pi_setup_get(&chat->place.pi, "enabledModels"), index, pattern) {
 		const char *text = json_string_value(pattern);
 		char *glob = xformat("*%.*s*", (int)strcspn(text, ":"), text);
 
@@ -47,10 +47,10 @@ json_t *models_list(struct chat *chat)
 	size_t index, favourites = 0;
 	json_t *models = json_array(), *model;
 
-	if (settings_count(&chat->setup.in_force, "llm-cmd"))
+	if (settings_count(&chat->place.in_force, "llm-cmd"))
 		return models;
 	list_add_words(&words, WORDS("pi-llm", "--list-models", "--json", "--offline"));
-	settings_add_flags(&chat->setup.in_force, SETTING_PROVIDER, 0, &words);
+	settings_add_flags(&chat->place.in_force, SETTING_PROVIDER, 0, &words);
 	json_t *listed = records_of(chat, &words);
 	json_array_foreach (listed, index, model) {
 		json_t *name = json_textf("%s/%s", json_get_string(model, "provider", ""),
@@ -76,7 +76,7 @@ json_t *models_list_levels(struct chat *chat)
 
 json_t *models_list_tools(struct chat *chat)
 {
-	const struct settings *settings = &chat->setup.in_force;
+	const struct settings *settings = &chat->place.in_force;
 	struct list words = { 0 };
 	size_t index;
 	json_t *tool;
@@ -106,7 +106,7 @@ static bool is_believed(struct chat *chat, const json_t *models, const char *nam
 	static uint64_t doubted;
 	struct buf near = { 0 };
 	bool believed = picker_has(models, name, &near) || !json_array_size(models) ||
-			settings_count(&chat->setup.in_force, "base-url") ||
+			settings_count(&chat->place.in_force, "base-url") ||
 			doubted == span_hash(span_of(name));
 
 	doubted = believed ? 0 : span_hash(span_of(name));
@@ -121,7 +121,7 @@ static bool is_believed(struct chat *chat, const json_t *models, const char *nam
 
 static void choose_model(struct chat *chat, const json_t *models, const char *typed)
 {
-	json_t *model = setup_describe_model(&chat->setup, &chat->screen, typed);
+	json_t *model = place_describe_model(&chat->place, &chat->screen, typed);
 	const char *name = json_get_string(model, "model", NULL), *colon = strrchr(typed, ':');
 	bool has_level = colon && options_is_choice(THINKING_LEVELS, colon + 1) && name &&
 			 strcmp(name, typed) != 0;
@@ -168,7 +168,7 @@ static bool are_tools(struct chat *chat, const char *list)
 	for (size_t i = 0; known && i < json_array_size(names); i++) {
 		const char *name = json_string_value(json_array_get(names, i));
 
-		known = settings_count(&chat->setup.in_force, "tool-cmd") || strstr(name, "__") ||
+		known = settings_count(&chat->place.in_force, "tool-cmd") || strstr(name, "__") ||
 			picker_has(tools, name, &near);
 		if (!known)
 			screen_notef(&chat->screen, NOTE_ERROR, "there is no tool '%s'%s", name,
@@ -186,7 +186,7 @@ void do_tools(struct chat *chat, const char *list)
 
 	if (*list && !(are_tools(chat, chosen) && set(chat, "tools", chosen)))
 		return;
-	chosen = settings_text(&chat->setup.in_force, "tools");
+	chosen = settings_text(&chat->place.in_force, "tools");
 	screen_notef(&chat->screen, NOTE_INFO, "tools: %s",
 		     !chosen   ? "the default set"
 		     : *chosen ? chosen

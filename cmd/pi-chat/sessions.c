@@ -13,7 +13,7 @@ enum { RECAP_PROMPTS = 3, RECAP_MESSAGES = 30, LABEL_MAX = 70, DEPTH_MAX = 8 };
 /* Shows the last exchanges, or the end of the last. */
 static void recap(struct chat *chat, size_t prompts)
 {
-	json_t *messages = setup_records(&chat->setup, NULL, WORDS("pi-ctl", "messages"));
+	json_t *messages = place_records(&chat->place, NULL, WORDS("pi-ctl", "messages"));
 	size_t count = json_array_size(messages), first = count;
 
 	while (first && prompts && count - first < RECAP_MESSAGES)
@@ -27,12 +27,12 @@ static void recap(struct chat *chat, size_t prompts)
 
 void sessions_greet(struct chat *chat)
 {
-	json_t *records = setup_records(&chat->setup, NULL, WORDS("pi-ctl", "state"));
+	json_t *records = place_records(&chat->place, NULL, WORDS("pi-ctl", "state"));
 	const json_t *state = json_array_get(records, 0);
 	long long count = json_get_integer(state, "messageCount", 0);
 	struct buf line = { 0 };
 
-	status_refresh(&chat->status, &chat->setup, &chat->screen);
+	status_refresh(&chat->status, &chat->place, &chat->screen);
 	if (json_get_string(state, "sessionName", NULL))
 		buf_printf(&line, "%s" SEPARATOR, json_get_string(state, "sessionName", ""));
 	if (chat->status.model)
@@ -50,12 +50,12 @@ void sessions_greet(struct chat *chat)
 /* Takes path. If that is NULL, *error says why. */
 static bool move_to(struct chat *chat, char *path, struct buf *error)
 {
-	bool usable = path && setup_prepare_session(path, error) == 0;
+	bool usable = path && place_prepare_session(path, error) == 0;
 
 	if (usable) {
 		agent_stop(&chat->agent);
-		setup_leave_session(&chat->setup, &chat->screen);
-		setup_enter_session(&chat->setup, path);
+		place_leave_session(&chat->place, &chat->screen);
+		place_enter_session(&chat->place, path);
 	} else {
 		screen_note(&chat->screen, NOTE_ERROR, buf_span(error));
 		free(path);
@@ -67,7 +67,7 @@ static bool move_to(struct chat *chat, char *path, struct buf *error)
 static char *new_path(const struct chat *chat, struct buf *error)
 {
 	return session_path_choose(
-		&(struct session_options){ .no_session = chat->setup.session.no_session }, error);
+		&(struct session_options){ .no_session = chat->place.session.no_session }, error);
 }
 
 static void arrive(struct chat *chat)
@@ -82,7 +82,7 @@ static bool fork_to_new(struct chat *chat, const char *where, const char *id)
 	struct buf error = { 0 };
 	char *path = new_path(chat, &error);
 
-	if (path && !setup_run(&chat->setup, &chat->screen,
+	if (path && !place_run(&chat->place, &chat->screen,
 			       WORDS("pi-ctl", "fork", path, where, id), NO_SPAN, NULL)) {
 		free(path);
 		return false;
@@ -109,7 +109,7 @@ static void add_label(struct buf *label, json_t *choice, const char *key)
 
 static char *pick_session(struct chat *chat)
 {
-	json_t *all = setup_records(&chat->setup, &chat->screen,
+	json_t *all = place_records(&chat->place, &chat->screen,
 				    WORDS("pi-ctl", "list", "--here", "--json"));
 	json_t *others = json_array(), *row;
 	size_t index;
@@ -122,7 +122,7 @@ static char *pick_session(struct chat *chat)
 		strftime(when, sizeof(when), "%Y-%m-%d %H:%M", localtime(&modified));
 		buf_printf(&label, "%s  %s", when, json_get_flag(row, "running") ? "(open) " : "");
 		add_label(&label, row, "title");
-		if (!json_member_is(row, "sessionFile", chat->setup.session_path))
+		if (!json_member_is(row, "sessionFile", chat->place.session_path))
 			json_array_append(others, row);
 	}
 	if (!json_array_size(others))
@@ -161,7 +161,7 @@ void do_name(struct chat *chat, const char *name)
 {
 	if (*name && !chat_run(chat, WORDS("pi-ctl", "--", "set", "name", name)))
 		return;
-	json_t *records = setup_records(&chat->setup, NULL, WORDS("pi-ctl", "state"));
+	json_t *records = place_records(&chat->place, NULL, WORDS("pi-ctl", "state"));
 	screen_notef(&chat->screen, NOTE_INFO, "name: %s",
 		     json_get_string(json_array_get(records, 0), "sessionName", "none"));
 	json_decref(records);
@@ -170,7 +170,7 @@ void do_name(struct chat *chat, const char *name)
 /* A new reference to the row of `pi-ctl tree` that the user picks, or NULL. */
 static json_t *pick_entry(struct chat *chat, const char *prompt, bool all_branches)
 {
-	json_t *rows = setup_records(&chat->setup, NULL, WORDS("pi-ctl", "tree"));
+	json_t *rows = place_records(&chat->place, NULL, WORDS("pi-ctl", "tree"));
 	json_t *choices = json_array(), *row;
 	size_t index;
 
@@ -228,7 +228,7 @@ static bool change_branch(struct chat *chat, const char *const command[])
 		return false;
 	screen_notef(&chat->screen, NOTE_INFO, "The conversation goes on from here:");
 	recap(chat, 1);
-	status_refresh(&chat->status, &chat->setup, NULL);
+	status_refresh(&chat->status, &chat->place, NULL);
 	return true;
 }
 

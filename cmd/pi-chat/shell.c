@@ -13,7 +13,7 @@ static void show_new(const struct shell *shell, struct screen *screen, const cha
 	screen_event_new(screen, members);
 }
 
-void shell_start(struct shell *shell, struct setup *setup, struct screen *screen, struct span line)
+void shell_start(struct shell *shell, struct place *place, struct screen *screen, struct span line)
 {
 	bool is_private = span_starts_with(line, "!");
 	struct span command = span_trim(span_from(line, is_private));
@@ -26,7 +26,7 @@ void shell_start(struct shell *shell, struct setup *setup, struct screen *screen
 	else
 		shell->job =
 			toolkit_command_start(&(struct list){ (const char *[]){ "pi-tool" }, 1 },
-					      (struct spawn){ .group = &setup->helpers }, &error);
+					      (struct spawn){ .group = &place->helpers }, &error);
 	if (error.len) {
 		screen_note(screen, NOTE_ERROR, buf_span(&error));
 		buf_release(&error);
@@ -42,7 +42,7 @@ void shell_start(struct shell *shell, struct setup *setup, struct screen *screen
 	show_new(shell, screen, "tool_execution_start", json_object());
 }
 
-static void finish(struct shell *shell, struct setup *setup, struct screen *screen, json_t *result)
+static void finish(struct shell *shell, struct place *place, struct screen *screen, json_t *result)
 {
 	struct buf error = { 0 }, line = { 0 };
 	json_t *outcome = message_bash_outcome(result, &error);
@@ -54,14 +54,14 @@ static void finish(struct shell *shell, struct setup *setup, struct screen *scre
 		json_object_update_new(shell->message, outcome);
 		json_object_set_new(shell->message, "timestamp", json_integer(clock_wall_ms()));
 		json_add(&line, shell->message);
-		setup_run(setup, screen, WORDS("pi-ctl", "append"), buf_span(&line), NULL);
+		place_run(place, screen, WORDS("pi-ctl", "append"), buf_span(&line), NULL);
 	}
 	shell_release(shell);
 	buf_release(&error);
 	buf_release(&line);
 }
 
-void shell_attend(struct shell *shell, struct setup *setup, struct screen *screen)
+void shell_attend(struct shell *shell, struct place *place, struct screen *screen)
 {
 	enum record_status status;
 	struct span record;
@@ -70,7 +70,7 @@ void shell_attend(struct shell *shell, struct setup *setup, struct screen *scree
 		json_t *reply = status == RECORD_READY ? json_parse(record, NULL) : NULL;
 
 		if (status == RECORD_END || json_member_is(reply, "type", "result"))
-			finish(shell, setup, screen, reply);
+			finish(shell, place, screen, reply);
 		else
 			show_new(shell, screen, "tool_execution_update",
 				 json_pack("{s:O?}", "partialResult",

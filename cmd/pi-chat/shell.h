@@ -2,7 +2,7 @@
 #ifndef PI_CHAT_SHELL_H
 #define PI_CHAT_SHELL_H
 
-#include "setup.h"
+#include "place.h"
 
 /* Starts as { 0 }. */
 struct shell {
@@ -11,9 +11,9 @@ struct shell {
 };
 
 /* `line` is without its first "!". After a second one, the model is not shown the command. */
-void shell_start(struct shell *shell, struct setup *setup, struct screen *screen, struct span line);
+void shell_start(struct shell *shell, struct place *place, struct screen *screen, struct span line);
 /* Call it after each reactor_wait(). */
-void shell_attend(struct shell *shell, struct setup *setup, struct screen *screen);
+void shell_attend(struct shell *shell, struct place *place, struct screen *screen);
 void shell_interrupt(const struct shell *shell);
 void shell_release(struct shell *shell);
 

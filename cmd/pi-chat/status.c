@@ -5,15 +5,15 @@ static double number(const json_t *object, const char *key)
 	return json_number_value(json_object_get(object, key));
 }
 
-void status_refresh(struct status *status, struct setup *setup, struct screen *screen)
+void status_refresh(struct status *status, struct place *place, struct screen *screen)
 {
-	json_t *records = setup_records(setup, NULL, WORDS("pi-ctl", "stats"));
+	json_t *records = place_records(place, NULL, WORDS("pi-ctl", "stats"));
 	const json_t *stats = json_array_get(records, 0);
-	const struct settings *settings = setup_refresh(setup);
+	const struct settings *settings = place_refresh(place);
 
 	status_release(status);
 	*status = (struct status){
-		.model = setup_describe_model(setup, screen, NULL),
+		.model = place_describe_model(place, screen, NULL),
 		.tokens = number(stats, "contextTokens"),
 		.window = settings_real(settings, "context-window"),
 		.cost = number(stats, "cost"),

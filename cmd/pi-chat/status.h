@@ -2,7 +2,7 @@
 #ifndef PI_CHAT_STATUS_H
 #define PI_CHAT_STATUS_H
 
-#include "setup.h"
+#include "place.h"
 
 /* Starts as { 0 }. */
 struct status {
@@ -12,7 +12,7 @@ struct status {
 };
 
 /* Asks the other programs anew. Unless screen is NULL, it shows why a model can't be used. */
-void status_refresh(struct status *status, struct setup *setup, struct screen *screen);
+void status_refresh(struct status *status, struct place *place, struct screen *screen);
 /* Keeps the figures up during a run. */
 void status_count(struct status *status, struct span usage, bool is_reply);
 /* Appends the parts, with SEPARATOR between them. */

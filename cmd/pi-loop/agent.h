@@ -9,7 +9,7 @@
 #include "run/queues.h"
 #include "session/open_calls.h"
 #include "session/registry.h"
-#include "setup.h"
+#include "agent/setup.h"
 #include "tools/call.h"
 
 /* The command line, as far as it sets the agent up. */

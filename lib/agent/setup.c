@@ -1,4 +1,4 @@
-#include "setup.h"
+#include "agent/setup.h"
 
 #include <errno.h>
 #include <stdlib.h>

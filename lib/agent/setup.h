@@ -1,7 +1,7 @@
 /* Which settings a run has, and where it runs. Those that may fail return 0, or the exit status
  * after appending the reason to *error. */
-#ifndef PI_LOOP_SETUP_H
-#define PI_LOOP_SETUP_H
+#ifndef PI_AGENT_SETUP_H
+#define PI_AGENT_SETUP_H
 
 #include "session/dir.h"
 #include "session/path.h"

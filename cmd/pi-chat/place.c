@@ -1,4 +1,4 @@
-#include "setup.h"
+#include "place.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 #include "session/dir.h"
 #include "session/session.h"
 
-#define AT(field) offsetof(struct setup, field)
+#define AT(field) offsetof(struct place, field)
 
 static const struct option start_option_table[] = {
 	{ "resume", 'r', OPTION_FLAG, AT(resume), NULL, "begin with /resume" },
@@ -20,23 +20,23 @@ static const struct option start_option_table[] = {
 	{ 0 },
 };
 
-struct list setup_parse(struct setup *setup, int argc, char **argv)
+struct list place_parse(struct place *place, int argc, char **argv)
 {
 	const struct option_set sets[] = {
-		{ NULL, start_option_table, setup, NULL },
-		{ "Session", session_option_table, &setup->session, NULL },
-		SETTINGS_ALL_FLAGS(&setup->flags),
+		{ NULL, start_option_table, place, NULL },
+		{ "Session", session_option_table, &place->session, NULL },
+		SETTINGS_ALL_FLAGS(&place->flags),
 		{ 0 },
 	};
 	const struct command_line line = { "[options] [@FILE...] [PROMPT...]",
 					   "Talk with the agent, and steer it while it works.",
 					   sets };
 
-	*setup = (struct setup){ 0 };
+	*place = (struct place){ 0 };
 	return options_parse(&line, argc, argv);
 }
 
-int setup_prepare_session(const char *path, struct buf *error)
+int place_prepare_session(const char *path, struct buf *error)
 {
 	struct session_dir dir;
 
@@ -46,79 +46,79 @@ int setup_prepare_session(const char *path, struct buf *error)
 	return 0;
 }
 
-void setup_enter_session(struct setup *setup, char *path)
+void place_enter_session(struct place *place, char *path)
 {
-	setup->is_our_name =
-		(setup->session_path || !setup->session.session) && access(path, F_OK) < 0;
-	free(setup->session_path);
-	setup->session_path = path;
-	registry_enter(&setup->registration, path);
+	place->is_our_name =
+		(place->session_path || !place->session.session) && access(path, F_OK) < 0;
+	free(place->session_path);
+	place->session_path = path;
+	registry_enter(&place->registration, path);
 }
 
-void setup_add_context(struct setup *setup)
+void place_add_context(struct place *place)
 {
 	struct buf messages = { 0 }, error = { 0 };
 	struct list words = { 0 };
 
-	if (!setup->context)
+	if (!place->context)
 		return;
-	list_add_words(&words, WORDS("pi-ctl", "--session", setup->session_path, "append"));
-	if (!strcmp(setup->context, "-"))
+	list_add_words(&words, WORDS("pi-ctl", "--session", place->session_path, "append"));
+	if (!strcmp(place->context, "-"))
 		buf_add_text(&error, "standard input is the keyboard; name a file");
-	else if (file_read(setup->context, &messages, SIZE_MAX / 2) < 0)
+	else if (file_read(place->context, &messages, SIZE_MAX / 2) < 0)
 		buf_add_text(&error, strerror(errno));
 	else
-		toolkit_command_run(&words, &setup->helpers, buf_span(&messages), NULL, &error);
+		toolkit_command_run(&words, &place->helpers, buf_span(&messages), NULL, &error);
 	buf_release(&messages);
 	list_release(&words);
 	if (!error.len)
 		return;
-	setup_leave_session(setup, NULL);
-	die(EXIT_USAGE, "--context %s: %s", setup->context, error.data);
+	place_leave_session(place, NULL);
+	die(EXIT_USAGE, "--context %s: %s", place->context, error.data);
 }
 
-void setup_leave_session(struct setup *setup, struct screen *screen)
+void place_leave_session(struct place *place, struct screen *screen)
 {
-	const char *path = setup->session_path;
+	const char *path = place->session_path;
 	char *notice = xformat("messages are still queued; go on with 'pi-chat -s %s'", path);
-	bool has_queue = setup_count_queued(setup);
+	bool has_queue = place_count_queued(place);
 
-	registry_leave(&setup->registration);
+	registry_leave(&place->registration);
 	if (has_queue && screen)
 		screen_note(screen, NOTE_INFO, span_of(notice));
 	else if (has_queue)
 		complain("%s", notice);
 	else if (session_path_is_temporary(path))
 		session_path_remove_temporary(path);
-	else if (setup->is_our_name && access(path, F_OK) < 0)
+	else if (place->is_our_name && access(path, F_OK) < 0)
 		session_path_remove_unused(path);
 	free(notice);
 }
 
-void setup_release(struct setup *setup)
+void place_release(struct place *place)
 {
-	settings_release(&setup->flags);
-	settings_release(&setup->in_force);
-	pi_setup_release(&setup->pi);
-	free(setup->session_path);
+	settings_release(&place->flags);
+	settings_release(&place->in_force);
+	pi_setup_release(&place->pi);
+	free(place->session_path);
 }
 
-static void begin_command(const struct setup *setup, struct list *words, const char *program)
+static void begin_command(const struct place *place, struct list *words, const char *program)
 {
-	list_add_words(words, WORDS(program, "--session", setup->session_path));
+	list_add_words(words, WORDS(program, "--session", place->session_path));
 }
 
-void setup_loop_command(const struct setup *setup, struct list *words)
+void place_loop_command(const struct place *place, struct list *words)
 {
-	begin_command(setup, words, "pi-loop");
-	settings_add_flags(&setup->flags, SETTING_FLAG, 0, words);
+	begin_command(place, words, "pi-loop");
+	settings_add_flags(&place->flags, SETTING_FLAG, 0, words);
 }
 
-bool setup_run_words(struct setup *setup, struct screen *screen, const struct list *words,
+bool place_run_words(struct place *place, struct screen *screen, const struct list *words,
 		     struct span input, struct buf *output)
 {
 	struct buf error = { 0 };
-	int status = toolkit_command_run(words, &setup->helpers, input, output, &error);
+	int status = toolkit_command_run(words, &place->helpers, input, output, &error);
 
 	if (status && screen)
 		screen_note(screen, NOTE_ERROR, buf_span(&error));
@@ -126,19 +126,19 @@ bool setup_run_words(struct setup *setup, struct screen *screen, const struct li
 	return !status;
 }
 
-bool setup_run(struct setup *setup, struct screen *screen, const char *const command[],
+bool place_run(struct place *place, struct screen *screen, const char *const command[],
 	       struct span input, struct buf *output)
 {
 	struct list words = { 0 };
 
-	begin_command(setup, &words, command[0]);
+	begin_command(place, &words, command[0]);
 	list_add_words(&words, command + 1);
-	bool done = setup_run_words(setup, screen, &words, input, output);
+	bool done = place_run_words(place, screen, &words, input, output);
 	list_release(&words);
 	return done;
 }
 
-json_t *setup_parse_records(struct buf *output)
+json_t *place_parse_records(struct buf *output)
 {
 	json_t *records = json_array();
 	struct span line;
@@ -149,48 +149,48 @@ json_t *setup_parse_records(struct buf *output)
 	return records;
 }
 
-json_t *setup_records(struct setup *setup, struct screen *screen, const char *const command[])
+json_t *place_records(struct place *place, struct screen *screen, const char *const command[])
 {
 	struct buf output = { 0 };
 
-	if (!setup_run(setup, screen, command, NO_SPAN, &output))
+	if (!place_run(place, screen, command, NO_SPAN, &output))
 		buf_clear(&output);
-	return setup_parse_records(&output);
+	return place_parse_records(&output);
 }
 
-size_t setup_count_queued(struct setup *setup)
+size_t place_count_queued(struct place *place)
 {
-	json_t *queued = setup_records(setup, NULL, WORDS("pi-queue", "list"));
+	json_t *queued = place_records(place, NULL, WORDS("pi-queue", "list"));
 	size_t count = json_array_size(queued);
 
 	json_decref(queued);
 	return count;
 }
 
-const struct settings *setup_refresh(struct setup *setup)
+const struct settings *place_refresh(struct place *place)
 {
 	struct buf error = { 0 };
-	json_t *stored = session_dir_settings(setup->session_path, &error);
+	json_t *stored = session_dir_settings(place->session_path, &error);
 	struct session session;
 	const char *model = getenv("PI_MODEL");
 
-	settings_release(&setup->in_force);
-	session_open(&session, setup->session_path, false, &error);
-	settings_put(&setup->in_force, "thinking", session_thinking_level(&session), "the session");
+	settings_release(&place->in_force);
+	session_open(&session, place->session_path, false, &error);
+	settings_put(&place->in_force, "thinking", session_thinking_level(&session), "the session");
 	if (!model || !*model)
 		model = buf_text(&session.model);
-	settings_put(&setup->in_force, "model", *model ? model : NULL, "the session");
-	settings_put_stored(&setup->in_force, stored);
-	settings_merge(&setup->in_force, &setup->flags);
+	settings_put(&place->in_force, "model", *model ? model : NULL, "the session");
+	settings_put_stored(&place->in_force, stored);
+	settings_merge(&place->in_force, &place->flags);
 	session_close(&session);
 	json_decref(stored);
 	buf_release(&error);
-	return &setup->in_force;
+	return &place->in_force;
 }
 
-json_t *setup_describe_model(struct setup *setup, struct screen *screen, const char *model)
+json_t *place_describe_model(struct place *place, struct screen *screen, const char *model)
 {
-	const struct settings *settings = &setup->in_force;
+	const struct settings *settings = &place->in_force;
 	const char *name = model ? model : settings_text(settings, "model");
 	json_t *question = json_pack("{s:s, s:o*, s:s*}", "type", "describe", "model",
 				     name ? json_text(span_of(name)) : NULL, "thinkingLevel",
@@ -203,7 +203,7 @@ json_t *setup_describe_model(struct setup *setup, struct screen *screen, const c
 	json_add_new(&request, question);
 	list_add(&words, "pi-llm");
 	settings_add_flags(settings, SETTING_PROVIDER, 0, &words);
-	toolkit_command_run(&words, &setup->helpers, buf_span(&request), &output, &error);
+	toolkit_command_run(&words, &place->helpers, buf_span(&request), &output, &error);
 
 	json_t *answer = json_parse(buf_span(&output), NULL);
 	if (!json_member_is(answer, "type", "model")) {
