@@ -1,8 +1,9 @@
-/* The agent behind the chat: one pi-loop for each run, and between runs a pi-queue that tells us
- * when a message arrives. */
+/* The agent as the user meets it: what is said to a serving pi-loop, and what is shown of it. */
 #ifndef PI_CHAT_AGENT_H
 #define PI_CHAT_AGENT_H
 
+#include "agent/client.h"
+#include "deferral.h"
 #include "question.h"
 #include "status.h"
 
@@ -11,43 +12,37 @@ struct agent {
 	struct place *place;
 	struct screen *screen;
 	struct status *status;
+
+	struct client client;
 	struct question question;
-
-	struct job *work; /* pi-loop; NULL when idle */
-	struct run {
-		bool from_queue; /* it was started for a queued message */
-		bool took_message, settled;
-		bool aborted, typed_after_abort;
-		struct buf prompt; /* its messages, a line each, in case the run is refused */
-		struct buf error;  /* the last that an event showed, on one line */
-	} run;
-
-	struct job *watcher;
-	size_t held; /* queued messages that must not start a run by themselves */
-	bool seen_queue;
+	struct deferral deferral;
+	struct seen { /* since the agent was last idle */
+		bool run, message, message_in_last_run, settled;
+		bool abort, line_after_abort;
+	} seen;
+	size_t held; /* queued messages that wait for Enter */
 };
 
 static inline bool agent_is_working(const struct agent *agent)
 {
-	return agent->work;
+	return client_is_working(&agent->client);
 }
 
+/* Starts the server if it is not there, and asks about calls that wait. */
+void agent_start(struct agent *agent);
 /* Starts a run, or queues the message for the one that is going on. False if it was refused. */
-bool agent_say(struct agent *agent, const json_t *message, bool later);
+bool agent_say(struct agent *agent, json_t *message, bool later);
 /* Each starts a run of an idle agent. */
 void agent_retry(struct agent *agent);
 void agent_compact(struct agent *agent, const char *focus);
-/* Starts a run for the messages that are held, if there are any. */
-void agent_release_held(struct agent *agent);
+/* Takes up whatever waits: a deferred call, or queued messages. */
+void agent_go_on(struct agent *agent);
 void agent_abort(struct agent *agent);
-/* Between the two, no request or tool call begins. Both do nothing to an idle agent. */
-void agent_suspend(struct agent *agent);
-void agent_resume(struct agent *agent);
-/* Passes on what has happened, and starts what is due. Call it after each reactor_wait(). */
+/* The label of a question that awaits its answer, or NO_SPAN. */
+struct span agent_question(const struct agent *agent);
+/* Passes on what has happened. Call it after each reactor_wait(). */
 void agent_attend(struct agent *agent);
-/* Begins to wait for messages. */
-void agent_start(struct agent *agent);
-/* Aborts any run, and waits until nothing of ours is left. */
+/* Aborts any run, and waits until the server has gone. */
 void agent_stop(struct agent *agent);
 
 #endif

@@ -9,16 +9,17 @@ enum { TYPING_PAUSE_MS = 1000 };
 
 static bool draw(struct chat *chat)
 {
-	const struct buf *question = &chat->agent.question.said;
+	struct span question = agent_question(&chat->agent);
 	struct prompt prompt = { .label = span_of("> "), .label_style = PROMPT_STYLE };
 	struct buf text = { 0 }, status = { 0 };
 
 	if (chat->asking || chat->answering) {
-		prompt.label = chat->asking    ? span_of(chat->asking)
-			       : question->len ? buf_span(question)
-					       : span_of("? ");
+		prompt.label = chat->asking ? span_of(chat->asking) : question;
 		prompt.label_style = QUESTION_STYLE;
-	} else if (chat->agent.question.open) {
+	} else if (chat->agent.deferral.is_open) {
+		buf_add_text(&status, "a call waits" SEPARATOR "clear this line to decide" SEPARATOR
+				      "sending it refuses\n");
+	} else if (question.data) {
 		buf_add_text(&status, "a question waits" SEPARATOR "send or clear this line\n");
 	}
 	status_describe(&chat->status, &status);
@@ -30,7 +31,8 @@ static bool draw(struct chat *chat)
 	return drawn;
 }
 
-/* A gate's question never interrupts a line. That of another hook does, after a pause. */
+/* A question about a gated or deferred call never interrupts a line. That of another hook does,
+ * after a pause. */
 static bool may_ask(struct chat *chat)
 {
 	struct buf typed = { 0 };
@@ -38,7 +40,7 @@ static bool may_ask(struct chat *chat)
 	editor_peek(&typed);
 	bool is_clear = !typed.len;
 	buf_release(&typed);
-	return is_clear || (!chat->status.has_gate &&
+	return is_clear || (!chat->status.has_gate && !chat->agent.deferral.is_open &&
 			    clock_monotonic_ms() >= editor_last_key_ms() + TYPING_PAUSE_MS);
 }
 
@@ -48,7 +50,7 @@ bool chat_attend(void *context)
 
 	agent_attend(&chat->agent);
 	shell_attend(&chat->shell, &chat->place, &chat->screen);
-	bool is_open = chat->agent.question.open && !chat->asking;
+	bool is_open = agent_question(&chat->agent).data && !chat->asking;
 	if (chat->answering != is_open && (!is_open || (!editor_has_keys() && may_ask(chat)))) {
 		chat->answering = is_open;
 		return false;

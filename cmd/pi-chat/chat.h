@@ -14,7 +14,7 @@ struct chat {
 	struct shell shell;
 	struct line draft;
 	const char *asking; /* the label of our own question, while that has the line */
-	bool answering;     /* a hook's question has the line */
+	bool answering;     /* the agent's question has the line */
 	bool has_lent_terminal, leaving;
 	int stop_signal;
 };

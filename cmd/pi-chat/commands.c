@@ -66,6 +66,7 @@ static void do_reset(struct chat *chat, const char *nothing)
 	if (chat_is_idle(chat) && chat_run(chat, WORDS("pi-ctl", "reset")))
 		screen_notef(&chat->screen, NOTE_INFO, "The conversation starts afresh.");
 	status_refresh(&chat->status, &chat->place, NULL);
+	deferral_review(&chat->agent.deferral, &chat->place, &chat->screen);
 }
 
 static void do_clear(struct chat *chat, const char *nothing)

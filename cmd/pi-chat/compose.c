@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
 #include "base/text_file.h"
@@ -18,7 +19,7 @@ static bool run_pi_prompt(struct chat *chat, struct screen *screen, const char *
 	struct list words = { 0 };
 
 	list_add(&words, "pi-prompt");
-	if (settings_count(&chat->place.in_force, "no-skills"))
+	if (settings_count(&chat->place.setup.settings, "no-skills"))
 		list_add(&words, "--no-skills");
 	list_add_words(&words, more);
 	bool done = place_run_words(&chat->place, screen, &words, NO_SPAN, output);
@@ -110,6 +111,19 @@ void compose_send(struct chat *chat, struct span line, bool later)
 	free(text);
 }
 
+/* Its name means what it meant to the shell, wherever the agent works. */
+static void attach_operand(const struct place *place, struct attachments *files, const char *name,
+			   struct buf *error)
+{
+	bool has_moved =
+		place->setup.directory && strcmp(place->setup.directory, place->origin) != 0;
+	char *path = has_moved && !strchr("/~", *name) ? xformat("%s/%s", place->origin, name)
+						       : xstrdup(name);
+
+	attachments_read(files, path, error);
+	free(path);
+}
+
 void compose_send_operands(struct chat *chat, const struct list *operands)
 {
 	struct attachments files = { 0 };
@@ -117,7 +131,7 @@ void compose_send_operands(struct chat *chat, const struct list *operands)
 
 	for (const char *const *word = operands->items; word && *word && !error.len; word++)
 		if (attachments_operand_is_file(*word))
-			attachments_read(&files, *word + 1, &error);
+			attach_operand(&chat->place, &files, *word + 1, &error);
 		else
 			buf_printf(&text, "%s%s", text.len ? " " : "", *word);
 	send(chat, &files, buf_text(&text), false, &error);

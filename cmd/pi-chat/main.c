@@ -17,7 +17,7 @@ static void take_draft(struct chat *chat)
 		editor_remember(line, !chat->place.session.no_session);
 		commands_take(chat, span_of(line));
 	} else {
-		agent_release_held(&chat->agent);
+		agent_go_on(&chat->agent);
 	}
 	free(line);
 }
@@ -29,15 +29,18 @@ static bool stop_work(struct chat *chat)
 		shell_interrupt(&chat->shell);
 	else if (agent_is_working(&chat->agent))
 		agent_abort(&chat->agent);
+	else if (chat->answering)
+		deferral_postpone(&chat->agent.deferral, &chat->screen);
 	return chat->shell.job || agent_is_working(&chat->agent);
 }
 
 /* While a question waits, Ctrl-C only clears the line that holds it up. */
 static void interrupt(struct chat *chat)
 {
-	bool holds_up = chat->agent.question.open && !chat->answering;
+	bool answering = chat->answering,
+	     holds_up = agent_question(&chat->agent).data && !answering;
 
-	if (!holds_up && stop_work(chat))
+	if (!holds_up && (stop_work(chat) || answering))
 		return;
 	if (!chat->draft.text.len)
 		screen_notef(&chat->screen, NOTE_INFO, "Ctrl-D leaves.");
@@ -48,11 +51,11 @@ static void interrupt(struct chat *chat)
 static void suspend(struct chat *chat)
 {
 	screen_withdraw(&chat->screen);
-	agent_suspend(&chat->agent);
+	client_signal(&chat->agent.client, SIGSTOP); /* SIGTSTP does not stop a session's leader */
 	editor_leave_terminal();
 	kill(0, SIGTSTP);
 	editor_take_terminal();
-	agent_resume(&chat->agent);
+	client_signal(&chat->agent.client, SIGCONT);
 }
 
 static void act_on_draft(struct chat *chat, enum editor_result key)
@@ -65,6 +68,19 @@ static void act_on_draft(struct chat *chat, enum editor_result key)
 		compose_unqueue(chat);
 	else if (key == EDITOR_OUTSIDE)
 		compose_edit_outside(chat);
+}
+
+/* A deferred call can wait, so a command such as /diff is no refusal of it. */
+static void take_answer(struct chat *chat, const char *line)
+{
+	struct agent *agent = &chat->agent;
+
+	if (agent->question.open)
+		question_answer(&agent->question, &chat->screen, span_of(line));
+	else if (*line == '/' || *line == '!')
+		commands_take(chat, span_of(line));
+	else if (deferral_answer(&agent->deferral, &chat->place, &chat->screen, line))
+		agent_start(agent);
 }
 
 static void converse(struct chat *chat)
@@ -90,9 +106,8 @@ static void converse(struct chat *chat)
 		else if (!answering)
 			act_on_draft(chat, key);
 		else if (key == EDITOR_ENTERED)
-			question_answer(&chat->agent.question, &chat->screen,
-					buf_span(&answer.text));
-		chat->answering &= chat->agent.question.open;
+			take_answer(chat, buf_text(&answer.text));
+		chat->answering &= key != EDITOR_ENTERED && agent_question(&chat->agent).data;
 		if (!chat->answering) {
 			buf_release(&answer.text);
 			answer.after_cursor = 0;
@@ -131,7 +146,7 @@ static void choose_session(struct place *place, struct buf *notice)
 	if (place->resume && (name || place->session.continue_latest || place->session.no_session))
 		die(EXIT_USAGE,
 		    "--resume picks the session; leave out --session, --continue and --no-session");
-	char *path = session_path_choose(&place->session, &error);
+	char *path = setup_choose_session(&place->session, &place->flags, &error);
 	if (path && name && access(path, F_OK) < 0 &&
 	    (session_path_suggest(path, &near) || !strchr(name, '/')))
 		buf_printf(notice, "%s is a new session%s", name, buf_text(&near));
@@ -151,6 +166,12 @@ static void open_chat(struct chat *chat)
 		die(EXIT_ERROR, "cannot start: %s", strerror(errno));
 	choose_session(place, &notice);
 	place_add_context(place);
+	struct buf error = { 0 };
+	if (!place_refresh(place, &error) && !place->resume) {
+		place_leave_session(place, NULL);
+		die(EXIT_USAGE, "%s", error.data);
+	}
+	buf_release(&error);
 	pi_setup_load(&place->pi);
 	for (size_t i = 0; i < COUNT_OF(stops); i++)
 		reactor_catch(stops[i], on_stop, chat);

@@ -11,6 +11,7 @@ static bool set(struct chat *chat, const char *key, const char *value)
 	if (!chat_run(chat, WORDS("pi-ctl", "--", "set", key, value)))
 		return false;
 	settings_put(&chat->place.flags, key, NULL, NULL);
+	client_set(&chat->agent.client, key, NULL);
 	status_refresh(&chat->status, &chat->place, NULL);
 	return true;
 }
@@ -47,10 +48,10 @@ json_t *models_list(struct chat *chat)
 	size_t index, favourites = 0;
 	json_t *models = json_array(), *model;
 
-	if (settings_count(&chat->place.in_force, "llm-cmd"))
+	if (settings_count(&chat->place.setup.settings, "llm-cmd"))
 		return models;
 	list_add_words(&words, WORDS("pi-llm", "--list-models", "--json", "--offline"));
-	settings_add_flags(&chat->place.in_force, SETTING_PROVIDER, 0, &words);
+	settings_add_flags(&chat->place.setup.settings, SETTING_PROVIDER, 0, &words);
 	json_t *listed = records_of(chat, &words);
 	json_array_foreach (listed, index, model) {
 		json_t *name = json_textf("%s/%s", json_get_string(model, "provider", ""),
@@ -76,7 +77,7 @@ json_t *models_list_levels(struct chat *chat)
 
 json_t *models_list_tools(struct chat *chat)
 {
-	const struct settings *settings = &chat->place.in_force;
+	const struct settings *settings = &chat->place.setup.settings;
 	struct list words = { 0 };
 	size_t index;
 	json_t *tool;
@@ -106,7 +107,7 @@ static bool is_believed(struct chat *chat, const json_t *models, const char *nam
 	static uint64_t doubted;
 	struct buf near = { 0 };
 	bool believed = picker_has(models, name, &near) || !json_array_size(models) ||
-			settings_count(&chat->place.in_force, "base-url") ||
+			settings_count(&chat->place.setup.settings, "base-url") ||
 			doubted == span_hash(span_of(name));
 
 	doubted = believed ? 0 : span_hash(span_of(name));
@@ -168,8 +169,8 @@ static bool are_tools(struct chat *chat, const char *list)
 	for (size_t i = 0; known && i < json_array_size(names); i++) {
 		const char *name = json_string_value(json_array_get(names, i));
 
-		known = settings_count(&chat->place.in_force, "tool-cmd") || strstr(name, "__") ||
-			picker_has(tools, name, &near);
+		known = settings_count(&chat->place.setup.settings, "tool-cmd") ||
+			strstr(name, "__") || picker_has(tools, name, &near);
 		if (!known)
 			screen_notef(&chat->screen, NOTE_ERROR, "there is no tool '%s'%s", name,
 				     buf_text(&near));
@@ -186,7 +187,7 @@ void do_tools(struct chat *chat, const char *list)
 
 	if (*list && !(are_tools(chat, chosen) && set(chat, "tools", chosen)))
 		return;
-	chosen = settings_text(&chat->place.in_force, "tools");
+	chosen = settings_text(&chat->place.setup.settings, "tools");
 	screen_notef(&chat->screen, NOTE_INFO, "tools: %s",
 		     !chosen   ? "the default set"
 		     : *chosen ? chosen

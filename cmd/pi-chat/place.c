@@ -4,10 +4,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/file.h"
 #include "proc/toolkit_command.h"
 #include "session/dir.h"
 #include "session/session.h"
+#include "settings/profile.h"
 
 #define AT(field) offsetof(struct place, field)
 
@@ -33,7 +35,12 @@ struct list place_parse(struct place *place, int argc, char **argv)
 					   sets };
 
 	*place = (struct place){ 0 };
-	return options_parse(&line, argc, argv);
+	struct list operands = options_parse(&line, argc, argv);
+	profile_resolve_flag(&place->flags);
+	settings_put(&place->flags, "mcp", "", ORIGIN_FLAG);
+	if (!(place->origin = realpath(".", NULL)))
+		place->origin = xstrdup("");
+	return operands;
 }
 
 int place_prepare_session(const char *path, struct buf *error)
@@ -81,7 +88,8 @@ void place_leave_session(struct place *place, struct screen *screen)
 {
 	const char *path = place->session_path;
 	char *notice = xformat("messages are still queued; go on with 'pi-chat -s %s'", path);
-	bool has_queue = place_count_queued(place);
+	json_t *queued = place_records(place, NULL, WORDS("pi-queue", "list"));
+	bool has_queue = json_array_size(queued);
 
 	registry_leave(&place->registration);
 	if (has_queue && screen)
@@ -92,26 +100,17 @@ void place_leave_session(struct place *place, struct screen *screen)
 		session_path_remove_temporary(path);
 	else if (place->is_our_name && access(path, F_OK) < 0)
 		session_path_remove_unused(path);
+	json_decref(queued);
 	free(notice);
 }
 
 void place_release(struct place *place)
 {
 	settings_release(&place->flags);
-	settings_release(&place->in_force);
+	setup_release(&place->setup);
+	free(place->origin);
 	pi_setup_release(&place->pi);
 	free(place->session_path);
-}
-
-static void begin_command(const struct place *place, struct list *words, const char *program)
-{
-	list_add_words(words, WORDS(program, "--session", place->session_path));
-}
-
-void place_loop_command(const struct place *place, struct list *words)
-{
-	begin_command(place, words, "pi-loop");
-	settings_add_flags(&place->flags, SETTING_FLAG, 0, words);
 }
 
 bool place_run_words(struct place *place, struct screen *screen, const struct list *words,
@@ -131,7 +130,7 @@ bool place_run(struct place *place, struct screen *screen, const char *const com
 {
 	struct list words = { 0 };
 
-	begin_command(place, &words, command[0]);
+	list_add_words(&words, WORDS(command[0], "--session", place->session_path));
 	list_add_words(&words, command + 1);
 	bool done = place_run_words(place, screen, &words, input, output);
 	list_release(&words);
@@ -158,39 +157,33 @@ json_t *place_records(struct place *place, struct screen *screen, const char *co
 	return place_parse_records(&output);
 }
 
-size_t place_count_queued(struct place *place)
+bool place_refresh(struct place *place, struct buf *error)
 {
-	json_t *queued = place_records(place, NULL, WORDS("pi-queue", "list"));
-	size_t count = json_array_size(queued);
-
-	json_decref(queued);
-	return count;
-}
-
-const struct settings *place_refresh(struct place *place)
-{
-	struct buf error = { 0 };
-	json_t *stored = session_dir_settings(place->session_path, &error);
+	struct settings *settings = &place->setup.settings;
+	const char *path = place->session_path, *model = getenv("PI_MODEL");
+	struct session_dir dir = { -1, -1 };
+	struct buf ignored = { 0 };
 	struct session session;
-	const char *model = getenv("PI_MODEL");
 
-	settings_release(&place->in_force);
-	session_open(&session, place->session_path, false, &error);
-	settings_put(&place->in_force, "thinking", session_thinking_level(&session), "the session");
+	setup_release(&place->setup);
+	bool usable = session_dir_open(&dir, path, false, error) == 0 &&
+		      !setup_read(&place->setup, &place->flags, path, &dir, place->origin, error);
+	session_open(&session, path, false, &ignored);
 	if (!model || !*model)
 		model = buf_text(&session.model);
-	settings_put(&place->in_force, "model", *model ? model : NULL, "the session");
-	settings_put_stored(&place->in_force, stored);
-	settings_merge(&place->in_force, &place->flags);
+	if (!settings_count(settings, "model") && *model)
+		settings_put(settings, "model", model, "the session");
+	if (!settings_count(settings, "thinking"))
+		settings_put(settings, "thinking", session_thinking_level(&session), "the session");
 	session_close(&session);
-	json_decref(stored);
-	buf_release(&error);
-	return &place->in_force;
+	session_dir_close(&dir);
+	buf_release(&ignored);
+	return usable;
 }
 
 json_t *place_describe_model(struct place *place, struct screen *screen, const char *model)
 {
-	const struct settings *settings = &place->in_force;
+	const struct settings *settings = &place->setup.settings;
 	const char *name = model ? model : settings_text(settings, "model");
 	json_t *question = json_pack("{s:s, s:o*, s:s*}", "type", "describe", "model",
 				     name ? json_text(span_of(name)) : NULL, "thinkingLevel",

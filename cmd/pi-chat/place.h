@@ -2,6 +2,7 @@
 #ifndef PI_CHAT_PLACE_H
 #define PI_CHAT_PLACE_H
 
+#include "agent/setup.h"
 #include "screen.h"
 #include "session/path.h"
 #include "session/registry.h"
@@ -15,7 +16,8 @@ struct place {
 	struct registration registration;
 	bool is_our_name; /* so the session goes if it stays empty */
 	struct settings flags;
-	struct settings in_force; /* as of place_refresh() */
+	struct setup setup; /* as of place_refresh(), which also enters its directory */
+	char *origin;       /* the directory that the flags were typed in */
 	struct pi_setup pi;
 	const char *context;
 	bool no_stdin, retry, compact, resume;
@@ -35,9 +37,6 @@ void place_add_context(struct place *place);
 void place_leave_session(struct place *place, struct screen *screen);
 void place_release(struct place *place);
 
-/* Fills an empty list with pi-loop and its options. */
-void place_loop_command(const struct place *place, struct list *words);
-
 /* Runs a command, made with WORDS(), on the session. False, with the complaint shown
  * unless screen is NULL, if it failed. */
 bool place_run(struct place *place, struct screen *screen, const char *const command[],
@@ -49,9 +48,10 @@ bool place_run_words(struct place *place, struct screen *screen, const struct li
 json_t *place_parse_records(struct buf *output);
 /* A new array of the records that such a command prints; empty if it failed. */
 json_t *place_records(struct place *place, struct screen *screen, const char *const command[]);
-size_t place_count_queued(struct place *place);
-/* Finds out what a run would now be started with. */
-const struct settings *place_refresh(struct place *place);
+
+/* Finds out what a run would now be started with. False, with the reason appended, if it would be
+ * refused. */
+bool place_refresh(struct place *place, struct buf *error);
 /* What pi-llm makes of a model's name (NULL: the one in force), or NULL with its complaint shown.
  */
 json_t *place_describe_model(struct place *place, struct screen *screen, const char *model);

@@ -52,7 +52,7 @@ static void show_first(struct question *question, struct screen *screen, size_t 
 	buf_drop_front(&question->said, len);
 }
 
-static void withdraw(struct question *question, struct screen *screen)
+void question_withdraw(struct question *question, struct screen *screen)
 {
 	show_first(question, screen, question->said.len);
 	question->open = false;
@@ -102,13 +102,13 @@ void question_answer(struct question *question, struct screen *screen, struct sp
 		file_write_all(question->master.fd, span_of("\n"));
 	buf_add(&question->said, answer);
 	question->unanswered = false;
-	withdraw(question, screen);
+	question_withdraw(question, screen);
 }
 
 void question_overtake(struct question *question, struct screen *screen)
 {
 	if (question->open && !has_reader(question))
-		withdraw(question, screen);
+		question_withdraw(question, screen);
 }
 
 void question_close_terminal(struct question *question, struct screen *screen)
@@ -116,7 +116,7 @@ void question_close_terminal(struct question *question, struct screen *screen)
 	if (!question->terminal)
 		return;
 	question_show(question, screen);
-	withdraw(question, screen);
+	question_withdraw(question, screen);
 	reactor_remove(&question->master);
 	file_close(&question->master.fd);
 	close(question->terminal);

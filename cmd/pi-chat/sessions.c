@@ -229,6 +229,7 @@ static bool change_branch(struct chat *chat, const char *const command[])
 	screen_notef(&chat->screen, NOTE_INFO, "The conversation goes on from here:");
 	recap(chat, 1);
 	status_refresh(&chat->status, &chat->place, NULL);
+	deferral_review(&chat->agent.deferral, &chat->place, &chat->screen);
 	return true;
 }
 

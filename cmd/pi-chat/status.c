@@ -9,7 +9,12 @@ void status_refresh(struct status *status, struct place *place, struct screen *s
 {
 	json_t *records = place_records(place, NULL, WORDS("pi-ctl", "stats"));
 	const json_t *stats = json_array_get(records, 0);
-	const struct settings *settings = place_refresh(place);
+	const struct settings *settings = &place->setup.settings;
+	struct buf error = { 0 };
+
+	if (!place_refresh(place, &error) && screen)
+		screen_note(screen, NOTE_ERROR, buf_span(&error));
+	buf_release(&error);
 
 	status_release(status);
 	*status = (struct status){
@@ -17,7 +22,7 @@ void status_refresh(struct status *status, struct place *place, struct screen *s
 		.tokens = number(stats, "contextTokens"),
 		.window = settings_real(settings, "context-window"),
 		.cost = number(stats, "cost"),
-		.budget = setting_named("max-cost") ? settings_real(settings, "max-cost") : 0,
+		.budget = settings_real(settings, "max-cost"),
 		.has_gate = setting_named("gate") && settings_count(settings, "gate"),
 		.has_sandbox = setting_named("sandbox") && settings_count(settings, "sandbox"),
 	};

@@ -2,13 +2,11 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <strings.h>
 #include <termios.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/utf8.h"
-#include "preview.h"
 #include "term/glyph.h"
 
 /* Someone who was typing has stopped once no key came for this long. */
@@ -34,7 +32,7 @@ static bool show(int terminal, const struct call *call, const char *why)
 	struct buf text = { 0 }, harmless = { 0 };
 
 	buf_add_char(&text, '\n');
-	preview_add(&text, call);
+	approval_add_preview(&text, call->tool, call->arguments, call->real);
 	utf8_add_printable(&text, span_of(why));
 	buf_add_char(&text, '\n');
 	for (struct span rest = buf_span(&text); rest.len;)
@@ -61,28 +59,6 @@ static bool prompt(int terminal, const struct call *call, struct buf *line)
 	return byte == '\n';
 }
 
-static bool is_word(struct span text, const char *word)
-{
-	return (text.len == 1 || text.len == strlen(word)) &&
-	       !strncasecmp(text.data, word, text.len);
-}
-
-/* Whatever is not a plain yes is a no, and its own reason. */
-static enum answer understand(const char *line, struct buf *objection)
-{
-	struct span text = span_trim(span_of(line));
-	struct span first = { text.data, strcspn(text.data, " ,.:;") };
-
-	if (is_word(text, "yes"))
-		return ANSWER_YES;
-	if (is_word(text, "always"))
-		return ANSWER_ALWAYS;
-	if (is_word(first, "no"))
-		text = span_of(first.data + first.len + strspn(first.data + first.len, " ,.:;"));
-	buf_add(objection, span_trim(text));
-	return ANSWER_NO;
-}
-
 enum answer question_ask(const struct call *call, const char *why, struct buf *objection)
 {
 	int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
@@ -99,7 +75,7 @@ enum answer question_ask(const struct call *call, const char *why, struct buf *o
 		await_pause(terminal, found);
 		if (tcsetattr(terminal, TCSANOW, &by_lines) == 0 && show(terminal, call, why) &&
 		    prompt(terminal, call, &line))
-			answer = understand(buf_text(&line), objection);
+			answer = approval_understand(buf_text(&line), objection);
 		tcsetattr(terminal, TCSANOW, &found);
 	}
 	buf_release(&line);

@@ -3,13 +3,13 @@
 #ifndef PI_LOOP_AGENT_H
 #define PI_LOOP_AGENT_H
 
+#include "agent/setup.h"
 #include "model/compaction.h"
 #include "model/request.h"
 #include "run/control.h"
 #include "run/queues.h"
 #include "session/open_calls.h"
 #include "session/registry.h"
-#include "agent/setup.h"
 #include "tools/call.h"
 
 /* The command line, as far as it sets the agent up. */

@@ -94,7 +94,7 @@ int lifecycle_take(struct agent *agent, struct buf *error)
 	if (status)
 		return status;
 	budget_start(&agent->budget);
-	if (!agent->config->serve)
+	if (!agent->config->serve || agent->config->hold)
 		registry_enter(&agent->registration, agent->path);
 	status = load_session(agent, error);
 	return status ? status : agent_configure(agent, error);
@@ -141,6 +141,8 @@ static void release_session(struct agent *agent, struct outcome *outcome)
 		run_note_end(agent, outcome);
 	control_stop_listening(&agent->control);
 	transcript_rest(transcript);
+	if (agent->config->hold)
+		registry_leave(&agent->registration);
 	if (agent->config->serve) {
 		lock_release(lock_fd, LOCK_ENDING);
 		lock_release(lock_fd, LOCK_RUN);
@@ -194,6 +196,11 @@ void lifecycle_end(struct agent *agent, struct outcome *outcome)
 	take_abort(agent, outcome);
 	if (outcome->began)
 		announce(agent, outcome);
+	/* A front end's listener reads one run, so it can act when its input ends. */
+	if (agent->config->requests) {
+		listeners_end_input(&agent->events.listeners);
+		listeners_close(&agent->events.listeners);
+	}
 	bool shown = serves || events_close(&agent->events);
 	if (outcome->began && !outcome->status && (!shown || halt->failure.len)) {
 		if (halt->failure.len)

@@ -117,7 +117,8 @@ static bool may_be_due(const struct server *server)
 static bool run_once(struct server *server, const struct task *task, struct outcome *outcome)
 {
 	struct agent *agent = server->agent;
-	size_t entry_count = agent->transcript.session.entry_count;
+	size_t entry_count = agent->transcript.session.entry_count,
+	       delivered = agent->queues.delivered;
 
 	outcome_release(outcome);
 	on_ring(&server->wake, 0);
@@ -126,8 +127,10 @@ static bool run_once(struct server *server, const struct task *task, struct outc
 	task_run(agent, task, outcome);
 	forget_rings_at_abort(&server->wake);
 	on_ring(&server->wake, 0);
-	if (!agent->has_stages)
+	if (!agent->has_stages) {
+		agent_end_stages(agent);
 		agent_renew(agent);
+	}
 	/* A client's user has seen the failure, and decides what becomes of the queue. */
 	if (outcome->status && server->config->requests)
 		server->is_rung = false;
@@ -135,6 +138,8 @@ static bool run_once(struct server *server, const struct task *task, struct outc
 	/* A hook or an answer can end a run while messages wait. */
 	return outcome->began && !outcome->status && !(task->compact && server->config->hold) &&
 	       !agent->halt.ends_process && agent->transcript.session.entry_count != entry_count &&
+	       (task->occasion == TASK_ASKED || !server->config->requests ||
+		agent->queues.delivered != delivered) &&
 	       spool_count_messages(&agent->dir) > 0;
 }
 
@@ -196,6 +201,23 @@ static void work_on_request(struct server *server)
 	json_decref(request);
 }
 
+/* The queue stage reads the session's FIFOs, so it is there even when no other stage is. */
+static void wait_idle(struct server *server)
+{
+	struct agent *agent = server->agent;
+
+	if (server->config->hold) {
+		reactor_wait(NEVER);
+		return;
+	}
+	if (!agent->queues.stage.name)
+		queues_start(&agent->queues);
+	if (server->config->requests)
+		events_wait(&agent->events, NEVER);
+	else
+		reactor_wait(NEVER);
+}
+
 static void serve_until_ended(struct server *server)
 {
 	struct agent *agent = server->agent;
@@ -204,7 +226,7 @@ static void serve_until_ended(struct server *server)
 		if (json_array_size(server->requests))
 			work_on_request(server);
 		else if (!server->is_rung)
-			reactor_wait(NEVER);
+			wait_idle(server);
 		else if (lock_is_held(agent->dir.lock_fd, LOCK_RUN, NULL))
 			reactor_wait(clock_monotonic_ms() + BUSY_POLL_MS);
 		else if (may_be_due(server))
@@ -232,10 +254,12 @@ static int open_server(struct server *server, struct buf *error)
 		return EXIT_ERROR;
 	}
 	reactor_add(&server->wake);
-	registry_enter(&agent->registration, agent->path);
+	if (!server->config->hold)
+		registry_enter(&agent->registration, agent->path);
 	if (server->config->requests) {
 		source_open(&server->input, STDIN_FILENO);
 		reactor_add(&server->reader);
+		server->is_rung = !server->config->hold;
 	}
 	return events_open(&agent->events, &agent->halt, server->config->style, NULL, error) < 0
 		       ? EXIT_ERROR

@@ -206,6 +206,10 @@ static enum course plan_if_due(struct agent *agent, enum occasion occasion, stru
 	outcome_release(outcome);
 	if (agent->open_calls.wait || resumes)
 		return plan_to_continue(agent, resumes, resumes, plan, outcome);
+	/* In a conversation, a follow-up waits for the answer that a hook's stop left open. */
+	const struct entry *last = transcript_last(&agent->transcript);
+	if (agent->config->requests && last && last->role == ROLE_TOOL_RESULT && has_queued(agent))
+		return plan_to_continue(agent, false, false, plan, outcome);
 	if (!(has_queued(agent) || settings_count(&agent->setup.settings, "queue-cmd")) ||
 	    (!take_queued(agent, &plan->prompt) && !halt_has_come(&agent->halt)))
 		return SKIP;

@@ -47,6 +47,9 @@ static const struct command {
 	{ "abort", do_abort, { NONE } },
 	{ "abort_retry", do_abort_retry, { NONE } },
 	{ "compact", do_compact, { OPTIONAL("customInstructions", PROSE) } },
+	{ "get_pending_calls", do_get_pending_calls, { NONE } },
+	{ "approve", do_approve, { OPTIONAL("toolCallId", WORD) } },
+	{ "deny", do_deny, { OPTIONAL("toolCallId", WORD), OPTIONAL("reason", WORD) } },
 	{ "bash", do_bash, { REQUIRED("command", PROSE), OPTIONAL("excludeFromContext", FLAG) } },
 	{ "abort_bash", do_abort_bash, { NONE } },
 
@@ -113,6 +116,10 @@ static void check_and_handle(struct rpc *rpc, const struct command *command, str
 			return;
 		}
 	}
+	/* A profile that can't be used refuses runs, but not the move to another session. */
+	struct buf ignored = { 0 };
+	rpc_refresh(rpc, &ignored);
+	buf_release(&ignored);
 	command->handle(rpc, call);
 }
 

@@ -3,7 +3,7 @@
 #ifndef PI_RPC_COMMANDS_H
 #define PI_RPC_COMMANDS_H
 
-#include "activity.h"
+#include "rpc.h"
 
 /* Handles one line of input. */
 void commands_take(struct rpc *rpc, struct span line);
@@ -12,8 +12,7 @@ typedef void command_handler(struct rpc *rpc, struct rpc_call *call);
 
 /* run.c */
 command_handler do_prompt, do_steer, do_follow_up, do_clear_queue, do_abort, do_abort_retry;
-command_handler do_compact;
-extern const struct activity_kind run_activity, compaction_activity;
+command_handler do_compact, do_get_pending_calls, do_approve, do_deny;
 
 /* bash.c */
 command_handler do_bash, do_abort_bash;

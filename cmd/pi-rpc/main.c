@@ -6,12 +6,15 @@
 
 #include "base/alloc.h"
 #include "base/output.h"
+#include "bash.h"
 #include "commands.h"
 #include "models.h"
+#include "run.h"
 #include "session/path.h"
 #include "sessions.h"
 #include "settings.h"
 #include "settings/pi_trust.h"
+#include "settings/profile.h"
 
 struct options {
 	struct session_options session;
@@ -56,6 +59,9 @@ static void parse_options(struct rpc *rpc, struct options *options, int argc, ch
 
 	if (operands.count)
 		die(EXIT_USAGE, "takes no prompt as an argument; send a \"prompt\" command");
+	profile_resolve_flag(&rpc->settings);
+	if (!(rpc->origin = realpath(".", NULL)))
+		rpc->origin = "";
 	if (options->trusts || options->distrusts)
 		pi_trust_for_now(!options->distrusts);
 }
@@ -80,6 +86,8 @@ static void begin(struct rpc *rpc, const struct options *options, struct buf *er
 	if (options->provider && has_model)
 		qualify_model(&rpc->settings, options->provider);
 	sessions_open(rpc, &options->session, error);
+	if (!error->len)
+		rpc_refresh(rpc, error);
 	if (!error->len && options->provider && !has_model)
 		models_prefer_provider(rpc, options->provider, error);
 	if (!error->len && options->name)
@@ -90,10 +98,20 @@ static void on_stop_signal(int signal_number, void *context)
 {
 	struct rpc *rpc = context;
 
-	if (stop_signal)
+	if (stop_signal) {
 		group_signal(&rpc->group, SIGKILL);
+		client_signal(&rpc->client, SIGKILL);
+	}
 	stop_signal = signal_number;
 	rpc->stopping = true;
+}
+
+static bool pump(struct watch *watch)
+{
+	struct rpc *rpc = CONTAINER_OF(watch, struct rpc, pump);
+	bool moved = run_pump(rpc);
+
+	return bash_pump(rpc) || moved;
 }
 
 /* Commands go before endings, so a message sent as a run ended is seen to belong to that run. */
@@ -115,7 +133,7 @@ static void serve(struct rpc *rpc)
 			struct rpc_call call = { 0 };
 			buf_printf(&call.error, "Failed to parse command: %s", in.reader.error);
 			rpc_respond(rpc, &call);
-		} else if (!activities_finish(rpc)) {
+		} else if (!run_finish(rpc) && !bash_finish(rpc)) {
 			reactor_wait(NEVER);
 		}
 	}
@@ -140,13 +158,14 @@ int main(int argc, char **argv)
 
 	program_start("pi-rpc", argv[0]);
 	parse_options(&rpc, &options, argc, argv);
-	/* If we are killed, pi-loop finds its output closed and gets the time to abort properly. */
+	/* If we are killed, pi-tool finds its output closed and gets the time to abort properly. */
 	if (group_open(&rpc.group, GROUP_GRACE_MS + 1000, false) < 0)
 		die(EXIT_ERROR, "cannot start a process: %s", strerror(errno));
 	reactor_catch(SIGINT, on_stop_signal, &rpc);
 	reactor_catch(SIGTERM, on_stop_signal, &rpc);
 	reactor_catch(SIGHUP, on_stop_signal, &rpc);
-	activities_open(&rpc);
+	rpc.pump = (struct watch){ .fd = -1, .flush = pump };
+	reactor_add(&rpc.pump);
 	sink_open_stdout(&rpc.out);
 
 	begin(&rpc, &options, &error);

@@ -14,7 +14,7 @@ static json_t *ask_llm(struct rpc *rpc, const char *const *words, json_t *reques
 	struct list argv = { 0 };
 
 	list_add_words(&argv, words);
-	settings_add_flags(&rpc->settings, SETTING_PROVIDER, 0, &argv);
+	settings_add_flags(&rpc->setup.settings, SETTING_PROVIDER, 0, &argv);
 	json_t *lines = rpc_ask(rpc, &argv, request, error);
 	list_release(&argv);
 	return lines;
@@ -37,7 +37,7 @@ static json_t *describe_stage(const char *name, const char *level)
 /* Either may be NULL, for pi-llm's default. */
 static json_t *describe(struct rpc *rpc, const char *name, const char *level, struct buf *error)
 {
-	if (settings_count(&rpc->settings, "llm-cmd"))
+	if (settings_count(&rpc->setup.settings, "llm-cmd"))
 		return describe_stage(name, level);
 
 	json_t *request = json_pack("{ss ss* ss*}", "type", "describe", "model", name,
@@ -49,8 +49,9 @@ static json_t *describe(struct rpc *rpc, const char *name, const char *level, st
 
 static const char *chosen(const struct rpc *rpc, const char *setting, const char *otherwise)
 {
-	return settings_count(&rpc->settings, setting) ? settings_text(&rpc->settings, setting)
-						       : otherwise;
+	return settings_count(&rpc->setup.settings, setting)
+		       ? settings_text(&rpc->setup.settings, setting)
+		       : otherwise;
 }
 
 json_t *models_of_state(struct rpc *rpc, const json_t *state, struct buf *error)
@@ -89,7 +90,7 @@ static json_t *available(struct rpc *rpc, size_t *position, struct buf *error)
 	struct buf none_chosen = { 0 };
 	json_t *current = models_current(rpc, &none_chosen);
 	json_t *models =
-		settings_count(&rpc->settings, "llm-cmd")
+		settings_count(&rpc->setup.settings, "llm-cmd")
 			? json_array()
 			: ask_llm(rpc, WORDS("pi-llm", "--list-models", "--json", "--offline"),
 				  NULL, error);
@@ -119,7 +120,7 @@ static char *name_of(const json_t *model)
 static json_t *choose(struct rpc *rpc, const json_t *wanted, struct buf *error)
 {
 	char *name = name_of(wanted);
-	json_t *model = describe(rpc, name, settings_text(&rpc->settings, "thinking"), error);
+	json_t *model = describe(rpc, name, settings_text(&rpc->setup.settings, "thinking"), error);
 
 	if (model && !settings_choose(rpc, "model", name, error)) {
 		json_decref(model);

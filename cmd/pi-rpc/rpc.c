@@ -4,6 +4,23 @@
 #include "session/dir.h"
 #include "session/session.h"
 
+void rpc_refresh(struct rpc *rpc, struct buf *error)
+{
+	struct session_dir dir;
+
+	setup_release(&rpc->setup);
+	if (session_dir_open(&dir, rpc->session, false, error) < 0)
+		return;
+	setup_read(&rpc->setup, &rpc->settings, rpc->session, &dir, rpc->origin, error);
+	session_dir_close(&dir);
+}
+
+struct rpc_call rpc_defer(struct rpc_call *call)
+{
+	call->deferred = true;
+	return (struct rpc_call){ .command = json_incref(call->command) };
+}
+
 void rpc_respond(struct rpc *rpc, struct rpc_call *call)
 {
 	if (!call->deferred) {

@@ -1,20 +1,13 @@
-/* Runs and compactions, of which a session has one at a time, and the queues that feed runs. */
+#include "run.h"
+
+#include <signal.h>
+
 #include "commands.h"
 #include "message/image.h"
 #include "message/message.h"
 #include "json/scan.h"
 
 enum { ENDING_PATIENCE_MS = 2 * GROUP_GRACE_MS };
-
-/* A run's notes: "phase" is the type of the last of these, and "settled" its agent_settled. */
-static const char *const phases[] = { "agent_start", "agent_end", "auto_retry_start",
-				      "compaction_start" };
-
-static struct activity *busy_with(const struct rpc *rpc)
-{
-	struct activity *run = activity_find(rpc, &run_activity);
-	return run ? run : activity_find(rpc, &compaction_activity);
-}
 
 static json_t *disposition(const char *what)
 {
@@ -41,113 +34,191 @@ static json_t *message_of(struct rpc_call *call)
 	return NULL;
 }
 
-/* `task` is the words that say what this pi-loop is for. */
-static struct activity *start_loop(struct rpc *rpc, const struct activity_kind *kind,
-				   struct rpc_call *call, const char *const *task, json_t *input)
+/* Steals the request. The server has no terminal, so a gate defers rather than asks. */
+static void start_new(struct rpc *rpc, struct rpc_call *call, json_t *request)
 {
-	struct list argv = { 0 };
+	struct spawn how = { .cwd = *rpc->origin ? rpc->origin : NULL, .new_session = true };
 
-	if (!rpc_ensure_session(rpc, &call->error)) {
-		json_decref(input);
-		return NULL;
+	if (!rpc_ensure_session(rpc, &call->error) ||
+	    client_start(&rpc->client, rpc->session, &rpc->settings, true, how, &call->error) < 0) {
+		json_decref(request);
+		return;
 	}
-	list_add_words(&argv, WORDS("pi-loop", "--json", "--session", rpc->session));
-	settings_add_flags(&rpc->settings, SETTING_FLAG, 0, &argv);
-	list_add_words(&argv, task);
-	struct activity *activity = activity_start(rpc, kind, call, &argv, input);
-	list_release(&argv);
-	return activity;
+	rpc->client.server->quiet = false;
+	rpc->run = (struct run){
+		.kind = json_member_is(request, "type", "compact") ? RUN_COMPACTION : RUN_PROMPT,
+		.call = rpc_defer(call),
+	};
+	client_request_new(&rpc->client, request);
 }
 
-/* `verb` is pi-queue's list or clear. Returns {steering, followUp}, each a list of texts. */
+static json_t *wake_request(void)
+{
+	return json_pack("{ss}", "type", "wake");
+}
+
+static void keep(json_t **kept, struct span event)
+{
+	json_decref(*kept);
+	*kept = json_parse(event, NULL);
+}
+
+static void take_event(struct rpc *rpc, struct span event)
+{
+	struct span type = scan_member(event, "type");
+	struct run *run = &rpc->run;
+
+	run->has_begun = true;
+	if (run->kind == RUN_PROMPT && run->call.command) {
+		run->call.data = disposition("started");
+		rpc_respond(rpc, &run->call);
+	}
+	if (scan_string_is(type, "agent_end"))
+		run->phase = PHASE_ENDING;
+	else if (scan_string_is(type, "auto_retry_start"))
+		run->phase = PHASE_BACKOFF;
+	else if (scan_string_is(type, "agent_start") || scan_string_is(type, "compaction_start"))
+		run->phase = PHASE_WORKING;
+	else if (scan_string_is(type, "compaction_end"))
+		keep(&run->compaction_end, event);
+	/* Held until the session is free, and we know that no other run follows. */
+	if (scan_string_is(type, "agent_settled"))
+		keep(&run->settled, event);
+	else if (!scan_string_is(type, "session"))
+		sink_add_line(&rpc->out, event);
+}
+
+bool run_pump(struct rpc *rpc)
+{
+	struct run *run = &rpc->run;
+	enum client_news news;
+	struct span event;
+	bool moved = false;
+
+	while (!run->ended && rpc_may_pass_on(rpc, run->aborted || !run->kind) &&
+	       (news = client_next(&rpc->client, &event)) != CLIENT_WAIT) {
+		if (news == CLIENT_EVENT)
+			take_event(rpc, event);
+		run->ended = news == CLIENT_IDLE && run->kind;
+		moved = true;
+	}
+	return moved;
+}
+
+static void respond_at_end(struct rpc *rpc, struct run *run)
+{
+	const struct ending *ending = &rpc->client.ending;
+	json_t *result = json_object_get(run->compaction_end, "result");
+	const char *why = run->aborted ? "aborted" : buf_text(&ending->error);
+
+	if (json_is_object(result))
+		run->call.data = json_incref(result);
+	else if (run->kind == RUN_PROMPT && !ending->status)
+		run->call.data = disposition("waiting");
+	else
+		buf_add_text(&run->call.error, json_get_string(run->compaction_end, "errorMessage",
+							       *why ? why : "it failed"));
+	rpc_respond(rpc, &run->call);
+}
+
+static void settle(struct rpc *rpc, const struct run *run)
+{
+	int status = rpc->client.ending.status;
+
+	if (json_get_integer(run->settled, "status", -1) == status || (run->settled && !status))
+		sink_add_json(&rpc->out, run->settled);
+	else
+		sink_add_json_new(&rpc->out,
+				  json_pack("{ss sb si ss}", "type", "agent_settled", "aborted",
+					    run->aborted, "status", status, "reason",
+					    run->aborted ? "aborted" : "error"));
+}
+
+bool run_finish(struct rpc *rpc)
+{
+	const struct ending *ending = &rpc->client.ending;
+	struct run *run = &rpc->run;
+
+	if (!run->ended)
+		return false;
+	if (run->call.command)
+		respond_at_end(rpc, run);
+	else if (ending->error.len && !ending->error_is_in_events && !run->aborted)
+		complain("%s", ending->error.data);
+
+	/* After an abort or a run's error, the queues stay as they are. */
+	bool is_prompt = run->kind == RUN_PROMPT && run->has_begun;
+	struct run next = { 0 };
+	if (run->has_late_messages && !run->aborted && !rpc->stopping && rpc->client.server &&
+	    (!ending->status || run->kind == RUN_COMPACTION)) {
+		next = (struct run){ RUN_PROMPT, .has_begun = is_prompt,
+				     .settled = is_prompt ? json_incref(run->settled) : NULL };
+		client_request_new(&rpc->client, wake_request());
+	} else if (is_prompt) {
+		settle(rpc, run);
+	}
+	json_decref(run->settled);
+	json_decref(run->compaction_end);
+	*run = next;
+	return true;
+}
+
+/* A server that takes too long is killed. */
+static void wait_for_end(struct rpc *rpc, int64_t *deadline)
+{
+	if (clock_monotonic_ms() >= *deadline) {
+		client_signal(&rpc->client, SIGKILL);
+		*deadline = NEVER;
+	}
+	if (!run_pump(rpc) && !run_finish(rpc) && rpc->client.server)
+		reactor_wait(*deadline);
+}
+
+void run_abort(struct rpc *rpc)
+{
+	int64_t deadline = clock_monotonic_ms() + ABORT_PATIENCE_MS;
+
+	if (!rpc->run.kind)
+		return;
+	rpc->run.aborted = true;
+	client_abort(&rpc->client, SIGTERM);
+	while (rpc->run.kind)
+		wait_for_end(rpc, &deadline);
+}
+
+void run_close(struct rpc *rpc)
+{
+	run_abort(rpc);
+	client_hang_up(&rpc->client);
+	for (int64_t deadline = clock_monotonic_ms() + ABORT_PATIENCE_MS; rpc->client.server;)
+		wait_for_end(rpc, &deadline);
+	run_finish(rpc);
+	client_release(&rpc->client);
+}
+
+/* `verb` is pi-queue's list or clear. */
 static json_t *read_queues(struct rpc *rpc, const char *verb, struct buf *error)
 {
 	json_t *items = rpc_ask_session(rpc, WORDS("pi-queue", verb, "--json"), NULL, error);
-	json_t *queues = json_pack("{s[] s[]}", "steering", "followUp");
-	struct buf text = { 0 };
+	json_t *queues = message_describe_queues(items);
 
-	for (size_t i = 0; i < json_array_size(items); i++) {
-		const json_t *item = json_array_get(items, i);
-		const char *queue =
-			json_member_is(item, "queue", "steer") ? "steering" : "followUp";
-
-		buf_clear(&text);
-		message_add_text(&text, json_object_get(item, "message"));
-		json_array_append_new(json_object_get(queues, queue), json_text(buf_span(&text)));
-	}
-	buf_release(&text);
 	json_decref(items);
 	return queues;
 }
 
-/* pi-loop announces changes itself, as long as it lasts. */
+/* During a run, pi-loop announces changes itself. */
 static void announce_queues(struct rpc *rpc, struct buf *error)
 {
-	if (busy_with(rpc))
+	if (rpc->run.kind)
 		return;
 	json_t *update = json_pack("{ss}", "type", "queue_update");
 	json_object_update_new(update, read_queues(rpc, "list", error));
 	sink_add_json_new(&rpc->out, update);
 }
 
-/* Starts a run for messages that came too late for the last one. */
-static struct activity *run_queued(struct rpc *rpc)
-{
-	struct rpc_call unasked = { 0 };
-	json_t *waiting =
-		rpc_ask_session(rpc, WORDS("pi-queue", "list", "--json"), NULL, &unasked.error);
-	struct activity *run = NULL;
-
-	if (json_array_size(waiting) && !rpc->stopping &&
-	    !settings_count(&rpc->settings, "queue-cmd"))
-		run = start_loop(rpc, &run_activity, &unasked, WORDS("--no-stdin"), NULL);
-	if (unasked.error.len)
-		complain("%s", buf_text(&unasked.error));
-	buf_release(&unasked.error);
-	json_decref(waiting);
-	return run;
-}
-
-static void take_event(struct rpc *rpc, struct activity *run, struct span event)
-{
-	struct span type = scan_member(event, "type");
-
-	if (run->call.command) {
-		run->call.data = disposition("started");
-		rpc_respond(rpc, &run->call);
-	}
-	for (size_t i = 0; i < COUNT_OF(phases); i++)
-		if (scan_string_is(type, phases[i]))
-			json_object_set_new(run->notes, "phase", json_string(phases[i]));
-	/* Held until the session is free, and we know that no other run follows. */
-	if (scan_string_is(type, "agent_settled"))
-		json_object_set_new(run->notes, "settled", json_parse(event, NULL));
-	else if (!scan_string_is(type, "session"))
-		sink_add_line(&rpc->out, event);
-}
-
-static void finish_run(struct rpc *rpc, struct activity *run)
-{
-	int status = run->job->exit_code;
-
-	if (run->call.command) {
-		activity_explain(run, &run->call.error);
-		return;
-	}
-	/* After an abort or an error, the queues stay as they are. */
-	if (!run->aborted && status == EXIT_OK && run_queued(rpc))
-		return;
-	json_set_default_new(run->notes, "settled",
-			     json_pack("{ss sb si}", "type", "agent_settled", "aborted",
-				       run->aborted, "status", status));
-	sink_add_json(&rpc->out, json_object_get(run->notes, "settled"));
-}
-
-const struct activity_kind run_activity = { take_event, finish_run };
-
 static void enqueue(struct rpc *rpc, struct rpc_call *call, bool follow_up)
 {
-	if (settings_count(&rpc->settings, "queue-cmd"))
+	if (settings_count(&rpc->setup.settings, "queue-cmd"))
 		buf_add_text(&call->error, "pi-rpc was started with --queue-cmd, so only that "
 					   "command can queue a message");
 	json_t *message = message_of(call);
@@ -158,19 +229,18 @@ static void enqueue(struct rpc *rpc, struct rpc_call *call, bool follow_up)
 					  message, &call->error))
 		return;
 	announce_queues(rpc, &call->error);
+	rpc->run.has_late_messages |= rpc->run.kind == RUN_PROMPT;
 	call->data = disposition("queued");
 }
 
-/* Some clients send their next prompt on agent_end, when the program has yet to exit. */
+/* Some clients send their next prompt on agent_end, when the run has yet to let go of the session.
+ */
 static void let_ending_run_end(struct rpc *rpc)
 {
 	int64_t deadline = clock_monotonic_ms() + ENDING_PATIENCE_MS;
-	const struct activity *run;
 
-	while ((run = activity_find(rpc, &run_activity)) &&
-	       json_member_is(run->notes, "phase", "agent_end") && !rpc->stopping &&
-	       clock_monotonic_ms() < deadline)
-		if (!activities_finish(rpc))
+	while (rpc->run.phase == PHASE_ENDING && !rpc->stopping && clock_monotonic_ms() < deadline)
+		if (!run_finish(rpc))
 			reactor_wait(deadline);
 }
 
@@ -181,16 +251,16 @@ void do_prompt(struct rpc *rpc, struct rpc_call *call)
 
 	if (!behaviour)
 		let_ending_run_end(rpc);
-	struct activity *busy = busy_with(rpc);
-	if (busy && behaviour) {
+
+	if (rpc->run.kind && behaviour) {
 		enqueue(rpc, call, !strcmp(behaviour, "followUp"));
-		json_object_set_new(busy->notes, "prompted", json_true());
-	} else if (busy) {
+		rpc->run.has_late_messages = true;
+	} else if (rpc->run.kind) {
 		buf_add_text(&call->error,
 			     "the agent is busy; add \"streamingBehavior\": \"steer\" or "
 			     "\"followUp\" to queue the message");
 	} else if ((message = message_of(call))) {
-		start_loop(rpc, &run_activity, call, WORDS("--prompt-json"), message);
+		start_new(rpc, call, json_pack("{ss s[o]}", "type", "prompt", "messages", message));
 	}
 }
 
@@ -213,52 +283,49 @@ void do_clear_queue(struct rpc *rpc, struct rpc_call *call)
 
 void do_abort(struct rpc *rpc, struct rpc_call *call)
 {
-	const struct activity *busy = busy_with(rpc);
-
 	(void)call;
-	if (busy)
-		activities_abort(rpc, busy->kind);
+	run_abort(rpc);
 }
 
 void do_abort_retry(struct rpc *rpc, struct rpc_call *call)
 {
-	const struct activity *run = activity_find(rpc, &run_activity);
-
-	if (run && json_member_is(run->notes, "phase", "auto_retry_start"))
+	if (rpc->run.phase == PHASE_BACKOFF)
 		do_abort(rpc, call);
 }
 
-static void take_compaction_event(struct rpc *rpc, struct activity *compaction, struct span event)
-{
-	struct span type = scan_member(event, "type");
-
-	if (scan_string_is(type, "compaction_end"))
-		json_object_set_new(compaction->notes, "end", json_parse(event, NULL));
-	if (!scan_string_is(type, "session") && !scan_string_is(type, "agent_settled"))
-		sink_add_line(&rpc->out, event);
-}
-
-static void finish_compaction(struct rpc *rpc, struct activity *compaction)
-{
-	const json_t *end = json_object_get(compaction->notes, "end");
-	json_t *result = json_object_get(end, "result");
-	struct rpc_call *call = &compaction->call;
-
-	if (json_is_object(result))
-		call->data = json_incref(result);
-	else
-		buf_add_text(&call->error, json_get_string(end, "errorMessage", ""));
-	if (!call->data && !call->error.len)
-		activity_explain(compaction, &call->error);
-	if (!compaction->aborted && json_get_flag(compaction->notes, "prompted"))
-		run_queued(rpc);
-}
-
-const struct activity_kind compaction_activity = { take_compaction_event, finish_compaction };
-
 void do_compact(struct rpc *rpc, struct rpc_call *call)
 {
-	do_abort(rpc, call);
-	start_loop(rpc, &compaction_activity, call,
-		   WORDS("--compact", "--", argument(call, "customInstructions")), NULL);
+	run_abort(rpc);
+	start_new(rpc, call,
+		  json_pack("{ss s[s*]}", "type", "compact", "words",
+			    argument(call, "customInstructions")));
+}
+
+void do_get_pending_calls(struct rpc *rpc, struct rpc_call *call)
+{
+	call->data =
+		json_pack("{so*}", "calls",
+			  rpc_ask_session(rpc, WORDS("pi-ctl", "pending"), NULL, &call->error));
+}
+
+/* The run that takes the calls up starts once none is undecided. */
+static void decide(struct rpc *rpc, struct rpc_call *call, const char *const *command)
+{
+	let_ending_run_end(rpc);
+	if (rpc->run.kind)
+		buf_add_text(&call->error, "the agent is busy, so no call waits for approval");
+	else if (rpc_tell_session(rpc, command, NULL, &call->error))
+		start_new(rpc, call, wake_request());
+}
+
+void do_approve(struct rpc *rpc, struct rpc_call *call)
+{
+	decide(rpc, call, WORDS("pi-ctl", "approve", "--", argument(call, "toolCallId")));
+}
+
+void do_deny(struct rpc *rpc, struct rpc_call *call)
+{
+	decide(rpc, call,
+	       WORDS("pi-ctl", "deny", "--reason", json_get_string(call->command, "reason", ""),
+		     "--", argument(call, "toolCallId")));
 }

@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "bash.h"
 #include "commands.h"
+#include "run.h"
 #include "session/dir.h"
 #include "session/path.h"
 #include "session/session.h"
@@ -48,7 +50,8 @@ void sessions_open(struct rpc *rpc, const struct session_options *options, struc
 
 	rpc->keeps_no_session = options->no_session;
 	rpc->session_is_ours = !is_named;
-	rpc->session = is_named ? session_path_choose(options, error) : new_path(rpc, error);
+	rpc->session = is_named ? setup_choose_session(options, &rpc->settings, error)
+				: new_path(rpc, error);
 	check(rpc->session, error);
 }
 
@@ -74,7 +77,8 @@ static void remove_if_empty(const char *path)
 
 void sessions_leave(struct rpc *rpc)
 {
-	activities_abort(rpc, NULL);
+	run_close(rpc);
+	bash_abort(rpc);
 	if (rpc->session && rpc->session_is_ours)
 		remove_if_empty(rpc->session);
 	if (rpc->keeps_no_session)
@@ -114,7 +118,8 @@ void do_switch_session(struct rpc *rpc, struct rpc_call *call)
 /* Copies the session, up to but without the entry `before`, if there is one, and goes on there. */
 static void branch_off(struct rpc *rpc, struct rpc_call *call, const char *before)
 {
-	activities_abort(rpc, NULL);
+	run_abort(rpc);
+	bash_abort(rpc);
 	char *path = new_path(rpc, &call->error);
 
 	if (path &&

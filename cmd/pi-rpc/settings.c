@@ -12,6 +12,8 @@ bool settings_choose(struct rpc *rpc, const char *key, const char *value, struct
 	if (!store(rpc, key, value, error))
 		return false;
 	settings_put(&rpc->settings, key, value, ORIGIN_STORED);
+	settings_put(&rpc->setup.settings, key, value, ORIGIN_STORED);
+	client_set(&rpc->client, key, value);
 	return true;
 }
 

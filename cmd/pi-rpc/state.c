@@ -6,8 +6,9 @@
 static const char *queue_mode(const struct rpc *rpc, const char *key, const json_t *state,
 			      const char *field)
 {
-	return settings_count(&rpc->settings, key) ? settings_text(&rpc->settings, key)
-						   : json_get_string(state, field, "one-at-a-time");
+	return settings_count(&rpc->setup.settings, key)
+		       ? settings_text(&rpc->setup.settings, key)
+		       : json_get_string(state, field, "one-at-a-time");
 }
 
 static void hide_temporary_file(const struct rpc *rpc, json_t *data)
@@ -27,16 +28,16 @@ void do_get_state(struct rpc *rpc, struct rpc_call *call)
 	if (!state)
 		return;
 	json_t *model = models_of_state(rpc, state, &none_chosen);
-	call->data = json_pack(
-		"{so* ss sb sb ss ss sb}", "model", model, "thinkingLevel",
-		json_get_string(model, "thinkingLevel", "off"), "isStreaming",
-		activity_find(rpc, &run_activity) != NULL, "isCompacting",
-		activity_find(rpc, &compaction_activity) || json_get_flag(state, "isCompacting"),
-		"steeringMode", queue_mode(rpc, "steering-mode", state, "steeringMode"),
-		"followUpMode", queue_mode(rpc, "follow-up-mode", state, "followUpMode"),
-		"autoCompactionEnabled",
-		settings_is(&rpc->settings, "auto-compact", "on") &&
-			json_get_flag(state, "autoCompactionEnabled"));
+	call->data =
+		json_pack("{so* ss sb sb ss ss sb}", "model", model, "thinkingLevel",
+			  json_get_string(model, "thinkingLevel", "off"), "isStreaming",
+			  rpc->run.kind == RUN_PROMPT, "isCompacting",
+			  rpc->run.kind == RUN_COMPACTION || json_get_flag(state, "isCompacting"),
+			  "steeringMode", queue_mode(rpc, "steering-mode", state, "steeringMode"),
+			  "followUpMode", queue_mode(rpc, "follow-up-mode", state, "followUpMode"),
+			  "autoCompactionEnabled",
+			  settings_is(&rpc->setup.settings, "auto-compact", "on") &&
+				  json_get_flag(state, "autoCompactionEnabled"));
 	for (size_t i = 0; i < COUNT_OF(shared); i++)
 		json_object_set(call->data, shared[i], json_object_get(state, shared[i]));
 	hide_temporary_file(rpc, call->data);
@@ -49,7 +50,7 @@ static json_t *context_usage(struct rpc *rpc, json_int_t tokens)
 {
 	struct buf none_chosen = { 0 };
 	json_t *model = models_current(rpc, &none_chosen);
-	json_int_t given = settings_integer(&rpc->settings, "context-window");
+	json_int_t given = settings_integer(&rpc->setup.settings, "context-window");
 	json_int_t window = given ? given : json_get_integer(model, "contextWindow", 0);
 
 	json_decref(model);
@@ -76,7 +77,7 @@ void do_get_commands(struct rpc *rpc, struct rpc_call *call)
 	struct list argv = { 0 };
 
 	list_add_words(&argv, WORDS("pi-prompt", "--list"));
-	settings_add_flags(&rpc->settings, SETTING_PROMPT, 0, &argv);
+	settings_add_flags(&rpc->setup.settings, SETTING_PROMPT, 0, &argv);
 	call->data = json_pack("{so}", "commands", rpc_ask(rpc, &argv, NULL, &call->error));
 	list_release(&argv);
 }

@@ -198,3 +198,21 @@ json_t *message_bash_outcome(const json_t *result, struct buf *error)
 			 "truncated", path || unsaved, "exitCode", exit_code, "fullOutputPath",
 			 path, "fullOutputError", unsaved);
 }
+
+json_t *message_describe_queues(const json_t *items)
+{
+	json_t *queues = json_pack("{s:[], s:[]}", "steering", "followUp");
+	struct buf text = { 0 };
+
+	for (size_t i = 0; i < json_array_size(items); i++) {
+		const json_t *item = json_array_get(items, i);
+		const char *queue =
+			json_member_is(item, "queue", "steer") ? "steering" : "followUp";
+
+		buf_clear(&text);
+		message_add_text(&text, json_object_get(item, "message"));
+		json_array_append_new(json_object_get(queues, queue), json_text(buf_span(&text)));
+	}
+	buf_release(&text);
+	return queues;
+}

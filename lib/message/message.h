@@ -35,4 +35,7 @@ json_t *message_bash_outcome(const json_t *result, struct buf *error);
 /* Zero tokens at no cost. */
 json_t *message_empty_usage(void);
 
+/* A new {steering, followUp} with the texts of the items that `pi-queue list` prints. */
+json_t *message_describe_queues(const json_t *items);
+
 #endif

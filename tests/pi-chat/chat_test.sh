@@ -47,7 +47,7 @@ sentence
 > a draft that is longer than one row
   日本語'
 	type_text ' rough'
-	end_reply '[]'
+	end_reply '[{type: "text", text: "Once upon a time there was a very long sentence"}]'
 	see_idle $'a rough draft that is longer than one\n   row 日本語'
 	assertEquals 'copies of the draft' 1 "$(screen | grep -c draft)"
 	assertEquals 'cursor' 9 "$(term display -p '#{cursor_x}')"
@@ -204,7 +204,7 @@ test_a_line_for_a_session_that_another_run_holds_is_queued_for_it() {
 	chat 80 3>&-
 	enter 'from the chat'
 	see 'Your message was queued for that run.'
-	end_reply '[]'
+	end_reply '[{type: "text", text: "Done."}]'
 	says Heard.
 	assert_heard 'from the chat'
 	finish "$pid"
@@ -251,7 +251,7 @@ test_lines_that_another_queue_stage_leaves_are_the_next_prompt() {
 	enter meanwhile
 	eventually 'it was not queued' eval 'pi-queue list -s ./s.jsonl | grep -q meanwhile'
 	pi-ctl -s ./s.jsonl set tools nothing
-	end_reply '[]'
+	end_reply '[{type: "text", text: "Done."}]'
 	see_at_end $'drops it.\n↳ queued: meanwhile\n\n>'
 	enter '/tools read'
 	press Enter

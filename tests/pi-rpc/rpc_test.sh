@@ -143,6 +143,43 @@ test_a_run_that_is_killed_still_settles() {
 	assert_command_gone
 }
 
+test_one_server_and_its_stages_take_every_prompt() {
+	start_rpc --before-tool 'resident:echo >>starts; while read -r _; do echo {}; done'
+	prompt 'run true'
+	ask set_model '"provider":"p","modelId":"other"'
+	prompt 'run true'
+	assertEquals 'starts of the hook' 1 "$(wc -l <starts)"
+	assert_jq p/other '.[-1].model' requests
+}
+
+test_a_deferred_call_is_listed_and_then_approved_or_denied() {
+	start_rpc --before-tool 'echo "{\"defer\":true}"'
+	prompt 'run touch approved'
+	assert_jq '[4,"deferred","c"]' '.[-1] | [.status, .reason, .pending[0].toolCallId]'
+	assert_data '["touch approved"]' '.calls | map(.args.command)' get_pending_calls
+	assert_fails "no call 'other'" approve '"toolCallId":"other"'
+	assertFalse 'it ran' '[ -e approved ]'
+	assert_data started .disposition approve '"toolCallId":"c"'
+	await_event agent_settled 2
+	prompt 'run touch denied'
+	assert_data started .disposition deny '"reason":"not today"'
+	await_event agent_settled 4
+	assert_jq true '.[-1].messages[-1].content[0].text | contains("not today")' requests
+	assertEquals approved "$(ls approved denied 2>/dev/null)"
+	assert_fails 'no call waits' approve
+}
+
+test_a_profile_gives_the_model_and_the_directory() {
+	mkdir work
+	printf '%s\n' "llm-cmd jq -c -f '$PWD/model.jq'" 'model p/mine' 'directory work' >agent.profile
+	model=()
+	start_rpc --profile ./agent.profile
+	assert_data mine .model.id get_state
+	ask bash '"command":"touch by-client"'
+	prompt 'run touch by-model'
+	assertEquals $'by-client\nby-model' "$(ls work)"
+}
+
 test_bash_streams_its_output_once_and_the_next_prompt_sees_it() {
 	start_rpc
 	send bash '"command":"echo one; cat gate; echo two >&2; exit 3"'

@@ -27,6 +27,8 @@ void queues_start(struct queues *queues)
 {
 	struct stage *stage = &queues->stage;
 
+	reactor_remove(&queues->notices);
+	stage_dismiss(stage); /* an idle server's */
 	stage_init(stage, &queues->halt->host, "queue stage",
 		   settings_text(queues->settings, "queue-cmd"));
 	if (!stage->name) {
@@ -153,6 +155,7 @@ void queues_deliver(struct queues *queues, struct delivery *delivery)
 		if (prompter_expand_message(queues->prompter, json_array_get(delivery->messages, i),
 					    &error) < 0)
 			halt_fail(queues->halt, &error);
+		queues->delivered++;
 		/* An older replacement of the transcript must not wipe this message. */
 		transcript_take_changes(queues->transcript,
 					queues->stage.own_path ? json_string_value(id) : NULL);

@@ -23,7 +23,8 @@ struct queues {
 	const struct settings *settings;
 	struct stage stage;
 	struct watch notices;
-	bool asking; /* so the stage's next record may be a reply */
+	size_t delivered; /* how many messages, in all */
+	bool asking;      /* so the stage's next record may be a reply */
 };
 
 void queues_start(struct queues *queues);

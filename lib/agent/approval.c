@@ -1,6 +1,7 @@
-#include "preview.h"
+#include "agent/approval.h"
 
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 #include "base/utf8.h"
@@ -43,12 +44,12 @@ static void add_write(struct buf *out, const char *path, struct span content)
 	list_release(&argv);
 }
 
-static void add_arguments(struct buf *out, const struct call *call)
+static void add_arguments(struct buf *out, const json_t *arguments, const char *path)
 {
 	const char *name;
 	json_t *value;
 
-	json_object_foreach ((json_t *)call->arguments, name, value) {
+	json_object_foreach ((json_t *)arguments, name, value) {
 		struct buf text = { 0 };
 
 		buf_printf(&text, "%s: ", name);
@@ -56,31 +57,53 @@ static void add_arguments(struct buf *out, const struct call *call)
 			buf_add(&text, json_span(value));
 		else
 			json_add(&text, value);
-		if (!call->real || strcmp(name, "path") != 0)
+		if (!path || strcmp(name, "path") != 0)
 			add_lines(out, "  ", buf_span(&text));
 		buf_release(&text);
 	}
 }
 
-void preview_add(struct buf *out, const struct call *call)
+void approval_add_preview(struct buf *out, const char *tool, const json_t *arguments,
+			  const char *path)
 {
-	const json_t *edits = json_object_get(call->arguments, "edits");
-	struct span content = json_span(json_object_get(call->arguments, "content"));
-	char *title =
-		xformat("%s%s%s", call->tool, call->real ? " " : "", call->real ? call->real : "");
+	struct span command = json_span(json_object_get(arguments, "command"));
+	const json_t *edits = json_object_get(arguments, "edits");
+	struct span content = json_span(json_object_get(arguments, "content"));
+	char *title = xformat("%s%s%s", tool, path ? " " : "", path ? path : "");
 
 	utf8_add_printable(out, span_of(title));
 	buf_add_char(out, '\n');
 	free(title);
-	if (call->command.data) {
-		add_lines(out, "  ", call->command);
-	} else if (!strcmp(call->tool, "write") && content.data) {
-		add_write(out, call->real, content);
-	} else if (!strcmp(call->tool, "edit") && json_is_array(edits)) {
+	if (!strcmp(tool, "bash") && command.data) {
+		add_lines(out, "  ", command);
+	} else if (!strcmp(tool, "write") && content.data && path) {
+		add_write(out, path, content);
+	} else if (!strcmp(tool, "edit") && json_is_array(edits)) {
 		for (size_t i = 0; i < json_array_size(edits); i++)
 			add_edit(out, json_array_get(edits, i));
-		add_edit(out, call->arguments);
+		add_edit(out, arguments);
 	} else {
-		add_arguments(out, call);
+		add_arguments(out, arguments, path);
 	}
+}
+
+static bool is_word(struct span text, const char *word)
+{
+	return (text.len == 1 || text.len == strlen(word)) &&
+	       !strncasecmp(text.data, word, text.len);
+}
+
+enum answer approval_understand(const char *line, struct buf *objection)
+{
+	struct span text = span_trim(span_of(line));
+	struct span first = { text.data, strcspn(text.data, " ,.:;") };
+
+	if (is_word(text, "yes"))
+		return ANSWER_YES;
+	if (is_word(text, "always"))
+		return ANSWER_ALWAYS;
+	if (is_word(first, "no"))
+		text = span_of(first.data + first.len + strspn(first.data + first.len, " ,.:;"));
+	buf_add(objection, span_trim(text));
+	return ANSWER_NO;
 }

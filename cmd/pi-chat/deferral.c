@@ -1,0 +1,81 @@
+#include "deferral.h"
+
+#include "agent/approval.h"
+#include "base/utf8.h"
+
+static json_t *first_waiting(struct place *place)
+{
+	json_t *calls = place_records(place, NULL, WORDS("pi-ctl", "pending"));
+	json_t *first = json_incref(json_array_get(calls, 0));
+
+	json_decref(calls);
+	return first;
+}
+
+static void show(const json_t *call, struct screen *screen)
+{
+	const json_t *arguments = json_object_get(call, "args");
+	struct buf text = { 0 };
+
+	approval_add_preview(&text, json_get_string(call, "toolName", ""), arguments,
+			     json_get_string(arguments, "path", NULL));
+	utf8_add_printable(&text, json_span(json_object_get(call, "reason")));
+	screen_note(screen, NOTE_QUESTION, buf_span(&text));
+	buf_release(&text);
+}
+
+bool deferral_review(struct deferral *deferral, struct place *place, struct screen *screen)
+{
+	json_t *call = first_waiting(place);
+
+	if (call && !(deferral->is_open && json_equal(call, deferral->call)))
+		show(call, screen);
+	json_decref(deferral->call);
+	*deferral = (struct deferral){ call, call != NULL };
+	return deferral->is_open;
+}
+
+static void decide(struct place *place, struct screen *screen, const json_t *call, const char *line)
+{
+	const char *id = json_get_string(call, "toolCallId", "");
+	struct buf objection = { 0 };
+	enum answer answer = approval_understand(line, &objection);
+
+	screen_notef(screen, NOTE_QUESTION, DEFERRAL_QUESTION "%s", line);
+	if (answer == ANSWER_YES)
+		place_run(place, screen, WORDS("pi-ctl", "approve", "--", id), NO_SPAN, NULL);
+	else if (answer == ANSWER_NO)
+		place_run(place, screen,
+			  WORDS("pi-ctl", "deny", "--reason", buf_text(&objection), "--", id),
+			  NO_SPAN, NULL);
+	buf_release(&objection);
+}
+
+bool deferral_answer(struct deferral *deferral, struct place *place, struct screen *screen,
+		     const char *line)
+{
+	if (!span_trim(span_of(line)).len) {
+		deferral_postpone(deferral, screen);
+		return false;
+	}
+	/* Another run may have put a different call in its place, even with the same id. */
+	json_t *call = first_waiting(place);
+	if (json_equal(call, deferral->call))
+		decide(place, screen, call, line);
+	else
+		screen_notef(screen, NOTE_INFO, "That call was decided elsewhere.");
+	json_decref(call);
+	return !deferral_review(deferral, place, screen);
+}
+
+void deferral_postpone(struct deferral *deferral, struct screen *screen)
+{
+	deferral->is_open = false;
+	screen_notef(screen, NOTE_INFO, "The call waits; Enter asks again, a message refuses it.");
+}
+
+void deferral_release(struct deferral *deferral)
+{
+	json_decref(deferral->call);
+	*deferral = (struct deferral){ 0 };
+}

@@ -1,0 +1,21 @@
+/* How a person is asked about a call, by the gate or a front end. */
+#ifndef PI_APPROVAL_H
+#define PI_APPROVAL_H
+
+#include "json/json.h"
+
+enum answer {
+	ANSWER_NONE, /* there is no terminal, or its input ended */
+	ANSWER_NO,
+	ANSWER_YES,
+	ANSWER_ALWAYS,
+};
+
+/* Appends the call as whole lines, with nothing left out. They are not yet safe for a terminal.
+ * `path` is the file that it is about, or NULL. */
+void approval_add_preview(struct buf *out, const char *tool, const json_t *arguments,
+			  const char *path);
+/* Whatever is not a plain yes or always is a no, and its own reason. */
+enum answer approval_understand(const char *line, struct buf *objection);
+
+#endif

@@ -1,0 +1,142 @@
+#include "agent/client.h"
+
+#include <signal.h>
+
+#include "proc/toolkit_command.h"
+#include "json/scan.h"
+
+int client_start(struct client *client, const char *session, const struct settings *flags,
+		 bool holds, struct spawn how, struct buf *error)
+{
+	struct list words = { 0 };
+
+	if (client->server)
+		return 0;
+	list_add_words(&words, WORDS("pi-loop", "--requests", "--session", session,
+				     holds ? "--hold" : NULL));
+	settings_add_flags(flags, SETTING_FLAG, 0, &words);
+	client->server = toolkit_command_start(&words, how, error);
+	list_release(&words);
+	return client->server ? 0 : -1;
+}
+
+static void send_new(struct client *client, json_t *record)
+{
+	if (client->server && !client->server->input.ending) {
+		sink_add_json(&client->server->input, record);
+		sink_flush(&client->server->input);
+	}
+	json_decref(record);
+}
+
+void client_request_new(struct client *client, json_t *request)
+{
+	if (!client->requests)
+		client->requests = json_array();
+	json_array_append(client->requests, request);
+	send_new(client, request);
+}
+
+void client_abort(struct client *client, int signal_number)
+{
+	send_new(client, json_pack("{s:s, s:i}", "type", "abort", "signal", signal_number));
+}
+
+void client_set(struct client *client, const char *name, const char *value)
+{
+	send_new(client, json_pack("{s:s, s:s, s:o?}", "type", "set", "key", name, "value",
+				   value ? json_text(span_of(value)) : NULL));
+}
+
+static void forget_ending(struct ending *ending)
+{
+	json_decref(ending->request);
+	buf_release(&ending->error);
+	*ending = (struct ending){ 0 };
+}
+
+static struct ending *end_work(struct client *client, int status)
+{
+	struct ending *ending = &client->ending;
+
+	forget_ending(ending);
+	ending->status = status;
+	if (client->is_requested || !client->is_busy) {
+		ending->request = json_incref(json_array_get(client->requests, 0));
+		json_array_remove(client->requests, 0);
+	}
+	client->is_busy = false;
+	return ending;
+}
+
+static void take_idle(struct client *client, struct span record)
+{
+	json_t *idle = json_parse(record, NULL);
+	struct ending *ending = end_work(client, (int)json_get_integer(idle, "status", EXIT_ERROR));
+
+	buf_add_text(&ending->error, json_get_string(idle, "errorMessage", ""));
+	ending->error_is_in_events = json_get_flag(idle, "inEvents");
+	json_decref(idle);
+}
+
+/* Its work ends with it, a piece for each call. Work that it never finished is no success. */
+static enum client_news take_exit(struct client *client)
+{
+	struct job *server = client->server;
+	bool is_news = client_is_working(client) || (server->exit_code && !server->input.ending);
+
+	if (is_news) {
+		struct ending *ending =
+			end_work(client, server->exit_code ? server->exit_code : EXIT_ERROR);
+
+		buf_add_text(&ending->error, "pi-loop ");
+		job_describe_end(server, &ending->error);
+	}
+	if (!client_is_working(client)) {
+		job_free(server);
+		client->server = NULL;
+	}
+	return is_news ? CLIENT_IDLE : CLIENT_WAIT;
+}
+
+enum client_news client_next(struct client *client, struct span *event)
+{
+	enum record_status status;
+
+	while (client->server && (status = job_next(client->server, event)) != RECORD_WAIT) {
+		if (status == RECORD_END)
+			return take_exit(client);
+		if (status != RECORD_READY)
+			continue;
+		struct span type = scan_member(*event, "type");
+		if (scan_string_is(type, "serve_idle")) {
+			take_idle(client, *event);
+			return CLIENT_IDLE;
+		}
+		if (!scan_string_is(type, "serve_busy"))
+			return CLIENT_EVENT;
+		client->is_busy = true;
+		client->is_requested = span_is(scan_member(*event, "requested"), "true");
+	}
+	return CLIENT_WAIT;
+}
+
+void client_hang_up(struct client *client)
+{
+	if (client->server)
+		sink_end(&client->server->input);
+}
+
+void client_signal(const struct client *client, int signal_number)
+{
+	if (client->server && !client->server->exited)
+		kill(client->server->pid, signal_number);
+}
+
+void client_release(struct client *client)
+{
+	job_free(client->server);
+	json_decref(client->requests);
+	forget_ending(&client->ending);
+	*client = (struct client){ 0 };
+}

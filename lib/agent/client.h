@@ -1,0 +1,48 @@
+/* A front end's side of `pi-loop --requests`, which does all the supervising of runs. */
+#ifndef PI_CLIENT_H
+#define PI_CLIENT_H
+
+#include "proc/job.h"
+#include "settings/settings.h"
+
+/* Starts as { 0 }. */
+struct client {
+	struct job *server; /* NULL before client_start(), and once it has gone */
+	json_t *requests;   /* those that have yet to end, oldest first */
+	bool is_busy, is_requested;
+
+	/* Of the work that CLIENT_IDLE said has ended. */
+	struct ending {
+		json_t *request; /* NULL if the server began by itself */
+		int status;
+		struct buf error;
+		bool error_is_in_events;
+	} ending;
+};
+
+enum client_news { CLIENT_WAIT, CLIENT_EVENT, CLIENT_IDLE };
+
+/* Does nothing if the server is there. With `holds`, a queued message starts no run. Returns -1
+ * after appending the reason to *error. */
+int client_start(struct client *client, const char *session, const struct settings *flags,
+		 bool holds, struct spawn how, struct buf *error);
+/* Steals a prompt, compact or wake request. Each ends in one CLIENT_IDLE, whatever happens. */
+void client_request_new(struct client *client, json_t *request);
+/* Ends the run as that signal would, and drops the requests that wait. */
+void client_abort(struct client *client, int signal_number);
+/* Changes one of the live flags that the server was started with; NULL takes it away. */
+void client_set(struct client *client, const char *name, const char *value);
+/* After CLIENT_WAIT, call reactor_wait(). The event stays good until the next call. */
+enum client_news client_next(struct client *client, struct span *event);
+/* The server aborts any run and exits; client_next() follows that, until `server` is NULL. */
+void client_hang_up(struct client *client);
+void client_signal(const struct client *client, int signal_number);
+/* Kills a server that is still there. */
+void client_release(struct client *client);
+
+static inline bool client_is_working(const struct client *client)
+{
+	return client->is_busy || json_array_size(client->requests);
+}
+
+#endif
