@@ -67,7 +67,7 @@ static void take_request(struct server *server, json_t *request)
 		json_array_append(server->requests, request);
 	} else {
 		complain("standard input: a request is prompt, compact, wake, abort or set; see "
-			 "pi-loop(1)");
+			 "pi-stages(7)");
 	}
 }
 
@@ -124,6 +124,8 @@ static bool run_once(struct server *server, const struct task *task, struct outc
 	on_ring(&server->wake, 0);
 	server->is_rung = false;
 	buf_clear(&agent->events.posted);
+	/* A push rings us first, so the queue stage may not have heard of it yet. */
+	session_dir_ring(&agent->dir, SPOOL_STEER);
 	task_run(agent, task, outcome);
 	forget_rings_at_abort(&server->wake);
 	on_ring(&server->wake, 0);
