@@ -47,6 +47,8 @@ static void add_row(json_t *rows, const char *path, const json_t *running)
 			  "pendingMessageCount", queued < 0 ? NULL : json_integer(queued),
 			  "modified", (json_int_t)status.st_mtime * 1000);
 
+	if (session_dir_is_served(&dir) && !lock_is_held(dir.lock_fd, LOCK_RUN, NULL))
+		json_object_set_new(row, "serving", json_true());
 	if (exists)
 		json_object_set_nocheck(rows, path, row);
 	json_decref(row);
@@ -176,7 +178,9 @@ static void print_table(json_t *const *rows, size_t count, bool titled)
 
 		strftime(when, sizeof(when), "%Y-%m-%d %H:%M", localtime(&modified));
 		buf_printf(&line, "%-8s %6" JSON_INTEGER_FORMAT "  %s  ",
-			   json_get_flag(rows[i], "running") ? "running" : "idle",
+			   json_get_flag(rows[i], "serving")   ? "serving"
+			   : json_get_flag(rows[i], "running") ? "running"
+							       : "idle",
 			   json_get_integer(rows[i], "pendingMessageCount", 0), when);
 		utf8_add_printable(&line, name);
 		buf_printf(&line, "%*s  ", (int)(width - name.len), "");

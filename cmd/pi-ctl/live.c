@@ -65,8 +65,8 @@ int ctl_watch(struct ctl *ctl)
 	bool settled = false;
 
 	if (!link_enter(ctl))
-		die(EXIT_ERROR, "no agent is running on %s; pi-render replays a stored session",
-		    ctl->path);
+		die(EXIT_ERROR, "no agent is running on %s%s; pi-render replays a stored session",
+		    ctl->path, session_dir_is_served(&ctl->dir) ? ", whose server is idle" : "");
 	source_open(&events, link_send_new(ctl, json_pack("{s:s}", "type", "watch")));
 	sink_open_stdout(&out);
 	while (!out.error && status != RECORD_END && status != RECORD_BAD) {

@@ -49,9 +49,10 @@ static void refuse_conflicts(const struct invocation *call)
 	if (task->prompt_json && task->operands.count)
 		die(EXIT_USAGE, "--prompt-json takes the whole prompt from standard input; remove "
 				"the other words");
-	if (task->finish && (task->compact || config->session.no_session))
-		die(EXIT_USAGE, "--finish goes on with the task of a session, so it takes neither "
-				"--compact nor --no-session");
+	if (task->finish && task->compact)
+		die(EXIT_USAGE, "give only one of --finish and --compact");
+	if (task->finish && !config->session.session && !config->session.continue_latest)
+		die(EXIT_USAGE, "--finish goes on with the task of a session; name one with -s");
 	if (config->serve && call->print)
 		die(EXIT_USAGE,
 		    "--serve prints events; for an answer alone, use 'pi-queue push --wait'");

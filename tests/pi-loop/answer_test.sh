@@ -112,6 +112,12 @@ test_finish_prints_the_stored_answer_and_asks_nothing() {
 	assertTrue 'the session is unchanged' 'cmp -s before s.jsonl'
 }
 
+test_finish_needs_a_session_to_remember_by() {
+	script
+	run pi-loop --llm-cmd "$model" --finish go
+	assert_refused 2 'name one with -s'
+}
+
 test_finish_prints_a_stored_value() {
 	script "$(calls answer '{"ok":true}')"
 	loop -p --finish --schema schema.json go

@@ -82,6 +82,7 @@ test_the_session_is_free_while_it_is_idle() {
 	serve
 	ask first
 	pi-ctl -s s.jsonl wait
+	assert_jq true '.[0].serving' <(pi-ctl list --json)
 	run pi-ctl -s s.jsonl reset
 	assert_status 0
 	loop other
