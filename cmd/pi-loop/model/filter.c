@@ -23,7 +23,8 @@ static int feed(struct job *job, struct filter_input *input, struct buf *error)
 	return 0;
 }
 
-static void keep(struct filter_output *output, size_t position, struct span message)
+/* False if it is no message. */
+static bool keep(struct filter_output *output, size_t position, struct span message)
 {
 	if (position == output->count) {
 		output->messages = xgrow(output->messages, position, sizeof(*output->messages));
@@ -33,10 +34,13 @@ static void keep(struct filter_output *output, size_t position, struct span mess
 
 	if (span_equal(buf_span(kept), message)) {
 		output->unchanged += output->unchanged == position;
-	} else {
-		buf_release(kept);
-		buf_add(kept, message);
+		return true;
 	}
+	if (scan_type(scan_member(message, "role")) != '"')
+		return false;
+	buf_release(kept);
+	buf_add(kept, message);
+	return true;
 }
 
 static void shorten(struct filter_output *output, size_t count)
@@ -64,11 +68,10 @@ int filter_run(struct stage *stage, struct filter_input input, struct filter_out
 			reactor_wait(NEVER);
 			continue;
 		}
-		if (status != RECORD_READY || scan_type(scan_member(message, "role")) != '"' ||
-		    size > RECORD_SIZE_MAX)
+		if (status != RECORD_READY || size > RECORD_SIZE_MAX || !keep(output, count, message))
 			break;
 		size += message.len;
-		keep(output, count++, message);
+		count++;
 	}
 	job->output.reader.known_valid = NO_SPAN;
 	shorten(output, count);
