@@ -35,6 +35,7 @@ struct agent {
 
 	/* For one run. */
 	bool has_session; /* we hold its lock */
+	bool only_compacts;
 	json_t *last_run, *setup_hash;
 	struct open_calls open_calls;
 	bool settings_changed, prompt_changed;

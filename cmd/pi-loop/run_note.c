@@ -4,12 +4,16 @@
 
 static const char *const recorded_keys[] = { "systemPrompt", "tools", "profile", "directory" };
 
+/* A compaction has flags of its own and calls no tool, so the last run's setup stands. */
 static json_t *describe(const struct agent *agent)
 {
-	json_t *run = model_state(&agent->model);
+	json_t *run =
+		agent->only_compacts ? json_copy(agent->last_run) : model_state(&agent->model);
 
-	json_object_set_new(run, "tools", tools_names(&agent->tools));
-	json_object_update_new(run, setup_describe(&agent->setup));
+	if (!agent->only_compacts) {
+		json_object_set_new(run, "tools", tools_names(&agent->tools));
+		json_object_update_new(run, setup_describe(&agent->setup));
+	}
 	json_object_set_new(run, "status", json_null());
 	return run;
 }
@@ -57,7 +61,8 @@ void run_note_begin(struct agent *agent)
 
 	setup_warn_of_losses(agent->last_run, run, session->header);
 	agent->setup_hash = hash_new(recorded_part(run));
-	if (!session->entry_count || !json_equal(agent->setup_hash, last_mark(agent, "recorded")))
+	if (!agent->only_compacts &&
+	    (!session->entry_count || !json_equal(agent->setup_hash, last_mark(agent, "recorded"))))
 		session_annotate_new(session, SETUP_FIELD, recorded_part(run));
 	store_new(agent, run, json_object());
 }
@@ -65,7 +70,7 @@ void run_note_begin(struct agent *agent)
 void run_note_end(const struct agent *agent, const struct outcome *outcome)
 {
 	const struct entry *last = transcript_last(&agent->transcript);
-	bool is_recorded = outcome->began &&
+	bool is_recorded = outcome->began && !agent->only_compacts &&
 			   !json_object_get(agent->transcript.session.annotations, SETUP_FIELD);
 	json_t *run = outcome->began ? describe(agent) : json_copy(agent->last_run);
 

@@ -23,6 +23,18 @@ test_a_retry_keeps_a_summary_made_since_the_failure() {
 		'[.[0].role, map(select(.stopReason == "error")), .[-2].role, .[-1].role]'
 }
 
+test_a_compaction_leaves_what_the_last_run_had() {
+	script
+	for word in one two three; do loop --before-tool true --tools read "$word $(seq 3000 | xargs)"; done
+	run pi-compact -s s.jsonl --llm-cmd "$model"
+	assertEquals '0 ' "$status $(cat err)"
+	run pi-ctl -s s.jsonl state
+	assert_jq '["read"]' '.[0].tools'
+	loop --tools read go
+	assert_has err 'this run lacks --before-tool, which'
+	assertEquals 'setups in the file' 1 "$(grep -c ranWith s.jsonl)"
+}
+
 test_an_abort_in_a_tool_ends_on_an_aborted_reply_and_a_run_goes_on_from_there() {
 	script "$(held_call)"
 	start_loop go

@@ -68,7 +68,8 @@ int filter_run(struct stage *stage, struct filter_input input, struct filter_out
 			reactor_wait(NEVER);
 			continue;
 		}
-		if (status != RECORD_READY || size > RECORD_SIZE_MAX || !keep(output, count, message))
+		if (status != RECORD_READY || size > RECORD_SIZE_MAX ||
+		    !keep(output, count, message))
 			break;
 		size += message.len;
 		count++;
