@@ -241,4 +241,12 @@ test_an_appended_result_answers_an_open_call() {
 	assert_transcript 'assistant: toolResult:real'
 }
 
+test_the_help_names_the_keys_that_the_table_has() {
+	pi-ctl -s s.jsonl append '{"role":"user","content":"hi"}'
+	run pi-ctl -s s.jsonl set nothing 1
+	assert_refused 2 'steering-mode'
+	assertEquals "$(sed 's/.*there are //; s/, /\n/g' err | sort)" \
+		"$(pi-ctl --help | tr '\n' ' ' | sed -E 's/.*KEY is ([^.]*).*/\1/; s/(,| or) /\n/g' | sort)"
+}
+
 . shunit2

@@ -176,6 +176,23 @@ test_a_resident_model_gets_everything_again_when_it_asks_or_has_died() {
 	assert_jq '[null,3]' '.[0] | [.keep, (.messages | length)]' request.2
 }
 
+# Each waits for the other, so one after the other they would never start.
+test_tool_stages_start_side_by_side() {
+	mkfifo meeting
+	script
+	loop --tool-cmd 'cat meeting; echo "{\"type\":\"tools\",\"tools\":[{\"name\":\"a\"}]}"' \
+		--tool-cmd ': >meeting; echo "{\"type\":\"tools\",\"tools\":[{\"name\":\"b\"}]}"' go
+	assert_jq '["a","b"]' '.[0].tools | map(.name)' request.1
+}
+
+# The limit on CPU time is some forty times what is needed, and a quadratic cost is beyond it.
+test_many_tools_cost_linear_time() {
+	jq -nc '{type: "tools", tools: [{name: "a-long-prefix-that-every-name-has-\(range(100000))"}]}' >tools
+	script
+	(ulimit -t 30 && loop -p --tool-cmd 'cat tools' go)
+	assertEquals 'done' "$(cat out)"
+}
+
 test_a_resident_tool_that_dies_fails_its_calls_and_is_started_again() {
 	script "$(calls echo '{}' echo '{}')" "$(calls echo '{"text":"back"}')"
 	loop --tool-cmd "resident:if [ -e died ]; then $ECHO_TOOL; else

@@ -73,6 +73,23 @@ test_a_message_queued_as_a_run_ends_starts_another_before_it_settles() {
 	assert_jq '["agent_end","agent_end","agent_settled"]' 'map(.type | select(test("agent_(end|settled)")))'
 }
 
+test_a_steer_that_another_queue_stage_would_never_deliver_is_refused() {
+	start_rpc --queue-cmd 'echo {}'
+	ask prompt '"message":"run echo >started; cat gate"'
+	await started
+	assert_fails --queue-cmd steer '"message":"late"'
+	release gate
+	await_event agent_settled
+	assert_jq '[0]' 'map(select(.type == "agent_settled").status)'
+}
+
+test_a_system_prompt_from_a_pipe_serves_every_run() {
+	start_rpc --system-prompt <(echo Piped)
+	prompt one
+	prompt two
+	assert_jq '["Piped","Piped"]' 'map(.systemPrompt[:5])' requests
+}
+
 test_prompts_sent_at_any_moment_each_arrive_once_and_in_order() {
 	local number
 	start_rpc

@@ -62,6 +62,21 @@ test_a_record_nests_2048_levels_and_a_message_four_fewer() {
 	assertEquals 2 "$(pi-ctl -s s.jsonl messages | wc -l)"
 }
 
+test_a_context_over_128_mib_names_a_way_out_that_works() {
+	for _ in 1 2 3; do padded $((44 * MIB)) '{"role":"user","content":"' '"}'; done >messages
+	printf '%s\n' '{"role":"assistant","content":"ok"}' '{"role":"user","content":"last"}' >>messages
+	pi-ctl -s s.jsonl append <messages
+	script
+	loop -p go
+	assert_refused 1 "'pi-ctl messages --replace'"
+	run pi-compact -s s.jsonl --llm-cmd "$model"
+	assert_status 1
+	assert_has err "'pi-ctl messages --replace'"
+	tail -n 1 messages | pi-ctl -s s.jsonl messages --replace
+	loop -p
+	assertEquals "$(cat err)" 'done' "$(cat out)"
+}
+
 test_a_line_in_a_queues_pipe_takes_16_mib() {
 	local pipe
 	pipe=$(pi-queue path -s s.jsonl)
