@@ -67,6 +67,17 @@ test_one_session_continues_across_all_three() {
 	assertEquals "${apis[*]} openai-completions" "$(jq -r '.message.api // empty' s.jsonl | uniq | paste -sd ' ')"
 }
 
+test_a_push_during_a_call_steers_the_run_on_each_api() {
+	[ -x "$serve" ] || { skip "no $serve" && return; }
+	for api in "${apis[@]}"; do
+		run pi-loop --no-stdin --api "$api" --base-url "http://127.0.0.1:$port/v1" -m fixture -s "./$api.jsonl" \
+			--tools bash --system-prompt S --before-tool 'pi-queue push --id once again' strictly
+		assert_status 0
+		assert_jq 'strictly fixture-42 again fixture-42' 'map(.message | select(.role | IN("user", "toolResult"))
+			| .content | strings // .[0].text | rtrimstr("\n")) | join(" ")' "$api.jsonl"
+	done
+}
+
 test_a_prompt_past_the_window_is_an_overflow_on_each_api() {
 	[ -x "$serve" ] || { skip "no $serve" && return; }
 	for api in "${apis[@]}"; do

@@ -71,6 +71,40 @@ test_seeded_sessions_go_on_with_a_strict_server_at_the_first_try() {
 	done
 }
 
+test_deferred_calls_go_on_with_a_strict_server_however_they_are_decided() {
+	local requests=0 decision
+	for api in "${apis[@]}"; do
+		refuse "complaints(\"$api\")"
+		for decision in approve deny 'a new prompt'; do
+			rm -rf s.jsonl*
+			rules "session($requests; \$api)" -nc >s.jsonl
+			run pi-loop --no-stdin -s ./s.jsonl --before-tool 'jq -c "{defer: (.args.path == \"b\")}"' --llm-cmd \
+				"jq -c '{type: \"done\", message: {content: [{type: \"toolCall\", name: \"read\", arguments: {path: (\"a\", \"b\")}}]}}'" go
+			assert_status 4
+			pi-queue push -s ./s.jsonl meanwhile
+			case $decision in
+			approve | deny) pi-ctl -s ./s.jsonl "$decision" >/dev/null && agent -s ./s.jsonl ;;
+			*) agent -s ./s.jsonl "$decision" ;;
+			esac
+			assertEquals "$api, $decision: $(cat err)" "0 ok $((++requests))" "$status $(cat out) $(request_count)"
+			assert_has "$(last_body)" meanwhile
+		done
+	done
+}
+
+test_the_next_run_sends_the_same_prompt_tools_and_history_byte_for_byte() {
+	for api in "${apis[@]}"; do
+		refuse "complaints(\"$api\")"
+		rm -rf s.jsonl*
+		rules 'session(7; $api)' -nc >s.jsonl
+		agent -s ./s.jsonl last-word
+		before=$(sed -E 's/,"cache_control":\{[^}]*\}//g' "$(last_body)")
+		agent -s ./s.jsonl again
+		after=$(sed -E 's/,"cache_control":\{[^}]*\}//g' "$(last_body)")
+		assertEquals "$api" "${before%%last-word*}" "${after%%last-word*}"
+	done
+}
+
 test_the_strict_server_refuses_what_is_not_repaired() {
 	for api in "${apis[@]}"; do
 		refuse "complaints(\"$api\")"

@@ -165,6 +165,20 @@ test_a_bad_summary_stores_nothing() {
 	assert_lacks s.jsonl '"type":"compaction"'
 }
 
+test_a_summary_that_fails_while_the_context_fits_is_tried_again_later() {
+	history_of 4
+	busy=$(bash_calls true | using 7000)
+	script "$busy" "$busy" "$busy" "$busy" "$(say finished)"
+	loop --context-window 8192 --compact-cmd "echo >>tries; [ \$(wc -l <tries) -gt 2 ] && $SUMMARISER" go
+	assert_status 0
+	assert_has err 'the context still fits'
+	assert_jq 'turn turn failed turn failed turn turn summary' 'map(select(.type == "turn_start" or .type == "compaction_end")
+		| if .result then "summary" elif .errorMessage then "failed" else "turn" end) | join(" ")'
+	script "$(bash_calls true | using 9000)"
+	loop --context-window 8192 --compact-cmd 'exit 1' 'too much'
+	assert_status 1
+}
+
 test_pi_compact_clips_results_offers_no_tools_and_retries() {
 	history_of 4
 	script "$(fails busy transient 0)" "$(say 'The gist.')"
@@ -205,6 +219,17 @@ test_an_empty_reply_is_asked_for_again_and_then_is_a_failure() {
 	assertEquals '0 ok' "$status $(cat out)"
 	loop -p --max-retries 1 again
 	assert_refused 1 'reply was empty'
+}
+
+test_a_report_that_came_with_the_last_call_is_no_answer_and_each_mode_says_so() {
+	report=$(bash_calls 'echo >>ran' | jq -c '.message.content |= [{type: "text", text: "the report"}] + .')
+	for mode in -p --no-stdin; do
+		script "$report" "$(say '')" "$(say '')"
+		loop "$mode" --max-retries 1 go
+		assert_status 1
+		assert_has err 'reply was empty'
+	done
+	assertEquals 2 "$(wc -l <ran)"
 }
 
 . shunit2

@@ -26,7 +26,9 @@ def entries($n; $dice; $api):
 		[reply($dice; $api; call($id); "length")],
 		[reply($dice; $api; call($id), call("b"); "toolUse"), result("b"; image), result($id; empty)],
 		[reply($dice; $api; ("so" | text), call($id); "toolUse"), {role: "user", content: "said-\($n)"}, result($id; "late" | text)],
-		[reply($dice; $api; call($id), call("deferred"); "toolUse"), result($id; "ran" | text)],
+		[reply($dice; $api; call($id), call("open"); "toolUse"), result($id; "ran" | text)],
+		[reply($dice; $api; call($id), call("b"); "toolUse"), {type: "custom", customType: "pi-toolkit.calls",
+			data: {calls: {b: {state: ["deferred", "approved", "denied", "started"][$dice % 4]}}}}],
 		[result("stray"; "x" | text)],
 		[{role: "bashExecution", command: "ls", output: "", exitCode: 0}],
 		[{type: "compaction", summary: "before", tokensBefore: 1, firstKeptEntryId: "e\($dice % ($n + 1))"}],
@@ -41,4 +43,5 @@ def session($seed; $api):
 	{type: "session", version: 3, id: "s", timestamp: "2026-01-01T00:00:00.000Z", cwd: "/"},
 	(history($seed; $api) | to_entries[]
 		| {id: "e\(.key)", parentId: (if .key > 0 then "e\(.key - 1)" else null end), timestamp: "2026-01-01T00:00:00.000Z"}
-		+ (.value | if .role then {type: "message", message: .} else . end));
+		+ (.key as $at | .value | if .role then {type: "message", message: .}
+			elif .data then .data.reply = "e\($at - 1)" else . end));
