@@ -69,7 +69,7 @@ static int load_session(struct agent *agent, struct buf *error)
 
 	if (!transcript_resume(transcript)) {
 		agent->request.sent.pid = 0;
-		int result = session_open(session, agent->path, true, error);
+		int result = session_resume(session, agent->path, error);
 		if (result < 0)
 			return result == SESSION_BUSY ? EXIT_BUSY : EXIT_ERROR;
 		if (session->damaged_lines)

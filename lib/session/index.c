@@ -151,6 +151,8 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 		field[ID].len > 2 ? decode(field[ID]) : xformat("%08zx", session->entry_count + 1);
 	struct entry *entry = session_new_entry(session, id, find_parent(session, field[PARENT]));
 
+	if (field[ID].len <= 2)
+		session->stamp = 0; /* its id is its position, which a skip would change */
 	entry->line_offset = offset;
 	entry->line_len = len;
 	if (!strcmp(type, "message") && scan_type(field[MESSAGE]) == '{') {

@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "proc/record.h"
+#include "session/index_cache.h"
 #include "session/lock.h"
 #include "json/scan.h"
 
@@ -153,7 +154,15 @@ static void take_line(struct session *session, struct span line, off_t offset)
 	buf_release(&repaired);
 }
 
-static int read_entries(struct session *session, struct scanner *scanner, struct buf *error)
+static void skip_to(struct scanner *scanner, off_t offset)
+{
+	record_reader_release(&scanner->reader);
+	*scanner = (struct scanner){ .fd = scanner->fd, .read_so_far = offset };
+	lseek(scanner->fd, offset, SEEK_SET);
+}
+
+static int read_entries(struct session *session, struct scanner *scanner, const json_t *cache,
+			struct buf *error)
 {
 	struct span line;
 	off_t offset = 0;
@@ -163,6 +172,8 @@ static int read_entries(struct session *session, struct scanner *scanner, struct
 		return -1;
 	if (session->header)
 		session->version = (int)json_get_integer(session->header, "version", 1);
+	if (cache)
+		skip_to(scanner, json_get_integer(cache, "offset", 0));
 	for (enum record_status status;
 	     (status = next_line(scanner, &line, &offset)) != RECORD_END;) {
 		if (status == RECORD_WAIT)
@@ -176,18 +187,25 @@ static int read_entries(struct session *session, struct scanner *scanner, struct
 	if (session->size && pread(session->fd, &last, 1, session->size - 1) < 0)
 		return cannot_read(session->path, error);
 	session->ends_mid_line = last != '\n';
+	if (cache)
+		index_cache_restore(session, cache);
 	session_build_transcript(session);
 	return 0;
 }
 
-int session_open(struct session *session, const char *path, bool writable, struct buf *error)
+enum purpose { TO_READ, TO_WRITE, TO_RESUME };
+
+static int load(struct session *session, const char *path, enum purpose purpose, struct buf *error)
 {
+	bool writable = purpose != TO_READ;
+
 	*session = (struct session){
 		.path = xstrdup(path),
 		.fd = open(path,
 			   (writable ? O_RDWR | O_APPEND : O_RDONLY) | O_NONBLOCK | O_CLOEXEC),
 		.version = NEWEST_VERSION,
 		.compaction = NO_ENTRY,
+		.is_resumed = purpose == TO_RESUME,
 	};
 	int result = session->fd >= 0 || errno == ENOENT ? 0 : cannot_read(path, error);
 	struct scanner scanner = { .fd = session->fd };
@@ -196,18 +214,34 @@ int session_open(struct session *session, const char *path, bool writable, struc
 	session->queue_ids = json_object();
 	if (session->fd >= 0 && writable)
 		result = lock_against_other_names(session->fd, path, error);
+	if (session->is_resumed)
+		session->stamp = index_cache_stamp(session->fd);
+	json_t *cache = session->stamp ? index_cache_load(session) : NULL;
 	if (session->fd >= 0 && result == 0)
-		result = read_entries(session, &scanner, error);
+		result = read_entries(session, &scanner, cache, error);
 	if (session->fd >= 0 && writable && result == 0)
 		result = make_private(session->fd, path, error);
 	record_reader_release(&scanner.reader);
+	json_decref(cache);
 	return result;
+}
+
+int session_open(struct session *session, const char *path, bool writable, struct buf *error)
+{
+	return load(session, path, writable ? TO_WRITE : TO_READ, error);
+}
+
+int session_resume(struct session *session, const char *path, struct buf *error)
+{
+	return load(session, path, TO_RESUME, error);
 }
 
 void session_close(struct session *session)
 {
 	if (!session->path)
 		return;
+	index_cache_save(session);
+	free(session->skipped_level);
 	json_decref(session->annotations);
 	for (size_t i = 0; i < session->entry_count; i++) {
 		free(session->entries[i].id);

@@ -56,7 +56,12 @@ struct session {
 	size_t *transcript; /* the entries whose messages are the current context, in order */
 	size_t length;
 	size_t compaction; /* the entry that the transcript starts from, or NO_ENTRY */
+	size_t oldest;     /* with a compaction, the first entry that the transcript rests on */
 	unsigned revision; /* changes when the transcript does other than by growing */
+
+	bool is_resumed;
+	uint64_t stamp;      /* the file as we last left it; 0 if no cache is to be saved */
+	char *skipped_level; /* the thinking level in force at the first entry that was read */
 };
 
 /* Whether path is missing, empty or a session. For a session, *header (optional) gets a new
@@ -68,6 +73,9 @@ int session_claim(const char *path, struct buf *error);
  * session's lock; the result is SESSION_BUSY if it is being written under another name. */
 enum { SESSION_BUSY = -2 };
 int session_open(struct session *session, const char *path, bool writable, struct buf *error);
+/* Opens it to write, for a run: the entries from before the transcript may be left out, though
+ * their cost, queue ids and so on still count. */
+int session_resume(struct session *session, const char *path, struct buf *error);
 void session_close(struct session *session);
 
 static inline const struct entry *session_at(const struct session *session, size_t position)
@@ -119,6 +127,7 @@ struct entry *session_new_entry(struct session *session, char *id, size_t parent
 void session_describe_message(struct session *session, struct entry *entry, struct span message);
 void session_build_transcript(struct session *session);
 void session_extend_transcript(struct session *session, size_t index);
+const char *session_thinking_level_at(const struct session *session, size_t index);
 size_t session_find_entry(const struct session *session, const char *id);
 
 #endif

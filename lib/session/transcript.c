@@ -105,12 +105,14 @@ static size_t walk_branch(struct session *session, size_t *branch)
 		if (!is_type(&session->entries[at], "compaction")) {
 			branch[depth++] = at;
 		} else if (session->compaction == NO_ENTRY) {
-			session->compaction = at;
+			session->compaction = session->oldest = at;
 			depth_at_compaction = depth;
 			kept = first_kept(session, session->entries[at].data);
 		}
-		if (at == kept)
+		if (at == kept) {
+			session->oldest = at;
 			return depth;
+		}
 	}
 	return session->compaction == NO_ENTRY ? depth : depth_at_compaction;
 }
@@ -155,14 +157,20 @@ int64_t session_context_tokens(const struct session *session, int64_t overhead)
 	return overhead + estimated;
 }
 
-const char *session_thinking_level(const struct session *session)
+const char *session_thinking_level_at(const struct session *session, size_t index)
 {
-	for (size_t at = session->entry_count - 1; at != NO_ENTRY;
-	     at = session->entries[at].parent) {
+	for (size_t at = index; at != NO_ENTRY; at = session->entries[at].parent) {
 		const char *level = json_get_string(session->entries[at].data, "thinkingLevel", "");
 
 		if (options_is_choice(THINKING_LEVELS, level))
 			return level;
+		if (at == 0)
+			return session->skipped_level;
 	}
 	return NULL;
+}
+
+const char *session_thinking_level(const struct session *session)
+{
+	return session_thinking_level_at(session, session->entry_count - 1);
 }

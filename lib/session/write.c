@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/platform.h"
 #include "proc/record.h"
+#include "session/index_cache.h"
 #include "session/lock.h"
 #include "session/session.h"
 #include "json/scan.h"
@@ -46,6 +47,7 @@ static int append(struct session *session, struct span line, struct buf *error)
 			   session->path);
 		return -1;
 	}
+	bool is_as_we_left_it = session->stamp && session->stamp == index_cache_stamp(session->fd);
 	if ((session->ends_mid_line && file_write_all(session->fd, span_of("\n")) < 0) ||
 	    file_write_all(session->fd, line) < 0) {
 		cannot_write(session, error);
@@ -57,6 +59,7 @@ static int append(struct session *session, struct span line, struct buf *error)
 	}
 	session->size += (off_t)(session->ends_mid_line + line.len);
 	session->ends_mid_line = false;
+	session->stamp = is_as_we_left_it ? index_cache_stamp(session->fd) : 0;
 	return 0;
 }
 
@@ -100,6 +103,7 @@ int session_create(struct session *session, struct buf *error)
 	if (session->fd < 0 && (session->fd = open_new(session->path)) < 0)
 		return cannot_write(session, error);
 	lock_try(session->fd, 0); /* as session_open() does */
+	session->stamp = session->is_resumed ? index_cache_stamp(session->fd) : 0;
 	json_t *header = session_new_header();
 	json_add(&line, header);
 	buf_add_char(&line, '\n');
@@ -187,6 +191,7 @@ void session_hold_message(struct session *session, struct span message)
 {
 	struct entry *entry = session_new_entry(session, new_id(), last_entry(session));
 
+	session->stamp = 0;
 	entry->held = span_copy(message);
 	session_describe_message(session, entry, message);
 	session_extend_transcript(session, last_entry(session));

@@ -1,0 +1,95 @@
+#include "session/index_cache.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+
+enum { WORTH_SKIPPING = 256 * 1024 };
+
+/* The time of the last change, unlike that of modification, can't be set back. */
+uint64_t index_cache_stamp(int fd)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) < 0)
+		return 0;
+	const uint64_t facts[] = { status.st_ino, (uint64_t)status.st_size,
+				   (uint64_t)status.st_ctim.tv_sec,
+				   (uint64_t)status.st_ctim.tv_nsec };
+	return span_hash((struct span){ (const char *)facts, sizeof(facts) });
+}
+
+static json_t *key_of(const struct session *session)
+{
+	return json_textf("%s %016" PRIx64, PI_VERSION, session->stamp);
+}
+
+json_t *index_cache_load(const struct session *session)
+{
+	char *path = xformat("%s.d/index", session->path);
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+	json_t *key = key_of(session), *cache = NULL;
+	struct buf text = { 0 };
+
+	if (fd >= 0 && file_read_all(fd, &text, FILE_SIZE_MAX) == 0)
+		cache = json_parse(buf_span(&text), NULL);
+	if (!json_equal(json_object_get(cache, "key"), key)) {
+		json_decref(cache);
+		cache = NULL;
+	}
+	buf_release(&text);
+	json_decref(key);
+	file_close(&fd);
+	free(path);
+	return cache;
+}
+
+void index_cache_restore(struct session *session, const json_t *cache)
+{
+	const char *level = json_get_string(cache, "thinkingLevel", NULL);
+
+	session->cost = json_number_value(json_object_get(cache, "cost"));
+	session->damaged_lines = (size_t)json_get_integer(cache, "damagedLines", 0);
+	session->is_awaited = json_get_flag(cache, "isAwaited");
+	session->skipped_level = level ? xstrdup(level) : NULL;
+	buf_clear(&session->model);
+	buf_add(&session->model, json_span(json_object_get(cache, "model")));
+	buf_clear(&session->name);
+	buf_add(&session->name, json_span(json_object_get(cache, "name")));
+	json_object_update(session->queue_ids, json_object_get(cache, "queueIds"));
+}
+
+static json_t *describe(const struct session *session)
+{
+	return json_pack("{s:o, s:I, s:f, s:I, s:b, s:s*, s:o, s:o, s:O}", "key", key_of(session),
+			 "offset", (json_int_t)session->entries[session->oldest].line_offset,
+			 "cost", session->cost, "damagedLines", (json_int_t)session->damaged_lines,
+			 "isAwaited", session->is_awaited, "thinkingLevel",
+			 session_thinking_level_at(session, session->oldest), "model",
+			 json_text(buf_span(&session->model)), "name",
+			 json_text(buf_span(&session->name)), "queueIds", session->queue_ids);
+}
+
+void index_cache_save(const struct session *session)
+{
+	if (!session->stamp || session->compaction == NO_ENTRY ||
+	    session->entries[session->oldest].line_offset < WORTH_SKIPPING ||
+	    session->stamp != index_cache_stamp(session->fd))
+		return;
+	char *folder = xformat("%s.d", session->path);
+	int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	json_t *cache = describe(session);
+	struct buf text = { 0 };
+
+	if (cache) {
+		json_add_new(&text, cache);
+		file_replace_at(folder_fd, "index", buf_span(&text), false);
+	}
+	buf_release(&text);
+	file_close(&folder_fd);
+	free(folder);
+}
