@@ -2,45 +2,13 @@
 # The recipes that reach other machines, against an sshd of our own on loopback.
 . "$(dirname "$0")/../support/harness.sh"
 . "$root/tests/support/scripted.sh"
+. "$root/tests/support/sshd.sh"
 . "$root/tests/support/tool.sh"
 
 PATH=$examples:$PATH
 
-sshd_has_spoken() {
-	grep -qs 'Server listening' "$scratch/sshd.log" || has_ended "$pid"
-}
-
-# Serves the hosts "one" and "two", whose homes are folders of those names, through ./ssh.conf.
-start_sshd() {
-	local sshd host port
-	sshd=$(PATH=$PATH:/usr/sbin command -v sshd) || { skip 'sshd is not installed' && return 1; }
-	[ "$UID" -ne 0 ] || mkdir -p /run/sshd # which root's sshd needs, and its service would make
-	ssh-keygen -q -t ed25519 -N '' -f host_key
-	for host in one two; do
-		mkdir "$host"
-		ssh-keygen -q -t ed25519 -N '' -f "$host.key"
-		echo "export HOME='$dir/$host' PATH='$PATH'; cd && exec bash -c \"\$SSH_ORIGINAL_COMMAND\"" >"$host.sh"
-		echo "command=\"exec sh '$dir/$host.sh'\" $(cat "$host.key.pub")" >>authorized
-	done
-	for _ in {1..5}; do
-		port=$((20000 + RANDOM % 10000))
-		rm -f "$scratch/sshd.log"
-		"$sshd" -D -f /dev/null -E "$scratch/sshd.log" -h "$dir/host_key" -o "ListenAddress=127.0.0.1:$port" \
-			-o "AuthorizedKeysFile=$dir/authorized" -o AuthenticationMethods=publickey \
-			-o StrictModes=no -o PidFile=none -o PermitUserRC=no -o "SetEnv=HOME=$HOME" 2>err &
-		track
-		eventually 'sshd is silent' sshd_has_spoken
-		has_ended "$pid" || break
-	done
-	printf '%s\n' 'HostName 127.0.0.1' "Port $port" "IdentityFile $dir/%n.key" 'IdentitiesOnly yes' \
-		'IdentityAgent none' 'BatchMode yes' "UserKnownHostsFile $dir/known" 'KexAlgorithms curve25519-sha256' >ssh.conf
-	echo "[127.0.0.1]:$port $(cat host_key.pub)" >known
-	! has_ended "$pid" && ssh -F ssh.conf one true 2>>err ||
-		! skip "sshd cannot serve us: $(cat "$scratch/sshd.log" err | tr '\r\n' '  ')"
-}
-
 test_tools_run_on_the_other_machine() {
-	start_sshd || return 0
+	start_sshd one two || return 0
 	script "$(calls write '{"path":"f","content":"far"}' bash '{"command":"cat f"}')"
 	loop --tool-cmd 'ssh -F ssh.conf one pi-tool' go
 	assert_jq far "$RESULTS | .[1] | $TEXT"
@@ -54,7 +22,7 @@ test_tools_run_on_the_other_machine() {
 }
 
 test_an_abort_or_a_kill_ends_the_remote_command() {
-	start_sshd || return 0
+	start_sshd one two || return 0
 	mkfifo one/begun
 	for signal in INT KILL; do
 		script "$(bash_calls 'sleep 600 & echo $! >child; echo >begun; wait')"
@@ -66,12 +34,8 @@ test_an_abort_or_a_kill_ends_the_remote_command() {
 	done 2>/dev/null
 }
 
-needs_parallel() {
-	parallel --version 2>/dev/null | grep -q GNU || ! skip 'GNU parallel is not installed'
-}
-
 test_a_fleet_spreads_tasks_over_hosts_and_resumes_only_the_unfinished() {
-	needs_parallel && start_sshd || return 0
+	needs_parallel && start_sshd one two || return 0
 	cat >model <<-END
 		#!/bin/sh
 		echo >>asked
@@ -90,10 +54,17 @@ test_a_fleet_spreads_tasks_over_hosts_and_resumes_only_the_unfinished() {
 	assertEquals 'the prompt is there once' $'b\ttask two' "$(cat out)"
 	assertEquals 2 "$(wc -l <one/asked)"
 	assertTrue '[ -e two/.local/state/pi-toolkit/sessions/b.jsonl ]'
+
+	rm tasks.*.log
+	printf '\xef\xbb\xbf' | cat - tasks | sed 's/$/\r\n\r/' >saved
+	PARALLEL_SSH="ssh -F $dir/ssh.conf" run fleet saved one,two --llm-cmd false
+	assert_status 0
+	assertEquals 'the stored answers' $'a\tit\'s $(one)\nb\ttask two\nc\t@three' "$(sort out)"
+	assert_has err '3 of 3 sessions'
 }
 
 test_an_interrupted_fleet_ends_its_agents_and_later_goes_on() {
-	needs_parallel && start_sshd || return 0
+	needs_parallel && start_sshd one two || return 0
 	mkfifo one/begun
 	printf 'a\tgo\n' >tasks
 	script "$(bash_calls 'echo $$ >shell; echo >begun; exec sleep 600')" "$(say finished)"

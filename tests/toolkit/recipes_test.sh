@@ -21,7 +21,7 @@ after_each() {
 test_the_gate_asks_on_the_terminal_and_runs_only_what_is_allowed() {
 	command -v tmux >/dev/null || { skip 'tmux is not installed' && return; }
 	script "$(bash_calls 'touch yes' $'touch no # \e[2J\u009b' 'touch silence')"
-	open_screen 80 "pi-loop -s s.jsonl --llm-cmd \"$model\" --before-tool ask go"
+	open_screen 80 "pi-loop -s s.jsonl --llm-cmd \"$model\" --before-tool resident:ask go"
 	see_at_end 'Allow {"bash":{"command":"touch yes"}}? [y/N]'
 	enter y
 	see_at_end '"touch no # \u001b[2J\u009b"}}? [y/N]'
@@ -117,6 +117,19 @@ test_the_cost_budget_stops_once_it_is_spent() {
 	assert_jq 3 "$RESULTS | length"
 	loop --stop-after-turn 'max-cost lots' go
 	assert_status 1
+}
+
+test_the_budget_hooks_work_resident_and_fail_on_a_bad_limit() {
+	local hook
+	calls read '{"path":"f"}' | costing 0.4 >again
+	model='cat again'
+	for hook in 'max-turns 3' 'max-cost 1'; do
+		rm -f s.jsonl
+		loop --stop-after-turn "resident:$hook" go
+		assert_jq 3 "$RESULTS | length"
+		loop --stop-after-turn "resident:${hook% *} lots" go
+		assert_status 1
+	done
 }
 
 test_old_output_is_trimmed_for_the_model_but_kept_in_the_session() {
