@@ -48,6 +48,17 @@ static bool forget_rings_at_abort(struct watch *wake)
 	return false;
 }
 
+static void set_flag(struct settings *flags, const struct setting *setting, const char *value)
+{
+	struct buf error = { 0 };
+
+	if (!value)
+		settings_put(flags, setting->name, NULL, ORIGIN_FLAG);
+	else if (settings_parse(flags, setting, value, ORIGIN_FLAG, NULL, &error) < 0)
+		complain("standard input: %s", error.data);
+	buf_release(&error);
+}
+
 static void take_request(struct server *server, json_t *request)
 {
 	const struct setting *setting = setting_named(json_get_string(request, "key", ""));
@@ -61,8 +72,7 @@ static void take_request(struct server *server, json_t *request)
 				       (int)json_get_integer(request, "signal", SIGINT) & 31);
 	} else if (json_member_is(request, "type", "set") && setting &&
 		   (setting->traits & SETTING_LIVE)) {
-		settings_put(&server->config->flags, setting->name,
-			     json_get_string(request, "value", NULL), ORIGIN_FLAG);
+		set_flag(&server->config->flags, setting, json_get_string(request, "value", NULL));
 	} else if (options_is_choice("prompt|compact|wake", json_get_string(request, "type", ""))) {
 		json_array_append(server->requests, request);
 	} else {
