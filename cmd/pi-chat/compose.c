@@ -13,25 +13,15 @@
 #include "message/attachment.h"
 #include "message/message.h"
 
-static bool run_pi_prompt(struct chat *chat, struct screen *screen, const char *const more[],
-			  struct buf *output)
-{
-	struct list words = { 0 };
-
-	list_add(&words, "pi-prompt");
-	if (settings_count(&chat->place.setup.settings, "no-skills"))
-		list_add(&words, "--no-skills");
-	list_add_words(&words, more);
-	bool done = place_run_words(&chat->place, screen, &words, NO_SPAN, output);
-	list_release(&words);
-	return done;
-}
-
 json_t *compose_list_templates(struct chat *chat)
 {
+	struct list words = { 0 };
 	struct buf output = { 0 };
 
-	run_pi_prompt(chat, NULL, WORDS("--list"), &output);
+	list_add_words(&words, WORDS("pi-prompt", "--list"));
+	settings_add_flags(&chat->place.setup.settings, SETTING_PROMPT, 0, &words);
+	place_run_words(&chat->place, NULL, &words, NO_SPAN, &output);
+	list_release(&words);
 	json_t *templates = place_parse_records(&output), *each;
 	size_t index;
 	json_array_foreach (templates, index, each)
@@ -78,23 +68,18 @@ static void attach_mentions(struct attachments *files, const char *text, struct 
 	json_decref(seen);
 }
 
-/* Releases files and error. */
+/* Releases files and error. The agent expands a template, as it knows what a sandbox may read. */
 static bool send(struct chat *chat, struct attachments *files, const char *text, bool later,
 		 struct buf *error)
 {
-	struct buf expanded = { 0 };
-	bool ready = !error->len;
+	json_t *message = attachments_finish(files, span_of(text));
 
-	if (!ready)
+	if (error->len)
 		screen_note(&chat->screen, NOTE_ERROR, buf_span(error));
-	else if (*text == '/' &&
-		 (ready = run_pi_prompt(chat, &chat->screen, WORDS("--", text), &expanded)))
-		buf_set_len(&expanded, expanded.len - (expanded.len > 0));
-	json_t *message =
-		attachments_finish(files, expanded.len ? buf_span(&expanded) : span_of(text));
-	bool sent = ready && (!message || agent_say(&chat->agent, message, later));
+	if (*text == '/')
+		json_object_set_new(message, MESSAGE_EXPAND, json_true());
+	bool sent = !error->len && (!message || agent_say(&chat->agent, message, later));
 	json_decref(message);
-	buf_release(&expanded);
 	buf_release(error);
 	return sent;
 }

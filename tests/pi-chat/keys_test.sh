@@ -116,6 +116,13 @@ test_templates_and_skills_complete_and_expand() {
 	enter $'/tid\t'
 	says Tidied.
 	assert_has request 'Sweep first.'
+	echo contents >note
+	enter '/later /review-it @note'
+	says Again.
+	assert_heard $'<file name="note">\ncontents\n</file>\n\nReview @note closely.'
+	chat 200 --no-prompt-templates
+	enter /review-it
+	see 'there is no /review-it'
 }
 
 test_a_shell_line_is_shown_to_the_model_unless_it_has_two_marks() {

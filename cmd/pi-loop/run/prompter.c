@@ -1,5 +1,6 @@
 #include "run/prompter.h"
 
+#include "message/attachment.h"
 #include "message/message.h"
 
 void prompter_warm_up(struct prompter *prompter)
@@ -108,8 +109,10 @@ int prompter_expand_message(struct prompter *prompter, json_t *message, struct b
 	if (!json_get_flag(message, MESSAGE_EXPAND))
 		return 0;
 	json_object_del(message, MESSAGE_EXPAND);
-	int result =
-		prompter_expand(prompter, json_span(json_object_get(block, "text")), &text, error);
+	struct span whole = json_span(json_object_get(block, "text"));
+	struct span typed = attachments_skip(whole);
+	buf_add(&text, (struct span){ whole.data, (size_t)(typed.data - whole.data) });
+	int result = prompter_expand(prompter, typed, &text, error);
 	if (result == 0 && span_trim(buf_span(&text)).len)
 		json_object_set_new(block, "text", json_text(buf_span(&text)));
 	buf_release(&text);
