@@ -7,7 +7,7 @@
 npm_install clients @earendil-works/pi-coding-agent@1.10.0 pi-acp@0.0.34
 export npm_config_offline=true
 
-# The provider calls bash for "run COMMAND", and repeats anything else.
+# The provider calls bash for "run COMMAND", and repeats the last line of anything else.
 before_each() {
 	mkfifo started gate
 	ln -s "$modules" node_modules
@@ -16,7 +16,7 @@ before_each() {
 		| if $text | startswith("run ") then
 			{finish_reason: "tool_calls", delta: {tool_calls: [{index: 0, id: "call_\(.messages | length)",
 				function: {name: "bash", arguments: {command: $text[4:]} | tojson}}]}}
-		else {finish_reason: "stop", delta: {content: "heard \($text | rtrimstr("\n"))"}} end
+		else {finish_reason: "stop", delta: {content: "heard \($text | rtrimstr("\n") | split("\n")[-1])"}} end
 		| "200\nContent-Type: text/event-stream\n\ndata: \({choices: [.]})\n\ndata: [DONE]\n"
 	END
 	serve http
