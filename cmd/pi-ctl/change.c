@@ -196,3 +196,11 @@ int ctl_reset(struct ctl *ctl)
 		    strerror(errno));
 	return EXIT_OK;
 }
+
+int ctl_checkpoint(struct ctl *ctl)
+{
+	char *program = program_toolkit_path("pi-checkpoint");
+
+	execlp(program, program, "-s", ctl->path, ctl->command, (char *)NULL);
+	die(EXIT_ERROR, "cannot start %s: %s", program, strerror(errno));
+}

@@ -9,6 +9,7 @@
 struct ctl {
 	const char *session_flag, *at, *before, *reason;
 	bool json, here, empty, replace, entries;
+	const char *command;
 	struct list words; /* after the command */
 
 	char *path;
@@ -27,6 +28,7 @@ int ctl_unset(struct ctl *ctl);
 int ctl_change(struct ctl *ctl); /* append, and messages --replace */
 int ctl_reset(struct ctl *ctl);
 int ctl_branch(struct ctl *ctl);
+int ctl_checkpoint(struct ctl *ctl); /* diff, undo and redo */
 /* calls.c */
 int ctl_pending(struct ctl *ctl);
 int ctl_approve(struct ctl *ctl);

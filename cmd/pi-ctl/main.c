@@ -49,6 +49,9 @@ static const struct command {
 	{ "tree", ctl_tree, EXISTING, 0, 0, "" },
 	{ "branch", ctl_branch, WRITABLE, 0, 0, " --at ID|--before ID" },
 	{ "stats", ctl_stats, EXISTING, 0, 0, "" },
+	{ "diff", ctl_checkpoint, EXISTING, 0, 0, "" },
+	{ "undo", ctl_checkpoint, EXISTING, 0, 0, "" },
+	{ "redo", ctl_checkpoint, EXISTING, 0, 0, "" },
 };
 
 static const struct command replace_command = { "messages", ctl_change, CREATED, 0, 0, "" };
@@ -98,6 +101,7 @@ int main(int argc, char **argv)
 			 "[-s SESSION] fork [--at ID|--before ID|--empty] [NEW]\n"
 			 "[-s SESSION] tree [--json]\n"
 			 "[-s SESSION] branch --at ID|--before ID\n"
+			 "[-s SESSION] diff|undo|redo\n"
 			 "list [--here] [--json]",
 		.summary = "Read and change an agent from outside, whether it runs or not.\n"
 			   "KEY is model, thinking, tools, system-prompt, steering-mode, "
@@ -113,6 +117,7 @@ int main(int argc, char **argv)
 		ctl.words = (struct list){ operands.items + 1, operands.count - 1 };
 	const struct command *command =
 		choose_command(&ctl, operands.count ? operands.items[0] : "");
+	ctl.command = command->name;
 	if (command->need != NO_SESSION)
 		find_session(&ctl, command->need);
 

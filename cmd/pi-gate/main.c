@@ -14,6 +14,7 @@
 struct options {
 	bool check;
 	const char *folder;
+	struct list protected;
 };
 
 static const struct option option_table[] = {
@@ -21,17 +22,19 @@ static const struct option option_table[] = {
 	  "only see that the rules can be read" },
 	{ "relative-to", 0, OPTION_TEXT, offsetof(struct options, folder), "DIR",
 	  "what ./ means in the rules (default: the working directory)" },
+	{ "protect", 0, OPTION_LIST, offsetof(struct options, protected), "FILE",
+	  "let no pattern allow a change to this (repeatable)" },
 	{ 0 },
 };
 
 struct gate {
 	struct rules rules;
-	char *rules_path; /* real; NULL if it can't be told */
+	struct list protected;
 };
 
 static struct gate load(const char *path, const char *folder)
 {
-	struct gate gate = { .rules_path = path_resolve(path, NULL) };
+	struct gate gate = { 0 };
 	struct buf text = { 0 }, error = { 0 };
 	char *real_folder = realpath(folder, NULL);
 
@@ -68,16 +71,21 @@ static const char *read_call(const json_t *request, struct call *call)
 }
 
 /* Otherwise leave to edit the working directory could be made leave for anything. */
-static bool changes_a_guard(const struct gate *gate, const struct call *call)
+static bool is_a_guard(const struct gate *gate, const struct call *call)
 {
 	const char *session = getenv("PI_SESSION_FILE");
 	char *folder = xformat("%s.d", session ? session : "");
 	bool is_guard =
-		(gate->rules_path && !strcmp(call->real, gate->rules_path)) ||
-		(session && (!strcmp(call->real, session) || path_is_within(call->real, folder)));
+		session && (!strcmp(call->real, session) || path_is_within(call->real, folder));
 
+	for (size_t i = 0; i < gate->protected.count; i++) {
+		char *real = path_resolve(gate->protected.items[i], NULL);
+
+		is_guard |= real && !strcmp(call->real, real);
+		free(real);
+	}
 	free(folder);
-	return is_guard && options_is_choice("write|edit", call->tool);
+	return is_guard;
 }
 
 static struct ruling judge(const struct gate *gate, const struct call *call)
@@ -87,8 +95,9 @@ static struct ruling judge(const struct gate *gate, const struct call *call)
 	if (!call->real)
 		return judge_tool(&gate->rules, call->tool);
 	return judge_path(&gate->rules, call->tool, call->path, call->real,
-			  changes_a_guard(gate, call)
-				  ? "No pattern can allow a change to the rules or the session."
+			  options_is_choice("write|edit", call->tool) && is_a_guard(gate, call)
+				  ? "No pattern can allow a change to the agent's own rules, "
+				    "profile or session."
 				  : NULL);
 }
 
@@ -175,11 +184,13 @@ int main(int argc, char **argv)
 	if (operands.count != 1)
 		die(EXIT_USAGE, "give one file of rules; see 'pi-gate --help'");
 	struct gate gate = load(operands.items[0], options.folder);
+	gate.protected = options.protected;
+	list_add(&gate.protected, operands.items[0]);
 	if (!options.check && isatty(STDIN_FILENO))
 		die(EXIT_USAGE, "pipe requests in, or give the rules to pi-loop --gate");
 	int status = options.check ? EXIT_OK : serve(&gate);
 	rules_release(&gate.rules);
-	free(gate.rules_path);
+	list_release(&gate.protected);
 	list_release(&operands);
 	return status;
 }

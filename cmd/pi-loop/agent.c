@@ -86,7 +86,7 @@ void agent_init(struct agent *agent, const struct config *config)
 			    .transcript = &agent->transcript,
 			    .prompter = &agent->prompter,
 			    .settings = settings },
-		.prompter = { .host = &halt->host, .settings = settings },
+		.prompter = { .host = &halt->host, .settings = settings, .guards = &agent->guards },
 		.budget = { .halt = halt, .settings = settings, .session = session },
 		.model = { .settings = settings, .session = session },
 		.context = { .session = session },
@@ -101,7 +101,7 @@ void agent_init(struct agent *agent, const struct config *config)
 				.model = &agent->model,
 				.context = &agent->context,
 				.retry = &agent->retry },
-		.tools = { .halt = halt, .settings = settings },
+		.tools = { .halt = halt, .settings = settings, .guards = &agent->guards },
 		.hooks = { .halt = halt,
 			   .terminal = &agent->terminal,
 			   .output = &events->output,
@@ -134,11 +134,14 @@ static int start_stages(struct agent *agent, struct buf *error)
 		return EXIT_USAGE;
 	/* First, as it is the slowest to load. */
 	model_start(&agent->model, &agent->halt.host);
+	if (guards_open(&agent->guards, settings, error) < 0)
+		return EXIT_USAGE;
 	tools_start_new(&agent->tools, schema ? answer_definition(&agent->answer) : NULL);
 	prompter_warm_up(&agent->prompter);
 	pi_setup_report(pi_setup_here());
 	queues_start(&agent->queues);
 	hooks_open(&agent->hooks, settings);
+	guards_add_gates(&agent->guards, &agent->hooks.before_tool, &agent->halt.host);
 	compaction_start(&agent->compaction);
 	return EXIT_OK;
 }
@@ -157,6 +160,7 @@ int agent_start_stages(struct agent *agent, struct setup *fresh, struct buf *err
 	if (keeps) { /* they borrow its strings */
 		fresh->settings = agent->setup.settings;
 		agent->setup.settings = old.settings;
+		guards_renew(&agent->guards, &agent->hooks.before_tool, &agent->tools.stages);
 	}
 	agent->prompt_changed = true;
 	return keeps ? EXIT_OK : start_stages(agent, error);
@@ -251,6 +255,7 @@ static void release_stage_state(struct agent *agent)
 	model_release(&agent->model);
 	tools_release(&agent->tools);
 	answer_release(&agent->answer);
+	guards_release(&agent->guards);
 }
 
 void agent_renew(struct agent *agent)

@@ -4,6 +4,7 @@
 #define PI_LOOP_AGENT_H
 
 #include "agent/setup.h"
+#include "guard/checkpoint.h"
 #include "model/compaction.h"
 #include "model/request.h"
 #include "run/control.h"
@@ -56,6 +57,8 @@ struct agent {
 	struct retry retry;
 	struct compaction compaction;
 
+	struct guards guards;
+	struct checkpoint checkpoint;
 	struct tools tools;
 	struct answer answer;
 	struct hooks hooks;

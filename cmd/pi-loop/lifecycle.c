@@ -100,7 +100,7 @@ int lifecycle_take(struct agent *agent, struct buf *error)
 	return status ? status : agent_configure(agent, error);
 }
 
-int lifecycle_begin(struct agent *agent, struct buf *error)
+int lifecycle_begin(struct agent *agent, bool may_call_tools, struct buf *error)
 {
 	struct session *session = &agent->transcript.session;
 
@@ -110,6 +110,10 @@ int lifecycle_begin(struct agent *agent, struct buf *error)
 	if (status || session_create(session, error) < 0 ||
 	    events_open(&agent->events, &agent->halt, agent->config->style, &agent->setup.settings,
 			error) < 0)
+		return EXIT_ERROR;
+	if (may_call_tools && settings_count(&agent->setup.settings, "checkpoint") &&
+	    !agent->config->session.no_session &&
+	    checkpoint_begin(&agent->checkpoint, &agent->halt, error) < 0)
 		return EXIT_ERROR;
 	run_note_begin(agent);
 	events_emit_new(&agent->events, json_incref(session->header));
@@ -193,6 +197,8 @@ void lifecycle_end(struct agent *agent, struct outcome *outcome)
 	tell(agent, outcome);
 	if (!serves || halt_has_come(halt))
 		agent_end_stages(agent);
+	if (!checkpoint_end(&agent->checkpoint) && !outcome->status)
+		outcome->status = EXIT_ERROR;
 	take_abort(agent, outcome);
 	if (outcome->began)
 		announce(agent, outcome);

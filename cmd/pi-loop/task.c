@@ -294,7 +294,8 @@ void task_run(struct agent *agent, const struct task *task, struct outcome *outc
 		plan.course = make_plan(agent, task, &plan, outcome);
 	agent->only_compacts = task->compact;
 	if (plan.course != REFUSE && plan.course != SKIP && !halt_is_abort(&agent->halt)) {
-		outcome->began = !lifecycle_begin(agent, &outcome->message);
+		outcome->began =
+			!lifecycle_begin(agent, plan.course == CONVERSE, &outcome->message);
 		outcome->status = outcome->began ? outcome->status : EXIT_ERROR;
 	}
 	if (outcome->began && plan.course == CONVERSE)

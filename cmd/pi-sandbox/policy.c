@@ -31,8 +31,11 @@ static const char *const usual_variables[] = {
 	"TZ",
 	"USER",
 	"LOGNAME",
+	"PI_BARE",
 	"PI_TOOL_TIMEOUT",
 	"PI_TOOL_MAX_TIMEOUT",
+	"PI_TOOL_SHELL",
+	"PI_TOOL_SHELL_PREFIX",
 	NULL,
 };
 
@@ -127,6 +130,21 @@ static void restrict_own(struct view *view, char *path, enum access most)
 	if (path)
 		view_restrict(view, path, most);
 	free(path);
+}
+
+/* Those that came with the folder around them. One that was allowed by name stays. */
+static void hide_key_folders(struct view *view)
+{
+	static const char *const folders[] = { "~/.ssh", "~/.aws", "~/.config/gcloud" };
+
+	for (size_t i = 0; i < COUNT_OF(folders); i++) {
+		char *path = dirs_expand(folders[i]), *real = path ? realpath(path, NULL) : NULL;
+
+		if (real && !view_has_place(view, real))
+			view_restrict(view, real, HIDDEN);
+		free(real);
+		free(path);
+	}
 }
 
 /* Whatever names commands that are later run outside, or holds keys or decisions. */
@@ -244,6 +262,7 @@ void policy_make(struct policy *policy, const struct list *allowed, const struct
 			    strerror(errno));
 		view_restrict(view, protected->items[i], READ);
 	}
+	hide_key_folders(view);
 	restrict_usual(view);
 	set_variable(policy, "HOME", "/tmp");
 	for (const char *const *name = usual_variables; *name; name++)

@@ -31,6 +31,13 @@ enum access view_access(const struct view *view, const char *real)
 	return holder ? holder->access : HIDDEN;
 }
 
+bool view_has_place(const struct view *view, const char *real)
+{
+	const struct place *holder = holder_of(view, real);
+
+	return holder && !strcmp(holder->path, real);
+}
+
 static bool is_shown(enum access access)
 {
 	return access == READ || access == WRITE;

@@ -21,6 +21,8 @@ struct view {
 
 /* The access to a real path; HIDDEN if no place holds it. */
 enum access view_access(const struct view *view, const char *real);
+/* Whether this very path was granted or restricted. */
+bool view_has_place(const struct view *view, const char *real);
 /* Gives a path that exists this access, and shows the links that lead to it. */
 void view_grant(struct view *view, const char *path, enum access access);
 /* Lowers a path's access to READ or HIDDEN, and keeps whatever leads to it from being replaced.

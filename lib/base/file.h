@@ -24,6 +24,8 @@ int file_replace_at(int dir_fd, const char *name, struct span content, bool dura
 bool file_can_retry(int fd, short events);
 /* Makes the names in the folder at dir_fd/path durable. */
 int file_sync_folder(int dir_fd, const char *path);
+/* Removes what it can of a folder and all that is in it. */
+void file_remove_tree(const char *path);
 /* Closes *fd unless it is -1, and makes it -1. Leaves errno alone. */
 void file_close(int *fd);
 

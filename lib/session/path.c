@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -249,17 +248,10 @@ bool session_path_suggest(const char *path, struct buf *out)
 	return found;
 }
 
-static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-	(void)status, (void)kind, (void)place;
-	remove(path);
-	return 0;
-}
-
 /* Frees folder. */
 static void remove_tree(char *folder)
 {
-	nftw(folder, remove_one, 4, FTW_DEPTH | FTW_PHYS);
+	file_remove_tree(folder);
 	free(folder);
 }
 

@@ -193,7 +193,11 @@ static int read_file(const struct reading *includer, const char *reference, stru
 		char *folder = span_copy(dirs_parent(span_of(path)));
 		const struct reading reading = { path, folder, includer, includer->settings,
 						 includer->includes_left };
+		char *named = path_of(reference);
 
+		settings_parse(reading.settings, setting_named("profile-file"), named, path, NULL,
+			       error);
+		free(named);
 		result = take_lines(&reading, buf_span(&text), error);
 		free(folder);
 	}

@@ -85,6 +85,12 @@ static void note_file(json_t *value, const char *typed)
 							json_string_nocheck(path), "stamp",
 							(json_int_t)status.st_ctim.tv_sec,
 							(json_int_t)status.st_ctim.tv_nsec));
+	if (json_object_get(value, "stamp")) {
+		char *named = dirs_absolute(typed);
+
+		json_object_set_new(value, "file", json_string_nocheck(named));
+		free(named);
+	}
 	free(path);
 }
 
@@ -125,6 +131,22 @@ static int interpret(const struct setting *setting, const char *typed, const cha
 	return 0;
 }
 
+/* A copy in which any path is absolute. */
+static char *anchor(const struct setting *setting, const char *typed)
+{
+	struct span text = span_of(typed);
+	bool is_grant = (setting->traits & SETTING_GRANT) &&
+			(span_starts_with(text, "read:") || span_starts_with(text, "write:"));
+	int tag = is_grant ? (int)strcspn(typed, ":") + 1 : 0;
+
+	if (!(is_grant && typed[tag]) && !(setting->traits & SETTING_PATH) &&
+	    !((setting->traits & SETTING_TEXT_OR_FILE) && span_starts_with(text, "~/")))
+		return xstrdup(typed);
+	char *path = dirs_absolute(typed + tag), *anchored = xformat("%.*s%s", tag, typed, path);
+	free(path);
+	return anchored;
+}
+
 int settings_parse(struct settings *settings, const struct setting *setting, const char *typed,
 		   const char *origin, const char *profile_folder, struct buf *error)
 {
@@ -145,9 +167,7 @@ int settings_parse(struct settings *settings, const struct setting *setting, con
 	const json_t *before = last_value(settings, setting->name);
 	if (json_get_flag(before, "firm") && json_member_is(before, "origin", origin))
 		return 0;
-	bool is_path = typed && ((setting->traits & SETTING_PATH) ||
-				 (may_be_file && span_starts_with(span_of(typed), "~/")));
-	char *given = is_path ? dirs_absolute(typed) : xstrdup(typed ? typed : "");
+	char *given = anchor(setting, typed ? typed : "");
 	int result = interpret(setting, given, profile_folder, &text, error);
 	if (result == 0) {
 		settings_put(settings, setting->name, buf_text(&text), origin);
@@ -303,6 +323,11 @@ const char *settings_origin(const struct settings *settings, const char *name)
 const char *settings_origin_at(const struct settings *settings, const char *name, size_t index)
 {
 	return json_get_string(json_array_get(values_of(settings, name), index), "origin", "");
+}
+
+const char *settings_file_at(const struct settings *settings, const char *name, size_t index)
+{
+	return json_get_string(json_array_get(values_of(settings, name), index), "file", NULL);
 }
 
 const char *settings_typed_at(const struct settings *settings, const char *name, size_t index)

@@ -54,6 +54,8 @@ bool settings_is(const struct settings *settings, const char *name, const char *
 /* Who gave the value in force, or "". */
 const char *settings_origin(const struct settings *settings, const char *name);
 const char *settings_origin_at(const struct settings *settings, const char *name, size_t index);
+/* The file that the value names or was read from, with its links unresolved; or NULL. */
+const char *settings_file_at(const struct settings *settings, const char *name, size_t index);
 /* What to type, in any directory, to get that value again. */
 const char *settings_typed_at(const struct settings *settings, const char *name, size_t index);
 

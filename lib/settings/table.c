@@ -95,6 +95,18 @@ const struct setting setting_table[] = {
 	{ "name", 0, OPTION_TEXT, "TEXT", "the session's title", .traits = SETTING_LIVE,
 	  .state_key = "sessionName" },
 
+	{ "gate", 0, OPTION_LIST, "FILE", "judge each call by these rules (repeatable)",
+	  .traits = SETTING_AGENT | SETTING_GUARD | SETTING_PATH },
+	{ "sandbox", 0, OPTION_FLAG, NULL, "confine the tools to the working directory",
+	  .traits = SETTING_AGENT | SETTING_GUARD },
+	{ "sandbox-allow", 0, OPTION_LIST, "WHAT",
+	  "net, read:PATH, write:PATH or env:NAME (repeatable)",
+	  .traits = SETTING_AGENT | SETTING_GRANT },
+	{ "checkpoint", 0, OPTION_FLAG, NULL, "snapshot the working directory, for pi-ctl undo",
+	  .traits = SETTING_AGENT | SETTING_GUARD },
+	/* No flag: each file that the profile was read from, for the guards to protect. */
+	{ "profile-file", 0, OPTION_LIST, "FILE", "", .traits = SETTING_PATH },
+
 	{ "llm-cmd", 0, OPTION_TEXT, "COMMAND", "replace pi-llm",
 	  .traits = SETTING_STAGE | SETTING_SUMMARY },
 	{ "tool-cmd", 0, OPTION_LIST, "COMMAND", "replace pi-tool (repeatable)",

@@ -23,6 +23,7 @@ enum setting_trait {
 	SETTING_SUMMARY = 1 << 7, /* is a flag of pi-compact too */
 	SETTING_PROMPT = 1 << 12, /* is a flag of pi-prompt too */
 	SETTING_GUARD = 1 << 8,   /* a run that lacks it says so, if the last run had it */
+	SETTING_GRANT = 1 << 13,  /* may be read:PATH or write:PATH, whose path is made absolute */
 };
 
 struct setting {

@@ -63,6 +63,17 @@ test_a_home_directory_is_hidden_in_the_working_directory_and_refused_as_it() {
 		'mkdir -p .local/state/pi-toolkit/sessions' 'mv .config other'
 }
 
+test_tokens_and_key_folders_stay_hidden_in_an_allowed_home() {
+	needs_bubblewrap || return 0
+	local folder tries=()
+	for folder in .local/state/pi-toolkit/tokens .ssh .aws .config/gcloud; do
+		mkdir -p "$HOME/$folder" && touch "$HOME/$folder/key" && tries+=("cat $HOME/$folder/key")
+	done
+	assert_fails_inside --allow "read:$HOME" -- "${tries[@]}"
+	inside --allow "read:$HOME/.aws" "cat $HOME/.aws/key"
+	assert_status 0
+}
+
 test_there_is_no_network_unless_it_is_allowed() {
 	needs_bubblewrap || return 0
 	serve http

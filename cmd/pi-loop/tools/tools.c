@@ -53,9 +53,9 @@ void tools_start_new(struct tools *tools, json_t *answer_tool)
 	tools->index_of_name = json_object();
 	export_shell(pi_setup_here());
 	chain_add_setting(&tools->stages, host, "tool stage", tools->settings, "tool-cmd");
-	if (tools->stages.count) {
+	if (tools->stages.count || tools->guards->sandbox)
 		export_tool_path(tools->settings);
-	} else {
+	if (!tools->stages.count) {
 		struct stage *stage = chain_add(&tools->stages);
 
 		stage_init_toolkit(stage, host, "tool stage", "pi-tool", true);
@@ -64,6 +64,7 @@ void tools_start_new(struct tools *tools, json_t *answer_tool)
 				       WORDS("--tool-dir",
 					     settings_text_at(tools->settings, "tool-dir", i)));
 	}
+	guards_confine(tools->guards, &tools->stages);
 	if (wants_mcp(tools->settings)) {
 		struct stage *stage = chain_add(&tools->stages);
 

@@ -1,0 +1,185 @@
+#include "guard/guards.h"
+
+#include <stdlib.h>
+
+#include "proc/toolkit_command.h"
+
+/* Two lines for each gate: the folder that ./ means, and the file of rules. */
+#define GATES_VARIABLE "PI_GATES"
+
+static void add_word(json_t *words, const char *lead, struct span rest)
+{
+	char *word = xformat("%s%.*s", lead, (int)rest.len, rest.data);
+
+	json_array_append_new(words, json_string_nocheck(word));
+	free(word);
+}
+
+static void add_to_argv(struct list *argv, const json_t *words)
+{
+	for (size_t i = 0; i < json_array_size(words); i++)
+		list_add(argv, json_string_value(json_array_get(words, i)));
+}
+
+static json_t *command_of(const char *program)
+{
+	char *path = program_toolkit_path(program);
+	json_t *words = json_array();
+
+	add_word(words, "", span_of(path));
+	free(path);
+	return words;
+}
+
+static bool works(const json_t *command, struct buf *error)
+{
+	struct list argv = { 0 };
+
+	add_to_argv(&argv, command);
+	list_add(&argv, "--check");
+	int status = toolkit_command_run(&argv, NULL, NO_SPAN, NULL, error);
+	list_release(&argv);
+	return !status;
+}
+
+/* The files that say what the next run is, and are read outside the sandbox. */
+static void add_protected(json_t *words, const struct settings *settings)
+{
+	static const char *const names[] = { "profile-file", "gate", "schema", "system-prompt",
+					     "append-system-prompt" };
+
+	for (const char *const *name = names; name < names + COUNT_OF(names); name++)
+		for (size_t i = 0; i < settings_count(settings, *name); i++)
+			if (settings_file_at(settings, *name, i))
+				add_word(words, "--protect=",
+					 span_of(settings_file_at(settings, *name, i)));
+}
+
+static void plan_sandbox(struct guards *guards, const struct settings *settings)
+{
+	guards->sandbox = command_of("pi-sandbox");
+	guards->writable = json_pack("[s]", "--confine=.");
+	for (size_t i = 0; i < settings_count(settings, "sandbox-allow"); i++) {
+		struct span what = span_of(settings_text_at(settings, "sandbox-allow", i));
+
+		add_word(guards->sandbox, "--allow=", what);
+		if (span_starts_with(what, "write:"))
+			add_word(guards->writable, "--confine=", span_from(what, strlen("write:")));
+	}
+	add_word(guards->sandbox, "--allow=env:", span_of(GATES_VARIABLE));
+	add_protected(guards->sandbox, settings);
+}
+
+/* What was inherited is read once, since the variable is then ours. */
+static int hand_down_gates(const struct settings *settings, struct buf *lines, struct buf *error)
+{
+	static struct buf inherited;
+	static bool is_read;
+	char *here = realpath(".", NULL);
+
+	if (!is_read && getenv(GATES_VARIABLE))
+		buf_add_text(&inherited, getenv(GATES_VARIABLE));
+	is_read = true;
+	buf_add(lines, buf_span(&inherited));
+	for (size_t i = 0; i < settings_count(settings, "gate") && !error->len; i++) {
+		const char *rules = settings_text_at(settings, "gate", i);
+
+		if (!here || strchr(here, '\n') || strchr(rules, '\n'))
+			buf_add_text(error,
+				     "--gate needs a working directory, and a file of rules, "
+				     "with no newline in their paths");
+		else
+			buf_printf(lines, "%s\n%s\n", here, rules);
+	}
+	free(here);
+	if (lines->len || getenv(GATES_VARIABLE))
+		setenv(GATES_VARIABLE, buf_text(lines), 1);
+	return error->len ? -1 : 0;
+}
+
+int guards_open(struct guards *guards, const struct settings *settings, struct buf *error)
+{
+	struct buf lines = { 0 };
+	bool good = hand_down_gates(settings, &lines, error) == 0;
+	struct span rest = buf_span(&lines), folder, rules;
+
+	guards_release(guards);
+	guards->gates = json_array();
+	if (settings_count(settings, "sandbox")) {
+		plan_sandbox(guards, settings);
+	} else if (settings_count(settings, "sandbox-allow")) {
+		buf_add_text(error, "--sandbox-allow confines nothing by itself; add --sandbox");
+		good = false;
+	}
+	while (good && span_next_line(&rest, &folder) && span_next_line(&rest, &rules)) {
+		json_t *gate = command_of("pi-gate");
+
+		add_word(gate, "--relative-to=", folder);
+		add_protected(gate, settings);
+		add_word(gate, "", rules);
+		json_array_append_new(guards->gates, gate);
+		good = works(gate, error);
+		/* A sub-agent in there must read them, and no tool may change them. */
+		add_word(guards->sandbox, "--allow=read:", rules);
+	}
+	buf_release(&lines);
+	return good && (!guards->sandbox || works(guards->sandbox, error)) ? 0 : -1;
+}
+
+void guards_add_gates(const struct guards *guards, struct chain *hooks, struct stage_host *host)
+{
+	for (size_t i = 0; i < json_array_size(guards->gates); i++) {
+		struct stage *gate = chain_add(hooks);
+
+		*gate = (struct stage){
+			.name = "gate", .command = "pi-gate", .resident = true, .host = host
+		};
+		add_to_argv(&gate->argv, json_array_get(guards->gates, i));
+	}
+}
+
+void guards_confine(const struct guards *guards, struct chain *stages)
+{
+	for (struct stage *stage = stages->stages; stage < stages->stages + stages->count;
+	     stage++) {
+		struct list argv = { 0 };
+
+		add_to_argv(&argv, guards->sandbox);
+		list_add_all(&argv, &stage->argv);
+		list_release(&stage->argv);
+		stage->argv = argv;
+	}
+}
+
+static void restart_those_of(const json_t *command, struct chain *stages)
+{
+	const char *program = json_string_value(json_array_get(command, 0));
+
+	for (struct stage *stage = stages->stages; stage < stages->stages + stages->count;
+	     stage++) {
+		if (!stage->job || stage->argv.items[0] != program)
+			continue;
+		stage_finish(stage, stage->job, false);
+		stage_warm_up(stage);
+	}
+}
+
+void guards_renew(const struct guards *guards, struct chain *hooks, struct chain *tools)
+{
+	for (size_t i = 0; i < json_array_size(guards->gates); i++)
+		restart_those_of(json_array_get(guards->gates, i), hooks);
+	restart_those_of(guards->sandbox, tools);
+}
+
+void guards_tell_prompter(const struct guards *guards, struct stage *prompter)
+{
+	add_to_argv(&prompter->argv, guards->writable);
+}
+
+void guards_release(struct guards *guards)
+{
+	json_decref(guards->gates);
+	json_decref(guards->sandbox);
+	json_decref(guards->writable);
+	*guards = (struct guards){ 0 };
+}

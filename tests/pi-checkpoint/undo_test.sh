@@ -1,0 +1,208 @@
+#!/usr/bin/env bash
+# --checkpoint, and pi-ctl diff, undo and redo. The project is the folder p.
+. "$(dirname "$0")/../support/harness.sh"
+. "$root/tests/support/scripted.sh"
+
+before_each() {
+	mkdir p
+	echo one >p/a
+	echo two >p/b
+	session=$dir/s.jsonl
+}
+
+# agent COMMAND [PROMPT]: a run in p whose one call is COMMAND.
+agent() {
+	script "$(bash_calls "$1")"
+	run env -C "${place:-p}" pi-loop -s "$session" --llm-cmd "$model" --checkpoint "${2:-go}"
+	assert_status 0
+}
+
+# ctl COMMAND [STATUS]
+ctl() {
+	run pi-ctl -s "$session" "$1"
+	assert_status "${2:-0}"
+}
+
+picture() {
+	find p -name .git -prune -o ! -type d -printf '%p %y %m %l\n' -type f -exec cksum {} + | sort | cat -v
+}
+
+test_every_kind_of_change_is_undone_and_redone() {
+	mkdir -p p/folder p/nested && git init -q p/nested
+	(cd p && touch folder/x nested/x file private $'odd\n\xff "*' ./-n && chmod 600 private b &&
+		printf '\0\1\r\n' >binary && ln -s a link)
+	local before after
+	before=$(picture)
+	agent 'mkdir -p new/deep; echo >new/deep/x; rm private odd* ./-n; mv a renamed; chmod 775 b
+		printf "\0\2" >binary; ln -sfn b link; rm -r folder file; ln -s new folder; mkdir file; echo >file/x
+		echo >nested/x; git init -q clone; echo >clone/x; printf x >"$(printf "n\t\376")"'
+	after=$(picture)
+	ctl undo
+	assertEquals "$before" "$(picture)"
+	assertFalse '[ -e p/new ]'
+	assert_transcript ''
+	ctl redo
+	assertEquals "$after" "$(picture)"
+	assert_transcript 'user:go assistant: toolResult:(no output) assistant:done'
+}
+
+test_the_diff_is_a_patch_of_what_the_run_did() {
+	cp -r p copy
+	agent 'echo 1 >>a; mv b c; printf "\0" >binary'
+	echo mine >p/mine
+	ctl diff
+	git -C copy apply <out
+	assertEquals 'Only in p: mine' "$(diff -r p copy)"
+}
+
+test_undo_goes_back_a_prompt_at_a_time() {
+	agent 'echo 1 >>a' first
+	echo mine >p/b
+	agent 'echo 2 >>a' second
+	ctl undo
+	assertEquals 'one 1' "$(xargs <p/a)"
+	ctl undo
+	assertEquals 'one mine' "$(cat p/a p/b | xargs)"
+	ctl undo 1
+	ctl redo && ctl redo
+	assertEquals 'one 1 2' "$(xargs <p/a)"
+	ctl redo 1
+	ctl undo
+	agent 'echo 3 >>a' third
+	ctl redo 1
+	assertEquals 'first third' "$(pi-ctl -s s.jsonl messages | jq -r "select(.role == \"user\") | $TEXT" | xargs)"
+}
+
+test_an_edit_of_the_users_is_never_lost() {
+	local edit now
+	agent 'echo 1 >>a; rm b; mkdir b; echo >b/x; echo >new'
+	cp -a p after
+	for edit in 'echo mine >>a' 'chmod 600 a' 'rm a' 'echo mine >new' 'echo mine >b/mine'; do
+		(cd p && eval "$edit")
+		now=$(picture && cat s.jsonl)
+		ctl undo 1
+		assert_has err 'would lose the edits'
+		assertEquals "$edit" "$now" "$(picture && cat s.jsonl)"
+		rm -r p && cp -a after p
+	done
+	ctl undo
+	echo mine >p/new
+	ctl redo 1
+	assertEquals mine "$(cat p/new)"
+}
+
+test_ignored_files_are_left_alone_even_if_the_run_unignores_them() {
+	agent true
+	printf '%s\n' b 'build/' >p/.gitignore
+	git config --global core.excludesFile "$dir/global" && echo '*.swp' >global
+	mkdir p/build && echo 1 >p/build/x
+	agent 'rm .gitignore; echo 2 | tee b build/x a.swp'
+	ctl diff
+	assertEquals .gitignore "$(git apply --numstat <out | cut -f 3)"
+	ctl undo
+	assertEquals '2 2 2' "$(cat p/b p/build/x p/a.swp | xargs)"
+}
+
+test_the_projects_repository_is_untouched_and_runs_nothing() {
+	git init -q p && git -C p add a
+	echo '* filter=x text eol=crlf' >p/.gitattributes
+	for scope in --local --global; do
+		for key in filter.x.clean filter.x.smudge core.fsmonitor diff.external; do
+			git -C p config $scope $key "touch $dir/ran; cat"
+		done
+	done
+	local before
+	before=$(find p/.git -type f -exec cksum {} +)
+	GIT_INDEX_FILE=$dir/p/.git/index agent 'echo 1 >>a'
+	ctl diff && ctl undo
+	assertEquals one "$(cat p/a)"
+	assertEquals "$before" "$(find p/.git -type f -exec cksum {} +)"
+	assertFalse '[ -e ran ]'
+}
+
+test_in_a_subfolder_the_projects_ignore_files_count_unless_they_ignore_all_of_it() {
+	git init -q p && mkdir p/sub p/skipped && printf '%s\n' '*.o' skipped >p/.gitignore
+	place=p/sub agent 'touch x x.o ../outside'
+	ctl diff
+	assertEquals x "$(git apply --numstat <out | cut -f 3)"
+	ctl undo
+	assertEquals x.o "$(ls p/sub)"
+	place=p/skipped agent 'touch x'
+	ctl undo
+	assertEquals '' "$(ls p/skipped)"
+}
+
+test_the_session_and_the_runs_output_are_no_part_of_a_snapshot() {
+	place=. agent 'echo 1 >>p/a; pi-ctl -s other.jsonl set name x'
+	ctl undo
+	assertEquals one "$(cat p/a)"
+	assertTrue '[ -e out ] && [ -e other.jsonl.d/settings.json ]'
+}
+
+# killed_run: changes a, and is killed during its call.
+killed_run() {
+	mkfifo started
+	script "$(bash_calls 'echo 1 >>a; echo >../started; sleep 600')"
+	env -C p pi-loop -s "$session" --llm-cmd "$model" --checkpoint go >/dev/null &
+	track
+	await started
+	ctl undo 75
+	[ -z "${1-}" ] || kill -KILL "$(pgrep -P "$pid" -x pi-checkpoint)"
+	kill -KILL "$pid"
+	finish "$pid"
+} 2>/dev/null
+
+test_a_killed_run_is_undone_with_the_run_that_finished_it() {
+	killed_run
+	eventually 'no snapshot came after the kill' grep -q '"after"' s.jsonl.d/checkpoints.json
+	echo mine >p/b
+	script "$(bash_calls 'echo 2 >>a')"
+	run env -C p pi-loop -s "$session" --llm-cmd "$model" --checkpoint </dev/null
+	assertEquals 'one 1 2' "$(xargs <p/a)"
+	ctl undo
+	assertEquals 'one mine' "$(cat p/a p/b | xargs)"
+	assert_transcript ''
+}
+
+test_after_a_power_cut_undo_says_what_it_cannot_know() {
+	killed_run with-its-checkpoint
+	echo mine >p/b
+	ctl undo
+	assert_has err 'brings all of it back'
+	assertEquals one "$(cat p/a)"
+	ctl redo
+	assertEquals mine "$(cat p/b)"
+}
+
+test_a_prompt_that_had_no_checkpoint_is_not_undone() {
+	agent 'echo 1 >>a'
+	loop again
+	ctl undo 1
+	assert_has err 'without --checkpoint'
+}
+
+test_old_snapshots_and_unused_repositories_are_pruned() {
+	mkdir other && place=other session=$dir/other.jsonl agent true
+	agent 'echo 1 >>a'
+	local stores=$HOME/.local/state/pi-toolkit/checkpoints store
+	for store in "$stores"/*; do
+		touch -d '40 days ago' "$store/place"
+		mkdir "$store/refs/days/1" && find "$store/refs/days" -type f -exec mv {} "$store/refs/days/1" \; 2>/dev/null
+	done
+	echo later >p/a
+	agent 'echo 2 >>b'
+	assertEquals 1 "$(find "$stores" -name place | wc -l)"
+	ctl undo
+	ctl undo 1
+	assert_has err 'kept for 30 days'
+}
+
+test_without_a_snapshot_nothing_runs() {
+	script "$(bash_calls ': >ran')"
+	mkdir broken && ln -s /bin/false broken/git
+	PATH=$dir/broken:$PATH loop --checkpoint go
+	assert_status 1
+	assertFalse '[ -e request.1 ]'
+}
+
+. shunit2
