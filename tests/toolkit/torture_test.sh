@@ -14,6 +14,12 @@ test_a_storm_of_faults_and_a_long_run_break_no_promise() {
 	assertNotNull 'messages were pushed' "$(grep -E ' [1-9][0-9]*  messages$' out)"
 }
 
+test_kills_around_an_approval_break_no_promise() {
+	SEED=${SEED:-1} ROUNDS=20 run "$root/tests/torture/approvals"
+	assertEquals "$(cat out err)" 0 "$status"
+	assertNotNull 'calls were approved' "$(grep -E ' [1-9][0-9]*  calls approved$' out)"
+}
+
 test_a_process_that_a_run_leaves_is_found_and_ended() {
 	needs_linux || return 0
 	LINGER_MS=100 run fault-injector 1 0 sh -c 'sleep 600 >/dev/null & echo $! >left'
@@ -63,6 +69,29 @@ test_the_check_names_each_kind_of_flaw() {
 		crashes|log|3s/"status":0,"struck":0/"status":139,"struck":1/
 		hangs|log|1i {"type":"hang"}
 		processes left|log|1i {"type":"left"}
+	END
+}
+
+test_the_check_of_approvals_names_each_kind_of_flaw() {
+	local flaw file edit
+	while IFS='|' read -r flaw file edit; do
+		write_evidence
+		printf '%s\n' 'approve 7' 'ran 7' 'exit 0 1' >log
+		sed -i 's/"content":""/"content":[{"text":"ok"}]/' transcript
+		sed -i "$edit" "$file"
+		run "$root/tests/torture/check-approvals"
+		assert_status $((${#flaw} > 0))
+		assert_jq "$flaw" '.[0].broken | map_values(select(. > 0)) | keys | join(",")'
+	done <<-'END'
+		|log|
+		calls run twice|log|2p
+		calls run without approval|log|1s/approve/deny/
+		calls run without approval|log|1{h;d};2G
+		successes that never ran|log|2d
+		calls that ran, reported as not run|transcript|s/ok/it did not run/
+		calls with two results|transcript|4p
+		crashes and hangs|log|s/exit 0/exit 137/
+		sessions that do not open|log|1i unreadable
 	END
 }
 
