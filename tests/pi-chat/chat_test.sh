@@ -245,6 +245,20 @@ test_a_line_whose_run_is_refused_can_be_sent_again() {
 	assert_heard hello
 }
 
+test_a_system_prompt_from_a_pipe_serves_every_run() {
+	mkfifo piped
+	echo Piped >piped &
+	track
+	chat 80 --system-prompt ./piped
+	for word in one two; do
+		enter $word
+		says "Heard $word."
+		see "Heard $word."
+		see_idle
+		assert_jq Piped '.[0].systemPrompt[:5]' request
+	done
+}
+
 test_lines_that_another_queue_stage_leaves_are_the_next_prompt() {
 	chat 80 --queue-cmd 'echo {}' begin
 	begin_reply
