@@ -105,5 +105,6 @@ void call_finish(struct call *call, bool succeeded)
 	buf_release(&call->text);
 	json_decref(call->arguments);
 	json_decref(call->blocks);
+	json_decref(call->details);
 	free(call->path);
 }

@@ -46,11 +46,12 @@ static const char *const unattended[] = {
 	NULL,
 };
 
+/* One watcher serves all the commands of this process, each in its turn. */
+static struct group group;
+
 struct run {
 	struct call *call;
 	struct command *command;
-	struct group group;
-	struct job *job;
 	struct watch output;
 	int64_t started, deadline, stopped_at, heard_at, reported_at;
 	bool unreported;
@@ -60,7 +61,7 @@ static void resume(struct run *run)
 {
 	if (!run->stopped_at)
 		return;
-	group_signal(&run->group, SIGCONT);
+	group_signal(&group, SIGCONT);
 	if (run->deadline != NEVER)
 		run->deadline += clock_monotonic_ms() - run->stopped_at;
 	run->stopped_at = 0;
@@ -71,7 +72,7 @@ static void end_early(struct run *run, enum command_end why)
 	if (run->command->end != COMMAND_EXITED)
 		return;
 	run->command->end = why;
-	group_signal(&run->group, SIGTERM);
+	group_signal(&group, SIGTERM);
 	resume(run);
 	run->deadline = clock_monotonic_ms() + GRACE_MS;
 }
@@ -86,7 +87,7 @@ static void on_signal(int signal_number, void *context)
 		end_early(run, COMMAND_ABORTED);
 	} else if (!run->stopped_at && run->command->end == COMMAND_EXITED) {
 		/* Its group is orphaned, so SIGTSTP would be discarded. */
-		group_signal(&run->group, SIGSTOP);
+		group_signal(&group, SIGSTOP);
 		run->stopped_at = clock_monotonic_ms();
 	}
 }
@@ -127,30 +128,30 @@ static void read_output(struct watch *watch, short revents)
 
 static bool start(struct run *run)
 {
-	const struct command *command = run->command;
+	struct command *command = run->command;
 	int null = command->input.data ? -1 : open("/dev/null", O_RDONLY | O_CLOEXEC);
 	int output[2] = { -1, -1 };
 
-	if (catch_signals(run) == 0 && group_open(&run->group, 0, false) == 0 &&
+	if ((group.watcher || group_open(&group, 0, false) == 0) && catch_signals(run) == 0 &&
 	    platform_pipe(output) == 0)
-		run->job = job_start(&(struct spawn){
+		command->job = job_start(&(struct spawn){
 			.argv = command->argv,
 			.fds = { null < 0 ? 0 : null, output[1],
 				 command->merge_stderr ? output[1] : 0 },
 			.env = unattended,
 			.cwd = command->cwd,
-			.group = &run->group,
+			.group = &group,
 			.new_session = true,
 		});
 	file_close(&null);
 	file_close(&output[1]);
 	run->output = (struct watch){ .fd = output[0], .events = POLLIN, .ready = read_output };
-	if (!run->job)
+	if (!command->job)
 		return false;
 	reactor_add(&run->output);
-	run->job->quiet = true;
-	buf_add(&run->job->input.pending, command->input);
-	sink_end(&run->job->input);
+	command->job->quiet = true;
+	buf_add(&command->job->input.pending, command->input);
+	sink_end(&command->job->input);
 	return true;
 }
 
@@ -172,7 +173,7 @@ static int64_t report_if_due(struct run *run, int64_t now)
 
 static void await_exit(struct run *run)
 {
-	while (!run->job->exited) {
+	while (!run->command->job->exited) {
 		int64_t now = clock_monotonic_ms();
 
 		run->output.paused = run->call->wants_deltas && sink_is_full(run->call->out);
@@ -224,22 +225,34 @@ void command_run(struct call *call, struct command *command)
 	if (start(&run)) {
 		await_exit(&run);
 		resume(&run);
-		if (command->end == COMMAND_EXITED)
-			group_disown(&run.group);
-		else
-			group_kill(&run.group);
+		if (command->end != COMMAND_EXITED)
+			group_signal(&group, SIGKILL);
+		group_let_go(&group);
 		catch_signals(NULL);
 		drain(&run);
-		command->exit_code = run.job->exit_code;
-		command->stderr_tail = span_trim(buf_span(&run.job->stderr_tail));
+		command->exit_code = command->job->exit_code;
+		command->stderr_tail = span_trim(buf_span(&command->job->stderr_tail));
 	} else {
 		command->end = COMMAND_NOT_STARTED;
 		command->start_errno = errno;
-		group_disown(&run.group);
+		group_let_go(&group);
 		catch_signals(NULL);
 	}
 	reactor_remove(&run.output);
 	file_close(&run.output.fd);
+}
+
+void command_release(struct command *command)
+{
+	/* One that even SIGKILL has not ended is not waited for. */
+	if (command->job && command->job->exited)
+		job_free(command->job);
+	capture_release(&command->output);
+}
+
+void command_dismiss_watcher(void)
+{
+	group_disown(&group);
 }
 
 bool command_succeeded(struct call *call, const struct command *command)

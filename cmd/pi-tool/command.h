@@ -29,11 +29,15 @@ struct command {
 	enum command_end end;
 	int start_errno, exit_code;
 	struct span stderr_tail;
+	struct job *job;
 };
 
-/* Catches signals for the rest of the process's life. */
+/* Leaves signals caught, and a watcher process running for the next command. */
 void command_run(struct call *call, struct command *command);
 /* True after an exit with status 0. Otherwise adds what happened to the call's text. */
 bool command_succeeded(struct call *call, const struct command *command);
+void command_release(struct command *command);
+/* Before the process exits. */
+void command_dismiss_watcher(void);
 
 #endif

@@ -26,9 +26,11 @@ struct server {
 
 	struct open_call calls[CALLS_MAX]; /* they start in this order, that of their arrival */
 	size_t count;
-	/* Kept, or forked while idle, for the next call. Many runs make none at all. */
-	struct worker *spare;
+	/* Kept, or forked while idle, for the next calls. Many runs make none at all. */
+	struct worker *spares[WORKERS_MAX];
+	size_t spare_count;
 	bool has_been_called;
+	bool has_forked; /* since the last look for workers that are done, which cost less */
 
 	bool input_ended, failed;
 	int abort_signal;
@@ -74,19 +76,35 @@ static void close_call(struct server *server, struct open_call *call, const char
 	memmove(call, call + 1, (size_t)(server->calls + --server->count - call) * sizeof(*call));
 }
 
-/* The spare if it is still there: nothing but its death makes its pipe readable. */
+/* A spare that is still there: nothing but its death makes its pipe readable. */
 static struct worker *take_worker(struct server *server)
 {
-	struct worker *spare = server->spare;
 	struct span nothing;
 
-	server->spare = NULL;
 	server->has_been_called = true;
-	if (spare && !spare->request.error && source_next(&spare->replies, &nothing) == RECORD_WAIT)
-		return spare;
-	if (spare)
+	while (server->spare_count) {
+		struct worker *spare = server->spares[--server->spare_count];
+
+		if (!spare->request.error && source_next(&spare->replies, &nothing) == RECORD_WAIT)
+			return spare;
 		worker_end(spare, true);
-	return worker_start(server->box);
+	}
+	struct worker *worker = worker_start(server->box);
+	server->has_forked |= worker != NULL;
+	return worker;
+}
+
+static void end_spares(struct server *server, size_t kept)
+{
+	while (server->spare_count > kept)
+		worker_end(server->spares[--server->spare_count], false);
+}
+
+static void keep_one_spare(struct server *server)
+{
+	end_spares(server, 1);
+	if (!server->spare_count && (server->spares[0] = worker_start(server->box)))
+		server->spare_count = 1;
 }
 
 /* With too few processes or descriptors, a call waits for one that is running to end. */
@@ -151,7 +169,8 @@ static void take_requests(struct server *server)
 {
 	for (struct span request;;) {
 		start_calls(server);
-		if (server->input_ended || server->count == CALLS_MAX || sink_is_full(&server->out))
+		if (server->input_ended || server->has_forked || server->count == CALLS_MAX ||
+		    sink_is_full(&server->out))
 			return;
 		switch (source_next(server->requests, &request)) {
 		case RECORD_READY:
@@ -202,10 +221,10 @@ static void retire(struct server *server, struct open_call *call, bool by_force)
 	bool is_waiting = call->answered && call->tidy;
 	int code = call->worker ? EXIT_OK : EXIT_ERROR;
 
-	if (is_waiting && !call->cancelled && !server->spare)
-		server->spare = call->worker;
+	if (is_waiting && !call->cancelled)
+		server->spares[server->spare_count++] = call->worker;
 	else if (is_waiting)
-		worker_end(call->worker, true);
+		worker_end(call->worker, false);
 	else if (call->worker)
 		code = worker_end(call->worker, by_force);
 	call->worker = NULL;
@@ -232,14 +251,15 @@ static void run(struct server *server)
 		for (size_t i = server->count; i-- > 0;)
 			if (server->calls[i].worker && relay(server, &server->calls[i]))
 				retire(server, &server->calls[i], false);
+		server->has_forked = false;
 		take_requests(server);
 		if (is_done(server))
 			return;
-		if (server->has_been_called && !server->count && !server->spare &&
-		    !server->input_ended && !sink_backlog(&server->out))
-			server->spare = worker_start(server->box);
-		reactor_wait(server->out.error && !server->abort_signal ? 0
-									: server->abort_deadline);
+		if (server->has_been_called && !server->count && !server->input_ended &&
+		    !sink_backlog(&server->out))
+			keep_one_spare(server);
+		bool has_work = server->has_forked || (server->out.error && !server->abort_signal);
+		reactor_wait(has_work ? 0 : server->abort_deadline);
 	}
 }
 
@@ -256,8 +276,7 @@ int serve(const struct toolbox *box, struct source *requests)
 	run(&server);
 	while (server.count)
 		retire(&server, server.calls, true);
-	if (server.spare)
-		worker_end(server.spare, true);
+	end_spares(&server, 0);
 	output_check(server.out.error);
 	sink_close(&server.out);
 	if (server.abort_signal)

@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/platform.h"
+#include "command.h"
 #include "proc/process.h"
 #include "schema/schema.h"
 
@@ -45,6 +46,14 @@ static bool run_call(struct call *call, const struct toolbox *box, const json_t 
 	return call->arguments && is_free_of_nul(call) && call->tool->run(call);
 }
 
+static void mask_signals(int how)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	sigprocmask(how, &all, NULL);
+}
+
 /* Returns whether the process is fit for another call. */
 static bool answer(const struct toolbox *box, struct span line, struct sink *out)
 {
@@ -60,9 +69,18 @@ static bool answer(const struct toolbox *box, struct span line, struct sink *out
 		.out = out,
 	};
 
-	call_finish(&call, run_call(&call, box, request));
+	reactor_wait(0); /* which replaces a watcher that was killed while we were idle */
+	bool succeeded = run_call(&call, box, request);
+
+	/* From here a signal waits until the result is out, and then acts as in a new process. */
+	mask_signals(SIG_BLOCK);
+	reactor_release_signals();
+	call_finish(&call, succeeded);
 	json_decref(request);
-	return sink_drain(out) == 0 && call.tool && call.tool->tidy;
+	if (sink_drain(out) != 0 || !call.tool || !call.tool->tidy)
+		return false;
+	mask_signals(SIG_UNBLOCK);
+	return true;
 }
 
 /* Requests are on standard input, and the records go to standard output. */
@@ -76,6 +94,7 @@ static _Noreturn void work(const struct toolbox *box)
 	while (record_read(&requests, STDIN_FILENO, &line) == RECORD_READY &&
 	       answer(box, line, &out))
 		;
+	command_dismiss_watcher();
 	_exit(EXIT_OK);
 }
 
@@ -123,10 +142,9 @@ int worker_end(struct worker *worker, bool by_force)
 {
 	int status = 0;
 
-	if (by_force)
-		kill(worker->pid, SIGKILL);
-	waitpid(worker->pid, &status, 0);
 	sink_close(&worker->request);
+	kill(worker->pid, by_force ? SIGKILL : SIGCONT);
+	waitpid(worker->pid, &status, 0);
 	source_close(&worker->replies);
 	free(worker);
 	return spawn_exit_code(status);

@@ -14,7 +14,7 @@ struct worker {
 
 /* NULL with errno set on failure. */
 struct worker *worker_start(const struct toolbox *box);
-/* Waits for the process and frees the worker. Returns the exit code. */
+/* Ends its input, waits for the process and frees the worker. Returns the exit code. */
 int worker_end(struct worker *worker, bool by_force);
 
 #endif

@@ -110,6 +110,13 @@ void group_signal(const struct group *group, int signal_number)
 		kill(-group->id, signal_number);
 }
 
+void group_let_go(struct group *group)
+{
+	group->id = group->home;
+	file_write_all(group->owner_pipe.fd,
+		       (struct span){ (const char *)&group->id, sizeof(group->id) });
+}
+
 void group_kill(struct group *group)
 {
 	group_signal(group, SIGKILL);

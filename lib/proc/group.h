@@ -30,6 +30,8 @@ struct group {
  * TSTP, TTIN, TTOU) on to the owner if `relay` is set. Returns -1 with errno set on failure. */
 int group_open(struct group *group, int linger_ms, bool relay);
 void group_signal(const struct group *group, int signal_number);
+/* Lets the session that a spawn founded live on unwatched, so that the next spawn may found one. */
+void group_let_go(struct group *group);
 /* Both end and reap the watcher: the first kills the members, the second lets them live on. */
 void group_kill(struct group *group);
 void group_disown(struct group *group);

@@ -142,14 +142,20 @@ void reactor_wait(int64_t deadline)
 	}
 }
 
-void reactor_reset(void)
+void reactor_release_signals(void)
 {
 	for (int number = 1; number < SIGNAL_COUNT; number++) {
 		if (reactor.handlers[number].caught)
 			signal(number, SIG_DFL);
 		reactor.handlers[number].caught = false;
 	}
+	reactor_remove(&reactor.signal_watch);
 	file_close(&reactor.signal_pipe[0]);
 	file_close(&reactor.signal_pipe[1]);
+}
+
+void reactor_reset(void)
+{
+	reactor_release_signals();
 	reactor.count = 0;
 }

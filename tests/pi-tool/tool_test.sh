@@ -416,4 +416,39 @@ test_one_process_takes_read_after_read_and_keeps_nothing_open() {
 	assertEquals '' "$(find "/proc/$worker/fd" -lname "$PWD/f")"
 }
 
+# in_stage COMMAND: has the resident stage run it, and sets $reply to the result.
+in_stage() {
+	shell_request a "$1" >&"${stage[1]}"
+	while read -rt 30 reply <&"${stage[0]}" && [[ $reply != '{"type":"result"'* ]]; do :; done
+}
+
+test_one_process_and_its_watcher_take_command_after_command() {
+	coproc stage { exec pi-tool; }
+	track
+	for command in true 'seq 5000' false true; do
+		in_stage "echo \$PPID >worker; $command"
+		worker=$(cat worker)
+		echo "$worker $(pgrep -P "$worker") $(find "/proc/$worker/fd" | wc -l)" >>seen
+	done
+	assertEquals "$(cat seen)" 1 "$(sort -u seen | wc -l)"
+	pgrep -P "$worker" >watcher
+	kill -KILL "$(cat watcher)"
+	assert_dies watcher
+	in_stage 'echo $$ >shell; kill -KILL $PPID; exec sleep 600'
+	assertContains "$reply" 'The tool crashed'
+	assert_dies shell
+}
+
+test_a_process_between_commands_ends_on_a_signal_and_spares_what_they_left() {
+	coproc stage { exec pi-tool; }
+	track
+	in_stage 'echo $PPID >worker; sleep 600 >/dev/null 2>&1 & echo $! >child'
+	pgrep -P "$(cat worker)" >watcher
+	kill -TERM "$(cat worker)"
+	assert_dies worker
+	assert_dies watcher
+	assertFalse "has_ended $(cat child)"
+	kill "$(cat child)"
+}
+
 . shunit2

@@ -133,5 +133,15 @@ size_t capture_finish(struct capture *capture, struct call *call)
 	buf_add(&call->text, shown);
 	if (shown.len < text.len || capture->dropped)
 		note_cut(capture, call, shown, !lines_at_start(text, text.len - shown.len));
+	buf_release(&repaired);
 	return shown.len;
+}
+
+void capture_release(struct capture *capture)
+{
+	if (capture->spill_path)
+		file_close(&capture->spill_fd);
+	free(capture->spill_path);
+	buf_release(&capture->screen.text);
+	buf_release(&capture->unsent);
 }

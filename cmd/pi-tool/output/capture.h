@@ -25,5 +25,6 @@ void capture_report(struct capture *capture, struct call *call, bool is_last);
 /* Puts what fits in the call's text, and says where the rest is. Returns the
  * length of what fitted. */
 size_t capture_finish(struct capture *capture, struct call *call);
+void capture_release(struct capture *capture);
 
 #endif

@@ -39,7 +39,9 @@ static bool run_script(struct call *call, struct span script)
 		call_set_detail_new(call, "exitCode", json_integer(shell.exit_code));
 	if (!call->text.len && shell.end == COMMAND_EXITED)
 		call_note(call, "(no output)");
-	return command_succeeded(call, &shell);
+	bool succeeded = command_succeeded(call, &shell);
+	command_release(&shell);
+	return succeeded;
 }
 
 static bool run_bash(struct call *call)
@@ -70,4 +72,5 @@ const struct tool bash_tool = {
 		"go on in the background.",
 	.parameters = parameters,
 	.run = run_bash,
+	.tidy = true,
 };
