@@ -10,8 +10,9 @@
 #include "proc/record.h"
 
 enum { RECEIVE_BUFFER = 128 * 1024, HEAD_MAX = 1024 * 1024, ERROR_BODY_MAX = 64 * 1024 };
-/* Each piece sent costs a wake-up, so a long body goes in the largest that libcurl allows. */
-enum { UPLOAD_BUFFER = 128 * 1024, UPLOAD_BUFFER_MAX = 2 * 1024 * 1024 };
+/* Each piece sent costs a wake-up, so a long body goes in the largest that libcurl allows. With a
+ * buffer as small as the other, glibc shrinks the heap after each request only to grow it again. */
+enum { UPLOAD_BUFFER = 256 * 1024, UPLOAD_BUFFER_MAX = 2 * 1024 * 1024 };
 
 struct socket {
 	struct watch watch;
