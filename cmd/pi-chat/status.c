@@ -55,8 +55,11 @@ void status_describe(const struct status *status, struct buf *out)
 		buf_printf(&parts, SEPARATOR "%s", level);
 	size_t naming = parts.len;
 	if (status->window > 0)
-		buf_printf(&parts, SEPARATOR "%.0f%% of %.0fk",
-			   100 * status->tokens / status->window, status->window / 1000);
+		buf_printf(&parts, SEPARATOR "%.0f%% of ", 100 * status->tokens / status->window);
+	if (status->window >= 1e6)
+		buf_printf(&parts, "%.2gM", status->window / 1e6);
+	else if (status->window > 0)
+		buf_printf(&parts, "%.0fk", status->window / 1e3);
 	if (status->cost > 0 || status->budget > 0)
 		buf_printf(&parts, SEPARATOR "$%.*f",
 			   status->cost > 0 && status->cost < 0.1 ? 3 : 2, status->cost);

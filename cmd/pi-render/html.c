@@ -5,6 +5,7 @@
 #include "call.h"
 #include "format.h"
 #include "html_text.h"
+#include "message/attachment.h"
 #include "message/message.h"
 #include "json/scan.h"
 
@@ -158,6 +159,18 @@ static void add_reply(struct buf *out, const json_t *reply, const json_t *result
 			    "</p>\n");
 }
 
+static void add_prompt(struct buf *out, struct span text)
+{
+	struct span name;
+
+	for (const char *file = text.data; attachments_next(&text, &name); file = text.data) {
+		add_element(out, "<details><summary><b>file</b> ", name, "</summary>");
+		add_output(out, span_trim((struct span){ file, (size_t)(text.data - file) }));
+		buf_add_text(out, "</details>");
+	}
+	html_add_text(out, text);
+}
+
 static void add_message(struct buf *out, const json_t *message, const json_t *results)
 {
 	const char *role = json_get_string(message, "role", "");
@@ -171,7 +184,7 @@ static void add_message(struct buf *out, const json_t *message, const json_t *re
 		if (json_get_string(message, "from", NULL))
 			add_element(out, "<small>from ",
 				    json_span(json_object_get(message, "from")), "</small>\n");
-		html_add_text(out, span_trim(buf_span(&text)));
+		add_prompt(out, span_trim(buf_span(&text)));
 		add_images(out, message);
 		buf_add_text(out, "</div>\n");
 	} else if (!strcmp(role, "bashExecution")) {
@@ -219,7 +232,7 @@ static void add_title(struct buf *out, const json_t *messages)
 	for (size_t i = json_array_size(messages); !text.len && i--;)
 		if (json_member_is(json_array_get(messages, i), "role", "user"))
 			message_add_text(&text, json_array_get(messages, i));
-	span_next_line((struct span[]){ span_trim(buf_span(&text)) }, &title);
+	span_next_line((struct span[]){ attachments_skip(span_trim(buf_span(&text))) }, &title);
 	add_element(out, "<title>", utf8_head(title, TITLE_MAX), "</title>\n");
 	add_element(out, "<h1>", utf8_head(title, TITLE_MAX),
 		    title.len > TITLE_MAX ? "…</h1>\n" : "</h1>\n");

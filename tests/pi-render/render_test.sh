@@ -430,6 +430,14 @@ test_the_page_shows_the_current_branch_with_calls_folded_and_images_inline() {
 	assert_lacks out abandoned
 }
 
+test_the_page_folds_attached_files_and_has_the_prompt_as_its_title() {
+	jq -nc '{role: "user", content: "<file name=\"a<b\">\nx\n</file>\n\nfix it"}' | pi-ctl -s ./s.jsonl append
+	run pi-render --html s.jsonl
+	assert_has out '<title>fix it</title>'
+	assert_has out '<summary><b>file</b> a&#60;b</summary>'
+	assert_has out '</details>fix it</div>'
+}
+
 test_on_the_page_all_outside_text_stays_text() {
 	jq -nc --arg text '"><script>x</script> [a](javascript:x) ![b](http://127.0.0.1/b) <http://127.0.0.1> &lt;' '
 		{role: "user", from: $text, content: [{type: "text", $text}, {type: "image", data: $text}]},
