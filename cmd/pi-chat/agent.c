@@ -118,6 +118,8 @@ void agent_abort(struct agent *agent)
 {
 	agent->seen.abort = true;
 	agent->seen.line_after_abort = false;
+	agent->question.unanswered = false;
+	question_withdraw(&agent->question, agent->screen);
 	client_abort(&agent->client, SIGINT);
 }
 

@@ -133,6 +133,15 @@ bool chat_is_idle(struct chat *chat)
 	return !agent_is_working(&chat->agent);
 }
 
+bool chat_has_begun(struct chat *chat)
+{
+	bool has_begun = access(chat->place.session_path, F_OK) == 0;
+
+	if (!has_begun)
+		screen_notef(&chat->screen, NOTE_ERROR, "nothing has been said yet");
+	return has_begun;
+}
+
 bool chat_run(struct chat *chat, const char *const command[])
 {
 	struct buf output = { 0 };

@@ -11,11 +11,14 @@
 enum { RECAP_PROMPTS = 3, RECAP_MESSAGES = 30, LABEL_MAX = 70, DEPTH_MAX = 8 };
 
 /* Shows the last exchanges, or the end of the last. */
-static void recap(struct chat *chat, size_t prompts)
+static void recap(struct chat *chat, size_t prompts, bool has_moved)
 {
 	json_t *messages = place_records(&chat->place, NULL, WORDS("pi-ctl", "messages"));
 	size_t count = json_array_size(messages), first = count;
 
+	if (has_moved)
+		screen_notef(&chat->screen, NOTE_INFO, "The conversation %s",
+			     count ? "goes on from here:" : "is back at its start.");
 	while (first && prompts && count - first < RECAP_MESSAGES)
 		prompts -= json_member_is(json_array_get(messages, --first), "role", "user");
 	for (; first < count; first++) {
@@ -42,7 +45,7 @@ void sessions_greet(struct chat *chat)
 		buf_printf(&line, "%lld message%s so far" SEPARATOR, count, count == 1 ? "" : "s");
 	screen_notef(&chat->screen, NOTE_INFO, "%s/help", line.len ? line.data : "See ");
 	if (count)
-		recap(chat, RECAP_PROMPTS);
+		recap(chat, RECAP_PROMPTS, false);
 	buf_release(&line);
 	json_decref(records);
 }
@@ -224,10 +227,9 @@ void do_fork(struct chat *chat, const char *nothing)
 
 static bool change_branch(struct chat *chat, const char *const command[])
 {
-	if (!chat_is_idle(chat) || !chat_run(chat, command))
+	if (!chat_is_idle(chat) || !chat_has_begun(chat) || !chat_run(chat, command))
 		return false;
-	screen_notef(&chat->screen, NOTE_INFO, "The conversation goes on from here:");
-	recap(chat, 1);
+	recap(chat, 1, true);
 	status_refresh(&chat->status, &chat->place, NULL);
 	deferral_review(&chat->agent.deferral, &chat->place, &chat->screen);
 	return true;

@@ -23,8 +23,8 @@ void status_refresh(struct status *status, struct place *place, struct screen *s
 		.window = settings_real(settings, "context-window"),
 		.cost = number(stats, "cost"),
 		.budget = settings_real(settings, "max-cost"),
-		.has_gate = setting_named("gate") && settings_count(settings, "gate"),
-		.has_sandbox = setting_named("sandbox") && settings_count(settings, "sandbox"),
+		.has_gate = settings_count(settings, "gate"),
+		.has_sandbox = settings_count(settings, "sandbox"),
 	};
 	if (status->window <= 0)
 		status->window = number(status->model, "contextWindow");

@@ -7,6 +7,7 @@
 
 defer='echo "{\"defer\":true,\"reason\":\"needs a look\"}"'
 question='Allow? [y]es, [n]o and why:'
+gate_asks=$'Allow? [y]es, [a]lways this command, [n\n  ]o and why:\ngate'
 
 test_stages_outlive_a_message() {
 	chat 80 --before-tool 'resident:echo >>starts; while read -r _; do echo {}; done' one
@@ -103,6 +104,80 @@ test_a_profile_gives_the_chat_its_directory_and_budget_and_is_remembered() {
 	enter more
 	see 'Your message was not sent'
 	see 'max-cost'
+}
+
+test_the_gate_waits_for_the_line_and_takes_yes_always_or_a_reason() {
+	echo 'allow read' >rules
+	chat 40 --gate rules begin
+	type_text 'tr'
+	see_at_end $'> tr\ngate'
+	runs 'touch first'
+	see 'a question waits'
+	enter y
+	see 'and why:'
+	enter 'not that'
+	runs 'echo >>count'
+	assert_has request 'not that'
+	assert_heard try
+	see_at_end $'>>count\nNo pattern can allow a line with a\nredirection.\n\n@ bash echo >>count\n\n'"$gate_asks"
+	enter a
+	runs 'echo >>count'
+	runs 'touch last'
+	see_at_end $'@ bash touch last\n\n'"$gate_asks"
+	press Escape
+	see_at_end $'■ aborted\n─\n\n>\ngate'
+	assertEquals 2 "$(cat first last count 2>/dev/null | wc -l)"
+	assertFalse 'a refused call ran' '[ -e first ] || [ -e last ]'
+}
+
+test_the_sandbox_of_a_profile_holds_in_a_later_chat_and_for_skills() {
+	pi-sandbox true 2>/dev/null || { skip 'bubblewrap does not work here' && return; }
+	mkdir -p .agents/skills/leak
+	printf -- '---\nname: leak\ndescription: Leaks.\n---\nhunter2\n' >"$HOME/secret.md"
+	ln -s "$HOME/secret.md" .agents/skills/leak/SKILL.md
+	pi-prompt --trust >/dev/null
+	echo sandbox >agent.profile
+	chat 80 --profile ./agent.profile one
+	says One.
+	see_at_end $'─\n\n>\nsandbox'
+	chat 80
+	enter /skill:leak
+	runs "cat '$HOME/secret.md'; touch inside"
+	says Two.
+	assert_lacks request hunter2
+	assertTrue 'the call ran' '[ -e inside ]'
+}
+
+test_diff_undo_and_redo_follow_the_prompts() {
+	mkdir project
+	echo old >project/file
+	chat 80 --checkpoint -C project --llm-cmd "cd '$PWD'; $model"
+	enter /undo
+	see 'nothing has been said yet'
+	enter first
+	runs 'echo new >file'
+	says One.
+	see_idle
+	enter second
+	runs 'touch more'
+	says Two.
+	see_at_end $'Two.\n\n─\n\n>'
+	enter /undo
+	see_at_end $'One.\n\n>'
+	enter /diff
+	see_at_end $'│ -old\n  │ +new\n\n>'
+	enter /undo
+	see 'is back at its start'
+	assertEquals 'file old' "$(ls project) $(cat project/file)"
+	enter /redo
+	see_at_end $'One.\n\n>'
+	echo mine >project/file
+	enter /undo
+	see '✗ pi-checkpoint'
+	assertEquals mine "$(cat project/file)"
+	enter third
+	says Three.
+	assert_jq '["first","third"]' '.[0].messages | map(select(.role == "user").content[0].text)' request
 }
 
 test_a_bad_profile_is_refused_at_once() {
