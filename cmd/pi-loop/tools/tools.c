@@ -244,5 +244,7 @@ void tools_release(struct tools *tools)
 	forget_all(tools);
 	json_decref(tools->index_of_name);
 	json_decref(tools->answer_tool);
-	*tools = (struct tools){ .halt = tools->halt, .settings = tools->settings };
+	*tools = (struct tools){ .halt = tools->halt,
+				 .settings = tools->settings,
+				 .guards = tools->guards };
 }
