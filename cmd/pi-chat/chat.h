@@ -31,6 +31,7 @@ int chat_lend_terminal(struct chat *chat, const char *const argv[], struct span 
 void chat_offer(struct chat *chat, struct span text);
 /* False, having said so, if the agent is working. */
 bool chat_is_idle(struct chat *chat);
+/* False, having said so, if the session has no file yet. */
 bool chat_has_begun(struct chat *chat);
 /* place_run(), with any complaint shown, and what the command printed shown too. */
 bool chat_run(struct chat *chat, const char *const command[]);

@@ -88,7 +88,8 @@ static void do_diff(struct chat *chat, const char *nothing)
 	struct buf patch = { 0 };
 
 	(void)nothing;
-	if (chat_is_idle(chat) && chat_has_begun(chat) && place_run(&chat->place, &chat->screen, WORDS("pi-ctl", "diff"), NO_SPAN, &patch))
+	if (chat_is_idle(chat) && chat_has_begun(chat) &&
+	    place_run(&chat->place, &chat->screen, WORDS("pi-ctl", "diff"), NO_SPAN, &patch))
 		screen_note(&chat->screen, patch.len ? NOTE_DIFF : NOTE_INFO,
 			    patch.len ? buf_span(&patch) : span_of("the last run changed no file"));
 	buf_release(&patch);
@@ -104,7 +105,8 @@ static void do_export(struct chat *chat, const char *file)
 {
 	char *path = *file ? dirs_expand(file) : session_path_of_page(chat->place.session_path);
 
-	if (chat_has_begun(chat) && chat_run(chat, WORDS("pi-render", "--html", "--output", path ? path : file)))
+	if (chat_has_begun(chat) &&
+	    chat_run(chat, WORDS("pi-render", "--html", "--output", path ? path : file)))
 		screen_notef(&chat->screen, NOTE_INFO, "wrote %s", path ? path : file);
 	free(path);
 }

@@ -186,6 +186,27 @@ test_a_deferred_call_is_listed_and_then_approved_or_denied() {
 	assert_fails 'no call waits' approve
 }
 
+test_a_gate_defers_and_the_sandbox_and_checkpoints_outlast_an_abort() {
+	pi-sandbox true 2>/dev/null || { skip 'bubblewrap does not work here' && return; }
+	echo secret >"$HOME/key"
+	echo 'allow bash sleep *' >rules
+	mkdir project
+	model=(--llm-cmd "jq -c -f '$PWD/model.jq'")
+	start_rpc -s ./s.jsonl -C project --gate rules --sandbox --checkpoint
+	ask prompt '"message":"run sleep 600"'
+	await_event tool_execution_start
+	ask abort
+	prompt "run cp $HOME/key stolen; touch made"
+	assert_jq deferred '.[-1].reason'
+	assert_data started .disposition approve
+	await_event agent_settled 3
+	assertEquals made "$(ls project)"
+	pi-ctl -s ./s.jsonl undo
+	assertFalse 'it was not undone' '[ -e project/made ]'
+	prompt next
+	assert_data 0 '.messages | map(select(tojson | contains("stolen"))) | length' get_messages
+}
+
 test_a_profile_gives_the_model_and_the_directory() {
 	mkdir work
 	printf '%s\n' "llm-cmd jq -c -f '$PWD/model.jq'" 'model p/mine' 'directory work' >agent.profile
