@@ -55,7 +55,6 @@ static void store_trust(const struct invocation *call)
 		die(EXIT_USAGE, "%s: %s", named, strerror(errno));
 	if (pi_trust_store(folder, call->trust, &error) < 0)
 		die(EXIT_ERROR, "%s", error.data);
-	buf_release(&error);
 	free(as_folder);
 	free(folder);
 }

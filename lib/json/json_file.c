@@ -112,13 +112,14 @@ json_t *json_parse_file(const char *path, struct buf *error)
 
 json_t *json_parse_object_file(const char *path, struct buf *error)
 {
-	size_t error_len = error->len;
-	json_t *value = path ? json_parse_file(path, error) : json_object();
+	struct buf why = { 0 };
+	json_t *value = path ? json_parse_file(path, &why) : json_object();
 
-	if (!value && (errno == ENOENT || errno == ENOTDIR || errno == ENODATA)) {
-		buf_set_len(error, error_len);
-		return json_object();
-	}
+	if (!value && (errno == ENOENT || errno == ENOTDIR || errno == ENODATA))
+		value = json_object();
+	else if (!value)
+		buf_add(error, buf_span(&why));
+	buf_release(&why);
 	if (!value || json_is_object(value))
 		return value;
 	buf_printf(error, "%s: it must hold a JSON object", path);
