@@ -1,11 +1,13 @@
 /* pi-checkpoint: snapshots of the working directory around a run, and the way back to them. */
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/options.h"
 #include "base/output.h"
+#include "base/utf8.h"
 #include "restore.h"
 #include "runs.h"
 #include "session/path.h"
@@ -14,12 +16,14 @@
 
 enum { READY_FD = 3 };
 
-/* The input ends when the run does, even if it is killed. */
+/* The input ends when the run does, even if it is killed, or a whole service is told to stop. */
 static void hold(struct runs *runs)
 {
 	char ignored[256];
 
 	runs_begin(runs);
+	signal(SIGTERM, SIG_IGN);
+	signal(SIGHUP, SIG_IGN);
 	file_write_all(READY_FD, span_of("{}\n"));
 	while (read(STDIN_FILENO, ignored, sizeof(ignored)) > 0)
 		continue;
@@ -34,7 +38,7 @@ static const char *tree_of(const json_t *run, const char *moment)
 static void print_patch(const json_t *run)
 {
 	struct store store;
-	struct buf patch = { 0 };
+	struct buf patch = { 0 }, shown = { 0 };
 
 	store_open(&store, json_get_string(run, "store", ""));
 	char *relative = xformat("--relative=%s", store.prefix);
@@ -42,9 +46,12 @@ static void print_patch(const json_t *run)
 		  tree_of(run, "before"), tree_of(run, "after")),
 	    NO_SPAN, &patch);
 	store_close(&store);
-	if (output_write(STDOUT_FILENO, buf_span(&patch)) < 0)
+	if (isatty(STDOUT_FILENO))
+		utf8_add_escaped(&shown, buf_span(&patch));
+	if (output_write(STDOUT_FILENO, buf_span(shown.len ? &shown : &patch)) < 0)
 		output_failed(errno);
 	free(relative);
+	buf_release(&shown);
 	buf_release(&patch);
 }
 

@@ -12,7 +12,7 @@
 #define EMPTY_FILE "100644 e69de29bb2d1d6434b8b29ae775ad8c2e48c5391\t"
 #define LEFT_ALONE "! "
 
-enum { STATUS_LEN = sizeof("?? ") - 1 };
+enum { STATUS_LEN = sizeof("?? ") - 1, MANY_NAMES_LEN = 8192 };
 
 struct survey {
 	bool is_first;
@@ -174,8 +174,12 @@ static char *write_tree(struct buf *removed, struct buf *changed)
 {
 	if (removed->len)
 		git(WORDS("update-index", "-z", "--index-info"), buf_span(removed), NULL);
+	/* Many files go into one pack, as if they were big, rather than into a file each. */
 	if (changed->len)
-		git(WORDS("update-index", "--add", "--remove", "--replace", "-z", "--stdin"),
+		git(WORDS("-c",
+			  changed->len > MANY_NAMES_LEN ? "core.bigFileThreshold=1"
+							: "core.bigFileThreshold=512m",
+			  "update-index", "--add", "--remove", "--replace", "-z", "--stdin"),
 		    buf_span(changed), NULL);
 	buf_release(removed);
 	buf_release(changed);

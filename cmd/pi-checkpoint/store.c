@@ -206,6 +206,7 @@ static void prune_snapshots(long oldest_day)
 			buf_printf(&deletions, "delete %.*s\n", (int)ref.len, ref.data);
 	if (deletions.len) {
 		git(WORDS("update-ref", "--stdin"), buf_span(&deletions), NULL);
+		git(WORDS("repack", "-a", "-d", "--no-write-bitmap-index"), NO_SPAN, NULL);
 		git(WORDS("prune"), NO_SPAN, NULL);
 	}
 	buf_release(&deletions);

@@ -2,12 +2,17 @@
 # --checkpoint, and pi-ctl diff, undo and redo. The project is the folder p.
 . "$(dirname "$0")/../support/harness.sh"
 . "$root/tests/support/scripted.sh"
+. "$root/tests/support/screen.sh"
 
 before_each() {
 	mkdir p
 	echo one >p/a
 	echo two >p/b
 	session=$dir/s.jsonl
+}
+
+after_each() {
+	close_screen
 }
 
 # agent COMMAND [PROMPT]: a run in p whose one call is COMMAND.
@@ -53,6 +58,37 @@ test_the_diff_is_a_patch_of_what_the_run_did() {
 	ctl diff
 	git -C copy apply <out
 	assertEquals 'Only in p: mine' "$(diff -r p copy)"
+}
+
+test_a_diff_cannot_hide_a_line_from_a_terminal() {
+	agent 'printf "harm\033[2K\rnone\n" >>a'
+	open_screen 80 'pi-ctl -s s.jsonl diff'
+	see '+harm\u001b[2K\u000dnone'
+}
+
+test_many_files_are_stored_as_a_pack_and_restored() {
+	printf '%s\n' p/a-file-with-a-rather-long-name-{1..400} | awk '{ print >$0; close($0) }'
+	cp -r p copy
+	agent 'rm ./*'
+	assertEquals 1 "$(find "$HOME" -name '*.pack' | wc -l)"
+	ctl undo
+	assertEquals '' "$(diff -r p copy)"
+}
+
+test_undo_takes_back_a_run_that_waits_and_redo_makes_it_wait_again() {
+	echo 'allow bash touch new' >rules
+	script "$(bash_calls 'touch new')" "$(bash_calls 'touch later')"
+	run setsid -w pi-loop -s s.jsonl --llm-cmd "$model" -C p --checkpoint --gate rules go
+	assert_status 4
+	ctl undo && ctl pending
+	assertEquals 'a b' "$(cat out; cd p && echo *)"
+	ctl redo && ctl pending
+	assert_jq 'touch later' '.[].args.command'
+	ctl approve
+	run setsid -w pi-loop -s s.jsonl --llm-cmd "$model" -C p --checkpoint --gate rules </dev/null
+	assertEquals 'a b later new' "$(cd p && echo *)"
+	ctl undo
+	assertEquals 'a b' "$(cd p && echo *)"
 }
 
 test_undo_goes_back_a_prompt_at_a_time() {
@@ -139,7 +175,7 @@ test_the_session_and_the_runs_output_are_no_part_of_a_snapshot() {
 	assertTrue '[ -e out ] && [ -e other.jsonl.d/settings.json ]'
 }
 
-# killed_run: changes a, and is killed during its call.
+# killed_run SIGNAL: changes a, and is killed during its call. Its pi-checkpoint gets the signal.
 killed_run() {
 	mkfifo started
 	script "$(bash_calls 'echo 1 >>a; echo >../started; sleep 600')"
@@ -147,13 +183,13 @@ killed_run() {
 	track
 	await started
 	ctl undo 75
-	[ -z "${1-}" ] || kill -KILL "$(pgrep -P "$pid" -x pi-checkpoint)"
+	kill -"$1" "$(pgrep -P "$pid" -x pi-checkpoint)"
 	kill -KILL "$pid"
 	finish "$pid"
 } 2>/dev/null
 
 test_a_killed_run_is_undone_with_the_run_that_finished_it() {
-	killed_run
+	killed_run TERM
 	eventually 'no snapshot came after the kill' grep -q '"after"' s.jsonl.d/checkpoints.json
 	echo mine >p/b
 	script "$(bash_calls 'echo 2 >>a')"
@@ -165,7 +201,7 @@ test_a_killed_run_is_undone_with_the_run_that_finished_it() {
 }
 
 test_after_a_power_cut_undo_says_what_it_cannot_know() {
-	killed_run with-its-checkpoint
+	killed_run KILL
 	echo mine >p/b
 	ctl undo
 	assert_has err 'brings all of it back'
