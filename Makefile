@@ -126,10 +126,12 @@ sanitize: | packages ## the same under AddressSanitizer and UndefinedBehaviorSan
 coverage: | packages ## the same, then the share of each file's lines that ran
 	+BUILD=$(BUILD)/coverage tests/coverage/run $(SUITES)
 
-torture bench: test-programs
-	@BUILD=$(BUILD) tests/$@/run
-torture: ## crash and load the programs for some minutes
-bench: ## measure speed and memory
+torture: test-programs ## crash and load the programs for some minutes
+	@BUILD=$(BUILD) tests/torture/run
+	@BUILD=$(BUILD) tests/torture/approvals
+
+bench: test-programs ## measure speed and memory
+	@BUILD=$(BUILD) tests/bench/run
 
 FUZZ_SECONDS ?= 300
 FUZZERS ?= %

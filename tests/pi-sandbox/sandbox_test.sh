@@ -49,7 +49,7 @@ test_there_is_no_home_directory_key_or_other_process() {
 	needs_bubblewrap || return 0
 	echo private >"$HOME/key" && ln -s "$HOME/key" link
 	MY_KEY=made-up assert_fails_inside -- "cat $HOME/key" 'cat link' 'test -e /etc/shadow' \
-		'grep -a MY_KE[Y]= /proc/*/environ' "grep -a sandbox_tes[t] /proc/*/cmdline" 'test -e /dev/fd/7' 7<link
+		'grep -a MY_KE[Y]= /proc/*/environ' "grep -a sandbox_tes[t] /proc/*/cmdline" 'test -e /dev/fd/7' 7<./link
 }
 
 test_a_home_directory_is_hidden_in_the_working_directory_and_refused_as_it() {
