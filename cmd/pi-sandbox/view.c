@@ -72,7 +72,8 @@ void view_grant(struct view *view, const char *path, enum access access)
 	/* Or a tool could choose, by changing the link, what the next run's tools reach. */
 	for (size_t i = 0; i < links.count; i++) {
 		if (view_access(view, links.items[i]) == WRITE && view_access(view, real) != WRITE)
-			die(EXIT_USAGE, "%s is a link that a tool can change; name %s instead",
+			die(EXIT_USAGE,
+			    "%s is a link that a tool can change; remove it, or name %s instead",
 			    links.items[i], real);
 		set(view, links.items[i], LINK);
 	}

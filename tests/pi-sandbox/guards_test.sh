@@ -79,6 +79,15 @@ test_a_link_that_a_tool_made_is_not_followed_into_the_prompt() {
 	assert_has request.4 made-up-key
 }
 
+test_a_tool_cannot_turn_the_text_of_a_flag_into_a_file() {
+	needs_bubblewrap || return 0
+	echo made-up-key >"$HOME/key"
+	script "$(bash_calls "mkdir 'Do this and'; ln -s $HOME/key 'Do this and/or that'")"
+	loop --sandbox --append-system-prompt 'Do this and/or that' go
+	loop --sandbox --append-system-prompt 'Do this and/or that' again
+	assert_refused 2 'a link that a tool can change'
+}
+
 test_a_tool_cannot_approve_a_call() {
 	needs_bubblewrap || return 0
 	rules 'allow bash pi-ctl *'

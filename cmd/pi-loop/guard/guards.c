@@ -42,17 +42,21 @@ static bool works(const json_t *command, struct buf *error)
 	return !status;
 }
 
+static void add_files(json_t *words, const char *lead, const struct settings *settings,
+		      const char *const *names)
+{
+	for (const char *const *name = names; *name; name++)
+		for (size_t i = 0; i < settings_count(settings, *name); i++)
+			if (settings_file_at(settings, *name, i))
+				add_word(words, lead,
+					 span_of(settings_file_at(settings, *name, i)));
+}
+
 /* The files that say what the next run is, and are read outside the sandbox. */
 static void add_protected(json_t *words, const struct settings *settings)
 {
-	static const char *const names[] = { "profile-file", "gate", "schema", "system-prompt",
-					     "append-system-prompt" };
-
-	for (const char *const *name = names; name < names + COUNT_OF(names); name++)
-		for (size_t i = 0; i < settings_count(settings, *name); i++)
-			if (settings_file_at(settings, *name, i))
-				add_word(words, "--protect=",
-					 span_of(settings_file_at(settings, *name, i)));
+	add_files(words, "--protect=", settings,
+		  WORDS("profile-file", "gate", "schema", "system-prompt", "append-system-prompt"));
 }
 
 static void plan_sandbox(struct guards *guards, const struct settings *settings)
@@ -67,6 +71,10 @@ static void plan_sandbox(struct guards *guards, const struct settings *settings)
 			add_word(guards->writable, "--confine=", span_from(what, strlen("write:")));
 	}
 	add_word(guards->sandbox, "--allow=env:", span_of(GATES_VARIABLE));
+	/* A tool could make a text the name of a link to a key, which pi-sandbox refuses to allow.
+	 */
+	add_files(guards->sandbox, "--allow=read:", settings,
+		  WORDS("system-prompt", "append-system-prompt"));
 	add_protected(guards->sandbox, settings);
 }
 
