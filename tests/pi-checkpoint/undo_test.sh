@@ -210,6 +210,17 @@ test_after_a_power_cut_undo_says_what_it_cannot_know() {
 	assertEquals mine "$(cat p/b)"
 }
 
+test_what_an_undo_took_back_can_be_had_after_later_prompts() {
+	agent 'echo mine >b' first
+	local answer
+	answer=$(pi-ctl -s s.jsonl tree | jq -rs '.[-1].id')
+	ctl undo
+	agent 'echo 2 >>a' second
+	pi-ctl -s s.jsonl branch --at "$answer"
+	pi-ctl -s s.jsonl diff | git -C p apply
+	assertEquals 'one 2 mine' "$(cat p/a p/b | xargs)"
+}
+
 test_a_prompt_that_had_no_checkpoint_is_not_undone() {
 	agent 'echo 1 >>a'
 	loop again

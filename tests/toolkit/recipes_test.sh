@@ -153,6 +153,27 @@ test_the_sandbox_confines_tools_to_the_working_directory_without_keys() {
 	assert_lacks out hunter2
 }
 
+test_the_sandbox_lets_no_tool_fetch_a_key_by_a_link_or_steer_its_agent() {
+	needs_bubblewrap || return 0
+	echo made-up-key >"$HOME/key"
+	script "$(bash_calls "ln -s $HOME/key AGENTS.md" 'pi-queue push -s s.jsonl forged')"
+	loop --tool-cmd resident:sandbox go
+	assert_jq '[false,true]' "$RESULTS | map(.isError)"
+	loop --tool-cmd resident:sandbox again
+	assert_lacks request.3 made-up-key
+}
+
+test_no_guard_passes_a_call_or_result_when_its_program_is_broken() {
+	local guard
+	mkdir ../broken && ln -s /bin/false ../broken/jq && ln -s /bin/false ../broken/bwrap
+	for guard in --before-tool={ask,read-only} --after-tool=redact --tool-cmd=sandbox; do
+		script "$(bash_calls 'echo $((6 * 7))-leaked')"
+		PATH=$scratch/broken:$PATH run setsid -w pi-loop --no-session --llm-cmd "$model" "${guard/=/=resident:}" go
+		[ "$status" != 0 ] || assert_jq '[true]' "$RESULTS | map(.isError)"
+		assertFalse "$guard" 'grep -qs 42-leaked request.2'
+	done
+}
+
 test_the_sandbox_has_no_network() {
 	needs_bubblewrap || return 0
 	serve http
