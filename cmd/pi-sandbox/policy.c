@@ -23,6 +23,20 @@ static const char *const system_files[] = {
 static const char *const network_files[] = {
 	"/etc/resolv.conf", "/etc/ssl/cert*", "/etc/pki/ca-trust", "/etc/pki/tls/certs", NULL,
 };
+static const char *const key_places[] = {
+	"~/.ssh",
+	"~/.gnupg",
+	"~/.netrc",
+	"~/.aws",
+	"~/.azure",
+	"~/.config/gcloud",
+	"$AWS_CONFIG_FILE",
+	"$AWS_SHARED_CREDENTIALS_FILE",
+	"$AWS_WEB_IDENTITY_TOKEN_FILE",
+	"$CLOUDSDK_CONFIG",
+	"$GOOGLE_APPLICATION_CREDENTIALS",
+	NULL,
+};
 static const char *const usual_variables[] = {
 	"LANG",
 	"LC_ALL",
@@ -132,19 +146,21 @@ static void restrict_own(struct view *view, char *path, enum access most)
 	free(path);
 }
 
-/* Those that came with the folder around them. One that was allowed by name stays. */
-static void hide_key_folders(struct view *view)
+/* If it came with the folder around it. What was allowed by name stays. */
+static void hide_key(struct view *view, const char *name)
 {
-	static const char *const folders[] = { "~/.ssh", "~/.aws", "~/.config/gcloud" };
+	char *path = name ? dirs_expand(name) : NULL, *real = path ? realpath(path, NULL) : NULL;
 
-	for (size_t i = 0; i < COUNT_OF(folders); i++) {
-		char *path = dirs_expand(folders[i]), *real = path ? realpath(path, NULL) : NULL;
+	if (real && !view_has_place(view, real))
+		view_restrict(view, real, HIDDEN);
+	free(real);
+	free(path);
+}
 
-		if (real && !view_has_place(view, real))
-			view_restrict(view, real, HIDDEN);
-		free(real);
-		free(path);
-	}
+static void hide_keys(struct view *view)
+{
+	for (const char *const *place = key_places; *place; place++)
+		hide_key(view, **place == '$' ? getenv(*place + 1) : *place);
 }
 
 /* Whatever names commands that are later run outside, or holds keys or decisions. */
@@ -262,7 +278,7 @@ void policy_make(struct policy *policy, const struct list *allowed, const struct
 			    strerror(errno));
 		view_restrict(view, protected->items[i], READ);
 	}
-	hide_key_folders(view);
+	hide_keys(view);
 	restrict_usual(view);
 	set_variable(policy, "HOME", "/tmp");
 	for (const char *const *name = usual_variables; *name; name++)

@@ -66,12 +66,19 @@ test_a_home_directory_is_hidden_in_the_working_directory_and_refused_as_it() {
 test_tokens_and_key_folders_stay_hidden_in_an_allowed_home() {
 	needs_bubblewrap || return 0
 	local folder tries=()
-	for folder in .local/state/pi-toolkit/tokens .ssh .aws .config/gcloud; do
+	for folder in .local/state/pi-toolkit/tokens .ssh .gnupg .aws .azure .config/gcloud; do
 		mkdir -p "$HOME/$folder" && touch "$HOME/$folder/key" && tries+=("cat $HOME/$folder/key")
 	done
 	assert_fails_inside --allow "read:$HOME" -- "${tries[@]}"
 	inside --allow "read:$HOME/.aws" "cat $HOME/.aws/key"
 	assert_status 0
+}
+
+test_a_providers_file_of_credentials_is_hidden_in_the_working_directory() {
+	needs_bubblewrap || return 0
+	echo made-up-key | tee google.json >aws
+	GOOGLE_APPLICATION_CREDENTIALS=$dir/google.json AWS_SHARED_CREDENTIALS_FILE=aws \
+		assert_fails_inside -- 'grep made-up google.json' 'grep made-up aws' 'rm aws'
 }
 
 test_there_is_no_network_unless_it_is_allowed() {
