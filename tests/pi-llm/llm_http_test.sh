@@ -63,9 +63,15 @@ test_every_providers_wording_of_an_overflow_is_known() {
 		exceeds the maximum allowed input length
 		input length and max_tokens exceed context limit
 		model_context_window_exceeded
+		total message size 5000000 exceeds limit 2097152
+		this model's maximum context window is 8192 tokens
+		the input token count is 1200000 but model only supports up to 1048576
+		\`inputs\` must have less than 4096 tokens
+		the context window is full
+		request body too large for this model
 	EOF
 	run pi-llm --base-url "$url" -m m < <(yes "$hello" | head -n $number)
-	assert_jq '[17,[]]' '[length, map(select(.errorKind != "overflow").error.errorMessage)]'
+	assert_jq "[$number,[]]" '[length, map(select(.errorKind != "overflow").error.errorMessage)]'
 }
 
 test_error_bodies_of_any_shape_give_a_bounded_line() {

@@ -343,10 +343,21 @@ test_passing_faults_inside_a_stream_are_known_by_their_words_or_code() {
 		You can retry your request
 		ResourceExhausted
 		rate increased too quickly
+		The server had an error while processing your request.
+		peer closed connection without sending complete message body
+		Premature close
+		broken pipe
+		http2: server sent GOAWAY
+		Deadline exceeded
+		Stream interrupted
+		no healthy upstream
+		Loading model
+		Service is temporarily down
+		Too many concurrent requests
 		boom","code":"503
 	EOF
 	run pi-llm --base-url "$url" -m m < <(yes "$hello" | head -n $number)
-	assert_jq '[13,[]]' 'map(select(.error)) | [length, map(select(.errorKind != "transient").error.errorMessage)]'
+	assert_jq "[$number,[]]" 'map(select(.error)) | [length, map(select(.errorKind != "transient").error.errorMessage)]'
 }
 
 test_a_malformed_response_is_a_passing_fault() {

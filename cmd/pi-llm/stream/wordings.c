@@ -7,24 +7,30 @@
 static const char *const wordings[] = {
 	[OVERFLOW] =
 		"(prompt|input|request|conversation|messages?) (is |was |are )?too (long|large)|"
-		"(request|payload|entity).too.large|too (many|large for model).*(tokens|context)|"
+		"(request|payload|entity|body).too.large|too (many|large for "
+		"model).*(tokens|context)|"
 		"exceed(s|ed)? (the |this )?(model's |max(imum)? |available |allowed )*"
 		"(context|(input |prompt )?(token limit|length)|max_(prompt|input|model|seq)_)|"
-		"exceeds the limit of [0-9]|body exceeds [0-9]+ bytes|"
+		"exceeds (the )?limit (of )?[0-9]|body exceeds [0-9]+ bytes|"
 		"(context.(length|window|size|limit)|token.limit).(has been |was |is )?exceed|"
 		"context.overflow|overflows the context|exceed_context_size|"
-		"maximum (context length|prompt length is|allowed input length)|"
-		"(input|prompt) (token count|tokens|length).*(exceed|must be (<|less))|"
+		"max(imum)? (context (length|window|size|tokens)|prompt length is|allowed input "
+		"length)|"
+		"context( window)? is full|"
+		"(input|prompt) (token count|tokens|length).*(exceed|must be (<|less)|only "
+		"supports)|"
 		"(greater|longer|larger) than the (model's |maximum )*(context|model length)|"
 		"more than (the )?max(imum)? tokens|context length of only|configured context size|"
 		"reduce the length of the (messages|prompt|input)|exceeded model token limit|"
-		"range of input length should be|n_keep.*>=.*n_ctx|`inputs` tokens.*must be <=",
+		"range of input length should be|n_keep.*>=.*n_ctx|`inputs` "
+		"(tokens.*must be <=|must have less than)",
 	[REPLY_CAP] =
 		"max_(completion_|output_|new_)?tokens[^ ]* "
 		"(must be (at least|greater|positive)|is too large: [0-9]+\\. this model supports)|"
 		"too many output tokens|maximum allowed number of output tokens",
-	[THROTTLED] = "rate.?limit|too many requests|too many tokens, please wait|throttl|"
-		      "tokens per (sec|min|hour|day)|\\((TPM|TPD)\\)|rate increased too quickly",
+	[THROTTLED] =
+		"rate.?limit|too many (concurrent )?requests|too many tokens, please wait|throttl|"
+		"tokens per (sec|min|hour|day)|\\((TPM|TPD)\\)|rate increased too quickly",
 	[SPENT] = "insufficient.(quota|balance|credit|funds)|exceeded your current quota|"
 		  "out of (budget|credits)|budget.*exceeded|exceeded.*budget|"
 		  "(spend|monthly|weekly).*limit|usage.limit.(reached|exceeded)|credit balance|"
@@ -36,7 +42,9 @@ static const char *const wordings[] = {
 		    "upstream.(connect|error|request)|ECONN|EPIPE|EAI_AGAIN|socket hang up|"
 		    "other side closed|fetch failed|disconnected|unexpected eof|terminated|"
 		    "ended (without|prematurely|unexpectedly)|busy|(at|no|over) capacity|"
-		    "high (demand|load|traffic)",
+		    "high (demand|load|traffic)|error (occurred )?while processing|temporarily|"
+		    "closed (the )?connection|premature close|broken pipe|GOAWAY|deadline.exceeded|"
+		    "stream (was )?interrupted|no healthy upstream|loading model",
 	[PASSING_STOP] = "^(error|network_error|insufficient_system_resource|"
 			 "malformed_(response|function_call|model_output|tool_use))$",
 	[PROMPT_CUT] = "no user query found in messages",
