@@ -1,5 +1,6 @@
 #include "safe_file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -10,9 +11,40 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/near.h"
 #include "base/platform.h"
 
-enum { LINKS_MAX = 40, LOCK_WAIT_S = 30 };
+enum { LINKS_MAX = 40, LOCK_WAIT_S = 30, NEIGHBOURS_MAX = 2000 };
+
+/* `name` in the directory that holds path. */
+static char *beside(const char *path, const char *name)
+{
+	const char *slash = strrchr(path, '/');
+
+	return xformat("%.*s%s", slash ? (int)(slash - path) + 1 : 0, path, name);
+}
+
+static bool fail_as_missing(struct call *call, const char *path)
+{
+	call_fail_on(call, call->name, path);
+	char *here = beside(path, ".");
+	DIR *folder = opendir(here);
+	struct list names = { 0 };
+
+	for (struct dirent *entry;
+	     folder && names.count < NEIGHBOURS_MAX && (entry = readdir(folder));)
+		if (entry->d_name[strspn(entry->d_name, ".")])
+			list_add(&names, beside(path, entry->d_name));
+	if (!near_suggest(&call->text, path, &names))
+		buf_add_text(&call->text, "; look for it with ls or find");
+	for (size_t i = 0; i < names.count; i++)
+		free((char *)names.items[i]);
+	list_release(&names);
+	if (folder)
+		closedir(folder);
+	free(here);
+	return false;
+}
 
 /* Looks before it opens: opening a FIFO or a device has effects of its own. */
 static bool open_regular(struct call *call, struct safe_file *file, int access)
@@ -20,11 +52,12 @@ static bool open_regular(struct call *call, struct safe_file *file, int access)
 	const char *name = file->target ? file->target : file->path;
 
 	if (stat(name, &file->status) < 0)
-		return call_fail_on(call, call->name, file->path);
+		return errno == ENOENT ? fail_as_missing(call, file->path)
+				       : call_fail_on(call, call->name, file->path);
 	if (!S_ISREG(file->status.st_mode))
 		return call_fail(call, "Cannot %s %s: it is %s", call->name, file->path,
 				 S_ISDIR(file->status.st_mode)
-					 ? "a directory"
+					 ? "a directory; ls lists the files in it"
 					 : "a pipe, socket or device, not a regular file");
 	file->fd = open(name, access | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	return (file->fd >= 0 && fstat(file->fd, &file->status) == 0) ||
@@ -35,14 +68,6 @@ bool safe_file_open(struct call *call, struct safe_file *file)
 {
 	*file = (struct safe_file){ .path = call_path(call), .fd = -1 };
 	return open_regular(call, file, O_RDONLY);
-}
-
-/* `name` in the directory that holds path. */
-static char *beside(const char *path, const char *name)
-{
-	const char *slash = strrchr(path, '/');
-
-	return xformat("%.*s%s", slash ? (int)(slash - path) + 1 : 0, path, name);
 }
 
 /* Unlike realpath(), it follows a link to a file that does not exist yet. */

@@ -358,7 +358,18 @@ test_an_edit_that_fails_names_the_places_or_the_nearest_text() {
 	misses 'if (ready) {\n\tlaunch(rockets, 10);' 'Line 2 of oldText is not among them: "\tlaunch(rockets, 10);"'
 	assert_has text 'launch(rocket, 10);'
 	misses 'launch(rocket, 5)' 'newText is already at line 42' 'launch(rocket, 10)'
+	misses 'launxh(' 'launch(rocket, 10);'
 	misses 'something else' 'Nothing like it'
+}
+
+test_a_path_that_is_no_file_gets_the_next_thing_to_try() {
+	mkdir -p source/of/parts && touch source/of/parts/{parser.c,zebra.h}
+	tool read '{"path":"source/of/parts/Parser.cc"}'
+	assert_error 'did you mean source/of/parts/parser.c?'
+	tool edit '{"path":"nowhere/a","oldText":"a","newText":"b"}'
+	assert_error 'look for it with ls or find'
+	tool read '{"path":"source"}'
+	assert_error 'ls lists the files in it'
 }
 
 test_edits_in_a_string_may_hold_raw_newlines_and_tabs() {

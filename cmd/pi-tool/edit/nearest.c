@@ -60,7 +60,8 @@ static struct range most_alike(struct span text, struct span wanted)
 		}
 	}
 	free(lacking);
-	if (best * 100 < runs * LIKENESS_MIN_PERCENT)
+	bool one_byte_differs = best && runs - best <= RUN_LEN;
+	if (best * 100 < runs * LIKENESS_MIN_PERCENT && !one_byte_differs)
 		return (struct range){ 0 };
 	/* Where the ends differ, the stretch may lie that much further on. */
 	return (struct range){ best_end > wanted.len ? best_end - wanted.len : 0,
