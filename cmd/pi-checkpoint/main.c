@@ -62,12 +62,10 @@ static size_t undone_leaf(const struct session *session)
 	for (size_t at = session->entry_count - 1;
 	     at != NO_ENTRY && session->entries[at].role == ROLE_NONE;
 	     at = session->entries[at].parent) {
-		struct buf line = { 0 };
-		bool is_undo = session_read_line(session, &session->entries[at], &line) == 0 &&
-			       scan_string_is(scan_member(buf_span(&line), "customType"),
-					      "pi-toolkit.undo");
+		json_t *entry = session_parse_line(session, &session->entries[at]);
+		bool is_undo = json_member_is(entry, "customType", "pi-toolkit.undo");
 
-		buf_release(&line);
+		json_decref(entry);
 		if (is_undo)
 			return at - 1;
 	}

@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/output.h"
+#include "message/message.h"
 #include "proc/record.h"
 #include "session/path.h"
 
@@ -43,11 +44,9 @@ int ctl_messages(struct ctl *ctl)
 
 static json_t *parse_entry(const struct ctl *ctl, const struct entry *entry)
 {
-	struct buf line = { 0 };
+	json_t *parsed = session_parse_line(&ctl->session, entry);
 
-	check_read(ctl, session_read_line(&ctl->session, entry, &line));
-	json_t *parsed = json_parse(buf_span(&line), NULL);
-	buf_release(&line);
+	check_read(ctl, parsed ? 0 : -1);
 	return parsed;
 }
 
@@ -63,17 +62,15 @@ static void count_entry(json_t *stats, const json_t *entry, enum role role)
 	static const char *const kinds[] = { "input", "output", "cacheRead", "cacheWrite" };
 	const json_t *message = json_object_get(entry, "message");
 	const json_t *usage = json_object_get(message ? message : entry, "usage");
-	const json_t *content = json_object_get(message, "content");
+	json_t *calls = message_calls(message);
 	json_t *tokens = json_object_get(stats, "tokens");
 
 	add_to(stats, "userMessages", role == ROLE_USER);
 	add_to(stats, "assistantMessages", role == ROLE_ASSISTANT);
 	add_to(stats, "toolResults", role == ROLE_TOOL_RESULT);
 	add_to(stats, "totalMessages", message && role != ROLE_NONE);
-	add_to(stats, "toolCalls", 0);
-	for (size_t i = 0; i < json_array_size(content); i++)
-		add_to(stats, "toolCalls",
-		       json_member_is(json_array_get(content, i), "type", "toolCall"));
+	add_to(stats, "toolCalls", (double)json_array_size(calls));
+	json_decref(calls);
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
 		add_to(tokens, kinds[i], json_number_value(json_object_get(usage, kinds[i])));
 		add_to(tokens, "total", json_number_value(json_object_get(usage, kinds[i])));

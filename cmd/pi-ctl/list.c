@@ -115,9 +115,7 @@ static bool add_title(json_t *row, const char *path)
 	for (size_t i = 0; !text.len && i < session.entry_count; i++) {
 		if (session.entries[i].role != ROLE_USER)
 			continue;
-		session_read_message(&session, &session.entries[i], &text);
-		json_t *message = json_parse(buf_span(&text), NULL);
-		buf_clear(&text);
+		json_t *message = session_parse_message(&session, &session.entries[i]);
 		message_add_text(&text, message);
 		json_decref(message);
 	}

@@ -23,23 +23,18 @@ struct node {
 
 static json_t *row_of(const struct session *session, const struct entry *entry)
 {
-	struct buf line = { 0 }, text = { 0 };
-	size_t index;
-	json_t *block;
+	struct buf text = { 0 };
 
-	if (entry->role == ROLE_USER || (entry->role == ROLE_ASSISTANT && !entry->failed))
-		session_read_message(session, entry, &line);
-	json_t *message = json_parse(buf_span(&line), NULL);
-	bool is_shown = message;
-	json_array_foreach (json_object_get(message, "content"), index, block)
-		is_shown &= !json_member_is(block, "type", "toolCall");
+	if (entry->role != ROLE_USER && (entry->role != ROLE_ASSISTANT || entry->failed))
+		return NULL;
+	json_t *message = session_parse_message(session, entry);
+	bool is_shown = message && !message_has_call(message, NULL);
 	message_add_text(&text, message);
 	json_t *row = is_shown ? json_pack("{s:s, s:O?, s:o}", "id", entry->id, "role",
 					   json_object_get(message, "role"), "text",
 					   json_text(attachments_skip(buf_span(&text))))
 			       : NULL;
 	json_decref(message);
-	buf_release(&line);
 	buf_release(&text);
 	return row;
 }

@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "base/dirs.h"
-#include "proc/record.h"
+#include "base/file.h"
+#include "session/session.h"
+#include "json/json.h"
 
 #define FILE_NAME "always.jsonl"
 
@@ -16,17 +18,15 @@ static struct buf own_lines;
 /* A new reference, or NULL. Unlike its path, a session's id is not used again. */
 static json_t *session_id(const char *path)
 {
-	int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-	struct record_reader reader = { 0 };
-	struct span record;
-	json_t *header = fd >= 0 && record_read(&reader, fd, &record) == RECORD_READY
-				 ? json_parse(record, NULL)
-				 : NULL;
+	struct buf ignored = { 0 };
+	json_t *header = NULL;
+
+	if (path)
+		session_peek(path, &header, &ignored);
 	json_t *id = json_incref(json_object_get(header, "id"));
 
 	json_decref(header);
-	record_reader_release(&reader);
-	file_close(&fd);
+	buf_release(&ignored);
 	return id;
 }
 

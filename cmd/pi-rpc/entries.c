@@ -18,18 +18,6 @@ static void with_session(struct rpc *rpc, struct rpc_call *call,
 	session_close(&session);
 }
 
-/* NULL if it can't be read. */
-static json_t *read_entry(const struct session *session, size_t index)
-{
-	struct buf line = { 0 };
-	json_t *entry = NULL;
-
-	if (session_read_line(session, &session->entries[index], &line) == 0)
-		entry = json_parse(buf_span(&line), NULL);
-	buf_release(&line);
-	return entry;
-}
-
 static const char *leaf_id(const struct session *session)
 {
 	return session->entry_count ? session->entries[session->entry_count - 1].id : NULL;
@@ -46,7 +34,7 @@ static void list_entries(const struct session *session, struct rpc_call *call)
 	}
 	json_t *entries = json_array();
 	for (size_t i = since ? seen + 1 : 0; i < session->entry_count; i++)
-		json_array_append_new(entries, read_entry(session, i));
+		json_array_append_new(entries, session_parse_line(session, &session->entries[i]));
 	call->data = json_pack("{so ss?}", "entries", entries, "leafId", leaf_id(session));
 }
 
@@ -62,7 +50,7 @@ static void list_prompts(const struct session *session, struct rpc_call *call)
 	for (size_t i = 0; i < session->entry_count; i++) {
 		if (session->entries[i].role != ROLE_USER)
 			continue;
-		json_t *entry = read_entry(session, i);
+		json_t *entry = session_parse_line(session, &session->entries[i]);
 		json_t *text = rpc_text_of(json_object_get(entry, "message"));
 
 		if (text)
@@ -108,7 +96,7 @@ static void grow_tree(const struct session *session, struct rpc_call *call)
 	for (size_t i = 0; i < session->entry_count && !call->error.len; i++) {
 		size_t parent = session->entries[i].parent;
 		bool is_root = parent == NO_ENTRY;
-		json_t *entry = read_entry(session, i);
+		json_t *entry = session_parse_line(session, &session->entries[i]);
 
 		nodes[i].object = json_pack("{so? s[]}", "entry", entry, "children");
 		nodes[i].depth = is_root ? 1 : nodes[parent].depth + 1;

@@ -163,6 +163,29 @@ void message_add_lines_new(struct buf *out, json_t *messages)
 	json_decref(messages);
 }
 
+json_t *message_calls(const json_t *message)
+{
+	json_t *calls = json_array(), *block;
+	size_t index;
+
+	json_array_foreach (json_object_get(message, "content"), index, block)
+		if (json_member_is(block, "type", "toolCall"))
+			json_array_append(calls, block);
+	return calls;
+}
+
+bool message_has_call(const json_t *message, const char *name)
+{
+	size_t index;
+	json_t *block;
+
+	json_array_foreach (json_object_get(message, "content"), index, block)
+		if (json_member_is(block, "type", "toolCall") &&
+		    (!name || json_member_is(block, "name", name)))
+			return true;
+	return false;
+}
+
 bool message_failed(const json_t *message)
 {
 	return json_member_is(message, "stopReason", "error") ||

@@ -27,6 +27,10 @@ json_t *message_for_model(json_t *message);
 void message_add_text(struct buf *out, const json_t *message);
 /* Appends each message of an array as a line of JSON. Steals the array. */
 void message_add_lines_new(struct buf *out, json_t *messages);
+/* An array of the message's toolCall blocks. */
+json_t *message_calls(const json_t *message);
+/* Whether it calls the tool of this name or, with NULL, any. */
+bool message_has_call(const json_t *message, const char *name);
 /* Whether an assistant message ended in "error" or "aborted". */
 bool message_failed(const json_t *message);
 /* What a bashExecution message says of its command's end, from pi-tool's result. NULL, with the

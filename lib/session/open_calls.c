@@ -13,17 +13,6 @@
 	"This call was denied, and did not run: while it waited for approval, the user went on "   \
 	"without it."
 
-static json_t *read_entry(const struct session *session, size_t index)
-{
-	struct buf line = { 0 };
-	json_t *entry = session_read_line(session, &session->entries[index], &line) == 0
-				? json_parse(buf_span(&line), NULL)
-				: NULL;
-
-	buf_release(&line);
-	return entry;
-}
-
 /* The position of the last reply, if it is good and no user has spoken since. */
 static size_t find_reply(const struct session *session)
 {
@@ -40,9 +29,7 @@ static size_t find_reply(const struct session *session)
 /* A new array of the reply's calls that no later message answers. */
 static json_t *unanswered(const struct session *session, size_t position, const json_t *reply)
 {
-	json_t *answered = json_object(), *blocks = json_array();
-	size_t index;
-	json_t *block;
+	json_t *answered = json_object(), *blocks = message_calls(reply);
 
 	while (++position < session->length) {
 		json_t *message = session_message(session, position);
@@ -51,10 +38,9 @@ static json_t *unanswered(const struct session *session, size_t position, const 
 				    json_null());
 		json_decref(message);
 	}
-	json_array_foreach (json_object_get(reply, "content"), index, block)
-		if (json_member_is(block, "type", "toolCall") &&
-		    !json_object_get(answered, json_get_string(block, "id", "")))
-			json_array_append(blocks, block);
+	for (size_t i = json_array_size(blocks); i--;)
+		if (json_object_get(answered, json_get_string(json_array_get(blocks, i), "id", "")))
+			json_array_remove(blocks, i);
 	json_decref(answered);
 	return blocks;
 }
@@ -66,7 +52,8 @@ static json_t *read_notes(const struct session *session, size_t reply)
 	json_t *notes = json_object();
 
 	for (size_t at = reply + 1; at < session->entry_count; at++) {
-		json_t *entry = session->entries[at].role ? NULL : read_entry(session, at);
+		const struct entry *indexed = &session->entries[at];
+		json_t *entry = indexed->role ? NULL : session_parse_line(session, indexed);
 		const json_t *data = json_object_get(entry, "data");
 
 		if (json_member_is(entry, "customType", "pi-toolkit.calls") &&
@@ -108,8 +95,9 @@ void open_calls_read(struct open_calls *open, const struct session *session,
 		return;
 	open->reply = session_message(session, position);
 	json_t *blocks = unanswered(session, position, open->reply);
-	json_t *entry =
-		json_array_size(blocks) ? read_entry(session, session->transcript[position]) : NULL;
+	json_t *entry = json_array_size(blocks)
+				? session_parse_line(session, session_at(session, position))
+				: NULL;
 	json_t *notes = entry ? read_notes(session, session->transcript[position]) : NULL;
 
 	for (size_t i = 0; i < json_array_size(blocks); i++) {

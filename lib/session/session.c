@@ -281,13 +281,32 @@ int session_read_line(const struct session *session, const struct entry *entry, 
 	return read_range(session, entry->line_offset, entry->line_len, out);
 }
 
-json_t *session_message(const struct session *session, size_t position)
+/* Releases text, which is empty if it could not be read. */
+static json_t *parse(struct buf *text)
+{
+	json_t *value = json_parse(buf_span(text), NULL);
+
+	buf_release(text);
+	return value;
+}
+
+json_t *session_parse_message(const struct session *session, const struct entry *entry)
 {
 	struct buf text = { 0 };
-	json_t *message = NULL;
 
-	if (session_read_message(session, session_at(session, position), &text) == 0)
-		message = json_parse(buf_span(&text), NULL);
-	buf_release(&text);
-	return message;
+	session_read_message(session, entry, &text);
+	return parse(&text);
+}
+
+json_t *session_parse_line(const struct session *session, const struct entry *entry)
+{
+	struct buf text = { 0 };
+
+	session_read_line(session, entry, &text);
+	return parse(&text);
+}
+
+json_t *session_message(const struct session *session, size_t position)
+{
+	return session_parse_message(session, session_at(session, position));
 }

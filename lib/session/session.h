@@ -86,7 +86,10 @@ static inline const struct entry *session_at(const struct session *session, size
 /* Append an entry's message, or its whole line. */
 int session_read_message(const struct session *session, const struct entry *entry, struct buf *out);
 int session_read_line(const struct session *session, const struct entry *entry, struct buf *out);
-/* A new reference to the message at a position of the transcript; NULL if it can't be read. */
+/* The same as new references; NULL if they can't be read. */
+json_t *session_parse_message(const struct session *session, const struct entry *entry);
+json_t *session_parse_line(const struct session *session, const struct entry *entry);
+/* session_parse_message() at a position of the transcript. */
 json_t *session_message(const struct session *session, size_t position);
 /* The level that pi last recorded on the current branch, borrowed; or NULL. */
 const char *session_thinking_level(const struct session *session);

@@ -52,14 +52,13 @@ static void apply_edit(struct session *session, const json_t *edit, bool *omitte
 {
 	size_t target = session_find_entry(session, json_get_string(edit, "targetId", ""));
 	json_t *content = json_object_get(json_object_get(edit, "replacement"), "content");
-	struct buf text = { 0 };
 
 	if (target == NO_ENTRY)
 		return;
 	struct entry *entry = &session->entries[target];
 	omitted[target] = !content;
-	if (content && entry->role && session_read_message(session, entry, &text) == 0) {
-		json_t *message = json_parse(buf_span(&text), NULL);
+	json_t *message = content && entry->role ? session_parse_message(session, entry) : NULL;
+	if (message) {
 		bool needs_blocks = json_is_string(content) && entry->role != ROLE_USER;
 
 		json_object_set_new(message, "content",
@@ -67,7 +66,6 @@ static void apply_edit(struct session *session, const json_t *edit, bool *omitte
 						 : json_incref(content));
 		hold_new(session, entry, message);
 	}
-	buf_release(&text);
 }
 
 static size_t first_kept(const struct session *session, const json_t *compaction)

@@ -4,17 +4,15 @@
 #include "base/options.h"
 #include "message/message.h"
 
-/* Results find their calls by id, so each call needs one of its own. Returns how many there are. */
-static size_t complete_calls(json_t *content)
+/* Results find their calls by id, so each call needs one of its own. */
+static void complete_calls(const json_t *reply)
 {
 	static unsigned made_up;
-	json_t *ids = json_object();
+	json_t *calls = message_calls(reply), *ids = json_object();
 	size_t index;
 	json_t *block;
 
-	json_array_foreach (content, index, block) {
-		if (!json_member_is(block, "type", "toolCall"))
-			continue;
+	json_array_foreach (calls, index, block) {
 		const char *id = json_get_string(block, "id", "");
 		if (!*id || json_object_get(ids, id))
 			json_object_set_new(
@@ -25,9 +23,8 @@ static size_t complete_calls(json_t *content)
 			json_object_set_new(block, "name", json_string(""));
 		json_set_default_new(block, "arguments", json_object());
 	}
-	size_t count = json_object_size(ids);
 	json_decref(ids);
-	return count;
+	json_decref(calls);
 }
 
 static void complete_usage(json_t *reply)
@@ -46,16 +43,16 @@ static void complete_usage(json_t *reply)
 	json_object_set_new(reply, "usage", usage);
 }
 
-static const char *stop_reason_of(const json_t *record, const json_t *reply, bool has_calls)
+static const char *stop_reason_of(const json_t *record, const json_t *reply)
 {
 	const char *said =
 		json_get_string(reply, "stopReason", json_get_string(record, "reason", ""));
 
 	if (json_member_is(record, "type", "error"))
 		return strcmp(said, "aborted") ? "error" : said;
-	return options_is_choice("stop|length|toolUse|error|aborted", said) ? said
-	       : has_calls                                                  ? "toolUse"
-									    : "stop";
+	if (options_is_choice("stop|length|toolUse|error|aborted", said))
+		return said;
+	return message_has_call(reply, NULL) ? "toolUse" : "stop";
 }
 
 json_t *reply_from_record(json_t *record, const struct partial *partial, struct buf *error)
@@ -77,9 +74,8 @@ json_t *reply_from_record(json_t *record, const struct partial *partial, struct 
 		return NULL;
 	}
 	json_object_set_new(reply, "role", json_string("assistant"));
-	bool has_calls = complete_calls(json_object_get(reply, "content")) > 0;
-	json_object_set_new(reply, "stopReason",
-			    json_string(stop_reason_of(record, reply, has_calls)));
+	complete_calls(reply);
+	json_object_set_new(reply, "stopReason", json_string(stop_reason_of(record, reply)));
 	if (message_failed(reply) && !*json_get_string(reply, "errorMessage", ""))
 		json_object_set_new(
 			reply, "errorMessage",

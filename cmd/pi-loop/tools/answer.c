@@ -96,30 +96,18 @@ static void take_text(struct answer *answer, const json_t *reply)
 	buf_release(&text);
 }
 
-/* With a NULL name, any tool. */
-static bool calls(const json_t *reply, const char *name)
-{
-	size_t index;
-	json_t *block;
-
-	json_array_foreach (json_object_get(reply, "content"), index, block)
-		if (json_member_is(block, "type", "toolCall") &&
-		    (!name || json_member_is(block, "name", name)))
-			return true;
-	return false;
-}
-
 bool answer_ends_loop(struct answer *answer, const json_t *reply)
 {
 	if (!answer->parameters)
 		return false;
-	bool is_text = !calls(reply, NULL);
+	bool is_text = !message_has_call(reply, NULL);
 
 	buf_clear(&answer->why);
 	if (is_text)
 		take_text(answer, reply);
-	answer->misfits =
-		!answer->value && (is_text || calls(reply, ANSWER_TOOL)) ? answer->misfits + 1 : 0;
+	answer->misfits = !answer->value && (is_text || message_has_call(reply, ANSWER_TOOL))
+				  ? answer->misfits + 1
+				  : 0;
 	return answer->value || is_text || answer->misfits >= ANSWER_TRIES;
 }
 
@@ -129,7 +117,8 @@ void answer_recall(struct answer *answer, const struct session *session)
 		enum role role = session_at(session, at)->role;
 		json_t *message = session_message(session, at);
 
-		if (role == ROLE_ASSISTANT && at + 1 == session->length && !calls(message, NULL))
+		if (role == ROLE_ASSISTANT && at + 1 == session->length &&
+		    !message_has_call(message, NULL))
 			take_text(answer, message);
 		else if (json_member_is(message, "toolName", ANSWER_TOOL))
 			answer->value = json_incref(

@@ -195,14 +195,13 @@ static bool run_all(struct caller *caller, json_t *reply, struct tool_call *call
 
 bool batch_run(struct caller *caller, json_t *reply, json_t *results)
 {
-	const json_t *content = json_object_get(reply, "content");
-	struct tool_call *calls = xcalloc(json_array_size(content), sizeof(*calls));
-	size_t count = 0, index;
-	json_t *block;
+	json_t *blocks = message_calls(reply);
+	size_t count = json_array_size(blocks);
+	struct tool_call *calls = xcalloc(count, sizeof(*calls));
 
-	json_array_foreach (content, index, block)
-		if (json_member_is(block, "type", "toolCall"))
-			calls[count++].block = block;
+	for (size_t i = 0; i < count; i++)
+		calls[i].block = json_array_get(blocks, i);
+	json_decref(blocks);
 	return run_all(caller, reply, calls, count, results);
 }
 
