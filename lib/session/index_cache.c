@@ -1,4 +1,6 @@
-#include "session/index_cache.h"
+/* FILE.d/index: where the transcript of a compacted session begins, and what the lines before that
+ * add up to. It is only a cache, and holds for one exact state of the file. */
+#include "session/session.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -10,7 +10,6 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "proc/record.h"
-#include "session/index_cache.h"
 #include "session/lock.h"
 #include "json/scan.h"
 

@@ -83,6 +83,9 @@ static inline const struct entry *session_at(const struct session *session, size
 	return &session->entries[session->transcript[position]];
 }
 
+/* An index into `entries`, or NO_ENTRY. */
+size_t session_find_entry(const struct session *session, const char *id);
+
 /* Append an entry's message, or its whole line. */
 int session_read_message(const struct session *session, const struct entry *entry, struct buf *out);
 int session_read_line(const struct session *session, const struct entry *entry, struct buf *out);
@@ -131,6 +134,15 @@ void session_describe_message(struct session *session, struct entry *entry, stru
 void session_build_transcript(struct session *session);
 void session_extend_transcript(struct session *session, size_t index);
 const char *session_thinking_level_at(const struct session *session, size_t index);
-size_t session_find_entry(const struct session *session, const char *id);
+
+/* index_cache.c */
+/* A number that any write to the file changes; 0 if there is no file. */
+uint64_t index_cache_stamp(int fd);
+/* A new reference; NULL if the cache is missing or is not for session->stamp. */
+json_t *index_cache_load(const struct session *session);
+/* Call after reading the entries from the cache's "offset" on. */
+void index_cache_restore(struct session *session, const json_t *cache);
+/* Does nothing if there is little to skip, or if another program has written to the file. */
+void index_cache_save(const struct session *session);
 
 #endif

@@ -11,7 +11,6 @@
 #include "base/file.h"
 #include "base/platform.h"
 #include "proc/record.h"
-#include "session/index_cache.h"
 #include "session/lock.h"
 #include "session/session.h"
 #include "json/scan.h"
