@@ -315,4 +315,5 @@ void store_close(struct store *store)
 	free(store->path);
 	free(store->top);
 	free(store->prefix);
+	*store = (struct store){ .lock_fd = -1 };
 }

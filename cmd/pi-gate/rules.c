@@ -97,6 +97,8 @@ static char *make_path_glob(const char *pattern, const char *folder, enum verdic
 static const char *parse_rule(struct rule *rule, struct span line, const char *folder)
 {
 	*rule = (struct rule){ .text = with_single_spaces(line) };
+	if (memchr(line.data, '\0', line.len))
+		return "it has a NUL byte";
 	struct span verdict = next_word(&line);
 
 	while (!span_is(verdict, verdict_names[rule->verdict]))

@@ -45,12 +45,12 @@ test_bash_runs_only_allowed_commands_for_a_line_that_the_gate_allows() {
 	rules 'deny bash ok push*' 'allow bash ok *' 'allow bash only this'
 	RANDOM=${SEED:-1}
 	generate >lines
-	jq -Rsc 'split("\u0000")[:-1][] | {toolCall: {name: "bash"}, args: {command: .}}' lines | verdicts >verdicts
+	jq -Rsc 'split("\u0000")[:-1][] | {toolCall: {name: "bash"}, args: {command: .}}' lines | verdicts >judged
 	mkdir place && touch place/{push,bad}
 	# A subshell for each line is quicker than a new bash. The pipe waits for its jobs.
 	while IFS= read -rd '' line && read -r verdict <&5; do
 		[ "$verdict" != allow ] || run_line </dev/null
-	done <lines 5<verdicts 3>allowed 4>&1 &>/dev/null | cat >forbidden
+	done <lines 5<judged 3>allowed 4>&1 &>/dev/null | cat >forbidden
 	assertEquals "with SEED=${SEED:-1}" '' "$(head forbidden)"
 	assertEquals 'files after redirections' 'bad push' "$(cd place && echo *)"
 	assertTrue "only $(wc -l <allowed) commands ran" "[ $(wc -l <allowed) -gt 300 ]"

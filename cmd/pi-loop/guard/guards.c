@@ -83,10 +83,11 @@ static int hand_down_gates(const struct settings *settings, struct buf *lines, s
 {
 	static struct buf inherited;
 	static bool is_read;
+	const char *found = getenv(GATES_VARIABLE);
 	char *here = realpath(".", NULL);
 
-	if (!is_read && getenv(GATES_VARIABLE))
-		buf_add_text(&inherited, getenv(GATES_VARIABLE));
+	if (!is_read && found)
+		buf_add_text(&inherited, found);
 	is_read = true;
 	buf_add(lines, buf_span(&inherited));
 	for (size_t i = 0; i < settings_count(settings, "gate") && !error->len; i++) {
@@ -100,7 +101,7 @@ static int hand_down_gates(const struct settings *settings, struct buf *lines, s
 			buf_printf(lines, "%s\n%s\n", here, rules);
 	}
 	free(here);
-	if (lines->len || getenv(GATES_VARIABLE))
+	if (lines->len || found)
 		setenv(GATES_VARIABLE, buf_text(lines), 1);
 	return error->len ? -1 : 0;
 }
