@@ -60,7 +60,7 @@ parts = $(call objects,$(filter-out %/main.c,$(wildcard cmd/$(1)/*.c cmd/$(1)/*/
 link = $(CC) $(CFLAGS) $(LINK_FLAGS) $(LDFLAGS) -o $@ $^ \
 	$(shell $(PKG_CONFIG) --libs jansson $($(1)_LIBS)) -lm $(LDLIBS)
 
-.PHONY: all packages run install uninstall dist deb test-programs test sanitize coverage \
+.PHONY: all packages run install uninstall dist deb static static-test test-programs test sanitize coverage \
 	fuzz fuzz-programs torture bench lint format catalog clean help
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -91,7 +91,7 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $$(call parts,$$(call owner,$$*)) $(BUI
 
 $(COMPLETIONS): $(BUILD)/completions/%: $(BUILD)/bin/$$(basename $$*) $(wildcard .packaging/completions/*)
 	@mkdir -p $(@D)
-	$< --help | awk -f .packaging/completions/help.awk -f .packaging/completions/$(subst .,,$(suffix $@)).awk >$@
+	$(RUN_WITH) $< --help | awk -f .packaging/completions/help.awk -f .packaging/completions/$(subst .,,$(suffix $@)).awk >$@
 
 run: all ## run the agent on PROMPT='...'; without a model, a scripted demo
 	@PATH="$(abspath $(BUILD))/bin:$$PATH" man/examples/first-run
@@ -112,12 +112,29 @@ dist: ## pack the source as build/pi-toolkit-VERSION.tar.gz
 deb: all ## make a Debian package in build/
 	BUILD=$(BUILD) .packaging/deb $(VERSION)
 
+# For another processor: make static TARGET=aarch64-linux-gnu
+TARGET ?= $(shell $(CC) -dumpmachine)
+CPU = $(firstword $(subst -, ,$(TARGET)))
+EMULATOR = $(if $(filter-out $(shell uname -m),$(CPU)),qemu-$(CPU))
+STATIC = $(BUILD)/static$(if $(EMULATOR),-$(CPU))
+STATIC_LIBRARIES = $(abspath $(BUILD))/static-libraries/$(TARGET)
+
+static: ## build static programs into build/static/bin, and a tarball of them
+	@.packaging/needs static $(if $(EMULATOR),$(CPU))
+	.packaging/static-libraries $(STATIC_LIBRARIES) $(TARGET) $(LIBRARIES)
+	$(MAKE) BUILD=$(STATIC) CC=$(STATIC_LIBRARIES)/bin/cc AR=$(TARGET)-ar RUN_WITH=$(EMULATOR) \
+		PKG_CONFIG=$(STATIC_LIBRARIES)/bin/pkg-config LDFLAGS='-s -Wl,--gc-sections' all
+	BUILD=$(STATIC) .packaging/static-tarball pi-toolkit-$(VERSION)-linux-$(CPU) $(STATIC_LIBRARIES)
+
 # Checking
 
 test-programs: all $(TEST_SOURCES:%.c=$(BUILD)/%)
 
 test: test-programs ## run the suites in tests/, or only SUITES='loop queue'
 	@BUILD=$(BUILD) tests/run $(SUITES)
+
+static-test: static test-programs ## the core suites, and a bare root, with the static programs
+	@BUILD=$(BUILD) STATIC=$(STATIC) EMULATOR=$(EMULATOR) tests/static/run $(SUITES)
 
 # With clang, because gcc's UBSan ignores the log_path through which the suites see every report.
 sanitize: | packages ## the same under AddressSanitizer and UndefinedBehaviorSanitizer
@@ -169,6 +186,6 @@ clean: ## remove build/
 	rm -rf $(BUILD)
 
 help:
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
 
 -include $(SOURCES:%.c=$(BUILD)/obj/%.d)

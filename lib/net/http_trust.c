@@ -4,8 +4,10 @@
 #include <fnmatch.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/buf.h"
+#include "base/list.h"
 #include "net/http_bundle.h"
 
 static const char *setting(const char *variable)
@@ -37,6 +39,25 @@ static bool has_hashed_directory(CURL *easy)
 	return hashed;
 }
 
+/* A static libcurl knows where Debian keeps its roots, and may find itself on another system. */
+static const char *find_foreign_bundle(CURL *easy)
+{
+	const char *const *path = WORDS("/etc/pki/tls/certs/ca-bundle.crt",
+					"/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem");
+	char *own = NULL;
+
+#if CURL_AT_LEAST_VERSION(7, 84, 0)
+	curl_easy_getinfo(easy, CURLINFO_CAINFO, &own);
+#else
+	(void)easy;
+#endif
+	if (!own || access(own, F_OK) == 0)
+		return NULL;
+	while (*path && access(*path, F_OK) < 0)
+		path++;
+	return *path;
+}
+
 void http_trust_configure(CURL *easy, bool secure)
 {
 	static int hashed = -1; /* listing the directory is slow, so it is done once */
@@ -51,6 +72,8 @@ void http_trust_configure(CURL *easy, bool secure)
 	}
 	if (hashed < 0 && secure && !bundle && !directory)
 		hashed = has_hashed_directory(easy);
+	if (secure && !bundle && hashed <= 0)
+		bundle = find_foreign_bundle(easy);
 	if (bundle || hashed > 0) {
 		curl_easy_setopt(easy, CURLOPT_CAINFO, bundle);
 		curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, bundle);

@@ -35,7 +35,7 @@ make_certificates() {
 	local new=(openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2)
 	"${new[@]}" -subj '/CN=Test CA' -keyout "$served/ca.key" -out "$served/ca.pem" 2>/dev/null
 	"${new[@]}" -subj /CN=server -CA "$served/ca.pem" -CAkey "$served/ca.key" \
-		-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false \
+		-addext subjectAltName=IP:127.0.0.1,DNS:model.test -addext basicConstraints=CA:false \
 		-keyout "$served/server.key" -out "$served/server.pem" 2>/dev/null
 }
 

@@ -4,8 +4,9 @@
 
 # If it is offered bash, it answers a user with a call that prints mock-42. Otherwise it says
 # "The mock model read: " and the last message's first line.
+# shellcheck disable=SC2120 # --tls is optional
 mock_model() {
-	serve model
+	serve "$@" model
 	cat >"$served/reply.jq" <<-'END'
 		def text: .content | if type == "array" then map(.text // empty) | add else . end;
 		def chunk($delta; $reason): {choices: [{index: 0, delta: $delta, finish_reason: $reason}]};
