@@ -38,6 +38,22 @@ assert_main_job_runs() {
 		'map(select(.role != "assistant").content[0].text | rtrimstr("\n")) | join(",")' "$home/messages"
 	as_user 'pi-loop -p --llm-cmd ~/.local/share/pi-toolkit/examples/demo-model Greet'
 	assert_has out 'Hello, world'
+	assert_guards_hold
+}
+
+assert_guards_hold() {
+	needs_bubblewrap || return 0
+	mkdir "$home/project"
+	printf '%s\n' 'deny bash touch denied' 'allow bash' >"$home/project/rules"
+	as_user 'echo private >private && cd project
+		pi-queue push -q -f -s guarded "$ touch denied"
+		pi-queue push -q -f -s guarded "$ cat $HOME/private"
+		pi-loop -p -s guarded --gate rules --sandbox "$ touch allowed"
+		pi-ctl -s guarded messages >../messages'
+	assert_jq '[false,true,true]' 'map(select(.role == "toolResult").isError)' "$home/messages"
+	assert_has "$home/messages" "rule 'deny bash touch denied' forbids"
+	assert_has out 'private: No such file'
+	assertEquals 'allowed rules' "$(cd "$home/project" && echo *)"
 }
 
 install_and_remove() {

@@ -2,8 +2,8 @@
 # A model behind PI_MODEL, on a loopback server. Sourced after harness.sh and http.sh.
 # shellcheck disable=SC2154 # http.sh sets $url and $served
 
-# If it is offered bash, it answers a user with a call that prints mock-42. Otherwise it says
-# "The mock model read: " and the last message's first line.
+# If it is offered bash, it answers a user with a call that prints mock-42, or runs what follows
+# a leading "$ ". Otherwise it says "The mock model read: " and the last message's first line.
 # shellcheck disable=SC2120 # --tls is optional
 mock_model() {
 	serve "$@" model
@@ -11,9 +11,10 @@ mock_model() {
 		def text: .content | if type == "array" then map(.text // empty) | add else . end;
 		def chunk($delta; $reason): {choices: [{index: 0, delta: $delta, finish_reason: $reason}]};
 		.messages[-1] as $last
+		| (($last | text | capture("^[$] (?<line>.*)").line) // "echo mock-$((6 * 7))") as $command
 		| if $last.role == "user" and any(.tools[]?; .function.name == "bash") then
 			chunk({tool_calls: [{index: 0, id: "call_\(.messages | length)", type: "function",
-				function: {name: "bash", arguments: ({command: "echo mock-$((6 * 7))"} | tojson)}}]};
+				function: {name: "bash", arguments: ({$command} | tojson)}}]};
 				"tool_calls")
 		else
 			chunk({content: "The mock model read: \($last | text | split("\n")[0])"}; "stop")
