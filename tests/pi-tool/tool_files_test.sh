@@ -62,7 +62,7 @@ test_only_regular_files_are_read_or_changed() {
 	mkfifo fifo
 	ln -s loop loop
 	for name in read write edit; do
-		for case in .:directory fifo:'not a regular' loop:'Too many levels'; do
+		for case in .:directory fifo:'not a regular' loop:'ymbolic link'; do
 			tool "$name" '{"path":"'"${case%%:*}"'","content":"","oldText":"a","newText":""}'
 			assert_error "${case#*:}"
 		done
