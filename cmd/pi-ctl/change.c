@@ -111,13 +111,12 @@ static void read_messages(const struct ctl *ctl, struct buf *lines)
 	message_add_lines_new(lines, messages);
 }
 
-/* Loads an idle session and does what its next run would do first. Open calls get error results,
+/* Does to a loaded, idle session what its next run would do first. Open calls get error results,
  * unless the change to come brings results of its own. */
 static void prepare_to_write(struct ctl *ctl, bool brings_results)
 {
 	struct buf error = { 0 };
 
-	link_load(ctl, true);
 	if ((!brings_results && open_calls_close(&ctl->session, &ctl->dir, &error) < 0) ||
 	    session_apply_changes(&ctl->session, &ctl->dir, NULL, &error) < 0)
 		die(EXIT_ERROR, "%s", error.data);
@@ -147,8 +146,10 @@ int ctl_change(struct ctl *ctl)
 	struct span rest = buf_span(&lines), first;
 	span_next_line(&rest, &first);
 	bool running = link_enter(ctl);
-	if (!running)
+	if (!running) {
+		link_load(ctl, true);
 		prepare_to_write(ctl, scan_string_is(scan_member(first, "role"), "toolResult"));
+	}
 	if (!spool_add(&ctl->dir, ctl->replace ? SPOOL_REPLACE : SPOOL_APPEND, buf_span(&lines)))
 		die(EXIT_ERROR, "nothing was changed: cannot write to %s.d: %s", ctl->path,
 		    strerror(errno));
@@ -160,12 +161,12 @@ int ctl_change(struct ctl *ctl)
 	return EXIT_OK;
 }
 
-static void prepare_idle(struct ctl *ctl)
+static void load_idle(struct ctl *ctl)
 {
 	if (link_enter(ctl))
 		die(EXIT_BUSY, "an agent is running on %s; end it first with 'pi-ctl abort'",
 		    ctl->path);
-	prepare_to_write(ctl, false);
+	link_load(ctl, true);
 }
 
 static void go_on_from(struct ctl *ctl, size_t entry, const char *why)
@@ -181,14 +182,17 @@ int ctl_branch(struct ctl *ctl)
 {
 	if (!ctl->at && !ctl->before)
 		die(EXIT_USAGE, "branch needs --at ID or --before ID; 'pi-ctl tree' shows the ids");
-	prepare_idle(ctl);
-	go_on_from(ctl, link_chosen_entry(ctl), "branch");
+	load_idle(ctl);
+	size_t entry = link_chosen_entry(ctl); /* first, so that a wrong id changes nothing */
+	prepare_to_write(ctl, false);
+	go_on_from(ctl, entry, "branch");
 	return EXIT_OK;
 }
 
 int ctl_reset(struct ctl *ctl)
 {
-	prepare_idle(ctl);
+	load_idle(ctl);
+	prepare_to_write(ctl, false);
 	if (ctl->session.length)
 		go_on_from(ctl, NO_ENTRY, "reset");
 	if (spool_clear(&ctl->dir, SPOOL_QUEUES) < 0)

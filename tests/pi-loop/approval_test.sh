@@ -64,6 +64,14 @@ test_an_undecided_call_keeps_the_batch_waiting() {
 	assert_jq true ".[0].messages[-1] | .toolCallId == \"c3\" and .isError and ($TEXT | test(\"not on a Friday\"))" request.2
 }
 
+test_a_refused_branch_leaves_the_calls_waiting() {
+	defer_two
+	ctl branch --at mistyped
+	assert_refused 2 mistyped
+	ctl pending
+	assert_jq 'c1 c3' 'map(.toolCallId) | join(" ")'
+}
+
 test_a_block_outweighs_an_approval() {
 	defer_two
 	ctl approve
