@@ -71,6 +71,15 @@ test_a_root_that_is_not_an_object() {
 	assert_printed null
 }
 
+test_a_property_may_be_named_like_a_keyword() {
+	# shellcheck disable=SC2016 # JSON Schema's keywords
+	echo '{"type":"array","items":{"properties":{"enum":{"$ref":"#/$defs/const"}}},
+		"$defs":{"const":{"$ref":"#/$defs/n"},"n":{"type":"integer"}}}' >list.json
+	script "$(calls answer '{"value":[{"enum":"x"}]}')" "$(calls answer '{"value":[{"enum":1}]}')"
+	loop -p --schema list.json go
+	assert_printed '[{"enum":1}]'
+}
+
 test_the_last_event_holds_the_value_as_it_is_printed() {
 	script "$(calls answer '{"ok":true}' bash '{"command":"touch ran"}')"
 	loop --schema schema.json go

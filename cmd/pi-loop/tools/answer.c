@@ -1,10 +1,15 @@
 #include "tools/answer.h"
 
+#include "base/options.h"
 #include "message/message.h"
 #include "schema/schema.h"
 
-/* In the wrapper, the schema's own root has another address. */
-static void move_references(json_t *schema)
+#define MAPS_OF_SCHEMAS                                                                            \
+	"properties|patternProperties|dependentSchemas|dependencies|$defs|definitions"
+
+/* In the wrapper, the schema's own root has another address. With `is_map`, the keys are names and
+ * not keywords. */
+static void move_references(json_t *schema, bool is_map)
 {
 	const char *reference = json_get_string(schema, "$ref", "");
 	const char *key;
@@ -14,10 +19,10 @@ static void move_references(json_t *schema)
 		json_object_set_new(schema, "$ref",
 				    json_textf("#/properties/value%s", reference + 1));
 	json_object_foreach (schema, key, member)
-		if (strcmp(key, "const") != 0 && strcmp(key, "enum") != 0)
-			move_references(member);
+		if (is_map || !options_is_choice("const|enum", key))
+			move_references(member, !is_map && options_is_choice(MAPS_OF_SCHEMAS, key));
 	for (size_t i = 0; i < json_array_size(schema); i++)
-		move_references(json_array_get(schema, i));
+		move_references(json_array_get(schema, i), false);
 }
 
 int answer_open(struct answer *answer, const char *schema_path, struct buf *error)
@@ -34,7 +39,7 @@ int answer_open(struct answer *answer, const char *schema_path, struct buf *erro
 		answer->parameters = schema;
 		return 0;
 	}
-	move_references(schema);
+	move_references(schema, false);
 	answer->parameters = json_pack("{s:s, s:O*, s:{s:o}, s:[s]}", "type", "object", "$schema",
 				       json_object_get(schema, "$schema"), "properties", "value",
 				       schema, "required", "value");
