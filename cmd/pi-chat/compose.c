@@ -76,8 +76,7 @@ static bool send(struct chat *chat, struct attachments *files, const char *text,
 
 	if (error->len)
 		screen_note(&chat->screen, NOTE_ERROR, buf_span(error));
-	if (*text == '/')
-		json_object_set_new(message, MESSAGE_EXPAND, json_true());
+	message_mark_typed(message, span_of(text));
 	bool sent = !error->len && (!message || agent_say(&chat->agent, message, later));
 	json_decref(message);
 	buf_release(error);

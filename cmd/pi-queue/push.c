@@ -92,7 +92,7 @@ static json_t *read_messages(const struct invocation *call)
 	for (size_t i = 0; call->from && i < json_array_size(messages); i++)
 		json_object_set_new(json_array_get(messages, i), "from", json_string(call->from));
 	if (call->words.count && !call->json && !call->from)
-		message_mark_typed(json_array_get(messages, 0));
+		message_mark_typed(json_array_get(messages, 0), typed);
 	buf_release(&text);
 	return messages;
 }

@@ -29,7 +29,7 @@ static json_t *message_of(struct rpc_call *call)
 	if (!call->error.len && !json_array_size(content))
 		buf_add_text(&call->error, "the message is empty");
 	if (!call->error.len)
-		return message_mark_typed(message_user_new(content));
+		return message_mark_typed(message_user_new(content), text);
 	json_decref(content);
 	return NULL;
 }

@@ -13,11 +13,9 @@ json_t *message_text_content(struct span text)
 	return json_pack("[o]", message_text_block(text));
 }
 
-json_t *message_mark_typed(json_t *message)
+json_t *message_mark_typed(json_t *message, struct span typed)
 {
-	const json_t *block = json_array_get(json_object_get(message, "content"), 0);
-
-	if (*json_get_string(block, "text", "") == '/')
+	if (span_starts_with(typed, "/"))
 		json_object_set_new(message, MESSAGE_EXPAND, json_true());
 	return message;
 }

@@ -11,8 +11,8 @@ json_t *message_text_content(struct span text);
 json_t *message_user_new(json_t *content);
 /* A user message that has this flag may name a template or skill, which the agent then expands. */
 #define MESSAGE_EXPAND "expand"
-/* Sets that flag if the text starts with a slash, and returns the message. */
-json_t *message_mark_typed(json_t *message);
+/* Sets that flag if what was typed starts with a slash, and returns the message. */
+json_t *message_mark_typed(json_t *message, struct span typed);
 /* The message that answers a toolCall block with a result's content and details. */
 json_t *message_tool_result(const json_t *call, const json_t *result, bool is_error);
 /* Makes the content of a message or result an array of blocks, from a string or from nothing.

@@ -198,6 +198,15 @@ test_what_is_typed_expands_and_what_is_piped_does_not() {
 	assert_lacks s.jsonl '"expand"'
 }
 
+test_a_queued_template_expands_after_its_attachment() {
+	put "$pi/prompts/d.md" 'Do $1'
+	put notes.txt /d
+	script
+	pi-queue push -q -s s.jsonl --attach notes.txt /d this
+	loop
+	assert_transcript $'user:<file name="notes.txt">\n/d\n</file>\n\nDo this\n assistant:done'
+}
+
 test_pi_rpc_offers_and_expands_templates_and_skills() {
 	put "$pi/prompts/d.md" 'Do $1'
 	skill "$pi/skills/s"
