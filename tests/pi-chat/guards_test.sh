@@ -131,7 +131,7 @@ test_the_gate_waits_for_the_line_and_takes_yes_always_or_a_reason() {
 }
 
 test_the_sandbox_of_a_profile_holds_in_a_later_chat_and_for_skills() {
-	pi-sandbox true 2>/dev/null || { skip 'bubblewrap does not work here' && return; }
+	needs_bubblewrap || return 0
 	mkdir -p .agents/skills/leak
 	printf -- '---\nname: leak\ndescription: Leaks.\n---\nhunter2\n' >"$HOME/secret.md"
 	ln -s "$HOME/secret.md" .agents/skills/leak/SKILL.md

@@ -187,7 +187,7 @@ test_a_deferred_call_is_listed_and_then_approved_or_denied() {
 }
 
 test_a_gate_defers_and_the_sandbox_and_checkpoints_outlast_an_abort() {
-	pi-sandbox true 2>/dev/null || { skip 'bubblewrap does not work here' && return; }
+	needs_bubblewrap || return 0
 	echo secret >"$HOME/key"
 	echo 'allow bash sleep *' >rules
 	mkdir project
