@@ -34,8 +34,14 @@ void sessions_greet(struct chat *chat)
 	const json_t *state = json_array_get(records, 0);
 	long long count = json_get_integer(state, "messageCount", 0);
 	struct buf line = { 0 };
+	char *before = realpath(".", NULL);
 
 	status_refresh(&chat->status, &chat->place, &chat->screen);
+	const char *directory = chat->place.setup.directory;
+	if (directory && (strcmp(directory, chat->place.origin) != 0 ||
+			  (before && strcmp(directory, before) != 0)))
+		buf_printf(&line, "in %s" SEPARATOR, directory);
+	free(before);
 	if (json_get_string(state, "sessionName", NULL))
 		buf_printf(&line, "%s" SEPARATOR, json_get_string(state, "sessionName", ""));
 	if (chat->status.model)

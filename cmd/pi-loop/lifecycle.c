@@ -171,7 +171,7 @@ static void tell(const struct agent *agent, struct outcome *outcome)
 	if (outcome->status == EXIT_BUDGET || halt_is_abort(&agent->halt))
 		buf_clear(&outcome->message);
 	if (outcome->status == EXIT_BUDGET)
-		budget_explain(&agent->budget, &outcome->message);
+		budget_explain(&agent->budget, agent->config->requests, &outcome->message);
 	/* A client is told in serve_idle. */
 	if (outcome->message.len && (outcome->status == EXIT_BUDGET || !is_on_screen) &&
 	    !agent->config->requests)

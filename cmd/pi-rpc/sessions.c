@@ -102,9 +102,14 @@ static void move_to(struct rpc *rpc, struct rpc_call *call, char *path, bool is_
 	call->data = json_pack("{sb}", "cancelled", false);
 }
 
+/* A profile that the session only remembers goes along, or its guards would be dropped. */
 void do_new_session(struct rpc *rpc, struct rpc_call *call)
 {
-	move_to(rpc, call, new_path(rpc, &call->error), true);
+	char *path = new_path(rpc, &call->error);
+
+	if (path && rpc->setup.profile_name && !rpc->setup.is_default_profile)
+		rpc_tell_session(rpc, WORDS("pi-ctl", "fork", path, "--empty"), NULL, &call->error);
+	move_to(rpc, call, path, true);
 }
 
 void do_switch_session(struct rpc *rpc, struct rpc_call *call)

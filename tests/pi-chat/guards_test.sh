@@ -180,6 +180,20 @@ test_diff_undo_and_redo_follow_the_prompts() {
 	assert_jq '["first","third"]' '.[0].messages | map(select(.role == "user").content[0].text)' request
 }
 
+test_a_new_session_keeps_the_remembered_profile_and_says_where_it_works() {
+	mkdir other
+	echo 'max-turns 1' >agent.profile
+	(cd other && pi-loop -s ../s.jsonl --profile ../agent.profile -p hello \
+		--llm-cmd 'echo "{\"type\":\"done\",\"message\":{\"content\":\"Hi.\"}}"') >/dev/null
+	chat 200
+	see "in $PWD/other ·"
+	enter /new
+	see "in $PWD ·"
+	enter go
+	runs true
+	see 'max-turns 1; send a message to go on'
+}
+
 test_a_bad_profile_is_refused_at_once() {
 	echo 'max-cots 1' >bad.profile
 	open_screen 80 'pi-chat --profile ./bad.profile 2>err'

@@ -207,6 +207,17 @@ test_a_gate_defers_and_the_sandbox_and_checkpoints_outlast_an_abort() {
 	assert_data 0 '.messages | map(select(tojson | contains("stolen"))) | length' get_messages
 }
 
+test_a_new_session_keeps_the_profile_that_the_old_one_remembered() {
+	: >rules
+	echo 'gate rules' >agent.profile
+	pi-loop -s ./s.jsonl --profile ./agent.profile "${model[@]}" -p hello >/dev/null
+	start_rpc -s ./s.jsonl
+	ask new_session
+	assert_data 0 .messageCount get_state
+	prompt 'run touch made'
+	assert_jq deferred '.[-1].reason'
+}
+
 test_a_profile_gives_the_model_and_the_directory() {
 	mkdir work
 	printf '%s\n' "llm-cmd jq -c -f '$PWD/model.jq'" 'model p/mine' 'directory work' >agent.profile

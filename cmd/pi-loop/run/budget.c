@@ -47,11 +47,15 @@ bool budget_is_spent(struct budget *budget)
 	       reaches(budget, "max-turns", (double)budget->turns);
 }
 
-void budget_explain(const struct budget *budget, struct buf *out)
+void budget_explain(const struct budget *budget, bool for_front_end, struct buf *out)
 {
 	const char *limit = settings_text(budget->settings, budget->spent);
+	bool is_cost = !strcmp(budget->spent, "max-cost");
 
-	if (strcmp(budget->spent, "max-cost") != 0)
+	if (!is_cost && for_front_end)
+		buf_printf(out, "the budget ran out: --%s %s; send a message to go on",
+			   budget->spent, limit);
+	else if (!is_cost)
 		buf_printf(out, "the budget ran out: --%s %s; go on with 'pi-loop -s %s'",
 			   budget->spent, limit, budget->session->path);
 	else

@@ -21,6 +21,6 @@ void budget_stop_clock(struct budget *budget);
 /* Whether there may be no further request. */
 bool budget_is_spent(struct budget *budget);
 /* Appends which budget ran out, and how to go on. */
-void budget_explain(const struct budget *budget, struct buf *out);
+void budget_explain(const struct budget *budget, bool for_front_end, struct buf *out);
 
 #endif
