@@ -258,8 +258,8 @@ static void open_at(struct store *store, const char *directory, size_t top_len)
 	struct buf place = { 0 }, excludes = { 0 };
 	struct stat before;
 
-	*store = (struct store){ .top = span_copy((struct span){ directory, top_len }),
-				 .prefix = xformat("%s%s", below, *below ? "/" : "") };
+	store->top = span_copy((struct span){ directory, top_len });
+	store->prefix = xformat("%s%s", below, *below ? "/" : "");
 	items_add(&place, "", store->top);
 	items_add(&place, "", store->prefix);
 	store->name = xformat("%016" PRIx64, span_hash(buf_span(&place)));
@@ -315,5 +315,4 @@ void store_close(struct store *store)
 	free(store->path);
 	free(store->top);
 	free(store->prefix);
-	*store = (struct store){ .lock_fd = -1 };
 }

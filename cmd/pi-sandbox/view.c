@@ -17,10 +17,13 @@ static const struct place *holder_of(const struct view *view, const char *real)
 {
 	const struct place *deepest = NULL;
 
-	for (const struct place *place = view->places; place < view->places + view->count; place++)
+	for (size_t i = 0; i < view->count; i++) {
+		const struct place *place = &view->places[i];
+
 		if (path_is_within(real, place->path) &&
 		    (!deepest || strlen(place->path) > strlen(deepest->path)))
 			deepest = place;
+	}
 	return deepest;
 }
 
