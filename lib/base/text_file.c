@@ -33,6 +33,12 @@ int text_file_decode(const char *path, struct span bytes, struct buf *out, struc
 	if (text_file_check(path, bytes, error) < 0)
 		return -1;
 	bytes = utf8_skip_bom(bytes);
+	/* Read as one line, a file whose lines end in CR could pass for a comment. */
+	if (!memchr(bytes.data, '\n', bytes.len)) {
+		for (size_t i = 0; i < bytes.len; i++)
+			buf_add_char(out, bytes.data[i] == '\r' ? '\n' : bytes.data[i]);
+		return 0;
+	}
 	for (struct span line; span_next_line(&bytes, &line);) {
 		bool ended = bytes.data > line.data + line.len;
 

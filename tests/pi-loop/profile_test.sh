@@ -64,6 +64,8 @@ test_a_profile_as_people_save_it_reads_as_a_clean_one() {
 	printf '\xef\xbb\xbf# note\r\n\r\n  --tools=read,ls  \r\nmax-turns\t5\r\n--append-system-prompt a # b\r\n \r\n--no-skills' >saved.profile
 	assertContains "$(options --profile clean.profile)" 'append-system-prompt a # b'
 	assertEquals "$(options --profile clean.profile)" "$(options --profile saved.profile)"
+	tr -d '\n' <saved.profile >cr.profile
+	assertEquals "$(options --profile clean.profile)" "$(options --profile cr.profile)"
 }
 
 test_a_bad_line_refuses_the_run_with_the_file_the_line_and_the_fix() {
