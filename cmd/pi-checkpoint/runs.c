@@ -129,6 +129,8 @@ json_t *runs_of_last_prompt(const struct runs *runs, const struct session *sessi
 		if (run && run != earliest)
 			json_array_insert(found, 0, run);
 		past_prompt |= entry->role == ROLE_USER && json_array_size(found);
+		/* A run that begins with results took up waiting calls, and was only steered. */
+		past_prompt &= entry->role != ROLE_TOOL_RESULT;
 	}
 	if (!json_array_size(found))
 		die(EXIT_ERROR, "the transcript has no run that was made with --checkpoint");

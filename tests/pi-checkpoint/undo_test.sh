@@ -252,4 +252,17 @@ test_without_a_snapshot_nothing_runs() {
 	assertFalse '[ -e request.1 ]'
 }
 
+test_a_run_that_took_up_waiting_calls_belongs_to_their_prompt_even_if_it_was_steered() {
+	script "$(bash_calls 'echo new >a')"
+	local command=(pi-loop -C p -s "$session" --llm-cmd "$model" --checkpoint)
+	run "${command[@]}" --before-tool "jq '{defer: true}'" go
+	pi-queue push -q -s "$session" 'by the way'
+	ctl approve
+	run "${command[@]}"
+	assertEquals new "$(cat p/a)"
+	ctl undo
+	assertEquals one "$(cat p/a)"
+	assert_transcript ''
+}
+
 . shunit2
