@@ -123,15 +123,30 @@ static bool can_keep_stages(struct agent *agent, const struct setup *fresh)
 	       settings_update_live(&agent->setup.settings, &fresh->settings);
 }
 
+static int refuse_setting(const struct agent *agent, const char *name, struct buf *error)
+{
+	const char *origin = settings_origin(&agent->setup.settings, name);
+
+	if (!strcmp(origin, ORIGIN_STORED))
+		buf_printf(error,
+			   " (this was stored by 'pi-ctl set %s'; set it again, or unset it)",
+			   name);
+	else if (*origin && strcmp(origin, ORIGIN_FLAG) != 0)
+		buf_printf(error, " (%s is set in %s)", name, origin);
+	return EXIT_USAGE;
+}
+
 static int start_stages(struct agent *agent, struct buf *error)
 {
 	const struct settings *settings = &agent->setup.settings;
 	const char *schema = settings_text(settings, "schema");
 
 	agent->has_stages = true;
-	if (context_open(&agent->context, &agent->halt.host, settings, error) < 0 ||
-	    (schema && answer_open(&agent->answer, schema, error) < 0))
+	if (context_open(&agent->context, &agent->halt.host, settings, error) < 0)
 		return EXIT_USAGE;
+	if (schema && answer_open(&agent->answer, schema, error) < 0)
+		return refuse_setting(agent, "schema", error);
+	budget_hand_down(&agent->budget);
 	/* First, as it is the slowest to load. */
 	model_start(&agent->model, &agent->halt.host);
 	if (guards_open(&agent->guards, settings, error) < 0)
@@ -186,19 +201,6 @@ static int configure_model(struct agent *agent, struct buf *error)
 		   "models.json, or use --max-turns",
 		   json_get_string(agent->model.preamble, "model", ""));
 	return -1;
-}
-
-static int refuse_setting(const struct agent *agent, const char *name, struct buf *error)
-{
-	const char *origin = settings_origin(&agent->setup.settings, name);
-
-	if (!strcmp(origin, ORIGIN_STORED))
-		buf_printf(error,
-			   " (this was stored by 'pi-ctl set %s'; set it again, or unset it)",
-			   name);
-	else if (*origin && strcmp(origin, ORIGIN_FLAG) != 0)
-		buf_printf(error, " (%s is set in %s)", name, origin);
-	return EXIT_USAGE;
 }
 
 int agent_configure(struct agent *agent, struct buf *error)

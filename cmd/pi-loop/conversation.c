@@ -37,6 +37,29 @@ static bool may_ask_again(const struct agent *agent, const json_t *reply)
 	       !agent->budget.spent && !agent->hooks.stopped && !halt_has_come(&agent->halt);
 }
 
+/* Like any final answer, a value gives way to what was queued meanwhile. A server starts another
+ * run for that, so that each who asks gets a value. */
+static bool takes_queued(struct agent *agent, struct delivery *prompt)
+{
+	struct queues *queues = &agent->queues;
+
+	if (!agent->answer.value || agent->config->serve || agent->budget.spent ||
+	    agent->hooks.stopped || agent->hooks.deferred ||
+	    !(queues_take(queues, QUEUE_STEER, prompt) ||
+	      queues_take(queues, QUEUE_FOLLOW_UP, prompt) || queues_take_last(queues, prompt)))
+		return false;
+	answer_forget(&agent->answer);
+	return true;
+}
+
+static bool has_next_prompt(struct agent *agent, const json_t *reply, struct delivery *prompt)
+{
+	if (!may_ask_again(agent, reply))
+		return takes_queued(agent, prompt);
+	prompt->messages = json_pack("[o]", answer_correction(&agent->answer));
+	return true;
+}
+
 static void explain_failure(const struct agent *agent, const json_t *reply, struct buf *out)
 {
 	const struct llm_error *llm_error = &agent->request.llm_error;
@@ -101,8 +124,7 @@ void conversation_run(struct agent *agent, struct delivery *prompt, struct outco
 	for (bool asks = !reply || take_up_calls(agent, reply); asks;) {
 		json_decref(reply);
 		reply = recovery_run(agent, prompt);
-		if ((asks = may_ask_again(agent, reply)))
-			prompt->messages = json_pack("[o]", answer_correction(&agent->answer));
+		asks = has_next_prompt(agent, reply, prompt);
 	}
 	budget_stop_clock(&agent->budget);
 	outcome->status = judge(agent, reply, outcome);

@@ -100,14 +100,19 @@ int lifecycle_take(struct agent *agent, struct buf *error)
 	return status ? status : agent_configure(agent, error);
 }
 
+int lifecycle_remember_profile(struct agent *agent, struct buf *error)
+{
+	lock_wait(agent->dir.lock_fd, LOCK_GATE);
+	int status = setup_remember_profile(&agent->setup, agent->path, &agent->dir, error);
+	lock_release(agent->dir.lock_fd, LOCK_GATE);
+	return status;
+}
+
 int lifecycle_begin(struct agent *agent, bool may_call_tools, struct buf *error)
 {
 	struct session *session = &agent->transcript.session;
 
-	lock_wait(agent->dir.lock_fd, LOCK_GATE);
-	int status = setup_remember_profile(&agent->setup, agent->path, &agent->dir, error);
-	lock_release(agent->dir.lock_fd, LOCK_GATE);
-	if (status || session_create(session, error) < 0 ||
+	if (lifecycle_remember_profile(agent, error) || session_create(session, error) < 0 ||
 	    events_open(&agent->events, &agent->halt, agent->config->style, &agent->setup.settings,
 			error) < 0)
 		return EXIT_ERROR;
@@ -163,6 +168,17 @@ static void take_abort(const struct agent *agent, struct outcome *outcome)
 		outcome->status = agent->halt.status;
 }
 
+static void explain_budget(const struct agent *agent, struct buf *out)
+{
+	budget_explain(&agent->budget, out);
+	if (!strcmp(agent->budget.spent, "max-cost"))
+		buf_add_text(out, "; raise it to go on");
+	else if (agent->config->serve)
+		buf_add_text(out, "; send a message to go on");
+	else if (!agent->config->session.no_session)
+		buf_printf(out, "; go on with 'pi-loop -s %s'", agent->path);
+}
+
 static void tell(const struct agent *agent, struct outcome *outcome)
 {
 	bool is_on_screen = outcome->was_rendered && agent->config->style == OUTPUT_RENDERED &&
@@ -171,7 +187,7 @@ static void tell(const struct agent *agent, struct outcome *outcome)
 	if (outcome->status == EXIT_BUDGET || halt_is_abort(&agent->halt))
 		buf_clear(&outcome->message);
 	if (outcome->status == EXIT_BUDGET)
-		budget_explain(&agent->budget, agent->config->requests, &outcome->message);
+		explain_budget(agent, &outcome->message);
 	/* A client is told in serve_idle. */
 	if (outcome->message.len && (outcome->status == EXIT_BUDGET || !is_on_screen) &&
 	    !agent->config->requests)

@@ -10,6 +10,7 @@
 int lifecycle_open(struct agent *agent, struct buf *error);
 /* Locks and reads the session, and has the stages ready. Call lifecycle_end() even if it fails. */
 int lifecycle_take(struct agent *agent, struct buf *error);
+int lifecycle_remember_profile(struct agent *agent, struct buf *error);
 /* Stores the session's header and prints it. A run refused before this has printed nothing. */
 int lifecycle_begin(struct agent *agent, bool may_call_tools, struct buf *error);
 /* Makes the outcome final, announces it and lets go of the session. Only a server's stages stay. */

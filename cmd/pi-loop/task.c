@@ -156,6 +156,21 @@ static enum course refuse_to_continue(const struct entry *last, struct outcome *
 	return refuse(outcome, EXIT_USAGE);
 }
 
+/* What was approved for one directory must not run in another by accident. */
+static enum course plan_to_take_up(const struct agent *agent, struct outcome *outcome)
+{
+	const char *there = json_get_string(agent->last_run, "directory", agent->setup.directory);
+
+	if (!strcmp(there, agent->setup.directory) ||
+	    settings_count(&agent->config->flags, "directory"))
+		return CONVERSE;
+	buf_printf(&outcome->message,
+		   "the calls that wait were made in %s; go on from there, or choose a directory "
+		   "with -C",
+		   there);
+	return refuse(outcome, EXIT_USAGE);
+}
+
 /* Without a prompt, the model answers the transcript's end or a queued message. */
 static enum course plan_to_continue(struct agent *agent, bool retrying, bool finishing,
 				    struct plan *plan, struct outcome *outcome)
@@ -165,13 +180,13 @@ static enum course plan_to_continue(struct agent *agent, bool retrying, bool fin
 	if (budget_is_spent(&agent->budget))
 		return report(outcome, EXIT_BUDGET);
 	if (agent->open_calls.wait)
-		return CONVERSE;
+		return plan_to_take_up(agent, outcome);
 	drop_failed_replies(agent, retrying || finishing, finishing);
 	const struct entry *last = transcript_last(&agent->transcript);
 	if ((last && last->role != ROLE_ASSISTANT) || take_queued(agent, &plan->prompt) ||
 	    halt_has_come(&agent->halt))
 		return CONVERSE;
-	if (!finishing || !agent->answer.why.len)
+	if (!answer_is_owed(&agent->answer, &agent->transcript.session))
 		return refuse_to_continue(last, outcome);
 	plan->prompt.messages = json_pack("[o]", answer_correction(&agent->answer));
 	return CONVERSE;
@@ -293,6 +308,9 @@ void task_run(struct agent *agent, const struct task *task, struct outcome *outc
 	if (!(outcome->status = lifecycle_take(agent, &outcome->message)))
 		plan.course = make_plan(agent, task, &plan, outcome);
 	agent->only_compacts = task->compact;
+	/* A server may wait long for its first message, and other runs come meanwhile. */
+	if (plan.course == SKIP)
+		outcome->status = lifecycle_remember_profile(agent, &outcome->message);
 	if (plan.course != REFUSE && plan.course != SKIP && !halt_is_abort(&agent->halt)) {
 		outcome->began =
 			!lifecycle_begin(agent, plan.course == CONVERSE, &outcome->message);

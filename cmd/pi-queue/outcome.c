@@ -19,6 +19,7 @@ struct outcome {
 	bool delivered;
 	json_t *settled; /* the data of the run's last note */
 	json_t *reply;   /* the last one before that note */
+	bool goes_on;    /* a decision or a reply has come since that note */
 };
 
 static void replace(json_t **held, struct span text)
@@ -37,7 +38,9 @@ static void read_outcome(int fd, off_t offset, const char *name, struct outcome 
 	struct span line, field[FIELD_COUNT];
 	struct buf reply = { 0 };
 
-	outcome->delivered = false;
+	outcome->delivered = outcome->goes_on = false;
+	json_decref(outcome->settled);
+	outcome->settled = NULL;
 	lseek(fd, offset, SEEK_SET);
 	for (enum record_status status;
 	     (status = record_next_line(&reader, &line)) != RECORD_END;) {
@@ -50,12 +53,15 @@ static void read_outcome(int fd, off_t offset, const char *name, struct outcome 
 		if (!outcome->delivered)
 			continue;
 		struct span role = scan_member(field[MESSAGE], "role");
-		if (outcome->settled && scan_string_is(role, "user"))
+		if (outcome->settled && !outcome->goes_on && scan_string_is(role, "user"))
 			break;
+		outcome->goes_on |= scan_string_is(role, "assistant") ||
+				    scan_string_is(field[CUSTOM_TYPE], "pi-toolkit.calls");
 		if (scan_string_is(role, "assistant")) {
 			buf_clear(&reply);
 			buf_add(&reply, field[MESSAGE]);
 		} else if (scan_string_is(field[CUSTOM_TYPE], "pi-toolkit." SESSION_SETTLED)) {
+			outcome->goes_on = false;
 			replace(&outcome->settled, field[DATA]);
 			replace(&outcome->reply, buf_span(&reply));
 			if (!json_get_integer(outcome->settled, "status", EXIT_ERROR))
@@ -152,7 +158,9 @@ int outcome_await(const struct invocation *call, const char *name, struct before
 		if (!seen.queued &&
 		    !outcome.delivered) /* a failed write may have shortened the file */
 			read_outcome(fd, 0, name, &outcome);
-		if (outcome.settled)
+		/* A server needs a moment to act on a decision. */
+		bool may_start = nap_ms < NAP_MAX_MS && session_dir_is_served(&call->dir);
+		if (outcome.settled && !(outcome.goes_on && (seen.running || may_start)))
 			return report(&outcome);
 		if (!seen.queued && !outcome.delivered)
 			die(EXIT_ERROR,
@@ -163,7 +171,7 @@ int outcome_await(const struct invocation *call, const char *name, struct before
 			nap_ms = 1;
 		} else if (seen.running) { /* it is dying, or can't be reached */
 			poll(NULL, 0, NAP_MAX_MS);
-		} else if (!seen.queued) {
+		} else if (!seen.queued && !outcome.settled) {
 			die(seen.status ? seen.status : EXIT_ERROR,
 			    "the run that took the message was killed, or could not write; go on "
 			    "with 'pi-loop -s %s'",

@@ -14,7 +14,7 @@
 
 struct open_calls {
 	json_t *reply;
-	json_t *calls;   /* {call, state?, reason?, denial?}, in the reply's order */
+	json_t *calls;   /* {call, state?, reason?, denial?, allowed?, blocked?}, in order */
 	bool wait;       /* some were deferred, so the next run with no prompt takes them up */
 	json_t *pending; /* {toolCallId, toolName, args, reason} of those that are still undecided
 			  */

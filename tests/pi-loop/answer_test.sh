@@ -186,5 +186,26 @@ test_a_run_that_a_hook_stopped_is_finished() {
 	assert_no_request 2
 }
 
+test_a_value_gives_way_to_a_message_that_was_queued_meanwhile() {
+	local queue
+	for queue in -q -qf; do
+		script "!pi-queue push $queue 'think again'; echo '$(calls answer '{"ok": true}')'" \
+			"$(calls answer '{"ok": false}')"
+		loop -p --schema schema.json go
+		assert_printed '{"ok":false}'
+		assert_jq 'think again' ".[0].messages[-1] | $TEXT" request.2
+	done
+}
+
+test_a_run_that_its_budget_stopped_at_a_misfit_can_be_continued() {
+	script "$(say 'no JSON')" "$(say '{"ok":true}')"
+	loop -p --schema schema.json --max-turns 1 go
+	assert_status 3
+	loop -p --schema schema.json
+	assert_printed '{"ok":true}'
+	loop -p --schema schema.json
+	assert_status 2
+}
+
 # shellcheck source=/dev/null
 . shunit2

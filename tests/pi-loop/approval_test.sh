@@ -176,5 +176,37 @@ test_a_change_of_model_does_not_come_between_a_call_and_its_result() {
 	assert_jq other/one '.[0].model' request.2
 }
 
+DEFER_OR_BLOCK="jq '.args.command | {defer: test(\"risky\"), block: test(\"bad\")}'"
+
+test_a_run_without_the_hook_does_not_run_what_it_blocked() {
+	script "$(bash_calls 'echo risky >>ran' 'echo bad >>ran' 'echo plain >>ran')"
+	loop --before-tool "$DEFER_OR_BLOCK" go
+	ctl approve
+	loop
+	assert_status 0
+	assert_ran 'plain risky'
+}
+
+test_a_run_without_the_hook_defers_what_it_never_saw() {
+	script "$(bash_calls 'echo risky >>ran' 'echo bad >>ran')"
+	loop --before-tool "$DEFER_OR_BLOCK" --tool-execution sequential go
+	ctl approve
+	loop --tool-execution sequential
+	assert_status 4
+	assert_ran risky
+	ctl pending
+	assert_jq c2 '.[0].toolCallId'
+}
+
+test_approved_calls_do_not_run_in_another_directory_by_accident() {
+	defer_two
+	ctl approve
+	mkdir elsewhere
+	run env -C elsewhere pi-loop -s ../s.jsonl --llm-cmd "$model"
+	assert_refused 2 '-C'
+	run env -C elsewhere pi-loop -s ../s.jsonl --llm-cmd "$model" -C ..
+	assert_ran 'plain risky1 risky3'
+}
+
 # shellcheck source=/dev/null
 . shunit2

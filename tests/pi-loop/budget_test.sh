@@ -131,5 +131,11 @@ test_an_amount_that_does_not_parse_is_refused() {
 	assert_requests 0
 }
 
+test_a_session_that_is_not_kept_is_not_offered_for_going_on() {
+	run pi-loop --no-session --llm-cmd false --max-turns 0 go
+	assert_status 3
+	assertEquals 'pi-loop: the budget ran out: --max-turns 0' "$(cat err)"
+}
+
 # shellcheck source=/dev/null
 . shunit2

@@ -214,5 +214,26 @@ test_cancel_without_an_id_ends_every_call_of_any_stage() {
 	assert_nothing_left
 }
 
+test_asking_again_after_a_decision_gives_the_answer_that_follows() {
+	script "$(bash_calls true)" "$(say finished)"
+	serve --before-tool "jq '{defer: true}'"
+	ask --id key first
+	assert_status 4
+	pi-queue push -q -s s.jsonl meanwhile
+	pi-ctl -s s.jsonl approve
+	ask --id key first
+	assert_answered finished
+}
+
+test_the_session_has_its_profile_before_the_first_message() {
+	script
+	echo 'tools read' >reader.profile
+	serve --profile reader.profile
+	eventually 'the profile was not stored' grep -qs reader.profile s.jsonl.d/settings.json
+	pi-ctl -s s.jsonl wait
+	loop go
+	assert_jq read '.[0].tools | map(.name) | join(" ")' request.1
+}
+
 # shellcheck source=/dev/null
 . shunit2

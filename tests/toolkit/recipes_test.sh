@@ -226,6 +226,18 @@ test_a_subagent_reports_what_it_spent_even_when_it_fails() {
 	assert_jq '[true,true]' "$RESULTS | .[0] | [.isError, ($TEXT | test(\"no-such-flag\"))]"
 }
 
+test_a_subagent_stops_when_it_has_spent_what_its_parent_had_left() {
+	mkdir child
+	printf '#!/bin/sh\nexec scripted-model child\n' >child/model && chmod +x child/model
+	local step
+	step=$(bash_calls true | costing 0.25)
+	dir=$dir/child script "$step" "$step" "$step" "$step"
+	script "$(calls subagent '{"task":"a"}' | costing 0.5)"
+	SUBAGENT_OPTIONS='--llm-cmd child/model' loop --tool-dir "$examples/tools" -t subagent --max-cost 1 go
+	assert_status 3
+	assertEquals 1 "$(pi-ctl -s s.jsonl stats | jq .cost)"
+}
+
 test_a_subagent_and_its_commands_are_aborted_with_the_parent() {
 	mkfifo begun
 	bash_calls 'echo $$ >shell; echo >begun; exec sleep 600' >reply

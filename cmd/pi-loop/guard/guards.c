@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "proc/toolkit_command.h"
+#include "run/budget.h"
 
 /* Two lines for each gate: the folder that ./ means, and the file of rules. */
 #define GATES_VARIABLE "PI_GATES"
@@ -71,6 +72,7 @@ static void plan_sandbox(struct guards *guards, const struct settings *settings)
 			add_word(guards->writable, "--confine=", span_from(what, strlen("write:")));
 	}
 	add_word(guards->sandbox, "--allow=env:", span_of(GATES_VARIABLE));
+	add_word(guards->sandbox, "--allow=env:", span_of(MAX_COST_VARIABLE));
 	/* A tool could make a text the name of a link to a key, which pi-sandbox refuses to allow.
 	 */
 	add_files(guards->sandbox, "--allow=read:", settings,

@@ -1,5 +1,7 @@
 #include "run/budget.h"
 
+#include <stdlib.h>
+
 static bool abort_when_due(struct watch *timer)
 {
 	struct budget *budget = CONTAINER_OF(timer, struct budget, timer);
@@ -9,6 +11,16 @@ static bool abort_when_due(struct watch *timer)
 	budget->spent = "max-time";
 	halt_abort(budget->halt, EXIT_BUDGET);
 	return true;
+}
+
+void budget_hand_down(const struct budget *budget)
+{
+	const char *limit = settings_text(budget->settings, "max-cost");
+
+	if (limit)
+		setenv(MAX_COST_VARIABLE, limit, 1);
+	else
+		unsetenv(MAX_COST_VARIABLE);
 }
 
 void budget_start(struct budget *budget)
@@ -47,20 +59,10 @@ bool budget_is_spent(struct budget *budget)
 	       reaches(budget, "max-turns", (double)budget->turns);
 }
 
-void budget_explain(const struct budget *budget, bool for_front_end, struct buf *out)
+void budget_explain(const struct budget *budget, struct buf *out)
 {
-	const char *limit = settings_text(budget->settings, budget->spent);
-	bool is_cost = !strcmp(budget->spent, "max-cost");
-
-	if (!is_cost && for_front_end)
-		buf_printf(out, "the budget ran out: --%s %s; send a message to go on",
-			   budget->spent, limit);
-	else if (!is_cost)
-		buf_printf(out, "the budget ran out: --%s %s; go on with 'pi-loop -s %s'",
-			   budget->spent, limit, budget->session->path);
-	else
-		buf_printf(out,
-			   "the budget ran out: --max-cost %s, and the session has cost $%.4g; "
-			   "raise it to go on",
-			   limit, budget->session->cost);
+	buf_printf(out, "the budget ran out: --%s %s", budget->spent,
+		   settings_text(budget->settings, budget->spent));
+	if (!strcmp(budget->spent, "max-cost"))
+		buf_printf(out, ", and the session has cost $%.4g", budget->session->cost);
 }

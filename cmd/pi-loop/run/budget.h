@@ -6,6 +6,8 @@
 #include "session/session.h"
 #include "settings/settings.h"
 
+#define MAX_COST_VARIABLE "PI_MAX_COST"
+
 struct budget {
 	struct halt *halt;
 	const struct settings *settings;
@@ -15,12 +17,14 @@ struct budget {
 	struct watch timer;
 };
 
+/* Tells the stages that start from now on, for the sake of sub-agents. */
+void budget_hand_down(const struct budget *budget);
 /* Starts a run's count. When its time is up, the run is aborted with EXIT_BUDGET. */
 void budget_start(struct budget *budget);
 void budget_stop_clock(struct budget *budget);
 /* Whether there may be no further request. */
 bool budget_is_spent(struct budget *budget);
-/* Appends which budget ran out, and how to go on. */
-void budget_explain(const struct budget *budget, bool for_front_end, struct buf *out);
+/* Appends which budget ran out. */
+void budget_explain(const struct budget *budget, struct buf *out);
 
 #endif

@@ -134,6 +134,16 @@ void answer_recall(struct answer *answer, const struct session *session)
 	}
 }
 
+bool answer_is_owed(struct answer *answer, const struct session *session)
+{
+	answer_forget(answer);
+	if (session->length && !session_at(session, session->length - 1)->failed)
+		answer_recall(answer, session);
+	json_decref(answer->value);
+	answer->value = NULL;
+	return answer->why.len;
+}
+
 json_t *answer_correction(struct answer *answer)
 {
 	buf_add_text(&answer->why,

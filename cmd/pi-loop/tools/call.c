@@ -100,6 +100,26 @@ static bool validate(const struct caller *caller, struct tool_call *call, const 
 	return call->arguments != NULL;
 }
 
+/* A run that takes a batch up may lack the hooks of the one that deferred it. */
+static enum ruling rule(struct caller *caller, const struct tool_call *call, json_t *reply,
+			struct buf *reason)
+{
+	bool approved = is_in_state(call, CALL_APPROVED);
+
+	if (!call->tool->stage)
+		return RULING_ALLOW;
+	if (!call->note || approved || caller->hooks->before_tool.count ||
+	    json_get_flag(call->note, "allowed"))
+		return hooks_rule_on_call(caller->hooks, call->block, call->arguments, reply,
+					  approved, reason);
+	if (json_get_flag(call->note, "blocked")) {
+		buf_add_text(reason, "This call was blocked, and did not run.");
+		return RULING_BLOCK;
+	}
+	buf_add_text(reason, "This run lacks the gate or hook that was to judge the call.");
+	return RULING_DEFER;
+}
+
 void call_prepare(struct caller *caller, struct tool_call *call, json_t *reply)
 {
 	enum ruling ruling = RULING_BLOCK;
@@ -110,11 +130,7 @@ void call_prepare(struct caller *caller, struct tool_call *call, json_t *reply)
 	if (is_in_state(call, CALL_DENIED) || is_in_state(call, CALL_STARTED))
 		open_calls_explain(call->note, &reason);
 	else if (may_start(caller, &reason) && validate(caller, call, reply, &reason))
-		ruling = !call->tool->stage
-				 ? RULING_ALLOW
-				 : hooks_rule_on_call(caller->hooks, call->block, call->arguments,
-						      reply, is_in_state(call, CALL_APPROVED),
-						      &reason);
+		ruling = rule(caller, call, reply, &reason);
 	if (ruling == RULING_BLOCK)
 		refuse(caller, call, &reason);
 	else if (ruling == RULING_DEFER)
@@ -127,10 +143,12 @@ void calls_defer(struct caller *caller, struct tool_call *calls, size_t count)
 	json_t *states = json_object();
 
 	for (struct tool_call *call = calls; call < calls + count; call++) {
-		if (call->deferral)
-			json_object_set_new(states, json_get_string(call->block, "id", ""),
-					    json_pack("{s:s, s:o}", "state", CALL_DEFERRED,
-						      "reason", call->deferral));
+		json_t *note = call->deferral ? json_pack("{s:s, s:o}", "state", CALL_DEFERRED,
+							  "reason", call->deferral)
+					      : json_pack("{s:b, s:b}", "allowed", !call->result,
+							  "blocked", call->result != NULL);
+
+		json_object_set_new(states, json_get_string(call->block, "id", ""), note);
 		json_decref(call->result);
 		json_decref(call->arguments);
 	}
