@@ -140,10 +140,9 @@ void compose_unqueue(struct chat *chat)
 	json_decref(items);
 }
 
-static const char *chosen_editor(const struct chat *chat)
+static const char *chosen_editor(void)
 {
-	const char *const editors[] = { json_string_value(
-						pi_setup_get(&chat->place.pi, "externalEditor")),
+	const char *const editors[] = { json_string_value(pi_setup_get("externalEditor")),
 					getenv("VISUAL"), getenv("EDITOR") };
 
 	for (size_t i = 0; i < COUNT_OF(editors); i++)
@@ -156,7 +155,7 @@ void compose_edit_outside(struct chat *chat)
 {
 	char *folder = dirs_temporary("pi-chat.XXXXXX");
 	char *path = xformat("%s/message.md", mkdtemp(folder) ? folder : "/dev/null");
-	char *command = xformat("%s \"$1\"", chosen_editor(chat));
+	char *command = xformat("%s \"$1\"", chosen_editor());
 	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	struct buf edited = { 0 }, error = { 0 };
 
@@ -166,7 +165,7 @@ void compose_edit_outside(struct chat *chat)
 				    NULL))
 		buf_printf(&error,
 			   "%s failed, so the line is as it was; set EDITOR to choose another",
-			   chosen_editor(chat));
+			   chosen_editor());
 	else
 		text_file_read(path, &edited, &error);
 	if (error.len) {

@@ -172,13 +172,12 @@ static void open_chat(struct chat *chat)
 		die(EXIT_USAGE, "%s", error.data);
 	}
 	buf_release(&error);
-	pi_setup_load(&place->pi);
 	for (size_t i = 0; i < COUNT_OF(stops); i++)
 		reactor_catch(stops[i], on_stop, chat);
 	chat->agent =
 		(struct agent){ .place = place, .screen = &chat->screen, .status = &chat->status };
 	screen_open(&chat->screen, &place->helpers,
-		    json_is_true(pi_setup_get(&place->pi, "hideThinkingBlock")));
+		    json_is_true(pi_setup_get("hideThinkingBlock")));
 	editor_open(chat_attend, chat);
 	if (notice.len)
 		screen_note(&chat->screen, NOTE_QUESTION, buf_span(&notice));
@@ -187,7 +186,7 @@ static void open_chat(struct chat *chat)
 
 static void ask_about_trust(struct chat *chat)
 {
-	struct pi_setup *pi = &chat->place.pi;
+	const struct pi_setup *pi = pi_setup_here();
 	struct buf answer = { 0 };
 
 	if (pi->trust != TRUST_UNDECIDED || !json_array_size(pi->project_files))
@@ -206,8 +205,7 @@ static void ask_about_trust(struct chat *chat)
 				(const char *[]){ "pi-prompt", trusts ? "--trust" : "--distrust" },
 				2 },
 			NO_SPAN, NULL);
-	pi_setup_release(pi);
-	pi_setup_load(pi);
+	pi_setup_forget();
 	buf_release(&answer);
 }
 

@@ -109,7 +109,6 @@ void place_release(struct place *place)
 	settings_release(&place->flags);
 	setup_release(&place->setup);
 	free(place->origin);
-	pi_setup_release(&place->pi);
 	free(place->session_path);
 }
 

@@ -18,7 +18,6 @@ struct place {
 	struct settings flags;
 	struct setup setup; /* as of place_refresh(), which also enters its directory */
 	char *origin;       /* the directory that the flags were typed in */
-	struct pi_setup pi;
 	const char *context;
 	bool no_stdin, retry, compact, resume;
 	struct group helpers; /* of every program but pi-loop */

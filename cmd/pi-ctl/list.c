@@ -87,19 +87,16 @@ static void add_folder(json_t *rows, char *folder)
 static char *folder_of_pi(const char *cwd)
 {
 	const char *chosen = getenv("PI_CODING_AGENT_SESSION_DIR");
-	struct pi_setup setup;
 	struct buf name = { 0 };
 
-	pi_setup_load(&setup);
 	if (!chosen || !*chosen)
-		chosen = json_string_value(pi_setup_get(&setup, "sessionDir"));
+		chosen = json_string_value(pi_setup_get("sessionDir"));
 	buf_add_text(&name, "sessions/--");
 	for (cwd++; *cwd; cwd++)
 		buf_add_char(&name, strchr("/\\:", *cwd) ? '-' : *cwd);
 	buf_add_text(&name, "--");
 	char *folder = chosen ? dirs_expand(chosen) : dirs_pi(name.data);
 	buf_release(&name);
-	pi_setup_release(&setup);
 	return folder;
 }
 

@@ -153,7 +153,7 @@ static int start_stages(struct agent *agent, struct buf *error)
 		return EXIT_USAGE;
 	tools_start_new(&agent->tools, schema ? answer_definition(&agent->answer) : NULL);
 	prompter_warm_up(&agent->prompter);
-	pi_setup_report(pi_setup_here());
+	pi_setup_report();
 	queues_start(&agent->queues);
 	hooks_open(&agent->hooks, settings);
 	guards_add_gates(&agent->guards, &agent->hooks.before_tool, &agent->halt.host);

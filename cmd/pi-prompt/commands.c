@@ -124,9 +124,9 @@ static bool is_same_file(const char *a, const char *b)
 	       first.st_ino == second.st_ino;
 }
 
-void commands_load(json_t *commands, const struct pi_setup *setup, enum command_kind kind)
+void commands_load(json_t *commands, enum command_kind kind)
 {
-	json_t *sources = places_find(setup, kind), *source;
+	json_t *sources = places_find(kind), *source;
 	size_t index;
 
 	json_array_foreach (sources, index, source) {

@@ -9,7 +9,7 @@
 /* Adds those of one kind to `commands`, by name. Each is as pi's get_commands has it, {name,
  * description, argumentHint?, source, sourceInfo}, with its "body" and, for a skill that the model
  * is not told of, "disableModelInvocation". */
-void commands_load(json_t *commands, const struct pi_setup *setup, enum command_kind kind);
+void commands_load(json_t *commands, enum command_kind kind);
 /* Appends what "/NAME ARGUMENTS" stands for, or the prompt as it is. */
 void commands_expand(struct buf *out, const json_t *commands, struct span prompt);
 

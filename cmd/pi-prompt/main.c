@@ -107,7 +107,7 @@ static json_t *request_of_options(const struct invocation *call)
 }
 
 /* Without an array of `tools`, the settings decide. */
-static bool can_read_skills(const struct pi_setup *setup, const json_t *tools)
+static bool can_read_skills(const json_t *tools)
 {
 	for (size_t i = 0; i < json_array_size(tools); i++) {
 		struct span name = json_span(json_array_get(tools, i));
@@ -115,8 +115,7 @@ static bool can_read_skills(const struct pi_setup *setup, const json_t *tools)
 		if (span_is(name, "read") || span_is(name, "bash"))
 			return true;
 	}
-	return !tools && (pi_setup_offers_tool(setup, "read", true) ||
-			  pi_setup_offers_tool(setup, "bash", true));
+	return !tools && (pi_setup_offers_tool("read", true) || pi_setup_offers_tool("bash", true));
 }
 
 static void print_text(struct buf *text)
@@ -134,14 +133,14 @@ static void print_text(struct buf *text)
 	buf_release(&harmless);
 }
 
-static void add_answer(struct buf *text, const struct invocation *call,
-		       const struct pi_setup *setup, json_t *commands, const json_t *request)
+static void add_answer(struct buf *text, const struct invocation *call, json_t *commands,
+		       const json_t *request)
 {
 	struct span prompt = json_span(json_object_get(request, "prompt"));
 	bool bare = call->bare || json_get_flag(request, "bare");
-	bool lists_skills = !bare && can_read_skills(setup, json_object_get(request, "tools"));
+	bool lists_skills = !bare && can_read_skills(json_object_get(request, "tools"));
 	const struct prompt_parts parts = {
-		.setup = bare ? NULL : setup,
+		.reads_files = !bare,
 		.base = json_get_string(request, "systemPrompt", NULL),
 		.appended = json_object_get(request, "append"),
 		.context_files = !call->no_context_files,
@@ -156,19 +155,18 @@ static void add_answer(struct buf *text, const struct invocation *call,
 		die(EXIT_ERROR, "the prompt would be over %d MiB", RECORD_SIZE_MAX >> 20);
 }
 
-static void print_answer(const struct invocation *call, const struct pi_setup *setup,
-			 json_t *commands)
+static void print_answer(const struct invocation *call, json_t *commands)
 {
 	json_t *request = request_of_options(call);
 	struct buf text = { 0 };
 
-	add_answer(&text, call, setup, commands, request);
+	add_answer(&text, call, commands, request);
 	print_text(&text);
 	buf_release(&text);
 	json_decref(request);
 }
 
-static void serve(const struct invocation *call, const struct pi_setup *setup, json_t *commands)
+static void serve(const struct invocation *call, json_t *commands)
 {
 	struct record_reader reader = { 0 };
 	enum record_status status;
@@ -178,7 +176,7 @@ static void serve(const struct invocation *call, const struct pi_setup *setup, j
 		json_t *request = json_parse(record, NULL);
 		struct buf text = { 0 };
 
-		add_answer(&text, call, setup, commands, request);
+		add_answer(&text, call, commands, request);
 		record_print_new(json_pack("{s:o}", "text", json_text(buf_span(&text))));
 		buf_release(&text);
 		json_decref(request);
@@ -219,7 +217,6 @@ static void parse_options(struct invocation *call, int argc, char **argv)
 int main(int argc, char **argv)
 {
 	static struct invocation call;
-	static struct pi_setup setup;
 
 	program_start("pi-prompt", argv[0]);
 	parse_options(&call, argc, argv);
@@ -230,25 +227,24 @@ int main(int argc, char **argv)
 	if (call.bare)
 		pi_setup_skip();
 	call.bare = pi_setup_is_skipped();
-	pi_setup_load(&setup);
 	if (!call.json) /* or the agent has read the settings too, and has said so */
-		pi_setup_report(&setup);
+		pi_setup_report();
 	if (call.status) {
-		print_status(&setup);
+		print_status(pi_setup_here());
 		return EXIT_OK;
 	}
 
 	json_t *commands = json_object();
 	if (!call.bare && !call.no_templates)
-		commands_load(commands, &setup, TEMPLATE);
+		commands_load(commands, TEMPLATE);
 	if (!call.bare && !call.no_skills)
-		commands_load(commands, &setup, SKILL);
+		commands_load(commands, SKILL);
 	if (call.list)
 		print_commands(commands);
 	else if (call.json)
-		serve(&call, &setup, commands);
+		serve(&call, commands);
 	else
-		print_answer(&call, &setup, commands);
+		print_answer(&call, commands);
 	json_decref(commands);
 	return EXIT_OK;
 }

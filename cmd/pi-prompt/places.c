@@ -126,8 +126,9 @@ static void add_shared_skills(const struct scope *scope, char *path)
 	free(path);
 }
 
-json_t *places_find(const struct pi_setup *setup, enum command_kind kind)
+json_t *places_find(enum command_kind kind)
 {
+	const struct pi_setup *setup = pi_setup_here();
 	json_t *found = json_array();
 	struct scope project = { "project", json_object_get(setup->project, kinds[kind].name),
 				 found };

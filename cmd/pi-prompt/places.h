@@ -8,6 +8,6 @@ enum command_kind { SKILL, TEMPLATE };
 
 /* A new array of pi's sourceInfo objects, {path, source, scope, origin}: one for each file that may
  * be of this kind, from the highest rank down. */
-json_t *places_find(const struct pi_setup *setup, enum command_kind kind);
+json_t *places_find(enum command_kind kind);
 
 #endif

@@ -62,9 +62,9 @@ static void add_surroundings(struct buf *out)
 }
 
 /* The project's file of this name, else the user's. */
-static void add_own_file(struct buf *out, const struct pi_setup *setup, const char *name)
+static void add_own_file(struct buf *out, const char *name)
 {
-	char *projects = pi_setup_project_path(setup, name), *users = dirs_pi(name);
+	char *projects = pi_setup_project_path(name), *users = dirs_pi(name);
 	struct buf text = { 0 };
 
 	if (files_read(projects, &text) == FILE_ABSENT)
@@ -161,19 +161,19 @@ void system_prompt_build(struct buf *out, const struct prompt_parts *parts)
 {
 	if (parts->base)
 		buf_add_text(out, parts->base);
-	else if (parts->setup)
-		add_own_file(out, parts->setup, "SYSTEM.md");
+	else if (parts->reads_files)
+		add_own_file(out, "SYSTEM.md");
 	bool has_system_md = !parts->base && out->len;
 	if (!parts->base && !has_system_md) {
 		buf_add_text(out, DEFAULT_TEXT);
 		add_surroundings(out);
 	}
-	if (parts->setup)
-		add_own_file(out, parts->setup, "APPEND_SYSTEM.md");
+	if (parts->reads_files)
+		add_own_file(out, "APPEND_SYSTEM.md");
 	for (size_t i = 0; i < json_array_size(parts->appended); i++)
 		add_paragraph(out, json_span(json_array_get(parts->appended, i)));
-	if (parts->setup && parts->context_files)
-		add_context_files(out, parts->setup->cwd);
+	if (parts->reads_files && parts->context_files)
+		add_context_files(out, pi_setup_here()->cwd);
 	add_skills(out, parts->commands);
 	/* In pi, SYSTEM.md replaces the instructions alone, and these facts come last. */
 	if (has_system_md)

@@ -4,9 +4,9 @@
 #include "settings/pi_setup.h"
 
 struct prompt_parts {
-	const struct pi_setup *setup; /* NULL: read no file */
-	const char *base;             /* NULL: SYSTEM.md, else our own text */
-	const json_t *appended;       /* an array of paragraphs */
+	bool reads_files;
+	const char *base;       /* NULL: SYSTEM.md, else our own text */
+	const json_t *appended; /* an array of paragraphs */
 	bool context_files;
 	json_t *commands; /* the skills among these are listed */
 };

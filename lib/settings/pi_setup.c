@@ -124,11 +124,13 @@ bool pi_setup_is_skipped(void)
 	return value && *value;
 }
 
-void pi_setup_load(struct pi_setup *setup)
+static char *project_path(const struct pi_setup *setup, const char *name)
 {
-	*setup = (struct pi_setup){ 0 };
-	if (pi_setup_is_skipped())
-		return;
+	return setup->trust == TRUST_YES ? xformat("%s/.pi/%s", setup->cwd, name) : NULL;
+}
+
+static void load(struct pi_setup *setup)
+{
 	*setup = (struct pi_setup){ .cwd = realpath(".", NULL),
 				    .project_files = json_array(),
 				    .skill_folders = json_array(),
@@ -140,65 +142,59 @@ void pi_setup_load(struct pi_setup *setup)
 	}
 	if (setup->trust != TRUST_YES && json_array_size(setup->project_files))
 		note_skipped_files(setup);
-	setup->project = read_settings(setup, pi_setup_project_path(setup, "settings.json"));
+	setup->project = read_settings(setup, project_path(setup, "settings.json"));
 	setup->settings = pi_settings_merge(setup->user, setup->project);
 	note_extensions(setup, dirs_pi("extensions"));
-	note_extensions(setup, pi_setup_project_path(setup, "extensions"));
+	note_extensions(setup, project_path(setup, "extensions"));
 }
 
 static struct pi_setup here;
 
 const struct pi_setup *pi_setup_here(void)
 {
-	if (!here.settings)
-		pi_setup_load(&here);
+	if (!here.settings && !pi_setup_is_skipped())
+		load(&here);
 	return &here;
 }
 
 void pi_setup_forget(void)
 {
-	pi_setup_release(&here);
+	free(here.cwd);
+	json_decref(here.project_files);
+	json_decref(here.skill_folders);
+	json_decref(here.user);
+	json_decref(here.project);
+	json_decref(here.settings);
+	json_decref(here.notices);
+	buf_release(&here.unreadable);
 	here = (struct pi_setup){ 0 };
 }
 
-void pi_setup_release(struct pi_setup *setup)
+json_t *pi_setup_get(const char *name)
 {
-	free(setup->cwd);
-	json_decref(setup->project_files);
-	json_decref(setup->skill_folders);
-	json_decref(setup->user);
-	json_decref(setup->project);
-	json_decref(setup->settings);
-	json_decref(setup->notices);
-	buf_release(&setup->unreadable);
-	*setup = (struct pi_setup){ 0 };
+	return pi_settings_get(pi_setup_here()->settings, name);
 }
 
-json_t *pi_setup_get(const struct pi_setup *setup, const char *name)
+int64_t pi_setup_integer(const char *name, int64_t fallback)
 {
-	return pi_settings_get(setup->settings, name);
-}
-
-int64_t pi_setup_integer(const struct pi_setup *setup, const char *name, int64_t fallback)
-{
-	const json_t *value = pi_setup_get(setup, name);
+	const json_t *value = pi_setup_get(name);
 	return json_is_number(value) ? (int64_t)json_number_value(value) : fallback;
 }
 
-bool pi_setup_offers_tool(const struct pi_setup *setup, const char *name, bool usually)
+bool pi_setup_offers_tool(const char *name, bool usually)
 {
-	return pi_settings_offer_tool(setup->settings, name, usually);
+	return pi_settings_offer_tool(pi_setup_here()->settings, name, usually);
 }
 
-char *pi_setup_project_path(const struct pi_setup *setup, const char *name)
+char *pi_setup_project_path(const char *name)
 {
-	return setup->trust == TRUST_YES ? xformat("%s/.pi/%s", setup->cwd, name) : NULL;
+	return project_path(pi_setup_here(), name);
 }
 
-bool pi_setup_has_file(const struct pi_setup *setup, const char *name)
+bool pi_setup_has_file(const char *name)
 {
-	char *users = setup->settings ? dirs_pi(name) : NULL;
-	char *projects = pi_setup_project_path(setup, name);
+	char *users = pi_setup_here()->settings ? dirs_pi(name) : NULL;
+	char *projects = pi_setup_project_path(name);
 	bool has = (users && !access(users, F_OK)) || (projects && !access(projects, F_OK));
 
 	free(users);
@@ -206,8 +202,10 @@ bool pi_setup_has_file(const struct pi_setup *setup, const char *name)
 	return has;
 }
 
-void pi_setup_report(const struct pi_setup *setup)
+void pi_setup_report(void)
 {
+	const struct pi_setup *setup = pi_setup_here();
+
 	for (size_t i = 0; i < json_array_size(setup->notices); i++)
 		complain_once("%s", json_string_value(json_array_get(setup->notices, i)));
 }

@@ -23,26 +23,24 @@ struct pi_setup {
 void pi_setup_skip(void);
 bool pi_setup_is_skipped(void);
 
-/* Never fails, and prints nothing. An empty setup is { 0 }. */
-void pi_setup_load(struct pi_setup *setup);
-/* The setup of this process, loaded at the first call, and at the first after pi_setup_forget(). */
+/* The setup of this process, loaded at the first call and at the first after pi_setup_forget(). It
+ * never fails, and prints nothing. The functions below are about this setup. */
 const struct pi_setup *pi_setup_here(void);
 void pi_setup_forget(void);
-void pi_setup_release(struct pi_setup *setup);
 /* A borrowed value of the merged settings, by a name such as "retry.maxRetries"; or NULL. */
-json_t *pi_setup_get(const struct pi_setup *setup, const char *name);
+json_t *pi_setup_get(const char *name);
 /* The same for a number. */
-int64_t pi_setup_integer(const struct pi_setup *setup, const char *name, int64_t fallback);
+int64_t pi_setup_integer(const char *name, int64_t fallback);
 /* Whether defaultTools has a tool on offer that is, or is not, `usually`. It concerns only the
  * tools that pi has built in. */
-bool pi_setup_offers_tool(const struct pi_setup *setup, const char *name, bool usually);
+bool pi_setup_offers_tool(const char *name, bool usually);
 /* The path of .pi/name, the caller's to free; NULL unless the project is trusted. */
-char *pi_setup_project_path(const struct pi_setup *setup, const char *name);
+char *pi_setup_project_path(const char *name);
 /* Whether the user, or a trusted project, has a file of this name. */
-bool pi_setup_has_file(const struct pi_setup *setup, const char *name);
+bool pi_setup_has_file(const char *name);
 
-/* Passes each of setup->notices to complain_once(). */
-void pi_setup_report(const struct pi_setup *setup);
+/* Passes each of its notices to complain_once(). */
+void pi_setup_report(void);
 /* complain(), unless the session in $PI_SESSION_FILE has been told this already. */
 void complain_once(const char *format, ...) PRINTF_LIKE(1);
 

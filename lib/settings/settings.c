@@ -250,9 +250,7 @@ void settings_put_stored(struct settings *settings, const json_t *stored)
 void settings_fill_from_setup(struct settings *settings)
 {
 	for (const struct setting *setting = setting_table; setting->name; setting++) {
-		const json_t *value = setting->setup_key
-					      ? pi_setup_get(pi_setup_here(), setting->setup_key)
-					      : NULL;
+		const json_t *value = setting->setup_key ? pi_setup_get(setting->setup_key) : NULL;
 
 		if (!value || settings_count(settings, setting->name))
 			continue;

@@ -212,7 +212,7 @@ static void gather_facts(struct model *model)
 	apply_settings(model, entry);
 	apply_settings(model,
 		       json_object_get(json_object_get(settings, "modelOverrides"), model->id));
-	if (json_is_true(pi_setup_get(pi_setup_here(), "images.blockImages")))
+	if (json_is_true(pi_setup_get("images.blockImages")))
 		model->quirks |= TEXT_ONLY;
 	model->has_own_headers = json_object_size(model->headers) > listed_headers;
 	model->title = json_get_string(entry, "name", model->id);

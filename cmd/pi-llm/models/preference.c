@@ -8,20 +8,16 @@
 #include "models/provider.h"
 #include "settings/pi_setup.h"
 
-const json_t *preference(const char *name)
-{
-	return pi_setup_get(pi_setup_here(), name);
-}
-
 void preferences_for_http(struct llm_options *options, bool has_idle_timeout)
 {
-	const char *proxy = json_string_value(preference("httpProxy"));
+	const char *proxy = json_string_value(pi_setup_get("httpProxy"));
 
 	/* Of libcurl's variables, this one ranks lowest. */
 	if (proxy && *proxy)
 		setenv("ALL_PROXY", proxy, 0);
-	if (!has_idle_timeout && preference("httpIdleTimeoutMs"))
-		options->idle_timeout_s = json_number_value(preference("httpIdleTimeoutMs")) / 1000;
+	if (!has_idle_timeout && pi_setup_get("httpIdleTimeoutMs"))
+		options->idle_timeout_s =
+			json_number_value(pi_setup_get("httpIdleTimeoutMs")) / 1000;
 }
 
 static char *lowered(char *text)
@@ -79,7 +75,7 @@ static char *first_match(const char *pattern)
 /* Appends the first model that enabledModels has, or `only` that one, with the entry's level. */
 static bool add_enabled(struct buf *name, const char *only)
 {
-	const json_t *patterns = preference("enabledModels");
+	const json_t *patterns = pi_setup_get("enabledModels");
 
 	for (size_t i = 0; i < json_array_size(patterns) && !name->len; i++) {
 		char *pattern = xstrdup(json_string_value(json_array_get(patterns, i)));
@@ -112,7 +108,7 @@ bool preferred_model(struct buf *name, struct buf *error)
 			   provider);
 	else if (!(*usual && add_enabled(name, usual)) && !add_enabled(name, NULL))
 		buf_add_text(name, usual);
-	if (error->len == error_len && !name->len && json_array_size(preference("enabledModels")))
+	if (error->len == error_len && !name->len && json_array_size(pi_setup_get("enabledModels")))
 		buf_add_text(error, "no model matches the enabledModels of settings.json");
 	free(usual);
 	return error->len == error_len;
@@ -121,9 +117,9 @@ bool preferred_model(struct buf *name, struct buf *error)
 /* A model that is in no list may refuse to think, so only its own entry asks it to. */
 enum level preferred_level(const struct model *model)
 {
-	const json_t *level = json_object_get(preference("modelThinkingLevels"), model->name);
+	const json_t *level = json_object_get(pi_setup_get("modelThinkingLevels"), model->name);
 
 	if (!level && model->thinks == THINKS)
-		level = preference("defaultThinkingLevel");
+		level = pi_setup_get("defaultThinkingLevel");
 	return level_named(json_span(level));
 }

@@ -4,8 +4,6 @@
 
 #include "models/model.h"
 
-/* A borrowed value, by a name such as "images.blockImages"; or NULL. */
-const json_t *preference(const char *name);
 void preferences_for_http(struct llm_options *options, bool has_idle_timeout);
 /* Appends the default model, as a user would type it, or nothing if the settings have none. Returns
  * false after appending the reason to *error if they mean one that can't be found: another in its

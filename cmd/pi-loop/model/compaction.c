@@ -34,7 +34,7 @@ static int64_t context_tokens(const struct compaction *compaction)
 /* What settings.json says for this model, else for all. */
 static int64_t tokens_for(const struct model *model, const char *key, int64_t usual)
 {
-	const json_t *all = pi_setup_get(pi_setup_here(), "compaction");
+	const json_t *all = pi_setup_get("compaction");
 	const json_t *own = json_object_get(json_object_get(all, "modelOverrides"),
 					    json_get_string(model->preamble, "model", ""));
 	int64_t tokens = json_get_integer(own, key, json_get_integer(all, key, -1));

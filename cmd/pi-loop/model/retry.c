@@ -17,8 +17,7 @@ struct llm_error llm_error_of(const json_t *record)
 int64_t retry_delay_ms(const struct retry *retry, struct llm_error llm_error, int attempt)
 {
 	int64_t delay_ms = settings_integer(retry->settings, "retry-delay");
-	int64_t longest_ms =
-		pi_setup_integer(pi_setup_here(), "retry.maxAgentDelayMs", DELAY_MAX_MS);
+	int64_t longest_ms = pi_setup_integer("retry.maxAgentDelayMs", DELAY_MAX_MS);
 
 	if (llm_error.kind != ERROR_TRANSIENT || halt_has_come(retry->halt) ||
 	    settings_is(retry->settings, "auto-retry", "off") ||

@@ -26,10 +26,10 @@ static void export_tool_path(const struct settings *settings)
 	buf_release(&path);
 }
 
-static void export_shell(const struct pi_setup *setup)
+static void export_shell(void)
 {
-	const char *path = json_get_string(setup->settings, "shellPath", NULL);
-	const char *prefix = json_get_string(setup->settings, "shellCommandPrefix", NULL);
+	const char *path = json_string_value(pi_setup_get("shellPath"));
+	const char *prefix = json_string_value(pi_setup_get("shellCommandPrefix"));
 	char *shell = path ? dirs_expand(path) : NULL;
 
 	if (shell)
@@ -42,7 +42,7 @@ static void export_shell(const struct pi_setup *setup)
 static bool wants_mcp(const struct settings *settings)
 {
 	return settings_count(settings, "mcp") && !settings_count(settings, "no-mcp") &&
-	       pi_setup_has_file(pi_setup_here(), "mcp.json");
+	       pi_setup_has_file("mcp.json");
 }
 
 void tools_start_new(struct tools *tools, json_t *answer_tool)
@@ -51,7 +51,7 @@ void tools_start_new(struct tools *tools, json_t *answer_tool)
 
 	tools->answer_tool = answer_tool;
 	tools->index_of_name = json_object();
-	export_shell(pi_setup_here());
+	export_shell();
 	chain_add_setting(&tools->stages, host, "tool stage", tools->settings, "tool-cmd");
 	if (tools->stages.count || tools->guards->sandbox)
 		export_tool_path(tools->settings);
@@ -186,10 +186,9 @@ int tools_choose(struct tools *tools, struct buf *error)
 	json_t *names = settings_split_names(chosen ? chosen : "");
 
 	for (size_t i = 0; i < tools->count; i++)
-		tools->all[i].offered =
-			!tools->all[i].stage ||
-			(!chosen && pi_setup_offers_tool(pi_setup_here(), tools->all[i].name,
-							 !tools->all[i].optional));
+		tools->all[i].offered = !tools->all[i].stage ||
+					(!chosen && pi_setup_offers_tool(tools->all[i].name,
+									 !tools->all[i].optional));
 	for (size_t i = 0; i < json_array_size(names); i++) {
 		const char *name = json_string_value(json_array_get(names, i));
 		struct tool *tool = find(tools, name);

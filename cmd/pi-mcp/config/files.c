@@ -116,15 +116,12 @@ static void add_pi_file(json_t *all, json_t *paths, char *path)
 json_t *files_read_pi(json_t *paths)
 {
 	json_t *all = json_object();
-	struct pi_setup setup;
 
 	add_pi_file(all, paths, dirs_pi("mcp.json"));
 	if (access(".pi/mcp.json", F_OK) < 0)
 		return all;
-	pi_setup_load(&setup);
-	if (setup.trust != TRUST_YES)
-		pi_setup_report(&setup);
-	add_pi_file(all, paths, pi_setup_project_path(&setup, "mcp.json"));
-	pi_setup_release(&setup);
+	if (pi_setup_here()->trust != TRUST_YES)
+		pi_setup_report();
+	add_pi_file(all, paths, pi_setup_project_path("mcp.json"));
 	return all;
 }
