@@ -280,26 +280,14 @@ static void open_at(struct store *store, const char *directory, size_t top_len)
 	buf_release(&place);
 }
 
-static size_t length_of_top(const char *directory)
-{
-	for (struct span top = span_of(directory); top.len; top = dirs_parent(top)) {
-		char *marker = dirs_join(top, ".git");
-		bool found = access(marker, F_OK) == 0;
-
-		free(marker);
-		if (found)
-			return top.len;
-	}
-	return strlen(directory);
-}
-
 void store_open_here(struct store *store)
 {
 	char *directory = realpath(".", NULL);
 
 	if (!directory)
 		die(EXIT_ERROR, "cannot find the working directory: %s", strerror(errno));
-	open_at(store, directory, length_of_top(directory));
+	struct span repository = dirs_repository(directory);
+	open_at(store, directory, repository.len ? repository.len : strlen(directory));
 	/* A repository that ignores the whole directory is not its project. */
 	if (*store->prefix && git_succeeds(WORDS("check-ignore", "--no-index", directory))) {
 		store_close(store);

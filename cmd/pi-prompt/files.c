@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,13 +11,14 @@
 #include "base/dirs.h"
 #include "base/file.h"
 #include "base/list.h"
+#include "base/path.h"
 #include "base/text_file.h"
 #include "base/utf8.h"
 #include "settings/pi_setup.h"
 
 /* Opening a FIFO must not wait. */
 enum { OPEN_FLAGS = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC };
-enum { LINK_DEPTH_MAX = 40, SIZE_MAX_MIB = 16 };
+enum { SIZE_MAX_MIB = 16 };
 
 static struct list trees; /* real paths, each ending in a slash */
 
@@ -42,28 +42,7 @@ static const char *tree_of(const char *real)
 	return NULL;
 }
 
-/* Whether the way to path, through any links, takes a name that lies in a confined tree. */
-static bool crosses_tree(const char *path, int depth)
-{
-	char *copy = xstrdup(path), target[PATH_MAX] = "";
-	const char *parent = dirname(copy);
-	char *real_parent = realpath(parent, NULL);
-	char *folder = dirs_join(span_of(real_parent ? real_parent : parent), "");
-	bool crosses = depth > LINK_DEPTH_MAX || tree_of(folder);
-
-	if (!crosses && readlink(path, target, sizeof(target) - 1) > 0) {
-		char *next = xformat("%s%s", target[0] == '/' ? "" : folder, target);
-		crosses = crosses_tree(next, depth + 1);
-		free(next);
-	}
-	crosses = crosses || (strcmp(parent, path) != 0 && crosses_tree(parent, depth));
-	free(folder);
-	free(real_parent);
-	free(copy);
-	return crosses;
-}
-
-/* Name by name, so that a link put in the way since realpath() is not followed either. */
+/* Name by name, so that a link put in the way since path_resolve() is not followed either. */
 static int open_below(const char *tree, char *real)
 {
 	int fd = open(tree, OPEN_FLAGS);
@@ -81,14 +60,19 @@ static int open_below(const char *tree, char *real)
 /* Returns a descriptor, or -1 after saying why there is none. */
 static int open_path(const char *path)
 {
-	char *real = realpath(path, NULL);
+	struct list links = { 0 };
+	char *real = path_resolve(path, &links);
 	const char *tree = tree_of(real);
-	bool leads_out = real && !tree && trees.count && crosses_tree(path, 0);
+	bool leads_out = false;
+
+	for (size_t i = 0; real && !tree && i < links.count; i++)
+		leads_out |= tree_of(links.items[i]) != NULL;
 	int fd = !real || leads_out ? -1 : tree ? open_below(tree, real) : open(real, OPEN_FLAGS);
 
 	if (fd < 0)
 		complain_once("left out %s: %s", path,
 			      leads_out ? "it links out of the sandbox" : strerror(errno));
+	path_links_release(&links);
 	free(real);
 	return fd;
 }

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/dirs.h"
+#include "base/path.h"
 #include "files.h"
 #include "pattern.h"
 #include "search.h"
@@ -28,20 +29,14 @@ struct scope {
 /* A new absolute path, without "." and "..", for one that is typed relative to `base`. */
 static char *resolve(const char *base, const char *typed)
 {
-	char *expanded = dirs_expand(typed), *rest = NULL;
+	char *expanded = dirs_expand(typed);
 	char *whole =
 		expanded && *expanded == '/' ? xstrdup(expanded) : dirs_join(span_of(base), typed);
-	struct buf path = { 0 };
+	char *path = path_tidy(whole);
 
-	for (char *name = strtok_r(whole, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
-		if (!strcmp(name, "..") && path.len)
-			buf_set_len(&path, (size_t)(strrchr(path.data, '/') - path.data));
-		else if (strcmp(name, ".") != 0)
-			buf_printf(&path, "/%s", name);
-	}
 	free(whole);
 	free(expanded);
-	return buf_detach(&path);
+	return path;
 }
 
 /* `entry` is !GLOB, -PATH or +PATH. A glob may also name just the last component. */

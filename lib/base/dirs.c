@@ -1,6 +1,7 @@
 #include "base/dirs.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 
@@ -77,4 +78,17 @@ struct span dirs_parent(struct span path)
 	while (len && path.data[len] != '/')
 		len--;
 	return (struct span){ path.data, len ? len : path.len > 1 && path.data[0] == '/' };
+}
+
+struct span dirs_repository(const char *path)
+{
+	for (struct span top = span_of(path); top.len; top = dirs_parent(top)) {
+		char *marker = dirs_join(top, ".git");
+		bool found = access(marker, F_OK) == 0;
+
+		free(marker);
+		if (found)
+			return top;
+	}
+	return NO_SPAN;
 }

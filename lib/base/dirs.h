@@ -20,5 +20,7 @@ char *dirs_absolute(const char *path);
 char *dirs_join(struct span folder, const char *rest);
 /* The part of a tidy path that names its parent; empty for the root or a bare name. */
 struct span dirs_parent(struct span path);
+/* The part of a real path that names the root of its git repository; empty if there is none. */
+struct span dirs_repository(const char *path);
 
 #endif

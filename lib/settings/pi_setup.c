@@ -25,14 +25,12 @@ static json_t *existing(struct span folder, const char *rest)
 static void find_skill_folders(struct pi_setup *setup)
 {
 	char *home = getenv("HOME") ? realpath(getenv("HOME"), NULL) : NULL;
-	json_t *repository = NULL;
+	size_t top_len = dirs_repository(setup->cwd).len;
 
-	for (struct span at = span_of(setup->cwd); at.len && !repository; at = dirs_parent(at)) {
+	for (struct span at = span_of(setup->cwd); at.len && at.len >= top_len;
+	     at = dirs_parent(at))
 		if (!home || !span_is(at, home))
 			json_array_append_new(setup->skill_folders, existing(at, ".agents/skills"));
-		repository = existing(at, ".git");
-	}
-	json_decref(repository);
 	free(home);
 }
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/dirs.h"
 #include "command.h"
 #include "search/links.h"
 
@@ -78,14 +79,8 @@ static bool judge(struct call *call, const struct command *command)
 static bool is_in_repository(const char *path)
 {
 	char *dir = realpath(path, NULL);
-	bool found = false;
+	bool found = dir && dirs_repository(dir).len;
 
-	for (char *end = dir ? strchr(dir, '\0') : NULL; end && !found; end = strrchr(dir, '/')) {
-		*end = '\0';
-		char *marker = xformat("%s/.git", dir);
-		found = access(marker, F_OK) == 0;
-		free(marker);
-	}
 	free(dir);
 	return found;
 }
