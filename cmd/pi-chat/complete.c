@@ -85,11 +85,6 @@ static void find_paths(struct completion *found, const char *before)
 	free(folder);
 }
 
-static int by_name(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static void show(struct chat *chat, const struct completion *found)
 {
 	struct buf line = { 0 };
@@ -111,7 +106,7 @@ static void apply(struct chat *chat, struct completion *found, size_t cursor)
 	struct buf *draft = &chat->draft.text, changed = { 0 };
 	size_t common = 0;
 
-	qsort(words, found->words.count, sizeof(*words), by_name);
+	list_sort(&found->words);
 	while (words[0][common] && words[0][common] == words[found->words.count - 1][common])
 		common++;
 	struct span certain = utf8_head(span_of(words[0]), common);
@@ -139,8 +134,6 @@ void complete_draft(struct chat *chat)
 		find_paths(&found, before);
 	if (found.words.count)
 		apply(chat, &found, cursor);
-	for (size_t i = 0; i < found.words.count; i++)
-		free((char *)found.words.items[i]);
-	list_release(&found.words);
+	list_release_with_items(&found.words);
 	free(before);
 }

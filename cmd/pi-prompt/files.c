@@ -72,7 +72,7 @@ static int open_path(const char *path)
 	if (fd < 0)
 		complain_once("left out %s: %s", path,
 			      leads_out ? "it links out of the sandbox" : strerror(errno));
-	path_links_release(&links);
+	list_release_with_items(&links);
 	free(real);
 	return fd;
 }

@@ -89,9 +89,8 @@ static bool add_place(const struct scope *scope, const char *base, const char *t
 							json_string_nocheck(path), "source", source,
 							"scope", scope->name, "origin",
 							"top-level"));
-		free((char *)path);
 	}
-	list_release(&paths);
+	list_release_with_items(&paths);
 	free(place);
 	return exists;
 }

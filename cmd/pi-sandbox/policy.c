@@ -230,7 +230,7 @@ char *policy_find_program(const struct policy *policy, const char *name)
 
 		for (size_t i = 0; i < steps.count; i++)
 			trusted &= view_access(&policy->view, steps.items[i]) != WRITE;
-		path_links_release(&steps);
+		list_release_with_items(&steps);
 		free(real);
 		if (trusted)
 			return path;

@@ -81,7 +81,7 @@ void view_grant(struct view *view, const char *path, enum access access)
 		set(view, links.items[i], LINK);
 	}
 	set(view, real, access);
-	path_links_release(&links);
+	list_release_with_items(&links);
 	free(real);
 }
 
@@ -146,7 +146,7 @@ void view_restrict(struct view *view, const char *path, enum access most)
 		pin_folders_above(view, real);
 		set(view, real, most);
 	}
-	path_links_release(&links);
+	list_release_with_items(&links);
 	free(real);
 }
 

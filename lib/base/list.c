@@ -33,8 +33,26 @@ char *list_join(const struct list *list, const char *separator)
 	return buf_detach(&text);
 }
 
+static int by_name(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void list_sort(struct list *list)
+{
+	if (list->count)
+		qsort(list->items, list->count, sizeof(*list->items), by_name);
+}
+
 void list_release(struct list *list)
 {
 	free(list->items);
 	*list = (struct list){ 0 };
+}
+
+void list_release_with_items(struct list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		free((char *)list->items[i]);
+	list_release(list);
 }

@@ -17,6 +17,9 @@ void list_add_words(struct list *list, const char *const *words);
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 /* The items with `separator` between them, the caller's to free. */
 char *list_join(const struct list *list, const char *separator);
+void list_sort(struct list *list);
 void list_release(struct list *list);
+/* For a list whose items were allocated for it: frees those too. */
+void list_release_with_items(struct list *list);
 
 #endif

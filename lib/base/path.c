@@ -119,13 +119,6 @@ char *path_resolve(const char *path, struct list *links)
 	return walk_to(path, true, links);
 }
 
-void path_links_release(struct list *links)
-{
-	for (size_t i = 0; i < links->count; i++)
-		free((char *)links->items[i]);
-	list_release(links);
-}
-
 char *path_tidy(const char *path)
 {
 	return walk_to(path, false, NULL);

@@ -13,7 +13,6 @@ char *path_from_model(const char *path);
 char *path_resolve(const char *path, struct list *links);
 /* The same without looking at any file, so links stay as they are. */
 char *path_tidy(const char *path);
-void path_links_release(struct list *links);
 /* For two such paths: whether the first is the second or lies below it. */
 bool path_is_within(const char *path, const char *folder);
 

@@ -239,9 +239,7 @@ bool session_path_suggest(const char *path, struct buf *out)
 	list_sessions(named, false, &names);
 	list_sessions(named && !strcmp(named, folder) ? "." : folder, true, &names);
 	bool found = near_suggest(out, name, &names);
-	for (size_t i = 0; i < names.count; i++)
-		free((char *)names.items[i]);
-	list_release(&names);
+	list_release_with_items(&names);
 	free(named);
 	free(state);
 	free(folder);

@@ -166,11 +166,6 @@ bool spool_has(const struct session_dir *dir, const char *name)
 	return there;
 }
 
-static int by_name(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 json_t *spool_list(const struct session_dir *dir, const char *kinds)
 {
 	struct list names = { 0 };
@@ -188,14 +183,11 @@ json_t *spool_list(const struct session_dir *dir, const char *kinds)
 		    strtoull(entry->d_name, NULL, 10) <= newest)
 			list_add(&names, xstrdup(entry->d_name));
 	closedir(spool);
-	if (names.count)
-		qsort(names.items, names.count, sizeof(*names.items), by_name);
+	list_sort(&names);
 	json_t *listed = json_array();
-	for (size_t i = 0; i < names.count; i++) {
+	for (size_t i = 0; i < names.count; i++)
 		json_array_append_new(listed, json_text(span_of(names.items[i])));
-		free((char *)names.items[i]);
-	}
-	list_release(&names);
+	list_release_with_items(&names);
 	return listed;
 }
 

@@ -101,10 +101,9 @@ static void add_headers(struct buf *out, struct buf *names, const struct credent
 			if (*at != ' ' || (at[-1] != ' ' && at - 1 != strchr(line, ':')))
 				buf_add_char(out, *at);
 		buf_add_char(out, '\n');
-		free((char *)line);
 	}
 	buf_printf(out, "\n%s\n", buf_text(names));
-	list_release(&chosen);
+	list_release_with_items(&chosen);
 	list_release(&all);
 }
 

@@ -193,9 +193,7 @@ void config_release(struct config *config)
 	free(config->choice);
 	free(config->cwd);
 	free(config->url);
-	for (size_t i = 0; i < config->argv.count; i++)
-		free((char *)config->argv.items[i]);
-	list_release(&config->argv);
+	list_release_with_items(&config->argv);
 	json_decref(config->entry);
 	json_decref(config->values);
 	json_decref(config->commands);
