@@ -24,13 +24,8 @@ static json_t *session_size(const struct runs *runs)
 
 static void save(const struct runs *runs)
 {
-	struct buf text = { 0 };
-
-	json_add(&text, runs->file);
-	buf_add_char(&text, '\n');
-	if (file_replace_at(runs->dir->fd, RUNS_FILE, buf_span(&text), true) < 0)
+	if (json_save_at(runs->dir->fd, RUNS_FILE, runs->file, true) < 0)
 		die(EXIT_ERROR, "cannot write to %s.d: %s", runs->session_path, strerror(errno));
-	buf_release(&text);
 }
 
 /* Runs of an earlier session that had this name are dropped. */

@@ -94,6 +94,16 @@ int file_replace_at(int dir_fd, const char *name, struct span content, bool dura
 	return done ? 0 : -1;
 }
 
+/* The time of the last change, unlike that of modification, can't be set back. */
+uint64_t file_stamp(const struct stat *status)
+{
+	const uint64_t facts[] = { status->st_ino, (uint64_t)status->st_size,
+				   (uint64_t)status->st_ctim.tv_sec,
+				   (uint64_t)status->st_ctim.tv_nsec };
+
+	return span_hash((struct span){ (const char *)facts, sizeof(facts) });
+}
+
 int file_sync_folder(int dir_fd, const char *path)
 {
 	int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC);

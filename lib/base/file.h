@@ -19,6 +19,9 @@ int file_make_parent_dirs(const char *path, mode_t mode);
 /* Gives dir_fd/name (mode 0600) its new content in one step. With `durable`, the content and the
  * name are on disk on return. */
 int file_replace_at(int dir_fd, const char *name, struct span content, bool durable);
+/* A number that any change to the file changes. */
+struct stat;
+uint64_t file_stamp(const struct stat *status);
 /* After a failed read or write: whether to try again. Waits for `events` if fd is non-blocking,
  * as an inherited descriptor may be. */
 bool file_can_retry(int fd, short events);

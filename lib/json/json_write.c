@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/file.h"
 #include "base/utf8.h"
 #include "json/json.h"
 #include "json/scan.h"
@@ -93,4 +94,15 @@ void json_add_new(struct buf *out, json_t *value)
 {
 	json_add(out, value);
 	json_decref(value);
+}
+
+int json_save_at(int dir_fd, const char *name, const json_t *value, bool durable)
+{
+	struct buf text = { 0 };
+
+	json_add(&text, value);
+	buf_add_char(&text, '\n');
+	int result = file_replace_at(dir_fd, name, buf_span(&text), durable);
+	buf_release(&text);
+	return result;
 }

@@ -61,13 +61,9 @@ static int lock(int folder_fd, const char *key)
 static int store(int folder_fd, const char *key, const json_t *record)
 {
 	char *name = name_of(key, "json");
-	struct buf text = { 0 };
+	int result = json_object_size(record) ? json_save_at(folder_fd, name, record, true)
+					      : unlinkat(folder_fd, name, 0);
 
-	json_add(&text, record);
-	int result = json_object_size(record)
-			     ? file_replace_at(folder_fd, name, buf_span(&text), true)
-			     : unlinkat(folder_fd, name, 0);
-	buf_release(&text);
 	free(name);
 	return result;
 }

@@ -94,13 +94,7 @@ json_t *session_dir_settings(const char *session_path, struct buf *error)
 
 int session_dir_save_settings(const struct session_dir *dir, const json_t *settings)
 {
-	struct buf text = { 0 };
-
-	json_add(&text, settings);
-	buf_add_char(&text, '\n');
-	int result = file_replace_at(dir->fd, SETTINGS_FILE, buf_span(&text), true);
-	buf_release(&text);
-	return result;
+	return json_save_at(dir->fd, SETTINGS_FILE, settings, true);
 }
 
 json_t *session_dir_last_run(const struct session_dir *dir)

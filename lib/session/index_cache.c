@@ -12,17 +12,11 @@
 
 enum { WORTH_SKIPPING = 256 * 1024 };
 
-/* The time of the last change, unlike that of modification, can't be set back. */
 uint64_t index_cache_stamp(int fd)
 {
 	struct stat status;
 
-	if (fstat(fd, &status) < 0)
-		return 0;
-	const uint64_t facts[] = { status.st_ino, (uint64_t)status.st_size,
-				   (uint64_t)status.st_ctim.tv_sec,
-				   (uint64_t)status.st_ctim.tv_nsec };
-	return span_hash((struct span){ (const char *)facts, sizeof(facts) });
+	return fstat(fd, &status) == 0 ? file_stamp(&status) : 0;
 }
 
 static json_t *key_of(const struct session *session)
@@ -85,13 +79,10 @@ void index_cache_save(const struct session *session)
 	char *folder = xformat("%s.d", session->path);
 	int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	json_t *cache = describe(session);
-	struct buf text = { 0 };
 
-	if (cache) {
-		json_add_new(&text, cache);
-		file_replace_at(folder_fd, "index", buf_span(&text), false);
-	}
-	buf_release(&text);
+	if (cache)
+		json_save_at(folder_fd, "index", cache, false);
+	json_decref(cache);
 	file_close(&folder_fd);
 	free(folder);
 }

@@ -136,7 +136,7 @@ void session_extend_transcript(struct session *session, size_t index);
 const char *session_thinking_level_at(const struct session *session, size_t index);
 
 /* index_cache.c */
-/* A number that any write to the file changes; 0 if there is no file. */
+/* Its file_stamp(); 0 if there is no file. */
 uint64_t index_cache_stamp(int fd);
 /* A new reference; NULL if the cache is missing or is not for session->stamp. */
 json_t *index_cache_load(const struct session *session);

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/dirs.h"
+#include "base/file.h"
 #include "base/text_file.h"
 #include "proc/stage.h"
 #include "settings/pi_setup.h"
@@ -80,15 +81,13 @@ static void note_file(json_t *value, const char *typed)
 	char *path = realpath(typed, NULL);
 	struct stat status;
 
-	if (path && stat(path, &status) == 0 && S_ISREG(status.st_mode))
-		json_object_update_new(value, json_pack("{s:o, s:[I, I]}", "typed",
-							json_string_nocheck(path), "stamp",
-							(json_int_t)status.st_ctim.tv_sec,
-							(json_int_t)status.st_ctim.tv_nsec));
-	if (json_object_get(value, "stamp")) {
+	if (path && stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
 		char *named = dirs_absolute(typed);
 
-		json_object_set_new(value, "file", json_string_nocheck(named));
+		json_object_update_new(value, json_pack("{s:o, s:o, s:I}", "typed",
+							json_string_nocheck(path), "file",
+							json_string_nocheck(named), "stamp",
+							(json_int_t)file_stamp(&status)));
 		free(named);
 	}
 	free(path);

@@ -1,8 +1,10 @@
 #include "run/transcript.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "session/open_calls.h"
 #include "session/upkeep.h"
 
@@ -146,22 +148,20 @@ void transcript_rest(struct transcript *transcript)
 
 	transcript->new_count = 0;
 	json_object_clear(session->annotations);
-	if (!session->path || transcript->unstored || fstat(session->fd, &transcript->at_rest) < 0)
-		transcript->at_rest.st_size = -1;
-	else
+	transcript->stamp_at_rest =
+		session->path && !transcript->unstored ? index_cache_stamp(session->fd) : 0;
+	if (transcript->stamp_at_rest)
 		lock_release(session->fd, 0);
 }
 
 bool transcript_resume(struct transcript *transcript)
 {
 	const struct session *session = &transcript->session;
-	const struct stat *then = &transcript->at_rest;
 	struct stat now;
 
-	if (session->path && stat(session->path, &now) == 0 && now.st_ino == then->st_ino &&
-	    now.st_size == then->st_size && now.st_size == session->size &&
-	    now.st_ctim.tv_sec == then->st_ctim.tv_sec &&
-	    now.st_ctim.tv_nsec == then->st_ctim.tv_nsec && lock_try(session->fd, 0) == 0)
+	if (transcript->stamp_at_rest && stat(session->path, &now) == 0 &&
+	    file_stamp(&now) == transcript->stamp_at_rest && now.st_size == session->size &&
+	    lock_try(session->fd, 0) == 0)
 		return true;
 	transcript_close(transcript);
 	return false;

@@ -3,8 +3,6 @@
 #ifndef PI_LOOP_TRANSCRIPT_H
 #define PI_LOOP_TRANSCRIPT_H
 
-#include <sys/stat.h>
-
 #include "events/events.h"
 #include "session/dir.h"
 #include "session/session.h"
@@ -17,9 +15,9 @@ struct transcript {
 	bool unstored;        /* the file took no more */
 	bool changes_spooled; /* pi-ctl has said so */
 	off_t synced_size;
-	struct stat at_rest;
-	bool in_agent_run;   /* between agent_start and agent_end */
-	size_t *new_entries; /* the messages since agent_start */
+	uint64_t stamp_at_rest; /* 0: read it anew for the next run */
+	bool in_agent_run;      /* between agent_start and agent_end */
+	size_t *new_entries;    /* the messages since agent_start */
 	size_t new_count;
 };
 
