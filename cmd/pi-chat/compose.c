@@ -19,7 +19,7 @@ json_t *compose_list_templates(struct chat *chat)
 	struct buf output = { 0 };
 
 	list_add_words(&words, WORDS("pi-prompt", "--list"));
-	settings_add_flags(&chat->place.setup.settings, SETTING_PROMPT, 0, &words);
+	settings_add_flags(&chat->place.setup.settings, SETTING_PROMPT, &words);
 	place_run_words(&chat->place, NULL, &words, NO_SPAN, &output);
 	list_release(&words);
 	json_t *templates = place_parse_records(&output), *each;

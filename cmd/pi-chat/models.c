@@ -51,7 +51,7 @@ json_t *models_list(struct chat *chat)
 	if (settings_count(&chat->place.setup.settings, "llm-cmd"))
 		return models;
 	list_add_words(&words, WORDS("pi-llm", "--list-models", "--json", "--offline"));
-	settings_add_flags(&chat->place.setup.settings, SETTING_PROVIDER, 0, &words);
+	settings_add_flags(&chat->place.setup.settings, SETTING_PROVIDER, &words);
 	json_t *listed = records_of(chat, &words);
 	json_array_foreach (listed, index, model) {
 		json_t *name = json_textf("%s/%s", json_get_string(model, "provider", ""),

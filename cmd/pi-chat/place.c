@@ -194,7 +194,7 @@ json_t *place_describe_model(struct place *place, struct screen *screen, const c
 		return question;
 	json_add_new(&request, question);
 	list_add(&words, "pi-llm");
-	settings_add_flags(settings, SETTING_PROVIDER, 0, &words);
+	settings_add_flags(settings, SETTING_PROVIDER, &words);
 	toolkit_command_run(&words, &place->helpers, buf_span(&request), &output, &error);
 
 	json_t *answer = json_parse(buf_span(&output), NULL);

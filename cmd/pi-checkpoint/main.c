@@ -93,8 +93,7 @@ static void move(struct session *session, const json_t *chosen, size_t leaf, boo
 		die(EXIT_ERROR, "the files are restored, but not the transcript: %s", error.data);
 	if (late && backwards && count)
 		complain("the end of that run was not seen, so any edit since was taken back with "
-			 "it; "
-			 "'pi-ctl redo' brings all of it back");
+			 "it; 'pi-ctl redo' brings all of it back");
 }
 
 static void act(const struct runs *runs, const char *command)

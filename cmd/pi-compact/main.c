@@ -48,7 +48,7 @@ static _Noreturn void compact_session(const struct invocation *call)
 	list_add_words(&argv,
 		       WORDS(program_toolkit_path("pi-loop"), "--compact", "--no-tools",
 			     "--session", existing_session(call), call->json ? "--json" : NULL));
-	settings_add_flags(&call->settings, SETTING_FLAG, 0, &argv);
+	settings_add_flags(&call->settings, SETTING_FLAG, &argv);
 	list_add(&argv, "--");
 	list_add_all(&argv, &call->instructions);
 	execvp(argv.items[0], (char *const *)argv.items);
@@ -140,7 +140,7 @@ int main(int argc, char **argv)
 	stage_init(&llm, &host, "llm stage", settings_text(&call.settings, "llm-cmd"));
 	if (!llm.name) {
 		stage_init_toolkit(&llm, &host, "llm stage", "pi-llm", true);
-		settings_add_flags(&call.settings, SETTING_PROVIDER, 0, &llm.argv);
+		settings_add_flags(&call.settings, SETTING_PROVIDER, &llm.argv);
 	}
 	int status = serve(&llm, &call);
 	stage_dismiss(&llm);

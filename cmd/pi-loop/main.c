@@ -82,7 +82,7 @@ static void parse_command_line(struct invocation *call, int argc, char **argv)
 	call->task.operands = options_parse(&line, argc, argv);
 	config->serve |= config->requests;
 	refuse_conflicts(call);
-	settings_add_flags(&config->flags, SETTING_PROVIDER, 0, &for_pi_llm);
+	settings_add_flags(&config->flags, SETTING_PROVIDER, &for_pi_llm);
 	if (for_pi_llm.count && settings_count(&config->flags, "llm-cmd"))
 		complain("%s is for pi-llm, which --llm-cmd replaces; put it in that command",
 			 for_pi_llm.items[0]);

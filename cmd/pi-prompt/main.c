@@ -118,21 +118,6 @@ static bool can_read_skills(const json_t *tools)
 	return !tools && (pi_setup_offers_tool("read", true) || pi_setup_offers_tool("bash", true));
 }
 
-static void print_text(struct buf *text)
-{
-	struct buf harmless = { 0 };
-
-	if (!isatty(STDOUT_FILENO)) {
-		output_line(text);
-		return;
-	}
-	for (struct span rest = buf_span(text), line; span_next_line(&rest, &line);) {
-		utf8_add_printable(&harmless, line);
-		output_line(&harmless);
-	}
-	buf_release(&harmless);
-}
-
 static void add_answer(struct buf *text, const struct invocation *call, json_t *commands,
 		       const json_t *request)
 {
@@ -161,8 +146,7 @@ static void print_answer(const struct invocation *call, json_t *commands)
 	struct buf text = { 0 };
 
 	add_answer(&text, call, commands, request);
-	print_text(&text);
-	buf_release(&text);
+	output_line(&text);
 	json_decref(request);
 }
 

@@ -14,7 +14,7 @@ static json_t *ask_llm(struct rpc *rpc, const char *const *words, json_t *reques
 	struct list argv = { 0 };
 
 	list_add_words(&argv, words);
-	settings_add_flags(&rpc->setup.settings, SETTING_PROVIDER, 0, &argv);
+	settings_add_flags(&rpc->setup.settings, SETTING_PROVIDER, &argv);
 	json_t *lines = rpc_ask(rpc, &argv, request, error);
 	list_release(&argv);
 	return lines;

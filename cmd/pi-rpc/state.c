@@ -77,7 +77,7 @@ void do_get_commands(struct rpc *rpc, struct rpc_call *call)
 	struct list argv = { 0 };
 
 	list_add_words(&argv, WORDS("pi-prompt", "--list"));
-	settings_add_flags(&rpc->setup.settings, SETTING_PROMPT, 0, &argv);
+	settings_add_flags(&rpc->setup.settings, SETTING_PROMPT, &argv);
 	call->data = json_pack("{so}", "commands", rpc_ask(rpc, &argv, NULL, &call->error));
 	list_release(&argv);
 }

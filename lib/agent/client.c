@@ -14,7 +14,7 @@ int client_start(struct client *client, const char *session, const struct settin
 		return 0;
 	list_add_words(&words, WORDS("pi-loop", "--requests", "--session", session,
 				     holds ? "--hold" : NULL));
-	settings_add_flags(flags, SETTING_FLAG, 0, &words);
+	settings_add_flags(flags, SETTING_FLAG, &words);
 	client->server = toolkit_command_start(&words, how, error);
 	list_release(&words);
 	return client->server ? 0 : -1;

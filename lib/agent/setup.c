@@ -44,8 +44,7 @@ static int choose_profile(struct setup *setup, const struct settings *flags, con
 	} else if (remembered) {
 		buf_printf(error,
 			   "this session was copied or came from elsewhere, so its profile, %s, is "
-			   "not "
-			   "run; read that and name it with --profile, or give --no-profile",
+			   "not run; read that and name it with --profile, or give --no-profile",
 			   remembered);
 	} else if (!pi_setup_is_skipped() && profile_exists(DEFAULT_PROFILE)) {
 		setup->profile_name = xstrdup(DEFAULT_PROFILE);

@@ -333,14 +333,13 @@ const char *settings_typed_at(const struct settings *settings, const char *name,
 			       settings_text_at(settings, name, index));
 }
 
-void settings_add_flags(const struct settings *settings, unsigned traits, unsigned but_not,
-			struct list *words)
+void settings_add_flags(const struct settings *settings, unsigned traits, struct list *words)
 {
 	for (const struct setting *setting = setting_table; setting->name; setting++) {
 		size_t index;
 		json_t *value;
 
-		if (!(setting->traits & traits) || (setting->traits & but_not))
+		if (!(setting->traits & traits))
 			continue;
 		json_array_foreach (values_of(settings, setting->name), index, value) {
 			list_add(words, json_get_string(value, "flag", ""));

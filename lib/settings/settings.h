@@ -59,10 +59,9 @@ const char *settings_file_at(const struct settings *settings, const char *name, 
 /* What to type, in any directory, to get that value again. */
 const char *settings_typed_at(const struct settings *settings, const char *name, size_t index);
 
-/* Adds, as flags for another program, the settings that have one of `traits` and none of
- * `but_not`. The words last as long as the values do. */
-void settings_add_flags(const struct settings *settings, unsigned traits, unsigned but_not,
-			struct list *words);
+/* Adds, as flags for another program, the settings that have one of `traits`. The words last as
+ * long as the values do. */
+void settings_add_flags(const struct settings *settings, unsigned traits, struct list *words);
 /* Sets the fields of a `pi-ctl state` record that settings decide. */
 void settings_show(const struct settings *settings, json_t *state);
 /* A new array of the names in a value such as "read, grep". */

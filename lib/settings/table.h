@@ -21,9 +21,9 @@ enum setting_trait {
 	SETTING_TEXT_OR_FILE = 1 << 5, /* a file is read at once, since it may be a pipe */
 	SETTING_PATH = 1 << 6,    /* is made absolute, so that it means the same in any directory */
 	SETTING_SUMMARY = 1 << 7, /* is a flag of pi-compact too */
-	SETTING_PROMPT = 1 << 12, /* is a flag of pi-prompt too */
-	SETTING_GUARD = 1 << 8,   /* a run that lacks it says so, if the last run had it */
-	SETTING_GRANT = 1 << 13,  /* may be read:PATH or write:PATH, whose path is made absolute */
+	SETTING_PROMPT = 1 << 8,  /* is a flag of pi-prompt too */
+	SETTING_GUARD = 1 << 9,   /* a run that lacks it says so, if the last run had it */
+	SETTING_GRANT = 1 << 10,  /* may be read:PATH or write:PATH, whose path is made absolute */
 };
 
 struct setting {

@@ -42,8 +42,7 @@ bool observer_await_exit(const struct halt *halt, struct job *job, int64_t stall
 		if (clock_monotonic_ms() >= stall_deadline)
 			return false;
 		if (job_next_line(job, &line) == RECORD_WAIT)
-			reactor_wait(stall_deadline < halt->deadline ? stall_deadline
-								     : halt->deadline);
+			reactor_wait(clock_earlier(stall_deadline, halt->deadline));
 	}
 	return true;
 }

@@ -17,7 +17,7 @@ void compaction_start(struct compaction *compaction)
 	if (stage->name)
 		return;
 	stage_init_toolkit(stage, host, "compact stage", "pi-compact", false);
-	settings_add_flags(settings, SETTING_PROVIDER | SETTING_SUMMARY, 0, &stage->argv);
+	settings_add_flags(settings, SETTING_PROVIDER | SETTING_SUMMARY, &stage->argv);
 }
 
 static int64_t at_most(int64_t value, int64_t limit)

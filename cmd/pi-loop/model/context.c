@@ -168,8 +168,7 @@ bool context_fits(const struct buf *text, struct buf *error)
 	if (text->len > RECORD_SIZE_MAX)
 		buf_printf(error,
 			   "the context is over %d MiB, which no request can hold; shorten it with "
-			   "'pi-ctl "
-			   "messages --replace', or start again with 'pi-ctl reset'",
+			   "'pi-ctl messages --replace', or start again with 'pi-ctl reset'",
 			   RECORD_SIZE_MAX >> 20);
 	return text->len <= RECORD_SIZE_MAX;
 }

@@ -7,7 +7,7 @@ void model_start(struct model *model, struct stage_host *host)
 	stage_init(&model->stage, host, "llm stage", settings_text(model->settings, "llm-cmd"));
 	if (!model->stage.name) {
 		stage_init_toolkit(&model->stage, host, "llm stage", "pi-llm", true);
-		settings_add_flags(model->settings, SETTING_PROVIDER, 0, &model->stage.argv);
+		settings_add_flags(model->settings, SETTING_PROVIDER, &model->stage.argv);
 	}
 	stage_warm_up(&model->stage);
 }

@@ -11,7 +11,7 @@ void halt_abort(struct halt *halt, int status)
 	int64_t end_of_grace = clock_monotonic_ms() + GROUP_GRACE_MS;
 	halt->host.cancelled = true;
 	halt->status = status;
-	halt->deadline = end_of_grace < halt->deadline ? end_of_grace : halt->deadline;
+	halt->deadline = clock_earlier(end_of_grace, halt->deadline);
 	group_signal(&halt->group, SIGTERM);
 	group_signal(&halt->group, SIGCONT);
 }

@@ -22,7 +22,7 @@ static int read_stream(const struct halt *halt, int fd, struct buf *bytes, size_
 	struct source input;
 
 	source_open(&input, fd);
-	while (!input.reader.ended && !halt->host.cancelled && input.reader.input.len <= limit) {
+	while (!input.reader.ended && !halt_is_abort(halt) && input.reader.input.len <= limit) {
 		input.watch.paused = false;
 		reactor_wait(hint_time);
 		if (input.reader.input.len || input.reader.ended) {

@@ -9,7 +9,7 @@ void prompter_warm_up(struct prompter *prompter)
 		return;
 	stage_init_toolkit(&prompter->stage, prompter->host, "prompt stage", "pi-prompt", true);
 	list_add(&prompter->stage.argv, "--json");
-	settings_add_flags(prompter->settings, SETTING_PROMPT, 0, &prompter->stage.argv);
+	settings_add_flags(prompter->settings, SETTING_PROMPT, &prompter->stage.argv);
 	guards_tell_prompter(prompter->guards, &prompter->stage);
 	stage_warm_up(&prompter->stage);
 }

@@ -10,7 +10,7 @@ static bool in_foreground(const struct terminal *terminal)
 
 void terminal_lend(struct terminal *terminal)
 {
-	if (!in_foreground(terminal) || terminal->halt->host.cancelled)
+	if (!in_foreground(terminal) || halt_is_abort(terminal->halt))
 		return;
 	tcgetattr(terminal->fd, &terminal->modes);
 	terminal->halt->has_terminal = tcsetpgrp(terminal->fd, terminal->halt->group.id) == 0;
@@ -25,7 +25,7 @@ void terminal_reclaim(struct terminal *terminal)
 		return;
 	tcsetpgrp(terminal->fd, getpgrp());
 	/* A hook that was killed at its prompt may have left echo off. */
-	if (terminal->halt->host.cancelled)
+	if (halt_is_abort(terminal->halt))
 		tcsetattr(terminal->fd, TCSANOW, &terminal->modes);
 	/* A pager in our pipeline was stopped if it touched the terminal meanwhile. */
 	kill(0, SIGCONT);
