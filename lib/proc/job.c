@@ -93,12 +93,40 @@ static int open_pipes(struct spawn *how, int ours[SPAWN_FD_COUNT])
 	return 0;
 }
 
+/* Discards its output. True once it has exited and nothing holds its pipes. */
+static bool is_gone(struct job *job)
+{
+	struct span line;
+	enum record_status status;
+
+	do
+		status = source_next_line(&job->output, &line);
+	while (status == RECORD_READY || status == RECORD_BAD);
+	return status == RECORD_END && job->exited && job->stderr_watch.fd < 0;
+}
+
+/* Returns whether any is left. */
+static bool free_abandoned(bool even_if_alive)
+{
+	bool left = false;
+
+	for (struct job *job = jobs, *next_job; job; job = next_job) {
+		next_job = job->next;
+		if (job->abandoned && (even_if_alive || is_gone(job)))
+			job_free(job);
+		else
+			left |= job->abandoned;
+	}
+	return left;
+}
+
 struct job *job_start(const struct spawn *how)
 {
 	struct spawn piped = *how;
 	int ours[SPAWN_FD_COUNT] = { -1, -1, -1, -1 };
 	pid_t pid = -1;
 
+	free_abandoned(false); /* or a server would collect them */
 	if (reactor_catch(SIGCHLD, reap_all, NULL) == 0 && open_pipes(&piped, ours) == 0)
 		pid = spawn(&piped);
 	for (int fd = 0; fd < SPAWN_FD_COUNT; fd++) {
@@ -195,32 +223,8 @@ void job_abandon(struct job *job)
 	sink_end(&job->input);
 }
 
-/* Discards its output. True once it has exited and nothing holds its pipes. */
-static bool is_gone(struct job *job)
-{
-	struct span line;
-	enum record_status status;
-
-	do
-		status = source_next_line(&job->output, &line);
-	while (status == RECORD_READY || status == RECORD_BAD);
-	return status == RECORD_END && job->exited && job->stderr_watch.fd < 0;
-}
-
 void job_await_abandoned(const int64_t *deadline)
 {
-	for (bool waiting = true; waiting;) {
-		bool late = clock_monotonic_ms() >= *deadline;
-
-		waiting = false;
-		for (struct job *job = jobs, *next_job; job; job = next_job) {
-			next_job = job->next;
-			if (job->abandoned && (late || is_gone(job)))
-				job_free(job);
-			else
-				waiting |= job->abandoned;
-		}
-		if (waiting)
-			reactor_wait(*deadline);
-	}
+	while (free_abandoned(clock_monotonic_ms() >= *deadline))
+		reactor_wait(*deadline);
 }

@@ -44,7 +44,8 @@ void job_add_last_words(const struct job *job, const char *lead, struct buf *out
 void job_describe_end(const struct job *job, struct buf *out);
 /* Kills the process if it is still there, reaps it, and frees the job. Takes NULL. */
 void job_free(struct job *job);
-/* Instead of job_free(): ends the job's input and leaves it to job_await_abandoned(). */
+/* Instead of job_free(): ends the job's input. Once it has gone, job_start() or
+ * job_await_abandoned() frees it. */
 void job_abandon(struct job *job);
 /* Waits until each abandoned job, and all that inherited its pipes, has gone, or until *deadline,
  * which a signal handler may bring forward. Then frees them. */

@@ -43,6 +43,18 @@ test_each_message_starts_a_run_and_the_stages_stay() {
 	assert_nothing_left
 }
 
+# The last run's own may not have been cleared away yet.
+test_runs_leave_no_descriptors_behind() {
+	local before after
+	script
+	serve
+	ask first
+	before=("/proc/$pid/fd/"*)
+	for _ in {1..20}; do ask again; done
+	after=("/proc/$pid/fd/"*)
+	assertTrue "${#before[@]} became ${#after[@]}" "((${#after[@]} < ${#before[@]} + 10))"
+}
+
 test_it_starts_with_what_was_queued() {
 	script
 	pi-queue push -q -s s.jsonl early 2>/dev/null
