@@ -2,7 +2,11 @@
  * strike at random. Then the file "calm" appears and an undisturbed run empties the queues.
  * Linux only.
  *
- *	[LINGER_MS=n] fault-injector SEED FAULTS pi-loop [OPTION...]
+ *	[PAUSE_MS=n] [LINGER_MS=n] fault-injector SEED FAULTS pi-loop [OPTION...] [+ OPTION...]
+ *
+ * The undisturbed run lacks the options after "+", which also take the place of a random prompt.
+ * Half of the pushers use --id, and repeat a push that was killed, and some that were not. Calls
+ * that a run leaves waiting are approved.
  *
  * It judges nothing: it prints what happened, a record a line, for tests/torture/check. As a
  * subreaper it inherits whatever a run leaves, and it signals only its own descendants. */
@@ -29,8 +33,7 @@ enum {
 	PUSHER_COUNT = 8,
 	MESSAGE_MAX = 1024 * 1024,
 	PUSH_PAUSE_MAX_MS = 300,
-	FAULT_PAUSE_MAX_MS = 200,
-	VICTIM_WAIT_MS = 300,
+	PAUSE_MS = 200,   /* the most before a fault, and then to wait for its victim */
 	LINGER_MS = 5000, /* for orphans to end: the grace, and time to spare */
 	HANG_MS = 60 * 1000,
 	FAMILY_MAX = 1024,
@@ -49,13 +52,13 @@ struct family {
 struct pusher {
 	pid_t pid;
 	long sequence, size;
-	bool follow_up, killed;
+	bool follow_up, killed, again;
 	int64_t next_at;
 };
 
 static struct {
-	struct list command;
-	pid_t pid, aborter;
+	struct list command, in_storm;
+	pid_t pid, controller; /* the second is a pi-ctl */
 	int output;
 	bool spoke, struck;
 } agent = { .output = -1 };
@@ -63,6 +66,13 @@ static struct {
 static struct pusher pushers[PUSHER_COUNT];
 static bool storming = true;
 static int discard;
+
+static long tunable(const char *name, long fallback)
+{
+	const char *given = getenv(name);
+
+	return given ? strtol(given, NULL, 10) : fallback;
+}
 
 /* Processes */
 
@@ -125,13 +135,9 @@ static void start_agent(void)
 	static const char *const modes[] = { "all", "one-at-a-time" };
 	static const char *const openings[] = { "go on", "--retry", "--" };
 	const char *const choices[] = {
-		"--session",
-		SESSION,
-		"--steering-mode",
-		modes[storming && random() % 2],
-		"--follow-up-mode",
-		modes[storming && random() % 2],
-		openings[storming ? (size_t)random() % COUNT_OF(openings) : 0],
+		"--session",        SESSION,
+		"--steering-mode",  modes[storming && random() % 2],
+		"--follow-up-mode", modes[storming && random() % 2],
 	};
 	struct list argv = { 0 };
 	int ends[2];
@@ -139,6 +145,10 @@ static void start_agent(void)
 	list_add_all(&argv, &agent.command);
 	for (size_t i = 0; i < COUNT_OF(choices); i++)
 		list_add(&argv, choices[i]);
+	if (storming && agent.in_storm.count)
+		list_add_all(&argv, &agent.in_storm);
+	else
+		list_add(&argv, openings[storming ? (size_t)random() % COUNT_OF(openings) : 0]);
 	if (platform_pipe(ends) < 0)
 		die(EXIT_ERROR, "cannot make a pipe: %s", strerror(errno));
 	agent.pid = start(argv.items, discard, ends[1]);
@@ -159,6 +169,10 @@ static void end_run(int code)
 	       agent.struck, agent.spoke, !status);
 	file_close(&agent.output);
 	agent.pid = 0;
+	if (code == EXIT_DEFERRED && !agent.controller)
+		agent.controller =
+			start((const char *[]){ "pi-ctl", "-s", SESSION, "approve", NULL }, discard,
+			      discard);
 }
 
 static void start_push(struct pusher *pusher)
@@ -166,20 +180,32 @@ static void start_push(struct pusher *pusher)
 	struct buf text = { 0 };
 	FILE *file = tmpfile();
 	long large = random() % 2 ? MESSAGE_MAX : 100 + random() % (MESSAGE_MAX - 100);
+	bool has_key = (pusher - pushers) % 2;
+	struct list argv = { 0 };
 
-	pusher->size = random() % 32 ? 20 + random() % 2000 : large;
-	pusher->follow_up = random() % 2;
+	pusher->again = has_key && pusher->sequence && (pusher->killed || random() % 4 == 0);
+	if (!pusher->again) {
+		pusher->size = random() % 32 ? 20 + random() % 2000 : large;
+		pusher->follow_up = random() % 2;
+		pusher->sequence++;
+	}
 	pusher->killed = false;
-	buf_printf(&text, "push %td %ld ", pusher - pushers, ++pusher->sequence);
+	buf_printf(&text, "push %td %ld ", pusher - pushers, pusher->sequence);
+	char *key = xformat("--id=%s", text.data);
 	while (text.len < (size_t)pusher->size)
 		buf_add_char(&text,
 			     text.len % 64 || text.len + 1 == (size_t)pusher->size ? 'x' : '\n');
 	if (!file || file_write_all(fileno(file), buf_span(&text)) < 0)
 		die(EXIT_ERROR, "cannot write a message: %s", strerror(errno));
 	lseek(fileno(file), 0, SEEK_SET);
-	pusher->pid = start((const char *[]){ "pi-queue", "push", "-q", "-s", SESSION,
-					      pusher->follow_up ? "--follow-up" : NULL, NULL },
-			    fileno(file), discard);
+	list_add_words(&argv, (const char *[]){ "pi-queue", "push", "-q", "-s", SESSION, NULL });
+	if (pusher->follow_up)
+		list_add(&argv, "--follow-up");
+	if (has_key)
+		list_add(&argv, key);
+	pusher->pid = start(argv.items, fileno(file), discard);
+	list_release(&argv);
+	free(key);
 	fclose(file);
 	buf_release(&text);
 }
@@ -187,9 +213,9 @@ static void start_push(struct pusher *pusher)
 static void end_push(struct pusher *pusher, int code)
 {
 	printf("{\"type\":\"push\",\"pusher\":%td,\"sequence\":%ld,\"followUp\":%d,\"size\":%ld,"
-	       "\"status\":%d,\"struck\":%d}\n",
+	       "\"status\":%d,\"struck\":%d,\"again\":%d}\n",
 	       pusher - pushers, pusher->sequence, pusher->follow_up, pusher->size, code,
-	       pusher->killed);
+	       pusher->killed, pusher->again);
 	pusher->pid = 0;
 	pusher->next_at = clock_monotonic_ms() + random() % PUSH_PAUSE_MAX_MS;
 }
@@ -201,8 +227,8 @@ static void reap(void)
 	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
 		if (pid == agent.pid)
 			end_run(spawn_exit_code(status));
-		if (pid == agent.aborter)
-			agent.aborter = 0;
+		if (pid == agent.controller)
+			agent.controller = 0;
 		for (size_t i = 0; i < PUSHER_COUNT; i++)
 			if (pid == pushers[i].pid)
 				end_push(&pushers[i], spawn_exit_code(status));
@@ -221,7 +247,7 @@ static void tick(void)
 			file_close(&agent.output);
 	}
 	reap();
-	if (storming && !agent.pid && !agent.aborter)
+	if (storming && !agent.pid && !agent.controller)
 		start_agent();
 	for (size_t i = 0; storming && i < PUSHER_COUNT; i++)
 		if (!pushers[i].pid && clock_monotonic_ms() >= pushers[i].next_at)
@@ -287,9 +313,9 @@ static bool kill_pusher(const struct fault *fault)
 static bool abort_by_command(const struct fault *fault)
 {
 	(void)fault;
-	if (!agent.pid || !agent.spoke || agent.aborter)
+	if (!agent.pid || !agent.spoke || agent.controller)
 		return false;
-	agent.aborter =
+	agent.controller =
 		start((const char *[]){ "pi-ctl", "-s", SESSION, "abort", NULL }, discard, discard);
 	return true;
 }
@@ -325,9 +351,10 @@ static const struct fault faults[] = {
 static bool try_fault(void)
 {
 	const struct fault *fault = &faults[(size_t)random() % COUNT_OF(faults)];
-	int64_t due = clock_monotonic_ms() + random() % FAULT_PAUSE_MAX_MS;
+	long pause_ms = tunable("PAUSE_MS", PAUSE_MS) + 1;
+	int64_t due = clock_monotonic_ms() + random() % pause_ms;
 
-	for (; clock_monotonic_ms() < due + VICTIM_WAIT_MS; tick()) {
+	for (; clock_monotonic_ms() < due + pause_ms; tick()) {
 		if (clock_monotonic_ms() < due || !fault->strike(fault))
 			continue;
 		agent.struck |= fault->strike != kill_pusher && fault->strike != kill_part;
@@ -341,7 +368,7 @@ static bool try_fault(void)
 
 static bool is_busy(void)
 {
-	bool busy = agent.pid || agent.aborter;
+	bool busy = agent.pid || agent.controller;
 
 	for (size_t i = 0; i < PUSHER_COUNT; i++)
 		busy |= pushers[i].pid != 0;
@@ -360,8 +387,7 @@ static void await_quiet(void)
 
 static void sweep(void)
 {
-	const char *given = getenv("LINGER_MS");
-	int64_t deadline = clock_monotonic_ms() + (given ? strtol(given, NULL, 10) : LINGER_MS);
+	int64_t deadline = clock_monotonic_ms() + tunable("LINGER_MS", LINGER_MS);
 
 	while (waitpid(-1, NULL, WNOHANG) >= 0 && clock_monotonic_ms() < deadline)
 		poll(NULL, 0, 2);
@@ -376,11 +402,19 @@ int main(int argc, char **argv)
 {
 	program_start("fault-injector", argv[0]);
 	if (argc < 4)
-		die(EXIT_USAGE, "usage: fault-injector SEED FAULTS pi-loop [OPTION...]");
+		die(EXIT_USAGE,
+		    "usage: fault-injector SEED FAULTS pi-loop [OPTION...] [+ OPTION...]");
 	if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 || access("/proc/thread-self/children", R_OK) < 0)
 		die(EXIT_ERROR, "cannot follow descendants: %s", strerror(errno));
 	srandom((unsigned)strtoul(argv[1], NULL, 10));
 	agent.command = (struct list){ (const char **)argv + 3, (size_t)argc - 3 };
+	for (int i = 3; i < argc; i++) {
+		if (strcmp(argv[i], "+") != 0)
+			continue;
+		agent.command.count = (size_t)i - 3;
+		agent.in_storm =
+			(struct list){ (const char **)argv + i + 1, (size_t)(argc - i - 1) };
+	}
 	discard = open("/dev/null", O_RDWR | O_CLOEXEC);
 
 	for (long left = strtol(argv[2], NULL, 10); left > 0;)

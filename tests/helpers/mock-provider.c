@@ -6,6 +6,7 @@
  *	/bash/TURNS/CALLS	the same with the command ". ./command TURN"
  *	/write/1/PIECES		one call that writes "output", streamed in pieces of 50 bytes
  *	/text/1/DELTAS		one reply of so many deltas
+ *	/clock/TURNS/1		says when the request came, in microseconds since 1970
  *	/stall/1/1		begins a reply and never ends it
  *	/random/1/SEED		for ever: text, errors, pauses, and calls of ". ./command ID NUMBER"
  *
@@ -44,7 +45,8 @@ struct wire {
 #define EVENT(type, rest) "event: " type "\ndata: {'type':'" type "'" rest "}\n\n"
 #define CHOICE(rest) "data: {'id':'r','model':'mock','choices':[{'index':0," rest "}]}\n\n"
 #define CALL_CHUNK(rest) CHOICE("'delta':{'tool_calls':[{'index':$i," rest "}]}")
-#define CHAT_END(why) CHOICE("'delta':{},'finish_reason':'" why "'") "data: [DONE]\n\n"
+#define ONE_TOKEN "data: {'choices':[],'usage':{'prompt_tokens':0,'completion_tokens':1}}\n\n"
+#define CHAT_END(why) CHOICE("'delta':{},'finish_reason':'" why "'") ONE_TOKEN "data: [DONE]\n\n"
 #define BLOCK(step, rest) EVENT("content_block_" step, ",'index':$i" rest)
 #define MESSAGE_END(why)                                                                           \
 	EVENT("message_delta", ",'delta':{'stop_reason':'" why "'}") EVENT("message_stop", "")
@@ -244,6 +246,16 @@ static void play_text(void)
 	say("word ", client.amount);
 }
 
+static void play_clock(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	char *text = xformat("%lld%06ld", (long long)now.tv_sec, now.tv_nsec / 1000);
+	say(text, 1);
+	free(text);
+}
+
 static void play_stall(void)
 {
 	say("wait", 1);
@@ -276,6 +288,7 @@ static const struct script {
 	{ "POST /read/", play_read },   { "POST /bash/", play_bash },
 	{ "POST /write/", play_write }, { "POST /text/", play_text },
 	{ "POST /stall/", play_stall }, { "POST /random/", play_random },
+	{ "POST /clock/", play_clock },
 };
 
 static int ascending(const void *a, const void *b)

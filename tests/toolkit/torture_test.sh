@@ -20,6 +20,26 @@ test_kills_around_an_approval_break_no_promise() {
 	assertNotNull 'calls were approved' "$(grep -E ' [1-9][0-9]*  calls approved$' out)"
 }
 
+test_nor_do_storms_on_a_server_on_finish_with_a_budget_and_on_approvals() {
+	needs_linux || return 0
+	local kind
+	for kind in serve finish defer; do
+		KINDS=$kind SEED=${SEED:-1} FAULTS=8 TURNS=0 run "$root/tests/torture/run"
+		assertEquals "$kind: $(cat out err)" 0 "$status"
+	done
+}
+
+test_the_check_sees_a_prompt_sent_twice_and_a_reply_over_budget() {
+	local task='{"role":"user","content":"the task"}' reply='{"role":"assistant","content":[],"usage":{"cost":{"total":1}}}'
+	write_evidence
+	printf '%s\n' "$task" "$reply" "$reply" '{"role":"user","content":"go on"}' "$reply" >>transcript
+	BUDGET=2 run "$root/tests/torture/check"
+	assert_status 0
+	echo "$task" >>transcript
+	BUDGET=1 run "$root/tests/torture/check"
+	assert_jq '{"prompts not sent once":1,"replies over budget":1}' '.[0].broken | map_values(select(. > 0))'
+}
+
 test_a_process_that_a_run_leaves_is_found_and_ended() {
 	needs_linux || return 0
 	LINGER_MS=100 run fault-injector 1 0 sh -c 'sleep 600 >/dev/null & echo $! >left'
