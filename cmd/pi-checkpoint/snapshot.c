@@ -2,11 +2,13 @@
 
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/path.h"
+#include "watch.h"
 
 #define REMOVED "0 0000000000000000000000000000000000000000\t"
 #define EMPTY_FILE "100644 e69de29bb2d1d6434b8b29ae775ad8c2e48c5391\t"
@@ -18,7 +20,9 @@ struct survey {
 	bool is_first;
 	json_t *left_alone; /* a set of files and folders */
 	struct stat outputs[2];
-	struct buf removed, changed, notes;
+	json_t *watched; /* NULL if every file needs a look */
+	time_t recent;   /* a file that changed since could change again within the same second */
+	struct buf removed, changed, notes, to_watch;
 };
 
 const char *snapshot_id(const json_t *snapshot, const char *part)
@@ -92,9 +96,14 @@ static bool is_storable(const char *path, struct stat *status)
 	return lstat(path, status) == 0 && (S_ISREG(status->st_mode) || S_ISLNK(status->st_mode));
 }
 
+static bool is_unusual(mode_t mode)
+{
+	return S_ISREG(mode) && (mode & 07777) != 0644 && (mode & 07777) != 0755;
+}
+
 static void note_mode(struct buf *notes, const char *path, mode_t mode)
 {
-	if (S_ISREG(mode) && (mode & 07777) != 0644 && (mode & 07777) != 0755) {
+	if (is_unusual(mode)) {
 		buf_printf(notes, "%06o", (unsigned)mode);
 		items_add(notes, " ", path);
 	}
@@ -104,9 +113,14 @@ static void note_mode(struct buf *notes, const char *path, mode_t mode)
 static void survey_file(struct survey *survey, char state, const char *path)
 {
 	struct stat status;
-	bool wanted = state != 'D' && !is_left_alone(survey, path) && !is_of_a_session(path) &&
-		      is_storable(path, &status);
+	bool wanted = state != 'D' && !is_left_alone(survey, path) && !is_of_a_session(path);
 
+	if (wanted && state == ' ' && survey->watched && !json_object_get(survey->watched, path))
+		return;
+	wanted = wanted && is_storable(path, &status);
+	if (wanted &&
+	    (state != ' ' || is_unusual(status.st_mode) || status.st_ctime >= survey->recent))
+		items_add(&survey->to_watch, "", path);
 	if (wanted && (is_our_output(survey, &status) ||
 		       (state != ' ' && S_ISREG(status.st_mode) && access(path, R_OK) < 0))) {
 		if (!survey->is_first)
@@ -188,7 +202,9 @@ static char *write_tree(struct buf *removed, struct buf *changed)
 
 json_t *snapshot_take(const struct store *store, const json_t *before, const char *session_path)
 {
-	struct survey survey = { .is_first = !before, .left_alone = json_object() };
+	struct survey survey = { .is_first = !before,
+				 .left_alone = json_object(),
+				 .recent = time(NULL) - 2 };
 	struct buf status = { 0 };
 	const char *path;
 	json_t *unused;
@@ -200,6 +216,7 @@ json_t *snapshot_take(const struct store *store, const json_t *before, const cha
 	leave_own_alone(&survey, store, xformat("%s.d", session_path));
 	leave_own_alone(&survey, store, dirs_state(""));
 	read_status(store, &survey, &status);
+	survey.watched = watch_load(store);
 	FOR_EACH_ITEM (item, &status) {
 		if (*item != '!')
 			survey_file(&survey, item[1], item + STATUS_LEN);
@@ -213,6 +230,8 @@ json_t *snapshot_take(const struct store *store, const json_t *before, const cha
 	char *notes = git_id(WORDS("hash-object", "-w", "--stdin"), buf_span(&survey.notes));
 	json_t *snapshot = json_pack("{s:s, s:s}", "tree", tree, "notes", notes);
 	store_keep(tree, notes);
+	watch_save(store, &survey.to_watch);
+	json_decref(survey.watched);
 	free(tree);
 	free(notes);
 	buf_release(&status);

@@ -126,7 +126,7 @@ static void enter(const struct store *store)
 		die(EXIT_ERROR, "cannot enter %s: %s", store->top, strerror(errno));
 }
 
-static void put_info(const struct store *store, const char *name, struct span content)
+void store_put_info(const struct store *store, const char *name, struct span content)
 {
 	char *path = xformat("%s/info", store->path);
 	int folder = file_make_dirs(path, 0700) == 0 ? open(path, O_RDONLY | O_CLOEXEC) : -1;
@@ -269,8 +269,8 @@ static void open_at(struct store *store, const char *directory, size_t top_len)
 		die(EXIT_ERROR, "cannot write in %s: %s", store->path, strerror(errno));
 	read_excludes(store->top, &excludes);
 	enter(store);
-	put_info(store, "exclude", buf_span(&excludes));
-	put_info(store, "attributes", span_of(ATTRIBUTES));
+	store_put_info(store, "exclude", buf_span(&excludes));
+	store_put_info(store, "attributes", span_of(ATTRIBUTES));
 	long today = day_of(time(NULL));
 	if (!before.st_size || day_of(before.st_mtime) != today) {
 		prune_snapshots(today - STORE_KEEPS_DAYS);

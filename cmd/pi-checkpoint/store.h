@@ -20,6 +20,8 @@ struct store {
 /* For the working directory. Also prunes, once a day. */
 void store_open_here(struct store *store);
 void store_open(struct store *store, const char *name);
+/* Replaces a file in the repository's folder `info`. */
+void store_put_info(const struct store *store, const char *name, struct span content);
 void store_close(struct store *store);
 /* Keeps two objects from being pruned for STORE_KEEPS_DAYS. */
 void store_keep(const char *object, const char *other);

@@ -51,6 +51,20 @@ test_every_kind_of_change_is_undone_and_redone() {
 	assert_transcript 'user:go assistant: toolResult:(no output) assistant:done'
 }
 
+test_permissions_are_undone_on_files_that_had_long_been_still() {
+	touch p/private && chmod 600 p/private
+	local before change
+	before=$(picture)
+	agent true
+	sleep 3 # until no file counts as recent
+	agent true
+	for change in 'rm private' 'chmod 640 a' 'echo 1 >>b; chmod 600 b'; do
+		agent "$change"
+		ctl undo
+		assertEquals "$change" "$before" "$(picture)"
+	done
+}
+
 test_the_diff_is_a_patch_of_what_the_run_did() {
 	cp -r p copy
 	agent 'echo 1 >>a; mv b c; printf "\0" >binary'

@@ -1,0 +1,48 @@
+#include "watch.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+
+/* It is the last item, so a list that was cut short lacks it. No path starts with a slash. */
+static char *stamp_of_index(const struct store *store)
+{
+	char *index = xformat("%s/index", store->path);
+	struct stat status = { 0 };
+
+	stat(index, &status);
+	free(index);
+	return xformat("/%llu %lld.%ld", (unsigned long long)status.st_ino,
+		       (long long)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
+json_t *watch_load(const struct store *store)
+{
+	char *file = xformat("%s/info/watch", store->path), *stamp = stamp_of_index(store);
+	json_t *paths = json_object();
+	struct buf items = { 0 };
+
+	file_read(file, &items, FILE_SIZE_MAX);
+	FOR_EACH_ITEM (item, &items)
+		json_object_set_new_nocheck(paths, item, json_true());
+	if (!json_object_get(paths, stamp)) {
+		json_decref(paths);
+		paths = NULL;
+	}
+	buf_release(&items);
+	free(stamp);
+	free(file);
+	return paths;
+}
+
+void watch_save(const struct store *store, struct buf *paths)
+{
+	char *stamp = stamp_of_index(store);
+
+	items_add(paths, "", stamp);
+	store_put_info(store, "watch", buf_span(paths));
+	buf_release(paths);
+	free(stamp);
+}
