@@ -27,6 +27,11 @@ enum {
 	JPEG_QUALITY = 85,
 };
 
+/* Pixels a side, and bytes of the file; 0 is the usual limit. */
+struct image_limits {
+	long side, bytes;
+};
+
 static const struct option option_table[] = {
 	{ "side", 0, OPTION_COUNT, offsetof(struct image_limits, side), "PIXELS",
 	  "the longest side (2000)" },

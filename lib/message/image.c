@@ -1,7 +1,6 @@
 #include "message/image.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 
@@ -30,17 +29,15 @@ const char *image_type(struct span start)
 }
 
 /* Appends the image to *said, or else a complaint. pi-image reads all before it writes. */
-static bool run_pi_image(struct span file, struct image_limits limits, struct buf *said)
+static bool run_pi_image(struct span file, struct buf *said)
 {
-	char *path = program_toolkit_path("pi-image"), side[32], bytes[32];
+	char *path = program_toolkit_path("pi-image");
 	int in[2] = { -1, -1 }, out[2] = { -1, -1 }, status = 0;
 	pid_t pid = -1;
 
-	snprintf(side, sizeof(side), "--side=%ld", limits.side);
-	snprintf(bytes, sizeof(bytes), "--bytes=%ld", limits.bytes);
 	if (platform_pipe(in) == 0 && platform_pipe(out) == 0)
-		pid = spawn(&(struct spawn){ .argv = WORDS(path, side, bytes),
-					     .fds = { in[0], out[1], out[1] } });
+		pid = spawn(
+			&(struct spawn){ .argv = WORDS(path), .fds = { in[0], out[1], out[1] } });
 	file_close(&in[0]);
 	file_close(&out[1]);
 	if (pid < 0)
@@ -56,14 +53,14 @@ static bool run_pi_image(struct span file, struct image_limits limits, struct bu
 	return !status && image_type(buf_span(said));
 }
 
-static json_t *make_block(struct span file, struct image_limits limits, struct buf *error)
+json_t *image_block(struct span file, struct buf *error)
 {
 	struct buf said = { 0 }, data = { 0 };
 	json_t *block = NULL;
 
 	if (!image_type(file)) {
 		buf_add_text(error, "it is not a PNG, JPEG, GIF or WebP image");
-	} else if (run_pi_image(file, limits, &said)) {
+	} else if (run_pi_image(file, &said)) {
 		base64_encode(&data, buf_span(&said));
 		block = json_pack("{s:s, s:s, s:s}", "type", "image", "data", data.data, "mimeType",
 				  image_type(buf_span(&said)));
@@ -77,21 +74,11 @@ static json_t *make_block(struct span file, struct image_limits limits, struct b
 	return block;
 }
 
-json_t *image_block(struct span file, struct buf *error)
-{
-	return make_block(file, (struct image_limits){ 0 }, error);
-}
-
-json_t *image_block_from_base64(struct span text, struct buf *error)
-{
-	return image_block_within(text, (struct image_limits){ 0 }, error);
-}
-
-json_t *image_block_within(struct span base64, struct image_limits limits, struct buf *error)
+json_t *image_block_from_base64(struct span base64, struct buf *error)
 {
 	struct buf file = { 0 };
 	json_t *block =
-		make_block(base64_decode(&file, base64) ? buf_span(&file) : NO_SPAN, limits, error);
+		image_block(base64_decode(&file, base64) ? buf_span(&file) : NO_SPAN, error);
 
 	buf_release(&file);
 	return block;
