@@ -39,12 +39,12 @@ static void decide(struct place *place, struct screen *screen, const json_t *cal
 {
 	const char *id = json_get_string(call, "toolCallId", "");
 	struct buf objection = { 0 };
-	enum answer answer = approval_understand(line, &objection);
+	enum approval answer = approval_understand(line, &objection);
 
 	screen_notef(screen, NOTE_QUESTION, DEFERRAL_QUESTION "%s", line);
-	if (answer == ANSWER_YES)
+	if (answer == APPROVAL_YES)
 		place_run(place, screen, WORDS("pi-ctl", "approve", "--", id), NO_SPAN, NULL);
-	else if (answer == ANSWER_NO)
+	else if (answer == APPROVAL_NO)
 		place_run(place, screen,
 			  WORDS("pi-ctl", "deny", "--reason", buf_text(&objection), "--", id),
 			  NO_SPAN, NULL);

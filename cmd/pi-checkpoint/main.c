@@ -150,11 +150,11 @@ int main(int argc, char **argv)
 
 	bool holds = !strcmp(operands.items[0], "hold");
 	if (!holds &&
-	    (lock_wait(dir.lock_fd, LOCK_GATE) < 0 || lock_is_held(dir.lock_fd, LOCK_RUN, NULL)))
+	    (lock_wait(dir.lock_fd, LOCK_DOOR) < 0 || lock_is_held(dir.lock_fd, LOCK_RUN, NULL)))
 		die(EXIT_BUSY, "an agent is running on %s; end it first with 'pi-ctl abort'", path);
 	runs_open(&runs, path, &dir);
 	if (!strcmp(operands.items[0], "diff"))
-		lock_release(dir.lock_fd, LOCK_GATE); /* its reader may take all day */
+		lock_release(dir.lock_fd, LOCK_DOOR); /* its reader may take all day */
 	if (holds)
 		hold(&runs);
 	else

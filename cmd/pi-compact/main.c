@@ -27,41 +27,41 @@ static const struct option option_table[] = {
 };
 
 /* Given a mistyped name, pi-loop would create that session and make it this directory's latest. */
-static char *existing_session(const struct invocation *call)
+static char *existing_session(const struct invocation *args)
 {
 	struct buf error = { 0 };
-	char *path = session_path_choose(&call->session, &error);
+	char *path = session_path_choose(&args->session, &error);
 
 	if (!path)
 		die(EXIT_USAGE, "%s", error.data);
 	if (access(path, F_OK) < 0)
 		die(EXIT_USAGE, "there is no session %s; 'pi-ctl list' shows those there are",
-		    call->session.session ? path : "for this directory");
+		    args->session.session ? path : "for this directory");
 	return path;
 }
 
 /* Becomes pi-loop, which has the lock, the retries and the abort that changing a session needs. */
-static _Noreturn void compact_session(const struct invocation *call)
+static _Noreturn void compact_session(const struct invocation *args)
 {
 	struct list argv = { 0 };
 
 	list_add_words(&argv,
 		       WORDS(program_toolkit_path("pi-loop"), "--compact", "--no-tools",
-			     "--session", existing_session(call), call->json ? "--json" : NULL));
-	settings_add_flags(&call->settings, SETTING_FLAG, &argv);
+			     "--session", existing_session(args), args->json ? "--json" : NULL));
+	settings_add_flags(&args->settings, SETTING_FLAG, &argv);
 	list_add(&argv, "--");
-	list_add_all(&argv, &call->instructions);
+	list_add_all(&argv, &args->instructions);
 	execvp(argv.items[0], (char *const *)argv.items);
 	die(EXIT_ERROR, "cannot run pi-loop: %s; install it beside this program or on PATH",
 	    strerror(errno));
 }
 
 /* Returns the exit status. As a stage it only prints an error record, which pi-loop reports. */
-static int answer(struct stage *llm, const struct invocation *call, json_t *request, bool is_stage)
+static int answer(struct stage *llm, const struct invocation *args, json_t *request, bool is_stage)
 {
-	const struct settings *settings = &call->settings;
+	const struct settings *settings = &args->settings;
 	const char *model = settings_text(settings, "model");
-	char *instructions = list_join(&call->instructions, " ");
+	char *instructions = list_join(&args->instructions, " ");
 
 	json_set_default_new(request, "model", model ? json_text(span_of(model)) : NULL);
 	json_set_default_new(request, "thinkingLevel",
@@ -80,7 +80,7 @@ static int answer(struct stage *llm, const struct invocation *call, json_t *requ
 	return failed ? EXIT_ERROR : EXIT_OK;
 }
 
-static int serve(struct stage *llm, const struct invocation *call)
+static int serve(struct stage *llm, const struct invocation *args)
 {
 	json_t *loose = json_pack("{s:[]}", "messages");
 	struct record_reader reader = { 0 };
@@ -97,7 +97,7 @@ static int serve(struct stage *llm, const struct invocation *call)
 
 		is_stage |= is_request;
 		if (is_request)
-			exit_status = answer(llm, call, record, true);
+			exit_status = answer(llm, args, record, true);
 		else if (message_fault(record))
 			die(EXIT_USAGE, "standard input, line %zu: %s", reader.line,
 			    message_fault(record));
@@ -106,7 +106,7 @@ static int serve(struct stage *llm, const struct invocation *call)
 		json_decref(record);
 	}
 	if (!is_stage)
-		exit_status = answer(llm, call, loose, false);
+		exit_status = answer(llm, args, loose, false);
 	json_decref(loose);
 	record_reader_release(&reader);
 	return exit_status;
@@ -114,15 +114,15 @@ static int serve(struct stage *llm, const struct invocation *call)
 
 int main(int argc, char **argv)
 {
-	static struct invocation call;
+	static struct invocation args;
 	const struct command_line line = {
 		.usage = "-s SESSION [options] [INSTRUCTIONS...]\n[options] [INSTRUCTIONS...] "
 			 "<MESSAGES",
 		.summary = "Summarise a session's old messages, or those on standard input.",
 		.sets =
 			(const struct option_set[]){
-				{ NULL, option_table, &call, NULL },
-				settings_flags(&call.settings, "Model",
+				{ NULL, option_table, &args, NULL },
+				settings_flags(&args.settings, "Model",
 					       SETTING_MODEL | SETTING_PROVIDER | SETTING_SUMMARY),
 				{ 0 },
 			},
@@ -131,18 +131,18 @@ int main(int argc, char **argv)
 	struct stage llm;
 
 	program_start("pi-compact", argv[0]);
-	call.instructions = options_parse(&line, argc, argv);
-	if (call.session.session || call.session.continue_latest)
-		compact_session(&call);
+	args.instructions = options_parse(&line, argc, argv);
+	if (args.session.session || args.session.continue_latest)
+		compact_session(&args);
 	if (isatty(STDIN_FILENO))
 		die(EXIT_USAGE, "name a session with -s or -c, or pipe messages in");
 
-	stage_init(&llm, &host, "llm stage", settings_text(&call.settings, "llm-cmd"));
+	stage_init(&llm, &host, "llm stage", settings_text(&args.settings, "llm-cmd"));
 	if (!llm.name) {
 		stage_init_toolkit(&llm, &host, "llm stage", "pi-llm", true);
-		settings_add_flags(&call.settings, SETTING_PROVIDER, &llm.argv);
+		settings_add_flags(&args.settings, SETTING_PROVIDER, &llm.argv);
 	}
-	int status = serve(&llm, &call);
+	int status = serve(&llm, &args);
 	stage_dismiss(&llm);
 	job_await_abandoned(&(int64_t){ clock_monotonic_ms() + GROUP_GRACE_MS });
 	return status;

@@ -10,13 +10,13 @@
 bool link_enter(const struct ctl *ctl)
 {
 	/* This fails on a read-only disk, where the run's lock can still be seen. */
-	lock_wait(ctl->dir.lock_fd, LOCK_GATE);
+	lock_wait(ctl->dir.lock_fd, LOCK_DOOR);
 	return lock_is_held(ctl->dir.lock_fd, LOCK_RUN, NULL);
 }
 
 void link_leave(const struct ctl *ctl)
 {
-	lock_release(ctl->dir.lock_fd, LOCK_GATE);
+	lock_release(ctl->dir.lock_fd, LOCK_DOOR);
 }
 
 bool link_is_own_run(const struct ctl *ctl)

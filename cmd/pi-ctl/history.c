@@ -184,7 +184,7 @@ int ctl_fork(struct ctl *ctl)
 	if (session_dir_open(&dir, path, true, &error) < 0)
 		die(EXIT_ERROR, "%s", error.data);
 	/* From here on no run or other fork can take the name. */
-	lock_wait(dir.lock_fd, LOCK_GATE);
+	lock_wait(dir.lock_fd, LOCK_DOOR);
 	refuse_if_taken(path, dir.lock_fd);
 	if (write_fork(ctl, leaf, &dir, path) < 0) {
 		complain("cannot write to %s: %s", path, strerror(errno));

@@ -31,7 +31,7 @@ static json_t *session_id(const char *path)
 }
 
 /* Appends the call's line. Returns the file for it, the caller's to free, or NULL. */
-static char *describe(struct buf *line, const struct call *call)
+static char *describe(struct buf *line, const struct proposed_call *call)
 {
 	const char *session = getenv("PI_SESSION_FILE");
 	json_t *id = session_id(session);
@@ -56,7 +56,7 @@ static bool has_line(struct span lines, struct span wanted)
 	return false;
 }
 
-bool always_has(const struct call *call)
+bool always_has(const struct proposed_call *call)
 {
 	struct buf line = { 0 }, stored = { 0 };
 	char *file = describe(&line, call);
@@ -70,7 +70,7 @@ bool always_has(const struct call *call)
 	return has;
 }
 
-void always_add(const struct call *call)
+void always_add(const struct proposed_call *call)
 {
 	struct buf line = { 0 };
 	char *file = describe(&line, call);

@@ -5,7 +5,7 @@
 
 #include "call.h"
 
-bool always_has(const struct call *call);
-void always_add(const struct call *call);
+bool always_has(const struct proposed_call *call);
+void always_add(const struct proposed_call *call);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "json/json.h"
 
-struct call {
+struct proposed_call {
 	const char *tool;
 	const json_t *arguments;
 	struct span command; /* bash's; absent for any other tool */

@@ -50,13 +50,13 @@ static struct gate load(const char *path, const char *folder)
 }
 
 /* Returns why the request can't be judged, or NULL. */
-static const char *read_call(const json_t *request, struct call *call)
+static const char *read_call(const json_t *request, struct proposed_call *call)
 {
 	const char *tool = json_get_string(json_object_get(request, "toolCall"), "name", "");
 	const json_t *arguments = json_object_get(request, "args");
 	const json_t *path = json_object_get(arguments, "path");
 
-	*call = (struct call){ .tool = tool, .arguments = arguments };
+	*call = (struct proposed_call){ .tool = tool, .arguments = arguments };
 	if (!*tool || !json_is_object(arguments))
 		return "the request needs a toolCall with a name, and args";
 	if (!strcmp(tool, "bash")) {
@@ -71,7 +71,7 @@ static const char *read_call(const json_t *request, struct call *call)
 }
 
 /* Otherwise leave to edit the working directory could be made leave for anything. */
-static bool is_a_guard(const struct gate *gate, const struct call *call)
+static bool is_a_guard(const struct gate *gate, const struct proposed_call *call)
 {
 	const char *session = getenv("PI_SESSION_FILE");
 	char *folder = xformat("%s.d", session ? session : "");
@@ -88,7 +88,7 @@ static bool is_a_guard(const struct gate *gate, const struct call *call)
 	return is_guard;
 }
 
-static struct ruling judge(const struct gate *gate, const struct call *call)
+static struct ruling judge(const struct gate *gate, const struct proposed_call *call)
 {
 	if (call->command.data)
 		return judge_command(&gate->rules, call->command);
@@ -107,18 +107,19 @@ static json_t *hold(const char *how, json_t *reason)
 	return json_pack("{s:b, s:o}", how, true, "reason", reason);
 }
 
-static json_t *ask(const struct call *call, const char *why)
+static json_t *ask(const struct proposed_call *call, const char *why)
 {
 	struct buf objection = { 0 };
-	enum answer answer = always_has(call) ? ANSWER_YES : question_ask(call, why, &objection);
-	json_t *reply = answer == ANSWER_NONE ? hold("defer", json_text(span_of(why)))
-			: answer == ANSWER_NO
+	enum approval answer =
+		always_has(call) ? APPROVAL_YES : question_ask(call, why, &objection);
+	json_t *reply = answer == APPROVAL_NONE ? hold("defer", json_text(span_of(why)))
+			: answer == APPROVAL_NO
 				? hold("block",
 				       json_textf("The user refused this call%s%s",
 						  objection.len ? ": " : ".", buf_text(&objection)))
 				: json_object();
 
-	if (answer == ANSWER_ALWAYS)
+	if (answer == APPROVAL_ALWAYS)
 		always_add(call);
 	buf_release(&objection);
 	return reply;
@@ -132,7 +133,7 @@ static json_t *refuse(const char *fault)
 static json_t *reply_to(const struct gate *gate, struct span record)
 {
 	json_t *request = json_parse(record, NULL), *reply;
-	struct call call;
+	struct proposed_call call;
 	const char *fault = read_call(request, &call);
 	struct ruling ruling = fault ? (struct ruling){ DENY, NULL } : judge(gate, &call);
 

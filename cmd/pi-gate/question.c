@@ -27,7 +27,7 @@ static void await_pause(int terminal, struct termios modes)
 			break;
 }
 
-static bool show(int terminal, const struct call *call, const char *why)
+static bool show(int terminal, const struct proposed_call *call, const char *why)
 {
 	struct buf text = { 0 }, harmless = { 0 };
 
@@ -43,7 +43,7 @@ static bool show(int terminal, const struct call *call, const char *why)
 	return shown;
 }
 
-static bool prompt(int terminal, const struct call *call, struct buf *line)
+static bool prompt(int terminal, const struct proposed_call *call, struct buf *line)
 {
 	struct buf text = { 0 };
 	char byte = 0;
@@ -59,10 +59,10 @@ static bool prompt(int terminal, const struct call *call, struct buf *line)
 	return byte == '\n';
 }
 
-enum answer question_ask(const struct call *call, const char *why, struct buf *objection)
+enum approval question_ask(const struct proposed_call *call, const char *why, struct buf *objection)
 {
 	int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
-	enum answer answer = ANSWER_NONE;
+	enum approval answer = APPROVAL_NONE;
 	struct buf line = { 0 };
 	struct termios found;
 

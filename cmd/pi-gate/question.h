@@ -5,7 +5,8 @@
 #include "agent/approval.h"
 #include "call.h"
 
-/* `why` is a sentence. After ANSWER_NO, *objection has the user's reason if there was one. */
-enum answer question_ask(const struct call *call, const char *why, struct buf *objection);
+/* `why` is a sentence. After APPROVAL_NO, *objection has the user's reason if there was one. */
+enum approval question_ask(const struct proposed_call *call, const char *why,
+			   struct buf *objection);
 
 #endif

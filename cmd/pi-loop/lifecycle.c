@@ -34,14 +34,14 @@ int lifecycle_open(struct agent *agent, struct buf *error)
 	return session_dir_open(&agent->dir, agent->path, true, error) < 0 ? EXIT_ERROR : EXIT_OK;
 }
 
-/* Behind the gate, so that pi-ctl finds either no run, or one that answers. */
+/* Under LOCK_DOOR, so that pi-ctl finds either no run, or one that answers. */
 static int lock_session(struct agent *agent, struct setup *setup, struct buf *error)
 {
 	const struct config *config = agent->config;
 	int lock_fd = agent->dir.lock_fd;
 	int status = EXIT_ERROR;
 
-	if (lock_wait(lock_fd, LOCK_GATE) < 0) {
+	if (lock_wait(lock_fd, LOCK_DOOR) < 0) {
 		buf_printf(error, "cannot lock %s.d/lock: %s", agent->path, strerror(errno));
 	} else if (lock_try(lock_fd, LOCK_RUN) < 0) {
 		buf_printf(error,
@@ -58,7 +58,7 @@ static int lock_session(struct agent *agent, struct setup *setup, struct buf *er
 		status = setup_read(setup, &config->flags, agent->path, &agent->dir, config->origin,
 				    error);
 	}
-	lock_release(lock_fd, LOCK_GATE);
+	lock_release(lock_fd, LOCK_DOOR);
 	return status;
 }
 
@@ -102,9 +102,9 @@ int lifecycle_take(struct agent *agent, struct buf *error)
 
 int lifecycle_remember_profile(struct agent *agent, struct buf *error)
 {
-	lock_wait(agent->dir.lock_fd, LOCK_GATE);
+	lock_wait(agent->dir.lock_fd, LOCK_DOOR);
 	int status = setup_remember_profile(&agent->setup, agent->path, &agent->dir, error);
-	lock_release(agent->dir.lock_fd, LOCK_GATE);
+	lock_release(agent->dir.lock_fd, LOCK_DOOR);
 	return status;
 }
 
@@ -139,7 +139,7 @@ static void release_session(struct agent *agent, struct outcome *outcome)
 	int lock_fd = agent->dir.lock_fd;
 	struct buf error = { 0 };
 
-	lock_wait(lock_fd, LOCK_GATE);
+	lock_wait(lock_fd, LOCK_DOOR);
 	if (outcome->began && !transcript->unstored && !outcome->pending &&
 	    !agent->open_calls.wait &&
 	    session_apply_changes(&transcript->session, &agent->dir, NULL, &error) < 0) {
@@ -155,7 +155,7 @@ static void release_session(struct agent *agent, struct outcome *outcome)
 	if (agent->config->serve) {
 		lock_release(lock_fd, LOCK_ENDING);
 		lock_release(lock_fd, LOCK_RUN);
-		lock_release(lock_fd, LOCK_GATE);
+		lock_release(lock_fd, LOCK_DOOR);
 	} else {
 		lifecycle_close(agent);
 	}

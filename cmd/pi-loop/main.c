@@ -39,12 +39,12 @@ static const struct option option_table[] = {
 	{ 0 },
 };
 
-static void refuse_conflicts(const struct invocation *call)
+static void refuse_conflicts(const struct invocation *args)
 {
-	const struct config *config = &call->config;
-	const struct task *task = &call->task;
+	const struct config *config = &args->config;
+	const struct task *task = &args->task;
 
-	if (call->print && call->json)
+	if (args->print && args->json)
 		die(EXIT_USAGE, "give only one of --print and --json");
 	if (task->prompt_json && task->operands.count)
 		die(EXIT_USAGE, "--prompt-json takes the whole prompt from standard input; remove "
@@ -53,7 +53,7 @@ static void refuse_conflicts(const struct invocation *call)
 		die(EXIT_USAGE, "give only one of --finish and --compact");
 	if (task->finish && !config->session.session && !config->session.continue_latest)
 		die(EXIT_USAGE, "--finish goes on with the task of a session; name one with -s");
-	if (config->serve && call->print)
+	if (config->serve && args->print)
 		die(EXIT_USAGE,
 		    "--serve prints events; for an answer alone, use 'pi-queue push --wait'");
 	if (config->hold && !config->requests)
@@ -62,12 +62,12 @@ static void refuse_conflicts(const struct invocation *call)
 		die(EXIT_USAGE, "with --requests, send the prompt as a request");
 }
 
-static void parse_command_line(struct invocation *call, int argc, char **argv)
+static void parse_command_line(struct invocation *args, int argc, char **argv)
 {
-	struct config *config = &call->config;
+	struct config *config = &args->config;
 	struct list for_pi_llm = { 0 };
 	const struct option_set sets[] = {
-		{ NULL, option_table, call, NULL },
+		{ NULL, option_table, args, NULL },
 		{ "Session", session_option_table, &config->session, NULL },
 		SETTINGS_ALL_FLAGS(&config->flags),
 		{ 0 },
@@ -79,17 +79,17 @@ static void parse_command_line(struct invocation *call, int argc, char **argv)
 		.sets = sets,
 	};
 
-	call->task.operands = options_parse(&line, argc, argv);
+	args->task.operands = options_parse(&line, argc, argv);
 	config->serve |= config->requests;
-	refuse_conflicts(call);
+	refuse_conflicts(args);
 	settings_add_flags(&config->flags, SETTING_PROVIDER, &for_pi_llm);
 	if (for_pi_llm.count && settings_count(&config->flags, "llm-cmd"))
 		complain("%s is for pi-llm, which --llm-cmd replaces; put it in that command",
 			 for_pi_llm.items[0]);
 	list_release(&for_pi_llm);
 	profile_resolve_flag(&config->flags);
-	config->style = call->print                            ? OUTPUT_ANSWER
-			: isatty(STDOUT_FILENO) && !call->json ? OUTPUT_RENDERED
+	config->style = args->print                            ? OUTPUT_ANSWER
+			: isatty(STDOUT_FILENO) && !args->json ? OUTPUT_RENDERED
 							       : OUTPUT_EVENTS;
 }
 
@@ -117,38 +117,38 @@ static int show_options(const struct config *config)
 }
 
 /* A server starts with a run only if it is given something to start with. */
-static int serve_from(struct agent *agent, struct invocation *call)
+static int serve_from(struct agent *agent, struct invocation *args)
 {
-	struct task *task = &call->task;
+	struct task *task = &args->task;
 
 	task->no_stdin = true;
 	if (!task->operands.count && !task->context && !task->prompt_json && !task->retry &&
 	    !task->compact)
 		task->occasion = TASK_ON_STARTUP;
-	return serve(agent, &call->config, task);
+	return serve(agent, &args->config, task);
 }
 
 int main(int argc, char **argv)
 {
-	static struct invocation call;
+	static struct invocation args;
 	static struct agent agent;
 	struct outcome outcome = { 0 };
 
 	program_start("pi-loop", argv[0]);
-	parse_command_line(&call, argc, argv);
-	if (!(call.config.origin = realpath(".", NULL)))
-		call.config.origin = "";
-	if (call.show_options)
-		return show_options(&call.config);
+	parse_command_line(&args, argc, argv);
+	if (!(args.config.origin = realpath(".", NULL)))
+		args.config.origin = "";
+	if (args.show_options)
+		return show_options(&args.config);
 
-	agent_init(&agent, &call.config);
+	agent_init(&agent, &args.config);
 	if ((outcome.status = lifecycle_open(&agent, &outcome.message))) {
 		complain("%s", outcome.message.data);
 		agent_end_stages(&agent);
-	} else if (call.config.serve) {
-		outcome.status = serve_from(&agent, &call);
+	} else if (args.config.serve) {
+		outcome.status = serve_from(&agent, &args);
 	} else {
-		task_run(&agent, &call.task, &outcome);
+		task_run(&agent, &args.task, &outcome);
 	}
 	lifecycle_close(&agent);
 	agent_release(&agent);

@@ -45,15 +45,15 @@ static const struct option option_table[] = {
 	{ 0 },
 };
 
-static void store_trust(const struct invocation *call)
+static void store_trust(const struct invocation *args)
 {
-	const char *named = call->operands.count ? call->operands.items[0] : ".";
+	const char *named = args->operands.count ? args->operands.items[0] : ".";
 	char *as_folder = xformat("%s/.", named), *folder = realpath(as_folder, NULL);
 	struct buf error = { 0 };
 
 	if (!folder)
 		die(EXIT_USAGE, "%s: %s", named, strerror(errno));
-	if (pi_trust_store(folder, call->trust, &error) < 0)
+	if (pi_trust_store(folder, args->trust, &error) < 0)
 		die(EXIT_ERROR, "%s", error.data);
 	free(as_folder);
 	free(folder);
@@ -90,18 +90,18 @@ static json_t *new_text_of(const char *argument)
 }
 
 /* The command line, in the form in which pi-loop asks. */
-static json_t *request_of_options(const struct invocation *call)
+static json_t *request_of_options(const struct invocation *args)
 {
-	char *prompt = list_join(&call->operands, " ");
+	char *prompt = list_join(&args->operands, " ");
 	json_t *appended = json_array();
 
-	for (size_t i = 0; i < call->appended.count; i++)
-		json_array_append_new(appended, new_text_of(call->appended.items[i]));
+	for (size_t i = 0; i < args->appended.count; i++)
+		json_array_append_new(appended, new_text_of(args->appended.items[i]));
 	json_t *request = json_pack(
 		"{s:o*, s:o*, s:o, s:o*}", "prompt",
-		call->operands.count ? json_text(span_of(prompt)) : NULL, "systemPrompt",
-		call->system_prompt ? new_text_of(call->system_prompt) : NULL, "append", appended,
-		"tools", call->tools ? settings_split_names(call->tools) : NULL);
+		args->operands.count ? json_text(span_of(prompt)) : NULL, "systemPrompt",
+		args->system_prompt ? new_text_of(args->system_prompt) : NULL, "append", appended,
+		"tools", args->tools ? settings_split_names(args->tools) : NULL);
 	free(prompt);
 	return request;
 }
@@ -118,17 +118,17 @@ static bool can_read_skills(const json_t *tools)
 	return !tools && (pi_setup_offers_tool("read", true) || pi_setup_offers_tool("bash", true));
 }
 
-static void add_answer(struct buf *text, const struct invocation *call, json_t *commands,
+static void add_answer(struct buf *text, const struct invocation *args, json_t *commands,
 		       const json_t *request)
 {
 	struct span prompt = json_span(json_object_get(request, "prompt"));
-	bool bare = call->bare || json_get_flag(request, "bare");
+	bool bare = args->bare || json_get_flag(request, "bare");
 	bool lists_skills = !bare && can_read_skills(json_object_get(request, "tools"));
 	const struct prompt_parts parts = {
 		.reads_files = !bare,
 		.base = json_get_string(request, "systemPrompt", NULL),
 		.appended = json_object_get(request, "append"),
-		.context_files = !call->no_context_files,
+		.context_files = !args->no_context_files,
 		.commands = lists_skills ? commands : NULL,
 	};
 
@@ -140,17 +140,17 @@ static void add_answer(struct buf *text, const struct invocation *call, json_t *
 		die(EXIT_ERROR, "the prompt would be over %d MiB", RECORD_SIZE_MAX >> 20);
 }
 
-static void print_answer(const struct invocation *call, json_t *commands)
+static void print_answer(const struct invocation *args, json_t *commands)
 {
-	json_t *request = request_of_options(call);
+	json_t *request = request_of_options(args);
 	struct buf text = { 0 };
 
-	add_answer(&text, call, commands, request);
+	add_answer(&text, args, commands, request);
 	output_line(&text);
 	json_decref(request);
 }
 
-static void serve(const struct invocation *call, json_t *commands)
+static void serve(const struct invocation *args, json_t *commands)
 {
 	struct record_reader reader = { 0 };
 	enum record_status status;
@@ -160,7 +160,7 @@ static void serve(const struct invocation *call, json_t *commands)
 		json_t *request = json_parse(record, NULL);
 		struct buf text = { 0 };
 
-		add_answer(&text, call, commands, request);
+		add_answer(&text, args, commands, request);
 		record_print_new(json_pack("{s:o}", "text", json_text(buf_span(&text))));
 		buf_release(&text);
 		json_decref(request);
@@ -170,7 +170,7 @@ static void serve(const struct invocation *call, json_t *commands)
 	record_reader_release(&reader);
 }
 
-static void parse_options(struct invocation *call, int argc, char **argv)
+static void parse_options(struct invocation *args, int argc, char **argv)
 {
 	const struct command_line line = {
 		.usage = "[options] [/NAME [ARGUMENT...]]\n--list | --status\n--trust | --distrust "
@@ -178,57 +178,57 @@ static void parse_options(struct invocation *call, int argc, char **argv)
 		.summary =
 			"Print the system prompt that a run here would get, or expand a template "
 			"or skill.",
-		.sets = (const struct option_set[]){ { .options = option_table, .values = call },
+		.sets = (const struct option_set[]){ { .options = option_table, .values = args },
 						     { 0 } },
 	};
 
-	call->operands = options_parse(&line, argc, argv);
-	if (call->list + call->status + call->trust + call->distrust + call->json > 1)
+	args->operands = options_parse(&line, argc, argv);
+	if (args->list + args->status + args->trust + args->distrust + args->json > 1)
 		die(EXIT_USAGE,
 		    "give only one of --list, --status, --trust, --distrust and --json");
-	size_t allowed = call->trust || call->distrust              ? 1
-			 : call->list || call->status || call->json ? 0
+	size_t allowed = args->trust || args->distrust              ? 1
+			 : args->list || args->status || args->json ? 0
 								    : SIZE_MAX;
-	if (call->operands.count > allowed)
+	if (args->operands.count > allowed)
 		die(EXIT_USAGE, "unexpected '%s'; see 'pi-prompt --help'",
-		    call->operands.items[allowed]);
-	for (size_t i = 0; i < call->confined.count; i++)
-		if (files_confine(call->confined.items[i]) < 0)
-			die(EXIT_USAGE, "--confine %s: %s", call->confined.items[i],
+		    args->operands.items[allowed]);
+	for (size_t i = 0; i < args->confined.count; i++)
+		if (files_confine(args->confined.items[i]) < 0)
+			die(EXIT_USAGE, "--confine %s: %s", args->confined.items[i],
 			    strerror(errno));
 }
 
 int main(int argc, char **argv)
 {
-	static struct invocation call;
+	static struct invocation args;
 
 	program_start("pi-prompt", argv[0]);
-	parse_options(&call, argc, argv);
-	if (call.trust || call.distrust) {
-		store_trust(&call);
+	parse_options(&args, argc, argv);
+	if (args.trust || args.distrust) {
+		store_trust(&args);
 		return EXIT_OK;
 	}
-	if (call.bare)
+	if (args.bare)
 		pi_setup_skip();
-	call.bare = pi_setup_is_skipped();
-	if (!call.json) /* or the agent has read the settings too, and has said so */
+	args.bare = pi_setup_is_skipped();
+	if (!args.json) /* or the agent has read the settings too, and has said so */
 		pi_setup_report();
-	if (call.status) {
+	if (args.status) {
 		print_status(pi_setup_here());
 		return EXIT_OK;
 	}
 
 	json_t *commands = json_object();
-	if (!call.bare && !call.no_templates)
+	if (!args.bare && !args.no_templates)
 		commands_load(commands, TEMPLATE);
-	if (!call.bare && !call.no_skills)
+	if (!args.bare && !args.no_skills)
 		commands_load(commands, SKILL);
-	if (call.list)
+	if (args.list)
 		print_commands(commands);
-	else if (call.json)
-		serve(&call, commands);
+	else if (args.json)
+		serve(&args, commands);
 	else
-		print_answer(&call, commands);
+		print_answer(&args, commands);
 	json_decref(commands);
 	return EXIT_OK;
 }

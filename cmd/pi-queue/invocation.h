@@ -16,9 +16,9 @@ struct invocation {
 	struct buf near_names; /* if so, "; did you mean ...?" or nothing */
 };
 
-static inline const char *chosen_queue(const struct invocation *call)
+static inline const char *chosen_queue(const struct invocation *args)
 {
-	return call->follow_up ? SPOOL_FOLLOW_UP : SPOOL_STEER;
+	return args->follow_up ? SPOOL_FOLLOW_UP : SPOOL_STEER;
 }
 
 #endif

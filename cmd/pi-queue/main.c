@@ -32,11 +32,11 @@ static const struct option option_table[] = {
 	{ 0 },
 };
 
-static void show(const struct invocation *call, const char *id, json_t *message)
+static void show(const struct invocation *args, const char *id, json_t *message)
 {
 	struct buf text = { 0 }, line = { 0 };
 
-	if (call->json || !isatty(STDOUT_FILENO)) {
+	if (args->json || !isatty(STDOUT_FILENO)) {
 		json_add_new(&line, json_pack("{s:s, s:s, s:O}", "queue", spool_kind(id), "id", id,
 					      "message", message));
 	} else {
@@ -50,52 +50,52 @@ static void show(const struct invocation *call, const char *id, json_t *message)
 	buf_release(&text);
 }
 
-static int list_or_clear(struct invocation *call)
+static int list_or_clear(struct invocation *args)
 {
-	bool remove = !strcmp(call->command, "clear");
-	json_t *ids = mailbox_list(&call->dir, call->follow_up ? SPOOL_FOLLOW_UP : SPOOL_QUEUES);
+	bool remove = !strcmp(args->command, "clear");
+	json_t *ids = mailbox_list(&args->dir, args->follow_up ? SPOOL_FOLLOW_UP : SPOOL_QUEUES);
 	size_t count = json_array_size(ids);
 
-	for (size_t i = count && call->newest ? count - 1 : 0; i < count; i++) {
+	for (size_t i = count && args->newest ? count - 1 : 0; i < count; i++) {
 		const char *id = json_string_value(json_array_get(ids, i));
-		json_t *message = mailbox_read(&call->dir, id);
+		json_t *message = mailbox_read(&args->dir, id);
 
-		if (message && !(remove && call->quiet))
-			show(call, id, message);
-		if (remove && spool_remove(&call->dir, id) < 0)
-			die(EXIT_ERROR, "cannot remove %s.d/spool/%s: %s", call->path, id,
+		if (message && !(remove && args->quiet))
+			show(args, id, message);
+		if (remove && spool_remove(&args->dir, id) < 0)
+			die(EXIT_ERROR, "cannot remove %s.d/spool/%s: %s", args->path, id,
 			    strerror(errno));
 		json_decref(message);
 	}
 	if (remove)
-		session_dir_ring(&call->dir, SPOOL_STEER);
+		session_dir_ring(&args->dir, SPOOL_STEER);
 	json_decref(ids);
 	return EXIT_OK;
 }
 
-static int print_path(struct invocation *call)
+static int print_path(struct invocation *args)
 {
 	struct buf line = { 0 };
 
-	pipes_create(&call->dir);
-	buf_printf(&line, "%s.d/%s", call->path, chosen_queue(call));
+	pipes_create(&args->dir);
+	buf_printf(&line, "%s.d/%s", args->path, chosen_queue(args));
 	output_line(&line);
 	return EXIT_OK;
 }
 
-static int await_message(struct invocation *call)
+static int await_message(struct invocation *args)
 {
-	return serve_until_message(&call->dir);
+	return serve_until_message(&args->dir);
 }
 
-static int serve(struct invocation *call)
+static int serve(struct invocation *args)
 {
-	return serve_requests(&call->dir, call->notify);
+	return serve_requests(&args->dir, args->notify);
 }
 
 static const struct command {
 	const char *name;
-	int (*run)(struct invocation *call);
+	int (*run)(struct invocation *args);
 	bool creates;
 } commands[] = {
 	{ "push", push, true },
@@ -126,11 +126,11 @@ static const struct command *choose_command(const struct list *operands)
 
 int main(int argc, char **argv)
 {
-	struct invocation call = { 0 };
+	struct invocation args = { 0 };
 	const struct command_line line = {
 		.usage = "push [options] [TEXT...]\nlist|clear|path|wait|serve [options]",
 		.summary = "Steer a running agent, or queue a message for its next run.",
-		.sets = (const struct option_set[]){ { .options = option_table, .values = &call },
+		.sets = (const struct option_set[]){ { .options = option_table, .values = &args },
 						     { 0 } },
 	};
 	struct buf error = { 0 };
@@ -138,29 +138,29 @@ int main(int argc, char **argv)
 	program_start("pi-queue", argv[0]);
 	struct list operands = options_parse(&line, argc, argv);
 	const struct command *command = choose_command(&operands);
-	call.command = command->name;
+	args.command = command->name;
 	if (operands.count)
-		call.words = (struct list){ operands.items + 1, operands.count - 1 };
+		args.words = (struct list){ operands.items + 1, operands.count - 1 };
 
-	call.path = session_path_find(call.session, &error);
-	if (!call.path)
+	args.path = session_path_find(args.session, &error);
+	if (!args.path)
 		die(EXIT_USAGE, "%s", error.data);
 	if (command->run == push)
-		push_prepare(&call);
-	else if (call.wait || call.key || call.from)
+		push_prepare(&args);
+	else if (args.wait || args.key || args.from)
 		die(EXIT_USAGE, "--wait, --id and --from go with push");
 	/* A temporary session that has gone must stay gone, or the message would be lost in it. */
-	bool may_create = command->creates && !session_path_is_temporary(call.path);
-	if (session_dir_open(&call.dir, call.path, may_create, &error) < 0)
+	bool may_create = command->creates && !session_path_is_temporary(args.path);
+	if (session_dir_open(&args.dir, args.path, may_create, &error) < 0)
 		die(EXIT_ERROR, "%s", error.data);
-	if (command->creates && call.dir.fd < 0)
+	if (command->creates && args.dir.fd < 0)
 		die(EXIT_ERROR, "the agent has ended, and its temporary session with it");
 
-	int status = command->run(&call);
-	session_dir_close(&call.dir);
-	free(call.path);
-	buf_release(&call.near_names);
-	list_release(&call.attached);
+	int status = command->run(&args);
+	session_dir_close(&args.dir);
+	free(args.path);
+	buf_release(&args.near_names);
+	list_release(&args.attached);
 	list_release(&operands);
 	return status;
 }

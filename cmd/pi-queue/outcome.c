@@ -103,12 +103,12 @@ static int64_t last_noted(const struct session_dir *dir)
 	return lock.st_mtim.tv_sec * INT64_C(1000000000) + lock.st_mtim.tv_nsec;
 }
 
-struct before_push outcome_prepare(const struct invocation *call)
+struct before_push outcome_prepare(const struct invocation *args)
 {
 	struct stat file = { 0 };
 
-	stat(call->path, &file);
-	return (struct before_push){ file.st_size, last_noted(&call->dir) };
+	stat(args->path, &file);
+	return (struct before_push){ file.st_size, last_noted(&args->dir) };
 }
 
 struct sighting {
@@ -119,13 +119,13 @@ struct sighting {
 	int64_t noted;
 };
 
-/* Behind the gate no run starts or ends, and without one no message leaves for the session. */
-static struct sighting look(const struct invocation *call, const char *name)
+/* Under LOCK_DOOR no run starts or ends, and without one no message leaves for the session. */
+static struct sighting look(const struct invocation *args, const char *name)
 {
-	const struct session_dir *dir = &call->dir;
+	const struct session_dir *dir = &args->dir;
 	struct sighting seen = { .run = -1 };
 
-	lock_wait(dir->lock_fd, LOCK_GATE);
+	lock_wait(dir->lock_fd, LOCK_DOOR);
 	seen.running = lock_is_held(dir->lock_fd, LOCK_RUN, NULL);
 	if (seen.running && (seen.run = session_dir_connect(dir)) >= 0)
 		record_write_new(seen.run, json_pack("{s:s}", "type", "wait"));
@@ -136,30 +136,30 @@ static struct sighting look(const struct invocation *call, const char *name)
 			      : 0;
 	seen.noted = last_noted(dir);
 	json_decref(run);
-	lock_release(dir->lock_fd, LOCK_GATE);
+	lock_release(dir->lock_fd, LOCK_DOOR);
 	return seen;
 }
 
-int outcome_await(const struct invocation *call, const char *name, struct before_push before)
+int outcome_await(const struct invocation *args, const char *name, struct before_push before)
 {
 	struct outcome outcome = { 0 };
 	int fd = -1, nap_ms = 1;
 
 	for (;;) {
-		struct sighting seen = look(call, name);
+		struct sighting seen = look(args, name);
 
 		if (seen.running)
 			before.noted = 0;
 		/* Kept open, as a temporary session is removed when its run ends. */
 		if (fd < 0)
-			fd = open(call->path, O_RDONLY | O_CLOEXEC);
+			fd = open(args->path, O_RDONLY | O_CLOEXEC);
 		if (!seen.queued)
 			read_outcome(fd, before.size, name, &outcome);
 		if (!seen.queued &&
 		    !outcome.delivered) /* a failed write may have shortened the file */
 			read_outcome(fd, 0, name, &outcome);
 		/* A server needs a moment to act on a decision. */
-		bool may_start = nap_ms < NAP_MAX_MS && session_dir_is_served(&call->dir);
+		bool may_start = nap_ms < NAP_MAX_MS && session_dir_is_served(&args->dir);
 		if (outcome.settled && !(outcome.goes_on && (seen.running || may_start)))
 			return report(&outcome);
 		if (!seen.queued && !outcome.delivered)
@@ -175,7 +175,7 @@ int outcome_await(const struct invocation *call, const char *name, struct before
 			die(seen.status ? seen.status : EXIT_ERROR,
 			    "the run that took the message was killed, or could not write; go on "
 			    "with 'pi-loop -s %s'",
-			    call->path);
+			    args->path);
 		} else if (nap_ms == NAP_MAX_MS && seen.status && seen.noted != before.noted) {
 			die(seen.status,
 			    "the run ended with status %d before it took the message, which is "

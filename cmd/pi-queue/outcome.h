@@ -10,9 +10,9 @@ struct before_push {
 	int64_t noted; /* when a run last began or ended */
 };
 
-struct before_push outcome_prepare(const struct invocation *call);
+struct before_push outcome_prepare(const struct invocation *args);
 /* Waits for the run that takes the spool's item `name`, prints its answer and returns its status.
  */
-int outcome_await(const struct invocation *call, const char *name, struct before_push before);
+int outcome_await(const struct invocation *args, const char *name, struct before_push before);
 
 #endif

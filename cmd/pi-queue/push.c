@@ -28,28 +28,28 @@ static bool is_name(const char *text)
 	return plain && strlen(text) <= SENDER_MAX;
 }
 
-void push_prepare(struct invocation *call)
+void push_prepare(struct invocation *args)
 {
-	char *folder = xformat("%s.d", call->path);
+	char *folder = xformat("%s.d", args->path);
 
-	call->is_new = access(call->path, F_OK) < 0 && access(folder, F_OK) < 0;
+	args->is_new = access(args->path, F_OK) < 0 && access(folder, F_OK) < 0;
 	free(folder);
-	if (call->key && (!*call->key || strlen(call->key) > SPOOL_KEY_MAX))
+	if (args->key && (!*args->key || strlen(args->key) > SPOOL_KEY_MAX))
 		die(EXIT_USAGE, "--id takes 1 to %d bytes; give a longer key's sha256sum",
 		    SPOOL_KEY_MAX);
-	if (call->from && !is_name(call->from))
+	if (args->from && !is_name(args->from))
 		die(EXIT_USAGE, "--from takes one line of plain text, 1 to %d bytes", SENDER_MAX);
 	/* No agent would ever come for a message under a mistyped name. */
-	if (call->is_new && session_path_suggest(call->path, &call->near_names) && call->wait)
-		die(EXIT_USAGE, "there is no session %s to wait on%s", call->path,
-		    call->near_names.data);
+	if (args->is_new && session_path_suggest(args->path, &args->near_names) && args->wait)
+		die(EXIT_USAGE, "there is no session %s to wait on%s", args->path,
+		    args->near_names.data);
 }
 
-static void read_text(const struct invocation *call, struct buf *text)
+static void read_text(const struct invocation *args, struct buf *text)
 {
-	for (size_t i = 0; i < call->words.count; i++)
-		buf_printf(text, "%s%s", i ? " " : "", call->words.items[i]);
-	if (call->words.count)
+	for (size_t i = 0; i < args->words.count; i++)
+		buf_printf(text, "%s%s", i ? " " : "", args->words.items[i]);
+	if (args->words.count)
 		return;
 	if (isatty(STDIN_FILENO))
 		complain("type the message, then Ctrl-D");
@@ -67,42 +67,42 @@ static void read_text(const struct invocation *call, struct buf *text)
 		    MESSAGE_SIZE_MAX >> 20);
 }
 
-static json_t *read_messages(const struct invocation *call)
+static json_t *read_messages(const struct invocation *args)
 {
 	struct buf text = { 0 }, error = { 0 };
 	struct attachments files = { 0 };
 
-	read_text(call, &text);
+	read_text(args, &text);
 	text_file_check_encoding("the message", buf_span(&text));
 	struct span typed = utf8_skip_bom(buf_span(&text));
 	if (!span_trim(typed).len)
 		die(EXIT_USAGE,
 		    "the message is empty; give its text as arguments or on standard input");
-	if (call->json && call->attached.count)
+	if (args->json && args->attached.count)
 		die(EXIT_USAGE, "--attach goes with text, not with --json");
-	for (size_t i = 0; i < call->attached.count; i++)
-		if (attachments_read(&files, call->attached.items[i], &error) < 0)
+	for (size_t i = 0; i < args->attached.count; i++)
+		if (attachments_read(&files, args->attached.items[i], &error) < 0)
 			die(EXIT_USAGE, "%s", error.data);
-	json_t *messages = call->json ? message_input_parse(&text, &error)
+	json_t *messages = args->json ? message_input_parse(&text, &error)
 				      : json_pack("[o]", attachments_finish(&files, typed));
 	if (!json_array_size(messages))
 		die(EXIT_USAGE, "--json: %s", messages ? message_fault(NULL) : error.data);
-	if ((call->key || call->wait) && json_array_size(messages) > 1)
+	if ((args->key || args->wait) && json_array_size(messages) > 1)
 		die(EXIT_USAGE, "--id and --wait take one message; push the others first");
-	for (size_t i = 0; call->from && i < json_array_size(messages); i++)
-		json_object_set_new(json_array_get(messages, i), "from", json_string(call->from));
-	if (call->words.count && !call->json && !call->from)
+	for (size_t i = 0; args->from && i < json_array_size(messages); i++)
+		json_object_set_new(json_array_get(messages, i), "from", json_string(args->from));
+	if (args->words.count && !args->json && !args->from)
 		message_mark_typed(json_array_get(messages, 0), typed);
 	buf_release(&text);
 	return messages;
 }
 
 /* Asked once the message is in the spool. A run looks there again after it takes LOCK_ENDING. */
-static bool will_be_taken(const struct invocation *call)
+static bool will_be_taken(const struct invocation *args)
 {
-	const struct session_dir *dir = &call->dir;
+	const struct session_dir *dir = &args->dir;
 	bool was_running = lock_is_held(dir->lock_fd, LOCK_RUN, NULL);
-	bool heard = session_dir_ring(dir, chosen_queue(call));
+	bool heard = session_dir_ring(dir, chosen_queue(args));
 
 	if (session_dir_is_served(dir))
 		return true;
@@ -113,65 +113,65 @@ static bool will_be_taken(const struct invocation *call)
 	return lock_is_held(dir->lock_fd, LOCK_RUN, NULL) || (heard && !was_running);
 }
 
-static void announce(const struct invocation *call)
+static void announce(const struct invocation *args)
 {
-	const char *name = call->session ? call->session : call->path;
+	const char *name = args->session ? args->session : args->path;
 
-	if (will_be_taken(call) || call->quiet)
+	if (will_be_taken(args) || args->quiet)
 		return;
-	if (call->is_new)
+	if (args->is_new)
 		complain("created the session %s; no agent is running; the message waits for "
 			 "'pi-loop -s %s'%s",
-			 name, name, buf_text(&call->near_names));
+			 name, name, buf_text(&args->near_names));
 	else
 		complain("no agent is running; the message waits for 'pi-loop -s %s'", name);
 }
 
-static _Noreturn void refuse(const struct invocation *call)
+static _Noreturn void refuse(const struct invocation *args)
 {
-	die(EXIT_ERROR, "the message was not queued: cannot write to %s.d: %s", call->path,
+	die(EXIT_ERROR, "the message was not queued: cannot write to %s.d: %s", args->path,
 	    strerror(errno));
 }
 
-static int push_all(const struct invocation *call, struct span lines, size_t count)
+static int push_all(const struct invocation *args, struct span lines, size_t count)
 {
-	size_t queued = spool_add(&call->dir, chosen_queue(call), lines);
+	size_t queued = spool_add(&args->dir, chosen_queue(args), lines);
 	const char *why = strerror(errno);
 
 	if (!queued)
-		refuse(call);
+		refuse(args);
 	if (queued < count) {
-		session_dir_ring(&call->dir, chosen_queue(call));
+		session_dir_ring(&args->dir, chosen_queue(args));
 		die(EXIT_ERROR,
 		    "only the first %zu message(s) were queued: cannot write to %s.d: %s", queued,
-		    call->path, why);
+		    args->path, why);
 	}
-	announce(call);
+	announce(args);
 	return EXIT_OK;
 }
 
-static int push_awaited(const struct invocation *call, struct span message)
+static int push_awaited(const struct invocation *args, struct span message)
 {
 	char name[SPOOL_NAME_SIZE];
-	struct before_push before = outcome_prepare(call);
-	int known = spool_add_awaited(&call->dir, chosen_queue(call), message, call->key, name);
+	struct before_push before = outcome_prepare(args);
+	int known = spool_add_awaited(&args->dir, chosen_queue(args), message, args->key, name);
 	if (known < 0)
-		refuse(call);
-	if (!known || spool_has(&call->dir, name))
-		announce(call);
+		refuse(args);
+	if (!known || spool_has(&args->dir, name))
+		announce(args);
 	before.size = known ? 0 : before.size;
-	return call->wait ? outcome_await(call, name, before) : EXIT_OK;
+	return args->wait ? outcome_await(args, name, before) : EXIT_OK;
 }
 
-int push(struct invocation *call)
+int push(struct invocation *args)
 {
-	json_t *messages = read_messages(call);
+	json_t *messages = read_messages(args);
 	size_t count = json_array_size(messages);
 	struct buf lines = { 0 };
 
 	message_add_lines_new(&lines, messages);
-	int status = call->key || call->wait ? push_awaited(call, span_trim(buf_span(&lines)))
-					     : push_all(call, buf_span(&lines), count);
+	int status = args->key || args->wait ? push_awaited(args, span_trim(buf_span(&lines)))
+					     : push_all(args, buf_span(&lines), count);
 	buf_release(&lines);
 	return status;
 }

@@ -5,8 +5,8 @@
 #include "invocation.h"
 
 /* Checks the options and the session's name, before its folder is made. */
-void push_prepare(struct invocation *call);
+void push_prepare(struct invocation *args);
 /* Returns the exit status. */
-int push(struct invocation *call);
+int push(struct invocation *args);
 
 #endif

@@ -84,8 +84,8 @@ bool rpc_ensure_session(struct rpc *rpc, struct buf *error)
 
 	if (rpc->session_exists || session_dir_open(&dir, rpc->session, true, error) < 0)
 		return rpc->session_exists;
-	/* Behind the gate no run can start, and one that has will write the header itself. */
-	lock_wait(dir.lock_fd, LOCK_GATE);
+	/* Under LOCK_DOOR no run can start, and one that has will write the header itself. */
+	lock_wait(dir.lock_fd, LOCK_DOOR);
 	rpc->session_exists = lock_is_held(dir.lock_fd, LOCK_RUN, NULL);
 	if (!rpc->session_exists) {
 		rpc->session_exists = session_open(&session, rpc->session, true, error) == 0 &&

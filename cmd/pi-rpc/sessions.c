@@ -63,7 +63,7 @@ static void remove_if_empty(const char *path)
 	struct session session;
 
 	if (session_dir_open(&dir, path, false, &ignored) == 0 && dir.fd >= 0) {
-		lock_wait(dir.lock_fd, LOCK_GATE);
+		lock_wait(dir.lock_fd, LOCK_DOOR);
 		if (session_open(&session, path, false, &ignored) == 0 && !session.entry_count &&
 		    !spool_count_messages(&dir) && !lock_is_held(dir.lock_fd, LOCK_RUN, NULL)) {
 			unlink(path);

@@ -93,17 +93,17 @@ static bool is_word(struct span text, const char *word)
 	       !strncasecmp(text.data, word, text.len);
 }
 
-enum answer approval_understand(const char *line, struct buf *objection)
+enum approval approval_understand(const char *line, struct buf *objection)
 {
 	struct span text = span_trim(span_of(line));
 	struct span first = { text.data, strcspn(text.data, " ,.:;") };
 
 	if (is_word(text, "yes"))
-		return ANSWER_YES;
+		return APPROVAL_YES;
 	if (is_word(text, "always"))
-		return ANSWER_ALWAYS;
+		return APPROVAL_ALWAYS;
 	if (is_word(first, "no"))
 		text = span_of(first.data + first.len + strspn(first.data + first.len, " ,.:;"));
 	buf_add(objection, span_trim(text));
-	return ANSWER_NO;
+	return APPROVAL_NO;
 }

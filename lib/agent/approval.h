@@ -4,11 +4,11 @@
 
 #include "json/json.h"
 
-enum answer {
-	ANSWER_NONE, /* there is no terminal, or its input ended */
-	ANSWER_NO,
-	ANSWER_YES,
-	ANSWER_ALWAYS,
+enum approval {
+	APPROVAL_NONE, /* there is no terminal, or its input ended */
+	APPROVAL_NO,
+	APPROVAL_YES,
+	APPROVAL_ALWAYS,
 };
 
 /* Appends the call as whole lines, with nothing left out. They are not yet safe for a terminal.
@@ -16,6 +16,6 @@ enum answer {
 void approval_add_preview(struct buf *out, const char *tool, const json_t *arguments,
 			  const char *path);
 /* Whatever is not a plain yes or always is a no, and its own reason. */
-enum answer approval_understand(const char *line, struct buf *objection);
+enum approval approval_understand(const char *line, struct buf *objection);
 
 #endif

@@ -23,7 +23,7 @@ char *setup_choose_session(const struct session_options *options, const struct s
  * `origin` is the directory that the flags were typed in. */
 int setup_read(struct setup *setup, const struct settings *flags, const char *path,
 	       const struct session_dir *dir, const char *origin, struct buf *error);
-/* Stores what --profile or --no-profile said. Hold LOCK_GATE. */
+/* Stores what --profile or --no-profile said. Hold LOCK_DOOR. */
 int setup_remember_profile(const struct setup *setup, const char *path,
 			   const struct session_dir *dir, struct buf *error);
 /* A new {profile, directory, guards}, for a later run to compare itself with. */

@@ -8,7 +8,7 @@
 /* Bytes of FILE.d/lock. */
 enum {
 	LOCK_RUN,   /* held for a whole run */
-	LOCK_GATE,  /* held briefly to start or end a run, or to act knowing that neither happens */
+	LOCK_DOOR,  /* held briefly to start or end a run, or to act knowing that neither happens */
 	LOCK_SPOOL, /* held to add to the spool */
 	LOCK_SERVE, /* held for the life of a `pi-loop --serve` */
 	LOCK_ENDING, /* held by a run that will take no more messages */
@@ -31,7 +31,7 @@ void session_dir_close(struct session_dir *dir);
 json_t *session_dir_settings(const char *session_path, struct buf *error);
 int session_dir_save_settings(const struct session_dir *dir, const json_t *settings);
 /* What the latest run noted about itself: a new object, empty if there was no run. A note that
- * could not be stored reads as {"status":1,"statusLost":true}. Hold LOCK_GATE for both. */
+ * could not be stored reads as {"status":1,"statusLost":true}. Hold LOCK_DOOR for both. */
 json_t *session_dir_last_run(const struct session_dir *dir);
 void session_dir_note_run_new(const struct session_dir *dir, json_t *run);
 

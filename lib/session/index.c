@@ -157,7 +157,7 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 	entry->line_len = len;
 	if (!strcmp(type, "message") && scan_type(field[MESSAGE]) == '{') {
 		entry->message_offset = offset + (field[MESSAGE].data - line.data);
-		entry->held = repaired ? span_copy(field[MESSAGE]) : NULL;
+		entry->in_memory = repaired ? span_copy(field[MESSAGE]) : NULL;
 		session_describe_message(session, entry, field[MESSAGE]);
 		if (session->version < 3 && entry->role == ROLE_OTHER)
 			entry->data = json_parse(line, NULL);

@@ -244,7 +244,7 @@ void session_close(struct session *session)
 	json_decref(session->annotations);
 	for (size_t i = 0; i < session->entry_count; i++) {
 		free(session->entries[i].id);
-		free(session->entries[i].held);
+		free(session->entries[i].in_memory);
 		json_decref(session->entries[i].data);
 	}
 	free(session->entries);
@@ -269,9 +269,9 @@ static int read_range(const struct session *session, off_t offset, size_t len, s
 
 int session_read_message(const struct session *session, const struct entry *entry, struct buf *out)
 {
-	if (!entry->held)
+	if (!entry->in_memory)
 		return read_range(session, entry->message_offset, entry->message_len, out);
-	buf_add(out, (struct span){ entry->held, entry->message_len });
+	buf_add(out, (struct span){ entry->in_memory, entry->message_len });
 	return 0;
 }
 

@@ -27,7 +27,7 @@ struct entry {
 	enum role role; /* ROLE_NONE: it adds no message */
 	off_t message_offset;
 	size_t message_len;
-	char *held;      /* the message, where it is not in the file as such */
+	char *in_memory; /* the message, where it is not in the file as such */
 	bool has_sender; /* a user message with "from" */
 	bool failed;     /* a reply that ended in "error" or "aborted" */
 	double cost;

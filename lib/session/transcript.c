@@ -23,8 +23,8 @@ static void hold_new(struct session *session, struct entry *entry, json_t *messa
 
 	json_add_new(&text, message);
 	session_describe_message(session, entry, buf_span(&text));
-	free(entry->held);
-	entry->held = buf_detach(&text);
+	free(entry->in_memory);
+	entry->in_memory = buf_detach(&text);
 }
 
 static void imply_message(struct session *session, struct entry *entry)
@@ -35,7 +35,7 @@ static void imply_message(struct session *session, struct entry *entry)
 		json_object_set_new(stored, "role", json_string("custom"));
 		hold_new(session, entry, json_incref(stored));
 	}
-	for (size_t i = 0; i < COUNT_OF(implied_messages) && !entry->held; i++) {
+	for (size_t i = 0; i < COUNT_OF(implied_messages) && !entry->in_memory; i++) {
 		if (!json_member_is(entry->data, "type", implied_messages[i].type))
 			continue;
 		json_t *message = json_pack("{s:s}", "role", implied_messages[i].role);

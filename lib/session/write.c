@@ -191,7 +191,7 @@ void session_hold_message(struct session *session, struct span message)
 	struct entry *entry = session_new_entry(session, new_id(), last_entry(session));
 
 	session->stamp = 0;
-	entry->held = span_copy(message);
+	entry->in_memory = span_copy(message);
 	session_describe_message(session, entry, message);
 	session_extend_transcript(session, last_entry(session));
 }

@@ -13,16 +13,16 @@
 enum { STALL_MS = 500 };
 enum { ACCEPT_RETRY_MS = 100 };
 
-struct client {
+struct control_client {
 	struct control *control;
 	struct sink out;
 	struct watch in; /* on the same socket, which `out` owns */
 	struct record_reader reader;
 	struct follower follower;
-	struct client *next;
+	struct control_client *next;
 };
 
-static void serve(struct client *client, const json_t *request)
+static void serve(struct control_client *client, const json_t *request)
 {
 	struct control *control = client->control;
 	json_t *reply = control->answer(request, control->context);
@@ -37,7 +37,7 @@ static void serve(struct client *client, const json_t *request)
 
 static void on_request(struct watch *watch, short revents)
 {
-	struct client *client = CONTAINER_OF(watch, struct client, in);
+	struct control_client *client = CONTAINER_OF(watch, struct control_client, in);
 	struct span record;
 
 	(void)revents;
@@ -61,7 +61,7 @@ static void on_request(struct watch *watch, short revents)
 
 static void forget_closed_clients(struct control *control)
 {
-	for (struct client **link = &control->clients, *client; (client = *link);) {
+	for (struct control_client **link = &control->clients, *client; (client = *link);) {
 		if (client->out.watch.fd >= 0) {
 			link = &client->next;
 			continue;
@@ -77,8 +77,8 @@ static void forget_closed_clients(struct control *control)
 
 static void add_client(struct control *control, int fd)
 {
-	struct client *client = xmalloc(sizeof(*client));
-	*client = (struct client){
+	struct control_client *client = xmalloc(sizeof(*client));
+	*client = (struct control_client){
 		.control = control,
 		.in = { .fd = fd, .events = POLLIN, .ready = on_request },
 		.next = control->clients,
@@ -136,7 +136,7 @@ static size_t total_backlog(const struct control *control)
 {
 	size_t total = 0;
 
-	for (const struct client *client = control->clients; client; client = client->next)
+	for (const struct control_client *client = control->clients; client; client = client->next)
 		total += sink_backlog(&client->out);
 	return total;
 }
@@ -154,7 +154,7 @@ static void drain(const struct control *control)
 
 void control_close(struct control *control, int status)
 {
-	for (struct client *client = control->clients; client; client = client->next) {
+	for (struct control_client *client = control->clients; client; client = client->next) {
 		reactor_remove(&client->in);
 		if (!client->follower.sink && !client->out.ending)
 			sink_add_json_new(&client->out, json_pack("{s:s, s:i}", "type", "ended",
@@ -162,7 +162,7 @@ void control_close(struct control *control, int status)
 		sink_end(&client->out);
 	}
 	drain(control);
-	for (struct client *client = control->clients; client; client = client->next)
+	for (struct control_client *client = control->clients; client; client = client->next)
 		sink_drop(&client->out);
 	forget_closed_clients(control);
 }

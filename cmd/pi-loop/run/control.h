@@ -14,7 +14,7 @@ struct control {
 	void *context;
 
 	struct watch listener;
-	struct client *clients;
+	struct control_client *clients;
 };
 
 /* Returns -1 with errno set on failure. */
