@@ -15,6 +15,7 @@ static json_t *state_of(const struct agent *agent)
 
 	json_object_set_new(in_force, "tools", tools_names(&agent->tools));
 	json_object_update_new(in_force, setup_describe(&agent->setup));
+	/* What is in force outweighs the settings, unless they have changed since. */
 	settings_show(&agent->setup.settings, state);
 	json_object_update_new(state, in_force);
 	if (agent->settings_changed)
@@ -172,7 +173,7 @@ int agent_start_stages(struct agent *agent, struct setup *fresh, struct buf *err
 	struct setup old = agent->setup;
 	agent->setup = *fresh;
 	*fresh = old;
-	if (keeps) { /* they borrow its strings */
+	if (keeps) { /* the stages borrow strings from the old settings, so those stay */
 		fresh->settings = agent->setup.settings;
 		agent->setup.settings = old.settings;
 		guards_renew(&agent->guards, &agent->hooks.before_tool, &agent->tools.stages);
@@ -183,7 +184,7 @@ int agent_start_stages(struct agent *agent, struct setup *fresh, struct buf *err
 
 static int configure_model(struct agent *agent, struct buf *error)
 {
-	/* Only then, as another prompt costs the provider's cache. */
+	/* Built anew only after a change, as another prompt costs the provider's cache. */
 	if (agent->prompt_changed) {
 		agent->prompt_changed = false;
 		buf_clear(&agent->system_prompt);

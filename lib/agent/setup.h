@@ -1,5 +1,5 @@
-/* Which settings a run has, and where it runs. Those that may fail return 0, or the exit status
- * after appending the reason to *error. */
+/* Which settings a run has, and where it runs; pi's own files, in pi_setup.h, are one source. Those
+ * that may fail return 0, or the exit status after appending the reason to *error. */
 #ifndef PI_AGENT_SETUP_H
 #define PI_AGENT_SETUP_H
 

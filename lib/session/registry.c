@@ -51,7 +51,7 @@ static void read_entry(int dir_fd, const char *name, json_t *running)
 	    strlen(entry.data) < entry.len) {
 		if (!lock_is_held(fd, 0, &pid))
 			unlinkat(dir_fd, name, 0);
-		else /* a front end and its run both register the session, which is listed once */
+		else /* a session that is registered twice is listed once */
 			json_object_set_new_nocheck(
 				running, entry.data,
 				json_pack("{s:o, s:i}", "cwd",

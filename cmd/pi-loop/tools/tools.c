@@ -125,6 +125,7 @@ static void take_list(struct tools *tools, struct stage *stage, struct job *job,
 			   stage->command);
 	if (!usable)
 		halt_fail(tools->halt, error);
+	/* Only the process that we started can promise to stay, not one further down a pipeline. */
 	stage->resident |= json_get_integer(reply, "canStay", 0) == pid;
 	json_decref(reply);
 }
