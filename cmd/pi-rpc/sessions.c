@@ -92,7 +92,7 @@ void sessions_leave(struct rpc *rpc)
 /* Frees path. If the call has failed by now, we stay where we are. */
 static void move_to(struct rpc *rpc, struct rpc_call *call, char *path, bool is_ours)
 {
-	if (call->error.len || !strcmp(path, rpc->session)) {
+	if (!path || call->error.len || !strcmp(path, rpc->session)) {
 		free(path);
 	} else {
 		sessions_leave(rpc);
