@@ -318,6 +318,10 @@ void call_put_ended(const json_t *call, struct page *page, const json_t *result,
 {
 	struct buf figures = { 0 };
 
+	if (!result && json_get_flag(call, "waits")) {
+		put_title(call, page, YELLOW, "?", span_of(SEPARATOR "waits"), SIZE_MAX);
+		return;
+	}
 	if (!result)
 		buf_add_text(&figures, SEPARATOR "no result");
 	else if (!failed)

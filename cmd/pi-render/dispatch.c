@@ -50,6 +50,8 @@ static void on_run_settled(struct dispatch *dispatch, json_t *event)
 			    json_span(json_object_get(event, "answer")));
 	if (json_get_flag(event, "aborted") && !dispatch->view.showed_abort)
 		view_note(&dispatch->view, YELLOW, "■", span_of("aborted"));
+	if (json_member_is(event, "reason", "deferred"))
+		view_leave_waiting(&dispatch->view);
 	dispatch_close(dispatch);
 }
 

@@ -164,6 +164,9 @@ void view_start_call_new(struct view *view, const char *id, json_t *call)
 {
 	if (!view->calls)
 		view->calls = json_object();
+	/* A call from the stored transcript that waited for approval, and now starts. */
+	if (is_live(call) && view_find_call(view, id) && !is_live(view_find_call(view, id)))
+		json_array_remove(json_object_get(view->calls, id), 0);
 	json_set_default_new(view->calls, id, json_array());
 	json_array_append_new(json_object_get(view->calls, id), call);
 	view->running += is_live(call);
@@ -217,6 +220,16 @@ void view_show_last(struct view *view)
 	struct page *page = page_for_note(view);
 	call_put_ended(call, page, result, failed);
 	call_put_whole(call, page, result, failed);
+}
+
+void view_leave_waiting(struct view *view)
+{
+	const char *id;
+	json_t *namesakes;
+
+	json_object_foreach (view->calls, id, namesakes)
+		for (size_t i = 0; i < json_array_size(namesakes); i++)
+			json_object_set_new(json_array_get(namesakes, i), "waits", json_true());
 }
 
 void view_settle(struct view *view)

@@ -61,6 +61,8 @@ void view_end_call(struct view *view, const char *id, json_t *result, bool faile
 void view_show_last(struct view *view);
 /* Ends whatever is still open. */
 void view_settle(struct view *view);
+/* The open calls were deferred, so view_settle() must not show them as failed. */
+void view_leave_waiting(struct view *view);
 
 /* Fills draft->text. True if it will look different after SPINNER_MS. */
 bool view_footer(const struct view *view, struct page *draft, int64_t now_ms);

@@ -453,4 +453,22 @@ test_on_the_page_all_outside_text_stays_text() {
 	assert_has out '&#38;lt;'
 }
 
+test_a_stored_call_that_is_taken_up_is_shown_once() {
+	run pi-render < <(
+		echo '{"role":"assistant","content":[{"type":"toolCall","id":"1","name":"bash","arguments":{"command":"ls"}}]}'
+		call_start 1 bash '{command: "ls"}'
+		call_end 1 listing
+		reply fine
+	)
+	assert_has out listing
+	assertNotContains "$(cat out)" 'no result'
+}
+
+test_a_deferred_call_is_not_shown_as_failed() {
+	renders $'→ bash ls\n? bash ls · waits' < <(
+		call_start 1 bash '{command: "ls"}'
+		event agent_settled '{status: 4, reason: "deferred"}'
+	)
+}
+
 . shunit2
