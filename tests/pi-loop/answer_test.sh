@@ -207,5 +207,13 @@ test_a_run_that_its_budget_stopped_at_a_misfit_can_be_continued() {
 	assert_status 2
 }
 
+test_finish_prints_no_stored_value_that_the_schema_has_since_ruled_out() {
+	script "$(calls answer '{"ok": true}')" "$(calls answer '{"ok": true, "why": "x"}')"
+	loop -p --finish --schema schema.json go
+	echo '{"type":"object","required":["ok","why"]}' >schema.json
+	loop -p --finish --schema schema.json go
+	assert_printed '{"ok":true,"why":"x"}'
+}
+
 # shellcheck source=/dev/null
 . shunit2

@@ -40,6 +40,7 @@ int answer_open(struct answer *answer, const char *schema_path, struct buf *erro
 		return 0;
 	}
 	move_references(schema, false);
+	json_object_del(schema, "$id"); /* it would make the inner schema their root again */
 	answer->parameters = json_pack("{s:s, s:O*, s:{s:o}, s:[s]}", "type", "object", "$schema",
 				       json_object_get(schema, "$schema"), "properties", "value",
 				       schema, "required", "value");
@@ -80,24 +81,31 @@ static struct span without_fence(struct span text)
 	return (struct span){ rest.data, rest.len - 3 };
 }
 
+static void take_if_fitting(struct answer *answer, json_t *given)
+{
+	if (!given)
+		return;
+	json_t *arguments =
+		answer->is_wrapped ? json_pack("{s:O}", "value", given) : json_incref(given);
+	json_t *fitting = schema_check_arguments(answer->parameters, arguments, &answer->why);
+
+	if (fitting)
+		take_value(answer, fitting);
+	json_decref(fitting);
+	json_decref(arguments);
+}
+
 static void take_text(struct answer *answer, const json_t *reply)
 {
 	struct buf text = { 0 };
 
 	message_add_text(&text, reply);
 	json_t *given = json_parse(without_fence(buf_span(&text)), NULL);
-	json_t *arguments =
-		given && answer->is_wrapped ? json_pack("{s:o}", "value", given) : given;
-	json_t *fitting =
-		arguments ? schema_check_arguments(answer->parameters, arguments, &answer->why)
-			  : NULL;
 
-	if (fitting)
-		take_value(answer, fitting);
-	else if (!arguments)
+	if (!given)
 		buf_add_text(&answer->why, "The reply is not a JSON value.");
-	json_decref(fitting);
-	json_decref(arguments);
+	take_if_fitting(answer, given);
+	json_decref(given);
 	buf_release(&text);
 }
 
@@ -126,8 +134,8 @@ void answer_recall(struct answer *answer, const struct session *session)
 		    !message_has_call(message, NULL))
 			take_text(answer, message);
 		else if (json_member_is(message, "toolName", ANSWER_TOOL))
-			answer->value = json_incref(
-				json_object_get(json_object_get(message, "details"), "answer"));
+			take_if_fitting(answer, json_object_get(json_object_get(message, "details"),
+								"answer"));
 		json_decref(message);
 		if (role != ROLE_TOOL_RESULT)
 			break;
