@@ -210,7 +210,8 @@ void lifecycle_end(struct agent *agent, struct outcome *outcome)
 
 	budget_stop_clock(&agent->budget);
 	take_abort(agent, outcome);
-	tell(agent, outcome);
+	if (serves)
+		tell(agent, outcome);
 	if (!serves || halt_has_come(halt))
 		agent_end_stages(agent);
 	if (!checkpoint_end(&agent->checkpoint) && !outcome->status)
@@ -224,6 +225,8 @@ void lifecycle_end(struct agent *agent, struct outcome *outcome)
 		listeners_close(&agent->events.listeners);
 	}
 	bool shown = serves || events_close(&agent->events);
+	if (!serves) /* only now, so that it stands below all that the renderer drew */
+		tell(agent, outcome);
 	if (outcome->began && !outcome->status && (!shown || halt->failure.len)) {
 		if (halt->failure.len)
 			complain("%s", halt->failure.data);
