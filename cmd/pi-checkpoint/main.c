@@ -139,7 +139,7 @@ int main(int argc, char **argv)
 	operands = options_parse(&line, argc, argv);
 	if (operands.count != 1 || !options_is_choice("diff|undo|redo|hold", operands.items[0]))
 		die(EXIT_USAGE, "give diff, undo, redo or hold; see 'pi-checkpoint --help'");
-	char *path = session_path_find(session_flag, &error);
+	char *path = session_path_find(session_flag, true, &error);
 	if (!path)
 		die(EXIT_USAGE, "%s", error.data);
 	if (access(path, F_OK) < 0)

@@ -13,11 +13,33 @@
 #include "message/attachment.h"
 #include "message/message.h"
 #include "proc/record.h"
+#include "session/open_calls.h"
 #include "session/registry.h"
 #include "session/spool.h"
 #include "settings/pi_setup.h"
 
 enum { TITLE_MAX = 100 };
+
+/* The file is read only if its last run ended so. */
+static bool waits_for_approval(const char *path, const struct session_dir *dir)
+{
+	json_t *run = session_dir_last_run(dir);
+	bool was_deferred = json_get_integer(run, "status", 0) == EXIT_DEFERRED;
+	struct open_calls open = { 0 };
+	struct buf error = { 0 };
+	struct session session;
+
+	json_decref(run);
+	if (!was_deferred)
+		return false;
+	if (session_open(&session, path, false, &error) == 0)
+		open_calls_read(&open, &session, dir);
+	bool waits = json_array_size(open.pending);
+	open_calls_release(&open);
+	session_close(&session);
+	buf_release(&error);
+	return waits;
+}
 
 /* Adds a row to `rows`, which is keyed by path: null for a session that cannot be read. */
 static void add_row(json_t *rows, const char *path, const json_t *running)
@@ -49,6 +71,8 @@ static void add_row(json_t *rows, const char *path, const json_t *running)
 
 	if (session_dir_is_served(&dir) && !lock_is_held(dir.lock_fd, LOCK_RUN, NULL))
 		json_object_set_new(row, "serving", json_true());
+	if (waits_for_approval(path, &dir))
+		json_object_set_new(row, "waiting", json_true());
 	if (exists)
 		json_object_set_nocheck(rows, path, row);
 	json_decref(row);
@@ -173,7 +197,8 @@ static void print_table(json_t *const *rows, size_t count, bool titled)
 
 		strftime(when, sizeof(when), "%Y-%m-%d %H:%M", localtime(&modified));
 		buf_printf(&line, "%-8s %6" JSON_INTEGER_FORMAT "  %s  ",
-			   json_get_flag(rows[i], "serving")   ? "serving"
+			   json_get_flag(rows[i], "waiting")   ? "waiting"
+			   : json_get_flag(rows[i], "serving") ? "serving"
 			   : json_get_flag(rows[i], "running") ? "running"
 							       : "idle",
 			   json_get_integer(rows[i], "pendingMessageCount", 0), when);

@@ -74,9 +74,10 @@ static const struct command *choose_command(const struct ctl *ctl, const char *n
 
 static void find_session(struct ctl *ctl, enum need need)
 {
+	bool follows_run = options_is_choice("pending|approve|deny|diff|undo|redo", ctl->command);
 	struct buf error = { 0 };
 
-	if (!(ctl->path = session_path_find(ctl->session_flag, &error)))
+	if (!(ctl->path = session_path_find(ctl->session_flag, follows_run, &error)))
 		die(EXIT_USAGE, "%s", error.data);
 	bool stored = access(ctl->path, F_OK) == 0;
 	if (session_dir_open(&ctl->dir, ctl->path, need == CREATED || (need == WRITABLE && stored),

@@ -45,7 +45,11 @@ static void store_new(const struct agent *agent, json_t *run, json_t *marks)
 		json_decref(run);
 		return;
 	}
-	session_path_remember(agent->path);
+	session_path_remember(agent->path, ".");
+	/* -c knows of -C, but is resolved before any profile has chosen a directory. */
+	if (agent->setup.directory && !settings_count(&agent->config->flags, "directory") &&
+	    strcmp(agent->setup.directory, agent->config->origin) != 0)
+		session_path_remember(agent->path, agent->config->origin);
 	session_dir_note_run_new(&agent->dir, run);
 }
 

@@ -142,7 +142,7 @@ int main(int argc, char **argv)
 	if (operands.count)
 		args.words = (struct list){ operands.items + 1, operands.count - 1 };
 
-	args.path = session_path_find(args.session, &error);
+	args.path = session_path_find(args.session, false, &error);
 	if (!args.path)
 		die(EXIT_USAGE, "%s", error.data);
 	if (command->run == push)

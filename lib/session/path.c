@@ -98,9 +98,9 @@ char *session_path_new(struct buf *error)
 }
 
 /* Named by a hash of the directory, whose own path may be too long for a name. */
-static char *latest_link(void)
+static char *latest_link(const char *directory)
 {
-	char *cwd = realpath(".", NULL);
+	char *cwd = realpath(directory, NULL);
 	char name[32];
 
 	snprintf(name, sizeof(name), "latest/%016" PRIx64, span_hash(span_of(cwd ? cwd : "")));
@@ -108,9 +108,9 @@ static char *latest_link(void)
 	return dirs_state(name);
 }
 
-void session_path_remember(const char *path)
+void session_path_remember(const char *path, const char *directory)
 {
-	char *link = session_path_is_temporary(path) ? NULL : latest_link();
+	char *link = session_path_is_temporary(path) ? NULL : latest_link(directory);
 
 	if (!link)
 		return;
@@ -124,12 +124,19 @@ void session_path_remember(const char *path)
 	free(link);
 }
 
-static char *latest_or_new(struct buf *error)
+static char *latest_here(void)
 {
-	char *link = latest_link();
+	char *link = latest_link(".");
 	char *path = link ? realpath(link, NULL) : NULL;
 
 	free(link);
+	return path;
+}
+
+static char *latest_or_new(struct buf *error)
+{
+	char *path = latest_here();
+
 	return path ? path : session_path_new(error);
 }
 
@@ -179,13 +186,16 @@ static void list_agents(json_t *running, const char *cwd, struct list *paths)
 			list_add(paths, path);
 }
 
-static char *only_running(struct buf *error)
+static char *likeliest(bool or_latest, struct buf *error)
 {
 	json_t *running = registry_list();
 	char *cwd = realpath(".", NULL);
 	struct list paths = { 0 };
 
 	list_agents(running, cwd, &paths);
+	char *latest = or_latest && !paths.count ? latest_here() : NULL;
+	if (latest)
+		list_add(&paths, latest);
 	if (!paths.count)
 		list_agents(running, NULL, &paths);
 	char *path = paths.count == 1 ? xstrdup(paths.items[0]) : NULL;
@@ -195,19 +205,20 @@ static char *only_running(struct buf *error)
 	for (size_t i = 0; !path && i < paths.count; i++)
 		buf_printf(error, "%s -s %s",
 			   i ? "," : "several agents are running; choose one:", paths.items[i]);
+	free(latest);
 	free(cwd);
 	list_release(&paths);
 	json_decref(running);
 	return path;
 }
 
-char *session_path_find(const char *given, struct buf *error)
+char *session_path_find(const char *given, bool or_latest, struct buf *error)
 {
 	const char *inherited = getenv("PI_SESSION_FILE");
 
 	if (given || (inherited && *inherited))
 		return session_path_of(given ? given : inherited, error);
-	return only_running(error);
+	return likeliest(or_latest, error);
 }
 
 /* Adds the names of a folder's sessions, which the list owns, with or without ".jsonl". */

@@ -20,15 +20,15 @@ char *session_path_new(struct buf *error);
 /* For a run: -s, -c, a new session, or with --no-session one in a new temporary folder. */
 char *session_path_choose(const struct session_options *options, struct buf *error);
 /* For commands about an agent: `given` (-s), else $PI_SESSION_FILE, else the one agent running in
- * this directory, else the only one running. */
-char *session_path_find(const char *given, struct buf *error);
+ * this directory, else with `or_latest` the one that -c takes, else the only one running. */
+char *session_path_find(const char *given, bool or_latest, struct buf *error);
 /* What an exported page is called if nobody names it: not a path, but a name in this directory. */
 char *session_path_of_page(const char *path);
 /* For a session that does not exist: appends "; did you mean ...?" if others are named much like
  * it, in the state folder or in its own (for a name, in this directory). */
 bool session_path_suggest(const char *path, struct buf *out);
-/* Makes path the session that -c takes in this directory. */
-void session_path_remember(const char *path);
+/* Makes path the session that -c takes in that directory. */
+void session_path_remember(const char *path, const char *directory);
 bool session_path_is_temporary(const char *path);
 /* Removes a session from session_path_choose()'s temporary folder, and the folder. */
 void session_path_remove_temporary(const char *path);

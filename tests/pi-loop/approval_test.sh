@@ -208,5 +208,17 @@ test_approved_calls_do_not_run_in_another_directory_by_accident() {
 	assert_ran 'plain risky1 risky3'
 }
 
+test_waiting_calls_are_found_without_naming_the_session() {
+	defer_two
+	run pi-ctl list
+	assert_has out waiting
+	run pi-ctl pending
+	assert_jq 'c1 c3' 'map(.toolCallId) | join(" ")'
+	run pi-ctl approve
+	assert_status 0
+	run pi-ctl list --json
+	assert_jq '[null]' 'map(.waiting)'
+}
+
 # shellcheck source=/dev/null
 . shunit2

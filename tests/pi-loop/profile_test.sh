@@ -263,5 +263,14 @@ test_a_prompt_can_come_from_a_pipe() {
 	assert_has request.1 'from a pipe'
 }
 
+test_continue_finds_a_session_that_its_profile_took_elsewhere() {
+	script
+	mkdir work
+	printf '%s\n' "llm-cmd $model" 'directory work' >away.profile
+	run pi-loop --profile away.profile one
+	run pi-loop -c two
+	assert_jq 3 '.[0].messages | length' request.2
+}
+
 # shellcheck source=/dev/null
 . shunit2
