@@ -227,6 +227,7 @@ void agent_take_changes(struct agent *agent)
 	struct buf error = { 0 };
 
 	transcript_take_changes(&agent->transcript, NULL);
+	budget_abort_if_overdrawn(&agent->budget);
 	agent->settings_changed |= agent->tools.changed;
 	while (agent->settings_changed && !halt_has_come(&agent->halt)) {
 		agent->settings_changed = false;

@@ -65,10 +65,10 @@ static int add_context(struct agent *agent, const json_t *messages, size_t from,
 									       : EXIT_OK;
 }
 
-/* A reply that no model gave: it marks an abort during a tool, or the end of --max-time. */
+/* A reply that no model gave: it marks an abort during a tool, or the end of a budget. */
 static bool is_interruption(const struct session *session, const json_t *reply)
 {
-	return json_member_is(reply, "errorMessage", OUT_OF_TIME_REPLY) ||
+	return json_member_is(reply, "errorMessage", OUT_OF_BUDGET_REPLY) ||
 	       (json_member_is(reply, "stopReason", "aborted") &&
 		!json_array_size(json_object_get(reply, "content")) && session->length > 1 &&
 		session_at(session, session->length - 2)->role == ROLE_TOOL_RESULT);

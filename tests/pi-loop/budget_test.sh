@@ -88,6 +88,17 @@ test_compaction_is_paid_from_the_budget() {
 	assert_ran_out "\$2"
 }
 
+test_no_request_follows_a_summary_that_spent_the_rest() {
+	script "$(say long | jq -c '.message.usage = {input: 9000, totalTokens: 9000}')"
+	loop "$(seq 5000)"
+	loop --max-cost 1 --context-window 10000 \
+		--compact-cmd "jq -c '{summary: \"s\", usage: {cost: {total: 2}}}'" two
+	assert_ran_out "\$2"
+	assert_requests 1
+	loop
+	assert_transcript 'compactionSummary:s assistant:long user:two assistant:done'
+}
+
 test_a_failed_request_is_paid_for_too() {
 	script '{"type":"error","error":{"errorMessage":"busy","usage":{"cost":{"total":2}}},"errorKind":"transient"}'
 	loop --max-cost 1 --retry-delay 0 go

@@ -173,7 +173,7 @@ json_t *request_reply(struct request *request, bool *started)
 		halt_fail(halt, &error);
 		reply = halt_is_abort(halt)
 				? reply_cut_short(&request->partial, "aborted",
-						  halt->status == EXIT_BUDGET ? OUT_OF_TIME_REPLY
+						  halt->status == EXIT_BUDGET ? OUT_OF_BUDGET_REPLY
 									      : ABORTED_REPLY)
 				: reply_cut_short(&request->partial, "error",
 						  buf_text(&halt->failure));

@@ -8,7 +8,7 @@
 #include "model/retry.h"
 
 #define ABORTED_REPLY "The run was aborted."
-#define OUT_OF_TIME_REPLY "The run was aborted: its time ran out."
+#define OUT_OF_BUDGET_REPLY "The run was aborted: its budget ran out."
 
 struct request {
 	struct halt *halt;

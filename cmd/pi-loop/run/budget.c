@@ -59,6 +59,12 @@ bool budget_is_spent(struct budget *budget)
 	       reaches(budget, "max-turns", (double)budget->turns);
 }
 
+void budget_abort_if_overdrawn(struct budget *budget)
+{
+	if (!halt_has_come(budget->halt) && reaches(budget, "max-cost", budget->session->cost))
+		halt_abort(budget->halt, EXIT_BUDGET);
+}
+
 void budget_explain(const struct budget *budget, struct buf *out)
 {
 	buf_printf(out, "the budget ran out: --%s %s", budget->spent,

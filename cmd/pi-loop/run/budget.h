@@ -24,6 +24,8 @@ void budget_start(struct budget *budget);
 void budget_stop_clock(struct budget *budget);
 /* Whether there may be no further request. */
 bool budget_is_spent(struct budget *budget);
+/* Before a request, as a summary may have spent the rest since the last turn ended. */
+void budget_abort_if_overdrawn(struct budget *budget);
 /* Appends which budget ran out. */
 void budget_explain(const struct budget *budget, struct buf *out);
 
