@@ -109,8 +109,10 @@ static const char *parse_rule(struct rule *rule, struct span line, const char *f
 		return "the second word must be one tool's name, or a glob such as *";
 	if (!line.len)
 		return NULL;
-	if (line.data[0] == '"' || line.data[0] == '\'')
-		return "write the pattern without quotes";
+	/* It meets a command's words unquoted, so a deny with a quoted word would never match. */
+	for (struct span rest = line; rest.len; next_word(&rest))
+		if (rest.data[0] == '"' || rest.data[0] == '\'')
+			return "write the pattern without quotes";
 	char *pattern = span_copy(line);
 	rule->command_glob = with_single_spaces(line);
 	rule->path_glob = make_path_glob(pattern, folder, rule->verdict);

@@ -185,4 +185,11 @@ test_keys_typed_before_the_question_do_not_answer_it() {
 	assert_has request.2 'refused this call: wait'
 }
 
+test_a_quoted_word_anywhere_in_a_pattern_is_refused() {
+	rules 'deny bash rm -rf "build"' 'allow bash'
+	run pi-gate --check rules
+	assert_status 2
+	assert_has err 'without quotes'
+}
+
 . shunit2
