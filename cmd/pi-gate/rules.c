@@ -13,15 +13,6 @@
 
 static const char *const verdict_names[] = { [ALLOW] = "allow", [ASK] = "ask", [DENY] = "deny" };
 
-static char *in_lower_case(struct span text)
-{
-	char *lower = span_copy(text);
-
-	for (char *at = lower; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
-	return lower;
-}
-
 static struct span next_word(struct span *rest)
 {
 	struct span word = { rest->data, 0 };
@@ -104,7 +95,7 @@ static const char *parse_rule(struct rule *rule, struct span line, const char *f
 	while (!span_is(verdict, verdict_names[rule->verdict]))
 		if (rule->verdict++ == DENY)
 			return "a rule starts with allow, ask or deny";
-	rule->tool = in_lower_case(next_word(&line));
+	rule->tool = lower_case(span_copy(next_word(&line)));
 	if (!*rule->tool || rule->tool[strspn(rule->tool, TOOL_CHARACTERS)])
 		return "the second word must be one tool's name, or a glob such as *";
 	if (!line.len)
@@ -143,7 +134,7 @@ int rules_parse(struct rules *rules, struct span text, const char *folder, struc
 
 bool rule_is_for(const struct rule *rule, const char *tool)
 {
-	char *lower = in_lower_case(span_of(tool));
+	char *lower = lower_case(xstrdup(tool));
 	bool is_for = !fnmatch(rule->tool, lower, 0);
 
 	free(lower);

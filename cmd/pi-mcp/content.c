@@ -1,6 +1,5 @@
 #include "content.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -57,10 +56,8 @@ static bool is_text(const char *mime_type, struct span bytes)
 {
 	const char *const *pattern = WORDS("text/*", "*[/+]json", "*[/+]xml", "*[/+-]yaml",
 					   "*/toml", "*/javascript", "*/sql", "*/x-ndjson");
-	char *type = span_copy((struct span){ mime_type, strcspn(mime_type, "; ") });
+	char *type = lower_case(span_copy((struct span){ mime_type, strcspn(mime_type, "; ") }));
 
-	for (char *letter = type; *letter; letter++)
-		*letter = (char)tolower((unsigned char)*letter);
 	while (*pattern && fnmatch(*pattern, type, 0) != 0)
 		pattern++;
 	free(type);

@@ -109,13 +109,9 @@ static json_t *request_of_options(const struct invocation *args)
 /* Without an array of `tools`, the settings decide. */
 static bool can_read_skills(const json_t *tools)
 {
-	for (size_t i = 0; i < json_array_size(tools); i++) {
-		struct span name = json_span(json_array_get(tools, i));
-
-		if (span_is(name, "read") || span_is(name, "bash"))
-			return true;
-	}
-	return !tools && (pi_setup_offers_tool("read", true) || pi_setup_offers_tool("bash", true));
+	if (tools)
+		return json_lists(tools, "read") || json_lists(tools, "bash");
+	return pi_setup_offers_tool("read", true) || pi_setup_offers_tool("bash", true);
 }
 
 static void add_answer(struct buf *text, const struct invocation *args, json_t *commands,

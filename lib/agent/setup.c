@@ -152,14 +152,6 @@ json_t *setup_describe(const struct setup *setup)
 			 "directory", json_text(span_of(setup->directory)), "guards", guards);
 }
 
-static bool lists(const json_t *array, const json_t *value)
-{
-	for (size_t i = 0; i < json_array_size(array); i++)
-		if (json_equal(json_array_get(array, i), value))
-			return true;
-	return false;
-}
-
 void setup_warn_of_losses(const json_t *last_run, const json_t *now, const json_t *header)
 {
 	const char *before =
@@ -171,7 +163,8 @@ void setup_warn_of_losses(const json_t *last_run, const json_t *now, const json_
 	if (!json_object_size(last_run))
 		return;
 	json_array_foreach (json_object_get(last_run, "guards"), index, guard)
-		if (json_is_string(guard) && !lists(json_object_get(now, "guards"), guard))
+		if (json_is_string(guard) &&
+		    !json_lists(json_object_get(now, "guards"), json_string_value(guard)))
 			buf_printf(&lost, "%s--%s", lost.len ? ", " : "", json_string_value(guard));
 	if (lost.len)
 		complain("this run lacks %s, which the session's last run had; flags last for one "

@@ -51,6 +51,13 @@ char *span_copy(struct span span)
 	return copy;
 }
 
+char *lower_case(char *text)
+{
+	for (char *at = text; *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	return text;
+}
+
 void buf_grow(struct buf *buf, size_t more)
 {
 	size_t needed = buf->len + more + 1;

@@ -51,6 +51,8 @@ bool span_next_line(struct span *rest, struct span *line);
 uint64_t span_hash(struct span span);
 /* A terminated copy, the caller's to free. */
 char *span_copy(struct span span);
+/* Puts ASCII letters in lower case, in place, and returns text. */
+char *lower_case(char *text);
 char *xformat(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
 
 void buf_grow(struct buf *buf, size_t more);

@@ -61,6 +61,17 @@ bool json_member_is(const json_t *object, const char *key, const char *text)
 	return member.data && span_is(member, text);
 }
 
+bool json_lists(const json_t *array, const char *text)
+{
+	size_t index;
+	json_t *element;
+
+	json_array_foreach (array, index, element)
+		if (json_is_string(element) && span_is(json_span(element), text))
+			return true;
+	return false;
+}
+
 void json_set_default_new(json_t *object, const char *key, json_t *value)
 {
 	const json_t *present = json_object_get(object, key);

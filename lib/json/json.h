@@ -49,6 +49,8 @@ const char *json_get_string(const json_t *object, const char *key, const char *f
 json_int_t json_get_integer(const json_t *object, const char *key, json_int_t fallback);
 bool json_get_flag(const json_t *object, const char *key);
 bool json_member_is(const json_t *object, const char *key, const char *text);
+/* Whether it is an array that has this string. */
+bool json_lists(const json_t *array, const char *text);
 /* Sets key unless it has a value other than null. Steals value. */
 void json_set_default_new(json_t *object, const char *key, json_t *value);
 

@@ -1,6 +1,5 @@
 #include "auth/aws_profile.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
@@ -39,10 +38,8 @@ static bool read_setting(json_t *profile, struct span line)
 		return false;
 	size_t name_len = (size_t)(sign - line.data);
 	struct span value = span_trim(span_from(line, name_len + 1));
-	char *name = span_copy(span_trim((struct span){ line.data, name_len }));
+	char *name = lower_case(span_copy(span_trim((struct span){ line.data, name_len })));
 
-	for (char *at = name; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
 	if (value.len)
 		json_object_set_new(profile, name, json_text(value));
 	free(name);

@@ -304,13 +304,10 @@ bool config_load(struct buf *error)
 
 static bool has_changed(const struct config_file *file)
 {
-	const struct stat *then = &file->as_read;
 	struct stat now = { 0 };
 
 	stat(file->path, &now);
-	return now.st_ino != then->st_ino || now.st_size != then->st_size ||
-	       now.st_ctim.tv_sec != then->st_ctim.tv_sec ||
-	       now.st_ctim.tv_nsec != then->st_ctim.tv_nsec;
+	return file_stamp(&now) != file_stamp(&file->as_read);
 }
 
 /* A file that is empty or broken may be half written, and a run should outlive that. */

@@ -1,6 +1,5 @@
 #include "models/listing.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 
@@ -11,6 +10,7 @@
 #include "models/choice.h"
 #include "models/config.h"
 #include "models/provider.h"
+#include "net/url.h"
 #include "request/exchange.h"
 #include "request/url.h"
 #include "wire/wire.h"
@@ -33,13 +33,8 @@ static void add_known(json_t *models, const char *provider)
 static bool can_chat(const json_t *entry)
 {
 	const json_t *methods = json_object_get(entry, "supportedGenerationMethods");
-	size_t index;
-	json_t *method;
 
-	json_array_foreach (methods, index, method)
-		if (span_is(json_span(method), "generateContent"))
-			return true;
-	return !methods;
+	return !methods || json_lists(methods, "generateContent");
 }
 
 static void add_page(json_t *models, const struct listing *listing, const json_t *page)
@@ -72,7 +67,7 @@ static json_t *fetch_page(const struct client *client, const struct model *host,
 	buf_add_text(&path, listing->path);
 	if (*cursor) {
 		buf_printf(&path, "?%s=", listing->cursor_parameter);
-		url_add_escaped(&path, cursor);
+		url_add_encoded(&path, cursor);
 	}
 	char *url = url_join(host->base_url, path.data);
 	struct http_transfer *transfer =
@@ -163,13 +158,6 @@ static void print_row(struct buf *out, const struct model *model)
 	if (model->is_priced)
 		buf_printf(out, "  $%g in, $%g out", input, output);
 	buf_add_char(out, '\n');
-}
-
-static char *lower_case(char *text)
-{
-	for (char *at = text; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
-	return text;
 }
 
 static bool matches_all(const char *provider, const char *id, const struct list *patterns)

@@ -77,17 +77,6 @@ static void apply_compat(struct model *model, const json_t *compat)
 	json_object_set(model->extras, "provider", json_object_get(compat, "openRouterRouting"));
 }
 
-static bool lists(const json_t *array, const char *word)
-{
-	size_t index;
-	json_t *element;
-
-	json_array_foreach (array, index, element)
-		if (span_is(json_span(element), word))
-			return true;
-	return false;
-}
-
 static void set_thinks(struct model *model, enum thinks thinks)
 {
 	if (thinks == model->thinks)
@@ -113,7 +102,7 @@ static void apply_settings(struct model *model, const json_t *settings)
 		if (level_named(span_of(key)) != LEVEL_UNSET)
 			model->levels[level_named(span_of(key))] = json_string_value(word);
 	if (input)
-		set_quirk(model, TEXT_ONLY, !lists(input, "image"));
+		set_quirk(model, TEXT_ONLY, !json_lists(input, "image"));
 	model->context_window = json_get_integer(settings, "contextWindow", model->context_window);
 	model->max_tokens = json_get_integer(settings, "maxTokens", model->max_tokens);
 	json_object_update(model->cost, cost);

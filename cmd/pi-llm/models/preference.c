@@ -1,6 +1,5 @@
 #include "models/preference.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 
@@ -20,17 +19,10 @@ void preferences_for_http(struct llm_options *options, bool has_idle_timeout)
 			json_number_value(pi_setup_get("httpIdleTimeoutMs")) / 1000;
 }
 
-static char *lowered(char *text)
-{
-	for (char *at = text; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
-	return text;
-}
-
 /* `name` is PROVIDER/ID. A pattern is a glob for that or for the id, or else a part of it. */
 static bool matches(const char *pattern, const char *name)
 {
-	char *wanted = lowered(xstrdup(pattern)), *whole = lowered(xstrdup(name));
+	char *wanted = lower_case(xstrdup(pattern)), *whole = lower_case(xstrdup(name));
 	const char *id = strchr(whole, '/') ? strchr(whole, '/') + 1 : whole;
 	bool found = strpbrk(wanted, "*?[") ? !fnmatch(wanted, whole, 0) || !fnmatch(wanted, id, 0)
 					    : !strcmp(wanted, whole) || strstr(id, wanted);

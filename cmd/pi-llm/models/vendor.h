@@ -27,8 +27,8 @@ enum quirk {
 	CONTENT_IS_NEVER_NULL = 1 << 18,
 	NO_THINKING_REPLAY = 1 << 19,
 	NO_MARKER_ON_TOOLS = 1 << 20,
-	ALTERNATING_ROLES = 1 << 29, /* as strict chat templates demand */
-	NO_SYSTEM_ROLE = 1 << 30,
+	ALTERNATING_ROLES = 1 << 21, /* as strict chat templates demand */
+	NO_SYSTEM_ROLE = 1 << 22,
 };
 
 struct vendor {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "auth/authorize.h"
+#include "net/url.h"
 #include "request/url.h"
 #include "stream/stream.h"
 #include "wire/wire.h"
@@ -52,7 +53,7 @@ static void add_id(struct buf *path, const char *id)
 		if (*id == '@')
 			buf_add_char(path, *id);
 		else
-			url_add_escaped(path, (char[]){ *id, '\0' });
+			url_add_encoded(path, (char[]){ *id, '\0' });
 	}
 }
 
@@ -92,7 +93,7 @@ static void name_session(struct credentials *credentials, const char *header, co
 {
 	struct buf value = { 0 };
 
-	url_add_escaped(&value, id);
+	url_add_encoded(&value, id);
 	if (!value.len)
 		buf_printf(&value, "pi-llm-%ld", (long)getpid());
 	credentials_set_header(credentials, span_of(header), buf_span(&value));

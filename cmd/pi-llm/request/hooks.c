@@ -1,6 +1,5 @@
 #include "request/hooks.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 
@@ -115,9 +114,7 @@ static json_t *response_headers(const struct http_transfer *transfer)
 	while (span_next_line(&rest, &line)) {
 		if (!http_split_header(line, &name, &value))
 			continue;
-		char *key = span_copy(name);
-		for (char *at = key; *at; at++)
-			*at = (char)tolower((unsigned char)*at);
+		char *key = lower_case(span_copy(name));
 		json_object_set_new(headers, key, json_text(value));
 		free(key);
 	}

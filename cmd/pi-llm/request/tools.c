@@ -9,13 +9,8 @@ enum { PROPERTY_NAME_MAX = 64, HASH_LEN = 7, REFERENCES_MAX = 64 };
 
 static bool has_type(const json_t *schema, const char *name)
 {
-	size_t index;
-	json_t *type;
-
-	json_array_foreach (json_object_get(schema, "type"), index, type)
-		if (span_is(json_span(type), name))
-			return true;
-	return json_member_is(schema, "type", name);
+	return json_member_is(schema, "type", name) ||
+	       json_lists(json_object_get(schema, "type"), name);
 }
 
 /* What a "$ref" such as "#/$defs/args" points at, or NULL. */

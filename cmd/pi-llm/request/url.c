@@ -1,6 +1,5 @@
 #include "request/url.h"
 
-#include <ctype.h>
 #include <strings.h>
 
 #include "base/alloc.h"
@@ -67,10 +66,4 @@ char *url_without_secrets(const char *url)
 		}
 	}
 	return buf_detach(&shown);
-}
-
-void url_add_escaped(struct buf *out, const char *text)
-{
-	for (const unsigned char *at = (const unsigned char *)text; *at; at++)
-		buf_printf(out, isalnum(*at) || strchr("-._~", *at) ? "%c" : "%%%02X", *at);
 }

@@ -12,7 +12,5 @@ char *url_join(const char *base, const char *path);
 /* For showing: a user name and password, and the value of a parameter whose name ends in "key"
  * or "token", become ***. */
 char *url_without_secrets(const char *url);
-/* Appends text with all but its unreserved characters percent-encoded. */
-void url_add_escaped(struct buf *out, const char *text);
 
 #endif
