@@ -27,11 +27,13 @@ static json_t *describe_stage(const char *name, const char *level)
 	const char *id = slash ? slash + 1 : name ? name : "default";
 	struct span provider =
 		slash ? (struct span){ name, (size_t)(slash - name) } : span_of(STAGE_PROVIDER);
+	const char *top_level = level && options_is_choice("xhigh|max", level) ? level : NULL;
 
-	return json_pack("{ss so ss ss ss sb s[ss] ss}", "model", name ? name : id, "provider",
-			 json_text(provider), "id", id, "name", id, "api", STAGE_PROVIDER,
-			 "reasoning", true, "input", "text", "image", "thinkingLevel",
-			 level ? level : "off");
+	return json_pack("{ss so ss ss ss sb s[ss] ss s[sssss s*]}", "model", name ? name : id,
+			 "provider", json_text(provider), "id", id, "name", id, "api",
+			 STAGE_PROVIDER, "reasoning", true, "input", "text", "image",
+			 "thinkingLevel", level ? level : "off", "thinkingLevels", "off", "minimal",
+			 "low", "medium", "high", top_level);
 }
 
 /* Either may be NULL, for pi-llm's default. */
@@ -178,34 +180,18 @@ void do_cycle_model(struct rpc *rpc, struct rpc_call *call)
 	json_decref(models);
 }
 
-/* A model's thinkingLevelMap takes a level away with null, and adds the top two by naming them. */
-static bool offers(const json_t *model, const char *level)
-{
-	const json_t *mapped = json_object_get(json_object_get(model, "thinkingLevelMap"), level);
-
-	if (!strcmp(level, json_get_string(model, "thinkingLevel", "off")))
-		return true;
-	if (!json_get_flag(model, "reasoning"))
-		return !strcmp(level, "off");
-	return mapped ? !json_is_null(mapped) : !options_is_choice("xhigh|max", level);
-}
-
 /* The current level's place among them goes to *position. */
 static json_t *thinking_levels(struct rpc *rpc, size_t *position)
 {
 	struct buf none_chosen = { 0 };
 	json_t *model = models_current(rpc, &none_chosen);
-	json_t *levels = json_array();
-	char names[] = THINKING_LEVELS;
+	json_t *levels = model ? json_incref(json_object_get(model, "thinkingLevels"))
+			       : json_pack("[s]", "off");
 
 	*position = 0;
-	for (char *rest, *level = strtok_r(names, "|", &rest); level;
-	     level = strtok_r(NULL, "|", &rest)) {
-		if (json_member_is(model, "thinkingLevel", level))
-			*position = json_array_size(levels);
-		if (offers(model, level))
-			json_array_append_new(levels, json_string(level));
-	}
+	for (size_t i = 0; i < json_array_size(levels); i++)
+		if (json_equal(json_array_get(levels, i), json_object_get(model, "thinkingLevel")))
+			*position = i;
 	buf_release(&none_chosen);
 	json_decref(model);
 	return levels;
