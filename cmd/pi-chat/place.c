@@ -160,13 +160,10 @@ bool place_refresh(struct place *place, struct buf *error)
 {
 	struct settings *settings = &place->setup.settings;
 	const char *path = place->session_path, *model = getenv("PI_MODEL");
-	struct session_dir dir = { -1, -1 };
 	struct buf ignored = { 0 };
 	struct session session;
 
-	setup_release(&place->setup);
-	bool usable = session_dir_open(&dir, path, false, error) == 0 &&
-		      !setup_read(&place->setup, &place->flags, path, &dir, place->origin, error);
+	bool usable = !setup_preview(&place->setup, &place->flags, path, place->origin, error);
 	session_open(&session, path, false, &ignored);
 	if (!model || !*model)
 		model = buf_text(&session.model);
@@ -175,7 +172,6 @@ bool place_refresh(struct place *place, struct buf *error)
 	if (!settings_count(settings, "thinking"))
 		settings_put(settings, "thinking", session_thinking_level(&session), "the session");
 	session_close(&session);
-	session_dir_close(&dir);
 	buf_release(&ignored);
 	return usable;
 }

@@ -96,14 +96,12 @@ static void parse_command_line(struct invocation *args, int argc, char **argv)
 static int show_options(const struct config *config)
 {
 	bool has_session = config->session.session || config->session.continue_latest;
-	struct session_dir dir = { -1, -1 };
 	struct buf error = { 0 }, text = { 0 };
 	struct setup setup = { 0 };
 	char *path =
 		has_session ? setup_choose_session(&config->session, &config->flags, &error) : NULL;
 
-	if (error.len || (path && session_dir_open(&dir, path, false, &error) < 0) ||
-	    setup_read(&setup, &config->flags, path, &dir, config->origin, &error))
+	if (error.len || setup_preview(&setup, &config->flags, path, config->origin, &error))
 		die(EXIT_USAGE, "%s", error.data);
 	buf_printf(&text, "# with %s%s\n", setup.profile_name ? "the profile " : "no profile",
 		   setup.profile_name ? setup.profile_name : "");
@@ -111,7 +109,6 @@ static int show_options(const struct config *config)
 	buf_set_len(&text, text.len - 1);
 	output_line(&text);
 	setup_release(&setup);
-	session_dir_close(&dir);
 	free(path);
 	return EXIT_OK;
 }

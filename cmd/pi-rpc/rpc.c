@@ -6,13 +6,7 @@
 
 void rpc_refresh(struct rpc *rpc, struct buf *error)
 {
-	struct session_dir dir;
-
-	setup_release(&rpc->setup);
-	if (session_dir_open(&dir, rpc->session, false, error) < 0)
-		return;
-	setup_read(&rpc->setup, &rpc->settings, rpc->session, &dir, rpc->origin, error);
-	session_dir_close(&dir);
+	setup_preview(&rpc->setup, &rpc->settings, rpc->session, rpc->origin, error);
 }
 
 struct rpc_call rpc_defer(struct rpc_call *call)

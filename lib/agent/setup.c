@@ -115,6 +115,19 @@ int setup_read(struct setup *setup, const struct settings *flags, const char *pa
 	return EXIT_OK;
 }
 
+int setup_preview(struct setup *setup, const struct settings *flags, const char *path,
+		  const char *origin, struct buf *error)
+{
+	struct session_dir dir = { -1, -1 };
+
+	setup_release(setup);
+	if (path && session_dir_open(&dir, path, false, error) < 0)
+		return EXIT_ERROR;
+	int status = setup_read(setup, flags, path, &dir, origin, error);
+	session_dir_close(&dir);
+	return status;
+}
+
 int setup_remember_profile(const struct setup *setup, const char *path,
 			   const struct session_dir *dir, struct buf *error)
 {
