@@ -39,6 +39,18 @@ test_a_deferred_batch_is_neither_run_nor_failed() {
 	assert_status 4
 }
 
+test_an_approval_does_not_cover_the_same_call_in_an_earlier_reply() {
+	script "$(bash_calls 'echo risky >>ran')" "$(bash_calls 'echo risky >>ran')"
+	guarded go
+	guarded again
+	ctl approve
+	jq -nc 'first(inputs | select(.message.role == "assistant")) | {type: "custom", id: "back", parentId: .id}' s.jsonl >back
+	cat back >>s.jsonl
+	guarded
+	assert_status 4
+	assert_ran ''
+}
+
 test_an_approved_call_runs_once_through_the_hooks() {
 	defer_two
 	ctl approve

@@ -73,6 +73,13 @@ test_a_failed_run_leaves_the_queues_when_a_hook_failed_it() {
 	assertEquals kept "$(queued)"
 }
 
+test_the_first_failure_is_the_one_that_is_told() {
+	script "$(bash_calls true)"
+	loop --stop-after-turn "pi-ctl append '$(user late)'; echo >>s.jsonl; exit 7" go
+	assert_status 1
+	assert_jq '[true,false]' "$ENDED"' | last.errorMessage | [test("status 7"), test("another program")]'
+}
+
 # The spool and the session
 
 # steps COMMAND...: its syncs, and the changes of names in the spool.
@@ -121,6 +128,30 @@ test_a_replacement_that_was_partly_applied_goes_on_where_it_stopped() {
 	cp change s.jsonl.d/spool/000000000000001-00000000.replace
 	loop
 	assert_transcript 'user:a user:b assistant:done'
+}
+
+test_a_message_comes_before_a_change_that_was_made_after_it() {
+	script "$(bash_calls "pi-queue push older; pi-ctl append '$(user newer)'; printf result")"
+	loop go
+	assert_transcript 'user:go assistant: toolResult:result user:older user:newer assistant:done'
+}
+
+test_neither_an_ack_nor_a_key_reaches_outside_the_spool() {
+	pi-queue push -q -s s.jsonl --id a first
+	echo mine >victim.steer
+	echo '{"type":"ack","ids":["../../victim.steer"]}' | pi-queue serve -s s.jsonl >/dev/null
+	ln -s ../../victim.steer s.jsonl.d/keys/62
+	echo planted >s.jsonl.d/keys/62.new
+	run pi-queue push -s s.jsonl --id b second
+	assert_refused 1 'not queued'
+	assertEquals mine "$(cat victim.steer)"
+}
+
+test_a_torn_last_line_is_ended_once() {
+	loop go
+	printf '{"type":"mess' >>s.jsonl
+	loop again
+	assertEquals 'lines that are no entries' '{"type":"mess|' "$(grep -v '}$' s.jsonl | tr '\n' '|')"
 }
 
 # Abort

@@ -128,6 +128,14 @@ test_overflow_compacts_and_retries_once() {
 	assert_jq true '.[1].messages[0] != .[0].messages[0]' asked
 }
 
+test_a_good_reply_allows_another_compaction_for_an_overflow() {
+	history_of 4
+	script "$(fails 'too long' overflow)" "$(bash_calls 'seq -f %020g 2000')" "$(fails 'too long' overflow)"
+	loop --compact-cmd "$SUMMARISER" go
+	assert_status 0
+	assert_jq '["overflow","overflow"]' 'map(select(.type == "compaction_start").reason)'
+}
+
 test_a_lone_prompt_that_overflows_is_not_sent_again() {
 	script "$(fails 'too long' overflow)"
 	loop go

@@ -89,6 +89,29 @@ test_an_abort_ends_the_run_and_not_the_process() {
 	assert_jq 'first waiting second' "map(select(.role == \"user\") | $TEXT) | join(\" \")" <(pi-ctl -s s.jsonl messages)
 }
 
+test_a_repeated_push_wakes_it_for_the_message_that_an_abort_left() {
+	script "$(held_call)"
+	serve
+	pi-queue push -q -s s.jsonl first
+	await started
+	pi-queue push -q -f -s s.jsonl --id key waiting
+	pi-ctl -s s.jsonl abort
+	pi-queue push -q -f -s s.jsonl --id key waiting
+	eventually 'no second run' has_settled 2
+	assert_has request.2 waiting
+}
+
+test_it_notices_an_edit_that_keeps_the_size_of_the_session() {
+	script "$(say one | jq -c '.message.usage.cost.total = 0.75')"
+	serve --max-cost 5
+	ask first
+	pi-ctl -s s.jsonl wait
+	sleep 0.02 # file times move in ticks
+	printf 9 | dd of=s.jsonl bs=1 conv=notrunc seek="$(grep -ob ':0\.75' s.jsonl | awk -F : '{ print $1 + 1 }')" 2>err
+	ask second
+	assert_status 3
+}
+
 test_the_session_is_free_while_it_is_idle() {
 	script
 	serve

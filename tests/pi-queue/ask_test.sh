@@ -171,6 +171,14 @@ test_a_push_between_the_last_look_at_the_queues_and_the_end_is_taken() {
 	assert_transcript 'user:go assistant:done user:late assistant:done'
 }
 
+test_a_run_that_took_such_a_push_counts_as_running_again() {
+	script "$(say one)" "!pi-queue push later 2>said; echo '$(say two)'"
+	loop --queue-cmd 'request=$(cat); echo "$request" | pi-queue serve
+		case $request in *follow-up*) ! mkdir once 2>/dev/null || pi-queue push late ;; esac' go
+	assertEquals '' "$(cat said)"
+	assert_transcript 'user:go assistant:one user:late assistant:two user:later assistant:done'
+}
+
 test_a_push_that_creates_a_session_says_so_and_names_near_ones() {
 	pi-loop -s nightly --llm-cmd "$model" go >/dev/null
 	pi-loop -s review.jsonl --llm-cmd "$model" go >/dev/null
