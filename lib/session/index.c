@@ -134,7 +134,7 @@ static void note_queue_id(struct session *session, struct entry *entry, struct s
 		entry->cost = 0;
 	}
 	session->is_awaited |= strstr(key, SPOOL_AWAITED) != NULL;
-	json_object_set_new(session->queue_ids, key, json_null());
+	json_object_set_new(session->queue_ids, key, json_integer(entry->line_offset));
 	free(key);
 }
 

@@ -1,5 +1,8 @@
 /* FILE.d/index: where the transcript of a compacted session begins, and what the lines before that
- * add up to. It is only a cache, and holds for one exact state of the file. */
+ * add up to. It is only a cache, and holds for one exact state of the file.
+ *
+ * After its line of JSON come the queue ids of those lines, one a line. They may be many, and are
+ * seldom asked for, so they are searched as text. */
 #include "session/session.h"
 
 #include <fcntl.h>
@@ -24,20 +27,25 @@ static json_t *key_of(const struct session *session)
 	return json_textf("%s %016" PRIx64, PI_VERSION, session->stamp);
 }
 
-json_t *index_cache_load(const struct session *session)
+json_t *index_cache_load(struct session *session)
 {
 	char *path = xformat("%s.d/index", session->path);
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
 	json_t *key = key_of(session), *cache = NULL;
-	struct buf text = { 0 };
+	struct buf *text = &session->skipped_ids;
 
-	if (fd >= 0 && file_read_all(fd, &text, FILE_SIZE_MAX) == 0)
-		cache = json_parse(buf_span(&text), NULL);
-	if (!json_equal(json_object_get(cache, "key"), key)) {
+	if (fd >= 0 && file_read_all(fd, text, FILE_SIZE_MAX) == 0) {
+		size_t len = strcspn(buf_text(text), "\n");
+
+		cache = json_parse((struct span){ buf_text(text), len }, NULL);
+		buf_drop_front(text, len);
+	}
+	if (!json_equal(json_object_get(cache, "key"), key) ||
+	    json_get_integer(cache, "idsSize", -1) != (json_int_t)text->len) {
 		json_decref(cache);
 		cache = NULL;
+		buf_release(text);
 	}
-	buf_release(&text);
 	json_decref(key);
 	file_close(&fd);
 	free(path);
@@ -56,21 +64,32 @@ void index_cache_restore(struct session *session, const json_t *cache)
 	buf_add(&session->model, json_span(json_object_get(cache, "model")));
 	buf_clear(&session->name);
 	buf_add(&session->name, json_span(json_object_get(cache, "name")));
-	json_object_update(session->queue_ids, json_object_get(cache, "queueIds"));
 }
 
-static json_t *describe(const struct session *session)
+static json_t *describe(const struct session *session, size_t ids_size)
 {
-	return json_pack("{s:o, s:I, s:f, s:I, s:b, s:s*, s:o, s:o, s:O}", "key", key_of(session),
+	return json_pack("{s:o, s:I, s:f, s:I, s:b, s:s*, s:o, s:o, s:I}", "key", key_of(session),
 			 "offset", (json_int_t)session->entries[session->oldest].line_offset,
 			 "cost", session->cost, "damagedLines", (json_int_t)session->damaged_lines,
 			 "isAwaited", session->is_awaited, "thinkingLevel",
 			 session_thinking_level_at(session, session->oldest), "model",
 			 json_text(buf_span(&session->model)), "name",
-			 json_text(buf_span(&session->name)), "queueIds", session->queue_ids);
+			 json_text(buf_span(&session->name)), "idsSize", (json_int_t)ids_size);
 }
 
-void index_cache_save(const struct session *session)
+static void add_ids_to_skip(struct session *session)
+{
+	const char *id;
+	json_t *offset;
+
+	if (!session->skipped_ids.len)
+		buf_add_char(&session->skipped_ids, '\n');
+	json_object_foreach (session->queue_ids, id, offset)
+		if (json_integer_value(offset) < session->entries[session->oldest].line_offset)
+			buf_printf(&session->skipped_ids, "%s\n", id);
+}
+
+void index_cache_save(struct session *session)
 {
 	if (!session->stamp || session->compaction == NO_ENTRY ||
 	    session->entries[session->oldest].line_offset < WORTH_SKIPPING ||
@@ -78,11 +97,16 @@ void index_cache_save(const struct session *session)
 		return;
 	char *folder = xformat("%s.d", session->path);
 	int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	json_t *cache = describe(session);
+	struct buf text = { 0 };
 
-	if (cache)
-		json_save_at(folder_fd, "index", cache, false);
-	json_decref(cache);
+	add_ids_to_skip(session);
+	json_t *cache = describe(session, session->skipped_ids.len);
+	if (cache) {
+		json_add_new(&text, cache);
+		buf_add(&text, buf_span(&session->skipped_ids));
+		file_replace_at(folder_fd, "index", buf_span(&text), false);
+	}
+	buf_release(&text);
 	file_close(&folder_fd);
 	free(folder);
 }

@@ -241,6 +241,7 @@ void session_close(struct session *session)
 		return;
 	index_cache_save(session);
 	free(session->skipped_level);
+	buf_release(&session->skipped_ids);
 	json_decref(session->annotations);
 	for (size_t i = 0; i < session->entry_count; i++) {
 		free(session->entries[i].id);

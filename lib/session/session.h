@@ -50,7 +50,7 @@ struct session {
 	struct entry *entries;
 	size_t entry_count;
 	json_t *index_of_id;
-	json_t *queue_ids; /* a set: every id that was ever delivered */
+	json_t *queue_ids; /* each id that was delivered, with its line's offset */
 	bool is_awaited;   /* a sender may ask how this run ends; see SESSION_SETTLED */
 
 	size_t *transcript; /* the entries whose messages are the current context, in order */
@@ -60,8 +60,9 @@ struct session {
 	unsigned revision; /* changes when the transcript does other than by growing */
 
 	bool is_resumed;
-	uint64_t stamp;      /* the file as we last left it; 0 if no cache is to be saved */
-	char *skipped_level; /* the thinking level in force at the first entry that was read */
+	uint64_t stamp;         /* the file as we last left it; 0 if no cache is to be saved */
+	struct buf skipped_ids; /* the queue ids that were not read, each between newlines */
+	char *skipped_level;    /* the thinking level in force at the first entry that was read */
 };
 
 /* Whether path is missing, empty or a session. For a session, *header (optional) gets a new
@@ -138,11 +139,11 @@ const char *session_thinking_level_at(const struct session *session, size_t inde
 /* index_cache.c */
 /* Its file_stamp(); 0 if there is no file. */
 uint64_t index_cache_stamp(int fd);
-/* A new reference; NULL if the cache is missing or is not for session->stamp. */
-json_t *index_cache_load(const struct session *session);
+/* A new reference; NULL if the cache is missing or is not for session->stamp. Sets skipped_ids. */
+json_t *index_cache_load(struct session *session);
 /* Call after reading the entries from the cache's "offset" on. */
 void index_cache_restore(struct session *session, const json_t *cache);
 /* Does nothing if there is little to skip, or if another program has written to the file. */
-void index_cache_save(const struct session *session);
+void index_cache_save(struct session *session);
 
 #endif

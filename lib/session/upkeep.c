@@ -9,6 +9,7 @@ static int apply(struct session *session, const json_t *name, struct span messag
 		 struct buf *error)
 {
 	struct span message;
+	bool is_done = true;
 	int result = 0;
 
 	if (!strcmp(spool_kind(json_string_value(name)), SPOOL_REPLACE) &&
@@ -16,7 +17,8 @@ static int apply(struct session *session, const json_t *name, struct span messag
 		result = session_branch(session, NO_ENTRY, "replace", name, error);
 	for (size_t step = 1; result == 0 && span_next_line(&messages, &message); step++) {
 		json_t *id = json_textf("%s.%zu", json_string_value(name), step);
-		if (!session_has_queue_id(session, id))
+		is_done = is_done && session_has_queue_id(session, id);
+		if (!is_done)
 			result = session_add_message(session, message, id, error);
 		json_decref(id);
 	}

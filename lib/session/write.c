@@ -271,7 +271,10 @@ bool session_has_queue_id(const struct session *session, const json_t *queue_id)
 	struct buf key = { 0 };
 
 	json_add(&key, queue_id);
-	bool known = json_object_get(session->queue_ids, key.data) != NULL;
+	char *line = xformat("\n%s\n", key.data);
+	bool known = json_object_get(session->queue_ids, key.data) ||
+		     strstr(buf_text(&session->skipped_ids), line);
+	free(line);
 	buf_release(&key);
 	return known;
 }

@@ -62,6 +62,15 @@ test_a_run_with_the_index_is_the_run_without() {
 	assert_lacks with aside
 }
 
+test_a_message_that_was_delivered_long_ago_stays_known_from_run_to_run() {
+	loop one
+	cp s.jsonl.d/index before
+	cp delivered/* s.jsonl.d/spool
+	loop two
+	assert_transcript 'compactionSummary:short user:kept assistant:ok user:one assistant:done user:two assistant:done' 2>err
+	assertEquals 'the ids' "$(sed 1d before)" "$(sed 1d s.jsonl.d/index)"
+}
+
 test_what_was_spent_before_the_compaction_still_counts() {
 	loop --max-cost 0.75 go
 	assert_status 3
@@ -101,6 +110,8 @@ test_such_a_change_during_a_run_is_noticed_by_the_next() {
 }
 
 test_a_damaged_index_is_ignored_and_replaced() {
+	truncate -s -5 s.jsonl.d/index
+	assertTrue "(($(bytes_read) > 2000000))"
 	truncate -s 50 s.jsonl.d/index
 	assertTrue "(($(bytes_read one) > 2000000))"
 	assertTrue "(($(bytes_read two) < 500000))"
