@@ -325,7 +325,7 @@ test_a_call_may_have_4096_edits_and_no_more() {
 }
 
 test_read_names_a_binary_file_and_what_to_use_instead() {
-	cp "$build/bin/pi-image" elf
+	cp "$BASH" elf
 	printf 'PK\3\4x' >zip
 	printf 'SQLite format 3\0' >db
 	printf '\xff\xfea\0' >wide

@@ -71,9 +71,9 @@ traced() {
 	ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 run strace -fqqy -o trace "$@"
 }
 
-# A sanitizer needs terabytes of address space, and its report of that is no finding.
+# A sanitizer or an emulator needs much address space, and its report of that is no finding.
 can_cap_memory() {
-	bash -c 'ulimit -v 1500000 && ASAN_OPTIONS= UBSAN_OPTIONS= pi-tool --version; exit' >/dev/null 2>&1
+	bash -c 'ulimit -v 100000 && ASAN_OPTIONS= UBSAN_OPTIONS= pi-tool --version; exit' >/dev/null 2>&1
 }
 
 # finish PID: waits for a tracked process and sets $status.
