@@ -126,14 +126,7 @@ static bool can_keep_stages(struct agent *agent, const struct setup *fresh)
 
 static int refuse_setting(const struct agent *agent, const char *name, struct buf *error)
 {
-	const char *origin = settings_origin(&agent->setup.settings, name);
-
-	if (!strcmp(origin, ORIGIN_STORED))
-		buf_printf(error,
-			   " (this was stored by 'pi-ctl set %s'; set it again, or unset it)",
-			   name);
-	else if (*origin && strcmp(origin, ORIGIN_FLAG) != 0)
-		buf_printf(error, " (%s is set in %s)", name, origin);
+	settings_blame(&agent->setup.settings, name, error);
 	return EXIT_USAGE;
 }
 
@@ -150,8 +143,10 @@ static int start_stages(struct agent *agent, struct buf *error)
 	budget_hand_down(&agent->budget);
 	/* First, as it is the slowest to load. */
 	model_start(&agent->model, &agent->halt.host);
-	if (guards_open(&agent->guards, settings, error) < 0)
-		return EXIT_USAGE;
+	if (guards_open(&agent->guards, settings, error) < 0) {
+		settings_blame(settings, "gate", error);
+		return refuse_setting(agent, "sandbox-allow", error);
+	}
 	tools_start_new(&agent->tools, schema ? answer_definition(&agent->answer) : NULL);
 	prompter_warm_up(&agent->prompter);
 	pi_setup_report();

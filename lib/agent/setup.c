@@ -86,6 +86,8 @@ static int enter_directory(struct setup *setup, const char *path, const char *or
 			     : EXIT_OK;
 	char *cwd = realpath(".", NULL);
 
+	if (status)
+		settings_blame(&setup->settings, "directory", error);
 	setup->directory = cwd ? cwd : xstrdup("");
 	if (is_elsewhere || has_left)
 		setenv("PWD", setup->directory, 1);

@@ -322,6 +322,22 @@ const char *settings_origin_at(const struct settings *settings, const char *name
 	return json_get_string(json_array_get(values_of(settings, name), index), "origin", "");
 }
 
+void settings_blame(const struct settings *settings, const char *name, struct buf *error)
+{
+	bool is_list = setting_named(name)->kind == OPTION_LIST;
+	const char *origin = is_list ? "" : settings_origin(settings, name);
+
+	for (size_t i = 0; is_list && i < settings_count(settings, name); i++)
+		if (strstr(buf_text(error), settings_text_at(settings, name, i)))
+			origin = settings_origin_at(settings, name, i);
+	if (!strcmp(origin, ORIGIN_STORED))
+		buf_printf(error,
+			   " (this was stored by 'pi-ctl set %s'; set it again, or unset it)",
+			   name);
+	else if (*origin && strcmp(origin, ORIGIN_FLAG) != 0)
+		buf_printf(error, " (%s is set in %s)", name, origin);
+}
+
 const char *settings_file_at(const struct settings *settings, const char *name, size_t index)
 {
 	return json_get_string(json_array_get(values_of(settings, name), index), "file", NULL);

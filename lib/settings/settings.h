@@ -54,6 +54,9 @@ bool settings_is(const struct settings *settings, const char *name, const char *
 /* Who gave the value in force, or "". */
 const char *settings_origin(const struct settings *settings, const char *name);
 const char *settings_origin_at(const struct settings *settings, const char *name, size_t index);
+/* Adds to an error where the setting was given, unless by a flag. Of a list, that is the value
+ * which the error quotes. */
+void settings_blame(const struct settings *settings, const char *name, struct buf *error);
 /* The file that the value names or was read from, with its links unresolved; or NULL. */
 const char *settings_file_at(const struct settings *settings, const char *name, size_t index);
 /* What to type, in any directory, to get that value again. */

@@ -84,6 +84,9 @@ test_a_bad_line_refuses_the_run_with_the_file_the_line_and_the_fix() {
 		no-tools yes|no value
 		print|print
 		profile missing|missing
+		schema missing.json|No such file
+		gate missing.rules|No such file
+		directory missing|-C
 		profile ./bad.profile|itself
 	END
 	assertFalse 'a request was made' '[ -e request.1 ]'
