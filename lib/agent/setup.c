@@ -35,6 +35,7 @@ static int choose_profile(struct setup *setup, const struct settings *flags, con
 	const char *typed = settings_text(flags, "profile");
 	const char *remembered = json_get_string(stored, "profile", NULL);
 
+	setup->profile_name = NULL;
 	if (settings_count(flags, "no-profile")) {
 		buf_add_text(error, typed ? "give only one of --profile and --no-profile" : "");
 	} else if (typed) {
