@@ -163,6 +163,7 @@ bool place_refresh(struct place *place, struct buf *error)
 	struct buf ignored = { 0 };
 	struct session session;
 
+	setup_release(&place->setup);
 	bool usable = !setup_preview(&place->setup, &place->flags, path, place->origin, error);
 	session_open(&session, path, false, &ignored);
 	if (!model || !*model)

@@ -6,6 +6,7 @@
 
 void rpc_refresh(struct rpc *rpc, struct buf *error)
 {
+	setup_release(&rpc->setup);
 	setup_preview(&rpc->setup, &rpc->settings, rpc->session, rpc->origin, error);
 }
 

@@ -123,7 +123,6 @@ int setup_preview(struct setup *setup, const struct settings *flags, const char 
 {
 	struct session_dir dir = { -1, -1 };
 
-	setup_release(setup);
 	if (path && session_dir_open(&dir, path, false, error) < 0)
 		return EXIT_ERROR;
 	int status = setup_read(setup, flags, path, &dir, origin, error);

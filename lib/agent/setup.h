@@ -23,7 +23,7 @@ char *setup_choose_session(const struct session_options *options, const struct s
  * `origin` is the directory that the flags were typed in. */
 int setup_read(struct setup *setup, const struct settings *flags, const char *path,
 	       const struct session_dir *dir, const char *origin, struct buf *error);
-/* The same, in place of an earlier one, for a process that holds no lock on the session: closing
+/* The same for a process that holds no lock on the session: closing
  * the FILE.d that this opens would drop it. */
 int setup_preview(struct setup *setup, const struct settings *flags, const char *path,
 		  const char *origin, struct buf *error);
