@@ -1,5 +1,6 @@
 /* The first line is a command, and the others are what any program that is asked says. None is
- * started: this file stands in for lib/sibling.c. The output must be records, with one response. */
+ * started: this file stands in for toolkit_command.c. The output must be records, with one
+ * response. */
 #include <assert.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -34,11 +35,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct rpc rpc = { .session = xstrdup("/nonexistent/s.jsonl"),
 			   .session_exists = true,
-			   .choices = json_object(),
-			   .loop = { .llm_cmd = size % 2 ? "model" : NULL } };
+			   .origin = "" };
 	struct span line = span_of("");
 	int responses = 0;
 
+	settings_put(&rpc.settings, "llm-cmd", size % 2 ? "model" : NULL, ORIGIN_FLAG);
 	answer = (struct span){ (const char *)data, size };
 	span_next_line(&answer, &line);
 	json_t *command = json_parse(line, NULL);
@@ -57,7 +58,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	assert(responses == !is_unanswered);
 	json_decref(command);
-	json_decref(rpc.choices);
+	settings_release(&rpc.settings);
+	setup_release(&rpc.setup);
 	buf_release(&rpc.out.pending);
 	free(rpc.session);
 	return 0;
