@@ -32,7 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (status != RECORD_READY)
 			continue;
 		dispatch_record(&dispatch, record);
-		answer_take(&answer, record);
+		answer_take(&answer, "assistant", record);
 		view_footer(&dispatch.view, &draft, clock_monotonic_ms());
 		require_no_escape(&draft.text);
 		footer_draw(&footer, terminal, span_of(""), buf_span(&draft.text), 0, &out);
