@@ -12,7 +12,7 @@ family() {
 }
 
 all_four_hang() {
-	[ "$(cat two/hanging 2>/dev/null | wc -l)" = 4 ]
+	[ "$(grep -sc '' two/hanging)" = 4 ]
 }
 
 test_a_host_that_dies_costs_no_task_twice() {
