@@ -2,6 +2,7 @@
 
 #include "message/message.h"
 #include "proc/toolkit_command.h"
+#include "settings/pi_setup.h"
 
 /* Steals members. The renderer takes the command for a call. */
 static void show_new(const struct shell *shell, struct screen *screen, const char *type,
@@ -19,6 +20,7 @@ void shell_start(struct shell *shell, struct place *place, struct screen *screen
 	struct span command = span_trim(span_from(line, is_private));
 	struct buf error = { 0 };
 
+	pi_setup_export_shell();
 	if (shell->job)
 		buf_add_text(&error, "a command is running; wait, or stop it with Esc");
 	else if (!command.len)

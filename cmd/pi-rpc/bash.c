@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "commands.h"
 #include "message/message.h"
+#include "settings/pi_setup.h"
 
 struct bash {
 	struct job *job;
@@ -120,6 +121,7 @@ void bash_abort(struct rpc *rpc)
 
 void do_bash(struct rpc *rpc, struct rpc_call *call)
 {
+	pi_setup_export_shell();
 	struct job *job =
 		toolkit_command_start(&(struct list){ (const char *[]){ "pi-tool" }, 1 },
 				      (struct spawn){ .group = &rpc->group }, &call->error);

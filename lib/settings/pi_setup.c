@@ -200,6 +200,19 @@ bool pi_setup_has_file(const char *name)
 	return has;
 }
 
+void pi_setup_export_shell(void)
+{
+	const char *path = json_string_value(pi_setup_get("shellPath"));
+	const char *prefix = json_string_value(pi_setup_get("shellCommandPrefix"));
+	char *shell = path ? dirs_expand(path) : NULL;
+
+	if (shell)
+		setenv("PI_TOOL_SHELL", shell, 0);
+	if (prefix)
+		setenv("PI_TOOL_SHELL_PREFIX", prefix, 0);
+	free(shell);
+}
+
 void pi_setup_report(void)
 {
 	const struct pi_setup *setup = pi_setup_here();

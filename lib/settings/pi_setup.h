@@ -34,6 +34,8 @@ int64_t pi_setup_integer(const char *name, int64_t fallback);
 /* Whether defaultTools has a tool on offer that is, or is not, `usually`. It concerns only the
  * tools that pi has built in. */
 bool pi_setup_offers_tool(const char *name, bool usually);
+/* Tells every pi-tool that is started from now on which shell the settings name. */
+void pi_setup_export_shell(void);
 /* The path of .pi/name, the caller's to free; NULL unless the project is trusted. */
 char *pi_setup_project_path(const char *name);
 /* Whether the user, or a trusted project, has a file of this name. */

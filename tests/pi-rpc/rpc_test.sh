@@ -266,6 +266,13 @@ test_bash_deltas_add_up_to_output_that_repeats_itself_or_floods() {
 	assertTrue 'jq -j ".delta // empty" out | cmp - <(yes again | head -100050)'
 }
 
+test_bash_runs_in_the_shell_that_the_settings_name() {
+	mkdir -p ~/.pi/agent
+	echo '{"shellCommandPrefix":"greet() { printf hello; }"}' >~/.pi/agent/settings.json
+	start_rpc
+	assert_data hello .output bash '"command":"greet"'
+}
+
 test_bash_output_is_exact_whatever_it_resembles() {
 	start_rpc
 	assert_data '["x",1]' '[.output, .exitCode]' bash '"command":"printf x; exit 1"'

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "base/dirs.h"
 #include "message/message.h"
 #include "settings/pi_setup.h"
 
@@ -26,19 +25,6 @@ static void export_tool_path(const struct settings *settings)
 	buf_release(&path);
 }
 
-static void export_shell(void)
-{
-	const char *path = json_string_value(pi_setup_get("shellPath"));
-	const char *prefix = json_string_value(pi_setup_get("shellCommandPrefix"));
-	char *shell = path ? dirs_expand(path) : NULL;
-
-	if (shell)
-		setenv("PI_TOOL_SHELL", shell, 0);
-	if (prefix)
-		setenv("PI_TOOL_SHELL_PREFIX", prefix, 0);
-	free(shell);
-}
-
 static bool wants_mcp(const struct settings *settings)
 {
 	return settings_count(settings, "mcp") && !settings_count(settings, "no-mcp") &&
@@ -51,7 +37,7 @@ void tools_start_new(struct tools *tools, json_t *answer_tool)
 
 	tools->answer_tool = answer_tool;
 	tools->index_of_name = json_object();
-	export_shell();
+	pi_setup_export_shell();
 	chain_add_setting(&tools->stages, host, "tool stage", tools->settings, "tool-cmd");
 	if (tools->stages.count || tools->guards->sandbox)
 		export_tool_path(tools->settings);
