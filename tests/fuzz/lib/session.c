@@ -4,6 +4,7 @@
 
 #include "base/dirs.h"
 #include "base/file.h"
+#include "session/open_calls.h"
 #include "session/upkeep.h"
 #include "json/scan.h"
 
@@ -36,7 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	    session_open(&session, path, true, &error) < 0)
 		abort();
 	check_messages(&session);
-	session_close_open_calls(&session, &error);
+	open_calls_close(&session, &(struct session_dir){ -1, -1 }, &error);
 	if (session_add_message(&session, span_of("{\"role\":\"user\",\"content\":\"\"}"), NULL,
 				&error) < 0)
 		abort();
