@@ -109,7 +109,18 @@ char *platform_own_path(const char *argv0)
 	if (readlink("/proc/self/exe", path, sizeof(path) - 1) > 0)
 		return strdup(path);
 #endif
-	return strchr(argv0, '/') ? realpath(argv0, NULL) : NULL;
+	if (strchr(argv0, '/'))
+		return realpath(argv0, NULL);
+	for (const char *folder = getenv("PATH"); folder && *folder; folder += *folder == ':') {
+		char found[4096];
+		size_t len = strcspn(folder, ":");
+
+		snprintf(found, sizeof(found), "%.*s/%s", (int)len, folder, argv0);
+		if (access(found, X_OK) == 0)
+			return realpath(found, NULL);
+		folder += len;
+	}
+	return NULL;
 }
 
 void platform_name_process(const char *name)

@@ -379,6 +379,7 @@ test_edits_in_a_string_may_hold_raw_newlines_and_tabs() {
 }
 
 test_extended_attributes_and_the_acl_are_kept_and_none_is_gained() {
+	[[ ${CPPFLAGS-} != *PI_POSIX* ]] || { skip 'POSIX has no extended attributes' && return; }
 	echo a | tee f >plain
 	{ setfattr -n user.note -v kept f && setfacl -m u:12345:r f; } 2>/dev/null ||
 		{ skip 'needs setfattr, setfacl and a file system for them' && return; }
