@@ -34,7 +34,7 @@ static void settle(struct peer *peer, struct request *request, struct span error
 {
 	struct request **place = &peer->requests;
 
-	while (*place != request)
+	while (*place && *place != request)
 		place = &(*place)->next;
 	*place = request->next;
 	request->open = false;

@@ -173,7 +173,8 @@ static bool take(const struct command_line *line, struct span word, const char *
 		die(EXIT_USAGE, "--%s takes no value", option->name);
 	if (option->kind != OPTION_FLAG && !value && !(value = *++*argument))
 		die(EXIT_USAGE, "--%s needs a value: %s", option->name, option->value);
-	(set->take ? set->take : store)(set->values, option, option->value ? value : NULL);
+	(set->take ? set->take : store)(set->values, option,
+					option->kind == OPTION_FLAG ? NULL : value);
 	return option->kind != OPTION_FLAG;
 }
 

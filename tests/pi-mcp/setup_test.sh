@@ -41,7 +41,7 @@ test_a_folder_that_is_not_trusted_runs_nothing_and_changes_nothing() {
 	servers .pi/mcp.json '{theirs: {command: "touch", args: ["ran"]}, off: {enabled: true},
 		mine: (server + {env: {A: "!touch ran"}})}'
 	for decision in null false '"true"'; do
-		trust $decision
+		trust "$decision"
 		run pi-mcp --setup --list
 		assert_jq 'mcp__mine__do mcp__mine__echo' "$names"
 		assert_has err trust.json

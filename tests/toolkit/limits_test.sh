@@ -196,7 +196,7 @@ test_grep_find_and_ls_stop_at_100_1000_and_500() {
 		assertEquals "$name" "$limit" "$(grep -c . text)"
 		echo hit >"$name/f0"
 		tool "$name" "$arguments"
-		assertEquals "$name" "$limit 1" "$(grep -c '^f' text) $(grep -c limit text)"
+		assertEquals "$name" "$limit 1" "$(grep -cE "^($name/)?f[0-9]" text) $(grep -c limit text)"
 	done
 }
 

@@ -53,7 +53,7 @@ static void add_plain_url(struct buf *url, struct host *host, const char *usual)
 
 	if (host->own_url)
 		buf_add_text(&given, host->own_url);
-	else
+	else if (usual)
 		add_pattern(&given, host, usual);
 	char *base = url_base(buf_text(&given), host->vendor ? host->vendor->base_path : NULL);
 	buf_add_text(url, base);

@@ -49,7 +49,7 @@ static void encode_head(struct buf *out, const struct model *model, struct span 
 static void add_image(struct buf *out, const struct part *part)
 {
 	struct span type = string_content(part->mime_type);
-	const char *slash = memchr(type.data, '/', type.len);
+	const char *slash = type.len ? memchr(type.data, '/', type.len) : NULL;
 
 	emit(out, ",{'image':{'format':'%j','source':{'bytes':%j}}}",
 	     slash ? span_from(type, (size_t)(slash + 1 - type.data)) : type, part->data);

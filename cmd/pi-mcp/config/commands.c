@@ -81,7 +81,7 @@ bool commands_step(struct commands *commands, struct config *config, struct buf 
 {
 	bool all_ended = true;
 
-	if (!commands->each && json_array_size(config->commands))
+	if (!commands->count && json_array_size(config->commands))
 		start(commands, config, error);
 	for (size_t i = 0; i < commands->count && !error->len; i++)
 		all_ended &= collect(&commands->each[i], clock_monotonic_ms() >= commands->deadline,

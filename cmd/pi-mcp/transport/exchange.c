@@ -1,5 +1,6 @@
 #include "transport/exchange.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
@@ -101,11 +102,11 @@ bool exchange_next_message(struct exchange *exchange, struct span *message)
 bool exchange_take_error_body(struct exchange *exchange, struct span *body)
 {
 	struct buf *text = &exchange->transfer->body;
-	char start[13] = "";
+	char start[13];
 
 	/* Servers quote the token that they reject, perhaps cut short. */
-	if (exchange->token &&
-	    strstr(buf_text(text), strncat(start, exchange->token, sizeof(start) - 1)))
+	snprintf(start, sizeof(start), "%s", exchange->token ? exchange->token : "");
+	if (*start && strstr(buf_text(text), start))
 		buf_clear(text);
 	return !exchange_has_expired(exchange) && take_body(exchange, body);
 }

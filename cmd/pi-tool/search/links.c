@@ -32,7 +32,7 @@ static void note_link(struct links *links, const char *path, const char *below)
 
 static void survey(struct links *links, struct buf *path, size_t top_len)
 {
-	DIR *folder = opendir(path->data);
+	DIR *folder = opendir(buf_text(path));
 	size_t len = path->len;
 
 	for (struct dirent *entry;

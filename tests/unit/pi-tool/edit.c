@@ -3,6 +3,7 @@
  * usage: edit [SEEDS] */
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "apply_diff.h"
@@ -136,6 +137,17 @@ static bool holds_in_memory(const struct trial *trial)
 	return holds;
 }
 
+/* As pi-tool does, since the tool leaves it to the exit to free what it used. */
+static bool run_in_own_process(struct call *call)
+{
+	int status = 1;
+	pid_t pid = fork();
+
+	if (pid == 0)
+		_exit(!edit_tool.run(call));
+	return pid > 0 && waitpid(pid, &status, 0) == pid && !status;
+}
+
 static bool holds_on_disk(const struct trial *trial)
 {
 	static const char *const names[] = { "plain", "-rf", "a b\n", "ü*$(x)'", "~x", ".hidden" };
@@ -151,7 +163,7 @@ static bool holds_on_disk(const struct trial *trial)
 	struct call call = { .name = "edit",
 			     .arguments = json_pack("{s:s, s:o}", "path", name, "edits", edits) };
 	bool holds = file_write_all(fd, buf_span(&trial->before)) == 0 &&
-		     (roll(2) ? symlink : link)("real", name) == 0 && edit_tool.run(&call) &&
+		     (roll(2) ? symlink : link)("real", name) == 0 && run_in_own_process(&call) &&
 		     file_read("real", &after, SIZE_MAX) == 0 &&
 		     span_equal(buf_span(&after), buf_span(&trial->expected));
 
@@ -159,8 +171,6 @@ static bool holds_on_disk(const struct trial *trial)
 	unlink("real");
 	unlink(name);
 	json_decref(call.arguments);
-	json_decref(call.details);
-	buf_release(&call.text);
 	buf_release(&after);
 	return holds;
 }
