@@ -14,8 +14,7 @@ static char *stamp_of_index(const struct store *store)
 
 	stat(index, &status);
 	free(index);
-	return xformat("/%llu %lld.%ld", (unsigned long long)status.st_ino,
-		       (long long)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+	return xformat("/%llx", (unsigned long long)file_stamp(&status));
 }
 
 json_t *watch_load(const struct store *store)

@@ -1,5 +1,6 @@
 #include "conversation.h"
 
+#include "loop.h"
 #include "message/message.h"
 #include "recovery.h"
 #include "session/spool.h"
@@ -11,12 +12,10 @@ static bool take_up_calls(struct agent *agent, json_t *reply)
 	json_t *results = json_array();
 
 	transcript_emit_start(&agent->transcript);
-	agent->turn++;
-	events_emit(&agent->events, span_of("{\"type\":\"turn_start\"}"));
+	loop_start_turn(agent);
 	bool goes_on = batch_take_up(&agent->caller, &agent->open_calls, results);
 	open_calls_release(&agent->open_calls);
-	events_emit_new(&agent->events, json_pack("{s:s, s:O, s:O}", "type", "turn_end", "message",
-						  reply, "toolResults", results));
+	loop_end_turn(agent, reply, results);
 	agent->budget.turns--; /* an earlier run paid for this one */
 	goes_on &= !hooks_say_stop(&agent->hooks, reply, results, agent->turn);
 	if (!goes_on)
@@ -45,8 +44,7 @@ static bool takes_queued(struct agent *agent, struct delivery *prompt)
 
 	if (!agent->answer.value || agent->config->serve || agent->budget.spent ||
 	    agent->hooks.stopped || agent->hooks.deferred ||
-	    !(queues_take(queues, QUEUE_STEER, prompt) ||
-	      queues_take(queues, QUEUE_FOLLOW_UP, prompt) || queues_take_last(queues, prompt)))
+	    !(queues_take_next(queues, prompt) || queues_take_last(queues, prompt)))
 		return false;
 	answer_forget(&agent->answer);
 	return true;

@@ -9,10 +9,16 @@
 
 enum verdict { CALLED_TOOLS, ANSWERED, STOP };
 
-static void start_turn(struct agent *agent)
+void loop_start_turn(struct agent *agent)
 {
 	agent->turn++;
 	events_emit(&agent->events, span_of("{\"type\":\"turn_start\"}"));
+}
+
+void loop_end_turn(struct agent *agent, json_t *reply, json_t *results)
+{
+	events_emit_new(&agent->events, json_pack("{s:s, s:O, s:O}", "type", "turn_end", "message",
+						  reply, "toolResults", results));
 }
 
 static void make_room(struct agent *agent)
@@ -48,8 +54,7 @@ static enum verdict finish_turn(struct agent *agent, json_t *reply)
 	json_t *results = json_array();
 	bool goes_on = !message_failed(reply) && batch_run(&agent->caller, reply, results);
 
-	events_emit_new(&agent->events, json_pack("{s:s, s:O, s:O}", "type", "turn_end", "message",
-						  reply, "toolResults", results));
+	loop_end_turn(agent, reply, results);
 	bool stop =
 		message_failed(reply) || hooks_say_stop(&agent->hooks, reply, results, agent->turn);
 	json_decref(results);
@@ -63,7 +68,7 @@ json_t *loop_run(struct agent *agent, struct delivery *prompt)
 	bool steered_already = prompt->queue == QUEUE_STEER;
 
 	transcript_emit_start(&agent->transcript);
-	start_turn(agent);
+	loop_start_turn(agent);
 	queues_deliver(queues, prompt);
 	if (!steered_already)
 		queues_take(queues, QUEUE_STEER, &pending);
@@ -81,6 +86,6 @@ json_t *loop_run(struct agent *agent, struct delivery *prompt)
 		if (!more)
 			return reply;
 		json_decref(reply);
-		start_turn(agent);
+		loop_start_turn(agent);
 	}
 }

@@ -101,12 +101,6 @@ static bool has_queued(const struct agent *agent)
 	return spool_count_messages(&agent->dir) != 0;
 }
 
-static bool take_queued(struct agent *agent, struct delivery *prompt)
-{
-	return queues_take(&agent->queues, QUEUE_STEER, prompt) ||
-	       queues_take(&agent->queues, QUEUE_FOLLOW_UP, prompt);
-}
-
 /* If so, gives the outcome the stored answer. */
 static bool is_finished(struct agent *agent, struct outcome *outcome)
 {
@@ -183,8 +177,8 @@ static enum course plan_to_continue(struct agent *agent, bool retrying, bool fin
 		return plan_to_take_up(agent, outcome);
 	drop_failed_replies(agent, retrying || finishing, finishing);
 	const struct entry *last = transcript_last(&agent->transcript);
-	if ((last && last->role != ROLE_ASSISTANT) || take_queued(agent, &plan->prompt) ||
-	    halt_has_come(&agent->halt))
+	if ((last && last->role != ROLE_ASSISTANT) ||
+	    queues_take_next(&agent->queues, &plan->prompt) || halt_has_come(&agent->halt))
 		return CONVERSE;
 	if (!answer_is_owed(&agent->answer, &agent->transcript.session))
 		return refuse_to_continue(last, outcome);
@@ -197,7 +191,7 @@ static enum course plan_to_finish(struct agent *agent, struct plan *plan, struct
 	if (agent->open_calls.wait || !is_finished(agent, outcome))
 		return plan_to_continue(agent, true, true, plan, outcome);
 	outcome->is_finished = true;
-	if (!take_queued(agent, &plan->prompt) && !halt_has_come(&agent->halt))
+	if (!queues_take_next(&agent->queues, &plan->prompt) && !halt_has_come(&agent->halt))
 		return report(outcome, EXIT_OK);
 	outcome_release(outcome);
 	return budget_is_spent(&agent->budget) ? report(outcome, EXIT_BUDGET) : CONVERSE;
@@ -226,7 +220,7 @@ static enum course plan_if_due(struct agent *agent, enum occasion occasion, stru
 	if (agent->config->requests && last && last->role == ROLE_TOOL_RESULT && has_queued(agent))
 		return plan_to_continue(agent, false, false, plan, outcome);
 	if (!(has_queued(agent) || settings_count(&agent->setup.settings, "queue-cmd")) ||
-	    (!take_queued(agent, &plan->prompt) && !halt_has_come(&agent->halt)))
+	    (!queues_take_next(&agent->queues, &plan->prompt) && !halt_has_come(&agent->halt)))
 		return SKIP;
 	return budget_is_spent(&agent->budget) ? report(outcome, EXIT_BUDGET) : CONVERSE;
 }

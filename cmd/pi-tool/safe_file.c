@@ -37,9 +37,7 @@ static bool fail_as_missing(struct call *call, const char *path)
 			list_add(&names, beside(path, entry->d_name));
 	if (!near_suggest(&call->text, path, &names))
 		buf_add_text(&call->text, "; look for it with ls or find");
-	for (size_t i = 0; i < names.count; i++)
-		free((char *)names.items[i]);
-	list_release(&names);
+	list_release_with_items(&names);
 	if (folder)
 		closedir(folder);
 	free(here);

@@ -131,14 +131,18 @@ bool queues_take(struct queues *queues, enum queue queue, struct delivery *deliv
 	return found;
 }
 
+bool queues_take_next(struct queues *queues, struct delivery *delivery)
+{
+	return queues_take(queues, QUEUE_STEER, delivery) ||
+	       queues_take(queues, QUEUE_FOLLOW_UP, delivery);
+}
+
 bool queues_take_last(struct queues *queues, struct delivery *delivery)
 {
 	const struct session_dir *dir = queues->transcript->dir;
 
 	lock_try(dir->lock_fd, LOCK_ENDING);
-	bool found =
-		spool_count_messages(dir) > 0 && (queues_take(queues, QUEUE_STEER, delivery) ||
-						  queues_take(queues, QUEUE_FOLLOW_UP, delivery));
+	bool found = spool_count_messages(dir) > 0 && queues_take_next(queues, delivery);
 	if (found)
 		lock_release(dir->lock_fd, LOCK_ENDING);
 	return found;

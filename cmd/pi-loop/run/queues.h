@@ -30,6 +30,8 @@ struct queues {
 void queues_start(struct queues *queues);
 /* Fills an empty delivery; false if nothing waits. The messages stay queued until delivered. */
 bool queues_take(struct queues *queues, enum queue queue, struct delivery *delivery);
+/* A steering message if one waits, else a follow-up. */
+bool queues_take_next(struct queues *queues, struct delivery *delivery);
 /* The last look before the run ends. From here on a push says that no agent is running, unless this
  * finds one that was too early to be told so. */
 bool queues_take_last(struct queues *queues, struct delivery *delivery);

@@ -164,11 +164,7 @@ json_t *caller_cancel(struct caller *caller, const json_t *ids)
 	json_t *id;
 
 	json_array_foreach (caller->pending, index, id) {
-		bool is_meant = !json_array_size(ids);
-
-		for (size_t i = 0; i < json_array_size(ids); i++)
-			is_meant |= json_equal(id, json_array_get(ids, i));
-		if (!is_meant)
+		if (json_array_size(ids) && !json_lists(ids, json_string_value(id)))
 			continue;
 		json_object_set_new(caller->cancelled, json_string_value(id), json_null());
 		json_array_append(known, id);
