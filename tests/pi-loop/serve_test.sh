@@ -145,6 +145,17 @@ test_each_run_reads_the_profile_and_a_bad_one_refuses_it() {
 	assert_transcript 'user:first assistant:done user:second assistant:done user:third assistant:done user:fourth assistant:done'
 }
 
+test_rules_that_go_bad_between_runs_block_every_call() {
+	script "$(say one)" "$(bash_calls 'touch ran')"
+	echo 'allow *' >rules
+	serve --gate rules
+	ask first
+	echo 'alow *' >rules
+	ask second
+	assertFalse 'the call ran' '[ -e ran ]'
+	assert_has request.3 'rules, line 1'
+}
+
 test_a_kill_and_a_restart_lose_nothing() {
 	script "$(held_call)" "$(say resumed)"
 	serve
