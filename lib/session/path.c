@@ -221,17 +221,18 @@ char *session_path_find(const char *given, bool or_latest, struct buf *error)
 	return likeliest(or_latest, error);
 }
 
-/* Adds the names of a folder's sessions, which the list owns, with or without ".jsonl". */
-static void list_sessions(const char *folder, bool with_suffix, struct list *names)
+/* Adds the names of a folder's sessions other than `own`, each with the suffix. The list owns them.
+ */
+static void list_others(const char *folder, const char *own, const char *suffix, struct list *names)
 {
 	DIR *dir = folder ? opendir(folder) : NULL;
 
 	for (struct dirent *entry; dir && (entry = readdir(dir));) {
-		const char *suffix = strstr(entry->d_name, ".jsonl.d");
+		const char *end = strstr(entry->d_name, ".jsonl.d");
+		struct span name = { entry->d_name, end ? (size_t)(end - entry->d_name) : 0 };
 
-		if (suffix)
-			list_add(names, xformat("%.*s%s", (int)(suffix - entry->d_name),
-						entry->d_name, with_suffix ? ".jsonl" : ""));
+		if (name.len && !span_is(name, own))
+			list_add(names, xformat("%.*s%s", (int)name.len, name.data, suffix));
 	}
 	if (dir)
 		closedir(dir);
@@ -247,8 +248,9 @@ bool session_path_suggest(const char *path, struct buf *out)
 	*name++ = '\0';
 	if (suffix)
 		*suffix = '\0';
-	list_sessions(named, false, &names);
-	list_sessions(named && !strcmp(named, folder) ? "." : folder, true, &names);
+	bool is_named = named && !strcmp(named, folder);
+	list_others(named, is_named ? name : "", "", &names);
+	list_others(is_named ? "." : folder, is_named ? "" : name, ".jsonl", &names);
 	bool found = near_suggest(out, name, &names);
 	list_release_with_items(&names);
 	free(named);

@@ -42,7 +42,7 @@ test_history_lasts_from_chat_to_chat_and_is_private() {
 	says One.
 	see_idle
 	enter /session
-	see s.jsonl
+	see /work/s.jsonl
 	press C-d
 	see_exit 0
 	chat 80
@@ -61,11 +61,12 @@ test_history_keeps_1000_lines_and_outlasts_a_full_disk() {
 	open_screen 80 'prlimit --fsize=1024 pi-chat -s ./s.jsonl --llm-cmd true'
 	see /help
 	enter /session
-	see s.jsonl
+	see /work/s.jsonl
 	assertTrue 'it was cut short' 'cmp before "$history"'
 	chat 80
 	enter /session
-	see s.jsonl
+	see /work/s.jsonl
+	assertNotContains "$(screen)" 'did you mean'
 	assertEquals '2 /session' "$(sed -n '2p;1001,$p' "$history" | xargs)"
 }
 
@@ -159,7 +160,7 @@ test_a_missing_key_is_reported_at_once_and_a_model_is_checked() {
 	enter '/model nowhere/nothing'
 	see nowhere
 	enter /session
-	see s.jsonl
+	see /work/s.jsonl
 	assertNotContains "$(pi-ctl -s ./s.jsonl state 2>&1)" nowhere
 	ANTHROPIC_API_KEY=unused launch 80 -m anthropic/claude-sonnet-4-5
 	see 'anthropic/claude-sonnet-4-5'
@@ -225,7 +226,7 @@ test_help_and_mistakes_at_40_columns() {
 	enter '/thinking harder'
 	see minimal
 	enter /later
-	see '/later TEXT'
+	see 'later: /later TEXT'
 	enter '/queue all'
 	see 'expected /queue or /queue clear'
 	enter '/etc/hosts is a file'
