@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "front_end.h"
 #include "lifecycle.h"
 #include "message/message.h"
 #include "session/spool.h"
@@ -17,12 +18,7 @@ struct server {
 	struct watch wake;
 	bool is_rung; /* since the last look at the session */
 	bool saw_abort;
-
-	/* With --requests. */
-	struct source input;
-	struct watch reader;
-	json_t *requests; /* prompts and compactions, oldest first */
-	bool is_busy;
+	struct front_end front_end;
 };
 
 static void on_ring(struct watch *wake, short revents)
@@ -46,65 +42,6 @@ static bool forget_rings_at_abort(struct watch *wake)
 	}
 	server->saw_abort = halt_is_abort(&server->agent->halt);
 	return false;
-}
-
-static void set_flag(struct settings *flags, const struct setting *setting, const char *value)
-{
-	struct buf error = { 0 };
-
-	if (!value)
-		settings_put(flags, setting->name, NULL, ORIGIN_FLAG);
-	else if (settings_parse(flags, setting, value, ORIGIN_FLAG, NULL, &error) < 0)
-		complain("standard input: %s", error.data);
-	buf_release(&error);
-}
-
-static void take_request(struct server *server, json_t *request)
-{
-	const struct setting *setting = setting_named(json_get_string(request, "key", ""));
-
-	if (json_member_is(request, "type", "abort")) {
-		for (size_t i = 0; i < json_array_size(server->requests); i++)
-			json_object_set_new(json_array_get(server->requests, i), "aborted",
-					    json_true());
-		if (server->is_busy)
-			halt_interrupt(&server->agent->halt,
-				       (int)json_get_integer(request, "signal", SIGINT) & 31);
-	} else if (json_member_is(request, "type", "set") && setting &&
-		   (setting->traits & SETTING_LIVE)) {
-		set_flag(&server->config->flags, setting, json_get_string(request, "value", NULL));
-	} else if (options_is_choice("prompt|compact|wake", json_get_string(request, "type", ""))) {
-		json_array_append(server->requests, request);
-	} else {
-		complain("standard input: a request is prompt, compact, wake, abort or set; see "
-			 "pi-stages(7)");
-	}
-}
-
-static bool read_requests(struct watch *reader)
-{
-	struct server *server = CONTAINER_OF(reader, struct server, reader);
-	struct halt *halt = &server->agent->halt;
-	enum record_status status;
-	bool took = false;
-
-	for (struct span text; (status = source_next(&server->input, &text)) == RECORD_READY;
-	     took = true) {
-		json_t *request = json_parse(text, NULL);
-
-		take_request(server, request);
-		json_decref(request);
-	}
-	if (status == RECORD_WAIT)
-		return took;
-	if (status == RECORD_BAD)
-		complain("standard input, %s", server->input.reader.error);
-	reactor_remove(reader);
-	halt_abort(halt, status == RECORD_BAD ? EXIT_USAGE
-			 : server->is_busy    ? EXIT_SIGNAL_BASE + SIGHUP
-					      : EXIT_OK);
-	halt->ends_process = true;
-	return true;
 }
 
 /* Without taking the session, which would turn another program away for nothing. */
@@ -155,17 +92,6 @@ static bool run_once(struct server *server, const struct task *task, struct outc
 	       spool_count_messages(&agent->dir) > 0;
 }
 
-static void tell_client_new(const struct server *server, json_t *record)
-{
-	struct buf line = { 0 };
-
-	json_add_new(&line, record);
-	buf_add_char(&line, '\n');
-	if (server->config->requests)
-		output_add(&server->agent->events.output, buf_span(&line));
-	buf_release(&line);
-}
-
 /* One task and the runs that follow from it; a NULL task was aborted before its turn came. Returns
  * the status if the task was refused, else 0. */
 static int work(struct server *server, const struct task *task, bool requested)
@@ -173,27 +99,18 @@ static int work(struct server *server, const struct task *task, bool requested)
 	const struct task next = { .occasion = TASK_IF_DUE };
 	struct outcome outcome = { .status = EXIT_SIGNAL_BASE + SIGINT };
 
-	server->is_busy = true;
-	tell_client_new(server,
-			json_pack("{s:s, s:b}", "type", "serve_busy", "requested", requested));
+	front_end_tell_busy(&server->front_end, requested);
 	bool goes_on = task && run_once(server, task, &outcome);
 	int refusal = outcome.began ? EXIT_OK : outcome.status;
 	while (goes_on)
 		goes_on = run_once(server, &next, &outcome);
-	tell_client_new(
-		server,
-		json_pack("{s:s, s:i, s:o*, s:o*}", "type", "serve_idle", "status", outcome.status,
-			  "errorMessage",
-			  outcome.message.len ? json_text(buf_span(&outcome.message)) : NULL,
-			  "inEvents", outcome.was_rendered ? json_true() : NULL));
-	server->is_busy = false;
+	front_end_tell_idle(&server->front_end, &outcome);
 	outcome_release(&outcome);
 	return refusal;
 }
 
-static void work_on_request(struct server *server)
+static void work_on_request_new(struct server *server, json_t *request)
 {
-	json_t *request = json_incref(json_array_get(server->requests, 0));
 	json_t *messages = json_object_get(request, "messages"),
 	       *words = json_object_get(request, "words");
 	struct task task = {
@@ -204,7 +121,6 @@ static void work_on_request(struct server *server)
 		.no_stdin = true,
 	};
 
-	json_array_remove(server->requests, 0);
 	for (size_t i = 0; i < json_array_size(words); i++)
 		if (json_is_string(json_array_get(words, i)))
 			list_add(&task.operands, json_string_value(json_array_get(words, i)));
@@ -235,8 +151,10 @@ static void serve_until_ended(struct server *server)
 	struct agent *agent = server->agent;
 
 	while (!agent->halt.ends_process) {
-		if (json_array_size(server->requests))
-			work_on_request(server);
+		json_t *request = front_end_take(&server->front_end);
+
+		if (request)
+			work_on_request_new(server, request);
 		else if (!server->is_rung)
 			wait_idle(server);
 		else if (lock_is_held(agent->dir.lock_fd, LOCK_RUN, NULL))
@@ -269,8 +187,7 @@ static int open_server(struct server *server, struct buf *error)
 	if (!server->config->hold)
 		registry_enter(&agent->registration, agent->path);
 	if (server->config->requests) {
-		source_open(&server->input, STDIN_FILENO);
-		reactor_add(&server->reader);
+		front_end_open(&server->front_end);
 		server->is_rung = !server->config->hold;
 	}
 	return events_open(&agent->events, &agent->halt, server->config->style, NULL, error) < 0
@@ -287,8 +204,9 @@ int serve(struct agent *agent, struct config *config, const struct task *first)
 			  .events = POLLIN,
 			  .ready = on_ring,
 			  .flush = forget_rings_at_abort },
-		.reader = { .paused = true, .flush = read_requests },
-		.requests = json_array(),
+		.front_end = { .halt = &agent->halt,
+			       .output = &agent->events.output,
+			       .flags = &config->flags },
 	};
 	struct buf error = { 0 };
 	int status = open_server(&server, &error);
@@ -305,15 +223,12 @@ int serve(struct agent *agent, struct config *config, const struct task *first)
 		serve_until_ended(&server);
 		status = agent->halt.status;
 	}
-	reactor_remove(&server.reader);
+	front_end_close(&server.front_end);
 	reactor_remove(&server.wake);
 	lock_release(agent->dir.lock_fd, LOCK_SERVE);
 	agent_end_stages(agent);
 	events_close(&agent->events);
-	if (config->requests)
-		source_close(&server.input);
 	file_close(&server.wake.fd);
-	json_decref(server.requests);
 	buf_release(&error);
 	return status;
 }
