@@ -168,13 +168,16 @@ int agent_start_stages(struct agent *agent, struct setup *fresh, struct buf *err
 	struct setup old = agent->setup;
 	agent->setup = *fresh;
 	*fresh = old;
-	if (keeps) { /* the stages borrow strings from the old settings, so those stay */
-		fresh->settings = agent->setup.settings;
-		agent->setup.settings = old.settings;
-		guards_renew(&agent->guards, &agent->hooks.before_tool, &agent->tools.stages);
-	}
 	agent->prompt_changed = true;
-	return keeps ? EXIT_OK : start_stages(agent, error);
+	if (!keeps)
+		return start_stages(agent, error);
+	/* The stages borrow strings from the old settings, so those stay. */
+	fresh->settings = agent->setup.settings;
+	agent->setup.settings = old.settings;
+	if (guards_renew(&agent->guards, &agent->hooks.before_tool, &agent->tools.stages, error) <
+	    0)
+		return refuse_setting(agent, "gate", error);
+	return EXIT_OK;
 }
 
 static int configure_model(struct agent *agent, struct buf *error)

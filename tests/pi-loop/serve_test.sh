@@ -145,15 +145,19 @@ test_each_run_reads_the_profile_and_a_bad_one_refuses_it() {
 	assert_transcript 'user:first assistant:done user:second assistant:done user:third assistant:done user:fourth assistant:done'
 }
 
-test_rules_that_go_bad_between_runs_block_every_call() {
+test_rules_that_go_bad_between_runs_refuse_the_run() {
 	script "$(say one)" "$(bash_calls 'touch ran')"
 	echo 'allow *' >rules
 	serve --gate rules
 	ask first
 	echo 'alow *' >rules
 	ask second
+	assert_status 2
+	assertFalse 'a request was made' '[ -e request.2 ]'
+	echo 'deny *' >rules
+	ask -f third
+	assert_status 0
 	assertFalse 'the call ran' '[ -e ran ]'
-	assert_has request.3 'rules, line 1'
 }
 
 test_a_kill_and_a_restart_lose_nothing() {

@@ -175,11 +175,15 @@ static void restart_those_of(const json_t *command, struct chain *stages)
 	}
 }
 
-void guards_renew(const struct guards *guards, struct chain *hooks, struct chain *tools)
+int guards_renew(const struct guards *guards, struct chain *hooks, struct chain *tools,
+		 struct buf *error)
 {
 	for (size_t i = 0; i < json_array_size(guards->gates); i++)
-		restart_those_of(json_array_get(guards->gates, i), hooks);
+		if (!works(json_array_get(guards->gates, i), error))
+			return -1;
+	restart_those_of(json_array_get(guards->gates, 0), hooks); /* all run one program */
 	restart_those_of(guards->sandbox, tools);
+	return 0;
 }
 
 void guards_tell_prompter(const struct guards *guards, struct stage *prompter)

@@ -18,8 +18,9 @@ void guards_add_gates(const struct guards *guards, struct chain *hooks, struct s
 /* Puts stages that have not started into the sandbox, if there is one. */
 void guards_confine(const struct guards *guards, struct chain *stages);
 /* For a server's next run: the rules may have changed, and a file that was replaced from outside
- * is no longer protected in a sandbox that stayed up. */
-void guards_renew(const struct guards *guards, struct chain *hooks, struct chain *tools);
+ * is no longer protected in a sandbox that stayed up. Fails if the rules have gone bad. */
+int guards_renew(const struct guards *guards, struct chain *hooks, struct chain *tools,
+		 struct buf *error);
 void guards_tell_prompter(const struct guards *guards, struct stage *prompter);
 void guards_release(struct guards *guards);
 
