@@ -1,66 +1,55 @@
 /* The commands about single tool calls: those that wait for approval, and those that run. */
+#include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/approval.h"
 #include "agent_link.h"
+#include "base/alloc.h"
 #include "base/output.h"
+#include "base/path.h"
 #include "base/utf8.h"
 #include "proc/record.h"
 #include "session/open_calls.h"
 
-/* Each line of a value is indented, so that none can pass for another call's heading. */
-static void print_value(const char *name, const json_t *value)
+static void print_readably(const json_t *call, const char *directory)
 {
-	struct buf text = { 0 }, line = { 0 };
-	struct span rest, part;
+	const json_t *arguments = json_object_get(call, "args");
+	const char *given = json_get_string(arguments, "path", NULL);
+	char *path = given ? path_from_model(given) : NULL;
+	/* A write is shown as a diff, against the file that the run would change. */
+	char *there = path && *path != '/' ? xformat("%s/%s", directory, path) : NULL;
+	struct buf text = { 0 };
 
-	if (json_is_string(value))
-		buf_add(&text, json_span(value));
-	else
-		json_add(&text, value);
-	buf_add_text(&line, "  ");
-	utf8_add_printable(&line, span_of(name));
-	buf_add_text(&line, ":");
-	rest = buf_span(&text);
-	for (const char *lead = " "; span_next_line(&rest, &part); lead = "\n    | ") {
-		buf_add_text(&line, lead);
-		buf_add(&line, part);
-	}
-	output_line(&line);
-	buf_release(&text);
-}
-
-static void print_readably(const json_t *call)
-{
-	struct buf line = { 0 };
-	const char *name;
-	json_t *value;
-
-	utf8_add_printable(&line, json_span(json_object_get(call, "toolCallId")));
-	buf_add_text(&line, "  ");
-	utf8_add_printable(&line, json_span(json_object_get(call, "toolName")));
+	utf8_add_printable(&text, json_span(json_object_get(call, "toolCallId")));
+	buf_add_text(&text, "  ");
+	approval_add_preview(&text, json_get_string(call, "toolName", ""), arguments,
+			     there ? there : path);
 	if (json_span(json_object_get(call, "reason")).len) {
-		buf_add_text(&line, "  (");
-		utf8_add_printable(&line, json_span(json_object_get(call, "reason")));
-		buf_add_char(&line, ')');
+		buf_add_char(&text, '(');
+		utf8_add_printable(&text, json_span(json_object_get(call, "reason")));
+		buf_add_text(&text, ")\n");
 	}
-	output_line(&line);
-	json_object_foreach (json_object_get(call, "args"), name, value)
-		print_value(name, value);
+	output_line(&text);
+	free(there);
+	free(path);
 }
 
 int ctl_pending(struct ctl *ctl)
 {
+	json_t *run = session_dir_last_run(&ctl->dir);
 	struct open_calls open;
 
 	link_load(ctl, false);
 	open_calls_read(&open, &ctl->session, &ctl->dir);
 	for (size_t i = 0; i < json_array_size(open.pending); i++) {
 		if (isatty(STDOUT_FILENO) && !ctl->json)
-			print_readably(json_array_get(open.pending, i));
+			print_readably(json_array_get(open.pending, i),
+				       json_get_string(run, "directory", "."));
 		else
 			record_print_new(json_incref(json_array_get(open.pending, i)));
 	}
 	open_calls_release(&open);
+	json_decref(run);
 	return EXIT_OK;
 }
 

@@ -225,7 +225,13 @@ static enum course plan_if_due(struct agent *agent, enum occasion occasion, stru
 	return budget_is_spent(&agent->budget) ? report(outcome, EXIT_BUDGET) : CONVERSE;
 }
 
-/* A new prompt, or new context, denies the calls that wait. */
+static bool ends_in_a_reply(const json_t *messages)
+{
+	return json_member_is(json_array_get(messages, json_array_size(messages) - 1), "role",
+			      "assistant");
+}
+
+/* A new prompt, or context that stands for one, denies the calls that wait. */
 static enum course plan_for_prompt(struct agent *agent, const struct task *task, struct plan *plan,
 				   struct outcome *outcome)
 {
@@ -241,10 +247,12 @@ static enum course plan_for_prompt(struct agent *agent, const struct task *task,
 		json_decref(messages);
 	if (halt_is_abort(&agent->halt))
 		return REFUSE;
-	if (!plan->prompt.messages && !plan->context)
+	if (!plan->prompt.messages && !json_array_size(plan->context))
 		return plan_to_continue(agent, task->retry, task->finish, plan, outcome);
 	if (budget_is_spent(&agent->budget))
 		return report(outcome, EXIT_BUDGET);
+	if (agent->open_calls.wait && !plan->prompt.messages && ends_in_a_reply(plan->context))
+		return refuse_to_continue(&(struct entry){ .role = ROLE_ASSISTANT }, outcome);
 	if (agent->open_calls.wait && agent_close_calls(agent, error))
 		return refuse(outcome, EXIT_ERROR);
 	size_t entry_count = session->entry_count;

@@ -84,6 +84,26 @@ test_a_refused_branch_leaves_the_calls_waiting() {
 	assert_jq 'c1 c3' 'map(.toolCallId) | join(" ")'
 }
 
+test_a_refused_or_empty_context_leaves_the_calls_waiting() {
+	defer_two
+	echo '{"role":"assistant","content":[{"type":"text","text":"hi"}],"stopReason":"stop"}' >earlier
+	guarded --context earlier
+	assert_refused 2 'give a prompt'
+	guarded --context /dev/null
+	assert_status 4
+	ctl pending
+	assert_jq 'c1 c3' 'map(.toolCallId) | join(" ")'
+}
+
+test_a_terminal_is_shown_commands_and_diffs_from_any_directory() {
+	printf 'one\ntwo\n' >f
+	script "$(calls bash '{"command":"true\nc9  read \u001b[2J"}' write '{"path":"f","content":"one\n2\n"}')"
+	loop --before-tool "echo '{\"defer\":true,\"reason\":\"why\"}'" go
+	(cd / && timeout 60 env script -qec "pi-ctl -s $dir/s.jsonl pending" /dev/null </dev/null) | tr -d '\r' >shown
+	assertContains "$(cat shown)" $'c1  bash\n  true\n  c9  read \\u001b[2J\n(why)\n\nc2  write '"$dir/f"
+	assertContains "$(cat shown)" $'\n   one\n  -two\n  +2\n(why)'
+}
+
 test_a_block_outweighs_an_approval() {
 	defer_two
 	ctl approve
