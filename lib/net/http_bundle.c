@@ -6,8 +6,9 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "base/options.h"
 
-#define BEGINNING "-----BEGIN "
+#define BEGINNING "-----BEGIN CERTIFICATE-----"
 
 /* Enters a DER element, or passes over it. Returns its tag, or -1. */
 static int step(const unsigned char **at, const unsigned char *end, bool enter)
@@ -43,16 +44,19 @@ static bool is_named(const X509_NAME *subject, STACK_OF(X509) * chain)
 	return false;
 }
 
-static void trust_those_named(X509_STORE *store, const struct buf *bundle, STACK_OF(X509) * chain)
+void http_bundle_trust_named(X509_STORE *store, struct span bundle, STACK_OF(X509) * chain)
 {
-	BIO *text = BIO_new_mem_buf(bundle->data, (int)bundle->len);
+	BIO *text = BIO_new_mem_buf(bundle.data, (int)bundle.len);
 	char *kind, *headers;
 	unsigned char *der;
 	long len;
 
 	while (text && PEM_read_bio(text, &kind, &headers, &der, &len)) {
 		const unsigned char *at = der;
-		X509_NAME *subject = read_subject(der, len);
+		bool is_certificate =
+			!*headers &&
+			options_is_choice("CERTIFICATE|X509 CERTIFICATE|TRUSTED CERTIFICATE", kind);
+		X509_NAME *subject = is_certificate ? read_subject(der, len) : NULL;
 		X509 *authority =
 			subject && is_named(subject, chain) ? d2i_X509_AUX(NULL, &at, len) : NULL;
 
@@ -71,8 +75,8 @@ static void trust_those_named(X509_STORE *store, const struct buf *bundle, STACK
 static int verify(X509_STORE_CTX *check, void *bundle)
 {
 	ERR_set_mark();
-	trust_those_named(X509_STORE_CTX_get0_store(check), bundle,
-			  X509_STORE_CTX_get0_untrusted(check));
+	http_bundle_trust_named(X509_STORE_CTX_get0_store(check), buf_span(bundle),
+				X509_STORE_CTX_get0_untrusted(check));
 	ERR_pop_to_mark();
 	return X509_verify_cert(check) > 0;
 }
@@ -94,12 +98,16 @@ void http_bundle_use(CURL *easy, const char *path)
 		return;
 	if (!bundle.len && file_read(path, &bundle, FILE_SIZE_MAX) < 0)
 		buf_release(&bundle);
-	/* Given no authority at all, libcurl might fall back on OpenSSL's. So it gets the first. */
-	char *first = strstr(buf_text(&bundle), BEGINNING "CERTIFICATE");
-	const char *second = first ? strstr(first + 1, BEGINNING) : NULL;
-	if (!second)
+	/* Given no authority at all, libcurl might fall back on OpenSSL's. So it gets the file up
+	 * to the end of the first certificate. */
+	const char *text = buf_text(&bundle);
+	const char *first = span_starts_with(buf_span(&bundle), BEGINNING)
+				    ? text
+				    : strstr(text, "\n" BEGINNING);
+	const char *next = first ? strstr(first + 1, "\n-----BEGIN ") : NULL;
+	if (!next)
 		return;
-	struct curl_blob blob = { first, (size_t)(second - first), CURL_BLOB_NOCOPY };
+	struct curl_blob blob = { bundle.data, (size_t)(next + 1 - text), CURL_BLOB_NOCOPY };
 	if (curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, set_verifier) == CURLE_OK &&
 	    curl_easy_setopt(easy, CURLOPT_SSL_CTX_DATA, &bundle) == CURLE_OK &&
 	    curl_easy_setopt(easy, CURLOPT_CAINFO_BLOB, &blob) == CURLE_OK)
