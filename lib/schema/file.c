@@ -6,15 +6,16 @@
 #include "schema/walk.h"
 #include "json/scan.h"
 
-#define TYPES "object|array|string|number|integer|boolean|null"
 #define ONE_SCHEMA                                                                                 \
 	"items|additionalItems|additionalProperties|contains|propertyNames|not|if|then|else"
 #define SCHEMAS_BY_NAME "properties|patternProperties|dependentSchemas|$defs|definitions"
 #define SCHEMAS_IN_ORDER "allOf|anyOf|oneOf|prefixItems"
 #define NUMBERS                                                                                    \
-	"minimum|maximum|multipleOf|minLength|maxLength|minItems|maxItems|minProperties|"          \
-	"maxProperties"
-#define OTHER_KEYWORDS "type|enum|const|required|pattern|$ref|$schema|description|title"
+	"minimum|maximum|exclusiveMinimum|exclusiveMaximum|multipleOf|minLength|maxLength|"        \
+	"minItems|maxItems|minContains|maxContains|minProperties|maxProperties"
+#define UNSUPPORTED "unevaluatedItems|unevaluatedProperties|$dynamicRef|$recursiveRef"
+#define OTHER_KEYWORDS                                                                             \
+	"type|enum|const|required|pattern|uniqueItems|dependentRequired|dependencies|$ref|$schema"
 
 struct check {
 	struct schema_walk walk;
@@ -23,22 +24,12 @@ struct check {
 
 static const char *fault_of_schema(struct check *check, const json_t *schema);
 
-static bool is_type(const json_t *name)
+static bool is_list_of_names(const json_t *list)
 {
-	return json_is_string(name) && options_is_choice(TYPES, json_string_value(name));
-}
-
-static bool is_string(const json_t *value)
-{
-	return json_is_string(value);
-}
-
-static bool is_array_of(const json_t *array, bool (*fits)(const json_t *))
-{
-	for (size_t i = 0; i < json_array_size(array); i++)
-		if (!fits(json_array_get(array, i)))
+	for (size_t i = 0; i < json_array_size(list); i++)
+		if (!json_is_string(json_array_get(list, i)))
 			return false;
-	return json_is_array(array);
+	return json_is_array(list);
 }
 
 static const char *fault_within(struct check *check, json_t *schemas)
@@ -55,35 +46,51 @@ static const char *fault_within(struct check *check, json_t *schemas)
 	return fault;
 }
 
-static bool compiles(struct check *check, const json_t *pattern)
+/* Only an expression that does not compile gives the fallback, and so two different answers. */
+static bool compiles(struct check *check, const char *text)
 {
-	const char *text = json_string_value(pattern);
-
 	return text && schema_pattern_matches(&check->walk, text, span_of(""), true) ==
 			       schema_pattern_matches(&check->walk, text, span_of(""), false);
+}
+
+static bool names_compile(struct check *check, json_t *object)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach (object, name, value)
+		if (!compiles(check, name))
+			return false;
+	return true;
 }
 
 static const char *fault_of_keyword(struct check *check, const json_t *schema, const char *key,
 				    json_t *value)
 {
+	if (options_is_choice(UNSUPPORTED, key) && !json_is_true(value))
+		return "left out, as it is not supported";
+	if (!strcmp(key, "patternProperties") && !names_compile(check, value))
+		return "an object whose names are regular expressions";
 	if (options_is_choice(SCHEMAS_IN_ORDER, key) ||
 	    (!strcmp(key, "items") && json_is_array(value)))
-		return json_is_array(value) ? fault_within(check, value) : "an array of schemas";
+		return json_array_size(value) ? fault_within(check, value) : "an array of schemas";
 	if (options_is_choice(SCHEMAS_BY_NAME, key))
 		return json_is_object(value) ? fault_within(check, value) : "an object of schemas";
 	if (options_is_choice(ONE_SCHEMA, key))
 		return fault_of_schema(check, value);
 	if (options_is_choice(NUMBERS, key) && !json_is_number(value))
 		return "a number";
-	if (!strcmp(key, "type") && !is_type(value) && !is_array_of(value, is_type))
-		return "one of " TYPES ", or an array of them";
-	if (!strcmp(key, "required") && !is_array_of(value, is_string))
+	if (!strcmp(key, "type") && !schema_types_are_known(value))
+		return "one of " SCHEMA_TYPES ", or an array of them";
+	if (!strcmp(key, "uniqueItems") && !json_is_boolean(value))
+		return "true or false";
+	if (!strcmp(key, "required") && !is_list_of_names(value))
 		return "an array of the names of properties";
 	if (!strcmp(key, "enum") && !json_array_size(value))
 		return "an array of values";
-	if (!strcmp(key, "pattern") && !compiles(check, value))
+	if (!strcmp(key, "pattern") && !compiles(check, json_string_value(value)))
 		return "a regular expression";
-	if (!strcmp(key, "$ref") && !schema_ref(&check->walk, schema))
+	if (!strcmp(key, "$ref") && !is_schema(schema_ref(&check->walk, schema)))
 		return "a place in this file, such as #/$defs/NAME";
 	return NULL;
 }
@@ -94,7 +101,7 @@ static const char *fault_of_schema(struct check *check, const json_t *schema)
 	const char *fault = NULL, *key;
 	json_t *value;
 
-	if (!json_is_object(schema) && !json_is_boolean(schema))
+	if (!is_schema(schema))
 		return "a schema, such as {\"type\":\"string\"}";
 	json_object_foreach ((json_t *)schema, key, value)
 		if (!fault && (fault = fault_of_keyword(check, schema, key, value)))
@@ -102,18 +109,21 @@ static const char *fault_of_schema(struct check *check, const json_t *schema)
 	return fault;
 }
 
-/* A sample of the answer is often given for its schema. */
-static bool has_no_keyword(json_t *schema)
+/* A sample of the answer is often given for its schema. It too may have a title or description. */
+static bool is_sample(json_t *schema)
 {
+	bool has_other_key = false;
 	const char *key;
 	json_t *value;
 
-	json_object_foreach (schema, key, value)
+	json_object_foreach (schema, key, value) {
 		if (options_is_choice(OTHER_KEYWORDS "|" ONE_SCHEMA "|" SCHEMAS_BY_NAME
 						     "|" SCHEMAS_IN_ORDER "|" NUMBERS,
 				      key))
 			return false;
-	return json_object_size(schema) > 0;
+		has_other_key |= !options_is_choice("title|description", key);
+	}
+	return has_other_key;
 }
 
 static void explain(const char *file, const json_t *path, const char *wanted, struct buf *error)
@@ -152,7 +162,7 @@ json_t *schema_read_file(const char *path, struct buf *error)
 	check.path = json_array();
 	schema_walk_start(&check.walk, schema, schema);
 	const char *wanted =
-		has_no_keyword(schema)
+		is_sample(schema)
 			? "a schema, with \"type\" and \"properties\", not a sample of the value"
 			: fault_of_schema(&check, schema);
 	if (wanted) {

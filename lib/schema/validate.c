@@ -1,4 +1,5 @@
-/* Drafts 7 and 2020-12, as a table of keywords. One that is not in it is ignored. */
+/* Drafts 7 and 2020-12, as a table of keywords. One that is not in it, or is malformed, is
+ * ignored: the model could do nothing about it. */
 #include "schema/walk.h"
 
 #include <float.h>
@@ -201,8 +202,9 @@ static bool contains_enough(const struct check *check)
 
 	for (size_t i = 0; i < json_array_size(check->value); i++)
 		count += schema_accepts(check->walk, check->rule, json_array_get(check->value, i));
-	return count >= json_get_integer(check->schema, "minContains", 1) &&
-	       count <= json_get_integer(check->schema, "maxContains", count);
+	return !is_schema(check->rule) ||
+	       (count >= json_get_integer(check->schema, "minContains", 1) &&
+		count <= json_get_integer(check->schema, "maxContains", count));
 }
 
 static bool has_members(const struct check *check)
@@ -264,12 +266,12 @@ static size_t count_fitting(const struct check *check, size_t enough)
 
 static bool fits_any(const struct check *check)
 {
-	return count_fitting(check, 1) == 1;
+	return !json_array_size(check->rule) || count_fitting(check, 1) == 1;
 }
 
 static bool fits_one(const struct check *check)
 {
-	return count_fitting(check, 2) == 1;
+	return !json_array_size(check->rule) || count_fitting(check, 2) == 1;
 }
 
 static bool fits_all(const struct check *check)
@@ -283,7 +285,7 @@ static bool fits_all(const struct check *check)
 
 static bool does_not_fit(const struct check *check)
 {
-	return !schema_accepts(check->walk, check->rule, check->value);
+	return !is_schema(check->rule) || !schema_accepts(check->walk, check->rule, check->value);
 }
 
 static bool fits_branch(const struct check *check)

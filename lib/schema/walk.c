@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/options.h"
+
 enum { BASE_BUDGET = 10 * 1000 * 1000, BUDGET_PER_BYTE = 50, VISIT_COST = 32, DEPTH_MAX = 1000 };
 
 static size_t weigh(const json_t *value)
@@ -115,10 +117,20 @@ const json_t *schema_of_property(const json_t *schema, const char *key)
 
 bool schema_names(const json_t *names, const char *name)
 {
-	for (size_t i = 0; i < json_array_size(names); i++)
-		if (span_is(json_span(json_array_get(names, i)), name))
-			return true;
-	return span_is(json_span(names), name);
+	return json_lists(names, name) || span_is(json_span(names), name);
+}
+
+static bool is_type_name(const json_t *name)
+{
+	return json_is_string(name) && options_is_choice(SCHEMA_TYPES, json_string_value(name));
+}
+
+bool schema_types_are_known(const json_t *types)
+{
+	for (size_t i = 0; i < json_array_size(types); i++)
+		if (!is_type_name(json_array_get(types, i)))
+			return false;
+	return json_array_size(types) || is_type_name(types);
 }
 
 bool schema_type_fits(const json_t *types, const json_t *value)
@@ -130,6 +142,8 @@ bool schema_type_fits(const json_t *types, const json_t *value)
 	};
 	double number = json_number_value(value);
 
-	return !types || schema_names(types, type_names[json_typeof(value)]) ||
-	       (json_is_number(value) && number == floor(number) && schema_names(types, "integer"));
+	return schema_names(types, type_names[json_typeof(value)]) ||
+	       (json_is_number(value) && number == floor(number) &&
+		schema_names(types, "integer")) ||
+	       !schema_types_are_known(types);
 }

@@ -6,6 +6,8 @@
 
 #include "json/json.h"
 
+#define SCHEMA_TYPES "object|array|string|number|integer|boolean|null"
+
 struct schema_walk {
 	const json_t *root;
 	bool ref_hides_siblings; /* as in draft 7 and before */
@@ -26,6 +28,11 @@ void schema_walk_release(struct schema_walk *walk);
 bool schema_spend(struct schema_walk *walk, size_t work);
 bool schema_enter(struct schema_walk *walk);
 
+static inline bool is_schema(const json_t *value)
+{
+	return json_is_object(value) || json_is_boolean(value);
+}
+
 /* The schema that a local "$ref" in schema leads to, the one for an array's element, and the one
  * that "properties" has for a member. NULL, which accepts anything, if there is none. */
 const json_t *schema_ref(struct schema_walk *walk, const json_t *schema);
@@ -33,6 +40,8 @@ const json_t *schema_of_item(const json_t *schema, size_t index);
 const json_t *schema_of_property(const json_t *schema, const char *key);
 /* Whether `names`, a string or an array of them, has this one. */
 bool schema_names(const json_t *names, const char *name);
+bool schema_types_are_known(const json_t *types);
+/* Any value fits types that are absent or not known. */
 bool schema_type_fits(const json_t *types, const json_t *value);
 
 /* pattern.c. An expression that does not compile gives `fallback`. */

@@ -113,4 +113,36 @@ test_the_complaint_is_bounded() {
 	assertTrue "[ $(wc -c <text) -lt 6000 ]"
 }
 
+test_a_keyword_that_no_value_could_meet_is_a_fault_of_the_schema_too() {
+	local schema
+	for schema in '{"type":"any"}' '{"type":""}' '{"type":null}' '{"type":["int","null"]}' '{"anyOf":null}' \
+		'{"oneOf":[]}' '{"not":null}'; do
+		becomes "{\"allOf\":[$schema]}" 1 1
+	done
+}
+
+test_a_schema_file_that_would_let_a_misfit_through_is_refused() {
+	local schema cause
+	while IFS='|' read -r schema cause; do
+		echo "$schema" >schema.json
+		run pi-loop --no-session --llm-cmd false --schema schema.json go </dev/null
+		assert_refused 2 "$cause"
+	done <<-'END'
+		{"title":"Dune","year":1965}|not a sample
+		{"name":"n","description":"d","schema":{"type":"object"}}|not a sample
+		{"type":"number","exclusiveMinimum":true}|exclusiveMinimum must be a number
+		{"type":"array","uniqueItems":"yes"}|uniqueItems must be true or false
+		{"type":[]}|type must be one of
+		{"anyOf":[]}|anyOf must be an array of schemas
+		{"patternProperties":{"(":false}}|patternProperties must be
+		{"type":"object","$ref":"#/type"}|$ref must be
+		{"type":"object","unevaluatedProperties":false}|unevaluatedProperties must be left out
+	END
+	for schema in '{"description":"anything"}' '{"exclusiveMinimum":0}'; do
+		echo "$schema" >schema.json
+		run pi-loop --no-session --llm-cmd false --schema schema.json go </dev/null
+		assert_status 1
+	done
+}
+
 . shunit2
