@@ -56,7 +56,7 @@ int login(struct server *server)
 	bool works = false;
 
 	reach(server);
-	/* Without an id, no request was made: a command of its entry has failed. */
+	/* last_id stays 0 if a "!COMMAND" of the entry failed, and then no sign-in can help. */
 	for (int count = 0; server->peer.last_id && !works && count < SIGN_INS_MAX; count++) {
 		if ((count && !wants_more_scope(key)) || !sign_in(config, key, &error))
 			break;

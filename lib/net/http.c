@@ -10,8 +10,8 @@
 #include "proc/record.h"
 
 enum { RECEIVE_BUFFER = 128 * 1024, HEAD_MAX = 1024 * 1024, ERROR_BODY_MAX = 64 * 1024 };
-/* Each piece sent costs a wake-up, so a long body goes in the largest that libcurl allows. With a
- * buffer as small as the other, glibc shrinks the heap after each request only to grow it again. */
+/* Each piece sent costs a wake-up, so a long body gets the largest buffer that libcurl allows. A
+ * short one's still exceeds RECEIVE_BUFFER, or glibc would shrink the heap after each request. */
 enum { UPLOAD_BUFFER = 256 * 1024, UPLOAD_BUFFER_MAX = 2 * 1024 * 1024 };
 
 struct socket {
@@ -77,6 +77,8 @@ static void finish_with_code(struct http_transfer *transfer, CURLcode code)
 		failure = transient ? HTTP_TRANSIENT : HTTP_FINAL;
 	} else if (code == CURLE_WRITE_ERROR) {
 		snprintf(transfer->error, sizeof(transfer->error), "the response is too large");
+	} else if (code == CURLE_SEND_FAIL_REWIND) {
+		snprintf(transfer->error, sizeof(transfer->error), "the connection was closed");
 	} else if (code && !transfer->error[0]) {
 		snprintf(transfer->error, sizeof(transfer->error), "%s", curl_easy_strerror(code));
 	}
@@ -219,8 +221,12 @@ static size_t send_body(char *to, size_t size, size_t count, void *context)
 /* libcurl starts over when a kept connection turns out to be dead. */
 static int rewind_body(void *context, curl_off_t offset, int origin)
 {
-	((struct http_transfer *)context)->sent = (size_t)offset;
-	return origin == SEEK_SET ? CURL_SEEKFUNC_OK : CURL_SEEKFUNC_CANTSEEK;
+	struct http_transfer *transfer = context;
+
+	if (origin != SEEK_SET || (transfer->request.must_not_repeat && transfer->sent))
+		return CURL_SEEKFUNC_FAIL;
+	transfer->sent = (size_t)offset;
+	return CURL_SEEKFUNC_OK;
 }
 
 static size_t receive_header(char *data, size_t size, size_t count, void *context)
@@ -277,7 +283,11 @@ static bool open_multi(void)
 
 static void configure_connection(CURL *easy, const struct http_request *request)
 {
+	bool secure = strncasecmp(request->url, "https:", 6) == 0;
+
 	curl_easy_setopt(easy, CURLOPT_URL, request->url);
+	if (request->has_token && !secure)
+		curl_easy_setopt(easy, CURLOPT_NOPROXY, "*");
 	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
 	curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS,
@@ -288,7 +298,7 @@ static void configure_connection(CURL *easy, const struct http_request *request)
 	/* Otherwise a cancel waits for a name lookup to end. */
 	curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
 #endif
-	http_trust_configure(easy, strncasecmp(request->url, "https:", 6) == 0);
+	http_trust_configure(easy, secure);
 }
 
 static void add_header(struct http_transfer *transfer, const char *line)

@@ -24,12 +24,13 @@ struct http_request {
 	const char *url;
 	struct list headers;      /* "Name: value"; copied */
 	bool sends_empty_headers; /* otherwise "Name:" keeps libcurl from sending its own */
+	bool must_not_repeat;     /* otherwise libcurl sends it again if a kept connection breaks */
+	bool has_token;           /* so without TLS it is for this machine, and not for a proxy */
 	/* Sent one after the other, and borrowed until the transfer is done or freed. */
 	struct span body[HTTP_BODY_PARTS];
 	int64_t connect_timeout_ms, idle_timeout_ms; /* 0: none */
 
-	/* Optional: gets the body of a 2xx response as it comes. It may not call into this module.
-	 */
+	/* Optional: gets a 2xx response's body as it comes, and may not call into this module. */
 	void (*on_data)(struct http_transfer *transfer, struct span bytes);
 	void *context;
 };
@@ -49,9 +50,9 @@ struct http_transfer {
 	enum http_failure failure;
 	char error[256];
 	int64_t active_at; /* when a byte last moved, by clock_monotonic_ms() */
+	size_t sent;       /* bytes of the request's body */
 
 	void *easy, *header_list;
-	size_t sent;
 	struct http_transfer *next;
 };
 

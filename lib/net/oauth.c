@@ -109,6 +109,7 @@ static void add_basic_header(struct buf *header, const struct oauth_request *req
 static struct http_transfer *fetch(const struct oauth_request *request)
 {
 	struct http_request http = { .url = request->url,
+				     .has_token = true,
 				     .connect_timeout_ms = TIMEOUT_MS,
 				     .idle_timeout_ms = TIMEOUT_MS };
 	struct buf body = { 0 }, basic = { 0 };
@@ -134,8 +135,7 @@ static struct http_transfer *fetch(const struct oauth_request *request)
 	return transfer;
 }
 
-/* Servers repeat what they reject, perhaps cut short, so a secret is known by its start. */
-static bool quotes(const char *text, const char *secret)
+bool oauth_quotes_secret(const char *text, const char *secret)
 {
 	char start[13];
 
@@ -151,10 +151,11 @@ static void add_unless_secret(struct buf *error, const char *text,
 						     "assertion",     "client_assertion",
 						     "subject_token" };
 
-	if (!*text || quotes(text, request->password))
+	if (!*text || oauth_quotes_secret(text, request->password))
 		return;
 	for (size_t i = 0; i < COUNT_OF(secret_fields); i++)
-		if (quotes(text, json_get_string(request->fields, secret_fields[i], NULL)))
+		if (oauth_quotes_secret(text,
+					json_get_string(request->fields, secret_fields[i], NULL)))
 			return;
 	buf_add_text(error, ": ");
 	utf8_add_printable(error, utf8_head(span_of(text), QUOTATION_MAX));

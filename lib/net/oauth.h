@@ -11,6 +11,8 @@ char *oauth_challenge(const char *verifier);
 /* A JWT, signed by RS256 or ES256 as the private key in `pem` asks. Steals claims; key_id is
  * optional. NULL if the key is neither an RSA nor a P-256 one, or is encrypted. */
 char *oauth_sign_jwt_new(json_t *claims, const char *pem, const char *key_id);
+/* Whether text has the start of a secret (optional): servers repeat what they reject, cut short. */
+bool oauth_quotes_secret(const char *text, const char *secret);
 
 /* One question to an authorization server. */
 struct oauth_request {
@@ -24,8 +26,8 @@ struct oauth_request {
 	char refusal[32]; /* OAuth's "error" code, as in "invalid_grant", or "" */
 };
 
-/* Waits on the reactor, 30 s at most. Returns the object that a 2xx response holds, or NULL after
- * appending the reason, which quotes no secret, to *error. */
+/* Waits on the reactor, through 30 s of silence at most. Returns a 2xx response's object, or NULL
+ * after appending the reason, which quotes no secret, to *error. */
 json_t *oauth_ask(struct oauth_request *request, struct buf *error);
 
 #endif

@@ -28,12 +28,10 @@ char *url_origin(const char *url)
 	char *scheme = part_of(url, NULL, CURLUPART_SCHEME);
 	char *host = part_of(url, NULL, CURLUPART_HOST);
 	char *port = part_of(url, NULL, CURLUPART_PORT);
-	char *origin = scheme && host ? xformat("%s://%s%s%s", scheme, host, port ? ":" : "",
-						port ? port : "")
+	char *origin = scheme && host ? xformat("%s://%s%s%s", scheme, lower_case(host),
+						port ? ":" : "", port ? port : "")
 				      : NULL;
 
-	for (char *at = origin; at && *at; at++)
-		*at = (char)tolower((unsigned char)*at);
 	free(scheme);
 	free(host);
 	free(port);

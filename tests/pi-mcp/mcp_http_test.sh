@@ -31,11 +31,17 @@ call_once() {
 	run pi-mcp --url "$url" "$@" < <(call a t)
 }
 
+# await_request TEXT: at its exit, pi-mcp waits only briefly for a server to take its last requests.
+await_request() {
+	eventually "no request had $1" grep -qsrF "$1" http --include='head.*' --include='body.*'
+}
+
 test_a_session_is_opened_used_and_ended_over_one_connection() {
 	answer 4 3 "$fine"
 	KEY=secret call_once --header 'Authorization: Bearer ${KEY}'
 	assert_status 0
 	assert_jq '["fine"]' "$texts"
+	eventually 'the session was not ended' grep -q DELETE http/log
 	assertEquals '1 POST,1 POST,1 POST,1 POST,1 DELETE' "$(cut -d ' ' -f 2,3 http/log | paste -sd ,)"
 	assert_jq notifications/initialized '.[0].method' http/body.2
 	assert_has http/head.1 'Accept: application/json, text/event-stream'
@@ -54,7 +60,7 @@ test_a_stream_in_pieces_brings_progress_a_ping_and_the_result_though_it_stays_op
 	call_once
 	assert_jq '["update","result"]' 'map(.type)'
 	assert_jq '["fine"]' "$texts"
-	assert_jq '[3,{}]' '.[0] | [.id, .result]' http/body.5
+	await_request '{"result":{},"id":3,'
 }
 
 test_a_stream_that_the_server_closes_is_resumed_after_its_last_event() {
@@ -78,7 +84,7 @@ test_an_event_that_was_cut_short_is_asked_for_again_though_the_server_is_busy() 
 # by_method: from now on, the server answers by what it is asked. It has forgotten the session
 # "first". Each line of the file faults is a method and what its next request gets instead.
 by_method() {
-	rm http/response.*
+	rm -f http/response.*
 	touch faults
 	echo first >session
 	cat >answer.jq <<-END
@@ -89,7 +95,7 @@ by_method() {
 	END
 	respond_with any "cd '$dir'; export FORGETS=${1-}; "'[ -n "$FORGETS" ] || unset FORGETS
 		method=$(jq -r .method http/body.$1)
-		fault=$(grep -m 1 "^$method " faults) && sed -i "\|^$fault|d" faults && exec printf "${fault#* }\n\n"
+		fault=$(grep -m 1 "^$method " faults) && sed -i "0,\|^$method |{//d}" faults && exec printf "${fault#* }\n\n"
 		jq -r --arg new "$(cat session)" --arg session "$(grep -o first http/head.$1)" -f answer.jq http/body.$1
 		[ "$method" != initialize ] || echo second >session'
 }
@@ -107,7 +113,8 @@ test_what_runs_no_tool_is_tried_again_after_a_passing_fault() {
 
 test_each_call_that_meets_a_forgotten_session_is_sent_again_in_one_new_session() {
 	by_method forgets
-	run pi-mcp --url "$url" < <(call a t && call b t && call c t)
+	{ call a t && call b t && call c t; } >calls
+	run pi-mcp --url "$url" <calls
 	assert_jq '["fine","fine","fine"]' "$texts"
 	assert_jq '[2,6]' 'map(.method) | [indices("initialize"), indices("tools/call") | length]' <(cat http/body.*)
 }
@@ -178,7 +185,7 @@ assert_call_fails() {
 
 test_an_error_status_is_an_error_result_and_the_call_is_not_repeated() {
 	assert_call_fails 'answered with HTTP status 502: <h1>Bad gateway</h1>' 502 <<<'<h1>Bad gateway</h1>'
-	assertEquals 'calls sent' 1 "$(cat http/body.* | grep -o tools/call | wc -l)"
+	assertEquals 'calls sent' 1 "$(calls_sent)"
 }
 
 test_a_stream_without_an_answer_is_an_error_result() {
@@ -203,7 +210,7 @@ test_a_server_that_is_not_there_is_reported() {
 	assert_refused 1 'could not be reached'
 }
 
-test_a_signal_cancels_the_call_and_then_ends_the_session() {
+test_a_signal_cancels_the_call_and_ends_the_session() {
 	respond 4 200 "$stream" @stall < <(sse "$progress")
 	echo "{\"mcpServers\":{\"web\":{\"type\":\"http\",\"url\":\"$url\"}}}" >mcp.json
 	start_bridge --config mcp.json
@@ -212,8 +219,8 @@ test_a_signal_cancels_the_call_and_then_ends_the_session() {
 	kill -TERM "$pid"
 	finish "$pid"
 	assert_status 143
-	assert_jq '["notifications/cancelled",3]' '.[0] | [.method, .params.requestId]' http/body.5
-	assert_has http/head.6 'DELETE /mcp'
+	await_request '"notifications/cancelled","params":{"requestId":3,'
+	await_request 'DELETE /mcp'
 }
 
 test_a_stateless_server_gets_the_version_and_marked_arguments_with_each_request() {
@@ -246,6 +253,93 @@ test_a_refused_handshake_is_what_is_reported_when_discovery_fails_too() {
 	respond 1 200 <<<'{"id":1,"error":{"code":-32603,"message":"no licence"}}'
 	run pi-mcp --list --url "$url"
 	assert_refused 1 'refused initialize with error -32603: no licence'
+}
+
+calls_sent() {
+	cat http/body.* | grep -o tools/call | wc -l
+}
+
+test_a_call_whose_connection_closes_unanswered_is_not_sent_again() {
+	respond 4 '' </dev/null
+	answer 5 3 "$fine"
+	call_once
+	assert_has out 'the call may have run'
+	assertEquals 'calls sent' 1 "$(calls_sent)"
+}
+
+test_a_call_follows_only_a_redirect_that_says_it_did_not_run_and_later_ones_stay_behind() {
+	local code
+	for code in 301 302 303 307; do
+		by_method
+		printf '%s\n' "tools/call $code\\nLocation: /page.$code" >faults
+		start_bridge --url "$url"
+		ask a t
+		ask b t
+		end_bridge
+		rm requests
+		assert_jq "[$([ $code = 307 ] && echo false || echo true),false]" 'map(.isError)'
+	done
+	assertEquals /page.307 "$(grep -o '/page.*' http/log)"
+}
+
+test_a_redirect_of_the_sessions_own_stream_takes_no_call_with_it() {
+	welcome=${welcome/'{}'/'{"listChanged":true}'} by_method
+	sed -i "2i grep -q '^GET /mcp' '$dir'/http/head.\$1 && exec printf '302\\\\nLocation: /docs\\\\n\\\\n'" http/response
+	start_bridge --url "$url"
+	echo "$list" >&7
+	eventually 'the redirect was not followed' grep -q 'GET /docs' http/log
+	ask a t
+	end_bridge
+	assert_lacks http/log 'POST /docs'
+}
+
+test_a_session_that_is_refused_in_the_words_of_the_reference_servers_is_opened_again() {
+	local words
+	by_method
+	for words in 'No valid session ID provided' 'Server not initialized' 'No such session in the calendar'; do
+		printf '%s\n' "tools/call 400\\n\\n{\"error\":{\"code\":-32000,\"message\":\"Bad Request: $words\"}}" >faults
+		call_once
+		jq .isError out >>failed
+	done
+	assert_jq '[false,false,true]' . failed
+}
+
+test_an_error_that_quotes_a_header_is_not_shown() {
+	local header
+	for header in 'Authorization: Bearer ${KEY}' 'X-Key: ${KEY}'; do
+		by_method
+		printf '%s\n' 'tools/call 401\n\nsk-0123456789ab... has expired' >faults
+		KEY=sk-0123456789abcdef call_once --header "$header"
+		assert_has out 'HTTP status 401'
+		assert_lacks out sk-0
+	done
+}
+
+test_a_header_that_the_protocol_sets_is_sent_once() {
+	run pi-mcp --list --url "$url" --header 'content-type: application/json' --header 'Accept: text/html'
+	assertEquals 'application/json' "$(request_header 1 Content-Type)"
+	assertEquals 'application/json, text/event-stream' "$(request_header 1 Accept)"
+}
+
+test_a_call_that_is_continued_after_a_new_listing_keeps_its_marked_arguments() {
+	respond 1 400 </dev/null
+	answer 2 2 '{"capabilities":{"tools":{}}}'
+	answer 3 3 '{"tools":[{"name":"t","inputSchema":{"properties":{"a":{"x-mcp-header":"A"}}}}]}'
+	mkfifo listed
+	echo $'200\n\n{"id":4,"result":{"resultType":"input_required","requestState":"s"}}' >unfinished
+	respond_with 4 "cd '$dir' && cat listed unfinished"
+	respond 5 200 "$stream" < <(sse '{"method":"notifications/tools/list_changed"}' "{\"id\":5,\"result\":$fine}")
+	answer 6 6 '{"tools":[]}'
+	answer 7 7 "$fine"
+	start_bridge --url "$url"
+	call a t '{"a":"eu"}' >&7
+	eventually 'the call was not sent' grep -q '^4 ' http/log
+	ask b t
+	echo "$list" >&7
+	eventually 'there was no list' grep -q '"tools":' out
+	release listed
+	end_bridge
+	assertEquals eu "$(request_header 7 Mcp-Param-A)"
 }
 
 . shunit2

@@ -182,4 +182,39 @@ test_a_program_gets_its_token_with_no_person_and_its_secret_is_not_stored() {
 	assertEquals 'files with the secret' '' "$(grep -rl hush ~)"
 }
 
+test_a_token_for_this_machine_goes_through_no_proxy() {
+	login
+	expire
+	serve proxy
+	respond any 502 </dev/null
+	http_proxy=$url call_once
+	assert_jq '["fine"]' "$texts"
+	assertEquals 'requests to the proxy' 0 "$(request_count)"
+}
+
+test_the_browser_is_opened_and_its_return_ends_the_sign_in() {
+	cat >browser <<-'END'
+		port=${1#*127.0.0.1%3A} state=${1#*state=}
+		for query in 'code=c&state=other' "code=c&state=${state%%&*}"; do
+			exec 3<>"/dev/tcp/127.0.0.1/${port%%\%*}"
+			printf 'GET /callback?%s HTTP/1.0\r\n\r\n' "$query" >&3
+			cat <&3 >>pages
+		done
+	END
+	BROWSER='bash browser' run pi-mcp --login "${server[@]}" </dev/null
+	assert_status 0
+	assert_has pages 'not the sign-in that is under way'
+	eventually 'the browser got no last page' grep -q 'You can close' pages
+}
+
+test_an_entry_that_turns_oauth_off_sends_no_stored_token() {
+	jq -n --arg url "$url/mcp" '{mcpServers: {s: {$url}}}' >mcp.json
+	server=(--config mcp.json)
+	login
+	assert_status 0
+	jq -n --arg url "$url/mcp" '{mcpServers: {s: {$url, oauth: false}}}' >mcp.json
+	run pi-mcp --list "${server[@]}"
+	assert_refused 1 'HTTP status 401 (check the Authorization header)'
+}
+
 . shunit2

@@ -71,7 +71,7 @@ bool account_discover(const struct config *config, json_t *record, struct buf *e
 	for (size_t i = 0, count = scope.len ? 0 : json_array_size(offered); i < count; i++)
 		account_widen_scope(&scope, json_string_value(json_array_get(offered, i)));
 	if (scope.len && !account_is_unattended(config) &&
-	    authority_lists(authority, "scopes_supported", "offline_access"))
+	    json_lists(json_object_get(authority, "scopes_supported"), "offline_access"))
 		account_widen_scope(&scope, "offline_access");
 	if (scope.len)
 		json_object_set_new(record, "scope", json_text(buf_span(&scope)));
@@ -117,7 +117,7 @@ static bool identify_client(const struct config *config, const json_t *record,
 	const char *secret = client ? json_get_string(client, "client_secret", NULL)
 				    : config_oauth(config, "clientSecret");
 	bool prefers_basic = !json_object_get(authority, methods) ||
-			     authority_lists(authority, methods, "client_secret_basic");
+			     json_lists(json_object_get(authority, methods), "client_secret_basic");
 	const char *method =
 		json_get_string(client, "token_endpoint_auth_method",
 				prefers_basic ? "client_secret_basic" : "client_secret_post");

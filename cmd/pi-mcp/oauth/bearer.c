@@ -1,6 +1,5 @@
 #include "oauth/bearer.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 #include "net/token_file.h"
@@ -22,11 +21,10 @@ static const char *read_value(const char *at, struct buf *value)
 static void read_challenges(const char *at, json_t *parameters)
 {
 	for (bool is_bearer = false; *(at += strspn(at, ", \t"));) {
-		char *word = span_copy((struct span){ at, strcspn(at, "=, \t") });
+		char *word = lower_case(span_copy((struct span){ at, strcspn(at, "=, \t") }));
 		struct buf value = { 0 };
 
-		for (char *letter = word; *letter; letter++, at++)
-			*letter = (char)tolower((unsigned char)*letter);
+		at += strlen(word);
 		at += strspn(at, " \t");
 		if (*at != '=') {
 			is_bearer = !strcmp(word, "bearer");

@@ -9,7 +9,7 @@
 struct bearer {
 	const struct config *config;
 	bool is_closing; /* there is no time left to renew */
-	bool has_waited; /* so what came for others meanwhile has not been looked at */
+	bool has_waited; /* on the reactor, so other transfers may have moved on unseen */
 	json_t *record;
 };
 

@@ -6,7 +6,6 @@
 #include "net/redirect.h"
 #include "net/url.h"
 #include "oauth/account.h"
-#include "oauth/discovery.h"
 
 static const char *setting(const struct config *config, const char *key, const char *fallback)
 {
@@ -18,7 +17,8 @@ static const char *choose_method(const json_t *authority)
 	const char *const *method = WORDS("none", "client_secret_basic", "client_secret_post");
 
 	while (*method &&
-	       !authority_lists(authority, "token_endpoint_auth_methods_supported", *method))
+	       !json_lists(json_object_get(authority, "token_endpoint_auth_methods_supported"),
+			   *method))
 		method++;
 	return *method ? *method : "none";
 }
@@ -124,7 +124,8 @@ bool browser_sign_in(const struct config *config, json_t *record, struct buf *er
 		return false;
 	const json_t *authority = json_object_get(record, "authority");
 
-	if (json_object_get(authority, methods) && !authority_lists(authority, methods, "S256")) {
+	if (json_object_get(authority, methods) &&
+	    !json_lists(json_object_get(authority, methods), "S256")) {
 		buf_add_text(error, "its authorization server lacks PKCE with S256");
 		return false;
 	}

@@ -20,8 +20,8 @@ static bool check_address(const struct config *config, const char *url, struct b
 	return false;
 }
 
-/* The first document that has `field`. One that is not there is no error, but one that can't be had
- * just now is: the next may describe something else. Steals urls. */
+/* The first document that has `field`. A missing one is passed over. An outage is an error, since
+ * the next URL's document may describe another server. Steals urls. */
 static json_t *fetch_first(const struct config *config, json_t *urls, const char *field,
 			   struct buf *error)
 {
@@ -136,14 +136,4 @@ json_t *discovery_find_authority(const struct config *config, const char *hint, 
 	buf_release(&why);
 	json_decref(resource);
 	return authority;
-}
-
-bool authority_lists(const json_t *authority, const char *list, const char *word)
-{
-	const json_t *words = json_object_get(authority, list);
-
-	for (size_t i = 0; i < json_array_size(words); i++)
-		if (span_is(json_span(json_array_get(words, i)), word))
-			return true;
-	return false;
 }

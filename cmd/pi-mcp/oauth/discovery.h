@@ -8,7 +8,5 @@
  * "resource" and "resource_scopes" added, or NULL after appending the reason to *error.
  * `hint` is the resource_metadata that a refusal named, or NULL. */
 json_t *discovery_find_authority(const struct config *config, const char *hint, struct buf *error);
-/* Whether a list in the metadata has that word. */
-bool authority_lists(const json_t *authority, const char *list, const char *word);
 
 #endif

@@ -1,6 +1,5 @@
 #include "transport/exchange.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
@@ -15,15 +14,19 @@ enum {
 	RESUME_RETRIES = 5,
 };
 
-static void add_line(json_t *lines, const char *name, const char *prefix, const char *value)
+/* A NULL value adds nothing. Otherwise it replaces the user's: servers refuse a header sent twice.
+ */
+static void set_line(json_t *lines, const char *name, const char *prefix, const char *value)
 {
-	if (value)
-		json_array_append_new(lines, json_textf("%s: %s%s", name, prefix, value));
-}
+	if (!value)
+		return;
+	for (size_t i = json_array_size(lines); i-- > 0;) {
+		const char *line = json_string_value(json_array_get(lines, i));
 
-void exchange_add_header(struct exchange *exchange, const char *name, const char *value)
-{
-	add_line(exchange->headers, name, "", value);
+		if (!strncasecmp(line, name, strlen(name)) && line[strlen(name)] == ':')
+			json_array_remove(lines, i);
+	}
+	json_array_append_new(lines, json_textf("%s: %s%s", name, prefix, value));
 }
 
 static bool resumes(const struct exchange *exchange)
@@ -31,22 +34,25 @@ static bool resumes(const struct exchange *exchange)
 	return exchange->events.id.len;
 }
 
-void exchange_start(struct exchange *exchange, const char *url, const char *token)
+void exchange_start(struct exchange *exchange, const char *token)
 {
 	struct http_request request = {
 		.method = exchange->method,
-		.url = url,
+		.url = exchange->url,
+		.must_not_repeat = !exchange->is_harmless,
+		.has_token = token,
 		.sends_empty_headers = true,
 		.body = { resumes(exchange) ? NO_SPAN : buf_span(&exchange->message) },
 		.connect_timeout_ms = CONNECT_TIMEOUT_MS,
 	};
 	json_t *lines = json_copy(exchange->headers);
 
-	add_line(lines, "MCP-Protocol-Version", "", exchange->version);
-	add_line(lines, "Accept", "", "application/json, text/event-stream");
-	add_line(lines, "Content-Type", "", request.body[0].len ? "application/json" : NULL);
-	add_line(lines, "Last-Event-ID", "", resumes(exchange) ? exchange->events.id.data : NULL);
-	add_line(lines, "Authorization", "Bearer ", token);
+	set_line(lines, "Mcp-Session-Id", "", exchange->session);
+	set_line(lines, "MCP-Protocol-Version", "", exchange->version);
+	set_line(lines, "Accept", "", "application/json, text/event-stream");
+	set_line(lines, "Content-Type", "", request.body[0].len ? "application/json" : NULL);
+	set_line(lines, "Last-Event-ID", "", resumes(exchange) ? exchange->events.id.data : NULL);
+	set_line(lines, "Authorization", "Bearer ", token);
 	for (size_t i = 0; i < json_array_size(lines); i++)
 		list_add(&request.headers, json_string_value(json_array_get(lines, i)));
 	free(exchange->token);
@@ -69,11 +75,11 @@ static bool next_event(struct exchange *exchange, struct span *data)
 	struct sse_event event;
 
 	while (!sse_next(&exchange->events, &event)) {
-		if (exchange->feeding)
-			buf_clear(&transfer->body);
-		exchange->feeding = transfer->body.len;
-		if (exchange->feeding)
-			sse_feed(&exchange->events, buf_span(&transfer->body));
+		buf_release(&exchange->fed);
+		exchange->fed = transfer->body;
+		transfer->body = (struct buf){ 0 };
+		if (exchange->fed.len)
+			sse_feed(&exchange->events, buf_span(&exchange->fed));
 		else if (transfer->done && !exchange->events.ended)
 			sse_end(&exchange->events);
 		else
@@ -101,13 +107,6 @@ bool exchange_next_message(struct exchange *exchange, struct span *message)
 
 bool exchange_take_error_body(struct exchange *exchange, struct span *body)
 {
-	struct buf *text = &exchange->transfer->body;
-	char start[13];
-
-	/* Servers quote the token that they reject, perhaps cut short. */
-	snprintf(start, sizeof(start), "%s", exchange->token ? exchange->token : "");
-	if (*start && strstr(buf_text(text), start))
-		buf_clear(text);
 	return !exchange_has_expired(exchange) && take_body(exchange, body);
 }
 
@@ -121,7 +120,7 @@ bool exchange_repeat(struct exchange *exchange, int64_t delay_ms)
 	sse_release(&old);
 	http_free(exchange->transfer);
 	exchange->transfer = NULL;
-	exchange->body_taken = exchange->feeding = false;
+	exchange->body_taken = false;
 	return true;
 }
 
@@ -159,7 +158,13 @@ bool exchange_plan_recovery(struct exchange *exchange)
 
 bool exchange_has_expired(const struct exchange *exchange)
 {
-	return exchange->transfer->status == 404 && exchange->session && !resumes(exchange);
+	const struct http_transfer *transfer = exchange->transfer;
+	/* The specification asks for 404. Servers made from the SDKs' examples say this instead. */
+	bool says_so = transfer->status == 400 &&
+		       (strstr(buf_text(&transfer->body), "No valid session ID") ||
+			strstr(buf_text(&transfer->body), "Server not initialized"));
+
+	return (transfer->status == 404 || says_so) && exchange->session && !resumes(exchange);
 }
 
 void exchange_free(struct exchange *exchange)
@@ -167,6 +172,8 @@ void exchange_free(struct exchange *exchange)
 	http_free(exchange->transfer);
 	sse_release(&exchange->events);
 	buf_release(&exchange->message);
+	buf_release(&exchange->fed);
+	free(exchange->url);
 	json_decref(exchange->headers);
 	free(exchange->session);
 	free(exchange->token);

@@ -10,11 +10,12 @@ struct exchange {
 	json_int_t id;      /* of the request whose answer is awaited, or 0 */
 	const char *method; /* NULL: a POST of the message or, without one, a GET */
 	struct buf message;
+	char *url;       /* where its redirects have led */
 	json_t *headers; /* an array of lines */
 	const char *version;
 	char *session;
 	int64_t leads_until; /* later exchanges wait for it, until then at most */
-	bool is_harmless;    /* if the server gets it twice */
+	bool is_harmless;    /* nothing runs twice if the server gets it twice */
 	bool listens;        /* it is the session's own stream */
 
 	int64_t start_at, end_at;
@@ -23,13 +24,12 @@ struct exchange {
 	int redirects, refusals, failures;
 	bool answered, body_taken;
 	struct sse events;
-	bool feeding; /* `events` has borrowed the transfer's body */
+	struct buf fed; /* what `events` has borrowed, moved out of the transfer's growing body */
 	struct exchange *next;
 };
 
-void exchange_add_header(struct exchange *exchange, const char *name, const char *value);
 /* token is optional. */
-void exchange_start(struct exchange *exchange, const char *url, const char *token);
+void exchange_start(struct exchange *exchange, const char *token);
 /* The next message of a successful response, borrowed until the next call. */
 bool exchange_next_message(struct exchange *exchange, struct span *message);
 /* Gives, once, the body of an error status, which may be a JSON-RPC error. */

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/utf8.h"
+#include "net/oauth.h"
 #include "net/url.h"
 #include "oauth/bearer.h"
 #include "transport/exchange.h"
@@ -15,12 +16,13 @@ enum {
 	LISTEN_WAIT_MS = 1000,
 	REDIRECTS_MAX = 5,
 	QUOTATION_MAX = 300,
+	SECRET_LEN_MIN = 8,
 };
 
 struct endpoint {
 	struct link link;
 	const struct config *config;
-	char *url; /* where redirects have led */
+	char *url; /* that gave the first success, perhaps after redirects; NULL until then */
 	char *session;
 	bool listening; /* the session's own stream has been asked for */
 	struct bearer bearer;
@@ -42,7 +44,6 @@ static struct link *open_endpoint(const struct config *config, struct buf *error
 	(void)error;
 	*endpoint = (struct endpoint){ .link = { .wake = NEVER },
 				       .config = config,
-				       .url = xstrdup(config->url),
 				       .bearer = { .config = config } };
 	return &endpoint->link;
 }
@@ -54,10 +55,10 @@ static struct exchange *add_exchange(struct endpoint *endpoint)
 
 	exchange->end_at = NEVER;
 	exchange->headers = config_pairs(endpoint->config, "headers", ": ");
-	if (endpoint->session && !endpoint->link.stateless) {
+	exchange->url = xstrdup(endpoint->url ? endpoint->url : endpoint->config->url);
+	exchange->version = endpoint->link.version;
+	if (endpoint->session && !endpoint->link.stateless)
 		exchange->session = xstrdup(endpoint->session);
-		exchange_add_header(exchange, "Mcp-Session-Id", endpoint->session);
-	}
 	while (*end)
 		end = &(*end)->next;
 	*end = exchange;
@@ -77,12 +78,9 @@ static void post(struct link *link, const json_t *message, json_t *schema)
 
 	exchange->id = id;
 	exchange->end_at = id ? NEVER : clock_monotonic_ms() + NOTICE_TIMEOUT_MS;
-	exchange->is_harmless = id && !json_member_is(message, "method", "tools/call");
-	if (json_member_is(message, "method", "notifications/initialized")) {
-		exchange->is_harmless = true;
+	exchange->is_harmless = !json_member_is(message, "method", "tools/call");
+	if (json_member_is(message, "method", "notifications/initialized"))
 		exchange->leads_until = NEVER;
-	}
-	exchange->version = link->version;
 	json_add(&exchange->message, message);
 	if (link->stateless)
 		routing_headers_add(exchange->headers, message, schema);
@@ -94,8 +92,7 @@ static void listen_if_wanted(struct endpoint *endpoint)
 		return;
 	struct exchange *exchange = add_exchange(endpoint);
 
-	exchange->version = endpoint->link.version;
-	exchange->listens = endpoint->listening = true;
+	exchange->listens = exchange->is_harmless = endpoint->listening = true;
 	/* What a server says before this stream is open is lost. */
 	exchange->leads_until = clock_monotonic_ms() + LISTEN_WAIT_MS;
 }
@@ -122,18 +119,21 @@ static void stop_listening(struct endpoint *endpoint)
 			each->end_at = 0;
 }
 
-/* Only within the origin, so that no header, token or argument goes anywhere else. */
-static bool follow_redirect(struct endpoint *endpoint, struct exchange *exchange, struct buf *why)
+/* Only within the origin, so that no header, token or argument goes anywhere else. Only 307 and 308
+ * say that the server did not act on the message. */
+static bool follow_redirect(struct exchange *exchange, struct buf *why)
 {
 	int status = exchange->transfer->status;
+	bool may_resend =
+		status == 307 || status == 308 || (exchange->is_harmless && status != 303);
 	char *location = span_copy(http_header(exchange->transfer, "Location"));
-	char *url = *location ? url_resolve(endpoint->url, location) : NULL;
-	bool follows = url && url_has_same_origin(url, endpoint->url) && status != 303 &&
+	char *url = *location ? url_resolve(exchange->url, location) : NULL;
+	bool follows = url && may_resend && url_has_same_origin(url, exchange->url) &&
 		       exchange->redirects++ < REDIRECTS_MAX;
 
 	if (follows) {
-		free(endpoint->url);
-		endpoint->url = xstrdup(url);
+		free(exchange->url);
+		exchange->url = xstrdup(url);
 	} else if (exchange->redirects > REDIRECTS_MAX) {
 		buf_add_text(why, "it redirects without end");
 	} else if (url) {
@@ -151,7 +151,7 @@ static bool plan_another_try(struct endpoint *endpoint, struct exchange *exchang
 	int status = exchange->transfer->status;
 
 	if (status / 100 == 3)
-		return follow_redirect(endpoint, exchange, why) && exchange_repeat(exchange, 0);
+		return follow_redirect(exchange, why) && exchange_repeat(exchange, 0);
 	if (status == 401 || status == 403)
 		return bearer_take_refusal(&endpoint->bearer, exchange->transfer, exchange->token,
 					   exchange->refusals++, why) &&
@@ -159,10 +159,29 @@ static bool plan_another_try(struct endpoint *endpoint, struct exchange *exchang
 	return exchange_plan_recovery(exchange);
 }
 
+/* Any header of the entry may end in a secret, as in "Bearer KEY". */
+static bool quotes_secret(const struct config *config, const struct exchange *exchange)
+{
+	const char *body = buf_text(&exchange->transfer->body), *name;
+	bool quotes = oauth_quotes_secret(body, exchange->token);
+	json_t *value;
+
+	json_object_foreach (json_object_get(config->values, "headers"), name, value) {
+		const char *blank = strrchr(json_string_value(value), ' ');
+		const char *word = blank ? blank + 1 : json_string_value(value);
+
+		quotes |= strlen(word) >= SECRET_LEN_MIN && oauth_quotes_secret(body, word);
+	}
+	return quotes;
+}
+
 static void describe_failure(const struct http_transfer *transfer, struct span advice,
 			     struct buf *report)
 {
-	if (!transfer->status)
+	if (!transfer->status && transfer->sent && transfer->request.must_not_repeat)
+		buf_printf(report, "gave no answer, though the call may have run: %s",
+			   transfer->error);
+	else if (!transfer->status)
 		buf_printf(report, "could not be reached: %s", transfer->error);
 	else if (transfer->failure)
 		buf_printf(report, "broke off its response: %s", transfer->error);
@@ -201,6 +220,8 @@ static struct arrival next_arrival(struct endpoint *endpoint, struct exchange *e
 	struct arrival arrival = { .kind = ARRIVED_MESSAGE };
 	struct buf advice = { 0 };
 
+	if (!endpoint->url && http_status_is_ok(exchange->transfer))
+		endpoint->url = xstrdup(exchange->url);
 	if (!exchange->version && !endpoint->session && session.len &&
 	    http_status_is_ok(exchange->transfer))
 		endpoint->session = span_copy(session);
@@ -209,6 +230,8 @@ static struct arrival next_arrival(struct endpoint *endpoint, struct exchange *e
 	if (!exchange->transfer->done ||
 	    (!exchange->answered && plan_another_try(endpoint, exchange, &advice)))
 		return nothing;
+	if (quotes_secret(endpoint->config, exchange))
+		buf_clear(&exchange->transfer->body);
 	if (exchange_take_error_body(exchange, &arrival.text) && !advice.len)
 		return arrival;
 	exchange->end_at = 0;
@@ -232,7 +255,7 @@ static struct arrival receive(struct link *link)
 	link->wake = NEVER;
 	for (struct exchange **place = &endpoint->exchanges, *each; (each = *place);) {
 		if (!each->transfer && now >= each->start_at && now < each->end_at)
-			exchange_start(each, endpoint->url, bearer_token(&endpoint->bearer));
+			exchange_start(each, bearer_token(&endpoint->bearer));
 		struct arrival arrival = each->transfer ? next_arrival(endpoint, each) : nothing;
 		if (arrival.kind != ARRIVED_NOTHING)
 			return arrival;
@@ -256,7 +279,8 @@ static struct arrival receive(struct link *link)
 	return nothing;
 }
 
-static bool has_notices(struct link *link)
+/* Moves the exchanges on, dropping what arrives. True while one still waits for its response. */
+static bool is_busy(struct link *link)
 {
 	bool found = false;
 
@@ -274,17 +298,14 @@ static bool shut_down(struct link *link, bool force)
 
 	endpoint->bearer.is_closing = true;
 	stop_listening(endpoint);
-	if (has_notices(link) && !force)
+	if (is_busy(link) && !force)
 		return false;
 	if (endpoint->session && !link->stateless) {
-		struct exchange *farewell = add_exchange(endpoint);
-
-		farewell->method = "DELETE";
-		farewell->version = link->version;
+		add_exchange(endpoint)->method = "DELETE";
 		free(endpoint->session);
 		endpoint->session = NULL;
 	}
-	return !has_notices(link);
+	return !is_busy(link);
 }
 
 static void close_endpoint(struct link *link)
