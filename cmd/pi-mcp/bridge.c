@@ -117,15 +117,16 @@ static void send_list(const struct pending *pending)
 			  json_pack("{ss sO}", "type", "tools", "tools", bridge->listed));
 }
 
-static void ask_for_resources(struct pending *pending, const json_t *tool, const json_t *arguments)
+static void ask_for_resources(struct pending *pending, const json_t *arguments)
 {
 	struct bridge *bridge = pending->bridge;
-	const char *method = resources_method(json_get_string(tool, "name", ""));
+	const char *method = resources_method(pending->tool_name);
 
-	pending->server = resources_find_server(bridge->servers, bridge->server_count, arguments);
+	pending->server = resources_find_server(bridge->servers, bridge->server_count,
+						pending->tool_name, arguments);
 	if (pending->server)
 		peer_ask(&pending->server->peer, &pending->request, method,
-			 resources_params(method, arguments));
+			 resources_params(method, arguments), NULL);
 	else
 		send_error(pending, pending->tool_name, "needs a \"server\" that has resources");
 }
@@ -144,16 +145,16 @@ static bool send_call(struct pending *pending)
 	} else if (arguments && !json_is_object(arguments)) {
 		send_error(pending, pending->tool_name, "takes its arguments as a JSON object");
 	} else if (!json_object_get(entry, "server")) {
-		ask_for_resources(pending, json_object_get(entry, "tool"), arguments);
+		ask_for_resources(pending, arguments);
 	} else {
 		const json_t *tool = json_object_get(entry, "tool");
 
 		pending->server = &pending->bridge->servers[json_get_integer(entry, "server", 0)];
-		pending->request.schema = json_object_get(tool, "inputSchema");
 		pending->request.on_progress = send_update;
 		peer_ask(&pending->server->peer, &pending->request, "tools/call",
 			 json_pack("{sO so}", "name", json_object_get(tool, "name"), "arguments",
-				   arguments ? json_incref(arguments) : json_object()));
+				   arguments ? json_incref(arguments) : json_object()),
+			 json_object_get(tool, "inputSchema"));
 	}
 	return pending->server;
 }

@@ -16,7 +16,7 @@ struct bridge {
 	struct pending *pending; /* the requests not yet answered, oldest first */
 	json_t *catalog;
 	json_t *listed; /* the tools as they were last sent */
-	bool differs;   /* the catalog is no longer that */
+	bool differs;   /* the catalog has changed since they were sent */
 };
 
 /* Steals request. False if it is neither a list nor a toolCall. */

@@ -97,13 +97,28 @@ static json_t *convert_blob(const json_t *resource)
 	return block;
 }
 
+/* A string as it is, and any other value as JSON. */
+static json_t *text_block_of(const json_t *value)
+{
+	struct buf text = { 0 };
+
+	if (value && !json_is_string(value))
+		json_add(&text, value);
+	json_t *block = message_text_block(text.len ? buf_span(&text) : json_span(value));
+
+	buf_release(&text);
+	return block;
+}
+
 static json_t *convert(const json_t *block)
 {
 	const json_t *resource = json_object_get(block, "resource");
 	const char *name = json_get_string(block, "name", "");
 
+	if (!json_object_get(block, "type"))
+		return text_block_of(block);
 	if (json_member_is(block, "type", "text"))
-		return message_text_block(json_span(json_object_get(block, "text")));
+		return text_block_of(json_object_get(block, "text"));
 	if (json_member_is(block, "type", "image"))
 		return image_or_note("image", block, "data");
 	if (json_member_is(block, "type", "resource_link"))
@@ -150,18 +165,36 @@ static void shorten(json_t *result, size_t limit)
 	buf_release(&kept);
 }
 
+static bool has_text(const json_t *content)
+{
+	for (size_t i = 0; i < json_array_size(content); i++)
+		if (json_string_length(json_object_get(json_array_get(content, i), "text")))
+			return true;
+	return false;
+}
+
+static json_t *unless_null(json_t *value)
+{
+	return json_is_null(value) ? NULL : value;
+}
+
 json_t *content_from_result(const json_t *result, size_t limit)
 {
-	const json_t *blocks = json_object_get(result, "content");
-	json_t *structured = json_object_get(result, "structuredContent");
+	const json_t *blocks = unless_null(json_object_get(result, "content"));
+	json_t *structured = unless_null(json_object_get(result, "structuredContent"));
 	json_t *content = json_array();
 	struct buf encoded = { 0 };
 
 	for (size_t i = 0; i < json_array_size(blocks); i++)
 		json_array_append_new(content, convert(json_array_get(blocks, i)));
+	/* A sloppy server sends one block for the list, or its answer under a name of its own. */
+	if (blocks && !json_is_array(blocks))
+		json_array_append_new(content, convert(blocks));
+	if (!blocks && !structured && json_object_size(result))
+		json_array_append_new(content, text_block_of(result));
 	if (structured)
 		json_add(&encoded, structured);
-	if (structured && !json_array_size(content))
+	if (structured && !has_text(content))
 		json_array_append_new(content, message_text_block(buf_span(&encoded)));
 
 	json_t *converted =

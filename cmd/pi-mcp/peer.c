@@ -1,11 +1,11 @@
 #include "peer.h"
 
-#include <stdio.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/utf8.h"
 
-enum { METHOD_NOT_FOUND = -32601, QUOTATION_MAX = 4096, ROUNDS_MAX = 20 };
+enum { METHOD_NOT_FOUND = -32601, QUOTATION_MAX = 4096, STRAY_MAX = 200, ROUNDS_MAX = 20 };
 
 static int64_t deadline_after(double seconds)
 {
@@ -28,6 +28,16 @@ static struct request *find(const struct peer *peer, double id)
 	while (request && (double)request->id != id)
 		request = request->next;
 	return request;
+}
+
+/* Others send it back as a string. */
+static struct request *find_by_member(const struct peer *peer, const json_t *object,
+				      const char *key)
+{
+	const json_t *id = json_object_get(object, key);
+
+	return find(peer, json_is_string(id) ? strtod(json_string_value(id), NULL)
+					     : json_number_value(id));
 }
 
 static void settle(struct peer *peer, struct request *request, struct span error)
@@ -103,12 +113,13 @@ static void send_request(struct peer *peer, struct request *request)
 		 request->schema);
 }
 
-void peer_ask(struct peer *peer, struct request *request, const char *method, json_t *params)
+void peer_ask(struct peer *peer, struct request *request, const char *method, json_t *params,
+	      json_t *schema)
 {
 	request_release(request);
 	*request = (struct request){
 		.open = true,
-		.schema = request->schema,
+		.schema = json_incref(schema),
 		.on_progress = request->on_progress,
 		.method = method,
 		.params = params,
@@ -159,7 +170,7 @@ static bool continue_request(struct peer *peer, struct request *request, const j
 
 static void take_response(struct peer *peer, const json_t *response)
 {
-	struct request *request = find(peer, json_number_value(json_object_get(response, "id")));
+	struct request *request = find_by_member(peer, response, "id");
 	json_t *result = json_object_get(response, "result");
 	json_t *error = json_object_get(response, "error");
 	struct buf words = { 0 };
@@ -169,9 +180,15 @@ static void take_response(struct peer *peer, const json_t *response)
 	if (error && !json_is_null(error)) {
 		const char *message = json_is_string(error) ? json_string_value(error)
 							    : json_get_string(error, "message", "");
+		const json_t *data = json_object_get(error, "data");
+
 		buf_printf(&words, "refused %s with error %lld: ", request->method,
 			   json_get_integer(error, "code", 0));
-		buf_add(&words, utf8_head(span_of(message), QUOTATION_MAX));
+		buf_add_text(&words, message);
+		if (data && !json_is_null(data)) {
+			buf_add_char(&words, ' ');
+			json_add(&words, data);
+		}
 		request->refused = true;
 	} else if (request->rounds > ROUNDS_MAX) {
 		buf_printf(&words, "had %s sent again %d times without finishing it",
@@ -184,14 +201,13 @@ static void take_response(struct peer *peer, const json_t *response)
 	} else {
 		buf_printf(&words, "answered %s without a result", request->method);
 	}
-	settle(peer, request, buf_span(&words));
+	settle(peer, request, utf8_head(buf_span(&words), QUOTATION_MAX));
 	buf_release(&words);
 }
 
 static void take_progress(struct peer *peer, const json_t *params)
 {
-	struct request *request =
-		find(peer, json_number_value(json_object_get(params, "progressToken")));
+	struct request *request = find_by_member(peer, params, "progressToken");
 
 	if (!request || !request->on_progress)
 		return;
@@ -250,6 +266,15 @@ static void take_message(struct peer *peer, const json_t *message)
 		peer->tools_changed = true;
 }
 
+/* Bad JSON, or an error with no id, may be the answer that an open request never gets. */
+static void note_stray(struct peer *peer, struct span text)
+{
+	for (struct request *request = peer->requests; request; request = request->next) {
+		buf_clear(&request->stray);
+		utf8_add_printable(&request->stray, utf8_head(span_trim(text), STRAY_MAX));
+	}
+}
+
 /* A message or a batch of them. Anything else is passed over: servers print banners. */
 static void take_text(struct peer *peer, struct span text)
 {
@@ -258,6 +283,8 @@ static void take_text(struct peer *peer, struct span text)
 
 	if (peer->config->verbose)
 		complain("%s sent %.*s", peer->config->label, (int)quotation.len, quotation.data);
+	if (!value || (json_object_get(value, "error") && !find_by_member(peer, value, "id")))
+		note_stray(peer, text);
 	if (json_is_object(value))
 		take_message(peer, value);
 	for (size_t i = 0; i < json_array_size(value); i++)
@@ -286,15 +313,19 @@ static void give_up_if_overdue(struct peer *peer, struct request *request)
 {
 	const struct timeouts *timeouts = &peer->config->timeouts;
 	bool silent = request->deadline <= request->last_deadline;
-	char reason[128];
+	struct buf reason = { 0 };
 
 	if (clock_monotonic_ms() < clock_earlier(request->deadline, request->last_deadline))
 		return;
-	snprintf(reason, sizeof(reason), "did not %s %s within %g s; %s allows more",
-		 silent ? "answer" : "finish", request->method,
-		 silent ? timeouts->silence_s : timeouts->total_s,
-		 silent ? "--timeout" : "--max-time");
-	peer_cancel(peer, request, reason);
+	buf_printf(&reason, "did not %s %s within %g s; %s allows more",
+		   silent ? "answer" : "finish", request->method,
+		   silent ? timeouts->silence_s : timeouts->total_s,
+		   silent ? "--timeout" : "--max-time");
+	if (request->stray.len)
+		buf_printf(&reason, "; the last thing it sent was no valid answer: %s",
+			   request->stray.data);
+	peer_cancel(peer, request, reason.data);
+	buf_release(&reason);
 }
 
 void peer_step(struct peer *peer)
@@ -321,6 +352,8 @@ void request_release(struct request *request)
 {
 	json_decref(request->result);
 	json_decref(request->params);
-	request->result = request->params = NULL;
+	json_decref(request->schema);
+	request->result = request->params = request->schema = NULL;
+	buf_release(&request->stray);
 	buf_release(&request->error);
 }

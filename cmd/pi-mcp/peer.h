@@ -14,13 +14,13 @@ struct request {
 	bool refused; /* the error is the server's own answer */
 	bool unseen;  /* the server never looked at it, so it is safe to send again */
 
-	/* Optional, and borrowed: set them before asking. */
-	json_t *schema;
+	/* Optional: set it before asking. */
 	void (*on_progress)(struct request *request, const json_t *params);
 
 	const char *method;
-	json_t *params;
-	int rounds; /* how often the server has had it sent again */
+	json_t *params, *schema;
+	struct buf stray; /* the last thing that came meanwhile and could not be understood */
+	int rounds;       /* how often the server has had it sent again */
 	json_int_t id;
 	int64_t deadline, last_deadline;
 	struct request *next;
@@ -40,11 +40,13 @@ struct peer {
 void peer_connect(struct peer *peer);
 /* Fails the open requests with `reason`, and kills the server or closes its connections. */
 void peer_drop(struct peer *peer, struct span reason);
-/* Both steal params. Without a connection, a request fails at once. */
-void peer_ask(struct peer *peer, struct request *request, const char *method, json_t *params);
+/* Both steal params. `schema` is that of the tool being called, or NULL. Without a connection, a
+ * request fails at once. */
+void peer_ask(struct peer *peer, struct request *request, const char *method, json_t *params,
+	      json_t *schema);
 void peer_tell(struct peer *peer, const char *method, json_t *params);
 void peer_cancel(struct peer *peer, struct request *request, const char *reason);
-/* As peer_cancel(), without a word to the server. Takes a request that is not open. */
+/* As peer_cancel(), without a word to the server. Does nothing if it is not open. */
 void peer_withdraw(struct peer *peer, struct request *request);
 /* Takes what has arrived, and gives up on what is overdue. */
 void peer_step(struct peer *peer);

@@ -1,5 +1,8 @@
 #include "resources.h"
 
+#include "config/exposure.h"
+#include "message/message.h"
+
 static const struct {
 	const char *name, *method, *argument, *description;
 } tools[] = {
@@ -24,19 +27,29 @@ static json_t *schema_of(const char *argument, json_t *names)
 	return json_pack("{so so}", "properties", properties, "required", required);
 }
 
+static bool offers(const struct server *server, const char *tool)
+{
+	return server->has_resources && exposure_allows_tool(server->config.entry, tool);
+}
+
 json_t *resources_tools(const struct server *servers, size_t count)
 {
-	json_t *names = json_array(), *listed = json_array();
+	json_t *listed = json_array();
 
-	for (size_t i = 0; i < count; i++)
-		if (servers[i].has_resources)
-			json_array_append_new(names, json_text(span_of(servers[i].config.name)));
-	for (size_t i = 0; i < COUNT_OF(tools) && json_array_size(names); i++)
-		json_array_append_new(listed,
-				      json_pack("{ss ss so}", "name", tools[i].name, "description",
-						tools[i].description, "inputSchema",
-						schema_of(tools[i].argument, names)));
-	json_decref(names);
+	for (size_t i = 0; i < COUNT_OF(tools); i++) {
+		json_t *names = json_array();
+
+		for (const struct server *each = servers; each < servers + count; each++)
+			if (offers(each, tools[i].name))
+				json_array_append_new(names, json_text(span_of(each->config.name)));
+		if (json_array_size(names))
+			json_array_append_new(listed,
+					      json_pack("{ss ss so}", "name", tools[i].name,
+							"description", tools[i].description,
+							"inputSchema",
+							schema_of(tools[i].argument, names)));
+		json_decref(names);
+	}
 	return listed;
 }
 
@@ -54,12 +67,13 @@ bool resources_may_concern(const struct server *server, const json_t *arguments)
 		       server->config.name);
 }
 
-struct server *resources_find_server(struct server *servers, size_t count, const json_t *arguments)
+struct server *resources_find_server(struct server *servers, size_t count, const char *tool,
+				     const json_t *arguments)
 {
 	struct server *found = NULL;
 
 	for (struct server *each = servers; each < servers + count; each++) {
-		if (!each->has_resources || !resources_may_concern(each, arguments))
+		if (!offers(each, tool) || !resources_may_concern(each, arguments))
 			continue;
 		if (found)
 			return NULL;
@@ -73,11 +87,6 @@ json_t *resources_params(const char *method, const json_t *arguments)
 	const char *key = strcmp(method, "resources/read") ? "cursor" : "uri";
 
 	return json_pack("{ss*}", key, json_get_string(arguments, key, NULL));
-}
-
-static json_t *block_of(json_t *value, const char *type, const char *field)
-{
-	return json_pack("{ss so}", "type", type, field, value);
 }
 
 /* A line for each, without what is meant for a user interface. */
@@ -100,17 +109,16 @@ json_t *resources_result(json_t *result)
 	struct buf text = { 0 };
 
 	for (size_t i = 0; i < json_array_size(contents); i++)
-		json_array_append_new(content, block_of(json_incref(json_array_get(contents, i)),
-							"resource", "resource"));
+		json_array_append_new(content, json_pack("{ss sO}", "type", "resource", "resource",
+							 json_array_get(contents, i)));
 	add_lines(&text, json_object_get(result, "resources"));
 	add_lines(&text, json_object_get(result, "resourceTemplates"));
 	if (json_is_string(cursor))
 		json_add_new(&text, json_pack("{sO}", "nextCursor", cursor));
 	if (!json_array_size(content))
 		json_array_append_new(content,
-				      block_of(json_text(text.len ? span_trim(buf_span(&text))
-								  : span_of("There is nothing.")),
-					       "text", "text"));
+				      message_text_block(text.len ? span_trim(buf_span(&text))
+								  : span_of("There is nothing.")));
 	buf_release(&text);
 	return json_pack("{so}", "content", content);
 }

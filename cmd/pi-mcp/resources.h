@@ -10,8 +10,9 @@ json_t *resources_tools(const struct server *servers, size_t count);
 const char *resources_method(const char *name);
 /* Whether a call with these arguments may be meant for that server. */
 bool resources_may_concern(const struct server *server, const json_t *arguments);
-/* The one server that has resources and is meant, or NULL. */
-struct server *resources_find_server(struct server *servers, size_t count, const json_t *arguments);
+/* The one server that offers this tool and is meant, or NULL. */
+struct server *resources_find_server(struct server *servers, size_t count, const char *tool,
+				     const json_t *arguments);
 /* Each returns a new reference: a request's params, and its result as that of a tool. */
 json_t *resources_params(const char *method, const json_t *arguments);
 json_t *resources_result(json_t *result);

@@ -24,7 +24,8 @@ static void greet(struct server *server)
 	peer_withdraw(&server->peer, &server->own_request);
 	peer_ask(&server->peer, &server->own_request, "initialize",
 		 json_pack("{ss so so}", "protocolVersion", versions[0], "capabilities",
-			   peer_capabilities(&server->peer), "clientInfo", peer_client_info()));
+			   peer_capabilities(&server->peer), "clientInfo", peer_client_info()),
+		 NULL);
 }
 
 /* Tries the stateless revision. Unless the entry asks for it, it comes second, because old servers
@@ -40,7 +41,7 @@ static void discover(struct server *server)
 		return;
 	server->peer.link->version = STATELESS_VERSION;
 	server->peer.link->stateless = true;
-	peer_ask(&server->peer, &server->own_request, "server/discover", json_object());
+	peer_ask(&server->peer, &server->own_request, "server/discover", json_object(), NULL);
 }
 
 static void start_once_configured(struct server *server)
@@ -71,7 +72,7 @@ static void ask_for_page(struct server *server, json_t *cursor)
 	server->state = SERVER_LISTING;
 	server->page_count++;
 	peer_ask(&server->peer, &server->own_request, "tools/list",
-		 json_pack("{sO*}", "cursor", cursor));
+		 json_pack("{sO*}", "cursor", cursor), NULL);
 }
 
 static void begin_listing(struct server *server)
@@ -175,7 +176,8 @@ static void take_answer(struct server *server)
 	json_decref(result);
 }
 
-/* Some stateless servers exit on a handshake. If a new process does too, the first words count. */
+/* Some stateless servers exit on a handshake, so a new process is tried without one. If that exits
+ * too, the first failure is the one to report. */
 static void take_exit(struct server *server)
 {
 	if (server->state == SERVER_STARTING && !server->restarted) {

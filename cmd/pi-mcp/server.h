@@ -25,9 +25,9 @@ struct server {
 	struct request own_request;
 	json_t *listed; /* the pages so far */
 	int page_count;
-	struct buf refusal; /* of the handshake, while the stateless revision is tried instead */
-	bool restarted;     /* for the stateless revision, since it exited during the handshake */
-	bool regreeted;     /* since it forgot its session before it was ready */
+	struct buf refusal; /* why the handshake failed, to report if discovery fails too */
+	bool restarted;     /* a process was started just for the stateless revision */
+	bool regreeted;     /* it forgot a session, and has not been ready since */
 };
 
 /* Takes over what *config owns. */

@@ -275,30 +275,41 @@ test_a_call_to_a_server_that_cannot_start_is_an_error_result() {
 	assert_jq '["the MCP server exited with status 1"]' "$texts"
 }
 
-# A server in which the first call makes endless progress or, with an argument, none.
+# busy_server [LINE]: its first call gets LINE, then endless progress or, with an argument, nothing.
 busy_server() {
+	echo "${1-}" >line
 	cat >busy <<-'END'
 		read -r _ && echo '{"id":1,"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}}}}'
 		read -r _ && read -r _ && echo '{"id":2,"result":{"tools":[{"name":"t"}]}}'
 		read -r _ || exit
-		[ $# -eq 0 ] || exec cat >log
+		cat line
+		[ $# -eq 0 ] || { trap '' TERM && exec cat >log; }
 		while echo '{"method":"notifications/progress","params":{"progressToken":3}}'; do
 			read -rt 0.05 _ && exit
 		done
 	END
 }
 
+# times_out TEXT [ARGUMENT]: a call to that server fails with TEXT, in which N is its --timeout.
+# A loaded machine may miss a short limit during the handshake, so longer ones follow.
+times_out() {
+	local n
+	for n in 0.3 2 15; do
+		run pi-mcp --timeout $n --max-time "$(jq -n "$n * 2")" bash busy "${@:2}" < <(call a t)
+		[[ $(jq -rs "${texts}[]" out) != *"${1/ N / $n }"* ]] || return 0
+	done
+	fail "no '$1': $(tail -n 1 out)"
+}
+
 test_a_silent_call_times_out_and_is_cancelled() {
 	busy_server
-	run pi-mcp --timeout 1 bash busy silent < <(call a t)
-	assert_has out 'did not answer tools/call within 1 s'
+	times_out 'did not answer tools/call within N s; --timeout' silent
 	assert_jq '["notifications/cancelled",3]' '.[-1] | [.method, .params.requestId]' log
 }
 
 test_progress_extends_the_timeout_but_not_the_limit() {
 	busy_server
-	run pi-mcp --timeout 1 --max-time 1.3 bash busy < <(call a t)
-	assert_has out 'did not finish tools/call within 1.3 s; --max-time'
+	times_out '--max-time allows more'
 }
 
 test_a_signal_cancels_the_open_calls() {
@@ -491,6 +502,51 @@ test_wrong_usage_is_refused() {
 	assert_refused 2 'NAME:VALUE'
 	run pi-mcp --name a --config mcp.json
 	assert_refused 2 '--name goes with'
+}
+
+test_a_result_of_the_wrong_shape_is_not_lost() {
+	local result text
+	while IFS='|' read -r result text; do
+		result_of "$result"
+		assert_jq "$text" '.[0].content | map(.text // .type) | join(" ")'
+	done <<-END
+		{"content":"plain"}|plain
+		{"content":{"type":"text","text":"lone"}}|lone
+		{"content":["a",{"type":"text","text":{"n":1}}]}|a {"n":1}
+		{"toolResult":"old"}|{"toolResult":"old"}
+		{"content":[],"structuredContent":null}|
+		{"content":[{"type":"image","data":"$png"}],"structuredContent":{"n":1}}|image {"n":1}
+	END
+	run pi-mcp mcp-server < <(call a 'do' '{"error":{"code":-32602,"message":"Invalid params","data":{"path":"n"}}}')
+	assert_jq 'the MCP server refused tools/call with error -32602: Invalid params {"path":"n"}' "${texts}[]"
+}
+
+test_an_id_that_comes_back_as_a_string_is_understood() {
+	run pi-mcp --timeout 20 mcp-server < <(call a 'do' '{"hold":true,"say":[{"id":"3","result":{"content":[]}}]}')
+	assert_jq '[false]' 'map(.isError)'
+}
+
+test_a_timeout_quotes_what_came_that_was_no_answer() {
+	local line
+	for line in '{"id":3,"result":{"n":NaN}}' '{"id":null,"error":{"code":-32700}}'; do
+		busy_server "$line"
+		times_out "the last thing it sent was no valid answer: $line" silent
+	done
+}
+
+test_lists_of_tools_restrict_those_for_resources_too() {
+	local entry offered
+	while IFS='|' read -r entry offered; do
+		jq -n "{mcpServers: {s: {command: \"mcp-server\", $entry,
+			args: [{initialize: {result: {capabilities: {resources: {}}}}} | tojson]}}}" >mcp.json
+		run pi-mcp --config mcp.json < <(echo "$list" && call a read_mcp_resource '{"uri":"note:1"}')
+		assert_jq "$offered" '.[0].tools | map(.name) | join(" ")'
+		assert_jq true '.[1].isError'
+	done <<-'END'
+		includeTools: ["echo"]|mcp__s__echo
+		excludeTools: ["read_*", "*o"]|list_mcp_resources list_mcp_resource_templates
+		toolExposure: {"*": "hidden", do: "direct"}|mcp__s__do
+	END
 }
 
 . shunit2

@@ -127,4 +127,28 @@ test_servers_and_their_commands_start_side_by_side() {
 	assert_jq 'mcp__a__do mcp__a__echo mcp__b__do mcp__b__echo' "$names"
 }
 
+test_a_server_that_is_not_enabled_can_be_chosen_and_a_name_given_twice_is_refused() {
+	servers mcp.json '{off: (server + {enabled: false}), on: server}'
+	run pi-mcp --config mcp.json --server off --list
+	assert_jq 'mcp__off__do mcp__off__echo' "$names"
+	run pi-mcp --config mcp.json --server other --list
+	assert_refused 2 "no server named 'other'"
+	echo '{"mcpServers":{"s":{"command":"mcp-server","excludeTools":["do"],"excludeTools":[]}}}' >mcp.json
+	run pi-mcp --config mcp.json --list
+	assert_refused 2 duplicate
+}
+
+test_a_command_that_gives_no_usable_value_fails_its_server() {
+	local entry cause
+	while IFS='|' read -r entry cause; do
+		servers mcp.json "{s: (server + {$entry})}"
+		run pi-mcp --config mcp.json --list
+		assert_refused 1 "has no value for A: its command $cause"
+	done <<-'END'
+		env: {A: "!true"}|printed nothing
+		env: {A: "!yes"}|printed over 64 KiB
+		env: {A: "!sleep 300"}, timeout: 0.1|did not end in time
+	END
+}
+
 . shunit2
