@@ -51,8 +51,6 @@ static void refuse_conflicts(const struct invocation *args)
 				"the other words");
 	if (task->finish && task->compact)
 		die(EXIT_USAGE, "give only one of --finish and --compact");
-	if (task->finish && !config->session.session && !config->session.continue_latest)
-		die(EXIT_USAGE, "--finish goes on with the task of a session; name one with -s");
 	if (config->serve && args->print)
 		die(EXIT_USAGE,
 		    "--serve prints events; for an answer alone, use 'pi-queue push --wait'");
@@ -82,6 +80,9 @@ static void parse_command_line(struct invocation *args, int argc, char **argv)
 	args->task.operands = options_parse(&line, argc, argv);
 	config->serve |= config->requests;
 	refuse_conflicts(args);
+	if (args->task.finish && !config->session.session && !config->session.continue_latest)
+		complain("--finish has no session to go on with, so a repeat would send the prompt "
+			 "again; name one with -s");
 	settings_add_flags(&config->flags, SETTING_PROVIDER, &for_pi_llm);
 	if (for_pi_llm.count && settings_count(&config->flags, "llm-cmd"))
 		complain("%s is for pi-llm, which --llm-cmd replaces; put it in that command",

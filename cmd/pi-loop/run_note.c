@@ -77,13 +77,17 @@ void run_note_end(const struct agent *agent, const struct outcome *outcome)
 	bool is_recorded = outcome->began && !agent->only_compacts &&
 			   !json_object_get(agent->transcript.session.annotations, SETUP_FIELD);
 	json_t *run = outcome->began ? describe(agent) : json_copy(agent->last_run);
+	/* A run without a turn, such as a compaction, leaves a finished task finished. */
+	const char *finished_at =
+		agent->turn ? NULL : json_string_value(last_mark(agent, "finishedAt"));
 
+	if (outcome->is_finished && !outcome->status && last)
+		finished_at = last->id;
 	json_object_set_new(run, "status", json_integer(outcome->status));
 	store_new(agent, run,
 		  json_pack("{s:O*, s:s*}", "recorded",
 			    is_recorded ? agent->setup_hash : last_mark(agent, "recorded"),
-			    "finishedAt",
-			    outcome->is_finished && !outcome->status && last ? last->id : NULL));
+			    "finishedAt", finished_at));
 }
 
 bool run_note_says_finished(const struct agent *agent)

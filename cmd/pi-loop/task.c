@@ -101,28 +101,35 @@ static bool has_queued(const struct agent *agent)
 	return spool_count_messages(&agent->dir) != 0;
 }
 
-/* If so, gives the outcome the stored answer. */
-static bool is_finished(struct agent *agent, struct outcome *outcome)
+static json_t *last_reply(const struct session *session)
 {
-	json_t *last = last_message(agent);
-	struct buf text = { 0 };
-	bool finished = json_member_is(last, "role", "assistant") && !message_failed(last) &&
-			!json_member_is(last, "stopReason", "length");
+	for (size_t at = session->length; at--;)
+		if (session_at(session, at)->role == ROLE_ASSISTANT)
+			return session_message(session, at);
+	return NULL;
+}
 
-	answer_recall(&agent->answer, &agent->transcript.session);
-	finished = agent->answer.parameters ? agent->answer.value != NULL
-					    : finished || run_note_says_finished(agent);
-	if (agent->answer.value)
-		json_add(&text, agent->answer.value);
+/* A new string with what -p printed when the task was finished; NULL if it is not finished. */
+static json_t *stored_answer(struct agent *agent)
+{
+	const struct session *session = &agent->transcript.session;
+	const struct entry *last = transcript_last(&agent->transcript);
+	json_t *value = answer_recall(&agent->answer, session), *reply = last_reply(session);
+	bool is_answered = last && last->role == ROLE_ASSISTANT && !last->failed &&
+			   !json_member_is(reply, "stopReason", "length");
+	bool is_finished = agent->answer.parameters ? value != NULL
+						    : is_answered || run_note_says_finished(agent);
+	struct buf text = { 0 };
+
+	if (value)
+		json_add_new(&text, value);
 	else
-		message_add_text(&text, last);
-	if (finished)
-		outcome->answer = json_text(buf_span(&text));
-	json_decref(agent->answer.value);
-	agent->answer.value = NULL;
+		message_add_text(&text, reply);
+	json_t *answer = is_finished ? json_text(buf_span(&text)) : NULL;
+
 	buf_release(&text);
-	json_decref(last);
-	return finished;
+	json_decref(reply);
+	return answer;
 }
 
 static enum course refuse(struct outcome *outcome, int status)
@@ -180,7 +187,8 @@ static enum course plan_to_continue(struct agent *agent, bool retrying, bool fin
 	if ((last && last->role != ROLE_ASSISTANT) ||
 	    queues_take_next(&agent->queues, &plan->prompt) || halt_has_come(&agent->halt))
 		return CONVERSE;
-	if (!answer_is_owed(&agent->answer, &agent->transcript.session))
+	json_decref(answer_recall(&agent->answer, &agent->transcript.session));
+	if (!agent->answer.why.len)
 		return refuse_to_continue(last, outcome);
 	plan->prompt.messages = json_pack("[o]", answer_correction(&agent->answer));
 	return CONVERSE;
@@ -188,7 +196,7 @@ static enum course plan_to_continue(struct agent *agent, bool retrying, bool fin
 
 static enum course plan_to_finish(struct agent *agent, struct plan *plan, struct outcome *outcome)
 {
-	if (agent->open_calls.wait || !is_finished(agent, outcome))
+	if (agent->open_calls.wait || !(outcome->answer = stored_answer(agent)))
 		return plan_to_continue(agent, true, true, plan, outcome);
 	outcome->is_finished = true;
 	if (!queues_take_next(&agent->queues, &plan->prompt) && !halt_has_come(&agent->halt))
@@ -204,15 +212,22 @@ static bool was_cut_off(const json_t *last_run)
 	return json_is_null(status) || json_integer_value(status) == EXIT_SIGNAL_BASE + SIGTERM;
 }
 
+static bool is_finished(struct agent *agent)
+{
+	json_t *answer = stored_answer(agent);
+
+	json_decref(answer);
+	return answer != NULL;
+}
+
 static enum course plan_if_due(struct agent *agent, enum occasion occasion, struct plan *plan,
 			       struct outcome *outcome)
 {
 	if (json_array_size(agent->open_calls.pending))
 		return SKIP;
 	bool resumes = occasion == TASK_ON_STARTUP && was_cut_off(agent->last_run) &&
-		       transcript_last(&agent->transcript) && !is_finished(agent, outcome);
+		       transcript_last(&agent->transcript) && !is_finished(agent);
 
-	outcome_release(outcome);
 	if (agent->open_calls.wait || resumes)
 		return plan_to_continue(agent, resumes, resumes, plan, outcome);
 	/* In a conversation, a follow-up waits for the answer that a hook's stop left open. */

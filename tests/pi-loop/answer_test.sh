@@ -121,10 +121,11 @@ test_finish_prints_the_stored_answer_and_asks_nothing() {
 	assertTrue 'the session is unchanged' 'cmp -s before s.jsonl'
 }
 
-test_finish_needs_a_session_to_remember_by() {
+test_finish_warns_when_it_has_no_session_to_remember_by() {
 	script
-	run pi-loop --llm-cmd "$model" --finish go
-	assert_refused 2 'name one with -s'
+	run pi-loop --llm-cmd "$model" -p --finish go
+	assert_printed 'done'
+	assert_has err 'name one with -s'
 }
 
 test_finish_prints_a_stored_value() {
@@ -213,6 +214,40 @@ test_finish_prints_no_stored_value_that_the_schema_has_since_ruled_out() {
 	echo '{"type":"object","required":["ok","why"]}' >schema.json
 	loop -p --finish --schema schema.json go
 	assert_printed '{"ok":true,"why":"x"}'
+}
+
+test_a_reply_that_was_cut_off_is_no_value() {
+	echo '{"type":"integer"}' >number.json
+	script "$(say 12 | jq -c '.message.stopReason = "length"')" "$(say 125)"
+	loop -p --schema number.json go
+	assert_printed 125
+	assert_jq true ".[0].messages[-1] | $TEXT | test(\"cut off\")" request.2
+}
+
+test_finish_takes_no_value_from_a_reply_that_did_not_end() {
+	local reason
+	echo '{"type":"integer"}' >number.json
+	for reason in length error aborted; do
+		rm -rf s.jsonl*
+		pi-ctl -s s.jsonl append '{"role":"user","content":"go"}' \
+			"{\"role\":\"assistant\",\"content\":[{\"type\":\"text\",\"text\":\"12\"}],\"stopReason\":\"$reason\"}"
+		script "$(say 125)"
+		loop -p --finish --schema number.json go
+		assert_printed 125
+	done
+}
+
+test_finish_prints_the_last_reply_of_a_stopped_run_even_after_a_compaction() {
+	script "$(bash_calls 'echo output' | jq -c '.message.content += [{type: "text", text: "said"}]')"
+	loop -p --finish --stop-after-turn "echo '{\"stop\":true}'" "$(seq 3000)"
+	assert_printed said
+	loop -p --finish go
+	assert_printed said
+	loop --compact --compact-cmd "jq -c '{summary: \"s\"}'"
+	assert_status 0
+	loop -p --finish go
+	assert_printed said
+	assert_no_request 2
 }
 
 # shellcheck source=/dev/null

@@ -102,9 +102,13 @@ static void take_text(struct answer *answer, const json_t *reply)
 	message_add_text(&text, reply);
 	json_t *given = json_parse(without_fence(buf_span(&text)), NULL);
 
-	if (!given)
+	/* What is left of 125 may be 12, which fits as well. */
+	if (json_member_is(reply, "stopReason", "length"))
+		buf_add_text(&answer->why, "The reply was cut off at the output limit.");
+	else if (!given)
 		buf_add_text(&answer->why, "The reply is not a JSON value.");
-	take_if_fitting(answer, given);
+	else
+		take_if_fitting(answer, given);
 	json_decref(given);
 	buf_release(&text);
 }
@@ -124,32 +128,27 @@ bool answer_ends_loop(struct answer *answer, const json_t *reply)
 	return answer->value || is_text || answer->misfits >= ANSWER_TRIES;
 }
 
-void answer_recall(struct answer *answer, const struct session *session)
+json_t *answer_recall(struct answer *answer, const struct session *session)
 {
+	answer_forget(answer);
 	for (size_t at = session->length; answer->parameters && !answer->value && at--;) {
-		enum role role = session_at(session, at)->role;
+		const struct entry *entry = session_at(session, at);
 		json_t *message = session_message(session, at);
 
-		if (role == ROLE_ASSISTANT && at + 1 == session->length &&
+		if (entry->role == ROLE_ASSISTANT && !entry->failed && at + 1 == session->length &&
 		    !message_has_call(message, NULL))
 			take_text(answer, message);
 		else if (json_member_is(message, "toolName", ANSWER_TOOL))
 			take_if_fitting(answer, json_object_get(json_object_get(message, "details"),
 								"answer"));
 		json_decref(message);
-		if (role != ROLE_TOOL_RESULT)
+		if (entry->role != ROLE_TOOL_RESULT)
 			break;
 	}
-}
+	json_t *value = answer->value;
 
-bool answer_is_owed(struct answer *answer, const struct session *session)
-{
-	answer_forget(answer);
-	if (session->length && !session_at(session, session->length - 1)->failed)
-		answer_recall(answer, session);
-	json_decref(answer->value);
 	answer->value = NULL;
-	return answer->why.len;
+	return value;
 }
 
 json_t *answer_correction(struct answer *answer)

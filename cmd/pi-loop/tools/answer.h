@@ -24,10 +24,9 @@ json_t *answer_definition(const struct answer *answer);
 json_t *answer_take_call(struct answer *answer, json_t *arguments);
 /* After each turn: whether the loop has to stop, with a value or to be told `why`. */
 bool answer_ends_loop(struct answer *answer, const json_t *reply);
-/* Takes up the value with which the transcript ends, or why its last reply has none. */
-void answer_recall(struct answer *answer, const struct session *session);
-/* Whether the transcript ends in a misfit, which answer_correction() then explains. */
-bool answer_is_owed(struct answer *answer, const struct session *session);
+/* A new reference to the value with which the transcript ends, or NULL. A misfit there sets `why`.
+ */
+json_t *answer_recall(struct answer *answer, const struct session *session);
 /* A new user message that asks again. */
 json_t *answer_correction(struct answer *answer);
 void answer_forget(struct answer *answer);
