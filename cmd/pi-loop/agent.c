@@ -94,7 +94,8 @@ void agent_init(struct agent *agent, const struct config *config)
 		.request = { .halt = halt,
 			     .events = events,
 			     .model = &agent->model,
-			     .context = &agent->context },
+			     .context = &agent->context,
+			     .budget = &agent->budget },
 		.retry = { .halt = halt, .events = events, .settings = settings },
 		.compaction = { .halt = halt,
 				.events = events,
@@ -225,7 +226,6 @@ void agent_take_changes(struct agent *agent)
 	struct buf error = { 0 };
 
 	transcript_take_changes(&agent->transcript, NULL);
-	budget_abort_if_overdrawn(&agent->budget);
 	agent->settings_changed |= agent->tools.changed;
 	while (agent->settings_changed && !halt_has_come(&agent->halt)) {
 		agent->settings_changed = false;

@@ -16,7 +16,6 @@ static bool take_up_calls(struct agent *agent, json_t *reply)
 	bool goes_on = batch_take_up(&agent->caller, &agent->open_calls, results);
 	open_calls_release(&agent->open_calls);
 	loop_end_turn(agent, reply, results);
-	agent->budget.turns--; /* an earlier run paid for this one */
 	goes_on &= !hooks_say_stop(&agent->hooks, reply, results, agent->turn);
 	if (!goes_on)
 		transcript_emit_end(&agent->transcript, false);

@@ -163,6 +163,8 @@ json_t *request_reply(struct request *request, bool *started)
 	struct model *model = request->model;
 	struct halt *halt = request->halt;
 	struct buf error = { 0 };
+
+	budget_abort_if_overdrawn(request->budget);
 	json_t *last = halt_has_come(halt) ? NULL : exchange(request, true, &error);
 	json_t *reply = last ? reply_from_record(last, &request->partial, &error) : NULL;
 
@@ -183,6 +185,7 @@ json_t *request_reply(struct request *request, bool *started)
 	if (is_silent_overflow(model, reply))
 		request->llm_error.kind = ERROR_OVERFLOW;
 	json_object_update_missing(reply, model->identity);
+	request->budget->turns += !message_failed(reply);
 	json_decref(last);
 
 	*started = request->streaming;

@@ -6,6 +6,7 @@
 #include "model/model.h"
 #include "model/partial.h"
 #include "model/retry.h"
+#include "run/budget.h"
 
 #define ABORTED_REPLY "The run was aborted."
 #define OUT_OF_BUDGET_REPLY "The run was aborted: its budget ran out."
@@ -15,6 +16,7 @@ struct request {
 	struct events *events;
 	struct model *model;
 	const struct context *context;
+	struct budget *budget;
 
 	/* What a resident stage holds of the transcript, if it can keep it. */
 	struct {

@@ -148,7 +148,6 @@ bool hooks_say_stop(struct hooks *hooks, json_t *reply, json_t *results, long tu
 	hooks->stopped = user_says_stop(hooks, reply, results, turn);
 	if (halt_has_come(hooks->halt))
 		return false;
-	hooks->budget->turns++;
 	bool is_answered = answer_ends_loop(hooks->answer, reply);
 	return budget_is_spent(hooks->budget) || is_answered || hooks->stopped;
 }
