@@ -238,6 +238,20 @@ test_a_subagent_stops_when_it_has_spent_what_its_parent_had_left() {
 	assertEquals 1 "$(pi-ctl -s s.jsonl stats | jq .cost)"
 }
 
+test_subagents_of_one_reply_share_what_their_parent_had_left() {
+	local execution
+	bash_calls true | costing 0.25 >step
+	printf '#!/bin/sh\nexec cat step\n' >model && chmod +x model
+	for execution in parallel sequential; do
+		rm -rf s.jsonl*
+		script "$(calls subagent '{"task":"a"}' subagent '{"task":"b"}' | costing 0.5)"
+		SUBAGENT_OPTIONS='--llm-cmd ./model' loop --tool-dir "$examples/tools" -t subagent \
+			--tool-execution "$execution" --max-cost 1.5 go
+		assert_status 3
+		assert_jq '[0.5,0.5]' "$RESULTS | map(.usage.cost.total)"
+	done
+}
+
 test_a_subagent_and_its_commands_are_aborted_with_the_parent() {
 	mkfifo begun
 	bash_calls 'echo $$ >shell; echo >begun; exec sleep 600' >reply
