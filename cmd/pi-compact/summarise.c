@@ -84,7 +84,7 @@ static void add_usage(json_t *total, json_t *usage)
 }
 
 /* Puts the reply's text in *summary and returns NULL, or returns a new error record. */
-static json_t *take_summary(json_t *last, struct buf *summary, json_t *usage)
+static json_t *take_summary(json_t *last, struct buf *summary)
 {
 	const json_t *message = json_object_get(last, "message");
 	const char *stop_reason =
@@ -98,7 +98,6 @@ static json_t *take_summary(json_t *last, struct buf *summary, json_t *usage)
 		return failure("the summary was cut off at the output limit; raise --max-tokens");
 	buf_clear(summary);
 	message_add_text(summary, message);
-	add_usage(usage, json_object_get(message, "usage"));
 	return span_trim(buf_span(summary)).len ? NULL : failure("the model gave an empty summary");
 }
 
@@ -125,13 +124,17 @@ json_t *summarise(struct stage *llm, const json_t *request)
 	for (struct span rest = buf_span(&record); rest.len && !error;) {
 		struct span piece = utf8_head(rest, piece_size);
 		json_t *last = ask_new(llm, request_for(request, buf_span(&summary), piece));
+		json_t *message = json_object_get(
+			last, json_member_is(last, "type", "error") ? "error" : "message");
 
+		add_usage(usage, json_object_get(message, "usage"));
 		if (json_member_is(last, "errorKind", "overflow") && piece.len > PIECE_SIZE_MIN)
 			piece_size = piece.len / 2;
-		else if (!(error = take_summary(last, &summary, usage)))
+		else if (!(error = take_summary(last, &summary)))
 			rest = span_from(rest, piece.len);
 		json_decref(last);
 	}
+	json_object_set(json_object_get(error, "error"), "usage", usage);
 	json_t *reply = error ? error
 			      : json_pack("{s:s, s:o, s:O}", "type", "summary", "summary",
 					  json_text(span_trim(buf_span(&summary))), "usage", usage);

@@ -171,7 +171,10 @@ static void take_abort(const struct agent *agent, struct outcome *outcome)
 static void explain_budget(const struct agent *agent, struct buf *out)
 {
 	budget_explain(&agent->budget, out);
-	if (!strcmp(agent->budget.spent, "max-cost"))
+	/* Without a turn no prompt was stored, so there may be nothing to go on with. */
+	if (!agent->turn && !agent->config->serve && !agent->config->session.no_session)
+		buf_add_text(out, "; nothing was sent, so raise it and repeat the command");
+	else if (!strcmp(agent->budget.spent, "max-cost"))
 		buf_add_text(out, "; raise it to go on");
 	else if (agent->config->serve)
 		buf_add_text(out, "; send a message to go on");

@@ -141,8 +141,10 @@ static void note_queue_id(struct session *session, struct entry *entry, struct s
 void session_index_line(struct session *session, struct span line, off_t offset, size_t len,
 			bool repaired)
 {
-	enum { TYPE, ID, PARENT, MESSAGE, QUEUE_ID, FIELD_COUNT };
-	static const char *const names[] = { "type", "id", "parentId", "message", "queueId" };
+	enum { TYPE, ID, PARENT, MESSAGE, QUEUE_ID, USAGE, FIELD_COUNT };
+	static const char *const names[] = {
+		"type", "id", "parentId", "message", "queueId", "usage"
+	};
 	struct span field[FIELD_COUNT];
 
 	scan_members(line, FIELD_COUNT, names, field);
@@ -155,6 +157,7 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 		session->stamp = 0; /* its id is its position, which a skip would change */
 	entry->line_offset = offset;
 	entry->line_len = len;
+	entry->cost = cost_of(field[USAGE]);
 	if (!strcmp(type, "message") && scan_type(field[MESSAGE]) == '{') {
 		entry->message_offset = offset + (field[MESSAGE].data - line.data);
 		entry->in_memory = repaired ? span_copy(field[MESSAGE]) : NULL;
@@ -165,7 +168,6 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 				     "thinking_level_change",
 				     type)) {
 		entry->data = json_parse(line, NULL);
-		entry->cost = cost_of(scan_member(line, "usage"));
 	} else if (scan_string_is(scan_member(line, "customType"), "pi-toolkit." SESSION_SETTLED)) {
 		session->is_awaited =
 			scan_integer(scan_member(scan_member(line, "data"), "status"), 0) != 0;

@@ -148,5 +148,32 @@ test_a_session_that_is_not_kept_is_not_offered_for_going_on() {
 	assertEquals 'pi-loop: the budget ran out: --max-turns 0' "$(cat err)"
 }
 
+test_a_summary_that_failed_is_paid_for_too() {
+	local summary
+	for summary in "$(costs 2 "$(say cut | jq -c '.message.stopReason = "length"')")" "$(costs 2 "$(say ' ')")" \
+		"$(fails broken | jq -c '.error.usage.cost.total = 2')"; do
+		rm -rf s.jsonl*
+		script "$(say long | jq -c '.message.usage = {input: 9000}')" "$summary"
+		loop "$(seq 5000)"
+		loop --max-cost 1 --context-window 10000 two
+		assert_ran_out "\$2"
+		assert_requests 2
+		loop --max-cost 1
+		assert_ran_out "\$2"
+		run pi-ctl -s s.jsonl stats
+		assert_jq 2 '.[0].cost'
+	done
+}
+
+test_a_prompt_that_the_budget_kept_back_is_to_be_given_again() {
+	local option
+	script
+	for option in --max-{cost,turns}; do
+		loop "$option" 0 go
+		assert_ran_out 'repeat the command'
+		assert_transcript ''
+	done
+}
+
 # shellcheck source=/dev/null
 . shunit2

@@ -124,6 +124,19 @@ static int build_request(struct compaction *compaction, size_t cut, const char *
 	return count < 0 || !context_fits(request, error) ? -1 : 0;
 }
 
+/* A summary that failed is paid for too. */
+static void note_cost(struct compaction *compaction, const json_t *reply)
+{
+	json_t *usage = json_object_get(json_object_get(reply, "error"), "usage");
+	struct buf error = { 0 };
+
+	if (json_number_value(json_object_get(json_object_get(usage, "cost"), "total")) <= 0)
+		return;
+	session_annotate_new(compaction->session, "usage", json_incref(usage));
+	if (session_add_note_new(compaction->session, "failed-summary", json_object(), &error) < 0)
+		halt_fail(compaction->halt, &error);
+}
+
 /* Returns the stage's reply, which has a summary, or NULL after appending the reason to *error. */
 static json_t *summarise(struct compaction *compaction, struct span request, struct buf *error)
 {
@@ -133,6 +146,7 @@ static json_t *summarise(struct compaction *compaction, struct span request, str
 		if (!reply || (span_trim(json_span(json_object_get(reply, "summary"))).len &&
 			       !json_member_is(reply, "type", "error")))
 			return reply;
+		note_cost(compaction, reply);
 		const char *why = json_get_string(json_object_get(reply, "error"), "errorMessage",
 						  "it gave no \"summary\"");
 		int64_t delay_ms = retry_delay_ms(compaction->retry, llm_error_of(reply), attempt);
