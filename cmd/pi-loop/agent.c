@@ -122,6 +122,8 @@ void agent_init(struct agent *agent, const struct config *config)
 static bool can_keep_stages(struct agent *agent, const struct setup *fresh)
 {
 	return !halt_has_come(&agent->halt) && !strcmp(agent->setup.directory, fresh->directory) &&
+	       agent->setup.directory_inode == fresh->directory_inode &&
+	       answer_is_current(&agent->answer, settings_text(&fresh->settings, "schema")) &&
 	       settings_update_live(&agent->setup.settings, &fresh->settings);
 }
 
@@ -139,7 +141,8 @@ static int start_stages(struct agent *agent, struct buf *error)
 	agent->has_stages = true;
 	if (context_open(&agent->context, &agent->halt.host, settings, error) < 0)
 		return EXIT_USAGE;
-	if (schema && answer_open(&agent->answer, schema, error) < 0)
+	if (!answer_is_current(&agent->answer, schema) &&
+	    answer_open(&agent->answer, schema, error) < 0)
 		return refuse_setting(agent, "schema", error);
 	budget_hand_down(&agent->budget);
 	/* First, as it is the slowest to load. */
@@ -256,7 +259,6 @@ static void release_stage_state(struct agent *agent)
 {
 	model_release(&agent->model);
 	tools_release(&agent->tools);
-	answer_release(&agent->answer);
 	guards_release(&agent->guards);
 }
 
@@ -284,6 +286,7 @@ void agent_forget_run(struct agent *agent)
 void agent_release(struct agent *agent)
 {
 	release_stage_state(agent);
+	answer_release(&agent->answer);
 	transcript_close(&agent->transcript);
 	setup_release(&agent->setup);
 	json_decref(agent->caller.pending);

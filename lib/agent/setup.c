@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -86,10 +87,12 @@ static int enter_directory(struct setup *setup, const char *path, const char *or
 			     ? change_directory(is_elsewhere ? directory : origin, error)
 			     : EXIT_OK;
 	char *cwd = realpath(".", NULL);
+	struct stat here;
 
 	if (status)
 		settings_blame(&setup->settings, "directory", error);
 	setup->directory = cwd ? cwd : xstrdup("");
+	setup->directory_inode = stat(".", &here) == 0 ? here.st_ino : 0;
 	if (is_elsewhere || has_left)
 		setenv("PWD", setup->directory, 1);
 	if (strcmp(setup->directory, origin) != 0)

@@ -14,6 +14,7 @@ struct setup {
 	char *profile_name;       /* as it is remembered; NULL if there is none */
 	bool is_default_profile;
 	char *directory;
+	ino_t directory_inode; /* differs once another directory has taken that name */
 };
 
 /* As session_path_choose(), but -c takes the latest session of the directory that -C names. */
@@ -23,8 +24,7 @@ char *setup_choose_session(const struct session_options *options, const struct s
  * `origin` is the directory that the flags were typed in. */
 int setup_read(struct setup *setup, const struct settings *flags, const char *path,
 	       const struct session_dir *dir, const char *origin, struct buf *error);
-/* The same for a process that holds no lock on the session: closing
- * the FILE.d that this opens would drop it. */
+/* The same, but it opens and closes FILE.d, which drops any lock that this process has there. */
 int setup_preview(struct setup *setup, const struct settings *flags, const char *path,
 		  const char *origin, struct buf *error);
 /* Stores what --profile or --no-profile said. Hold LOCK_DOOR. */

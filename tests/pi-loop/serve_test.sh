@@ -285,5 +285,35 @@ test_the_session_has_its_profile_before_the_first_message() {
 	assert_jq read '.[0].tools | map(.name) | join(" ")' request.1
 }
 
+test_a_directory_that_was_replaced_is_entered_anew() {
+	mkdir checkout
+	script "$(say one)" "$(bash_calls 'touch made')"
+	serve -C checkout
+	ask first
+	mv checkout old && mkdir checkout
+	ask second
+	assertEquals checkout/made "$(echo ./*/made | cut -c 3-)"
+}
+
+test_each_run_has_the_schema_as_its_file_is_now() {
+	echo '{"type":"string"}' >schema.json
+	script "$(say '"one"')" "$(say '[2]')"
+	serve --schema schema.json
+	ask first
+	echo '{"type":"array"}' >schema.json
+	ask second
+	assert_answered '[2]'
+}
+
+test_a_schema_from_a_pipe_outlasts_an_abort() {
+	script "$(held_call)" "$(say '[2]')"
+	serve --schema <(echo '{"type":"array"}')
+	pi-queue push -s s.jsonl first
+	await started
+	pi-ctl -s s.jsonl abort
+	ask second
+	assert_answered '[2]'
+}
+
 # shellcheck source=/dev/null
 . shunit2

@@ -1,5 +1,8 @@
 #include "tools/answer.h"
 
+#include <sys/stat.h>
+
+#include "base/file.h"
 #include "base/options.h"
 #include "message/message.h"
 #include "schema/schema.h"
@@ -25,8 +28,27 @@ static void move_references(json_t *schema, bool is_map)
 		move_references(json_array_get(schema, i), false);
 }
 
+/* A pipe can be read only once, so it never counts as changed. */
+static uint64_t stamp_of(const char *path)
+{
+	struct stat status = { 0 };
+
+	stat(path, &status);
+	return S_ISFIFO(status.st_mode) ? 0 : file_stamp(&status);
+}
+
+bool answer_is_current(const struct answer *answer, const char *schema_path)
+{
+	return schema_path ? answer->parameters && answer->stamp == stamp_of(schema_path)
+			   : !answer->parameters;
+}
+
 int answer_open(struct answer *answer, const char *schema_path, struct buf *error)
 {
+	answer_release(answer);
+	if (!schema_path)
+		return 0;
+	answer->stamp = stamp_of(schema_path);
 	json_t *schema = schema_read_file(schema_path, error);
 
 	if (!schema)
@@ -165,8 +187,8 @@ void answer_forget(struct answer *answer)
 {
 	json_decref(answer->value);
 	buf_release(&answer->why);
-	*answer = (struct answer){ .parameters = answer->parameters,
-				   .is_wrapped = answer->is_wrapped };
+	answer->value = NULL;
+	answer->misfits = 0;
 }
 
 void answer_release(struct answer *answer)

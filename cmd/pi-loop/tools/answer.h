@@ -11,13 +11,16 @@ enum { ANSWER_TRIES = 3 };
 /* Starts as { 0 }, which asks for no typed answer. */
 struct answer {
 	json_t *parameters;
+	uint64_t stamp;  /* of the file that they came from */
 	bool is_wrapped; /* the schema is that of the one parameter, "value" */
 	json_t *value;   /* once one fits */
 	int misfits;     /* replies in a row that ended without one */
 	struct buf why;  /* the last of them, if it was text */
 };
 
-/* Returns -1 after appending the file, the line and the fix to *error. */
+/* Whether it holds the schema that the file has now. A NULL path stands for no schema. */
+bool answer_is_current(const struct answer *answer, const char *schema_path);
+/* Replaces the schema. Returns -1 after appending the file, the line and the fix to *error. */
 int answer_open(struct answer *answer, const char *schema_path, struct buf *error);
 json_t *answer_definition(const struct answer *answer);
 /* Takes the validated arguments of a call, and returns its result. */
