@@ -1,6 +1,7 @@
 #include "agent.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "session/state.h"
@@ -206,11 +207,24 @@ static int configure_model(struct agent *agent, struct buf *error)
 	return -1;
 }
 
+/* pi-llm starts a complaint about an option with its name. */
+static const char *setting_at_fault(const struct buf *error)
+{
+	const char *flag = strstr(buf_text(error), "pi-llm: --");
+	char name[32] = "";
+
+	if (flag)
+		sscanf(flag, "pi-llm: --%31s", name);
+	return setting_named(name) ? setting_named(name)->name : "model";
+}
+
 int agent_configure(struct agent *agent, struct buf *error)
 {
 	if (tools_choose(&agent->tools, error) < 0)
 		return refuse_setting(agent, "tools", error);
-	return configure_model(agent, error) < 0 ? refuse_setting(agent, "model", error) : EXIT_OK;
+	if (configure_model(agent, error) < 0)
+		return refuse_setting(agent, setting_at_fault(error), error);
+	return EXIT_OK;
 }
 
 int agent_close_calls(struct agent *agent, struct buf *error)

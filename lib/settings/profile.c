@@ -114,8 +114,15 @@ static int take_option(const struct reading *reading, const char *name, const ch
 		free(reference);
 		return result;
 	}
-	return settings_parse(reading->settings, setting, *value ? value : NULL, origin,
-			      reading->folder, error);
+	if (settings_parse(reading->settings, setting, *value ? value : NULL, origin,
+			   reading->folder, error) < 0)
+		return -1;
+	/* pi-tool would tell only once the run has begun. */
+	if (strcmp(name, "tool-dir") != 0 ||
+	    access(settings_text(reading->settings, name), F_OK) == 0)
+		return 0;
+	buf_printf(error, "%s: %s", value, strerror(errno));
+	return -1;
 }
 
 static int take_line(const struct reading *reading, struct span line, size_t number,
@@ -163,12 +170,12 @@ static char *locate(const struct reading *includer, const char *reference, struc
 	char *path = given ? realpath(given, NULL) : NULL;
 	struct stat status;
 
-	if (!path || stat(path, &status) < 0)
+	if (!given || stat(given, &status) < 0)
 		buf_printf(error,
 			   "cannot read the profile %s: %s; create it, or name a file by a path "
 			   "with a slash",
 			   given ? given : reference, given ? strerror(errno) : "HOME is not set");
-	else if (!S_ISREG(status.st_mode) || status.st_size > PROFILE_SIZE_MAX)
+	else if (!path || !S_ISREG(status.st_mode) || status.st_size > PROFILE_SIZE_MAX)
 		buf_printf(error, "the profile %s must be a plain file of at most 1 MiB", given);
 	else if ((*includer->includes_left)-- < 0)
 		buf_printf(error, "a profile may include at most %d others", INCLUDES_MAX);

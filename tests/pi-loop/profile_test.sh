@@ -87,6 +87,7 @@ test_a_bad_line_refuses_the_run_with_the_file_the_line_and_the_fix() {
 		schema missing.json|No such file
 		gate missing.rules|No such file
 		directory missing|-C
+		tool-dir missing|No such file
 		profile ./bad.profile|itself
 	END
 	assertFalse 'a request was made' '[ -e request.1 ]'
@@ -273,6 +274,21 @@ test_continue_finds_a_session_that_its_profile_took_elsewhere() {
 	run pi-loop --profile away.profile one
 	run pi-loop -c two
 	assert_jq 3 '.[0].messages | length' request.2
+}
+
+test_a_line_that_pi_llm_refuses_is_the_one_that_is_named() {
+	local line
+	for line in 'api nonsense' 'base-url nonsense'; do
+		printf 'model m\napi openai-completions\nbase-url http://127.0.0.1:9\n%s\n' "$line" >bad.profile
+		run pi-loop -s s.jsonl --profile bad.profile go
+		assert_status 2
+		assert_has err 'bad.profile, line 4'
+	done
+}
+
+test_a_pipe_is_no_profile_as_no_session_could_remember_it() {
+	loop --profile <(echo 'max-turns 3') go
+	assert_refused 2 'must be a plain file'
 }
 
 # shellcheck source=/dev/null
