@@ -199,7 +199,8 @@ static enum course plan_to_finish(struct agent *agent, struct plan *plan, struct
 	if (agent->open_calls.wait || !(outcome->answer = stored_answer(agent)))
 		return plan_to_continue(agent, true, true, plan, outcome);
 	outcome->is_finished = true;
-	if (!queues_take_next(&agent->queues, &plan->prompt) && !halt_has_come(&agent->halt))
+	if (!queues_take_next(&agent->queues, &plan->prompt) &&
+	    !queues_take_last(&agent->queues, &plan->prompt) && !halt_has_come(&agent->halt))
 		return report(outcome, EXIT_OK);
 	outcome_release(outcome);
 	return budget_is_spent(&agent->budget) ? report(outcome, EXIT_BUDGET) : CONVERSE;
@@ -328,6 +329,9 @@ void task_run(struct agent *agent, const struct task *task, struct outcome *outc
 	/* A server may wait long for its first message, and other runs come meanwhile. */
 	if (plan.course == SKIP)
 		outcome->status = lifecycle_remember_profile(agent, &outcome->message);
+	/* No other course takes messages, which a push has to know. */
+	if (agent->has_session && plan.course != CONVERSE)
+		lock_try(agent->dir.lock_fd, LOCK_ENDING);
 	if (plan.course != REFUSE && plan.course != SKIP && !halt_is_abort(&agent->halt)) {
 		outcome->began =
 			!lifecycle_begin(agent, plan.course == CONVERSE, &outcome->message);

@@ -314,4 +314,11 @@ test_no_hook_or_tool_folder_is_dropped_in_silence() {
 	assert_has err 'add --tool-cmd pi-tool'
 }
 
+test_a_system_message_from_a_queue_stage_is_not_dropped_in_silence() {
+	script
+	loop --max-turns 2 --queue-cmd "echo '{\"messages\":[{\"role\":\"system\",\"content\":\"rule\"}]}'" go
+	assert_status 1
+	assert_has err --system-prompt
+}
+
 . shunit2

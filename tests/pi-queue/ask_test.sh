@@ -195,4 +195,20 @@ test_a_push_that_creates_a_session_says_so_and_names_near_ones() {
 	assert_lacks err created
 }
 
+test_a_push_during_a_run_that_only_compacts_says_that_no_agent_is_running() {
+	loop "$(seq 3000)"
+	loop two
+	loop --compact --compact-cmd "pi-queue push late 2>said; jq -c '{summary: \"s\"}'"
+	assert_status 0
+	assert_has said 'no agent is running'
+}
+
+test_a_push_as_finish_finds_nothing_to_do_is_taken() {
+	loop go
+	# shellcheck disable=SC2016 # for the stage's shell
+	loop --finish --queue-cmd 'request=$(cat); echo "$request" | pi-queue serve
+		case $request in *follow-up*) ! mkdir once 2>/dev/null || pi-queue push late ;; esac' go
+	assert_transcript 'user:go assistant:done user:late assistant:done'
+}
+
 . shunit2

@@ -70,9 +70,14 @@ static const char *fault_of(const json_t *reply)
 		return "expected {\"type\":\"messages\",\"messages\":[...]}";
 	if (json_is_array(ids) && json_array_size(ids) != json_array_size(messages))
 		return "\"ids\" needs one id for each message";
-	for (size_t i = 0; i < json_array_size(messages); i++)
-		if (message_fault(json_array_get(messages, i)))
-			return message_fault(json_array_get(messages, i));
+	for (size_t i = 0; i < json_array_size(messages); i++) {
+		const json_t *message = json_array_get(messages, i);
+
+		if (json_member_is(message, "role", "system"))
+			return "the system prompt is a setting, not a message; use --system-prompt";
+		if (message_fault(message))
+			return message_fault(message);
+	}
 	return NULL;
 }
 
