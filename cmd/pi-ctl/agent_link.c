@@ -30,7 +30,7 @@ bool link_is_own_run(const struct ctl *ctl)
 
 int link_send_new(const struct ctl *ctl, json_t *request)
 {
-	int socket_fd = session_dir_connect(&ctl->dir);
+	int socket_fd = session_dir_connect(&ctl->dir, CONTROL_SOCKET);
 
 	if (socket_fd < 0)
 		die(EXIT_ERROR, "cannot reach the agent at %s.d/control: %s", ctl->path,

@@ -56,6 +56,20 @@ int ctl_state(struct ctl *ctl)
 	return EXIT_OK;
 }
 
+/* Those of the run that is under way, else of a server's next. */
+static int connect_to_events(const struct ctl *ctl)
+{
+	if (link_enter(ctl))
+		return link_send_new(ctl, json_pack("{s:s}", "type", "watch"));
+	int socket_fd = session_dir_connect(&ctl->dir, NEXT_RUN_SOCKET);
+
+	link_leave(ctl);
+	if (socket_fd < 0)
+		die(EXIT_ERROR, "no agent is running on %s; pi-render replays a stored session",
+		    ctl->path);
+	return socket_fd;
+}
+
 int ctl_watch(struct ctl *ctl)
 {
 	enum record_status status = RECORD_WAIT;
@@ -64,10 +78,7 @@ int ctl_watch(struct ctl *ctl)
 	struct span event;
 	bool settled = false;
 
-	if (!link_enter(ctl))
-		die(EXIT_ERROR, "no agent is running on %s%s; pi-render replays a stored session",
-		    ctl->path, session_dir_is_served(&ctl->dir) ? ", whose server is idle" : "");
-	source_open(&events, link_send_new(ctl, json_pack("{s:s}", "type", "watch")));
+	source_open(&events, connect_to_events(ctl));
 	sink_open_stdout(&out);
 	while (!out.error && status != RECORD_END && status != RECORD_BAD) {
 		status = sink_backlog(&out) > WATCH_BACKLOG_MAX ? RECORD_WAIT

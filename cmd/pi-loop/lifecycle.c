@@ -121,6 +121,7 @@ int lifecycle_begin(struct agent *agent, bool may_call_tools, struct buf *error)
 	    checkpoint_begin(&agent->checkpoint, &agent->halt, error) < 0)
 		return EXIT_ERROR;
 	run_note_begin(agent);
+	control_admit_watchers(&agent->control);
 	events_emit_new(&agent->events, json_incref(session->header));
 	return EXIT_OK;
 }

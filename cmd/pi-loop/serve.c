@@ -184,8 +184,10 @@ static int open_server(struct server *server, struct buf *error)
 		return EXIT_ERROR;
 	}
 	reactor_add(&server->wake);
-	if (!server->config->hold)
+	if (!server->config->hold) {
+		agent->control.next_run_fd = session_dir_listen(&agent->dir, NEXT_RUN_SOCKET);
 		registry_enter(&agent->registration, agent->path);
+	}
 	if (server->config->requests) {
 		front_end_open(&server->front_end);
 		server->is_rung = !server->config->hold;
@@ -225,6 +227,7 @@ int serve(struct agent *agent, struct config *config, const struct task *first)
 	}
 	front_end_close(&server.front_end);
 	reactor_remove(&server.wake);
+	session_dir_unlisten(&agent->dir, NEXT_RUN_SOCKET, &agent->control.next_run_fd);
 	lock_release(agent->dir.lock_fd, LOCK_SERVE);
 	agent_end_stages(agent);
 	events_close(&agent->events);

@@ -127,7 +127,7 @@ static struct sighting look(const struct invocation *args, const char *name)
 
 	lock_wait(dir->lock_fd, LOCK_DOOR);
 	seen.running = lock_is_held(dir->lock_fd, LOCK_RUN, NULL);
-	if (seen.running && (seen.run = session_dir_connect(dir)) >= 0)
+	if (seen.running && (seen.run = session_dir_connect(dir, CONTROL_SOCKET)) >= 0)
 		record_write_new(seen.run, json_pack("{s:s}", "type", "wait"));
 	seen.queued = spool_has(dir, name);
 	json_t *run = session_dir_last_run(dir);

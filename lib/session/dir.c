@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -14,7 +15,6 @@
 #include "base/platform.h"
 #include "session/session.h"
 
-#define CONTROL_SOCKET "control"
 #define SETTINGS_FILE "settings.json"
 
 /* The lock file has the sticky bit while its note is out of date. Unlike the note, a mode can be
@@ -185,13 +185,14 @@ bool session_dir_ring(const struct session_dir *dir, const char *pipe)
 }
 
 /* A socket's address holds about 100 bytes, so it is named from inside the folder. */
-static int open_socket(const struct session_dir *dir, bool serve)
+static int open_socket(const struct session_dir *dir, const char *socket_name, bool serve)
 {
-	struct sockaddr_un name = { .sun_family = AF_UNIX, .sun_path = CONTROL_SOCKET };
+	struct sockaddr_un name = { .sun_family = AF_UNIX };
 	const struct sockaddr *address = (const struct sockaddr *)&name;
 	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
 	int cwd = platform_open_cwd();
 
+	snprintf(name.sun_path, sizeof(name.sun_path), "%s", socket_name);
 	if (fd < 0 || cwd < 0 || fchdir(dir->fd) < 0 ||
 	    (serve ? bind(fd, address, sizeof(name)) < 0 || listen(fd, SOMAXCONN) < 0
 		   : connect(fd, address, sizeof(name)) < 0))
@@ -202,18 +203,24 @@ static int open_socket(const struct session_dir *dir, bool serve)
 	return fd;
 }
 
-int session_dir_listen(const struct session_dir *dir)
+int session_dir_listen(const struct session_dir *dir, const char *name)
 {
-	session_dir_unlisten(dir);
-	return open_socket(dir, true);
+	unlinkat(dir->fd, name, 0);
+	int fd = open_socket(dir, name, true);
+
+	if (fd >= 0)
+		fcntl(fd, F_SETFL, O_NONBLOCK);
+	return fd;
 }
 
-int session_dir_connect(const struct session_dir *dir)
+int session_dir_connect(const struct session_dir *dir, const char *name)
 {
-	return open_socket(dir, false);
+	return open_socket(dir, name, false);
 }
 
-void session_dir_unlisten(const struct session_dir *dir)
+void session_dir_unlisten(const struct session_dir *dir, const char *name, int *fd)
 {
-	unlinkat(dir->fd, CONTROL_SOCKET, 0);
+	if (*fd >= 0)
+		unlinkat(dir->fd, name, 0);
+	file_close(fd);
 }

@@ -16,6 +16,10 @@ enum {
 
 /* The named pipe on which an idle server sleeps. */
 #define WAKE_PIPE "wake"
+/* The socket on which a run answers pi-ctl. */
+#define CONTROL_SOCKET "control"
+/* A server's socket, on which whoever connects gets the events of its next run. */
+#define NEXT_RUN_SOCKET "next-run"
 
 struct session_dir {
 	int fd, lock_fd; /* -1 if the folder is missing and was not to be created */
@@ -48,9 +52,10 @@ int session_dir_open_wake(const struct session_dir *dir);
 /* Wakes the reader of a named pipe in the folder, without waiting. False if there is none. */
 bool session_dir_ring(const struct session_dir *dir, const char *pipe);
 
-/* The control socket, on which a run answers pi-ctl. Each returns a descriptor, or -1. */
-int session_dir_listen(const struct session_dir *dir);
-int session_dir_connect(const struct session_dir *dir);
-void session_dir_unlisten(const struct session_dir *dir);
+/* Each returns a descriptor, or -1. One that listens does not block. */
+int session_dir_listen(const struct session_dir *dir, const char *name);
+int session_dir_connect(const struct session_dir *dir, const char *name);
+/* Removes the socket and closes *fd, unless that is -1. */
+void session_dir_unlisten(const struct session_dir *dir, const char *name, int *fd);
 
 #endif

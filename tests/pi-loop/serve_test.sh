@@ -315,5 +315,33 @@ test_a_schema_from_a_pipe_outlasts_an_abort() {
 	assert_answered '[2]'
 }
 
+sockets_of() {
+	find "/proc/$1/fd" -lname 'socket:*' -printf '%l\n' 2>/dev/null
+}
+
+has_own_socket() {
+	sockets_of "$1" | grep -qvxFf <(sockets_of $$)
+}
+
+is_idle() {
+	[ ! -e s.jsonl.d/control ]
+}
+
+test_watch_on_an_idle_server_gets_all_of_its_next_run() {
+	script
+	serve
+	ask first
+	eventually 'the run did not end' is_idle
+	pi-ctl -s s.jsonl watch >watched &
+	track
+	# It keeps any run from starting until this socket is connected.
+	eventually 'the watcher did not attach' has_own_socket "$pid"
+	ask second
+	finish "$pid"
+	assert_status 0
+	assert_jq '["session","agent_settled"]' '[first.type, last.type]' watched
+	assert_jq 'second done' "$ENDED | map($TEXT) | join(\" \")" watched
+}
+
 # shellcheck source=/dev/null
 . shunit2

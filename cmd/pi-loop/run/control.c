@@ -1,12 +1,10 @@
 #include "run/control.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 
 #include "base/alloc.h"
-#include "base/file.h"
 #include "proc/record.h"
 
 /* How long the end of a run waits for a client that has stopped reading. */
@@ -109,11 +107,10 @@ static bool rest_until_alarm(struct watch *watch)
 
 int control_listen(struct control *control)
 {
-	int fd = session_dir_listen(control->dir);
+	int fd = session_dir_listen(control->dir, CONTROL_SOCKET);
 
 	if (fd < 0)
 		return -1;
-	fcntl(fd, F_SETFL, O_NONBLOCK);
 	control->listener = (struct watch){
 		.fd = fd, .events = POLLIN, .ready = on_connection, .flush = rest_until_alarm
 	};
@@ -128,8 +125,17 @@ void control_stop_listening(struct control *control)
 	/* Whoever has connected by now is still owed an answer. */
 	on_connection(&control->listener, POLLIN);
 	reactor_remove(&control->listener);
-	file_close(&control->listener.fd);
-	session_dir_unlisten(control->dir);
+	session_dir_unlisten(control->dir, CONTROL_SOCKET, &control->listener.fd);
+}
+
+void control_admit_watchers(struct control *control)
+{
+	for (int fd;
+	     control->next_run_fd >= 0 && (fd = accept(control->next_run_fd, NULL, NULL)) >= 0;) {
+		add_client(control, fd);
+		followers_add(control->followers, &control->clients->follower,
+			      &control->clients->out);
+	}
 }
 
 static size_t total_backlog(const struct control *control)

@@ -14,12 +14,15 @@ struct control {
 	void *context;
 
 	struct watch listener;
+	int next_run_fd; /* a server's NEXT_RUN_SOCKET, else -1 */
 	struct control_client *clients;
 };
 
 /* Returns -1 with errno set on failure. */
 int control_listen(struct control *control);
 void control_stop_listening(struct control *control);
+/* As a run begins: those who wait for a server's next run get its events. */
+void control_admit_watchers(struct control *control);
 /* Tells the clients that still wait how the run ended. */
 void control_close(struct control *control, int status);
 
