@@ -11,6 +11,8 @@ static bool take_up_calls(struct agent *agent, json_t *reply)
 {
 	json_t *results = json_array();
 
+	/* A sequential batch may have given its answer before the call that was deferred. */
+	agent->answer.value = answer_recall(&agent->answer, &agent->transcript.session);
 	transcript_emit_start(&agent->transcript);
 	loop_start_turn(agent);
 	bool goes_on = batch_take_up(&agent->caller, &agent->open_calls, results);

@@ -250,5 +250,16 @@ test_finish_prints_the_last_reply_of_a_stopped_run_even_after_a_compaction() {
 	assert_no_request 2
 }
 
+test_a_value_that_came_before_a_deferred_call_still_ends_the_run() {
+	local options=(-p --finish --schema schema.json --tool-execution sequential --before-tool "echo '{\"defer\":true}'")
+	script "$(calls answer '{"ok":true}' bash '{"command":"true"}')"
+	loop "${options[@]}" go
+	assert_status 4
+	pi-ctl -s s.jsonl approve
+	loop "${options[@]}" go
+	assert_printed '{"ok":true}'
+	assert_no_request 2
+}
+
 # shellcheck source=/dev/null
 . shunit2
