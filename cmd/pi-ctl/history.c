@@ -75,8 +75,6 @@ static void count_entry(json_t *stats, const json_t *entry, enum role role)
 		add_to(tokens, kinds[i], json_number_value(json_object_get(usage, kinds[i])));
 		add_to(tokens, "total", json_number_value(json_object_get(usage, kinds[i])));
 	}
-	add_to(stats, "cost",
-	       json_number_value(json_object_get(json_object_get(usage, "cost"), "total")));
 }
 
 int ctl_stats(struct ctl *ctl)
@@ -94,6 +92,7 @@ int ctl_stats(struct ctl *ctl)
 		count_entry(stats, entry, session->entries[i].role);
 		json_decref(entry);
 	}
+	add_to(stats, "cost", session->cost);
 	record_print_new(stats);
 	return EXIT_OK;
 }

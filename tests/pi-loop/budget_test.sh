@@ -175,5 +175,15 @@ test_a_prompt_that_the_budget_kept_back_is_to_be_given_again() {
 	done
 }
 
+test_messages_that_are_filtered_back_in_are_not_paid_for_twice() {
+	script "$(costs 0.75 "$(say dear)")"
+	loop go
+	pi-ctl -s s.jsonl messages | pi-ctl -s s.jsonl messages --replace
+	run pi-ctl -s s.jsonl stats
+	assert_jq 0.75 '.[0].cost'
+	loop --max-cost 1 more
+	assert_status 0
+}
+
 # shellcheck source=/dev/null
 . shunit2
