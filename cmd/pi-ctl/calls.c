@@ -65,7 +65,7 @@ static bool has_waiting_calls(struct ctl *ctl)
 	return has_some;
 }
 
-/* A run that has just deferred calls is about to end; any other could go on for hours. */
+/* Waits for a run only if it has just deferred calls, and so is about to end. */
 static void enter_idle(struct ctl *ctl)
 {
 	while (link_enter(ctl)) {

@@ -20,7 +20,7 @@
 
 enum { TITLE_MAX = 100 };
 
-/* The file is read only if its last run ended so. */
+/* To keep the list quick, the file is read only if its last run deferred calls. */
 static bool waits_for_approval(const char *path, const struct session_dir *dir)
 {
 	json_t *run = session_dir_last_run(dir);

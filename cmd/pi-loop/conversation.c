@@ -87,7 +87,7 @@ static int judge(const struct agent *agent, const json_t *reply, struct outcome 
 	const struct hooks *hooks = &agent->hooks;
 	bool cut_off = json_member_is(reply, "stopReason", "length") && !hooks->has_results;
 
-	if (agent->transcript.unstored) /* which was told when it happened */
+	if (agent->transcript.unstored) /* reported when the write failed */
 		return EXIT_ERROR;
 	if (message_failed(reply) && agent->budget.spent)
 		return EXIT_BUDGET;
@@ -129,7 +129,7 @@ void conversation_run(struct agent *agent, struct delivery *prompt, struct outco
 	outcome->status = judge(agent, reply, outcome);
 	if (agent->answer.value)
 		json_add(&value, agent->answer.value);
-	/* Without a value it is empty, so that no misfit is printed in its place. */
+	/* Without a value the answer is empty, so that -p prints no misfit. */
 	if (agent->answer.parameters)
 		outcome->answer = json_text(buf_span(&value));
 	buf_release(&value);

@@ -126,8 +126,8 @@ int lifecycle_begin(struct agent *agent, bool may_call_tools, struct buf *error)
 	return EXIT_OK;
 }
 
-/* A refusal is no run, and leaves the last status standing, unless those who queued a message for a
- * server would never hear of it. */
+/* A refused run leaves the last status as it is. But a server notes its refusal if messages are
+ * queued, as their senders wait for a status. */
 static bool failed_to_begin(const struct agent *agent, int status)
 {
 	return status == EXIT_ERROR ||
@@ -192,7 +192,7 @@ static void tell(const struct agent *agent, struct outcome *outcome)
 		buf_clear(&outcome->message);
 	if (outcome->status == EXIT_BUDGET)
 		explain_budget(agent, &outcome->message);
-	/* A client is told in serve_idle. */
+	/* A front end gets the message in its serve_idle record instead. */
 	if (outcome->message.len && (outcome->status == EXIT_BUDGET || !is_on_screen) &&
 	    !agent->config->requests)
 		complain("%s", outcome->message.data);

@@ -37,7 +37,8 @@ static json_t *hash_new(json_t *value)
 	return hash;
 }
 
-/* Steals both. A sub-agent may have made itself this directory's latest meanwhile. */
+/* Steals both. Also makes this the session for -c: at the run's end too, since a sub-agent may have
+ * taken that place. */
 static void store_new(const struct agent *agent, json_t *run, json_t *marks)
 {
 	json_object_set_new(run, "marks", marks);
@@ -46,7 +47,7 @@ static void store_new(const struct agent *agent, json_t *run, json_t *marks)
 		return;
 	}
 	session_path_remember(agent->path, ".");
-	/* -c knows of -C, but is resolved before any profile has chosen a directory. */
+	/* If a profile chose the directory, -c must also work where the command was typed. */
 	if (agent->setup.directory && !settings_count(&agent->config->flags, "directory") &&
 	    strcmp(agent->setup.directory, agent->config->origin) != 0)
 		session_path_remember(agent->path, agent->config->origin);

@@ -44,7 +44,7 @@ static bool forget_rings_at_abort(struct watch *wake)
 	return false;
 }
 
-/* Without taking the session, which would turn another program away for nothing. */
+/* A guess without the session's lock, which would make another program find it busy. */
 static bool may_be_due(const struct server *server)
 {
 	const struct agent *agent = server->agent;
@@ -71,7 +71,7 @@ static bool run_once(struct server *server, const struct task *task, struct outc
 	on_ring(&server->wake, 0);
 	server->is_rung = false;
 	buf_clear(&agent->events.posted);
-	/* A push rings us first, so the queue stage may not have heard of it yet. */
+	/* A push wakes us before the queue stage, so have that list the spool now. */
 	session_dir_ring(&agent->dir, SPOOL_STEER);
 	task_run(agent, task, outcome);
 	forget_rings_at_abort(&server->wake);
@@ -80,7 +80,7 @@ static bool run_once(struct server *server, const struct task *task, struct outc
 		agent_end_stages(agent);
 		agent_renew(agent);
 	}
-	/* A client's user has seen the failure, and decides what becomes of the queue. */
+	/* After a failure, a front end's user decides what becomes of the queue. */
 	if (outcome->status && server->config->requests)
 		server->is_rung = false;
 	server->is_rung |= outcome->status == EXIT_BUSY && task->occasion != TASK_ASKED;

@@ -74,31 +74,20 @@ static bool is_interruption(const struct session *session, const json_t *reply)
 		session_at(session, session->length - 2)->role == ROLE_TOOL_RESULT);
 }
 
-static json_t *last_message(const struct agent *agent)
-{
-	const struct session *session = &agent->transcript.session;
-
-	return session->length ? session_message(session, session->length - 1) : NULL;
-}
-
 /* `finishing` also drops a reply that was cut off. */
 static void drop_failed_replies(struct agent *agent, bool retrying, bool finishing)
 {
-	for (bool drops = true; drops && !halt_has_come(&agent->halt);) {
-		json_t *last = last_message(agent);
+	const struct session *session = &agent->transcript.session;
+
+	for (bool drops = true; drops && session->length && !halt_has_come(&agent->halt);) {
+		json_t *last = session_message(session, session->length - 1);
 
 		drops = (finishing && json_member_is(last, "stopReason", "length")) ||
-			(message_failed(last) &&
-			 (retrying || is_interruption(&agent->transcript.session, last)));
+			(message_failed(last) && (retrying || is_interruption(session, last)));
 		if (drops)
 			transcript_drop_last(&agent->transcript);
 		json_decref(last);
 	}
-}
-
-static bool has_queued(const struct agent *agent)
-{
-	return spool_count_messages(&agent->dir) != 0;
 }
 
 static json_t *last_reply(const struct session *session)
@@ -206,19 +195,16 @@ static enum course plan_to_finish(struct agent *agent, struct plan *plan, struct
 	return budget_is_spent(&agent->budget) ? report(outcome, EXIT_BUDGET) : CONVERSE;
 }
 
-static bool was_cut_off(const json_t *last_run)
+/* Whether the last run was killed or terminated with its task unfinished. */
+static bool was_cut_off(struct agent *agent)
 {
-	const json_t *status = json_object_get(last_run, "status");
+	const json_t *status = json_object_get(agent->last_run, "status");
 
-	return json_is_null(status) || json_integer_value(status) == EXIT_SIGNAL_BASE + SIGTERM;
-}
-
-static bool is_finished(struct agent *agent)
-{
+	if (!json_is_null(status) && json_integer_value(status) != EXIT_SIGNAL_BASE + SIGTERM)
+		return false;
 	json_t *answer = stored_answer(agent);
-
 	json_decref(answer);
-	return answer != NULL;
+	return !answer && transcript_last(&agent->transcript);
 }
 
 static enum course plan_if_due(struct agent *agent, enum occasion occasion, struct plan *plan,
@@ -226,16 +212,16 @@ static enum course plan_if_due(struct agent *agent, enum occasion occasion, stru
 {
 	if (json_array_size(agent->open_calls.pending))
 		return SKIP;
-	bool resumes = occasion == TASK_ON_STARTUP && was_cut_off(agent->last_run) &&
-		       transcript_last(&agent->transcript) && !is_finished(agent);
+	bool resumes = occasion == TASK_ON_STARTUP && was_cut_off(agent);
 
 	if (agent->open_calls.wait || resumes)
 		return plan_to_continue(agent, resumes, resumes, plan, outcome);
-	/* In a conversation, a follow-up waits for the answer that a hook's stop left open. */
+	/* For a front end, tool results that a stop left unanswered go before a follow-up. */
 	const struct entry *last = transcript_last(&agent->transcript);
-	if (agent->config->requests && last && last->role == ROLE_TOOL_RESULT && has_queued(agent))
+	bool has_queued = spool_count_messages(&agent->dir) != 0;
+	if (agent->config->requests && last && last->role == ROLE_TOOL_RESULT && has_queued)
 		return plan_to_continue(agent, false, false, plan, outcome);
-	if (!(has_queued(agent) || settings_count(&agent->setup.settings, "queue-cmd")) ||
+	if (!(has_queued || settings_count(&agent->setup.settings, "queue-cmd")) ||
 	    (!queues_take_next(&agent->queues, &plan->prompt) && !halt_has_come(&agent->halt)))
 		return SKIP;
 	return budget_is_spent(&agent->budget) ? report(outcome, EXIT_BUDGET) : CONVERSE;
@@ -247,7 +233,7 @@ static bool ends_in_a_reply(const json_t *messages)
 			      "assistant");
 }
 
-/* A new prompt, or context that stands for one, denies the calls that wait. */
+/* A new prompt or new context denies the calls that wait. */
 static enum course plan_for_prompt(struct agent *agent, const struct task *task, struct plan *plan,
 				   struct outcome *outcome)
 {
@@ -280,7 +266,7 @@ static enum course plan_for_prompt(struct agent *agent, const struct task *task,
 	enum course course = plan->prompt.messages
 				     ? CONVERSE
 				     : plan_to_continue(agent, task->retry, false, plan, outcome);
-	/* Or the corrected command would add its context a second time. */
+	/* Take the context back, so that the corrected command does not add it twice. */
 	if (course == REFUSE && session->entry_count > entry_count)
 		session_branch(session, entry_count - 1, "refused", NULL, error);
 	return course;
@@ -301,7 +287,7 @@ static enum course make_plan(struct agent *agent, const struct task *task, struc
 	    !(plan->context = prompt_read_messages(&agent->halt, task->context, typed_in(agent),
 						   &outcome->message)))
 		return refuse(outcome, EXIT_USAGE);
-	/* The prompt comes after the context, so with no more than that it has yet to be sent. */
+	/* A transcript that holds no more than the context has not had the prompt yet. */
 	if (task->finish &&
 	    (session->length > json_array_size(plan->context) || session->compaction != NO_ENTRY))
 		return plan_to_finish(agent, plan, outcome);
@@ -326,10 +312,10 @@ void task_run(struct agent *agent, const struct task *task, struct outcome *outc
 	if (!(outcome->status = lifecycle_take(agent, &outcome->message)))
 		plan.course = make_plan(agent, task, &plan, outcome);
 	agent->only_compacts = task->compact;
-	/* A server may wait long for its first message, and other runs come meanwhile. */
+	/* Stored now, as another program may run the session before the server's first run. */
 	if (plan.course == SKIP)
 		outcome->status = lifecycle_remember_profile(agent, &outcome->message);
-	/* No other course takes messages, which a push has to know. */
+	/* Tells a push that this run will take no message. */
 	if (agent->has_session && plan.course != CONVERSE)
 		lock_try(agent->dir.lock_fd, LOCK_ENDING);
 	if (plan.course != REFUSE && plan.course != SKIP && !halt_is_abort(&agent->halt)) {

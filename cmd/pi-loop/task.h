@@ -7,8 +7,7 @@
 
 enum occasion {
 	TASK_ASKED,
-	TASK_IF_DUE, /* no run at all, unless a message is queued or the waiting calls are decided
-		      */
+	TASK_IF_DUE,     /* only if a message is queued or the waiting calls are decided */
 	TASK_ON_STARTUP, /* the same, but a run that was killed is taken up too */
 };
 

@@ -28,8 +28,7 @@ static void replace(json_t **held, struct span text)
 	*held = json_parse(text, NULL);
 }
 
-/* A run that did not succeed may be taken up again, so the latest note before a new prompt counts.
- */
+/* A failed run may be resumed, so the last note before the next prompt counts. */
 static void read_outcome(int fd, off_t offset, const char *name, struct outcome *outcome)
 {
 	enum { QUEUE_ID, MESSAGE, CUSTOM_TYPE, DATA, FIELD_COUNT };

@@ -108,8 +108,7 @@ static bool will_be_taken(const struct invocation *args)
 		return true;
 	if (lock_is_held(dir->lock_fd, LOCK_ENDING, NULL))
 		return false;
-	/* With no run, whoever heard is a `pi-queue wait`, unless a run has ended since the ring.
-	 */
+	/* If no run was under way, the reader that heard the ring is a `pi-queue wait`. */
 	return lock_is_held(dir->lock_fd, LOCK_RUN, NULL) || (heard && !was_running);
 }
 

@@ -125,8 +125,7 @@ void session_dir_note_run_new(const struct session_dir *dir, json_t *run)
 	    lseek(dir->lock_fd, 0, SEEK_SET) == 0 &&
 	    file_write_all(dir->lock_fd, buf_span(&text)) == 0)
 		fchmod(dir->lock_fd, 0600);
-	/* Waiters tell notes apart by their time, and the kernel's stamp stands still for a tick.
-	 */
+	/* Waiters tell notes apart by this time, and the kernel's own is too coarse. */
 	clock_gettime(CLOCK_REALTIME, &times[1]);
 	futimens(dir->lock_fd, times);
 	buf_release(&text);

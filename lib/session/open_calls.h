@@ -16,8 +16,7 @@ struct open_calls {
 	json_t *reply;
 	json_t *calls;   /* {call, state?, reason?, denial?, allowed?, blocked?}, in order */
 	bool wait;       /* some were deferred, so the next run with no prompt takes them up */
-	json_t *pending; /* {toolCallId, toolName, args, reason} of those that are still undecided
-			  */
+	json_t *pending; /* the undecided ones, as {toolCallId, toolName, args, reason} */
 };
 
 /* A decision counts only if it was made in this very `dir`; see session_dir_seal(). */

@@ -221,8 +221,7 @@ char *session_path_find(const char *given, bool or_latest, struct buf *error)
 	return likeliest(or_latest, error);
 }
 
-/* Adds the names of a folder's sessions other than `own`, each with the suffix. The list owns them.
- */
+/* Adds new strings: the name of each session in the folder but `own`, with the suffix. */
 static void list_others(const char *folder, const char *own, const char *suffix, struct list *names)
 {
 	DIR *dir = folder ? opendir(folder) : NULL;

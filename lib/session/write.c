@@ -79,7 +79,7 @@ json_t *session_new_header(void)
 	return header;
 }
 
-/* It may be there, but empty: pi-sandbox makes it in order to hide it. */
+/* An empty file of ours is accepted: pi-sandbox creates one to mount over. */
 static int open_new(const char *path)
 {
 	int fd = open(path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);

@@ -53,8 +53,7 @@ bool profile_exists(const char *reference)
 
 static char *reference_of(const char *typed)
 {
-	/* A bare word is never a file here, or any checkout could stand in for a missing profile.
-	 */
+	/* A bare word never names a local file, which any checkout could supply. */
 	bool is_name = profile_is_name(typed) && (!strchr(typed, '.') || profile_exists(typed));
 
 	return is_name ? xstrdup(typed) : dirs_absolute(typed);

@@ -28,7 +28,7 @@ void queues_start(struct queues *queues)
 	struct stage *stage = &queues->stage;
 
 	reactor_remove(&queues->notices);
-	stage_dismiss(stage); /* an idle server's */
+	stage_dismiss(stage); /* a server keeps one while it is idle */
 	stage_init(stage, &queues->halt->host, "queue stage",
 		   settings_text(queues->settings, "queue-cmd"));
 	if (!stage->name) {
@@ -179,7 +179,7 @@ void queues_deliver(struct queues *queues, struct delivery *delivery)
 
 void queues_dismiss(struct queues *queues)
 {
-	if (queues->stage.name) /* else the session is another run's */
+	if (queues->stage.name) /* without a stage, we never had the session */
 		lock_try(queues->transcript->dir->lock_fd, LOCK_ENDING);
 	reactor_remove(&queues->notices);
 	stage_dismiss(&queues->stage);

@@ -191,8 +191,7 @@ void calls_commit(struct caller *caller, const struct tool_call *calls, size_t c
 					    json_pack("{s:s}", "state", CALL_STARTED));
 	}
 	transcript_note_calls_new(caller->transcript, states);
-	/* Or a power cut could keep a call's effect and lose the call, which would be made again.
-	 */
+	/* A power cut must not keep a call's effect and lose the record of the call. */
 	if (may_change_things)
 		transcript_sync(caller->transcript);
 }

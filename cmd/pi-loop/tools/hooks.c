@@ -74,7 +74,7 @@ enum ruling hooks_rule_on_call(struct hooks *hooks, json_t *call, json_t *argume
 	json_t *request =
 		json_pack("{s:O, s:O, s:O, s:o*}", "toolCall", call, "args", arguments,
 			  "assistantMessage", reply, "approved", approved ? json_true() : NULL);
-	/* On past a defer, so that nobody is asked to approve what a later hook would block. */
+	/* A defer does not end the chain: nobody should approve what a later hook blocks. */
 	for (size_t i = 0; strictest != RULING_BLOCK && i < hooks->before_tool.count; i++) {
 		enum ruling ruling =
 			ruling_of(hooks, &hooks->before_tool.stages[i], request, reason);

@@ -25,8 +25,7 @@ struct hooks {
 };
 
 void hooks_open(struct hooks *hooks, const struct settings *settings);
-/* Asks about a call, which a person may have `approved`. Unless it is allowed, appends the reason.
- */
+/* Appends the reason unless the call is allowed. `approved`: by a person, after a defer. */
 enum ruling hooks_rule_on_call(struct hooks *hooks, json_t *call, json_t *arguments, json_t *reply,
 			       bool approved, struct buf *reason);
 /* Changes *result in place. False, with the reason appended to *error, if a hook failed. */
