@@ -98,14 +98,15 @@ static json_t *last_reply(const struct session *session)
 	return NULL;
 }
 
-/* A new string with what -p printed when the task was finished; NULL if it is not finished. */
-static json_t *stored_answer(struct agent *agent)
+/* Drops the replies that failed, as a hook may have failed a run after its answer. Returns a new
+ * string with what -p prints for the task, or NULL if the task is not finished. */
+static json_t *rewind_to_answer(struct agent *agent)
 {
+	drop_failed_replies(agent, true, true);
 	const struct session *session = &agent->transcript.session;
 	const struct entry *last = transcript_last(&agent->transcript);
 	json_t *value = answer_recall(&agent->answer, session), *reply = last_reply(session);
-	bool is_answered = last && last->role == ROLE_ASSISTANT && !last->failed &&
-			   !json_member_is(reply, "stopReason", "length");
+	bool is_answered = last && last->role == ROLE_ASSISTANT && !halt_has_come(&agent->halt);
 	bool is_finished = agent->answer.parameters ? value != NULL
 						    : is_answered || run_note_says_finished(agent);
 	struct buf text = { 0 };
@@ -162,8 +163,8 @@ static enum course plan_to_take_up(const struct agent *agent, struct outcome *ou
 }
 
 /* Without a prompt, the model answers the transcript's end or a queued message. */
-static enum course plan_to_continue(struct agent *agent, bool retrying, bool finishing,
-				    struct plan *plan, struct outcome *outcome)
+static enum course plan_to_continue(struct agent *agent, bool retrying, struct plan *plan,
+				    struct outcome *outcome)
 {
 	if (json_array_size(agent->open_calls.pending))
 		return report(outcome, EXIT_DEFERRED);
@@ -171,7 +172,7 @@ static enum course plan_to_continue(struct agent *agent, bool retrying, bool fin
 		return report(outcome, EXIT_BUDGET);
 	if (agent->open_calls.wait)
 		return plan_to_take_up(agent, outcome);
-	drop_failed_replies(agent, retrying || finishing, finishing);
+	drop_failed_replies(agent, retrying, false);
 	const struct entry *last = transcript_last(&agent->transcript);
 	if ((last && last->role != ROLE_ASSISTANT) ||
 	    queues_take_next(&agent->queues, &plan->prompt) || halt_has_come(&agent->halt))
@@ -185,8 +186,8 @@ static enum course plan_to_continue(struct agent *agent, bool retrying, bool fin
 
 static enum course plan_to_finish(struct agent *agent, struct plan *plan, struct outcome *outcome)
 {
-	if (agent->open_calls.wait || !(outcome->answer = stored_answer(agent)))
-		return plan_to_continue(agent, true, true, plan, outcome);
+	if (agent->open_calls.wait || !(outcome->answer = rewind_to_answer(agent)))
+		return plan_to_continue(agent, false, plan, outcome);
 	outcome->is_finished = true;
 	if (!queues_take_next(&agent->queues, &plan->prompt) &&
 	    !queues_take_last(&agent->queues, &plan->prompt) && !halt_has_come(&agent->halt))
@@ -202,7 +203,7 @@ static bool was_cut_off(struct agent *agent)
 
 	if (!json_is_null(status) && json_integer_value(status) != EXIT_SIGNAL_BASE + SIGTERM)
 		return false;
-	json_t *answer = stored_answer(agent);
+	json_t *answer = rewind_to_answer(agent);
 	json_decref(answer);
 	return !answer && transcript_last(&agent->transcript);
 }
@@ -215,12 +216,12 @@ static enum course plan_if_due(struct agent *agent, enum occasion occasion, stru
 	bool resumes = occasion == TASK_ON_STARTUP && was_cut_off(agent);
 
 	if (agent->open_calls.wait || resumes)
-		return plan_to_continue(agent, resumes, resumes, plan, outcome);
+		return plan_to_continue(agent, false, plan, outcome);
 	/* For a front end, tool results that a stop left unanswered go before a follow-up. */
 	const struct entry *last = transcript_last(&agent->transcript);
 	bool has_queued = spool_count_messages(&agent->dir) != 0;
 	if (agent->config->requests && last && last->role == ROLE_TOOL_RESULT && has_queued)
-		return plan_to_continue(agent, false, false, plan, outcome);
+		return plan_to_continue(agent, false, plan, outcome);
 	if (!(has_queued || settings_count(&agent->setup.settings, "queue-cmd")) ||
 	    (!queues_take_next(&agent->queues, &plan->prompt) && !halt_has_come(&agent->halt)))
 		return SKIP;
@@ -250,7 +251,7 @@ static enum course plan_for_prompt(struct agent *agent, const struct task *task,
 	if (halt_is_abort(&agent->halt))
 		return REFUSE;
 	if (!plan->prompt.messages && !json_array_size(plan->context))
-		return plan_to_continue(agent, task->retry, task->finish, plan, outcome);
+		return plan_to_continue(agent, task->retry, plan, outcome);
 	if (budget_is_spent(&agent->budget))
 		return report(outcome, EXIT_BUDGET);
 	if (agent->open_calls.wait && !plan->prompt.messages && ends_in_a_reply(plan->context))
@@ -265,7 +266,7 @@ static enum course plan_for_prompt(struct agent *agent, const struct task *task,
 		drop_failed_replies(agent, true, false);
 	enum course course = plan->prompt.messages
 				     ? CONVERSE
-				     : plan_to_continue(agent, task->retry, false, plan, outcome);
+				     : plan_to_continue(agent, task->retry, plan, outcome);
 	/* Take the context back, so that the corrected command does not add it twice. */
 	if (course == REFUSE && session->entry_count > entry_count)
 		session_branch(session, entry_count - 1, "refused", NULL, error);

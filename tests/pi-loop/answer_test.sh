@@ -261,5 +261,14 @@ test_a_value_that_came_before_a_deferred_call_still_ends_the_run() {
 	assert_no_request 2
 }
 
+test_finish_prints_an_answer_that_came_before_a_failure() {
+	script "$(say answered)"
+	loop -p --finish --stop-after-turn false go
+	assert_status 1
+	loop -p --finish go
+	assert_printed answered
+	assert_no_request 2
+}
+
 # shellcheck source=/dev/null
 . shunit2

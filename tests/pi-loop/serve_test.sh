@@ -343,5 +343,15 @@ test_watch_on_an_idle_server_gets_all_of_its_next_run() {
 	assert_jq 'second done' "$ENDED | map($TEXT) | join(\" \")" watched
 }
 
+test_it_starts_after_a_kill_that_followed_an_answer_and_a_failure() {
+	script "$(say one)" "$(say two)"
+	# shellcheck disable=SC2016 # for the listener's shell
+	loop --stop-after-turn false --listen 'cat >/dev/null; kill -9 $PI_LOOP_PID' first 2>/dev/null
+	assert_status 137
+	serve
+	ask second
+	assert_answered two
+}
+
 # shellcheck source=/dev/null
 . shunit2
