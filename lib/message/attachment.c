@@ -1,6 +1,7 @@
 #include "message/attachment.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -10,7 +11,9 @@
 #include "message/image.h"
 #include "message/message.h"
 
-#define FILE_START "<file name=\""
+#define FILE_START "<file "
+#define FILE_LINES "lines=\""
+#define FILE_NAME "name=\""
 #define FILE_END "\n</file>"
 
 bool attachments_operand_is_file(const char *operand)
@@ -27,31 +30,60 @@ static bool has_bare_newline(struct span bytes)
 	return false;
 }
 
+static int add_text(struct buf *out, const char *name, struct span bytes, bool keeps_crs,
+		    struct buf *error)
+{
+	int result;
+
+	if (!keeps_crs)
+		result = text_file_decode(name, bytes, out, error);
+	else if ((result = text_file_check(name, bytes, error)) == 0)
+		buf_add(out, utf8_skip_bom(bytes));
+	while (out->len && out->data[out->len - 1] == '\n')
+		buf_set_len(out, out->len - 1);
+	return result;
+}
+
+/* The model may edit the file, so its text is never escaped. If that holds an end tag, the start
+ * tag gives the number of lines instead. */
+static int add_file(struct buf *out, const char *path, struct span bytes, struct buf *error)
+{
+	struct buf body = { 0 };
+	size_t lines = 0;
+
+	buf_add_char(&body, '\n');
+	/* Unless a file was simply saved that way, its CRs mean something, as in a diff. */
+	int result = add_text(&body, path, bytes, has_bare_newline(bytes), error);
+	for (size_t i = 0; i < body.len; i++)
+		lines += body.data[i] == '\n';
+	buf_add_text(out, FILE_START);
+	if (platform_find_bytes(body.data, body.len, FILE_END, strlen(FILE_END)))
+		buf_printf(out, FILE_LINES "%zu\" ", lines);
+	buf_add_text(out, FILE_NAME);
+	utf8_add_printable(out, span_of(path));
+	buf_add_text(out, "\">");
+	buf_add(out, buf_span(&body));
+	buf_add_text(out, FILE_END);
+	buf_release(&body);
+	return result;
+}
+
 int attachments_add(struct attachments *files, const char *path, struct span bytes,
 		    struct buf *error)
 {
-	struct buf *text = &files->text, why = { 0 };
 	const char *name = path ? path : "standard input";
-	int result;
+	struct buf why = { 0 };
 
-	if (image_type(bytes)) {
-		files->images = files->images ? files->images : json_array();
-		if ((result = json_array_append_new(files->images, image_block(bytes, &why))) < 0)
-			buf_printf(error, "%s: %s", name, why.data);
-		buf_release(&why);
-		return result;
+	if (!image_type(bytes)) {
+		buf_add_text(&files->text, files->text.len ? "\n\n" : "");
+		return path ? add_file(&files->text, path, bytes, error)
+			    : add_text(&files->text, name, bytes, true, error);
 	}
-	buf_add_text(text, text->len ? "\n\n" : "");
-	if (path)
-		buf_printf(text, FILE_START "%s\">\n", path);
-	/* Unless a file was simply saved that way, its CRs mean something, as in a diff. */
-	if (path && !has_bare_newline(bytes))
-		result = text_file_decode(name, bytes, text, error);
-	else if ((result = text_file_check(name, bytes, error)) == 0)
-		buf_add(text, utf8_skip_bom(bytes));
-	while (text->len && text->data[text->len - 1] == '\n')
-		buf_set_len(text, text->len - 1);
-	buf_add_text(text, path ? FILE_END : "");
+	files->images = files->images ? files->images : json_array();
+	int result = json_array_append_new(files->images, image_block(bytes, &why));
+	if (result < 0)
+		buf_printf(error, "%s: %s", name, why.data);
+	buf_release(&why);
 	return result;
 }
 
@@ -86,16 +118,22 @@ json_t *attachments_finish(struct attachments *files, struct span prompt)
 
 bool attachments_next(struct span *text, struct span *name)
 {
-	const char *end =
-		span_starts_with(*text, FILE_START)
-			? platform_find_bytes(text->data, text->len, FILE_END, strlen(FILE_END))
-			: NULL;
+	struct span rest = *text, tag, line;
 
-	if (!end)
+	if (!span_starts_with(rest, FILE_START) || !span_next_line(&rest, &tag) || !rest.len)
 		return false;
-	*name = (struct span){ text->data + strlen(FILE_START), 0 };
-	while (name->data[name->len] != '"' && name->data[name->len] != '\n')
-		name->len++;
+	const char *key = platform_find_bytes(tag.data, tag.len, FILE_NAME, strlen(FILE_NAME));
+	unsigned long lines = span_starts_with(tag, FILE_START FILE_LINES)
+				      ? strtoul(tag.data + strlen(FILE_START FILE_LINES), NULL, 10)
+				      : 0;
+	while (lines && span_next_line(&rest, &line))
+		lines--;
+	const char *end =
+		platform_find_bytes(rest.data - 1, rest.len + 1, FILE_END, strlen(FILE_END));
+	if (!key || !end)
+		return false;
+	*name = span_from(tag, (size_t)(key - tag.data) + strlen(FILE_NAME));
+	name->len -= name->len >= strlen("\">") ? strlen("\">") : 0;
 	*text = span_trim(span_from(*text, (size_t)(end - text->data) + strlen(FILE_END)));
 	return true;
 }
