@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
 #include "base/text_file.h"
@@ -95,29 +94,23 @@ void compose_send(struct chat *chat, struct span line, bool later)
 	free(text);
 }
 
-/* Its name means what it meant to the shell, wherever the agent works. */
-static void attach_operand(const struct place *place, struct attachments *files, const char *name,
-			   struct buf *error)
-{
-	bool has_moved =
-		place->setup.directory && strcmp(place->setup.directory, place->origin) != 0;
-	char *path = has_moved && !strchr("/~", *name) ? xformat("%s/%s", place->origin, name)
-						       : xstrdup(name);
-
-	attachments_read(files, path, error);
-	free(path);
-}
-
 void compose_send_operands(struct chat *chat, const struct list *operands)
 {
+	const struct place *place = &chat->place;
+	bool has_moved =
+		place->setup.directory && strcmp(place->setup.directory, place->origin) != 0;
 	struct attachments files = { 0 };
 	struct buf error = { 0 }, text = { 0 };
 
-	for (const char *const *word = operands->items; word && *word && !error.len; word++)
-		if (attachments_operand_is_file(*word))
-			attach_operand(&chat->place, &files, *word + 1, &error);
+	for (const char *const *word = operands->items; word && *word && !error.len; word++) {
+		char *path = attachments_operand_path(*word, has_moved ? place->origin : NULL);
+
+		if (path)
+			attachments_read(&files, path, &error);
 		else
 			buf_printf(&text, "%s%s", text.len ? " " : "", *word);
+		free(path);
+	}
 	send(chat, &files, buf_text(&text), false, &error);
 	buf_release(&text);
 }

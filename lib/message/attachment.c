@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
+#include "base/dirs.h"
 #include "base/file.h"
 #include "base/platform.h"
 #include "base/text_file.h"
@@ -16,10 +18,22 @@
 #define FILE_NAME "name=\""
 #define FILE_END "\n</file>"
 
-bool attachments_operand_is_file(const char *operand)
+char *attachments_locate(const char *path, const char *folder)
 {
-	return operand[0] == '@' && operand[1] &&
-	       (!strpbrk(operand, " \n") || access(operand + 1, F_OK) == 0);
+	return folder && *path && *path != '/' && strcmp(path, "-") != 0
+		       ? dirs_join(span_of(folder), path)
+		       : xstrdup(path);
+}
+
+char *attachments_operand_path(const char *operand, const char *folder)
+{
+	if (operand[0] != '@' || !operand[1])
+		return NULL;
+	char *path = attachments_locate(operand + 1, folder);
+	if (!strpbrk(operand, " \n") || access(path, F_OK) == 0)
+		return path;
+	free(path);
+	return NULL;
 }
 
 static bool has_bare_newline(struct span bytes)

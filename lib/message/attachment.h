@@ -11,8 +11,12 @@ struct attachments {
 	json_t *images;
 };
 
-/* Whether a word of a command line is @FILE. "@alice says hi", in quotes, is a sentence. */
-bool attachments_operand_is_file(const char *operand);
+/* A path that was typed in `folder`, or in the working directory if that is NULL, as it must now
+ * be opened. "-" stays. The caller frees it. */
+char *attachments_locate(const char *path, const char *folder);
+/* The same for a word of a command line if it is @FILE, else NULL. "@alice says hi", in quotes, is
+ * a sentence. */
+char *attachments_operand_path(const char *operand, const char *folder);
 /* With a NULL path the bytes are standard input, whose text gets no tags. */
 int attachments_add(struct attachments *files, const char *path, struct span bytes,
 		    struct buf *error);

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/dirs.h"
 #include "base/file.h"
 #include "base/text_file.h"
 #include "message/attachment.h"
@@ -84,24 +83,6 @@ static int attach(const struct halt *halt, const char *path, struct attachments 
 	return result;
 }
 
-/* The caller frees it. */
-static char *locate(const char *path, const char *folder)
-{
-	return folder && *path && *path != '/' && strcmp(path, "-") != 0
-		       ? dirs_join(span_of(folder), path)
-		       : xstrdup(path);
-}
-
-/* The same for the path in an @FILE operand. */
-static char *locate_operand(const char *operand, const char *folder)
-{
-	char *path = locate(operand + (*operand == '@'), *operand == '@' ? folder : NULL);
-	char *located = xformat("%s%s", *operand == '@' ? "@" : "", path);
-
-	free(path);
-	return located;
-}
-
 json_t *prompt_compose(const struct halt *halt, struct prompter *prompter,
 		       const struct list *operands, const char *folder, bool use_stdin,
 		       struct buf *error)
@@ -112,13 +93,13 @@ json_t *prompt_compose(const struct halt *halt, struct prompter *prompter,
 	int result = use_stdin ? attach(halt, "-", &files, error) : 0;
 
 	for (size_t i = 0; i < operands->count && result == 0; i++) {
-		char *operand = locate_operand(operands->items[i], folder);
+		char *path = attachments_operand_path(operands->items[i], folder);
 
-		if (attachments_operand_is_file(operand))
-			result = attach(halt, operand + 1, &files, error);
+		if (path)
+			result = attach(halt, path, &files, error);
 		else
 			list_add(&words, operands->items[i]);
-		free(operand);
+		free(path);
 	}
 	char *typed = list_join(&words, " ");
 	if (result == 0)
@@ -135,7 +116,7 @@ json_t *prompt_compose(const struct halt *halt, struct prompter *prompter,
 json_t *prompt_read_messages(const struct halt *halt, const char *typed, const char *folder,
 			     struct buf *error)
 {
-	char *path = locate(typed, folder);
+	char *path = attachments_locate(typed, folder);
 	struct buf bytes = { 0 }, why = { 0 };
 	json_t *messages = NULL;
 
