@@ -50,6 +50,9 @@ static const struct command {
 	{ "get_pending_calls", do_get_pending_calls, { NONE } },
 	{ "approve", do_approve, { OPTIONAL("toolCallId", WORD) } },
 	{ "deny", do_deny, { OPTIONAL("toolCallId", WORD), OPTIONAL("reason", WORD) } },
+	{ "diff", do_checkpoint, { NONE } },
+	{ "undo", do_checkpoint, { NONE } },
+	{ "redo", do_checkpoint, { NONE } },
 	{ "bash", do_bash, { REQUIRED("command", PROSE), OPTIONAL("excludeFromContext", FLAG) } },
 	{ "abort_bash", do_abort_bash, { NONE } },
 

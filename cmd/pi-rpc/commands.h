@@ -12,7 +12,7 @@ typedef void command_handler(struct rpc *rpc, struct rpc_call *call);
 
 /* run.c */
 command_handler do_prompt, do_steer, do_follow_up, do_clear_queue, do_abort, do_abort_retry;
-command_handler do_compact, do_get_pending_calls, do_approve, do_deny;
+command_handler do_compact, do_get_pending_calls, do_approve, do_deny, do_checkpoint;
 
 /* bash.c */
 command_handler do_bash, do_abort_bash;

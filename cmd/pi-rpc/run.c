@@ -329,3 +329,20 @@ void do_deny(struct rpc *rpc, struct rpc_call *call)
 	       WORDS("pi-ctl", "deny", "--reason", json_get_string(call->command, "reason", ""),
 		     "--", argument(call, "toolCallId")));
 }
+
+/* diff, undo and redo, which pi-ctl knows by the same names. */
+void do_checkpoint(struct rpc *rpc, struct rpc_call *call)
+{
+	struct list argv = { 0 };
+	struct buf output = { 0 };
+
+	let_ending_run_end(rpc);
+	list_add_words(&argv, WORDS("pi-ctl", "--session", rpc->session, argument(call, "type")));
+	if (rpc->run.kind)
+		buf_add_text(&call->error, "the agent is busy; wait for agent_settled, or abort");
+	else if (rpc_ensure_session(rpc, &call->error))
+		toolkit_command_run(&argv, &rpc->group, NO_SPAN, &output, &call->error);
+	call->data = json_pack("{so}", "output", json_text(buf_span(&output)));
+	list_release(&argv);
+	buf_release(&output);
+}

@@ -186,6 +186,25 @@ test_a_deferred_call_is_listed_and_then_approved_or_denied() {
 	assert_fails 'no call waits' approve
 }
 
+test_a_run_is_shown_as_a_patch_undone_and_redone() {
+	mkdir project
+	seq 3 >project/numbers
+	model=(--llm-cmd "jq -c -f '$PWD/model.jq'")
+	start_rpc -s ./s.jsonl -C project --checkpoint
+	assert_fails 'checkpoint' undo
+	prompt 'run echo 4 >>numbers'
+	assert_data true '.output | endswith("\n 2\n 3\n+4\n")' diff
+	ask undo
+	assertEquals "$(seq 3)" "$(cat project/numbers)"
+	assert_data '[]' .messages get_messages
+	ask redo
+	echo mine >>project/numbers
+	assert_fails numbers undo
+	assertEquals "$(seq 4; echo mine)" "$(cat project/numbers)"
+	send prompt '"message":"run cat ../gate"'
+	assert_fails 'the agent is busy' undo
+}
+
 test_a_gate_defers_and_the_sandbox_and_checkpoints_outlast_an_abort() {
 	needs_bubblewrap || return 0
 	echo secret >"$HOME/key"
