@@ -10,9 +10,9 @@ enum {
 	DIFF_LINES = 40,
 	RUNNING_TITLE_MAX = 1000, /* a longer command is cut while it runs */
 	LINE_SHOWN_MAX = 8192,
-	ERROR_WRAPPED_MAX = 400,
-	BRIEF_MS = 100, /* a shorter duration is not shown */
-	NARROW = 30,    /* with fewer columns, a title has no size or duration */
+	WRAPPED_MAX = 400, /* a longer line of a failure or a change is cut */
+	BRIEF_MS = 100,    /* a shorter duration is not shown */
+	NARROW = 30,       /* with fewer columns, a title has no size or duration */
 };
 
 static const struct tool_look {
@@ -123,7 +123,7 @@ static struct span without_final_space(struct span text)
 	return text;
 }
 
-static void end_row(struct page *page, unsigned style, struct span line, bool wrapped)
+static void put_output_line(struct page *page, unsigned style, struct span line, bool wrapped)
 {
 	struct buf plain = { 0 };
 
@@ -136,18 +136,13 @@ static void end_row(struct page *page, unsigned style, struct span line, bool wr
 		}
 	}
 	glyph_add_unstyled(&plain, utf8_head(line, LINE_SHOWN_MAX));
-	if (wrapped && plain.len <= ERROR_WRAPPED_MAX)
+	begin_row(page);
+	if (wrapped && plain.len <= WRAPPED_MAX)
 		page_put(page, style, buf_span(&plain));
 	else
 		page_clip(page, style, buf_span(&plain), 0);
 	page_end_line(page);
 	buf_release(&plain);
-}
-
-static void put_output_line(struct page *page, unsigned style, struct span line, bool wrapped)
-{
-	begin_row(page);
-	end_row(page, style, line, wrapped);
 }
 
 static void put_omission(struct page *page, size_t count, const char *which)
@@ -244,7 +239,12 @@ void call_put_diff(struct page *page, struct span diff, size_t rows)
 		begin_row(page);
 		page_put(page, style, (struct span){ line.data, sign });
 		page_hang(page);
-		end_row(page, style, span_from(line, sign), sign || rows == SIZE_MAX);
+		line = without_final_space(span_from(line, sign));
+		if (rows == SIZE_MAX || (sign && line.len <= WRAPPED_MAX))
+			page_put(page, style, line);
+		else
+			page_clip(page, style, line, 0);
+		page_end_line(page);
 	}
 	if (skipped)
 		put_omission(page, skipped, "more");
@@ -257,6 +257,21 @@ static size_t count_lines_read(struct span text)
 
 	keep_last_lines(&text, 2);
 	return span_starts_with(text, "\n[") && text.data[text.len - 1] == ']' ? count - 2 : count;
+}
+
+json_t *call_of_block(const json_t *block)
+{
+	return json_pack("{s:O?, s:O?}", "toolName", json_object_get(block, "name"), "args",
+			 json_object_get(block, "arguments"));
+}
+
+json_t *call_of_command(const json_t *message)
+{
+	bool failed =
+		json_get_flag(message, "cancelled") || json_get_integer(message, "exitCode", 0);
+
+	return json_pack("{s:s, s:O, s:O?, s:b}", "toolName", "bash", "args", message, "content",
+			 json_object_get(message, "output"), "isError", failed);
 }
 
 struct span call_written(const json_t *call)

@@ -69,16 +69,12 @@ static void on_message_end(struct dispatch *dispatch, json_t *event)
 	view_activity(&dispatch->view, dispatch->running ? WORKING : NULL);
 }
 
-/* The last line of pi-llm's reply. */
 static void on_reply_end(struct dispatch *dispatch, json_t *event)
 {
-	bool failed = json_member_is(event, "type", "error");
-	json_t *message = json_object_get(event, failed ? "error" : "message");
+	json_t *message = messages_of_reply(event);
 
-	if (!json_is_object(message))
+	if (!message)
 		return;
-	json_set_default_new(message, "role", json_string("assistant"));
-	json_set_default_new(message, "stopReason", json_string(failed ? "error" : "stop"));
 	view_activity(&dispatch->view, NULL);
 	messages_replay(&dispatch->view, message);
 }

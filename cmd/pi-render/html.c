@@ -7,6 +7,7 @@
 #include "html_text.h"
 #include "message/attachment.h"
 #include "message/message.h"
+#include "messages.h"
 #include "json/scan.h"
 
 enum { TITLE_MAX = 80, SUBJECT_FOLDED_MAX = 60 };
@@ -44,9 +45,15 @@ void html_take(json_t *records, struct span record)
 {
 	struct span type = scan_member(record, "type");
 
-	if (!type.data || scan_string_is(type, "message_end") || scan_string_is(type, "done") ||
-	    scan_member(record, "parentId").data || scan_string_is(type, "message"))
+	if (scan_string_is(type, "done") || scan_string_is(type, "error")) {
+		json_t *event = json_parse(record, NULL);
+
+		json_array_append(records, messages_of_reply(event));
+		json_decref(event);
+	} else if (!type.data || scan_string_is(type, "message_end") ||
+		   scan_string_is(type, "message") || scan_member(record, "parentId").data) {
 		json_array_append_new(records, json_parse(record, NULL));
+	}
 }
 
 static void add_element(struct buf *out, const char *open, struct span text, const char *close)
@@ -99,8 +106,9 @@ static void add_diff(struct buf *out, struct span diff)
 }
 
 /* Steals the call, which is as call.h says. `result` is NULL if it never got one. */
-static void add_call_new(struct buf *out, json_t *call, const json_t *result, bool failed)
+static void add_call_new(struct buf *out, json_t *call, const json_t *result)
 {
+	bool failed = !result || json_get_flag(result, "isError");
 	struct buf subject = { 0 }, text = { 0 };
 
 	call_describe(&subject, call);
@@ -129,8 +137,7 @@ static void add_folded(struct buf *out, const char *label, struct span markdown)
 	buf_add_text(out, "</details>\n");
 }
 
-/* `results` are those that follow the reply, by id. */
-static void add_reply(struct buf *out, const json_t *reply, const json_t *results)
+static void add_reply(struct buf *out, const json_t *reply)
 {
 	const json_t *content = json_object_get(reply, "content");
 	size_t index;
@@ -139,14 +146,8 @@ static void add_reply(struct buf *out, const json_t *reply, const json_t *result
 	if (json_is_string(content))
 		html_add_markdown(out, json_span(content));
 	json_array_foreach (content, index, block) {
-		const json_t *result = json_object_get(results, json_get_string(block, "id", ""));
-
 		if (json_member_is(block, "type", "toolCall"))
-			add_call_new(out,
-				     json_pack("{s:O?, s:O?}", "toolName",
-					       json_object_get(block, "name"), "args",
-					       json_object_get(block, "arguments")),
-				     result, !result || json_get_flag(result, "isError"));
+			add_call_new(out, call_of_block(block), json_object_get(block, "result"));
 		else if (*json_get_string(block, "thinking", ""))
 			add_folded(out, "thinking", json_span(json_object_get(block, "thinking")));
 		else if (*json_get_string(block, "text", ""))
@@ -157,6 +158,8 @@ static void add_reply(struct buf *out, const json_t *reply, const json_t *result
 			    span_of(json_get_string(reply, "errorMessage",
 						    json_get_string(reply, "stopReason", ""))),
 			    "</p>\n");
+	else if (json_member_is(reply, "stopReason", "length"))
+		buf_add_text(out, "<p class=bad>! " CUT_OFF "</p>\n");
 }
 
 static void add_prompt(struct buf *out, struct span text)
@@ -171,14 +174,14 @@ static void add_prompt(struct buf *out, struct span text)
 	html_add_text(out, text);
 }
 
-static void add_message(struct buf *out, const json_t *message, const json_t *results)
+static void add_message(struct buf *out, json_t *message)
 {
 	const char *role = json_get_string(message, "role", "");
 	struct buf text = { 0 };
 
 	message_add_text(&text, message);
 	if (!strcmp(role, "assistant")) {
-		add_reply(out, message, results);
+		add_reply(out, message);
 	} else if (!strcmp(role, "user")) {
 		buf_add_text(out, "<div class=user>");
 		if (json_get_string(message, "from", NULL))
@@ -188,11 +191,11 @@ static void add_message(struct buf *out, const json_t *message, const json_t *re
 		add_images(out, message);
 		buf_add_text(out, "</div>\n");
 	} else if (!strcmp(role, "bashExecution")) {
-		json_t *result = json_pack("{s:O?}", "content", json_object_get(message, "output"));
+		json_t *call = call_of_command(message);
 
-		add_call_new(out, json_pack("{s:s, s:O}", "toolName", "bash", "args", message),
-			     result, json_get_integer(message, "exitCode", 0) != 0);
-		json_decref(result);
+		add_call_new(out, call, call);
+	} else if (!strcmp(role, "toolResult")) {
+		add_call_new(out, json_incref(message), message);
 	} else if (json_get_string(message, "summary", NULL)) {
 		add_folded(out, "earlier messages were summarised",
 			   json_span(json_object_get(message, "summary")));
@@ -217,11 +220,41 @@ static json_t *branch_of(const json_t *records)
 				continue;
 			wanted = json_object_get(record, "parentId");
 		}
-		if (json_member_is(record, "type", "done"))
-			json_set_default_new(message, "role", json_string("assistant"));
 		json_array_append(messages, message ? message : record);
 	}
 	return messages;
+}
+
+/* Moves each result into the block that called for it, as "result". Other entries may stand between
+ * the two, and ids may repeat. */
+static void pair_results(json_t *messages)
+{
+	json_t *open = json_object(), *block;
+	size_t index;
+
+	for (size_t i = json_array_size(messages); i--;) {
+		json_t *message = json_array_get(messages, i);
+		json_t *namesakes =
+			json_object_get(open, json_get_string(message, "toolCallId", ""));
+
+		if (json_member_is(message, "role", "toolResult") && json_array_size(namesakes)) {
+			json_object_set(json_array_get(namesakes, 0), "result", message);
+			json_array_remove(namesakes, 0);
+			json_array_set_new(messages, i, json_null());
+		} else if (json_member_is(message, "role", "assistant")) {
+			json_t *calls = message_calls(message);
+
+			json_object_clear(open);
+			json_array_foreach (calls, index, block) {
+				const char *id = json_get_string(block, "id", "");
+
+				json_set_default_new(open, id, json_array());
+				json_array_append(json_object_get(open, id), block);
+			}
+			json_decref(calls);
+		}
+	}
+	json_decref(open);
 }
 
 static void add_title(struct buf *out, const json_t *messages)
@@ -241,25 +274,20 @@ static void add_title(struct buf *out, const json_t *messages)
 
 void html_write(const json_t *records, struct buf *out)
 {
-	json_t *messages = branch_of(records), *results = json_object();
+	json_t *messages = branch_of(records);
 	struct tally tally = { 0 };
 
+	pair_results(messages);
 	buf_add_text(out, head);
 	add_title(out, messages);
 	for (size_t i = json_array_size(messages); i--;) {
-		const json_t *message = json_array_get(messages, i);
+		json_t *message = json_array_get(messages, i);
 
-		json_object_clear(results);
-		while (i && json_member_is(json_array_get(messages, i - 1), "role", "toolResult")) {
-			json_t *result = json_array_get(messages, --i);
-			json_object_set(results, json_get_string(result, "toolCallId", ""), result);
-		}
-		add_message(out, message, results);
+		add_message(out, message);
 		tally_count(&tally, json_object_get(message, "usage"));
 	}
 	buf_add_text(out, "<footer>");
 	tally_describe(&tally, out);
 	buf_add_text(out, "</footer>\n");
-	json_decref(results);
 	json_decref(messages);
 }

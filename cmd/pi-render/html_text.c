@@ -73,8 +73,14 @@ static void on_block(struct markup *markup, MD_BLOCKTYPE type, const void *detai
 
 void html_add_markdown(struct buf *out, struct span text)
 {
-	struct writer writer = { { on_block, on_style, on_text, false }, out };
+	struct writer writer = { { .block = on_block, .style = on_style, .text = on_text }, out };
+	size_t start = out->len;
 
-	markup_parse(&writer.markup, text);
+	if (!markup_parse(&writer.markup, text)) {
+		buf_set_len(out, start);
+		buf_add_text(out, "<pre>\n");
+		html_add_text(out, text);
+		buf_add_text(out, "</pre>");
+	}
 	buf_add_char(out, '\n');
 }

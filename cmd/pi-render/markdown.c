@@ -167,9 +167,11 @@ static size_t put_within_line(const struct markdown *markdown, struct page *page
 	return line.len;
 }
 
+/* `line` is from look_ahead(). */
 static bool is_table_row(struct span line)
 {
-	return span_starts_with(span_from(line, count_leading(line, " \t\r")), "|");
+	return line.len < LOOKAHEAD &&
+	       span_starts_with(span_from(line, count_leading(line, " \t\r")), "|");
 }
 
 /* Puts the lines that start with a bar, once their end is known. 0 until then. */
@@ -178,15 +180,18 @@ static size_t put_table(struct markdown *markdown, struct page *page, struct spa
 {
 	struct span rest = span_from(text, markdown->table_len), line;
 	struct buf rows = { 0 };
+	bool whole;
 
-	while (markdown->table_len < TABLE_MAX && is_table_row(rest) &&
-	       (outlook != MORE_FOLLOWS || memchr(rest.data, '\n', rest.len))) {
+	while (markdown->table_len < TABLE_MAX) {
+		line = look_ahead(rest, &whole);
+		if (!whole && outlook == MORE_FOLLOWS &&
+		    (is_table_row(line) || count_leading(line, " \t\r") == line.len))
+			return 0;
+		if (!is_table_row(line))
+			break;
 		span_next_line(&rest, &line);
 		markdown->table_len = text.len - rest.len;
 	}
-	if (outlook == MORE_FOLLOWS && markdown->table_len < TABLE_MAX &&
-	    (is_table_row(rest) || count_leading(rest, " \t\r") == rest.len))
-		return 0;
 	text.len = markdown->table_len;
 	markdown->table_len = 0;
 	for (rest = text; span_next_line(&rest, &line); buf_add_char(&rows, '\n'))

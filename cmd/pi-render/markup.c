@@ -48,6 +48,29 @@ static void hide_marks(struct buf *text, bool all)
 	}
 }
 
+static size_t count_letters(struct span text)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < text.len; i++)
+		count += isalnum((unsigned char)text.data[i]) || text.data[i] & 0x80;
+	return count;
+}
+
+/* The number of a list item and the language of a code block are no part of the text. */
+static size_t count_letters_to_show(const struct buf *source)
+{
+	struct span rest = buf_span(source), line;
+	size_t count = 0;
+
+	while (span_next_line(&rest, &line)) {
+		line = span_from(line, strspn(line.data, " \t>-*+.)0123456789"));
+		if (!span_starts_with(line, "```") && !span_starts_with(line, "~~~"))
+			count += count_letters(line);
+	}
+	return count;
+}
+
 static int on_text(MD_TEXTTYPE type, const char *data, MD_SIZE len, void *context)
 {
 	struct markup *markup = context;
@@ -56,6 +79,7 @@ static int on_text(MD_TEXTTYPE type, const char *data, MD_SIZE len, void *contex
 	(void)type;
 	for (const unsigned char *at = (const unsigned char *)data; len; len--, at++)
 		buf_add_char(&text, *at >= HIDDEN ? hideable[*at - HIDDEN] : (char)*at);
+	markup->letters += count_letters(buf_span(&text));
 	markup->text(markup, buf_span(&text));
 	buf_release(&text);
 	return 0;
@@ -111,7 +135,7 @@ static int leave_block(MD_BLOCKTYPE type, void *detail, void *context)
 	return 0;
 }
 
-void markup_parse(struct markup *markup, struct span text)
+bool markup_parse(struct markup *markup, struct span text)
 {
 	static const MD_PARSER parser = {
 		.flags = MD_FLAG_TABLES | MD_FLAG_STRIKETHROUGH,
@@ -124,7 +148,9 @@ void markup_parse(struct markup *markup, struct span text)
 	struct buf source = { 0 };
 
 	utf8_add_repaired(&source, text);
+	size_t expected = markup->letters + count_letters_to_show(&source);
 	hide_marks(&source, markup->keeps_marks);
 	md_parse(buf_text(&source), (MD_SIZE)source.len, &parser, markup);
 	buf_release(&source);
+	return markup->letters >= expected;
 }

@@ -15,10 +15,12 @@ struct markup {
 	void (*style)(struct markup *markup, unsigned style, bool opens); /* one of enum style */
 	void (*text)(struct markup *markup, struct span text);
 	bool keeps_marks; /* for output that has no styles */
+	size_t letters;   /* that have come to `text` */
 };
 
 /* Whether a byte may start a style. */
 bool markup_is_mark(char byte);
-void markup_parse(struct markup *markup, struct span text);
+/* False if some text was left out, as are the extra cells of a row and unused link definitions. */
+bool markup_parse(struct markup *markup, struct span text);
 
 #endif

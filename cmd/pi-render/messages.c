@@ -68,17 +68,15 @@ static void show_assistant(struct view *view, const json_t *message)
 	else if (view->showed_abort)
 		view_note(view, YELLOW, "■", span_of("aborted"));
 	else if (json_member_is(message, "stopReason", "length"))
-		view_note(view, YELLOW, "!", span_of("the reply was cut off at its length limit"));
+		view_note(view, YELLOW, "!", span_of(CUT_OFF));
 }
 
-/* A command that the user ran. */
 static void show_bash(struct view *view, const json_t *message)
 {
-	json_t *result = json_pack("{s:O?}", "content", json_object_get(message, "output"));
+	json_t *call = call_of_command(message);
 
-	view_start_call_new(view, "", json_pack("{s:s, s:O}", "toolName", "bash", "args", message));
-	view_end_call(view, "", result, json_get_integer(message, "exitCode", 0) != 0);
-	json_decref(result);
+	view_start_call_new(view, "", call);
+	view_end_call(view, "", call, json_get_flag(call, "isError"));
 }
 
 static void show_custom(struct view *view, const json_t *message)
@@ -88,6 +86,18 @@ static void show_custom(struct view *view, const json_t *message)
 	message_add_text(&text, message);
 	view_note(view, DIM, "◆", buf_span(&text));
 	buf_release(&text);
+}
+
+json_t *messages_of_reply(json_t *event)
+{
+	bool failed = json_member_is(event, "type", "error");
+	json_t *message = json_object_get(event, failed ? "error" : "message");
+
+	if (!json_is_object(message))
+		return NULL;
+	json_set_default_new(message, "role", json_string("assistant"));
+	json_set_default_new(message, "stopReason", json_string(failed ? "error" : "stop"));
+	return message;
 }
 
 void messages_show(struct view *view, const json_t *message)
@@ -124,7 +134,5 @@ void messages_replay(struct view *view, json_t *message)
 	json_array_foreach (json_object_get(message, "content"), index, block)
 		if (json_member_is(block, "type", "toolCall") && !message_failed(message))
 			view_start_call_new(view, json_get_string(block, "id", ""),
-					    json_pack("{s:O?, s:O?}", "toolName",
-						      json_object_get(block, "name"), "args",
-						      json_object_get(block, "arguments")));
+					    call_of_block(block));
 }

@@ -12,7 +12,6 @@ struct writer {
 	unsigned style;
 	int depth[STYLE_BITS]; /* how many spans of each style are open */
 	size_t to_skip;
-	size_t letters; /* that were written */
 };
 
 struct table {
@@ -27,15 +26,6 @@ struct table {
 	size_t count, next;
 	bool is_broken;
 };
-
-static size_t count_letters(struct span text)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < text.len; i++)
-		count += isalnum((unsigned char)text.data[i]) || text.data[i] & 0x80;
-	return count;
-}
 
 static void on_style(struct markup *markup, unsigned style, bool opens)
 {
@@ -53,7 +43,6 @@ static void on_text(struct markup *markup, struct span text)
 	for (size_t bit = 0; bit < STYLE_BITS; bit++)
 		style |= (unsigned)(writer->depth[bit] > 0) << bit;
 	writer->to_skip -= skipped;
-	writer->letters += count_letters(text);
 	page_put(writer->page, style, span_from(text, skipped));
 }
 
@@ -76,12 +65,16 @@ void styled_put_line(struct page *page, unsigned style, char previous, struct sp
 		     bool unfinished)
 {
 	struct writer writer = {
-		{ ignore_block, on_style, on_text, false }, page, style, { 0 }, 2, 0
+		.markup = { .block = ignore_block, .style = on_style, .text = on_text },
+		.page = page,
+		.style = style,
+		.to_skip = strlen("x ")
 	};
 	struct buf source = { 0 };
 	size_t len = line.len;
 
-	/* After a letter, nothing can start a block. */
+	/* The parser gets a letter first, so that it takes no mark for the start of a block, and
+	 * then what tells whether the first mark is inside a word. Neither is shown. */
 	buf_printf(&source, "x%c",
 		   isalnum((unsigned char)previous) || previous == '/' ? previous : ' ');
 	while (len && line.data[len - 1] == ' ')
@@ -214,16 +207,16 @@ static bool fit(struct table *table, size_t room)
 
 bool styled_put_table(struct page *page, unsigned style, struct span lines)
 {
-	struct table table = { .writer = { .markup = { on_table_block, on_style, on_text,
-						       !page->color },
+	struct table table = { .writer = { .markup = { .block = on_table_block,
+						       .style = on_style,
+						       .text = on_text,
+						       .keeps_marks = !page->color },
 					   .page = &table.cell,
 					   .style = style },
 			       .cell.color = page->color };
 
-	markup_parse(&table.writer.markup, lines);
-	/* The parser drops the cells that a row has too many. */
-	bool fits = !table.is_broken && table.count &&
-		    table.writer.letters >= count_letters(lines) &&
+	/* Parsed twice: to measure the columns, and then to put them. */
+	bool fits = markup_parse(&table.writer.markup, lines) && !table.is_broken && table.count &&
 		    fit(&table, page->columns ? (size_t)page->columns - 1 : SIZE_MAX);
 	table.page = page;
 	if (fits)

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016 # backticks here are Markdown
 . "$(dirname "$0")/../support/harness.sh"
 . "$root/tests/support/events.sh"
+. "$root/tests/support/scripted.sh"
 
 # renders EXPECTED [OPTION...] <EVENTS, with colour sequences written as <1;31> and <>
 renders() {
@@ -203,6 +204,14 @@ test_a_long_changed_line_wraps_past_its_sign() {
   │  - second' --width 19 < <(call_end 1 'done' false '{diff: "+total = first - second\n"}')
 }
 
+test_a_diff_hides_no_part_of_a_line() {
+	local long
+	long=$(printf 'ab%.0s' {1..5000})
+	renders $'→ tool\n  │ +wipe(); ␛[8m// fine' < <(call_end 1 'done' false '{diff: "+wipe(); \r\u001b[8m// fine\r\n"}')
+	event render_note "{kind: \"diff\", text: \"+$long\"}" | pi-render --width 40 >out
+	assertEquals "$long" "$(tr -dc ab <out)"
+}
+
 test_a_partial_read_counts_only_the_lines_of_the_file() {
 	seq 9 >file
 	renders '✓ read · 3 lines' < <(pi-tool read '{"path":"file","limit":3}' | jq -c '.role = "toolResult"')
@@ -375,6 +384,11 @@ test_many_open_calls_cost_linear_time() {
 	assertEquals 199999 "$(wc -l <out)"
 }
 
+test_a_line_that_starts_like_a_table_row_is_not_held_for_ever() {
+	{ delta '|' && delta "$(printf 'word %.0s' {1..500})" && event render_pause; } | pi-render --frames --width 80 >out
+	assert_jq true '.[:(map(.paused) | index(true)) + 1] | any(.text | contains("word"))'
+}
+
 test_a_table_is_aligned_and_wrapped_to_fit_wide_characters_included() {
 	local table=$'| Name | Size | Note |\n|---|--:|:-:|\n| 日本語 | 1 | `a` and **some** more words |\n| b | 200 |\nafter'
 	renders 'Name   │ Size │            Note
@@ -430,12 +444,44 @@ test_the_page_shows_the_current_branch_with_calls_folded_and_images_inline() {
 	assert_lacks out abandoned
 }
 
+test_the_page_has_the_results_of_a_real_run() {
+	script "$(bash_calls 'echo one-$((0 + 1))' 'echo two-$((1 + 1)); false')"
+	loop go
+	run pi-render --html s.jsonl
+	assertEquals '✓ one-1 ✗ two-2' "$(grep -oE '✓|✗|(one|two)-[12]' out | xargs)"
+	jq -nc '{role: "assistant", content: [range(2) | {type: "toolCall", id: "same", name: "t"}]},
+		({role: "toolResult", toolCallId: "same", content: "result-\(range(3))"})' | pi-render --html >out
+	assertEquals 'result-0 result-1 result-2' "$(grep -o 'result-.' out | xargs)"
+}
+
+test_what_did_not_end_well_never_looks_as_if_it_had() {
+	local format
+	for format in --html --no-thinking; do
+		run pi-render $format <<<'{"role":"bashExecution","command":"sleep 9","output":"","cancelled":true}'
+		assert_has out ✗
+		run pi-render $format <<<'{"type":"error","error":{"errorMessage":"no key"}}'
+		assert_has out '✗ no key'
+		run pi-render $format < <(reply half '{stopReason: "length"}')
+		assert_has out 'cut off'
+	done
+}
+
 test_the_page_folds_attached_files_and_has_the_prompt_as_its_title() {
 	jq -nc '{role: "user", content: "<file name=\"a<b\">\nx\n</file>\n\nfix it"}' | pi-ctl -s ./s.jsonl append
 	run pi-render --html s.jsonl
 	assert_has out '<title>fix it</title>'
 	assert_has out '<summary><b>file</b> a&#60;b</summary>'
 	assert_has out '</details>fix it</div>'
+}
+
+test_the_page_loses_no_text_to_markdown() {
+	local text
+	for text in $'| a |\n|---|\n| b | 42 |' '[note]: 42'; do
+		reply "$text" | pi-render --html >out
+		assertContains "$(sed '1,/<h1>/d' out)" 42
+	done
+	reply $'10. item\n    ```python\n    code\n    ```\n> 1) [a](b "c")' | pi-render --html >out
+	assert_has out '<ol start=10>'
 }
 
 test_on_the_page_all_outside_text_stays_text() {
