@@ -45,6 +45,30 @@ static void collect(void *out, void *bytes, int count)
 	buf_add(out, (struct span){ bytes, (size_t)count });
 }
 
+/* A camera stores the pixels as they lay, and a note of how to turn them, which a copy would lack.
+ * Frees `pixels`, and returns those to use instead. */
+static stbi_uc *turn_upright(stbi_uc *pixels, int orientation, int *width, int *height,
+			     size_t depth)
+{
+	if (orientation < 2 || orientation > 8)
+		return pixels;
+	size_t w = (size_t)*width, h = (size_t)*height;
+	bool transposes = orientation >= 5, flips_x = strchr("2378", '0' + orientation),
+	     flips_y = strchr("3467", '0' + orientation);
+	stbi_uc *turned = xcalloc(w * h, depth);
+
+	for (size_t i = 0; i < w * h; i++) {
+		size_t x = flips_x ? w - 1 - i % w : i % w, y = flips_y ? h - 1 - i / w : i / w;
+
+		memcpy(turned + depth * (transposes ? x * h + y : y * w + x), pixels + depth * i,
+		       depth);
+	}
+	*width = (int)(transposes ? h : w);
+	*height = (int)(transposes ? w : h);
+	free(pixels);
+	return turned;
+}
+
 /* Fills *out with ever smaller copies until one has few enough bytes. */
 static bool scale(struct span file, double ratio, size_t bytes_max, struct buf *out)
 {
@@ -57,6 +81,7 @@ static bool scale(struct span file, double ratio, size_t bytes_max, struct buf *
 	if (!pixels)
 		return false;
 	bool as_jpeg = !strcmp(image_type(file), "image/jpeg"), has_alpha = channels % 2 == 0;
+	int orientation = as_jpeg ? measure_orientation(file) : 1;
 	bool made;
 	do {
 		int w = (int)fmax(1, round(width * ratio)), h = (int)fmax(1, round(height * ratio));
@@ -64,7 +89,9 @@ static bool scale(struct span file, double ratio, size_t bytes_max, struct buf *
 
 		buf_clear(out);
 		made = stbir_resize_uint8_srgb(pixels, width, height, 0, copy, w, h, 0, channels,
-					       has_alpha ? channels - 1 : -1, 0) &&
+					       has_alpha ? channels - 1 : -1, 0);
+		copy = turn_upright(copy, orientation, &w, &h, (size_t)channels);
+		made = made &&
 		       (as_jpeg ? stbi_write_jpg_to_func(collect, out, w, h, channels, copy,
 							 JPEG_QUALITY)
 				: stbi_write_png_to_func(collect, out, w, h, channels, copy, 0)) &&

@@ -8,6 +8,8 @@
 #include "base/platform.h"
 #include "message/image.h"
 
+enum { JPEG_SCAN = 0xda, JPEG_EXIF = 0xe1, EXIF_START = 10, EXIF_ORIENTATION = 0x112 };
+
 /* A little-endian field. Bytes past the end count as 0. */
 static uint32_t field(struct span file, size_t at, size_t size)
 {
@@ -23,16 +25,47 @@ static bool has(struct span file, const char *mark)
 	return platform_find_bytes(file.data, file.len, mark, strlen(mark));
 }
 
-/* Passes over the segments before the scan, since a thumbnail in one has an end of its own. */
-static bool jpeg_ends(struct span file)
+/* Where the first segment with this marker starts, or else the scan. */
+static size_t jpeg_find(struct span file, uint32_t marker)
 {
 	size_t at = 2;
 
-	while (field(file, at, 1) == 0xff && field(file, at + 1, 1) != 0xda)
+	while (field(file, at, 1) == 0xff && field(file, at + 1, 1) != JPEG_SCAN &&
+	       field(file, at + 1, 1) != marker)
 		at += field(file, at + 1, 1) == 0xff
 			      ? 1
 			      : 2 + 256 * field(file, at + 2, 1) + field(file, at + 3, 1);
-	return at < file.len && has(span_from(file, at), "\xff\xd9");
+	return at < file.len ? at : file.len;
+}
+
+/* Looks from the scan on, since a thumbnail before it has an end of its own. */
+static bool jpeg_ends(struct span file)
+{
+	return has(span_from(file, jpeg_find(file, JPEG_SCAN)), "\xff\xd9");
+}
+
+/* Exif data says which byte order it has. */
+static uint32_t exif_field(struct span exif, size_t at, size_t size)
+{
+	uint32_t value = 0;
+
+	for (size_t i = 0; i < size; i++)
+		value = value << 8 | field(exif, at + (exif.data[0] == 'M' ? i : size - 1 - i), 1);
+	return value;
+}
+
+int measure_orientation(struct span file)
+{
+	struct span exif = span_from(file, jpeg_find(file, JPEG_EXIF));
+
+	if (exif.len <= EXIF_START || !span_starts_with(span_from(exif, 4), "Exif"))
+		return 1;
+	exif = span_from(exif, EXIF_START);
+	size_t at = exif_field(exif, 4, 4) + (size_t)2;
+	for (uint32_t tags = exif_field(exif, at - 2, 2); tags; tags--, at += 12)
+		if (exif_field(exif, at, 2) == EXIF_ORIENTATION)
+			return (int)exif_field(exif, at + 8, 2);
+	return 1;
 }
 
 static bool measure_webp(struct span file, struct size *size)

@@ -1,4 +1,4 @@
-/* An image's size, from its header alone. */
+/* An image's size and orientation, from its header alone. */
 #ifndef PI_IMAGE_MEASURE_H
 #define PI_IMAGE_MEASURE_H
 
@@ -10,5 +10,7 @@ struct size {
 
 /* Of a file that image_type() knows. False if it is damaged or cut short. */
 bool measure(struct span file, struct size *size);
+/* How a JPEG must be turned to stand upright, by its Exif number; 1 is not at all. */
+int measure_orientation(struct span file);
 
 #endif

@@ -12,6 +12,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct span file = { (const char *)data, size };
 	struct size found;
 
+	if (image_type(file))
+		measure_orientation(file);
 	if (image_type(file) && measure(file, &found) && (found.width <= 0 || found.height <= 0))
 		abort();
 	return 0;
