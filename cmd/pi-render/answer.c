@@ -3,33 +3,34 @@
 #include "message/message.h"
 #include "json/scan.h"
 
+/* A typed answer is JSON, which is printed as text. */
+static void take_settled(struct buf *answer, struct span value)
+{
+	buf_clear(answer);
+	buf_add_text(answer, "{\"content\":");
+	if (scan_type(value) == '"')
+		buf_add(answer, value);
+	else
+		json_add_string(answer, value);
+	buf_add_char(answer, '}');
+}
+
 void answer_take(struct buf *answer, const char *role, struct span record)
 {
 	struct span type = scan_member(record, "type");
 	struct span message = type.data ? NO_SPAN : record;
-	bool is_reply = scan_string_is(type, "done");
+	bool is_reply = scan_string_is(type, "done"), wants_reply = !strcmp(role, "assistant");
 
+	if (wants_reply && scan_string_is(type, "agent_settled") &&
+	    scan_member(record, "answer").data)
+		take_settled(answer, scan_member(record, "answer"));
 	if (is_reply || scan_string_is(type, "message_end") || scan_string_is(type, "message"))
 		message = scan_member(record, "message");
-	if (scan_string_is(type, "agent_settled"))
-		message = scan_member(record, "answer");
-	if (!message.data)
-		return;
-	bool is_answer = is_reply || scan_string_is(type, "agent_settled");
-	if (is_answer ? strcmp(role, "assistant") != 0
-		      : !scan_string_is(scan_member(message, "role"), role))
-		return;
-	buf_clear(answer);
-	if (!is_answer || is_reply) {
+	if (message.data &&
+	    (is_reply ? wants_reply : scan_string_is(scan_member(message, "role"), role))) {
+		buf_clear(answer);
 		buf_add(answer, message);
-		return;
 	}
-	buf_add_text(answer, "{\"content\":");
-	if (scan_type(message) == '"')
-		buf_add(answer, message);
-	else
-		json_add_string(answer, message);
-	buf_add_char(answer, '}');
 }
 
 void answer_print(struct span answer, bool for_terminal, struct page *page)

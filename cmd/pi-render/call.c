@@ -70,7 +70,7 @@ void call_describe(struct buf *out, const json_t *call)
 		buf_printf(out, ":%lld", (long long)offset);
 }
 
-/* Every line of it, under the first. */
+/* Puts every line of a command, each indented as far as the first. */
 static void put_command(struct page *page, struct span command)
 {
 	int indent = (int)page->width;
@@ -207,7 +207,7 @@ static size_t count_signed(struct span diff, const char *sign)
 	return count;
 }
 
-/* Half of the rows, and those that the other side leaves. */
+/* The rows for one side of a diff: half, and any that the `others` of the other side leave. */
 static size_t share_beside(size_t others, size_t rows)
 {
 	return others < rows / 2 ? rows - others : rows / 2;
@@ -250,7 +250,7 @@ void call_put_diff(struct page *page, struct span diff, size_t rows)
 		put_omission(page, skipped, "more");
 }
 
-/* Without the closing note, after an empty line, that says how to read on. */
+/* The lines of the file in a result of read, which may end in a note on how to read on. */
 static size_t count_lines_read(struct span text)
 {
 	size_t count = count_lines(text);

@@ -194,7 +194,7 @@ static void on_suspend(int signal_number, void *context)
 		raise(SIGSTOP);
 }
 
-/* A slip of the hand must not cost a session or a source file. */
+/* Replaces only a web page, so that a mistyped name costs no session or source file. */
 static void save_page(const char *path, struct buf *page)
 {
 	const char *suffix = strrchr(path, '.');

@@ -21,8 +21,8 @@ struct terminal_size footer_terminal_size(int fd)
 	return size.columns && size.rows ? size : (struct terminal_size){ 80, 24 };
 }
 
-/* Where the cursor is after text. Asked anew for each drawing, as a terminal that has been resized
- * has wrapped the rows again. */
+/* Where the cursor is after text. It is never cached, since a resize makes the terminal wrap the
+ * rows anew. */
 static struct position position_after(struct span text, int columns)
 {
 	struct position at = { 0 };
@@ -43,7 +43,7 @@ static struct position position_after(struct span text, int columns)
 	return at;
 }
 
-/* A row that has scrolled off the top could not be erased. */
+/* The last rows that fit on the screen: one that scrolled off the top could not be erased. */
 static struct span last_rows(struct span rows, struct terminal_size size)
 {
 	int excess = position_after(rows, size.columns).row + 1 - size.rows;
@@ -65,7 +65,8 @@ static struct position cursor_position(const struct footer *footer, int columns)
 	return position_after((struct span){ footer->shown.data, footer->cursor }, columns);
 }
 
-/* A terminal may be narrower than we have yet been told, and must not then add rows of its own. */
+/* Rows that fit are drawn with wrapping off. The terminal may have just been narrowed, and rows
+ * that it wrapped would not be counted when they are erased. */
 static void add_rows(struct buf *out, struct span rows, int columns)
 {
 	bool fit =
