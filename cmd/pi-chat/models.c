@@ -140,7 +140,8 @@ void do_model(struct chat *chat, const char *typed)
 	if (!*typed)
 		show_model(chat);
 	if (!*typed && json_array_size(models))
-		typed = json_get_string(picker_choose(chat, "model: ", models), "label", "");
+		typed = json_get_string(picker_choose(chat, "model: ", models, PICK_FROM_START),
+					"label", "");
 	if (*typed)
 		choose_model(chat, models, typed);
 	json_decref(models);

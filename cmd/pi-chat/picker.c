@@ -13,7 +13,8 @@ static const char *label_of(const json_t *choice)
 }
 
 /* False if there is no fzf. */
-static bool ask_fzf(struct chat *chat, const char *prompt, const json_t *choices, json_t **chosen)
+static bool ask_fzf(struct chat *chat, const char *prompt, const json_t *choices,
+		    enum picker_start start, json_t **chosen)
 {
 	struct buf lines = { 0 }, answer = { 0 };
 
@@ -22,11 +23,12 @@ static bool ask_fzf(struct chat *chat, const char *prompt, const json_t *choices
 		utf8_add_printable(&lines, span_of(label_of(json_array_get(choices, i))));
 		buf_add_char(&lines, '\n');
 	}
-	int status = chat_lend_terminal(chat,
-					WORDS("fzf", "--height=50%", "--reverse", "--no-multi",
-					      "--tiebreak=index", "--delimiter=\t",
-					      "--with-nth=2..", "--prompt", prompt),
-					buf_span(&lines), &answer);
+	int status =
+		chat_lend_terminal(chat,
+				   WORDS("fzf", "--height=50%", "--no-multi", "--tiebreak=index",
+					 "--delimiter=\t", "--with-nth=2..", "--prompt", prompt,
+					 start == PICK_FROM_END ? "--tac" : "--reverse"),
+				   buf_span(&lines), &answer);
 	*chosen = status || !answer.len ? NULL
 					: json_array_get(choices, strtoul(answer.data, NULL, 10));
 	buf_release(&lines);
@@ -35,35 +37,43 @@ static bool ask_fzf(struct chat *chat, const char *prompt, const json_t *choices
 }
 
 /* Lists the choices that hold `filter`, under their own numbers. */
-static void list(struct chat *chat, const json_t *choices, const char *filter)
+static void list(struct chat *chat, const json_t *choices, enum picker_start start,
+		 const char *filter)
 {
 	struct buf label = { 0 };
-	size_t count = 0;
+	json_t *rows = json_array();
 
 	for (size_t i = 0; i < json_array_size(choices); i++) {
 		buf_clear(&label);
 		utf8_add_printable(&label, span_of(label_of(json_array_get(choices, i))));
-		if (strstr(buf_text(&label), filter) && count++ < LISTED_MAX)
-			screen_notef(&chat->screen, NOTE_INFO, "%2zu\t%s", i + 1, buf_text(&label));
+		if (strstr(buf_text(&label), filter))
+			json_array_append_new(rows,
+					      json_textf("%2zu\t%s", i + 1, buf_text(&label)));
 	}
-	if (count > LISTED_MAX)
+	size_t count = json_array_size(rows), hidden = count > LISTED_MAX ? count - LISTED_MAX : 0;
+	size_t first = start == PICK_FROM_END ? hidden : 0;
+	for (size_t i = first; i < first + count - hidden; i++)
+		screen_note(&chat->screen, NOTE_INFO, json_span(json_array_get(rows, i)));
+	if (hidden)
 		screen_notef(&chat->screen, NOTE_INFO, "and %zu more; type some text to find them",
-			     count - LISTED_MAX);
+			     hidden);
 	if (!count)
 		screen_notef(&chat->screen, NOTE_INFO, "none has '%s'", filter);
+	json_decref(rows);
 	buf_release(&label);
 }
 
-json_t *picker_choose(struct chat *chat, const char *prompt, const json_t *choices)
+json_t *picker_choose(struct chat *chat, const char *prompt, const json_t *choices,
+		      enum picker_start start)
 {
 	struct buf answer = { 0 };
 	json_t *chosen = NULL;
 	char *end;
 
-	if (ask_fzf(chat, prompt, choices, &chosen))
+	if (ask_fzf(chat, prompt, choices, start, &chosen))
 		return chosen;
 	while (!chosen) {
-		list(chat, choices, buf_text(&answer));
+		list(chat, choices, start, buf_text(&answer));
 		buf_clear(&answer);
 		if (!chat_ask(chat, prompt, &answer) || !answer.len)
 			break;

@@ -10,21 +10,46 @@
 
 enum { RECAP_PROMPTS = 3, RECAP_MESSAGES = 30, LABEL_MAX = 70, DEPTH_MAX = 8 };
 
-/* Shows the last exchanges, or the end of the last. */
-static void recap(struct chat *chat, size_t prompts, bool has_moved)
+/* Its usage was counted when it was new. */
+static void show_again(struct chat *chat, json_t *message)
 {
-	json_t *messages = place_records(&chat->place, NULL, WORDS("pi-ctl", "messages"));
+	json_object_del(message, "usage");
+	screen_event_new(&chat->screen, json_incref(message));
+}
+
+static size_t start_of_last(const json_t *messages, size_t prompts, size_t messages_max)
+{
 	size_t count = json_array_size(messages), first = count;
 
-	if (has_moved)
-		screen_notef(&chat->screen, NOTE_INFO, "The conversation %s",
-			     count ? "goes on from here:" : "is back at its start.");
-	while (first && prompts && count - first < RECAP_MESSAGES)
+	while (first && prompts && count - first < messages_max)
 		prompts -= json_member_is(json_array_get(messages, --first), "role", "user");
-	for (; first < count; first++) {
-		json_object_del(json_array_get(messages, first), "usage");
-		screen_event_new(&chat->screen, json_incref(json_array_get(messages, first)));
-	}
+	return first;
+}
+
+static void recap(struct chat *chat)
+{
+	json_t *messages = place_records(&chat->place, NULL, WORDS("pi-ctl", "messages"));
+
+	for (size_t i = start_of_last(messages, RECAP_PROMPTS, RECAP_MESSAGES);
+	     i < json_array_size(messages); i++)
+		show_again(chat, json_array_get(messages, i));
+	json_decref(messages);
+}
+
+/* Only the last prompt and the last message: its calls would look as if they ran again. */
+static void show_new_end(struct chat *chat)
+{
+	json_t *messages = place_records(&chat->place, NULL, WORDS("pi-ctl", "messages"));
+	size_t count = json_array_size(messages), first = start_of_last(messages, 1, SIZE_MAX);
+
+	screen_notef(&chat->screen, NOTE_INFO, "The conversation %s",
+		     count ? "goes on from here:" : "is back at its start.");
+	if (count)
+		show_again(chat, json_array_get(messages, first));
+	if (count - first > 2)
+		screen_notef(&chat->screen, NOTE_INFO, "…");
+	if (count - first > 1)
+		show_again(chat, json_array_get(messages, count - 1));
 	json_decref(messages);
 }
 
@@ -51,7 +76,7 @@ void sessions_greet(struct chat *chat)
 		buf_printf(&line, "%lld message%s so far" SEPARATOR, count, count == 1 ? "" : "s");
 	screen_notef(&chat->screen, NOTE_INFO, "%s/help", line.len ? line.data : "See ");
 	if (count)
-		recap(chat, RECAP_PROMPTS, false);
+		recap(chat);
 	buf_release(&line);
 	json_decref(records);
 }
@@ -136,7 +161,8 @@ static char *pick_session(struct chat *chat)
 	}
 	if (!json_array_size(others))
 		screen_notef(&chat->screen, NOTE_INFO, "this directory has no other session");
-	row = json_array_size(others) ? picker_choose(chat, "resume: ", others) : NULL;
+	row = json_array_size(others) ? picker_choose(chat, "resume: ", others, PICK_FROM_START)
+				      : NULL;
 	char *path = row ? xstrdup(json_get_string(row, "sessionFile", "")) : NULL;
 	json_decref(others);
 	json_decref(all);
@@ -200,7 +226,9 @@ static json_t *pick_entry(struct chat *chat, const char *prompt, bool all_branch
 	}
 	if (!json_array_size(choices))
 		screen_notef(&chat->screen, NOTE_INFO, "nothing has been said yet");
-	row = json_array_size(choices) ? json_incref(picker_choose(chat, prompt, choices)) : NULL;
+	enum picker_start start = all_branches ? PICK_FROM_END : PICK_FROM_START;
+	row = json_array_size(choices) ? json_incref(picker_choose(chat, prompt, choices, start))
+				       : NULL;
 	json_decref(choices);
 	json_decref(rows);
 	return row;
@@ -235,7 +263,7 @@ static bool change_branch(struct chat *chat, const char *const command[])
 {
 	if (!chat_is_idle(chat) || !chat_has_begun(chat) || !chat_run(chat, command))
 		return false;
-	recap(chat, 1, true);
+	show_new_end(chat);
 	status_refresh(&chat->status, &chat->place, NULL);
 	deferral_review(&chat->agent.deferral, &chat->place, &chat->screen);
 	return true;

@@ -106,6 +106,14 @@ test_a_profile_gives_the_chat_its_directory_and_budget_and_is_remembered() {
 	see 'max-cost'
 }
 
+test_a_file_operand_with_a_space_is_found_where_it_was_typed() {
+	mkdir work
+	echo 'from here' >'my note'
+	launch 80 -s ./s.jsonl -C work --llm-cmd "cd '$PWD'; $model" '@my note'
+	says Read.
+	assert_has request 'from here'
+}
+
 test_the_gate_waits_for_the_line_and_takes_yes_always_or_a_reason() {
 	echo 'allow read' >rules
 	chat 40 --gate rules begin

@@ -93,6 +93,34 @@ test_tree_and_fork_go_back_to_a_prompt_or_an_answer() {
 	assert_jq '"re two"' '.[-1].content[0].text | tojson' <(pi-ctl -s ./s.jsonl messages)
 }
 
+test_a_long_tree_opens_at_its_end() {
+	talked ./s.jsonl p{1..20}
+	chat 80
+	enter /tree
+	see '40/40'
+	press Up Enter
+	see_at_end $'re p19\n\n> p20'
+	hide_fzf
+	chat 80
+	enter /tree
+	see_at_end $'40     re p20\nand 10 more; type some text to find them\n\ngo to:'
+}
+
+test_a_move_shows_the_last_prompt_and_answer_but_not_the_calls_between() {
+	hide_fzf
+	talked ./s.jsonl one
+	jq -nc '{role: "user", content: "two"},
+		{role: "assistant", content: [{type: "toolCall", id: "c", name: "bash", arguments: {command: "ls"}}]},
+		{role: "toolResult", toolCallId: "c", toolName: "bash", content: "listing"},
+		{role: "assistant", content: [{type: "text", text: "re two"}]}' | pi-ctl -s ./s.jsonl append
+	talked ./s.jsonl three
+	chat 80
+	enter /tree
+	see_at_end 'go to:'
+	enter 5
+	see_at_end $'goes on from here:\n\n> two\n\n…\n\nre two\n\n> three'
+}
+
 test_models_levels_and_tools_are_checked_at_once() {
 	hide_fzf
 	mkdir -p "$HOME/.pi/agent"
