@@ -106,6 +106,20 @@ test_the_wait_that_a_provider_asks_for_is_passed_on() {
 	assertEquals 'one attempt each' 6 "$(request_count)"
 }
 
+test_pis_settings_may_allow_a_wait_of_over_a_minute() {
+	serve
+	configure settings <<<'{"retry":{"maxAgentDelayMs":3600000}}'
+	respond 1 429 'Retry-After: 3601' </dev/null
+	respond 2 429 'Retry-After: 3600' </dev/null
+	ask $chat
+	assert_failed final 'wait 3601 s'
+	pi-loop --no-stdin --no-session --no-tools --base-url "$url" -m m hi >events &
+	track
+	eventually 'the agent does not wait' grep -qs '"delayMs":3600000' events
+	kill -TERM "$pid"
+	finish "$pid"
+}
+
 test_a_dropped_or_silent_connection_is_transient() {
 	serve
 	: >http/response

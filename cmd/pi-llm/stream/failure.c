@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/utf8.h"
+#include "settings/pi_setup.h"
 #include "stream/wordings.h"
 #include "json/json.h"
 #include "json/scan.h"
@@ -87,9 +88,11 @@ static void add_message(struct buf *out, const json_t *error, struct span body)
 		buf_printf(out, ": %s", upstream);
 }
 
+/* The agent is willing to wait a minute, or as long as pi's settings allow. */
 static void refuse_long_wait(struct failure *failure)
 {
-	if (failure->kind != FAILURE_TRANSIENT || failure->retry_after_ms <= RETRY_DELAY_MAX_MS)
+	if (failure->kind != FAILURE_TRANSIENT || failure->retry_after_ms <= RETRY_DELAY_MAX_MS ||
+	    failure->retry_after_ms <= pi_setup_integer("retry.maxAgentDelayMs", 0))
 		return;
 	failure->kind = FAILURE_FINAL;
 	buf_printf(&failure->message, "; the provider asks to wait %.0f s",
