@@ -32,7 +32,8 @@ struct call {
 
 /* A built-in tool's schema is made from a table of these, which ends with { 0 }. */
 struct parameter {
-	const char *name, *type, *description;
+	const char *name, *type;
+	const char *description; /* only what the name does not say: every request pays for it */
 	bool required;
 	bool any_bytes;                 /* a string that may hold NUL */
 	const struct parameter *fields; /* of each object in an array */

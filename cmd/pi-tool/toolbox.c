@@ -21,7 +21,7 @@ static json_t *make_schema(const struct parameter *parameter)
 		json_t *items = parameter->fields ? make_schema(parameter->fields) : NULL;
 
 		json_object_set_new(properties, parameter->name,
-				    json_pack("{s:s, s:s, s:o*}", "type", parameter->type,
+				    json_pack("{s:s, s:s*, s:o*}", "type", parameter->type,
 					      "description", parameter->description, "items",
 					      items));
 		if (parameter->required)

@@ -451,4 +451,12 @@ test_a_process_between_commands_ends_on_a_signal_and_spares_what_they_left() {
 	kill "$(cat child)"
 }
 
+test_the_system_prompt_and_all_seven_tools_stay_under_3500_bytes() {
+	run pi-loop --no-stdin --no-session -t read,bash,edit,write,grep,find,ls --llm-cmd 'cat >request; false' go
+	assert_jq 7 '.[0].tools | length' request
+	# With a working directory of 100 bytes, wherever the test runs.
+	size=$(jq --arg here "$PWD" '(.systemPrompt | split($here) | join("x" * 100)) + (.tools | tojson) | utf8bytelength' request)
+	assertTrue "$size bytes" "[ $size -lt 3500 ]"
+}
+
 . shunit2

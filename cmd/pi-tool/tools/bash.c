@@ -58,18 +58,16 @@ static bool run_bash(struct call *call)
 }
 
 static const struct parameter parameters[] = {
-	{ "command", "string", "The command", .required = true },
-	{ "timeout", "number", "Seconds after which to end it", .required = false },
+	{ "command", "string", .required = true },
+	{ "timeout", "number", "In seconds", .required = false },
 	{ 0 },
 };
 
 const struct tool bash_tool = {
 	.name = "bash",
 	.description =
-		"Run a bash command in the working directory, with no input and no terminal. "
-		"Gives stdout and stderr together: the last 2000 lines or 50 KB, and the "
-		"name of a file with the rest. Redirect the output of anything that should "
-		"go on in the background.",
+		"Run a bash command, with no input or terminal. Gives the last 2000 lines or 50 KB "
+		"of stdout and stderr, and saves the rest. Redirect the output of background jobs.",
 	.parameters = parameters,
 	.run = run_bash,
 	.tidy = true,

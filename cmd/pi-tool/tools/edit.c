@@ -79,23 +79,21 @@ static bool run_edit(struct call *call)
 }
 
 static const struct parameter edit_fields[] = {
-	{ "oldText", "string", "Text that occurs exactly once in the file", .required = true },
-	{ "newText", "string", "What takes its place", .required = true },
+	{ "oldText", "string", "Exact text that occurs once; keep it short", .required = true },
+	{ "newText", "string", "Its replacement", .required = true },
 	{ 0 },
 };
 
 static const struct parameter parameters[] = {
-	{ "path", "string", "The file", .required = true },
-	{ "edits", "array", "One or more replacements", .required = true, .fields = edit_fields },
+	{ "path", "string", .required = true },
+	{ "edits", "array", .required = true, .fields = edit_fields },
 	{ 0 },
 };
 
 const struct tool edit_tool = {
 	.name = "edit",
-	.description =
-		"Replace pieces of text in a file. Every oldText is looked for in the file as "
-		"it was before the call, so edits must not overlap or build on each other. "
-		"If one fails, none is made. Quote no more than makes an oldText unique.",
+	.description = "Replace text in a file. All edits match the file as it was before the "
+		       "call, and must not overlap. If one fails, none is made.",
 	.parameters = parameters,
 	.sequential = true,
 	.run = run_edit,

@@ -62,14 +62,14 @@ static bool run_find(struct call *call)
 static const struct parameter parameters[] = {
 	{ "pattern", "string", "A glob: *.c matches at any depth, src/**/*.{c,h} from path down",
 	  .required = true },
-	{ "path", "string", "The directory; by default the working one", .required = false },
-	{ "limit", "number", "The most paths to show; 1000 by default", .required = false },
+	{ "path", "string", "Directory (default .)", .required = false },
+	{ "limit", "number", "Most paths (default 1000)", .required = false },
 	{ 0 },
 };
 
 const struct tool find_tool = {
 	.name = "find",
-	.description = "Find files by name, passing over what .gitignore hides.",
+	.description = "Find files by name, obeying .gitignore.",
 	.parameters = parameters,
 	.read_only = true,
 	.optional = true,

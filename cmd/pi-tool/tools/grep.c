@@ -86,20 +86,18 @@ static bool run_grep(struct call *call)
 
 static const struct parameter parameters[] = {
 	{ "pattern", "string", "A regular expression", .required = true },
-	{ "path", "string", "A directory or file; by default the working directory",
-	  .required = false },
-	{ "glob", "string", "Only files that match this, such as *.c", .required = false },
-	{ "ignoreCase", "boolean", "Let capital and small letters match", .required = false },
-	{ "literal", "boolean", "Take the pattern as plain text", .required = false },
-	{ "context", "number", "Lines to show around each match", .required = false },
-	{ "limit", "number", "The most matches to show; 100 by default", .required = false },
+	{ "path", "string", "Directory or file (default .)", .required = false },
+	{ "glob", "string", "Only these files, as in *.c", .required = false },
+	{ "ignoreCase", "boolean", .required = false },
+	{ "literal", "boolean", "Pattern is plain text", .required = false },
+	{ "context", "number", "Lines around each match", .required = false },
+	{ "limit", "number", "Most matches (default 100)", .required = false },
 	{ 0 },
 };
 
 const struct tool grep_tool = {
 	.name = "grep",
-	.description = "Search the contents of files with ripgrep, passing over what .gitignore "
-		       "hides. Gives file:line: text.",
+	.description = "Search file contents with ripgrep, obeying .gitignore.",
 	.parameters = parameters,
 	.read_only = true,
 	.optional = true,

@@ -46,14 +46,14 @@ static bool run_ls(struct call *call)
 }
 
 static const struct parameter parameters[] = {
-	{ "path", "string", "The directory; by default the working one", .required = false },
-	{ "limit", "number", "The most entries to show; 500 by default", .required = false },
+	{ "path", "string", "Directory (default .)", .required = false },
+	{ "limit", "number", "Most entries (default 500)", .required = false },
 	{ 0 },
 };
 
 const struct tool ls_tool = {
 	.name = "ls",
-	.description = "List a directory, hidden entries included. Directories end in a slash.",
+	.description = "List a directory, hidden entries included.",
 	.parameters = parameters,
 	.read_only = true,
 	.optional = true,

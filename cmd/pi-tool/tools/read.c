@@ -160,17 +160,15 @@ static bool run_read(struct call *call)
 }
 
 static const struct parameter parameters[] = {
-	{ "path", "string", "The file", .required = true },
-	{ "offset", "number", "The first line to show, counting from 1", .required = false },
-	{ "limit", "number", "The most lines to show", .required = false },
+	{ "path", "string", .required = true },
+	{ "offset", "number", "First line, from 1", .required = false },
+	{ "limit", "number", "Most lines", .required = false },
 	{ 0 },
 };
 
 const struct tool read_tool = {
 	.name = "read",
-	.description = "Read a text file, or look at an image (PNG, JPEG, GIF, WebP, BMP). Text "
-		       "comes in pieces of at most 2000 lines or 50 KB; a notice at the end gives "
-		       "the offset of the next piece.",
+	.description = "Read a text file, 2000 lines or 50 KB at a time, or look at an image.",
 	.parameters = parameters,
 	.read_only = true,
 	.tidy = true,

@@ -19,14 +19,14 @@ static bool run_write(struct call *call)
 }
 
 static const struct parameter parameters[] = {
-	{ "path", "string", "The file", .required = true },
+	{ "path", "string", .required = true },
 	{ "content", "string", "Its whole content", .required = true, .any_bytes = true },
 	{ 0 },
 };
 
 const struct tool write_tool = {
 	.name = "write",
-	.description = "Create a file, and any missing folders, or replace all of its content.",
+	.description = "Create or overwrite a file, making its folders.",
 	.parameters = parameters,
 	.sequential = true,
 	.run = run_write,
