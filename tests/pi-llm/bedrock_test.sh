@@ -164,6 +164,24 @@ test_a_commands_keys_are_kept_until_they_near_expiry() {
 	assert_has ~/calls 'aws configure export-credentials'
 }
 
+test_the_command_gets_the_profile_and_the_files_that_auth_json_names() {
+	endpoint
+	exporter ~/aws 2999-01-01T00:00:00Z
+	echo 'echo "$AWS_PROFILE $AWS_CONFIG_FILE" >seen' >>~/aws
+	configure auth <<<'{"amazon-bedrock":{"type":"api_key","env":{"AWS_PROFILE":"stored","AWS_CONFIG_FILE":"mine"}}}'
+	AWS_PROFILE=exported run pi-llm -m amazon-bedrock hi
+	assertEquals 'stored mine' "$(cat seen)"
+}
+
+test_kept_keys_are_dropped_when_the_profile_changes() {
+	endpoint
+	exporter export 2999-01-01T00:00:00Z
+	echo '[default]'$'\n'"credential_process = sh export; echo 'role_arn = r' >>~/.aws/config" >~/.aws/config
+	cp export ~/aws
+	run pi-llm -m amazon-bedrock < <(echo "$hello" && echo "$hello")
+	assertEquals 'ID2 us-east-1' "$(signer)"
+}
+
 test_kept_keys_that_are_refused_are_replaced_once_and_never_shown() {
 	endpoint
 	exporter ~/aws 2999-01-01T00:00:00Z

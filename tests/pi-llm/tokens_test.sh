@@ -107,6 +107,15 @@ test_other_credentials_are_left_to_gcloud_and_a_key_comes_first() {
 	assertEquals 'gcloud auth application-default print-access-token' "$(cat ~/calls)"
 }
 
+test_gcloud_gets_the_file_that_auth_json_names() {
+	issuer 3600
+	echo '{"type":"external_account"}' >named
+	echo 'echo "secret-token-$GOOGLE_APPLICATION_CREDENTIALS"' >~/gcloud
+	configure auth <<<'{"google-vertex":{"type":"api_key","env":{"GOOGLE_APPLICATION_CREDENTIALS":"named"}}}'
+	run pi-llm -m google-vertex hi
+	assertEquals named "$(bearers)"
+}
+
 test_credentials_that_fail_say_why_and_nothing_is_sent() {
 	issuer 3600
 	served=issuer respond 1 503 </dev/null

@@ -36,7 +36,7 @@ static bool is_installed(const char *command)
 	return found;
 }
 
-/* A server of the user's may need nothing, so no command is run on the off chance for it. */
+/* With no credentials in sight, aws or gcloud is still tried, but only for the cloud's own host. */
 static const struct auth_method *usable_method(const struct model *model)
 {
 	const struct auth_method *method = method_of(model->vendor);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "auth/aws_profile.h"
+#include "auth/cloud_command.h"
 #include "auth/method.h"
 #include "auth/sigv4.h"
 
@@ -13,8 +14,9 @@
 
 enum { EARLY_MS = 60 * 1000 };
 
-/* What a command gave. It stays off the disk: such commands exist to keep it off. */
-static json_t *kept;
+/* What a command gave, and for which profile. It is not shared through a file, as tokens are: such
+ * commands exist to keep keys off the disk. */
+static json_t *kept, *kept_for;
 static bool was_reused;
 
 /* NULL unless both of the first two are there. */
@@ -30,7 +32,7 @@ static json_t *exported_keys(void)
 		       aws_variable("AWS_SESSION_TOKEN"));
 }
 
-/* Any keys that such a profile holds are only the first step to its own. */
+/* A role or a sign-in: keys in such a profile only serve to fetch the real ones. */
 static bool needs_aws_command(const json_t *profile)
 {
 	return json_object_get(profile, "role_arn") || json_object_get(profile, "sso_account_id") ||
@@ -62,20 +64,23 @@ static bool is_fresh(const json_t *keys)
 	return keys && (!expiry || clock_wall_ms() < clock_parse_iso(expiry) - EARLY_MS);
 }
 
-/* `process` is the profile's credential_process, or NULL. */
-static json_t *ask_command(const char *process, struct buf *error)
+static json_t *ask_command(json_t *profile, struct buf *error)
 {
+	const char *process = needs_aws_command(profile)
+				      ? NULL
+				      : json_get_string(profile, "credential_process", NULL);
 	const char *name = process ? "credential_process" : EXPORT_COMMAND;
-	const char *profile = aws_variable("AWS_PROFILE");
+	json_t *source = json_pack("[O, s?]", profile, aws_variable("AWS_PROFILE"));
 	struct buf printed = { 0 };
 
-	was_reused = is_fresh(kept);
+	was_reused = is_fresh(kept) && json_equal(source, kept_for);
+	json_decref(kept_for);
+	kept_for = source;
 	if (was_reused)
 		return json_incref(kept);
-	if (profile && !getenv("AWS_PROFILE")) /* it came from auth.json */
-		setenv("AWS_PROFILE", profile, true);
 	json_decref(kept);
-	bool ran = hook_run_command(name, process ? process : EXPORT_COMMAND, &printed, error);
+	bool ran = cloud_command_run("amazon-bedrock", name, process ? process : EXPORT_COMMAND,
+				     &printed, error);
 	kept = ran ? json_parse(buf_span(&printed), NULL) : NULL;
 	buf_release(&printed);
 	if (*json_get_string(kept, "AccessKeyId", "") &&
@@ -93,14 +98,12 @@ static json_t *find_keys(struct buf *error)
 	json_t *keys = exported_keys(), *profile = keys ? NULL : aws_profile();
 
 	was_reused = false;
-	if (needs_aws_command(profile))
-		json_object_clear(profile);
-	if (!keys)
+	if (!keys && !needs_aws_command(profile))
 		keys = keys_of(json_get_string(profile, "aws_access_key_id", NULL),
 			       json_get_string(profile, "aws_secret_access_key", NULL),
 			       json_get_string(profile, "aws_session_token", NULL));
 	if (!keys)
-		keys = ask_command(json_get_string(profile, "credential_process", NULL), error);
+		keys = ask_command(profile, error);
 	json_decref(profile);
 	return keys;
 }

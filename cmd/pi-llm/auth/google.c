@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "auth/cloud_command.h"
 #include "auth/method.h"
 #include "base/alloc.h"
 #include "base/dirs.h"
@@ -109,7 +110,7 @@ static json_t *ask_gcloud(struct buf *error)
 	struct buf line = { 0 };
 	json_t *response = NULL;
 
-	if (hook_run_command(TOKEN_COMMAND, TOKEN_COMMAND, &line, error))
+	if (cloud_command_run("google-vertex", TOKEN_COMMAND, TOKEN_COMMAND, &line, error))
 		response = json_pack("{s:o, s:i}", "access_token",
 				     json_text(span_trim(buf_span(&line))), "expires_in",
 				     COMMAND_TOKEN_LIFE_S);

@@ -8,8 +8,8 @@
 /* What can be seen of a method's credentials without running a command or using the network. */
 enum presence {
 	ABSENT,
-	AT_HAND, /* they may be there for other ends, so they don't make the provider the default */
-	OFFERED,
+	AT_HAND, /* usable, but perhaps set up for other tools, so no reason to pick the provider */
+	OFFERED, /* set up on purpose: the provider may become the default */
 };
 
 struct auth_method {

@@ -1,5 +1,5 @@
-/* AWS's Signature Version 4, for a POST to Bedrock. libcurl's own encodes the path once too few
- * for a model id that holds a colon. */
+/* AWS's Signature Version 4, for a POST to Bedrock. libcurl's signer does not encode the path a
+ * second time, as AWS does, and so fails for a model id that holds a colon. */
 #ifndef PI_LLM_SIGV4_H
 #define PI_LLM_SIGV4_H
 
