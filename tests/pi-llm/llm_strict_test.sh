@@ -132,12 +132,42 @@ test_what_else_a_server_names_is_given_up() {
 		assert_has "$(last_body)" rule
 	done <<-'EOF'
 		.messages[0].role == "system"|System role not supported
+		.messages[0].role == "system"|This model doesn't support system messages.
+		.messages[2].reasoning|User messages cannot contain reasoning content.
 		.stream_options|Extra inputs are not permitted: stream_options
 		.max_tokens|Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.
 		.messages[2].reasoning|Invalid `signature` in `thinking` block
 		.messages[2].reasoning_content == null|reasoning_content is missing in assistant tool call message
 		.messages[3].tool_call_id == "c"|Tool call id was c but must be a-z, A-Z, 0-9, with a length of 9.
 	EOF
+}
+
+test_a_bedrock_model_that_takes_no_text_beside_results_gets_a_reply_between() {
+	api=bedrock-converse-stream
+	refuse 'select(any(.messages[].content; any(.toolResult) and any(.text))) |
+		"Conversation blocks and tool result blocks cannot be provided in the same turn."'
+	run pi-llm --api $api --base-url "$url" -m m < <(request "$(user a)" "$(assistant "$(call c)")" "$(user steer)")
+	assertEquals '0 2' "$status $(request_count)"
+	assert_has http/body.2 steer
+}
+
+test_reasoning_that_is_given_up_takes_the_ids_of_its_items_with_it() {
+	api=openai-responses
+	refuse '.input | if any(.type == "reasoning") then "invalid_encrypted_content"
+		else select(any(.id)) | "Item fc_1 was provided without its required \u0027reasoning\u0027 item" end'
+	rich_request $api custom m >request
+	for history in . 'del(.messages[1].content[0])'; do
+		run pi-llm --api $api --base-url "$url" -m m < <(jq -c "$history" request)
+		assert_status 0
+	done
+}
+
+test_a_failure_that_only_names_an_image_model_costs_no_images() {
+	for code in 401 403 404; do
+		refuse '"No access to flash-image"' $code
+		run pi-llm --base-url "$url" -m m < <(request "$(shown "$image")")
+		assert_has "$(last_body)" base64
+	done
 }
 
 test_a_refusal_that_nothing_cures_is_reported_after_a_few_tries() {

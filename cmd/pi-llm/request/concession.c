@@ -30,8 +30,11 @@ static bool concede_images(const struct failure *failure, struct model *model,
 		model->quirks |= TEXT_ONLY;
 		return true;
 	}
-	if (failure->status != 413 &&
-	    (failure->kind == FAILURE_TRANSIENT || !says(text, SOME_IMAGE)))
+	/* Statuses 401 to 404 are about the key or the model, whose name may hold "image". */
+	bool blames_an_image = failure->kind != FAILURE_TRANSIENT &&
+			       (failure->status < 401 || failure->status > 404) &&
+			       says(text, SOME_IMAGE);
+	if (failure->status != 413 && !blames_an_image)
 		return false;
 	images_halve(images);
 	complain("%s refused the images, so it gets notes in place of the oldest %zu", model->name,

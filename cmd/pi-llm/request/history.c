@@ -184,10 +184,11 @@ static void give_wire_id(struct history *history, struct part *call, bool is_own
 	const char *bar = id.len ? memchr(id.data, '|', id.len) : NULL;
 	size_t serial = json_object_size(history->wire_ids);
 
-	if (bar) {
-		call->item_id = is_own ? span_from(id, (size_t)(bar + 1 - id.data)) : NO_SPAN;
+	/* An item's id is refused without the reasoning that came before the item. */
+	if (bar && is_own && !model_has(history->body.model, NO_THINKING_REPLAY))
+		call->item_id = span_from(id, (size_t)(bar + 1 - id.data));
+	if (bar)
 		id.len = (size_t)(bar - id.data);
-	}
 	if (id.len && id_is_acceptable(history, id, is_own))
 		memcpy(call->wire_id, id.data, id.len);
 	/* Nine letters and digits suit every provider, and come out the same in every process. */

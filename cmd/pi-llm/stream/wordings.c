@@ -6,24 +6,23 @@
 /* Extended regular expressions that ignore case. */
 static const char *const wordings[] = {
 	[OVERFLOW] =
-		"(prompt|input|request|conversation|messages?) (is |was |are )?too (long|large)|"
-		"(request|payload|entity|body).too.large|too (many|large for "
-		"model).*(tokens|context)|"
-		"exceed(s|ed)? (the |this )?(model's |max(imum)? |available |allowed )*"
+		"(prompt|input|request|conversation|messages?|token length) (is |was |are )?"
+		"too (long|large)|(request|payload|entity|body).too.large|"
+		"too (many|large for model).*(tokens|context)|too many total text bytes|"
+		"exceed(s|ed)? (the |this )?(model('s)? |max(imum)? |available |allowed )*"
 		"(context|(input |prompt )?(token limit|length)|max_(prompt|input|model|seq)_)|"
-		"exceeds (the )?limit (of )?[0-9]|body exceeds [0-9]+ bytes|"
+		"exceeds (the )?limit(:| of)? [0-9]|body exceeds [0-9]+ bytes|"
+		"exceed max message tokens|exceed_context_size|"
 		"(context.(length|window|size|limit)|token.limit).(has been |was |is )?exceed|"
-		"context.overflow|overflows the context|exceed_context_size|"
-		"max(imum)? (context (length|window|size|tokens)|prompt length is|allowed input "
-		"length)|"
-		"context( window)? is full|"
-		"(input|prompt) (token count|tokens|length).*(exceed|must be (<|less)|only "
-		"supports)|"
+		"context.overflow|overflows the context|context( window)? is full|"
+		"max(imum)? (context (length|window|size|tokens)|prompt length is)|"
+		"max(imum)? allowed input length|more than (the )?max(imum)? tokens|"
+		"(input|prompt) (token count|tokens|length).*"
+		"(exceed|must be (<|less)|only supports)|"
 		"(greater|longer|larger) than the (model's |maximum )*(context|model length)|"
-		"more than (the )?max(imum)? tokens|context length of only|configured context size|"
-		"reduce the length of the (messages|prompt|input)|exceeded model token limit|"
-		"range of input length should be|n_keep.*>=.*n_ctx|`inputs` "
-		"(tokens.*must be <=|must have less than)",
+		"context length (of|is) only|configured context size|n_keep.*>=.*n_ctx|"
+		"reduce the length of the (messages|prompt|input)|range of input length should be|"
+		"`inputs` (tokens.*must be <=|must have less than)",
 	[REPLY_CAP] =
 		"max_(completion_|output_|new_)?tokens[^ ]* "
 		"(must be (at least|greater|positive)|is too large: [0-9]+\\. this model supports)|"
@@ -34,6 +33,7 @@ static const char *const wordings[] = {
 	[SPENT] = "insufficient.(quota|balance|credit|funds)|exceeded your current quota|"
 		  "out of (budget|credits)|budget.*exceeded|exceeded.*budget|"
 		  "(spend|monthly|weekly).*limit|usage.limit.(reached|exceeded)|credit balance|"
+		  "reached your (session )?usage limit|"
 		  "billing_(hard_limit|not_active)|\"code\": ?\"?(1113|1308|1309|1310)[\",}]",
 	[PASSING] = "overloaded|(api|server|internal).?(server.?)?error|unavailable|time.?out|"
 		    "timed out|try again|retry your request|please retry|resource.?exhausted|"
@@ -44,7 +44,9 @@ static const char *const wordings[] = {
 		    "ended (without|prematurely|unexpectedly)|busy|(at|no|over) capacity|"
 		    "high (demand|load|traffic)|error (occurred )?while processing|temporarily|"
 		    "closed (the )?connection|premature close|broken pipe|GOAWAY|deadline.exceeded|"
-		    "stream (was )?interrupted|no healthy upstream|loading model",
+		    "stream (was )?interrupted|no healthy upstream|loading model|capacity exceeded|"
+		    "error injected into SSE|stream_read_error|payload is not completed|"
+		    "error parsing tool call|tool_use_failed",
 	[PASSING_STOP] = "^(error|network_error|insufficient_system_resource|"
 			 "malformed_(response|function_call|model_output|tool_use))$",
 	[PROMPT_CUT] = "no user query found in messages",
@@ -52,9 +54,11 @@ static const char *const wordings[] = {
 
 	[ROLE_ORDER] = "must alternate|should alternate|alternating|"
 		       "unexpected role '[a-z]+' after role|"
-		       "(successive|consecutive) (user|assistant|messages)",
+		       "(successive|consecutive) (user|assistant|messages)|"
+		       "tool result blocks cannot be provided in the same turn",
 	[SYSTEM_ROLE] = "system (role|messages?|prompts?) (is |are )?not supported|"
-			"not support 'system'|developer instruction is not enabled|"
+			"(not|n't) support ('system'|system (role|messages?|prompts?))|"
+			"developer instruction is not enabled|"
 			"only user and assistant roles are supported",
 	[UNKNOWN_DEVELOPER] = "(unknown|invalid|unexpected|unsupported).*[`'\"]developer|"
 			      "developer is not one of|unexpected message role",
@@ -63,7 +67,8 @@ static const char *const wordings[] = {
 		"invalid .?signature.? in .?thinking|thinking.* blocks.* cannot be modified|"
 		"(corrupted|invalid) thought.signature|thought signature is not valid|"
 		"invalid_encrypted_content|encrypted content.*could not be|"
-		"item with id 'rs_.*not found|'reasoning' was provided without|"
+		"item with id 'rs_.*not found|was provided without its required|"
+		"cannot contain reasoning content|"
 		"reasoning(_content|_details)?.? is unsupported",
 	[MISSING_THINKING] =
 		"reasoning_content.*(is missing|must be passed)|missing .?reasoning_content",
@@ -72,6 +77,7 @@ static const char *const wordings[] = {
 		      "(image(_url)?s?|vision)( inputs?| content)? (is |are )?(not|only) "
 		      "(supported|enabled)|"
 		      "not a (multi.?modal|vision) model|missing data required for image|"
+		      "support the image content block|"
 		      "at most 0 image|content.? must be a string|should be 'input text'",
 	[SOME_IMAGE] = "(^|[^a-z])images?([^a-z]|$)|inline_?data",
 	[UNKNOWN_STREAM_OPTIONS] = "stream_options",
