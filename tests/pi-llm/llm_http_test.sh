@@ -69,6 +69,13 @@ test_every_providers_wording_of_an_overflow_is_known() {
 		\`inputs\` must have less than 4096 tokens
 		the context window is full
 		request body too large for this model
+		the estimated number of tokens (9000) exceeded this model context window limit (8192)
+		request size exceeds model context window
+		total tokens of image and text exceed max message tokens
+		too many total text bytes: 17000000 > 16000000
+		request payload size exceeds the limit: 20971520 bytes
+		the model's context length is only 8192 tokens
+		input token length too long
 	EOF
 	run pi-llm --base-url "$url" -m m < <(yes "$hello" | head -n $number)
 	assert_jq "[$number,[]]" '[length, map(select(.errorKind != "overflow").error.errorMessage)]'
@@ -302,6 +309,17 @@ test_a_key_that_a_server_echoes_is_masked_however_it_is_escaped() {
 	done
 }
 
+test_a_secret_is_masked_where_a_server_echoes_it_without_what_stood_around_it() {
+	serve
+	respond 1 404 <<<'Cannot POST /chat/completions?v=1&api_key=in-query as me, with in-login'
+	respond 2 308 'Location: /new?api_key=in-query' </dev/null
+	respond 3 401 <<<'Neither in-basic nor in-variable will do'
+	MINE=in-variable run pi-llm --base-url "${url/\/\////me:in-login@}?v=1&api_key=in-query" -m m \
+		--header 'X-Auth: Basic in-basic' --header 'X-Mine: token $MINE' < <(yes "$hello" | head -n 3)
+	assert_jq '["404","308","401"]' 'map(.error.errorMessage[5:8])'
+	assertEquals '' "$(grep -oE 'in-[a-z]+' out err)"
+}
+
 test_a_key_is_masked_before_a_long_error_is_cut() {
 	serve
 	for padding in 490 1925; do
@@ -421,6 +439,8 @@ test_limits_are_told_apart_by_whether_waiting_or_shrinking_helps() {
 		400 final max_tokens must be at least 1
 		429 final Come back at six","code":"1308
 		429 final No","code":"billing_not_active
+		429 final you have reached your session usage limit, upgrade for higher limits
+		429 final You've reached your usage limit for this billing cycle
 		429 transient You exceeded your current quota","details":[{"retryDelay":"0s"}],"x":"
 	EOF
 	run pi-llm --base-url "$url" -m m < <(yes "$hello" | head -n $number)

@@ -8,6 +8,7 @@
 #include "auth/setting.h"
 #include "base/alloc.h"
 #include "models/config.h"
+#include "request/url.h"
 #include "wire/emit.h"
 #include "wire/wire.h"
 
@@ -126,13 +127,17 @@ static bool add_header(struct credentials *credentials, struct span name, struct
 	char *name_text = span_copy(name), *setting_text = span_copy(setting);
 	struct buf value = { 0 };
 	bool ok = setting_evaluate(name_text, setting_text, commands, &value, error);
-	const char *scheme = span_starts_with(buf_span(&value), "Bearer ") ? "Bearer " : "";
+	struct span trimmed = span_trim(buf_span(&value));
+	const char *space = trimmed.len ? memchr(trimmed.data, ' ', trimmed.len) : NULL;
 
-	if (names_a_secret(name_text) || !span_equal(setting, buf_span(&value)))
-		credentials_set_secret(credentials, name_text, scheme,
-				       span_trim(span_from(buf_span(&value), strlen(scheme))));
-	else
-		credentials_set_header(credentials, name, span_trim(setting));
+	if (names_a_secret(name_text) || !span_equal(setting, buf_span(&value))) {
+		credentials_set_secret(credentials, name_text, "", trimmed);
+		if (space) /* a server may echo it without its scheme, such as "Basic" */
+			add_string(&credentials->secrets,
+				   span_trim(span_from(trimmed, (size_t)(space - trimmed.data))));
+	} else {
+		credentials_set_header(credentials, name, trimmed);
+	}
 	buf_release(&value);
 	free(name_text);
 	free(setting_text);
@@ -146,6 +151,7 @@ bool credentials_gather(struct credentials *credentials, const struct model *mod
 	const char *key;
 	json_t *setting;
 
+	free(url_without_secrets(model->base_url, &credentials->secrets));
 	if (model->wire->version_header &&
 	    http_split_header(span_of(model->wire->version_header), &name, &value))
 		credentials_set_header(credentials, name, value);

@@ -288,7 +288,7 @@ static json_t *levels_it_has(const struct model *model)
 
 json_t *model_to_json(const struct model *model)
 {
-	char *url = url_without_secrets(model->base_url);
+	char *url = url_without_secrets(model->base_url, NULL);
 	json_t *object = json_pack(
 		"{s:o, s:o, s:s, s:o, s:o, s:b, s:[s, s*], s:O}", "id",
 		json_text(span_of(model->id)), "name", json_text(span_of(model->title)), "api",

@@ -31,7 +31,7 @@ struct http_transfer *exchange_start(const struct llm_options *options,
 
 void exchange_explain(struct failure *failure, const struct http_transfer *transfer)
 {
-	char *url = url_without_secrets(transfer->request.url);
+	char *url = url_without_secrets(transfer->request.url, NULL);
 
 	if (transfer->status)
 		failure_read_response(failure, transfer);
@@ -117,7 +117,7 @@ static bool prepare_headers(const struct exchange *exchange, const struct model 
 static void print_request(struct buf *out, const struct model *model,
 			  const struct http_request *request, struct credentials *credentials)
 {
-	char *url = url_without_secrets(request->url);
+	char *url = url_without_secrets(request->url, NULL);
 
 	if (auth_method_for(model, credentials))
 		credentials_set_header(credentials, span_of("authorization"), span_of("***"));

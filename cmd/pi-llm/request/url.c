@@ -49,7 +49,13 @@ char *url_join(const char *base, const char *path)
 	return xformat("%.*s%s%s%s", (int)front, base, path, separator, query + (*query != '\0'));
 }
 
-char *url_without_secrets(const char *url)
+static void note_secret(struct buf *secrets, const char *start, size_t len)
+{
+	if (secrets && len)
+		buf_printf(secrets, "%.*s%c", (int)len, start, '\0');
+}
+
+char *url_without_secrets(const char *url, struct buf *secrets)
 {
 	const char *at = authority_of(url);
 	size_t login_len = strcspn(at, "/?");
@@ -57,11 +63,15 @@ char *url_without_secrets(const char *url)
 
 	while (login_len && at[login_len - 1] != '@')
 		login_len--;
+	size_t name_len = strcspn(at, ":") + 1;
+	if (name_len < login_len)
+		note_secret(secrets, at + name_len, login_len - name_len - 1);
 	buf_printf(&shown, "%.*s%s", (int)(at - url), url, login_len ? "***@" : "");
 	for (at += login_len; *at;) {
 		buf_add_char(&shown, *at++);
 		if (ends_in(buf_span(&shown), "key=") || ends_in(buf_span(&shown), "token=")) {
 			buf_add_text(&shown, "***");
+			note_secret(secrets, at, strcspn(at, "&"));
 			at += strcspn(at, "&");
 		}
 	}
