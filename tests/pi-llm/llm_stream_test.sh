@@ -106,6 +106,8 @@ test_done_alone_or_a_finish_reason_alone_is_a_whole_reply() {
 	replay $chat @cut < <(chunk '{"content":"ok"}' length)
 	assert_status 0
 	assert_last length .stopReason
+	replay $chat < <(chunk '{"content":"ok"}' eos_token)
+	assert_last stop .stopReason
 }
 
 test_the_last_event_ends_the_reply_though_the_socket_stays_open() {
@@ -134,6 +136,13 @@ test_errors_inside_a_stream_carry_the_providers_message() {
 	assert_failed overflow Long
 	replay google-generative-ai < <(whole google-generative-ai && printf '{\n"error": {"code": 503,\n"message": "Later"}\n}\n')
 	assert_failed transient Later
+}
+
+test_an_error_that_is_only_a_string_fails_a_reply_of_any_format() {
+	for api in "${apis[@]}"; do
+		replay "$api" < <(opening "$api" half && sse '{"error":"Broke"}' && closing "$api")
+		assert_failed final Broke
+	done
 }
 
 test_an_error_inside_a_stream_is_transient_by_its_wording() {
@@ -224,6 +233,57 @@ test_whole_calls_with_one_index_or_none_stay_apart() {
 			"$(fragment $index b t '{"n":3}')")
 		assert_last '[[1,2,3],3]' '.content | [map(.arguments.n), (map(.id) | unique | length)]'
 	done
+}
+
+test_a_call_that_the_server_repeats_is_one_call() {
+	local calls='[(last.message.content | map(.arguments.n)), map(select(.type | test("toolcall_(start|end)")).contentIndex)]'
+	for index in 0 1 null; do
+		for again in '{"n":1}' '{ "n": 1 }' '"{\"n\":1}"'; do
+			replay $chat < <(fragments "$(fragment 0 a t '{"n"')" "$(fragment 0 '' '' ':1}')" \
+				"$(fragment $index a t "$again")" "$(fragment 2 b t '{"n":1}')" "$(fragment 3 b t '{"n":1}')")
+			assert_jq '[[1,1],[0,1,0,1]]' "$calls"
+		done
+	done
+	replay $chat < <(fragments "$(fragment 0 a t '{"n":1}')" "$(fragment 0 '' t '{"n":1}')")
+	assert_jq '[[1],[0,0]]' "$calls"
+	item='{"type":"response.output_item.done","item":{"type":"function_call","call_id":"a","id":"fc_1","name":"t","arguments":"{\"n\":1}"}}'
+	replay openai-responses < <(sse "$item" "$item" "${item/fc_1/fc_2}" && closing openai-responses)
+	assert_jq '[[1],[0,0]]' "$calls"
+	part='{"candidates":[{"finishReason":"STOP","content":{"parts":[{"functionCall":{"id":"a","name":"t"}}]}}]}'
+	replay google-generative-ai < <(sse "$part" "$part")
+	assert_jq '[[null],[0,0]]' "$calls"
+}
+
+test_calls_that_share_an_id_keep_their_order_and_their_fragments() {
+	replay $chat < <(fragments "$(fragment 0 a t '')" "$(fragment 1 a t '')" "$(fragment 2 b t '{"n":3}')" \
+		"$(fragment 1 '' '' '{"n":2}')" "$(fragment 0 '' '' '{"n":1}')" "$(fragment 3 a u '{"n":1}')")
+	assert_last '[[1,2,3,1],4]' '.content | [map(.arguments.n), (map(.id) | unique | length)]'
+}
+
+test_arguments_that_can_mean_only_one_object_are_that_object() {
+	while read -r expected arguments; do
+		replay $chat < <(fragments "$(fragment 0 a t "$arguments")")
+		assert_last "$expected" '.content[0] | if .argumentsError then "refused" else .arguments end'
+	done <<-'EOF'
+		{"n":1} {}{"n":1}
+		{"n":1} {"n":1}{}
+		{"n":1} {"n":1} {"n":1}
+		{"n":1} "{\"n\":1}"
+		{} {}{}
+		refused {"n":1}{"n":2}
+		refused {}{"n":
+		refused "text"
+		refused "{\"n\":1}"x
+	EOF
+}
+
+test_a_call_is_not_lost_for_want_of_the_events_that_should_have_told_of_it() {
+	replay openai-responses < <(opening openai-responses text && sse '{"type":"response.completed","response":{"output":[
+		{"type":"message","content":[{"text":"text"}]},{"type":"function_call","call_id":"a","name":"t","arguments":{"n":1}}]}}' | tr -d '\n')
+	assert_last '["text",1]' '.content | map(.text // .arguments.n)'
+	replay anthropic-messages < <(sse '{"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"a","name":"t","input":{"n":1}}}' &&
+		closing anthropic-messages)
+	assert_last '[1]' '.content | map(.arguments.n)'
 }
 
 test_an_id_that_changes_in_the_middle_of_a_call_is_ignored() {
@@ -354,6 +414,12 @@ test_passing_faults_inside_a_stream_are_known_by_their_words_or_code() {
 		Loading model
 		Service is temporarily down
 		Too many concurrent requests
+		JSON error injected into SSE stream
+		stream_read_error
+		Response payload is not completed
+		Service tier capacity exceeded for this model.
+		error parsing tool call: raw='{'
+		Failed to call a function.","code":"tool_use_failed
 		boom","code":"503
 	EOF
 	run pi-llm --base-url "$url" -m m < <(yes "$hello" | head -n $number)

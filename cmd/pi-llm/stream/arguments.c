@@ -12,6 +12,29 @@ static bool is_object(const struct buf *text)
 	return buf_text(text)[0] == '{' && scan_is_valid_within(buf_span(text), ENVELOPE_DEPTH);
 }
 
+/* Leaves *text alone unless that yields one object. */
+static void unwrap(struct buf *text)
+{
+	struct span whole = buf_span(text), half = { whole.data, whole.len / 2 };
+	struct buf inner = { 0 }, object = { 0 };
+
+	if (scan_type(whole) == '"' && scan_is_valid(whole))
+		scan_add_string(&inner, whole);
+	else if (span_starts_with(whole, "{}"))
+		buf_add(&inner, span_from(whole, 2));
+	else if (whole.len > 2 && span_is(span_from(whole, whole.len - 2), "{}"))
+		buf_add(&inner, (struct span){ whole.data, whole.len - 2 });
+	else if (span_equal(half, span_from(whole, half.len)))
+		buf_add(&inner, half);
+	json_add_mended(&object, buf_span(&inner));
+	if (is_object(&object)) {
+		buf_clear(text);
+		buf_add(text, buf_span(&object));
+	}
+	buf_release(&inner);
+	buf_release(&object);
+}
+
 bool arguments_settle(struct buf *text, struct buf *error)
 {
 	struct buf compacted = { 0 };
@@ -24,6 +47,8 @@ bool arguments_settle(struct buf *text, struct buf *error)
 	}
 	buf_clear(text);
 	json_add_repaired(text, buf_span(&compacted));
+	if (text->len && !is_object(text))
+		unwrap(text);
 	bool is_nothing = !text->len || span_is(buf_span(text), "null");
 	bool ok = is_nothing || is_object(text);
 	if (!ok) {

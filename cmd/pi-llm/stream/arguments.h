@@ -5,8 +5,9 @@
 #include "json/json.h"
 
 /* Replaces *text with the object that it holds, compact and valid. Raw control characters and
- * unknown escapes in strings are repaired, but text that was cut is never closed: then *text
- * becomes {}, and false is returned with a reason for the model appended to *error. */
+ * unknown escapes in strings are repaired, and so is an object that came as a string, twice, or
+ * beside a {}. Text that was cut is never closed: then *text becomes {}, and false is returned with
+ * a reason for the model appended to *error. */
 bool arguments_settle(struct buf *text, struct buf *error);
 /* Gives each member of settled arguments, at any depth, the name that `names` has for it. */
 void arguments_rename(struct buf *text, const json_t *names);

@@ -32,6 +32,11 @@ static enum failure_kind classify(int64_t status, const char *text, bool has_del
 	return throttled || says(text, PASSING) ? FAILURE_TRANSIENT : FAILURE_FINAL;
 }
 
+bool failure_is_told(struct span error)
+{
+	return scan_type(error) == '{' || (scan_type(error) == '"' && error.len > 2);
+}
+
 void failure_set(struct failure *failure, enum failure_kind kind, const char *format, ...)
 {
 	va_list args;

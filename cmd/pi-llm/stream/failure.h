@@ -20,6 +20,8 @@ struct failure {
 	int64_t retry_after_ms; /* as the provider asked, or 0 */
 };
 
+/* Whether the value of an event's "error" member tells of one. */
+bool failure_is_told(struct span error);
 void failure_set(struct failure *failure, enum failure_kind kind, const char *format, ...)
 	PRINTF_LIKE(3);
 /* From what a provider sent: JSON in any of the usual shapes, or any other bytes. status is the

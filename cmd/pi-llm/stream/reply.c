@@ -12,6 +12,8 @@
 
 /* Half a record, since the loop's events carry a message beside other things. */
 enum { REPLY_SIZE_MAX = RECORD_SIZE_MAX / 2, BLOCK_OVERHEAD = 1024, ERROR_MESSAGE_MAX = 2000 };
+/* Only so many blocks are searched for one that a call repeats, which bounds the cost. */
+enum { TWINS_MAX = 256 };
 
 static const struct {
 	const char *event, *content, *signature;
@@ -103,8 +105,8 @@ void reply_stop(struct reply *reply, struct span reason, struct span explanation
 		    "length|model_length|max_tokens|max_output_tokens|MAX_TOKENS|CONTINUATION",
 		    name))
 		reply->stop = STOP_LENGTH;
-	else if (!options_is_choice("stop|end|eos|tool_calls|function_call|end_turn|stop_sequence|"
-				    "pause_turn|tool_use|STOP",
+	else if (!options_is_choice("stop|end|eos|eos_token|tool_calls|function_call|end_turn|"
+				    "stop_sequence|pause_turn|tool_use|STOP",
 				    name))
 		failure_read_stop(&reply->failure, name, explanation);
 	else if (!reply->stop)
@@ -202,8 +204,80 @@ static void part_first_text(struct reply *reply, struct span escaped, bool is_la
 	buf_release(&answer);
 }
 
+/* Appends a call's arguments as its message will have them. False appends to *error. */
+static bool read_arguments(const struct reply *reply, const struct block *call, struct buf *text,
+			   struct buf *error)
+{
+	add_unescaped(text, buf_span(&call->text));
+	bool ok = arguments_settle(text, error);
+	arguments_rename(text, json_object_get(reply->renamed, "properties"));
+	return ok;
+}
+
+/* A new reference, or NULL if they are broken. */
+static json_t *parse_arguments(const struct reply *reply, const struct block *call)
+{
+	struct buf text = { 0 }, error = { 0 };
+	bool ok = call->ended ? !call->arguments_error.len
+			      : read_arguments(reply, call, &text, &error);
+	json_t *arguments =
+		ok ? json_parse(buf_span(call->ended ? &call->text : &text), NULL) : NULL;
+
+	buf_release(&text);
+	buf_release(&error);
+	return arguments;
+}
+
+/* Without the "|" and the item's id that openai-responses adds. */
+static struct span call_id(const struct block *call)
+{
+	return (struct span){ buf_text(&call->id), strcspn(buf_text(&call->id), "|") };
+}
+
+/* The first call, from `block` on, that has the name of `call` and its id or else its index. */
+static const struct block *find_twin(const struct block *block, const struct block *call)
+{
+	for (; block && block->index < TWINS_MAX; block = block->next_shown)
+		if (span_equal(buf_span(&block->name), buf_span(&call->name)) &&
+		    (call_id(call).len ? span_equal(call_id(block), call_id(call))
+				       : call->key != NO_KEY && block->key == call->key))
+			return block;
+	return NULL;
+}
+
+static bool is_repeat(const struct reply *reply, const struct block *call)
+{
+	json_t *arguments = parse_arguments(reply, call);
+	const struct block *twin = find_twin(reply->first_shown, call);
+
+	for (; twin; twin = find_twin(twin->next_shown, call)) {
+		json_t *earlier = parse_arguments(reply, twin);
+		bool same = json_equal(arguments, earlier);
+
+		json_decref(earlier);
+		if (same)
+			break;
+	}
+	json_decref(arguments);
+	return twin != NULL;
+}
+
+/* Some servers send a call twice, and others give different calls one id. So a call that has a twin
+ * is held back until its arguments tell which. Unless is_over, they may be yet to come. */
+static void release_held(struct reply *reply, bool is_over)
+{
+	struct block *call = reply->held;
+
+	reply->held = NULL;
+	if (call && (is_over || call->text.len) && is_repeat(reply, call))
+		call->ended = true;
+	else if (call)
+		show(reply, call);
+}
+
 struct block *reply_open(struct reply *reply, enum block_kind kind, int64_t key)
 {
+	release_held(reply, false);
 	if (reply->first_text && reply->tags.place == TAGS_AHEAD)
 		part_first_text(reply, NO_SPAN, true);
 	struct block *block = insert_block(reply, &reply->newest, kind, key);
@@ -229,7 +303,7 @@ void reply_name_call(struct reply *reply, struct block *call, struct span id, st
 {
 	if (!call->id.len)
 		buf_add(&call->id, string_content(id));
-	if (call->shown || !string_is_set(name))
+	if (call->name.len || !string_is_set(name))
 		return;
 	name = string_content(name);
 	json_t *real =
@@ -238,7 +312,11 @@ void reply_name_call(struct reply *reply, struct block *call, struct span id, st
 		json_add_escaped(&call->name, json_span(real));
 	else
 		buf_add(&call->name, name);
-	show(reply, call);
+	release_held(reply, false);
+	if (find_twin(reply->first_shown, call))
+		reply->held = call;
+	else
+		show(reply, call);
 }
 
 void reply_sign(struct reply *reply, struct block *block, struct span signature)
@@ -313,19 +391,19 @@ static void settle_id(struct reply *reply, struct block *call)
 
 static void settle_call(struct reply *reply, struct block *call)
 {
-	struct buf escaped = call->text;
+	struct buf arguments = { 0 };
 
-	call->text = (struct buf){ 0 };
-	add_unescaped(&call->text, buf_span(&escaped));
-	buf_release(&escaped);
-	arguments_settle(&call->text, &call->arguments_error);
-	arguments_rename(&call->text, json_object_get(reply->renamed, "properties"));
+	read_arguments(reply, call, &arguments, &call->arguments_error);
+	buf_release(&call->text);
+	call->text = arguments;
 	settle_id(reply, call);
 }
 
 /* A failed reply's calls are in its message, but get no toolcall_end that a pipe might run. */
 void reply_end(struct reply *reply, struct block *block)
 {
+	if (block == reply->held)
+		release_held(reply, true);
 	if (!block || block->ended)
 		return;
 	if (block->high_surrogate)
@@ -384,6 +462,7 @@ static void print_done(struct reply *reply)
 
 void reply_finish(struct reply *reply, bool can_keep)
 {
+	release_held(reply, true);
 	if (reply->first_text && !reply->first_text->shown)
 		reply_end(reply, reply->first_text);
 	for (struct block *block = reply->first_shown; block; block = block->next_shown)

@@ -49,6 +49,7 @@ struct reply {
 
 	struct think_tags tags;
 	struct block *first_text, *tagged_thinking;
+	struct block *held; /* a call that is not shown yet, since it may repeat an earlier one */
 	bool started;
 	struct block *first_shown, *last_shown;
 	size_t shown_count, size;

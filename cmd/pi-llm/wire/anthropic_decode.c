@@ -55,15 +55,20 @@ static void read_delta(struct reply *reply, int64_t key, struct span delta)
 		reply_sign(reply, block, found[SIGNATURE]);
 }
 
+/* The input of a call's first event counts only if no fragments followed. */
+static void take_first_input(struct reply *reply, struct block *block)
+{
+	if (block && block->kind == BLOCK_CALL && !block->ended && !block->text.len)
+		reply_append_object(reply, block, buf_span(&block->item));
+}
+
 static void stop_block(struct reply *reply, int64_t key)
 {
 	struct block *block = reply->newest;
 
 	while (block && (block->key != key || block->ended))
 		block = block->older;
-	/* The input of a call's first event counts only if no fragments followed. */
-	if (block && block->kind == BLOCK_CALL && !block->text.len)
-		reply_append_object(reply, block, buf_span(&block->item));
+	take_first_input(reply, block);
 	reply_end(reply, block);
 }
 
@@ -90,9 +95,11 @@ void anthropic_decode(struct reply *reply, struct span event)
 		reply_stop(reply, scan_member(found[DELTA], "stop_reason"),
 			   scan_member(scan_member(found[DELTA], "stop_details"), "explanation"));
 	} else if (scan_string_is(found[TYPE], "message_stop")) {
+		for (struct block *block = reply->newest; block; block = block->older)
+			take_first_input(reply, block);
 		reply->complete = true;
 	} else if (scan_string_is(found[TYPE], "error") ||
-		   scan_type(scan_member(event, "error")) == '{') {
+		   failure_is_told(scan_member(event, "error"))) {
 		failure_read(&reply->failure, 0, event);
 	}
 }

@@ -152,12 +152,13 @@ static bool begins_another(const struct block *call, struct span id, struct span
 	bool new_id = string_is_set(id) && call->id.len &&
 		      !span_equal(string_content(id), buf_span(&call->id));
 
-	if (!string_is_set(name) || !call->shown)
+	if (!string_is_set(name) || !call->name.len)
 		return false;
 	if (new_id && !span_equal(string_content(name), buf_span(&call->name)))
 		return true;
-	return (new_id || span_starts_with(arguments, "\"{") || scan_type(arguments) == '{') &&
-	       has_whole_arguments(call);
+	bool opens_object = scan_type(arguments) == '{' || span_starts_with(arguments, "\"{") ||
+			    span_starts_with(arguments, "\"\\\"{");
+	return (new_id || opens_object) && has_whole_arguments(call);
 }
 
 static struct block *find_call(const struct reply *reply, int64_t key, struct span id, bool named)
@@ -223,11 +224,6 @@ static void read_delta(struct reply *reply, struct span delta)
 		read_call(reply, fragment);
 }
 
-static bool is_error(struct span value)
-{
-	return scan_type(value) == '{' || string_is_set(value);
-}
-
 /* As vLLM sends it: the error's own members, with nothing around them. */
 static bool is_bare_error(struct span event)
 {
@@ -257,10 +253,10 @@ void chat_decode(struct reply *reply, struct span event)
 		usage = scan_member(found[X_GROQ], "usage");
 	if (scan_type(usage) == '{')
 		read_usage(&reply->usage, usage);
-	if (is_error(found[ERROR]) || is_error(choice[ERROR]))
-		failure_read(&reply->failure, 0, is_error(found[ERROR]) ? event : first);
-	else if (!found[CHOICES].data && is_bare_error(event))
+	if (failure_is_told(found[ERROR]) || (!found[CHOICES].data && is_bare_error(event)))
 		failure_read(&reply->failure, 0, event);
+	else if (failure_is_told(choice[ERROR]))
+		failure_read(&reply->failure, 0, first);
 	reply_stop(reply, choice[FINISH_REASON], NO_SPAN);
 	/* OpenRouter says "stop" even where the model behind it broke down. */
 	if (reply->stop == STOP_DONE && !reply_find(reply, BLOCK_CALL, NO_KEY))

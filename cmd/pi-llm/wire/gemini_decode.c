@@ -83,7 +83,7 @@ void gemini_decode(struct reply *reply, struct span event)
 		read_part(reply, part);
 
 	struct span blocked = string_content(scan_member(found[FEEDBACK], "blockReason"));
-	if (scan_type(found[ERROR]) == '{')
+	if (failure_is_told(found[ERROR]))
 		failure_read(&reply->failure, 0, event);
 	else if (blocked.len)
 		failure_set(&reply->failure, FAILURE_FINAL, "the prompt was blocked: %.*s",

@@ -62,13 +62,17 @@ static void join_texts(struct buf *out, struct span parts, const char *separator
 
 static void settle_text(struct reply *reply, struct block *block, struct span item)
 {
+	struct span arguments = scan_member(item, "arguments");
 	struct buf text = { 0 }, quoted = { 0 };
 
 	join_texts(&text, scan_member(item, "summary"), "\\n\\n");
 	if (!text.len)
 		join_texts(&text, scan_member(item, "content"),
 			   block->kind == BLOCK_TEXT ? "" : "\\n\\n");
-	buf_add(&text, string_content(scan_member(item, "arguments")));
+	if (scan_type(arguments) == '{')
+		json_add_escaped(&text, arguments);
+	buf_add(&text, string_content(arguments));
+	/* Text that began with a think tag is already split over two blocks. */
 	bool is_parted =
 		block == reply->first_text && (reply->tags.closing || reply->tags.held.len);
 	if (!block->text.len && !is_parted) {
@@ -127,13 +131,16 @@ static void sign_late(struct reply *reply, struct span output)
 	}
 }
 
-/* For a host that sent no event for any item. */
+/* For a host that streamed no item of some kind. Thinking can't be put before what has come. */
 static void read_whole_output(struct reply *reply, struct span output)
 {
+	bool streamed[BLOCK_CALL + 1] = { [BLOCK_THINKING] = reply->newest };
 	enum block_kind kind;
 
+	for (const struct block *block = reply->newest; block; block = block->older)
+		streamed[block->kind] = true;
 	for (struct span item = NO_SPAN; scan_next_element(output, &item);)
-		if (kind_of(item, &kind))
+		if (kind_of(item, &kind) && !streamed[kind])
 			finish_item(reply, kind, NO_KEY, item);
 }
 
@@ -158,7 +165,7 @@ static void finish_response(struct reply *reply, struct span type, struct span r
 	reply_set_id(reply, scan_member(response, "id"));
 	read_usage(&reply->usage, scan_member(response, "usage"));
 	sign_late(reply, scan_member(response, "output"));
-	if (scan_type(error) == '{')
+	if (failure_is_told(error))
 		failure_read(&reply->failure, 0, error);
 	else if (string_is_set(reason))
 		reply_stop(reply, reason, NO_SPAN);
@@ -169,8 +176,7 @@ static void finish_response(struct reply *reply, struct span type, struct span r
 	else if (reply_find(reply, BLOCK_CALL, NO_KEY))
 		failure_set(&reply->failure, FAILURE_TRANSIENT,
 			    "the response ended inside a tool call");
-	if (!reply->newest)
-		read_whole_output(reply, scan_member(response, "output"));
+	read_whole_output(reply, scan_member(response, "output"));
 }
 
 static const struct delta_event {
@@ -201,7 +207,7 @@ static void read_other_event(struct reply *reply, struct span type, int64_t key,
 		   scan_string_is(type, "response.incomplete") ||
 		   scan_string_is(type, "response.failed")) {
 		finish_response(reply, type, scan_member(event, "response"));
-	} else if (scan_string_is(type, "error") || scan_type(scan_member(event, "error")) == '{') {
+	} else if (scan_string_is(type, "error") || failure_is_told(scan_member(event, "error"))) {
 		failure_read(&reply->failure, 0, event);
 	}
 }
