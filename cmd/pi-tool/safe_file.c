@@ -24,9 +24,13 @@ static char *beside(const char *path, const char *name)
 	return xformat("%.*s%s", slash ? (int)(slash - path) + 1 : 0, path, name);
 }
 
-static bool fail_as_missing(struct call *call, const char *path)
+bool safe_file_fail(struct call *call, const char *verb, const char *path)
 {
-	call_fail_on(call, call->name, path);
+	bool is_missing = errno == ENOENT;
+
+	call_fail_on(call, verb, path);
+	if (!is_missing)
+		return false;
 	char *here = beside(path, ".");
 	DIR *folder = opendir(here);
 	struct list names = { 0 };
@@ -50,8 +54,7 @@ static bool open_regular(struct call *call, struct safe_file *file, int access)
 	const char *name = file->target ? file->target : file->path;
 
 	if (stat(name, &file->status) < 0)
-		return errno == ENOENT ? fail_as_missing(call, file->path)
-				       : call_fail_on(call, call->name, file->path);
+		return safe_file_fail(call, call->name, file->path);
 	if (!S_ISREG(file->status.st_mode))
 		return call_fail(call, "Cannot %s %s: it is %s", call->name, file->path,
 				 S_ISDIR(file->status.st_mode)

@@ -84,12 +84,20 @@ test_a_search_that_cannot_be_made_is_an_error() {
 	mkfifo fifo
 	tool grep '{"pattern":"("}'
 	assert_error 'regex parse error'
+	assert_has text 'set literal'
 	tool grep '{"pattern":"a","path":"missing"}'
 	assert_error 'No such file'
 	tool grep '{"pattern":"a","path":"fifo"}'
 	assert_error 'not a directory or a regular file'
 	tool find '{"pattern":"*.{c"}'
 	assert_error 'Invalid glob'
+}
+
+test_a_missing_path_gets_the_nearest_name() {
+	for name in grep find ls; do
+		tool $name '{"pattern":"a","path":"tree/scr"}'
+		assert_error 'did you mean tree/src?'
+	done
 }
 
 test_a_missing_ripgrep_is_named() {

@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "command.h"
+#include "safe_file.h"
 #include "search/links.h"
 
 enum { LINE_KEPT = 4096, NOTHING_FOUND = 1, SOME_FAILED = 2 };
@@ -70,10 +71,16 @@ static bool judge(struct call *call, const struct command *command)
 				 "ripgrep package, or search with bash.",
 				 call->name);
 	/* Files that it could not read are passed over in silence; a bad pattern is not. */
-	return (command->end == COMMAND_EXITED &&
-		(command->exit_code == NOTHING_FOUND ||
-		 (command->exit_code == SOME_FAILED && !command->stderr_tail.len))) ||
-	       command_succeeded(call, command);
+	if (command->end == COMMAND_EXITED &&
+	    (command->exit_code == NOTHING_FOUND ||
+	     (command->exit_code == SOME_FAILED && !command->stderr_tail.len)))
+		return true;
+	if (command_succeeded(call, command))
+		return true;
+	if (command->end == COMMAND_EXITED && command->exit_code == SOME_FAILED)
+		call_note(call,
+			  "For plain text, set literal. For ripgrep's flags, use rg in bash.");
+	return false;
 }
 
 static bool is_in_repository(const char *path)
@@ -157,7 +164,7 @@ bool ripgrep_run(struct call *call, struct search *search)
 	if (search->glob && !search->pattern)
 		return call_fail(call, "Invalid glob %.200s: check its [ ] and { }", search->glob);
 	if (stat(path, &status) < 0 || access(path, R_OK) < 0)
-		return call_fail_on(call, "search", path);
+		return safe_file_fail(call, "search", path);
 	if (!S_ISDIR(status.st_mode) && !(S_ISREG(status.st_mode) && search->has_lines))
 		return call_fail(call, "Cannot search %s: it is not a directory%s", path,
 				 search->has_lines ? " or a regular file" : "");

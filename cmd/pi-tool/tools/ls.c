@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "safe_file.h"
 #include "search/listing.h"
 
 static int is_listed(const struct dirent *entry)
@@ -38,7 +39,7 @@ static bool run_ls(struct call *call)
 	int count = scandir(dir, &entries, is_listed, by_name);
 
 	if (count < 0)
-		return call_fail_on(call, "list", dir);
+		return safe_file_fail(call, "list", dir);
 	for (int i = 0; i < count && add_entry(&listing, dir, entries[i]->d_name); i++)
 		;
 	listing_finish(&listing, "(empty directory)");
