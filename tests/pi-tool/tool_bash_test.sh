@@ -43,8 +43,11 @@ test_a_background_job_that_keeps_writing_does_not_hold_the_call() {
 }
 
 test_a_timeout_kills_the_whole_group_and_keeps_the_output() {
-	shell '(trap "" TERM; exec sleep 600) & echo $! >child; echo so far; sleep 600; touch next' 1
-	assert_error 'timed out after 1 seconds'
+	for seconds in 0.3 3 30; do # until the machine is quick enough to get that far
+		shell '(trap "" TERM; exec sleep 600) & echo $! >child; echo so far; sleep 600; touch next' $seconds
+		[[ $text != 'so far'* ]] || break
+	done
+	assert_error "timed out after $seconds seconds"
 	assert_has text 'so far'
 	assert_dies child
 	assertFalse '[ -e next ]'
@@ -189,6 +192,7 @@ test_output_is_what_a_terminal_would_show() {
 		ab/\b-\b\b\bA\a|Ab-
 		1: 0\n2: 0\n\e[2A\e[2K1: done\n\e[4G9\nend|1: done\n2: 9\nend
 		keep\nx\ny\e[F\e[Jz|keep\nz
+		a: \e[s1\e[u2\n\e71\e8\e73\e8|a: 2\n3
 		a\e[3Cb\e[2D.|a  .b
 		\e]8;;http://x\e\\link\e]8;;\a \e(B\e[?25l\e[38;5;1mred\e[2J\e[H|link red
 		\e]0;never ended\nnext|\nnext
@@ -213,6 +217,19 @@ test_known_keys_are_masked_in_results_updates_and_saved_output() {
 	assert_lacks out secret
 	tool write "$(jq -Rs '{path: "~/.pi/agent/auth.json", content: .}' text)"
 	assert_error 'would destroy'
+	for edit in '"[key hidden by pi-tool]","newText":"x"' '"lab","newText":"[key hidden by pi-tool]"'; do
+		tool edit "{\"path\":\"~/.pi/agent/auth.json\",\"oldText\":$edit}"
+		assert_error 'stands for a key'
+	done
+}
+
+test_keys_in_the_env_and_the_headers_of_pis_files_are_masked() {
+	mkdir -p ~/.pi/agent
+	echo '{"a":{"env":{"AWS_SECRET_ACCESS_KEY":"env-secret","AWS_REGION":"eu-central-1"}}}' >~/.pi/agent/auth.json
+	echo '{"providers":{"a":{"headers":{"Authorization":"Bearer $LAB","X-Api-Key":"header-secret"}}}}' >~/.pi/agent/models.json
+	LAB=named-secret shell 'echo $LAB; cat ~/.pi/agent/*'
+	assert_lacks out -secret
+	assert_has text eu-central-1
 }
 
 . shunit2

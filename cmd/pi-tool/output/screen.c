@@ -140,6 +140,10 @@ static void obey(struct screen *screen, char command)
 			command == 'C' ? column(screen) + count : count - 1);
 	} else if (command == 'D') {
 		move_left(screen, count);
+	} else if (command == 's') {
+		screen->saved = column(screen);
+	} else if (command == 'u' && !screen->has_number) {
+		move_to(screen, line_start(screen), screen->saved);
 	} else if (command == 'K') {
 		erase_in_line(screen, screen->number);
 	} else if (command == 'J' && !screen->number) {
@@ -178,6 +182,8 @@ static void take_byte(struct screen *screen, char byte)
 		screen->state = screen->number++ < STRING_MAX ? IN_STRING : IN_TEXT;
 	} else if (screen->state == IN_ESCAPE && byte && strchr("[]PX^_", byte)) {
 		screen->state = byte == '[' ? IN_CONTROL : IN_STRING;
+	} else if (screen->state == IN_ESCAPE && (byte == '7' || byte == '8')) {
+		take_control(screen, byte == '7' ? 's' : 'u');
 	} else {
 		screen->state = byte >= ' ' && byte <= '/' ? IN_CHARSET : IN_TEXT;
 	}

@@ -13,6 +13,7 @@ struct screen {
 	struct buf text;
 	size_t behind;  /* bytes from the cursor to the end of the text */
 	size_t padding; /* columns from the end of the cursor's line to the cursor */
+	size_t saved;   /* the column to which a program may send the cursor back */
 	enum { IN_TEXT, IN_ESCAPE, IN_CHARSET, IN_CONTROL, IN_STRING } state;
 	size_t number; /* the first of a control sequence, or the length of a string */
 	bool has_number;

@@ -41,18 +41,52 @@ static void learn_setting(const char *value)
 	free(name);
 }
 
+static bool names_a_key(const char *variable)
+{
+	static const char *const patterns[] = {
+		"*_API_KEY",    "ANTHROPIC_*_TOKEN",     "HF_TOKEN",
+		"AWS_*_TOKEN*", "AWS_SECRET_ACCESS_KEY", "COPILOT_GITHUB_TOKEN",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(patterns); i++)
+		if (fnmatch(patterns[i], variable, 0) == 0)
+			return fnmatch("*_FILE", variable, 0) != 0;
+	return false;
+}
+
+/* A provider's entry in either file. */
+static void learn_entry(const json_t *entry)
+{
+	static const char *const members[] = { "key", "apiKey", "access", "refresh" };
+	const char *name;
+	json_t *value;
+
+	for (size_t i = 0; i < COUNT_OF(members); i++)
+		learn_setting(json_get_string(entry, members[i], ""));
+	json_object_foreach (json_object_get(entry, "env"), name, value)
+		if (names_a_key(name))
+			learn(json_string_value(value));
+	json_object_foreach (json_object_get(entry, "headers"), name, value) {
+		const char *text = json_is_string(value) ? json_string_value(value) : "";
+		char *header = lower_case(xstrdup(name));
+
+		/* The key is what follows a scheme, such as "Bearer". */
+		if (*text != '!' && (strstr(header, "authorization") || strstr(header, "api-key")))
+			learn_setting(strchr(text, ' ') ? strrchr(text, ' ') + 1 : text);
+		free(header);
+	}
+}
+
 /* What is wrong with the file is for pi-llm to say. */
 static void learn_file(const char *name, const char *list_name)
 {
-	static const char *const members[] = { "key", "apiKey", "access", "refresh" };
 	char *path = dirs_pi(name);
 	struct buf error = { 0 };
 	json_t *file = json_parse_object_file(path, &error), *entry;
 	const char *provider;
 
 	json_object_foreach (list_name ? json_object_get(file, list_name) : file, provider, entry)
-		for (size_t i = 0; i < COUNT_OF(members); i++)
-			learn_setting(json_get_string(entry, members[i], ""));
+		learn_entry(entry);
 	json_decref(file);
 	buf_release(&error);
 	free(path);
@@ -60,17 +94,21 @@ static void learn_file(const char *name, const char *list_name)
 
 void secrets_load(void)
 {
-	static const char *const settings[] = {
-		"*_API_KEY=*",    "ANTHROPIC_*_TOKEN=*",     "HF_TOKEN=*",
-		"AWS_*_TOKEN*=*", "AWS_SECRET_ACCESS_KEY=*", "COPILOT_GITHUB_TOKEN=*",
-	};
+	for (char **setting = environ; setting && *setting; setting++) {
+		char *name = span_copy((struct span){ *setting, strcspn(*setting, "=") });
 
-	for (char **setting = environ; setting && *setting; setting++)
-		for (size_t i = 0; i < COUNT_OF(settings); i++)
-			if (fnmatch(settings[i], *setting, 0) == 0 && !strstr(*setting, "_FILE="))
-				learn(strchr(*setting, '=') + 1);
+		if (names_a_key(name))
+			learn(getenv(name));
+		free(name);
+	}
 	learn_file("auth.json", NULL);
 	learn_file("models.json", "providers");
+}
+
+bool secrets_has_mask(struct span text)
+{
+	return text.len &&
+	       platform_find_bytes(text.data, text.len, SECRET_MASK, strlen(SECRET_MASK));
 }
 
 static void mask_one(struct buf *text, struct span secret)

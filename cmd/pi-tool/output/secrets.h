@@ -9,6 +9,7 @@
 
 /* Learns them from the environment and from pi's files. */
 void secrets_load(void);
+bool secrets_has_mask(struct span text);
 void secrets_mask(struct buf *text);
 /* In every string of the value. Takes NULL. */
 void secrets_mask_json(json_t *value);

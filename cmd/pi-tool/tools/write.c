@@ -1,4 +1,3 @@
-#include "base/platform.h"
 #include "output/secrets.h"
 #include "safe_file.h"
 
@@ -7,7 +6,7 @@ static bool run_write(struct call *call)
 	struct span content = json_span(json_object_get(call->arguments, "content"));
 	struct safe_file file;
 
-	if (platform_find_bytes(content.data, content.len, SECRET_MASK, strlen(SECRET_MASK)))
+	if (secrets_has_mask(content))
 		return call_fail(call,
 				 SECRET_MASK " stands for a key, which writing it would destroy; "
 					     "use edit on the text around it");
