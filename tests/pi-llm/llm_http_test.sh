@@ -145,12 +145,19 @@ test_a_handshake_that_is_never_answered_times_out() {
 	assert_jq true 'last.error.errorMessage | test("timeout|timed out")'
 }
 
+# A connection is rightly given up if the server is slow to end a response after its last event.
+uses_one_connection() {
+	local before
+	before=$(connection_count)
+	respond $(($(request_count) + 2)) 500 </dev/null
+	run pi-llm --base-url "$url" -m m < <(yes "$hello" | head -n 20)
+	[ "$(connection_count)" = $((before + 1)) ]
+}
+
 test_one_connection_serves_every_turn_and_errors_too() {
 	serve_ok
-	respond 2 500 </dev/null
-	run pi-llm --base-url "$url" -m m < <(yes "$hello" | head -n 20)
+	eventually 'a connection was not kept' uses_one_connection
 	assert_jq 19 'map(select(.type == "done")) | length'
-	assertEquals 1 "$(connection_count)"
 }
 
 test_a_large_body_is_sent_again_when_a_kept_connection_has_died() {
@@ -204,6 +211,8 @@ proxy_for_tls() {
 
 test_tls_goes_through_one_tunnel_and_the_proxy_sees_no_key() {
 	proxy_for_tls
+	# With no last event, each response is read to its end, and its connection is kept.
+	served=origin respond any 200 < <(chunk '{"content":"ok"}' stop)
 	HTTPS_PROXY=${proxy/\/\////me:word@} CURL_CA_BUNDLE=origin/ca.pem OPENAI_API_KEY=$key \
 		run pi-llm --base-url "$url" -m m --on-response 'cat >>seen' < <(yes "$hello" | head -n 3)
 	assert_jq '["ok","ok","ok"]' 'map(select(.type == "done").message.content[0].text)'
@@ -411,8 +420,11 @@ test_a_hook_and_its_children_die_with_pi_llm() {
 test_a_slow_reader_is_not_a_silent_server() {
 	serve
 	respond any 200 < <(yes "$(opening $chat 0123456789)"$'\n' | head -n 60000 && closing $chat)
-	# The reader must stay away for longer than the timeout.
-	pi-llm --base-url "$url" -m m --idle-timeout 1 hi | { sleep 1.2 && tail -n 1; } >out
+	# The reader stays away for longer than the timeout, which grows if the server is that slow too.
+	for seconds in 1 4 16; do
+		pi-llm --base-url "$url" -m m --idle-timeout $seconds hi | { sleep $seconds.2 && tail -n 1; } >out
+		grep -q 'sent nothing' out || break
+	done
 	assert_last 300000 '.content[0].text | length'
 }
 

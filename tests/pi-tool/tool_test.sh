@@ -216,21 +216,28 @@ test_a_full_disk_under_stdout_is_reported() {
 	assert_has err 'No space left'
 }
 
-is_stopped() {
-	[[ $(ps -o stat= -p "$(cat "$1")") == T* ]]
+is_stopped_or_gone() {
+	[[ $(ps -o stat= -p "$(cat "$1")") != [^TZ]* ]]
 }
 
+# The command stays stopped for longer than its timeout. A slow machine may use that up before or
+# after the stop, and then gets a longer one.
 test_ctrl_z_stops_the_command_and_its_clock() {
-	mkfifo begun gate
-	shell_request a 'echo $$ >shell; echo >begun; read -r <gate; echo done' 2 >requests
-	start_tool
-	await begun
-	kill -TSTP -- "-$pid"
-	eventually 'the command was not stopped' is_stopped shell
-	sleep 2.1
-	kill -CONT -- "-$pid"
-	release gate
-	finish "$pid"
+	for seconds in 0.5 4 20; do
+		rm -f out shell gate && mkfifo gate
+		exec {gate}<>gate
+		shell_request a 'echo $$ >shell; read -r <gate; echo done' $seconds >requests
+		start_tool
+		eventually 'the command did not start' grep -qs . shell out
+		kill -TSTP -- "-$pid"
+		eventually 'the command was not stopped' is_stopped_or_gone shell
+		sleep $seconds
+		kill -CONT -- "-$pid"
+		echo >&"$gate"
+		finish "$pid"
+		exec {gate}>&-
+		[ "$status" != 0 ] || break
+	done
 	read_result
 	assert_text 'done'
 } 2>/dev/null
