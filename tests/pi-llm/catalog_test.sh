@@ -93,6 +93,10 @@ test_azure_takes_every_form_of_its_url() {
 		AZURE_OPENAI_BASE_URL=https://r.openai.azure.com$base preview azure
 		assert_jq https://r.openai.azure.com/openai/v1/responses last.url
 	done
+	for base in /openai /openai/responses; do
+		AZURE_OPENAI_BASE_URL="https://r.openai.azure.com$base?api-version=2025-04-01-preview" preview azure
+		assert_jq 'https://r.openai.azure.com/openai/responses?api-version=2025-04-01-preview' last.url
+	done
 }
 
 test_azure_reads_its_resource_version_and_deployments() {

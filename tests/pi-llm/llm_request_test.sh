@@ -269,13 +269,6 @@ test_sampling_params_outweigh_ours_on_openais_apis_alone_and_a_mapped_off_is_sen
 	done
 }
 
-test_a_base_url_may_stop_short_of_the_usual_path_or_name_the_endpoint() {
-	for path in '' /openai /openai/v1/ /openai/v1/responses; do
-		AZURE_OPENAI_BASE_URL=https://r.openai.azure.com$path dry azure hi
-		assert_jq https://r.openai.azure.com/openai/v1/responses last.url
-	done
-}
-
 test_the_cut_output_of_a_users_command_is_said_to_be_cut() {
 	pi-ctl -s ./s.jsonl append '{"role":"bashExecution","command":"seq 9","output":"9","truncated":true,"fullOutputPath":"/all"}'
 	run pi-loop --no-stdin -s ./s.jsonl --llm-cmd 'cat >request; false' go

@@ -61,30 +61,22 @@ static void add_plain_url(struct buf *url, struct host *host, const char *usual)
 	buf_release(&given);
 }
 
-static bool ends_with(const struct buf *text, const char *end)
-{
-	return text->len >= strlen(end) && !strcmp(text->data + text->len - strlen(end), end);
-}
-
-/* Azure's portal shows a resource's URL in several forms. One with an api-version of its own is
- * for the older API, which has no /v1. */
+/* A URL with a dated api-version is for the older API, whose path has no /v1. */
 static void add_azure_url(struct buf *url, struct host *host, const char *usual)
 {
 	const char *version = config_variable("azure", "AZURE_OPENAI_API_VERSION");
 
+	if (host->own_url && strstr(host->own_url, "api-version=2")) {
+		char *base = url_base(host->own_url, "/openai");
+		buf_add_text(url, base);
+		free(base);
+		return;
+	}
 	add_plain_url(url, host, usual);
-	char *query = xstrdup(url->data + strcspn(url->data, "?"));
-	buf_set_len(url, url->len - strlen(query));
-	if (ends_with(url, "/responses"))
-		buf_set_len(url, url->len - strlen("/responses"));
-	if (ends_with(url, "/openai") && !strstr(query, "api-version=2"))
-		buf_add_text(url, "/v1");
-	buf_add_text(url, query);
-	if (version && !strstr(query, "api-version=")) {
-		buf_add_text(url, *query ? "&api-version=" : "?api-version=");
+	if (version && !strstr(url->data, "api-version=")) {
+		buf_add_text(url, strchr(url->data, '?') ? "&api-version=" : "?api-version=");
 		url_add_encoded(url, version);
 	}
-	free(query);
 }
 
 static void add_bedrock_url(struct buf *url, struct host *host, const char *usual)
