@@ -185,6 +185,13 @@ test_schemas_are_fitted_to_the_provider_and_keep_their_definitions() {
 		'.tools[0].functionDeclarations[0].parametersJsonSchema | [.["$defs"].d, .anyOf[0].properties]'
 }
 
+test_a_keyword_of_the_wrong_type_is_left_out() {
+	echo '{"name":"t","parameters":{"properties":{"minimum":{"minimum":0,"exclusiveMinimum":true,"maximum":"2024-01-01",
+		"description":null,"default":null,"required":true,"examples":"1"}}}}' >tools
+	dry anthropic --tools tools hi
+	assert_body '{"minimum":{"minimum":0,"default":null}}' '.tools[0].input_schema.properties'
+}
+
 test_thinking_levels_are_mapped_for_each_model() {
 	while read -r model expected; do
 		dry "$model" hi

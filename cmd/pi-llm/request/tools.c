@@ -25,8 +25,7 @@ static json_t *referred(json_t *root, const json_t *schema)
 	return root;
 }
 
-/* Branches that differ about a property, as they do about the one that tells them apart, each
- * keep their say. */
+/* Where branches give one property different schemas, it gets an anyOf of them. */
 static void offer_properties(json_t *offered, const json_t *properties)
 {
 	const char *name;
@@ -166,6 +165,24 @@ static void fit_named_schemas(json_t *schemas, const struct fitting *fitting)
 	}
 }
 
+/* One keyword of the wrong type, such as draft 4's "exclusiveMinimum": true, fails the request. */
+static void drop_mistyped_keywords(json_t *schema)
+{
+	const char *key;
+	json_t *value;
+	void *next;
+
+	json_object_foreach_safe (schema, next, key, value) {
+		bool is_bound =
+			options_is_choice("minimum|maximum|exclusiveMinimum|exclusiveMaximum", key);
+
+		if ((json_is_null(value) && !options_is_choice("const|default", key)) ||
+		    (is_bound && !json_is_number(value)) ||
+		    (options_is_choice("required|enum|examples", key) && !json_is_array(value)))
+			json_object_del(schema, key);
+	}
+}
+
 static void fit_schema(json_t *schema, const struct fitting *fitting)
 {
 	const char *key;
@@ -177,6 +194,7 @@ static void fit_schema(json_t *schema, const struct fitting *fitting)
 			json_array_set_new(schema, index, json_object());
 		fit_schema(value, fitting);
 	}
+	drop_mistyped_keywords(schema);
 	json_t *items = json_object_get(schema, "items");
 	if (json_is_array(items)) /* an older draft's tuple */
 		json_object_set_new(schema, "items",
@@ -186,8 +204,6 @@ static void fit_schema(json_t *schema, const struct fitting *fitting)
 		json_object_set_new(schema, "items", json_object());
 	if (has_type(schema, "object") && !json_is_object(json_object_get(schema, "properties")))
 		json_object_set_new(schema, "properties", json_object());
-	if (!json_is_array(json_object_get(schema, "required")))
-		json_object_del(schema, "required");
 	if (fitting->lacks_const && json_object_get(schema, "const")) {
 		json_object_set_new(schema, "enum",
 				    json_pack("[O]", json_object_get(schema, "const")));
