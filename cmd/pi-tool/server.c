@@ -30,7 +30,7 @@ struct server {
 	struct worker *spares[WORKERS_MAX];
 	size_t spare_count;
 	bool has_been_called;
-	bool has_forked; /* since the last look for workers that are done, which cost less */
+	bool has_forked; /* so look for a finished worker to reuse before forking again */
 
 	bool input_ended, failed;
 	int abort_signal;
@@ -76,7 +76,7 @@ static void close_call(struct server *server, struct open_call *call, const char
 	memmove(call, call + 1, (size_t)(server->calls + --server->count - call) * sizeof(*call));
 }
 
-/* A spare that is still there: nothing but its death makes its pipe readable. */
+/* A spare, or else a new worker. A spare whose pipe is readable has died. */
 static struct worker *take_worker(struct server *server)
 {
 	struct span nothing;

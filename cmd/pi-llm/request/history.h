@@ -10,7 +10,7 @@
 struct turn_start {
 	size_t count, wire_id_count;
 	int64_t newest_timestamp;
-	struct body body; /* only its numbers are valid */
+	struct body body; /* of its text, only the length may be used */
 };
 
 struct history {
@@ -27,7 +27,7 @@ struct history {
 	struct buf *results;
 	struct buf said;     /* the content of user messages, a line each */
 	bool is_complete;    /* body includes the open turn */
-	struct body settled; /* then, body as it was before; only its numbers are valid */
+	struct body settled; /* body before the open turn joined it; a copy as in turn_start */
 };
 
 /* Borrows model until history_release(). */

@@ -183,7 +183,7 @@ static struct block *insert_block(struct reply *reply, struct block **place, enu
 	return *place = block;
 }
 
-/* The first text is not shown until it is known to be no thinking in tags. */
+/* The first text is held back until it is clear whether it starts with a think tag. */
 static void part_first_text(struct reply *reply, struct span escaped, bool is_last)
 {
 	struct buf text = { 0 }, thought = { 0 }, answer = { 0 };

@@ -173,7 +173,8 @@ static void encode_assistant(struct body *body, const struct content *content)
 	emit(out, "]}");
 }
 
-/* Claude takes the members that end a request to Anthropic, but for two that Converse has too. */
+/* Claude takes Anthropic's own members. The cap and the temperature are moved out of them and into
+ * *sampling, since Converse has a place for those. */
 static json_t *claude_fields(struct sampling *sampling)
 {
 	struct buf text = { 0 };

@@ -38,7 +38,7 @@ struct sampling {
 	const char *beta; /* an encoder sets this to ask for an anthropic-beta header */
 };
 
-/* For where "off" must be said, and the model has no word of its own for it. */
+/* The effort, with our "off" as the "none" that providers take. */
 static inline const char *effort_named(const struct sampling *sampling)
 {
 	return strcmp(sampling->effort, "off") ? sampling->effort : "none";

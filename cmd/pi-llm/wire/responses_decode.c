@@ -1,4 +1,4 @@
-/* Streams of openai-responses. Deltas are for show: the item that ends them is what counts. */
+/* Streams of openai-responses. The finished item replaces what its deltas said. */
 #include "stream/reply.h"
 #include "wire/wire.h"
 
