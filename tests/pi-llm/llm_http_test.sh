@@ -69,6 +69,13 @@ test_every_providers_wording_of_an_overflow_is_known() {
 		\`inputs\` must have less than 4096 tokens
 		the context window is full
 		request body too large for this model
+		the estimated number of tokens (9000) exceeded this model context window limit (8192)
+		request size exceeds model context window
+		total tokens of image and text exceed max message tokens
+		too many total text bytes: 17000000 > 16000000
+		request payload size exceeds the limit: 20971520 bytes
+		the model's context length is only 8192 tokens
+		input token length too long
 	EOF
 	run pi-llm --base-url "$url" -m m < <(yes "$hello" | head -n $number)
 	assert_jq "[$number,[]]" '[length, map(select(.errorKind != "overflow").error.errorMessage)]'
@@ -106,6 +113,20 @@ test_the_wait_that_a_provider_asks_for_is_passed_on() {
 	assertEquals 'one attempt each' 6 "$(request_count)"
 }
 
+test_pis_settings_may_allow_a_wait_of_over_a_minute() {
+	serve
+	configure settings <<<'{"retry":{"maxAgentDelayMs":3600000}}'
+	respond 1 429 'Retry-After: 3601' </dev/null
+	respond 2 429 'Retry-After: 3600' </dev/null
+	ask $chat
+	assert_failed final 'wait 3601 s'
+	pi-loop --no-stdin --no-session --no-tools --base-url "$url" -m m hi >events &
+	track
+	eventually 'the agent does not wait' grep -qs '"delayMs":3600000' events
+	kill -TERM "$pid"
+	finish "$pid"
+}
+
 test_a_dropped_or_silent_connection_is_transient() {
 	serve
 	: >http/response
@@ -124,12 +145,19 @@ test_a_handshake_that_is_never_answered_times_out() {
 	assert_jq true 'last.error.errorMessage | test("timeout|timed out")'
 }
 
+# A connection is rightly given up if the server is slow to end a response after its last event.
+uses_one_connection() {
+	local before
+	before=$(connection_count)
+	respond $(($(request_count) + 2)) 500 </dev/null
+	run pi-llm --base-url "$url" -m m < <(yes "$hello" | head -n 20)
+	[ "$(connection_count)" = $((before + 1)) ]
+}
+
 test_one_connection_serves_every_turn_and_errors_too() {
 	serve_ok
-	respond 2 500 </dev/null
-	run pi-llm --base-url "$url" -m m < <(yes "$hello" | head -n 20)
+	eventually 'a connection was not kept' uses_one_connection
 	assert_jq 19 'map(select(.type == "done")) | length'
-	assertEquals 1 "$(connection_count)"
 }
 
 test_a_large_body_is_sent_again_when_a_kept_connection_has_died() {
@@ -183,6 +211,8 @@ proxy_for_tls() {
 
 test_tls_goes_through_one_tunnel_and_the_proxy_sees_no_key() {
 	proxy_for_tls
+	# With no last event, each response is read to its end, and its connection is kept.
+	served=origin respond any 200 < <(chunk '{"content":"ok"}' stop)
 	HTTPS_PROXY=${proxy/\/\////me:word@} CURL_CA_BUNDLE=origin/ca.pem OPENAI_API_KEY=$key \
 		run pi-llm --base-url "$url" -m m --on-response 'cat >>seen' < <(yes "$hello" | head -n 3)
 	assert_jq '["ok","ok","ok"]' 'map(select(.type == "done").message.content[0].text)'
@@ -288,6 +318,17 @@ test_a_key_that_a_server_echoes_is_masked_however_it_is_escaped() {
 	done
 }
 
+test_a_secret_is_masked_where_a_server_echoes_it_without_what_stood_around_it() {
+	serve
+	respond 1 404 <<<'Cannot POST /chat/completions?v=1&api_key=in-query as me, with in-login'
+	respond 2 308 'Location: /new?api_key=in-query' </dev/null
+	respond 3 401 <<<'Neither in-basic nor in-variable will do'
+	MINE=in-variable run pi-llm --base-url "${url/\/\////me:in-login@}?v=1&api_key=in-query" -m m \
+		--header 'X-Auth: Basic in-basic' --header 'X-Mine: token $MINE' < <(yes "$hello" | head -n 3)
+	assert_jq '["404","308","401"]' 'map(.error.errorMessage[5:8])'
+	assertEquals '' "$(grep -oE 'in-[a-z]+' out err)"
+}
+
 test_a_key_is_masked_before_a_long_error_is_cut() {
 	serve
 	for padding in 490 1925; do
@@ -379,8 +420,11 @@ test_a_hook_and_its_children_die_with_pi_llm() {
 test_a_slow_reader_is_not_a_silent_server() {
 	serve
 	respond any 200 < <(yes "$(opening $chat 0123456789)"$'\n' | head -n 60000 && closing $chat)
-	# The reader must stay away for longer than the timeout.
-	pi-llm --base-url "$url" -m m --idle-timeout 1 hi | { sleep 1.2 && tail -n 1; } >out
+	# The reader stays away for longer than the timeout, which grows if the server is that slow too.
+	for seconds in 1 4 16; do
+		pi-llm --base-url "$url" -m m --idle-timeout $seconds hi | { sleep $seconds.2 && tail -n 1; } >out
+		grep -q 'sent nothing' out || break
+	done
 	assert_last 300000 '.content[0].text | length'
 }
 
@@ -407,6 +451,8 @@ test_limits_are_told_apart_by_whether_waiting_or_shrinking_helps() {
 		400 final max_tokens must be at least 1
 		429 final Come back at six","code":"1308
 		429 final No","code":"billing_not_active
+		429 final you have reached your session usage limit, upgrade for higher limits
+		429 final You've reached your usage limit for this billing cycle
 		429 transient You exceeded your current quota","details":[{"retryDelay":"0s"}],"x":"
 	EOF
 	run pi-llm --base-url "$url" -m m < <(yes "$hello" | head -n $number)

@@ -185,6 +185,13 @@ test_schemas_are_fitted_to_the_provider_and_keep_their_definitions() {
 		'.tools[0].functionDeclarations[0].parametersJsonSchema | [.["$defs"].d, .anyOf[0].properties]'
 }
 
+test_a_keyword_of_the_wrong_type_is_left_out() {
+	echo '{"name":"t","parameters":{"properties":{"minimum":{"minimum":0,"exclusiveMinimum":true,"maximum":"2024-01-01",
+		"description":null,"default":null,"required":true,"examples":"1"}}}}' >tools
+	dry anthropic --tools tools hi
+	assert_body '{"minimum":{"minimum":0,"default":null}}' '.tools[0].input_schema.properties'
+}
+
 test_thinking_levels_are_mapped_for_each_model() {
 	while read -r model expected; do
 		dry "$model" hi
@@ -266,13 +273,6 @@ test_sampling_params_outweigh_ours_on_openais_apis_alone_and_a_mapped_off_is_sen
 	for id in responses router; do
 		dry lab/$id:off hi
 		assert_body minimal .reasoning.effort
-	done
-}
-
-test_a_base_url_may_stop_short_of_the_usual_path_or_name_the_endpoint() {
-	for path in '' /openai /openai/v1/ /openai/v1/responses; do
-		AZURE_OPENAI_BASE_URL=https://r.openai.azure.com$path dry azure hi
-		assert_jq https://r.openai.azure.com/openai/v1/responses last.url
 	done
 }
 

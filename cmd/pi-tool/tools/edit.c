@@ -1,6 +1,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "edit/apply_edits.h"
+#include "output/secrets.h"
 #include "safe_file.h"
 
 /* Each edit costs a search of the whole file. */
@@ -48,12 +49,25 @@ static void describe(struct call *call, const char *path, struct span before, st
 	call_set_detail_new(call, "firstChangedLine", json_integer((json_int_t)first_line));
 }
 
+/* A model sees the mask where the file has a key, and may quote it. */
+static bool spares_keys(struct call *call, struct span content, const struct edit *edits,
+			size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if ((secrets_has_mask(edits[i].old_text) || secrets_has_mask(edits[i].new_text)) &&
+		    !secrets_has_mask(content))
+			return call_fail(call, SECRET_MASK " stands for a key and is not in the "
+							   "file; edit the text on one side of it");
+	return true;
+}
+
 static bool edit_file(struct call *call, struct edit *edits, size_t count)
 {
 	struct buf before = { 0 }, after = { 0 };
 	struct safe_file file;
 
-	if (!safe_file_open_to_change(call, &file, false) || !load(call, &file, &before))
+	if (!safe_file_open_to_change(call, &file, false) || !load(call, &file, &before) ||
+	    !spares_keys(call, buf_span(&before), edits, count))
 		return false;
 	if (!apply_edits(buf_span(&before), edits, count, &after, &call->text))
 		return call_fail(call, "%s was left as it was.", file.path);
@@ -79,23 +93,21 @@ static bool run_edit(struct call *call)
 }
 
 static const struct parameter edit_fields[] = {
-	{ "oldText", "string", "Text that occurs exactly once in the file", .required = true },
-	{ "newText", "string", "What takes its place", .required = true },
+	{ "oldText", "string", "Exact text that occurs once; keep it short", .required = true },
+	{ "newText", "string", "Its replacement", .required = true },
 	{ 0 },
 };
 
 static const struct parameter parameters[] = {
-	{ "path", "string", "The file", .required = true },
-	{ "edits", "array", "One or more replacements", .required = true, .fields = edit_fields },
+	{ "path", "string", .required = true },
+	{ "edits", "array", .required = true, .fields = edit_fields },
 	{ 0 },
 };
 
 const struct tool edit_tool = {
 	.name = "edit",
-	.description =
-		"Replace pieces of text in a file. Every oldText is looked for in the file as "
-		"it was before the call, so edits must not overlap or build on each other. "
-		"If one fails, none is made. Quote no more than makes an oldText unique.",
+	.description = "Replace text in a file. All edits match the file as it was before the "
+		       "call, and must not overlap. If one fails, none is made.",
 	.parameters = parameters,
 	.sequential = true,
 	.run = run_edit,

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "safe_file.h"
 #include "search/listing.h"
 
 static int is_listed(const struct dirent *entry)
@@ -38,7 +39,7 @@ static bool run_ls(struct call *call)
 	int count = scandir(dir, &entries, is_listed, by_name);
 
 	if (count < 0)
-		return call_fail_on(call, "list", dir);
+		return safe_file_fail(call, "list", dir);
 	for (int i = 0; i < count && add_entry(&listing, dir, entries[i]->d_name); i++)
 		;
 	listing_finish(&listing, "(empty directory)");
@@ -46,14 +47,14 @@ static bool run_ls(struct call *call)
 }
 
 static const struct parameter parameters[] = {
-	{ "path", "string", "The directory; by default the working one", .required = false },
-	{ "limit", "number", "The most entries to show; 500 by default", .required = false },
+	{ "path", "string", "Directory (default .)", .required = false },
+	{ "limit", "number", "Most entries (default 500)", .required = false },
 	{ 0 },
 };
 
 const struct tool ls_tool = {
 	.name = "ls",
-	.description = "List a directory, hidden entries included. Directories end in a slash.",
+	.description = "List a directory, hidden entries included.",
 	.parameters = parameters,
 	.read_only = true,
 	.optional = true,
