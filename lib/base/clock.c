@@ -1,7 +1,8 @@
 #include "base/clock.h"
 
+#include <ctype.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 static int64_t read_ms(clockid_t clock)
@@ -43,10 +44,17 @@ static int64_t seconds_since_1970(const struct tm *utc)
 
 int64_t clock_parse_iso(const char *text)
 {
-	struct tm utc = { 0 };
-	const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &utc);
+	struct tm local = { 0 }, zone = { 0 };
+	char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &local);
 
-	return rest ? seconds_since_1970(&utc) * 1000 +
-			       (*rest == '.' ? strtol(rest + 1, NULL, 10) % 1000 : 0)
-		    : 0;
+	if (!rest)
+		return 0;
+	int64_t ms = 0;
+	if (*rest == '.')
+		for (int64_t unit = 100; isdigit((unsigned char)*++rest); unit /= 10)
+			ms += (*rest - '0') * unit;
+	if (*rest == '+' || *rest == '-')
+		strptime(rest + 1, strchr(rest, ':') ? "%H:%M" : "%H%M", &zone);
+	int64_t offset_s = (int64_t)(zone.tm_hour * 60 + zone.tm_min) * (*rest == '-' ? -60 : 60);
+	return (seconds_since_1970(&local) - offset_s) * 1000 + ms;
 }

@@ -24,7 +24,8 @@ static inline int64_t clock_ms_of(double seconds)
 
 enum { CLOCK_ISO_SIZE = 32 };
 
-/* Between milliseconds since 1970 and "2026-01-31T12:00:00.000Z". What does not parse gives 0. */
+/* Between milliseconds since 1970 and "2026-01-31T12:00:00.000Z". An offset such as +02:00 is read
+ * too, and what does not parse gives 0. */
 const char *clock_format_iso(char text[CLOCK_ISO_SIZE], int64_t wall_ms);
 int64_t clock_parse_iso(const char *text);
 

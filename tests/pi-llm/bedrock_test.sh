@@ -164,6 +164,16 @@ test_a_commands_keys_are_kept_until_they_near_expiry() {
 	assert_has ~/calls 'aws configure export-credentials'
 }
 
+test_an_expiry_counts_in_its_own_time_zone() {
+	endpoint
+	exporter ~/aws "$(TZ=WEST+8 date -d '+1 hour' +%FT%T.%N%:z)"
+	AWS_PROFILE=sso run pi-llm < <(echo "$hello" && echo "$hello")
+	assertEquals 'ID1 us-east-1' "$(signer)"
+	exporter ~/aws "$(TZ=EAST-5:30 date -d '+30 seconds' +%FT%T%z)"
+	AWS_PROFILE=sso run pi-llm < <(echo "$hello" && echo "$hello")
+	assertEquals 'ID3 us-east-1' "$(signer)"
+}
+
 test_the_command_gets_the_profile_and_the_files_that_auth_json_names() {
 	endpoint
 	exporter ~/aws 2999-01-01T00:00:00Z

@@ -61,6 +61,15 @@ test_a_users_token_is_fetched_once_for_twenty_agents_and_kept_private() {
 	assertEquals '600 700' "$(stat -c %a ~/.local/state/pi-toolkit/tokens/{*.json,} | xargs)"
 }
 
+test_a_token_for_this_machine_goes_through_no_proxy() {
+	issuer 3600
+	serve proxy
+	respond any 502 </dev/null
+	http_proxy=$url run pi-llm hi
+	assert_status 0
+	assertEquals 'requests to the proxy' 0 "$(request_count)"
+}
+
 test_a_token_is_renewed_during_a_run_and_for_other_credentials() {
 	issuer 0.001
 	respond_with any "sleep 0.01; printf '200\n\n%s\n\n' '$(closing google-vertex)'" # outlasts the token

@@ -204,6 +204,7 @@ static void send_request(const struct exchange *exchange, struct http_request *r
 		method->authorize(credentials, reply->model, request, &reply->failure);
 	if (reply->failure.kind)
 		return;
+	request->has_token = method && url_is_confidential(request->url);
 	int status = read_response(exchange,
 				   exchange_start(exchange->options, request, credentials), reply);
 	if (method && method->forget && status == method->refusal && method->forget())
