@@ -69,13 +69,12 @@ static void check(struct plan *plan, const json_t *now)
 		}
 	}
 	git(WORDS("read-tree", "--empty"), NO_SPAN, NULL);
-	git(WORDS("update-index", "-z", "--index-info"), buf_span(&entries), NULL);
+	index_update(&entries);
 	git(WORDS("ls-files", "-z", "--killed"), NO_SPAN, &in_the_way);
 	FOR_EACH_ITEM (item, &in_the_way)
 		if (!json_object_get(plan->wanted, item))
 			json_object_set_new_nocheck(plan->edited, item, json_true());
 	buf_release(&in_the_way);
-	buf_release(&entries);
 }
 
 static _Noreturn void refuse(json_t *edited, const struct store *store)

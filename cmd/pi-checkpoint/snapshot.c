@@ -11,7 +11,8 @@
 #include "watch.h"
 
 #define REMOVED "0 0000000000000000000000000000000000000000\t"
-#define EMPTY_FILE "100644 e69de29bb2d1d6434b8b29ae775ad8c2e48c5391\t"
+/* No file has this id, so the entry counts as changed or deleted, and never reaches a tree. */
+#define PLACEHOLDER "100644 0000000000000000000000000000000000000001\t"
 #define LEFT_ALONE "! "
 
 enum { STATUS_LEN = sizeof("?? ") - 1, MANY_NAMES_LEN = 8192 };
@@ -67,7 +68,7 @@ static void leave_own_alone(struct survey *survey, const struct store *store, ch
 	free(path);
 }
 
-/* Another agent's, which may be running. */
+/* A file of any session, since its agent may be running. */
 static bool is_of_a_session(const char *path)
 {
 	const char *end = strstr(path, ".jsonl");
@@ -136,15 +137,14 @@ static void survey_file(struct survey *survey, char state, const char *path)
 		note_mode(&survey->notes, path, status.st_mode);
 }
 
-/* Git looks into a nested repository only once the index has a path in it. So one is made up, which
- * then counts as deleted. */
+/* Git looks into a nested repository only once the index has a path in it, so it is given one. */
 static void read_status(const struct store *store, const struct survey *survey, struct buf *status)
 {
 	char *directory = xformat("./%s", store->prefix);
 	json_t *entered = json_object();
 
 	for (bool again = true; again;) {
-		struct buf made_up = { 0 };
+		struct buf placeholders = { 0 };
 
 		buf_clear(status);
 		git(WORDS("--literal-pathspecs", "status", "--porcelain", "-z", "--no-renames",
@@ -157,37 +157,54 @@ static void read_status(const struct store *store, const struct survey *survey, 
 			    is_left_alone(survey, path) || json_object_get(entered, path))
 				continue;
 			json_object_set_new_nocheck(entered, path, json_true());
-			buf_printf(&made_up, EMPTY_FILE "%s", path);
-			items_add(&made_up, "", ".pi-checkpoint");
+			buf_printf(&placeholders, PLACEHOLDER "%s", path);
+			items_add(&placeholders, "", ".pi-checkpoint");
 		}
-		if ((again = made_up.len))
-			git(WORDS("update-index", "-z", "--index-info"), buf_span(&made_up), NULL);
-		buf_release(&made_up);
+		again = placeholders.len;
+		index_update(&placeholders);
 	}
 	json_decref(entered);
 	free(directory);
 }
 
-static void choose_left_alone(struct survey *survey, const json_t *before)
+/* Git's status takes no file in our index for an ignored one. So a stored file that has come to be
+ * ignored is left alone here, and one that the project tracks in spite of a pattern is put in. */
+static void follow_ignore_rules(struct survey *survey, const struct store *store)
 {
-	struct buf items = { 0 };
+	struct buf stored = { 0 }, tracked = { 0 }, placeholders = { 0 };
+	struct stat status;
 
-	if (before)
-		read_notes(before, &items);
-	else
-		git(WORDS("ls-files", "-z", "--cached", "--ignored", "--exclude-standard"), NO_SPAN,
-		    &items);
-	FOR_EACH_ITEM (item, &items)
-		if (!before || *item == *LEFT_ALONE)
-			leave_alone(survey, span_of(item + (before ? strlen(LEFT_ALONE) : 0)));
-	buf_release(&items);
+	git(WORDS("ls-files", "-z", "--cached", "--ignored", "--exclude-standard"), NO_SPAN,
+	    &stored);
+	FOR_EACH_ITEM (path, &stored)
+		leave_alone(survey, span_of(path));
+	store_list_tracked_ignored(store, &tracked);
+	FOR_EACH_ITEM (path, &tracked) {
+		bool is_stored = json_object_del(survey->left_alone, path) == 0;
+
+		if (!is_stored && is_storable(path, &status))
+			items_add(&placeholders, PLACEHOLDER, path);
+	}
+	index_update(&placeholders);
+	buf_release(&tracked);
+	buf_release(&stored);
+}
+
+static void leave_alone_as_before(struct survey *survey, const json_t *before)
+{
+	struct buf notes = { 0 };
+
+	read_notes(before, &notes);
+	FOR_EACH_ITEM (note, &notes)
+		if (*note == *LEFT_ALONE)
+			leave_alone(survey, span_of(note + strlen(LEFT_ALONE)));
+	buf_release(&notes);
 }
 
 /* Releases both lists. Returns the tree's id. */
 static char *write_tree(struct buf *removed, struct buf *changed)
 {
-	if (removed->len)
-		git(WORDS("update-index", "-z", "--index-info"), buf_span(removed), NULL);
+	index_update(removed);
 	/* Many files go into one pack, as if they were big, rather than into a file each. */
 	if (changed->len)
 		git(WORDS("-c",
@@ -195,7 +212,6 @@ static char *write_tree(struct buf *removed, struct buf *changed)
 							: "core.bigFileThreshold=512m",
 			  "update-index", "--add", "--remove", "--replace", "-z", "--stdin"),
 		    buf_span(changed), NULL);
-	buf_release(removed);
 	buf_release(changed);
 	return git_id(WORDS("write-tree"), NO_SPAN);
 }
@@ -211,7 +227,10 @@ json_t *snapshot_take(const struct store *store, const json_t *before, const cha
 
 	fstat(STDOUT_FILENO, &survey.outputs[0]);
 	fstat(STDERR_FILENO, &survey.outputs[1]);
-	choose_left_alone(&survey, before);
+	if (before)
+		leave_alone_as_before(&survey, before);
+	else
+		follow_ignore_rules(&survey, store);
 	leave_own_alone(&survey, store, xstrdup(session_path));
 	leave_own_alone(&survey, store, xformat("%s.d", session_path));
 	leave_own_alone(&survey, store, dirs_state(""));

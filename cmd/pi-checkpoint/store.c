@@ -19,7 +19,7 @@
 #include "session/lock.h"
 
 #define DAY_REFS "refs/days/"
-/* Holds `top` and `prefix`, is the lock, and is dated by the last run. */
+/* Holds `top` and `prefix`. It is also the store's lock, and its time is that of the last run. */
 #define PLACE_FILE "place"
 /* These outweigh the project's own, so every file is stored byte for byte. */
 #define ATTRIBUTES "* -text -filter -ident -working-tree-encoding\n"
@@ -95,6 +95,13 @@ void items_add(struct buf *items, const char *lead, const char *path)
 {
 	buf_add_text(items, lead);
 	buf_add(items, (struct span){ path, strlen(path) + 1 });
+}
+
+void index_update(struct buf *entries)
+{
+	if (entries->len)
+		git(WORDS("update-index", "-z", "--index-info"), buf_span(entries), NULL);
+	buf_release(entries);
 }
 
 static void forget_git_variables(void)
@@ -234,22 +241,51 @@ static void prune_stores(long oldest_day)
 	free(all);
 }
 
-/* What git is told to ignore outside the project's files: by the user, then by the repository. */
+/* In a worktree or submodule .git is a file, and git knows where the repository's files are. */
+static char *project_file(const char *top, const char *name)
+{
+	char *dot_git = xformat("%s/.git", top), *path = xformat("%s/%s", dot_git, name);
+	struct buf found = { 0 };
+
+	if (access(path, F_OK) < 0 && errno == ENOTDIR &&
+	    run_git(WORDS("--git-dir", dot_git, "rev-parse", "--git-path", name), NO_SPAN, &found,
+		    NULL)) {
+		free(path);
+		path = span_copy(span_trim(buf_span(&found)));
+	}
+	buf_release(&found);
+	free(dot_git);
+	return path;
+}
+
+/* Git gets only the project's index, not its settings, which could name commands. */
+void store_list_tracked_ignored(const struct store *store, struct buf *paths)
+{
+	char *directory = xformat("./%s", store->prefix);
+
+	setenv("GIT_INDEX_FILE", store->project_index, 1);
+	run_git(WORDS("--literal-pathspecs", "ls-files", "-z", "--cached", "--ignored",
+		      "--exclude-standard", "--", directory),
+		NO_SPAN, paths, NULL);
+	unsetenv("GIT_INDEX_FILE");
+	free(directory);
+}
+
+/* The patterns to ignore that are in no .gitignore: the user's, then the repository's. */
 static void read_excludes(const char *top, struct buf *patterns)
 {
+	char *own = project_file(top, "info/exclude");
 	struct buf file = { 0 };
+	struct stat status;
 
-	forget_git_variables();
 	if (run_git(WORDS("config", "-z", "--global", "--includes", "--path", "core.excludesFile"),
 		    NO_SPAN, &file, NULL))
 		file_read(buf_text(&file), patterns, FILE_SIZE_MAX);
 	buf_add_char(patterns, '\n');
-	buf_clear(&file);
-	buf_printf(&file, "%s/.git/info/exclude", top);
-	struct stat status;
-	if (lstat(file.data, &status) == 0 && S_ISREG(status.st_mode))
-		file_read(file.data, patterns, FILE_SIZE_MAX);
+	if (lstat(own, &status) == 0 && S_ISREG(status.st_mode))
+		file_read(own, patterns, FILE_SIZE_MAX);
 	buf_release(&file);
+	free(own);
 }
 
 static void open_at(struct store *store, const char *directory, size_t top_len)
@@ -267,6 +303,8 @@ static void open_at(struct store *store, const char *directory, size_t top_len)
 	if (fstat(store->lock_fd, &before) < 0 ||
 	    file_write_all(store->lock_fd, buf_span(&place)) < 0)
 		die(EXIT_ERROR, "cannot write in %s: %s", store->path, strerror(errno));
+	forget_git_variables();
+	store->project_index = project_file(store->top, "index");
 	read_excludes(store->top, &excludes);
 	enter(store);
 	store_put_info(store, "exclude", buf_span(&excludes));
@@ -303,4 +341,5 @@ void store_close(struct store *store)
 	free(store->path);
 	free(store->top);
 	free(store->prefix);
+	free(store->project_index);
 }

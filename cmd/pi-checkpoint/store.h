@@ -13,13 +13,16 @@ struct store {
 	/* Paths are relative to `top`: the root of the project's repository, so that all of its
 	 * ignore files count, or else the directory. */
 	char *top;
-	char *prefix; /* the directory from there: empty, or ending in a slash */
+	char *prefix;        /* the directory from there: empty, or ending in a slash */
+	char *project_index; /* set by store_open_here(); the file may not exist */
 	int lock_fd;
 };
 
 /* For the working directory. Also prunes, once a day. */
 void store_open_here(struct store *store);
 void store_open(struct store *store, const char *name);
+/* Appends, as items, the files that the project tracks although a pattern ignores them. */
+void store_list_tracked_ignored(const struct store *store, struct buf *paths);
 /* Replaces a file in the repository's folder `info`. */
 void store_put_info(const struct store *store, const char *name, struct span content);
 void store_close(struct store *store);
@@ -36,5 +39,7 @@ void items_add(struct buf *items, const char *lead, const char *path);
 #define FOR_EACH_ITEM(item, items)                                                                 \
 	for (const char *(item) = buf_text(items); (item) < buf_text(items) + (items)->len;        \
 	     (item) += strlen(item) + 1)
+/* Sets entries of git's index from items of "MODE ID\tPATH", and releases them. */
+void index_update(struct buf *entries);
 
 #endif

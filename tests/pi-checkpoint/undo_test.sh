@@ -153,6 +153,20 @@ test_ignored_files_are_left_alone_even_if_the_run_unignores_them() {
 	assertEquals '2 2 2' "$(cat p/b p/build/x p/a.swp | xargs)"
 }
 
+test_a_file_that_git_tracks_is_not_ignored_even_in_a_worktree() {
+	local place
+	git init -q p && mkdir p/build && touch p/build/empty && echo 1 | tee p/build/kept >p/kept.log
+	git -C p add . && git -C p -c user.name=a -c user.email=a@example.org commit -qm all
+	git -C p worktree add -q ../tree
+	printf '%s\n' build/ '*.log' >p/.git/info/exclude
+	for place in p p tree; do
+		agent 'rm build/empty; echo 2 | tee build/kept build/new kept.log new.log'
+		ctl undo
+		assertEquals "$place" '1 2 1 2' "$(cd $place && cat build/* ./*.log | xargs)"
+		assertTrue "[ -e $place/build/empty ]"
+	done
+}
+
 test_the_projects_repository_is_untouched_and_runs_nothing() {
 	git init -q p && git -C p add a
 	echo '* filter=x text eol=crlf' >p/.gitattributes
