@@ -55,8 +55,8 @@ static void print_patch(const json_t *run)
 	buf_release(&patch);
 }
 
-/* The leaf that the last undo left, unless a message has come since. Since a redo goes on from such
- * a leaf, the undo before it is found next. */
+/* The entry that was the leaf before the last undo; exits if a message has come since. A redo goes
+ * on from that entry, so a second redo finds the undo before. */
 static size_t undone_leaf(const struct session *session)
 {
 	for (size_t at = session->entry_count - 1;
@@ -76,7 +76,7 @@ static size_t undone_leaf(const struct session *session)
 static void move(struct session *session, const json_t *chosen, size_t leaf, bool backwards)
 {
 	const char *name = json_get_string(json_array_get(chosen, 0), "store", "");
-	struct buf error = { 0 };
+	struct buf names = { 0 }, error = { 0 };
 	struct store store;
 	bool late = false;
 
@@ -86,14 +86,18 @@ static void move(struct session *session, const json_t *chosen, size_t leaf, boo
 		late |= json_get_flag(json_array_get(chosen, i), "late");
 	}
 	store_open(&store, name);
-	size_t count = restore(&store, chosen, backwards);
+	restore(&store, chosen, backwards, &names);
 	store_close(&store);
 	if (session_branch(session, leaf, backwards ? "undo" : "redo", NULL, &error) < 0 ||
 	    session_sync(session, &error) < 0)
 		die(EXIT_ERROR, "the files are restored, but not the transcript: %s", error.data);
-	if (late && backwards && count)
-		complain("the end of that run was not seen, so any edit since was taken back with "
-			 "it; 'pi-ctl redo' brings all of it back");
+	/* What the user edited during the run can't be told from the run's own changes. */
+	if (backwards && names.len)
+		complain("took back every change %s to %s; 'pi-ctl redo' brings all of it back",
+			 late ? "during or since that run, whose end was not seen,"
+			      : "during that run",
+			 names.data);
+	buf_release(&names);
 }
 
 static void act(const struct runs *runs, const char *command)

@@ -8,12 +8,11 @@
 #include "base/dirs.h"
 #include "snapshot.h"
 
-enum { NAMED_MAX = 10 };
+enum { NAMED_MAX = 20 };
 
-/* The first two hold "MODE ID" by path, or "" for no file. */
 struct plan {
-	json_t *expected, *wanted;
-	json_t *edited; /* a set of paths */
+	json_t *expected, *wanted; /* "MODE ID" by path, or "" for no file */
+	json_t *edited;            /* a set of paths */
 };
 
 static bool is_at(const json_t *files, const char *path, const char *file)
@@ -29,7 +28,7 @@ static void plan_path(struct plan *plan, const char *path, const json_t *from, c
 		return;
 	if (!json_object_get(plan->wanted, path))
 		json_object_set_new_nocheck(plan->expected, path, json_string(old));
-	else if (!is_at(plan->wanted, path, old)) /* between two of the runs */
+	else if (!is_at(plan->wanted, path, old)) /* edited between two of the runs */
 		json_object_set_new_nocheck(plan->edited, path, json_true());
 	json_object_set_new_nocheck(plan->wanted, path, json_string(new));
 }
@@ -77,20 +76,17 @@ static void check(struct plan *plan, const json_t *now)
 	buf_release(&in_the_way);
 }
 
-static _Noreturn void refuse(json_t *edited, const struct store *store)
+static void add_names(struct buf *names, json_t *paths)
 {
-	struct buf names = { 0 };
 	size_t count = 0;
 	const char *path;
 	json_t *unused;
 
-	json_object_foreach (edited, path, unused)
+	json_object_foreach (paths, path, unused)
 		if (count++ < NAMED_MAX)
-			buf_printf(&names, "%s%s", names.len ? ", " : "", path);
-	die(EXIT_ERROR,
-	    "nothing was changed, as it would lose the edits made since to %s%s in %s; take those "
-	    "back first",
-	    names.data, count > NAMED_MAX ? " and more" : "", store->top);
+			buf_printf(names, "%s%s", names->len ? ", " : "", path);
+	if (count > NAMED_MAX)
+		buf_printf(names, " and %zu more", count - NAMED_MAX);
 }
 
 static void remove_file(const struct store *store, const char *path)
@@ -124,7 +120,7 @@ static void carry_out(const struct store *store, json_t *wanted, const json_t *n
 	}
 }
 
-size_t restore(const struct store *store, const json_t *runs, bool backwards)
+void restore(const struct store *store, const json_t *runs, bool backwards, struct buf *names)
 {
 	struct plan plan = { json_object(), json_object(), json_object() };
 	char *index = xformat("%s/restoring", store->path), *stale = xformat("%s.lock", index);
@@ -136,15 +132,18 @@ size_t restore(const struct store *store, const json_t *runs, bool backwards)
 		plan_run(&plan, json_array_get(runs, backwards ? count - 1 - i : i), backwards);
 	json_t *now = snapshot_files_now(plan.wanted);
 	check(&plan, now);
-	if (json_object_size(plan.edited))
-		refuse(plan.edited, store);
+	add_names(names, plan.edited);
+	if (names->len)
+		die(EXIT_ERROR,
+		    "nothing was changed, as it would lose the edits made since to %s in %s; take "
+		    "those back first",
+		    names->data, store->top);
 	carry_out(store, plan.wanted, now);
-	count = json_object_size(plan.wanted);
+	add_names(names, plan.wanted);
 	json_decref(now);
 	json_decref(plan.expected);
 	json_decref(plan.wanted);
 	json_decref(plan.edited);
 	free(stale);
 	free(index);
-	return count;
 }

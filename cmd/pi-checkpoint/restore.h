@@ -5,8 +5,8 @@
 #include "store.h"
 #include "json/json.h"
 
-/* Changes only the files that the runs changed, and returns how many those are. If that would lose
- * an edit, it exits with status 1 having changed none. */
-size_t restore(const struct store *store, const json_t *runs, bool backwards);
+/* Changes only the files that the runs changed, and lists them for the user in *names, which starts
+ * empty. If that would lose an edit, it exits with status 1 having changed none. */
+void restore(const struct store *store, const json_t *runs, bool backwards, struct buf *names);
 
 #endif

@@ -141,6 +141,21 @@ test_an_edit_of_the_users_is_never_lost() {
 	assertEquals mine "$(cat p/new)"
 }
 
+test_undo_names_the_files_since_an_edit_during_the_run_goes_with_it() {
+	mkfifo started edited
+	script "$(bash_calls 'echo 1 >>a; echo >../started; cat ../edited')"
+	pi-loop -C p -s "$session" --llm-cmd "$model" --checkpoint go >/dev/null &
+	track
+	await started
+	echo mine >p/b
+	release edited
+	finish "$pid"
+	ctl undo
+	assert_has err "during that run to a, b; 'pi-ctl redo' brings"
+	ctl redo
+	assertEquals mine "$(cat p/b)"
+}
+
 test_ignored_files_are_left_alone_even_if_the_run_unignores_them() {
 	agent true
 	printf '%s\n' b 'build/' >p/.gitignore
@@ -232,7 +247,7 @@ test_after_a_power_cut_undo_says_what_it_cannot_know() {
 	killed_run KILL
 	echo mine >p/b
 	ctl undo
-	assert_has err 'brings all of it back'
+	assert_has err 'whose end was not seen'
 	assertEquals one "$(cat p/a)"
 	ctl redo
 	assertEquals mine "$(cat p/b)"
