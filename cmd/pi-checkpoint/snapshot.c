@@ -222,6 +222,7 @@ json_t *snapshot_take(const struct store *store, const json_t *before, const cha
 				 .left_alone = json_object(),
 				 .recent = time(NULL) - 2 };
 	struct buf status = { 0 };
+	char *tree = NULL;
 	const char *path;
 	json_t *unused;
 
@@ -235,7 +236,7 @@ json_t *snapshot_take(const struct store *store, const json_t *before, const cha
 	leave_own_alone(&survey, store, xformat("%s.d", session_path));
 	leave_own_alone(&survey, store, dirs_state(""));
 	read_status(store, &survey, &status);
-	survey.watched = watch_load(store);
+	survey.watched = watch_load(store, &tree);
 	FOR_EACH_ITEM (item, &status) {
 		if (*item != '!')
 			survey_file(&survey, item[1], item + STATUS_LEN);
@@ -245,11 +246,14 @@ json_t *snapshot_take(const struct store *store, const json_t *before, const cha
 	json_object_foreach (survey.left_alone, path, unused)
 		items_add(&survey.notes, LEFT_ALONE, path);
 
-	char *tree = write_tree(&survey.removed, &survey.changed);
+	if (!tree || survey.removed.len || survey.changed.len) {
+		free(tree);
+		tree = write_tree(&survey.removed, &survey.changed);
+	}
 	char *notes = git_id(WORDS("hash-object", "-w", "--stdin"), buf_span(&survey.notes));
 	json_t *snapshot = json_pack("{s:s, s:s}", "tree", tree, "notes", notes);
 	store_keep(tree, notes);
-	watch_save(store, &survey.to_watch);
+	watch_save(store, &survey.to_watch, tree);
 	json_decref(survey.watched);
 	free(tree);
 	free(notes);

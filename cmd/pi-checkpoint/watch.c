@@ -6,7 +6,8 @@
 #include "base/alloc.h"
 #include "base/file.h"
 
-/* It is the last item, so a list that was cut short lacks it. No path starts with a slash. */
+/* With the tree after it, this is the last item, so a list that was cut short lacks it. No path
+ * starts with a slash. */
 static char *stamp_of_index(const struct store *store)
 {
 	char *index = xformat("%s/index", store->path);
@@ -14,19 +15,24 @@ static char *stamp_of_index(const struct store *store)
 
 	stat(index, &status);
 	free(index);
-	return xformat("/%llx", (unsigned long long)file_stamp(&status));
+	return xformat("/%llx ", (unsigned long long)file_stamp(&status));
 }
 
-json_t *watch_load(const struct store *store)
+json_t *watch_load(const struct store *store, char **tree)
 {
 	char *file = xformat("%s/info/watch", store->path), *stamp = stamp_of_index(store);
 	json_t *paths = json_object();
 	struct buf items = { 0 };
+	const char *last = "";
 
 	file_read(file, &items, FILE_SIZE_MAX);
-	FOR_EACH_ITEM (item, &items)
+	FOR_EACH_ITEM (item, &items) {
 		json_object_set_new_nocheck(paths, item, json_true());
-	if (!json_object_get(paths, stamp)) {
+		last = item;
+	}
+	if (span_starts_with(span_of(last), stamp) && !items.data[items.len - 1]) {
+		*tree = xstrdup(last + strlen(stamp));
+	} else {
 		json_decref(paths);
 		paths = NULL;
 	}
@@ -36,11 +42,11 @@ json_t *watch_load(const struct store *store)
 	return paths;
 }
 
-void watch_save(const struct store *store, struct buf *paths)
+void watch_save(const struct store *store, struct buf *paths, const char *tree)
 {
 	char *stamp = stamp_of_index(store);
 
-	items_add(paths, "", stamp);
+	items_add(paths, stamp, tree);
 	store_put_info(store, "watch", buf_span(paths));
 	buf_release(paths);
 	free(stamp);
