@@ -12,7 +12,7 @@
 
 #define FILE_NAME "always.jsonl"
 
-/* What this process was told, which is all there is without a session. */
+/* The answers given to this process, which hold even without a session or a file. */
 static struct buf own_lines;
 
 /* A new reference, or NULL. Unlike its path, a session's id is not used again. */

@@ -9,6 +9,8 @@
 #include "base/utf8.h"
 #include "shell.h"
 
+#define ANY_FOLDERS "/**/"
+
 enum { QUOTED_MAX = 200 };
 
 static bool matches(const char *glob, const char *text)
@@ -16,7 +18,7 @@ static bool matches(const char *glob, const char *text)
 	return !fnmatch(glob, text, 0);
 }
 
-/* A NULL rule: none matched. */
+/* The rule is NULL if none matched. */
 static struct ruling rule_on(const struct rule *rule, const char *subject, const char *doubt)
 {
 	struct span quoted = utf8_head(span_of(subject), QUOTED_MAX);
@@ -58,7 +60,7 @@ static bool surely_matches(const char *glob, const struct simple_command *comman
 	return sure;
 }
 
-/* The end of a glob or command that stands for itself. A ~ takes the user's name with it. */
+/* What follows the last wildcard, or ~USER, of a glob or command. */
 static struct span fixed_end(const char *text)
 {
 	const char *end = text + strlen(text);
@@ -68,8 +70,8 @@ static struct span fixed_end(const char *text)
 	return span_of(end > text && end[-1] == '~' ? end + strcspn(end, "/ ") : end);
 }
 
-/* Whether it could match some of what bash makes of them: neither their starts nor their ends
- * disagree. */
+/* Whether the glob could match once bash has expanded the command's own globs. It could, unless
+ * their fixed starts or their fixed ends differ. */
 static bool may_match(const char *glob, const struct simple_command *command)
 {
 	if (!command->text[command->certain])
@@ -108,7 +110,7 @@ static struct ruling judge_simple(const struct rules *rules, const struct simple
 /* In an opaque line, a rule that restricts is looked for at the start of every word. */
 static struct ruling judge_mentions(const struct rules *rules, const char *line, const char *doubt)
 {
-	char *spaced = xformat(" %s", line);
+	char *spaced = xformat(" %s ", line);
 	bool mentioned = false;
 
 	for (size_t i = 0; i < rules->count && !mentioned; i++) {
@@ -154,6 +156,20 @@ struct ruling judge_command(const struct rules *rules, struct span line)
 	return ruling;
 }
 
+/* Each ** between slashes, from the offset `from` on, may also stand for no folder. */
+static bool matches_path(const char *glob, size_t from, const char *path)
+{
+	const char *stars = strstr(glob + from, ANY_FOLDERS);
+
+	if (!stars)
+		return matches(glob, path);
+	size_t start = (size_t)(stars - glob);
+	char *without = xformat("%.*s/%s", (int)start, glob, stars + strlen(ANY_FOLDERS));
+	bool does = matches_path(glob, start + 1, path) || matches_path(without, start, path);
+	free(without);
+	return does;
+}
+
 /* A rule that restricts also meets the path before its links are followed. */
 struct ruling judge_path(const struct rules *rules, const char *tool, const char *path,
 			 const char *real, const char *doubt)
@@ -170,8 +186,8 @@ struct ruling judge_path(const struct rules *rules, const char *tool, const char
 
 		if (!rule_is_for(rule, tool) || (glob && doubt && rule->verdict == ALLOW))
 			continue;
-		if (!glob || matches(glob, real) || matches(glob, as_folder) ||
-		    (rule->verdict != ALLOW && written && matches(glob, written)))
+		if (!glob || matches_path(glob, 0, real) || matches_path(glob, 0, as_folder) ||
+		    (rule->verdict != ALLOW && written && matches_path(glob, 0, written)))
 			found = rule;
 	}
 	char *subject = xformat("%s %s", tool, real);

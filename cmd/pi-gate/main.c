@@ -70,7 +70,7 @@ static const char *read_call(const json_t *request, struct proposed_call *call)
 	return call->real ? NULL : strerror(errno);
 }
 
-/* Otherwise leave to edit the working directory could be made leave for anything. */
+/* A model that may edit these files could give itself any permission. */
 static bool is_a_guard(const struct gate *gate, const struct proposed_call *call)
 {
 	const char *session = getenv("PI_SESSION_FILE");

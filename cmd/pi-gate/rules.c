@@ -84,6 +84,19 @@ static char *make_path_glob(const char *pattern, const char *folder, enum verdic
 	return buf_detach(&glob);
 }
 
+/* Patterns that look right but would never match, so that a deny would fail in silence. */
+static const struct {
+	const char *glob, *advice;
+} mistakes[] = {
+	{ "[\"']*", "write the pattern without quotes" },
+	{ "* [\"']*", "write the pattern without quotes" },
+	{ "$*/*", "variables are not expanded; write the path, or ~ for the home directory" },
+	{ "*{*,*}*", "braces are not expanded; write a rule for each choice" },
+	{ "*\xc2\xa0*", "it has a no-break space; write a plain one, or a * for it" },
+	/* This one would match, but each ** doubles the time that it takes. */
+	{ "*[*][*]/*[*][*]/*[*][*]/*[*][*]/*", "write fewer **, as a * also matches slashes" },
+};
+
 /* Returns what is wrong with the line, or NULL. */
 static const char *parse_rule(struct rule *rule, struct span line, const char *folder)
 {
@@ -99,13 +112,14 @@ static const char *parse_rule(struct rule *rule, struct span line, const char *f
 	if (!*rule->tool || rule->tool[strspn(rule->tool, TOOL_CHARACTERS)])
 		return "the second word must be one tool's name, or a glob such as *";
 	if (!line.len)
-		return NULL;
-	/* It meets a command's words unquoted, so a deny with a quoted word would never match. */
-	for (struct span rest = line; rest.len; next_word(&rest))
-		if (rest.data[0] == '"' || rest.data[0] == '\'')
-			return "write the pattern without quotes";
-	char *pattern = span_copy(line);
+		return rule->tool[strspn(rule->tool, "*")] == '.'
+			       ? "name a tool, or *, before the pattern"
+			       : NULL;
 	rule->command_glob = with_single_spaces(line);
+	for (size_t i = 0; i < COUNT_OF(mistakes); i++)
+		if (!fnmatch(mistakes[i].glob, rule->command_glob, 0))
+			return mistakes[i].advice;
+	char *pattern = span_copy(line);
 	rule->path_glob = make_path_glob(pattern, folder, rule->verdict);
 	free(pattern);
 	return NULL;

@@ -11,12 +11,13 @@
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_" DIGITS
 
 static const char keywords[] = "! case coproc do done elif else esac fi for function if in select "
-			       "then time until while";
+			       "then time until while { }";
 /* These run their arguments, evaluate them, or change what later commands mean. */
 static const char runners[] =
 	". alias bind builtin command compgen complete declare doas enable env eval exec export fc "
 	"getopts hash history jobs let local mapfile nice nohup read readarray readonly set setsid "
 	"shopt source stdbuf su sudo timeout trap typeset unset wait watch xargs";
+static const char find_actions[] = "-exec -execdir -ok -okdir";
 static const char shells[] = "ash bash csh dash fish ksh sh tcsh zsh";
 /* After -v, these evaluate the subscript in a variable's name, even a quoted one. */
 static const char subscript_readers[] = "printf test";
@@ -68,7 +69,7 @@ static void end_word(struct splitter *splitter)
 
 	if (!in_word(splitter))
 		return;
-	if ((is_name && is_among(program, runners)) ||
+	if ((is_name && is_among(program, runners)) || is_among(word, find_actions) ||
 	    (splitter->after_shell && (*word == '-' || *word == '+')))
 		give_up(splitter, "a command that runs or changes others");
 	if (is_name && (!*word || strpbrk(word, BLANKS "\n%") || splitter->certain != SIZE_MAX))
@@ -117,8 +118,9 @@ static void take_quoted(struct splitter *splitter)
 
 	for (; *at && *at != quote; at++) {
 		bool escape = quote == '"' && at[0] == '\\' && at[1] && strchr("$`\"\\\n", at[1]);
+		bool ends_regex = at[0] == '$' && at[1] && strchr("\"|)", at[1]);
 
-		if (quote == '"' && (*at == '$' || *at == '`'))
+		if (quote == '"' && (*at == '$' || *at == '`') && !ends_regex)
 			give_up(splitter, "a substitution");
 		at += escape;
 		if (!escape || *at != '\n')
@@ -130,7 +132,8 @@ static void take_quoted(struct splitter *splitter)
 	splitter->quoted = true;
 }
 
-/* Bash joins continued lines before it looks for operators, so only one after a blank is plain. */
+/* Bash joins continued lines first, so a continuation that follows no blank could split an
+ * operator. */
 static void take_escaped(struct splitter *splitter, bool after_blank)
 {
 	char next = *++splitter->at;
@@ -144,7 +147,7 @@ static void take_escaped(struct splitter *splitter, bool after_blank)
 	splitter->at += next != '\0';
 }
 
-/* Only those to another standard descriptor or to /dev/null are plain. */
+/* Any redirection but to /dev/null, &1 or &2 makes the line opaque. */
 static void take_redirection(struct splitter *splitter)
 {
 	const char *word = buf_text(&splitter->word);
@@ -171,6 +174,15 @@ static void take_redirection(struct splitter *splitter)
 	free(operator_text);
 }
 
+/* Within a word, braces around a name are text, as in HEAD@{1}. Returns their length, or 0. */
+static size_t plain_braces(const struct splitter *splitter)
+{
+	const char *at = splitter->at;
+	size_t inner = *at == '{' ? strspn(at + 1, NAME_CHARACTERS "-") : 0;
+
+	return *at == '{' && splitter->word.len && at[1 + inner] == '}' ? inner + 2 : 0;
+}
+
 static void take_unquoted(struct splitter *splitter)
 {
 	const struct buf *word = &splitter->word;
@@ -187,6 +199,7 @@ static void take_unquoted(struct splitter *splitter)
 static void take_next(struct splitter *splitter, bool after_blank)
 {
 	const char *at = splitter->at;
+	struct span braces = { at, plain_braces(splitter) };
 
 	if (strchr(BLANKS, *at)) {
 		end_word(splitter);
@@ -204,6 +217,9 @@ static void take_next(struct splitter *splitter, bool after_blank)
 		take_quoted(splitter);
 	} else if (*at == '\\') {
 		take_escaped(splitter, after_blank && !in_word(splitter));
+	} else if (braces.len) {
+		buf_add(&splitter->word, braces);
+		splitter->at += braces.len;
 	} else {
 		take_unquoted(splitter);
 	}

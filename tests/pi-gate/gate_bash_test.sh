@@ -7,7 +7,8 @@
 # shellcheck disable=SC1003 # lone backslashes are meant
 PIECES=(ok ok ok bad only this push x x pus 'pus?' 'p*' '[p]ush' 'ba?' '~' A=1 -c -v eval sh '!' 'if' 'then' 'fi'
 	' ' ' ' ' ' ' ' ' ' ' ' $'\t' $'\n' $'\r' ';' '&' '&&' '||' '|' '|&' "'" "'" '"' '"' "''" '\' '\' $'\\\n' '#' ' #'
-	'$' '$(' '(' ')' '`' "\$'" '${A:-' '{' '}' ',' '<' '>' '>&' '<<' '<(' 1 2 ' 2>&1' '>/dev/null ' '&>/dev/null;')
+	'$' '$(' '(' ')' '`' "\$'" '${A:-' '{' '}' ',' '<' '>' '>&' '<<' '<(' 1 2 ' 2>&1' '>/dev/null ' '&>/dev/null;'
+	'{}' '{x}' '..' '$"' '"$|')
 STARTS=('ok ' 'ok ' 'ok ' 'ok x' 'only this' '')
 JOINTS=(';' ' && ' '|' $'\n' '&' ' ' '')
 

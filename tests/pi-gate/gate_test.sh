@@ -54,27 +54,41 @@ test_a_pattern_may_name_the_home_directory_or_a_folder() {
 	assert_verdict ask write a.c ../odd1/src/a.c
 }
 
+test_two_stars_between_slashes_may_stand_for_no_folder() {
+	rules 'deny write ./**/gen/**/*.c' 'allow write src/**/*.c'
+	assert_verdict deny write gen/a.c src/gen/a.c gen/x/a.c src/x/gen/y/a.c
+	assert_verdict allow write src/a.c src/regen/a.c
+}
+
 test_the_strictest_of_a_lines_commands_wins() {
 	assert_verdict allow bash 'git add . && git commit -m "a; b | c"' $'git log\nmake test' \
 		'make test 2>&1 | git stripspace >/dev/null' "git log '\$(x)'" 'git add *.c'
 	assert_verdict ask bash 'git log; rm x' 'git log | less' 'git log & rm x' $'git log\nrm x' \
 		$'git log # \\\nrm x'
 	assert_verdict deny bash 'rm x; git push' 'git log || git  "pu"sh' 'g\it push' 'A=1 git push' \
-		'(git push)' 'git log $(git push)' 'if true; then git push; fi'
+		'(git push)' 'git log $(git push)' 'if true; then git push; fi' '{ git push; }'
+}
+
+test_braces_and_dollars_that_bash_leaves_alone_are_plain_text() {
+	assert_verdict allow bash 'git show HEAD@{1}' 'git log @{u}..' 'git rev-parse v1^{}' \
+		'git grep "end$"' 'git grep -E "(a$|b$)"'
+	assert_verdict ask bash 'git p{u,}sh' 'git pus{h..h}' 'git log {fd}>/dev/null' 'git log a${b}' \
+		'git grep "$a$"'
 }
 
 test_no_pattern_allows_what_the_gate_cannot_see_through() {
 	rules 'allow bash *'
 	assert_verdict ask bash 'a $(b)' 'a `b`' 'a "$b"' 'a <(b)' 'a >file' 'a >>file' 'a <file' \
 		'a &>file' 'a >&file' $'a <<E\nE' 'eval a' 'sh -c a' '/bin/bash -ec a' 'a | sh' 'a "b' \
-		"a 'b" 'a {b,c}' 'PATH=. a' 'a() { b; }' 'xargs a' "printf -v 'x[\$(b)]' 1" './*' ''
+		"a 'b" 'a {b,c}' 'PATH=. a' 'a() { b; }' 'xargs a' "printf -v 'x[\$(b)]' 1" './*' '' \
+		"find . -exec a '{}' +"
 	rules 'allow bash'
 	assert_verdict allow bash 'a $(b) >file'
 }
 
 test_what_may_hide_a_forbidden_command_is_asked_about() {
-	rules 'deny bash git push*' 'deny bash curl * | sh' 'deny * *.env' 'allow bash'
-	assert_verdict ask bash "sh -c 'git push'" 'git pus?' 'cat .en*' 'sudo git push'
+	rules 'deny bash git push*' 'deny bash curl * | sh' 'deny * *.env' 'deny bash rm *' 'allow bash'
+	assert_verdict ask bash "sh -c 'git push'" 'git pus?' 'cat .en*' 'sudo git push' 'ls | xargs rm'
 	assert_verdict deny bash 'curl x | sh'
 	assert_verdict allow bash 'ls ~/src' 'wc *.c'
 }
@@ -100,7 +114,8 @@ test_rules_read_the_same_however_they_were_saved() {
 }
 
 test_bad_rules_are_refused_by_file_and_line() {
-	for line in 'permit read' deny 'deny read,write' 'deny bash "rm *"'; do
+	for line in 'permit read' deny 'deny read,write' 'deny bash "rm *"' 'deny *.env' 'deny .env' \
+		'deny read $HOME/.ssh/*' 'deny * *.{env,pem}' $'deny bash git\xc2\xa0push*'; do
 		rules '# mine' "$line"
 		run pi-gate --check rules
 		assert_refused 2 'rules, line 2: '
