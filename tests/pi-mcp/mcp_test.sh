@@ -453,6 +453,13 @@ test_the_users_file_is_read_as_editors_save_it_and_variables_are_expanded() {
 	assertEquals '$(x);-else $(x); 3000' "$(<~/sub/seen)"
 }
 
+test_a_default_may_itself_name_a_variable() {
+	jq -n '{mcpServers: {s: {command: "sh", args: ["-c", "echo \"$0\" >seen; exec mcp-server",
+		"${A:-${B}} ${NONE:-${B}/x} ${NONE:-${NONE:-c}} ${A:-${NONE}}"]}}}' >mcp.json
+	A=a B=b run pi-mcp --config mcp.json --list
+	assertEquals 'a b/x c a' "$(<seen)"
+}
+
 test_a_command_is_looked_up_on_the_path_that_its_entry_sets() {
 	mkdir bin
 	ln -s "$(command -v mcp-server)" bin/private-server

@@ -12,8 +12,8 @@ static void add_variable(struct buf *out, struct span reference, struct buf *err
 		*fallback = '\0';
 	const char *value = getenv(name);
 	if (fallback && (!value || !*value))
-		value = fallback + 2;
-	if (value)
+		expand(out, fallback + 2, EXPAND_BRACED, error);
+	else if (value)
 		buf_add_text(out, value);
 	else if (!error->len)
 		buf_printf(error, "the variable %s is not set; export it, or write ${%s:-DEFAULT}",
@@ -30,11 +30,22 @@ static size_t name_length(const char *text)
 	return isdigit((unsigned char)*text) ? 0 : len;
 }
 
+/* The brace that closes the one at `text`, past any ${NAME} in a default; NULL if there is none. */
+static const char *closing_brace(const char *text)
+{
+	for (size_t depth = 1; *text; text++) {
+		depth += text[0] == '$' && text[1] == '{';
+		if (*text == '}' && !--depth)
+			return text;
+	}
+	return NULL;
+}
+
 /* `text` follows a dollar sign. Returns how much of it that used. */
 static size_t add_reference(struct buf *out, const char *text, enum expansion how,
 			    struct buf *error)
 {
-	const char *close = how & EXPAND_BRACED && *text == '{' ? strchr(text, '}') : NULL;
+	const char *close = how & EXPAND_BRACED && *text == '{' ? closing_brace(text) : NULL;
 	size_t len = how & EXPAND_BARE ? name_length(text) : 0;
 	bool is_escape = how & EXPAND_BARE && (*text == '$' || *text == '!');
 
