@@ -146,7 +146,7 @@ static void restrict_own(struct view *view, char *path, enum access most)
 	free(path);
 }
 
-/* If it came with the folder around it. What was allowed by name stays. */
+/* Hides a key that an allowed folder happens to hold, but not one that was allowed by name. */
 static void hide_key(struct view *view, const char *name)
 {
 	char *path = name ? dirs_expand(name) : NULL, *real = path ? realpath(path, NULL) : NULL;
@@ -189,7 +189,7 @@ static void restrict_usual(struct view *view)
 	}
 }
 
-/* Only these programs, since their folder may be the user's own, with much else in it. */
+/* Shows the programs one by one, since their folder may hold much else of the user's. */
 static void show_toolkit(struct policy *policy)
 {
 	char *self = program_toolkit_path("pi-sandbox");

@@ -72,7 +72,7 @@ void view_grant(struct view *view, const char *path, enum access access)
 	struct list links = { 0 };
 	char *real = resolve(path, &links);
 
-	/* Or a tool could choose, by changing the link, what the next run's tools reach. */
+	/* A tool that can change a link on the way could choose what the next run's tools reach. */
 	for (size_t i = 0; i < links.count; i++) {
 		if (view_access(view, links.items[i]) == WRITE && view_access(view, real) != WRITE)
 			die(EXIT_USAGE,

@@ -73,14 +73,15 @@ static void plan_sandbox(struct guards *guards, const struct settings *settings)
 	}
 	add_word(guards->sandbox, "--allow=env:", span_of(GATES_VARIABLE));
 	add_word(guards->sandbox, "--allow=env:", span_of(MAX_COST_VARIABLE));
-	/* A tool could make a text the name of a link to a key, which pi-sandbox refuses to allow.
-	 */
+	/* A tool could have made a prompt's file a link to a key. pi-sandbox refuses to allow such
+	 * a link, and so the run is refused before the file is read. */
 	add_files(guards->sandbox, "--allow=read:", settings,
 		  WORDS("system-prompt", "append-system-prompt"));
 	add_protected(guards->sandbox, settings);
 }
 
-/* What was inherited is read once, since the variable is then ours. */
+/* Sets the variable to the inherited gates and then ours. A later call finds our own value there,
+ * so what was inherited is kept from the first. */
 static int hand_down_gates(const struct settings *settings, struct buf *lines, struct buf *error)
 {
 	static struct buf inherited;
@@ -130,7 +131,7 @@ int guards_open(struct guards *guards, const struct settings *settings, struct b
 		add_word(gate, "", rules);
 		json_array_append_new(guards->gates, gate);
 		good = works(gate, error);
-		/* A sub-agent in there must read them, and no tool may change them. */
+		/* A sub-agent in the sandbox must read the rules, and no tool may change them. */
 		add_word(guards->sandbox, "--allow=read:", rules);
 	}
 	buf_release(&lines);
