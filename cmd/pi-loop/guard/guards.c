@@ -152,8 +152,8 @@ void guards_add_gates(const struct guards *guards, struct chain *hooks, struct s
 
 void guards_confine(const struct guards *guards, struct chain *stages)
 {
-	for (struct stage *stage = stages->stages; stage < stages->stages + stages->count;
-	     stage++) {
+	for (size_t i = 0; i < stages->count; i++) {
+		struct stage *stage = &stages->stages[i];
 		struct list argv = { 0 };
 
 		add_to_argv(&argv, guards->sandbox);
@@ -167,8 +167,9 @@ static void restart_those_of(const json_t *command, struct chain *stages)
 {
 	const char *program = json_string_value(json_array_get(command, 0));
 
-	for (struct stage *stage = stages->stages; stage < stages->stages + stages->count;
-	     stage++) {
+	for (size_t i = 0; i < stages->count; i++) {
+		struct stage *stage = &stages->stages[i];
+
 		if (!stage->job || stage->argv.items[0] != program)
 			continue;
 		stage_finish(stage, stage->job, false);
