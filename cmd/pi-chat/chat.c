@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "proc/toolkit_command.h"
+
 #define PROMPT_STYLE "\033[1;36m"
 #define QUESTION_STYLE "\033[33m"
 
@@ -144,11 +146,18 @@ bool chat_has_begun(struct chat *chat)
 
 bool chat_run(struct chat *chat, const char *const command[])
 {
-	struct buf output = { 0 };
-	bool done = place_run(&chat->place, &chat->screen, command, NO_SPAN, &output);
+	struct buf output = { 0 }, error = { 0 };
+	struct list words = { 0 };
 
+	list_add_words(&words, WORDS(command[0], "--session", chat->place.session_path));
+	list_add_words(&words, command + 1);
+	bool done = !toolkit_command_run_for_user(&words, &chat->place.helpers, &output, &error);
 	if (output.len)
 		screen_note(&chat->screen, NOTE_INFO, buf_span(&output));
+	if (!done)
+		screen_note(&chat->screen, NOTE_ERROR, buf_span(&error));
+	list_release(&words);
 	buf_release(&output);
+	buf_release(&error);
 	return done;
 }

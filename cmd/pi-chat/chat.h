@@ -33,7 +33,7 @@ void chat_offer(struct chat *chat, struct span text);
 bool chat_is_idle(struct chat *chat);
 /* False, having said so, if the session has no file yet. */
 bool chat_has_begun(struct chat *chat);
-/* place_run(), with any complaint shown, and what the command printed shown too. */
+/* Runs a command on the session, as place_run() does, and shows all that it says. */
 bool chat_run(struct chat *chat, const char *const command[]);
 
 #endif

@@ -341,7 +341,7 @@ void do_checkpoint(struct rpc *rpc, struct rpc_call *call)
 	if (rpc->run.kind)
 		buf_add_text(&call->error, "the agent is busy; wait for agent_settled, or abort");
 	else if (rpc_ensure_session(rpc, &call->error))
-		toolkit_command_run(&argv, &rpc->group, NO_SPAN, &output, &call->error);
+		toolkit_command_run_for_user(&argv, &rpc->group, &output, &call->error);
 	call->data = json_pack("{so}", "output", json_text(buf_span(&output)));
 	list_release(&argv);
 	buf_release(&output);

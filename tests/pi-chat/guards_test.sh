@@ -176,6 +176,7 @@ test_diff_undo_and_redo_follow_the_prompts() {
 	see_at_end $'│ -old\n  │ +new\n\n>'
 	enter /undo
 	see 'is back at its start'
+	assertContains "$(screen)" 'took back every change'
 	assertEquals 'file old' "$(ls project) $(cat project/file)"
 	enter /redo
 	see_at_end $'One.\n\n>'

@@ -194,7 +194,7 @@ test_a_run_is_shown_as_a_patch_undone_and_redone() {
 	assert_fails 'checkpoint' undo
 	prompt 'run echo 4 >>numbers'
 	assert_data true '.output | endswith("\n 2\n 3\n+4\n")' diff
-	ask undo
+	assert_data true '.output | test("took back.*numbers")' undo
 	assertEquals "$(seq 3)" "$(cat project/numbers)"
 	assert_data '[]' .messages get_messages
 	ask redo
