@@ -1,8 +1,5 @@
 #include "models.h"
 
-#include <fnmatch.h>
-#include <stdlib.h>
-
 #include "picker.h"
 
 /* The flag is forgotten, as it would outweigh the setting. */
@@ -26,22 +23,6 @@ static json_t *records_of(struct chat *chat, struct list *words)
 	return place_parse_records(&output);
 }
 
-static bool is_favourite(const char *name)
-{
-	size_t index;
-	json_t *pattern;
-	bool found = false;
-
-	json_array_foreach (pi_setup_get("enabledModels"), index, pattern) {
-		const char *text = json_string_value(pattern);
-		char *glob = xformat("*%.*s*", (int)strcspn(text, ":"), text);
-
-		found |= !fnmatch(glob, name, 0);
-		free(glob);
-	}
-	return found;
-}
-
 json_t *models_list(struct chat *chat)
 {
 	struct list words = { 0 };
@@ -56,7 +37,7 @@ json_t *models_list(struct chat *chat)
 	json_array_foreach (listed, index, model) {
 		json_t *name = json_textf("%s/%s", json_get_string(model, "provider", ""),
 					  json_get_string(model, "id", ""));
-		size_t place = is_favourite(json_string_value(name)) ? favourites++ : index;
+		size_t place = json_get_flag(model, "enabled") ? favourites++ : index;
 
 		json_array_insert_new(models, place, json_pack("{s:o}", "label", name));
 	}

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "commands.h"
 #include "settings.h"
+#include "settings/pi_setup.h"
 
 #define STAGE_PROVIDER "llm-cmd"
 
@@ -164,19 +165,32 @@ void do_set_model(struct rpc *rpc, struct rpc_call *call)
 	json_decref(models);
 }
 
+/* The first model after the one at `at` that pi's enabledModels has, or NULL. */
+static json_t *next_enabled(const json_t *models, size_t at)
+{
+	size_t count = json_array_size(models);
+
+	for (size_t step = 1; step < count; step++)
+		if (json_get_flag(json_array_get(models, (at + step) % count), "enabled"))
+			return json_array_get(models, (at + step) % count);
+	return NULL;
+}
+
 void do_cycle_model(struct rpc *rpc, struct rpc_call *call)
 {
 	size_t at;
 	json_t *models = available(rpc, &at, &call->error);
 	size_t count = json_array_size(models);
-	json_t *model =
-		count > 1 ? choose(rpc, json_array_get(models, (at + 1) % count), &call->error)
-			  : NULL;
+	bool is_scoped = json_array_size(pi_setup_get("enabledModels"));
+	const json_t *next = is_scoped   ? next_enabled(models, at)
+			     : count > 1 ? json_array_get(models, (at + 1) % count)
+					 : NULL;
+	json_t *model = next ? choose(rpc, next, &call->error) : NULL;
 
-	call->data =
-		model ? json_pack("{so ss sb}", "model", model, "thinkingLevel",
-				  json_get_string(model, "thinkingLevel", "off"), "isScoped", false)
-		      : json_null();
+	call->data = model ? json_pack("{so ss sb}", "model", model, "thinkingLevel",
+				       json_get_string(model, "thinkingLevel", "off"), "isScoped",
+				       is_scoped)
+			   : json_null();
 	json_decref(models);
 }
 

@@ -145,6 +145,17 @@ test_models_levels_and_tools_are_checked_at_once() {
 	see 'model: local/new'
 }
 
+test_the_models_that_pi_llm_takes_for_enabled_come_first() {
+	hide_fzf
+	mkdir -p "$HOME/.pi/agent"
+	jq -n '{providers: {local: {baseUrl: "http://127.0.0.1:1", api: "openai-completions", apiKey: "none",
+		models: [{id: ("a:1b", "a:7b", "big")}]}}}' >"$HOME/.pi/agent/models.json"
+	echo '{"enabledModels":["a:7b","B*:low"]}' >"$HOME/.pi/agent/settings.json"
+	launch 200 -s ./s.jsonl
+	enter /model
+	see $' 1 local/a:7b\n 2 local/big\n 3 local/a:1b\n'
+}
+
 test_the_status_follows_the_run_and_fits_40_columns() {
 	chat 40 -m a/a-model-with-a-long-name --context-window 10000 begin
 	begin_reply

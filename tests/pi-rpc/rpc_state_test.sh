@@ -55,6 +55,14 @@ test_models_are_listed_chosen_and_cycled() {
 	assert_data deep .model.id get_state
 }
 
+test_cycling_keeps_to_the_enabled_models() {
+	configure_models
+	echo '{"enabledModels":["lab/deep"]}' >"$HOME/.pi/agent/settings.json"
+	start_rpc --provider lab --model plain
+	assert_data '["deep",true]' '[.model.id, .isScoped]' cycle_model
+	assert_data null . cycle_model
+}
+
 test_thinking_levels_follow_the_model() {
 	configure_models
 	start_rpc --provider lab

@@ -9,6 +9,7 @@
 #include "base/utf8.h"
 #include "models/choice.h"
 #include "models/config.h"
+#include "models/preference.h"
 #include "models/provider.h"
 #include "net/url.h"
 #include "request/exchange.h"
@@ -181,6 +182,8 @@ static void print_model(struct client *client, const struct listing_options *opt
 		json_t *object = model_to_json(model);
 
 		json_object_set_new(object, "hasKey", json_boolean(has_key));
+		json_object_set_new(object, "enabled",
+				    json_boolean(preferences_enable(model->name)));
 		sink_add_json_new(&client->output, object);
 		return;
 	}

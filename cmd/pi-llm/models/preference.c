@@ -85,6 +85,15 @@ static bool add_enabled(struct buf *name, const char *only)
 	return name->len;
 }
 
+bool preferences_enable(const char *name)
+{
+	struct buf found = { 0 };
+	bool enabled = add_enabled(&found, name);
+
+	buf_release(&found);
+	return enabled;
+}
+
 bool preferred_model(struct buf *name, struct buf *error)
 {
 	const char *provider = json_get_string(pi_setup_here()->settings, "defaultProvider", "");

@@ -5,6 +5,8 @@
 #include "models/model.h"
 
 void preferences_for_http(struct llm_options *options, bool has_idle_timeout);
+/* Whether enabledModels has this PROVIDER/ID. */
+bool preferences_enable(const char *name);
 /* Appends the default model, as a user would type it, or nothing if the settings have none. Returns
  * false after appending the reason to *error if they mean one that can't be found: another in its
  * place could send to a provider what was meant to stay at home. */
