@@ -61,6 +61,15 @@ test_a_users_token_is_fetched_once_for_twenty_agents_and_kept_private() {
 	assertEquals '600 700' "$(stat -c %a ~/.local/state/pi-toolkit/tokens/{*.json,} | xargs)"
 }
 
+test_a_token_for_this_machine_goes_through_no_proxy() {
+	issuer 3600
+	serve proxy
+	respond any 502 </dev/null
+	http_proxy=$url run pi-llm hi
+	assert_status 0
+	assertEquals 'requests to the proxy' 0 "$(request_count)"
+}
+
 test_a_token_is_renewed_during_a_run_and_for_other_credentials() {
 	issuer 0.001
 	respond_with any "sleep 0.01; printf '200\n\n%s\n\n' '$(closing google-vertex)'" # outlasts the token
@@ -105,6 +114,15 @@ test_other_credentials_are_left_to_gcloud_and_a_key_comes_first() {
 	GOOGLE_CLOUD_API_KEY=k run pi-llm hi
 	assertEquals 'gcloud gcloud,k' "$(bearers),$(request_header 3 x-goog-api-key)"
 	assertEquals 'gcloud auth application-default print-access-token' "$(cat ~/calls)"
+}
+
+test_gcloud_gets_the_file_that_auth_json_names() {
+	issuer 3600
+	echo '{"type":"external_account"}' >named
+	echo 'echo "secret-token-$GOOGLE_APPLICATION_CREDENTIALS"' >~/gcloud
+	configure auth <<<'{"google-vertex":{"type":"api_key","env":{"GOOGLE_APPLICATION_CREDENTIALS":"named"}}}'
+	run pi-llm -m google-vertex hi
+	assertEquals named "$(bearers)"
 }
 
 test_credentials_that_fail_say_why_and_nothing_is_sent() {

@@ -31,7 +31,7 @@ struct http_transfer *exchange_start(const struct llm_options *options,
 
 void exchange_explain(struct failure *failure, const struct http_transfer *transfer)
 {
-	char *url = url_without_secrets(transfer->request.url);
+	char *url = url_without_secrets(transfer->request.url, NULL);
 
 	if (transfer->status)
 		failure_read_response(failure, transfer);
@@ -117,7 +117,7 @@ static bool prepare_headers(const struct exchange *exchange, const struct model 
 static void print_request(struct buf *out, const struct model *model,
 			  const struct http_request *request, struct credentials *credentials)
 {
-	char *url = url_without_secrets(request->url);
+	char *url = url_without_secrets(request->url, NULL);
 
 	if (auth_method_for(model, credentials))
 		credentials_set_header(credentials, span_of("authorization"), span_of("***"));
@@ -204,6 +204,7 @@ static void send_request(const struct exchange *exchange, struct http_request *r
 		method->authorize(credentials, reply->model, request, &reply->failure);
 	if (reply->failure.kind)
 		return;
+	request->has_token = method && url_is_confidential(request->url);
 	int status = read_response(exchange,
 				   exchange_start(exchange->options, request, credentials), reply);
 	if (method && method->forget && status == method->refusal && method->forget())

@@ -1,4 +1,3 @@
-#include "base/platform.h"
 #include "output/secrets.h"
 #include "safe_file.h"
 
@@ -7,7 +6,7 @@ static bool run_write(struct call *call)
 	struct span content = json_span(json_object_get(call->arguments, "content"));
 	struct safe_file file;
 
-	if (platform_find_bytes(content.data, content.len, SECRET_MASK, strlen(SECRET_MASK)))
+	if (secrets_has_mask(content))
 		return call_fail(call,
 				 SECRET_MASK " stands for a key, which writing it would destroy; "
 					     "use edit on the text around it");
@@ -19,14 +18,14 @@ static bool run_write(struct call *call)
 }
 
 static const struct parameter parameters[] = {
-	{ "path", "string", "The file", .required = true },
+	{ "path", "string", .required = true },
 	{ "content", "string", "Its whole content", .required = true, .any_bytes = true },
 	{ 0 },
 };
 
 const struct tool write_tool = {
 	.name = "write",
-	.description = "Create a file, and any missing folders, or replace all of its content.",
+	.description = "Create or overwrite a file, making its folders.",
 	.parameters = parameters,
 	.sequential = true,
 	.run = run_write,
