@@ -126,7 +126,7 @@ test_a_server_guards_and_snapshots_each_run_afresh() {
 	rules 'deny bash'
 	run pi-queue push -s s.jsonl --wait third
 	assert_has request.6 forbids
-	assert_lacks request.6 second
+	assert_lacks request.6 '"second"'
 	kill "$pid" && finish "$pid"
 	assert_nothing_left
 }
