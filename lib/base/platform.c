@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #ifdef USE_LINUX
+#include <malloc.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/xattr.h>
@@ -39,6 +40,13 @@ bool platform_pipe_holds_bytes(int fd)
 {
 	int count = 0;
 	return ioctl(fd, FIONREAD, &count) == 0 && count > 0;
+}
+
+void platform_return_memory(void)
+{
+#if defined(USE_LINUX) && defined(__GLIBC__)
+	malloc_trim(0);
+#endif
 }
 
 void platform_random(void *bytes, size_t count)

@@ -33,6 +33,8 @@ int platform_copy_attributes(int from, int to);
 /* True if a folder's entry says that it is a regular file; false if it takes lstat() to tell. */
 struct dirent;
 bool platform_is_plain_file(const struct dirent *entry);
+/* Gives the system the memory that was freed, which glibc would keep for reuse. */
+void platform_return_memory(void);
 /* Fills in at most 256 random bytes. */
 void platform_random(void *bytes, size_t count);
 /* Runs start(context), which must exec or _exit, in a new process without copying this one. */

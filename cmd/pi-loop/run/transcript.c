@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/platform.h"
 #include "session/open_calls.h"
 #include "session/upkeep.h"
 
@@ -163,7 +164,10 @@ bool transcript_resume(struct transcript *transcript)
 	    file_stamp(&now) == transcript->stamp_at_rest && now.st_size == session->size &&
 	    lock_try(session->fd, 0) == 0)
 		return true;
+	bool had_one = session->path;
 	transcript_close(transcript);
+	if (had_one)
+		platform_return_memory();
 	return false;
 }
 
