@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/next_model.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "proc/toolkit_command.h"
 #include "session/dir.h"
-#include "session/session.h"
 #include "settings/profile.h"
 
 #define AT(field) offsetof(struct place, field)
@@ -158,22 +158,10 @@ json_t *place_records(struct place *place, struct screen *screen, const char *co
 
 bool place_refresh(struct place *place, struct buf *error)
 {
-	struct settings *settings = &place->setup.settings;
-	const char *path = place->session_path, *model = getenv("PI_MODEL");
-	struct buf ignored = { 0 };
-	struct session session;
-
 	setup_release(&place->setup);
-	bool usable = !setup_preview(&place->setup, &place->flags, path, place->origin, error);
-	session_open(&session, path, false, &ignored);
-	if (!model || !*model)
-		model = buf_text(&session.model);
-	if (!settings_count(settings, "model") && *model)
-		settings_put(settings, "model", model, "the session");
-	if (!settings_count(settings, "thinking"))
-		settings_put(settings, "thinking", session_thinking_level(&session), "the session");
-	session_close(&session);
-	buf_release(&ignored);
+	bool usable = !setup_preview(&place->setup, &place->flags, place->session_path,
+				     place->origin, error);
+	next_model_fill(&place->setup.settings, place->session_path);
 	return usable;
 }
 

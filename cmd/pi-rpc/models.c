@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "agent/next_model.h"
 #include "base/alloc.h"
 #include "commands.h"
 #include "settings.h"
@@ -37,10 +38,16 @@ static json_t *describe_stage(const char *name, const char *level)
 			 "low", "medium", "high", top_level);
 }
 
-/* Either may be NULL, for pi-llm's default. */
-static json_t *describe(struct rpc *rpc, const char *name, const char *level, struct buf *error)
+/* A model as the next run would use it. Without a name, the one that it would choose. */
+static json_t *describe(struct rpc *rpc, const char *name, struct buf *error)
 {
-	if (settings_count(&rpc->setup.settings, "llm-cmd"))
+	struct settings *settings = &rpc->setup.settings;
+
+	next_model_fill(settings, rpc->session);
+	const char *level = settings_text(settings, "thinking");
+	if (!name)
+		name = settings_text(settings, "model");
+	if (settings_count(settings, "llm-cmd"))
 		return describe_stage(name, level);
 
 	json_t *request = json_pack("{ss ss* ss*}", "type", "describe", "model", name,
@@ -50,28 +57,12 @@ static json_t *describe(struct rpc *rpc, const char *name, const char *level, st
 	return model;
 }
 
-static const char *chosen(const struct rpc *rpc, const char *setting, const char *otherwise)
+json_t *models_current(struct rpc *rpc)
 {
-	return settings_count(&rpc->setup.settings, setting)
-		       ? settings_text(&rpc->setup.settings, setting)
-		       : otherwise;
-}
+	struct buf ignored = { 0 };
+	json_t *model = describe(rpc, NULL, &ignored);
 
-json_t *models_of_state(struct rpc *rpc, const json_t *state, struct buf *error)
-{
-	const char *name = json_get_string(state, "model", NULL);
-	const char *level = json_get_string(state, "thinkingLevel", NULL);
-
-	return describe(rpc, chosen(rpc, "model", name && *name ? name : NULL),
-			chosen(rpc, "thinking", level), error);
-}
-
-json_t *models_current(struct rpc *rpc, struct buf *error)
-{
-	json_t *state = rpc_first_new(rpc_ask_session(rpc, WORDS("pi-ctl", "state"), NULL, error));
-	json_t *model = state ? models_of_state(rpc, state, error) : NULL;
-
-	json_decref(state);
+	buf_release(&ignored);
 	return model;
 }
 
@@ -90,8 +81,7 @@ static size_t find(const json_t *models, const char *provider, const char *id)
 /* Those that have a key, and the current one, whose place goes to *position (optional). */
 static json_t *available(struct rpc *rpc, size_t *position, struct buf *error)
 {
-	struct buf none_chosen = { 0 };
-	json_t *current = models_current(rpc, &none_chosen);
+	json_t *current = models_current(rpc);
 	json_t *models =
 		settings_count(&rpc->setup.settings, "llm-cmd")
 			? json_array()
@@ -106,7 +96,6 @@ static json_t *available(struct rpc *rpc, size_t *position, struct buf *error)
 	}
 	if (position)
 		*position = at;
-	buf_release(&none_chosen);
 	return models;
 }
 
@@ -123,7 +112,7 @@ static char *name_of(const json_t *model)
 static json_t *choose(struct rpc *rpc, const json_t *wanted, struct buf *error)
 {
 	char *name = name_of(wanted);
-	json_t *model = describe(rpc, name, settings_text(&rpc->setup.settings, "thinking"), error);
+	json_t *model = describe(rpc, name, error);
 
 	if (model && !settings_choose(rpc, "model", name, error)) {
 		json_decref(model);
@@ -197,8 +186,7 @@ void do_cycle_model(struct rpc *rpc, struct rpc_call *call)
 /* The current level's place among them goes to *position. */
 static json_t *thinking_levels(struct rpc *rpc, size_t *position)
 {
-	struct buf none_chosen = { 0 };
-	json_t *model = models_current(rpc, &none_chosen);
+	json_t *model = models_current(rpc);
 	json_t *levels = model ? json_incref(json_object_get(model, "thinkingLevels"))
 			       : json_pack("[s]", "off");
 
@@ -206,7 +194,6 @@ static json_t *thinking_levels(struct rpc *rpc, size_t *position)
 	for (size_t i = 0; i < json_array_size(levels); i++)
 		if (json_equal(json_array_get(levels, i), json_object_get(model, "thinkingLevel")))
 			*position = i;
-	buf_release(&none_chosen);
 	json_decref(model);
 	return levels;
 }

@@ -3,14 +3,6 @@
 #include "models.h"
 #include "session/path.h"
 
-static const char *queue_mode(const struct rpc *rpc, const char *key, const json_t *state,
-			      const char *field)
-{
-	return settings_count(&rpc->setup.settings, key)
-		       ? settings_text(&rpc->setup.settings, key)
-		       : json_get_string(state, field, "one-at-a-time");
-}
-
 static void hide_temporary_file(const struct rpc *rpc, json_t *data)
 {
 	if (session_path_is_temporary(rpc->session))
@@ -21,40 +13,35 @@ void do_get_state(struct rpc *rpc, struct rpc_call *call)
 {
 	static const char *const shared[] = { "sessionFile", "sessionId", "sessionName",
 					      "messageCount", "pendingMessageCount" };
+	const struct settings *settings = &rpc->setup.settings;
 	json_t *state =
 		rpc_first_new(rpc_ask_session(rpc, WORDS("pi-ctl", "state"), NULL, &call->error));
-	struct buf none_chosen = { 0 };
 
 	if (!state)
 		return;
-	json_t *model = models_of_state(rpc, state, &none_chosen);
+	json_t *model = models_current(rpc);
 	call->data =
 		json_pack("{so* ss sb sb ss ss sb}", "model", model, "thinkingLevel",
 			  json_get_string(model, "thinkingLevel", "off"), "isStreaming",
 			  rpc->run.kind == RUN_PROMPT, "isCompacting",
 			  rpc->run.kind == RUN_COMPACTION || json_get_flag(state, "isCompacting"),
-			  "steeringMode", queue_mode(rpc, "steering-mode", state, "steeringMode"),
-			  "followUpMode", queue_mode(rpc, "follow-up-mode", state, "followUpMode"),
-			  "autoCompactionEnabled",
-			  settings_is(&rpc->setup.settings, "auto-compact", "on") &&
-				  json_get_flag(state, "autoCompactionEnabled"));
+			  "steeringMode", settings_text(settings, "steering-mode"), "followUpMode",
+			  settings_text(settings, "follow-up-mode"), "autoCompactionEnabled",
+			  settings_is(settings, "auto-compact", "on"));
 	for (size_t i = 0; i < COUNT_OF(shared); i++)
 		json_object_set(call->data, shared[i], json_object_get(state, shared[i]));
 	hide_temporary_file(rpc, call->data);
-	buf_release(&none_chosen);
 	json_decref(state);
 }
 
 /* NULL if the size of the model's window is not known. */
 static json_t *context_usage(struct rpc *rpc, json_int_t tokens)
 {
-	struct buf none_chosen = { 0 };
-	json_t *model = models_current(rpc, &none_chosen);
+	json_t *model = models_current(rpc);
 	json_int_t given = settings_integer(&rpc->setup.settings, "context-window");
 	json_int_t window = given ? given : json_get_integer(model, "contextWindow", 0);
 
 	json_decref(model);
-	buf_release(&none_chosen);
 	if (window <= 0)
 		return NULL;
 	return json_pack("{sI sI sf}", "tokens", tokens, "contextWindow", window, "percent",

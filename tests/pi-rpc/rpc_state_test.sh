@@ -76,6 +76,19 @@ test_thinking_levels_follow_the_model() {
 	assert_jq '["medium","high"]' 'map(select(.type == "thinking_level_changed").level)'
 }
 
+test_the_state_is_that_of_the_next_run() {
+	local state='[.model.id, .thinkingLevel, .steeringMode, .autoCompactionEnabled]'
+	pi-loop -s old "${model[@]}" -m lab/plain --thinking low --steering-mode all --no-compact -p hello >/dev/null
+	configure_models
+	echo '{"defaultProvider":"lab","defaultModel":"deep","defaultThinkingLevel":"high"}' >~/.pi/agent/settings.json
+	start_rpc
+	assert_data '["deep","high","one-at-a-time",true]' "$state" get_state
+	assert_data off .level cycle_thinking_level
+	end_rpc
+	PI_MODEL=lab/deep start_rpc -s old
+	assert_data '["deep","high","one-at-a-time",true]' "$state" get_state
+}
+
 test_a_model_behind_a_base_url_is_available_and_keeps_its_id() {
 	model=(--api openai-completions --base-url http://127.0.0.1:1/v1 --model org/local)
 	start_rpc

@@ -1,0 +1,22 @@
+#include "agent/next_model.h"
+
+#include <stdlib.h>
+
+#include "session/session.h"
+
+void next_model_fill(struct settings *settings, const char *path)
+{
+	const char *model = getenv("PI_MODEL");
+	struct buf ignored = { 0 };
+	struct session session;
+
+	session_open(&session, path, false, &ignored);
+	if (!model || !*model)
+		model = buf_text(&session.model);
+	if (!settings_count(settings, "model") && *model)
+		settings_put(settings, "model", model, "the session");
+	if (!settings_count(settings, "thinking"))
+		settings_put(settings, "thinking", session_thinking_level(&session), "the session");
+	session_close(&session);
+	buf_release(&ignored);
+}
