@@ -44,6 +44,14 @@ static size_t edits_between(struct span typed, const char *name)
 	return best;
 }
 
+/* With a slip, three letters are a part of too many long names. */
+static size_t edits_allowed(struct span typed, const char *name)
+{
+	if (typed.len == LETTERS_FOR_AN_EDIT - 1)
+		return strlen(name) <= LETTERS_FOR_AN_EDIT;
+	return least(typed.len / LETTERS_FOR_AN_EDIT, EDITS_MAX);
+}
+
 static int nearer_first(const void *first, const void *second)
 {
 	const struct candidate *a = first, *b = second;
@@ -62,7 +70,7 @@ bool near_suggest(struct buf *out, const char *typed, const struct list *names)
 	for (size_t i = 0; text.len && text.len <= TYPED_MAX && i < names->count; i++) {
 		size_t edits = edits_between(text, names->items[i]);
 
-		if (edits <= least(text.len / LETTERS_FOR_AN_EDIT, EDITS_MAX))
+		if (edits <= edits_allowed(text, names->items[i]))
 			found[count++] = (struct candidate){ edits, i };
 	}
 	qsort(found, count, sizeof(*found), nearer_first);

@@ -140,6 +140,8 @@ test_models_levels_and_tools_are_checked_at_once() {
 	see_at_end $'model: local/plain\n\n>\nplain · 0% of 8k'
 	enter '/tools read,gerp'
 	see "there is no tool 'gerp'; did you mean grep"
+	enter '/tools bsh'
+	see "there is no tool 'bsh'; did you mean bash?"
 	enter '/model local/new'
 	enter '/model local/new'
 	see 'model: local/new'
