@@ -260,8 +260,8 @@ void agent_stop(struct agent *agent)
 	while (agent->client.server && clock_monotonic_ms() < deadline) {
 		if (next_news(agent) == CLIENT_IDLE || !agent->client.server)
 			continue;
-		screen_draw(agent->screen, (struct prompt){ span_of(""), span_of(""), NULL, 0 },
-			    NO_SPAN);
+		screen_draw(agent->screen,
+			    (struct prompt){ .label = span_of(""), .text = span_of("") }, NO_SPAN);
 		reactor_wait(deadline);
 	}
 	client_release(&agent->client);

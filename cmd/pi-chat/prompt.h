@@ -8,6 +8,7 @@ struct prompt {
 	struct span label, text;
 	const char *label_style; /* a colour sequence, or NULL */
 	size_t cursor;           /* into text */
+	bool hides_calls;        /* the rows of those that run, above it */
 };
 
 /* Appends the rows nearest the cursor, at most half a screen, and returns its offset in *rows. */

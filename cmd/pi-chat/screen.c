@@ -153,7 +153,7 @@ bool screen_draw(struct screen *screen, struct prompt prompt, struct span status
 	follow_size(screen);
 	if (!screen->color)
 		prompt.label_style = NULL;
-	buf_printf(&rows, "%s\n", buf_text(&screen->rows));
+	buf_printf(&rows, "%s\n", prompt.hides_calls ? "" : buf_text(&screen->rows));
 	size_t cursor = prompt_lay_out(&prompt, screen->size, &rows);
 	/* Only from its top can a footer be erased whatever a resize has done to its rows. So while
 	 * it moves and nothing is typed, the cursor waits there, and a picture stands in for it. */
