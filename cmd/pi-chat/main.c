@@ -1,4 +1,5 @@
 /* pi-chat: a conversation on a terminal, made of the other programs. */
+#include <ctype.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -197,8 +198,10 @@ static void ask_about_trust(struct chat *chat)
 		screen_note(&chat->screen, NOTE_QUESTION,
 			    json_span(json_array_get(pi->project_files, i)));
 	bool answered = chat_ask(chat, "Trust it? [y]es, [n]ever, Enter for not now: ", &answer);
-	bool trusts = options_is_choice("y|Y|yes", buf_text(&answer));
-	if (answered && (trusts || options_is_choice("n|N|no|never", buf_text(&answer))))
+	for (size_t i = 0; i < answer.len; i++)
+		answer.data[i] = (char)tolower((unsigned char)answer.data[i]);
+	bool trusts = options_is_choice("y|yes", buf_text(&answer));
+	if (answered && (trusts || options_is_choice("n|no|never", buf_text(&answer))))
 		place_run_words(
 			&chat->place, &chat->screen,
 			&(struct list){

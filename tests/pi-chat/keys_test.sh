@@ -120,6 +120,10 @@ test_templates_and_skills_complete_and_expand() {
 	enter '/later /review-it @note'
 	says Again.
 	assert_heard $'<file name="note">\ncontents\n</file>\n\nReview @note closely.'
+	echo 'Explain the diff.' >"$HOME/.pi/agent/prompts/diff.md"
+	enter '/later /diff'
+	says Explained.
+	assert_heard 'Explain the diff.'
 	chat 200 --no-prompt-templates
 	enter /review-it
 	see 'there is no /review-it'

@@ -179,7 +179,7 @@ test_a_folder_with_a_setup_is_asked_about_once() {
 	echo 'From the project.' >.pi/prompts/own.md
 	start_chat 200 --llm-cmd "$model" /own
 	see 'Trust it?'
-	enter y
+	enter Yes
 	says Yes.
 	assert_heard 'From the project.'
 	assert_jq true '.[0].trusted' <(pi-prompt --status)
