@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/dirs.h"
 #include "base/output.h"
 #include "bash.h"
 #include "commands.h"
@@ -62,6 +63,8 @@ static void parse_options(struct rpc *rpc, struct options *options, int argc, ch
 	profile_resolve_flag(&rpc->settings);
 	if (!(rpc->origin = realpath(".", NULL)))
 		rpc->origin = "";
+	if (options->session_dir) /* before a session takes us to another directory */
+		rpc->session_folder = dirs_absolute(options->session_dir);
 	if (options->trusts || options->distrusts)
 		pi_trust_for_now(!options->distrusts);
 }
@@ -82,7 +85,6 @@ static void begin(struct rpc *rpc, const struct options *options, struct buf *er
 {
 	bool has_model = settings_count(&rpc->settings, "model");
 
-	rpc->session_folder = options->session_dir;
 	if (options->provider && has_model)
 		qualify_model(&rpc->settings, options->provider);
 	sessions_open(rpc, &options->session, error);

@@ -143,6 +143,14 @@ test_a_compaction_can_be_aborted_and_a_prompt_during_one_runs_after_it() {
 	assert_data 'heard meanwhile' .text get_last_assistant_text
 }
 
+test_new_sessions_stay_in_the_folder_that_was_named() {
+	mkdir elsewhere
+	start_rpc --session-dir kept -C elsewhere
+	ask new_session
+	current_session
+	assertEquals "$dir/kept" "${session%/*}"
+}
+
 test_sessions_are_started_switched_and_reloaded_with_the_choices_kept() {
 	start_rpc --session-dir kept
 	ask set_model '"provider":"p","modelId":"m"'
