@@ -169,10 +169,15 @@ void commands_expand(struct buf *out, const json_t *commands, struct span prompt
 					: NULL;
 	struct span rest = span_trim(span_from(prompt, end));
 
-	if (!command)
-		buf_add(out, prompt);
-	else if (json_member_is(command, "source", "skill"))
+	if (json_member_is(command, "source", "skill"))
 		expand_skill(out, command, rest);
-	else
+	else if (command)
 		template_expand(out, json_get_string(command, "body", ""), rest, RECORD_SIZE_MAX);
+	if (span_trim(buf_span(out)).len)
+		return;
+	if (command)
+		complain("%s expands to nothing, so the prompt stays as typed",
+			 command_path(command));
+	buf_clear(out);
+	buf_add(out, prompt);
 }

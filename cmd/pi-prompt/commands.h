@@ -10,7 +10,7 @@
  * description, argumentHint?, source, sourceInfo}, with its "body" and, for a skill that the model
  * is not told of, "disableModelInvocation". */
 void commands_load(json_t *commands, enum command_kind kind);
-/* Appends what "/NAME ARGUMENTS" stands for, or the prompt as it is. */
+/* Fills the empty *out with what "/NAME ARGUMENTS" stands for, or the prompt as it is. */
 void commands_expand(struct buf *out, const json_t *commands, struct span prompt);
 
 static inline const char *command_path(const json_t *command)

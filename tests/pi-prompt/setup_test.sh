@@ -198,6 +198,14 @@ test_what_is_typed_expands_and_what_is_piped_does_not() {
 	assert_lacks s.jsonl '"expand"'
 }
 
+test_a_template_that_expands_to_nothing_is_sent_as_typed() {
+	put "$pi/prompts/all.md" '$@'
+	script
+	loop /all
+	assert_has err 'all.md expands to nothing'
+	assert_transcript 'user:/all assistant:done'
+}
+
 test_a_queued_template_expands_after_its_attachment() {
 	put "$pi/prompts/d.md" 'Do $1'
 	put notes.txt /d
