@@ -1,5 +1,5 @@
-/* Reading the files that make up a prompt. Nobody named them, so one that can't be used is
- * reported and left out, and never stops a run. */
+/* Reading the files that make up a prompt. They are found, not asked for, so one that can't be used
+ * is reported and left out, and never stops a run. */
 #ifndef PI_PROMPT_FILES_H
 #define PI_PROMPT_FILES_H
 

@@ -207,7 +207,7 @@ int main(int argc, char **argv)
 	if (args.bare)
 		pi_setup_skip();
 	args.bare = pi_setup_is_skipped();
-	if (!args.json) /* or the agent has read the settings too, and has said so */
+	if (!args.json) /* a stage leaves that to its agent */
 		pi_setup_report();
 	if (args.status) {
 		print_status(pi_setup_here());

@@ -75,7 +75,7 @@ static void add_own_file(struct buf *out, const char *name)
 	free(users);
 }
 
-/* A project's is read without trust, and a clone or a tool could make it a link to a key. */
+/* A project's file needs no trust, so it must not link out of its folder, say to a key. */
 static void add_context_file(struct buf *out, struct span folder, bool is_project)
 {
 	const char *const *names =

@@ -50,7 +50,7 @@ bool bash_pump(struct rpc *rpc)
 	return moved;
 }
 
-/* If an agent is running, pi-ctl has it add the message where it parts no call from its result. */
+/* Through pi-ctl, so that during a run it never lands between a call and its result. */
 static void remember(struct rpc *rpc, struct rpc_call *call)
 {
 	json_t *message =

@@ -116,7 +116,7 @@ static bool pump(struct watch *watch)
 	return bash_pump(rpc) || moved;
 }
 
-/* Commands go before endings, so a message sent as a run ended is seen to belong to that run. */
+/* Commands are read before a run's end is handled, so a message sent just then joins that run. */
 static void serve(struct rpc *rpc)
 {
 	struct source in;
@@ -153,7 +153,7 @@ static void end(struct rpc *rpc)
 
 int main(int argc, char **argv)
 {
-	/* They last as long as the process, with the lists that they hold. */
+	/* Static, as they are never released. */
 	static struct options options;
 	static struct rpc rpc;
 	static struct buf error;

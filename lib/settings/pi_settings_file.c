@@ -116,7 +116,7 @@ json_t *pi_settings_get(json_t *settings, const char *name)
 	return json_object_get(holder, name);
 }
 
-/* Whether the value can be used. If it is one that the user meant, *why_not gets the reason. */
+/* *why_not stays empty for a value that asks for nothing, such as null or no extensions. */
 static bool can_honour(const struct key *key, const json_t *value, struct buf *why_not)
 {
 	if (!value || json_is_null(value))
@@ -224,12 +224,11 @@ json_t *pi_settings_merge(const json_t *user, const json_t *project)
 	json_t *tools = json_object_get(merged, "defaultTools");
 	json_t *edits = json_object_get(over, "defaultTools");
 
-	/* The user's alone. */
+	/* A project may not set these. */
 	json_object_del(over, "defaultProjectTrust");
 	json_object_del(over, "httpProxy");
 	if (tools && only_edits(edits)) {
-		/* An empty list means none, where a list of edits would start from the usual four.
-		 */
+		/* Without a plain name in it, the list would start from the usual four. */
 		if (!json_array_size(tools))
 			json_array_append_new(tools, json_string(""));
 		json_array_extend(tools, edits);

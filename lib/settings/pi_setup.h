@@ -31,8 +31,8 @@ void pi_setup_forget(void);
 json_t *pi_setup_get(const char *name);
 /* The same for a number. */
 int64_t pi_setup_integer(const char *name, int64_t fallback);
-/* Whether defaultTools has a tool on offer that is, or is not, `usually`. It concerns only the
- * tools that pi has built in. */
+/* Whether a tool is offered. `usually` is the answer without defaultTools, which concerns only
+ * the tools that pi has built in. */
 bool pi_setup_offers_tool(const char *name, bool usually);
 /* Tells every pi-tool that is started from now on which shell the settings name. */
 void pi_setup_export_shell(void);
