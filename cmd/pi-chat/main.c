@@ -1,5 +1,4 @@
 /* pi-chat: a conversation on a terminal, made of the other programs. */
-#include <ctype.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -198,8 +197,8 @@ static void ask_about_trust(struct chat *chat)
 		screen_note(&chat->screen, NOTE_QUESTION,
 			    json_span(json_array_get(pi->project_files, i)));
 	bool answered = chat_ask(chat, "Trust it? [y]es, [n]ever, Enter for not now: ", &answer);
-	for (size_t i = 0; i < answer.len; i++)
-		answer.data[i] = (char)tolower((unsigned char)answer.data[i]);
+	if (answer.len)
+		lower_case(answer.data);
 	bool trusts = options_is_choice("y|yes", buf_text(&answer));
 	if (answered && (trusts || options_is_choice("n|no|never", buf_text(&answer))))
 		place_run_words(

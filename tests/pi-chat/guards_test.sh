@@ -131,7 +131,7 @@ test_the_gate_waits_for_the_line_and_takes_yes_always_or_a_reason() {
 	enter a
 	runs 'echo >>count'
 	runs 'touch last'
-	see_at_end $'  touch last\nNo rule allows it.\n\n'"$gate_asks"
+	see_at_end $'No rule allows \'touch last\'.\n\n'"$gate_asks"
 	press Escape
 	see_at_end $'■ aborted\n─\n\n>\ngate'
 	assertEquals 2 "$(cat first last count 2>/dev/null | wc -l)"
