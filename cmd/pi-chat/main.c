@@ -197,8 +197,10 @@ static void ask_about_trust(struct chat *chat)
 		screen_note(&chat->screen, NOTE_QUESTION,
 			    json_span(json_array_get(pi->project_files, i)));
 	bool answered = chat_ask(chat, "Trust it? [y]es, [n]ever, Enter for not now: ", &answer);
-	bool trusts = options_is_choice("y|Y|yes", buf_text(&answer));
-	if (answered && (trusts || options_is_choice("n|N|no|never", buf_text(&answer))))
+	if (answer.len)
+		lower_case(answer.data);
+	bool trusts = options_is_choice("y|yes", buf_text(&answer));
+	if (answered && (trusts || options_is_choice("n|no|never", buf_text(&answer))))
 		place_run_words(
 			&chat->place, &chat->screen,
 			&(struct list){

@@ -140,6 +140,8 @@ test_models_levels_and_tools_are_checked_at_once() {
 	see_at_end $'model: local/plain\n\n>\nplain · 0% of 8k'
 	enter '/tools read,gerp'
 	see "there is no tool 'gerp'; did you mean grep"
+	enter '/tools bsh'
+	see "there is no tool 'bsh'; did you mean bash?"
 	enter '/model local/new'
 	enter '/model local/new'
 	see 'model: local/new'
@@ -177,7 +179,7 @@ test_a_folder_with_a_setup_is_asked_about_once() {
 	echo 'From the project.' >.pi/prompts/own.md
 	start_chat 200 --llm-cmd "$model" /own
 	see 'Trust it?'
-	enter y
+	enter Yes
 	says Yes.
 	assert_heard 'From the project.'
 	assert_jq true '.[0].trusted' <(pi-prompt --status)
