@@ -13,6 +13,14 @@ static json_t *to_text(const json_t *value)
 	return string;
 }
 
+/* A list that is cut off or in Python's quotes is no item of a list, though "[WIP] title" is. */
+static bool looks_like_list(struct span text)
+{
+	struct span items = scan_type(text) == '[' ? span_trim(span_from(text, 1)) : NO_SPAN;
+
+	return items.len && strchr("\"'{", items.data[0]);
+}
+
 /* value as one of the types, or NULL. */
 static json_t *convert(const json_t *types, json_t *value)
 {
@@ -27,10 +35,10 @@ static json_t *convert(const json_t *types, json_t *value)
 	if (parsed && !json_is_null(parsed) && schema_type_fits(types, parsed))
 		return parsed;
 	json_decref(parsed);
-	if (schema_names(types, "string") && (json_is_number(value) || json_is_boolean(value)))
+	/* Only integers: parsing has lost how any other number was spelled, as 3.10 or 1e3. */
+	if (schema_names(types, "string") && (json_is_integer(value) || json_is_boolean(value)))
 		return to_text(value);
-	bool broken_list = span_starts_with(text, "[\"") || span_starts_with(text, "[{");
-	if (schema_names(types, "array") && !json_is_null(value) && !broken_list)
+	if (schema_names(types, "array") && !json_is_null(value) && !looks_like_list(text))
 		return json_pack("[O]", value);
 	return NULL;
 }
