@@ -12,7 +12,7 @@
 #define MANIFEST_MEMBERS "name|description|parameters|executionMode|optional|readOnly"
 
 /* Providers refuse every request over one malformed schema, so the usual slips are looked for.
- * What stands under "then" is judged as it is, never coerced. */
+ * Rules under "then" escape coercion, which would turn "required": "a" into a list. */
 static const char manifest_schema[] =
 	"{\"required\": [\"description\"], \"properties\": {"
 	"  \"name\": {\"type\": \"string\", \"pattern\": \"^[A-Za-z0-9_-]{1,64}$\"},"

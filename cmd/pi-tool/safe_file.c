@@ -26,11 +26,15 @@ static char *beside(const char *path, const char *name)
 
 bool safe_file_fail(struct call *call, const char *verb, const char *path)
 {
-	bool is_missing = errno == ENOENT;
+	struct stat status;
 
+	if (errno != ENOENT)
+		return call_fail_on(call, verb, path);
 	call_fail_on(call, verb, path);
-	if (!is_missing)
+	if (lstat(path, &status) == 0) {
+		buf_add_text(&call->text, "; it is a broken link, and readlink shows its target");
 		return false;
+	}
 	char *here = beside(path, ".");
 	DIR *folder = opendir(here);
 	struct list names = { 0 };

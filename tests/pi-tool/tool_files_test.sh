@@ -330,6 +330,7 @@ test_read_names_a_binary_file_and_what_to_use_instead() {
 	printf 'SQLite format 3\0' >db
 	printf '\xff\xfea\0' >wide
 	head -c 3000 /dev/zero >other
+	printf '\x91\2\xe0\x15k\4\xfe' >tiny
 	while read -r name words; do
 		tool read "{\"path\":\"$name\"}"
 		assert_error "$(wc -c <"$name") bytes. Use bash with $words"
@@ -339,10 +340,16 @@ test_read_names_a_binary_file_and_what_to_use_instead() {
 		db sqlite3
 		wide iconv
 		other file
+		tiny file
 	EOF
 	printf 'caf\xe9 cr\xe8me\n' >latin
 	tool read '{"path":"latin"}'
 	assert_text 'caf� cr�me'
+	for separated in 'a\1b\2c\3é' 'a\1b\1c\1\xe9'; do
+		printf %b "$separated" >table
+		tool read '{"path":"table"}'
+		assert_status 0
+	done
 }
 
 test_an_edit_that_fails_names_the_places_or_the_nearest_text() {
@@ -368,6 +375,9 @@ test_a_path_that_is_no_file_gets_the_next_thing_to_try() {
 	assert_error 'did you mean source/of/parts/parser.c?'
 	tool edit '{"path":"nowhere/a","oldText":"a","newText":"b"}'
 	assert_error 'look for it with ls or find'
+	ln -s nowhere dangling
+	tool read '{"path":"dangling"}'
+	assert_error 'a broken link'
 	tool read '{"path":"source"}'
 	assert_error 'ls lists the files in it'
 }
@@ -389,6 +399,17 @@ test_extended_attributes_and_the_acl_are_kept_and_none_is_gained() {
 	tool write '{"path":"f","content":"c"}'
 	tool write '{"path":"plain","content":"c"}'
 	assertEquals "$before cc" "$(getfattr -dm - f plain) $(cat f plain)"
+}
+
+test_edits_that_build_on_each_other_or_name_another_file_are_explained() {
+	printf 'a\nb\n' >f
+	tool edit '{"path":"f","edits":[{"oldText":"a","newText":"x y"},{"oldText":"y","newText":"z"}]}'
+	assert_error "in an earlier edit's newText"
+	tool edit '{"path":"f","edits":[{"path":"g","oldText":"a","newText":"x"}]}'
+	assert_error 'a call for each file'
+	assert_bytes f 'a\nb\n'
+	tool edit '{"path":"f","edits":[{"path":"f","oldText":"a","newText":"x"}]}'
+	assert_bytes f 'x\nb\n'
 }
 
 . shunit2

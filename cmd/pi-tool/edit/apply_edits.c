@@ -58,6 +58,16 @@ static void explain_absence(struct haystacks *haystacks, const struct edit *edit
 	nearest_describe(error, haystacks->text, edit->old_text);
 }
 
+/* The edits are still in the order of the call. */
+static bool follows_on(const struct edit *edit)
+{
+	for (const struct edit *earlier = edit - edit->index; earlier < edit; earlier++)
+		if (platform_find_bytes(earlier->new_text.data, earlier->new_text.len,
+					edit->old_text.data, edit->old_text.len))
+			return true;
+	return false;
+}
+
 static bool locate(struct haystacks *haystacks, struct edit *edit, struct buf *error)
 {
 	struct range places[PLACES_MAX];
@@ -69,11 +79,16 @@ static bool locate(struct haystacks *haystacks, struct edit *edit, struct buf *e
 	}
 	buf_printf(error, "edits.%zu.oldText ", edit->index);
 	if (!edit->old_text.len) {
-		buf_add_text(error, "is empty.");
+		buf_add_text(error,
+			     "is empty. To add text, quote what is beside it, or use write.");
 	} else if (count) {
 		buf_add_text(error, "occurs more than once, at lines ");
 		add_line_numbers(error, haystacks->text, places, count);
 		buf_add_text(error, "; include more of the text around it.");
+	} else if (follows_on(edit)) {
+		buf_add_text(error,
+			     "was not found: it is in an earlier edit's newText, but all edits "
+			     "match the file as it was. Make the two one edit.");
 	} else {
 		explain_absence(haystacks, edit, error);
 	}

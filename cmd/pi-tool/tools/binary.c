@@ -1,6 +1,7 @@
 #include "tools/binary.h"
 
 #include "base/alloc.h"
+#include "base/utf8.h"
 
 #define MAGIC(bytes)                                                                               \
 	{                                                                                          \
@@ -23,22 +24,35 @@ static const struct binary_kind kinds[] = {
 	{ MAGIC("\xfe\xff"), "UTF-16 text", "iconv -f UTF-16 -t UTF-8" },
 };
 
+/* Text may have control characters as separators, but then it has no NUL, and it is either UTF-8
+ * or uses only one or two of them. */
+static bool looks_binary(struct span sample)
+{
+	size_t controls = 0, different = 0;
+	bool seen['\033'] = { 0 };
+
+	for (size_t i = 0; i < sample.len; i++) {
+		unsigned char byte = (unsigned char)sample.data[i];
+
+		if (byte >= '\033' || (byte >= '\a' && byte <= '\r'))
+			continue;
+		controls++;
+		different += !seen[byte];
+		seen[byte] = true;
+	}
+	return controls >= CONTROLS_MIN && controls > sample.len / BYTES_PER_CONTROL &&
+	       (seen[0] || (different >= CONTROLS_MIN && utf8_first_bad_line(sample)));
+}
+
 const struct binary_kind *binary_kind(struct span start)
 {
 	static const struct binary_kind other = { .name = "binary data",
 						  .commands = "file, strings or od -c" };
-	size_t len = start.len < SAMPLE_LEN ? start.len : SAMPLE_LEN, controls = 0;
+	size_t len = utf8_head(start, SAMPLE_LEN).len;
 
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
 		if (len >= kinds[i].magic.len &&
 		    !memcmp(start.data, kinds[i].magic.data, kinds[i].magic.len))
 			return &kinds[i];
-	for (size_t i = 0; i < len; i++) {
-		unsigned char byte = (unsigned char)start.data[i];
-		controls += byte < '\a' || (byte > '\r' && byte < '\033');
-	}
-	/* Text may have control characters as separators, but then it has no NUL. */
-	bool is_binary = controls >= CONTROLS_MIN && controls > len / BYTES_PER_CONTROL &&
-			 memchr(start.data, '\0', len);
-	return is_binary ? &other : NULL;
+	return looks_binary((struct span){ start.data, len }) ? &other : NULL;
 }

@@ -77,12 +77,26 @@ static bool edit_file(struct call *call, struct edit *edits, size_t count)
 	return true;
 }
 
+static bool names_another_file(const json_t *arguments)
+{
+	const char *path = json_get_string(arguments, "path", "");
+	size_t index;
+	json_t *edit;
+
+	json_array_foreach (json_object_get(arguments, "edits"), index, edit)
+		if (strcmp(json_get_string(edit, "path", path), path) != 0)
+			return true;
+	return false;
+}
+
 static bool run_edit(struct call *call)
 {
 	struct edit beside = edit_from(call->arguments);
 
 	if (beside.old_text.len && !beside.new_text.data)
 		return call_fail(call, "newText must be a string; put every edit in edits");
+	if (names_another_file(call->arguments))
+		return call_fail(call, "An edit has a path of its own; send a call for each file");
 	size_t count;
 	struct edit *edits = collect_edits(call->arguments, &count);
 	if (count > EDITS_MAX)
