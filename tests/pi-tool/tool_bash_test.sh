@@ -232,4 +232,11 @@ test_keys_in_the_env_and_the_headers_of_pis_files_are_masked() {
 	assert_has text eu-central-1
 }
 
+test_a_directory_that_is_not_obeyed_is_not_passed_over_in_silence() {
+	for name in cwd workdir; do
+		tool bash "{\"command\":\"pwd\",\"$name\":\"/\"}"
+		assert_has text 'Use cd'
+	done
+}
+
 . shunit2

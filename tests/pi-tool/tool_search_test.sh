@@ -192,4 +192,30 @@ test_excluding_a_directory_excludes_all_below_it() {
 	done
 }
 
+test_a_dollar_matches_before_crlf_unless_the_cr_is_looked_for() {
+	needs_ripgrep || return 0
+	printf 'a;\r\nb;\n' >f
+	tool grep '{"path":"f","pattern":";$"}'
+	assert_text $'f:1: a;\nf:2: b;'
+	tool grep '{"path":"f","pattern":"\\r$"}'
+	assert_text 'f:1: a;'
+}
+
+test_grep_says_when_only_its_glob_hid_the_matches() {
+	needs_ripgrep || return 0
+	for glob in '*.c,*.h' 'tree/src/*.c' src; do
+		tool grep "{\"path\":\"tree\",\"pattern\":\"needle\",\"glob\":\"$glob\"}"
+		assert_has text 'except in files that glob leaves out'
+	done
+}
+
+test_a_folder_named_tilde_is_not_shown_as_the_home_directory() {
+	needs_ripgrep || return 0
+	mkdir ./~ && echo stray >./~/f
+	tool grep '{"path":"./~","pattern":"stray"}'
+	assert_text './~/f:1: stray'
+	tool find '{"pattern":"~"}'
+	assert_text ./~/
+}
+
 . shunit2

@@ -8,12 +8,14 @@ struct listing listing_start(struct call *call, size_t usual_limit)
 bool listing_add(struct listing *listing, struct span line, bool counted)
 {
 	struct buf *text = &listing->call->text;
+	/* Passed back as it is, a folder named ~ would mean the home directory. */
+	const char *lead = span_starts_with(line, "~/") ? "./" : "";
 
 	listing->over_limit |= counted && listing->count == listing->limit;
-	listing->over_size |= text->len + 1 + line.len > RESULT_BYTES_MAX;
+	listing->over_size |= text->len + 1 + strlen(lead) + line.len > RESULT_BYTES_MAX;
 	if (listing->over_limit || listing->over_size)
 		return false;
-	buf_add_text(text, text->len ? "\n" : "");
+	buf_printf(text, "%s%s", text->len ? "\n" : "", lead);
 	buf_add(text, line);
 	listing->count += counted;
 	return true;

@@ -39,8 +39,13 @@ static bool take_line(struct search *search, struct span path, struct span line)
 	size_t number = strtoul(line.data, &mark, 10);
 	bool is_match = *mark == ':';
 
-	if (!*mark || (search->pattern && !pattern_matches(search->pattern, path)))
+	if (!*mark)
 		return true;
+	if (search->pattern && !pattern_matches(search->pattern, path)) {
+		search->if_empty = "No matches found, except in files that glob leaves out. A glob "
+				   "is like *.{c,h} or dir/**, and starts below path.";
+		return true;
+	}
 	if (is_match) {
 		buf_clear(&grep->last_path);
 		buf_add(&grep->last_path, path);
@@ -61,6 +66,7 @@ static bool take_line(struct search *search, struct span path, struct span line)
 
 static bool run_grep(struct call *call)
 {
+	const char *pattern = json_get_string(call->arguments, "pattern", "");
 	size_t context = call_count(call, "context", 0, 0);
 	struct grep grep = {
 		.search = { .glob = json_get_string(call->arguments, "glob", NULL),
@@ -79,8 +85,11 @@ static bool run_grep(struct call *call)
 		list_add(arguments, "--ignore-case");
 	if (json_get_flag(call->arguments, "literal"))
 		list_add(arguments, "--fixed-strings");
-	list_add(arguments, "--regexp");
-	list_add(arguments, json_get_string(call->arguments, "pattern", ""));
+	/* $ then matches before CRLF too, but ripgrep refuses a pattern that looks for the CR. */
+	if (strchr(pattern, '$') && !strchr(pattern, '\r') && !strstr(pattern, "\\r") &&
+	    !strstr(pattern, "\\x"))
+		list_add(arguments, "--crlf");
+	list_add_words(arguments, WORDS("--regexp", pattern));
 	return ripgrep_run(call, &grep.search);
 }
 
