@@ -51,11 +51,11 @@ test_the_description_says_whether_there_is_a_price() {
 }
 
 test_a_listed_model_and_its_successor_get_the_cap_and_thinking_of_the_family() {
-	for model in claude-fable-5-1 claude-fable-9; do
+	for model in claude-fable-5-1 claude-fable-9 claude-fable-10; do
 		preview anthropic/$model:high
 		assert_body '[128000,"drop_block"]' '[.max_tokens, .thinking.block_binding.prefix_mismatch_behavior]'
 	done
-	for model in gpt-5.4 gpt-6.2-astra gpt-9 ft:gpt-5.4:team; do
+	for model in gpt-5.4 gpt-6.2-astra gpt-9 gpt-10 ft:gpt-5.4:team; do
 		preview openai/$model
 		assert_body '["reasoning.encrypted_content"]' .include
 	done
@@ -115,6 +115,30 @@ test_a_sign_in_that_is_only_pis_is_named_with_the_key_to_set() {
 	describe openai-codex/gpt-5.4
 	assert_failed final 'export OPENAI_API_KEY and use -m openai'
 	assert_lacks out secret
+}
+
+test_an_unlisted_claude_thinks_by_budget_before_4_6_and_by_effort_after() {
+	while read -r model type; do
+		preview "anthropic/$model:max"
+		assert_body "$type" .thinking.type
+	done <<-EOF
+		claude-sonnet-4-5 enabled
+		claude-opus-4-1 enabled
+		claude-sonnet-4-20250514 enabled
+		claude-3-7-sonnet-latest enabled
+		claude-opus-4-20250514 enabled
+		claude-opus-4-10 adaptive
+		claude-novel-4-7 adaptive
+		claude-novel adaptive
+	EOF
+	run pi-llm --dry-run -m anthropic/claude-sonnet-4-5 <<<'{"type":"describe"}'
+	assert_jq '[200000,false]' 'last | [.contextWindow, .priced]'
+}
+
+test_an_override_prices_and_names_an_unlisted_model_which_keeps_what_it_inherits() {
+	configure models <<<'{"providers":{"anthropic":{"modelOverrides":{"claude-opus-9":{"name":"Nine","cost":{"input":1}}}}}}'
+	preview anthropic/claude-opus-9 '{"type":"describe"}'
+	assert_jq '["Nine",true,128000]' 'last | [.name, .priced, .maxTokens]'
 }
 
 . shunit2

@@ -1,8 +1,11 @@
 #include "models/catalog.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 #include "base/alloc.h"
+
+#define DIGITS "0123456789"
 
 /* Rows hold no pointers, so the loader has nothing to relocate, and only the pages of the
  * provider that is looked at are read from disk. */
@@ -55,7 +58,7 @@ static bool is_same_or_snapshot(const char *id, const char *listed)
 /* As gpt-5 is named by gpt-5-codex, by ft:gpt-5:team or by an ARN, but not by gpt-5.7. */
 static bool is_variant(const char *id, const char *listed)
 {
-	const char *found = strpbrk(listed, "0123456789") ? strstr(id, listed) : NULL;
+	const char *found = strpbrk(listed, DIGITS) ? strstr(id, listed) : NULL;
 
 	if (!found)
 		return false;
@@ -63,13 +66,27 @@ static bool is_variant(const char *id, const char *listed)
 	return !*rest || (!isalnum(rest[0]) && !(strchr("-.", rest[0]) && isdigit(rest[1])));
 }
 
+/* 406 for 4-6 or 4.6, and 410 for 4-10; 400 for 4-20250514 or 4-8b, which are a date and a size. */
+static double version_in(const char *id)
+{
+	char *rest;
+	double major = (double)strtoul(id + strcspn(id, DIGITS), &rest, 10);
+	size_t len = *rest == '-' || *rest == '.' ? strspn(++rest, DIGITS) : 0;
+	bool has_minor = len && len <= 2 && !isalpha((unsigned char)rest[len]);
+
+	return major * 100 + (has_minor ? (double)strtoul(rest, NULL, 10) : 0);
+}
+
 /* As claude-opus-6 follows claude-opus-5-5: the same name up to the version, which is higher. */
 static bool is_successor(const char *id, const char *listed)
 {
-	size_t family = strcspn(listed, "0123456789");
+	size_t family = strcspn(listed, DIGITS);
 
-	return family && listed[family] && !strncmp(id, listed, family) &&
-	       isdigit((unsigned char)id[family]) && strcmp(id, listed) > 0;
+	if (!family || !listed[family] || strncmp(id, listed, family) != 0 ||
+	    !isdigit((unsigned char)id[family]))
+		return false;
+	double lead = version_in(id) - version_in(listed);
+	return lead > 0 || (lead == 0 && strcmp(id, listed) > 0);
 }
 
 void catalog_add_ids(struct list *ids, const char *provider)
@@ -104,8 +121,8 @@ static json_t *entry_of(const struct catalog_row *row)
 	return entry;
 }
 
-/* Only what is safe to get wrong is inherited. A model is still sent images, and may still be asked
- * to think; and a cap that is too high is refused, so none is set unless the API needs one. */
+/* The relative's price and lacks are left out: the model may well take images, or think. So is its
+ * cap, since one that is too high is refused, except for Claude, whose API demands one. */
 static json_t *inherited_from(const struct catalog_row *relative)
 {
 	json_t *entry = entry_of(relative);
@@ -128,5 +145,12 @@ json_t *catalog_entry(const char *provider, const char *id)
 	row = find_last(provider, id, is_variant);
 	if (!row)
 		row = find_last(provider, id, is_successor);
-	return row ? inherited_from(row) : NULL;
+	if (row)
+		return inherited_from(row);
+	/* These have left Anthropic's list, and must not be taken for its newest. */
+	bool is_old_claude = span_starts_with(span_of(id), "claude-") && version_in(id) >= 300 &&
+			     version_in(id) < 406;
+	return is_old_claude && rows_of(provider).count
+		       ? json_pack("{s:i}", "contextWindow", 200000)
+		       : NULL;
 }

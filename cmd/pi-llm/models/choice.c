@@ -57,9 +57,9 @@ static const char *first_to_list(struct list providers, const char *id)
 	return found;
 }
 
-/* Whoever lists the id, those that are set up first; else the one provider that is set up. That a
- * secondary vendor lists it counts for least, since they list the models that people run at home.
- */
+/* In order: a provider that lists the id and is set up; a main one that lists it; that of --api;
+ * the only one that is set up; a secondary one that lists it. Those come last because they also
+ * list the models that people run at home. */
 static const char *provider_for_id(const char *id, const struct llm_options *options)
 {
 	const char *found = first_to_list(providers_that_are(SET_UP), id);

@@ -21,7 +21,8 @@ static struct config_file {
 } models, auth;
 static bool loaded;
 
-/* Looks for `target` under value, whose text is `text`. Returns the target's text, if known. */
+/* Looks for target under value, whose source is *text. If it is found, *text is its source and
+ * *path its name. */
 static bool find(const json_t *value, const json_t *target, struct span *text, struct buf *path)
 {
 	struct span own = *text, element = NO_SPAN;

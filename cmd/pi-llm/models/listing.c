@@ -242,7 +242,7 @@ static struct list providers_to_list(const struct client *client, const char *na
 	} else {
 		providers = providers_that_are(SET_UP | NOT_SET_UP);
 		if (!near_suggest(&error, named, &providers))
-			buf_add_text(&error, "; pi-llm(1) lists them");
+			buf_add_text(&error, "; pi-providers(7) lists them");
 		die(EXIT_USAGE, "there is no provider '%s'%s", named, error.data);
 	}
 	return providers;

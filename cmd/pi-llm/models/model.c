@@ -185,11 +185,13 @@ static void gather_facts(struct model *model)
 	const struct vendor *host = model->vendor ? model->vendor : vendor_at(model->base_url);
 	const json_t *settings = config_provider(model->provider);
 	const json_t *entry = config_model(model->provider, model->id);
+	const json_t *override =
+		json_object_get(json_object_get(settings, "modelOverrides"), model->id);
 
 	set_thinks(model, entry ? THINKS_NEVER : THINKS_PERHAPS);
 	if (host)
 		apply_vendor(model, host);
-	/* The same switch means other things to another API. */
+	/* On another API, this quirk would ask for Z.ai's tool_stream. */
 	if (!is_on_listed_api(model))
 		json_object_del(json_object_get(model->listed, "compat"),
 				"supportsEagerToolInputStreaming");
@@ -199,12 +201,11 @@ static void gather_facts(struct model *model)
 	size_t listed_headers = json_object_size(model->headers);
 	apply_settings(model, settings);
 	apply_settings(model, entry);
-	apply_settings(model,
-		       json_object_get(json_object_get(settings, "modelOverrides"), model->id));
+	apply_settings(model, override);
 	if (json_is_true(pi_setup_get("images.blockImages")))
 		model->quirks |= TEXT_ONLY;
 	model->has_own_headers = json_object_size(model->headers) > listed_headers;
-	model->title = json_get_string(entry, "name", model->id);
+	model->title = json_get_string(override, "name", json_get_string(entry, "name", model->id));
 }
 
 struct model *model_new(const char *provider, const char *id, const struct llm_options *options,
