@@ -124,9 +124,16 @@ static int print_reply(struct client *client, const struct request *request, enu
 	struct reply reply;
 
 	reply_init(&reply, client->model, &client->output.pending);
-	bool can_keep = send_request(client, request, level, &reply), failed = reply.failure.kind;
-	if (failed || !client->dry_run)
+	/* Some servers promise calls with every answer, so only the first in a row is doubted. */
+	reply.may_lack_calls = client->lost_calls;
+	bool can_keep = send_request(client, request, level, &reply);
+	if (reply.failure.kind || !client->dry_run)
 		reply_finish(&reply, can_keep);
+	bool failed = reply.failure.kind;
+	client->lost_calls = reply_lost_its_calls(&reply);
+	if (client->lost_calls && !failed)
+		complain("again the server promised a tool call and sent none; its text is the "
+			 "answer");
 	if (client->complains && (failed || reply.stop == STOP_LENGTH))
 		complain("%s", failed ? buf_text(&reply.failure.message)
 				      : "the reply was cut off at its limit of tokens");

@@ -19,6 +19,7 @@ struct client {
 	struct model *model;
 	enum level typed_level;
 	struct payload payload;
+	bool lost_calls; /* of the last reply */
 };
 
 /* Answers one request, a valid JSON object. Returns the exit status that it deserves. */

@@ -442,4 +442,29 @@ test_the_cost_of_a_key_of_your_own_is_added_to_the_gateways_fee() {
 	done
 }
 
+test_fragments_that_repeat_all_before_them_are_one_object() {
+	local expected pieces piece calls
+	while read -r expected pieces; do
+		calls=()
+		IFS=' ' read -ra pieces <<<"$pieces"
+		for piece in "${pieces[@]}"; do calls+=("$(fragment 0 a t "$piece")"); done
+		replay $chat < <(fragments "${calls[@]}")
+		assert_last "[$expected]" '.content | map(if .argumentsError then "refused" else .arguments end)'
+	done <<-'EOF'
+		{"n":12} {"n {"n":1 {"n":12} {"n":12}
+		{"n":1} {"n ":1 } {"n":1}
+		{"n":{"n":1}} {"n": {"n":1} }
+		"refused" {"n {"n":1
+	EOF
+}
+
+test_a_promised_call_that_never_comes_fails_once_and_then_is_an_answer() {
+	respond any 200 < <(chunk '{"content":"Let me look."}' tool_calls)
+	ask $chat
+	assert_failed transient 'sent no call'
+	run pi-llm --base-url "$url" -m m <<<"$hello"$'\n'"$hello"
+	assert_jq 'done stop' 'last | "\(.type) \(.reason)"'
+	assert_has err 'its text is the answer'
+}
+
 . shunit2

@@ -111,6 +111,7 @@ void reply_stop(struct reply *reply, struct span reason, struct span explanation
 		failure_read_stop(&reply->failure, name, explanation);
 	else if (!reply->stop)
 		reply->stop = STOP_DONE;
+	reply->promised_calls |= options_is_choice("tool_calls|function_call|tool_use", name);
 	free(name);
 }
 
@@ -209,6 +210,11 @@ static bool read_arguments(const struct reply *reply, const struct block *call, 
 			   struct buf *error)
 {
 	add_unescaped(text, buf_span(&call->text));
+	/* Some servers send all of the arguments so far in each fragment. */
+	if (call->restart && reply->stop != STOP_LENGTH && !scan_is_valid(buf_span(text))) {
+		buf_clear(text);
+		add_unescaped(text, span_from(buf_span(&call->text), call->restart));
+	}
 	bool ok = arguments_settle(text, error);
 	arguments_rename(text, json_object_get(reply->renamed, "properties"));
 	return ok;
@@ -460,6 +466,11 @@ static void print_done(struct reply *reply)
 	emit(reply->out, "}");
 }
 
+bool reply_lost_its_calls(const struct reply *reply)
+{
+	return reply->promised_calls && reply->stop == STOP_DONE && !reply->call_ids;
+}
+
 void reply_finish(struct reply *reply, bool can_keep)
 {
 	release_held(reply, true);
@@ -467,6 +478,9 @@ void reply_finish(struct reply *reply, bool can_keep)
 		reply_end(reply, reply->first_text);
 	for (struct block *block = reply->first_shown; block; block = block->next_shown)
 		reply_end(reply, block);
+	if (reply_lost_its_calls(reply) && !reply->may_lack_calls)
+		failure_set(&reply->failure, FAILURE_TRANSIENT,
+			    "the model stopped to call a tool, but the server sent no call");
 	if (reply->failure.kind)
 		print_error(reply);
 	else

@@ -24,6 +24,7 @@ struct block {
 	/* All escaped, without quotes; but a call's text becomes its arguments when it ends. */
 	struct buf text, signature, id, name;
 	struct buf arguments_error;
+	size_t restart; /* in a call's text: its last fragment that repeated those before it */
 	uint32_t high_surrogate; /* ended its last delta, and waits for the other half */
 
 	size_t index;          /* in the message's content */
@@ -39,6 +40,8 @@ struct reply {
 	struct usage usage;
 	struct buf response_id; /* JSON */
 	enum stop stop;         /* why the model stopped, once it has said */
+	bool promised_calls;    /* that reason was to call a tool */
+	bool may_lack_calls;    /* a broken promise of calls is no failure */
 	bool complete;          /* the wire's last event has come */
 	struct failure failure;
 	json_t *reasoning_details; /* OpenRouter's, as they gather */
@@ -80,5 +83,7 @@ void reply_end(struct reply *reply, struct block *block);
 
 /* Prints the last event. */
 void reply_finish(struct reply *reply, bool can_keep);
+/* After reply_finish(): whether the model stopped to call a tool, and no call came. */
+bool reply_lost_its_calls(const struct reply *reply);
 
 #endif

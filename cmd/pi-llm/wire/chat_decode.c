@@ -161,6 +161,14 @@ static bool begins_another(const struct block *call, struct span id, struct span
 	return (new_id || opens_object) && has_whole_arguments(call);
 }
 
+static bool repeats_arguments(const struct block *call, struct span fragment)
+{
+	struct span so_far = span_from(buf_span(&call->text), call->restart);
+
+	return fragment.len >= so_far.len &&
+	       span_equal((struct span){ fragment.data, so_far.len }, so_far);
+}
+
 static struct block *find_call(const struct reply *reply, int64_t key, struct span id, bool named)
 {
 	if (key != NO_KEY || !string_is_set(id))
@@ -186,6 +194,8 @@ static void read_call(struct reply *reply, struct span fragment)
 	if (!call || begins_another(call, found[ID], function[NAME], function[ARGUMENTS]))
 		call = reply_open(reply, BLOCK_CALL, key);
 	reply_name_call(reply, call, found[ID], function[NAME]);
+	if (repeats_arguments(call, string_content(function[ARGUMENTS])))
+		call->restart = call->text.len;
 	if (scan_type(function[ARGUMENTS]) == '{')
 		reply_append_object(reply, call, function[ARGUMENTS]);
 	else
