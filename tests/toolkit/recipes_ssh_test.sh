@@ -63,6 +63,39 @@ test_a_fleet_spreads_tasks_over_hosts_and_resumes_only_the_unfinished() {
 	assert_has err '3 of 3 sessions'
 }
 
+test_a_fleet_refuses_a_list_of_which_it_would_lose_a_task() {
+	local bad
+	for bad in 'b go' $'b\t ' $'\tgo' $'a \tagain'; do
+		printf 'a\tgo\r\n\r\n%s\r\n' "$bad" >tasks
+		PARALLEL_SSH=false run fleet tasks one
+		assert_refused 2 'tasks, line 3: '
+	done
+	mkdir folder && mkfifo pipe
+	for bad in folder pipe missing; do
+		PARALLEL_SSH=false run fleet $bad one
+		assert_refused 2 "cannot read $bad"
+	done
+}
+
+test_a_fleet_keeps_whole_prompts_and_lets_its_list_grow_only_at_the_end() {
+	needs_parallel && start_sshd one || return 0
+	local -x PARALLEL_SSH="ssh -F $dir/ssh.conf"
+	local echo_model=(--llm-cmd "jq -c '{type: \"done\", message: {content: .messages[0].content}}'")
+	printf 'a b \tone\t"two" {}\n' >'my tasks'
+	run fleet 'my tasks' one "${echo_model[@]}"
+	assertEquals $'a b\tone\t"two" {}' "$(<out)"
+	printf 'c\tthree' >>'my tasks'
+	run fleet 'my tasks' one "${echo_model[@]}"
+	assertEquals $'c\tthree' "$(<out)"
+	assert_has err '2 of 2 sessions'
+
+	run fleet 'my tasks' one,one "${echo_model[@]}"
+	assert_refused 2 'has changed'
+	sed -i '1i new\tgo' 'my tasks'
+	run fleet 'my tasks' one "${echo_model[@]}"
+	assert_refused 2 'has changed'
+}
+
 test_an_interrupted_fleet_ends_its_agents_and_later_goes_on() {
 	needs_parallel && start_sshd one two || return 0
 	mkfifo one/begun
