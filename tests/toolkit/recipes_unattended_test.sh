@@ -136,4 +136,24 @@ test_the_review_passes_only_on_a_verdict_that_says_so() {
 	assert_status 128
 }
 
+test_the_review_sees_the_whole_change_however_git_is_set_up() {
+	git init -q -b base && touch f && commit f && git checkout -qb change
+	echo needle >f && commit f
+	echo '* -diff' >.gitattributes && commit .gitattributes
+	git config color.ui always && git config diff.relative true
+	ln -s "$examples/review" fixed/linked
+	script "$(calls answer '{"verdict":"fail","bugs":[]}')"
+	run env -C fixed ./linked base --llm-cmd "$model"
+	assert_status 10
+	assert_has request.1 '\n+needle\n'
+}
+
+test_a_review_that_a_hook_stops_is_no_pass() {
+	git init -q -b base && touch f && commit f && git checkout -qb change
+	echo change >f && commit f
+	script "$(calls read '{"path":"f"}')"
+	review --stop-after-turn "'$examples/max-turns' 1"
+	assert_status 1
+}
+
 . shunit2
