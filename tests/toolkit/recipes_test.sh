@@ -317,6 +317,30 @@ test_a_replay_fails_at_the_first_difference_but_not_for_another_day_or_directory
 	assert_refused 1 'request 3 differs at .messages[2].content[0].text, line 2: recorded "two", now "2"'
 }
 
+test_a_replay_moves_the_paths_of_calls_to_its_own_directory() {
+	mkdir app 'an "other"'
+	script "$(calls write "{\"path\":\"$dir/app/f\",\"content\":\"$dir/apple /x$dir/app\\n$dir/app\"}")"
+	run env -C app pi-loop --no-session --llm-cmd "record -tape $model" go
+	rm app/f
+	sed -i 's/$/\r/' app/-tape/*
+	mv app/-tape 'an "other"'
+	CDPATH=$dir/app:. run env -C 'an "other"' pi-loop -p --no-session --llm-cmd 'resident:replay -tape' go
+	assertFalse 'it wrote where it was recorded' '[ -e app/f ]'
+	assertEquals "$dir/apple /x$dir/app"$'\n'"$dir/an \"other\"" "$(cat 'an "other"/f')"
+}
+
+test_a_damaged_tape_fails_and_does_not_hang() {
+	local damage
+	script "$(say fine)"
+	run pi-loop --no-session --llm-cmd "record whole $model" go
+	for damage in 'rm 1.request' ': >1.request' 'truncate -s 20 1.request' 'echo {} >1.request' \
+		': >1.reply' 'truncate -s 20 1.reply' 'echo 1 >1.reply' 'echo {\"type\":\"start\"} >1.reply'; do
+		rm -rf tape && cp -r whole tape && (cd tape && eval "$damage")
+		run pi-loop -p --no-session --llm-cmd 'resident:replay tape' go
+		assertEquals "$damage" 1 "$status"
+	done
+}
+
 test_a_tape_of_the_first_release_still_plays() {
 	local kind
 	for kind in '' resident:; do
