@@ -103,6 +103,18 @@ test_a_webhook_that_is_delivered_twice_is_one_message() {
 	assertEquals '400 503' "$({ deliver '' keyless && deliver 3 fails; } | cut -c -3 | xargs)"
 }
 
+test_a_webhook_needs_no_home_and_blames_the_sender_only_for_its_own_mistakes() {
+	printf '#!/bin/sh\necho "user:x:0:0::%s:/bin/sh"\n' "$HOME" >fixed/getent && chmod +x fixed/getent
+	start_unit
+	assertEquals '200 done' "$(unset HOME && PATH=$dir/fixed:$PATH deliver 1 hello)"
+	assertEquals '400 400 400' \
+		"$({ deliver 2 $' \r\n' && deliver "$(printf %0121d 0)" long && deliver 3 large 16777217; } | cut -c -3 | xargs)"
+	# push refuses to create "inbox" beside "inbox2", which is the server's problem.
+	local -x XDG_STATE_HOME=$dir/state
+	pi-queue push -q -s inbox2 hello
+	assertEquals 503 "$(deliver 4 hello | cut -c -3)"
+}
+
 commit() {
 	git add "$1" && git -c user.name=test -c user.email=test@example.com commit -qm "$1"
 }
