@@ -211,6 +211,15 @@ test_a_subagent_gets_the_task_as_text_and_its_answer_is_the_result() {
 	assertFalse '[ -e bad ]'
 }
 
+test_the_options_of_a_subagent_are_not_file_patterns() {
+	mkdir child
+	printf '#!/bin/sh\nexec scripted-model child\n' >child/model && chmod +x child/model
+	script "$(calls subagent '{"task":"a"}')"
+	SUBAGENT_OPTIONS='--llm-cmd child/model --append-system-prompt *' \
+		loop --tool-dir "$examples/tools" -t subagent go
+	assert_jq '*' '.[0].systemPrompt | rtrimstr("\n") | .[-1:]' child/request.1
+}
+
 test_a_subagent_reports_what_it_spent_even_when_it_fails() {
 	mkdir child
 	printf '#!/bin/sh\nexec scripted-model child\n' >child/model && chmod +x child/model
