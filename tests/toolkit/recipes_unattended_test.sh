@@ -52,6 +52,22 @@ test_so_does_the_job_of_the_timer() {
 	assert_safe_to_repeat
 }
 
+test_the_cron_job_goes_on_after_an_approval_and_a_spent_budget() {
+	touch rules
+	printf '%s\n' "gate $dir/rules" 'max-turns 1' >>"$HOME/.config/pi-toolkit/profiles/unattended"
+	script "$(calls read '{"path":"f"}')" "$(calls read '{"path":"f"}')" "$(say report)"
+	as_cron
+	run setsid -w "${job[@]}"
+	assert_status 4
+	pi-ctl -s nightly-today approve
+	echo 'allow read' >rules
+	run "${job[@]}"
+	assert_status 3
+	run "${job[@]}"
+	assert_status 0
+	assert_transcript $'user:List the bugs that you can find. assistant: toolResult:notes\n assistant: toolResult:notes\n assistant:report' nightly-today
+}
+
 test_systemd_accepts_the_units() {
 	command -v systemd-analyze >/dev/null || { skip 'systemd is not installed' && return; }
 	cp "$files"/pi-* .
