@@ -211,6 +211,15 @@ test_a_subagent_gets_the_task_as_text_and_its_answer_is_the_result() {
 	assertFalse '[ -e bad ]'
 }
 
+test_the_options_of_a_subagent_are_not_file_patterns() {
+	mkdir child
+	printf '#!/bin/sh\nexec scripted-model child\n' >child/model && chmod +x child/model
+	script "$(calls subagent '{"task":"a"}')"
+	SUBAGENT_OPTIONS='--llm-cmd child/model --append-system-prompt *' \
+		loop --tool-dir "$examples/tools" -t subagent go
+	assert_jq '*' '.[0].systemPrompt | rtrimstr("\n") | .[-1:]' child/request.1
+}
+
 test_a_subagent_reports_what_it_spent_even_when_it_fails() {
 	mkdir child
 	printf '#!/bin/sh\nexec scripted-model child\n' >child/model && chmod +x child/model
@@ -315,6 +324,30 @@ test_a_replay_fails_at_the_first_difference_but_not_for_another_day_or_directory
 	printf 'one\n2\n' >second/f
 	run env -C second "${replay[@]}" go
 	assert_refused 1 'request 3 differs at .messages[2].content[0].text, line 2: recorded "two", now "2"'
+}
+
+test_a_replay_moves_the_paths_of_calls_to_its_own_directory() {
+	mkdir app 'an "other"'
+	script "$(calls write "{\"path\":\"$dir/app/f\",\"content\":\"$dir/apple /x$dir/app\\n$dir/app\"}")"
+	run env -C app pi-loop --no-session --llm-cmd "record -tape $model" go
+	rm app/f
+	sed -i 's/$/\r/' app/-tape/*
+	mv app/-tape 'an "other"'
+	CDPATH=$dir/app:. run env -C 'an "other"' pi-loop -p --no-session --llm-cmd 'resident:replay -tape' go
+	assertFalse 'it wrote where it was recorded' '[ -e app/f ]'
+	assertEquals "$dir/apple /x$dir/app"$'\n'"$dir/an \"other\"" "$(cat 'an "other"/f')"
+}
+
+test_a_damaged_tape_fails_and_does_not_hang() {
+	local damage
+	script "$(say fine)"
+	run pi-loop --no-session --llm-cmd "record whole $model" go
+	for damage in 'rm 1.request' ': >1.request' 'truncate -s 20 1.request' 'echo {} >1.request' \
+		': >1.reply' 'truncate -s 20 1.reply' 'echo 1 >1.reply' 'echo {\"type\":\"start\"} >1.reply'; do
+		rm -rf tape && cp -r whole tape && (cd tape && eval "$damage")
+		run pi-loop -p --no-session --llm-cmd 'resident:replay tape' go
+		assertEquals "$damage" 1 "$status"
+	done
 }
 
 test_a_tape_of_the_first_release_still_plays() {

@@ -52,6 +52,22 @@ test_so_does_the_job_of_the_timer() {
 	assert_safe_to_repeat
 }
 
+test_the_cron_job_goes_on_after_an_approval_and_a_spent_budget() {
+	touch rules
+	printf '%s\n' "gate $dir/rules" 'max-turns 1' >>"$HOME/.config/pi-toolkit/profiles/unattended"
+	script "$(calls read '{"path":"f"}')" "$(calls read '{"path":"f"}')" "$(say report)"
+	as_cron
+	run setsid -w "${job[@]}"
+	assert_status 4
+	pi-ctl -s nightly-today approve
+	echo 'allow read' >rules
+	run "${job[@]}"
+	assert_status 3
+	run "${job[@]}"
+	assert_status 0
+	assert_transcript $'user:List the bugs that you can find. assistant: toolResult:notes\n assistant: toolResult:notes\n assistant:report' nightly-today
+}
+
 test_systemd_accepts_the_units() {
 	command -v systemd-analyze >/dev/null || { skip 'systemd is not installed' && return; }
 	cp "$files"/pi-* .
@@ -103,6 +119,18 @@ test_a_webhook_that_is_delivered_twice_is_one_message() {
 	assertEquals '400 503' "$({ deliver '' keyless && deliver 3 fails; } | cut -c -3 | xargs)"
 }
 
+test_a_webhook_needs_no_home_and_blames_the_sender_only_for_its_own_mistakes() {
+	printf '#!/bin/sh\necho "user:x:0:0::%s:/bin/sh"\n' "$HOME" >fixed/getent && chmod +x fixed/getent
+	start_unit
+	assertEquals '200 done' "$(unset HOME && PATH=$dir/fixed:$PATH deliver 1 hello)"
+	assertEquals '400 400 400' \
+		"$({ deliver 2 $' \r\n' && deliver "$(printf %0121d 0)" long && deliver 3 large 16777217; } | cut -c -3 | xargs)"
+	# push refuses to create "inbox" beside "inbox2", which is the server's problem.
+	local -x XDG_STATE_HOME=$dir/state
+	pi-queue push -q -s inbox2 hello
+	assertEquals 503 "$(deliver 4 hello | cut -c -3)"
+}
+
 commit() {
 	git add "$1" && git -c user.name=test -c user.email=test@example.com commit -qm "$1"
 }
@@ -134,6 +162,26 @@ test_the_review_passes_only_on_a_verdict_that_says_so() {
 	assert_status 3
 	base=missing review
 	assert_status 128
+}
+
+test_the_review_sees_the_whole_change_however_git_is_set_up() {
+	git init -q -b base && touch f && commit f && git checkout -qb change
+	echo needle >f && commit f
+	echo '* -diff' >.gitattributes && commit .gitattributes
+	git config color.ui always && git config diff.relative true
+	ln -s "$examples/review" fixed/linked
+	script "$(calls answer '{"verdict":"fail","bugs":[]}')"
+	run env -C fixed ./linked base --llm-cmd "$model"
+	assert_status 10
+	assert_has request.1 '\n+needle\n'
+}
+
+test_a_review_that_a_hook_stops_is_no_pass() {
+	git init -q -b base && touch f && commit f && git checkout -qb change
+	echo change >f && commit f
+	script "$(calls read '{"path":"f"}')"
+	review --stop-after-turn "'$examples/max-turns' 1"
+	assert_status 1
 }
 
 . shunit2
