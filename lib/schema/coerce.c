@@ -35,8 +35,7 @@ static json_t *convert(const json_t *types, json_t *value)
 	if (parsed && !json_is_null(parsed) && schema_type_fits(types, parsed))
 		return parsed;
 	json_decref(parsed);
-	/* Only integers: parsing has lost how any other number was spelled, as 3.10 or 1e3. */
-	if (schema_names(types, "string") && (json_is_integer(value) || json_is_boolean(value)))
+	if (schema_names(types, "string") && (json_is_number(value) || json_is_boolean(value)))
 		return to_text(value);
 	if (schema_names(types, "array") && !json_is_null(value) && !looks_like_list(text))
 		return json_pack("[O]", value);

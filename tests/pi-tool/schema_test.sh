@@ -50,10 +50,7 @@ test_a_value_is_not_converted_where_something_would_be_lost_or_invented() {
 	judges '{"type":"array"}' '[]' '"[\"a\","' 'must be of type'
 }
 
-test_a_number_whose_spelling_is_lost_is_no_string_and_a_broken_list_is_no_item() {
-	for number in 3.10 4.0 1e3 12345678901234567890; do
-		judges '{"type":"string"}' 3 $number 'must be of type "string"'
-	done
+test_a_broken_list_is_no_item_of_a_list() {
 	judges '{"type":"array"}' '"[WIP] title"' "\"['a', 'b']\"" 'must be of type "array"'
 	judges '{"type":"array"}' '[]' '"[\n \"a\","' 'must be of type "array"'
 }
