@@ -65,8 +65,9 @@ static void parse_options(struct rpc *rpc, struct options *options, int argc, ch
 		rpc->origin = "";
 	if (options->session_dir) /* before a session takes us to another directory */
 		rpc->session_folder = dirs_absolute(options->session_dir);
+	const char *directory = settings_text(&rpc->settings, "directory");
 	if (options->trusts || options->distrusts)
-		pi_trust_for_now(!options->distrusts);
+		pi_trust_for_now(options->distrusts ? NULL : directory ? directory : ".");
 }
 
 /* pi's clients give --provider and --model apart. */

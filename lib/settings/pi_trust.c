@@ -81,10 +81,10 @@ int pi_trust_store(const char *folder, bool trusted, struct buf *error)
 	return result;
 }
 
-void pi_trust_for_now(bool trusted)
+void pi_trust_for_now(const char *folder)
 {
-	char *folder = trusted ? realpath(".", NULL) : NULL;
+	char *real = folder ? realpath(folder, NULL) : NULL;
 
-	setenv(PI_TRUST_VARIABLE, folder ? folder : "", 1);
-	free(folder);
+	setenv(PI_TRUST_VARIABLE, real ? real : "", 1);
+	free(real);
 }

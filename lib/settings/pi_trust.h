@@ -16,7 +16,7 @@ enum trust { TRUST_UNDECIDED, TRUST_NO, TRUST_YES };
 enum trust pi_trust_of(const char *folder, struct buf *error);
 /* Stores a decision on a real path. Returns -1 after appending the reason to *error. */
 int pi_trust_store(const char *folder, bool trusted, struct buf *error);
-/* Decides on the working directory through PI_TRUST_VARIABLE. */
-void pi_trust_for_now(bool trusted);
+/* Through PI_TRUST_VARIABLE, trusts this folder and no other; with NULL, none. */
+void pi_trust_for_now(const char *folder);
 
 #endif
