@@ -42,6 +42,7 @@ test_the_default_model_and_level_yield_to_all_others() {
 	assertEquals home/one "$(pi-llm <<<'{"type":"describe"}' | jq -r .model)"
 	settings "$home"',"enabledModels":["none","HOME/t*:low"]'
 	assert_asks 'two low'
+	assert_asks 'two low' -c
 	settings "$home"',"enabledModels":["two","on"]'
 	assert_asks 'one medium'
 }
@@ -246,6 +247,15 @@ test_pi_rpc_offers_and_expands_templates_and_skills() {
 	assert_jq d '.[0].data.commands[].name'
 	run pi-rpc --llm-cmd "$model" < <(echo '{"type":"prompt","message":"/d it"}' && eventually 'no request' test -s request.1)
 	assert_has request.1 'Do it'
+}
+
+test_pi_rpc_trusts_the_directory_that_it_works_in_when_told_to() {
+	put project/.pi/prompts/own.md 'Mine'
+	run pi-rpc --llm-cmd true -C project --approve <<<'{"type":"get_commands"}'
+	assert_jq own '.[0].data.commands[].name'
+	(cd project && pi-prompt --trust 2>/dev/null)
+	run pi-rpc --llm-cmd true -C project --no-approve <<<'{"type":"get_commands"}'
+	assert_jq '[]' '.[0].data.commands'
 }
 
 . shunit2

@@ -119,7 +119,14 @@ bool preferred_model(struct buf *name, struct buf *error)
 enum level preferred_level(const struct model *model)
 {
 	const json_t *level = json_object_get(pi_setup_get("modelThinkingLevels"), model->name);
+	struct buf entry = { 0 };
+	enum level of_entry = add_enabled(&entry, model->name) && entry.len > strlen(model->name)
+				      ? level_cut(entry.data)
+				      : LEVEL_UNSET;
 
+	buf_release(&entry);
+	if (of_entry != LEVEL_UNSET)
+		return of_entry;
 	if (!level && model->thinks == THINKS)
 		level = pi_setup_get("defaultThinkingLevel");
 	return level_named(json_span(level));
