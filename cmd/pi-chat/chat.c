@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
+#include "agent/approval.h"
 #include "proc/toolkit_command.h"
 
 #define PROMPT_STYLE "\033[1;36m"
 #define QUESTION_STYLE "\033[33m"
-#define GATE_QUESTION_START "Allow? [y]es, [a]lways this "
 
 enum { TYPING_PAUSE_MS = 1000 };
 
@@ -20,7 +20,7 @@ static bool draw(struct chat *chat)
 		prompt.label = chat->asking ? span_of(chat->asking) : question;
 		prompt.label_style = QUESTION_STYLE;
 		/* pi-gate has just shown the call whole; another hook may not have. */
-		prompt.hides_calls = span_starts_with(prompt.label, GATE_QUESTION_START);
+		prompt.hides_calls = span_starts_with(prompt.label, APPROVAL_QUESTION);
 	} else if (chat->agent.deferral.is_open) {
 		buf_add_text(&status, "a call waits" SEPARATOR "clear this line to decide" SEPARATOR
 				      "sending it refuses\n");

@@ -48,7 +48,7 @@ static bool prompt(int terminal, const struct proposed_call *call, struct buf *l
 	struct buf text = { 0 };
 	char byte = 0;
 
-	buf_printf(&text, "Allow? [y]es, [a]lways this %s, [n]o and why: ",
+	buf_printf(&text, APPROVAL_QUESTION "%s, [n]o and why: ",
 		   call->command.data ? "command"
 		   : call->real       ? "path"
 				      : "tool");

@@ -4,6 +4,9 @@
 
 #include "json/json.h"
 
+/* How the gate's question starts. A front end knows by it that the call has just been shown. */
+#define APPROVAL_QUESTION "Allow? [y]es, [a]lways this "
+
 enum approval {
 	APPROVAL_NONE, /* there is no terminal, or its input ended */
 	APPROVAL_NO,
