@@ -7,6 +7,7 @@
 #include "agent/next_model.h"
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "proc/toolkit_command.h"
 #include "session/dir.h"
 #include "settings/profile.h"
@@ -87,7 +88,8 @@ void place_add_context(struct place *place)
 void place_leave_session(struct place *place, struct screen *screen)
 {
 	const char *path = place->session_path;
-	char *notice = xformat("messages are still queued; go on with 'pi-chat -s %s'", path);
+	char *notice = xformat("messages are still queued; go on with 'pi-chat -s %s'",
+			       path_as_typed(path));
 	json_t *queued = place_records(place, NULL, WORDS("pi-queue", "list"));
 	bool has_queue = json_array_size(queued);
 

@@ -5,6 +5,7 @@
 
 #include "agent_link.h"
 #include "base/output.h"
+#include "base/path.h"
 #include "proc/sink.h"
 #include "proc/source.h"
 #include "session/state.h"
@@ -137,7 +138,7 @@ int ctl_wait(struct ctl *ctl)
 
 	if (!run || json_is_null(json_object_get(run, "status")))
 		die(EXIT_SIGNAL_BASE + SIGKILL, "the run was killed; go on with 'pi-loop -s %s'",
-		    ctl->path);
+		    path_as_typed(ctl->path));
 	if (json_get_flag(run, "statusLost") || (!json_object_size(run) && never_began(ctl)))
 		die(EXIT_ERROR, "the last run could not record its status; is the disk full?");
 	int status = (int)json_get_integer(run, "status", EXIT_OK);

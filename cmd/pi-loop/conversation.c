@@ -1,5 +1,6 @@
 #include "conversation.h"
 
+#include "base/path.h"
 #include "loop.h"
 #include "message/message.h"
 #include "recovery.h"
@@ -146,9 +147,10 @@ void conversation_report_waiting(const struct agent *agent, struct outcome *outc
 		buf_printf(&outcome->message,
 			   "%zu call(s) wait for approval; see 'pi-ctl -s %s pending', then "
 			   "approve or deny",
-			   json_array_size(open.pending), agent->path);
+			   json_array_size(open.pending), path_as_typed(agent->path));
 	else
 		buf_printf(&outcome->message,
-			   "calls that were decided wait for a run: pi-loop -s %s", agent->path);
+			   "calls that were decided wait for a run: pi-loop -s %s",
+			   path_as_typed(agent->path));
 	open_calls_release(&open);
 }

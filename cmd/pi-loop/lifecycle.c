@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/path.h"
 #include "run_note.h"
 #include "session/spool.h"
 #include "session/upkeep.h"
@@ -180,7 +181,7 @@ static void explain_budget(const struct agent *agent, struct buf *out)
 	else if (agent->config->serve)
 		buf_add_text(out, "; send a message to go on");
 	else if (!agent->config->session.no_session)
-		buf_printf(out, "; go on with 'pi-loop -s %s'", agent->path);
+		buf_printf(out, "; go on with 'pi-loop -s %s'", path_as_typed(agent->path));
 }
 
 static void tell(const struct agent *agent, struct outcome *outcome)
@@ -252,7 +253,7 @@ static void remove_temporary(const struct agent *agent)
 
 	if (queued)
 		complain("messages %s queued, so the session stays; go on with 'pi-loop -s %s'",
-			 queued < 0 ? "may be" : "are still", agent->path);
+			 queued < 0 ? "may be" : "are still", path_as_typed(agent->path));
 	else if (!agent->hooks.deferred)
 		session_path_remove_temporary(agent->path);
 }

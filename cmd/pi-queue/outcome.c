@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/output.h"
+#include "base/path.h"
 #include "message/message.h"
 #include "proc/record.h"
 #include "session/session.h"
@@ -174,7 +175,7 @@ int outcome_await(const struct invocation *args, const char *name, struct before
 			die(seen.status ? seen.status : EXIT_ERROR,
 			    "the run that took the message was killed, or could not write; go on "
 			    "with 'pi-loop -s %s'",
-			    args->path);
+			    path_as_typed(args->path));
 		} else if (nap_ms == NAP_MAX_MS && seen.status && seen.noted != before.noted) {
 			die(seen.status,
 			    "the run ended with status %d before it took the message, which is "

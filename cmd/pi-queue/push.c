@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text_file.h"
 #include "base/utf8.h"
 #include "mailbox.h"
@@ -121,9 +122,10 @@ static void announce(const struct invocation *args)
 	if (args->is_new)
 		complain("created the session %s; no agent is running; the message waits for "
 			 "'pi-loop -s %s'%s",
-			 name, name, buf_text(&args->near_names));
+			 name, path_as_typed(name), buf_text(&args->near_names));
 	else
-		complain("no agent is running; the message waits for 'pi-loop -s %s'", name);
+		complain("no agent is running; the message waits for 'pi-loop -s %s'",
+			 path_as_typed(name));
 }
 
 static _Noreturn void refuse(const struct invocation *args)

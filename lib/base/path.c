@@ -130,3 +130,16 @@ bool path_is_within(const char *path, const char *folder)
 
 	return !strncmp(path, folder, len) && (!path[len] || path[len] == '/');
 }
+
+const char *path_as_typed(const char *path)
+{
+	static struct buf word;
+
+	buf_clear(&word);
+	for (; *path; path++) {
+		if (strchr(" \t!\"#$&'()*;<>?[\\]`{|}~", *path))
+			buf_add_char(&word, '\\');
+		buf_add_char(&word, *path);
+	}
+	return buf_text(&word);
+}

@@ -13,6 +13,9 @@ char *path_from_model(const char *path);
 char *path_resolve(const char *path, struct list *links);
 /* The same without looking at any file, so links stay as they are. */
 char *path_tidy(const char *path);
+/* As a word for the shell, in a command that a message suggests. This one is borrowed, until the
+ * next call. */
+const char *path_as_typed(const char *path);
 /* For two such paths: whether the first is the second or lies below it. */
 bool path_is_within(const char *path, const char *folder);
 

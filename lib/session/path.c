@@ -12,6 +12,7 @@
 #include "base/dirs.h"
 #include "base/file.h"
 #include "base/near.h"
+#include "base/path.h"
 #include "base/platform.h"
 #include "session/registry.h"
 
@@ -203,8 +204,8 @@ static char *likeliest(bool or_latest, struct buf *error)
 		buf_add_text(error, "no agent is running; name a session with -s ('pi-ctl list' "
 				    "shows them)");
 	for (size_t i = 0; !path && i < paths.count; i++)
-		buf_printf(error, "%s -s %s",
-			   i ? "," : "several agents are running; choose one:", paths.items[i]);
+		buf_printf(error, "%s -s %s", i ? "," : "several agents are running; choose one:",
+			   path_as_typed(paths.items[i]));
 	free(latest);
 	free(cwd);
 	list_release(&paths);

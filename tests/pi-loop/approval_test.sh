@@ -104,6 +104,13 @@ test_a_terminal_is_shown_commands_and_diffs_from_any_directory() {
 	assertContains "$(cat shown)" $'\n   one\n  -two\n  +2\n(why)'
 }
 
+test_the_command_that_is_suggested_works_for_any_path() {
+	script "$(bash_calls 'echo risky >>ran')"
+	run pi-loop -s "./my \$(job).jsonl" --llm-cmd "$model" --before-tool "$DEFER_RISKY" go
+	run sh -c "$(sed -n "s/.*'\(pi-ctl .* pending\)'.*/\1/p" err)"
+	assert_jq c1 '.[0].toolCallId'
+}
+
 test_a_block_outweighs_an_approval() {
 	defer_two
 	ctl approve
