@@ -27,7 +27,7 @@ struct job *toolkit_command_start(const struct list *words, struct spawn how, st
 }
 
 static int run(const struct list *words, struct group *group, struct span input, struct buf *output,
-	       bool with_notices, struct buf *error)
+	       struct buf *notices, struct buf *error)
 {
 	struct job *job = toolkit_command_start(words, (struct spawn){ .group = group }, error);
 	enum record_status status;
@@ -51,8 +51,8 @@ static int run(const struct list *words, struct group *group, struct span input,
 	} else if (exit_code) {
 		buf_printf(error, "%s ", words->items[0]);
 		job_describe_end(job, error);
-	} else if (with_notices) {
-		buf_add(output, buf_span(&job->stderr_tail));
+	} else if (notices) {
+		buf_add(notices, buf_span(&job->stderr_tail));
 	}
 	job_free(job);
 	return exit_code;
@@ -61,11 +61,11 @@ static int run(const struct list *words, struct group *group, struct span input,
 int toolkit_command_run(const struct list *words, struct group *group, struct span input,
 			struct buf *output, struct buf *error)
 {
-	return run(words, group, input, output, false, error);
+	return run(words, group, input, output, NULL, error);
 }
 
 int toolkit_command_run_for_user(const struct list *words, struct group *group, struct buf *output,
 				 struct buf *error)
 {
-	return run(words, group, NO_SPAN, output, true, error);
+	return run(words, group, NO_SPAN, output, output, error);
 }
