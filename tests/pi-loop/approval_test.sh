@@ -39,6 +39,19 @@ test_a_deferred_batch_is_neither_run_nor_failed() {
 	assert_status 4
 }
 
+test_a_temporary_session_stays_while_its_calls_wait() {
+	local kept
+	script "$(bash_calls 'echo risky >>ran')"
+	TMPDIR=$PWD run pi-loop --no-session --llm-cmd "$model" --before-tool "$DEFER_RISKY" go
+	assert_status 4
+	kept=$(sed -n "s/.*'pi-ctl -s \(.*\) pending'.*/\1/p" err)
+	run pi-ctl -s "$kept" approve
+	assert_status 0
+	run pi-loop -s "$kept" --llm-cmd "$model" --before-tool "$DEFER_RISKY"
+	assert_status 0
+	assert_ran risky
+}
+
 test_an_approval_does_not_cover_the_same_call_in_an_earlier_reply() {
 	script "$(bash_calls 'echo risky >>ran')" "$(bash_calls 'echo risky >>ran')"
 	guarded go

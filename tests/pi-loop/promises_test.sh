@@ -96,6 +96,23 @@ test_a_message_is_synced_in_the_spool_and_leaves_it_only_once_synced_in_the_sess
 		"$(steps pi-ctl -s s.jsonl append "$(user two)")"
 }
 
+test_a_message_that_the_session_has_no_room_for_stays_queued() {
+	pi-queue push -q -s s.jsonl "$(printf %09000d 0)"
+	(ulimit -f 8 && exec pi-loop -s s.jsonl --llm-cmd "$model" 2>err) | cat >out
+	assertEquals 1 "${PIPESTATUS[0]}"
+	assert_has err 'cannot write to the session'
+	assertEquals "$(printf %09000d 0)" "$(queued)"
+}
+
+test_a_message_stays_queued_when_the_session_cannot_be_synced() {
+	pi-queue push -q -s s.jsonl kept
+	traced -e trace=fsync -e inject=fsync:error=EIO pi-loop -s s.jsonl --llm-cmd "$model"
+	assert_status 1
+	assertEquals kept "$(queued)"
+	loop
+	assertEquals 1 "$(pi-ctl -s s.jsonl messages | grep -c kept)"
+}
+
 test_a_known_id_is_skipped_among_new_messages() {
 	pi-queue push -q -s s.jsonl old
 	cp -r s.jsonl.d/spool unacknowledged

@@ -264,6 +264,17 @@ test_cancel_without_an_id_ends_every_call_of_any_stage() {
 	assert_nothing_left
 }
 
+test_a_cancel_ends_with_its_run_and_does_not_undo_a_later_approval() {
+	script "$(bash_calls 'touch ran')" "$(say finished)"
+	serve --before-tool "[ -e asked ] || pi-ctl cancel >asked; jq '{defer: true}'"
+	ask --id key first
+	assert_status 4
+	pi-ctl -s s.jsonl approve
+	ask --id key first
+	assert_answered finished
+	assertTrue '[ -e ran ]'
+}
+
 test_asking_again_after_a_decision_gives_the_answer_that_follows() {
 	script "$(bash_calls true)" "$(say finished)"
 	serve --before-tool "jq '{defer: true}'"
