@@ -266,9 +266,10 @@ test_cancel_without_an_id_ends_every_call_of_any_stage() {
 
 test_a_cancel_ends_with_its_run_and_does_not_undo_a_later_approval() {
 	script "$(bash_calls 'touch ran')" "$(say finished)"
-	serve --before-tool "[ -e asked ] || pi-ctl cancel >asked; jq '{defer: true}'"
+	serve --before-tool "[ -e cancelled ] || { pi-ctl cancel c1 >&2 && : >cancelled; }; jq '{defer: true}'"
 	ask --id key first
 	assert_status 4
+	assertTrue 'the cancel was refused' '[ -e cancelled ]'
 	pi-ctl -s s.jsonl approve
 	ask --id key first
 	assert_answered finished
