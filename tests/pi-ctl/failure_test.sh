@@ -5,11 +5,6 @@
 # shellcheck source=../support/scripted.sh
 . "$root/tests/support/scripted.sh"
 
-# limited KIB COMMAND...: `run`, where no file but out and err can grow past that size.
-limited() {
-	run bash -c 'set -o pipefail; { (ulimit -f "$0" && exec "$@") 2>&1 >&3 | cat >&2; } 3>&1 | cat' "$@"
-}
-
 user() {
 	printf '{"role":"user","content":"%s"}\n' "$@"
 }

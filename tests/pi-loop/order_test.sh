@@ -95,10 +95,7 @@ test_an_unrelated_setting_leaves_the_system_prompt_alone() {
 test_a_run_that_fails_to_begin_leaves_no_good_status() {
 	script
 	loop go
-	(
-		ulimit -f 0
-		pi-loop -s s.jsonl --llm-cmd "$model" more 2>&1
-	) | cat >/dev/null
+	limited 0 pi-loop -s s.jsonl --llm-cmd "$model" more
 	run pi-ctl -s s.jsonl wait
 	assert_status 1
 }

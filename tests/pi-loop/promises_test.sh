@@ -98,8 +98,8 @@ test_a_message_is_synced_in_the_spool_and_leaves_it_only_once_synced_in_the_sess
 
 test_a_message_that_the_session_has_no_room_for_stays_queued() {
 	pi-queue push -q -s s.jsonl "$(printf %09000d 0)"
-	(ulimit -f 8 && exec pi-loop -s s.jsonl --llm-cmd "$model" 2>err) | cat >out
-	assertEquals 1 "${PIPESTATUS[0]}"
+	limited 8 pi-loop -s s.jsonl --llm-cmd "$model"
+	assert_status 1
 	assert_has err 'cannot write to the session'
 	assertEquals "$(printf %09000d 0)" "$(queued)"
 }

@@ -186,8 +186,8 @@ test_a_failed_append_is_rolled_back_reported_and_stops_the_run() {
 	script "$(say one)" "$(bash_calls "touch ran; : $(head -c 9000 /dev/zero | tr '\0' x)")"
 	loop first
 	pi-queue push -qf -s s.jsonl kept
-	(ulimit -f 8 && exec pi-loop -s s.jsonl --llm-cmd "$model" second 2>err) | cat >out
-	assertEquals 1 "${PIPESTATUS[0]}"
+	limited 8 pi-loop -s s.jsonl --llm-cmd "$model" second
+	assert_status 1
 	assertEquals 1 "$(grep -c 'cannot write to the session' err)"
 	assert_jq 'error' "$ENDED | .[-1].stopReason"
 	assertFalse 'an unrecorded call ran' '[ -e ran ]'

@@ -65,6 +65,11 @@ run() {
 	status=$?
 }
 
+# limited KIB COMMAND...: `run`, where no file but out and err can grow past that size.
+limited() {
+	run bash -c 'set -o pipefail; { (ulimit -f "$0" && exec "$@") 2>&1 >&3 | cat >&2; } 3>&1 | cat' "$@"
+}
+
 # traced STRACE_OPTION... COMMAND...: `run` under strace, which writes the file trace. The leak
 # checker can't work under a tracer.
 traced() {
