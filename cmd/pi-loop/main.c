@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/output.h"
-#include "lifecycle.h"
-#include "serve.h"
+#include "run/lifecycle.h"
+#include "serve/serve.h"
 #include "settings/profile.h"
 
 struct invocation {

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "guard/budget.h"
 #include "proc/toolkit_command.h"
-#include "run/budget.h"
 
 /* Two lines for each gate: the folder that ./ means, and the file of rules. */
 #define GATES_VARIABLE "PI_GATES"

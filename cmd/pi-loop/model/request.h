@@ -2,11 +2,11 @@
 #ifndef PI_LOOP_REQUEST_H
 #define PI_LOOP_REQUEST_H
 
+#include "guard/budget.h"
 #include "model/context.h"
 #include "model/model.h"
 #include "model/partial.h"
 #include "model/retry.h"
-#include "run/budget.h"
 
 #define ABORTED_REPLY "The run was aborted."
 #define OUT_OF_BUDGET_REPLY "The run was aborted: its budget ran out."

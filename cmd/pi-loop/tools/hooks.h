@@ -3,10 +3,10 @@
 #define PI_LOOP_HOOKS_H
 
 #include "events/output.h"
-#include "run/budget.h"
+#include "guard/answer.h"
+#include "guard/budget.h"
 #include "run/chain.h"
 #include "run/terminal.h"
-#include "tools/answer.h"
 
 enum ruling { RULING_ALLOW, RULING_DEFER, RULING_BLOCK }; /* the strictest last */
 

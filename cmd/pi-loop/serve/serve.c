@@ -1,12 +1,12 @@
-#include "serve.h"
+#include "serve/serve.h"
 
 #include <errno.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "front_end.h"
-#include "lifecycle.h"
 #include "message/message.h"
+#include "run/lifecycle.h"
+#include "serve/front_end.h"
 #include "session/spool.h"
 
 /* How often to look whether another program's run has ended, while work waits for the session. */

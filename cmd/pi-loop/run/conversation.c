@@ -1,9 +1,9 @@
-#include "conversation.h"
+#include "run/conversation.h"
 
 #include "base/path.h"
 #include "loop.h"
 #include "message/message.h"
-#include "recovery.h"
+#include "run/recovery.h"
 #include "session/spool.h"
 #include "tools/batch.h"
 

@@ -1,4 +1,4 @@
-#include "outcome.h"
+#include "run/outcome.h"
 
 static const char *reason_of(const struct outcome *outcome, bool aborted)
 {

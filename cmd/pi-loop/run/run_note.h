@@ -3,7 +3,7 @@
 #define PI_LOOP_RUN_NOTE_H
 
 #include "agent.h"
-#include "outcome.h"
+#include "run/outcome.h"
 
 /* This note has no status, so if it stays, the run was killed. Also says what the run lacks of the
  * last one, and has the session record its setup if that has changed. */

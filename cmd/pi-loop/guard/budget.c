@@ -1,4 +1,4 @@
-#include "run/budget.h"
+#include "guard/budget.h"
 
 #include <stdlib.h>
 

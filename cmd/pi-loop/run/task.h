@@ -3,7 +3,7 @@
 #define PI_LOOP_TASK_H
 
 #include "agent.h"
-#include "outcome.h"
+#include "run/outcome.h"
 
 enum occasion {
 	TASK_ASKED,

@@ -2,7 +2,7 @@
 #ifndef PI_LOOP_SERVE_H
 #define PI_LOOP_SERVE_H
 
-#include "task.h"
+#include "run/task.h"
 
 /* Does `first`, if it asks for anything, and then whatever comes. Returns the exit status. */
 int serve(struct agent *agent, struct config *config, const struct task *first);

@@ -1,4 +1,4 @@
-#include "front_end.h"
+#include "serve/front_end.h"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "run_note.h"
+#include "run/run_note.h"
 
 #define SETUP_FIELD "ranWith"
 

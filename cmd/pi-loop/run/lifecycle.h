@@ -4,7 +4,7 @@
 #define PI_LOOP_LIFECYCLE_H
 
 #include "agent.h"
-#include "outcome.h"
+#include "run/outcome.h"
 
 /* Once for the process: finds the session. Call lifecycle_close() even if it fails. */
 int lifecycle_open(struct agent *agent, struct buf *error);

@@ -1,13 +1,13 @@
-#include "task.h"
+#include "run/task.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "conversation.h"
-#include "lifecycle.h"
 #include "message/message.h"
+#include "run/conversation.h"
+#include "run/lifecycle.h"
 #include "run/prompt.h"
-#include "run_note.h"
+#include "run/run_note.h"
 #include "session/spool.h"
 
 enum course { REFUSE, SKIP, CONVERSE, COMPACT, REPORT };

@@ -1,4 +1,4 @@
-#include "lifecycle.h"
+#include "run/lifecycle.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -7,7 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/path.h"
-#include "run_note.h"
+#include "run/run_note.h"
 #include "session/spool.h"
 #include "session/upkeep.h"
 

@@ -1,4 +1,4 @@
-#include "tools/answer.h"
+#include "guard/answer.h"
 
 #include <sys/stat.h>
 

@@ -1,4 +1,4 @@
-#include "recovery.h"
+#include "run/recovery.h"
 
 #include "loop.h"
 

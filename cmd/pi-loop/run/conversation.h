@@ -4,7 +4,7 @@
 #define PI_LOOP_CONVERSATION_H
 
 #include "agent.h"
-#include "outcome.h"
+#include "run/outcome.h"
 
 /* The prompt, which may be empty, is consumed. */
 void conversation_run(struct agent *agent, struct delivery *prompt, struct outcome *outcome);

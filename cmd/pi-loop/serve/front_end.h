@@ -3,9 +3,9 @@
 #define PI_LOOP_FRONT_END_H
 
 #include "events/output.h"
-#include "outcome.h"
 #include "proc/source.h"
 #include "run/halt.h"
+#include "run/outcome.h"
 #include "settings/settings.h"
 
 struct front_end {
