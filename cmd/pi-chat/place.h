@@ -3,10 +3,10 @@
 #define PI_CHAT_PLACE_H
 
 #include "agent/setup.h"
+#include "pi/setup.h"
 #include "screen.h"
 #include "session/path.h"
 #include "session/registry.h"
-#include "settings/pi_setup.h"
 #include "settings/settings.h"
 #include "json/json.h"
 

@@ -1,8 +1,8 @@
 #include "shell.h"
 
 #include "message/message.h"
+#include "pi/setup.h"
 #include "proc/toolkit_command.h"
-#include "settings/pi_setup.h"
 
 /* Steals members. The renderer takes the command for a call. */
 static void show_new(const struct shell *shell, struct screen *screen, const char *type,

@@ -12,11 +12,11 @@
 #include "ctl.h"
 #include "message/attachment.h"
 #include "message/message.h"
+#include "pi/setup.h"
 #include "proc/record.h"
 #include "session/open_calls.h"
 #include "session/registry.h"
 #include "session/spool.h"
-#include "settings/pi_setup.h"
 
 enum { TITLE_MAX = 100 };
 

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "pi/setup.h"
 #include "session/state.h"
 #include "session/upkeep.h"
-#include "settings/pi_setup.h"
 
 static json_t *state_of(const struct agent *agent)
 {

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "net/token_file.h"
 #include "oauth/account.h"
 #include "oauth/browser.h"
+#include "oauth/token_file.h"
 #include "proc/reactor.h"
 
 enum { SIGN_INS_MAX = 3 };

@@ -8,7 +8,7 @@
 #include "base/dirs.h"
 #include "config/exposure.h"
 #include "config/files.h"
-#include "settings/pi_setup.h"
+#include "pi/setup.h"
 
 struct servers {
 	struct server *each;

@@ -2,7 +2,7 @@
 #ifndef PI_PROMPT_PLACES_H
 #define PI_PROMPT_PLACES_H
 
-#include "settings/pi_setup.h"
+#include "pi/setup.h"
 
 enum command_kind { SKILL, TEMPLATE };
 

@@ -1,7 +1,7 @@
 #ifndef PI_PROMPT_SYSTEM_PROMPT_H
 #define PI_PROMPT_SYSTEM_PROMPT_H
 
-#include "settings/pi_setup.h"
+#include "pi/setup.h"
 
 struct prompt_parts {
 	bool reads_files;

@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "commands.h"
 #include "message/message.h"
-#include "settings/pi_setup.h"
+#include "pi/setup.h"
 
 struct bash {
 	struct job *job;

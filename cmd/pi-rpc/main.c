@@ -10,11 +10,11 @@
 #include "bash.h"
 #include "commands.h"
 #include "models.h"
+#include "pi/trust.h"
 #include "run.h"
 #include "session/path.h"
 #include "sessions.h"
 #include "settings.h"
-#include "settings/pi_trust.h"
 #include "settings/profile.h"
 
 struct options {

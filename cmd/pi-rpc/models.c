@@ -5,8 +5,8 @@
 #include "agent/next_model.h"
 #include "base/alloc.h"
 #include "commands.h"
+#include "pi/setup.h"
 #include "settings.h"
-#include "settings/pi_setup.h"
 
 #define STAGE_PROVIDER "llm-cmd"
 

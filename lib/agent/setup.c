@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "settings/pi_setup.h"
+#include "pi/setup.h"
 #include "settings/profile.h"
 
 #define DEFAULT_PROFILE "default"

@@ -7,8 +7,8 @@
 #include "base/dirs.h"
 #include "base/file.h"
 #include "base/text_file.h"
+#include "pi/setup.h"
 #include "proc/stage.h"
-#include "settings/pi_setup.h"
 
 static struct option option_of(const struct setting *setting)
 {

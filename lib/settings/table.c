@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "settings/pi_setup.h"
+#include "pi/setup.h"
 
 const struct setting setting_table[] = {
 	{ "model", 'm', OPTION_TEXT, "PROVIDER/ID",

@@ -8,9 +8,9 @@
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "models/config.h"
-#include "net/oauth.h"
-#include "net/token_file.h"
 #include "net/url.h"
+#include "oauth/oauth.h"
+#include "oauth/token_file.h"
 
 #define TOKEN_URL "https://oauth2.googleapis.com/token"
 #define TOKEN_COMMAND "gcloud auth application-default print-access-token"

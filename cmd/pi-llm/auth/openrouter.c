@@ -4,10 +4,10 @@
 
 #include "auth/method.h"
 #include "models/host.h"
-#include "net/oauth.h"
-#include "net/redirect.h"
-#include "net/token_file.h"
 #include "net/url.h"
+#include "oauth/oauth.h"
+#include "oauth/redirect.h"
+#include "oauth/token_file.h"
 #include "request/url.h"
 
 static const char *base_url(void)

@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "models/provider.h"
-#include "settings/pi_setup.h"
+#include "pi/setup.h"
 
 void preferences_for_http(struct llm_options *options, bool has_idle_timeout)
 {

@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/utf8.h"
-#include "settings/pi_setup.h"
+#include "pi/setup.h"
 #include "stream/wordings.h"
 #include "json/json.h"
 #include "json/scan.h"

@@ -1,6 +1,6 @@
 #include "model/compaction.h"
 
-#include "settings/pi_setup.h"
+#include "pi/setup.h"
 
 /* In tokens. A small window scales both down. */
 enum { RESERVE_MAX = 16384, KEPT_MAX = 20000 };

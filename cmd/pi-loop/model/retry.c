@@ -1,6 +1,6 @@
 #include "model/retry.h"
 
-#include "settings/pi_setup.h"
+#include "pi/setup.h"
 
 enum { DELAY_MAX_MS = 60 * 1000 };
 

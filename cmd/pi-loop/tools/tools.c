@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "message/message.h"
-#include "settings/pi_setup.h"
+#include "pi/setup.h"
 
 #define LIST_REQUEST "{\"type\":\"list\"}"
 

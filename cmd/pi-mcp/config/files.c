@@ -6,7 +6,7 @@
 
 #include "base/dirs.h"
 #include "base/list.h"
-#include "settings/pi_setup.h"
+#include "pi/setup.h"
 
 /* Steals file. */
 static json_t *entries_of(json_t *file, const char *path, struct buf *error)

@@ -4,10 +4,10 @@
 #include <strings.h>
 
 #include "base/clock.h"
-#include "net/oauth.h"
-#include "net/token_file.h"
 #include "net/url.h"
 #include "oauth/discovery.h"
+#include "oauth/oauth.h"
+#include "oauth/token_file.h"
 
 #define URN "urn:ietf:params:oauth:"
 enum { ASSERTION_LIFE_S = 300 };

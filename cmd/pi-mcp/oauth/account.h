@@ -1,5 +1,5 @@
 /* What is stored about the sign-in to one server, and the ways to a token that need no person.
- * Beside what net/token_file.h names, a record has:
+ * Beside what oauth/token_file.h names, a record has:
  *	authority         the authorization server's metadata, as discovery.h gives it
  *	client            who we are there, unless the entry says
  *	scope             that the token was asked for

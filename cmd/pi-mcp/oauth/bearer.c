@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "net/token_file.h"
 #include "oauth/account.h"
+#include "oauth/token_file.h"
 
 /* Returns what follows a parameter's value, which is a word or is quoted. */
 static const char *read_value(const char *at, struct buf *value)

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "net/oauth.h"
-#include "net/redirect.h"
 #include "net/url.h"
 #include "oauth/account.h"
+#include "oauth/oauth.h"
+#include "oauth/redirect.h"
 
 static const char *setting(const struct config *config, const char *key, const char *fallback)
 {

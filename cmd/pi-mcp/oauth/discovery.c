@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "net/oauth.h"
 #include "net/url.h"
+#include "oauth/oauth.h"
 
 #define RESOURCE_DOCUMENT "/.well-known/oauth-protected-resource"
 #define OAUTH_DOCUMENT "/.well-known/oauth-authorization-server"

@@ -3,9 +3,9 @@
 
 #include "base/alloc.h"
 #include "base/utf8.h"
-#include "net/oauth.h"
 #include "net/url.h"
 #include "oauth/bearer.h"
+#include "oauth/oauth.h"
 #include "transport/exchange.h"
 #include "transport/routing_headers.h"
 #include "transport/transport.h"

@@ -1,4 +1,4 @@
-#include "settings/pi_trust.h"
+#include "pi/trust.h"
 
 #include <errno.h>
 #include <fcntl.h>

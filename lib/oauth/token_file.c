@@ -1,4 +1,4 @@
-#include "net/token_file.h"
+#include "oauth/token_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,7 +8,7 @@
 #include "base/dirs.h"
 #include "base/file.h"
 #include "net/http.h"
-#include "net/oauth.h"
+#include "oauth/oauth.h"
 #include "session/lock.h"
 
 enum { EARLY_MS = 60000, LOCK_WAIT_MS = 90000, LOCK_POLL_MS = 10 };

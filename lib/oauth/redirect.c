@@ -1,4 +1,4 @@
-#include "net/redirect.h"
+#include "oauth/redirect.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #ifndef PI_PI_SETUP_H
 #define PI_PI_SETUP_H
 
-#include "settings/pi_trust.h"
+#include "pi/trust.h"
 #include "json/json.h"
 
 struct pi_setup {

@@ -1,4 +1,4 @@
-#include "settings/pi_setup.h"
+#include "pi/setup.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/list.h"
 #include "base/platform.h"
-#include "settings/pi_settings_file.h"
+#include "pi/settings_file.h"
 
 /* A new string with the path of folder/rest if that exists, else NULL. */
 static json_t *existing(struct span folder, const char *rest)

@@ -1,4 +1,4 @@
-#include "settings/pi_settings_file.h"
+#include "pi/settings_file.h"
 
 #include "base/options.h"
 

@@ -2,7 +2,7 @@
  * half to the start of a program that only looks for a stored token. */
 #define OPENSSL_SUPPRESS_DEPRECATED
 
-#include "net/oauth.h"
+#include "oauth/oauth.h"
 
 #include <openssl/ec.h>
 #include <openssl/pem.h>
