@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -96,13 +97,11 @@ static int open_pipes(struct spawn *how, int ours[SPAWN_FD_COUNT])
 /* Discards its output. True once it has exited and nothing holds its pipes. */
 static bool is_gone(struct job *job)
 {
-	struct span line;
-	enum record_status status;
+	struct span bytes;
 
-	do
-		status = source_next_line(&job->output, &line);
-	while (status == RECORD_READY || status == RECORD_BAD);
-	return status == RECORD_END && job->exited && job->stderr_watch.fd < 0;
+	while (source_next_bytes(&job->output, &bytes) == RECORD_READY)
+		continue;
+	return job->output.reader.ended && job->exited && job->stderr_watch.fd < 0;
 }
 
 /* Returns whether any is left. */
@@ -141,6 +140,7 @@ struct job *job_start(const struct spawn *how)
 	struct job *job = xmalloc(sizeof(*job));
 	*job = (struct job){
 		.pid = pid,
+		.output_max = RECORD_SIZE_MAX,
 		.stderr_watch = { .fd = ours[STDERR_FILENO],
 				  .events = POLLIN,
 				  .ready = read_stderr },
@@ -177,6 +177,40 @@ enum record_status job_next(struct job *job, struct span *record)
 enum record_status job_next_line(struct job *job, struct span *line)
 {
 	return next(job, line, source_next_line);
+}
+
+enum record_status job_collect_ready(struct job *job, struct buf *output)
+{
+	struct record_reader *reader = &job->output.reader;
+	enum record_status status;
+	struct span bytes;
+
+	while ((status = next(job, &bytes, source_next_bytes)) == RECORD_READY) {
+		if (output && output->len + bytes.len > job->output_max) {
+			bool in_mib = job->output_max >> 20;
+
+			snprintf(reader->error, sizeof(reader->error),
+				 "its output may not exceed %zu %s",
+				 job->output_max >> (in_mib ? 20 : 10), in_mib ? "MiB" : "KiB");
+			return RECORD_BAD;
+		}
+		if (output)
+			buf_add(output, bytes);
+	}
+	return status;
+}
+
+enum record_status job_collect(struct job *job, struct span input, struct buf *output,
+			       const bool *cancelled)
+{
+	enum record_status status;
+
+	buf_add(&job->input.pending, input);
+	sink_end(&job->input);
+	while ((status = job_collect_ready(job, output)) == RECORD_WAIT &&
+	       !(cancelled && *cancelled))
+		reactor_wait(NEVER);
+	return status;
 }
 
 void job_add_last_words(const struct job *job, const char *lead, struct buf *out)

@@ -18,6 +18,7 @@ struct job {
 	struct buf stderr_tail;
 	bool quiet;         /* its stderr is kept but not passed on to ours */
 	int late_output_ms; /* how long to wait for its children's output after a clean exit */
+	size_t output_max;  /* for job_collect(); starts as RECORD_SIZE_MAX */
 
 	struct watch stderr_watch;
 	bool abandoned;
@@ -32,6 +33,15 @@ struct job *job_start(const struct spawn *how);
  * its output is read. A child of it that keeps the pipe open gets late_output_ms. */
 enum record_status job_next(struct job *job, struct span *record);
 enum record_status job_next_line(struct job *job, struct span *line);
+
+/* Runs a job for its output: gives it `input` and then end of input, and appends the bytes that it
+ * prints to *output (optional). Returns RECORD_END once it has exited, with any status; RECORD_BAD
+ * if *output would pass job->output_max; RECORD_WAIT if *cancelled (optional) became true. */
+enum record_status job_collect(struct job *job, struct span input, struct buf *output,
+			       const bool *cancelled);
+/* One step of that, for a caller that does its own waiting. RECORD_WAIT means that more may come.
+ */
+enum record_status job_collect_ready(struct job *job, struct buf *output);
 
 static inline bool job_takes_input(const struct job *job)
 {

@@ -10,7 +10,6 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "base/list.h"
 #include "base/platform.h"
 #include "base/program.h"
 
@@ -25,33 +24,71 @@ struct child {
 	int report; /* carries errno if the exec fails */
 };
 
-/* `settings`, then each variable of ours that they don't replace. */
-static struct list child_environment(const char *const *settings)
+/* Each is NAME=VALUE, or a name alone. */
+static bool is_same_variable(const char *a, const char *b)
+{
+	size_t len = strcspn(a, "=");
+
+	return len == strcspn(b, "=") && !strncmp(a, b, len);
+}
+
+static const char *last_change(const char *const *changes, const char *variable)
+{
+	const char *found = NULL;
+
+	for (; changes && *changes; changes++)
+		if (is_same_variable(*changes, variable))
+			found = *changes;
+	return found;
+}
+
+void env_set(struct list *changes, const char *name, const char *value)
+{
+	char *change = value ? xformat("%s=%s", name, value) : xstrdup(name);
+
+	for (size_t i = 0; i < changes->count; i++) {
+		if (is_same_variable(changes->items[i], name)) {
+			free((char *)changes->items[i]);
+			changes->items[i] = change;
+			return;
+		}
+	}
+	list_add(changes, change);
+}
+
+const char *env_get(const char *const *changes, const char *name)
+{
+	const char *change = last_change(changes, name);
+
+	if (!change)
+		return getenv(name);
+	return strchr(change, '=') ? strchr(change, '=') + 1 : NULL;
+}
+
+/* `pwd` is optional, and replaces our own PWD. */
+static struct list child_environment(const char *const *changes, const char *pwd)
 {
 	struct list env = { 0 };
 
-	if (settings)
-		list_add_words(&env, settings);
-	size_t setting_count = env.count;
-	for (char **own = environ; own && *own; own++) {
-		bool replaced = false;
-		for (size_t i = 0; i < setting_count; i++)
-			replaced |= !strncmp(env.items[i], *own, strcspn(*own, "=") + 1);
-		if (!replaced)
+	for (char **own = environ; own && *own; own++)
+		if (!last_change(changes, *own) && !(pwd && is_same_variable(*own, pwd)))
 			list_add(&env, *own);
-	}
+	if (pwd && !last_change(changes, pwd))
+		list_add(&env, pwd);
+	for (; changes && *changes; changes++)
+		if (strchr(*changes, '=') && !last_change(changes + 1, *changes))
+			list_add(&env, *changes);
 	list_add(&env, NULL); /* so that an empty one has items too */
 	return env;
 }
 
 /* Searches the child's PATH, which may not be ours. */
-static char *find_program(const char *name, const char *const *env)
+static char *find_program(const char *name, const char *dirs)
 {
 	if (strchr(name, '/'))
 		return xstrdup(name);
-	while (*env && !span_starts_with(span_of(*env), "PATH="))
-		env++;
-	const char *dirs = *env ? *env + strlen("PATH=") : "/usr/local/bin:/usr/bin:/bin";
+	if (!dirs)
+		dirs = "/usr/local/bin:/usr/bin:/bin";
 	for (; *dirs; dirs += *dirs == ':') {
 		int len = (int)strcspn(dirs, ":");
 		char *path = xformat("%.*s/%s", len, dirs, name);
@@ -147,13 +184,16 @@ static pid_t start(struct child *child)
 
 pid_t spawn(const struct spawn *how)
 {
-	struct list env = child_environment(how->env);
-	struct child child = { how, find_program(how->argv[0], env.items), env.items, -1 };
+	char *pwd = how->cwd && *how->cwd == '/' ? xformat("PWD=%s", how->cwd) : NULL;
+	struct list env = child_environment(how->env, pwd);
+	char *path = find_program(how->argv[0], env_get(how->env, "PATH"));
+	struct child child = { how, path, env.items, -1 };
 	pid_t pid = child.path ? start(&child) : -1;
 
 	if (pid > 0 && how->new_session && how->group)
 		how->group->id = pid;
-	free(child.path);
+	free(path);
+	free(pwd);
 	list_release(&env);
 	return pid;
 }

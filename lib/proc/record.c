@@ -95,6 +95,16 @@ enum record_status record_next_line(struct record_reader *reader, struct span *l
 	return status;
 }
 
+enum record_status record_next_bytes(struct record_reader *reader, struct span *bytes)
+{
+	*bytes = span_from(buf_span(&reader->input), reader->start);
+	reader->searched = reader->input.len;
+	consume(reader);
+	if (bytes->len)
+		return RECORD_READY;
+	return reader->ended ? RECORD_END : RECORD_WAIT;
+}
+
 /* Counts the line's brackets. True if the record goes on in the next line; a string never does. */
 static bool stays_open(struct record_reader *reader, struct span line)
 {

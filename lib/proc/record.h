@@ -39,6 +39,8 @@ ssize_t record_fill(struct record_reader *reader, int fd);
 enum record_status record_next(struct record_reader *reader, struct span *record);
 /* The next line, whatever it holds, without its line ending. */
 enum record_status record_next_line(struct record_reader *reader, struct span *line);
+/* All the bytes that have come, as they are. */
+enum record_status record_next_bytes(struct record_reader *reader, struct span *bytes);
 /* record_next() for programs with nothing else to wait for: blocks on fd. */
 enum record_status record_read(struct record_reader *reader, int fd, struct span *record);
 void record_reader_release(struct record_reader *reader);

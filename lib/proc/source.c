@@ -35,6 +35,11 @@ enum record_status source_next_line(struct source *source, struct span *line)
 	return read_more_if_needed(source, record_next_line(&source->reader, line));
 }
 
+enum record_status source_next_bytes(struct source *source, struct span *bytes)
+{
+	return read_more_if_needed(source, record_next_bytes(&source->reader, bytes));
+}
+
 void source_close(struct source *source)
 {
 	reactor_remove(&source->watch);

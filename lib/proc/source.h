@@ -13,10 +13,11 @@ struct source {
 
 /* Takes fd, and closes it in source_close() unless it is standard input. It may be blocking. */
 void source_open(struct source *source, int fd);
-/* As record_next() and record_next_line(). After RECORD_WAIT, call reactor_wait(). A span stays
- * good until the source is next asked. */
+/* As record_next() and its kin. After RECORD_WAIT, call reactor_wait(). A span stays good until
+ * the source is next asked. */
 enum record_status source_next(struct source *source, struct span *record);
 enum record_status source_next_line(struct source *source, struct span *line);
+enum record_status source_next_bytes(struct source *source, struct span *bytes);
 void source_close(struct source *source);
 
 #endif

@@ -47,6 +47,7 @@ void stage_release(struct stage *stage)
 {
 	job_free(stage->job);
 	list_release(&stage->argv);
+	list_release_with_items(&stage->env);
 	free(stage->own_path);
 	*stage = (struct stage){ 0 };
 }
@@ -75,6 +76,22 @@ static void add_name(const struct stage *stage, struct buf *error)
 		   stage->command[command.len] ? "..." : "");
 }
 
+static struct job *start(const struct stage *stage)
+{
+	const struct stage_host *host = stage->host;
+	struct spawn how = { .argv = stage->argv.items, .cwd = host->cwd, .group = host->group };
+	struct list env = { 0 };
+
+	if (host->env)
+		list_add_all(&env, host->env);
+	list_add_all(&env, &stage->env);
+	how.env = env.items;
+	memcpy(how.fds, stage->fds, sizeof(how.fds));
+	struct job *job = job_start(&how);
+	list_release(&env);
+	return job;
+}
+
 struct job *stage_begin(struct stage *stage, struct buf *error)
 {
 	if (stage->host->cancelled) {
@@ -86,9 +103,7 @@ struct job *stage_begin(struct stage *stage, struct buf *error)
 	if (stage->job)
 		return stage->job;
 
-	struct spawn how = { .argv = stage->argv.items, .group = stage->host->group };
-	memcpy(how.fds, stage->fds, sizeof(how.fds));
-	struct job *job = job_start(&how);
+	struct job *job = start(stage);
 	if (!job) {
 		int failure = errno;
 		add_name(stage, error);
@@ -242,4 +257,18 @@ json_t *stage_ask_new(struct stage *stage, json_t *request, struct buf *error)
 	json_t *reply = stage_ask(stage, buf_span(&line), error);
 	buf_release(&line);
 	return reply;
+}
+
+bool stage_collect(struct stage *stage, struct span input, struct buf *output, struct buf *error)
+{
+	struct job *job = stage_begin(stage, error);
+
+	if (!job)
+		return false;
+	enum record_status status = job_collect(job, input, output, &stage->host->cancelled);
+	bool ok = status == RECORD_END && !job->exit_code;
+	if (!ok)
+		stage_describe_failure(stage, job, status, error);
+	stage_finish(stage, job, ok);
+	return ok;
 }

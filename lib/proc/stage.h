@@ -13,6 +13,8 @@
 /* What the stages of one program share. */
 struct stage_host {
 	struct group *group; /* NULL: the program's own */
+	struct list *env;    /* optional: see env_set(); a change reaches the next stage to start */
+	const char *cwd;     /* optional: their working directory */
 	bool cancelled;      /* once set, no stage starts and no wait goes on */
 };
 
@@ -23,6 +25,7 @@ struct stage {
 	bool trust_reply; /* a reply stands whatever the exit status; never so for a hook */
 	struct stage_host *host;
 	struct list argv;
+	struct list env;         /* this stage's own variables, over the host's: see env_set() */
 	int fds[SPAWN_FD_COUNT]; /* as job_start() takes them */
 	char *own_path;
 	struct job *job; /* the resident process */
@@ -63,6 +66,9 @@ void stage_describe_failure(const struct stage *stage, const struct job *job,
  * (taken as {}). Returns a new reference, or NULL with the reason appended to *error. */
 json_t *stage_ask(struct stage *stage, struct span request, struct buf *error);
 json_t *stage_ask_new(struct stage *stage, json_t *request, struct buf *error);
+/* A whole exchange, for a stage that is not resident and prints text: appends that to *output.
+ * Returns false with the reason appended to *error. */
+bool stage_collect(struct stage *stage, struct span input, struct buf *output, struct buf *error);
 /* stage_ask() in two halves, so that several stages can work at once. The job may be NULL. */
 struct job *stage_post(struct stage *stage, struct span request, struct buf *error);
 json_t *stage_await(struct stage *stage, struct job *job, struct span request, struct buf *error);

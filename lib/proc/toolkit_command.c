@@ -30,21 +30,11 @@ static int run(const struct list *words, struct group *group, struct span input,
 	       struct buf *notices, struct buf *error)
 {
 	struct job *job = toolkit_command_start(words, (struct spawn){ .group = group }, error);
-	enum record_status status;
-	struct span line;
 
 	if (!job)
 		return EXIT_NOT_STARTED;
-	buf_add(&job->input.pending, input);
-	sink_end(&job->input);
-	while ((status = job_next_line(job, &line)) != RECORD_END) {
-		if (status == RECORD_WAIT) {
-			reactor_wait(NEVER);
-		} else if (status == RECORD_READY && output) {
-			buf_add(output, line);
-			buf_add_char(output, '\n');
-		}
-	}
+	job->output_max = SIZE_MAX / 2; /* ours end, and may print a whole session */
+	job_collect(job, input, output, NULL);
 	int exit_code = job->exit_code;
 	if (exit_code && !job->signalled && span_trim(buf_span(&job->stderr_tail)).len) {
 		job_add_last_words(job, "", error);
