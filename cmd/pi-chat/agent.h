@@ -2,8 +2,8 @@
 #ifndef PI_CHAT_AGENT_H
 #define PI_CHAT_AGENT_H
 
-#include "agent/client.h"
 #include "deferral.h"
+#include "front/client.h"
 #include "question.h"
 #include "status.h"
 

@@ -2,8 +2,8 @@
 #ifndef PI_RPC_RPC_H
 #define PI_RPC_RPC_H
 
-#include "agent/client.h"
 #include "agent/setup.h"
+#include "front/client.h"
 #include "proc/toolkit_command.h"
 
 /* A program needs its own grace, and then time to close its output. */

@@ -1,6 +1,6 @@
 /* A front end's side of `pi-loop --requests`, which does all the supervising of runs. */
-#ifndef PI_CLIENT_H
-#define PI_CLIENT_H
+#ifndef PI_FRONT_CLIENT_H
+#define PI_FRONT_CLIENT_H
 
 #include "proc/job.h"
 #include "settings/settings.h"

@@ -1,4 +1,4 @@
-#include "agent/client.h"
+#include "front/client.h"
 
 #include <signal.h>
 
