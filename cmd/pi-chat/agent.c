@@ -79,7 +79,7 @@ bool agent_say(struct agent *agent, json_t *message, bool later)
 
 static bool has_own_queue_stage(const struct agent *agent)
 {
-	return settings_count(&agent->place->setup.settings, "queue-cmd");
+	return settings_count(&agent->place->setup.settings, SET_QUEUE_CMD);
 }
 
 /* Another queue stage may never look where our messages are, so then they become a prompt. */

@@ -3,11 +3,13 @@
 #include "picker.h"
 
 /* The flag is forgotten, as it would outweigh the setting. */
-static bool set(struct chat *chat, const char *key, const char *value)
+static bool set(struct chat *chat, enum setting_id id, const char *value)
 {
+	const char *key = setting_table[id].name;
+
 	if (!chat_run(chat, WORDS("pi-ctl", "--", "set", key, value)))
 		return false;
-	settings_put(&chat->place.flags, key, NULL, NULL);
+	settings_put(&chat->place.flags, id, NULL, NULL);
 	client_set(&chat->agent.client, key, NULL);
 	status_refresh(&chat->status, &chat->place, NULL);
 	return true;
@@ -29,7 +31,7 @@ json_t *models_list(struct chat *chat)
 	size_t index, favourites = 0;
 	json_t *models = json_array(), *model;
 
-	if (settings_count(&chat->place.setup.settings, "llm-cmd"))
+	if (settings_count(&chat->place.setup.settings, SET_LLM_CMD))
 		return models;
 	list_add_words(&words, WORDS("pi-llm", "--list-models", "--json", "--offline"));
 	settings_add_flags(&chat->place.setup.settings, SETTING_PROVIDER, &words);
@@ -64,9 +66,9 @@ json_t *models_list_tools(struct chat *chat)
 	json_t *tool;
 
 	list_add_words(&words, WORDS("pi-tool", "--list"));
-	for (size_t i = 0; i < settings_count(settings, "tool-dir"); i++)
+	for (size_t i = 0; i < settings_count(settings, SET_TOOL_DIR); i++)
 		list_add_words(&words,
-			       WORDS("--tool-dir", settings_text_at(settings, "tool-dir", i)));
+			       WORDS("--tool-dir", settings_text_at(settings, SET_TOOL_DIR, i)));
 	json_t *records = records_of(chat, &words);
 	json_t *tools = json_incref(json_object_get(json_array_get(records, 0), "tools"));
 	json_array_foreach (tools, index, tool)
@@ -88,7 +90,7 @@ static bool is_believed(struct chat *chat, const json_t *models, const char *nam
 	static uint64_t doubted;
 	struct buf near = { 0 };
 	bool believed = picker_has(models, name, &near) || !json_array_size(models) ||
-			settings_count(&chat->place.setup.settings, "base-url") ||
+			settings_count(&chat->place.setup.settings, SET_BASE_URL) ||
 			doubted == span_hash(span_of(name));
 
 	doubted = believed ? 0 : span_hash(span_of(name));
@@ -108,8 +110,8 @@ static void choose_model(struct chat *chat, const json_t *models, const char *ty
 	bool has_level = colon && options_is_choice(THINKING_LEVELS, colon + 1) && name &&
 			 strcmp(name, typed) != 0;
 
-	if (name && is_believed(chat, models, name) && set(chat, "model", name) &&
-	    (!has_level || set(chat, "thinking", colon + 1)))
+	if (name && is_believed(chat, models, name) && set(chat, SET_MODEL, name) &&
+	    (!has_level || set(chat, SET_THINKING, colon + 1)))
 		show_model(chat);
 	json_decref(model);
 }
@@ -130,7 +132,7 @@ void do_model(struct chat *chat, const char *typed)
 
 void do_thinking(struct chat *chat, const char *level)
 {
-	if (*level && !set(chat, "thinking", level))
+	if (*level && !set(chat, SET_THINKING, level))
 		return;
 	const char *in_force =
 		json_get_string(chat->status.model, "thinkingLevel", "the model's default");
@@ -151,7 +153,7 @@ static bool are_tools(struct chat *chat, const char *list)
 	for (size_t i = 0; known && i < json_array_size(names); i++) {
 		const char *name = json_string_value(json_array_get(names, i));
 
-		known = settings_count(&chat->place.setup.settings, "tool-cmd") ||
+		known = settings_count(&chat->place.setup.settings, SET_TOOL_CMD) ||
 			strstr(name, "__") || picker_has(tools, name, &near);
 		if (!known)
 			screen_notef(&chat->screen, NOTE_ERROR, "there is no tool '%s'%s", name,
@@ -167,9 +169,9 @@ void do_tools(struct chat *chat, const char *list)
 {
 	const char *chosen = strcmp(list, "none") ? list : "";
 
-	if (*list && !(are_tools(chat, chosen) && set(chat, "tools", chosen)))
+	if (*list && !(are_tools(chat, chosen) && set(chat, SET_TOOLS, chosen)))
 		return;
-	chosen = settings_text(&chat->place.setup.settings, "tools");
+	chosen = settings_text(&chat->place.setup.settings, SET_TOOLS);
 	screen_notef(&chat->screen, NOTE_INFO, "tools: %s",
 		     !chosen   ? "the default set"
 		     : *chosen ? chosen

@@ -38,7 +38,7 @@ struct list place_parse(struct place *place, int argc, char **argv)
 	*place = (struct place){ 0 };
 	struct list operands = options_parse(&line, argc, argv);
 	profile_resolve_flag(&place->flags);
-	settings_put(&place->flags, "mcp", "", ORIGIN_FLAG);
+	settings_put(&place->flags, SET_MCP, "", ORIGIN_FLAG);
 	if (!(place->origin = realpath(".", NULL)))
 		place->origin = xstrdup("");
 	return operands;
@@ -170,14 +170,14 @@ bool place_refresh(struct place *place, struct buf *error)
 json_t *place_describe_model(struct place *place, struct screen *screen, const char *model)
 {
 	const struct settings *settings = &place->setup.settings;
-	const char *name = model ? model : settings_text(settings, "model");
+	const char *name = model ? model : settings_text(settings, SET_MODEL);
 	json_t *question = json_pack("{s:s, s:o*, s:s*}", "type", "describe", "model",
 				     name ? json_text(span_of(name)) : NULL, "thinkingLevel",
-				     settings_text(settings, "thinking"));
+				     settings_text(settings, SET_THINKING));
 	struct buf request = { 0 }, output = { 0 }, error = { 0 };
 	struct list words = { 0 };
 
-	if (settings_count(settings, "llm-cmd"))
+	if (settings_count(settings, SET_LLM_CMD))
 		return question;
 	json_add_new(&request, question);
 	list_add(&words, "pi-llm");

@@ -20,11 +20,11 @@ void status_refresh(struct status *status, struct place *place, struct screen *s
 	*status = (struct status){
 		.model = place_describe_model(place, screen, NULL),
 		.tokens = number(stats, "contextTokens"),
-		.window = settings_real(settings, "context-window"),
+		.window = settings_real(settings, SET_CONTEXT_WINDOW),
 		.cost = number(stats, "cost"),
-		.budget = settings_real(settings, "max-cost"),
-		.has_gate = settings_count(settings, "gate"),
-		.has_sandbox = settings_count(settings, "sandbox"),
+		.budget = settings_real(settings, SET_MAX_COST),
+		.has_gate = settings_count(settings, SET_GATE),
+		.has_sandbox = settings_count(settings, SET_SANDBOX),
 	};
 	if (status->window <= 0)
 		status->window = number(status->model, "contextWindow");

@@ -60,14 +60,14 @@ static _Noreturn void compact_session(const struct invocation *args)
 static int answer(struct stage *llm, const struct invocation *args, json_t *request, bool is_stage)
 {
 	const struct settings *settings = &args->settings;
-	const char *model = settings_text(settings, "model");
+	const char *model = settings_text(settings, SET_MODEL);
 	char *instructions = list_join(&args->instructions, " ");
 
 	json_set_default_new(request, "model", model ? json_text(span_of(model)) : NULL);
 	json_set_default_new(request, "thinkingLevel",
-			     json_string(settings_text(settings, "thinking")));
+			     json_string(settings_text(settings, SET_THINKING)));
 	json_set_default_new(request, "contextWindow",
-			     json_integer(settings_integer(settings, "context-window")));
+			     json_integer(settings_integer(settings, SET_CONTEXT_WINDOW)));
 	json_set_default_new(request, "instructions", json_text(span_of(instructions)));
 	free(instructions);
 
@@ -137,7 +137,7 @@ int main(int argc, char **argv)
 	if (isatty(STDIN_FILENO))
 		die(EXIT_USAGE, "name a session with -s or -c, or pipe messages in");
 
-	stage_init(&llm, &host, "llm stage", settings_text(&args.settings, "llm-cmd"));
+	stage_init(&llm, &host, "llm stage", settings_text(&args.settings, SET_LLM_CMD));
 	if (!llm.name) {
 		stage_init_toolkit(&llm, &host, "llm stage", "pi-llm", true);
 		settings_add_flags(&args.settings, SETTING_PROVIDER, &llm.argv);

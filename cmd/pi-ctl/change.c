@@ -22,7 +22,9 @@ static const struct setting *find_setting(const char *key)
 {
 	struct buf keys = { 0 };
 
-	for (const struct setting *setting = setting_table; setting->name; setting++) {
+	FOR_EACH_SETTING (id) {
+		const struct setting *setting = &setting_table[id];
+
 		if (!(setting->traits & SETTING_LIVE))
 			continue;
 		if (!strcmp(setting->name, key)) {

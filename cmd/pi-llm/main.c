@@ -85,24 +85,24 @@ static struct list parse_command_line(int argc, char **argv)
 
 static void adopt_settings(void)
 {
-	client.defaults = (struct model_options){ settings_text(&settings, "model"),
-						  settings_text(&settings, "thinking") };
+	client.defaults = (struct model_options){ settings_text(&settings, SET_MODEL),
+						  settings_text(&settings, SET_THINKING) };
 	client.options = (struct llm_options){
-		.api = settings_text(&settings, "api"),
-		.base_url = settings_text(&settings, "base-url"),
-		.api_key_cmd = settings_text(&settings, "api-key-cmd"),
-		.on_payload = settings_text(&settings, "on-payload"),
-		.on_response = settings_text(&settings, "on-response"),
-		.max_tokens = settings_integer(&settings, "max-tokens"),
-		.temperature = settings_count(&settings, "temperature")
-				       ? settings_real(&settings, "temperature")
+		.api = settings_text(&settings, SET_API),
+		.base_url = settings_text(&settings, SET_BASE_URL),
+		.api_key_cmd = settings_text(&settings, SET_API_KEY_CMD),
+		.on_payload = settings_text(&settings, SET_ON_PAYLOAD),
+		.on_response = settings_text(&settings, SET_ON_RESPONSE),
+		.max_tokens = settings_integer(&settings, SET_MAX_TOKENS),
+		.temperature = settings_count(&settings, SET_TEMPERATURE)
+				       ? settings_real(&settings, SET_TEMPERATURE)
 				       : -1,
-		.connect_timeout_s = settings_real(&settings, "connect-timeout"),
-		.idle_timeout_s = settings_real(&settings, "idle-timeout"),
+		.connect_timeout_s = settings_real(&settings, SET_CONNECT_TIMEOUT),
+		.idle_timeout_s = settings_real(&settings, SET_IDLE_TIMEOUT),
 	};
-	for (size_t i = 0; i < settings_count(&settings, "header"); i++)
-		list_add(&client.options.headers, settings_text_at(&settings, "header", i));
-	preferences_for_http(&client.options, settings_count(&settings, "idle-timeout"));
+	for (size_t i = 0; i < settings_count(&settings, SET_HEADER); i++)
+		list_add(&client.options.headers, settings_text_at(&settings, SET_HEADER, i));
+	preferences_for_http(&client.options, settings_count(&settings, SET_IDLE_TIMEOUT));
 }
 
 static void check_options(const struct list *words)

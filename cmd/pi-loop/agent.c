@@ -31,16 +31,16 @@ static json_t *state_of(const struct agent *agent)
 
 static void change_setting(struct agent *agent, const char *name, const char *value)
 {
-	const struct setting *setting = setting_named(name);
+	enum setting_id id;
 
-	if (!setting || !(setting->traits & SETTING_LIVE))
+	if (!setting_find(name, &id) || !setting_has(id, SETTING_LIVE))
 		return;
 	if (value)
-		settings_put(&agent->setup.settings, name, value, ORIGIN_STORED);
+		settings_put(&agent->setup.settings, id, value, ORIGIN_STORED);
 	else
-		settings_copy(&agent->setup.settings, &agent->setup.profile, name);
+		settings_copy(&agent->setup.settings, &agent->setup.profile, id);
 	agent->settings_changed = true;
-	agent->prompt_changed |= !strcmp(name, "system-prompt") || !strcmp(name, "tools");
+	agent->prompt_changed |= id == SET_SYSTEM_PROMPT || id == SET_TOOLS;
 }
 
 static json_t *answer_pi_ctl(const json_t *request, void *context)
@@ -125,33 +125,33 @@ static bool can_keep_stages(struct agent *agent, const struct setup *fresh)
 {
 	return !halt_has_come(&agent->halt) && !strcmp(agent->setup.directory, fresh->directory) &&
 	       agent->setup.directory_inode == fresh->directory_inode &&
-	       answer_is_current(&agent->answer, settings_text(&fresh->settings, "schema")) &&
+	       answer_is_current(&agent->answer, settings_text(&fresh->settings, SET_SCHEMA)) &&
 	       settings_update_live(&agent->setup.settings, &fresh->settings);
 }
 
-static int refuse_setting(const struct agent *agent, const char *name, struct buf *error)
+static int refuse_setting(const struct agent *agent, enum setting_id id, struct buf *error)
 {
-	settings_blame(&agent->setup.settings, name, error);
+	settings_blame(&agent->setup.settings, id, error);
 	return EXIT_USAGE;
 }
 
 static int start_stages(struct agent *agent, struct buf *error)
 {
 	const struct settings *settings = &agent->setup.settings;
-	const char *schema = settings_text(settings, "schema");
+	const char *schema = settings_text(settings, SET_SCHEMA);
 
 	agent->has_stages = true;
 	if (context_open(&agent->context, &agent->halt.host, settings, error) < 0)
 		return EXIT_USAGE;
 	if (!answer_is_current(&agent->answer, schema) &&
 	    answer_open(&agent->answer, schema, error) < 0)
-		return refuse_setting(agent, "schema", error);
+		return refuse_setting(agent, SET_SCHEMA, error);
 	budget_hand_down(&agent->budget);
 	/* First, as it is the slowest to load. */
 	model_start(&agent->model, &agent->halt.host);
 	if (guards_open(&agent->guards, settings, error) < 0) {
-		settings_blame(settings, "gate", error);
-		return refuse_setting(agent, "sandbox-allow", error);
+		settings_blame(settings, SET_GATE, error);
+		return refuse_setting(agent, SET_SANDBOX_ALLOW, error);
 	}
 	tools_start_new(&agent->tools, schema ? answer_definition(&agent->answer) : NULL);
 	prompter_warm_up(&agent->prompter);
@@ -182,7 +182,7 @@ int agent_start_stages(struct agent *agent, struct setup *fresh, struct buf *err
 	agent->setup.settings = old.settings;
 	if (guards_renew(&agent->guards, &agent->hooks.before_tool, &agent->tools.stages, error) <
 	    0)
-		return refuse_setting(agent, "gate", error);
+		return refuse_setting(agent, SET_GATE, error);
 	return EXIT_OK;
 }
 
@@ -199,7 +199,7 @@ static int configure_model(struct agent *agent, struct buf *error)
 	if (model_configure_new(&agent->model, buf_span(&agent->system_prompt),
 				tools_definitions(&agent->tools), error) < 0)
 		return -1;
-	if (!agent->model.is_unpriced || !settings_count(&agent->setup.settings, "max-cost"))
+	if (!agent->model.is_unpriced || !settings_count(&agent->setup.settings, SET_MAX_COST))
 		return 0;
 	buf_printf(error,
 		   "--max-cost cannot be kept, as no price is known for %s; give its \"cost\" in "
@@ -209,20 +209,21 @@ static int configure_model(struct agent *agent, struct buf *error)
 }
 
 /* pi-llm starts a complaint about an option with its name. */
-static const char *setting_at_fault(const struct buf *error)
+static enum setting_id setting_at_fault(const struct buf *error)
 {
 	const char *flag = strstr(buf_text(error), "pi-llm: --");
 	char name[32] = "";
+	enum setting_id id;
 
 	if (flag)
 		sscanf(flag, "pi-llm: --%31s", name);
-	return setting_named(name) ? setting_named(name)->name : "model";
+	return setting_find(name, &id) ? id : SET_MODEL;
 }
 
 int agent_configure(struct agent *agent, struct buf *error)
 {
 	if (tools_choose(&agent->tools, error) < 0)
-		return refuse_setting(agent, "tools", error);
+		return refuse_setting(agent, SET_TOOLS, error);
 	if (configure_model(agent, error) < 0)
 		return refuse_setting(agent, setting_at_fault(error), error);
 	return EXIT_OK;

@@ -84,7 +84,7 @@ static void parse_command_line(struct invocation *args, int argc, char **argv)
 		complain("--finish has no session to go on with, so a repeat would send the prompt "
 			 "again; name one with -s");
 	settings_add_flags(&config->flags, SETTING_PROVIDER, &for_pi_llm);
-	if (for_pi_llm.count && settings_count(&config->flags, "llm-cmd"))
+	if (for_pi_llm.count && settings_count(&config->flags, SET_LLM_CMD))
 		complain("%s is for pi-llm, which --llm-cmd replaces; put it in that command",
 			 for_pi_llm.items[0]);
 	list_release(&for_pi_llm);

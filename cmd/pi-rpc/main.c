@@ -65,7 +65,7 @@ static void parse_options(struct rpc *rpc, struct options *options, int argc, ch
 		rpc->origin = "";
 	if (options->session_dir) /* before a session takes us to another directory */
 		rpc->session_folder = dirs_absolute(options->session_dir);
-	const char *directory = settings_text(&rpc->settings, "directory");
+	const char *directory = settings_text(&rpc->settings, SET_DIRECTORY);
 	if (options->trusts || options->distrusts)
 		pi_trust_for_now(options->distrusts ? NULL : directory ? directory : ".");
 }
@@ -73,18 +73,18 @@ static void parse_options(struct rpc *rpc, struct options *options, int argc, ch
 /* pi's clients give --provider and --model apart. */
 static void qualify_model(struct settings *settings, const char *provider)
 {
-	const char *model = settings_text(settings, "model");
+	const char *model = settings_text(settings, SET_MODEL);
 	char *qualified = xformat("%s/%s", provider, model);
 
-	if (!settings_count(settings, "base-url") &&
+	if (!settings_count(settings, SET_BASE_URL) &&
 	    strncmp(model, qualified, strlen(provider) + 1) != 0)
-		settings_put(settings, "model", qualified, ORIGIN_FLAG);
+		settings_put(settings, SET_MODEL, qualified, ORIGIN_FLAG);
 	free(qualified);
 }
 
 static void begin(struct rpc *rpc, const struct options *options, struct buf *error)
 {
-	bool has_model = settings_count(&rpc->settings, "model");
+	bool has_model = settings_count(&rpc->settings, SET_MODEL);
 
 	if (options->provider && has_model)
 		qualify_model(&rpc->settings, options->provider);

@@ -44,10 +44,10 @@ static json_t *describe(struct rpc *rpc, const char *name, struct buf *error)
 	struct settings *settings = &rpc->setup.settings;
 
 	next_model_fill(settings, rpc->session);
-	const char *level = settings_text(settings, "thinking");
+	const char *level = settings_text(settings, SET_THINKING);
 	if (!name)
-		name = settings_text(settings, "model");
-	if (settings_count(settings, "llm-cmd"))
+		name = settings_text(settings, SET_MODEL);
+	if (settings_count(settings, SET_LLM_CMD))
 		return describe_stage(name, level);
 
 	json_t *request = json_pack("{ss ss* ss*}", "type", "describe", "model", name,
@@ -83,7 +83,7 @@ static json_t *available(struct rpc *rpc, size_t *position, struct buf *error)
 {
 	json_t *current = models_current(rpc);
 	json_t *models =
-		settings_count(&rpc->setup.settings, "llm-cmd")
+		settings_count(&rpc->setup.settings, SET_LLM_CMD)
 			? json_array()
 			: ask_llm(rpc, WORDS("pi-llm", "--list-models", "--json", "--offline"),
 				  NULL, error);
@@ -114,7 +114,7 @@ static json_t *choose(struct rpc *rpc, const json_t *wanted, struct buf *error)
 	char *name = name_of(wanted);
 	json_t *model = describe(rpc, name, error);
 
-	if (model && !settings_choose(rpc, "model", name, error)) {
+	if (model && !settings_choose(rpc, SET_MODEL, name, error)) {
 		json_decref(model);
 		model = NULL;
 	}
@@ -200,7 +200,7 @@ static json_t *thinking_levels(struct rpc *rpc, size_t *position)
 
 static void choose_level(struct rpc *rpc, const char *level, struct buf *error)
 {
-	if (settings_choose(rpc, "thinking", level, error))
+	if (settings_choose(rpc, SET_THINKING, level, error))
 		sink_add_json_new(&rpc->out, json_pack("{ss ss}", "type", "thinking_level_changed",
 						       "level", level));
 }

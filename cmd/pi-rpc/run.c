@@ -218,7 +218,7 @@ static void announce_queues(struct rpc *rpc, struct buf *error)
 
 static void enqueue(struct rpc *rpc, struct rpc_call *call, bool follow_up)
 {
-	if (settings_count(&rpc->setup.settings, "queue-cmd"))
+	if (settings_count(&rpc->setup.settings, SET_QUEUE_CMD))
 		buf_add_text(&call->error, "pi-rpc was started with --queue-cmd, so only that "
 					   "command can queue a message");
 	json_t *message = message_of(call);

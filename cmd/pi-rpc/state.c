@@ -25,9 +25,9 @@ void do_get_state(struct rpc *rpc, struct rpc_call *call)
 			  json_get_string(model, "thinkingLevel", "off"), "isStreaming",
 			  rpc->run.kind == RUN_PROMPT, "isCompacting",
 			  rpc->run.kind == RUN_COMPACTION || json_get_flag(state, "isCompacting"),
-			  "steeringMode", settings_text(settings, "steering-mode"), "followUpMode",
-			  settings_text(settings, "follow-up-mode"), "autoCompactionEnabled",
-			  settings_is(settings, "auto-compact", "on"));
+			  "steeringMode", settings_text(settings, SET_STEERING_MODE),
+			  "followUpMode", settings_text(settings, SET_FOLLOW_UP_MODE),
+			  "autoCompactionEnabled", settings_is(settings, SET_AUTO_COMPACT, "on"));
 	for (size_t i = 0; i < COUNT_OF(shared); i++)
 		json_object_set(call->data, shared[i], json_object_get(state, shared[i]));
 	hide_temporary_file(rpc, call->data);
@@ -38,7 +38,7 @@ void do_get_state(struct rpc *rpc, struct rpc_call *call)
 static json_t *context_usage(struct rpc *rpc, json_int_t tokens)
 {
 	json_t *model = models_current(rpc);
-	json_int_t given = settings_integer(&rpc->setup.settings, "context-window");
+	json_int_t given = settings_integer(&rpc->setup.settings, SET_CONTEXT_WINDOW);
 	json_int_t window = given ? given : json_get_integer(model, "contextWindow", 0);
 
 	json_decref(model);

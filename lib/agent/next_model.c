@@ -13,10 +13,11 @@ void next_model_fill(struct settings *settings, const char *path)
 	session_open(&session, path, false, &ignored);
 	if (!model || !*model)
 		model = buf_text(&session.model);
-	if (!settings_count(settings, "model") && *model)
-		settings_put(settings, "model", model, "the session");
-	if (!settings_count(settings, "thinking"))
-		settings_put(settings, "thinking", session_thinking_level(&session), "the session");
+	if (!settings_count(settings, SET_MODEL) && *model)
+		settings_put(settings, SET_MODEL, model, "the session");
+	if (!settings_count(settings, SET_THINKING))
+		settings_put(settings, SET_THINKING, session_thinking_level(&session),
+			     "the session");
 	session_close(&session);
 	buf_release(&ignored);
 }

@@ -23,7 +23,7 @@ static int change_directory(const char *directory, struct buf *error)
 char *setup_choose_session(const struct session_options *options, const struct settings *flags,
 			   struct buf *error)
 {
-	const char *directory = settings_text(flags, "directory");
+	const char *directory = settings_text(flags, SET_DIRECTORY);
 
 	if (directory && options->continue_latest && change_directory(directory, error))
 		return NULL;
@@ -33,11 +33,11 @@ char *setup_choose_session(const struct session_options *options, const struct s
 static int choose_profile(struct setup *setup, const struct settings *flags, const json_t *stored,
 			  const struct session_dir *dir, struct buf *error)
 {
-	const char *typed = settings_text(flags, "profile");
+	const char *typed = settings_text(flags, SET_PROFILE);
 	const char *remembered = json_get_string(stored, "profile", NULL);
 
 	setup->profile_name = NULL;
-	if (settings_count(flags, "no-profile")) {
+	if (settings_count(flags, SET_NO_PROFILE)) {
 		buf_add_text(error, typed ? "give only one of --profile and --no-profile" : "");
 	} else if (typed) {
 		setup->profile_name = xstrdup(typed);
@@ -73,7 +73,7 @@ static bool is_here(const char *directory)
 static int enter_directory(struct setup *setup, const char *path, const char *origin,
 			   struct buf *error)
 {
-	const char *directory = settings_text(&setup->settings, "directory");
+	const char *directory = settings_text(&setup->settings, SET_DIRECTORY);
 	json_t *header = NULL;
 
 	if (!directory && path && setup->profile_name && !setup->is_default_profile &&
@@ -90,7 +90,7 @@ static int enter_directory(struct setup *setup, const char *path, const char *or
 	struct stat here;
 
 	if (status)
-		settings_blame(&setup->settings, "directory", error);
+		settings_blame(&setup->settings, SET_DIRECTORY, error);
 	setup->directory = cwd ? cwd : xstrdup("");
 	setup->directory_inode = stat(".", &here) == 0 ? here.st_ino : 0;
 	if (is_elsewhere || has_left)
@@ -138,8 +138,8 @@ int setup_remember_profile(const struct setup *setup, const char *path,
 {
 	const char *name = setup->profile_name;
 
-	if (!settings_count(&setup->settings, "profile") &&
-	    !settings_count(&setup->settings, "no-profile"))
+	if (!settings_count(&setup->settings, SET_PROFILE) &&
+	    !settings_count(&setup->settings, SET_NO_PROFILE))
 		return EXIT_OK;
 	json_t *stored = session_dir_settings(path, error);
 	json_t *before = json_copy(stored);
@@ -162,10 +162,9 @@ json_t *setup_describe(const struct setup *setup)
 	json_t *guards = json_array();
 	const char *name = setup->profile_name;
 
-	for (const struct setting *setting = setting_table; setting->name; setting++)
-		if ((setting->traits & SETTING_GUARD) &&
-		    settings_count(&setup->settings, setting->name))
-			json_array_append_new(guards, json_string(setting->name));
+	FOR_EACH_SETTING (id)
+		if (setting_has(id, SETTING_GUARD) && settings_count(&setup->settings, id))
+			json_array_append_new(guards, json_string(setting_table[id].name));
 	return json_pack("{s:o?, s:o, s:o}", "profile", name ? json_text(span_of(name)) : NULL,
 			 "directory", json_text(span_of(setup->directory)), "guards", guards);
 }

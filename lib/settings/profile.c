@@ -61,41 +61,42 @@ static char *reference_of(const char *typed)
 
 void profile_resolve_flag(struct settings *flags)
 {
-	if (!settings_count(flags, "profile"))
+	if (!settings_count(flags, SET_PROFILE))
 		return;
-	char *reference = reference_of(settings_text(flags, "profile"));
-	settings_put(flags, "profile", reference, ORIGIN_FLAG);
+	char *reference = reference_of(settings_text(flags, SET_PROFILE));
+	settings_put(flags, SET_PROFILE, reference, ORIGIN_FLAG);
 	free(reference);
 }
 
 static int read_file(const struct reading *includer, const char *reference, struct buf *error);
 
-static const struct setting *find_option(const char *name, struct buf *error)
+static bool find_option(const char *name, enum setting_id *found, struct buf *error)
 {
-	const struct setting *setting = setting_named(name);
 	struct list names = { 0 };
 
-	if (setting && (setting->traits & SETTING_FLAG) && strcmp(name, "no-profile") != 0)
-		return setting;
-	for (setting = setting_table; setting->name; setting++)
-		if ((setting->traits & SETTING_FLAG) && strcmp(setting->name, name) != 0)
-			list_add(&names, setting->name);
+	if (setting_find(name, found) && setting_has(*found, SETTING_FLAG) &&
+	    *found != SET_NO_PROFILE)
+		return true;
+	FOR_EACH_SETTING (id)
+		if (setting_has(id, SETTING_FLAG) && strcmp(setting_table[id].name, name) != 0)
+			list_add(&names, setting_table[id].name);
 	buf_printf(error, "a profile cannot hold '%.80s'", name);
 	if (!near_suggest(error, name, &names))
 		buf_add_text(
 			error,
 			"; it takes the options under Model, Agent and Stages in 'pi-loop --help'");
 	list_release(&names);
-	return NULL;
+	return false;
 }
 
 static int take_option(const struct reading *reading, const char *name, const char *value,
 		       const char *origin, struct buf *error)
 {
-	const struct setting *setting = find_option(name, error);
+	enum setting_id id;
 
-	if (!setting)
+	if (!find_option(name, &id, error))
 		return -1;
+	const struct setting *setting = &setting_table[id];
 	if (setting->kind == OPTION_FLAG && *value) {
 		buf_printf(error, "%s takes no value; remove '%.80s'", name, value);
 		return -1;
@@ -104,7 +105,7 @@ static int take_option(const struct reading *reading, const char *name, const ch
 		buf_printf(error, "%s needs a value: %s", name, setting->value);
 		return -1;
 	}
-	if (!strcmp(name, "profile")) {
+	if (id == SET_PROFILE) {
 		bool is_beside = profile_is_name(value) && access(value, F_OK) == 0 &&
 				 strcmp(strrchr(reading->path, '/') + 1, value) != 0;
 		char *reference = is_beside ? dirs_absolute(value) : reference_of(value);
@@ -113,12 +114,11 @@ static int take_option(const struct reading *reading, const char *name, const ch
 		free(reference);
 		return result;
 	}
-	if (settings_parse(reading->settings, setting, *value ? value : NULL, origin,
-			   reading->folder, error) < 0)
+	if (settings_parse(reading->settings, id, *value ? value : NULL, origin, reading->folder,
+			   error) < 0)
 		return -1;
 	/* pi-tool would tell only once the run has begun. */
-	if (strcmp(name, "tool-dir") != 0 ||
-	    access(settings_text(reading->settings, name), F_OK) == 0)
+	if (id != SET_TOOL_DIR || access(settings_text(reading->settings, id), F_OK) == 0)
 		return 0;
 	buf_printf(error, "%s: %s", value, strerror(errno));
 	return -1;
@@ -201,8 +201,7 @@ static int read_file(const struct reading *includer, const char *reference, stru
 						 includer->includes_left };
 		char *named = path_of(reference);
 
-		settings_parse(reading.settings, setting_named("profile-file"), named, path, NULL,
-			       error);
+		settings_parse(reading.settings, SET_PROFILE_FILE, named, path, NULL, error);
 		free(named);
 		result = take_lines(&reading, buf_span(&text), error);
 		free(folder);
@@ -235,15 +234,17 @@ static void write_value(const struct setting *setting, const char *typed, struct
 
 void profile_write(const struct settings *settings, struct buf *out)
 {
-	for (const struct setting *setting = setting_table; setting->name; setting++) {
+	FOR_EACH_SETTING (id) {
+		const struct setting *setting = &setting_table[id];
+
 		/* A profile's own lines are written, so naming it too would add them twice. */
 		if (!(setting->traits & SETTING_FLAG) || strstr(setting->name, "profile"))
 			continue;
-		for (size_t i = 0; i < settings_count(settings, setting->name); i++) {
-			const char *origin = settings_origin_at(settings, setting->name, i);
+		for (size_t i = 0; i < settings_count(settings, id); i++) {
+			const char *origin = settings_origin_at(settings, id, i);
 
 			buf_printf(out, "# from %.*s\n", (int)strcspn(origin, "\n"), origin);
-			write_value(setting, settings_typed_at(settings, setting->name, i), out);
+			write_value(setting, settings_typed_at(settings, id, i), out);
 		}
 	}
 }

@@ -19,9 +19,10 @@ static struct option option_of(const struct setting *setting)
 static void take_flag(void *settings, const struct option *option, const char *value)
 {
 	struct buf error = { 0 };
+	enum setting_id id;
 
-	if (settings_parse(settings, setting_named(option->name), value, ORIGIN_FLAG, NULL,
-			   &error) < 0)
+	if (setting_find(option->name, &id) &&
+	    settings_parse(settings, id, value, ORIGIN_FLAG, NULL, &error) < 0)
 		die(EXIT_USAGE, "%s", error.data);
 }
 
@@ -31,44 +32,51 @@ struct option_set settings_flags(struct settings *settings, const char *title, u
 	static struct option rows[128], *unused = rows;
 	struct option_set set = { title, unused, settings, take_flag };
 
-	for (const struct setting *setting = setting_table; setting->name; setting++)
-		if (setting->traits & traits)
-			*unused++ = option_of(setting);
+	FOR_EACH_SETTING (id)
+		if (setting_has(id, traits))
+			*unused++ = option_of(&setting_table[id]);
 	unused++;
 	return set;
 }
 
-static json_t *values_of(const struct settings *settings, const char *name)
+static json_t *last_value(const struct settings *settings, enum setting_id id)
 {
-	return json_object_get(settings->given, name);
+	return json_array_get(settings->given[id], settings_count(settings, id) - 1);
 }
 
-static json_t *last_value(const struct settings *settings, const char *name)
+static void forget(struct settings *settings, enum setting_id id)
 {
-	return json_array_get(values_of(settings, name), settings_count(settings, name) - 1);
+	json_decref(settings->given[id]);
+	settings->given[id] = NULL;
 }
 
-static void add_new(struct settings *settings, const char *name, json_t *value)
+static void add_new(struct settings *settings, enum setting_id id, json_t *value)
 {
-	enum option_kind kind = setting_named(name)->kind;
+	enum option_kind kind = setting_table[id].kind;
 
-	if (!settings->given)
-		settings->given = json_object();
-	if (!values_of(settings, name) || (kind != OPTION_LIST && kind != OPTION_HOOK))
-		json_object_set_new(settings->given, name, json_array());
-	json_array_append_new(values_of(settings, name), value);
+	if (kind != OPTION_LIST && kind != OPTION_HOOK)
+		forget(settings, id);
+	if (!settings->given[id])
+		settings->given[id] = json_array();
+	json_array_append_new(settings->given[id], value);
+}
+
+static void add_values(struct settings *settings, const struct settings *source, enum setting_id id)
+{
+	for (size_t i = 0; i < settings_count(source, id); i++)
+		add_new(settings, id, json_incref(json_array_get(source->given[id], i)));
 }
 
 /* Unchecked, because a path or a command need not be UTF-8. */
-void settings_put(struct settings *settings, const char *name, const char *value,
+void settings_put(struct settings *settings, enum setting_id id, const char *value,
 		  const char *origin)
 {
 	if (!value) {
-		json_object_del(settings->given, name);
+		forget(settings, id);
 		return;
 	}
-	char *flag = xformat("--%s", name);
-	add_new(settings, name,
+	char *flag = xformat("--%s", setting_table[id].name);
+	add_new(settings, id,
 		json_pack("{s:o, s:o, s:s}", "value", json_string_nocheck(value), "origin",
 			  json_text(span_of(origin)), "flag", flag));
 	free(flag);
@@ -146,9 +154,10 @@ static char *anchor(const struct setting *setting, const char *typed)
 	return anchored;
 }
 
-int settings_parse(struct settings *settings, const struct setting *setting, const char *typed,
+int settings_parse(struct settings *settings, enum setting_id id, const char *typed,
 		   const char *origin, const char *profile_folder, struct buf *error)
 {
+	const struct setting *setting = &setting_table[id];
 	const struct option option = option_of(setting);
 	bool may_be_file = setting->traits & (SETTING_PATH | SETTING_TEXT_OR_FILE);
 	struct buf text = { 0 };
@@ -157,24 +166,24 @@ int settings_parse(struct settings *settings, const struct setting *setting, con
 		return -1;
 	if (setting->at_once)
 		setting->at_once();
-	if (setting->means.name) {
-		settings_put(settings, setting->means.name, setting->means.value, origin);
-		json_object_set_new(last_value(settings, setting->means.name), "firm", json_true());
+	if (setting->means.value) {
+		settings_put(settings, setting->means.id, setting->means.value, origin);
+		json_object_set_new(last_value(settings, setting->means.id), "firm", json_true());
 		return 0;
 	}
 	/* --no-tools outweighs --tools, in either order. */
-	const json_t *before = last_value(settings, setting->name);
+	const json_t *before = last_value(settings, id);
 	if (json_get_flag(before, "firm") && json_member_is(before, "origin", origin))
 		return 0;
 	char *given = anchor(setting, typed ? typed : "");
 	int result = interpret(setting, given, profile_folder, &text, error);
 	if (result == 0) {
-		settings_put(settings, setting->name, buf_text(&text), origin);
+		settings_put(settings, id, buf_text(&text), origin);
 		if (is_command(setting))
-			json_object_set_new(last_value(settings, setting->name), "typed",
+			json_object_set_new(last_value(settings, id), "typed",
 					    json_string_nocheck(given));
 		if (may_be_file)
-			note_file(last_value(settings, setting->name), given);
+			note_file(last_value(settings, id), given);
 	}
 	buf_release(&text);
 	free(given);
@@ -192,11 +201,12 @@ static bool starts_with_relative_path(const char *command)
 
 void settings_anchor_commands(struct settings *settings, const char *folder)
 {
-	for (const struct setting *setting = setting_table; setting->name; setting++) {
-		json_t *values = is_command(setting) ? values_of(settings, setting->name) : NULL;
+	FOR_EACH_SETTING (id) {
+		const struct setting *setting = &setting_table[id];
+		json_t *values = is_command(setting) ? settings->given[id] : NULL;
 
 		for (size_t i = 0; i < json_array_size(values); i++) {
-			const char *command = settings_text_at(settings, setting->name, i);
+			const char *command = settings_text_at(settings, id, i);
 			struct buf text = { 0 };
 
 			pass_marker(&command, &text);
@@ -215,46 +225,47 @@ void settings_anchor_commands(struct settings *settings, const char *folder)
 
 bool settings_update_live(struct settings *settings, const struct settings *fresh)
 {
-	for (const struct setting *setting = setting_table; setting->name; setting++) {
-		const json_t *ours = values_of(settings, setting->name),
-			     *theirs = values_of(fresh, setting->name);
+	FOR_EACH_SETTING (id) {
+		const struct setting *setting = &setting_table[id];
+		const json_t *ours = settings->given[id], *theirs = fresh->given[id];
 
 		if (!(setting->traits & SETTING_LIVE) && ours != theirs &&
 		    !json_equal(ours, theirs))
 			return false;
 	}
-	for (const struct setting *setting = setting_table; setting->name; setting++)
-		if (setting->traits & SETTING_LIVE)
-			settings_copy(settings, fresh, setting->name);
+	FOR_EACH_SETTING (id)
+		if (setting_has(id, SETTING_LIVE))
+			settings_copy(settings, fresh, id);
 	return true;
 }
 
-void settings_copy(struct settings *settings, const struct settings *source, const char *name)
+void settings_copy(struct settings *settings, const struct settings *source, enum setting_id id)
 {
-	json_object_del(settings->given, name);
-	for (size_t i = 0; i < settings_count(source, name); i++)
-		add_new(settings, name, json_incref(json_array_get(values_of(source, name), i)));
+	forget(settings, id);
+	add_values(settings, source, id);
 }
 
 void settings_put_stored(struct settings *settings, const json_t *stored)
 {
-	for (const struct setting *setting = setting_table; setting->name; setting++) {
+	FOR_EACH_SETTING (id) {
+		const struct setting *setting = &setting_table[id];
 		const char *value = json_get_string(stored, setting->name, NULL);
 
 		if (value && (setting->traits & SETTING_LIVE))
-			settings_put(settings, setting->name, value, ORIGIN_STORED);
+			settings_put(settings, id, value, ORIGIN_STORED);
 	}
 }
 
 void settings_fill_from_setup(struct settings *settings)
 {
-	for (const struct setting *setting = setting_table; setting->name; setting++) {
+	FOR_EACH_SETTING (id) {
+		const struct setting *setting = &setting_table[id];
 		const json_t *value = setting->setup_key ? pi_setup_get(setting->setup_key) : NULL;
 
-		if (!value || settings_count(settings, setting->name))
+		if (!value || settings_count(settings, id))
 			continue;
 		char *number = xformat("%.0f", json_number_value(value));
-		settings_put(settings, setting->name,
+		settings_put(settings, id,
 			     json_is_boolean(value)  ? json_is_true(value) ? "on" : "off"
 			     : json_is_string(value) ? json_string_value(value)
 						     : number,
@@ -265,105 +276,101 @@ void settings_fill_from_setup(struct settings *settings)
 
 void settings_merge(struct settings *settings, const struct settings *stronger)
 {
-	const char *name;
-	json_t *values;
-
-	json_object_foreach (stronger->given, name, values)
-		for (size_t i = 0; i < json_array_size(values); i++)
-			add_new(settings, name, json_incref(json_array_get(values, i)));
+	FOR_EACH_SETTING (id)
+		add_values(settings, stronger, id);
 }
 
 void settings_release(struct settings *settings)
 {
-	json_decref(settings->given);
-	settings->given = NULL;
+	FOR_EACH_SETTING (id)
+		forget(settings, id);
 }
 
-size_t settings_count(const struct settings *settings, const char *name)
+size_t settings_count(const struct settings *settings, enum setting_id id)
 {
-	return json_array_size(values_of(settings, name));
+	return json_array_size(settings->given[id]);
 }
 
-const char *settings_text_at(const struct settings *settings, const char *name, size_t index)
+const char *settings_text_at(const struct settings *settings, enum setting_id id, size_t index)
 {
-	return json_get_string(json_array_get(values_of(settings, name), index), "value", NULL);
+	return json_get_string(json_array_get(settings->given[id], index), "value", NULL);
 }
 
-const char *settings_text(const struct settings *settings, const char *name)
+const char *settings_text(const struct settings *settings, enum setting_id id)
 {
-	return json_get_string(last_value(settings, name), "value", setting_named(name)->fallback);
+	return json_get_string(last_value(settings, id), "value", setting_table[id].fallback);
 }
 
-double settings_real(const struct settings *settings, const char *name)
+double settings_real(const struct settings *settings, enum setting_id id)
 {
-	const char *text = settings_text(settings, name);
+	const char *text = settings_text(settings, id);
 	return text ? strtod(text, NULL) : 0;
 }
 
-int64_t settings_integer(const struct settings *settings, const char *name)
+int64_t settings_integer(const struct settings *settings, enum setting_id id)
 {
-	const char *text = settings_text(settings, name);
+	const char *text = settings_text(settings, id);
 	return text ? strtoll(text, NULL, 10) : 0;
 }
 
-bool settings_is(const struct settings *settings, const char *name, const char *value)
+bool settings_is(const struct settings *settings, enum setting_id id, const char *value)
 {
-	const char *text = settings_text(settings, name);
+	const char *text = settings_text(settings, id);
 	return text && !strcmp(text, value);
 }
 
-const char *settings_origin(const struct settings *settings, const char *name)
+const char *settings_origin(const struct settings *settings, enum setting_id id)
 {
-	return json_get_string(last_value(settings, name), "origin", "");
+	return json_get_string(last_value(settings, id), "origin", "");
 }
 
-const char *settings_origin_at(const struct settings *settings, const char *name, size_t index)
+const char *settings_origin_at(const struct settings *settings, enum setting_id id, size_t index)
 {
-	return json_get_string(json_array_get(values_of(settings, name), index), "origin", "");
+	return json_get_string(json_array_get(settings->given[id], index), "origin", "");
 }
 
-void settings_blame(const struct settings *settings, const char *name, struct buf *error)
+void settings_blame(const struct settings *settings, enum setting_id id, struct buf *error)
 {
-	bool is_list = setting_named(name)->kind == OPTION_LIST;
-	const char *origin = is_list ? "" : settings_origin(settings, name);
+	bool is_list = setting_table[id].kind == OPTION_LIST;
+	const char *origin = is_list ? "" : settings_origin(settings, id);
 
-	for (size_t i = 0; is_list && i < settings_count(settings, name); i++)
-		if (strstr(buf_text(error), settings_text_at(settings, name, i)))
-			origin = settings_origin_at(settings, name, i);
+	for (size_t i = 0; is_list && i < settings_count(settings, id); i++)
+		if (strstr(buf_text(error), settings_text_at(settings, id, i)))
+			origin = settings_origin_at(settings, id, i);
 	if (!strcmp(origin, ORIGIN_STORED))
 		buf_printf(error,
 			   " (this was stored by 'pi-ctl set %s'; set it again, or unset it)",
-			   name);
+			   setting_table[id].name);
 	else if (*origin && strcmp(origin, ORIGIN_FLAG) != 0)
-		buf_printf(error, " (%s is set in %s)", name, origin);
+		buf_printf(error, " (%s is set in %s)", setting_table[id].name, origin);
 }
 
-const char *settings_file_at(const struct settings *settings, const char *name, size_t index)
+const char *settings_file_at(const struct settings *settings, enum setting_id id, size_t index)
 {
-	return json_get_string(json_array_get(values_of(settings, name), index), "file", NULL);
+	return json_get_string(json_array_get(settings->given[id], index), "file", NULL);
 }
 
-const char *settings_typed_at(const struct settings *settings, const char *name, size_t index)
+const char *settings_typed_at(const struct settings *settings, enum setting_id id, size_t index)
 {
-	return json_get_string(json_array_get(values_of(settings, name), index), "typed",
-			       settings_text_at(settings, name, index));
+	return json_get_string(json_array_get(settings->given[id], index), "typed",
+			       settings_text_at(settings, id, index));
 }
 
 void settings_add_flags(const struct settings *settings, unsigned traits, struct list *words)
 {
-	for (const struct setting *setting = setting_table; setting->name; setting++) {
+	FOR_EACH_SETTING (id) {
+		const struct setting *setting = &setting_table[id];
 		size_t index;
 		json_t *value;
 
 		if (!(setting->traits & traits))
 			continue;
-		json_array_foreach (values_of(settings, setting->name), index, value) {
+		json_array_foreach (settings->given[id], index, value) {
 			list_add(words, json_get_string(value, "flag", ""));
 			if (setting->kind != OPTION_FLAG)
-				list_add(words,
-					 setting->traits & SETTING_TEXT_OR_FILE
-						 ? settings_typed_at(settings, setting->name, index)
-						 : json_get_string(value, "value", ""));
+				list_add(words, setting->traits & SETTING_TEXT_OR_FILE
+							? settings_typed_at(settings, id, index)
+							: json_get_string(value, "value", ""));
 		}
 	}
 }
@@ -382,9 +389,9 @@ json_t *settings_split_names(const char *names)
 
 void settings_show(const struct settings *settings, json_t *state)
 {
-	for (const struct setting *setting = setting_table; setting->name; setting++) {
-		const char *text =
-			setting->state_key ? settings_text(settings, setting->name) : NULL;
+	FOR_EACH_SETTING (id) {
+		const struct setting *setting = &setting_table[id];
+		const char *text = setting->state_key ? settings_text(settings, id) : NULL;
 
 		if (!text)
 			continue;
@@ -394,6 +401,6 @@ void settings_show(const struct settings *settings, json_t *state)
 				    : !strcmp(setting->value, "LIST") ? settings_split_names(text)
 								      : json_text(span_of(text)));
 	}
-	if (settings_is(settings, "name", ""))
+	if (settings_is(settings, SET_NAME, ""))
 		json_object_del(state, "sessionName");
 }

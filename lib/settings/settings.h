@@ -1,5 +1,5 @@
-/* The values that settings were given, and by whom. Settings are named as in the table. A later
- * value outweighs an earlier one, or adds to it if the setting is repeatable. */
+/* The values that settings were given, and by whom. A later value outweighs an earlier one, or adds
+ * to it if the setting is repeatable. */
 #ifndef PI_SETTINGS_H
 #define PI_SETTINGS_H
 
@@ -12,7 +12,7 @@
 
 /* Starts as { 0 }. */
 struct settings {
-	json_t *given; /* by name, an array of {value, origin}; merged settings share those */
+	json_t *given[SETTING_COUNT]; /* arrays of {value, origin}; merged settings share values */
 };
 
 /* For options_parse(): the flags of the settings that have one of `traits`. */
@@ -25,10 +25,10 @@ struct option_set settings_flags(struct settings *settings, const char *title, u
 
 /* Takes a value as a person typed it, or NULL for a flag. Returns -1 after appending what is wrong
  * with it to *error. profile_folder is NULL unless a profile gave it. */
-int settings_parse(struct settings *settings, const struct setting *setting, const char *typed,
+int settings_parse(struct settings *settings, enum setting_id id, const char *typed,
 		   const char *origin, const char *profile_folder, struct buf *error);
 /* Takes a value that is known to be good; NULL forgets all of the setting's values. */
-void settings_put(struct settings *settings, const char *name, const char *value,
+void settings_put(struct settings *settings, enum setting_id id, const char *value,
 		  const char *origin);
 /* Takes what `pi-ctl set` stored. Only live settings count, so that file can run no command. */
 void settings_put_stored(struct settings *settings, const json_t *stored);
@@ -36,7 +36,7 @@ void settings_put_stored(struct settings *settings, const json_t *stored);
 void settings_fill_from_setup(struct settings *settings);
 void settings_merge(struct settings *settings, const struct settings *stronger);
 /* Gives a setting the values that it has in `source`, which may be none. */
-void settings_copy(struct settings *settings, const struct settings *source, const char *name);
+void settings_copy(struct settings *settings, const struct settings *source, enum setting_id id);
 /* Takes the live settings of `fresh`. False, with nothing changed, if any others differ. */
 bool settings_update_live(struct settings *settings, const struct settings *fresh);
 /* Makes commands such as ./check mean the one in `folder`, wherever they are run. */
@@ -44,23 +44,23 @@ void settings_anchor_commands(struct settings *settings, const char *folder);
 void settings_release(struct settings *settings);
 
 /* How many values the setting has. Strings are borrowed from the settings. */
-size_t settings_count(const struct settings *settings, const char *name);
-const char *settings_text_at(const struct settings *settings, const char *name, size_t index);
+size_t settings_count(const struct settings *settings, enum setting_id id);
+const char *settings_text_at(const struct settings *settings, enum setting_id id, size_t index);
 /* The value in force: the last, else the table's fallback, else NULL or 0. */
-const char *settings_text(const struct settings *settings, const char *name);
-double settings_real(const struct settings *settings, const char *name);
-int64_t settings_integer(const struct settings *settings, const char *name);
-bool settings_is(const struct settings *settings, const char *name, const char *value);
+const char *settings_text(const struct settings *settings, enum setting_id id);
+double settings_real(const struct settings *settings, enum setting_id id);
+int64_t settings_integer(const struct settings *settings, enum setting_id id);
+bool settings_is(const struct settings *settings, enum setting_id id, const char *value);
 /* Who gave the value in force, or "". */
-const char *settings_origin(const struct settings *settings, const char *name);
-const char *settings_origin_at(const struct settings *settings, const char *name, size_t index);
+const char *settings_origin(const struct settings *settings, enum setting_id id);
+const char *settings_origin_at(const struct settings *settings, enum setting_id id, size_t index);
 /* Adds to an error where the setting was given, unless by a flag. Of a list, that is the value
  * which the error quotes. */
-void settings_blame(const struct settings *settings, const char *name, struct buf *error);
+void settings_blame(const struct settings *settings, enum setting_id id, struct buf *error);
 /* The file that the value names or was read from, with its links unresolved; or NULL. */
-const char *settings_file_at(const struct settings *settings, const char *name, size_t index);
+const char *settings_file_at(const struct settings *settings, enum setting_id id, size_t index);
 /* What to type, in any directory, to get that value again. */
-const char *settings_typed_at(const struct settings *settings, const char *name, size_t index);
+const char *settings_typed_at(const struct settings *settings, enum setting_id id, size_t index);
 
 /* Adds, as flags for another program, the settings that have one of `traits`. The words last as
  * long as the values do. */

@@ -14,9 +14,9 @@ int listeners_open(struct listeners *listeners, struct halt *halt, struct stage_
 		   const struct settings *settings, struct buf *error)
 {
 	*listeners = (struct listeners){ .halt = halt,
-					 .plain_count = settings_count(settings, "listen") };
-	chain_add_setting(&listeners->chain, observers, "listener", settings, "listen");
-	chain_add_setting(&listeners->chain, observers, "listener", settings, "listen-sync");
+					 .plain_count = settings_count(settings, SET_LISTEN) };
+	chain_add_setting(&listeners->chain, observers, "listener", settings, SET_LISTEN);
+	chain_add_setting(&listeners->chain, observers, "listener", settings, SET_LISTEN_SYNC);
 	for (size_t i = 0; i < listeners->chain.count; i++) {
 		struct stage *stage = &listeners->chain.stages[i];
 

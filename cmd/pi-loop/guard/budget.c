@@ -8,14 +8,14 @@ static bool abort_when_due(struct watch *timer)
 
 	if (timer->alarm || halt_is_abort(budget->halt))
 		return false;
-	budget->spent = "max-time";
+	budget->spent = &setting_table[SET_MAX_TIME];
 	halt_abort(budget->halt, EXIT_BUDGET);
 	return true;
 }
 
 void budget_hand_down(const struct budget *budget)
 {
-	const char *limit = settings_text(budget->settings, "max-cost");
+	const char *limit = settings_text(budget->settings, SET_MAX_COST);
 
 	if (limit)
 		setenv(MAX_COST_VARIABLE, limit, 1);
@@ -25,7 +25,7 @@ void budget_hand_down(const struct budget *budget)
 
 void budget_start(struct budget *budget)
 {
-	const char *duration = settings_text(budget->settings, "max-time");
+	const char *duration = settings_text(budget->settings, SET_MAX_TIME);
 
 	budget->turns = 0;
 	budget->spent = NULL;
@@ -43,32 +43,34 @@ void budget_stop_clock(struct budget *budget)
 	reactor_remove(&budget->timer);
 }
 
-static bool reaches(struct budget *budget, const char *name, double used)
+static bool reaches(struct budget *budget, enum setting_id id, double used)
 {
 	/* Ten times 0.1 falls just short of 1. */
-	if (!settings_count(budget->settings, name) ||
-	    used + 1e-9 < settings_real(budget->settings, name))
+	if (!settings_count(budget->settings, id) ||
+	    used + 1e-9 < settings_real(budget->settings, id))
 		return false;
-	budget->spent = name;
+	budget->spent = &setting_table[id];
 	return true;
 }
 
 bool budget_is_spent(struct budget *budget)
 {
-	return budget->spent || reaches(budget, "max-cost", budget->session->cost) ||
-	       reaches(budget, "max-turns", (double)budget->turns);
+	return budget->spent || reaches(budget, SET_MAX_COST, budget->session->cost) ||
+	       reaches(budget, SET_MAX_TURNS, (double)budget->turns);
 }
 
 void budget_abort_if_overdrawn(struct budget *budget)
 {
-	if (!halt_has_come(budget->halt) && reaches(budget, "max-cost", budget->session->cost))
+	if (!halt_has_come(budget->halt) && reaches(budget, SET_MAX_COST, budget->session->cost))
 		halt_abort(budget->halt, EXIT_BUDGET);
 }
 
 void budget_explain(const struct budget *budget, struct buf *out)
 {
-	buf_printf(out, "the budget ran out: --%s %s", budget->spent,
-		   settings_text(budget->settings, budget->spent));
-	if (!strcmp(budget->spent, "max-cost"))
+	enum setting_id id = (enum setting_id)(budget->spent - setting_table);
+
+	buf_printf(out, "the budget ran out: --%s %s", budget->spent->name,
+		   settings_text(budget->settings, id));
+	if (id == SET_MAX_COST)
 		buf_printf(out, ", and the session has cost $%.4g", budget->session->cost);
 }

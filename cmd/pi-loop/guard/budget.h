@@ -12,8 +12,8 @@ struct budget {
 	struct halt *halt;
 	const struct settings *settings;
 	const struct session *session;
-	long turns;        /* that the model has answered in this run */
-	const char *spent; /* the setting that ran out, or NULL */
+	long turns;                  /* that the model has answered in this run */
+	const struct setting *spent; /* the setting that ran out, or NULL */
 	struct watch timer;
 };
 

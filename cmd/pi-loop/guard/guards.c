@@ -44,28 +44,29 @@ static bool works(const json_t *command, struct buf *error)
 }
 
 static void add_files(json_t *words, const char *lead, const struct settings *settings,
-		      const char *const *names)
+		      enum setting_id id)
 {
-	for (const char *const *name = names; *name; name++)
-		for (size_t i = 0; i < settings_count(settings, *name); i++)
-			if (settings_file_at(settings, *name, i))
-				add_word(words, lead,
-					 span_of(settings_file_at(settings, *name, i)));
+	for (size_t i = 0; i < settings_count(settings, id); i++)
+		if (settings_file_at(settings, id, i))
+			add_word(words, lead, span_of(settings_file_at(settings, id, i)));
 }
 
 /* The files that say what the next run is, and are read outside the sandbox. */
 static void add_protected(json_t *words, const struct settings *settings)
 {
-	add_files(words, "--protect=", settings,
-		  WORDS("profile-file", "gate", "schema", "system-prompt", "append-system-prompt"));
+	static const enum setting_id ids[] = { SET_PROFILE_FILE, SET_GATE, SET_SCHEMA,
+					       SET_SYSTEM_PROMPT, SET_APPEND_SYSTEM_PROMPT };
+
+	for (size_t i = 0; i < COUNT_OF(ids); i++)
+		add_files(words, "--protect=", settings, ids[i]);
 }
 
 static void plan_sandbox(struct guards *guards, const struct settings *settings)
 {
 	guards->sandbox = command_of("pi-sandbox");
 	guards->writable = json_pack("[s]", "--confine=.");
-	for (size_t i = 0; i < settings_count(settings, "sandbox-allow"); i++) {
-		struct span what = span_of(settings_text_at(settings, "sandbox-allow", i));
+	for (size_t i = 0; i < settings_count(settings, SET_SANDBOX_ALLOW); i++) {
+		struct span what = span_of(settings_text_at(settings, SET_SANDBOX_ALLOW, i));
 
 		add_word(guards->sandbox, "--allow=", what);
 		if (span_starts_with(what, "write:"))
@@ -75,8 +76,8 @@ static void plan_sandbox(struct guards *guards, const struct settings *settings)
 	add_word(guards->sandbox, "--allow=env:", span_of(MAX_COST_VARIABLE));
 	/* A tool could have made a prompt's file a link to a key. pi-sandbox refuses to allow such
 	 * a link, and so the run is refused before the file is read. */
-	add_files(guards->sandbox, "--allow=read:", settings,
-		  WORDS("system-prompt", "append-system-prompt"));
+	add_files(guards->sandbox, "--allow=read:", settings, SET_SYSTEM_PROMPT);
+	add_files(guards->sandbox, "--allow=read:", settings, SET_APPEND_SYSTEM_PROMPT);
 	add_protected(guards->sandbox, settings);
 }
 
@@ -93,8 +94,8 @@ static int hand_down_gates(const struct settings *settings, struct buf *lines, s
 		buf_add_text(&inherited, found);
 	is_read = true;
 	buf_add(lines, buf_span(&inherited));
-	for (size_t i = 0; i < settings_count(settings, "gate") && !error->len; i++) {
-		const char *rules = settings_text_at(settings, "gate", i);
+	for (size_t i = 0; i < settings_count(settings, SET_GATE) && !error->len; i++) {
+		const char *rules = settings_text_at(settings, SET_GATE, i);
 
 		if (!here || strchr(here, '\n') || strchr(rules, '\n'))
 			buf_add_text(error,
@@ -117,9 +118,9 @@ int guards_open(struct guards *guards, const struct settings *settings, struct b
 
 	guards_release(guards);
 	guards->gates = json_array();
-	if (settings_count(settings, "sandbox")) {
+	if (settings_count(settings, SET_SANDBOX)) {
 		plan_sandbox(guards, settings);
-	} else if (settings_count(settings, "sandbox-allow")) {
+	} else if (settings_count(settings, SET_SANDBOX_ALLOW)) {
 		buf_add_text(error, "--sandbox-allow confines nothing by itself; add --sandbox");
 		good = false;
 	}

@@ -13,7 +13,7 @@ void compaction_start(struct compaction *compaction)
 	struct stage_host *host = &compaction->halt->host;
 	struct stage *stage = &compaction->stage;
 
-	stage_init(stage, host, "compact stage", settings_text(settings, "compact-cmd"));
+	stage_init(stage, host, "compact stage", settings_text(settings, SET_COMPACT_CMD));
 	if (stage->name)
 		return;
 	stage_init_toolkit(stage, host, "compact stage", "pi-compact", false);
@@ -93,7 +93,7 @@ static size_t choose_cut(const struct compaction *compaction, size_t length)
 
 bool compaction_may_help(const struct compaction *compaction, size_t length)
 {
-	return !settings_is(compaction->model->settings, "auto-compact", "off") &&
+	return !settings_is(compaction->model->settings, SET_AUTO_COMPACT, "off") &&
 	       !compaction->overflowed && !halt_has_come(compaction->halt) &&
 	       choose_cut(compaction, length) > first_unsummarised(compaction->session);
 }

@@ -11,10 +11,10 @@
 int context_open(struct context *context, struct stage_host *host, const struct settings *settings,
 		 struct buf *error)
 {
-	const char *converter = settings_text(settings, "convert-to-llm");
+	const char *converter = settings_text(settings, SET_CONVERT_TO_LLM);
 
 	chain_add_setting(&context->filters, host, "transform-context filter", settings,
-			  "transform-context");
+			  SET_TRANSFORM_CONTEXT);
 	context->converts = converter != NULL;
 	if (converter)
 		stage_init(chain_add(&context->filters), host, "convert-to-llm filter", converter);

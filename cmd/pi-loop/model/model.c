@@ -4,7 +4,7 @@
 
 void model_start(struct model *model, struct stage_host *host)
 {
-	stage_init(&model->stage, host, "llm stage", settings_text(model->settings, "llm-cmd"));
+	stage_init(&model->stage, host, "llm stage", settings_text(model->settings, SET_LLM_CMD));
 	if (!model->stage.name) {
 		stage_init_toolkit(&model->stage, host, "llm stage", "pi-llm", true);
 		settings_add_flags(model->settings, SETTING_PROVIDER, &model->stage.argv);
@@ -28,7 +28,7 @@ static json_t *ask_pi_llm_new(struct model *model, json_t *choice, struct buf *e
 
 static json_t *choice_of(const struct model *model, const char *name)
 {
-	const char *level = settings_text(model->settings, "thinking");
+	const char *level = settings_text(model->settings, SET_THINKING);
 
 	return json_pack("{s:o*, s:s*}", "model", name ? json_text(span_of(name)) : NULL,
 			 "thinkingLevel", level ? level : session_thinking_level(model->session));
@@ -37,15 +37,15 @@ static json_t *choice_of(const struct model *model, const char *name)
 /* With nothing chosen, a session stays with the model that it last used, if that can be had. */
 static json_t *describe(struct model *model, struct buf *error)
 {
-	const char *name = settings_text(model->settings, "model");
+	const char *name = settings_text(model->settings, SET_MODEL);
 	const char *from_environment = getenv("PI_MODEL");
 	const char *last_used = model->session->model.data;
 
 	if (!name && from_environment && *from_environment)
 		name = from_environment;
-	if (settings_count(model->settings, "llm-cmd"))
+	if (settings_count(model->settings, SET_LLM_CMD))
 		return choice_of(model, name);
-	if (name || !last_used || settings_count(model->settings, "base-url"))
+	if (name || !last_used || settings_count(model->settings, SET_BASE_URL))
 		return ask_pi_llm_new(model, choice_of(model, name), error);
 
 	struct buf why_not = { 0 };
@@ -61,7 +61,7 @@ int model_configure_new(struct model *model, struct span system_prompt, json_t *
 			struct buf *error)
 {
 	json_t *described = describe(model, error);
-	int64_t given_window = settings_integer(model->settings, "context-window");
+	int64_t given_window = settings_integer(model->settings, SET_CONTEXT_WINDOW);
 
 	if (!described) {
 		json_decref(tools);

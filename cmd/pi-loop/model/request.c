@@ -180,7 +180,7 @@ json_t *request_reply(struct request *request, bool *started)
 				: reply_cut_short(&request->partial, "error",
 						  buf_text(&halt->failure));
 	}
-	if (!settings_integer(model->settings, "context-window"))
+	if (!settings_integer(model->settings, SET_CONTEXT_WINDOW))
 		model->window = json_get_integer(last, "contextWindow", model->window);
 	if (is_silent_overflow(model, reply))
 		request->llm_error.kind = ERROR_OVERFLOW;

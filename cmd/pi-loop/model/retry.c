@@ -16,12 +16,12 @@ struct llm_error llm_error_of(const json_t *record)
 
 int64_t retry_delay_ms(const struct retry *retry, struct llm_error llm_error, int attempt)
 {
-	int64_t delay_ms = settings_integer(retry->settings, "retry-delay");
+	int64_t delay_ms = settings_integer(retry->settings, SET_RETRY_DELAY);
 	int64_t longest_ms = pi_setup_integer("retry.maxAgentDelayMs", DELAY_MAX_MS);
 
 	if (llm_error.kind != ERROR_TRANSIENT || halt_has_come(retry->halt) ||
-	    settings_is(retry->settings, "auto-retry", "off") ||
-	    attempt > settings_integer(retry->settings, "max-retries") ||
+	    settings_is(retry->settings, SET_AUTO_RETRY, "off") ||
+	    attempt > settings_integer(retry->settings, SET_MAX_RETRIES) ||
 	    llm_error.retry_after_ms > (longest_ms > DELAY_MAX_MS ? longest_ms : DELAY_MAX_MS))
 		return -1;
 	if (llm_error.retry_after_ms >= 0)
@@ -34,7 +34,7 @@ int64_t retry_delay_ms(const struct retry *retry, struct llm_error llm_error, in
 void retry_back_off(const struct retry *retry, const char *event_type, int attempt,
 		    int64_t delay_ms, const char *why)
 {
-	json_int_t max_attempts = settings_integer(retry->settings, "max-retries");
+	json_int_t max_attempts = settings_integer(retry->settings, SET_MAX_RETRIES);
 
 	events_emit_new(retry->events,
 			json_pack("{s:s, s:i, s:I, s:I, s:s}", "type", event_type, "attempt",

@@ -11,7 +11,7 @@ struct stage *chain_add(struct chain *chain)
 }
 
 void chain_add_setting(struct chain *chain, struct stage_host *host, const char *name,
-		       const struct settings *settings, const char *setting)
+		       const struct settings *settings, enum setting_id setting)
 {
 	for (size_t i = 0; i < settings_count(settings, setting); i++)
 		stage_init(chain_add(chain), host, name, settings_text_at(settings, setting, i));

@@ -15,7 +15,7 @@ struct chain {
 struct stage *chain_add(struct chain *chain);
 /* Adds a stage called `name` for each value of the setting. */
 void chain_add_setting(struct chain *chain, struct stage_host *host, const char *name,
-		       const struct settings *settings, const char *setting);
+		       const struct settings *settings, enum setting_id setting);
 void chain_warm_up(const struct chain *chain);
 void chain_dismiss(struct chain *chain);
 

@@ -117,7 +117,7 @@ int lifecycle_begin(struct agent *agent, bool may_call_tools, struct buf *error)
 	    events_open(&agent->events, &agent->halt, agent->config->style, &agent->setup.settings,
 			error) < 0)
 		return EXIT_ERROR;
-	if (may_call_tools && settings_count(&agent->setup.settings, "checkpoint") &&
+	if (may_call_tools && settings_count(&agent->setup.settings, SET_CHECKPOINT) &&
 	    !agent->config->session.no_session &&
 	    checkpoint_begin(&agent->checkpoint, &agent->halt, error) < 0)
 		return EXIT_ERROR;
@@ -176,7 +176,7 @@ static void explain_budget(const struct agent *agent, struct buf *out)
 	/* Without a turn no prompt was stored, so there may be nothing to go on with. */
 	if (!agent->turn && !agent->config->serve && !agent->config->session.no_session)
 		buf_add_text(out, "; nothing was sent, so raise it and repeat the command");
-	else if (!strcmp(agent->budget.spent, "max-cost"))
+	else if (agent->budget.spent == &setting_table[SET_MAX_COST])
 		buf_add_text(out, "; raise it to go on");
 	else if (agent->config->serve)
 		buf_add_text(out, "; send a message to go on");

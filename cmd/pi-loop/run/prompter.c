@@ -71,8 +71,8 @@ static json_t *run_command(struct stage_host *host, const char *command, struct 
 int prompter_build_new(struct prompter *prompter, json_t *tools, struct buf *out, struct buf *error)
 {
 	const struct settings *settings = prompter->settings;
-	const char *given = settings_text(settings, "system-prompt");
-	const char *command = settings_text(settings, "prompt-cmd");
+	const char *given = settings_text(settings, SET_SYSTEM_PROMPT);
+	const char *command = settings_text(settings, SET_PROMPT_CMD);
 	json_t *base = given     ? json_text(span_of(given))
 		       : command ? run_command(prompter->host, command, error)
 				 : NULL;
@@ -82,10 +82,9 @@ int prompter_build_new(struct prompter *prompter, json_t *tools, struct buf *out
 		return -1;
 	}
 	json_t *appended = json_array();
-	for (size_t i = 0; i < settings_count(settings, "append-system-prompt"); i++)
-		json_array_append_new(
-			appended,
-			json_text(span_of(settings_text_at(settings, "append-system-prompt", i))));
+	for (size_t i = 0; i < settings_count(settings, SET_APPEND_SYSTEM_PROMPT); i++)
+		json_array_append_new(appended, json_text(span_of(settings_text_at(
+							settings, SET_APPEND_SYSTEM_PROMPT, i))));
 	return ask_new(prompter,
 		       json_pack("{s:o*, s:o, s:o, s:b}", "systemPrompt", base, "append", appended,
 				 "tools", tools, "bare", command != NULL),

@@ -30,7 +30,7 @@ void queues_start(struct queues *queues)
 	reactor_remove(&queues->notices);
 	stage_dismiss(stage); /* a server keeps one while it is idle */
 	stage_init(stage, &queues->halt->host, "queue stage",
-		   settings_text(queues->settings, "queue-cmd"));
+		   settings_text(queues->settings, SET_QUEUE_CMD));
 	if (!stage->name) {
 		stage_init_toolkit(stage, &queues->halt->host, "queue stage", "pi-queue", true);
 		list_add_words(&stage->argv, WORDS("serve", "--notify"));
@@ -89,8 +89,8 @@ static bool is_news(const struct queues *queues, const struct delivery *delivery
 
 static void take_once(struct queues *queues, enum queue queue, struct delivery *delivery)
 {
-	const char *mode = settings_text(queues->settings,
-					 queue == QUEUE_STEER ? "steering-mode" : "follow-up-mode");
+	const char *mode = settings_text(
+		queues->settings, queue == QUEUE_STEER ? SET_STEERING_MODE : SET_FOLLOW_UP_MODE);
 	json_t *reply =
 		ask_new(queues, json_pack("{s:s, s:s, s:s}", "type", "take", "queue",
 					  queue == QUEUE_STEER ? SPOOL_STEER : SPOOL_FOLLOW_UP,

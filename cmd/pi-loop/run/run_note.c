@@ -48,7 +48,7 @@ static void store_new(const struct agent *agent, json_t *run, json_t *marks)
 	}
 	session_path_remember(agent->path, ".");
 	/* If a profile chose the directory, -c must also work where the command was typed. */
-	if (agent->setup.directory && !settings_count(&agent->config->flags, "directory") &&
+	if (agent->setup.directory && !settings_count(&agent->config->flags, SET_DIRECTORY) &&
 	    strcmp(agent->setup.directory, agent->config->origin) != 0)
 		session_path_remember(agent->path, agent->config->origin);
 	session_dir_note_run_new(&agent->dir, run);

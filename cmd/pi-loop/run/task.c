@@ -153,7 +153,7 @@ static enum course plan_to_take_up(const struct agent *agent, struct outcome *ou
 	const char *there = json_get_string(agent->last_run, "directory", agent->setup.directory);
 
 	if (!strcmp(there, agent->setup.directory) ||
-	    settings_count(&agent->config->flags, "directory"))
+	    settings_count(&agent->config->flags, SET_DIRECTORY))
 		return CONVERSE;
 	buf_printf(&outcome->message,
 		   "the calls that wait were made in %s; go on from there, or choose a directory "
@@ -222,7 +222,7 @@ static enum course plan_if_due(struct agent *agent, enum occasion occasion, stru
 	bool has_queued = spool_count_messages(&agent->dir) != 0;
 	if (agent->config->requests && last && last->role == ROLE_TOOL_RESULT && has_queued)
 		return plan_to_continue(agent, false, plan, outcome);
-	if (!(has_queued || settings_count(&agent->setup.settings, "queue-cmd")) ||
+	if (!(has_queued || settings_count(&agent->setup.settings, SET_QUEUE_CMD)) ||
 	    (!queues_take_next(&agent->queues, &plan->prompt) && !halt_has_come(&agent->halt)))
 		return SKIP;
 	return budget_is_spent(&agent->budget) ? report(outcome, EXIT_BUDGET) : CONVERSE;

@@ -2,13 +2,13 @@
 
 #include <unistd.h>
 
-static void set_flag(struct settings *flags, const struct setting *setting, const char *value)
+static void set_flag(struct settings *flags, enum setting_id id, const char *value)
 {
 	struct buf error = { 0 };
 
 	if (!value)
-		settings_put(flags, setting->name, NULL, ORIGIN_FLAG);
-	else if (settings_parse(flags, setting, value, ORIGIN_FLAG, NULL, &error) < 0)
+		settings_put(flags, id, NULL, ORIGIN_FLAG);
+	else if (settings_parse(flags, id, value, ORIGIN_FLAG, NULL, &error) < 0)
 		complain("standard input: %s", error.data);
 	buf_release(&error);
 }
@@ -23,13 +23,14 @@ static void abort_all(struct front_end *front_end, int signal_number)
 
 static void accept_request(struct front_end *front_end, json_t *request)
 {
-	const struct setting *setting = setting_named(json_get_string(request, "key", ""));
+	enum setting_id id;
 
 	if (json_member_is(request, "type", "abort"))
 		abort_all(front_end, (int)json_get_integer(request, "signal", SIGINT) & 31);
-	else if (json_member_is(request, "type", "set") && setting &&
-		 (setting->traits & SETTING_LIVE))
-		set_flag(front_end->flags, setting, json_get_string(request, "value", NULL));
+	else if (json_member_is(request, "type", "set") &&
+		 setting_find(json_get_string(request, "key", ""), &id) &&
+		 setting_has(id, SETTING_LIVE))
+		set_flag(front_end->flags, id, json_get_string(request, "value", NULL));
 	else if (options_is_choice("prompt|compact|wake", json_get_string(request, "type", "")))
 		json_array_append(front_end->requests, request);
 	else

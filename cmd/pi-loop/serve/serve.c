@@ -50,8 +50,8 @@ static bool may_be_due(const struct server *server)
 	const struct agent *agent = server->agent;
 
 	if (spool_count_messages(&agent->dir) ||
-	    settings_count(&agent->setup.settings, "queue-cmd") ||
-	    settings_count(&server->config->flags, "queue-cmd"))
+	    settings_count(&agent->setup.settings, SET_QUEUE_CMD) ||
+	    settings_count(&server->config->flags, SET_QUEUE_CMD))
 		return true;
 	json_t *run = session_dir_last_run(&agent->dir);
 	bool is_deferred = json_get_integer(run, "status", 0) == EXIT_DEFERRED ||

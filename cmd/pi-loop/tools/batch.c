@@ -177,7 +177,7 @@ void batch_hold(struct caller *caller, const json_t *reply)
 static bool run_all(struct caller *caller, json_t *reply, struct tool_call *calls, size_t count,
 		    json_t *results)
 {
-	bool sequential = settings_is(caller->tools->settings, "tool-execution", "sequential") ||
+	bool sequential = settings_is(caller->tools->settings, SET_TOOL_EXECUTION, "sequential") ||
 			  json_member_is(reply, "stopReason", "length");
 	bool terminate = true;
 

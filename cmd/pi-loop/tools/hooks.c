@@ -9,10 +9,10 @@ void hooks_open(struct hooks *hooks, const struct settings *settings)
 {
 	struct stage_host *host = &hooks->halt->host;
 
-	chain_add_setting(&hooks->before_tool, host, "before-tool hook", settings, "before-tool");
-	chain_add_setting(&hooks->after_tool, host, "after-tool hook", settings, "after-tool");
+	chain_add_setting(&hooks->before_tool, host, "before-tool hook", settings, SET_BEFORE_TOOL);
+	chain_add_setting(&hooks->after_tool, host, "after-tool hook", settings, SET_AFTER_TOOL);
 	chain_add_setting(&hooks->stop_after_turn, host, "stop-after-turn hook", settings,
-			  "stop-after-turn");
+			  SET_STOP_AFTER_TURN);
 }
 
 /* A verdict such as "block":"yes" must not pass for no. Steals answer. */

@@ -14,8 +14,8 @@ static void export_tool_path(const struct settings *settings)
 	static char *inherited;
 	struct buf path = { 0 };
 
-	for (size_t i = 0; i < settings_count(settings, "tool-dir"); i++)
-		buf_printf(&path, "%s:", settings_text_at(settings, "tool-dir", i));
+	for (size_t i = 0; i < settings_count(settings, SET_TOOL_DIR); i++)
+		buf_printf(&path, "%s:", settings_text_at(settings, SET_TOOL_DIR, i));
 	if (!path.len && !inherited)
 		return;
 	if (!inherited)
@@ -27,7 +27,7 @@ static void export_tool_path(const struct settings *settings)
 
 static bool wants_mcp(const struct settings *settings)
 {
-	return settings_count(settings, "mcp") && !settings_count(settings, "no-mcp") &&
+	return settings_count(settings, SET_MCP) && !settings_count(settings, SET_NO_MCP) &&
 	       pi_setup_has_file("mcp.json");
 }
 
@@ -38,17 +38,17 @@ void tools_start_new(struct tools *tools, json_t *answer_tool)
 	tools->answer_tool = answer_tool;
 	tools->index_of_name = json_object();
 	pi_setup_export_shell();
-	chain_add_setting(&tools->stages, host, "tool stage", tools->settings, "tool-cmd");
+	chain_add_setting(&tools->stages, host, "tool stage", tools->settings, SET_TOOL_CMD);
 	if (tools->stages.count || tools->guards->sandbox)
 		export_tool_path(tools->settings);
 	if (!tools->stages.count) {
 		struct stage *stage = chain_add(&tools->stages);
 
 		stage_init_toolkit(stage, host, "tool stage", "pi-tool", true);
-		for (size_t i = 0; i < settings_count(tools->settings, "tool-dir"); i++)
+		for (size_t i = 0; i < settings_count(tools->settings, SET_TOOL_DIR); i++)
 			list_add_words(&stage->argv,
 				       WORDS("--tool-dir",
-					     settings_text_at(tools->settings, "tool-dir", i)));
+					     settings_text_at(tools->settings, SET_TOOL_DIR, i)));
 	}
 	guards_confine(tools->guards, &tools->stages);
 	if (wants_mcp(tools->settings)) {
@@ -57,7 +57,7 @@ void tools_start_new(struct tools *tools, json_t *answer_tool)
 		stage_init_toolkit(stage, host, "tool stage", "pi-mcp", true);
 		list_add(&stage->argv, "--setup");
 	}
-	if (!settings_is(tools->settings, "tools", ""))
+	if (!settings_is(tools->settings, SET_TOOLS, ""))
 		chain_warm_up(&tools->stages);
 }
 
@@ -150,7 +150,7 @@ static void list(struct tools *tools)
 	free(asked);
 	tools->listed = true;
 	tools->changed = false;
-	if (settings_count(tools->settings, "tool-dir") && !find(tools, "read") &&
+	if (settings_count(tools->settings, SET_TOOL_DIR) && !find(tools, "read") &&
 	    !halt_has_come(tools->halt))
 		complain("--tool-dir is for pi-tool, which --tool-cmd replaces; add --tool-cmd "
 			 "pi-tool");
@@ -165,11 +165,11 @@ static void explain_unknown(const struct tools *tools, const char *name, struct 
 
 int tools_choose(struct tools *tools, struct buf *error)
 {
-	if ((!tools->listed || tools->changed) && !settings_is(tools->settings, "tools", ""))
+	if ((!tools->listed || tools->changed) && !settings_is(tools->settings, SET_TOOLS, ""))
 		list(tools);
 	else if (!tools->listed)
 		start_list(tools);
-	const char *chosen = settings_text(tools->settings, "tools");
+	const char *chosen = settings_text(tools->settings, SET_TOOLS);
 	json_t *names = settings_split_names(chosen ? chosen : "");
 
 	for (size_t i = 0; i < tools->count; i++)

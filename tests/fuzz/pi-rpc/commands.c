@@ -39,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct span line = span_of("");
 	int responses = 0;
 
-	settings_put(&rpc.settings, "llm-cmd", size % 2 ? "model" : NULL, ORIGIN_FLAG);
+	settings_put(&rpc.settings, SET_LLM_CMD, size % 2 ? "model" : NULL, ORIGIN_FLAG);
 	answer = (struct span){ (const char *)data, size };
 	span_next_line(&answer, &line);
 	json_t *command = json_parse(line, NULL);
