@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
-#include "base/list.h"
 #include "base/platform.h"
 #include "pi/settings_file.h"
 
@@ -114,6 +114,7 @@ static json_t *read_settings(struct pi_setup *setup, char *path)
 void pi_setup_skip(void)
 {
 	setenv("PI_BARE", "1", 1);
+	pi_setup_forget();
 }
 
 bool pi_setup_is_skipped(void)
@@ -127,12 +128,8 @@ static char *project_path(const struct pi_setup *setup, const char *name)
 	return setup->trust == TRUST_YES ? xformat("%s/.pi/%s", setup->cwd, name) : NULL;
 }
 
-static void load(struct pi_setup *setup)
+static void read_files(struct pi_setup *setup)
 {
-	*setup = (struct pi_setup){ .cwd = realpath(".", NULL),
-				    .project_files = json_array(),
-				    .skill_folders = json_array(),
-				    .notices = json_array() };
 	setup->user = read_settings(setup, dirs_pi("settings.json"));
 	if (setup->cwd) {
 		find_project_files(setup);
@@ -146,26 +143,69 @@ static void load(struct pi_setup *setup)
 	note_extensions(setup, project_path(setup, "extensions"));
 }
 
-static struct pi_setup here;
+struct pi_setup *pi_setup_load(const char *directory, bool bare)
+{
+	struct pi_setup *setup = xcalloc(1, sizeof(*setup));
+
+	setup->is_bare = bare || pi_setup_is_skipped();
+	if (setup->is_bare)
+		return setup;
+	setup->cwd = realpath(directory, NULL);
+	setup->project_files = json_array();
+	setup->skill_folders = json_array();
+	setup->notices = json_array();
+	read_files(setup);
+	return setup;
+}
+
+void pi_setup_free(struct pi_setup *setup)
+{
+	if (!setup)
+		return;
+	free(setup->cwd);
+	json_decref(setup->project_files);
+	json_decref(setup->skill_folders);
+	json_decref(setup->user);
+	json_decref(setup->project);
+	json_decref(setup->settings);
+	json_decref(setup->notices);
+	buf_release(&setup->unreadable);
+	free(setup);
+}
+
+void pi_setup_add_variables(const struct pi_setup *setup, struct list *variables)
+{
+	const char *path = json_get_string(setup->settings, "shellPath", NULL);
+	const char *prefix = json_get_string(setup->settings, "shellCommandPrefix", NULL);
+	char *shell = path ? dirs_expand(path) : NULL;
+
+	if (setup->is_bare)
+		list_add(variables, xstrdup("PI_BARE=1"));
+	if (shell && !getenv("PI_TOOL_SHELL"))
+		list_add(variables, xformat("PI_TOOL_SHELL=%s", shell));
+	if (prefix && !getenv("PI_TOOL_SHELL_PREFIX"))
+		list_add(variables, xformat("PI_TOOL_SHELL_PREFIX=%s", prefix));
+	free(shell);
+}
+
+static struct pi_setup *here;
+
+void pi_setup_use(struct pi_setup *setup)
+{
+	pi_setup_free(here);
+	here = setup;
+}
 
 const struct pi_setup *pi_setup_here(void)
 {
-	if (!here.settings && !pi_setup_is_skipped())
-		load(&here);
-	return &here;
+	if (!here)
+		here = pi_setup_load(".", false);
+	return here;
 }
 
 void pi_setup_forget(void)
 {
-	free(here.cwd);
-	json_decref(here.project_files);
-	json_decref(here.skill_folders);
-	json_decref(here.user);
-	json_decref(here.project);
-	json_decref(here.settings);
-	json_decref(here.notices);
-	buf_release(&here.unreadable);
-	here = (struct pi_setup){ 0 };
+	pi_setup_use(NULL);
 }
 
 json_t *pi_setup_get(const char *name)

@@ -1,12 +1,14 @@
-/* How the user has set pi up, as seen from the working directory: whether the project is trusted,
+/* How the user has set pi up, as seen from one directory: whether the project is trusted,
  * and what settings.json says. pi-setup(5) describes the files. */
 #ifndef PI_PI_SETUP_H
 #define PI_PI_SETUP_H
 
+#include "base/list.h"
 #include "pi/trust.h"
 #include "json/json.h"
 
 struct pi_setup {
+	bool is_bare; /* no file was read, and every other field is empty */
 	char *cwd; /* a real path; NULL if there is none */
 	enum trust trust;
 	/* Arrays of paths. A front end asks about trust when it is undecided and there are
@@ -19,13 +21,21 @@ struct pi_setup {
 	json_t *notices;       /* a string for each thing that is not honoured */
 };
 
+/* Never fails, and prints nothing. $PI_BARE also makes the setup bare. */
+struct pi_setup *pi_setup_load(const char *directory, bool bare);
+void pi_setup_free(struct pi_setup *setup);
+/* Adds the NAME=VALUE strings that pass this setup on to a child: PI_BARE, and the shell for
+ * pi-tool. The list owns them. */
+void pi_setup_add_variables(const struct pi_setup *setup, struct list *variables);
+
 /* For --bare: from now on the setup is empty, in this program and in all that it starts. */
 void pi_setup_skip(void);
 bool pi_setup_is_skipped(void);
 
-/* The setup of this process, loaded at the first call and at the first after pi_setup_forget(). It
- * never fails, and prints nothing. The functions below are about this setup. */
+/* The setup of this process, which all the functions below are about. It is the one last given to
+ * pi_setup_use(), which takes it over, or else that of the working directory. */
 const struct pi_setup *pi_setup_here(void);
+void pi_setup_use(struct pi_setup *setup);
 void pi_setup_forget(void);
 /* A borrowed value of the merged settings, by a name such as "retry.maxRetries"; or NULL. */
 json_t *pi_setup_get(const char *name);
