@@ -2,9 +2,9 @@
 #ifndef PI_TOOL_RIPGREP_H
 #define PI_TOOL_RIPGREP_H
 
+#include "base/glob.h"
 #include "base/list.h"
 #include "search/listing.h"
-#include "search/pattern.h"
 
 struct search {
 	struct list arguments;

@@ -1,4 +1,4 @@
-#include "search/pattern.h"
+#include "base/glob.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <ctype.h>

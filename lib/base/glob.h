@@ -1,8 +1,8 @@
 /* Glob patterns: * ? [a-z] {a,b} and **, and ! in front for the opposite. One with a slash is
  * matched against a whole relative path, any other against its last name. ripgrep's own globs
  * won't do, since they bring back files that .gitignore hides. */
-#ifndef PI_TOOL_PATTERN_H
-#define PI_TOOL_PATTERN_H
+#ifndef PI_GLOB_H
+#define PI_GLOB_H
 
 #include "base/buf.h"
 
