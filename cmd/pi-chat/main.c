@@ -199,8 +199,8 @@ static void ask_about_trust(struct chat *chat)
 	bool answered = chat_ask(chat, "Trust it? [y]es, [n]ever, Enter for not now: ", &answer);
 	if (answer.len)
 		lower_case(answer.data);
-	bool trusts = options_is_choice("y|yes", buf_text(&answer));
-	if (answered && (trusts || options_is_choice("n|no|never", buf_text(&answer))))
+	bool trusts = is_one_of(buf_text(&answer), "y|yes");
+	if (answered && (trusts || is_one_of(buf_text(&answer), "n|no|never")))
 		place_run_words(
 			&chat->place, &chat->screen,
 			&(struct list){

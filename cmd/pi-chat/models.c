@@ -107,8 +107,8 @@ static void choose_model(struct chat *chat, const json_t *models, const char *ty
 {
 	json_t *model = place_describe_model(&chat->place, &chat->screen, typed);
 	const char *name = json_get_string(model, "model", NULL), *colon = strrchr(typed, ':');
-	bool has_level = colon && options_is_choice(THINKING_LEVELS, colon + 1) && name &&
-			 strcmp(name, typed) != 0;
+	bool has_level =
+		colon && is_one_of(colon + 1, THINKING_LEVELS) && name && strcmp(name, typed) != 0;
 
 	if (name && is_believed(chat, models, name) && set(chat, SET_MODEL, name) &&
 	    (!has_level || set(chat, SET_THINKING, colon + 1)))

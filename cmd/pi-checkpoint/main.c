@@ -141,7 +141,7 @@ int main(int argc, char **argv)
 
 	program_start("pi-checkpoint", argv[0]);
 	operands = options_parse(&line, argc, argv);
-	if (operands.count != 1 || !options_is_choice("diff|undo|redo|hold", operands.items[0]))
+	if (operands.count != 1 || !is_one_of(operands.items[0], "diff|undo|redo|hold"))
 		die(EXIT_USAGE, "give diff, undo, redo or hold; see 'pi-checkpoint --help'");
 	char *path = session_path_find(session_flag, true, &error);
 	if (!path)

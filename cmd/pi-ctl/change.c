@@ -71,14 +71,14 @@ int ctl_set(struct ctl *ctl)
 	const char *value = ctl->words.items[1];
 	struct buf text = { 0 }, error = { 0 };
 
-	if (setting->kind == OPTION_CHOICE && !options_is_choice(setting->value, value))
+	if (setting->kind == OPTION_CHOICE && !is_one_of(value, setting->value))
 		die(EXIT_USAGE, "%s takes %s, not '%s'", setting->name, setting->value, value);
 	if (!*value && !strcmp(setting->name, "model"))
 		die(EXIT_USAGE,
 		    "model takes PROVIDER/ID; 'pi-ctl unset model' goes back to the default");
 	if (!(setting->traits & SETTING_TEXT_OR_FILE))
 		buf_add_text(&text, value);
-	else if (text_file_or_literal(value, &text, &error) < 0)
+	else if (!text_file_or_literal(value, &text, &error))
 		die(EXIT_USAGE, "%s", error.data);
 	json_t *string = json_text(buf_span(&text));
 	buf_release(&text);

@@ -74,7 +74,7 @@ static const struct command *choose_command(const struct ctl *ctl, const char *n
 
 static void find_session(struct ctl *ctl, enum need need)
 {
-	bool follows_run = options_is_choice("pending|approve|deny|diff|undo|redo", ctl->command);
+	bool follows_run = is_one_of(ctl->command, "pending|approve|deny|diff|undo|redo");
 	struct buf error = { 0 };
 
 	if (!(ctl->path = session_path_find(ctl->session_flag, follows_run, &error)))

@@ -40,7 +40,7 @@ static struct gate load(const char *path, const char *folder)
 
 	if (!real_folder)
 		die(EXIT_USAGE, "%s: %s", folder, strerror(errno));
-	if (text_file_read(path, &text, &error) < 0)
+	if (!text_file_read(path, &text, &error))
 		die(EXIT_USAGE, "cannot read the rules: %s", error.data);
 	if (rules_parse(&gate.rules, buf_span(&text), real_folder, &error) < 0)
 		die(EXIT_USAGE, "%s, %s", path, error.data);
@@ -63,7 +63,7 @@ static const char *read_call(const json_t *request, struct proposed_call *call)
 		call->command = json_span(json_object_get(arguments, "command"));
 		return call->command.data ? NULL : "its command is not a string";
 	}
-	if (!json_is_string(path) && !options_is_choice("read|write|edit|grep|find|ls", tool))
+	if (!json_is_string(path) && !is_one_of(tool, "read|write|edit|grep|find|ls"))
 		return NULL;
 	call->path = path_from_model(json_get_string(arguments, "path", ""));
 	call->real = path_resolve(call->path, NULL);
@@ -95,7 +95,7 @@ static struct ruling judge(const struct gate *gate, const struct proposed_call *
 	if (!call->real)
 		return judge_tool(&gate->rules, call->tool);
 	return judge_path(&gate->rules, call->tool, call->path, call->real,
-			  options_is_choice("write|edit", call->tool) && is_a_guard(gate, call)
+			  is_one_of(call->tool, "write|edit") && is_a_guard(gate, call)
 				  ? "No pattern can allow a change to the agent's own rules, "
 				    "profile or session."
 				  : NULL);

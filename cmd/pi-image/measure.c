@@ -5,7 +5,6 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "base/platform.h"
 #include "message/image.h"
 
 enum { JPEG_SCAN = 0xda, JPEG_EXIF = 0xe1, EXIF_START = 10, EXIF_ORIENTATION = 0x112 };
@@ -22,7 +21,7 @@ static uint32_t field(struct span file, size_t at, size_t size)
 
 static bool has(struct span file, const char *mark)
 {
-	return platform_find_bytes(file.data, file.len, mark, strlen(mark));
+	return span_find(file, span_of(mark));
 }
 
 /* Where the first segment with this marker starts, or else the scan. */

@@ -1,11 +1,11 @@
 #include "selection.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/dirs.h"
+#include "base/path.h"
 #include "config/exposure.h"
 #include "config/files.h"
 #include "pi/setup.h"
@@ -17,16 +17,8 @@ struct servers {
 
 static void add_shell_word(struct buf *line, const char *option, const char *word)
 {
-	bool is_plain = word && *word;
-
-	for (const char *at = word; is_plain && *at; at++)
-		is_plain = isalnum((unsigned char)*at) || strchr("%+,-./:=@_", *at);
-	if (!word)
-		return;
-	buf_printf(line, " %s %s", option, is_plain ? word : "'");
-	for (; !is_plain && *word; word++)
-		buf_printf(line, *word == '\'' ? "'\\''" : "%c", *word);
-	buf_add_text(line, is_plain ? "" : "'");
+	if (word)
+		buf_printf(line, " %s %s", option, path_as_typed(word));
 }
 
 static char *describe_choice(const struct selection *selection, const char *name)

@@ -22,15 +22,15 @@ enum { SIZE_MAX_MIB = 16 };
 
 static struct list trees; /* real paths, each ending in a slash */
 
-int files_confine(const char *folder)
+bool files_confine(const char *folder)
 {
 	char *real = realpath(folder, NULL);
 
 	if (!real)
-		return -1;
+		return false;
 	list_add(&trees, dirs_join(span_of(real), ""));
 	free(real);
-	return 0;
+	return true;
 }
 
 /* The confined tree that a real path lies below, or NULL. */
@@ -120,14 +120,14 @@ static enum file_outcome decode(const char *path, struct span bytes, struct buf 
 	size_t bad_line = utf8_first_bad_line(bytes);
 
 	utf8_add_repaired(&repaired, bytes);
-	int result = text_file_decode(path, buf_span(&repaired), text, &error);
-	if (result < 0)
+	bool is_text = text_file_decode(path, buf_span(&repaired), text, &error);
+	if (!is_text)
 		complain_once("left out %s", error.data);
 	else if (bad_line)
 		complain_once(TEXT_FILE_NOT_UTF8, path, bad_line);
 	buf_release(&repaired);
 	buf_release(&error);
-	return result < 0 ? FILE_LEFT_OUT : FILE_READ;
+	return is_text ? FILE_READ : FILE_LEFT_OUT;
 }
 
 enum file_outcome files_read(const char *path, struct buf *text)

@@ -6,8 +6,8 @@
 #include "base/buf.h"
 
 /* From now on, a link that leads out of `folder` is not followed: a sandboxed tool can make links
- * there to what it may not read. Returns -1 with errno set if there is no such folder. */
-int files_confine(const char *folder);
+ * there to what it may not read. Returns false with errno set if there is no such folder. */
+bool files_confine(const char *folder);
 /* Whether path may be followed; if not, says why. */
 bool files_may_follow(const char *path);
 /* Whether path ends up outside a folder, which is given by its real path; if so, says so. */

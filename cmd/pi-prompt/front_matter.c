@@ -2,7 +2,7 @@
 
 #include <yaml.h>
 
-#include "base/options.h"
+#include "base/buf.h"
 
 /* libyaml slows down with the square of the depth. */
 enum { DEPTH_MAX = 64 };
@@ -31,9 +31,9 @@ static json_t *value_of(const yaml_event_t *event)
 		return NULL;
 	if (event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
 		return json_text(text);
-	if (options_is_choice("true|True|TRUE|false|False|FALSE", text.data))
+	if (is_one_of(text.data, "true|True|TRUE|false|False|FALSE"))
 		return json_boolean(strchr("tT", text.data[0]));
-	return options_is_choice("~|null|Null|NULL", text.data) ? NULL : json_text(text);
+	return is_one_of(text.data, "~|null|Null|NULL") ? NULL : json_text(text);
 }
 
 static void take_item(struct reading *reading, const yaml_event_t *event)

@@ -82,7 +82,7 @@ static json_t *new_text_of(const char *argument)
 {
 	struct buf text = { 0 }, error = { 0 };
 
-	if (text_file_or_literal(argument, &text, &error) < 0)
+	if (!text_file_or_literal(argument, &text, &error))
 		die(EXIT_USAGE, "%s", error.data);
 	json_t *string = json_text(buf_span(&text));
 	buf_release(&text);
@@ -189,7 +189,7 @@ static void parse_options(struct invocation *args, int argc, char **argv)
 		die(EXIT_USAGE, "unexpected '%s'; see 'pi-prompt --help'",
 		    args->operands.items[allowed]);
 	for (size_t i = 0; i < args->confined.count; i++)
-		if (files_confine(args->confined.items[i]) < 0)
+		if (!files_confine(args->confined.items[i]))
 			die(EXIT_USAGE, "--confine %s: %s", args->confined.items[i],
 			    strerror(errno));
 }

@@ -6,9 +6,9 @@
 
 #include "base/alloc.h"
 #include "base/dirs.h"
+#include "base/glob.h"
 #include "base/path.h"
 #include "files.h"
-#include "pattern.h"
 #include "search.h"
 
 static const struct {
@@ -39,14 +39,21 @@ static char *resolve(const char *base, const char *typed)
 	return path;
 }
 
+static bool fits(const char *pattern, const char *absolute_path)
+{
+	struct glob *glob = glob_compile(pattern, false);
+	bool matches = glob && glob_matches(glob, span_of(absolute_path + 1));
+
+	glob_free(glob);
+	return matches;
+}
+
 /* `entry` is !GLOB, -PATH or +PATH. A glob may also name just the last component. */
 static bool entry_names(const char *entry, const char *base, const char *path)
 {
 	char *whole = resolve(base, entry + 1);
 	bool names = !strcmp(whole, path) ||
-		     (*entry == '!' && (pattern_matches(whole, path) ||
-					pattern_matches(entry + 1, strrchr(path, '/') + 1) ||
-					pattern_matches(entry + 1, path)));
+		     (*entry == '!' && (fits(whole, path) || fits(entry + 1, path)));
 
 	free(whole);
 	return names;

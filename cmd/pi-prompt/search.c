@@ -6,8 +6,8 @@
 
 #include "base/alloc.h"
 #include "base/dirs.h"
+#include "base/glob.h"
 #include "files.h"
-#include "pattern.h"
 #include "json/json.h"
 
 struct search {
@@ -16,27 +16,53 @@ struct search {
 	json_t *visited; /* a set of folders, since links can lead in circles */
 };
 
+/* A line of an ignore file. */
+struct rule {
+	struct glob *glob;
+	bool ignores; /* false after a ! */
+};
+
 /* A folder that is being searched. */
 struct level {
 	const char *prefix; /* its path, with a slash */
-	struct buf ignore_rules;
+	struct rule *rules;
+	size_t rule_count;
 	const struct level *parent;
 };
 
-static bool is_ignored(const struct level *level, const char *path, bool is_folder)
+/* The last rule that matches decides. The path of a folder ends in a slash. */
+static bool is_ignored(const struct level *level, const char *path)
 {
-	return level &&
-	       pattern_is_ignored(buf_span(&level->ignore_rules), path + strlen(level->prefix),
-				  is_folder, is_ignored(level->parent, path, is_folder));
+	for (; level; level = level->parent)
+		for (size_t i = level->rule_count; i-- > 0;)
+			if (glob_matches(level->rules[i].glob,
+					 span_of(path + strlen(level->prefix))))
+				return level->rules[i].ignores;
+	return false;
+}
+
+static void add_rule(struct level *level, struct span line)
+{
+	char *text = span_copy(line);
+	struct rule rule = { .ignores = *text != '!' };
+
+	if (*text && *text != '#' && (rule.glob = glob_compile(text + !rule.ignores, false))) {
+		level->rules = xgrow(level->rules, level->rule_count, sizeof(rule));
+		level->rules[level->rule_count++] = rule;
+	}
+	free(text);
 }
 
 static void read_ignore_files(struct level *level)
 {
 	for (const char *const *name = WORDS(".gitignore", ".ignore", ".fdignore"); *name; name++) {
 		char *path = xformat("%s%s", level->prefix, *name);
+		struct buf text = { 0 };
 
-		files_read(path, &level->ignore_rules);
-		buf_add_char(&level->ignore_rules, '\n');
+		files_read(path, &text);
+		for (struct span rest = buf_span(&text), line; span_next_line(&rest, &line);)
+			add_rule(level, span_trim(line));
+		buf_release(&text);
 		free(path);
 	}
 }
@@ -52,8 +78,7 @@ static bool take_file(struct search *search, const struct level *level, const ch
 {
 	char *path = xformat("%s%s", level->prefix, name);
 	struct stat status;
-	bool taken =
-		lstat(path, &status) == 0 && !is_folder(path) && !is_ignored(level, path, false);
+	bool taken = lstat(path, &status) == 0 && !is_folder(path) && !is_ignored(level, path);
 
 	if (taken)
 		list_add(search->found, xstrdup(path));
@@ -86,11 +111,11 @@ static void search_entries(struct search *search, const struct level *level)
 
 	for (int i = 0; i < count; i++) {
 		const char *name = entries[i]->d_name, *suffix = strrchr(name, '.');
-		char *path = xformat("%s%s", level->prefix, name);
+		char *path = xformat("%s%s/", level->prefix, name);
 
 		if (is_folder(path)) {
 			if (search->where & (SEARCH_BELOW | SEARCH_SKILLS) &&
-			    !is_ignored(level, path, true))
+			    !is_ignored(level, path))
 				search_folder(search, path, level);
 		} else if (suffix && !strcmp(suffix, ".md") &&
 			   search->where & (level->parent ? SEARCH_BELOW : SEARCH_TOP)) {
@@ -112,7 +137,9 @@ static void search_folder(struct search *search, const char *folder, const struc
 	read_ignore_files(&level);
 	if (!(search->where & SEARCH_SKILLS) || !take_file(search, &level, "SKILL.md"))
 		search_entries(search, &level);
-	buf_release(&level.ignore_rules);
+	while (level.rule_count)
+		glob_free(level.rules[--level.rule_count].glob);
+	free(level.rules);
 	free(prefix);
 }
 

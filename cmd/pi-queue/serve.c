@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "base/options.h"
 #include "base/output.h"
 #include "base/utf8.h"
 #include "message/message.h"
@@ -179,8 +178,7 @@ static bool answer(struct server *server, struct span record)
 {
 	json_t *request = json_parse(record, NULL);
 	const char *queue = json_get_string(request, "queue", "");
-	bool is_take =
-		json_member_is(request, "type", "take") && options_is_choice(SPOOL_QUEUES, queue);
+	bool is_take = json_member_is(request, "type", "take") && is_one_of(queue, SPOOL_QUEUES);
 	bool is_ack = json_member_is(request, "type", "ack");
 
 	if (is_take)

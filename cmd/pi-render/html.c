@@ -1,6 +1,5 @@
 #include "html.h"
 
-#include "base/options.h"
 #include "base/utf8.h"
 #include "call.h"
 #include "format.h"
@@ -74,9 +73,7 @@ static void add_images(struct buf *out, const json_t *message)
 		const char *type = json_get_string(block, "mimeType", "");
 
 		buf_printf(out, "<img alt=\"an attached image\" src=\"data:%s;base64,",
-			   options_is_choice("image/jpeg|image/gif|image/webp", type)
-				   ? type
-				   : "image/png");
+			   is_one_of(type, "image/jpeg|image/gif|image/webp") ? type : "image/png");
 		add_element(out, "", json_span(json_object_get(block, "data")), "\">");
 	}
 }

@@ -198,7 +198,7 @@ static void on_suspend(int signal_number, void *context)
 static void save_page(const char *path, struct buf *page)
 {
 	const char *suffix = strrchr(path, '.');
-	bool replaces = suffix && options_is_choice(".html|.htm", suffix);
+	bool replaces = suffix && is_one_of(suffix, ".html|.htm");
 	int fd = open(path, O_WRONLY | O_CREAT | (replaces ? O_TRUNC : O_EXCL), 0666);
 
 	if (fd < 0 || file_write_all(fd, buf_span(page)) < 0 || close(fd) < 0)

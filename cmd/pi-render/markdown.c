@@ -11,7 +11,7 @@ enum { LOOKAHEAD = 2048, TABLE_MAX = 64 * 1024, RULE_WIDTH = 24 };
 
 enum outlook { MORE_FOLLOWS, GUESSING, ENDED };
 
-static bool is_one_of(char byte, const char *set)
+static bool is_in(char byte, const char *set)
 {
 	return byte && strchr(set, byte);
 }
@@ -20,7 +20,7 @@ static size_t count_leading(struct span text, const char *set)
 {
 	size_t count = 0;
 
-	while (count < text.len && is_one_of(text.data[count], set))
+	while (count < text.len && is_in(text.data[count], set))
 		count++;
 	return count;
 }
@@ -60,7 +60,7 @@ static bool is_rule(struct span line)
 {
 	size_t len = count_leading(line, (char[]){ line.data[0], 0 });
 
-	return is_one_of(line.data[0], "-*_") && len >= 3 &&
+	return is_in(line.data[0], "-*_") && len >= 3 &&
 	       len + count_leading(span_from(line, len), " \r") == line.len;
 }
 
@@ -75,10 +75,10 @@ static size_t item_mark_len(struct span line)
 	size_t digits = count_leading(line, "0123456789");
 
 	if (digits)
-		return digits < line.len && is_one_of(line.data[digits], ".)")
+		return digits < line.len && is_in(line.data[digits], ".)")
 			       ? with_space(line, digits + 1)
 			       : 0;
-	return with_space(line, is_one_of(line.data[0], "-*+"));
+	return with_space(line, is_in(line.data[0], "-*+"));
 }
 
 /* Shows the mark of a heading, quotation, list item or rule, and returns its length. */

@@ -97,9 +97,8 @@ static const char *misfit(const struct parameter *parameter, const json_t *value
 	case WORD:
 		return is_word ? NULL : "a string that is not empty and has no NUL";
 	case CHOICE:
-		return is_word && options_is_choice(parameter->choices, text.data)
-			       ? NULL
-			       : parameter->choices;
+		return is_word && is_one_of(text.data, parameter->choices) ? NULL
+									   : parameter->choices;
 	case FLAG:
 		return json_is_boolean(value) ? NULL : "true or false";
 	default:

@@ -29,7 +29,7 @@ static json_t *describe_stage(const char *name, const char *level)
 	const char *id = slash ? slash + 1 : name ? name : "default";
 	struct span provider =
 		slash ? (struct span){ name, (size_t)(slash - name) } : span_of(STAGE_PROVIDER);
-	const char *top_level = level && options_is_choice("xhigh|max", level) ? level : NULL;
+	const char *top_level = level && is_one_of(level, "xhigh|max") ? level : NULL;
 
 	return json_pack("{ss so ss ss ss sb s[ss] ss s[sssss s*]}", "model", name ? name : id,
 			 "provider", json_text(provider), "id", id, "name", id, "api",

@@ -11,8 +11,6 @@
 #include "base/path.h"
 #include "base/program.h"
 
-#define USUAL_PATH "/usr/local/bin:/usr/bin:/bin"
-
 /* The rest of /etc may hold keys, and root needs no capability to read them. */
 static const char *const system_files[] = {
 	"/usr",        "/bin",          "/sbin",           "/lib",           "/lib[36x]*",
@@ -52,11 +50,6 @@ static const char *const usual_variables[] = {
 	"PI_TOOL_SHELL_PREFIX",
 	NULL,
 };
-
-static const char *search_path(void)
-{
-	return getenv("PATH") ? getenv("PATH") : USUAL_PATH;
-}
 
 static void show(struct view *view, const char *path)
 {
@@ -194,7 +187,8 @@ static void show_toolkit(struct policy *policy)
 {
 	char *self = program_toolkit_path("pi-sandbox");
 	char *folder = *self == '/' ? span_copy(dirs_parent(span_of(self))) : xstrdup("/usr/bin");
-	char *pattern = xformat("%s/pi-*", folder), *path = xformat("%s:%s", search_path(), folder);
+	char *pattern = xformat("%s/pi-*", folder),
+	     *path = xformat("%s:%s", path_search_list(), folder);
 
 	view_restrict(&policy->view, folder, READ);
 	show_all(&policy->view, WORDS(pattern));
@@ -221,11 +215,11 @@ static void show_tools(struct policy *policy)
 
 char *policy_find_program(const struct policy *policy, const char *name)
 {
-	for (const char *at = search_path(); *at; at += *at == ':') {
-		int len = (int)strcspn(at, ":");
-		char *path = xformat("%.*s/%s", len, at, name);
+	const char *folders = path_search_list();
+
+	for (char *path; (path = path_next_program(name, &folders));) {
 		struct list steps = { 0 };
-		char *real = *at == '/' && !access(path, X_OK) ? path_resolve(path, &steps) : NULL;
+		char *real = *path == '/' ? path_resolve(path, &steps) : NULL;
 		bool trusted = real && view_access(&policy->view, real) != WRITE;
 
 		for (size_t i = 0; i < steps.count; i++)
@@ -235,7 +229,6 @@ char *policy_find_program(const struct policy *policy, const char *name)
 		if (trusted)
 			return path;
 		free(path);
-		at += len;
 	}
 	return NULL;
 }

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/options.h"
 #include "schema/schema.h"
 
 #define MANIFEST_MEMBERS "name|description|parameters|executionMode|optional|readOnly"
@@ -40,14 +39,14 @@ static void warn_of_ignored_members(const char *path, json_t *manifest)
 	const char *key;
 
 	json_object_foreach (manifest, key, value)
-		if (!options_is_choice(MANIFEST_MEMBERS "|$schema", key))
+		if (!is_one_of(key, MANIFEST_MEMBERS "|$schema"))
 			complain("%s: ignoring \"%s\", which is none of " MANIFEST_MEMBERS, path,
 				 key);
 	if (json_object_get(parameters, "properties"))
 		return;
 	json_object_foreach (parameters, key, value)
 		if (json_get_string(value, "type", NULL) &&
-		    !options_is_choice("additionalProperties|propertyNames|not|if|then|else", key))
+		    !is_one_of(key, "additionalProperties|propertyNames|not|if|then|else"))
 			complain("%s: ignoring parameters.%s; an argument goes in "
 				 "parameters.properties",
 				 path, key);

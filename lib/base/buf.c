@@ -1,3 +1,4 @@
+#define _GNU_SOURCE /* for memmem(), which POSIX has since 2024 */
 #include "base/buf.h"
 
 #include <ctype.h>
@@ -12,6 +13,24 @@ bool span_starts_with(struct span span, const char *prefix)
 {
 	size_t len = strlen(prefix);
 	return span.len >= len && span_is((struct span){ span.data, len }, prefix);
+}
+
+const char *span_find(struct span span, struct span needle)
+{
+	return span.data && needle.data ? memmem(span.data, span.len, needle.data, needle.len)
+					: NULL;
+}
+
+bool is_one_of(const char *word, const char *set)
+{
+	for (; *set; set += *set == '|') {
+		struct span member = { set, strcspn(set, "|") };
+
+		if (span_is(member, word))
+			return true;
+		set += member.len;
+	}
+	return false;
 }
 
 struct span span_trim(struct span span)

@@ -44,6 +44,8 @@ static inline bool span_is(struct span span, const char *text)
 }
 
 bool span_starts_with(struct span span, const char *prefix);
+/* The first place where `needle` occurs in `span`, or NULL. */
+const char *span_find(struct span span, struct span needle);
 struct span span_trim(struct span span);
 /* Takes the next line, without its LF, off the front of *rest; false when nothing is left. */
 bool span_next_line(struct span *rest, struct span *line);
@@ -53,6 +55,8 @@ uint64_t span_hash(struct span span);
 char *span_copy(struct span span);
 /* Puts ASCII letters in lower case, in place, and returns text. */
 char *lower_case(char *text);
+/* Whether `word` is in a set that is written "a|b|c". */
+bool is_one_of(const char *word, const char *set);
 char *xformat(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
 
 void buf_grow(struct buf *buf, size_t more);

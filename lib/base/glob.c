@@ -8,7 +8,7 @@
 #include "base/alloc.h"
 #include "base/utf8.h"
 
-struct pattern {
+struct glob {
 	pcre2_code *code;
 	pcre2_match_data *found;
 	bool negated, wants_directory;
@@ -65,10 +65,10 @@ static const char *add_token(struct buf *regex, const char *at, int *braces)
 	return at + 1;
 }
 
-struct pattern *pattern_compile(const char *glob, bool ignore_case)
+struct glob *glob_compile(const char *glob, bool ignore_case)
 {
 	uint32_t options = PCRE2_UTF | PCRE2_DOTALL | PCRE2_ANCHORED | PCRE2_ENDANCHORED;
-	struct pattern pattern = { .negated = glob[0] == '!' };
+	struct glob pattern = { .negated = glob[0] == '!' };
 	const char *slash = strchr(glob, '/');
 	struct buf regex = { 0 };
 	int braces = 0, error;
@@ -90,7 +90,7 @@ struct pattern *pattern_compile(const char *glob, bool ignore_case)
 	return memcpy(xmalloc(sizeof(pattern)), &pattern, sizeof(pattern));
 }
 
-static bool fits(const struct pattern *pattern, struct span path)
+static bool fits(const struct glob *pattern, struct span path)
 {
 	struct buf text = { 0 };
 
@@ -103,7 +103,7 @@ static bool fits(const struct pattern *pattern, struct span path)
 }
 
 /* To exclude a directory is to exclude all below it. */
-bool pattern_matches(const struct pattern *pattern, struct span path)
+bool glob_matches(const struct glob *pattern, struct span path)
 {
 	for (size_t len = 1; pattern->negated && len < path.len; len++)
 		if (path.data[len - 1] == '/' && fits(pattern, (struct span){ path.data, len }))
@@ -111,7 +111,7 @@ bool pattern_matches(const struct pattern *pattern, struct span path)
 	return fits(pattern, path) != pattern->negated;
 }
 
-void pattern_free(struct pattern *pattern)
+void glob_free(struct glob *pattern)
 {
 	if (!pattern)
 		return;

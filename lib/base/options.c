@@ -47,17 +47,6 @@ static void print_help(const struct command_line *line)
 	printf("\nSee %s(1).\n", program_name());
 }
 
-bool options_is_choice(const char *choices, const char *word)
-{
-	for (; *choices; choices += *choices == '|') {
-		struct span choice = { choices, strcspn(choices, "|") };
-		if (span_is(choice, word))
-			return true;
-		choices += choice.len;
-	}
-	return false;
-}
-
 static bool is_count(const char *value)
 {
 	char *end;
@@ -96,7 +85,7 @@ bool options_check(const struct option *option, const char *value, struct buf *e
 		buf_printf(error, "--%s needs a command, but its value is empty", option->name);
 		return false;
 	}
-	if (option->kind == OPTION_CHOICE && !options_is_choice(option->value, value))
+	if (option->kind == OPTION_CHOICE && !is_one_of(value, option->value))
 		wanted = option->value;
 	else if (option->kind == OPTION_COUNT && !is_count(value))
 		wanted = "a whole number, 0 or more";

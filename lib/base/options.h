@@ -54,7 +54,5 @@ bool options_check(const struct option *option, const char *value, struct buf *e
 struct list options_parse_before_command(const struct command_line *line, int argc, char **argv);
 /* What "90", "90s", "15m", "2h" or "1d" stands for; -1 for anything else. */
 int64_t options_duration_ms(const char *text);
-/* Whether word is one of "a|b|c". */
-bool options_is_choice(const char *choices, const char *word);
 
 #endif

@@ -131,15 +131,52 @@ bool path_is_within(const char *path, const char *folder)
 	return !strncmp(path, folder, len) && (!path[len] || path[len] == '/');
 }
 
+const char *path_search_list(void)
+{
+	return getenv("PATH") ? getenv("PATH") : "/usr/local/bin:/usr/bin:/bin";
+}
+
+char *path_next_program(const char *name, const char **folders)
+{
+	while (*(*folders += strspn(*folders, ":"))) {
+		struct span folder = { *folders, strcspn(*folders, ":") };
+		char *path = dirs_join(folder, name);
+		struct stat status;
+
+		*folders += folder.len;
+		if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
+			return path;
+		free(path);
+	}
+	errno = ENOENT;
+	return NULL;
+}
+
+char *path_find_program(const char *name)
+{
+	const char *folders = path_search_list();
+
+	return strchr(name, '/') ? xstrdup(name) : path_next_program(name, &folders);
+}
+
+void path_add_quoted(struct buf *out, const char *word)
+{
+	if (!*word)
+		buf_add_text(out, "''");
+	for (; *word; word++) {
+		if (*word == '\n') /* the shell would drop it after a backslash */
+			buf_add_text(out, "'\n'");
+		else
+			buf_printf(out, strchr(" \t!\"#$&'()*;<>?[\\]`{|}~", *word) ? "\\%c" : "%c",
+				   *word);
+	}
+}
+
 const char *path_as_typed(const char *path)
 {
 	static struct buf word;
 
 	buf_clear(&word);
-	for (; *path; path++) {
-		if (strchr(" \t!\"#$&'()*;<>?[\\]`{|}~", *path))
-			buf_add_char(&word, '\\');
-		buf_add_char(&word, *path);
-	}
+	path_add_quoted(&word, path);
 	return buf_text(&word);
 }

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "base/buf.h"
 #include "base/list.h"
 
 /* The file name that a model means by a tool's "path": it may start with @, ~ or file://. */
@@ -13,10 +14,20 @@ char *path_from_model(const char *path);
 char *path_resolve(const char *path, struct list *links);
 /* The same without looking at any file, so links stay as they are. */
 char *path_tidy(const char *path);
-/* As a word for the shell, in a command that a message suggests. This one is borrowed, until the
- * next call. */
-const char *path_as_typed(const char *path);
-/* For two such paths: whether the first is the second or lies below it. */
+/* For two resolved paths: whether `path` is `folder` or lies below it. */
 bool path_is_within(const char *path, const char *folder);
+
+/* $PATH, or the usual folders if it is not set. Borrowed. */
+const char *path_search_list(void);
+/* The next program called `name` in *folders, a list like $PATH, or NULL. Moves *folders past the
+ * program's folder. */
+char *path_next_program(const char *name, const char **folders);
+/* The program that the shell would run for `name`, or NULL. A name with a slash is only copied. */
+char *path_find_program(const char *name);
+
+/* Appends `word` so that the shell reads it as one word, unchanged. */
+void path_add_quoted(struct buf *out, const char *word);
+/* The same quoted word, for a command that a message suggests. Borrowed until the next call. */
+const char *path_as_typed(const char *path);
 
 #endif

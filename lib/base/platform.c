@@ -1,6 +1,6 @@
+#define _GNU_SOURCE
 #if defined(__linux__) && !defined(PI_POSIX)
 #define USE_LINUX
-#define _GNU_SOURCE
 #endif
 
 #include "base/platform.h"
@@ -21,6 +21,8 @@
 #include <sys/syscall.h>
 #include <sys/xattr.h>
 #endif
+
+#include "base/path.h"
 
 void platform_terminal_size(int fd, int *columns, int *rows)
 {
@@ -89,14 +91,7 @@ bool platform_is_plain_file(const struct dirent *entry)
 
 int platform_pipe(int fds[2])
 {
-#ifdef USE_LINUX
 	return pipe2(fds, O_CLOEXEC);
-#else
-	if (pipe(fds) < 0)
-		return -1;
-	fcntl(fds[0], F_SETFD, FD_CLOEXEC);
-	return fcntl(fds[1], F_SETFD, FD_CLOEXEC);
-#endif
 }
 
 void platform_close_from(int first)
@@ -117,18 +112,10 @@ char *platform_own_path(const char *argv0)
 	if (readlink("/proc/self/exe", path, sizeof(path) - 1) > 0)
 		return strdup(path);
 #endif
-	if (strchr(argv0, '/'))
-		return realpath(argv0, NULL);
-	for (const char *folder = getenv("PATH"); folder && *folder; folder += *folder == ':') {
-		char found[4096];
-		size_t len = strcspn(folder, ":");
+	char *found = path_find_program(argv0), *real = found ? realpath(found, NULL) : NULL;
 
-		snprintf(found, sizeof(found), "%.*s/%s", (int)len, folder, argv0);
-		if (access(found, X_OK) == 0)
-			return realpath(found, NULL);
-		folder += len;
-	}
-	return NULL;
+	free(found);
+	return real;
 }
 
 void platform_name_process(const char *name)
@@ -158,19 +145,6 @@ int platform_open_cwd(void)
 	return open(".", O_PATH | O_CLOEXEC);
 #else
 	return open(".", O_RDONLY | O_CLOEXEC);
-#endif
-}
-
-const char *platform_find_bytes(const char *bytes, size_t len, const char *needle,
-				size_t needle_len)
-{
-#ifdef USE_LINUX
-	return memmem(bytes, len, needle, needle_len);
-#else
-	for (size_t at = 0; at + needle_len <= len; at++)
-		if (bytes[at] == needle[0] && !memcmp(bytes + at, needle, needle_len))
-			return bytes + at;
-	return NULL;
 #endif
 }
 

@@ -25,9 +25,6 @@ int platform_open_cwd(void);
 void platform_terminal_size(int fd, int *columns, int *rows);
 /* Makes fd the controlling terminal of the session that the caller leads. Safe after vfork. */
 int platform_take_terminal(int fd);
-/* The first place where needle, which is not empty, occurs in bytes, or NULL. */
-const char *platform_find_bytes(const char *bytes, size_t len, const char *needle,
-				size_t needle_len);
 /* Gives a file the extended attributes of another, its ACL included. Only Linux has them here. */
 int platform_copy_attributes(int from, int to);
 /* True if a folder's entry says that it is a regular file; false if it takes lstat() to tell. */

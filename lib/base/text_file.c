@@ -15,29 +15,29 @@ void text_file_check_encoding(const char *path, struct span bytes)
 		complain(TEXT_FILE_NOT_UTF8, path, line);
 }
 
-int text_file_check(const char *path, struct span bytes, struct buf *error)
+bool text_file_check(const char *path, struct span bytes, struct buf *error)
 {
 	if (memchr(bytes.data, '\0', bytes.len)) {
 		buf_printf(
 			error,
 			"%s: holds NUL bytes, as binary and UTF-16 files do; save it as UTF-8 text",
 			path);
-		return -1;
+		return false;
 	}
 	text_file_check_encoding(path, bytes);
-	return 0;
+	return true;
 }
 
-int text_file_decode(const char *path, struct span bytes, struct buf *out, struct buf *error)
+bool text_file_decode(const char *path, struct span bytes, struct buf *out, struct buf *error)
 {
-	if (text_file_check(path, bytes, error) < 0)
-		return -1;
+	if (!text_file_check(path, bytes, error))
+		return false;
 	bytes = utf8_skip_bom(bytes);
 	/* Read as one line, a file whose lines end in CR could pass for a comment. */
 	if (!memchr(bytes.data, '\n', bytes.len)) {
 		for (size_t i = 0; i < bytes.len; i++)
 			buf_add_char(out, bytes.data[i] == '\r' ? '\n' : bytes.data[i]);
-		return 0;
+		return true;
 	}
 	for (struct span line; span_next_line(&bytes, &line);) {
 		bool ended = bytes.data > line.data + line.len;
@@ -46,20 +46,19 @@ int text_file_decode(const char *path, struct span bytes, struct buf *out, struc
 		buf_add(out, line);
 		buf_add_text(out, ended ? "\n" : "");
 	}
-	return 0;
+	return true;
 }
 
-int text_file_read(const char *path, struct buf *out, struct buf *error)
+bool text_file_read(const char *path, struct buf *out, struct buf *error)
 {
 	struct buf bytes = { 0 };
-	int result = file_read(path, &bytes, FILE_SIZE_MAX);
+	bool done = file_read(path, &bytes, FILE_SIZE_MAX) == 0;
 
-	if (result < 0)
+	if (!done)
 		buf_printf(error, "%s: %s", path, strerror(errno));
-	else
-		result = text_file_decode(path, buf_span(&bytes), out, error);
+	done = done && text_file_decode(path, buf_span(&bytes), out, error);
 	buf_release(&bytes);
-	return result;
+	return done;
 }
 
 /* A mistyped file name must be an error, not become the text. */
@@ -72,12 +71,12 @@ static bool looks_like_path(const char *argument)
 		(suffix && (!strcmp(suffix, ".md") || !strcmp(suffix, ".txt"))));
 }
 
-int text_file_or_literal(const char *argument, struct buf *out, struct buf *error)
+bool text_file_or_literal(const char *argument, struct buf *out, struct buf *error)
 {
 	struct stat status;
 
 	if (stat(argument, &status) == 0 ? !S_ISDIR(status.st_mode) : looks_like_path(argument))
 		return text_file_read(argument, out, error);
 	buf_add_text(out, argument);
-	return 0;
+	return true;
 }

@@ -7,7 +7,6 @@
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
-#include "base/platform.h"
 #include "base/text_file.h"
 #include "base/utf8.h"
 #include "message/image.h"
@@ -47,15 +46,14 @@ static bool has_bare_newline(struct span bytes)
 static int add_text(struct buf *out, const char *name, struct span bytes, bool keeps_crs,
 		    struct buf *error)
 {
-	int result;
+	bool is_text = keeps_crs ? text_file_check(name, bytes, error)
+				 : text_file_decode(name, bytes, out, error);
 
-	if (!keeps_crs)
-		result = text_file_decode(name, bytes, out, error);
-	else if ((result = text_file_check(name, bytes, error)) == 0)
+	if (is_text && keeps_crs)
 		buf_add(out, utf8_skip_bom(bytes));
 	while (out->len && out->data[out->len - 1] == '\n')
 		buf_set_len(out, out->len - 1);
-	return result;
+	return is_text ? 0 : -1;
 }
 
 /* The model may edit the file, so its text is never escaped. If that holds an end tag, the start
@@ -71,7 +69,7 @@ static int add_file(struct buf *out, const char *path, struct span bytes, struct
 	for (size_t i = 0; i < body.len; i++)
 		lines += body.data[i] == '\n';
 	buf_add_text(out, FILE_START);
-	if (platform_find_bytes(body.data, body.len, FILE_END, strlen(FILE_END)))
+	if (span_find(buf_span(&body), span_of(FILE_END)))
 		buf_printf(out, FILE_LINES "%zu\" ", lines);
 	buf_add_text(out, FILE_NAME);
 	utf8_add_printable(out, span_of(path));
@@ -136,14 +134,14 @@ bool attachments_next(struct span *text, struct span *name)
 
 	if (!span_starts_with(rest, FILE_START) || !span_next_line(&rest, &tag) || !rest.len)
 		return false;
-	const char *key = platform_find_bytes(tag.data, tag.len, FILE_NAME, strlen(FILE_NAME));
+	const char *key = span_find(tag, span_of(FILE_NAME));
 	unsigned long lines = span_starts_with(tag, FILE_START FILE_LINES)
 				      ? strtoul(tag.data + strlen(FILE_START FILE_LINES), NULL, 10)
 				      : 0;
 	while (lines && span_next_line(&rest, &line))
 		lines--;
 	const char *end =
-		platform_find_bytes(rest.data - 1, rest.len + 1, FILE_END, strlen(FILE_END));
+		span_find((struct span){ rest.data - 1, rest.len + 1 }, span_of(FILE_END));
 	if (!key || !end)
 		return false;
 	*name = span_from(tag, (size_t)(key - tag.data) + strlen(FILE_NAME));

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "base/options.h"
 
 #define BEGINNING "-----BEGIN CERTIFICATE-----"
 
@@ -55,7 +54,7 @@ void http_bundle_trust_named(X509_STORE *store, struct span bundle, STACK_OF(X50
 		const unsigned char *at = der;
 		bool is_certificate =
 			!*headers &&
-			options_is_choice("CERTIFICATE|X509 CERTIFICATE|TRUSTED CERTIFICATE", kind);
+			is_one_of(kind, "CERTIFICATE|X509 CERTIFICATE|TRUSTED CERTIFICATE");
 		X509_NAME *subject = is_certificate ? read_subject(der, len) : NULL;
 		X509 *authority =
 			subject && is_named(subject, chain) ? d2i_X509_AUX(NULL, &at, len) : NULL;

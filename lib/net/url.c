@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "base/options.h"
 #include "net/http.h"
 
 /* NULL if the URL is bad or lacks that part. `reference` is optional. */
@@ -66,7 +65,7 @@ bool url_is_confidential(const char *url)
 {
 	char *host = part_of(url, NULL, CURLUPART_HOST);
 	bool confidential = host && (!strncasecmp(url, "https:", 6) ||
-				     options_is_choice("localhost|127.0.0.1|[::1]", host));
+				     is_one_of(host, "localhost|127.0.0.1|[::1]"));
 
 	free(host);
 	return confidential;

@@ -1,6 +1,6 @@
 #include "pi/settings_file.h"
 
-#include "base/options.h"
+#include "base/buf.h"
 
 #define LEVELS "off|minimal|low|medium|high|xhigh|max"
 #define TOOLS "read|bash|edit|write|grep|find|ls"
@@ -86,7 +86,7 @@ static const char *expected(const struct key *key, const json_t *value)
 			       ? NULL
 			       : "a number or \"disabled\"";
 	case CHOICE:
-		return is_text(value) && options_is_choice(key->detail, json_string_value(value))
+		return is_text(value) && is_one_of(json_string_value(value), key->detail)
 			       ? NULL
 			       : key->detail;
 	case TEXTS:
@@ -153,7 +153,7 @@ static void check_tools(const char *path, const json_t *tools, json_t *notices)
 	for (size_t i = 0; i < json_array_size(tools); i++) {
 		const char *entry = json_string_value(json_array_get(tools, i));
 
-		if (*entry != '-' && !options_is_choice(TOOLS, entry + (*entry == '+')))
+		if (*entry != '-' && !is_one_of(entry + (*entry == '+'), TOOLS))
 			json_array_append_new(
 				notices,
 				json_textf("%s: ignored %s in defaultTools: the tools are %s", path,
@@ -206,7 +206,7 @@ bool pi_settings_offer_tool(const json_t *settings, const char *name, bool usual
 	char last_edit = 0;
 	bool is_named = false;
 
-	if (!tools || !options_is_choice(TOOLS, name))
+	if (!tools || !is_one_of(name, TOOLS))
 		return usually;
 	for (size_t i = 0; i < json_array_size(tools); i++) {
 		const char *entry = json_string_value(json_array_get(tools, i));

@@ -8,7 +8,6 @@
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
-#include "base/platform.h"
 #include "pi/settings_file.h"
 
 /* A new string with the path of folder/rest if that exists, else NULL. */
@@ -270,7 +269,7 @@ static bool is_news(struct span line)
 	struct buf told = { 0 };
 
 	file_read_all(fd, &told, FILE_SIZE_MAX);
-	bool news = !platform_find_bytes(buf_text(&told), told.len, line.data, line.len);
+	bool news = !span_find(buf_span(&told), line);
 	if (news)
 		file_write_all(fd, line);
 	file_close(&fd);

@@ -4,12 +4,12 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/platform.h"
 #include "base/program.h"
 
@@ -87,21 +87,8 @@ static char *find_program(const char *name, const char *dirs)
 {
 	if (strchr(name, '/'))
 		return xstrdup(name);
-	if (!dirs)
-		dirs = "/usr/local/bin:/usr/bin:/bin";
-	for (; *dirs; dirs += *dirs == ':') {
-		int len = (int)strcspn(dirs, ":");
-		char *path = xformat("%.*s/%s", len, dirs, name);
-		struct stat status;
-
-		if (len && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-		    !access(path, X_OK))
-			return path;
-		free(path);
-		dirs += len;
-	}
-	errno = ENOENT;
-	return NULL;
+	dirs = dirs ? dirs : path_search_list();
+	return path_next_program(name, &dirs);
 }
 
 static int enter_group(const struct spawn *how)

@@ -1,6 +1,5 @@
 /* A schema that a user wrote. The walk passes over a keyword that it cannot use, which here would
  * let any value through, so such a file is refused. */
-#include "base/options.h"
 #include "base/text_file.h"
 #include "schema/schema.h"
 #include "schema/walk.h"
@@ -67,18 +66,17 @@ static bool names_compile(struct check *check, json_t *object)
 static const char *fault_of_keyword(struct check *check, const json_t *schema, const char *key,
 				    json_t *value)
 {
-	if (options_is_choice(UNSUPPORTED, key) && !json_is_true(value))
+	if (is_one_of(key, UNSUPPORTED) && !json_is_true(value))
 		return "left out, as it is not supported";
 	if (!strcmp(key, "patternProperties") && !names_compile(check, value))
 		return "an object whose names are regular expressions";
-	if (options_is_choice(SCHEMAS_IN_ORDER, key) ||
-	    (!strcmp(key, "items") && json_is_array(value)))
+	if (is_one_of(key, SCHEMAS_IN_ORDER) || (!strcmp(key, "items") && json_is_array(value)))
 		return json_array_size(value) ? fault_within(check, value) : "an array of schemas";
-	if (options_is_choice(SCHEMAS_BY_NAME, key))
+	if (is_one_of(key, SCHEMAS_BY_NAME))
 		return json_is_object(value) ? fault_within(check, value) : "an object of schemas";
-	if (options_is_choice(ONE_SCHEMA, key))
+	if (is_one_of(key, ONE_SCHEMA))
 		return fault_of_schema(check, value);
-	if (options_is_choice(NUMBERS, key) && !json_is_number(value))
+	if (is_one_of(key, NUMBERS) && !json_is_number(value))
 		return "a number";
 	if (!strcmp(key, "type") && !schema_types_are_known(value))
 		return "one of " SCHEMA_TYPES ", or an array of them";
@@ -117,11 +115,10 @@ static bool is_sample(json_t *schema)
 	json_t *value;
 
 	json_object_foreach (schema, key, value) {
-		if (options_is_choice(OTHER_KEYWORDS "|" ONE_SCHEMA "|" SCHEMAS_BY_NAME
-						     "|" SCHEMAS_IN_ORDER "|" NUMBERS,
-				      key))
+		if (is_one_of(key, OTHER_KEYWORDS "|" ONE_SCHEMA "|" SCHEMAS_BY_NAME
+						  "|" SCHEMAS_IN_ORDER "|" NUMBERS))
 			return false;
-		has_other_key |= !options_is_choice("title|description", key);
+		has_other_key |= !is_one_of(key, "title|description");
 	}
 	return has_other_key;
 }

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/options.h"
+#include "base/buf.h"
 
 enum { BASE_BUDGET = 10 * 1000 * 1000, BUDGET_PER_BYTE = 50, VISIT_COST = 32, DEPTH_MAX = 1000 };
 
@@ -122,7 +122,7 @@ bool schema_names(const json_t *names, const char *name)
 
 static bool is_type_name(const json_t *name)
 {
-	return json_is_string(name) && options_is_choice(SCHEMA_TYPES, json_string_value(name));
+	return json_is_string(name) && is_one_of(json_string_value(name), SCHEMA_TYPES);
 }
 
 bool schema_types_are_known(const json_t *types)

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "base/options.h"
 #include "session/session.h"
 #include "session/spool.h"
 #include "json/scan.h"
@@ -164,9 +163,8 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 		session_describe_message(session, entry, field[MESSAGE]);
 		if (session->version < 3 && entry->role == ROLE_OTHER)
 			entry->data = json_parse(line, NULL);
-	} else if (options_is_choice("compaction|branch_summary|custom_message|context_edit|"
-				     "thinking_level_change",
-				     type)) {
+	} else if (is_one_of(type, "compaction|branch_summary|custom_message|context_edit|"
+				   "thinking_level_change")) {
 		entry->data = json_parse(line, NULL);
 	} else if (scan_string_is(scan_member(line, "customType"), "pi-toolkit." SESSION_SETTLED)) {
 		session->is_awaited =

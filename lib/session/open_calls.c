@@ -1,6 +1,5 @@
 #include "session/open_calls.h"
 
-#include "base/options.h"
 #include "message/message.h"
 
 #define UNKNOWN_OUTCOME                                                                            \
@@ -70,8 +69,8 @@ static void add_new(struct open_calls *open, json_t *call, const struct session_
 	const json_t *block = json_object_get(call, "call");
 
 	json_array_append_new(open->calls, call);
-	if (!options_is_choice(CALL_DEFERRED "|" CALL_APPROVED "|" CALL_DENIED,
-			       json_get_string(call, "state", "")))
+	if (!is_one_of(json_get_string(call, "state", ""),
+		       CALL_DEFERRED "|" CALL_APPROVED "|" CALL_DENIED))
 		return;
 	open->wait = true;
 	if (!session_dir_sealed(dir, call))

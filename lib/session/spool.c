@@ -12,7 +12,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/options.h"
+#include "base/list.h"
 #include "base/platform.h"
 
 #define SPOOL "spool"
@@ -95,7 +95,7 @@ static void end_adding(const struct session_dir *dir, DIR *spool, bool added)
 
 size_t spool_add(const struct session_dir *dir, const char *kind, struct span messages)
 {
-	bool item_per_line = options_is_choice(SPOOL_QUEUES, kind);
+	bool item_per_line = is_one_of(kind, SPOOL_QUEUES);
 	DIR *spool = begin_adding(dir);
 	uint64_t first = spool ? next_sequence(spool) : 0;
 	char name[SPOOL_NAME_SIZE];
@@ -179,7 +179,7 @@ json_t *spool_list(const struct session_dir *dir, const char *kinds)
 	uint64_t newest = newest_sequence(spool, false);
 	rewinddir(spool);
 	for (struct dirent *entry; (entry = readdir(spool));)
-		if (options_is_choice(kinds, spool_kind(entry->d_name)) &&
+		if (is_one_of(spool_kind(entry->d_name), kinds) &&
 		    strtoull(entry->d_name, NULL, 10) <= newest)
 			list_add(&names, xstrdup(entry->d_name));
 	closedir(spool);

@@ -160,7 +160,7 @@ const char *session_thinking_level_at(const struct session *session, size_t inde
 	for (size_t at = index; at != NO_ENTRY; at = session->entries[at].parent) {
 		const char *level = json_get_string(session->entries[at].data, "thinkingLevel", "");
 
-		if (options_is_choice(THINKING_LEVELS, level))
+		if (is_one_of(level, THINKING_LEVELS))
 			return level;
 		if (at == 0)
 			return session->skipped_level;

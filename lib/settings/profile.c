@@ -193,7 +193,7 @@ static int read_file(const struct reading *includer, const char *reference, stru
 {
 	char *path = locate(includer, reference, error);
 	struct buf text = { 0 };
-	int result = path ? text_file_read(path, &text, error) : -1;
+	int result = path && text_file_read(path, &text, error) ? 0 : -1;
 
 	if (result == 0) {
 		char *folder = span_copy(dirs_parent(span_of(path)));

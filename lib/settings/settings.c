@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text_file.h"
 #include "pi/setup.h"
 #include "proc/stage.h"
@@ -106,14 +107,6 @@ static bool is_command(const struct setting *setting)
 	return setting->value && !strcmp(setting->value, "COMMAND");
 }
 
-static void add_quoted(struct buf *out, const char *text)
-{
-	buf_add_char(out, '\'');
-	for (; *text; text++)
-		buf_add(out, *text == '\'' ? span_of("'\\''") : (struct span){ text, 1 });
-	buf_add_char(out, '\'');
-}
-
 /* Moves the marker of a resident stage from *command to *out. */
 static void pass_marker(const char **command, struct buf *out)
 {
@@ -127,11 +120,11 @@ static int interpret(const struct setting *setting, const char *typed, const cha
 		     struct buf *text, struct buf *error)
 {
 	if (setting->traits & SETTING_TEXT_OR_FILE)
-		return text_file_or_literal(typed, text, error);
+		return text_file_or_literal(typed, text, error) ? 0 : -1;
 	if (profile_folder && is_command(setting)) {
 		pass_marker(&typed, text);
 		buf_add_text(text, STAGE_PROFILE_LINE);
-		add_quoted(text, profile_folder);
+		path_add_quoted(text, profile_folder);
 		buf_add_char(text, '\n');
 	}
 	buf_add_text(text, typed);
@@ -213,7 +206,7 @@ void settings_anchor_commands(struct settings *settings, const char *folder)
 			if (starts_with_relative_path(command)) {
 				json_t *value = json_copy(json_array_get(values, i));
 
-				add_quoted(&text, folder);
+				path_add_quoted(&text, folder);
 				buf_printf(&text, "/%s", command);
 				json_object_set_new(value, "value", json_string_nocheck(text.data));
 				json_array_set_new(values, i, value);

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "auth/key.h"
-#include "base/dirs.h"
+#include "base/path.h"
 #include "models/config.h"
 
 static const struct auth_method *const methods[] = { &aws_method, &google_method,
@@ -25,14 +25,10 @@ enum presence auth_presence(const struct vendor *vendor)
 
 static bool is_installed(const char *command)
 {
-	bool found = false;
+	char *path = command ? path_find_program(command) : NULL;
+	bool found = path != NULL;
 
-	for (const char *at = getenv("PATH"); command && at && !found; at = strchr(at, ':')) {
-		at += *at == ':';
-		char *path = dirs_join((struct span){ at, strcspn(at, ":") }, command);
-		found = access(path, X_OK) == 0;
-		free(path);
-	}
+	free(path);
 	return found;
 }
 

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/base64.h"
-#include "base/platform.h"
 #include "message/image.h"
 #include "wire/emit.h"
 
@@ -40,8 +39,7 @@ static void count_images(struct images *images, size_t number, struct span messa
 
 static bool may_hold_images(struct span text)
 {
-	return text.len &&
-	       platform_find_bytes(text.data, text.len, "\"image\"", strlen("\"image\""));
+	return text.len && span_find(text, span_of("\"image\""));
 }
 
 bool images_replace(struct images *images, size_t keep, struct span messages)

@@ -88,7 +88,7 @@ static json_t *read_system_prompt(const char *text_or_path)
 {
 	struct buf text = { 0 }, error = { 0 };
 
-	if (text_file_or_literal(text_or_path, &text, &error) < 0)
+	if (!text_file_or_literal(text_or_path, &text, &error))
 		die(EXIT_USAGE, "--system-prompt: %s", error.data);
 	json_t *prompt = json_text(buf_span(&text));
 	buf_release(&text);

@@ -173,12 +173,11 @@ static void drop_mistyped_keywords(json_t *schema)
 	void *next;
 
 	json_object_foreach_safe (schema, next, key, value) {
-		bool is_bound =
-			options_is_choice("minimum|maximum|exclusiveMinimum|exclusiveMaximum", key);
+		bool is_bound = is_one_of(key, "minimum|maximum|exclusiveMinimum|exclusiveMaximum");
 
-		if ((json_is_null(value) && !options_is_choice("const|default", key)) ||
+		if ((json_is_null(value) && !is_one_of(key, "const|default")) ||
 		    (is_bound && !json_is_number(value)) ||
-		    (options_is_choice("required|enum|examples", key) && !json_is_array(value)))
+		    (is_one_of(key, "required|enum|examples") && !json_is_array(value)))
 			json_object_del(schema, key);
 	}
 }
@@ -212,11 +211,10 @@ static void fit_schema(json_t *schema, const struct fitting *fitting)
 	if (fitting->renamed)
 		rename_properties(schema, fitting->renamed);
 	json_object_foreach (schema, key, value) {
-		if (options_is_choice("properties|patternProperties|$defs|definitions", key))
+		if (is_one_of(key, "properties|patternProperties|$defs|definitions"))
 			fit_named_schemas(value, fitting);
-		else if (options_is_choice("items|prefixItems|additionalProperties|contains|allOf|"
-					   "anyOf|oneOf|not|if|then|else",
-					   key))
+		else if (is_one_of(key, "items|prefixItems|additionalProperties|contains|allOf|"
+					"anyOf|oneOf|not|if|then|else"))
 			fit_schema(value, fitting);
 	}
 }

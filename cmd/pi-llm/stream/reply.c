@@ -101,17 +101,15 @@ void reply_stop(struct reply *reply, struct span reason, struct span explanation
 	if (!string_is_set(reason))
 		return;
 	char *name = span_copy(string_content(reason));
-	if (options_is_choice(
-		    "length|model_length|max_tokens|max_output_tokens|MAX_TOKENS|CONTINUATION",
-		    name))
+	if (is_one_of(name,
+		      "length|model_length|max_tokens|max_output_tokens|MAX_TOKENS|CONTINUATION"))
 		reply->stop = STOP_LENGTH;
-	else if (!options_is_choice("stop|end|eos|eos_token|tool_calls|function_call|end_turn|"
-				    "stop_sequence|pause_turn|tool_use|STOP",
-				    name))
+	else if (!is_one_of(name, "stop|end|eos|eos_token|tool_calls|function_call|end_turn|"
+				  "stop_sequence|pause_turn|tool_use|STOP"))
 		failure_read_stop(&reply->failure, name, explanation);
 	else if (!reply->stop)
 		reply->stop = STOP_DONE;
-	reply->promised_calls |= options_is_choice("tool_calls|function_call|tool_use", name);
+	reply->promised_calls |= is_one_of(name, "tool_calls|function_call|tool_use");
 	free(name);
 }
 

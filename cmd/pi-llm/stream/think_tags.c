@@ -1,7 +1,6 @@
 #include "stream/think_tags.h"
 
 #include "base/alloc.h"
-#include "base/platform.h"
 
 enum { BLANKS_MAX = 256 };
 
@@ -42,7 +41,7 @@ static void find_closing(struct think_tags *tags, struct buf *thought)
 {
 	struct span held = buf_span(&tags->held);
 	size_t tag_len = strlen(tags->closing), len = held.len > tag_len ? held.len - tag_len : 0;
-	const char *tag = platform_find_bytes(held.data, held.len, tags->closing, tag_len);
+	const char *tag = span_find(held, span_of(tags->closing));
 
 	while (!could_become(span_from(held, len), tags->closing))
 		len++;

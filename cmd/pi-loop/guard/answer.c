@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/options.h"
 #include "message/message.h"
 #include "schema/schema.h"
 
@@ -22,8 +21,8 @@ static void move_references(json_t *schema, bool is_map)
 		json_object_set_new(schema, "$ref",
 				    json_textf("#/properties/value%s", reference + 1));
 	json_object_foreach (schema, key, member)
-		if (is_map || !options_is_choice("const|enum", key))
-			move_references(member, !is_map && options_is_choice(MAPS_OF_SCHEMAS, key));
+		if (is_map || !is_one_of(key, "const|enum"))
+			move_references(member, !is_map && is_one_of(key, MAPS_OF_SCHEMAS));
 	for (size_t i = 0; i < json_array_size(schema); i++)
 		move_references(json_array_get(schema, i), false);
 }

@@ -1,7 +1,6 @@
 #include "model/reply.h"
 
 #include "base/clock.h"
-#include "base/options.h"
 #include "message/message.h"
 
 /* Results find their calls by id, so each call needs one of its own. */
@@ -50,7 +49,7 @@ static const char *stop_reason_of(const json_t *record, const json_t *reply)
 
 	if (json_member_is(record, "type", "error"))
 		return strcmp(said, "aborted") ? "error" : said;
-	if (options_is_choice("stop|length|toolUse|error|aborted", said))
+	if (is_one_of(said, "stop|length|toolUse|error|aborted"))
 		return said;
 	return message_has_call(reply, NULL) ? "toolUse" : "stop";
 }

@@ -31,7 +31,7 @@ static void accept_request(struct front_end *front_end, json_t *request)
 		 setting_find(json_get_string(request, "key", ""), &id) &&
 		 setting_has(id, SETTING_LIVE))
 		set_flag(front_end->flags, id, json_get_string(request, "value", NULL));
-	else if (options_is_choice("prompt|compact|wake", json_get_string(request, "type", "")))
+	else if (is_one_of(json_get_string(request, "type", ""), "prompt|compact|wake"))
 		json_array_append(front_end->requests, request);
 	else
 		complain("standard input: a request is prompt, compact, wake, abort or set; see "

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "base/options.h"
 #include "config/expand.h"
 #include "config/exposure.h"
 #include "net/http.h"
@@ -89,7 +88,7 @@ static void check_choice(const json_t *object, const char *field, const char *ch
 {
 	const char *word = json_get_string(object, field, "");
 
-	if (member(object, field) && !options_is_choice(choices, word) && !error->len)
+	if (member(object, field) && !is_one_of(word, choices) && !error->len)
 		buf_printf(error, "\"%s\" must be one of %s", field, choices);
 }
 
@@ -140,8 +139,8 @@ int config_read(struct config *config, json_t *entry, struct buf *error)
 	for (size_t i = 0; i < COUNT_OF(switches); i++)
 		if (member(entry, switches[i]) && !json_is_boolean(member(entry, switches[i])))
 			refuse(error, switches[i], "must be true or false, without quotes");
-	if (!options_is_choice("stdio|http|streamable-http|streamableHttp",
-			       json_get_string(entry, "type", "stdio")))
+	if (!is_one_of(json_get_string(entry, "type", "stdio"),
+		       "stdio|http|streamable-http|streamableHttp"))
 		refuse(error, "type", "must be stdio or http; for sse, try the server's /mcp");
 	check_choice(entry, "protocol", "auto|" STATELESS_VERSION, error);
 	check_choice(entry, "elicitation", "none|defaults", error);

@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "base/options.h"
+#include "base/buf.h"
 
 /* The ways of reaching a tool that we lack all mean that it is offered. */
 static const char exposures[] = "direct|hidden|codemode|codemode-deferred|deferred";
@@ -22,7 +22,7 @@ static bool is_given(const json_t *value)
 
 static bool is_exposure(const json_t *value)
 {
-	return json_is_string(value) && options_is_choice(exposures, json_string_value(value));
+	return json_is_string(value) && is_one_of(json_string_value(value), exposures);
 }
 
 static bool is_list_of_names(const json_t *list)

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/platform.h"
 #include "base/utf8.h"
 #include "edit/lines.h"
 #include "edit/nearest.h"
@@ -44,8 +43,7 @@ static void explain_absence(struct haystacks *haystacks, const struct edit *edit
 	struct range places[PLACES_MAX];
 
 	buf_add_text(error, "was not found; it must match the file, indentation included.");
-	if (platform_find_bytes(edit->old_text.data, edit->old_text.len, UTF8_REPLACEMENT,
-				strlen(UTF8_REPLACEMENT)))
+	if (span_find(edit->old_text, span_of(UTF8_REPLACEMENT)))
 		buf_add_text(error,
 			     " U+FFFD stands for a byte that is not UTF-8; match the text on "
 			     "one side of it.");
@@ -62,8 +60,7 @@ static void explain_absence(struct haystacks *haystacks, const struct edit *edit
 static bool follows_on(const struct edit *edit)
 {
 	for (const struct edit *earlier = edit - edit->index; earlier < edit; earlier++)
-		if (platform_find_bytes(earlier->new_text.data, earlier->new_text.len,
-					edit->old_text.data, edit->old_text.len))
+		if (span_find(earlier->new_text, edit->old_text))
 			return true;
 	return false;
 }

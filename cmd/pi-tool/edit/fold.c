@@ -4,7 +4,6 @@
 #include <utf8proc.h>
 
 #include "base/alloc.h"
-#include "base/platform.h"
 #include "base/utf8.h"
 
 enum { DECOMPOSED_MAX = 18 }; /* U+FDFA */
@@ -138,8 +137,7 @@ size_t fold_search(const struct folded *haystack, struct span needle,
 	struct span blanks = span_from(buf_span(&folded.text), core.len);
 
 	for (size_t at = 0; core.len && count < PLACES_MAX; at++) {
-		const char *hit =
-			platform_find_bytes(text.data + at, text.len - at, core.data, core.len);
+		const char *hit = span_find(span_from(text, at), core);
 		struct range match;
 
 		if (!hit)

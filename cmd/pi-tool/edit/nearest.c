@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "base/platform.h"
 #include "base/utf8.h"
 #include "edit/fold.h"
 #include "edit/lines.h"
@@ -39,7 +38,7 @@ static size_t hash_run(const char *bytes)
 /* The stretch of text that has most of wanted's runs of four bytes; empty if it has too few. */
 static struct range most_alike(struct span text, struct span wanted)
 {
-	const char *same = platform_find_bytes(text.data, text.len, wanted.data, wanted.len);
+	const char *same = span_find(text, wanted);
 	size_t runs = wanted.len - RUN_LEN + 1, shared = 0, best = 0, best_end = 0;
 
 	if (same)
@@ -80,7 +79,7 @@ static size_t solid_offset(struct span text, size_t count)
 
 static bool holds(struct span text, struct span part)
 {
-	return !part.len || platform_find_bytes(text.data, text.len, part.data, part.len);
+	return !part.len || span_find(text, part);
 }
 
 /* Quoted, so that a tab shows. */

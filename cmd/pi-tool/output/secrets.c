@@ -6,8 +6,6 @@
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/list.h"
-#include "base/options.h"
-#include "base/platform.h"
 
 extern char **environ;
 
@@ -20,7 +18,7 @@ static struct list secrets; /* the longest first, since one may hold another */
 
 static void learn(const char *secret)
 {
-	if (!secret || strlen(secret) < SECRET_LEN_MIN || options_is_choice(PLACEHOLDERS, secret))
+	if (!secret || strlen(secret) < SECRET_LEN_MIN || is_one_of(secret, PLACEHOLDERS))
 		return;
 	secret = xstrdup(secret);
 	list_add(&secrets, secret);
@@ -107,8 +105,7 @@ void secrets_load(void)
 
 bool secrets_has_mask(struct span text)
 {
-	return text.len &&
-	       platform_find_bytes(text.data, text.len, SECRET_MASK, strlen(SECRET_MASK));
+	return text.len && span_find(text, span_of(SECRET_MASK));
 }
 
 static void mask_one(struct buf *text, struct span secret)
@@ -116,8 +113,7 @@ static void mask_one(struct buf *text, struct span secret)
 	struct span rest = buf_span(text);
 	struct buf masked = { 0 };
 
-	for (const char *hit;
-	     (hit = platform_find_bytes(rest.data, rest.len, secret.data, secret.len));) {
+	for (const char *hit; (hit = span_find(rest, secret));) {
 		size_t before = (size_t)(hit - rest.data);
 
 		buf_add(&masked, (struct span){ rest.data, before });

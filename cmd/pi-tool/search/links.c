@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <sys/stat.h>
 
-#include "base/options.h"
 #include "base/platform.h"
 #include "base/utf8.h"
 
@@ -39,7 +38,7 @@ static void survey(struct links *links, struct buf *path, size_t top_len)
 	     folder && (entry = readdir(folder)) && ++links->entries <= ENTRIES_MAX;) {
 		struct stat status;
 
-		if (platform_is_plain_file(entry) || options_is_choice(".|..|.git", entry->d_name))
+		if (platform_is_plain_file(entry) || is_one_of(entry->d_name, ".|..|.git"))
 			continue;
 		buf_set_len(path, len);
 		buf_printf(path, "/%s", entry->d_name);

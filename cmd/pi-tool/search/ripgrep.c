@@ -160,7 +160,7 @@ bool ripgrep_run(struct call *call, struct search *search)
 
 	if (search->glob)
 		search->pattern =
-			pattern_compile(glob_below(path, search->glob), search->glob_ignores_case);
+			glob_compile(glob_below(path, search->glob), search->glob_ignores_case);
 	if (search->glob && !search->pattern)
 		return call_fail(call, "Invalid glob %.200s: check its [ ] and { }", search->glob);
 	if (stat(path, &status) < 0 || access(path, R_OK) < 0)

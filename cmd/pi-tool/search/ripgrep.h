@@ -8,9 +8,9 @@
 
 struct search {
 	struct list arguments;
-	const char *glob; /* optional; compiled into `pattern` */
+	const char *glob; /* optional; not given to ripgrep, which would then undo .gitignore */
 	bool glob_ignores_case;
-	struct pattern *pattern;
+	struct glob *pattern;
 	bool has_lines; /* each path comes with a line, as "12:match" or "11-context" */
 	/* The path is relative to the call's. False ends the search. */
 	bool (*take)(struct search *search, struct span path, struct span line);

@@ -11,7 +11,7 @@ static bool offer(struct search *search, struct span path)
 {
 	struct buf shown = { 0 };
 
-	if (!pattern_matches(search->pattern, path))
+	if (!glob_matches(search->pattern, path))
 		return true;
 	buf_add(&shown, buf_span(&search->prefix));
 	buf_add(&shown, path);

@@ -41,7 +41,7 @@ static bool take_line(struct search *search, struct span path, struct span line)
 
 	if (!*mark)
 		return true;
-	if (search->pattern && !pattern_matches(search->pattern, path)) {
+	if (search->pattern && !glob_matches(search->pattern, path)) {
 		search->if_empty = "No matches found, except in files that glob leaves out. A glob "
 				   "is like *.{c,h} or dir/**, and starts below path.";
 		return true;

@@ -14,10 +14,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!span_next_line(&path, &line))
 		return 0;
 	char *glob = span_copy(line);
-	struct pattern *pattern = pattern_compile(glob, size % 2);
+	struct glob *pattern = glob_compile(glob, size % 2);
 	if (pattern)
-		pattern_matches(pattern, path);
-	pattern_free(pattern);
+		glob_matches(pattern, path);
+	glob_free(pattern);
 	free(glob);
 	return 0;
 }
