@@ -50,7 +50,7 @@ static json_t *answer_pi_ctl(const json_t *request, void *context)
 	if (json_member_is(request, "type", "state"))
 		return state_of(agent);
 	if (json_member_is(request, "type", "watch"))
-		return agent->turn ? json_incref(agent->transcript.session.header) : NULL;
+		return agent->loop.turn ? json_incref(agent->transcript.session.header) : NULL;
 	if (json_member_is(request, "type", "wait"))
 		return NULL;
 	if (json_member_is(request, "type", "abort")) {
@@ -68,6 +68,8 @@ static json_t *answer_pi_ctl(const json_t *request, void *context)
 	return json_object();
 }
 
+static void take_changes(struct loop *loop);
+
 void agent_init(struct agent *agent, const struct config *config)
 {
 	const struct settings *settings = &agent->setup.settings;
@@ -78,8 +80,18 @@ void agent_init(struct agent *agent, const struct config *config)
 	*agent = (struct agent){
 		.config = config,
 		.dir = { -1, -1 },
+		.loop = { .queues = &agent->queues,
+			  .transcript = &agent->transcript,
+			  .compaction = &agent->compaction,
+			  .request = &agent->request,
+			  .retry = &agent->retry,
+			  .caller = &agent->caller,
+			  .hooks = &agent->hooks,
+			  .events = events,
+			  .halt = halt,
+			  .take_changes = take_changes },
 		.control = { .dir = &agent->dir,
-			     .followers = &events->followers,
+			     .events = events,
 			     .answer = answer_pi_ctl,
 			     .context = agent,
 			     .next_run_fd = -1 },
@@ -123,7 +135,8 @@ void agent_init(struct agent *agent, const struct config *config)
 
 static bool can_keep_stages(struct agent *agent, const struct setup *fresh)
 {
-	return !halt_has_come(&agent->halt) && !strcmp(agent->setup.directory, fresh->directory) &&
+	return !halt_is_stopping(&agent->halt) &&
+	       !strcmp(agent->setup.directory, fresh->directory) &&
 	       agent->setup.directory_inode == fresh->directory_inode &&
 	       answer_is_current(&agent->answer, settings_text(&fresh->settings, SET_SCHEMA)) &&
 	       settings_update_live(&agent->setup.settings, &fresh->settings);
@@ -192,8 +205,8 @@ static int configure_model(struct agent *agent, struct buf *error)
 	if (agent->prompt_changed) {
 		agent->prompt_changed = false;
 		buf_clear(&agent->system_prompt);
-		if (prompter_build_new(&agent->prompter, tools_names(&agent->tools),
-				       &agent->system_prompt, error) < 0)
+		if (!prompter_build_new(&agent->prompter, tools_names(&agent->tools),
+					&agent->system_prompt, error))
 			return -1;
 	}
 	if (model_configure_new(&agent->model, buf_span(&agent->system_prompt),
@@ -240,13 +253,15 @@ int agent_close_calls(struct agent *agent, struct buf *error)
 	return failed ? EXIT_ERROR : EXIT_OK;
 }
 
-void agent_take_changes(struct agent *agent)
+/* Applies what pi-ctl changed since the last time. */
+static void take_changes(struct loop *loop)
 {
+	struct agent *agent = CONTAINER_OF(loop, struct agent, loop);
 	struct buf error = { 0 };
 
 	transcript_take_changes(&agent->transcript, NULL);
 	agent->settings_changed |= agent->tools.changed;
-	while (agent->settings_changed && !halt_has_come(&agent->halt)) {
+	while (agent->settings_changed && !halt_is_stopping(&agent->halt)) {
 		agent->settings_changed = false;
 		if (tools_choose(&agent->tools, &error) < 0) {
 			complain("%s", error.data);
@@ -284,7 +299,7 @@ void agent_renew(struct agent *agent)
 	listeners_close(&agent->events.listeners);
 	release_stage_state(agent);
 	lock_release(agent->dir.lock_fd, LOCK_ENDING);
-	if (!agent->halt.ends_process && halt_open(&agent->halt) < 0)
+	if (!agent->halt.ends_process && !halt_open(&agent->halt))
 		die(EXIT_ERROR, "cannot start: %s", strerror(errno));
 }
 
@@ -296,7 +311,7 @@ void agent_forget_run(struct agent *agent)
 	json_decref(agent->setup_hash);
 	agent->last_run = agent->setup_hash = NULL;
 	agent->has_session = agent->settings_changed = agent->compaction.overflowed = false;
-	agent->turn = 0;
+	agent->loop.turn = 0;
 }
 
 void agent_release(struct agent *agent)

@@ -5,13 +5,10 @@
 
 #include "agent/setup.h"
 #include "guard/checkpoint.h"
-#include "model/compaction.h"
-#include "model/request.h"
+#include "loop.h"
 #include "run/control.h"
-#include "run/queues.h"
 #include "session/open_calls.h"
 #include "session/registry.h"
-#include "tools/call.h"
 
 /* The command line, as far as it sets the agent up. */
 struct config {
@@ -19,7 +16,7 @@ struct config {
 	struct settings flags;
 	enum output_style style;
 	const char *origin; /* the directory that it was typed in */
-	bool serve, requests, hold;
+	bool serve, requests, only_on_request;
 };
 
 struct agent {
@@ -40,8 +37,8 @@ struct agent {
 	json_t *last_run, *setup_hash;
 	struct open_calls open_calls;
 	bool settings_changed, prompt_changed;
-	long turn;
 
+	struct loop loop;
 	struct halt halt;
 	struct terminal terminal;
 	struct events events;
@@ -77,8 +74,6 @@ int agent_configure(struct agent *agent, struct buf *error);
 /* Gives the open calls error results, and applies the changes that waited behind them. */
 int agent_close_calls(struct agent *agent, struct buf *error);
 
-/* Applies what pi-ctl changed since the last time. */
-void agent_take_changes(struct agent *agent);
 /* Ends every process of the run's group. */
 void agent_end_stages(struct agent *agent);
 /* After that, for a server: ends the listeners too, and makes a new group. */

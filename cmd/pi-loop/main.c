@@ -33,7 +33,8 @@ static const struct option option_table[] = {
 	  "stay, and run whenever a message is queued" },
 	{ "requests", 0, OPTION_FLAG, AT(config.requests), NULL,
 	  "serve a front end, on standard input" },
-	{ "hold", 0, OPTION_FLAG, AT(config.hold), NULL, "with --requests: run only when it asks" },
+	{ "hold", 0, OPTION_FLAG, AT(config.only_on_request), NULL,
+	  "with --requests: run only when it asks" },
 	{ "show-options", 0, OPTION_FLAG, AT(show_options), NULL,
 	  "print the options in force, as a profile" },
 	{ 0 },
@@ -54,7 +55,7 @@ static void refuse_conflicts(const struct invocation *args)
 	if (config->serve && args->print)
 		die(EXIT_USAGE,
 		    "--serve prints events; for an answer alone, use 'pi-queue push --wait'");
-	if (config->hold && !config->requests)
+	if (config->only_on_request && !config->requests)
 		die(EXIT_USAGE, "--hold goes with --requests");
 	if (config->requests && (task->operands.count || task->context || task->prompt_json))
 		die(EXIT_USAGE, "with --requests, send the prompt as a request");

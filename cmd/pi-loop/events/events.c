@@ -1,23 +1,23 @@
 #include "events/events.h"
 
-int events_open(struct events *events, struct halt *halt, enum output_style style,
-		const struct settings *settings, struct buf *error)
+bool events_open(struct events *events, struct halt *halt, enum output_style style,
+		 const struct settings *settings, struct buf *error)
 {
 	events->host.group = &events->observers;
 	if (!events->is_open) {
 		events->is_open = true;
-		if (output_open(&events->output, halt, &events->host, style, error) < 0)
-			return -1;
+		if (!output_open(&events->output, halt, &events->host, style, error))
+			return false;
 	}
-	return events->listeners.halt || !settings
-		       ? 0
-		       : listeners_open(&events->listeners, halt, &events->host, settings, error);
+	return events->listeners.halt || !settings ||
+	       listeners_open(&events->listeners, halt, &events->host, settings, error);
 }
 
 void events_write(struct events *events, struct span piece)
 {
 	listeners_write(&events->listeners, piece);
-	followers_write(&events->followers, piece, !events->mid_line);
+	if (events->copy)
+		events->copy(piece, !events->mid_line, events->copy_context);
 	events->mid_line = true;
 	output_add(&events->output, piece);
 }

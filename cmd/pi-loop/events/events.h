@@ -1,26 +1,26 @@
-/* A run's events, each of which goes to the output, the listeners and the followers. */
+/* A run's events, each of which goes to the output, the listeners and `pi-ctl watch`. */
 #ifndef PI_LOOP_EVENTS_H
 #define PI_LOOP_EVENTS_H
 
-#include "events/followers.h"
 #include "events/listeners.h"
 #include "events/output.h"
 
-/* Starts as { 0 }; followers may come before it is opened. */
+/* Starts as { 0 }. */
 struct events {
 	bool is_open, mid_line;
 	struct group observers;
 	struct stage_host host;
 	struct output output;
 	struct listeners listeners;
-	struct followers followers;
+	/* Optional: gets each piece of each event too, and must not wait. */
+	void (*copy)(struct span piece, bool starts_line, void *context);
+	void *copy_context;
 	struct buf posted, scratch;
 };
 
-/* Starts the renderer and, given settings, the listeners, unless they run already. Returns -1 after
- * appending the reason to *error. */
-int events_open(struct events *events, struct halt *halt, enum output_style style,
-		const struct settings *settings, struct buf *error);
+/* Starts the renderer and, given settings, the listeners, unless they run already. */
+bool events_open(struct events *events, struct halt *halt, enum output_style style,
+		 const struct settings *settings, struct buf *error);
 /* The start of an event, whose end goes to events_emit(). Both wait for a reader that is behind. */
 void events_write(struct events *events, struct span piece);
 void events_emit(struct events *events, struct span event);

@@ -10,8 +10,8 @@ enum {
 	STALL_MS = 5000,
 };
 
-int listeners_open(struct listeners *listeners, struct halt *halt, struct stage_host *observers,
-		   const struct settings *settings, struct buf *error)
+bool listeners_open(struct listeners *listeners, struct halt *halt, struct stage_host *observers,
+		    const struct settings *settings, struct buf *error)
 {
 	*listeners = (struct listeners){ .halt = halt,
 					 .plain_count = settings_count(settings, SET_LISTEN) };
@@ -23,10 +23,10 @@ int listeners_open(struct listeners *listeners, struct halt *halt, struct stage_
 		/* What a plain listener prints must stay out of the events. */
 		if (i < listeners->plain_count)
 			stage->fds[STDOUT_FILENO] = STDERR_FILENO;
-		if (observer_start(stage, error) < 0)
-			return -1;
+		if (!observer_start(stage, error))
+			return false;
 	}
-	return 0;
+	return true;
 }
 
 static void drop(const struct listeners *listeners, struct stage *stage, bool stalled)

@@ -12,9 +12,8 @@ struct listeners {
 	struct buf line;    /* the event so far, for those */
 };
 
-/* Returns -1 after appending the reason to *error. */
-int listeners_open(struct listeners *listeners, struct halt *halt, struct stage_host *observers,
-		   const struct settings *settings, struct buf *error);
+bool listeners_open(struct listeners *listeners, struct halt *halt, struct stage_host *observers,
+		    const struct settings *settings, struct buf *error);
 void listeners_write(struct listeners *listeners, struct span piece);
 /* After an event's newline: waits for the answers to it. */
 void listeners_await_answers(struct listeners *listeners);

@@ -5,16 +5,16 @@
 /* Observers of a killed pi-loop get this long to finish what they hold. */
 enum { ORPHAN_LINGER_MS = 500 };
 
-int observer_start(struct stage *stage, struct buf *error)
+bool observer_start(struct stage *stage, struct buf *error)
 {
 	struct group *group = stage->host->group;
 
 	if (!group->id && group_open(group, ORPHAN_LINGER_MS, false) < 0) {
 		buf_printf(error, "cannot start the %s: %s", stage->name, strerror(errno));
-		return -1;
+		return false;
 	}
 	stage->resident = true;
-	return stage_begin(stage, error) ? 0 : -1;
+	return stage_begin(stage, error) != NULL;
 }
 
 enum record_status observer_await_line(const struct halt *halt, struct job *job)

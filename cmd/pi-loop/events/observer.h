@@ -4,9 +4,8 @@
 
 #include "run/halt.h"
 
-/* Opens the group of the stage's host if need be. Returns -1 after appending the reason to *error.
- */
-int observer_start(struct stage *stage, struct buf *error);
+/* Opens the group of the stage's host if need be. */
+bool observer_start(struct stage *stage, struct buf *error);
 enum record_status observer_await_line(const struct halt *halt, struct job *job);
 /* False if the job has input waiting and stopped reading it for stall_ms (0: never). */
 bool observer_await_exit(const struct halt *halt, struct job *job, int64_t stall_ms);

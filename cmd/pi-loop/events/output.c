@@ -25,8 +25,8 @@ static bool abort_if_unread(struct watch *watch)
 	return true;
 }
 
-int output_open(struct output *output, struct halt *halt, struct stage_host *observers,
-		enum output_style style, struct buf *error)
+bool output_open(struct output *output, struct halt *halt, struct stage_host *observers,
+		 enum output_style style, struct buf *error)
 {
 	struct stage *renderer = &output->renderer;
 
@@ -36,7 +36,7 @@ int output_open(struct output *output, struct halt *halt, struct stage_host *obs
 	sink_open_stdout(&output->out);
 	reactor_add(&output->reader_check);
 	if (style == OUTPUT_EVENTS)
-		return 0;
+		return true;
 	stage_init_toolkit(renderer, observers, "renderer", "pi-render", true);
 	list_add(&renderer->argv, style == OUTPUT_ANSWER ? "--print" : "--ack-fd=3");
 	renderer->fds[STDOUT_FILENO] = STDOUT_FILENO;

@@ -16,9 +16,8 @@ struct output {
 	bool settled; /* the run is over, so the reader may leave */
 };
 
-/* Returns -1 after appending the reason to *error. */
-int output_open(struct output *output, struct halt *halt, struct stage_host *observers,
-		enum output_style style, struct buf *error);
+bool output_open(struct output *output, struct halt *halt, struct stage_host *observers,
+		 enum output_style style, struct buf *error);
 void output_add(struct output *output, struct span piece);
 /* Keeps pi-render off the terminal while a hook may use it. */
 void output_pause(struct output *output);

@@ -61,7 +61,7 @@ bool budget_is_spent(struct budget *budget)
 
 void budget_abort_if_overdrawn(struct budget *budget)
 {
-	if (!halt_has_come(budget->halt) && reaches(budget, SET_MAX_COST, budget->session->cost))
+	if (!halt_is_stopping(budget->halt) && reaches(budget, SET_MAX_COST, budget->session->cost))
 		halt_abort(budget->halt, EXIT_BUDGET);
 }
 

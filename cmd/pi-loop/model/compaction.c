@@ -94,7 +94,7 @@ static size_t choose_cut(const struct compaction *compaction, size_t length)
 bool compaction_may_help(const struct compaction *compaction, size_t length)
 {
 	return !settings_is(compaction->model->settings, SET_AUTO_COMPACT, "off") &&
-	       !compaction->overflowed && !halt_has_come(compaction->halt) &&
+	       !compaction->overflowed && !halt_is_stopping(compaction->halt) &&
 	       choose_cut(compaction, length) > first_unsummarised(compaction->session);
 }
 

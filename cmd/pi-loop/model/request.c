@@ -165,7 +165,7 @@ json_t *request_reply(struct request *request, bool *started)
 	struct buf error = { 0 };
 
 	budget_abort_if_overdrawn(request->budget);
-	json_t *last = halt_has_come(halt) ? NULL : exchange(request, true, &error);
+	json_t *last = halt_is_stopping(halt) ? NULL : exchange(request, true, &error);
 	json_t *reply = last ? reply_from_record(last, &request->partial, &error) : NULL;
 
 	request->llm_error = llm_error_of(reply && message_failed(reply) ? last : NULL);

@@ -19,7 +19,7 @@ int64_t retry_delay_ms(const struct retry *retry, struct llm_error llm_error, in
 	int64_t delay_ms = settings_integer(retry->settings, SET_RETRY_DELAY);
 	int64_t longest_ms = pi_setup_integer("retry.maxAgentDelayMs", DELAY_MAX_MS);
 
-	if (llm_error.kind != ERROR_TRANSIENT || halt_has_come(retry->halt) ||
+	if (llm_error.kind != ERROR_TRANSIENT || halt_is_stopping(retry->halt) ||
 	    settings_is(retry->settings, SET_AUTO_RETRY, "off") ||
 	    attempt > settings_integer(retry->settings, SET_MAX_RETRIES) ||
 	    llm_error.retry_after_ms > (longest_ms > DELAY_MAX_MS ? longest_ms : DELAY_MAX_MS))

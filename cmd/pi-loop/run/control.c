@@ -16,11 +16,33 @@ struct control_client {
 	struct sink out;
 	struct watch in; /* on the same socket, which `out` owns */
 	struct record_reader reader;
-	struct follower follower;
+	bool watches;    /* it gets the events */
+	bool is_in_step; /* it has been there since the start of an event */
 	struct control_client *next;
 };
 
-static void serve(struct control_client *client, const json_t *request)
+/* A watcher that falls far behind is dropped rather than waited for. */
+static void copy_to_watchers(struct span piece, bool starts_line, void *context)
+{
+	const struct control *control = context;
+
+	for (struct control_client *client = control->clients; client; client = client->next) {
+		client->is_in_step |= client->watches && starts_line;
+		if (starts_line && sink_backlog(&client->out) > RECORD_SIZE_MAX)
+			sink_drop(&client->out);
+		if (client->is_in_step)
+			buf_add(&client->out.pending, piece);
+	}
+}
+
+static void start_watching(struct control_client *client)
+{
+	client->watches = true;
+	client->control->events->copy = copy_to_watchers;
+	client->control->events->copy_context = client->control;
+}
+
+static void answer_client(struct control_client *client, const json_t *request)
 {
 	struct control *control = client->control;
 	json_t *reply = control->answer(request, control->context);
@@ -28,7 +50,7 @@ static void serve(struct control_client *client, const json_t *request)
 	if (reply)
 		sink_add_json_new(&client->out, reply);
 	if (json_member_is(request, "type", "watch"))
-		followers_add(control->followers, &client->follower, &client->out);
+		start_watching(client);
 	else if (reply)
 		sink_end(&client->out);
 }
@@ -50,7 +72,7 @@ static void on_request(struct watch *watch, short revents)
 	reactor_remove(watch);
 	json_t *request = status == RECORD_READY ? json_parse(record, NULL) : NULL;
 	if (request)
-		serve(client, request);
+		answer_client(client, request);
 	else
 		sink_drop(&client->out);
 	json_decref(request);
@@ -65,7 +87,6 @@ static void forget_closed_clients(struct control *control)
 			continue;
 		}
 		*link = client->next;
-		followers_remove(control->followers, &client->follower);
 		reactor_remove(&client->in);
 		sink_close(&client->out);
 		record_reader_release(&client->reader);
@@ -105,17 +126,17 @@ static bool rest_until_alarm(struct watch *watch)
 	return false;
 }
 
-int control_listen(struct control *control)
+bool control_listen(struct control *control)
 {
 	int fd = session_dir_listen(control->dir, CONTROL_SOCKET);
 
 	if (fd < 0)
-		return -1;
+		return false;
 	control->listener = (struct watch){
 		.fd = fd, .events = POLLIN, .ready = on_connection, .flush = rest_until_alarm
 	};
 	reactor_add(&control->listener);
-	return 0;
+	return true;
 }
 
 void control_stop_listening(struct control *control)
@@ -133,8 +154,7 @@ void control_admit_watchers(struct control *control)
 	for (int fd;
 	     control->next_run_fd >= 0 && (fd = accept(control->next_run_fd, NULL, NULL)) >= 0;) {
 		add_client(control, fd);
-		followers_add(control->followers, &control->clients->follower,
-			      &control->clients->out);
+		start_watching(control->clients);
 	}
 }
 
@@ -162,7 +182,7 @@ void control_close(struct control *control, int status)
 {
 	for (struct control_client *client = control->clients; client; client = client->next) {
 		reactor_remove(&client->in);
-		if (!client->follower.sink && !client->out.ending)
+		if (!client->watches && !client->out.ending)
 			sink_add_json_new(&client->out, json_pack("{s:s, s:i}", "type", "ended",
 								  "status", status));
 		sink_end(&client->out);

@@ -3,12 +3,12 @@
 #ifndef PI_LOOP_CONTROL_H
 #define PI_LOOP_CONTROL_H
 
-#include "events/followers.h"
+#include "events/events.h"
 #include "session/dir.h"
 
 struct control {
 	const struct session_dir *dir;
-	struct followers *followers;
+	struct events *events;
 	/* Returns a new reply, or NULL for none yet; for "watch", what goes ahead of the events. */
 	json_t *(*answer)(const json_t *request, void *context);
 	void *context;
@@ -18,8 +18,8 @@ struct control {
 	struct control_client *clients;
 };
 
-/* Returns -1 with errno set on failure. */
-int control_listen(struct control *control);
+/* Sets errno on failure. */
+bool control_listen(struct control *control);
 void control_stop_listening(struct control *control);
 /* As a run begins: those who wait for a server's next run get its events. */
 void control_admit_watchers(struct control *control);

@@ -3,11 +3,46 @@
 #include "base/path.h"
 #include "loop.h"
 #include "message/message.h"
-#include "run/recovery.h"
 #include "session/spool.h"
 #include "tools/batch.h"
 
-/* The rest of the turn in which they were deferred. Returns whether the loop goes on from it. */
+static bool can_compact(const struct agent *agent)
+{
+	return agent->request.llm_error.kind == ERROR_OVERFLOW &&
+	       transcript_last(&agent->transcript)->role == ROLE_ASSISTANT &&
+	       compaction_may_help(&agent->compaction, agent->transcript.session.length - 1);
+}
+
+/* The one retry layer: runs the loop again after a transient error or an overflow. Returns the last
+ * reply, a new reference. */
+static json_t *run_with_retries(struct agent *agent, struct delivery *prompt)
+{
+	struct retry *retry = &agent->retry;
+
+	for (;;) {
+		json_t *reply = loop_run(&agent->loop, prompt);
+		const char *why = json_get_string(reply, "errorMessage", ABORTED_REPLY);
+		int64_t delay_ms =
+			retry_delay_ms(retry, agent->request.llm_error, retry->count + 1);
+		bool again =
+			(delay_ms >= 0 || can_compact(agent)) && !budget_is_spent(&agent->budget);
+
+		transcript_emit_end(&agent->transcript, again);
+		if (again)
+			transcript_drop_last(&agent->transcript);
+		if (again && delay_ms >= 0)
+			retry_back_off(retry, "auto_retry_start", ++retry->count, delay_ms, why);
+		else if (again && !halt_is_stopping(&agent->halt))
+			compaction_run(&agent->compaction, COMPACTION_OVERFLOW, NULL);
+		if (!again || halt_is_abort(&agent->halt)) {
+			retry_end(retry, halt_is_abort(&agent->halt) ? ABORTED_REPLY : why);
+			return reply;
+		}
+		json_decref(reply);
+	}
+}
+
+/* Runs the rest of the turn whose calls were deferred. Returns whether the loop goes on from it. */
 static bool take_up_calls(struct agent *agent, json_t *reply)
 {
 	json_t *results = json_array();
@@ -15,11 +50,11 @@ static bool take_up_calls(struct agent *agent, json_t *reply)
 	/* A sequential batch may have given its answer before the call that was deferred. */
 	agent->answer.value = answer_recall(&agent->answer, &agent->transcript.session);
 	transcript_emit_start(&agent->transcript);
-	loop_start_turn(agent);
+	loop_start_turn(&agent->loop);
 	bool goes_on = batch_take_up(&agent->caller, &agent->open_calls, results);
 	open_calls_release(&agent->open_calls);
-	loop_end_turn(agent, reply, results);
-	goes_on &= !hooks_say_stop(&agent->hooks, reply, results, agent->turn);
+	loop_end_turn(&agent->loop, reply, results);
+	goes_on &= !hooks_say_stop(&agent->hooks, reply, results, agent->loop.turn);
 	if (!goes_on)
 		transcript_emit_end(&agent->transcript, false);
 	json_decref(results);
@@ -35,7 +70,7 @@ static bool may_ask_again(const struct agent *agent, const json_t *reply)
 {
 	return is_unanswered(agent) && agent->answer.why.len &&
 	       agent->answer.misfits < ANSWER_TRIES && !message_failed(reply) &&
-	       !agent->budget.spent && !agent->hooks.stopped && !halt_has_come(&agent->halt);
+	       !agent->budget.spent && !agent->hooks.stopped && !halt_is_stopping(&agent->halt);
 }
 
 /* Like any final answer, a value gives way to what was queued meanwhile. A server starts another
@@ -123,7 +158,7 @@ void conversation_run(struct agent *agent, struct delivery *prompt, struct outco
 	buf_clear(&agent->answer.why);
 	for (bool asks = !reply || take_up_calls(agent, reply); asks;) {
 		json_decref(reply);
-		reply = recovery_run(agent, prompt);
+		reply = run_with_retries(agent, prompt);
 		asks = has_next_prompt(agent, reply, prompt);
 	}
 	budget_stop_clock(&agent->budget);

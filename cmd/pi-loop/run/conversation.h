@@ -3,8 +3,7 @@
 #ifndef PI_LOOP_CONVERSATION_H
 #define PI_LOOP_CONVERSATION_H
 
-#include "agent.h"
-#include "run/outcome.h"
+#include "run/lifecycle.h"
 
 /* The prompt, which may be empty, is consumed. */
 void conversation_run(struct agent *agent, struct delivery *prompt, struct outcome *outcome);

@@ -31,18 +31,18 @@ static void on_signal(int signal_number, void *context)
 	halt->ends_process = true;
 }
 
-int halt_open(struct halt *halt)
+bool halt_open(struct halt *halt)
 {
 	struct sigaction hangup;
 
 	buf_release(&halt->failure);
 	*halt = (struct halt){ .host.group = &halt->group, .deadline = NEVER };
 	if (group_open(&halt->group, 0, true) < 0 || reactor_catch(SIGINT, on_signal, halt) < 0)
-		return -1;
+		return false;
 	sigaction(SIGHUP, NULL, &hangup);
 	if (hangup.sa_handler != SIG_IGN) /* nohup */
 		reactor_catch(SIGHUP, on_signal, halt);
-	return reactor_catch(SIGTERM, on_signal, halt);
+	return reactor_catch(SIGTERM, on_signal, halt) == 0;
 }
 
 void halt_end_stages(struct halt *halt)
@@ -70,7 +70,7 @@ void halt_await_interrupt(const struct halt *halt)
 void halt_fail(struct halt *halt, struct buf *why)
 {
 	halt_await_interrupt(halt);
-	if (!halt_has_come(halt))
+	if (!halt_is_stopping(halt))
 		buf_add(&halt->failure, buf_span(why));
 	buf_release(why);
 }

@@ -17,8 +17,8 @@ struct halt {
 };
 
 /* Makes the group and catches SIGINT, SIGTERM and SIGHUP; after halt_end_stages(), starts afresh.
- * Returns -1 with errno set on failure. */
-int halt_open(struct halt *halt);
+ * Sets errno on failure. */
+bool halt_open(struct halt *halt);
 /* Sends SIGTERM to the group and starts the grace; only the first call counts. */
 void halt_abort(struct halt *halt, int status);
 /* As if signal_number had come: a second one ends the grace. */
@@ -36,7 +36,7 @@ static inline bool halt_is_abort(const struct halt *halt)
 }
 
 /* Whether no more work may start. */
-static inline bool halt_has_come(const struct halt *halt)
+static inline bool halt_is_stopping(const struct halt *halt)
 {
 	return halt_is_abort(halt) || halt->failure.len;
 }

@@ -22,7 +22,7 @@ static void export_identity(const struct agent *agent)
 
 int lifecycle_open(struct agent *agent, struct buf *error)
 {
-	if (halt_open(&agent->halt) < 0) {
+	if (!halt_open(&agent->halt)) {
 		buf_printf(error, "cannot start: %s", strerror(errno));
 		return EXIT_ERROR;
 	}
@@ -50,7 +50,7 @@ static int lock_session(struct agent *agent, struct setup *setup, struct buf *er
 			   "push', or wait with 'pi-ctl wait'",
 			   agent->path);
 		status = EXIT_BUSY;
-	} else if (control_listen(&agent->control) < 0) {
+	} else if (!control_listen(&agent->control)) {
 		buf_printf(error, "cannot listen on %s.d/control: %s", agent->path,
 			   strerror(errno));
 	} else {
@@ -68,7 +68,7 @@ static int load_session(struct agent *agent, struct buf *error)
 	struct transcript *transcript = &agent->transcript;
 	struct session *session = &transcript->session;
 
-	if (!transcript_resume(transcript)) {
+	if (!transcript_relock(transcript)) {
 		agent->request.sent.pid = 0;
 		int result = session_resume(session, agent->path, error);
 		if (result < 0)
@@ -95,7 +95,7 @@ int lifecycle_take(struct agent *agent, struct buf *error)
 	if (status)
 		return status;
 	budget_start(&agent->budget);
-	if (!agent->config->serve || agent->config->hold)
+	if (!agent->config->serve || agent->config->only_on_request)
 		registry_enter(&agent->registration, agent->path);
 	status = load_session(agent, error);
 	return status ? status : agent_configure(agent, error);
@@ -114,8 +114,8 @@ int lifecycle_begin(struct agent *agent, bool may_call_tools, struct buf *error)
 	struct session *session = &agent->transcript.session;
 
 	if (lifecycle_remember_profile(agent, error) || session_create(session, error) < 0 ||
-	    events_open(&agent->events, &agent->halt, agent->config->style, &agent->setup.settings,
-			error) < 0)
+	    !events_open(&agent->events, &agent->halt, agent->config->style, &agent->setup.settings,
+			 error))
 		return EXIT_ERROR;
 	if (may_call_tools && settings_count(&agent->setup.settings, SET_CHECKPOINT) &&
 	    !agent->config->session.no_session &&
@@ -149,10 +149,10 @@ static void release_session(struct agent *agent, struct outcome *outcome)
 		outcome->status = outcome->status ? outcome->status : EXIT_ERROR;
 	}
 	if (outcome->began || (agent->has_session && failed_to_begin(agent, outcome->status)))
-		run_note_end(agent, outcome);
+		run_note_end(agent, outcome->status, outcome->began, outcome->is_finished);
 	control_stop_listening(&agent->control);
-	transcript_rest(transcript);
-	if (agent->config->hold)
+	transcript_unlock(transcript);
+	if (agent->config->only_on_request)
 		registry_leave(&agent->registration);
 	if (agent->config->serve) {
 		lock_release(lock_fd, LOCK_ENDING);
@@ -174,7 +174,7 @@ static void explain_budget(const struct agent *agent, struct buf *out)
 {
 	budget_explain(&agent->budget, out);
 	/* Without a turn no prompt was stored, so there may be nothing to go on with. */
-	if (!agent->turn && !agent->config->serve && !agent->config->session.no_session)
+	if (!agent->loop.turn && !agent->config->serve && !agent->config->session.no_session)
 		buf_add_text(out, "; nothing was sent, so raise it and repeat the command");
 	else if (agent->budget.spent == &setting_table[SET_MAX_COST])
 		buf_add_text(out, "; raise it to go on");
@@ -199,6 +199,32 @@ static void tell(const struct agent *agent, struct outcome *outcome)
 		complain("%s", outcome->message.data);
 }
 
+static const char *reason_of(const struct outcome *outcome, bool aborted)
+{
+	if (outcome->status == EXIT_BUDGET)
+		return "budget";
+	if (aborted)
+		return "aborted";
+	if (outcome->status)
+		return outcome->status == EXIT_DEFERRED ? "deferred" : "error";
+	return outcome->was_stopped ? "stopped" : "done";
+}
+
+static json_t *outcome_describe(const struct outcome *outcome, bool aborted)
+{
+	return json_pack("{s:i, s:s, s:O*, s:O*}", "status", outcome->status, "reason",
+			 reason_of(outcome, aborted), "answer", outcome->answer, "pending",
+			 outcome->pending);
+}
+
+void outcome_release(struct outcome *outcome)
+{
+	json_decref(outcome->answer);
+	json_decref(outcome->pending);
+	buf_release(&outcome->message);
+	*outcome = (struct outcome){ 0 };
+}
+
 static void announce(struct agent *agent, const struct outcome *outcome)
 {
 	bool aborted = halt_is_abort(&agent->halt) && outcome->status != EXIT_BUDGET;
@@ -217,7 +243,7 @@ void lifecycle_end(struct agent *agent, struct outcome *outcome)
 	take_abort(agent, outcome);
 	if (serves)
 		tell(agent, outcome);
-	if (!serves || halt_has_come(halt))
+	if (!serves || halt_is_stopping(halt))
 		agent_end_stages(agent);
 	if (!checkpoint_end(&agent->checkpoint) && !outcome->status)
 		outcome->status = EXIT_ERROR;

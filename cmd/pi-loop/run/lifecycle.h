@@ -4,7 +4,20 @@
 #define PI_LOOP_LIFECYCLE_H
 
 #include "agent.h"
-#include "run/outcome.h"
+
+/* How a run ended. Starts as { 0 }. */
+struct outcome {
+	int status;
+	bool began; /* else it was refused, or there was nothing to do, and it has no events */
+	bool is_finished;   /* --finish has no more to do */
+	bool was_stopped;   /* by a --stop-after-turn hook */
+	json_t *answer;     /* as -p prints it, unless that is the text of the run's last reply */
+	json_t *pending;    /* the calls that wait for approval */
+	struct buf message; /* for standard error */
+	bool was_rendered;  /* the events say the same as the message */
+};
+
+void outcome_release(struct outcome *outcome);
 
 /* Once for the process: finds the session. Call lifecycle_close() even if it fails. */
 int lifecycle_open(struct agent *agent, struct buf *error);

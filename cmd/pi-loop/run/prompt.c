@@ -15,7 +15,7 @@
 enum { QUIET_STDIN_MS = 2000 };
 
 /* On the reactor, so that a signal or pi-ctl reaches a run that waits here. Takes fd. */
-static int read_stream(const struct halt *halt, int fd, struct buf *bytes, size_t limit)
+static bool read_stream(const struct halt *halt, int fd, struct buf *bytes, size_t limit)
 {
 	int64_t hint_time = fd == STDIN_FILENO ? clock_monotonic_ms() + QUIET_STDIN_MS : NEVER;
 	struct source input;
@@ -35,19 +35,19 @@ static int read_stream(const struct halt *halt, int fd, struct buf *bytes, size_
 	input.reader.input = (struct buf){ 0 };
 	source_close(&input);
 	errno = EFBIG;
-	return bytes->len > limit ? -1 : 0;
+	return bytes->len <= limit;
 }
 
-static int read_path(const struct halt *halt, const char *path, struct buf *bytes, size_t limit)
+static bool read_path(const struct halt *halt, const char *path, struct buf *bytes, size_t limit)
 {
 	struct stat status;
 
 	if (!strcmp(path, "-"))
 		return read_stream(halt, STDIN_FILENO, bytes, limit);
 	if (stat(path, &status) < 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))
-		return file_read(path, bytes, limit);
+		return file_read(path, bytes, limit) == 0;
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	return fd < 0 ? -1 : read_stream(halt, fd, bytes, limit);
+	return fd >= 0 && read_stream(halt, fd, bytes, limit);
 }
 
 static const char *name_of(const char *path)
@@ -55,11 +55,11 @@ static const char *name_of(const char *path)
 	return strcmp(path, "-") ? path : "standard input";
 }
 
-static int read_input(const struct halt *halt, const char *path, size_t limit, struct buf *bytes,
-		      struct buf *error)
+static bool read_input(const struct halt *halt, const char *path, size_t limit, struct buf *bytes,
+		       struct buf *error)
 {
-	if (read_path(halt, path, bytes, limit) == 0)
-		return 0;
+	if (read_path(halt, path, bytes, limit))
+		return true;
 	if (errno == EFBIG)
 		buf_printf(
 			error,
@@ -67,20 +67,20 @@ static int read_input(const struct halt *halt, const char *path, size_t limit, s
 			name_of(path), limit >> 20);
 	else
 		buf_printf(error, "cannot read %s: %s", path, strerror(errno));
-	return -1;
+	return false;
 }
 
-static int attach(const struct halt *halt, const char *path, struct attachments *files,
-		  struct buf *error)
+static bool attach(const struct halt *halt, const char *path, struct attachments *files,
+		   struct buf *error)
 {
 	struct buf bytes = { 0 };
-	int result = read_input(halt, path, RECORD_SIZE_MAX, &bytes, error);
+	bool ok = read_input(halt, path, RECORD_SIZE_MAX, &bytes, error);
 
-	if (result == 0)
-		result = attachments_add(files, strcmp(path, "-") ? path : NULL, buf_span(&bytes),
-					 error);
+	if (ok)
+		ok = attachments_add(files, strcmp(path, "-") ? path : NULL, buf_span(&bytes),
+				     error) == 0;
 	buf_release(&bytes);
-	return result;
+	return ok;
 }
 
 json_t *prompt_compose(const struct halt *halt, struct prompter *prompter,
@@ -90,24 +90,24 @@ json_t *prompt_compose(const struct halt *halt, struct prompter *prompter,
 	struct attachments files = { 0 };
 	struct buf text = { 0 };
 	struct list words = { 0 };
-	int result = use_stdin ? attach(halt, "-", &files, error) : 0;
+	bool ok = !use_stdin || attach(halt, "-", &files, error);
 
-	for (size_t i = 0; i < operands->count && result == 0; i++) {
+	for (size_t i = 0; i < operands->count && ok; i++) {
 		char *path = attachments_operand_path(operands->items[i], folder);
 
 		if (path)
-			result = attach(halt, path, &files, error);
+			ok = attach(halt, path, &files, error);
 		else
 			list_add(&words, operands->items[i]);
 		free(path);
 	}
 	char *typed = list_join(&words, " ");
-	if (result == 0)
-		result = prompter_expand(prompter, span_of(typed), &text, error);
+	if (ok)
+		ok = prompter_expand(prompter, span_of(typed), &text, error);
 	free(typed);
 	list_release(&words);
 
-	json_t *messages = result < 0 ? NULL : json_array();
+	json_t *messages = ok ? json_array() : NULL;
 	json_array_append_new(messages, attachments_finish(&files, buf_span(&text)));
 	buf_release(&text);
 	return messages;
@@ -121,7 +121,7 @@ json_t *prompt_read_messages(const struct halt *halt, const char *typed, const c
 	json_t *messages = NULL;
 
 	/* Events repeat each message several times, so the stream may be larger than a record. */
-	if (read_input(halt, path, (size_t)8 * RECORD_SIZE_MAX, &bytes, error) == 0) {
+	if (read_input(halt, path, (size_t)8 * RECORD_SIZE_MAX, &bytes, error)) {
 		text_file_check_encoding(name_of(path), buf_span(&bytes));
 		if (!(messages = message_input_parse(&bytes, &why)))
 			buf_printf(error, "%s, %s", name_of(path), why.data);

@@ -20,17 +20,17 @@ void prompter_dismiss(struct prompter *prompter)
 }
 
 /* Each process answers once, so none idles through a run, and the files are read as they are. */
-static int ask_new(struct prompter *prompter, json_t *request, struct buf *out, struct buf *error)
+static bool ask_new(struct prompter *prompter, json_t *request, struct buf *out, struct buf *error)
 {
 	prompter_warm_up(prompter);
 	json_t *reply = stage_ask_new(&prompter->stage, request, error);
 
 	prompter_dismiss(prompter);
 	if (!reply)
-		return -1;
+		return false;
 	buf_add(out, json_span(json_object_get(reply, "text")));
 	json_decref(reply);
-	return 0;
+	return true;
 }
 
 /* A new string with what --prompt-cmd prints, or NULL. */
@@ -68,7 +68,8 @@ static json_t *run_command(struct stage_host *host, const char *command, struct 
 	return printed;
 }
 
-int prompter_build_new(struct prompter *prompter, json_t *tools, struct buf *out, struct buf *error)
+bool prompter_build_new(struct prompter *prompter, json_t *tools, struct buf *out,
+			struct buf *error)
 {
 	const struct settings *settings = prompter->settings;
 	const char *given = settings_text(settings, SET_SYSTEM_PROMPT);
@@ -79,7 +80,7 @@ int prompter_build_new(struct prompter *prompter, json_t *tools, struct buf *out
 
 	if (command && !base) {
 		json_decref(tools);
-		return -1;
+		return false;
 	}
 	json_t *appended = json_array();
 	for (size_t i = 0; i < settings_count(settings, SET_APPEND_SYSTEM_PROMPT); i++)
@@ -91,30 +92,30 @@ int prompter_build_new(struct prompter *prompter, json_t *tools, struct buf *out
 		       out, error);
 }
 
-int prompter_expand(struct prompter *prompter, struct span typed, struct buf *out,
-		    struct buf *error)
+bool prompter_expand(struct prompter *prompter, struct span typed, struct buf *out,
+		     struct buf *error)
 {
 	if (span_starts_with(typed, "/"))
 		return ask_new(prompter, json_pack("{s:o}", "prompt", json_text(typed)), out,
 			       error);
 	buf_add(out, typed);
-	return 0;
+	return true;
 }
 
-int prompter_expand_message(struct prompter *prompter, json_t *message, struct buf *error)
+bool prompter_expand_message(struct prompter *prompter, json_t *message, struct buf *error)
 {
 	json_t *block = json_array_get(json_object_get(message, "content"), 0);
 	struct buf text = { 0 };
 
 	if (!json_get_flag(message, MESSAGE_EXPAND))
-		return 0;
+		return true;
 	json_object_del(message, MESSAGE_EXPAND);
 	struct span whole = json_span(json_object_get(block, "text"));
 	struct span typed = attachments_skip(whole);
 	buf_add(&text, (struct span){ whole.data, (size_t)(typed.data - whole.data) });
-	int result = prompter_expand(prompter, typed, &text, error);
-	if (result == 0 && span_trim(buf_span(&text)).len)
+	bool expanded = prompter_expand(prompter, typed, &text, error);
+	if (expanded && span_trim(buf_span(&text)).len)
 		json_object_set_new(block, "text", json_text(buf_span(&text)));
 	buf_release(&text);
-	return result;
+	return expanded;
 }

@@ -1,5 +1,4 @@
-/* The agent's side of pi-prompt, which makes the system prompt and expands "/name arguments".
- * Functions that return -1 have appended the reason to *error. */
+/* The agent's side of pi-prompt, which makes the system prompt and expands "/name arguments". */
 #ifndef PI_LOOP_PROMPTER_H
 #define PI_LOOP_PROMPTER_H
 
@@ -17,13 +16,13 @@ struct prompter {
 /* Optional: has it read the files while the other stages load. */
 void prompter_warm_up(struct prompter *prompter);
 /* Appends the system prompt for a model with these tools, an array of names, which it steals. */
-int prompter_build_new(struct prompter *prompter, json_t *tools, struct buf *out,
-		       struct buf *error);
+bool prompter_build_new(struct prompter *prompter, json_t *tools, struct buf *out,
+			struct buf *error);
 /* Appends what typed text stands for, which is mostly itself. */
-int prompter_expand(struct prompter *prompter, struct span typed, struct buf *out,
-		    struct buf *error);
+bool prompter_expand(struct prompter *prompter, struct span typed, struct buf *out,
+		     struct buf *error);
 /* Expands, in place, a message that message_mark_typed() has marked. */
-int prompter_expand_message(struct prompter *prompter, json_t *message, struct buf *error);
+bool prompter_expand_message(struct prompter *prompter, json_t *message, struct buf *error);
 void prompter_dismiss(struct prompter *prompter);
 
 #endif

@@ -115,7 +115,7 @@ bool queues_take(struct queues *queues, enum queue queue, struct delivery *deliv
 	json_t *skipped = NULL;
 	bool found = false;
 
-	while (!found && !halt_has_come(queues->halt)) {
+	while (!found && !halt_is_stopping(queues->halt)) {
 		take_once(queues, queue, delivery);
 		for (size_t i = 0; i < json_array_size(delivery->messages); i++)
 			found |= is_news(queues, delivery, i);
@@ -161,8 +161,8 @@ void queues_deliver(struct queues *queues, struct delivery *delivery)
 
 		if (!is_news(queues, delivery, i))
 			continue;
-		if (prompter_expand_message(queues->prompter, json_array_get(delivery->messages, i),
-					    &error) < 0)
+		if (!prompter_expand_message(queues->prompter,
+					     json_array_get(delivery->messages, i), &error))
 			halt_fail(queues->halt, &error);
 		queues->delivered++;
 		/* An older replacement of the transcript must not wipe this message. */

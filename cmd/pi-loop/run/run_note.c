@@ -72,19 +72,19 @@ void run_note_begin(struct agent *agent)
 	store_new(agent, run, json_object());
 }
 
-void run_note_end(const struct agent *agent, const struct outcome *outcome)
+void run_note_end(const struct agent *agent, int status, bool began, bool is_finished)
 {
 	const struct entry *last = transcript_last(&agent->transcript);
-	bool is_recorded = outcome->began && !agent->only_compacts &&
+	bool is_recorded = began && !agent->only_compacts &&
 			   !json_object_get(agent->transcript.session.annotations, SETUP_FIELD);
-	json_t *run = outcome->began ? describe(agent) : json_copy(agent->last_run);
+	json_t *run = began ? describe(agent) : json_copy(agent->last_run);
 	/* A run without a turn, such as a compaction, leaves a finished task finished. */
 	const char *finished_at =
-		agent->turn ? NULL : json_string_value(last_mark(agent, "finishedAt"));
+		agent->loop.turn ? NULL : json_string_value(last_mark(agent, "finishedAt"));
 
-	if (outcome->is_finished && !outcome->status && last)
+	if (is_finished && !status && last)
 		finished_at = last->id;
-	json_object_set_new(run, "status", json_integer(outcome->status));
+	json_object_set_new(run, "status", json_integer(status));
 	store_new(agent, run,
 		  json_pack("{s:O*, s:s*}", "recorded",
 			    is_recorded ? agent->setup_hash : last_mark(agent, "recorded"),

@@ -31,7 +31,7 @@ static json_t *expand(struct agent *agent, json_t *messages, struct buf *error)
 
 		if (message_fault(message))
 			buf_printf(error, "the prompt: %s", message_fault(message));
-		if (error->len || prompter_expand_message(&agent->prompter, message, error) < 0)
+		if (error->len || !prompter_expand_message(&agent->prompter, message, error))
 			return NULL;
 	}
 	return json_incref(messages);
@@ -79,7 +79,7 @@ static void drop_failed_replies(struct agent *agent, bool retrying, bool finishi
 {
 	const struct session *session = &agent->transcript.session;
 
-	for (bool drops = true; drops && session->length && !halt_has_come(&agent->halt);) {
+	for (bool drops = true; drops && session->length && !halt_is_stopping(&agent->halt);) {
 		json_t *last = session_message(session, session->length - 1);
 
 		drops = (finishing && json_member_is(last, "stopReason", "length")) ||
@@ -106,7 +106,7 @@ static json_t *rewind_to_answer(struct agent *agent)
 	const struct session *session = &agent->transcript.session;
 	const struct entry *last = transcript_last(&agent->transcript);
 	json_t *value = answer_recall(&agent->answer, session), *reply = last_reply(session);
-	bool is_answered = last && last->role == ROLE_ASSISTANT && !halt_has_come(&agent->halt);
+	bool is_answered = last && last->role == ROLE_ASSISTANT && !halt_is_stopping(&agent->halt);
 	bool is_finished = agent->answer.parameters ? value != NULL
 						    : is_answered || run_note_says_finished(agent);
 	struct buf text = { 0 };
@@ -175,7 +175,7 @@ static enum course plan_to_continue(struct agent *agent, bool retrying, struct p
 	drop_failed_replies(agent, retrying, false);
 	const struct entry *last = transcript_last(&agent->transcript);
 	if ((last && last->role != ROLE_ASSISTANT) ||
-	    queues_take_next(&agent->queues, &plan->prompt) || halt_has_come(&agent->halt))
+	    queues_take_next(&agent->queues, &plan->prompt) || halt_is_stopping(&agent->halt))
 		return CONVERSE;
 	json_decref(answer_recall(&agent->answer, &agent->transcript.session));
 	if (!agent->answer.why.len)
@@ -190,7 +190,7 @@ static enum course plan_to_finish(struct agent *agent, struct plan *plan, struct
 		return plan_to_continue(agent, false, plan, outcome);
 	outcome->is_finished = true;
 	if (!queues_take_next(&agent->queues, &plan->prompt) &&
-	    !queues_take_last(&agent->queues, &plan->prompt) && !halt_has_come(&agent->halt))
+	    !queues_take_last(&agent->queues, &plan->prompt) && !halt_is_stopping(&agent->halt))
 		return report(outcome, EXIT_OK);
 	outcome_release(outcome);
 	return budget_is_spent(&agent->budget) ? report(outcome, EXIT_BUDGET) : CONVERSE;
@@ -223,7 +223,7 @@ static enum course plan_if_due(struct agent *agent, enum occasion occasion, stru
 	if (agent->config->requests && last && last->role == ROLE_TOOL_RESULT && has_queued)
 		return plan_to_continue(agent, false, plan, outcome);
 	if (!(has_queued || settings_count(&agent->setup.settings, SET_QUEUE_CMD)) ||
-	    (!queues_take_next(&agent->queues, &plan->prompt) && !halt_has_come(&agent->halt)))
+	    (!queues_take_next(&agent->queues, &plan->prompt) && !halt_is_stopping(&agent->halt)))
 		return SKIP;
 	return budget_is_spent(&agent->budget) ? report(outcome, EXIT_BUDGET) : CONVERSE;
 }

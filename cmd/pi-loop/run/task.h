@@ -2,8 +2,7 @@
 #ifndef PI_LOOP_TASK_H
 #define PI_LOOP_TASK_H
 
-#include "agent.h"
-#include "run/outcome.h"
+#include "run/lifecycle.h"
 
 enum occasion {
 	TASK_ASKED,

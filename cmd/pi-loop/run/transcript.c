@@ -143,25 +143,25 @@ void transcript_emit_end(struct transcript *transcript, bool will_retry)
 	buf_release(&message);
 }
 
-void transcript_rest(struct transcript *transcript)
+void transcript_unlock(struct transcript *transcript)
 {
 	struct session *session = &transcript->session;
 
 	transcript->new_count = 0;
 	json_object_clear(session->annotations);
-	transcript->stamp_at_rest =
+	transcript->stamp_at_unlock =
 		session->path && !transcript->unstored ? index_cache_stamp(session->fd) : 0;
-	if (transcript->stamp_at_rest)
+	if (transcript->stamp_at_unlock)
 		lock_release(session->fd, 0);
 }
 
-bool transcript_resume(struct transcript *transcript)
+bool transcript_relock(struct transcript *transcript)
 {
 	const struct session *session = &transcript->session;
 	struct stat now;
 
-	if (transcript->stamp_at_rest && stat(session->path, &now) == 0 &&
-	    file_stamp(&now) == transcript->stamp_at_rest && now.st_size == session->size &&
+	if (transcript->stamp_at_unlock && stat(session->path, &now) == 0 &&
+	    file_stamp(&now) == transcript->stamp_at_unlock && now.st_size == session->size &&
 	    lock_try(session->fd, 0) == 0)
 		return true;
 	bool had_one = session->path;

@@ -15,9 +15,9 @@ struct transcript {
 	bool unstored;        /* the file took no more */
 	bool changes_spooled; /* pi-ctl has said so */
 	off_t synced_size;
-	uint64_t stamp_at_rest; /* 0: read it anew for the next run */
-	bool in_agent_run;      /* between agent_start and agent_end */
-	size_t *new_entries;    /* the messages since agent_start */
+	uint64_t stamp_at_unlock; /* 0: read it anew for the next run */
+	bool in_agent_run;        /* between agent_start and agent_end */
+	size_t *new_entries;      /* the messages since agent_start */
 	size_t new_count;
 };
 
@@ -41,9 +41,9 @@ void transcript_emit_end(struct transcript *transcript, bool will_retry);
 /* Stores how the run ended, if `pi-queue push --wait` may ask. Steals outcome. */
 void transcript_settle_new(struct transcript *transcript, json_t *outcome);
 /* After a run: leaves the file to others, and keeps its index. */
-void transcript_rest(struct transcript *transcript);
+void transcript_unlock(struct transcript *transcript);
 /* Takes the file back, if nobody has touched it since. Otherwise closes it. */
-bool transcript_resume(struct transcript *transcript);
+bool transcript_relock(struct transcript *transcript);
 void transcript_close(struct transcript *transcript);
 
 #endif

@@ -4,8 +4,7 @@
 
 #include "events/output.h"
 #include "proc/source.h"
-#include "run/halt.h"
-#include "run/outcome.h"
+#include "run/lifecycle.h"
 #include "settings/settings.h"
 
 struct front_end {

@@ -28,7 +28,7 @@ static void on_ring(struct watch *wake, short revents)
 
 	(void)revents;
 	while (read(wake->fd, rings, sizeof(rings)) > 0)
-		server->is_rung |= !server->config->hold;
+		server->is_rung |= !server->config->only_on_request;
 }
 
 /* What was queued before an abort is nothing new, so it must not start the next run. */
@@ -85,8 +85,9 @@ static bool run_once(struct server *server, const struct task *task, struct outc
 		server->is_rung = false;
 	server->is_rung |= outcome->status == EXIT_BUSY && task->occasion != TASK_ASKED;
 	/* A hook or an answer can end a run while messages wait. */
-	return outcome->began && !outcome->status && !(task->compact && server->config->hold) &&
-	       !agent->halt.ends_process && agent->transcript.session.entry_count != entry_count &&
+	return outcome->began && !outcome->status &&
+	       !(task->compact && server->config->only_on_request) && !agent->halt.ends_process &&
+	       agent->transcript.session.entry_count != entry_count &&
 	       (task->occasion == TASK_ASKED || !server->config->requests ||
 		agent->queues.delivered != delivered) &&
 	       spool_count_messages(&agent->dir) > 0;
@@ -134,7 +135,7 @@ static void wait_idle(struct server *server)
 {
 	struct agent *agent = server->agent;
 
-	if (server->config->hold) {
+	if (server->config->only_on_request) {
 		reactor_wait(NEVER);
 		return;
 	}
@@ -170,31 +171,32 @@ static int open_server(struct server *server, struct buf *error)
 {
 	struct agent *agent = server->agent;
 
-	if (!server->config->hold && lock_try(agent->dir.lock_fd, LOCK_SERVE) < 0 &&
+	if (!server->config->only_on_request && lock_try(agent->dir.lock_fd, LOCK_SERVE) < 0 &&
 	    !server->config->requests) {
 		buf_printf(error, "%s is served already; send it a message with 'pi-queue push'",
 			   agent->path);
 		return EXIT_BUSY;
 	}
 	/* A second client of one session leaves the pushed messages to the first. */
-	server->config->hold |= session_dir_is_served(&agent->dir);
-	if (!server->config->hold && (server->wake.fd = session_dir_open_wake(&agent->dir)) < 0) {
+	server->config->only_on_request |= session_dir_is_served(&agent->dir);
+	if (!server->config->only_on_request &&
+	    (server->wake.fd = session_dir_open_wake(&agent->dir)) < 0) {
 		buf_printf(error, "cannot create %s.d/" WAKE_PIPE ": %s", agent->path,
 			   strerror(errno));
 		return EXIT_ERROR;
 	}
 	reactor_add(&server->wake);
-	if (!server->config->hold) {
+	if (!server->config->only_on_request) {
 		agent->control.next_run_fd = session_dir_listen(&agent->dir, NEXT_RUN_SOCKET);
 		registry_enter(&agent->registration, agent->path);
 	}
 	if (server->config->requests) {
 		front_end_open(&server->front_end);
-		server->is_rung = !server->config->hold;
+		server->is_rung = !server->config->only_on_request;
 	}
-	return events_open(&agent->events, &agent->halt, server->config->style, NULL, error) < 0
-		       ? EXIT_ERROR
-		       : EXIT_OK;
+	return events_open(&agent->events, &agent->halt, server->config->style, NULL, error)
+		       ? EXIT_OK
+		       : EXIT_ERROR;
 }
 
 int serve(struct agent *agent, struct config *config, const struct task *first)

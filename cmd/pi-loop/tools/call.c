@@ -71,9 +71,9 @@ static void refuse(struct caller *caller, struct tool_call *call, struct buf *re
 
 static bool may_start(const struct caller *caller, struct buf *reason)
 {
-	if (halt_has_come(caller->halt))
+	if (halt_is_stopping(caller->halt))
 		buf_printf(reason, "This call was not run: %s", buf_text(&caller->halt->failure));
-	return !halt_has_come(caller->halt);
+	return !halt_is_stopping(caller->halt);
 }
 
 static bool validate(const struct caller *caller, struct tool_call *call, const json_t *reply,

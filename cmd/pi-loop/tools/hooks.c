@@ -124,8 +124,8 @@ static bool user_says_stop(struct hooks *hooks, json_t *reply, json_t *results, 
 {
 	bool stop = false;
 
-	for (size_t i = 0; !stop && i < hooks->stop_after_turn.count && !halt_has_come(hooks->halt);
-	     i++) {
+	for (size_t i = 0;
+	     !stop && i < hooks->stop_after_turn.count && !halt_is_stopping(hooks->halt); i++) {
 		struct stage *hook = &hooks->stop_after_turn.stages[i];
 		struct buf error = { 0 };
 		json_t *request = json_pack("{s:O, s:O, s:I}", "message", reply, "toolResults",
@@ -146,7 +146,7 @@ bool hooks_say_stop(struct hooks *hooks, json_t *reply, json_t *results, long tu
 	if (hooks->deferred)
 		return true;
 	hooks->stopped = user_says_stop(hooks, reply, results, turn);
-	if (halt_has_come(hooks->halt))
+	if (halt_is_stopping(hooks->halt))
 		return false;
 	bool is_answered = answer_ends_loop(hooks->answer, reply);
 	return budget_is_spent(hooks->budget) || is_answered || hooks->stopped;

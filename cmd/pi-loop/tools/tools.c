@@ -151,7 +151,7 @@ static void list(struct tools *tools)
 	tools->listed = true;
 	tools->changed = false;
 	if (settings_count(tools->settings, SET_TOOL_DIR) && !find(tools, "read") &&
-	    !halt_has_come(tools->halt))
+	    !halt_is_stopping(tools->halt))
 		complain("--tool-dir is for pi-tool, which --tool-cmd replaces; add --tool-cmd "
 			 "pi-tool");
 }
@@ -182,7 +182,7 @@ int tools_choose(struct tools *tools, struct buf *error)
 
 		if (tool)
 			tool->offered = true;
-		else if (!error->len && !halt_has_come(tools->halt))
+		else if (!error->len && !halt_is_stopping(tools->halt))
 			explain_unknown(tools, name, error);
 	}
 	json_decref(names);
