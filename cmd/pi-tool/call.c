@@ -6,7 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/path.h"
-#include "output/secrets.h"
+#include "pi/secrets.h"
 
 const char *call_path(struct call *call)
 {

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/options.h"
-#include "output/secrets.h"
+#include "pi/secrets.h"
 #include "server.h"
 
 struct options {

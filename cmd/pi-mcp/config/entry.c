@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "config/expand.h"
 #include "config/exposure.h"
 #include "net/http.h"
+#include "pi/expand.h"
 
 /* Only the first fault of an entry is reported, so reading can go on after one. */
 static void refuse(struct buf *error, const char *field, const char *why)

@@ -9,7 +9,7 @@
 #include "base/utf8.h"
 #include "edit/lines.h"
 #include "message/message.h"
-#include "output/secrets.h"
+#include "pi/secrets.h"
 
 enum {
 	SPILL_MAX_MIB = 64,

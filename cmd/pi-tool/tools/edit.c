@@ -1,7 +1,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "edit/apply_edits.h"
-#include "output/secrets.h"
+#include "pi/secrets.h"
 #include "safe_file.h"
 
 /* Each edit costs a search of the whole file. */

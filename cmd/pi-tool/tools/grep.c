@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "base/utf8.h"
-#include "output/secrets.h"
+#include "pi/secrets.h"
 #include "search/ripgrep.h"
 
 enum { LINE_CHARACTERS_MAX = 500 };

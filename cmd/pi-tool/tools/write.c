@@ -1,4 +1,4 @@
-#include "output/secrets.h"
+#include "pi/secrets.h"
 #include "safe_file.h"
 
 static bool run_write(struct call *call)

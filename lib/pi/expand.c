@@ -1,4 +1,4 @@
-#include "config/expand.h"
+#include "pi/expand.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Providers' keys, kept out of results, and so out of sessions and requests. This guards against
  * an accident such as `env`, not against a model that means to get them. */
-#ifndef PI_TOOL_SECRETS_H
-#define PI_TOOL_SECRETS_H
+#ifndef PI_SECRETS_H
+#define PI_SECRETS_H
 
 #include "json/json.h"
 

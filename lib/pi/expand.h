@@ -1,6 +1,6 @@
 /* Variables and the home directory in the values of an mcpServers file. */
-#ifndef PI_MCP_EXPAND_H
-#define PI_MCP_EXPAND_H
+#ifndef PI_EXPAND_H
+#define PI_EXPAND_H
 
 #include "base/buf.h"
 

@@ -1,4 +1,4 @@
-#include "output/secrets.h"
+#include "pi/secrets.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
