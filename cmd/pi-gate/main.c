@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "always.h"
 #include "base/options.h"
 #include "base/path.h"
 #include "base/text_file.h"
@@ -42,7 +41,7 @@ static struct gate load(const char *path, const char *folder)
 		die(EXIT_USAGE, "%s: %s", folder, strerror(errno));
 	if (!text_file_read(path, &text, &error))
 		die(EXIT_USAGE, "cannot read the rules: %s", error.data);
-	if (rules_parse(&gate.rules, buf_span(&text), real_folder, &error) < 0)
+	if (!rules_parse(&gate.rules, buf_span(&text), real_folder, &error))
 		die(EXIT_USAGE, "%s, %s", path, error.data);
 	free(real_folder);
 	buf_release(&text);
@@ -102,7 +101,7 @@ static struct ruling judge(const struct gate *gate, const struct proposed_call *
 }
 
 /* `how` is "block" or "defer". Steals reason. */
-static json_t *hold(const char *how, json_t *reason)
+static json_t *stop_call(const char *how, json_t *reason)
 {
 	return json_pack("{s:b, s:o}", how, true, "reason", reason);
 }
@@ -110,24 +109,21 @@ static json_t *hold(const char *how, json_t *reason)
 static json_t *ask(const struct proposed_call *call, const char *why)
 {
 	struct buf objection = { 0 };
-	enum approval answer =
-		always_has(call) ? APPROVAL_YES : question_ask(call, why, &objection);
-	json_t *reply = answer == APPROVAL_NONE ? hold("defer", json_text(span_of(why)))
+	enum approval answer = question_ask(call, why, &objection);
+	json_t *reply = answer == APPROVAL_NONE ? stop_call("defer", json_text(span_of(why)))
 			: answer == APPROVAL_NO
-				? hold("block",
-				       json_textf("The user refused this call%s%s",
-						  objection.len ? ": " : ".", buf_text(&objection)))
+				? stop_call("block", json_textf("The user refused this call%s%s",
+								objection.len ? ": " : ".",
+								buf_text(&objection)))
 				: json_object();
 
-	if (answer == APPROVAL_ALWAYS)
-		always_add(call);
 	buf_release(&objection);
 	return reply;
 }
 
 static json_t *refuse(const char *fault)
 {
-	return hold("block", json_textf("The gate can't judge this call: %s.", fault));
+	return stop_call("block", json_textf("The gate can't judge this call: %s.", fault));
 }
 
 static json_t *reply_to(const struct gate *gate, struct span record)
@@ -138,7 +134,8 @@ static json_t *reply_to(const struct gate *gate, struct span record)
 	struct ruling ruling = fault ? (struct ruling){ DENY, NULL } : judge(gate, &call);
 
 	if (ruling.verdict == DENY)
-		reply = fault ? refuse(fault) : hold("block", json_text(span_of(ruling.reason)));
+		reply = fault ? refuse(fault)
+			      : stop_call("block", json_text(span_of(ruling.reason)));
 	else if (ruling.verdict == ASK && !json_get_flag(request, "approved"))
 		reply = ask(&call, ruling.reason);
 	else

@@ -125,7 +125,7 @@ static const char *parse_rule(struct rule *rule, struct span line, const char *f
 	return NULL;
 }
 
-int rules_parse(struct rules *rules, struct span text, const char *folder, struct buf *error)
+bool rules_parse(struct rules *rules, struct span text, const char *folder, struct buf *error)
 {
 	struct span line;
 
@@ -140,10 +140,10 @@ int rules_parse(struct rules *rules, struct span text, const char *folder, struc
 
 		if (fault) {
 			buf_printf(error, "line %zu: %s: %.200s", number, fault, rule->text);
-			return -1;
+			return false;
 		}
 	}
-	return 0;
+	return true;
 }
 
 bool rule_is_for(const struct rule *rule, const char *tool)

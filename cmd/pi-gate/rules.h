@@ -20,8 +20,8 @@ struct rules {
 	size_t count;
 };
 
-/* `folder`, a real path, is what ./ means. Returns -1 after appending "line N: why" to *error. */
-int rules_parse(struct rules *rules, struct span text, const char *folder, struct buf *error);
+/* `folder`, a real path, is what ./ means. False after appending "line N: why" to *error. */
+bool rules_parse(struct rules *rules, struct span text, const char *folder, struct buf *error);
 bool rule_is_for(const struct rule *rule, const char *tool);
 void rules_release(struct rules *rules);
 

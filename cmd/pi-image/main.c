@@ -15,6 +15,7 @@
 #include "base/output.h"
 #include "measure.h"
 #include "message/image.h"
+#include "proc/record.h"
 
 enum {
 	/* The strictest provider takes 5 MiB as base64, and 8,000 pixels a side, but only 2,000
@@ -27,16 +28,18 @@ enum {
 	JPEG_QUALITY = 85,
 };
 
-/* Pixels a side, and bytes of the file; 0 is the usual limit. */
-struct image_limits {
-	long side, bytes;
+struct options {
+	long side, bytes; /* 0 is the usual limit */
+	bool json_errors;
 };
 
 static const struct option option_table[] = {
-	{ "side", 0, OPTION_COUNT, offsetof(struct image_limits, side), "PIXELS",
+	{ "side", 0, OPTION_COUNT, offsetof(struct options, side), "PIXELS",
 	  "the longest side (2000)" },
-	{ "bytes", 0, OPTION_COUNT, offsetof(struct image_limits, bytes), "COUNT",
+	{ "bytes", 0, OPTION_COUNT, offsetof(struct options, bytes), "COUNT",
 	  "the largest file (3.75 MiB)" },
+	{ "json-errors", 0, OPTION_FLAG, offsetof(struct options, json_errors), NULL,
+	  "print a refusal as {\"error\":TEXT} on standard output" },
 	{ 0 },
 };
 
@@ -105,58 +108,70 @@ static bool scale(struct span file, double ratio, size_t bytes_max, struct buf *
 	return made;
 }
 
-/* The file itself if it will do, or else what was made of it in *scaled. */
-static struct span fit(struct span file, struct image_limits limits, struct buf *scaled)
+#define refuse(error, ...) (buf_printf(error, __VA_ARGS__), NO_SPAN)
+
+/* The file itself if it will do, or else what was made of it in *scaled. NO_SPAN if it is refused.
+ */
+static struct span fit(struct span file, struct options options, struct buf *scaled,
+		       struct buf *error)
 {
 	const char *type = image_type(file);
-	size_t bytes_max = limits.bytes ? (size_t)limits.bytes : USUAL_BYTES;
+	size_t bytes_max = options.bytes ? (size_t)options.bytes : USUAL_BYTES;
 	bool is_bmp = type && !strcmp(type, "image/bmp");
 	struct size size;
 
 	if (!type)
-		die(EXIT_ERROR, "it is not a PNG, JPEG, GIF, WebP or BMP image");
+		return refuse(error, "it is not a PNG, JPEG, GIF, WebP or BMP image");
 	if (!measure(file, &size))
-		die(EXIT_ERROR, "the image (%s) is damaged or cut short%s", type,
-		    is_bmp ? ", or compressed; convert it to PNG" : "");
+		return refuse(error, "the image (%s) is damaged or cut short%s", type,
+			      is_bmp ? ", or compressed; convert it to PNG" : "");
 	if ((double)size.width * size.height > MEGAPIXELS_MAX * 1e6)
-		die(EXIT_ERROR, "the image claims %dx%d pixels, over %d million; scale it down",
-		    size.width, size.height, MEGAPIXELS_MAX);
+		return refuse(error,
+			      "the image claims %dx%d pixels, over %d million; scale it down",
+			      size.width, size.height, MEGAPIXELS_MAX);
 	double side = fmax(size.width, size.height);
-	double ratio = fmin(1, (double)(limits.side ? limits.side : USUAL_SIDE) / side);
+	double ratio = fmin(1, (double)(options.side ? options.side : USUAL_SIDE) / side);
 	bool can_be_sent = file.len <= bytes_max && !is_bmp;
 
 	if (can_be_sent && ratio == 1)
 		return file;
 	if (scale(file, ratio, bytes_max, scaled))
 		return buf_span(scaled);
-	if (can_be_sent && !limits.side && side <= UNSCALED_SIDE_MAX)
+	if (can_be_sent && !options.side && side <= UNSCALED_SIDE_MAX)
 		return file;
-	die(EXIT_ERROR,
-	    "the image (%s, %dx%d, %zu bytes) cannot be made to fit; scale it down, or convert it "
-	    "to PNG",
-	    type, size.width, size.height, file.len);
+	return refuse(error,
+		      "the image (%s, %dx%d, %zu bytes) cannot be made to fit; scale it down, or "
+		      "convert it "
+		      "to PNG",
+		      type, size.width, size.height, file.len);
 }
 
 int main(int argc, char **argv)
 {
 	program_start("pi-image", argv[0]);
 
-	struct image_limits limits = { 0 };
-	const struct option_set sets[] = { { .options = option_table, .values = &limits }, { 0 } };
+	struct options options = { 0 };
+	const struct option_set sets[] = { { .options = option_table, .values = &options }, { 0 } };
 	const struct command_line line = {
 		.usage = "[options] <IMAGE >COPY",
 		.summary = "Check an image, and scale it down to what providers take.",
 		.sets = sets,
 	};
-	struct buf file = { 0 }, scaled = { 0 };
+	struct buf file = { 0 }, scaled = { 0 }, error = { 0 };
 
 	if (options_parse(&line, argc, argv).count || isatty(STDIN_FILENO) || isatty(STDOUT_FILENO))
 		die(EXIT_USAGE, "it is a filter: pi-image <IMAGE >COPY");
 	if (file_read_all(STDIN_FILENO, &file, FILE_SIZE_MAX) < 0)
 		die(EXIT_ERROR, "cannot read the image: %s", strerror(errno));
-	if (file_write_all(STDOUT_FILENO, fit(buf_span(&file), limits, &scaled)) < 0)
+	struct span image = fit(buf_span(&file), options, &scaled, &error);
+	if (!image.data && options.json_errors)
+		record_print_new(json_pack("{s:s}", "error", error.data));
+	else if (!image.data)
+		complain("%s", error.data);
+	else if (file_write_all(STDOUT_FILENO, image) < 0)
 		output_failed(errno);
+	buf_release(&error);
 	buf_release(&file);
 	buf_release(&scaled);
-	return EXIT_OK;
+	return image.data ? EXIT_OK : EXIT_ERROR;
 }

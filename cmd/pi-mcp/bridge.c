@@ -245,10 +245,12 @@ int64_t bridge_step(struct bridge *bridge)
 		if (server_step(&bridge->servers[i]))
 			rebuild_catalog(bridge);
 	for (struct pending **place = &bridge->pending; *place;) {
-		if (advance(*place))
+		if (advance(*place)) {
 			remove_pending(place);
-		else
+			deadline = 0; /* more may have arrived while an image was scaled */
+		} else {
 			place = &(*place)->next;
+		}
 	}
 	for (size_t i = 0; i < bridge->server_count; i++)
 		deadline = clock_earlier(deadline, server_deadline(&bridge->servers[i]));

@@ -53,18 +53,19 @@ int login(struct server *server)
 		die(EXIT_USAGE, "cannot sign in to %s: %s", config->label,
 		    account_obstacle(config));
 	char *key = account_key(config);
-	bool works = false;
+	bool works = false, signed_in = true;
 
 	reach(server);
 	/* last_id stays 0 if a "!COMMAND" of the entry failed, and then no sign-in can help. */
 	for (int count = 0; server->peer.last_id && !works && count < SIGN_INS_MAX; count++) {
-		if ((count && !wants_more_scope(key)) || !sign_in(config, key, &error))
+		if ((count && !wants_more_scope(key)) ||
+		    !(signed_in = sign_in(config, key, &error)))
 			break;
 		works = reach(server);
 	}
 	if (works)
 		complain("signed in to %s", config->label);
-	else if (error.len)
+	else if (!signed_in)
 		complain("cannot sign in to %s: %s", config->label, error.data);
 	else
 		complain("%s %s", config->label, buf_text(&server->peer.down_reason));

@@ -47,14 +47,15 @@ static void discover(struct server *server)
 static void start_once_configured(struct server *server)
 {
 	struct buf error = { 0 };
+	enum progress commands = commands_step(&server->commands, &server->config, &error);
 
-	if (!commands_step(&server->commands, &server->config, &error))
+	if (commands == COMMANDS_RUNNING)
 		return;
 	request_release(&server->own_request);
 	buf_clear(&server->refusal);
 	server->regreeted = false;
 	server->restarted = json_member_is(server->config.entry, "protocol", STATELESS_VERSION);
-	if (error.len)
+	if (commands == COMMANDS_FAILED)
 		peer_drop(&server->peer, buf_span(&error));
 	else
 		peer_connect(&server->peer);
@@ -117,7 +118,7 @@ static void take_capabilities(struct server *server, const json_t *result)
 		end_listing(server);
 }
 
-static void take_handshake(struct server *server, const json_t *result, struct buf *error)
+static bool take_handshake(struct server *server, const json_t *result, struct buf *error)
 {
 	struct link *link = server->peer.link;
 
@@ -128,49 +129,51 @@ static void take_handshake(struct server *server, const json_t *result, struct b
 		buf_printf(error, "speaks protocol version '%.40s', but we know only %s to %s",
 			   json_get_string(result, "protocolVersion", ""),
 			   versions[COUNT_OF(versions) - 1], STATELESS_VERSION);
-		return;
+		return false;
 	}
 	peer_tell(&server->peer, "notifications/initialized", NULL);
 	take_capabilities(server, result);
+	return true;
 }
 
-static void take_page(struct server *server, const json_t *result, struct buf *error)
+static bool take_page(struct server *server, const json_t *result, struct buf *error)
 {
 	json_t *cursor = json_object_get(result, "nextCursor");
+	bool is_last = server->peer.link->stateless ? !json_is_string(cursor)
+						    : !json_string_length(cursor);
 
-	if (json_array_extend(server->listed, json_object_get(result, "tools")) < 0)
+	if (json_array_extend(server->listed, json_object_get(result, "tools")) < 0) {
 		buf_add_text(error, "answered tools/list without a list of tools");
-	else if (server->peer.link->stateless ? !json_is_string(cursor)
-					      : !json_string_length(cursor))
+		return false;
+	}
+	if (is_last)
 		end_listing(server);
-	else if (server->page_count == PAGE_COUNT_MAX)
-		buf_printf(error, "lists its tools on more than %d pages", PAGE_COUNT_MAX);
-	else
+	else if (server->page_count < PAGE_COUNT_MAX)
 		ask_for_page(server, cursor);
+	else
+		buf_printf(error, "lists its tools on more than %d pages", PAGE_COUNT_MAX);
+	return is_last || server->own_request.open;
 }
 
 static void take_answer(struct server *server)
 {
+	const struct request *request = &server->own_request;
 	bool starting = server->state == SERVER_STARTING;
 	bool discovering = starting && server->peer.link->stateless;
-	json_t *result = json_incref(server->own_request.result);
+	json_t *result = json_incref(request->result);
+	bool wants_stateless =
+		request->refused || json_member_is(result, "protocolVersion", STATELESS_VERSION);
 	struct buf error = { 0 };
 
 	if (discovering && result)
 		take_capabilities(server, result);
-	else if (discovering)
-		buf_add(&error, buf_span(server->refusal.len ? &server->refusal
-							     : &server->own_request.error));
-	else if (starting && (server->own_request.refused ||
-			      json_member_is(result, "protocolVersion", STATELESS_VERSION)))
+	else if (discovering && server->refusal.len)
+		peer_drop(&server->peer, buf_span(&server->refusal));
+	else if (starting && !discovering && wants_stateless)
 		discover(server);
 	else if (!result)
-		buf_add(&error, buf_span(&server->own_request.error));
-	else if (starting)
-		take_handshake(server, result, &error);
-	else
-		take_page(server, result, &error);
-	if (error.len)
+		peer_drop(&server->peer, buf_span(&request->error));
+	else if (!(starting ? take_handshake : take_page)(server, result, &error))
 		peer_drop(&server->peer, buf_span(&error));
 	buf_release(&error);
 	json_decref(result);

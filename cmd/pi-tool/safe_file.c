@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,9 +11,10 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/near.h"
+#include "base/path.h"
 #include "base/platform.h"
 
-enum { LINKS_MAX = 40, LOCK_WAIT_S = 30, NEIGHBOURS_MAX = 2000 };
+enum { LOCK_WAIT_S = 30, NEIGHBOURS_MAX = 2000 };
 
 /* `name` in the directory that holds path. */
 static char *beside(const char *path, const char *name)
@@ -75,18 +75,6 @@ bool safe_file_open(struct call *call, struct safe_file *file)
 	return open_regular(call, file, O_RDONLY);
 }
 
-/* Unlike realpath(), it follows a link to a file that does not exist yet. */
-static const char *follow_links(const char *path)
-{
-	for (int i = 0; i < LINKS_MAX; i++) {
-		char link[PATH_MAX + 1] = "";
-		if (readlink(path, link, PATH_MAX) < 0)
-			break;
-		path = link[0] == '/' ? xstrdup(link) : beside(path, link);
-	}
-	return path;
-}
-
 static void interrupt(int signal_number)
 {
 	(void)signal_number;
@@ -107,7 +95,9 @@ static bool lock(struct call *call, const struct safe_file *file)
 bool safe_file_open_to_change(struct call *call, struct safe_file *file, bool may_be_new)
 {
 	*file = (struct safe_file){ .path = call_path(call), .fd = -1 };
-	file->target = follow_links(file->path);
+	file->target = path_resolve(file->path, NULL);
+	if (!file->target)
+		return call_fail_on(call, call->name, file->path);
 	if (file->path[strlen(file->path) - 1] == '/')
 		return call_fail(call, "Cannot %s %s: a file's name does not end in a slash",
 				 call->name, file->path);

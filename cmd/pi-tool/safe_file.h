@@ -8,7 +8,7 @@
 
 struct safe_file {
 	const char *path;   /* as the call gave it */
-	const char *target; /* for a change: with its last links followed */
+	const char *target; /* for a change: with its links followed */
 	int fd;             /* -1 for a file that is yet to be made */
 	struct stat status;
 };

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "base/output.h"
-#include "base/utf8.h"
 #include "proc/group.h"
 #include "worker.h"
 #include "json/scan.h"
@@ -189,26 +188,21 @@ static void take_requests(struct server *server)
 	}
 }
 
-static bool is_success(struct span result)
-{
-	static const char end[] = "\"isError\":false}";
-
-	return span_is(utf8_tail(result, strlen(end)), end);
-}
-
 /* True once the worker has ended, or waits for another call. */
 static bool relay(struct server *server, struct open_call *call)
 {
+	enum { TYPE, IS_ERROR, FIELD_COUNT };
 	enum record_status status = RECORD_READY;
-	struct span record;
+	struct span record, fields[FIELD_COUNT];
 
 	while (status != RECORD_WAIT && status != RECORD_END && !sink_is_full(&server->out)) {
 		status = source_next(&call->worker->replies, &record);
 		if (status != RECORD_READY)
 			continue;
-		if (span_starts_with(record, "{\"type\":\"result\"")) {
+		scan_members(record, FIELD_COUNT, WORDS("type", "isError"), fields);
+		if (scan_string_is(fields[TYPE], "result")) {
 			call->answered = true;
-			server->failed |= !is_success(record);
+			server->failed |= span_is(fields[IS_ERROR], "true");
 		}
 		sink_add_line(&server->out, record);
 		sink_flush(&server->out);

@@ -7,7 +7,7 @@
 /* The MIME type that a file's first bytes announce, or NULL if they are not an image's. */
 const char *image_type(struct span start);
 /* A new {"type":"image"} block for a file, scaled down to what every provider takes. NULL, with the
- * reason appended to *error, if that can't be done. These block, and never run the reactor. */
+ * reason appended to *error, if that can't be done. Both wait on the reactor. */
 json_t *image_block(struct span file, struct buf *error);
 json_t *image_block_from_base64(struct span base64, struct buf *error);
 

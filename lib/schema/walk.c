@@ -1,10 +1,8 @@
 #include "schema/walk.h"
 
-#include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
 
-#include "base/buf.h"
+#include "schema/ref.h"
 
 enum { BASE_BUDGET = 10 * 1000 * 1000, BUDGET_PER_BYTE = 50, VISIT_COST = 32, DEPTH_MAX = 1000 };
 
@@ -62,40 +60,13 @@ bool schema_enter(struct schema_walk *walk)
 	return true;
 }
 
-/* Decodes one step of a JSON pointer in a URI fragment. Returns where the next one starts. */
-static const char *decode_step(const char *at, struct buf *name)
-{
-	for (; *at && *at != '/'; at++) {
-		if (at[0] == '~' && (at[1] == '0' || at[1] == '1')) {
-			buf_add_char(name, *++at == '0' ? '~' : '/');
-		} else if (at[0] == '%' && isxdigit((unsigned char)at[1]) &&
-			   isxdigit((unsigned char)at[2])) {
-			buf_add_char(name, (char)strtol((char[]){ at[1], at[2], '\0' }, NULL, 16));
-			at += 2;
-		} else {
-			buf_add_char(name, *at);
-		}
-	}
-	return at;
-}
-
 const json_t *schema_ref(struct schema_walk *walk, const json_t *schema)
 {
-	const char *at = json_get_string(schema, "$ref", "");
-	const json_t *target = walk->root;
-	struct buf name = { 0 };
+	const char *pointer = json_get_string(schema, "$ref", NULL);
 
-	if (*at++ != '#' || !schema_spend(walk, strlen(at)))
-		return NULL;
-	while (*at == '/') {
-		buf_clear(&name);
-		at = decode_step(at + 1, &name);
-		target = json_is_array(target)
-				 ? json_array_get(target, strtoul(buf_text(&name), NULL, 10))
-				 : json_object_get(target, buf_text(&name));
-	}
-	buf_release(&name);
-	return *at ? NULL : target;
+	return pointer && schema_spend(walk, strlen(pointer))
+		       ? schema_follow_ref(walk->root, schema)
+		       : NULL;
 }
 
 const json_t *schema_of_item(const json_t *schema, size_t index)

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "schema/ref.h"
 #include "wire/encoder.h"
 #include "wire/wire.h"
 
@@ -11,18 +12,6 @@ static bool has_type(const json_t *schema, const char *name)
 {
 	return json_member_is(schema, "type", name) ||
 	       json_lists(json_object_get(schema, "type"), name);
-}
-
-/* What a "$ref" such as "#/$defs/args" points at, or NULL. */
-static json_t *referred(json_t *root, const json_t *schema)
-{
-	const char *at = json_get_string(schema, "$ref", "");
-
-	if (*at++ != '#')
-		return NULL;
-	for (size_t len; *at++ == '/'; at += len)
-		root = json_object_getn(root, at, len = strcspn(at, "/"));
-	return root;
 }
 
 /* Where branches give one property different schemas, it gets an anyOf of them. */
@@ -66,7 +55,7 @@ static void require(json_t *root, const json_t *names)
 }
 
 /* Gives the root the properties of all that `part` refers or branches to. */
-static void absorb(json_t *root, json_t *original, json_t *part, bool is_certain, int *budget)
+static void absorb(json_t *root, json_t *original, const json_t *part, bool is_certain, int *budget)
 {
 	static const char *const combinators[] = { "allOf", "anyOf", "oneOf" };
 	size_t index;
@@ -79,8 +68,8 @@ static void absorb(json_t *root, json_t *original, json_t *part, bool is_certain
 				 json_object_get(part, "properties"));
 	if (is_certain)
 		require(root, json_object_get(part, "required"));
-	if (referred(original, part) && (*budget)-- > 0)
-		absorb(root, original, referred(original, part), is_certain, budget);
+	if (schema_follow_ref(original, part) && (*budget)-- > 0)
+		absorb(root, original, schema_follow_ref(original, part), is_certain, budget);
 	for (size_t i = 0; i < COUNT_OF(combinators); i++)
 		json_array_foreach (json_object_get(part, combinators[i]), index, branch)
 			absorb(root, original, branch, is_certain && !i, budget);

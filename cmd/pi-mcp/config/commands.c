@@ -15,13 +15,13 @@ struct command {
 	struct buf output;
 };
 
-static void start(struct commands *commands, const struct config *config, struct buf *error)
+static bool start(struct commands *commands, const struct config *config, struct buf *error)
 {
 	double limit_s = config->timeouts.silence_s;
 
 	commands->deadline = limit_s > 0 ? clock_monotonic_ms() + clock_ms_of(limit_s) : NEVER;
 	commands->each = xcalloc(json_array_size(config->commands), sizeof(*commands->each));
-	while (commands->count < json_array_size(config->commands) && !error->len) {
+	while (commands->count < json_array_size(config->commands)) {
 		struct command *command = &commands->each[commands->count];
 
 		command->source = json_array_get(config->commands, commands->count++);
@@ -33,27 +33,24 @@ static void start(struct commands *commands, const struct config *config, struct
 				.new_session = true });
 		if (!command->job) {
 			buf_printf(error, "could not run a command: %s", strerror(errno));
-		} else {
-			command->job->quiet = true;
-			sink_end(&command->job->input);
+			return false;
 		}
+		command->job->quiet = true;
+		command->job->output_max = OUTPUT_MAX;
+		sink_end(&command->job->input);
 	}
+	return true;
 }
 
-/* True once it has ended. */
-static bool collect(struct command *command, bool is_late, struct buf *error)
+static enum progress collect(struct command *command, bool is_late, struct buf *error)
 {
-	enum record_status status = RECORD_WAIT;
-	struct span line;
+	enum record_status status = job_collect_ready(command->job, &command->output);
 
-	while (command->output.len <= OUTPUT_MAX &&
-	       (status = job_next_line(command->job, &line)) == RECORD_READY)
-		buf_printf(&command->output, "%.*s\n", (int)line.len, line.data);
 	if (status == RECORD_WAIT && !is_late)
-		return false;
+		return COMMANDS_RUNNING;
 	if (status == RECORD_END && !command->job->exit_code &&
 	    span_trim(buf_span(&command->output)).len)
-		return true;
+		return COMMANDS_DONE;
 	buf_printf(error, "has no value for %s: its command ",
 		   json_get_string(command->source, "key", ""));
 	if (status == RECORD_WAIT)
@@ -64,7 +61,7 @@ static bool collect(struct command *command, bool is_late, struct buf *error)
 		job_describe_end(command->job, error);
 	else
 		buf_add_text(error, "printed nothing");
-	return true;
+	return COMMANDS_FAILED;
 }
 
 static void store(const struct command *command, struct config *config)
@@ -77,21 +74,22 @@ static void store(const struct command *command, struct config *config)
 		json_stringn_nocheck(output.data, output.len));
 }
 
-bool commands_step(struct commands *commands, struct config *config, struct buf *error)
+enum progress commands_step(struct commands *commands, struct config *config, struct buf *error)
 {
-	bool all_ended = true;
+	bool has_started = commands->each || start(commands, config, error);
+	enum progress worst = has_started ? COMMANDS_DONE : COMMANDS_FAILED;
 
-	if (!commands->count && json_array_size(config->commands))
-		start(commands, config, error);
-	for (size_t i = 0; i < commands->count && !error->len; i++)
-		all_ended &= collect(&commands->each[i], clock_monotonic_ms() >= commands->deadline,
-				     error);
-	if (!all_ended && !error->len)
-		return false;
-	for (size_t i = 0; i < commands->count && !error->len; i++)
+	for (size_t i = 0; i < commands->count && worst != COMMANDS_FAILED; i++) {
+		enum progress own = collect(&commands->each[i],
+					    clock_monotonic_ms() >= commands->deadline, error);
+
+		worst = own > worst ? own : worst;
+	}
+	for (size_t i = 0; i < commands->count && worst == COMMANDS_DONE; i++)
 		store(&commands->each[i], config);
-	commands_release(commands);
-	return true;
+	if (worst != COMMANDS_RUNNING)
+		commands_release(commands);
+	return worst;
 }
 
 void commands_release(struct commands *commands)

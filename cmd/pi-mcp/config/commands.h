@@ -11,9 +11,11 @@ struct commands {
 	int64_t deadline;
 };
 
-/* Call after each wait, until it returns true: then config->values has their output, or *error,
- * which must start empty, says why not. The next call starts them anew. */
-bool commands_step(struct commands *commands, struct config *config, struct buf *error);
+enum progress { COMMANDS_DONE, COMMANDS_RUNNING, COMMANDS_FAILED };
+
+/* Call after each wait while they are running. Once they are done, config->values has their output.
+ * If one failed, *error says why. After either, the next call starts them anew. */
+enum progress commands_step(struct commands *commands, struct config *config, struct buf *error);
 /* Kills those that still run. */
 void commands_release(struct commands *commands);
 

@@ -43,7 +43,8 @@ static json_t *register_client(const struct config *config, const json_t *author
 		buf_printf(error,
 			   "%s; register a client with its maker, and give \"oauth\": "
 			   "{\"clientId\": ...} in its entry",
-			   why.len ? why.data : "it does not register clients");
+			   *request.url && !client ? buf_text(&why)
+						   : "it does not register clients");
 		json_decref(client);
 		client = NULL;
 	}

@@ -20,29 +20,30 @@ static bool check_address(const struct config *config, const char *url, struct b
 	return false;
 }
 
-/* The first document that has `field`. A missing one is passed over. An outage is an error, since
- * the next URL's document may describe another server. Steals urls. */
-static json_t *fetch_first(const struct config *config, json_t *urls, const char *field,
-			   struct buf *error)
+/* Sets *document to the first that has `field`, or to NULL. A missing document is passed over. An
+ * outage is an error, since the next URL's document may describe another server. Steals urls. */
+static bool fetch_first(const struct config *config, json_t *urls, const char *field,
+			json_t **document, struct buf *error)
 {
-	json_t *document = NULL;
+	size_t error_start = error->len;
+	bool is_up = true;
 
-	for (size_t i = 0; i < json_array_size(urls) && !document && !error->len; i++) {
+	*document = NULL;
+	for (size_t i = 0; i < json_array_size(urls) && is_up && !*document; i++) {
 		struct oauth_request request = { .url = json_string_value(
 							 json_array_get(urls, i)) };
 
-		if (!check_address(config, request.url, error))
+		if (!(is_up = check_address(config, request.url, error)))
 			break;
-		document = oauth_ask(&request, error);
-		if (!request.transient)
-			buf_clear(error);
-		if (!json_get_string(document, field, NULL)) {
-			json_decref(document);
-			document = NULL;
-		}
+		json_t *fetched = oauth_ask(&request, error);
+		if ((is_up = fetched || !request.transient))
+			buf_set_len(error, error_start);
+		if (json_get_string(fetched, field, NULL))
+			*document = json_incref(fetched);
+		json_decref(fetched);
 	}
 	json_decref(urls);
-	return document;
+	return is_up;
 }
 
 static bool covers(const char *resource, const char *url)
@@ -59,18 +60,19 @@ static bool covers(const char *resource, const char *url)
 static json_t *find_resource(const struct config *config, const char *hint, struct buf *error)
 {
 	char *origin = url_origin(config->url), *path = url_path(config->url);
-	json_t *urls = json_pack("[s*]", hint);
+	json_t *urls = json_pack("[s*]", hint), *document;
 
 	if (*path)
 		json_array_append_new(urls, json_textf("%s" RESOURCE_DOCUMENT "%s", origin, path));
 	json_array_append_new(urls, json_textf("%s" RESOURCE_DOCUMENT, origin));
-	json_t *document = fetch_first(config, urls, "resource", error);
-
-	if (document && !covers(json_get_string(document, "resource", ""), config->url))
+	if (fetch_first(config, urls, "resource", &document, error) && !document)
+		document = json_pack("{so}", "resource", json_textf("%s%s", origin, path));
+	if (document && !covers(json_get_string(document, "resource", ""), config->url)) {
 		buf_printf(error, "it asks for a token that is meant for another server, %.200s",
 			   json_get_string(document, "resource", ""));
-	if (!document)
-		document = json_pack("{so}", "resource", json_textf("%s%s", origin, path));
+		json_decref(document);
+		document = NULL;
+	}
 	free(origin);
 	free(path);
 	return document;
@@ -91,21 +93,24 @@ static json_t *find_metadata(const struct config *config, const char *named, str
 
 	if (*path && !configured)
 		json_array_append_new(urls, json_textf("%s%s" OPENID_DOCUMENT, origin, path));
-	json_t *document = fetch_first(config, urls, "token_endpoint", error);
-
-	if (!document && configured && !error->len)
-		buf_add_text(error, "\"authServerMetadataUrl\" leads to no authorization server");
+	json_t *document;
+	bool is_up = fetch_first(config, urls, "token_endpoint", &document, error);
 	const char *claimed = json_get_string(document, "issuer", "");
+	bool is_as_named = covers(issuer, claimed) && (!named || covers(claimed, issuer));
 
-	if (document && !configured &&
-	    (!covers(issuer, claimed) || (named && !covers(claimed, issuer))))
+	if (document && !configured && !is_as_named) {
 		buf_printf(error, "the authorization server %.200s calls itself '%.200s'", issuer,
 			   claimed);
-	if (!document)
+		json_decref(document);
+		document = NULL;
+	} else if (is_up && !document && configured) {
+		buf_add_text(error, "\"authServerMetadataUrl\" leads to no authorization server");
+	} else if (is_up && !document) {
 		document = json_pack("{ss so so so}", "issuer", issuer, "authorization_endpoint",
 				     json_textf("%s/authorize", origin), "token_endpoint",
 				     json_textf("%s/token", origin), "registration_endpoint",
 				     json_textf("%s/register", origin));
+	}
 	free(origin);
 	free(path);
 	return document;
@@ -115,25 +120,23 @@ json_t *discovery_find_authority(const struct config *config, const char *hint, 
 {
 	const char *const *endpoint =
 		WORDS("token_endpoint", "authorization_endpoint", "registration_endpoint");
-	struct buf why = { 0 };
-	json_t *resource = find_resource(config, hint, &why), *authority = NULL;
+	json_t *resource = find_resource(config, hint, error), *authority = NULL;
 	const char *issuer = json_string_value(
 		json_array_get(json_object_get(resource, "authorization_servers"), 0));
 
-	if (!why.len && (!issuer || check_address(config, issuer, &why)))
-		authority = find_metadata(config, issuer, &why);
-	for (; *endpoint && !why.len; endpoint++)
-		if (json_get_string(authority, *endpoint, NULL))
-			check_address(config, json_get_string(authority, *endpoint, ""), &why);
+	if (resource && (!issuer || check_address(config, issuer, error)))
+		authority = find_metadata(config, issuer, error);
+	for (; *endpoint; endpoint++) {
+		const char *url = json_get_string(authority, *endpoint, NULL);
+
+		if (url && !check_address(config, url, error)) {
+			json_decref(authority);
+			authority = NULL;
+		}
+	}
 	json_object_set(authority, "resource", json_object_get(resource, "resource"));
 	json_object_set(authority, "resource_scopes",
 			json_object_get(resource, "scopes_supported"));
-	if (why.len) {
-		json_decref(authority);
-		authority = NULL;
-	}
-	buf_add(error, buf_span(&why));
-	buf_release(&why);
 	json_decref(resource);
 	return authority;
 }

@@ -80,9 +80,10 @@ static bool take_output(struct command *command, struct span bytes)
 static bool adopt_block(struct call *call, json_t *block)
 {
 	struct buf error = { 0 };
+	bool is_image = json_member_is(block, "type", "image");
 	json_t *checked = NULL;
 
-	if (json_member_is(block, "type", "image"))
+	if (is_image)
 		checked =
 			image_block_from_base64(json_span(json_object_get(block, "data")), &error);
 	else if (json_member_is(block, "type", "text") && json_get_string(block, "text", NULL))
@@ -91,7 +92,7 @@ static bool adopt_block(struct call *call, json_t *block)
 		json_array_append_new(call->blocks, checked);
 	else
 		call_note(call, "The tool's content is unusable: %s",
-			  error.len ? error.data : "give a string, or text and image blocks");
+			  is_image ? error.data : "give a string, or text and image blocks");
 	return checked != NULL;
 }
 

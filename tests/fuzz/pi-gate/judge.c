@@ -43,7 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct rules rules;
 
 	check_split(line);
-	if (rules_parse(&rules, text, "/project", &error) == 0) {
+	if (rules_parse(&rules, text, "/project", &error)) {
 		allows(&rules, line);
 		free(judge_path(&rules, "read", path, path, NULL).reason);
 	}
