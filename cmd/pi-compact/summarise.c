@@ -2,7 +2,6 @@
 
 #include "base/utf8.h"
 #include "message/message.h"
-#include "message_text.h"
 #include "json/scan.h"
 
 #define SYSTEM_PROMPT                                                                              \
@@ -19,7 +18,60 @@
 enum {
 	BYTES_PER_TOKEN = 3, /* a cautious guess; an overflow corrects it */
 	PIECE_SIZE_MIN = 1024,
+	CLIP_SIZE = 2000,
 };
+
+static void add_clipped(struct buf *out, struct span text)
+{
+	struct span head = utf8_head(text, CLIP_SIZE);
+
+	buf_add(out, head);
+	if (head.len < text.len)
+		buf_printf(out, " [%zu more bytes left out]", text.len - head.len);
+}
+
+static void add_other_blocks(struct buf *out, const json_t *content)
+{
+	struct buf arguments = { 0 };
+	size_t index;
+	json_t *block;
+
+	json_array_foreach (content, index, block) {
+		if (json_member_is(block, "type", "image"))
+			buf_add_text(out, "\n(an image)");
+		if (!json_member_is(block, "type", "toolCall"))
+			continue;
+		buf_clear(&arguments);
+		json_add(&arguments, json_object_get(block, "arguments"));
+		buf_printf(out, "\n(calls %s) ", json_get_string(block, "name", ""));
+		add_clipped(out, buf_span(&arguments));
+	}
+	buf_release(&arguments);
+}
+
+/* As plain text: long results and arguments are clipped, and a message that the model never saw is
+ * left out. */
+static void add_message(struct buf *out, json_t *message)
+{
+	json_t *seen = message_failed(message) ? NULL : message_for_model(message);
+	struct buf text = { 0 };
+
+	if (!seen)
+		return;
+	message_add_text(&text, seen);
+	if (json_member_is(seen, "role", "toolResult")) {
+		buf_printf(out, "[%s of %s]\n", json_get_flag(seen, "isError") ? "error" : "result",
+			   json_get_string(seen, "toolName", "a tool"));
+		add_clipped(out, buf_span(&text));
+	} else {
+		buf_printf(out, "[%s]\n", json_get_string(seen, "role", ""));
+		buf_add(out, buf_span(&text));
+	}
+	add_other_blocks(out, json_object_get(seen, "content"));
+	buf_add_text(out, "\n\n");
+	buf_release(&text);
+	json_decref(seen);
+}
 
 static json_t *failure(const char *why)
 {
@@ -117,7 +169,7 @@ json_t *summarise(struct stage *llm, const json_t *request)
 	llm->trust_reply = true;
 	buf_add(&summary, json_span(json_object_get(request, "previousSummary")));
 	for (size_t i = 0; i < json_array_size(messages); i++)
-		message_text_for_summary(&record, json_array_get(messages, i));
+		add_message(&record, json_array_get(messages, i));
 	if (!record.len && !summary.len)
 		error = failure("there are no messages to summarise");
 

@@ -154,7 +154,7 @@ static int start_stages(struct agent *agent, struct buf *error)
 	const char *schema = settings_text(settings, SET_SCHEMA);
 
 	agent->has_stages = true;
-	if (context_open(&agent->context, &agent->halt.host, settings, error) < 0)
+	if (!context_open(&agent->context, &agent->halt.host, settings, error))
 		return EXIT_USAGE;
 	if (!answer_is_current(&agent->answer, schema) &&
 	    answer_open(&agent->answer, schema, error) < 0)
@@ -209,8 +209,8 @@ static int configure_model(struct agent *agent, struct buf *error)
 					&agent->system_prompt, error))
 			return -1;
 	}
-	if (model_configure_new(&agent->model, buf_span(&agent->system_prompt),
-				tools_definitions(&agent->tools), error) < 0)
+	if (!model_configure_new(&agent->model, buf_span(&agent->system_prompt),
+				 tools_definitions(&agent->tools), error))
 		return -1;
 	if (!agent->model.is_unpriced || !settings_count(&agent->setup.settings, SET_MAX_COST))
 		return 0;
@@ -279,7 +279,7 @@ void agent_end_stages(struct agent *agent)
 	prompter_dismiss(&agent->prompter);
 	queues_dismiss(&agent->queues);
 	hooks_dismiss(&agent->hooks);
-	context_dismiss(&agent->context);
+	chain_dismiss(&agent->context.filters);
 	chain_dismiss(&agent->tools.stages);
 	terminal_reclaim(&agent->terminal);
 	halt_end_stages(&agent->halt);

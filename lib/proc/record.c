@@ -169,8 +169,7 @@ enum record_status record_next(struct record_reader *reader, struct span *record
 		line = span_trim(is_first ? utf8_skip_bom(line) : line);
 		if (is_first && !line.len) {
 			consume(reader);
-		} else if (is_first && line.data[0] == '{' &&
-			   (span_equal(line, reader->known_valid) || scan_is_valid(line))) {
+		} else if (is_first && line.data[0] == '{' && scan_is_valid(line)) {
 			consume(reader);
 			*record = line;
 			return RECORD_READY;

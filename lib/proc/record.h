@@ -19,11 +19,10 @@ enum record_status {
 
 /* Starts as { 0 }. */
 struct record_reader {
-	struct buf input;        /* append input here, or call record_fill() */
-	bool ended;              /* set once no more will come */
-	char error[200];         /* "line 3: ..." */
-	size_t line;             /* where the last record began */
-	struct span known_valid; /* optional: a record that need not be checked if it comes again */
+	struct buf input; /* append input here, or call record_fill() */
+	bool ended;       /* set once no more will come */
+	char error[200];  /* "line 3: ..." */
+	size_t line;      /* where the last record began */
 
 	size_t start, line_start, searched; /* into input */
 	size_t lines_read;

@@ -3,7 +3,11 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/alloc.h"
+#include "base/path.h"
 #include "base/utf8.h"
+
+#define SHELL_SYNTAX " \t\n|&;<>()$`\\\"'*?[#~="
 
 enum { QUOTED_COMMAND_MAX = 80, SHELL_CANNOT_RUN = 126, SHELL_NOT_FOUND = 127 };
 
@@ -20,10 +24,19 @@ void stage_init_toolkit(struct stage *stage, struct stage_host *host, const char
 	list_add(&stage->argv, stage->own_path);
 }
 
-static bool names_toolkit_program(const char *command)
+/* The program that a command of one plain word runs, the caller's to free. NULL for any other
+ * command, and for a word that only the shell knows. */
+static char *sole_program(const char *command)
 {
-	return span_starts_with(span_of(command), "pi-") &&
-	       !command[strspn(command, "abcdefghijklmnopqrstuvwxyz-")];
+	if (!*command || command[strcspn(command, SHELL_SYNTAX)])
+		return NULL;
+	char *path = strchr(command, '/') ? xstrdup(command) : path_find_program(command);
+
+	if (!path && !strchr(path = program_toolkit_path(command), '/')) {
+		free(path);
+		return NULL;
+	}
+	return path;
 }
 
 void stage_init(struct stage *stage, struct stage_host *host, const char *name, const char *command)
@@ -37,8 +50,10 @@ void stage_init(struct stage *stage, struct stage_host *host, const char *name, 
 	bool is_from_profile =
 		span_starts_with(span_of(command), STAGE_PROFILE_LINE) && strchr(command, '\n');
 	stage->command = is_from_profile ? strrchr(command, '\n') + 1 : command;
-	if (names_toolkit_program(stage->command))
-		stage_init_toolkit(stage, host, name, stage->command, stage->resident);
+	/* The program takes the shell's place, so that it can say "canStay" and get our signals. */
+	if (!is_from_profile && (stage->own_path = sole_program(command)))
+		list_add_words(&stage->argv,
+			       WORDS("/bin/sh", "-c", "exec \"$0\"", stage->own_path));
 	else
 		list_add_words(&stage->argv, WORDS("/bin/sh", "-c", command));
 }
@@ -68,7 +83,7 @@ void stage_warm_up(struct stage *stage)
 	buf_release(&ignored);
 }
 
-static void add_name(const struct stage *stage, struct buf *error)
+void stage_add_name(const struct stage *stage, struct buf *error)
 {
 	struct span command = utf8_head(span_of(stage->command), QUOTED_COMMAND_MAX);
 
@@ -106,7 +121,7 @@ struct job *stage_begin(struct stage *stage, struct buf *error)
 	struct job *job = start(stage);
 	if (!job) {
 		int failure = errno;
-		add_name(stage, error);
+		stage_add_name(stage, error);
 		buf_printf(error, "could not start: %s%s", strerror(failure),
 			   failure == ENOENT ? "; install it beside this program or on PATH" : "");
 	}
@@ -152,7 +167,7 @@ bool stage_may_resend(const struct stage *stage, const struct job *job)
 void stage_describe_failure(const struct stage *stage, const struct job *job,
 			    enum record_status status, struct buf *error)
 {
-	add_name(stage, error);
+	stage_add_name(stage, error);
 	if (status == RECORD_WAIT) {
 		buf_add_text(error, "was aborted");
 	} else if (status != RECORD_END) {

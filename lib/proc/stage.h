@@ -35,8 +35,8 @@ struct stage {
 	void *notice_context;
 };
 
-/* A user's "COMMAND" or "resident:COMMAND", for /bin/sh unless it is just the name of one of our
- * programs. Strings are borrowed. A NULL command leaves the stage absent. */
+/* A user's "COMMAND" or "resident:COMMAND", for /bin/sh. A command of one word is looked up on
+ * PATH, then beside this program. Strings are borrowed. A NULL command leaves the stage absent. */
 void stage_init(struct stage *stage, struct stage_host *host, const char *name,
 		const char *command);
 /* One of our own programs, started directly. Add its arguments to stage->argv. */
@@ -58,6 +58,8 @@ void stage_finish(struct stage *stage, struct job *job, bool behaved);
 /* Whether a resident job that exited with no reply may have died before the request came, so it
  * can be sent again. Not if it read the request and then exited with a failing status. */
 bool stage_may_resend(const struct stage *stage, const struct job *job);
+/* Appends "the NAME (COMMAND) ". */
+void stage_add_name(const struct stage *stage, struct buf *error);
 /* Appends why an exchange failed, given job_next()'s last status, naming the stage. */
 void stage_describe_failure(const struct stage *stage, const struct job *job,
 			    enum record_status status, struct buf *error);

@@ -146,6 +146,34 @@ test_a_resident_model_that_can_keep_gets_only_what_is_new() {
 	assert_jq '[[null,1],[1,2],[3,2]]' 'map([.keep, (.messages | length)])' requests
 }
 
+test_any_command_of_one_word_can_stay() {
+	cat >echo-tool <<-'END'
+		#!/bin/sh
+		echo $$ >>pids
+		exec jq -c --unbuffered "if .type == \"list\" then {tools: [{name: \"echo\"}], canStay: $$}
+			else {type: \"result\", toolCallId: .id, content: \"ok\"} end"
+	END
+	chmod +x echo-tool
+	script "$(calls echo '{}')" "$(calls echo '{}')" "$(calls echo '{}')"
+	PATH=$dir:$PATH loop --tool-cmd echo-tool go
+	assert_status 0
+	assertEquals 'one process for the list, and one for all calls' 2 "$(wc -l <pids)"
+}
+
+test_a_model_is_asked_to_describe_only_after_it_offered_to() {
+	local switch
+	switch=$(bash_calls 'pi-ctl set model other')
+	script "$switch"
+	loop go
+	assert_jq 'null other' '.[0] | "\(.type) \(.model)"' request.2
+	rm -r s.jsonl*
+	script "$(jq -c '.canDescribe = true' <<<"$switch")" '{"type":"model","contextWindow":9000}'
+	loop go
+	assert_status 0
+	assert_jq 'describe other' '.[0] | "\(.type) \(.model)"' request.2
+	assert_jq 'null other' '.[0] | "\(.type) \(.model)"' request.3
+}
+
 test_a_resident_model_gets_only_what_a_filter_changed() {
 	cat >llm <<-END
 		tee requests | jq -nc --unbuffered 'foreach inputs as \$_ (0; . + 1;

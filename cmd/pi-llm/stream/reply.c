@@ -487,5 +487,9 @@ void reply_finish(struct reply *reply, bool can_keep)
 		emit(reply->out, ",'canKeep':true");
 	if (reply->model && reply->model->context_window)
 		emit(reply->out, ",'contextWindow':%d", reply->model->context_window);
-	emit(reply->out, "}\n");
+	if (reply->model && reply->model->is_priced) {
+		emit(reply->out, ",'rates':");
+		json_add(reply->out, reply->model->cost);
+	}
+	emit(reply->out, ",'canDescribe':true}\n");
 }

@@ -98,8 +98,8 @@ bool compaction_may_help(const struct compaction *compaction, size_t length)
 	       choose_cut(compaction, length) > first_unsummarised(compaction->session);
 }
 
-static int build_request(struct compaction *compaction, size_t cut, const char *instructions,
-			 struct buf *request, struct buf *error)
+static bool build_request(struct compaction *compaction, size_t cut, const char *instructions,
+			  struct buf *request, struct buf *error)
 {
 	const struct session *session = compaction->session;
 	const json_t *preamble = compaction->model->preamble;
@@ -117,11 +117,10 @@ static int build_request(struct compaction *compaction, size_t cut, const char *
 			  instructions && *instructions ? json_text(span_of(instructions)) : NULL,
 			  "previousSummary",
 			  first ? json_object_get(session_at(session, 0)->data, "summary") : NULL));
-	buf_set_len(request, request->len - 1);
-	buf_add_text(request, ",\"messages\":");
-	long count = context_add_messages(compaction->context, first, cut, request, error);
+	request->data[request->len - 1] = ',';
+	bool ok = context_add_messages(compaction->context, first, cut, request, error);
 	buf_add_char(request, '}');
-	return count < 0 || !context_fits(request, error) ? -1 : 0;
+	return ok;
 }
 
 /* A summary that failed is paid for too. */
@@ -173,7 +172,7 @@ static json_t *compact(struct compaction *compaction, const char *instructions, 
 
 	if (cut <= first_unsummarised(session))
 		buf_add_text(error, "there is nothing to compact yet");
-	else if (build_request(compaction, cut, instructions, &request, error) == 0)
+	else if (build_request(compaction, cut, instructions, &request, error))
 		reply = summarise(compaction, buf_span(&request), error);
 	buf_release(&request);
 	if (!reply)

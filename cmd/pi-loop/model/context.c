@@ -1,15 +1,12 @@
 #include "model/context.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
-#include "base/alloc.h"
 #include "message/message.h"
-#include "proc/record.h"
 #include "json/scan.h"
 
-int context_open(struct context *context, struct stage_host *host, const struct settings *settings,
-		 struct buf *error)
+bool context_open(struct context *context, struct stage_host *host, const struct settings *settings,
+		  struct buf *error)
 {
 	const char *converter = settings_text(settings, SET_CONVERT_TO_LLM);
 
@@ -18,28 +15,18 @@ int context_open(struct context *context, struct stage_host *host, const struct 
 	context->converts = converter != NULL;
 	if (converter)
 		stage_init(chain_add(&context->filters), host, "convert-to-llm filter", converter);
-	if (context->filters.count)
-		context->outputs = xcalloc(context->filters.count, sizeof(*context->outputs));
 	for (size_t i = 0; i < context->filters.count; i++) {
 		if (!context->filters.stages[i].resident)
 			continue;
 		buf_add_text(error, "a context filter ends at end of input, so it cannot be "
 				    "resident; remove 'resident:'");
-		return -1;
+		return false;
 	}
-	return 0;
+	return true;
 }
 
-void context_dismiss(struct context *context)
-{
-	for (size_t i = 0; context->outputs && i < context->filters.count; i++)
-		filter_output_release(&context->outputs[i]);
-	free(context->outputs);
-	context->outputs = NULL;
-	chain_dismiss(&context->filters);
-}
-
-/* The default convert-to-llm. The model's own roles pass as bytes. */
+/* The default convert-to-llm. Appends the message and a comma, unless it is not for the model.
+ * The model's own roles pass as bytes. */
 static bool add_converted(struct buf *out, struct span text, bool known_to_pass)
 {
 	struct span role = known_to_pass ? NO_SPAN : scan_member(text, "role");
@@ -47,128 +34,170 @@ static bool add_converted(struct buf *out, struct span text, bool known_to_pass)
 	if (known_to_pass || (scan_string_is(role, "user") && !scan_member(text, "from").data) ||
 	    scan_string_is(role, "assistant") || scan_string_is(role, "toolResult")) {
 		buf_add(out, text);
-		return true;
-	}
-	json_t *message = json_parse(text, NULL);
-	json_t *converted = message_for_model(message);
-	json_decref(message);
-	if (converted)
+	} else {
+		json_t *message = json_parse(text, NULL);
+		json_t *converted = message_for_model(message);
+
+		json_decref(message);
+		if (!converted)
+			return false;
 		json_add_new(out, converted);
-	return converted != NULL;
+	}
+	buf_add_char(out, ',');
+	return true;
 }
 
-static int read_message(const void *source, size_t position, struct buf *out, struct buf *error)
+static bool read_message(const struct session *session, size_t position, struct buf *out,
+			 struct buf *error)
 {
-	const struct session *session = source;
-
 	if (session_read_message(session, session_at(session, position), out) == 0)
-		return 0;
+		return true;
 	buf_printf(error, "cannot read the session %s: %s", session->path, strerror(errno));
-	return -1;
+	return false;
 }
 
-/* Makes *input, which is the session's, the last filter's output if there is one. */
-static int run_filters(const struct context *context, struct filter_input *input, struct buf *error)
+/* Replaces *lines with the messages that the filter makes of them, one on each line. */
+static bool run_filter(struct stage *filter, struct buf *lines, struct buf *error)
 {
-	for (size_t i = 0; i < context->filters.count; i++) {
-		if (filter_run(&context->filters.stages[i], *input, &context->outputs[i], error) <
-		    0)
-			return -1;
-		*input = filter_input_of(&context->outputs[i]);
-	}
-	return 0;
-}
+	struct record_reader printed = { .ended = true };
+	enum record_status status;
+	struct span message;
+	bool ok = stage_collect(filter, buf_span(lines), &printed.input, error);
 
-static bool is_known_to_pass(const struct context *context, size_t position)
-{
-	if (context->filters.count)
-		return context->converts;
-	const struct entry *entry = session_at(context->session, position);
-	return entry->role != ROLE_OTHER && !entry->has_sender;
-}
-
-/* Appends a JSON array, and returns how many messages it has, or -1. */
-static long add_array(const struct context *context, struct filter_input input, struct buf *out,
-		      struct buf *error)
-{
-	struct buf message = { 0 };
-	long count = 0;
-
-	buf_add_char(out, '[');
-	for (size_t at = input.from; at < input.to && count >= 0; at++) {
-		buf_set_len(&message, 0);
-		if (input.read(input.source, at, &message, error) < 0) {
-			count = -1;
-		} else if (add_converted(out, buf_span(&message), is_known_to_pass(context, at))) {
-			buf_add_char(out, ',');
-			count++;
+	buf_set_len(lines, 0);
+	while (ok && (status = record_next(&printed, &message)) != RECORD_END) {
+		ok = status == RECORD_READY && scan_type(scan_member(message, "role")) == '"';
+		if (ok) {
+			buf_add(lines, message);
+			buf_add_char(lines, '\n');
+			continue;
 		}
+		stage_add_name(filter, error);
+		buf_printf(error, "printed something unreadable, %s; see pi-stages(7)",
+			   status == RECORD_BAD ? printed.error : "a record with no \"role\"");
 	}
-	buf_set_len(out, out->len - (count > 0));
-	buf_add_char(out, ']');
-	buf_release(&message);
-	return count;
+	record_reader_release(&printed);
+	return ok;
 }
 
-long context_add_messages(const struct context *context, size_t from, size_t to, struct buf *out,
-			  struct buf *error)
+static bool run_filters(const struct context *context, size_t from, size_t to, struct buf *lines,
+			struct buf *error)
 {
-	struct filter_input input = { read_message, context->session, from, to };
-	long count = run_filters(context, &input, error) < 0
-			     ? -1
-			     : add_array(context, input, out, error);
+	bool ok = true;
 
-	/* No stage holds these, so the next request must not find them unchanged. */
-	for (size_t i = 0; i < context->filters.count; i++)
-		filter_output_release(&context->outputs[i]);
-	return count;
+	for (size_t at = from; ok && at < to; at++) {
+		ok = read_message(context->session, at, lines, error);
+		buf_add_char(lines, '\n');
+	}
+	for (size_t i = 0; ok && i < context->filters.count; i++)
+		ok = run_filter(&context->filters.stages[i], lines, error);
+	return ok;
 }
 
-/* Goes back to an assistant's message that the filters left as it was, with all before it: pi-llm
- * can take up a request from there. */
-static void hold_less(const struct context *context, const struct filter_output *output,
-		      struct held *held)
+/* Takes what the stage can keep off the front of *lines, and returns how many messages that is.
+ * If the filters changed an old message, pi-llm can go on from the last reply before the change. */
+static size_t skip_kept(const struct context *context, const struct kept *kept, struct span *lines)
 {
+	struct span old_lines = buf_span(&kept->filtered), rest = *lines, old_line, line;
 	struct buf converted = { 0 };
-	size_t count = 0;
+	size_t count = 0, keep = 0;
 
-	*held = (struct held){ 0 };
-	for (size_t at = 0; at < output->unchanged; at++) {
-		struct span message = buf_span(&output->messages[at]);
-
-		if (scan_string_is(scan_member(message, "role"), "assistant"))
-			*held = (struct held){ at, count };
+	if (old_lines.len <= rest.len && !memcmp(old_lines.data, rest.data, old_lines.len)) {
+		*lines = span_from(rest, old_lines.len);
+		return kept->count;
+	}
+	for (struct span from = rest; span_next_line(&old_lines, &old_line) &&
+				      span_next_line(&rest, &line) && span_equal(old_line, line);
+	     from = rest) {
+		if (scan_string_is(scan_member(line, "role"), "assistant")) {
+			*lines = from;
+			keep = count;
+		}
 		buf_set_len(&converted, 0);
-		count += add_converted(&converted, message, context->converts);
+		count += add_converted(&converted, line, context->converts);
 	}
 	buf_release(&converted);
+	return keep;
 }
 
-int context_add_news(const struct context *context, struct held *held, struct buf *out,
-		     struct buf *error)
+static void open_messages(struct buf *request, size_t keep)
 {
-	struct filter_input input = { read_message, context->session, 0, context->session->length };
-	size_t filter_count = context->filters.count;
-
-	if (run_filters(context, &input, error) < 0)
-		return -1;
-	if (filter_count && context->outputs[filter_count - 1].unchanged < held->position)
-		hold_less(context, &context->outputs[filter_count - 1], held);
-	if (held->count)
-		buf_printf(out, "\"keep\":%zu,", held->count);
-	buf_add_text(out, "\"messages\":");
-	input.from = held->position;
-	long added = add_array(context, input, out, error);
-	*held = (struct held){ input.to, held->count + (size_t)added };
-	return added < 0 ? -1 : 0;
+	if (keep)
+		buf_printf(request, "\"keep\":%zu,", keep);
+	buf_add_text(request, "\"messages\":[");
 }
 
-bool context_fits(const struct buf *text, struct buf *error)
+static bool add_filtered(const struct context *context, size_t to, struct kept *kept,
+			 struct buf *request, struct buf *error)
 {
-	if (text->len > RECORD_SIZE_MAX)
-		buf_printf(error,
-			   "the context is over %d MiB, which no request can hold; shorten it with "
-			   "'pi-ctl messages --replace', or start again with 'pi-ctl reset'",
-			   RECORD_SIZE_MAX >> 20);
-	return text->len <= RECORD_SIZE_MAX;
+	struct buf filtered = { 0 };
+	bool ok = run_filters(context, kept->transcript_length, to, &filtered, error);
+	struct span lines = buf_span(&filtered), line;
+
+	kept->count = skip_kept(context, kept, &lines);
+	open_messages(request, kept->count);
+	while (ok && span_next_line(&lines, &line))
+		kept->count += add_converted(request, line, context->converts);
+	buf_release(&kept->filtered);
+	kept->filtered = filtered;
+	return ok;
+}
+
+static bool add_stored(const struct session *session, size_t to, struct kept *kept,
+		       struct buf *request, struct buf *error)
+{
+	struct buf message = { 0 };
+	bool ok = true;
+
+	open_messages(request, kept->count);
+	for (; ok && kept->transcript_length < to; kept->transcript_length++) {
+		const struct entry *entry = session_at(session, kept->transcript_length);
+		bool known_to_pass = entry->role != ROLE_OTHER && !entry->has_sender;
+
+		buf_set_len(&message, 0);
+		ok = read_message(session, kept->transcript_length, &message, error);
+		kept->count += ok && add_converted(request, buf_span(&message), known_to_pass);
+	}
+	buf_release(&message);
+	return ok;
+}
+
+/* Adds the messages from kept->transcript_length up to `to`. */
+static bool add_up_to(const struct context *context, size_t to, struct kept *kept,
+		      struct buf *request, struct buf *error)
+{
+	if (context->filters.count ? !add_filtered(context, to, kept, request, error)
+				   : !add_stored(context->session, to, kept, request, error))
+		return false;
+	buf_set_len(request, request->len - (request->data[request->len - 1] == ','));
+	buf_add_char(request, ']');
+	if (request->len < RECORD_SIZE_MAX - 1)
+		return true;
+	buf_printf(error,
+		   "the context is over %d MiB, which no request can hold; shorten it with "
+		   "'pi-ctl messages --replace', or start again with 'pi-ctl reset'",
+		   RECORD_SIZE_MAX >> 20);
+	return false;
+}
+
+bool context_add_messages(const struct context *context, size_t from, size_t to,
+			  struct buf *request, struct buf *error)
+{
+	struct kept none = { .transcript_length = from };
+	bool ok = add_up_to(context, to, &none, request, error);
+
+	kept_release(&none);
+	return ok;
+}
+
+bool context_add_news(const struct context *context, struct kept *kept, struct buf *request,
+		      struct buf *error)
+{
+	return add_up_to(context, context->session->length, kept, request, error);
+}
+
+void kept_release(struct kept *kept)
+{
+	buf_release(&kept->filtered);
+	*kept = (struct kept){ 0 };
 }

@@ -1,38 +1,32 @@
-/* What the model sees of the transcript: each transform-context, then convert-to-llm. */
+/* What the model sees of the transcript: each transform-context filter, then convert-to-llm. */
 #ifndef PI_LOOP_CONTEXT_H
 #define PI_LOOP_CONTEXT_H
 
-#include "model/filter.h"
 #include "run/chain.h"
 #include "session/session.h"
 
 struct context {
 	const struct session *session;
-	struct chain filters;          /* each needs the whole transcript, each time */
-	bool converts;                 /* the last of them does, in our place */
-	struct filter_output *outputs; /* one for each */
+	struct chain filters; /* each reads the whole transcript, for each request */
+	bool converts;        /* the last filter is convert-to-llm */
 };
 
-/* What a resident llm stage holds: the messages before `position`, in the transcript or in the last
- * filter's output, which came to `count` once converted. */
-struct held {
-	size_t position, count;
+/* The messages of the last request, which a resident llm stage has kept. Starts as { 0 }. */
+struct kept {
+	size_t count;
+	size_t transcript_length; /* the start of the transcript that need not be read again */
+	struct buf filtered;      /* what the filters printed, if there are any */
 };
 
-/* Returns -1 after appending the reason to *error. */
-int context_open(struct context *context, struct stage_host *host, const struct settings *settings,
-		 struct buf *error);
-/* Appends positions [from, to) as a JSON array, and returns how many messages it has. Returns -1
- * after appending the reason to *error. */
-long context_add_messages(const struct context *context, size_t from, size_t to, struct buf *out,
-			  struct buf *error);
-/* Appends a request's "keep" and "messages", for a stage that holds this much of the request
- * before, and makes *held what it will hold then. Returns -1 after appending the reason to *error.
- */
-int context_add_news(const struct context *context, struct held *held, struct buf *out,
-		     struct buf *error);
-/* Whether a request is small enough to be a record; if not, appends what the user can do. */
-bool context_fits(const struct buf *text, struct buf *error);
-void context_dismiss(struct context *context);
+/* Each that returns false has appended the reason to *error. */
+bool context_open(struct context *context, struct stage_host *host, const struct settings *settings,
+		  struct buf *error);
+/* Appends "messages" to a request: positions [from, to) of the transcript. */
+bool context_add_messages(const struct context *context, size_t from, size_t to,
+			  struct buf *request, struct buf *error);
+/* Appends "keep" and the "messages" that are new since *kept, and then updates *kept. */
+bool context_add_news(const struct context *context, struct kept *kept, struct buf *request,
+		      struct buf *error);
+void kept_release(struct kept *kept);
 
 #endif

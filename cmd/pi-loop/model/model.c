@@ -8,20 +8,22 @@ void model_start(struct model *model, struct stage_host *host)
 	if (!model->stage.name) {
 		stage_init_toolkit(&model->stage, host, "llm stage", "pi-llm", true);
 		settings_add_flags(model->settings, SETTING_PROVIDER, &model->stage.argv);
+		model->can_describe = true;
 	}
 	stage_warm_up(&model->stage);
 }
 
 /* Steals choice, which is {model, thinkingLevel}, each optional. */
-static json_t *ask_pi_llm_new(struct model *model, json_t *choice, struct buf *error)
+static json_t *describe_new(struct model *model, json_t *choice, struct buf *error)
 {
+	model->stage.trust_reply = true; /* pi-llm exits with 1 after an error record */
 	json_object_set_new(choice, "type", json_string("describe"));
 	json_t *reply = stage_ask_new(&model->stage, choice, error);
 
 	if (!reply || json_member_is(reply, "type", "model"))
 		return reply;
 	buf_add_text(error, json_get_string(json_object_get(reply, "error"), "errorMessage",
-					    "pi-llm cannot describe the model"));
+					    "the llm stage cannot describe the model"));
 	json_decref(reply);
 	return NULL;
 }
@@ -34,59 +36,135 @@ static json_t *choice_of(const struct model *model, const char *name)
 			 "thinkingLevel", level ? level : session_thinking_level(model->session));
 }
 
-/* With nothing chosen, a session stays with the model that it last used, if that can be had. */
-static json_t *describe(struct model *model, struct buf *error)
+static void take_window(struct model *model, int64_t window)
 {
-	const char *name = settings_text(model->settings, SET_MODEL);
-	const char *from_environment = getenv("PI_MODEL");
+	int64_t given = settings_integer(model->settings, SET_CONTEXT_WINDOW);
+
+	model->window = given ? given : window;
+}
+
+static void take_rates(struct model *model, json_t *rates)
+{
+	json_decref(model->rates);
+	model->rates = json_is_object(rates) ? json_incref(rates) : NULL;
+}
+
+static void take_description(struct model *model, const json_t *described)
+{
+	model->is_unpriced = json_is_false(json_object_get(described, "priced"));
+	take_rates(model, model->is_unpriced ? NULL : json_object_get(described, "cost"));
+	take_window(model, json_get_integer(described, "contextWindow", 0));
+	json_decref(model->identity);
+	model->identity = json_pack(
+		"{s:s, s:s, s:s}", "api", json_get_string(described, "api", ""), "provider",
+		json_get_string(described, "provider", ""), "model",
+		json_get_string(described, "id", json_get_string(described, "model", "")));
+}
+
+/* With nothing chosen, a session stays with the model that it last used, if that can be had. */
+static json_t *describe_first_usable(struct model *model, const char *name, struct buf *error)
+{
 	const char *last_used = model->session->model.data;
 
-	if (!name && from_environment && *from_environment)
-		name = from_environment;
-	if (settings_count(model->settings, SET_LLM_CMD))
-		return choice_of(model, name);
 	if (name || !last_used || settings_count(model->settings, SET_BASE_URL))
-		return ask_pi_llm_new(model, choice_of(model, name), error);
+		return describe_new(model, choice_of(model, name), error);
 
 	struct buf why_not = { 0 };
-	json_t *described = ask_pi_llm_new(model, choice_of(model, last_used), &why_not);
-	if (!described && (described = ask_pi_llm_new(model, choice_of(model, NULL), error)))
+	json_t *described = describe_new(model, choice_of(model, last_used), &why_not);
+	if (!described && (described = describe_new(model, choice_of(model, NULL), error)))
 		complain("going on with %s, as this session's model, %s, cannot be used: %s",
 			 json_get_string(described, "model", ""), last_used, why_not.data);
 	buf_release(&why_not);
 	return described;
 }
 
-int model_configure_new(struct model *model, struct span system_prompt, json_t *tools,
-			struct buf *error)
+/* A replacement stage gets the name as it was typed, since it may choose a model of its own. What
+ * it has told us holds until that name changes. */
+static bool choose_for_replacement(struct model *model, json_t *choice, struct buf *error)
 {
-	json_t *described = describe(model, error);
-	int64_t given_window = settings_integer(model->settings, SET_CONTEXT_WINDOW);
+	const char *name = json_get_string(choice, "model", "");
 
-	if (!described) {
-		json_decref(tools);
-		return -1;
+	if (model->preamble && !strcmp(name, json_get_string(model->preamble, "model", "")))
+		return true;
+	json_t *described = model->can_describe ? describe_new(model, json_copy(choice), error)
+						: json_incref(choice);
+	if (described)
+		take_description(model, described);
+	json_decref(described);
+	return described != NULL;
+}
+
+/* Returns a new {model, thinkingLevel} for the requests, or NULL. */
+static json_t *choose(struct model *model, struct buf *error)
+{
+	const char *name = settings_text(model->settings, SET_MODEL);
+	const char *from_environment = getenv("PI_MODEL");
+
+	if (!name && from_environment && *from_environment)
+		name = from_environment;
+	if (!settings_count(model->settings, SET_LLM_CMD)) {
+		json_t *described = describe_first_usable(model, name, error);
+
+		if (described)
+			take_description(model, described);
+		return described;
 	}
-	json_decref(model->identity);
-	model->is_unpriced = json_is_false(json_object_get(described, "priced"));
-	model->identity = json_pack(
-		"{s:s, s:s, s:s}", "api", json_get_string(described, "api", ""), "provider",
-		json_get_string(described, "provider", ""), "model",
-		json_get_string(described, "id", json_get_string(described, "model", "")));
-	model->window =
-		given_window ? given_window : json_get_integer(described, "contextWindow", 0);
+	json_t *choice = choice_of(model, name);
+	if (choose_for_replacement(model, choice, error))
+		return choice;
+	json_decref(choice);
+	return NULL;
+}
+
+bool model_configure_new(struct model *model, struct span system_prompt, json_t *tools,
+			 struct buf *error)
+{
+	json_t *choice = choose(model, error);
+
+	if (!choice) {
+		json_decref(tools);
+		return false;
+	}
 	json_t *preamble =
-		json_pack("{s:O?, s:O*, s:o, s:o}", "model", json_object_get(described, "model"),
-			  "thinkingLevel", json_object_get(described, "thinkingLevel"),
-			  "systemPrompt", json_text(system_prompt), "tools", tools);
-	/* The stage keeps the messages that it holds only while the rest stays the same. */
+		json_pack("{s:O?, s:O*, s:o, s:o}", "model", json_object_get(choice, "model"),
+			  "thinkingLevel", json_object_get(choice, "thinkingLevel"), "systemPrompt",
+			  json_text(system_prompt), "tools", tools);
+	/* The stage keeps its messages only while the rest of the request stays the same. */
 	json_object_set(preamble, "sessionId", json_object_get(model->preamble, "sessionId"));
 	if (!json_equal(preamble, model->preamble))
 		buf_clear(&model->opening);
 	json_decref(model->preamble);
 	model->preamble = preamble;
-	json_decref(described);
-	return 0;
+	json_decref(choice);
+	return true;
+}
+
+void model_open_request(struct model *model, struct buf *request)
+{
+	const struct job *job = model->stage.job;
+	bool keeper_lives = job && job_takes_input(job) && job->pid == model->keeper;
+
+	if (!keeper_lives || !model->opening.len ||
+	    model->kept_revision != model->session->revision)
+		kept_release(&model->kept);
+	model->keeper = 0;
+	model->kept_revision = model->session->revision;
+	if (!model->opening.len) {
+		json_object_set(model->preamble, "sessionId",
+				json_object_get(model->session->header, "id"));
+		json_add(&model->opening, model->preamble);
+		model->opening.data[model->opening.len - 1] = ',';
+	}
+	buf_add(request, buf_span(&model->opening));
+}
+
+void model_take_facts(struct model *model, const json_t *last_line, pid_t process)
+{
+	model->keeper = json_get_flag(last_line, "canKeep") ? process : 0;
+	model->can_describe |= json_get_flag(last_line, "canDescribe");
+	take_window(model, json_get_integer(last_line, "contextWindow", model->window));
+	if (json_object_get(last_line, "rates"))
+		take_rates(model, json_object_get(last_line, "rates"));
 }
 
 json_t *model_state(const struct model *model)
@@ -100,6 +178,8 @@ void model_release(struct model *model)
 {
 	json_decref(model->identity);
 	json_decref(model->preamble);
+	json_decref(model->rates);
 	buf_release(&model->opening);
-	model->identity = model->preamble = NULL;
+	kept_release(&model->kept);
+	*model = (struct model){ .settings = model->settings, .session = model->session };
 }

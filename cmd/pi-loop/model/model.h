@@ -1,10 +1,9 @@
-/* Which model the llm stage is asked for, and what goes in each request beside the messages. */
+/* Which model the llm stage is asked for, what is known of that model, and what goes in each
+ * request beside the messages. */
 #ifndef PI_LOOP_MODEL_H
 #define PI_LOOP_MODEL_H
 
-#include "proc/stage.h"
-#include "session/session.h"
-#include "settings/settings.h"
+#include "model/context.h"
 
 struct model {
 	const struct settings *settings;
@@ -13,15 +12,28 @@ struct model {
 	json_t *identity;   /* {api, provider, model}, for messages that lack them */
 	json_t *preamble;   /* a request without its messages */
 	struct buf opening; /* the same as text, left open; empty until the next request */
-	bool is_unpriced;   /* pi-llm knows no price for it */
-	int64_t window;     /* 0 while unknown */
+
+	/* What the stage has told us, in a description or on a reply's last line. */
+	bool can_describe;
+	bool is_unpriced; /* it was asked, and knew no price */
+	int64_t window;   /* 0 while unknown */
+	json_t *rates;    /* dollars for a million tokens of each kind; NULL while unknown */
+
+	/* What a resident stage has kept of the last request. */
+	struct kept kept;
+	pid_t keeper; /* its process, or 0 if it keeps nothing */
+	unsigned kept_revision;
 };
 
 void model_start(struct model *model, struct stage_host *host);
-/* Steals tools, an array of definitions. Returns -1, with the reason appended to *error, if pi-llm
- * has no such model or no key. */
-int model_configure_new(struct model *model, struct span system_prompt, json_t *tools,
-			struct buf *error);
+/* Steals tools, an array of definitions. Returns false, with the reason appended to *error, if the
+ * stage says that it has no such model or no key. */
+bool model_configure_new(struct model *model, struct span system_prompt, json_t *tools,
+			 struct buf *error);
+/* Appends a request up to its messages, and empties model->kept if the stage has lost those. */
+void model_open_request(struct model *model, struct buf *request);
+/* Takes what the last line of a reply says of the model, and of `process`, which printed it. */
+void model_take_facts(struct model *model, const json_t *last_line, pid_t process);
 /* A new {model, thinkingLevel, systemPrompt}. */
 json_t *model_state(const struct model *model);
 void model_release(struct model *model);

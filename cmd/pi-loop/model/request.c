@@ -4,26 +4,6 @@
 #include "model/reply.h"
 #include "json/scan.h"
 
-static bool can_keep(const struct request *request)
-{
-	const struct model *model = request->model;
-	const struct job *job = model->stage.job;
-
-	return job && job_takes_input(job) && request->sent.pid == job->pid && model->opening.len &&
-	       request->sent.revision == model->session->revision;
-}
-
-static void add_opening(struct model *model, struct buf *text)
-{
-	if (!model->opening.len) {
-		json_object_set(model->preamble, "sessionId",
-				json_object_get(model->session->header, "id"));
-		json_add(&model->opening, model->preamble);
-		model->opening.data[model->opening.len - 1] = ',';
-	}
-	buf_add(text, buf_span(&model->opening));
-}
-
 /* Returns the job that has the request, or NULL after appending the reason to *error. */
 static struct job *send_request(struct request *request, struct buf *error)
 {
@@ -31,15 +11,10 @@ static struct job *send_request(struct request *request, struct buf *error)
 	struct buf text = { 0 };
 	struct job *job = NULL;
 
-	if (!can_keep(request))
-		request->sent.held = (struct held){ 0 };
-	request->sent.pid = 0;
-	add_opening(model, &text);
-	int result = context_add_news(request->context, &request->sent.held, &text, error);
-	buf_add_text(&text, "}\n");
-	if (result == 0 && context_fits(&text, error) &&
+	model_open_request(model, &text);
+	if (context_add_news(request->context, &model->kept, &text, error) &&
 	    (job = stage_begin(&model->stage, error))) {
-		request->sent.revision = model->session->revision;
+		buf_add_text(&text, "}\n");
 		sink_add_buf(&job->input, &text);
 		stage_send(&model->stage, job);
 	}
@@ -137,8 +112,8 @@ static json_t *exchange(struct request *request, bool first_try, struct buf *err
 			   : status == RECORD_END && stage_may_resend(&model->stage, job));
 	if (!last && !again)
 		stage_describe_failure(&model->stage, job, status, error);
-	if (!again && json_get_flag(last, "canKeep"))
-		request->sent.pid = job->pid;
+	if (!again)
+		model_take_facts(model, last, job->pid);
 	stage_finish(&model->stage, job, last != NULL);
 	if (!again)
 		return last;
@@ -180,8 +155,6 @@ json_t *request_reply(struct request *request, bool *started)
 				: reply_cut_short(&request->partial, "error",
 						  buf_text(&halt->failure));
 	}
-	if (!settings_integer(model->settings, SET_CONTEXT_WINDOW))
-		model->window = json_get_integer(last, "contextWindow", model->window);
 	if (is_silent_overflow(model, reply))
 		request->llm_error.kind = ERROR_OVERFLOW;
 	json_object_update_missing(reply, model->identity);

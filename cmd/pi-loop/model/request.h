@@ -18,13 +18,6 @@ struct request {
 	const struct context *context;
 	struct budget *budget;
 
-	/* What a resident stage holds of the transcript, if it can keep it. */
-	struct {
-		pid_t pid;
-		unsigned revision;
-		struct held held;
-	} sent;
-
 	bool streaming;
 	struct partial partial;
 	struct llm_error llm_error; /* of the last reply */

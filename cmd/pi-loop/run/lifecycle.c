@@ -69,7 +69,7 @@ static int load_session(struct agent *agent, struct buf *error)
 	struct session *session = &transcript->session;
 
 	if (!transcript_relock(transcript)) {
-		agent->request.sent.pid = 0;
+		agent->model.keeper = 0;
 		int result = session_resume(session, agent->path, error);
 		if (result < 0)
 			return result == SESSION_BUSY ? EXIT_BUSY : EXIT_ERROR;
