@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "proc/toolkit_command.h"
 #include "session/dir.h"
+#include "session/lifetime.h"
 #include "settings/profile.h"
 
 #define AT(field) offsetof(struct place, field)
@@ -48,7 +49,7 @@ int place_prepare_session(const char *path, struct buf *error)
 {
 	struct session_dir dir;
 
-	if (session_dir_open(&dir, path, true, error) < 0)
+	if (!session_dir_open(&dir, path, true, error))
 		return -1;
 	session_dir_close(&dir);
 	return 0;
@@ -85,6 +86,17 @@ void place_add_context(struct place *place)
 	die(EXIT_USAGE, "--context %s: %s", place->context, error.data);
 }
 
+static void remove_if_unused(const char *path)
+{
+	struct buf ignored = { 0 };
+	struct session_dir dir;
+
+	if (session_dir_open(&dir, path, false, &ignored))
+		session_remove_if_unused(&dir, NULL, REMOVE_IF_DISPOSABLE, &ignored);
+	session_dir_close(&dir);
+	buf_release(&ignored);
+}
+
 void place_leave_session(struct place *place, struct screen *screen)
 {
 	const char *path = place->session_path;
@@ -98,10 +110,8 @@ void place_leave_session(struct place *place, struct screen *screen)
 		screen_note(screen, NOTE_INFO, span_of(notice));
 	else if (has_queue)
 		complain("%s", notice);
-	else if (session_path_is_temporary(path))
-		session_path_remove_temporary(path);
-	else if (place->is_our_name && access(path, F_OK) < 0)
-		session_path_remove_unused(path);
+	else if (session_path_is_temporary(path) || place->is_our_name)
+		remove_if_unused(path);
 	json_decref(queued);
 	free(notice);
 }

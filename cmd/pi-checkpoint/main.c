@@ -11,6 +11,7 @@
 #include "restore.h"
 #include "runs.h"
 #include "session/path.h"
+#include "session/presence.h"
 #include "snapshot.h"
 #include "json/scan.h"
 
@@ -88,8 +89,8 @@ static void move(struct session *session, const json_t *chosen, size_t leaf, boo
 	store_open(&store, name);
 	restore(&store, chosen, backwards, &names);
 	store_close(&store);
-	if (session_branch(session, leaf, backwards ? "undo" : "redo", NULL, &error) < 0 ||
-	    session_sync(session, &error) < 0)
+	if (!session_branch(session, leaf, backwards ? "undo" : "redo", NULL, &error) ||
+	    !session_sync(session, &error))
 		die(EXIT_ERROR, "the files are restored, but not the transcript: %s", error.data);
 	/* What the user edited during the run can't be told from the run's own changes. */
 	if (backwards && names.len)
@@ -107,7 +108,9 @@ static void act(const struct runs *runs, const char *command)
 	struct buf error = { 0 };
 	size_t before;
 
-	if (session_open(&session, runs->session_path, !is_diff, &error) < 0)
+	if (is_diff ? !session_load(&session, runs->session_path, SESSION_WHOLE, &error)
+		    : session_load_to_write(&session, runs->session_path, SESSION_WHOLE, &error) !=
+			      EXIT_OK)
 		die(EXIT_ERROR, "%s", error.data);
 	size_t leaf = is_redo ? undone_leaf(&session) : session.entry_count - 1;
 	json_t *chosen = runs_of_last_prompt(runs, &session, leaf, &before);
@@ -149,16 +152,16 @@ int main(int argc, char **argv)
 	if (access(path, F_OK) < 0)
 		die(EXIT_USAGE, "there is no session %s; 'pi-ctl list' shows those there are",
 		    path);
-	if (session_dir_open(&dir, path, true, &error) < 0)
+	if (!session_dir_open(&dir, path, true, &error))
 		die(EXIT_ERROR, "%s", error.data);
 
 	bool holds = !strcmp(operands.items[0], "hold");
-	if (!holds &&
-	    (lock_wait(dir.lock_fd, LOCK_DOOR) < 0 || lock_is_held(dir.lock_fd, LOCK_RUN, NULL)))
-		die(EXIT_BUSY, "an agent is running on %s; end it first with 'pi-ctl abort'", path);
+	int status = holds ? EXIT_OK : presence_while_idle(&dir, &error);
+	if (status)
+		die(status, "%s", error.data);
 	runs_open(&runs, path, &dir);
 	if (!strcmp(operands.items[0], "diff"))
-		lock_release(dir.lock_fd, LOCK_DOOR); /* its reader may take all day */
+		presence_unlock(&dir); /* its reader may take all day */
 	if (holds)
 		hold(&runs);
 	else

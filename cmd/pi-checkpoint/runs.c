@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "session/lock.h"
 #include "snapshot.h"
 
 #define RUNS_FILE "checkpoints.json"
@@ -25,17 +26,17 @@ static json_t *session_size(const struct runs *runs)
 static void save(const struct runs *runs)
 {
 	if (json_save_at(runs->dir->fd, RUNS_FILE, runs->file, true) < 0)
-		die(EXIT_ERROR, "cannot write to %s.d: %s", runs->session_path, strerror(errno));
+		die(EXIT_ERROR, "cannot write to %s: %s", runs->dir->path, strerror(errno));
 }
 
 /* Runs of an earlier session that had this name are dropped. */
 static void load(struct runs *runs)
 {
-	char *path = xformat("%s.d/" RUNS_FILE, runs->session_path);
+	char *path = session_dir_path(runs->session_path, RUNS_FILE);
 	struct buf error = { 0 };
 	json_t *header = NULL;
 
-	if (session_peek(runs->session_path, &header, &error) < 0 ||
+	if (!session_peek(runs->session_path, &header, &error) ||
 	    !(runs->file = json_parse_object_file(path, &error)))
 		die(EXIT_ERROR, "%s", error.data);
 	const char *id = json_get_string(header, "id", "");
@@ -56,7 +57,7 @@ void runs_open(struct runs *runs, const char *session_path, const struct session
 			0600);
 
 	if (fd < 0 || lock_wait(fd, 0) < 0)
-		die(EXIT_ERROR, "cannot lock in %s.d: %s", session_path, strerror(errno));
+		die(EXIT_ERROR, "cannot lock in %s: %s", dir->path, strerror(errno));
 	load(runs);
 	if (!last(runs) || json_object_get(last(runs), "after"))
 		return;

@@ -7,16 +7,13 @@
 
 #include "proc/record.h"
 
-bool link_enter(const struct ctl *ctl)
+bool link_lock(const struct ctl *ctl)
 {
-	/* This fails on a read-only disk, where the run's lock can still be seen. */
-	lock_wait(ctl->dir.lock_fd, LOCK_DOOR);
-	return lock_is_held(ctl->dir.lock_fd, LOCK_RUN, NULL);
-}
+	struct buf error = { 0 };
 
-void link_leave(const struct ctl *ctl)
-{
-	lock_release(ctl->dir.lock_fd, LOCK_DOOR);
+	if (!presence_lock(&ctl->dir, &error))
+		die(EXIT_ERROR, "%s", error.data);
+	return presence_is_running(&ctl->dir, NULL);
 }
 
 bool link_is_own_run(const struct ctl *ctl)
@@ -24,7 +21,7 @@ bool link_is_own_run(const struct ctl *ctl)
 	const char *own_agent = getenv("PI_LOOP_PID");
 	pid_t agent;
 
-	return own_agent && lock_is_held(ctl->dir.lock_fd, LOCK_RUN, &agent) &&
+	return own_agent && presence_is_running(&ctl->dir, &agent) &&
 	       strtol(own_agent, NULL, 10) == agent;
 }
 
@@ -33,10 +30,10 @@ int link_send_new(const struct ctl *ctl, json_t *request)
 	int socket_fd = session_dir_connect(&ctl->dir, CONTROL_SOCKET);
 
 	if (socket_fd < 0)
-		die(EXIT_ERROR, "cannot reach the agent at %s.d/control: %s", ctl->path,
-		    strerror(errno));
+		die(EXIT_ERROR, "cannot reach the agent at %s/" CONTROL_SOCKET ": %s",
+		    ctl->dir.path, strerror(errno));
 	record_write_new(socket_fd, request);
-	link_leave(ctl);
+	presence_unlock(&ctl->dir);
 	return socket_fd;
 }
 
@@ -58,19 +55,31 @@ json_t *link_reply(int socket_fd)
 	return reply;
 }
 
-void link_load(struct ctl *ctl, bool writable)
+static void check_load(const struct ctl *ctl, int status, const struct buf *error)
 {
-	struct buf error = { 0 };
-	int result = session_open(&ctl->session, ctl->path, writable, &error);
-
-	if (result < 0)
-		die(result == SESSION_BUSY ? EXIT_BUSY : EXIT_ERROR, "%s", error.data);
+	if (status)
+		die(status, "%s", error->data);
 	/* A line that a run is just writing looks torn. */
-	bool being_written =
-		ctl->session.ends_mid_line && lock_is_held(ctl->dir.lock_fd, LOCK_RUN, NULL);
+	bool being_written = ctl->session.ends_mid_line && presence_is_running(&ctl->dir, NULL);
 	if (ctl->session.damaged_lines > being_written)
 		complain("%s: skipped %zu damaged line(s), as a crash can leave", ctl->path,
 			 ctl->session.damaged_lines);
+}
+
+void link_load(struct ctl *ctl, enum session_extent extent)
+{
+	struct buf error = { 0 };
+
+	check_load(ctl,
+		   session_load(&ctl->session, ctl->path, extent, &error) ? EXIT_OK : EXIT_ERROR,
+		   &error);
+}
+
+void link_load_to_write(struct ctl *ctl, enum session_extent extent)
+{
+	struct buf error = { 0 };
+
+	check_load(ctl, session_load_to_write(&ctl->session, ctl->path, extent, &error), &error);
 }
 
 json_t *link_settings(const struct ctl *ctl)

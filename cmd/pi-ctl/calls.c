@@ -39,7 +39,7 @@ int ctl_pending(struct ctl *ctl)
 	json_t *run = session_dir_last_run(&ctl->dir);
 	struct open_calls open;
 
-	link_load(ctl, false);
+	link_load(ctl, SESSION_RECENT);
 	open_calls_read(&open, &ctl->session, &ctl->dir);
 	for (size_t i = 0; i < json_array_size(open.pending); i++) {
 		if (isatty(STDOUT_FILENO) && !ctl->json)
@@ -57,7 +57,7 @@ static bool has_waiting_calls(struct ctl *ctl)
 {
 	struct open_calls open;
 
-	link_load(ctl, false);
+	link_load(ctl, SESSION_RECENT);
 	open_calls_read(&open, &ctl->session, &ctl->dir);
 	bool has_some = json_array_size(open.pending) > 0;
 	open_calls_release(&open);
@@ -68,7 +68,7 @@ static bool has_waiting_calls(struct ctl *ctl)
 /* Waits for a run only if it has just deferred calls, and so is about to end. */
 static void enter_idle(struct ctl *ctl)
 {
-	while (link_enter(ctl)) {
+	while (link_lock(ctl)) {
 		if (!has_waiting_calls(ctl) || link_is_own_run(ctl))
 			die(EXIT_BUSY, "an agent is running on %s, and no call waits for approval",
 			    ctl->path);
@@ -95,14 +95,14 @@ static int decide(struct ctl *ctl, const char *state)
 	struct open_calls open;
 
 	enter_idle(ctl);
-	link_load(ctl, true);
+	link_load_to_write(ctl, SESSION_RECENT);
 	open_calls_read(&open, &ctl->session, &ctl->dir);
 	json_t *states = json_object();
 	json_t *decision = json_pack("{s:s, s:o, s:o}", "state", state, "denial",
 				     json_text(span_of(ctl->reason ? ctl->reason : "")), "seal",
 				     session_dir_seal(&ctl->dir, true));
 	if (!decision)
-		die(EXIT_ERROR, "cannot write to %s.d; nothing was decided", ctl->path);
+		die(EXIT_ERROR, "cannot write to %s; nothing was decided", ctl->dir.path);
 	for (size_t i = 0; i < ctl->words.count; i++) {
 		if (!is_open_to_decision(&open, ctl->words.items[i]))
 			die(EXIT_USAGE,
@@ -117,8 +117,8 @@ static int decide(struct ctl *ctl, const char *state)
 				decision);
 	if (!json_object_size(states))
 		die(EXIT_ERROR, "no call waits for approval in %s", ctl->path);
-	if (open_calls_note_new(&ctl->session, states, &error) < 0 ||
-	    session_sync(&ctl->session, &error) < 0)
+	if (!open_calls_note_new(&ctl->session, states, &error) ||
+	    !session_sync(&ctl->session, &error))
 		die(EXIT_ERROR, "%s", error.data);
 	session_dir_ring(&ctl->dir, WAKE_PIPE);
 	json_decref(decision);
@@ -138,7 +138,7 @@ int ctl_deny(struct ctl *ctl)
 
 int ctl_cancel(struct ctl *ctl)
 {
-	if (!link_enter(ctl))
+	if (!link_lock(ctl))
 		die(EXIT_ERROR, "no agent is running on %s", ctl->path);
 	json_t *ids = json_array();
 	for (size_t i = 0; i < ctl->words.count; i++)

@@ -10,9 +10,9 @@
 #include "message/message.h"
 #include "message/message_input.h"
 #include "proc/record.h"
+#include "session/changes.h"
 #include "session/open_calls.h"
 #include "session/spool.h"
-#include "session/upkeep.h"
 #include "settings/table.h"
 #include "json/scan.h"
 
@@ -48,15 +48,16 @@ static void tell_agent_new(const struct ctl *ctl, json_t *request)
 /* Steals value; NULL removes the setting. */
 static int store_setting(struct ctl *ctl, const char *key, json_t *value)
 {
-	bool running = link_enter(ctl);
+	struct buf error = { 0 };
+	bool running = link_lock(ctl);
 	json_t *stored = link_settings(ctl);
 
 	if (value)
 		json_object_set(stored, key, value);
 	else
 		json_object_del(stored, key);
-	if (session_dir_save_settings(&ctl->dir, stored) < 0)
-		die(EXIT_ERROR, "cannot write to %s.d: %s", ctl->path, strerror(errno));
+	if (!session_dir_save_settings(&ctl->dir, stored, &error))
+		die(EXIT_ERROR, "%s", error.data);
 	if (running)
 		tell_agent_new(ctl, json_pack("{s:s, s:s, s:O?}", "type", "set", "key", key,
 					      "value", value));
@@ -119,8 +120,8 @@ static void prepare_to_write(struct ctl *ctl, bool brings_results)
 {
 	struct buf error = { 0 };
 
-	if ((!brings_results && open_calls_close(&ctl->session, &ctl->dir, &error) < 0) ||
-	    session_apply_changes(&ctl->session, &ctl->dir, NULL, &error) < 0)
+	if ((!brings_results && !open_calls_close(&ctl->session, &ctl->dir, &error)) ||
+	    !session_apply_changes(&ctl->session, &ctl->dir, NULL, &error))
 		die(EXIT_ERROR, "%s", error.data);
 }
 
@@ -131,10 +132,10 @@ static void apply_change(struct ctl *ctl)
 	struct buf error = { 0 };
 	off_t size = session->size;
 
-	if (session_apply_changes(session, &ctl->dir, NULL, &error) == 0)
+	if (session_apply_changes(session, &ctl->dir, NULL, &error))
 		return;
 	if ((session->size > size && ftruncate(session->fd, size) < 0) ||
-	    spool_clear(&ctl->dir, SPOOL_CHANGES) < 0)
+	    !spool_clear(&ctl->dir, SPOOL_CHANGES))
 		complain("%s; do not repeat this change: it waits for the next run", error.data);
 	else
 		die(EXIT_ERROR, "nothing was changed: %s", error.data);
@@ -147,13 +148,13 @@ int ctl_change(struct ctl *ctl)
 	read_messages(ctl, &lines);
 	struct span rest = buf_span(&lines), first;
 	span_next_line(&rest, &first);
-	bool running = link_enter(ctl);
+	bool running = link_lock(ctl);
 	if (!running) {
-		link_load(ctl, true);
+		link_load_to_write(ctl, SESSION_RECENT);
 		prepare_to_write(ctl, scan_string_is(scan_member(first, "role"), "toolResult"));
 	}
 	if (!spool_add(&ctl->dir, ctl->replace ? SPOOL_REPLACE : SPOOL_APPEND, buf_span(&lines)))
-		die(EXIT_ERROR, "nothing was changed: cannot write to %s.d: %s", ctl->path,
+		die(EXIT_ERROR, "nothing was changed: cannot write to %s: %s", ctl->dir.path,
 		    strerror(errno));
 	buf_release(&lines);
 	if (running)
@@ -165,18 +166,20 @@ int ctl_change(struct ctl *ctl)
 
 static void load_idle(struct ctl *ctl)
 {
-	if (link_enter(ctl))
-		die(EXIT_BUSY, "an agent is running on %s; end it first with 'pi-ctl abort'",
-		    ctl->path);
-	link_load(ctl, true);
+	struct buf error = { 0 };
+	int status = presence_while_idle(&ctl->dir, &error);
+
+	if (status)
+		die(status, "%s", error.data);
+	link_load_to_write(ctl, SESSION_WHOLE);
 }
 
 static void go_on_from(struct ctl *ctl, size_t entry, const char *why)
 {
 	struct buf error = { 0 };
 
-	if (session_branch(&ctl->session, entry, why, NULL, &error) < 0 ||
-	    session_sync(&ctl->session, &error) < 0)
+	if (!session_branch(&ctl->session, entry, why, NULL, &error) ||
+	    !session_sync(&ctl->session, &error))
 		die(EXIT_ERROR, "%s", error.data);
 }
 
@@ -197,8 +200,8 @@ int ctl_reset(struct ctl *ctl)
 	prepare_to_write(ctl, false);
 	if (ctl->session.length)
 		go_on_from(ctl, NO_ENTRY, "reset");
-	if (spool_clear(&ctl->dir, SPOOL_QUEUES) < 0)
-		die(EXIT_ERROR, "cannot empty the queues in %s.d/spool: %s", ctl->path,
+	if (!spool_clear(&ctl->dir, SPOOL_QUEUES))
+		die(EXIT_ERROR, "cannot empty the queues in %s: %s", ctl->dir.path,
 		    strerror(errno));
 	return EXIT_OK;
 }

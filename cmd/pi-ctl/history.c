@@ -14,11 +14,9 @@
 #include "proc/record.h"
 #include "session/path.h"
 
-#define FORK_DRAFT "fork.draft"
-
-static void check_read(const struct ctl *ctl, int result)
+static void check_read(const struct ctl *ctl, bool was_read)
 {
-	if (result < 0)
+	if (!was_read)
 		die(EXIT_ERROR, "cannot read %s: %s", ctl->path, strerror(errno));
 }
 
@@ -26,7 +24,7 @@ int ctl_messages(struct ctl *ctl)
 {
 	struct buf line = { 0 };
 
-	link_load(ctl, false);
+	link_load(ctl, SESSION_WHOLE);
 	for (size_t position = 0; position < ctl->session.length; position++) {
 		const struct entry *entry = session_at(&ctl->session, position);
 
@@ -46,7 +44,7 @@ static json_t *parse_entry(const struct ctl *ctl, const struct entry *entry)
 {
 	json_t *parsed = session_parse_line(&ctl->session, entry);
 
-	check_read(ctl, parsed ? 0 : -1);
+	check_read(ctl, parsed);
 	return parsed;
 }
 
@@ -81,7 +79,7 @@ int ctl_stats(struct ctl *ctl)
 {
 	const struct session *session = &ctl->session;
 
-	link_load(ctl, false);
+	link_load(ctl, SESSION_WHOLE);
 	json_t *stats =
 		json_pack("{s:o, s:O?, s:{}, s:I}", "sessionFile", json_text(span_of(ctl->path)),
 			  "sessionId", json_object_get(session->header, "id"), "tokens",
@@ -121,7 +119,7 @@ static json_t *modern_entry(const struct ctl *ctl, const struct entry *entry)
 static int write_branch(const struct ctl *ctl, size_t leaf, bool has_profile, int fd)
 {
 	size_t *branch = xcalloc(ctl->session.entry_count, sizeof(*branch));
-	json_t *header = session_new_header();
+	json_t *header = session_new_header(".");
 	size_t depth = 0;
 
 	for (size_t at = leaf; at != NO_ENTRY; at = ctl->session.entries[at].parent)
@@ -142,29 +140,32 @@ static int write_branch(const struct ctl *ctl, size_t leaf, bool has_profile, in
 static int write_fork(const struct ctl *ctl, size_t leaf, const struct session_dir *dir,
 		      const char *path)
 {
+	struct buf ignored = { 0 };
 	json_t *settings = link_settings(ctl);
-	int fd = openat(dir->fd, FORK_DRAFT, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	int fd = openat(dir->fd, DIR_FORK_DRAFT, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
 	json_object_del(settings, "name");
 	if (session_dir_sealed(&ctl->dir, settings))
 		json_object_set_new(settings, "seal", session_dir_seal(dir, true));
-	bool done =
-		fd >= 0 && write_branch(ctl, leaf, json_object_get(settings, "profile"), fd) == 0 &&
-		(!json_object_size(settings) || session_dir_save_settings(dir, settings) == 0) &&
-		(ctl->empty ? unlinkat(dir->fd, FORK_DRAFT, 0)
-			    : renameat(dir->fd, FORK_DRAFT, AT_FDCWD, path)) == 0;
+	bool done = fd >= 0 &&
+		    write_branch(ctl, leaf, json_object_get(settings, "profile"), fd) == 0 &&
+		    (!json_object_size(settings) ||
+		     session_dir_save_settings(dir, settings, &ignored)) &&
+		    (ctl->empty ? unlinkat(dir->fd, DIR_FORK_DRAFT, 0)
+				: renameat(dir->fd, DIR_FORK_DRAFT, AT_FDCWD, path)) == 0;
 	if (done)
 		file_sync_folder(dir->fd, "..");
 	file_close(&fd);
 	json_decref(settings);
+	buf_release(&ignored);
 	return done ? 0 : -1;
 }
 
-static void refuse_if_taken(const char *path, int lock_fd)
+static void refuse_if_taken(const char *path, const struct session_dir *dir)
 {
 	struct stat status;
 
-	if (lstat(path, &status) == 0 || lock_is_held(lock_fd, LOCK_RUN, NULL))
+	if (lstat(path, &status) == 0 || presence_is_running(dir, NULL))
 		die(EXIT_USAGE, "cannot create %s: it exists; choose another name", path);
 }
 
@@ -173,21 +174,20 @@ int ctl_fork(struct ctl *ctl)
 	struct buf error = { 0 }, line = { 0 };
 	struct session_dir dir;
 
-	link_load(ctl, false);
+	link_load(ctl, SESSION_WHOLE);
 	size_t leaf = ctl->empty ? NO_ENTRY : link_chosen_entry(ctl);
 	char *path = ctl->words.count ? session_path_of(ctl->words.items[0], &error)
 				      : session_path_new(&error);
 	if (!path)
 		die(EXIT_USAGE, "%s", error.data);
-	refuse_if_taken(path, -1);
-	if (session_dir_open(&dir, path, true, &error) < 0)
+	refuse_if_taken(path, &SESSION_DIR_NONE);
+	/* With the lock, no run or other fork can take the name. */
+	if (!session_dir_open(&dir, path, true, &error) || !presence_lock(&dir, &error))
 		die(EXIT_ERROR, "%s", error.data);
-	/* From here on no run or other fork can take the name. */
-	lock_wait(dir.lock_fd, LOCK_DOOR);
-	refuse_if_taken(path, dir.lock_fd);
+	refuse_if_taken(path, &dir);
 	if (write_fork(ctl, leaf, &dir, path) < 0) {
 		complain("cannot write to %s: %s", path, strerror(errno));
-		unlinkat(dir.fd, FORK_DRAFT, 0);
+		unlinkat(dir.fd, DIR_FORK_DRAFT, 0);
 		exit(EXIT_ERROR);
 	}
 	session_dir_close(&dir);

@@ -15,6 +15,7 @@
 #include "pi/setup.h"
 #include "proc/record.h"
 #include "session/open_calls.h"
+#include "session/presence.h"
 #include "session/registry.h"
 #include "session/spool.h"
 
@@ -32,7 +33,7 @@ static bool waits_for_approval(const char *path, const struct session_dir *dir)
 	json_decref(run);
 	if (!was_deferred)
 		return false;
-	if (session_open(&session, path, false, &error) == 0)
+	if (session_load(&session, path, SESSION_WHOLE, &error))
 		open_calls_read(&open, &session, dir);
 	bool waits = json_array_size(open.pending);
 	open_calls_release(&open);
@@ -50,7 +51,7 @@ static void add_row(json_t *rows, const char *path, const json_t *running)
 
 	if (json_object_get(rows, path))
 		return;
-	if (session_dir_open(&dir, path, false, &error) < 0) {
+	if (!session_dir_open(&dir, path, false, &error)) {
 		complain("left out: %s", error.data);
 		json_object_set_nocheck(rows, path, json_null());
 		buf_release(&error);
@@ -69,7 +70,7 @@ static void add_row(json_t *rows, const char *path, const json_t *running)
 			  "pendingMessageCount", queued < 0 ? NULL : json_integer(queued),
 			  "modified", (json_int_t)status.st_mtime * 1000);
 
-	if (session_dir_is_served(&dir) && !lock_is_held(dir.lock_fd, LOCK_RUN, NULL))
+	if (presence_is_served(&dir) && !presence_is_running(&dir, NULL))
 		json_object_set_new(row, "serving", json_true());
 	if (waits_for_approval(path, &dir))
 		json_object_set_new(row, "waiting", json_true());
@@ -92,13 +93,12 @@ static void add_folder(json_t *rows, char *folder)
 			continue;
 		char *found = xformat("%s/%s", folder, entry->d_name);
 		char *path = realpath(found, NULL);
-		char *suffix = path ? strrchr(path, '.') : NULL;
 
 		/* Messages may be queued for a session that has no file yet. */
-		if (suffix && !strcmp(suffix, ".d"))
-			*suffix = '\0';
-		if (path)
+		if (path) {
+			session_dir_strip(path);
 			add_row(rows, path, NULL);
+		}
 		free(path);
 		free(found);
 	}
@@ -131,7 +131,7 @@ static bool add_title(json_t *row, const char *path)
 	json_t *settings = session_dir_settings(path, &error);
 	struct session session;
 
-	if (session_open(&session, path, false, &error) == 0)
+	if (session_load(&session, path, SESSION_WHOLE, &error))
 		buf_add_text(&text, json_get_string(settings, "name", buf_text(&session.name)));
 	for (size_t i = 0; !text.len && i < session.entry_count; i++) {
 		if (session.entries[i].role != ROLE_USER)

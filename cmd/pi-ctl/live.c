@@ -24,8 +24,8 @@ static json_t *idle_state(struct ctl *ctl)
 	json_t *run = session_dir_last_run(&ctl->dir);
 	struct settings settings = { 0 };
 
-	link_leave(ctl);
-	link_load(ctl, false);
+	presence_unlock(&ctl->dir);
+	link_load(ctl, SESSION_RECENT);
 	json_t *state = session_state(&ctl->session, &ctl->dir);
 	if (json_is_null(json_object_get(run, "model")))
 		json_object_del(run, "model");
@@ -40,7 +40,7 @@ static json_t *idle_state(struct ctl *ctl)
 
 int ctl_state(struct ctl *ctl)
 {
-	if (!link_enter(ctl)) {
+	if (!link_lock(ctl)) {
 		record_print_new(idle_state(ctl));
 		return EXIT_OK;
 	}
@@ -60,11 +60,11 @@ int ctl_state(struct ctl *ctl)
 /* Those of the run that is under way, else of a server's next. */
 static int connect_to_events(const struct ctl *ctl)
 {
-	if (link_enter(ctl))
+	if (link_lock(ctl))
 		return link_send_new(ctl, json_pack("{s:s}", "type", "watch"));
 	int socket_fd = session_dir_connect(&ctl->dir, NEXT_RUN_SOCKET);
 
-	link_leave(ctl);
+	presence_unlock(&ctl->dir);
 	if (socket_fd < 0)
 		die(EXIT_ERROR, "no agent is running on %s; pi-render replays a stored session",
 		    ctl->path);
@@ -108,11 +108,11 @@ int ctl_abort(struct ctl *ctl)
 {
 	pid_t agent;
 
-	if (!link_enter(ctl)) {
+	if (!link_lock(ctl)) {
 		complain("no agent is running on %s", ctl->path);
 		return EXIT_OK;
 	}
-	lock_is_held(ctl->dir.lock_fd, LOCK_RUN, &agent);
+	presence_is_running(&ctl->dir, &agent);
 	bool is_own = link_is_own_run(ctl);
 	int socket_fd = link_send_new(ctl, json_pack("{s:s}", "type", "abort"));
 	if (agent)
@@ -132,7 +132,7 @@ static bool never_began(const struct ctl *ctl)
 
 int ctl_wait(struct ctl *ctl)
 {
-	json_t *run = link_enter(ctl)
+	json_t *run = link_lock(ctl)
 			      ? link_reply(link_send_new(ctl, json_pack("{s:s}", "type", "wait")))
 			      : session_dir_last_run(&ctl->dir);
 

@@ -80,8 +80,8 @@ static void find_session(struct ctl *ctl, enum need need)
 	if (!(ctl->path = session_path_find(ctl->session_flag, follows_run, &error)))
 		die(EXIT_USAGE, "%s", error.data);
 	bool stored = access(ctl->path, F_OK) == 0;
-	if (session_dir_open(&ctl->dir, ctl->path, need == CREATED || (need == WRITABLE && stored),
-			     &error) < 0)
+	if (!session_dir_open(&ctl->dir, ctl->path, need == CREATED || (need == WRITABLE && stored),
+			      &error))
 		die(EXIT_ERROR, "%s", error.data);
 	if (!stored && ctl->dir.fd < 0)
 		die(EXIT_USAGE, "there is no session %s; 'pi-ctl list' shows those there are",
@@ -90,7 +90,7 @@ static void find_session(struct ctl *ctl, enum need need)
 
 int main(int argc, char **argv)
 {
-	static struct ctl ctl = { .dir = { -1, -1 } };
+	static struct ctl ctl = { .dir = { .fd = -1, .lock_fd = -1 } };
 	const struct command_line line = {
 		.usage = "[-s SESSION] state|watch|wait|abort|reset|stats\n"
 			 "[-s SESSION] messages [--entries|--replace]\n"

@@ -86,7 +86,7 @@ static void print(const struct ctl *ctl, const struct node *node, bool starts_br
 
 int ctl_tree(struct ctl *ctl)
 {
-	link_load(ctl, false);
+	link_load(ctl, SESSION_WHOLE);
 	size_t root = ctl->session.entry_count;
 	struct node *nodes = xcalloc(root + 1, sizeof(*nodes));
 

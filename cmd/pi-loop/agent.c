@@ -5,8 +5,9 @@
 #include <stdlib.h>
 
 #include "pi/setup.h"
+#include "session/changes.h"
+#include "session/presence.h"
 #include "session/state.h"
-#include "session/upkeep.h"
 
 static json_t *state_of(const struct agent *agent)
 {
@@ -246,8 +247,8 @@ int agent_close_calls(struct agent *agent, struct buf *error)
 {
 	struct session *session = &agent->transcript.session;
 	bool failed = (json_array_size(agent->open_calls.calls) &&
-		       open_calls_close(session, &agent->dir, error) < 0) ||
-		      session_apply_changes(session, &agent->dir, NULL, error) < 0;
+		       !open_calls_close(session, &agent->dir, error)) ||
+		      !session_apply_changes(session, &agent->dir, NULL, error);
 
 	open_calls_release(&agent->open_calls);
 	return failed ? EXIT_ERROR : EXIT_OK;
@@ -298,7 +299,7 @@ void agent_renew(struct agent *agent)
 	listeners_end_input(&agent->events.listeners);
 	listeners_close(&agent->events.listeners);
 	release_stage_state(agent);
-	lock_release(agent->dir.lock_fd, LOCK_ENDING);
+	presence_resume_taking(&agent->dir);
 	if (!agent->halt.ends_process && !halt_open(&agent->halt))
 		die(EXIT_ERROR, "cannot start: %s", strerror(errno));
 }

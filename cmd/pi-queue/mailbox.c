@@ -18,7 +18,7 @@ json_t *mailbox_read(const struct session_dir *dir, const char *id)
 	struct buf text = { 0 };
 	json_t *message = NULL;
 
-	if (spool_read(dir, id, &text) == 0) {
+	if (spool_read(dir, id, &text)) {
 		message = json_parse(buf_span(&text), NULL);
 		if (message_fault(message))
 			die(EXIT_ERROR,

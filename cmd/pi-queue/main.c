@@ -62,8 +62,8 @@ static int list_or_clear(struct invocation *args)
 
 		if (message && !(remove && args->quiet))
 			show(args, id, message);
-		if (remove && spool_remove(&args->dir, id) < 0)
-			die(EXIT_ERROR, "cannot remove %s.d/spool/%s: %s", args->path, id,
+		if (remove && !spool_remove(&args->dir, id))
+			die(EXIT_ERROR, "cannot remove %s/" DIR_SPOOL "/%s: %s", args->dir.path, id,
 			    strerror(errno));
 		json_decref(message);
 	}
@@ -78,7 +78,7 @@ static int print_path(struct invocation *args)
 	struct buf line = { 0 };
 
 	pipes_create(&args->dir);
-	buf_printf(&line, "%s.d/%s", args->path, chosen_queue(args));
+	buf_printf(&line, "%s/%s", args->dir.path, chosen_queue(args));
 	output_line(&line);
 	return EXIT_OK;
 }
@@ -151,7 +151,7 @@ int main(int argc, char **argv)
 		die(EXIT_USAGE, "--wait, --id and --from go with push");
 	/* A temporary session that has gone must stay gone, or the message would be lost in it. */
 	bool may_create = command->creates && !session_path_is_temporary(args.path);
-	if (session_dir_open(&args.dir, args.path, may_create, &error) < 0)
+	if (!session_dir_open(&args.dir, args.path, may_create, &error))
 		die(EXIT_ERROR, "%s", error.data);
 	if (command->creates && args.dir.fd < 0)
 		die(EXIT_ERROR, "the agent has ended, and its temporary session with it");

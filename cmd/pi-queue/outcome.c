@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "message/message.h"
 #include "proc/record.h"
+#include "session/presence.h"
 #include "session/session.h"
 #include "json/scan.h"
 
@@ -119,14 +120,17 @@ struct sighting {
 	int64_t noted;
 };
 
-/* Under LOCK_DOOR no run starts or ends, and without one no message leaves for the session. */
+/* Under presence_lock() no run starts or ends, and without one no message leaves for the session.
+ */
 static struct sighting look(const struct invocation *args, const char *name)
 {
 	const struct session_dir *dir = &args->dir;
 	struct sighting seen = { .run = -1 };
+	struct buf error = { 0 };
 
-	lock_wait(dir->lock_fd, LOCK_DOOR);
-	seen.running = lock_is_held(dir->lock_fd, LOCK_RUN, NULL);
+	if (!presence_lock(dir, &error))
+		die(EXIT_ERROR, "%s", error.data);
+	seen.running = presence_is_running(dir, NULL);
 	if (seen.running && (seen.run = session_dir_connect(dir, CONTROL_SOCKET)) >= 0)
 		record_write_new(seen.run, json_pack("{s:s}", "type", "wait"));
 	seen.queued = spool_has(dir, name);
@@ -136,7 +140,7 @@ static struct sighting look(const struct invocation *args, const char *name)
 			      : 0;
 	seen.noted = last_noted(dir);
 	json_decref(run);
-	lock_release(dir->lock_fd, LOCK_DOOR);
+	presence_unlock(dir);
 	return seen;
 }
 
@@ -159,7 +163,7 @@ int outcome_await(const struct invocation *args, const char *name, struct before
 		    !outcome.delivered) /* a failed write may have shortened the file */
 			read_outcome(fd, 0, name, &outcome);
 		/* A server needs a moment to act on a decision. */
-		bool may_start = nap_ms < NAP_MAX_MS && session_dir_is_served(&args->dir);
+		bool may_start = nap_ms < NAP_MAX_MS && presence_is_served(&args->dir);
 		if (outcome.settled && !(outcome.goes_on && (seen.running || may_start)))
 			return report(&outcome);
 		if (!seen.queued && !outcome.delivered)

@@ -15,6 +15,7 @@
 #include "message/message_input.h"
 #include "outcome.h"
 #include "session/path.h"
+#include "session/presence.h"
 
 enum { SENDER_MAX = 200 };
 
@@ -31,7 +32,7 @@ static bool is_name(const char *text)
 
 void push_prepare(struct invocation *args)
 {
-	char *folder = xformat("%s.d", args->path);
+	char *folder = session_dir_path(args->path, NULL);
 
 	args->is_new = access(args->path, F_OK) < 0 && access(folder, F_OK) < 0;
 	free(folder);
@@ -98,19 +99,19 @@ static json_t *read_messages(const struct invocation *args)
 	return messages;
 }
 
-/* Asked once the message is in the spool. A run looks there again after it takes LOCK_ENDING. */
+/* Asked once the message is in the spool. A run looks there again after presence_stop_taking(). */
 static bool will_be_taken(const struct invocation *args)
 {
 	const struct session_dir *dir = &args->dir;
-	bool was_running = lock_is_held(dir->lock_fd, LOCK_RUN, NULL);
+	bool was_running = presence_is_running(dir, NULL);
 	bool heard = session_dir_ring(dir, chosen_queue(args));
 
-	if (session_dir_is_served(dir))
+	if (presence_is_served(dir))
 		return true;
-	if (lock_is_held(dir->lock_fd, LOCK_ENDING, NULL))
+	if (presence_has_stopped_taking(dir))
 		return false;
 	/* If no run was under way, the reader that heard the ring is a `pi-queue wait`. */
-	return lock_is_held(dir->lock_fd, LOCK_RUN, NULL) || (heard && !was_running);
+	return presence_is_running(dir, NULL) || (heard && !was_running);
 }
 
 static void announce(const struct invocation *args)
@@ -130,7 +131,7 @@ static void announce(const struct invocation *args)
 
 static _Noreturn void refuse(const struct invocation *args)
 {
-	die(EXIT_ERROR, "the message was not queued: cannot write to %s.d: %s", args->path,
+	die(EXIT_ERROR, "the message was not queued: cannot write to %s: %s", args->dir.path,
 	    strerror(errno));
 }
 
@@ -143,9 +144,8 @@ static int push_all(const struct invocation *args, struct span lines, size_t cou
 		refuse(args);
 	if (queued < count) {
 		session_dir_ring(&args->dir, chosen_queue(args));
-		die(EXIT_ERROR,
-		    "only the first %zu message(s) were queued: cannot write to %s.d: %s", queued,
-		    args->path, why);
+		die(EXIT_ERROR, "only the first %zu message(s) were queued: cannot write to %s: %s",
+		    queued, args->dir.path, why);
 	}
 	announce(args);
 	return EXIT_OK;
@@ -155,12 +155,11 @@ static int push_awaited(const struct invocation *args, struct span message)
 {
 	char name[SPOOL_NAME_SIZE];
 	struct before_push before = outcome_prepare(args);
-	int known = spool_add_awaited(&args->dir, chosen_queue(args), message, args->key, name);
-	if (known < 0)
+
+	if (!spool_add_awaited(&args->dir, chosen_queue(args), message, args->key, name))
 		refuse(args);
-	if (!known || spool_has(&args->dir, name))
+	if (spool_has(&args->dir, name))
 		announce(args);
-	before.size = known ? 0 : before.size;
 	return args->wait ? outcome_await(args, name, before) : EXIT_OK;
 }
 

@@ -165,7 +165,7 @@ static void acknowledge(struct server *server, const json_t *ids)
 
 		if (!id)
 			continue;
-		if (spool_remove(server->dir, id) < 0)
+		if (!spool_remove(server->dir, id))
 			die(EXIT_ERROR, "cannot remove the delivered message %s: %s", id,
 			    strerror(errno));
 		json_object_del(queue_of(server->waiting, id), id);

@@ -2,6 +2,7 @@
 
 #include "message/message.h"
 #include "session/dir.h"
+#include "session/lifetime.h"
 #include "session/session.h"
 
 void rpc_refresh(struct rpc *rpc, struct buf *error)
@@ -74,20 +75,7 @@ json_t *rpc_ask(struct rpc *rpc, const struct list *argv, json_t *input, struct 
 
 bool rpc_ensure_session(struct rpc *rpc, struct buf *error)
 {
-	struct session_dir dir;
-	struct session session;
-
-	if (rpc->session_exists || session_dir_open(&dir, rpc->session, true, error) < 0)
-		return rpc->session_exists;
-	/* Under LOCK_DOOR no run can start, and one that has will write the header itself. */
-	lock_wait(dir.lock_fd, LOCK_DOOR);
-	rpc->session_exists = lock_is_held(dir.lock_fd, LOCK_RUN, NULL);
-	if (!rpc->session_exists) {
-		rpc->session_exists = session_open(&session, rpc->session, true, error) == 0 &&
-				      session_create(&session, error) == 0;
-		session_close(&session);
-	}
-	session_dir_close(&dir);
+	rpc->session_exists = rpc->session_exists || session_ensure(rpc->session, ".", error);
 	return rpc->session_exists;
 }
 

@@ -9,9 +9,9 @@
 #include "commands.h"
 #include "run.h"
 #include "session/dir.h"
+#include "session/lifetime.h"
 #include "session/path.h"
 #include "session/session.h"
-#include "session/spool.h"
 #include "settings.h"
 
 static char *new_path(const struct rpc *rpc, struct buf *error)
@@ -28,10 +28,22 @@ static char *new_path(const struct rpc *rpc, struct buf *error)
 	return path;
 }
 
+/* An editor opens a session for each window, if only to ask for the models. */
+static void remove_if_empty(const char *path)
+{
+	struct buf ignored = { 0 };
+	struct session_dir dir;
+
+	if (session_dir_open(&dir, path, false, &ignored))
+		session_remove_if_unused(&dir, NULL, REMOVE_IF_DISPOSABLE, &ignored);
+	session_dir_close(&dir);
+	buf_release(&ignored);
+}
+
 static void discard(char *path)
 {
 	if (path && session_path_is_temporary(path))
-		session_path_remove_temporary(path);
+		remove_if_empty(path);
 	free(path);
 }
 
@@ -40,7 +52,7 @@ static void check(const char *path, struct buf *error)
 {
 	struct session_dir dir;
 
-	if (path && session_dir_open(&dir, path, false, error) == 0)
+	if (path && session_dir_open(&dir, path, false, error))
 		session_dir_close(&dir);
 }
 
@@ -53,26 +65,6 @@ void sessions_open(struct rpc *rpc, const struct session_options *options, struc
 	rpc->session = is_named ? setup_choose_session(options, &rpc->settings, error)
 				: new_path(rpc, error);
 	check(rpc->session, error);
-}
-
-/* An editor opens a session for each window, if only to ask for the models. */
-static void remove_if_empty(const char *path)
-{
-	struct buf ignored = { 0 };
-	struct session_dir dir;
-	struct session session;
-
-	if (session_dir_open(&dir, path, false, &ignored) == 0 && dir.fd >= 0) {
-		lock_wait(dir.lock_fd, LOCK_DOOR);
-		if (session_open(&session, path, false, &ignored) == 0 && !session.entry_count &&
-		    !spool_count_messages(&dir) && !lock_is_held(dir.lock_fd, LOCK_RUN, NULL)) {
-			unlink(path);
-			session_path_remove_unused(path);
-		}
-		session_close(&session);
-		session_dir_close(&dir);
-	}
-	buf_release(&ignored);
 }
 
 void sessions_leave(struct rpc *rpc)

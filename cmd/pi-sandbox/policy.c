@@ -10,6 +10,7 @@
 #include "base/dirs.h"
 #include "base/path.h"
 #include "base/program.h"
+#include "session/dir.h"
 
 /* The rest of /etc may hold keys, and root needs no capability to read them. */
 static const char *const system_files[] = {
@@ -177,7 +178,7 @@ static void restrict_usual(struct view *view)
 	restrict_own(view, dirs_state(""), HIDDEN);
 	restrict_own(view, dirs_pi(""), HIDDEN);
 	if (session && *session) {
-		restrict_own(view, xformat("%s.d/", session), HIDDEN);
+		restrict_own(view, session_dir_path(session, ""), HIDDEN);
 		view_restrict(view, session, HIDDEN);
 	}
 }

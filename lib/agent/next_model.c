@@ -10,7 +10,7 @@ void next_model_fill(struct settings *settings, const char *path)
 	struct buf ignored = { 0 };
 	struct session session;
 
-	session_open(&session, path, false, &ignored);
+	session_load(&session, path, SESSION_WHOLE, &ignored);
 	if (!model || !*model)
 		model = buf_text(&session.model);
 	if (!settings_count(settings, SET_MODEL) && *model)

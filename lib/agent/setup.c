@@ -77,7 +77,7 @@ static int enter_directory(struct setup *setup, const char *path, const char *or
 	json_t *header = NULL;
 
 	if (!directory && path && setup->profile_name && !setup->is_default_profile &&
-	    session_peek(path, &header, error) < 0)
+	    !session_peek(path, &header, error))
 		return EXIT_USAGE;
 	if (!directory)
 		directory = json_get_string(header, "cwd", "");
@@ -124,9 +124,9 @@ int setup_read(struct setup *setup, const struct settings *flags, const char *pa
 int setup_preview(struct setup *setup, const struct settings *flags, const char *path,
 		  const char *origin, struct buf *error)
 {
-	struct session_dir dir = { -1, -1 };
+	struct session_dir dir = SESSION_DIR_NONE;
 
-	if (path && session_dir_open(&dir, path, false, error) < 0)
+	if (path && !session_dir_open(&dir, path, false, error))
 		return EXIT_ERROR;
 	int status = setup_read(setup, flags, path, &dir, origin, error);
 	session_dir_close(&dir);
@@ -150,8 +150,8 @@ int setup_remember_profile(const struct setup *setup, const char *path,
 		json_object_set_new(stored, "profile", json_text(span_of(name)));
 	if (name && !profile_is_name(name))
 		json_object_set_new(stored, "seal", session_dir_seal(dir, true));
-	if (stored && !json_equal(stored, before) && session_dir_save_settings(dir, stored) < 0)
-		buf_printf(error, "cannot write to %s.d: %s", path, strerror(errno));
+	if (stored && !json_equal(stored, before))
+		session_dir_save_settings(dir, stored, error);
 	json_decref(before);
 	json_decref(stored);
 	return error->len ? EXIT_ERROR : EXIT_OK;

@@ -27,7 +27,7 @@ int setup_read(struct setup *setup, const struct settings *flags, const char *pa
 /* The same, but it opens and closes FILE.d, which drops any lock that this process has there. */
 int setup_preview(struct setup *setup, const struct settings *flags, const char *path,
 		  const char *origin, struct buf *error);
-/* Stores what --profile or --no-profile said. Hold LOCK_DOOR. */
+/* Stores what --profile or --no-profile said. Hold presence_lock(). */
 int setup_remember_profile(const struct setup *setup, const char *path,
 			   const struct session_dir *dir, struct buf *error);
 /* A new {profile, directory, guards}, for a later run to compare itself with. */

@@ -15,72 +15,85 @@
 #include "base/platform.h"
 #include "session/session.h"
 
-#define SETTINGS_FILE "settings.json"
-
 /* The lock file has the sticky bit while its note is out of date. Unlike the note, a mode can be
  * written on a full disk and under any limit on file size. */
 enum { NOTE_IS_STALE = S_ISVTX };
 
+char *session_dir_path(const char *session_path, const char *name)
+{
+	return xformat("%s.d%s%s", session_path, name ? "/" : "", name ? name : "");
+}
+
+void session_dir_strip(char *path)
+{
+	char *suffix = strrchr(path, '.');
+
+	if (suffix && !strcmp(suffix, ".d"))
+		*suffix = '\0';
+}
+
 /* A lock file that can't be opened is an error, not an idle agent, unless it is missing. Readers
  * never create it: one that root made would lock the owner out. */
-static int open_lock(struct session_dir *dir, bool create)
+static bool open_lock(struct session_dir *dir, bool create)
 {
 	int flags = O_NOFOLLOW | O_CLOEXEC;
 
-	dir->lock_fd = openat(dir->fd, "lock", flags | O_RDWR | (create ? O_CREAT : 0), 0600);
+	dir->lock_fd = openat(dir->fd, DIR_LOCK, flags | O_RDWR | (create ? O_CREAT : 0), 0600);
 	if (dir->lock_fd < 0 && !create)
-		dir->lock_fd = openat(dir->fd, "lock", flags | O_RDONLY);
-	return dir->lock_fd >= 0 || (!create && errno == ENOENT) ? 0 : -1;
+		dir->lock_fd = openat(dir->fd, DIR_LOCK, flags | O_RDONLY);
+	return dir->lock_fd >= 0 || (!create && errno == ENOENT);
 }
 
-static int open_folder(struct session_dir *dir, const char *path, bool create)
+static bool open_folder(struct session_dir *dir, bool create)
 {
 	struct stat status;
 
-	if (create && file_make_dirs(path, 0700) < 0)
-		return -1;
-	dir->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (create && file_make_dirs(dir->path, 0700) < 0)
+		return false;
+	dir->fd = open(dir->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (dir->fd < 0)
-		return errno == ENOENT && !create ? 0 : -1;
+		return errno == ENOENT && !create;
 	if (fstat(dir->fd, &status) < 0)
-		return -1;
+		return false;
 	/* Whoever can write here can steer the agent. Root may still look. */
 	if (status.st_uid != geteuid() && (create || geteuid() != 0)) {
 		errno = EPERM;
-		return -1;
+		return false;
 	}
 	if (create && (status.st_mode & 077) && fchmod(dir->fd, 0700) < 0)
-		return -1;
+		return false;
 	return open_lock(dir, create);
 }
 
-int session_dir_open(struct session_dir *dir, const char *session_path, bool create,
-		     struct buf *error)
+bool session_dir_open(struct session_dir *dir, const char *session_path, bool create,
+		      struct buf *error)
 {
-	*dir = (struct session_dir){ -1, -1 };
-	if ((create ? session_claim(session_path, error)
-		    : session_peek(session_path, NULL, error)) < 0)
-		return -1;
-	char *path = xformat("%s.d", session_path);
-	int result = open_folder(dir, path, create);
-	if (result < 0) {
-		buf_printf(error, "cannot use %s: %s; choose another session with -s", path,
-			   errno == EPERM ? "it belongs to another user" : strerror(errno));
-		session_dir_close(dir);
-	}
-	free(path);
-	return result;
+	*dir = SESSION_DIR_NONE;
+	if (!(create ? session_claim(session_path, error)
+		     : session_peek(session_path, NULL, error)))
+		return false;
+	dir->session_path = xstrdup(session_path);
+	dir->path = session_dir_path(session_path, NULL);
+	if (open_folder(dir, create))
+		return true;
+	buf_printf(error, "cannot use %s: %s; choose another session with -s", dir->path,
+		   errno == EPERM ? "it belongs to another user" : strerror(errno));
+	session_dir_close(dir);
+	return false;
 }
 
 void session_dir_close(struct session_dir *dir)
 {
 	file_close(&dir->lock_fd);
 	file_close(&dir->fd);
+	free(dir->session_path);
+	free(dir->path);
+	*dir = SESSION_DIR_NONE;
 }
 
 json_t *session_dir_settings(const char *session_path, struct buf *error)
 {
-	char *path = xformat("%s.d/" SETTINGS_FILE, session_path);
+	char *path = session_dir_path(session_path, DIR_SETTINGS);
 	json_t *settings = access(path, F_OK) == 0 ? json_parse_file(path, error) : json_object();
 
 	if (settings && !json_is_object(settings)) {
@@ -92,9 +105,13 @@ json_t *session_dir_settings(const char *session_path, struct buf *error)
 	return settings;
 }
 
-int session_dir_save_settings(const struct session_dir *dir, const json_t *settings)
+bool session_dir_save_settings(const struct session_dir *dir, const json_t *settings,
+			       struct buf *error)
 {
-	return json_save_at(dir->fd, SETTINGS_FILE, settings, true);
+	if (json_save_at(dir->fd, DIR_SETTINGS, settings, true) == 0)
+		return true;
+	buf_printf(error, "cannot write to %s: %s", dir->path, strerror(errno));
+	return false;
 }
 
 json_t *session_dir_last_run(const struct session_dir *dir)
@@ -134,7 +151,7 @@ void session_dir_note_run_new(const struct session_dir *dir, json_t *run)
 /* The inode and change time of a file that is never touched; nobody can choose either. */
 json_t *session_dir_seal(const struct session_dir *dir, bool create)
 {
-	int fd = openat(dir->fd, "seal",
+	int fd = openat(dir->fd, DIR_SEAL,
 			O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC | (create ? O_CREAT : 0),
 			0600);
 	struct stat status;
@@ -154,11 +171,6 @@ bool session_dir_sealed(const struct session_dir *dir, const json_t *object)
 
 	json_decref(seal);
 	return matches;
-}
-
-bool session_dir_is_served(const struct session_dir *dir)
-{
-	return lock_is_held(dir->lock_fd, LOCK_SERVE, NULL);
 }
 
 int session_dir_open_wake(const struct session_dir *dir)

@@ -1,19 +1,17 @@
-/* FILE.d, the folder beside a session: its locks, settings and control socket. */
+/* FILE.d, the folder beside a session, and every name in it. */
 #ifndef PI_SESSION_DIR_H
 #define PI_SESSION_DIR_H
 
-#include "session/lock.h"
 #include "json/json.h"
 
-/* Bytes of FILE.d/lock. */
-enum {
-	LOCK_RUN,   /* held for a whole run */
-	LOCK_DOOR,  /* held briefly to start or end a run, or to act knowing that neither happens */
-	LOCK_SPOOL, /* held to add to the spool */
-	LOCK_SERVE, /* held for the life of a `pi-loop --serve` */
-	LOCK_ENDING, /* held by a run that will take no more messages */
-};
-
+#define DIR_LOCK "lock"
+#define DIR_SETTINGS "settings.json"
+#define DIR_SEAL "seal"
+#define DIR_INDEX "index"
+#define DIR_SPOOL "spool"
+#define DIR_KEYS "keys"
+#define DIR_TOLD "told"
+#define DIR_FORK_DRAFT "fork.draft"
 /* The named pipe on which an idle server sleeps. */
 #define WAKE_PIPE "wake"
 /* The socket on which a run answers pi-ctl. */
@@ -23,19 +21,27 @@ enum {
 
 struct session_dir {
 	int fd, lock_fd; /* -1 if the folder is missing and was not to be created */
+	char *session_path, *path;
 };
 
-/* Refuses a path that holds something other than a session. Returns -1 after appending the reason
- * to *error. */
-int session_dir_open(struct session_dir *dir, const char *session_path, bool create,
-		     struct buf *error);
+#define SESSION_DIR_NONE ((struct session_dir){ .fd = -1, .lock_fd = -1 })
+
+/* The path of `name` in a session's folder, or with NULL of the folder. The caller frees it. */
+char *session_dir_path(const char *session_path, const char *name);
+/* If `path` is a session's folder, cuts it down to the path of that session. */
+void session_dir_strip(char *path);
+
+/* Refuses a path that holds something other than a session. */
+bool session_dir_open(struct session_dir *dir, const char *session_path, bool create,
+		      struct buf *error);
 void session_dir_close(struct session_dir *dir);
 
 /* What `pi-ctl set` stored: a new object, or NULL with the reason appended to *error. */
 json_t *session_dir_settings(const char *session_path, struct buf *error);
-int session_dir_save_settings(const struct session_dir *dir, const json_t *settings);
+bool session_dir_save_settings(const struct session_dir *dir, const json_t *settings,
+			       struct buf *error);
 /* What the latest run noted about itself: a new object, empty if there was no run. A note that
- * could not be stored reads as {"status":1,"statusLost":true}. Hold LOCK_DOOR for both. */
+ * could not be stored reads as {"status":1,"statusLost":true}. Hold presence_lock() for both. */
 json_t *session_dir_last_run(const struct session_dir *dir);
 void session_dir_note_run_new(const struct session_dir *dir, json_t *run);
 
@@ -46,7 +52,6 @@ json_t *session_dir_seal(const struct session_dir *dir, bool create);
 /* Whether the object's "seal" is this folder's. */
 bool session_dir_sealed(const struct session_dir *dir, const json_t *object);
 
-bool session_dir_is_served(const struct session_dir *dir);
 /* Makes WAKE_PIPE and returns a non-blocking descriptor that never sees a hang-up, or -1. */
 int session_dir_open_wake(const struct session_dir *dir);
 /* Wakes the reader of a named pipe in the folder, without waiting. False if there is none. */

@@ -12,6 +12,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "session/dir.h"
 
 enum { WORTH_SKIPPING = 256 * 1024 };
 
@@ -29,7 +30,7 @@ static json_t *key_of(const struct session *session)
 
 json_t *index_cache_load(struct session *session)
 {
-	char *path = xformat("%s.d/index", session->path);
+	char *path = session_dir_path(session->path, DIR_INDEX);
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
 	json_t *key = key_of(session), *cache = NULL;
 	struct buf *text = &session->skipped_ids;
@@ -95,7 +96,7 @@ void index_cache_save(struct session *session)
 	    session->entries[session->oldest].line_offset < WORTH_SKIPPING ||
 	    session->stamp != index_cache_stamp(session->fd))
 		return;
-	char *folder = xformat("%s.d", session->path);
+	char *folder = session_dir_path(session->path, NULL);
 	int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	struct buf text = { 0 };
 
@@ -104,7 +105,7 @@ void index_cache_save(struct session *session)
 	if (cache) {
 		json_add_new(&text, cache);
 		buf_add(&text, buf_span(&session->skipped_ids));
-		file_replace_at(folder_fd, "index", buf_span(&text), false);
+		file_replace_at(folder_fd, DIR_INDEX, buf_span(&text), false);
 	}
 	buf_release(&text);
 	file_close(&folder_fd);

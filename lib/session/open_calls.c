@@ -133,7 +133,7 @@ void open_calls_explain(const json_t *call, struct buf *out)
 		buf_add_text(out, json_object_get(call, "state") ? PASSED_OVER : NEVER_STARTED);
 }
 
-int open_calls_note_new(struct session *session, json_t *states, struct buf *error)
+bool open_calls_note_new(struct session *session, json_t *states, struct buf *error)
 {
 	size_t position = find_reply(session);
 	const char *reply = position == NO_ENTRY ? "" : session_at(session, position)->id;
@@ -144,7 +144,7 @@ int open_calls_note_new(struct session *session, json_t *states, struct buf *err
 		error);
 }
 
-static int close_call(struct session *session, const json_t *call, struct buf *error)
+static bool close_call(struct session *session, const json_t *call, struct buf *error)
 {
 	struct buf text = { 0 };
 
@@ -152,20 +152,20 @@ static int close_call(struct session *session, const json_t *call, struct buf *e
 	json_t *result = json_pack("{s:o}", "content", message_text_content(buf_span(&text)));
 	buf_clear(&text);
 	json_add_new(&text, message_tool_result(json_object_get(call, "call"), result, true));
-	int outcome = session_add_message(session, buf_span(&text), NULL, error);
+	bool stored = session_add_message(session, buf_span(&text), NULL, error);
 	json_decref(result);
 	buf_release(&text);
-	return outcome;
+	return stored;
 }
 
-int open_calls_close(struct session *session, const struct session_dir *dir, struct buf *error)
+bool open_calls_close(struct session *session, const struct session_dir *dir, struct buf *error)
 {
 	struct open_calls open;
-	int result = 0;
+	bool closed = true;
 
 	open_calls_read(&open, session, dir);
-	for (size_t i = 0; result == 0 && i < json_array_size(open.calls); i++)
-		result = close_call(session, json_array_get(open.calls, i), error);
+	for (size_t i = 0; closed && i < json_array_size(open.calls); i++)
+		closed = close_call(session, json_array_get(open.calls, i), error);
 	open_calls_release(&open);
-	return result;
+	return closed;
 }

@@ -26,10 +26,9 @@ void open_calls_release(struct open_calls *open);
 /* What to tell the model of one of those calls, if it is not run now. */
 void open_calls_explain(const json_t *call, struct buf *out);
 
-/* Both return 0, or -1 after appending the reason to *error. */
 /* Steals states, which is {ID: {state, ...}}, of calls of the last reply. */
-int open_calls_note_new(struct session *session, json_t *states, struct buf *error);
+bool open_calls_note_new(struct session *session, json_t *states, struct buf *error);
 /* Gives each open call an error result that says what is known of it. */
-int open_calls_close(struct session *session, const struct session_dir *dir, struct buf *error);
+bool open_calls_close(struct session *session, const struct session_dir *dir, struct buf *error);
 
 #endif

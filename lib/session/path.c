@@ -259,23 +259,6 @@ bool session_path_suggest(const char *path, struct buf *out)
 	return found;
 }
 
-/* Frees folder. */
-static void remove_tree(char *folder)
-{
-	file_remove_tree(folder);
-	free(folder);
-}
-
-void session_path_remove_temporary(const char *path)
-{
-	remove_tree(span_copy((struct span){ path, (size_t)(strrchr(path, '/') - path) }));
-}
-
-void session_path_remove_unused(const char *path)
-{
-	remove_tree(xformat("%s.d", path));
-}
-
 char *session_path_of_page(const char *path)
 {
 	const char *name = strrchr(path, '/') + 1, *suffix = strrchr(name, '.');

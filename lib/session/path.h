@@ -30,9 +30,5 @@ bool session_path_suggest(const char *path, struct buf *out);
 /* Makes path the session that -c takes in that directory. */
 void session_path_remember(const char *path, const char *directory);
 bool session_path_is_temporary(const char *path);
-/* Removes a session from session_path_choose()'s temporary folder, and the folder. */
-void session_path_remove_temporary(const char *path);
-/* Removes FILE.d of a new session whose run was refused. */
-void session_path_remove_unused(const char *path);
 
 #endif

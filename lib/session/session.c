@@ -44,15 +44,15 @@ static enum record_status next_line(struct scanner *scanner, struct span *line, 
 	}
 }
 
-static int cannot_read(const char *path, struct buf *error)
+static bool cannot_read(const char *path, struct buf *error)
 {
 	buf_printf(error, "cannot open the session %s: %s", path, strerror(errno));
-	return -1;
+	return false;
 }
 
 /* Leaves *header NULL for an empty file. */
-static int read_header(struct scanner *scanner, const char *path, json_t **header,
-		       struct buf *error)
+static bool read_header(struct scanner *scanner, const char *path, json_t **header,
+			struct buf *error)
 {
 	struct stat status;
 	struct span line;
@@ -65,7 +65,7 @@ static int read_header(struct scanner *scanner, const char *path, json_t **heade
 	if (found == RECORD_WAIT)
 		return cannot_read(path, error);
 	if (found == RECORD_END)
-		return 0;
+		return true;
 	*header = found == RECORD_READY ? json_parse(line, NULL) : NULL;
 	if (!json_member_is(*header, "type", "session"))
 		buf_printf(error, "%s is not a session file; choose another path with -s", path);
@@ -74,13 +74,13 @@ static int read_header(struct scanner *scanner, const char *path, json_t **heade
 			   "%s has a session format newer than version %d; upgrade pi-toolkit",
 			   path, NEWEST_VERSION);
 	else
-		return 0;
-	return -1;
+		return true;
+	return false;
 }
 
 /* Another user's session is refused: they could read what we add, and may have written what the
  * model will read. */
-static int make_private(int fd, const char *path, struct buf *error)
+static bool make_private(int fd, const char *path, struct buf *error)
 {
 	struct stat status;
 
@@ -89,51 +89,50 @@ static int make_private(int fd, const char *path, struct buf *error)
 	if (status.st_uid != geteuid()) {
 		buf_printf(error, "%s belongs to another user; copy it, or choose another with -s",
 			   path);
-		return -1;
+		return false;
 	}
 	if (status.st_mode & 077)
 		fchmod(fd, status.st_mode & 0700); /* some file systems have no modes */
-	return 0;
+	return true;
 }
 
 /* Each hard link has a FILE.d of its own, so only a lock on the file keeps their writers apart. */
-static int lock_against_other_names(int fd, const char *path, struct buf *error)
+static bool lock_file(int fd, const char *path, struct buf *error)
 {
 	struct stat status;
 
 	if (lock_try(fd, 0) == 0 || fstat(fd, &status) < 0 || status.st_nlink < 2 ||
 	    !lock_is_held(fd, 0, NULL))
-		return 0;
+		return true;
 	buf_printf(error, "an agent is already running on %s under another name, a hard link",
 		   path);
-	return SESSION_BUSY;
+	return false;
 }
 
-static int peek(const char *path, bool claim, json_t **header, struct buf *error)
+static bool peek(const char *path, bool claim, json_t **header, struct buf *error)
 {
 	struct scanner scanner = { .fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) };
 	json_t *found = NULL;
 
 	if (scanner.fd < 0)
-		return errno == ENOENT ? 0 : cannot_read(path, error);
-	int result = read_header(&scanner, path, &found, error);
-	if (claim && result == 0)
-		result = make_private(scanner.fd, path, error);
-	if (header && result == 0)
+		return errno == ENOENT || cannot_read(path, error);
+	bool is_session = read_header(&scanner, path, &found, error) &&
+			  (!claim || make_private(scanner.fd, path, error));
+	if (header && is_session)
 		*header = found;
 	else
 		json_decref(found);
 	record_reader_release(&scanner.reader);
 	close(scanner.fd);
-	return result;
+	return is_session;
 }
 
-int session_peek(const char *path, json_t **header, struct buf *error)
+bool session_peek(const char *path, json_t **header, struct buf *error)
 {
 	return peek(path, false, header, error);
 }
 
-int session_claim(const char *path, struct buf *error)
+bool session_claim(const char *path, struct buf *error)
 {
 	return peek(path, true, NULL, error);
 }
@@ -160,15 +159,15 @@ static void skip_to(struct scanner *scanner, off_t offset)
 	lseek(scanner->fd, offset, SEEK_SET);
 }
 
-static int read_entries(struct session *session, struct scanner *scanner, const json_t *cache,
-			struct buf *error)
+static bool read_entries(struct session *session, struct scanner *scanner, const json_t *cache,
+			 struct buf *error)
 {
 	struct span line;
 	off_t offset = 0;
 	char last = '\n';
 
-	if (read_header(scanner, session->path, &session->header, error) < 0)
-		return -1;
+	if (!read_header(scanner, session->path, &session->header, error))
+		return false;
 	if (session->header)
 		session->version = (int)json_get_integer(session->header, "version", 1);
 	if (cache)
@@ -189,50 +188,72 @@ static int read_entries(struct session *session, struct scanner *scanner, const 
 	if (cache)
 		index_cache_restore(session, cache);
 	session_build_transcript(session);
-	return 0;
+	return true;
 }
 
-enum purpose { TO_READ, TO_WRITE, TO_RESUME };
-
-static int load(struct session *session, const char *path, enum purpose purpose, struct buf *error)
+static bool open_file(struct session *session, const char *path, int flags, struct buf *error)
 {
-	bool writable = purpose != TO_READ;
-
 	*session = (struct session){
 		.path = xstrdup(path),
-		.fd = open(path,
-			   (writable ? O_RDWR | O_APPEND : O_RDONLY) | O_NONBLOCK | O_CLOEXEC),
 		.version = NEWEST_VERSION,
 		.compaction = NO_ENTRY,
-		.is_resumed = purpose == TO_RESUME,
+		.index_of_id = json_object(),
+		.queue_ids = json_object(),
 	};
-	int result = session->fd >= 0 || errno == ENOENT ? 0 : cannot_read(path, error);
+	session->fd = open(path, flags | O_NONBLOCK | O_CLOEXEC);
+	return session->fd >= 0 || errno == ENOENT || cannot_read(path, error);
+}
+
+static bool read_file(struct session *session, enum session_extent extent, struct buf *error)
+{
 	struct scanner scanner = { .fd = session->fd };
 
-	session->index_of_id = json_object();
-	session->queue_ids = json_object();
-	if (session->fd >= 0 && writable)
-		result = lock_against_other_names(session->fd, path, error);
-	if (session->is_resumed)
-		session->stamp = index_cache_stamp(session->fd);
+	session->extent = extent;
+	if (session->fd < 0)
+		return true;
+	session->stamp = extent == SESSION_RECENT ? index_cache_stamp(session->fd) : 0;
 	json_t *cache = session->stamp ? index_cache_load(session) : NULL;
-	if (session->fd >= 0 && result == 0)
-		result = read_entries(session, &scanner, cache, error);
-	if (session->fd >= 0 && writable && result == 0)
-		result = make_private(session->fd, path, error);
+	bool was_read = read_entries(session, &scanner, cache, error);
+
 	record_reader_release(&scanner.reader);
 	json_decref(cache);
-	return result;
+	return was_read;
 }
 
-int session_open(struct session *session, const char *path, bool writable, struct buf *error)
+bool session_load(struct session *session, const char *path, enum session_extent extent,
+		  struct buf *error)
 {
-	return load(session, path, writable ? TO_WRITE : TO_READ, error);
+	return open_file(session, path, O_RDONLY, error) && read_file(session, extent, error);
 }
 
-int session_resume(struct session *session, const char *path, struct buf *error)
+int session_load_to_write(struct session *session, const char *path, enum session_extent extent,
+			  struct buf *error)
 {
-	return load(session, path, TO_RESUME, error);
+	if (!open_file(session, path, O_RDWR | O_APPEND, error))
+		return EXIT_ERROR;
+	if (session->fd >= 0 && !lock_file(session->fd, path, error))
+		return EXIT_BUSY;
+	bool is_ours = read_file(session, extent, error) &&
+		       (session->fd < 0 || make_private(session->fd, path, error));
+	return is_ours ? EXIT_OK : EXIT_ERROR;
+}
+
+void session_release(struct session *session)
+{
+	json_object_clear(session->annotations);
+	if (!session->path)
+		return;
+	session->stamp_when_released = session->has_unstored ? 0 : index_cache_stamp(session->fd);
+	lock_release(session->fd, 0);
+}
+
+bool session_retake(struct session *session)
+{
+	struct stat now;
+
+	return session->stamp_when_released && stat(session->path, &now) == 0 &&
+	       file_stamp(&now) == session->stamp_when_released && now.st_size == session->size &&
+	       lock_try(session->fd, 0) == 0;
 }
 
 void session_close(struct session *session)
@@ -260,23 +281,23 @@ void session_close(struct session *session)
 	*session = (struct session){ 0 };
 }
 
-static int read_range(const struct session *session, off_t offset, size_t len, struct buf *out)
+static bool read_range(const struct session *session, off_t offset, size_t len, struct buf *out)
 {
 	errno = EIO; /* for a file that someone cut short */
 	bool whole = pread(session->fd, buf_reserve(out, len), len, offset) == (ssize_t)len;
 	buf_set_len(out, out->len + (whole ? len : 0));
-	return whole ? 0 : -1;
+	return whole;
 }
 
-int session_read_message(const struct session *session, const struct entry *entry, struct buf *out)
+bool session_read_message(const struct session *session, const struct entry *entry, struct buf *out)
 {
 	if (!entry->in_memory)
 		return read_range(session, entry->message_offset, entry->message_len, out);
 	buf_add(out, (struct span){ entry->in_memory, entry->message_len });
-	return 0;
+	return true;
 }
 
-int session_read_line(const struct session *session, const struct entry *entry, struct buf *out)
+bool session_read_line(const struct session *session, const struct entry *entry, struct buf *out)
 {
 	return read_range(session, entry->line_offset, entry->line_len, out);
 }

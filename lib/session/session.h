@@ -1,6 +1,5 @@
 /* A session file: pi's append-only tree of entries, versions 1 to 3. Only an index is kept in
- * memory; messages stay in the file. Functions that return int give 0, or -1 after appending the
- * reason to *error. */
+ * memory; messages stay in the file. A function that fails appends the reason to *error. */
 #ifndef PI_SESSION_H
 #define PI_SESSION_H
 
@@ -16,6 +15,13 @@
 #define SESSION_SETTLED "settled"
 
 enum role { ROLE_NONE, ROLE_USER, ROLE_ASSISTANT, ROLE_TOOL_RESULT, ROLE_OTHER };
+
+/* How much of the file is indexed. */
+enum session_extent {
+	SESSION_WHOLE,
+	SESSION_RECENT, /* entries from before the transcript may be left out; totals include them
+			 */
+};
 
 struct entry {
 	char *id;
@@ -39,7 +45,7 @@ struct session {
 	char *path;
 	int fd;
 	off_t size;
-	bool ends_mid_line, name_is_durable;
+	bool ends_mid_line, name_is_durable, has_unstored;
 	json_t *header;
 	int version;
 	size_t damaged_lines;
@@ -59,7 +65,8 @@ struct session {
 	size_t oldest;     /* with a compaction, the first entry that the transcript rests on */
 	unsigned revision; /* changes when the transcript does other than by growing */
 
-	bool is_resumed;
+	enum session_extent extent;
+	uint64_t stamp_when_released; /* see session_release() */
 	uint64_t stamp;         /* the file as we last left it; 0 if no cache is to be saved */
 	struct buf skipped_ids; /* the queue ids that were not read, each between newlines */
 	char *skipped_level;    /* the thinking level in force at the first entry that was read */
@@ -67,16 +74,20 @@ struct session {
 
 /* Whether path is missing, empty or a session. For a session, *header (optional) gets a new
  * reference. */
-int session_peek(const char *path, json_t **header, struct buf *error);
+bool session_peek(const char *path, json_t **header, struct buf *error);
 /* The same before writing: another user's file is refused, and ours made private. */
-int session_claim(const char *path, struct buf *error);
-/* Reads the file; a missing one is an empty session. To be `writable`, which claims it, hold the
- * session's lock; the result is SESSION_BUSY if it is being written under another name. */
-enum { SESSION_BUSY = -2 };
-int session_open(struct session *session, const char *path, bool writable, struct buf *error);
-/* Opens it to write, for a run: the entries from before the transcript may be left out, though
- * their cost, queue ids and so on still count. */
-int session_resume(struct session *session, const char *path, struct buf *error);
+bool session_claim(const char *path, struct buf *error);
+/* Reads the file; a missing one is an empty session. Close the session even after a failure. */
+bool session_load(struct session *session, const char *path, enum session_extent extent,
+		  struct buf *error);
+/* The same for the one who may write: see presence.h. Claims the file. Returns an exit status:
+ * EXIT_BUSY if the file is being written under another name. */
+int session_load_to_write(struct session *session, const char *path, enum session_extent extent,
+			  struct buf *error);
+/* A server keeps the index between runs, but lets others write. session_retake() is false if
+ * anyone did; the session must then be loaded again. */
+void session_release(struct session *session);
+bool session_retake(struct session *session);
 void session_close(struct session *session);
 
 static inline const struct entry *session_at(const struct session *session, size_t position)
@@ -88,8 +99,9 @@ static inline const struct entry *session_at(const struct session *session, size
 size_t session_find_entry(const struct session *session, const char *id);
 
 /* Append an entry's message, or its whole line. */
-int session_read_message(const struct session *session, const struct entry *entry, struct buf *out);
-int session_read_line(const struct session *session, const struct entry *entry, struct buf *out);
+bool session_read_message(const struct session *session, const struct entry *entry,
+			  struct buf *out);
+bool session_read_line(const struct session *session, const struct entry *entry, struct buf *out);
 /* The same as new references; NULL if they can't be read. */
 json_t *session_parse_message(const struct session *session, const struct entry *entry);
 json_t *session_parse_line(const struct session *session, const struct entry *entry);
@@ -103,28 +115,28 @@ int64_t session_context_tokens(const struct session *session, int64_t overhead);
 
 /* Writing. A failed append leaves the file as it was. queue_id, a JSON value or NULL, is stored
  * with the entry, so that session_has_queue_id() knows it from then on. */
-int session_create(struct session *session, struct buf *error);
-int session_add_message(struct session *session, struct span message, const json_t *queue_id,
-			struct buf *error);
-/* Adds to the transcript in memory alone, when the file can take no more. */
-void session_hold_message(struct session *session, struct span message);
-/* Goes on from `parent` (NO_ENTRY: from nothing) by way of an entry that says why. */
-int session_branch(struct session *session, size_t parent, const char *why, const json_t *queue_id,
-		   struct buf *error);
-/* Steals details: {summary, tokensBefore, ...}. It replaces what comes before `position`. */
-int session_add_compaction_new(struct session *session, json_t *details, size_t position,
-			       struct buf *error);
-/* Takes a message out of the transcript, and leaves what came after it. */
-int session_omit(struct session *session, const struct entry *entry, struct buf *error);
-/* Stores data of our own, which is no message and which pi ignores. Steals it. */
-int session_add_note_new(struct session *session, const char *kind, json_t *data,
+bool session_create(struct session *session, const char *directory, struct buf *error);
+bool session_add_message(struct session *session, struct span message, const json_t *queue_id,
 			 struct buf *error);
+/* Adds to the transcript in memory alone, when the file can take no more. */
+void session_add_unstored(struct session *session, struct span message);
+/* Goes on from `parent` (NO_ENTRY: from nothing) by way of an entry that says why. */
+bool session_branch(struct session *session, size_t parent, const char *why, const json_t *queue_id,
+		    struct buf *error);
+/* Steals details: {summary, tokensBefore, ...}. It replaces what comes before `position`. */
+bool session_add_compaction_new(struct session *session, json_t *details, size_t position,
+				struct buf *error);
+/* Takes a message out of the transcript, and leaves what came after it. */
+bool session_omit(struct session *session, const struct entry *entry, struct buf *error);
+/* Stores data of our own, which is no message and which pi ignores. Steals it. */
+bool session_add_note_new(struct session *session, const char *kind, json_t *data,
+			  struct buf *error);
 /* Gives the next entry that is stored one more field. Steals value. */
 void session_annotate_new(struct session *session, const char *key, json_t *value);
-int session_sync(struct session *session, struct buf *error);
+bool session_sync(struct session *session, struct buf *error);
 bool session_has_queue_id(const struct session *session, const json_t *queue_id);
-/* A new header for a version 3 file that starts now, in this directory. */
-json_t *session_new_header(void);
+/* A new header for a version 3 file that starts now, in `directory`. */
+json_t *session_new_header(const char *directory);
 
 /* For the files that implement this one. */
 /* Indexes one valid line, which lies at `offset` unless it was `repaired`. */

@@ -14,9 +14,15 @@
 #include "base/file.h"
 #include "base/list.h"
 #include "base/platform.h"
+#include "session/presence.h"
 
-#define SPOOL "spool"
-#define KEYS "keys"
+bool spool_failed(const struct session_dir *dir, const char *verb, const char *name,
+		  struct buf *error)
+{
+	buf_printf(error, "cannot %s %s/" DIR_SPOOL "/%s: %s", verb, dir->path, name,
+		   strerror(errno));
+	return false;
+}
 
 const char *spool_kind(const char *name)
 {
@@ -43,7 +49,7 @@ static DIR *make_folder(const struct session_dir *dir, const char *name)
 	return fsync(dir->fd) == 0 ? open_folder(dir, name) : NULL;
 }
 
-/* `sweep` needs LOCK_SPOOL, under which any draft is one that a killed writer left. */
+/* `sweep` needs presence_lock_spool(), under which any draft is one that a killed writer left. */
 static uint64_t newest_sequence(DIR *spool, bool sweep)
 {
 	uint64_t newest = 0;
@@ -78,7 +84,7 @@ static void name_item(char name[SPOOL_NAME_SIZE], uint64_t sequence, const char 
 
 static DIR *begin_adding(const struct session_dir *dir)
 {
-	return lock_wait(dir->lock_fd, LOCK_SPOOL) == 0 ? make_folder(dir, SPOOL) : NULL;
+	return presence_lock_spool(dir) ? make_folder(dir, DIR_SPOOL) : NULL;
 }
 
 static void end_adding(const struct session_dir *dir, DIR *spool, bool added)
@@ -87,7 +93,7 @@ static void end_adding(const struct session_dir *dir, DIR *spool, bool added)
 
 	if (spool)
 		closedir(spool);
-	lock_release(dir->lock_fd, LOCK_SPOOL);
+	presence_unlock_spool(dir);
 	if (added)
 		session_dir_ring(dir, WAKE_PIPE);
 	errno = failure;
@@ -114,8 +120,8 @@ size_t spool_add(const struct session_dir *dir, const char *kind, struct span me
 /* The message is staged beside its key, the key is linked to the item's name, and the message moves
  * into the spool. Only that link commits, and whoever finds it can finish the move, which happens
  * once. */
-static int add_once(int spool, int keys, const char *key, struct span message,
-		    char name[SPOOL_NAME_SIZE])
+static bool add_once(int spool, int keys, const char *key, struct span message,
+		     char name[SPOOL_NAME_SIZE])
 {
 	char link[2 * SPOOL_KEY_MAX + 1] = "", staged[sizeof(link) + sizeof(".new")];
 
@@ -127,39 +133,38 @@ static int add_once(int spool, int keys, const char *key, struct span message,
 		name[known_len] = '\0';
 	else if (errno != ENOENT || file_replace_at(keys, staged, message, true) < 0 ||
 		 symlinkat(name, keys, link) < 0)
-		return -1;
+		return false;
 	if (strchr(name, '/')) { /* not a link of ours */
 		errno = EINVAL;
-		return -1;
+		return false;
 	}
 	if (fsync(keys) < 0)
-		return -1;
-	bool moved = renameat(keys, staged, spool, name) == 0;
-	return (moved || errno == ENOENT) && fsync(spool) == 0 ? !moved : -1;
+		return false;
+	return (renameat(keys, staged, spool, name) == 0 || errno == ENOENT) && fsync(spool) == 0;
 }
 
-int spool_add_awaited(const struct session_dir *dir, const char *queue, struct span message,
-		      const char *key, char name[SPOOL_NAME_SIZE])
+bool spool_add_awaited(const struct session_dir *dir, const char *queue, struct span message,
+		       const char *key, char name[SPOOL_NAME_SIZE])
 {
 	DIR *spool = begin_adding(dir);
-	DIR *keys = spool && key ? make_folder(dir, KEYS) : NULL;
-	int result = -1;
+	DIR *keys = spool && key ? make_folder(dir, DIR_KEYS) : NULL;
+	bool added = false;
 
 	if (spool)
 		name_item(name, next_sequence(spool), SPOOL_AWAITED, queue);
 	if (keys) {
-		result = add_once(dirfd(spool), dirfd(keys), key, message, name);
+		added = add_once(dirfd(spool), dirfd(keys), key, message, name);
 		closedir(keys);
 	} else if (spool && !key) {
-		result = file_replace_at(dirfd(spool), name, message, true);
+		added = file_replace_at(dirfd(spool), name, message, true) == 0;
 	}
-	end_adding(dir, spool, result == 0 || (result == 1 && spool_has(dir, name)));
-	return result;
+	end_adding(dir, spool, added && spool_has(dir, name));
+	return added;
 }
 
 bool spool_has(const struct session_dir *dir, const char *name)
 {
-	char *path = xformat(SPOOL "/%s", name);
+	char *path = xformat(DIR_SPOOL "/%s", name);
 	bool there = faccessat(dir->fd, path, F_OK, 0) == 0;
 
 	free(path);
@@ -169,7 +174,7 @@ bool spool_has(const struct session_dir *dir, const char *name)
 json_t *spool_list(const struct session_dir *dir, const char *kinds)
 {
 	struct list names = { 0 };
-	DIR *spool = open_folder(dir, SPOOL);
+	DIR *spool = open_folder(dir, DIR_SPOOL);
 
 	if (!spool)
 		return dir->fd < 0 || errno == ENOENT ? json_array() : NULL;
@@ -191,35 +196,35 @@ json_t *spool_list(const struct session_dir *dir, const char *kinds)
 	return listed;
 }
 
-int spool_read(const struct session_dir *dir, const char *name, struct buf *content)
+bool spool_read(const struct session_dir *dir, const char *name, struct buf *content)
 {
-	char *path = xformat(SPOOL "/%s", name);
+	char *path = xformat(DIR_SPOOL "/%s", name);
 	int fd = openat(dir->fd, path, O_RDONLY | O_CLOEXEC);
-	int result = fd < 0 ? -1 : file_read_all(fd, content, SIZE_MAX / 2);
+	bool was_read = fd >= 0 && file_read_all(fd, content, SIZE_MAX / 2) == 0;
 
 	file_close(&fd);
 	free(path);
-	return result;
+	return was_read;
 }
 
-int spool_remove(const struct session_dir *dir, const char *name)
+bool spool_remove(const struct session_dir *dir, const char *name)
 {
-	char *path = xformat(SPOOL "/%s", name);
+	char *path = xformat(DIR_SPOOL "/%s", name);
 	bool gone = strchr(name, '/') || unlinkat(dir->fd, path, 0) == 0 || errno == ENOENT;
 
 	free(path);
-	return gone ? 0 : -1;
+	return gone;
 }
 
-int spool_clear(const struct session_dir *dir, const char *kinds)
+bool spool_clear(const struct session_dir *dir, const char *kinds)
 {
 	json_t *names = spool_list(dir, kinds);
-	int result = names ? 0 : -1;
+	bool cleared = names;
 
-	for (size_t i = 0; result == 0 && i < json_array_size(names); i++)
-		result = spool_remove(dir, json_string_value(json_array_get(names, i)));
+	for (size_t i = 0; cleared && i < json_array_size(names); i++)
+		cleared = spool_remove(dir, json_string_value(json_array_get(names, i)));
 	json_decref(names);
-	return result;
+	return cleared;
 }
 
 long spool_count_messages(const struct session_dir *dir)

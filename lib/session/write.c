@@ -11,18 +11,19 @@
 #include "base/file.h"
 #include "base/platform.h"
 #include "proc/record.h"
+#include "session/dir.h"
 #include "session/lock.h"
 #include "session/session.h"
 #include "json/scan.h"
 
-static int cannot_write(const struct session *session, struct buf *error)
+static bool cannot_write(const struct session *session, struct buf *error)
 {
 	buf_printf(
 		error,
 		"cannot write to the session %s: %s; what it held is safe, so %s and go on with -s",
 		session->path, strerror(errno),
 		errno == ENOSPC || errno == EDQUOT || errno == EFBIG ? "make room" : "mend that");
-	return -1;
+	return false;
 }
 
 /* The lock binds only our own programs: not pi, an editor or `git clean`. */
@@ -37,14 +38,14 @@ static bool was_changed_behind_us(const struct session *session)
 }
 
 /* Appends a line, newline included, or leaves the file as it was. */
-static int append(struct session *session, struct span line, struct buf *error)
+static bool append(struct session *session, struct span line, struct buf *error)
 {
 	if (was_changed_behind_us(session)) {
 		buf_printf(error,
 			   "another program changed or removed the session %s; keep it out of "
 			   "reach, and change it only with pi-ctl",
 			   session->path);
-		return -1;
+		return false;
 	}
 	bool is_as_we_left_it = session->stamp && session->stamp == index_cache_stamp(session->fd);
 	if ((session->ends_mid_line && file_write_all(session->fd, span_of("\n")) < 0) ||
@@ -54,19 +55,19 @@ static int append(struct session *session, struct span line, struct buf *error)
 			session->size = lseek(session->fd, 0, SEEK_END);
 			session->ends_mid_line = true;
 		}
-		return -1;
+		return false;
 	}
 	session->size += (off_t)(session->ends_mid_line + line.len);
 	session->ends_mid_line = false;
 	session->stamp = is_as_we_left_it ? index_cache_stamp(session->fd) : 0;
-	return 0;
+	return true;
 }
 
-json_t *session_new_header(void)
+json_t *session_new_header(const char *directory)
 {
 	uint16_t word[8];
 	char now[CLOCK_ISO_SIZE];
-	char *cwd = realpath(".", NULL);
+	char *cwd = realpath(directory, NULL);
 
 	platform_random(word, sizeof(word));
 	json_t *uuid =
@@ -93,26 +94,26 @@ static int open_new(const char *path)
 	return fd;
 }
 
-int session_create(struct session *session, struct buf *error)
+bool session_create(struct session *session, const char *directory, struct buf *error)
 {
 	struct buf line = { 0 };
 
 	if (session->header)
-		return 0;
+		return true;
 	if (session->fd < 0 && (session->fd = open_new(session->path)) < 0)
 		return cannot_write(session, error);
-	lock_try(session->fd, 0); /* as session_open() does */
-	session->stamp = session->is_resumed ? index_cache_stamp(session->fd) : 0;
-	json_t *header = session_new_header();
+	lock_try(session->fd, 0); /* as session_load_to_write() does */
+	session->stamp = session->extent == SESSION_RECENT ? index_cache_stamp(session->fd) : 0;
+	json_t *header = session_new_header(directory);
 	json_add(&line, header);
 	buf_add_char(&line, '\n');
-	int result = append(session, buf_span(&line), error);
-	if (result == 0)
+	bool stored = append(session, buf_span(&line), error);
+	if (stored)
 		session->header = header;
 	else
 		json_decref(header);
 	buf_release(&line);
-	return result;
+	return stored;
 }
 
 /* An entry's id has 16 digits: with pi's eight, a long session would repeat one. */
@@ -152,17 +153,16 @@ static struct buf begin_entry(struct session *session, const char *type, char *i
 }
 
 /* Stores the entry, brings the transcript up to date, and releases the line. */
-static int finish_entry(struct session *session, struct buf *line, struct buf *error)
+static bool finish_entry(struct session *session, struct buf *line, struct buf *error)
 {
-	int result = -1;
+	bool stored = false;
 
 	buf_add_text(line, "}\n");
 	struct span text = { line->data, line->len - 1 };
 	if (text.len > RECORD_SIZE_MAX || (text.len >= JSON_DEPTH_MAX && !scan_is_valid(text))) {
 		buf_printf(error, "a message over %d MiB or %d levels deep cannot be stored",
 			   RECORD_SIZE_MAX >> 20, JSON_DEPTH_MAX);
-	} else if (session_create(session, error) == 0 &&
-		   append(session, buf_span(line), error) == 0) {
+	} else if (session_create(session, ".", error) && append(session, buf_span(line), error)) {
 		session_index_line(session, text, session->size - (off_t)line->len, text.len,
 				   false);
 		const struct entry *entry = &session->entries[last_entry(session)];
@@ -170,14 +170,14 @@ static int finish_entry(struct session *session, struct buf *line, struct buf *e
 			session_build_transcript(session);
 		else
 			session_extend_transcript(session, last_entry(session));
-		result = 0;
+		stored = true;
 	}
 	buf_release(line);
-	return result;
+	return stored;
 }
 
-int session_add_message(struct session *session, struct span message, const json_t *queue_id,
-			struct buf *error)
+bool session_add_message(struct session *session, struct span message, const json_t *queue_id,
+			 struct buf *error)
 {
 	struct buf line = begin_entry(session, "message", new_id(), last_entry(session), queue_id);
 
@@ -186,18 +186,19 @@ int session_add_message(struct session *session, struct span message, const json
 	return finish_entry(session, &line, error);
 }
 
-void session_hold_message(struct session *session, struct span message)
+void session_add_unstored(struct session *session, struct span message)
 {
 	struct entry *entry = session_new_entry(session, new_id(), last_entry(session));
 
 	session->stamp = 0;
+	session->has_unstored = true;
 	entry->in_memory = span_copy(message);
 	session_describe_message(session, entry, message);
 	session_extend_transcript(session, last_entry(session));
 }
 
-int session_branch(struct session *session, size_t parent, const char *why, const json_t *queue_id,
-		   struct buf *error)
+bool session_branch(struct session *session, size_t parent, const char *why, const json_t *queue_id,
+		    struct buf *error)
 {
 	struct buf line = begin_entry(session, "custom", new_id(), parent, queue_id);
 
@@ -205,8 +206,8 @@ int session_branch(struct session *session, size_t parent, const char *why, cons
 	return finish_entry(session, &line, error);
 }
 
-int session_add_compaction_new(struct session *session, json_t *details, size_t position,
-			       struct buf *error)
+bool session_add_compaction_new(struct session *session, json_t *details, size_t position,
+				struct buf *error)
 {
 	struct buf fields = { 0 };
 	char *id = new_id();
@@ -227,7 +228,7 @@ int session_add_compaction_new(struct session *session, json_t *details, size_t 
 	return finish_entry(session, &line, error);
 }
 
-int session_omit(struct session *session, const struct entry *entry, struct buf *error)
+bool session_omit(struct session *session, const struct entry *entry, struct buf *error)
 {
 	struct buf line = begin_entry(session, "context_edit", new_id(), last_entry(session), NULL);
 
@@ -237,7 +238,8 @@ int session_omit(struct session *session, const struct entry *entry, struct buf 
 	return finish_entry(session, &line, error);
 }
 
-int session_add_note_new(struct session *session, const char *kind, json_t *data, struct buf *error)
+bool session_add_note_new(struct session *session, const char *kind, json_t *data,
+			  struct buf *error)
 {
 	struct buf line = begin_entry(session, "custom", new_id(), last_entry(session), NULL);
 
@@ -253,17 +255,17 @@ void session_annotate_new(struct session *session, const char *key, json_t *valu
 	json_object_set_new(session->annotations, key, value);
 }
 
-int session_sync(struct session *session, struct buf *error)
+bool session_sync(struct session *session, struct buf *error)
 {
 	if (fsync(session->fd) < 0)
 		return cannot_write(session, error);
 	if (!session->name_is_durable) {
-		char *path = xformat("%s.d/..", session->path);
+		char *path = session_dir_path(session->path, "..");
 
 		session->name_is_durable = file_sync_folder(AT_FDCWD, path) == 0;
 		free(path);
 	}
-	return 0;
+	return true;
 }
 
 bool session_has_queue_id(const struct session *session, const json_t *queue_id)

@@ -132,7 +132,7 @@ static void note_cost(struct compaction *compaction, const json_t *reply)
 	if (json_number_value(json_object_get(json_object_get(usage, "cost"), "total")) <= 0)
 		return;
 	session_annotate_new(compaction->session, "usage", json_incref(usage));
-	if (session_add_note_new(compaction->session, "failed-summary", json_object(), &error) < 0)
+	if (!session_add_note_new(compaction->session, "failed-summary", json_object(), &error))
 		halt_fail(compaction->halt, &error);
 }
 
@@ -183,7 +183,7 @@ static json_t *compact(struct compaction *compaction, const char *instructions, 
 		"tokensBefore", (json_int_t)context_tokens(compaction), "usage",
 		json_object_get(reply, "usage"), "details", json_object_get(reply, "details"));
 	json_decref(reply);
-	if (session_add_compaction_new(session, json_incref(result), cut, error) < 0) {
+	if (!session_add_compaction_new(session, json_incref(result), cut, error)) {
 		json_decref(result);
 		return NULL;
 	}

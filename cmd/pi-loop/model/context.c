@@ -50,7 +50,7 @@ static bool add_converted(struct buf *out, struct span text, bool known_to_pass)
 static bool read_message(const struct session *session, size_t position, struct buf *out,
 			 struct buf *error)
 {
-	if (session_read_message(session, session_at(session, position), out) == 0)
+	if (session_read_message(session, session_at(session, position), out))
 		return true;
 	buf_printf(error, "cannot read the session %s: %s", session->path, strerror(errno));
 	return false;

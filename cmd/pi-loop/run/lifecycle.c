@@ -8,8 +8,10 @@
 #include "base/alloc.h"
 #include "base/path.h"
 #include "run/run_note.h"
+#include "session/changes.h"
+#include "session/lifetime.h"
+#include "session/presence.h"
 #include "session/spool.h"
-#include "session/upkeep.h"
 
 static void export_identity(const struct agent *agent)
 {
@@ -29,29 +31,23 @@ int lifecycle_open(struct agent *agent, struct buf *error)
 	terminal_open(&agent->terminal, &agent->halt, &agent->events.observers);
 	if (!(agent->path = setup_choose_session(&agent->config->session, &agent->config->flags,
 						 error)) ||
-	    session_peek(agent->path, NULL, error) < 0)
+	    !session_peek(agent->path, NULL, error))
 		return EXIT_USAGE;
 	export_identity(agent);
-	return session_dir_open(&agent->dir, agent->path, true, error) < 0 ? EXIT_ERROR : EXIT_OK;
+	return !session_dir_open(&agent->dir, agent->path, true, error) ? EXIT_ERROR : EXIT_OK;
 }
 
-/* Under LOCK_DOOR, so that pi-ctl finds either no run, or one that answers. */
+/* Under presence_lock(), so that pi-ctl finds either no run, or one that answers. */
 static int lock_session(struct agent *agent, struct setup *setup, struct buf *error)
 {
 	const struct config *config = agent->config;
-	int lock_fd = agent->dir.lock_fd;
-	int status = EXIT_ERROR;
+	int status = presence_begin_run(&agent->dir, error);
 
-	if (lock_wait(lock_fd, LOCK_DOOR) < 0) {
-		buf_printf(error, "cannot lock %s.d/lock: %s", agent->path, strerror(errno));
-	} else if (lock_try(lock_fd, LOCK_RUN) < 0) {
-		buf_printf(error,
-			   "an agent is already running on %s; send it a message with 'pi-queue "
-			   "push', or wait with 'pi-ctl wait'",
-			   agent->path);
-		status = EXIT_BUSY;
-	} else if (!control_listen(&agent->control)) {
-		buf_printf(error, "cannot listen on %s.d/control: %s", agent->path,
+	if (status)
+		return status;
+	if (!control_listen(&agent->control)) {
+		status = EXIT_ERROR;
+		buf_printf(error, "cannot listen on %s/" CONTROL_SOCKET ": %s", agent->dir.path,
 			   strerror(errno));
 	} else {
 		agent->has_session = true;
@@ -59,7 +55,7 @@ static int lock_session(struct agent *agent, struct setup *setup, struct buf *er
 		status = setup_read(setup, &config->flags, agent->path, &agent->dir, config->origin,
 				    error);
 	}
-	lock_release(lock_fd, LOCK_DOOR);
+	presence_unlock(&agent->dir);
 	return status;
 }
 
@@ -70,9 +66,9 @@ static int load_session(struct agent *agent, struct buf *error)
 
 	if (!transcript_relock(transcript)) {
 		agent->model.keeper = 0;
-		int result = session_resume(session, agent->path, error);
-		if (result < 0)
-			return result == SESSION_BUSY ? EXIT_BUSY : EXIT_ERROR;
+		int status = session_load_to_write(session, agent->path, SESSION_RECENT, error);
+		if (status)
+			return status;
 		if (session->damaged_lines)
 			complain("%s: skipped %zu damaged line(s), as a crash can leave; the rest "
 				 "is loaded",
@@ -103,9 +99,10 @@ int lifecycle_take(struct agent *agent, struct buf *error)
 
 int lifecycle_remember_profile(struct agent *agent, struct buf *error)
 {
-	lock_wait(agent->dir.lock_fd, LOCK_DOOR);
+	if (!presence_lock(&agent->dir, error))
+		return EXIT_ERROR;
 	int status = setup_remember_profile(&agent->setup, agent->path, &agent->dir, error);
-	lock_release(agent->dir.lock_fd, LOCK_DOOR);
+	presence_unlock(&agent->dir);
 	return status;
 }
 
@@ -113,7 +110,7 @@ int lifecycle_begin(struct agent *agent, bool may_call_tools, struct buf *error)
 {
 	struct session *session = &agent->transcript.session;
 
-	if (lifecycle_remember_profile(agent, error) || session_create(session, error) < 0 ||
+	if (lifecycle_remember_profile(agent, error) || !session_create(session, ".", error) ||
 	    !events_open(&agent->events, &agent->halt, agent->config->style, &agent->setup.settings,
 			 error))
 		return EXIT_ERROR;
@@ -138,13 +135,12 @@ static bool failed_to_begin(const struct agent *agent, int status)
 static void release_session(struct agent *agent, struct outcome *outcome)
 {
 	struct transcript *transcript = &agent->transcript;
-	int lock_fd = agent->dir.lock_fd;
 	struct buf error = { 0 };
 
-	lock_wait(lock_fd, LOCK_DOOR);
+	presence_lock(&agent->dir, &error);
 	if (outcome->began && !transcript->unstored && !outcome->pending &&
 	    !agent->open_calls.wait &&
-	    session_apply_changes(&transcript->session, &agent->dir, NULL, &error) < 0) {
+	    !session_apply_changes(&transcript->session, &agent->dir, NULL, &error)) {
 		complain("%s", error.data);
 		outcome->status = outcome->status ? outcome->status : EXIT_ERROR;
 	}
@@ -155,9 +151,7 @@ static void release_session(struct agent *agent, struct outcome *outcome)
 	if (agent->config->only_on_request)
 		registry_leave(&agent->registration);
 	if (agent->config->serve) {
-		lock_release(lock_fd, LOCK_ENDING);
-		lock_release(lock_fd, LOCK_RUN);
-		lock_release(lock_fd, LOCK_DOOR);
+		presence_end_run(&agent->dir);
 	} else {
 		lifecycle_close(agent);
 	}
@@ -270,18 +264,16 @@ void lifecycle_end(struct agent *agent, struct outcome *outcome)
 	agent_forget_run(agent);
 }
 
-/* A temporary session goes, unless that would lose a message whose sender was told it is queued, or
- * calls that wait for approval. */
-static void remove_temporary(const struct agent *agent)
+static void remove_if_unused(const struct agent *agent)
 {
-	lock_wait(agent->dir.lock_fd, LOCK_SPOOL);
-	long queued = spool_count_messages(&agent->dir);
+	struct buf why = { 0 };
 
-	if (queued)
-		complain("messages %s queued, so the session stays; go on with 'pi-loop -s %s'",
-			 queued < 0 ? "may be" : "are still", path_as_typed(agent->path));
-	else if (!agent->hooks.deferred)
-		session_path_remove_temporary(agent->path);
+	session_remove_if_unused(&agent->dir, &agent->transcript.session, REMOVE_IF_DISPOSABLE,
+				 &why);
+	if (why.len && agent->config->session.no_session)
+		complain("%s, so the session stays; go on with 'pi-loop -s %s'", why.data,
+			 path_as_typed(agent->path));
+	buf_release(&why);
 }
 
 void lifecycle_close(struct agent *agent)
@@ -292,10 +284,8 @@ void lifecycle_close(struct agent *agent)
 		return;
 	agent->is_closed = true;
 	registry_leave(&agent->registration);
-	if (options->no_session)
-		remove_temporary(agent);
-	else if ((agent->has_session || agent->config->serve) && !options->session &&
-		 access(agent->path, F_OK) < 0 && !spool_count_messages(&agent->dir))
-		session_path_remove_unused(agent->path);
+	bool named_it = (agent->has_session || agent->config->serve) && !options->session;
+	if (options->no_session || (named_it && access(agent->path, F_OK) < 0))
+		remove_if_unused(agent);
 	session_dir_close(&agent->dir);
 }

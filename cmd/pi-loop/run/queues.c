@@ -1,6 +1,7 @@
 #include "run/queues.h"
 
 #include "message/message.h"
+#include "session/presence.h"
 #include "session/spool.h"
 #include "json/scan.h"
 
@@ -146,10 +147,10 @@ bool queues_take_last(struct queues *queues, struct delivery *delivery)
 {
 	const struct session_dir *dir = queues->transcript->dir;
 
-	lock_try(dir->lock_fd, LOCK_ENDING);
+	presence_stop_taking(dir);
 	bool found = spool_count_messages(dir) > 0 && queues_take_next(queues, delivery);
 	if (found)
-		lock_release(dir->lock_fd, LOCK_ENDING);
+		presence_resume_taking(dir);
 	return found;
 }
 
@@ -180,7 +181,7 @@ void queues_deliver(struct queues *queues, struct delivery *delivery)
 void queues_dismiss(struct queues *queues)
 {
 	if (queues->stage.name) /* without a stage, we never had the session */
-		lock_try(queues->transcript->dir->lock_fd, LOCK_ENDING);
+		presence_stop_taking(queues->transcript->dir);
 	reactor_remove(&queues->notices);
 	stage_dismiss(&queues->stage);
 }

@@ -8,6 +8,7 @@
 #include "run/lifecycle.h"
 #include "run/prompt.h"
 #include "run/run_note.h"
+#include "session/presence.h"
 #include "session/spool.h"
 
 enum course { REFUSE, SKIP, CONVERSE, COMPACT, REPORT };
@@ -53,16 +54,15 @@ static int add_context(struct agent *agent, const json_t *messages, size_t from,
 {
 	struct session *session = &agent->transcript.session;
 	struct buf text = { 0 };
-	int result = 0;
+	bool stored = true;
 
-	for (size_t i = from; i < json_array_size(messages) && result == 0; i++) {
+	for (size_t i = from; i < json_array_size(messages) && stored; i++) {
 		buf_clear(&text);
 		json_add(&text, json_array_get(messages, i));
-		result = session_add_message(session, buf_span(&text), NULL, error);
+		stored = session_add_message(session, buf_span(&text), NULL, error);
 	}
 	buf_release(&text);
-	return result < 0 || open_calls_close(session, &agent->dir, error) < 0 ? EXIT_ERROR
-									       : EXIT_OK;
+	return stored && open_calls_close(session, &agent->dir, error) ? EXIT_OK : EXIT_ERROR;
 }
 
 /* A reply that no model gave: it marks an abort during a tool, or the end of a budget. */
@@ -318,7 +318,7 @@ void task_run(struct agent *agent, const struct task *task, struct outcome *outc
 		outcome->status = lifecycle_remember_profile(agent, &outcome->message);
 	/* Tells a push that this run will take no message. */
 	if (agent->has_session && plan.course != CONVERSE)
-		lock_try(agent->dir.lock_fd, LOCK_ENDING);
+		presence_stop_taking(&agent->dir);
 	if (plan.course != REFUSE && plan.course != SKIP && !halt_is_abort(&agent->halt)) {
 		outcome->began =
 			!lifecycle_begin(agent, plan.course == CONVERSE, &outcome->message);

@@ -1,13 +1,11 @@
 #include "run/transcript.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/alloc.h"
-#include "base/file.h"
 #include "base/platform.h"
+#include "session/changes.h"
 #include "session/open_calls.h"
-#include "session/upkeep.h"
 
 /* After one failed append there are no more, or the stored history would have a hole. */
 static void stop_storing(struct transcript *transcript, struct buf *error)
@@ -25,10 +23,10 @@ void transcript_add(struct transcript *transcript, const json_t *message, const 
 
 	json_add(&text, message);
 	if (!transcript->unstored &&
-	    session_add_message(session, buf_span(&text), queue_id, &error) < 0)
+	    !session_add_message(session, buf_span(&text), queue_id, &error))
 		stop_storing(transcript, &error);
 	if (transcript->unstored)
-		session_hold_message(session, buf_span(&text));
+		session_add_unstored(session, buf_span(&text));
 	transcript->new_entries = xgrow(transcript->new_entries, transcript->new_count,
 					sizeof(*transcript->new_entries));
 	transcript->new_entries[transcript->new_count++] = session->entry_count - 1;
@@ -46,7 +44,7 @@ void transcript_note_calls_new(struct transcript *transcript, json_t *states)
 
 	if (transcript->unstored || !json_object_size(states))
 		json_decref(states);
-	else if (open_calls_note_new(&transcript->session, states, &error) < 0)
+	else if (!open_calls_note_new(&transcript->session, states, &error))
 		stop_storing(transcript, &error);
 }
 
@@ -56,7 +54,7 @@ void transcript_settle_new(struct transcript *transcript, json_t *outcome)
 
 	if (transcript->unstored || !transcript->session.is_awaited || !transcript->new_count)
 		json_decref(outcome);
-	else if (session_add_note_new(&transcript->session, SESSION_SETTLED, outcome, &error) < 0)
+	else if (!session_add_note_new(&transcript->session, SESSION_SETTLED, outcome, &error))
 		stop_storing(transcript, &error);
 }
 
@@ -67,7 +65,7 @@ bool transcript_sync(struct transcript *transcript)
 	if (transcript->unstored)
 		return false;
 	if (transcript->synced_size != transcript->session.size &&
-	    session_sync(&transcript->session, &error) < 0) {
+	    !session_sync(&transcript->session, &error)) {
 		halt_fail(transcript->halt, &error);
 		return false;
 	}
@@ -82,7 +80,7 @@ void transcript_take_changes(struct transcript *transcript, const char *before)
 	if (!transcript->changes_spooled || transcript->unstored)
 		return;
 	transcript->changes_spooled = before != NULL;
-	if (session_apply_changes(&transcript->session, transcript->dir, before, &error) < 0)
+	if (!session_apply_changes(&transcript->session, transcript->dir, before, &error))
 		halt_fail(transcript->halt, &error);
 }
 
@@ -131,8 +129,8 @@ void transcript_emit_end(struct transcript *transcript, bool will_retry)
 	events_write(transcript->events, span_of("{\"type\":\"agent_end\",\"messages\":["));
 	for (size_t i = 0; i < transcript->new_count && !omitted; i++) {
 		buf_add_text(&message, i ? "," : "");
-		omitted = session_read_message(&transcript->session,
-					       &entries[transcript->new_entries[i]], &message) < 0;
+		omitted = !session_read_message(&transcript->session,
+						&entries[transcript->new_entries[i]], &message);
 		if (!omitted)
 			events_write(transcript->events, buf_span(&message));
 		buf_set_len(&message, 0);
@@ -145,26 +143,15 @@ void transcript_emit_end(struct transcript *transcript, bool will_retry)
 
 void transcript_unlock(struct transcript *transcript)
 {
-	struct session *session = &transcript->session;
-
 	transcript->new_count = 0;
-	json_object_clear(session->annotations);
-	transcript->stamp_at_unlock =
-		session->path && !transcript->unstored ? index_cache_stamp(session->fd) : 0;
-	if (transcript->stamp_at_unlock)
-		lock_release(session->fd, 0);
+	session_release(&transcript->session);
 }
 
 bool transcript_relock(struct transcript *transcript)
 {
-	const struct session *session = &transcript->session;
-	struct stat now;
-
-	if (transcript->stamp_at_unlock && stat(session->path, &now) == 0 &&
-	    file_stamp(&now) == transcript->stamp_at_unlock && now.st_size == session->size &&
-	    lock_try(session->fd, 0) == 0)
+	if (session_retake(&transcript->session))
 		return true;
-	bool had_one = session->path;
+	bool had_one = transcript->session.path;
 	transcript_close(transcript);
 	if (had_one)
 		platform_return_memory();

@@ -15,9 +15,8 @@ struct transcript {
 	bool unstored;        /* the file took no more */
 	bool changes_spooled; /* pi-ctl has said so */
 	off_t synced_size;
-	uint64_t stamp_at_unlock; /* 0: read it anew for the next run */
-	bool in_agent_run;        /* between agent_start and agent_end */
-	size_t *new_entries;      /* the messages since agent_start */
+	bool in_agent_run;   /* between agent_start and agent_end */
+	size_t *new_entries; /* the messages since agent_start */
 	size_t new_count;
 };
 

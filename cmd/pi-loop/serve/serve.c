@@ -7,6 +7,7 @@
 #include "message/message.h"
 #include "run/lifecycle.h"
 #include "serve/front_end.h"
+#include "session/presence.h"
 #include "session/spool.h"
 
 /* How often to look whether another program's run has ended, while work waits for the session. */
@@ -158,7 +159,7 @@ static void serve_until_ended(struct server *server)
 			work_on_request_new(server, request);
 		else if (!server->is_rung)
 			wait_idle(server);
-		else if (lock_is_held(agent->dir.lock_fd, LOCK_RUN, NULL))
+		else if (presence_is_running(&agent->dir, NULL))
 			reactor_wait(clock_monotonic_ms() + BUSY_POLL_MS);
 		else if (may_be_due(server))
 			work(server, &(struct task){ .occasion = TASK_IF_DUE }, false);
@@ -171,17 +172,17 @@ static int open_server(struct server *server, struct buf *error)
 {
 	struct agent *agent = server->agent;
 
-	if (!server->config->only_on_request && lock_try(agent->dir.lock_fd, LOCK_SERVE) < 0 &&
+	if (!server->config->only_on_request && !presence_begin_serving(&agent->dir) &&
 	    !server->config->requests) {
 		buf_printf(error, "%s is served already; send it a message with 'pi-queue push'",
 			   agent->path);
 		return EXIT_BUSY;
 	}
 	/* A second client of one session leaves the pushed messages to the first. */
-	server->config->only_on_request |= session_dir_is_served(&agent->dir);
+	server->config->only_on_request |= presence_is_served(&agent->dir);
 	if (!server->config->only_on_request &&
 	    (server->wake.fd = session_dir_open_wake(&agent->dir)) < 0) {
-		buf_printf(error, "cannot create %s.d/" WAKE_PIPE ": %s", agent->path,
+		buf_printf(error, "cannot create %s/" WAKE_PIPE ": %s", agent->dir.path,
 			   strerror(errno));
 		return EXIT_ERROR;
 	}
@@ -230,7 +231,7 @@ int serve(struct agent *agent, struct config *config, const struct task *first)
 	front_end_close(&server.front_end);
 	reactor_remove(&server.wake);
 	session_dir_unlisten(&agent->dir, NEXT_RUN_SOCKET, &agent->control.next_run_fd);
-	lock_release(agent->dir.lock_fd, LOCK_SERVE);
+	presence_end_serving(&agent->dir);
 	agent_end_stages(agent);
 	events_close(&agent->events);
 	file_close(&server.wake.fd);

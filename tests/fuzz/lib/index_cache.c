@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
+#include "session/dir.h"
 #include "session/session.h"
 #include "json/scan.h"
 
@@ -41,7 +42,7 @@ static void write_index(int folder, int session_fd, struct span input)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *folder = mkdtemp(dirs_temporary("pi-fuzz.XXXXXX"));
-	char *path = xformat("%s/s.jsonl", folder), *beside = xformat("%s.d", path);
+	char *path = xformat("%s/s.jsonl", folder), *beside = session_dir_path(path, NULL);
 	int folder_fd = open(folder, O_RDONLY), fd = open(path, O_RDWR | O_CREAT, 0600);
 	struct buf message = { 0 }, error = { 0 };
 	struct session session;
@@ -49,11 +50,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (file_write_all(fd, span_of(compacted)) < 0 || file_make_dirs(beside, 0700) < 0)
 		abort();
 	write_index(folder_fd, fd, (struct span){ (const char *)data, size });
-	if (session_resume(&session, path, &error) < 0)
+	if (session_load_to_write(&session, path, SESSION_RECENT, &error) != EXIT_OK)
 		abort();
 	for (size_t position = 0; position < session.length; position++) {
 		buf_clear(&message);
-		if (session_read_message(&session, session_at(&session, position), &message) < 0 ||
+		if (!session_read_message(&session, session_at(&session, position), &message) ||
 		    !scan_is_valid(buf_span(&message)))
 			abort();
 	}

@@ -4,8 +4,8 @@
 
 #include "base/dirs.h"
 #include "base/file.h"
+#include "session/changes.h"
 #include "session/open_calls.h"
-#include "session/upkeep.h"
 #include "json/scan.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -16,7 +16,7 @@ static void check_messages(const struct session *session)
 
 	for (size_t position = 0; position < session->length; position++) {
 		buf_clear(&message);
-		if (session_read_message(session, session_at(session, position), &message) < 0 ||
+		if (!session_read_message(session, session_at(session, position), &message) ||
 		    !scan_is_valid(buf_span(&message)))
 			abort();
 	}
@@ -34,15 +34,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	buf_printf(&text, "{\"type\":\"session\",\"version\":%zu}\n", 1 + size % 3);
 	buf_add(&text, (struct span){ (const char *)data, size });
 	if (file_write_all(fd, buf_span(&text)) < 0 ||
-	    session_open(&session, path, true, &error) < 0)
+	    session_load_to_write(&session, path, SESSION_WHOLE, &error) != EXIT_OK)
 		abort();
 	check_messages(&session);
-	open_calls_close(&session, &(struct session_dir){ -1, -1 }, &error);
-	if (session_add_message(&session, span_of("{\"role\":\"user\",\"content\":\"\"}"), NULL,
-				&error) < 0)
+	open_calls_close(&session, &SESSION_DIR_NONE, &error);
+	if (!session_add_message(&session, span_of("{\"role\":\"user\",\"content\":\"\"}"), NULL,
+				 &error))
 		abort();
 	session_close(&session);
-	if (session_open(&session, path, false, &error) < 0)
+	if (!session_load(&session, path, SESSION_WHOLE, &error))
 		abort();
 	check_messages(&session);
 	session_close(&session);

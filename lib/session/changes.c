@@ -1,0 +1,47 @@
+#include "session/changes.h"
+
+#include "session/spool.h"
+
+/* Every step has an id of its own, so a change that a crash cut short resumes where it stopped. */
+static bool apply(struct session *session, const json_t *name, struct span messages,
+		  struct buf *error)
+{
+	bool replaces = !strcmp(spool_kind(json_string_value(name)), SPOOL_REPLACE);
+	bool applied = !replaces || session_has_queue_id(session, name) ||
+		       session_branch(session, NO_ENTRY, "replace", name, error);
+	bool was_stored = true;
+	struct span message;
+
+	for (size_t step = 1; applied && span_next_line(&messages, &message); step++) {
+		json_t *id = json_textf("%s.%zu", json_string_value(name), step);
+		was_stored = was_stored && session_has_queue_id(session, id);
+		applied = was_stored || session_add_message(session, message, id, error);
+		json_decref(id);
+	}
+	return applied && (session->fd < 0 || session_sync(session, error));
+}
+
+bool session_apply_changes(struct session *session, const struct session_dir *dir,
+			   const char *before, struct buf *error)
+{
+	json_t *names = spool_list(dir, SPOOL_CHANGES);
+	struct buf messages = { 0 };
+	bool applied = names || spool_failed(dir, "read", "", error);
+
+	for (size_t i = 0; applied && i < json_array_size(names); i++) {
+		const char *name = json_string_value(json_array_get(names, i));
+
+		if (before && strcmp(name, before) > 0)
+			break;
+		buf_clear(&messages);
+		applied = spool_read(dir, name, &messages)
+				  ? apply(session, json_array_get(names, i), buf_span(&messages),
+					  error)
+				  : spool_failed(dir, "read", name, error);
+		if (applied)
+			spool_remove(dir, name);
+	}
+	buf_release(&messages);
+	json_decref(names);
+	return applied;
+}
