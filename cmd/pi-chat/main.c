@@ -146,7 +146,7 @@ static void choose_session(struct place *place, struct buf *notice)
 	if (place->resume && (name || place->session.continue_latest || place->session.no_session))
 		die(EXIT_USAGE,
 		    "--resume picks the session; leave out --session, --continue and --no-session");
-	char *path = setup_choose_session(&place->session, &place->flags, &error);
+	char *path = resolve_session_path(&place->session, &place->flags, &error);
 	if (path && name && access(path, F_OK) < 0 &&
 	    (session_path_suggest(path, &near) || !strchr(name, '/')))
 		buf_printf(notice, "%s is a new session%s", name, buf_text(&near));

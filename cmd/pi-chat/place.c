@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "agent/next_model.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -119,7 +118,7 @@ void place_leave_session(struct place *place, struct screen *screen)
 void place_release(struct place *place)
 {
 	settings_release(&place->flags);
-	setup_release(&place->setup);
+	resolved_release(&place->setup);
 	free(place->origin);
 	free(place->session_path);
 }
@@ -170,11 +169,11 @@ json_t *place_records(struct place *place, struct screen *screen, const char *co
 
 bool place_refresh(struct place *place, struct buf *error)
 {
-	setup_release(&place->setup);
-	bool usable = !setup_preview(&place->setup, &place->flags, place->session_path,
-				     place->origin, error);
-	next_model_fill(&place->setup.settings, place->session_path);
-	return usable;
+	const struct resolve_input input = { &place->flags, place->origin, place->session_path,
+					     NULL, true };
+
+	resolved_release(&place->setup);
+	return !resolve(&place->setup, &input, error) && resolved_enter(&place->setup, error);
 }
 
 json_t *place_describe_model(struct place *place, struct screen *screen, const char *model)

@@ -2,7 +2,7 @@
 #ifndef PI_CHAT_PLACE_H
 #define PI_CHAT_PLACE_H
 
-#include "agent/setup.h"
+#include "agent/resolve.h"
 #include "pi/setup.h"
 #include "screen.h"
 #include "session/path.h"
@@ -16,8 +16,8 @@ struct place {
 	struct registration registration;
 	bool is_our_name; /* so the session goes if it stays empty */
 	struct settings flags;
-	struct setup setup; /* as of place_refresh(), which also enters its directory */
-	char *origin;       /* the directory that the flags were typed in */
+	struct resolved setup; /* as of place_refresh(), which also enters its directory */
+	char *origin;          /* the directory that the flags were typed in */
 	const char *context;
 	bool no_stdin, retry, compact, resume;
 	struct group helpers; /* of every program but pi-loop */

@@ -101,7 +101,8 @@ static bool move_to(struct chat *chat, char *path, struct buf *error)
 static char *new_path(const struct chat *chat, struct buf *error)
 {
 	return session_path_choose(
-		&(struct session_options){ .no_session = chat->place.session.no_session }, error);
+		&(struct session_options){ .no_session = chat->place.session.no_session }, ".",
+		error);
 }
 
 static void arrive(struct chat *chat)

@@ -30,7 +30,7 @@ static const struct option option_table[] = {
 static char *existing_session(const struct invocation *args)
 {
 	struct buf error = { 0 };
-	char *path = session_path_choose(&args->session, &error);
+	char *path = session_path_choose(&args->session, ".", &error);
 
 	if (!path)
 		die(EXIT_USAGE, "%s", error.data);

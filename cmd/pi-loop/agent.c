@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-#include "pi/setup.h"
 #include "session/changes.h"
 #include "session/presence.h"
 #include "session/state.h"
@@ -16,7 +16,7 @@ static json_t *state_of(const struct agent *agent)
 	json_t *in_force = model_state(&agent->model);
 
 	json_object_set_new(in_force, "tools", tools_names(&agent->tools));
-	json_object_update_new(in_force, setup_describe(&agent->setup));
+	json_object_update_new(in_force, resolved_describe(&agent->setup));
 	/* What is in force outweighs the settings, unless they have changed since. */
 	settings_show(&agent->setup.settings, state);
 	json_object_update_new(state, in_force);
@@ -30,18 +30,45 @@ static json_t *state_of(const struct agent *agent)
 	return state;
 }
 
+struct resolve_input agent_resolve_input(const struct agent *agent)
+{
+	return (struct resolve_input){ .flags = &agent->config->flags,
+				       .origin = agent->config->origin,
+				       .session = agent->path,
+				       .dir = &agent->dir };
+}
+
+void agent_identify(struct agent *agent)
+{
+	char pid[24];
+
+	snprintf(pid, sizeof(pid), "%ld", (long)getpid());
+	env_set(&agent->setup.env, "PI_LOOP_PID", pid);
+	env_set(&agent->setup.env, "PI_SESSION_FILE", agent->path);
+	agent->halt.host.cwd = agent->events.host.cwd = agent->setup.directory;
+}
+
+/* A value that is set during a run outweighs even a flag. Unset, it is what a new run would have.
+ */
 static void change_setting(struct agent *agent, const char *name, const char *value)
 {
+	const struct resolve_input input = agent_resolve_input(agent);
+	struct resolved fresh = { 0 };
+	struct buf error = { 0 };
 	enum setting_id id;
 
 	if (!setting_find(name, &id) || !setting_has(id, SETTING_LIVE))
 		return;
 	if (value)
 		settings_put(&agent->setup.settings, id, value, ORIGIN_STORED);
+	else if (resolve(&fresh, &input, &error) == EXIT_OK)
+		settings_copy(&agent->setup.settings, &fresh.settings, id);
 	else
-		settings_copy(&agent->setup.settings, &agent->setup.profile, id);
+		complain("this run keeps its %s: %s", name, error.data);
 	agent->settings_changed = true;
 	agent->prompt_changed |= id == SET_SYSTEM_PROMPT || id == SET_TOOLS;
+	resolved_release(&fresh);
+	buf_release(&error);
 }
 
 static json_t *answer_pi_ctl(const json_t *request, void *context)
@@ -81,6 +108,8 @@ void agent_init(struct agent *agent, const struct config *config)
 	*agent = (struct agent){
 		.config = config,
 		.dir = { -1, -1 },
+		.halt.host.env = &agent->setup.env,
+		.events.host.env = &agent->setup.env,
 		.loop = { .queues = &agent->queues,
 			  .transcript = &agent->transcript,
 			  .compaction = &agent->compaction,
@@ -102,7 +131,9 @@ void agent_init(struct agent *agent, const struct config *config)
 			    .transcript = &agent->transcript,
 			    .prompter = &agent->prompter,
 			    .settings = settings },
-		.prompter = { .host = &halt->host, .settings = settings, .guards = &agent->guards },
+		.prompter = { .host = &halt->host,
+			      .settings = settings,
+			      .sandbox = &agent->sandbox },
 		.budget = { .halt = halt, .settings = settings, .session = session },
 		.model = { .settings = settings, .session = session },
 		.context = { .session = session },
@@ -118,7 +149,7 @@ void agent_init(struct agent *agent, const struct config *config)
 				.model = &agent->model,
 				.context = &agent->context,
 				.retry = &agent->retry },
-		.tools = { .halt = halt, .settings = settings, .guards = &agent->guards },
+		.tools = { .halt = halt, .settings = settings, .sandbox = &agent->sandbox },
 		.hooks = { .halt = halt,
 			   .terminal = &agent->terminal,
 			   .output = &events->output,
@@ -134,7 +165,7 @@ void agent_init(struct agent *agent, const struct config *config)
 	};
 }
 
-static bool can_keep_stages(struct agent *agent, const struct setup *fresh)
+static bool can_keep_stages(struct agent *agent, const struct resolved *fresh)
 {
 	return !halt_is_stopping(&agent->halt) &&
 	       !strcmp(agent->setup.directory, fresh->directory) &&
@@ -160,24 +191,23 @@ static int start_stages(struct agent *agent, struct buf *error)
 	if (!answer_is_current(&agent->answer, schema) &&
 	    answer_open(&agent->answer, schema, error) < 0)
 		return refuse_setting(agent, SET_SCHEMA, error);
-	budget_hand_down(&agent->budget);
 	/* First, as it is the slowest to load. */
 	model_start(&agent->model, &agent->halt.host);
-	if (guards_open(&agent->guards, settings, error) < 0) {
-		settings_blame(settings, SET_GATE, error);
+	if (!gates_open(&agent->gates, &agent->setup, error))
+		return refuse_setting(agent, SET_GATE, error);
+	if (!sandbox_open(&agent->sandbox, &agent->setup, error))
 		return refuse_setting(agent, SET_SANDBOX_ALLOW, error);
-	}
 	tools_start_new(&agent->tools, schema ? answer_definition(&agent->answer) : NULL);
 	prompter_warm_up(&agent->prompter);
-	pi_setup_report();
+	pi_setup_report(agent->path);
 	queues_start(&agent->queues);
 	hooks_open(&agent->hooks, settings);
-	guards_add_gates(&agent->guards, &agent->hooks.before_tool, &agent->halt.host);
+	gates_add_to(&agent->gates, &agent->hooks.before_tool, &agent->halt.host);
 	compaction_start(&agent->compaction);
 	return EXIT_OK;
 }
 
-int agent_start_stages(struct agent *agent, struct setup *fresh, struct buf *error)
+int agent_start_stages(struct agent *agent, struct resolved *fresh, struct buf *error)
 {
 	bool keeps = agent->has_stages && can_keep_stages(agent, fresh);
 
@@ -185,18 +215,21 @@ int agent_start_stages(struct agent *agent, struct setup *fresh, struct buf *err
 		agent_end_stages(agent);
 		agent_renew(agent);
 	}
-	struct setup old = agent->setup;
+	struct resolved old = agent->setup;
 	agent->setup = *fresh;
 	*fresh = old;
 	agent->prompt_changed = true;
+	agent_identify(agent);
+	if (!resolved_enter(&agent->setup, error))
+		return refuse_setting(agent, SET_DIRECTORY, error);
 	if (!keeps)
 		return start_stages(agent, error);
 	/* The stages borrow strings from the old settings, so those stay. */
 	fresh->settings = agent->setup.settings;
 	agent->setup.settings = old.settings;
-	if (guards_renew(&agent->guards, &agent->hooks.before_tool, &agent->tools.stages, error) <
-	    0)
+	if (!gates_renew(&agent->gates, &agent->hooks.before_tool, error))
 		return refuse_setting(agent, SET_GATE, error);
+	sandbox_renew(&agent->sandbox, &agent->tools.stages);
 	return EXIT_OK;
 }
 
@@ -222,24 +255,12 @@ static int configure_model(struct agent *agent, struct buf *error)
 	return -1;
 }
 
-/* pi-llm starts a complaint about an option with its name. */
-static enum setting_id setting_at_fault(const struct buf *error)
-{
-	const char *flag = strstr(buf_text(error), "pi-llm: --");
-	char name[32] = "";
-	enum setting_id id;
-
-	if (flag)
-		sscanf(flag, "pi-llm: --%31s", name);
-	return setting_find(name, &id) ? id : SET_MODEL;
-}
-
 int agent_configure(struct agent *agent, struct buf *error)
 {
 	if (tools_choose(&agent->tools, error) < 0)
 		return refuse_setting(agent, SET_TOOLS, error);
 	if (configure_model(agent, error) < 0)
-		return refuse_setting(agent, setting_at_fault(error), error);
+		return refuse_setting(agent, agent->model.setting_at_fault, error);
 	return EXIT_OK;
 }
 
@@ -291,7 +312,8 @@ static void release_stage_state(struct agent *agent)
 {
 	model_release(&agent->model);
 	tools_release(&agent->tools);
-	guards_release(&agent->guards);
+	gates_release(&agent->gates);
+	sandbox_release(&agent->sandbox);
 }
 
 void agent_renew(struct agent *agent)
@@ -320,7 +342,7 @@ void agent_release(struct agent *agent)
 	release_stage_state(agent);
 	answer_release(&agent->answer);
 	transcript_close(&agent->transcript);
-	setup_release(&agent->setup);
+	resolved_release(&agent->setup);
 	json_decref(agent->caller.pending);
 	json_decref(agent->caller.cancelled);
 	buf_release(&agent->system_prompt);

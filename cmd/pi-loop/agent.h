@@ -3,8 +3,9 @@
 #ifndef PI_LOOP_AGENT_H
 #define PI_LOOP_AGENT_H
 
-#include "agent/setup.h"
+#include "agent/resolve.h"
 #include "guard/checkpoint.h"
+#include "guard/gate.h"
 #include "loop.h"
 #include "run/control.h"
 #include "session/open_calls.h"
@@ -27,7 +28,7 @@ struct agent {
 	bool is_closed;
 
 	/* For as long as the stages last. */
-	struct setup setup;
+	struct resolved setup;
 	bool has_stages;
 	struct buf system_prompt;
 
@@ -54,7 +55,8 @@ struct agent {
 	struct retry retry;
 	struct compaction compaction;
 
-	struct guards guards;
+	struct gates gates;
+	struct sandbox sandbox;
 	struct checkpoint checkpoint;
 	struct tools tools;
 	struct answer answer;
@@ -65,10 +67,15 @@ struct agent {
 /* Starts nothing. The agent must not move afterwards. */
 void agent_init(struct agent *agent, const struct config *config);
 
+/* What resolve() is to be asked for this agent's next run. */
+struct resolve_input agent_resolve_input(const struct agent *agent);
+/* Gives the stages that start from now on the variables that name this agent. */
+void agent_identify(struct agent *agent);
+
 /* These return 0, or the exit status after appending the reason to *error. */
 /* Takes over `fresh`, and leaves in it what is to be released. Stages that run already are kept if
  * they are still what it asks for. */
-int agent_start_stages(struct agent *agent, struct setup *fresh, struct buf *error);
+int agent_start_stages(struct agent *agent, struct resolved *fresh, struct buf *error);
 /* Gives the model its settings, tools and system prompt. */
 int agent_configure(struct agent *agent, struct buf *error);
 /* Gives the open calls error results, and applies the changes that waited behind them. */

@@ -99,18 +99,21 @@ static int show_options(const struct config *config)
 {
 	bool has_session = config->session.session || config->session.continue_latest;
 	struct buf error = { 0 }, text = { 0 };
-	struct setup setup = { 0 };
+	struct resolved resolved;
 	char *path =
-		has_session ? setup_choose_session(&config->session, &config->flags, &error) : NULL;
+		has_session ? resolve_session_path(&config->session, &config->flags, &error) : NULL;
+	const struct resolve_input input = { .flags = &config->flags,
+					     .origin = config->origin,
+					     .session = path };
 
-	if (error.len || setup_preview(&setup, &config->flags, path, config->origin, &error))
+	if ((has_session && !path) || resolve(&resolved, &input, &error))
 		die(EXIT_USAGE, "%s", error.data);
-	buf_printf(&text, "# with %s%s\n", setup.profile_name ? "the profile " : "no profile",
-		   setup.profile_name ? setup.profile_name : "");
-	profile_write(&setup.settings, &text);
+	buf_printf(&text, "# with %s%s\n", resolved.profile ? "the profile " : "no profile",
+		   resolved.profile ? resolved.profile : "");
+	profile_write(&resolved.settings, &text);
 	buf_set_len(&text, text.len - 1);
 	output_line(&text);
-	setup_release(&setup);
+	resolved_release(&resolved);
 	free(path);
 	return EXIT_OK;
 }

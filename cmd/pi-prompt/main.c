@@ -205,10 +205,10 @@ int main(int argc, char **argv)
 		return EXIT_OK;
 	}
 	if (args.bare)
-		pi_setup_skip();
-	args.bare = pi_setup_is_skipped();
+		pi_setup_use(pi_setup_load(".", true));
+	args.bare = pi_setup_here()->is_bare;
 	if (!args.json) /* a stage leaves that to its agent */
-		pi_setup_report();
+		pi_setup_report(getenv("PI_SESSION_FILE"));
 	if (args.status) {
 		print_status(pi_setup_here());
 		return EXIT_OK;

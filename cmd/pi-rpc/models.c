@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "agent/next_model.h"
 #include "base/alloc.h"
 #include "commands.h"
 #include "pi/setup.h"
@@ -43,7 +42,6 @@ static json_t *describe(struct rpc *rpc, const char *name, struct buf *error)
 {
 	struct settings *settings = &rpc->setup.settings;
 
-	next_model_fill(settings, rpc->session);
 	const char *level = settings_text(settings, SET_THINKING);
 	if (!name)
 		name = settings_text(settings, SET_MODEL);

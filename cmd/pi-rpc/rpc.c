@@ -7,8 +7,12 @@
 
 void rpc_refresh(struct rpc *rpc, struct buf *error)
 {
-	setup_release(&rpc->setup);
-	setup_preview(&rpc->setup, &rpc->settings, rpc->session, rpc->origin, error);
+	const struct resolve_input input = { &rpc->settings, rpc->origin, rpc->session, NULL,
+					     true };
+
+	resolved_release(&rpc->setup);
+	if (!resolve(&rpc->setup, &input, error))
+		resolved_enter(&rpc->setup, error);
 }
 
 struct rpc_call rpc_defer(struct rpc_call *call)

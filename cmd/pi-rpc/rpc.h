@@ -2,7 +2,7 @@
 #ifndef PI_RPC_RPC_H
 #define PI_RPC_RPC_H
 
-#include "agent/setup.h"
+#include "agent/resolve.h"
 #include "front/client.h"
 #include "proc/toolkit_command.h"
 
@@ -38,8 +38,8 @@ struct rpc {
 	struct settings
 		settings; /* of flags and commands; they outweigh what a session remembers */
 
-	struct setup setup; /* in force, as of the current command */
-	char *origin;       /* the directory that the flags were typed in */
+	struct resolved setup; /* in force, as of the current command */
+	char *origin;          /* the directory that the flags were typed in */
 
 	struct client client;
 	struct run run;

@@ -17,7 +17,7 @@
 static char *new_path(const struct rpc *rpc, struct buf *error)
 {
 	char *path = session_path_choose(
-		&(struct session_options){ .no_session = rpc->keeps_no_session }, error);
+		&(struct session_options){ .no_session = rpc->keeps_no_session }, ".", error);
 
 	if (!path || rpc->keeps_no_session || !rpc->session_folder)
 		return path;
@@ -62,7 +62,7 @@ void sessions_open(struct rpc *rpc, const struct session_options *options, struc
 
 	rpc->keeps_no_session = options->no_session;
 	rpc->session_is_ours = !is_named;
-	rpc->session = is_named ? setup_choose_session(options, &rpc->settings, error)
+	rpc->session = is_named ? resolve_session_path(options, &rpc->settings, error)
 				: new_path(rpc, error);
 	check(rpc->session, error);
 }
@@ -99,7 +99,7 @@ void do_new_session(struct rpc *rpc, struct rpc_call *call)
 {
 	char *path = new_path(rpc, &call->error);
 
-	if (path && rpc->setup.profile_name && !rpc->setup.is_default_profile)
+	if (path && rpc->setup.profile && !rpc->setup.is_default_profile)
 		rpc_tell_session(rpc, WORDS("pi-ctl", "fork", path, "--empty"), NULL, &call->error);
 	move_to(rpc, call, path, true);
 }

@@ -57,9 +57,9 @@ char *dirs_join(struct span folder, const char *rest)
 	return xformat("%.*s/%s", (int)folder.len, folder.data, rest);
 }
 
-char *dirs_absolute(const char *path)
+char *dirs_absolute_in(const char *folder, const char *path)
 {
-	char *cwd = *path == '/' ? NULL : realpath(".", NULL);
+	char *cwd = *path == '/' ? NULL : folder ? xstrdup(folder) : realpath(".", NULL);
 	char *absolute = *path == '~' ? dirs_expand(path) : NULL;
 
 	if (!absolute || *absolute != '/') {
@@ -69,6 +69,11 @@ char *dirs_absolute(const char *path)
 	}
 	free(cwd);
 	return absolute;
+}
+
+char *dirs_absolute(const char *path)
+{
+	return dirs_absolute_in(NULL, path);
 }
 
 struct span dirs_parent(struct span path)

@@ -17,6 +17,8 @@ char *dirs_pi(const char *rest);
 char *dirs_expand(const char *path);
 /* The same, and a relative path is joined to the working directory. Never NULL. */
 char *dirs_absolute(const char *path);
+/* The same, but joined to `folder` unless that is NULL. */
+char *dirs_absolute_in(const char *folder, const char *path);
 char *dirs_join(struct span folder, const char *rest);
 /* The part of a tidy path that names its parent; empty for the root or a bare name. */
 struct span dirs_parent(struct span path);

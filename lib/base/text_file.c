@@ -71,11 +71,16 @@ static bool looks_like_path(const char *argument)
 		(suffix && (!strcmp(suffix, ".md") || !strcmp(suffix, ".txt"))));
 }
 
-bool text_file_or_literal(const char *argument, struct buf *out, struct buf *error)
+bool text_file_is_meant(const char *argument, const char *path)
 {
 	struct stat status;
 
-	if (stat(argument, &status) == 0 ? !S_ISDIR(status.st_mode) : looks_like_path(argument))
+	return stat(path, &status) == 0 ? !S_ISDIR(status.st_mode) : looks_like_path(argument);
+}
+
+bool text_file_or_literal(const char *argument, struct buf *out, struct buf *error)
+{
+	if (text_file_is_meant(argument, argument))
 		return text_file_read(argument, out, error);
 	buf_add_text(out, argument);
 	return true;

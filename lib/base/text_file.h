@@ -17,5 +17,7 @@ bool text_file_decode(const char *path, struct span bytes, struct buf *out, stru
 bool text_file_read(const char *path, struct buf *out, struct buf *error);
 /* For a TEXT|FILE argument: the text of the file that it names, else the argument itself. */
 bool text_file_or_literal(const char *argument, struct buf *out, struct buf *error);
+/* Whether such an argument means the file, when that file would be at `path`. */
+bool text_file_is_meant(const char *argument, const char *path);
 
 #endif

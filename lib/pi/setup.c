@@ -110,12 +110,6 @@ static json_t *read_settings(struct pi_setup *setup, char *path)
 	return settings;
 }
 
-void pi_setup_skip(void)
-{
-	setenv("PI_BARE", "1", 1);
-	pi_setup_forget();
-}
-
 bool pi_setup_is_skipped(void)
 {
 	const char *value = getenv("PI_BARE");
@@ -252,42 +246,41 @@ void pi_setup_export_shell(void)
 	free(shell);
 }
 
-void pi_setup_report(void)
-{
-	const struct pi_setup *setup = pi_setup_here();
-
-	for (size_t i = 0; i < json_array_size(setup->notices); i++)
-		complain_once("%s", json_string_value(json_array_get(setup->notices, i)));
-}
-
 /* FILE.d/told has a line for each. Where it can't be kept, everything is news. */
-static bool is_news(struct span line)
+static void tell_once(const char *session, const char *text)
 {
-	const char *session = getenv("PI_SESSION_FILE");
+	char *line = xformat("%s\n", text);
 	char *path = session ? xformat("%s.d/told", session) : NULL;
 	int fd = path ? open(path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600) : -1;
 	struct buf told = { 0 };
 
 	file_read_all(fd, &told, FILE_SIZE_MAX);
-	bool news = !span_find(buf_span(&told), line);
-	if (news)
-		file_write_all(fd, line);
+	if (!span_find(buf_span(&told), span_of(line))) {
+		file_write_all(fd, span_of(line));
+		complain("%s", line);
+	}
 	file_close(&fd);
 	buf_release(&told);
 	free(path);
-	return news;
+	free(line);
 }
 
 void complain_once(const char *format, ...)
 {
-	struct buf line = { 0 };
+	struct buf text = { 0 };
 	va_list args;
 
 	va_start(args, format);
-	buf_vprintf(&line, format, args);
+	buf_vprintf(&text, format, args);
 	va_end(args);
-	buf_add_char(&line, '\n');
-	if (is_news(buf_span(&line)))
-		complain("%s", line.data);
-	buf_release(&line);
+	tell_once(getenv("PI_SESSION_FILE"), buf_text(&text));
+	buf_release(&text);
+}
+
+void pi_setup_report(const char *session)
+{
+	const struct pi_setup *setup = pi_setup_here();
+
+	for (size_t i = 0; i < json_array_size(setup->notices); i++)
+		tell_once(session, json_string_value(json_array_get(setup->notices, i)));
 }

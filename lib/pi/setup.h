@@ -9,7 +9,7 @@
 
 struct pi_setup {
 	bool is_bare; /* no file was read, and every other field is empty */
-	char *cwd; /* a real path; NULL if there is none */
+	char *cwd;    /* a real path; NULL if there is none */
 	enum trust trust;
 	/* Arrays of paths. A front end asks about trust when it is undecided and there are
 	 * project_files; skill_folders are the .agents/skills among them, nearest first. */
@@ -28,8 +28,7 @@ void pi_setup_free(struct pi_setup *setup);
  * pi-tool. The list owns them. */
 void pi_setup_add_variables(const struct pi_setup *setup, struct list *variables);
 
-/* For --bare: from now on the setup is empty, in this program and in all that it starts. */
-void pi_setup_skip(void);
+/* Whether $PI_BARE was inherited. */
 bool pi_setup_is_skipped(void);
 
 /* The setup of this process, which all the functions below are about. It is the one last given to
@@ -51,8 +50,8 @@ char *pi_setup_project_path(const char *name);
 /* Whether the user, or a trusted project, has a file of this name. */
 bool pi_setup_has_file(const char *name);
 
-/* Passes each of its notices to complain_once(). */
-void pi_setup_report(void);
+/* Prints the notices that the session (optional) has not been told yet. */
+void pi_setup_report(const char *session);
 /* complain(), unless the session in $PI_SESSION_FILE has been told this already. */
 void complain_once(const char *format, ...) PRINTF_LIKE(1);
 

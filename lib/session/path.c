@@ -125,18 +125,18 @@ void session_path_remember(const char *path, const char *directory)
 	free(link);
 }
 
-static char *latest_here(void)
+static char *latest_in(const char *directory)
 {
-	char *link = latest_link(".");
+	char *link = latest_link(directory);
 	char *path = link ? realpath(link, NULL) : NULL;
 
 	free(link);
 	return path;
 }
 
-static char *latest_or_new(struct buf *error)
+static char *latest_or_new(const char *directory, struct buf *error)
 {
-	char *path = latest_here();
+	char *path = latest_in(directory);
 
 	return path ? path : session_path_new(error);
 }
@@ -163,7 +163,8 @@ static char *temporary(struct buf *error)
 	return path;
 }
 
-char *session_path_choose(const struct session_options *options, struct buf *error)
+char *session_path_choose(const struct session_options *options, const char *directory,
+			  struct buf *error)
 {
 	if ((options->session != NULL) + options->continue_latest + options->no_session > 1) {
 		buf_add_text(error, "give only one of --session, --continue and --no-session");
@@ -173,7 +174,7 @@ char *session_path_choose(const struct session_options *options, struct buf *err
 		return session_path_of(options->session, error);
 	if (options->no_session)
 		return temporary(error);
-	return options->continue_latest ? latest_or_new(error) : session_path_new(error);
+	return options->continue_latest ? latest_or_new(directory, error) : session_path_new(error);
 }
 
 /* Adds the sessions of the agents that run in `cwd`, or with NULL anywhere. */
@@ -194,7 +195,7 @@ static char *likeliest(bool or_latest, struct buf *error)
 	struct list paths = { 0 };
 
 	list_agents(running, cwd, &paths);
-	char *latest = or_latest && !paths.count ? latest_here() : NULL;
+	char *latest = or_latest && !paths.count ? latest_in(".") : NULL;
 	if (latest)
 		list_add(&paths, latest);
 	if (!paths.count)

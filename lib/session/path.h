@@ -17,8 +17,10 @@ extern const struct option session_option_table[];
 char *session_path_of(const char *name_or_path, struct buf *error);
 /* A name that no session has yet. */
 char *session_path_new(struct buf *error);
-/* For a run: -s, -c, a new session, or with --no-session one in a new temporary folder. */
-char *session_path_choose(const struct session_options *options, struct buf *error);
+/* For a run: -s, -c in `directory`, a new session, or with --no-session one in a new temporary
+ * folder. */
+char *session_path_choose(const struct session_options *options, const char *directory,
+			  struct buf *error);
 /* For commands about an agent: `given` (-s), else $PI_SESSION_FILE, else the one agent running in
  * this directory, else with `or_latest` the one that -c takes, else the only one running. */
 char *session_path_find(const char *given, bool or_latest, struct buf *error);

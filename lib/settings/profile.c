@@ -7,14 +7,12 @@
 
 #include "base/alloc.h"
 #include "base/dirs.h"
-#include "base/file.h"
 #include "base/near.h"
-#include "base/platform.h"
 #include "base/text_file.h"
 
 enum { PROFILE_SIZE_MAX = 1024 * 1024, INCLUDES_MAX = 64 };
 
-/* One file that is being read, with its folder as the working directory. */
+/* One file that is being read. */
 struct reading {
 	const char *path, *folder;
 	const struct reading *includer;
@@ -51,24 +49,24 @@ bool profile_exists(const char *reference)
 	return exists;
 }
 
-static char *reference_of(const char *typed)
+/* A bare word never names a local file, which any checkout could supply. */
+static bool names_a_profile(const char *typed)
 {
-	/* A bare word never names a local file, which any checkout could supply. */
-	bool is_name = profile_is_name(typed) && (!strchr(typed, '.') || profile_exists(typed));
-
-	return is_name ? xstrdup(typed) : dirs_absolute(typed);
+	return profile_is_name(typed) && (!strchr(typed, '.') || profile_exists(typed));
 }
 
 void profile_resolve_flag(struct settings *flags)
 {
-	if (!settings_count(flags, SET_PROFILE))
+	const char *typed = settings_text(flags, SET_PROFILE);
+
+	if (!typed || names_a_profile(typed))
 		return;
-	char *reference = reference_of(settings_text(flags, SET_PROFILE));
-	settings_put(flags, SET_PROFILE, reference, ORIGIN_FLAG);
-	free(reference);
+	char *path = dirs_absolute(typed);
+	settings_put(flags, SET_PROFILE, path, ORIGIN_FLAG);
+	free(path);
 }
 
-static int read_file(const struct reading *includer, const char *reference, struct buf *error);
+static bool read_file(const struct reading *includer, const char *reference, struct buf *error);
 
 static bool find_option(const char *name, enum setting_id *found, struct buf *error)
 {
@@ -89,43 +87,48 @@ static bool find_option(const char *name, enum setting_id *found, struct buf *er
 	return false;
 }
 
-static int take_option(const struct reading *reading, const char *name, const char *value,
-		       const char *origin, struct buf *error)
+/* A bare name is looked for beside the including file first. */
+static bool include(const struct reading *reading, const char *typed, struct buf *error)
+{
+	char *beside = dirs_absolute_in(reading->folder, typed);
+	bool is_beside = access(beside, F_OK) == 0 && strcmp(beside, reading->path) != 0;
+	bool is_read =
+		read_file(reading, is_beside || !names_a_profile(typed) ? beside : typed, error);
+
+	free(beside);
+	return is_read;
+}
+
+static bool take_option(const struct reading *reading, const char *name, const char *value,
+			const char *origin, struct buf *error)
 {
 	enum setting_id id;
 
 	if (!find_option(name, &id, error))
-		return -1;
-	const struct setting *setting = &setting_table[id];
-	if (setting->kind == OPTION_FLAG && *value) {
+		return false;
+	bool takes_value = setting_table[id].kind != OPTION_FLAG;
+	if (*value && !takes_value) {
 		buf_printf(error, "%s takes no value; remove '%.80s'", name, value);
-		return -1;
+		return false;
 	}
-	if (setting->kind != OPTION_FLAG && !*value) {
-		buf_printf(error, "%s needs a value: %s", name, setting->value);
-		return -1;
+	if (!*value && takes_value) {
+		buf_printf(error, "%s needs a value: %s", name, setting_table[id].value);
+		return false;
 	}
-	if (id == SET_PROFILE) {
-		bool is_beside = profile_is_name(value) && access(value, F_OK) == 0 &&
-				 strcmp(strrchr(reading->path, '/') + 1, value) != 0;
-		char *reference = is_beside ? dirs_absolute(value) : reference_of(value);
-		int result = read_file(reading, reference, error);
-
-		free(reference);
-		return result;
-	}
-	if (settings_parse(reading->settings, id, *value ? value : NULL, origin, reading->folder,
-			   error) < 0)
-		return -1;
+	if (id == SET_PROFILE)
+		return include(reading, value, error);
+	if (!settings_parse(reading->settings, id, *value ? value : NULL, origin, reading->folder,
+			    error))
+		return false;
 	/* pi-tool would tell only once the run has begun. */
 	if (id != SET_TOOL_DIR || access(settings_text(reading->settings, id), F_OK) == 0)
-		return 0;
+		return true;
 	buf_printf(error, "%s: %s", value, strerror(errno));
-	return -1;
+	return false;
 }
 
-static int take_line(const struct reading *reading, struct span line, size_t number,
-		     struct buf *error)
+static bool take_line(const struct reading *reading, struct span line, size_t number,
+		      struct buf *error)
 {
 	char *text = span_copy(span_starts_with(line, "--") ? span_from(line, 2) : line);
 	char *origin = xformat("%s, line %zu", reading->path, number);
@@ -136,82 +139,81 @@ static int take_line(const struct reading *reading, struct span line, size_t num
 	value += *value == '=';
 	value += strspn(value, " \t");
 	*name_end = '\0';
-	int result = take_option(reading, text, value, origin, &why);
-	if (result < 0)
+	bool is_taken = take_option(reading, text, value, origin, &why);
+	if (!is_taken)
 		buf_printf(error, "%s: %s", origin, why.data);
 	buf_release(&why);
 	free(origin);
 	free(text);
-	return result;
+	return is_taken;
 }
 
-static int take_lines(const struct reading *reading, struct span text, struct buf *error)
+static bool take_lines(const struct reading *reading, struct span text, struct buf *error)
 {
-	int cwd = platform_open_cwd();
-	int result = cwd < 0 ? -1 : chdir(reading->folder);
 	struct span line;
 
-	if (result < 0)
-		buf_printf(error, "cannot enter %s: %s", reading->folder, strerror(errno));
-	for (size_t number = 1; result == 0 && span_next_line(&text, &line); number++)
-		if ((line = span_trim(line)).len && line.data[0] != '#')
-			result = take_line(reading, line, number, error);
-	if (cwd >= 0 && fchdir(cwd) < 0)
-		die(EXIT_ERROR, "cannot return to the working directory: %s", strerror(errno));
-	file_close(&cwd);
-	return result;
+	for (size_t number = 1; span_next_line(&text, &line); number++) {
+		line = span_trim(line);
+		if (line.len && line.data[0] != '#' && !take_line(reading, line, number, error))
+			return false;
+	}
+	return true;
+}
+
+static bool is_being_read(const struct reading *reading, const char *path)
+{
+	return reading->path &&
+	       (!strcmp(reading->path, path) || is_being_read(reading->includer, path));
 }
 
 /* Returns the real path of a file that may be read now, or NULL. */
-static char *locate(const struct reading *includer, const char *reference, struct buf *error)
+static char *locate(const struct reading *includer, const char *named, struct buf *error)
 {
-	char *given = path_of(reference);
-	char *path = given ? realpath(given, NULL) : NULL;
+	char *path = realpath(named, NULL);
 	struct stat status;
 
-	if (!given || stat(given, &status) < 0)
+	if (stat(named, &status) < 0)
 		buf_printf(error,
 			   "cannot read the profile %s: %s; create it, or name a file by a path "
 			   "with a slash",
-			   given ? given : reference, given ? strerror(errno) : "HOME is not set");
+			   named, strerror(errno));
 	else if (!path || !S_ISREG(status.st_mode) || status.st_size > PROFILE_SIZE_MAX)
-		buf_printf(error, "the profile %s must be a plain file of at most 1 MiB", given);
+		buf_printf(error, "the profile %s must be a plain file of at most 1 MiB", named);
 	else if ((*includer->includes_left)-- < 0)
 		buf_printf(error, "a profile may include at most %d others", INCLUDES_MAX);
-	for (const struct reading *outer = includer; !error->len && outer->path;
-	     outer = outer->includer)
-		if (!strcmp(outer->path, path))
-			buf_printf(error, "%s includes itself, in a cycle; remove this line", path);
-	free(given);
-	if (!error->len)
+	else if (is_being_read(includer, path))
+		buf_printf(error, "%s includes itself, in a cycle; remove this line", path);
+	else
 		return path;
 	free(path);
 	return NULL;
 }
 
-static int read_file(const struct reading *includer, const char *reference, struct buf *error)
+static bool read_file(const struct reading *includer, const char *reference, struct buf *error)
 {
-	char *path = locate(includer, reference, error);
+	char *named = path_of(reference), *path = named ? locate(includer, named, error) : NULL;
 	struct buf text = { 0 };
-	int result = path && text_file_read(path, &text, error) ? 0 : -1;
+	bool is_read = path && text_file_read(path, &text, error);
 
-	if (result == 0) {
+	if (!named)
+		buf_printf(error, "cannot read the profile %s: HOME is not set", reference);
+	if (is_read) {
 		char *folder = span_copy(dirs_parent(span_of(path)));
 		const struct reading reading = { path, folder, includer, includer->settings,
 						 includer->includes_left };
-		char *named = path_of(reference);
 
-		settings_parse(reading.settings, SET_PROFILE_FILE, named, path, NULL, error);
-		free(named);
-		result = take_lines(&reading, buf_span(&text), error);
+		is_read = settings_parse(reading.settings, SET_PROFILE_FILE, named, path, NULL,
+					 error) &&
+			  take_lines(&reading, buf_span(&text), error);
 		free(folder);
 	}
 	buf_release(&text);
 	free(path);
-	return result;
+	free(named);
+	return is_read;
 }
 
-int profile_read(const char *reference, struct settings *settings, struct buf *error)
+bool profile_read(const char *reference, struct settings *settings, struct buf *error)
 {
 	int includes_left = INCLUDES_MAX;
 

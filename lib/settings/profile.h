@@ -9,9 +9,9 @@ bool profile_is_name(const char *reference);
 bool profile_exists(const char *reference);
 /* Makes the value of --profile a name or an absolute path, to mean the same in any directory. */
 void profile_resolve_flag(struct settings *flags);
-/* Adds its settings, and those of the profiles that it includes. Returns -1 after appending the
+/* Adds its settings, and those of the profiles that it includes. Returns false after appending the
  * file, the line and the fix to *error. */
-int profile_read(const char *reference, struct settings *settings, struct buf *error);
+bool profile_read(const char *reference, struct settings *settings, struct buf *error);
 /* Appends settings as a profile whose comments say where each came from. */
 void profile_write(const struct settings *settings, struct buf *out);
 

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text_file.h"
-#include "pi/setup.h"
+#include "pi/settings_file.h"
 #include "proc/stage.h"
 
 static struct option option_of(const struct setting *setting)
@@ -23,7 +23,7 @@ static void take_flag(void *settings, const struct option *option, const char *v
 	enum setting_id id;
 
 	if (setting_find(option->name, &id) &&
-	    settings_parse(settings, id, value, ORIGIN_FLAG, NULL, &error) < 0)
+	    !settings_parse(settings, id, value, ORIGIN_FLAG, NULL, &error))
 		die(EXIT_USAGE, "%s", error.data);
 }
 
@@ -85,20 +85,16 @@ void settings_put(struct settings *settings, enum setting_id id, const char *val
 
 /* A file that can be read again is passed on by name, as its text may not fit in an argument. Its
  * stamp makes the value differ once the file does. */
-static void note_file(json_t *value, const char *typed)
+static void note_file(json_t *value, const char *named)
 {
-	char *path = realpath(typed, NULL);
+	char *path = realpath(named, NULL);
 	struct stat status;
 
-	if (path && stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
-		char *named = dirs_absolute(typed);
-
+	if (path && stat(path, &status) == 0 && S_ISREG(status.st_mode))
 		json_object_update_new(value, json_pack("{s:o, s:o, s:I}", "typed",
 							json_string_nocheck(path), "file",
 							json_string_nocheck(named), "stamp",
 							(json_int_t)file_stamp(&status)));
-		free(named);
-	}
 	free(path);
 }
 
@@ -116,71 +112,80 @@ static void pass_marker(const char **command, struct buf *out)
 	*command += strlen(STAGE_RESIDENT);
 }
 
-static int interpret(const struct setting *setting, const char *typed, const char *profile_folder,
-		     struct buf *text, struct buf *error)
+/* A copy of a command from a profile, which first tells the shell the profile's folder. */
+static char *with_profile_folder(const char *command, const char *folder)
 {
-	if (setting->traits & SETTING_TEXT_OR_FILE)
-		return text_file_or_literal(typed, text, error) ? 0 : -1;
-	if (profile_folder && is_command(setting)) {
-		pass_marker(&typed, text);
-		buf_add_text(text, STAGE_PROFILE_LINE);
-		path_add_quoted(text, profile_folder);
-		buf_add_char(text, '\n');
-	}
-	buf_add_text(text, typed);
-	return 0;
+	struct buf text = { 0 };
+
+	pass_marker(&command, &text);
+	buf_add_text(&text, STAGE_PROFILE_LINE);
+	path_add_quoted(&text, folder);
+	buf_printf(&text, "\n%s", command);
+	return text.data;
 }
 
-/* A copy in which any path is absolute. */
-static char *anchor(const struct setting *setting, const char *typed)
+/* A copy of a value in which any path is absolute. */
+static char *with_absolute_path(enum setting_id id, const char *typed, const char *folder)
 {
 	struct span text = span_of(typed);
-	bool is_grant = (setting->traits & SETTING_GRANT) &&
+	bool is_grant = setting_has(id, SETTING_GRANT) &&
 			(span_starts_with(text, "read:") || span_starts_with(text, "write:"));
-	int tag = is_grant ? (int)strcspn(typed, ":") + 1 : 0;
+	int tag_len = is_grant ? (int)strcspn(typed, ":") + 1 : 0;
+	char *path = dirs_absolute_in(folder, typed + tag_len);
+	bool is_path = (is_grant && typed[tag_len]) || setting_has(id, SETTING_PATH);
+	char *value = is_path ? xformat("%.*s%s", tag_len, typed, path) : xstrdup(typed);
 
-	if (!(is_grant && typed[tag]) && !(setting->traits & SETTING_PATH) &&
-	    !((setting->traits & SETTING_TEXT_OR_FILE) && span_starts_with(text, "~/")))
-		return xstrdup(typed);
-	char *path = dirs_absolute(typed + tag), *anchored = xformat("%.*s%s", tag, typed, path);
 	free(path);
-	return anchored;
+	return value;
 }
 
-int settings_parse(struct settings *settings, enum setting_id id, const char *typed,
-		   const char *origin, const char *profile_folder, struct buf *error)
+static bool put_text_or_file(struct settings *settings, enum setting_id id, const char *typed,
+			     const char *origin, const char *folder, struct buf *error)
+{
+	char *path = dirs_absolute_in(folder, typed);
+	bool is_file = span_starts_with(span_of(typed), "~/") || text_file_is_meant(typed, path);
+	struct buf text = { 0 };
+	bool is_good = !is_file || text_file_read(path, &text, error);
+
+	if (is_good)
+		settings_put(settings, id, is_file ? buf_text(&text) : typed, origin);
+	if (is_good && is_file)
+		note_file(last_value(settings, id), path);
+	buf_release(&text);
+	free(path);
+	return is_good;
+}
+
+bool settings_parse(struct settings *settings, enum setting_id id, const char *typed,
+		    const char *origin, const char *profile_folder, struct buf *error)
 {
 	const struct setting *setting = &setting_table[id];
 	const struct option option = option_of(setting);
-	bool may_be_file = setting->traits & (SETTING_PATH | SETTING_TEXT_OR_FILE);
-	struct buf text = { 0 };
 
 	if (!options_check(&option, typed, error))
-		return -1;
-	if (setting->at_once)
-		setting->at_once();
+		return false;
 	if (setting->means.value) {
 		settings_put(settings, setting->means.id, setting->means.value, origin);
 		json_object_set_new(last_value(settings, setting->means.id), "firm", json_true());
-		return 0;
+		return true;
 	}
 	/* --no-tools outweighs --tools, in either order. */
 	const json_t *before = last_value(settings, id);
 	if (json_get_flag(before, "firm") && json_member_is(before, "origin", origin))
-		return 0;
-	char *given = anchor(setting, typed ? typed : "");
-	int result = interpret(setting, given, profile_folder, &text, error);
-	if (result == 0) {
-		settings_put(settings, id, buf_text(&text), origin);
-		if (is_command(setting))
-			json_object_set_new(last_value(settings, id), "typed",
-					    json_string_nocheck(given));
-		if (may_be_file)
-			note_file(last_value(settings, id), given);
-	}
-	buf_release(&text);
-	free(given);
-	return result;
+		return true;
+	if (setting_has(id, SETTING_TEXT_OR_FILE))
+		return put_text_or_file(settings, id, typed, origin, profile_folder, error);
+
+	char *value = profile_folder && is_command(setting)
+			      ? with_profile_folder(typed, profile_folder)
+			      : with_absolute_path(id, typed ? typed : "", profile_folder);
+	settings_put(settings, id, value, origin);
+	if (is_command(setting))
+		json_object_set_new(last_value(settings, id), "typed", json_string_nocheck(typed));
+	if (setting_has(id, SETTING_PATH))
+		note_file(last_value(settings, id), value);
+	free(value);
+	return true;
 }
 
 /* Whether the command starts with a relative path, as ./check and bin/check do. */
@@ -249,11 +254,12 @@ void settings_put_stored(struct settings *settings, const json_t *stored)
 	}
 }
 
-void settings_fill_from_setup(struct settings *settings)
+void settings_fill_from_pi(struct settings *settings, json_t *pi_settings)
 {
 	FOR_EACH_SETTING (id) {
 		const struct setting *setting = &setting_table[id];
-		const json_t *value = setting->setup_key ? pi_setup_get(setting->setup_key) : NULL;
+		const json_t *value =
+			setting->pi_key ? pi_settings_get(pi_settings, setting->pi_key) : NULL;
 
 		if (!value || settings_count(settings, id))
 			continue;
@@ -262,7 +268,7 @@ void settings_fill_from_setup(struct settings *settings)
 			     json_is_boolean(value)  ? json_is_true(value) ? "on" : "off"
 			     : json_is_string(value) ? json_string_value(value)
 						     : number,
-			     ORIGIN_SETUP);
+			     ORIGIN_PI);
 		free(number);
 	}
 }
@@ -338,11 +344,6 @@ void settings_blame(const struct settings *settings, enum setting_id id, struct 
 		buf_printf(error, " (%s is set in %s)", setting_table[id].name, origin);
 }
 
-const char *settings_file_at(const struct settings *settings, enum setting_id id, size_t index)
-{
-	return json_get_string(json_array_get(settings->given[id], index), "file", NULL);
-}
-
 const char *settings_typed_at(const struct settings *settings, enum setting_id id, size_t index)
 {
 	return json_get_string(json_array_get(settings->given[id], index), "typed",
@@ -364,6 +365,21 @@ void settings_add_flags(const struct settings *settings, unsigned traits, struct
 				list_add(words, setting->traits & SETTING_TEXT_OR_FILE
 							? settings_typed_at(settings, id, index)
 							: json_get_string(value, "value", ""));
+		}
+	}
+}
+
+void settings_add_files(const struct settings *settings, unsigned traits, const char *lead,
+			struct list *words)
+{
+	FOR_EACH_SETTING (id) {
+		for (size_t i = 0; setting_has(id, traits) && i < settings_count(settings, id);
+		     i++) {
+			const json_t *value = json_array_get(settings->given[id], i);
+			const char *file = json_get_string(value, "file", NULL);
+
+			if (file)
+				list_add(words, xformat("%s%s", lead, file));
 		}
 	}
 }

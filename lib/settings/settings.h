@@ -7,7 +7,8 @@
 #include "json/json.h"
 
 #define ORIGIN_FLAG "the command line"
-#define ORIGIN_SETUP "settings.json"
+#define ORIGIN_PI "settings.json"
+#define ORIGIN_SESSION "the session"
 #define ORIGIN_STORED "pi-ctl set"
 
 /* Starts as { 0 }. */
@@ -23,17 +24,17 @@ struct option_set settings_flags(struct settings *settings, const char *title, u
 		settings_flags(settings, "Agent", SETTING_AGENT),                                  \
 		settings_flags(settings, "Stages", SETTING_STAGE)
 
-/* Takes a value as a person typed it, or NULL for a flag. Returns -1 after appending what is wrong
- * with it to *error. profile_folder is NULL unless a profile gave it. */
-int settings_parse(struct settings *settings, enum setting_id id, const char *typed,
-		   const char *origin, const char *profile_folder, struct buf *error);
+/* Takes a value as a person typed it, or NULL for a flag. Returns false after appending what is
+ * wrong with it to *error. profile_folder is NULL unless a profile gave it. */
+bool settings_parse(struct settings *settings, enum setting_id id, const char *typed,
+		    const char *origin, const char *profile_folder, struct buf *error);
 /* Takes a value that is known to be good; NULL forgets all of the setting's values. */
 void settings_put(struct settings *settings, enum setting_id id, const char *value,
 		  const char *origin);
 /* Takes what `pi-ctl set` stored. Only live settings count, so that file can run no command. */
 void settings_put_stored(struct settings *settings, const json_t *stored);
 /* Gives the settings that have no value yet those of pi's settings.json. */
-void settings_fill_from_setup(struct settings *settings);
+void settings_fill_from_pi(struct settings *settings, json_t *pi_settings);
 void settings_merge(struct settings *settings, const struct settings *stronger);
 /* Gives a setting the values that it has in `source`, which may be none. */
 void settings_copy(struct settings *settings, const struct settings *source, enum setting_id id);
@@ -57,14 +58,16 @@ const char *settings_origin_at(const struct settings *settings, enum setting_id 
 /* Adds to an error where the setting was given, unless by a flag. Of a list, that is the value
  * which the error quotes. */
 void settings_blame(const struct settings *settings, enum setting_id id, struct buf *error);
-/* The file that the value names or was read from, with its links unresolved; or NULL. */
-const char *settings_file_at(const struct settings *settings, enum setting_id id, size_t index);
 /* What to type, in any directory, to get that value again. */
 const char *settings_typed_at(const struct settings *settings, enum setting_id id, size_t index);
 
 /* Adds, as flags for another program, the settings that have one of `traits`. The words last as
  * long as the values do. */
 void settings_add_flags(const struct settings *settings, unsigned traits, struct list *words);
+/* Adds `lead` and a path, as one word that the list owns, for each file that the settings with one
+ * of `traits` name or were read from. Links are left unresolved. */
+void settings_add_files(const struct settings *settings, unsigned traits, const char *lead,
+			struct list *words);
 /* Sets the fields of a `pi-ctl state` record that settings decide. */
 void settings_show(const struct settings *settings, json_t *state);
 /* A new array of the names in a value such as "read, grep". */

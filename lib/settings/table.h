@@ -94,6 +94,8 @@ enum setting_trait {
 	SETTING_PROMPT = 1 << 8,  /* is a flag of pi-prompt too */
 	SETTING_GUARD = 1 << 9,   /* a run that lacks it says so, if the last run had it */
 	SETTING_GRANT = 1 << 10,  /* may be read:PATH or write:PATH, whose path is made absolute */
+	SETTING_PROTECTED =
+		1 << 11, /* may name a file that shapes later runs, so guards protect it */
 };
 
 struct setting {
@@ -104,12 +106,11 @@ struct setting {
 	unsigned traits;
 	const char *fallback;  /* optional: its value when nobody gives one */
 	const char *state_key; /* optional: its name in `pi-ctl state` */
-	const char *setup_key; /* optional: its name in pi's settings.json */
+	const char *pi_key;    /* optional: its name in pi's settings.json */
 	struct {
 		enum setting_id id;
 		const char *value;
-	} means;               /* optional: this flag is short for another setting's value */
-	void (*at_once)(void); /* optional: what giving it does to this whole process */
+	} means; /* optional: this flag is short for another setting's value */
 };
 
 extern const struct setting setting_table[SETTING_COUNT];

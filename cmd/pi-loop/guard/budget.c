@@ -13,16 +13,6 @@ static bool abort_when_due(struct watch *timer)
 	return true;
 }
 
-void budget_hand_down(const struct budget *budget)
-{
-	const char *limit = settings_text(budget->settings, SET_MAX_COST);
-
-	if (limit)
-		setenv(MAX_COST_VARIABLE, limit, 1);
-	else
-		unsetenv(MAX_COST_VARIABLE);
-}
-
 void budget_start(struct budget *budget)
 {
 	const char *duration = settings_text(budget->settings, SET_MAX_TIME);

@@ -6,8 +6,6 @@
 #include "session/session.h"
 #include "settings/settings.h"
 
-#define MAX_COST_VARIABLE "PI_MAX_COST"
-
 struct budget {
 	struct halt *halt;
 	const struct settings *settings;
@@ -17,8 +15,6 @@ struct budget {
 	struct watch timer;
 };
 
-/* Tells the stages that start from now on, for the sake of sub-agents. */
-void budget_hand_down(const struct budget *budget);
 /* Starts a run's count. When its time is up, the run is aborted with EXIT_BUDGET. */
 void budget_start(struct budget *budget);
 void budget_stop_clock(struct budget *budget);

@@ -19,6 +19,7 @@ int checkpoint_begin(struct checkpoint *checkpoint, const struct halt *halt, str
 {
 	/* It gets our output so as to know that file, and leave it out. */
 	const struct spawn how = { .fds = { 0, STDOUT_FILENO, STDERR_FILENO, JOB_OUTPUT },
+				   .env = halt->host.env->items,
 				   .new_session = true };
 	struct list words = { 0 };
 

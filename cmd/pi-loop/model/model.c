@@ -1,6 +1,6 @@
 #include "model/model.h"
 
-#include <stdlib.h>
+#include "agent/resolve.h"
 
 void model_start(struct model *model, struct stage_host *host)
 {
@@ -22,18 +22,17 @@ static json_t *describe_new(struct model *model, json_t *choice, struct buf *err
 
 	if (!reply || json_member_is(reply, "type", "model"))
 		return reply;
+	setting_find(json_get_string(reply, "option", "model"), &model->setting_at_fault);
 	buf_add_text(error, json_get_string(json_object_get(reply, "error"), "errorMessage",
 					    "the llm stage cannot describe the model"));
 	json_decref(reply);
 	return NULL;
 }
 
-static json_t *choice_of(const struct model *model, const char *name)
+static json_t *choice_of(const char *name, const char *thinking)
 {
-	const char *level = settings_text(model->settings, SET_THINKING);
-
 	return json_pack("{s:o*, s:s*}", "model", name ? json_text(span_of(name)) : NULL,
-			 "thinkingLevel", level ? level : session_thinking_level(model->session));
+			 "thinkingLevel", thinking);
 }
 
 static void take_window(struct model *model, int64_t window)
@@ -62,18 +61,18 @@ static void take_description(struct model *model, const json_t *described)
 }
 
 /* With nothing chosen, a session stays with the model that it last used, if that can be had. */
-static json_t *describe_first_usable(struct model *model, const char *name, struct buf *error)
+static json_t *describe_first_usable(struct model *model, struct model_choice wanted,
+				     struct buf *error)
 {
-	const char *last_used = model->session->model.data;
-
-	if (name || !last_used || settings_count(model->settings, SET_BASE_URL))
-		return describe_new(model, choice_of(model, name), error);
+	if (!wanted.is_from_session)
+		return describe_new(model, choice_of(wanted.name, wanted.thinking), error);
 
 	struct buf why_not = { 0 };
-	json_t *described = describe_new(model, choice_of(model, last_used), &why_not);
-	if (!described && (described = describe_new(model, choice_of(model, NULL), error)))
+	json_t *described = describe_new(model, choice_of(wanted.name, wanted.thinking), &why_not);
+	if (!described &&
+	    (described = describe_new(model, choice_of(NULL, wanted.thinking), error)))
 		complain("going on with %s, as this session's model, %s, cannot be used: %s",
-			 json_get_string(described, "model", ""), last_used, why_not.data);
+			 json_get_string(described, "model", ""), wanted.name, why_not.data);
 	buf_release(&why_not);
 	return described;
 }
@@ -97,19 +96,16 @@ static bool choose_for_replacement(struct model *model, json_t *choice, struct b
 /* Returns a new {model, thinkingLevel} for the requests, or NULL. */
 static json_t *choose(struct model *model, struct buf *error)
 {
-	const char *name = settings_text(model->settings, SET_MODEL);
-	const char *from_environment = getenv("PI_MODEL");
+	const struct model_choice wanted = resolve_model(model->settings, model->session);
 
-	if (!name && from_environment && *from_environment)
-		name = from_environment;
 	if (!settings_count(model->settings, SET_LLM_CMD)) {
-		json_t *described = describe_first_usable(model, name, error);
+		json_t *described = describe_first_usable(model, wanted, error);
 
 		if (described)
 			take_description(model, described);
 		return described;
 	}
-	json_t *choice = choice_of(model, name);
+	json_t *choice = choice_of(wanted.name, wanted.thinking);
 	if (choose_for_replacement(model, choice, error))
 		return choice;
 	json_decref(choice);

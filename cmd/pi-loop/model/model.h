@@ -14,6 +14,7 @@ struct model {
 	struct buf opening; /* the same as text, left open; empty until the next request */
 
 	/* What the stage has told us, in a description or on a reply's last line. */
+	enum setting_id setting_at_fault; /* the one to blame if it refused to describe the model */
 	bool can_describe;
 	bool is_unpriced; /* it was asked, and knew no price */
 	int64_t window;   /* 0 while unknown */

@@ -36,7 +36,10 @@ bool halt_open(struct halt *halt)
 	struct sigaction hangup;
 
 	buf_release(&halt->failure);
-	*halt = (struct halt){ .host.group = &halt->group, .deadline = NEVER };
+	*halt = (struct halt){
+		.host = { .group = &halt->group, .env = halt->host.env, .cwd = halt->host.cwd },
+		.deadline = NEVER
+	};
 	if (group_open(&halt->group, 0, true) < 0 || reactor_catch(SIGINT, on_signal, halt) < 0)
 		return false;
 	sigaction(SIGHUP, NULL, &hangup);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/remembered.h"
 #include "base/alloc.h"
 #include "base/path.h"
 #include "run/run_note.h"
@@ -13,15 +14,6 @@
 #include "session/presence.h"
 #include "session/spool.h"
 
-static void export_identity(const struct agent *agent)
-{
-	char pid[24];
-
-	snprintf(pid, sizeof(pid), "%ld", (long)getpid());
-	setenv("PI_LOOP_PID", pid, 1);
-	setenv("PI_SESSION_FILE", agent->path, 1);
-}
-
 int lifecycle_open(struct agent *agent, struct buf *error)
 {
 	if (!halt_open(&agent->halt)) {
@@ -29,18 +21,18 @@ int lifecycle_open(struct agent *agent, struct buf *error)
 		return EXIT_ERROR;
 	}
 	terminal_open(&agent->terminal, &agent->halt, &agent->events.observers);
-	if (!(agent->path = setup_choose_session(&agent->config->session, &agent->config->flags,
+	if (!(agent->path = resolve_session_path(&agent->config->session, &agent->config->flags,
 						 error)) ||
 	    !session_peek(agent->path, NULL, error))
 		return EXIT_USAGE;
-	export_identity(agent);
+	agent_identify(agent);
 	return !session_dir_open(&agent->dir, agent->path, true, error) ? EXIT_ERROR : EXIT_OK;
 }
 
 /* Under presence_lock(), so that pi-ctl finds either no run, or one that answers. */
-static int lock_session(struct agent *agent, struct setup *setup, struct buf *error)
+static int lock_session(struct agent *agent, struct resolved *setup, struct buf *error)
 {
-	const struct config *config = agent->config;
+	const struct resolve_input input = agent_resolve_input(agent);
 	int status = presence_begin_run(&agent->dir, error);
 
 	if (status)
@@ -52,8 +44,7 @@ static int lock_session(struct agent *agent, struct setup *setup, struct buf *er
 	} else {
 		agent->has_session = true;
 		agent->last_run = session_dir_last_run(&agent->dir);
-		status = setup_read(setup, &config->flags, agent->path, &agent->dir, config->origin,
-				    error);
+		status = resolve(setup, &input, error);
 	}
 	presence_unlock(&agent->dir);
 	return status;
@@ -82,12 +73,12 @@ static int load_session(struct agent *agent, struct buf *error)
 
 int lifecycle_take(struct agent *agent, struct buf *error)
 {
-	struct setup setup = { 0 };
+	struct resolved setup = { 0 };
 	int status = lock_session(agent, &setup, error);
 
 	if (!status)
 		status = agent_start_stages(agent, &setup, error);
-	setup_release(&setup);
+	resolved_release(&setup);
 	if (status)
 		return status;
 	budget_start(&agent->budget);
@@ -99,9 +90,11 @@ int lifecycle_take(struct agent *agent, struct buf *error)
 
 int lifecycle_remember_profile(struct agent *agent, struct buf *error)
 {
+	const struct resolve_input input = agent_resolve_input(agent);
+
 	if (!presence_lock(&agent->dir, error))
 		return EXIT_ERROR;
-	int status = setup_remember_profile(&agent->setup, agent->path, &agent->dir, error);
+	int status = remember_flags(&input, error) ? EXIT_OK : EXIT_ERROR;
 	presence_unlock(&agent->dir);
 	return status;
 }

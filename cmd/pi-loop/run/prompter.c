@@ -10,7 +10,7 @@ void prompter_warm_up(struct prompter *prompter)
 	stage_init_toolkit(&prompter->stage, prompter->host, "prompt stage", "pi-prompt", true);
 	list_add(&prompter->stage.argv, "--json");
 	settings_add_flags(prompter->settings, SETTING_PROMPT, &prompter->stage.argv);
-	guards_tell_prompter(prompter->guards, &prompter->stage);
+	list_add_all(&prompter->stage.argv, &prompter->sandbox->writable);
 	stage_warm_up(&prompter->stage);
 }
 

@@ -2,14 +2,14 @@
 #ifndef PI_LOOP_PROMPTER_H
 #define PI_LOOP_PROMPTER_H
 
-#include "guard/guards.h"
+#include "guard/sandbox.h"
 #include "proc/stage.h"
 #include "settings/settings.h"
 
 struct prompter {
 	struct stage_host *host;
 	const struct settings *settings;
-	const struct guards *guards;
+	const struct sandbox *sandbox;
 	struct stage stage;
 };
 

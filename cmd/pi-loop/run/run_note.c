@@ -12,7 +12,7 @@ static json_t *describe(const struct agent *agent)
 
 	if (!agent->only_compacts) {
 		json_object_set_new(run, "tools", tools_names(&agent->tools));
-		json_object_update_new(run, setup_describe(&agent->setup));
+		json_object_update_new(run, resolved_describe(&agent->setup));
 	}
 	json_object_set_new(run, "status", json_null());
 	return run;
@@ -59,12 +59,36 @@ static json_t *last_mark(const struct agent *agent, const char *name)
 	return json_object_get(json_object_get(agent->last_run, "marks"), name);
 }
 
+static void warn_of_losses(const json_t *last_run, const json_t *now, const json_t *header)
+{
+	const char *before =
+		json_get_string(last_run, "directory", json_get_string(header, "cwd", ""));
+	struct buf lost = { 0 };
+	size_t index;
+	json_t *guard;
+
+	if (!json_object_size(last_run))
+		return;
+	json_array_foreach (json_object_get(last_run, "guards"), index, guard)
+		if (json_is_string(guard) &&
+		    !json_lists(json_object_get(now, "guards"), json_string_value(guard)))
+			buf_printf(&lost, "%s--%s", lost.len ? ", " : "", json_string_value(guard));
+	if (lost.len)
+		complain("this run lacks %s, which the session's last run had; flags last for one "
+			 "run, and --profile keeps them",
+			 lost.data);
+	if (*before && !json_member_is(now, "directory", before))
+		complain("this run is in %s, but the session was in %s; -C chooses the directory",
+			 json_get_string(now, "directory", ""), before);
+	buf_release(&lost);
+}
+
 void run_note_begin(struct agent *agent)
 {
 	struct session *session = &agent->transcript.session;
 	json_t *run = describe(agent);
 
-	setup_warn_of_losses(agent->last_run, run, session->header);
+	warn_of_losses(agent->last_run, run, session->header);
 	agent->setup_hash = hash_new(recorded_part(run));
 	if (!agent->only_compacts &&
 	    (!session->entry_count || !json_equal(agent->setup_hash, last_mark(agent, "recorded"))))

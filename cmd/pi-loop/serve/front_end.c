@@ -8,7 +8,7 @@ static void set_flag(struct settings *flags, enum setting_id id, const char *val
 
 	if (!value)
 		settings_put(flags, id, NULL, ORIGIN_FLAG);
-	else if (settings_parse(flags, id, value, ORIGIN_FLAG, NULL, &error) < 0)
+	else if (!settings_parse(flags, id, value, ORIGIN_FLAG, NULL, &error))
 		complain("standard input: %s", error.data);
 	buf_release(&error);
 }

@@ -8,23 +8,6 @@
 
 #define LIST_REQUEST "{\"type\":\"list\"}"
 
-/* For a pi-tool that is somewhere in a --tool-cmd. It keeps the variable from its own children. */
-static void export_tool_path(const struct settings *settings)
-{
-	static char *inherited;
-	struct buf path = { 0 };
-
-	for (size_t i = 0; i < settings_count(settings, SET_TOOL_DIR); i++)
-		buf_printf(&path, "%s:", settings_text_at(settings, SET_TOOL_DIR, i));
-	if (!path.len && !inherited)
-		return;
-	if (!inherited)
-		inherited = xstrdup(getenv("PI_TOOL_PATH") ? getenv("PI_TOOL_PATH") : "");
-	buf_add_text(&path, inherited);
-	setenv("PI_TOOL_PATH", buf_text(&path), 1);
-	buf_release(&path);
-}
-
 static bool wants_mcp(const struct settings *settings)
 {
 	return settings_count(settings, SET_MCP) && !settings_count(settings, SET_NO_MCP) &&
@@ -37,10 +20,7 @@ void tools_start_new(struct tools *tools, json_t *answer_tool)
 
 	tools->answer_tool = answer_tool;
 	tools->index_of_name = json_object();
-	pi_setup_export_shell();
 	chain_add_setting(&tools->stages, host, "tool stage", tools->settings, SET_TOOL_CMD);
-	if (tools->stages.count || tools->guards->sandbox)
-		export_tool_path(tools->settings);
 	if (!tools->stages.count) {
 		struct stage *stage = chain_add(&tools->stages);
 
@@ -50,7 +30,7 @@ void tools_start_new(struct tools *tools, json_t *answer_tool)
 				       WORDS("--tool-dir",
 					     settings_text_at(tools->settings, SET_TOOL_DIR, i)));
 	}
-	guards_confine(tools->guards, &tools->stages);
+	sandbox_confine(tools->sandbox, &tools->stages);
 	if (wants_mcp(tools->settings)) {
 		struct stage *stage = chain_add(&tools->stages);
 
@@ -232,5 +212,5 @@ void tools_release(struct tools *tools)
 	json_decref(tools->answer_tool);
 	*tools = (struct tools){ .halt = tools->halt,
 				 .settings = tools->settings,
-				 .guards = tools->guards };
+				 .sandbox = tools->sandbox };
 }

@@ -2,7 +2,7 @@
 #ifndef PI_LOOP_TOOLS_H
 #define PI_LOOP_TOOLS_H
 
-#include "guard/guards.h"
+#include "guard/sandbox.h"
 #include "run/halt.h"
 
 struct tool {
@@ -15,7 +15,7 @@ struct tool {
 struct tools {
 	struct halt *halt;
 	const struct settings *settings;
-	const struct guards *guards;
+	const struct sandbox *sandbox;
 	struct chain stages;
 	json_t *answer_tool; /* its definition, if there is a schema */
 	bool listed;

@@ -121,7 +121,7 @@ json_t *files_read_pi(json_t *paths)
 	if (access(".pi/mcp.json", F_OK) < 0)
 		return all;
 	if (pi_setup_here()->trust != TRUST_YES)
-		pi_setup_report();
+		pi_setup_report(getenv("PI_SESSION_FILE"));
 	add_pi_file(all, paths, pi_setup_project_path("mcp.json"));
 	return all;
 }

@@ -14,7 +14,7 @@ static void read_profile(const char *path)
 	struct settings settings = { 0 };
 	struct buf error = { 0 }, text = { 0 };
 
-	if ((profile_read(path, &settings, &error) < 0) != (error.len > 0))
+	if (profile_read(path, &settings, &error) == (error.len > 0))
 		abort();
 	profile_write(&settings, &text);
 	settings_release(&settings);

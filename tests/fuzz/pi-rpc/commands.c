@@ -59,7 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	assert(responses == !is_unanswered);
 	json_decref(command);
 	settings_release(&rpc.settings);
-	setup_release(&rpc.setup);
+	resolved_release(&rpc.setup);
 	buf_release(&rpc.out.pending);
 	free(rpc.session);
 	return 0;

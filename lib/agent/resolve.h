@@ -1,0 +1,62 @@
+/* Which settings an agent has, where it works, and what its stages find in their environment.
+ * Every program that needs to know asks here. Asking changes nothing, in the process or on disk. */
+#ifndef PI_AGENT_RESOLVE_H
+#define PI_AGENT_RESOLVE_H
+
+#include "pi/setup.h"
+#include "session/dir.h"
+#include "session/path.h"
+#include "session/session.h"
+#include "settings/settings.h"
+
+/* Two lines for each gate, those of the agents above first: the folder that ./ means in its rules,
+ * and the file of rules. */
+#define GATES_VARIABLE "PI_GATES"
+#define MAX_COST_VARIABLE "PI_MAX_COST"
+
+struct resolve_input {
+	const struct settings *flags;
+	const char *origin;  /* the directory that the flags were typed in */
+	const char *session; /* its path; NULL if there is none yet */
+	/* The session's folder. Optional, but a caller that holds a lock there must give it, as
+	 * opening and closing the folder again would drop the lock. */
+	const struct session_dir *dir;
+	/* Also reads the session, to put what resolve_model() chooses among the settings. */
+	bool with_model;
+};
+
+struct resolved {
+	struct settings settings;
+	char *profile;           /* a name or an absolute path; NULL if there is none */
+	bool is_default_profile; /* nobody named it, and the session does not remember it */
+	char *directory;
+	ino_t directory_inode; /* differs once another directory has taken that name */
+	struct list env;       /* for the stages; see env_set() */
+	struct pi_setup *pi;   /* pi's files, as seen from the directory */
+};
+
+/* A flag outweighs `pi-ctl set`, then the profile, then pi's settings.json. Returns 0, or the exit
+ * status after appending the reason to *error. Release `resolved` in either case. */
+int resolve(struct resolved *resolved, const struct resolve_input *input, struct buf *error);
+void resolved_release(struct resolved *resolved);
+
+/* As session_path_choose(), but -c takes the latest session of the directory that -C names. */
+char *resolve_session_path(const struct session_options *options, const struct settings *flags,
+			   struct buf *error);
+
+struct model_choice {
+	const char *name; /* NULL: pi-llm chooses */
+	const char *thinking;
+	bool is_from_session; /* nobody named a model, so this is the one that the session last used
+			       */
+};
+
+struct model_choice resolve_model(const struct settings *settings, const struct session *session);
+
+/* A new {profile, directory, guards}, where guards lists the names of those in force. */
+json_t *resolved_describe(const struct resolved *resolved);
+/* For a program that serves one agent: enters its directory, and hands resolved->pi over to
+ * pi_setup_use(). */
+bool resolved_enter(struct resolved *resolved, struct buf *error);
+
+#endif
