@@ -136,8 +136,7 @@ enum file_outcome files_read(const char *path, struct buf *text)
 	struct buf bytes = { 0 };
 	struct stat status;
 
-	if (!path || lstat(path, &status) < 0 ||
-	    (stat(path, &status) == 0 && S_ISDIR(status.st_mode)))
+	if (!path || lstat(path, &status) < 0 || file_is_folder(path))
 		return FILE_ABSENT;
 	int fd = files_is_planted(path) ? -1 : open_path(path);
 	if (fd < 0)

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/dirs.h"
+#include "base/file.h"
 #include "base/glob.h"
 #include "files.h"
 #include "json/json.h"
@@ -67,18 +68,12 @@ static void read_ignore_files(struct level *level)
 	}
 }
 
-static bool is_folder(const char *path)
-{
-	struct stat status;
-	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
 /* A link to nothing counts, so that reading it reports it. */
 static bool take_file(struct search *search, const struct level *level, const char *name)
 {
 	char *path = xformat("%s%s", level->prefix, name);
 	struct stat status;
-	bool taken = lstat(path, &status) == 0 && !is_folder(path) && !is_ignored(level, path);
+	bool taken = lstat(path, &status) == 0 && !file_is_folder(path) && !is_ignored(level, path);
 
 	if (taken)
 		list_add(search->found, xstrdup(path));
@@ -113,7 +108,7 @@ static void search_entries(struct search *search, const struct level *level)
 		const char *name = entries[i]->d_name, *suffix = strrchr(name, '.');
 		char *path = xformat("%s%s/", level->prefix, name);
 
-		if (is_folder(path)) {
+		if (file_is_folder(path)) {
 			if (search->where & (SEARCH_BELOW | SEARCH_SKILLS) &&
 			    !is_ignored(level, path))
 				search_folder(search, path, level);
@@ -147,7 +142,7 @@ void search(const char *path, int where, struct list *found)
 {
 	struct search search = { where, found, json_object() };
 
-	if (is_folder(path))
+	if (file_is_folder(path))
 		search_folder(&search, path, NULL);
 	else
 		list_add(found, xstrdup(path));

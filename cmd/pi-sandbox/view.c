@@ -155,13 +155,6 @@ static int by_path(const void *a, const void *b)
 	return strcmp(((const struct place *)a)->path, ((const struct place *)b)->path);
 }
 
-static bool is_folder(const char *path)
-{
-	struct stat status;
-
-	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
 static void add_link(const struct view *view, const char *link, struct list *argv)
 {
 	char *folder = span_copy(dirs_parent(span_of(link)));
@@ -184,7 +177,7 @@ static void add_place(const struct view *view, const struct place *place, struct
 
 	if (place->access == LINK)
 		add_link(view, place->path, argv);
-	else if (place->access == HIDDEN && !is_folder(place->path))
+	else if (place->access == HIDDEN && !file_is_folder(place->path))
 		list_add_words(argv, WORDS("--ro-bind", "/dev/null", place->path));
 	else
 		list_add_words(argv, WORDS(options[place->access], place->path,

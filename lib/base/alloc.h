@@ -13,7 +13,8 @@ void *xmalloc(size_t size) NEVER_NULL;
 void *xcalloc(size_t count, size_t size) NEVER_NULL;
 void *xrealloc(void *memory, size_t size) NEVER_NULL;
 char *xstrdup(const char *text) NEVER_NULL;
-/* Makes room for element `count` in an array that only this function has ever sized. */
+/* Makes room for element `count` in an array. The array starts as NULL, and must be grown by
+ * this function alone. */
 void *xgrow(void *array, size_t count, size_t element_size) NEVER_NULL;
 
 #endif

@@ -9,7 +9,7 @@
 
 #include "base/compiler.h"
 
-/* Not terminated. Where a span can be absent, absent is data == NULL. */
+/* The bytes need not end in NUL. A span whose data is NULL stands for "none". */
 struct span {
 	const char *data;
 	size_t len;
@@ -49,7 +49,7 @@ const char *span_find(struct span span, struct span needle);
 struct span span_trim(struct span span);
 /* Takes the next line, without its LF, off the front of *rest; false when nothing is left. */
 bool span_next_line(struct span *rest, struct span *line);
-/* FNV-1a. Stored file names hold it, so it must never change. */
+/* FNV-1a. Names of stored files contain this hash, so the algorithm must never change. */
 uint64_t span_hash(struct span span);
 /* A terminated copy, the caller's to free. */
 char *span_copy(struct span span);

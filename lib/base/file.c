@@ -94,7 +94,7 @@ int file_replace_at(int dir_fd, const char *name, struct span content, bool dura
 	return done ? 0 : -1;
 }
 
-/* The time of the last change, unlike that of modification, can't be set back. */
+/* It uses ctime, because a program can set mtime back. */
 uint64_t file_stamp(const struct stat *status)
 {
 	const uint64_t facts[] = { status->st_ino, (uint64_t)status->st_size,
@@ -111,6 +111,13 @@ int file_sync_folder(int dir_fd, const char *path)
 
 	file_close(&fd);
 	return result;
+}
+
+bool file_is_folder(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 void file_close(int *fd)

@@ -1,4 +1,5 @@
-/* Whole-file operations. Each returns 0, or -1 with errno set. */
+/* Operations on whole files. A function that returns int is like a system call: it gives 0, or -1
+ * with errno set. */
 #ifndef PI_FILE_H
 #define PI_FILE_H
 
@@ -6,7 +7,7 @@
 
 #include "base/buf.h"
 
-/* The most that is read of a file that a user names. */
+/* The size limit for a file that a user names. */
 enum { FILE_SIZE_MAX = 128 * 1024 * 1024 };
 
 /* Append everything to *out. More than `limit` bytes is EFBIG. */
@@ -19,15 +20,17 @@ int file_make_parent_dirs(const char *path, mode_t mode);
 /* Gives dir_fd/name (mode 0600) its new content in one step. With `durable`, the content and the
  * name are on disk on return. */
 int file_replace_at(int dir_fd, const char *name, struct span content, bool durable);
-/* A number that any change to the file changes. */
 struct stat;
+/* A number that differs after any change to the file. */
 uint64_t file_stamp(const struct stat *status);
 /* After a failed read or write: whether to try again. Waits for `events` if fd is non-blocking,
  * as an inherited descriptor may be. */
 bool file_can_retry(int fd, short events);
 /* Makes the names in the folder at dir_fd/path durable. */
 int file_sync_folder(int dir_fd, const char *path);
-/* Removes what it can of a folder and all that is in it. */
+/* Whether `path` is a folder, or a link to one. */
+bool file_is_folder(const char *path);
+/* Like rm -rf. Errors are ignored. */
 void file_remove_tree(const char *path);
 /* Closes *fd unless it is -1, and makes it -1. Leaves errno alone. */
 void file_close(int *fd);

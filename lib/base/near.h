@@ -5,9 +5,9 @@
 #include "base/buf.h"
 #include "base/list.h"
 
-/* Appends "; did you mean A, B or C?", with those of `names` that hold `typed` or nearly do, in
- * any case, the nearest first and equals in their order. Returns false, having appended nothing,
- * if none does. */
+/* Appends "; did you mean A, B or C?", listing the names that contain `typed` or something close
+ * to it. Case is ignored, and the closest name comes first. Returns false, and appends nothing, if
+ * no name is close. */
 bool near_suggest(struct buf *out, const char *typed, const struct list *names);
 
 #endif

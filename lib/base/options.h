@@ -9,7 +9,7 @@
 #include "base/list.h"
 #include "base/program.h"
 
-/* What the field at `offset` is. */
+/* The type of the field at an option's `offset`. */
 enum option_kind {
 	OPTION_FLAG, /* bool */
 	OPTION_TEXT, /* const char * */
@@ -35,7 +35,7 @@ struct option_set {
 	const char *title; /* a heading in --help, or NULL */
 	const struct option *options;
 	void *values; /* the struct that the offsets lead into, holding the defaults */
-	/* Optional: is handed each option and `values`, instead of the offsets being used. */
+	/* Optional: called for each option given. The offsets are then not used. */
 	void (*take)(void *values, const struct option *option, const char *value);
 };
 
@@ -50,7 +50,7 @@ struct command_line {
 struct list options_parse(const struct command_line *line, int argc, char **argv);
 /* Whether value suits the option's kind. If not, says why in *error. */
 bool options_check(const struct option *option, const char *value, struct buf *error);
-/* The same, but the first operand ends the options, since it starts another command. */
+/* Like options_parse(), but the first operand ends the options, since it starts a command. */
 struct list options_parse_before_command(const struct command_line *line, int argc, char **argv);
 /* What "90", "90s", "15m", "2h" or "1d" stands for; -1 for anything else. */
 int64_t options_duration_ms(const char *text);

@@ -1,4 +1,4 @@
-/* Standard output, for cmd/. Each function exits if it can't be written, quietly if the reader has
+/* Standard output, for cmd/. A failed write ends the program, with no message if the reader has
  * gone. */
 #ifndef PI_OUTPUT_H
 #define PI_OUTPUT_H

@@ -1,4 +1,4 @@
-/* The only place for calls that POSIX.1-2008 lacks. -DPI_POSIX builds the portable side. */
+/* System calls that POSIX.1-2008 lacks. -DPI_POSIX builds the portable side. */
 #ifndef PI_PLATFORM_H
 #define PI_PLATFORM_H
 
@@ -12,10 +12,10 @@ int platform_pipe(int fds[2]);
 void platform_close_from(int first);
 /* The running program's absolute path, the caller's to free, or NULL. */
 char *platform_own_path(const char *argv0);
-/* What ps and pkill call this process. */
+/* Sets the name that ps shows for this process. */
 void platform_name_process(const char *name);
-/* A non-blocking descriptor for the same pipe or terminal that leaves fd's flags, which other
- * processes share, alone. -1 if there is none to be had. */
+/* Opens fd's pipe or terminal again, non-blocking. Setting the flag on fd itself would affect the
+ * other processes that share fd. Returns -1 if that is not possible. */
 int platform_reopen_for_writing(int fd);
 /* Whether the reader of the pipe that fd writes to has bytes left; false if that is unknown. */
 bool platform_pipe_holds_bytes(int fd);

@@ -14,8 +14,8 @@ enum {
 	EXIT_SIGNAL_BASE = 128
 };
 
-/* Occupies closed standard descriptors, turns SIGPIPE and SIGXFSZ into write errors, and makes
- * jansson allocate or die. Borrows both strings for good. */
+/* Opens /dev/null on any closed standard descriptor, turns SIGPIPE and SIGXFSZ into write errors,
+ * and makes jansson allocate or die. Both strings must last as long as the program. */
 void program_start(const char *name, const char *argv0);
 const char *program_name(void);
 /* Another program of the toolkit: its path if it stands beside this one, else its bare name for

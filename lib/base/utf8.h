@@ -20,9 +20,9 @@ void utf8_add_codepoint(struct buf *out, uint32_t codepoint);
 size_t utf8_first_bad_line(struct span text);
 /* Each invalid byte becomes U+FFFD. */
 void utf8_add_repaired(struct buf *out, struct span text);
-/* Whether a character must be kept from a terminal: it could command it, reorder a line or hide in
- * one. Joiners and variation selectors, which emoji and some scripts need, count only after ASCII.
- */
+/* Whether a character is unsafe to print: a control character, one that reorders a line, or an
+ * invisible one. Emoji and some scripts need joiners and variation selectors, so those are unsafe
+ * only after an ASCII character. */
 bool utf8_misleads(uint32_t previous, uint32_t codepoint);
 /* One line for a terminal: white space becomes a space, and a misleading character U+FFFD. */
 void utf8_add_printable(struct buf *out, struct span text);
