@@ -1,29 +1,16 @@
 #include "agent.h"
 
-#include <errno.h>
 #include <signal.h>
 
-#include "message/message.h"
 #include "json/scan.h"
 
 /* The server leads a session whose terminal we hold, so however we end, it gets SIGHUP. */
 static bool reach_server(struct agent *agent)
 {
-	struct place *place = agent->place;
-	struct buf error = { 0 };
+	struct buf *error = screen_error(agent->screen);
 
-	if (!agent->question.terminal && question_open_terminal(&agent->question) < 0)
-		buf_printf(&error, "cannot open a pseudo-terminal: %s", strerror(errno));
-	else
-		client_start(&agent->client, place->session_path, &place->flags, false,
-			     (struct spawn){ .cwd = *place->origin ? place->origin : NULL,
-					     .new_session = true,
-					     .terminal = agent->question.terminal },
-			     &error);
-	if (error.len)
-		screen_note(agent->screen, NOTE_ERROR, buf_span(&error));
-	buf_release(&error);
-	return agent->client.server;
+	return (agent->question.terminal || question_open_terminal(&agent->question, error)) &&
+	       front_serve(agent->front, false, agent->question.terminal, error);
 }
 
 static bool request_new(struct agent *agent, json_t *request)
@@ -32,7 +19,7 @@ static bool request_new(struct agent *agent, json_t *request)
 
 	deferral_release(&agent->deferral);
 	if (reached)
-		client_request_new(&agent->client, request);
+		client_request_new(&agent->front->client, request);
 	else
 		json_decref(request);
 	return reached;
@@ -41,7 +28,7 @@ static bool request_new(struct agent *agent, json_t *request)
 void agent_start(struct agent *agent)
 {
 	reach_server(agent);
-	deferral_review(&agent->deferral, agent->place, agent->screen);
+	deferral_review(&agent->deferral, agent->front, agent->screen);
 }
 
 void agent_retry(struct agent *agent)
@@ -55,31 +42,18 @@ void agent_compact(struct agent *agent, const char *focus)
 				     json_text(span_of(focus))));
 }
 
-static bool push(struct agent *agent, const json_t *message, bool later)
-{
-	struct buf line = { 0 };
-
-	json_add(&line, message);
-	bool done = place_run(
-		agent->place, agent->screen,
-		WORDS("pi-queue", "push", "--json", "--quiet", later ? "--follow-up" : NULL),
-		buf_span(&line), NULL);
-	buf_release(&line);
-	return done;
-}
-
 bool agent_say(struct agent *agent, json_t *message, bool later)
 {
 	if (!agent_is_working(agent))
 		return request_new(
 			agent, json_pack("{s:s, s:[O]}", "type", "prompt", "messages", message));
 	agent->seen.line_after_abort = agent->seen.abort;
-	return push(agent, message, later);
+	return front_push(agent->front, message, later, screen_error(agent->screen));
 }
 
 static bool has_own_queue_stage(const struct agent *agent)
 {
-	return settings_count(&agent->place->setup.settings, SET_QUEUE_CMD);
+	return settings_count(&agent->front->setup.settings, SET_QUEUE_CMD);
 }
 
 /* Another queue stage may never look where our messages are, so then they become a prompt. */
@@ -91,7 +65,8 @@ static void send_queued(struct agent *agent)
 	}
 	if (!reach_server(agent))
 		return;
-	json_t *items = place_records(agent->place, agent->screen, WORDS("pi-queue", "clear"));
+	json_t *items =
+		front_ask(agent->front, WORDS("pi-queue", "clear"), screen_error(agent->screen));
 	json_t *messages = json_array();
 
 	for (size_t i = 0; i < json_array_size(items); i++)
@@ -106,9 +81,9 @@ static void send_queued(struct agent *agent)
 void agent_go_on(struct agent *agent)
 {
 	if (agent_is_working(agent) ||
-	    deferral_review(&agent->deferral, agent->place, agent->screen))
+	    deferral_review(&agent->deferral, agent->front, agent->screen))
 		return;
-	if (agent->held)
+	if (agent->queued)
 		send_queued(agent);
 	else
 		reach_server(agent);
@@ -120,7 +95,7 @@ void agent_abort(struct agent *agent)
 	agent->seen.line_after_abort = false;
 	agent->question.unanswered = false;
 	question_withdraw(&agent->question, agent->screen);
-	client_abort(&agent->client, SIGINT);
+	client_abort(&agent->front->client, SIGINT);
 }
 
 struct span agent_question(const struct agent *agent)
@@ -156,7 +131,8 @@ static void take_event(struct agent *agent, struct span event)
 
 static void show_complaints(struct agent *agent)
 {
-	struct buf *said = agent->client.server ? &agent->client.server->stderr_tail : NULL;
+	struct buf *said =
+		agent->front->client.server ? &agent->front->client.server->stderr_tail : NULL;
 
 	for (const char *end; said && (end = memchr(buf_text(said), '\n', said->len));) {
 		size_t len = (size_t)(end - said->data);
@@ -164,18 +140,6 @@ static void show_complaints(struct agent *agent)
 		screen_note(agent->screen, NOTE_INFO, (struct span){ said->data, len });
 		buf_drop_front(said, len + 1);
 	}
-}
-
-/* Returns a new queue_update event. */
-static json_t *read_queues(struct agent *agent, size_t *count)
-{
-	json_t *items = place_records(agent->place, NULL, WORDS("pi-queue", "list"));
-	json_t *update = message_describe_queues(items);
-
-	json_object_set_new(update, "type", json_string("queue_update"));
-	*count = json_array_size(items);
-	json_decref(items);
-	return update;
 }
 
 static void keep_refused_prompt(struct agent *agent, const struct ending *ending)
@@ -187,7 +151,8 @@ static void keep_refused_prompt(struct agent *agent, const struct ending *ending
 		return;
 	for (size_t i = 0;
 	     (was_queued || ending->status == EXIT_BUSY) && i < json_array_size(messages); i++)
-		push(agent, json_array_get(messages, i), false);
+		front_push(agent->front, json_array_get(messages, i), false,
+			   screen_error(agent->screen));
 	if (!was_queued)
 		screen_notef(agent->screen, NOTE_INFO, "%s",
 			     ending->status == EXIT_BUSY
@@ -198,7 +163,7 @@ static void keep_refused_prompt(struct agent *agent, const struct ending *ending
 static void show_ending(struct agent *agent, const struct ending *ending)
 {
 	bool asks = ending->status == EXIT_DEFERRED &&
-		    deferral_review(&agent->deferral, agent->place, agent->screen);
+		    deferral_review(&agent->deferral, agent->front, agent->screen);
 
 	if (ending->error.len && !ending->error_is_in_events && !asks &&
 	    (ending->request || ending->status != EXIT_BUSY))
@@ -212,18 +177,20 @@ static void show_ending(struct agent *agent, const struct ending *ending)
 
 static void take_idle(struct agent *agent)
 {
-	int status = agent->client.ending.status;
+	int status = agent->front->client.ending.status;
 	struct seen seen = agent->seen;
-	size_t was_held = seen.run || agent->client.ending.request ? 0 : agent->held;
+	size_t was_queued = seen.run || agent->front->client.ending.request ? 0 : agent->queued;
 
-	show_ending(agent, &agent->client.ending);
+	show_ending(agent, &agent->front->client.ending);
 	agent->seen = (struct seen){ 0 };
-	if (!agent->client.server)
+	if (!agent->front->client.server)
 		question_close_terminal(&agent->question, agent->screen);
 	if (seen.run)
-		status_refresh(agent->status, agent->place, NULL);
-	json_t *update = read_queues(agent, &agent->held);
-	bool is_news = agent->held > was_held && status != EXIT_BUSY && !agent->deferral.call &&
+		status_refresh(agent->status, agent->front, NULL);
+	json_t *update = front_describe_queues(agent->front, NULL);
+	agent->queued = json_array_size(json_object_get(update, "steering")) +
+			json_array_size(json_object_get(update, "followUp"));
+	bool is_news = agent->queued > was_queued && status != EXIT_BUSY && !agent->deferral.call &&
 		       !agent_is_working(agent);
 	if (is_news && (seen.line_after_abort || (!status && has_own_queue_stage(agent))))
 		send_queued(agent);
@@ -239,7 +206,7 @@ static enum client_news next_news(struct agent *agent)
 	struct span event;
 
 	while (!screen_is_behind(agent->screen) &&
-	       (news = client_next(&agent->client, &event)) == CLIENT_EVENT)
+	       (news = client_next(&agent->front->client, &event)) == CLIENT_EVENT)
 		take_event(agent, event);
 	question_show(&agent->question, agent->screen);
 	show_complaints(agent);
@@ -256,17 +223,17 @@ void agent_stop(struct agent *agent)
 {
 	int64_t deadline = clock_monotonic_ms() + 3 * GROUP_GRACE_MS;
 
-	client_hang_up(&agent->client);
-	while (agent->client.server && clock_monotonic_ms() < deadline) {
-		if (next_news(agent) == CLIENT_IDLE || !agent->client.server)
+	client_hang_up(&agent->front->client);
+	while (agent->front->client.server && clock_monotonic_ms() < deadline) {
+		if (next_news(agent) == CLIENT_IDLE || !agent->front->client.server)
 			continue;
 		screen_draw(agent->screen,
 			    (struct prompt){ .label = span_of(""), .text = span_of("") }, NO_SPAN);
 		reactor_wait(deadline);
 	}
-	client_release(&agent->client);
+	client_release(&agent->front->client);
 	question_close_terminal(&agent->question, agent->screen);
 	deferral_release(&agent->deferral);
 	agent->seen = (struct seen){ 0 };
-	agent->held = 0;
+	agent->queued = 0;
 }

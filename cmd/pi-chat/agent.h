@@ -3,29 +3,27 @@
 #define PI_CHAT_AGENT_H
 
 #include "deferral.h"
-#include "front/client.h"
 #include "question.h"
 #include "status.h"
 
 /* Starts as { 0 }, but for the first three fields. */
 struct agent {
-	struct place *place;
+	struct front *front;
 	struct screen *screen;
 	struct status *status;
 
-	struct client client;
 	struct question question;
 	struct deferral deferral;
 	struct seen { /* since the agent was last idle */
 		bool run, message, message_in_last_run, settled;
 		bool abort, line_after_abort;
 	} seen;
-	size_t held; /* queued messages that wait for Enter */
+	size_t queued; /* messages that wait for Enter */
 };
 
 static inline bool agent_is_working(const struct agent *agent)
 {
-	return client_is_working(&agent->client);
+	return client_is_working(&agent->front->client);
 }
 
 /* Starts the server if it is not there, and asks about calls that wait. */

@@ -2,9 +2,6 @@
 
 #include <unistd.h>
 
-#include "agent/approval.h"
-#include "proc/toolkit_command.h"
-
 #define PROMPT_STYLE "\033[1;36m"
 #define QUESTION_STYLE "\033[33m"
 
@@ -19,8 +16,7 @@ static bool draw(struct chat *chat)
 	if (chat->asking || chat->answering) {
 		prompt.label = chat->asking ? span_of(chat->asking) : question;
 		prompt.label_style = QUESTION_STYLE;
-		/* pi-gate has just shown the call whole; another hook may not have. */
-		prompt.hides_calls = span_starts_with(prompt.label, APPROVAL_QUESTION);
+		prompt.hides_calls = chat->agent.question.open && chat->agent.question.shows_call;
 	} else if (chat->agent.deferral.is_open) {
 		buf_add_text(&status, "a call waits" SEPARATOR "clear this line to decide" SEPARATOR
 				      "sending it refuses\n");
@@ -49,12 +45,50 @@ static bool may_ask(struct chat *chat)
 			    clock_monotonic_ms() >= editor_last_key_ms() + TYPING_PAUSE_MS);
 }
 
+/* Steals members. The renderer takes the user's shell command for a call. */
+static void show_shell_new(struct chat *chat, const char *type, json_t *members)
+{
+	json_object_update_new(members, json_pack("{s:s, s:s, s:s, s:O, s:b}", "type", type,
+						  "toolCallId", "!", "toolName", "bash", "args",
+						  chat->shell.message, "showWhole", true));
+	screen_event_new(&chat->screen, members);
+}
+
+void chat_start_shell(struct chat *chat, struct span line)
+{
+	bool is_private = span_starts_with(line, "!");
+	struct span command = span_trim(span_from(line, is_private));
+	struct buf *error = screen_error(&chat->screen);
+
+	if (chat->shell.job)
+		buf_add_text(error, "a command is running; wait, or stop it with Esc");
+	else if (!command.len)
+		buf_add_text(error, "say what to run: !COMMAND");
+	else if (shell_start(&chat->shell, &chat->front, command, is_private, false, error))
+		show_shell_new(chat, "tool_execution_start", json_object());
+}
+
+static void attend_shell(struct chat *chat)
+{
+	struct shell *shell = &chat->shell;
+
+	for (json_t *update; shell->job && (update = shell_next_update(shell));)
+		show_shell_new(chat, "tool_execution_update", update);
+	if (!shell->has_ended)
+		return;
+	show_shell_new(chat, "tool_execution_end",
+		       json_pack("{s:O?, s:b}", "result", shell->result, "isError",
+				 !shell->result || json_get_flag(shell->result, "isError")));
+	json_decref(shell_store(shell, &chat->front, screen_error(&chat->screen)));
+	shell_release(shell);
+}
+
 bool chat_attend(void *context)
 {
 	struct chat *chat = context;
 
 	agent_attend(&chat->agent);
-	shell_attend(&chat->shell, &chat->place, &chat->screen);
+	attend_shell(chat);
 	bool is_open = agent_question(&chat->agent).data && !chat->asking;
 	if (chat->answering != is_open && (!is_open || (!editor_has_keys() && may_ask(chat)))) {
 		chat->answering = is_open;
@@ -87,8 +121,6 @@ int chat_lend_terminal(struct chat *chat, const char *const argv[], struct span 
 		       struct buf *output)
 {
 	int terminal = dup(STDOUT_FILENO), piped = output ? 0 : terminal;
-	enum record_status status;
-	struct span line;
 
 	screen_catch_up(&chat->screen);
 	screen_withdraw(&chat->screen);
@@ -100,15 +132,10 @@ int chat_lend_terminal(struct chat *chat, const char *const argv[], struct span 
 		buf_add(&job->input.pending, input);
 		sink_end(&job->input);
 	}
-	while (job && !chat->leaving && (status = job_next_line(job, &line)) != RECORD_END) {
-		if (status == RECORD_READY && output)
-			buf_add(output, line);
+	while (job && !chat->leaving && job_collect_ready(job, output) == RECORD_WAIT) {
 		agent_attend(&chat->agent);
 		screen_collect(&chat->screen);
-		if (status == RECORD_WAIT && !job->exited)
-			reactor_wait(NEVER);
-		else
-			reactor_wait(0);
+		reactor_wait(job->exited ? 0 : NEVER);
 	}
 	int exit_code = job ? job->exit_code : -1;
 	job_free(job);
@@ -140,7 +167,7 @@ bool chat_is_idle(struct chat *chat)
 
 bool chat_has_begun(struct chat *chat)
 {
-	bool has_begun = access(chat->place.session_path, F_OK) == 0;
+	bool has_begun = access(chat->front.session, F_OK) == 0;
 
 	if (!has_begun)
 		screen_notef(&chat->screen, NOTE_ERROR, "nothing has been said yet");
@@ -149,18 +176,11 @@ bool chat_has_begun(struct chat *chat)
 
 bool chat_run(struct chat *chat, const char *const command[])
 {
-	struct buf output = { 0 }, error = { 0 };
-	struct list words = { 0 };
+	struct buf output = { 0 };
+	bool done = front_run_for_user(&chat->front, command, &output, screen_error(&chat->screen));
 
-	list_add_words(&words, WORDS(command[0], "--session", chat->place.session_path));
-	list_add_words(&words, command + 1);
-	bool done = !toolkit_command_run_for_user(&words, &chat->place.helpers, &output, &error);
 	if (output.len)
 		screen_note(&chat->screen, NOTE_INFO, buf_span(&output));
-	if (!done)
-		screen_note(&chat->screen, NOTE_ERROR, buf_span(&error));
-	list_release(&words);
 	buf_release(&output);
-	buf_release(&error);
 	return done;
 }

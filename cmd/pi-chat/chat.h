@@ -4,10 +4,13 @@
 
 #include "agent.h"
 #include "editor.h"
-#include "shell.h"
+#include "front/shell.h"
+#include "session/registry.h"
 
 struct chat {
-	struct place place;
+	struct front front;
+	struct group helpers;
+	struct registration registration; /* by which pi-queue finds us, even with no server */
 	struct screen screen;
 	struct status status;
 	struct agent agent;
@@ -21,6 +24,9 @@ struct chat {
 
 /* The editor's `wait`. All that happens without a key happens here. */
 bool chat_attend(void *chat);
+/* Runs a line that started with "!", given without that. After a second "!", the model is not
+ * shown the command. */
+void chat_start_shell(struct chat *chat, struct span line);
 /* Reads one line in place of the draft. False if the user backed out. */
 bool chat_ask(struct chat *chat, const char *label, struct buf *answer);
 /* Lends the terminal to a program, and returns its exit status, or -1 if it could not start. With
@@ -33,7 +39,7 @@ void chat_offer(struct chat *chat, struct span text);
 bool chat_is_idle(struct chat *chat);
 /* False, having said so, if the session has no file yet. */
 bool chat_has_begun(struct chat *chat);
-/* Runs a command on the session, as place_run() does, and shows all that it says. */
+/* Runs a command on the session, as front_run() does, and shows all that it says. */
 bool chat_run(struct chat *chat, const char *const command[]);
 
 #endif

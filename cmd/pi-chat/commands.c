@@ -31,8 +31,8 @@ static void do_queue(struct chat *chat, const char *action)
 		screen_notef(&chat->screen, NOTE_ERROR, "expected /queue or /queue clear");
 		return;
 	}
-	json_t *queued = place_records(&chat->place, &chat->screen,
-				       WORDS("pi-queue", *action ? action : "list"));
+	json_t *queued = front_ask(&chat->front, WORDS("pi-queue", *action ? action : "list"),
+				   screen_error(&chat->screen));
 	json_array_foreach (queued, index, item) {
 		buf_clear(&text);
 		message_add_text(&text, json_object_get(item, "message"));
@@ -65,8 +65,8 @@ static void do_reset(struct chat *chat, const char *nothing)
 	(void)nothing;
 	if (chat_is_idle(chat) && chat_run(chat, WORDS("pi-ctl", "reset")))
 		screen_notef(&chat->screen, NOTE_INFO, "The conversation starts afresh.");
-	status_refresh(&chat->status, &chat->place, NULL);
-	deferral_review(&chat->agent.deferral, &chat->place, &chat->screen);
+	status_refresh(&chat->status, &chat->front, NULL);
+	deferral_review(&chat->agent.deferral, &chat->front, &chat->screen);
 }
 
 static void do_clear(struct chat *chat, const char *nothing)
@@ -80,7 +80,7 @@ static void do_clear(struct chat *chat, const char *nothing)
 static void do_session(struct chat *chat, const char *nothing)
 {
 	(void)nothing;
-	screen_note(&chat->screen, NOTE_INFO, span_of(chat->place.session_path));
+	screen_note(&chat->screen, NOTE_INFO, span_of(chat->front.session));
 }
 
 static void do_diff(struct chat *chat, const char *nothing)
@@ -89,7 +89,8 @@ static void do_diff(struct chat *chat, const char *nothing)
 
 	(void)nothing;
 	if (chat_is_idle(chat) && chat_has_begun(chat) &&
-	    place_run(&chat->place, &chat->screen, WORDS("pi-ctl", "diff"), NO_SPAN, &patch))
+	    front_run(&chat->front, WORDS("pi-ctl", "diff"), NO_SPAN, &patch,
+		      screen_error(&chat->screen)))
 		screen_note(&chat->screen, patch.len ? NOTE_DIFF : NOTE_INFO,
 			    patch.len ? buf_span(&patch) : span_of("the last run changed no file"));
 	buf_release(&patch);
@@ -103,7 +104,7 @@ static void do_last(struct chat *chat, const char *nothing)
 
 static void do_export(struct chat *chat, const char *file)
 {
-	char *path = *file ? dirs_expand(file) : session_path_of_page(chat->place.session_path);
+	char *path = *file ? dirs_expand(file) : session_path_of_page(chat->front.session);
 
 	if (chat_has_begun(chat) &&
 	    chat_run(chat, WORDS("pi-render", "--html", "--output", path ? path : file)))
@@ -264,7 +265,7 @@ void commands_take(struct chat *chat, struct span line)
 	struct span name = command_name(line);
 
 	if (span_starts_with(line, "!"))
-		shell_start(&chat->shell, &chat->place, &chat->screen, span_from(line, 1));
+		chat_start_shell(chat, span_from(line, 1));
 	else if (!name.data)
 		compose_send(chat, line, false);
 	else if (find_command(name))

@@ -36,9 +36,9 @@ static void find_labels(struct completion *found, json_t *choices, const char *b
 		for (size_t i = 0; i < json_array_size(choices); i++) {
 			const char *label =
 				json_get_string(json_array_get(choices, i), "label", "");
-			const char *place = strstr(label, typed + (anywhere && *typed == '/'));
+			const char *match = strstr(label, typed + (anywhere && *typed == '/'));
 
-			if (place && (anywhere || place == label))
+			if (match && (anywhere || match == label))
 				list_add(&found->words, xformat("%s ", label));
 		}
 	}

@@ -9,19 +9,13 @@
 #include "base/dirs.h"
 #include "base/file.h"
 #include "base/text_file.h"
+#include "front/catalog.h"
 #include "message/attachment.h"
 #include "message/message.h"
 
 json_t *compose_list_templates(struct chat *chat)
 {
-	struct list words = { 0 };
-	struct buf output = { 0 };
-
-	list_add_words(&words, WORDS("pi-prompt", "--list"));
-	settings_add_flags(&chat->place.setup.settings, SETTING_PROMPT, &words);
-	place_run_words(&chat->place, NULL, &words, NO_SPAN, &output);
-	list_release(&words);
-	json_t *templates = place_parse_records(&output), *each;
+	json_t *templates = catalog_list_templates(&chat->front, NULL), *each;
 	size_t index;
 	json_array_foreach (templates, index, each)
 		json_object_set_new(each, "label",
@@ -96,14 +90,14 @@ void compose_send(struct chat *chat, struct span line, bool later)
 
 void compose_send_operands(struct chat *chat, const struct list *operands)
 {
-	const struct place *place = &chat->place;
+	const struct front *front = &chat->front;
 	bool has_moved =
-		place->setup.directory && strcmp(place->setup.directory, place->origin) != 0;
+		front->setup.directory && strcmp(front->setup.directory, front->origin) != 0;
 	struct attachments files = { 0 };
 	struct buf error = { 0 }, text = { 0 };
 
 	for (const char *const *word = operands->items; word && *word && !error.len; word++) {
-		char *path = attachments_operand_path(*word, has_moved ? place->origin : NULL);
+		char *path = attachments_operand_path(*word, has_moved ? front->origin : NULL);
 
 		if (path)
 			attachments_read(&files, path, &error);
@@ -117,8 +111,8 @@ void compose_send_operands(struct chat *chat, const struct list *operands)
 
 void compose_unqueue(struct chat *chat)
 {
-	json_t *items =
-		place_records(&chat->place, &chat->screen, WORDS("pi-queue", "clear", "--newest"));
+	json_t *items = front_ask(&chat->front, WORDS("pi-queue", "clear", "--newest"),
+				  screen_error(&chat->screen));
 	const json_t *item = json_array_get(items, 0);
 	struct buf text = { 0 }, line = { 0 };
 
@@ -133,9 +127,10 @@ void compose_unqueue(struct chat *chat)
 	json_decref(items);
 }
 
-static const char *chosen_editor(void)
+static const char *chosen_editor(const struct chat *chat)
 {
-	const char *const editors[] = { json_string_value(pi_setup_get("externalEditor")),
+	const char *const editors[] = { json_string_value(
+						front_pi_setting(&chat->front, "externalEditor")),
 					getenv("VISUAL"), getenv("EDITOR") };
 
 	for (size_t i = 0; i < COUNT_OF(editors); i++)
@@ -148,7 +143,7 @@ void compose_edit_outside(struct chat *chat)
 {
 	char *folder = dirs_temporary("pi-chat.XXXXXX");
 	char *path = xformat("%s/message.md", mkdtemp(folder) ? folder : "/dev/null");
-	char *command = xformat("%s \"$1\"", chosen_editor());
+	char *command = xformat("%s \"$1\"", chosen_editor(chat));
 	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	struct buf edited = { 0 }, error = { 0 };
 
@@ -158,7 +153,7 @@ void compose_edit_outside(struct chat *chat)
 				    NULL))
 		buf_printf(&error,
 			   "%s failed, so the line is as it was; set EDITOR to choose another",
-			   chosen_editor());
+			   chosen_editor(chat));
 	else
 		text_file_read(path, &edited, &error);
 	if (error.len) {

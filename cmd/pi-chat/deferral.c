@@ -3,15 +3,6 @@
 #include "agent/approval.h"
 #include "base/utf8.h"
 
-static json_t *first_waiting(struct place *place)
-{
-	json_t *calls = place_records(place, NULL, WORDS("pi-ctl", "pending"));
-	json_t *first = json_incref(json_array_get(calls, 0));
-
-	json_decref(calls);
-	return first;
-}
-
 static void show(const json_t *call, struct screen *screen)
 {
 	const json_t *arguments = json_object_get(call, "args");
@@ -24,9 +15,9 @@ static void show(const json_t *call, struct screen *screen)
 	buf_release(&text);
 }
 
-bool deferral_review(struct deferral *deferral, struct place *place, struct screen *screen)
+bool deferral_review(struct deferral *deferral, struct front *front, struct screen *screen)
 {
-	json_t *call = first_waiting(place);
+	json_t *call = front_ask_one(front, WORDS("pi-ctl", "pending"), NULL);
 
 	if (call && !(deferral->is_open && json_equal(call, deferral->call)))
 		show(call, screen);
@@ -35,7 +26,7 @@ bool deferral_review(struct deferral *deferral, struct place *place, struct scre
 	return deferral->is_open;
 }
 
-static void decide(struct place *place, struct screen *screen, const json_t *call, const char *line)
+static void decide(struct front *front, struct screen *screen, const json_t *call, const char *line)
 {
 	const char *id = json_get_string(call, "toolCallId", "");
 	struct buf objection = { 0 };
@@ -43,15 +34,16 @@ static void decide(struct place *place, struct screen *screen, const json_t *cal
 
 	screen_notef(screen, NOTE_QUESTION, DEFERRAL_QUESTION "%s", line);
 	if (answer == APPROVAL_YES)
-		place_run(place, screen, WORDS("pi-ctl", "approve", "--", id), NO_SPAN, NULL);
+		front_tell_new(front, WORDS("pi-ctl", "approve", "--", id), NULL,
+			       screen_error(screen));
 	else if (answer == APPROVAL_NO)
-		place_run(place, screen,
-			  WORDS("pi-ctl", "deny", "--reason", buf_text(&objection), "--", id),
-			  NO_SPAN, NULL);
+		front_tell_new(front,
+			       WORDS("pi-ctl", "deny", "--reason", buf_text(&objection), "--", id),
+			       NULL, screen_error(screen));
 	buf_release(&objection);
 }
 
-bool deferral_answer(struct deferral *deferral, struct place *place, struct screen *screen,
+bool deferral_answer(struct deferral *deferral, struct front *front, struct screen *screen,
 		     const char *line)
 {
 	if (!span_trim(span_of(line)).len) {
@@ -59,13 +51,13 @@ bool deferral_answer(struct deferral *deferral, struct place *place, struct scre
 		return false;
 	}
 	/* Another run may have put a different call in its place, even with the same id. */
-	json_t *call = first_waiting(place);
+	json_t *call = front_ask_one(front, WORDS("pi-ctl", "pending"), NULL);
 	if (json_equal(call, deferral->call))
-		decide(place, screen, call, line);
+		decide(front, screen, call, line);
 	else
 		screen_notef(screen, NOTE_INFO, "That call was decided elsewhere.");
 	json_decref(call);
-	return !deferral_review(deferral, place, screen);
+	return !deferral_review(deferral, front, screen);
 }
 
 void deferral_postpone(struct deferral *deferral, struct screen *screen)

@@ -2,7 +2,8 @@
 #ifndef PI_CHAT_DEFERRAL_H
 #define PI_CHAT_DEFERRAL_H
 
-#include "place.h"
+#include "front/front.h"
+#include "screen.h"
 
 #define DEFERRAL_QUESTION "Allow? [y]es, [n]o and why: "
 
@@ -13,9 +14,9 @@ struct deferral {
 };
 
 /* Asks about the first call that waits. False if there is none. */
-bool deferral_review(struct deferral *deferral, struct place *place, struct screen *screen);
+bool deferral_review(struct deferral *deferral, struct front *front, struct screen *screen);
 /* True if that decided the last of them. */
-bool deferral_answer(struct deferral *deferral, struct place *place, struct screen *screen,
+bool deferral_answer(struct deferral *deferral, struct front *front, struct screen *screen,
 		     const char *line);
 void deferral_postpone(struct deferral *deferral, struct screen *screen);
 void deferral_release(struct deferral *deferral);

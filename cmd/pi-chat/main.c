@@ -4,17 +4,35 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "commands.h"
 #include "complete.h"
 #include "compose.h"
 #include "sessions.h"
+
+/* The options that say how the chat begins. */
+static struct start {
+	const char *context;
+	bool resume, no_stdin, retry, compact;
+} start;
+
+#define AT(field) offsetof(struct start, field)
+
+static const struct option start_option_table[] = {
+	{ "resume", 'r', OPTION_FLAG, AT(resume), NULL, "begin with /resume" },
+	{ "context", 0, OPTION_TEXT, AT(context), "FILE", "earlier messages or events" },
+	{ "no-stdin", 0, OPTION_FLAG, AT(no_stdin), NULL, "has no effect" },
+	{ "retry", 0, OPTION_FLAG, AT(retry), NULL, "begin with /retry" },
+	{ "compact", 0, OPTION_FLAG, AT(compact), NULL, "begin with /compact PROMPT" },
+	{ 0 },
+};
 
 static void take_draft(struct chat *chat)
 {
 	char *line = buf_detach(&chat->draft.text);
 
 	if (span_trim(span_of(line)).len) {
-		editor_remember(line, !chat->place.session.no_session);
+		editor_remember(line, !chat->front.options.no_session);
 		commands_take(chat, span_of(line));
 	} else {
 		agent_go_on(&chat->agent);
@@ -26,7 +44,7 @@ static void take_draft(struct chat *chat)
 static bool stop_work(struct chat *chat)
 {
 	if (chat->shell.job)
-		shell_interrupt(&chat->shell);
+		shell_signal(&chat->shell, SIGINT);
 	else if (agent_is_working(&chat->agent))
 		agent_abort(&chat->agent);
 	else if (chat->answering)
@@ -51,11 +69,11 @@ static void interrupt(struct chat *chat)
 static void suspend(struct chat *chat)
 {
 	screen_withdraw(&chat->screen);
-	client_signal(&chat->agent.client, SIGSTOP); /* SIGTSTP does not stop a session's leader */
+	client_signal(&chat->front.client, SIGSTOP); /* SIGTSTP does not stop a session's leader */
 	editor_leave_terminal();
 	kill(0, SIGTSTP);
 	editor_take_terminal();
-	client_signal(&chat->agent.client, SIGCONT);
+	client_signal(&chat->front.client, SIGCONT);
 }
 
 static void act_on_draft(struct chat *chat, enum editor_result key)
@@ -79,7 +97,7 @@ static void take_answer(struct chat *chat, const char *line)
 		question_answer(&agent->question, &chat->screen, span_of(line));
 	else if (*line == '/' || *line == '!')
 		commands_take(chat, span_of(line));
-	else if (deferral_answer(&agent->deferral, &chat->place, &chat->screen, line))
+	else if (deferral_answer(&agent->deferral, &chat->front, &chat->screen, line))
 		agent_start(agent);
 }
 
@@ -138,46 +156,74 @@ static void require_terminal(void)
 }
 
 /* A name may have been mistyped, so a new session is never made of it in silence. */
-static void choose_session(struct place *place, struct buf *notice)
+static void choose_session(struct chat *chat, struct buf *notice)
 {
-	const char *name = place->session.session;
+	struct front *front = &chat->front;
+	const char *name = front->options.session;
 	struct buf error = { 0 }, near = { 0 };
 
-	if (place->resume && (name || place->session.continue_latest || place->session.no_session))
+	if (start.resume && (name || front->options.continue_latest || front->options.no_session))
 		die(EXIT_USAGE,
 		    "--resume picks the session; leave out --session, --continue and --no-session");
-	char *path = resolve_session_path(&place->session, &place->flags, &error);
+	char *path = front_first_path(front, &error);
 	if (path && name && access(path, F_OK) < 0 &&
 	    (session_path_suggest(path, &near) || !strchr(name, '/')))
 		buf_printf(notice, "%s is a new session%s", name, buf_text(&near));
-	if (!path || place_prepare_session(path, &error) < 0)
+	if (!path || !front_check_path(path, &error))
 		die(path ? EXIT_ERROR : EXIT_USAGE, "%s", error.data);
-	place_enter_session(place, path);
+	sessions_enter(chat, path, !name && access(path, F_OK) < 0);
 	buf_release(&near);
+}
+
+static void leave_session(struct chat *chat)
+{
+	struct buf notice = { 0 };
+
+	registry_leave(&chat->registration);
+	front_leave(&chat->front, &notice);
+	if (notice.len)
+		complain("%s", notice.data);
+	buf_release(&notice);
+}
+
+static bool add_context(struct front *front, const char *file, struct buf *error)
+{
+	struct buf messages = { 0 };
+	bool added = false;
+
+	buf_printf(error, "--context %s: ", file);
+	if (!strcmp(file, "-"))
+		buf_add_text(error, "standard input is the keyboard; name a file");
+	else if (file_read(file, &messages, SIZE_MAX / 2) < 0)
+		buf_add_text(error, strerror(errno));
+	else if ((added = front_run(front, WORDS("pi-ctl", "append"), buf_span(&messages), NULL,
+				    error)))
+		buf_clear(error);
+	buf_release(&messages);
+	return added;
 }
 
 static void open_chat(struct chat *chat)
 {
 	static const int stops[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
-	struct place *place = &chat->place;
-	struct buf notice = { 0 };
+	struct front *front = &chat->front;
+	struct buf notice = { 0 }, error = { 0 };
 
-	if (group_open(&place->helpers, 0, false) < 0 || reactor_catch(SIGWINCH, NULL, NULL) < 0)
+	if (group_open(&chat->helpers, 0, false) < 0 || reactor_catch(SIGWINCH, NULL, NULL) < 0)
 		die(EXIT_ERROR, "cannot start: %s", strerror(errno));
-	choose_session(place, &notice);
-	place_add_context(place);
-	struct buf error = { 0 };
-	if (!place_refresh(place, &error) && !place->resume) {
-		place_leave_session(place, NULL);
+	choose_session(chat, &notice);
+	if ((start.context && !add_context(front, start.context, &error)) ||
+	    (!front_refresh(front, &error) && !start.resume)) {
+		leave_session(chat);
 		die(EXIT_USAGE, "%s", error.data);
 	}
 	buf_release(&error);
 	for (size_t i = 0; i < COUNT_OF(stops); i++)
 		reactor_catch(stops[i], on_stop, chat);
 	chat->agent =
-		(struct agent){ .place = place, .screen = &chat->screen, .status = &chat->status };
-	screen_open(&chat->screen, &place->helpers,
-		    json_is_true(pi_setup_get("hideThinkingBlock")));
+		(struct agent){ .front = front, .screen = &chat->screen, .status = &chat->status };
+	screen_open(&chat->screen, &chat->helpers,
+		    json_is_true(front_pi_setting(&chat->front, "hideThinkingBlock")));
 	editor_open(chat_attend, chat);
 	if (notice.len)
 		screen_note(&chat->screen, NOTE_QUESTION, buf_span(&notice));
@@ -186,7 +232,7 @@ static void open_chat(struct chat *chat)
 
 static void ask_about_trust(struct chat *chat)
 {
-	const struct pi_setup *pi = pi_setup_here();
+	const struct pi_setup *pi = chat->front.setup.pi;
 	struct buf answer = { 0 };
 
 	if (pi->trust != TRUST_UNDECIDED || !json_array_size(pi->project_files))
@@ -201,13 +247,9 @@ static void ask_about_trust(struct chat *chat)
 		lower_case(answer.data);
 	bool trusts = is_one_of(buf_text(&answer), "y|yes");
 	if (answered && (trusts || is_one_of(buf_text(&answer), "n|no|never")))
-		place_run_words(
-			&chat->place, &chat->screen,
-			&(struct list){
-				(const char *[]){ "pi-prompt", trusts ? "--trust" : "--distrust" },
-				2 },
-			NO_SPAN, NULL);
-	pi_setup_forget();
+		json_decref(front_query_new(&chat->front,
+					    WORDS("pi-prompt", trusts ? "--trust" : "--distrust"),
+					    0, NULL, screen_error(&chat->screen)));
 	buf_release(&answer);
 }
 
@@ -216,15 +258,15 @@ static void begin(struct chat *chat, const struct list *operands)
 	char *focus = list_join(operands, " ");
 
 	ask_about_trust(chat);
-	if (!chat->place.resume || !sessions_resume(chat, "")) {
+	if (!start.resume || !sessions_resume(chat, "")) {
 		sessions_greet(chat);
 		agent_start(&chat->agent);
 	}
-	if (chat->place.compact)
+	if (start.compact)
 		agent_compact(&chat->agent, focus);
-	else if (chat->place.retry)
+	else if (start.retry)
 		agent_retry(&chat->agent);
-	if (!chat->place.compact && !chat->leaving)
+	if (!start.compact && !chat->leaving)
 		compose_send_operands(chat, operands);
 	free(focus);
 }
@@ -237,9 +279,9 @@ static int close_chat(struct chat *chat)
 	shell_release(&chat->shell);
 	bool shown = screen_close(&chat->screen, &error);
 	editor_close();
-	place_leave_session(&chat->place, NULL);
-	group_kill(&chat->place.helpers);
-	place_release(&chat->place);
+	leave_session(chat);
+	group_kill(&chat->helpers);
+	front_release(&chat->front);
 	status_release(&chat->status);
 	buf_release(&chat->draft.text);
 	if (!shown)
@@ -253,9 +295,20 @@ static int close_chat(struct chat *chat)
 int main(int argc, char **argv)
 {
 	static struct chat chat;
+	const struct option_set sets[] = {
+		{ NULL, start_option_table, &start, NULL },
+		{ "Session", session_option_table, &chat.front.options, NULL },
+		SETTINGS_ALL_FLAGS(&chat.front.flags),
+		{ 0 },
+	};
+	const struct command_line line = { "[options] [@FILE...] [PROMPT...]",
+					   "Talk with the agent, and steer it while it works.",
+					   sets };
 
 	program_start("pi-chat", argv[0]);
-	struct list operands = place_parse(&chat.place, argc, argv);
+	struct list operands = options_parse(&line, argc, argv);
+	front_init(&chat.front, &chat.helpers);
+	settings_put(&chat.front.flags, SET_MCP, "", ORIGIN_FLAG);
 	require_terminal();
 	open_chat(&chat);
 	begin(&chat, &operands);

@@ -1,48 +1,25 @@
 #include "models.h"
 
+#include "front/catalog.h"
 #include "picker.h"
 
-/* The flag is forgotten, as it would outweigh the setting. */
 static bool set(struct chat *chat, enum setting_id id, const char *value)
 {
-	const char *key = setting_table[id].name;
-
-	if (!chat_run(chat, WORDS("pi-ctl", "--", "set", key, value)))
+	if (!front_set(&chat->front, id, value, screen_error(&chat->screen)))
 		return false;
-	settings_put(&chat->place.flags, id, NULL, NULL);
-	client_set(&chat->agent.client, key, NULL);
-	status_refresh(&chat->status, &chat->place, NULL);
+	status_refresh(&chat->status, &chat->front, NULL);
 	return true;
-}
-
-/* Releases words. */
-static json_t *records_of(struct chat *chat, struct list *words)
-{
-	struct buf output = { 0 };
-
-	place_run_words(&chat->place, NULL, words, NO_SPAN, &output);
-	list_release(words);
-	return place_parse_records(&output);
 }
 
 json_t *models_list(struct chat *chat)
 {
-	struct list words = { 0 };
+	json_t *listed = catalog_list_models(&chat->front, NULL), *models = json_array(), *model;
 	size_t index, favourites = 0;
-	json_t *models = json_array(), *model;
 
-	if (settings_count(&chat->place.setup.settings, SET_LLM_CMD))
-		return models;
-	list_add_words(&words, WORDS("pi-llm", "--list-models", "--json", "--offline"));
-	settings_add_flags(&chat->place.setup.settings, SETTING_PROVIDER, &words);
-	json_t *listed = records_of(chat, &words);
-	json_array_foreach (listed, index, model) {
-		json_t *name = json_textf("%s/%s", json_get_string(model, "provider", ""),
-					  json_get_string(model, "id", ""));
-		size_t place = json_get_flag(model, "enabled") ? favourites++ : index;
-
-		json_array_insert_new(models, place, json_pack("{s:o}", "label", name));
-	}
+	json_array_foreach (listed, index, model)
+		json_array_insert_new(models,
+				      json_get_flag(model, "enabled") ? favourites++ : index,
+				      json_pack("{s:O}", "label", json_object_get(model, "model")));
 	json_decref(listed);
 	return models;
 }
@@ -60,7 +37,7 @@ json_t *models_list_levels(struct chat *chat)
 
 json_t *models_list_tools(struct chat *chat)
 {
-	const struct settings *settings = &chat->place.setup.settings;
+	const struct settings *settings = &chat->front.setup.settings;
 	struct list words = { 0 };
 	size_t index;
 	json_t *tool;
@@ -69,7 +46,8 @@ json_t *models_list_tools(struct chat *chat)
 	for (size_t i = 0; i < settings_count(settings, SET_TOOL_DIR); i++)
 		list_add_words(&words,
 			       WORDS("--tool-dir", settings_text_at(settings, SET_TOOL_DIR, i)));
-	json_t *records = records_of(chat, &words);
+	json_t *records = front_query_new(&chat->front, words.items, 0, NULL, NULL);
+	list_release(&words);
 	json_t *tools = json_incref(json_object_get(json_array_get(records, 0), "tools"));
 	json_array_foreach (tools, index, tool)
 		json_object_set(tool, "label", json_object_get(tool, "name"));
@@ -80,8 +58,8 @@ json_t *models_list_tools(struct chat *chat)
 static void show_model(struct chat *chat)
 {
 	screen_notef(&chat->screen, NOTE_INFO, "model: %s",
-		     json_get_string(chat->status.model, "model",
-				     chat->status.model ? "from --llm-cmd" : "none can be used"));
+		     chat->status.model ? status_model_name(&chat->status, "from --llm-cmd")
+					: "none can be used");
 }
 
 /* A model that we don't know may be new, so a name that is given twice in a row is believed. */
@@ -90,7 +68,7 @@ static bool is_believed(struct chat *chat, const json_t *models, const char *nam
 	static uint64_t doubted;
 	struct buf near = { 0 };
 	bool believed = picker_has(models, name, &near) || !json_array_size(models) ||
-			settings_count(&chat->place.setup.settings, SET_BASE_URL) ||
+			settings_count(&chat->front.setup.settings, SET_BASE_URL) ||
 			doubted == span_hash(span_of(name));
 
 	doubted = believed ? 0 : span_hash(span_of(name));
@@ -105,7 +83,7 @@ static bool is_believed(struct chat *chat, const json_t *models, const char *nam
 
 static void choose_model(struct chat *chat, const json_t *models, const char *typed)
 {
-	json_t *model = place_describe_model(&chat->place, &chat->screen, typed);
+	json_t *model = catalog_describe_model(&chat->front, typed, screen_error(&chat->screen));
 	const char *name = json_get_string(model, "model", NULL), *colon = strrchr(typed, ':');
 	bool has_level =
 		colon && is_one_of(colon + 1, THINKING_LEVELS) && name && strcmp(name, typed) != 0;
@@ -153,7 +131,7 @@ static bool are_tools(struct chat *chat, const char *list)
 	for (size_t i = 0; known && i < json_array_size(names); i++) {
 		const char *name = json_string_value(json_array_get(names, i));
 
-		known = settings_count(&chat->place.setup.settings, SET_TOOL_CMD) ||
+		known = settings_count(&chat->front.setup.settings, SET_TOOL_CMD) ||
 			strstr(name, "__") || picker_has(tools, name, &near);
 		if (!known)
 			screen_notef(&chat->screen, NOTE_ERROR, "there is no tool '%s'%s", name,
@@ -171,7 +149,7 @@ void do_tools(struct chat *chat, const char *list)
 
 	if (*list && !(are_tools(chat, chosen) && set(chat, SET_TOOLS, chosen)))
 		return;
-	chosen = settings_text(&chat->place.setup.settings, SET_TOOLS);
+	chosen = settings_text(&chat->front.setup.settings, SET_TOOLS);
 	screen_notef(&chat->screen, NOTE_INFO, "tools: %s",
 		     !chosen   ? "the default set"
 		     : *chosen ? chosen

@@ -19,7 +19,7 @@ static void wake_only(struct watch *watch, short revents)
 	watch->paused = true;
 }
 
-int question_open_terminal(struct question *question)
+bool question_open_terminal(struct question *question, struct buf *error)
 {
 	int master = posix_openpt(O_RDWR | O_NOCTTY);
 	int terminal = -1;
@@ -29,9 +29,10 @@ int question_open_terminal(struct question *question)
 	if (master >= 0 && grantpt(master) == 0 && unlockpt(master) == 0)
 		terminal = open(ptsname(master), O_RDWR | O_NOCTTY);
 	if (terminal < 0 || tcgetattr(terminal, &modes) < 0) {
+		buf_printf(error, "cannot open a pseudo-terminal: %s", strerror(errno));
 		file_close(&master);
 		file_close(&terminal);
-		return -1;
+		return false;
 	}
 	modes.c_lflag &= ~(tcflag_t)(ECHO | ISIG);
 	modes.c_oflag &= ~(tcflag_t)OPOST;
@@ -42,7 +43,7 @@ int question_open_terminal(struct question *question)
 		.terminal = terminal,
 	};
 	reactor_add(&question->master);
-	return 0;
+	return true;
 }
 
 static void show_first(struct question *question, struct screen *screen, size_t len)
@@ -66,6 +67,20 @@ static bool has_reader(const struct question *question)
 	return foreground > 0 && foreground != tcgetsid(question->master.fd);
 }
 
+/* Only a question's first line can be its record, so no text of the model's can pass for one. */
+static void take_record(struct question *question)
+{
+	struct span rest = buf_span(&question->said), line = NO_SPAN;
+
+	span_next_line(&rest, &line);
+	json_t *record = json_parse(line, NULL);
+	bool is_record = json_member_is(record, "type", "question");
+	question->shows_call = is_record && json_get_flag(record, "showsCall");
+	if (is_record)
+		buf_drop_front(&question->said, question->said.len - rest.len);
+	json_decref(record);
+}
+
 void question_show(struct question *question, struct screen *screen)
 {
 	struct buf *said = &question->said;
@@ -83,8 +98,11 @@ void question_show(struct question *question, struct screen *screen)
 	if (!question->open)
 		tcflush(question->terminal, TCIFLUSH);
 	glyph_add_unstyled(said, (struct span){ bytes, (size_t)count });
-	if (span_trim(buf_span(said)).len)
+	if (span_trim(buf_span(said)).len) {
+		if (!question->open)
+			take_record(question);
 		question->open = question->unanswered = true;
+	}
 
 	size_t lines = said->len;
 	while (lines && said->data[lines - 1] != '\n')

@@ -10,11 +10,11 @@ struct question {
 	int terminal;    /* the server's side; 0 when there is none */
 	struct buf said; /* and not yet shown; its unfinished line becomes the prompt */
 	bool unanswered;
-	bool open; /* the next line typed is its answer */
+	bool shows_call; /* the hook said so; see QUESTION_RECORD */
+	bool open;       /* the next line typed is its answer */
 };
 
-/* Returns -1 with errno set on failure. */
-int question_open_terminal(struct question *question);
+bool question_open_terminal(struct question *question, struct buf *error);
 /* Hangs up on whatever still uses the terminal. */
 void question_close_terminal(struct question *question, struct screen *screen);
 /* Shows what has been written since. */

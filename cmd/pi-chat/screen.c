@@ -38,13 +38,30 @@ void screen_open(struct screen *screen, struct group *group, bool hides_thinking
 	follow_size(screen);
 }
 
+static json_t *note_of(const char *kind, struct span text)
+{
+	return json_pack("{s:s, s:s, s:o}", "type", "render_note", "kind", kind, "text",
+			 json_text(text));
+}
+
+struct buf *screen_error(struct screen *screen)
+{
+	if (screen->error.len)
+		sink_add_json_new(&screen->renderer->input,
+				  note_of("error", buf_span(&screen->error)));
+	buf_release(&screen->error);
+	return &screen->error;
+}
+
 void screen_event(struct screen *screen, struct span record)
 {
+	screen_error(screen);
 	sink_add_line(&screen->renderer->input, record);
 }
 
 void screen_event_new(struct screen *screen, json_t *event)
 {
+	screen_error(screen);
 	sink_add_json_new(&screen->renderer->input, event);
 }
 
@@ -65,9 +82,7 @@ void screen_note(struct screen *screen, enum note_kind kind, struct span text)
 		[NOTE_COMMAND] = "command", [NOTE_DIFF] = "diff",
 	};
 
-	sink_add_json_new(&screen->renderer->input,
-			  json_pack("{s:s, s:s, s:o}", "type", "render_note", "kind", kinds[kind],
-				    "text", json_text(text)));
+	screen_event_new(screen, note_of(kinds[kind], text));
 }
 
 void screen_notef(struct screen *screen, enum note_kind kind, const char *format, ...)
@@ -150,6 +165,7 @@ bool screen_draw(struct screen *screen, struct prompt prompt, struct span status
 	bool alive = screen_collect(screen);
 	struct buf rows = { 0 };
 
+	screen_error(screen);
 	follow_size(screen);
 	if (!screen->color)
 		prompt.label_style = NULL;
@@ -182,6 +198,7 @@ void screen_clear(struct screen *screen)
 
 bool screen_close(struct screen *screen, struct buf *error)
 {
+	screen_error(screen);
 	sink_end(&screen->renderer->input);
 	while (screen_collect(screen))
 		reactor_wait(NEVER);

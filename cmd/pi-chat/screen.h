@@ -14,6 +14,7 @@ struct screen {
 	struct terminal_size size;
 	struct buf text, rows; /* from the renderer: not yet written; its footer */
 	struct footer footer;
+	struct buf error; /* see screen_error() */
 };
 
 enum note_kind { NOTE_INFO, NOTE_ERROR, NOTE_QUESTION, NOTE_COMMAND, NOTE_DIFF };
@@ -29,6 +30,8 @@ bool screen_is_behind(const struct screen *screen);
 void screen_note(struct screen *screen, enum note_kind kind, struct span text);
 void screen_notef(struct screen *screen, enum note_kind kind, const char *format, ...)
 	PRINTF_LIKE(3);
+/* For a function's `error`: what is appended here is shown before anything else is. */
+struct buf *screen_error(struct screen *screen);
 /* Takes what the renderer has made, for the next drawing. False if it has ended. */
 bool screen_collect(struct screen *screen);
 /* The same, once the renderer has dealt with all that it was given. */

@@ -28,7 +28,7 @@ static size_t start_of_last(const json_t *messages, size_t prompts, size_t messa
 
 static void recap(struct chat *chat)
 {
-	json_t *messages = place_records(&chat->place, NULL, WORDS("pi-ctl", "messages"));
+	json_t *messages = front_ask(&chat->front, WORDS("pi-ctl", "messages"), NULL);
 
 	for (size_t i = start_of_last(messages, RECAP_PROMPTS, RECAP_MESSAGES);
 	     i < json_array_size(messages); i++)
@@ -39,7 +39,7 @@ static void recap(struct chat *chat)
 /* Only the last prompt and the last message: its calls would look as if they ran again. */
 static void show_new_end(struct chat *chat)
 {
-	json_t *messages = place_records(&chat->place, NULL, WORDS("pi-ctl", "messages"));
+	json_t *messages = front_ask(&chat->front, WORDS("pi-ctl", "messages"), NULL);
 	size_t count = json_array_size(messages), first = start_of_last(messages, 1, SIZE_MAX);
 
 	screen_notef(&chat->screen, NOTE_INFO, "The conversation %s",
@@ -55,15 +55,14 @@ static void show_new_end(struct chat *chat)
 
 void sessions_greet(struct chat *chat)
 {
-	json_t *records = place_records(&chat->place, NULL, WORDS("pi-ctl", "state"));
-	const json_t *state = json_array_get(records, 0);
+	json_t *state = front_ask_one(&chat->front, WORDS("pi-ctl", "state"), NULL);
 	long long count = json_get_integer(state, "messageCount", 0);
 	struct buf line = { 0 };
 	char *before = realpath(".", NULL);
 
-	status_refresh(&chat->status, &chat->place, &chat->screen);
-	const char *directory = chat->place.setup.directory;
-	if (directory && (strcmp(directory, chat->place.origin) != 0 ||
+	status_refresh(&chat->status, &chat->front, &chat->screen);
+	const char *directory = chat->front.setup.directory;
+	if (directory && (strcmp(directory, chat->front.origin) != 0 ||
 			  (before && strcmp(directory, before) != 0)))
 		buf_printf(&line, "in %s" SEPARATOR, directory);
 	free(before);
@@ -71,65 +70,56 @@ void sessions_greet(struct chat *chat)
 		buf_printf(&line, "%s" SEPARATOR, json_get_string(state, "sessionName", ""));
 	if (chat->status.model)
 		buf_printf(&line, "%s" SEPARATOR,
-			   json_get_string(chat->status.model, "model", "from --llm-cmd"));
+			   status_model_name(&chat->status, "from --llm-cmd"));
 	if (count)
 		buf_printf(&line, "%lld message%s so far" SEPARATOR, count, count == 1 ? "" : "s");
 	screen_notef(&chat->screen, NOTE_INFO, "%s/help", line.len ? line.data : "See ");
 	if (count)
 		recap(chat);
 	buf_release(&line);
-	json_decref(records);
+	json_decref(state);
 }
 
-/* Takes path. If that is NULL, *error says why. */
-static bool move_to(struct chat *chat, char *path, struct buf *error)
+void sessions_enter(struct chat *chat, char *path, bool chose_name)
 {
-	bool usable = path && place_prepare_session(path, error) == 0;
-
-	if (usable) {
-		agent_stop(&chat->agent);
-		place_leave_session(&chat->place, &chat->screen);
-		place_enter_session(&chat->place, path);
-	} else {
-		screen_note(&chat->screen, NOTE_ERROR, buf_span(error));
-		free(path);
-	}
-	buf_release(error);
-	return usable;
+	front_enter(&chat->front, path, chose_name);
+	registry_enter(&chat->registration, path);
 }
 
-static char *new_path(const struct chat *chat, struct buf *error)
+/* Takes the path. `notice` (optional) is shown on arrival. */
+static void move_to(struct chat *chat, char *path, bool chose_name, const char *notice)
 {
-	return session_path_choose(
-		&(struct session_options){ .no_session = chat->place.session.no_session }, ".",
-		error);
-}
+	struct buf left_behind = { 0 };
 
-static void arrive(struct chat *chat)
-{
+	agent_stop(&chat->agent);
+	registry_leave(&chat->registration);
+	front_leave(&chat->front, &left_behind);
+	if (left_behind.len)
+		screen_note(&chat->screen, NOTE_INFO, buf_span(&left_behind));
+	buf_release(&left_behind);
+	sessions_enter(chat, path, chose_name);
+	if (notice)
+		screen_note(&chat->screen, NOTE_INFO, span_of(notice));
 	sessions_greet(chat);
 	agent_start(&chat->agent);
 }
 
-/* A fork from before the first entry: it has the settings and the profile, and no message. */
-static bool fork_to_new(struct chat *chat, const char *where, const char *id)
+/* Goes on in a copy of the session; see front_fork(). */
+static bool move_to_fork(struct chat *chat, const char *option, const char *entry,
+			 const char *notice)
 {
-	struct buf error = { 0 };
-	char *path = new_path(chat, &error);
+	char *path = front_fork(&chat->front, option, entry, screen_error(&chat->screen));
 
-	if (path && !place_run(&chat->place, &chat->screen,
-			       WORDS("pi-ctl", "fork", path, where, id), NO_SPAN, NULL)) {
-		free(path);
-		return false;
-	}
-	return move_to(chat, path, &error);
+	if (path)
+		move_to(chat, path, true, notice);
+	return path;
 }
 
 void do_new(struct chat *chat, const char *nothing)
 {
 	(void)nothing;
-	if (chat_is_idle(chat) && fork_to_new(chat, "--empty", NULL))
-		arrive(chat);
+	if (chat_is_idle(chat))
+		move_to_fork(chat, "--empty", NULL, NULL);
 }
 
 static void add_label(struct buf *label, json_t *choice, const char *key)
@@ -144,8 +134,8 @@ static void add_label(struct buf *label, json_t *choice, const char *key)
 
 static char *pick_session(struct chat *chat)
 {
-	json_t *all = place_records(&chat->place, &chat->screen,
-				    WORDS("pi-ctl", "list", "--here", "--json"));
+	json_t *all = front_ask(&chat->front, WORDS("pi-ctl", "list", "--here", "--json"),
+				screen_error(&chat->screen));
 	json_t *others = json_array(), *row;
 	size_t index;
 
@@ -157,7 +147,7 @@ static char *pick_session(struct chat *chat)
 		strftime(when, sizeof(when), "%Y-%m-%d %H:%M", localtime(&modified));
 		buf_printf(&label, "%s  %s", when, json_get_flag(row, "running") ? "(open) " : "");
 		add_label(&label, row, "title");
-		if (!json_member_is(row, "sessionFile", chat->place.session_path))
+		if (!json_member_is(row, "sessionFile", chat->front.session))
 			json_array_append(others, row);
 	}
 	if (!json_array_size(others))
@@ -172,19 +162,19 @@ static char *pick_session(struct chat *chat)
 
 bool sessions_resume(struct chat *chat, const char *name)
 {
-	struct buf error = { 0 };
+	char *path =
+		*name ? session_path_of(name, screen_error(&chat->screen)) : pick_session(chat);
+	struct buf *error = screen_error(&chat->screen);
 
-	char *path = *name ? session_path_of(name, &error) : pick_session(chat);
 	if (path && access(path, F_OK) < 0) {
-		buf_printf(&error, "there is no session %s", name);
-		session_path_suggest(path, &error);
-		free(path);
-		path = NULL;
+		buf_printf(error, "there is no session %s", name);
+		session_path_suggest(path, error);
+	} else if (path && front_check_path(path, error)) {
+		move_to(chat, path, false, NULL);
+		return true;
 	}
-	if ((!path && !error.len) || !move_to(chat, path, &error))
-		return false;
-	arrive(chat);
-	return true;
+	free(path);
+	return false;
 }
 
 void do_resume(struct chat *chat, const char *name)
@@ -197,16 +187,16 @@ void do_name(struct chat *chat, const char *name)
 {
 	if (*name && !chat_run(chat, WORDS("pi-ctl", "--", "set", "name", name)))
 		return;
-	json_t *records = place_records(&chat->place, NULL, WORDS("pi-ctl", "state"));
+	json_t *state = front_ask_one(&chat->front, WORDS("pi-ctl", "state"), NULL);
 	screen_notef(&chat->screen, NOTE_INFO, "name: %s",
-		     json_get_string(json_array_get(records, 0), "sessionName", "none"));
-	json_decref(records);
+		     json_get_string(state, "sessionName", "none"));
+	json_decref(state);
 }
 
 /* A new reference to the row of `pi-ctl tree` that the user picks, or NULL. */
 static json_t *pick_entry(struct chat *chat, const char *prompt, bool all_branches)
 {
-	json_t *rows = place_records(&chat->place, NULL, WORDS("pi-ctl", "tree"));
+	json_t *rows = front_ask(&chat->front, WORDS("pi-ctl", "tree"), NULL);
 	json_t *choices = json_array(), *row;
 	size_t index;
 
@@ -252,11 +242,9 @@ void do_fork(struct chat *chat, const char *nothing)
 	json_t *row = chat_is_idle(chat) ? pick_entry(chat, "fork at: ", false) : NULL;
 
 	(void)nothing;
-	if (row && fork_to_new(chat, side_of(row), json_get_string(row, "id", ""))) {
-		screen_notef(&chat->screen, NOTE_INFO, "This is a copy; /resume leads back.");
-		arrive(chat);
+	if (row && move_to_fork(chat, side_of(row), json_get_string(row, "id", ""),
+				"This is a copy; /resume leads back."))
 		offer_prompt(chat, row);
-	}
 	json_decref(row);
 }
 
@@ -265,8 +253,8 @@ static bool change_branch(struct chat *chat, const char *const command[])
 	if (!chat_is_idle(chat) || !chat_has_begun(chat) || !chat_run(chat, command))
 		return false;
 	show_new_end(chat);
-	status_refresh(&chat->status, &chat->place, NULL);
-	deferral_review(&chat->agent.deferral, &chat->place, &chat->screen);
+	status_refresh(&chat->status, &chat->front, NULL);
+	deferral_review(&chat->agent.deferral, &chat->front, &chat->screen);
 	return true;
 }
 

@@ -4,6 +4,8 @@
 
 #include "chat.h"
 
+/* Takes the path, which front_check_path() has passed. */
+void sessions_enter(struct chat *chat, char *path, bool chose_name);
 /* Says which model and session this is, and shows where the conversation had got to. */
 void sessions_greet(struct chat *chat);
 /* Moves to the session of that name, or with "" to one that the user picks. False if we stay. */

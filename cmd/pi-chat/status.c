@@ -1,34 +1,37 @@
 #include "status.h"
 
+#include <unistd.h>
+
+#include "front/catalog.h"
+
 static double number(const json_t *object, const char *key)
 {
 	return json_number_value(json_object_get(object, key));
 }
 
-void status_refresh(struct status *status, struct place *place, struct screen *screen)
+void status_refresh(struct status *status, struct front *front, struct screen *screen)
 {
-	json_t *records = place_records(place, NULL, WORDS("pi-ctl", "stats"));
-	const json_t *stats = json_array_get(records, 0);
-	const struct settings *settings = &place->setup.settings;
-	struct buf error = { 0 };
+	json_t *stats = front_ask_one(front, WORDS("pi-ctl", "stats"), NULL);
+	const struct settings *settings = &front->setup.settings;
 
-	if (!place_refresh(place, &error) && screen)
-		screen_note(screen, NOTE_ERROR, buf_span(&error));
-	buf_release(&error);
-
+	front_refresh(front, screen ? screen_error(screen) : NULL);
+	/* The paths that the user types are relative to the agent's directory. */
+	if (chdir(front->setup.directory) < 0 && screen)
+		screen_notef(screen, NOTE_ERROR, "cannot enter %s", front->setup.directory);
 	status_release(status);
 	*status = (struct status){
-		.model = place_describe_model(place, screen, NULL),
+		.model = catalog_describe_model(front, NULL, screen ? screen_error(screen) : NULL),
 		.tokens = number(stats, "contextTokens"),
 		.window = settings_real(settings, SET_CONTEXT_WINDOW),
 		.cost = number(stats, "cost"),
 		.budget = settings_real(settings, SET_MAX_COST),
+		.names_model = settings_count(settings, SET_MODEL),
 		.has_gate = settings_count(settings, SET_GATE),
 		.has_sandbox = settings_count(settings, SET_SANDBOX),
 	};
 	if (status->window <= 0)
 		status->window = number(status->model, "contextWindow");
-	json_decref(records);
+	json_decref(stats);
 }
 
 void status_count(struct status *status, struct span usage, bool is_reply)
@@ -43,14 +46,27 @@ void status_count(struct status *status, struct span usage, bool is_reply)
 	json_decref(used);
 }
 
+static bool is_stage(const struct status *status)
+{
+	return json_member_is(status->model, "api", CATALOG_STAGE_API);
+}
+
+const char *status_model_name(const struct status *status, const char *for_stage)
+{
+	return is_stage(status) && !status->names_model
+		       ? for_stage
+		       : json_get_string(status->model, "model", "");
+}
+
 void status_describe(const struct status *status, struct buf *out)
 {
-	const char *name = json_get_string(status->model, "model", "");
+	const char *name = status_model_name(status, "");
 	const char *level = json_get_string(status->model, "thinkingLevel", "off");
 	struct buf parts = { 0 };
 
 	if (*name)
-		buf_printf(&parts, SEPARATOR "%s", json_get_string(status->model, "id", name));
+		buf_printf(&parts, SEPARATOR "%s",
+			   is_stage(status) ? name : json_get_string(status->model, "id", name));
 	if (strcmp(level, "off") != 0)
 		buf_printf(&parts, SEPARATOR "%s", level);
 	size_t naming = parts.len;
@@ -68,7 +84,7 @@ void status_describe(const struct status *status, struct buf *out)
 	buf_add_text(&parts, status->has_gate ? SEPARATOR "gate" : "");
 	buf_add_text(&parts, status->has_sandbox ? SEPARATOR "sandbox" : "");
 	/* What an --llm-cmd makes of a name is unknown, so that alone is not worth a row. */
-	if (parts.len == naming && !json_object_get(status->model, "id"))
+	if (parts.len == naming && is_stage(status))
 		buf_clear(&parts);
 	buf_add_text(out, parts.len ? parts.data + strlen(SEPARATOR) : "");
 	buf_release(&parts);

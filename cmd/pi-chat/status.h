@@ -2,19 +2,22 @@
 #ifndef PI_CHAT_STATUS_H
 #define PI_CHAT_STATUS_H
 
-#include "place.h"
+#include "front/front.h"
+#include "screen.h"
 
 /* Starts as { 0 }. */
 struct status {
 	json_t *model; /* as pi-llm describes it; NULL if it can't be used */
 	double tokens, window, cost, budget;
-	bool has_gate, has_sandbox;
+	bool names_model, has_gate, has_sandbox;
 };
 
 /* Asks the other programs anew. Unless screen is NULL, it shows why a model can't be used. */
-void status_refresh(struct status *status, struct place *place, struct screen *screen);
+void status_refresh(struct status *status, struct front *front, struct screen *screen);
 /* Keeps the figures up during a run. */
 void status_count(struct status *status, struct span usage, bool is_reply);
+/* The model's name, or `for_stage` if an --llm-cmd runs with no name given. */
+const char *status_model_name(const struct status *status, const char *for_stage);
 /* Appends the parts, with SEPARATOR between them. */
 void status_describe(const struct status *status, struct buf *out);
 void status_release(struct status *status);

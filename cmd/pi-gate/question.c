@@ -114,6 +114,8 @@ static bool show(int terminal, const struct proposed_call *call, const char *why
 {
 	struct buf text = { 0 }, harmless = { 0 };
 
+	if (getenv(QUESTION_RECORDS_VARIABLE))
+		buf_add_text(&text, QUESTION_RECORD);
 	buf_add_char(&text, '\n');
 	approval_add_preview(&text, call->tool, call->arguments, call->real);
 	utf8_add_printable(&text, span_of(why));
@@ -131,7 +133,7 @@ static bool prompt(int terminal, const struct proposed_call *call, struct buf *l
 	struct buf text = { 0 };
 	char byte = 0;
 
-	buf_printf(&text, APPROVAL_QUESTION "%s, [n]o and why: ",
+	buf_printf(&text, "Allow? [y]es, [a]lways this %s, [n]o and why: ",
 		   call->command.data ? "command"
 		   : call->real       ? "path"
 				      : "tool");

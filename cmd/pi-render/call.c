@@ -18,7 +18,7 @@ enum {
 static const struct tool_look {
 	const char *name;
 	const char *subject; /* the argument that says most */
-	const char *place;   /* one that follows it, if given */
+	const char *scope;   /* one that follows it, if given */
 	bool hides_output;   /* it only repeats a file, or says "done" */
 } looks[] = {
 	{ "bash", "command", NULL, false },   { "read", "path", NULL, true },
@@ -51,7 +51,7 @@ void call_describe(struct buf *out, const json_t *call)
 	const struct tool_look *look = look_of(call);
 	json_t *arguments = json_object_get(call, "args");
 	const json_t *subject = look->name ? json_object_get(arguments, look->subject) : NULL;
-	const char *place = look->place ? json_get_string(arguments, look->place, NULL) : NULL;
+	const char *scope = look->scope ? json_get_string(arguments, look->scope, NULL) : NULL;
 	json_int_t offset = json_get_integer(arguments, "offset", 0);
 	const char *key;
 	json_t *value;
@@ -64,8 +64,8 @@ void call_describe(struct buf *out, const json_t *call)
 		return;
 	}
 	buf_add(out, span_trim(json_span(subject)));
-	if (place)
-		buf_printf(out, " in %s", place);
+	if (scope)
+		buf_printf(out, " in %s", scope);
 	if (offset > 1)
 		buf_printf(out, ":%lld", (long long)offset);
 }

@@ -119,9 +119,7 @@ static void check_and_handle(struct rpc *rpc, const struct command *command, str
 		}
 	}
 	/* A profile that can't be used refuses runs, but not the move to another session. */
-	struct buf ignored = { 0 };
-	rpc_refresh(rpc, &ignored);
-	buf_release(&ignored);
+	front_refresh(&rpc->front, NULL);
 	command->handle(rpc, call);
 }
 

@@ -20,6 +20,8 @@ command_handler do_bash, do_abort_bash;
 /* models.c */
 command_handler do_get_available_models, do_set_model, do_cycle_model;
 command_handler do_get_available_thinking_levels, do_set_thinking_level, do_cycle_thinking_level;
+/* Chooses the first model of a provider that is available. */
+bool prefer_provider(struct rpc *rpc, const char *provider, struct buf *error);
 
 /* state.c */
 command_handler do_get_state, do_get_session_stats, do_get_commands;

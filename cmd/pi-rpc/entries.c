@@ -13,7 +13,7 @@ static void with_session(struct rpc *rpc, struct rpc_call *call,
 {
 	struct session session;
 
-	if (session_load(&session, rpc->session, SESSION_WHOLE, &call->error))
+	if (session_load(&session, rpc->front.session, SESSION_WHOLE, &call->error))
 		answer(&session, call);
 	session_close(&session);
 }

@@ -9,16 +9,11 @@
 #include "base/output.h"
 #include "bash.h"
 #include "commands.h"
-#include "models.h"
 #include "pi/trust.h"
 #include "run.h"
-#include "session/path.h"
 #include "sessions.h"
-#include "settings.h"
-#include "settings/profile.h"
 
 struct options {
-	struct session_options session;
 	const char *mode, *provider, *name, *session_dir;
 	bool trusts, distrusts, ignored;
 };
@@ -51,8 +46,8 @@ static void parse_options(struct rpc *rpc, struct options *options, int argc, ch
 			(const struct option_set[]){
 				{ "As clients of pi give them", client_option_table, options,
 				  NULL },
-				{ "Session", session_option_table, &options->session, NULL },
-				SETTINGS_ALL_FLAGS(&rpc->settings),
+				{ "Session", session_option_table, &rpc->front.options, NULL },
+				SETTINGS_ALL_FLAGS(&rpc->front.flags),
 				{ 0 },
 			},
 	};
@@ -60,12 +55,11 @@ static void parse_options(struct rpc *rpc, struct options *options, int argc, ch
 
 	if (operands.count)
 		die(EXIT_USAGE, "takes no prompt as an argument; send a \"prompt\" command");
-	profile_resolve_flag(&rpc->settings);
-	if (!(rpc->origin = realpath(".", NULL)))
-		rpc->origin = "";
+	front_init(&rpc->front, &rpc->group);
+	rpc->front.needs_file = true;
 	if (options->session_dir) /* before a session takes us to another directory */
-		rpc->session_folder = dirs_absolute(options->session_dir);
-	const char *directory = settings_text(&rpc->settings, SET_DIRECTORY);
+		rpc->front.folder = dirs_absolute(options->session_dir);
+	const char *directory = settings_text(&rpc->front.flags, SET_DIRECTORY);
 	if (options->trusts || options->distrusts)
 		pi_trust_for_now(options->distrusts ? NULL : directory ? directory : ".");
 }
@@ -82,19 +76,25 @@ static void qualify_model(struct settings *settings, const char *provider)
 	free(qualified);
 }
 
-static void begin(struct rpc *rpc, const struct options *options, struct buf *error)
+static bool begin(struct rpc *rpc, const struct options *options, struct buf *error)
 {
-	bool has_model = settings_count(&rpc->settings, SET_MODEL);
+	struct front *front = &rpc->front;
+	bool has_model = settings_count(&rpc->front.flags, SET_MODEL);
 
 	if (options->provider && has_model)
-		qualify_model(&rpc->settings, options->provider);
-	sessions_open(rpc, &options->session, error);
-	if (!error->len)
-		rpc_refresh(rpc, error);
-	if (!error->len && options->provider && !has_model)
-		models_prefer_provider(rpc, options->provider, error);
-	if (!error->len && options->name)
-		settings_name_session(rpc, options->name, error);
+		qualify_model(&rpc->front.flags, options->provider);
+	char *path = front_first_path(front, error);
+	if (!path || !front_check_path(path, error)) {
+		free(path);
+		return false;
+	}
+	front_enter(front, path, !front->options.session && access(path, F_OK) < 0);
+	return front_refresh(front, error) &&
+	       (!options->provider || has_model ||
+		prefer_provider(rpc, options->provider, error)) &&
+	       (!options->name ||
+		front_tell_new(front, WORDS("pi-ctl", "set", "--", "name", options->name), NULL,
+			       error));
 }
 
 static void on_stop_signal(int signal_number, void *context)
@@ -103,7 +103,7 @@ static void on_stop_signal(int signal_number, void *context)
 
 	if (stop_signal) {
 		group_signal(&rpc->group, SIGKILL);
-		client_signal(&rpc->client, SIGKILL);
+		client_signal(&rpc->front.client, SIGKILL);
 	}
 	stop_signal = signal_number;
 	rpc->stopping = true;
@@ -171,11 +171,11 @@ int main(int argc, char **argv)
 	reactor_add(&rpc.pump);
 	sink_open_stdout(&rpc.out);
 
-	begin(&rpc, &options, &error);
-	if (!error.len)
+	bool began = begin(&rpc, &options, &error);
+	if (began)
 		serve(&rpc);
 	end(&rpc);
-	if (error.len)
+	if (!began)
 		die(EXIT_USAGE, "%s", buf_text(&error));
 	output_check(rpc.out.error);
 	return stop_signal ? EXIT_SIGNAL_BASE + stop_signal : rpc.out.error ? EXIT_ERROR : EXIT_OK;

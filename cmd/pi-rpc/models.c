@@ -1,68 +1,6 @@
-#include "models.h"
-
-#include <stdlib.h>
-
-#include "base/alloc.h"
+/* The commands that list and choose models and thinking levels. */
 #include "commands.h"
-#include "pi/setup.h"
-#include "settings.h"
-
-#define STAGE_PROVIDER "llm-cmd"
-
-static json_t *ask_llm(struct rpc *rpc, const char *const *words, json_t *request,
-		       struct buf *error)
-{
-	struct list argv = { 0 };
-
-	list_add_words(&argv, words);
-	settings_add_flags(&rpc->setup.settings, SETTING_PROVIDER, &argv);
-	json_t *lines = rpc_ask(rpc, &argv, request, error);
-	list_release(&argv);
-	return lines;
-}
-
-/* Nothing is known of what --llm-cmd runs, but clients insist on a model. */
-static json_t *describe_stage(const char *name, const char *level)
-{
-	const char *slash = name ? strchr(name, '/') : NULL;
-	const char *id = slash ? slash + 1 : name ? name : "default";
-	struct span provider =
-		slash ? (struct span){ name, (size_t)(slash - name) } : span_of(STAGE_PROVIDER);
-	const char *top_level = level && is_one_of(level, "xhigh|max") ? level : NULL;
-
-	return json_pack("{ss so ss ss ss sb s[ss] ss s[sssss s*]}", "model", name ? name : id,
-			 "provider", json_text(provider), "id", id, "name", id, "api",
-			 STAGE_PROVIDER, "reasoning", true, "input", "text", "image",
-			 "thinkingLevel", level ? level : "off", "thinkingLevels", "off", "minimal",
-			 "low", "medium", "high", top_level);
-}
-
-/* A model as the next run would use it. Without a name, the one that it would choose. */
-static json_t *describe(struct rpc *rpc, const char *name, struct buf *error)
-{
-	struct settings *settings = &rpc->setup.settings;
-
-	const char *level = settings_text(settings, SET_THINKING);
-	if (!name)
-		name = settings_text(settings, SET_MODEL);
-	if (settings_count(settings, SET_LLM_CMD))
-		return describe_stage(name, level);
-
-	json_t *request = json_pack("{ss ss* ss*}", "type", "describe", "model", name,
-				    "thinkingLevel", level);
-	json_t *model = rpc_first_new(ask_llm(rpc, WORDS("pi-llm"), request, error));
-	json_object_del(model, "type");
-	return model;
-}
-
-json_t *models_current(struct rpc *rpc)
-{
-	struct buf ignored = { 0 };
-	json_t *model = describe(rpc, NULL, &ignored);
-
-	buf_release(&ignored);
-	return model;
-}
+#include "front/catalog.h"
 
 /* The position of a model in the list, or the list's size. A NULL id is any. */
 static size_t find(const json_t *models, const char *provider, const char *id)
@@ -79,12 +17,8 @@ static size_t find(const json_t *models, const char *provider, const char *id)
 /* Those that have a key, and the current one, whose place goes to *position (optional). */
 static json_t *available(struct rpc *rpc, size_t *position, struct buf *error)
 {
-	json_t *current = models_current(rpc);
-	json_t *models =
-		settings_count(&rpc->setup.settings, SET_LLM_CMD)
-			? json_array()
-			: ask_llm(rpc, WORDS("pi-llm", "--list-models", "--json", "--offline"),
-				  NULL, error);
+	json_t *current = catalog_describe_model(&rpc->front, NULL, NULL);
+	json_t *models = catalog_list_models(&rpc->front, error);
 	size_t at = find(models, json_get_string(current, "provider", ""),
 			 json_get_string(current, "id", ""));
 
@@ -97,40 +31,31 @@ static json_t *available(struct rpc *rpc, size_t *position, struct buf *error)
 	return models;
 }
 
-static char *name_of(const json_t *model)
-{
-	const char *name = json_get_string(model, "model", NULL);
-
-	return name ? xstrdup(name)
-		    : xformat("%s/%s", json_get_string(model, "provider", ""),
-			      json_get_string(model, "id", ""));
-}
-
 /* Returns the model as it is now in use. */
 static json_t *choose(struct rpc *rpc, const json_t *wanted, struct buf *error)
 {
-	char *name = name_of(wanted);
-	json_t *model = describe(rpc, name, error);
+	const char *name = json_get_string(wanted, "model", "");
+	json_t *model = catalog_describe_model(&rpc->front, name, error);
 
-	if (model && !settings_choose(rpc, SET_MODEL, name, error)) {
-		json_decref(model);
-		model = NULL;
-	}
-	free(name);
-	return model;
+	if (model && front_set(&rpc->front, SET_MODEL, name, error))
+		return model;
+	json_decref(model);
+	return NULL;
 }
 
-void models_prefer_provider(struct rpc *rpc, const char *provider, struct buf *error)
+bool prefer_provider(struct rpc *rpc, const char *provider, struct buf *error)
 {
 	json_t *models = available(rpc, NULL, error);
 	const json_t *first = json_array_get(models, find(models, provider, NULL));
+	json_t *model = first ? choose(rpc, first, error) : NULL;
+	bool chosen = model;
 
-	if (first)
-		json_decref(choose(rpc, first, error));
-	else if (models)
+	if (models && !first)
 		buf_printf(error, "no model of %s is available; set its key, or add --model",
 			   provider);
+	json_decref(model);
 	json_decref(models);
+	return chosen;
 }
 
 void do_get_available_models(struct rpc *rpc, struct rpc_call *call)
@@ -146,8 +71,8 @@ void do_set_model(struct rpc *rpc, struct rpc_call *call)
 
 	/* One that is not listed may still be one that pi-llm can reach. */
 	size_t at = find(models, provider, id);
-	if (json_array_append_new(models, json_pack("{ss ss}", "provider", provider, "id", id)) ==
-	    0)
+	if (json_array_append_new(
+		    models, json_pack("{so}", "model", json_textf("%s/%s", provider, id))) == 0)
 		call->data = choose(rpc, json_array_get(models, at), &call->error);
 	json_decref(models);
 }
@@ -168,7 +93,7 @@ void do_cycle_model(struct rpc *rpc, struct rpc_call *call)
 	size_t at;
 	json_t *models = available(rpc, &at, &call->error);
 	size_t count = json_array_size(models);
-	bool is_scoped = json_array_size(pi_setup_get("enabledModels"));
+	bool is_scoped = json_array_size(front_pi_setting(&rpc->front, "enabledModels"));
 	const json_t *next = is_scoped   ? next_enabled(models, at)
 			     : count > 1 ? json_array_get(models, (at + 1) % count)
 					 : NULL;
@@ -181,33 +106,20 @@ void do_cycle_model(struct rpc *rpc, struct rpc_call *call)
 	json_decref(models);
 }
 
-/* The current level's place among them goes to *position. */
-static json_t *thinking_levels(struct rpc *rpc, size_t *position)
-{
-	json_t *model = models_current(rpc);
-	json_t *levels = model ? json_incref(json_object_get(model, "thinkingLevels"))
-			       : json_pack("[s]", "off");
-
-	*position = 0;
-	for (size_t i = 0; i < json_array_size(levels); i++)
-		if (json_equal(json_array_get(levels, i), json_object_get(model, "thinkingLevel")))
-			*position = i;
-	json_decref(model);
-	return levels;
-}
-
 static void choose_level(struct rpc *rpc, const char *level, struct buf *error)
 {
-	if (settings_choose(rpc, SET_THINKING, level, error))
+	if (front_set(&rpc->front, SET_THINKING, level, error))
 		sink_add_json_new(&rpc->out, json_pack("{ss ss}", "type", "thinking_level_changed",
 						       "level", level));
 }
 
 void do_get_available_thinking_levels(struct rpc *rpc, struct rpc_call *call)
 {
-	size_t at;
+	json_t *model = catalog_describe_model(&rpc->front, NULL, NULL);
 
-	call->data = json_pack("{so}", "levels", thinking_levels(rpc, &at));
+	call->data = model ? json_pack("{sO}", "levels", json_object_get(model, "thinkingLevels"))
+			   : json_pack("{s[s]}", "levels", "off");
+	json_decref(model);
 }
 
 void do_set_thinking_level(struct rpc *rpc, struct rpc_call *call)
@@ -217,13 +129,11 @@ void do_set_thinking_level(struct rpc *rpc, struct rpc_call *call)
 
 void do_cycle_thinking_level(struct rpc *rpc, struct rpc_call *call)
 {
-	size_t at;
-	json_t *levels = thinking_levels(rpc, &at);
-	size_t count = json_array_size(levels);
-	json_t *next = count > 1 ? json_array_get(levels, (at + 1) % count) : NULL;
+	json_t *model = catalog_describe_model(&rpc->front, NULL, NULL);
+	const char *next = catalog_next_level(model);
 
 	if (next)
-		choose_level(rpc, json_string_value(next), &call->error);
-	call->data = next ? json_pack("{sO}", "level", next) : json_null();
-	json_decref(levels);
+		choose_level(rpc, next, &call->error);
+	call->data = next ? json_pack("{ss}", "level", next) : json_null();
+	json_decref(model);
 }

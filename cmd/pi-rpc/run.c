@@ -37,19 +37,16 @@ static json_t *message_of(struct rpc_call *call)
 /* Steals the request. The server has no terminal, so a gate defers rather than asks. */
 static void start_new(struct rpc *rpc, struct rpc_call *call, json_t *request)
 {
-	struct spawn how = { .cwd = *rpc->origin ? rpc->origin : NULL, .new_session = true };
-
-	if (!rpc_ensure_session(rpc, &call->error) ||
-	    client_start(&rpc->client, rpc->session, &rpc->settings, true, how, &call->error) < 0) {
+	if (!front_serve(&rpc->front, true, 0, &call->error)) {
 		json_decref(request);
 		return;
 	}
-	rpc->client.server->quiet = false;
+	rpc->front.client.server->quiet = false;
 	rpc->run = (struct run){
 		.kind = json_member_is(request, "type", "compact") ? RUN_COMPACTION : RUN_PROMPT,
 		.call = rpc_defer(call),
 	};
-	client_request_new(&rpc->client, request);
+	client_request_new(&rpc->front.client, request);
 }
 
 static json_t *wake_request(void)
@@ -96,7 +93,7 @@ bool run_pump(struct rpc *rpc)
 	bool moved = false;
 
 	while (!run->ended && rpc_may_pass_on(rpc, run->aborted || !run->kind) &&
-	       (news = client_next(&rpc->client, &event)) != CLIENT_WAIT) {
+	       (news = client_next(&rpc->front.client, &event)) != CLIENT_WAIT) {
 		if (news == CLIENT_EVENT)
 			take_event(rpc, event);
 		run->ended = news == CLIENT_IDLE && run->kind;
@@ -107,7 +104,7 @@ bool run_pump(struct rpc *rpc)
 
 static void respond_at_end(struct rpc *rpc, struct run *run)
 {
-	const struct ending *ending = &rpc->client.ending;
+	const struct ending *ending = &rpc->front.client.ending;
 	json_t *result = json_object_get(run->compaction_end, "result");
 	const char *why = run->aborted ? "aborted" : buf_text(&ending->error);
 
@@ -123,7 +120,7 @@ static void respond_at_end(struct rpc *rpc, struct run *run)
 
 static void settle(struct rpc *rpc, const struct run *run)
 {
-	int status = rpc->client.ending.status;
+	int status = rpc->front.client.ending.status;
 
 	if (json_get_integer(run->settled, "status", -1) == status || (run->settled && !status))
 		sink_add_json(&rpc->out, run->settled);
@@ -136,7 +133,7 @@ static void settle(struct rpc *rpc, const struct run *run)
 
 bool run_finish(struct rpc *rpc)
 {
-	const struct ending *ending = &rpc->client.ending;
+	const struct ending *ending = &rpc->front.client.ending;
 	struct run *run = &rpc->run;
 
 	if (!run->ended)
@@ -149,11 +146,11 @@ bool run_finish(struct rpc *rpc)
 	/* After an abort or a run's error, the queues stay as they are. */
 	bool is_prompt = run->kind == RUN_PROMPT && run->has_begun;
 	struct run next = { 0 };
-	if (run->has_late_messages && !run->aborted && !rpc->stopping && rpc->client.server &&
+	if (run->has_late_messages && !run->aborted && !rpc->stopping && rpc->front.client.server &&
 	    (!ending->status || run->kind == RUN_COMPACTION)) {
 		next = (struct run){ RUN_PROMPT, .has_begun = is_prompt,
 				     .settled = is_prompt ? json_incref(run->settled) : NULL };
-		client_request_new(&rpc->client, wake_request());
+		client_request_new(&rpc->front.client, wake_request());
 	} else if (is_prompt) {
 		settle(rpc, run);
 	}
@@ -167,10 +164,10 @@ bool run_finish(struct rpc *rpc)
 static void wait_for_end(struct rpc *rpc, int64_t *deadline)
 {
 	if (clock_monotonic_ms() >= *deadline) {
-		client_signal(&rpc->client, SIGKILL);
+		client_signal(&rpc->front.client, SIGKILL);
 		*deadline = NEVER;
 	}
-	if (!run_pump(rpc) && !run_finish(rpc) && rpc->client.server)
+	if (!run_pump(rpc) && !run_finish(rpc) && rpc->front.client.server)
 		reactor_wait(*deadline);
 }
 
@@ -181,7 +178,7 @@ void run_abort(struct rpc *rpc)
 	if (!rpc->run.kind)
 		return;
 	rpc->run.aborted = true;
-	client_abort(&rpc->client, SIGTERM);
+	client_abort(&rpc->front.client, SIGTERM);
 	while (rpc->run.kind)
 		wait_for_end(rpc, &deadline);
 }
@@ -189,44 +186,30 @@ void run_abort(struct rpc *rpc)
 void run_close(struct rpc *rpc)
 {
 	run_abort(rpc);
-	client_hang_up(&rpc->client);
-	for (int64_t deadline = clock_monotonic_ms() + ABORT_PATIENCE_MS; rpc->client.server;)
+	client_hang_up(&rpc->front.client);
+	for (int64_t deadline = clock_monotonic_ms() + ABORT_PATIENCE_MS; rpc->front.client.server;)
 		wait_for_end(rpc, &deadline);
 	run_finish(rpc);
-	client_release(&rpc->client);
-}
-
-/* `verb` is pi-queue's list or clear. */
-static json_t *read_queues(struct rpc *rpc, const char *verb, struct buf *error)
-{
-	json_t *items = rpc_ask_session(rpc, WORDS("pi-queue", verb, "--json"), NULL, error);
-	json_t *queues = message_describe_queues(items);
-
-	json_decref(items);
-	return queues;
+	client_release(&rpc->front.client);
 }
 
 /* During a run, pi-loop announces changes itself. */
 static void announce_queues(struct rpc *rpc, struct buf *error)
 {
-	if (rpc->run.kind)
-		return;
-	json_t *update = json_pack("{ss}", "type", "queue_update");
-	json_object_update_new(update, read_queues(rpc, "list", error));
-	sink_add_json_new(&rpc->out, update);
+	if (!rpc->run.kind)
+		sink_add_json_new(&rpc->out, front_describe_queues(&rpc->front, error));
 }
 
 static void enqueue(struct rpc *rpc, struct rpc_call *call, bool follow_up)
 {
-	if (settings_count(&rpc->setup.settings, SET_QUEUE_CMD))
+	if (settings_count(&rpc->front.setup.settings, SET_QUEUE_CMD))
 		buf_add_text(&call->error, "pi-rpc was started with --queue-cmd, so only that "
 					   "command can queue a message");
 	json_t *message = message_of(call);
+	bool is_queued = message && front_push(&rpc->front, message, follow_up, &call->error);
 
-	if (!message || !rpc_tell_session(rpc,
-					  WORDS("pi-queue", "push", "--json", "--quiet",
-						follow_up ? "--follow-up" : NULL),
-					  message, &call->error))
+	json_decref(message);
+	if (!is_queued)
 		return;
 	announce_queues(rpc, &call->error);
 	rpc->run.has_late_messages |= rpc->run.kind == RUN_PROMPT;
@@ -276,9 +259,12 @@ void do_follow_up(struct rpc *rpc, struct rpc_call *call)
 
 void do_clear_queue(struct rpc *rpc, struct rpc_call *call)
 {
-	call->data = read_queues(rpc, "clear", &call->error);
-	if (!call->error.len)
+	json_t *items = front_ask(&rpc->front, WORDS("pi-queue", "clear"), &call->error);
+
+	call->data = message_describe_queues(items);
+	if (items)
 		announce_queues(rpc, &call->error);
+	json_decref(items);
 }
 
 void do_abort(struct rpc *rpc, struct rpc_call *call)
@@ -303,9 +289,8 @@ void do_compact(struct rpc *rpc, struct rpc_call *call)
 
 void do_get_pending_calls(struct rpc *rpc, struct rpc_call *call)
 {
-	call->data =
-		json_pack("{so*}", "calls",
-			  rpc_ask_session(rpc, WORDS("pi-ctl", "pending"), NULL, &call->error));
+	call->data = json_pack("{so*}", "calls",
+			       front_ask(&rpc->front, WORDS("pi-ctl", "pending"), &call->error));
 }
 
 /* The run that takes the calls up starts once none is undecided. */
@@ -314,7 +299,7 @@ static void decide(struct rpc *rpc, struct rpc_call *call, const char *const *co
 	let_ending_run_end(rpc);
 	if (rpc->run.kind)
 		buf_add_text(&call->error, "the agent is busy, so no call waits for approval");
-	else if (rpc_tell_session(rpc, command, NULL, &call->error))
+	else if (front_tell_new(&rpc->front, command, NULL, &call->error))
 		start_new(rpc, call, wake_request());
 }
 
@@ -333,16 +318,14 @@ void do_deny(struct rpc *rpc, struct rpc_call *call)
 /* diff, undo and redo, which pi-ctl knows by the same names. */
 void do_checkpoint(struct rpc *rpc, struct rpc_call *call)
 {
-	struct list argv = { 0 };
 	struct buf output = { 0 };
 
 	let_ending_run_end(rpc);
-	list_add_words(&argv, WORDS("pi-ctl", "--session", rpc->session, argument(call, "type")));
 	if (rpc->run.kind)
 		buf_add_text(&call->error, "the agent is busy; wait for agent_settled, or abort");
-	else if (rpc_ensure_session(rpc, &call->error))
-		toolkit_command_run_for_user(&argv, &rpc->group, &output, &call->error);
+	else
+		front_run_for_user(&rpc->front, WORDS("pi-ctl", argument(call, "type")), &output,
+				   &call->error);
 	call->data = json_pack("{so}", "output", json_text(buf_span(&output)));
-	list_release(&argv);
 	buf_release(&output);
 }

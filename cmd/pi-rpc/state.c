@@ -1,11 +1,10 @@
 /* The commands that only read. */
 #include "commands.h"
-#include "models.h"
-#include "session/path.h"
+#include "front/catalog.h"
 
 static void hide_temporary_file(const struct rpc *rpc, json_t *data)
 {
-	if (session_path_is_temporary(rpc->session))
+	if (session_path_is_temporary(rpc->front.session))
 		json_object_del(data, "sessionFile");
 }
 
@@ -13,13 +12,12 @@ void do_get_state(struct rpc *rpc, struct rpc_call *call)
 {
 	static const char *const shared[] = { "sessionFile", "sessionId", "sessionName",
 					      "messageCount", "pendingMessageCount" };
-	const struct settings *settings = &rpc->setup.settings;
-	json_t *state =
-		rpc_first_new(rpc_ask_session(rpc, WORDS("pi-ctl", "state"), NULL, &call->error));
+	const struct settings *settings = &rpc->front.setup.settings;
+	json_t *state = front_ask_one(&rpc->front, WORDS("pi-ctl", "state"), &call->error);
 
 	if (!state)
 		return;
-	json_t *model = models_current(rpc);
+	json_t *model = catalog_describe_model(&rpc->front, NULL, NULL);
 	call->data =
 		json_pack("{so* ss sb sb ss ss sb}", "model", model, "thinkingLevel",
 			  json_get_string(model, "thinkingLevel", "off"), "isStreaming",
@@ -37,8 +35,8 @@ void do_get_state(struct rpc *rpc, struct rpc_call *call)
 /* NULL if the size of the model's window is not known. */
 static json_t *context_usage(struct rpc *rpc, json_int_t tokens)
 {
-	json_t *model = models_current(rpc);
-	json_int_t given = settings_integer(&rpc->setup.settings, SET_CONTEXT_WINDOW);
+	json_t *model = catalog_describe_model(&rpc->front, NULL, NULL);
+	json_int_t given = settings_integer(&rpc->front.setup.settings, SET_CONTEXT_WINDOW);
 	json_int_t window = given ? given : json_get_integer(model, "contextWindow", 0);
 
 	json_decref(model);
@@ -50,8 +48,7 @@ static json_t *context_usage(struct rpc *rpc, json_int_t tokens)
 
 void do_get_session_stats(struct rpc *rpc, struct rpc_call *call)
 {
-	call->data =
-		rpc_first_new(rpc_ask_session(rpc, WORDS("pi-ctl", "stats"), NULL, &call->error));
+	call->data = front_ask_one(&rpc->front, WORDS("pi-ctl", "stats"), &call->error);
 	if (!call->data)
 		return;
 	json_object_set_new(call->data, "contextUsage",
@@ -61,17 +58,13 @@ void do_get_session_stats(struct rpc *rpc, struct rpc_call *call)
 
 void do_get_commands(struct rpc *rpc, struct rpc_call *call)
 {
-	struct list argv = { 0 };
-
-	list_add_words(&argv, WORDS("pi-prompt", "--list"));
-	settings_add_flags(&rpc->setup.settings, SETTING_PROMPT, &argv);
-	call->data = json_pack("{so}", "commands", rpc_ask(rpc, &argv, NULL, &call->error));
-	list_release(&argv);
+	call->data =
+		json_pack("{so}", "commands", catalog_list_templates(&rpc->front, &call->error));
 }
 
 static json_t *read_messages(struct rpc *rpc, struct buf *error)
 {
-	return rpc_ask_session(rpc, WORDS("pi-ctl", "messages"), NULL, error);
+	return front_ask(&rpc->front, WORDS("pi-ctl", "messages"), error);
 }
 
 void do_get_messages(struct rpc *rpc, struct rpc_call *call)

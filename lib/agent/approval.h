@@ -4,8 +4,10 @@
 
 #include "json/json.h"
 
-/* How the gate's question starts. A front end knows by it that the call has just been shown. */
-#define APPROVAL_QUESTION "Allow? [y]es, [a]lways this "
+/* Where this variable is set, /dev/tty leads to a front end, and a hook may begin its question with
+ * a record. This one says that the question shows the whole call. See pi-stages(7). */
+#define QUESTION_RECORDS_VARIABLE "PI_QUESTION_RECORDS"
+#define QUESTION_RECORD "{\"type\":\"question\",\"showsCall\":true}\n"
 
 enum approval {
 	APPROVAL_NONE, /* there is no terminal, or its input ended */

@@ -5,19 +5,19 @@
 #include "proc/toolkit_command.h"
 #include "json/scan.h"
 
-int client_start(struct client *client, const char *session, const struct settings *flags,
-		 bool holds, struct spawn how, struct buf *error)
+bool client_start(struct client *client, const char *session, const struct settings *flags,
+		  bool holds, struct spawn how, struct buf *error)
 {
 	struct list words = { 0 };
 
 	if (client->server)
-		return 0;
+		return true;
 	list_add_words(&words, WORDS("pi-loop", "--requests", "--session", session,
 				     holds ? "--hold" : NULL));
 	settings_add_flags(flags, SETTING_FLAG, &words);
 	client->server = toolkit_command_start(&words, how, error);
 	list_release(&words);
-	return client->server ? 0 : -1;
+	return client->server;
 }
 
 static void send_new(struct client *client, json_t *record)
@@ -79,7 +79,7 @@ static void take_idle(struct client *client, struct span record)
 	json_decref(idle);
 }
 
-/* Its work ends with it, a piece for each call. Work that it never finished is no success. */
+/* The server has exited. Each call fails one unfinished request. */
 static enum client_news take_exit(struct client *client)
 {
 	struct job *server = client->server;

@@ -22,10 +22,10 @@ struct client {
 
 enum client_news { CLIENT_WAIT, CLIENT_EVENT, CLIENT_IDLE };
 
-/* Does nothing if the server is there. With `holds`, a queued message starts no run. Returns -1
- * after appending the reason to *error. */
-int client_start(struct client *client, const char *session, const struct settings *flags,
-		 bool holds, struct spawn how, struct buf *error);
+/* Does nothing if the server is there. With `holds`, a queued message starts no run. Returns
+ * false after appending the reason to *error. */
+bool client_start(struct client *client, const char *session, const struct settings *flags,
+		  bool holds, struct spawn how, struct buf *error);
 /* Steals a prompt, compact or wake request. Each ends in one CLIENT_IDLE, whatever happens. */
 void client_request_new(struct client *client, json_t *request);
 /* Ends the run as that signal would, and drops the requests that wait. */

@@ -196,11 +196,6 @@ const struct pi_setup *pi_setup_here(void)
 	return here;
 }
 
-void pi_setup_forget(void)
-{
-	pi_setup_use(NULL);
-}
-
 json_t *pi_setup_get(const char *name)
 {
 	return pi_settings_get(pi_setup_here()->settings, name);
@@ -231,19 +226,6 @@ bool pi_setup_has_file(const char *name)
 	free(users);
 	free(projects);
 	return has;
-}
-
-void pi_setup_export_shell(void)
-{
-	const char *path = json_string_value(pi_setup_get("shellPath"));
-	const char *prefix = json_string_value(pi_setup_get("shellCommandPrefix"));
-	char *shell = path ? dirs_expand(path) : NULL;
-
-	if (shell)
-		setenv("PI_TOOL_SHELL", shell, 0);
-	if (prefix)
-		setenv("PI_TOOL_SHELL_PREFIX", prefix, 0);
-	free(shell);
 }
 
 /* FILE.d/told has a line for each. Where it can't be kept, everything is news. */

@@ -35,7 +35,6 @@ bool pi_setup_is_skipped(void);
  * pi_setup_use(), which takes it over, or else that of the working directory. */
 const struct pi_setup *pi_setup_here(void);
 void pi_setup_use(struct pi_setup *setup);
-void pi_setup_forget(void);
 /* A borrowed value of the merged settings, by a name such as "retry.maxRetries"; or NULL. */
 json_t *pi_setup_get(const char *name);
 /* The same for a number. */
@@ -43,8 +42,6 @@ int64_t pi_setup_integer(const char *name, int64_t fallback);
 /* Whether a tool is offered. `usually` is the answer without defaultTools, which concerns only
  * the tools that pi has built in. */
 bool pi_setup_offers_tool(const char *name, bool usually);
-/* Tells every pi-tool that is started from now on which shell the settings name. */
-void pi_setup_export_shell(void);
 /* The path of .pi/name, the caller's to free; NULL unless the project is trusted. */
 char *pi_setup_project_path(const char *name);
 /* Whether the user, or a trusted project, has a file of this name. */

@@ -26,11 +26,9 @@ struct job *toolkit_command_start(const struct list *words, struct spawn how, st
 	return job;
 }
 
-static int run(const struct list *words, struct group *group, struct span input, struct buf *output,
-	       struct buf *notices, struct buf *error)
+int toolkit_command_finish(struct job *job, const char *name, struct span input, struct buf *output,
+			   struct buf *notices, struct buf *error)
 {
-	struct job *job = toolkit_command_start(words, (struct spawn){ .group = group }, error);
-
 	if (!job)
 		return EXIT_NOT_STARTED;
 	job->output_max = SIZE_MAX / 2; /* ours end, and may print a whole session */
@@ -39,7 +37,7 @@ static int run(const struct list *words, struct group *group, struct span input,
 	if (exit_code && !job->signalled && span_trim(buf_span(&job->stderr_tail)).len) {
 		job_add_last_words(job, "", error);
 	} else if (exit_code) {
-		buf_printf(error, "%s ", words->items[0]);
+		buf_printf(error, "%s ", name);
 		job_describe_end(job, error);
 	} else if (notices) {
 		buf_add(notices, buf_span(&job->stderr_tail));
@@ -51,11 +49,7 @@ static int run(const struct list *words, struct group *group, struct span input,
 int toolkit_command_run(const struct list *words, struct group *group, struct span input,
 			struct buf *output, struct buf *error)
 {
-	return run(words, group, input, output, NULL, error);
-}
+	struct job *job = toolkit_command_start(words, (struct spawn){ .group = group }, error);
 
-int toolkit_command_run_for_user(const struct list *words, struct group *group, struct buf *output,
-				 struct buf *error)
-{
-	return run(words, group, NO_SPAN, output, output, error);
+	return toolkit_command_finish(job, words->items[0], input, output, NULL, error);
 }

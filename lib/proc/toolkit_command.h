@@ -12,8 +12,9 @@ struct job *toolkit_command_start(const struct list *words, struct spawn how, st
  * its complaint to *error. Returns its exit status, which is 127 if it could not start. */
 int toolkit_command_run(const struct list *words, struct group *group, struct span input,
 			struct buf *output, struct buf *error);
-/* The same for output that a person reads: if it succeeds, its stderr follows in *output. */
-int toolkit_command_run_for_user(const struct list *words, struct group *group, struct buf *output,
-				 struct buf *error);
+/* The second half of that, for a job that was started as `name`, or is NULL. If the program
+ * succeeds, its stderr goes to *notices (optional). */
+int toolkit_command_finish(struct job *job, const char *name, struct span input, struct buf *output,
+			   struct buf *notices, struct buf *error);
 
 #endif

@@ -16,30 +16,37 @@ static struct span answer;
 struct job *toolkit_command_start(const struct list *words, struct spawn how, struct buf *error)
 {
 	(void)how;
-	buf_printf(error, "cannot start %s", words->items[0]);
+	if (!answer.len || !strcmp(words->items[0], "pi-loop") ||
+	    !strcmp(words->items[0], "pi-tool"))
+		buf_printf(error, "cannot start %s", words->items[0]);
 	return NULL;
+}
+
+int toolkit_command_finish(struct job *job, const char *name, struct span input, struct buf *output,
+			   struct buf *notices, struct buf *error)
+{
+	(void)job, (void)name, (void)input, (void)notices, (void)error;
+	if (output)
+		buf_add(output, answer);
+	return answer.len ? EXIT_OK : EXIT_ERROR;
 }
 
 int toolkit_command_run(const struct list *words, struct group *group, struct span input,
 			struct buf *output, struct buf *error)
 {
-	(void)group, (void)input;
-	if (answer.len)
-		buf_add(output, answer);
-	else
-		buf_printf(error, "%s failed", words->items[0]);
-	return answer.len ? EXIT_OK : EXIT_ERROR;
+	return toolkit_command_finish(
+		toolkit_command_start(words, (struct spawn){ .group = group }, error), "", input,
+		output, NULL, error);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct rpc rpc = { .session = xstrdup("/nonexistent/s.jsonl"),
-			   .session_exists = true,
-			   .origin = "" };
+	struct rpc rpc = { .front = { .session = xstrdup("/nonexistent/s.jsonl"),
+				      .origin = xstrdup("") } };
 	struct span line = span_of("");
 	int responses = 0;
 
-	settings_put(&rpc.settings, SET_LLM_CMD, size % 2 ? "model" : NULL, ORIGIN_FLAG);
+	settings_put(&rpc.front.flags, SET_LLM_CMD, size % 2 ? "model" : NULL, ORIGIN_FLAG);
 	answer = (struct span){ (const char *)data, size };
 	span_next_line(&answer, &line);
 	json_t *command = json_parse(line, NULL);
@@ -58,9 +65,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	assert(responses == !is_unanswered);
 	json_decref(command);
-	settings_release(&rpc.settings);
-	resolved_release(&rpc.setup);
+	front_release(&rpc.front);
 	buf_release(&rpc.out.pending);
-	free(rpc.session);
 	return 0;
 }
