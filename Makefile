@@ -23,7 +23,7 @@ endif
 pi-chat_LIBS = libedit libutf8proc
 pi-gate_LIBS = libutf8proc
 pi-image_LIBS = stb
-pi-llm_LIBS = libcurl openssl
+pi-llm_LIBS = libcurl openssl zlib
 pi-loop_LIBS = libpcre2-8
 pi-mcp_LIBS = libcurl openssl
 pi-prompt_LIBS = libpcre2-8 yaml-0.1

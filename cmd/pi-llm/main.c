@@ -6,6 +6,7 @@
 
 #include "auth/authorize.h"
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/output.h"
 #include "models/listing.h"
 #include "models/preference.h"
@@ -105,20 +106,34 @@ static void adopt_settings(void)
 	preferences_for_http(&client.options, settings_count(&settings, SET_IDLE_TIMEOUT));
 }
 
+/* A program that runs pi-llm learns from the record which of its settings is at fault. */
+static _Noreturn void refuse_option(bool is_stage, const char *option, const char *why)
+{
+	struct buf record = { 0 };
+
+	emit(&record, "{'type':'error','option':%s,'error':{'errorMessage':%s}}\n", option, why);
+	if (is_stage)
+		file_write_all(STDOUT_FILENO, buf_span(&record));
+	die(EXIT_USAGE, "%s", why);
+}
+
 static void check_options(const struct list *words)
 {
 	const struct llm_options *options = &client.options;
+	bool is_stage = !words->count && !listing.wanted && !isatty(STDOUT_FILENO);
 	struct buf names = { 0 };
 
 	if (options->api && !wire_named(options->api)) {
 		wire_add_names(&names);
-		die(EXIT_USAGE, "--api takes one of %s, not '%s'", names.data, options->api);
+		refuse_option(is_stage, "api",
+			      xformat("--api takes one of %s, not '%s'", names.data, options->api));
 	}
 	if (options->base_url && !http_url_is_valid(options->base_url))
-		die(EXIT_USAGE, "--base-url must start with http:// or https://");
+		refuse_option(is_stage, "base-url",
+			      "--base-url must start with http:// or https://");
 	for (size_t i = 0; i < options->headers.count; i++)
 		if (!http_header_is_valid(options->headers.items[i]))
-			die(EXIT_USAGE, "--header takes NAME:VALUE, on one line");
+			refuse_option(is_stage, "header", "--header takes NAME:VALUE, on one line");
 	if (listing.wanted || words->count)
 		return;
 	if (prompt.system_prompt || prompt.tools || prompt.images.count)

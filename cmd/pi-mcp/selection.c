@@ -43,14 +43,15 @@ static void add_entry(struct servers *servers, const struct selection *selection
 	config.dialect = selection->from_pi ? DIALECT_PI
 			 : selection->url   ? DIALECT_OPTIONS
 					    : DIALECT_FILE;
-	if (config_read(&config, entry, &error) < 0) {
+	bool is_read = config_read(&config, entry, &error);
+	if (!is_read) {
 		complain_once("%s: skipped %s: %s", source, config.label, error.data);
 		servers->skipped++;
 	} else if (json_object_get(json_object_get(entry, "auth"), "provider")) {
 		complain_once("%s: ignored the \"auth\" of %s; give the key in \"headers\"", source,
 			      config.label);
 	}
-	if (!error.len && exposure_allows_anything(entry))
+	if (is_read && exposure_allows_anything(entry))
 		server_init(&servers->each[servers->count++], &config,
 			    config.url ? &http_transport : &stdio_transport);
 	else

@@ -53,7 +53,7 @@ static void store_trust(const struct invocation *args)
 
 	if (!folder)
 		die(EXIT_USAGE, "%s: %s", named, strerror(errno));
-	if (pi_trust_store(folder, args->trust, &error) < 0)
+	if (!pi_trust_store(folder, args->trust, &error))
 		die(EXIT_ERROR, "%s", error.data);
 	free(as_folder);
 	free(folder);

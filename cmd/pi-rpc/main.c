@@ -60,8 +60,10 @@ static void parse_options(struct rpc *rpc, struct options *options, int argc, ch
 	if (options->session_dir) /* before a session takes us to another directory */
 		rpc->front.folder = dirs_absolute(options->session_dir);
 	const char *directory = settings_text(&rpc->front.flags, SET_DIRECTORY);
+	char *trusted = options->distrusts ? NULL : realpath(directory ? directory : ".", NULL);
 	if (options->trusts || options->distrusts)
-		pi_trust_for_now(options->distrusts ? NULL : directory ? directory : ".");
+		setenv(PI_TRUST_VARIABLE, trusted ? trusted : "", 1);
+	free(trusted);
 }
 
 /* pi's clients give --provider and --model apart. */

@@ -1,3 +1,5 @@
+#define _DEFAULT_SOURCE /* for timegm(), which is in POSIX since 2024 */
+
 #include "base/clock.h"
 
 #include <ctype.h>
@@ -31,17 +33,6 @@ const char *clock_format_iso(char text[CLOCK_ISO_SIZE], int64_t wall_ms)
 	return text;
 }
 
-/* POSIX's own formula, as it has no inverse of gmtime(). */
-static int64_t seconds_since_1970(const struct tm *utc)
-{
-	static const int days_before[] = { 0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334 };
-	int64_t years = utc->tm_year + (utc->tm_mon > 1); /* whose leap days have passed */
-	int64_t days = (utc->tm_year - 70) * 365 + (years - 69) / 4 - (years - 1) / 100 +
-		       (years + 299) / 400 + days_before[utc->tm_mon] + utc->tm_mday - 1;
-
-	return ((days * 24 + utc->tm_hour) * 60 + utc->tm_min) * 60 + utc->tm_sec;
-}
-
 int64_t clock_parse_iso(const char *text)
 {
 	struct tm local = { 0 }, zone = { 0 };
@@ -56,5 +47,5 @@ int64_t clock_parse_iso(const char *text)
 	if (*rest == '+' || *rest == '-')
 		strptime(rest + 1, strchr(rest, ':') ? "%H:%M" : "%H%M", &zone);
 	int64_t offset_s = (int64_t)(zone.tm_hour * 60 + zone.tm_min) * (*rest == '-' ? -60 : 60);
-	return (seconds_since_1970(&local) - offset_s) * 1000 + ms;
+	return (timegm(&local) - offset_s) * 1000 + ms;
 }

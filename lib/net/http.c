@@ -262,14 +262,6 @@ static size_t receive_body(char *data, size_t size, size_t count, void *context)
 	return transfer->body.len > (ok ? RECORD_SIZE_MAX : ERROR_BODY_MAX) ? 0 : bytes.len;
 }
 
-/* GnuTLS's documented switch. On Debian it is loaded for protocols that we never speak, and would
- * spend a millisecond and a megabyte on starting. A libcurl that does use it starts it itself. */
-int _gnutls_global_init_skip(void); /* NOLINT(*-reserved-identifier,cert-dcl*) */
-int _gnutls_global_init_skip(void)
-{
-	return 1;
-}
-
 static bool open_multi(void)
 {
 	if (curl_global_init(CURL_GLOBAL_DEFAULT) || !(http.multi = curl_multi_init()))

@@ -8,7 +8,6 @@
 
 #include "base/buf.h"
 #include "base/list.h"
-#include "net/http_bundle.h"
 
 static const char *setting(const char *variable)
 {
@@ -78,6 +77,4 @@ void http_trust_configure(CURL *easy, bool secure)
 		curl_easy_setopt(easy, CURLOPT_CAINFO, bundle);
 		curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, bundle);
 	}
-	if (bundle && secure)
-		http_bundle_use(easy, bundle);
 }

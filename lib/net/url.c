@@ -7,26 +7,41 @@
 #include "base/alloc.h"
 #include "net/http.h"
 
-/* NULL if the URL is bad or lacks that part. `reference` is optional. */
-static char *part_of(const char *url, const char *reference, CURLUPart part)
+/* The text of one part, after another was changed; NULL if the URL is bad or lacks that part. */
+static char *part_after(const char *url, CURLUPart changed, const char *value, CURLUPart part)
 {
 	CURLU *parsed = curl_url();
 	char *text = NULL;
 
-	if (http_url_is_valid(url) && !curl_url_set(parsed, CURLUPART_URL, url, 0) &&
-	    (!reference || !curl_url_set(parsed, CURLUPART_URL, reference, 0)))
-		curl_url_get(parsed, part, &text, CURLU_NO_DEFAULT_PORT);
+	if (url && http_url_is_valid(url) && !curl_url_set(parsed, CURLUPART_URL, url, 0) &&
+	    !curl_url_set(parsed, changed, value, 0))
+		curl_url_get(parsed, part, &text,
+			     part == CURLUPART_PORT ? CURLU_NO_DEFAULT_PORT : 0);
 	char *copy = text ? xstrdup(text) : NULL;
 	curl_free(text);
 	curl_url_cleanup(parsed);
 	return copy;
 }
 
+static char *part_of(const char *url, CURLUPart part)
+{
+	return part_after(url, CURLUPART_FRAGMENT, NULL, part);
+}
+
+/* Replaces *url, which may be NULL, by a URL in which one part has another value or none. */
+static void set_part(char **url, CURLUPart part, const char *value)
+{
+	char *changed = part_after(*url, part, value, CURLUPART_URL);
+
+	free(*url);
+	*url = changed;
+}
+
 char *url_origin(const char *url)
 {
-	char *scheme = part_of(url, NULL, CURLUPART_SCHEME);
-	char *host = part_of(url, NULL, CURLUPART_HOST);
-	char *port = part_of(url, NULL, CURLUPART_PORT);
+	char *scheme = part_of(url, CURLUPART_SCHEME);
+	char *host = part_of(url, CURLUPART_HOST);
+	char *port = part_of(url, CURLUPART_PORT);
 	char *origin = scheme && host ? xformat("%s://%s%s%s", scheme, lower_case(host),
 						port ? ":" : "", port ? port : "")
 				      : NULL;
@@ -39,7 +54,7 @@ char *url_origin(const char *url)
 
 char *url_path(const char *url)
 {
-	char *path = part_of(url, NULL, CURLUPART_PATH);
+	char *path = part_of(url, CURLUPART_PATH);
 
 	for (size_t len = path ? strlen(path) : 0; len && path[len - 1] == '/';)
 		path[--len] = '\0';
@@ -48,7 +63,79 @@ char *url_path(const char *url)
 
 char *url_resolve(const char *base, const char *reference)
 {
-	return part_of(base, reference, CURLUPART_URL);
+	return part_after(base, CURLUPART_URL, reference, CURLUPART_URL);
+}
+
+char *url_base(const char *given, const char *default_path)
+{
+	const char *query = given + strcspn(given, "?");
+	char *front = span_copy(span_trim((struct span){ given, (size_t)(query - given) }));
+	size_t len = strlen(front);
+
+	while (len && front[len - 1] == '/')
+		front[--len] = '\0';
+	/* People paste the address of an endpoint, or only the start of the usual path. */
+	for (const char *const *end = WORDS("/responses", "/chat/completions", "/v1/messages");
+	     *end; end++)
+		if (len >= strlen(*end) && !strcasecmp(front + len - strlen(*end), *end))
+			front[len -= strlen(*end)] = '\0';
+	char *path = default_path ? url_path(front) : NULL;
+	bool is_partial = path && span_starts_with(span_of(default_path), path) &&
+			  default_path[strlen(path)] == '/';
+	char *base = xformat("%s%s%s", front, is_partial ? default_path + strlen(path) : "", query);
+	free(path);
+	free(front);
+	return base;
+}
+
+char *url_join(const char *base, const char *path)
+{
+	size_t front = strcspn(base, "?");
+	const char *query = base + front;
+
+	if (front >= 3 && !strncmp(query - 3, "/v1", 3) && !strncmp(path, "/v1/", 4))
+		path += 3;
+	const char *separator = !*query ? "" : strchr(path, '?') ? "&" : "?";
+	return xformat("%.*s%s%s%s", (int)front, base, path, separator, query + (*query != '\0'));
+}
+
+static char *query_without_secrets(char *query, struct list *secrets)
+{
+	struct buf shown = { 0 };
+	char *rest;
+
+	for (char *pair = strtok_r(query, "&", &rest); pair; pair = strtok_r(NULL, "&", &rest)) {
+		char *name = lower_case(span_copy((struct span){ pair, strcspn(pair, "=") + 1 }));
+		bool is_secret = strstr(name, "key=") || strstr(name, "token=");
+
+		buf_printf(&shown, "%s%.*s%s", shown.len ? "&" : "", (int)strlen(name), pair,
+			   is_secret ? "***" : pair + strlen(name));
+		if (is_secret && secrets)
+			list_add(secrets, xstrdup(pair + strlen(name)));
+		free(name);
+	}
+	return buf_detach(&shown);
+}
+
+char *url_without_secrets(const char *url, struct list *secrets)
+{
+	if (!strpbrk(url, "@?"))
+		return xstrdup(url);
+	char *shown = part_of(url, CURLUPART_URL);
+	char *user = part_of(url, CURLUPART_USER), *password = part_of(url, CURLUPART_PASSWORD);
+	char *query = part_of(url, CURLUPART_QUERY);
+	char *safe_query = query ? query_without_secrets(query, secrets) : NULL;
+
+	set_part(&shown, CURLUPART_PASSWORD, NULL);
+	set_part(&shown, CURLUPART_USER, user || password ? "***" : NULL);
+	set_part(&shown, CURLUPART_QUERY, safe_query);
+	if (password && secrets)
+		list_add(secrets, xstrdup(password));
+	free(user);
+	free(password);
+	free(query);
+	free(safe_query);
+	return shown ? shown : xstrdup("(a URL that is not valid)");
 }
 
 bool url_has_same_origin(const char *url, const char *other)
@@ -63,7 +150,7 @@ bool url_has_same_origin(const char *url, const char *other)
 
 bool url_is_confidential(const char *url)
 {
-	char *host = part_of(url, NULL, CURLUPART_HOST);
+	char *host = part_of(url, CURLUPART_HOST);
 	bool confidential = host && (!strncasecmp(url, "https:", 6) ||
 				     is_one_of(host, "localhost|127.0.0.1|[::1]"));
 

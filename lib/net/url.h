@@ -2,6 +2,7 @@
 #ifndef PI_URL_H
 #define PI_URL_H
 
+#include "base/list.h"
 #include "json/json.h"
 
 /* As in "https://example.com:8443": in lower case, and without the scheme's default port. */
@@ -10,6 +11,19 @@ char *url_origin(const char *url);
 char *url_path(const char *url);
 /* Where `reference`, which may be relative, leads from `base`. */
 char *url_resolve(const char *base, const char *reference);
+
+/* These three never return NULL. */
+
+/* A base URL as people give it, without trailing slashes or an endpoint's path. If it names only a
+ * host, or the start of default_path (optional), it gets the rest of that. */
+char *url_base(const char *given, const char *default_path);
+/* Puts path, which may have a query, after the base's path and before the base's query. A version
+ * such as /v1 that ends the one and starts the other is written once. */
+char *url_join(const char *base, const char *path);
+/* For showing: a user name and password, and the value of a parameter whose name ends in "key"
+ * or "token", become ***. *secrets (optional) gets, and owns, each password and value. */
+char *url_without_secrets(const char *url, struct list *secrets);
+
 bool url_has_same_origin(const char *url, const char *other);
 /* Whether a secret may go there: it is HTTPS, or HTTP to this machine. */
 bool url_is_confidential(const char *url);

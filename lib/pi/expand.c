@@ -3,7 +3,8 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-static void add_variable(struct buf *out, struct span reference, struct buf *error)
+static bool add_variable(struct buf *out, struct span reference, enum expansion how,
+			 struct buf *unset)
 {
 	char *name = span_copy(span_from(reference, span_starts_with(reference, "env:") ? 4 : 0));
 	char *fallback = strstr(name, ":-");
@@ -11,14 +12,15 @@ static void add_variable(struct buf *out, struct span reference, struct buf *err
 	if (fallback)
 		*fallback = '\0';
 	const char *value = getenv(name);
-	if (fallback && (!value || !*value))
-		expand(out, fallback + 2, EXPAND_BRACED, error);
-	else if (value)
+	bool is_set = value && (*value || !(fallback || how & EXPAND_STRICTLY));
+	if (is_set)
 		buf_add_text(out, value);
-	else if (!error->len)
-		buf_printf(error, "the variable %s is not set; export it, or write ${%s:-DEFAULT}",
-			   name, name);
+	else if (fallback)
+		is_set = expand(out, fallback + 2, EXPAND_BRACED, unset);
+	else if (unset)
+		buf_add_text(unset, name);
 	free(name);
+	return is_set;
 }
 
 static size_t name_length(const char *text)
@@ -30,35 +32,23 @@ static size_t name_length(const char *text)
 	return isdigit((unsigned char)*text) ? 0 : len;
 }
 
-/* The brace that closes the one at `text`, past any ${NAME} in a default; NULL if there is none. */
-static const char *closing_brace(const char *text)
+/* The length of the {...} that starts the text, with any ${NAME} in its default; or 0. */
+static size_t braced_length(const char *text, enum expansion how)
 {
-	for (size_t depth = 1; *text; text++) {
-		depth += text[0] == '$' && text[1] == '{';
-		if (*text == '}' && !--depth)
-			return text;
+	if (!(how & EXPAND_BRACED) || *text != '{')
+		return 0;
+	size_t name_len = name_length(text + 1);
+	if (how & EXPAND_STRICTLY && (!name_len || !strchr(":}", text[1 + name_len])))
+		return 0;
+	for (size_t depth = 1, len = 0; text[len]; len++) {
+		depth += text[len] == '$' && text[len + 1] == '{';
+		if (text[len] == '}' && !--depth)
+			return len + 1;
 	}
-	return NULL;
+	return 0;
 }
 
-/* `text` follows a dollar sign. Returns how much of it that used. */
-static size_t add_reference(struct buf *out, const char *text, enum expansion how,
-			    struct buf *error)
-{
-	const char *close = how & EXPAND_BRACED && *text == '{' ? closing_brace(text) : NULL;
-	size_t len = how & EXPAND_BARE ? name_length(text) : 0;
-	bool is_escape = how & EXPAND_BARE && (*text == '$' || *text == '!');
-
-	if (close)
-		add_variable(out, (struct span){ text + 1, (size_t)(close - text - 1) }, error);
-	else if (len)
-		add_variable(out, (struct span){ text, len }, error);
-	else
-		buf_add_char(out, is_escape ? *text : '$');
-	return close ? (size_t)(close + 1 - text) : len + is_escape;
-}
-
-void expand(struct buf *out, const char *text, enum expansion how, struct buf *error)
+bool expand(struct buf *out, const char *text, enum expansion how, struct buf *unset)
 {
 	const char *home = getenv("HOME");
 
@@ -68,7 +58,18 @@ void expand(struct buf *out, const char *text, enum expansion how, struct buf *e
 	}
 	for (const char *dollar; (dollar = strchr(text, '$'));) {
 		buf_add(out, (struct span){ text, (size_t)(dollar - text) });
-		text = dollar + 1 + add_reference(out, dollar + 1, how, error);
+		text = dollar + 1;
+		size_t braced = braced_length(text, how);
+		size_t bare = how & EXPAND_BARE ? name_length(text) : 0;
+		struct span name = braced ? (struct span){ text + 1, braced - 2 }
+					  : (struct span){ text, bare };
+
+		if (!braced && !bare)
+			buf_add_char(out, how & EXPAND_BARE && strspn(text, "$!") ? *text++ : '$');
+		else if (!add_variable(out, name, how, unset))
+			return false;
+		text += braced + bare;
 	}
 	buf_add_text(out, text);
+	return true;
 }

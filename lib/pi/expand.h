@@ -1,4 +1,4 @@
-/* Variables and the home directory in the values of an mcpServers file. */
+/* Variables and the home directory in the values of configuration files. */
 #ifndef PI_EXPAND_H
 #define PI_EXPAND_H
 
@@ -9,9 +9,13 @@ enum expansion {
 	EXPAND_HOME = 1,   /* a leading ~/ */
 	EXPAND_BRACED = 2, /* ${NAME}, ${env:NAME} and ${NAME:-DEFAULT} */
 	EXPAND_BARE = 4,   /* $NAME, and $$ and $! for $ and ! */
+	/* An empty variable counts as unset, and braces that hold no name are ordinary text. */
+	EXPAND_STRICTLY = 8,
+	EXPAND_KEY = EXPAND_BRACED | EXPAND_BARE | EXPAND_STRICTLY, /* models.json and auth.json */
 };
 
-/* Appends text to *out. A variable that is not set is named in *error, if that is still empty. */
-void expand(struct buf *out, const char *text, enum expansion how, struct buf *error);
+/* Appends text to *out. Returns false at a variable that is not set, with its name appended to
+ * *unset (optional). */
+bool expand(struct buf *out, const char *text, enum expansion how, struct buf *unset);
 
 #endif

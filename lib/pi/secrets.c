@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/list.h"
+#include "pi/expand.h"
 
 extern char **environ;
 
@@ -28,15 +29,14 @@ static void learn(const char *secret)
 	secrets.items[at] = secret;
 }
 
-/* A key, "$NAME", "${NAME}", or "!command", which is not run. */
-static void learn_setting(const char *value)
+/* A key as models.json takes it. A "!command" is not run. */
+static void learn_setting(const char *setting)
 {
-	const char *start = value + strspn(value, "${");
-	char *name = span_copy((struct span){ start, strcspn(start, "}") });
+	struct buf value = { 0 };
 
-	if (*value != '!')
-		learn(*value == '$' || getenv(name) ? getenv(name) : value);
-	free(name);
+	if (*setting != '!' && expand(&value, setting, EXPAND_KEY, NULL))
+		learn(getenv(setting) ? getenv(setting) : value.data);
+	buf_release(&value);
 }
 
 static bool names_a_key(const char *variable)

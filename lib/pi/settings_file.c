@@ -1,150 +1,101 @@
 #include "pi/settings_file.h"
 
-#include "base/buf.h"
+#include "pi/fields.h"
 
 #define LEVELS "off|minimal|low|medium|high|xhigh|max"
 #define TOOLS "read|bash|edit|write|grep|find|ls"
 #define MODES "one-at-a-time|all"
 
-enum kind { MODEL_NAME, TEXT, FLAG, ALWAYS_ON, COUNT, TIMEOUT, CHOICE, TEXTS, OBJECT, UNSUPPORTED };
-
-/* An object comes before its members. Keys that are not here concern only pi's screen or upkeep. */
-static const struct key {
-	const char *name;
-	enum kind kind;
-	const char *detail; /* the choices, or why it is not supported */
-} keys[] = {
-	{ "defaultProvider", MODEL_NAME, NULL },
-	{ "defaultModel", MODEL_NAME, NULL },
-	{ "defaultThinkingLevel", CHOICE, LEVELS },
-	{ "modelThinkingLevels", OBJECT, NULL },
-	{ "enabledModels", TEXTS, NULL },
-	{ "defaultProjectTrust", CHOICE, "always|never|ask" },
-	{ "steeringMode", CHOICE, MODES },
-	{ "queueMode", CHOICE, MODES },
-	{ "followUpMode", CHOICE, MODES },
-	{ "sessionDir", TEXT, NULL },
-	{ "defaultTools", TEXTS, NULL },
-	{ "compaction", OBJECT, NULL },
-	{ "compaction.enabled", FLAG, NULL },
-	{ "compaction.reserveTokens", COUNT, NULL },
-	{ "compaction.keepRecentTokens", COUNT, NULL },
-	{ "compaction.modelOverrides", OBJECT, NULL },
-	{ "retry", OBJECT, NULL },
-	{ "retry.enabled", FLAG, NULL },
-	{ "retry.maxRetries", COUNT, NULL },
-	{ "retry.baseDelayMs", COUNT, NULL },
-	{ "retry.maxAgentDelayMs", COUNT, NULL },
-	{ "shellPath", TEXT, NULL },
-	{ "shellCommandPrefix", TEXT, NULL },
-	{ "images", OBJECT, NULL },
-	{ "images.blockImages", FLAG, NULL },
-	{ "images.autoResize", ALWAYS_ON, "images are always scaled to what providers take" },
-	{ "httpIdleTimeoutMs", TIMEOUT, NULL },
-	{ "httpProxy", TEXT, NULL },
-	{ "transport", CHOICE, "auto|sse" },
-	{ "skills", TEXTS, NULL },
-	{ "prompts", TEXTS, NULL },
-	{ "hideThinkingBlock", FLAG, NULL },
-	{ "externalEditor", TEXT, NULL },
-	{ "extensions", UNSUPPORTED, "pi's extensions are not loaded, so none guards this agent" },
-	{ "packages", UNSUPPORTED, "pi's packages are not loaded, so none guards this agent" },
-	{ "thinkingBudgets", UNSUPPORTED, "each thinking level has a fixed budget" },
-	{ "retry.provider", UNSUPPORTED, "the agent's retries are the only ones" },
+static const struct field levels[] = { { "*", FIELD_CHOICE, .choices = LEVELS }, { 0 } };
+static const struct field compaction[] = {
+	{ "enabled", FIELD_FLAG },
+	{ "reserveTokens", FIELD_AMOUNT },
+	{ "keepRecentTokens", FIELD_AMOUNT },
+	{ "modelOverrides", FIELD_OBJECT },
+	{ 0 },
+};
+static const struct field retry[] = {
+	{ "enabled", FIELD_FLAG },
+	{ "maxRetries", FIELD_AMOUNT },
+	{ "baseDelayMs", FIELD_AMOUNT },
+	{ "maxAgentDelayMs", FIELD_AMOUNT },
+	{ 0 },
+};
+static const struct field images[] = { { "blockImages", FIELD_FLAG }, { 0 } };
+/* The other settings concern only pi's screen or upkeep. */
+static const struct field honoured[] = {
+	{ "defaultProvider", FIELD_TEXT },
+	{ "defaultModel", FIELD_TEXT },
+	{ "defaultThinkingLevel", FIELD_CHOICE, .choices = LEVELS },
+	{ "modelThinkingLevels", FIELD_OBJECT, levels },
+	{ "enabledModels", FIELD_TEXTS },
+	{ "defaultProjectTrust", FIELD_CHOICE, .choices = "always|never|ask" },
+	{ "steeringMode", FIELD_CHOICE, .choices = MODES },
+	{ "queueMode", FIELD_CHOICE, .choices = MODES },
+	{ "followUpMode", FIELD_CHOICE, .choices = MODES },
+	{ "sessionDir", FIELD_TEXT },
+	{ "defaultTools", FIELD_TEXTS },
+	{ "compaction", FIELD_OBJECT, compaction },
+	{ "retry", FIELD_OBJECT, retry },
+	{ "shellPath", FIELD_TEXT },
+	{ "shellCommandPrefix", FIELD_TEXT },
+	{ "images", FIELD_OBJECT, images },
+	{ "httpIdleTimeoutMs", FIELD_TIMEOUT },
+	{ "httpProxy", FIELD_TEXT },
+	{ "transport", FIELD_CHOICE, .choices = "auto|sse" },
+	{ "skills", FIELD_TEXTS },
+	{ "prompts", FIELD_TEXTS },
+	{ "hideThinkingBlock", FIELD_FLAG },
+	{ "externalEditor", FIELD_TEXT },
+	{ 0 },
+};
+static const char *const unsupported[][2] = {
+	{ "images.autoResize", "images are always scaled to what providers take" },
+	{ "extensions", "pi's extensions are not loaded, so none guards this agent" },
+	{ "packages", "pi's packages are not loaded, so none guards this agent" },
+	{ "thinkingBudgets", "each thinking level has a fixed budget" },
+	{ "retry.provider", "the agent's retries are the only ones" },
 };
 
-static bool is_count(const json_t *value)
-{
-	return json_is_number(value) && json_number_value(value) >= 0 &&
-	       json_number_value(value) < 1e15;
-}
-
-static bool is_text(const json_t *value)
-{
-	return json_is_string(value) &&
-	       strlen(json_string_value(value)) == json_string_length(value);
-}
-
-static bool are_texts(const json_t *value)
-{
-	for (size_t i = 0; i < json_array_size(value); i++)
-		if (!is_text(json_array_get(value, i)))
-			return false;
-	return json_is_array(value);
-}
-
-/* What the value must be, or NULL if it is that. */
-static const char *expected(const struct key *key, const json_t *value)
-{
-	switch (key->kind) {
-	case FLAG:
-		return json_is_boolean(value) ? NULL : "true or false";
-	case COUNT:
-		return is_count(value) ? NULL : "a number, 0 or more";
-	case TIMEOUT:
-		return is_count(value) || span_is(json_span(value), "disabled")
-			       ? NULL
-			       : "a number or \"disabled\"";
-	case CHOICE:
-		return is_text(value) && is_one_of(json_string_value(value), key->detail)
-			       ? NULL
-			       : key->detail;
-	case TEXTS:
-		return are_texts(value) ? NULL : "a list of strings";
-	case OBJECT:
-		return json_is_object(value) ? NULL : "an object";
-	default:
-		return is_text(value) ? NULL : "a string";
-	}
-}
-
-/* The object that holds what *name names. Leaves the last part of the name there. */
-static json_t *holder_of(json_t *settings, const char **name)
-{
-	const char *dot = strchr(*name, '.');
-
-	if (!dot)
-		return settings;
-	settings = json_object_getn(settings, *name, (size_t)(dot - *name));
-	*name = dot + 1;
-	return settings;
-}
+struct reading {
+	const char *path;
+	json_t *notices;
+	struct buf *unreadable;
+};
 
 json_t *pi_settings_get(json_t *settings, const char *name)
 {
-	const json_t *holder = holder_of(settings, &name);
-	return json_object_get(holder, name);
+	const char *dot = strchr(name, '.');
+
+	if (dot)
+		settings = json_object_getn(settings, name, (size_t)(dot - name));
+	return json_object_get(settings, dot ? dot + 1 : name);
 }
 
-/* *why_not stays empty for a value that asks for nothing, such as null or no extensions. */
-static bool can_honour(const struct key *key, const json_t *value, struct buf *why_not)
+static bool ignore_setting(const struct field_fault *fault, void *context)
 {
-	if (!value || json_is_null(value))
-		return false;
-	if (key->kind == UNSUPPORTED || key->kind == ALWAYS_ON) {
+	const struct reading *reading = context;
+
+	json_array_append_new(reading->notices, json_textf("%s: ignored %s: it %s", reading->path,
+							   fault->path, fault->why));
+	if (is_one_of(fault->path, "defaultProvider|defaultModel") && !reading->unreadable->len)
+		buf_printf(reading->unreadable, "%s: %s %s", reading->path, fault->path,
+			   fault->why);
+	return true;
+}
+
+/* A value that asks for nothing, such as an empty list of extensions, needs no notice. */
+static void note_unsupported(const char *path, json_t *settings, json_t *notices)
+{
+	for (size_t i = 0; i < COUNT_OF(unsupported); i++) {
+		const char *name = unsupported[i][0];
+		const json_t *value = pi_settings_get(settings, name);
+
 		if (json_array_size(value) || json_object_size(value) ||
-		    json_string_length(value) || (key->kind == ALWAYS_ON && json_is_false(value)))
-			buf_add_text(why_not, key->detail);
-		return false;
-	}
-	if (expected(key, value))
-		buf_printf(why_not, "it must be %s", expected(key, value));
-	return !why_not->len;
-}
-
-static void check_levels(const char *path, json_t *levels, json_t *notices)
-{
-	const char *model;
-	json_t *level;
-	void *next;
-
-	json_object_foreach_safe (levels, next, model, level) {
-		if (!expected(&(struct key){ model, CHOICE, LEVELS }, level))
-			continue;
-		json_array_append_new(
-			notices, json_textf("%s: ignored the thinking level of %s: it must be %s",
-					    path, model, LEVELS));
-		json_object_del(levels, model);
+		    json_string_length(value) ||
+		    (json_is_false(value) && !strcmp(name, "images.autoResize")))
+			json_array_append_new(notices, json_textf("%s: ignored %s: %s", path, name,
+								  unsupported[i][1]));
 	}
 }
 
@@ -163,6 +114,7 @@ static void check_tools(const char *path, const json_t *tools, json_t *notices)
 
 json_t *pi_settings_file_read(const char *path, json_t *notices, struct buf *unreadable)
 {
+	struct reading reading = { path, notices, unreadable };
 	struct buf why = { 0 };
 	json_t *settings = json_parse_object_file(path, &why);
 
@@ -171,20 +123,9 @@ json_t *pi_settings_file_read(const char *path, json_t *notices, struct buf *unr
 		buf_add_text(unreadable, unreadable->len ? "" : why.data);
 		settings = json_object();
 	}
-	for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++) {
-		const char *name = key->name;
-		json_t *holder = holder_of(settings, &name);
-
-		buf_clear(&why);
-		if (!can_honour(key, json_object_get(holder, name), &why))
-			json_object_del(holder, name);
-		if (why.len)
-			json_array_append_new(notices, json_textf("%s: ignored %s: %s", path,
-								  key->name, why.data));
-		if (why.len && key->kind == MODEL_NAME && !unreadable->len)
-			buf_printf(unreadable, "%s: %s must be a string", path, name);
-	}
-	check_levels(path, json_object_get(settings, "modelThinkingLevels"), notices);
+	fields_check(settings, honoured,
+		     &(struct field_check){ .on_fault = ignore_setting, .context = &reading });
+	note_unsupported(path, settings, notices);
 	check_tools(path, json_object_get(settings, "defaultTools"), notices);
 	json_set_default_new(settings, "steeringMode",
 			     json_incref(json_object_get(settings, "queueMode")));

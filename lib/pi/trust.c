@@ -47,44 +47,36 @@ enum trust pi_trust_of(const char *folder, struct buf *error)
 }
 
 /* Where trust.json is a link, as among dotfiles, its target is replaced. */
-static int write_decisions(const char *path, const json_t *decisions)
+static bool write_decisions(const char *path, const json_t *decisions)
 {
 	char *target = realpath(path, NULL), *text = json_dumps(decisions, JSON_INDENT(2));
 	const char *place = target ? target : path, *name = strrchr(place, '/') + 1;
 	char *folder = span_copy((struct span){ place, (size_t)(name - place) });
 	char *content = xformat("%s\n", text);
 	int fd = file_make_dirs(folder, 0700) == 0 ? open(folder, O_RDONLY | O_CLOEXEC) : -1;
-	int result = fd < 0 ? -1 : file_replace_at(fd, name, span_of(content), true);
+	bool written = fd >= 0 && file_replace_at(fd, name, span_of(content), true) == 0;
 
 	file_close(&fd);
 	free(content);
 	free(folder);
 	free(text);
 	free(target);
-	return result;
+	return written;
 }
 
-int pi_trust_store(const char *folder, bool trusted, struct buf *error)
+bool pi_trust_store(const char *folder, bool trusted, struct buf *error)
 {
 	char *path = dirs_pi("trust.json");
 	json_t *decisions = path ? read_decisions(path, error) : NULL;
-	int result = -1;
+	bool stored = false;
 
 	if (!path)
 		buf_add_text(error, "there is nowhere to keep trust.json; set HOME");
 	else if (decisions && json_object_set_new(decisions, folder, json_boolean(trusted)) < 0)
 		buf_printf(error, "%s is not UTF-8, so trust.json cannot name it", folder);
-	else if (decisions && (result = write_decisions(path, decisions)) < 0)
+	else if (decisions && !(stored = write_decisions(path, decisions)))
 		buf_printf(error, "cannot write %s: %s", path, strerror(errno));
 	json_decref(decisions);
 	free(path);
-	return result;
-}
-
-void pi_trust_for_now(const char *folder)
-{
-	char *real = folder ? realpath(folder, NULL) : NULL;
-
-	setenv(PI_TRUST_VARIABLE, real ? real : "", 1);
-	free(real);
+	return stored;
 }

@@ -14,9 +14,7 @@ enum trust { TRUST_UNDECIDED, TRUST_NO, TRUST_YES };
 /* The nearest decision, from a real path upward. If trust.json is broken it is TRUST_NO, and the
  * reason is appended to *error. */
 enum trust pi_trust_of(const char *folder, struct buf *error);
-/* Stores a decision on a real path. Returns -1 after appending the reason to *error. */
-int pi_trust_store(const char *folder, bool trusted, struct buf *error);
-/* Through PI_TRUST_VARIABLE, trusts this folder and no other; with NULL, none. */
-void pi_trust_for_now(const char *folder);
+/* Stores a decision on a real path. Returns false after appending the reason to *error. */
+bool pi_trust_store(const char *folder, bool trusted, struct buf *error);
 
 #endif

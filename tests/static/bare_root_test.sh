@@ -50,7 +50,7 @@ test_certificates_are_checked_against_the_roots_wherever_the_system_keeps_them()
 test_every_program_starts_and_each_library_has_its_licence() {
 	run "${inside[@]}" sh -ec 'for program in /any\ where/bin/*; do "$program" --version; done'
 	assertEquals "$(ls "$root/cmd")" "$(cut -d ' ' -f 1 out)"
-	for name in catalog musl jansson openssl curl nghttp2 pcre2 utf8proc libedit ncurses libyaml md4c libstb; do
+	for name in catalog musl jansson openssl curl nghttp2 zlib pcre2 utf8proc libedit ncurses libyaml md4c libstb; do
 		assert_has "bare/any where/share/pi-toolkit/licences/$name/copyright" Copyright
 	done
 }

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "auth/aws_profile.h"
-#include "auth/cloud_command.h"
 #include "auth/method.h"
 #include "auth/sigv4.h"
+#include "models/config.h"
 
 #define EXPORT_COMMAND "aws configure export-credentials"
 #define ADVICE                                                                                     \
@@ -79,8 +79,8 @@ static json_t *ask_command(json_t *profile, struct buf *error)
 	if (was_reused)
 		return json_incref(kept);
 	json_decref(kept);
-	bool ran = cloud_command_run("amazon-bedrock", name, process ? process : EXPORT_COMMAND,
-				     &printed, error);
+	bool ran = hook_run_cloud_command(name, process ? process : EXPORT_COMMAND,
+					  config_variables("amazon-bedrock"), &printed, error);
 	kept = ran ? json_parse(buf_span(&printed), NULL) : NULL;
 	buf_release(&printed);
 	if (*json_get_string(kept, "AccessKeyId", "") &&

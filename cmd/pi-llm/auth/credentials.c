@@ -5,49 +5,39 @@
 
 #include "auth/key.h"
 #include "auth/mask.h"
-#include "auth/setting.h"
 #include "base/alloc.h"
 #include "models/config.h"
-#include "request/url.h"
+#include "net/url.h"
 #include "wire/emit.h"
 #include "wire/wire.h"
 
-#define FOR_EACH_STRING(at, buf)                                                                   \
-	for (const char *(at) = buf_text(buf); *(at); (at) += strlen(at) + 1)
-
-static void add_string(struct buf *strings, struct span text)
+static const char **find_header(const struct credentials *credentials, struct span name)
 {
-	buf_add(strings, text);
-	buf_add_char(strings, '\0');
-}
-
-static bool is_header(const char *line, struct span name)
-{
-	return !strncasecmp(line, name.data, name.len) && line[name.len] == ':';
+	for (const char **line = credentials->headers.items; line && *line; line++)
+		if (!strncasecmp(*line, name.data, name.len) && (*line)[name.len] == ':')
+			return line;
+	return NULL;
 }
 
 void credentials_set_header(struct credentials *credentials, struct span name, struct span value)
 {
-	struct buf kept = { 0 };
+	struct list *headers = &credentials->headers;
+	const char **old = find_header(credentials, name);
 
-	FOR_EACH_STRING (line, &credentials->headers)
-		if (!is_header(line, name))
-			add_string(&kept, span_of(line));
-	if (value.len) {
-		buf_printf(&kept, "%.*s: %.*s", (int)name.len, name.data, (int)value.len,
-			   value.data);
-		buf_add_char(&kept, '\0');
+	if (old) {
+		free((char *)*old);
+		memmove(old, old + 1,
+			(size_t)(headers->items + headers->count-- - old) * sizeof(*old));
 	}
-	buf_release(&credentials->headers);
-	credentials->headers = kept;
+	if (value.len)
+		list_add(headers, xformat("%.*s: %.*s", (int)name.len, name.data, (int)value.len,
+					  value.data));
 }
 
 const char *credentials_header(const struct credentials *credentials, const char *name)
 {
-	FOR_EACH_STRING (line, &credentials->headers)
-		if (is_header(line, span_of(name)))
-			return line + strlen(name) + strlen(": ");
-	return NULL;
+	const char **line = find_header(credentials, span_of(name));
+	return line ? *line + strlen(name) + strlen(": ") : NULL;
 }
 
 void credentials_extend_header(struct credentials *credentials, const char *name, const char *item)
@@ -67,7 +57,7 @@ void credentials_set_secret(struct credentials *credentials, const char *name, c
 	char *value = xformat("%s%.*s", secret.len ? scheme : "", (int)secret.len, secret.data);
 
 	if (secret.len)
-		add_string(&credentials->secrets, span_of(value + strlen(scheme)));
+		list_add(&credentials->secrets, span_copy(secret));
 	credentials_set_header(credentials, span_of(name), span_of(value));
 	free(value);
 }
@@ -124,17 +114,21 @@ static bool names_a_secret(const char *name)
 static bool add_header(struct credentials *credentials, struct span name, struct span setting,
 		       bool commands, struct buf *error)
 {
-	char *name_text = span_copy(name), *setting_text = span_copy(setting);
+	const char *escape = !commands && span_starts_with(setting, "!") ? "$" : "";
+	char *name_text = span_copy(name);
+	char *setting_text =
+		xformat("%s%.*s", escape, (int)setting.len, setting.len ? setting.data : "");
 	struct buf value = { 0 };
-	bool ok = setting_evaluate(name_text, setting_text, commands, &value, error);
+	bool ok = hook_evaluate(name_text, setting_text, &value, error);
 	struct span trimmed = span_trim(buf_span(&value));
 	const char *space = trimmed.len ? memchr(trimmed.data, ' ', trimmed.len) : NULL;
 
 	if (names_a_secret(name_text) || !span_equal(setting, buf_span(&value))) {
 		credentials_set_secret(credentials, name_text, "", trimmed);
 		if (space) /* a server may echo it without its scheme, such as "Basic" */
-			add_string(&credentials->secrets,
-				   span_trim(span_from(trimmed, (size_t)(space - trimmed.data))));
+			list_add(&credentials->secrets,
+				 span_copy(span_trim(
+					 span_from(trimmed, (size_t)(space - trimmed.data)))));
 	} else {
 		credentials_set_header(credentials, name, trimmed);
 	}
@@ -167,26 +161,16 @@ bool credentials_gather(struct credentials *credentials, const struct model *mod
 	return true;
 }
 
-struct list credentials_headers(const struct credentials *credentials)
-{
-	struct list lines = { 0 };
-
-	FOR_EACH_STRING (line, &credentials->headers)
-		list_add(&lines, line);
-	return lines;
-}
-
 json_t *credentials_masked_headers(const struct credentials *credentials)
 {
 	json_t *headers = json_object();
 	struct span name, value;
 
-	FOR_EACH_STRING (line, &credentials->headers) {
-		if (!http_split_header(span_of(line), &name, &value))
-			continue;
+	for (size_t i = 0; i < credentials->headers.count; i++) {
+		http_split_header(span_of(credentials->headers.items[i]), &name, &value);
 		bool is_bearer = span_starts_with(value, "Bearer ");
-		FOR_EACH_STRING (secret, &credentials->secrets)
-			if (is_bearer || span_is(value, secret))
+		for (size_t j = 0; j < credentials->secrets.count; j++)
+			if (is_bearer || span_is(value, credentials->secrets.items[j]))
 				value = span_of(is_bearer ? "Bearer ***" : "***");
 		json_object_setn_new(headers, name.data, name.len, json_text(value));
 	}
@@ -195,12 +179,12 @@ json_t *credentials_masked_headers(const struct credentials *credentials)
 
 void credentials_mask(const struct credentials *credentials, struct buf *text)
 {
-	FOR_EACH_STRING (secret, &credentials->secrets)
-		mask_secret(text, secret);
+	for (size_t i = 0; i < credentials->secrets.count; i++)
+		mask_secret(text, credentials->secrets.items[i]);
 }
 
 void credentials_release(struct credentials *credentials)
 {
-	buf_release(&credentials->headers);
-	buf_release(&credentials->secrets);
+	list_release_with_items(&credentials->headers);
+	list_release_with_items(&credentials->secrets);
 }

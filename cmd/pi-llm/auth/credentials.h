@@ -5,10 +5,10 @@
 #include "models/model.h"
 #include "request/hooks.h"
 
-/* Starts as { 0 }. Each buffer is a run of terminated strings. */
+/* Starts as { 0 }. Each list owns its strings. */
 struct credentials {
-	struct buf headers; /* "Name: value" */
-	struct buf secrets;
+	struct list headers; /* "Name: value" */
+	struct list secrets;
 	bool has_key;
 };
 
@@ -24,8 +24,6 @@ void credentials_set_secret(struct credentials *credentials, const char *name, c
 const char *credentials_header(const struct credentials *credentials, const char *name);
 /* Adds an item to a header that is a list. */
 void credentials_extend_header(struct credentials *credentials, const char *name, const char *item);
-/* The strings are borrowed; release the list. */
-struct list credentials_headers(const struct credentials *credentials);
 /* A new object of the headers, with *** for each secret. */
 json_t *credentials_masked_headers(const struct credentials *credentials);
 /* Replaces each secret in text, which a server may have echoed, with ***. */

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "auth/cloud_command.h"
 #include "auth/method.h"
 #include "base/alloc.h"
 #include "base/dirs.h"
@@ -110,7 +109,8 @@ static json_t *ask_gcloud(struct buf *error)
 	struct buf line = { 0 };
 	json_t *response = NULL;
 
-	if (cloud_command_run("google-vertex", TOKEN_COMMAND, TOKEN_COMMAND, &line, error))
+	if (hook_run_cloud_command(TOKEN_COMMAND, TOKEN_COMMAND, config_variables("google-vertex"),
+				   &line, error))
 		response = json_pack("{s:o, s:i}", "access_token",
 				     json_text(span_trim(buf_span(&line))), "expires_in",
 				     COMMAND_TOKEN_LIFE_S);

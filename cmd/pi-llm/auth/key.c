@@ -2,8 +2,19 @@
 
 #include <stdio.h>
 
-#include "auth/setting.h"
 #include "models/config.h"
+#include "pi/expand.h"
+#include "request/hooks.h"
+
+/* Whether there is a setting and all its variables are set. *unset is optional. */
+static bool setting_is_whole(const char *setting, struct buf *unset)
+{
+	struct buf value = { 0 };
+	bool is_whole = setting && (*setting == '!' || expand(&value, setting, EXPAND_KEY, unset));
+
+	buf_release(&value);
+	return is_whole;
+}
 
 static const char *configured_key(const char *provider)
 {
@@ -51,7 +62,7 @@ static bool read_stored_key(const char *setting, struct buf *key, struct buf *er
 	if (!span_is(buf_span(&known_setting), setting)) {
 		buf_clear(&known_key);
 		buf_clear(&known_setting);
-		if (!setting_evaluate("the key in auth.json", setting, true, &known_key, error))
+		if (!hook_evaluate("the key in auth.json", setting, &known_key, error))
 			return false;
 		buf_add_text(&known_setting, setting);
 	}
@@ -67,7 +78,7 @@ bool key_find(const char *provider, const struct vendor *vendor, struct buf *key
 	if (setting_is_whole(stored, NULL) && !read_stored_key(stored, key, error))
 		return false;
 	if (!key->len && setting_is_whole(configured, NULL) &&
-	    !setting_evaluate("apiKey", configured, true, key, error))
+	    !hook_evaluate("apiKey", configured, key, error))
 		return false;
 	if (!key->len && exported)
 		buf_add_text(key, exported);
@@ -90,7 +101,9 @@ static void explain_if_unset(const json_t *object, const char *member, struct bu
 		return;
 	buf_add_text(error, "; ");
 	config_name_field(error, object, member);
+	buf_add_text(error, "needs $");
 	setting_is_whole(setting, error);
+	buf_add_text(error, ", which is not set");
 }
 
 void key_explain_lack(const char *provider, struct buf *error)

@@ -8,7 +8,6 @@
 #include "oauth/oauth.h"
 #include "oauth/redirect.h"
 #include "oauth/token_file.h"
-#include "request/url.h"
 
 static const char *base_url(void)
 {

@@ -79,10 +79,10 @@ static void add_query(struct buf *out, const char *url)
 /* Only the headers that AWS wants signed, since a proxy may change the others. */
 static void add_headers(struct buf *out, struct buf *names, const struct credentials *credentials)
 {
-	struct list all = credentials_headers(credentials), chosen = { 0 };
+	struct list chosen = { 0 };
 
-	for (size_t i = 0; i < all.count; i++) {
-		char *line = xstrdup(all.items[i]);
+	for (size_t i = 0; i < credentials->headers.count; i++) {
+		char *line = xstrdup(credentials->headers.items[i]);
 
 		for (char *at = line; *at != ':'; at++)
 			*at = (char)tolower((unsigned char)*at);
@@ -104,7 +104,6 @@ static void add_headers(struct buf *out, struct buf *names, const struct credent
 	}
 	buf_printf(out, "\n%s\n", buf_text(names));
 	list_release_with_items(&chosen);
-	list_release(&all);
 }
 
 /* Each step's result is the key of the next. */

@@ -1,6 +1,5 @@
 #include "models/config.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -10,7 +9,7 @@
 #include "base/file.h"
 #include "base/utf8.h"
 #include "models/vendor.h"
-#include "net/http.h"
+#include "pi/fields.h"
 #include "proc/record.h"
 #include "json/scan.h"
 
@@ -85,195 +84,72 @@ void config_name_field(struct buf *out, const json_t *object, const char *key)
 		name_field_in(&auth, object, key, out);
 }
 
-enum kind { TEXT, URL, LABEL, FLAG, COUNT, PRICE, OBJECT, OBJECTS, INPUTS };
-
-static const char *const kind_wording[] = {
-	[TEXT] = "a string that is not empty",
-	[URL] = "a URL that starts with http:// or https://",
-	[LABEL] = "a string or null",
-	[FLAG] = "true or false",
-	[COUNT] = "a number above 0",
-	[PRICE] = "a number, 0 or more",
-	[OBJECT] = "an object",
-	[OBJECTS] = "an array of objects",
-	[INPUTS] = "an array of \"text\" and \"image\"",
-};
-
-/* A table ends with { 0 }. The name "*" stands for every member. Unknown members are pi's. */
-struct field {
-	const char *name;
-	enum kind kind;
-	const struct field *members;
-	bool required;
-};
-
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
-
-static const struct field labels[] = { { "*", LABEL }, { 0 } };
+static const struct field labels[] = { { "*", FIELD_LABEL }, { 0 } };
 static const struct field price_fields[] = {
-	{ "input", PRICE },
-	{ "output", PRICE },
-	{ "cacheRead", PRICE },
-	{ "cacheWrite", PRICE },
-	{ "tiers", OBJECTS, price_fields },
+	{ "input", FIELD_AMOUNT },
+	{ "output", FIELD_AMOUNT },
+	{ "cacheRead", FIELD_AMOUNT },
+	{ "cacheWrite", FIELD_AMOUNT },
+	{ "tiers", FIELD_OBJECTS, price_fields },
 	{ 0 },
 };
 static const struct field compat_fields[] = {
-	{ "maxTokensField", TEXT },          { "thinkingFormat", TEXT },
-	{ "supportsStore", FLAG },           { "supportsDeveloperRole", FLAG },
-	{ "supportsReasoningEffort", FLAG }, { "supportsUsageInStreaming", FLAG },
-	{ "forceAdaptiveThinking", FLAG },   { 0 },
+	{ "maxTokensField", FIELD_NAME },          { "thinkingFormat", FIELD_NAME },
+	{ "supportsStore", FIELD_FLAG },           { "supportsDeveloperRole", FIELD_FLAG },
+	{ "supportsReasoningEffort", FIELD_FLAG }, { "supportsUsageInStreaming", FIELD_FLAG },
+	{ "forceAdaptiveThinking", FIELD_FLAG },   { 0 },
 };
 static const struct field model_fields[] = {
-	{ "id", TEXT, .required = true },
-	{ "name", TEXT },
-	{ "api", TEXT },
-	{ "baseUrl", URL },
-	{ "reasoning", FLAG },
-	{ "input", INPUTS },
-	{ "contextWindow", COUNT },
-	{ "maxTokens", COUNT },
-	{ "thinkingLevelMap", OBJECT, labels },
-	{ "cost", OBJECT, price_fields },
-	{ "headers", OBJECT, labels },
-	{ "compat", OBJECT, compat_fields },
-	{ "samplingParams", OBJECT },
+	{ "id", FIELD_NAME, .required = true },
+	{ "name", FIELD_NAME },
+	{ "api", FIELD_NAME },
+	{ "baseUrl", FIELD_URL },
+	{ "reasoning", FIELD_FLAG },
+	{ "input", FIELD_TEXTS, .choices = "text|image",
+	  .wanted = "an array of \"text\" and \"image\"" },
+	{ "contextWindow", FIELD_SIZE },
+	{ "maxTokens", FIELD_SIZE },
+	{ "thinkingLevelMap", FIELD_OBJECT, labels },
+	{ "cost", FIELD_OBJECT, price_fields },
+	{ "headers", FIELD_OBJECT, labels },
+	{ "compat", FIELD_OBJECT, compat_fields },
+	{ "samplingParams", FIELD_OBJECT },
 	{ 0 },
 };
-static const struct field overrides[] = { { "*", OBJECT, model_fields + 1 }, { 0 } };
+static const struct field overrides[] = { { "*", FIELD_OBJECT, model_fields + 1 }, { 0 } };
 static const struct field provider_fields[] = {
-	{ "api", TEXT },
-	{ "baseUrl", URL },
-	{ "apiKey", TEXT },
-	{ "authHeader", FLAG },
-	{ "headers", OBJECT, labels },
-	{ "compat", OBJECT, compat_fields },
-	{ "models", OBJECTS, model_fields },
-	{ "modelOverrides", OBJECT, overrides },
+	{ "api", FIELD_NAME },
+	{ "baseUrl", FIELD_URL },
+	{ "apiKey", FIELD_NAME },
+	{ "authHeader", FIELD_FLAG },
+	{ "headers", FIELD_OBJECT, labels },
+	{ "compat", FIELD_OBJECT, compat_fields },
+	{ "models", FIELD_OBJECTS, model_fields },
+	{ "modelOverrides", FIELD_OBJECT, overrides },
 	{ 0 },
 };
-static const struct field providers[] = { { "*", OBJECT, provider_fields }, { 0 } };
-static const struct field models_file[] = { { "providers", OBJECT, providers, true }, { 0 } };
-static const struct field login_fields[] = {
-	{ "type", TEXT, .required = true }, { "key", TEXT }, { "env", OBJECT, labels }, { 0 }
+static const struct field providers[] = { { "*", FIELD_OBJECT, provider_fields }, { 0 } };
+static const struct field models_file[] = {
+	{ "providers", FIELD_OBJECT, providers, .required = true }, { 0 }
 };
-static const struct field auth_file[] = { { "*", OBJECT, login_fields }, { 0 } };
+static const struct field login_fields[] = { { "type", FIELD_NAME, .required = true },
+					     { "key", FIELD_NAME },
+					     { "env", FIELD_OBJECT, labels },
+					     { 0 } };
+static const struct field auth_file[] = { { "*", FIELD_OBJECT, login_fields }, { 0 } };
 
-static bool is_object(const json_t *value)
+/* Strictly, since a "baseURL" that was passed over would let requests go to the usual host. */
+static bool refuse_field(const struct field_fault *fault, void *error)
 {
-	return json_is_object(value);
-}
-
-static bool is_input(const json_t *value)
-{
-	return span_is(json_span(value), "text") || span_is(json_span(value), "image");
-}
-
-static bool is_array_of(const json_t *array, bool (*fits)(const json_t *element))
-{
-	size_t count = 0;
-
-	while (fits(json_array_get(array, count)))
-		count++;
-	return json_is_array(array) && count == json_array_size(array);
-}
-
-static bool is_of_kind(const json_t *value, enum kind kind)
-{
-	switch (kind) {
-	case TEXT:
-		return json_string_length(value) > 0;
-	case URL:
-		return json_is_string(value) && http_url_is_valid(json_string_value(value));
-	case LABEL:
-		return json_is_string(value) || json_is_null(value);
-	case FLAG:
-		return json_is_boolean(value);
-	case COUNT:
-		return json_number_value(value) >= 1;
-	case PRICE:
-		return json_is_number(value) && json_number_value(value) >= 0;
-	case OBJECT:
-		return json_is_object(value);
-	case OBJECTS:
-		return is_array_of(value, is_object);
-	default:
-		return is_array_of(value, is_input);
-	}
-}
-
-/* Whether two names differ only as baseUrl, baseURL and base_url do. */
-static bool look_alike(const char *a, const char *b)
-{
-	for (;; a++, b++) {
-		a += strspn(a, "_- ");
-		b += strspn(b, "_- ");
-		if (!*a || tolower((unsigned char)*a) != tolower((unsigned char)*b))
-			return *a == *b;
-	}
-}
-
-/* Passed over like any unknown member, a "baseURL" would let requests go to the usual host. */
-static bool is_misspelled(json_t *object, const char *name, struct buf *error)
-{
-	const char *key;
-	json_t *value;
-
-	json_object_foreach (object, key, value) {
-		if (look_alike(key, name)) {
-			config_name_field(error, object, key);
-			buf_printf(error, "must be spelled %s", name);
-			return true;
-		}
-	}
+	config_name_field(error, fault->holder, fault->key);
+	buf_add_text(error, fault->why);
 	return false;
-}
-
-static bool check_object(json_t *object, const struct field *fields, struct buf *error);
-
-static bool check_member(json_t *object, const char *key, const struct field *field,
-			 struct buf *error)
-{
-	json_t *value = json_object_get(object, key), *element;
-	size_t index;
-
-	if (!value && is_misspelled(object, key, error))
-		return false;
-	if (!value && !field->required)
-		return true;
-	if (!is_of_kind(value, field->kind)) {
-		config_name_field(error, object, key);
-		buf_printf(error, "%smust be %s", value ? "" : "is missing; it ",
-			   kind_wording[field->kind]);
-		return false;
-	}
-	json_array_foreach (value, index, element)
-		if (!check_object(element, field->members, error))
-			return false;
-	return field->kind != OBJECT || check_object(value, field->members, error);
-}
-
-static bool check_object(json_t *object, const struct field *fields, struct buf *error)
-{
-	for (const struct field *field = fields; field && field->name; field++) {
-		const char *key;
-		json_t *value;
-
-		if (field->name[0] != '*') {
-			if (!check_member(object, field->name, field, error))
-				return false;
-			continue;
-		}
-		json_object_foreach (object, key, value)
-			if (strcmp(key, "$schema") != 0 && !check_member(object, key, field, error))
-				return false;
-	}
-	return true;
 }
 
 static bool load(struct config_file *file, const char *name, const struct field *fields,
 		 struct buf *error)
 {
+	const struct field_check check = { true, refuse_field, error };
 	struct buf why = { 0 };
 
 	free(file->path);
@@ -291,7 +167,7 @@ static bool load(struct config_file *file, const char *name, const struct field 
 		return is_empty;
 	}
 	if (json_is_object(file->root))
-		return !json_object_size(file->root) || check_object(file->root, fields, error);
+		return !json_object_size(file->root) || fields_check(file->root, fields, &check);
 	buf_printf(error, "%s:1: the file must hold an object", file->path);
 	return false;
 }
@@ -374,10 +250,13 @@ const char *config_stored_key(const char *provider)
 							: NULL;
 }
 
+json_t *config_variables(const char *provider)
+{
+	return json_object_get(config_login(provider), "env");
+}
+
 const char *config_variable(const char *provider, const char *variable)
 {
-	const json_t *own = json_object_get(config_login(provider), "env");
-	const char *value = json_get_string(own, variable, "");
-
+	const char *value = json_get_string(config_variables(provider), variable, "");
 	return *value ? value : environment_setting(variable);
 }

@@ -19,7 +19,8 @@ json_t *config_model(const char *provider, const char *id);
 json_t *config_logins(void);
 json_t *config_login(const char *provider);
 const char *config_stored_key(const char *provider);
-/* From the "env" of the provider's login, or else the environment; NULL if unset or empty. */
+json_t *config_variables(const char *provider); /* the "env" of its login */
+/* From that "env", or else the environment; NULL if unset or empty. */
 const char *config_variable(const char *provider, const char *variable);
 
 /* Appends "FILE:LINE: FIELD " for a member of an object in either file, or with a NULL key for

@@ -7,7 +7,6 @@
 #include "base/alloc.h"
 #include "models/config.h"
 #include "net/url.h"
-#include "request/url.h"
 
 const char *host_of_provider(const char *provider)
 {

@@ -13,7 +13,6 @@
 #include "models/provider.h"
 #include "net/url.h"
 #include "request/exchange.h"
-#include "request/url.h"
 #include "wire/wire.h"
 
 enum { PAGES_MAX = 200 };

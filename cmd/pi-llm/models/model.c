@@ -6,8 +6,8 @@
 #include "models/catalog.h"
 #include "models/config.h"
 #include "models/host.h"
+#include "net/url.h"
 #include "pi/setup.h"
-#include "request/url.h"
 #include "wire/wire.h"
 
 const char *const level_names[LEVEL_COUNT] = { "off",  "minimal", "low", "medium",

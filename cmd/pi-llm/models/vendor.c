@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "net/url.h"
 
 #define MESSAGES "anthropic-messages"
 #define CHAT "openai-completions"
@@ -119,15 +120,17 @@ const struct vendor *vendor_named(const char *name)
 
 const struct vendor *vendor_at(const char *url)
 {
-	for (const struct vendor *vendor = vendors; vendor->name; vendor++) {
-		if (!vendor->default_model || vendor_is_secondary(vendor))
-			continue;
-		size_t origin = strlen("https://");
-		origin += strcspn(vendor->base_url + origin, "/");
-		if (!strncmp(url, vendor->base_url, origin) && (!url[origin] || url[origin] == '/'))
-			return vendor;
-	}
-	return NULL;
+	char *origin = url_origin(url), *root = xformat("%s/", origin ? origin : "none");
+	const struct vendor *vendor = vendors;
+
+	for (; !vendor_is_secondary(vendor); vendor++)
+		if (origin && vendor->default_model &&
+		    (!strcmp(vendor->base_url, origin) ||
+		     span_starts_with(span_of(vendor->base_url), root)))
+			break;
+	free(root);
+	free(origin);
+	return vendor_is_secondary(vendor) ? NULL : vendor;
 }
 
 const struct vendor *vendor_selling(const char *provider)

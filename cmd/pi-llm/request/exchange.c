@@ -5,7 +5,6 @@
 
 #include "auth/authorize.h"
 #include "net/url.h"
-#include "request/url.h"
 #include "stream/stream.h"
 #include "wire/wire.h"
 
@@ -21,12 +20,10 @@ struct http_transfer *exchange_start(const struct llm_options *options,
 				     struct http_request *request,
 				     const struct credentials *credentials)
 {
-	request->headers = credentials_headers(credentials);
+	request->headers = credentials->headers;
 	request->connect_timeout_ms = clock_ms_of(options->connect_timeout_s);
 	request->idle_timeout_ms = clock_ms_of(options->idle_timeout_s);
-	struct http_transfer *transfer = http_start(request);
-	list_release(&request->headers);
-	return transfer;
+	return http_start(request);
 }
 
 void exchange_explain(struct failure *failure, const struct http_transfer *transfer)

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "pi/expand.h"
+
 static struct group group;
 static struct stage_host host;
 
@@ -35,58 +37,76 @@ static bool open_group(struct buf *error)
 	return true;
 }
 
-static bool read_lines(struct stage *stage, struct span request, bool all, struct buf *line,
-		       struct buf *error)
+static bool ask_resident(struct stage *stage, struct span request, struct buf *line,
+			 struct buf *error)
 {
-	struct job *job = open_group(error) ? stage_begin(stage, error) : NULL;
+	struct job *job = stage_post(stage, request, error);
 	enum record_status status;
 	struct span printed;
 
 	if (!job)
 		return false;
-	sink_add_line(&job->input, request);
-	stage_send(stage, job);
-	do {
-		status = job_next_line(job, &printed);
-		if (status == RECORD_WAIT)
-			reactor_wait(NEVER);
-		else if (status == RECORD_READY && (all || !line->len))
-			buf_add(line, span_trim(printed));
-	} while (status == RECORD_WAIT || (status == RECORD_READY && !stage->resident));
-
-	bool ok =
-		stage->resident ? status == RECORD_READY : status == RECORD_END && !job->exit_code;
-	bool resend = !ok && stage_may_resend(stage, job);
-	if (!ok && !resend)
+	while ((status = job_next_line(job, &printed)) == RECORD_WAIT)
+		reactor_wait(NEVER);
+	bool answered = status == RECORD_READY, resend = !answered && stage_may_resend(stage, job);
+	if (answered)
+		buf_add(line, span_trim(printed));
+	else if (!resend)
 		stage_describe_failure(stage, job, status, error);
-	stage_finish(stage, job, ok);
-	return resend ? read_lines(stage, request, all, line, error) : ok;
+	stage_finish(stage, job, answered);
+	return resend ? ask_resident(stage, request, line, error) : answered;
 }
 
 bool hook_read_line(struct stage *stage, struct span request, struct buf *line, struct buf *error)
 {
-	return read_lines(stage, request, false, line, error);
+	if (!open_group(error))
+		return false;
+	if (stage->resident)
+		return ask_resident(stage, request, line, error);
+
+	struct buf input = { 0 }, output = { 0 };
+	buf_printf(&input, "%.*s\n", (int)request.len, request.len ? request.data : "");
+	bool ok = stage_collect(stage, buf_span(&input), &output, error);
+	struct span rest = span_trim(buf_span(&output)), first;
+	if (span_next_line(&rest, &first))
+		buf_add(line, span_trim(first));
+	buf_release(&input);
+	buf_release(&output);
+	return ok;
 }
 
-bool hook_run_command(const char *name, const char *command, struct buf *out, struct buf *error)
+bool hook_run_cloud_command(const char *name, const char *command, json_t *variables,
+			    struct buf *out, struct buf *error)
 {
 	struct stage stage;
+	const char *variable;
+	json_t *value;
 
 	stage_init(&stage, &host, "command", command);
 	stage.command = name;
-	bool ok = read_lines(&stage, NO_SPAN, true, out, error);
+	json_object_foreach (variables, variable, value)
+		if (json_string_length(value))
+			env_set(&stage.env, variable, json_string_value(value));
+	bool ok = open_group(error) && stage_collect(&stage, NO_SPAN, out, error);
 	stage_release(&stage);
 	return ok;
 }
 
-bool hook_run_setting(const char *name, const char *command, struct buf *line, struct buf *error)
+bool hook_evaluate(const char *name, const char *setting, struct buf *value, struct buf *error)
 {
+	struct buf unset = { 0 };
 	struct stage stage;
+	bool ok;
 
-	stage_init(&stage, &host, "command in pi's configuration", command);
-	stage.command = name;
-	bool ok = hook_read_line(&stage, NO_SPAN, line, error);
-	stage_release(&stage);
+	if (*setting == '!') {
+		stage_init(&stage, &host, "command in pi's configuration", setting + 1);
+		stage.command = name;
+		ok = hook_read_line(&stage, NO_SPAN, value, error);
+		stage_release(&stage);
+	} else if (!(ok = expand(value, setting, EXPAND_KEY, &unset))) {
+		buf_printf(error, "%s needs $%s, which is not set", name, buf_text(&unset));
+	}
+	buf_release(&unset);
 	return ok;
 }
 

@@ -2,6 +2,8 @@
  *
  *	length (4)  length of headers (4)  CRC of both (4)  headers  payload  CRC of all that (4)
  */
+#include <zlib.h>
+
 #include "stream/stream.h"
 #include "wire/wire.h"
 
@@ -24,14 +26,7 @@ static uint32_t number_at(const char *bytes, size_t len)
 /* Whether the `len` bytes are followed by their CRC-32. */
 static bool crc_follows(const char *bytes, size_t len)
 {
-	uint32_t crc = UINT32_MAX;
-
-	for (size_t i = 0; i < len; i++) {
-		crc ^= (unsigned char)bytes[i];
-		for (int bit = 0; bit < 8; bit++)
-			crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
-	}
-	return ~crc == number_at(bytes + len, CRC_LEN);
+	return crc32(0, (const Bytef *)bytes, (uInt)len) == number_at(bytes + len, CRC_LEN);
 }
 
 static bool take(struct span *rest, size_t len, struct span *taken)

@@ -3,15 +3,50 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "config/exposure.h"
 #include "net/http.h"
 #include "pi/expand.h"
+#include "pi/fields.h"
 
-/* Only the first fault of an entry is reported, so reading can go on after one. */
-static void refuse(struct buf *error, const char *field, const char *why)
+#define EXPOSURES "direct|hidden|codemode|codemode-deferred|deferred"
+#define PAIRS "an object of names and values"
+
+static const struct field exposures[] = { { "*", FIELD_CHOICE, .choices = EXPOSURES }, { 0 } };
+static const struct field oauth_fields[] = {
+	{ "clientRegistration", FIELD_CHOICE, .choices = "auto|dcr|cimd" },
+	{ "grant", FIELD_CHOICE, .choices = "authorization_code|client_credentials|jwt-bearer" },
+	{ 0 },
+};
+static const struct field oauth_field[] = { { "oauth", FIELD_OBJECT, oauth_fields }, { 0 } };
+static const struct field entry_fields[] = {
+	{ "exposure", FIELD_CHOICE, .choices = EXPOSURES },
+	{ "toolExposure", FIELD_OBJECT, exposures },
+	{ "tools", FIELD_TEXTS },
+	{ "includeTools", FIELD_TEXTS },
+	{ "enabledTools", FIELD_TEXTS },
+	{ "excludeTools", FIELD_TEXTS },
+	{ "disabledTools", FIELD_TEXTS },
+	{ "enabled", FIELD_FLAG },
+	{ "disabled", FIELD_FLAG },
+	{ "type", FIELD_CHOICE, .choices = "stdio|http|streamable-http|streamableHttp",
+	  .wanted = "stdio or http; for sse, try the server's /mcp" },
+	{ "protocol", FIELD_CHOICE, .choices = "auto|" STATELESS_VERSION },
+	{ "elicitation", FIELD_CHOICE, .choices = "none|defaults" },
+	{ "timeout", FIELD_AMOUNT, .wanted = "a number of seconds" },
+	{ "args", FIELD_LIST, .wanted = "a list, with a string for each argument" },
+	{ "env", FIELD_OBJECT, .wanted = PAIRS },
+	{ "headers", FIELD_OBJECT, .wanted = PAIRS },
+	{ 0 },
+};
+
+static bool refuse(struct buf *error, const char *field, const char *why)
 {
-	if (!error->len)
-		buf_printf(error, "\"%s\" %s", field, why);
+	buf_printf(error, "\"%s\" %s", field, why);
+	return false;
+}
+
+static bool refuse_field(const struct field_fault *fault, void *error)
+{
+	return refuse(error, fault->path, fault->why);
 }
 
 static json_t *member(const json_t *entry, const char *field)
@@ -25,14 +60,21 @@ static char *read_text(const json_t *value, const char *field, enum expansion ho
 		       struct buf *error)
 {
 	const char *text = json_is_string(value) ? json_string_value(value) : "";
-	struct buf out = { 0 };
+	struct buf out = { 0 }, unset = { 0 };
+	bool is_read = true;
 
 	if (json_is_number(value) || json_is_boolean(value))
 		json_add(&out, value);
 	else if (!json_is_string(value) || strlen(text) != json_string_length(value))
-		refuse(error, field, "must hold plain text");
-	expand(&out, text, how, error);
-	return buf_detach(&out);
+		is_read = refuse(error, field, "must hold plain text");
+	else if (!(is_read = expand(&out, text, how, &unset)))
+		buf_printf(error, "the variable %s is not set; export it, or write ${%s:-DEFAULT}",
+			   buf_text(&unset), buf_text(&unset));
+	buf_release(&unset);
+	if (is_read)
+		return buf_detach(&out);
+	buf_release(&out);
+	return NULL;
 }
 
 static char *read_word(const struct config *config, const json_t *value, const char *field,
@@ -43,21 +85,21 @@ static char *read_word(const struct config *config, const json_t *value, const c
 			 error);
 }
 
-static void read_pairs(struct config *config, const char *field, struct buf *error)
+static bool read_pairs(struct config *config, const char *field, struct buf *error)
 {
 	enum expansion how =
 		EXPAND_BRACED | (config->dialect == DIALECT_PI ? EXPAND_BARE : EXPAND_HOME);
-	json_t *pairs = member(config->entry, field), *texts = json_object();
+	json_t *texts = json_object(), *value;
 	const char *key;
-	json_t *value;
 
-	if (pairs && !json_is_object(pairs))
-		refuse(error, field, "must be an object of names and values");
-	json_object_foreach (pairs, key, value) {
+	json_object_set_new(config->values, field, texts);
+	json_object_foreach (member(config->entry, field), key, value) {
 		bool is_command = config->dialect != DIALECT_OPTIONS &&
 				  span_starts_with(json_span(value), "!");
 		char *text = read_text(value, field, is_command ? EXPAND_NOTHING : how, error);
 
+		if (!text)
+			return false;
 		if (is_command)
 			json_array_append_new(config->commands,
 					      json_pack("{ss ss ss}", "field", field, "key", key,
@@ -65,96 +107,74 @@ static void read_pairs(struct config *config, const char *field, struct buf *err
 		json_object_set_new(texts, key, json_string_nocheck(is_command ? "" : text));
 		free(text);
 	}
-	json_object_set_new(config->values, field, texts);
+	return true;
 }
 
-static void read_program(struct config *config, struct buf *error)
+static bool read_program(struct config *config, struct buf *error)
 {
 	json_t *args = member(config->entry, "args"), *cwd = member(config->entry, "cwd");
 
-	list_add(&config->argv,
-		 read_word(config, member(config->entry, "command"), "command", error));
-	if (args && !json_is_array(args))
-		refuse(error, "args", "must be a list, with a string for each argument");
-	for (size_t i = 0; i < json_array_size(args); i++)
-		list_add(&config->argv, read_word(config, json_array_get(args, i), "args", error));
-	read_pairs(config, "env", error);
-	if (cwd)
-		config->cwd = read_word(config, cwd, "cwd", error);
+	for (size_t i = 0; i <= json_array_size(args); i++) {
+		json_t *value = i ? json_array_get(args, i - 1) : member(config->entry, "command");
+		char *word = read_word(config, value, i ? "args" : "command", error);
+
+		if (!word)
+			return false;
+		list_add(&config->argv, word);
+	}
+	return read_pairs(config, "env", error) &&
+	       (!cwd || (config->cwd = read_word(config, cwd, "cwd", error)));
 }
 
-static void check_choice(const json_t *object, const char *field, const char *choices,
-			 struct buf *error)
+static bool check_grant(const struct config *config, struct buf *error)
 {
-	const char *word = json_get_string(object, field, "");
+	const char *grant = config_oauth(config, "grant");
 
-	if (member(object, field) && !is_one_of(word, choices) && !error->len)
-		buf_printf(error, "\"%s\" must be one of %s", field, choices);
-}
-
-static void read_oauth(struct config *config, struct buf *error)
-{
-	const json_t *oauth = member(config->entry, "oauth");
-
-	/* Other clients turn it on or off with a boolean. */
-	if (json_is_boolean(oauth))
-		return;
-	read_pairs(config, "oauth", error);
-	check_choice(oauth, "clientRegistration", "auto|dcr|cimd", error);
-	check_choice(oauth, "grant", "authorization_code|client_credentials|jwt-bearer", error);
-	if (config_oauth(config, "grant") &&
-	    !json_member_is(oauth, "grant", "authorization_code") &&
-	    !config_oauth(config, "clientId"))
-		refuse(error, "grant", "needs a \"clientId\"");
-	if (json_member_is(oauth, "grant", "jwt-bearer") &&
+	if (!grant || !strcmp(grant, "authorization_code"))
+		return true;
+	if (!config_oauth(config, "clientId"))
+		return refuse(error, "grant", "needs a \"clientId\"");
+	if (!strcmp(grant, "jwt-bearer") &&
 	    (!config_oauth(config, "idToken") || !config_oauth(config, "idpTokenUrl")))
-		refuse(error, "grant", "needs an \"idToken\" and an \"idpTokenUrl\"");
+		return refuse(error, "grant", "needs an \"idToken\" and an \"idpTokenUrl\"");
+	return true;
 }
 
-static void read_endpoint(struct config *config, struct buf *error)
+static bool read_endpoint(struct config *config, struct buf *error)
 {
+	bool are_valid = true;
+
 	config->url = read_word(config, member(config->entry, "url"), "url", error);
-	read_pairs(config, "headers", error);
-	read_oauth(config, error);
+	if (!config->url || !read_pairs(config, "headers", error) ||
+	    !read_pairs(config, "oauth", error) || !check_grant(config, error))
+		return false;
 	if (!http_url_is_valid(config->url))
-		refuse(error, "url", "must start with http:// or https://");
+		return refuse(error, "url", "must start with http:// or https://");
 
 	json_t *lines = config_pairs(config, "headers", ": ");
 	for (size_t i = 0; i < json_array_size(lines); i++)
-		if (!http_header_is_valid(json_string_value(json_array_get(lines, i))))
-			refuse(error, "headers",
-			       "must have plain names, and no line break in a value");
+		are_valid &= http_header_is_valid(json_string_value(json_array_get(lines, i)));
 	json_decref(lines);
+	return are_valid ||
+	       refuse(error, "headers", "must have plain names, and no line break in a value");
 }
 
-int config_read(struct config *config, json_t *entry, struct buf *error)
+bool config_read(struct config *config, json_t *entry, struct buf *error)
 {
-	static const char *const switches[] = { "enabled", "disabled" };
-	json_t *timeout = member(entry, "timeout");
+	const struct field_check check = { false, refuse_field, error };
 
 	config->entry = json_incref(entry);
 	config->values = json_object();
 	config->commands = json_array();
-	exposure_check(entry, error);
-	for (size_t i = 0; i < COUNT_OF(switches); i++)
-		if (member(entry, switches[i]) && !json_is_boolean(member(entry, switches[i])))
-			refuse(error, switches[i], "must be true or false, without quotes");
-	if (!is_one_of(json_get_string(entry, "type", "stdio"),
-		       "stdio|http|streamable-http|streamableHttp"))
-		refuse(error, "type", "must be stdio or http; for sse, try the server's /mcp");
-	check_choice(entry, "protocol", "auto|" STATELESS_VERSION, error);
-	check_choice(entry, "elicitation", "none|defaults", error);
-	if (timeout && (!json_is_number(timeout) || json_number_value(timeout) < 0))
-		refuse(error, "timeout", "must be a number of seconds");
-	if (timeout)
-		config->timeouts.silence_s = json_number_value(timeout);
+	/* Other clients turn OAuth on or off with a boolean. */
+	if (!fields_check(entry, entry_fields, &check) ||
+	    (!json_is_boolean(member(entry, "oauth")) && !fields_check(entry, oauth_field, &check)))
+		return false;
+	if (member(entry, "timeout"))
+		config->timeouts.silence_s = json_number_value(member(entry, "timeout"));
 	if (!member(entry, "command") == !member(entry, "url"))
-		refuse(error, "command", "or \"url\" must be given, but not both");
-	else if (member(entry, "url"))
-		read_endpoint(config, error);
-	else
-		read_program(config, error);
-	return error->len ? -1 : 0;
+		return refuse(error, "command", "or \"url\" must be given, but not both");
+	return member(entry, "url") ? read_endpoint(config, error) : read_program(config, error);
 }
 
 void config_set_name(struct config *config, const char *name)

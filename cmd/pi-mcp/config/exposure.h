@@ -4,8 +4,6 @@
 
 #include "json/json.h"
 
-/* Names in *error, if that is still empty, a restriction that can't be understood. */
-void exposure_check(const json_t *entry, struct buf *error);
 bool exposure_allows_tool(const json_t *entry, const char *name);
 bool exposure_allows_resources(const json_t *entry);
 /* Whether there is any reason to start the server. */

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct config config = { .dialect = size % 2 ? DIALECT_PI : DIALECT_FILE };
 	struct buf error = { 0 };
 
-	if (config_read(&config, entry, &error) < 0)
+	if (!config_read(&config, entry, &error))
 		assert(error.len);
 	else
 		assert(!config.url != !config.argv.count);
