@@ -189,7 +189,7 @@ static int start_stages(struct agent *agent, struct buf *error)
 	if (!context_open(&agent->context, &agent->halt.host, settings, error))
 		return EXIT_USAGE;
 	if (!answer_is_current(&agent->answer, schema) &&
-	    answer_open(&agent->answer, schema, error) < 0)
+	    !answer_open(&agent->answer, schema, error))
 		return refuse_setting(agent, SET_SCHEMA, error);
 	/* First, as it is the slowest to load. */
 	model_start(&agent->model, &agent->halt.host);
@@ -257,7 +257,7 @@ static int configure_model(struct agent *agent, struct buf *error)
 
 int agent_configure(struct agent *agent, struct buf *error)
 {
-	if (tools_choose(&agent->tools, error) < 0)
+	if (!tools_choose(&agent->tools, error))
 		return refuse_setting(agent, SET_TOOLS, error);
 	if (configure_model(agent, error) < 0)
 		return refuse_setting(agent, agent->model.setting_at_fault, error);
@@ -285,7 +285,7 @@ static void take_changes(struct loop *loop)
 	agent->settings_changed |= agent->tools.changed;
 	while (agent->settings_changed && !halt_is_stopping(&agent->halt)) {
 		agent->settings_changed = false;
-		if (tools_choose(&agent->tools, &error) < 0) {
+		if (!tools_choose(&agent->tools, &error)) {
 			complain("%s", error.data);
 			buf_release(&error);
 		}

@@ -47,11 +47,16 @@ void stage_init(struct stage *stage, struct stage_host *host, const char *name, 
 	stage->name = name;
 	stage->resident = span_starts_with(span_of(command), STAGE_RESIDENT);
 	command += stage->resident ? strlen(STAGE_RESIDENT) : 0;
-	bool is_from_profile =
-		span_starts_with(span_of(command), STAGE_PROFILE_LINE) && strchr(command, '\n');
-	stage->command = is_from_profile ? strrchr(command, '\n') + 1 : command;
+	if (span_starts_with(span_of(command), STAGE_PROFILE) && strchr(command, '\n')) {
+		const char *folder = command + strlen(STAGE_PROFILE), *end = strrchr(command, '\n');
+
+		list_add(&stage->env,
+			 xformat(PROFILE_DIR_VARIABLE "=%.*s", (int)(end - folder), folder));
+		command = end + 1;
+	}
+	stage->command = command;
 	/* The program takes the shell's place, so that it can say "canStay" and get our signals. */
-	if (!is_from_profile && (stage->own_path = sole_program(command)))
+	if ((stage->own_path = sole_program(command)))
 		list_add_words(&stage->argv,
 			       WORDS("/bin/sh", "-c", "exec \"$0\"", stage->own_path));
 	else

@@ -7,8 +7,10 @@
 #include "proc/job.h"
 
 #define STAGE_RESIDENT "resident:"
-/* The line that a profile puts ahead of a command, up to its value. Messages leave it out. */
-#define STAGE_PROFILE_LINE "export PI_PROFILE_DIR="
+/* A command from a profile starts with this, the profile's folder and a newline. So the folder
+ * stays with a command that is passed on to another program as a flag. */
+#define STAGE_PROFILE "profile:"
+#define PROFILE_DIR_VARIABLE "PI_PROFILE_DIR"
 
 /* What the stages of one program share. */
 struct stage_host {

@@ -112,15 +112,13 @@ static void pass_marker(const char **command, struct buf *out)
 	*command += strlen(STAGE_RESIDENT);
 }
 
-/* A copy of a command from a profile, which first tells the shell the profile's folder. */
+/* A copy of a command from a profile, with the profile's folder where stage_init() finds it. */
 static char *with_profile_folder(const char *command, const char *folder)
 {
 	struct buf text = { 0 };
 
 	pass_marker(&command, &text);
-	buf_add_text(&text, STAGE_PROFILE_LINE);
-	path_add_quoted(&text, folder);
-	buf_printf(&text, "\n%s", command);
+	buf_printf(&text, STAGE_PROFILE "%s\n%s", folder, command);
 	return text.data;
 }
 

@@ -42,30 +42,30 @@ bool answer_is_current(const struct answer *answer, const char *schema_path)
 			   : !answer->parameters;
 }
 
-int answer_open(struct answer *answer, const char *schema_path, struct buf *error)
+bool answer_open(struct answer *answer, const char *schema_path, struct buf *error)
 {
 	answer_release(answer);
 	if (!schema_path)
-		return 0;
+		return true;
 	answer->stamp = stamp_of(schema_path);
 	json_t *schema = schema_read_file(schema_path, error);
 
 	if (!schema)
-		return -1;
+		return false;
 	answer->is_wrapped =
 		!json_member_is(schema, "type", "object") &&
 		(json_object_get(schema, "type") || !json_object_get(schema, "properties"));
 	if (!answer->is_wrapped) {
 		json_set_default_new(schema, "type", json_string("object"));
 		answer->parameters = schema;
-		return 0;
+		return true;
 	}
 	move_references(schema, false);
 	json_object_del(schema, "$id"); /* it would make the inner schema their root again */
 	answer->parameters = json_pack("{s:s, s:O*, s:{s:o}, s:[s]}", "type", "object", "$schema",
 				       json_object_get(schema, "$schema"), "properties", "value",
 				       schema, "required", "value");
-	return 0;
+	return true;
 }
 
 json_t *answer_definition(const struct answer *answer)
@@ -123,7 +123,7 @@ static void take_text(struct answer *answer, const json_t *reply)
 	message_add_text(&text, reply);
 	json_t *given = json_parse(without_fence(buf_span(&text)), NULL);
 
-	/* What is left of 125 may be 12, which fits as well. */
+	/* A reply that was cut off may still parse: 125 cut to 12. */
 	if (json_member_is(reply, "stopReason", "length"))
 		buf_add_text(&answer->why, "The reply was cut off at the output limit.");
 	else if (!given)

@@ -20,8 +20,8 @@ struct answer {
 
 /* Whether it holds the schema that the file has now. A NULL path stands for no schema. */
 bool answer_is_current(const struct answer *answer, const char *schema_path);
-/* Replaces the schema. Returns -1 after appending the file, the line and the fix to *error. */
-int answer_open(struct answer *answer, const char *schema_path, struct buf *error);
+/* Replaces the schema. Returns false after appending the file, the line and the fix to *error. */
+bool answer_open(struct answer *answer, const char *schema_path, struct buf *error);
 json_t *answer_definition(const struct answer *answer);
 /* Takes the validated arguments of a call, and returns its result. */
 json_t *answer_take_call(struct answer *answer, json_t *arguments);

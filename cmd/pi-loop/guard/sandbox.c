@@ -27,6 +27,7 @@ static void hand_down_guards(struct sandbox *sandbox, const struct resolved *res
 
 	list_add(&sandbox->command, xstrdup("--allow=env:" GATES_VARIABLE));
 	list_add(&sandbox->command, xstrdup("--allow=env:" MAX_COST_VARIABLE));
+	list_add(&sandbox->command, xstrdup("--allow=env:" PROFILE_DIR_VARIABLE));
 	while (span_next_line(&rest, &folder) && span_next_line(&rest, &rules))
 		list_add(&sandbox->command,
 			 xformat("--allow=read:%.*s", (int)rules.len, rules.data));

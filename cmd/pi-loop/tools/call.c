@@ -205,9 +205,11 @@ void call_launch(struct caller *caller, struct tool_call *call)
 		emit_end(caller, call);
 		return;
 	}
-	if (call_is_cancelled(caller, call))
+	bool is_cancelled = call_is_cancelled(caller, call);
+
+	if (is_cancelled)
 		buf_add_text(&reason, "The user cancelled this call before it started.");
-	if (reason.len || !may_start(caller, &reason) ||
+	if (is_cancelled || !may_start(caller, &reason) ||
 	    !(call->job = stage_begin(call->tool->stage, &reason))) {
 		refuse(caller, call, &reason);
 		return;

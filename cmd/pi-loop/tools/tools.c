@@ -143,13 +143,13 @@ static void explain_unknown(const struct tools *tools, const char *name, struct 
 		buf_printf(error, "%s %s", i ? "," : "", tools->all[i].name);
 }
 
-int tools_choose(struct tools *tools, struct buf *error)
+bool tools_choose(struct tools *tools, struct buf *error)
 {
 	if ((!tools->listed || tools->changed) && !settings_is(tools->settings, SET_TOOLS, ""))
 		list(tools);
 	else if (!tools->listed)
 		start_list(tools);
-	const char *chosen = settings_text(tools->settings, SET_TOOLS);
+	const char *chosen = settings_text(tools->settings, SET_TOOLS), *unknown = NULL;
 	json_t *names = settings_split_names(chosen ? chosen : "");
 
 	for (size_t i = 0; i < tools->count; i++)
@@ -162,11 +162,13 @@ int tools_choose(struct tools *tools, struct buf *error)
 
 		if (tool)
 			tool->offered = true;
-		else if (!error->len && !halt_is_stopping(tools->halt))
-			explain_unknown(tools, name, error);
+		else if (!unknown && !halt_is_stopping(tools->halt))
+			unknown = name;
 	}
+	if (unknown)
+		explain_unknown(tools, unknown, error);
 	json_decref(names);
-	return error->len ? -1 : 0;
+	return !unknown;
 }
 
 const struct tool *tools_find(const struct tools *tools, const char *name)

@@ -28,9 +28,9 @@ struct tools {
 /* Steals answer_tool, which may be NULL. */
 void tools_start_new(struct tools *tools, json_t *answer_tool);
 /* Applies the "tools" setting, asking the stages for their lists the first time and after a
- * change. A stage that fails fails the run. Returns -1, with a reason in *error, if the setting
+ * change. A stage that fails fails the run. Returns false, with a reason in *error, if the setting
  * names no such tool. */
-int tools_choose(struct tools *tools, struct buf *error);
+bool tools_choose(struct tools *tools, struct buf *error);
 /* Among those offered; NULL if there is none. */
 const struct tool *tools_find(const struct tools *tools, const char *name);
 /* New arrays, of those offered. */
