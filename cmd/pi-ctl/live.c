@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "agent/resolve.h"
 #include "agent_link.h"
 #include "base/output.h"
 #include "base/path.h"
 #include "proc/sink.h"
 #include "proc/source.h"
 #include "session/state.h"
-#include "settings/settings.h"
 #include "json/scan.h"
 
 enum {
@@ -18,23 +18,35 @@ enum {
 	WATCH_BACKLOG_MAX = 256 * 1024 * 1024,
 };
 
+/* The last run knows the model's full name and the tools, so what it noted outweighs the settings,
+ * except those that `pi-ctl set` stored. */
 static json_t *idle_state(struct ctl *ctl)
 {
-	json_t *stored = link_settings(ctl);
 	json_t *run = session_dir_last_run(&ctl->dir);
-	struct settings settings = { 0 };
+	const struct settings no_flags = { 0 };
+	const struct resolve_input input = { .flags = &no_flags,
+					     .origin = json_get_string(run, "directory", "."),
+					     .session = ctl->path,
+					     .dir = &ctl->dir };
+	struct resolved next;
+	struct buf error = { 0 };
 
+	/* A session whose next run would be refused still has a state. */
+	if (resolve(&next, &input, &error) == EXIT_ERROR)
+		die(EXIT_ERROR, "%s", error.data);
 	presence_unlock(&ctl->dir);
 	link_load(ctl, SESSION_RECENT);
 	json_t *state = session_state(&ctl->session, &ctl->dir);
 	if (json_is_null(json_object_get(run, "model")))
 		json_object_del(run, "model");
 	json_object_del(run, "marks");
+	FOR_EACH_SETTING (id)
+		if (!strcmp(settings_origin(&next.settings, id), ORIGIN_STORED))
+			json_object_del(run, setting_table[id].state_key);
+	settings_show(&next.settings, state);
 	json_object_update_new(state, run);
-	settings_put_stored(&settings, stored);
-	settings_show(&settings, state);
-	settings_release(&settings);
-	json_decref(stored);
+	resolved_release(&next);
+	buf_release(&error);
 	return state;
 }
 

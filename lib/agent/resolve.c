@@ -198,12 +198,12 @@ static bool resolve_with(struct resolved *resolved, const struct resolve_input *
 	struct settings *settings = &resolved->settings;
 	const char *profile;
 
-	if (!choose_profile(input, stored, &profile, error) ||
-	    !read_profile(resolved, input->flags, profile, error))
-		return false;
+	bool is_read = choose_profile(input, stored, &profile, error) &&
+		       read_profile(resolved, input->flags, profile, error);
+
 	settings_put_stored(settings, stored);
 	settings_merge(settings, input->flags);
-	if (!choose_directory(resolved, input, profile != NULL, error))
+	if (!is_read || !choose_directory(resolved, input, profile != NULL, error))
 		return false;
 	if (strcmp(resolved->directory, input->origin) != 0)
 		settings_anchor_commands(settings, input->origin);

@@ -77,7 +77,7 @@ enum setting_id {
 	SETTING_COUNT
 };
 
-#define FOR_EACH_SETTING(id) for (enum setting_id id = 0; id < SETTING_COUNT; id++)
+#define FOR_EACH_SETTING(id) for (enum setting_id(id) = 0; (id) < SETTING_COUNT; (id)++)
 
 enum setting_trait {
 	/* Each setting that is a flag has one of these four. */
