@@ -36,6 +36,7 @@ int ctl_deny(struct ctl *ctl);
 int ctl_cancel(struct ctl *ctl);
 /* history.c */
 int ctl_messages(struct ctl *ctl);
+int ctl_entries(struct ctl *ctl);
 int ctl_stats(struct ctl *ctl);
 int ctl_fork(struct ctl *ctl);
 /* tree.c */

@@ -7,10 +7,8 @@
 #include <unistd.h>
 
 #include "agent_link.h"
-#include "base/alloc.h"
 #include "base/file.h"
 #include "base/output.h"
-#include "message/message.h"
 #include "proc/record.h"
 #include "session/path.h"
 
@@ -24,7 +22,7 @@ int ctl_messages(struct ctl *ctl)
 {
 	struct buf line = { 0 };
 
-	link_load(ctl, SESSION_WHOLE);
+	link_load(ctl, SESSION_RECENT);
 	for (size_t position = 0; position < ctl->session.length; position++) {
 		const struct entry *entry = session_at(&ctl->session, position);
 
@@ -40,105 +38,64 @@ int ctl_messages(struct ctl *ctl)
 	return EXIT_OK;
 }
 
-static json_t *parse_entry(const struct ctl *ctl, const struct entry *entry)
+static json_t *parse_entry(const struct ctl *ctl, size_t index)
 {
-	json_t *parsed = session_parse_line(&ctl->session, entry);
+	json_t *parsed = session_parse_line(&ctl->session, &ctl->session.entries[index]);
 
 	check_read(ctl, parsed);
 	return parsed;
 }
 
-/* Counts are doubles, which print as whole numbers and can't overflow. */
-static void add_to(json_t *totals, const char *key, double amount)
+int ctl_entries(struct ctl *ctl)
 {
-	json_object_set_new(totals, key,
-			    json_real(json_number_value(json_object_get(totals, key)) + amount));
-}
-
-static void count_entry(json_t *stats, const json_t *entry, enum role role)
-{
-	static const char *const kinds[] = { "input", "output", "cacheRead", "cacheWrite" };
-	const json_t *message = json_object_get(entry, "message");
-	const json_t *usage = json_object_get(message ? message : entry, "usage");
-	json_t *calls = message_calls(message);
-	json_t *tokens = json_object_get(stats, "tokens");
-
-	add_to(stats, "userMessages", role == ROLE_USER);
-	add_to(stats, "assistantMessages", role == ROLE_ASSISTANT);
-	add_to(stats, "toolResults", role == ROLE_TOOL_RESULT);
-	add_to(stats, "totalMessages", message && role != ROLE_NONE);
-	add_to(stats, "toolCalls", (double)json_array_size(calls));
-	json_decref(calls);
-	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-		add_to(tokens, kinds[i], json_number_value(json_object_get(usage, kinds[i])));
-		add_to(tokens, "total", json_number_value(json_object_get(usage, kinds[i])));
-	}
+	link_load(ctl, SESSION_WHOLE);
+	for (size_t i = 0; i < ctl->session.entry_count; i++)
+		record_print_new(parse_entry(ctl, i));
+	return EXIT_OK;
 }
 
 int ctl_stats(struct ctl *ctl)
 {
 	const struct session *session = &ctl->session;
+	const double *totals = session->totals;
 
-	link_load(ctl, SESSION_WHOLE);
-	json_t *stats =
-		json_pack("{s:o, s:O?, s:{}, s:I}", "sessionFile", json_text(span_of(ctl->path)),
-			  "sessionId", json_object_get(session->header, "id"), "tokens",
-			  "contextTokens", (json_int_t)session_context_tokens(session, 0));
-	count_entry(stats, NULL, ROLE_NONE);
-	for (size_t i = 0; i < session->entry_count; i++) {
-		json_t *entry = parse_entry(ctl, &session->entries[i]);
-		count_entry(stats, entry, session->entries[i].role);
-		json_decref(entry);
-	}
-	add_to(stats, "cost", session->cost);
-	record_print_new(stats);
+	link_load(ctl, SESSION_RECENT);
+	json_t *tokens =
+		json_pack("{s:f, s:f, s:f, s:f, s:f}", "input", totals[TOTAL_INPUT], "output",
+			  totals[TOTAL_OUTPUT], "cacheRead", totals[TOTAL_CACHE_READ], "cacheWrite",
+			  totals[TOTAL_CACHE_WRITE], "total",
+			  totals[TOTAL_INPUT] + totals[TOTAL_OUTPUT] + totals[TOTAL_CACHE_READ] +
+				  totals[TOTAL_CACHE_WRITE]);
+	record_print_new(json_pack(
+		"{s:o, s:O?, s:o?, s:I, s:f, s:f, s:f, s:f, s:f, s:o?}", "sessionFile",
+		json_text(span_of(ctl->path)), "sessionId", json_object_get(session->header, "id"),
+		"tokens", tokens, "contextTokens", (json_int_t)session_context_tokens(session, 0),
+		"userMessages", totals[TOTAL_USER_MESSAGES], "assistantMessages",
+		totals[TOTAL_ASSISTANT_MESSAGES], "toolResults", totals[TOTAL_TOOL_RESULTS],
+		"totalMessages", totals[TOTAL_MESSAGES], "toolCalls", totals[TOTAL_TOOL_CALLS],
+		"cost", json_real(session->cost)));
 	return EXIT_OK;
 }
 
-/* An entry in version 3's form, whichever version it was read in. */
-static json_t *modern_entry(const struct ctl *ctl, const struct entry *entry)
+static bool write_branch(const struct ctl *ctl, size_t leaf, bool has_profile, int fd)
 {
-	const struct entry *all = ctl->session.entries;
-	json_t *parsed = parse_entry(ctl, entry);
-	json_t *message = json_object_get(parsed, "message");
-	json_int_t kept_line = json_get_integer(parsed, "firstKeptEntryIndex", 0);
-
-	json_object_set_new(parsed, "id", json_string(entry->id));
-	json_object_set_new(parsed, "parentId",
-			    entry->parent == NO_ENTRY ? json_null()
-						      : json_string(all[entry->parent].id));
-	if (kept_line > 0 && (size_t)kept_line <= ctl->session.entry_count)
-		json_set_default_new(parsed, "firstKeptEntryId",
-				     json_string(all[kept_line - 1].id));
-	json_object_del(parsed, "firstKeptEntryIndex");
-	if (json_member_is(message, "role", "hookMessage"))
-		json_object_set_new(message, "role", json_string("custom"));
-	return parsed;
-}
-
-static int write_branch(const struct ctl *ctl, size_t leaf, bool has_profile, int fd)
-{
-	size_t *branch = xcalloc(ctl->session.entry_count, sizeof(*branch));
+	size_t *branch = session_path_to(&ctl->session, leaf);
 	json_t *header = session_new_header(".");
-	size_t depth = 0;
 
-	for (size_t at = leaf; at != NO_ENTRY; at = ctl->session.entries[at].parent)
-		branch[depth++] = at;
 	json_object_set_new(header, "parentSession", json_text(span_of(ctl->path)));
 	/* A session with a profile has a directory of its own. */
 	if (has_profile)
 		json_object_set(header, "cwd", json_object_get(ctl->session.header, "cwd"));
-	int result = record_write_new(fd, header);
-	while (result == 0 && depth--)
-		result = record_write_new(fd,
-					  modern_entry(ctl, &ctl->session.entries[branch[depth]]));
+	bool written = record_write_new(fd, header) == 0;
+	for (const size_t *at = branch; written && *at != NO_ENTRY; at++)
+		written = record_write_new(fd, parse_entry(ctl, *at)) == 0;
 	free(branch);
-	return result < 0 ? -1 : fsync(fd);
+	return written && fsync(fd) == 0;
 }
 
 /* The fork is written in its FILE.d, and gets its name last: it is whole or absent. */
-static int write_fork(const struct ctl *ctl, size_t leaf, const struct session_dir *dir,
-		      const char *path)
+static bool write_fork(const struct ctl *ctl, size_t leaf, const struct session_dir *dir,
+		       const char *path)
 {
 	struct buf ignored = { 0 };
 	json_t *settings = link_settings(ctl);
@@ -147,8 +104,7 @@ static int write_fork(const struct ctl *ctl, size_t leaf, const struct session_d
 	json_object_del(settings, "name");
 	if (session_dir_sealed(&ctl->dir, settings))
 		json_object_set_new(settings, "seal", session_dir_seal(dir, true));
-	bool done = fd >= 0 &&
-		    write_branch(ctl, leaf, json_object_get(settings, "profile"), fd) == 0 &&
+	bool done = fd >= 0 && write_branch(ctl, leaf, json_object_get(settings, "profile"), fd) &&
 		    (!json_object_size(settings) ||
 		     session_dir_save_settings(dir, settings, &ignored)) &&
 		    (ctl->empty ? unlinkat(dir->fd, DIR_FORK_DRAFT, 0)
@@ -158,7 +114,7 @@ static int write_fork(const struct ctl *ctl, size_t leaf, const struct session_d
 	file_close(&fd);
 	json_decref(settings);
 	buf_release(&ignored);
-	return done ? 0 : -1;
+	return done;
 }
 
 static void refuse_if_taken(const char *path, const struct session_dir *dir)
@@ -185,7 +141,7 @@ int ctl_fork(struct ctl *ctl)
 	if (!session_dir_open(&dir, path, true, &error) || !presence_lock(&dir, &error))
 		die(EXIT_ERROR, "%s", error.data);
 	refuse_if_taken(path, &dir);
-	if (write_fork(ctl, leaf, &dir, path) < 0) {
+	if (!write_fork(ctl, leaf, &dir, path)) {
 		complain("cannot write to %s: %s", path, strerror(errno));
 		unlinkat(dir.fd, DIR_FORK_DRAFT, 0);
 		exit(EXIT_ERROR);

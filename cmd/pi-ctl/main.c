@@ -33,6 +33,7 @@ static const struct command {
 } commands[] = {
 	{ "state", ctl_state, EXISTING, 0, 0, "" },
 	{ "messages", ctl_messages, EXISTING, 0, 0, "" },
+	{ "entries", ctl_entries, EXISTING, 0, 0, "" },
 	{ "append", ctl_change, CREATED, 0, SIZE_MAX, " [JSON...]" },
 	{ "watch", ctl_watch, EXISTING, 0, 0, "" },
 	{ "abort", ctl_abort, EXISTING, 0, 0, "" },
@@ -92,7 +93,7 @@ int main(int argc, char **argv)
 {
 	static struct ctl ctl = { .dir = { .fd = -1, .lock_fd = -1 } };
 	const struct command_line line = {
-		.usage = "[-s SESSION] state|watch|wait|abort|reset|stats\n"
+		.usage = "[-s SESSION] state|watch|wait|abort|reset|stats|entries\n"
 			 "[-s SESSION] messages [--entries|--replace]\n"
 			 "[-s SESSION] append [JSON...]\n"
 			 "[-s SESSION] pending [--json]\n"

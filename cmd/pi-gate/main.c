@@ -9,6 +9,7 @@
 #include "judge.h"
 #include "proc/record.h"
 #include "question.h"
+#include "session/dir.h"
 
 struct options {
 	bool check;
@@ -73,7 +74,7 @@ static const char *read_call(const json_t *request, struct proposed_call *call)
 static bool is_a_guard(const struct gate *gate, const struct proposed_call *call)
 {
 	const char *session = getenv("PI_SESSION_FILE");
-	char *folder = xformat("%s.d", session ? session : "");
+	char *folder = session_dir_path(session ? session : "", NULL);
 	bool is_guard =
 		session && (!strcmp(call->real, session) || path_is_within(call->real, folder));
 

@@ -5,10 +5,9 @@
 
 #include "base/output.h"
 #include "base/utf8.h"
+#include "commands.h"
 #include "message/message.h"
 #include "pipes.h"
-#include "push.h"
-#include "serve.h"
 #include "session/path.h"
 
 #define AT(field) offsetof(struct invocation, field)
@@ -83,16 +82,6 @@ static int print_path(struct invocation *args)
 	return EXIT_OK;
 }
 
-static int await_message(struct invocation *args)
-{
-	return serve_until_message(&args->dir);
-}
-
-static int serve(struct invocation *args)
-{
-	return serve_requests(&args->dir, args->notify);
-}
-
 static const struct command {
 	const char *name;
 	int (*run)(struct invocation *args);
@@ -102,8 +91,8 @@ static const struct command {
 	{ "list", list_or_clear, false },
 	{ "clear", list_or_clear, false },
 	{ "path", print_path, true },
-	{ "wait", await_message, true },
-	{ "serve", serve, true },
+	{ "wait", serve_until_message, true },
+	{ "serve", serve_requests, true },
 };
 
 static const struct command *choose_command(const struct list *operands)

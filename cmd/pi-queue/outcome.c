@@ -1,5 +1,5 @@
-#include "outcome.h"
-
+/* pi-queue push --wait. The outcome is read from the session, where the run notes its end, so it
+ * cannot be missed however soon the run ends, and can be asked for again. */
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -8,11 +8,11 @@
 
 #include "base/output.h"
 #include "base/path.h"
+#include "commands.h"
 #include "message/message.h"
 #include "proc/record.h"
 #include "session/presence.h"
 #include "session/session.h"
-#include "json/scan.h"
 
 /* Nothing announces the start of a run, so an idle session is looked at, ever more rarely. */
 enum { NAP_MAX_MS = 256 };
@@ -24,53 +24,53 @@ struct outcome {
 	bool goes_on;    /* a decision or a reply has come since that note */
 };
 
-static void replace(json_t **held, struct span text)
+static void release(const struct outcome *outcome)
 {
-	json_decref(*held);
-	*held = json_parse(text, NULL);
+	json_decref(outcome->settled);
+	json_decref(outcome->reply);
 }
 
 /* A failed run may be resumed, so the last note before the next prompt counts. */
+static void find_outcome(const struct session *session, size_t message, struct outcome *outcome)
+{
+	const struct entry *reply = NULL;
+
+	for (size_t at = message + 1; at < session->entry_count; at++) {
+		const struct entry *entry = &session->entries[at];
+
+		if (outcome->settled && !outcome->goes_on && entry->role == ROLE_USER)
+			break;
+		json_t *calls = session_parse_note(session, entry, SESSION_CALLS);
+		json_t *settled = session_parse_note(session, entry, SESSION_SETTLED);
+		outcome->goes_on |= entry->role == ROLE_ASSISTANT || calls;
+		reply = entry->role == ROLE_ASSISTANT ? entry : reply;
+		json_decref(calls);
+		if (!settled)
+			continue;
+		release(outcome);
+		*outcome = (struct outcome){ true, settled,
+					     reply ? session_parse_message(session, reply) : NULL,
+					     false };
+		if (!json_get_integer(settled, "status", EXIT_ERROR))
+			break;
+	}
+}
+
 static void read_outcome(int fd, off_t offset, const char *name, struct outcome *outcome)
 {
-	enum { QUEUE_ID, MESSAGE, CUSTOM_TYPE, DATA, FIELD_COUNT };
-	static const char *const names[] = { "queueId", "message", "customType", "data" };
-	struct record_reader reader = { 0 };
-	struct span line, field[FIELD_COUNT];
-	struct buf reply = { 0 };
+	json_t *id = json_string(name);
+	struct buf error = { 0 };
+	struct session session;
 
-	outcome->delivered = outcome->goes_on = false;
-	json_decref(outcome->settled);
-	outcome->settled = NULL;
-	lseek(fd, offset, SEEK_SET);
-	for (enum record_status status;
-	     (status = record_next_line(&reader, &line)) != RECORD_END;) {
-		if (status == RECORD_WAIT)
-			record_fill(&reader, fd);
-		if (status != RECORD_READY || !scan_is_valid(line))
-			continue;
-		scan_members(line, FIELD_COUNT, names, field);
-		outcome->delivered |= scan_string_is(field[QUEUE_ID], name);
-		if (!outcome->delivered)
-			continue;
-		struct span role = scan_member(field[MESSAGE], "role");
-		if (outcome->settled && !outcome->goes_on && scan_string_is(role, "user"))
-			break;
-		outcome->goes_on |= scan_string_is(role, "assistant") ||
-				    scan_string_is(field[CUSTOM_TYPE], "pi-toolkit.calls");
-		if (scan_string_is(role, "assistant")) {
-			buf_clear(&reply);
-			buf_add(&reply, field[MESSAGE]);
-		} else if (scan_string_is(field[CUSTOM_TYPE], "pi-toolkit." SESSION_SETTLED)) {
-			outcome->goes_on = false;
-			replace(&outcome->settled, field[DATA]);
-			replace(&outcome->reply, buf_span(&reply));
-			if (!json_get_integer(outcome->settled, "status", EXIT_ERROR))
-				break;
-		}
-	}
-	buf_release(&reply);
-	record_reader_release(&reader);
+	if (!session_load_tail(&session, fd, offset, &error))
+		die(EXIT_ERROR, "%s", error.data);
+	size_t message = session_find_queued(&session, id);
+	release(outcome);
+	*outcome = (struct outcome){ .delivered = message != NO_ENTRY };
+	if (outcome->delivered)
+		find_outcome(&session, message, outcome);
+	session_close(&session);
+	json_decref(id);
 }
 
 static int report(const struct outcome *outcome)
@@ -91,8 +91,7 @@ static int report(const struct outcome *outcome)
 		complain("the run ended with status %d: %s", status,
 			 json_get_string(outcome->reply, "errorMessage",
 					 json_get_string(outcome->settled, "reason", "error")));
-	json_decref(outcome->settled);
-	json_decref(outcome->reply);
+	release(outcome);
 	return status;
 }
 

@@ -1,5 +1,4 @@
-#include "push.h"
-
+/* pi-queue push. */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -9,11 +8,11 @@
 #include "base/path.h"
 #include "base/text_file.h"
 #include "base/utf8.h"
+#include "commands.h"
 #include "mailbox.h"
 #include "message/attachment.h"
 #include "message/message.h"
 #include "message/message_input.h"
-#include "outcome.h"
 #include "session/path.h"
 #include "session/presence.h"
 

@@ -1,11 +1,11 @@
-#include "serve.h"
-
+/* The two commands that hold the pipes open: the queue stage, and `wait`. */
 #include <errno.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "base/output.h"
 #include "base/utf8.h"
+#include "commands.h"
 #include "message/message.h"
 #include "pipes.h"
 #include "proc/sink.h"
@@ -189,9 +189,9 @@ static bool answer(struct server *server, struct span record)
 	return is_take || is_ack;
 }
 
-int serve_requests(const struct session_dir *dir, bool notify)
+int serve_requests(struct invocation *args)
 {
-	struct server server = { .dir = dir, .notify = notify };
+	struct server server = { .dir = &args->dir, .notify = args->notify };
 	enum record_status status = RECORD_WAIT;
 	struct source requests;
 	struct span record;
@@ -220,9 +220,9 @@ int serve_requests(const struct session_dir *dir, bool notify)
 	return stop(&server, misused || status == RECORD_BAD ? EXIT_USAGE : EXIT_OK);
 }
 
-int serve_until_message(const struct session_dir *dir)
+int serve_until_message(struct invocation *args)
 {
-	struct server server = { .dir = dir };
+	struct server server = { .dir = &args->dir };
 
 	/* The pipes are open before the first look, so no ring can fall between. */
 	start(&server);

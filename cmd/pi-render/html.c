@@ -51,7 +51,9 @@ void html_take(json_t *records, struct span record)
 		json_decref(event);
 	} else if (!type.data || scan_string_is(type, "message_end") ||
 		   scan_string_is(type, "message") || scan_member(record, "parentId").data) {
-		json_array_append_new(records, json_parse(record, NULL));
+		struct span message = scan_member(record, "message");
+
+		json_array_append_new(records, json_parse(message.data ? message : record, NULL));
 	}
 }
 
@@ -202,26 +204,6 @@ static void add_message(struct buf *out, json_t *message)
 	buf_release(&text);
 }
 
-/* A new array of the messages, newest first, without those of other branches. */
-static json_t *branch_of(const json_t *records)
-{
-	json_t *messages = json_array();
-	const json_t *wanted = NULL; /* the parent of the last entry taken */
-
-	for (size_t i = json_array_size(records); i--;) {
-		json_t *record = json_array_get(records, i);
-		json_t *message = json_object_get(record, "message");
-
-		if (json_object_get(record, "parentId")) {
-			if (wanted && !json_equal(wanted, json_object_get(record, "id")))
-				continue;
-			wanted = json_object_get(record, "parentId");
-		}
-		json_array_append(messages, message ? message : record);
-	}
-	return messages;
-}
-
 /* Moves each result into the block that called for it, as "result". Other entries may stand between
  * the two, and ids may repeat. */
 static void pair_results(json_t *messages)
@@ -229,7 +211,7 @@ static void pair_results(json_t *messages)
 	json_t *open = json_object(), *block;
 	size_t index;
 
-	for (size_t i = json_array_size(messages); i--;) {
+	for (size_t i = 0; i < json_array_size(messages); i++) {
 		json_t *message = json_array_get(messages, i);
 		json_t *namesakes =
 			json_object_get(open, json_get_string(message, "toolCallId", ""));
@@ -259,7 +241,7 @@ static void add_title(struct buf *out, const json_t *messages)
 	struct buf text = { 0 };
 	struct span title = span_of("A conversation");
 
-	for (size_t i = json_array_size(messages); !text.len && i--;)
+	for (size_t i = 0; !text.len && i < json_array_size(messages); i++)
 		if (json_member_is(json_array_get(messages, i), "role", "user"))
 			message_add_text(&text, json_array_get(messages, i));
 	span_next_line((struct span[]){ attachments_skip(span_trim(buf_span(&text))) }, &title);
@@ -269,15 +251,14 @@ static void add_title(struct buf *out, const json_t *messages)
 	buf_release(&text);
 }
 
-void html_write(const json_t *records, struct buf *out)
+void html_write(json_t *messages, struct buf *out)
 {
-	json_t *messages = branch_of(records);
 	struct tally tally = { 0 };
 
 	pair_results(messages);
 	buf_add_text(out, head);
 	add_title(out, messages);
-	for (size_t i = json_array_size(messages); i--;) {
+	for (size_t i = 0; i < json_array_size(messages); i++) {
 		json_t *message = json_array_get(messages, i);
 
 		add_message(out, message);
@@ -286,5 +267,4 @@ void html_write(const json_t *records, struct buf *out)
 	buf_add_text(out, "<footer>");
 	tally_describe(&tally, out);
 	buf_add_text(out, "</footer>\n");
-	json_decref(messages);
 }

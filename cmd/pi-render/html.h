@@ -7,6 +7,6 @@
 /* Adds a record to the array *records if the page may need it. */
 void html_take(json_t *records, struct span record);
 /* Of a session file, the page shows the branch that was written last. */
-void html_write(const json_t *records, struct buf *out);
+void html_write(json_t *records, struct buf *out);
 
 #endif

@@ -15,6 +15,7 @@
 #include "proc/sink.h"
 #include "proc/source.h"
 #include "session/path.h"
+#include "session/session.h"
 #include "term/footer.h"
 #include "json/scan.h"
 
@@ -63,7 +64,8 @@ struct renderer {
 	struct dispatch dispatch;
 	struct display display;
 	struct buf answer;
-	json_t *page_records; /* for --html */
+	json_t *page_records;  /* for --html */
+	struct session stored; /* the entries since the last other record, for an extract */
 	int status;
 	int64_t give_up_ms;
 };
@@ -191,17 +193,46 @@ static bool take_control_record(struct renderer *renderer, struct span record)
 	return true;
 }
 
-static void take(struct renderer *renderer, struct span record)
+static void extract(struct renderer *renderer, struct span record)
 {
-	if (take_control_record(renderer, record))
-		return;
 	if (renderer->options.html)
 		html_take(renderer->page_records, record);
-	else if (renderer->options.print || renderer->options.last)
+	else
 		answer_take(&renderer->answer, renderer->options.last ? "toolResult" : "assistant",
 			    record);
-	else
+}
+
+/* Only the last entry of a session tells which branch is the current one. */
+static void extract_current_branch(struct renderer *renderer)
+{
+	struct session *session = &renderer->stored;
+
+	if (!session->entry_count)
+		return;
+	size_t *branch = session_path_to(session, session->entry_count - 1);
+	struct buf line = { 0 };
+
+	for (const size_t *at = branch; *at != NO_ENTRY; at++) {
+		session_read_line(session, &session->entries[*at], &line);
+		extract(renderer, buf_span(&line));
+		buf_release(&line);
+	}
+	free(branch);
+	session_close(session);
+}
+
+static void take(struct renderer *renderer, struct span record)
+{
+	const struct options *options = &renderer->options;
+
+	if (take_control_record(renderer, record))
+		return;
+	if (!options->html && !options->print && !options->last) {
 		dispatch_record(&renderer->dispatch, record);
+	} else if (!session_take_record(&renderer->stored, record)) {
+		extract_current_branch(renderer);
+		extract(renderer, record);
+	}
 }
 
 static void render(struct renderer *renderer, int fd, const char *name)
@@ -230,6 +261,7 @@ static void render(struct renderer *renderer, int fd, const char *name)
 			break;
 		}
 	}
+	extract_current_branch(renderer);
 	source_close(&input);
 }
 

@@ -14,7 +14,7 @@
 #include "base/path.h"
 #include "base/platform.h"
 
-enum { LOCK_WAIT_S = 30, NEIGHBOURS_MAX = 2000 };
+enum { WAIT_MAX_S = 30, NEIGHBOURS_MAX = 2000 };
 
 /* `name` in the directory that holds path. */
 static char *beside(const char *path, const char *name)
@@ -84,7 +84,7 @@ static void interrupt(int signal_number)
 static bool lock(struct call *call, const struct safe_file *file)
 {
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt }, NULL);
-	alarm(LOCK_WAIT_S);
+	alarm(WAIT_MAX_S);
 	bool timed_out = fcntl(file->fd, F_SETLKW, &(struct flock){ .l_type = F_WRLCK }) < 0 &&
 			 errno == EINTR;
 	alarm(0);

@@ -11,7 +11,7 @@
 #include "oauth/oauth.h"
 #include "session/lock.h"
 
-enum { EARLY_MS = 60000, LOCK_WAIT_MS = 90000, LOCK_POLL_MS = 10 };
+enum { EARLY_MS = 60000, WAIT_MAX_MS = 90000, POLL_MS = 10 };
 
 /* A key may hold a secret, so the file is named by its hash. */
 static char *name_of(const char *key, const char *extension)
@@ -46,14 +46,14 @@ static int lock(int folder_fd, const char *key)
 {
 	char *name = name_of(key, "lock");
 	int fd = openat(folder_fd, name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-	int64_t deadline = clock_monotonic_ms() + LOCK_WAIT_MS;
+	int64_t deadline = clock_monotonic_ms() + WAIT_MAX_MS;
 
 	free(name);
 	while (fd >= 0 && lock_try(fd, 0) < 0) {
 		if ((errno != EAGAIN && errno != EACCES) || clock_monotonic_ms() > deadline)
 			file_close(&fd);
 		else
-			reactor_wait(clock_monotonic_ms() + LOCK_POLL_MS);
+			reactor_wait(clock_monotonic_ms() + POLL_MS);
 	}
 	return fd;
 }

@@ -8,43 +8,62 @@
 
 enum { BYTES_PER_TOKEN = 4, IMAGE_TOKENS = 1200 };
 
-static int64_t estimate_tokens(struct span message, struct span content)
+static void weigh(struct entry *entry, struct span message, struct span content)
 {
 	struct span block = NO_SPAN;
 	size_t bytes = 0;
 
 	if (scan_type(content) != '[')
 		bytes = content.data ? content.len : message.len;
+	entry->call_count = 0;
 	while (scan_next_element(content, &block)) {
-		bool is_image = block.len > IMAGE_TOKENS * BYTES_PER_TOKEN &&
-				scan_string_is(scan_member(block, "type"), "image");
+		bool is_large = block.len > IMAGE_TOKENS * BYTES_PER_TOKEN;
+		struct span type = is_large || entry->role == ROLE_ASSISTANT
+					   ? scan_member(block, "type")
+					   : NO_SPAN;
+		bool is_image = is_large && scan_string_is(type, "image");
+
 		bytes += is_image ? IMAGE_TOKENS * BYTES_PER_TOKEN : block.len;
+		entry->call_count += scan_string_is(type, "toolCall");
 	}
-	return (int64_t)(bytes / BYTES_PER_TOKEN + 1);
+	entry->weight = (int64_t)(bytes / BYTES_PER_TOKEN + 1);
 }
 
-static int64_t reported_tokens(struct span usage)
+static double amount_of(struct span number)
 {
-	static const char *const names[] = { "input", "output", "cacheRead", "cacheWrite",
-					     "totalTokens" };
-	struct span counts[COUNT_OF(names)];
-	int64_t sum = 0;
-
-	scan_members(usage, COUNT_OF(names), names, counts);
-	/* The total counts only where the parts are missing. */
-	for (size_t i = 0; i < COUNT_OF(names) - (sum > 0); i++) {
-		int64_t count = scan_integer(counts[i], 0);
-		sum += count > 0 && count <= INT32_MAX ? count : 0;
-	}
-	return sum;
-}
-
-static double cost_of(struct span usage)
-{
-	struct span total = scan_member(scan_member(usage, "cost"), "total");
-
 	/* The number is within an object, so what follows it ends it. */
-	return total.len && *total.data >= '0' && *total.data <= '9' ? strtod(total.data, NULL) : 0;
+	return number.len && *number.data >= '0' && *number.data <= '9' ? strtod(number.data, NULL)
+									: 0;
+}
+
+static void count_usage(struct session *session, struct entry *entry, struct span usage)
+{
+	enum { KIND_COUNT = 4, TOTAL_TOKENS = KIND_COUNT, COST, FIELD_COUNT };
+	static const char *const names[] = { "input",      "output",      "cacheRead",
+					     "cacheWrite", "totalTokens", "cost" };
+	struct span field[FIELD_COUNT];
+	double tokens = 0;
+
+	scan_members(usage, FIELD_COUNT, names, field);
+	for (size_t i = 0; i < KIND_COUNT; i++) {
+		double count = amount_of(field[i]);
+
+		session->totals[TOTAL_INPUT + i] += count;
+		tokens += count <= INT32_MAX ? count : 0;
+	}
+	if (!(tokens > 0) && amount_of(field[TOTAL_TOKENS]) <= INT32_MAX)
+		tokens = amount_of(field[TOTAL_TOKENS]);
+	entry->reported = entry->role == ROLE_ASSISTANT && !entry->failed ? (int64_t)tokens : 0;
+	entry->cost = amount_of(scan_member(field[COST], "total"));
+}
+
+static void count_message(struct session *session, const struct entry *entry)
+{
+	session->totals[TOTAL_USER_MESSAGES] += entry->role == ROLE_USER;
+	session->totals[TOTAL_ASSISTANT_MESSAGES] += entry->role == ROLE_ASSISTANT;
+	session->totals[TOTAL_TOOL_RESULTS] += entry->role == ROLE_TOOL_RESULT;
+	session->totals[TOTAL_MESSAGES] += entry->role != ROLE_NONE;
+	session->totals[TOTAL_TOOL_CALLS] += (double)entry->call_count;
 }
 
 static void note_model(struct session *session, struct span provider, struct span id)
@@ -57,7 +76,8 @@ static void note_model(struct session *session, struct span provider, struct spa
 	scan_add_string(&session->model, id);
 }
 
-void session_describe_message(struct session *session, struct entry *entry, struct span message)
+struct span session_describe_message(struct session *session, struct entry *entry,
+				     struct span message)
 {
 	enum { ROLE, CONTENT, STOP_REASON, USAGE, PROVIDER, MODEL, FROM, FIELD_COUNT };
 	static const char *const names[] = { "role",     "content", "stopReason", "usage",
@@ -66,13 +86,10 @@ void session_describe_message(struct session *session, struct entry *entry, stru
 
 	scan_members(message, FIELD_COUNT, names, field);
 	entry->message_len = message.len;
-	entry->cost = cost_of(field[USAGE]);
-	entry->weight = estimate_tokens(message, field[CONTENT]);
 	if (scan_string_is(field[ROLE], "assistant")) {
 		entry->role = ROLE_ASSISTANT;
 		entry->failed = scan_string_is(field[STOP_REASON], "error") ||
 				scan_string_is(field[STOP_REASON], "aborted");
-		entry->reported = entry->failed ? 0 : reported_tokens(field[USAGE]);
 		note_model(session, field[PROVIDER], field[MODEL]);
 	} else if (scan_string_is(field[ROLE], "user")) {
 		entry->role = ROLE_USER;
@@ -85,11 +102,23 @@ void session_describe_message(struct session *session, struct entry *entry, stru
 				      ? ROLE_NONE
 				      : ROLE_OTHER;
 	}
+	weigh(entry, message, field[CONTENT]);
+	return field[USAGE];
 }
 
 size_t session_find_entry(const struct session *session, const char *id)
 {
 	const json_t *index = json_object_get(session->index_of_id, id);
+	return index ? (size_t)json_integer_value(index) : NO_ENTRY;
+}
+
+size_t session_find_queued(const struct session *session, const json_t *queue_id)
+{
+	struct buf key = { 0 };
+
+	json_add(&key, queue_id);
+	const json_t *index = json_object_get(session->queue_ids, key.data);
+	buf_release(&key);
 	return index ? (size_t)json_integer_value(index) : NO_ENTRY;
 }
 
@@ -122,6 +151,28 @@ static size_t find_parent(const struct session *session, struct span parent_id)
 	return parent == NO_ENTRY && session->entry_count ? session->entry_count - 1 : parent;
 }
 
+json_t *session_upgrade(const struct session *session, const struct entry *entry, json_t *parsed)
+{
+	json_t *message = json_object_get(parsed, "message");
+	/* Version 1 counts lines, from the header. */
+	json_int_t kept_line = json_get_integer(parsed, "firstKeptEntryIndex", 0);
+
+	json_object_set_new(parsed, "id", json_string(entry->id));
+	json_object_set_new(parsed, "parentId",
+			    entry->parent == NO_ENTRY
+				    ? json_null()
+				    : json_string(session->entries[entry->parent].id));
+	if (kept_line > 0 && (size_t)kept_line <= session->entry_count &&
+	    session_find_entry(session, json_get_string(parsed, "firstKeptEntryId", "")) ==
+		    NO_ENTRY)
+		json_object_set_new(parsed, "firstKeptEntryId",
+				    json_string(session->entries[kept_line - 1].id));
+	json_object_del(parsed, "firstKeptEntryIndex");
+	if (json_member_is(message, "role", "hookMessage"))
+		json_object_set_new(message, "role", json_string("custom"));
+	return parsed;
+}
+
 static void note_queue_id(struct session *session, struct entry *entry, struct span id)
 {
 	char *key = span_copy(id);
@@ -133,7 +184,7 @@ static void note_queue_id(struct session *session, struct entry *entry, struct s
 		entry->cost = 0;
 	}
 	session->is_awaited |= strstr(key, SPOOL_AWAITED) != NULL;
-	json_object_set_new(session->queue_ids, key, json_integer(entry->line_offset));
+	json_object_set_new(session->queue_ids, key, json_integer(entry - session->entries));
 	free(key);
 }
 
@@ -156,16 +207,16 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 		session->stamp = 0; /* its id is its position, which a skip would change */
 	entry->line_offset = offset;
 	entry->line_len = len;
-	entry->cost = cost_of(field[USAGE]);
 	if (!strcmp(type, "message") && scan_type(field[MESSAGE]) == '{') {
 		entry->message_offset = offset + (field[MESSAGE].data - line.data);
 		entry->in_memory = repaired ? span_copy(field[MESSAGE]) : NULL;
-		session_describe_message(session, entry, field[MESSAGE]);
+		field[USAGE] = session_describe_message(session, entry, field[MESSAGE]);
+		count_message(session, entry);
 		if (session->version < 3 && entry->role == ROLE_OTHER)
-			entry->data = json_parse(line, NULL);
+			entry->data = session_upgrade(session, entry, json_parse(line, NULL));
 	} else if (is_one_of(type, "compaction|branch_summary|custom_message|context_edit|"
 				   "thinking_level_change")) {
-		entry->data = json_parse(line, NULL);
+		entry->data = session_upgrade(session, entry, json_parse(line, NULL));
 	} else if (scan_string_is(scan_member(line, "customType"), "pi-toolkit." SESSION_SETTLED)) {
 		session->is_awaited =
 			scan_integer(scan_member(scan_member(line, "data"), "status"), 0) != 0;
@@ -175,6 +226,8 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 		buf_clear(&session->name);
 		scan_add_string(&session->name, scan_member(line, "name"));
 	}
+	if (field[USAGE].data)
+		count_usage(session, entry, field[USAGE]);
 	if (field[QUEUE_ID].data)
 		note_queue_id(session, entry, field[QUEUE_ID]);
 	session->cost += entry->cost;

@@ -41,7 +41,7 @@ json_t *index_cache_load(struct session *session)
 		cache = json_parse((struct span){ buf_text(text), len }, NULL);
 		buf_drop_front(text, len);
 	}
-	if (!json_equal(json_object_get(cache, "key"), key) ||
+	if (!json_equal(json_object_get(cache, "key"), key) || !json_object_get(cache, "totals") ||
 	    json_get_integer(cache, "idsSize", -1) != (json_int_t)text->len) {
 		json_decref(cache);
 		cache = NULL;
@@ -58,6 +58,9 @@ void index_cache_restore(struct session *session, const json_t *cache)
 	const char *level = json_get_string(cache, "thinkingLevel", NULL);
 
 	session->cost = json_number_value(json_object_get(cache, "cost"));
+	for (size_t i = 0; i < TOTAL_COUNT; i++)
+		session->totals[i] =
+			json_number_value(json_array_get(json_object_get(cache, "totals"), i));
 	session->damaged_lines = (size_t)json_get_integer(cache, "damagedLines", 0);
 	session->is_awaited = json_get_flag(cache, "isAwaited");
 	session->skipped_level = level ? xstrdup(level) : NULL;
@@ -69,24 +72,29 @@ void index_cache_restore(struct session *session, const json_t *cache)
 
 static json_t *describe(const struct session *session, size_t ids_size)
 {
-	return json_pack("{s:o, s:I, s:f, s:I, s:b, s:s*, s:o, s:o, s:I}", "key", key_of(session),
-			 "offset", (json_int_t)session->entries[session->oldest].line_offset,
-			 "cost", session->cost, "damagedLines", (json_int_t)session->damaged_lines,
-			 "isAwaited", session->is_awaited, "thinkingLevel",
-			 session_thinking_level_at(session, session->oldest), "model",
-			 json_text(buf_span(&session->model)), "name",
+	json_t *totals = json_array();
+
+	for (size_t i = 0; i < TOTAL_COUNT; i++)
+		json_array_append_new(totals, json_real(session->totals[i]));
+	return json_pack("{s:o, s:I, s:o, s:f, s:I, s:b, s:s*, s:o, s:o, s:I}", "key",
+			 key_of(session), "offset",
+			 (json_int_t)session->entries[session->oldest].line_offset, "totals",
+			 totals, "cost", session->cost, "damagedLines",
+			 (json_int_t)session->damaged_lines, "isAwaited", session->is_awaited,
+			 "thinkingLevel", session_thinking_level_at(session, session->oldest),
+			 "model", json_text(buf_span(&session->model)), "name",
 			 json_text(buf_span(&session->name)), "idsSize", (json_int_t)ids_size);
 }
 
 static void add_ids_to_skip(struct session *session)
 {
 	const char *id;
-	json_t *offset;
+	json_t *index;
 
 	if (!session->skipped_ids.len)
 		buf_add_char(&session->skipped_ids, '\n');
-	json_object_foreach (session->queue_ids, id, offset)
-		if (json_integer_value(offset) < session->entries[session->oldest].line_offset)
+	json_object_foreach (session->queue_ids, id, index)
+		if ((size_t)json_integer_value(index) < session->oldest)
 			buf_printf(&session->skipped_ids, "%s\n", id);
 }
 

@@ -51,14 +51,11 @@ static json_t *read_notes(const struct session *session, size_t reply)
 	json_t *notes = json_object();
 
 	for (size_t at = reply + 1; at < session->entry_count; at++) {
-		const struct entry *indexed = &session->entries[at];
-		json_t *entry = indexed->role ? NULL : session_parse_line(session, indexed);
-		const json_t *data = json_object_get(entry, "data");
+		json_t *data = session_parse_note(session, &session->entries[at], SESSION_CALLS);
 
-		if (json_member_is(entry, "customType", "pi-toolkit.calls") &&
-		    json_member_is(data, "reply", session->entries[reply].id))
+		if (json_member_is(data, "reply", session->entries[reply].id))
 			json_object_update_recursive(notes, json_object_get(data, "calls"));
-		json_decref(entry);
+		json_decref(data);
 	}
 	return notes;
 }
@@ -139,7 +136,7 @@ bool open_calls_note_new(struct session *session, json_t *states, struct buf *er
 	const char *reply = position == NO_ENTRY ? "" : session_at(session, position)->id;
 
 	return session_add_note_new(
-		session, "calls",
+		session, SESSION_CALLS,
 		json_pack("{s:o, s:o}", "reply", json_text(span_of(reply)), "calls", states),
 		error);
 }

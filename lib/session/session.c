@@ -50,24 +50,23 @@ static bool cannot_read(const char *path, struct buf *error)
 	return false;
 }
 
-/* Leaves *header NULL for an empty file. */
-static bool read_header(struct scanner *scanner, const char *path, json_t **header,
-			struct buf *error)
+/* Leaves *header NULL for an empty file. *end is where the entries begin. */
+static bool read_header(int fd, const char *path, json_t **header, off_t *end, struct buf *error)
 {
+	struct scanner scanner = { .fd = fd };
+	struct span line = NO_SPAN;
 	struct stat status;
-	struct span line;
-	off_t offset;
 
-	if (fstat(scanner->fd, &status) < 0)
+	if (fstat(fd, &status) < 0)
 		return cannot_read(path, error);
 	enum record_status found =
-		S_ISREG(status.st_mode) ? next_line(scanner, &line, &offset) : RECORD_BAD;
+		S_ISREG(status.st_mode) ? next_line(&scanner, &line, end) : RECORD_BAD;
+	*header = found == RECORD_READY ? json_parse(line, NULL) : NULL;
+	*end = found == RECORD_READY ? *end + (off_t)line.len : scanner.read_so_far;
+	record_reader_release(&scanner.reader);
 	if (found == RECORD_WAIT)
 		return cannot_read(path, error);
-	if (found == RECORD_END)
-		return true;
-	*header = found == RECORD_READY ? json_parse(line, NULL) : NULL;
-	if (!json_member_is(*header, "type", "session"))
+	if (found != RECORD_END && !json_member_is(*header, "type", "session"))
 		buf_printf(error, "%s is not a session file; choose another path with -s", path);
 	else if (json_get_integer(*header, "version", 1) > NEWEST_VERSION)
 		buf_printf(error,
@@ -111,19 +110,19 @@ static bool lock_file(int fd, const char *path, struct buf *error)
 
 static bool peek(const char *path, bool claim, json_t **header, struct buf *error)
 {
-	struct scanner scanner = { .fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) };
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	off_t end = 0;
 	json_t *found = NULL;
 
-	if (scanner.fd < 0)
+	if (fd < 0)
 		return errno == ENOENT || cannot_read(path, error);
-	bool is_session = read_header(&scanner, path, &found, error) &&
-			  (!claim || make_private(scanner.fd, path, error));
+	bool is_session = read_header(fd, path, &found, &end, error) &&
+			  (!claim || make_private(fd, path, error));
 	if (header && is_session)
 		*header = found;
 	else
 		json_decref(found);
-	record_reader_release(&scanner.reader);
-	close(scanner.fd);
+	close(fd);
 	return is_session;
 }
 
@@ -152,70 +151,71 @@ static void take_line(struct session *session, struct span line, off_t offset)
 	buf_release(&repaired);
 }
 
-static void skip_to(struct scanner *scanner, off_t offset)
+static bool read_entries(struct session *session, off_t from, struct buf *error)
 {
-	record_reader_release(&scanner->reader);
-	*scanner = (struct scanner){ .fd = scanner->fd, .read_so_far = offset };
-	lseek(scanner->fd, offset, SEEK_SET);
-}
-
-static bool read_entries(struct session *session, struct scanner *scanner, const json_t *cache,
-			 struct buf *error)
-{
+	struct scanner scanner = { .fd = session->fd, .read_so_far = from };
+	enum record_status status;
 	struct span line;
 	off_t offset = 0;
 	char last = '\n';
 
-	if (!read_header(scanner, session->path, &session->header, error))
-		return false;
-	if (session->header)
-		session->version = (int)json_get_integer(session->header, "version", 1);
-	if (cache)
-		skip_to(scanner, json_get_integer(cache, "offset", 0));
-	for (enum record_status status;
-	     (status = next_line(scanner, &line, &offset)) != RECORD_END;) {
-		if (status == RECORD_WAIT)
-			return cannot_read(session->path, error);
+	lseek(session->fd, from, SEEK_SET);
+	while ((status = next_line(&scanner, &line, &offset)) != RECORD_END &&
+	       status != RECORD_WAIT) {
 		if (status == RECORD_BAD)
 			session->damaged_lines++;
 		else
 			take_line(session, line, offset);
 	}
-	session->size = scanner->read_so_far;
-	if (session->size && pread(session->fd, &last, 1, session->size - 1) < 0)
+	record_reader_release(&scanner.reader);
+	session->size = scanner.read_so_far;
+	if (status == RECORD_WAIT ||
+	    (session->size && pread(session->fd, &last, 1, session->size - 1) < 0))
 		return cannot_read(session->path, error);
 	session->ends_mid_line = last != '\n';
-	if (cache)
-		index_cache_restore(session, cache);
 	session_build_transcript(session);
 	return true;
 }
 
-static bool open_file(struct session *session, const char *path, int flags, struct buf *error)
+static void start(struct session *session, const char *path, int version)
 {
 	*session = (struct session){
 		.path = xstrdup(path),
-		.version = NEWEST_VERSION,
+		.fd = -1,
+		.version = version,
 		.compaction = NO_ENTRY,
 		.index_of_id = json_object(),
 		.queue_ids = json_object(),
 	};
+}
+
+static bool open_file(struct session *session, const char *path, int flags, struct buf *error)
+{
+	start(session, path, NEWEST_VERSION);
 	session->fd = open(path, flags | O_NONBLOCK | O_CLOEXEC);
 	return session->fd >= 0 || errno == ENOENT || cannot_read(path, error);
 }
 
 static bool read_file(struct session *session, enum session_extent extent, struct buf *error)
 {
-	struct scanner scanner = { .fd = session->fd };
+	off_t header_end = 0;
 
 	session->extent = extent;
 	if (session->fd < 0)
 		return true;
 	session->stamp = extent == SESSION_RECENT ? index_cache_stamp(session->fd) : 0;
+	if (!read_header(session->fd, session->path, &session->header, &header_end, error))
+		return false;
+	if (!session->header) { /* blank, or a run is just writing the header */
+		session->size = header_end;
+		return true;
+	}
+	session->version = (int)json_get_integer(session->header, "version", 1);
 	json_t *cache = session->stamp ? index_cache_load(session) : NULL;
-	bool was_read = read_entries(session, &scanner, cache, error);
+	bool was_read = read_entries(session, json_get_integer(cache, "offset", header_end), error);
 
-	record_reader_release(&scanner.reader);
+	if (cache)
+		index_cache_restore(session, cache);
 	json_decref(cache);
 	return was_read;
 }
@@ -236,6 +236,32 @@ int session_load_to_write(struct session *session, const char *path, enum sessio
 	bool is_ours = read_file(session, extent, error) &&
 		       (session->fd < 0 || make_private(session->fd, path, error));
 	return is_ours ? EXIT_OK : EXIT_ERROR;
+}
+
+bool session_load_tail(struct session *session, int fd, off_t offset, struct buf *error)
+{
+	start(session, "file", NEWEST_VERSION);
+	session->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	return fd < 0 || read_entries(session, offset, error);
+}
+
+bool session_take_record(struct session *session, struct span record)
+{
+	struct span type = scan_member(record, "type");
+	/* The entries of version 1 have no parents. */
+	bool is_entry = scan_string_is(type, "message") || scan_string_is(type, "compaction") ||
+			scan_string_is(type, "model_change") ||
+			scan_string_is(type, "thinking_level_change") ||
+			scan_member(record, "parentId").data;
+
+	if (!is_entry || !type.data || scan_member(record, "role").data)
+		return false;
+	if (!session->path)
+		start(session, "the input", 1);
+	buf_add(&session->text, record);
+	session_index_line(session, record, (off_t)(session->text.len - record.len), record.len,
+			   false);
+	return true;
 }
 
 void session_release(struct session *session)
@@ -261,6 +287,7 @@ void session_close(struct session *session)
 	if (!session->path)
 		return;
 	index_cache_save(session);
+	buf_release(&session->text);
 	free(session->skipped_level);
 	buf_release(&session->skipped_ids);
 	json_decref(session->annotations);
@@ -283,6 +310,10 @@ void session_close(struct session *session)
 
 static bool read_range(const struct session *session, off_t offset, size_t len, struct buf *out)
 {
+	if (session->text.len) {
+		buf_add(out, (struct span){ session->text.data + offset, len });
+		return true;
+	}
 	errno = EIO; /* for a file that someone cut short */
 	bool whole = pread(session->fd, buf_reserve(out, len), len, offset) == (ssize_t)len;
 	buf_set_len(out, out->len + (whole ? len : 0));
@@ -324,7 +355,21 @@ json_t *session_parse_line(const struct session *session, const struct entry *en
 	struct buf text = { 0 };
 
 	session_read_line(session, entry, &text);
-	return parse(&text);
+	return session_upgrade(session, entry, parse(&text));
+}
+
+json_t *session_parse_note(const struct session *session, const struct entry *entry,
+			   const char *kind)
+{
+	json_t *parsed = entry->role ? NULL : session_parse_line(session, entry);
+	char *type = xformat("pi-toolkit.%s", kind);
+	json_t *data = json_member_is(parsed, "customType", type)
+			       ? json_incref(json_object_get(parsed, "data"))
+			       : NULL;
+
+	free(type);
+	json_decref(parsed);
+	return data;
 }
 
 json_t *session_message(const struct session *session, size_t position)

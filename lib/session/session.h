@@ -13,6 +13,8 @@
 /* The note with which a run ends, {status, reason?, answer?}, once a SPOOL_AWAITED message was
  * delivered, and until a run succeeds. */
 #define SESSION_SETTLED "settled"
+/* The note of open_calls_note_new(). */
+#define SESSION_CALLS "calls"
 
 enum role { ROLE_NONE, ROLE_USER, ROLE_ASSISTANT, ROLE_TOOL_RESULT, ROLE_OTHER };
 
@@ -21,6 +23,20 @@ enum session_extent {
 	SESSION_WHOLE,
 	SESSION_RECENT, /* entries from before the transcript may be left out; totals include them
 			 */
+};
+
+/* What is counted over every branch. Tokens are those of replies, summaries and tools. */
+enum total {
+	TOTAL_USER_MESSAGES,
+	TOTAL_ASSISTANT_MESSAGES,
+	TOTAL_TOOL_RESULTS,
+	TOTAL_MESSAGES,
+	TOTAL_TOOL_CALLS,
+	TOTAL_INPUT,
+	TOTAL_OUTPUT,
+	TOTAL_CACHE_READ,
+	TOTAL_CACHE_WRITE,
+	TOTAL_COUNT
 };
 
 struct entry {
@@ -36,6 +52,7 @@ struct entry {
 	char *in_memory; /* the message, where it is not in the file as such */
 	bool has_sender; /* a user message with "from" */
 	bool failed;     /* a reply that ended in "error" or "aborted" */
+	size_t call_count;
 	double cost;
 	int64_t weight;   /* its tokens, estimated from its text */
 	int64_t reported; /* a reply's usage: the tokens of the context up to and with it; or 0 */
@@ -44,19 +61,21 @@ struct entry {
 struct session {
 	char *path;
 	int fd;
+	struct buf text; /* in place of a file; see session_take_record() */
 	off_t size;
 	bool ends_mid_line, name_is_durable, has_unstored;
 	json_t *header;
 	int version;
 	size_t damaged_lines;
 	double cost; /* in dollars, of every branch: replies, summaries and what tools report */
-	json_t *annotations;    /* fields for the next entry */
-	struct buf model, name; /* the latest that the file mentions */
+	double totals[TOTAL_COUNT]; /* doubles print as whole numbers, and cannot overflow */
+	json_t *annotations;        /* fields for the next entry */
+	struct buf model, name;     /* the latest that the file mentions */
 
 	struct entry *entries;
 	size_t entry_count;
 	json_t *index_of_id;
-	json_t *queue_ids; /* each id that was delivered, with its line's offset */
+	json_t *queue_ids; /* each id that was delivered, with its entry's index */
 	bool is_awaited;   /* a sender may ask how this run ends; see SESSION_SETTLED */
 
 	size_t *transcript; /* the entries whose messages are the current context, in order */
@@ -84,6 +103,12 @@ bool session_load(struct session *session, const char *path, enum session_extent
  * EXIT_BUSY if the file is being written under another name. */
 int session_load_to_write(struct session *session, const char *path, enum session_extent extent,
 			  struct buf *error);
+/* Reads only the entries from `offset` on, of a file that the caller keeps open. */
+bool session_load_tail(struct session *session, int fd, off_t offset, struct buf *error);
+/* For a session that arrives as records, as on a pipe. Start with { 0 }, and end with
+ * session_build_transcript(). False, and nothing is taken, for a record that is no entry. */
+bool session_take_record(struct session *session, struct span record);
+void session_build_transcript(struct session *session);
 /* A server keeps the index between runs, but lets others write. session_retake() is false if
  * anyone did; the session must then be loaded again. */
 void session_release(struct session *session);
@@ -97,14 +122,21 @@ static inline const struct entry *session_at(const struct session *session, size
 
 /* An index into `entries`, or NO_ENTRY. */
 size_t session_find_entry(const struct session *session, const char *id);
+/* The same for the entry that was delivered under this queue id. */
+size_t session_find_queued(const struct session *session, const json_t *queue_id);
+/* The entries from the root to `leaf`, as a new array that ends with NO_ENTRY. */
+size_t *session_path_to(const struct session *session, size_t leaf);
 
 /* Append an entry's message, or its whole line. */
 bool session_read_message(const struct session *session, const struct entry *entry,
 			  struct buf *out);
 bool session_read_line(const struct session *session, const struct entry *entry, struct buf *out);
-/* The same as new references; NULL if they can't be read. */
+/* The same as new references, in version 3's form; NULL if they can't be read. */
 json_t *session_parse_message(const struct session *session, const struct entry *entry);
 json_t *session_parse_line(const struct session *session, const struct entry *entry);
+/* The data of the entry, if it is a note of this kind: a new reference, else NULL. */
+json_t *session_parse_note(const struct session *session, const struct entry *entry,
+			   const char *kind);
 /* session_parse_message() at a position of the transcript. */
 json_t *session_message(const struct session *session, size_t position);
 /* The level that pi last recorded on the current branch, borrowed; or NULL. */
@@ -142,9 +174,12 @@ json_t *session_new_header(const char *directory);
 /* Indexes one valid line, which lies at `offset` unless it was `repaired`. */
 void session_index_line(struct session *session, struct span line, off_t offset, size_t len,
 			bool repaired);
+/* Gives a parsed entry version 3's form, and returns it. */
+json_t *session_upgrade(const struct session *session, const struct entry *entry, json_t *parsed);
 struct entry *session_new_entry(struct session *session, char *id, size_t parent);
-void session_describe_message(struct session *session, struct entry *entry, struct span message);
-void session_build_transcript(struct session *session);
+/* Returns the message's usage. */
+struct span session_describe_message(struct session *session, struct entry *entry,
+				     struct span message);
 void session_extend_transcript(struct session *session, size_t index);
 const char *session_thinking_level_at(const struct session *session, size_t index);
 

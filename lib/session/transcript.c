@@ -17,7 +17,7 @@ static const struct {
 	{ "custom_message", "custom", { "customType", "content", "display", "details" } },
 };
 
-static void hold_new(struct session *session, struct entry *entry, json_t *message)
+static void keep_in_memory_new(struct session *session, struct entry *entry, json_t *message)
 {
 	struct buf text = { 0 };
 
@@ -31,10 +31,8 @@ static void imply_message(struct session *session, struct entry *entry)
 {
 	json_t *stored = json_object_get(entry->data, "message");
 
-	if (json_member_is(stored, "role", "hookMessage")) {
-		json_object_set_new(stored, "role", json_string("custom"));
-		hold_new(session, entry, json_incref(stored));
-	}
+	if (stored) /* as session_upgrade() left it */
+		keep_in_memory_new(session, entry, json_incref(stored));
 	for (size_t i = 0; i < COUNT_OF(implied_messages) && !entry->in_memory; i++) {
 		if (!json_member_is(entry->data, "type", implied_messages[i].type))
 			continue;
@@ -44,7 +42,7 @@ static void imply_message(struct session *session, struct entry *entry)
 		json_object_set_new(message, "timestamp",
 				    json_integer(clock_parse_iso(
 					    json_get_string(entry->data, "timestamp", ""))));
-		hold_new(session, entry, message);
+		keep_in_memory_new(session, entry, message);
 	}
 }
 
@@ -64,18 +62,8 @@ static void apply_edit(struct session *session, const json_t *edit, bool *omitte
 		json_object_set_new(message, "content",
 				    needs_blocks ? message_text_content(json_span(content))
 						 : json_incref(content));
-		hold_new(session, entry, message);
+		keep_in_memory_new(session, entry, message);
 	}
-}
-
-static size_t first_kept(const struct session *session, const json_t *compaction)
-{
-	/* Version 1 counts lines, from the header. */
-	json_int_t line = json_get_integer(compaction, "firstKeptEntryIndex", 0);
-	size_t by_id =
-		session_find_entry(session, json_get_string(compaction, "firstKeptEntryId", ""));
-
-	return by_id == NO_ENTRY && line > 0 ? (size_t)line - 1 : by_id;
 }
 
 void session_extend_transcript(struct session *session, size_t index)
@@ -105,7 +93,9 @@ static size_t walk_branch(struct session *session, size_t *branch)
 		} else if (session->compaction == NO_ENTRY) {
 			session->compaction = session->oldest = at;
 			depth_at_compaction = depth;
-			kept = first_kept(session, session->entries[at].data);
+			kept = session_find_entry(
+				session,
+				json_get_string(session->entries[at].data, "firstKeptEntryId", ""));
 		}
 		if (at == kept) {
 			session->oldest = at;
@@ -137,6 +127,19 @@ void session_build_transcript(struct session *session)
 			session_extend_transcript(session, branch[depth]);
 	free(omitted);
 	free(branch);
+}
+
+size_t *session_path_to(const struct session *session, size_t leaf)
+{
+	size_t depth = 0;
+
+	for (size_t at = leaf; at != NO_ENTRY; at = session->entries[at].parent)
+		depth++;
+	size_t *path = xcalloc(depth + 1, sizeof(*path));
+	path[depth] = NO_ENTRY;
+	for (size_t at = leaf; at != NO_ENTRY; at = session->entries[at].parent)
+		path[--depth] = at;
+	return path;
 }
 
 int64_t session_context_tokens(const struct session *session, int64_t overhead)
