@@ -10,7 +10,7 @@
 struct invocation {
 	struct config config;
 	struct task task;
-	bool print, json, show_options;
+	bool print, json, finish, compact, show_options;
 };
 
 #define AT(field) offsetof(struct invocation, field)
@@ -25,9 +25,9 @@ static const struct option option_table[] = {
 	  "earlier messages or events (-: standard input)" },
 	{ "retry", 0, OPTION_FLAG, AT(task.retry), NULL,
 	  "go on from before a failed or aborted reply" },
-	{ "finish", 0, OPTION_FLAG, AT(task.finish), NULL,
+	{ "finish", 0, OPTION_FLAG, AT(finish), NULL,
 	  "send PROMPT once, and go on until it is answered" },
-	{ "compact", 0, OPTION_FLAG, AT(task.compact), NULL,
+	{ "compact", 0, OPTION_FLAG, AT(compact), NULL,
 	  "only summarise old messages, guided by PROMPT" },
 	{ "serve", 0, OPTION_FLAG, AT(config.serve), NULL,
 	  "stay, and run whenever a message is queued" },
@@ -50,7 +50,7 @@ static void refuse_conflicts(const struct invocation *args)
 	if (task->prompt_json && task->operands.count)
 		die(EXIT_USAGE, "--prompt-json takes the whole prompt from standard input; remove "
 				"the other words");
-	if (task->finish && task->compact)
+	if (args->finish && args->compact)
 		die(EXIT_USAGE, "give only one of --finish and --compact");
 	if (config->serve && args->print)
 		die(EXIT_USAGE,
@@ -81,7 +81,8 @@ static void parse_command_line(struct invocation *args, int argc, char **argv)
 	args->task.operands = options_parse(&line, argc, argv);
 	config->serve |= config->requests;
 	refuse_conflicts(args);
-	if (args->task.finish && !config->session.session && !config->session.continue_latest)
+	args->task.goal = args->compact ? GOAL_COMPACT : args->finish ? GOAL_FINISH : GOAL_ANSWER;
+	if (args->finish && !config->session.session && !config->session.continue_latest)
 		complain("--finish has no session to go on with, so a repeat would send the prompt "
 			 "again; name one with -s");
 	settings_add_flags(&config->flags, SETTING_PROVIDER, &for_pi_llm);
@@ -118,23 +119,29 @@ static int show_options(const struct config *config)
 	return EXIT_OK;
 }
 
-/* A server starts with a run only if it is given something to start with. */
-static int serve_from(struct agent *agent, struct invocation *args)
+static int run_alone(struct agent *agent, const struct task *task)
 {
-	struct task *task = &args->task;
+	struct outcome outcome = { 0 };
 
-	task->no_stdin = true;
-	if (!task->operands.count && !task->context && !task->prompt_json && !task->retry &&
-	    !task->compact)
-		task->occasion = TASK_ON_STARTUP;
-	return serve(agent, &args->config, task);
+	task_run(agent, task, &outcome);
+	agent_end_stages(agent);
+	lifecycle_announce(agent, &outcome);
+	if (!events_close(&agent->events) && !outcome.status)
+		outcome.status = EXIT_ERROR;
+	/* Only now, so that the message stands below all that the renderer drew. */
+	lifecycle_explain(agent, &outcome, NULL);
+	lifecycle_tell(agent, &outcome);
+	lifecycle_end(agent, &outcome, true);
+	int status = outcome.status;
+	outcome_release(&outcome);
+	return status;
 }
 
 int main(int argc, char **argv)
 {
 	static struct invocation args;
 	static struct agent agent;
-	struct outcome outcome = { 0 };
+	struct buf error = { 0 };
 
 	program_start("pi-loop", argv[0]);
 	parse_command_line(&args, argc, argv);
@@ -144,17 +151,16 @@ int main(int argc, char **argv)
 		return show_options(&args.config);
 
 	agent_init(&agent, &args.config);
-	if ((outcome.status = lifecycle_open(&agent, &outcome.message))) {
-		complain("%s", outcome.message.data);
+	int status = lifecycle_open(&agent, &error);
+	if (status) {
+		complain("%s", error.data);
 		agent_end_stages(&agent);
-	} else if (args.config.serve) {
-		outcome.status = serve_from(&agent, &args);
 	} else {
-		task_run(&agent, &args.task, &outcome);
+		status = args.config.serve ? serve(&agent, &args.config, &args.task)
+					   : run_alone(&agent, &args.task);
 	}
 	lifecycle_close(&agent);
 	agent_release(&agent);
-	int status = outcome.status;
-	outcome_release(&outcome);
+	buf_release(&error);
 	return status;
 }

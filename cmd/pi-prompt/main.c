@@ -166,6 +166,22 @@ static void serve(const struct invocation *args, json_t *commands)
 	record_reader_release(&reader);
 }
 
+/* The command line, after the options that pi-loop gives a --prompt-cmd. */
+static struct list all_words(int argc, char **argv)
+{
+	static json_t *given; /* the options point into it */
+	const char *variable = getenv("PI_PROMPT_OPTIONS");
+	struct list words = { 0 };
+
+	given = json_parse(span_of(variable ? variable : "[]"), NULL);
+	list_add(&words, argv[0]);
+	for (size_t i = 0; json_is_string(json_array_get(given, i)); i++)
+		list_add(&words, json_string_value(json_array_get(given, i)));
+	for (int i = 1; i < argc; i++)
+		list_add(&words, argv[i]);
+	return words;
+}
+
 static void parse_options(struct invocation *args, int argc, char **argv)
 {
 	const struct command_line line = {
@@ -178,7 +194,10 @@ static void parse_options(struct invocation *args, int argc, char **argv)
 						     { 0 } },
 	};
 
-	args->operands = options_parse(&line, argc, argv);
+	struct list words = all_words(argc, argv);
+
+	args->operands = options_parse(&line, (int)words.count, (char **)words.items);
+	list_release(&words);
 	if (args->list + args->status + args->trust + args->distrust + args->json > 1)
 		die(EXIT_USAGE,
 		    "give only one of --list, --status, --trust, --distrust and --json");

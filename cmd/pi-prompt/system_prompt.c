@@ -23,16 +23,6 @@
 	"A skill holds instructions for one kind of task. When a task fits a description below, "  \
 	"read that skill's file first. Paths in a skill start at the folder of its file."
 
-static void add_paragraph(struct buf *out, struct span text)
-{
-	if (!text.len)
-		return;
-	while (out->len && out->data[out->len - 1] == '\n')
-		buf_set_len(out, out->len - 1);
-	buf_add_text(out, out->len ? "\n\n" : "");
-	buf_add(out, text);
-}
-
 /* Not today's date, which would change the prompt, and lose the provider's cache, overnight. */
 static int64_t session_start_ms(void)
 {
@@ -54,7 +44,7 @@ static void add_surroundings(struct buf *out)
 	struct utsname system = { 0 };
 
 	uname(&system);
-	add_paragraph(out, span_of("This session began on "));
+	buf_add_paragraph(out, span_of("This session began on "));
 	buf_printf(out, "%.10s (UTC).\nSystem: %s %s\nWorking directory: %s",
 		   clock_format_iso(start, session_start_ms()), system.sysname, system.machine,
 		   cwd ? cwd : "unknown");
@@ -69,7 +59,7 @@ static void add_own_file(struct buf *out, const char *name)
 
 	if (files_read(projects, &text) == FILE_ABSENT)
 		files_read(users, &text);
-	add_paragraph(out, span_trim(buf_span(&text)));
+	buf_add_paragraph(out, span_trim(buf_span(&text)));
 	buf_release(&text);
 	free(projects);
 	free(users);
@@ -91,9 +81,9 @@ static void add_context_file(struct buf *out, struct span folder, bool is_projec
 		 *++names);
 	struct span instructions = span_trim(buf_span(&text));
 	if (instructions.len) {
-		add_paragraph(out, span_of(is_project ? "Project" : "The user's"));
+		buf_add_paragraph(out, span_of(is_project ? "Project" : "The user's"));
 		buf_printf(out, " instructions from %s:", path);
-		add_paragraph(out, instructions);
+		buf_add_paragraph(out, instructions);
 	}
 	buf_release(&text);
 	free(path);
@@ -151,7 +141,7 @@ static void add_skills(struct buf *out, json_t *commands)
 		buf_add_text(&list, "  </skill>\n");
 	}
 	if (list.len) {
-		add_paragraph(out, span_of(SKILLS_TEXT));
+		buf_add_paragraph(out, span_of(SKILLS_TEXT));
 		buf_printf(out, "\n\n<available_skills>\n%s</available_skills>", list.data);
 	}
 	buf_release(&list);
@@ -171,7 +161,7 @@ void system_prompt_build(struct buf *out, const struct prompt_parts *parts)
 	if (parts->reads_files)
 		add_own_file(out, "APPEND_SYSTEM.md");
 	for (size_t i = 0; i < json_array_size(parts->appended); i++)
-		add_paragraph(out, json_span(json_array_get(parts->appended, i)));
+		buf_add_paragraph(out, json_span(json_array_get(parts->appended, i)));
 	if (parts->reads_files && parts->context_files)
 		add_context_files(out, pi_setup_here()->cwd);
 	add_skills(out, parts->commands);

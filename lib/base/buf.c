@@ -101,6 +101,16 @@ void buf_vprintf(struct buf *buf, const char *format, va_list args)
 	buf_set_len(buf, buf->len + (len > 0 ? (size_t)len : 0));
 }
 
+void buf_add_paragraph(struct buf *buf, struct span text)
+{
+	if (!text.len)
+		return;
+	while (buf->len && buf->data[buf->len - 1] == '\n')
+		buf_set_len(buf, buf->len - 1);
+	buf_add_text(buf, buf->len ? "\n\n" : "");
+	buf_add(buf, text);
+}
+
 void buf_printf(struct buf *buf, const char *format, ...)
 {
 	va_list args;

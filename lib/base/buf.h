@@ -60,6 +60,8 @@ bool is_one_of(const char *word, const char *set);
 char *xformat(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
 
 void buf_grow(struct buf *buf, size_t more);
+/* Appends text, unless it is empty, after a blank line if something comes before it. */
+void buf_add_paragraph(struct buf *buf, struct span text);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2);
 void buf_vprintf(struct buf *buf, const char *format, va_list args)
 	__attribute__((format(printf, 2, 0)));

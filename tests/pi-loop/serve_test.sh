@@ -366,4 +366,27 @@ test_it_starts_after_a_kill_that_followed_an_answer_and_a_failure() {
 }
 
 # shellcheck source=/dev/null
+# A queue stage that gives no ids: each take removes the file's first line.
+LINE_QUEUE='grep -q follow-up && head -n 1 inbox | jq -cR "{messages: [{role: \"user\", content: .}]}" && sed -i 1d inbox; exit 0'
+
+test_a_server_asks_a_queue_command_that_nothing_rings_for() {
+	script "$(say one)" "$(say two)"
+	: >inbox
+	start_loop --serve --queue-cmd "flock inbox.lock sh -c '$LINE_QUEUE'"
+	eventually 'the server did not start' is_served
+	flock inbox.lock sh -c 'echo first >>inbox'
+	eventually 'the first message was not answered' has_settled 1
+	flock inbox.lock sh -c 'echo second >>inbox'
+	eventually 'the second message was not answered' has_settled 2
+	assert_transcript 'user:first assistant:one user:second assistant:two'
+}
+
+test_a_server_goes_on_with_what_a_queue_command_still_has() {
+	script "$(say one)" "$(say two)"
+	printf '%s\n' first second >inbox
+	start_loop --serve --queue-cmd "$LINE_QUEUE" --stop-after-turn 'echo "{\"stop\":true}"'
+	eventually 'the messages were not answered' has_settled 2
+	assert_transcript 'user:first assistant:one user:second assistant:two'
+}
+
 . shunit2

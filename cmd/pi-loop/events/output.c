@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "events/observer.h"
+#include "message/message.h"
 
 static struct sink *reader_of(struct output *output)
 {
@@ -35,10 +36,10 @@ bool output_open(struct output *output, struct halt *halt, struct stage_host *ob
 				   .reader_check = { .paused = true, .flush = abort_if_unread } };
 	sink_open_stdout(&output->out);
 	reactor_add(&output->reader_check);
-	if (style == OUTPUT_EVENTS)
+	if (style != OUTPUT_RENDERED)
 		return true;
 	stage_init_toolkit(renderer, observers, "renderer", "pi-render", true);
-	list_add(&renderer->argv, style == OUTPUT_ANSWER ? "--print" : "--ack-fd=3");
+	list_add(&renderer->argv, "--ack-fd=3");
 	renderer->fds[STDOUT_FILENO] = STDOUT_FILENO;
 	renderer->fds[STDERR_FILENO] = STDERR_FILENO;
 	renderer->fds[3] = JOB_OUTPUT;
@@ -49,9 +50,28 @@ void output_add(struct output *output, struct span piece)
 {
 	struct sink *reader = reader_of(output);
 
+	if (output->style == OUTPUT_ANSWER)
+		return;
 	buf_add(&reader->pending, piece);
 	while (sink_is_full(reader) && !halt_is_overdue(output->halt))
 		reactor_wait(output->halt->deadline);
+}
+
+void output_set_answer(struct output *output, json_t *answer)
+{
+	json_decref(output->answer);
+	output->answer = output->style == OUTPUT_ANSWER ? json_incref(answer) : NULL;
+}
+
+static void print_answer(struct output *output)
+{
+	struct buf *text = &output->out.pending;
+
+	buf_add(text, json_span(output->answer));
+	message_add_text(text, output->answer);
+	if (text->len && text->data[text->len - 1] != '\n')
+		buf_add_char(text, '\n');
+	output_set_answer(output, NULL);
 }
 
 void output_pause(struct output *output)
@@ -73,6 +93,8 @@ bool output_close(struct output *output)
 	struct job *renderer = output->renderer.job;
 
 	output->settled = true;
+	if (output->answer)
+		print_answer(output);
 	if (renderer) {
 		sink_end(&renderer->input);
 		observer_await_exit(output->halt, renderer, 0);

@@ -3,7 +3,6 @@
 #include "base/path.h"
 #include "loop.h"
 #include "message/message.h"
-#include "session/spool.h"
 #include "tools/batch.h"
 
 static bool can_compact(const struct agent *agent)
@@ -73,25 +72,16 @@ static bool may_ask_again(const struct agent *agent, const json_t *reply)
 	       !agent->budget.spent && !agent->hooks.stopped && !halt_is_stopping(&agent->halt);
 }
 
-/* Like any final answer, a value gives way to what was queued meanwhile. A server starts another
- * run for that, so that each who asks gets a value. */
+/* Like any final answer, a value gives way to what was queued meanwhile. */
 static bool takes_queued(struct agent *agent, struct delivery *prompt)
 {
 	struct queues *queues = &agent->queues;
+	bool must_stop = agent->budget.spent || agent->hooks.stopped || agent->hooks.deferred;
 
-	if (!agent->answer.value || agent->config->serve || agent->budget.spent ||
-	    agent->hooks.stopped || agent->hooks.deferred ||
+	if (!agent->answer.value || must_stop ||
 	    !(queues_take_next(queues, prompt) || queues_take_last(queues, prompt)))
 		return false;
 	answer_forget(&agent->answer);
-	return true;
-}
-
-static bool has_next_prompt(struct agent *agent, const json_t *reply, struct delivery *prompt)
-{
-	if (!may_ask_again(agent, reply))
-		return takes_queued(agent, prompt);
-	prompt->messages = json_pack("[o]", answer_correction(&agent->answer));
 	return true;
 }
 
@@ -111,14 +101,14 @@ static void explain_failure(const struct agent *agent, const json_t *reply, stru
 }
 
 /* A final answer on the last turn that the budget allows is not held against it. */
-static bool has_work_left(const struct agent *agent)
+static bool has_work_left(struct agent *agent)
 {
 	return !agent->answer.value && !agent->hooks.stopped &&
 	       (agent->hooks.has_results || is_unanswered(agent) ||
-		spool_count_messages(&agent->dir) > 0);
+		(agent->queues.gives_ids && queues_have_more(&agent->queues)));
 }
 
-static int judge(const struct agent *agent, const json_t *reply, struct outcome *outcome)
+static int judge(struct agent *agent, const json_t *reply, struct outcome *outcome)
 {
 	const struct hooks *hooks = &agent->hooks;
 	bool cut_off = json_member_is(reply, "stopReason", "length") && !hooks->has_results;
@@ -149,7 +139,8 @@ static int judge(const struct agent *agent, const json_t *reply, struct outcome 
 	return EXIT_OK;
 }
 
-void conversation_run(struct agent *agent, struct delivery *prompt, struct outcome *outcome)
+int conversation_run(struct agent *agent, struct delivery *prompt, bool ends_at_answer,
+		     struct outcome *outcome)
 {
 	json_t *reply = agent->open_calls.wait ? json_incref(agent->open_calls.reply) : NULL;
 	struct buf value = { 0 };
@@ -159,10 +150,14 @@ void conversation_run(struct agent *agent, struct delivery *prompt, struct outco
 	for (bool asks = !reply || take_up_calls(agent, reply); asks;) {
 		json_decref(reply);
 		reply = run_with_retries(agent, prompt);
-		asks = has_next_prompt(agent, reply, prompt);
+		asks = may_ask_again(agent, reply);
+		if (asks)
+			prompt->messages = json_pack("[o]", answer_correction(&agent->answer));
+		else
+			asks = !ends_at_answer && takes_queued(agent, prompt);
 	}
 	budget_stop_clock(&agent->budget);
-	outcome->status = judge(agent, reply, outcome);
+	int status = judge(agent, reply, outcome);
 	if (agent->answer.value)
 		json_add(&value, agent->answer.value);
 	/* Without a value the answer is empty, so that -p prints no misfit. */
@@ -170,6 +165,7 @@ void conversation_run(struct agent *agent, struct delivery *prompt, struct outco
 		outcome->answer = json_text(buf_span(&value));
 	buf_release(&value);
 	json_decref(reply);
+	return status;
 }
 
 void conversation_report_waiting(const struct agent *agent, struct outcome *outcome)

@@ -5,8 +5,9 @@
 
 #include "run/lifecycle.h"
 
-/* The prompt, which may be empty, is consumed. */
-void conversation_run(struct agent *agent, struct delivery *prompt, struct outcome *outcome);
+/* Returns the run's status. The prompt, which may be empty, is consumed. */
+int conversation_run(struct agent *agent, struct delivery *prompt, bool ends_at_answer,
+		     struct outcome *outcome);
 /* Puts the calls that wait for approval in the outcome. */
 void conversation_report_waiting(const struct agent *agent, struct outcome *outcome);
 

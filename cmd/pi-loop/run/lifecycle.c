@@ -82,7 +82,7 @@ int lifecycle_take(struct agent *agent, struct buf *error)
 	if (status)
 		return status;
 	budget_start(&agent->budget);
-	if (!agent->config->serve || agent->config->only_on_request)
+	if (!agent->registration.path)
 		registry_enter(&agent->registration, agent->path);
 	status = load_session(agent, error);
 	return status ? status : agent_configure(agent, error);
@@ -117,15 +117,7 @@ int lifecycle_begin(struct agent *agent, bool may_call_tools, struct buf *error)
 	return EXIT_OK;
 }
 
-/* A refused run leaves the last status as it is. But a server notes its refusal if messages are
- * queued, as their senders wait for a status. */
-static bool failed_to_begin(const struct agent *agent, int status)
-{
-	return status == EXIT_ERROR ||
-	       (status == EXIT_USAGE && agent->config->serve && spool_count_messages(&agent->dir));
-}
-
-static void release_session(struct agent *agent, struct outcome *outcome)
+static void release_session(struct agent *agent, struct outcome *outcome, bool is_last)
 {
 	struct transcript *transcript = &agent->transcript;
 	struct buf error = { 0 };
@@ -137,13 +129,13 @@ static void release_session(struct agent *agent, struct outcome *outcome)
 		complain("%s", error.data);
 		outcome->status = outcome->status ? outcome->status : EXIT_ERROR;
 	}
-	if (outcome->began || (agent->has_session && failed_to_begin(agent, outcome->status)))
+	/* Otherwise a refused run leaves the last status as it is. */
+	bool failed = outcome->status == EXIT_ERROR || (outcome->status && outcome->is_awaited);
+	if (outcome->began || (agent->has_session && failed))
 		run_note_end(agent, outcome->status, outcome->began, outcome->is_finished);
 	control_stop_listening(&agent->control);
 	transcript_unlock(transcript);
-	if (agent->config->only_on_request)
-		registry_leave(&agent->registration);
-	if (agent->config->serve) {
+	if (!is_last) {
 		presence_end_run(&agent->dir);
 	} else {
 		lifecycle_close(agent);
@@ -157,32 +149,35 @@ static void take_abort(const struct agent *agent, struct outcome *outcome)
 		outcome->status = agent->halt.status;
 }
 
-static void explain_budget(const struct agent *agent, struct buf *out)
+void lifecycle_explain(const struct agent *agent, struct outcome *outcome, const char *advice)
 {
+	bool can_repeat = !advice && !agent->config->session.no_session;
+	struct buf *out = &outcome->message;
+
+	take_abort(agent, outcome);
+	if (outcome->status == EXIT_BUDGET || halt_is_abort(&agent->halt))
+		buf_clear(out);
+	if (outcome->status != EXIT_BUDGET)
+		return;
+	outcome->was_rendered = false;
 	budget_explain(&agent->budget, out);
 	/* Without a turn no prompt was stored, so there may be nothing to go on with. */
-	if (!agent->loop.turn && !agent->config->serve && !agent->config->session.no_session)
+	if (can_repeat && !agent->loop.turn)
 		buf_add_text(out, "; nothing was sent, so raise it and repeat the command");
 	else if (agent->budget.spent == &setting_table[SET_MAX_COST])
 		buf_add_text(out, "; raise it to go on");
-	else if (agent->config->serve)
-		buf_add_text(out, "; send a message to go on");
-	else if (!agent->config->session.no_session)
+	else if (advice)
+		buf_printf(out, "; %s", advice);
+	else if (can_repeat)
 		buf_printf(out, "; go on with 'pi-loop -s %s'", path_as_typed(agent->path));
 }
 
-static void tell(const struct agent *agent, struct outcome *outcome)
+void lifecycle_tell(const struct agent *agent, const struct outcome *outcome)
 {
 	bool is_on_screen = outcome->was_rendered && agent->config->style == OUTPUT_RENDERED &&
 			    isatty(STDERR_FILENO);
 
-	if (outcome->status == EXIT_BUDGET || halt_is_abort(&agent->halt))
-		buf_clear(&outcome->message);
-	if (outcome->status == EXIT_BUDGET)
-		explain_budget(agent, &outcome->message);
-	/* A front end gets the message in its serve_idle record instead. */
-	if (outcome->message.len && (outcome->status == EXIT_BUDGET || !is_on_screen) &&
-	    !agent->config->requests)
+	if (outcome->message.len && !is_on_screen)
 		complain("%s", outcome->message.data);
 }
 
@@ -212,47 +207,33 @@ void outcome_release(struct outcome *outcome)
 	*outcome = (struct outcome){ 0 };
 }
 
-static void announce(struct agent *agent, const struct outcome *outcome)
+void lifecycle_announce(struct agent *agent, struct outcome *outcome)
 {
+	if (!checkpoint_end(&agent->checkpoint) && !outcome->status)
+		outcome->status = EXIT_ERROR;
+	take_abort(agent, outcome);
+	if (!outcome->began)
+		return;
 	bool aborted = halt_is_abort(&agent->halt) && outcome->status != EXIT_BUDGET;
 	json_t *settled = json_pack("{s:s, s:b}", "type", "agent_settled", "aborted", aborted);
 
 	json_object_update_new(settled, outcome_describe(outcome, aborted));
 	events_emit_new(&agent->events, settled);
+	if (outcome->answer)
+		output_set_answer(&agent->events.output, outcome->answer);
 }
 
-void lifecycle_end(struct agent *agent, struct outcome *outcome)
+void lifecycle_end(struct agent *agent, struct outcome *outcome, bool is_last)
 {
 	const struct halt *halt = &agent->halt;
-	bool serves = agent->config->serve;
 
-	budget_stop_clock(&agent->budget);
-	take_abort(agent, outcome);
-	if (serves)
-		tell(agent, outcome);
-	if (!serves || halt_is_stopping(halt))
-		agent_end_stages(agent);
-	if (!checkpoint_end(&agent->checkpoint) && !outcome->status)
-		outcome->status = EXIT_ERROR;
-	take_abort(agent, outcome);
-	if (outcome->began)
-		announce(agent, outcome);
-	/* A front end's listener reads one run, so it can act when its input ends. */
-	if (agent->config->requests) {
-		listeners_end_input(&agent->events.listeners);
-		listeners_close(&agent->events.listeners);
-	}
-	bool shown = serves || events_close(&agent->events);
-	if (!serves) /* only now, so that it stands below all that the renderer drew */
-		tell(agent, outcome);
-	if (outcome->began && !outcome->status && (!shown || halt->failure.len)) {
-		if (halt->failure.len)
-			complain("%s", halt->failure.data);
+	if (outcome->began && !outcome->status && halt->failure.len) {
+		complain("%s", halt->failure.data);
 		outcome->status = EXIT_ERROR;
 	}
 	take_abort(agent, outcome);
 	transcript_settle_new(&agent->transcript, outcome_describe(outcome, halt_is_abort(halt)));
-	release_session(agent, outcome);
+	release_session(agent, outcome, is_last);
 	control_close(&agent->control, outcome->status);
 	agent_forget_run(agent);
 }
@@ -277,7 +258,7 @@ void lifecycle_close(struct agent *agent)
 		return;
 	agent->is_closed = true;
 	registry_leave(&agent->registration);
-	bool named_it = (agent->has_session || agent->config->serve) && !options->session;
+	bool named_it = !options->session;
 	if (options->no_session || (named_it && access(agent->path, F_OK) < 0))
 		remove_if_unused(agent);
 	session_dir_close(&agent->dir);

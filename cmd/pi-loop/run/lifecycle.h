@@ -8,7 +8,8 @@
 /* How a run ended. Starts as { 0 }. */
 struct outcome {
 	int status;
-	bool began; /* else it was refused, or there was nothing to do, and it has no events */
+	bool began;      /* else it was refused, or there was nothing to do, and it has no events */
+	bool is_awaited; /* senders wait for its status, so even a refusal is stored */
 	bool is_finished;   /* --finish has no more to do */
 	bool was_stopped;   /* by a --stop-after-turn hook */
 	json_t *answer;     /* as -p prints it, unless that is the text of the run's last reply */
@@ -26,8 +27,16 @@ int lifecycle_take(struct agent *agent, struct buf *error);
 int lifecycle_remember_profile(struct agent *agent, struct buf *error);
 /* Stores the session's header and prints it. A run refused before this has printed nothing. */
 int lifecycle_begin(struct agent *agent, bool may_call_tools, struct buf *error);
-/* Makes the outcome final, announces it and lets go of the session. Only a server's stages stay. */
-void lifecycle_end(struct agent *agent, struct outcome *outcome);
+/* Completes the outcome's message. `advice` says how to go on after --max-turns or --max-time; NULL
+ * stands for running pi-loop again. */
+void lifecycle_explain(const struct agent *agent, struct outcome *outcome, const char *advice);
+/* Prints that message, unless the screen shows it already. */
+void lifecycle_tell(const struct agent *agent, const struct outcome *outcome);
+/* Takes the closing snapshot, and prints agent_settled. */
+void lifecycle_announce(struct agent *agent, struct outcome *outcome);
+/* Makes the outcome final, stores it, and lets go of the session. After the process's last run, the
+ * session is closed before anyone hears that the run is over. */
+void lifecycle_end(struct agent *agent, struct outcome *outcome, bool is_last);
 void lifecycle_close(struct agent *agent);
 
 #endif

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/text_file.h"
 #include "message/attachment.h"
+#include "message/message.h"
 #include "message/message_input.h"
 
 enum { QUIET_STDIN_MS = 2000 };
@@ -130,4 +131,18 @@ json_t *prompt_read_messages(const struct halt *halt, const char *typed, const c
 	buf_release(&why);
 	free(path);
 	return messages;
+}
+
+json_t *prompt_expand_messages(struct prompter *prompter, json_t *messages, struct buf *error)
+{
+	for (size_t i = 0; i < json_array_size(messages); i++) {
+		json_t *message = json_array_get(messages, i);
+		const char *fault = message_fault(message);
+
+		if (fault)
+			buf_printf(error, "the prompt: %s", fault);
+		if (fault || !prompter_expand_message(prompter, message, error))
+			return NULL;
+	}
+	return json_incref(messages);
 }

@@ -15,5 +15,7 @@ json_t *prompt_compose(const struct halt *halt, struct prompter *prompter,
 /* The messages or events in a file; "-" is standard input. */
 json_t *prompt_read_messages(const struct halt *halt, const char *path, const char *folder,
 			     struct buf *error);
+/* The messages themselves, checked, with those that a front end marked as typed expanded. */
+json_t *prompt_expand_messages(struct prompter *prompter, json_t *messages, struct buf *error);
 
 #endif

@@ -1,17 +1,67 @@
 #include "run/prompter.h"
 
+#include <stdlib.h>
+
+#include "base/path.h"
+#include "base/text_file.h"
 #include "message/attachment.h"
 #include "message/message.h"
 
+/* A --prompt-cmd that is not resident prints the system prompt as plain text. */
+static bool has_plain_command(const struct settings *settings)
+{
+	const char *command = settings_text(settings, SET_PROMPT_CMD);
+	return command && !span_starts_with(span_of(command), STAGE_RESIDENT);
+}
+
+static bool has_resident_command(const struct settings *settings)
+{
+	return settings_count(settings, SET_PROMPT_CMD) && !has_plain_command(settings);
+}
+
+/* Whether the system prompt is given in full, so that the prompt stage has nothing to add. */
+static bool is_given(const struct settings *settings)
+{
+	return has_plain_command(settings) ||
+	       (!has_resident_command(settings) && settings_count(settings, SET_BARE) &&
+		settings_count(settings, SET_SYSTEM_PROMPT));
+}
+
+/* Whichever command makes the prompt is told pi-prompt's options, as it may run pi-prompt. */
+static void init_stage(const struct prompter *prompter, struct stage *stage, bool is_replaced)
+{
+	struct list options = { 0 };
+	struct buf text = { 0 };
+	json_t *words = json_array();
+
+	if (is_replaced) {
+		stage_init(stage, prompter->host, "prompt command",
+			   settings_text(prompter->settings, SET_PROMPT_CMD));
+	} else {
+		stage_init_toolkit(stage, prompter->host, "prompt stage", "pi-prompt", true);
+		list_add(&stage->argv, "--json");
+	}
+	settings_add_flags(prompter->settings, SETTING_PROMPT, &options);
+	list_add_all(&options, &prompter->sandbox->writable);
+	for (size_t i = 0; i < options.count; i++)
+		json_array_append_new(words, json_text(span_of(options.items[i])));
+	json_add_new(&text, words);
+	env_set(&stage->env, "PI_PROMPT_OPTIONS", text.data);
+	list_release(&options);
+	buf_release(&text);
+}
+
+static void start(struct prompter *prompter)
+{
+	if (!prompter->stage.name)
+		init_stage(prompter, &prompter->stage, has_resident_command(prompter->settings));
+	stage_warm_up(&prompter->stage);
+}
+
 void prompter_warm_up(struct prompter *prompter)
 {
-	if (prompter->stage.name)
-		return;
-	stage_init_toolkit(&prompter->stage, prompter->host, "prompt stage", "pi-prompt", true);
-	list_add(&prompter->stage.argv, "--json");
-	settings_add_flags(prompter->settings, SETTING_PROMPT, &prompter->stage.argv);
-	list_add_all(&prompter->stage.argv, &prompter->sandbox->writable);
-	stage_warm_up(&prompter->stage);
+	if (!is_given(prompter->settings))
+		start(prompter);
 }
 
 void prompter_dismiss(struct prompter *prompter)
@@ -22,80 +72,75 @@ void prompter_dismiss(struct prompter *prompter)
 /* Each process answers once, so none idles through a run, and the files are read as they are. */
 static bool ask_new(struct prompter *prompter, json_t *request, struct buf *out, struct buf *error)
 {
-	prompter_warm_up(prompter);
+	start(prompter);
 	json_t *reply = stage_ask_new(&prompter->stage, request, error);
+	const json_t *text = json_object_get(reply, "text");
+	bool answered = json_is_string(text);
 
+	if (reply && !answered)
+		buf_printf(error, "the prompt stage (%s) must answer with {\"text\":...}",
+			   prompter->stage.command);
 	prompter_dismiss(prompter);
-	if (!reply)
-		return false;
-	buf_add(out, json_span(json_object_get(reply, "text")));
+	buf_add(out, json_span(text));
 	json_decref(reply);
-	return true;
+	return answered;
 }
 
-/* A new string with what --prompt-cmd prints, or NULL. */
-static json_t *run_command(struct stage_host *host, const char *command, struct buf *error)
+static bool run_plain_command(const struct prompter *prompter, struct buf *out, struct buf *error)
 {
-	enum record_status status = RECORD_WAIT;
 	struct buf text = { 0 };
 	struct stage stage;
-	struct span line;
 
-	stage_init(&stage, host, "prompt command", command);
-	stage.resident = false;
-	struct job *job = stage_begin(&stage, error);
-	if (job)
-		stage_send(&stage, job);
-	while (job && !host->cancelled && text.len <= RECORD_SIZE_MAX) {
-		if ((status = job_next_line(job, &line)) == RECORD_WAIT) {
-			reactor_wait(NEVER);
-			continue;
-		}
-		if (status != RECORD_READY)
-			break;
-		buf_add(&text, line);
-		buf_add_char(&text, '\n');
-	}
-	bool done = status == RECORD_END && !job->exit_code;
-	json_t *printed = done ? json_text(span_trim(buf_span(&text))) : NULL;
-
-	if (job && !done)
-		stage_describe_failure(&stage, job, status, error);
-	if (job)
-		stage_finish(&stage, job, done);
+	init_stage(prompter, &stage, true);
+	bool ran = stage_collect(&stage, NO_SPAN, &text, error) &&
+		   text_file_decode("the prompt command's output", span_trim(buf_span(&text)), out,
+				    error);
 	stage_release(&stage);
 	buf_release(&text);
-	return printed;
+	return ran;
 }
 
 bool prompter_build_new(struct prompter *prompter, json_t *tools, struct buf *out,
 			struct buf *error)
 {
 	const struct settings *settings = prompter->settings;
-	const char *given = settings_text(settings, SET_SYSTEM_PROMPT);
-	const char *command = settings_text(settings, SET_PROMPT_CMD);
-	json_t *base = given     ? json_text(span_of(given))
-		       : command ? run_command(prompter->host, command, error)
-				 : NULL;
-
-	if (command && !base) {
-		json_decref(tools);
-		return false;
-	}
+	const char *base = settings_text(settings, SET_SYSTEM_PROMPT);
 	json_t *appended = json_array();
+
 	for (size_t i = 0; i < settings_count(settings, SET_APPEND_SYSTEM_PROMPT); i++)
 		json_array_append_new(appended, json_text(span_of(settings_text_at(
 							settings, SET_APPEND_SYSTEM_PROMPT, i))));
-	return ask_new(prompter,
-		       json_pack("{s:o*, s:o, s:o, s:b}", "systemPrompt", base, "append", appended,
-				 "tools", tools, "bare", command != NULL),
-		       out, error);
+	if (!is_given(settings))
+		return ask_new(prompter,
+			       json_pack("{s:o*, s:o, s:o}", "systemPrompt",
+					 base ? json_text(span_of(base)) : NULL, "append", appended,
+					 "tools", tools),
+			       out, error);
+
+	buf_add_text(out, base ? base : "");
+	bool built = base || run_plain_command(prompter, out, error);
+	for (size_t i = 0; i < json_array_size(appended); i++)
+		buf_add_paragraph(out, json_span(json_array_get(appended, i)));
+	json_decref(appended);
+	json_decref(tools);
+	return built;
+}
+
+/* Whoever replaces the system prompt need not install pi-prompt, and then has no templates. */
+static bool has_templates(const struct settings *settings)
+{
+	char *own = program_toolkit_path("pi-prompt"), *found = path_find_program(own);
+	bool has = !settings_count(settings, SET_BARE) && (found || !has_plain_command(settings));
+
+	free(own);
+	free(found);
+	return has || has_resident_command(settings);
 }
 
 bool prompter_expand(struct prompter *prompter, struct span typed, struct buf *out,
 		     struct buf *error)
 {
-	if (span_starts_with(typed, "/"))
+	if (span_starts_with(typed, "/") && has_templates(prompter->settings))
 		return ask_new(prompter, json_pack("{s:o}", "prompt", json_text(typed)), out,
 			       error);
 	buf_add(out, typed);

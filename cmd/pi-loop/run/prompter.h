@@ -1,4 +1,5 @@
-/* The agent's side of pi-prompt, which makes the system prompt and expands "/name arguments". */
+/* The agent's side of the prompt stage, which makes the system prompt and expands "/name
+ * arguments". */
 #ifndef PI_LOOP_PROMPTER_H
 #define PI_LOOP_PROMPTER_H
 

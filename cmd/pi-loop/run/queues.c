@@ -5,11 +5,14 @@
 #include "session/spool.h"
 #include "json/scan.h"
 
-static bool post_update(struct span record, void *events)
+static bool post_update(struct span record, void *context)
 {
+	struct queues *queues = context;
+
 	if (!scan_string_is(scan_member(record, "type"), "queue_update"))
 		return false;
-	events_post(events, record);
+	events_post(queues->events, record);
+	queues->was_notified = true;
 	return true;
 }
 
@@ -20,7 +23,7 @@ static bool take_notices(struct watch *watch)
 	bool posted = false;
 
 	for (struct span record; job && job_next(job, &record) == RECORD_READY;)
-		posted |= post_update(record, queues->events);
+		posted |= post_update(record, queues);
 	return posted;
 }
 
@@ -29,7 +32,8 @@ void queues_start(struct queues *queues)
 	struct stage *stage = &queues->stage;
 
 	reactor_remove(&queues->notices);
-	stage_dismiss(stage); /* a server keeps one while it is idle */
+	stage_dismiss(stage);
+	queues->gives_ids = false;
 	stage_init(stage, &queues->halt->host, "queue stage",
 		   settings_text(queues->settings, SET_QUEUE_CMD));
 	if (!stage->name) {
@@ -37,7 +41,7 @@ void queues_start(struct queues *queues)
 		list_add_words(&stage->argv, WORDS("serve", "--notify"));
 	}
 	stage->take_notice = post_update;
-	stage->notice_context = queues->events;
+	stage->notice_context = queues;
 	stage_warm_up(stage);
 	queues->notices = (struct watch){ .paused = true, .flush = take_notices };
 	reactor_add(&queues->notices);
@@ -88,10 +92,17 @@ static bool is_news(const struct queues *queues, const struct delivery *delivery
 						       json_array_get(delivery->ids, index));
 }
 
-static void take_once(struct queues *queues, enum queue queue, struct delivery *delivery)
+/* A NULL mode is the one that the settings give. */
+static void take_once(struct queues *queues, enum queue queue, const char *mode,
+		      struct delivery *delivery)
 {
-	const char *mode = settings_text(
-		queues->settings, queue == QUEUE_STEER ? SET_STEERING_MODE : SET_FOLLOW_UP_MODE);
+	*delivery = queues->put_back[queue];
+	queues->put_back[queue] = (struct delivery){ 0 };
+	if (delivery->messages)
+		return;
+	if (!mode)
+		mode = settings_text(queues->settings,
+				     queue == QUEUE_STEER ? SET_STEERING_MODE : SET_FOLLOW_UP_MODE);
 	json_t *reply =
 		ask_new(queues, json_pack("{s:s, s:s, s:s}", "type", "take", "queue",
 					  queue == QUEUE_STEER ? SPOOL_STEER : SPOOL_FOLLOW_UP,
@@ -100,6 +111,7 @@ static void take_once(struct queues *queues, enum queue queue, struct delivery *
 	json_t *ids = json_object_get(reply, "ids");
 	struct buf error = { 0 };
 
+	queues->gives_ids |= json_is_array(ids);
 	if (fault_of(reply)) {
 		buf_printf(&error, "the queue stage (%s) gave a wrong reply: %s",
 			   queues->stage.command, fault_of(reply));
@@ -117,7 +129,7 @@ bool queues_take(struct queues *queues, enum queue queue, struct delivery *deliv
 	bool found = false;
 
 	while (!found && !halt_is_stopping(queues->halt)) {
-		take_once(queues, queue, delivery);
+		take_once(queues, queue, NULL, delivery);
 		for (size_t i = 0; i < json_array_size(delivery->messages); i++)
 			found |= is_news(queues, delivery, i);
 		if (found)
@@ -143,15 +155,57 @@ bool queues_take_next(struct queues *queues, struct delivery *delivery)
 	       queues_take(queues, QUEUE_FOLLOW_UP, delivery);
 }
 
+void queues_put_back(struct queues *queues, struct delivery *delivery)
+{
+	if (delivery->queue && !delivery->ids)
+		queues->put_back[delivery->queue] = *delivery;
+	else
+		delivery_release(delivery);
+	*delivery = (struct delivery){ 0 };
+}
+
+bool queues_have_more(struct queues *queues)
+{
+	struct delivery delivery = { 0 };
+	bool found = queues_take_next(queues, &delivery);
+
+	queues_put_back(queues, &delivery);
+	return found;
+}
+
+json_t *queues_list(struct queues *queues)
+{
+	json_t *all = json_array();
+	struct delivery delivery;
+
+	for (enum queue queue = QUEUE_STEER; queue < QUEUE_COUNT; queue++) {
+		take_once(queues, queue, queues->gives_ids ? "all" : NULL, &delivery);
+		json_array_extend(all, delivery.ids ? delivery.ids : delivery.messages);
+		queues_put_back(queues, &delivery);
+	}
+	return all;
+}
+
+void queues_stop_taking(struct queues *queues)
+{
+	presence_stop_taking(queues->transcript->dir);
+}
+
 bool queues_take_last(struct queues *queues, struct delivery *delivery)
 {
-	const struct session_dir *dir = queues->transcript->dir;
-
-	presence_stop_taking(dir);
-	bool found = spool_count_messages(dir) > 0 && queues_take_next(queues, delivery);
+	queues_stop_taking(queues);
+	/* A stage without ids has no part in the promise of `pi-queue push`. */
+	bool found = queues->gives_ids && queues_take_next(queues, delivery);
 	if (found)
-		presence_resume_taking(dir);
+		presence_resume_taking(queues->transcript->dir);
 	return found;
+}
+
+/* NULL unless the id is one of the mailbox, whose ids tell the order of arrival. */
+static const char *mailbox_id(const json_t *id)
+{
+	const char *name = json_string_value(id);
+	return name && is_one_of(spool_kind(name), SPOOL_QUEUES) ? name : NULL;
 }
 
 void queues_deliver(struct queues *queues, struct delivery *delivery)
@@ -167,8 +221,7 @@ void queues_deliver(struct queues *queues, struct delivery *delivery)
 			halt_fail(queues->halt, &error);
 		queues->delivered++;
 		/* An older replacement of the transcript must not wipe this message. */
-		transcript_take_changes(queues->transcript,
-					queues->stage.own_path ? json_string_value(id) : NULL);
+		transcript_take_changes(queues->transcript, mailbox_id(id));
 		transcript_add(queues->transcript, json_array_get(delivery->messages, i), id,
 			       false);
 	}
@@ -180,8 +233,6 @@ void queues_deliver(struct queues *queues, struct delivery *delivery)
 
 void queues_dismiss(struct queues *queues)
 {
-	if (queues->stage.name) /* without a stage, we never had the session */
-		presence_stop_taking(queues->transcript->dir);
 	reactor_remove(&queues->notices);
 	stage_dismiss(&queues->stage);
 }

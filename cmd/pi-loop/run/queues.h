@@ -6,7 +6,7 @@
 #include "run/transcript.h"
 #include "settings/settings.h"
 
-enum queue { QUEUE_NONE, QUEUE_STEER, QUEUE_FOLLOW_UP };
+enum queue { QUEUE_NONE, QUEUE_STEER, QUEUE_FOLLOW_UP, QUEUE_COUNT };
 
 /* Messages on their way into the transcript. Empty, it is { 0 }. */
 struct delivery {
@@ -23,8 +23,11 @@ struct queues {
 	const struct settings *settings;
 	struct stage stage;
 	struct watch notices;
-	size_t delivered; /* how many messages, in all */
-	bool asking;      /* so the stage's next record may be a reply */
+	bool gives_ids;    /* so a message stays with the stage until it is acknowledged */
+	bool was_notified; /* the stage has sent a queue_update; whoever acts on that clears this */
+	struct delivery put_back[QUEUE_COUNT]; /* taken from a stage that gives no ids */
+	size_t delivered;                      /* how many messages, in all */
+	bool asking;                           /* so the stage's next record may be a reply */
 };
 
 void queues_start(struct queues *queues);
@@ -32,8 +35,15 @@ void queues_start(struct queues *queues);
 bool queues_take(struct queues *queues, enum queue queue, struct delivery *delivery);
 /* A steering message if one waits, else a follow-up. */
 bool queues_take_next(struct queues *queues, struct delivery *delivery);
-/* The last look before the run ends. From here on a push says that no agent is running, unless this
- * finds one that was too early to be told so. */
+/* Leaves a delivery for a later take, and empties it. */
+void queues_put_back(struct queues *queues, struct delivery *delivery);
+bool queues_have_more(struct queues *queues);
+/* A new array that stands for all that waits: it differs once a new message has come. */
+json_t *queues_list(struct queues *queues);
+/* From here on a push says that no agent is running. */
+void queues_stop_taking(struct queues *queues);
+/* The last look before the run ends. It stops taking, unless it finds a message that came too early
+ * to be told so. */
 bool queues_take_last(struct queues *queues, struct delivery *delivery);
 /* Adds the messages to the transcript, acknowledges them, and empties the delivery. */
 void queues_deliver(struct queues *queues, struct delivery *delivery);

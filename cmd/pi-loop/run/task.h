@@ -3,22 +3,20 @@
 #define PI_LOOP_TASK_H
 
 #include "run/lifecycle.h"
-
-enum occasion {
-	TASK_ASKED,
-	TASK_IF_DUE,     /* only if a message is queued or the waiting calls are decided */
-	TASK_ON_STARTUP, /* the same, but a run that was killed is taken up too */
-};
+#include "run/plan.h"
 
 struct task {
-	enum occasion occasion;
+	enum goal goal;
 	const char *context;
-	bool no_stdin, prompt_json, retry, compact, finish;
+	bool no_stdin, prompt_json, retry;
+	bool results_first;  /* see struct facts */
+	bool ends_at_answer; /* after a typed answer, queued messages wait for another run */
 	struct list operands;
 	json_t *messages; /* optional: the prompt, in place of standard input and the operands */
 };
 
-/* One whole run, from taking the session to giving it back. Fills an empty outcome. */
+/* Takes the session and does the task. Fills an empty outcome. The caller then ends the run, with
+ * lifecycle_announce() and lifecycle_end(). */
 void task_run(struct agent *agent, const struct task *task, struct outcome *outcome);
 
 #endif

@@ -15,13 +15,15 @@ static void stop_storing(struct transcript *transcript, struct buf *error)
 	halt_fail(transcript->halt, error);
 }
 
-void transcript_add(struct transcript *transcript, const json_t *message, const json_t *queue_id,
+void transcript_add(struct transcript *transcript, json_t *message, const json_t *queue_id,
 		    bool started)
 {
 	struct session *session = &transcript->session;
 	struct buf text = { 0 }, error = { 0 };
 
 	json_add(&text, message);
+	if (json_member_is(message, "role", "assistant"))
+		output_set_answer(&transcript->events->output, message);
 	if (!transcript->unstored &&
 	    !session_add_message(session, buf_span(&text), queue_id, &error))
 		stop_storing(transcript, &error);
@@ -99,8 +101,8 @@ void transcript_drop_last(struct transcript *transcript)
 	/* A branch would take with it what was stored since, such as a summary. */
 	bool is_newest = last == &session->entries[session->entry_count - 1];
 
-	if ((is_newest ? session_branch(session, last->parent, "retry", NULL, &error)
-		       : session_omit(session, last, &error)) < 0)
+	if (!(is_newest ? session_branch(session, last->parent, "retry", NULL, &error)
+			: session_omit(session, last, &error)))
 		halt_fail(transcript->halt, &error);
 }
 

@@ -21,7 +21,7 @@ struct transcript {
 };
 
 /* `started` if message_start has gone out already. */
-void transcript_add(struct transcript *transcript, const json_t *message, const json_t *queue_id,
+void transcript_add(struct transcript *transcript, json_t *message, const json_t *queue_id,
 		    bool started);
 /* Steals states: see open_calls_note_new(). */
 void transcript_note_calls_new(struct transcript *transcript, json_t *states);

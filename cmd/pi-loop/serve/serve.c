@@ -12,6 +12,7 @@
 
 /* How often to look whether another program's run has ended, while work waits for the session. */
 enum { BUSY_POLL_MS = 50 };
+enum { QUEUE_POLL_MS = 500 };
 
 struct server {
 	struct agent *agent;
@@ -19,6 +20,8 @@ struct server {
 	struct watch wake;
 	bool is_rung; /* since the last look at the session */
 	bool saw_abort;
+	json_t *polled; /* what a --queue-cmd had when it was last asked */
+	int64_t next_poll;
 	struct front_end front_end;
 };
 
@@ -45,26 +48,90 @@ static bool forget_rings_at_abort(struct watch *wake)
 	return false;
 }
 
+static struct task queued_work(const struct server *server)
+{
+	return (struct task){ .goal = GOAL_QUEUED,
+			      .no_stdin = true,
+			      .results_first = server->config->requests,
+			      .ends_at_answer = true };
+}
+
+/* The queue stage reads the session's FIFOs, so it is there even when no other stage is. */
+static struct queues *idle_queues(const struct server *server)
+{
+	struct queues *queues = &server->agent->queues;
+
+	if (!queues->stage.name)
+		queues_start(queues);
+	return queues;
+}
+
 /* A guess without the session's lock, which would make another program find it busy. */
 static bool may_be_due(const struct server *server)
 {
 	const struct agent *agent = server->agent;
-
-	if (spool_count_messages(&agent->dir) ||
-	    settings_count(&agent->setup.settings, SET_QUEUE_CMD) ||
-	    settings_count(&server->config->flags, SET_QUEUE_CMD))
-		return true;
 	json_t *run = session_dir_last_run(&agent->dir);
-	bool is_deferred = json_get_integer(run, "status", 0) == EXIT_DEFERRED ||
-			   json_is_null(json_object_get(run, "status"));
+	bool may_have_calls = json_get_integer(run, "status", 0) == EXIT_DEFERRED ||
+			      json_is_null(json_object_get(run, "status"));
+	bool has_other_stage =
+		!agent->has_stages && settings_count(&server->config->flags, SET_QUEUE_CMD);
+
 	json_decref(run);
-	return is_deferred;
+	return may_have_calls || has_other_stage || queues_have_more(idle_queues(server)) ||
+	       halt_is_stopping(&agent->halt);
+}
+
+/* Nothing rings for a message that reaches a --queue-cmd by another way than `pi-queue push`, so
+ * that stage is asked. Returns whether it has a message that it did not have the last time. */
+static bool poll_queues(struct server *server)
+{
+	struct queues *queues = idle_queues(server);
+	json_t *waiting = queues_list(queues);
+	bool is_new = json_array_size(waiting) && !json_equal(waiting, server->polled);
+
+	/* A stage that is broken fails the next run; a run is not started for that. */
+	buf_release(&server->agent->halt.failure);
+	json_decref(server->polled);
+	server->polled = waiting;
+	server->next_poll = clock_monotonic_ms() + QUEUE_POLL_MS;
+	queues->was_notified = false;
+	return is_new;
+}
+
+static bool is_polled(const struct server *server)
+{
+	return settings_count(&server->agent->setup.settings, SET_QUEUE_CMD) &&
+	       !server->config->only_on_request;
+}
+
+/* The stages stay, unless the run was stopped. */
+static void end_run(const struct server *server, struct outcome *outcome)
+{
+	struct agent *agent = server->agent;
+
+	lifecycle_explain(agent, outcome, "send a message to go on");
+	if (!server->config->requests) /* a front end gets the message in its serve_idle record */
+		lifecycle_tell(agent, outcome);
+	if (halt_is_stopping(&agent->halt))
+		agent_end_stages(agent);
+	lifecycle_announce(agent, outcome);
+	/* A front end's listener reads one run, so it can act when its input ends. */
+	if (server->config->requests) {
+		listeners_end_input(&agent->events.listeners);
+		listeners_close(&agent->events.listeners);
+	}
+	if (server->config->only_on_request)
+		registry_leave(&agent->registration);
+	outcome->is_awaited = outcome->status == EXIT_USAGE && spool_count_messages(&agent->dir);
+	lifecycle_end(agent, outcome, false);
 }
 
 /* Returns whether another run should follow at once. */
 static bool run_once(struct server *server, const struct task *task, struct outcome *outcome)
 {
 	struct agent *agent = server->agent;
+	const struct config *config = server->config;
+	bool was_asked = task->goal != GOAL_QUEUED && task->goal != GOAL_RECOVER;
 	size_t entry_count = agent->transcript.session.entry_count,
 	       delivered = agent->queues.delivered;
 
@@ -75,6 +142,7 @@ static bool run_once(struct server *server, const struct task *task, struct outc
 	/* A push wakes us before the queue stage, so have that list the spool now. */
 	session_dir_ring(&agent->dir, SPOOL_STEER);
 	task_run(agent, task, outcome);
+	end_run(server, outcome);
 	forget_rings_at_abort(&server->wake);
 	on_ring(&server->wake, 0);
 	if (!agent->has_stages) {
@@ -82,23 +150,27 @@ static bool run_once(struct server *server, const struct task *task, struct outc
 		agent_renew(agent);
 	}
 	/* After a failure, a front end's user decides what becomes of the queue. */
-	if (outcome->status && server->config->requests)
+	if (outcome->status && config->requests)
 		server->is_rung = false;
-	server->is_rung |= outcome->status == EXIT_BUSY && task->occasion != TASK_ASKED;
+	server->is_rung |= outcome->status == EXIT_BUSY && !was_asked;
+	json_array_clear(server->polled);
+	if (outcome->status && is_polled(server) && !agent->halt.ends_process)
+		poll_queues(server); /* what waits now is nothing new */
+
 	/* A hook or an answer can end a run while messages wait. */
-	return outcome->began && !outcome->status &&
-	       !(task->compact && server->config->only_on_request) && !agent->halt.ends_process &&
-	       agent->transcript.session.entry_count != entry_count &&
-	       (task->occasion == TASK_ASKED || !server->config->requests ||
-		agent->queues.delivered != delivered) &&
-	       spool_count_messages(&agent->dir) > 0;
+	bool went_well = outcome->began && !outcome->status && !agent->halt.ends_process;
+	bool progressed = agent->transcript.session.entry_count != entry_count &&
+			  (was_asked || !config->requests || agent->queues.delivered != delivered);
+	bool waits_for_request = task->goal == GOAL_COMPACT && config->only_on_request;
+	return went_well && progressed && !waits_for_request &&
+	       queues_have_more(idle_queues(server));
 }
 
 /* One task and the runs that follow from it; a NULL task was aborted before its turn came. Returns
  * the status if the task was refused, else 0. */
 static int work(struct server *server, const struct task *task, bool requested)
 {
-	const struct task next = { .occasion = TASK_IF_DUE };
+	const struct task next = queued_work(server);
 	struct outcome outcome = { .status = EXIT_SIGNAL_BASE + SIGINT };
 
 	front_end_tell_busy(&server->front_end, requested);
@@ -115,14 +187,14 @@ static void work_on_request_new(struct server *server, json_t *request)
 {
 	json_t *messages = json_object_get(request, "messages"),
 	       *words = json_object_get(request, "words");
-	struct task task = {
-		.occasion = json_member_is(request, "type", "wake") ? TASK_IF_DUE : TASK_ASKED,
-		.compact = json_member_is(request, "type", "compact"),
-		.retry = json_get_flag(request, "retry"),
-		.messages = json_is_array(messages) ? messages : NULL,
-		.no_stdin = true,
-	};
+	struct task task = queued_work(server);
 
+	if (!json_member_is(request, "type", "wake")) {
+		task.goal = json_member_is(request, "type", "compact") ? GOAL_COMPACT : GOAL_ANSWER;
+		task.retry = json_get_flag(request, "retry");
+		task.messages = json_is_array(messages) ? messages : NULL;
+		task.results_first = false;
+	}
 	for (size_t i = 0; i < json_array_size(words); i++)
 		if (json_is_string(json_array_get(words, i)))
 			list_add(&task.operands, json_string_value(json_array_get(words, i)));
@@ -131,25 +203,22 @@ static void work_on_request_new(struct server *server, json_t *request)
 	json_decref(request);
 }
 
-/* The queue stage reads the session's FIFOs, so it is there even when no other stage is. */
 static void wait_idle(struct server *server)
 {
-	struct agent *agent = server->agent;
+	const struct queues *queues = server->config->only_on_request ? NULL : idle_queues(server);
+	int64_t deadline = is_polled(server) ? server->next_poll : NEVER;
 
-	if (server->config->only_on_request) {
-		reactor_wait(NEVER);
-		return;
-	}
-	if (!agent->queues.stage.name)
-		queues_start(&agent->queues);
-	if (server->config->requests)
-		events_wait(&agent->events, NEVER);
+	if (is_polled(server) && (queues->was_notified || clock_monotonic_ms() >= deadline))
+		server->is_rung |= poll_queues(server);
+	else if (queues && server->config->requests)
+		events_wait(&server->agent->events, deadline);
 	else
-		reactor_wait(NEVER);
+		reactor_wait(deadline);
 }
 
 static void serve_until_ended(struct server *server)
 {
+	const struct task queued = queued_work(server);
 	struct agent *agent = server->agent;
 
 	while (!agent->halt.ends_process) {
@@ -162,7 +231,7 @@ static void serve_until_ended(struct server *server)
 		else if (presence_is_running(&agent->dir, NULL))
 			reactor_wait(clock_monotonic_ms() + BUSY_POLL_MS);
 		else if (may_be_due(server))
-			work(server, &(struct task){ .occasion = TASK_IF_DUE }, false);
+			work(server, &queued, false);
 		else
 			server->is_rung = false;
 	}
@@ -200,7 +269,7 @@ static int open_server(struct server *server, struct buf *error)
 		       : EXIT_ERROR;
 }
 
-int serve(struct agent *agent, struct config *config, const struct task *first)
+int serve(struct agent *agent, struct config *config, struct task *first)
 {
 	struct server server = {
 		.agent = agent,
@@ -215,13 +284,17 @@ int serve(struct agent *agent, struct config *config, const struct task *first)
 	};
 	struct buf error = { 0 };
 	int status = open_server(&server, &error);
+	bool is_asked = first->operands.count || first->context || first->prompt_json ||
+			first->retry || first->goal == GOAL_COMPACT;
 
-	if (status)
+	first->no_stdin = first->ends_at_answer = true;
+	first->goal = is_asked ? first->goal : GOAL_RECOVER;
+	if (status) {
 		complain("%s", error.data);
-	else if (!config->requests)
+	} else if (!config->requests) {
 		status = work(&server, first, false);
-	if (status == EXIT_BUSY && !error.len && first->occasion != TASK_ASKED)
-		status = EXIT_OK;
+		status = status == EXIT_BUSY && !is_asked ? EXIT_OK : status;
+	}
 	if (!status) {
 		if (isatty(STDERR_FILENO) && !config->requests && !agent->halt.ends_process)
 			complain("serving %s; send it messages with 'pi-queue push'", agent->path);
@@ -235,6 +308,7 @@ int serve(struct agent *agent, struct config *config, const struct task *first)
 	agent_end_stages(agent);
 	events_close(&agent->events);
 	file_close(&server.wake.fd);
+	json_decref(server.polled);
 	buf_release(&error);
 	return status;
 }

@@ -5,6 +5,6 @@
 #include "run/task.h"
 
 /* Does `first`, if it asks for anything, and then whatever comes. Returns the exit status. */
-int serve(struct agent *agent, struct config *config, const struct task *first);
+int serve(struct agent *agent, struct config *config, struct task *first);
 
 #endif
