@@ -219,19 +219,20 @@ void agent_attend(struct agent *agent)
 		take_idle(agent);
 }
 
-void agent_stop(struct agent *agent)
+static void show_last_events(void *context)
 {
-	int64_t deadline = clock_monotonic_ms() + 3 * GROUP_GRACE_MS;
+	struct agent *agent = context;
 
-	client_hang_up(&agent->front->client);
-	while (agent->front->client.server && clock_monotonic_ms() < deadline) {
-		if (next_news(agent) == CLIENT_IDLE || !agent->front->client.server)
-			continue;
+	while (next_news(agent) == CLIENT_IDLE)
+		continue;
+	if (agent->front->client.server)
 		screen_draw(agent->screen,
 			    (struct prompt){ .label = span_of(""), .text = span_of("") }, NO_SPAN);
-		reactor_wait(deadline);
-	}
-	client_release(&agent->front->client);
+}
+
+void agent_stop(struct agent *agent)
+{
+	client_stop(&agent->front->client, show_last_events, agent);
 	question_close_terminal(&agent->question, agent->screen);
 	deferral_release(&agent->deferral);
 	agent->seen = (struct seen){ 0 };

@@ -11,26 +11,14 @@ enum shape {
 struct parameter {
 	const char *name;
 	enum shape shape;
-	bool optional;
+	enum { REQUIRED, OPTIONAL } need;
 	const char *choices;
 };
 
-#define REQUIRED(field, its_shape)                                                                 \
+#define MESSAGE                                                                                    \
+	{ "message", PROSE, REQUIRED, NULL },                                                      \
 	{                                                                                          \
-		.name = (field), .shape = (its_shape)                                              \
-	}
-#define OPTIONAL(field, its_shape)                                                                 \
-	{                                                                                          \
-		.name = (field), .shape = (its_shape), .optional = true                            \
-	}
-#define ONE_OF(field, words)                                                                       \
-	{                                                                                          \
-		.name = (field), .shape = CHOICE, .choices = (words)                               \
-	}
-#define MESSAGE REQUIRED("message", PROSE), OPTIONAL("images", LIST)
-#define NONE                                                                                       \
-	{                                                                                          \
-		0                                                                                  \
+		"images", LIST, OPTIONAL, NULL                                                     \
 	}
 
 static const struct command {
@@ -40,49 +28,62 @@ static const struct command {
 } commands[] = {
 	{ "prompt",
 	  do_prompt,
-	  { MESSAGE, { "streamingBehavior", CHOICE, true, "steer|followUp" } } },
+	  { MESSAGE, { "streamingBehavior", CHOICE, OPTIONAL, "steer|followUp" } } },
 	{ "steer", do_steer, { MESSAGE } },
 	{ "follow_up", do_follow_up, { MESSAGE } },
-	{ "clear_queue", do_clear_queue, { NONE } },
-	{ "abort", do_abort, { NONE } },
-	{ "abort_retry", do_abort_retry, { NONE } },
-	{ "compact", do_compact, { OPTIONAL("customInstructions", PROSE) } },
-	{ "get_pending_calls", do_get_pending_calls, { NONE } },
-	{ "approve", do_approve, { OPTIONAL("toolCallId", WORD) } },
-	{ "deny", do_deny, { OPTIONAL("toolCallId", WORD), OPTIONAL("reason", WORD) } },
-	{ "diff", do_checkpoint, { NONE } },
-	{ "undo", do_checkpoint, { NONE } },
-	{ "redo", do_checkpoint, { NONE } },
-	{ "bash", do_bash, { REQUIRED("command", PROSE), OPTIONAL("excludeFromContext", FLAG) } },
-	{ "abort_bash", do_abort_bash, { NONE } },
+	{ "clear_queue", do_clear_queue, { { 0 } } },
+	{ "abort", do_abort, { { 0 } } },
+	{ "abort_retry", do_abort_retry, { { 0 } } },
+	{ "compact", do_compact, { { "customInstructions", PROSE, OPTIONAL, NULL } } },
+	{ "get_pending_calls", do_get_pending_calls, { { 0 } } },
+	{ "approve", do_approve, { { "toolCallId", WORD, OPTIONAL, NULL } } },
+	{ "deny",
+	  do_deny,
+	  { { "toolCallId", WORD, OPTIONAL, NULL }, { "reason", WORD, OPTIONAL, NULL } } },
+	{ "diff", do_checkpoint, { { 0 } } },
+	{ "undo", do_checkpoint, { { 0 } } },
+	{ "redo", do_checkpoint, { { 0 } } },
+	{ "bash",
+	  do_bash,
+	  { { "command", PROSE, REQUIRED, NULL },
+	    { "excludeFromContext", FLAG, OPTIONAL, NULL } } },
+	{ "abort_bash", do_abort_bash, { { 0 } } },
 
-	{ "get_available_models", do_get_available_models, { NONE } },
-	{ "set_model", do_set_model, { REQUIRED("provider", WORD), REQUIRED("modelId", WORD) } },
-	{ "cycle_model", do_cycle_model, { NONE } },
-	{ "get_available_thinking_levels", do_get_available_thinking_levels, { NONE } },
-	{ "set_thinking_level", do_set_thinking_level, { ONE_OF("level", THINKING_LEVELS) } },
-	{ "cycle_thinking_level", do_cycle_thinking_level, { NONE } },
+	{ "get_available_models", do_get_available_models, { { 0 } } },
+	{ "set_model",
+	  do_set_model,
+	  { { "provider", WORD, REQUIRED, NULL }, { "modelId", WORD, REQUIRED, NULL } } },
+	{ "cycle_model", do_cycle_model, { { 0 } } },
+	{ "get_available_thinking_levels", do_get_available_thinking_levels, { { 0 } } },
+	{ "set_thinking_level",
+	  do_set_thinking_level,
+	  { { "level", CHOICE, REQUIRED, THINKING_LEVELS } } },
+	{ "cycle_thinking_level", do_cycle_thinking_level, { { 0 } } },
 
-	{ "get_state", do_get_state, { NONE } },
-	{ "get_session_stats", do_get_session_stats, { NONE } },
-	{ "get_commands", do_get_commands, { NONE } },
-	{ "get_messages", do_get_messages, { NONE } },
-	{ "get_fork_messages", do_get_fork_messages, { NONE } },
-	{ "get_last_assistant_text", do_get_last_assistant_text, { NONE } },
-	{ "get_entries", do_get_entries, { OPTIONAL("since", WORD) } },
-	{ "export_html", do_export_html, { OPTIONAL("outputPath", WORD) } },
-	{ "get_tree", do_get_tree, { NONE } },
+	{ "get_state", do_get_state, { { 0 } } },
+	{ "get_session_stats", do_get_session_stats, { { 0 } } },
+	{ "get_commands", do_get_commands, { { 0 } } },
+	{ "get_messages", do_get_messages, { { 0 } } },
+	{ "get_fork_messages", do_get_fork_messages, { { 0 } } },
+	{ "get_last_assistant_text", do_get_last_assistant_text, { { 0 } } },
+	{ "get_entries", do_get_entries, { { "since", WORD, OPTIONAL, NULL } } },
+	{ "export_html", do_export_html, { { "outputPath", WORD, OPTIONAL, NULL } } },
+	{ "get_tree", do_get_tree, { { 0 } } },
 
-	{ "set_steering_mode", do_set_steering_mode, { ONE_OF("mode", QUEUE_MODES) } },
-	{ "set_follow_up_mode", do_set_follow_up_mode, { ONE_OF("mode", QUEUE_MODES) } },
-	{ "set_auto_compaction", do_set_auto_compaction, { REQUIRED("enabled", FLAG) } },
-	{ "set_auto_retry", do_set_auto_retry, { REQUIRED("enabled", FLAG) } },
-	{ "set_session_name", do_set_session_name, { REQUIRED("name", WORD) } },
+	{ "set_steering_mode",
+	  do_set_steering_mode,
+	  { { "mode", CHOICE, REQUIRED, QUEUE_MODES } } },
+	{ "set_follow_up_mode",
+	  do_set_follow_up_mode,
+	  { { "mode", CHOICE, REQUIRED, QUEUE_MODES } } },
+	{ "set_auto_compaction", do_set_auto_compaction, { { "enabled", FLAG, REQUIRED, NULL } } },
+	{ "set_auto_retry", do_set_auto_retry, { { "enabled", FLAG, REQUIRED, NULL } } },
+	{ "set_session_name", do_set_session_name, { { "name", WORD, REQUIRED, NULL } } },
 
-	{ "new_session", do_new_session, { NONE } },
-	{ "switch_session", do_switch_session, { REQUIRED("sessionPath", WORD) } },
-	{ "fork", do_fork, { REQUIRED("entryId", WORD) } },
-	{ "clone", do_clone, { NONE } },
+	{ "new_session", do_new_session, { { 0 } } },
+	{ "switch_session", do_switch_session, { { "sessionPath", WORD, REQUIRED, NULL } } },
+	{ "fork", do_fork, { { "entryId", WORD, REQUIRED, NULL } } },
+	{ "clone", do_clone, { { 0 } } },
 };
 
 /* What the value should have been, or NULL if it is. */
@@ -113,7 +114,7 @@ static void check_and_handle(struct rpc *rpc, const struct command *command, str
 		const json_t *value = json_object_get(call->command, parameter->name);
 		const char *wanted = misfit(parameter, value);
 
-		if (wanted && !(parameter->optional && (!value || json_is_null(value)))) {
+		if (wanted && !(parameter->need == OPTIONAL && (!value || json_is_null(value)))) {
 			buf_printf(&call->error, "\"%s\" must be %s", parameter->name, wanted);
 			return;
 		}

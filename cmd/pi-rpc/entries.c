@@ -1,85 +1,59 @@
-/* The commands that read the session's file, with its old branches and summarised messages. */
-#include <stdlib.h>
-
-#include "base/alloc.h"
+/* The commands that cover the whole session, with its old branches and summarised messages. */
 #include "commands.h"
-#include "session/session.h"
 
 /* An entry nests two levels below its parent, and readers of records take 2,048. */
 enum { TREE_DEPTH_MAX = 1000 };
 
-static void with_session(struct rpc *rpc, struct rpc_call *call,
-			 void (*answer)(const struct session *session, struct rpc_call *call))
+static json_t *read_entries(struct rpc *rpc, struct rpc_call *call)
 {
-	struct session session;
-
-	if (session_load(&session, rpc->front.session, SESSION_WHOLE, &call->error))
-		answer(&session, call);
-	session_close(&session);
+	return front_ask(&rpc->front, WORDS("pi-ctl", "entries"), &call->error);
 }
 
-static const char *leaf_id(const struct session *session)
+static json_t *leaf_id(const json_t *entries)
 {
-	return session->entry_count ? session->entries[session->entry_count - 1].id : NULL;
-}
-
-static void list_entries(const struct session *session, struct rpc_call *call)
-{
-	const char *since = argument(call, "since");
-	size_t seen = since ? session_find_entry(session, since) : NO_ENTRY;
-
-	if (since && seen == NO_ENTRY) {
-		buf_printf(&call->error, "the session has no entry %.100s", since);
-		return;
-	}
-	json_t *entries = json_array();
-	for (size_t i = since ? seen + 1 : 0; i < session->entry_count; i++)
-		json_array_append_new(entries, session_parse_line(session, &session->entries[i]));
-	call->data = json_pack("{so ss?}", "entries", entries, "leafId", leaf_id(session));
+	return json_object_get(json_array_get(entries, json_array_size(entries) - 1), "id");
 }
 
 void do_get_entries(struct rpc *rpc, struct rpc_call *call)
 {
-	with_session(rpc, call, list_entries);
-}
+	json_t *entries = read_entries(rpc, call), *newer = json_array(), *entry;
+	const char *since = argument(call, "since");
+	bool is_newer = !since;
+	size_t index;
 
-static void list_prompts(const struct session *session, struct rpc_call *call)
-{
-	json_t *prompts = json_array();
-
-	for (size_t i = 0; i < session->entry_count; i++) {
-		if (session->entries[i].role != ROLE_USER)
-			continue;
-		json_t *entry = session_parse_line(session, &session->entries[i]);
-		json_t *text = rpc_text_of(json_object_get(entry, "message"));
-
-		if (text)
-			json_array_append_new(prompts,
-					      json_pack("{ss so}", "entryId",
-							session->entries[i].id, "text", text));
-		json_decref(entry);
+	json_array_foreach (entries, index, entry) {
+		if (is_newer)
+			json_array_append(newer, entry);
+		is_newer = is_newer || json_member_is(entry, "id", since);
 	}
-	call->data = json_pack("{so}", "messages", prompts);
+	if (entries && !is_newer)
+		buf_printf(&call->error, "the session has no entry %.100s", since);
+	call->data = json_pack("{so sO?}", "entries", newer, "leafId", leaf_id(entries));
+	json_decref(entries);
 }
 
 void do_get_fork_messages(struct rpc *rpc, struct rpc_call *call)
 {
-	with_session(rpc, call, list_prompts);
+	json_t *entries = read_entries(rpc, call), *prompts = json_array(), *entry;
+	size_t index;
+
+	json_array_foreach (entries, index, entry) {
+		const json_t *message = json_object_get(entry, "message");
+		json_t *text =
+			json_member_is(message, "role", "user") ? rpc_text_of(message) : NULL;
+
+		if (text)
+			json_array_append_new(prompts, json_pack("{sO so}", "entryId",
+								 json_object_get(entry, "id"),
+								 "text", text));
+	}
+	call->data = json_pack("{so}", "messages", prompts);
+	json_decref(entries);
 }
 
-struct node {
-	json_t *object; /* borrowed from the tree */
-	size_t depth;
-};
-
 /* A label entry names another entry or, without a label, takes its name away. */
-static void apply_label(const struct session *session, const json_t *entry, struct node *nodes)
+static void apply_label(json_t *node, const json_t *entry)
 {
-	size_t target = session_find_entry(session, json_get_string(entry, "targetId", ""));
-
-	if (target == NO_ENTRY)
-		return;
-	json_t *node = nodes[target].object;
 	json_object_del(node, "label");
 	json_object_del(node, "labelTimestamp");
 	if (*json_get_string(entry, "label", "")) {
@@ -88,33 +62,34 @@ static void apply_label(const struct session *session, const json_t *entry, stru
 	}
 }
 
-static void grow_tree(const struct session *session, struct rpc_call *call)
+void do_get_tree(struct rpc *rpc, struct rpc_call *call)
 {
-	struct node *nodes = xcalloc(session->entry_count + 1, sizeof(*nodes));
-	json_t *roots = json_array();
+	json_t *entries = read_entries(rpc, call), *roots = json_array(), *entry;
+	json_t *nodes = json_object(), *depths = json_object(); /* by id */
+	size_t index;
 
-	for (size_t i = 0; i < session->entry_count && !call->error.len; i++) {
-		size_t parent = session->entries[i].parent;
-		bool is_root = parent == NO_ENTRY;
-		json_t *entry = session_parse_line(session, &session->entries[i]);
+	json_array_foreach (entries, index, entry) {
+		const char *id = json_get_string(entry, "id", "");
+		const char *parent = json_get_string(entry, "parentId", "");
+		json_t *siblings = json_object_get(json_object_get(nodes, parent), "children");
+		json_int_t depth = json_get_integer(depths, parent, 0) + 1;
 
-		nodes[i].object = json_pack("{so? s[]}", "entry", entry, "children");
-		nodes[i].depth = is_root ? 1 : nodes[parent].depth + 1;
-		json_array_append_new(is_root ? roots
-					      : json_object_get(nodes[parent].object, "children"),
-				      nodes[i].object);
-		if (json_member_is(entry, "type", "label"))
-			apply_label(session, entry, nodes);
-		if (nodes[i].depth > TREE_DEPTH_MAX)
+		if (depth > TREE_DEPTH_MAX) {
 			buf_printf(&call->error,
 				   "a branch of over %d entries nests too deeply; use get_entries",
 				   TREE_DEPTH_MAX);
+			break;
+		}
+		json_t *node = json_pack("{sO s[]}", "entry", entry, "children");
+		json_array_append(siblings ? siblings : roots, node);
+		json_object_set_new(nodes, id, node);
+		json_object_set_new(depths, id, json_integer(depth));
+		if (json_member_is(entry, "type", "label"))
+			apply_label(json_object_get(nodes, json_get_string(entry, "targetId", "")),
+				    entry);
 	}
-	call->data = json_pack("{so ss?}", "tree", roots, "leafId", leaf_id(session));
-	free(nodes);
-}
-
-void do_get_tree(struct rpc *rpc, struct rpc_call *call)
-{
-	with_session(rpc, call, grow_tree);
+	call->data = json_pack("{so sO?}", "tree", roots, "leafId", leaf_id(entries));
+	json_decref(depths);
+	json_decref(nodes);
+	json_decref(entries);
 }

@@ -11,7 +11,6 @@
 #include "commands.h"
 #include "pi/trust.h"
 #include "run.h"
-#include "sessions.h"
 
 struct options {
 	const char *mode, *provider, *name, *session_dir;
@@ -148,7 +147,7 @@ static void serve(struct rpc *rpc)
 static void end(struct rpc *rpc)
 {
 	rpc->stopping = true;
-	sessions_leave(rpc);
+	run_leave_session(rpc);
 	group_kill(&rpc->group);
 	for (sink_flush(&rpc->out); sink_backlog(&rpc->out) && !stop_signal;)
 		reactor_wait(NEVER);

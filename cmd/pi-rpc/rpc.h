@@ -4,9 +4,6 @@
 
 #include "front/front.h"
 
-/* A program needs its own grace, and then time to close its output. */
-enum { ABORT_PATIENCE_MS = 3 * GROUP_GRACE_MS };
-
 /* A command being handled. It fails if `error` has text. */
 struct rpc_call {
 	json_t *command;

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "bash.h"
 #include "commands.h"
 #include "message/image.h"
 #include "message/message.h"
@@ -160,15 +161,10 @@ bool run_finish(struct rpc *rpc)
 	return true;
 }
 
-/* A server that takes too long is killed. */
-static void wait_for_end(struct rpc *rpc, int64_t *deadline)
+static void follow_to_end(void *context)
 {
-	if (clock_monotonic_ms() >= *deadline) {
-		client_signal(&rpc->front.client, SIGKILL);
-		*deadline = NEVER;
-	}
-	if (!run_pump(rpc) && !run_finish(rpc) && rpc->front.client.server)
-		reactor_wait(*deadline);
+	while (run_pump(context) || run_finish(context))
+		continue;
 }
 
 void run_abort(struct rpc *rpc)
@@ -179,18 +175,27 @@ void run_abort(struct rpc *rpc)
 		return;
 	rpc->run.aborted = true;
 	client_abort(&rpc->front.client, SIGTERM);
-	while (rpc->run.kind)
-		wait_for_end(rpc, &deadline);
+	for (follow_to_end(rpc); rpc->run.kind; follow_to_end(rpc)) {
+		if (clock_monotonic_ms() >= deadline) {
+			client_signal(&rpc->front.client, SIGKILL);
+			deadline = NEVER;
+		}
+		reactor_wait(deadline);
+	}
 }
 
-void run_close(struct rpc *rpc)
+void run_leave_session(struct rpc *rpc)
 {
+	struct buf notice = { 0 };
+
 	run_abort(rpc);
-	client_hang_up(&rpc->front.client);
-	for (int64_t deadline = clock_monotonic_ms() + ABORT_PATIENCE_MS; rpc->front.client.server;)
-		wait_for_end(rpc, &deadline);
-	run_finish(rpc);
-	client_release(&rpc->front.client);
+	client_stop(&rpc->front.client, follow_to_end, rpc);
+	bash_abort(rpc);
+	if (rpc->front.session)
+		front_leave(&rpc->front, &notice);
+	if (notice.len)
+		complain("%s", notice.data);
+	buf_release(&notice);
 }
 
 /* During a run, pi-loop announces changes itself. */

@@ -8,8 +8,9 @@
 bool run_pump(struct rpc *rpc);
 /* Runs between commands. False unless the run had ended. */
 bool run_finish(struct rpc *rpc);
-/* Each returns once the run has been finished; the second also ends the server. */
+/* Returns once the run has been finished. */
 void run_abort(struct rpc *rpc);
-void run_close(struct rpc *rpc);
+/* Aborts whatever runs, ends the server, and removes the session if it is not to be kept. */
+void run_leave_session(struct rpc *rpc);
 
 #endif

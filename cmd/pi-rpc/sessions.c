@@ -1,5 +1,4 @@
 /* Moving from one session to another. */
-#include "sessions.h"
 
 #include <stdlib.h>
 
@@ -8,24 +7,11 @@
 #include "commands.h"
 #include "run.h"
 
-void sessions_leave(struct rpc *rpc)
-{
-	struct buf notice = { 0 };
-
-	run_close(rpc);
-	bash_abort(rpc);
-	if (rpc->front.session)
-		front_leave(&rpc->front, &notice);
-	if (notice.len)
-		complain("%s", notice.data);
-	buf_release(&notice);
-}
-
 /* Takes the path. Without one we stay where we are. */
 static void move_to(struct rpc *rpc, struct rpc_call *call, char *path, bool chose_name)
 {
 	if (path && strcmp(path, rpc->front.session) != 0) {
-		sessions_leave(rpc);
+		run_leave_session(rpc);
 		front_enter(&rpc->front, path, chose_name);
 	} else {
 		free(path);

@@ -121,21 +121,25 @@ enum client_news client_next(struct client *client, struct span *event)
 	return CLIENT_WAIT;
 }
 
-void client_hang_up(struct client *client)
-{
-	if (client->server)
-		sink_end(&client->server->input);
-}
-
 void client_signal(const struct client *client, int signal_number)
 {
 	if (client->server && !client->server->exited)
 		kill(client->server->pid, signal_number);
 }
 
-void client_release(struct client *client)
+void client_stop(struct client *client, void (*attend)(void *context), void *context)
 {
-	job_free(client->server);
+	int64_t deadline = clock_monotonic_ms() + ABORT_PATIENCE_MS;
+
+	if (client->server)
+		sink_end(&client->server->input);
+	for (attend(context); client->server; attend(context)) {
+		if (clock_monotonic_ms() >= deadline) {
+			client_signal(client, SIGKILL);
+			deadline = NEVER;
+		}
+		reactor_wait(deadline);
+	}
 	json_decref(client->requests);
 	forget_ending(&client->ending);
 	*client = (struct client){ 0 };

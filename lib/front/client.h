@@ -5,6 +5,9 @@
 #include "proc/job.h"
 #include "settings/settings.h"
 
+/* A program needs its own grace, and then time to close its output. */
+enum { ABORT_PATIENCE_MS = 3 * GROUP_GRACE_MS };
+
 /* Starts as { 0 }. */
 struct client {
 	struct job *server; /* NULL before client_start(), and once it has gone */
@@ -34,11 +37,10 @@ void client_abort(struct client *client, int signal_number);
 void client_set(struct client *client, const char *name, const char *value);
 /* After CLIENT_WAIT, call reactor_wait(). The event stays good until the next call. */
 enum client_news client_next(struct client *client, struct span *event);
-/* The server aborts any run and exits; client_next() follows that, until `server` is NULL. */
-void client_hang_up(struct client *client);
 void client_signal(const struct client *client, int signal_number);
-/* Kills a server that is still there. */
-void client_release(struct client *client);
+/* Aborts any run, and ends the server. Until the server has gone, `attend` is called between waits,
+ * to take client_next()'s news. A server that takes too long is killed. */
+void client_stop(struct client *client, void (*attend)(void *context), void *context);
 
 static inline bool client_is_working(const struct client *client)
 {
