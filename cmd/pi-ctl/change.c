@@ -5,12 +5,9 @@
 #include <unistd.h>
 
 #include "agent_link.h"
-#include "base/file.h"
 #include "base/text_file.h"
-#include "message/message.h"
-#include "message/message_input.h"
-#include "proc/record.h"
 #include "session/changes.h"
+#include "session/input.h"
 #include "session/open_calls.h"
 #include "session/spool.h"
 #include "settings/table.h"
@@ -91,27 +88,24 @@ int ctl_unset(struct ctl *ctl)
 	return store_setting(ctl, find_setting(ctl->words.items[0])->name, NULL);
 }
 
-static void read_messages(const struct ctl *ctl, struct buf *lines)
+static struct buf read_messages(const struct ctl *ctl)
 {
-	struct buf text = { 0 }, error = { 0 };
+	struct message_input input = { .source = ctl->words.count ? "the arguments"
+								  : "standard input" };
+	char *words = list_join(&ctl->words, "\n");
+	struct buf error = { 0 };
 
-	for (size_t i = 0; i < ctl->words.count; i++)
-		buf_printf(&text, "%s\n", ctl->words.items[i]);
 	if (!ctl->words.count && isatty(STDIN_FILENO))
 		complain("type the messages as JSON, then Ctrl-D");
-	if (!ctl->words.count &&
-	    file_read_all(STDIN_FILENO, &text, (size_t)8 * RECORD_SIZE_MAX) < 0)
-		die(EXIT_ERROR, "cannot read standard input: %s", strerror(errno));
-	const char *source = ctl->words.count ? "the arguments" : "standard input";
-	text_file_check_encoding(source, buf_span(&text));
-	json_t *messages = message_input_parse(&text, &error);
-	if (!messages)
-		die(EXIT_USAGE, "%s, %s", source, error.data);
+	if (ctl->words.count ? !message_input_add_text(&input, span_of(words), &error)
+			     : !message_input_read(&input, STDIN_FILENO, &error))
+		die(EXIT_USAGE, "%s", error.data);
 	/* Most often a filter before us has failed, which must not wipe the transcript. */
-	if (!json_array_size(messages))
+	if (!input.count)
 		die(EXIT_USAGE,
 		    "no messages were given; to empty the transcript, use 'pi-ctl reset'");
-	message_add_lines_new(lines, messages);
+	free(words);
+	return input.lines;
 }
 
 /* Does to a loaded, idle session what its next run would do first. Open calls get error results,
@@ -143,10 +137,9 @@ static void apply_change(struct ctl *ctl)
 
 int ctl_change(struct ctl *ctl)
 {
-	struct buf lines = { 0 };
-
-	read_messages(ctl, &lines);
+	struct buf lines = read_messages(ctl);
 	struct span rest = buf_span(&lines), first;
+
 	span_next_line(&rest, &first);
 	bool running = link_lock(ctl);
 	if (!running) {

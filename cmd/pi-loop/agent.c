@@ -8,6 +8,7 @@
 #include "session/changes.h"
 #include "session/presence.h"
 #include "session/state.h"
+#include "session/told.h"
 
 static json_t *state_of(const struct agent *agent)
 {
@@ -107,7 +108,7 @@ void agent_init(struct agent *agent, const struct config *config)
 
 	*agent = (struct agent){
 		.config = config,
-		.dir = { -1, -1 },
+		.dir = SESSION_DIR_NONE,
 		.halt.host.env = &agent->setup.env,
 		.events.host.env = &agent->setup.env,
 		.loop = { .queues = &agent->queues,
@@ -199,7 +200,7 @@ static int start_stages(struct agent *agent, struct buf *error)
 		return refuse_setting(agent, SET_SANDBOX_ALLOW, error);
 	tools_start_new(&agent->tools, schema ? answer_definition(&agent->answer) : NULL);
 	prompter_warm_up(&agent->prompter);
-	pi_setup_report(agent->path);
+	complain_each_once(agent->path, pi_setup_here()->notices);
 	queues_start(&agent->queues);
 	hooks_open(&agent->hooks, settings);
 	gates_add_to(&agent->gates, &agent->hooks.before_tool, &agent->halt.host);

@@ -6,8 +6,8 @@
 #include "catalog.h"
 #include "content.h"
 #include "message/message.h"
-#include "pi/setup.h"
 #include "resources.h"
+#include "session/told.h"
 
 /* A "list" or "toolCall" request that is not yet answered. */
 struct pending {

@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "config/exposure.h"
 #include "config/files.h"
-#include "pi/setup.h"
+#include "session/told.h"
 
 struct servers {
 	struct server *each;

@@ -10,6 +10,7 @@
 #include "files.h"
 #include "front_matter.h"
 #include "proc/record.h"
+#include "session/told.h"
 #include "template.h"
 
 enum { SKILL_NAME_MAX = 64, SKILL_DESCRIPTION_MAX = 1024, FIRST_LINE_MAX = 60 };

@@ -14,7 +14,7 @@
 #include "base/path.h"
 #include "base/text_file.h"
 #include "base/utf8.h"
-#include "pi/setup.h"
+#include "session/told.h"
 
 /* Opening a FIFO must not wait. */
 enum { OPEN_FLAGS = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC };

@@ -10,6 +10,7 @@
 #include "commands.h"
 #include "files.h"
 #include "proc/record.h"
+#include "session/told.h"
 #include "settings/settings.h"
 #include "system_prompt.h"
 
@@ -227,7 +228,7 @@ int main(int argc, char **argv)
 		pi_setup_use(pi_setup_load(".", true));
 	args.bare = pi_setup_here()->is_bare;
 	if (!args.json) /* a stage leaves that to its agent */
-		pi_setup_report(getenv("PI_SESSION_FILE"));
+		complain_each_once(getenv("PI_SESSION_FILE"), pi_setup_here()->notices);
 	if (args.status) {
 		print_status(pi_setup_here());
 		return EXIT_OK;

@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "files.h"
 #include "search.h"
+#include "session/told.h"
 
 static const struct {
 	const char *name; /* of the setting and of the folder */

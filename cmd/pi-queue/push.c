@@ -12,7 +12,7 @@
 #include "mailbox.h"
 #include "message/attachment.h"
 #include "message/message.h"
-#include "message/message_input.h"
+#include "session/input.h"
 #include "session/path.h"
 #include "session/presence.h"
 
@@ -68,13 +68,28 @@ static void read_text(const struct invocation *args, struct buf *text)
 		    MESSAGE_SIZE_MAX >> 20);
 }
 
+static json_t *parse_messages(struct span text)
+{
+	struct message_input input = { .source = "--json" };
+	struct buf error = { 0 };
+
+	if (!message_input_add_text(&input, text, &error))
+		die(EXIT_USAGE, "%s", error.data);
+	if (!input.count)
+		die(EXIT_USAGE, "--json: %s", message_fault(NULL));
+	json_t *messages = message_input_array(&input);
+	message_input_release(&input);
+	return messages;
+}
+
 static json_t *read_messages(const struct invocation *args)
 {
 	struct buf text = { 0 }, error = { 0 };
 	struct attachments files = { 0 };
 
 	read_text(args, &text);
-	text_file_check_encoding("the message", buf_span(&text));
+	if (!args->json)
+		text_file_check_encoding("the message", buf_span(&text));
 	struct span typed = utf8_skip_bom(buf_span(&text));
 	if (!span_trim(typed).len)
 		die(EXIT_USAGE,
@@ -84,10 +99,8 @@ static json_t *read_messages(const struct invocation *args)
 	for (size_t i = 0; i < args->attached.count; i++)
 		if (attachments_read(&files, args->attached.items[i], &error) < 0)
 			die(EXIT_USAGE, "%s", error.data);
-	json_t *messages = args->json ? message_input_parse(&text, &error)
+	json_t *messages = args->json ? parse_messages(typed)
 				      : json_pack("[o]", attachments_finish(&files, typed));
-	if (!json_array_size(messages))
-		die(EXIT_USAGE, "--json: %s", messages ? message_fault(NULL) : error.data);
 	if ((args->key || args->wait) && json_array_size(messages) > 1)
 		die(EXIT_USAGE, "--id and --wait take one message; push the others first");
 	for (size_t i = 0; args->from && i < json_array_size(messages); i++)

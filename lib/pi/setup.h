@@ -47,9 +47,4 @@ char *pi_setup_project_path(const char *name);
 /* Whether the user, or a trusted project, has a file of this name. */
 bool pi_setup_has_file(const char *name);
 
-/* Prints the notices that the session (optional) has not been told yet. */
-void pi_setup_report(const char *session);
-/* complain(), unless the session in $PI_SESSION_FILE has been told this already. */
-void complain_once(const char *format, ...) PRINTF_LIKE(1);
-
 #endif

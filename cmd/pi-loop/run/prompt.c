@@ -11,27 +11,32 @@
 #include "base/text_file.h"
 #include "message/attachment.h"
 #include "message/message.h"
-#include "message/message_input.h"
+#include "session/input.h"
 
 enum { QUIET_STDIN_MS = 2000 };
 
-/* On the reactor, so that a signal or pi-ctl reaches a run that waits here. Takes fd. */
+/* On the reactor, so that a signal or pi-ctl reaches a run that waits here. */
+static void wait_for_input(struct source *input, int64_t *hint_time)
+{
+	input->watch.paused = false;
+	reactor_wait(input->watch.fd == STDIN_FILENO ? *hint_time : NEVER);
+	if (input->reader.input.len || input->reader.ended) {
+		*hint_time = NEVER;
+	} else if (input->watch.fd == STDIN_FILENO && clock_monotonic_ms() >= *hint_time) {
+		complain("waiting for standard input; use --no-stdin if none will come");
+		*hint_time = NEVER;
+	}
+}
+
+/* Takes fd. */
 static bool read_stream(const struct halt *halt, int fd, struct buf *bytes, size_t limit)
 {
-	int64_t hint_time = fd == STDIN_FILENO ? clock_monotonic_ms() + QUIET_STDIN_MS : NEVER;
+	int64_t hint_time = clock_monotonic_ms() + QUIET_STDIN_MS;
 	struct source input;
 
 	source_open(&input, fd);
-	while (!input.reader.ended && !halt_is_abort(halt) && input.reader.input.len <= limit) {
-		input.watch.paused = false;
-		reactor_wait(hint_time);
-		if (input.reader.input.len || input.reader.ended) {
-			hint_time = NEVER;
-		} else if (clock_monotonic_ms() >= hint_time) {
-			complain("waiting for standard input; use --no-stdin if none will come");
-			hint_time = NEVER;
-		}
-	}
+	while (!input.reader.ended && !halt_is_abort(halt) && input.reader.input.len <= limit)
+		wait_for_input(&input, &hint_time);
 	*bytes = input.reader.input;
 	input.reader.input = (struct buf){ 0 };
 	source_close(&input);
@@ -114,21 +119,40 @@ json_t *prompt_compose(const struct halt *halt, struct prompter *prompter,
 	return messages;
 }
 
+/* Takes fd. */
+static bool take_messages(const struct halt *halt, int fd, struct message_input *messages,
+			  struct buf *error)
+{
+	int64_t hint_time = clock_monotonic_ms() + QUIET_STDIN_MS;
+	struct source input;
+	bool is_good = true;
+
+	source_open(&input, fd);
+	while (is_good && !input.reader.ended && !halt_is_abort(halt)) {
+		wait_for_input(&input, &hint_time);
+		is_good = message_input_take(messages, &input.reader, error);
+	}
+	source_close(&input);
+	return is_good;
+}
+
 json_t *prompt_read_messages(const struct halt *halt, const char *typed, const char *folder,
 			     struct buf *error)
 {
 	char *path = attachments_locate(typed, folder);
-	struct buf bytes = { 0 }, why = { 0 };
+	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
+				   : STDIN_FILENO;
+	struct message_input input = { .source = name_of(path) };
 	json_t *messages = NULL;
 
-	/* Events repeat each message several times, so the stream may be larger than a record. */
-	if (read_input(halt, path, (size_t)8 * RECORD_SIZE_MAX, &bytes, error)) {
-		text_file_check_encoding(name_of(path), buf_span(&bytes));
-		if (!(messages = message_input_parse(&bytes, &why)))
-			buf_printf(error, "%s, %s", name_of(path), why.data);
+	/* Reading zero bytes fails on a directory. */
+	if (fd < 0 || (fd != STDIN_FILENO && read(fd, &(char){ 0 }, 0) < 0 && errno == EISDIR)) {
+		buf_printf(error, "cannot read %s: %s", path, strerror(errno));
+		file_close(&fd);
+	} else if (take_messages(halt, fd, &input, error)) {
+		messages = message_input_array(&input);
 	}
-	buf_release(&bytes);
-	buf_release(&why);
+	message_input_release(&input);
 	free(path);
 	return messages;
 }

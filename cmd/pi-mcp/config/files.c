@@ -7,6 +7,7 @@
 #include "base/dirs.h"
 #include "base/list.h"
 #include "pi/setup.h"
+#include "session/told.h"
 
 /* Steals file. */
 static json_t *entries_of(json_t *file, const char *path, struct buf *error)
@@ -121,7 +122,7 @@ json_t *files_read_pi(json_t *paths)
 	if (access(".pi/mcp.json", F_OK) < 0)
 		return all;
 	if (pi_setup_here()->trust != TRUST_YES)
-		pi_setup_report(getenv("PI_SESSION_FILE"));
+		complain_each_once(getenv("PI_SESSION_FILE"), pi_setup_here()->notices);
 	add_pi_file(all, paths, pi_setup_project_path("mcp.json"));
 	return all;
 }
