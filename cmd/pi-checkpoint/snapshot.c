@@ -2,13 +2,12 @@
 
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/path.h"
-#include "watch.h"
+#include "session/dir.h"
 
 #define REMOVED "0 0000000000000000000000000000000000000000\t"
 /* No file has this id, so the entry counts as changed or deleted, and never reaches a tree. */
@@ -21,9 +20,7 @@ struct survey {
 	bool is_first;
 	json_t *left_alone; /* a set of files and folders */
 	struct stat outputs[2];
-	json_t *watched; /* NULL if every file needs a look */
-	time_t recent;   /* a file that changed since could change again within the same second */
-	struct buf removed, changed, notes, to_watch;
+	struct buf removed, changed, notes;
 };
 
 const char *snapshot_id(const json_t *snapshot, const char *part)
@@ -76,9 +73,12 @@ static bool is_of_a_session(const char *path)
 	if (!end)
 		return false;
 	end += strlen(".jsonl");
-	char *lock = xformat("%.*s.d/lock", (int)(end - path), path);
-	bool is = (!*end || span_starts_with(span_of(end), ".d/")) && access(lock, F_OK) == 0;
+	char *session = span_copy((struct span){ path, (size_t)(end - path) });
+	char *lock = session_dir_path(session, DIR_LOCK), *folder = session_dir_path(session, NULL);
+	bool is = (!*end || path_is_within(path, folder)) && access(lock, F_OK) == 0;
+	free(folder);
 	free(lock);
+	free(session);
 	return is;
 }
 
@@ -116,12 +116,7 @@ static void survey_file(struct survey *survey, char state, const char *path)
 	struct stat status;
 	bool wanted = state != 'D' && !is_left_alone(survey, path) && !is_of_a_session(path);
 
-	if (wanted && state == ' ' && survey->watched && !json_object_get(survey->watched, path))
-		return;
 	wanted = wanted && is_storable(path, &status);
-	if (wanted &&
-	    (state != ' ' || is_unusual(status.st_mode) || status.st_ctime >= survey->recent))
-		items_add(&survey->to_watch, "", path);
 	if (wanted && (is_our_output(survey, &status) ||
 		       (state != ' ' && S_ISREG(status.st_mode) && access(path, R_OK) < 0))) {
 		if (!survey->is_first)
@@ -218,11 +213,8 @@ static char *write_tree(struct buf *removed, struct buf *changed)
 
 json_t *snapshot_take(const struct store *store, const json_t *before, const char *session_path)
 {
-	struct survey survey = { .is_first = !before,
-				 .left_alone = json_object(),
-				 .recent = time(NULL) - 2 };
+	struct survey survey = { .is_first = !before, .left_alone = json_object() };
 	struct buf status = { 0 };
-	char *tree = NULL;
 	const char *path;
 	json_t *unused;
 
@@ -233,10 +225,9 @@ json_t *snapshot_take(const struct store *store, const json_t *before, const cha
 	else
 		follow_ignore_rules(&survey, store);
 	leave_own_alone(&survey, store, xstrdup(session_path));
-	leave_own_alone(&survey, store, xformat("%s.d", session_path));
+	leave_own_alone(&survey, store, session_dir_path(session_path, NULL));
 	leave_own_alone(&survey, store, dirs_state(""));
 	read_status(store, &survey, &status);
-	survey.watched = watch_load(store, &tree);
 	FOR_EACH_ITEM (item, &status) {
 		if (*item != '!')
 			survey_file(&survey, item[1], item + STATUS_LEN);
@@ -246,15 +237,10 @@ json_t *snapshot_take(const struct store *store, const json_t *before, const cha
 	json_object_foreach (survey.left_alone, path, unused)
 		items_add(&survey.notes, LEFT_ALONE, path);
 
-	if (!tree || survey.removed.len || survey.changed.len) {
-		free(tree);
-		tree = write_tree(&survey.removed, &survey.changed);
-	}
+	char *tree = write_tree(&survey.removed, &survey.changed);
 	char *notes = git_id(WORDS("hash-object", "-w", "--stdin"), buf_span(&survey.notes));
 	json_t *snapshot = json_pack("{s:s, s:s}", "tree", tree, "notes", notes);
 	store_keep(tree, notes);
-	watch_save(store, &survey.to_watch, tree);
-	json_decref(survey.watched);
 	free(tree);
 	free(notes);
 	buf_release(&status);
