@@ -216,25 +216,31 @@ int agent_start_stages(struct agent *agent, struct resolved *fresh, struct buf *
 		agent_end_stages(agent);
 		agent_renew(agent);
 	}
-	struct resolved old = agent->setup;
+	/* The stages borrow strings from the old settings, so those stay. */
+	if (keeps) {
+		settings_release(&fresh->settings);
+		settings_merge(&fresh->settings, &agent->setup.settings);
+	}
+	resolved_release(&agent->setup);
 	agent->setup = *fresh;
-	*fresh = old;
+	*fresh = (struct resolved){ 0 };
 	agent->prompt_changed = true;
 	agent_identify(agent);
-	if (!resolved_enter(&agent->setup, error))
-		return refuse_setting(agent, SET_DIRECTORY, error);
+	pi_setup_use(agent->setup.pi);
+	agent->setup.pi = NULL;
+	if (*agent->setup.directory && chdir(agent->setup.directory) < 0) {
+		buf_printf(error, "cannot enter %s: %s", agent->setup.directory, strerror(errno));
+		return EXIT_USAGE;
+	}
 	if (!keeps)
 		return start_stages(agent, error);
-	/* The stages borrow strings from the old settings, so those stay. */
-	fresh->settings = agent->setup.settings;
-	agent->setup.settings = old.settings;
 	if (!gates_renew(&agent->gates, &agent->hooks.before_tool, error))
 		return refuse_setting(agent, SET_GATE, error);
 	sandbox_renew(&agent->sandbox, &agent->tools.stages);
 	return EXIT_OK;
 }
 
-static int configure_model(struct agent *agent, struct buf *error)
+static bool configure_model(struct agent *agent, struct buf *error)
 {
 	/* Built anew only after a change, as another prompt costs the provider's cache. */
 	if (agent->prompt_changed) {
@@ -242,25 +248,25 @@ static int configure_model(struct agent *agent, struct buf *error)
 		buf_clear(&agent->system_prompt);
 		if (!prompter_build_new(&agent->prompter, tools_names(&agent->tools),
 					&agent->system_prompt, error))
-			return -1;
+			return false;
 	}
 	if (!model_configure_new(&agent->model, buf_span(&agent->system_prompt),
 				 tools_definitions(&agent->tools), error))
-		return -1;
+		return false;
 	if (!agent->model.is_unpriced || !settings_count(&agent->setup.settings, SET_MAX_COST))
-		return 0;
+		return true;
 	buf_printf(error,
 		   "--max-cost cannot be kept, as no price is known for %s; give its \"cost\" in "
 		   "models.json, or use --max-turns",
 		   json_get_string(agent->model.preamble, "model", ""));
-	return -1;
+	return false;
 }
 
 int agent_configure(struct agent *agent, struct buf *error)
 {
 	if (!tools_choose(&agent->tools, error))
 		return refuse_setting(agent, SET_TOOLS, error);
-	if (configure_model(agent, error) < 0)
+	if (!configure_model(agent, error))
 		return refuse_setting(agent, agent->model.setting_at_fault, error);
 	return EXIT_OK;
 }
@@ -290,7 +296,7 @@ static void take_changes(struct loop *loop)
 			complain("%s", error.data);
 			buf_release(&error);
 		}
-		if (configure_model(agent, &error) < 0)
+		if (!configure_model(agent, &error))
 			halt_fail(&agent->halt, &error);
 	}
 }
@@ -332,8 +338,7 @@ void agent_forget_run(struct agent *agent)
 	open_calls_release(&agent->open_calls);
 	answer_forget(&agent->answer);
 	json_decref(agent->last_run);
-	json_decref(agent->setup_hash);
-	agent->last_run = agent->setup_hash = NULL;
+	agent->last_run = NULL;
 	agent->has_session = agent->settings_changed = agent->compaction.overflowed = false;
 	agent->loop.turn = 0;
 }

@@ -35,7 +35,7 @@ struct agent {
 	/* For one run. */
 	bool has_session; /* we hold its lock */
 	bool only_compacts;
-	json_t *last_run, *setup_hash;
+	json_t *last_run;
 	struct open_calls open_calls;
 	bool settings_changed, prompt_changed;
 
@@ -73,7 +73,7 @@ struct resolve_input agent_resolve_input(const struct agent *agent);
 void agent_identify(struct agent *agent);
 
 /* These return 0, or the exit status after appending the reason to *error. */
-/* Takes over `fresh`, and leaves in it what is to be released. Stages that run already are kept if
+/* Empties `fresh` into the agent, and enters its directory. Stages that run already are kept if
  * they are still what it asks for. */
 int agent_start_stages(struct agent *agent, struct resolved *fresh, struct buf *error);
 /* Gives the model its settings, tools and system prompt. */

@@ -3,20 +3,12 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
 #include "proc/process.h"
 #include "settings/profile.h"
 
 #define DEFAULT_PROFILE "default"
-
-static bool refuse_directory(const char *directory, struct buf *error)
-{
-	buf_printf(error, "cannot work in %s: %s; choose a directory with -C", directory,
-		   strerror(errno));
-	return false;
-}
 
 char *resolve_session_path(const struct session_options *options, const struct settings *flags,
 			   struct buf *error)
@@ -61,7 +53,6 @@ static bool read_profile(struct resolved *resolved, const struct settings *flags
 	if (!chosen && !takes_default_profile(flags))
 		return true;
 	resolved->profile = xstrdup(chosen ? chosen : DEFAULT_PROFILE);
-	resolved->is_default_profile = !chosen;
 	if (profile_read(resolved->profile, &resolved->settings, error))
 		return true;
 	if (chosen && !settings_count(flags, SET_PROFILE))
@@ -78,7 +69,8 @@ static bool set_directory(struct resolved *resolved, const char *directory, stru
 	if (stat(inside, &status) == 0 && (resolved->directory = realpath(directory, NULL))) {
 		resolved->directory_inode = status.st_ino;
 	} else {
-		refuse_directory(directory, error);
+		buf_printf(error, "cannot work in %s: %s; choose a directory with -C", directory,
+			   strerror(errno));
 		settings_blame(&resolved->settings, SET_DIRECTORY, error);
 	}
 	free(inside);
@@ -246,14 +238,6 @@ json_t *resolved_describe(const struct resolved *resolved)
 	return json_pack("{s:o?, s:o, s:o}", "profile",
 			 profile ? json_text(span_of(profile)) : NULL, "directory",
 			 json_text(span_of(resolved->directory)), "guards", guards);
-}
-
-bool resolved_enter(struct resolved *resolved, struct buf *error)
-{
-	pi_setup_use(resolved->pi);
-	resolved->pi = NULL;
-	return !*resolved->directory || chdir(resolved->directory) == 0 ||
-	       refuse_directory(resolved->directory, error);
 }
 
 void resolved_release(struct resolved *resolved)

@@ -27,8 +27,7 @@ struct resolve_input {
 
 struct resolved {
 	struct settings settings;
-	char *profile;           /* a name or an absolute path; NULL if there is none */
-	bool is_default_profile; /* nobody named it, and the session does not remember it */
+	char *profile; /* a name or an absolute path; NULL if there is none */
 	char *directory;
 	ino_t directory_inode; /* differs once another directory has taken that name */
 	struct list env;       /* for the stages; see env_set() */
@@ -55,8 +54,5 @@ struct model_choice resolve_model(const struct settings *settings, const struct 
 
 /* A new {profile, directory, guards}, where guards lists the names of those in force. */
 json_t *resolved_describe(const struct resolved *resolved);
-/* For a program that serves one agent: enters its directory, and hands resolved->pi over to
- * pi_setup_use(). */
-bool resolved_enter(struct resolved *resolved, struct buf *error);
 
 #endif

@@ -191,10 +191,9 @@ static void note_queue_id(struct session *session, struct entry *entry, struct s
 void session_index_line(struct session *session, struct span line, off_t offset, size_t len,
 			bool repaired)
 {
-	enum { TYPE, ID, PARENT, MESSAGE, QUEUE_ID, USAGE, FIELD_COUNT };
-	static const char *const names[] = {
-		"type", "id", "parentId", "message", "queueId", "usage"
-	};
+	enum { TYPE, ID, PARENT, MESSAGE, QUEUE_ID, USAGE, RAN_WITH, FIELD_COUNT };
+	static const char *const names[] = { "type",    "id",    "parentId", "message",
+					     "queueId", "usage", "ranWith" };
 	struct span field[FIELD_COUNT];
 
 	scan_members(line, FIELD_COUNT, names, field);
@@ -228,6 +227,10 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 	}
 	if (field[USAGE].data)
 		count_usage(session, entry, field[USAGE]);
+	if (field[RAN_WITH].data) {
+		buf_clear(&session->ran_with);
+		buf_add(&session->ran_with, field[RAN_WITH]);
+	}
 	if (field[QUEUE_ID].data)
 		note_queue_id(session, entry, field[QUEUE_ID]);
 	session->cost += entry->cost;

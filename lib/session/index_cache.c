@@ -68,6 +68,8 @@ void index_cache_restore(struct session *session, const json_t *cache)
 	buf_add(&session->model, json_span(json_object_get(cache, "model")));
 	buf_clear(&session->name);
 	buf_add(&session->name, json_span(json_object_get(cache, "name")));
+	if (!session->ran_with.len)
+		buf_add(&session->ran_with, json_span(json_object_get(cache, "ranWith")));
 }
 
 static json_t *describe(const struct session *session, size_t ids_size)
@@ -76,14 +78,15 @@ static json_t *describe(const struct session *session, size_t ids_size)
 
 	for (size_t i = 0; i < TOTAL_COUNT; i++)
 		json_array_append_new(totals, json_real(session->totals[i]));
-	return json_pack("{s:o, s:I, s:o, s:f, s:I, s:b, s:s*, s:o, s:o, s:I}", "key",
+	return json_pack("{s:o, s:I, s:o, s:f, s:I, s:b, s:s*, s:o, s:o, s:o, s:I}", "key",
 			 key_of(session), "offset",
 			 (json_int_t)session->entries[session->oldest].line_offset, "totals",
 			 totals, "cost", session->cost, "damagedLines",
 			 (json_int_t)session->damaged_lines, "isAwaited", session->is_awaited,
 			 "thinkingLevel", session_thinking_level_at(session, session->oldest),
 			 "model", json_text(buf_span(&session->model)), "name",
-			 json_text(buf_span(&session->name)), "idsSize", (json_int_t)ids_size);
+			 json_text(buf_span(&session->name)), "ranWith",
+			 json_text(buf_span(&session->ran_with)), "idsSize", (json_int_t)ids_size);
 }
 
 static void add_ids_to_skip(struct session *session)

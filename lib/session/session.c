@@ -304,6 +304,7 @@ void session_close(struct session *session)
 	json_decref(session->queue_ids);
 	buf_release(&session->model);
 	buf_release(&session->name);
+	buf_release(&session->ran_with);
 	file_close(&session->fd);
 	*session = (struct session){ 0 };
 }

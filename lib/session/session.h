@@ -71,6 +71,7 @@ struct session {
 	double totals[TOTAL_COUNT]; /* doubles print as whole numbers, and cannot overflow */
 	json_t *annotations;        /* fields for the next entry */
 	struct buf model, name;     /* the latest that the file mentions */
+	struct buf ran_with;        /* the latest "ranWith", as JSON */
 
 	struct entry *entries;
 	size_t entry_count;

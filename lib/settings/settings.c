@@ -72,15 +72,12 @@ static void add_values(struct settings *settings, const struct settings *source,
 void settings_put(struct settings *settings, enum setting_id id, const char *value,
 		  const char *origin)
 {
-	if (!value) {
+	if (!value)
 		forget(settings, id);
-		return;
-	}
-	char *flag = xformat("--%s", setting_table[id].name);
-	add_new(settings, id,
-		json_pack("{s:o, s:o, s:s}", "value", json_string_nocheck(value), "origin",
-			  json_text(span_of(origin)), "flag", flag));
-	free(flag);
+	else
+		add_new(settings, id,
+			json_pack("{s:o, s:o}", "value", json_string_nocheck(value), "origin",
+				  json_text(span_of(origin))));
 }
 
 /* A file that can be read again is passed on by name, as its text may not fit in an argument. Its
@@ -348,21 +345,20 @@ const char *settings_typed_at(const struct settings *settings, enum setting_id i
 			       settings_text_at(settings, id, index));
 }
 
+static const char *passed_on_at(const struct settings *settings, enum setting_id id, size_t index)
+{
+	return setting_has(id, SETTING_TEXT_OR_FILE) ? settings_typed_at(settings, id, index)
+						     : settings_text_at(settings, id, index);
+}
+
 void settings_add_flags(const struct settings *settings, unsigned traits, struct list *words)
 {
 	FOR_EACH_SETTING (id) {
-		const struct setting *setting = &setting_table[id];
-		size_t index;
-		json_t *value;
-
-		if (!(setting->traits & traits))
-			continue;
-		json_array_foreach (settings->given[id], index, value) {
-			list_add(words, json_get_string(value, "flag", ""));
-			if (setting->kind != OPTION_FLAG)
-				list_add(words, setting->traits & SETTING_TEXT_OR_FILE
-							? settings_typed_at(settings, id, index)
-							: json_get_string(value, "value", ""));
+		for (size_t i = 0; setting_has(id, traits) && i < settings_count(settings, id);
+		     i++) {
+			list_add(words, setting_table[id].flag);
+			if (setting_table[id].kind != OPTION_FLAG)
+				list_add(words, passed_on_at(settings, id, i));
 		}
 	}
 }

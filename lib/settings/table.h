@@ -1,5 +1,6 @@
-/* Every setting of an agent, a row each. The rows are the flags of pi-loop and its front ends, the
- * keys of `pi-ctl set`, the fields of `pi-ctl state`, and what --help and the completions show. */
+/* The table of settings, which rows.h fills. Its rows are the flags of pi-loop and its front ends,
+ * the keys of `pi-ctl set`, the fields of `pi-ctl state`, and what --help and the completions show.
+ */
 #ifndef PI_SETTINGS_TABLE_H
 #define PI_SETTINGS_TABLE_H
 
@@ -9,71 +10,10 @@
 #define QUEUE_MODES "one-at-a-time|all"
 #define SWITCH_POSITIONS "on|off"
 
-/* To add a setting, name it here and give it a row in table.c. --help keeps this order. */
 enum setting_id {
-	SET_MODEL,
-	SET_THINKING,
-
-	SET_API,
-	SET_BASE_URL,
-	SET_TRANSPORT,
-	SET_MAX_TOKENS,
-	SET_TEMPERATURE,
-	SET_HEADER,
-	SET_CONNECT_TIMEOUT,
-	SET_IDLE_TIMEOUT,
-	SET_API_KEY_CMD,
-	SET_ON_PAYLOAD,
-	SET_ON_RESPONSE,
-
-	SET_PROFILE,
-	SET_NO_PROFILE,
-	SET_DIRECTORY,
-	SET_MAX_TURNS,
-	SET_MAX_TIME,
-	SET_MAX_COST,
-	SET_SCHEMA,
-	SET_TOOLS,
-	SET_NO_TOOLS,
-	SET_TOOL_DIR,
-	SET_TOOL_EXECUTION,
-	SET_SYSTEM_PROMPT,
-	SET_APPEND_SYSTEM_PROMPT,
-	SET_NO_CONTEXT_FILES,
-	SET_NO_SKILLS,
-	SET_NO_PROMPT_TEMPLATES,
-	SET_BARE,
-	SET_MCP,
-	SET_NO_MCP,
-	SET_STEERING_MODE,
-	SET_FOLLOW_UP_MODE,
-	SET_AUTO_COMPACT,
-	SET_NO_COMPACT,
-	SET_CONTEXT_WINDOW,
-	SET_AUTO_RETRY,
-	SET_MAX_RETRIES,
-	SET_RETRY_DELAY,
-	SET_NAME,
-
-	SET_GATE,
-	SET_SANDBOX,
-	SET_SANDBOX_ALLOW,
-	SET_CHECKPOINT,
-	SET_PROFILE_FILE,
-
-	SET_LLM_CMD,
-	SET_TOOL_CMD,
-	SET_QUEUE_CMD,
-	SET_COMPACT_CMD,
-	SET_PROMPT_CMD,
-	SET_BEFORE_TOOL,
-	SET_AFTER_TOOL,
-	SET_STOP_AFTER_TURN,
-	SET_TRANSFORM_CONTEXT,
-	SET_CONVERT_TO_LLM,
-	SET_LISTEN,
-	SET_LISTEN_SYNC,
-
+#define SETTING(id, ...) id
+#include "settings/rows.h"
+#undef SETTING
 	SETTING_COUNT
 };
 
@@ -99,7 +39,7 @@ enum setting_trait {
 };
 
 struct setting {
-	const char *name;
+	const char *flag, *name; /* "--model" and "model" */
 	char letter;
 	enum option_kind kind;
 	const char *value, *help; /* as in struct option */

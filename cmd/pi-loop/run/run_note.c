@@ -1,9 +1,5 @@
 #include "run/run_note.h"
 
-#define SETUP_FIELD "ranWith"
-
-static const char *const recorded_keys[] = { "systemPrompt", "tools", "profile", "directory" };
-
 /* A compaction has flags of its own and calls no tool, so the last run's setup stands. */
 static json_t *describe(const struct agent *agent)
 {
@@ -18,30 +14,26 @@ static json_t *describe(const struct agent *agent)
 	return run;
 }
 
-static json_t *recorded_part(const json_t *run)
+/* Has the session's next entry say what the run has, unless the file says so already. */
+static void record_in_session(struct session *session, const json_t *run)
 {
-	json_t *part = json_object();
+	json_t *before = json_parse(buf_span(&session->ran_with), NULL), *now = json_object();
 
-	for (size_t i = 0; i < COUNT_OF(recorded_keys); i++)
-		json_object_set(part, recorded_keys[i], json_object_get(run, recorded_keys[i]));
-	return part;
+	for (const char *const *key = WORDS("systemPrompt", "tools", "profile", "directory"); *key;
+	     key++)
+		json_object_set(now, *key, json_object_get(run, *key));
+	json_object_del(session->annotations, "ranWith");
+	if (!json_equal(before, now))
+		session_annotate_new(session, "ranWith", json_incref(now));
+	json_decref(before);
+	json_decref(now);
 }
 
-static json_t *hash_new(json_t *value)
-{
-	struct buf text = { 0 };
-
-	json_add_new(&text, value);
-	json_t *hash = json_textf("%llx", (unsigned long long)span_hash(buf_span(&text)));
-	buf_release(&text);
-	return hash;
-}
-
-/* Steals both. Also makes this the session for -c: at the run's end too, since a sub-agent may have
+/* Steals run. Also makes this the session for -c: at the run's end too, since a sub-agent may have
  * taken that place. */
-static void store_new(const struct agent *agent, json_t *run, json_t *marks)
+static void store_new(const struct agent *agent, json_t *run, const char *finished_at)
 {
-	json_object_set_new(run, "marks", marks);
+	json_object_set_new(run, "marks", json_pack("{s:s*}", "finishedAt", finished_at));
 	if (agent->config->session.no_session) {
 		json_decref(run);
 		return;
@@ -54,9 +46,10 @@ static void store_new(const struct agent *agent, json_t *run, json_t *marks)
 	session_dir_note_run_new(&agent->dir, run);
 }
 
-static json_t *last_mark(const struct agent *agent, const char *name)
+/* The id of the entry at which the last run finished its task, or NULL. */
+static const char *last_finished_at(const struct agent *agent)
 {
-	return json_object_get(json_object_get(agent->last_run, "marks"), name);
+	return json_get_string(json_object_get(agent->last_run, "marks"), "finishedAt", NULL);
 }
 
 static void warn_of_losses(const json_t *last_run, const json_t *now, const json_t *header)
@@ -89,35 +82,27 @@ void run_note_begin(struct agent *agent)
 	json_t *run = describe(agent);
 
 	warn_of_losses(agent->last_run, run, session->header);
-	agent->setup_hash = hash_new(recorded_part(run));
-	if (!agent->only_compacts &&
-	    (!session->entry_count || !json_equal(agent->setup_hash, last_mark(agent, "recorded"))))
-		session_annotate_new(session, SETUP_FIELD, recorded_part(run));
-	store_new(agent, run, json_object());
+	if (!agent->only_compacts)
+		record_in_session(session, run);
+	store_new(agent, run, NULL);
 }
 
 void run_note_end(const struct agent *agent, int status, bool began, bool is_finished)
 {
 	const struct entry *last = transcript_last(&agent->transcript);
-	bool is_recorded = began && !agent->only_compacts &&
-			   !json_object_get(agent->transcript.session.annotations, SETUP_FIELD);
 	json_t *run = began ? describe(agent) : json_copy(agent->last_run);
 	/* A run without a turn, such as a compaction, leaves a finished task finished. */
-	const char *finished_at =
-		agent->loop.turn ? NULL : json_string_value(last_mark(agent, "finishedAt"));
+	const char *finished_at = agent->loop.turn ? NULL : last_finished_at(agent);
 
 	if (is_finished && !status && last)
 		finished_at = last->id;
 	json_object_set_new(run, "status", json_integer(status));
-	store_new(agent, run,
-		  json_pack("{s:O*, s:s*}", "recorded",
-			    is_recorded ? agent->setup_hash : last_mark(agent, "recorded"),
-			    "finishedAt", finished_at));
+	store_new(agent, run, finished_at);
 }
 
 bool run_note_says_finished(const struct agent *agent)
 {
 	const struct entry *last = transcript_last(&agent->transcript);
 
-	return last && span_is(json_span(last_mark(agent, "finishedAt")), last->id);
+	return last && last_finished_at(agent) && !strcmp(last_finished_at(agent), last->id);
 }
