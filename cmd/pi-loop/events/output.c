@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "events/observer.h"
+#include "events/listeners.h"
 #include "message/message.h"
 
 static struct sink *reader_of(struct output *output)

@@ -158,23 +158,21 @@ void control_admit_watchers(struct control *control)
 	}
 }
 
-static size_t total_backlog(const struct control *control)
-{
-	size_t total = 0;
-
-	for (const struct control_client *client = control->clients; client; client = client->next)
-		total += sink_backlog(&client->out);
-	return total;
-}
-
 static void drain(const struct control *control)
 {
-	int64_t deadline = clock_monotonic_ms() + STALL_MS;
+	size_t before = SIZE_MAX;
 
-	for (size_t left; (left = total_backlog(control)) && clock_monotonic_ms() < deadline;) {
-		reactor_wait(deadline);
-		if (total_backlog(control) < left)
+	for (int64_t deadline = NEVER; clock_monotonic_ms() < deadline; reactor_wait(deadline)) {
+		size_t left = 0;
+
+		for (const struct control_client *client = control->clients; client;
+		     client = client->next)
+			left += sink_backlog(&client->out);
+		if (!left)
+			return;
+		if (left < before)
 			deadline = clock_monotonic_ms() + STALL_MS;
+		before = left;
 	}
 }
 

@@ -1,18 +1,15 @@
 #include "run/lifecycle.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "agent/remembered.h"
-#include "base/alloc.h"
 #include "base/path.h"
+#include "base/platform.h"
 #include "run/run_note.h"
 #include "session/changes.h"
 #include "session/lifetime.h"
 #include "session/presence.h"
-#include "session/spool.h"
 
 int lifecycle_open(struct agent *agent, struct buf *error)
 {
@@ -55,7 +52,11 @@ static int load_session(struct agent *agent, struct buf *error)
 	struct transcript *transcript = &agent->transcript;
 	struct session *session = &transcript->session;
 
-	if (!transcript_relock(transcript)) {
+	transcript->new_count = 0;
+	/* The index of the last run is kept, unless another program has written since. */
+	if (!session_retake(session)) {
+		transcript_close(transcript);
+		platform_return_memory();
 		agent->model.keeper = 0;
 		int status = session_load_to_write(session, agent->path, SESSION_RECENT, error);
 		if (status)
@@ -88,33 +89,31 @@ int lifecycle_take(struct agent *agent, struct buf *error)
 	return status ? status : agent_configure(agent, error);
 }
 
-int lifecycle_remember_profile(struct agent *agent, struct buf *error)
+bool lifecycle_remember_profile(struct agent *agent, struct buf *error)
 {
 	const struct resolve_input input = agent_resolve_input(agent);
 
-	if (!presence_lock(&agent->dir, error))
-		return EXIT_ERROR;
-	int status = remember_flags(&input, error) ? EXIT_OK : EXIT_ERROR;
+	bool stored = presence_lock(&agent->dir, error) && remember_flags(&input, error);
 	presence_unlock(&agent->dir);
-	return status;
+	return stored;
 }
 
-int lifecycle_begin(struct agent *agent, bool may_call_tools, struct buf *error)
+bool lifecycle_begin(struct agent *agent, bool may_call_tools, struct buf *error)
 {
 	struct session *session = &agent->transcript.session;
 
-	if (lifecycle_remember_profile(agent, error) || !session_create(session, ".", error) ||
+	if (!lifecycle_remember_profile(agent, error) || !session_create(session, ".", error) ||
 	    !events_open(&agent->events, &agent->halt, agent->config->style, &agent->setup.settings,
 			 error))
-		return EXIT_ERROR;
+		return false;
 	if (may_call_tools && settings_count(&agent->setup.settings, SET_CHECKPOINT) &&
 	    !agent->config->session.no_session &&
 	    checkpoint_begin(&agent->checkpoint, &agent->halt, error) < 0)
-		return EXIT_ERROR;
+		return false;
 	run_note_begin(agent);
 	control_admit_watchers(&agent->control);
 	events_emit_new(&agent->events, json_incref(session->header));
-	return EXIT_OK;
+	return true;
 }
 
 static void release_session(struct agent *agent, struct outcome *outcome, bool is_last)
@@ -134,12 +133,11 @@ static void release_session(struct agent *agent, struct outcome *outcome, bool i
 	if (outcome->began || (agent->has_session && failed))
 		run_note_end(agent, outcome->status, outcome->began, outcome->is_finished);
 	control_stop_listening(&agent->control);
-	transcript_unlock(transcript);
-	if (!is_last) {
-		presence_end_run(&agent->dir);
-	} else {
+	session_release(&transcript->session);
+	if (is_last)
 		lifecycle_close(agent);
-	}
+	else
+		presence_end_run(&agent->dir);
 	buf_release(&error);
 }
 
@@ -238,28 +236,20 @@ void lifecycle_end(struct agent *agent, struct outcome *outcome, bool is_last)
 	agent_forget_run(agent);
 }
 
-static void remove_if_unused(const struct agent *agent)
-{
-	struct buf why = { 0 };
-
-	session_remove_if_unused(&agent->dir, &agent->transcript.session, REMOVE_IF_DISPOSABLE,
-				 &why);
-	if (why.len && agent->config->session.no_session)
-		complain("%s, so the session stays; go on with 'pi-loop -s %s'", why.data,
-			 path_as_typed(agent->path));
-	buf_release(&why);
-}
-
 void lifecycle_close(struct agent *agent)
 {
 	const struct session_options *options = &agent->config->session;
+	struct buf why = { 0 };
 
-	if (!agent->path || agent->is_closed)
+	if (agent->dir.fd < 0)
 		return;
-	agent->is_closed = true;
 	registry_leave(&agent->registration);
-	bool named_it = !options->session;
-	if (options->no_session || (named_it && access(agent->path, F_OK) < 0))
-		remove_if_unused(agent);
+	if (options->no_session || (!options->session && access(agent->path, F_OK) < 0))
+		session_remove_if_unused(&agent->dir, &agent->transcript.session,
+					 REMOVE_IF_DISPOSABLE, &why);
+	if (why.len && options->no_session)
+		complain("%s, so the session stays; go on with 'pi-loop -s %s'", why.data,
+			 path_as_typed(agent->path));
+	buf_release(&why);
 	session_dir_close(&agent->dir);
 }

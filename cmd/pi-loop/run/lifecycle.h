@@ -1,4 +1,4 @@
-/* How a process takes a session for a run, and how it gives it back. Those that may fail return 0,
+/* How a process takes a session for a run, and how it gives it back. Those that return int give 0,
  * or the exit status after appending the reason to *error. */
 #ifndef PI_LOOP_LIFECYCLE_H
 #define PI_LOOP_LIFECYCLE_H
@@ -24,9 +24,9 @@ void outcome_release(struct outcome *outcome);
 int lifecycle_open(struct agent *agent, struct buf *error);
 /* Locks and reads the session, and has the stages ready. Call lifecycle_end() even if it fails. */
 int lifecycle_take(struct agent *agent, struct buf *error);
-int lifecycle_remember_profile(struct agent *agent, struct buf *error);
+bool lifecycle_remember_profile(struct agent *agent, struct buf *error);
 /* Stores the session's header and prints it. A run refused before this has printed nothing. */
-int lifecycle_begin(struct agent *agent, bool may_call_tools, struct buf *error);
+bool lifecycle_begin(struct agent *agent, bool may_call_tools, struct buf *error);
 /* Completes the outcome's message. `advice` says how to go on after --max-turns or --max-time; NULL
  * stands for running pi-loop again. */
 void lifecycle_explain(const struct agent *agent, struct outcome *outcome, const char *advice);

@@ -3,90 +3,72 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/text_file.h"
 #include "message/attachment.h"
 #include "message/message.h"
 #include "session/input.h"
 
 enum { QUIET_STDIN_MS = 2000 };
 
-/* On the reactor, so that a signal or pi-ctl reaches a run that waits here. */
-static void wait_for_input(struct source *input, int64_t *hint_time)
-{
-	input->watch.paused = false;
-	reactor_wait(input->watch.fd == STDIN_FILENO ? *hint_time : NEVER);
-	if (input->reader.input.len || input->reader.ended) {
-		*hint_time = NEVER;
-	} else if (input->watch.fd == STDIN_FILENO && clock_monotonic_ms() >= *hint_time) {
-		complain("waiting for standard input; use --no-stdin if none will come");
-		*hint_time = NEVER;
-	}
-}
-
-/* Takes fd. */
-static bool read_stream(const struct halt *halt, int fd, struct buf *bytes, size_t limit)
-{
-	int64_t hint_time = clock_monotonic_ms() + QUIET_STDIN_MS;
-	struct source input;
-
-	source_open(&input, fd);
-	while (!input.reader.ended && !halt_is_abort(halt) && input.reader.input.len <= limit)
-		wait_for_input(&input, &hint_time);
-	*bytes = input.reader.input;
-	input.reader.input = (struct buf){ 0 };
-	source_close(&input);
-	errno = EFBIG;
-	return bytes->len <= limit;
-}
-
-static bool read_path(const struct halt *halt, const char *path, struct buf *bytes, size_t limit)
-{
-	struct stat status;
-
-	if (!strcmp(path, "-"))
-		return read_stream(halt, STDIN_FILENO, bytes, limit);
-	if (stat(path, &status) < 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))
-		return file_read(path, bytes, limit) == 0;
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	return fd >= 0 && read_stream(halt, fd, bytes, limit);
-}
-
 static const char *name_of(const char *path)
 {
 	return strcmp(path, "-") ? path : "standard input";
 }
 
-static bool read_input(const struct halt *halt, const char *path, size_t limit, struct buf *bytes,
-		       struct buf *error)
+/* A file is read on the reactor, so that a signal or pi-ctl reaches a run that waits for a pipe. */
+static bool open_input(struct source *input, const char *path, struct buf *error)
 {
-	if (read_path(halt, path, bytes, limit))
-		return true;
-	if (errno == EFBIG)
-		buf_printf(
-			error,
-			"%s is over %zu MiB; name the file in the prompt and let the agent read it",
-			name_of(path), limit >> 20);
-	else
+	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
+				   : STDIN_FILENO;
+
+	/* Reading zero bytes fails on a directory. */
+	if (fd < 0 || (fd != STDIN_FILENO && read(fd, &(char){ 0 }, 0) < 0 && errno == EISDIR)) {
 		buf_printf(error, "cannot read %s: %s", path, strerror(errno));
-	return false;
+		file_close(&fd);
+		return false;
+	}
+	source_open(input, fd);
+	input->watch.alarm = fd == STDIN_FILENO ? clock_monotonic_ms() + QUIET_STDIN_MS : 0;
+	return true;
+}
+
+/* False if no more will come. */
+static bool read_more(struct source *input, const struct halt *halt)
+{
+	bool was_silent = input->watch.alarm;
+
+	if (input->reader.ended || halt_is_abort(halt))
+		return false;
+	input->watch.paused = false;
+	reactor_wait(NEVER);
+	if (input->reader.input.len || input->reader.ended)
+		input->watch.alarm = 0;
+	else if (was_silent && !input->watch.alarm)
+		complain("waiting for standard input; use --no-stdin if none will come");
+	return true;
 }
 
 static bool attach(const struct halt *halt, const char *path, struct attachments *files,
 		   struct buf *error)
 {
-	struct buf bytes = { 0 };
-	bool ok = read_input(halt, path, RECORD_SIZE_MAX, &bytes, error);
+	struct source input;
+	const struct buf *bytes = &input.reader.input;
 
-	if (ok)
-		ok = attachments_add(files, strcmp(path, "-") ? path : NULL, buf_span(&bytes),
-				     error) == 0;
-	buf_release(&bytes);
-	return ok;
+	if (!open_input(&input, path, error))
+		return false;
+	while (bytes->len <= RECORD_SIZE_MAX && read_more(&input, halt))
+		continue;
+	bool fits = bytes->len <= RECORD_SIZE_MAX;
+	if (!fits)
+		buf_printf(
+			error,
+			"%s is over %d MiB; name the file in the prompt and let the agent read it",
+			name_of(path), RECORD_SIZE_MAX >> 20);
+	bool added = fits && attachments_add(files, strcmp(path, "-") ? path : NULL,
+					     buf_span(bytes), error) == 0;
+	source_close(&input);
+	return added;
 }
 
 json_t *prompt_compose(const struct halt *halt, struct prompter *prompter,
@@ -119,40 +101,20 @@ json_t *prompt_compose(const struct halt *halt, struct prompter *prompter,
 	return messages;
 }
 
-/* Takes fd. */
-static bool take_messages(const struct halt *halt, int fd, struct message_input *messages,
-			  struct buf *error)
-{
-	int64_t hint_time = clock_monotonic_ms() + QUIET_STDIN_MS;
-	struct source input;
-	bool is_good = true;
-
-	source_open(&input, fd);
-	while (is_good && !input.reader.ended && !halt_is_abort(halt)) {
-		wait_for_input(&input, &hint_time);
-		is_good = message_input_take(messages, &input.reader, error);
-	}
-	source_close(&input);
-	return is_good;
-}
-
 json_t *prompt_read_messages(const struct halt *halt, const char *typed, const char *folder,
 			     struct buf *error)
 {
 	char *path = attachments_locate(typed, folder);
-	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
-				   : STDIN_FILENO;
-	struct message_input input = { .source = name_of(path) };
-	json_t *messages = NULL;
+	struct message_input taken = { .source = name_of(path) };
+	struct source input;
+	bool is_open = open_input(&input, path, error), is_good = is_open;
 
-	/* Reading zero bytes fails on a directory. */
-	if (fd < 0 || (fd != STDIN_FILENO && read(fd, &(char){ 0 }, 0) < 0 && errno == EISDIR)) {
-		buf_printf(error, "cannot read %s: %s", path, strerror(errno));
-		file_close(&fd);
-	} else if (take_messages(halt, fd, &input, error)) {
-		messages = message_input_array(&input);
-	}
-	message_input_release(&input);
+	while (is_good && read_more(&input, halt))
+		is_good = message_input_take(&taken, &input.reader, error);
+	json_t *messages = is_good ? message_input_array(&taken) : NULL;
+	if (is_open)
+		source_close(&input);
+	message_input_release(&taken);
 	free(path);
 	return messages;
 }

@@ -51,17 +51,12 @@ static void init_stage(const struct prompter *prompter, struct stage *stage, boo
 	buf_release(&text);
 }
 
-static void start(struct prompter *prompter)
-{
-	if (!prompter->stage.name)
-		init_stage(prompter, &prompter->stage, has_resident_command(prompter->settings));
-	stage_warm_up(&prompter->stage);
-}
-
 void prompter_warm_up(struct prompter *prompter)
 {
-	if (!is_given(prompter->settings))
-		start(prompter);
+	if (is_given(prompter->settings))
+		return;
+	init_stage(prompter, &prompter->stage, has_resident_command(prompter->settings));
+	stage_warm_up(&prompter->stage);
 }
 
 void prompter_dismiss(struct prompter *prompter)
@@ -72,7 +67,8 @@ void prompter_dismiss(struct prompter *prompter)
 /* Each process answers once, so none idles through a run, and the files are read as they are. */
 static bool ask_new(struct prompter *prompter, json_t *request, struct buf *out, struct buf *error)
 {
-	start(prompter);
+	if (!prompter->stage.name)
+		init_stage(prompter, &prompter->stage, has_resident_command(prompter->settings));
 	json_t *reply = stage_ask_new(&prompter->stage, request, error);
 	const json_t *text = json_object_get(reply, "text");
 	bool answered = json_is_string(text);

@@ -186,14 +186,9 @@ json_t *queues_list(struct queues *queues)
 	return all;
 }
 
-void queues_stop_taking(struct queues *queues)
-{
-	presence_stop_taking(queues->transcript->dir);
-}
-
 bool queues_take_last(struct queues *queues, struct delivery *delivery)
 {
-	queues_stop_taking(queues);
+	presence_stop_taking(queues->transcript->dir);
 	/* A stage without ids has no part in the promise of `pi-queue push`. */
 	bool found = queues->gives_ids && queues_take_next(queues, delivery);
 	if (found)

@@ -40,10 +40,8 @@ void queues_put_back(struct queues *queues, struct delivery *delivery);
 bool queues_have_more(struct queues *queues);
 /* A new array that stands for all that waits: it differs once a new message has come. */
 json_t *queues_list(struct queues *queues);
-/* From here on a push says that no agent is running. */
-void queues_stop_taking(struct queues *queues);
-/* The last look before the run ends. It stops taking, unless it finds a message that came too early
- * to be told so. */
+/* The last look before the run ends. From here on a push says that no agent is running, unless this
+ * finds a message that came too early to be told so. */
 bool queues_take_last(struct queues *queues, struct delivery *delivery);
 /* Adds the messages to the transcript, acknowledges them, and empties the delivery. */
 void queues_deliver(struct queues *queues, struct delivery *delivery);

@@ -7,6 +7,7 @@
 #include "run/conversation.h"
 #include "run/prompt.h"
 #include "run/run_note.h"
+#include "session/presence.h"
 
 /* What the run starts with. */
 struct start {
@@ -225,15 +226,15 @@ static int carry_out(struct agent *agent, const struct task *task, struct start 
 	bool converses = step <= STEP_CORRECT_ANSWER;
 
 	if (!converses)
-		queues_stop_taking(&agent->queues);
+		presence_stop_taking(&agent->dir);
 	/* Stored now, as another program may run the session before this process does. */
 	if (step == STEP_IDLE)
-		return lifecycle_remember_profile(agent, &outcome->message);
+		return lifecycle_remember_profile(agent, &outcome->message) ? EXIT_OK : EXIT_ERROR;
 	if (step > STEP_IDLE) {
 		refuse(agent, start, step, &outcome->message);
 		return EXIT_USAGE;
 	}
-	if (halt_is_abort(&agent->halt) || lifecycle_begin(agent, converses, &outcome->message))
+	if (halt_is_abort(&agent->halt) || !lifecycle_begin(agent, converses, &outcome->message))
 		return EXIT_ERROR;
 	outcome->began = true;
 	switch (step) {
@@ -277,7 +278,7 @@ void task_run(struct agent *agent, const struct task *task, struct outcome *outc
 	if (outcome->status == EXIT_DEFERRED)
 		conversation_report_waiting(agent, outcome);
 	if (agent->has_session)
-		queues_stop_taking(&agent->queues);
+		presence_stop_taking(&agent->dir);
 	queues_put_back(&agent->queues, &start.prompt);
 	json_decref(start.context);
 	budget_stop_clock(&agent->budget);

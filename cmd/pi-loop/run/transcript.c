@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "base/platform.h"
 #include "session/changes.h"
 #include "session/open_calls.h"
 
@@ -141,23 +140,6 @@ void transcript_emit_end(struct transcript *transcript, bool will_retry)
 		   will_retry ? "true" : "false");
 	events_emit(transcript->events, buf_span(&message));
 	buf_release(&message);
-}
-
-void transcript_unlock(struct transcript *transcript)
-{
-	transcript->new_count = 0;
-	session_release(&transcript->session);
-}
-
-bool transcript_relock(struct transcript *transcript)
-{
-	if (session_retake(&transcript->session))
-		return true;
-	bool had_one = transcript->session.path;
-	transcript_close(transcript);
-	if (had_one)
-		platform_return_memory();
-	return false;
 }
 
 void transcript_close(struct transcript *transcript)

@@ -39,10 +39,6 @@ void transcript_emit_start(struct transcript *transcript);
 void transcript_emit_end(struct transcript *transcript, bool will_retry);
 /* Stores how the run ended, if `pi-queue push --wait` may ask. Steals outcome. */
 void transcript_settle_new(struct transcript *transcript, json_t *outcome);
-/* After a run: leaves the file to others, and keeps its index. */
-void transcript_unlock(struct transcript *transcript);
-/* Takes the file back, if nobody has touched it since. Otherwise closes it. */
-bool transcript_relock(struct transcript *transcript);
 void transcript_close(struct transcript *transcript);
 
 #endif

@@ -116,10 +116,8 @@ static void end_run(const struct server *server, struct outcome *outcome)
 		agent_end_stages(agent);
 	lifecycle_announce(agent, outcome);
 	/* A front end's listener reads one run, so it can act when its input ends. */
-	if (server->config->requests) {
-		listeners_end_input(&agent->events.listeners);
+	if (server->config->requests)
 		listeners_close(&agent->events.listeners);
-	}
 	if (server->config->only_on_request)
 		registry_leave(&agent->registration);
 	outcome->is_awaited = outcome->status == EXIT_USAGE && spool_count_messages(&agent->dir);
