@@ -52,7 +52,7 @@ static json_t *ask_model(struct loop *loop)
 static enum verdict finish_turn(struct loop *loop, json_t *reply)
 {
 	json_t *results = json_array();
-	bool goes_on = !message_failed(reply) && batch_run(loop->caller, reply, results);
+	bool goes_on = !message_failed(reply) && batch_run(loop->caller, reply, NULL, results);
 
 	loop_end_turn(loop, reply, results);
 	bool stop =

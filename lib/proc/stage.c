@@ -198,7 +198,8 @@ static enum record_status await_reply(const struct stage *stage, struct job *job
 	struct span record;
 
 	while (!stage->host->cancelled) {
-		enum record_status status = job_next(job, &record);
+		enum record_status status =
+			stage->prints_text ? job_next_line(job, &record) : job_next(job, &record);
 
 		if (status == RECORD_WAIT) {
 			reactor_wait(NEVER);
@@ -208,7 +209,7 @@ static enum record_status await_reply(const struct stage *stage, struct job *job
 			   !stage->take_notice(record, stage->notice_context)) {
 			if (*reply)
 				return status;
-			*reply = json_parse(record, NULL);
+			*reply = stage->prints_text ? json_text(record) : json_parse(record, NULL);
 			if (stage->resident)
 				return status;
 		}

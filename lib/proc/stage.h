@@ -25,6 +25,8 @@ struct stage {
 	const char *command;
 	bool resident;
 	bool trust_reply; /* a reply stands whatever the exit status; never so for a hook */
+	bool prints_text; /* resident, with a line of text for a reply, which stage_ask() returns as
+			     a string */
 	struct stage_host *host;
 	struct list argv;
 	struct list env;         /* this stage's own variables, over the host's: see env_set() */

@@ -37,33 +37,18 @@ static bool open_group(struct buf *error)
 	return true;
 }
 
-static bool ask_resident(struct stage *stage, struct span request, struct buf *line,
-			 struct buf *error)
-{
-	struct job *job = stage_post(stage, request, error);
-	enum record_status status;
-	struct span printed;
-
-	if (!job)
-		return false;
-	while ((status = job_next_line(job, &printed)) == RECORD_WAIT)
-		reactor_wait(NEVER);
-	bool answered = status == RECORD_READY, resend = !answered && stage_may_resend(stage, job);
-	if (answered)
-		buf_add(line, span_trim(printed));
-	else if (!resend)
-		stage_describe_failure(stage, job, status, error);
-	stage_finish(stage, job, answered);
-	return resend ? ask_resident(stage, request, line, error) : answered;
-}
-
 bool hook_read_line(struct stage *stage, struct span request, struct buf *line, struct buf *error)
 {
 	if (!open_group(error))
 		return false;
-	if (stage->resident)
-		return ask_resident(stage, request, line, error);
+	if (stage->resident) {
+		stage->prints_text = true;
+		json_t *reply = stage_ask(stage, request, error);
 
+		buf_add(line, span_trim(json_span(reply)));
+		json_decref(reply);
+		return reply != NULL;
+	}
 	struct buf input = { 0 }, output = { 0 };
 	buf_printf(&input, "%.*s\n", (int)request.len, request.len ? request.data : "");
 	bool ok = stage_collect(stage, buf_span(&input), &output, error);

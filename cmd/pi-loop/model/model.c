@@ -77,39 +77,27 @@ static json_t *describe_first_usable(struct model *model, struct model_choice wa
 	return described;
 }
 
-/* A replacement stage gets the name as it was typed, since it may choose a model of its own. What
- * it has told us holds until that name changes. */
-static bool choose_for_replacement(struct model *model, json_t *choice, struct buf *error)
-{
-	const char *name = json_get_string(choice, "model", "");
-
-	if (model->preamble && !strcmp(name, json_get_string(model->preamble, "model", "")))
-		return true;
-	json_t *described = model->can_describe ? describe_new(model, json_copy(choice), error)
-						: json_incref(choice);
-	if (described)
-		take_description(model, described);
-	json_decref(described);
-	return described != NULL;
-}
-
-/* Returns a new {model, thinkingLevel} for the requests, or NULL. */
+/* Returns a new {model, thinkingLevel} for the requests, or NULL. A replacement stage gets the name
+ * as it was typed, since it may choose a model of its own. What it has told us holds until that
+ * name changes. */
 static json_t *choose(struct model *model, struct buf *error)
 {
 	const struct model_choice wanted = resolve_model(model->settings, model->session);
-
-	if (!settings_count(model->settings, SET_LLM_CMD)) {
-		json_t *described = describe_first_usable(model, wanted, error);
-
-		if (described)
-			take_description(model, described);
-		return described;
-	}
+	bool is_replaced = settings_count(model->settings, SET_LLM_CMD);
 	json_t *choice = choice_of(wanted.name, wanted.thinking);
-	if (choose_for_replacement(model, choice, error))
+
+	if (is_replaced && model->preamble &&
+	    !strcmp(wanted.name ? wanted.name : "", json_get_string(model->preamble, "model", "")))
 		return choice;
+	json_t *described = model->can_describe ? describe_first_usable(model, wanted, error)
+						: json_incref(choice);
+
+	if (described)
+		take_description(model, described);
+	json_t *chosen = json_incref(described && is_replaced ? choice : described);
+	json_decref(described);
 	json_decref(choice);
-	return NULL;
+	return chosen;
 }
 
 bool model_configure_new(struct model *model, struct span system_prompt, json_t *tools,

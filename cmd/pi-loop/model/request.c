@@ -1,7 +1,6 @@
 #include "model/request.h"
 
 #include "message/message.h"
-#include "model/reply.h"
 #include "json/scan.h"
 
 /* Returns the job that has the request, or NULL after appending the reason to *error. */

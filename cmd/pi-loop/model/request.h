@@ -5,7 +5,7 @@
 #include "guard/budget.h"
 #include "model/context.h"
 #include "model/model.h"
-#include "model/partial.h"
+#include "model/reply.h"
 #include "model/retry.h"
 
 #define ABORTED_REPLY "The run was aborted."

@@ -50,7 +50,7 @@ static bool take_up_calls(struct agent *agent, json_t *reply)
 	agent->answer.value = answer_recall(&agent->answer, &agent->transcript.session);
 	transcript_emit_start(&agent->transcript);
 	loop_start_turn(&agent->loop);
-	bool goes_on = batch_take_up(&agent->caller, &agent->open_calls, results);
+	bool goes_on = batch_run(&agent->caller, reply, agent->open_calls.calls, results);
 	open_calls_release(&agent->open_calls);
 	loop_end_turn(&agent->loop, reply, results);
 	goes_on &= !hooks_say_stop(&agent->hooks, reply, results, agent->loop.turn);

@@ -173,15 +173,21 @@ void batch_hold(struct caller *caller, const json_t *reply)
 		session_annotate_new(&caller->transcript->session, "held", json_true());
 }
 
-/* Frees calls, which have their blocks. */
-static bool run_all(struct caller *caller, json_t *reply, struct tool_call *calls, size_t count,
-		    json_t *results)
+bool batch_run(struct caller *caller, json_t *reply, const json_t *notes, json_t *results)
 {
+	json_t *blocks = message_calls(reply);
+	size_t count = json_array_size(notes ? notes : blocks);
+	struct tool_call *calls = xcalloc(count, sizeof(*calls));
 	bool sequential = settings_is(caller->tools->settings, SET_TOOL_EXECUTION, "sequential") ||
 			  json_member_is(reply, "stopReason", "length");
 	bool terminate = true;
 
-	for (struct tool_call *call = calls; call < calls + count; call++) {
+	for (size_t i = 0; i < count; i++) {
+		struct tool_call *call = &calls[i];
+
+		call->note = json_array_get(notes, i);
+		call->block =
+			notes ? json_object_get(call->note, "call") : json_array_get(blocks, i);
 		call->tool = tools_find(caller->tools, json_get_string(call->block, "name", ""));
 		sequential |= call->tool && call->tool->sequential;
 	}
@@ -189,30 +195,7 @@ static bool run_all(struct caller *caller, json_t *reply, struct tool_call *call
 	     at += size)
 		terminate &= run_together(caller, reply, calls + at, size, results);
 	json_object_clear(caller->cancelled);
+	json_decref(blocks);
 	free(calls);
 	return caller->hooks->has_results = !terminate;
-}
-
-bool batch_run(struct caller *caller, json_t *reply, json_t *results)
-{
-	json_t *blocks = message_calls(reply);
-	size_t count = json_array_size(blocks);
-	struct tool_call *calls = xcalloc(count, sizeof(*calls));
-
-	for (size_t i = 0; i < count; i++)
-		calls[i].block = json_array_get(blocks, i);
-	json_decref(blocks);
-	return run_all(caller, reply, calls, count, results);
-}
-
-bool batch_take_up(struct caller *caller, const struct open_calls *open, json_t *results)
-{
-	size_t count = json_array_size(open->calls);
-	struct tool_call *calls = xcalloc(count, sizeof(*calls));
-
-	for (size_t i = 0; i < count; i++) {
-		calls[i].note = json_array_get(open->calls, i);
-		calls[i].block = json_object_get(calls[i].note, "call");
-	}
-	return run_all(caller, open->reply, calls, count, results);
 }
