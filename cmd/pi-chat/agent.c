@@ -2,7 +2,36 @@
 
 #include <signal.h>
 
+#include "agent/approval.h"
+#include "base/utf8.h"
 #include "json/scan.h"
+
+#define DEFERRAL_QUESTION "Allow? [y]es, [n]o and why: "
+
+static void forget_call(struct agent *agent)
+{
+	json_decref(agent->deferred);
+	agent->deferred = NULL;
+	agent->asks_about_call = false;
+}
+
+bool agent_ask_about_call(struct agent *agent)
+{
+	json_t *call = front_ask_one(agent->front, WORDS("pi-ctl", "pending"), NULL);
+	const json_t *arguments = json_object_get(call, "args");
+	struct buf text = { 0 };
+
+	if (call && !(agent->asks_about_call && json_equal(call, agent->deferred))) {
+		approval_add_preview(&text, json_get_string(call, "toolName", ""), arguments,
+				     json_get_string(arguments, "path", NULL));
+		utf8_add_printable(&text, json_span(json_object_get(call, "reason")));
+		screen_note(agent->screen, NOTE_QUESTION, buf_span(&text));
+	}
+	buf_release(&text);
+	forget_call(agent);
+	agent->deferred = call;
+	return agent->asks_about_call = call;
+}
 
 /* The server leads a session whose terminal we hold, so however we end, it gets SIGHUP. */
 static bool reach_server(struct agent *agent)
@@ -17,7 +46,7 @@ static bool request_new(struct agent *agent, json_t *request)
 {
 	bool reached = reach_server(agent);
 
-	deferral_release(&agent->deferral);
+	forget_call(agent);
 	if (reached)
 		client_request_new(&agent->front->client, request);
 	else
@@ -28,7 +57,7 @@ static bool request_new(struct agent *agent, json_t *request)
 void agent_start(struct agent *agent)
 {
 	reach_server(agent);
-	deferral_review(&agent->deferral, agent->front, agent->screen);
+	agent_ask_about_call(agent);
 }
 
 void agent_retry(struct agent *agent)
@@ -80,8 +109,7 @@ static void send_queued(struct agent *agent)
 
 void agent_go_on(struct agent *agent)
 {
-	if (agent_is_working(agent) ||
-	    deferral_review(&agent->deferral, agent->front, agent->screen))
+	if (agent_is_working(agent) || agent_ask_about_call(agent))
 		return;
 	if (agent->queued)
 		send_queued(agent);
@@ -102,7 +130,45 @@ struct span agent_question(const struct agent *agent)
 {
 	if (agent->question.open)
 		return agent->question.said.len ? buf_span(&agent->question.said) : span_of("? ");
-	return agent->deferral.is_open ? span_of(DEFERRAL_QUESTION) : NO_SPAN;
+	return agent->asks_about_call ? span_of(DEFERRAL_QUESTION) : NO_SPAN;
+}
+
+static void decide_call(struct agent *agent, const char *line)
+{
+	const char *id = json_get_string(agent->deferred, "toolCallId", "");
+	struct buf objection = { 0 };
+	enum approval answer = approval_understand(line, &objection);
+
+	screen_notef(agent->screen, NOTE_QUESTION, DEFERRAL_QUESTION "%s", line);
+	if (answer == APPROVAL_YES || answer == APPROVAL_NO)
+		front_tell_new(agent->front,
+			       answer == APPROVAL_YES ? WORDS("pi-ctl", "approve", "--", id)
+						      : WORDS("pi-ctl", "deny", "--reason",
+							      buf_text(&objection), "--", id),
+			       NULL, screen_error(agent->screen));
+	buf_release(&objection);
+}
+
+void agent_answer(struct agent *agent, const char *line)
+{
+	if (agent->question.open) {
+		question_answer(&agent->question, agent->screen, span_of(line));
+		return;
+	}
+	if (!span_trim(span_of(line)).len) {
+		agent->asks_about_call = false;
+		screen_notef(agent->screen, NOTE_INFO,
+			     "The call waits; Enter asks again, a message refuses it.");
+		return;
+	}
+	/* Another run may have put a different call in its place, even with the same id. */
+	json_t *call = front_ask_one(agent->front, WORDS("pi-ctl", "pending"), NULL);
+	if (json_equal(call, agent->deferred))
+		decide_call(agent, line);
+	else
+		screen_notef(agent->screen, NOTE_INFO, "That call was decided elsewhere.");
+	json_decref(call);
+	agent_start(agent);
 }
 
 static void take_event(struct agent *agent, struct span event)
@@ -112,7 +178,7 @@ static void take_event(struct agent *agent, struct span event)
 	screen_event(agent->screen, event);
 	if (scan_string_is(type, "message_update") || scan_string_is(type, "queue_update"))
 		return;
-	deferral_release(&agent->deferral);
+	forget_call(agent);
 	if (!scan_string_is(type, "tool_execution_start"))
 		question_overtake(&agent->question, agent->screen);
 	if (scan_string_is(type, "message_end")) {
@@ -162,8 +228,7 @@ static void keep_refused_prompt(struct agent *agent, const struct ending *ending
 
 static void show_ending(struct agent *agent, const struct ending *ending)
 {
-	bool asks = ending->status == EXIT_DEFERRED &&
-		    deferral_review(&agent->deferral, agent->front, agent->screen);
+	bool asks = ending->status == EXIT_DEFERRED && agent_ask_about_call(agent);
 
 	if (ending->error.len && !ending->error_is_in_events && !asks &&
 	    (ending->request || ending->status != EXIT_BUSY))
@@ -190,7 +255,7 @@ static void take_idle(struct agent *agent)
 	json_t *update = front_describe_queues(agent->front, NULL);
 	agent->queued = json_array_size(json_object_get(update, "steering")) +
 			json_array_size(json_object_get(update, "followUp"));
-	bool is_news = agent->queued > was_queued && status != EXIT_BUSY && !agent->deferral.call &&
+	bool is_news = agent->queued > was_queued && status != EXIT_BUSY && !agent->deferred &&
 		       !agent_is_working(agent);
 	if (is_news && (seen.line_after_abort || (!status && has_own_queue_stage(agent))))
 		send_queued(agent);
@@ -234,7 +299,7 @@ void agent_stop(struct agent *agent)
 {
 	client_stop(&agent->front->client, show_last_events, agent);
 	question_close_terminal(&agent->question, agent->screen);
-	deferral_release(&agent->deferral);
+	forget_call(agent);
 	agent->seen = (struct seen){ 0 };
 	agent->queued = 0;
 }

@@ -2,7 +2,6 @@
 #ifndef PI_CHAT_AGENT_H
 #define PI_CHAT_AGENT_H
 
-#include "deferral.h"
 #include "question.h"
 #include "status.h"
 
@@ -13,8 +12,9 @@ struct agent {
 	struct status *status;
 
 	struct question question;
-	struct deferral deferral;
-	struct seen { /* since the agent was last idle */
+	json_t *deferred;     /* the call that was shown, as `pi-ctl pending` gave it */
+	bool asks_about_call; /* the next line typed decides that call */
+	struct seen {         /* since the agent was last idle */
 		bool run, message, message_in_last_run, settled;
 		bool abort, line_after_abort;
 	} seen;
@@ -38,6 +38,10 @@ void agent_go_on(struct agent *agent);
 void agent_abort(struct agent *agent);
 /* The label of a question that awaits its answer, or NO_SPAN. */
 struct span agent_question(const struct agent *agent);
+/* Asks about the first call that a hook deferred. False if there is none. */
+bool agent_ask_about_call(struct agent *agent);
+/* Answers the open question. An empty answer leaves a deferred call waiting. */
+void agent_answer(struct agent *agent, const char *line);
 /* Passes on what has happened. Call it after each reactor_wait(). */
 void agent_attend(struct agent *agent);
 /* Aborts any run, and waits until the server has gone. */

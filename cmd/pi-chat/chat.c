@@ -17,7 +17,7 @@ static bool draw(struct chat *chat)
 		prompt.label = chat->asking ? span_of(chat->asking) : question;
 		prompt.label_style = QUESTION_STYLE;
 		prompt.hides_calls = chat->agent.question.open && chat->agent.question.shows_call;
-	} else if (chat->agent.deferral.is_open) {
+	} else if (chat->agent.asks_about_call) {
 		buf_add_text(&status, "a call waits" SEPARATOR "clear this line to decide" SEPARATOR
 				      "sending it refuses\n");
 	} else if (question.data) {
@@ -41,7 +41,7 @@ static bool may_ask(struct chat *chat)
 	editor_peek(&typed);
 	bool is_clear = !typed.len;
 	buf_release(&typed);
-	return is_clear || (!chat->status.has_gate && !chat->agent.deferral.is_open &&
+	return is_clear || (!chat->status.has_gate && !chat->agent.asks_about_call &&
 			    clock_monotonic_ms() >= editor_last_key_ms() + TYPING_PAUSE_MS);
 }
 
@@ -155,14 +155,6 @@ void chat_offer(struct chat *chat, struct span text)
 	buf_add(&joined, buf_span(draft));
 	buf_release(draft);
 	*draft = joined;
-}
-
-bool chat_is_idle(struct chat *chat)
-{
-	if (agent_is_working(&chat->agent))
-		screen_notef(&chat->screen, NOTE_ERROR,
-			     "the agent is working; wait, or stop it with Esc");
-	return !agent_is_working(&chat->agent);
 }
 
 bool chat_has_begun(struct chat *chat)

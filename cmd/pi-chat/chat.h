@@ -5,12 +5,10 @@
 #include "agent.h"
 #include "editor.h"
 #include "front/shell.h"
-#include "session/registry.h"
 
 struct chat {
 	struct front front;
 	struct group helpers;
-	struct registration registration; /* by which pi-queue finds us, even with no server */
 	struct screen screen;
 	struct status status;
 	struct agent agent;
@@ -35,8 +33,6 @@ int chat_lend_terminal(struct chat *chat, const char *const argv[], struct span 
 		       struct buf *output);
 /* Puts text before the draft, to be edited. */
 void chat_offer(struct chat *chat, struct span text);
-/* False, having said so, if the agent is working. */
-bool chat_is_idle(struct chat *chat);
 /* False, having said so, if the session has no file yet. */
 bool chat_has_begun(struct chat *chat);
 /* Runs a command on the session, as front_run() does, and shows all that it says. */

@@ -7,7 +7,6 @@
 #include "base/utf8.h"
 #include "compose.h"
 #include "message/message.h"
-#include "models.h"
 #include "picker.h"
 #include "sessions.h"
 
@@ -49,56 +48,46 @@ static void do_queue(struct chat *chat, const char *action)
 
 static void do_compact(struct chat *chat, const char *focus)
 {
-	if (chat_is_idle(chat))
-		agent_compact(&chat->agent, focus);
+	agent_compact(&chat->agent, focus);
 }
 
-static void do_retry(struct chat *chat, const char *nothing)
+static void do_retry(struct chat *chat)
 {
-	(void)nothing;
-	if (chat_is_idle(chat))
-		agent_retry(&chat->agent);
+	agent_retry(&chat->agent);
 }
 
-static void do_reset(struct chat *chat, const char *nothing)
+static void do_reset(struct chat *chat)
 {
-	(void)nothing;
-	if (chat_is_idle(chat) && chat_run(chat, WORDS("pi-ctl", "reset")))
+	if (chat_run(chat, WORDS("pi-ctl", "reset")))
 		screen_notef(&chat->screen, NOTE_INFO, "The conversation starts afresh.");
 	status_refresh(&chat->status, &chat->front, NULL);
-	deferral_review(&chat->agent.deferral, &chat->front, &chat->screen);
+	agent_ask_about_call(&chat->agent);
 }
 
-static void do_clear(struct chat *chat, const char *nothing)
+static void do_clear(struct chat *chat)
 {
-	if (!chat_is_idle(chat))
-		return;
 	screen_clear(&chat->screen);
-	do_new(chat, nothing);
+	do_new(chat);
 }
 
-static void do_session(struct chat *chat, const char *nothing)
+static void do_session(struct chat *chat)
 {
-	(void)nothing;
 	screen_note(&chat->screen, NOTE_INFO, span_of(chat->front.session));
 }
 
-static void do_diff(struct chat *chat, const char *nothing)
+static void do_diff(struct chat *chat)
 {
 	struct buf patch = { 0 };
 
-	(void)nothing;
-	if (chat_is_idle(chat) && chat_has_begun(chat) &&
-	    front_run(&chat->front, WORDS("pi-ctl", "diff"), NO_SPAN, &patch,
-		      screen_error(&chat->screen)))
+	if (chat_has_begun(chat) && front_run(&chat->front, WORDS("pi-ctl", "diff"), NO_SPAN,
+					      &patch, screen_error(&chat->screen)))
 		screen_note(&chat->screen, patch.len ? NOTE_DIFF : NOTE_INFO,
 			    patch.len ? buf_span(&patch) : span_of("the last run changed no file"));
 	buf_release(&patch);
 }
 
-static void do_last(struct chat *chat, const char *nothing)
+static void do_last(struct chat *chat)
 {
-	(void)nothing;
 	screen_show_last(&chat->screen);
 }
 
@@ -112,45 +101,51 @@ static void do_export(struct chat *chat, const char *file)
 	free(path);
 }
 
-static void do_quit(struct chat *chat, const char *nothing)
+static void do_quit(struct chat *chat)
 {
-	(void)nothing;
 	chat->leaving = true;
 }
 
-static void do_help(struct chat *chat, const char *nothing);
+static void do_help(struct chat *chat);
 
 static const struct command {
 	const char *name;
-	const char *argument; /* NULL if it takes none */
+	const char *argument;
 	const char *help;
-	void (*run)(struct chat *chat, const char *argument);
+	void (*run)(struct chat *chat); /* if it takes no argument */
+	void (*run_with)(struct chat *chat, const char *argument);
+	bool needs_idle;
 	json_t *(*choices)(struct chat *chat); /* optional: for Tab */
 } commands[] = {
-	{ "/later", "TEXT", "send this when the agent is done", do_later, NULL },
-	{ "/queue", "[clear]", "list or drop queued messages", do_queue, NULL },
-	{ "/model", "[NAME]", "pick or name the model", do_model, models_list },
-	{ "/thinking", "[LEVEL]", "show or change how hard it thinks", do_thinking,
-	  models_list_levels },
-	{ "/tools", "[LIST]", "show or choose the tools, or none", do_tools, models_list_tools },
-	{ "/compact", "[FOCUS]", "summarise older messages", do_compact, NULL },
-	{ "/retry", NULL, "try a failed reply again", do_retry, NULL },
-	{ "/last", NULL, "show the last output whole", do_last, NULL },
-	{ "/diff", NULL, "show what the last run changed", do_diff, NULL },
-	{ "/undo", NULL, "take back the last prompt and its changes", do_undo, NULL },
-	{ "/redo", NULL, "reverse that", do_redo, NULL },
-	{ "/tree", NULL, "go on from another point", do_tree, NULL },
-	{ "/fork", NULL, "the same, in a copy of the session", do_fork, NULL },
-	{ "/reset", NULL, "start afresh in this session", do_reset, NULL },
-	{ "/new", NULL, "start a new session", do_new, NULL },
-	{ "/clear", NULL, "the same, on a clear screen", do_clear, NULL },
-	{ "/resume", "[NAME]", "pick or name an earlier session", do_resume, NULL },
-	{ "/name", "[TITLE]", "show or give the session's title", do_name, NULL },
-	{ "/session", NULL, "show the session's file", do_session, NULL },
-	{ "/export", "[FILE]", "save the session as a web page", do_export, NULL },
-	{ "/help", NULL, "show this", do_help, NULL },
-	{ "/quit", NULL, "leave", do_quit, NULL },
-	{ "/exit", NULL, "the same", do_quit, NULL },
+	{ "/later", "TEXT", "send this when the agent is done", .run_with = do_later },
+	{ "/queue", "[clear]", "list or drop queued messages", .run_with = do_queue },
+	{ "/model", "[NAME]", "pick or name the model", .run_with = do_model,
+	  .choices = models_list },
+	{ "/thinking", "[LEVEL]", "show or change how hard it thinks", .run_with = do_thinking,
+	  .choices = models_list_levels },
+	{ "/tools", "[LIST]", "show or choose the tools, or none", .run_with = do_tools,
+	  .choices = models_list_tools },
+	{ "/compact", "[FOCUS]", "summarise older messages", .run_with = do_compact,
+	  .needs_idle = true },
+	{ "/retry", NULL, "try a failed reply again", .run = do_retry, .needs_idle = true },
+	{ "/last", NULL, "show the last output whole", .run = do_last },
+	{ "/diff", NULL, "show what the last run changed", .run = do_diff, .needs_idle = true },
+	{ "/undo", NULL, "take back the last prompt and its changes", .run = do_undo,
+	  .needs_idle = true },
+	{ "/redo", NULL, "reverse that", .run = do_redo, .needs_idle = true },
+	{ "/tree", NULL, "go on from another point", .run = do_tree, .needs_idle = true },
+	{ "/fork", NULL, "the same, in a copy of the session", .run = do_fork, .needs_idle = true },
+	{ "/reset", NULL, "start afresh in this session", .run = do_reset, .needs_idle = true },
+	{ "/new", NULL, "start a new session", .run = do_new, .needs_idle = true },
+	{ "/clear", NULL, "the same, on a clear screen", .run = do_clear, .needs_idle = true },
+	{ "/resume", "[NAME]", "pick or name an earlier session", .run_with = do_resume,
+	  .needs_idle = true },
+	{ "/name", "[TITLE]", "show or give the session's title", .run_with = do_name },
+	{ "/session", NULL, "show the session's file", .run = do_session },
+	{ "/export", "[FILE]", "save the session as a web page", .run_with = do_export },
+	{ "/help", NULL, "show this", .run = do_help },
+	{ "/quit", NULL, "leave", .run = do_quit },
+	{ "/exit", NULL, "the same", .run = do_quit },
 };
 
 static void add_help(struct chat *chat, const char *name, const char *argument, const char *help)
@@ -161,7 +156,7 @@ static void add_help(struct chat *chat, const char *name, const char *argument, 
 		     argument ? argument : "", help);
 }
 
-static void do_help(struct chat *chat, const char *nothing)
+static void do_help(struct chat *chat)
 {
 	static const char *const keys[][2] = {
 		{ "@FILE", "attach a file or an image" },
@@ -179,7 +174,6 @@ static void do_help(struct chat *chat, const char *nothing)
 	json_t *templates = compose_list_templates(chat), *template;
 	size_t index;
 
-	(void)nothing;
 	for (const struct command *each = commands; each < commands + COUNT_OF(commands); each++)
 		add_help(chat, each->name, each->argument, each->help);
 	json_array_foreach (templates, index, template)
@@ -251,12 +245,17 @@ static void take_command(struct chat *chat, const struct command *command, struc
 	char *argument = span_copy(span_trim(span_from(line, strlen(command->name))));
 
 	/* What /later queues is shown when it is sent. */
-	if (command->run != do_later)
+	if (command->run_with != do_later)
 		screen_note(&chat->screen, NOTE_COMMAND, line);
 	if (*argument && !command->argument)
 		screen_notef(&chat->screen, NOTE_ERROR, "%s takes no argument", command->name);
+	else if (command->needs_idle && agent_is_working(&chat->agent))
+		screen_notef(&chat->screen, NOTE_ERROR,
+			     "the agent is working; wait, or stop it with Esc");
+	else if (command->run)
+		command->run(chat);
 	else
-		command->run(chat, argument);
+		command->run_with(chat, argument);
 	free(argument);
 }
 

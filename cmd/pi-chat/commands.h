@@ -9,4 +9,17 @@ void commands_take(struct chat *chat, struct span line);
  * that word is not a command or one of a command's own choices. */
 json_t *commands_choices(struct chat *chat, struct span start);
 
+/* complete.c */
+/* Tab: extends the word before the draft's cursor as far as is certain, or lists what it may be. */
+void complete_draft(struct chat *chat);
+
+/* models.c: the commands that choose the model, its thinking level and its tools. */
+void do_model(struct chat *chat, const char *typed);
+void do_thinking(struct chat *chat, const char *level);
+void do_tools(struct chat *chat, const char *list);
+/* New arrays of objects with a "label", for Tab. */
+json_t *models_list(struct chat *chat);
+json_t *models_list_levels(struct chat *chat);
+json_t *models_list_tools(struct chat *chat);
+
 #endif

@@ -1,5 +1,3 @@
-#include "complete.h"
-
 #include <dirent.h>
 #include <stdlib.h>
 #include <sys/stat.h>

@@ -6,7 +6,6 @@
 
 #include "base/file.h"
 #include "commands.h"
-#include "complete.h"
 #include "compose.h"
 #include "sessions.h"
 
@@ -48,7 +47,7 @@ static bool stop_work(struct chat *chat)
 	else if (agent_is_working(&chat->agent))
 		agent_abort(&chat->agent);
 	else if (chat->answering)
-		deferral_postpone(&chat->agent.deferral, &chat->screen);
+		agent_answer(&chat->agent, "");
 	return chat->shell.job || agent_is_working(&chat->agent);
 }
 
@@ -91,14 +90,10 @@ static void act_on_draft(struct chat *chat, enum editor_result key)
 /* A deferred call can wait, so a command such as /diff is no refusal of it. */
 static void take_answer(struct chat *chat, const char *line)
 {
-	struct agent *agent = &chat->agent;
-
-	if (agent->question.open)
-		question_answer(&agent->question, &chat->screen, span_of(line));
-	else if (*line == '/' || *line == '!')
+	if (!chat->agent.question.open && (*line == '/' || *line == '!'))
 		commands_take(chat, span_of(line));
-	else if (deferral_answer(&agent->deferral, &chat->front, &chat->screen, line))
-		agent_start(agent);
+	else
+		agent_answer(&chat->agent, line);
 }
 
 static void converse(struct chat *chat)
@@ -171,7 +166,7 @@ static void choose_session(struct chat *chat, struct buf *notice)
 		buf_printf(notice, "%s is a new session%s", name, buf_text(&near));
 	if (!path || !front_check_path(path, &error))
 		die(path ? EXIT_ERROR : EXIT_USAGE, "%s", error.data);
-	sessions_enter(chat, path, !name && access(path, F_OK) < 0);
+	front_enter(front, path, !name && access(path, F_OK) < 0);
 	buf_release(&near);
 }
 
@@ -179,7 +174,6 @@ static void leave_session(struct chat *chat)
 {
 	struct buf notice = { 0 };
 
-	registry_leave(&chat->registration);
 	front_leave(&chat->front, &notice);
 	if (notice.len)
 		complain("%s", notice.data);

@@ -1,5 +1,4 @@
-#include "models.h"
-
+#include "commands.h"
 #include "front/catalog.h"
 #include "picker.h"
 

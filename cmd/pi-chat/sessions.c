@@ -80,24 +80,17 @@ void sessions_greet(struct chat *chat)
 	json_decref(state);
 }
 
-void sessions_enter(struct chat *chat, char *path, bool chose_name)
-{
-	front_enter(&chat->front, path, chose_name);
-	registry_enter(&chat->registration, path);
-}
-
 /* Takes the path. `notice` (optional) is shown on arrival. */
 static void move_to(struct chat *chat, char *path, bool chose_name, const char *notice)
 {
 	struct buf left_behind = { 0 };
 
 	agent_stop(&chat->agent);
-	registry_leave(&chat->registration);
 	front_leave(&chat->front, &left_behind);
 	if (left_behind.len)
 		screen_note(&chat->screen, NOTE_INFO, buf_span(&left_behind));
 	buf_release(&left_behind);
-	sessions_enter(chat, path, chose_name);
+	front_enter(&chat->front, path, chose_name);
 	if (notice)
 		screen_note(&chat->screen, NOTE_INFO, span_of(notice));
 	sessions_greet(chat);
@@ -115,11 +108,9 @@ static bool move_to_fork(struct chat *chat, const char *option, const char *entr
 	return path;
 }
 
-void do_new(struct chat *chat, const char *nothing)
+void do_new(struct chat *chat)
 {
-	(void)nothing;
-	if (chat_is_idle(chat))
-		move_to_fork(chat, "--empty", NULL, NULL);
+	move_to_fork(chat, "--empty", NULL, NULL);
 }
 
 static void add_label(struct buf *label, json_t *choice, const char *key)
@@ -179,8 +170,7 @@ bool sessions_resume(struct chat *chat, const char *name)
 
 void do_resume(struct chat *chat, const char *name)
 {
-	if (chat_is_idle(chat))
-		sessions_resume(chat, name);
+	sessions_resume(chat, name);
 }
 
 void do_name(struct chat *chat, const char *name)
@@ -237,11 +227,10 @@ static void offer_prompt(struct chat *chat, const json_t *row)
 		chat_offer(chat, json_span(json_object_get(row, "text")));
 }
 
-void do_fork(struct chat *chat, const char *nothing)
+void do_fork(struct chat *chat)
 {
-	json_t *row = chat_is_idle(chat) ? pick_entry(chat, "fork at: ", false) : NULL;
+	json_t *row = pick_entry(chat, "fork at: ", false);
 
-	(void)nothing;
 	if (row && move_to_fork(chat, side_of(row), json_get_string(row, "id", ""),
 				"This is a copy; /resume leads back."))
 		offer_prompt(chat, row);
@@ -250,33 +239,30 @@ void do_fork(struct chat *chat, const char *nothing)
 
 static bool change_branch(struct chat *chat, const char *const command[])
 {
-	if (!chat_is_idle(chat) || !chat_has_begun(chat) || !chat_run(chat, command))
+	if (!chat_has_begun(chat) || !chat_run(chat, command))
 		return false;
 	show_new_end(chat);
 	status_refresh(&chat->status, &chat->front, NULL);
-	deferral_review(&chat->agent.deferral, &chat->front, &chat->screen);
+	agent_ask_about_call(&chat->agent);
 	return true;
 }
 
-void do_tree(struct chat *chat, const char *nothing)
+void do_tree(struct chat *chat)
 {
-	json_t *row = chat_is_idle(chat) ? pick_entry(chat, "go to: ", true) : NULL;
+	json_t *row = pick_entry(chat, "go to: ", true);
 
-	(void)nothing;
 	if (row && change_branch(chat, WORDS("pi-ctl", "branch", side_of(row),
 					     json_get_string(row, "id", ""))))
 		offer_prompt(chat, row);
 	json_decref(row);
 }
 
-void do_undo(struct chat *chat, const char *nothing)
+void do_undo(struct chat *chat)
 {
-	(void)nothing;
 	change_branch(chat, WORDS("pi-ctl", "undo"));
 }
 
-void do_redo(struct chat *chat, const char *nothing)
+void do_redo(struct chat *chat)
 {
-	(void)nothing;
 	change_branch(chat, WORDS("pi-ctl", "redo"));
 }

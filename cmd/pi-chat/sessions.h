@@ -4,19 +4,17 @@
 
 #include "chat.h"
 
-/* Takes the path, which front_check_path() has passed. */
-void sessions_enter(struct chat *chat, char *path, bool chose_name);
 /* Says which model and session this is, and shows where the conversation had got to. */
 void sessions_greet(struct chat *chat);
 /* Moves to the session of that name, or with "" to one that the user picks. False if we stay. */
 bool sessions_resume(struct chat *chat, const char *name);
 
-void do_new(struct chat *chat, const char *nothing);
+void do_new(struct chat *chat);
 void do_resume(struct chat *chat, const char *name);
 void do_name(struct chat *chat, const char *name);
-void do_fork(struct chat *chat, const char *nothing);
-void do_tree(struct chat *chat, const char *nothing);
-void do_undo(struct chat *chat, const char *nothing);
-void do_redo(struct chat *chat, const char *nothing);
+void do_fork(struct chat *chat);
+void do_tree(struct chat *chat);
+void do_undo(struct chat *chat);
+void do_redo(struct chat *chat);
 
 #endif

@@ -3,7 +3,6 @@
 #include "base/utf8.h"
 #include "call.h"
 #include "format.h"
-#include "html_text.h"
 #include "message/attachment.h"
 #include "message/message.h"
 #include "messages.h"

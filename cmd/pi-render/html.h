@@ -9,4 +9,8 @@ void html_take(json_t *records, struct span record);
 /* Of a session file, the page shows the branch that was written last. */
 void html_write(json_t *records, struct buf *out);
 
+/* Outside text on a page. Whatever it holds, it stays text: no link, image or tag comes of it. */
+void html_add_text(struct buf *out, struct span text);
+void html_add_markdown(struct buf *out, struct span text);
+
 #endif

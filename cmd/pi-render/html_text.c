@@ -1,4 +1,4 @@
-#include "html_text.h"
+#include "html.h"
 
 #include "base/utf8.h"
 #include "markup.h"

@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "answer.h"
 #include "base/file.h"
 #include "base/options.h"
 #include "base/output.h"
 #include "dispatch.h"
 #include "html.h"
+#include "messages.h"
 #include "proc/group.h"
 #include "proc/sink.h"
 #include "proc/source.h"

@@ -1,5 +1,4 @@
-#include "bash.h"
-
+/* Shell commands from the client. */
 #include <signal.h>
 #include <stdlib.h>
 

@@ -7,10 +7,8 @@
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/output.h"
-#include "bash.h"
 #include "commands.h"
 #include "pi/trust.h"
-#include "run.h"
 
 struct options {
 	const char *mode, *provider, *name, *session_dir;

@@ -1,8 +1,6 @@
-#include "run.h"
-
+/* The run or compaction that a serving pi-loop does while other commands are answered. */
 #include <signal.h>
 
-#include "bash.h"
 #include "commands.h"
 #include "message/image.h"
 #include "message/message.h"

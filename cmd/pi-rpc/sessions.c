@@ -3,9 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "bash.h"
 #include "commands.h"
-#include "run.h"
 
 /* Takes the path. Without one we stay where we are. */
 static void move_to(struct rpc *rpc, struct rpc_call *call, char *path, bool chose_name)

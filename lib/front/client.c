@@ -2,23 +2,7 @@
 
 #include <signal.h>
 
-#include "proc/toolkit_command.h"
 #include "json/scan.h"
-
-bool client_start(struct client *client, const char *session, const struct settings *flags,
-		  bool holds, struct spawn how, struct buf *error)
-{
-	struct list words = { 0 };
-
-	if (client->server)
-		return true;
-	list_add_words(&words, WORDS("pi-loop", "--requests", "--session", session,
-				     holds ? "--hold" : NULL));
-	settings_add_flags(flags, SETTING_FLAG, &words);
-	client->server = toolkit_command_start(&words, how, error);
-	list_release(&words);
-	return client->server;
-}
 
 static void send_new(struct client *client, json_t *record)
 {

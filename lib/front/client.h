@@ -3,14 +3,13 @@
 #define PI_FRONT_CLIENT_H
 
 #include "proc/job.h"
-#include "settings/settings.h"
 
 /* A program needs its own grace, and then time to close its output. */
 enum { ABORT_PATIENCE_MS = 3 * GROUP_GRACE_MS };
 
 /* Starts as { 0 }. */
 struct client {
-	struct job *server; /* NULL before client_start(), and once it has gone */
+	struct job *server; /* NULL before front_serve(), and once it has gone */
 	json_t *requests;   /* those that have yet to end, oldest first */
 	bool is_busy, is_requested;
 
@@ -25,10 +24,6 @@ struct client {
 
 enum client_news { CLIENT_WAIT, CLIENT_EVENT, CLIENT_IDLE };
 
-/* Does nothing if the server is there. With `holds`, a queued message starts no run. Returns
- * false after appending the reason to *error. */
-bool client_start(struct client *client, const char *session, const struct settings *flags,
-		  bool holds, struct spawn how, struct buf *error);
 /* Steals a prompt, compact or wake request. Each ends in one CLIENT_IDLE, whatever happens. */
 void client_request_new(struct client *client, json_t *request);
 /* Ends the run as that signal would, and drops the requests that wait. */

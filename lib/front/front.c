@@ -148,9 +148,15 @@ bool front_serve(struct front *front, bool holds, int terminal, struct buf *erro
 			     .env = terminal ? WORDS(QUESTION_RECORDS_VARIABLE "=1") : NULL,
 			     .new_session = true,
 			     .terminal = terminal };
+	struct list words = { 0 };
 
-	return ensure_file(front, error) &&
-	       client_start(&front->client, front->session, &front->flags, holds, how, error);
+	list_add_words(&words, WORDS("pi-loop", "--requests", "--session", front->session,
+				     holds ? "--hold" : NULL));
+	settings_add_flags(&front->flags, SETTING_FLAG, &words);
+	if (!front->client.server && ensure_file(front, error))
+		front->client.server = toolkit_command_start(&words, how, error);
+	list_release(&words);
+	return front->client.server;
 }
 
 struct job *front_start(const struct front *front, const struct list *words, struct buf *error)

@@ -42,8 +42,8 @@ void front_enter(struct front *front, char *path, bool chose_name);
 void front_leave(struct front *front, struct buf *notice);
 /* Finds out what a run would now be started with. False if the run would be refused. */
 bool front_refresh(struct front *front, struct buf *error);
-/* Starts the session's serving pi-loop, unless it is there; see client_start(). `terminal` is the
- * pseudo-terminal on which hooks can ask, or 0. */
+/* Starts the session's serving pi-loop, unless it is there. With `holds`, a queued message starts
+ * no run. `terminal` is the pseudo-terminal on which hooks can ask, or 0. */
 bool front_serve(struct front *front, bool holds, int terminal, struct buf *error);
 /* A value of pi's settings.json, borrowed; or NULL. */
 json_t *front_pi_setting(const struct front *front, const char *name);

@@ -1,9 +1,9 @@
 /* Any records, drawn after each one: nothing in them may become an escape sequence. */
 #include <stdlib.h>
 
-#include "answer.h"
 #include "base/clock.h"
 #include "dispatch.h"
+#include "messages.h"
 #include "proc/record.h"
 #include "term/footer.h"
 

@@ -1,7 +1,7 @@
 /* Any text gives the same rows whole as a character at a time, and no escape of its own. */
 #include <stdlib.h>
 
-#include "html_text.h"
+#include "html.h"
 #include "markdown.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
