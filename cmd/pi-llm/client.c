@@ -18,8 +18,8 @@ static void add_typed_model(const struct client *client, const struct request *r
 	}
 	scan_add_string(typed, scan_member(request->model, "id"));
 	scan_add_string(typed, request->model);
-	if (!typed->len && client->defaults.model)
-		buf_add_text(typed, client->defaults.model);
+	if (!typed->len && client->default_model)
+		buf_add_text(typed, client->default_model);
 }
 
 /* What was encoded is kept for as long as the model is the same, however it was spelled. */
@@ -51,8 +51,8 @@ static bool choose_level(const struct client *client, const struct request *requ
 {
 	struct span name = string_content(request->thinking_level);
 
-	if (!name.len && client->defaults.thinking)
-		name = span_of(client->defaults.thinking);
+	if (!name.len && client->default_level)
+		name = span_of(client->default_level);
 	*level = name.len ? level_named(name) : client->typed_level;
 	if (name.len && *level == LEVEL_UNSET) {
 		buf_add_text(error, "thinkingLevel must be one of " THINKING_LEVELS);
@@ -113,7 +113,7 @@ static bool send_request(struct client *client, const struct request *request, e
 		reply->failure = (struct failure){ 0 };
 		reply->stop = STOP_NONE;
 		reply->complete = false;
-		payload_take_again(payload, request, client->model);
+		payload_encode_messages(payload, request, client->model, 0);
 		payload_build(payload, request, client->model, level, &client->options,
 			      &reply->failure.message);
 	}

@@ -9,7 +9,7 @@
 
 struct client {
 	struct llm_options options;
-	struct model_options defaults; /* for requests that name no model or level */
+	const char *default_model, *default_level; /* for requests that name none */
 	bool dry_run;
 	bool complains; /* errors go to stderr too */
 	struct sink output;

@@ -86,8 +86,8 @@ static struct list parse_command_line(int argc, char **argv)
 
 static void adopt_settings(void)
 {
-	client.defaults = (struct model_options){ settings_text(&settings, SET_MODEL),
-						  settings_text(&settings, SET_THINKING) };
+	client.default_model = settings_text(&settings, SET_MODEL);
+	client.default_level = settings_text(&settings, SET_THINKING);
 	client.options = (struct llm_options){
 		.api = settings_text(&settings, SET_API),
 		.base_url = settings_text(&settings, SET_BASE_URL),
@@ -209,9 +209,9 @@ int main(int argc, char **argv)
 	}
 	adopt_settings();
 	check_options(&words);
-	listing.provider = client.defaults.model;
-	if (!client.defaults.model)
-		client.defaults.model = environment_setting("PI_MODEL");
+	listing.provider = client.default_model;
+	if (!client.default_model)
+		client.default_model = environment_setting("PI_MODEL");
 	hooks_init(&client.hooks, &client.options);
 	sink_open_stdout(&client.output);
 	reactor_add(&lifeline);

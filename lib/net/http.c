@@ -1,12 +1,15 @@
 #include "net/http.h"
 
+#include <curl/curl.h>
+#include <dirent.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
-#include "net/http_trust.h"
 #include "proc/record.h"
 
 enum { RECEIVE_BUFFER = 128 * 1024, HEAD_MAX = 1024 * 1024, ERROR_BODY_MAX = 64 * 1024 };
@@ -273,6 +276,65 @@ static bool open_multi(void)
 	return true;
 }
 
+static const char *variable(const char *name)
+{
+	const char *value = getenv(name);
+	return value && *value ? value : NULL;
+}
+
+/* OpenSSL looks up one certificate in a hashed directory, but parses all those of a bundle. */
+static bool is_hashed_directory(const char *path)
+{
+	const char *library = curl_version_info(CURLVERSION_NOW)->ssl_version;
+	DIR *directory = path && library && !strncmp(library, "OpenSSL", 7) ? opendir(path) : NULL;
+	bool hashed = false;
+
+	if (!directory)
+		return false;
+	for (const struct dirent *entry; !hashed && (entry = readdir(directory));)
+		hashed = fnmatch("????????.0", entry->d_name, 0) == 0;
+	closedir(directory);
+	return hashed;
+}
+
+/* A static libcurl knows where Debian keeps its roots, and may find itself on another system. */
+static const char *find_foreign_bundle(void)
+{
+	const char *const *path = WORDS("/etc/pki/tls/certs/ca-bundle.crt",
+					"/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem");
+
+	while (*path && access(*path, F_OK) < 0)
+		path++;
+	return *path;
+}
+
+/* Which authorities to trust: those of curl's usual variables, or else the system's. */
+static void configure_authorities(CURL *easy, bool secure)
+{
+	static int hashed = -1; /* listing the directory is slow, so it is done once */
+	const char *bundle =
+		variable(variable("CURL_CA_BUNDLE") ? "CURL_CA_BUNDLE" : "SSL_CERT_FILE");
+	const char *directory = variable("SSL_CERT_DIR");
+	char *usual_bundle = NULL, *usual_directory = NULL;
+
+#if CURL_AT_LEAST_VERSION(7, 84, 0)
+	curl_easy_getinfo(easy, CURLINFO_CAINFO, &usual_bundle);
+	curl_easy_getinfo(easy, CURLINFO_CAPATH, &usual_directory);
+#endif
+	if (directory) {
+		curl_easy_setopt(easy, CURLOPT_CAPATH, directory);
+		curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, directory);
+	}
+	if (hashed < 0 && secure && !bundle && !directory)
+		hashed = is_hashed_directory(usual_directory);
+	if (secure && !bundle && hashed <= 0 && usual_bundle && access(usual_bundle, F_OK) < 0)
+		bundle = find_foreign_bundle();
+	if (bundle || hashed > 0) {
+		curl_easy_setopt(easy, CURLOPT_CAINFO, bundle);
+		curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, bundle);
+	}
+}
+
 static void configure_connection(CURL *easy, const struct http_request *request)
 {
 	bool secure = strncasecmp(request->url, "https:", 6) == 0;
@@ -290,7 +352,7 @@ static void configure_connection(CURL *easy, const struct http_request *request)
 	/* Otherwise a cancel waits for a name lookup to end. */
 	curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
 #endif
-	http_trust_configure(easy, secure);
+	configure_authorities(easy, secure);
 }
 
 static void add_header(struct http_transfer *transfer, const char *line)

@@ -158,10 +158,17 @@ bool url_is_confidential(const char *url)
 	return confidential;
 }
 
-void url_add_encoded(struct buf *out, const char *text)
+void url_add_encoded_but(struct buf *out, const char *text, char spared)
 {
 	for (const unsigned char *at = (const unsigned char *)text; *at; at++)
-		buf_printf(out, isalnum(*at) || strchr("-._~", *at) ? "%c" : "%%%02X", *at);
+		buf_printf(out,
+			   isalnum(*at) || strchr("-._~", *at) || *at == spared ? "%c" : "%%%02X",
+			   *at);
+}
+
+void url_add_encoded(struct buf *out, const char *text)
+{
+	url_add_encoded_but(out, text, '\0');
 }
 
 void url_add_form(struct buf *out, json_t *fields)

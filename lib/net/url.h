@@ -30,6 +30,7 @@ bool url_is_confidential(const char *url);
 
 /* Appends text, percent-encoded. */
 void url_add_encoded(struct buf *out, const char *text);
+void url_add_encoded_but(struct buf *out, const char *text, char spared);
 /* Appends the string members of `fields` as "a=1&b=2". */
 void url_add_form(struct buf *out, json_t *fields);
 /* The same as the query of url, after any that it has. Steals fields. */

@@ -48,18 +48,6 @@ static void sort(struct list *list)
 		qsort((void *)list->items, list->count, sizeof(*list->items), by_name);
 }
 
-/* The path as it is sent is encoded once more. */
-static void add_path(struct buf *out, const char *path)
-{
-	for (; *path; path++) {
-		if (*path == '/')
-			buf_add_char(out, '/');
-		else
-			url_add_encoded(out, (char[]){ *path, '\0' });
-	}
-	buf_add_char(out, '\n');
-}
-
 static void add_query(struct buf *out, const char *url)
 {
 	char *query = xstrdup(url + strcspn(url, "?")), *rest;
@@ -145,7 +133,8 @@ bool sigv4_sign(struct credentials *credentials, const struct http_request *requ
 			       span_of(json_get_string(keys, "SessionToken", "")));
 
 	buf_add_text(&canonical, "POST\n");
-	add_path(&canonical, path);
+	url_add_encoded_but(&canonical, path, '/'); /* once more than it is sent */
+	buf_add_char(&canonical, '\n');
 	add_query(&canonical, request->url);
 	add_headers(&canonical, &names, credentials);
 	add_hash(&canonical, request->body, HTTP_BODY_PARTS);

@@ -144,7 +144,8 @@ static bool choose_wire(struct model *model, const struct llm_options *options, 
 		usual = json_get_string(model->listed, "api", usual);
 	const char *api = options->api ? options->api : json_get_string(source, "api", usual);
 
-	model->wire = api || source ? wire_named(api) : wire_default();
+	/* A server of unknown make most likely speaks openai-completions. */
+	model->wire = wire_named(api || source ? api : "openai-completions");
 	if (model->wire)
 		return true;
 	config_name_field(error, source, "api");

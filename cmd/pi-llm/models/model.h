@@ -3,10 +3,20 @@
 #define PI_LLM_MODEL_H
 
 #include "models/vendor.h"
-#include "settings/llm_options.h"
+#include "settings/table.h"
 #include "json/json.h"
 
 #define CUSTOM_PROVIDER "custom"
+
+/* pi-llm's flags. */
+struct llm_options {
+	const char *api, *base_url;
+	const char *api_key_cmd, *on_payload, *on_response;
+	struct list headers;
+	long max_tokens;    /* 0: the model's */
+	double temperature; /* negative: the provider's */
+	double connect_timeout_s, idle_timeout_s;
+};
 
 enum level {
 	LEVEL_UNSET = -1,

@@ -43,24 +43,18 @@ void exchange_explain(struct failure *failure, const struct http_transfer *trans
 	free(url);
 }
 
-/* Google's own client sends the @ of a snapshot as it is. */
-static void add_id(struct buf *path, const char *id)
-{
-	for (id += span_starts_with(span_of(id), "models/") ? strlen("models/") : 0; *id; id++) {
-		if (*id == '@')
-			buf_add_char(path, *id);
-		else
-			url_add_encoded(path, (char[]){ *id, '\0' });
-	}
-}
-
 static char *request_url(const struct model *model)
 {
+	const char *id = model->served_id;
 	struct buf path = { 0 };
 
 	if (model->wire->path_before_id) {
 		buf_add_text(&path, model->wire->path_before_id);
-		add_id(&path, model->served_id);
+		/* Google's own client sends the @ of a snapshot as it is. */
+		url_add_encoded_but(
+			&path,
+			id + (span_starts_with(span_of(id), "models/") ? strlen("models/") : 0),
+			'@');
 	}
 	buf_add_text(&path, model->wire->path);
 	char *url = url_join(model->base_url, path.data);
@@ -85,25 +79,20 @@ static bool prepare_body(const struct exchange *exchange, struct span *body, str
 	return ok;
 }
 
-/* A request that is part of no session counts as one of this process's. */
-static void name_session(struct credentials *credentials, const char *header, const char *id)
-{
-	struct buf value = { 0 };
-
-	url_add_encoded(&value, id);
-	if (!value.len)
-		buf_printf(&value, "pi-llm-%ld", (long)getpid());
-	credentials_set_header(credentials, span_of(header), buf_span(&value));
-	buf_release(&value);
-}
-
 static bool prepare_headers(const struct exchange *exchange, const struct model *model,
 			    struct credentials *credentials, struct buf *error)
 {
+	struct buf session = { 0 };
+
 	credentials_set_header(credentials, span_of("content-type"), span_of("application/json"));
+	/* A request that is part of no session counts as one of this process's. */
+	url_add_encoded(&session, buf_text(&exchange->payload->session_id));
+	if (!session.len)
+		buf_printf(&session, "pi-llm-%ld", (long)getpid());
 	if (model->vendor && model->vendor->session_header)
-		name_session(credentials, model->vendor->session_header,
-			     buf_text(&exchange->payload->session_id));
+		credentials_set_header(credentials, span_of(model->vendor->session_header),
+				       buf_span(&session));
+	buf_release(&session);
 	if (!credentials_gather(credentials, model, exchange->options, exchange->hooks, error))
 		return false;
 	if (exchange->payload->beta)
@@ -143,9 +132,9 @@ static void feed_stream(struct http_transfer *transfer, struct span bytes)
 static void read_stream(const struct sink *output, struct http_transfer *transfer,
 			struct reply *reply)
 {
-	struct stream stream;
+	struct stream stream = { .reply = reply };
 
-	stream_start(&stream, reply);
+	reply_start(reply);
 	stream_feed(&stream, buf_span(&transfer->body));
 	buf_release(&transfer->body);
 	transfer->request.on_data = feed_stream;

@@ -2,9 +2,9 @@
 #ifndef PI_LLM_HOOKS_H
 #define PI_LLM_HOOKS_H
 
+#include "models/model.h"
 #include "net/http.h"
 #include "proc/stage.h"
-#include "settings/llm_options.h"
 
 struct hooks {
 	struct stage api_key, on_payload, on_response;

@@ -17,8 +17,8 @@ struct request request_read(struct span text)
 				 found[4], found[5], found[6], found[7] };
 }
 
-static bool add_messages(struct payload *payload, const struct request *request,
-			 const struct model *model, size_t keep)
+bool payload_encode_messages(struct payload *payload, const struct request *request,
+			     const struct model *model, size_t keep)
 {
 	struct buf copy = { 0 };
 
@@ -48,13 +48,7 @@ bool payload_take_messages(struct payload *payload, const struct request *reques
 	    span_hash(request->system_prompt) != payload->system_hash)
 		return false;
 	return images_replace(&payload->images, keep, request->messages) &&
-	       add_messages(payload, request, model, keep);
-}
-
-void payload_take_again(struct payload *payload, const struct request *request,
-			const struct model *model)
-{
-	add_messages(payload, request, model, 0);
+	       payload_encode_messages(payload, request, model, keep);
 }
 
 /* The system prompt and the tools seldom change, and comparing is cheaper than parsing. */

@@ -32,9 +32,10 @@ struct request request_read(struct span text);
  * this returns false: the messages that the request wants kept are not here. */
 bool payload_take_messages(struct payload *payload, const struct request *request,
 			   const struct model *model);
-/* The same for the same whole request, once the model's quirks or payload->images have changed. */
-void payload_take_again(struct payload *payload, const struct request *request,
-			const struct model *model);
+/* The second half of that. Call it again, with `keep` 0, once the model's quirks or payload->images
+ * have changed. */
+bool payload_encode_messages(struct payload *payload, const struct request *request,
+			     const struct model *model, size_t keep);
 /* Then makes the body. Returns false with the reason appended to *error if there is nothing that
  * could be sent. */
 bool payload_build(struct payload *payload, const struct request *request,

@@ -132,7 +132,7 @@ static bool read_frame(struct stream *stream, struct span frame)
 
 static void feed(struct stream *stream, struct span bytes)
 {
-	struct buf *pending = stream->parser;
+	struct buf *pending = &stream->pending;
 	struct failure *failure = &stream->reply->failure;
 	struct span frame;
 
@@ -159,7 +159,7 @@ static void feed(struct stream *stream, struct span bytes)
 /* Even after the model has stopped, a cut frame would have held what the reply cost. */
 static void end(struct stream *stream, bool was_cut)
 {
-	struct buf *pending = stream->parser;
+	struct buf *pending = &stream->pending;
 
 	(void)was_cut;
 	if (pending->len && stream_is_open(stream))
@@ -168,4 +168,4 @@ static void end(struct stream *stream, bool was_cut)
 	buf_release(pending);
 }
 
-const struct framing aws_framing = { sizeof(struct buf), feed, end };
+const struct framing aws_framing = { feed, end };

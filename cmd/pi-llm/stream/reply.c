@@ -303,6 +303,12 @@ struct block *reply_find(const struct reply *reply, enum block_kind kind, int64_
 	return block;
 }
 
+struct block *reply_block(struct reply *reply, enum block_kind kind, int64_t key)
+{
+	struct block *block = reply_find(reply, kind, key);
+	return block ? block : reply_open(reply, kind, key);
+}
+
 void reply_name_call(struct reply *reply, struct block *call, struct span id, struct span name)
 {
 	if (!call->id.len)

@@ -72,6 +72,8 @@ void reply_stop(struct reply *reply, struct span reason, struct span explanation
 struct block *reply_open(struct reply *reply, enum block_kind kind, int64_t key);
 /* The newest block of that kind that has not ended and, unless key is NO_KEY, has that key. */
 struct block *reply_find(const struct reply *reply, enum block_kind kind, int64_t key);
+/* That block, or else a new one. */
+struct block *reply_block(struct reply *reply, enum block_kind kind, int64_t key);
 /* The first id and name that are not empty stand. */
 void reply_name_call(struct reply *reply, struct block *call, struct span id, struct span name);
 void reply_sign(struct reply *reply, struct block *block, struct span signature);

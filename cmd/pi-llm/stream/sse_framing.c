@@ -1,5 +1,4 @@
 /* Replies that come as server-sent events. */
-#include "net/sse.h"
 #include "proc/record.h"
 #include "stream/stream.h"
 #include "wire/wire.h"
@@ -33,8 +32,8 @@ static void read_events(struct stream *stream, struct sse *sse)
 
 static void feed(struct stream *stream, struct span bytes)
 {
-	sse_feed(stream->parser, bytes);
-	read_events(stream, stream->parser);
+	sse_feed(&stream->sse, bytes);
+	read_events(stream, &stream->sse);
 }
 
 /* An error can come outside the events, even before a "[DONE]": as bare JSON or, from llama.cpp,
@@ -53,7 +52,7 @@ static void read_stray_error(struct failure *failure, struct span stray)
 
 static void end(struct stream *stream, bool was_cut)
 {
-	struct sse *sse = stream->parser;
+	struct sse *sse = &stream->sse;
 
 	sse_end(sse);
 	read_events(stream, sse);
@@ -68,4 +67,4 @@ static void end(struct stream *stream, bool was_cut)
 	sse_release(sse);
 }
 
-const struct framing sse_framing = { sizeof(struct sse), feed, end };
+const struct framing sse_framing = { feed, end };

@@ -1,15 +1,6 @@
 #include "stream/stream.h"
 
-#include <stdlib.h>
-
 #include "wire/wire.h"
-
-void stream_start(struct stream *stream, struct reply *reply)
-{
-	*stream = (struct stream){ reply, xcalloc(1, reply->model->wire->framing->parser_size),
-				   false };
-	reply_start(reply);
-}
 
 void stream_feed(struct stream *stream, struct span bytes)
 {
@@ -63,7 +54,6 @@ void stream_end(struct stream *stream, const char *why)
 	struct reply *reply = stream->reply;
 
 	reply->model->wire->framing->end(stream, why != NULL);
-	free(stream->parser);
 	if (stream_is_open(stream) && !stream_may_end(stream))
 		failure_set(&reply->failure, FAILURE_TRANSIENT, "the stream ended before %s%s%s",
 			    stream->has_events ? "the reply was complete" : "any event came",

@@ -2,18 +2,20 @@
 #ifndef PI_LLM_STREAM_H
 #define PI_LLM_STREAM_H
 
+#include "net/sse.h"
 #include "stream/reply.h"
 
+/* Starts with only its reply. */
 struct stream {
 	struct reply *reply;
-	void *parser; /* the framing's own */
+	struct sse sse;     /* for server-sent events */
+	struct buf pending; /* for AWS's frames */
 	bool has_events;
 };
 
 /* How a wire format cuts a response into events. Each goes to stream_decode(), while
  * stream_is_open(). */
 struct framing {
-	size_t parser_size; /* stream->parser starts as so many zeros */
 	void (*feed)(struct stream *stream, struct span bytes);
 	/* Reads what is left and releases what the parser holds. was_cut: the network failed. */
 	void (*end)(struct stream *stream, bool was_cut);
@@ -25,7 +27,6 @@ static inline bool stream_is_open(const struct stream *stream)
 	return !stream->reply->complete && !stream->reply->failure.kind;
 }
 
-void stream_start(struct stream *stream, struct reply *reply);
 void stream_feed(struct stream *stream, struct span bytes);
 /* Repairs an event and gives it to the decoder. Returns false if it is not JSON. */
 bool stream_decode(struct stream *stream, struct span event);

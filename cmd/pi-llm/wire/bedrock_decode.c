@@ -3,13 +3,6 @@
 #include "stream/reply.h"
 #include "wire/wire.h"
 
-/* Only a call is announced. Any other block starts with its first delta. */
-static struct block *block_at(struct reply *reply, enum block_kind kind, int64_t key)
-{
-	struct block *block = reply_find(reply, kind, key);
-	return block ? block : reply_open(reply, kind, key);
-}
-
 /* Each piece is in base 64 by itself. They are joined as bytes: what is left over from the last
  * group of three is taken off the signature again, and encoded with the new piece. */
 static void add_redacted(struct reply *reply, struct block *block, struct span piece)
@@ -45,6 +38,7 @@ static void read_thinking(struct reply *reply, struct block *block, struct span 
 		reply_sign(reply, block, scan_member(delta, "signature"));
 }
 
+/* Only a call is announced. Any other block starts with its first delta. */
 static void read_delta(struct reply *reply, int64_t key, struct span delta)
 {
 	enum { TEXT, CALL, THINKING };
@@ -53,12 +47,12 @@ static void read_delta(struct reply *reply, int64_t key, struct span delta)
 
 	scan_members(delta, COUNT_OF(names), names, found);
 	if (string_is_set(found[TEXT]))
-		reply_append(reply, block_at(reply, BLOCK_TEXT, key), found[TEXT]);
+		reply_append(reply, reply_block(reply, BLOCK_TEXT, key), found[TEXT]);
 	if (found[CALL].data)
 		reply_append(reply, reply_find(reply, BLOCK_CALL, key),
 			     scan_member(found[CALL], "input"));
 	if (found[THINKING].data)
-		read_thinking(reply, block_at(reply, BLOCK_THINKING, key), found[THINKING]);
+		read_thinking(reply, reply_block(reply, BLOCK_THINKING, key), found[THINKING]);
 }
 
 static void read_usage(struct usage *usage, struct span report)

@@ -35,16 +35,10 @@ static void read_usage(struct usage *usage, struct span report)
 		usage->billed = read_bill(report);
 }
 
-static struct block *only_block(struct reply *reply, enum block_kind kind)
-{
-	struct block *block = reply_find(reply, kind, NO_KEY);
-	return block ? block : reply_open(reply, kind, NO_KEY);
-}
-
 static void add_text(struct reply *reply, enum block_kind kind, struct span text)
 {
 	if (string_is_set(text))
-		reply_append(reply, only_block(reply, kind), text);
+		reply_append(reply, reply_block(reply, kind, NO_KEY), text);
 }
 
 /* Mistral's content is an array of text and thinking. */
@@ -112,7 +106,7 @@ static void read_details(struct reply *reply, struct span details)
 			continue;
 		if (!reply->reasoning_details)
 			reply->reasoning_details = json_array();
-		only_block(reply, BLOCK_THINKING);
+		reply_block(reply, BLOCK_THINKING, NO_KEY);
 		add_detail(reply, json_parse(piece, NULL));
 	}
 }
@@ -124,7 +118,7 @@ void chat_conclude(struct reply *reply)
 
 	if (!reply->reasoning_details)
 		return;
-	struct block *thinking = only_block(reply, BLOCK_THINKING);
+	struct block *thinking = reply_block(reply, BLOCK_THINKING, NO_KEY);
 	close_detail(reply);
 	json_add(&details, reply->reasoning_details);
 	buf_clear(&thinking->signature);
@@ -218,7 +212,7 @@ static void read_delta(struct reply *reply, struct span delta)
 	for (size_t i = REASONING_FIELDS; i < COUNT_OF(names); i++) {
 		if (!string_is_set(found[i]))
 			continue;
-		struct block *thinking = only_block(reply, BLOCK_THINKING);
+		struct block *thinking = reply_block(reply, BLOCK_THINKING, NO_KEY);
 		if (!thinking->signature.len)
 			buf_add_text(&thinking->signature, names[i]);
 		reply_append(reply, thinking, found[i]);

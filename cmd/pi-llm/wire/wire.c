@@ -99,11 +99,6 @@ const struct wire *wire_named(const char *name)
 	return NULL;
 }
 
-const struct wire *wire_default(void)
-{
-	return &wires[0];
-}
-
 void wire_add_names(struct buf *out)
 {
 	for (size_t i = 0; i < COUNT_OF(wires); i++)

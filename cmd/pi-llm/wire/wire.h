@@ -32,8 +32,6 @@ struct wire {
 
 /* NULL if there is none. Takes NULL. */
 const struct wire *wire_named(const char *name);
-/* What a server of unknown make most likely speaks. */
-const struct wire *wire_default(void);
 void wire_add_names(struct buf *out);
 
 extern const struct framing aws_framing, sse_framing;

@@ -51,7 +51,8 @@ static inline void decode_stream(const struct model *model, struct span bytes, b
 
 	reply_init(&reply, model, events);
 	reply.timestamp = 0;
-	stream_start(&stream, &reply);
+	stream = (struct stream){ .reply = &reply };
+	reply_start(&reply);
 	for (size_t len; bytes.len; bytes = span_from(bytes, len)) {
 		len = slowly && bytes.len > 7 ? 7 : bytes.len;
 		stream_feed(&stream, (struct span){ bytes.data, len });
