@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <openssl/sha.h>
 
-#include "config/exposure.h"
 #include "resources.h"
 
 enum { NAME_MAX_LEN = 64, STEM_MAX_LEN = NAME_MAX_LEN - sizeof("_12345678") + 1 };
@@ -68,7 +67,7 @@ static void choose_name(struct buf *name, const json_t *catalog, const struct co
 static bool is_offered(const struct server *server, const json_t *tool)
 {
 	return json_string_length(json_object_get(tool, "name")) &&
-	       exposure_allows_tool(server->config.entry, json_get_string(tool, "name", "")) &&
+	       config_offers_tool(server->config.entry, json_get_string(tool, "name", "")) &&
 	       !json_member_is(json_object_get(tool, "execution"), "taskSupport", "required");
 }
 

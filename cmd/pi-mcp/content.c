@@ -18,9 +18,9 @@ enum { PROGRESS_TEXT_MAX = 1024 };
 /* What a model can't take becomes a note, so that it knows that something was there. */
 static json_t *note(const char *what, const json_t *source, const char *why)
 {
-	return json_pack("{ss so}", "type", "text", "text",
-			 json_textf("[%s (%.100s) left out: %s]", what,
-				    json_get_string(source, "mimeType", "unknown type"), why));
+	return message_text_block_new(
+		json_textf("[%s (%.100s) left out: %s]", what,
+			   json_get_string(source, "mimeType", "unknown type"), why));
 }
 
 /* Judged by its bytes: a bad image in the transcript would fail every later request. */
@@ -67,12 +67,11 @@ static bool is_text(const char *mime_type, struct span bytes)
 static json_t *file_or_note(const char *what, const json_t *source, struct span bytes)
 {
 	char *path = save(bytes);
-	json_t *block =
-		path ? json_pack("{ss so}", "type", "text", "text",
-				 json_textf("[%s (%.100s, %zu bytes) is saved in %s]", what,
-					    json_get_string(source, "mimeType", "unknown type"),
-					    bytes.len, path))
-		     : note(what, source, strerror(errno));
+	json_t *block = path ? message_text_block_new(json_textf(
+				       "[%s (%.100s, %zu bytes) is saved in %s]", what,
+				       json_get_string(source, "mimeType", "unknown type"),
+				       bytes.len, path))
+			     : note(what, source, strerror(errno));
 
 	free(path);
 	return block;
@@ -122,26 +121,15 @@ static json_t *convert(const json_t *block)
 	if (json_member_is(block, "type", "image"))
 		return image_or_note("image", block, "data");
 	if (json_member_is(block, "type", "resource_link"))
-		return json_pack("{ss so}", "type", "text", "text",
-				 json_textf("[resource %s: %s]", json_get_string(block, "uri", ""),
-					    json_get_string(block, "description", name)));
+		return message_text_block_new(
+			json_textf("[resource %s: %s]", json_get_string(block, "uri", ""),
+				   json_get_string(block, "description", name)));
 	if (!json_member_is(block, "type", "resource"))
 		return note(json_get_string(block, "type", "content"), block,
 			    "a model cannot read it");
 	if (json_get_string(resource, "text", NULL))
 		return message_text_block(json_span(json_object_get(resource, "text")));
 	return convert_blob(resource);
-}
-
-static void save_whole_text(struct span text, struct buf *notice)
-{
-	char *path = save(text);
-
-	if (path)
-		buf_printf(notice, "The whole text is in %s]", path);
-	else
-		buf_printf(notice, "The rest could not be saved: %s]", strerror(errno));
-	free(path);
 }
 
 /* Replaces all text blocks by one that has the start of their text. */
@@ -155,7 +143,11 @@ static void shorten(json_t *result, size_t limit)
 	if (text.len > limit) {
 		buf_add(&kept, utf8_head(buf_span(&text), limit));
 		buf_printf(&kept, "\n\n[Showing %zu of %zu bytes. ", kept.len, text.len);
-		save_whole_text(buf_span(&text), &kept);
+		char *path = save(buf_span(&text));
+		buf_printf(&kept,
+			   path ? "The whole text is in %s]" : "The rest could not be saved: %s]",
+			   path ? path : strerror(errno));
+		free(path);
 		for (size_t i = json_array_size(content); i-- > 0;)
 			if (json_member_is(json_array_get(content, i), "type", "text"))
 				json_array_remove(content, i);
@@ -192,8 +184,7 @@ json_t *content_from_result(const json_t *result, size_t limit)
 		json_array_append_new(content, convert(blocks));
 	if (!blocks && !structured && json_object_size(result))
 		json_array_append_new(content, text_block_of(result));
-	if (structured)
-		json_add(&encoded, structured);
+	json_add(&encoded, structured);
 	if (structured && !has_text(content))
 		json_array_append_new(content, message_text_block(buf_span(&encoded)));
 
@@ -209,8 +200,7 @@ json_t *content_from_result(const json_t *result, size_t limit)
 
 static json_t *number_at(const json_t *object, const char *key)
 {
-	json_t *value = json_object_get(object, key);
-	return json_is_number(value) ? value : NULL;
+	return json_is_number(json_object_get(object, key)) ? json_object_get(object, key) : NULL;
 }
 
 json_t *content_from_progress(const json_t *params)

@@ -1,6 +1,5 @@
 #include "resources.h"
 
-#include "config/exposure.h"
 #include "message/message.h"
 
 static const struct {
@@ -29,7 +28,7 @@ static json_t *schema_of(const char *argument, json_t *names)
 
 static bool offers(const struct server *server, const char *tool)
 {
-	return server->has_resources && exposure_allows_tool(server->config.entry, tool);
+	return server->has_resources && config_offers_tool(server->config.entry, tool);
 }
 
 json_t *resources_tools(const struct server *servers, size_t count)

@@ -6,7 +6,6 @@
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/path.h"
-#include "config/exposure.h"
 #include "config/files.h"
 #include "session/told.h"
 
@@ -51,7 +50,7 @@ static void add_entry(struct servers *servers, const struct selection *selection
 		complain_once("%s: ignored the \"auth\" of %s; give the key in \"headers\"", source,
 			      config.label);
 	}
-	if (is_read && exposure_allows_anything(entry))
+	if (is_read && config_offers_anything(entry))
 		server_init(&servers->each[servers->count++], &config,
 			    config.url ? &http_transport : &stdio_transport);
 	else

@@ -1,6 +1,5 @@
 #include "server.h"
 
-#include "config/exposure.h"
 #include "proc/reactor.h"
 
 enum { PAGE_COUNT_MAX = 1000, POLITE_MS = 500, FORCED_MS = 1000 };
@@ -107,7 +106,7 @@ static void take_capabilities(struct server *server, const json_t *result)
 	const json_t *tools = json_object_get(capabilities, "tools");
 
 	server->has_resources = json_is_object(json_object_get(capabilities, "resources")) &&
-				exposure_allows_resources(server->config.entry);
+				config_offers_resources(server->config.entry);
 	server->peer.link->listens =
 		json_get_flag(tools, "listChanged") ||
 		json_member_is(server->config.entry, "elicitation", "defaults");

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/path.h"
+#include "message/message.h"
 #include "pi/secrets.h"
 
 const char *call_path(struct call *call)
@@ -61,46 +62,21 @@ void call_update_new(struct call *call, json_t *partial_result, json_t *delta)
 	json_decref(update);
 }
 
-static void add_content(struct buf *out, const struct call *call)
-{
-	bool has_text = call->text.len || !call->blocks;
-
-	if (has_text) {
-		buf_add_text(out, "{\"type\":\"text\",\"text\":");
-		json_add_string(out, buf_span(&call->text));
-		buf_add_char(out, '}');
-	}
-	for (size_t i = 0; i < json_array_size(call->blocks); i++) {
-		buf_add_text(out, i || has_text ? "," : "");
-		json_add(out, json_array_get(call->blocks, i));
-	}
-}
-
-/* Written directly: a tree would cost two more passes over the text. */
 void call_finish(struct call *call, bool succeeded)
 {
-	struct buf *out = &call->out->pending;
+	json_t *content = call->text.len || !call->blocks
+				  ? message_text_content(buf_span(&call->text))
+				  : json_array();
 
-	secrets_mask(&call->text);
-	secrets_mask_json(call->blocks);
+	json_array_extend(content, call->blocks);
+	secrets_mask_json(content);
 	secrets_mask_json(call->details);
-	buf_add_text(out, "{\"type\":\"result\",\"toolCallId\":");
-	json_add_string(out, span_of(call->id));
-	buf_add_text(out, ",\"toolName\":");
-	json_add_string(out, span_of(call->name));
-	buf_add_text(out, ",\"content\":[");
-	add_content(out, call);
-	buf_add_char(out, ']');
-	if (call->details) {
-		buf_add_text(out, ",\"details\":");
-		json_add(out, call->details);
-	}
-	if (json_is_object(call->usage)) {
-		buf_add_text(out, ",\"usage\":");
-		json_add(out, call->usage);
-	}
-	buf_add_text(out, call->terminate ? ",\"terminate\":true" : "");
-	buf_add_text(out, succeeded ? ",\"isError\":false}\n" : ",\"isError\":true}\n");
+	sink_add_json_new(call->out,
+			  json_pack("{s:s, s:s, s:s, s:o, s:O*, s:O*, s:o*, s:b}", "type", "result",
+				    "toolCallId", call->id, "toolName", call->name, "content",
+				    content, "details", call->details, "usage",
+				    json_is_object(call->usage) ? call->usage : NULL, "terminate",
+				    call->terminate ? json_true() : NULL, "isError", !succeeded));
 	sink_flush(call->out);
 	buf_release(&call->text);
 	json_decref(call->arguments);

@@ -75,19 +75,13 @@ static json_t *read_manifest(const char *path, const char *file_name)
 	return manifest;
 }
 
-static bool is_executable(const char *path)
-{
-	struct stat status;
-
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
 json_t *manifest_load(const char *path, struct tool *tool)
 {
 	char *program = span_copy((struct span){ path, strlen(path) - strlen(".json") });
 	json_t *manifest = NULL;
+	struct stat status;
 
-	if (is_executable(program))
+	if (stat(program, &status) == 0 && S_ISREG(status.st_mode) && access(program, X_OK) == 0)
 		manifest = read_manifest(path, strrchr(program, '/') + 1);
 	else
 		complain("%s: its program %s is missing, or needs chmod +x", path, program);

@@ -58,13 +58,11 @@ static int is_manifest(const struct dirent *entry)
 	return entry->d_name[0] != '.' && extension && !strcmp(extension, ".json");
 }
 
-static int add_dir(struct toolbox *box, const char *dir)
+static bool add_dir(struct toolbox *box, const char *dir)
 {
-	struct dirent **entries;
+	struct dirent **entries = NULL;
 	int count = scandir(dir, &entries, is_manifest, alphasort);
 
-	if (count < 0)
-		return -1;
 	for (int i = 0; i < count; i++) {
 		char *path = xformat("%s/%s", dir, entries[i]->d_name);
 		struct tool tool;
@@ -75,7 +73,7 @@ static int add_dir(struct toolbox *box, const char *dir)
 		free(entries[i]);
 	}
 	free(entries);
-	return 0;
+	return count >= 0;
 }
 
 /* Takes dir. A relative one would let whoever wrote the working directory supply tools. */
@@ -83,7 +81,7 @@ static void add_usual_dir(struct toolbox *box, char *dir)
 {
 	if (dir && *dir && *dir != '/')
 		complain("PI_TOOL_PATH: ignoring %s; give an absolute path", dir);
-	else if (dir && add_dir(box, dir) < 0 && errno != ENOENT)
+	else if (dir && !add_dir(box, dir) && errno != ENOENT)
 		complain("cannot read the tools in %s: %s", dir, strerror(errno));
 	free(dir);
 }
@@ -98,7 +96,7 @@ void toolbox_fill(struct toolbox *box, const struct list *dirs)
 		add(box, &tool);
 	}
 	for (size_t i = 0; i < dirs->count; i++)
-		if (add_dir(box, dirs->items[i]) < 0)
+		if (!add_dir(box, dirs->items[i]))
 			die(EXIT_USAGE, "--tool-dir %s: %s", dirs->items[i], strerror(errno));
 	for (const char *at = getenv("PI_TOOL_PATH"); at && *at; at += *at == ':') {
 		struct span dir = { at, strcspn(at, ":") };

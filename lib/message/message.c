@@ -3,9 +3,14 @@
 #include "base/clock.h"
 #include "base/utf8.h"
 
+json_t *message_text_block_new(json_t *string)
+{
+	return json_pack("{s:s, s:o}", "type", "text", "text", string);
+}
+
 json_t *message_text_block(struct span text)
 {
-	return json_pack("{s:s, s:o}", "type", "text", "text", json_text(text));
+	return message_text_block_new(json_text(text));
 }
 
 json_t *message_text_content(struct span text)

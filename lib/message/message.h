@@ -5,6 +5,8 @@
 #include "json/json.h"
 
 json_t *message_text_block(struct span text);
+/* Steals string. */
+json_t *message_text_block_new(json_t *string);
 /* A content array of one text block. */
 json_t *message_text_content(struct span text);
 /* Steals content. */

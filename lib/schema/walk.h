@@ -53,7 +53,4 @@ void schema_patterns_free(struct schema_pattern *patterns);
 bool schema_validate(struct schema_walk *walk, const json_t *schema, const json_t *value);
 bool schema_accepts(struct schema_walk *walk, const json_t *schema, const json_t *value);
 
-/* coerce.c. Steals value, which it does not change, and returns a new reference. */
-json_t *schema_coerce_new(struct schema_walk *walk, const json_t *schema, json_t *value);
-
 #endif

@@ -45,4 +45,9 @@ const char *config_oauth(const struct config *config, const char *key);
 json_t *config_pairs(const struct config *config, const char *field, const char *separator);
 void config_release(struct config *config);
 
+/* What an entry lets the model have. A server that offers nothing is not started. */
+bool config_offers_tool(const json_t *entry, const char *name);
+bool config_offers_resources(const json_t *entry);
+bool config_offers_anything(const json_t *entry);
+
 #endif

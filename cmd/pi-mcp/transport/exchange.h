@@ -28,6 +28,9 @@ struct exchange {
 	struct exchange *next;
 };
 
+/* The stateless revision repeats parts of a request in headers, for gateways to route by. Appends
+ * those lines. `schema`, if not NULL, is that of the tool that is called. */
+void exchange_add_routing_headers(json_t *lines, const json_t *message, json_t *schema);
 /* token is optional. */
 void exchange_start(struct exchange *exchange, const char *token);
 /* The next message of a successful response, borrowed until the next call. */

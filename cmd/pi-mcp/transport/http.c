@@ -7,7 +7,6 @@
 #include "oauth/bearer.h"
 #include "oauth/oauth.h"
 #include "transport/exchange.h"
-#include "transport/routing_headers.h"
 #include "transport/transport.h"
 
 enum {
@@ -83,7 +82,7 @@ static void post(struct link *link, const json_t *message, json_t *schema)
 		exchange->leads_until = NEVER;
 	json_add(&exchange->message, message);
 	if (link->stateless)
-		routing_headers_add(exchange->headers, message, schema);
+		exchange_add_routing_headers(exchange->headers, message, schema);
 }
 
 static void listen_if_wanted(struct endpoint *endpoint)

@@ -17,15 +17,6 @@ struct external {
 	json_t *result;
 };
 
-/* Lets a script write "content":"text". */
-static void expand_content(json_t *result)
-{
-	struct span text = json_span(json_object_get(result, "content"));
-
-	if (text.data)
-		json_object_set_new(result, "content", message_text_content(text));
-}
-
 static bool take_record(struct external *tool, struct span line)
 {
 	json_t *record = json_parse(line, NULL);
@@ -34,7 +25,8 @@ static bool take_record(struct external *tool, struct span line)
 	bool is_result = json_member_is(record, "type", "result") &&
 			 (json_object_get(record, "content") || json_get_flag(record, "terminate"));
 
-	expand_content(is_update ? partial : record);
+	message_tidy_content(is_update ? partial
+				       : record); /* a script may write "content":"text" */
 	if (is_update)
 		call_update_new(tool->call, json_incref(partial), NULL);
 	if (is_result && !tool->result)

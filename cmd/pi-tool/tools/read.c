@@ -15,27 +15,23 @@ enum {
 
 enum { SAMPLE_LEN = 8192, CONTROLS_MIN = 3, BYTES_PER_CONTROL = 32 };
 
-#define MAGIC(bytes)                                                                               \
-	{                                                                                          \
-		bytes, sizeof(bytes) - 1                                                           \
-	}
-
 /* Files that are not text, known by their first bytes. */
 static const struct binary_kind {
-	struct span magic;
+	const char *magic;
+	size_t len;
 	const char *name, *commands;
 } kinds[] = {
-	{ MAGIC("\177ELF"), "an ELF binary", "readelf, objdump or strings" },
-	{ MAGIC("PK\3\4"), "a zip archive", "unzip -l or unzip -p" },
-	{ MAGIC("PK\5\6"), "a zip archive", "unzip -l" },
-	{ MAGIC("SQLite format 3\0"), "an SQLite database", "sqlite3" },
-	{ MAGIC("%PDF-"), "a PDF document", "pdftotext" },
-	{ MAGIC("\x1f\x8b"), "gzip data", "zcat or tar -tf" },
-	{ MAGIC("\3757zXZ"), "xz data", "xzcat or tar -tf" },
-	{ MAGIC("\x28\xb5\x2f\xfd"), "zstd data", "zstdcat or tar -tf" },
-	{ MAGIC("\xff\xfe\0\0"), "UTF-32 text", "iconv -f UTF-32 -t UTF-8" },
-	{ MAGIC("\xff\xfe"), "UTF-16 text", "iconv -f UTF-16 -t UTF-8" },
-	{ MAGIC("\xfe\xff"), "UTF-16 text", "iconv -f UTF-16 -t UTF-8" },
+	{ "\177ELF", 4, "an ELF binary", "readelf, objdump or strings" },
+	{ "PK\3\4", 4, "a zip archive", "unzip -l or unzip -p" },
+	{ "PK\5\6", 4, "a zip archive", "unzip -l" },
+	{ "SQLite format 3\0", 16, "an SQLite database", "sqlite3" },
+	{ "%PDF-", 5, "a PDF document", "pdftotext" },
+	{ "\x1f\x8b", 2, "gzip data", "zcat or tar -tf" },
+	{ "\3757zXZ", 5, "xz data", "xzcat or tar -tf" },
+	{ "\x28\xb5\x2f\xfd", 4, "zstd data", "zstdcat or tar -tf" },
+	{ "\xff\xfe\0\0", 4, "UTF-32 text", "iconv -f UTF-32 -t UTF-8" },
+	{ "\xff\xfe", 2, "UTF-16 text", "iconv -f UTF-16 -t UTF-8" },
+	{ "\xfe\xff", 2, "UTF-16 text", "iconv -f UTF-16 -t UTF-8" },
 };
 
 /* Text may have control characters as separators, but then it has no NUL, and it is either UTF-8
@@ -66,8 +62,7 @@ static const struct binary_kind *binary_kind(struct span start)
 	size_t len = utf8_head(start, SAMPLE_LEN).len;
 
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
-		if (len >= kinds[i].magic.len &&
-		    !memcmp(start.data, kinds[i].magic.data, kinds[i].magic.len))
+		if (len >= kinds[i].len && !memcmp(start.data, kinds[i].magic, kinds[i].len))
 			return &kinds[i];
 	return looks_binary((struct span){ start.data, len }) ? &other : NULL;
 }

@@ -3,7 +3,6 @@
 #include <stdint.h>
 
 #include "config/entry.h"
-#include "config/exposure.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -18,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	else
 		assert(!config.url != !config.argv.count);
 	if (!error.len)
-		exposure_allows_tool(entry, "tool");
+		config_offers_tool(entry, "tool");
 	config_release(&config);
 	buf_release(&error);
 	json_decref(entry);

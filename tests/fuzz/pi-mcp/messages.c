@@ -5,7 +5,7 @@
 
 #include "bridge.h"
 #include "catalog.h"
-#include "transport/routing_headers.h"
+#include "transport/exchange.h"
 #include "json/scan.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -26,7 +26,7 @@ static void send_nowhere(struct link *link, const json_t *message, json_t *schem
 
 	(void)link;
 	assert(json_is_object(message));
-	routing_headers_add(headers, message, schema);
+	exchange_add_routing_headers(headers, message, schema);
 	for (size_t i = 0; i < json_array_size(headers); i++)
 		assert(!strpbrk(json_string_value(json_array_get(headers, i)), "\r\n"));
 	json_decref(headers);
