@@ -15,11 +15,6 @@
 
 enum { SKILL_NAME_MAX = 64, SKILL_DESCRIPTION_MAX = 1024, FIRST_LINE_MAX = 60 };
 
-static bool is_skill_file(const char *path)
-{
-	return !strcmp(strrchr(path, '/'), "/SKILL.md");
-}
-
 static size_t count_characters(const char *text)
 {
 	size_t count = 0;
@@ -43,7 +38,7 @@ static json_t *new_skill(const char *path, const json_t *head)
 	json_t *hidden = json_object_get(head, "disable-model-invocation");
 
 	if (!span_trim(span_of(description)).len) {
-		if (is_skill_file(path))
+		if (!strcmp(strrchr(path, '/'), "/SKILL.md"))
 			complain_once("left out %s: it must start with a line ---, then "
 				      "'description: ...', then ---",
 				      path);

@@ -84,20 +84,6 @@ bool files_may_follow(const char *path)
 	return fd >= 0 && close(fd) == 0;
 }
 
-bool files_leads_out(const char *path, struct span folder)
-{
-	char *real = realpath(path, NULL), *tree = dirs_join(folder, "");
-	bool leads_out = real && !span_starts_with(span_of(real), tree);
-
-	if (leads_out)
-		complain_once("left out %s: it links out of its folder; to use it, name it with "
-			      "--append-system-prompt",
-			      path);
-	free(tree);
-	free(real);
-	return leads_out;
-}
-
 bool files_is_planted(const char *path)
 {
 	char *copy = xstrdup(path);

@@ -10,8 +10,6 @@
 bool files_confine(const char *folder);
 /* Whether path may be followed; if not, says why. */
 bool files_may_follow(const char *path);
-/* Whether path ends up outside a folder, which is given by its real path; if so, says so. */
-bool files_leads_out(const char *path, struct span folder);
 /* Whether another user left path in a folder that anyone can write to; if so, says so. */
 bool files_is_planted(const char *path);
 

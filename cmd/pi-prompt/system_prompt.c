@@ -5,10 +5,11 @@
 
 #include "base/clock.h"
 #include "base/dirs.h"
-#include "base/list.h"
+#include "base/path.h"
 #include "commands.h"
 #include "files.h"
 #include "session/session.h"
+#include "session/told.h"
 
 #define DEFAULT_TEXT                                                                               \
 	"You are a coding agent, working on the user's machine through the tools you are given.\n" \
@@ -66,6 +67,20 @@ static void add_own_file(struct buf *out, const char *name)
 }
 
 /* A project's file needs no trust, so it must not link out of its folder, say to a key. */
+static bool leads_out(const char *path, struct span folder)
+{
+	char *real = realpath(path, NULL), *tree = span_copy(folder);
+	bool is_out = real && !path_is_within(real, tree);
+
+	if (is_out)
+		complain_once("left out %s: it links out of its folder; to use it, name it with "
+			      "--append-system-prompt",
+			      path);
+	free(tree);
+	free(real);
+	return is_out;
+}
+
 static void add_context_file(struct buf *out, struct span folder, bool is_project)
 {
 	const char *const *names =
@@ -76,9 +91,9 @@ static void add_context_file(struct buf *out, struct span folder, bool is_projec
 	do {
 		free(path);
 		path = dirs_join(folder, *names);
-	} while (((is_project && files_leads_out(path, folder)) ||
-		  files_read(path, &text) != FILE_READ) &&
-		 *++names);
+	} while (
+		((is_project && leads_out(path, folder)) || files_read(path, &text) != FILE_READ) &&
+		*++names);
 	struct span instructions = span_trim(buf_span(&text));
 	if (instructions.len) {
 		buf_add_paragraph(out, span_of(is_project ? "Project" : "The user's"));
@@ -105,8 +120,7 @@ static void add_context_files(struct buf *out, const char *cwd)
 
 	if (real_pi_dir)
 		add_context_file(out, span_of(pi_dir), false);
-	if (cwd)
-		add_project_context(out, span_of(cwd), real_pi_dir);
+	add_project_context(out, span_of(cwd ? cwd : ""), real_pi_dir);
 	free(real_pi_dir);
 	free(pi_dir);
 }

@@ -4,12 +4,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
-
-struct arguments {
-	struct buf *words;
-	size_t count;
-};
+#include "base/list.h"
 
 /* Takes a quoted part off the front of *rest. A quote that is never closed is left as text. */
 static void take_quoted(struct span *rest, struct buf *word)
@@ -29,9 +24,9 @@ static void take_quoted(struct span *rest, struct buf *word)
 	buf_clear(word);
 }
 
-static struct arguments split(struct span rest)
+static struct list split(struct span rest)
 {
-	struct arguments all = { 0 };
+	struct list all = { 0 };
 
 	while ((rest = span_trim(rest)).len) {
 		struct buf word = { 0 };
@@ -39,8 +34,7 @@ static struct arguments split(struct span rest)
 		take_quoted(&rest, &word);
 		for (; rest.len && !isspace((unsigned char)*rest.data); rest = span_from(rest, 1))
 			buf_add_char(&word, *rest.data);
-		all.words = xgrow(all.words, all.count, sizeof(*all.words));
-		all.words[all.count++] = word;
+		list_add(&all, buf_detach(&word));
 	}
 	return all;
 }
@@ -98,15 +92,12 @@ static bool take_braced(const char **at, const char *last_brace, struct placehol
 	return take_text(at, "}");
 }
 
-static void add_arguments(struct buf *out, const struct arguments *all,
-			  const struct placeholder *which)
+static void add_arguments(struct buf *out, const struct list *all, const struct placeholder *which)
 {
 	size_t start = which->first ? which->first - 1 : 0, len_before = out->len;
 
-	for (size_t i = start; i < all->count && i - start < which->count; i++) {
-		buf_add_text(out, i > start ? " " : "");
-		buf_add(out, buf_span(&all->words[i]));
-	}
+	for (size_t i = start; i < all->count && i - start < which->count; i++)
+		buf_printf(out, "%s%s", i > start ? " " : "", all->items[i]);
 	if (out->len == len_before)
 		buf_add(out, which->fallback);
 }
@@ -114,7 +105,7 @@ static void add_arguments(struct buf *out, const struct arguments *all,
 void template_expand(struct buf *out, const char *body, struct span typed, size_t limit)
 {
 	const char *last_brace = strrchr(body, '}');
-	struct arguments all = split(typed);
+	struct list all = split(typed);
 
 	while (*body && out->len <= limit) {
 		const char *after = body;
@@ -128,7 +119,5 @@ void template_expand(struct buf *out, const char *body, struct span typed, size_
 			buf_add_char(out, *body++);
 		}
 	}
-	for (size_t i = 0; i < all.count; i++)
-		buf_release(&all.words[i]);
-	free(all.words);
+	list_release_with_items(&all);
 }

@@ -1,15 +1,8 @@
 #include "base/near.h"
 
 #include <ctype.h>
-#include <stdlib.h>
-
-#include "base/alloc.h"
 
 enum { TYPED_MAX = 100, SUGGESTIONS_MAX = 3, EDITS_MAX = 3, LETTERS_FOR_AN_EDIT = 4 };
-
-struct candidate {
-	size_t edits, index;
-};
 
 static size_t least(size_t a, size_t b)
 {
@@ -52,35 +45,25 @@ static size_t edits_allowed(struct span typed, const char *name)
 	return least(typed.len / LETTERS_FOR_AN_EDIT, EDITS_MAX);
 }
 
-static int nearer_first(const void *first, const void *second)
-{
-	const struct candidate *a = first, *b = second;
-
-	if (a->edits != b->edits)
-		return a->edits < b->edits ? -1 : 1;
-	return a->index < b->index ? -1 : 1;
-}
-
 bool near_suggest(struct buf *out, const char *typed, const struct list *names)
 {
 	struct span text = span_of(typed);
-	struct candidate *found = xcalloc(names->count + 1, sizeof(*found));
-	size_t count = 0;
+	const char *best[SUGGESTIONS_MAX];
+	size_t count = 0, fewest = SIZE_MAX;
 
 	for (size_t i = 0; text.len && text.len <= TYPED_MAX && i < names->count; i++) {
 		size_t edits = edits_between(text, names->items[i]);
 
-		if (edits <= edits_allowed(text, names->items[i]))
-			found[count++] = (struct candidate){ edits, i };
+		if (edits > least(fewest, edits_allowed(text, names->items[i])))
+			continue;
+		count = edits < fewest ? 0 : count;
+		fewest = edits;
+		if (count < SUGGESTIONS_MAX)
+			best[count++] = names->items[i];
 	}
-	qsort(found, count, sizeof(*found), nearer_first);
-	count = least(count, SUGGESTIONS_MAX);
-	while (count && found[count - 1].edits > found[0].edits)
-		count--;
 	for (size_t i = 0; i < count; i++) {
 		buf_add_text(out, !i ? "; did you mean " : i + 1 < count ? ", " : " or ");
-		buf_printf(out, "%s%s", names->items[found[i].index], i + 1 < count ? "" : "?");
+		buf_printf(out, "%s%s", best[i], i + 1 < count ? "" : "?");
 	}
-	free(found);
 	return count;
 }

@@ -6,8 +6,8 @@
 #include "base/list.h"
 
 /* Appends "; did you mean A, B or C?", listing the names that contain `typed` or something close
- * to it. Case is ignored, and the closest name comes first. Returns false, and appends nothing, if
- * no name is close. */
+ * to it. Case is ignored, and only the closest names are listed. Returns false, and appends
+ * nothing, if no name is close. */
 bool near_suggest(struct buf *out, const char *typed, const struct list *names);
 
 #endif
