@@ -1,22 +1,25 @@
-#include "agent_link.h"
-
+/* Reaching a session's agent, running or not. */
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "ctl.h"
 #include "proc/record.h"
 
-bool link_lock(const struct ctl *ctl)
+void check(const struct ctl *ctl, bool succeeded)
 {
-	struct buf error = { 0 };
+	if (!succeeded)
+		die(EXIT_ERROR, "%s", ctl->error.data);
+}
 
-	if (!presence_lock(&ctl->dir, &error))
-		die(EXIT_ERROR, "%s", error.data);
+bool link_lock(struct ctl *ctl)
+{
+	check(ctl, presence_lock(&ctl->dir, &ctl->error));
 	return presence_is_running(&ctl->dir, NULL);
 }
 
-bool link_is_own_run(const struct ctl *ctl)
+bool link_is_own_run(struct ctl *ctl)
 {
 	const char *own_agent = getenv("PI_LOOP_PID");
 	pid_t agent;
@@ -25,7 +28,7 @@ bool link_is_own_run(const struct ctl *ctl)
 	       strtol(own_agent, NULL, 10) == agent;
 }
 
-int link_send_new(const struct ctl *ctl, json_t *request)
+int link_send_new(struct ctl *ctl, json_t *request)
 {
 	int socket_fd = session_dir_connect(&ctl->dir, CONTROL_SOCKET);
 
@@ -55,12 +58,11 @@ json_t *link_reply(int socket_fd)
 	return reply;
 }
 
-static void check_load(const struct ctl *ctl, int status, const struct buf *error)
+static void report_damage(const struct ctl *ctl)
 {
-	if (status)
-		die(status, "%s", error->data);
 	/* A line that a run is just writing looks torn. */
 	bool being_written = ctl->session.ends_mid_line && presence_is_running(&ctl->dir, NULL);
+
 	if (ctl->session.damaged_lines > being_written)
 		complain("%s: skipped %zu damaged line(s), as a crash can leave", ctl->path,
 			 ctl->session.damaged_lines);
@@ -68,31 +70,28 @@ static void check_load(const struct ctl *ctl, int status, const struct buf *erro
 
 void link_load(struct ctl *ctl, enum session_extent extent)
 {
-	struct buf error = { 0 };
-
-	check_load(ctl,
-		   session_load(&ctl->session, ctl->path, extent, &error) ? EXIT_OK : EXIT_ERROR,
-		   &error);
+	check(ctl, session_load(&ctl->session, ctl->path, extent, &ctl->error));
+	report_damage(ctl);
 }
 
 void link_load_to_write(struct ctl *ctl, enum session_extent extent)
 {
-	struct buf error = { 0 };
+	int status = session_load_to_write(&ctl->session, ctl->path, extent, &ctl->error);
 
-	check_load(ctl, session_load_to_write(&ctl->session, ctl->path, extent, &error), &error);
+	if (status)
+		die(status, "%s", ctl->error.data);
+	report_damage(ctl);
 }
 
-json_t *link_settings(const struct ctl *ctl)
+json_t *link_settings(struct ctl *ctl)
 {
-	struct buf error = { 0 };
-	json_t *settings = session_dir_settings(ctl->path, &error);
+	json_t *settings = session_dir_settings(ctl->path, &ctl->error);
 
-	if (!settings)
-		die(EXIT_ERROR, "%s", error.data);
+	check(ctl, settings);
 	return settings;
 }
 
-size_t link_chosen_entry(const struct ctl *ctl)
+size_t link_chosen_entry(struct ctl *ctl)
 {
 	const char *id = ctl->at ? ctl->at : ctl->before;
 	size_t index = id ? session_find_entry(&ctl->session, id) : ctl->session.entry_count - 1;

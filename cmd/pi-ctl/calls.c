@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "agent/approval.h"
-#include "agent_link.h"
 #include "base/alloc.h"
 #include "base/output.h"
 #include "base/path.h"
 #include "base/utf8.h"
+#include "ctl.h"
 #include "proc/record.h"
 #include "session/open_calls.h"
 
@@ -89,9 +89,9 @@ static bool is_open_to_decision(const struct open_calls *open, const char *id)
 	return false;
 }
 
-static int decide(struct ctl *ctl, const char *state)
+int ctl_decide(struct ctl *ctl)
 {
-	struct buf error = { 0 };
+	const char *state = strcmp(ctl->command, "deny") ? CALL_APPROVED : CALL_DENIED;
 	struct open_calls open;
 
 	enter_idle(ctl);
@@ -117,23 +117,12 @@ static int decide(struct ctl *ctl, const char *state)
 				decision);
 	if (!json_object_size(states))
 		die(EXIT_ERROR, "no call waits for approval in %s", ctl->path);
-	if (!open_calls_note_new(&ctl->session, states, &error) ||
-	    !session_sync(&ctl->session, &error))
-		die(EXIT_ERROR, "%s", error.data);
+	check(ctl, open_calls_note_new(&ctl->session, states, &ctl->error) &&
+			   session_sync(&ctl->session, &ctl->error));
 	session_dir_ring(&ctl->dir, WAKE_PIPE);
 	json_decref(decision);
 	open_calls_release(&open);
 	return EXIT_OK;
-}
-
-int ctl_approve(struct ctl *ctl)
-{
-	return decide(ctl, CALL_APPROVED);
-}
-
-int ctl_deny(struct ctl *ctl)
-{
-	return decide(ctl, CALL_DENIED);
 }
 
 int ctl_cancel(struct ctl *ctl)

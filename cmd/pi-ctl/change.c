@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "agent_link.h"
 #include "base/text_file.h"
+#include "ctl.h"
 #include "session/changes.h"
 #include "session/input.h"
 #include "session/open_calls.h"
@@ -34,7 +34,7 @@ static const struct setting *find_setting(const char *key)
 }
 
 /* An agent that is stopped reads the request when it is resumed. */
-static void tell_agent_new(const struct ctl *ctl, json_t *request)
+static void tell_agent_new(struct ctl *ctl, json_t *request)
 {
 	int socket_fd = link_send_new(ctl, request);
 
@@ -42,64 +42,53 @@ static void tell_agent_new(const struct ctl *ctl, json_t *request)
 	close(socket_fd);
 }
 
-/* Steals value; NULL removes the setting. */
-static int store_setting(struct ctl *ctl, const char *key, json_t *value)
+/* A new string. */
+static json_t *value_of(struct ctl *ctl, const struct setting *setting, const char *typed)
 {
-	struct buf error = { 0 };
-	bool running = link_lock(ctl);
-	json_t *stored = link_settings(ctl);
+	struct buf text = { 0 };
 
-	if (value)
-		json_object_set(stored, key, value);
-	else
-		json_object_del(stored, key);
-	if (!session_dir_save_settings(&ctl->dir, stored, &error))
-		die(EXIT_ERROR, "%s", error.data);
-	if (running)
-		tell_agent_new(ctl, json_pack("{s:s, s:s, s:O?}", "type", "set", "key", key,
-					      "value", value));
-	json_decref(stored);
-	json_decref(value);
-	return EXIT_OK;
+	if (setting->kind == OPTION_CHOICE && !is_one_of(typed, setting->value))
+		die(EXIT_USAGE, "%s takes %s, not '%s'", setting->name, setting->value, typed);
+	if (!*typed && !strcmp(setting->name, "model"))
+		die(EXIT_USAGE,
+		    "model takes PROVIDER/ID; 'pi-ctl unset model' goes back to the default");
+	if (!(setting->traits & SETTING_TEXT_OR_FILE))
+		buf_add_text(&text, typed);
+	else if (!text_file_or_literal(typed, &text, &ctl->error))
+		die(EXIT_USAGE, "%s", ctl->error.data);
+	json_t *value = json_text(buf_span(&text));
+	buf_release(&text);
+	return value;
 }
 
 int ctl_set(struct ctl *ctl)
 {
 	const struct setting *setting = find_setting(ctl->words.items[0]);
-	const char *value = ctl->words.items[1];
-	struct buf text = { 0 }, error = { 0 };
+	json_t *value = ctl->words.count > 1 ? value_of(ctl, setting, ctl->words.items[1]) : NULL;
+	bool running = link_lock(ctl);
+	json_t *stored = link_settings(ctl);
 
-	if (setting->kind == OPTION_CHOICE && !is_one_of(value, setting->value))
-		die(EXIT_USAGE, "%s takes %s, not '%s'", setting->name, setting->value, value);
-	if (!*value && !strcmp(setting->name, "model"))
-		die(EXIT_USAGE,
-		    "model takes PROVIDER/ID; 'pi-ctl unset model' goes back to the default");
-	if (!(setting->traits & SETTING_TEXT_OR_FILE))
-		buf_add_text(&text, value);
-	else if (!text_file_or_literal(value, &text, &error))
-		die(EXIT_USAGE, "%s", error.data);
-	json_t *string = json_text(buf_span(&text));
-	buf_release(&text);
-	return store_setting(ctl, setting->name, string);
+	json_object_del(stored, setting->name);
+	json_object_set_new(stored, setting->name, value);
+	check(ctl, session_dir_save_settings(&ctl->dir, stored, &ctl->error));
+	if (running)
+		tell_agent_new(ctl, json_pack("{s:s, s:s, s:O?}", "type", "set", "key",
+					      setting->name, "value", value));
+	json_decref(stored);
+	return EXIT_OK;
 }
 
-int ctl_unset(struct ctl *ctl)
-{
-	return store_setting(ctl, find_setting(ctl->words.items[0])->name, NULL);
-}
-
-static struct buf read_messages(const struct ctl *ctl)
+static struct buf read_messages(struct ctl *ctl)
 {
 	struct message_input input = { .source = ctl->words.count ? "the arguments"
 								  : "standard input" };
 	char *words = list_join(&ctl->words, "\n");
-	struct buf error = { 0 };
 
 	if (!ctl->words.count && isatty(STDIN_FILENO))
 		complain("type the messages as JSON, then Ctrl-D");
-	if (ctl->words.count ? !message_input_add_text(&input, span_of(words), &error)
-			     : !message_input_read(&input, STDIN_FILENO, &error))
-		die(EXIT_USAGE, "%s", error.data);
+	if (ctl->words.count ? !message_input_add_text(&input, span_of(words), &ctl->error)
+			     : !message_input_read(&input, STDIN_FILENO, &ctl->error))
+		die(EXIT_USAGE, "%s", ctl->error.data);
 	/* Most often a filter before us has failed, which must not wipe the transcript. */
 	if (!input.count)
 		die(EXIT_USAGE,
@@ -112,27 +101,24 @@ static struct buf read_messages(const struct ctl *ctl)
  * unless the change to come brings results of its own. */
 static void prepare_to_write(struct ctl *ctl, bool brings_results)
 {
-	struct buf error = { 0 };
-
-	if ((!brings_results && !open_calls_close(&ctl->session, &ctl->dir, &error)) ||
-	    !session_apply_changes(&ctl->session, &ctl->dir, NULL, &error))
-		die(EXIT_ERROR, "%s", error.data);
+	check(ctl, brings_results || open_calls_close(&ctl->session, &ctl->dir, &ctl->error));
+	check(ctl, session_apply_changes(&ctl->session, &ctl->dir, NULL, &ctl->error));
 }
 
 /* Applies the one change in the spool, or takes all of it back. */
 static void apply_change(struct ctl *ctl)
 {
 	struct session *session = &ctl->session;
-	struct buf error = { 0 };
 	off_t size = session->size;
 
-	if (session_apply_changes(session, &ctl->dir, NULL, &error))
+	if (session_apply_changes(session, &ctl->dir, NULL, &ctl->error))
 		return;
 	if ((session->size > size && ftruncate(session->fd, size) < 0) ||
-	    !spool_clear(&ctl->dir, SPOOL_CHANGES))
-		complain("%s; do not repeat this change: it waits for the next run", error.data);
+	    !spool_clear(&ctl->dir, SPOOL_CHANGES, &ctl->error))
+		complain("%s; do not repeat this change: it waits for the next run",
+			 ctl->error.data);
 	else
-		die(EXIT_ERROR, "nothing was changed: %s", error.data);
+		die(EXIT_ERROR, "nothing was changed: %s", ctl->error.data);
 }
 
 int ctl_change(struct ctl *ctl)
@@ -159,21 +145,17 @@ int ctl_change(struct ctl *ctl)
 
 static void load_idle(struct ctl *ctl)
 {
-	struct buf error = { 0 };
-	int status = presence_while_idle(&ctl->dir, &error);
+	int status = presence_while_idle(&ctl->dir, &ctl->error);
 
 	if (status)
-		die(status, "%s", error.data);
+		die(status, "%s", ctl->error.data);
 	link_load_to_write(ctl, SESSION_WHOLE);
 }
 
 static void go_on_from(struct ctl *ctl, size_t entry, const char *why)
 {
-	struct buf error = { 0 };
-
-	if (!session_branch(&ctl->session, entry, why, NULL, &error) ||
-	    !session_sync(&ctl->session, &error))
-		die(EXIT_ERROR, "%s", error.data);
+	check(ctl, session_branch(&ctl->session, entry, why, NULL, &ctl->error) &&
+			   session_sync(&ctl->session, &ctl->error));
 }
 
 int ctl_branch(struct ctl *ctl)
@@ -193,9 +175,7 @@ int ctl_reset(struct ctl *ctl)
 	prepare_to_write(ctl, false);
 	if (ctl->session.length)
 		go_on_from(ctl, NO_ENTRY, "reset");
-	if (!spool_clear(&ctl->dir, SPOOL_QUEUES))
-		die(EXIT_ERROR, "cannot empty the queues in %s: %s", ctl->dir.path,
-		    strerror(errno));
+	check(ctl, spool_clear(&ctl->dir, SPOOL_QUEUES, &ctl->error));
 	return EXIT_OK;
 }
 

@@ -3,7 +3,7 @@
 #define PI_CTL_CTL_H
 
 #include "base/list.h"
-#include "session/dir.h"
+#include "session/presence.h"
 #include "session/session.h"
 
 struct ctl {
@@ -15,7 +15,31 @@ struct ctl {
 	char *path;
 	struct session_dir dir;
 	struct session session; /* after link_load() */
+	struct buf error;
 };
+
+/* agent_link.c: reaching a session's agent, running or not */
+/* Exits with ctl->error unless `succeeded`. */
+void check(const struct ctl *ctl, bool succeeded);
+/* Takes presence_lock(), and says whether a run is under way. */
+bool link_lock(struct ctl *ctl);
+/* Whether we are a tool or hook of the run, which must not wait for the run's end. */
+bool link_is_own_run(struct ctl *ctl);
+/* Sends the running agent a request, which it steals, unlocks, and returns the socket.
+ */
+int link_send_new(struct ctl *ctl, json_t *request);
+/* False if the agent stays silent for that long, as one that Ctrl-Z has stopped does. */
+bool link_answers_within(int socket_fd, int timeout_ms);
+/* The one reply, a new reference, or NULL if the agent died first. Closes the socket. */
+json_t *link_reply(int socket_fd);
+/* Reads the session into ctl->session. */
+void link_load(struct ctl *ctl, enum session_extent extent);
+/* The same for a command that has called link_lock() and found no run. */
+void link_load_to_write(struct ctl *ctl, enum session_extent extent);
+/* After that: the entry that --at or --before leads to, else the last. */
+size_t link_chosen_entry(struct ctl *ctl);
+/* A new reference to the stored settings. */
+json_t *link_settings(struct ctl *ctl);
 
 /* live.c */
 int ctl_state(struct ctl *ctl);
@@ -23,16 +47,14 @@ int ctl_watch(struct ctl *ctl);
 int ctl_abort(struct ctl *ctl);
 int ctl_wait(struct ctl *ctl);
 /* change.c */
-int ctl_set(struct ctl *ctl);
-int ctl_unset(struct ctl *ctl);
+int ctl_set(struct ctl *ctl);    /* and unset */
 int ctl_change(struct ctl *ctl); /* append, and messages --replace */
 int ctl_reset(struct ctl *ctl);
 int ctl_branch(struct ctl *ctl);
 int ctl_checkpoint(struct ctl *ctl); /* diff, undo and redo */
 /* calls.c */
 int ctl_pending(struct ctl *ctl);
-int ctl_approve(struct ctl *ctl);
-int ctl_deny(struct ctl *ctl);
+int ctl_decide(struct ctl *ctl); /* approve and deny */
 int ctl_cancel(struct ctl *ctl);
 /* history.c */
 int ctl_messages(struct ctl *ctl);

@@ -6,13 +6,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent_link.h"
 #include "base/file.h"
 #include "base/output.h"
+#include "ctl.h"
 #include "proc/record.h"
 #include "session/path.h"
 
-static void check_read(const struct ctl *ctl, bool was_read)
+static void check_read(struct ctl *ctl, bool was_read)
 {
 	if (!was_read)
 		die(EXIT_ERROR, "cannot read %s: %s", ctl->path, strerror(errno));
@@ -38,7 +38,7 @@ int ctl_messages(struct ctl *ctl)
 	return EXIT_OK;
 }
 
-static json_t *parse_entry(const struct ctl *ctl, size_t index)
+static json_t *parse_entry(struct ctl *ctl, size_t index)
 {
 	json_t *parsed = session_parse_line(&ctl->session, &ctl->session.entries[index]);
 
@@ -77,7 +77,7 @@ int ctl_stats(struct ctl *ctl)
 	return EXIT_OK;
 }
 
-static bool write_branch(const struct ctl *ctl, size_t leaf, bool has_profile, int fd)
+static bool write_branch(struct ctl *ctl, size_t leaf, bool has_profile, int fd)
 {
 	size_t *branch = session_path_to(&ctl->session, leaf);
 	json_t *header = session_new_header(".");
@@ -94,10 +94,9 @@ static bool write_branch(const struct ctl *ctl, size_t leaf, bool has_profile, i
 }
 
 /* The fork is written in its FILE.d, and gets its name last: it is whole or absent. */
-static bool write_fork(const struct ctl *ctl, size_t leaf, const struct session_dir *dir,
+static bool write_fork(struct ctl *ctl, size_t leaf, const struct session_dir *dir,
 		       const char *path)
 {
-	struct buf ignored = { 0 };
 	json_t *settings = link_settings(ctl);
 	int fd = openat(dir->fd, DIR_FORK_DRAFT, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
@@ -106,14 +105,14 @@ static bool write_fork(const struct ctl *ctl, size_t leaf, const struct session_
 		json_object_set_new(settings, "seal", session_dir_seal(dir, true));
 	bool done = fd >= 0 && write_branch(ctl, leaf, json_object_get(settings, "profile"), fd) &&
 		    (!json_object_size(settings) ||
-		     session_dir_save_settings(dir, settings, &ignored)) &&
+		     session_dir_save_settings(dir, settings, &ctl->error)) &&
 		    (ctl->empty ? unlinkat(dir->fd, DIR_FORK_DRAFT, 0)
 				: renameat(dir->fd, DIR_FORK_DRAFT, AT_FDCWD, path)) == 0;
 	if (done)
 		file_sync_folder(dir->fd, "..");
 	file_close(&fd);
 	json_decref(settings);
-	buf_release(&ignored);
+	buf_release(&ctl->error);
 	return done;
 }
 
@@ -127,19 +126,19 @@ static void refuse_if_taken(const char *path, const struct session_dir *dir)
 
 int ctl_fork(struct ctl *ctl)
 {
-	struct buf error = { 0 }, line = { 0 };
+	struct buf line = { 0 };
 	struct session_dir dir;
 
 	link_load(ctl, SESSION_WHOLE);
 	size_t leaf = ctl->empty ? NO_ENTRY : link_chosen_entry(ctl);
-	char *path = ctl->words.count ? session_path_of(ctl->words.items[0], &error)
-				      : session_path_new(&error);
+	char *path = ctl->words.count ? session_path_of(ctl->words.items[0], &ctl->error)
+				      : session_path_new(&ctl->error);
 	if (!path)
-		die(EXIT_USAGE, "%s", error.data);
+		die(EXIT_USAGE, "%s", ctl->error.data);
 	refuse_if_taken(path, &SESSION_DIR_NONE);
 	/* With the lock, no run or other fork can take the name. */
-	if (!session_dir_open(&dir, path, true, &error) || !presence_lock(&dir, &error))
-		die(EXIT_ERROR, "%s", error.data);
+	check(ctl,
+	      session_dir_open(&dir, path, true, &ctl->error) && presence_lock(&dir, &ctl->error));
 	refuse_if_taken(path, &dir);
 	if (!write_fork(ctl, leaf, &dir, path)) {
 		complain("cannot write to %s: %s", path, strerror(errno));

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 
 #include "agent/resolve.h"
-#include "agent_link.h"
 #include "base/output.h"
 #include "base/path.h"
+#include "ctl.h"
 #include "proc/sink.h"
 #include "proc/source.h"
 #include "session/state.h"
@@ -70,7 +70,7 @@ int ctl_state(struct ctl *ctl)
 }
 
 /* Those of the run that is under way, else of a server's next. */
-static int connect_to_events(const struct ctl *ctl)
+static int connect_to_events(struct ctl *ctl)
 {
 	if (link_lock(ctl))
 		return link_send_new(ctl, json_pack("{s:s}", "type", "watch"));
@@ -135,7 +135,7 @@ int ctl_abort(struct ctl *ctl)
 }
 
 /* A run that could not even store the header leaves an empty file, and no note. */
-static bool never_began(const struct ctl *ctl)
+static bool never_began(struct ctl *ctl)
 {
 	struct stat status;
 

@@ -39,12 +39,12 @@ static const struct command {
 	{ "abort", ctl_abort, EXISTING, 0, 0, "" },
 	{ "wait", ctl_wait, EXISTING, 0, 0, "" },
 	{ "pending", ctl_pending, EXISTING, 0, 0, "" },
-	{ "approve", ctl_approve, WRITABLE, 0, SIZE_MAX, " [ID...]" },
-	{ "deny", ctl_deny, WRITABLE, 0, SIZE_MAX, " [--reason TEXT] [ID...]" },
+	{ "approve", ctl_decide, WRITABLE, 0, SIZE_MAX, " [ID...]" },
+	{ "deny", ctl_decide, WRITABLE, 0, SIZE_MAX, " [--reason TEXT] [ID...]" },
 	{ "cancel", ctl_cancel, EXISTING, 0, SIZE_MAX, " [ID...]" },
 	{ "reset", ctl_reset, WRITABLE, 0, 0, "" },
 	{ "set", ctl_set, CREATED, 2, 2, " KEY VALUE" },
-	{ "unset", ctl_unset, WRITABLE, 1, 1, " KEY" },
+	{ "unset", ctl_set, WRITABLE, 1, 1, " KEY" },
 	{ "list", ctl_list, NO_SESSION, 0, 0, "" },
 	{ "fork", ctl_fork, EXISTING, 0, 1, " [NEW]" },
 	{ "tree", ctl_tree, EXISTING, 0, 0, "" },
@@ -57,7 +57,7 @@ static const struct command {
 
 static const struct command replace_command = { "messages", ctl_change, CREATED, 0, 0, "" };
 
-static const struct command *choose_command(const struct ctl *ctl, const char *name)
+static const struct command *choose_command(struct ctl *ctl, const char *name)
 {
 	for (const struct command *command = commands; command < commands + COUNT_OF(commands);
 	     command++) {
@@ -76,14 +76,13 @@ static const struct command *choose_command(const struct ctl *ctl, const char *n
 static void find_session(struct ctl *ctl, enum need need)
 {
 	bool follows_run = is_one_of(ctl->command, "pending|approve|deny|diff|undo|redo");
-	struct buf error = { 0 };
 
-	if (!(ctl->path = session_path_find(ctl->session_flag, follows_run, &error)))
-		die(EXIT_USAGE, "%s", error.data);
+	if (!(ctl->path = session_path_find(ctl->session_flag, follows_run, &ctl->error)))
+		die(EXIT_USAGE, "%s", ctl->error.data);
 	bool stored = access(ctl->path, F_OK) == 0;
 	if (!session_dir_open(&ctl->dir, ctl->path, need == CREATED || (need == WRITABLE && stored),
-			      &error))
-		die(EXIT_ERROR, "%s", error.data);
+			      &ctl->error))
+		die(EXIT_ERROR, "%s", ctl->error.data);
 	if (!stored && ctl->dir.fd < 0)
 		die(EXIT_USAGE, "there is no session %s; 'pi-ctl list' shows those there are",
 		    ctl->path);

@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "agent_link.h"
 #include "base/alloc.h"
 #include "base/output.h"
 #include "base/utf8.h"
+#include "ctl.h"
 #include "message/attachment.h"
 #include "message/message.h"
 #include "proc/record.h"

@@ -5,6 +5,8 @@
 #include "base/list.h"
 #include "session/spool.h"
 
+enum { MESSAGE_SIZE_MAX = 16 * 1024 * 1024 };
+
 struct invocation {
 	const char *command, *session, *key, *from;
 	bool follow_up, json, quiet, newest, notify, wait;
@@ -21,6 +23,9 @@ static inline const char *chosen_queue(const struct invocation *args)
 	return args->follow_up ? SPOOL_FOLLOW_UP : SPOOL_STEER;
 }
 
+/* main.c; queued_ids() is spool_list(), and queued_message() is NULL for a message that has gone */
+json_t *queued_ids(const struct session_dir *dir, const char *queues);
+json_t *queued_message(const struct session_dir *dir, const char *id);
 /* push.c; push_prepare() checks the options and the session's name, before its folder is made */
 void push_prepare(struct invocation *args);
 int push(struct invocation *args);

@@ -1,5 +1,4 @@
 /* pi-queue: the steering and follow-up mailbox of a session. */
-#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -31,6 +30,29 @@ static const struct option option_table[] = {
 	{ 0 },
 };
 
+json_t *queued_ids(const struct session_dir *dir, const char *queues)
+{
+	struct buf error = { 0 };
+	json_t *ids = spool_list(dir, queues, &error);
+
+	if (!ids)
+		die(EXIT_ERROR, "%s", error.data);
+	return ids;
+}
+
+json_t *queued_message(const struct session_dir *dir, const char *id)
+{
+	struct buf text = { 0 }, error = { 0 };
+
+	if (!spool_read(dir, id, &text, &error))
+		die(EXIT_ERROR, "%s", error.data);
+	json_t *message = json_parse(buf_span(&text), NULL);
+	if (text.data && message_fault(message))
+		die(EXIT_ERROR, "spool/%s in the session's folder is not a message; remove it", id);
+	buf_release(&text);
+	return message;
+}
+
 static void show(const struct invocation *args, const char *id, json_t *message)
 {
 	struct buf text = { 0 }, line = { 0 };
@@ -52,18 +74,18 @@ static void show(const struct invocation *args, const char *id, json_t *message)
 static int list_or_clear(struct invocation *args)
 {
 	bool remove = !strcmp(args->command, "clear");
-	json_t *ids = mailbox_list(&args->dir, args->follow_up ? SPOOL_FOLLOW_UP : SPOOL_QUEUES);
+	json_t *ids = queued_ids(&args->dir, args->follow_up ? SPOOL_FOLLOW_UP : SPOOL_QUEUES);
 	size_t count = json_array_size(ids);
+	struct buf error = { 0 };
 
 	for (size_t i = count && args->newest ? count - 1 : 0; i < count; i++) {
 		const char *id = json_string_value(json_array_get(ids, i));
-		json_t *message = mailbox_read(&args->dir, id);
+		json_t *message = queued_message(&args->dir, id);
 
 		if (message && !(remove && args->quiet))
 			show(args, id, message);
-		if (remove && !spool_remove(&args->dir, id))
-			die(EXIT_ERROR, "cannot remove %s/" DIR_SPOOL "/%s: %s", args->dir.path, id,
-			    strerror(errno));
+		if (remove && !spool_remove(&args->dir, id, &error))
+			die(EXIT_ERROR, "%s", error.data);
 		json_decref(message);
 	}
 	if (remove)

@@ -2,7 +2,7 @@
 #ifndef PI_QUEUE_PIPES_H
 #define PI_QUEUE_PIPES_H
 
-#include "mailbox.h"
+#include "commands.h"
 #include "proc/reactor.h"
 
 struct pipe_reader {

@@ -9,7 +9,6 @@
 #include "base/text_file.h"
 #include "base/utf8.h"
 #include "commands.h"
-#include "mailbox.h"
 #include "message/attachment.h"
 #include "message/message.h"
 #include "session/input.h"

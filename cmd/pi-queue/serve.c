@@ -1,5 +1,4 @@
 /* The two commands that hold the pipes open: the queue stage, and `wait`. */
-#include <errno.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -64,7 +63,7 @@ static json_t *queue_of(const json_t *waiting, const char *id)
 
 static void list_spool(struct server *server)
 {
-	json_t *ids = mailbox_list(server->dir, SPOOL_QUEUES);
+	json_t *ids = queued_ids(server->dir, SPOOL_QUEUES);
 	json_t *waiting = json_pack("{s:{}, s:{}}", SPOOL_STEER, SPOOL_FOLLOW_UP);
 
 	for (size_t i = 0; i < json_array_size(ids); i++) {
@@ -93,7 +92,7 @@ static json_t *previews(const struct server *server, const char *queue)
 	json_object_foreach (waiting, id, preview) {
 		if (json_array_size(texts) == PREVIEW_COUNT_MAX)
 			break;
-		json_t *message = json_is_null(preview) ? mailbox_read(server->dir, id) : NULL;
+		json_t *message = json_is_null(preview) ? queued_message(server->dir, id) : NULL;
 		if (message) {
 			message_add_text(&text, message);
 			preview = json_text(utf8_head(buf_span(&text), PREVIEW_SIZE_MAX));
@@ -141,7 +140,7 @@ static void take(struct server *server, const char *queue, bool all)
 
 	buf_add_text(reply, "{\"type\":\"messages\",\"messages\":[");
 	json_object_foreach_safe (waiting, next, id, preview) {
-		json_t *message = mailbox_read(server->dir, id);
+		json_t *message = queued_message(server->dir, id);
 
 		if (!message) {
 			json_object_del(waiting, id);
@@ -160,14 +159,15 @@ static void take(struct server *server, const char *queue, bool all)
 
 static void acknowledge(struct server *server, const json_t *ids)
 {
+	struct buf error = { 0 };
+
 	for (size_t i = 0; i < json_array_size(ids); i++) {
 		const char *id = json_string_value(json_array_get(ids, i));
 
 		if (!id)
 			continue;
-		if (!spool_remove(server->dir, id))
-			die(EXIT_ERROR, "cannot remove the delivered message %s: %s", id,
-			    strerror(errno));
+		if (!spool_remove(server->dir, id, &error))
+			die(EXIT_ERROR, "%s", error.data);
 		json_object_del(queue_of(server->waiting, id), id);
 	}
 	announce(server);

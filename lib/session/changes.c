@@ -24,9 +24,9 @@ static bool apply(struct session *session, const json_t *name, struct span messa
 bool session_apply_changes(struct session *session, const struct session_dir *dir,
 			   const char *before, struct buf *error)
 {
-	json_t *names = spool_list(dir, SPOOL_CHANGES);
+	json_t *names = spool_list(dir, SPOOL_CHANGES, error);
 	struct buf messages = { 0 };
-	bool applied = names || spool_failed(dir, "read", "", error);
+	bool applied = names != NULL;
 
 	for (size_t i = 0; applied && i < json_array_size(names); i++) {
 		const char *name = json_string_value(json_array_get(names, i));
@@ -34,12 +34,9 @@ bool session_apply_changes(struct session *session, const struct session_dir *di
 		if (before && strcmp(name, before) > 0)
 			break;
 		buf_clear(&messages);
-		applied = spool_read(dir, name, &messages)
-				  ? apply(session, json_array_get(names, i), buf_span(&messages),
-					  error)
-				  : spool_failed(dir, "read", name, error);
-		if (applied)
-			spool_remove(dir, name);
+		applied = spool_read(dir, name, &messages, error) &&
+			  apply(session, json_array_get(names, i), buf_span(&messages), error) &&
+			  spool_remove(dir, name, error);
 	}
 	buf_release(&messages);
 	json_decref(names);

@@ -216,7 +216,7 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 	} else if (is_one_of(type, "compaction|branch_summary|custom_message|context_edit|"
 				   "thinking_level_change")) {
 		entry->data = session_upgrade(session, entry, json_parse(line, NULL));
-	} else if (scan_string_is(scan_member(line, "customType"), "pi-toolkit." SESSION_SETTLED)) {
+	} else if (scan_string_is(scan_member(line, "customType"), NOTE_PREFIX SESSION_SETTLED)) {
 		session->is_awaited =
 			scan_integer(scan_member(scan_member(line, "data"), "status"), 0) != 0;
 	} else if (!strcmp(type, "model_change")) {

@@ -87,8 +87,10 @@ bool message_input_take(struct message_input *input, struct record_reader *reade
 		}
 		warn_if_repaired(input, reader, record);
 	}
-	if (status == RECORD_BAD)
+	if (status == RECORD_BAD) {
+		text_file_check_encoding(input->source, buf_span(&reader->input));
 		buf_printf(error, "%s, %s", input->source, reader->error);
+	}
 	if (status == RECORD_END)
 		add_stored(input);
 	return status != RECORD_BAD;

@@ -134,13 +134,6 @@ static char *latest_in(const char *directory)
 	return path;
 }
 
-static char *latest_or_new(const char *directory, struct buf *error)
-{
-	char *path = latest_in(directory);
-
-	return path ? path : session_path_new(error);
-}
-
 bool session_path_is_temporary(const char *path)
 {
 	return !strcmp(strrchr(path, '/') + 1, TEMPORARY_NAME);
@@ -174,7 +167,8 @@ char *session_path_choose(const struct session_options *options, const char *dir
 		return session_path_of(options->session, error);
 	if (options->no_session)
 		return temporary(error);
-	return options->continue_latest ? latest_or_new(directory, error) : session_path_new(error);
+	char *latest = options->continue_latest ? latest_in(directory) : NULL;
+	return latest ? latest : session_path_new(error);
 }
 
 /* Adds the sessions of the agents that run in `cwd`, or with NULL anywhere. */

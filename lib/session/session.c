@@ -363,7 +363,7 @@ json_t *session_parse_note(const struct session *session, const struct entry *en
 			   const char *kind)
 {
 	json_t *parsed = entry->role ? NULL : session_parse_line(session, entry);
-	char *type = xformat("pi-toolkit.%s", kind);
+	char *type = xformat(NOTE_PREFIX "%s", kind);
 	json_t *data = json_member_is(parsed, "customType", type)
 			       ? json_incref(json_object_get(parsed, "data"))
 			       : NULL;

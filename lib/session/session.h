@@ -9,6 +9,8 @@
 #include "json/json.h"
 
 #define NO_ENTRY SIZE_MAX
+/* Our notes are custom entries, whose customType is this and then their kind. */
+#define NOTE_PREFIX "pi-toolkit."
 
 /* The note with which a run ends, {status, reason?, answer?}, once a SPOOL_AWAITED message was
  * delivered, and until a run succeeds. */
@@ -128,7 +130,7 @@ size_t session_find_queued(const struct session *session, const json_t *queue_id
 /* The entries from the root to `leaf`, as a new array that ends with NO_ENTRY. */
 size_t *session_path_to(const struct session *session, size_t leaf);
 
-/* Append an entry's message, or its whole line. */
+/* Append an entry's message, or its whole line. False with errno set. */
 bool session_read_message(const struct session *session, const struct entry *entry,
 			  struct buf *out);
 bool session_read_line(const struct session *session, const struct entry *entry, struct buf *out);

@@ -16,8 +16,8 @@
 #include "base/platform.h"
 #include "session/presence.h"
 
-bool spool_failed(const struct session_dir *dir, const char *verb, const char *name,
-		  struct buf *error)
+static bool failed(const struct session_dir *dir, const char *verb, const char *name,
+		   struct buf *error)
 {
 	buf_printf(error, "cannot %s %s/" DIR_SPOOL "/%s: %s", verb, dir->path, name,
 		   strerror(errno));
@@ -171,13 +171,15 @@ bool spool_has(const struct session_dir *dir, const char *name)
 	return there;
 }
 
-json_t *spool_list(const struct session_dir *dir, const char *kinds)
+json_t *spool_list(const struct session_dir *dir, const char *kinds, struct buf *error)
 {
 	struct list names = { 0 };
 	DIR *spool = open_folder(dir, DIR_SPOOL);
 
 	if (!spool)
-		return dir->fd < 0 || errno == ENOENT ? json_array() : NULL;
+		return dir->fd < 0 || errno == ENOENT || failed(dir, "read", "", error)
+			       ? json_array()
+			       : NULL;
 	/* One scan could miss an item that is added meanwhile, yet see a later one. A second scan
 	 * sees every item up to the first one's newest. A lock would let a stopped pusher stall us.
 	 */
@@ -196,42 +198,48 @@ json_t *spool_list(const struct session_dir *dir, const char *kinds)
 	return listed;
 }
 
-bool spool_read(const struct session_dir *dir, const char *name, struct buf *content)
+bool spool_read(const struct session_dir *dir, const char *name, struct buf *content,
+		struct buf *error)
 {
 	char *path = xformat(DIR_SPOOL "/%s", name);
 	int fd = openat(dir->fd, path, O_RDONLY | O_CLOEXEC);
-	bool was_read = fd >= 0 && file_read_all(fd, content, SIZE_MAX / 2) == 0;
+	bool was_read =
+		(fd < 0 ? errno == ENOENT : file_read_all(fd, content, SIZE_MAX / 2) == 0) ||
+		failed(dir, "read", name, error);
 
 	file_close(&fd);
 	free(path);
 	return was_read;
 }
 
-bool spool_remove(const struct session_dir *dir, const char *name)
+bool spool_remove(const struct session_dir *dir, const char *name, struct buf *error)
 {
 	char *path = xformat(DIR_SPOOL "/%s", name);
-	bool gone = strchr(name, '/') || unlinkat(dir->fd, path, 0) == 0 || errno == ENOENT;
+	bool gone = strchr(name, '/') || unlinkat(dir->fd, path, 0) == 0 || errno == ENOENT ||
+		    failed(dir, "remove", name, error);
 
 	free(path);
 	return gone;
 }
 
-bool spool_clear(const struct session_dir *dir, const char *kinds)
+bool spool_clear(const struct session_dir *dir, const char *kinds, struct buf *error)
 {
-	json_t *names = spool_list(dir, kinds);
+	json_t *names = spool_list(dir, kinds, error);
 	bool cleared = names;
 
 	for (size_t i = 0; cleared && i < json_array_size(names); i++)
-		cleared = spool_remove(dir, json_string_value(json_array_get(names, i)));
+		cleared = spool_remove(dir, json_string_value(json_array_get(names, i)), error);
 	json_decref(names);
 	return cleared;
 }
 
 long spool_count_messages(const struct session_dir *dir)
 {
-	json_t *names = spool_list(dir, SPOOL_QUEUES);
+	struct buf ignored = { 0 };
+	json_t *names = spool_list(dir, SPOOL_QUEUES, &ignored);
 	long count = names ? (long)json_array_size(names) : -1;
 
 	json_decref(names);
+	buf_release(&ignored);
 	return count;
 }

@@ -17,10 +17,6 @@
 
 enum { SPOOL_NAME_SIZE = 64, SPOOL_KEY_MAX = 120 };
 
-/* A function that fails sets errno. This one words the failure, and returns false. */
-bool spool_failed(const struct session_dir *dir, const char *verb, const char *name,
-		  struct buf *error);
-
 /* Takes messages, a line each: for a queue each is an item, for a change they make one. Returns
  * how many items are now on disk; errno says why there are no more. Rings WAKE_PIPE. */
 size_t spool_add(const struct session_dir *dir, const char *kind, struct span messages);
@@ -30,13 +26,15 @@ bool spool_add_awaited(const struct session_dir *dir, const char *queue, struct 
 		       const char *key, char name[SPOOL_NAME_SIZE]);
 bool spool_has(const struct session_dir *dir, const char *name);
 /* A new array of the names of those items whose kind is among "a|b", oldest first.
- * NULL with errno set if the spool cannot be read. */
-json_t *spool_list(const struct session_dir *dir, const char *kinds);
+ * NULL if the spool cannot be read. */
+json_t *spool_list(const struct session_dir *dir, const char *kinds, struct buf *error);
 const char *spool_kind(const char *name);
-bool spool_read(const struct session_dir *dir, const char *name, struct buf *content);
+/* An item that is not there has no content. */
+bool spool_read(const struct session_dir *dir, const char *name, struct buf *content,
+		struct buf *error);
 /* An item that is not there counts as removed. */
-bool spool_remove(const struct session_dir *dir, const char *name);
-bool spool_clear(const struct session_dir *dir, const char *kinds);
+bool spool_remove(const struct session_dir *dir, const char *name, struct buf *error);
+bool spool_clear(const struct session_dir *dir, const char *kinds, struct buf *error);
 /* How many steering and follow-up messages wait; -1 if that cannot be told. */
 long spool_count_messages(const struct session_dir *dir);
 

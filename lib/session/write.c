@@ -133,57 +133,59 @@ static size_t last_entry(const struct session *session)
 	return session->entry_count - 1;
 }
 
-/* Starts an entry's line, and leaves the object open for the fields of its type. Frees id. */
-static struct buf begin_entry(struct session *session, const char *type, char *id, size_t parent,
-			      const json_t *queue_id)
+static bool store_line(struct session *session, struct span line, struct buf *error)
 {
-	char now[CLOCK_ISO_SIZE];
-	struct buf line = { 0 };
-	json_t *entry =
-		json_pack("{s:s, s:s, s:s?, s:s, s:O*}", "type", type, "id", id, "parentId",
-			  parent == NO_ENTRY ? NULL : session->entries[parent].id, "timestamp",
-			  clock_format_iso(now, clock_wall_ms()), "queueId", queue_id);
+	struct span text = { line.data, line.len - 1 };
 
-	json_object_update(entry, session->annotations);
-	json_object_clear(session->annotations);
-	json_add_new(&line, entry);
-	line.data[line.len - 1] = ',';
-	free(id);
-	return line;
-}
-
-/* Stores the entry, brings the transcript up to date, and releases the line. */
-static bool finish_entry(struct session *session, struct buf *line, struct buf *error)
-{
-	bool stored = false;
-
-	buf_add_text(line, "}\n");
-	struct span text = { line->data, line->len - 1 };
 	if (text.len > RECORD_SIZE_MAX || (text.len >= JSON_DEPTH_MAX && !scan_is_valid(text))) {
 		buf_printf(error, "a message over %d MiB or %d levels deep cannot be stored",
 			   RECORD_SIZE_MAX >> 20, JSON_DEPTH_MAX);
-	} else if (session_create(session, ".", error) && append(session, buf_span(line), error)) {
-		session_index_line(session, text, session->size - (off_t)line->len, text.len,
-				   false);
-		const struct entry *entry = &session->entries[last_entry(session)];
-		if (entry->data || entry->parent + 1 != last_entry(session))
-			session_build_transcript(session);
-		else
-			session_extend_transcript(session, last_entry(session));
-		stored = true;
+		return false;
 	}
-	buf_release(line);
+	if (!session_create(session, ".", error) || !append(session, line, error))
+		return false;
+	session_index_line(session, text, session->size - (off_t)line.len, text.len, false);
+	const struct entry *entry = &session->entries[last_entry(session)];
+	if (entry->data || entry->parent + 1 != last_entry(session))
+		session_build_transcript(session);
+	else
+		session_extend_transcript(session, last_entry(session));
+	return true;
+}
+
+/* Stores an entry that has these fields, which it steals, and brings the transcript up to date. A
+ * message is added as the text that it is. */
+static bool add_entry_new(struct session *session, const char *type, size_t parent, json_t *fields,
+			  struct span message, struct buf *error)
+{
+	char now[CLOCK_ISO_SIZE], *id = new_id();
+	struct buf line = { 0 };
+	json_t *entry = json_pack("{s:s, s:s, s:s?, s:s}", "type", type, "id", id, "parentId",
+				  parent == NO_ENTRY ? NULL : session->entries[parent].id,
+				  "timestamp", clock_format_iso(now, clock_wall_ms()));
+
+	json_object_update(entry, session->annotations);
+	json_object_clear(session->annotations);
+	json_object_update_new(entry, fields);
+	json_add_new(&line, entry);
+	if (message.data) {
+		buf_set_len(&line, line.len - 1);
+		buf_add_text(&line, ",\"message\":");
+		buf_add(&line, message);
+		buf_add_char(&line, '}');
+	}
+	buf_add_char(&line, '\n');
+	bool stored = store_line(session, buf_span(&line), error);
+	buf_release(&line);
+	free(id);
 	return stored;
 }
 
 bool session_add_message(struct session *session, struct span message, const json_t *queue_id,
 			 struct buf *error)
 {
-	struct buf line = begin_entry(session, "message", new_id(), last_entry(session), queue_id);
-
-	buf_add_text(&line, "\"message\":");
-	buf_add(&line, message);
-	return finish_entry(session, &line, error);
+	return add_entry_new(session, "message", last_entry(session),
+			     json_pack("{s:O*}", "queueId", queue_id), message, error);
 }
 
 void session_add_unstored(struct session *session, struct span message)
@@ -200,16 +202,15 @@ void session_add_unstored(struct session *session, struct span message)
 bool session_branch(struct session *session, size_t parent, const char *why, const json_t *queue_id,
 		    struct buf *error)
 {
-	struct buf line = begin_entry(session, "custom", new_id(), parent, queue_id);
+	json_t *fields =
+		json_pack("{s:O*, s:s+}", "queueId", queue_id, "customType", NOTE_PREFIX, why);
 
-	buf_printf(&line, "\"customType\":\"pi-toolkit.%s\"", why);
-	return finish_entry(session, &line, error);
+	return add_entry_new(session, "custom", parent, fields, NO_SPAN, error);
 }
 
 bool session_add_compaction_new(struct session *session, json_t *details, size_t position,
 				struct buf *error)
 {
-	struct buf fields = { 0 };
 	char *id = new_id();
 	/* A compaction that keeps no message names itself as the first kept entry. */
 	size_t kept =
@@ -221,31 +222,26 @@ bool session_add_compaction_new(struct session *session, json_t *details, size_t
 	if (session->version == 1) /* pi gives such a file new ids when it opens it */
 		json_object_set_new(details, "firstKeptEntryIndex",
 				    json_integer((json_int_t)kept + 1));
-	json_add_new(&fields, details);
-	struct buf line = begin_entry(session, "compaction", id, last_entry(session), NULL);
-	buf_add(&line, (struct span){ fields.data + 1, fields.len - 2 });
-	buf_release(&fields);
-	return finish_entry(session, &line, error);
+	json_t *fields = json_copy(details);
+	json_object_set_new(fields, "id", json_string(id));
+	json_decref(details);
+	free(id);
+	return add_entry_new(session, "compaction", last_entry(session), fields, NO_SPAN, error);
 }
 
 bool session_omit(struct session *session, const struct entry *entry, struct buf *error)
 {
-	struct buf line = begin_entry(session, "context_edit", new_id(), last_entry(session), NULL);
+	json_t *fields = json_pack("{s:s, s:n}", "targetId", entry->id, "replacement");
 
-	buf_add_text(&line, "\"targetId\":");
-	json_add_new(&line, json_text(span_of(entry->id)));
-	buf_add_text(&line, ",\"replacement\":null");
-	return finish_entry(session, &line, error);
+	return add_entry_new(session, "context_edit", last_entry(session), fields, NO_SPAN, error);
 }
 
 bool session_add_note_new(struct session *session, const char *kind, json_t *data,
 			  struct buf *error)
 {
-	struct buf line = begin_entry(session, "custom", new_id(), last_entry(session), NULL);
+	json_t *fields = json_pack("{s:s+, s:o?}", "customType", NOTE_PREFIX, kind, "data", data);
 
-	buf_printf(&line, "\"customType\":\"pi-toolkit.%s\",\"data\":", kind);
-	json_add_new(&line, data);
-	return finish_entry(session, &line, error);
+	return add_entry_new(session, "custom", last_entry(session), fields, NO_SPAN, error);
 }
 
 void session_annotate_new(struct session *session, const char *key, json_t *value)
