@@ -1,4 +1,5 @@
 /* The commands about single tool calls: those that wait for approval, and those that run. */
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -76,53 +77,98 @@ static void enter_idle(struct ctl *ctl)
 	}
 }
 
-/* A decision that no run has acted on yet can be changed, by naming the call. */
-static bool is_open_to_decision(const struct open_calls *open, const char *id)
+/* The provider's id for the call of that name, or NULL. A decision that no run has acted on yet can
+ * be changed, by naming the call. */
+static const char *id_to_decide(const struct open_calls *open, const char *name)
 {
 	size_t index;
 	json_t *call;
 
 	json_array_foreach (open->calls, index, call)
-		if (json_member_is(json_object_get(call, "call"), "id", id))
-			return json_object_get(call, "state") &&
-			       !json_member_is(call, "state", CALL_STARTED);
-	return false;
+		if (!strcmp(open_calls_name(call), name) && json_object_get(call, "state") &&
+		    !json_member_is(call, "state", CALL_STARTED))
+			return json_get_string(json_object_get(call, "call"), "id", "");
+	return NULL;
+}
+
+static void store_decision(struct ctl *ctl, const struct open_calls *open, const struct list *names,
+			   const char *state)
+{
+	json_t *states = json_object();
+	json_t *decision = json_pack("{s:s, s:o, s:o}", "state", state, "denial",
+				     json_text(span_of(ctl->reason ? ctl->reason : "")), "seal",
+				     session_dir_seal(&ctl->dir, true));
+
+	if (!decision)
+		die(EXIT_ERROR, "cannot write to %s; nothing was decided", ctl->dir.path);
+	for (size_t i = 0; i < names->count; i++) {
+		const char *id = id_to_decide(open, names->items[i]);
+
+		if (!id)
+			die(EXIT_USAGE,
+			    "no call '%s' waits for approval, so nothing was decided; see 'pi-ctl "
+			    "pending'",
+			    names->items[i]);
+		json_object_set(states, id, decision);
+	}
+	check(ctl, open_calls_note_new(&ctl->session, states, &ctl->error) &&
+			   session_sync(&ctl->session, &ctl->error));
+	json_decref(decision);
+}
+
+/* Becomes the pi-loop that takes the calls up, in the directory where they were made. */
+static int start_run(struct ctl *ctl)
+{
+	json_t *run = session_dir_last_run(&ctl->dir);
+	const char *directory = json_get_string(run, "directory", ".");
+	char *program = program_toolkit_path("pi-loop");
+
+	session_close(&ctl->session);
+	session_dir_close(&ctl->dir);
+	if (chdir(directory) < 0)
+		die(EXIT_USAGE,
+		    "the calls are decided, but %s is gone; go on with 'pi-loop -s %s -C DIR'",
+		    directory, path_as_typed(ctl->path));
+	execlp(program, program, "--no-stdin", "--session", ctl->path, (char *)NULL);
+	die(EXIT_ERROR, "the calls are decided, but %s could not start: %s", program,
+	    strerror(errno));
 }
 
 int ctl_decide(struct ctl *ctl)
 {
 	const char *state = strcmp(ctl->command, "deny") ? CALL_APPROVED : CALL_DENIED;
+	struct list names = { 0 };
 	struct open_calls open;
 
 	enter_idle(ctl);
 	link_load_to_write(ctl, SESSION_RECENT);
 	open_calls_read(&open, &ctl->session, &ctl->dir);
-	json_t *states = json_object();
-	json_t *decision = json_pack("{s:s, s:o, s:o}", "state", state, "denial",
-				     json_text(span_of(ctl->reason ? ctl->reason : "")), "seal",
-				     session_dir_seal(&ctl->dir, true));
-	if (!decision)
-		die(EXIT_ERROR, "cannot write to %s; nothing was decided", ctl->dir.path);
-	for (size_t i = 0; i < ctl->words.count; i++) {
-		if (!is_open_to_decision(&open, ctl->words.items[i]))
-			die(EXIT_USAGE,
-			    "no call '%s' waits for approval, so nothing was decided; see 'pi-ctl "
-			    "pending'",
-			    ctl->words.items[i]);
-		json_object_set(states, ctl->words.items[i], decision);
-	}
+	list_add_all(&names, &ctl->words);
 	for (size_t i = 0; !ctl->words.count && i < json_array_size(open.pending); i++)
-		json_object_set(states,
-				json_get_string(json_array_get(open.pending, i), "toolCallId", ""),
-				decision);
-	if (!json_object_size(states))
+		list_add(&names,
+			 json_get_string(json_array_get(open.pending, i), "toolCallId", ""));
+	/* With --run, calls that are all decided already are no error: the run was still owed. */
+	if (!names.count && !(ctl->run && open.wait))
 		die(EXIT_ERROR, "no call waits for approval in %s", ctl->path);
-	check(ctl, open_calls_note_new(&ctl->session, states, &ctl->error) &&
-			   session_sync(&ctl->session, &ctl->error));
-	session_dir_ring(&ctl->dir, WAKE_PIPE);
-	json_decref(decision);
+	if (names.count)
+		store_decision(ctl, &open, &names, state);
+	list_release(&names);
 	open_calls_release(&open);
-	return EXIT_OK;
+
+	/* A server takes the calls up by itself, once none is left to decide. */
+	open_calls_read(&open, &ctl->session, &ctl->dir);
+	int served_run = ctl->run && !json_array_size(open.pending)
+				 ? session_dir_connect(&ctl->dir, NEXT_RUN_SOCKET)
+				 : -1;
+	open_calls_release(&open);
+	if (ctl->run && served_run < 0)
+		return start_run(ctl);
+	session_dir_ring(&ctl->dir, WAKE_PIPE);
+	if (!ctl->run)
+		return EXIT_OK;
+	session_close(&ctl->session);
+	presence_unlock(&ctl->dir);
+	return ctl_follow_run(ctl, served_run);
 }
 
 int ctl_cancel(struct ctl *ctl)

@@ -70,6 +70,10 @@ int ctl_set(struct ctl *ctl)
 
 	json_object_del(stored, setting->name);
 	json_object_set_new(stored, setting->name, value);
+	/* As during a run, the value outweighs the flag of a run that waits for approval. */
+	if (value)
+		json_object_del(json_object_get(json_object_get(stored, "paused"), "options"),
+				setting->name);
 	check(ctl, session_dir_save_settings(&ctl->dir, stored, &ctl->error));
 	if (running)
 		tell_agent_new(ctl, json_pack("{s:s, s:s, s:O?}", "type", "set", "key",

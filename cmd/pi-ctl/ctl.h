@@ -8,7 +8,7 @@
 
 struct ctl {
 	const char *session_flag, *at, *before, *reason;
-	bool json, here, empty, replace, entries;
+	bool json, here, empty, replace, entries, run;
 	const char *command;
 	struct list words; /* after the command */
 
@@ -46,6 +46,8 @@ int ctl_state(struct ctl *ctl);
 int ctl_watch(struct ctl *ctl);
 int ctl_abort(struct ctl *ctl);
 int ctl_wait(struct ctl *ctl);
+/* Prints the events that a server sends on the socket, and returns the status of that run. */
+int ctl_follow_run(struct ctl *ctl, int socket_fd);
 /* change.c */
 int ctl_set(struct ctl *ctl);    /* and unset */
 int ctl_change(struct ctl *ctl); /* append, and messages --replace */

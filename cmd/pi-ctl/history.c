@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/remembered.h"
 #include "base/file.h"
 #include "base/output.h"
 #include "ctl.h"
@@ -77,14 +78,14 @@ int ctl_stats(struct ctl *ctl)
 	return EXIT_OK;
 }
 
-static bool write_branch(struct ctl *ctl, size_t leaf, bool has_profile, int fd)
+static bool write_branch(struct ctl *ctl, size_t leaf, bool has_home, int fd)
 {
 	size_t *branch = session_path_to(&ctl->session, leaf);
 	json_t *header = session_new_header(".");
 
 	json_object_set_new(header, "parentSession", json_text(span_of(ctl->path)));
-	/* A session with a profile has a directory of its own. */
-	if (has_profile)
+	/* A session with a profile or stored guards has a directory of its own. */
+	if (has_home)
 		json_object_set(header, "cwd", json_object_get(ctl->session.header, "cwd"));
 	bool written = record_write_new(fd, header) == 0;
 	for (const size_t *at = branch; written && *at != NO_ENTRY; at++)
@@ -97,13 +98,14 @@ static bool write_branch(struct ctl *ctl, size_t leaf, bool has_profile, int fd)
 static bool write_fork(struct ctl *ctl, size_t leaf, const struct session_dir *dir,
 		       const char *path)
 {
-	json_t *settings = link_settings(ctl);
+	json_t *settings = remembered_for_fork(&ctl->session, &ctl->dir, dir, &ctl->error);
 	int fd = openat(dir->fd, DIR_FORK_DRAFT, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
-	json_object_del(settings, "name");
-	if (session_dir_sealed(&ctl->dir, settings))
-		json_object_set_new(settings, "seal", session_dir_seal(dir, true));
-	bool done = fd >= 0 && write_branch(ctl, leaf, json_object_get(settings, "profile"), fd) &&
+	bool done = settings && fd >= 0 &&
+		    write_branch(ctl, leaf,
+				 json_object_get(settings, "profile") ||
+					 json_object_get(settings, "guards"),
+				 fd) &&
 		    (!json_object_size(settings) ||
 		     session_dir_save_settings(dir, settings, &ctl->error)) &&
 		    (ctl->empty ? unlinkat(dir->fd, DIR_FORK_DRAFT, 0)

@@ -83,15 +83,17 @@ static int connect_to_events(struct ctl *ctl)
 	return socket_fd;
 }
 
-int ctl_watch(struct ctl *ctl)
+/* Returns the status that the events end with, or -1 if they have none. */
+static int print_events(int socket_fd)
 {
 	enum record_status status = RECORD_WAIT;
 	struct source events;
 	struct sink out;
 	struct span event;
 	bool settled = false;
+	int run_status = -1;
 
-	source_open(&events, connect_to_events(ctl));
+	source_open(&events, socket_fd);
 	sink_open_stdout(&out);
 	while (!out.error && status != RECORD_END && status != RECORD_BAD) {
 		status = sink_backlog(&out) > WATCH_BACKLOG_MAX ? RECORD_WAIT
@@ -102,6 +104,8 @@ int ctl_watch(struct ctl *ctl)
 			continue;
 		struct span type = scan_member(event, "type");
 		settled |= scan_string_is(type, "agent_settled") || scan_string_is(type, "ended");
+		if (settled)
+			run_status = (int)scan_integer(scan_member(event, "status"), run_status);
 		if (!scan_string_is(type, "ended"))
 			sink_add_line(&out, event);
 	}
@@ -113,7 +117,20 @@ int ctl_watch(struct ctl *ctl)
 	if (!settled)
 		die(EXIT_ERROR, "the events end early: the agent was killed, or this reader fell "
 				"too far behind");
+	return run_status;
+}
+
+int ctl_watch(struct ctl *ctl)
+{
+	print_events(connect_to_events(ctl));
 	return EXIT_OK;
+}
+
+int ctl_follow_run(struct ctl *ctl, int socket_fd)
+{
+	int status = print_events(socket_fd);
+
+	return status < 0 ? ctl_wait(ctl) : status;
 }
 
 int ctl_abort(struct ctl *ctl)

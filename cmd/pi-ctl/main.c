@@ -18,6 +18,7 @@ static const struct option option_table[] = {
 	{ "at", 0, OPTION_TEXT, AT(at), "ID", "fork, branch: end with this entry" },
 	{ "before", 0, OPTION_TEXT, AT(before), "ID", "fork, branch: end just before this entry" },
 	{ "reason", 0, OPTION_TEXT, AT(reason), "TEXT", "deny: what to tell the model" },
+	{ "run", 0, OPTION_FLAG, AT(run), NULL, "approve, deny: then go on with the run" },
 	{ "empty", 0, OPTION_FLAG, AT(empty), NULL, "fork: copy only the settings" },
 	{ 0 },
 };
@@ -39,8 +40,8 @@ static const struct command {
 	{ "abort", ctl_abort, EXISTING, 0, 0, "" },
 	{ "wait", ctl_wait, EXISTING, 0, 0, "" },
 	{ "pending", ctl_pending, EXISTING, 0, 0, "" },
-	{ "approve", ctl_decide, WRITABLE, 0, SIZE_MAX, " [ID...]" },
-	{ "deny", ctl_decide, WRITABLE, 0, SIZE_MAX, " [--reason TEXT] [ID...]" },
+	{ "approve", ctl_decide, WRITABLE, 0, SIZE_MAX, " [--run] [ID...]" },
+	{ "deny", ctl_decide, WRITABLE, 0, SIZE_MAX, " [--run] [--reason TEXT] [ID...]" },
 	{ "cancel", ctl_cancel, EXISTING, 0, SIZE_MAX, " [ID...]" },
 	{ "reset", ctl_reset, WRITABLE, 0, 0, "" },
 	{ "set", ctl_set, CREATED, 2, 2, " KEY VALUE" },

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "session/changes.h"
-#include "session/presence.h"
 #include "session/state.h"
 #include "session/told.h"
 
@@ -36,7 +35,8 @@ struct resolve_input agent_resolve_input(const struct agent *agent)
 	return (struct resolve_input){ .flags = &agent->config->flags,
 				       .origin = agent->config->origin,
 				       .session = agent->path,
-				       .dir = &agent->dir };
+				       .dir = &agent->dir,
+				       .goes_on = agent->goes_on };
 }
 
 void agent_identify(struct agent *agent)
@@ -49,27 +49,40 @@ void agent_identify(struct agent *agent)
 	agent->halt.host.cwd = agent->events.host.cwd = agent->setup.directory;
 }
 
-/* A value that is set during a run outweighs even a flag. Unset, it is what a new run would have.
- */
+/* Gives a setting the value that a new run with this run's flags would have. */
+static void resolve_again(struct agent *agent, enum setting_id id)
+{
+	struct settings flags = { 0 };
+	const struct resolve_input input = { &flags, agent->config->origin, agent->path,
+					     &agent->dir, .goes_on = false };
+	struct resolved fresh;
+	struct buf error = { 0 };
+
+	settings_merge(&flags, &agent->setup.flags);
+	/* To find the directory, resolve() would open the session file, and so drop our lock. */
+	settings_put(&flags, SET_DIRECTORY, agent->setup.directory, ORIGIN_FLAG);
+	if (resolve(&fresh, &input, &error) == EXIT_OK)
+		settings_copy(&agent->setup.settings, &fresh.settings, id);
+	else
+		complain("this run keeps its %s: %s", setting_table[id].name, error.data);
+	resolved_release(&fresh);
+	settings_release(&flags);
+	buf_release(&error);
+}
+
+/* A value that is set during a run outweighs even a flag. */
 static void change_setting(struct agent *agent, const char *name, const char *value)
 {
-	const struct resolve_input input = agent_resolve_input(agent);
-	struct resolved fresh = { 0 };
-	struct buf error = { 0 };
 	enum setting_id id;
 
 	if (!setting_find(name, &id) || !setting_has(id, SETTING_LIVE))
 		return;
 	if (value)
 		settings_put(&agent->setup.settings, id, value, ORIGIN_STORED);
-	else if (resolve(&fresh, &input, &error) == EXIT_OK)
-		settings_copy(&agent->setup.settings, &fresh.settings, id);
 	else
-		complain("this run keeps its %s: %s", name, error.data);
+		resolve_again(agent, id);
 	agent->settings_changed = true;
 	agent->prompt_changed |= id == SET_SYSTEM_PROMPT || id == SET_TOOLS;
-	resolved_release(&fresh);
-	buf_release(&error);
 }
 
 static json_t *answer_pi_ctl(const json_t *request, void *context)
@@ -187,6 +200,7 @@ static int start_stages(struct agent *agent, struct buf *error)
 	const char *schema = settings_text(settings, SET_SCHEMA);
 
 	agent->has_stages = true;
+	agent->named_allowances = false;
 	if (!context_open(&agent->context, &agent->halt.host, settings, error))
 		return EXIT_USAGE;
 	if (!answer_is_current(&agent->answer, schema) &&
@@ -197,7 +211,11 @@ static int start_stages(struct agent *agent, struct buf *error)
 	if (!gates_open(&agent->gates, &agent->setup, error))
 		return refuse_setting(agent, SET_GATE, error);
 	if (!sandbox_open(&agent->sandbox, &agent->setup, error))
-		return refuse_setting(agent, SET_SANDBOX_ALLOW, error);
+		return refuse_setting(agent,
+				      settings_count(settings, SET_SANDBOX_ALLOW)
+					      ? SET_SANDBOX_ALLOW
+					      : SET_SANDBOX,
+				      error);
 	tools_start_new(&agent->tools, schema ? answer_definition(&agent->answer) : NULL);
 	prompter_warm_up(&agent->prompter);
 	complain_each_once(agent->path, pi_setup_here()->notices);
@@ -325,10 +343,8 @@ static void release_stage_state(struct agent *agent)
 
 void agent_renew(struct agent *agent)
 {
-	listeners_end_input(&agent->events.listeners);
 	listeners_close(&agent->events.listeners);
 	release_stage_state(agent);
-	presence_resume_taking(&agent->dir);
 	if (!agent->halt.ends_process && !halt_open(&agent->halt))
 		die(EXIT_ERROR, "cannot start: %s", strerror(errno));
 }

@@ -25,16 +25,16 @@ struct agent {
 	char *path;
 	struct session_dir dir;
 	struct registration registration;
-	bool is_closed;
 
 	/* For as long as the stages last. */
 	struct resolved setup;
-	bool has_stages;
+	bool has_stages, named_allowances;
 	struct buf system_prompt;
 
 	/* For one run. */
 	bool has_session; /* we hold its lock */
 	bool only_compacts;
+	bool goes_on; /* it brings no new prompt */
 	json_t *last_run;
 	struct open_calls open_calls;
 	bool settings_changed, prompt_changed;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/output.h"
 #include "run/lifecycle.h"
 #include "serve/serve.h"
@@ -96,6 +97,22 @@ static void parse_command_line(struct invocation *args, int argc, char **argv)
 							       : OUTPUT_EVENTS;
 }
 
+/* pi-llm reads these for itself, when nobody chooses. */
+static void add_pi_defaults(struct settings *settings, const json_t *pi_settings)
+{
+	const char *provider = json_get_string(pi_settings, "defaultProvider", "");
+	const char *id = json_get_string(pi_settings, "defaultModel", "");
+	char *model = xformat("%s%s%s", provider, *provider && *id ? "/" : "", id);
+
+	if (*model && !settings_count(settings, SET_MODEL) &&
+	    !settings_count(settings, SET_BASE_URL))
+		settings_put(settings, SET_MODEL, model, ORIGIN_PI);
+	if (!settings_count(settings, SET_THINKING))
+		settings_put(settings, SET_THINKING,
+			     json_get_string(pi_settings, "defaultThinkingLevel", NULL), ORIGIN_PI);
+	free(model);
+}
+
 static int show_options(const struct config *config)
 {
 	bool has_session = config->session.session || config->session.continue_latest;
@@ -105,12 +122,15 @@ static int show_options(const struct config *config)
 		has_session ? resolve_session_path(&config->session, &config->flags, &error) : NULL;
 	const struct resolve_input input = { .flags = &config->flags,
 					     .origin = config->origin,
-					     .session = path };
+					     .session = path,
+					     .with_model = true,
+					     .goes_on = true };
 
 	if ((has_session && !path) || resolve(&resolved, &input, &error))
 		die(EXIT_USAGE, "%s", error.data);
 	buf_printf(&text, "# with %s%s\n", resolved.profile ? "the profile " : "no profile",
 		   resolved.profile ? resolved.profile : "");
+	add_pi_defaults(&resolved.settings, resolved.pi->settings);
 	profile_write(&resolved.settings, &text);
 	buf_set_len(&text, text.len - 1);
 	output_line(&text);

@@ -4,11 +4,10 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "agent/pause.h"
 #include "base/alloc.h"
 #include "proc/process.h"
 #include "settings/profile.h"
-
-#define DEFAULT_PROFILE "default"
 
 char *resolve_session_path(const struct session_options *options, const struct settings *flags,
 			   struct buf *error)
@@ -18,38 +17,21 @@ char *resolve_session_path(const struct session_options *options, const struct s
 	return session_path_choose(options, directory ? directory : ".", error);
 }
 
-/* The profile that the flags or the session name. *chosen is left NULL if they name none. */
-static bool choose_profile(const struct resolve_input *input, const json_t *stored,
-			   const char **chosen, struct buf *error)
-{
-	const char *typed = settings_text(input->flags, SET_PROFILE);
-	const char *remembered = json_get_string(stored, "profile", NULL);
-	bool is_dropped = settings_count(input->flags, SET_NO_PROFILE);
-
-	*chosen = typed || is_dropped ? typed : remembered;
-	if (typed && is_dropped) {
-		buf_add_text(error, "give only one of --profile and --no-profile");
-		return false;
-	}
-	if (typed || !*chosen || profile_is_name(*chosen) || session_dir_sealed(input->dir, stored))
-		return true;
-	buf_printf(
-		error,
-		"this session was copied or came from elsewhere, so its profile, %s, is not run; "
-		"read that and name it with --profile, or give --no-profile",
-		remembered);
-	return false;
-}
-
 static bool takes_default_profile(const struct settings *flags)
 {
 	return !settings_count(flags, SET_NO_PROFILE) && !settings_count(flags, SET_BARE) &&
 	       !pi_setup_is_skipped() && profile_exists(DEFAULT_PROFILE);
 }
 
-static bool read_profile(struct resolved *resolved, const struct settings *flags,
-			 const char *chosen, struct buf *error)
+static bool read_profile(struct resolved *resolved, struct buf *error)
 {
+	const char *chosen = settings_text(&resolved->remembered.kept, SET_PROFILE);
+	const struct settings *flags = &resolved->flags;
+
+	if (settings_count(flags, SET_PROFILE) && settings_count(flags, SET_NO_PROFILE)) {
+		buf_add_text(error, "give only one of --profile and --no-profile");
+		return false;
+	}
 	if (!chosen && !takes_default_profile(flags))
 		return true;
 	resolved->profile = xstrdup(chosen ? chosen : DEFAULT_PROFILE);
@@ -77,14 +59,32 @@ static bool set_directory(struct resolved *resolved, const char *directory, stru
 	return resolved->directory;
 }
 
-/* With `stays_home`, a session that has begun goes on in its own directory, unless -C is given. */
+/* Whether a profile or a stored guard is in force, which was meant for the session's directory. */
+static bool stays_home(const struct resolved *resolved)
+{
+	const struct settings *kept = &resolved->remembered.kept;
+
+	FOR_EACH_SETTING (id)
+		for (size_t i = 0; i < settings_count(kept, id); i++)
+			if (id == SET_PROFILE ||
+			    !strcmp(settings_origin_at(kept, id, i), ORIGIN_KEPT))
+				return !resolved->remembered.is_adopted;
+	return false;
+}
+
+/* `paused_in` is where the calls that wait were made, or NULL. */
 static bool choose_directory(struct resolved *resolved, const struct resolve_input *input,
-			     bool stays_home, struct buf *error)
+			     const char *paused_in, struct buf *error)
 {
 	const char *named = settings_text(&resolved->settings, SET_DIRECTORY);
+	const char *adopted_in =
+		json_string_value(remembered_get(&resolved->remembered, "directory"));
 	json_t *header = NULL;
 
-	if (!named && stays_home && input->session && !session_peek(input->session, &header, error))
+	if (!named && stays_home(resolved))
+		named = paused_in ? paused_in : adopted_in;
+	if (!named && stays_home(resolved) && input->session &&
+	    !session_peek(input->session, &header, error))
 		return false;
 	const char *home = json_get_string(header, "cwd", "");
 	const char *directory = named ? named : *home ? home : input->origin;
@@ -96,18 +96,48 @@ static bool choose_directory(struct resolved *resolved, const struct resolve_inp
 	return found;
 }
 
+/* Whether an agent above has this gate. With `folder`, its rules must also be relative to that. */
+static bool is_inherited(const char *rules, const char *folder)
+{
+	const char *inherited = getenv(GATES_VARIABLE);
+	struct span rest = span_of(inherited ? inherited : ""), their_folder, their_rules;
+
+	while (span_next_line(&rest, &their_folder) && span_next_line(&rest, &their_rules))
+		if (span_is(their_rules, rules) && (!folder || span_is(their_folder, folder)))
+			return true;
+	return false;
+}
+
+/* So that the session is still gated when it is resumed from a shell. */
+static void keep_inherited_gates(struct settings *kept)
+{
+	const char *inherited = getenv(GATES_VARIABLE);
+	struct span rest = span_of(inherited ? inherited : ""), folder, rules;
+
+	while (span_next_line(&rest, &folder) && span_next_line(&rest, &rules)) {
+		char *path = span_copy(rules);
+
+		if (!settings_include(kept, SET_GATE, path))
+			settings_put(kept, SET_GATE, path, "the agent above");
+		free(path);
+	}
+}
+
 static bool hand_down_gates(struct resolved *resolved, struct buf *error)
 {
 	const char *inherited = getenv(GATES_VARIABLE), *here = resolved->directory;
+	const struct settings *settings = &resolved->settings;
 	struct buf lines = { 0 };
 	bool fits = true;
 
 	buf_add_text(&lines, inherited ? inherited : "");
-	for (size_t i = 0; i < settings_count(&resolved->settings, SET_GATE); i++) {
-		const char *rules = settings_text_at(&resolved->settings, SET_GATE, i);
+	for (size_t i = 0; i < settings_count(settings, SET_GATE); i++) {
+		const char *rules = settings_text_at(settings, SET_GATE, i);
+		bool is_stored = !strcmp(settings_origin_at(settings, SET_GATE, i), ORIGIN_KEPT);
 
 		fits &= *here && !strchr(here, '\n') && !strchr(rules, '\n');
-		buf_printf(&lines, "%s\n%s\n", here, rules);
+		if (!is_inherited(rules, is_stored ? NULL : here))
+			buf_printf(&lines, "%s\n%s\n", here, rules);
 	}
 	if (lines.len)
 		env_set(&resolved->env, GATES_VARIABLE, lines.data);
@@ -166,8 +196,9 @@ struct model_choice resolve_model(const struct settings *settings, const struct 
 	return choice;
 }
 
-static void fill_model(struct settings *settings, const char *path)
+static bool read_session(struct resolved *resolved, const char *path, struct buf *error)
 {
+	struct settings *settings = &resolved->settings;
 	struct buf ignored = { 0 };
 	struct session session = { 0 };
 
@@ -179,50 +210,80 @@ static void fill_model(struct settings *settings, const char *path)
 			     choice.is_from_session ? ORIGIN_SESSION : "$PI_MODEL");
 	if (!settings_count(settings, SET_THINKING))
 		settings_put(settings, SET_THINKING, choice.thinking, ORIGIN_SESSION);
+	bool is_whole =
+		remembered_covers_file(&resolved->remembered, &resolved->flags, &session, error);
 	if (path)
 		session_close(&session);
 	buf_release(&ignored);
+	return is_whole;
+}
+
+/* Puts the layers over the profile's settings, the weakest first. */
+static void add_layers(struct resolved *resolved, const struct settings *paused,
+		       const struct settings *typed)
+{
+	struct settings *settings = &resolved->settings;
+
+	settings_put_stored(settings, resolved->remembered.stored);
+	settings_overlay(settings, paused);
+	settings_overlay(settings, &resolved->remembered.kept);
+	settings_overlay(settings, typed);
+	if (settings_count(settings, SET_NO_CHECKPOINT))
+		settings_put(settings, SET_TRY_CHECKPOINT, NULL, NULL);
+}
+
+static void anchor_flags(struct resolved *resolved, const char *origin, const char *typed_in)
+{
+	if (!typed_in || !strcmp(typed_in, resolved->directory))
+		return;
+	settings_anchor_commands(&resolved->settings, origin, typed_in);
+	settings_anchor_commands(&resolved->flags, origin, typed_in);
 }
 
 static bool resolve_with(struct resolved *resolved, const struct resolve_input *input,
-			 const json_t *stored, struct buf *error)
+			 struct buf *error)
 {
-	struct settings *settings = &resolved->settings;
-	const char *profile;
+	struct settings *settings = &resolved->settings, paused = { 0 };
+	struct remembered *remembered = &resolved->remembered;
+	const char *paused_in = NULL;
 
-	bool is_read = choose_profile(input, stored, &profile, error) &&
-		       read_profile(resolved, input->flags, profile, error);
+	if (input->goes_on)
+		paused_in = pause_read(remembered, input->dir, input->flags, &paused,
+				       &resolved->lacking);
+	resolved->is_paused = paused_in;
+	settings_merge(&resolved->flags, &paused);
+	settings_merge(&resolved->flags, input->flags);
+	bool is_read = remembered_apply_flags(remembered, input->flags, input->session, error) &&
+		       read_profile(resolved, error) &&
+		       (!input->goes_on ||
+			remembered_read_for_prompt(remembered, input->flags, settings, error));
 
-	settings_put_stored(settings, stored);
-	settings_merge(settings, input->flags);
-	if (!is_read || !choose_directory(resolved, input, profile != NULL, error))
+	add_layers(resolved, &paused, input->flags);
+	settings_release(&paused);
+	keep_inherited_gates(&remembered->kept);
+	if (!is_read || !choose_directory(resolved, input, paused_in, error))
 		return false;
-	if (strcmp(resolved->directory, input->origin) != 0)
-		settings_anchor_commands(settings, input->origin);
+	anchor_flags(resolved, ORIGIN_FLAG, input->origin);
+	anchor_flags(resolved, ORIGIN_PAUSED, paused_in);
 	resolved->pi = pi_setup_load(resolved->directory, settings_count(settings, SET_BARE));
 	settings_fill_from_pi(settings, resolved->pi->settings);
-	if (input->with_model)
-		fill_model(settings, input->session);
-	return make_environment(resolved, input->session, error);
+	return (!input->with_model || read_session(resolved, input->session, error)) &&
+	       make_environment(resolved, input->session, error);
 }
 
 int resolve(struct resolved *resolved, const struct resolve_input *input, struct buf *error)
 {
 	struct resolve_input complete = *input;
 	struct session_dir opened = SESSION_DIR_NONE;
+	int status = EXIT_ERROR;
 
 	*resolved = (struct resolved){ 0 };
 	complete.dir = input->dir ? input->dir : &opened;
 	if (input->session && !input->dir &&
 	    !session_dir_open(&opened, input->session, false, error))
 		return EXIT_ERROR;
-	json_t *stored =
-		input->session ? session_dir_settings(input->session, error) : json_object();
-	int status = !stored                                            ? EXIT_ERROR
-		     : resolve_with(resolved, &complete, stored, error) ? EXIT_OK
-									: EXIT_USAGE;
-
-	json_decref(stored);
+	if (remembered_read(&resolved->remembered, input->session, complete.dir, error))
+		status = resolve_with(resolved, &complete, error) ? EXIT_OK : EXIT_USAGE;
 	session_dir_close(&opened);
 	return status;
 }
@@ -243,6 +304,8 @@ json_t *resolved_describe(const struct resolved *resolved)
 void resolved_release(struct resolved *resolved)
 {
 	settings_release(&resolved->settings);
+	settings_release(&resolved->flags);
+	remembered_release(&resolved->remembered);
 	free(resolved->profile);
 	free(resolved->directory);
 	list_release_with_items(&resolved->env);

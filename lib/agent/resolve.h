@@ -3,6 +3,7 @@
 #ifndef PI_AGENT_RESOLVE_H
 #define PI_AGENT_RESOLVE_H
 
+#include "agent/remembered.h"
 #include "pi/setup.h"
 #include "session/dir.h"
 #include "session/path.h"
@@ -23,19 +24,26 @@ struct resolve_input {
 	const struct session_dir *dir;
 	/* Also reads the session, to put what resolve_model() chooses among the settings. */
 	bool with_model;
+	/* The run brings no new prompt, so it takes up the calls that wait for approval. */
+	bool goes_on;
 };
 
 struct resolved {
 	struct settings settings;
-	char *profile; /* a name or an absolute path; NULL if there is none */
+	struct remembered remembered;
+	struct settings flags; /* those typed, and those of the run that this one takes up */
+	bool is_paused;        /* there is such a run */
+	const struct setting *lacking; /* a flag of that run which must be typed again, or NULL */
+	char *profile;                 /* a name or an absolute path; NULL if there is none */
 	char *directory;
 	ino_t directory_inode; /* differs once another directory has taken that name */
 	struct list env;       /* for the stages; see env_set() */
 	struct pi_setup *pi;   /* pi's files, as seen from the directory */
 };
 
-/* A flag outweighs `pi-ctl set`, then the profile, then pi's settings.json. Returns 0, or the exit
- * status after appending the reason to *error. Release `resolved` in either case. */
+/* A flag outweighs a stored guard or `pi-ctl set`, then the profile, then pi's settings.json.
+ * Returns 0, or the exit status after appending the reason to *error. Release `resolved` in either
+ * case. */
 int resolve(struct resolved *resolved, const struct resolve_input *input, struct buf *error);
 void resolved_release(struct resolved *resolved);
 

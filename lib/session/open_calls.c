@@ -60,6 +60,12 @@ static json_t *read_notes(const struct session *session, size_t reply)
 	return notes;
 }
 
+const char *open_calls_name(const json_t *call)
+{
+	return json_get_string(call, "name",
+			       json_get_string(json_object_get(call, "call"), "id", ""));
+}
+
 /* Steals call. */
 static void add_new(struct open_calls *open, json_t *call, const struct session_dir *dir)
 {
@@ -74,8 +80,8 @@ static void add_new(struct open_calls *open, json_t *call, const struct session_
 		json_object_set_new(call, "state", json_string(CALL_DEFERRED));
 	if (json_member_is(call, "state", CALL_DEFERRED))
 		json_array_append_new(open->pending,
-				      json_pack("{s:O?, s:O?, s:O?, s:s}", "toolCallId",
-						json_object_get(block, "id"), "toolName",
+				      json_pack("{s:s, s:O?, s:O?, s:s}", "toolCallId",
+						open_calls_name(call), "toolName",
 						json_object_get(block, "name"), "args",
 						json_object_get(block, "arguments"), "reason",
 						json_get_string(call, "reason", "")));

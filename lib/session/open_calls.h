@@ -14,7 +14,7 @@
 
 struct open_calls {
 	json_t *reply;
-	json_t *calls;   /* {call, state?, reason?, denial?, allowed?, blocked?}, in order */
+	json_t *calls;   /* {call, name?, state?, reason?, denial?, allowed?, blocked?}, in order */
 	bool wait;       /* some were deferred, so the next run with no prompt takes them up */
 	json_t *pending; /* the undecided ones, as {toolCallId, toolName, args, reason} */
 };
@@ -23,6 +23,9 @@ struct open_calls {
 void open_calls_read(struct open_calls *open, const struct session *session,
 		     const struct session_dir *dir);
 void open_calls_release(struct open_calls *open);
+/* What a person calls it by: the provider's id, with a suffix if the session has had that before.
+ */
+const char *open_calls_name(const json_t *call);
 /* What to tell the model of one of those calls, if it is not run now. */
 void open_calls_explain(const json_t *call, struct buf *out);
 

@@ -117,9 +117,11 @@ static bool take_option(const struct reading *reading, const char *name, const c
 	}
 	if (id == SET_PROFILE)
 		return include(reading, value, error);
-	if (!settings_parse(reading->settings, id, *value ? value : NULL, origin, reading->folder,
-			    error))
+	struct settings line = { 0 };
+	if (!settings_parse(&line, id, *value ? value : NULL, origin, reading->folder, error))
 		return false;
+	settings_overlay(reading->settings, &line);
+	settings_release(&line);
 	/* pi-tool would tell only once the run has begun. */
 	if (id != SET_TOOL_DIR || access(settings_text(reading->settings, id), F_OK) == 0)
 		return true;
@@ -240,7 +242,7 @@ void profile_write(const struct settings *settings, struct buf *out)
 		const struct setting *setting = &setting_table[id];
 
 		/* A profile's own lines are written, so naming it too would add them twice. */
-		if (!(setting->traits & SETTING_FLAG) || strstr(setting->name, "profile"))
+		if (!setting_has(id, SETTING_FLAG) || id == SET_PROFILE || setting_is_dropper(id))
 			continue;
 		for (size_t i = 0; i < settings_count(settings, id); i++) {
 			const char *origin = settings_origin_at(settings, id, i);

@@ -4,6 +4,8 @@
 
 #include "settings/settings.h"
 
+#define DEFAULT_PROFILE "default"
+
 /* Whether it is one of this user's named profiles, rather than a path. */
 bool profile_is_name(const char *reference);
 bool profile_exists(const char *reference);

@@ -6,10 +6,10 @@
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
-#include "base/path.h"
 #include "base/text_file.h"
 #include "pi/settings_file.h"
 #include "proc/stage.h"
+#include "settings/anchor.h"
 
 static struct option option_of(const struct setting *setting)
 {
@@ -127,7 +127,10 @@ static char *with_absolute_path(enum setting_id id, const char *typed, const cha
 			(span_starts_with(text, "read:") || span_starts_with(text, "write:"));
 	int tag_len = is_grant ? (int)strcspn(typed, ":") + 1 : 0;
 	char *path = dirs_absolute_in(folder, typed + tag_len);
-	bool is_path = (is_grant && typed[tag_len]) || setting_has(id, SETTING_PATH);
+	bool is_builtin = id == SET_GATE && span_starts_with(text, "builtin:");
+	bool is_path = (is_grant && typed[tag_len]) ||
+		       (setting_has(id, SETTING_PATH) && !is_builtin) ||
+		       (setting_has(id, SETTING_NAME_OR_PATH) && strpbrk(typed, "/."));
 	char *value = is_path ? xformat("%.*s%s", tag_len, typed, path) : xstrdup(typed);
 
 	free(path);
@@ -140,7 +143,8 @@ static bool put_text_or_file(struct settings *settings, enum setting_id id, cons
 	char *path = dirs_absolute_in(folder, typed);
 	bool is_file = span_starts_with(span_of(typed), "~/") || text_file_is_meant(typed, path);
 	struct buf text = { 0 };
-	bool is_good = !is_file || text_file_read(path, &text, error);
+	bool is_good =
+		!is_file || text_file_read(folder || *typed == '~' ? path : typed, &text, error);
 
 	if (is_good)
 		settings_put(settings, id, is_file ? buf_text(&text) : typed, origin);
@@ -157,6 +161,10 @@ bool settings_parse(struct settings *settings, enum setting_id id, const char *t
 	const struct setting *setting = &setting_table[id];
 	const struct option option = option_of(setting);
 
+	if (setting_has(id, SETTING_NONE) && !strcmp(typed, "none")) {
+		settings_put(settings, id, typed, origin);
+		return true;
+	}
 	if (!options_check(&option, typed, error))
 		return false;
 	if (setting->means.value) {
@@ -177,40 +185,32 @@ bool settings_parse(struct settings *settings, enum setting_id id, const char *t
 	settings_put(settings, id, value, origin);
 	if (is_command(setting))
 		json_object_set_new(last_value(settings, id), "typed", json_string_nocheck(typed));
-	if (setting_has(id, SETTING_PATH))
+	if (setting_has(id, SETTING_PATH) && *value == '/')
 		note_file(last_value(settings, id), value);
 	free(value);
 	return true;
 }
 
-/* Whether the command starts with a relative path, as ./check and bin/check do. */
-static bool starts_with_relative_path(const char *command)
-{
-	size_t len = strcspn(command, " \t\n;|&<>");
-
-	return *command != '/' && memchr(command, '/', len) &&
-	       strcspn(command, "$~'\"`=(\\") >= len;
-}
-
-void settings_anchor_commands(struct settings *settings, const char *folder)
+void settings_anchor_commands(struct settings *settings, const char *origin, const char *folder)
 {
 	FOR_EACH_SETTING (id) {
-		const struct setting *setting = &setting_table[id];
-		json_t *values = is_command(setting) ? settings->given[id] : NULL;
-
-		for (size_t i = 0; i < json_array_size(values); i++) {
+		/* A check such as --until is about the project, so its files are the project's. */
+		if (!is_command(&setting_table[id]) || setting_has(id, SETTING_FOR_PROMPT))
+			continue;
+		for (size_t i = 0; i < settings_count(settings, id); i++) {
 			const char *command = settings_text_at(settings, id, i);
 			struct buf text = { 0 };
 
 			pass_marker(&command, &text);
-			if (starts_with_relative_path(command)) {
-				json_t *value = json_copy(json_array_get(values, i));
-
-				path_add_quoted(&text, folder);
-				buf_printf(&text, "/%s", command);
-				json_object_set_new(value, "value", json_string_nocheck(text.data));
-				json_array_set_new(values, i, value);
+			if (strcmp(settings_origin_at(settings, id, i), origin) != 0 ||
+			    span_starts_with(span_of(command), STAGE_PROFILE)) {
+				buf_release(&text);
+				continue;
 			}
+			json_t *value = json_copy(json_array_get(settings->given[id], i));
+			anchor_command(&text, command, folder);
+			json_object_set_new(value, "value", json_string_nocheck(buf_text(&text)));
+			json_array_set_new(settings->given[id], i, value);
 			buf_release(&text);
 		}
 	}
@@ -274,6 +274,28 @@ void settings_merge(struct settings *settings, const struct settings *stronger)
 		add_values(settings, stronger, id);
 }
 
+bool settings_drop(const struct settings *settings, enum setting_id id)
+{
+	enum setting_id flag = setting_table[id].dropped_by;
+
+	return (flag && settings_count(settings, flag)) ||
+	       (setting_has(id, SETTING_NONE) && settings_is(settings, id, "none"));
+}
+
+void settings_overlay(struct settings *settings, const struct settings *stronger)
+{
+	FOR_EACH_SETTING (id) {
+		if (settings_drop(stronger, id))
+			forget(settings, id);
+		if (setting_has(id, SETTING_NONE) && settings_is(stronger, id, "none"))
+			continue;
+		for (size_t i = settings_count(settings, id); setting_has(id, SETTING_KEPT) && i--;)
+			if (settings_include(stronger, id, settings_text_at(settings, id, i)))
+				json_array_remove(settings->given[id], i);
+		add_values(settings, stronger, id);
+	}
+}
+
 void settings_release(struct settings *settings)
 {
 	FOR_EACH_SETTING (id)
@@ -313,6 +335,14 @@ bool settings_is(const struct settings *settings, enum setting_id id, const char
 	return text && !strcmp(text, value);
 }
 
+bool settings_include(const struct settings *settings, enum setting_id id, const char *value)
+{
+	for (size_t i = 0; i < settings_count(settings, id); i++)
+		if (!strcmp(settings_text_at(settings, id, i), value))
+			return true;
+	return false;
+}
+
 const char *settings_origin(const struct settings *settings, enum setting_id id)
 {
 	return json_get_string(last_value(settings, id), "origin", "");
@@ -335,6 +365,10 @@ void settings_blame(const struct settings *settings, enum setting_id id, struct 
 		buf_printf(error,
 			   " (this was stored by 'pi-ctl set %s'; set it again, or unset it)",
 			   setting_table[id].name);
+	else if (!strcmp(origin, ORIGIN_KEPT) && setting_table[id].dropped_by)
+		buf_printf(error, " (the session keeps --%s from an earlier run; --%s drops it)",
+			   setting_table[id].name,
+			   setting_table[setting_table[id].dropped_by].name);
 	else if (*origin && strcmp(origin, ORIGIN_FLAG) != 0)
 		buf_printf(error, " (%s is set in %s)", setting_table[id].name, origin);
 }
@@ -359,6 +393,41 @@ void settings_add_flags(const struct settings *settings, unsigned traits, struct
 			list_add(words, setting_table[id].flag);
 			if (setting_table[id].kind != OPTION_FLAG)
 				list_add(words, passed_on_at(settings, id, i));
+		}
+	}
+}
+
+json_t *settings_to_json(const struct settings *settings, unsigned traits)
+{
+	json_t *object = json_object();
+
+	FOR_EACH_SETTING (id) {
+		if (!setting_has(id, traits) || !settings_count(settings, id))
+			continue;
+		json_t *values = json_array();
+		for (size_t i = 0; i < settings_count(settings, id); i++) {
+			json_t *value = json_string(passed_on_at(settings, id, i));
+
+			json_array_append_new(values, value ? value : json_null());
+		}
+		json_object_set_new(object, setting_table[id].name, values);
+	}
+	return object;
+}
+
+void settings_read_json(struct settings *settings, const json_t *object, unsigned traits,
+			const char *origin)
+{
+	FOR_EACH_SETTING (id) {
+		const json_t *values = json_object_get(object, setting_table[id].name);
+
+		for (size_t i = 0; setting_has(id, traits) && i < json_array_size(values); i++) {
+			const char *value = json_string_value(json_array_get(values, i));
+			struct buf ignored = { 0 };
+
+			if (value)
+				settings_parse(settings, id, value, origin, NULL, &ignored);
+			buf_release(&ignored);
 		}
 	}
 }

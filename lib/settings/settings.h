@@ -9,6 +9,8 @@
 #define ORIGIN_FLAG "the command line"
 #define ORIGIN_PI "settings.json"
 #define ORIGIN_SESSION "the session"
+#define ORIGIN_KEPT "the flags of an earlier run"
+#define ORIGIN_PAUSED "the flags of the run that waited for approval"
 #define ORIGIN_STORED "pi-ctl set"
 
 /* Starts as { 0 }. */
@@ -36,12 +38,16 @@ void settings_put_stored(struct settings *settings, const json_t *stored);
 /* Gives the settings that have no value yet those of pi's settings.json. */
 void settings_fill_from_pi(struct settings *settings, json_t *pi_settings);
 void settings_merge(struct settings *settings, const struct settings *stronger);
+/* The same, after dropping what `stronger` drops. A guard that both have is kept once. */
+void settings_overlay(struct settings *settings, const struct settings *stronger);
+/* Whether these settings drop the earlier values of one, as --no-gate and `--pool none` do. */
+bool settings_drop(const struct settings *settings, enum setting_id id);
 /* Gives a setting the values that it has in `source`, which may be none. */
 void settings_copy(struct settings *settings, const struct settings *source, enum setting_id id);
 /* Takes the live settings of `fresh`. False, with nothing changed, if any others differ. */
 bool settings_update_live(struct settings *settings, const struct settings *fresh);
-/* Makes commands such as ./check mean the one in `folder`, wherever they are run. */
-void settings_anchor_commands(struct settings *settings, const char *folder);
+/* Makes the files that commands from `origin` name, as in `sh ./check`, mean those in `folder`. */
+void settings_anchor_commands(struct settings *settings, const char *origin, const char *folder);
 void settings_release(struct settings *settings);
 
 /* How many values the setting has. Strings are borrowed from the settings. */
@@ -52,6 +58,8 @@ const char *settings_text(const struct settings *settings, enum setting_id id);
 double settings_real(const struct settings *settings, enum setting_id id);
 int64_t settings_integer(const struct settings *settings, enum setting_id id);
 bool settings_is(const struct settings *settings, enum setting_id id, const char *value);
+/* Whether any of its values is this one. */
+bool settings_include(const struct settings *settings, enum setting_id id, const char *value);
 /* Who gave the value in force, or "". */
 const char *settings_origin(const struct settings *settings, enum setting_id id);
 const char *settings_origin_at(const struct settings *settings, enum setting_id id, size_t index);
@@ -64,6 +72,11 @@ const char *settings_typed_at(const struct settings *settings, enum setting_id i
 /* Adds, as flags for another program, the settings that have one of `traits`. The words last as
  * long as the values do. */
 void settings_add_flags(const struct settings *settings, unsigned traits, struct list *words);
+/* The same as a new {NAME: [VALUE...]}. A value that is not UTF-8 becomes null. */
+json_t *settings_to_json(const struct settings *settings, unsigned traits);
+/* Takes such an object, and skips what is null or no longer good. */
+void settings_read_json(struct settings *settings, const json_t *object, unsigned traits,
+			const char *origin);
 /* Adds `lead` and a path, as one word that the list owns, for each file that the settings with one
  * of `traits` name or were read from. Links are left unresolved. */
 void settings_add_files(const struct settings *settings, unsigned traits, const char *lead,

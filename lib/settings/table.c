@@ -22,3 +22,11 @@ bool setting_has(enum setting_id id, unsigned traits)
 {
 	return setting_table[id].traits & traits;
 }
+
+bool setting_is_dropper(enum setting_id id)
+{
+	FOR_EACH_SETTING (other)
+		if (id && setting_table[other].dropped_by == id)
+			return true;
+	return false;
+}

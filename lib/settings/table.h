@@ -35,7 +35,11 @@ enum setting_trait {
 	SETTING_GUARD = 1 << 9,   /* a run that lacks it says so, if the last run had it */
 	SETTING_GRANT = 1 << 10,  /* may be read:PATH or write:PATH, whose path is made absolute */
 	SETTING_PROTECTED =
-		1 << 11, /* may name a file that shapes later runs, so guards protect it */
+		1 << 11,        /* may name a file that shapes later runs, so guards protect it */
+	SETTING_KEPT = 1 << 12, /* the session stores it, if a flag gives it */
+	SETTING_FOR_PROMPT = 1 << 13,   /* is stored until the prompt's task is done */
+	SETTING_NONE = 1 << 14,         /* the value "none" drops it */
+	SETTING_NAME_OR_PATH = 1 << 15, /* is made absolute if it has a slash or a dot */
 };
 
 struct setting {
@@ -44,9 +48,10 @@ struct setting {
 	enum option_kind kind;
 	const char *value, *help; /* as in struct option */
 	unsigned traits;
-	const char *fallback;  /* optional: its value when nobody gives one */
-	const char *state_key; /* optional: its name in `pi-ctl state` */
-	const char *pi_key;    /* optional: its name in pi's settings.json */
+	const char *fallback;       /* optional: its value when nobody gives one */
+	const char *state_key;      /* optional: its name in `pi-ctl state` */
+	const char *pi_key;         /* optional: its name in pi's settings.json */
+	enum setting_id dropped_by; /* optional: the flag that drops its earlier values */
 	struct {
 		enum setting_id id;
 		const char *value;
@@ -59,5 +64,7 @@ extern const struct setting setting_table[SETTING_COUNT];
 bool setting_find(const char *name, enum setting_id *found);
 /* Whether the setting has at least one of `traits`. */
 bool setting_has(enum setting_id id, unsigned traits);
+/* Whether it is a flag such as --no-gate. */
+bool setting_is_dropper(enum setting_id id);
 
 #endif

@@ -243,6 +243,7 @@ test_a_run_without_the_hook_defers_what_it_never_saw() {
 	script "$(bash_calls 'echo risky >>ran' 'echo bad >>ran')"
 	loop --before-tool "$DEFER_OR_BLOCK" --tool-execution sequential go
 	ctl approve
+	rm s.jsonl.d/settings.json # as if the run was killed before it stored its options
 	loop --tool-execution sequential
 	assert_status 4
 	assert_ran risky

@@ -95,7 +95,7 @@ test_no_request_follows_a_summary_that_spent_the_rest() {
 		--compact-cmd "jq -c '{summary: \"s\", usage: {cost: {total: 2}}}'" two
 	assert_ran_out "\$2"
 	assert_requests 1
-	loop
+	loop --max-cost none
 	assert_transcript 'compactionSummary:s assistant:long user:two assistant:done'
 }
 

@@ -75,7 +75,7 @@ test_a_link_that_a_tool_made_is_not_followed_into_the_prompt() {
 	loop --sandbox --sandbox-allow write:../notes go
 	loop --sandbox --sandbox-allow write:../notes again
 	assert_lacks request.3 made-up-key
-	loop unconfined
+	loop --no-sandbox unconfined
 	assert_has request.4 made-up-key
 }
 

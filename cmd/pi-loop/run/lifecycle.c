@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "agent/remembered.h"
 #include "base/path.h"
 #include "base/platform.h"
 #include "run/run_note.h"
@@ -66,6 +65,8 @@ static int load_session(struct agent *agent, struct buf *error)
 				 "is loaded",
 				 agent->path, session->damaged_lines);
 	}
+	if (!remembered_covers_file(&agent->setup.remembered, &agent->setup.flags, session, error))
+		return EXIT_USAGE;
 	open_calls_read(&agent->open_calls, session, &agent->dir);
 	/* No change may come between calls that wait and their results. */
 	transcript->changes_spooled = agent->open_calls.wait;
@@ -89,20 +90,35 @@ int lifecycle_take(struct agent *agent, struct buf *error)
 	return status ? status : agent_configure(agent, error);
 }
 
-bool lifecycle_remember_profile(struct agent *agent, struct buf *error)
+int lifecycle_leave_pause(struct agent *agent, struct buf *error)
 {
-	const struct resolve_input input = agent_resolve_input(agent);
+	struct resolved setup;
 
-	bool stored = presence_lock(&agent->dir, error) && remember_flags(&input, error);
-	presence_unlock(&agent->dir);
-	return stored;
+	agent->goes_on = false;
+	struct resolve_input input = agent_resolve_input(agent);
+	int status = resolve(&setup, &input, error);
+
+	if (!status)
+		status = agent_start_stages(agent, &setup, error);
+	resolved_release(&setup);
+	if (status)
+		return status;
+	budget_stop_clock(&agent->budget);
+	budget_start(&agent->budget);
+	return agent_configure(agent, error);
+}
+
+bool lifecycle_remember_guards(struct agent *agent, struct buf *error)
+{
+	return remember_guards(&agent->setup.remembered, &agent->transcript.session, &agent->dir,
+			       agent->setup.directory, agent->open_calls.wait, error);
 }
 
 bool lifecycle_begin(struct agent *agent, bool may_call_tools, struct buf *error)
 {
 	struct session *session = &agent->transcript.session;
 
-	if (!lifecycle_remember_profile(agent, error) || !session_create(session, ".", error) ||
+	if (!lifecycle_remember_guards(agent, error) || !session_create(session, ".", error) ||
 	    !events_open(&agent->events, &agent->halt, agent->config->style, &agent->setup.settings,
 			 error))
 		return false;
@@ -232,6 +248,10 @@ void lifecycle_end(struct agent *agent, struct outcome *outcome, bool is_last)
 	take_abort(agent, outcome);
 	transcript_settle_new(&agent->transcript, outcome_describe(outcome, halt_is_abort(halt)));
 	release_session(agent, outcome, is_last);
+	/* `pi-ctl approve --run` waits for a server's next run, and must hear that it was refused.
+	 */
+	if (agent->goes_on && outcome->status && !outcome->began)
+		control_admit_watchers(&agent->control);
 	control_close(&agent->control, outcome->status);
 	agent_forget_run(agent);
 }

@@ -24,7 +24,9 @@ void outcome_release(struct outcome *outcome);
 int lifecycle_open(struct agent *agent, struct buf *error);
 /* Locks and reads the session, and has the stages ready. Call lifecycle_end() even if it fails. */
 int lifecycle_take(struct agent *agent, struct buf *error);
-bool lifecycle_remember_profile(struct agent *agent, struct buf *error);
+/* For a run that began with the options of a paused run, and turns out to have a new prompt. */
+int lifecycle_leave_pause(struct agent *agent, struct buf *error);
+bool lifecycle_remember_guards(struct agent *agent, struct buf *error);
 /* Stores the session's header and prints it. A run refused before this has printed nothing. */
 bool lifecycle_begin(struct agent *agent, bool may_call_tools, struct buf *error);
 /* Completes the outcome's message. `advice` says how to go on after --max-turns or --max-time; NULL

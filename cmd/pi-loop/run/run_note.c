@@ -15,13 +15,15 @@ static json_t *describe(const struct agent *agent)
 }
 
 /* Has the session's next entry say what the run has, unless the file says so already. */
-static void record_in_session(struct session *session, const json_t *run)
+static void record_in_session(struct session *session, const json_t *run,
+			      const struct remembered *remembered)
 {
 	json_t *before = json_parse(buf_span(&session->ran_with), NULL), *now = json_object();
 
 	for (const char *const *key = WORDS("systemPrompt", "tools", "profile", "directory"); *key;
 	     key++)
 		json_object_set(now, *key, json_object_get(run, *key));
+	json_object_set_new(now, "storedGuards", remembered_describe(remembered));
 	json_object_del(session->annotations, "ranWith");
 	if (!json_equal(before, now))
 		session_annotate_new(session, "ranWith", json_incref(now));
@@ -40,7 +42,7 @@ static void store_new(const struct agent *agent, json_t *run, const char *finish
 	}
 	session_path_remember(agent->path, ".");
 	/* If a profile chose the directory, -c must also work where the command was typed. */
-	if (agent->setup.directory && !settings_count(&agent->config->flags, SET_DIRECTORY) &&
+	if (agent->setup.directory && !settings_count(&agent->setup.flags, SET_DIRECTORY) &&
 	    strcmp(agent->setup.directory, agent->config->origin) != 0)
 		session_path_remember(agent->path, agent->config->origin);
 	session_dir_note_run_new(&agent->dir, run);
@@ -52,23 +54,23 @@ static const char *last_finished_at(const struct agent *agent)
 	return json_get_string(json_object_get(agent->last_run, "marks"), "finishedAt", NULL);
 }
 
-static void warn_of_losses(const json_t *last_run, const json_t *now, const json_t *header)
+/* Of the guards that last for one run, or that a profile gave. */
+static void warn_of_losses(const struct agent *agent, const json_t *now)
 {
-	const char *before =
-		json_get_string(last_run, "directory", json_get_string(header, "cwd", ""));
+	const json_t *had = json_object_get(agent->last_run, "guards");
+	const char *before = json_get_string(agent->last_run, "directory", "");
 	struct buf lost = { 0 };
-	size_t index;
-	json_t *guard;
 
-	if (!json_object_size(last_run))
-		return;
-	json_array_foreach (json_object_get(last_run, "guards"), index, guard)
-		if (json_is_string(guard) &&
-		    !json_lists(json_object_get(now, "guards"), json_string_value(guard)))
-			buf_printf(&lost, "%s--%s", lost.len ? ", " : "", json_string_value(guard));
+	FOR_EACH_SETTING (id) {
+		const char *name = setting_table[id].name;
+
+		if (json_lists(had, name) && !json_lists(json_object_get(now, "guards"), name) &&
+		    !settings_drop(&agent->setup.flags, id))
+			buf_printf(&lost, "%s--%s", lost.len ? ", " : "", name);
+	}
 	if (lost.len)
-		complain("this run lacks %s, which the session's last run had; flags last for one "
-			 "run, and --profile keeps them",
+		complain("this run lacks %s, which the session's last run had; --profile keeps "
+			 "options for every run",
 			 lost.data);
 	if (*before && !json_member_is(now, "directory", before))
 		complain("this run is in %s, but the session was in %s; -C chooses the directory",
@@ -76,14 +78,32 @@ static void warn_of_losses(const json_t *last_run, const json_t *now, const json
 	buf_release(&lost);
 }
 
+static void name_stored_allowances(const struct settings *settings)
+{
+	struct buf names = { 0 };
+
+	for (size_t i = 0; i < settings_count(settings, SET_SANDBOX_ALLOW); i++)
+		if (!strcmp(settings_origin_at(settings, SET_SANDBOX_ALLOW, i), ORIGIN_KEPT))
+			buf_printf(&names, "%s%s", names.len ? ", " : "",
+				   settings_text_at(settings, SET_SANDBOX_ALLOW, i));
+	if (names.len)
+		complain("the sandbox allows %s, as in an earlier run; --sandbox alone allows "
+			 "nothing",
+			 names.data);
+	buf_release(&names);
+}
+
 void run_note_begin(struct agent *agent)
 {
 	struct session *session = &agent->transcript.session;
 	json_t *run = describe(agent);
 
-	warn_of_losses(agent->last_run, run, session->header);
+	warn_of_losses(agent, run);
+	if (!agent->named_allowances)
+		name_stored_allowances(&agent->setup.settings);
+	agent->named_allowances = true;
 	if (!agent->only_compacts)
-		record_in_session(session, run);
+		record_in_session(session, run, &agent->setup.remembered);
 	store_new(agent, run, NULL);
 }
 

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/pause.h"
+#include "base/path.h"
 #include "message/message.h"
 #include "run/conversation.h"
 #include "run/prompt.h"
@@ -107,7 +109,7 @@ static void observe(struct agent *agent, struct facts *facts)
 	if (json_array_size(agent->open_calls.pending))
 		facts->calls = CALLS_UNDECIDED;
 	facts->has_moved = strcmp(json_get_string(agent->last_run, "directory", here), here) != 0 &&
-			   !settings_count(&agent->config->flags, SET_DIRECTORY);
+			   !settings_count(&agent->setup.flags, SET_DIRECTORY);
 	facts->is_finished = agent->answer.parameters ? value != NULL
 						      : facts->ending == ENDING_REPLY ||
 								run_note_says_finished(agent);
@@ -229,9 +231,19 @@ static int carry_out(struct agent *agent, const struct task *task, struct start 
 		presence_stop_taking(&agent->dir);
 	/* Stored now, as another program may run the session before this process does. */
 	if (step == STEP_IDLE)
-		return lifecycle_remember_profile(agent, &outcome->message) ? EXIT_OK : EXIT_ERROR;
+		return lifecycle_remember_guards(agent, &outcome->message) ? EXIT_OK : EXIT_ERROR;
 	if (step > STEP_IDLE) {
 		refuse(agent, start, step, &outcome->message);
+		return EXIT_USAGE;
+	}
+	if (converses && agent->setup.lacking) {
+		const struct setting *lacking = agent->setup.lacking;
+
+		buf_printf(&outcome->message,
+			   "the run that waited for approval had %s, whose value is not stored; "
+			   "give it again: 'pi-loop -s %s %s %s'",
+			   lacking->flag, path_as_typed(agent->path), lacking->flag,
+			   lacking->value);
 		return EXIT_USAGE;
 	}
 	if (halt_is_abort(&agent->halt) || !lifecycle_begin(agent, converses, &outcome->message))
@@ -267,14 +279,23 @@ void task_run(struct agent *agent, const struct task *task, struct outcome *outc
 	enum step step;
 
 	agent->only_compacts = task->goal == GOAL_COMPACT;
+	agent->goes_on = task->goal != GOAL_ANSWER || !(task->operands.count || task->context ||
+							task->messages || task->prompt_json);
 	outcome->status = lifecycle_take(agent, error);
 	if (!outcome->status &&
 	    (!read_input(agent, task, &start, error) || halt_is_abort(&agent->halt)))
 		outcome->status = EXIT_USAGE;
+	/* Only now is it known that standard input holds a prompt. */
+	if (!outcome->status && agent->setup.is_paused && start.facts.has_prompt)
+		outcome->status = lifecycle_leave_pause(agent, error);
 	if (!outcome->status)
 		outcome->status = prepare(agent, &start, &step, error)
 					  ? carry_out(agent, task, &start, step, outcome)
 					  : EXIT_ERROR;
+	if (outcome->status == EXIT_DEFERRED && agent->loop.turn &&
+	    !pause_store(&agent->dir, &agent->setup.flags, &agent->setup.settings,
+			 agent->setup.directory, error))
+		outcome->status = EXIT_ERROR;
 	if (outcome->status == EXIT_DEFERRED)
 		conversation_report_waiting(agent, outcome);
 	if (agent->has_session)

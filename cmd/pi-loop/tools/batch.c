@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "message/message.h"
+#include "tools/deferral.h"
 
 enum { RUNNING_MAX = 64 };
 
@@ -188,6 +189,8 @@ bool batch_run(struct caller *caller, json_t *reply, const json_t *notes, json_t
 		call->note = json_array_get(notes, i);
 		call->block =
 			notes ? json_object_get(call->note, "call") : json_array_get(blocks, i);
+		/* Now, since an earlier call of the batch may change the same file. */
+		call->changed_file = deferral_changed_file(call->note);
 		call->tool = tools_find(caller->tools, json_get_string(call->block, "name", ""));
 		sequential |= call->tool && call->tool->sequential;
 	}

@@ -3,6 +3,7 @@
 #include "message/message.h"
 #include "schema/schema.h"
 #include "session/open_calls.h"
+#include "tools/deferral.h"
 
 #define CUT_OFF                                                                                    \
 	"This call was not run: the reply hit the output limit, so its arguments may be cut off. " \
@@ -129,6 +130,12 @@ void call_prepare(struct caller *caller, struct tool_call *call, json_t *reply)
 	events_emit_new(caller->events, event_with_arguments("tool_execution_start", call));
 	if (is_in_state(call, CALL_DENIED) || is_in_state(call, CALL_STARTED))
 		open_calls_explain(call->note, &reason);
+	else if (call->changed_file)
+		buf_printf(&reason,
+			   "This call was approved, but did not run: %s has changed since the call "
+			   "was "
+			   "shown. Read the file again, and send a new call.",
+			   call->changed_file);
 	else if (may_start(caller, &reason) && validate(caller, call, reply, &reason))
 		ruling = rule(caller, call, reply, &reason);
 	if (ruling == RULING_BLOCK)
@@ -148,6 +155,9 @@ void calls_defer(struct caller *caller, struct tool_call *calls, size_t count)
 					      : json_pack("{s:b, s:b}", "allowed", !call->result,
 							  "blocked", call->result != NULL);
 
+		if (call->deferral)
+			deferral_describe(note, &caller->transcript->session, call->block,
+					  call->arguments);
 		json_object_set_new(states, json_get_string(call->block, "id", ""), note);
 		json_decref(call->result);
 		json_decref(call->arguments);

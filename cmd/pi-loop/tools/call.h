@@ -27,7 +27,9 @@ struct tool_call {
 	int64_t started_ms;      /* 0 if it never ran */
 	json_t *result;
 	const json_t *note; /* from open_calls_read(), if an earlier run deferred the batch */
-	json_t *deferral;   /* the reason, if a hook defers it */
+	const char
+		*changed_file; /* the file of an approved write or edit, if it has changed since */
+	json_t *deferral;      /* the reason, if a hook defers it */
 	bool cancel_sent;
 };
 

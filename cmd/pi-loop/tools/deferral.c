@@ -1,0 +1,80 @@
+#include "tools/deferral.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "message/message.h"
+
+static bool has_call(struct span line, const json_t *id)
+{
+	json_t *entry = json_parse(line, NULL);
+	json_t *calls = message_calls(json_object_get(entry, "message"));
+	bool has = false;
+
+	for (size_t i = 0; i < json_array_size(calls); i++)
+		has |= json_equal(json_object_get(json_array_get(calls, i), "id"), id);
+	json_decref(calls);
+	json_decref(entry);
+	return has;
+}
+
+/* On every branch, and also before a summary, where the session's index does not reach. */
+static size_t count_calls(const struct session *session, const json_t *id)
+{
+	struct buf file = { 0 }, quoted = { 0 };
+	size_t count = 0;
+
+	json_add(&quoted, id);
+	if (lseek(session->fd, 0, SEEK_SET) == 0)
+		file_read_all(session->fd, &file, SIZE_MAX / 2);
+	for (struct span rest = buf_span(&file), line; span_next_line(&rest, &line);)
+		count += span_find(line, buf_span(&quoted)) && has_call(line, id);
+	buf_release(&quoted);
+	buf_release(&file);
+	return count;
+}
+
+/* A new string that stands for the file's content. Saving the same text again is no change. */
+static json_t *state_of_file(const char *path)
+{
+	struct buf content = { 0 };
+	struct stat status;
+
+	if (stat(path, &status) < 0)
+		return json_string("missing");
+	bool is_read = S_ISREG(status.st_mode) && file_read(path, &content, FILE_SIZE_MAX) == 0;
+	uint64_t hash = is_read ? span_hash(buf_span(&content)) : file_stamp(&status);
+
+	buf_release(&content);
+	return json_textf("%llx", (unsigned long long)hash);
+}
+
+void deferral_describe(json_t *note, const struct session *session, const json_t *block,
+		       const json_t *arguments)
+{
+	const char *given = json_get_string(arguments, "path", NULL);
+	size_t count = count_calls(session, json_object_get(block, "id"));
+
+	if (count > 1)
+		json_object_set_new(note, "name",
+				    json_textf("%s@%zu", json_get_string(block, "id", ""), count));
+	if (!given || !is_one_of(json_get_string(block, "name", ""), "write|edit"))
+		return;
+	char *path = path_from_model(given);
+	json_object_set_new(note, "file", json_text(span_of(path)));
+	json_object_set_new(note, "fileState", state_of_file(path));
+	free(path);
+}
+
+const char *deferral_changed_file(const json_t *note)
+{
+	const char *path = json_get_string(note, "file", NULL);
+	json_t *state = path ? state_of_file(path) : NULL;
+	bool has_changed = path && !json_equal(state, json_object_get(note, "fileState"));
+
+	json_decref(state);
+	return has_changed ? path : NULL;
+}

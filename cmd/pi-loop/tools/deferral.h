@@ -1,0 +1,15 @@
+/* What is noted about a call that waits, so that an approval covers just the call that was shown.
+ */
+#ifndef PI_LOOP_DEFERRAL_H
+#define PI_LOOP_DEFERRAL_H
+
+#include "session/session.h"
+
+/* Adds to the note of a call that is deferred now: a "name" that no other call of the session has,
+ * and for a write or an edit the state of its file. */
+void deferral_describe(json_t *note, const struct session *session, const json_t *block,
+		       const json_t *arguments);
+/* The path of that file if it has changed since, else NULL. */
+const char *deferral_changed_file(const json_t *note);
+
+#endif
