@@ -7,6 +7,8 @@
 #include "ctl.h"
 #include "proc/record.h"
 
+enum { DYING_RUN_MS = 20 };
+
 void check(const struct ctl *ctl, bool succeeded)
 {
 	if (!succeeded)
@@ -43,6 +45,19 @@ int link_send_new(struct ctl *ctl, json_t *request)
 bool link_answers_within(int socket_fd, int timeout_ms)
 {
 	return poll(&(struct pollfd){ .fd = socket_fd, .events = POLLIN }, 1, timeout_ms) != 0;
+}
+
+json_t *link_ask_new(struct ctl *ctl, json_t *request)
+{
+	int socket_fd = link_send_new(ctl, request);
+	pid_t agent;
+
+	if (!link_answers_within(socket_fd, LINK_RECEIPT_MS) &&
+	    presence_is_running(&ctl->dir, &agent))
+		complain("waiting for the agent, process %ld; if Ctrl-Z stopped it, resume it with "
+			 "fg",
+			 (long)agent);
+	return link_reply(socket_fd);
 }
 
 json_t *link_reply(int socket_fd)
@@ -102,4 +117,20 @@ size_t link_chosen_entry(struct ctl *ctl)
 		die(EXIT_USAGE, "there is no entry '%s'; 'pi-ctl messages --entries' shows the ids",
 		    id);
 	return ctl->before ? ctl->session.entries[index].parent : index;
+}
+
+int link_wait(struct ctl *ctl)
+{
+	int status;
+
+	/* A run with many clients turns some away, and one that is killed says nothing. */
+	do {
+		json_t *reply = link_reply(link_send_new(ctl, json_pack("{s:s}", "type", "wait")));
+
+		status = (int)json_get_integer(reply, "status", -1);
+		if (!reply)
+			poll(NULL, 0, DYING_RUN_MS);
+		json_decref(reply);
+	} while (status < 0 && link_lock(ctl));
+	return status;
 }

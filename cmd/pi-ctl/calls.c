@@ -73,7 +73,7 @@ static void enter_idle(struct ctl *ctl)
 		if (!has_waiting_calls(ctl) || link_is_own_run(ctl))
 			die(EXIT_BUSY, "an agent is running on %s, and no call waits for approval",
 			    ctl->path);
-		json_decref(link_reply(link_send_new(ctl, json_pack("{s:s}", "type", "wait"))));
+		link_wait(ctl);
 	}
 }
 
@@ -147,8 +147,9 @@ int ctl_decide(struct ctl *ctl)
 	for (size_t i = 0; !ctl->words.count && i < json_array_size(open.pending); i++)
 		list_add(&names,
 			 json_get_string(json_array_get(open.pending, i), "toolCallId", ""));
-	/* With --run, calls that are all decided already are no error: the run was still owed. */
-	if (!names.count && !(ctl->run && open.wait))
+	/* Calls that are all decided may still be owed their run: by --run, or by a server whose
+	 * first approver was killed before it rang. */
+	if (!names.count && !(open.wait && (ctl->run || presence_is_served(&ctl->dir))))
 		die(EXIT_ERROR, "no call waits for approval in %s", ctl->path);
 	if (names.count)
 		store_decision(ctl, &open, &names, state);
@@ -178,8 +179,7 @@ int ctl_cancel(struct ctl *ctl)
 	json_t *ids = json_array();
 	for (size_t i = 0; i < ctl->words.count; i++)
 		json_array_append_new(ids, json_text(span_of(ctl->words.items[i])));
-	json_t *reply = link_reply(
-		link_send_new(ctl, json_pack("{s:s, s:o}", "type", "cancel", "ids", ids)));
+	json_t *reply = link_ask_new(ctl, json_pack("{s:s, s:o}", "type", "cancel", "ids", ids));
 	size_t count = json_array_size(json_object_get(reply, "cancelled"));
 
 	json_decref(reply);

@@ -13,8 +13,6 @@
 #include "settings/table.h"
 #include "json/scan.h"
 
-enum { RECEIPT_TIMEOUT_MS = 1000 };
-
 static const struct setting *find_setting(const char *key)
 {
 	struct buf keys = { 0 };
@@ -38,7 +36,7 @@ static void tell_agent_new(struct ctl *ctl, json_t *request)
 {
 	int socket_fd = link_send_new(ctl, request);
 
-	link_answers_within(socket_fd, RECEIPT_TIMEOUT_MS);
+	link_answers_within(socket_fd, LINK_RECEIPT_MS);
 	close(socket_fd);
 }
 
@@ -61,6 +59,14 @@ static json_t *value_of(struct ctl *ctl, const struct setting *setting, const ch
 	return value;
 }
 
+/* pi reads a name and a model from the file. An empty session gets them at its first run. */
+static void tell_pi(struct ctl *ctl, const char *key, json_t *value)
+{
+	link_load_to_write(ctl, SESSION_RECENT);
+	check(ctl, !ctl->session.entry_count ||
+			   session_record_choice(&ctl->session, key, value, &ctl->error));
+}
+
 int ctl_set(struct ctl *ctl)
 {
 	const struct setting *setting = find_setting(ctl->words.items[0]);
@@ -78,6 +84,8 @@ int ctl_set(struct ctl *ctl)
 	if (running)
 		tell_agent_new(ctl, json_pack("{s:s, s:s, s:O?}", "type", "set", "key",
 					      setting->name, "value", value));
+	else if (is_one_of(setting->name, "name|model"))
+		tell_pi(ctl, setting->name, value);
 	json_decref(stored);
 	return EXIT_OK;
 }

@@ -6,9 +6,13 @@
 #include "session/presence.h"
 #include "session/session.h"
 
+#define RUN_WAS_KILLED "the run was killed"
+
+enum { LINK_RECEIPT_MS = 1000 };
+
 struct ctl {
-	const char *session_flag, *at, *before, *reason;
-	bool json, here, empty, replace, entries, run;
+	const char *session_flag, *at, *before, *reason, *outcome, *by, *older_than;
+	bool json, here, empty, replace, entries, run, all, dry_run;
 	const char *command;
 	struct list words; /* after the command */
 
@@ -32,6 +36,11 @@ int link_send_new(struct ctl *ctl, json_t *request);
 bool link_answers_within(int socket_fd, int timeout_ms);
 /* The one reply, a new reference, or NULL if the agent died first. Closes the socket. */
 json_t *link_reply(int socket_fd);
+/* Both steps, for a request that a run answers at once. Says whom it waits for, if not. */
+json_t *link_ask_new(struct ctl *ctl, json_t *request);
+/* Waits for the end of the run that link_lock() found. Returns its status, or -1 if the run did not
+ * say. */
+int link_wait(struct ctl *ctl);
 /* Reads the session into ctl->session. */
 void link_load(struct ctl *ctl, enum session_extent extent);
 /* The same for a command that has called link_lock() and found no run. */
@@ -67,5 +76,9 @@ int ctl_fork(struct ctl *ctl);
 int ctl_tree(struct ctl *ctl);
 /* list.c */
 int ctl_list(struct ctl *ctl);
+/* costs.c */
+int ctl_stats_all(struct ctl *ctl);
+/* prune.c */
+int ctl_prune(struct ctl *ctl);
 
 #endif

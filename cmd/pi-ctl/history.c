@@ -88,8 +88,20 @@ static bool write_branch(struct ctl *ctl, size_t leaf, bool has_home, int fd)
 	if (has_home)
 		json_object_set(header, "cwd", json_object_get(ctl->session.header, "cwd"));
 	bool written = record_write_new(fd, header) == 0;
-	for (const size_t *at = branch; written && *at != NO_ENTRY; at++)
-		written = record_write_new(fd, parse_entry(ctl, *at)) == 0;
+	const char *parent = NULL;
+	for (const size_t *at = branch; written && *at != NO_ENTRY; at++) {
+		json_t *entry = parse_entry(ctl, *at);
+
+		/* A fork does not share the name that was set. */
+		if (json_member_is(entry, "type", "session_info") &&
+		    json_object_get(entry, "setting")) {
+			json_decref(entry);
+			continue;
+		}
+		json_object_set_new(entry, "parentId", parent ? json_string(parent) : json_null());
+		parent = ctl->session.entries[*at].id;
+		written = record_write_new(fd, entry) == 0;
+	}
 	free(branch);
 	return written && fsync(fd) == 0;
 }

@@ -1,155 +1,96 @@
 /* pi-ctl list: running agents, then stored sessions, newest first. */
-#include <dirent.h>
-#include <errno.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <time.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/dirs.h"
 #include "base/output.h"
 #include "base/utf8.h"
 #include "ctl.h"
-#include "message/attachment.h"
-#include "message/message.h"
-#include "pi/setup.h"
 #include "proc/record.h"
-#include "session/open_calls.h"
-#include "session/presence.h"
-#include "session/registry.h"
 #include "session/spool.h"
-
-enum { TITLE_MAX = 100 };
-
-/* To keep the list quick, the file is read only if its last run deferred calls. */
-static bool waits_for_approval(const char *path, const struct session_dir *dir)
-{
-	json_t *run = session_dir_last_run(dir);
-	bool was_deferred = json_get_integer(run, "status", 0) == EXIT_DEFERRED;
-	struct open_calls open = { 0 };
-	struct buf error = { 0 };
-	struct session session;
-
-	json_decref(run);
-	if (!was_deferred)
-		return false;
-	if (session_load(&session, path, SESSION_WHOLE, &error))
-		open_calls_read(&open, &session, dir);
-	bool waits = json_array_size(open.pending);
-	open_calls_release(&open);
-	session_close(&session);
-	buf_release(&error);
-	return waits;
-}
-
-/* Adds a row to `rows`, which is keyed by path: null for a session that cannot be read. */
-static void add_row(json_t *rows, const char *path, const json_t *running)
-{
-	struct session_dir dir;
-	struct buf error = { 0 };
-	struct stat status = { .st_mtime = time(NULL) };
-
-	if (json_object_get(rows, path))
-		return;
-	if (!session_dir_open(&dir, path, false, &error)) {
-		complain("left out: %s", error.data);
-		json_object_set_nocheck(rows, path, json_null());
-		buf_release(&error);
-		return;
-	}
-	json_t *header = NULL;
-	long queued = spool_count_messages(&dir);
-	bool exists = stat(path, &status) == 0 || running || queued;
-	session_peek(path, &header, &error);
-	buf_release(&error);
-	json_t *row =
-		json_pack("{s:o, s:O?, s:O?, s:b, s:O*, s:o?, s:I}", "sessionFile",
-			  json_text(span_of(path)), "sessionId", json_object_get(header, "id"),
-			  "cwd", json_object_get(running ? running : header, "cwd"), "running",
-			  running != NULL, "pid", json_object_get(running, "pid"),
-			  "pendingMessageCount", queued < 0 ? NULL : json_integer(queued),
-			  "modified", (json_int_t)status.st_mtime * 1000);
-
-	if (presence_is_served(&dir) && !presence_is_running(&dir, NULL))
-		json_object_set_new(row, "serving", json_true());
-	if (waits_for_approval(path, &dir))
-		json_object_set_new(row, "waiting", json_true());
-	if (exists)
-		json_object_set_nocheck(rows, path, row);
-	json_decref(row);
-	json_decref(header);
-	session_dir_close(&dir);
-}
-
-/* Frees folder, which may be NULL. */
-static void add_folder(json_t *rows, char *folder)
-{
-	DIR *dir = folder ? opendir(folder) : NULL;
-
-	if (folder && !dir && errno != ENOENT)
-		die(EXIT_ERROR, "cannot read %s: %s", folder, strerror(errno));
-	for (struct dirent *entry; dir && (entry = readdir(dir));) {
-		if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, ".."))
-			continue;
-		char *found = xformat("%s/%s", folder, entry->d_name);
-		char *path = realpath(found, NULL);
-
-		/* Messages may be queued for a session that has no file yet. */
-		if (path) {
-			session_dir_strip(path);
-			add_row(rows, path, NULL);
-		}
-		free(path);
-		free(found);
-	}
-	if (dir)
-		closedir(dir);
-	free(folder);
-}
-
-/* Where pi keeps the sessions of a directory; the caller's to free. */
-static char *folder_of_pi(const char *cwd)
-{
-	const char *chosen = getenv("PI_CODING_AGENT_SESSION_DIR");
-	struct buf name = { 0 };
-
-	if (!chosen || !*chosen)
-		chosen = json_string_value(pi_setup_get("sessionDir"));
-	buf_add_text(&name, "sessions/--");
-	for (cwd++; *cwd; cwd++)
-		buf_add_char(&name, strchr("/\\:", *cwd) ? '-' : *cwd);
-	buf_add_text(&name, "--");
-	char *folder = chosen ? dirs_expand(chosen) : dirs_pi(name.data);
-	buf_release(&name);
-	return folder;
-}
+#include "survey.h"
 
 /* Its name, else the start of its first prompt. False for a session that has neither. */
-static bool add_title(json_t *row, const char *path)
+static bool add_title(json_t *row, const struct session_dir *dir, const json_t *summary)
 {
-	struct buf error = { 0 }, text = { 0 };
-	json_t *settings = session_dir_settings(path, &error);
-	struct session session;
+	struct buf ignored = { 0 };
+	json_t *settings = json_get_flag(summary, "wasRenamed")
+				   ? NULL
+				   : session_dir_settings(dir->session_path, &ignored);
+	const char *name = json_get_string(settings, "name", json_get_string(summary, "name", ""));
+	const char *title = *name ? name : json_get_string(summary, "title", NULL);
 
-	if (session_load(&session, path, SESSION_WHOLE, &error))
-		buf_add_text(&text, json_get_string(settings, "name", buf_text(&session.name)));
-	for (size_t i = 0; !text.len && i < session.entry_count; i++) {
-		if (session.entries[i].role != ROLE_USER)
-			continue;
-		json_t *message = session_parse_message(&session, &session.entries[i]);
-		message_add_text(&text, message);
-		json_decref(message);
-	}
-	bool has_title = text.len;
-	json_object_set_new(
-		row, "title",
-		json_text(utf8_head(span_trim(attachments_skip(buf_span(&text))), TITLE_MAX)));
-	json_object_set_new(row, "messageCount", json_integer((json_int_t)session.length));
-	session_close(&session);
+	json_object_set_new(row, "title", json_string(title));
+	json_object_set(row, "messageCount", json_object_get(summary, "messageCount"));
 	json_decref(settings);
-	buf_release(&error);
-	buf_release(&text);
-	return has_title;
+	buf_release(&ignored);
+	return title != NULL;
+}
+
+/* A new row, or NULL for a session that is not to be shown. `agent` is from survey_paths(). */
+static json_t *row_of(const struct session_dir *dir, const json_t *summary, const json_t *agent,
+		      const char *only_in)
+{
+	bool has_agent = json_is_object(agent);
+	const json_t *place = has_agent ? agent : summary;
+
+	if (!summary || (only_in && !json_member_is(place, "cwd", only_in)))
+		return NULL;
+	long queued = spool_count_messages(dir);
+	if (!has_agent && !queued && !json_object_get(summary, "modified"))
+		return NULL;
+	json_t *row =
+		json_pack("{s:o, s:O?, s:O?, s:b, s:O*, s:o?, s:I, s:O?}", "sessionFile",
+			  json_text(span_of(dir->session_path)), "sessionId",
+			  json_object_get(summary, "id"), "cwd", json_object_get(place, "cwd"),
+			  "running", has_agent, "pid", json_object_get(agent, "pid"),
+			  "pendingMessageCount", queued < 0 ? NULL : json_integer(queued),
+			  "modified", json_get_integer(summary, "modified", clock_wall_ms()),
+			  "cost", json_object_get(summary, "cost"));
+
+	json_object_update_new(row, survey_outcome(dir, summary));
+	if (presence_is_served(dir) && !presence_is_running(dir, NULL))
+		json_object_set_new(row, "serving", json_true());
+	if (json_member_is(row, "outcome", "waiting"))
+		json_object_set_new(row, "waiting", json_true());
+	if (!only_in || add_title(row, dir, summary))
+		return row;
+	json_decref(row);
+	return NULL;
+}
+
+static json_t *read_row(struct ctl *ctl, const char *path, const json_t *agent, const char *only_in)
+{
+	struct session_dir dir;
+
+	if (!session_dir_look(&dir, path, &ctl->error)) {
+		complain("left out: %s", ctl->error.data);
+		buf_release(&ctl->error);
+		return NULL;
+	}
+	json_t *summary = survey_summary(&dir), *row = row_of(&dir, summary, agent, only_in);
+	json_decref(summary);
+	session_dir_close(&dir);
+	return row;
+}
+
+/* From --outcome's "a,b" to a new "a|b". */
+static char *chosen_outcomes(const char *list)
+{
+	char *words = xstrdup(list), *rest = NULL;
+	struct buf chosen = { 0 };
+
+	for (const char *word = strtok_r(words, ", ", &rest); word || !chosen.len;
+	     word = strtok_r(NULL, ", ", &rest)) {
+		if (!word || !is_one_of(word, OUTCOMES))
+			die(EXIT_USAGE, "--outcome takes any of %s, with commas between, not '%s'",
+			    OUTCOMES, word ? word : list);
+		buf_printf(&chosen, "%s%s", chosen.len ? "|" : "", word);
+	}
+	free(words);
+	return buf_detach(&chosen);
 }
 
 static int by_interest(const void *a, const void *b)
@@ -187,8 +128,8 @@ static void print_table(json_t *const *rows, size_t count, bool titled)
 	for (size_t i = 0; i < count; i++)
 		if (short_name(rows[i], named_folder).len > width)
 			width = short_name(rows[i], named_folder).len;
-	buf_printf(&line, "%-8s %6s  %-16s  %-*s  %s", "STATE", "QUEUED", "UPDATED", (int)width,
-		   "SESSION", titled ? "TITLE" : "DIRECTORY");
+	buf_printf(&line, "%-8s %6s  %-16s  %-*s  %-8s %8s  %s", "STATE", "QUEUED", "UPDATED",
+		   (int)width, "SESSION", "OUTCOME", "COST", titled ? "TITLE" : "DIRECTORY");
 	output_line(&line);
 	for (size_t i = 0; i < count; i++) {
 		time_t modified = (time_t)(json_get_integer(rows[i], "modified", 0) / 1000);
@@ -203,7 +144,9 @@ static void print_table(json_t *const *rows, size_t count, bool titled)
 							       : "idle",
 			   json_get_integer(rows[i], "pendingMessageCount", 0), when);
 		utf8_add_printable(&line, name);
-		buf_printf(&line, "%*s  ", (int)(width - name.len), "");
+		buf_printf(&line, "%*s  %-8s %8.2f  ", (int)(width - name.len), "",
+			   json_get_string(rows[i], "outcome", "-"),
+			   json_number_value(json_object_get(rows[i], "cost")));
 		utf8_add_printable(&line,
 				   json_span(json_object_get(rows[i], titled ? "title" : "cwd")));
 		output_line(&line);
@@ -213,33 +156,34 @@ static void print_table(json_t *const *rows, size_t count, bool titled)
 
 int ctl_list(struct ctl *ctl)
 {
-	json_t *by_path = json_object();
-	json_t *running = registry_list();
+	char *outcomes = ctl->outcome ? chosen_outcomes(ctl->outcome) : NULL;
+	char *cwd = ctl->here ? realpath(".", NULL) : NULL;
+	json_t *paths = ctl->here && !cwd ? json_object() : survey_paths(cwd), *agent;
+	json_t **rows = xcalloc(json_object_size(paths), sizeof(*rows));
 	size_t count = 0;
 	const char *path;
-	json_t *row;
 
-	json_object_foreach (running, path, row)
-		add_row(by_path, path, row);
-	add_folder(by_path, dirs_state("sessions"));
-	add_folder(by_path, dirs_state("latest"));
-	char *cwd = ctl->here ? realpath(".", NULL) : NULL;
-	if (cwd)
-		add_folder(by_path, folder_of_pi(cwd));
+	json_object_foreach (paths, path, agent) {
+		json_t *row = read_row(ctl, path, agent, cwd);
 
-	json_t **rows = xcalloc(json_object_size(by_path), sizeof(*rows));
-	json_object_foreach (by_path, path, row)
-		if (ctl->here ? cwd && json_member_is(row, "cwd", cwd) && add_title(row, path)
-			      : !json_is_null(row))
+		if (row &&
+		    (!outcomes || is_one_of(json_get_string(row, "outcome", "none"), outcomes)))
 			rows[count++] = row;
+		else
+			json_decref(row);
+	}
 	qsort(rows, count, sizeof(*rows), by_interest);
-	for (size_t i = 0; ctl->json && i < count; i++)
-		record_print_new(json_incref(rows[i]));
 	if (!ctl->json)
 		print_table(rows, count, ctl->here);
-	free(cwd);
+	for (size_t i = 0; i < count; i++) {
+		if (ctl->json)
+			record_print_new(rows[i]);
+		else
+			json_decref(rows[i]);
+	}
 	free(rows);
-	json_decref(running);
-	json_decref(by_path);
+	json_decref(paths);
+	free(cwd);
+	free(outcomes);
 	return EXIT_OK;
 }

@@ -1,4 +1,6 @@
 /* The commands that follow or end a run. */
+#include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -13,6 +15,7 @@
 #include "json/scan.h"
 
 enum {
+	WRITER_POLL_MS = 50,
 	STATE_TIMEOUT_MS = 10 * 1000,
 	/* The agent drops a client that falls behind, so events wait here for a slow reader. */
 	WATCH_BACKLOG_MAX = 256 * 1024 * 1024,
@@ -23,6 +26,7 @@ enum {
 static json_t *idle_state(struct ctl *ctl)
 {
 	json_t *run = session_dir_last_run(&ctl->dir);
+	pid_t writer = session_writer(ctl->path);
 	const struct settings no_flags = { 0 };
 	const struct resolve_input input = { .flags = &no_flags,
 					     .origin = json_get_string(run, "directory", "."),
@@ -40,11 +44,19 @@ static json_t *idle_state(struct ctl *ctl)
 	if (json_is_null(json_object_get(run, "model")))
 		json_object_del(run, "model");
 	json_object_del(run, "marks");
+	if (json_is_null(json_object_get(run, "status")) && !writer)
+		json_object_update_new(run,
+				       json_pack("{s:i, s:s}", "status", session_dir_status_of(run),
+						 "errorMessage", RUN_WAS_KILLED));
+	json_object_set_new(state, "running", json_boolean(writer));
 	FOR_EACH_SETTING (id)
 		if (!strcmp(settings_origin(&next.settings, id), ORIGIN_STORED))
 			json_object_del(run, setting_table[id].state_key);
 	settings_show(&next.settings, state);
 	json_object_update_new(state, run);
+	session_show_later_name(&ctl->session, state);
+	if (session_outdates(&ctl->session, "model"))
+		json_object_set_new(state, "model", json_text(buf_span(&ctl->session.model)));
 	resolved_release(&next);
 	buf_release(&error);
 	return state;
@@ -133,12 +145,25 @@ int ctl_follow_run(struct ctl *ctl, int socket_fd)
 	return status < 0 ? ctl_wait(ctl) : status;
 }
 
+/* A run whose folder was removed has no socket. Only its lock on the file shows that it runs. */
+static void wait_for_writer(struct ctl *ctl, pid_t writer)
+{
+	presence_unlock(&ctl->dir);
+	while (writer && session_writer(ctl->path) == writer)
+		poll(NULL, 0, WRITER_POLL_MS);
+}
+
 int ctl_abort(struct ctl *ctl)
 {
 	pid_t agent;
 
 	if (!link_lock(ctl)) {
-		complain("no agent is running on %s", ctl->path);
+		if (!(agent = session_writer(ctl->path)))
+			complain("no agent is running on %s", ctl->path);
+		else if (kill(agent, SIGINT) < 0 || kill(agent, SIGCONT) < 0)
+			die(EXIT_ERROR, "cannot signal the agent, process %ld: %s", (long)agent,
+			    strerror(errno));
+		wait_for_writer(ctl, agent);
 		return EXIT_OK;
 	}
 	presence_is_running(&ctl->dir, &agent);
@@ -146,8 +171,10 @@ int ctl_abort(struct ctl *ctl)
 	int socket_fd = link_send_new(ctl, json_pack("{s:s}", "type", "abort"));
 	if (agent)
 		kill(agent, SIGCONT); /* in case Ctrl-Z stopped it */
-	if (!is_own)
-		json_decref(link_reply(socket_fd));
+	json_t *reply = is_own ? NULL : link_reply(socket_fd);
+	if (json_member_is(reply, "type", "again") && link_lock(ctl))
+		link_wait(ctl);
+	json_decref(reply);
 	return EXIT_OK;
 }
 
@@ -161,16 +188,29 @@ static bool never_began(struct ctl *ctl)
 
 int ctl_wait(struct ctl *ctl)
 {
-	json_t *run = link_lock(ctl)
-			      ? link_reply(link_send_new(ctl, json_pack("{s:s}", "type", "wait")))
-			      : session_dir_last_run(&ctl->dir);
+	bool is_running = link_lock(ctl);
+	pid_t writer = is_running ? 0 : session_writer(ctl->path);
 
-	if (!run || json_is_null(json_object_get(run, "status")))
-		die(EXIT_SIGNAL_BASE + SIGKILL, "the run was killed; go on with 'pi-loop -s %s'",
+	if (writer) {
+		wait_for_writer(ctl, writer);
+		die(EXIT_ERROR,
+		    "the run has ended, but its status is unknown: it ran under another name, or "
+		    "%s was removed meanwhile",
+		    ctl->dir.path);
+	}
+	int64_t noted_at = session_dir_noted_at(&ctl->dir);
+	int status = is_running ? link_wait(ctl) : -1;
+	if (status >= 0)
+		return status;
+	json_t *run = session_dir_last_run(&ctl->dir);
+	/* A run may be killed before it has noted anything. */
+	if (json_is_null(json_object_get(run, "status")) ||
+	    (is_running && noted_at == session_dir_noted_at(&ctl->dir)))
+		die(EXIT_SIGNAL_BASE + SIGKILL, RUN_WAS_KILLED "; go on with 'pi-loop -s %s'",
 		    path_as_typed(ctl->path));
 	if (json_get_flag(run, "statusLost") || (!json_object_size(run) && never_began(ctl)))
 		die(EXIT_ERROR, "the last run could not record its status; is the disk full?");
-	int status = (int)json_get_integer(run, "status", EXIT_OK);
+	status = session_dir_status_of(run);
 	json_decref(run);
 	return status;
 }

@@ -15,6 +15,12 @@ static const struct option option_table[] = {
 	{ "entries", 0, OPTION_FLAG, AT(entries), NULL, "messages: print {id, message}" },
 	{ "json", 0, OPTION_FLAG, AT(json), NULL, "list, tree, pending: print JSON" },
 	{ "here", 0, OPTION_FLAG, AT(here), NULL, "list: this directory's, pi's too, with titles" },
+	{ "outcome", 0, OPTION_TEXT, AT(outcome), "LIST", "list: only these, as in error,waiting" },
+	{ "all", 0, OPTION_FLAG, AT(all), NULL, "stats: add up the costs of all sessions" },
+	{ "by", 0, OPTION_CHOICE, AT(by), "day|model", "stats --all: a record for each" },
+	{ "older-than", 0, OPTION_DURATION, AT(older_than), "DURATION",
+	  "prune: unchanged for this long, as in 30d" },
+	{ "dry-run", 0, OPTION_FLAG, AT(dry_run), NULL, "prune: only show what would be removed" },
 	{ "at", 0, OPTION_TEXT, AT(at), "ID", "fork, branch: end with this entry" },
 	{ "before", 0, OPTION_TEXT, AT(before), "ID", "fork, branch: end just before this entry" },
 	{ "reason", 0, OPTION_TEXT, AT(reason), "TEXT", "deny: what to tell the model" },
@@ -47,6 +53,7 @@ static const struct command {
 	{ "set", ctl_set, CREATED, 2, 2, " KEY VALUE" },
 	{ "unset", ctl_set, WRITABLE, 1, 1, " KEY" },
 	{ "list", ctl_list, NO_SESSION, 0, 0, "" },
+	{ "prune", ctl_prune, NO_SESSION, 0, 0, " --older-than DURATION [--dry-run]" },
 	{ "fork", ctl_fork, EXISTING, 0, 1, " [NEW]" },
 	{ "tree", ctl_tree, EXISTING, 0, 0, "" },
 	{ "branch", ctl_branch, WRITABLE, 0, 0, " --at ID|--before ID" },
@@ -57,6 +64,22 @@ static const struct command {
 };
 
 static const struct command replace_command = { "messages", ctl_change, CREATED, 0, 0, "" };
+static const struct command all_command = { "stats", ctl_stats_all, NO_SESSION, 0, 0, "" };
+
+/* Ignoring one of these would do something other than what was asked. */
+static void check_options(const struct ctl *ctl, const struct command *command)
+{
+	if (ctl->replace && command->run != ctl_messages)
+		die(EXIT_USAGE, "--replace goes with messages");
+	if ((ctl->all && command->run != ctl_stats) || (ctl->by && !ctl->all))
+		die(EXIT_USAGE, "--all goes with stats, and --by with stats --all");
+	if ((ctl->older_than || ctl->dry_run) && command->run != ctl_prune)
+		die(EXIT_USAGE, "--older-than and --dry-run go with prune");
+	if (ctl->outcome && command->run != ctl_list)
+		die(EXIT_USAGE, "--outcome goes with list");
+	if (ctl->session_flag && (ctl->all || command->run == ctl_prune))
+		die(EXIT_USAGE, "stats --all and prune work on all sessions, and take no -s");
+}
 
 static const struct command *choose_command(struct ctl *ctl, const char *name)
 {
@@ -66,9 +89,8 @@ static const struct command *choose_command(struct ctl *ctl, const char *name)
 			continue;
 		if (ctl->words.count < command->min_words || ctl->words.count > command->max_words)
 			die(EXIT_USAGE, "usage: pi-ctl [-s SESSION] %s%s", name, command->words);
-		if (ctl->replace && command->run != ctl_messages)
-			die(EXIT_USAGE, "--replace goes with messages");
-		return ctl->replace ? &replace_command : command;
+		check_options(ctl, command);
+		return ctl->replace ? &replace_command : ctl->all ? &all_command : command;
 	}
 	die(EXIT_USAGE, "%s%s%s; see 'pi-ctl --help'",
 	    *name ? "there is no command '" : "name a command", name, *name ? "'" : "");
@@ -104,7 +126,9 @@ int main(int argc, char **argv)
 			 "[-s SESSION] tree [--json]\n"
 			 "[-s SESSION] branch --at ID|--before ID\n"
 			 "[-s SESSION] diff|undo|redo\n"
-			 "list [--here] [--json]",
+			 "list [--here] [--outcome LIST] [--json]\n"
+			 "stats --all [--by day|model]\n"
+			 "prune --older-than DURATION [--dry-run]",
 		.summary = "Read and change an agent from outside, whether it runs or not.\n"
 			   "KEY is model, thinking, tools, system-prompt, steering-mode, "
 			   "follow-up-mode,\n"

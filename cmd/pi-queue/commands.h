@@ -23,7 +23,7 @@ static inline const char *chosen_queue(const struct invocation *args)
 	return args->follow_up ? SPOOL_FOLLOW_UP : SPOOL_STEER;
 }
 
-/* main.c; queued_ids() is spool_list(), and queued_message() is NULL for a message that has gone */
+/* list.c; queued_ids() is spool_list(), and queued_message() is NULL for a message that has gone */
 json_t *queued_ids(const struct session_dir *dir, const char *queues);
 json_t *queued_message(const struct session_dir *dir, const char *id);
 /* push.c; push_prepare() checks the options and the session's name, before its folder is made */
@@ -36,6 +36,9 @@ struct before_push {
 };
 struct before_push outcome_prepare(const struct invocation *args);
 int outcome_await(const struct invocation *args, const char *name, struct before_push before);
+/* list.c */
+int list_messages(struct invocation *args);
+int clear_messages(struct invocation *args);
 /* serve.c */
 int serve_requests(struct invocation *args);
 int serve_until_message(struct invocation *args);

@@ -3,9 +3,7 @@
 #include <unistd.h>
 
 #include "base/output.h"
-#include "base/utf8.h"
 #include "commands.h"
-#include "message/message.h"
 #include "pipes.h"
 #include "session/path.h"
 
@@ -18,8 +16,7 @@ static const struct option option_table[] = {
 	  "the follow-up queue, taken when the agent would stop" },
 	{ "json", 0, OPTION_FLAG, AT(json), NULL,
 	  "push: the text is a message in JSON; list: print JSON" },
-	{ "wait", 'w', OPTION_FLAG, AT(wait), NULL,
-	  "push: print the answer of the run that takes it" },
+	{ "wait", 'w', OPTION_FLAG, AT(wait), NULL, "push: wait for its answer, and print that" },
 	{ "id", 0, OPTION_TEXT, AT(key), "KEY", "push: the same key again is the same message" },
 	{ "from", 0, OPTION_TEXT, AT(from), "NAME", "push: who the message is from" },
 	{ "attach", 0, OPTION_LIST, AT(attached), "FILE",
@@ -29,70 +26,6 @@ static const struct option option_table[] = {
 	{ "notify", 0, OPTION_FLAG, AT(notify), NULL, "serve: print queue_update on each change" },
 	{ 0 },
 };
-
-json_t *queued_ids(const struct session_dir *dir, const char *queues)
-{
-	struct buf error = { 0 };
-	json_t *ids = spool_list(dir, queues, &error);
-
-	if (!ids)
-		die(EXIT_ERROR, "%s", error.data);
-	return ids;
-}
-
-json_t *queued_message(const struct session_dir *dir, const char *id)
-{
-	struct buf text = { 0 }, error = { 0 };
-
-	if (!spool_read(dir, id, &text, &error))
-		die(EXIT_ERROR, "%s", error.data);
-	json_t *message = json_parse(buf_span(&text), NULL);
-	if (text.data && message_fault(message))
-		die(EXIT_ERROR, "spool/%s in the session's folder is not a message; remove it", id);
-	buf_release(&text);
-	return message;
-}
-
-static void show(const struct invocation *args, const char *id, json_t *message)
-{
-	struct buf text = { 0 }, line = { 0 };
-
-	if (args->json || !isatty(STDOUT_FILENO)) {
-		json_add_new(&line, json_pack("{s:s, s:s, s:O}", "queue", spool_kind(id), "id", id,
-					      "message", message));
-	} else {
-		message_add_text(&text, message);
-		if (!text.len)
-			json_add(&text, message);
-		buf_printf(&line, "%-11s", spool_kind(id));
-		utf8_add_printable(&line, buf_span(&text));
-	}
-	output_line(&line);
-	buf_release(&text);
-}
-
-static int list_or_clear(struct invocation *args)
-{
-	bool remove = !strcmp(args->command, "clear");
-	json_t *ids = queued_ids(&args->dir, args->follow_up ? SPOOL_FOLLOW_UP : SPOOL_QUEUES);
-	size_t count = json_array_size(ids);
-	struct buf error = { 0 };
-
-	for (size_t i = count && args->newest ? count - 1 : 0; i < count; i++) {
-		const char *id = json_string_value(json_array_get(ids, i));
-		json_t *message = queued_message(&args->dir, id);
-
-		if (message && !(remove && args->quiet))
-			show(args, id, message);
-		if (remove && !spool_remove(&args->dir, id, &error))
-			die(EXIT_ERROR, "%s", error.data);
-		json_decref(message);
-	}
-	if (remove)
-		session_dir_ring(&args->dir, SPOOL_STEER);
-	json_decref(ids);
-	return EXIT_OK;
-}
 
 static int print_path(struct invocation *args)
 {
@@ -110,8 +43,8 @@ static const struct command {
 	bool creates;
 } commands[] = {
 	{ "push", push, true },
-	{ "list", list_or_clear, false },
-	{ "clear", list_or_clear, false },
+	{ "list", list_messages, false },
+	{ "clear", clear_messages, false },
 	{ "path", print_path, true },
 	{ "wait", serve_until_message, true },
 	{ "serve", serve_requests, true },
@@ -126,7 +59,8 @@ static const struct command *choose_command(const struct list *operands)
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {
 		if (strcmp(commands[i].name, name) != 0)
 			continue;
-		if (operands->count > 1 && commands[i].run != push)
+		if (operands->count > 1 && commands[i].run != push &&
+		    commands[i].run != clear_messages)
 			die(EXIT_USAGE, "%s takes no arguments; name a session with -s", name);
 		return &commands[i];
 	}
@@ -139,7 +73,8 @@ int main(int argc, char **argv)
 {
 	struct invocation args = { 0 };
 	const struct command_line line = {
-		.usage = "push [options] [TEXT...]\nlist|clear|path|wait|serve [options]",
+		.usage = "push [options] [TEXT...]\nclear [options] [ID...]\nlist|path|wait|serve "
+			 "[options]",
 		.summary = "Steer a running agent, or queue a message for its next run.",
 		.sets = (const struct option_set[]){ { .options = option_table, .values = &args },
 						     { 0 } },

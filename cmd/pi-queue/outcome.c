@@ -1,192 +1,186 @@
-/* pi-queue push --wait. The outcome is read from the session, where the run notes its end, so it
- * cannot be missed however soon the run ends, and can be asked for again. */
+/* pi-queue push --wait. The outcome is read from the session, so it cannot be missed however soon
+ * the run ends, and can be asked for again. */
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/output.h"
 #include "base/path.h"
 #include "commands.h"
 #include "message/message.h"
 #include "proc/record.h"
+#include "session/exchange.h"
 #include "session/presence.h"
-#include "session/session.h"
 
-/* Nothing announces the start of a run, so an idle session is looked at, ever more rarely. */
-enum { NAP_MAX_MS = 256 };
+/* Only the end of a run is announced, so the session is looked at, ever more rarely. */
+enum { NAP_MAX_MS = 128 };
+/* How long a server may take to start its next run. */
+enum { SERVER_GRACE_MS = 500 };
 
-struct outcome {
-	bool delivered;
-	json_t *settled; /* the data of the run's last note */
-	json_t *reply;   /* the last one before that note */
-	bool goes_on;    /* a decision or a reply has come since that note */
+struct waiter {
+	const struct invocation *args;
+	const char *name; /* of the message, in the spool */
+	struct before_push before;
+	int file;       /* kept open, as a temporary session is removed when its run ends */
+	uint64_t stamp; /* of the file when it was last read */
+	int run;        /* a socket that ends with the run, or -1 */
+	int64_t idle_since;
+
+	bool is_running, is_queued, is_delivered;
+	int last_status; /* of the last run */
+	bool has_run;    /* a run has begun or ended since the push */
+	struct exchange exchange;
 };
-
-static void release(const struct outcome *outcome)
-{
-	json_decref(outcome->settled);
-	json_decref(outcome->reply);
-}
-
-/* A failed run may be resumed, so the last note before the next prompt counts. */
-static void find_outcome(const struct session *session, size_t message, struct outcome *outcome)
-{
-	const struct entry *reply = NULL;
-
-	for (size_t at = message + 1; at < session->entry_count; at++) {
-		const struct entry *entry = &session->entries[at];
-
-		if (outcome->settled && !outcome->goes_on && entry->role == ROLE_USER)
-			break;
-		json_t *calls = session_parse_note(session, entry, SESSION_CALLS);
-		json_t *settled = session_parse_note(session, entry, SESSION_SETTLED);
-		outcome->goes_on |= entry->role == ROLE_ASSISTANT || calls;
-		reply = entry->role == ROLE_ASSISTANT ? entry : reply;
-		json_decref(calls);
-		if (!settled)
-			continue;
-		release(outcome);
-		*outcome = (struct outcome){ true, settled,
-					     reply ? session_parse_message(session, reply) : NULL,
-					     false };
-		if (!json_get_integer(settled, "status", EXIT_ERROR))
-			break;
-	}
-}
-
-static void read_outcome(int fd, off_t offset, const char *name, struct outcome *outcome)
-{
-	json_t *id = json_string(name);
-	struct buf error = { 0 };
-	struct session session;
-
-	if (!session_load_tail(&session, fd, offset, &error))
-		die(EXIT_ERROR, "%s", error.data);
-	size_t message = session_find_queued(&session, id);
-	release(outcome);
-	*outcome = (struct outcome){ .delivered = message != NO_ENTRY };
-	if (outcome->delivered)
-		find_outcome(&session, message, outcome);
-	session_close(&session);
-	json_decref(id);
-}
-
-static int report(const struct outcome *outcome)
-{
-	int status = (int)json_get_integer(outcome->settled, "status", EXIT_ERROR);
-	const json_t *answer = json_object_get(outcome->settled, "answer");
-	struct buf text = { 0 };
-
-	if (answer)
-		buf_add(&text, json_span(answer));
-	else
-		message_add_text(&text, outcome->reply);
-	if (text.len) {
-		buf_set_len(&text, text.len - (text.data[text.len - 1] == '\n'));
-		output_line(&text);
-	}
-	if (status)
-		complain("the run ended with status %d: %s", status,
-			 json_get_string(outcome->reply, "errorMessage",
-					 json_get_string(outcome->settled, "reason", "error")));
-	release(outcome);
-	return status;
-}
-
-static int64_t last_noted(const struct session_dir *dir)
-{
-	struct stat lock = { 0 };
-
-	fstat(dir->lock_fd, &lock);
-	return lock.st_mtim.tv_sec * INT64_C(1000000000) + lock.st_mtim.tv_nsec;
-}
 
 struct before_push outcome_prepare(const struct invocation *args)
 {
 	struct stat file = { 0 };
 
 	stat(args->path, &file);
-	return (struct before_push){ file.st_size, last_noted(&args->dir) };
+	return (struct before_push){ file.st_size, session_dir_noted_at(&args->dir) };
 }
-
-struct sighting {
-	int run; /* a socket that ends with the run; -1 if there is none */
-	bool running;
-	bool queued; /* the message is in the spool */
-	int status;  /* of the last run */
-	int64_t noted;
-};
 
 /* Under presence_lock() no run starts or ends, and without one no message leaves for the session.
  */
-static struct sighting look(const struct invocation *args, const char *name)
+static void look_at_run(struct waiter *waiter)
 {
-	const struct session_dir *dir = &args->dir;
-	struct sighting seen = { .run = -1 };
+	const struct session_dir *dir = &waiter->args->dir;
 	struct buf error = { 0 };
 
 	if (!presence_lock(dir, &error))
 		die(EXIT_ERROR, "%s", error.data);
-	seen.running = presence_is_running(dir, NULL);
-	if (seen.running && (seen.run = session_dir_connect(dir, CONTROL_SOCKET)) >= 0)
-		record_write_new(seen.run, json_pack("{s:s}", "type", "wait"));
-	seen.queued = spool_has(dir, name);
-	json_t *run = session_dir_last_run(dir);
-	seen.status = json_object_size(run)
-			      ? (int)json_get_integer(run, "status", EXIT_SIGNAL_BASE + SIGKILL)
-			      : 0;
-	seen.noted = last_noted(dir);
+	waiter->is_running = presence_is_running(dir, NULL);
+	waiter->is_queued = spool_has(dir, waiter->name);
+	if (waiter->is_running && !waiter->is_queued &&
+	    (waiter->run = session_dir_connect(dir, CONTROL_SOCKET)) >= 0)
+		record_write_new(waiter->run, json_pack("{s:s}", "type", "wait"));
+	json_t *run = session_dir_last_result(dir);
+	waiter->last_status = session_dir_status_of(run);
+	waiter->has_run |= waiter->is_running || session_dir_noted_at(dir) != waiter->before.noted;
 	json_decref(run);
 	presence_unlock(dir);
-	return seen;
+}
+
+static void read_from(struct waiter *waiter, off_t offset)
+{
+	json_t *id = json_string(waiter->name);
+	struct buf error = { 0 };
+	struct session session;
+
+	if (!session_load_tail(&session, waiter->file, offset, &error))
+		die(EXIT_ERROR, "%s", error.data);
+	size_t message = session_find_queued(&session, id);
+	if ((waiter->is_delivered = message != NO_ENTRY)) {
+		exchange_release(&waiter->exchange);
+		exchange_read(&waiter->exchange, &session, message);
+		waiter->before.size = session.entries[message].line_offset;
+	}
+	session_close(&session);
+	json_decref(id);
+}
+
+static void look_at_file(struct waiter *waiter)
+{
+	int named = open(waiter->args->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	struct stat status = { 0 };
+
+	if (named >= 0) {
+		file_close(&waiter->file);
+		waiter->file = named;
+	}
+	fstat(waiter->file, &status);
+	if (waiter->is_queued || waiter->stamp == file_stamp(&status))
+		return;
+	waiter->stamp = file_stamp(&status);
+	read_from(waiter, waiter->before.size);
+	if (!waiter->is_delivered) /* its key is an old one, or the file was shortened */
+		read_from(waiter, 0);
+}
+
+static const char *reason_of(const struct exchange *exchange)
+{
+	const char *without_note = exchange->reply ? "the answer was cut off" : "it was killed";
+
+	return json_get_string(exchange->reply, "errorMessage",
+			       json_get_string(exchange->note, "reason", without_note));
+}
+
+static int report(struct exchange *exchange)
+{
+	const json_t *answer = json_object_get(exchange->note, "answer");
+	struct buf text = { 0 };
+
+	if (answer)
+		buf_add(&text, json_span(answer));
+	else
+		message_add_text(&text, exchange->reply);
+	if (text.len) {
+		buf_set_len(&text, text.len - (text.data[text.len - 1] == '\n'));
+		output_line(&text);
+	}
+	if (exchange->status)
+		complain("the run ended with status %d: %s", exchange->status, reason_of(exchange));
+	buf_release(&text);
+	exchange_release(exchange);
+	return exchange->status;
+}
+
+/* With no run under way and no answer: exits unless a run may still come for the message. */
+static void check_hope(const struct waiter *waiter, bool may_start)
+{
+	const struct invocation *args = waiter->args;
+	int status = waiter->last_status;
+
+	if (!waiter->is_queued && waiter->exchange.status == EXCHANGE_UNSETTLED)
+		die(status ? status : EXIT_ERROR,
+		    "the run that took the message was killed, or could not write; go on with "
+		    "'pi-loop -s %s'",
+		    path_as_typed(args->path));
+	if (status && waiter->has_run && !may_start)
+		die(status,
+		    "the run ended with status %d before it took the message, which is still "
+		    "queued",
+		    status);
+	if (!session_dir_is_current(&args->dir))
+		die(EXIT_ERROR, "%s was moved or replaced, with the message still queued in it",
+		    args->dir.path);
 }
 
 int outcome_await(const struct invocation *args, const char *name, struct before_push before)
 {
-	struct outcome outcome = { 0 };
-	int fd = -1, nap_ms = 1;
+	struct waiter waiter = { .args = args,
+				 .name = name,
+				 .before = before,
+				 .file = -1,
+				 .run = -1,
+				 .idle_since = clock_monotonic_ms() };
 
-	for (;;) {
-		struct sighting seen = look(args, name);
+	for (int nap_ms = 1;; nap_ms = nap_ms < NAP_MAX_MS ? nap_ms * 2 : nap_ms) {
+		/* A sender that is far back in the queue leaves the run and its lock alone. */
+		bool is_in_line = waiter.is_running && presence_is_running(&args->dir, NULL) &&
+				  spool_has(&args->dir, name);
+		if (waiter.run < 0 && !is_in_line)
+			look_at_run(&waiter);
+		look_at_file(&waiter);
+		if (waiter.is_running)
+			waiter.idle_since = clock_monotonic_ms();
+		bool may_start = clock_monotonic_ms() < waiter.idle_since + SERVER_GRACE_MS;
+		bool may_go_on =
+			waiter.exchange.goes_on &&
+			(waiter.is_running || (may_start && presence_is_served(&args->dir)));
 
-		if (seen.running)
-			before.noted = 0;
-		/* Kept open, as a temporary session is removed when its run ends. */
-		if (fd < 0)
-			fd = open(args->path, O_RDONLY | O_CLOEXEC);
-		if (!seen.queued)
-			read_outcome(fd, before.size, name, &outcome);
-		if (!seen.queued &&
-		    !outcome.delivered) /* a failed write may have shortened the file */
-			read_outcome(fd, 0, name, &outcome);
-		/* A server needs a moment to act on a decision. */
-		bool may_start = nap_ms < NAP_MAX_MS && presence_is_served(&args->dir);
-		if (outcome.settled && !(outcome.goes_on && (seen.running || may_start)))
-			return report(&outcome);
-		if (!seen.queued && !outcome.delivered)
-			die(EXIT_ERROR,
-			    "the message was removed from the queue before a run took it");
-		if (seen.run >= 0) {
-			poll(&(struct pollfd){ .fd = seen.run, .events = POLLIN }, 1, -1);
-			close(seen.run);
-			nap_ms = 1;
-		} else if (seen.running) { /* it is dying, or can't be reached */
-			poll(NULL, 0, NAP_MAX_MS);
-		} else if (!seen.queued && !outcome.settled) {
-			die(seen.status ? seen.status : EXIT_ERROR,
-			    "the run that took the message was killed, or could not write; go on "
-			    "with 'pi-loop -s %s'",
-			    path_as_typed(args->path));
-		} else if (nap_ms == NAP_MAX_MS && seen.status && seen.noted != before.noted) {
-			die(seen.status,
-			    "the run ended with status %d before it took the message, which is "
-			    "still queued",
-			    seen.status);
-		} else {
-			poll(NULL, 0, nap_ms);
-			nap_ms = nap_ms < NAP_MAX_MS ? nap_ms * 2 : nap_ms;
-		}
+		if (!waiter.is_queued && !waiter.is_delivered)
+			die(EXIT_ERROR, "the message was removed from the queue before a run took "
+					"it, or the session was deleted or replaced");
+		if (waiter.is_delivered && waiter.exchange.status != EXCHANGE_UNSETTLED &&
+		    !may_go_on)
+			return report(&waiter.exchange);
+		if (!waiter.is_running)
+			check_hope(&waiter, may_start);
+		if (poll(&(struct pollfd){ .fd = waiter.run, .events = POLLIN }, 1, nap_ms) > 0)
+			file_close(&waiter.run);
 	}
 }

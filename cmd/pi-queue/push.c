@@ -14,6 +14,7 @@
 #include "session/input.h"
 #include "session/path.h"
 #include "session/presence.h"
+#include "session/session.h"
 
 enum { SENDER_MAX = 200 };
 
@@ -30,10 +31,7 @@ static bool is_name(const char *text)
 
 void push_prepare(struct invocation *args)
 {
-	char *folder = session_dir_path(args->path, NULL);
-
-	args->is_new = access(args->path, F_OK) < 0 && access(folder, F_OK) < 0;
-	free(folder);
+	args->is_new = !session_path_exists(args->path);
 	if (args->key && (!*args->key || strlen(args->key) > SPOOL_KEY_MAX))
 		die(EXIT_USAGE, "--id takes 1 to %d bytes; give a longer key's sha256sum",
 		    SPOOL_KEY_MAX);
@@ -43,6 +41,15 @@ void push_prepare(struct invocation *args)
 	if (args->is_new && session_path_suggest(args->path, &args->near_names) && args->wait)
 		die(EXIT_USAGE, "there is no session %s to wait on%s", args->path,
 		    args->near_names.data);
+}
+
+static void check_size(size_t size)
+{
+	if (size > MESSAGE_SIZE_MAX)
+		die(EXIT_USAGE,
+		    "a queued message may not exceed %d MiB, attachments included; save the text "
+		    "in a file and push the file's name",
+		    MESSAGE_SIZE_MAX >> 20);
 }
 
 static void read_text(const struct invocation *args, struct buf *text)
@@ -60,11 +67,20 @@ static void read_text(const struct invocation *args, struct buf *text)
 	while (whole && text->len &&
 	       (text->data[text->len - 1] == '\n' || text->data[text->len - 1] == '\r'))
 		buf_set_len(text, text->len - 1);
-	if (text->len > MESSAGE_SIZE_MAX)
-		die(EXIT_USAGE,
-		    "a queued message may not exceed %d MiB; save it in a file and push the file's "
-		    "name",
-		    MESSAGE_SIZE_MAX >> 20);
+	check_size(text->len);
+}
+
+static void attach(const struct invocation *args, struct attachments *files, size_t text_size)
+{
+	struct buf error = { 0 }, images = { 0 };
+
+	for (size_t i = 0; i < args->attached.count; i++) {
+		if (attachments_read(files, args->attached.items[i], &error) < 0)
+			die(EXIT_USAGE, "%s", error.data);
+		json_add(&images, files->images);
+		check_size(text_size + files->text.len + images.len);
+		buf_release(&images);
+	}
 }
 
 static json_t *parse_messages(struct span text)
@@ -83,7 +99,7 @@ static json_t *parse_messages(struct span text)
 
 static json_t *read_messages(const struct invocation *args)
 {
-	struct buf text = { 0 }, error = { 0 };
+	struct buf text = { 0 };
 	struct attachments files = { 0 };
 
 	read_text(args, &text);
@@ -95,9 +111,7 @@ static json_t *read_messages(const struct invocation *args)
 		    "the message is empty; give its text as arguments or on standard input");
 	if (args->json && args->attached.count)
 		die(EXIT_USAGE, "--attach goes with text, not with --json");
-	for (size_t i = 0; i < args->attached.count; i++)
-		if (attachments_read(&files, args->attached.items[i], &error) < 0)
-			die(EXIT_USAGE, "%s", error.data);
+	attach(args, &files, typed.len);
 	json_t *messages = args->json ? parse_messages(typed)
 				      : json_pack("[o]", attachments_finish(&files, typed));
 	if ((args->key || args->wait) && json_array_size(messages) > 1)
@@ -128,10 +142,19 @@ static bool will_be_taken(const struct invocation *args)
 static void announce(const struct invocation *args)
 {
 	const char *name = args->session ? args->session : args->path;
+	bool has_reader = will_be_taken(args);
 
-	if (will_be_taken(args) || args->quiet)
+	if (has_reader && !args->quiet && faccessat(args->dir.fd, DIR_UNREAD, F_OK, 0) == 0)
+		complain("the agent has a --queue-cmd that has not read this mailbox, so the "
+			 "message stays queued until a run without it");
+	if (has_reader || args->quiet)
 		return;
-	if (args->is_new)
+	pid_t writer = session_writer(args->path);
+	if (writer && !presence_is_running(&args->dir, NULL))
+		complain("process %ld is writing the session, but does not read this queue; the "
+			 "message waits for 'pi-loop -s %s'",
+			 (long)writer, path_as_typed(name));
+	else if (args->is_new)
 		complain("created the session %s; no agent is running; the message waits for "
 			 "'pi-loop -s %s'%s",
 			 name, path_as_typed(name), buf_text(&args->near_names));

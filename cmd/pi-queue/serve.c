@@ -9,6 +9,7 @@
 #include "pipes.h"
 #include "proc/sink.h"
 #include "proc/source.h"
+#include "session/presence.h"
 
 enum {
 	/* A queue_update repeats the queues, so it must stay small. */
@@ -40,6 +41,7 @@ static void start(struct server *server)
 	reactor_catch(SIGTERM, on_stop, server);
 	reactor_catch(SIGINT, on_stop, server);
 	reactor_catch(SIGHUP, on_stop, server);
+	unlinkat(server->dir->fd, DIR_UNREAD, 0);
 	pipes_open(&server->pipes, server->dir);
 	sink_open_stdout(&server->out);
 }
@@ -138,9 +140,13 @@ static void take(struct server *server, const char *queue, bool all)
 	const char *id;
 	void *next;
 
+	presence_drop_claims(
+		server->dir); /* what was offered before is stored by now, or passed over */
 	buf_add_text(reply, "{\"type\":\"messages\",\"messages\":[");
 	json_object_foreach_safe (waiting, next, id, preview) {
-		json_t *message = queued_message(server->dir, id);
+		json_t *message = presence_claim_to_offer(server->dir, id)
+					  ? queued_message(server->dir, id)
+					  : NULL;
 
 		if (!message) {
 			json_object_del(waiting, id);

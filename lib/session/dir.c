@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -13,7 +14,9 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/platform.h"
+#include "session/registry.h"
 #include "session/session.h"
+#include "json/scan.h"
 
 /* The lock file has the sticky bit while its note is out of date. Unlike the note, a mode can be
  * written on a full disk and under any limit on file size. */
@@ -65,13 +68,10 @@ static bool open_folder(struct session_dir *dir, bool create)
 	return open_lock(dir, create);
 }
 
-bool session_dir_open(struct session_dir *dir, const char *session_path, bool create,
-		      struct buf *error)
+static bool open_or_explain(struct session_dir *dir, const char *session_path, bool create,
+			    struct buf *error)
 {
 	*dir = SESSION_DIR_NONE;
-	if (!(create ? session_claim(session_path, error)
-		     : session_peek(session_path, NULL, error)))
-		return false;
 	dir->session_path = xstrdup(session_path);
 	dir->path = session_dir_path(session_path, NULL);
 	if (open_folder(dir, create))
@@ -82,6 +82,20 @@ bool session_dir_open(struct session_dir *dir, const char *session_path, bool cr
 	return false;
 }
 
+bool session_dir_open(struct session_dir *dir, const char *session_path, bool create,
+		      struct buf *error)
+{
+	*dir = SESSION_DIR_NONE;
+	return (create ? session_claim(session_path, error)
+		       : session_peek(session_path, NULL, error)) &&
+	       open_or_explain(dir, session_path, create, error);
+}
+
+bool session_dir_look(struct session_dir *dir, const char *session_path, struct buf *error)
+{
+	return open_or_explain(dir, session_path, false, error);
+}
+
 void session_dir_close(struct session_dir *dir)
 {
 	file_close(&dir->lock_fd);
@@ -89,6 +103,17 @@ void session_dir_close(struct session_dir *dir)
 	free(dir->session_path);
 	free(dir->path);
 	*dir = SESSION_DIR_NONE;
+}
+
+bool session_dir_is_current(const struct session_dir *dir)
+{
+	struct stat ours, named;
+	char *path = session_dir_path(dir->session_path, DIR_LOCK);
+	bool is_current = fstat(dir->lock_fd, &ours) == 0 && stat(path, &named) == 0 &&
+			  ours.st_ino == named.st_ino;
+
+	free(path);
+	return is_current;
 }
 
 json_t *session_dir_settings(const char *session_path, struct buf *error)
@@ -114,21 +139,61 @@ bool session_dir_save_settings(const struct session_dir *dir, const json_t *sett
 	return false;
 }
 
+static json_t *parse_result(struct span note)
+{
+	static const char *const names[] = { "status", "reason", "errorMessage" };
+	struct span values[COUNT_OF(names)];
+
+	if (!scan_is_valid(note))
+		return NULL;
+	json_t *result = json_object();
+	scan_members(note, COUNT_OF(names), names, values);
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (values[i].data)
+			json_object_set_new(result, names[i], json_parse(values[i], NULL));
+	return result;
+}
+
+static json_t *read_note(const struct session_dir *dir, bool only_result)
+{
+	struct stat status;
+	json_t *run = NULL;
+
+	if (fstat(dir->lock_fd, &status) < 0 ||
+	    (!status.st_size && !(status.st_mode & NOTE_IS_STALE)))
+		return json_object();
+	size_t size = status.st_size < FILE_SIZE_MAX ? (size_t)status.st_size : 0;
+	char *text = xcalloc(size + 1, 1);
+	if (!(status.st_mode & NOTE_IS_STALE) &&
+	    pread(dir->lock_fd, text, size, 0) == (ssize_t)size)
+		run = only_result ? parse_result(span_of(text)) : json_parse(span_of(text), NULL);
+	free(text);
+	return run ? run : json_pack("{s:i, s:b}", "status", EXIT_ERROR, "statusLost", true);
+}
+
 json_t *session_dir_last_run(const struct session_dir *dir)
 {
-	struct buf text = { 0 };
-	struct stat status;
+	return read_note(dir, false);
+}
 
-	if (fstat(dir->lock_fd, &status) < 0)
-		return json_object();
-	bool readable = !(status.st_mode & NOTE_IS_STALE) &&
-			lseek(dir->lock_fd, 0, SEEK_SET) == 0 &&
-			file_read_all(dir->lock_fd, &text, FILE_SIZE_MAX) == 0;
-	json_t *run = !readable  ? NULL
-		      : text.len ? json_parse(buf_span(&text), NULL)
-				 : json_object();
-	buf_release(&text);
-	return run ? run : json_pack("{s:i, s:b}", "status", EXIT_ERROR, "statusLost", true);
+json_t *session_dir_last_result(const struct session_dir *dir)
+{
+	return read_note(dir, true);
+}
+
+int64_t session_dir_noted_at(const struct session_dir *dir)
+{
+	struct stat lock = { 0 };
+
+	fstat(dir->lock_fd, &lock);
+	return lock.st_mtim.tv_sec * INT64_C(1000000000) + lock.st_mtim.tv_nsec;
+}
+
+int session_dir_status_of(const json_t *run)
+{
+	return json_object_size(run)
+		       ? (int)json_get_integer(run, "status", EXIT_SIGNAL_BASE + SIGKILL)
+		       : EXIT_OK;
 }
 
 void session_dir_note_run_new(const struct session_dir *dir, json_t *run)
@@ -136,6 +201,8 @@ void session_dir_note_run_new(const struct session_dir *dir, json_t *run)
 	struct timespec times[2] = { { .tv_nsec = UTIME_OMIT } };
 	struct buf text = { 0 };
 
+	if (!session_dir_status_of(run))
+		registry_note_waiting(dir->session_path, false);
 	json_add_new(&text, run);
 	fchmod(dir->lock_fd, 0600 | NOTE_IS_STALE);
 	if (ftruncate(dir->lock_fd, (off_t)text.len) == 0 &&
@@ -171,6 +238,11 @@ bool session_dir_sealed(const struct session_dir *dir, const json_t *object)
 
 	json_decref(seal);
 	return matches;
+}
+
+void session_dir_mark_unread(const struct session_dir *dir)
+{
+	file_replace_at(dir->fd, DIR_UNREAD, span_of(""), false);
 }
 
 int session_dir_open_wake(const struct session_dir *dir)

@@ -8,6 +8,8 @@
 #define DIR_SETTINGS "settings.json"
 #define DIR_SEAL "seal"
 #define DIR_INDEX "index"
+#define DIR_SUMMARY "summary"
+#define DIR_UNREAD "unread"
 #define DIR_SPOOL "spool"
 #define DIR_KEYS "keys"
 #define DIR_TOLD "told"
@@ -22,6 +24,9 @@
 struct session_dir {
 	int fd, lock_fd; /* -1 if the folder is missing and was not to be created */
 	char *session_path, *path;
+	/* Optional. It is asked again and again while a lock is waited for; true ends the wait. */
+	bool (*gives_up)(void *waiter);
+	void *waiter;
 };
 
 #define SESSION_DIR_NONE ((struct session_dir){ .fd = -1, .lock_fd = -1 })
@@ -34,7 +39,11 @@ void session_dir_strip(char *path);
 /* Refuses a path that holds something other than a session. */
 bool session_dir_open(struct session_dir *dir, const char *session_path, bool create,
 		      struct buf *error);
+/* The same without `create`, for a caller that reads the file itself. */
+bool session_dir_look(struct session_dir *dir, const char *session_path, struct buf *error);
 void session_dir_close(struct session_dir *dir);
+/* False once the folder was removed, renamed or replaced. */
+bool session_dir_is_current(const struct session_dir *dir);
 
 /* What `pi-ctl set` stored: a new object, or NULL with the reason appended to *error. */
 json_t *session_dir_settings(const char *session_path, struct buf *error);
@@ -43,6 +52,12 @@ bool session_dir_save_settings(const struct session_dir *dir, const json_t *sett
 /* What the latest run noted about itself: a new object, empty if there was no run. A note that
  * could not be stored reads as {"status":1,"statusLost":true}. Hold presence_lock() for both. */
 json_t *session_dir_last_run(const struct session_dir *dir);
+/* Only its status, reason and errorMessage, which is much quicker. */
+json_t *session_dir_last_result(const struct session_dir *dir);
+/* A number that changes with every note. */
+int64_t session_dir_noted_at(const struct session_dir *dir);
+/* The exit status in such a note, when no run is under way: 137 if the run never noted its end. */
+int session_dir_status_of(const json_t *run);
 void session_dir_note_run_new(const struct session_dir *dir, json_t *run);
 
 /* A new string that only this very folder has: no copy, archive or checkout of it does. What is
@@ -52,6 +67,8 @@ json_t *session_dir_seal(const struct session_dir *dir, bool create);
 /* Whether the object's "seal" is this folder's. */
 bool session_dir_sealed(const struct session_dir *dir, const json_t *object);
 
+/* DIR_UNREAD exists while the agent has a --queue-cmd that has not read this mailbox. */
+void session_dir_mark_unread(const struct session_dir *dir);
 /* Makes WAKE_PIPE and returns a non-blocking descriptor that never sees a hang-up, or -1. */
 int session_dir_open_wake(const struct session_dir *dir);
 /* Wakes the reader of a named pipe in the folder, without waiting. False if there is none. */

@@ -38,9 +38,9 @@ static double amount_of(struct span number)
 
 static void count_usage(struct session *session, struct entry *entry, struct span usage)
 {
-	enum { KIND_COUNT = 4, TOTAL_TOKENS = KIND_COUNT, COST, FIELD_COUNT };
-	static const char *const names[] = { "input",      "output",      "cacheRead",
-					     "cacheWrite", "totalTokens", "cost" };
+	enum { KIND_COUNT = 4, TOTAL_TOKENS = KIND_COUNT, COST, BENEATH, FIELD_COUNT };
+	static const char *const names[] = { "input",       "output", "cacheRead",  "cacheWrite",
+					     "totalTokens", "cost",   "costBeneath" };
 	struct span field[FIELD_COUNT];
 	double tokens = 0;
 
@@ -55,6 +55,7 @@ static void count_usage(struct session *session, struct entry *entry, struct spa
 		tokens = amount_of(field[TOTAL_TOKENS]);
 	entry->reported = entry->role == ROLE_ASSISTANT && !entry->failed ? (int64_t)tokens : 0;
 	entry->cost = amount_of(scan_member(field[COST], "total"));
+	entry->cost_beneath = amount_of(field[BENEATH]);
 }
 
 static void count_message(struct session *session, const struct entry *entry)
@@ -66,14 +67,14 @@ static void count_message(struct session *session, const struct entry *entry)
 	session->totals[TOTAL_TOOL_CALLS] += (double)entry->call_count;
 }
 
-static void note_model(struct session *session, struct span provider, struct span id)
+static void name_model(struct buf *name, struct span provider, struct span id)
 {
 	if (provider.len <= 2 || id.len <= 2)
 		return;
-	buf_clear(&session->model);
-	scan_add_string(&session->model, provider);
-	buf_add_char(&session->model, '/');
-	scan_add_string(&session->model, id);
+	buf_clear(name);
+	scan_add_string(name, provider);
+	buf_add_char(name, '/');
+	scan_add_string(name, id);
 }
 
 struct span session_describe_message(struct session *session, struct entry *entry,
@@ -90,7 +91,9 @@ struct span session_describe_message(struct session *session, struct entry *entr
 		entry->role = ROLE_ASSISTANT;
 		entry->failed = scan_string_is(field[STOP_REASON], "error") ||
 				scan_string_is(field[STOP_REASON], "aborted");
-		note_model(session, field[PROVIDER], field[MODEL]);
+		name_model(&session->model, field[PROVIDER], field[MODEL]);
+		buf_clear(&session->replier);
+		name_model(&session->replier, field[PROVIDER], field[MODEL]);
 	} else if (scan_string_is(field[ROLE], "user")) {
 		entry->role = ROLE_USER;
 		entry->has_sender = field[FROM].data != NULL;
@@ -148,6 +151,8 @@ static size_t find_parent(const struct session *session, struct span parent_id)
 	char *id = decode(parent_id);
 	size_t parent = session_find_entry(session, id);
 	free(id);
+	if (session->is_tail && parent_id.data && !session->damaged_lines)
+		return parent; /* an unknown parent lies before the tail */
 	return parent == NO_ENTRY && session->entry_count ? session->entry_count - 1 : parent;
 }
 
@@ -173,6 +178,42 @@ json_t *session_upgrade(const struct session *session, const struct entry *entry
 	return parsed;
 }
 
+/* For `pi-ctl stats --all`. */
+static void note_payer(struct session *session, struct entry *entry, struct span time,
+		       struct span message)
+{
+	if (time.len > sizeof(entry->day) &&
+	    strspn(time.data + 1, "0123456789-") == sizeof(entry->day) - 1)
+		memcpy(entry->day, time.data + 1, sizeof(entry->day) - 1);
+	if (entry->role == ROLE_TOOL_RESULT) {
+		/* A sub-agent has counted this in its own session. */
+		if (scan_member(scan_member(message, "details"), "sessionFile").data)
+			entry->cost_beneath = entry->cost;
+		return;
+	}
+	struct list *models = &session->models;
+	if (!models->count ||
+	    strcmp(models->items[models->count - 1], buf_text(&session->replier)) != 0)
+		list_add(models, xstrdup(buf_text(&session->replier)));
+	entry->model = models->items[models->count - 1];
+}
+
+/* An entry of ours has the value that `pi-ctl set` stored. Any later entry outdates that value. */
+static void note_choice(struct session *session, const char *key, struct span setting)
+{
+	if (setting.data)
+		json_object_set_new(session->choices, key,
+				    json_pack("{s:o?}", "value", json_parse(setting, NULL)));
+	else
+		json_object_set_new(json_object_get(session->choices, key), "isOutdated",
+				    json_true());
+}
+
+bool session_outdates(const struct session *session, const char *key)
+{
+	return json_get_flag(json_object_get(session->choices, key), "isOutdated");
+}
+
 static void note_queue_id(struct session *session, struct entry *entry, struct span id)
 {
 	char *key = span_copy(id);
@@ -183,6 +224,9 @@ static void note_queue_id(struct session *session, struct entry *entry, struct s
 		entry->reported = 0;
 		entry->cost = 0;
 	}
+	entry->queue = strstr(key, "." SPOOL_STEER "\"")       ? FROM_STEER
+		       : strstr(key, "." SPOOL_FOLLOW_UP "\"") ? FROM_FOLLOW_UP
+							       : FROM_OTHER_QUEUE;
 	session->is_awaited |= strstr(key, SPOOL_AWAITED) != NULL;
 	json_object_set_new(session->queue_ids, key, json_integer(entry - session->entries));
 	free(key);
@@ -191,9 +235,23 @@ static void note_queue_id(struct session *session, struct entry *entry, struct s
 void session_index_line(struct session *session, struct span line, off_t offset, size_t len,
 			bool repaired)
 {
-	enum { TYPE, ID, PARENT, MESSAGE, QUEUE_ID, USAGE, RAN_WITH, FIELD_COUNT };
-	static const char *const names[] = { "type",    "id",    "parentId", "message",
-					     "queueId", "usage", "ranWith" };
+	enum {
+		TYPE,
+		ID,
+		PARENT,
+		MESSAGE,
+		QUEUE_ID,
+		USAGE,
+		RESUMED,
+		IMPORTED,
+		TIME,
+		SETTING,
+		RAN_WITH,
+		FIELD_COUNT
+	};
+	static const char *const names[] = { "type",      "id",      "parentId", "message",
+					     "queueId",   "usage",   "resumed",  "imported",
+					     "timestamp", "setting", "ranWith" };
 	struct span field[FIELD_COUNT];
 
 	scan_members(line, FIELD_COUNT, names, field);
@@ -206,6 +264,7 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 		session->stamp = 0; /* its id is its position, which a skip would change */
 	entry->line_offset = offset;
 	entry->line_len = len;
+	entry->is_resumed = field[RESUMED].data != NULL;
 	if (!strcmp(type, "message") && scan_type(field[MESSAGE]) == '{') {
 		entry->message_offset = offset + (field[MESSAGE].data - line.data);
 		entry->in_memory = repaired ? span_copy(field[MESSAGE]) : NULL;
@@ -220,13 +279,18 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 		session->is_awaited =
 			scan_integer(scan_member(scan_member(line, "data"), "status"), 0) != 0;
 	} else if (!strcmp(type, "model_change")) {
-		note_model(session, scan_member(line, "provider"), scan_member(line, "modelId"));
+		note_choice(session, "model", field[SETTING]);
+		name_model(&session->model, scan_member(line, "provider"),
+			   scan_member(line, "modelId"));
 	} else if (!strcmp(type, "session_info")) {
+		note_choice(session, "name", field[SETTING]);
 		buf_clear(&session->name);
 		scan_add_string(&session->name, scan_member(line, "name"));
 	}
-	if (field[USAGE].data)
+	if (field[USAGE].data && !field[IMPORTED].data) /* another session has paid for that */
 		count_usage(session, entry, field[USAGE]);
+	if (entry->cost > 0)
+		note_payer(session, entry, field[TIME], field[MESSAGE]);
 	if (field[RAN_WITH].data) {
 		buf_clear(&session->ran_with);
 		buf_add(&session->ran_with, field[RAN_WITH]);

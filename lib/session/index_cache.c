@@ -57,6 +57,8 @@ void index_cache_restore(struct session *session, const json_t *cache)
 {
 	const char *level = json_get_string(cache, "thinkingLevel", NULL);
 
+	session->cached_stamp = session->stamp;
+	json_object_update(session->choices, json_object_get(cache, "choices"));
 	session->cost = json_number_value(json_object_get(cache, "cost"));
 	for (size_t i = 0; i < TOTAL_COUNT; i++)
 		session->totals[i] =
@@ -78,10 +80,10 @@ static json_t *describe(const struct session *session, size_t ids_size)
 
 	for (size_t i = 0; i < TOTAL_COUNT; i++)
 		json_array_append_new(totals, json_real(session->totals[i]));
-	return json_pack("{s:o, s:I, s:o, s:f, s:I, s:b, s:s*, s:o, s:o, s:o, s:I}", "key",
+	return json_pack("{s:o, s:I, s:O, s:o, s:f, s:I, s:b, s:s*, s:o, s:o, s:o, s:I}", "key",
 			 key_of(session), "offset",
-			 (json_int_t)session->entries[session->oldest].line_offset, "totals",
-			 totals, "cost", session->cost, "damagedLines",
+			 (json_int_t)session->entries[session->oldest].line_offset, "choices",
+			 session->choices, "totals", totals, "cost", session->cost, "damagedLines",
 			 (json_int_t)session->damaged_lines, "isAwaited", session->is_awaited,
 			 "thinkingLevel", session_thinking_level_at(session, session->oldest),
 			 "model", json_text(buf_span(&session->model)), "name",
@@ -103,7 +105,8 @@ static void add_ids_to_skip(struct session *session)
 
 void index_cache_save(struct session *session)
 {
-	if (!session->stamp || session->compaction == NO_ENTRY ||
+	if (!session->stamp || session->stamp == session->cached_stamp ||
+	    session->compaction == NO_ENTRY ||
 	    session->entries[session->oldest].line_offset < WORTH_SKIPPING ||
 	    session->stamp != index_cache_stamp(session->fd))
 		return;
@@ -111,6 +114,9 @@ void index_cache_save(struct session *session)
 	int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	struct buf text = { 0 };
 
+	size_t skipped_size = session->skipped_ids.len;
+
+	session->cached_stamp = session->stamp;
 	add_ids_to_skip(session);
 	json_t *cache = describe(session, session->skipped_ids.len);
 	if (cache) {
@@ -118,6 +124,7 @@ void index_cache_save(struct session *session)
 		buf_add(&text, buf_span(&session->skipped_ids));
 		file_replace_at(folder_fd, DIR_INDEX, buf_span(&text), false);
 	}
+	buf_set_len(&session->skipped_ids, skipped_size);
 	buf_release(&text);
 	file_close(&folder_fd);
 	free(folder);

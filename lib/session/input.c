@@ -29,7 +29,8 @@ static json_t *message_in(json_t *record)
 		return record;
 	json_t *message = json_object_get(record, "message");
 	/* pi's sessions and events hold its system prompt as messages, which we pass over. */
-	bool counts = is_one_of(json_get_string(record, "type", ""), "message_end|message|done") &&
+	bool counts = is_one_of(json_get_string(record, "type", ""),
+				"message_end|message|done|context_message") &&
 		      !json_member_is(message, "role", "system");
 	return counts ? message : NULL;
 }
@@ -44,12 +45,26 @@ static const char *fault_of(const json_t *message, struct span record)
 	return message_fault(message);
 }
 
+static void follow_run(struct message_input *input, const json_t *record)
+{
+	const char *type = json_get_string(record, "type", "");
+
+	input->has_run |= !strcmp(type, "agent_start");
+	if (is_one_of(type, "agent_start|context_message"))
+		input->has_open_run = true;
+	else if (is_one_of(type, "agent_end|agent_settled"))
+		input->has_open_run = json_get_flag(record, "willRetry");
+	if (!strcmp(type, "agent_settled"))
+		input->status = (int)json_get_integer(record, "status", EXIT_OK);
+}
+
 /* Returns what is wrong with the record, or NULL. */
 static const char *take_record(struct message_input *input, struct span text)
 {
 	json_t *record = json_parse(text, NULL), *message = message_in(record);
 	const char *fault = message ? fault_of(message, text) : NULL;
 
+	follow_run(input, record);
 	if (!fault && !session_take_record(&input->stored, text)) {
 		add_stored(input);
 		if (message) {
@@ -72,6 +87,25 @@ static void warn_if_repaired(struct message_input *input, const struct record_re
 	input->has_warned = true;
 }
 
+static bool is_within_limits(const struct message_input *input, struct buf *error)
+{
+	if (input->count + (size_t)input->stored.totals[TOTAL_MESSAGES] > INPUT_COUNT_MAX ||
+	    input->stored.entry_count > 4 * (size_t)INPUT_COUNT_MAX)
+		buf_printf(error, "%s is over the limit of %d messages", input->source,
+			   INPUT_COUNT_MAX);
+	else if ((input->lines.len + input->stored.text.len) >> 20 >= INPUT_KEPT_MAX_MIB)
+		buf_printf(error, "%s is over the limit of %d MiB of messages", input->source,
+			   INPUT_KEPT_MAX_MIB);
+	else if (input->stream_size >> 20 >= INPUT_STREAM_MAX_MIB)
+		buf_printf(error, "%s is over the limit of %d MiB", input->source,
+			   INPUT_STREAM_MAX_MIB);
+	else
+		return true;
+	buf_add_text(error,
+		     "; send less, such as what 'pi-ctl messages' prints after a compaction");
+	return false;
+}
+
 bool message_input_take(struct message_input *input, struct record_reader *reader,
 			struct buf *error)
 {
@@ -86,6 +120,9 @@ bool message_input_take(struct message_input *input, struct record_reader *reade
 			return false;
 		}
 		warn_if_repaired(input, reader, record);
+		input->stream_size += record.len;
+		if (!is_within_limits(input, error))
+			return false;
 	}
 	if (status == RECORD_BAD) {
 		text_file_check_encoding(input->source, buf_span(&reader->input));

@@ -6,13 +6,20 @@
 #include "proc/record.h"
 #include "session/session.h"
 
+/* Limits on what is kept of a stream, and on the stream: events repeat each message many times. */
+enum { INPUT_COUNT_MAX = 250000, INPUT_KEPT_MAX_MIB = 256, INPUT_STREAM_MAX_MIB = 1024 };
+
 /* Starts as { .source = ... }. */
 struct message_input {
 	const char *source; /* what to call the stream in a warning or an error */
 	struct buf lines;   /* the messages, a line each */
 	size_t count;
+	/* What the events among the records say. */
+	bool has_run, has_open_run; /* a run began; one has not ended */
+	int status;                 /* of the last run that settled, or 0 */
 
 	struct session stored; /* the entries since the last other record */
+	size_t stream_size;
 	bool has_warned;
 };
 

@@ -1,12 +1,17 @@
 #include "session/lifetime.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/dirs.h"
 #include "base/file.h"
+#include "session/lock.h"
 #include "session/open_calls.h"
 #include "session/path.h"
 #include "session/presence.h"
+#include "session/registry.h"
 #include "session/spool.h"
 
 bool session_ensure(const char *path, const char *directory, struct buf *error)
@@ -29,7 +34,8 @@ static const char *use_of(const struct session_dir *dir, const struct session *s
 	long queued = spool_count_messages(dir);
 	struct open_calls open;
 
-	if (presence_is_running(dir, NULL) || presence_is_served(dir))
+	if (presence_is_running(dir, NULL) || presence_is_served(dir) ||
+	    lock_is_held(session->fd, 0, NULL))
 		return "another agent is using it";
 	if (queued)
 		return queued < 0 ? "messages may be queued" : "messages are still queued";
@@ -39,35 +45,61 @@ static const char *use_of(const struct session_dir *dir, const struct session *s
 	return waits ? "calls wait for approval" : NULL;
 }
 
+/* The lock goes last. A sender that comes after that makes a new lock, and its folder stays. */
 static void remove_files(const struct session_dir *dir)
 {
 	const char *path = dir->session_path;
-	char *parent = span_copy((struct span){ path, (size_t)(strrchr(path, '/') - path) });
+	DIR *folder = opendir(dir->path);
 
+	registry_note_waiting(path, false);
 	unlink(path);
-	file_remove_tree(session_path_is_temporary(path) ? parent : dir->path);
-	free(parent);
+	for (struct dirent *entry; folder && (entry = readdir(folder));) {
+		char *inside = session_dir_path(path, entry->d_name);
+
+		if (!is_one_of(entry->d_name, ".|..|" DIR_LOCK))
+			file_remove_tree(inside);
+		free(inside);
+	}
+	if (folder)
+		closedir(folder);
+	unlinkat(dir->fd, DIR_LOCK, 0);
+	rmdir(dir->path);
+	if (session_path_is_temporary(path)) {
+		char *parent = span_copy(dirs_parent(span_of(path)));
+
+		file_remove_tree(parent);
+		free(parent);
+	}
+}
+
+bool session_is_unused(const struct session_dir *dir, const struct session *loaded,
+		       enum removal removal, struct buf *kept_because)
+{
+	struct session read = { 0 };
+	const struct session *session = loaded && loaded->path ? loaded : &read;
+	bool is_unused = false;
+
+	if (session == loaded ||
+	    session_load(&read, dir->session_path, SESSION_RECENT, kept_because)) {
+		const char *use = use_of(dir, session);
+		bool is_disposable =
+			!session->entry_count || session_path_is_temporary(session->path);
+
+		buf_add_text(kept_because, use ? use : "");
+		is_unused = !use && (removal == REMOVE_WITH_HISTORY || is_disposable);
+	}
+	session_close(&read);
+	return is_unused;
 }
 
 bool session_remove_if_unused(const struct session_dir *dir, const struct session *loaded,
 			      enum removal removal, struct buf *kept_because)
 {
-	struct session read = { 0 };
-	const struct session *session = loaded && loaded->path ? loaded : &read;
-	bool removes = false;
-
 	if (!presence_lock(dir, kept_because))
 		return false;
-	presence_lock_spool(dir);
-	if (session == loaded ||
-	    session_load(&read, dir->session_path, SESSION_RECENT, kept_because)) {
-		const char *use = use_of(dir, session);
+	bool is_locked = presence_lock_spool(dir) || errno != EINTR;
+	bool removes = is_locked && session_is_unused(dir, loaded, removal, kept_because);
 
-		buf_add_text(kept_because, use ? use : "");
-		removes = !use && (removal == REMOVE_WITH_HISTORY || !session->entry_count ||
-				   session_path_is_temporary(session->path));
-	}
-	session_close(&read);
 	if (removes)
 		remove_files(dir);
 	presence_unlock_spool(dir);

@@ -19,5 +19,8 @@ enum removal {
  * saves reading the file. */
 bool session_remove_if_unused(const struct session_dir *dir, const struct session *loaded,
 			      enum removal removal, struct buf *kept_because);
+/* Whether that would remove the session now. */
+bool session_is_unused(const struct session_dir *dir, const struct session *loaded,
+		       enum removal removal, struct buf *kept_because);
 
 #endif

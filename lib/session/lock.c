@@ -29,6 +29,17 @@ int lock_try(int fd, int byte)
 	return change(fd, F_SETLK, region(F_WRLCK, byte));
 }
 
+int lock_try_shared(int fd, int byte)
+{
+	return change(fd, F_SETLK, region(F_RDLCK, byte));
+}
+
+void lock_release_from(int fd, int byte)
+{
+	change(fd, F_SETLK,
+	       (struct flock){ .l_type = F_UNLCK, .l_whence = SEEK_SET, .l_start = byte });
+}
+
 void lock_release(int fd, int byte)
 {
 	int saved = errno;

@@ -1,6 +1,7 @@
 #include "session/open_calls.h"
 
 #include "message/message.h"
+#include "session/registry.h"
 
 #define UNKNOWN_OUTCOME                                                                            \
 	"The agent was stopped before this call's result was recorded, so its outcome is "         \
@@ -140,7 +141,15 @@ bool open_calls_note_new(struct session *session, json_t *states, struct buf *er
 {
 	size_t position = find_reply(session);
 	const char *reply = position == NO_ENTRY ? "" : session_at(session, position)->id;
+	const char *id;
+	json_t *call;
 
+	json_object_foreach (states, id, call) {
+		if (json_member_is(call, "state", CALL_DEFERRED)) {
+			registry_note_waiting(session->path, true);
+			break;
+		}
+	}
 	return session_add_note_new(
 		session, SESSION_CALLS,
 		json_pack("{s:o, s:o}", "reply", json_text(span_of(reply)), "calls", states),

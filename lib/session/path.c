@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -14,11 +15,16 @@
 #include "base/near.h"
 #include "base/path.h"
 #include "base/platform.h"
+#include "pi/setup.h"
+#include "session/dir.h"
 #include "session/registry.h"
+#include "session/session.h"
 
 #define TEMPORARY_NAME "pi-toolkit-temporary.jsonl"
 
-enum { SESSION_NAME_MAX = 200 };
+#define HEX_DIGITS "0123456789abcdef"
+
+enum { SESSION_NAME_MAX = 200, PI_ID_START = 8, PI_ID_GROUP = 4 };
 
 #define AT(field) offsetof(struct session_options, field)
 
@@ -65,6 +71,91 @@ static char *resolve_or_explain(char *path, struct buf *error)
 	return resolved;
 }
 
+char *session_path_folder_of_pi(const char *directory)
+{
+	const char *chosen = getenv("PI_CODING_AGENT_SESSION_DIR");
+	char *cwd = realpath(directory, NULL);
+	struct buf name = { 0 };
+
+	if (!chosen || !*chosen)
+		chosen = json_string_value(pi_setup_get("sessionDir"));
+	buf_add_text(&name, "sessions/--");
+	for (const char *at = cwd ? cwd + 1 : ""; *at; at++)
+		buf_add_char(&name, strchr("/\\:", *at) ? '-' : *at);
+	buf_add_text(&name, "--");
+	char *folder = chosen ? dirs_expand(chosen) : dirs_pi(name.data);
+	buf_release(&name);
+	free(cwd);
+	return folder;
+}
+
+static bool is_later(struct timespec a, struct timespec b)
+{
+	return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
+/* Replaces *best with any newer session in the folder whose name has `part`, and that was made in
+ * `cwd` (optional). Looks `depth` levels of folders further down. */
+static void find_newer(const char *folder, int depth, const char *part, const char *cwd,
+		       char **best)
+{
+	DIR *dir = folder ? opendir(folder) : NULL;
+
+	for (struct dirent *entry; dir && (entry = readdir(dir));) {
+		char *path = xformat("%s/%s", folder, entry->d_name);
+		struct stat found, known = { 0 };
+		struct buf ignored = { 0 };
+		json_t *header = NULL;
+
+		if (depth && entry->d_name[0] != '.')
+			find_newer(path, depth - 1, part, cwd, best);
+		bool is_newer = strstr(entry->d_name, part) && stat(path, &found) == 0 &&
+				(!*best || stat(*best, &known) < 0 ||
+				 is_later(found.st_mtim, known.st_mtim));
+		if (is_newer && session_peek(path, &header, &ignored) && header &&
+		    (!cwd || json_member_is(header, "cwd", cwd))) {
+			free(*best);
+			*best = realpath(path, NULL);
+		}
+		json_decref(header);
+		buf_release(&ignored);
+		free(path);
+	}
+	if (dir)
+		closedir(dir);
+}
+
+/* pi names a file TIME_ID.jsonl, and takes the start of an id for the whole. */
+static char *path_of_pi_id(const char *id)
+{
+	bool is_start = strlen(id) == PI_ID_START ||
+			(strlen(id) > PI_ID_START && id[PI_ID_START] == '-' &&
+			 strspn(id + PI_ID_START + 1, HEX_DIGITS) <= PI_ID_GROUP);
+
+	if (!is_start || id[strspn(id, HEX_DIGITS "-")])
+		return NULL;
+	char *here = session_path_folder_of_pi("."), *all = dirs_pi("sessions"),
+	     *part = xformat("_%s", id);
+	char *path = NULL;
+
+	find_newer(here, 0, part, NULL, &path);
+	if (!path)
+		find_newer(all, 1, part, NULL, &path);
+	free(part);
+	free(all);
+	free(here);
+	return path;
+}
+
+bool session_path_exists(const char *path)
+{
+	char *folder = session_dir_path(path, NULL);
+	bool exists = access(path, F_OK) == 0 || access(folder, F_OK) == 0;
+
+	free(folder);
+	return exists;
+}
+
 char *session_path_of(const char *name_or_path, struct buf *error)
 {
 	size_t len = strlen(name_or_path);
@@ -82,8 +173,12 @@ char *session_path_of(const char *name_or_path, struct buf *error)
 	}
 	char *rest = xformat("sessions/%s.jsonl", name_or_path);
 	char *path = dirs_state(rest);
+	char *of_pi = path && !session_path_exists(path) ? path_of_pi_id(name_or_path) : NULL;
 	free(rest);
-	return resolve_or_explain(path, error);
+	if (!of_pi)
+		return resolve_or_explain(path, error);
+	free(path);
+	return of_pi;
 }
 
 char *session_path_new(struct buf *error)
@@ -168,6 +263,14 @@ char *session_path_choose(const struct session_options *options, const char *dir
 	if (options->no_session)
 		return temporary(error);
 	char *latest = options->continue_latest ? latest_in(directory) : NULL;
+	if (options->continue_latest && options->or_latest_of_pi) {
+		char *folder = session_path_folder_of_pi(directory),
+		     *cwd = realpath(directory, NULL);
+
+		find_newer(folder, 0, ".jsonl", cwd, &latest);
+		free(cwd);
+		free(folder);
+	}
 	return latest ? latest : session_path_new(error);
 }
 

@@ -9,12 +9,15 @@
 struct session_options {
 	const char *session;
 	bool continue_latest, no_session;
+	bool or_latest_of_pi; /* -c takes pi's latest session, if that is newer than ours */
 };
 
 extern const struct option session_option_table[];
 
-/* What -s means: a path, or a name under the state folder. */
+/* What -s means: a path, a name under the state folder, or the id of one of pi's sessions. */
 char *session_path_of(const char *name_or_path, struct buf *error);
+/* Where pi keeps the sessions of a directory. NULL, with no error, if there is no home. */
+char *session_path_folder_of_pi(const char *directory);
 /* A name that no session has yet. */
 char *session_path_new(struct buf *error);
 /* For a run: -s, -c in `directory`, a new session, or with --no-session one in a new temporary
@@ -31,6 +34,8 @@ char *session_path_of_page(const char *path);
 bool session_path_suggest(const char *path, struct buf *out);
 /* Makes path the session that -c takes in that directory. */
 void session_path_remember(const char *path, const char *directory);
+/* Whether the session has a file or a folder. */
+bool session_path_exists(const char *path);
 bool session_path_is_temporary(const char *path);
 
 #endif

@@ -33,4 +33,10 @@ bool presence_is_served(const struct session_dir *dir);
 bool presence_lock_spool(const struct session_dir *dir);
 void presence_unlock_spool(const struct session_dir *dir);
 
+/* A queued message is either offered to a run or cleared, never both. Each claim is false if the
+ * other side came first. An offer counts only during a run, so hold presence_lock() to clear. */
+bool presence_claim_to_offer(const struct session_dir *dir, const char *message);
+bool presence_claim_to_clear(const struct session_dir *dir, const char *message);
+void presence_drop_claims(const struct session_dir *dir);
+
 #endif

@@ -1,7 +1,9 @@
 #include "session/registry.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -76,4 +78,20 @@ json_t *registry_list(void)
 			read_entry(dirfd(dir), entry->d_name, running);
 	closedir(dir);
 	return running;
+}
+
+void registry_note_waiting(const char *session_path, bool waits)
+{
+	char *name = xformat(REGISTRY_WAITING "/%016" PRIx64, span_hash(span_of(session_path)));
+	char *link = dirs_state(name);
+
+	if (link && !waits)
+		unlink(link);
+	else if (link &&
+		 (file_make_parent_dirs(link, 0700) < 0 || symlink(session_path, link) < 0) &&
+		 errno != EEXIST)
+		complain("'pi-ctl list' will not show this session: cannot create %s: %s", link,
+			 strerror(errno));
+	free(link);
+	free(name);
 }

@@ -16,4 +16,8 @@ void registry_leave(struct registration *registration);
  * the entries of crashed runs. */
 json_t *registry_list(void);
 
+/* The folder with a link to each session whose calls were deferred, until a run of it succeeds. */
+#define REGISTRY_WAITING "waiting"
+void registry_note_waiting(const char *session_path, bool waits);
+
 #endif

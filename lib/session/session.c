@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,7 +14,7 @@
 #include "session/lock.h"
 #include "json/scan.h"
 
-enum { NEWEST_VERSION = 3 };
+enum { NEWEST_VERSION = 3, DYING_WRITER_MS = 100 };
 
 struct scanner {
 	struct record_reader reader;
@@ -95,17 +96,40 @@ static bool make_private(int fd, const char *path, struct buf *error)
 	return true;
 }
 
-/* Each hard link has a FILE.d of its own, so only a lock on the file keeps their writers apart. */
+/* FILE.d may be removed, and each hard link has its own. Only a lock on the file itself then keeps
+ * two writers apart. A killed writer loses its locks one by one, so it gets a moment. */
 static bool lock_file(int fd, const char *path, struct buf *error)
 {
-	struct stat status;
+	pid_t writer;
 
-	if (lock_try(fd, 0) == 0 || fstat(fd, &status) < 0 || status.st_nlink < 2 ||
-	    !lock_is_held(fd, 0, NULL))
-		return true;
-	buf_printf(error, "an agent is already running on %s under another name, a hard link",
-		   path);
-	return false;
+	for (int waited_ms = 0; lock_try(fd, 0) < 0 && lock_is_held(fd, 0, &writer); waited_ms++) {
+		if (waited_ms == DYING_WRITER_MS) {
+			buf_printf(error,
+				   "an agent is already running on %s, as process %ld, under "
+				   "another name or with a folder that was removed",
+				   path, (long)writer);
+			return false;
+		}
+		poll(NULL, 0, 1);
+	}
+	return true;
+}
+
+pid_t session_writer(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	pid_t writer;
+
+	lock_is_held(fd, 0, &writer);
+	file_close(&fd);
+	return writer;
+}
+
+/* A killed run leaves no note, so the next writer's first entry shows where that run ended. */
+static void mark_new_writer(struct session *session)
+{
+	if (session->is_awaited)
+		session_annotate_new(session, "resumed", json_true());
 }
 
 static bool peek(const char *path, bool claim, json_t **header, struct buf *error)
@@ -186,6 +210,7 @@ static void start(struct session *session, const char *path, int version)
 		.compaction = NO_ENTRY,
 		.index_of_id = json_object(),
 		.queue_ids = json_object(),
+		.choices = json_object(),
 	};
 }
 
@@ -235,12 +260,14 @@ int session_load_to_write(struct session *session, const char *path, enum sessio
 		return EXIT_BUSY;
 	bool is_ours = read_file(session, extent, error) &&
 		       (session->fd < 0 || make_private(session->fd, path, error));
+	mark_new_writer(session);
 	return is_ours ? EXIT_OK : EXIT_ERROR;
 }
 
 bool session_load_tail(struct session *session, int fd, off_t offset, struct buf *error)
 {
 	start(session, "file", NEWEST_VERSION);
+	session->is_tail = offset > 0;
 	session->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	return fd < 0 || read_entries(session, offset, error);
 }
@@ -270,6 +297,7 @@ void session_release(struct session *session)
 	if (!session->path)
 		return;
 	session->stamp_when_released = session->has_unstored ? 0 : index_cache_stamp(session->fd);
+	index_cache_save(session);
 	lock_release(session->fd, 0);
 }
 
@@ -277,6 +305,7 @@ bool session_retake(struct session *session)
 {
 	struct stat now;
 
+	mark_new_writer(session);
 	return session->stamp_when_released && stat(session->path, &now) == 0 &&
 	       file_stamp(&now) == session->stamp_when_released && now.st_size == session->size &&
 	       lock_try(session->fd, 0) == 0;
@@ -302,6 +331,9 @@ void session_close(struct session *session)
 	json_decref(session->header);
 	json_decref(session->index_of_id);
 	json_decref(session->queue_ids);
+	json_decref(session->choices);
+	list_release_with_items(&session->models);
+	buf_release(&session->replier);
 	buf_release(&session->model);
 	buf_release(&session->name);
 	buf_release(&session->ran_with);

@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/list.h"
 #include "json/json.h"
 
 #define NO_ENTRY SIZE_MAX
@@ -41,12 +42,18 @@ enum total {
 	TOTAL_COUNT
 };
 
+/* Where a message came from, by its queue id. */
+enum origin { NOT_QUEUED, FROM_STEER, FROM_FOLLOW_UP, FROM_OTHER_QUEUE };
+
 struct entry {
 	char *id;
 	size_t parent; /* an index, always lower than this entry's; or NO_ENTRY */
 	off_t line_offset;
 	size_t line_len;
 	json_t *data; /* the whole entry, for those types that bear on the transcript */
+
+	enum origin queue;
+	bool is_resumed; /* the first entry of a new writer, while a sender may wait */
 
 	enum role role; /* ROLE_NONE: it adds no message */
 	off_t message_offset;
@@ -56,7 +63,10 @@ struct entry {
 	bool failed;     /* a reply that ended in "error" or "aborted" */
 	size_t call_count;
 	double cost;
-	int64_t weight;   /* its tokens, estimated from its text */
+	double cost_beneath; /* the part of `cost` that other agents have in their own sessions */
+	char day[sizeof("2026-01-31")]; /* with a cost: when it was paid, in UTC */
+	const char *model;              /* and to whom, if that is known */
+	int64_t weight;                 /* its tokens, estimated from its text */
 	int64_t reported; /* a reply's usage: the tokens of the context up to and with it; or 0 */
 };
 
@@ -65,7 +75,7 @@ struct session {
 	int fd;
 	struct buf text; /* in place of a file; see session_take_record() */
 	off_t size;
-	bool ends_mid_line, name_is_durable, has_unstored;
+	bool ends_mid_line, name_is_durable, has_unstored, is_tail;
 	json_t *header;
 	int version;
 	size_t damaged_lines;
@@ -74,6 +84,10 @@ struct session {
 	json_t *annotations;        /* fields for the next entry */
 	struct buf model, name;     /* the latest that the file mentions */
 	struct buf ran_with;        /* the latest "ranWith", as JSON */
+	struct buf replier;         /* the model of the latest reply */
+	struct list models;         /* owns the `model` of the entries */
+	json_t *choices; /* by setting, the {value, isOutdated} that session_record_choice() stored
+			  */
 
 	struct entry *entries;
 	size_t entry_count;
@@ -90,6 +104,7 @@ struct session {
 	enum session_extent extent;
 	uint64_t stamp_when_released; /* see session_release() */
 	uint64_t stamp;         /* the file as we last left it; 0 if no cache is to be saved */
+	uint64_t cached_stamp;  /* the file as the saved cache describes it */
 	struct buf skipped_ids; /* the queue ids that were not read, each between newlines */
 	char *skipped_level;    /* the thinking level in force at the first entry that was read */
 };
@@ -112,6 +127,8 @@ bool session_load_tail(struct session *session, int fd, off_t offset, struct buf
  * session_build_transcript(). False, and nothing is taken, for a record that is no entry. */
 bool session_take_record(struct session *session, struct span record);
 void session_build_transcript(struct session *session);
+/* The process that writes the file, or 0. It finds even a run whose FILE.d was removed. */
+pid_t session_writer(const char *path);
 /* A server keeps the index between runs, but lets others write. session_retake() is false if
  * anyone did; the session must then be loaded again. */
 void session_release(struct session *session);
@@ -142,6 +159,8 @@ json_t *session_parse_note(const struct session *session, const struct entry *en
 			   const char *kind);
 /* session_parse_message() at a position of the transcript. */
 json_t *session_message(const struct session *session, size_t position);
+/* Whether pi has chosen another "name" or "model" since `pi-ctl set` did. */
+bool session_outdates(const struct session *session, const char *key);
 /* The level that pi last recorded on the current branch, borrowed; or NULL. */
 const char *session_thinking_level(const struct session *session);
 /* The tokens that the transcript takes: the latest usage that still holds, and estimates for the
@@ -166,6 +185,9 @@ bool session_omit(struct session *session, const struct entry *entry, struct buf
 /* Stores data of our own, which is no message and which pi ignores. Steals it. */
 bool session_add_note_new(struct session *session, const char *kind, json_t *data,
 			  struct buf *error);
+/* Stores the entry by which pi learns of our setting "name" or "model". NULL clears the name. */
+bool session_record_choice(struct session *session, const char *key, json_t *value,
+			   struct buf *error);
 /* Gives the next entry that is stored one more field. Steals value. */
 void session_annotate_new(struct session *session, const char *key, json_t *value);
 bool session_sync(struct session *session, struct buf *error);

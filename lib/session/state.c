@@ -31,3 +31,12 @@ json_t *session_state(const struct session *session, const struct session_dir *d
 			 "errorMessage", last_error(session), "cost", session->cost, "sessionName",
 			 session->name.len ? json_text(buf_span(&session->name)) : NULL);
 }
+
+void session_show_later_name(const struct session *session, json_t *state)
+{
+	if (!session_outdates(session, "name"))
+		return;
+	json_object_del(state, "sessionName");
+	if (session->name.len)
+		json_object_set_new(state, "sessionName", json_text(buf_span(&session->name)));
+}

@@ -26,27 +26,40 @@ static bool cannot_write(const struct session *session, struct buf *error)
 	return false;
 }
 
-/* The lock binds only our own programs: not pi, an editor or `git clean`. */
-static bool was_changed_behind_us(const struct session *session)
+/* A file that moved together with its folder is still the whole session. */
+static bool has_its_name(const struct session *session, const struct stat *ours)
 {
-	struct stat ours, named;
+	struct stat named;
 
-	return fstat(session->fd, &ours) == 0 &&
-	       (ours.st_size != session->size ||
-		(!ours.st_nlink &&
-		 (stat(session->path, &named) < 0 || named.st_ino != ours.st_ino)));
+	if (stat(session->path, &named) == 0)
+		return named.st_ino == ours->st_ino;
+	char *folder = session_dir_path(session->path, NULL);
+	bool moved_whole = ours->st_nlink && access(folder, F_OK) < 0;
+	free(folder);
+	return moved_whole;
+}
+
+/* The lock binds only our own programs: not pi, an editor or `git clean`. */
+static bool is_untouched(const struct session *session, struct buf *error)
+{
+	struct stat ours;
+
+	if (fstat(session->fd, &ours) < 0 ||
+	    (ours.st_size == session->size && has_its_name(session, &ours)))
+		return true;
+	buf_printf(error,
+		   "another program changed or removed the session %s, or renamed it; queued "
+		   "messages are kept; change a session in use only with pi-ctl",
+		   session->path);
+	return false;
 }
 
 /* Appends a line, newline included, or leaves the file as it was. */
 static bool append(struct session *session, struct span line, struct buf *error)
 {
-	if (was_changed_behind_us(session)) {
-		buf_printf(error,
-			   "another program changed or removed the session %s; keep it out of "
-			   "reach, and change it only with pi-ctl",
-			   session->path);
+	if (!is_untouched(session, error))
 		return false;
-	}
+	lock_try(session->fd, 0); /* closing any descriptor of the file has dropped the lock */
 	bool is_as_we_left_it = session->stamp && session->stamp == index_cache_stamp(session->fd);
 	if ((session->ends_mid_line && file_write_all(session->fd, span_of("\n")) < 0) ||
 	    file_write_all(session->fd, line) < 0) {
@@ -102,7 +115,6 @@ bool session_create(struct session *session, const char *directory, struct buf *
 		return true;
 	if (session->fd < 0 && (session->fd = open_new(session->path)) < 0)
 		return cannot_write(session, error);
-	lock_try(session->fd, 0); /* as session_load_to_write() does */
 	session->stamp = session->extent == SESSION_RECENT ? index_cache_stamp(session->fd) : 0;
 	json_t *header = session_new_header(directory);
 	json_add(&line, header);
@@ -244,6 +256,22 @@ bool session_add_note_new(struct session *session, const char *kind, json_t *dat
 	return add_entry_new(session, "custom", last_entry(session), fields, NO_SPAN, error);
 }
 
+bool session_record_choice(struct session *session, const char *key, json_t *value,
+			   struct buf *error)
+{
+	const char *text = value ? json_string_value(value) : "", *slash = strchr(text, '/');
+	bool is_name = !strcmp(key, "name");
+
+	if (!is_name && !slash) /* pi knows a model only with its provider */
+		return true;
+	json_t *fields = is_name ? json_pack("{s:s}", "name", text)
+				 : json_pack("{s:s%, s:s}", "provider", text,
+					     (size_t)(slash - text), "modelId", slash + 1);
+	json_object_set(fields, "setting", value ? value : json_null());
+	return add_entry_new(session, is_name ? "session_info" : "model_change",
+			     last_entry(session), fields, NO_SPAN, error);
+}
+
 void session_annotate_new(struct session *session, const char *key, json_t *value)
 {
 	if (!session->annotations)
@@ -261,7 +289,7 @@ bool session_sync(struct session *session, struct buf *error)
 		session->name_is_durable = file_sync_folder(AT_FDCWD, path) == 0;
 		free(path);
 	}
-	return true;
+	return is_untouched(session, error);
 }
 
 bool session_has_queue_id(const struct session *session, const json_t *queue_id)

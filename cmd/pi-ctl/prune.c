@@ -1,0 +1,72 @@
+/* pi-ctl prune: removes the finished sessions of the state folder that are old enough. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/dirs.h"
+#include "base/options.h"
+#include "base/output.h"
+#include "ctl.h"
+#include "session/lifetime.h"
+#include "survey.h"
+
+static bool is_due(const struct session_dir *dir, int64_t cutoff_ms)
+{
+	json_t *summary = survey_summary(dir), *ended = survey_outcome(dir, summary);
+	bool is_old = json_get_integer(summary, "modified", INT64_MAX) <= cutoff_ms;
+	bool is_done = json_member_is(ended, "outcome", "done");
+
+	json_decref(ended);
+	json_decref(summary);
+	return is_old && is_done;
+}
+
+/* Whether it was removed, or with --dry-run would be. */
+static bool prune_one(struct ctl *ctl, const char *path, int64_t cutoff_ms)
+{
+	struct session_dir dir;
+	bool goes = session_dir_look(&dir, path, &ctl->error) && is_due(&dir, cutoff_ms);
+
+	if (goes && ctl->dry_run) {
+		goes = session_is_unused(&dir, NULL, REMOVE_WITH_HISTORY, &ctl->error);
+	} else if (goes) {
+		/* The locks need a folder. With them held, nothing can change after the second
+		 * look. */
+		session_dir_close(&dir);
+		goes = session_dir_open(&dir, path, true, &ctl->error) &&
+		       presence_lock(&dir, &ctl->error) && is_due(&dir, cutoff_ms) &&
+		       session_remove_if_unused(&dir, NULL, REMOVE_WITH_HISTORY, &ctl->error);
+		if (goes && access(path, F_OK) == 0)
+			die(EXIT_ERROR, "cannot remove %s; check the permissions of its folder",
+			    path);
+	}
+	if (ctl->error.len)
+		complain("kept %s: %s", path, ctl->error.data);
+	buf_release(&ctl->error);
+	session_dir_close(&dir);
+	return goes;
+}
+
+int ctl_prune(struct ctl *ctl)
+{
+	if (!ctl->older_than)
+		die(EXIT_USAGE,
+		    "prune needs an age, as in --older-than 30d; --dry-run shows what would go");
+	int64_t cutoff_ms = clock_wall_ms() - options_duration_ms(ctl->older_than);
+	char *state = dirs_state("sessions"), *folder = state ? realpath(state, NULL) : NULL;
+	json_t *paths = survey_paths(NULL), *agent;
+	struct buf line = { 0 };
+	const char *path;
+
+	json_object_foreach (paths, path, agent) {
+		if (folder && span_is(dirs_parent(span_of(path)), folder) &&
+		    prune_one(ctl, path, cutoff_ms)) {
+			buf_add_text(&line, path);
+			output_line(&line);
+		}
+	}
+	json_decref(paths);
+	free(folder);
+	free(state);
+	return EXIT_OK;
+}
