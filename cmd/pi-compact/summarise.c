@@ -2,6 +2,7 @@
 
 #include "base/utf8.h"
 #include "message/message.h"
+#include "message/usage.h"
 #include "json/scan.h"
 
 #define SYSTEM_PROMPT                                                                              \
@@ -119,22 +120,6 @@ static json_t *request_for(const json_t *request, struct span summary, struct sp
 			 "tools", "messages", message);
 }
 
-static void add_usage(json_t *total, json_t *usage)
-{
-	const char *key;
-	json_t *value;
-
-	json_object_foreach (total, key, value) {
-		if (json_is_object(value))
-			add_usage(value, json_object_get(usage, key));
-		else
-			json_object_set_new(
-				total, key,
-				json_real(json_number_value(value) +
-					  json_number_value(json_object_get(usage, key))));
-	}
-}
-
 /* Puts the reply's text in *summary and returns NULL, or returns a new error record. */
 static json_t *take_summary(json_t *last, struct buf *summary)
 {
@@ -166,7 +151,7 @@ json_t *summarise(struct stage *llm, const json_t *request)
 	json_t *error = NULL;
 
 	llm->take_notice = is_stream_event;
-	llm->trust_reply = true;
+	llm->trust_reply = llm->may_be_slow = true;
 	buf_add(&summary, json_span(json_object_get(request, "previousSummary")));
 	for (size_t i = 0; i < json_array_size(messages); i++)
 		add_message(&record, json_array_get(messages, i));
@@ -176,10 +161,9 @@ json_t *summarise(struct stage *llm, const json_t *request)
 	for (struct span rest = buf_span(&record); rest.len && !error;) {
 		struct span piece = utf8_head(rest, piece_size);
 		json_t *last = ask_new(llm, request_for(request, buf_span(&summary), piece));
-		json_t *message = json_object_get(
-			last, json_member_is(last, "type", "error") ? "error" : "message");
 
-		add_usage(usage, json_object_get(message, "usage"));
+		if (!usage_is_free_failure(last))
+			usage_add(usage, usage_on_line(last));
 		if (json_member_is(last, "errorKind", "overflow") && piece.len > PIECE_SIZE_MIN)
 			piece_size = piece.len / 2;
 		else if (!(error = take_summary(last, &summary)))

@@ -40,7 +40,7 @@ static json_t *ask_model(struct loop *loop)
 	make_room(loop);
 	json_t *reply = request_reply(loop->request, &started);
 	terminal_reclaim(loop->hooks->terminal);
-	batch_hold(loop->caller, reply);
+	batch_receive(loop->caller, reply);
 	transcript_add(loop->transcript, reply, NULL, started);
 	if (!message_failed(reply)) {
 		retry_end(loop->retry, NULL);

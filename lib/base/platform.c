@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #ifdef USE_LINUX
+#include <glob.h>
 #include <malloc.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -36,6 +37,33 @@ void platform_terminal_size(int fd, int *columns, int *rows)
 int platform_take_terminal(int fd)
 {
 	return ioctl(fd, TIOCSCTTY, 0);
+}
+
+bool platform_group_uses_terminal(pid_t group)
+{
+	int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	bool found = terminal >= 0;
+
+	if (found)
+		close(terminal);
+#ifdef USE_LINUX
+	glob_t open_files;
+
+	if (!found || glob("/proc/[0-9]*/fd/*", GLOB_NOSORT, NULL, &open_files) != 0)
+		return found;
+	found = false;
+	for (char **path = open_files.gl_pathv; *path && !found; path++) {
+		char target[sizeof("/dev/tty") + 1] = "";
+
+		found = getpgid((pid_t)strtol(*path + strlen("/proc/"), NULL, 10)) == group &&
+			readlink(*path, target, sizeof(target) - 1) > 0 &&
+			!strcmp(target, "/dev/tty");
+	}
+	globfree(&open_files);
+#else
+	(void)group;
+#endif
+	return found;
 }
 
 bool platform_pipe_holds_bytes(int fd)

@@ -25,6 +25,8 @@ int platform_open_cwd(void);
 void platform_terminal_size(int fd, int *columns, int *rows);
 /* Makes fd the controlling terminal of the session that the caller leads. Safe after vfork. */
 int platform_take_terminal(int fd);
+/* Whether a process of that group has /dev/tty open. Where that is unknown: whether one could. */
+bool platform_group_uses_terminal(pid_t group);
 /* Gives a file the extended attributes of another, its ACL included. Only Linux has them here. */
 int platform_copy_attributes(int from, int to);
 /* True if a folder's entry says that it is a regular file; false if it takes lstat() to tell. */

@@ -179,21 +179,24 @@ enum record_status job_next_line(struct job *job, struct span *line)
 	return next(job, line, source_next_line);
 }
 
-enum record_status job_collect_ready(struct job *job, struct buf *output)
+enum record_status job_refuse_output(struct job *job)
 {
 	struct record_reader *reader = &job->output.reader;
+	bool in_mib = job->output_max >> 20;
+
+	snprintf(reader->error, sizeof(reader->error), "its output may not exceed %zu %s",
+		 job->output_max >> (in_mib ? 20 : 10), in_mib ? "MiB" : "KiB");
+	return RECORD_BAD;
+}
+
+enum record_status job_collect_ready(struct job *job, struct buf *output)
+{
 	enum record_status status;
 	struct span bytes;
 
 	while ((status = next(job, &bytes, source_next_bytes)) == RECORD_READY) {
-		if (output && output->len + bytes.len > job->output_max) {
-			bool in_mib = job->output_max >> 20;
-
-			snprintf(reader->error, sizeof(reader->error),
-				 "its output may not exceed %zu %s",
-				 job->output_max >> (in_mib ? 20 : 10), in_mib ? "MiB" : "KiB");
-			return RECORD_BAD;
-		}
+		if (output && output->len + bytes.len > job->output_max)
+			return job_refuse_output(job);
 		if (output)
 			buf_add(output, bytes);
 	}

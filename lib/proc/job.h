@@ -43,6 +43,10 @@ enum record_status job_collect(struct job *job, struct span input, struct buf *o
  */
 enum record_status job_collect_ready(struct job *job, struct buf *output);
 
+/* For a job that has printed more than output_max: says so in its reader, and returns RECORD_BAD.
+ */
+enum record_status job_refuse_output(struct job *job);
+
 static inline bool job_takes_input(const struct job *job)
 {
 	return !job->exited && !job->input.error;

@@ -1,10 +1,13 @@
 #include "proc/stage.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/path.h"
+#include "base/platform.h"
 #include "base/utf8.h"
 
 #define SHELL_SYNTAX " \t\n|&;<>()$`\\\"'*?[#~="
@@ -13,6 +16,7 @@ enum { QUOTED_COMMAND_MAX = 80, SHELL_CANNOT_RUN = 126, SHELL_NOT_FOUND = 127 };
 
 /* A script that logs with `exec > >(tee log)` has exited by the time tee prints its reply. */
 enum { LATE_OUTPUT_MS = 500 };
+enum { PATIENCE_S = 10 };
 
 void stage_init_toolkit(struct stage *stage, struct stage_host *host, const char *name,
 			const char *program, bool resident)
@@ -55,6 +59,7 @@ void stage_init(struct stage *stage, struct stage_host *host, const char *name, 
 		command = end + 1;
 	}
 	stage->command = command;
+	stage->is_users = true;
 	/* The program takes the shell's place, so that it can say "canStay" and get our signals. */
 	if ((stage->own_path = sole_program(command)))
 		list_add_words(&stage->argv,
@@ -145,8 +150,32 @@ void stage_send(const struct stage *stage, struct job *job)
 		sink_end(&job->input);
 }
 
+/* Why a reply has most likely not come. */
+static const char *likely_cause(const struct stage *stage)
+{
+	return stage->resident
+		       ? "a resident stage must answer every request, and flush each reply, "
+			 "as 'jq --unbuffered' does"
+		       : "a stage that is not resident must exit once it has replied";
+}
+
+static void note_unanswered(const struct stage *stage)
+{
+	struct stage_host *host = stage->host;
+	struct buf text = { 0 };
+
+	if (!stage->is_users || *host->unanswered)
+		return;
+	stage_add_name(stage, &text);
+	snprintf(host->unanswered, sizeof(host->unanswered), "%sstill owed a reply (%s)", text.data,
+		 likely_cause(stage));
+	buf_release(&text);
+}
+
 void stage_finish(struct stage *stage, struct job *job, bool behaved)
 {
+	if (!behaved && stage->host->cancelled)
+		note_unanswered(stage);
 	if (job == stage->job) {
 		stage->answered = behaved;
 		if (behaved)
@@ -192,23 +221,45 @@ void stage_describe_failure(const struct stage *stage, const struct job *job,
 	}
 }
 
+/* A stage that has the terminal open is waiting for a person. */
+static void name_late_stage(const struct stage *stage)
+{
+	const struct group *group = stage->host->group;
+	struct buf name = { 0 };
+
+	if (platform_group_uses_terminal(group ? group->id : getpgrp()))
+		return;
+	stage_add_name(stage, &name);
+	complain("%shas owed a reply for %d s; %s", name.data, PATIENCE_S, likely_cause(stage));
+	buf_release(&name);
+}
+
 /* Returns the status that ended the exchange. */
 static enum record_status await_reply(const struct stage *stage, struct job *job, json_t **reply)
 {
+	bool is_timed = stage->is_users && !stage->may_be_slow;
+	int64_t late = is_timed ? clock_monotonic_ms() + clock_ms_of(PATIENCE_S) : NEVER;
+	size_t notices_size = 0;
 	struct span record;
 
 	while (!stage->host->cancelled) {
 		enum record_status status =
 			stage->prints_text ? job_next_line(job, &record) : job_next(job, &record);
 
-		if (status == RECORD_WAIT) {
-			reactor_wait(NEVER);
+		if (status == RECORD_WAIT && clock_monotonic_ms() >= late) {
+			name_late_stage(stage);
+			late = NEVER;
+		} else if (status == RECORD_WAIT) {
+			reactor_wait(late);
 		} else if (status != RECORD_READY) {
 			return status;
-		} else if (!stage->take_notice ||
-			   !stage->take_notice(record, stage->notice_context)) {
-			if (*reply)
-				return status;
+		} else if (stage->take_notice &&
+			   stage->take_notice(record, stage->notice_context)) {
+			if ((notices_size += record.len) > job->output_max)
+				return job_refuse_output(job);
+		} else if (*reply) {
+			return status;
+		} else {
 			*reply = stage->prints_text ? json_text(record) : json_parse(record, NULL);
 			if (stage->resident)
 				return status;
@@ -217,28 +268,29 @@ static enum record_status await_reply(const struct stage *stage, struct job *job
 	return RECORD_WAIT;
 }
 
-/* An extra record after its last reply would be mistaken for the next reply. */
-static bool spoke_out_of_turn(const struct stage *stage, struct job *job)
+bool stage_reject_extra_reply(struct stage *stage, struct buf *error)
 {
+	struct job *job = stage->job;
 	struct span record;
 
-	if (!stage->answered || stage->take_notice)
+	if (!job || !job_takes_input(job) || !stage->answered || stage->take_notice)
 		return false;
 	record_fill(&job->output.reader, job->output.watch.fd);
-	return job_next(job, &record) == RECORD_READY;
+	if (job_next(job, &record) != RECORD_READY)
+		return false;
+	stage_add_name(stage, error);
+	buf_add_text(error, "replied twice to one request: it printed a record that is not its "
+			    "reply; see pi-stages(7)");
+	stage_finish(stage, job, false);
+	return true;
 }
 
 struct job *stage_post(struct stage *stage, struct span request, struct buf *error)
 {
-	struct job *job = stage_begin(stage, error);
+	struct job *job = stage_reject_extra_reply(stage, error) ? NULL : stage_begin(stage, error);
 
 	if (!job)
 		return NULL;
-	if (spoke_out_of_turn(stage, job)) {
-		stage_describe_failure(stage, job, RECORD_READY, error);
-		stage_finish(stage, job, false);
-		return NULL;
-	}
 	sink_add_line(&job->input, request);
 	stage_send(stage, job);
 	return job;

@@ -18,6 +18,7 @@ struct stage_host {
 	struct list *env;    /* optional: see env_set(); a change reaches the next stage to start */
 	const char *cwd;     /* optional: their working directory */
 	bool cancelled;      /* once set, no stage starts and no wait goes on */
+	char unanswered[400]; /* names a user's stage that owed a reply at the cancel, if one did */
 };
 
 struct stage {
@@ -27,6 +28,8 @@ struct stage {
 	bool trust_reply; /* a reply stands whatever the exit status; never so for a hook */
 	bool prints_text; /* resident, with a line of text for a reply, which stage_ask() returns as
 			     a string */
+	bool is_users;    /* a command that a user wrote, and may have got wrong */
+	bool may_be_slow; /* so it is not named on stderr when its reply takes ten seconds */
 	struct stage_host *host;
 	struct list argv;
 	struct list env;         /* this stage's own variables, over the host's: see env_set() */
@@ -57,6 +60,9 @@ void stage_release(struct stage *stage);
  * stage_begin() returns NULL after appending the reason to *error. */
 struct job *stage_begin(struct stage *stage, struct buf *error);
 void stage_send(const struct stage *stage, struct job *job);
+/* Whether a resident stage has printed a record since its last reply. That record would be taken
+ * for the next reply, so this ends the stage, and appends the reason to *error. */
+bool stage_reject_extra_reply(struct stage *stage, struct buf *error);
 /* Lets go of job. A resident one is kept only if it `behaved`, so is ready for another request. */
 void stage_finish(struct stage *stage, struct job *job, bool behaved);
 /* Whether a resident job that exited with no reply may have died before the request came, so it

@@ -31,8 +31,11 @@ int toolkit_command_finish(struct job *job, const char *name, struct span input,
 {
 	if (!job)
 		return EXIT_NOT_STARTED;
-	job->output_max = SIZE_MAX / 2; /* ours end, and may print a whole session */
-	job_collect(job, input, output, NULL);
+	if (job_collect(job, input, output, NULL) == RECORD_BAD) {
+		buf_printf(error, "%s printed too much: %s", name, job->output.reader.error);
+		job_free(job);
+		return EXIT_ERROR;
+	}
 	int exit_code = job->exit_code;
 	if (exit_code && !job->signalled && span_trim(buf_span(&job->stderr_tail)).len) {
 		job_add_last_words(job, "", error);

@@ -45,6 +45,18 @@ static json_t *unanswered(const struct session *session, size_t position, const 
 	return blocks;
 }
 
+/* A later field replaces an earlier one whole. */
+static void add_notes(json_t *notes, json_t *later)
+{
+	const char *id;
+	json_t *note;
+
+	json_object_foreach (later, id, note) {
+		json_set_default_new(notes, id, json_object());
+		json_object_update(json_object_get(notes, id), note);
+	}
+}
+
 /* By id, what the notes about one reply add up to. Those of every branch count: going back in the
  * session must not make an approval good for a second time. */
 static json_t *read_notes(const struct session *session, size_t reply)
@@ -55,7 +67,7 @@ static json_t *read_notes(const struct session *session, size_t reply)
 		json_t *data = session_parse_note(session, &session->entries[at], SESSION_CALLS);
 
 		if (json_member_is(data, "reply", session->entries[reply].id))
-			json_object_update_recursive(notes, json_object_get(data, "calls"));
+			add_notes(notes, json_object_get(data, "calls"));
 		json_decref(data);
 	}
 	return notes;
@@ -71,6 +83,7 @@ const char *open_calls_name(const json_t *call)
 static void add_new(struct open_calls *open, json_t *call, const struct session_dir *dir)
 {
 	const json_t *block = json_object_get(call, "call");
+	const json_t *rewritten = json_object_get(call, "args");
 
 	json_array_append_new(open->calls, call);
 	if (!is_one_of(json_get_string(call, "state", ""),
@@ -80,12 +93,12 @@ static void add_new(struct open_calls *open, json_t *call, const struct session_
 	if (!session_dir_sealed(dir, call))
 		json_object_set_new(call, "state", json_string(CALL_DEFERRED));
 	if (json_member_is(call, "state", CALL_DEFERRED))
-		json_array_append_new(open->pending,
-				      json_pack("{s:s, s:O?, s:O?, s:s}", "toolCallId",
-						open_calls_name(call), "toolName",
-						json_object_get(block, "name"), "args",
-						json_object_get(block, "arguments"), "reason",
-						json_get_string(call, "reason", "")));
+		json_array_append_new(
+			open->pending,
+			json_pack("{s:s, s:O?, s:O?, s:s}", "toolCallId", open_calls_name(call),
+				  "toolName", json_object_get(block, "name"), "args",
+				  rewritten ? rewritten : json_object_get(block, "arguments"),
+				  "reason", json_get_string(call, "reason", "")));
 }
 
 void open_calls_read(struct open_calls *open, const struct session *session,

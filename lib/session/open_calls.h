@@ -14,7 +14,8 @@
 
 struct open_calls {
 	json_t *reply;
-	json_t *calls;   /* {call, name?, state?, reason?, denial?, allowed?, blocked?}, in order */
+	json_t *calls;   /* {call, name?, state?, args?, reason?, denial?, allowed?, blocked?}, in
+			    order */
 	bool wait;       /* some were deferred, so the next run with no prompt takes them up */
 	json_t *pending; /* the undecided ones, as {toolCallId, toolName, args, reason} */
 };

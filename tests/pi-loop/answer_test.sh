@@ -270,5 +270,24 @@ test_finish_prints_an_answer_that_came_before_a_failure() {
 	assert_no_request 2
 }
 
+test_an_answer_beside_a_call_that_failed_is_not_final() {
+	local failing=(bash '{"command":"echo broke; exit 1"}') early=(answer '{"ok":true}') mode
+	echo '{"type":"object","properties":{"ok":{"type":"boolean"}}}' >ok.json
+	for mode in parallel sequential; do
+		rm -rf s.jsonl*
+		script "$(calls "${early[@]}" "${failing[@]}")" "$(calls answer '{"ok":false}')"
+		loop -p --schema ok.json --tool-execution "$mode" go
+		assert_status 0
+		assertEquals '{"ok":false}' "$(cat out)"
+		assert_has request.2 'code 1'
+	done
+	rm -rf s.jsonl*
+	script "$(calls "${failing[@]}" "${early[@]}")" "$(calls answer '{"ok":false}')"
+	loop -p --schema ok.json --max-turns 1 go
+	assert_refused 3 --max-turns
+	loop -p --schema ok.json --finish go
+	assertEquals 'a later run does not recall it either' '{"ok":false}' "$(cat out)"
+}
+
 # shellcheck source=/dev/null
 . shunit2

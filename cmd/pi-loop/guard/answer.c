@@ -134,7 +134,23 @@ static void take_text(struct answer *answer, const json_t *reply)
 	buf_release(&text);
 }
 
-bool answer_ends_loop(struct answer *answer, const json_t *reply)
+static bool is_failed_call(const json_t *result)
+{
+	return json_get_flag(result, "isError") && !json_member_is(result, "toolName", ANSWER_TOOL);
+}
+
+/* The model wrote its answer before it knew that the call would fail. */
+static void drop_premature_value(struct answer *answer)
+{
+	if (!answer->value)
+		return;
+	json_decref(answer->value);
+	answer->value = NULL;
+	buf_add_text(&answer->why, "That answer is not final, as a call beside it failed. Take the "
+				   "results into account.");
+}
+
+bool answer_ends_loop(struct answer *answer, const json_t *reply, const json_t *results)
 {
 	if (!answer->parameters)
 		return false;
@@ -143,29 +159,37 @@ bool answer_ends_loop(struct answer *answer, const json_t *reply)
 	buf_clear(&answer->why);
 	if (is_text)
 		take_text(answer, reply);
+	for (size_t i = 0; i < json_array_size(results); i++)
+		if (is_failed_call(json_array_get(results, i)))
+			drop_premature_value(answer);
 	answer->misfits = !answer->value && (is_text || message_has_call(reply, ANSWER_TOOL))
 				  ? answer->misfits + 1
 				  : 0;
-	return answer->value || is_text || answer->misfits >= ANSWER_TRIES;
+	return answer->value || answer->why.len || answer->misfits >= ANSWER_TRIES;
 }
 
 json_t *answer_recall(struct answer *answer, const struct session *session)
 {
+	bool has_failed_call = false;
+
 	answer_forget(answer);
-	for (size_t at = session->length; answer->parameters && !answer->value && at--;) {
+	for (size_t at = session->length; answer->parameters && at--;) {
 		const struct entry *entry = session_at(session, at);
 		json_t *message = session_message(session, at);
 
 		if (entry->role == ROLE_ASSISTANT && !entry->failed && at + 1 == session->length &&
 		    !message_has_call(message, NULL))
 			take_text(answer, message);
-		else if (json_member_is(message, "toolName", ANSWER_TOOL))
+		else if (!answer->value && json_member_is(message, "toolName", ANSWER_TOOL))
 			take_if_fitting(answer, json_object_get(json_object_get(message, "details"),
 								"answer"));
+		has_failed_call |= is_failed_call(message);
 		json_decref(message);
 		if (entry->role != ROLE_TOOL_RESULT)
 			break;
 	}
+	if (has_failed_call)
+		drop_premature_value(answer);
 	json_t *value = answer->value;
 
 	answer->value = NULL;

@@ -15,7 +15,7 @@ struct answer {
 	bool is_wrapped; /* the schema is that of the one parameter, "value" */
 	json_t *value;   /* once one fits */
 	int misfits;     /* replies in a row that ended without one */
-	struct buf why;  /* the last of them, if it was text */
+	struct buf why;  /* the last of them, unless a result has told the model */
 };
 
 /* Whether it holds the schema that the file has now. A NULL path stands for no schema. */
@@ -25,8 +25,9 @@ bool answer_open(struct answer *answer, const char *schema_path, struct buf *err
 json_t *answer_definition(const struct answer *answer);
 /* Takes the validated arguments of a call, and returns its result. */
 json_t *answer_take_call(struct answer *answer, json_t *arguments);
-/* After each turn: whether the loop has to stop, with a value or to be told `why`. */
-bool answer_ends_loop(struct answer *answer, const json_t *reply);
+/* After each turn: whether the loop has to stop, with a value or to be told `why`. A value that
+ * came beside a call that failed is dropped. */
+bool answer_ends_loop(struct answer *answer, const json_t *reply, const json_t *results);
 /* A new reference to the value with which the transcript ends, or NULL. A misfit there sets `why`.
  */
 json_t *answer_recall(struct answer *answer, const struct session *session);

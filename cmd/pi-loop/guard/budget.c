@@ -63,4 +63,6 @@ void budget_explain(const struct budget *budget, struct buf *out)
 		   settings_text(budget->settings, id));
 	if (id == SET_MAX_COST)
 		buf_printf(out, ", and the session has cost $%.4g", budget->session->cost);
+	if (id == SET_MAX_TIME && *budget->halt->host.unanswered)
+		buf_printf(out, ", and %s", budget->halt->host.unanswered);
 }

@@ -14,6 +14,7 @@ void compaction_start(struct compaction *compaction)
 	struct stage *stage = &compaction->stage;
 
 	stage_init(stage, host, "compact stage", settings_text(settings, SET_COMPACT_CMD));
+	stage->may_be_slow = true;
 	if (stage->name)
 		return;
 	stage_init_toolkit(stage, host, "compact stage", "pi-compact", false);

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "message/message.h"
+#include "message/usage.h"
 #include "json/scan.h"
 
 enum { BLOCK_COUNT_MAX = 65536 };
@@ -76,11 +77,17 @@ json_t *partial_message(const struct partial *partial)
 	return message;
 }
 
-void partial_release(struct partial *partial)
+void partial_forget_blocks(struct partial *partial)
 {
 	for (size_t i = 0; i < partial->count; i++)
 		buf_release(&partial->blocks[i].json);
 	free(partial->blocks);
+	*partial = (struct partial){ .start = partial->start };
+}
+
+void partial_release(struct partial *partial)
+{
+	partial_forget_blocks(partial);
 	json_decref(partial->start);
 	*partial = (struct partial){ 0 };
 }
@@ -114,13 +121,8 @@ static void complete_usage(json_t *reply)
 	json_t *given = json_object_get(reply, "usage");
 
 	json_object_update_recursive(usage, given);
-	if (!json_object_get(given, "totalTokens")) {
-		double total = json_number_value(json_object_get(usage, "input")) +
-			       json_number_value(json_object_get(usage, "output")) +
-			       json_number_value(json_object_get(usage, "cacheRead")) +
-			       json_number_value(json_object_get(usage, "cacheWrite"));
-		json_object_set_new(usage, "totalTokens", json_real(total));
-	}
+	if (!json_object_get(given, "totalTokens"))
+		json_object_set_new(usage, "totalTokens", json_real(usage_tokens(usage)));
 	json_object_set_new(reply, "usage", usage);
 }
 
@@ -166,6 +168,27 @@ json_t *reply_from_record(json_t *record, const struct partial *partial, struct 
 	complete_usage(reply);
 	json_set_default_new(reply, "timestamp", json_integer(clock_wall_ms()));
 	return reply;
+}
+
+json_t *reply_merge_lines_new(json_t *earlier, json_t *later)
+{
+	json_t *usage = message_empty_usage();
+
+	if (!usage_is_free_failure(earlier))
+		usage_add(usage, usage_on_line(earlier));
+	if (!usage_is_free_failure(later))
+		usage_add(usage, usage_on_line(later));
+	if (!json_member_is(earlier, "type", "error")) {
+		json_decref(later);
+		later = json_pack("{s:s, s:{s:s}}", "type", "error", "error", "errorMessage",
+				  "the llm stage replied twice to one request; see pi-stages(7)");
+	}
+	bool failed = json_member_is(later, "type", "error");
+
+	json_object_del(usage, "totalTokens");
+	json_object_set_new(json_object_get(later, failed ? "error" : "message"), "usage", usage);
+	json_decref(earlier);
+	return later;
 }
 
 bool reply_fail_if_empty(json_t *reply)

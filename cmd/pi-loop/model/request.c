@@ -1,6 +1,7 @@
 #include "model/request.h"
 
 #include "message/message.h"
+#include "message/usage.h"
 #include "json/scan.h"
 
 /* Returns the job that has the request, or NULL after appending the reason to *error. */
@@ -10,6 +11,9 @@ static struct job *send_request(struct request *request, struct buf *error)
 	struct buf text = { 0 };
 	struct job *job = NULL;
 
+	if (stage_reject_extra_reply(&model->stage, error))
+		return NULL;
+	request->delta_size = request->other_size = 0;
 	model_open_request(model, &text);
 	if (context_add_news(request->context, &model->kept, &text, error) &&
 	    (job = stage_begin(&model->stage, error))) {
@@ -39,7 +43,12 @@ static bool is_block_event(struct span type)
 	       span_starts_with(type, "\"toolcall_");
 }
 
-/* Passes a stream event on as bytes. False for the reply's last record. */
+static bool ends_reply(struct span type)
+{
+	return scan_string_is(type, "done") || scan_string_is(type, "error");
+}
+
+/* Passes a stream event on as bytes. False for the reply's last line. */
 static bool relay(struct request *request, struct span record)
 {
 	enum { TYPE, INDEX, DELTA, PARTIAL, FIELD_COUNT };
@@ -50,9 +59,12 @@ static bool relay(struct request *request, struct span record)
 	scan_members(record, FIELD_COUNT, names, field);
 	if (scan_string_is(field[TYPE], "start"))
 		start_streaming(request, scan_member(record, "message"));
+	if (ends_reply(field[TYPE]))
+		return false;
+	*(field[DELTA].data ? &request->delta_size : &request->other_size) +=
+		record.len - field[PARTIAL].len;
 	if (!is_block_event(field[TYPE]))
-		return !scan_string_is(field[TYPE], "done") &&
-		       !scan_string_is(field[TYPE], "error");
+		return true;
 
 	start_streaming(request, NO_SPAN);
 	if (scan_string_is(field[TYPE], "text_delta"))
@@ -74,25 +86,62 @@ static bool relay(struct request *request, struct span record)
 	return true;
 }
 
-/* Reads up to the last record, which goes in *last, and on to a one-shot stage's exit. */
+/* Returns the next record's status, which is RECORD_WAIT only after an abort. */
+static enum record_status next_record(struct request *request, struct job *job, struct span *record)
+{
+	enum record_status status = RECORD_WAIT;
+
+	if (request->delta_size > job->output_max || request->other_size > job->output_max) {
+		partial_forget_blocks(&request->partial); /* no session could hold them */
+		return job_refuse_output(job);
+	}
+	while (!halt_is_abort(request->halt) && (status = job_next(job, record)) == RECORD_WAIT)
+		events_wait(request->events, NEVER);
+	return status;
+}
+
+/* Reads up to the last line of a reply, which goes in *last. */
 static enum record_status read_reply(struct request *request, struct job *job, json_t **last)
 {
+	enum record_status status;
 	struct span record;
 
-	while (!halt_is_abort(request->halt)) {
-		enum record_status status = job_next(job, &record);
-
-		if (status == RECORD_WAIT) {
-			events_wait(request->events, NEVER);
-		} else if (status != RECORD_READY || !record_can_be_wrapped(record)) {
-			return status;
-		} else if (!*last && !relay(request, record)) {
+	while ((status = next_record(request, job, &record)) == RECORD_READY &&
+	       record_can_be_wrapped(record)) {
+		if (!relay(request, record)) {
 			*last = json_parse(record, NULL);
-			if (request->model->stage.resident)
-				return status;
+			break;
 		}
 	}
-	return RECORD_WAIT;
+	return status;
+}
+
+/* Reads on to the exit of a stage that is not resident, and returns the line that counts. A stage
+ * such as 'first || second' may start over after an error. A second reply after a good one is a
+ * failure, as nothing tells which was meant. Steals `last`. */
+static json_t *read_further_replies_new(struct request *request, struct job *job, json_t *last)
+{
+	struct span record;
+	bool has_started_over = false;
+
+	while (next_record(request, job, &record) == RECORD_READY &&
+	       record_can_be_wrapped(record)) {
+		bool has_failed = json_member_is(last, "type", "error");
+
+		if (has_failed && !has_started_over)
+			partial_forget_blocks(&request->partial);
+		has_started_over = true;
+		if (has_failed && relay(request, record))
+			continue;
+		request->other_size += record.len;
+		if (!ends_reply(scan_member(record, "type")))
+			continue;
+		last = reply_merge_lines_new(last, json_parse(record, NULL));
+		if (!has_failed)
+			break;
+		has_started_over = false;
+	}
+	return last;
 }
 
 /* Returns the reply's last record, or NULL after appending the reason to *error. */
@@ -105,6 +154,8 @@ static json_t *exchange(struct request *request, bool first_try, struct buf *err
 	if (!job)
 		return NULL;
 	enum record_status status = read_reply(request, job, &last);
+	if (last && !model->stage.resident)
+		last = read_further_replies_new(request, job, last);
 	/* A resident stage may have died, or lost what it kept, before the request came. */
 	bool again = first_try && !request->streaming &&
 		     (last ? json_member_is(last, "errorKind", "resend")

@@ -20,7 +20,8 @@ struct request {
 
 	bool streaming;
 	struct partial partial;
-	struct llm_error llm_error; /* of the last reply */
+	size_t delta_size, other_size; /* bytes of the reply's records so far, by their kind */
+	struct llm_error llm_error;    /* of the last reply */
 };
 
 /* Returns the reply, a new reference; *started says whether its message_start has gone out. Never

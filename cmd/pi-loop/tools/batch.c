@@ -168,8 +168,31 @@ static bool run_together(struct caller *caller, json_t *reply, struct tool_call 
 	return terminate;
 }
 
-void batch_hold(struct caller *caller, const json_t *reply)
+/* Some open models leak their own notation into a name: functions.read, default_api:read,
+ * functions.read:0 or read<|channel|>commentary. */
+static void correct_name(const struct tools *tools, json_t *call)
 {
+	static const char *const prefixes[] = { "functions.", "functions/",   "function.",
+						"tools.",     "default_api.", "default_api:" };
+	const char *name = json_get_string(call, "name", ""), *rest = name;
+
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (span_starts_with(span_of(name), prefixes[i]))
+			rest = name + strlen(prefixes[i]);
+	char *bare = span_copy(span_trim((struct span){ rest, strcspn(rest, ":<") }));
+
+	if (!tools_find(tools, name) && tools_find(tools, bare))
+		json_object_set_new(call, "name", json_text(span_of(bare)));
+	free(bare);
+}
+
+void batch_receive(struct caller *caller, json_t *reply)
+{
+	json_t *calls = message_calls(reply);
+
+	for (size_t i = 0; i < json_array_size(calls); i++)
+		correct_name(caller->tools, json_array_get(calls, i));
+	json_decref(calls);
 	if (caller->hooks->before_tool.count && !message_failed(reply))
 		session_annotate_new(&caller->transcript->session, "held", json_true());
 }

@@ -38,6 +38,8 @@ static void set_error(struct tool_call *call, const char *text)
 				  message_text_content(span_of(text)), "details", "isError", true,
 				  "usage", json_object_get(call->result, "usage"));
 
+	if (call->terminates)
+		json_object_set_new(error, "terminate", json_true());
 	json_decref(call->result);
 	call->result = error;
 }
@@ -101,48 +103,65 @@ static bool validate(const struct caller *caller, struct tool_call *call, const 
 	return call->arguments != NULL;
 }
 
-/* A run that takes a batch up may lack the hooks of the one that deferred it. */
-static enum ruling rule(struct caller *caller, const struct tool_call *call, json_t *reply,
-			struct buf *reason)
+/* Whether the arguments are those that `pi-ctl pending` showed. */
+static bool is_as_shown(const struct tool_call *call)
+{
+	const json_t *shown = json_object_get(call->note, "args");
+	return shown ? json_equal(shown, call->arguments) : !call->is_rewritten;
+}
+
+static void rule(struct caller *caller, struct tool_call *call, json_t *reply,
+		 struct hearing *hearing)
 {
 	bool approved = is_in_state(call, CALL_APPROVED);
+	/* A run that takes a batch up may lack the hooks of the run that deferred it. */
+	bool lacks_hooks = call->note && !approved && !caller->hooks->before_tool.count;
 
-	if (!call->tool->stage)
-		return RULING_ALLOW;
-	if (!call->note || approved || caller->hooks->before_tool.count ||
-	    json_get_flag(call->note, "allowed"))
-		return hooks_rule_on_call(caller->hooks, call->block, call->arguments, reply,
-					  approved, reason);
-	if (json_get_flag(call->note, "blocked")) {
-		buf_add_text(reason, "This call was blocked, and did not run.");
-		return RULING_BLOCK;
+	if (!call->tool->stage) {
+		hearing->ruling = RULING_ALLOW;
+	} else if (lacks_hooks && json_get_flag(call->note, "blocked")) {
+		buf_add_text(&hearing->reason, "This call was blocked, and did not run.");
+	} else if (lacks_hooks && !json_get_flag(call->note, "allowed")) {
+		hearing->ruling = RULING_DEFER;
+		buf_add_text(&hearing->reason,
+			     "This run lacks the gate or hook that was to judge the call.");
+	} else {
+		hearing->parameters = json_object_get(call->tool->definition, "parameters");
+		hearing->approved = approved;
+		hearing->arguments = call->arguments;
+		hooks_rule_on_call(caller->hooks, call->block, reply, hearing);
+		call->arguments = hearing->arguments;
+		call->is_rewritten = hearing->is_rewritten;
 	}
-	buf_add_text(reason, "This run lacks the gate or hook that was to judge the call.");
-	return RULING_DEFER;
+	if (hearing->ruling == RULING_ALLOW && approved && !is_as_shown(call)) {
+		hearing->ruling = RULING_DEFER;
+		buf_add_text(&hearing->reason,
+			     "The hooks now give this call other arguments than were approved.");
+	}
 }
 
 void call_prepare(struct caller *caller, struct tool_call *call, json_t *reply)
 {
-	enum ruling ruling = RULING_BLOCK;
-	struct buf reason = { 0 };
+	struct hearing hearing = { .ruling = RULING_BLOCK };
+	struct buf *reason = &hearing.reason;
 
 	json_array_append(caller->pending, json_object_get(call->block, "id"));
 	events_emit_new(caller->events, event_with_arguments("tool_execution_start", call));
 	if (is_in_state(call, CALL_DENIED) || is_in_state(call, CALL_STARTED))
-		open_calls_explain(call->note, &reason);
+		open_calls_explain(call->note, reason);
 	else if (call->changed_file)
-		buf_printf(&reason,
+		buf_printf(reason,
 			   "This call was approved, but did not run: %s has changed since the call "
-			   "was "
-			   "shown. Read the file again, and send a new call.",
+			   "was shown. Read the file again, and send a new call.",
 			   call->changed_file);
-	else if (may_start(caller, &reason) && validate(caller, call, reply, &reason))
-		ruling = rule(caller, call, reply, &reason);
-	if (ruling == RULING_BLOCK)
-		refuse(caller, call, &reason);
-	else if (ruling == RULING_DEFER)
-		call->deferral = json_text(buf_span(&reason));
-	buf_release(&reason);
+	else if (may_start(caller, reason) && validate(caller, call, reply, reason))
+		rule(caller, call, reply, &hearing);
+	call->terminates = hearing.terminate;
+	if (hearing.ruling == RULING_BLOCK)
+		refuse(caller, call, reason);
+	else if (hearing.ruling == RULING_DEFER)
+		call->deferral = json_text(buf_span(reason));
+	buf_release(reason);
 }
 
 void calls_defer(struct caller *caller, struct tool_call *calls, size_t count)
@@ -155,6 +174,8 @@ void calls_defer(struct caller *caller, struct tool_call *calls, size_t count)
 					      : json_pack("{s:b, s:b}", "allowed", !call->result,
 							  "blocked", call->result != NULL);
 
+		if (call->deferral && (call->is_rewritten || json_object_get(call->note, "args")))
+			json_object_set(note, "args", call->arguments);
 		if (call->deferral)
 			deferral_describe(note, &caller->transcript->session, call->block,
 					  call->arguments);

@@ -30,6 +30,8 @@ struct tool_call {
 	const char
 		*changed_file; /* the file of an approved write or edit, if it has changed since */
 	json_t *deferral;      /* the reason, if a hook defers it */
+	bool is_rewritten;     /* a hook has changed its arguments */
+	bool terminates;       /* a hook blocked it, and asked not to go back to the model */
 	bool cancel_sent;
 };
 

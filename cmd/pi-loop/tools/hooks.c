@@ -3,7 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tools/tools.h"
+#include "schema/schema.h"
+#include "tools/hook_reply.h"
 
 void hooks_open(struct hooks *hooks, const struct settings *settings)
 {
@@ -15,76 +16,82 @@ void hooks_open(struct hooks *hooks, const struct settings *settings)
 			  SET_STOP_AFTER_TURN);
 }
 
-/* A verdict such as "block":"yes" must not pass for no. Steals answer. */
-static json_t *require_boolean(json_t *answer, const char *key, const struct stage *hook,
-			       struct buf *error)
-{
-	const json_t *value = json_object_get(answer, key);
-
-	if (!value || json_is_boolean(value) || json_is_null(value))
-		return answer;
-	buf_printf(error, "the %s failed: \"%s\" must be true or false", hook->name, key);
-	json_decref(answer);
-	return NULL;
-}
-
 static bool output_is_piped(void)
 {
 	struct stat status;
 	return fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
-static enum ruling ruling_of(const struct hooks *hooks, struct stage *hook, json_t *request,
-			     struct buf *reason)
+static bool take_arguments(const struct stage *hook, json_t *given, struct hearing *hearing,
+			   struct buf *error)
 {
-	struct buf error = { 0 };
-	json_t *answer = stage_ask_new(hook, json_incref(request), &error);
-	enum ruling ruling = RULING_BLOCK;
+	struct buf why = { 0 };
 
-	answer = require_boolean(require_boolean(answer, "block", hook, &error), "defer", hook,
-				 &error);
-	if (!answer)
-		halt_await_interrupt(hooks->halt);
-	else if (!json_get_flag(answer, "block"))
-		ruling = json_get_flag(answer, "defer") && !json_get_flag(request, "approved")
-				 ? RULING_DEFER
-				 : RULING_ALLOW;
-	if (ruling != RULING_ALLOW) {
-		buf_clear(reason);
-		buf_add_text(reason, json_get_string(answer, "reason", buf_text(&error)));
+	if (!given || json_equal(given, hearing->arguments))
+		return true;
+	json_t *arguments = schema_check_arguments(hearing->parameters, given, &why);
+
+	if (arguments) {
+		json_decref(hearing->arguments);
+		hearing->arguments = arguments;
+		hearing->is_rewritten = true;
+	} else {
+		stage_add_name(hook, error);
+		buf_printf(error, "failed: its \"args\" do not fit the tool. %s", buf_text(&why));
 	}
-	if (ruling == RULING_BLOCK && !reason->len)
-		buf_add_text(reason, "The before-tool hook blocked this call.");
-	json_decref(answer);
-	buf_release(&error);
-	return ruling;
+	buf_release(&why);
+	return arguments != NULL;
 }
 
-enum ruling hooks_rule_on_call(struct hooks *hooks, json_t *call, json_t *arguments, json_t *reply,
-			       bool approved, struct buf *reason)
+static void ask_before_tool(const struct hooks *hooks, struct stage *hook, json_t *request,
+			    struct hearing *hearing)
 {
-	enum ruling strictest = RULING_ALLOW;
+	struct buf error = { 0 };
+	json_t *answer = hook_ask(hook, HOOK_BEFORE_TOOL, request, &error);
+	enum ruling ruling = RULING_ALLOW;
 
+	if (!answer)
+		halt_await_interrupt(hooks->halt);
+	if (!answer || json_get_flag(answer, "block")) {
+		ruling = RULING_BLOCK;
+		hearing->terminate = json_get_flag(answer, "terminate");
+	} else if (!take_arguments(hook, json_object_get(answer, "args"), hearing, &error)) {
+		ruling = RULING_BLOCK;
+		json_object_del(answer, "reason");
+	} else if (json_get_flag(answer, "defer") && !hearing->approved) {
+		ruling = RULING_DEFER;
+	}
+	if (ruling != RULING_ALLOW) {
+		hearing->ruling = ruling;
+		buf_clear(&hearing->reason);
+		buf_add_text(&hearing->reason, json_get_string(answer, "reason", buf_text(&error)));
+	}
+	if (ruling == RULING_BLOCK && !hearing->reason.len)
+		buf_add_text(&hearing->reason, "The before-tool hook blocked this call.");
+	json_decref(answer);
+	buf_release(&error);
+}
+
+void hooks_rule_on_call(struct hooks *hooks, json_t *call, json_t *reply, struct hearing *hearing)
+{
+	hearing->ruling = RULING_ALLOW;
 	if (!hooks->before_tool.count)
-		return RULING_ALLOW;
+		return;
 	output_pause(hooks->output);
 	/* A pager downstream keeps the terminal until the hook really asks for it. */
 	if (!output_is_piped())
 		terminal_lend(hooks->terminal);
 	json_t *request =
-		json_pack("{s:O, s:O, s:O, s:o*}", "toolCall", call, "args", arguments,
-			  "assistantMessage", reply, "approved", approved ? json_true() : NULL);
+		json_pack("{s:O, s:n, s:O, s:o*}", "toolCall", call, "args", "assistantMessage",
+			  reply, "approved", hearing->approved ? json_true() : NULL);
 	/* A defer does not end the chain: nobody should approve what a later hook blocks. */
-	for (size_t i = 0; strictest != RULING_BLOCK && i < hooks->before_tool.count; i++) {
-		enum ruling ruling =
-			ruling_of(hooks, &hooks->before_tool.stages[i], request, reason);
-
-		strictest = ruling > strictest ? ruling : strictest;
+	for (size_t i = 0; hearing->ruling != RULING_BLOCK && i < hooks->before_tool.count; i++) {
+		json_object_set(request, "args", hearing->arguments);
+		ask_before_tool(hooks, &hooks->before_tool.stages[i], request, hearing);
 	}
 	json_decref(request);
 	terminal_reclaim(hooks->terminal);
 	output_resume(hooks->output);
-	return strictest;
 }
 
 static bool revise(struct stage *hook, json_t *call, json_t *arguments, json_t *result,
@@ -93,22 +100,15 @@ static bool revise(struct stage *hook, json_t *call, json_t *arguments, json_t *
 	static const char *const revisable[] = { "content", "details", "isError", "terminate" };
 	json_t *request = json_pack("{s:O, s:O, s:O, s:b}", "toolCall", call, "args", arguments,
 				    "result", result, "isError", json_get_flag(result, "isError"));
-	json_t *answer =
-		require_boolean(stage_ask_new(hook, request, error), "isError", hook, error);
+	json_t *answer = hook_ask(hook, HOOK_AFTER_TOOL, request, error);
 
-	if (!answer)
-		return false;
 	for (size_t i = 0; i < COUNT_OF(revisable); i++)
-		if (!json_is_null(json_object_get(answer, revisable[i])))
+		if (json_object_get(answer, revisable[i]))
 			json_object_set(result, revisable[i],
 					json_object_get(answer, revisable[i]));
+	json_decref(request);
 	json_decref(answer);
-	if (tools_tidy_result(result))
-		return true;
-	buf_add_text(
-		error,
-		"the after-tool hook failed: \"content\" must be a string or an array of blocks");
-	return false;
+	return answer != NULL;
 }
 
 bool hooks_revise_result(struct hooks *hooks, json_t *call, json_t *arguments, json_t *result,
@@ -130,9 +130,9 @@ static bool user_says_stop(struct hooks *hooks, json_t *reply, json_t *results, 
 		struct buf error = { 0 };
 		json_t *request = json_pack("{s:O, s:O, s:I}", "message", reply, "toolResults",
 					    results, "turn", (json_int_t)turn);
-		json_t *answer =
-			require_boolean(stage_ask_new(hook, request, &error), "stop", hook, &error);
+		json_t *answer = hook_ask(hook, HOOK_STOP_AFTER_TURN, request, &error);
 
+		json_decref(request);
 		if (!answer)
 			halt_fail(hooks->halt, &error);
 		stop = json_get_flag(answer, "stop");
@@ -148,7 +148,7 @@ bool hooks_say_stop(struct hooks *hooks, json_t *reply, json_t *results, long tu
 	hooks->stopped = user_says_stop(hooks, reply, results, turn);
 	if (halt_is_stopping(hooks->halt))
 		return false;
-	bool is_answered = answer_ends_loop(hooks->answer, reply);
+	bool is_answered = answer_ends_loop(hooks->answer, reply, results);
 	return budget_is_spent(hooks->budget) || is_answered || hooks->stopped;
 }
 

@@ -10,6 +10,18 @@
 
 enum ruling { RULING_ALLOW, RULING_DEFER, RULING_BLOCK }; /* the strictest last */
 
+/* One call before the before-tool hooks: what they are told, and what they decide. */
+struct hearing {
+	const json_t *parameters; /* the tool's schema */
+	bool approved;            /* by a person, after a defer */
+	json_t *arguments;        /* validated; owned, as a hook may replace them */
+
+	enum ruling ruling;
+	struct buf reason; /* unless the call is allowed */
+	bool terminate;    /* with a block */
+	bool is_rewritten; /* a hook has changed the arguments */
+};
+
 struct hooks {
 	struct halt *halt;
 	struct terminal *terminal;
@@ -25,9 +37,8 @@ struct hooks {
 };
 
 void hooks_open(struct hooks *hooks, const struct settings *settings);
-/* Appends the reason unless the call is allowed. `approved`: by a person, after a defer. */
-enum ruling hooks_rule_on_call(struct hooks *hooks, json_t *call, json_t *arguments, json_t *reply,
-			       bool approved, struct buf *reason);
+/* Asks the before-tool hooks about a call, which is a toolCall block of `reply`. */
+void hooks_rule_on_call(struct hooks *hooks, json_t *call, json_t *reply, struct hearing *hearing);
 /* Changes *result in place. False, with the reason appended to *error, if a hook failed. */
 bool hooks_revise_result(struct hooks *hooks, json_t *call, json_t *arguments, json_t *result,
 			 struct buf *error);
