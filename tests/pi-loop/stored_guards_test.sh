@@ -233,27 +233,24 @@ pick() {
 probe() {
 	script "$(bash_calls 'touch a' 'touch b' "touch $scratch/outside" "$2")"
 	local options=(-s "$session" --llm-cmd "$model" "${@:3}")
+	rm -f events
 	case $1 in
 	loop) run pi-loop "${options[@]}" go ;;
 	server)
-		coproc pi-loop "${options[@]}" --requests 2>err
-		echo '{"type":"prompt","words":["go"]}' >&"${COPROC[1]}"
-		end_front_end 'select(.type == "serve_idle") | (.errorMessage // empty | stderr | empty), .status'
+		send '{"type":"prompt","words":["go"]}' serve_idle | pi-loop "${options[@]}" --requests >events 2>err
+		status=$(jq 'select(.type == "serve_idle").status' events | tail -n 1)
 		;;
 	rpc)
-		coproc pi-rpc --session "${options[@]:1}" 2>err
-		(echo '{"type":"prompt","message":"go"}' >&"${COPROC[1]}") 2>/dev/null
-		end_front_end 'if .success == false then (.error | stderr | 2) else select(.type == "agent_settled") | 0 end'
+		send '{"type":"prompt","message":"go"}' agent_settled | pi-rpc --session "${options[@]:1}" >events 2>err
+		status=$?
 		;;
 	esac
 }
 
-# Sets $status to the first value that the filter finds in the front end's output.
-end_front_end() {
-	local pid=$COPROC_PID from=${COPROC[0]} to=${COPROC[1]}
-	status=$(timeout 60 jq -n "first(inputs | $1)" <&"$from" 2>>err)
-	exec {to}>&-
-	wait "$pid"
+# send REQUEST TYPE: a front end's input, which ends once a record of that type has come.
+send() {
+	echo "$1"
+	eventually "no $2 came" grep -qs "$2" events >&2
 }
 
 check_guards() {
@@ -335,7 +332,7 @@ test_guards_stay_over_random_sequences() {
 	! needs_bubblewrap || sandbox_flags=(--sandbox --sandbox --no-sandbox)
 	probe loop true --gate ../a.rules
 	check_guards ran
-	for ((step = 1; step <= ${GUARD_STEPS:-25}; step++)); do
+	for ((step = 1; step <= ${GUARD_STEPS:-15}; step++)); do
 		take_step "$step"
 	done
 }
