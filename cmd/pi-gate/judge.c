@@ -2,209 +2,295 @@
 
 #include <fnmatch.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/path.h"
-#include "base/utf8.h"
-#include "shell.h"
+#include "programs.h"
+#include "spelling.h"
 
-#define ANY_FOLDERS "/**/"
+enum { FOLDERS_MAX = 16 };
 
-enum { QUOTED_MAX = 200 };
+/* A command line that is being judged. */
+struct line {
+	const struct gate *gate;
+	char *text;
+	char *doubt;         /* why no pattern can allow it, or NULL */
+	bool *matches_whole; /* for each rule */
+	/* The working directory, then each folder that a cd so far may have led to. Any cd may fail
+	 * or be in a subshell, so a later command may run in any of them. */
+	struct list folders;
+};
 
-static bool matches(const char *glob, const char *text)
+/* The folder that a word leads to if that is the working directory or below it, wherever the line
+ * has gone so far; otherwise NULL. It starts with "." and is the caller's to free. */
+static char *folder_below(const struct line *line, const struct word *word)
 {
-	return !fnmatch(glob, text, 0);
+	const char *top = line->folders.items[0];
+	bool is_below = !strpbrk(word->text, "*?[") && *word->text != '-';
+	char *shown = NULL;
+
+	for (size_t i = 0; i < line->folders.count && is_below; i++) {
+		char *path = files_locate(word, line->folders.items[i]),
+		     *real = path_resolve(path, NULL);
+
+		is_below = real && path_is_within(real, top);
+		if (is_below && (!shown || !strcmp(shown, "."))) {
+			free(shown);
+			shown = xformat(".%s", real + strlen(top));
+		}
+		free(real);
+		free(path);
+	}
+	if (!is_below)
+		free(shown);
+	return is_below ? shown : NULL;
 }
 
-/* The rule is NULL if none matched. */
-static struct ruling rule_on(const struct rule *rule, const char *subject, const char *doubt)
+/* Adds the command as a rule that allows may also see it: cd with its folder as ./PATH, and git
+ * without the options that change nothing. It stays empty if there is no plainer form. */
+static void add_plain_form(const struct line *line, const struct simple_command *command,
+			   struct script *forms)
 {
-	struct span quoted = utf8_head(span_of(subject), QUOTED_MAX);
+	const struct word *words = command->words.all + command->program;
+	size_t count = command->words.count - command->program, rest = 1;
+	struct simple_command plain = { 0 };
+	char *folder = NULL;
 
-	if (!rule && doubt)
-		return (struct ruling){ ASK, xstrdup(doubt) };
-	if (!rule)
-		return (struct ruling){ ASK,
-					xformat("No rule allows '%.*s%s'.", (int)quoted.len,
-						quoted.data, subject[quoted.len] ? "..." : "") };
-	if (rule->verdict == ALLOW)
-		return (struct ruling){ ALLOW, NULL };
-	return (struct ruling){ rule->verdict,
-				xformat("The user's rule '%s' %s.", rule->text,
-					rule->verdict == DENY ? "forbids this" : "asks first") };
+	if (count < 2 || command->words.all[0].role == ASSIGNMENT ||
+	    !is_one_of(words->text, "cd|git"))
+		return;
+	words_add(&plain.words, words->text, ALL_CERTAIN, ARGUMENT);
+	if (!strcmp(words->text, "cd") && count == 2 &&
+	    (folder = folder_below(line, &words[rest++])))
+		words_add(&plain.words, folder, ALL_CERTAIN, ARGUMENT);
+	while (!strcmp(words->text, "git") && rest + 1 < count) {
+		if (is_one_of(words[rest].text, "--no-pager|-P"))
+			rest++;
+		else if (!folder && !strcmp(words[rest].text, "-C") &&
+			 (folder = folder_below(line, &words[rest + 1])))
+			rest += 2;
+		else
+			break;
+	}
+	for (; rest < count; rest++)
+		words_add(&plain.words, words[rest].text, words[rest].certain, ARGUMENT);
+	script_add(forms, plain);
+	free(folder);
 }
 
-/* Takes `other`. */
-static void keep_stricter(struct ruling *ruling, struct ruling other)
+/* These do nothing that a rule could be meant to allow. */
+static bool needs_no_rule(const struct simple_command *command, const char *plain)
 {
-	bool stricter = other.verdict > ruling->verdict;
+	bool shows_status = command->has_status && !strcmp(command->words.all[0].text, "echo");
 
-	free(stricter ? ruling->reason : other.reason);
-	if (stricter)
-		*ruling = other;
+	return shows_status || !strcmp(plain, "cd .");
 }
 
-/* Whether the glob matches whatever bash makes of the command's own globs. */
-static bool surely_matches(const char *glob, const struct simple_command *command)
+/* The first rule that matches the command, or NULL. */
+static const struct rule *find_rule(const struct line *line, const struct spelling *written,
+				    const struct spelling *plain, bool *may_be_restricted)
 {
-	size_t len = strlen(glob);
-
-	if (!command->text[command->certain])
-		return matches(glob, command->text);
-	char *start = span_copy((struct span){ command->text, command->certain });
-	bool sure =
-		glob[len - 1] == '*' && (len < 2 || glob[len - 2] != '\\') && matches(glob, start);
-	free(start);
-	return sure;
-}
-
-/* What follows the last wildcard, or ~USER, of a glob or command. */
-static struct span fixed_end(const char *text)
-{
-	const char *end = text + strlen(text);
-
-	while (end > text && !strchr("*?]\\~", end[-1]))
-		end--;
-	return span_of(end > text && end[-1] == '~' ? end + strcspn(end, "/ ") : end);
-}
-
-/* Whether the glob could match once bash has expanded the command's own globs. It could, unless
- * their fixed starts or their fixed ends differ. */
-static bool may_match(const char *glob, const struct simple_command *command)
-{
-	if (!command->text[command->certain])
-		return false;
-	size_t start = strcspn(glob, "*?[\\");
-	struct span ours = fixed_end(glob), theirs = fixed_end(command->text);
-	size_t end = ours.len < theirs.len ? ours.len : theirs.len;
-
-	return !strncmp(glob, command->text, start < command->certain ? start : command->certain) &&
-	       span_equal(span_from(ours, ours.len - end), span_from(theirs, theirs.len - end));
-}
-
-/* A rule that restricts also meets the whole line, as in `deny bash curl * | sh`. */
-static struct ruling judge_simple(const struct rules *rules, const struct simple_command *command,
-				  const bool *matches_line, const char *doubt)
-{
-	bool may_be_restricted = false;
+	const struct rules *rules = &line->gate->rules;
+	/* ./.. would fit a pattern that is meant for the folders below. */
+	bool misleads =
+		!strcmp(buf_text(&plain->text), "cd") && strstr(buf_text(&written->text), "cd ./");
 
 	for (size_t i = 0; i < rules->count; i++) {
 		const struct rule *rule = &rules->all[i];
-		const char *glob = rule->command_glob;
+		const char *pattern = rule->pattern;
 
-		if (!rule_is_for(rule, "bash") || (may_be_restricted && rule->verdict == ALLOW))
+		if (!rule->is_for_commands || (*may_be_restricted && rule->verdict == ALLOW))
 			continue;
-		if (!glob ||
-		    (rule->verdict == ALLOW ? !doubt && surely_matches(glob, command)
-					    : matches_line[i] || matches(glob, command->text)))
-			return rule_on(rule, command->text, doubt);
-		may_be_restricted |= rule->verdict != ALLOW && may_match(glob, command);
+		if (!pattern || line->matches_whole[i])
+			return rule;
+		if (rule->verdict != ALLOW) {
+			enum match match = spelling_is_restricted(written, pattern);
+
+			*may_be_restricted |= match == MAY_MATCH;
+			if (match == MATCH)
+				return rule;
+		} else if (!line->doubt && ((!misleads && spelling_is_allowed(written, pattern)) ||
+					    (plain->command->words.count > 1 &&
+					     spelling_is_allowed(plain, pattern)))) {
+			return rule;
+		}
 	}
-	if (may_be_restricted && !doubt)
-		doubt = "A glob or ~ in it may stand for something that a rule restricts.";
-	return rule_on(NULL, command->text, doubt);
+	return NULL;
 }
 
-/* In an opaque line, a rule that restricts is looked for at the start of every word. */
-static struct ruling judge_mentions(const struct rules *rules, const char *line, const char *doubt)
+static struct ruling judge_simple(const struct line *line, const struct simple_command *command)
 {
-	char *spaced = xformat(" %s ", line);
+	struct script forms = { 0 };
+	bool may_be_restricted = false;
+
+	add_plain_form(line, command, &forms);
+	struct spelling written = spelling_of(command);
+	struct spelling plain = spelling_of(forms.count ? forms.commands : command);
+	const struct rule *rule = find_rule(line, &written, &plain, &may_be_restricted);
+	bool is_free = command->is_guess || (!line->doubt && command->words.count &&
+					     needs_no_rule(command, buf_text(&plain.text)));
+	struct ruling ruling = { ALLOW, NULL };
+
+	if (rule || may_be_restricted || !is_free)
+		ruling = rule_on(rule, command->words.count ? buf_text(&written.text) : line->text,
+				 line->doubt         ? line->doubt
+				 : may_be_restricted ? UNCERTAIN_DOUBT
+						     : NULL);
+	ruling_keep_stricter(&ruling,
+			     files_judge_command(line->gate, command, &line->folders, rule));
+	if (command->is_guess && ruling.verdict == DENY)
+		ruling.verdict = ASK;
+	spelling_release(&plain);
+	spelling_release(&written);
+	script_release(&forms);
+	return ruling;
+}
+
+/* False if there would be too many folders to keep track of. */
+static bool follow_cd(struct line *line, const struct simple_command *command)
+{
+	static const struct word home = { .text = "~" };
+	size_t count = line->folders.count;
+
+	if (!is_one_of(programs_name(command), "cd|pushd"))
+		return true;
+	const struct word *last = &command->words.all[command->words.count - 1];
+	for (size_t i = 0; i < count && line->folders.count < FOLDERS_MAX; i++) {
+		char *path =
+			files_locate(command->words.count > command->program + 1 ? last : &home,
+				     line->folders.items[i]);
+		char *folder = path_tidy(path);
+
+		for (size_t j = 0; folder && j < line->folders.count; j++) {
+			if (!strcmp(folder, line->folders.items[j])) {
+				free(folder);
+				folder = NULL;
+			}
+		}
+		if (folder)
+			list_add(&line->folders, folder);
+		free(path);
+	}
+	return line->folders.count < FOLDERS_MAX;
+}
+
+/* In an opaque line, a rule that restricts a command is looked for at the start of every word. */
+static struct ruling judge_mentions(const struct line *line)
+{
+	const struct rules *rules = &line->gate->rules;
+	char *spaced = xformat(" %s ", line->text);
 	bool mentioned = false;
 
 	for (size_t i = 0; i < rules->count && !mentioned; i++) {
 		const struct rule *rule = &rules->all[i];
 
-		if (!rule_is_for(rule, "bash"))
+		if (!rule->is_for_commands)
 			continue;
-		if (!rule->command_glob)
+		if (!rule->pattern)
 			break;
-		char *glob = xformat("*[![:alnum:]_-]%s*", rule->command_glob);
-		mentioned = rule->verdict != ALLOW && matches(glob, spaced);
+		char *glob = xformat("*[![:alnum:]_-]%s*", rule->pattern);
+		mentioned = rule->verdict != ALLOW && !fnmatch(glob, spaced, 0);
 		free(glob);
 	}
 	free(spaced);
-	return mentioned ? rule_on(NULL, line, doubt) : (struct ruling){ ALLOW, NULL };
+	return mentioned ? rule_on(NULL, line->text, line->doubt) : (struct ruling){ ALLOW, NULL };
 }
 
-struct ruling judge_command(const struct rules *rules, struct span line)
+struct ruling judge_command(const struct gate *gate, struct span text)
 {
-	struct script script = shell_split(line);
-	char *text = span_copy(line);
-	char *doubt = script.opaque ? xformat("No pattern can allow a line with %s.", script.opaque)
-				    : NULL;
-	bool *matches_line = xcalloc(rules->count + 1, sizeof(*matches_line));
+	const struct rules *rules = &gate->rules;
+	struct line line = { .gate = gate,
+			     .text = span_copy(text),
+			     .matches_whole = xcalloc(rules->count + 1, sizeof(bool)) };
 	struct ruling ruling = { ALLOW, NULL };
+	char *here = path_tidy(".");
 
-	for (size_t i = 0; i < rules->count; i++)
-		matches_line[i] = rules->all[i].command_glob &&
-				  strpbrk(rules->all[i].command_glob, ";&|<>$`'\"(") &&
-				  matches(rules->all[i].command_glob, text);
+	list_add(&line.folders, here ? here : xstrdup(rules->folder));
+	struct script script = programs_read_line(text, line.folders.items[0]);
+	if (script.opaque)
+		line.doubt = xformat("No pattern can allow a line with %s.", script.opaque);
+	for (size_t i = 0; i < rules->count; i++) {
+		const struct rule *rule = &rules->all[i];
+
+		line.matches_whole[i] = rule->verdict != ALLOW && rule->pattern &&
+					strpbrk(rule->pattern, LINE_CHARACTERS) &&
+					!fnmatch(rule->pattern, line.text, 0);
+	}
 	if (!script.count)
-		ruling = judge_simple(rules, &(struct simple_command){ text, strlen(text) },
-				      matches_line, doubt);
-	for (size_t i = 0; i < script.count; i++)
-		keep_stricter(&ruling,
-			      judge_simple(rules, &script.commands[i], matches_line, doubt));
-	if (doubt)
-		keep_stricter(&ruling, judge_mentions(rules, text, doubt));
-	free(matches_line);
-	free(doubt);
-	free(text);
+		script_add(&script, (struct simple_command){ 0 });
+	for (size_t i = 0; i < script.count; i++) {
+		ruling_keep_stricter(&ruling, judge_simple(&line, &script.commands[i]));
+		if (!follow_cd(&line, &script.commands[i]) && files_are_restricted(rules))
+			ruling_keep_stricter(
+				&ruling, rule_on(NULL, "",
+						 "It changes directory too often to be followed."));
+	}
+	if (line.doubt)
+		ruling_keep_stricter(&ruling, judge_mentions(&line));
+	list_release_with_items(&line.folders);
+	free(line.matches_whole);
+	free(line.doubt);
+	free(line.text);
 	script_release(&script);
 	return ruling;
 }
 
-/* Each ** between slashes, from the offset `from` on, may also stand for no folder. */
-static bool matches_path(const char *glob, size_t from, const char *path)
+static bool restricts_a_string(const struct rule *rule, const json_t *value)
 {
-	const char *stars = strstr(glob + from, ANY_FOLDERS);
+	const char *key;
+	json_t *member;
+	size_t index;
 
-	if (!stars)
-		return matches(glob, path);
-	size_t start = (size_t)(stars - glob);
-	char *without = xformat("%.*s/%s", (int)start, glob, stars + strlen(ANY_FOLDERS));
-	bool does = matches_path(glob, start + 1, path) || matches_path(without, start, path);
-	free(without);
+	json_array_foreach (value, index, member)
+		if (restricts_a_string(rule, member))
+			return true;
+	json_object_foreach ((json_t *)value, key, member)
+		if (restricts_a_string(rule, member))
+			return true;
+	if (!json_is_string(value))
+		return false;
+	char *text = rules_with_single_spaces(span_trim(json_span(value)));
+	bool does = !fnmatch(rule->pattern, text, 0) ||
+		    files_rule_restricts_text(rule, json_string_value(value));
+	free(text);
 	return does;
 }
 
-/* A rule that restricts also meets the path before its links are followed. */
-struct ruling judge_path(const struct rules *rules, const char *tool, const char *path,
-			 const char *real, const char *doubt)
-{
-	struct stat status;
-	bool is_folder = stat(real, &status) == 0 && S_ISDIR(status.st_mode);
-	char *as_folder = xformat("%s%s", real, is_folder ? "/" : "");
-	char *written = path_tidy(path);
-	const struct rule *found = NULL;
-
-	for (size_t i = 0; i < rules->count && !found; i++) {
-		const struct rule *rule = &rules->all[i];
-		const char *glob = rule->path_glob;
-
-		if (!rule_is_for(rule, tool) || (glob && doubt && rule->verdict == ALLOW))
-			continue;
-		if (!glob || matches_path(glob, 0, real) || matches_path(glob, 0, as_folder) ||
-		    (rule->verdict != ALLOW && written && matches_path(glob, 0, written)))
-			found = rule;
-	}
-	char *subject = xformat("%s %s", tool, real);
-	struct ruling ruling = rule_on(found, subject, doubt);
-	free(subject);
-	free(written);
-	free(as_folder);
-	return ruling;
-}
-
-struct ruling judge_tool(const struct rules *rules, const char *tool)
+/* The first rule that has no pattern, or whose pattern restricts one of the strings. */
+static const struct rule *find_tool_rule(const struct rules *rules, const char *tool,
+					 const json_t *arguments)
 {
 	for (size_t i = 0; i < rules->count; i++) {
 		const struct rule *rule = &rules->all[i];
 
-		if (rule_is_for(rule, tool) && (!rule->path_glob || !strcmp(rule->path_glob, "*")))
-			return rule_on(rule, tool, NULL);
+		if (rule_is_for(rule, tool) &&
+		    (!rule->pattern || !strcmp(rule->pattern, "*") ||
+		     (rule->verdict != ALLOW && restricts_a_string(rule, arguments))))
+			return rule;
 	}
-	return rule_on(NULL, tool, NULL);
+	return NULL;
+}
+
+struct ruling judge_tool(const struct gate *gate, const char *name, const json_t *arguments,
+			 const char *path)
+{
+	const char *server = json_get_string(arguments, "server", NULL);
+	/* The tools for MCP resources have one name for all servers. */
+	char *full = server && strstr(name, "_mcp_resource") ? xformat("mcp__%s__%s", server, name)
+							     : xstrdup(name);
+	char *tool = rules_spell_tool(name), *alias = rules_spell_tool(full);
+	const struct rule *rule = find_tool_rule(&gate->rules, tool, arguments);
+	const struct rule *for_server = find_tool_rule(&gate->rules, alias, arguments);
+
+	if (for_server && (!rule || for_server < rule))
+		rule = for_server;
+	struct ruling ruling =
+		path ? files_judge_path(gate, tool, path) : rule_on(rule, name, NULL);
+	if (path && rule && rule->pattern && strcmp(rule->pattern, "*") != 0 &&
+	    !is_one_of(tool, FILE_TOOLS))
+		ruling_keep_stricter(&ruling, rule_on(rule, name, NULL));
+	free(alias);
+	free(tool);
+	free(full);
+	return ruling;
 }

@@ -3,167 +3,159 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
+#include "base/dirs.h"
 #include "base/options.h"
+#include "base/output.h"
 #include "base/path.h"
-#include "base/text_file.h"
-#include "judge.h"
 #include "proc/record.h"
-#include "question.h"
+#include "reply.h"
+#include "review.h"
 #include "session/dir.h"
 
 struct options {
-	bool check;
+	bool check, files, show, remember;
 	const char *folder;
-	struct list protected;
+	struct list protected, tools;
 };
 
+#define AT(field) offsetof(struct options, field)
+
 static const struct option option_table[] = {
-	{ "check", 0, OPTION_FLAG, offsetof(struct options, check), NULL,
-	  "only see that the rules can be read" },
-	{ "relative-to", 0, OPTION_TEXT, offsetof(struct options, folder), "DIR",
+	{ "check", 0, OPTION_FLAG, AT(check), NULL, "only see that every rule can work" },
+	{ "tool", 0, OPTION_LIST, AT(tools), "NAME",
+	  "with --check: a tool that is on offer (repeatable)" },
+	{ "show", 0, OPTION_FLAG, AT(show), NULL, "print the rules, such as builtin:project" },
+	{ "files", 0, OPTION_FLAG, AT(files), NULL,
+	  "check, and print the files that the rules come from" },
+	{ "relative-to", 0, OPTION_TEXT, AT(folder), "DIR",
 	  "what ./ means in the rules (default: the working directory)" },
-	{ "protect", 0, OPTION_LIST, offsetof(struct options, protected), "FILE",
-	  "let no pattern allow a change to this (repeatable)" },
+	{ "protect", 0, OPTION_LIST, AT(protected), "FILE",
+	  "let no rule allow a change to this (repeatable)" },
+	{ "remember", 0, OPTION_FLAG, AT(remember), NULL,
+	  "answer \"always\" to the request on standard input" },
 	{ 0 },
 };
 
-struct gate {
-	struct rules rules;
-	struct list protected;
-};
-
-static struct gate load(const char *path, const char *folder)
+/* Takes path, which may be NULL. */
+static void protect(struct gate *gate, char *path)
 {
-	struct gate gate = { 0 };
-	struct buf text = { 0 }, error = { 0 };
-	char *real_folder = realpath(folder, NULL);
-
-	if (!real_folder)
-		die(EXIT_USAGE, "%s: %s", folder, strerror(errno));
-	if (!text_file_read(path, &text, &error))
-		die(EXIT_USAGE, "cannot read the rules: %s", error.data);
-	if (!rules_parse(&gate.rules, buf_span(&text), real_folder, &error))
-		die(EXIT_USAGE, "%s, %s", path, error.data);
-	free(real_folder);
-	buf_release(&text);
-	return gate;
+	if (path)
+		list_add(&gate->protected, path);
 }
 
-/* Returns why the request can't be judged, or NULL. */
-static const char *read_call(const json_t *request, struct proposed_call *call)
-{
-	const char *tool = json_get_string(json_object_get(request, "toolCall"), "name", "");
-	const json_t *arguments = json_object_get(request, "args");
-	const json_t *path = json_object_get(arguments, "path");
-
-	*call = (struct proposed_call){ .tool = tool, .arguments = arguments };
-	if (!*tool || !json_is_object(arguments))
-		return "the request needs a toolCall with a name, and args";
-	if (!strcmp(tool, "bash")) {
-		call->command = json_span(json_object_get(arguments, "command"));
-		return call->command.data ? NULL : "its command is not a string";
-	}
-	if (!json_is_string(path) && !is_one_of(tool, "read|write|edit|grep|find|ls"))
-		return NULL;
-	call->path = path_from_model(json_get_string(arguments, "path", ""));
-	call->real = path_resolve(call->path, NULL);
-	return call->real ? NULL : strerror(errno);
-}
-
-/* A model that may edit these files could give itself any permission. */
-static bool is_a_guard(const struct gate *gate, const struct proposed_call *call)
+static void protect_own_files(struct gate *gate, const struct list *named)
 {
 	const char *session = getenv("PI_SESSION_FILE");
-	char *folder = session_dir_path(session ? session : "", NULL);
-	bool is_guard =
-		session && (!strcmp(call->real, session) || path_is_within(call->real, folder));
 
-	for (size_t i = 0; i < gate->protected.count; i++) {
-		char *real = path_resolve(gate->protected.items[i], NULL);
-
-		is_guard |= real && !strcmp(call->real, real);
-		free(real);
+	for (size_t i = 0; i < named->count; i++)
+		protect(gate, dirs_absolute(named->items[i]));
+	for (size_t i = 0; i < gate->rules.files.count; i++)
+		protect(gate, dirs_absolute(gate->rules.files.items[i]));
+	if (session && *session) {
+		protect(gate, xstrdup(session));
+		protect(gate, session_dir_path(session, NULL));
 	}
-	free(folder);
-	return is_guard;
+	protect(gate, dirs_config(""));
+	protect(gate, dirs_state(""));
 }
 
-static struct ruling judge(const struct gate *gate, const struct proposed_call *call)
+static json_t *answer(struct gate *gate, const char *folder, struct span record)
 {
-	if (call->command.data)
-		return judge_command(&gate->rules, call->command);
-	if (!call->real)
-		return judge_tool(&gate->rules, call->tool);
-	return judge_path(&gate->rules, call->tool, call->path, call->real,
-			  is_one_of(call->tool, "write|edit") && is_a_guard(gate, call)
-				  ? "No pattern can allow a change to the agent's own rules, "
-				    "profile or session."
-				  : NULL);
-}
-
-/* `how` is "block" or "defer". Steals reason. */
-static json_t *stop_call(const char *how, json_t *reason)
-{
-	return json_pack("{s:b, s:o}", how, true, "reason", reason);
-}
-
-static json_t *ask(const struct proposed_call *call, const char *why)
-{
-	struct buf objection = { 0 };
-	enum approval answer = question_ask(call, why, &objection);
-	json_t *reply = answer == APPROVAL_NONE ? stop_call("defer", json_text(span_of(why)))
-			: answer == APPROVAL_NO
-				? stop_call("block", json_textf("The user refused this call%s%s",
-								objection.len ? ": " : ".",
-								buf_text(&objection)))
-				: json_object();
-
-	buf_release(&objection);
-	return reply;
-}
-
-static json_t *refuse(const char *fault)
-{
-	return stop_call("block", json_textf("The gate can't judge this call: %s.", fault));
-}
-
-static json_t *reply_to(const struct gate *gate, struct span record)
-{
-	json_t *request = json_parse(record, NULL), *reply;
-	struct proposed_call call;
-	const char *fault = read_call(request, &call);
-	struct ruling ruling = fault ? (struct ruling){ DENY, NULL } : judge(gate, &call);
-
-	if (ruling.verdict == DENY)
-		reply = fault ? refuse(fault)
-			      : stop_call("block", json_text(span_of(ruling.reason)));
-	else if (ruling.verdict == ASK && !json_get_flag(request, "approved"))
-		reply = ask(&call, ruling.reason);
-	else
-		reply = json_object();
-	free(ruling.reason);
-	free(call.path);
-	free(call.real);
+	json_t *request = json_parse(record, NULL);
+	path_return_to(folder);
+	json_t *reply = reply_to(gate, request);
 	json_decref(request);
 	return reply;
 }
 
 /* A hook that prints nothing allows the call, so even empty input gets a reply. */
-static int serve(const struct gate *gate)
+static int serve(struct gate *gate)
 {
 	struct record_reader requests = { 0 };
 	struct span record;
 	enum record_status status = record_read(&requests, STDIN_FILENO, &record);
+	char *folder = realpath(".", NULL);
 	bool failed = false;
 
 	do {
 		failed |= status != RECORD_READY;
-		record_print_new(status == RECORD_READY ? reply_to(gate, record)
-				 : status == RECORD_BAD ? refuse(requests.error)
-							: refuse("no request came"));
+		record_print_new(status == RECORD_READY
+					 ? answer(gate, folder, record)
+					 : reply_to_fault(status == RECORD_BAD
+								  ? requests.error
+								  : "no request came"));
 	} while ((status = record_read(&requests, STDIN_FILENO, &record)) != RECORD_END);
 	record_reader_release(&requests);
+	free(folder);
 	return failed ? EXIT_ERROR : EXIT_OK;
+}
+
+static int remember(void)
+{
+	struct record_reader input = { 0 };
+	struct buf error = { 0 };
+	struct span record;
+	json_t *request = record_read(&input, STDIN_FILENO, &record) == RECORD_READY
+				  ? json_parse(record, NULL)
+				  : NULL;
+
+	if (!getenv("PI_SESSION_FILE"))
+		die(EXIT_USAGE, "--remember needs the session in PI_SESSION_FILE");
+	if (!reply_remember(request, &error))
+		die(EXIT_ERROR, "cannot remember the call: %s", error.data);
+	json_decref(request);
+	record_reader_release(&input);
+	return EXIT_OK;
+}
+
+static void print_text(const char *name)
+{
+	struct buf text = { 0 }, error = { 0 };
+
+	if (!rules_read_text(name, &text, &error))
+		die(EXIT_USAGE, "%s", error.data);
+	output_check(output_write(STDOUT_FILENO, buf_span(&text)) < 0 ? errno : 0);
+	buf_release(&text);
+}
+
+static void print_files(const struct list *files)
+{
+	struct buf line = { 0 };
+
+	for (size_t i = 0; i < files->count; i++) {
+		buf_add_text(&line, files->items[i]);
+		output_line(&line);
+	}
+	buf_release(&line);
+}
+
+static int use_rules(const struct options *options, const char *name)
+{
+	char *folder = realpath(options->folder, NULL);
+	struct gate gate = { .rules.folder = folder };
+	struct buf error = { 0 };
+	int status = EXIT_OK;
+
+	if (!folder)
+		die(EXIT_USAGE, "%s: %s", options->folder, strerror(errno));
+	if (!rules_load(&gate.rules, name, &error) || !review_order(&gate.rules, &error))
+		die(EXIT_USAGE, "cannot use the rules: %s", error.data);
+	protect_own_files(&gate, &options->protected);
+	if (options->show)
+		print_text(name);
+	else if (options->files)
+		print_files(&gate.rules.files);
+	else if (options->check)
+		review_tools(&gate.rules, options->tools.count ? &options->tools : NULL);
+	else if (isatty(STDIN_FILENO))
+		die(EXIT_USAGE, "pipe requests in, or give the rules to pi-loop --gate");
+	else
+		status = serve(&gate);
+	rules_release(&gate.rules);
+	list_release_with_items(&gate.protected);
+	free(folder);
+	return status;
 }
 
 int main(int argc, char **argv)
@@ -173,23 +165,19 @@ int main(int argc, char **argv)
 	struct options options = { .folder = "." };
 	const struct option_set sets[] = { { .options = option_table, .values = &options }, { 0 } };
 	const struct command_line line = {
-		.usage = "[options] RULES <REQUESTS",
+		.usage = "[options] RULES <REQUESTS\n--remember <REQUEST",
 		.summary = "Allow, deny or ask about tool calls, by lines of allow|ask|deny TOOL "
-			   "[PATTERN].",
+			   "[PATTERN].\n"
+			   "RULES is a file, builtin:project or builtin:read-only.",
 		.sets = sets,
 	};
 	struct list operands = options_parse(&line, argc, argv);
 
-	if (operands.count != 1)
-		die(EXIT_USAGE, "give one file of rules; see 'pi-gate --help'");
-	struct gate gate = load(operands.items[0], options.folder);
-	gate.protected = options.protected;
-	list_add(&gate.protected, operands.items[0]);
-	if (!options.check && isatty(STDIN_FILENO))
-		die(EXIT_USAGE, "pipe requests in, or give the rules to pi-loop --gate");
-	int status = options.check ? EXIT_OK : serve(&gate);
-	rules_release(&gate.rules);
-	list_release(&gate.protected);
+	if (operands.count != !options.remember)
+		die(EXIT_USAGE, "give one file of rules, or builtin:project; see 'pi-gate --help'");
+	int status = options.remember ? remember() : use_rules(&options, operands.items[0]);
+	list_release(&options.protected);
+	list_release(&options.tools);
 	list_release(&operands);
 	return status;
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -38,54 +39,73 @@ static json_t *session_id(const char *path)
 	return id;
 }
 
-/* Appends the call's line. Returns the file for it, the caller's to free, or NULL. */
-static char *describe(struct buf *line, const struct proposed_call *call)
+/* Where an answer holds: a new {sessionFile, sessionId, cwd}. */
+static json_t *describe_session(void)
 {
 	const char *session = getenv("PI_SESSION_FILE");
 	json_t *id = session_id(session);
-	char *file = id ? dirs_state(ALWAYS_FILE) : NULL;
 	char *cwd = realpath(".", NULL);
+	json_t *record = json_pack("{s:o*, s:o*, s:o*}", "sessionFile",
+				   id ? json_text(span_of(session)) : NULL, "sessionId", id, "cwd",
+				   cwd ? json_text(span_of(cwd)) : NULL);
 
-	json_add_new(line,
-		     json_pack("{s:o*, s:o*, s:o*, s:s, s:o*, s:o*}", "sessionFile",
-			       id ? json_text(span_of(session)) : NULL, "sessionId", id, "cwd",
-			       cwd ? json_text(span_of(cwd)) : NULL, "toolName", call->tool,
-			       "command", call->command.data ? json_text(call->command) : NULL,
-			       "path", call->real ? json_text(span_of(call->real)) : NULL));
 	free(cwd);
-	return file;
+	return record;
 }
 
-static bool has_line(struct span lines, struct span wanted)
+static json_t *describe_call(const struct proposed_call *call)
 {
-	for (struct span line; span_next_line(&lines, &line);)
-		if (span_equal(line, wanted))
-			return true;
-	return false;
+	return json_pack("{s:s, s:o*, s:o*}", "toolName", call->tool, "command",
+			 call->command.data ? json_text(call->command) : NULL, "path",
+			 call->real ? json_text(span_of(call->real)) : NULL);
 }
 
-static bool always_has(const struct proposed_call *call)
+/* The caller frees it. NULL if answers can't be stored. */
+static char *file_for(const json_t *session)
 {
-	struct buf line = { 0 }, stored = { 0 };
-	char *file = describe(&line, call);
-	bool has = has_line(buf_span(&own_lines), buf_span(&line)) ||
-		   (file && file_read(file, &stored, FILE_SIZE_MAX) == 0 &&
-		    has_line(buf_span(&stored), buf_span(&line)));
+	return json_object_get(session, "sessionId") ? dirs_state(ALWAYS_FILE) : NULL;
+}
 
-	free(file);
+bool question_recall(const struct proposed_call *call, struct buf *rules)
+{
+	json_t *session = describe_session(), *wanted = describe_call(call);
+	char *file = file_for(session);
+	struct buf stored = { 0 };
+	bool is_allowed = false;
+
+	json_object_update(wanted, session);
+	buf_add(&stored, buf_span(&own_lines));
+	if (file)
+		file_read(file, &stored, FILE_SIZE_MAX);
+	for (struct span rest = buf_span(&stored), line; span_next_line(&rest, &line);) {
+		json_t *answer = json_parse(line, NULL);
+		json_t *own_rules = json_incref(json_object_get(answer, "rules"));
+
+		is_allowed |= json_equal(answer, wanted);
+		if (json_object_del(answer, "rules") == 0 && json_equal(answer, session))
+			buf_add(rules, json_span(own_rules));
+		json_decref(own_rules);
+		json_decref(answer);
+	}
 	buf_release(&stored);
-	buf_release(&line);
-	return has;
+	free(file);
+	json_decref(wanted);
+	json_decref(session);
+	return is_allowed;
 }
 
-static void always_add(const struct proposed_call *call)
+void question_remember(const struct proposed_call *call, const char *rules)
 {
-	struct buf line = { 0 };
-	char *file = describe(&line, call);
+	json_t *answer = describe_session();
+	char *file = file_for(answer);
 	int fd = file && file_make_parent_dirs(file, 0700) == 0
 			 ? open(file, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600)
 			 : -1;
+	struct buf line = { 0 };
 
+	json_object_update_new(answer,
+			       rules ? json_pack("{s:s}", "rules", rules) : describe_call(call));
+	json_add_new(&line, answer);
 	buf_add_char(&line, '\n');
 	buf_add(&own_lines, buf_span(&line));
 	if (file && (fd < 0 || file_write_all(fd, buf_span(&line)) < 0))
@@ -128,15 +148,17 @@ static bool show(int terminal, const struct proposed_call *call, const char *why
 	return shown;
 }
 
-static bool prompt(int terminal, const struct proposed_call *call, struct buf *line)
+static bool prompt(int terminal, const struct proposed_call *call, const char *offer,
+		   struct buf *line)
 {
 	struct buf text = { 0 };
 	char byte = 0;
 
-	buf_printf(&text, "Allow? [y]es, [a]lways this %s, [n]o and why: ",
+	buf_printf(&text, "Allow? [y]es, [a]lways this %s, %s%s[n]o and why: ",
 		   call->command.data ? "command"
 		   : call->real       ? "path"
-				      : "tool");
+				      : "tool",
+		   offer ? offer : "", offer ? ", " : "");
 	if (tcflush(terminal, TCIFLUSH) == 0 && file_write_all(terminal, buf_span(&text)) == 0)
 		while (read(terminal, &byte, 1) == 1 && byte != '\n')
 			buf_add_char(line, byte);
@@ -144,10 +166,20 @@ static bool prompt(int terminal, const struct proposed_call *call, struct buf *l
 	return byte == '\n';
 }
 
-enum approval question_ask(const struct proposed_call *call, const char *why, struct buf *objection)
+/* The label starts with its word, as in [p]refix. The letter will do, or the whole word. */
+static bool takes_offer(const char *label, struct span answer)
 {
-	if (always_has(call))
-		return APPROVAL_YES;
+	char *word = xformat("%c%.*s", label[1], (int)strcspn(label + 3, " "), label + 3);
+	bool takes = (answer.len == 1 || answer.len == strlen(word)) &&
+		     !strncasecmp(answer.data, word, answer.len);
+
+	free(word);
+	return takes;
+}
+
+enum approval question_ask(const struct proposed_call *call, const char *why,
+			   const struct offer *offer, struct buf *objection)
+{
 	int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
 	enum approval answer = APPROVAL_NONE;
 	struct buf line = { 0 };
@@ -161,13 +193,15 @@ enum approval question_ask(const struct proposed_call *call, const char *why, st
 		by_lines.c_iflag |= ICRNL;
 		await_pause(terminal, found);
 		if (tcsetattr(terminal, TCSANOW, &by_lines) == 0 && show(terminal, call, why) &&
-		    prompt(terminal, call, &line))
+		    prompt(terminal, call, offer->label, &line))
 			answer = approval_understand(buf_text(&line), objection);
 		tcsetattr(terminal, TCSANOW, &found);
 	}
-	if (answer == APPROVAL_ALWAYS)
-		always_add(call);
+	bool is_wider = answer == APPROVAL_NO && offer->label &&
+			takes_offer(offer->label, span_trim(buf_span(&line)));
+	if (is_wider || answer == APPROVAL_ALWAYS)
+		question_remember(call, is_wider ? offer->rules : NULL);
 	buf_release(&line);
 	file_close(&terminal);
-	return answer;
+	return is_wider ? APPROVAL_ALWAYS : answer;
 }

@@ -3,13 +3,21 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <utf8proc.h>
 
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/path.h"
+#include "base/text_file.h"
+#include "base/utf8.h"
+#include "builtin.h"
 
 #define GLOB_CHARACTERS "*?[\\"
 #define TOOL_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_-.*?[]!"
+#define MCP "mcp__"
+
+enum { QUOTED_MAX = 200, FILES_MAX = 64 };
 
 static const char *const verdict_names[] = { [ALLOW] = "allow", [ASK] = "ask", [DENY] = "deny" };
 
@@ -23,7 +31,7 @@ static struct span next_word(struct span *rest)
 	return word;
 }
 
-static char *with_single_spaces(struct span text)
+char *rules_with_single_spaces(struct span text)
 {
 	struct buf out = { 0 };
 
@@ -67,18 +75,24 @@ static char *make_path_glob(const char *pattern, const char *folder, enum verdic
 	size_t fixed = strcspn(pattern, GLOB_CHARACTERS);
 	struct buf glob = { 0 };
 
+	bool ends_in_slash = pattern[strlen(pattern) - 1] == '/';
+	struct stat status;
+
 	if (*pattern == '*')
-		return xstrdup(pattern);
+		return xformat("%s%s", pattern, ends_in_slash ? "*" : "");
 	if (pattern[fixed])
 		while (fixed && pattern[fixed - 1] != '/')
 			fixed--;
 	char *name = span_copy((struct span){ pattern, fixed });
 	char *place = locate(name, folder, verdict);
-	const char *rest = pattern[fixed] || pattern[fixed - 1] != '/' ? pattern + fixed : "*";
+	const char *rest = pattern + fixed;
+	bool restricts_folder =
+		verdict != ALLOW && !*rest && stat(place, &status) == 0 && S_ISDIR(status.st_mode);
+	const char *end = ends_in_slash || restricts_folder ? "*" : "";
 
 	for (const char *at = place; *at; at++)
 		buf_printf(&glob, "%s%c", strchr(GLOB_CHARACTERS, *at) ? "\\" : "", *at);
-	buf_printf(&glob, "%s%s", *rest && place[1] ? "/" : "", rest);
+	buf_printf(&glob, "%s%s%s", (*rest || *end) && place[1] ? "/" : "", rest, end);
 	free(place);
 	free(name);
 	return buf_detach(&glob);
@@ -92,76 +106,229 @@ static const struct {
 	{ "* [\"']*", "write the pattern without quotes" },
 	{ "$*/*", "variables are not expanded; write the path, or ~ for the home directory" },
 	{ "*{*,*}*", "braces are not expanded; write a rule for each choice" },
+	{ "^*", "a pattern is a glob, not a regular expression; leave out the ^" },
+	{ "*[!\\]\\\\", "it ends in a backslash, and a rule can't go on in the next line" },
 	{ "*\xc2\xa0*", "it has a no-break space; write a plain one, or a * for it" },
 	/* This one would match, but each ** doubles the time that it takes. */
 	{ "*[*][*]/*[*][*]/*[*][*]/*[*][*]/*", "write fewer **, as a * also matches slashes" },
 };
 
+/* What a word processor or a web page puts in the place of quotes, blanks and dashes. */
+static const char *find_lookalike(struct span line)
+{
+	for (uint32_t previous = ' ', next; line.len; previous = next) {
+		next = utf8_next(&line);
+		bool is_dash = (next >= 0x2010 && next <= 0x2015) || next == 0x2212;
+		utf8proc_category_t kind = utf8proc_category((utf8proc_int32_t)next);
+
+		if (kind == UTF8PROC_CATEGORY_PI || kind == UTF8PROC_CATEGORY_PF ||
+		    next == 0x201a || next == 0x201e)
+			return "it has typographic quotes; write the pattern without quotes";
+		if (is_dash && previous == ' ')
+			return "it has a typographic dash; write - or --";
+		if (utf8_misleads(previous, next) ||
+		    (kind == UTF8PROC_CATEGORY_ZS && next > 0xa0) || next == 0x2800)
+			return "it has an invisible character; type the line again";
+	}
+	return NULL;
+}
+
+static bool looks_like_path(const char *pattern)
+{
+	return !strchr(pattern, ' ') &&
+	       (strchr(pattern, '/') || strspn(pattern + strspn(pattern, "*"), ".~"));
+}
+
 /* Returns what is wrong with the line, or NULL. */
 static const char *parse_rule(struct rule *rule, struct span line, const char *folder)
 {
-	*rule = (struct rule){ .text = with_single_spaces(line) };
-	if (memchr(line.data, '\0', line.len))
-		return "it has a NUL byte";
+	const char *lookalike = find_lookalike(line);
+
+	if (lookalike)
+		return lookalike;
 	struct span verdict = next_word(&line);
 
 	while (!span_is(verdict, verdict_names[rule->verdict]))
 		if (rule->verdict++ == DENY)
-			return "a rule starts with allow, ask or deny";
-	rule->tool = lower_case(span_copy(next_word(&line)));
+			return "a rule starts with allow, ask, deny or include";
+	char *tool = span_copy(next_word(&line));
+	bool is_a_path = tool[strspn(tool, "*")] == '.';
+
+	rule->tool = rules_spell_tool(tool);
+	free(tool);
 	if (!*rule->tool || rule->tool[strspn(rule->tool, TOOL_CHARACTERS)])
 		return "the second word must be one tool's name, or a glob such as *";
+	rule->is_for_commands = rule_is_for(rule, "bash");
 	if (!line.len)
-		return rule->tool[strspn(rule->tool, "*")] == '.'
-			       ? "name a tool, or *, before the pattern"
-			       : NULL;
-	rule->command_glob = with_single_spaces(line);
+		return is_a_path ? "name a tool, or *, before the pattern" : NULL;
+	rule->pattern = rules_with_single_spaces(line);
 	for (size_t i = 0; i < COUNT_OF(mistakes); i++)
-		if (!fnmatch(mistakes[i].glob, rule->command_glob, 0))
+		if (!fnmatch(mistakes[i].glob, rule->pattern, 0))
 			return mistakes[i].advice;
+	bool is_for_bash_alone = !strcmp(rule->tool, "bash");
 	char *pattern = span_copy(line);
-	rule->path_glob = make_path_glob(pattern, folder, rule->verdict);
+
+	if (!is_for_bash_alone || (rule->verdict != ALLOW && looks_like_path(pattern)))
+		rule->path_glob = make_path_glob(pattern, folder, rule->verdict);
+	rule->is_for_commands &= is_for_bash_alone || !looks_like_path(pattern) ||
+				 (rule->verdict == ALLOW && *pattern != '*');
 	free(pattern);
 	return NULL;
 }
 
-bool rules_parse(struct rules *rules, struct span text, const char *folder, struct buf *error)
+static bool add_rule(struct rules *rules, const char *place, struct span line, struct buf *error)
 {
-	struct span line;
+	rules->all = xgrow(rules->all, rules->count, sizeof(*rules->all));
+	struct rule *rule = &rules->all[rules->count++];
 
-	*rules = (struct rules){ 0 };
-	for (size_t number = 1; span_next_line(&text, &line); number++) {
-		line = without_comment(line);
-		if (!line.len)
-			continue;
-		rules->all = xgrow(rules->all, rules->count, sizeof(*rules->all));
-		struct rule *rule = &rules->all[rules->count++];
-		const char *fault = parse_rule(rule, line, folder);
-
-		if (fault) {
-			buf_printf(error, "line %zu: %s: %.200s", number, fault, rule->text);
-			return false;
-		}
-	}
-	return true;
+	*rule = (struct rule){ .text = rules_with_single_spaces(line),
+			       .place = builtin_is_named(place) ? NULL : xstrdup(place) };
+	const char *fault = parse_rule(rule, line, rules->folder);
+	if (fault)
+		buf_printf(error, "%s: %s: %.200s", place, fault, rule->text);
+	return !fault;
 }
 
-bool rule_is_for(const struct rule *rule, const char *tool)
+/* `from` is the file that has the line. */
+static bool include(struct rules *rules, const char *from, const char *place, struct span name,
+		    struct buf *error)
 {
-	char *lower = lower_case(xstrdup(tool));
-	bool is_for = !fnmatch(rule->tool, lower, 0);
+	char *typed = span_copy(name), *path = dirs_expand(typed);
+	struct buf why = { 0 };
 
-	free(lower);
-	return is_for;
+	if (!path || (*path != '/' && !builtin_is_named(path))) {
+		const char *slash = strrchr(from, '/');
+
+		free(path);
+		path = xformat("%.*s%s", slash ? (int)(slash + 1 - from) : 0, from, typed);
+	}
+	bool is_loaded = rules->files.count < FILES_MAX && rules_load(rules, path, &why);
+
+	if (!is_loaded && rules->files.count < FILES_MAX)
+		buf_printf(error, "%s: %s", place, buf_text(&why));
+	else if (!is_loaded)
+		buf_printf(error, "%s: over %d files are included; does one include itself?", place,
+			   FILES_MAX);
+	buf_release(&why);
+	free(path);
+	free(typed);
+	return is_loaded;
+}
+
+bool rules_parse(struct rules *rules, const char *name, struct span text, struct buf *error)
+{
+	bool is_good = true;
+	struct span line;
+
+	for (size_t number = 1; is_good && span_next_line(&text, &line); number++) {
+		char *place = xformat("%s, line %zu", name, number);
+		struct span rest = line = without_comment(line);
+
+		if (span_is(next_word(&rest), "include") && rest.len)
+			is_good = include(rules, name, place, rest, error);
+		else if (line.len)
+			is_good = add_rule(rules, place, line, error);
+		free(place);
+	}
+	return is_good;
+}
+
+bool rules_read_text(const char *name, struct buf *text, struct buf *error)
+{
+	return builtin_is_named(name) ? builtin_add_text(name, text, error)
+				      : text_file_read(name, text, error);
+}
+
+bool rules_load(struct rules *rules, const char *name, struct buf *error)
+{
+	struct buf text = { 0 };
+
+	if (!builtin_is_named(name))
+		list_add(&rules->files, xstrdup(name));
+	bool is_loaded = rules_read_text(name, &text, error) &&
+			 rules_parse(rules, name, buf_span(&text), error);
+	buf_release(&text);
+	return is_loaded;
+}
+
+void rules_truncate(struct rules *rules, size_t count)
+{
+	while (rules->count > count) {
+		struct rule *rule = &rules->all[--rules->count];
+
+		free(rule->text);
+		free(rule->place);
+		free(rule->tool);
+		free(rule->pattern);
+		free(rule->path_glob);
+	}
 }
 
 void rules_release(struct rules *rules)
 {
-	for (size_t i = 0; i < rules->count; i++) {
-		free(rules->all[i].text);
-		free(rules->all[i].tool);
-		free(rules->all[i].command_glob);
-		free(rules->all[i].path_glob);
-	}
+	rules_truncate(rules, 0);
 	free(rules->all);
+	list_release_with_items(&rules->files);
+}
+
+char *rules_spell_tool(const char *name)
+{
+	char *spelled = lower_case(xstrdup(name));
+	bool in_brackets = false;
+
+	for (char *at = spelled; *at; at++) {
+		in_brackets = *at == '[' || (in_brackets && *at != ']');
+		if (!in_brackets && (*at == '-' || *at == '.'))
+			*at = '_';
+	}
+	return spelled;
+}
+
+/* The tools of a server are called mcp__SERVER__TOOL. Both mcp__SERVER and SERVER name them all. */
+static bool names_server_of(const char *glob, const char *tool)
+{
+	bool is_plain_name = !strpbrk(glob, GLOB_CHARACTERS) && !is_one_of(glob, BUILT_IN_TOOLS);
+	bool does = false;
+
+	if (strncmp(tool, MCP, strlen(MCP)) != 0)
+		return false;
+	for (const char *end = tool + strlen(MCP); !does && (end = strstr(end, "__")); end++) {
+		char *server = span_copy((struct span){ tool, (size_t)(end - tool) });
+
+		does = !fnmatch(glob, server, 0) ||
+		       (is_plain_name && !strcmp(glob, server + strlen(MCP)));
+		free(server);
+	}
+	return does;
+}
+
+bool rule_is_for(const struct rule *rule, const char *tool)
+{
+	return !fnmatch(rule->tool, tool, 0) || names_server_of(rule->tool, tool);
+}
+
+struct ruling rule_on(const struct rule *rule, const char *subject, const char *doubt)
+{
+	struct span quoted = utf8_head(span_of(subject), QUOTED_MAX);
+
+	if (!rule && doubt)
+		return (struct ruling){ ASK, xstrdup(doubt) };
+	if (!rule)
+		return (struct ruling){ ASK,
+					xformat("No rule allows '%.*s%s'.", (int)quoted.len,
+						quoted.data, subject[quoted.len] ? "..." : "") };
+	if (rule->verdict == ALLOW)
+		return (struct ruling){ ALLOW, NULL };
+	return (struct ruling){ rule->verdict,
+				xformat("The user's rule '%s' %s.", rule->text,
+					rule->verdict == DENY ? "forbids this" : "asks first") };
+}
+
+void ruling_keep_stricter(struct ruling *ruling, struct ruling other)
+{
+	bool stricter = other.verdict > ruling->verdict;
+
+	free(stricter ? ruling->reason : other.reason);
+	if (stricter)
+		*ruling = other;
 }

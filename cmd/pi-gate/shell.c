@@ -1,52 +1,64 @@
 #include "shell.h"
 
-#include <stdint.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
 
 #define BLANKS " \t"
 #define SEPARATORS ";&|\n"
+#define WORD_ENDS BLANKS SEPARATORS "<>()"
 #define DIGITS "0123456789"
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_" DIGITS
+#define KEYWORDS                                                                                   \
+	"!|case|coproc|do|done|elif|else|esac|fi|for|function|if|in|select|then|until|while|{|}"
 
-static const char keywords[] = "! case coproc do done elif else esac fi for function if in select "
-			       "then time until while { }";
-/* These run their arguments, evaluate them, or change what later commands mean. */
-static const char runners[] =
-	". alias bind builtin command compgen complete declare doas enable env eval exec export fc "
-	"getopts hash history jobs let local mapfile nice nohup read readarray readonly set setsid "
-	"shopt source stdbuf su sudo timeout trap typeset unset wait watch xargs";
-static const char find_actions[] = "-exec -execdir -ok -okdir";
-static const char shells[] = "ash bash csh dash fish ksh sh tcsh zsh";
-/* After -v, these evaluate the subscript in a variable's name, even a quoted one. */
-static const char subscript_readers[] = "printf test";
+enum { NESTING_MAX = 32, DOCUMENTS_MAX = 4 };
 
-struct splitter {
-	struct script script;
-	const char *at;
-
-	struct buf command;
-	size_t certain; /* SIZE_MAX until a glob or ~ comes */
-	struct buf word;
-	bool quoted;      /* some of the word is, so it is a word even if empty */
-	bool after_shell; /* the word before names a shell */
+/* A here-document whose lines are still to come. */
+struct document {
+	struct span end;
+	bool is_quoted, drops_tabs;
 };
 
-static bool is_among(const char *word, const char *words)
+struct splitter {
+	struct script *script;
+	const char *at, *folder;
+	int nesting, open_parentheses;
+	struct document documents[DOCUMENTS_MAX];
+	size_t document_count;
+
+	struct simple_command command;
+	struct buf word;
+	size_t certain;
+	bool quoted; /* some of the word is, so it is a word even if empty */
+	enum { IN_ARGUMENT, IN_SOURCE, IN_TARGET, IN_STRING } place; /* after <, > or <<< */
+};
+
+static void split(struct splitter *splitter, char closer);
+
+void script_give_up(struct script *script, const char *what)
 {
-	for (size_t len; *words; words += len + (words[len] == ' ')) {
-		len = strcspn(words, " ");
-		if (span_is((struct span){ words, len }, word))
-			return true;
-	}
-	return false;
+	if (!script->opaque)
+		script->opaque = what;
 }
 
-static void give_up(struct splitter *splitter, const char *what)
+void script_add(struct script *script, struct simple_command command)
 {
-	if (!splitter->script.opaque)
-		splitter->script.opaque = what;
+	script->commands = xgrow(script->commands, script->count, sizeof(command));
+	script->commands[script->count++] = command;
+}
+
+void words_add(struct words *words, const char *text, size_t certain, enum role role)
+{
+	words->all = xgrow(words->all, words->count, sizeof(*words->all));
+	words->all[words->count++] = (struct word){ xstrdup(text), certain, role, false };
+}
+
+bool word_is_assignment(const char *word)
+{
+	size_t name = strspn(word, NAME_CHARACTERS);
+
+	return name && (word[name] == '=' || span_starts_with(span_of(word + name), "+="));
 }
 
 static bool in_word(const struct splitter *splitter)
@@ -54,82 +66,221 @@ static bool in_word(const struct splitter *splitter)
 	return splitter->word.len || splitter->quoted;
 }
 
-static bool is_assignment(const char *word)
+static void mark_uncertain(struct splitter *splitter)
 {
-	size_t name = strspn(word, NAME_CHARACTERS);
-
-	return name && word[name] && strchr("=+", word[name]) && strchr(word, '=');
+	if (splitter->certain == ALL_CERTAIN)
+		splitter->certain = splitter->word.len;
 }
 
 static void end_word(struct splitter *splitter)
 {
+	struct simple_command *command = &splitter->command;
 	const char *word = buf_text(&splitter->word);
-	const char *program = strrchr(word, '/') ? strrchr(word, '/') + 1 : word;
-	bool is_name = !splitter->command.len;
 
 	if (!in_word(splitter))
 		return;
-	if ((is_name && is_among(program, runners)) || is_among(word, find_actions) ||
-	    (splitter->after_shell && (*word == '-' || *word == '+')))
-		give_up(splitter, "a command that runs or changes others");
-	if (is_name && (!*word || strpbrk(word, BLANKS "\n%") || splitter->certain != SIZE_MAX))
-		give_up(splitter, "an unusual name for a command");
-	if (is_name && (is_among(word, keywords) || is_assignment(word))) {
-		give_up(splitter, "a compound command or an assignment");
-	} else {
-		buf_add_text(&splitter->command, is_name ? "" : " ");
-		buf_add_text(&splitter->command, word);
-	}
-	splitter->after_shell = is_among(program, shells);
+	if (splitter->place == IN_STRING)
+		list_add(&splitter->script->inputs, xstrdup(word));
+	else if (splitter->place != IN_ARGUMENT)
+		words_add(&command->redirections, word, splitter->certain,
+			  splitter->place == IN_SOURCE ? READ_FROM : WRITTEN_TO);
+	else if (!command->words.count && is_one_of(word, KEYWORDS))
+		script_give_up(splitter->script, "a compound command");
+	else
+		words_add(&command->words, word, splitter->certain, ARGUMENT);
+	if (is_one_of(word, "cd|pushd|popd"))
+		splitter->folder = ".";
+	splitter->place = IN_ARGUMENT;
 	splitter->quoted = false;
+	splitter->certain = ALL_CERTAIN;
 	buf_clear(&splitter->word);
 }
 
 static void end_command(struct splitter *splitter)
 {
-	struct script *script = &splitter->script;
-
 	end_word(splitter);
-	const char *text = buf_text(&splitter->command);
-	char *name = span_copy((struct span){ text, strcspn(text, " ") });
-	bool expands = splitter->certain < splitter->command.len;
-
-	if ((splitter->after_shell && !strchr(text, ' ')) ||
-	    (is_among(name, subscript_readers) && (expands || strstr(text, " -v"))))
-		give_up(splitter, "a command that runs or changes others");
-	free(name);
-	if (*text) {
-		size_t certain = expands ? splitter->certain : splitter->command.len;
-
-		script->commands =
-			xgrow(script->commands, script->count, sizeof(*script->commands));
-		script->commands[script->count++] =
-			(struct simple_command){ xstrdup(text), certain };
-	}
-	buf_clear(&splitter->command);
-	splitter->certain = SIZE_MAX;
-	splitter->after_shell = false;
+	if (splitter->command.words.count || splitter->command.redirections.count)
+		script_add(splitter->script, splitter->command);
+	splitter->command = (struct simple_command){ 0 };
+	splitter->place = IN_ARGUMENT;
 }
 
-static void take_quoted(struct splitter *splitter)
+/* Reads what follows the << of a here-document. False if that is no plain name. */
+static bool read_delimiter(const char **from, struct document *document)
 {
-	char quote = *splitter->at++;
-	const char *at = splitter->at;
+	const char *at = *from;
 
-	for (; *at && *at != quote; at++) {
-		bool escape = quote == '"' && at[0] == '\\' && at[1] && strchr("$`\"\\\n", at[1]);
+	document->drops_tabs = *at == '-';
+	at += document->drops_tabs;
+	at += strspn(at, BLANKS);
+	char quote = *at;
+	document->is_quoted = quote && strchr("'\"\\", quote);
+	at += document->is_quoted;
+	document->end = (struct span){ at, strspn(at, NAME_CHARACTERS) };
+	at += document->end.len;
+	if (document->is_quoted && quote != '\\' && *at++ != quote)
+		return false;
+	*from = at;
+	return document->end.len && strchr(WORD_ENDS, *at);
+}
+
+/* Reads a here-document's lines. False if it does not end, or might end sooner: within
+ * parentheses, bash takes "END)" for the last line. */
+static bool read_document(const char **at, const struct document *document, struct buf *body)
+{
+	while (**at) {
+		*at += document->drops_tabs ? strspn(*at, "\t") : 0;
+		struct span line = { *at, strcspn(*at, "\n") };
+
+		if (!strncmp(*at, document->end.data, document->end.len) &&
+		    memchr(*at, ')', line.len))
+			return false;
+		*at += line.len + (line.data[line.len] != '\0');
+		if (span_equal(line, document->end))
+			return true;
+		buf_add(body, line);
+		buf_add_char(body, '\n');
+	}
+	return false;
+}
+
+/* $(cat <<'END' ... END), the way that models write a commit's message, is only text. */
+static bool take_long_text(struct splitter *splitter)
+{
+	static const char start[] = "$(cat <<";
+	struct document document;
+	struct buf body = { 0 };
+
+	if (strncmp(splitter->at, start, strlen(start)) != 0 || splitter->document_count)
+		return false;
+	const char *at = splitter->at + strlen(start);
+	bool is_text = read_delimiter(&at, &document) && document.is_quoted && *at++ == '\n' &&
+		       read_document(&at, &document, &body) &&
+		       *(at += strspn(at, BLANKS "\n")) == ')';
+
+	while (body.len && body.data[body.len - 1] == '\n')
+		buf_set_len(&body, body.len - 1);
+	if (is_text) {
+		buf_add(&splitter->word, buf_span(&body));
+		splitter->at = at + 1;
+	}
+	buf_release(&body);
+	return is_text;
+}
+
+static bool take_spelling(struct splitter *splitter, const char *const *spellings)
+{
+	for (; *spellings; spellings++) {
+		size_t len = strlen(*spellings);
+		bool is_name = strchr(NAME_CHARACTERS, (*spellings)[len - 1]);
+
+		if (strncmp(splitter->at, *spellings, len) != 0 ||
+		    (is_name && strspn(splitter->at + len, NAME_CHARACTERS)))
+			continue;
+		splitter->at += len;
+		return true;
+	}
+	return false;
+}
+
+/* Takes a substitution whose value we know, or know to be a number. */
+static bool take_known_value(struct splitter *splitter, bool is_quoted)
+{
+	const char *start = splitter->at;
+	bool stays_whole = is_quoted || !strpbrk(splitter->folder, BLANKS "\n*?[");
+
+	if (take_spelling(splitter, WORDS("$?", "${PIPESTATUS[0]}", "$(nproc)"))) {
+		buf_add(&splitter->word, (struct span){ start, (size_t)(splitter->at - start) });
+		splitter->command.has_status |= start[1] != '(';
+	} else if (stays_whole && take_spelling(splitter, WORDS("$PWD", "${PWD}", "$(pwd)"))) {
+		buf_add_text(&splitter->word, splitter->folder);
+	} else if (take_spelling(splitter, WORDS("$HOME", "${HOME}"))) {
+		mark_uncertain(splitter);
+		buf_add_char(&splitter->word, '~');
+	} else {
+		return is_quoted && take_long_text(splitter);
+	}
+	return true;
+}
+
+static struct splitter nested(const struct splitter *outer, const char *at)
+{
+	return (struct splitter){ .script = outer->script,
+				  .at = at,
+				  .folder = outer->folder,
+				  .nesting = outer->nesting + 1,
+				  .certain = ALL_CERTAIN };
+}
+
+/* At a $ or a backquote. The commands of a substitution are commands like any other. */
+static void take_substitution(struct splitter *splitter, bool is_quoted)
+{
+	if (take_known_value(splitter, is_quoted))
+		return;
+	char first = *splitter->at++;
+
+	script_give_up(splitter->script, "a substitution");
+	if (first == '$' && !is_quoted && strspn(splitter->at, "'\""))
+		return;
+	buf_add_char(&splitter->word, '$');
+	if ((first == '`' || *splitter->at == '(') && splitter->nesting < NESTING_MAX) {
+		struct splitter inner = nested(splitter, splitter->at + (first == '$'));
+
+		split(&inner, first == '`' ? '`' : ')');
+		splitter->at = inner.at;
+	}
+}
+
+/* Up to and past `quote`. With NUL, it is the text of a here-document that is not quoted. */
+static void take_quoted(struct splitter *splitter, char quote)
+{
+	for (const char *at; *(at = splitter->at) && *at != quote;) {
+		bool escape = quote != '\'' && at[0] == '\\' && at[1] && strchr("$`\"\\\n", at[1]);
 		bool ends_regex = at[0] == '$' && at[1] && strchr("\"|)", at[1]);
 
-		if (quote == '"' && (*at == '$' || *at == '`') && !ends_regex)
-			give_up(splitter, "a substitution");
-		at += escape;
-		if (!escape || *at != '\n')
-			buf_add_char(&splitter->word, *at);
+		if (quote != '\'' && (*at == '$' || *at == '`') && !ends_regex) {
+			take_substitution(splitter, true);
+			continue;
+		}
+		if (!escape || at[1] != '\n')
+			buf_add_char(&splitter->word, at[escape]);
+		splitter->at += 1 + escape;
 	}
-	if (!*at)
-		give_up(splitter, "a quote that is not closed");
-	splitter->at = at + (*at != '\0');
+	if (*splitter->at)
+		splitter->at++;
+	else
+		script_give_up(splitter->script, "a quote that is not closed");
 	splitter->quoted = true;
+}
+
+static void take_documents(struct splitter *splitter)
+{
+	for (size_t i = 0; i < splitter->document_count; i++) {
+		struct buf body = { 0 };
+
+		if (!read_document(&splitter->at, &splitter->documents[i], &body))
+			script_give_up(splitter->script, "a here-document that ends oddly");
+		if (!splitter->documents[i].is_quoted && splitter->nesting < NESTING_MAX) {
+			struct splitter inner = nested(splitter, buf_text(&body));
+
+			take_quoted(&inner, '\0');
+			buf_release(&inner.word);
+		}
+		list_add(&splitter->script->inputs, buf_detach(&body));
+	}
+	splitter->document_count = 0;
+}
+
+static void expect_document(struct splitter *splitter)
+{
+	struct document *document = &splitter->documents[splitter->document_count];
+	bool is_plain =
+		splitter->document_count < DOCUMENTS_MAX && read_delimiter(&splitter->at, document);
+
+	splitter->document_count += is_plain;
+	if (!is_plain || !document->is_quoted)
+		script_give_up(splitter->script,
+			       "a here-document that is not started with <<'NAME'");
 }
 
 /* Bash joins continued lines first, so a continuation that follows no blank could split an
@@ -139,7 +290,7 @@ static void take_escaped(struct splitter *splitter, bool after_blank)
 	char next = *++splitter->at;
 
 	if (!next || (next == '\n' && !after_blank))
-		give_up(splitter, "a line that is continued oddly");
+		script_give_up(splitter->script, "a line that is continued oddly");
 	if (next && next != '\n') {
 		buf_add_char(&splitter->word, next);
 		splitter->quoted = true;
@@ -147,40 +298,41 @@ static void take_escaped(struct splitter *splitter, bool after_blank)
 	splitter->at += next != '\0';
 }
 
-/* Any redirection but to /dev/null, &1 or &2 makes the line opaque. */
 static void take_redirection(struct splitter *splitter)
 {
 	const char *word = buf_text(&splitter->word);
-	const char *operator_end = splitter->at + strspn(splitter->at, "<>&");
-	char *operator_text =
-		span_copy((struct span){ splitter->at, (size_t)(operator_end - splitter->at) });
-	const char *target_start = operator_end + strspn(operator_end, BLANKS);
-	struct span target = { target_start, strcspn(target_start, BLANKS SEPARATORS "<>()") };
 	bool numbered = *splitter->at != '&' && !splitter->quoted && !word[strspn(word, DIGITS)];
-	bool plain = is_among(operator_text, "< > >> &>")
-			     ? span_is(target, "/dev/null")
-			     : !strcmp(operator_text, ">&") &&
-				       (span_is(target, "1") || span_is(target, "2"));
 
-	if (!plain || (numbered && *word && !is_among(word, "1 2")))
-		give_up(splitter, "a redirection");
+	if (numbered && *word && (!is_one_of(word, "1|2") || splitter->place != IN_ARGUMENT))
+		script_give_up(splitter->script, "an unusual redirection");
 	if (numbered)
 		buf_clear(&splitter->word);
 	end_word(splitter);
-	/* What follows may be a here-document, whose lines are no commands. */
-	if (!strcmp(operator_text, "<<"))
-		target.len = strlen(target.data);
-	splitter->at = target.data + target.len;
-	free(operator_text);
+	const char *start = splitter->at;
+	if (take_spelling(splitter, WORDS(">&1", ">&2", ">& 1", ">& 2"))) {
+		if (!strchr(WORD_ENDS, *splitter->at))
+			script_give_up(splitter->script, "an unusual redirection");
+	} else if (take_spelling(splitter, WORDS("<<<"))) {
+		splitter->place = IN_STRING;
+	} else if (take_spelling(splitter, WORDS("<<"))) {
+		expect_document(splitter);
+	} else {
+		if (take_spelling(splitter, WORDS(">&", "<&", "<>", ">|")))
+			script_give_up(splitter->script, "an unusual redirection");
+		else
+			take_spelling(splitter, WORDS("&>>", "&>", ">>", ">", "<"));
+		splitter->place = *start == '<' ? IN_SOURCE : IN_TARGET;
+	}
 }
 
-/* Within a word, braces around a name are text, as in HEAD@{1}. Returns their length, or 0. */
+/* Braces around nothing are text. So are those around a name within a word, as in HEAD@{1}.
+ * Returns their length, or 0. */
 static size_t plain_braces(const struct splitter *splitter)
 {
 	const char *at = splitter->at;
-	size_t inner = *at == '{' ? strspn(at + 1, NAME_CHARACTERS "-") : 0;
+	size_t inner = *at == '{' && splitter->word.len ? strspn(at + 1, NAME_CHARACTERS "-") : 0;
 
-	return *at == '{' && splitter->word.len && at[1 + inner] == '}' ? inner + 2 : 0;
+	return *at == '{' && at[1 + inner] == '}' ? inner + 2 : 0;
 }
 
 static void take_unquoted(struct splitter *splitter)
@@ -188,12 +340,34 @@ static void take_unquoted(struct splitter *splitter)
 	const struct buf *word = &splitter->word;
 	char byte = *splitter->at++;
 	bool is_home = byte == '~' && (!word->len || strchr("=:", word->data[word->len - 1]));
+	bool is_glob = strchr("*?", byte) || (byte == '[' && !strspn(splitter->at, BLANKS));
+	bool is_choice = byte == '{' && !(word->len && word->data[word->len - 1] == '$');
 
-	if (byte == '$' || byte == '{' || byte == '}')
-		give_up(splitter, byte == '$' ? "a substitution" : "braces");
-	if ((is_home || strchr("*?[", byte)) && splitter->certain == SIZE_MAX)
-		splitter->certain = splitter->command.len + 1 + word->len;
+	if (byte == '{' || byte == '}')
+		script_give_up(splitter->script, "braces");
+	if (is_home || is_glob || is_choice)
+		mark_uncertain(splitter);
 	buf_add_char(&splitter->word, byte);
+}
+
+/* A subshell only groups commands. Other parentheses make a function, an array or arithmetic. */
+static void take_separator(struct splitter *splitter)
+{
+	char byte = *splitter->at++;
+
+	end_word(splitter);
+	const struct simple_command *before = &splitter->command;
+	bool starts_command = !before->words.count && !before->redirections.count;
+
+	if (splitter->place != IN_ARGUMENT)
+		script_give_up(splitter->script, "an unusual redirection");
+	if (byte == '(' ? !starts_command || *splitter->at == '('
+			: byte == ')' && !splitter->open_parentheses)
+		script_give_up(splitter->script, "parentheses");
+	splitter->open_parentheses += (byte == '(') - (byte == ')' && splitter->open_parentheses);
+	end_command(splitter);
+	if (byte == '\n')
+		take_documents(splitter);
 }
 
 static void take_next(struct splitter *splitter, bool after_blank)
@@ -206,15 +380,14 @@ static void take_next(struct splitter *splitter, bool after_blank)
 		splitter->at++;
 	} else if (*at == '<' || *at == '>' || (at[0] == '&' && at[1] == '>')) {
 		take_redirection(splitter);
-	} else if (strchr(SEPARATORS "()`", *at)) {
-		if (!strchr(SEPARATORS, *at))
-			give_up(splitter, *at == '`' ? "a substitution" : "parentheses");
-		end_command(splitter);
-		splitter->at++;
+	} else if (strchr(SEPARATORS "()", *at)) {
+		take_separator(splitter);
+	} else if (*at == '$' || *at == '`') {
+		take_substitution(splitter, false);
 	} else if (*at == '#' && !in_word(splitter)) {
 		splitter->at += strcspn(at, "\n");
 	} else if (*at == '\'' || *at == '"') {
-		take_quoted(splitter);
+		take_quoted(splitter, *splitter->at++);
 	} else if (*at == '\\') {
 		take_escaped(splitter, after_blank && !in_word(splitter));
 	} else if (braces.len) {
@@ -225,27 +398,48 @@ static void take_next(struct splitter *splitter, bool after_blank)
 	}
 }
 
-struct script shell_split(struct span line)
+/* Up to and past `closer`, or to the end. */
+static void split(struct splitter *splitter, char closer)
+{
+	const char *start = splitter->at;
+
+	while (*splitter->at && (*splitter->at != closer || splitter->open_parentheses))
+		take_next(splitter, splitter->at > start && strchr(BLANKS, splitter->at[-1]));
+	splitter->at += *splitter->at != '\0';
+	end_command(splitter);
+	if (splitter->open_parentheses)
+		script_give_up(splitter->script, "parentheses");
+	buf_release(&splitter->word);
+}
+
+void shell_split(struct script *script, struct span line, const char *folder)
 {
 	char *text = span_copy(line);
-	struct splitter splitter = { .at = text, .certain = SIZE_MAX };
 
 	if (strlen(text) < line.len)
-		give_up(&splitter, "a NUL byte");
-	while (*splitter.at)
-		take_next(&splitter, splitter.at > text && strchr(BLANKS, splitter.at[-1]));
-	end_command(&splitter);
-	if (!splitter.script.count)
-		give_up(&splitter, "no command");
-	buf_release(&splitter.command);
-	buf_release(&splitter.word);
+		script_give_up(script, "a NUL byte");
+	split(
+		&(struct splitter){
+			.script = script, .at = text, .folder = folder, .certain = ALL_CERTAIN },
+		'\0');
+	if (!script->count)
+		script_give_up(script, "no command");
 	free(text);
-	return splitter.script;
+}
+
+static void words_release(struct words *words)
+{
+	for (size_t i = 0; i < words->count; i++)
+		free(words->all[i].text);
+	free(words->all);
 }
 
 void script_release(struct script *script)
 {
-	for (size_t i = 0; i < script->count; i++)
-		free(script->commands[i].text);
+	for (size_t i = 0; i < script->count; i++) {
+		words_release(&script->commands[i].words);
+		words_release(&script->commands[i].redirections);
+	}
 	free(script->commands);
+	list_release_with_items(&script->inputs);
 }

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -26,17 +27,18 @@ static char *decode_url_path(const char *at)
 	return buf_detach(&path);
 }
 
-/* Models put @ before a path, but names such as @types are real. */
+/* Models put @ before the path of a file that is there, but names such as @types are real. */
 static bool starts_with_mention(const char *path)
 {
 	struct stat status;
 
-	if (path[0] != '@')
+	if (path[0] != '@' || lstat(path, &status) == 0)
 		return false;
 	char *first = span_copy((struct span){ path, strcspn(path, "/") });
-	bool exists = lstat(first, &status) == 0;
+	bool is_mention = lstat(first, &status) < 0 &&
+			  (is_one_of(first, "@|@.|@..|@~") || lstat(path + 1, &status) == 0);
 	free(first);
-	return !exists;
+	return is_mention;
 }
 
 char *path_from_model(const char *path)
@@ -122,6 +124,31 @@ char *path_resolve(const char *path, struct list *links)
 char *path_tidy(const char *path)
 {
 	return walk_to(path, false, NULL);
+}
+
+/* Each ** between slashes, from the offset `from` on, may also stand for no folder. */
+static bool matches_from(const char *glob, size_t from, const char *path)
+{
+	static const char any_folders[] = "/**/";
+	const char *stars = strstr(glob + from, any_folders);
+
+	if (!stars)
+		return !fnmatch(glob, path, 0);
+	size_t start = (size_t)(stars - glob);
+	char *without = xformat("%.*s/%s", (int)start, glob, stars + strlen(any_folders));
+	bool does = matches_from(glob, start + 1, path) || matches_from(without, start, path);
+	free(without);
+	return does;
+}
+
+bool path_matches(const char *glob, const char *path)
+{
+	return matches_from(glob, 0, path);
+}
+
+bool path_return_to(const char *folder)
+{
+	return !folder || chdir(folder) == 0 || errno != ENOENT;
 }
 
 bool path_is_within(const char *path, const char *folder)

@@ -16,6 +16,11 @@ char *path_resolve(const char *path, struct list *links);
 char *path_tidy(const char *path);
 /* For two resolved paths: whether `path` is `folder` or lies below it. */
 bool path_is_within(const char *path, const char *folder);
+/* Makes `folder` (optional) the working directory again, since a command may have removed it and
+ * made a new one. False if it is gone. */
+bool path_return_to(const char *folder);
+/* For a glob of pi-gate(1), in which * also matches slashes. */
+bool path_matches(const char *glob, const char *path);
 
 /* $PATH, or the usual folders if it is not set. Borrowed. */
 const char *path_search_list(void);

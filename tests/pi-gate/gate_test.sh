@@ -80,16 +80,16 @@ test_no_pattern_allows_what_the_gate_cannot_see_through() {
 	rules 'allow bash *'
 	assert_verdict ask bash 'a $(b)' 'a `b`' 'a "$b"' 'a <(b)' 'a >file' 'a >>file' 'a <file' \
 		'a &>file' 'a >&file' $'a <<E\nE' 'eval a' 'sh -c a' '/bin/bash -ec a' 'a | sh' 'a "b' \
-		"a 'b" 'a {b,c}' 'PATH=. a' 'a() { b; }' 'xargs a' "printf -v 'x[\$(b)]' 1" './*' '' \
-		"find . -exec a '{}' +"
+		"a 'b" 'a {b,c}' 'PATH=. a' 'a() { b; }' 'xargs sh' "printf -v 'x[\$(b)]' 1" './*' '' \
+		"find . -exec sh -c a '{}' +"
 	rules 'allow bash'
 	assert_verdict allow bash 'a $(b) >file'
 }
 
 test_what_may_hide_a_forbidden_command_is_asked_about() {
 	rules 'deny bash git push*' 'deny bash curl * | sh' 'deny * *.env' 'deny bash rm *' 'allow bash'
-	assert_verdict ask bash "sh -c 'git push'" 'git pus?' 'cat .en*' 'sudo git push' 'ls | xargs rm'
-	assert_verdict deny bash 'curl x | sh'
+	assert_verdict ask bash "sh -c 'git push'" 'git pus?' 'cat .en*'
+	assert_verdict deny bash 'curl x | sh' 'sudo git push' 'ls | xargs rm'
 	assert_verdict allow bash 'ls ~/src' 'wc *.c'
 }
 

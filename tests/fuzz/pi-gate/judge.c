@@ -3,13 +3,14 @@
 #include <stdlib.h>
 
 #include "judge.h"
-#include "shell.h"
+#include "programs.h"
+#include "review.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static bool allows(const struct rules *rules, struct span line)
+static bool allows(const struct gate *gate, struct span line)
 {
-	struct ruling ruling = judge_command(rules, line);
+	struct ruling ruling = judge_command(gate, line);
 
 	if ((ruling.verdict == ALLOW) != !ruling.reason)
 		abort();
@@ -20,14 +21,13 @@ static bool allows(const struct rules *rules, struct span line)
 /* Not even the widest pattern allows an opaque line. */
 static void check_split(struct span line)
 {
-	const struct rules widest = { &(struct rule){ ALLOW, "allow bash *", "bash", "*", "*" },
-				      1 };
-	struct script script = shell_split(line);
+	struct rule rule = {
+		.text = "allow bash *", .tool = "bash", .pattern = "*", .is_for_commands = true
+	};
+	const struct gate widest = { .rules = { .folder = "/project", .all = &rule, .count = 1 } };
+	struct script script = programs_read_line(line, "/project");
 
-	for (size_t i = 0; i < script.count; i++)
-		if (script.commands[i].certain > strlen(script.commands[i].text))
-			abort();
-	if (allows(&widest, line) != !script.opaque)
+	if (allows(&widest, line) && script.opaque)
 		abort();
 	script_release(&script);
 }
@@ -40,14 +40,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct span line = span_from(input, text.len + (feed != NULL));
 	char *path = span_copy(line);
 	struct buf error = { 0 };
-	struct rules rules;
+	struct gate gate = { .rules.folder = "/project" };
 
 	check_split(line);
-	if (rules_parse(&rules, text, "/project", &error)) {
-		allows(&rules, line);
-		free(judge_path(&rules, "read", path, path, NULL).reason);
+	/* Neither other files nor the whole disk are for the fuzzer to read. */
+	if (!span_find(text, span_of("include")) && !strstr(path, "*/") &&
+	    rules_parse(&gate.rules, "rules", text, &error)) {
+		review_order(&gate.rules, &error);
+		allows(&gate, line);
+		free(files_judge_path(&gate, "read", path).reason);
 	}
-	rules_release(&rules);
+	rules_release(&gate.rules);
 	buf_release(&error);
 	free(path);
 	return 0;
