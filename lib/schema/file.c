@@ -70,8 +70,13 @@ static const char *fault_of_keyword(struct check *check, const json_t *schema, c
 		return "left out, as it is not supported";
 	if (!strcmp(key, "patternProperties") && !names_compile(check, value))
 		return "an object whose names are regular expressions";
-	if (is_one_of(key, SCHEMAS_IN_ORDER) || (!strcmp(key, "items") && json_is_array(value)))
+	if (is_one_of(key, "items|prefixItems") && json_is_array(value))
+		return fault_within(check, value);
+	if (is_one_of(key, SCHEMAS_IN_ORDER))
 		return json_array_size(value) ? fault_within(check, value) : "an array of schemas";
+	if (!strcmp(key, "components") && json_is_object(json_object_get(value, "schemas")))
+		return fault_of_keyword(check, value, "definitions",
+					json_object_get(value, "schemas"));
 	if (is_one_of(key, SCHEMAS_BY_NAME))
 		return json_is_object(value) ? fault_within(check, value) : "an object of schemas";
 	if (is_one_of(key, ONE_SCHEMA))
@@ -80,7 +85,7 @@ static const char *fault_of_keyword(struct check *check, const json_t *schema, c
 		return "a number";
 	if (!strcmp(key, "type") && !schema_types_are_known(value))
 		return "one of " SCHEMA_TYPES ", or an array of them";
-	if (!strcmp(key, "uniqueItems") && !json_is_boolean(value))
+	if (is_one_of(key, "uniqueItems|nullable") && !json_is_boolean(value))
 		return "true or false";
 	if (!strcmp(key, "required") && !is_list_of_names(value))
 		return "an array of the names of properties";
@@ -93,6 +98,17 @@ static const char *fault_of_keyword(struct check *check, const json_t *schema, c
 	return NULL;
 }
 
+/* Providers refuse OpenAPI 3.0's flag beside a limit, so it becomes a limit of its own. */
+static void modernise_limit(json_t *schema, const char *limit, const char *flag)
+{
+	if (json_get_flag(schema, flag) && json_object_get(schema, limit)) {
+		json_object_set(schema, flag, json_object_get(schema, limit));
+		json_object_del(schema, limit);
+	} else if (json_is_false(json_object_get(schema, flag))) {
+		json_object_del(schema, flag);
+	}
+}
+
 /* What should have stood at check->path, or NULL if all is well. */
 static const char *fault_of_schema(struct check *check, const json_t *schema)
 {
@@ -101,6 +117,8 @@ static const char *fault_of_schema(struct check *check, const json_t *schema)
 
 	if (!is_schema(schema))
 		return "a schema, such as {\"type\":\"string\"}";
+	modernise_limit((json_t *)schema, "minimum", "exclusiveMinimum");
+	modernise_limit((json_t *)schema, "maximum", "exclusiveMaximum");
 	json_object_foreach ((json_t *)schema, key, value)
 		if (!fault && (fault = fault_of_keyword(check, schema, key, value)))
 			json_array_insert_new(check->path, 0, json_string(key));

@@ -10,9 +10,7 @@
 enum { HEAP_LIMIT_KB = 64 * 1024, COMPILE_COST = 1000, MATCH_COST = 100 };
 
 struct schema_pattern {
-	const char *expression; /* borrowed from the schema */
-	pcre2_code *code;       /* NULL if it did not compile */
-	struct schema_pattern *next;
+	pcre2_code *code; /* NULL if it did not compile */
 };
 
 /* PCRE2 knows Unicode's general categories by their short names only. */
@@ -36,10 +34,14 @@ static void respell(struct buf *out, struct span rest)
 {
 	while (rest.len) {
 		bool property = span_starts_with(rest, "\\p{") || span_starts_with(rest, "\\P{");
-		size_t len = property ? 3 : span_starts_with(rest, "\\\\") ? 2 : 1;
+		size_t len = property ? 3 : rest.data[0] == '\\' && rest.len > 1 ? 2 : 1;
+		bool is_class = len == 2 && strchr("dDsSwW", rest.data[1]);
 
 		buf_add(out, (struct span){ rest.data, len });
 		rest = span_from(rest, len);
+		/* To PCRE2, [\w-.] is a range that makes no sense. */
+		if (is_class && span_starts_with(rest, "-"))
+			buf_add_char(out, '\\');
 		for (size_t i = 0; property && i < COUNT_OF(spellings); i++) {
 			if (span_starts_with(rest, spellings[i][0])) {
 				buf_add_text(out, spellings[i][1]);
@@ -59,26 +61,30 @@ static pcre2_code *compile(const char *expression)
 	int error;
 
 	respell(&text, span_of(expression));
+	pcre2_compile_context *context = pcre2_compile_context_create(NULL);
+	if (context)
+		pcre2_set_compile_extra_options(context, PCRE2_EXTRA_ALT_BSUX);
 	pcre2_code *code = pcre2_compile((PCRE2_SPTR)buf_text(&text), text.len, options, &error,
-					 &offset, NULL);
+					 &offset, context);
+	pcre2_compile_context_free(context);
 	buf_release(&text);
 	return code;
 }
 
 static const pcre2_code *find_code(struct schema_walk *walk, const char *expression)
 {
-	struct schema_pattern *pattern = walk->patterns;
+	const json_t *number = json_object_get(walk->pattern_numbers, expression);
+	size_t count = json_object_size(walk->pattern_numbers);
 
-	while (pattern && pattern->expression != expression && schema_spend(walk, 1))
-		pattern = pattern->next;
-	if (!pattern) {
-		schema_spend(walk, COMPILE_COST);
-		pattern = xmalloc(sizeof(*pattern));
-		*pattern =
-			(struct schema_pattern){ expression, compile(expression), walk->patterns };
-		walk->patterns = pattern;
-	}
-	return pattern->code;
+	if (number)
+		return walk->patterns[json_integer_value(number)].code;
+	schema_spend(walk, COMPILE_COST);
+	if (!count)
+		walk->pattern_numbers = json_object();
+	json_object_set_new_nocheck(walk->pattern_numbers, expression,
+				    json_integer((json_int_t)count));
+	walk->patterns = xgrow(walk->patterns, count, sizeof(*walk->patterns));
+	return walk->patterns[count].code = compile(expression);
 }
 
 struct meter {
@@ -120,12 +126,10 @@ bool schema_pattern_matches(struct schema_walk *walk, const char *expression, st
 	return result >= 0;
 }
 
-void schema_patterns_free(struct schema_pattern *patterns)
+void schema_patterns_free(struct schema_walk *walk)
 {
-	while (patterns) {
-		struct schema_pattern *next = patterns->next;
-		pcre2_code_free(patterns->code);
-		free(patterns);
-		patterns = next;
-	}
+	for (size_t i = 0; i < json_object_size(walk->pattern_numbers); i++)
+		pcre2_code_free(walk->patterns[i].code);
+	free(walk->patterns);
+	json_decref(walk->pattern_numbers);
 }

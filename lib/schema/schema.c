@@ -1,6 +1,11 @@
 /* Checks arguments, after repairing what models get wrong: "3" for 3, or one item for a list.
  * No repair loses or invents anything. */
 #include "schema/schema.h"
+
+#include <ctype.h>
+#include <float.h>
+#include <math.h>
+
 #include "schema/walk.h"
 #include "json/scan.h"
 
@@ -17,12 +22,45 @@ static json_t *to_text(const json_t *value)
 	return string;
 }
 
-/* A list that is cut off or in Python's quotes is no item of a list, though "[WIP] title" is. */
-static bool looks_like_list(struct span text)
+/* A list that is cut off or badly quoted is no item of a list, though "[WIP] title" is. Nor is a
+ * word for nothing. */
+static bool is_no_item(const json_t *value)
 {
+	struct span text = span_trim(json_span(value));
 	struct span items = scan_type(text) == '[' ? span_trim(span_from(text, 1)) : NO_SPAN;
 
-	return items.len && strchr("\"'{", items.data[0]);
+	if (items.len)
+		return strchr("\"'{", items.data[0]) || !memchr(items.data, ']', items.len - 1) ||
+		       (items.data[items.len - 1] == ']' && items.data[0] == '[');
+	return json_is_null(value) ||
+	       (text.data && (!text.len || span_is(text, "null") || span_is(text, "None")));
+}
+
+static size_t count_digits(struct span number)
+{
+	size_t count = 0, zeros = 0;
+
+	for (size_t i = 0; i < number.len && tolower((unsigned char)number.data[i]) != 'e'; i++) {
+		if (number.data[i] == '0') {
+			zeros += count > 0;
+		} else if (isdigit((unsigned char)number.data[i])) {
+			count += zeros + 1;
+			zeros = 0;
+		}
+	}
+	return count;
+}
+
+/* Whether a double holds this number as it was written. */
+static bool is_kept_exactly(const json_t *parsed, struct span written)
+{
+	json_t *text = to_text(parsed);
+	size_t digits = count_digits(written);
+	bool is_kept = !json_is_real(parsed) || span_equal(json_span(text), written) ||
+		       (digits <= DBL_DIG && (json_real_value(parsed) != 0) == (digits > 0));
+
+	json_decref(text);
+	return is_kept;
 }
 
 /* value as one of the types, or NULL. */
@@ -36,12 +74,14 @@ static json_t *convert(const json_t *types, json_t *value)
 	struct span source = mended.len ? buf_span(&mended) : text;
 	json_t *parsed = scan_is_valid(source) ? json_parse(source, NULL) : NULL;
 	buf_release(&mended);
-	if (parsed && !json_is_null(parsed) && schema_type_fits(types, parsed))
+	if (parsed && !json_is_null(parsed) && schema_type_fits(types, parsed) &&
+	    is_kept_exactly(parsed, text))
 		return parsed;
 	json_decref(parsed);
-	if (schema_names(types, "string") && (json_is_number(value) || json_is_boolean(value)))
+	/* A fraction's digits are lost by now: 3.10 has become 3.1. */
+	if (schema_names(types, "string") && (json_is_integer(value) || json_is_boolean(value)))
 		return to_text(value);
-	if (schema_names(types, "array") && !json_is_null(value) && !looks_like_list(text))
+	if (schema_names(types, "array") && !is_no_item(value))
 		return json_pack("[O]", value);
 	return NULL;
 }
@@ -167,11 +207,13 @@ static json_t *coerce_new(struct schema_walk *walk, const json_t *schema, json_t
 	return value;
 }
 
-static void explain(const json_t *schema, const json_t *value, struct buf *error)
+static void explain(const json_t *schema, const json_t *value, bool checks_formats,
+		    struct buf *error)
 {
 	struct schema_walk walk;
 
 	schema_walk_start(&walk, schema, value);
+	walk.checks_formats = checks_formats;
 	walk.problems = error;
 	buf_add_text(error, "Invalid arguments:");
 	schema_validate(&walk, schema, value);
@@ -182,19 +224,66 @@ static void explain(const json_t *schema, const json_t *value, struct buf *error
 	schema_walk_release(&walk);
 }
 
-json_t *schema_check_arguments(const json_t *schema, const json_t *arguments, struct buf *error)
+/* A whole number past 64 bits has been rounded, which leaves it with many digits. */
+static const json_t *find_rounded(const json_t *value)
+{
+	double size = fabs(json_real_value(value));
+	const json_t *found = NULL;
+	const char *key;
+	json_t *member;
+	size_t index;
+
+	json_array_foreach (value, index, member)
+		found = found ? found : find_rounded(member);
+	json_object_foreach ((json_t *)value, key, member)
+		found = found ? found : find_rounded(member);
+	if (size < 0x1p63 || size > 0x1p256)
+		return found;
+	json_t *text = to_text(value);
+	found = count_digits(json_span(text)) >= DBL_DIG ? value : NULL;
+	json_decref(text);
+	return found;
+}
+
+bool schema_numbers_are_exact(const json_t *value, struct buf *error)
+{
+	const json_t *rounded = find_rounded(value);
+
+	if (rounded)
+		buf_printf(error,
+			   "Invalid arguments:\n- a whole number near %.3g is too large to be "
+			   "passed on "
+			   "exactly; send its digits as a string",
+			   json_real_value(rounded));
+	return !rounded;
+}
+
+bool schema_fits(const json_t *schema, const json_t *value, struct buf *problems)
+{
+	struct schema_walk walk;
+
+	schema_walk_start(&walk, schema, value);
+	walk.problems = problems;
+	bool fits = schema_validate(&walk, schema, value) || walk.gave_up;
+	schema_walk_release(&walk);
+	return fits;
+}
+
+static json_t *check(const json_t *schema, const json_t *arguments, bool checks_formats,
+		     struct buf *error)
 {
 	json_t *value = arguments ? json_incref((json_t *)arguments) : json_object();
 	struct schema_walk walk;
 
 	if (!json_is_object(value)) {
 		json_t *any_object = json_pack("{s:s}", "type", "object");
-		explain(any_object, value, error);
+		explain(any_object, value, false, error);
 		json_decref(any_object);
 		json_decref(value);
 		return NULL;
 	}
 	schema_walk_start(&walk, schema, value);
+	walk.checks_formats = checks_formats;
 	bool valid = schema_accepts(&walk, schema, value);
 	if (!valid) {
 		json_t *coerced = coerce_new(&walk, schema, json_incref(value));
@@ -205,9 +294,20 @@ json_t *schema_check_arguments(const json_t *schema, const json_t *arguments, st
 		value = usable ? coerced : value;
 	}
 	schema_walk_release(&walk);
-	if (valid)
+	if (valid && schema_numbers_are_exact(value, error))
 		return value;
-	explain(schema, value, error);
+	if (!valid)
+		explain(schema, value, checks_formats, error);
 	json_decref(value);
 	return NULL;
+}
+
+json_t *schema_check_arguments(const json_t *schema, const json_t *arguments, struct buf *error)
+{
+	return check(schema, arguments, false, error);
+}
+
+json_t *schema_check_answer(const json_t *schema, const json_t *arguments, struct buf *error)
+{
+	return check(schema, arguments, true, error);
 }

@@ -111,7 +111,8 @@ static json_t *normalise(struct schema_walk *walk, const json_t *value)
 
 static bool equal(struct schema_walk *walk, const json_t *a, const json_t *b)
 {
-	if (json_is_string(a) || json_is_string(b))
+	if (json_is_string(a) || json_is_string(b) ||
+	    (json_typeof(a) == json_typeof(b) && json_is_number(a)))
 		return schema_spend(walk, 1) && json_equal(a, b);
 	json_t *left = normalise(walk, a);
 	json_t *right = normalise(walk, b);
@@ -153,7 +154,13 @@ static bool is_within_limit(const struct check *check)
 	long double amount = measure(check->value);
 	long double limit = measure(check->rule);
 	enum side side = amount < limit ? BELOW : amount > limit ? ABOVE : AT;
+	const char *name = check->keyword->name;
 
+	/* OpenAPI 3.0 and draft 4 make a limit exclusive by a flag beside it. */
+	if (side == AT && is_one_of(name, "minimum|maximum") &&
+	    json_get_flag(check->schema,
+			  !strcmp(name, "minimum") ? "exclusiveMinimum" : "exclusiveMaximum"))
+		return report(check->walk, "must not be the limit itself, %s", check->rule, NULL);
 	schema_spend(check->walk, json_string_length(check->value));
 	return !json_is_number(check->rule) || (check->keyword->sides & side);
 }
@@ -174,6 +181,20 @@ static bool matches_pattern(const struct check *check)
 	return !json_is_string(check->rule) ||
 	       schema_pattern_matches(check->walk, json_string_value(check->rule),
 				      json_span(check->value), true);
+}
+
+static bool has_format(const struct check *check)
+{
+	const char *format = json_string_value(check->rule);
+	const char *example = format && check->walk->checks_formats
+				      ? schema_format_example(check->walk, format, check->value)
+				      : NULL;
+	char *demand = example ? xformat("must have the format %%s, as in %s", example) : NULL;
+
+	if (demand)
+		report(check->walk, demand, check->rule, check->value);
+	free(demand);
+	return !example;
 }
 
 static bool has_unique_items(const struct check *check)
@@ -314,6 +335,7 @@ static const struct keyword keywords[] = {
 	{ "minLength", is_within_limit, STRINGS, "must have %s or more characters", AT | ABOVE },
 	{ "maxLength", is_within_limit, STRINGS, "must have %s or fewer characters", AT | BELOW },
 	{ "pattern", matches_pattern, STRINGS, "must match the pattern %s", 0 },
+	{ "format", has_format, STRINGS | NUMBERS, NULL, 0 },
 	{ "minItems", is_within_limit, ARRAYS, "must have %s or more items", AT | ABOVE },
 	{ "maxItems", is_within_limit, ARRAYS, "must have %s or fewer items", AT | BELOW },
 	{ "uniqueItems", has_unique_items, ARRAYS, "must not repeat an item", 0 },
@@ -381,6 +403,8 @@ bool schema_validate(struct schema_walk *walk, const json_t *schema, const json_
 		return false;
 	if (!json_is_object(schema))
 		return !json_is_false(schema) || report(walk, "is not allowed", NULL, value);
+	if (json_is_null(value) && json_get_flag(schema, "nullable"))
+		return true;
 	if (!schema_enter(walk))
 		return false;
 	const json_t *target = schema_ref(walk, schema);

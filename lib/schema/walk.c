@@ -4,7 +4,13 @@
 
 #include "schema/ref.h"
 
-enum { BASE_BUDGET = 10 * 1000 * 1000, BUDGET_PER_BYTE = 50, VISIT_COST = 32, DEPTH_MAX = 1000 };
+enum {
+	BASE_BUDGET = 10 * 1000 * 1000,
+	BUDGET_PER_BYTE = 50,
+	VISIT_COST = 32,
+	DEPTH_MAX = 1000,
+	PAIRS_MAX = 1000 * 1000 * 1000
+};
 
 static size_t weigh(const json_t *value)
 {
@@ -31,16 +37,20 @@ static bool is_old_draft(const json_t *root)
 
 void schema_walk_start(struct schema_walk *walk, const json_t *root, const json_t *value)
 {
+	/* Each part of the value may have to meet each part of the schema, but only once. */
+	double pairs = (double)weigh(value) / VISIT_COST * (double)weigh(root) / 2;
+
 	*walk = (struct schema_walk){
 		.root = root,
 		.ref_hides_siblings = is_old_draft(root),
-		.budget = BASE_BUDGET + BUDGET_PER_BYTE * (int64_t)weigh(value),
+		.budget = BASE_BUDGET + BUDGET_PER_BYTE * (int64_t)(weigh(value) + weigh(root)) +
+			  (int64_t)fmin(pairs, PAIRS_MAX),
 	};
 }
 
 void schema_walk_release(struct schema_walk *walk)
 {
-	schema_patterns_free(walk->patterns);
+	schema_patterns_free(walk);
 	buf_release(&walk->path);
 }
 

@@ -11,7 +11,8 @@
 struct schema_walk {
 	const json_t *root;
 	bool ref_hides_siblings; /* as in draft 7 and before */
-	int64_t budget;          /* work left; one unit is about the cost of reading a byte */
+	bool checks_formats;
+	int64_t budget; /* work left; one unit is about the cost of reading a byte */
 	int depth;
 	bool gave_up; /* the budget or the depth ran out, so no verdict holds */
 
@@ -19,9 +20,10 @@ struct schema_walk {
 	struct buf *problems; /* a line each; NULL when only the verdict counts */
 	size_t problem_count;
 	struct schema_pattern *patterns; /* those compiled so far */
+	json_t *pattern_numbers;         /* for each expression, its place among them */
 };
 
-/* Borrows root. The budget grows with the size of value. */
+/* Borrows root. The budget grows with the sizes of both. */
 void schema_walk_start(struct schema_walk *walk, const json_t *root, const json_t *value);
 void schema_walk_release(struct schema_walk *walk);
 /* Both return false once the walk has given up. After a true schema_enter(), decrement depth. */
@@ -47,7 +49,11 @@ bool schema_type_fits(const json_t *types, const json_t *value);
 /* pattern.c. An expression that does not compile gives `fallback`. */
 bool schema_pattern_matches(struct schema_walk *walk, const char *expression, struct span text,
 			    bool fallback);
-void schema_patterns_free(struct schema_pattern *patterns);
+void schema_patterns_free(struct schema_walk *walk);
+
+/* format.c. NULL if the value has this format, or the format is not known. Otherwise an example. */
+const char *schema_format_example(struct schema_walk *walk, const char *format,
+				  const json_t *value);
 
 /* validate.c. The first adds to walk->problems, the second never does. */
 bool schema_validate(struct schema_walk *walk, const json_t *schema, const json_t *value);
