@@ -86,10 +86,12 @@ int main(int argc, char **argv)
 
 	open_requests(&requests, options.list, &operands);
 	secrets_load();
+	options.box.folder = realpath(".", NULL);
 	toolbox_fill(&options.box, &options.dirs);
 	int status = serve(&options.box, &requests);
 	json_decref(options.box.kept);
 	free(options.box.tools);
+	free(options.box.folder);
 	source_close(&requests);
 	list_release(&operands);
 	list_release(&options.dirs);

@@ -10,6 +10,7 @@ struct toolbox {
 	size_t count;
 	json_t *kept; /* all that the tools point into */
 	struct timeouts timeouts;
+	char *folder; /* the working directory, or NULL if it has no name */
 };
 
 /* Looks in `dirs`, then PI_TOOL_PATH, then the user's configuration; the first of a name wins,

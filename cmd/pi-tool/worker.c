@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/platform.h"
 #include "command.h"
 #include "proc/process.h"
@@ -70,7 +71,14 @@ static bool answer(const struct toolbox *box, struct span line, struct sink *out
 	};
 
 	reactor_wait(0); /* which replaces a watcher that was killed while we were idle */
+	bool has_folder = path_return_to(box->folder);
 	bool succeeded = run_call(&call, box, request);
+
+	if (!has_folder && !path_return_to(box->folder))
+		call_note(&call,
+			  "[The working directory, %s, is gone. Make it again, or use absolute "
+			  "paths.]",
+			  box->folder);
 
 	/* From here a signal waits until the result is out, and then acts as in a new process. */
 	mask_signals(SIG_BLOCK);

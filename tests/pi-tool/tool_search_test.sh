@@ -9,7 +9,6 @@ before_each() {
 	echo '*.log' >>tree/.gitignore
 	echo needle | tee tree/{.hidden,.git/config,build/gen.c,x.log,src/a.c,src/B.h} >tree/src/deep/c.c
 	ln -s nowhere tree/dangling
-	chmod 0 tree/locked
 }
 
 needs_ripgrep() {
@@ -116,8 +115,8 @@ test_a_glob_matches_names_at_any_depth_unless_it_has_a_slash() {
 	finds '**/deep/?.c' src/deep/c.c
 	finds 'src/**' src/B.h src/a.c src/deep/ src/deep/c.c
 	finds '[!a-b].\\c' src/deep/c.c
-	finds '*/' src/ src/deep/
-	finds '*' .gitignore .hidden src/ src/B.h src/a.c src/deep/ src/deep/c.c
+	finds '*/' locked/ src/ src/deep/
+	finds '*' .gitignore .hidden locked/ src/ src/B.h src/a.c src/deep/ src/deep/c.c
 }
 
 test_find_ignores_case_only_for_a_lowercase_pattern() {

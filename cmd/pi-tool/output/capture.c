@@ -55,7 +55,8 @@ void capture_add(struct capture *capture, struct span bytes)
 		spill(capture, text->len - TAIL_KEPT);
 }
 
-/* The last whole lines that fit, or else the end of the last line. */
+/* The last whole lines that fit. If a long line before them would leave most of the room unused,
+ * they start with the end of that line. */
 static struct span last_lines(struct span text, size_t bytes_max)
 {
 	if (!text.len)
@@ -63,9 +64,10 @@ static struct span last_lines(struct span text, size_t bytes_max)
 	size_t start = lines_back(text, text.len - 1, RESULT_LINES_MAX - 1);
 	size_t earliest = text.len - utf8_tail(text, bytes_max).len;
 
-	if (start < earliest)
-		start = lines_forward(text, earliest - 1, 1);
-	return span_from(text, start < text.len ? start : earliest);
+	if (start >= earliest)
+		return span_from(text, start);
+	start = lines_forward(text, earliest - 1, 1);
+	return span_from(text, text.len - start < bytes_max / 2 ? earliest : start);
 }
 
 static json_t *take_delta(struct capture *capture, bool is_last)
@@ -99,7 +101,10 @@ static void note_cut(struct capture *capture, struct call *call, struct span sho
 	spill(capture, capture->screen.text.len);
 	uintmax_t total = capture->dropped_newlines + !lines_at_start(shown, shown.len);
 
-	if (mid_line)
+	if (mid_line && lines_count(shown) > 1)
+		call_note(call, "[Showing the end of line %ju and the rest, to line %ju. ",
+			  total - lines_count(shown) + 1, total);
+	else if (mid_line)
 		call_note(call, "[Showing the end of line %ju. ", total);
 	else
 		call_note(call, "[Showing lines %ju-%ju of %ju. ", total - lines_count(shown) + 1,
@@ -123,6 +128,7 @@ size_t capture_finish(struct capture *capture, struct call *call)
 {
 	struct buf repaired = { 0 }; /* first, since that makes binary output longer */
 
+	screen_end(&capture->screen);
 	if (call->wants_deltas)
 		capture_report(capture, call, true);
 	secrets_mask(&capture->screen.text);
@@ -133,6 +139,11 @@ size_t capture_finish(struct capture *capture, struct call *call)
 	buf_add(&call->text, shown);
 	if (shown.len < text.len || capture->dropped)
 		note_cut(capture, call, shown, !lines_at_start(text, text.len - shown.len));
+	if (capture->screen.frames_dropped)
+		call_note(call,
+			  "[Left out: %zu earlier frames of a line that was redrawn after a "
+			  "carriage return.]",
+			  capture->screen.frames_dropped);
 	buf_release(&repaired);
 	return shown.len;
 }

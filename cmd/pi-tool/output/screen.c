@@ -1,8 +1,10 @@
 #include "output/screen.h"
 
+#include <ctype.h>
+
 #include "edit/lines.h"
 
-enum { ESCAPE = 0x1b, MOVE_MAX = 500, STRING_MAX = 4096 };
+enum { ESCAPE = 0x1b, MOVE_MAX = 500, LONG_RUN = 20, STRING_MAX = 4096 };
 
 static bool starts_character(char byte)
 {
@@ -80,8 +82,98 @@ static void replace(struct screen *screen, size_t count, struct span bytes)
 	screen->behind = rest;
 }
 
+/* The frame that ends at `end`. */
+static struct span frame_before(struct span text, size_t end)
+{
+	size_t start = end;
+
+	while (start && text.data[start - 1] != '\r' && text.data[start - 1] != '\n')
+		start--;
+	return (struct span){ text.data + start, end - start };
+}
+
+static bool has_any(struct span text, const char *bytes)
+{
+	for (; *bytes; bytes++)
+		if (memchr(text.data, *bytes, text.len))
+			return true;
+	return false;
+}
+
+/* Takes text up to and past its next letter, and returns that, or 0. */
+static int next_letter(struct span *text)
+{
+	int letter = 0;
+
+	for (; text->len && !letter; *text = span_from(*text, 1))
+		letter = isalpha((unsigned char)text->data[0]) ? text->data[0] : 0;
+	return letter;
+}
+
+/* Frames of progress have a percentage, or the same words around other numbers. Rows of a table
+ * may look so too, but they have separators. */
+static bool are_alike(struct span a, struct span b)
+{
+	bool is_row = has_any(a, ",;\t"), has_words = has_any(a, "/|#=[\\");
+	int ours, theirs;
+
+	if (has_any(a, "%") && has_any(b, "%") && (!is_row || has_any(a, " ")))
+		return true;
+	do {
+		ours = next_letter(&a);
+		theirs = next_letter(&b);
+		has_words |= ours != 0;
+	} while (ours && ours == theirs);
+	return !is_row && has_words && ours == theirs;
+}
+
+/* Drops the frames before the last one once they make a long run. */
+static void end_frame(struct screen *screen)
+{
+	struct span text = reachable(screen), last = frame_before(text, text.len);
+	size_t start = text.len - last.len, first = start;
+
+	if (!screen->has_frames || !start || !are_alike(frame_before(text, start - 1), last)) {
+		screen->alike = screen->kept = 0;
+		return;
+	}
+	screen->kept++;
+	if (++screen->alike < LONG_RUN)
+		return;
+	for (; screen->kept && first && text.data[first - 1] == '\r';
+	     screen->kept--, screen->frames_dropped++)
+		first -= 1 + frame_before(text, first - 1).len;
+	memmove(screen->text.data + (screen->text.len - text.len) + first, last.data, last.len);
+	buf_set_len(&screen->text, screen->text.len - (start - first));
+}
+
+static void start_frame(struct screen *screen)
+{
+	end_frame(screen);
+	if (screen->erased && screen->alike >= LONG_RUN) {
+		buf_set_len(&screen->text,
+			    screen->text.len -
+				    frame_before(reachable(screen), reachable(screen).len).len);
+		screen->frames_dropped++;
+	} else {
+		buf_add_char(&screen->text, '\r');
+	}
+	screen->has_frames = true;
+	screen->returned = screen->erased = false;
+}
+
+void screen_end(struct screen *screen)
+{
+	if (screen->has_frames && !screen->behind)
+		end_frame(screen);
+	screen->has_frames = screen->returned = screen->erased = false;
+	screen->alike = screen->kept = 0;
+}
+
 static void put(struct screen *screen, struct span bytes)
 {
+	if (screen->returned)
+		start_frame(screen);
 	for (; screen->padding; screen->padding--)
 		replace(screen, 0, span_of(" "));
 	if (screen->behind)
@@ -92,6 +184,7 @@ static void put(struct screen *screen, struct span bytes)
 
 static void new_line(struct screen *screen)
 {
+	screen_end(screen);
 	struct span text = reachable(screen);
 	size_t at = cursor(screen);
 
@@ -124,8 +217,23 @@ static void erase_in_line(struct screen *screen, size_t part)
 	move_to(screen, line_start(screen), now);
 }
 
+/* A program that moves the cursor means a carriage return as a terminal does. */
+static void return_carriage(struct screen *screen)
+{
+	move_to(screen, line_start(screen), 0);
+	if (screen->erased)
+		erase_in_line(screen, 0);
+	screen->has_frames = screen->returned = screen->erased = false;
+}
+
 static void obey(struct screen *screen, char command)
 {
+	if (screen->returned && command == 'K') {
+		screen->erased = true;
+		return;
+	}
+	if (screen->returned && command && strchr("ABCDEFGJsu", command))
+		return_carriage(screen);
 	struct span text = reachable(screen);
 	size_t count = screen->number ? screen->number : 1;
 
@@ -173,7 +281,10 @@ static void take_byte(struct screen *screen, char byte)
 		if (byte == '\n')
 			new_line(screen);
 	} else if (screen->state == IN_TEXT && byte == '\r') {
-		move_to(screen, line_start(screen), 0);
+		screen->returned = !screen->behind && !screen->padding &&
+				   !lines_at_start(reachable(screen), reachable(screen).len);
+		if (!screen->returned)
+			return_carriage(screen);
 	} else if (screen->state == IN_TEXT) {
 		move_left(screen, 1);
 	} else if (screen->state == IN_CONTROL) {
@@ -192,8 +303,11 @@ static void take_byte(struct screen *screen, char byte)
 /* At the end of the text, a new line is a character like any other. */
 static size_t plain_len(const struct screen *screen, struct span bytes)
 {
-	const uint32_t special = 1U << '\a' | 1U << '\b' | 1U << '\r' | 1U << ESCAPE |
-				 (screen->behind || screen->padding ? 1U << '\n' : 0);
+	const uint32_t special =
+		1U << '\a' | 1U << '\b' | 1U << '\r' | 1U << ESCAPE |
+		(screen->behind || screen->padding || screen->returned || screen->has_frames
+			 ? 1U << '\n'
+			 : 0);
 	const unsigned char *at = (const unsigned char *)bytes.data;
 	size_t len = 0;
 

@@ -1,5 +1,6 @@
-/* Output as a terminal would show it, without colour: a line of progress is its last frame. The
- * terminal has no width, and what a program clears from the screen stays, as in a scrollback. */
+/* Output as a terminal would show it, without colour. The terminal has no width, and what a program
+ * clears from the screen stays, as in a scrollback. A carriage return may be data, so it stays too,
+ * with the text before it. Only a long run of frames that are alike is folded into its last. */
 #ifndef PI_TOOL_SCREEN_H
 #define PI_TOOL_SCREEN_H
 
@@ -17,8 +18,14 @@ struct screen {
 	enum { IN_TEXT, IN_ESCAPE, IN_CHARSET, IN_CONTROL, IN_STRING } state;
 	size_t number; /* the first of a control sequence, or the length of a string */
 	bool has_number;
+
+	bool returned, erased; /* a carriage return came at the end of the text, then an erase */
+	bool has_frames;       /* the last line holds a carriage return */
+	size_t alike, kept; /* frames before the last one in its run, and those still in the text */
+	size_t frames_dropped;
 };
 
 void screen_write(struct screen *screen, struct span bytes);
+void screen_end(struct screen *screen);
 
 #endif

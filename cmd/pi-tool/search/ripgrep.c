@@ -7,11 +7,11 @@
 
 #include "base/alloc.h"
 #include "base/dirs.h"
+#include "base/path.h"
 #include "command.h"
 #include "safe_file.h"
-#include "search/links.h"
 
-enum { LINE_KEPT = 4096, NOTHING_FOUND = 1, SOME_FAILED = 2 };
+enum { LINE_KEPT = 4096, UNREADABLE_MAX = 10, NOTHING_FOUND = 1, SOME_FAILED = 2 };
 
 struct ripgrep {
 	struct command command;
@@ -63,6 +63,35 @@ static bool take_output(struct command *command, struct span bytes)
 	return true;
 }
 
+/* Whether ripgrep only complains of files that it passed over, and not of the pattern. */
+static bool only_skipped_files(const struct command *command)
+{
+	struct span said = command->stderr_tail;
+
+	return command->exit_code == SOME_FAILED &&
+	       (!said.len || span_find(said, span_of("(os error ")) ||
+		span_find(said, span_of("loop found")));
+}
+
+static void note_unreadable(struct call *call, struct search *search, struct span said)
+{
+	struct buf names = { 0 };
+	size_t count = 0;
+
+	for (struct span line; span_next_line(&said, &line);) {
+		const char *start = span_find(line, span_of("./")),
+			   *end = span_find(line, span_of(": Permission denied"));
+
+		if (start && end && start < end && count++ < UNREADABLE_MAX)
+			buf_printf(&names, "%s%s%.*s", names.len ? ", " : "",
+				   buf_text(&search->prefix), (int)(end - start - 2), start + 2);
+	}
+	if (count)
+		call_note(call, "[Not searched, as permission is denied: %s%s]", names.data,
+			  count > UNREADABLE_MAX ? " and more" : "");
+	buf_release(&names);
+}
+
 static bool judge(struct call *call, const struct command *command)
 {
 	if (command->end == COMMAND_NOT_STARTED && command->start_errno == ENOENT)
@@ -70,10 +99,8 @@ static bool judge(struct call *call, const struct command *command)
 				 "%s needs ripgrep, and there is no rg on PATH. Install the "
 				 "ripgrep package, or search with bash.",
 				 call->name);
-	/* Files that it could not read are passed over in silence; a bad pattern is not. */
 	if (command->end == COMMAND_EXITED &&
-	    (command->exit_code == NOTHING_FOUND ||
-	     (command->exit_code == SOME_FAILED && !command->stderr_tail.len)))
+	    (command->exit_code == NOTHING_FOUND || only_skipped_files(command)))
 		return true;
 	if (command_succeeded(call, command))
 		return true;
@@ -83,28 +110,20 @@ static bool judge(struct call *call, const struct command *command)
 	return false;
 }
 
-static bool is_in_repository(const char *path)
-{
-	char *dir = realpath(path, NULL);
-	bool found = dir && dirs_repository(dir).len;
-
-	free(dir);
-	return found;
-}
-
 static bool run_in(struct call *call, struct search *search, const char *path, bool is_directory)
 {
 	struct list argv = { 0 };
-	struct links links = { 0 };
-	bool knows_links = !is_directory || links_survey(&links, path);
+	struct survey *survey = &search->survey;
+	char *real = realpath(path, NULL);
+	bool knows_links = !is_directory || (real && survey_folder(survey, real));
 
-	list_add_words(&argv, WORDS("rg", "--no-config", "--no-messages", "--no-ignore-messages",
-				    "--no-mmap", "--hidden", "--glob=!.git", "--sort=path",
-				    "--color=never", "--null"));
+	list_add_words(&argv,
+		       WORDS("rg", "--no-config", "--no-ignore-messages", "--no-mmap", "--hidden",
+			     "--glob=!.git", "--sort=path", "--color=never", "--null"));
 	/* Inside a repository, this would also apply the .gitignore files above its root. */
-	if (!is_in_repository(path))
+	if (!real || !dirs_repository(real).len)
 		list_add(&argv, "--no-require-git");
-	if (knows_links && links.to_files)
+	if (knows_links && survey->has_links_to_files)
 		list_add_words(&argv, WORDS("--follow", "--ignore-file=/dev/stdin"));
 	list_add_all(&argv, &search->arguments);
 	list_add(&argv, "--");
@@ -112,7 +131,7 @@ static bool run_in(struct call *call, struct search *search, const char *path, b
 	struct ripgrep rg = {
 		.command = { .argv = argv.items,
 			     .cwd = is_directory ? path : NULL,
-			     .input = buf_span(&links.to_folders),
+			     .input = buf_span(&survey->links_to_folders),
 			     .take_output = take_output },
 		.search = search,
 	};
@@ -122,7 +141,13 @@ static bool run_in(struct call *call, struct search *search, const char *path, b
 		listing_add(&search->listing, span_trim(buf_span(&rg.path)), false);
 	if (!judge(call, &rg.command))
 		return false;
+	if (search->finish)
+		search->finish(search);
+	bool is_empty = !call->text.len;
 	listing_finish(&search->listing, search->if_empty);
+	if (is_empty && json_array_size(json_object_get(call->arguments, "hide")))
+		call_note(call, "[Files that the user's rules protect are never searched.]");
+	note_unreadable(call, search, rg.command.stderr_tail);
 	if (!knows_links)
 		call_note(
 			call,
@@ -151,6 +176,42 @@ static void set_prefix(struct buf *prefix, const char *path, bool is_directory)
 		buf_set_len(prefix, prefix->len - 1);
 	if (span_starts_with(buf_span(prefix), "./") && prefix->data[2] != '/')
 		buf_drop_front(prefix, 2);
+}
+
+/* The first glob that matches decides. One that starts with ! lets a file through. */
+static bool list_hides(const json_t *globs, const char *real, const char *written)
+{
+	for (size_t i = 0; i < json_array_size(globs); i++) {
+		const char *glob = json_string_value(json_array_get(globs, i));
+
+		if (glob && *glob == '!' && path_matches(glob + 1, real))
+			return false;
+		if (glob && *glob != '!' &&
+		    (path_matches(glob, real) || path_matches(glob, written)))
+			return true;
+	}
+	return false;
+}
+
+bool ripgrep_hides(const struct search *search, struct span path)
+{
+	const json_t *lists = json_object_get(search->listing.call->arguments, "hide");
+
+	if (!json_array_size(lists))
+		return false;
+	char *name = xformat("%s%.*s", buf_text(&search->prefix), (int)path.len, path.data);
+	char *real = path_resolve(name, NULL), *written = path_tidy(name);
+	char *as_folder =
+		real && path.len && path.data[path.len - 1] == '/' ? xformat("%s/", real) : NULL;
+	bool hides = !real || !written;
+
+	for (size_t i = 0; i < json_array_size(lists) && !hides; i++)
+		hides = list_hides(json_array_get(lists, i), as_folder ? as_folder : real, written);
+	free(as_folder);
+	free(written);
+	free(real);
+	free(name);
+	return hides;
 }
 
 bool ripgrep_run(struct call *call, struct search *search)

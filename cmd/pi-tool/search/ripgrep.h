@@ -5,6 +5,7 @@
 #include "base/glob.h"
 #include "base/list.h"
 #include "search/listing.h"
+#include "search/survey.h"
 
 struct search {
 	struct list arguments;
@@ -14,11 +15,15 @@ struct search {
 	bool has_lines; /* each path comes with a line, as "12:match" or "11-context" */
 	/* The path is relative to the call's. False ends the search. */
 	bool (*take)(struct search *search, struct span path, struct span line);
+	void (*finish)(struct search *search); /* optional: after the last path */
+	struct survey survey;
 	struct buf prefix; /* what makes such a path work from the working directory */
 	struct listing listing;
 	const char *if_empty;
 };
 
 bool ripgrep_run(struct call *call, struct search *search);
+/* Whether the call's "hide" argument, which a gate adds, leaves out such a path. */
+bool ripgrep_hides(const struct search *search, struct span path);
 
 #endif

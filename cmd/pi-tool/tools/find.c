@@ -5,13 +5,14 @@
 struct find {
 	struct search search;
 	struct buf last_path;
+	size_t folders_taken; /* of those in the survey */
 };
 
 static bool offer(struct search *search, struct span path)
 {
 	struct buf shown = { 0 };
 
-	if (!glob_matches(search->pattern, path))
+	if (!glob_matches(search->pattern, path) || ripgrep_hides(search, path))
 		return true;
 	buf_add(&shown, buf_span(&search->prefix));
 	buf_add(&shown, path);
@@ -20,13 +21,13 @@ static bool offer(struct search *search, struct span path)
 	return added;
 }
 
-/* ripgrep lists only files. They come in order, so a directory is new where two paths part. */
-static bool take_path(struct search *search, struct span path, struct span line)
+/* Paths come in order, so a folder is new where two of them part. */
+static bool offer_with_folders(struct find *find, struct span path)
 {
-	struct buf *last = &CONTAINER_OF(search, struct find, search)->last_path;
+	struct search *search = &find->search;
+	struct buf *last = &find->last_path;
 	size_t at = 0;
 
-	(void)line;
 	while (at < path.len && at < last->len && path.data[at] == last->data[at])
 		at++;
 	buf_clear(last);
@@ -34,7 +35,39 @@ static bool take_path(struct search *search, struct span path, struct span line)
 	for (; at < path.len; at++)
 		if (path.data[at] == '/' && !offer(search, (struct span){ path.data, at + 1 }))
 			return false;
-	return offer(search, path);
+	return path.data[path.len - 1] == '/' || offer(search, path);
+}
+
+/* In ripgrep's order, what a folder holds comes right after the folder's name. */
+static bool comes_before(const char *folder, struct span path)
+{
+	size_t at = 0;
+
+	while (folder[at] && at < path.len && folder[at] == path.data[at])
+		at++;
+	if (!folder[at] || at == path.len)
+		return !folder[at];
+	return folder[at] == '/' ||
+	       (path.data[at] != '/' && (unsigned char)folder[at] < (unsigned char)path.data[at]);
+}
+
+/* ripgrep lists only files, so the survey supplies the folders that have none. */
+static bool take_path(struct search *search, struct span path, struct span line)
+{
+	struct find *find = CONTAINER_OF(search, struct find, search);
+	const struct list *folders = &search->survey.folders;
+
+	(void)line;
+	while (find->folders_taken < folders->count &&
+	       (!path.len || comes_before(folders->items[find->folders_taken], path)))
+		if (!offer_with_folders(find, span_of(folders->items[find->folders_taken++])))
+			return false;
+	return !path.len || offer_with_folders(find, path);
+}
+
+static void take_last_folders(struct search *search)
+{
+	take_path(search, NO_SPAN, NO_SPAN);
 }
 
 static bool has_capital(const char *text)
@@ -51,6 +84,7 @@ static bool run_find(struct call *call)
 		.search = { .glob = glob,
 			    .glob_ignores_case = !has_capital(glob),
 			    .take = take_path,
+			    .finish = take_last_folders,
 			    .listing = listing_start(call, 1000),
 			    .if_empty = "No files found" },
 	};

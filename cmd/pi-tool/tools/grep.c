@@ -12,6 +12,8 @@ struct grep {
 	/* Where the context after the latest match ends. */
 	struct buf last_path;
 	size_t last_line;
+	struct buf checked_path; /* the latest that was looked for among the hidden files */
+	bool is_hidden;
 };
 
 static void add_clipped(struct buf *out, struct span line)
@@ -39,7 +41,12 @@ static bool take_line(struct search *search, struct span path, struct span line)
 	size_t number = strtoul(line.data, &mark, 10);
 	bool is_match = *mark == ':';
 
-	if (!*mark)
+	if (!span_equal(path, buf_span(&grep->checked_path))) {
+		buf_clear(&grep->checked_path);
+		buf_add(&grep->checked_path, path);
+		grep->is_hidden = ripgrep_hides(search, path);
+	}
+	if (!*mark || grep->is_hidden)
 		return true;
 	if (search->pattern && !glob_matches(search->pattern, path)) {
 		search->if_empty = "No matches found, except in files that glob leaves out. A glob "
