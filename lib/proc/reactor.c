@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "base/platform.h"
 
-enum { SIGNAL_COUNT = 32 };
+enum { SIGNAL_COUNT = 32, NAP_MS = 20 };
 
 static struct {
 	struct watch **watches; /* removal leaves a NULL, so that indexes hold during dispatch */
@@ -118,6 +118,22 @@ static size_t gather_polled(void)
 	return count;
 }
 
+/* poll() fails as a whole without memory, or once the limit on open files is below the number of
+ * watches. Signals and input must still be heard then, and without spinning. */
+static int poll_one_by_one(size_t count, int64_t deadline)
+{
+	int ready = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		reactor.polled[i].revents = 0;
+		ready += poll(&reactor.polled[i], 1, 0) > 0;
+	}
+	if (!ready)
+		poll(NULL, 0,
+		     timeout_until(clock_earlier(deadline, clock_monotonic_ms() + NAP_MS)));
+	return ready;
+}
+
 void reactor_wait(int64_t deadline)
 {
 	for (size_t i = 0; i < reactor.count; i++) {
@@ -134,6 +150,8 @@ void reactor_wait(int64_t deadline)
 	int ready = poll(reactor.polled, count, timeout_until(deadline));
 	if (ready < 0 && errno == EINTR)
 		ready = poll(reactor.polled, count, 0);
+	if (ready < 0 && errno != EINTR)
+		ready = poll_one_by_one(count, deadline);
 	for (size_t i = 0; ready > 0 && i < count; i++) {
 		size_t index = reactor.polled_watch[i];
 		if (index < reactor.count && reactor.watches[index] && reactor.polled[i].revents)

@@ -84,3 +84,28 @@ assert_nothing_left() {
 
 # The types of a run's events, without the deltas and queue notices.
 OUTLINE='map(.type | select(. != "message_update" and . != "queue_update")) | join(" ")'
+
+# For `eventually`: whether that many runs have ended in the file `events`.
+has_settled() {
+	[ "$(grep -c '"agent_settled"' events)" -ge "$1" ]
+}
+
+is_served() {
+	[ -n "$(find "/proc/$pid/fd" -lname '*/s.jsonl.d/wake' 2>/dev/null)" ]
+}
+
+# start_server ARGUMENT...: `start_loop --serve`, until the server takes messages.
+start_server() {
+	start_loop --serve "$@"
+	eventually 'the server did not start' is_served
+}
+
+# ask_agent ARGUMENT...: pushes a message and waits for its answer, as `run` leaves it.
+ask_agent() {
+	run pi-queue push -s s.jsonl --wait "$@"
+}
+
+assert_answered() {
+	assert_status 0
+	assertEquals answer "$1" "$(cat out)"
+}

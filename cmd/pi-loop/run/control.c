@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "base/alloc.h"
@@ -9,6 +10,8 @@
 
 /* How long the end of a run waits for a client that has stopped reading. */
 enum { STALL_MS = 500 };
+enum { CLIENTS_MAX = 1024 };
+/* How long new clients wait when there is no room for them. */
 enum { ACCEPT_RETRY_MS = 100 };
 
 struct control_client {
@@ -16,6 +19,7 @@ struct control_client {
 	struct sink out;
 	struct watch in; /* on the same socket, which `out` owns */
 	struct record_reader reader;
+	bool waits;      /* for the end of the run, and can ask again */
 	bool watches;    /* it gets the events */
 	bool is_in_step; /* it has been there since the start of an event */
 	struct control_client *next;
@@ -49,6 +53,7 @@ static void answer_client(struct control_client *client, const json_t *request)
 
 	if (reply)
 		sink_add_json_new(&client->out, reply);
+	client->waits = json_member_is(request, "type", "wait");
 	if (json_member_is(request, "type", "watch"))
 		start_watching(client);
 	else if (reply)
@@ -87,6 +92,7 @@ static void forget_closed_clients(struct control *control)
 			continue;
 		}
 		*link = client->next;
+		control->client_count--;
 		reactor_remove(&client->in);
 		sink_close(&client->out);
 		record_reader_release(&client->reader);
@@ -103,20 +109,48 @@ static void add_client(struct control *control, int fd)
 		.next = control->clients,
 	};
 	control->clients = client;
+	control->client_count++;
 	reactor_add(&client->in);
 	sink_open(&client->out, fd);
+}
+
+/* Most descriptors stay free for the stages. */
+static size_t client_limit(void)
+{
+	struct rlimit files;
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	return files.rlim_cur / 4 < CLIENTS_MAX ? (size_t)files.rlim_cur / 4 : CLIENTS_MAX;
+}
+
+/* Those who only wait take turns, so that an abort gets through however many they are. */
+static void send_waiters_away(const struct control *control)
+{
+	for (struct control_client *client = control->clients; client; client = client->next) {
+		if (!client->waits)
+			continue;
+		sink_add_line(&client->out, span_of("{\"type\":\"again\"}"));
+		sink_flush(&client->out);
+		sink_drop(&client->out);
+	}
 }
 
 static void on_connection(struct watch *watch, short revents)
 {
 	struct control *control = CONTAINER_OF(watch, struct control, listener);
+	size_t limit = client_limit();
+	int fd = 0;
 
 	(void)revents;
 	forget_closed_clients(control);
-	for (int fd; (fd = accept(watch->fd, NULL, NULL)) >= 0;)
+	if (control->client_count >= limit) {
+		send_waiters_away(control);
+		forget_closed_clients(control);
+	}
+	while (control->client_count < limit && (fd = accept(watch->fd, NULL, NULL)) >= 0)
 		add_client(control, fd);
-	/* The connection stays pending, and poll() would report it without end. */
-	if (errno == EMFILE || errno == ENFILE)
+	/* A connection may stay pending, and poll() would report it without end. */
+	if (fd >= 0 || errno == EMFILE || errno == ENFILE)
 		watch->alarm = clock_monotonic_ms() + ACCEPT_RETRY_MS;
 }
 
@@ -151,8 +185,8 @@ void control_stop_listening(struct control *control)
 
 void control_admit_watchers(struct control *control)
 {
-	for (int fd;
-	     control->next_run_fd >= 0 && (fd = accept(control->next_run_fd, NULL, NULL)) >= 0;) {
+	for (int fd; control->next_run_fd >= 0 && control->client_count < client_limit() &&
+		     (fd = accept(control->next_run_fd, NULL, NULL)) >= 0;) {
 		add_client(control, fd);
 		start_watching(control->clients);
 	}

@@ -1,5 +1,6 @@
 /* The run's end of the control socket. A client sends one request and gets one reply: "wait" and
- * "abort" when the run is over, others at once. "watch" gets the events. */
+ * "abort" when the run is over, others at once. "watch" gets the events. If there are
+ * too many clients, "wait" may get {"type":"again"}. */
 #ifndef PI_LOOP_CONTROL_H
 #define PI_LOOP_CONTROL_H
 
@@ -16,6 +17,7 @@ struct control {
 	struct watch listener;
 	int next_run_fd; /* a server's NEXT_RUN_SOCKET, else -1 */
 	struct control_client *clients;
+	size_t client_count;
 };
 
 /* Sets errno on failure. */

@@ -81,6 +81,12 @@ static bool takes_queued(struct agent *agent, struct delivery *prompt)
 	if (!agent->answer.value || must_stop ||
 	    !(queues_take_next(queues, prompt) || queues_take_last(queues, prompt)))
 		return false;
+	struct buf value = { 0 };
+	json_add(&value, agent->answer.value);
+	/* For a sender who waits for this value. */
+	transcript_settle_new(&agent->transcript, json_pack("{s:i, s:o}", "status", EXIT_OK,
+							    "answer", json_text(buf_span(&value))));
+	buf_release(&value);
 	answer_forget(&agent->answer);
 	return true;
 }
@@ -105,7 +111,7 @@ static bool has_work_left(struct agent *agent)
 {
 	return !agent->answer.value && !agent->hooks.stopped &&
 	       (agent->hooks.has_results || is_unanswered(agent) ||
-		(agent->queues.gives_ids && queues_have_more(&agent->queues)));
+		queues_need_this_budget(&agent->queues));
 }
 
 static int judge(struct agent *agent, const json_t *reply, struct outcome *outcome)
@@ -156,7 +162,6 @@ int conversation_run(struct agent *agent, struct delivery *prompt, bool ends_at_
 		else
 			asks = !ends_at_answer && takes_queued(agent, prompt);
 	}
-	budget_stop_clock(&agent->budget);
 	int status = judge(agent, reply, outcome);
 	if (agent->answer.value)
 		json_add(&value, agent->answer.value);

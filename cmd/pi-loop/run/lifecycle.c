@@ -25,11 +25,62 @@ int lifecycle_open(struct agent *agent, struct buf *error)
 	return !session_dir_open(&agent->dir, agent->path, true, error) ? EXIT_ERROR : EXIT_OK;
 }
 
+struct lock_wait {
+	struct agent *agent;
+	int64_t start;
+	int64_t deadline; /* 0 until the settings have been read */
+};
+
+/* Asked again and again while another process, perhaps a stopped one, keeps the run from starting.
+ */
+static bool gives_up_starting(void *context)
+{
+	struct lock_wait *wait = context;
+	const struct resolve_input input = agent_resolve_input(wait->agent);
+	struct resolved setup;
+	struct buf ignored = { 0 };
+
+	if (!wait->deadline) {
+		const char *limit = resolve(&setup, &input, &ignored)
+					    ? NULL
+					    : settings_text(&setup.settings, SET_MAX_TIME);
+
+		wait->deadline = limit ? wait->start + options_duration_ms(limit) : NEVER;
+		resolved_release(&setup);
+		buf_release(&ignored);
+	}
+	reactor_wait(0);
+	return halt_is_abort(&wait->agent->halt) || clock_monotonic_ms() >= wait->deadline;
+}
+
+static bool gives_up_later(void *halt)
+{
+	reactor_wait(0);
+	return halt_is_overdue(halt);
+}
+
+static int begin_run(struct agent *agent, struct buf *error)
+{
+	struct lock_wait wait = { agent, .start = clock_monotonic_ms() };
+
+	agent->dir.gives_up = gives_up_starting;
+	agent->dir.waiter = &wait;
+	int status = presence_begin_run(&agent->dir, error);
+	agent->dir.gives_up = gives_up_later;
+	agent->dir.waiter = &agent->halt;
+	if (!status || !wait.deadline || clock_monotonic_ms() < wait.deadline)
+		return status;
+	buf_clear(error);
+	buf_add_text(error, "the budget ran out: --max-time passed while the session was locked; "
+			    "nothing was sent");
+	return EXIT_BUDGET;
+}
+
 /* Under presence_lock(), so that pi-ctl finds either no run, or one that answers. */
 static int lock_session(struct agent *agent, struct resolved *setup, struct buf *error)
 {
 	const struct resolve_input input = agent_resolve_input(agent);
-	int status = presence_begin_run(&agent->dir, error);
+	int status = begin_run(agent, error);
 
 	if (status)
 		return status;
@@ -132,12 +183,34 @@ bool lifecycle_begin(struct agent *agent, bool may_call_tools, struct buf *error
 	return true;
 }
 
+static const char *reason_of(const struct outcome *outcome, bool aborted)
+{
+	if (outcome->status == EXIT_BUDGET)
+		return "budget";
+	if (aborted)
+		return "aborted";
+	if (outcome->status)
+		return outcome->status == EXIT_DEFERRED ? "deferred" : "error";
+	return outcome->was_stopped ? "stopped" : "done";
+}
+
+static json_t *describe_end(const struct agent *agent, const struct outcome *outcome)
+{
+	bool has_error =
+		outcome->status && outcome->status != EXIT_DEFERRED && outcome->message.len;
+
+	return json_pack("{s:i, s:s, s:o*}", "status", outcome->status, "reason",
+			 reason_of(outcome, halt_is_abort(&agent->halt)), "errorMessage",
+			 has_error ? json_text(buf_span(&outcome->message)) : NULL);
+}
+
 static void release_session(struct agent *agent, struct outcome *outcome, bool is_last)
 {
 	struct transcript *transcript = &agent->transcript;
 	struct buf error = { 0 };
 
-	presence_lock(&agent->dir, &error);
+	if (agent->has_session)
+		presence_lock(&agent->dir, &error);
 	if (outcome->began && !transcript->unstored && !outcome->pending &&
 	    !agent->open_calls.wait &&
 	    !session_apply_changes(&transcript->session, &agent->dir, NULL, &error)) {
@@ -147,7 +220,8 @@ static void release_session(struct agent *agent, struct outcome *outcome, bool i
 	/* Otherwise a refused run leaves the last status as it is. */
 	bool failed = outcome->status == EXIT_ERROR || (outcome->status && outcome->is_awaited);
 	if (outcome->began || (agent->has_session && failed))
-		run_note_end(agent, outcome->status, outcome->began, outcome->is_finished);
+		run_note_end_new(agent, describe_end(agent, outcome), outcome->began,
+				 outcome->is_finished);
 	control_stop_listening(&agent->control);
 	session_release(&transcript->session);
 	if (is_last)
@@ -169,6 +243,8 @@ void lifecycle_explain(const struct agent *agent, struct outcome *outcome, const
 	struct buf *out = &outcome->message;
 
 	take_abort(agent, outcome);
+	if (!agent->has_session && !halt_is_abort(&agent->halt))
+		return;
 	if (outcome->status == EXIT_BUDGET || halt_is_abort(&agent->halt))
 		buf_clear(out);
 	if (outcome->status != EXIT_BUDGET)
@@ -193,17 +269,6 @@ void lifecycle_tell(const struct agent *agent, const struct outcome *outcome)
 
 	if (outcome->message.len && !is_on_screen)
 		complain("%s", outcome->message.data);
-}
-
-static const char *reason_of(const struct outcome *outcome, bool aborted)
-{
-	if (outcome->status == EXIT_BUDGET)
-		return "budget";
-	if (aborted)
-		return "aborted";
-	if (outcome->status)
-		return outcome->status == EXIT_DEFERRED ? "deferred" : "error";
-	return outcome->was_stopped ? "stopped" : "done";
 }
 
 static json_t *outcome_describe(const struct outcome *outcome, bool aborted)
@@ -252,6 +317,7 @@ void lifecycle_end(struct agent *agent, struct outcome *outcome, bool is_last)
 	 */
 	if (agent->goes_on && outcome->status && !outcome->began)
 		control_admit_watchers(&agent->control);
+	budget_stop_clock(&agent->budget);
 	control_close(&agent->control, outcome->status);
 	agent_forget_run(agent);
 }

@@ -63,6 +63,10 @@ enum step plan_next(const struct facts *facts)
 		return STEP_REPORT_WAITING;
 	if (facts->goal == GOAL_COMPACT)
 		return facts->over_budget ? STEP_REPORT_BUDGET : STEP_COMPACT;
+	/* An unfinished task may have changed its own files. */
+	if (facts->input == INPUT_OTHER ||
+	    (facts->input == INPUT_OTHER_FILES && facts->is_finished))
+		return STEP_REFUSE_OTHER_INPUT;
 	if (facts->has_prompt || facts->has_context)
 		return plan_for_input(facts);
 	if (facts->calls == CALLS_UNDECIDED)

@@ -24,6 +24,9 @@ enum ending {
 	ENDING_INTERRUPTED, /* a reply that no model gave, which marks where a run was stopped */
 };
 
+/* For --finish: how the command's input compares with what the session began with. */
+enum input { INPUT_SAME, INPUT_OTHER_FILES, INPUT_OTHER };
+
 struct facts {
 	enum goal goal;
 	bool retry;          /* --retry */
@@ -31,6 +34,7 @@ struct facts {
 	bool has_prompt;     /* given for this run, not queued */
 	bool has_context;    /* --context gave messages that are not stored yet */
 	bool context_closes; /* the last of those is a reply */
+	enum input input;
 	enum ending ending;
 	enum { CALLS_NONE, CALLS_UNDECIDED, CALLS_DECIDED } calls; /* deferred for approval */
 	enum { QUEUES_UNASKED, QUEUES_EMPTY, QUEUES_GAVE } queues;
@@ -61,6 +65,7 @@ enum step {
 	STEP_REFUSE_EMPTY,
 	STEP_REFUSE_ANSWERED,
 	STEP_REFUSE_MOVED,
+	STEP_REFUSE_OTHER_INPUT,
 };
 
 enum step plan_next(const struct facts *facts);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "message/attachment.h"
@@ -49,8 +50,9 @@ static bool read_more(struct source *input, const struct halt *halt)
 	return true;
 }
 
+/* Appends a hash of the bytes, if there are any, to *hashes. */
 static bool attach(const struct halt *halt, const char *path, struct attachments *files,
-		   struct buf *error)
+		   struct buf *hashes, struct buf *error)
 {
 	struct source input;
 	const struct buf *bytes = &input.reader.input;
@@ -65,44 +67,78 @@ static bool attach(const struct halt *halt, const char *path, struct attachments
 			error,
 			"%s is over %d MiB; name the file in the prompt and let the agent read it",
 			name_of(path), RECORD_SIZE_MAX >> 20);
+	if (bytes->len)
+		buf_printf(hashes, "%llx ", (unsigned long long)span_hash(buf_span(bytes)));
 	bool added = fits && attachments_add(files, strcmp(path, "-") ? path : NULL,
 					     buf_span(bytes), error) == 0;
 	source_close(&input);
 	return added;
 }
 
+static json_t *hash_of(const struct buf *text)
+{
+	return json_textf("%llx", (unsigned long long)span_hash(buf_span(text)));
+}
+
 json_t *prompt_compose(const struct halt *halt, struct prompter *prompter,
 		       const struct list *operands, const char *folder, bool use_stdin,
-		       struct buf *error)
+		       json_t **source, struct buf *error)
 {
 	struct attachments files = { 0 };
-	struct buf text = { 0 };
+	struct buf text = { 0 }, typed = { 0 }, contents = { 0 };
 	struct list words = { 0 };
-	bool ok = !use_stdin || attach(halt, "-", &files, error);
+	bool ok = !use_stdin || attach(halt, "-", &files, &typed, error);
 
-	for (size_t i = 0; i < operands->count && ok; i++) {
+	for (size_t i = 0; i < operands->count; i++) {
 		char *path = attachments_operand_path(operands->items[i], folder);
 
+		buf_printf(&typed, " %s", operands->items[i]);
 		if (path)
-			ok = attach(halt, path, &files, error);
+			ok = ok && attach(halt, path, &files, &contents, error);
 		else
 			list_add(&words, operands->items[i]);
 		free(path);
 	}
-	char *typed = list_join(&words, " ");
-	if (ok)
-		ok = prompter_expand(prompter, span_of(typed), &text, error);
-	free(typed);
+	char *sentence = list_join(&words, " ");
+	ok = ok && prompter_expand(prompter, span_of(sentence), &text, error);
+	if (words.count < operands->count || *sentence == '/')
+		*source = json_pack("{s:o, s:o}", "typed", hash_of(&typed), "files",
+				    hash_of(&contents));
+	free(sentence);
 	list_release(&words);
 
 	json_t *messages = ok ? json_array() : NULL;
 	json_array_append_new(messages, attachments_finish(&files, buf_span(&text)));
 	buf_release(&text);
+	buf_release(&typed);
+	buf_release(&contents);
 	return messages;
 }
 
+static bool ends_in_failure(const json_t *messages)
+{
+	return message_failed(json_array_get(messages, json_array_size(messages) - 1));
+}
+
+/* An agent must not act on half a plan. */
+static bool check_handed_on(const struct message_input *taken, const json_t *messages,
+			    struct buf *error)
+{
+	if (taken->status)
+		buf_printf(error, "--context: the run on %s ended with status %d", taken->source,
+			   taken->status);
+	else if (taken->has_open_run || (taken->has_run && ends_in_failure(messages)))
+		buf_printf(error, "--context: the run on %s did not finish", taken->source);
+	else if (!taken->count)
+		buf_printf(error, "--context: %s holds no messages", taken->source);
+	else
+		return true;
+	buf_add_text(error, ", so nothing was run; mend the command before this one");
+	return false;
+}
+
 json_t *prompt_read_messages(const struct halt *halt, const char *typed, const char *folder,
-			     struct buf *error)
+			     bool is_handed_on, struct buf *error)
 {
 	char *path = attachments_locate(typed, folder);
 	struct message_input taken = { .source = name_of(path) };
@@ -112,6 +148,13 @@ json_t *prompt_read_messages(const struct halt *halt, const char *typed, const c
 	while (is_good && read_more(&input, halt))
 		is_good = message_input_take(&taken, &input.reader, error);
 	json_t *messages = is_good ? message_input_array(&taken) : NULL;
+	struct stat file;
+	bool is_pipe = is_good &&
+		       (!strcmp(path, "-") || (stat(path, &file) == 0 && S_ISFIFO(file.st_mode)));
+	if (is_handed_on && is_pipe && !check_handed_on(&taken, messages, error)) {
+		json_decref(messages);
+		messages = NULL;
+	}
 	if (is_open)
 		source_close(&input);
 	message_input_release(&taken);

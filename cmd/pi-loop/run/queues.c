@@ -5,6 +5,8 @@
 #include "session/spool.h"
 #include "json/scan.h"
 
+enum { RESTART_MS = 1000 };
+
 static bool post_update(struct span record, void *context)
 {
 	struct queues *queues = context;
@@ -24,6 +26,13 @@ static bool take_notices(struct watch *watch)
 
 	for (struct span record; job && job_next(job, &record) == RECORD_READY;)
 		posted |= post_update(record, queues);
+	/* A killed stage is not left until the next request, as writers to its pipes would block.
+	 */
+	if (job && job->signalled && !watch->alarm && !halt_is_stopping(queues->halt)) {
+		watch->alarm = clock_monotonic_ms() + RESTART_MS;
+		stage_warm_up(&queues->stage);
+		posted = true;
+	}
 	return posted;
 }
 
@@ -36,7 +45,9 @@ void queues_start(struct queues *queues)
 	queues->gives_ids = false;
 	stage_init(stage, &queues->halt->host, "queue stage",
 		   settings_text(queues->settings, SET_QUEUE_CMD));
-	if (!stage->name) {
+	if (stage->name) {
+		session_dir_mark_unread(queues->transcript->dir);
+	} else {
 		stage_init_toolkit(stage, &queues->halt->host, "queue stage", "pi-queue", true);
 		list_add_words(&stage->argv, WORDS("serve", "--notify"));
 	}
@@ -173,6 +184,12 @@ bool queues_have_more(struct queues *queues)
 	return found;
 }
 
+bool queues_need_this_budget(struct queues *queues)
+{
+	/* Asking a stage without ids would take the message away from it. */
+	return !queues->budget_of_exchange && queues->gives_ids && queues_have_more(queues);
+}
+
 json_t *queues_list(struct queues *queues)
 {
 	json_t *all = json_array();
@@ -205,6 +222,13 @@ static const char *mailbox_id(const json_t *id)
 
 void queues_deliver(struct queues *queues, struct delivery *delivery)
 {
+	const struct entry *last = transcript_last(queues->transcript);
+	bool begins_exchange = delivery->queue && last && last->role == ROLE_ASSISTANT;
+
+	if (begins_exchange && queues->budget_of_exchange) {
+		budget_stop_clock(queues->budget_of_exchange);
+		budget_start(queues->budget_of_exchange);
+	}
 	for (size_t i = 0; i < json_array_size(delivery->messages); i++) {
 		const json_t *id = json_array_get(delivery->ids, i);
 		struct buf error = { 0 };

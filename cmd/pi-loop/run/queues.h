@@ -2,6 +2,7 @@
 #ifndef PI_LOOP_QUEUES_H
 #define PI_LOOP_QUEUES_H
 
+#include "guard/budget.h"
 #include "run/prompter.h"
 #include "run/transcript.h"
 #include "settings/settings.h"
@@ -21,6 +22,9 @@ struct queues {
 	struct transcript *transcript;
 	struct prompter *prompter;
 	const struct settings *settings;
+	/* Optional: its turns and time start afresh when a message follows an answer. */
+	struct budget *budget_of_exchange;
+
 	struct stage stage;
 	struct watch notices;
 	bool gives_ids;    /* so a message stays with the stage until it is acknowledged */
@@ -38,6 +42,8 @@ bool queues_take_next(struct queues *queues, struct delivery *delivery);
 /* Leaves a delivery for a later take, and empties it. */
 void queues_put_back(struct queues *queues, struct delivery *delivery);
 bool queues_have_more(struct queues *queues);
+/* Whether work waits that only this run's budget could pay for. */
+bool queues_need_this_budget(struct queues *queues);
 /* A new array that stands for all that waits: it differs once a new message has come. */
 json_t *queues_list(struct queues *queues);
 /* The last look before the run ends. From here on a push says that no agent is running, unless this

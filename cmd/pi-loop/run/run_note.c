@@ -107,16 +107,17 @@ void run_note_begin(struct agent *agent)
 	store_new(agent, run, NULL);
 }
 
-void run_note_end(const struct agent *agent, int status, bool began, bool is_finished)
+void run_note_end_new(const struct agent *agent, json_t *end, bool began, bool is_finished)
 {
 	const struct entry *last = transcript_last(&agent->transcript);
 	json_t *run = began ? describe(agent) : json_copy(agent->last_run);
 	/* A run without a turn, such as a compaction, leaves a finished task finished. */
 	const char *finished_at = agent->loop.turn ? NULL : last_finished_at(agent);
 
-	if (is_finished && !status && last)
+	if (is_finished && !json_get_integer(end, "status", 0) && last)
 		finished_at = last->id;
-	json_object_set_new(run, "status", json_integer(status));
+	json_object_del(run, "errorMessage");
+	json_object_update_new(run, end);
 	store_new(agent, run, finished_at);
 }
 

@@ -7,7 +7,8 @@
 /* This note has no status, so if it stays, the run was killed. Also says what the run lacks of the
  * last one, and has the session record its setup if that has changed. */
 void run_note_begin(struct agent *agent);
-void run_note_end(const struct agent *agent, int status, bool began, bool is_finished);
+/* Steals `end`, which is {status, reason, errorMessage?}. */
+void run_note_end_new(const struct agent *agent, json_t *end, bool began, bool is_finished);
 /* Whether the last run finished its task, and the transcript is as it left it. */
 bool run_note_says_finished(const struct agent *agent);
 

@@ -8,6 +8,7 @@
 #include "message/message.h"
 #include "run/conversation.h"
 #include "run/prompt.h"
+#include "run/repeat.h"
 #include "run/run_note.h"
 #include "session/presence.h"
 
@@ -18,6 +19,7 @@ struct start {
 	size_t context_stored; /* how many of those messages an earlier run has stored */
 	size_t context_entry;  /* the first entry that this run stored for them, or NO_ENTRY */
 	struct delivery prompt;
+	json_t *source; /* see prompt_compose() */
 };
 
 static const char *typed_in(const struct agent *agent)
@@ -25,16 +27,30 @@ static const char *typed_in(const struct agent *agent)
 	return strcmp(agent->setup.directory, agent->config->origin) ? agent->config->origin : NULL;
 }
 
-static json_t *read_prompt(struct agent *agent, const struct task *task, struct buf *error)
+static json_t *read_prompt(struct agent *agent, const struct task *task, json_t **source,
+			   struct buf *error)
 {
 	bool stdin_is_taken = task->context && !strcmp(task->context, "-");
 
 	if (task->messages)
 		return prompt_expand_messages(&agent->prompter, task->messages, error);
 	if (task->prompt_json)
-		return prompt_read_messages(&agent->halt, "-", NULL, error);
+		return prompt_read_messages(&agent->halt, "-", NULL, false, error);
 	return prompt_compose(&agent->halt, &agent->prompter, &task->operands, typed_in(agent),
-			      !task->no_stdin && !stdin_is_taken && !isatty(STDIN_FILENO), error);
+			      !task->no_stdin && !stdin_is_taken && !isatty(STDIN_FILENO), source,
+			      error);
+}
+
+/* Whether --finish finds that the session has had its prompt, which is then not sent again. */
+static bool is_repeat(const struct session *session, const struct task *task, struct start *start)
+{
+	const struct given given = { start->context, start->prompt.messages, start->source,
+				     task->context && !strcmp(task->context, "-") };
+	/* The task itself may have removed an @file. */
+	bool can_compare = start->prompt.messages || start->source;
+
+	return task->goal == GOAL_FINISH && session->length && can_compare &&
+	       repeat_compare(session, &given, &start->facts);
 }
 
 static bool was_killed(const json_t *last_run)
@@ -56,16 +72,17 @@ static bool read_input(struct agent *agent, const struct task *task, struct star
 	if (task->goal != GOAL_ANSWER && task->goal != GOAL_FINISH)
 		return true;
 	if (task->context && !(start->context = prompt_read_messages(&agent->halt, task->context,
-								     typed_in(agent), error)))
+								     typed_in(agent), true, error)))
 		return false;
 	size_t count = json_array_size(start->context);
 
-	/* A transcript that holds no more than the context has not had the prompt yet. */
-	if (task->goal == GOAL_FINISH &&
-	    (session->length > count || session->compaction != NO_ENTRY))
+	start->prompt.messages = read_prompt(agent, task, &start->source, error);
+	if (is_repeat(session, task, start)) {
+		delivery_release(&start->prompt);
+		buf_clear(error);
 		return true;
+	}
 	start->context_stored = task->goal == GOAL_FINISH ? session->length : 0;
-	start->prompt.messages = read_prompt(agent, task, error);
 	facts->goal = GOAL_ANSWER;
 	facts->has_prompt = json_array_size(start->prompt.messages);
 	facts->has_context = count;
@@ -131,6 +148,7 @@ static bool store_context(struct agent *agent, struct start *start, struct buf *
 			start->context_entry = session->entry_count;
 		buf_clear(&text);
 		json_add(&text, json_array_get(start->context, i));
+		session_annotate_new(session, FIELD_IMPORTED, json_true());
 		stored = session_add_message(session, buf_span(&text), NULL, error);
 	}
 	buf_release(&text);
@@ -176,6 +194,13 @@ static void refuse(struct agent *agent, const struct start *start, enum step ste
 			   "the calls that wait were made in %s; go on from there, or choose a "
 			   "directory with -C",
 			   json_get_string(agent->last_run, "directory", ""));
+	else if (step == STEP_REFUSE_OTHER_INPUT)
+		buf_printf(why,
+			   "--finish: the session began with %s; name a new session with -s, or go "
+			   "on with this one: 'pi-loop -s %s --finish'",
+			   start->facts.input == INPUT_OTHER ? "another prompt or other piped input"
+							     : "other file contents",
+			   path_as_typed(agent->path));
 	else if (step == STEP_REFUSE_EMPTY)
 		buf_add_text(why, "No messages to continue from; give a prompt, as in: pi-loop "
 				  "'explain this project'");
@@ -249,6 +274,14 @@ static int carry_out(struct agent *agent, const struct task *task, struct start 
 	if (halt_is_abort(&agent->halt) || !lifecycle_begin(agent, converses, &outcome->message))
 		return EXIT_ERROR;
 	outcome->began = true;
+	/* So that the next agent of a pipeline gets the whole conversation. */
+	for (size_t i = 0; converses && i < json_array_size(start->context); i++)
+		events_emit_new(&agent->events,
+				json_pack("{s:s, s:O}", "type", "context_message", "message",
+					  json_array_get(start->context, i)));
+	if (start->source && start->facts.has_prompt)
+		session_annotate_new(&agent->transcript.session, FIELD_SOURCE,
+				     json_incref(start->source));
 	switch (step) {
 	case STEP_COMPACT:
 		return compact(agent, task, outcome);
@@ -302,5 +335,5 @@ void task_run(struct agent *agent, const struct task *task, struct outcome *outc
 		presence_stop_taking(&agent->dir);
 	queues_put_back(&agent->queues, &start.prompt);
 	json_decref(start.context);
-	budget_stop_clock(&agent->budget);
+	json_decref(start.source);
 }

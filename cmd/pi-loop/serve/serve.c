@@ -12,7 +12,8 @@
 
 /* How often to look whether another program's run has ended, while work waits for the session. */
 enum { BUSY_POLL_MS = 50 };
-enum { QUEUE_POLL_MS = 500 };
+/* How often an idle server looks at its folder and its queues. */
+enum { LOOK_MS = 1000 };
 
 struct server {
 	struct agent *agent;
@@ -20,8 +21,8 @@ struct server {
 	struct watch wake;
 	bool is_rung; /* since the last look at the session */
 	bool saw_abort;
-	json_t *polled; /* what a --queue-cmd had when it was last asked */
-	int64_t next_poll;
+	json_t *polled; /* the set of messages that waited when the queue stage was last asked */
+	int64_t next_look;
 	struct front_end front_end;
 };
 
@@ -81,27 +82,28 @@ static bool may_be_due(const struct server *server)
 	       halt_is_stopping(&agent->halt);
 }
 
-/* Nothing rings for a message that reaches a --queue-cmd by another way than `pi-queue push`, so
- * that stage is asked. Returns whether it has a message that it did not have the last time. */
+/* Nothing rings for a message that reaches a --queue-cmd by another way than `pi-queue push`, nor
+ * for one whose sender was killed too early. So the queue stage is asked now and then. Returns
+ * whether the stage has a message that it did not have the last time. */
 static bool poll_queues(struct server *server)
 {
 	struct queues *queues = idle_queues(server);
-	json_t *waiting = queues_list(queues);
-	bool is_new = json_array_size(waiting) && !json_equal(waiting, server->polled);
+	json_t *waiting = queues_list(queues), *known = json_object();
+	struct buf key = { 0 };
+	bool is_new = false;
 
+	for (size_t i = 0; i < json_array_size(waiting); i++, buf_clear(&key)) {
+		json_add(&key, json_array_get(waiting, i));
+		is_new |= !json_object_get(server->polled, key.data);
+		json_object_set_new(known, key.data, json_true());
+	}
 	/* A stage that is broken fails the next run; a run is not started for that. */
 	buf_release(&server->agent->halt.failure);
+	buf_release(&key);
+	json_decref(waiting);
 	json_decref(server->polled);
-	server->polled = waiting;
-	server->next_poll = clock_monotonic_ms() + QUEUE_POLL_MS;
-	queues->was_notified = false;
+	server->polled = known;
 	return is_new;
-}
-
-static bool is_polled(const struct server *server)
-{
-	return settings_count(&server->agent->setup.settings, SET_QUEUE_CMD) &&
-	       !server->config->only_on_request;
 }
 
 /* The stages stay, unless the run was stopped. */
@@ -151,12 +153,17 @@ static bool run_once(struct server *server, const struct task *task, struct outc
 	if (outcome->status && config->requests)
 		server->is_rung = false;
 	server->is_rung |= outcome->status == EXIT_BUSY && !was_asked;
-	json_array_clear(server->polled);
-	if (outcome->status && is_polled(server) && !agent->halt.ends_process)
+	json_object_clear(server->polled);
+	server->next_look = clock_monotonic_ms() + LOOK_MS;
+	if ((outcome->status || !outcome->began) && !config->only_on_request &&
+	    !agent->halt.ends_process)
 		poll_queues(server); /* what waits now is nothing new */
 
-	/* A hook or an answer can end a run while messages wait. */
-	bool went_well = outcome->began && !outcome->status && !agent->halt.ends_process;
+	/* A hook, an answer or one sender's budget can end a run while messages wait. */
+	bool used_own_budget = outcome->status == EXIT_BUDGET && !config->requests &&
+			       agent->queues.delivered != delivered;
+	bool went_well = outcome->began && (!outcome->status || used_own_budget) &&
+			 !agent->halt.ends_process;
 	bool progressed = agent->transcript.session.entry_count != entry_count &&
 			  (was_asked || !config->requests || agent->queues.delivered != delivered);
 	bool waits_for_request = task->goal == GOAL_COMPACT && config->only_on_request;
@@ -203,15 +210,23 @@ static void work_on_request_new(struct server *server, json_t *request)
 
 static void wait_idle(struct server *server)
 {
-	const struct queues *queues = server->config->only_on_request ? NULL : idle_queues(server);
-	int64_t deadline = is_polled(server) ? server->next_poll : NEVER;
+	struct agent *agent = server->agent;
+	struct queues *queues = server->config->only_on_request ? NULL : idle_queues(server);
+	bool is_replaced = queues && settings_count(&agent->setup.settings, SET_QUEUE_CMD);
 
-	if (is_polled(server) && (queues->was_notified || clock_monotonic_ms() >= deadline))
-		server->is_rung |= poll_queues(server);
-	else if (queues && server->config->requests)
-		events_wait(&server->agent->events, deadline);
-	else
-		reactor_wait(deadline);
+	if (clock_monotonic_ms() >= server->next_look || (is_replaced && queues->was_notified)) {
+		server->next_look = clock_monotonic_ms() + LOOK_MS;
+		agent->queues.was_notified = false;
+		/* A push rings for what is new, so the mailbox's old messages are not read again.
+		 */
+		if (queues && (is_replaced || !json_object_size(server->polled)) &&
+		    !presence_is_running(&agent->dir, NULL))
+			server->is_rung |= poll_queues(server);
+	} else if (queues && server->config->requests) {
+		events_wait(&agent->events, server->next_look);
+	} else {
+		reactor_wait(server->next_look);
+	}
 }
 
 static void serve_until_ended(struct server *server)
@@ -220,6 +235,14 @@ static void serve_until_ended(struct server *server)
 	struct agent *agent = server->agent;
 
 	while (!agent->halt.ends_process) {
+		if (!session_dir_is_current(&agent->dir)) {
+			complain("%s was removed or replaced, so no message could reach this "
+				 "server; start it again",
+				 agent->dir.path);
+			halt_abort(&agent->halt, EXIT_ERROR);
+			agent->halt.ends_process = true;
+			return;
+		}
 		json_t *request = front_end_take(&server->front_end);
 
 		if (request)
@@ -285,6 +308,7 @@ int serve(struct agent *agent, struct config *config, struct task *first)
 	bool is_asked = first->operands.count || first->context || first->prompt_json ||
 			first->retry || first->goal == GOAL_COMPACT;
 
+	agent->queues.budget_of_exchange = &agent->budget;
 	first->no_stdin = first->ends_at_answer = true;
 	first->goal = is_asked ? first->goal : GOAL_RECOVER;
 	if (status) {

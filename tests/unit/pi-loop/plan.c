@@ -53,6 +53,10 @@ static const struct {
 	ROW(CONVERSE, GOAL_FINISH, .ending = ENDING_REPLY, .is_finished = true,
 	    .queues = QUEUES_GAVE),
 
+	ROW(REFUSE_OTHER_INPUT, GOAL_FINISH, .ending = ENDING_FAILURE, .input = INPUT_OTHER),
+	ROW(CONVERSE, GOAL_FINISH, .ending = ENDING_RESULT, .input = INPUT_OTHER_FILES),
+	ROW(REFUSE_OTHER_INPUT, GOAL_FINISH, .is_finished = true, .input = INPUT_OTHER_FILES),
+
 	ROW(COMPACT, GOAL_COMPACT, .ending = ENDING_REPLY),
 	ROW(REPORT_WAITING, GOAL_COMPACT, .calls = CALLS_DECIDED),
 	ROW(REPORT_BUDGET, GOAL_COMPACT, .over_budget = true),

@@ -1,0 +1,146 @@
+#!/usr/bin/env bash
+# Nothing that a run or a server waits for leaves it deaf, and no sender waits in vain.
+# shellcheck source=../support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
+# shellcheck source=../support/scripted.sh
+. "$root/tests/support/scripted.sh"
+
+before_each() {
+	script
+}
+
+has_sockets() {
+	[ "$(grep -c ' control$' /proc/net/unix)" -ge "$1" ]
+}
+
+test_more_waiters_than_descriptors_all_get_the_status_and_an_abort_gets_through() {
+	local waiters=() count=0 waiter
+	script "$(held_call)"
+	ASAN_OPTIONS+=:detect_leaks=0
+	RUN_MARK=$scratch prlimit --nofile=48 pi-loop -s s.jsonl --llm-cmd "$model" go >events 2>loop.err &
+	track
+	await started
+	kill -STOP "$pid"
+	for _ in {1..60}; do
+		timeout 60 pi-ctl -s s.jsonl wait &
+		waiters+=($!)
+	done
+	eventually 'the waiters did not connect' has_sockets 60
+	kill -CONT "$pid"
+	run pi-ctl -s s.jsonl state
+	assert_jq '["c1"]' '.[0].pendingToolCalls'
+	run pi-ctl -s s.jsonl abort
+	for waiter in "${waiters[@]}"; do
+		wait "$waiter"
+		[ $? != 130 ] || count=$((count + 1))
+	done
+	assertEquals 'waiters that got the status' 60 $count
+}
+
+test_a_run_whose_poll_fails_still_hears_a_signal() {
+	script "$(held_call)"
+	ASAN_OPTIONS+=:detect_leaks=0
+	start_loop go
+	await started
+	prlimit --pid "$pid" --nofile=3:
+	kill -TERM "$pid"
+	eventually 'the call goes on' grep -q '"agent_end"' events
+	prlimit --pid "$pid" --nofile=256: 2>/dev/null
+	finish "$pid"
+	assert_status 143
+}
+
+test_a_wait_for_the_lock_ends_at_a_signal_and_at_max_time() {
+	loop first
+	# This one stalls while it has the session's lock.
+	ASAN_OPTIONS+=:detect_leaks=0
+	strace -qqo trace -e trace=fsync -e inject=fsync:delay_enter=60s pi-ctl -s s.jsonl reset &
+	track
+	eventually 'it has no lock' grep -qs fsync trace
+	echo 'max-time 1' >short.profile
+	loop --profile short.profile second
+	assert_status 3
+	assert_has err 'waiting for process'
+	start_loop second
+	eventually 'the holder is not named' grep -q 'waiting for process' loop.err
+	kill -TERM "$pid"
+	finish "$pid"
+	assert_status 143
+	assertFalse '[ -e request.2 ]'
+}
+
+test_max_time_ends_the_wait_for_a_listener_that_stays() {
+	loop --max-time 1 --listen 'cat >/dev/null; exec sleep 600' go
+	assert_status 3
+	assert_has err 'max-time'
+	assert_nothing_left
+}
+
+test_a_server_whose_folder_is_removed_or_replaced_exits_and_says_why() {
+	local change
+	for change in 'rm -r s.jsonl s.jsonl.d' 'mv s.jsonl.d old; pi-queue push -q -s s.jsonl kept'; do
+		start_server
+		ask_agent first
+		pi-ctl -s s.jsonl wait
+		eval "$change"
+		finish "$pid"
+		assert_status 1
+		assert_has loop.err 'removed or replaced'
+	done
+	assert_has <(pi-queue list -s s.jsonl) kept
+	assert_nothing_left
+}
+
+test_a_server_finds_a_message_whose_sender_was_killed_before_it_rang() {
+	start_server
+	pi-queue push -q -s other.jsonl silent
+	ask_agent first
+	pi-ctl -s s.jsonl wait
+	mv other.jsonl.d/spool/* s.jsonl.d/spool
+	eventually 'the message was not taken' has_settled 2
+	assert_has request.2 silent
+}
+
+test_an_idle_servers_queue_stage_is_started_again() {
+	start_server
+	ask_agent first
+	pi-ctl -s s.jsonl wait
+	local stage
+	stage=$(pgrep -P "$pid" -x pi-queue)
+	kill -KILL "$stage"
+	eventually 'the stage lives' has_ended "$stage"
+	run bash -c 'echo piped >s.jsonl.d/steer'
+	eventually 'the line was not taken' has_settled 2
+	assert_has request.2 piped
+}
+
+test_each_sender_has_a_servers_turns_to_itself() {
+	local step name askers=() statuses=
+	step=$(bash_calls true)
+	script "$(held_call)" "$(say zero)" "$step" "$step" "$(say one)" "$step" "$step" "$step" "$step" "$(say three)"
+	start_server --max-turns 3
+	pi-queue push -s s.jsonl first
+	await started
+	for name in one two three; do
+		timeout 60 pi-queue push -f --wait -s s.jsonl $name >$name 2>/dev/null &
+		askers+=($!)
+		eventually "$name was not queued" grep -qrs $name s.jsonl.d/spool
+	done
+	release go
+	for name in "${askers[@]}"; do
+		wait "$name"
+		statuses+=$?
+	done
+	assertEquals '030 one three' "$statuses $(cat one three | xargs)"
+}
+
+test_a_push_says_when_a_queue_command_does_not_read_the_mailbox() {
+	script "$(bash_calls 'pi-queue push lost 2>said')"
+	loop --queue-cmd 'echo {}' go
+	assert_has said --queue-cmd
+	script "$(bash_calls 'pi-queue push found 2>said')"
+	loop --queue-cmd 'cat | pi-queue serve' go
+	assertEquals '' "$(cat said)"
+}
+
+. shunit2
