@@ -5,10 +5,6 @@
 # shellcheck source=../support/scripted.sh
 . "$root/tests/support/scripted.sh"
 
-user() {
-	printf '{"role":"user","content":"%s"}\n' "$@"
-}
-
 before_each() {
 	script
 }

@@ -184,4 +184,24 @@ test_a_run_that_waits_for_a_named_pipe_can_be_aborted() {
 	assert_nothing_left
 }
 
+is_stopped() {
+	[ -s stage ] && [[ $(ps -o stat= -p "$(<stage)") == T* ]]
+}
+
+test_a_stopped_stage_is_woken_to_clean_up() {
+	script '!trap "touch cleaned; exit" TERM; echo $$ >stage; kill -STOP $$'
+	start_loop go
+	eventually 'the stage never stopped' is_stopped
+	kill -INT "$pid"
+	finish "$pid"
+	assertTrue '[ -e cleaned ]'
+}
+
+test_a_second_signal_cuts_the_grace_short_and_the_first_gives_the_status() {
+	script '!trap "kill -TERM $PI_LOOP_PID; sleep 1.8; touch outstayed" TERM; sleep 600 & kill -INT $PI_LOOP_PID; wait'
+	loop go
+	assert_status 130
+	assertFalse '[ -e outstayed ]'
+}
+
 . shunit2

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# What --finish and --context accept: status 0 means that this very request was carried out.
+# The input that a run accepts: prompts, files, --context, and the repeat of --finish.
 # shellcheck source=../support/harness.sh
 . "$(dirname "$0")/../support/harness.sh"
 # shellcheck source=../support/scripted.sh
@@ -101,6 +101,35 @@ test_imported_messages_cost_nothing() {
 	loop --context - --max-cost 1 Implement <plan
 	assert_status 0
 	assert_jq 0.25 '.[0].cost' <(pi-ctl -s s.jsonl stats)
+}
+
+test_text_in_another_encoding_is_pointed_out() {
+	script
+	printf 'one\ncaf\351\n' >latin
+	user $'caf\351' >latin.jsonl
+	for job in 'pi-loop @latin' 'pi-loop <latin' 'pi-loop --system-prompt latin go' \
+		'pi-loop --context latin.jsonl go' 'cp latin AGENTS.md; pi-loop go'; do
+		run bash -c "$job --llm-cmd \"$model\""
+		assert_status 0
+		assertEquals "$job" 1 "$(grep -c 'line [12]: not UTF-8' err)"
+	done
+	for job in 'pi-queue push -q -s s.jsonl <latin' 'pi-ctl -s s.jsonl append <latin.jsonl' \
+		'pi-llm --dry-run -m ollama/m --system-prompt latin go'; do
+		run bash -c "$job"
+		assertEquals "$job" 1 "$(grep -c 'line [12]: not UTF-8' err)"
+	done
+	user café | iconv -t UTF-16 >wide
+	run pi-ctl -s s.jsonl append <wide
+	assert_status 2
+	assert_has err 'save it as UTF-8'
+}
+
+test_a_mistyped_prompt_file_is_not_taken_for_the_prompt() {
+	for job in 'pi-loop --llm-cmd true go --system-prompt' 'pi-ctl -s s.jsonl set system-prompt' \
+		'pi-llm --dry-run -m ollama/m go --system-prompt'; do
+		run bash -c "$job prompts/reveiw.md"
+		assert_refused 2 'prompts/reveiw.md: No such file'
+	done
 }
 
 . shunit2

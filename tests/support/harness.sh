@@ -114,6 +114,11 @@ eventually() {
 	done
 }
 
+# user TEXT...: a user message for each.
+user() {
+	printf '{"role":"user","content":"%s"}\n' "$@"
+}
+
 # skip REASON; return
 skip() {
 	echo "SKIP: $1"

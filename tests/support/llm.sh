@@ -80,10 +80,6 @@ assert_failed() {
 
 # Messages
 
-user() {
-	printf '{"role":"user","content":"%s"}' "$1"
-}
-
 # assistant BLOCKS [MEMBERS]: by the model "m" behind --base-url, over $api.
 assistant() {
 	printf '{"role":"assistant","content":[%s],"provider":"custom","model":"m","api":"%s"%s}' \

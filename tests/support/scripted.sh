@@ -109,3 +109,8 @@ assert_answered() {
 	assert_status 0
 	assertEquals answer "$1" "$(cat out)"
 }
+
+# The texts of the queued messages.
+queued() {
+	pi-queue list -s s.jsonl | jq -r ".message | $TEXT" | xargs
+}
