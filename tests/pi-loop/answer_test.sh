@@ -241,11 +241,11 @@ test_finish_prints_the_last_reply_of_a_stopped_run_even_after_a_compaction() {
 	script "$(bash_calls 'echo output' | jq -c '.message.content += [{type: "text", text: "said"}]')"
 	loop -p --finish --stop-after-turn "echo '{\"stop\":true}'" "$(seq 3000)"
 	assert_printed said
-	loop -p --finish go
+	loop -p --finish "$(seq 3000)"
 	assert_printed said
 	loop --compact --compact-cmd "jq -c '{summary: \"s\"}'"
 	assert_status 0
-	loop -p --finish go
+	loop -p --finish "$(seq 3000)"
 	assert_printed said
 	assert_no_request 2
 }

@@ -122,7 +122,7 @@ test_each_sender_has_a_servers_turns_to_itself() {
 	pi-queue push -s s.jsonl first
 	await started
 	for name in one two three; do
-		timeout 60 pi-queue push -f --wait -s s.jsonl $name >$name 2>/dev/null &
+		timeout 60 pi-queue push -f --wait -s s.jsonl $name >"$name.out" 2>/dev/null &
 		askers+=($!)
 		eventually "$name was not queued" grep -qrs $name s.jsonl.d/spool
 	done
@@ -131,7 +131,7 @@ test_each_sender_has_a_servers_turns_to_itself() {
 		wait "$name"
 		statuses+=$?
 	done
-	assertEquals '030 one three' "$statuses $(cat one three | xargs)"
+	assertEquals '030 one three' "$statuses $(cat one.out three.out | xargs)"
 }
 
 test_a_push_says_when_a_queue_command_does_not_read_the_mailbox() {

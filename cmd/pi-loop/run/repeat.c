@@ -7,6 +7,20 @@ static bool same_member(const json_t *one, const json_t *other, const char *key)
 	return json_equal(json_object_get(one, key), json_object_get(other, key));
 }
 
+/* A string is the same as one block of text. */
+static bool same_content(const json_t *one, const json_t *other)
+{
+	const json_t *contents[] = { json_object_get(one, "content"),
+				     json_object_get(other, "content") };
+
+	for (size_t i = 0; i < COUNT_OF(contents); i++)
+		if (json_array_size(contents[i]) == 1 && json_is_string(contents[1 - i]))
+			return json_equal(json_object_get(json_array_get(contents[i], 0), "text"),
+					  contents[1 - i]);
+	return json_equal(contents[0], contents[1]) ||
+	       (one && other && !contents[0] && !contents[1]);
+}
+
 /* Sorts the start of the current branch into the messages of --context and the entries of the
  * user's first messages. */
 static void read_start(const struct session *session, const struct given *given, json_t *context,
@@ -36,9 +50,8 @@ static bool has_same_text(const json_t *prompt, const json_t *stored)
 		const json_t *message = json_array_get(prompt, i);
 
 		if (json_member_is(message, "role", "user") &&
-		    !same_member(message,
-				 json_object_get(json_array_get(stored, users++), "message"),
-				 "content"))
+		    !same_content(message,
+				  json_object_get(json_array_get(stored, users++), "message")))
 			return false;
 	}
 	return true;
@@ -62,8 +75,8 @@ static enum input compare_context(const struct given *given, const json_t *store
 	bool differs = is_whole && count != json_array_size(stored);
 
 	for (size_t i = 0; i < json_array_size(stored); i++)
-		differs |= !same_member(json_array_get(stored, i),
-					json_array_get(given->context, i), "content");
+		differs |=
+			!same_content(json_array_get(stored, i), json_array_get(given->context, i));
 	if (!count || !differs)
 		return INPUT_SAME;
 	return given->context_is_piped ? INPUT_OTHER : INPUT_OTHER_FILES;
