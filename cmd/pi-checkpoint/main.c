@@ -1,170 +1,103 @@
-/* pi-checkpoint: snapshots of the working directory around a run, and the way back to them. */
-#include <errno.h>
-#include <signal.h>
-#include <stdlib.h>
+/* pi-checkpoint: what a run's tools changed in the working directory, and the way back. */
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/options.h"
-#include "base/output.h"
-#include "base/utf8.h"
-#include "restore.h"
-#include "runs.h"
+#include "record.h"
+#include "saved.h"
 #include "session/path.h"
 #include "session/presence.h"
-#include "snapshot.h"
-#include "json/scan.h"
+#include "undo.h"
 
-enum { READY_FD = 3 };
+struct invocation {
+	const char *session, *command, *id;
+	struct undo undo;
+};
 
-/* The input ends when the run does, even if it is killed, or a whole service is told to stop. */
-static void hold(struct runs *runs)
+#define AT(field) offsetof(struct invocation, field)
+
+static const struct option option_table[] = {
+	{ "session", 's', OPTION_TEXT, AT(session), "NAME|FILE",
+	  "the session (default: the running agent's)" },
+	{ "all", 0, OPTION_FLAG, AT(undo.all), NULL, "diff: the changes of the whole session" },
+	{ "force", 0, OPTION_FLAG, AT(undo.force), NULL,
+	  "undo, redo: also replace what was edited since" },
+	{ 0 },
+};
+
+static void parse_command_line(struct invocation *args, int argc, char **argv)
 {
-	char ignored[256];
+	const struct command_line line = {
+		.usage = "[-s SESSION] diff [--all]\n"
+			 "[-s SESSION] undo|redo [--force]\n"
+			 "[-s SESSION] saved [ID]\n"
+			 "[-s SESSION] record",
+		.summary = "Show or take back what the last prompt did to the working directory.",
+		.sets = (const struct option_set[]){ { .options = option_table, .values = args },
+						     { 0 } },
+	};
+	struct list operands = options_parse(&line, argc, argv);
 
-	runs_begin(runs);
-	signal(SIGTERM, SIG_IGN);
-	signal(SIGHUP, SIG_IGN);
-	file_write_all(READY_FD, span_of("{}\n"));
-	while (read(STDIN_FILENO, ignored, sizeof(ignored)) > 0)
-		continue;
-	runs_end(runs);
+	args->command = operands.count ? operands.items[0] : "";
+	args->id = operands.count > 1 ? operands.items[1] : NULL;
+	if (!is_one_of(args->command, "diff|undo|redo|saved|record") ||
+	    operands.count > (strcmp(args->command, "saved") ? 1U : 2U))
+		die(EXIT_USAGE,
+		    "give diff, undo, redo, saved or record; see 'pi-checkpoint --help'");
+	if (args->undo.all && strcmp(args->command, "diff") != 0)
+		die(EXIT_USAGE, "--all goes with diff");
+	if (args->undo.force && !is_one_of(args->command, "undo|redo"))
+		die(EXIT_USAGE, "--force goes with undo or redo");
+	list_release(&operands);
 }
 
-static const char *tree_of(const json_t *run, const char *moment)
+static int act(struct invocation *args, const struct session_dir *dir)
 {
-	return snapshot_id(json_object_get(run, moment), "tree");
-}
-
-static void print_patch(const json_t *run)
-{
-	struct store store;
-	struct buf patch = { 0 }, shown = { 0 };
-
-	store_open(&store, json_get_string(run, "store", ""));
-	char *relative = xformat("--relative=%s", store.prefix);
-	git(WORDS("diff-tree", "--patch", "--binary", "--find-renames", relative,
-		  tree_of(run, "before"), tree_of(run, "after")),
-	    NO_SPAN, &patch);
-	store_close(&store);
-	if (isatty(STDOUT_FILENO))
-		utf8_add_escaped(&shown, buf_span(&patch));
-	if (output_write(STDOUT_FILENO, buf_span(shown.len ? &shown : &patch)) < 0)
-		output_failed(errno);
-	free(relative);
-	buf_release(&shown);
-	buf_release(&patch);
-}
-
-/* The entry that was the leaf before the last undo; exits if a message has come since. A redo goes
- * on from that entry, so a second redo finds the undo before. */
-static size_t undone_leaf(const struct session *session)
-{
-	for (size_t at = session->entry_count - 1;
-	     at != NO_ENTRY && session->entries[at].role == ROLE_NONE;
-	     at = session->entries[at].parent) {
-		json_t *entry = session_parse_line(session, &session->entries[at]);
-		bool is_undo = json_member_is(entry, "customType", "pi-toolkit.undo");
-
-		json_decref(entry);
-		if (is_undo)
-			return at - 1;
-	}
-	die(EXIT_ERROR, "there is nothing to redo");
-}
-
-/* The files go first: if the transcript then can't follow, the command can be given again. */
-static void move(struct session *session, const json_t *chosen, size_t leaf, bool backwards)
-{
-	const char *name = json_get_string(json_array_get(chosen, 0), "store", "");
-	struct buf names = { 0 }, error = { 0 };
-	struct store store;
-	bool late = false;
-
-	for (size_t i = 0; i < json_array_size(chosen); i++) {
-		if (!json_member_is(json_array_get(chosen, i), "store", name))
-			die(EXIT_ERROR, "the last prompt was run in more than one directory");
-		late |= json_get_flag(json_array_get(chosen, i), "late");
-	}
-	store_open(&store, name);
-	restore(&store, chosen, backwards, &names);
-	store_close(&store);
-	if (!session_branch(session, leaf, backwards ? "undo" : "redo", NULL, &error) ||
-	    !session_sync(session, &error))
-		die(EXIT_ERROR, "the files are restored, but not the transcript: %s", error.data);
-	/* What the user edited during the run can't be told from the run's own changes. */
-	if (backwards && names.len)
-		complain("took back every change %s to %s; 'pi-ctl redo' brings all of it back",
-			 late ? "during or since that run, whose end was not seen,"
-			      : "during that run",
-			 names.data);
-	buf_release(&names);
-}
-
-static void act(const struct runs *runs, const char *command)
-{
-	bool is_diff = !strcmp(command, "diff"), is_redo = !strcmp(command, "redo");
-	struct session session;
+	struct undo *undo = &args->undo;
+	bool only_reads = is_one_of(args->command, "diff|saved");
 	struct buf error = { 0 };
-	size_t before;
+	int status = presence_while_idle(dir, &error);
 
-	if (is_diff ? !session_load(&session, runs->session_path, SESSION_WHOLE, &error)
-		    : session_load_to_write(&session, runs->session_path, SESSION_WHOLE, &error) !=
-			      EXIT_OK)
+	if (status)
+		die(status, "%s", error.data);
+	runs_open(&undo->runs, dir);
+	record_close_late(&undo->runs);
+	if (only_reads) {
+		/* The reader of our output may take all day. */
+		presence_unlock(dir);
+		runs_unlock(&undo->runs);
+	}
+	if (!strcmp(args->command, "saved"))
+		return saved_show(&undo->runs, args->id);
+	if (only_reads ? !session_load(&undo->session, dir->session_path, SESSION_WHOLE, &error)
+		       : session_load_to_write(&undo->session, dir->session_path, SESSION_WHOLE,
+					       &error) != EXIT_OK)
 		die(EXIT_ERROR, "%s", error.data);
-	size_t leaf = is_redo ? undone_leaf(&session) : session.entry_count - 1;
-	json_t *chosen = runs_of_last_prompt(runs, &session, leaf, &before);
-	for (size_t i = 0; is_diff && i < json_array_size(chosen); i++)
-		print_patch(json_array_get(chosen, i));
-	if (!is_diff)
-		move(&session, chosen, is_redo ? leaf : before, !is_redo);
-	json_decref(chosen);
-	session_close(&session);
+	runs_upgrade(&undo->runs, &undo->session);
+	if (only_reads)
+		return undo_show_diff(undo);
+	return strcmp(args->command, "undo") ? undo_go_forward(undo) : undo_go_back(undo);
 }
 
 int main(int argc, char **argv)
 {
-	static const struct option option_table[] = {
-		{ "session", 's', OPTION_TEXT, 0, "NAME|FILE",
-		  "the session (default: the running agent's)" },
-		{ 0 },
-	};
-	static struct runs runs;
-	static struct list operands;
-	const char *session_flag = NULL;
-	const struct command_line line = {
-		.usage = "[-s SESSION] diff|undo|redo|hold",
-		.summary = "Show or take back what the last prompt did to the working directory.",
-		.sets = (const struct option_set[]){ { .options = option_table,
-						       .values = (void *)&session_flag },
-						     { 0 } },
-	};
+	static struct invocation args;
+	static struct session_dir dir;
+	static char *path;
 	struct buf error = { 0 };
-	struct session_dir dir;
 
 	program_start("pi-checkpoint", argv[0]);
-	operands = options_parse(&line, argc, argv);
-	if (operands.count != 1 || !is_one_of(operands.items[0], "diff|undo|redo|hold"))
-		die(EXIT_USAGE, "give diff, undo, redo or hold; see 'pi-checkpoint --help'");
-	char *path = session_path_find(session_flag, true, &error);
-	if (!path)
+	parse_command_line(&args, argc, argv);
+	if (!(path = session_path_find(args.session, true, &error)))
 		die(EXIT_USAGE, "%s", error.data);
 	if (access(path, F_OK) < 0)
 		die(EXIT_USAGE, "there is no session %s; 'pi-ctl list' shows those there are",
 		    path);
 	if (!session_dir_open(&dir, path, true, &error))
 		die(EXIT_ERROR, "%s", error.data);
-
-	bool holds = !strcmp(operands.items[0], "hold");
-	int status = holds ? EXIT_OK : presence_while_idle(&dir, &error);
-	if (status)
-		die(status, "%s", error.data);
-	runs_open(&runs, path, &dir);
-	if (!strcmp(operands.items[0], "diff"))
-		presence_unlock(&dir); /* its reader may take all day */
-	if (holds)
-		hold(&runs);
-	else
-		act(&runs, operands.items[0]);
+	if (strcmp(args.command, "record") != 0)
+		return act(&args, &dir);
+	runs_open(&args.undo.runs, &dir);
+	record_close_late(&args.undo.runs);
+	record_run(&args.undo.runs);
 	return EXIT_OK;
 }

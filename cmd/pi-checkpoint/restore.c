@@ -1,149 +1,320 @@
 #include "restore.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/dirs.h"
-#include "snapshot.h"
+#include "base/file.h"
+#include "base/platform.h"
+#include "look.h"
 
-enum { NAMED_MAX = 20 };
+/* Where a file is written before it takes its name. A later attempt replaces what a kill left. */
+#define DRAFT ".pi-undo-draft"
 
-struct plan {
-	json_t *expected, *wanted; /* "MODE ID" by path, or "" for no file */
-	json_t *edited;            /* a set of paths */
+struct restorer {
+	struct tasks *tasks;
+	struct store *store;
+	int dir_fd;
+	bool is_redo;
 };
 
-static bool is_at(const json_t *files, const char *path, const char *file)
+static char *draft_beside(const char *path)
 {
-	return !strcmp(json_get_string(files, path, ""), file);
+	const char *slash = strrchr(path, '/');
+
+	return xformat("%.*s" DRAFT, slash ? (int)(slash - path) + 1 : 0, path);
 }
 
-static void plan_path(struct plan *plan, const char *path, const json_t *from, const json_t *to)
+static void mark_empty(struct task *task)
 {
-	const char *old = json_get_string(from, path, ""), *new = json_get_string(to, path, "");
-
-	if (!strcmp(old, new))
-		return;
-	if (!json_object_get(plan->wanted, path))
-		json_object_set_new_nocheck(plan->expected, path, json_string(old));
-	else if (!is_at(plan->wanted, path, old)) /* edited between two of the runs */
-		json_object_set_new_nocheck(plan->edited, path, json_true());
-	json_object_set_new_nocheck(plan->wanted, path, json_string(new));
+	task->now = (struct item){ .path = task->now.path };
+	task->is_source = false;
 }
 
-static void plan_run(struct plan *plan, const json_t *run, bool backwards)
+/* Looks once more, so that a file which was saved in the last moment is not overwritten. A file may
+ * also have come back within a folder that was moved. */
+static bool is_safe_to_change(const struct restorer *restorer, struct task *task)
 {
-	json_t *from = snapshot_files(json_object_get(run, backwards ? "after" : "before"));
-	json_t *to = snapshot_files(json_object_get(run, backwards ? "before" : "after"));
-	const char *path;
-	json_t *file;
+	struct item found = look_at(restorer->store, task->now.path, &task->now);
 
-	json_object_foreach (from, path, file)
-		plan_path(plan, path, from, to);
-	json_object_foreach (to, path, file)
-		if (!json_object_get(from, path))
-			plan_path(plan, path, from, to);
-	json_decref(from);
-	json_decref(to);
+	if (!found.mode || (!task->now.mode && items_have_same_content(&found, &task->wanted)))
+		task->now = found;
+	errno = EEXIST;
+	return S_ISDIR(found.mode) ? S_ISDIR(task->now.mode)
+				   : items_have_same_content(&found, &task->now);
 }
 
-/* A file that is already as it is wanted counts as done, so a restore that was cut short can be
- * repeated. Leaves the files to be written in git's index. */
-static void check(struct plan *plan, const json_t *now)
+static bool must_be_removed(const struct task *task)
 {
-	struct buf entries = { 0 }, in_the_way = { 0 };
-	const char *path;
-	json_t *file;
+	if (!task->now.mode || task->is_source)
+		return false;
+	if (S_ISDIR(task->now.mode))
+		return task->source || !S_ISDIR(task->wanted.mode);
+	return !task->wanted.mode || S_ISDIR(task->wanted.mode);
+}
 
-	json_object_foreach (plan->wanted, path, file) {
-		if (is_at(now, path, json_string_value(file)))
+static bool remove_item(const struct restorer *restorer, struct task *task)
+{
+	if (!is_safe_to_change(restorer, task))
+		return false;
+	if (task->now.mode && unlinkat(restorer->dir_fd, task->now.path,
+				       S_ISDIR(task->now.mode) ? AT_REMOVEDIR : 0) < 0)
+		return false;
+	mark_empty(task);
+	return true;
+}
+
+static bool set_owner_and_mode(const struct restorer *restorer, const char *path,
+			       const struct item *wanted)
+{
+	struct stat status;
+
+	if (fstatat(restorer->dir_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return false;
+	bool owner_differs = wanted->user != ANY_OWNER &&
+			     (status.st_uid != wanted->user || status.st_gid != wanted->group);
+	/* Only root can give a file away. Anyone else gets the content back as their own. */
+	if (owner_differs &&
+	    fchownat(restorer->dir_fd, path, wanted->user, wanted->group, AT_SYMLINK_NOFOLLOW) <
+		    0 &&
+	    errno != EPERM)
+		return false;
+	if (S_ISLNK(wanted->mode) || (!owner_differs && status.st_mode == wanted->mode))
+		return true;
+	return fchmodat(restorer->dir_fd, path, wanted->mode & 07777, 0) == 0;
+}
+
+/* The draft has shown that the content fits. Signals wait, as the file is torn until the end. */
+static bool write_in_place(const struct restorer *restorer, const struct task *task, int fd)
+{
+	off_t size = (off_t)task->wanted.size;
+	sigset_t all, before;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &before);
+	errno = size ? posix_fallocate(fd, 0, size) : 0;
+	if (errno == EOPNOTSUPP || errno == EINVAL)
+		errno = 0;
+	bool written = !errno && store_copy(restorer->store, task->wanted.blob, fd) &&
+		       ftruncate(fd, size) == 0 && fsync(fd) == 0;
+	int error = errno;
+	if (!written && lseek(fd, 0, SEEK_CUR) == 0 && ftruncate(fd, (off_t)task->now.size) < 0)
+		error = errno;
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	errno = error;
+	return written;
+}
+
+/* The file's other names have got the content too. */
+static void update_other_names(const struct restorer *restorer, const struct task *written)
+{
+	struct tasks *tasks = restorer->tasks;
+	uint64_t identity = written->now.identity;
+
+	for (struct task *task = tasks->all; task < tasks->all + tasks->count; task++) {
+		if (!task->now.mode || task->now.identity != identity)
 			continue;
-		if (!is_at(now, path, json_get_string(plan->expected, path, "")))
-			json_object_set_new_nocheck(plan->edited, path, json_true());
-		if (json_string_length(file)) {
-			buf_add(&entries, json_span(file));
-			items_add(&entries, "\t", path);
+		task->now = look_at(restorer->store, task->now.path, NULL);
+		memcpy(task->now.blob, written->wanted.blob, ID_LEN);
+	}
+}
+
+/* A new file under the same name would part the file from its hard links, or from its owner. */
+static bool must_keep_its_inode(const struct task *task, int fd)
+{
+	struct stat status;
+
+	return (task->wanted.user == ANY_OWNER || task->wanted.identity == task->now.identity) &&
+	       fstat(fd, &status) == 0 &&
+	       (status.st_nlink > 1 || (geteuid() != 0 && status.st_uid != geteuid()));
+}
+
+static bool fill_draft(const struct restorer *restorer, const struct item *wanted, int draft,
+		       int old)
+{
+	const struct timespec time = { (time_t)(wanted->modified_ns / NS_A_SECOND),
+				       (long)(wanted->modified_ns % NS_A_SECOND) };
+
+	if (!store_copy(restorer->store, wanted->blob, draft))
+		return false;
+	if (old >= 0)
+		platform_copy_attributes(old, draft);
+	/* A step may know a large file only by its time. The next undo has to recognise the file.
+	 */
+	if (restorer->is_redo && wanted->size > KEPT_IGNORED_SIZE_MAX && wanted->modified_ns)
+		futimens(draft, (const struct timespec[]){ time, time });
+	return fsync(draft) == 0;
+}
+
+static bool write_file(const struct restorer *restorer, const struct task *task, const char *draft)
+{
+	const char *path = task->wanted.path;
+	int dir_fd = restorer->dir_fd, flags = O_NOFOLLOW | O_CLOEXEC;
+	int old = S_ISREG(task->now.mode) ? openat(dir_fd, path, O_RDONLY | flags) : -1;
+	int fd = openat(dir_fd, draft, O_WRONLY | O_CREAT | O_EXCL | flags, 0600);
+	bool written = fd >= 0 && fill_draft(restorer, &task->wanted, fd, old);
+
+	file_close(&fd);
+	if (written && must_keep_its_inode(task, old)) {
+		fd = openat(dir_fd, path, O_WRONLY | flags);
+		written = fd >= 0 && write_in_place(restorer, task, fd) &&
+			  set_owner_and_mode(restorer, path, &task->wanted);
+		if (written)
+			update_other_names(restorer, task);
+	} else if (written) {
+		written = set_owner_and_mode(restorer, draft, &task->wanted) &&
+			  renameat(dir_fd, draft, dir_fd, path) == 0;
+	}
+	file_close(&fd);
+	file_close(&old);
+	return written;
+}
+
+static bool write_link(const struct restorer *restorer, const struct task *task, const char *draft)
+{
+	struct buf target = { 0 };
+
+	store_read(restorer->store, task->wanted.blob, &target);
+	bool written = symlinkat(buf_text(&target), restorer->dir_fd, draft) == 0 &&
+		       set_owner_and_mode(restorer, draft, &task->wanted) &&
+		       renameat(restorer->dir_fd, draft, restorer->dir_fd, task->wanted.path) == 0;
+	buf_release(&target);
+	return written;
+}
+
+static bool write_content(const struct restorer *restorer, const struct task *task)
+{
+	char *draft = draft_beside(task->wanted.path);
+
+	unlinkat(restorer->dir_fd, draft, 0);
+	bool written =
+		(S_ISLNK(task->wanted.mode) ? write_link : write_file)(restorer, task, draft);
+	int error = errno;
+
+	unlinkat(restorer->dir_fd, draft, 0);
+	free(draft);
+	errno = error;
+	return written;
+}
+
+/* Waits for the parents that have tasks, and makes those that are simply missing. */
+static bool prepare_parents(const struct restorer *restorer, const char *path)
+{
+	for (struct span parent = dirs_parent(span_of(path)); parent.len;
+	     parent = dirs_parent(parent)) {
+		char *name = span_copy(parent);
+		const struct task *task = tasks_find(restorer->tasks, name);
+
+		free(name);
+		errno = ENOTDIR;
+		if (task && !task->is_done && (task->wanted.mode || task->is_source))
+			return false;
+	}
+	for (char *missing; (missing = look_for_obstacle(restorer->store, path));) {
+		bool made = mkdirat(restorer->dir_fd, missing, 0777) == 0;
+
+		free(missing);
+		if (!made)
+			return false;
+	}
+	return true;
+}
+
+/* A folder gets its permissions last, since they may forbid writing in it. */
+static bool put_in_place(const struct restorer *restorer, struct task *task)
+{
+	const struct item *wanted = &task->wanted;
+	int dir_fd = restorer->dir_fd;
+
+	if (!prepare_parents(restorer, wanted->path) || !is_safe_to_change(restorer, task))
+		return false;
+	if (task->source) {
+		if (renameat(dir_fd, task->source->now.path, dir_fd, wanted->path) < 0)
+			return false;
+		mark_empty(task->source);
+	} else if (S_ISDIR(wanted->mode)) {
+		return task->now.mode || mkdirat(dir_fd, wanted->path, 0700) == 0;
+	} else if (!items_have_same_content(&task->now, wanted)) {
+		return write_content(restorer, task);
+	}
+	return S_ISDIR(wanted->mode) || set_owner_and_mode(restorer, wanted->path, wanted);
+}
+
+/* Removes from the bottom up, then makes from the top down. Returns whether anything changed. */
+static bool make_a_pass(const struct restorer *restorer)
+{
+	struct tasks *tasks = restorer->tasks;
+	bool progressed = false;
+
+	for (size_t at = tasks->count; at--;) {
+		struct task *task = &tasks->all[at];
+
+		if (task->is_done || !must_be_removed(task))
+			continue;
+		if (remove_item(restorer, task))
+			progressed = true;
+		else
+			task->error = errno;
+	}
+	for (struct task *task = tasks->all; task < tasks->all + tasks->count; task++) {
+		if (task->is_done || task->is_source || must_be_removed(task))
+			continue;
+		task->is_done = !task->wanted.mode || put_in_place(restorer, task);
+		task->error = task->is_done ? 0 : errno;
+		progressed |= task->is_done;
+	}
+	return progressed;
+}
+
+static void report_task(const struct task *task, struct report *report)
+{
+	const char *path = task->wanted.path;
+	bool holds_other_files = task->error == ENOTEMPTY || task->error == EEXIST;
+
+	if (!task->is_done && !task->wanted.mode && S_ISDIR(task->now.mode) && holds_other_files)
+		report_add(report->left,
+			   task->now.unkept ? "%s/ (not looked into)" : "%s/ (not empty)", path);
+	else if (!task->is_done)
+		report_add(report->failed, "%s (%s)", path,
+			   task->error ? strerror(task->error) : "its old place is not free");
+	else if (!strstr(path, ".git/"))
+		report_add(report->restored, "%s", path);
+}
+
+void restore_files(struct tasks *tasks, const struct plan *plan)
+{
+	const struct restorer restorer = { tasks, plan->store, plan->store->directory_fd,
+					   !plan->backwards };
+	struct list to_do = { 0 };
+
+	for (struct task *task = tasks->all; task < tasks->all + tasks->count; task++) {
+		char *draft = draft_beside(task->now.path);
+
+		unlinkat(restorer.dir_fd, draft, 0);
+		free(draft);
+		if (task->is_done)
+			continue;
+		list_add(&to_do, task->now.path);
+		if (S_ISDIR(task->now.mode) && (task->now.mode & S_IRWXU) != S_IRWXU &&
+		    fchmodat(restorer.dir_fd, task->now.path, (task->now.mode & 07777) | S_IRWXU,
+			     0) < 0)
+			task->error = errno;
+	}
+	while (make_a_pass(&restorer))
+		continue;
+	for (size_t at = to_do.count; at--;) {
+		struct task *task = tasks_find(tasks, to_do.items[at]);
+
+		if (task->is_done && S_ISDIR(task->wanted.mode) &&
+		    !set_owner_and_mode(&restorer, task->wanted.path, &task->wanted)) {
+			task->error = errno;
+			task->is_done = false;
 		}
 	}
-	git(WORDS("read-tree", "--empty"), NO_SPAN, NULL);
-	index_update(&entries);
-	git(WORDS("ls-files", "-z", "--killed"), NO_SPAN, &in_the_way);
-	FOR_EACH_ITEM (item, &in_the_way)
-		if (!json_object_get(plan->wanted, item))
-			json_object_set_new_nocheck(plan->edited, item, json_true());
-	buf_release(&in_the_way);
-}
-
-static void add_names(struct buf *names, json_t *paths)
-{
-	size_t count = 0;
-	const char *path;
-	json_t *unused;
-
-	json_object_foreach (paths, path, unused)
-		if (count++ < NAMED_MAX)
-			buf_printf(names, "%s%s", names->len ? ", " : "", path);
-	if (count > NAMED_MAX)
-		buf_printf(names, " and %zu more", count - NAMED_MAX);
-}
-
-static void remove_file(const struct store *store, const char *path)
-{
-	if (unlink(path) < 0)
-		die(EXIT_ERROR, "cannot remove %s: %s; mend that and try again", path,
-		    strerror(errno));
-	for (struct span folder = dirs_parent(span_of(path)); folder.len > strlen(store->prefix);
-	     folder = dirs_parent(folder)) {
-		char *name = span_copy(folder);
-
-		rmdir(name); /* only if it is empty */
-		free(name);
-	}
-}
-
-static void carry_out(const struct store *store, json_t *wanted, const json_t *now)
-{
-	const char *path;
-	json_t *file;
-
-	json_object_foreach (wanted, path, file)
-		if (!json_string_length(file) && json_object_get(now, path))
-			remove_file(store, path);
-	git(WORDS("checkout-index", "--force", "--all"), NO_SPAN, NULL);
-	json_object_foreach (wanted, path, file) {
-		mode_t mode = (mode_t)strtol(json_string_value(file), NULL, 8);
-
-		if (S_ISREG(mode) && chmod(path, mode & 07777) < 0)
-			die(EXIT_ERROR, "cannot set the mode of %s: %s", path, strerror(errno));
-	}
-}
-
-void restore(const struct store *store, const json_t *runs, bool backwards, struct buf *names)
-{
-	struct plan plan = { json_object(), json_object(), json_object() };
-	char *index = xformat("%s/restoring", store->path), *stale = xformat("%s.lock", index);
-	size_t count = json_array_size(runs);
-
-	unlink(stale);
-	setenv("GIT_INDEX_FILE", index, 1);
-	for (size_t i = 0; i < count; i++)
-		plan_run(&plan, json_array_get(runs, backwards ? count - 1 - i : i), backwards);
-	json_t *now = snapshot_files_now(plan.wanted);
-	check(&plan, now);
-	add_names(names, plan.edited);
-	if (names->len)
-		die(EXIT_ERROR,
-		    "nothing was changed, as it would lose the edits made since to %s in %s; take "
-		    "those back first",
-		    names->data, store->top);
-	carry_out(store, plan.wanted, now);
-	add_names(names, plan.wanted);
-	json_decref(now);
-	json_decref(plan.expected);
-	json_decref(plan.wanted);
-	json_decref(plan.edited);
-	free(stale);
-	free(index);
+	for (size_t at = 0; at < to_do.count; at++)
+		report_task(tasks_find(tasks, to_do.items[at]), plan->report);
+	list_release(&to_do);
 }

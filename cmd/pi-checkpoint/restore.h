@@ -1,12 +1,10 @@
-/* Taking the changes of some runs back, or making them again. */
+/* Carrying tasks out. A file is replaced in one step, so it is always either old or new. */
 #ifndef PI_CHECKPOINT_RESTORE_H
 #define PI_CHECKPOINT_RESTORE_H
 
-#include "store.h"
-#include "json/json.h"
+#include "task.h"
 
-/* Changes only the files that the runs changed, and lists them for the user in *names, which starts
- * empty. If that would lose an edit, it exits with status 1 having changed none. */
-void restore(const struct store *store, const json_t *runs, bool backwards, struct buf *names);
+/* Does all that can be done, and reports each path as restored, left or failed. */
+void restore_files(struct tasks *tasks, const struct plan *plan);
 
 #endif

@@ -3,125 +3,150 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
-#include "session/lock.h"
-#include "snapshot.h"
 
-#define RUNS_FILE "checkpoints.json"
+#define DIR_CHECKPOINTS "checkpoints.json"
+#define DIR_CHECKPOINTS_LOCK "checkpoints.lock"
 
-static json_t *last(const struct runs *runs)
+void runs_save(const struct runs *runs)
+{
+	if (json_save_at(runs->dir->fd, DIR_CHECKPOINTS, runs->file, true) < 0)
+		die(EXIT_ERROR, "cannot write to %s: %s", runs->dir->path, strerror(errno));
+}
+
+json_t *runs_last(const struct runs *runs)
 {
 	return json_array_get(runs->all, json_array_size(runs->all) - 1);
 }
 
-static json_t *session_size(const struct runs *runs)
+static json_t *array_in(json_t *file, const char *key)
 {
-	struct stat status;
-
-	return json_integer(stat(runs->session_path, &status) == 0 ? status.st_size : 0);
+	if (!json_is_array(json_object_get(file, key)))
+		json_object_set_new(file, key, json_array());
+	return json_object_get(file, key);
 }
 
-static void save(const struct runs *runs)
+void runs_open(struct runs *runs, const struct session_dir *dir)
 {
-	if (json_save_at(runs->dir->fd, RUNS_FILE, runs->file, true) < 0)
-		die(EXIT_ERROR, "cannot write to %s: %s", runs->dir->path, strerror(errno));
-}
-
-/* Runs of an earlier session that had this name are dropped. */
-static void load(struct runs *runs)
-{
-	char *path = session_dir_path(runs->session_path, RUNS_FILE);
+	int lock_fd = openat(dir->fd, DIR_CHECKPOINTS_LOCK,
+			     O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	char *path = session_dir_path(dir->session_path, DIR_CHECKPOINTS);
 	struct buf error = { 0 };
 	json_t *header = NULL;
 
-	if (!session_peek(runs->session_path, &header, &error) ||
+	*runs = (struct runs){ .dir = dir, .lock_fd = lock_fd };
+	if (lock_fd < 0 || lockf(lock_fd, F_LOCK, 0) < 0)
+		die(EXIT_ERROR, "cannot lock in %s: %s", dir->path, strerror(errno));
+	if (!session_peek(dir->session_path, &header, &error) ||
 	    !(runs->file = json_parse_object_file(path, &error)))
 		die(EXIT_ERROR, "%s", error.data);
 	const char *id = json_get_string(header, "id", "");
-	if (!json_member_is(runs->file, "session", id) ||
-	    !json_is_array(json_object_get(runs->file, "runs"))) {
-		json_object_set_new(runs->file, "session", json_string(id));
-		json_object_set_new(runs->file, "runs", json_array());
-	}
-	runs->all = json_object_get(runs->file, "runs");
+	/* The file may be that of an earlier session which had this name. */
+	if (!json_member_is(runs->file, "session", id))
+		json_object_clear(runs->file);
+	json_object_set_new(runs->file, "session", json_string(id));
+	runs->all = array_in(runs->file, "runs");
+	runs->restores = array_in(runs->file, "restores");
 	json_decref(header);
 	free(path);
 }
 
-void runs_open(struct runs *runs, const char *session_path, const struct session_dir *dir)
+void runs_unlock(struct runs *runs)
 {
-	*runs = (struct runs){ .session_path = session_path, .dir = dir };
-	int fd = openat(dir->fd, "checkpoints.lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
-			0600);
-
-	if (fd < 0 || lock_wait(fd, 0) < 0)
-		die(EXIT_ERROR, "cannot lock in %s: %s", dir->path, strerror(errno));
-	load(runs);
-	if (!last(runs) || json_object_get(last(runs), "after"))
-		return;
-	json_object_set_new(last(runs), "late", json_true());
-	/* Its snapshots may be gone, which must not stop every later run. */
-	json_t *run = json_incref(last(runs));
-	json_array_remove(runs->all, json_array_size(runs->all) - 1);
-	save(runs);
-	json_array_append_new(runs->all, run);
-	runs_end(runs);
+	file_close(&runs->lock_fd);
 }
 
-void runs_begin(struct runs *runs)
+/* A new reference to the id of the entry before an offset, or to null before the first entry. NULL
+ * if no line starts there, as when the file has been edited. */
+static json_t *entry_before(const struct session *session, json_int_t offset)
 {
-	struct store store;
+	size_t count = session->entry_count;
 
-	store_open_here(&store);
-	json_array_append_new(runs->all,
-			      json_pack("{s:s, s:o, s:o}", "store", store.name, "from",
-					session_size(runs), "before",
-					snapshot_take(&store, NULL, runs->session_path)));
-	save(runs);
-	store_close(&store);
+	while (count && session->entries[count - 1].line_offset >= offset)
+		count--;
+	if (offset !=
+	    (count < session->entry_count ? session->entries[count].line_offset : session->size))
+		return NULL;
+	return count ? json_string(session->entries[count - 1].id) : json_null();
 }
 
-void runs_end(struct runs *runs)
+void runs_upgrade(struct runs *runs, const struct session *session)
 {
-	json_t *run = last(runs);
-	struct store store;
+	size_t index;
+	json_t *run;
 
-	json_object_set_new(run, "to", session_size(runs));
-	store_open(&store, json_get_string(run, "store", ""));
-	json_object_set_new(
-		run, "after",
-		snapshot_take(&store, json_object_get(run, "before"), runs->session_path));
-	save(runs);
-	store_close(&store);
+	json_array_foreach (runs->all, index, run) {
+		if (!json_object_get(run, "from"))
+			continue;
+		json_t *step = json_pack(
+			"{s:O*, s:O*, s:b, s:b}", "before", json_object_get(run, "before"), "after",
+			json_object_get(run, "after"), "command", true, "late",
+			json_get_flag(run, "late") || !json_object_get(run, "after"));
+		json_t *before = entry_before(session, json_get_integer(run, "from", 0));
+		json_t *after = entry_before(session, json_get_integer(run, "to", session->size));
+
+		json_array_set_new(runs->all, index,
+				   json_pack("{s:O*, s:o*, s:o, s:[o]}", "store",
+					     json_object_get(run, "store"), "before", before,
+					     "after", after ? after : json_false(), "steps", step));
+	}
 }
 
-static json_t *run_that_wrote(const struct runs *runs, const struct entry *entry)
+/* How many entries the session had at a run's "before" or "after"; -1 if that entry is gone. */
+static ssize_t count_at(const struct session *session, const json_t *run, const char *moment)
 {
-	for (size_t i = json_array_size(runs->all); i--;) {
-		json_t *run = json_array_get(runs->all, i);
+	const json_t *id = json_object_get(run, moment);
+	size_t index =
+		json_is_string(id) ? session_find_entry(session, json_string_value(id)) : NO_ENTRY;
 
-		if (json_get_integer(run, "from", 0) <= entry->line_offset)
-			return entry->line_offset < json_get_integer(run, "to", 0) ? run : NULL;
+	return json_is_null(id) ? 0 : index == NO_ENTRY ? -1 : (ssize_t)index + 1;
+}
+
+/* Looks from the run *next backwards, and leaves it where the search for an earlier entry starts.
+ */
+static json_t *run_that_wrote(const struct runs *runs, const struct session *session, size_t entry,
+			      size_t *next)
+{
+	for (; *next; --*next) {
+		json_t *run = json_array_get(runs->all, *next - 1);
+		ssize_t first = count_at(session, run, "before");
+
+		if (first >= 0 && first <= (ssize_t)entry)
+			return (ssize_t)entry < count_at(session, run, "after") ? run : NULL;
 	}
 	return NULL;
 }
 
-json_t *runs_of_last_prompt(const struct runs *runs, const struct session *session, size_t leaf,
-			    size_t *before)
+static bool says_undo_is_off(const struct session *session, const struct entry *entry)
 {
+	json_t *note = session_parse_note(session, entry, SESSION_UNDO_OFF);
+	bool says = note != NULL;
+
+	json_decref(note);
+	return says;
+}
+
+json_t *runs_of_branch(const struct runs *runs, const struct session *session, size_t leaf,
+		       bool all, size_t *before)
+{
+	size_t next = json_array_size(runs->all);
 	json_t *found = json_array();
 	bool past_prompt = false;
 
 	for (*before = leaf; *before != NO_ENTRY; *before = session->entries[*before].parent) {
 		const struct entry *entry = &session->entries[*before];
-		json_t *run = run_that_wrote(runs, entry), *earliest = json_array_get(found, 0);
+		json_t *run = run_that_wrote(runs, session, *before, &next);
+		json_t *earliest = json_array_get(found, 0);
 
-		if (past_prompt && run != earliest)
+		if (!all && past_prompt && run != earliest)
 			break;
-		if (!run && entry->role == ROLE_ASSISTANT)
-			die(EXIT_ERROR, "the last prompt was run without --checkpoint");
+		if (!all &&
+		    (run ? says_undo_is_off(session, entry) : entry->role == ROLE_ASSISTANT))
+			die(EXIT_ERROR, "Undo was off for the last prompt, which ran without "
+					"--checkpoint. Start "
+					"with --checkpoint, or add `checkpoint` to your profile.");
 		if (run && run != earliest)
 			json_array_insert(found, 0, run);
 		past_prompt |= entry->role == ROLE_USER && json_array_size(found);

@@ -4,147 +4,28 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/dirs.h"
 #include "base/file.h"
-#include "base/program.h"
-#include "proc/process.h"
-#include "session/lock.h"
+#include "base/platform.h"
 
 #define DAY_REFS "refs/days/"
-/* Holds `top` and `prefix`. It is also the store's lock, and its time is that of the last run. */
+/* Names the directory. This file is also the store's lock, and its time is that of the last use. */
 #define PLACE_FILE "place"
-/* These outweigh the project's own, so every file is stored byte for byte. */
-#define ATTRIBUTES "* -text -filter -ident -working-tree-encoding\n"
+#define SCANS "scans/"
 
-extern char **environ;
+enum { MS_A_DAY = 86400 * 1000, PIECE_SIZE = 64 * 1024, REPLY_SIZE = 128 };
 
-enum { SECONDS_A_DAY = 86400 };
-
-static FILE *file_with(struct span content)
+long store_day_of(int64_t wall_ms)
 {
-	FILE *file = tmpfile();
-
-	if (!file || file_write_all(fileno(file), content) < 0)
-		die(EXIT_ERROR, "cannot write a temporary file: %s", strerror(errno));
-	rewind(file);
-	return file;
+	return (long)(wall_ms / MS_A_DAY);
 }
 
-static void take_content(FILE *file, struct buf *out)
-{
-	if (out && (lseek(fileno(file), 0, SEEK_SET) < 0 ||
-		    file_read_all(fileno(file), out, SIZE_MAX / 2) < 0))
-		die(EXIT_ERROR, "cannot read a temporary file: %s", strerror(errno));
-	fclose(file);
-}
-
-static bool run_git(const char *const *words, struct span input, struct buf *output,
-		    struct buf *complaint)
-{
-	FILE *in = file_with(input), *out = file_with(NO_SPAN), *err = file_with(NO_SPAN);
-	struct list argv = { 0 };
-	int status;
-
-	list_add_words(&argv, WORDS("git", "-c", "core.fsync=objects,index", "-c",
-				    "core.fsyncMethod=batch", "-c", "core.protectNTFS=false"));
-	list_add_words(&argv, words);
-	pid_t pid = spawn(&(struct spawn){ .argv = argv.items,
-					   .fds = { fileno(in), fileno(out), fileno(err) } });
-	if (pid < 0 || waitpid(pid, &status, 0) < 0)
-		die(EXIT_ERROR, "checkpoints need the program git: %s", strerror(errno));
-	fclose(in);
-	take_content(out, output);
-	take_content(err, complaint);
-	list_release(&argv);
-	return !status;
-}
-
-void git(const char *const *words, struct span input, struct buf *output)
-{
-	struct buf complaint = { 0 };
-
-	if (!run_git(words, input, output, &complaint))
-		die(EXIT_ERROR, "git failed on the snapshots in %s: %s", getenv("GIT_DIR"),
-		    buf_text(&complaint));
-	buf_release(&complaint);
-}
-
-char *git_id(const char *const *words, struct span input)
-{
-	struct buf id = { 0 };
-
-	git(words, input, &id);
-	buf_set_len(&id, span_trim(buf_span(&id)).len);
-	return buf_detach(&id);
-}
-
-bool git_succeeds(const char *const *words)
-{
-	return run_git(words, NO_SPAN, NULL, NULL);
-}
-
-void items_add(struct buf *items, const char *lead, const char *path)
-{
-	buf_add_text(items, lead);
-	buf_add(items, (struct span){ path, strlen(path) + 1 });
-}
-
-void index_update(struct buf *entries)
-{
-	if (entries->len)
-		git(WORDS("update-index", "-z", "--index-info"), buf_span(entries), NULL);
-	buf_release(entries);
-}
-
-static void forget_git_variables(void)
-{
-	for (char **variable = environ; *variable;) {
-		char *name = span_copy((struct span){ *variable, strcspn(*variable, "=") });
-		bool is_gits = span_starts_with(span_of(name), "GIT_") && getenv(name);
-
-		if (is_gits)
-			unsetenv(name);
-		variable = is_gits ? environ : variable + 1;
-		free(name);
-	}
-}
-
-/* With no settings but the store's own, no hook or filter is defined. */
-static void enter(const struct store *store)
-{
-	setenv("GIT_CONFIG_GLOBAL", "/dev/null", 1);
-	setenv("GIT_CONFIG_NOSYSTEM", "1", 1);
-	setenv("GIT_DIR", store->path, 1);
-	unsetenv("GIT_WORK_TREE");
-	char *ready = xformat("%s/info/attributes", store->path);
-	if (access(ready, F_OK) < 0)
-		git(WORDS("init", "--bare", "--template=", "--object-format=sha1"), NO_SPAN, NULL);
-	free(ready);
-	setenv("GIT_WORK_TREE", store->top, 1);
-	if (chdir(store->top) < 0)
-		die(EXIT_ERROR, "cannot enter %s: %s", store->top, strerror(errno));
-}
-
-void store_put_info(const struct store *store, const char *name, struct span content)
-{
-	char *path = xformat("%s/info", store->path);
-	int folder = file_make_dirs(path, 0700) == 0 ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-
-	if (folder < 0 || file_replace_at(folder, name, content, false) < 0)
-		die(EXIT_ERROR, "cannot write in %s: %s", path, strerror(errno));
-	close(folder);
-	free(path);
-}
-
-static char *path_of(const char *name)
+char *store_shared_path(const char *name)
 {
 	char *rest = xformat("checkpoints/%s", name), *path = dirs_state(rest);
 
@@ -154,84 +35,262 @@ static char *path_of(const char *name)
 	return path;
 }
 
-static void lock(struct store *store, int flags)
+static _Noreturn void fail_to_write(const struct store *store)
 {
-	store->path = path_of(store->name);
-	char *place = xformat("%s/" PLACE_FILE, store->path);
-	char *stale = xformat("%s/index.lock", store->path);
-
-	if (flags & O_CREAT)
-		file_make_dirs(store->path, 0700);
-	store->lock_fd = open(place, O_RDWR | O_CLOEXEC | flags, 0600);
-	if (store->lock_fd < 0 && errno == ENOENT && !(flags & O_CREAT))
-		die(EXIT_ERROR, "the snapshots are gone from %s; they are kept for %d days",
-		    store->path, STORE_KEEPS_DAYS);
-	if (store->lock_fd < 0 || lock_wait(store->lock_fd, 0) < 0)
-		die(EXIT_ERROR, "cannot lock %s: %s", place, strerror(errno));
-	unlink(stale);
-	free(stale);
-	free(place);
+	die(EXIT_ERROR, "cannot write in %s: %s", store->path, strerror(errno));
 }
 
-void store_open(struct store *store, const char *name)
-{
-	struct buf place = { 0 };
+/* Blobs */
 
-	*store = (struct store){ .name = xstrdup(name) };
-	lock(store, 0);
-	if (file_read_all(store->lock_fd, &place, FILE_SIZE_MAX) < 0 ||
-	    strlen(buf_text(&place)) == place.len)
-		die(EXIT_ERROR, "%s is damaged; remove it", store->path);
-	store->prefix = xstrdup(place.data + strlen(place.data) + 1);
-	store->top = buf_detach(&place);
-	forget_git_variables();
-	enter(store);
+static FILE *writer(struct store *store)
+{
+	if (!store->writer.pid)
+		git_pipe_open(
+			&store->writer, &store->git,
+			WORDS("fast-import", "--quiet", "--depth=0", "--big-file-threshold=1m"));
+	return store->writer.requests;
 }
 
-static long day_of(time_t moment)
+static void end_blob(struct store *store, char id[ID_LEN + 1])
 {
-	return (long)(moment / SECONDS_A_DAY);
+	char reply[REPLY_SIZE];
+
+	fputs("\nget-mark :1\n", writer(store));
+	git_pipe_ask(&store->writer, reply, sizeof(reply));
+	memcpy(id, reply, ID_LEN);
+	id[ID_LEN] = '\0';
 }
 
-void store_keep(const char *object, const char *other)
+void store_add_bytes(struct store *store, struct span bytes, char id[ID_LEN + 1])
 {
-	long day = day_of(time(NULL));
-	char *updates = xformat("update " DAY_REFS "%ld/%s %s\nupdate " DAY_REFS "%ld/%s %s\n", day,
-				object, object, day, other, other);
-
-	git(WORDS("update-ref", "--stdin"), span_of(updates), NULL);
-	free(updates);
+	fprintf(writer(store), "blob\nmark :1\ndata %zu\n", bytes.len);
+	fwrite(bytes.data, 1, bytes.len, writer(store));
+	end_blob(store, id);
 }
 
-static void prune_snapshots(long oldest_day)
+void store_add_file(struct store *store, int fd, uint64_t size, char id[ID_LEN + 1])
+{
+	static char piece[PIECE_SIZE];
+
+	fprintf(writer(store), "blob\nmark :1\ndata %" PRIu64 "\n", size);
+	while (size) {
+		size_t wanted = size < sizeof(piece) ? (size_t)size : sizeof(piece);
+		ssize_t got = read(fd, piece, wanted);
+
+		if (got < 0)
+			die(EXIT_ERROR, "cannot read a file to store it: %s", strerror(errno));
+		/* The file shrank meanwhile. The next scan sees that, and stores the file again. */
+		if (!got)
+			memset(piece, 0, wanted);
+		else
+			wanted = (size_t)got;
+		fwrite(piece, 1, wanted, writer(store));
+		size -= wanted;
+	}
+	end_blob(store, id);
+}
+
+void store_flush(struct store *store)
+{
+	git_pipe_close(&store->writer);
+}
+
+/* A commit keeps the blobs. The name of its ref is new, so no stale lock can be in its way. */
+json_t *store_keep(struct store *store, const struct listing *listing)
+{
+	struct buf text = { 0 };
+	char id[ID_LEN + 1];
+	uint64_t name;
+
+	listing_write(listing, &text);
+	store_add_bytes(store, buf_span(&text), id);
+	buf_release(&text);
+	platform_random(&name, sizeof(name));
+	fprintf(writer(store),
+		"commit " DAY_REFS "%ld/%016" PRIx64 "\ncommitter <> 0 +0000\ndata 0\n"
+		"M 100644 %s listing\n",
+		store_day_of(clock_wall_ms()), name, id);
+	for (size_t at = 0; at < listing->count; at++) {
+		const char *blob = listing->items[at].blob;
+
+		if (*blob)
+			fprintf(writer(store), "M 100644 %s %.1s/%s\n", blob, blob, blob + 1);
+	}
+	store_flush(store);
+	return json_string(id);
+}
+
+/* Gives the blob to *bytes or, if that is NULL, to fd. */
+static bool read_blob(struct store *store, const char *id, struct buf *bytes, int fd)
+{
+	static char piece[PIECE_SIZE];
+	char reply[REPLY_SIZE] = "";
+	int error = 0;
+
+	if (!store->reader.pid)
+		git_pipe_open(&store->reader, &store->git, WORDS("cat-file", "--batch"));
+	if (strlen(id) == ID_LEN && strspn(id, "0123456789abcdef") == ID_LEN) {
+		fprintf(store->reader.requests, "%s\n", id);
+		git_pipe_ask(&store->reader, reply, sizeof(reply));
+	}
+	if (!strstr(reply, " blob "))
+		die(EXIT_ERROR, "that snapshot is gone; they are kept for %d days",
+		    STORE_KEEPS_DAYS);
+	for (uint64_t left = strtoull(strrchr(reply, ' '), NULL, 10); left;) {
+		size_t got = fread(piece, 1, left < sizeof(piece) ? (size_t)left : sizeof(piece),
+				   store->reader.replies);
+
+		if (!got)
+			die(EXIT_ERROR, "a snapshot in %s is damaged", store->path);
+		if (bytes)
+			buf_add(bytes, (struct span){ piece, got });
+		else if (!error && file_write_all(fd, (struct span){ piece, got }) < 0)
+			error = errno;
+		left -= got;
+	}
+	getc(store->reader.replies);
+	errno = error;
+	return !error;
+}
+
+void store_read(struct store *store, const char *id, struct buf *bytes)
+{
+	read_blob(store, id, bytes, -1);
+}
+
+bool store_copy(struct store *store, const char *id, int fd)
+{
+	return read_blob(store, id, NULL, fd);
+}
+
+void store_read_listing(struct store *store, const char *id, struct listing *listing)
+{
+	struct buf text = { 0 };
+
+	store_read(store, id, &text);
+	if (!listing_read(listing, &text))
+		die(EXIT_ERROR, "a snapshot in %s is damaged", store->path);
+	buf_release(&text);
+}
+
+/* Scans */
+
+static int open_scans(const struct store *store)
+{
+	char *path = xformat("%s/" SCANS, store->path);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	free(path);
+	return fd;
+}
+
+void store_save_scan(struct store *store, const char *name, const struct listing *listing)
+{
+	struct buf text = { 0 };
+	int scans = open_scans(store);
+
+	store_flush(store);
+	listing_write(listing, &text);
+	if (file_replace_at(scans, name, buf_span(&text), true) < 0)
+		fail_to_write(store);
+	buf_release(&text);
+	file_close(&scans);
+}
+
+bool store_load_scan(const struct store *store, const char *name, struct listing *listing)
+{
+	char *path = xformat("%s/" SCANS "%s", store->path, name);
+	struct buf text = { 0 };
+	bool loaded = file_read(path, &text, SIZE_MAX / 2) == 0 && listing_read(listing, &text);
+
+	if (!loaded)
+		listing_release(listing);
+	buf_release(&text);
+	free(path);
+	return loaded;
+}
+
+void store_pin_latest(const struct store *store, const char *name)
+{
+	int scans = open_scans(store);
+
+	if (linkat(scans, STORE_LATEST, scans, name, 0) < 0)
+		fail_to_write(store);
+	file_close(&scans);
+}
+
+void store_drop_scan(const struct store *store, const char *name)
+{
+	int scans = open_scans(store);
+
+	if (!strchr(name, '/'))
+		unlinkat(scans, name, 0);
+	file_close(&scans);
+}
+
+/* Pruning */
+
+static void keep_blobs_of_scans(struct store *store, long oldest_day)
+{
+	DIR *scans = fdopendir(open_scans(store));
+	struct stat status;
+
+	for (struct dirent *entry; scans && (entry = readdir(scans));) {
+		struct listing listing = { 0 };
+
+		if (fstatat(dirfd(scans), entry->d_name, &status, 0) < 0 || S_ISDIR(status.st_mode))
+			continue;
+		if (store_day_of((int64_t)status.st_ctime * 1000) >= oldest_day &&
+		    store_load_scan(store, entry->d_name, &listing))
+			json_decref(store_keep(store, &listing));
+		else
+			store_drop_scan(store, entry->d_name);
+		listing_release(&listing);
+	}
+	if (scans)
+		closedir(scans);
+}
+
+static void prune_snapshots(struct store *store, long oldest_day)
 {
 	struct buf refs = { 0 }, deletions = { 0 };
+	char *stale_lock = xformat("%s/packed-refs.lock", store->path);
 
-	git(WORDS("for-each-ref", "--format=%(refname)", DAY_REFS), NO_SPAN, &refs);
+	git_run(&store->git, WORDS("for-each-ref", "--format=%(refname)", DAY_REFS), NO_SPAN,
+		&refs);
 	for (struct span rest = buf_span(&refs), ref; span_next_line(&rest, &ref);)
 		if (strtol(ref.data + strlen(DAY_REFS), NULL, 10) < oldest_day)
 			buf_printf(&deletions, "delete %.*s\n", (int)ref.len, ref.data);
 	if (deletions.len) {
-		git(WORDS("update-ref", "--stdin"), buf_span(&deletions), NULL);
-		git(WORDS("repack", "-a", "-d", "--no-write-bitmap-index"), NO_SPAN, NULL);
-		git(WORDS("prune"), NO_SPAN, NULL);
+		keep_blobs_of_scans(store, oldest_day);
+		unlink(stale_lock);
+		/* If pruning fails, the next day's first snapshot prunes what is left. */
+		if (git_try(&store->git, WORDS("update-ref", "--stdin"), buf_span(&deletions), NULL,
+			    NULL) &&
+		    git_try(&store->git, WORDS("repack", "-a", "-d", "--no-write-bitmap-index"),
+			    NO_SPAN, NULL, NULL))
+			git_try(&store->git, WORDS("prune"), NO_SPAN, NULL, NULL);
 	}
+	free(stale_lock);
 	buf_release(&deletions);
 	buf_release(&refs);
 }
 
+/* Removes the stores that were not used since that day, and the shared files of that age. */
 static void prune_stores(long oldest_day)
 {
-	char *all = path_of("");
+	char *all = store_shared_path("");
 	DIR *stores = opendir(all);
 
 	for (struct dirent *entry; stores && (entry = readdir(stores));) {
 		char *path = xformat("%s%s", all, entry->d_name);
 		char *place = xformat("%s/" PLACE_FILE, path);
 		struct stat status;
+		bool has_age =
+			stat(place, &status) == 0 || (errno == ENOTDIR && stat(path, &status) == 0);
 
-		if (entry->d_name[0] != '.' && stat(place, &status) == 0 &&
-		    day_of(status.st_mtime) < oldest_day)
+		if (entry->d_name[0] != '.' && has_age &&
+		    store_day_of((int64_t)status.st_mtime * 1000) < oldest_day)
 			file_remove_tree(path);
 		free(place);
 		free(path);
@@ -241,105 +300,117 @@ static void prune_stores(long oldest_day)
 	free(all);
 }
 
-/* In a worktree or submodule .git is a file, and git knows where the repository's files are. */
-static char *project_file(const char *top, const char *name)
-{
-	char *dot_git = xformat("%s/.git", top), *path = xformat("%s/%s", dot_git, name);
-	struct buf found = { 0 };
+/* Opening */
 
-	if (access(path, F_OK) < 0 && errno == ENOTDIR &&
-	    run_git(WORDS("--git-dir", dot_git, "rev-parse", "--git-path", name), NO_SPAN, &found,
-		    NULL)) {
-		free(path);
-		path = span_copy(span_trim(buf_span(&found)));
-	}
-	buf_release(&found);
-	free(dot_git);
-	return path;
+static void lock(struct store *store, const char *name, int flags)
+{
+	*store = (struct store){ .name = xstrdup(name),
+				 .path = store_shared_path(name),
+				 .directory_fd = -1 };
+	store->git.git_dir = store->path;
+	char *place = xformat("%s/" PLACE_FILE, store->path);
+
+	if (flags & O_CREAT)
+		file_make_dirs(store->path, 0700);
+	store->lock_fd = open(place, O_RDWR | O_CLOEXEC | flags, 0600);
+	if (store->lock_fd < 0 && errno == ENOENT && !(flags & O_CREAT))
+		die(EXIT_ERROR, "the snapshots are gone from %s; they are kept for %d days",
+		    store->path, STORE_KEEPS_DAYS);
+	while (store->lock_fd < 0 || lockf(store->lock_fd, F_LOCK, 0) < 0)
+		if (errno != EINTR)
+			die(EXIT_ERROR, "cannot lock %s: %s", place, strerror(errno));
+	free(place);
 }
 
-/* Git gets only the project's index, not its settings, which could name commands. */
-void store_list_tracked_ignored(const struct store *store, struct buf *paths)
+/* All that git asks of a repository. Unlike `git init`, it leaves no lock behind if killed. */
+static void lay_out(const struct store *store)
 {
-	char *directory = xformat("./%s", store->prefix);
+	static const char *const folders[] = { "objects", "refs", SCANS };
+	int fd = open(store->path, O_RDONLY | O_CLOEXEC);
 
-	setenv("GIT_INDEX_FILE", store->project_index, 1);
-	run_git(WORDS("--literal-pathspecs", "ls-files", "-z", "--cached", "--ignored",
-		      "--exclude-standard", "--", directory),
-		NO_SPAN, paths, NULL);
-	unsetenv("GIT_INDEX_FILE");
-	free(directory);
+	for (size_t i = 0; i < COUNT_OF(folders); i++)
+		if (mkdirat(fd, folders[i], 0700) < 0 && errno != EEXIST)
+			fail_to_write(store);
+	if (faccessat(fd, "HEAD", F_OK, 0) < 0 &&
+	    file_replace_at(fd, "HEAD", span_of("ref: refs/heads/none\n"), true) < 0)
+		fail_to_write(store);
+	file_close(&fd);
 }
 
-/* The patterns to ignore that are in no .gitignore: the user's, then the repository's. */
-static void read_excludes(const char *top, struct buf *patterns)
+/* The place is two strings, which together are the directory. Only first-format stores of a
+ * repository's subfolder have a second one. */
+static struct span place_of(const char *directory, struct buf *place)
 {
-	char *own = project_file(top, "info/exclude");
-	struct buf file = { 0 };
-	struct stat status;
-
-	if (run_git(WORDS("config", "-z", "--global", "--includes", "--path", "core.excludesFile"),
-		    NO_SPAN, &file, NULL))
-		file_read(buf_text(&file), patterns, FILE_SIZE_MAX);
-	buf_add_char(patterns, '\n');
-	if (lstat(own, &status) == 0 && S_ISREG(status.st_mode))
-		file_read(own, patterns, FILE_SIZE_MAX);
-	buf_release(&file);
-	free(own);
+	strings_add(place, "", directory);
+	strings_add(place, "", "");
+	return buf_span(place);
 }
 
-static void open_at(struct store *store, const char *directory, size_t top_len)
+char *store_name_of(const char *directory)
 {
-	const char *below = directory + top_len + (directory[top_len] == '/');
-	struct buf place = { 0 }, excludes = { 0 };
+	struct buf place = { 0 };
+	char *name = xformat("%016" PRIx64, span_hash(place_of(directory, &place)));
+
+	buf_release(&place);
+	return name;
+}
+
+void store_create(struct store *store, const char *directory)
+{
+	char *name = store_name_of(directory);
+	long today = store_day_of(clock_wall_ms());
+	struct buf place = { 0 };
 	struct stat before;
 
-	store->top = span_copy((struct span){ directory, top_len });
-	store->prefix = xformat("%s%s", below, *below ? "/" : "");
-	items_add(&place, "", store->top);
-	items_add(&place, "", store->prefix);
-	store->name = xformat("%016" PRIx64, span_hash(buf_span(&place)));
-	lock(store, O_CREAT);
+	lock(store, name, O_CREAT);
 	if (fstat(store->lock_fd, &before) < 0 ||
-	    file_write_all(store->lock_fd, buf_span(&place)) < 0)
-		die(EXIT_ERROR, "cannot write in %s: %s", store->path, strerror(errno));
-	forget_git_variables();
-	store->project_index = project_file(store->top, "index");
-	read_excludes(store->top, &excludes);
-	enter(store);
-	store_put_info(store, "exclude", buf_span(&excludes));
-	store_put_info(store, "attributes", span_of(ATTRIBUTES));
-	long today = day_of(time(NULL));
-	if (!before.st_size || day_of(before.st_mtime) != today) {
-		prune_snapshots(today - STORE_KEEPS_DAYS);
+	    file_write_all(store->lock_fd, place_of(directory, &place)) < 0)
+		fail_to_write(store);
+	store_enter(store, directory);
+	lay_out(store);
+	if (!before.st_size || store_day_of((int64_t)before.st_mtime * 1000) != today) {
+		prune_snapshots(store, today - STORE_KEEPS_DAYS);
 		prune_stores(today - STORE_KEEPS_DAYS);
 	}
-	buf_release(&excludes);
+	buf_release(&place);
+	free(name);
+}
+
+void store_open(struct store *store, const char *name)
+{
+	struct buf place = { 0 };
+
+	lock(store, name, 0);
+	if (file_read_all(store->lock_fd, &place, FILE_SIZE_MAX) < 0 ||
+	    strlen(buf_text(&place)) == place.len)
+		die(EXIT_ERROR, "%s is damaged; remove it", store->path);
+	store->prefix = xstrdup(place.data + strlen(place.data) + 1);
+	char *directory = *store->prefix ? xformat("%s/%.*s", place.data,
+						   (int)strlen(store->prefix) - 1, store->prefix)
+					 : xstrdup(place.data);
+	store_enter(store, directory);
+	lay_out(store);
+	free(directory);
 	buf_release(&place);
 }
 
-void store_open_here(struct store *store)
+void store_enter(struct store *store, const char *directory)
 {
-	char *directory = realpath(".", NULL);
-
-	if (!directory)
-		die(EXIT_ERROR, "cannot find the working directory: %s", strerror(errno));
-	struct span repository = dirs_repository(directory);
-	open_at(store, directory, repository.len ? repository.len : strlen(directory));
-	/* A repository that ignores the whole directory is not its project. */
-	if (*store->prefix && git_succeeds(WORDS("check-ignore", "--no-index", directory))) {
-		store_close(store);
-		open_at(store, directory, strlen(directory));
-	}
-	free(directory);
+	free(store->directory);
+	store->directory = xstrdup(directory);
+	file_close(&store->directory_fd);
+	store->directory_fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	git_find(directory);
 }
 
 void store_close(struct store *store)
 {
+	store_flush(store);
+	git_pipe_close(&store->reader);
 	file_close(&store->lock_fd);
+	file_close(&store->directory_fd);
 	free(store->name);
 	free(store->path);
-	free(store->top);
+	free(store->directory);
 	free(store->prefix);
-	free(store->project_index);
 }

@@ -1,45 +1,56 @@
-/* The private git repository that holds a directory's snapshots. One is open at a time, locked, and
- * the process is then in its `top`. Each function exits with status 1 if it fails. */
+/* The private git repository that holds a directory's snapshots. An open store is locked. Each
+ * function exits with status 1 if it fails. */
 #ifndef PI_CHECKPOINT_STORE_H
 #define PI_CHECKPOINT_STORE_H
 
-#include "base/buf.h"
-#include "base/list.h"
+#include "git.h"
+#include "listing.h"
 
 enum { STORE_KEEPS_DAYS = 30 };
 
+/* The listing of the latest scan, which spares the next scan from reading unchanged files. */
+#define STORE_LATEST "latest"
+
 struct store {
 	char *name, *path;
-	/* Paths are relative to `top`: the root of the project's repository, so that all of its
-	 * ignore files count, or else the directory. */
-	char *top;
-	char *prefix;        /* the directory from there: empty, or ending in a slash */
-	char *project_index; /* set by store_open_here(); the file may not exist */
-	int lock_fd;
+	char *directory; /* the project's */
+	char *prefix;    /* what the paths of a first-format snapshot start with */
+	struct git git;
+	int lock_fd, directory_fd;
+	struct git_pipe writer, reader;
 };
 
-/* For the working directory. Also prunes, once a day. */
-void store_open_here(struct store *store);
+/* The name of a directory's store, the caller's to free. */
+char *store_name_of(const char *directory);
+/* Opens a directory's store, and makes it if there is none. Also prunes, once a day. */
+void store_create(struct store *store, const char *directory);
 void store_open(struct store *store, const char *name);
-/* Appends, as items, the files that the project tracks although a pattern ignores them. */
-void store_list_tracked_ignored(const struct store *store, struct buf *paths);
-/* Replaces a file in the repository's folder `info`. */
-void store_put_info(const struct store *store, const char *name, struct span content);
+/* From now on, relative paths start at this directory. */
+void store_enter(struct store *store, const char *directory);
 void store_close(struct store *store);
-/* Keeps two objects from being pruned for STORE_KEEPS_DAYS. */
-void store_keep(const char *object, const char *other);
 
-/* Runs git on the open store. Appends what it prints to *output (optional). */
-void git(const char *const *words, struct span input, struct buf *output);
-/* The same for the id of an object, which the caller frees. */
-char *git_id(const char *const *words, struct span input);
-bool git_succeeds(const char *const *words);
-/* Git takes and prints lists as items that each end in a NUL. */
-void items_add(struct buf *items, const char *lead, const char *path);
-#define FOR_EACH_ITEM(item, items)                                                                 \
-	for (const char *(item) = buf_text(items); (item) < buf_text(items) + (items)->len;        \
-	     (item) += strlen(item) + 1)
-/* Sets entries of git's index from items of "MODE ID\tPATH", and releases them. */
-void index_update(struct buf *entries);
+/* Each stores a blob and gives its id. The blob is on disk after store_flush(). */
+void store_add_bytes(struct store *store, struct span bytes, char id[ID_LEN + 1]);
+void store_add_file(struct store *store, int fd, uint64_t size, char id[ID_LEN + 1]);
+void store_flush(struct store *store);
+/* Stores a listing, and keeps it and its blobs for STORE_KEEPS_DAYS. Returns the listing's id. */
+json_t *store_keep(struct store *store, const struct listing *listing);
+
+/* Appends a blob to *bytes. Exits if the blob has been pruned. */
+void store_read(struct store *store, const char *id, struct buf *bytes);
+void store_read_listing(struct store *store, const char *id, struct listing *listing);
+/* Writes a blob to fd. False, with errno set, if the write fails. */
+bool store_copy(struct store *store, const char *id, int fd);
+
+/* Listings that are files in the store, each with a name. Their blobs are never pruned. */
+void store_save_scan(struct store *store, const char *name, const struct listing *listing);
+bool store_load_scan(const struct store *store, const char *name, struct listing *listing);
+/* Gives the latest scan a second name, under which later scans do not replace it. */
+void store_pin_latest(const struct store *store, const char *name);
+void store_drop_scan(const struct store *store, const char *name);
+
+/* A file in the folder that holds all stores, the caller's to free. */
+char *store_shared_path(const char *name);
+long store_day_of(int64_t wall_ms);
 
 #endif

@@ -194,7 +194,8 @@ int ctl_reset(struct ctl *ctl)
 int ctl_checkpoint(struct ctl *ctl)
 {
 	char *program = program_toolkit_path("pi-checkpoint");
+	const char *flag = ctl->all ? "--all" : ctl->force ? "--force" : NULL;
 
-	execlp(program, program, "-s", ctl->path, ctl->command, (char *)NULL);
+	execlp(program, program, "-s", ctl->path, ctl->command, flag, (char *)NULL);
 	die(EXIT_ERROR, "cannot start %s: %s", program, strerror(errno));
 }

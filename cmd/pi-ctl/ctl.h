@@ -12,7 +12,7 @@ enum { LINK_RECEIPT_MS = 1000 };
 
 struct ctl {
 	const char *session_flag, *at, *before, *reason, *outcome, *by, *older_than;
-	bool json, here, empty, replace, entries, run, all, dry_run;
+	bool json, here, empty, replace, entries, run, all, force, dry_run;
 	const char *command;
 	struct list words; /* after the command */
 

@@ -16,7 +16,10 @@ static const struct option option_table[] = {
 	{ "json", 0, OPTION_FLAG, AT(json), NULL, "list, tree, pending: print JSON" },
 	{ "here", 0, OPTION_FLAG, AT(here), NULL, "list: this directory's, pi's too, with titles" },
 	{ "outcome", 0, OPTION_TEXT, AT(outcome), "LIST", "list: only these, as in error,waiting" },
-	{ "all", 0, OPTION_FLAG, AT(all), NULL, "stats: add up the costs of all sessions" },
+	{ "all", 0, OPTION_FLAG, AT(all), NULL,
+	  "stats: of all sessions; diff: of the whole session" },
+	{ "force", 0, OPTION_FLAG, AT(force), NULL,
+	  "undo, redo: also replace what was edited since" },
 	{ "by", 0, OPTION_CHOICE, AT(by), "day|model", "stats --all: a record for each" },
 	{ "older-than", 0, OPTION_DURATION, AT(older_than), "DURATION",
 	  "prune: unchanged for this long, as in 30d" },
@@ -71,13 +74,18 @@ static void check_options(const struct ctl *ctl, const struct command *command)
 {
 	if (ctl->replace && command->run != ctl_messages)
 		die(EXIT_USAGE, "--replace goes with messages");
-	if ((ctl->all && command->run != ctl_stats) || (ctl->by && !ctl->all))
-		die(EXIT_USAGE, "--all goes with stats, and --by with stats --all");
+	const char *name = command->name;
+	bool is_for_all_sessions = ctl->all && command->run == ctl_stats;
+
+	if ((ctl->all && !is_one_of(name, "stats|diff")) || (ctl->by && !is_for_all_sessions))
+		die(EXIT_USAGE, "--all goes with stats or diff, and --by with stats --all");
+	if (ctl->force && !is_one_of(name, "undo|redo"))
+		die(EXIT_USAGE, "--force goes with undo or redo");
 	if ((ctl->older_than || ctl->dry_run) && command->run != ctl_prune)
 		die(EXIT_USAGE, "--older-than and --dry-run go with prune");
 	if (ctl->outcome && command->run != ctl_list)
 		die(EXIT_USAGE, "--outcome goes with list");
-	if (ctl->session_flag && (ctl->all || command->run == ctl_prune))
+	if (ctl->session_flag && (is_for_all_sessions || command->run == ctl_prune))
 		die(EXIT_USAGE, "stats --all and prune work on all sessions, and take no -s");
 }
 
@@ -90,7 +98,9 @@ static const struct command *choose_command(struct ctl *ctl, const char *name)
 		if (ctl->words.count < command->min_words || ctl->words.count > command->max_words)
 			die(EXIT_USAGE, "usage: pi-ctl [-s SESSION] %s%s", name, command->words);
 		check_options(ctl, command);
-		return ctl->replace ? &replace_command : ctl->all ? &all_command : command;
+		return ctl->replace                            ? &replace_command
+		       : ctl->all && command->run == ctl_stats ? &all_command
+							       : command;
 	}
 	die(EXIT_USAGE, "%s%s%s; see 'pi-ctl --help'",
 	    *name ? "there is no command '" : "name a command", name, *name ? "'" : "");
@@ -125,7 +135,8 @@ int main(int argc, char **argv)
 			 "[-s SESSION] fork [--at ID|--before ID|--empty] [NEW]\n"
 			 "[-s SESSION] tree [--json]\n"
 			 "[-s SESSION] branch --at ID|--before ID\n"
-			 "[-s SESSION] diff|undo|redo\n"
+			 "[-s SESSION] diff [--all]\n"
+			 "[-s SESSION] undo|redo [--force]\n"
 			 "list [--here] [--outcome LIST] [--json]\n"
 			 "stats --all [--by day|model]\n"
 			 "prune --older-than DURATION [--dry-run]",

@@ -169,7 +169,9 @@ void agent_init(struct agent *agent, const struct config *config)
 			   .output = &events->output,
 			   .budget = &agent->budget,
 			   .answer = &agent->answer },
+		.checkpoint = { .halt = halt, .session = session, .settings = settings },
 		.caller = { .halt = halt,
+			    .checkpoint = &agent->checkpoint,
 			    .events = events,
 			    .transcript = &agent->transcript,
 			    .tools = &agent->tools,
@@ -200,6 +202,8 @@ static int start_stages(struct agent *agent, struct buf *error)
 	const char *schema = settings_text(settings, SET_SCHEMA);
 
 	agent->has_stages = true;
+	if (!checkpoint_check(&agent->checkpoint, agent->setup.directory, error))
+		return refuse_setting(agent, SET_CHECKPOINT, error);
 	agent->named_allowances = false;
 	if (!context_open(&agent->context, &agent->halt.host, settings, error))
 		return EXIT_USAGE;

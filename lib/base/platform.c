@@ -17,6 +17,7 @@
 
 #ifdef USE_LINUX
 #include <glob.h>
+#include <linux/stat.h>
 #include <malloc.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -70,6 +71,21 @@ bool platform_pipe_holds_bytes(int fd)
 {
 	int count = 0;
 	return ioctl(fd, FIONREAD, &count) == 0 && count > 0;
+}
+
+uint64_t platform_birth_time(int dir_fd, const char *path)
+{
+#ifdef USE_LINUX
+	struct statx status;
+
+	/* By its number, since not every C library has the call. */
+	if (syscall(SYS_statx, dir_fd, path, AT_SYMLINK_NOFOLLOW, STATX_BTIME, &status) == 0 &&
+	    (status.stx_mask & STATX_BTIME))
+		return (uint64_t)status.stx_btime.tv_sec * 1000000000 + status.stx_btime.tv_nsec;
+#endif
+	(void)dir_fd;
+	(void)path;
+	return 0;
 }
 
 void platform_return_memory(void)

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* A pipe that is closed on exec. */
@@ -32,6 +33,8 @@ int platform_copy_attributes(int from, int to);
 /* True if a folder's entry says that it is a regular file; false if it takes lstat() to tell. */
 struct dirent;
 bool platform_is_plain_file(const struct dirent *entry);
+/* When a file was made, in nanoseconds; 0 if the system does not say. A link is not followed. */
+uint64_t platform_birth_time(int dir_fd, const char *path);
 /* Gives the system the memory that was freed, which glibc would keep for reuse. */
 void platform_return_memory(void);
 /* Fills in at most 256 random bytes. */

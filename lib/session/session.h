@@ -19,6 +19,9 @@
 /* The note of open_calls_note_new(). */
 #define SESSION_CALLS "calls"
 
+/* The note that a run went on although its snapshots had failed. */
+#define SESSION_UNDO_OFF "undo-off"
+
 enum role { ROLE_NONE, ROLE_USER, ROLE_ASSISTANT, ROLE_TOOL_RESULT, ROLE_OTHER };
 
 /* How much of the file is indexed. */

@@ -1,35 +1,12 @@
 #!/usr/bin/env bash
-# --checkpoint, and pi-ctl diff, undo and redo. The project is the folder p.
+# --checkpoint, and pi-ctl diff, undo and redo.
 . "$(dirname "$0")/../support/harness.sh"
 . "$root/tests/support/scripted.sh"
 . "$root/tests/support/screen.sh"
-
-before_each() {
-	mkdir p
-	echo one >p/a
-	echo two >p/b
-	session=$dir/s.jsonl
-}
+. "$root/tests/support/undo.sh"
 
 after_each() {
 	close_screen
-}
-
-# agent COMMAND [PROMPT]: a run in p whose one call is COMMAND.
-agent() {
-	script "$(bash_calls "$1")"
-	run env -C "${place:-p}" pi-loop -s "$session" --llm-cmd "$model" --checkpoint "${2:-go}"
-	assert_status 0
-}
-
-# ctl COMMAND [STATUS]
-ctl() {
-	run pi-ctl -s "$session" "$1"
-	assert_status "${2:-0}"
-}
-
-picture() {
-	find p -name .git -prune -o ! -type d -printf '%p %y %m %l\n' -type f -exec cksum {} + | sort | cat -v
 }
 
 test_every_kind_of_change_is_undone_and_redone() {
@@ -156,16 +133,17 @@ test_undo_names_the_files_since_an_edit_during_the_run_goes_with_it() {
 	assertEquals mine "$(cat p/b)"
 }
 
-test_ignored_files_are_left_alone_even_if_the_run_unignores_them() {
+test_an_ignored_folder_is_left_alone_even_if_the_run_unignores_it() {
 	agent true
 	printf '%s\n' b 'build/' >p/.gitignore
 	git config --global core.excludesFile "$dir/global" && echo '*.swp' >global
 	mkdir p/build && echo 1 >p/build/x
 	agent 'rm .gitignore; echo 2 | tee b build/x a.swp'
 	ctl diff
-	assertEquals .gitignore "$(git apply --numstat <out | cut -f 3)"
+	assertEquals '.gitignore a.swp b' "$(git apply --numstat <out | cut -f 3 | xargs)"
 	ctl undo
-	assertEquals '2 2 2' "$(cat p/b p/build/x p/a.swp | xargs)"
+	assertEquals 'two 2' "$(cat p/b p/build/x | xargs)"
+	assertFalse '[ -e p/a.swp ]'
 }
 
 test_a_file_that_git_tracks_is_not_ignored_even_in_a_worktree() {
@@ -177,7 +155,7 @@ test_a_file_that_git_tracks_is_not_ignored_even_in_a_worktree() {
 	for place in p p tree; do
 		agent 'rm build/empty; echo 2 | tee build/kept build/new kept.log new.log'
 		ctl undo
-		assertEquals "$place" '1 2 1 2' "$(cd $place && cat build/* ./*.log | xargs)"
+		assertEquals "$place" '1 2 1' "$(cd $place && cat build/* ./*.log | xargs)"
 		assertTrue "[ -e $place/build/empty ]"
 	done
 }
@@ -200,15 +178,15 @@ test_the_projects_repository_is_untouched_and_runs_nothing() {
 }
 
 test_in_a_subfolder_the_projects_ignore_files_count_unless_they_ignore_all_of_it() {
-	git init -q p && mkdir p/sub p/skipped && printf '%s\n' '*.o' skipped >p/.gitignore
-	place=p/sub agent 'touch x x.o ../outside'
+	git init -q p && mkdir -p p/sub/obj p/skipped/x && printf '%s\n' obj skipped >p/.gitignore
+	place=p/sub agent 'touch x obj/x.o ../outside'
 	ctl diff
 	assertEquals x "$(git apply --numstat <out | cut -f 3)"
 	ctl undo
-	assertEquals x.o "$(ls p/sub)"
-	place=p/skipped agent 'touch x'
+	assertEquals 'obj x.o' "$(ls p/sub) $(ls p/sub/obj)"
+	place=p/skipped agent 'touch x/y'
 	ctl undo
-	assertEquals '' "$(ls p/skipped)"
+	assertEquals '' "$(ls p/skipped/x)"
 }
 
 test_the_session_and_the_runs_output_are_no_part_of_a_snapshot() {
@@ -266,7 +244,7 @@ test_what_an_undo_took_back_can_be_had_after_later_prompts() {
 
 test_a_prompt_that_had_no_checkpoint_is_not_undone() {
 	agent 'echo 1 >>a'
-	loop again
+	loop --no-checkpoint again
 	ctl undo 1
 	assert_has err 'without --checkpoint'
 }
@@ -290,9 +268,9 @@ test_old_snapshots_and_unused_repositories_are_pruned() {
 test_without_a_snapshot_nothing_runs() {
 	script "$(bash_calls ': >ran')"
 	mkdir broken && ln -s /bin/false broken/git
-	PATH=$dir/broken:$PATH loop --checkpoint go
+	PATH=$dir/broken:$PATH loop -C p --checkpoint go
 	assert_status 1
-	assertFalse '[ -e request.1 ]'
+	assertFalse '[ -e p/ran ]'
 }
 
 test_a_run_that_took_up_waiting_calls_belongs_to_their_prompt_even_if_it_was_steered() {
@@ -306,6 +284,26 @@ test_a_run_that_took_up_waiting_calls_belongs_to_their_prompt_even_if_it_was_ste
 	ctl undo
 	assertEquals one "$(cat p/a)"
 	assert_transcript ''
+}
+
+test_snapshots_of_the_last_release_still_diff_undo_and_redo() {
+	export XDG_STATE_HOME=$dir/state
+	rm -r p && tar -xpf "$root/tests/pi-checkpoint/released/snapshots.tar"
+	printf '%s\0' "$dir/p" sub/ >"$(echo state/pi-toolkit/checkpoints/*)/place"
+	local after
+	after=$(picture)
+	ctl diff
+	assertEquals 'a link private' "$(git apply --numstat <out | cut -f 3 | xargs)"
+	ctl undo
+	assertEquals 'one 1 600' "$(xargs <p/sub/a) $(stat -c %a p/sub/private)"
+	ctl undo
+	assertEquals 'one a private' "$(cd p/sub && echo "$(cat a)" *)"
+	ctl redo && ctl redo
+	assertEquals "$after" "$(picture)"
+	place=p/sub agent 'echo 3 >>a'
+	ctl undo
+	assertEquals "$after" "$(picture)"
+	unset XDG_STATE_HOME
 }
 
 . shunit2

@@ -1,57 +1,199 @@
 #include "guard/checkpoint.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "base/program.h"
 #include "proc/toolkit_command.h"
 
-static enum record_status next(struct job *job, const struct halt *halt)
+static bool is_required(const struct checkpoint *checkpoint)
 {
-	enum record_status status;
-	struct span record;
-
-	while ((status = job_next(job, &record)) == RECORD_WAIT && !(halt && halt_is_abort(halt)))
-		reactor_wait(NEVER);
-	return status;
+	return settings_count(checkpoint->settings, SET_CHECKPOINT) != 0;
 }
 
-int checkpoint_begin(struct checkpoint *checkpoint, const struct halt *halt, struct buf *error)
+static bool is_wanted(const struct checkpoint *checkpoint)
+{
+	return is_required(checkpoint) ||
+	       (settings_count(checkpoint->settings, SET_TRY_CHECKPOINT) && !checkpoint->is_off);
+}
+
+static void turn_off(struct checkpoint *checkpoint, const char *why)
+{
+	complain("Undo is off: %s", why);
+	checkpoint->is_off = true;
+}
+
+static bool path_is_home_or_root(const char *path)
+{
+	const char *variable = getenv("HOME");
+	char *home = variable ? realpath(variable, NULL) : NULL;
+	bool is = !strcmp(path, "/") || (home && !strcmp(path, home));
+
+	free(home);
+	return is;
+}
+
+bool checkpoint_check(struct checkpoint *checkpoint, const char *directory, struct buf *error)
+{
+	if (!is_wanted(checkpoint) || !path_is_home_or_root(directory))
+		return true;
+	if (is_required(checkpoint))
+		buf_printf(error,
+			   "--checkpoint would copy all of %s; work in a project's folder, or use "
+			   "--no-checkpoint",
+			   directory);
+	else
+		turn_off(checkpoint, "snapshots are not taken of the home directory or of /");
+	return !is_required(checkpoint);
+}
+
+/* Releases *why. */
+static void fail(struct checkpoint *checkpoint, struct buf *why)
+{
+	job_free(checkpoint->job);
+	checkpoint->job = NULL;
+	checkpoint->is_recording = checkpoint->is_in_step = false;
+	if (!is_required(checkpoint)) {
+		turn_off(checkpoint, buf_text(why));
+		buf_clear(why);
+		/* The note keeps an undo from taking this prompt for one that changed nothing. */
+		if (session_add_note_new(checkpoint->session, SESSION_UNDO_OFF, json_object(), why))
+			buf_release(why);
+	}
+	if (why->len)
+		halt_fail(checkpoint->halt, why);
+}
+
+static json_t *last_entry(const struct session *session)
+{
+	return session->entry_count ? json_string(session->entries[session->entry_count - 1].id)
+				    : json_null();
+}
+
+/* Waits for pi-checkpoint to exit, and returns its status; or -1 once an abort's grace is over. */
+static int await_exit(struct checkpoint *checkpoint)
+{
+	struct span record;
+
+	for (enum record_status status;
+	     (status = job_next(checkpoint->job, &record)) != RECORD_END;) {
+		if (halt_is_overdue(checkpoint->halt))
+			return -1;
+		if (status == RECORD_WAIT)
+			reactor_wait(checkpoint->halt->deadline);
+	}
+	int exit_code = checkpoint->job->exit_code;
+
+	job_free(checkpoint->job);
+	checkpoint->job = NULL;
+	return exit_code;
+}
+
+void checkpoint_begin(struct checkpoint *checkpoint)
 {
 	/* It gets our output so as to know that file, and leave it out. */
 	const struct spawn how = { .fds = { 0, STDOUT_FILENO, STDERR_FILENO, JOB_OUTPUT },
-				   .env = halt->host.env->items,
+				   .env = checkpoint->halt->host.env->items,
 				   .new_session = true };
 	struct list words = { 0 };
+	struct buf error = { 0 };
 
-	list_add_words(&words, WORDS("pi-checkpoint", "hold"));
-	struct job *job = toolkit_command_start(&words, how, error);
+	/* The recorder of a served run that was aborted may still be at work. */
+	if (!is_wanted(checkpoint) || (checkpoint->job && await_exit(checkpoint) < 0))
+		return;
+	list_add_words(&words, WORDS("pi-checkpoint", "-s", checkpoint->session->path, "record"));
+	checkpoint->job = toolkit_command_start(&words, how, &error);
 	list_release(&words);
-	if (!job)
-		return -1;
-	if (next(job, halt) == RECORD_READY) {
-		checkpoint->job = job;
-		return 0;
+	if (!checkpoint->job) {
+		fail(checkpoint, &error);
+		return;
 	}
-	if (!job->exited)
-		kill(-job->pid, SIGKILL); /* git too */
-	job_free(job);
-	buf_add_text(error, "nothing was run, as there is no checkpoint to go back to");
-	return -1;
+	checkpoint->is_recording = true;
+	sink_add_json_new(&checkpoint->job->input,
+			  json_pack("{s:s, s:o, s:b, s:[o]}", "type", "begin", "entry",
+				    last_entry(checkpoint->session), "subAgent",
+				    getenv("PI_SESSION_FILE") != NULL, "ownFiles",
+				    json_text(span_of(checkpoint->session->path))));
+}
+
+void checkpoint_add_call(struct checkpoint *checkpoint, const char *tool, const json_t *arguments)
+{
+	json_t *path = json_object_get(arguments, "path");
+
+	if (!checkpoint->is_recording)
+		return;
+	if (!checkpoint->step)
+		checkpoint->step = json_pack("{s:s, s:[]}", "type", "before", "paths");
+	if (is_one_of(tool, "write|edit") && json_is_string(path))
+		json_array_append(json_object_get(checkpoint->step, "paths"), path);
+	else
+		json_object_set_new(checkpoint->step, "command", json_true());
+}
+
+/* Steals the request. False if the snapshot failed, or the run was aborted first. */
+static bool take_snapshot(struct checkpoint *checkpoint, json_t *request, const char *failure)
+{
+	enum record_status status;
+	struct buf why = { 0 };
+	struct span reply;
+
+	sink_add_json_new(&checkpoint->job->input, request);
+	while ((status = job_next(checkpoint->job, &reply)) == RECORD_WAIT) {
+		if (halt_is_abort(checkpoint->halt))
+			return false;
+		reactor_wait(NEVER);
+	}
+	if (status == RECORD_READY)
+		return true;
+	buf_add_text(&why, failure);
+	fail(checkpoint, &why);
+	return false;
+}
+
+void checkpoint_before_calls(struct checkpoint *checkpoint)
+{
+	json_t *request = checkpoint->step;
+
+	checkpoint->step = NULL;
+	if (!request || halt_is_stopping(checkpoint->halt)) {
+		json_decref(request);
+		return;
+	}
+	if (take_snapshot(checkpoint, request, "there is no checkpoint to go back to")) {
+		checkpoint->is_in_step = true;
+	} else if (checkpoint->job && !checkpoint->is_in_step) {
+		/* No call will start, so an abort need not wait for the snapshot. */
+		kill(-checkpoint->job->pid, SIGKILL);
+		job_free(checkpoint->job);
+		checkpoint->job = NULL;
+		checkpoint->is_recording = false;
+	}
+}
+
+void checkpoint_after_calls(struct checkpoint *checkpoint)
+{
+	/* After an abort, the last snapshot waits until the commands have ended. */
+	if (!checkpoint->is_in_step || halt_is_abort(checkpoint->halt))
+		return;
+	checkpoint->is_in_step = false;
+	take_snapshot(checkpoint, json_pack("{s:s}", "type", "after"),
+		      "the snapshot after the last calls failed");
 }
 
 bool checkpoint_end(struct checkpoint *checkpoint)
 {
-	struct job *job = checkpoint->job;
-
-	if (!job)
+	if (!checkpoint->is_recording)
 		return true;
-	sink_end(&job->input);
-	while (next(job, NULL) != RECORD_END)
-		continue;
-	bool taken = !job->exit_code;
-	job_free(job);
-	checkpoint->job = NULL;
-	if (!taken)
+	checkpoint->is_recording = checkpoint->is_in_step = false;
+	sink_add_json_new(&checkpoint->job->input, json_pack("{s:s, s:o}", "type", "end", "entry",
+							     last_entry(checkpoint->session)));
+	sink_end(&checkpoint->job->input);
+	int status = await_exit(checkpoint);
+
+	if (status < 0)
+		complain("pi-checkpoint is finishing the last snapshot in the background");
+	if (status > 0)
 		complain("the snapshot after the run failed; 'pi-ctl diff' tries again");
-	return taken;
+	return status <= 0 || !is_required(checkpoint);
 }

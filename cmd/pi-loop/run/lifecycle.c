@@ -173,10 +173,8 @@ bool lifecycle_begin(struct agent *agent, bool may_call_tools, struct buf *error
 	    !events_open(&agent->events, &agent->halt, agent->config->style, &agent->setup.settings,
 			 error))
 		return false;
-	if (may_call_tools && settings_count(&agent->setup.settings, SET_CHECKPOINT) &&
-	    !agent->config->session.no_session &&
-	    checkpoint_begin(&agent->checkpoint, &agent->halt, error) < 0)
-		return false;
+	if (may_call_tools && !agent->config->session.no_session)
+		checkpoint_begin(&agent->checkpoint);
 	run_note_begin(agent);
 	control_admit_watchers(&agent->control);
 	events_emit_new(&agent->events, json_incref(session->header));

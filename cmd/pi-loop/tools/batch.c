@@ -163,6 +163,7 @@ static bool run_together(struct caller *caller, json_t *reply, struct tool_call 
 		if (call->job)
 			running.calls[running.count++] = call;
 	}
+	checkpoint_after_calls(caller->checkpoint);
 	for (size_t i = 0; i < count; i++)
 		terminate &= call_record(caller, &calls[i], results);
 	return terminate;

@@ -216,11 +216,14 @@ void calls_commit(struct caller *caller, const struct tool_call *calls, size_t c
 	for (const struct tool_call *call = calls; call < calls + count; call++) {
 		if (call->result)
 			continue;
+		if (call->tool->stage && !call->tool->read_only)
+			checkpoint_add_call(caller->checkpoint, call->tool->name, call->arguments);
 		may_change_things |= (call->tool->stage && !call->tool->read_only) || call->note;
 		if (caller->hooks->before_tool.count || call->note)
 			json_object_set_new(states, json_get_string(call->block, "id", ""),
 					    json_pack("{s:s}", "state", CALL_STARTED));
 	}
+	checkpoint_before_calls(caller->checkpoint);
 	transcript_note_calls_new(caller->transcript, states);
 	/* A power cut must not keep a call's effect and lose the record of the call. */
 	if (may_change_things)

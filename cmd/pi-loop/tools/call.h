@@ -2,6 +2,7 @@
 #ifndef PI_LOOP_CALL_H
 #define PI_LOOP_CALL_H
 
+#include "guard/checkpoint.h"
 #include "run/transcript.h"
 #include "tools/hooks.h"
 #include "tools/tools.h"
@@ -15,6 +16,7 @@ struct caller {
 	struct transcript *transcript;
 	struct tools *tools;
 	struct hooks *hooks;
+	struct checkpoint *checkpoint;
 	json_t *pending;   /* the ids of the calls that have begun and not ended */
 	json_t *cancelled; /* the set of those that pi-ctl wants ended */
 };

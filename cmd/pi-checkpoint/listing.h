@@ -1,0 +1,62 @@
+/* A listing says what some paths held at one moment. */
+#ifndef PI_CHECKPOINT_LISTING_H
+#define PI_CHECKPOINT_LISTING_H
+
+#include <sys/stat.h>
+
+#include "json/json.h"
+
+enum { ID_LEN = 40, NS_A_SECOND = 1000000000 };
+
+/* The owner of an item for which none was recorded. */
+#define ANY_OWNER UINT32_MAX
+/* Set in an identity that includes the time of birth, so that no later file can have it. */
+#define IDENTITY_IS_UNIQUE 1
+
+/* A file, link or folder. A relative path starts at the project's directory. A path that starts
+ * with two slashes is no file, but part of a repository's state; see repository.h. */
+struct item {
+	char *path;
+	mode_t mode; /* 0 if nothing is there */
+	uint32_t user, group;
+	uint64_t size;
+	uint64_t identity; /* stays the same when the item is renamed or changed */
+	uint64_t modified_ns;
+	uint64_t stamp;        /* changes with anything; 0 if the next change might go unnoticed */
+	bool unkept;           /* a file whose content is not stored, or a folder not looked into */
+	char blob[ID_LEN + 1]; /* the stored content, or "" */
+};
+
+/* Starts as { 0 }. */
+struct listing {
+	struct item *items;
+	size_t count;
+	size_t next;     /* where the next search looks first */
+	json_t *by_path; /* made by the first search that fails there */
+};
+
+/* Adds a copy. */
+void listing_add(struct listing *listing, const struct item *item);
+/* Valid until the listing grows; NULL if there is none. Fastest in the listing's own order. */
+struct item *listing_find(struct listing *listing, const char *path);
+/* Parents come before what they hold. */
+void listing_sort(struct listing *listing);
+void listing_write(const struct listing *listing, struct buf *text);
+/* False if the text is damaged. */
+bool listing_read(struct listing *listing, const struct buf *text);
+void listing_release(struct listing *listing);
+
+/* Gives `item` all of `other` but its path. */
+void item_assign(struct item *item, const struct item *other);
+bool items_have_same_content(const struct item *a, const struct item *b);
+/* The same content, type, permissions and owner. */
+bool items_are_same(const struct item *a, const struct item *b);
+/* Whether `b` is `a` itself, perhaps under another name. */
+bool items_are_one(const struct item *a, const struct item *b);
+
+static inline bool item_is_repository_state(const struct item *item)
+{
+	return item->path[0] == '/' && item->path[1] == '/';
+}
+
+#endif

@@ -1,0 +1,293 @@
+#include "scan.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/dirs.h"
+#include "base/path.h"
+#include "look.h"
+#include "repository.h"
+#include "session/dir.h"
+
+/* The part of the directory in which one repository says what is ignored. It is read a level at a
+ * time, so that git is asked once for each level. */
+struct area {
+	struct repository repository;
+	const char *folder;  /* the area's top: empty, or ending in a slash */
+	struct list to_read; /* the folders of the next level; the paths belong to the listing */
+	struct buf to_judge; /* the paths to ask git about */
+	json_t *ignored;     /* the set of paths that were left unkept for that reason */
+};
+
+static void scan_area(struct scan *scan, const char *folder, const char *repository_top);
+
+/* The file or folder of any session, since its agent may be running. */
+static bool is_of_a_session(const struct scan *scan, const char *path)
+{
+	const char *suffix = strstr(path, ".jsonl");
+
+	if (!suffix)
+		return false;
+	char *session = xformat("%.*s.jsonl", (int)(suffix - path), path);
+	char *lock = session_dir_path(session, DIR_LOCK);
+	bool is = (!strcmp(path, session) || path_is_within(lock, path)) &&
+		  faccessat(scan->store->directory_fd, lock, F_OK, 0) == 0;
+
+	free(lock);
+	free(session);
+	return is;
+}
+
+static bool is_left_out(const struct scan *scan, const char *path, const struct stat *status)
+{
+	/* As in `pi-loop >log`, where the file goes on growing after the run. */
+	for (size_t i = 0; i < COUNT_OF(scan->outputs); i++)
+		if (scan->outputs[i].st_ino == status->st_ino &&
+		    scan->outputs[i].st_dev == status->st_dev)
+			return true;
+	return json_object_get(scan->left_out, path) || is_of_a_session(scan, path);
+}
+
+/* The folder as the scan before the command saw it, under this name or another. */
+static const struct item *folder_before(struct scan *scan, const struct item *folder,
+					const struct item *known)
+{
+	struct listing *before = scan->known;
+
+	if (known && S_ISDIR(known->mode) && known->identity == folder->identity)
+		return known;
+	if (!scan->known_folders) {
+		scan->known_folders = json_object();
+		for (size_t at = 0; at < before->count; at++)
+			if (S_ISDIR(before->items[at].mode))
+				json_object_setn_new_nocheck(
+					scan->known_folders, (char *)&before->items[at].identity,
+					sizeof(uint64_t), json_integer((json_int_t)at));
+	}
+	json_t *at = json_object_getn(scan->known_folders, (const char *)&folder->identity,
+				      sizeof(uint64_t));
+	if (at && items_are_one(&before->items[json_integer_value(at)], folder))
+		return &before->items[json_integer_value(at)];
+	return known && S_ISDIR(known->mode) && !known->unkept ? known : NULL;
+}
+
+static void add_entry(struct scan *scan, struct area *area, const char *path, const char *name,
+		      const struct stat *status)
+{
+	const struct item *known = listing_find(scan->known, path);
+	struct item item = look_describe(scan->store, path, status, known);
+	bool is_folder = S_ISDIR(item.mode), needs_verdict = false;
+
+	if (!item.mode)
+		return;
+	if (is_folder && !strcmp(name, ".git")) {
+		item.unkept = true;
+	} else if (is_folder) {
+		const struct item *before =
+			scan->follows ? folder_before(scan, &item, known) : NULL;
+
+		needs_verdict = !before;
+		item.unkept = !before || before->unkept;
+	} else if (item.size <= KEPT_IGNORED_SIZE_MAX) {
+		look_store(scan->store, &item);
+	} else {
+		needs_verdict = item.unkept && item.size <= KEPT_SIZE_MAX &&
+				!(scan->follows && known && known->unkept);
+	}
+	listing_add(&scan->found, &item);
+	if (needs_verdict)
+		strings_add(&area->to_judge, "./", path + strlen(area->folder));
+	else if (is_folder && !item.unkept)
+		list_add(&area->to_read, scan->found.items[scan->found.count - 1].path);
+}
+
+static DIR *open_folder(const struct scan *scan, const char *path)
+{
+	int fd = openat(scan->store->directory_fd, *path ? path : ".",
+			O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	return fd < 0 ? NULL : fdopendir(fd);
+}
+
+static struct dirent *next_entry(DIR *folder)
+{
+	struct dirent *entry;
+
+	do
+		entry = folder ? readdir(folder) : NULL;
+	while (entry && (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..")));
+	return entry;
+}
+
+/* `folder` is empty, or ends in a slash. */
+static void read_folder(struct scan *scan, struct area *area, const char *folder)
+{
+	DIR *entries = open_folder(scan, folder);
+	struct buf path = { 0 };
+	struct stat status;
+
+	if (entries && strcmp(folder, area->folder) != 0 &&
+	    fstatat(dirfd(entries), ".git", &status, AT_SYMLINK_NOFOLLOW) == 0) {
+		closedir(entries);
+		scan_area(scan, folder, folder);
+		return;
+	}
+	buf_add_text(&path, folder);
+	for (struct dirent *entry; (entry = next_entry(entries));) {
+		buf_set_len(&path, strlen(folder));
+		buf_add_text(&path, entry->d_name);
+		if (fstatat(dirfd(entries), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+		    !is_left_out(scan, path.data, &status))
+			add_entry(scan, area, path.data, entry->d_name, &status);
+	}
+	if (entries)
+		closedir(entries);
+	buf_release(&path);
+}
+
+/* Asks git about the paths that wait for a verdict. They are among the items from `first` on, in
+ * the same order. */
+static void judge(struct scan *scan, struct area *area, size_t first)
+{
+	struct buf ignored = { 0 };
+
+	if (area->to_judge.len)
+		repository_pick_ignored(&area->repository, area->folder, &area->to_judge, &ignored);
+	const char *next_ignored = buf_text(&ignored);
+	FOR_EACH_STRING (asked, &area->to_judge) {
+		char *path = xformat("%s%s", area->folder, asked + strlen("./"));
+
+		while (strcmp(scan->found.items[first].path, path) != 0)
+			first++;
+		struct item *item = &scan->found.items[first];
+		if (!strcmp(asked, next_ignored)) {
+			next_ignored += strlen(next_ignored) + 1;
+			json_object_set_new_nocheck(area->ignored, path, json_true());
+		} else if (!S_ISDIR(item->mode)) {
+			look_store(scan->store, item);
+		} else if (faccessat(scan->store->directory_fd, path, R_OK | X_OK, 0) == 0) {
+			item->unkept = false;
+			list_add(&area->to_read, item->path);
+		}
+		free(path);
+	}
+	buf_release(&area->to_judge);
+	buf_release(&ignored);
+}
+
+/* As in git, a file that the repository tracks is not ignored, whatever the patterns say. */
+static void add_tracked_files(struct scan *scan, struct area *area)
+{
+	struct buf tracked = { 0 }, path = { 0 };
+
+	repository_list_tracked(&area->repository, area->folder, &tracked);
+	FOR_EACH_STRING (name, &tracked) {
+		buf_clear(&path);
+		buf_add_text(&path, area->folder);
+		buf_add_text(&path, name);
+		struct span part = buf_span(&path);
+		while (part.len && !json_object_getn(area->ignored, part.data, part.len))
+			part = dirs_parent(part);
+		if (part.len)
+			scan_path(scan, path.data, KEPT_SIZE_MAX);
+	}
+	buf_release(&path);
+	buf_release(&tracked);
+}
+
+static void scan_area(struct scan *scan, const char *folder, const char *repository_top)
+{
+	struct area area = { .folder = folder, .ignored = json_object() };
+	size_t first = scan->found.count;
+
+	repository_open(&area.repository, scan->store, repository_top);
+	read_folder(scan, &area, folder);
+	for (judge(scan, &area, first); area.to_read.count; judge(scan, &area, first)) {
+		struct list level = area.to_read;
+
+		area.to_read = (struct list){ 0 };
+		first = scan->found.count;
+		for (size_t i = 0; i < level.count; i++) {
+			char *below = xformat("%s/", level.items[i]);
+
+			read_folder(scan, &area, below);
+			free(below);
+		}
+		list_release(&level);
+	}
+	if (json_object_size(area.ignored) && !scan->follows)
+		add_tracked_files(scan, &area);
+	repository_add_state(&area.repository, scan->known, &scan->found);
+	repository_close(&area.repository);
+	json_decref(area.ignored);
+}
+
+static void leave_out(struct scan *scan, const char *path)
+{
+	char *real = path ? path_resolve(path, NULL) : NULL;
+	size_t len = strlen(scan->store->directory);
+
+	if (real && path_is_within(real, scan->store->directory) && real[len])
+		json_object_set_new_nocheck(scan->left_out, real + len + 1, json_true());
+	free(real);
+}
+
+void scan_directory(struct scan *scan)
+{
+	char *state = dirs_state(""), *top = repository_find_top(scan->store);
+
+	scan->left_out = json_object();
+	leave_out(scan, state);
+	leave_out(scan, getenv("HOME"));
+	for (size_t i = 0; i < json_array_size(scan->own_files); i++)
+		leave_out(scan, json_string_value(json_array_get(scan->own_files, i)));
+	fstat(STDOUT_FILENO, &scan->outputs[0]);
+	fstat(STDERR_FILENO, &scan->outputs[1]);
+	scan_area(scan, "", top);
+	json_decref(scan->left_out);
+	json_decref(scan->known_folders);
+	free(top);
+	free(state);
+}
+
+void scan_path(struct scan *scan, const char *path, uint64_t size_max)
+{
+	struct item *item = listing_find(&scan->found, path);
+
+	if (!item) {
+		struct item new = look_at(scan->store, path, listing_find(scan->known, path));
+
+		listing_add(&scan->found, &new);
+		item = &scan->found.items[scan->found.count - 1];
+	}
+	if (item->size <= size_max)
+		look_store(scan->store, item);
+}
+
+void scan_known_paths(struct scan *scan)
+{
+	for (size_t at = 0; at < scan->known->count; at++) {
+		const struct item *known = &scan->known->items[at];
+
+		if (!item_is_repository_state(known))
+			scan_path(scan, known->path, known->unkept ? 0 : KEPT_SIZE_MAX);
+	}
+}
+
+void scan_whole_folder(struct scan *scan, const char *path)
+{
+	DIR *entries = open_folder(scan, path);
+
+	for (struct dirent *entry; (entry = next_entry(entries));) {
+		char *below = xformat("%s/%s", path, entry->d_name);
+
+		scan_path(scan, below, UINT64_MAX);
+		scan_whole_folder(scan, below);
+		free(below);
+	}
+	if (entries)
+		closedir(entries);
+}
