@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "pi/secrets.h"
 #include "session/changes.h"
 #include "session/state.h"
 #include "session/told.h"
@@ -105,6 +106,8 @@ static json_t *answer_pi_ctl(const json_t *request, void *context)
 	if (json_member_is(request, "type", "set"))
 		change_setting(agent, json_get_string(request, "key", ""),
 			       json_get_string(request, "value", NULL));
+	if (json_member_is(request, "type", "secrets"))
+		secrets_add_shared(json_object_get(request, "values"));
 	if (json_member_is(request, "type", "changed"))
 		agent->transcript.changes_spooled = true;
 	return json_object();

@@ -12,6 +12,8 @@
 #include "base/utf8.h"
 #include "message/image.h"
 #include "message/message.h"
+#include "pi/mask.h"
+#include "pi/secrets.h"
 
 enum { PROGRESS_TEXT_MAX = 1024 };
 
@@ -192,6 +194,8 @@ json_t *content_from_result(const json_t *result, size_t limit)
 		json_pack("{so s{sO*} sb}", "content", content, "details", "structuredContent",
 			  limit && encoded.len > limit ? NULL : structured, "isError",
 			  json_get_flag(result, "isError"));
+	secrets_load();
+	mask_json(converted); /* before the text is cut or saved */
 	if (limit)
 		shorten(converted, limit);
 	buf_release(&encoded);

@@ -50,6 +50,7 @@ static void start_once_configured(struct server *server)
 
 	if (commands == COMMANDS_RUNNING)
 		return;
+	config_share_secrets(&server->config);
 	request_release(&server->own_request);
 	buf_clear(&server->refusal);
 	server->regreeted = false;

@@ -7,7 +7,7 @@
 #include "base/alloc.h"
 #include "base/path.h"
 #include "message/message.h"
-#include "pi/secrets.h"
+#include "pi/mask.h"
 
 const char *call_path(struct call *call)
 {
@@ -53,7 +53,7 @@ void call_set_detail_new(struct call *call, const char *key, json_t *value)
 
 void call_update_new(struct call *call, json_t *partial_result, json_t *delta)
 {
-	secrets_mask_json(partial_result);
+	mask_json(partial_result);
 	json_t *update = json_pack("{s:s, s:s, s:o, s:o*}", "type", "update", "toolCallId",
 				   call->id, "partialResult", partial_result, "delta", delta);
 
@@ -69,8 +69,8 @@ void call_finish(struct call *call, bool succeeded)
 				  : json_array();
 
 	json_array_extend(content, call->blocks);
-	secrets_mask_json(content);
-	secrets_mask_json(call->details);
+	mask_json(content);
+	mask_json(call->details);
 	sink_add_json_new(call->out,
 			  json_pack("{s:s, s:s, s:s, s:o, s:O*, s:O*, s:o*, s:b}", "type", "result",
 				    "toolCallId", call->id, "toolName", call->name, "content",

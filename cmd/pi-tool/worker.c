@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "base/platform.h"
 #include "command.h"
+#include "pi/mask.h"
 #include "proc/process.h"
 #include "schema/schema.h"
 
@@ -44,7 +45,8 @@ static bool run_call(struct call *call, const struct toolbox *box, const json_t 
 		return call_fail(call, "The arguments were not valid JSON: %s", unparsed);
 	call->arguments = schema_check_arguments(
 		call->tool->schema, json_object_get(request, "arguments"), &call->text);
-	return call->arguments && is_free_of_nul(call) && call->tool->run(call);
+	return call->arguments && is_free_of_nul(call) &&
+	       mask_allows_call(call->name, call->arguments, &call->text) && call->tool->run(call);
 }
 
 static void mask_signals(int how)

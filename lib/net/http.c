@@ -85,6 +85,7 @@ static void finish_with_code(struct http_transfer *transfer, CURLcode code)
 	} else if (code && !transfer->error[0]) {
 		snprintf(transfer->error, sizeof(transfer->error), "%s", curl_easy_strerror(code));
 	}
+	transfer->is_refused = code == CURLE_COULDNT_CONNECT;
 	finish(transfer, failure);
 }
 
@@ -340,7 +341,8 @@ static void configure_connection(CURL *easy, const struct http_request *request)
 	bool secure = strncasecmp(request->url, "https:", 6) == 0;
 
 	curl_easy_setopt(easy, CURLOPT_URL, request->url);
-	if (request->has_token && !secure)
+	/* In a sandbox that may reach this machine, the proxy is the only way to it. */
+	if (url_is_loopback(request->url) && !getenv("PI_PROXY_LOOPBACK"))
 		curl_easy_setopt(easy, CURLOPT_NOPROXY, "*");
 	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);

@@ -1,6 +1,6 @@
 /* HTTP on the reactor, through libcurl: any number of transfers at once over connections that
  * are kept. TLS is always verified and redirects are never followed. Proxies and certificate
- * authorities come from curl's usual variables.
+ * authorities come from curl's usual variables, but a loopback address is never proxied.
  *
  *	struct http_transfer *transfer = http_start(&request);
  *	while (!transfer->done)
@@ -13,6 +13,7 @@
 
 #include "base/buf.h"
 #include "base/list.h"
+#include "net/url.h"
 #include "proc/reactor.h"
 
 enum { HTTP_BODY_PARTS = 3 };
@@ -25,7 +26,6 @@ struct http_request {
 	struct list headers;      /* "Name: value"; copied */
 	bool sends_empty_headers; /* otherwise "Name:" keeps libcurl from sending its own */
 	bool must_not_repeat;     /* otherwise libcurl sends it again if a kept connection breaks */
-	bool has_token;           /* so without TLS it is for this machine, and not for a proxy */
 	/* Sent one after the other, and borrowed until the transfer is done or freed. */
 	struct span body[HTTP_BODY_PARTS];
 	int64_t connect_timeout_ms, idle_timeout_ms; /* 0: none */
@@ -47,6 +47,7 @@ struct http_transfer {
 	struct buf head;             /* the response's header lines */
 	struct buf body;             /* whatever on_data does not get */
 	bool done;
+	bool is_refused; /* nothing listens at that address */
 	enum http_failure failure;
 	char error[256];
 	int64_t active_at; /* when a byte last moved, by clock_monotonic_ms() */
@@ -83,12 +84,6 @@ bool http_body_is_sent(const struct http_transfer *transfer);
 struct span http_header(const struct http_transfer *transfer, const char *name);
 /* Splits a "Name: value" line; false if it has no colon. */
 bool http_split_header(struct span line, struct span *name, struct span *value);
-
-/* Whether url starts with http:// or https://. */
-static inline bool http_url_is_valid(const char *url)
-{
-	return !strncasecmp(url, "http://", 7) || !strncasecmp(url, "https://", 8);
-}
 
 /* Whether line is a header that stays one header: a token, a colon, and no control character. */
 bool http_header_is_valid(const char *line);

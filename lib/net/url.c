@@ -1,11 +1,17 @@
 #include "net/url.h"
 
+#include <arpa/inet.h>
 #include <ctype.h>
 #include <curl/curl.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/alloc.h"
-#include "net/http.h"
+
+bool http_url_is_valid(const char *url)
+{
+	return !strncasecmp(url, "http://", 7) || !strncasecmp(url, "https://", 8);
+}
 
 /* The text of one part, after another was changed; NULL if the URL is bad or lacks that part. */
 static char *part_after(const char *url, CURLUPart changed, const char *value, CURLUPart part)
@@ -148,6 +154,39 @@ bool url_has_same_origin(const char *url, const char *other)
 	return same;
 }
 
+bool url_is_in_domain(const char *url, const char *domain)
+{
+	char *host = part_of(url, CURLUPART_HOST);
+	size_t len = host ? strlen(host) : 0, domain_len = strlen(domain);
+
+	if (len && host[len - 1] == '.')
+		host[--len] = '\0';
+	bool is_in = len >= domain_len && !strcasecmp(host + len - domain_len, domain) &&
+		     (len == domain_len || host[len - domain_len - 1] == '.');
+	free(host);
+	return is_in;
+}
+
+/* A connection to the address of all zeros reaches this machine too. */
+bool url_is_loopback(const char *url)
+{
+	char *host = part_of(url, CURLUPART_HOST);
+	struct in6_addr v6;
+	unsigned char v4[4];
+	bool is_loopback = url_is_in_domain(url, "localhost");
+
+	if (host && *host == '[') {
+		host[strlen(host) - 1] = '\0';
+		is_loopback = inet_pton(AF_INET6, host + 1, &v6) > 0 &&
+			      (IN6_IS_ADDR_LOOPBACK(&v6) || IN6_IS_ADDR_UNSPECIFIED(&v6) ||
+			       (IN6_IS_ADDR_V4MAPPED(&v6) && v6.s6_addr[12] == 127));
+	} else if (host && inet_pton(AF_INET, host, v4) > 0) {
+		is_loopback = v4[0] == 127 || !strcmp(host, "0.0.0.0");
+	}
+	free(host);
+	return is_loopback;
+}
+
 bool url_is_confidential(const char *url)
 {
 	char *host = part_of(url, CURLUPART_HOST);
@@ -162,7 +201,8 @@ void url_add_encoded_but(struct buf *out, const char *text, char spared)
 {
 	for (const unsigned char *at = (const unsigned char *)text; *at; at++)
 		buf_printf(out,
-			   isalnum(*at) || strchr("-._~", *at) || *at == spared ? "%c" : "%%%02X",
+			   isalnum(*at) || strchr("-._~", *at) || (char)*at == spared ? "%c"
+										      : "%%%02X",
 			   *at);
 }
 

@@ -24,6 +24,11 @@ char *url_join(const char *base, const char *path);
  * or "token", become ***. *secrets (optional) gets, and owns, each password and value. */
 char *url_without_secrets(const char *url, struct list *secrets);
 
+/* Whether url starts with http:// or https://. */
+bool http_url_is_valid(const char *url);
+/* Whether its host is the domain, or a name below that. */
+bool url_is_in_domain(const char *url, const char *domain);
+bool url_is_loopback(const char *url);
 bool url_has_same_origin(const char *url, const char *other);
 /* Whether a secret may go there: it is HTTPS, or HTTP to this machine. */
 bool url_is_confidential(const char *url);

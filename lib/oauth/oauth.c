@@ -109,7 +109,6 @@ static void add_basic_header(struct buf *header, const struct oauth_request *req
 static struct http_transfer *fetch(const struct oauth_request *request)
 {
 	struct http_request http = { .url = request->url,
-				     .has_token = true,
 				     .connect_timeout_ms = TIMEOUT_MS,
 				     .idle_timeout_ms = TIMEOUT_MS };
 	struct buf body = { 0 }, basic = { 0 };

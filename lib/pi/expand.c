@@ -73,3 +73,13 @@ bool expand(struct buf *out, const char *text, enum expansion how, struct buf *u
 	buf_add_text(out, text);
 	return true;
 }
+
+void expand_add_names(const char *text, struct list *names)
+{
+	while ((text = strchr(text, '$'))) {
+		text += span_starts_with(span_of(text), "${env:") ? 6 : text[1] == '{' ? 2 : 1;
+		if (name_length(text))
+			list_add(names, span_copy((struct span){ text, name_length(text) }));
+		text += *text == '$';
+	}
+}

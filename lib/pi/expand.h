@@ -3,6 +3,7 @@
 #define PI_EXPAND_H
 
 #include "base/buf.h"
+#include "base/list.h"
 
 enum expansion {
 	EXPAND_NOTHING = 0,
@@ -17,5 +18,7 @@ enum expansion {
 /* Appends text to *out. Returns false at a variable that is not set, with its name appended to
  * *unset (optional). */
 bool expand(struct buf *out, const char *text, enum expansion how, struct buf *unset);
+/* Adds the name of each variable that the text mentions. The list owns them. */
+void expand_add_names(const char *text, struct list *names);
 
 #endif

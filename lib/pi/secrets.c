@@ -1,165 +1,324 @@
 #include "pi/secrets.h"
 
+#include <dirent.h>
 #include <fnmatch.h>
 #include <stdlib.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/dirs.h"
-#include "base/list.h"
+#include "base/file.h"
 #include "pi/expand.h"
 
 extern char **environ;
 
-/* A shorter one is a placeholder, whose masking would garble ordinary words. So are these. */
-enum { SECRET_LEN_MIN = 8 };
+#define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define LETTERS UPPER "abcdefghijklmnopqrstuvwxyz"
 #define PLACEHOLDERS                                                                               \
 	"lm-studio|lmstudio|llama.cpp|not-needed|sk-no-key-required|placeholder|anything"
 
-static struct list secrets; /* the longest first, since one may hold another */
+/* Masking anything shorter, wherever it stands, would garble ordinary text. */
+enum { KEY_LEN_MIN = 8, VARIABLE_LEN_MIN = 12, LONGEST_WORD = 19, KEY_FILE_MAX = 1024 * 1024 };
 
-static void learn(const char *secret)
+static struct secret *secrets;
+static size_t secret_count;
+static bool is_loading;
+
+const struct secret *secrets_all(size_t *count)
 {
-	if (!secret || strlen(secret) < SECRET_LEN_MIN || is_one_of(secret, PLACEHOLDERS))
-		return;
-	secret = xstrdup(secret);
-	list_add(&secrets, secret);
-	size_t at = secrets.count - 1;
-	for (; at && strlen(secrets.items[at - 1]) < strlen(secret); at--)
-		secrets.items[at] = secrets.items[at - 1];
-	secrets.items[at] = secret;
+	*count = secret_count;
+	return secrets;
 }
 
-/* A key as models.json takes it. A "!command" is not run. */
-static void learn_setting(const char *setting)
+static void add(struct span value, const char *name)
 {
-	struct buf value = { 0 };
-
-	if (*setting != '!' && expand(&value, setting, EXPAND_KEY, NULL))
-		learn(getenv(setting) ? getenv(setting) : value.data);
-	buf_release(&value);
+	for (const struct secret *known = secrets; known && known < secrets + secret_count; known++)
+		if (span_equal(known->value, value) &&
+		    (!known->name || (name && !strcmp(known->name, name))))
+			return;
+	secrets = xgrow(secrets, secret_count, sizeof(*secrets));
+	secrets[secret_count++] = (struct secret){ { span_copy(value), value.len },
+						   name ? xstrdup(name) : NULL,
+						   is_loading };
 }
 
-static bool names_a_key(const char *variable)
+static bool ends_in(const char *text, const char *const *suffixes)
 {
-	static const char *const patterns[] = {
-		"*_API_KEY",    "ANTHROPIC_*_TOKEN",     "HF_TOKEN",
-		"AWS_*_TOKEN*", "AWS_SECRET_ACCESS_KEY", "COPILOT_GITHUB_TOKEN",
-	};
-
-	for (size_t i = 0; i < COUNT_OF(patterns); i++)
-		if (fnmatch(patterns[i], variable, 0) == 0)
-			return fnmatch("*_FILE", variable, 0) != 0;
+	for (size_t len = strlen(text); *suffixes; suffixes++)
+		if (len >= strlen(*suffixes) &&
+		    !strcasecmp(text + len - strlen(*suffixes), *suffixes))
+			return true;
 	return false;
 }
 
-/* A provider's entry in either file. */
-static void learn_entry(const json_t *entry)
+static bool is_provider_variable(const char *name)
 {
-	static const char *const members[] = { "key", "apiKey", "access", "refresh" };
-	const char *name;
-	json_t *value;
-
-	for (size_t i = 0; i < COUNT_OF(members); i++)
-		learn_setting(json_get_string(entry, members[i], ""));
-	json_object_foreach (json_object_get(entry, "env"), name, value)
-		if (names_a_key(name))
-			learn(json_string_value(value));
-	json_object_foreach (json_object_get(entry, "headers"), name, value) {
-		const char *text = json_is_string(value) ? json_string_value(value) : "";
-		char *header = lower_case(xstrdup(name));
-
-		/* The key is what follows a scheme, such as "Bearer". */
-		if (*text != '!' && (strstr(header, "authorization") || strstr(header, "api-key")))
-			learn_setting(strchr(text, ' ') ? strrchr(text, ' ') + 1 : text);
-		free(header);
-	}
+	return ends_in(name, WORDS("_API_KEY")) || !fnmatch("ANTHROPIC_*_TOKEN", name, 0) ||
+	       is_one_of(name, "HF_TOKEN|AWS_BEARER_TOKEN_BEDROCK|AWS_SECRET_ACCESS_KEY");
 }
 
-/* What is wrong with the file is for pi-llm to say. */
-static void learn_file(const char *name, const char *list_name)
+static bool secret_is_in_variable(const char *name)
 {
-	char *path = dirs_pi(name);
-	struct buf error = { 0 };
-	json_t *file = json_parse_object_file(path, &error), *entry;
-	const char *provider;
-
-	json_object_foreach (list_name ? json_object_get(file, list_name) : file, provider, entry)
-		learn_entry(entry);
-	json_decref(file);
-	buf_release(&error);
-	free(path);
+	return ends_in(name, WORDS("TOKEN", "SECRET", "PASSWORD", "KEY")) ||
+	       is_provider_variable(name);
 }
 
-void secrets_load(void)
+bool secret_is_in_header(const char *name)
 {
-	for (char **setting = environ; setting && *setting; setting++) {
-		char *name = span_copy((struct span){ *setting, strcspn(*setting, "=") });
-
-		if (names_a_key(name))
-			learn(getenv(name));
-		free(name);
-	}
-	learn_file("auth.json", NULL);
-	learn_file("models.json", "providers");
+	for (; *name; name++)
+		for (const char *const *word =
+			     WORDS("auth", "key", "token", "secret", "cookie", "pass");
+		     *word; word++)
+			if (!strncasecmp(name, *word, strlen(*word)))
+				return true;
+	return false;
 }
 
-bool secrets_has_mask(struct span text)
+bool secret_is_variable_name(const char *key)
 {
-	return text.len && span_find(text, span_of(SECRET_MASK));
+	return *key && (getenv(key) || (!key[strspn(key, UPPER "0123456789_")] &&
+					strchr(key, '_') && secret_is_in_variable(key)));
 }
 
-static void mask_one(struct buf *text, struct span secret)
+/* A key in base 64 may start with a slash too, but has capitals and no dot. */
+static bool is_path(const char *value)
 {
-	struct span rest = buf_span(text);
-	struct buf masked = { 0 };
+	const char *slash = strrchr(value, '/');
 
-	for (const char *hit; (hit = span_find(rest, secret));) {
-		size_t before = (size_t)(hit - rest.data);
+	if ((strpbrk(value, "./") && !access(value, F_OK)) ||
+	    span_starts_with(span_of(value), "~/"))
+		return true;
+	if (!slash || strpbrk(value, ":+=\n"))
+		return false;
+	if (strpbrk(value, UPPER))
+		return strspn(value, "./") && strchr(value, '.');
+	return strspn(value, "./") || strchr(slash, '.');
+}
 
-		buf_add(&masked, (struct span){ rest.data, before });
-		buf_add_text(&masked, SECRET_MASK);
-		rest = span_from(rest, before + secret.len);
-	}
-	if (!masked.len)
+/* Tools number, cut and search the lines of a private key, so each line is a secret too. */
+static void add_with_lines(struct span value)
+{
+	add(value, NULL);
+	for (struct span line; span_next_line(&value, &line);)
+		if (span_trim(line).len >= VARIABLE_LEN_MIN && !span_starts_with(line, "-----"))
+			add(span_trim(line), NULL);
+}
+
+/* A key that came from a variable keeps to the rule for variables. */
+static bool is_known(struct span value)
+{
+	for (size_t i = 0; i < secret_count; i++)
+		if (span_equal(secrets[i].value, value))
+			return true;
+	return false;
+}
+
+void secrets_add(const char *value)
+{
+	struct span key = span_trim(span_of(value));
+
+	if ((is_loading || !is_known(key)) && key.len >= KEY_LEN_MIN &&
+	    !is_one_of(value, PLACEHOLDERS) && !secret_is_variable_name(value) && !is_path(value))
+		add_with_lines(key);
+}
+
+void secrets_add_shared(const json_t *pairs)
+{
+	const char *value;
+	json_t *pair, *name;
+	size_t index;
+
+	json_array_foreach (pairs, index, pair)
+		if (!json_unpack(pair, "[s, o]", &value, &name) &&
+		    strlen(value) >= (json_is_string(name) ? 1 : KEY_LEN_MIN))
+			add(span_of(value), json_string_value(name));
+}
+
+static void add_variable(const char *name, const char *value)
+{
+	struct span text = span_trim(span_of(value ? value : ""));
+
+	if (!text.len || getenv(value) || is_path(value))
 		return;
-	buf_add(&masked, rest);
-	buf_release(text);
-	*text = masked;
+	bool is_word = strspn(text.data, LETTERS) == text.len;
+	bool stands_out = is_provider_variable(name)
+				  ? text.len >= KEY_LEN_MIN && (!is_word || text.len > LONGEST_WORD)
+				  : text.len >= VARIABLE_LEN_MIN && !is_word;
+	if (stands_out && !is_one_of(value, PLACEHOLDERS) && !secret_is_variable_name(value))
+		add_with_lines(text);
+	else
+		add(text, name);
 }
 
-void secrets_mask(struct buf *text)
+/* A key as users write it: literal, with $NAME in it, or "!command", which is not run. Returns
+ * the value, the caller's to free, or NULL. */
+static char *add_variables_of(const char *setting)
 {
-	for (size_t i = 0; i < secrets.count; i++)
-		mask_one(text, span_of(secrets.items[i]));
+	struct buf value = { 0 };
+	struct list names = { 0 };
+
+	if (*setting == '!')
+		return NULL;
+	if (secret_is_variable_name(setting))
+		list_add(&names, xstrdup(setting));
+	expand_add_names(setting, &names);
+	for (size_t i = 0; i < names.count; i++)
+		add_variable(names.items[i], getenv(names.items[i]));
+	list_release_with_items(&names);
+	if (!expand(&value, setting, EXPAND_KEY, NULL))
+		buf_release(&value);
+	return value.data;
 }
 
-void secrets_mask_json(json_t *value)
+void secrets_add_header(const char *name, const char *setting)
 {
-	struct buf text = { 0 };
+	if (!secret_is_in_header(name) && !strchr(setting, '$'))
+		return;
+	char *value = add_variables_of(setting);
+	const char *blank = value ? strchr(value, ' ') : NULL;
+
+	/* The key is what follows a scheme, such as "Bearer". */
+	if (value && secret_is_in_header(name))
+		secrets_add(blank ? blank + 1 : value);
+	free(value);
+}
+
+void secrets_add_variable(const char *name, const char *value)
+{
+	if (secret_is_in_variable(name))
+		add_variable(name, value);
+}
+
+static void add_member(const char *section, const char *key, const char *text)
+{
+	char *value = NULL;
+
+	if (!strcmp(section, "headers"))
+		secrets_add_header(key, text);
+	else if (!strcmp(section, "env") && secret_is_in_variable(key))
+		add_variable(key, value = add_variables_of(text));
+	else if (is_one_of(key, "access|refresh|access_token|refresh_token|id_token|client_secret|"
+				"private_key"))
+		secrets_add(text);
+	else if (is_one_of(key, "key|apiKey|clientSecret|idToken|privateKey") &&
+		 (value = add_variables_of(text)))
+		secrets_add(value);
+	free(value);
+}
+
+/* The files have many shapes, but the same few names for what is secret. */
+static void add_members(json_t *value, const char *section)
+{
 	const char *key;
 	json_t *member;
 	size_t index;
 
 	json_array_foreach (value, index, member)
-		secrets_mask_json(member);
-	json_object_foreach (value, key, member)
-		secrets_mask_json(member);
-	if (!secrets.count || !json_is_string(value))
+		add_members(member, "");
+	json_object_foreach (value, key, member) {
+		if (json_is_string(member))
+			add_member(section, key, json_string_value(member));
+		add_members(member, key);
+	}
+}
+
+/* What is wrong with a file is for the program that uses it to say. */
+static void read_json(const char *path)
+{
+	struct buf ignored = { 0 };
+	json_t *file = json_parse_file(path, &ignored);
+
+	add_members(file, "");
+	json_decref(file);
+	buf_release(&ignored);
+}
+
+static void read_folder(const char *path)
+{
+	DIR *folder = opendir(path);
+
+	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+		char *file = dirs_join(span_of(path), entry->d_name);
+
+		if (ends_in(file, WORDS(".json")))
+			read_json(file);
+		free(file);
+	}
+	if (folder)
+		closedir(folder);
+}
+
+/* Takes NAME=VALUE, perhaps with blanks around the sign and quotes around the value. */
+static void add_assignment(struct span line, bool may_be_quoted)
+{
+	const char *sign = memchr(line.data, '=', line.len);
+
+	if (!sign)
 		return;
-	buf_add(&text, json_span(value));
-	secrets_mask(&text);
-	json_string_setn(value, buf_text(&text), text.len);
+	size_t name_len = (size_t)(sign - line.data);
+	char *name = span_copy(span_trim((struct span){ line.data, name_len }));
+	struct span text = span_trim(span_from(line, name_len + 1));
+	if (may_be_quoted && text.len > 1 && strchr("'\"", *text.data))
+		text = (struct span){ text.data + 1, text.len - 2 };
+	char *value = span_copy(text);
+	secrets_add_variable(name, value);
+	free(value);
+	free(name);
+}
+
+static void read_assignments(const char *path)
+{
+	struct buf text = { 0 };
+	struct span line;
+
+	file_read(path, &text, KEY_FILE_MAX);
+	for (struct span rest = buf_span(&text); span_next_line(&rest, &line);)
+		add_assignment(line, true);
 	buf_release(&text);
 }
 
-struct span secrets_settled(struct span text)
-{
-	size_t held = 0;
+static struct store {
+	char *(*locate)(const char *name);
+	const char *name;
+	void (*read)(const char *path);
+	const char *variable; /* optional: may name the file instead */
+	uint64_t stamp;       /* when it was last read */
+} stores[] = {
+	{ dirs_pi, "auth.json", read_json, NULL, 0 },
+	{ dirs_pi, "models.json", read_json, NULL, 0 },
+	{ dirs_pi, "mcp.json", read_json, NULL, 0 },
+	{ dirs_pi, "mcp-auth.json", read_json, NULL, 0 },
+	{ dirs_config, "mcp.json", read_json, NULL, 0 },
+	{ dirs_config, "keys", read_assignments, NULL, 0 },
+	{ dirs_state, "tokens", read_folder, NULL, 0 },
+	{ dirs_home, ".aws/credentials", read_assignments, "AWS_SHARED_CREDENTIALS_FILE", 0 },
+	{ dirs_home, ".aws/config", read_assignments, "AWS_CONFIG_FILE", 0 },
+	{ dirs_home, ".config/gcloud/application_default_credentials.json", read_json,
+	  "GOOGLE_APPLICATION_CREDENTIALS", 0 },
+};
 
-	for (size_t i = 0; i < secrets.count; i++)
-		for (size_t len = strlen(secrets.items[i]) - 1; len > held; len--)
-			if (len <= text.len &&
-			    !memcmp(text.data + text.len - len, secrets.items[i], len))
-				held = len;
-	return (struct span){ text.data, text.len - held };
+void secrets_load(void)
+{
+	static bool knows_environment;
+
+	is_loading = true;
+	for (char **variable = environ; !knows_environment && variable && *variable; variable++)
+		add_assignment(span_of(*variable), false);
+	knows_environment = true;
+	for (struct store *store = stores; store < stores + COUNT_OF(stores); store++) {
+		const char *named = store->variable ? getenv(store->variable) : NULL;
+		char *path = named && *named ? dirs_expand(named) : store->locate(store->name);
+		struct stat status;
+
+		if (path && !stat(path, &status) &&
+		    (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) &&
+		    file_stamp(&status) != store->stamp) {
+			store->stamp = file_stamp(&status);
+			store->read(path);
+		}
+		free(path);
+	}
+	is_loading = false;
 }

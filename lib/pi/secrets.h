@@ -1,19 +1,35 @@
-/* Providers' keys, kept out of results, and so out of sessions and requests. This guards against
- * an accident such as `env`, not against a model that means to get them. */
+/* The one list of secrets that this process knows. pi/mask.h hides them. */
 #ifndef PI_SECRETS_H
 #define PI_SECRETS_H
 
 #include "json/json.h"
 
-#define SECRET_MASK "[key hidden by pi-tool]"
+struct secret {
+	struct span value;
+	/* NULL, unless the value could be an ordinary word. Then it is a secret only where it
+	 * follows this variable's name. */
+	const char *name;
+	bool is_stored; /* secrets_load() found it */
+};
 
-/* Learns them from the environment and from pi's files. */
+/* Learns the secrets in the environment and in the files that hold keys. A later call reads the
+ * files that have changed. Runs no command, and forgets nothing. */
 void secrets_load(void);
-bool secrets_has_mask(struct span text);
-void secrets_mask(struct buf *text);
-/* In every string of the value. Takes NULL. */
-void secrets_mask_json(json_t *value);
-/* The text without an end that more output may turn into a key. */
-struct span secrets_settled(struct span text);
+/* Borrowed until the next secret is added. */
+const struct secret *secrets_all(size_t *count);
+
+/* Adds a key, token or password, unless it is a placeholder such as "ollama". */
+void secrets_add(const char *value);
+/* Adds the value if the name is that of a secret. */
+void secrets_add_variable(const char *name, const char *value);
+/* Adds what another process shared: an array of [VALUE, NAME or null]. */
+void secrets_add_shared(const json_t *pairs);
+/* Adds a header's value, as users write it, if it is a credential. */
+void secrets_add_header(const char *name, const char *setting);
+
+/* Whether a header of this name holds a secret. */
+bool secret_is_in_header(const char *name);
+/* Whether what was given as a key is a variable's name that lacks its $. */
+bool secret_is_variable_name(const char *key);
 
 #endif

@@ -192,6 +192,7 @@ test_tls_is_verified_against_the_authorities_that_curls_variables_name() {
 }
 
 test_a_proxy_variable_is_obeyed() {
+	export PI_PROXY_LOOPBACK=1
 	serve origin
 	origin=$url
 	serve_ok
@@ -207,6 +208,11 @@ proxy_for_tls() {
 	serve "$@" proxy
 	respond any 200 'Retry-After: 9' "@tunnel $origin_port" </dev/null
 	proxy=$url url=$origin
+	export PI_PROXY_LOOPBACK=1
+}
+
+after_each() {
+	unset PI_PROXY_LOOPBACK
 }
 
 test_tls_goes_through_one_tunnel_and_the_proxy_sees_no_key() {

@@ -92,7 +92,7 @@ test_images_the_proxy_and_the_idle_timeout_follow_the_settings() {
 	serve proxy
 	respond any 200 'Content-Type: text/event-stream' @stall </dev/null
 	settings "$home"',"httpIdleTimeoutMs":100,"httpProxy":"'"$url"'"'
-	run pi-llm go
+	PI_PROXY_LOOPBACK=1 run pi-llm go
 	assert_status 1
 	assert_has err "nothing for 0.1 s"
 	assert_has "$served/head.1" "POST $provider/v1"

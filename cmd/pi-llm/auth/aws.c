@@ -5,6 +5,7 @@
 #include "auth/aws_profile.h"
 #include "auth/method.h"
 #include "auth/sigv4.h"
+#include "base/alloc.h"
 #include "models/config.h"
 
 #define EXPORT_COMMAND "aws configure export-credentials"
@@ -131,6 +132,7 @@ static void authorize(struct credentials *credentials, const struct model *model
 			    buf_text(&why));
 	else if (!sigv4_sign(credentials, request, keys, region))
 		failure_set(failure, FAILURE_FINAL, "the base URL is not a valid URL");
+	list_add(&credentials->secrets, xstrdup(json_get_string(keys, "SecretAccessKey", "")));
 	free(region);
 	json_decref(keys);
 	buf_release(&why);

@@ -4,10 +4,12 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "auth/key.h"
+#include "agent/share_secret.h"
+#include "auth/key_choice.h"
 #include "base/alloc.h"
 #include "models/config.h"
 #include "net/url.h"
+#include "pi/secrets.h"
 #include "wire/emit.h"
 #include "wire/wire.h"
 
@@ -79,35 +81,22 @@ static bool add_key(struct credentials *credentials, const struct model *model, 
 	const struct vendor *vendor = model->vendor;
 	const char *header =
 		vendor && vendor->key_header ? vendor->key_header : model->wire->key_header;
-	const char *token = vendor ? environment_setting(vendor->token_variable) : NULL;
-	struct buf found = { 0 };
-	bool ok = (!hooks->api_key.name || ask_key_command(model, hooks, &found, error)) &&
-		  (found.len || key_find(model->provider, vendor, &found, error));
+	struct key found = { 0 };
+	bool ok = (!hooks->api_key.name || ask_key_command(model, hooks, &found.text, error)) &&
+		  (found.text.len || key_choose(model, &found, error));
+	struct span key = span_trim(buf_span(&found.text));
 
-	if (!found.len && token) {
-		buf_add_text(&found, token);
+	if (found.is_token)
 		header = NULL;
-	}
-	struct span key = span_trim(buf_span(&found));
+	credentials->withheld = found.withheld;
 	credentials->has_key = key.len;
 	if (key.len && header)
 		credentials_set_secret(credentials, header,
 				       vendor && vendor->key_scheme ? vendor->key_scheme : "", key);
 	if (key.len && (!header || json_get_flag(config_provider(model->provider), "authHeader")))
 		credentials_set_secret(credentials, "authorization", "Bearer ", key);
-	buf_release(&found);
+	buf_release(&found.text);
 	return ok;
-}
-
-static bool names_a_secret(const char *name)
-{
-	static const char *const words[] = { "auth", "key", "token", "secret", "cookie", "pass" };
-
-	for (; *name; name++)
-		for (size_t i = 0; i < COUNT_OF(words); i++)
-			if (!strncasecmp(name, words[i], strlen(words[i])))
-				return true;
-	return false;
 }
 
 /* A value that came from a variable or a command counts as a secret, whatever its name. */
@@ -123,7 +112,7 @@ static bool add_header(struct credentials *credentials, struct span name, struct
 	struct span trimmed = span_trim(buf_span(&value));
 	const char *space = trimmed.len ? memchr(trimmed.data, ' ', trimmed.len) : NULL;
 
-	if (names_a_secret(name_text) || !span_equal(setting, buf_span(&value))) {
+	if (secret_is_in_header(name_text) || !span_equal(setting, buf_span(&value))) {
 		credentials_set_secret(credentials, name_text, "", trimmed);
 		if (space) /* a server may echo it without its scheme, such as "Basic" */
 			list_add(&credentials->secrets,
@@ -230,10 +219,36 @@ static void mask_secret(struct buf *text, const char *secret)
 	*text = masked;
 }
 
+void credentials_share(const struct credentials *credentials)
+{
+	secrets_load();
+	for (size_t i = 0; i < credentials->secrets.count; i++)
+		/* One with a blank has a scheme in front, and is also there without. */
+		if (!strchr(credentials->secrets.items[i], ' '))
+			secrets_add(credentials->secrets.items[i]);
+	share_secrets();
+}
+
 void credentials_mask(const struct credentials *credentials, struct buf *text)
 {
 	for (size_t i = 0; i < credentials->secrets.count; i++)
 		mask_secret(text, credentials->secrets.items[i]);
+}
+
+void credentials_explain_refusal(const struct credentials *credentials, struct buf *message)
+{
+	const char *variable = credentials->withheld;
+
+	if (!variable)
+		return;
+	buf_printf(message,
+		   "; the key in %s was not sent, as it is for another host; to send it on "
+		   "purpose, add ",
+		   variable);
+	buf_printf(message,
+		   strstr(variable, "AUTH_TOKEN") ? "--header 'Authorization: Bearer $%s'"
+						  : "--api-key-cmd 'printenv %s'",
+		   variable);
 }
 
 void credentials_release(struct credentials *credentials)

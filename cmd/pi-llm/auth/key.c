@@ -4,10 +4,8 @@
 
 #include "models/config.h"
 #include "pi/expand.h"
-#include "request/hooks.h"
 
-/* Whether there is a setting and all its variables are set. *unset is optional. */
-static bool setting_is_whole(const char *setting, struct buf *unset)
+bool key_setting_is_whole(const char *setting, struct buf *unset)
 {
 	struct buf value = { 0 };
 	bool is_whole = setting && (*setting == '!' || expand(&value, setting, EXPAND_KEY, unset));
@@ -34,8 +32,8 @@ static const char *shared_key(const struct vendor *vendor)
 
 static bool has_own_key(const char *provider, const struct vendor *vendor)
 {
-	return setting_is_whole(config_stored_key(provider), NULL) ||
-	       setting_is_whole(configured_key(provider), NULL) || exported_key(vendor) ||
+	return key_setting_is_whole(config_stored_key(provider), NULL) ||
+	       key_setting_is_whole(configured_key(provider), NULL) || exported_key(vendor) ||
 	       (vendor && environment_setting(vendor->token_variable));
 }
 
@@ -54,37 +52,6 @@ bool key_is_shared(const char *provider, const struct vendor *vendor)
 	return shared_key(vendor) && !has_own_key(provider, vendor);
 }
 
-/* A command in auth.json may ask for a passphrase, so it is run once. */
-static bool read_stored_key(const char *setting, struct buf *key, struct buf *error)
-{
-	static struct buf known_setting, known_key;
-
-	if (!span_is(buf_span(&known_setting), setting)) {
-		buf_clear(&known_key);
-		buf_clear(&known_setting);
-		if (!hook_evaluate("the key in auth.json", setting, &known_key, error))
-			return false;
-		buf_add_text(&known_setting, setting);
-	}
-	buf_add(key, buf_span(&known_key));
-	return true;
-}
-
-bool key_find(const char *provider, const struct vendor *vendor, struct buf *key, struct buf *error)
-{
-	const char *stored = config_stored_key(provider), *configured = configured_key(provider);
-	const char *exported = exported_key(vendor) ? exported_key(vendor) : shared_key(vendor);
-
-	if (setting_is_whole(stored, NULL) && !read_stored_key(stored, key, error))
-		return false;
-	if (!key->len && setting_is_whole(configured, NULL) &&
-	    !hook_evaluate("apiKey", configured, key, error))
-		return false;
-	if (!key->len && exported)
-		buf_add_text(key, exported);
-	return true;
-}
-
 const char *key_variable_name(const struct vendor *vendor)
 {
 	static char name[64];
@@ -97,12 +64,12 @@ static void explain_if_unset(const json_t *object, const char *member, struct bu
 {
 	const char *setting = json_get_string(object, member, "");
 
-	if (setting_is_whole(setting, NULL))
+	if (key_setting_is_whole(setting, NULL))
 		return;
 	buf_add_text(error, "; ");
 	config_name_field(error, object, member);
 	buf_add_text(error, "needs $");
-	setting_is_whole(setting, error);
+	key_setting_is_whole(setting, error);
 	buf_add_text(error, ", which is not set");
 }
 

@@ -11,9 +11,8 @@ bool key_exists(const char *provider, const struct vendor *vendor);
 bool key_is_configured(const char *provider);
 /* Whether its only key is in a variable that was most likely set for another vendor. */
 bool key_is_shared(const char *provider, const struct vendor *vendor);
-/* Appends the key, if there is one. Runs commands; false appends to *error. */
-bool key_find(const char *provider, const struct vendor *vendor, struct buf *key,
-	      struct buf *error);
+/* Whether there is a setting, and all the variables in it are set. *unset is optional. */
+bool key_setting_is_whole(const char *setting, struct buf *unset);
 
 /* The variable to tell a user of. Borrowed until the next call. */
 const char *key_variable_name(const struct vendor *vendor);

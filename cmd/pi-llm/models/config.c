@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/utf8.h"
 #include "models/vendor.h"
+#include "net/url.h"
 #include "pi/fields.h"
 #include "proc/record.h"
 #include "json/scan.h"
@@ -217,16 +218,46 @@ json_t *config_provider(const char *provider)
 	return json_object_get(config_providers(), provider);
 }
 
-json_t *config_model(const char *provider, const char *id)
+static json_t *model_in(const json_t *provider, const char *id)
 {
-	const json_t *listed = json_object_get(config_provider(provider), "models");
 	size_t index;
 	json_t *model;
 
-	json_array_foreach (listed, index, model)
+	json_array_foreach (json_object_get(provider, "models"), index, model)
 		if (json_member_is(model, "id", id))
 			return model;
 	return NULL;
+}
+
+json_t *config_model(const char *provider, const char *id)
+{
+	return model_in(config_provider(provider), id);
+}
+
+json_t *config_cost_at(const char *url, const char *provider, const char *id)
+{
+	struct buf ignored = { 0 };
+	json_t *cost = NULL, *settings;
+	const char *name;
+
+	if (!models.path && !load(&models, "models.json", models_file, &ignored))
+		json_object_clear(models.root);
+	buf_release(&ignored);
+	json_object_foreach (json_object_get(models.root, "providers"), name, settings) {
+		const json_t *entry = model_in(settings, id);
+		const json_t *override =
+			json_object_get(json_object_get(settings, "modelOverrides"), id);
+		const char *own = json_get_string(entry, "baseUrl",
+						  json_get_string(settings, "baseUrl", NULL));
+		json_t *given = json_object_get(
+			json_object_get(override, "cost") ? override : entry, "cost");
+
+		if (given && own && url_has_same_origin(own, url))
+			return given;
+		if (given && !strcmp(name, provider))
+			cost = given;
+	}
+	return cost;
 }
 
 json_t *config_logins(void)

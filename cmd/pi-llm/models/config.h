@@ -15,7 +15,10 @@ void config_reload_logins(void);
 json_t *config_providers(void);
 json_t *config_provider(const char *provider);
 json_t *config_model(const char *provider, const char *id);
-/* The same, but borrowed until the next reload. */
+/* All that --base-url takes from the files: the "cost" of the model in a provider with that origin,
+ * or else with that name. Needs no config_load(), and passes over a file that is broken. */
+json_t *config_cost_at(const char *url, const char *provider, const char *id);
+/* Borrowed until the next reload; NULL if absent. */
 json_t *config_logins(void);
 json_t *config_login(const char *provider);
 const char *config_stored_key(const char *provider);

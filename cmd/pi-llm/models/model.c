@@ -87,12 +87,31 @@ static void set_thinks(struct model *model, enum thinks thinks)
 			level <= LEVEL_HIGH || thinks == THINKS_PERHAPS ? level_names[level] : NULL;
 }
 
+/* Tiers belong to the prices that they came with. */
+static void apply_cost(struct model *model, json_t *cost)
+{
+	if (json_object_size(cost))
+		json_object_del(model->cost, "tiers");
+	json_object_update(model->cost, cost);
+}
+
+/* A rate that nobody gave is taken to be that of input, so that no token passes a budget unseen. */
+static void complete_cost(struct model *model)
+{
+	json_t *given = json_object_get(model->cost,
+					json_object_get(model->cost, "input") ? "input" : "output");
+
+	model->is_priced = given;
+	for (const char *const *rate = WORDS("input", "output", "cacheRead", "cacheWrite"); *rate;
+	     rate++)
+		json_set_default_new(model->cost, *rate, json_real(json_number_value(given)));
+}
+
 /* The catalog's entries, and a provider, a model and an override in models.json, have members of
  * the same names. */
 static void apply_settings(struct model *model, const json_t *settings)
 {
 	const json_t *input = json_object_get(settings, "input");
-	json_t *cost = json_object_get(settings, "cost");
 	const char *key;
 	json_t *word;
 
@@ -105,8 +124,7 @@ static void apply_settings(struct model *model, const json_t *settings)
 		set_quirk(model, TEXT_ONLY, !json_lists(input, "image"));
 	model->context_window = json_get_integer(settings, "contextWindow", model->context_window);
 	model->max_tokens = json_get_integer(settings, "maxTokens", model->max_tokens);
-	json_object_update(model->cost, cost);
-	model->is_priced |= json_object_get(cost, "input") || json_object_get(cost, "output");
+	apply_cost(model, json_object_get(settings, "cost"));
 	json_object_update(model->headers, json_object_get(settings, "headers"));
 	json_object_update(model->extras, json_object_get(settings, "samplingParams"));
 	apply_compat(model, json_object_get(settings, "compat"));
@@ -128,6 +146,16 @@ static const char *own_url(const struct model *model, const struct llm_options *
 	if (!url)
 		url = json_get_string(config_model(model->provider, model->id), "baseUrl", NULL);
 	return url ? url : host_of_provider(model->provider);
+}
+
+static enum url_source url_source(const struct model *model, const struct llm_options *options)
+{
+	if (options->base_url)
+		return URL_FROM_FLAG;
+	if (json_object_get(config_model(model->provider, model->id), "baseUrl") ||
+	    json_object_get(config_provider(model->provider), "baseUrl"))
+		return URL_FROM_FILE;
+	return own_url(model, options) ? URL_FROM_ENVIRONMENT : URL_USUAL;
 }
 
 static bool choose_wire(struct model *model, const struct llm_options *options, struct buf *error)
@@ -176,6 +204,7 @@ static bool choose_host(struct model *model, const struct llm_options *options, 
 	model->base_url =
 		host_url(&host, json_get_string(is_on_listed_api(model) ? model->listed : NULL,
 						"baseUrl", NULL));
+	model->url_source = url_source(model, options);
 	model->lack = host.lack.data;
 	model->served_id = host_model_name(&host);
 	return true;
@@ -203,6 +232,9 @@ static void gather_facts(struct model *model)
 	apply_settings(model, settings);
 	apply_settings(model, entry);
 	apply_settings(model, override);
+	if (model->url_source == URL_FROM_FLAG)
+		apply_cost(model, config_cost_at(model->base_url, model->provider, model->id));
+	complete_cost(model);
 	if (json_is_true(pi_setup_get("images.blockImages")))
 		model->quirks |= TEXT_ONLY;
 	model->has_own_headers = json_object_size(model->headers) > listed_headers;
@@ -223,8 +255,7 @@ struct model *model_new(const char *provider, const char *id, const struct llm_o
 		.is_listed = is_declared || is_in_catalog,
 		/* What the user has declared inherits nothing from a relative. */
 		.listed = is_in_catalog || !is_declared ? catalog_entry(provider, id) : NULL,
-		.cost = json_pack("{s:f, s:f, s:f, s:f}", "input", 0.0, "output", 0.0, "cacheRead",
-				  0.0, "cacheWrite", 0.0),
+		.cost = json_object(),
 		.headers = json_object(),
 		.extras = json_object(),
 	};

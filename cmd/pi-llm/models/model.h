@@ -39,9 +39,12 @@ enum level level_cut(char *name);
 /* An unlisted model is taken to think only when it is asked to. */
 enum thinks { THINKS_NEVER, THINKS, THINKS_PERHAPS };
 
+enum url_source { URL_USUAL, URL_FROM_FILE, URL_FROM_ENVIRONMENT, URL_FROM_FLAG };
+
 struct model {
 	char *name; /* selects it again */
 	char *provider, *id, *base_url;
+	enum url_source url_source;
 	char *served_id; /* what a request calls it */
 	char *lack;      /* what the user must set to make base_url whole, or NULL */
 	const char *title;

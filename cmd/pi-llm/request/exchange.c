@@ -36,6 +36,9 @@ void exchange_explain(struct failure *failure, const struct http_transfer *trans
 		failure_set(failure,
 			    transfer->failure == HTTP_FINAL ? FAILURE_FINAL : FAILURE_TRANSIENT,
 			    "no response from %s: %s", url, transfer->error);
+	if (transfer->is_refused && url_is_loopback(transfer->request.url))
+		buf_add_text(&failure->message,
+			     "; no server is running there: start it, or choose another model");
 	if (transfer->status == 404)
 		buf_printf(&failure->message, "; check the model's id and the URL, %s", url);
 	if (transfer->status == 401)
@@ -190,9 +193,11 @@ static void send_request(const struct exchange *exchange, struct http_request *r
 		method->authorize(credentials, reply->model, request, &reply->failure);
 	if (reply->failure.kind)
 		return;
-	request->has_token = method && url_is_confidential(request->url);
+	credentials_share(credentials);
 	int status = read_response(exchange,
 				   exchange_start(exchange->options, request, credentials), reply);
+	if (status >= 400 && status <= 403)
+		credentials_explain_refusal(credentials, &reply->failure.message);
 	if (method && method->forget && status == method->refusal && method->forget())
 		reply->failure.kind = FAILURE_TRANSIENT;
 }

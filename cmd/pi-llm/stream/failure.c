@@ -100,6 +100,7 @@ static void refuse_long_wait(struct failure *failure)
 	    failure->retry_after_ms <= pi_setup_integer("retry.maxAgentDelayMs", 0))
 		return;
 	failure->kind = FAILURE_FINAL;
+	failure->is_spent = true;
 	buf_printf(&failure->message, "; the provider asks to wait %.0f s",
 		   (double)failure->retry_after_ms / 1000);
 }
@@ -137,6 +138,10 @@ void failure_read(struct failure *failure, int status, struct span body)
 	char *wording = xformat("%.*s %.*s", WORDING_MAX, buf_text(&failure->message),
 				(int)utf8_head(body, WORDING_MAX).len, body.data);
 	failure->kind = classify(failure->status, wording, delay_ms >= 0);
+	failure->is_spent =
+		failure->kind == FAILURE_FINAL && (failure->status == 402 || says(wording, SPENT));
+	if (!failure->status && failure->kind == FAILURE_TRANSIENT && says(wording, THROTTLED))
+		failure->status = 429;
 	if (says(wording, PROMPT_CUT)) {
 		failure->kind = FAILURE_FINAL;
 		buf_add_text(&failure->message,

@@ -17,6 +17,7 @@ struct failure {
 	enum failure_kind kind;
 	struct buf message;
 	int status;             /* of the response, or as named inside the stream; or 0 */
+	bool is_spent;          /* a quota or a balance is used up */
 	int64_t retry_after_ms; /* as the provider asked, or 0 */
 };
 

@@ -61,6 +61,19 @@ static void add_block(struct buf *out, const struct block *block)
 	emit(out, block->redacted ? ",'redacted':true}" : "}");
 }
 
+/* A cost of 0 means that the reply was free, unless it is marked as unknown. */
+static json_t *describe_usage(const struct reply *reply)
+{
+	const struct model *model = reply->model;
+	json_t *usage = usage_to_json(&reply->usage, model ? model->cost : NULL);
+	bool is_counted = json_get_integer(usage, "totalTokens", 0);
+	bool is_priced = reply->usage.is_billed || (is_counted && model && model->is_priced);
+
+	if (!is_priced && (is_counted || reply->first_shown))
+		json_object_set_new(usage, "unpriced", json_true());
+	return usage;
+}
+
 /* Leaves the object open. */
 static void add_message(const struct reply *reply, const char *stop_reason)
 {
@@ -74,7 +87,7 @@ static void add_message(const struct reply *reply, const char *stop_reason)
 	}
 	emit(out, "],'api':%s,'provider':%s,'model':%s,'usage':", model ? model->wire->name : "",
 	     model ? model->provider : "", model ? model->id : "");
-	json_add_new(out, usage_to_json(&reply->usage, model ? model->cost : NULL));
+	json_add_new(out, describe_usage(reply));
 	emit(out, ",'stopReason':%s,'timestamp':%d", stop_reason, reply->timestamp);
 	if (reply->response_id.len)
 		emit(out, ",'responseId':%j", buf_span(&reply->response_id));
@@ -456,6 +469,10 @@ static void print_error(struct reply *reply)
 		emit(reply->out, ",'errorKind':%s", kind_names[failure->kind]);
 	if (failure->kind == FAILURE_TRANSIENT && failure->retry_after_ms)
 		emit(reply->out, ",'retryAfterMs':%d", failure->retry_after_ms);
+	if (failure->status)
+		emit(reply->out, ",'status':%d", (int64_t)failure->status);
+	if (failure->is_spent)
+		emit(reply->out, ",'quotaSpent':true");
 }
 
 /* The calls decide, whatever reason the provider gave. */

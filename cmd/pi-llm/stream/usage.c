@@ -15,10 +15,10 @@ void usage_update(int64_t *count, struct span reported)
 		*count = value;
 }
 
-/* The highest tier that the prompt reaches prices the whole request. */
-static const json_t *rates_for(const json_t *rates, int64_t prompt)
+/* The highest tier that the prompt reaches prices the whole request. Returns a new object. */
+static json_t *rates_for(json_t *rates, int64_t prompt)
 {
-	const json_t *chosen = rates;
+	json_t *chosen = rates, *merged = json_object();
 	size_t index;
 	json_t *tier;
 
@@ -27,7 +27,9 @@ static const json_t *rates_for(const json_t *rates, int64_t prompt)
 		if (prompt > above && above >= json_get_integer(chosen, "inputTokensAbove", 0))
 			chosen = tier;
 	}
-	return chosen;
+	json_object_update(merged, rates);
+	json_object_update(merged, chosen);
+	return merged;
 }
 
 static double price(const json_t *rates, const char *name, int64_t tokens)
@@ -55,16 +57,17 @@ static json_t *cost_to_json(const struct usage *usage, int64_t input, const json
 			 dollars(usage->billed > 0 ? usage->billed : in + out + read + write));
 }
 
-json_t *usage_to_json(const struct usage *usage, const json_t *rates)
+json_t *usage_to_json(const struct usage *usage, json_t *rates)
 {
 	int64_t cached = usage->cache_read + usage->cache_write;
 	int64_t input = usage->input;
 
 	if (usage->input_includes_cache)
 		input = input > cached ? input - cached : 0;
+	json_t *tier = rates_for(rates, input + cached), *cost = cost_to_json(usage, input, tier);
+	json_decref(tier);
 	return json_pack("{s:I, s:I, s:I, s:I, s:I, s:o}", "input", (json_int_t)input, "output",
 			 (json_int_t)usage->output, "cacheRead", (json_int_t)usage->cache_read,
 			 "cacheWrite", (json_int_t)usage->cache_write, "totalTokens",
-			 (json_int_t)input + cached + usage->output, "cost",
-			 cost_to_json(usage, input, rates_for(rates, input + cached)));
+			 (json_int_t)input + cached + usage->output, "cost", cost);
 }

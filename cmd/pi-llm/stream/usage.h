@@ -11,12 +11,13 @@ struct usage {
 	int64_t thinking;         /* the part of output that is, where it is reported apart */
 	int64_t cache_write_hour; /* the part of cache_write that costs twice the input rate */
 	bool input_includes_cache;
-	double billed; /* dollars, if the provider says */
+	bool is_billed; /* the provider says what it cost */
+	double billed;  /* in dollars */
 };
 
 /* Reports are cumulative, so a count replaces the one before. A missing one erases nothing. */
 void usage_update(int64_t *count, struct span reported);
 /* A new object in pi's shape. `rates` is a model's "cost", or NULL. */
-json_t *usage_to_json(const struct usage *usage, const json_t *rates);
+json_t *usage_to_json(const struct usage *usage, json_t *rates);
 
 #endif

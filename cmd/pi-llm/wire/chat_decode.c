@@ -33,6 +33,7 @@ static void read_usage(struct usage *usage, struct span report)
 		usage->output = total - usage->input;
 	if (scan_member(report, "cost").data)
 		usage->billed = read_bill(report);
+	usage->is_billed |= usage->billed > 0 || scan_integer(scan_member(report, "cost"), -1) == 0;
 }
 
 static void add_text(struct reply *reply, enum block_kind kind, struct span text)

@@ -1,6 +1,8 @@
 #include "tools/call.h"
 
 #include "message/message.h"
+#include "pi/mask.h"
+#include "pi/secrets.h"
 #include "schema/schema.h"
 #include "session/open_calls.h"
 #include "tools/deferral.h"
@@ -40,6 +42,8 @@ static void set_error(struct tool_call *call, const char *text)
 
 	if (call->terminates)
 		json_object_set_new(error, "terminate", json_true());
+	secrets_load();
+	mask_json(error);
 	json_decref(call->result);
 	call->result = error;
 }
@@ -100,7 +104,8 @@ static bool validate(const struct caller *caller, struct tool_call *call, const 
 			json_object_get(call->tool->definition, "parameters"),
 			json_object_get(call->block, "arguments"), reason);
 	}
-	return call->arguments != NULL;
+	return call->arguments &&
+	       (!call->tool->stage || mask_allows_call(call->tool->name, call->arguments, reason));
 }
 
 /* Whether the arguments are those that `pi-ctl pending` showed. */
@@ -260,9 +265,11 @@ bool call_take_record(struct caller *caller, struct tool_call *call, json_t *rec
 {
 	if (call->result)
 		return true;
+	secrets_load(); /* the call may have signed in, or saved a key */
 	if (json_member_is(record, "type", "update")) {
 		json_t *update = event_with_arguments("tool_execution_update", call);
 
+		mask_update(json_object_get(record, "partialResult"), &call->begun_secret);
 		json_object_set(update, "partialResult", json_object_get(record, "partialResult"));
 		json_set_default_new(update, "partialResult", json_pack("{s:[]}", "content"));
 		events_emit_new(caller->events, update);
@@ -271,6 +278,7 @@ bool call_take_record(struct caller *caller, struct tool_call *call, json_t *rec
 	caller->tools->changed |= json_get_flag(record, "toolsChanged");
 	if (!json_member_is(record, "type", "result") || !tools_tidy_result(record))
 		return false;
+	mask_json(record);
 	call->result = json_incref(record);
 	return true;
 }
@@ -280,6 +288,7 @@ void call_finish(struct caller *caller, struct tool_call *call, const char *trou
 	struct buf error = { 0 };
 
 	call->job = NULL;
+	buf_release(&call->begun_secret);
 	if (!call->result) {
 		halt_await_interrupt(caller->halt);
 		set_error(call, halt_is_abort(caller->halt) ? ABORTED : trouble);
@@ -287,6 +296,8 @@ void call_finish(struct caller *caller, struct tool_call *call, const char *trou
 	/* A result that the hook could not see is withheld: the hook may be there to redact it. */
 	if (!hooks_revise_result(caller->hooks, call->block, call->arguments, call->result, &error))
 		set_error(call, halt_is_abort(caller->halt) ? ABORTED : error.data);
+	else if (caller->hooks->after_tool.count)
+		mask_json(call->result);
 	buf_release(&error);
 	emit_end(caller, call);
 }

@@ -35,6 +35,7 @@ struct tool_call {
 	bool is_rewritten;     /* a hook has changed its arguments */
 	bool terminates;       /* a hook blocked it, and asked not to go back to the model */
 	bool cancel_sent;
+	struct buf begun_secret; /* see mask_update() */
 };
 
 /* Announces, validates and asks the hook. A call that fails there has ended on return. */

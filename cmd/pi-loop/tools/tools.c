@@ -4,6 +4,8 @@
 
 #include "base/alloc.h"
 #include "message/message.h"
+#include "pi/mask.h"
+#include "pi/secrets.h"
 #include "pi/setup.h"
 
 #define LIST_REQUEST "{\"type\":\"list\"}"
@@ -14,10 +16,26 @@ static bool wants_mcp(const struct settings *settings)
 	       pi_setup_has_file("mcp.json");
 }
 
+/* pi-llm shares these too, but a call that was approved runs before any request. */
+static void learn_headers(const struct settings *settings)
+{
+	for (size_t i = 0; i < settings_count(settings, SET_HEADER); i++) {
+		char *name = xstrdup(settings_text_at(settings, SET_HEADER, i));
+		char *colon = strchr(name, ':');
+
+		if (colon) {
+			*colon = '\0';
+			secrets_add_header(name, colon + 1 + strspn(colon + 1, " \t"));
+		}
+		free(name);
+	}
+}
+
 void tools_start_new(struct tools *tools, json_t *answer_tool)
 {
 	struct stage_host *host = &tools->halt->host;
 
+	learn_headers(tools->settings);
 	tools->answer_tool = answer_tool;
 	tools->index_of_name = json_object();
 	chain_add_setting(&tools->stages, host, "tool stage", tools->settings, SET_TOOL_CMD);
@@ -80,6 +98,8 @@ static void take_list(struct tools *tools, struct stage *stage, struct job *job,
 	const json_t *definitions = json_object_get(reply, "tools");
 	bool usable = json_is_array(definitions);
 
+	secrets_load();
+	mask_json(reply);
 	for (size_t i = 0; usable && i < json_array_size(definitions); i++)
 		if ((usable = *json_get_string(json_array_get(definitions, i), "name", "")))
 			add(tools, stage, json_array_get(definitions, i),

@@ -3,10 +3,13 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "agent/share_secret.h"
 #include "base/alloc.h"
 #include "net/http.h"
+#include "net/url.h"
 #include "pi/expand.h"
 #include "pi/fields.h"
+#include "pi/secrets.h"
 
 #define EXPOSURES "direct|hidden|codemode|codemode-deferred|deferred"
 #define PAIRS "an object of names and values"
@@ -176,6 +179,32 @@ bool config_read(struct config *config, json_t *entry, struct buf *error)
 	if (!member(entry, "command") == !member(entry, "url"))
 		return refuse(error, "command", "or \"url\" must be given, but not both");
 	return member(entry, "url") ? read_endpoint(config, error) : read_program(config, error);
+}
+
+void config_share_secrets(const struct config *config)
+{
+	struct list in_url = { 0 };
+	const char *key;
+	json_t *value;
+
+	secrets_load();
+	json_object_foreach (json_object_get(config->values, "env"), key, value)
+		secrets_add_variable(key, json_string_value(value));
+	json_object_foreach (json_object_get(config->values, "oauth"), key, value)
+		if (is_one_of(key, "clientSecret|idToken|privateKey"))
+			secrets_add(json_string_value(value));
+	json_object_foreach (json_object_get(config->values, "headers"), key, value) {
+		const char *blank = strchr(json_string_value(value), ' ');
+
+		if (secret_is_in_header(key) ||
+		    !json_equal(value, member(member(config->entry, "headers"), key)))
+			secrets_add(blank ? blank : json_string_value(value));
+	}
+	free(url_without_secrets(config->url ? config->url : "", &in_url));
+	for (size_t i = 0; i < in_url.count; i++)
+		secrets_add(in_url.items[i]);
+	list_release_with_items(&in_url);
+	share_secrets();
 }
 
 void config_set_name(struct config *config, const char *name)

@@ -37,6 +37,8 @@ struct config {
 /* Fills *config, which starts with its defaults, from one member of "mcpServers". On failure
  * returns false with the reason, which never quotes a value, in *error. */
 bool config_read(struct config *config, json_t *entry, struct buf *error);
+/* Puts the credentials among its values on the list of secrets, here and in the agent. */
+void config_share_secrets(const struct config *config);
 /* Its tools are then called mcp__NAME__TOOL or, if name is NULL, keep their own names. */
 void config_set_name(struct config *config, const char *name);
 /* A string of the entry's "oauth", borrowed, or NULL. */

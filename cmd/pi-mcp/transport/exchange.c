@@ -92,7 +92,6 @@ void exchange_start(struct exchange *exchange, const char *token)
 		.method = exchange->method,
 		.url = exchange->url,
 		.must_not_repeat = !exchange->is_harmless,
-		.has_token = token,
 		.sends_empty_headers = true,
 		.body = { resumes(exchange) ? NO_SPAN : buf_span(&exchange->message) },
 		.connect_timeout_ms = CONNECT_TIMEOUT_MS,

@@ -9,7 +9,7 @@
 #include "base/utf8.h"
 #include "edit/lines.h"
 #include "message/message.h"
-#include "pi/secrets.h"
+#include "pi/mask.h"
 
 enum {
 	SPILL_MAX_MIB = 64,
@@ -50,7 +50,7 @@ void capture_add(struct capture *capture, struct span bytes)
 	if (capture->keeps_deltas)
 		buf_add(&capture->unsent, bytes);
 	if (text->len > 4 * TAIL_KEPT)
-		secrets_mask(text);
+		mask_whole_secrets(text);
 	if (text->len > 4 * TAIL_KEPT)
 		spill(capture, text->len - TAIL_KEPT);
 }
@@ -72,14 +72,14 @@ static struct span last_lines(struct span text, size_t bytes_max)
 
 static json_t *take_delta(struct capture *capture, bool is_last)
 {
-	secrets_mask(&capture->unsent);
+	mask_whole_secrets(&capture->unsent);
 	struct span delta = buf_span(&capture->unsent);
 	struct span end = span_from(delta, utf8_head(delta, delta.len - 1).len);
 
 	if (!is_last && !utf8_char_len(end))
 		delta.len -= end.len;
 	if (!is_last)
-		delta = secrets_settled(delta);
+		delta = mask_settled(delta);
 	json_t *text = json_text(delta);
 	buf_drop_front(&capture->unsent, delta.len);
 	return text;
@@ -89,9 +89,9 @@ void capture_report(struct capture *capture, struct call *call, bool is_last)
 {
 	if (capture->keeps_deltas ? !capture->unsent.len : !capture->has_output)
 		return;
-	secrets_mask(&capture->screen.text);
+	mask_whole_secrets(&capture->screen.text);
 	struct span recent =
-		last_lines(secrets_settled(buf_span(&capture->screen.text)), UPDATE_BYTES_MAX);
+		last_lines(mask_settled(buf_span(&capture->screen.text)), UPDATE_BYTES_MAX);
 	call_update_new(call, json_pack("{s:o}", "content", message_text_content(recent)),
 			capture->keeps_deltas ? take_delta(capture, is_last) : NULL);
 }
@@ -131,7 +131,7 @@ size_t capture_finish(struct capture *capture, struct call *call)
 	screen_end(&capture->screen);
 	if (call->wants_deltas)
 		capture_report(capture, call, true);
-	secrets_mask(&capture->screen.text);
+	mask_whole_secrets(&capture->screen.text);
 	utf8_add_repaired(&repaired, buf_span(&capture->screen.text));
 	struct span text = buf_span(&repaired);
 	struct span shown = last_lines(text, RESULT_BYTES_MAX);

@@ -1,7 +1,6 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "edit/apply_edits.h"
-#include "pi/secrets.h"
 #include "safe_file.h"
 
 /* Each edit costs a search of the whole file. */
@@ -49,25 +48,12 @@ static void describe(struct call *call, const char *path, struct span before, st
 	call_set_detail_new(call, "firstChangedLine", json_integer((json_int_t)first_line));
 }
 
-/* A model sees the mask where the file has a key, and may quote it. */
-static bool spares_keys(struct call *call, struct span content, const struct edit *edits,
-			size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if ((secrets_has_mask(edits[i].old_text) || secrets_has_mask(edits[i].new_text)) &&
-		    !secrets_has_mask(content))
-			return call_fail(call, SECRET_MASK " stands for a key and is not in the "
-							   "file; edit the text on one side of it");
-	return true;
-}
-
 static bool edit_file(struct call *call, struct edit *edits, size_t count)
 {
 	struct buf before = { 0 }, after = { 0 };
 	struct safe_file file;
 
-	if (!safe_file_open_to_change(call, &file, false) || !load(call, &file, &before) ||
-	    !spares_keys(call, buf_span(&before), edits, count))
+	if (!safe_file_open_to_change(call, &file, false) || !load(call, &file, &before))
 		return false;
 	if (!apply_edits(buf_span(&before), edits, count, &after, &call->text))
 		return call_fail(call, "%s was left as it was.", file.path);

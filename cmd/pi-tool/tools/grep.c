@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "base/utf8.h"
-#include "pi/secrets.h"
+#include "pi/mask.h"
 #include "search/ripgrep.h"
 
 enum { LINE_CHARACTERS_MAX = 500 };
@@ -22,7 +22,7 @@ static void add_clipped(struct buf *out, struct span line)
 	size_t len = 0;
 
 	buf_add(&masked, line);
-	secrets_mask(&masked);
+	mask_whole_secrets(&masked);
 	struct span text = buf_span(&masked);
 	text.len -= text.len && text.data[text.len - 1] == '\r';
 	for (int count = 0; count < LINE_CHARACTERS_MAX && len < text.len; count++) {

@@ -1,7 +1,6 @@
 #include <unistd.h>
 
 #include "base/utf8.h"
-#include "pi/secrets.h"
 #include "safe_file.h"
 
 enum { SAMPLE_SIZE = 64 * 1024 };
@@ -36,10 +35,6 @@ static bool run_write(struct call *call)
 	struct span content = json_span(json_object_get(call->arguments, "content"));
 	struct safe_file file;
 
-	if (secrets_has_mask(content))
-		return call_fail(call,
-				 SECRET_MASK " stands for a key, which writing it would destroy; "
-					     "use edit on the text around it");
 	if (!safe_file_open_to_change(call, &file, true))
 		return false;
 	static char old[SAMPLE_SIZE];

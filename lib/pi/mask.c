@@ -1,0 +1,333 @@
+#include "pi/mask.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "pi/secrets.h"
+
+/* How much of a secret must be left for it to be hidden: where the text was surely cut, and where
+ * it only may have been. Less could be chance, and tells little. */
+enum { PART_AT_CUT_MIN = 4, PART_MIN = 8 };
+/* A long key may start with a public label, as in sk-ant-api03-. */
+enum { LABELLED_KEY_MIN = 32, LABEL_MAX = 13 };
+
+#define CUT_NOTICE "\n\n[Showing "
+
+/* Secrets may overlap, so their bytes are marked first and replaced at the end. */
+struct search {
+	struct span text;
+	bool *hidden; /* a flag for each byte; NULL until one is set */
+	bool finds_parts;
+	bool start_is_cut;
+};
+
+static void hide(struct search *search, const char *start, size_t len)
+{
+	if (!search->hidden)
+		search->hidden = xcalloc(search->text.len, sizeof(bool));
+	memset(search->hidden + (start - search->text.data), true, len);
+}
+
+/* What follows `at` in the text. */
+static struct span rest_at(const struct search *search, const char *at)
+{
+	return span_from(search->text, (size_t)(at - search->text.data));
+}
+
+static size_t common_length(struct span a, struct span b)
+{
+	size_t len = 0;
+
+	while (len < a.len && len < b.len && a.data[len] == b.data[len])
+		len++;
+	return len;
+}
+
+static bool starts_with_any(struct span text, const char *const *marks)
+{
+	while (*marks && !span_starts_with(text, *marks))
+		marks++;
+	return *marks;
+}
+
+static bool is_sure_cut(struct span rest)
+{
+	return starts_with_any(rest, WORDS("... [cut]", CUT_NOTICE));
+}
+
+static bool may_be_cut(struct span rest)
+{
+	return !rest.len ||
+	       starts_with_any(rest, WORDS("...", "…", "[", " [", "\n[", "\n\n[", "\n...", "\n…"));
+}
+
+static size_t label_length(struct span secret)
+{
+	size_t len = secret.len >= LABELLED_KEY_MIN ? LABEL_MAX : 0;
+
+	while (len && !strchr("-_", secret.data[len - 1]))
+		len--;
+	return len;
+}
+
+/* Hides the secret where it is whole, and its start where the rest was cut off. */
+static void find_from_start(struct search *search, struct span secret)
+{
+	struct span start = { secret.data, search->finds_parts ? PART_AT_CUT_MIN : secret.len };
+
+	for (const char *hit = search->text.data; (hit = span_find(rest_at(search, hit), start));
+	     hit++) {
+		size_t len = common_length(rest_at(search, hit), secret);
+		struct span rest = rest_at(search, hit + len);
+
+		if (len == secret.len || is_sure_cut(rest) ||
+		    (len >= PART_MIN && len > label_length(secret) && may_be_cut(rest)))
+			hide(search, hit, len);
+	}
+}
+
+static bool follows_cut(const struct search *search, const char *at)
+{
+	size_t before = (size_t)(at - search->text.data);
+
+	for (const char *const *mark = WORDS("...", "…", "]", "] ", "]\n", "]\n\n", "...\n"); *mark;
+	     mark++)
+		if (before >= strlen(*mark) && !memcmp(at - strlen(*mark), *mark, strlen(*mark)))
+			return true;
+	return !before;
+}
+
+/* Hides the end of the secret where its start was cut off. */
+static void find_from_end(struct search *search, struct span secret)
+{
+	struct span end = span_from(secret, secret.len - PART_AT_CUT_MIN);
+
+	for (const char *hit = search->text.data; (hit = span_find(rest_at(search, hit), end));
+	     hit++) {
+		const char *start = hit;
+		size_t len = end.len;
+
+		while (start > search->text.data && len < secret.len &&
+		       start[-1] == secret.data[secret.len - len - 1])
+			start--, len++;
+		if ((start == search->text.data && search->start_is_cut) ||
+		    (len >= PART_MIN && follows_cut(search, start)))
+			hide(search, start, len);
+	}
+}
+
+/* As in NAME=value, "NAME": "value" or NAME='value'. */
+static void find_after_name(struct search *search, const struct secret *secret)
+{
+	struct span name = span_of(secret->name);
+
+	for (const char *hit = search->text.data; (hit = span_find(rest_at(search, hit), name));
+	     hit++) {
+		struct span rest = rest_at(search, hit + name.len);
+
+		while (rest.len && *rest.data && strchr("=: \t\"'\\", *rest.data)) {
+			rest = span_from(rest, 1);
+			size_t len = common_length(rest, secret->value);
+			struct span after = span_from(rest, len);
+
+			if (len == secret->value.len
+				    ? !after.len || !isalnum((unsigned char)*after.data)
+				    : len && search->finds_parts &&
+					      (!after.len || is_sure_cut(after)))
+				hide(search, rest.data, len);
+		}
+	}
+}
+
+/* Returns false, and appends nothing, if the text holds no secret. */
+static bool add_masked(struct buf *out, struct search search)
+{
+	size_t count;
+	const struct secret *secrets = secrets_all(&count);
+
+	if (count && search.finds_parts && !search.start_is_cut)
+		search.start_is_cut = span_find(search.text, span_of(CUT_NOTICE "the end"));
+	for (size_t i = 0; i < count && search.text.len; i++) {
+		if (secrets[i].name) {
+			find_after_name(&search, &secrets[i]);
+			continue;
+		}
+		find_from_start(&search, secrets[i].value);
+		if (search.finds_parts)
+			find_from_end(&search, secrets[i].value);
+	}
+	if (!search.hidden)
+		return false;
+	for (size_t i = 0; i < search.text.len; i++) {
+		if (!search.hidden[i])
+			buf_add_char(out, search.text.data[i]);
+		else if (!i || !search.hidden[i - 1])
+			buf_add_text(out, SECRET_MASK);
+	}
+	free(search.hidden);
+	return true;
+}
+
+static void mask_buffer(struct buf *text, struct search search)
+{
+	struct buf masked = { 0 };
+
+	search.text = buf_span(text);
+	if (!add_masked(&masked, search))
+		return;
+	buf_release(text);
+	*text = masked;
+}
+
+void mask_whole_secrets(struct buf *text)
+{
+	mask_buffer(text, (struct search){ 0 });
+}
+
+void mask_text(struct buf *text)
+{
+	mask_buffer(text, (struct search){ .finds_parts = true });
+}
+
+struct span mask_settled(struct span text)
+{
+	size_t count, held = 0;
+	const struct secret *secrets = secrets_all(&count);
+
+	for (size_t i = 0; i < count; i++)
+		for (size_t len = secrets[i].value.len - 1; !secrets[i].name && len > held; len--)
+			if (len <= text.len &&
+			    !memcmp(text.data + text.len - len, secrets[i].value.data, len))
+				held = len;
+	return (struct span){ text.data, text.len - held };
+}
+
+static void mask_member(json_t *object, const char *key, json_t *value)
+{
+	struct buf masked = { 0 };
+	size_t count;
+	const struct secret *secrets = secrets_all(&count);
+
+	for (size_t i = 0; i < count; i++)
+		if (secrets[i].name && !strcmp(secrets[i].name, key) &&
+		    span_equal(json_span(value), secrets[i].value))
+			json_string_set(value, SECRET_MASK);
+	mask_json(value);
+	if (add_masked(&masked, (struct search){ .text = span_of(key) })) {
+		json_object_set_nocheck(object, masked.data, value);
+		json_object_del(object, key);
+	}
+	buf_release(&masked);
+}
+
+void mask_json(json_t *value)
+{
+	struct buf masked = { 0 };
+	const char *key;
+	json_t *member;
+	size_t index;
+	void *next;
+
+	json_array_foreach (value, index, member)
+		mask_json(member);
+	json_object_foreach_safe (value, next, key, member)
+		mask_member(value, key, member);
+	if (add_masked(&masked, (struct search){ json_span(value), .finds_parts = true }))
+		json_string_setn_nocheck(value, masked.data, masked.len);
+	buf_release(&masked);
+}
+
+static bool continues_secret(struct span joined)
+{
+	size_t count;
+	const struct secret *secrets = secrets_all(&count);
+
+	for (size_t i = 0; i < count; i++) {
+		size_t len = secrets[i].name ? 0 : common_length(joined, secrets[i].value);
+
+		if (len && (len == joined.len || len == secrets[i].value.len))
+			return true;
+	}
+	return false;
+}
+
+static void mask_update_text(json_t *string, struct buf *begun)
+{
+	struct buf text = *begun;
+	size_t carried = text.len;
+
+	buf_add(&text, json_span(string));
+	if (!continues_secret(buf_span(&text))) {
+		buf_drop_front(&text, carried);
+		carried = 0;
+	}
+	mask_whole_secrets(&text);
+	struct span open = span_from(buf_span(&text), mask_settled(buf_span(&text)).len);
+	*begun = (struct buf){ 0 };
+	buf_add(begun, open);
+	if (open.len >= PART_AT_CUT_MIN)
+		buf_set_len(&text, text.len - open.len);
+	else if (open.len == text.len) /* too short to hide, and its start was shown before */
+		buf_drop_front(&text, carried);
+	mask_buffer(&text, (struct search){ .finds_parts = true, .start_is_cut = true });
+	json_string_setn_nocheck(string, buf_text(&text), text.len);
+	buf_release(&text);
+}
+
+void mask_update(json_t *partial_result, struct buf *begun)
+{
+	json_t *content = json_object_get(partial_result, "content"), *block;
+	size_t index;
+
+	if (json_is_string(content))
+		mask_update_text(content, begun);
+	json_array_foreach (content, index, block)
+		if (json_is_string(json_object_get(block, "text")))
+			mask_update_text(json_object_get(block, "text"), begun);
+	mask_json(partial_result);
+}
+
+static bool holds_mask(json_t *value)
+{
+	const char *key;
+	json_t *member;
+	size_t index;
+
+	json_array_foreach (value, index, member)
+		if (holds_mask(member))
+			return true;
+	json_object_foreach (value, key, member)
+		if (holds_mask(member))
+			return true;
+	return json_string_length(value) && span_find(json_span(value), span_of(SECRET_MASK));
+}
+
+static bool file_holds_mask(const char *given)
+{
+	char *path = path_from_model(given);
+	struct buf text = { 0 };
+	struct stat status;
+	bool holds = !stat(path, &status) && S_ISREG(status.st_mode) &&
+		     file_read(path, &text, FILE_SIZE_MAX) == 0 &&
+		     span_find(buf_span(&text), span_of(SECRET_MASK));
+
+	buf_release(&text);
+	free(path);
+	return holds;
+}
+
+bool mask_allows_call(const char *tool, json_t *arguments, struct buf *error)
+{
+	if (!holds_mask(arguments) ||
+	    (!strcmp(tool, "edit") && file_holds_mask(json_get_string(arguments, "path", ""))))
+		return true;
+	buf_add_text(error,
+		     "This call was not run: " SECRET_MASK " stands for a key, and writing it "
+		     "would destroy that key. Edit the text on one side of it, or name the "
+		     "variable that holds the key.");
+	return false;
+}
