@@ -11,19 +11,22 @@ enum { FORK_DEPTH_MAX = 1000 };
 /* A new object of each session's summary, by path. */
 static json_t *read_summaries(struct ctl *ctl)
 {
-	json_t *summaries = survey_paths(NULL), *value;
+	json_t *summaries = json_object(), *value;
+	struct survey survey;
 	const char *path;
 
-	json_object_foreach (summaries, path, value) {
+	survey_open(&survey, NULL);
+	json_object_foreach (survey.paths, path, value) {
 		struct session_dir dir;
 
 		if (session_dir_look(&dir, path, &ctl->error))
-			json_object_set_new_nocheck(summaries, path, survey_summary(&dir));
+			json_object_set_new_nocheck(summaries, path, survey_summary(&survey, &dir));
 		else
 			complain("left out: %s", ctl->error.data);
 		buf_release(&ctl->error);
 		session_dir_close(&dir);
 	}
+	survey_close(&survey);
 	return summaries;
 }
 

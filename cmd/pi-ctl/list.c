@@ -29,7 +29,7 @@ static bool add_title(json_t *row, const struct session_dir *dir, const json_t *
 	return title != NULL;
 }
 
-/* A new row, or NULL for a session that is not to be shown. `agent` is from survey_paths(). */
+/* A new row, or NULL for a session that is not to be shown. `agent` is from the survey's paths. */
 static json_t *row_of(const struct session_dir *dir, const json_t *summary, const json_t *agent,
 		      const char *only_in)
 {
@@ -61,7 +61,8 @@ static json_t *row_of(const struct session_dir *dir, const json_t *summary, cons
 	return NULL;
 }
 
-static json_t *read_row(struct ctl *ctl, const char *path, const json_t *agent, const char *only_in)
+static json_t *read_row(struct ctl *ctl, struct survey *survey, const char *path,
+			const json_t *agent, const char *only_in)
 {
 	struct session_dir dir;
 
@@ -70,7 +71,8 @@ static json_t *read_row(struct ctl *ctl, const char *path, const json_t *agent, 
 		buf_release(&ctl->error);
 		return NULL;
 	}
-	json_t *summary = survey_summary(&dir), *row = row_of(&dir, summary, agent, only_in);
+	json_t *summary = survey_summary(survey, &dir),
+	       *row = row_of(&dir, summary, agent, only_in);
 	json_decref(summary);
 	session_dir_close(&dir);
 	return row;
@@ -158,13 +160,17 @@ int ctl_list(struct ctl *ctl)
 {
 	char *outcomes = ctl->outcome ? chosen_outcomes(ctl->outcome) : NULL;
 	char *cwd = ctl->here ? realpath(".", NULL) : NULL;
-	json_t *paths = ctl->here && !cwd ? json_object() : survey_paths(cwd), *agent;
-	json_t **rows = xcalloc(json_object_size(paths), sizeof(*rows));
+	struct survey survey;
 	size_t count = 0;
 	const char *path;
+	json_t *agent;
 
-	json_object_foreach (paths, path, agent) {
-		json_t *row = read_row(ctl, path, agent, cwd);
+	if (ctl->here && !cwd)
+		die(EXIT_ERROR, "the working directory was removed; cd to another");
+	survey_open(&survey, cwd);
+	json_t **rows = xcalloc(json_object_size(survey.paths), sizeof(*rows));
+	json_object_foreach (survey.paths, path, agent) {
+		json_t *row = read_row(ctl, &survey, path, agent, cwd);
 
 		if (row &&
 		    (!outcomes || is_one_of(json_get_string(row, "outcome", "none"), outcomes)))
@@ -172,6 +178,7 @@ int ctl_list(struct ctl *ctl)
 		else
 			json_decref(row);
 	}
+	survey_close(&survey);
 	qsort(rows, count, sizeof(*rows), by_interest);
 	if (!ctl->json)
 		print_table(rows, count, ctl->here);
@@ -182,7 +189,6 @@ int ctl_list(struct ctl *ctl)
 			json_decref(rows[i]);
 	}
 	free(rows);
-	json_decref(paths);
 	free(cwd);
 	free(outcomes);
 	return EXIT_OK;

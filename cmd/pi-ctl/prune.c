@@ -10,9 +10,9 @@
 #include "session/lifetime.h"
 #include "survey.h"
 
-static bool is_due(const struct session_dir *dir, int64_t cutoff_ms)
+static bool is_due(struct survey *survey, const struct session_dir *dir, int64_t cutoff_ms)
 {
-	json_t *summary = survey_summary(dir), *ended = survey_outcome(dir, summary);
+	json_t *summary = survey_summary(survey, dir), *ended = survey_outcome(dir, summary);
 	bool is_old = json_get_integer(summary, "modified", INT64_MAX) <= cutoff_ms;
 	bool is_done = json_member_is(ended, "outcome", "done");
 
@@ -22,10 +22,10 @@ static bool is_due(const struct session_dir *dir, int64_t cutoff_ms)
 }
 
 /* Whether it was removed, or with --dry-run would be. */
-static bool prune_one(struct ctl *ctl, const char *path, int64_t cutoff_ms)
+static bool prune_one(struct ctl *ctl, struct survey *survey, const char *path, int64_t cutoff_ms)
 {
 	struct session_dir dir;
-	bool goes = session_dir_look(&dir, path, &ctl->error) && is_due(&dir, cutoff_ms);
+	bool goes = session_dir_look(&dir, path, &ctl->error) && is_due(survey, &dir, cutoff_ms);
 
 	if (goes && ctl->dry_run) {
 		goes = session_is_unused(&dir, NULL, REMOVE_WITH_HISTORY, &ctl->error);
@@ -34,7 +34,7 @@ static bool prune_one(struct ctl *ctl, const char *path, int64_t cutoff_ms)
 		 * look. */
 		session_dir_close(&dir);
 		goes = session_dir_open(&dir, path, true, &ctl->error) &&
-		       presence_lock(&dir, &ctl->error) && is_due(&dir, cutoff_ms) &&
+		       presence_lock(&dir, &ctl->error) && is_due(survey, &dir, cutoff_ms) &&
 		       session_remove_if_unused(&dir, NULL, REMOVE_WITH_HISTORY, &ctl->error);
 		if (goes && access(path, F_OK) == 0)
 			die(EXIT_ERROR, "cannot remove %s; check the permissions of its folder",
@@ -54,18 +54,21 @@ int ctl_prune(struct ctl *ctl)
 		    "prune needs an age, as in --older-than 30d; --dry-run shows what would go");
 	int64_t cutoff_ms = clock_wall_ms() - options_duration_ms(ctl->older_than);
 	char *state = dirs_state("sessions"), *folder = state ? realpath(state, NULL) : NULL;
-	json_t *paths = survey_paths(NULL), *agent;
+	struct survey survey;
+	json_t *agent;
 	struct buf line = { 0 };
 	const char *path;
 
-	json_object_foreach (paths, path, agent) {
+	survey_open(&survey, NULL);
+	json_object_foreach (survey.paths, path, agent) {
 		if (folder && span_is(dirs_parent(span_of(path)), folder) &&
-		    prune_one(ctl, path, cutoff_ms)) {
+		    prune_one(ctl, &survey, path, cutoff_ms)) {
 			buf_add_text(&line, path);
 			output_line(&line);
 		}
 	}
-	json_decref(paths);
+	json_object_clear(survey.used); /* so that nothing is kept of a removed session */
+	survey_close(&survey);
 	free(folder);
 	free(state);
 	return EXIT_OK;

@@ -17,7 +17,9 @@
 #include "session/path.h"
 #include "session/registry.h"
 
-enum { TITLE_MAX = 100, WORTH_KEEPING = 32 * 1024 };
+#define SUMMARIES "summaries"
+
+enum { TITLE_MAX = 100 };
 
 /* Frees folder, which may be NULL. */
 static void add_folder(json_t *paths, char *folder)
@@ -52,16 +54,56 @@ static void add_folder(json_t *paths, char *folder)
 	free(folder);
 }
 
-json_t *survey_paths(const char *directory)
+void survey_open(struct survey *survey, const char *directory)
 {
-	json_t *paths = registry_list();
+	char *path = dirs_state(SUMMARIES);
+	struct buf text = { 0 };
 
-	add_folder(paths, dirs_state("sessions"));
-	add_folder(paths, dirs_state("latest"));
-	add_folder(paths, dirs_state(REGISTRY_WAITING));
+	*survey = (struct survey){ .paths = registry_list(), .used = json_object() };
+	add_folder(survey->paths, dirs_state("sessions"));
+	add_folder(survey->paths, dirs_state("latest"));
+	add_folder(survey->paths, dirs_state(REGISTRY_WAITING));
 	if (directory)
-		add_folder(paths, session_path_folder_of_pi(directory));
-	return paths;
+		add_folder(survey->paths, session_path_folder_of_pi(directory));
+	if (path && file_read(path, &text, FILE_SIZE_MAX) == 0)
+		survey->kept = json_parse(buf_span(&text), NULL);
+	buf_release(&text);
+	free(path);
+}
+
+/* A new string that any change to the file changes. NULL if there is no file. */
+static char *stamp_of(const char *path, struct stat *status)
+{
+	return stat(path, status) == 0 ? xformat(PI_VERSION " %016" PRIx64, file_stamp(status))
+				       : NULL;
+}
+
+void survey_close(struct survey *survey)
+{
+	char *folder = dirs_state("");
+	const char *stamp;
+	json_t *summary;
+
+	/* Those that this survey did not need, such as pi's of another directory, stay while true.
+	 */
+	json_object_foreach (survey->kept, stamp, summary) {
+		if (json_object_get(survey->used, stamp))
+			continue;
+		char *now = stamp_of(json_get_string(summary, "path", ""), &(struct stat){ 0 });
+		if (now && !strcmp(now, stamp))
+			json_object_set(survey->used, stamp, summary);
+		else
+			survey->has_news = true;
+		free(now);
+	}
+	int fd = folder && survey->has_news ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+	if (fd >= 0)
+		json_save_at(fd, SUMMARIES, survey->used, false);
+	file_close(&fd);
+	free(folder);
+	json_decref(survey->paths);
+	json_decref(survey->kept);
+	json_decref(survey->used);
 }
 
 void add_amount(json_t *amounts, const char *key, double amount)
@@ -150,58 +192,42 @@ static json_t *summarise(const struct session *session, const struct session_dir
 	return summary;
 }
 
-static json_t *kept_summary(const struct session_dir *dir, const json_t *key)
+json_t *survey_summary(struct survey *survey, const struct session_dir *dir)
 {
-	int fd = openat(dir->fd, DIR_SUMMARY, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
-	struct buf text = { 0 };
-	json_t *summary = fd >= 0 && file_read_all(fd, &text, FILE_SIZE_MAX) == 0
-				  ? json_parse(buf_span(&text), NULL)
-				  : NULL;
-
-	file_close(&fd);
-	buf_release(&text);
-	if (json_equal(json_object_get(summary, "key"), key))
-		return summary;
-	json_decref(summary);
-	return NULL;
-}
-
-json_t *survey_summary(const struct session_dir *dir)
-{
-	struct stat status = { 0 };
-	bool exists = stat(dir->session_path, &status) == 0;
-	json_t *key = status.st_size < WORTH_KEEPING
-			      ? NULL
-			      : json_textf(PI_VERSION " %016" PRIx64, file_stamp(&status));
-	json_t *summary = key ? kept_summary(dir, key) : NULL;
+	struct stat status;
+	char *stamp = stamp_of(dir->session_path, &status);
+	json_t *summary = json_incref(json_object_get(survey->kept, stamp));
 	struct session session = { 0 };
 	struct buf error = { 0 };
 
 	if (!summary && session_load(&session, dir->session_path, SESSION_WHOLE, &error)) {
 		summary = summarise(&session, dir);
-		if (json_object_set(summary, "key", key) == 0)
-			json_save_at(dir->fd, DIR_SUMMARY, summary, false);
+		json_object_set_new(summary, "path", json_text(span_of(dir->session_path)));
+		if (stamp)
+			json_object_set_new(summary, "modified",
+					    json_integer((json_int_t)status.st_mtime * 1000));
+		survey->has_news |= stamp != NULL;
 	}
 	if (!summary)
 		complain("left out: %s", error.data);
-	if (exists)
-		json_object_set_new(summary, "modified",
-				    json_integer((json_int_t)status.st_mtime * 1000));
+	/* An approval also depends on the folder, which the stamp does not cover. */
+	else if (stamp && !json_member_is(summary, "ending", "approved"))
+		json_object_set(survey->used, stamp, summary);
 	session_close(&session);
 	buf_release(&error);
-	json_decref(key);
+	free(stamp);
 	return summary;
 }
 
-/* A run of an earlier release noted only its status. */
+/* NULL leaves it to the transcript. */
 static const char *outcome_of_run(const json_t *run)
 {
 	int status = session_dir_status_of(run);
 
 	if (json_is_null(json_object_get(run, "status")))
 		return "killed";
-	if (!status)
-		return json_member_is(run, "reason", "stopped") ? "stopped" : "done";
+	if (!status) /* "done" or "stopped"; release 0.1.0 noted no reason */
+		return json_get_string(run, "reason", NULL);
 	if (status == EXIT_DEFERRED) /* yet no call waits: the session has gone on without a run */
 		return NULL;
 	return status == EXIT_BUDGET ? "budget" : status > EXIT_SIGNAL_BASE ? "aborted" : "error";

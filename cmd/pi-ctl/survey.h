@@ -7,15 +7,23 @@
 
 #define OUTCOMES "done|error|aborted|killed|stopped|budget|waiting|approved"
 
-/* A new object whose keys are the paths of the sessions, and whose values are {cwd, pid} for an
- * agent that runs or serves, else null. With a `directory`, pi's sessions of it are among them. */
-json_t *survey_paths(const char *directory);
+struct survey {
+	json_t *paths; /* by session: {cwd, pid} for an agent that runs or serves, else null */
+	json_t *kept,
+		*used; /* summaries by their file's stamp: from the last survey, and of this one */
+	bool has_news;
+};
 
-/* What the file holds, as a new object: {id, cwd, parentSession, title, messageCount, cost, spent,
- * ending, errorMessage, name, wasRenamed, modified}. `spent` is as survey_add_spending() leaves it.
- * A large file's summary is kept in FILE.d. NULL, after a warning, for a session that cannot be
- * read. */
-json_t *survey_summary(const struct session_dir *dir);
+/* With a `directory`, pi's sessions of it are among the paths. */
+void survey_open(struct survey *survey, const char *directory);
+/* Saves the summaries in the state folder, so that the next survey reads only files that changed.
+ */
+void survey_close(struct survey *survey);
+
+/* What the file holds, as a new reference: {id, cwd, parentSession, title, name, wasRenamed,
+ * messageCount, modified, cost, spent, ending, errorMessage}. `spent` is as survey_add_spending()
+ * leaves it. NULL, after a warning, for a session that cannot be read. */
+json_t *survey_summary(struct survey *survey, const struct session_dir *dir);
 /* Adds each request to `spent`, which is {DAY: {MODEL: dollars}}. With `counted`, an object, only
  * the entries whose ids are new to it. */
 void survey_add_spending(const struct session *session, json_t *spent, json_t *counted);

@@ -10,7 +10,7 @@
 #include "message/message.h"
 #include "proc/record.h"
 
-enum { TEXT_MAX = 100 };
+enum { TEXT_MAX = 100, INDENT_MAX = 20 };
 
 /* There is one for each entry, and a last one for the root. */
 struct node {
@@ -76,7 +76,8 @@ static void print(const struct ctl *ctl, const struct node *node, bool starts_br
 		return;
 	}
 	utf8_add_printable(&line, json_span(json_object_get(node->row, "id")));
-	buf_printf(&line, " %c %*s%s", node->is_current ? '*' : ' ', 2 * (int)node->depth,
+	buf_printf(&line, " %c %*s%s", node->is_current ? '*' : ' ',
+		   2 * (node->depth < INDENT_MAX ? (int)node->depth : INDENT_MAX),
 		   starts_branch ? "+ " : "",
 		   json_member_is(node->row, "role", "user") ? "> " : "  ");
 	utf8_add_printable(&line,

@@ -187,8 +187,10 @@ struct model_choice resolve_model(const struct settings *settings, const struct 
 		.thinking = level ? level : session_thinking_level(session),
 	};
 
+	bool pi_chose_later = session_outdates(session, "model") &&
+			      !strcmp(settings_origin(settings, SET_MODEL), ORIGIN_STORED);
 	/* Another server or stage may not know the model that the session last used. */
-	choice.is_from_session = !choice.name && session->model.len &&
+	choice.is_from_session = (!choice.name || pi_chose_later) && session->model.len &&
 				 !settings_count(settings, SET_BASE_URL) &&
 				 !settings_count(settings, SET_LLM_CMD);
 	if (choice.is_from_session)
@@ -205,7 +207,7 @@ static bool read_session(struct resolved *resolved, const char *path, struct buf
 	if (path)
 		session_load(&session, path, SESSION_RECENT, &ignored);
 	struct model_choice choice = resolve_model(settings, &session);
-	if (!settings_count(settings, SET_MODEL))
+	if (!settings_count(settings, SET_MODEL) || choice.is_from_session)
 		settings_put(settings, SET_MODEL, choice.name,
 			     choice.is_from_session ? ORIGIN_SESSION : "$PI_MODEL");
 	if (!settings_count(settings, SET_THINKING))

@@ -8,7 +8,6 @@
 #define DIR_SETTINGS "settings.json"
 #define DIR_SEAL "seal"
 #define DIR_INDEX "index"
-#define DIR_SUMMARY "summary"
 #define DIR_UNREAD "unread"
 #define DIR_SPOOL "spool"
 #define DIR_KEYS "keys"

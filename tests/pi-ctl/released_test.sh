@@ -61,4 +61,35 @@ test_a_call_cut_off_by_a_crash_is_closed_and_the_change_behind_it_applied() {
 	assert_jq '[true,true,"appended"]' ".[0].messages | [.[2].isError, (.[2] | $TEXT | contains(\"may have run\")), .[3].content]" request.1
 }
 
+test_a_remembered_profile_still_guards() {
+	restore e4abb82/profile
+	mkdir -p "$HOME/.config/pi-toolkit"
+	cp -r "${stored%/*}/profiles" "$HOME/.config/pi-toolkit"
+	script "$(bash_calls 'touch ran')"
+	loop -C . two
+	assert_status 0
+	assert_jq '["read","bash"]' '.[0].tools | map(.name)' request.1
+	assert_jq '[true]' "$RESULTS | map(.isError)"
+	assertFalse 'the denied call ran' '[ -e ran ]'
+}
+
+test_a_waiting_call_is_listed_and_runs_once_when_approved() {
+	restore e4abb82/waiting
+	run pi-ctl -s s.jsonl pending
+	assert_jq '[["c1","echo once >>ran","ask first"]]' 'map([.toolCallId, .args.command, .reason])'
+	pi-ctl -s s.jsonl approve c1
+	loop -C . --before-tool "jq -c '{defer: true}'"
+	assert_status 0
+	assertEquals once "$(cat ran)"
+}
+
+test_a_push_key_still_names_its_message() {
+	restore e4abb82/keys
+	pi-queue push -q -s s.jsonl --id queued again
+	loop
+	run pi-queue push -s s.jsonl --wait --id answered again
+	assertEquals '0 the first answer' "$status $(cat out)"
+	assert_transcript 'user:one assistant:the first answer user:two assistant:done'
+}
+
 . shunit2
