@@ -10,9 +10,10 @@
 #include "base/path.h"
 #include "look.h"
 
-#define REF_FORMAT                                                                                 \
-	"--format=%(refname)%00%(objectname)%(if:equals=*)%(HEAD)%(then)%(else)"                   \
-	"%(if)%(worktreepath)%(then)" STATE_ELSEWHERE "%(end)%(end)%00"
+/* A ref's name and its value, each with a NUL after it. */
+static const char ref_format[] =
+	"--format=%(refname)%00%(objectname)%(if:equals=*)%(HEAD)%(then)%(else)"
+	"%(if)%(worktreepath)%(then)" STATE_ELSEWHERE "%(end)%(end)%00";
 
 enum { SMALL_FILE_MAX = 1024 * 1024 };
 
@@ -139,7 +140,7 @@ static bool describe_refs(const struct repository *repository, struct buf *text)
 						  "rebase-merge/onto", "rebase-apply/next" };
 	struct buf refs = { 0 }, file = { 0 };
 	bool is_readable = git_try(&repository->git,
-				   WORDS("for-each-ref", REF_FORMAT, "refs/heads", "refs/tags",
+				   WORDS("for-each-ref", ref_format, "refs/heads", "refs/tags",
 					 "refs/remotes", "refs/stash"),
 				   NO_SPAN, &refs, NULL) &&
 			   read_small_file(repository->git_dir, "HEAD", &file);

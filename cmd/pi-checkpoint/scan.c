@@ -140,8 +140,8 @@ static void read_folder(struct scan *scan, struct area *area, const char *folder
 		buf_set_len(&path, strlen(folder));
 		buf_add_text(&path, entry->d_name);
 		if (fstatat(dirfd(entries), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-		    !is_left_out(scan, path.data, &status))
-			add_entry(scan, area, path.data, entry->d_name, &status);
+		    !is_left_out(scan, buf_text(&path), &status))
+			add_entry(scan, area, buf_text(&path), entry->d_name, &status);
 	}
 	if (entries)
 		closedir(entries);
