@@ -17,7 +17,11 @@ static bool apply(struct session *session, const json_t *name, struct span messa
 		json_t *id = json_textf("%s.%zu", json_string_value(name), step);
 		was_stored = was_stored && session_has_queue_id(session, id);
 		applied = was_stored || session_add_message(session, message, id, error);
+		/* A change is finished before anything else is stored, let alone compacted. */
+		bool is_compacted = was_stored && session_find_queued(session, id) == NO_ENTRY;
 		json_decref(id);
+		if (is_compacted)
+			break;
 	}
 	return applied && (session->fd < 0 || session_sync(session, error));
 }

@@ -26,7 +26,7 @@ static void settle_new(struct walk *walk, int status, json_t *note)
 /* A run takes a follow-up only when the model is done. It takes steering after any turn. */
 static bool follows_answer(const struct walk *walk, const struct entry *entry)
 {
-	if (!walk->reply || walk->reply->failed)
+	if (!walk->reply || walk->reply->failed || entry->joins)
 		return false;
 	return entry->queue == FROM_FOLLOW_UP ||
 	       (entry->queue == FROM_STEER && !walk->reply->call_count);

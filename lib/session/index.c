@@ -243,15 +243,16 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 		QUEUE_ID,
 		USAGE,
 		RESUMED,
+		JOINS,
 		IMPORTED,
 		TIME,
 		SETTING,
 		RAN_WITH,
 		FIELD_COUNT
 	};
-	static const char *const names[] = { "type",      "id",      "parentId", "message",
-					     "queueId",   "usage",   "resumed",  "imported",
-					     "timestamp", "setting", "ranWith" };
+	static const char *const names[] = { "type",     "id",        "parentId", "message",
+					     "queueId",  "usage",     "resumed",  "joins",
+					     "imported", "timestamp", "setting",  "ranWith" };
 	struct span field[FIELD_COUNT];
 
 	scan_members(line, FIELD_COUNT, names, field);
@@ -264,6 +265,7 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 		session->stamp = 0; /* its id is its position, which a skip would change */
 	entry->line_offset = offset;
 	entry->line_len = len;
+	entry->joins = field[JOINS].data != NULL;
 	entry->is_resumed = field[RESUMED].data != NULL;
 	if (!strcmp(type, "message") && scan_type(field[MESSAGE]) == '{') {
 		entry->message_offset = offset + (field[MESSAGE].data - line.data);
@@ -280,8 +282,9 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 			scan_integer(scan_member(scan_member(line, "data"), "status"), 0) != 0;
 	} else if (!strcmp(type, "model_change")) {
 		note_choice(session, "model", field[SETTING]);
-		name_model(&session->model, scan_member(line, "provider"),
-			   scan_member(line, "modelId"));
+		if (!field[SETTING].data) /* ours holds only as long as the setting does */
+			name_model(&session->model, scan_member(line, "provider"),
+				   scan_member(line, "modelId"));
 	} else if (!strcmp(type, "session_info")) {
 		note_choice(session, "name", field[SETTING]);
 		buf_clear(&session->name);

@@ -13,6 +13,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "session/dir.h"
+#include "session/spool.h"
 
 enum { WORTH_SKIPPING = 256 * 1024 };
 
@@ -91,6 +92,13 @@ static json_t *describe(const struct session *session, size_t ids_size)
 			 json_text(buf_span(&session->ran_with)), "idsSize", (json_int_t)ids_size);
 }
 
+/* The first step of an old change stands for all of them; see changes.c. */
+static bool is_later_step(const char *id)
+{
+	return (strstr(id, "." SPOOL_APPEND ".") || strstr(id, "." SPOOL_REPLACE ".")) &&
+	       !strstr(id, ".1\"");
+}
+
 static void add_ids_to_skip(struct session *session)
 {
 	const char *id;
@@ -99,7 +107,7 @@ static void add_ids_to_skip(struct session *session)
 	if (!session->skipped_ids.len)
 		buf_add_char(&session->skipped_ids, '\n');
 	json_object_foreach (session->queue_ids, id, index)
-		if ((size_t)json_integer_value(index) < session->oldest)
+		if ((size_t)json_integer_value(index) < session->oldest && !is_later_step(id))
 			buf_printf(&session->skipped_ids, "%s\n", id);
 }
 

@@ -56,6 +56,7 @@ struct entry {
 	json_t *data; /* the whole entry, for those types that bear on the transcript */
 
 	enum origin queue;
+	bool joins;      /* a queued message that came while jobs ran or a check was owed */
 	bool is_resumed; /* the first entry of a new writer, while a sender may wait */
 
 	enum role role; /* ROLE_NONE: it adds no message */

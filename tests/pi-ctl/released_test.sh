@@ -85,6 +85,8 @@ test_a_waiting_call_is_listed_and_runs_once_when_approved() {
 
 test_a_push_key_still_names_its_message() {
 	restore e4abb82/keys
+	mkdir -p s.jsonl.d/keys
+	(cd s.jsonl.d/keys && xargs -L 1 ln -s) <"${stored%.jsonl}.links"
 	pi-queue push -q -s s.jsonl --id queued again
 	loop
 	run pi-queue push -s s.jsonl --wait --id answered again
