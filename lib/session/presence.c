@@ -20,26 +20,28 @@ enum {
 
 enum { MESSAGE_BYTES = 1 << 30, NAP_MAX_MS = 16, PATIENCE_MS = 250, NOTICE_MS = 1000 };
 
-/* These locks are held for moments, unless the holder was stopped. False with errno set. */
+/* These locks are held for moments. A process that keeps one was probably stopped, and is named.
+ * False with errno set. */
 static bool wait_for(const struct session_dir *dir, int byte)
 {
-	int64_t start = clock_monotonic_ms();
-	bool has_told = false;
-	pid_t holder;
+	int64_t start = clock_monotonic_ms(), held_since = start;
+	pid_t holder = 0, earlier_holder = 0, named = 0;
 
 	for (int nap_ms = 1; lock_try(dir->lock_fd, byte) < 0; nap_ms += nap_ms < NAP_MAX_MS) {
 		if (errno != EAGAIN && errno != EACCES)
 			return false;
-		int64_t waited = clock_monotonic_ms() - start;
+		int64_t now = clock_monotonic_ms();
 		bool gives_up =
-			waited >= PATIENCE_MS && dir->gives_up && dir->gives_up(dir->waiter);
+			now - start >= PATIENCE_MS && dir->gives_up && dir->gives_up(dir->waiter);
 
-		if (!has_told && (gives_up || waited >= NOTICE_MS) &&
-		    lock_is_held(dir->lock_fd, byte, &holder)) {
+		lock_is_held(dir->lock_fd, byte, &holder);
+		held_since = holder == earlier_holder ? held_since : now;
+		earlier_holder = holder;
+		if (holder && holder != named && (gives_up || now - held_since >= NOTICE_MS)) {
 			complain("waiting for process %ld, which has locked %s; if Ctrl-Z stopped "
 				 "it, resume it with fg",
 				 (long)holder, dir->session_path);
-			has_told = true;
+			named = holder;
 		}
 		if (gives_up) {
 			errno = EINTR;
