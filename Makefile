@@ -28,6 +28,7 @@ pi-loop_LIBS = libpcre2-8
 pi-mcp_LIBS = libcurl openssl
 pi-prompt_LIBS = libpcre2-8 yaml-0.1
 pi-render_LIBS = libutf8proc md4c
+pi-sandbox_LIBS = libseccomp
 pi-tool_LIBS = libpcre2-8 libutf8proc
 lib_LIBS = libpcre2-8 libutf8proc
 helpers_LIBS = openssl
@@ -42,6 +43,8 @@ SOURCE_FLAGS = -std=c11 -D_XOPEN_SOURCE=700 -D_FILE_OFFSET_BITS=64 -DPI_VERSION=
 LINK_FLAGS = -pie -Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed
 
 PROGRAMS := $(patsubst cmd/%/main.c,%,$(wildcard cmd/*/main.c))
+# The sandbox is made of what only Linux has.
+PROGRAMS := $(filter-out $(if $(filter Linux,$(shell uname)),,pi-sandbox),$(PROGRAMS))
 LIB_SOURCES := $(wildcard lib/*/*.c)
 # tests/helpers/NAME.c uses lib alone; tests/unit/OWNER/NAME.c may use cmd/OWNER too.
 TEST_SOURCES := $(wildcard tests/helpers/*.c tests/unit/*/*.c)

@@ -1,87 +1,167 @@
-/* pi-sandbox: runs a command under bubblewrap, with the working directory and little else. */
-#include <errno.h>
+/* pi-sandbox: runs a command that sees the user's machine without its secrets or network, and can
+ * write only the project. This process stays outside, to pass signals in and to clear up. */
 #include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
+#include "base/dirs.h"
+#include "base/file.h"
 #include "base/options.h"
-#include "base/platform.h"
+#include "base/output.h"
+#include "base/path.h"
+#include "bubblewrap.h"
+#include "keeper.h"
+#include "landlock.h"
 #include "policy.h"
-#include "proc/toolkit_command.h"
-
-extern char **environ;
+#include "proc/reactor.h"
+#include "proxy.h"
+#include "record.h"
+#include "session/private.h"
 
 struct options {
-	struct list allowed, protected;
-	bool check;
+	struct policy policy;
+	bool check, compare, settle;
 };
 
+#define AT(field) offsetof(struct options, field)
+
 static const struct option option_table[] = {
-	{ "allow", 0, OPTION_LIST, offsetof(struct options, allowed), "WHAT",
-	  "net, read:PATH, write:PATH or env:NAME (repeatable)" },
-	{ "protect", 0, OPTION_LIST, offsetof(struct options, protected), "PATH",
+	{ "allow", 0, OPTION_LIST, AT(policy.allowed), "WHAT",
+	  "net[:HOST], read:PATH, write:PATH, env:NAME or landlock" },
+	{ "protect", 0, OPTION_LIST, AT(policy.protected), "PATH",
 	  "keep this from being changed (repeatable)" },
-	{ "check", 0, OPTION_FLAG, offsetof(struct options, check), NULL,
-	  "only see that the sandbox can be made" },
+	{ "protect-command", 0, OPTION_LIST, AT(policy.protected_commands), "COMMAND",
+	  "protect the files that a shell command names" },
+	{ "skills", 0, OPTION_FLAG, AT(policy.skills), NULL, "make the user's skills readable" },
+	{ "check", 0, OPTION_FLAG, AT(check), NULL,
+	  "only print the kind of sandbox that can be made" },
+	{ "compare", 0, OPTION_FLAG, AT(compare), NULL,
+	  "only check the protected files of running sandboxes" },
+	{ "settle", 0, OPTION_FLAG, AT(settle), NULL,
+	  "only set aside what tools made that could run outside" },
 	{ 0 },
 };
 
-static void add_bwrap(struct list *argv, struct policy *policy)
-{
-	char *bwrap = policy_find_program(policy, "bwrap");
+static struct sandbox box;
 
-	if (!bwrap)
-		die(EXIT_USAGE, "the sandbox needs bwrap; install the package bubblewrap");
-	list_add_words(argv, WORDS(bwrap, "--unshare-all", "--cap-drop", "ALL", "--new-session",
-				   "--die-with-parent", "--chdir", policy->directory));
-	if (policy->network)
-		list_add(argv, "--share-net");
-	view_add_options(&policy->view, argv);
-	list_add(argv, "--");
+static void pass_signal(int signal_number, void *keeper)
+{
+	keeper_send(((struct watch *)keeper)->fd, signal_number, -1);
+	/* A shell waits for us to stop, too, before it takes the terminal back. */
+	for (int fd = STDIN_FILENO; signal_number == SIGTSTP && fd <= STDERR_FILENO; fd++) {
+		if (tcgetpgrp(fd) == getpgrp()) {
+			raise(SIGSTOP);
+			break;
+		}
+	}
 }
 
-/* By its status alone, bwrap's failure could not be told from the command's. */
-static void try_out(const struct list *bwrap)
+static void note_end(struct watch *keeper, short revents)
 {
-	struct list argv = { 0 };
-	struct buf error = { 0 };
+	(void)revents;
+	keeper->paused = true;
+}
 
-	list_add_all(&argv, bwrap);
-	list_add(&argv, "/bin/true");
-	if (toolkit_command_run(&argv, NULL, NO_SPAN, NULL, &error) != 0)
-		die(EXIT_USAGE, "bubblewrap can't make the sandbox here (see pi-sandbox(1)): %s",
-		    buf_text(&error));
-	list_release(&argv);
+/* Returns the command's exit status. */
+static int run_command(int keeper_fd)
+{
+	static const int passed[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT };
+	static struct watch keeper = { .events = POLLIN, .ready = note_end };
+	struct sigaction inherited;
+
+	keeper.fd = keeper_fd;
+	for (size_t i = 0; i < COUNT_OF(passed); i++)
+		if (sigaction(passed[i], NULL, &inherited) == 0 &&
+		    (passed[i] != SIGHUP || inherited.sa_handler != SIG_IGN))
+			reactor_catch(passed[i], pass_signal, &keeper);
+	keeper_send(keeper_fd, 0, STDERR_FILENO);
+	reactor_add(&keeper);
+	while (!keeper.paused)
+		reactor_wait(NEVER);
+	int status = keeper_receive(keeper_fd, NULL);
+	if (status >= 0)
+		return status;
+	keeper_kill_descendants(); /* the keeper was killed before it could */
+	return EXIT_SIGNAL_BASE + SIGKILL;
+}
+
+static _Noreturn void refuse(const char *why)
+{
+	if (!box.session)
+		file_remove_tree(box.private_folder);
+	die(EXIT_USAGE,
+	    "%s. Where that is not possible, as in most containers, --sandbox-allow landlock "
+	    "permits a weaker sandbox; see pi-sandbox(1)",
+	    why);
+}
+
+static int run(struct options *options)
+{
+	struct list *command = &options->policy.command;
+	struct buf error = { 0 };
+	int listener = -1;
+
+	if (options->check) {
+		*command = (struct list){ 0 };
+		list_add(command, "/bin/true");
+	}
+	box.path =
+		getenv(SANDBOX_PATH_VARIABLE) ? getenv(SANDBOX_PATH_VARIABLE) : path_search_list();
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	record_settle(SETTLE_DEAD, NULL);
+	policy_apply(&options->policy, &box);
+
+	int keeper = bubblewrap_start(&box, command, &listener, &error);
+	bool is_landlock = keeper < 0;
+	if (is_landlock && !box.may_use_landlock)
+		refuse(error.data);
+	record_open(&box, is_landlock);
+	if (is_landlock)
+		keeper = landlock_start(&box, command);
+	if (listener >= 0)
+		proxy_start(&box, listener);
+
+	int status = run_command(keeper);
+	bubblewrap_tidy(&box);
+	if (!record_close() && !status)
+		return EXIT_ERROR;
+	if (options->check && !status) {
+		buf_clear(&error);
+		buf_add_text(&error, is_landlock ? "landlock" : "bubblewrap");
+		output_line(&error);
+	}
+	return status;
 }
 
 int main(int argc, char **argv)
 {
 	static struct options options;
-	static struct policy policy;
-	static struct list bwrap, command;
 	const struct option_set sets[] = { { .options = option_table, .values = &options }, { 0 } };
 	const struct command_line line = {
-		.usage = "[options] COMMAND [ARGUMENT...]",
-		.summary = "Run a command that can change only the working directory, and has no "
-			   "network,\nhome directory or keys.",
+		.usage = "[options] COMMAND [ARGUMENT...]\n[options] --check\n--compare | --settle",
+		.summary = "Run a command that can change only the project, and has no network or "
+			   "keys.",
 		.sets = sets,
 	};
+	const char *session = getenv("PI_SESSION_FILE");
 
 	program_start("pi-sandbox", argv[0]);
-	command = options_parse_before_command(&line, argc, argv);
-	if (!command.count && !options.check)
-		die(EXIT_USAGE, "give a command; see 'pi-sandbox --help'");
-	policy_make(&policy, &options.allowed, &options.protected,
-		    command.count ? command.items[0] : "true");
-	add_bwrap(&bwrap, &policy);
-	/* Not by --clearenv: bwrap's own process, with all that it inherited, shows inside. */
-	environ = (char **)policy.environment.items;
-	try_out(&bwrap);
-	if (options.check)
-		return EXIT_OK;
-	list_add_all(&bwrap, &command);
-	platform_close_from(STDERR_FILENO + 1);
-	signal(SIGPIPE, SIG_DFL);
-	signal(SIGXFSZ, SIG_DFL);
-	execv(bwrap.items[0], (char *const *)bwrap.items);
-	die(EXIT_USAGE, "cannot start %s: %s", bwrap.items[0], strerror(errno));
+	if (argc > 2 && is_one_of(argv[1], KEEPER_ALONE "|" KEEPER_WITH_PROXY))
+		keeper_run((const char *const *)argv + 2, !strcmp(argv[1], KEEPER_WITH_PROXY),
+			   NULL);
+	options.policy.command = options_parse_before_command(&line, argc, argv);
+	box.session = session && *session ? session : NULL;
+	if (!dirs_state(""))
+		die(EXIT_USAGE, "the sandbox needs a state folder; set HOME or XDG_STATE_HOME");
+	if ((options.compare || options.settle) == (options.policy.command.count || options.check))
+		die(EXIT_USAGE, "give a command, or one of --check, --compare and --settle; see "
+				"'pi-sandbox --help'");
+	/* Not exit(), whose leak check in a sanitized build would count the sandbox's strings. */
+	if (options.compare || options.settle)
+		_exit(record_settle(options.settle ? SETTLE_ALL : SETTLE_COMPARE, box.session)
+			      ? EXIT_OK
+			      : EXIT_ERROR);
+	_exit(run(&options));
 }

@@ -1,280 +1,274 @@
 #include "policy.h"
 
 #include <errno.h>
-#include <glob.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/dirs.h"
+#include "base/file.h"
 #include "base/path.h"
-#include "base/program.h"
+#include "git.h"
+#include "proxy_request.h"
+#include "scripts.h"
 #include "session/dir.h"
+#include "session/private.h"
+#include "toolchains.h"
+#include "tree.h"
+#include "json/json.h"
 
-/* The rest of /etc may hold keys, and root needs no capability to read them. */
-static const char *const system_files[] = {
-	"/usr",        "/bin",          "/sbin",           "/lib",           "/lib[36x]*",
-	"/etc/passwd", "/etc/group",    "/etc/hosts",      "/etc/localtime", "/etc/nsswitch.conf",
-	"/etc/ld.so*", "/etc/java-*",   "/etc/os-release", "/etc/services",  "/etc/alternatives",
-	"/etc/perl",   "/etc/python3*", "/etc/ssl/*.cnf",  "/etc/protocols", NULL,
-};
-static const char *const network_files[] = {
-	"/etc/resolv.conf", "/etc/ssl/cert*", "/etc/pki/ca-trust", "/etc/pki/tls/certs", NULL,
-};
-static const char *const key_places[] = {
-	"~/.ssh",
-	"~/.gnupg",
-	"~/.netrc",
-	"~/.aws",
-	"~/.azure",
-	"~/.config/gcloud",
-	"$AWS_CONFIG_FILE",
-	"$AWS_SHARED_CREDENTIALS_FILE",
-	"$AWS_WEB_IDENTITY_TOKEN_FILE",
-	"$CLOUDSDK_CONFIG",
-	"$GOOGLE_APPLICATION_CREDENTIALS",
-	NULL,
-};
-static const char *const usual_variables[] = {
-	"LANG",
-	"LC_ALL",
-	"LC_CTYPE",
-	"TERM",
-	"TZ",
-	"USER",
-	"LOGNAME",
-	"PI_BARE",
-	"PI_TOOL_TIMEOUT",
-	"PI_TOOL_MAX_TIMEOUT",
-	"PI_TOOL_SHELL",
-	"PI_TOOL_SHELL_PREFIX",
-	NULL,
-};
+#define ALLOWANCES "net, net:HOST, read:PATH, write:PATH, env:NAME or landlock"
 
-static void show(struct view *view, const char *path)
+static const char system_files[] =
+	"/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /etc/resolv.conf /opt /sys /snap "
+	"/nix/store /gnu/store /run/current-system /var/cache/fontconfig /var/lib/dpkg "
+	"/var/lib/rpm /var/lib/gems /var/lib/ghc /var/lib/texmf";
+static const char key_places[] =
+	"~/.ssh ~/.gnupg ~/.netrc ~/.aws ~/.azure ~/.config/gcloud ~/.config/gh "
+	"~/.config/glab-cli ~/.docker ~/.kube ~/.git-credentials ~/.config/git/credentials "
+	"~/.cargo/credentials ~/.cargo/credentials.toml ~/.npmrc ~/.yarnrc.yml ~/.pypirc "
+	"~/.pgpass ~/.my.cnf ~/.gem/credentials ~/.m2/settings.xml ~/.gradle/gradle.properties "
+	"~/.terraform.d ~/.vault-token ~/.password-store ~/.local/share/keyrings "
+	"~/.cache/huggingface/token /etc/environment $AWS_CONFIG_FILE "
+	"$AWS_SHARED_CREDENTIALS_FILE $AWS_WEB_IDENTITY_TOKEN_FILE $CLOUDSDK_CONFIG "
+	"$GOOGLE_APPLICATION_CREDENTIALS $KUBECONFIG $DOCKER_CONFIG $GH_CONFIG_DIR "
+	"$CARGO_HOME/credentials.toml";
+
+/* A system file is taken as secret if other users may not read it. Root could, as its owner. */
+static void hide_system_secrets(struct view *view, const char *folder, int depth)
 {
-	char *real = realpath(path, NULL);
-	enum access now = real ? view_access(view, real) : HIDDEN;
+	struct list paths = tree_list(folder, TREE_FILES | TREE_FOLDERS);
+	struct stat status;
 
-	if (real && now != WRITE && (now != READ || strcmp(real, path) != 0))
-		view_grant(view, path, READ);
-	free(real);
-}
-
-static void show_all(struct view *view, const char *const *patterns)
-{
-	for (glob_t found; *patterns; patterns++) {
-		if (glob(*patterns, 0, NULL, &found) == 0)
-			for (size_t i = 0; i < found.gl_pathc; i++)
-				show(view, found.gl_pathv[i]);
-		globfree(&found);
+	for (size_t i = 0; i < paths.count; i++) {
+		if (lstat(paths.items[i], &status) < 0)
+			continue;
+		if (!(status.st_mode & S_IROTH) && access(paths.items[i], R_OK) == 0)
+			view_grant(view, paths.items[i], HIDDEN);
+		else if (S_ISDIR(status.st_mode) && depth > 1)
+			hide_system_secrets(view, paths.items[i], depth - 1);
 	}
+	list_release_with_items(&paths);
 }
 
-/* The first setting of a name is the one that counts. */
-static void set_variable(struct policy *policy, const char *name, const char *value)
+static void show_system(struct view *view)
 {
-	struct list *environment = &policy->environment;
-
-	for (size_t i = 0; i < environment->count; i++)
-		if (span_is((struct span){ environment->items[i],
-					   strcspn(environment->items[i], "=") },
-			    name))
-			return;
-	if (value)
-		list_add(environment, xformat("%s=%s", name, value));
+	for (const char *const *path = words_of(system_files); *path; path++)
+		view_show(view, *path);
+	hide_system_secrets(view, "/etc", 8);
+	hide_system_secrets(view, "/usr/local/etc", 8);
+	hide_system_secrets(view, "/opt", 3);
+	view_grant(view, "/tmp", PRIVATE);
+	view_grant(view, "/var/tmp", PRIVATE);
+	view_grant(view, "/proc", OWN_PROC);
+	view_grant(view, "/dev", OWN_DEV);
 }
 
-static void allow_path(struct view *view, const char *what, enum access how)
+static bool is_ours(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && status.st_uid == geteuid();
+}
+
+/* A system account may have a folder such as /usr/sbin for a home, which must stay visible. */
+static void grant_home_and_directory(struct sandbox *box)
+{
+	char *given = dirs_home(""), *home = given ? path_resolve(given, NULL) : NULL;
+
+	if (home && home[1] && (is_ours(home) || !view_shows(&box->view, home)))
+		box->home = view_grant(&box->view, given, PRIVATE)->path;
+	if (!box->directory[1] || (home && !strcmp(home, box->directory)))
+		return;
+	sandbox_grant_write(box, box->directory);
+	if (box->home && path_is_within(box->home, box->directory)) {
+		view_grant(&box->view, box->home, WRITE);
+		view_restrict(&box->view, xformat("%s/", box->home), HIDDEN);
+	}
+	box->overrides_owner = geteuid() == 0 && !is_ours(box->directory);
+}
+
+static void allow_path(struct sandbox *box, const char *what)
 {
 	char *path = dirs_expand(strchr(what, ':') + 1);
+	char *real = path ? realpath(path, NULL) : NULL;
 
-	if (!path || access(path, F_OK) < 0)
+	if (!real)
 		die(EXIT_USAGE, "cannot allow %s: %s", what, strerror(path ? errno : ENOENT));
-	char *real = realpath(path, NULL);
-	if (real && how == READ && view_access(view, real) == WRITE)
-		view_restrict(view, path, READ);
+	if (*what == 'w')
+		sandbox_grant_write(box, path);
+	else if (view_access(&box->view, real) == WRITE)
+		view_restrict(&box->view, path, READ);
 	else
-		view_grant(view, path, how);
-	free(real);
-	free(path);
+		view_grant(&box->view, path, READ);
 }
 
-static void allow(struct policy *policy, const char *what)
+static void allow(struct sandbox *box, const char *what)
 {
 	struct span text = span_of(what);
 
-	if (span_is(text, "net")) {
-		policy->network = true;
-		show_all(&policy->view, network_files);
-	} else if (span_starts_with(text, "read:") || span_starts_with(text, "write:")) {
-		allow_path(&policy->view, what, *what == 'r' ? READ : WRITE);
-	} else if (span_starts_with(text, "env:") && what[4] && !strchr(what, '=')) {
-		set_variable(policy, what + 4, getenv(what + 4));
-	} else {
-		die(EXIT_USAGE, "cannot allow '%s'; give net, read:PATH, write:PATH or env:NAME",
+	if (span_is(text, "net"))
+		box->network = true;
+	else if (span_is(text, "landlock"))
+		box->may_use_landlock = true;
+	else if (span_starts_with(text, "net:") && proxy_is_pattern(what + 4))
+		list_add(&box->hosts, what + 4);
+	else if (span_starts_with(text, "net:"))
+		die(EXIT_USAGE,
+		    "cannot allow '%s'; give a host, as in net:example.org, "
+		    "net:*.example.org or net:example.org:443",
 		    what);
-	}
-}
-
-/* The home directory is hidden even if it lies in the working directory or in /usr. */
-static void grant_directory(struct policy *policy)
-{
-	char *home = getenv("HOME") ? realpath(getenv("HOME"), NULL) : NULL;
-	bool is_home = home && !strcmp(home, policy->directory);
-	struct stat status;
-
-	if (!is_home && policy->directory[1])
-		view_grant(&policy->view, policy->directory, WRITE);
-	if (home && stat(home, &status) == 0 && status.st_uid == geteuid())
-		view_restrict(&policy->view, home, HIDDEN);
-	free(home);
-}
-
-/* Frees path, which may be NULL. */
-static void restrict_own(struct view *view, char *path, enum access most)
-{
-	if (path)
-		view_restrict(view, path, most);
-	free(path);
+	else if (span_starts_with(text, "read:") || span_starts_with(text, "write:"))
+		allow_path(box, what);
+	else if (span_starts_with(text, "env:") && what[4] && !strchr(what, '='))
+		list_add(&box->variables, what + 4);
+	else
+		die(EXIT_USAGE, "cannot allow '%s'; give " ALLOWANCES, what);
 }
 
 /* Hides a key that an allowed folder happens to hold, but not one that was allowed by name. */
-static void hide_key(struct view *view, const char *name)
+static void hide_key(struct view *view, const char *path)
 {
-	char *path = name ? dirs_expand(name) : NULL, *real = path ? realpath(path, NULL) : NULL;
+	char *real = path && access(path, F_OK) == 0 ? realpath(path, NULL) : NULL;
 
 	if (real && !view_has_place(view, real))
 		view_restrict(view, real, HIDDEN);
-	free(real);
-	free(path);
 }
 
-static void hide_keys(struct view *view)
+/* Whatever holds keys or decisions. */
+static void hide_secrets(struct sandbox *box)
 {
-	for (const char *const *place = key_places; *place; place++)
-		hide_key(view, **place == '$' ? getenv(*place + 1) : *place);
-}
+	struct view *view = &box->view;
+	const char *config = dirs_config(""), *pi = dirs_pi("");
 
-/* Whatever names commands that are later run outside, or holds keys or decisions. */
-static void restrict_usual(struct view *view)
-{
-	static const char *const git_files[] = { ".git/config.worktree", ".git/modules",
-						 ".git/worktrees", NULL };
-	const char *session = getenv("PI_SESSION_FILE");
-
-	if (access(".git/.", F_OK) == 0) {
-		view_restrict(view, ".git/config", READ);
-		view_restrict(view, ".git/hooks/", READ);
-	} else if (access(".git", F_OK) == 0) {
-		view_restrict(view, ".git", READ);
-	}
-	for (const char *const *file = git_files; *file; file++)
-		if (access(*file, F_OK) == 0)
-			view_restrict(view, *file, READ);
-	view_restrict(view, ".pi/", READ);
-	restrict_own(view, dirs_config(""), READ);
-	restrict_own(view, dirs_state(""), HIDDEN);
-	restrict_own(view, dirs_pi(""), HIDDEN);
-	if (session && *session) {
-		restrict_own(view, session_dir_path(session, ""), HIDDEN);
-		view_restrict(view, session, HIDDEN);
+	for (const char *const *place = words_of(key_places); *place; place++)
+		hide_key(view, tree_expand(*place));
+	hide_key(view, dirs_config("keys"));
+	hide_key(view, dirs_config("mcp.json"));
+	if (config)
+		view_restrict(view, config, READ);
+	if (pi)
+		view_restrict(view, pi, HIDDEN);
+	view_restrict(view, dirs_state(""), HIDDEN);
+	if (box->session) {
+		view_restrict(view, session_dir_path(box->session, ""), HIDDEN);
+		view_restrict(view, box->session, HIDDEN);
 	}
 }
 
 /* Shows the programs one by one, since their folder may hold much else of the user's. */
-static void show_toolkit(struct policy *policy)
+static void show_toolkit(struct sandbox *box)
 {
-	char *self = program_toolkit_path("pi-sandbox");
-	char *folder = *self == '/' ? span_copy(dirs_parent(span_of(self))) : xstrdup("/usr/bin");
-	char *pattern = xformat("%s/pi-*", folder),
-	     *path = xformat("%s:%s", path_search_list(), folder);
+	char *folder = span_copy(dirs_parent(span_of(program_toolkit_path("pi-sandbox"))));
+	struct list paths = tree_list(folder, TREE_FILES | TREE_LINKS);
 
-	view_restrict(&policy->view, folder, READ);
-	show_all(&policy->view, WORDS(pattern));
-	set_variable(policy, "PATH", path);
-	free(path);
-	free(pattern);
-	free(folder);
-	free(self);
+	view_restrict(&box->view, folder, READ);
+	for (size_t i = 0; i < paths.count; i++)
+		if (span_starts_with(span_of(tree_name(paths.items[i])), "pi-"))
+			view_show(&box->view, paths.items[i]);
+	box->path = xformat("%s:%s", box->path, folder);
 }
 
 /* The user's own tools, which pi-tool would otherwise look for in a home that is not there. */
-static void show_tools(struct policy *policy)
+static void show_tools(struct sandbox *box)
 {
 	char *usual = dirs_config("tools");
-	char *folders = xformat("%s:%s", getenv("PI_TOOL_PATH") ? getenv("PI_TOOL_PATH") : "",
-				usual ? usual : "");
 
-	set_variable(policy, "PI_TOOL_PATH", folders);
-	for (char *folder = strtok(folders, ":"); folder; folder = strtok(NULL, ":"))
-		show(&policy->view, folder);
-	free(folders);
-	free(usual);
-}
-
-char *policy_find_program(const struct policy *policy, const char *name)
-{
-	const char *folders = path_search_list();
-
-	for (char *path; (path = path_next_program(name, &folders));) {
-		struct list steps = { 0 };
-		char *real = *path == '/' ? path_resolve(path, &steps) : NULL;
-		bool trusted = real && view_access(&policy->view, real) != WRITE;
-
-		for (size_t i = 0; i < steps.count; i++)
-			trusted &= view_access(&policy->view, steps.items[i]) != WRITE;
-		list_release_with_items(&steps);
-		free(real);
-		if (trusted)
-			return path;
-		free(path);
-	}
-	return NULL;
+	box->tool_path = xformat("%s:%s", getenv("PI_TOOL_PATH") ? getenv("PI_TOOL_PATH") : "",
+				 usual ? usual : "");
+	for (char *folder = strtok(xstrdup(box->tool_path), ":"); folder;
+	     folder = strtok(NULL, ":"))
+		view_show(&box->view, folder);
 }
 
 /* A relative name is left to the sandbox, since it may be a link that a tool made. */
-static void show_command(struct policy *policy, const char *command)
+static void show_command(struct sandbox *box, const char *command)
 {
-	char *path = strchr(command, '/') ? xstrdup(command) : policy_find_program(policy, command);
-
-	if (path && *path == '/' && view_access(&policy->view, path) != WRITE)
-		show(&policy->view, path);
-	free(path);
+	if (!path_passes_through(command, sandbox_writable(box)))
+		view_show(&box->view, command);
 }
 
-void policy_make(struct policy *policy, const struct list *allowed, const struct list *protected,
-		 const char *command)
+static void show_skills(struct sandbox *box)
 {
-	struct view *view = &policy->view;
+	struct list argv = { 0 };
+	struct buf records = { 0 };
 
-	if (!(policy->directory = realpath(".", NULL)))
+	list_add_words(&argv,
+		       WORDS(program_toolkit_path("pi-prompt"), "--list", "--no-prompt-templates"));
+	for (size_t i = 0; i < box->writable.count; i++)
+		list_add_words(&argv, WORDS("--confine", box->writable.items[i]));
+	if (*argv.items[0] != '/' || !tree_run(argv.items, NO_SPAN, &records))
+		return;
+	for (struct span rest = buf_span(&records), line; span_next_line(&rest, &line);) {
+		const char *path = json_get_string(
+			json_object_get(json_parse(line, NULL), "sourceInfo"), "path", "");
+		char *folder = span_copy(dirs_parent(span_of(*path ? path : "/")));
+		bool has_folder = !strcmp(tree_name(path), "SKILL.md") &&
+				  !toolchains_is_too_wide(box, folder);
+
+		show_command(box, has_folder ? folder : path);
+	}
+}
+
+static void make_private_folder(struct sandbox *box)
+{
+	bool is_in_project = box->session && path_passes_through(dirs_absolute(box->session),
+								 sandbox_writable(box));
+
+	if (!(box->private_folder = session_private_make(box->session, is_in_project)))
+		die(EXIT_USAGE, "cannot make the sandbox's private folder: %s", strerror(errno));
+	for (size_t i = 0; i < box->view.count; i++) {
+		struct place *place = &box->view.places[i];
+
+		if (place->access == PRIVATE)
+			place->source = sandbox_private(
+				box, place->path == box->home ? PRIVATE_HOME : PRIVATE_TMP);
+	}
+	if (box->session)
+		view_grant(&box->view, sandbox_private(box, PRIVATE_OUTPUTS), READ);
+}
+
+void policy_apply(const struct policy *policy, struct sandbox *box)
+{
+	if (!(box->directory = realpath(".", NULL)))
 		die(EXIT_USAGE, "cannot find the working directory: %s", strerror(errno));
-	show_all(view, system_files);
-	view_grant(view, "/tmp", OWN_TMP);
-	view_grant(view, "/proc", OWN_PROC);
-	view_grant(view, "/dev", OWN_DEV);
-	grant_directory(policy);
-	for (size_t i = 0; i < allowed->count; i++)
-		allow(policy, allowed->items[i]);
-	enum access here = view_access(view, policy->directory);
-	if (here != READ && here != WRITE)
+	show_system(&box->view);
+	grant_home_and_directory(box);
+	git_grant_repository(box);
+	/* Writes first: a read: inside a write: makes that part read-only. */
+	for (int writes = 1; writes >= 0; writes--)
+		for (size_t i = 0; i < policy->allowed.count; i++)
+			if (span_starts_with(span_of(policy->allowed.items[i]), "write:") == writes)
+				allow(box, policy->allowed.items[i]);
+	if (!view_shows(&box->view, box->directory))
 		die(EXIT_USAGE,
 		    "%s is too much to give to tools; work in a project's folder, or allow write:.",
-		    policy->directory);
-	show_toolkit(policy);
-	show_tools(policy);
-	show_command(policy, command);
-	for (size_t i = 0; i < protected->count; i++) {
-		if (access(protected->items[i], F_OK) < 0)
-			die(EXIT_USAGE, "cannot protect %s: %s", protected->items[i],
+		    box->directory);
+	if (box->network)
+		box->hosts.count = 0;
+
+	/* Before, so that a toolchain or skill in a hidden folder gets a place of its own. After,
+	 * since a toolchain may hold keys. */
+	hide_secrets(box);
+	toolchains_show(box);
+	show_toolkit(box);
+	show_tools(box);
+	show_command(box, policy->command.items[0]);
+	if (policy->skills)
+		show_skills(box);
+	hide_secrets(box);
+
+	for (size_t i = 0; i < policy->protected.count; i++) {
+		if (access(policy->protected.items[i], F_OK) < 0)
+			die(EXIT_USAGE, "cannot protect %s: %s", policy->protected.items[i],
 			    strerror(errno));
-		view_restrict(view, protected->items[i], READ);
+		view_restrict(&box->view, policy->protected.items[i], READ);
 	}
-	hide_keys(view);
-	restrict_usual(view);
-	set_variable(policy, "HOME", "/tmp");
-	for (const char *const *name = usual_variables; *name; name++)
-		set_variable(policy, *name, getenv(*name));
+	for (size_t i = 0; i < policy->protected_commands.count; i++)
+		scripts_protect(box, policy->protected_commands.items[i], true);
+	git_protect_all(box);
+	make_private_folder(box);
+	git_show_identity(box);
+	view_sort(&box->view);
 }

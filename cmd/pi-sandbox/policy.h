@@ -1,20 +1,15 @@
-/* What a command in the sandbox gets. */
+/* From the command line to a sandbox. */
 #ifndef PI_SANDBOX_POLICY_H
 #define PI_SANDBOX_POLICY_H
 
-#include "view.h"
+#include "sandbox.h"
 
 struct policy {
-	struct view view;
-	struct list environment; /* all of it, as NAME=VALUE */
-	bool network;
-	char *directory;
+	struct list allowed, protected, protected_commands, command;
+	bool skills;
 };
 
-/* From the values of --allow and --protect. Exits with status 2 if they can't be met. */
-void policy_make(struct policy *policy, const struct list *allowed, const struct list *protected,
-		 const char *command);
-/* The first program of that name on PATH that no tool could have put there, or NULL. */
-char *policy_find_program(const struct policy *policy, const char *name);
+/* Exits with status 2 if the policy can't be met. */
+void policy_apply(const struct policy *policy, struct sandbox *box);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,7 +12,7 @@
 #include "base/path.h"
 #include "base/program.h"
 
-static const struct place *holder_of(const struct view *view, const char *real)
+const struct place *view_holder(const struct view *view, const char *real)
 {
 	const struct place *deepest = NULL;
 
@@ -27,28 +26,37 @@ static const struct place *holder_of(const struct view *view, const char *real)
 	return deepest;
 }
 
+const struct place *view_around(const struct view *view, const struct place *place)
+{
+	struct span parent = dirs_parent(span_of(place->path));
+
+	return parent.len ? view_holder(view, span_copy(parent)) : NULL;
+}
+
 enum access view_access(const struct view *view, const char *real)
 {
-	const struct place *holder = holder_of(view, real);
+	const struct place *holder = view_holder(view, real);
 
 	return holder ? holder->access : HIDDEN;
 }
 
 bool view_has_place(const struct view *view, const char *real)
 {
-	const struct place *holder = holder_of(view, real);
+	const struct place *holder = view_holder(view, real);
 
 	return holder && !strcmp(holder->path, real);
 }
 
-static bool is_shown(enum access access)
+bool view_shows(const struct view *view, const char *real)
 {
-	return access == READ || access == WRITE;
+	enum access access = view_access(view, real);
+
+	return access == READ || access == WRITE || access == CACHE;
 }
 
-static void set(struct view *view, const char *real, enum access access)
+static struct place *set(struct view *view, const char *real, enum access access)
 {
-	struct place *place = (struct place *)holder_of(view, real);
+	struct place *place = (struct place *)view_holder(view, real);
 
 	if (!place || strcmp(place->path, real) != 0) {
 		view->places = xgrow(view->places, view->count, sizeof(*view->places));
@@ -56,6 +64,8 @@ static void set(struct view *view, const char *real, enum access access)
 		place->path = xstrdup(real);
 	}
 	place->access = access;
+	place->source = place->path;
+	return place;
 }
 
 static char *resolve(const char *path, struct list *links)
@@ -67,7 +77,7 @@ static char *resolve(const char *path, struct list *links)
 	return real;
 }
 
-void view_grant(struct view *view, const char *path, enum access access)
+struct place *view_grant(struct view *view, const char *path, enum access access)
 {
 	struct list links = { 0 };
 	char *real = resolve(path, &links);
@@ -80,9 +90,23 @@ void view_grant(struct view *view, const char *path, enum access access)
 			    links.items[i], real);
 		set(view, links.items[i], LINK);
 	}
-	set(view, real, access);
-	list_release_with_items(&links);
-	free(real);
+	return set(view, real, access);
+}
+
+void view_show(struct view *view, const char *path)
+{
+	char *real = path ? realpath(path, NULL) : NULL;
+
+	if (real && !view_shows(view, real)) {
+		view_grant(view, path, READ);
+	} else if (real && strcmp(real, path) != 0) {
+		struct list links = { 0 };
+
+		resolve(path, &links);
+		for (size_t i = 0; i < links.count; i++)
+			if (!view_shows(view, links.items[i]))
+				set(view, links.items[i], LINK);
+	}
 }
 
 /* A mount point can't be renamed, so each folder between real and its holder becomes one. */
@@ -94,7 +118,6 @@ static void pin_folders_above(struct view *view, const char *real)
 		pin_folders_above(view, folder);
 	if (*folder && view_access(view, folder) == WRITE)
 		set(view, folder, WRITE);
-	free(folder);
 }
 
 /* Returns false if no tool could make it either. */
@@ -105,7 +128,6 @@ static bool make(const char *real, bool as_folder)
 	bool is_foreign = stat(parent, &status) == 0 && status.st_uid != geteuid();
 	int fd = -1;
 
-	free(parent);
 	if (as_folder ? file_make_dirs(real, 0700) == 0
 		      : (fd = open(real, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) >= 0) {
 		file_close(&fd);
@@ -128,8 +150,6 @@ static void freeze_link(struct view *view, const char *link, const char *real)
 		    link, real);
 	if (view_access(view, folder) == WRITE)
 		view_restrict(view, folder, READ);
-	free(outer);
-	free(folder);
 }
 
 void view_restrict(struct view *view, const char *path, enum access most)
@@ -140,14 +160,12 @@ void view_restrict(struct view *view, const char *path, enum access most)
 	for (size_t i = 0; i < links.count; i++)
 		freeze_link(view, links.items[i], real);
 	enum access now = view_access(view, real);
-	if (is_shown(now) && now > most &&
+	if (view_shows(view, real) && now > most &&
 	    (access(real, F_OK) == 0 ||
 	     (now == WRITE && make(real, path[strlen(path) - 1] == '/')))) {
 		pin_folders_above(view, real);
 		set(view, real, most);
 	}
-	list_release_with_items(&links);
-	free(real);
 }
 
 static int by_path(const void *a, const void *b)
@@ -155,46 +173,7 @@ static int by_path(const void *a, const void *b)
 	return strcmp(((const struct place *)a)->path, ((const struct place *)b)->path);
 }
 
-static void add_link(const struct view *view, const char *link, struct list *argv)
+void view_sort(struct view *view)
 {
-	char *folder = span_copy(dirs_parent(span_of(link)));
-	char *target = xcalloc(PATH_MAX, 1);
-	enum access around = view_access(view, *folder ? folder : "/");
-
-	if ((around == HIDDEN || around == OWN_TMP) && readlink(link, target, PATH_MAX - 1) > 0)
-		list_add_words(argv, WORDS("--symlink", target, link));
-	else
-		free(target);
-	free(folder);
-}
-
-static void add_place(const struct view *view, const struct place *place, struct list *argv)
-{
-	static const char *const options[] = {
-		[HIDDEN] = "--tmpfs",  [READ] = "--ro-bind",  [WRITE] = "--bind",
-		[OWN_TMP] = "--tmpfs", [OWN_PROC] = "--proc", [OWN_DEV] = "--dev",
-	};
-
-	if (place->access == LINK)
-		add_link(view, place->path, argv);
-	else if (place->access == HIDDEN && !file_is_folder(place->path))
-		list_add_words(argv, WORDS("--ro-bind", "/dev/null", place->path));
-	else
-		list_add_words(argv, WORDS(options[place->access], place->path,
-					   is_shown(place->access) ? place->path : NULL));
-}
-
-void view_add_options(struct view *view, struct list *argv)
-{
-	const struct place *end = view->places + view->count;
-
 	qsort(view->places, view->count, sizeof(*view->places), by_path);
-	for (const struct place *place = view->places; place < end; place++)
-		add_place(view, place, argv);
-	/* Even with no capability, root could write the kernel's settings in /proc. */
-	for (const struct place *place = view->places; place < end; place++)
-		if (place->access == HIDDEN || place->access == OWN_PROC)
-			list_add_words(argv, WORDS("--remount-ro", place->path));
-	if (view_access(view, "/") == HIDDEN)
-		list_add_words(argv, WORDS("--remount-ro", "/"));
 }

@@ -1,8 +1,8 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -130,14 +130,25 @@ void file_close(int *fd)
 	errno = saved;
 }
 
-static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *place)
+static void remove_at(int parent, const char *name)
 {
-	(void)status, (void)kind, (void)place;
-	remove(path);
-	return 0;
+	if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
+		return;
+	/* Package managers leave folders that their owner can't write. */
+	if (fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW) < 0 && errno != EOPNOTSUPP)
+		return;
+	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+
+	for (const struct dirent *entry; folder && (entry = readdir(folder));)
+		if (!is_one_of(entry->d_name, ".|.."))
+			remove_at(fd, entry->d_name);
+	if (folder)
+		closedir(folder);
+	unlinkat(parent, name, AT_REMOVEDIR);
 }
 
 void file_remove_tree(const char *path)
 {
-	nftw(path, remove_one, 4, FTW_DEPTH | FTW_PHYS);
+	remove_at(AT_FDCWD, path);
 }

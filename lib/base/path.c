@@ -186,6 +186,31 @@ char *path_find_program(const char *name)
 	return strchr(name, '/') ? xstrdup(name) : path_next_program(name, &folders);
 }
 
+bool path_passes_through(const char *path, const char *const *folders)
+{
+	struct list steps = { 0 };
+	char *real = *path == '/' ? path_resolve(path, &steps) : NULL;
+	bool passes = !real;
+
+	if (real)
+		list_add(&steps, real);
+	for (; *folders; folders++)
+		for (size_t i = 0; i < steps.count; i++)
+			passes |= path_is_within(steps.items[i], *folders);
+	list_release_with_items(&steps);
+	return passes;
+}
+
+char *path_find_program_outside(const char *name, const char *const *folders)
+{
+	const char *rest = path_search_list();
+	char *path;
+
+	while ((path = path_next_program(name, &rest)) && path_passes_through(path, folders))
+		free(path);
+	return path;
+}
+
 void path_add_quoted(struct buf *out, const char *word)
 {
 	if (!*word)

@@ -29,6 +29,11 @@ const char *path_search_list(void);
 char *path_next_program(const char *name, const char **folders);
 /* The program that the shell would run for `name`, or NULL. A name with a slash is only copied. */
 char *path_find_program(const char *name);
+/* The first program on $PATH that a writer of `folders` (real paths, ending in NULL) could not have
+ * put there, or NULL. Use it for a program that runs outside the sandbox. */
+char *path_find_program_outside(const char *name, const char *const *folders);
+/* Whether a writer of `folders` could change where `path` leads. True for any relative path. */
+bool path_passes_through(const char *path, const char *const *folders);
 
 /* Appends `word` so that the shell reads it as one word, unchanged. */
 void path_add_quoted(struct buf *out, const char *word);

@@ -3,28 +3,10 @@
 . "$(dirname "$0")/../support/harness.sh"
 . "$root/tests/support/http.sh"
 . "$root/tests/support/scripted.sh"
+. "$root/tests/support/sandbox.sh"
 
 before_each() {
-	sandbox=(pi-sandbox)
-	[ -n "${AS_USER-}" ] || return 0
-	chmod a+x "$SHUNIT_TMPDIR" "$SHUNIT_TMPDIR/.." "$scratch"
-	mkdir "$scratch/bin" && cp "$build"/bin/pi-{sandbox,ctl,queue} "$scratch/bin"
-	sandbox=(setpriv --reuid="$AS_USER" --regid="$AS_USER" --clear-groups "$scratch/bin/pi-sandbox")
-}
-
-# inside [OPTION...] SCRIPT
-inside() {
-	[ -z "${AS_USER-}" ] || chown -R "$AS_USER:$AS_USER" "$scratch"
-	run "${sandbox[@]}" "${@:1:$#-1}" bash -c "${*: -1}"
-}
-
-# assert_fails_inside [OPTION...] -- SCRIPT...: in one sandbox, which must itself work.
-assert_fails_inside() {
-	local options=()
-	while [ "$1" != -- ]; do options+=("$1") && shift; done
-	inside "${options[@]}" "for try in ${*@Q}; do ! bash -c \"\$try\" &>/dev/null || echo \"\$try\"; done"
-	assert_status 0
-	assertEquals 'what worked' '' "$(cat out)"
+	choose_sandbox
 }
 
 test_a_c_project_is_built_tested_and_committed_inside() {
@@ -48,7 +30,7 @@ test_only_the_working_directory_and_a_private_tmp_can_be_written() {
 test_there_is_no_home_directory_key_or_other_process() {
 	needs_bubblewrap || return 0
 	echo private >"$HOME/key" && ln -s "$HOME/key" link
-	MY_KEY=made-up assert_fails_inside -- "cat $HOME/key" 'cat link' 'test -e /etc/shadow' \
+	MY_KEY=made-up assert_fails_inside -- "cat $HOME/key" 'cat link' 'cat /etc/shadow' \
 		'grep -a MY_KE[Y]= /proc/*/environ' "grep -a sandbox_tes[t] /proc/*/cmdline" 'test -e /dev/fd/7' 7<./link
 }
 
@@ -114,7 +96,7 @@ test_the_session_and_its_mailbox_are_out_of_reach() {
 
 test_what_names_commands_cannot_be_changed() {
 	needs_bubblewrap || return 0
-	git init -q --template= && mkdir -p conf/deep && touch conf/deep/rules
+	git init -q && mkdir -p conf/deep .pi && touch conf/deep/rules .pi/settings.json
 	assert_fails_inside --protect conf/deep/rules -- 'git config a.b c' 'echo >>.git/config' \
 		'mkdir -p .git/hooks/x' 'mv .git other' 'mkdir -p .pi/x' 'rmdir .pi' 'echo >conf/deep/rules' \
 		'rm conf/deep/rules' 'mv conf other' 'mv conf/deep other'
@@ -153,10 +135,7 @@ test_nothing_inside_outlives_an_abort_or_a_kill() {
 }
 
 test_all_of_it_holds_for_an_ordinary_user() {
-	[ "$(id -u)" = 0 ] && [ -z "${AS_USER-}" ] || return 0
-	setpriv --reuid=65534 --regid=65534 --clear-groups bwrap --unshare-all --ro-bind / / --proc /proc true ||
-		{ skip 'bubblewrap works only for root' && return; }
-	AS_USER=65534 TMPDIR=/tmp bash "$SHUNIT_PARENT" >out 2>&1 || fail "$(cat out)"
+	repeat_as AS_USER=65534
 }
 
 . shunit2

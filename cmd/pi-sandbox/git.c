@@ -1,0 +1,213 @@
+#include "git.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/dirs.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/program.h"
+#include "git_config.h"
+#include "scripts.h"
+#include "tree.h"
+
+/* The user's settings that decide what a commit holds, or how git's output looks. */
+static const char carried_keys[] =
+	"user.name user.email author.* committer.* init.defaultbranch core.autocrlf core.eol "
+	"core.quotepath safe.directory filter.lfs.* pull.rebase pull.ff merge.conflictstyle "
+	"diff.algorithm protocol.file.allow";
+
+/* The working directory's repository. */
+static char *top, *git_dir;
+static struct git_config config;
+
+static char *resolve_from(const char *folder, const char *path)
+{
+	char *expanded = dirs_expand(path);
+
+	return expanded ? path_resolve(*expanded == '/' ? expanded : xformat("%s/%s", folder, path),
+				       NULL)
+			: NULL;
+}
+
+/* Where one of git's one-line files leads, or NULL. */
+static char *follow_file(const char *folder, const char *name, const char *prefix)
+{
+	struct buf text = { 0 };
+
+	if (!tree_read_file(xformat("%s/%s", folder, name), &text) ||
+	    !span_starts_with(buf_span(&text), prefix))
+		return NULL;
+	return resolve_from(folder,
+			    span_copy(span_trim(span_from(buf_span(&text), strlen(prefix)))));
+}
+
+static bool leads_to(const char *path, const char *expected)
+{
+	return path && !strcmp(path, expected);
+}
+
+/* A tool can write a .git file that names any repository. So the repository must name this work
+ * tree in return, as git's own do. Returns the folder that commits go to, or NULL. */
+static char *find_storage(const char *dot_git)
+{
+	const char *work_tree = git_config_get(&config, "core.worktree");
+	char *worktrees = span_copy(dirs_parent(span_of(git_dir)));
+	char *common = span_copy(dirs_parent(span_of(worktrees)));
+
+	if (!strcmp(git_dir, dot_git))
+		return git_dir;
+	if (tree_has(git_dir, "commondir"))
+		return leads_to(follow_file(git_dir, "gitdir", ""), dot_git) &&
+				       !strcmp(tree_name(worktrees), "worktrees") &&
+				       tree_has(common, "objects") && tree_has(common, "HEAD")
+			       ? common
+			       : NULL;
+	return work_tree && leads_to(resolve_from(git_dir, work_tree), top) ? git_dir : NULL;
+}
+
+void git_grant_repository(struct sandbox *box)
+{
+	struct span found = dirs_repository(box->directory);
+	char *dot_git = found.len ? dirs_join(found, ".git") : NULL;
+
+	if (dot_git) {
+		top = span_copy(found);
+		git_dir = file_is_folder(dot_git) ? realpath(dot_git, NULL)
+						  : follow_file(top, ".git", "gitdir:");
+	}
+	git_config_read(&config, git_dir, sandbox_writable(box));
+	if (!dot_git || !git_dir || !top[1] || (box->home && path_is_within(box->home, top)))
+		return;
+	char *storage = find_storage(dot_git);
+	if (view_access(&box->view, top) != WRITE && tree_has(git_dir, "HEAD"))
+		view_grant(&box->view, top, READ);
+	if (storage && tree_has(git_dir, "HEAD") && view_access(&box->view, storage) != WRITE)
+		sandbox_grant_write(box, storage);
+}
+
+/* A hook may be a link to a script in the project. Husky's hooks, in .husky/_, run those above. */
+static void protect_hooks(struct sandbox *box, const char *folder)
+{
+	struct list links = tree_list(folder, TREE_LINKS);
+
+	sandbox_protect(box, folder);
+	for (size_t i = 0; i < links.count; i++)
+		sandbox_protect(box, links.items[i]);
+	if (!strcmp(tree_name(folder), "_"))
+		sandbox_protect(box, span_copy(dirs_parent(span_of(folder))));
+}
+
+static void protect_named_files(struct sandbox *box, const struct git_config *named,
+				const char *work_tree)
+{
+	for (size_t i = 0; i < named->count; i++) {
+		const struct git_setting *setting = &named->settings[i];
+		const char *file = setting->file, *path = NULL;
+
+		if (file && (!i || !leads_to(setting[-1].file, file)))
+			sandbox_protect(box, file);
+		if (!strcmp(setting->key, "core.hookspath")) {
+			if ((path = resolve_from(work_tree, setting->value)) &&
+			    strcmp(path, work_tree) != 0)
+				protect_hooks(box, path);
+		} else if (name_matches(setting->key, "include.path includeif.*.path")) {
+			if (file && (path = resolve_from(span_copy(dirs_parent(span_of(file))),
+							 setting->value)))
+				sandbox_protect(box, path);
+		} else if (!git_setting_is_harmless(setting) && strchr(setting->value, '/')) {
+			scripts_protect(box, setting->value + (*setting->value == '!'), false);
+		}
+	}
+}
+
+static void protect_repository(struct sandbox *box, const char *folder)
+{
+	struct git_config own = { 0 };
+	struct buf text = { 0 };
+
+	for (const char *const *name = WORDS("config", "config.worktree", "commondir", "gitdir");
+	     *name; name++)
+		if (tree_has(folder, *name))
+			sandbox_protect(box, xformat("%s/%s", folder, *name));
+	if (tree_has(folder, "hooks"))
+		protect_hooks(box, xformat("%s/hooks", folder));
+	/* Few repositories name other files, and git takes a millisecond for each. */
+	if (leads_to(git_dir, folder) || !tree_read_file(xformat("%s/config", folder), &text) ||
+	    !text.len ||
+	    (!strstr(lower_case(text.data), "hookspath") && !strstr(text.data, "include")))
+		return;
+	git_config_read(&own, folder, sandbox_writable(box));
+	const char *work_tree = git_config_get(&own, "core.worktree");
+	work_tree = resolve_from(folder, work_tree                           ? work_tree
+					 : strcmp(tree_name(folder), ".git") ? "."
+									     : "..");
+	protect_named_files(box, &own, work_tree ? work_tree : folder);
+}
+
+void git_protect_all(struct sandbox *box)
+{
+	const struct triggers *found = &box->triggers;
+
+	triggers_find(&box->triggers, &box->writable, false);
+	for (size_t i = 0; i < found->git_dirs.count; i++)
+		protect_repository(box, found->git_dirs.items[i]);
+	for (size_t i = 0; i < found->git_files.count; i++)
+		sandbox_protect(box, found->git_files.items[i]);
+	/* An empty .pi has nothing to protect, and as a mount it would be in the way of git clean.
+	 */
+	for (size_t i = 0; i < found->pi_folders.count; i++)
+		if (tree_list(found->pi_folders.items[i], TREE_ALL).count)
+			sandbox_protect(box, found->pi_folders.items[i]);
+	protect_named_files(box, &config, top ? top : box->directory);
+}
+
+static void write_file(const char *folder, const char *name, struct span content)
+{
+	int fd = tree_make_folder(folder);
+
+	if (fd < 0 || file_replace_at(fd, name, content, false) < 0)
+		die(EXIT_USAGE, "cannot write in %s: %s", folder, strerror(errno));
+	close(fd);
+}
+
+/* Git can't read a hidden file, such as a session in the project, and so must pass over it. */
+static void add_hidden_places(const struct sandbox *box, struct buf *patterns)
+{
+	const char *root = top ? top : box->directory;
+
+	FOR_EACH_PLACE (place, &box->view) {
+		if (place->access != HIDDEN || !path_is_within(place->path, root))
+			continue;
+		buf_add_char(patterns, '\n');
+		for (const char *at = place->path + strlen(root); *at; at++)
+			buf_printf(patterns, strchr("*?[\\ ", *at) ? "\\%c" : "%c", *at);
+	}
+}
+
+void git_show_identity(struct sandbox *box)
+{
+	const char *named = git_config_get(&config, "core.excludesfile");
+	char *ignore_file = named ? dirs_expand(named) : dirs_config("../git/ignore");
+	char *inside = box->home ? xformat("%s/.config/git", box->home) : NULL;
+	char *folder = sandbox_private(box, "git");
+	struct buf text = { 0 }, patterns = { 0 };
+
+	for (size_t i = 0; i < config.count; i++)
+		if (!strcmp(config.settings[i].scope, "global") &&
+		    name_matches(config.settings[i].key, carried_keys))
+			git_setting_add(&text, &config.settings[i]);
+	if (ignore_file && !named)
+		ignore_file = path_tidy(ignore_file);
+	if (ignore_file && !path_passes_through(ignore_file, sandbox_writable(box)) &&
+	    tree_read_file(path_resolve(ignore_file, NULL), &patterns) && named)
+		view_show(&box->view, ignore_file);
+	add_hidden_places(box, &patterns);
+	write_file(folder, "config", buf_span(&text));
+	write_file(folder, "ignore", buf_span(&patterns));
+	if (inside && !path_passes_through(inside, sandbox_writable(box)) &&
+	    !view_shows(&box->view, path_resolve(inside, NULL)))
+		view_grant(&box->view, inside, READ)->source = folder;
+}

@@ -1,0 +1,182 @@
+#include "sweep.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/dirs.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/program.h"
+#include "git_config.h"
+#include "session/private.h"
+#include "snapshot.h"
+#include "tree.h"
+
+#define MADE_INSIDE "it was made during a sandboxed run, and could run a command outside"
+
+static const char repository_files[] = "config config.worktree commondir hooks";
+
+/* A trigger is noted by its path, with a file's content. */
+void sweep_note(const struct sandbox *box, struct buf *before)
+{
+	const struct triggers *found = &box->triggers;
+
+	for (size_t i = 0; i < found->git_dirs.count; i++) {
+		for (const char *const *name = words_of(repository_files); *name; name++) {
+			char *path = xformat("%s/%s", found->git_dirs.items[i], *name);
+			struct buf content = { 0 };
+
+			tree_read_file(path, &content);
+			if (tree_has(found->git_dirs.items[i], *name))
+				pairs_add(before, path, buf_span(&content));
+			buf_release(&content);
+		}
+	}
+	for (size_t i = 0; i < found->pi_folders.count; i++)
+		if (tree_list(found->pi_folders.items[i], TREE_ALL).count)
+			pairs_add(before, found->pi_folders.items[i], NO_SPAN);
+}
+
+/* To the state folder, or, from another file system, to another name beside it. */
+bool sweep_set_aside(const char *path, const char *why)
+{
+	if (lstat(path, &(struct stat){ 0 }) < 0 && (errno == ENOENT || errno == ENOTDIR))
+		return true;
+	char *folder = sandbox_state_path(SANDBOX_SET_ASIDE "/XXXXXX");
+	bool has_folder = file_make_parent_dirs(folder, 0700) == 0 && mkdtemp(folder);
+	char *aside = xformat("%s/%s", folder, tree_name(path));
+	int parent = tree_make_parent(path);
+
+	if (!has_folder || renameat(parent, tree_name(path), AT_FDCWD, aside) < 0) {
+		rmdir(folder);
+		aside = tree_rename_aside(parent, tree_name(path));
+	}
+	if (aside)
+		complain("set aside %s as %s: %s", path, aside, why);
+	else if (errno != ENOENT)
+		complain("cannot set aside %s (%s); look at it before you go on: %s", path,
+			 strerror(errno), why);
+	file_close(&parent);
+	return aside || errno == ENOENT;
+}
+
+/* Sets aside a new folder's entries, but for those that match a `harmless` pattern. */
+static bool sweep_folder(struct span before, const char *folder, const char *harmless)
+{
+	struct stat status;
+	bool good = true;
+
+	if (pairs_get(before, folder).data || lstat(folder, &status) < 0)
+		return true;
+	if (!S_ISDIR(status.st_mode) || access(folder, R_OK | X_OK) < 0)
+		return sweep_set_aside(folder, MADE_INSIDE);
+	struct list entries = tree_list(folder, TREE_ALL);
+	for (size_t i = 0; i < entries.count; i++) {
+		const char *name = tree_name(entries.items[i]);
+
+		if (!name_matches(name, harmless) && !strstr(name, ".set-aside-"))
+			good &= sweep_set_aside(entries.items[i], MADE_INSIDE);
+	}
+	return good;
+}
+
+bool sweep_pi_folder(struct span before, const char *path)
+{
+	return sweep_folder(before, path, "prompts skills *.md");
+}
+
+/* Git's own leads from REPOSITORY/worktrees/NAME to REPOSITORY, which must be swept too. */
+static bool is_own_commondir(const char *git_dir, struct span content, const struct triggers *found)
+{
+	struct span worktrees = dirs_parent(span_of(git_dir));
+
+	return span_is(content, "../..\n") &&
+	       !strcmp(tree_name(span_copy(worktrees)), "worktrees") &&
+	       list_has(&found->git_dirs, span_copy(dirs_parent(worktrees)));
+}
+
+static bool may_stay(const struct git_setting *setting, const struct git_config *old,
+		     const char *git_dir, const struct list *writable)
+{
+	for (size_t i = 0; i < old->count; i++)
+		if (!strcmp(old->settings[i].key, setting->key) &&
+		    !strcmp(old->settings[i].value, setting->value))
+			return true;
+	if (strcmp(setting->key, "core.worktree") != 0)
+		return git_setting_is_harmless(setting);
+	/* A submodule has one. Leading elsewhere, it would make git write outside the project. */
+	char *tree = path_resolve(
+		*setting->value == '/' ? setting->value : xformat("%s/%s", git_dir, setting->value),
+		NULL);
+	return tree && path_passes_through(tree, writable->items);
+}
+
+/* The whole file is set aside, and one with the harmless settings takes its place. */
+static bool sweep_config(const char *path, struct span old_text, struct span text,
+			 const struct list *writable)
+{
+	char *git_dir = span_copy(dirs_parent(span_of(path)));
+	struct git_config old = { 0 }, now = { 0 };
+	struct buf kept = { 0 };
+	struct list removed = { 0 };
+
+	git_config_parse(&old, old_text, writable->items);
+	if (!git_config_parse(&now, text, writable->items)) {
+		buf_add(&kept, old_text);
+		list_add(&removed, "lines that git can't read");
+	}
+	for (size_t i = 0; i < now.count; i++) {
+		if (may_stay(&now.settings[i], &old, git_dir, writable))
+			git_setting_add(&kept, &now.settings[i]);
+		else
+			list_add(&removed, now.settings[i].key);
+	}
+	if (!removed.count)
+		return true;
+	if (!sweep_set_aside(path,
+			     xformat("it gained %s during a sandboxed run; its other settings stay",
+				     list_join(&removed, ", "))))
+		return false;
+	struct buf snapshot = { 0 };
+	pairs_add(&snapshot, path, span_of(xformat("%06o%s", S_IFREG | 0644, buf_text(&kept))));
+	return snapshot_restore(buf_span(&snapshot));
+}
+
+static bool sweep_repository(struct span before, const char *git_dir, const struct triggers *found,
+			     const struct list *writable)
+{
+	bool good = sweep_folder(before, xformat("%s/hooks", git_dir), "*.sample");
+
+	for (const char *const *name = WORDS("commondir", "config", "config.worktree"); *name;
+	     name++) {
+		char *path = xformat("%s/%s", git_dir, *name);
+		struct span old = pairs_get(before, path);
+		struct buf text = { 0 };
+		bool is_file = tree_read_file(path, &text);
+
+		if (old.data && span_equal(old, buf_span(&text)))
+			continue;
+		if (is_file && strcmp(*name, "commondir") != 0)
+			good &= sweep_config(path, old, buf_span(&text), writable);
+		else if (!is_file || !is_own_commondir(git_dir, buf_span(&text), found))
+			good &= sweep_set_aside(path, MADE_INSIDE);
+	}
+	return good;
+}
+
+bool sweep_all(struct span before, const struct list *writable)
+{
+	struct triggers found = { 0 };
+	bool good = true;
+
+	triggers_find(&found, writable, true);
+	for (size_t i = 0; i < found.git_dirs.count; i++)
+		good &= sweep_repository(before, found.git_dirs.items[i], &found, writable);
+	for (size_t i = 0; i < found.pi_folders.count; i++)
+		good &= sweep_pi_folder(before, found.pi_folders.items[i]);
+	return good;
+}

@@ -1,0 +1,75 @@
+#!/usr/bin/env bash
+# Inside the sandbox, the user's own tools give the same results as outside, or a clear error.
+. "$(dirname "$0")/../support/harness.sh"
+. "$root/tests/support/http.sh"
+. "$root/tests/support/sandbox.sh"
+. "$root/tests/support/scripted.sh"
+
+before_each() {
+	choose_sandbox
+}
+
+# program PATH SCRIPT
+program() {
+	mkdir -p "${1%/*}" && printf '#!/bin/sh\n%s\n' "$2" >"$1" && chmod +x "$1"
+}
+
+test_a_c_project_builds_and_commits_in_every_layout() {
+	needs_bubblewrap || return 0
+	mkdir seed "$HOME/.config" "$HOME/.config/git" && echo 'local.cfg' >"$HOME/.config/git/ignore"
+	printf '#include <stdio.h>\nint main(void) { return puts("built") < 0; }\n' >seed/a.c
+	printf 'test: a\n\t./a\n' >seed/Makefile && echo /a >seed/.gitignore
+	make_layouts
+	for layout in "${layouts[@]}"; do
+		cd "$dir/$layout" && echo private >local.cfg
+		assert_same "rm -f a; make -s test; $COMMIT; git config user.name; pwd; ls -A"
+	done
+	cd "$dir/mono/part" && assert_fails_inside -- '! grep top ../README' 'echo >>../README'
+}
+
+test_toolchains_in_the_home_are_the_ones_that_run() {
+	needs_bubblewrap || return 0
+	program "$HOME/.pyenv/shims/perl" "exec $HOME/.pyenv/versions/\${PYENV_VERSION:-\$(cat ../.python-version)}/bin/perl"
+	program "$HOME/.pyenv/versions/9/bin/perl" 'echo nine' && program "$HOME/.pyenv/versions/8/bin/perl" 'echo eight'
+	program "$HOME/.nvm/versions/v26/bin/awk" 'cat "${0%/*}/../lib/version"'
+	mkdir "$HOME/.nvm/versions/v26/lib" && echo 26 >"$HOME/.nvm/versions/v26/lib/version"
+	program "$HOME/.cargo/bin/rustup" 'cat ~/.rustup/settings' && mkdir "$HOME/.rustup" && echo stable >"$HOME/.rustup/settings"
+	program "$HOME/.local/share/pipx/tool/bin/make" 'cat "$(dirname "$(realpath "$0")")/../lib/text"'
+	mkdir "$HOME/.local/"{bin,share/pipx/tool/lib} && echo linked >"$HOME/.local/share/pipx/tool/lib/text"
+	ln -s ../share/pipx/tool/bin/make "$HOME/.local/bin/make"
+	program "$HOME/pythons/3.9/bin/python3" 'echo 3.9' && program "$HOME/pythons/3.9/lib/python3.9/os.py" ''
+	mkdir -p .venv/bin && ln -s "$HOME/pythons/3.9/bin/python3" .venv/bin/python3
+	echo 9 >../.python-version && echo private | tee "$HOME/.local/share/diary" >"$HOME/.cargo/credentials.toml"
+	local PATH=$HOME/.pyenv/shims:$HOME/.nvm/versions/v26/bin:$HOME/.cargo/bin:$HOME/.local/bin:$PATH
+	assert_same 'perl; awk; rustup; make; PATH=$PWD/.venv/bin:$PATH python3'
+	PYENV_VERSION=8 assert_same perl
+	assert_fails_inside -- "cat $HOME/.local/share/diary" "cat $HOME/.cargo/credentials.toml" "touch $HOME/.pyenv/x"
+}
+
+test_a_program_is_never_replaced_in_silence() {
+	needs_bubblewrap || return 0
+	program "$HOME/private/perl" 'echo mine' && mkdir bin && ln -s "$HOME/private/perl" bin/perl
+	PATH=$dir/bin:$PATH inside perl
+	assert_refused 2 "allow read:$HOME/private"
+	PATH=$dir/bin:$PATH assert_same --allow "read:$HOME/private" perl
+}
+
+test_the_system_is_there_and_nothing_of_ours_is_in_gits_way() {
+	needs_bubblewrap || return 0
+	mkdir seed && echo a >seed/a && make_layouts
+	assert_same 'ls /etc /opt /sys; cat /etc/hostname /etc/profile'
+	cd plain && assert_same 'echo b >>a; touch new; git stash -q -u; ls -A; git stash drop -q; touch new; git clean -fd'
+	mkdir ../empty && cd ../empty || return
+	assert_same --allow read:../plain 'git clone -q ../plain .; ls -A; rm -rf .git a'
+}
+
+test_all_of_it_holds_for_an_ordinary_user() {
+	repeat_as AS_USER=65534
+}
+
+test_all_of_it_holds_under_landlock() {
+	needs_landlock || return 0
+	repeat_as KIND=landlock
+}
+
+. shunit2
