@@ -21,6 +21,18 @@ bool link_lock(struct ctl *ctl)
 	return presence_is_running(&ctl->dir, NULL);
 }
 
+void link_refuse_idle(const struct ctl *ctl, const char *advice)
+{
+	pid_t writer = session_writer(ctl->path);
+
+	if (writer)
+		die(EXIT_ERROR,
+		    "cannot reach the agent, process %ld: it runs under another name, or %s was "
+		    "removed; 'pi-ctl abort' ends it",
+		    (long)writer, ctl->dir.path);
+	die(EXIT_ERROR, "no agent is running on %s%s", ctl->path, advice);
+}
+
 bool link_is_own_run(struct ctl *ctl)
 {
 	const char *own_agent = getenv("PI_LOOP_PID");

@@ -175,7 +175,7 @@ int ctl_decide(struct ctl *ctl)
 int ctl_cancel(struct ctl *ctl)
 {
 	if (!link_lock(ctl))
-		die(EXIT_ERROR, "no agent is running on %s", ctl->path);
+		link_refuse_idle(ctl, "");
 	json_t *ids = json_array();
 	for (size_t i = 0; i < ctl->words.count; i++)
 		json_array_append_new(ids, json_text(span_of(ctl->words.items[i])));

@@ -38,6 +38,8 @@ bool link_answers_within(int socket_fd, int timeout_ms);
 json_t *link_reply(int socket_fd);
 /* Both steps, for a request that a run answers at once. Says whom it waits for, if not. */
 json_t *link_ask_new(struct ctl *ctl, json_t *request);
+/* For a command that needs a run, when link_lock() found none. */
+_Noreturn void link_refuse_idle(const struct ctl *ctl, const char *advice);
 /* Waits for the end of the run that link_lock() found. Returns its status, or -1 if the run did not
  * say. */
 int link_wait(struct ctl *ctl);

@@ -90,8 +90,7 @@ static int connect_to_events(struct ctl *ctl)
 
 	presence_unlock(&ctl->dir);
 	if (socket_fd < 0)
-		die(EXIT_ERROR, "no agent is running on %s; pi-render replays a stored session",
-		    ctl->path);
+		link_refuse_idle(ctl, "; pi-render replays a stored session");
 	return socket_fd;
 }
 

@@ -5,6 +5,8 @@
 #include "base/dirs.h"
 #include "base/file.h"
 #include "session/changes.h"
+#include "session/exchange.h"
+#include "session/input.h"
 #include "session/open_calls.h"
 #include "json/scan.h"
 
@@ -29,6 +31,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	char *path = dirs_temporary("pi-fuzz.XXXXXX");
 	int fd = mkstemp(path);
 	struct buf text = { 0 }, error = { 0 };
+	struct message_input input = { .source = "input", .has_warned = true };
+	struct exchange exchange;
 	struct session session;
 
 	buf_printf(&text, "{\"type\":\"session\",\"version\":%zu}\n", 1 + size % 3);
@@ -37,6 +41,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	    session_load_to_write(&session, path, SESSION_WHOLE, &error) != EXIT_OK)
 		abort();
 	check_messages(&session);
+	exchange_read(&exchange, &session, 0);
+	exchange_release(&exchange);
+	/* The same bytes, as when they are piped to --context. */
+	message_input_add_text(&input, buf_span(&text), &error);
+	message_input_release(&input);
 	open_calls_close(&session, &SESSION_DIR_NONE, &error);
 	if (!session_add_message(&session, span_of("{\"role\":\"user\",\"content\":\"\"}"), NULL,
 				 &error))
