@@ -1,6 +1,7 @@
 #include "places.h"
 
 #include <dirent.h>
+#include <glob.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -197,32 +198,53 @@ static bool fits(const char *pattern, const char *absolute_path)
 	return matches;
 }
 
-/* `entry` is !GLOB, -PATH or +PATH. A glob may also name just the last component. */
+static char sign_of(const char *entry)
+{
+	return *entry && strchr("!-+", *entry) ? *entry : '\0';
+}
+
+/* `entry` is GLOB, !GLOB, -PATH or +PATH. A glob may also name just the last component. */
 static bool entry_names(const char *entry, const char *base, const char *path)
 {
-	char *whole = resolve(base, entry + 1);
-	bool names = !strcmp(whole, path) ||
-		     (*entry == '!' && (fits(whole, path) || fits(entry + 1, path)));
+	const char *typed = entry + (sign_of(entry) != '\0');
+	char *whole = resolve(base, typed);
+	bool is_glob = *entry != '-' && *entry != '+';
+	bool names = !strcmp(whole, path) || (is_glob && (fits(whole, path) || fits(typed, path)));
 
 	free(whole);
 	return names;
 }
 
 /* Whether an entry with this sign names the file or, for a SKILL.md, its folder. */
-static bool is_listed(const struct scope *scope, char sign, const char *base, const char *path)
+static bool is_listed(const json_t *entries, char sign, const char *base, const char *path)
 {
 	const char *slash = strrchr(path, '/');
 	char *folder = span_copy((struct span){ path, (size_t)(slash - path) });
 	bool is_skill = *folder && !strcmp(slash, "/SKILL.md"), listed = false;
 
-	for (size_t i = 0; i < json_array_size(scope->entries) && !listed; i++) {
-		const char *entry = json_string_value(json_array_get(scope->entries, i));
+	for (size_t i = 0; i < json_array_size(entries) && !listed; i++) {
+		const char *entry = json_string_value(json_array_get(entries, i));
 
-		listed = *entry == sign && (entry_names(entry, base, path) ||
-					    (is_skill && entry_names(entry, base, folder)));
+		listed = entry && sign_of(entry) == sign &&
+			 (entry_names(entry, base, path) ||
+			  (is_skill && entry_names(entry, base, folder)));
 	}
 	free(folder);
 	return listed;
+}
+
+static bool is_left_out(const json_t *entries, const char *base, const char *path)
+{
+	return is_listed(entries, '-', base, path) ||
+	       (is_listed(entries, '!', base, path) && !is_listed(entries, '+', base, path));
+}
+
+static void add_found(json_t *found, const char *path, const char *source, const char *scope,
+		      const char *origin)
+{
+	json_array_append_new(found,
+			      json_pack("{s:o, s:s, s:s, s:s}", "path", json_string_nocheck(path),
+					"source", source, "scope", scope, "origin", origin));
 }
 
 /* Returns whether there is such a place. */
@@ -235,17 +257,9 @@ static bool add_place(const struct scope *scope, const char *base, const char *t
 
 	if (exists)
 		search(place, where, &paths);
-	for (size_t i = 0; i < paths.count; i++) {
-		const char *path = paths.items[i];
-
-		if (!is_listed(scope, '-', base, path) &&
-		    (!is_listed(scope, '!', base, path) || is_listed(scope, '+', base, path)))
-			json_array_append_new(scope->found,
-					      json_pack("{s:o, s:s, s:s, s:s}", "path",
-							json_string_nocheck(path), "source", source,
-							"scope", scope->name, "origin",
-							"top-level"));
-	}
+	for (size_t i = 0; i < paths.count; i++)
+		if (!is_left_out(scope->entries, base, paths.items[i]))
+			add_found(scope->found, paths.items[i], source, scope->name, "top-level");
 	list_release_with_items(&paths);
 	free(place);
 	return exists;
@@ -276,6 +290,73 @@ static void add_shared_skills(const struct scope *scope, char *path)
 	free(path);
 }
 
+/* The files that a package's manifest names, or else those in its usual folder. */
+static void search_package(const char *root, const json_t *manifest, enum command_kind kind,
+			   struct list *paths)
+{
+	const json_t *entries = json_object_get(manifest, kinds[kind].name);
+
+	for (size_t i = 0; i < (manifest ? json_array_size(entries) : 1); i++) {
+		const char *entry =
+			manifest ? json_string_value(json_array_get(entries, i)) : kinds[kind].name;
+		char *pattern = entry && !sign_of(entry) ? resolve(root, entry) : NULL;
+		const char *any_depth = pattern ? strstr(pattern, "/**") : NULL;
+		/* glob() has no **, so the folder before that is searched, and its files are
+		 * matched. */
+		char *start = pattern ? span_copy((struct span){
+						pattern, any_depth ? (size_t)(any_depth - pattern)
+								   : strlen(pattern) })
+				      : NULL;
+		json_t *only = json_pack("[s]", entry);
+		struct list below = { 0 };
+		glob_t matches = { 0 };
+
+		if (start && glob(start, 0, NULL, &matches) == 0)
+			for (size_t at = 0; at < matches.gl_pathc; at++)
+				search(matches.gl_pathv[at], kinds[kind].in_listed_folder, &below);
+		for (size_t at = 0; at < below.count; at++)
+			if (!any_depth || is_listed(only, '\0', root, below.items[at]))
+				list_add(paths, xstrdup(below.items[at]));
+		list_release_with_items(&below);
+		json_decref(only);
+		globfree(&matches);
+		free(start);
+		free(pattern);
+	}
+}
+
+/* A filter with plain patterns keeps only what those match, and an empty one keeps nothing. */
+static bool passes_filter(const json_t *filter, const char *root, const char *path)
+{
+	bool keeps_the_rest = !filter || json_array_size(filter);
+
+	for (size_t i = 0; i < json_array_size(filter); i++)
+		keeps_the_rest &= sign_of(json_is_string(json_array_get(filter, i))
+						  ? json_string_value(json_array_get(filter, i))
+						  : "") != '\0';
+	return !is_left_out(filter, root, path) &&
+	       (keeps_the_rest || is_listed(filter, '\0', root, path) ||
+		is_listed(filter, '+', root, path));
+}
+
+static void add_package(json_t *found, const json_t *package, enum command_kind kind)
+{
+	const json_t *manifest = json_object_get(package, "manifest");
+	const json_t *filter =
+		json_object_get(json_object_get(package, "filter"), kinds[kind].name);
+	const char *root = json_get_string(package, "root", "");
+	struct list paths = { 0 };
+
+	search_package(root, manifest, kind, &paths);
+	for (size_t i = 0; i < paths.count; i++)
+		if (!is_left_out(json_object_get(manifest, kinds[kind].name), root,
+				 paths.items[i]) &&
+		    passes_filter(filter, root, paths.items[i]))
+			add_found(found, paths.items[i], json_get_string(package, "source", ""),
+				  json_get_string(package, "scope", ""), "package");
+	list_release_with_items(&paths);
+}
+
 json_t *places_find(enum command_kind kind)
 {
 	const struct pi_setup *setup = pi_setup_here();
@@ -297,6 +378,9 @@ json_t *places_find(enum command_kind kind)
 		add_pi_places(&user, user_base, kind);
 	if (kind == SKILL)
 		add_shared_skills(&user, dirs_home(".agents/skills"));
+	for (void *at = json_object_iter(setup->packages); at;
+	     at = json_object_iter_next(setup->packages, at))
+		add_package(found, json_object_iter_value(at), kind);
 	free(user_base);
 	free(pi_dir);
 	free(project_base);

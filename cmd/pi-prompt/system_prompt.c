@@ -81,7 +81,9 @@ static bool leads_out(const char *path, struct span folder)
 	return is_out;
 }
 
-static void add_context_file(struct buf *out, struct span folder, bool is_project)
+/* `headings` has a heading for each text. A text that is there already moves to the end: a git
+ * worktree inside its main checkout has the same file twice. */
+static void add_context_file(json_t *headings, struct span folder, bool is_project)
 {
 	const char *const *names =
 		WORDS("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD");
@@ -96,31 +98,39 @@ static void add_context_file(struct buf *out, struct span folder, bool is_projec
 		*++names);
 	struct span instructions = span_trim(buf_span(&text));
 	if (instructions.len) {
-		buf_add_paragraph(out, span_of(is_project ? "Project" : "The user's"));
-		buf_printf(out, " instructions from %s:", path);
-		buf_add_paragraph(out, instructions);
+		json_object_deln(headings, instructions.data, instructions.len);
+		json_object_setn_new(headings, instructions.data, instructions.len,
+				     json_textf("%s instructions from %s:",
+						is_project ? "Project" : "The user's", path));
 	}
 	buf_release(&text);
 	free(path);
 }
 
 /* From the root down to `folder`, but for pi's own, which came first. */
-static void add_project_context(struct buf *out, struct span folder, const char *pi_dir)
+static void add_project_context(json_t *headings, struct span folder, const char *pi_dir)
 {
 	if (!folder.len)
 		return;
-	add_project_context(out, dirs_parent(folder), pi_dir);
+	add_project_context(headings, dirs_parent(folder), pi_dir);
 	if (!pi_dir || !span_is(folder, pi_dir))
-		add_context_file(out, folder, true);
+		add_context_file(headings, folder, true);
 }
 
 static void add_context_files(struct buf *out, const char *cwd)
 {
 	char *pi_dir = dirs_pi(""), *real_pi_dir = pi_dir ? realpath(pi_dir, NULL) : NULL;
+	json_t *headings = json_object(), *heading;
+	const char *text;
 
 	if (real_pi_dir)
-		add_context_file(out, span_of(pi_dir), false);
-	add_project_context(out, span_of(cwd ? cwd : ""), real_pi_dir);
+		add_context_file(headings, span_of(pi_dir), false);
+	add_project_context(headings, span_of(cwd ? cwd : ""), real_pi_dir);
+	json_object_foreach (headings, text, heading) {
+		buf_add_paragraph(out, json_span(heading));
+		buf_add_paragraph(out, span_of(text));
+	}
+	json_decref(headings);
 	free(real_pi_dir);
 	free(pi_dir);
 }

@@ -51,8 +51,7 @@ static const struct field honoured[] = {
 };
 static const char *const unsupported[][2] = {
 	{ "images.autoResize", "images are always scaled to what providers take" },
-	{ "extensions", "pi's extensions are not loaded, so none guards this agent" },
-	{ "packages", "pi's packages are not loaded, so none guards this agent" },
+	{ "extensions", "they are not loaded, so any permission checks in them are off" },
 	{ "thinkingBudgets", "each thinking level has a fixed budget" },
 	{ "retry.provider", "the agent's retries are the only ones" },
 };

@@ -8,6 +8,8 @@
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
+#include "base/path.h"
+#include "pi/packages.h"
 #include "pi/settings_file.h"
 
 /* A new string with the path of folder/rest if that exists, else NULL. */
@@ -93,8 +95,8 @@ static void note_extensions(struct pi_setup *setup, char *path)
 		;
 	if (entry)
 		json_array_append_new(setup->notices,
-				      json_textf("ignored %s: pi's extensions are not loaded, so "
-						 "none guards this agent",
+				      json_textf("not loaded: the extensions in %s. Any permission "
+						 "checks in them are off",
 						 path));
 	if (folder)
 		closedir(folder);
@@ -121,6 +123,18 @@ static char *project_path(const struct pi_setup *setup, const char *name)
 	return setup->trust == TRUST_YES ? xformat("%s/.pi/%s", setup->cwd, name) : NULL;
 }
 
+/* Frees `folder`, which is NULL or ends in a slash. */
+static void read_packages(struct pi_setup *setup, const json_t *settings, char *folder,
+			  const char *scope)
+{
+	char *tidy = folder && json_object_get(settings, "packages") ? path_tidy(folder) : NULL;
+
+	if (tidy)
+		pi_packages_add(setup->packages, settings, tidy, scope, setup->notices);
+	free(tidy);
+	free(folder);
+}
+
 static void read_files(struct pi_setup *setup)
 {
 	setup->user = read_settings(setup, dirs_pi("settings.json"));
@@ -132,6 +146,8 @@ static void read_files(struct pi_setup *setup)
 		note_skipped_files(setup);
 	setup->project = read_settings(setup, project_path(setup, "settings.json"));
 	setup->settings = pi_settings_merge(setup->user, setup->project);
+	read_packages(setup, setup->project, project_path(setup, ""), "project");
+	read_packages(setup, setup->user, dirs_pi(""), "user");
 	note_extensions(setup, dirs_pi("extensions"));
 	note_extensions(setup, project_path(setup, "extensions"));
 }
@@ -146,6 +162,7 @@ struct pi_setup *pi_setup_load(const char *directory, bool bare)
 	setup->cwd = realpath(directory, NULL);
 	setup->project_files = json_array();
 	setup->skill_folders = json_array();
+	setup->packages = json_object();
 	setup->notices = json_array();
 	read_files(setup);
 	return setup;
@@ -161,6 +178,7 @@ void pi_setup_free(struct pi_setup *setup)
 	json_decref(setup->user);
 	json_decref(setup->project);
 	json_decref(setup->settings);
+	json_decref(setup->packages);
 	json_decref(setup->notices);
 	buf_release(&setup->unreadable);
 	free(setup);

@@ -17,6 +17,7 @@ struct pi_setup {
 	/* The user's settings.json, the project's if it is trusted, and one laid over the other.
 	 * A value of the wrong type is left out of all three. */
 	json_t *user, *project, *settings;
+	json_t *packages;      /* see pi_packages_add(); the project's come first */
 	struct buf unreadable; /* why the default model is unknown, if a file is broken */
 	json_t *notices;       /* a string for each thing that is not honoured */
 };

@@ -236,4 +236,29 @@ test_bad_usage_is_refused() {
 	assert_refused 2 'standard input'
 }
 
+test_a_worktree_inside_its_checkout_sends_the_instructions_once() {
+	put AGENTS.md '[rules]' && put trees/a/AGENTS.md '[rules]' && put trees/AGENTS.md '[other]'
+	run env -C trees/a pi-prompt
+	assert_order '[other]' "$dir/trees/a/AGENTS.md" '[rules]'
+}
+
+test_installed_packages_give_their_skills_and_templates() {
+	local npm=$pi/npm/node_modules/@a/b git=$pi/git/git.example/me/tools
+	skill "$npm/skills/one" && skill "$npm/skills/mine" && put "$npm/prompts/two.md" Two && put "$npm/extensions/x.ts" ''
+	put "$git/package.json" '{"pi":{"skills":["./s/*","!old"],"prompts":["p/**/t*.md"]}}'
+	skill "$git/s/three" && skill "$git/s/old" && skill "$git/skills/undeclared"
+	put "$git/p/deep/two-b.md" B && put "$git/p/other.md" O
+	skill "$HOME/local/skills/none" && put "$HOME/local/prompts/kept.md" K && put "$HOME/local/prompts/dropped.md" D
+	skill "$pi/skills/mine"
+	for source in git:git.example/me/tools@v1 https://git.example/me/tools.git git:git@git.example:me/tools ssh://git@git.example:22/me/tools; do
+		put "$pi/settings.json" '{"packages":["npm:@a/b@1.0.0","'$source'","npm:absent",7,' \
+			'{"source":"../../local","skills":[],"prompts":["prompts/k*.md"]}]}'
+		assert_commands 'two two-b kept skill:mine skill:one skill:three'
+	done
+	assert_jq '["top-level","package"]' 'map(.sourceInfo.origin)[3:5]'
+	assert_has err 'the extensions of npm:@a/b@1.0.0'
+	assert_has err '"npm:absent" in packages: it is not installed'
+	assertEquals 1 "$(grep -c extensions err)"
+}
+
 . shunit2
