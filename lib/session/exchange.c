@@ -44,7 +44,10 @@ static bool is_new_prompt(const struct walk *walk, const struct entry *entry)
 /* Returns whether the exchange can go on after this entry. */
 static bool step(struct walk *walk, const struct entry *entry, bool is_on_branch)
 {
-	if (entry->is_resumed && !walk->is_stopped) {
+	/* A run leaves the branch only for a queued `messages --replace`. */
+	bool has_new_writer = entry->is_resumed || (!is_on_branch && !entry->queue);
+
+	if (has_new_writer && !walk->is_stopped) {
 		walk->reply = NULL;
 		settle_new(walk, EXIT_SIGNAL_BASE + SIGKILL, NULL);
 	}

@@ -11,6 +11,7 @@
 #include "session/open_calls.h"
 #include "session/path.h"
 #include "session/presence.h"
+#include "session/private.h"
 #include "session/registry.h"
 #include "session/spool.h"
 
@@ -39,6 +40,8 @@ static const char *use_of(const struct session_dir *dir, const struct session *s
 		return "another agent is using it";
 	if (queued)
 		return queued < 0 ? "messages may be queued" : "messages are still queued";
+	if (session_private_has_files(dir->session_path))
+		return "its sandbox's home has files";
 	open_calls_read(&open, session, dir);
 	bool waits = open.wait;
 	open_calls_release(&open);
@@ -52,6 +55,7 @@ static void remove_files(const struct session_dir *dir)
 	DIR *folder = opendir(dir->path);
 
 	registry_note_waiting(path, false);
+	session_private_remove(path);
 	unlink(path);
 	for (struct dirent *entry; folder && (entry = readdir(folder));) {
 		char *inside = session_dir_path(path, entry->d_name);

@@ -14,9 +14,9 @@ enum removal {
 };
 
 /* Removes the file and its folder, unless another process runs or serves the session, a message is
- * queued, or a call waits. *kept_because then names that, as in "messages are still queued". A
- * session that is kept only for its entries gets no such words. `loaded` is optional, and
- * saves reading the file. */
+ * queued, a call waits, or the sandbox's home has files. *kept_because then names that, as in
+ * "messages are still queued". A session that is kept only for its entries gets no such words.
+ * `loaded` is optional, and saves reading the file. */
 bool session_remove_if_unused(const struct session_dir *dir, const struct session *loaded,
 			      enum removal removal, struct buf *kept_because);
 /* Whether that would remove the session now. */
