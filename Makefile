@@ -149,6 +149,8 @@ coverage: | packages ## the same, then the share of each file's lines that ran
 torture: test-programs ## crash and load the programs for some minutes
 	@BUILD=$(BUILD) tests/torture/run
 	@BUILD=$(BUILD) tests/torture/approvals
+	@BUILD=$(BUILD) tests/torture/budget
+	@BUILD=$(BUILD) tests/torture/senders
 
 bench: test-programs ## measure speed and memory
 	@BUILD=$(BUILD) tests/bench/run

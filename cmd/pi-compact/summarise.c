@@ -17,7 +17,7 @@
 	"earlier summary that still holds."
 
 enum {
-	BYTES_PER_TOKEN = 3, /* a cautious guess; an overflow corrects it */
+	PIECE_BYTES_PER_TOKEN = 3, /* a cautious guess; an overflow corrects it */
 	PIECE_SIZE_MIN = 1024,
 	CLIP_SIZE = 2000,
 };
@@ -144,7 +144,7 @@ json_t *summarise(struct stage *llm, const json_t *request)
 	const json_t *messages = json_object_get(request, "messages");
 	json_int_t window = json_get_integer(request, "contextWindow", 0);
 	size_t piece_size = window > 0 && window < INT32_MAX
-				    ? (size_t)window / 2 * BYTES_PER_TOKEN + PIECE_SIZE_MIN
+				    ? (size_t)window / 2 * PIECE_BYTES_PER_TOKEN + PIECE_SIZE_MIN
 				    : SIZE_MAX;
 	struct buf record = { 0 }, summary = { 0 };
 	json_t *usage = message_empty_usage();

@@ -4,6 +4,7 @@
 
 #include "ctl.h"
 #include "proc/record.h"
+#include "session/ledger.h"
 #include "survey.h"
 
 enum { FORK_DEPTH_MAX = 1000 };
@@ -120,5 +121,19 @@ int ctl_stats_all(struct ctl *ctl)
 	json_decref(totals);
 	json_decref(families);
 	json_decref(summaries);
+	return EXIT_OK;
+}
+
+int ctl_stats_pool(struct ctl *ctl)
+{
+	char *path = ledger_pool_path(ctl->pool, &ctl->error);
+	struct ledger pool;
+
+	if (!path || !ledger_open(&pool, path, LEDGER_READ, &ctl->error))
+		die(EXIT_USAGE, "there is no pool %s: %s", ctl->pool, ctl->error.data);
+	record_print_new(json_pack("{s:o, s:f, s:O}", "pool", json_text(span_of(path)), "cost",
+				   pool.cost, "replies", pool.replies_by_model));
+	ledger_close(&pool);
+	free(path);
 	return EXIT_OK;
 }

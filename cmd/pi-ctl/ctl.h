@@ -11,7 +11,7 @@
 enum { LINK_RECEIPT_MS = 1000 };
 
 struct ctl {
-	const char *session_flag, *at, *before, *reason, *outcome, *by, *older_than;
+	const char *session_flag, *pool, *at, *before, *reason, *outcome, *by, *older_than;
 	bool json, here, empty, replace, entries, run, all, force, dry_run;
 	const char *command;
 	struct list words; /* after the command */
@@ -80,6 +80,7 @@ int ctl_tree(struct ctl *ctl);
 int ctl_list(struct ctl *ctl);
 /* costs.c */
 int ctl_stats_all(struct ctl *ctl);
+int ctl_stats_pool(struct ctl *ctl);
 /* prune.c */
 int ctl_prune(struct ctl *ctl);
 

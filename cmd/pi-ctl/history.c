@@ -11,6 +11,7 @@
 #include "base/output.h"
 #include "ctl.h"
 #include "proc/record.h"
+#include "session/ledger.h"
 #include "session/path.h"
 
 static void check_read(struct ctl *ctl, bool was_read)
@@ -55,6 +56,23 @@ int ctl_entries(struct ctl *ctl)
 	return EXIT_OK;
 }
 
+/* The agents beneath a run charge its ledger at once, and its session only when the run next looks.
+ * A run that was killed never does. */
+static double cost_so_far(const struct ctl *ctl)
+{
+	char *path = session_dir_path(ctl->path, DIR_SPENT);
+	struct buf ignored = { 0 };
+	struct ledger spent;
+
+	ledger_open(&spent, path, LEDGER_READ, &ignored);
+	double cost =
+		spent.cost > ctl->session.cost + LEDGER_ROUNDING ? spent.cost : ctl->session.cost;
+	ledger_close(&spent);
+	buf_release(&ignored);
+	free(path);
+	return cost;
+}
+
 int ctl_stats(struct ctl *ctl)
 {
 	const struct session *session = &ctl->session;
@@ -74,7 +92,7 @@ int ctl_stats(struct ctl *ctl)
 		"userMessages", totals[TOTAL_USER_MESSAGES], "assistantMessages",
 		totals[TOTAL_ASSISTANT_MESSAGES], "toolResults", totals[TOTAL_TOOL_RESULTS],
 		"totalMessages", totals[TOTAL_MESSAGES], "toolCalls", totals[TOTAL_TOOL_CALLS],
-		"cost", json_real(session->cost)));
+		"cost", json_real(cost_so_far(ctl))));
 	return EXIT_OK;
 }
 

@@ -20,6 +20,7 @@ static const struct option option_table[] = {
 	  "stats: of all sessions; diff: of the whole session" },
 	{ "force", 0, OPTION_FLAG, AT(force), NULL,
 	  "undo, redo: also replace what was edited since" },
+	{ "pool", 0, OPTION_TEXT, AT(pool), "NAME|FILE", "stats: what a pool's agents have spent" },
 	{ "by", 0, OPTION_CHOICE, AT(by), "day|model", "stats --all: a record for each" },
 	{ "older-than", 0, OPTION_DURATION, AT(older_than), "DURATION",
 	  "prune: unchanged for this long, as in 30d" },
@@ -67,6 +68,7 @@ static const struct command {
 };
 
 static const struct command replace_command = { "messages", ctl_change, CREATED, 0, 0, "" };
+static const struct command pool_command = { "stats", ctl_stats_pool, NO_SESSION, 0, 0, "" };
 static const struct command all_command = { "stats", ctl_stats_all, NO_SESSION, 0, 0, "" };
 
 /* Ignoring one of these would do something other than what was asked. */
@@ -81,6 +83,8 @@ static void check_options(const struct ctl *ctl, const struct command *command)
 		die(EXIT_USAGE, "--all goes with stats or diff, and --by with stats --all");
 	if (ctl->force && !is_one_of(name, "undo|redo"))
 		die(EXIT_USAGE, "--force goes with undo or redo");
+	if (ctl->pool && (command->run != ctl_stats || ctl->all || ctl->session_flag))
+		die(EXIT_USAGE, "--pool goes with stats, and takes neither --all nor -s");
 	if ((ctl->older_than || ctl->dry_run) && command->run != ctl_prune)
 		die(EXIT_USAGE, "--older-than and --dry-run go with prune");
 	if (ctl->outcome && command->run != ctl_list)
@@ -98,6 +102,8 @@ static const struct command *choose_command(struct ctl *ctl, const char *name)
 		if (ctl->words.count < command->min_words || ctl->words.count > command->max_words)
 			die(EXIT_USAGE, "usage: pi-ctl [-s SESSION] %s%s", name, command->words);
 		check_options(ctl, command);
+		if (ctl->pool)
+			return &pool_command;
 		return ctl->replace                            ? &replace_command
 		       : ctl->all && command->run == ctl_stats ? &all_command
 							       : command;
@@ -139,6 +145,7 @@ int main(int argc, char **argv)
 			 "[-s SESSION] undo|redo [--force]\n"
 			 "list [--here] [--outcome LIST] [--json]\n"
 			 "stats --all [--by day|model]\n"
+			 "stats --pool NAME|FILE\n"
 			 "prune --older-than DURATION [--dry-run]",
 		.summary = "Read and change an agent from outside, whether it runs or not.\n"
 			   "KEY is model, thinking, tools, system-prompt, steering-mode, "

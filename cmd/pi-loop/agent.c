@@ -23,6 +23,7 @@ static json_t *state_of(const struct agent *agent)
 	json_object_update_new(state, in_force);
 	if (agent->settings_changed)
 		settings_show(&agent->setup.settings, state);
+	session_show_later_name(&agent->transcript.session, state);
 	json_object_update_new(
 		state, json_pack("{s:b, s:b, s:b, s:o?, s:O}", "running", true, "isStreaming", true,
 				 "isCompacting", agent->compaction.running, "streamingMessage",
@@ -82,6 +83,8 @@ static void change_setting(struct agent *agent, const char *name, const char *va
 		settings_put(&agent->setup.settings, id, value, ORIGIN_STORED);
 	else
 		resolve_again(agent, id);
+	if (id == SET_MODEL)
+		agent->model.fallbacks_taken = 0;
 	agent->settings_changed = true;
 	agent->prompt_changed |= id == SET_SYSTEM_PROMPT || id == SET_TOOLS;
 }
@@ -134,6 +137,7 @@ void agent_init(struct agent *agent, const struct config *config)
 			  .retry = &agent->retry,
 			  .caller = &agent->caller,
 			  .hooks = &agent->hooks,
+			  .turn_end = &agent->turn_end,
 			  .events = events,
 			  .halt = halt,
 			  .take_changes = take_changes },
@@ -151,26 +155,48 @@ void agent_init(struct agent *agent, const struct config *config)
 		.prompter = { .host = &halt->host,
 			      .settings = settings,
 			      .sandbox = &agent->sandbox },
-		.budget = { .halt = halt, .settings = settings, .session = session },
+		.budget = { .halt = halt, .settings = settings, .spending = &agent->spending },
+		.spending = { .halt = halt,
+			      .settings = settings,
+			      .session = session,
+			      .dir = &agent->dir },
+		.turn_end = { .halt = halt,
+			      .settings = settings,
+			      .dir = &agent->dir,
+			      .sandbox = &agent->sandbox,
+			      .checkpoint = &agent->checkpoint,
+			      .hooks = &agent->hooks,
+			      .queues = &agent->queues,
+			      .budget = &agent->budget,
+			      .spending = &agent->spending,
+			      .answer = &agent->answer },
 		.model = { .settings = settings, .session = session },
 		.context = { .session = session },
 		.request = { .halt = halt,
 			     .events = events,
 			     .model = &agent->model,
 			     .context = &agent->context,
-			     .budget = &agent->budget },
-		.retry = { .halt = halt, .events = events, .settings = settings },
+			     .budget = &agent->budget,
+			     .spending = &agent->spending,
+			     .retry = &agent->retry },
+		.retry = { .halt = halt,
+			   .events = events,
+			   .settings = settings,
+			   .model = &agent->model,
+			   .spending = &agent->spending,
+			   .budget = &agent->budget,
+			   .start_event = "auto_retry_start" },
 		.compaction = { .halt = halt,
 				.events = events,
 				.session = session,
 				.model = &agent->model,
 				.context = &agent->context,
-				.retry = &agent->retry },
+				.retry = &agent->retry,
+				.spending = &agent->spending },
 		.tools = { .halt = halt, .settings = settings, .sandbox = &agent->sandbox },
 		.hooks = { .halt = halt,
 			   .terminal = &agent->terminal,
 			   .output = &events->output,
-			   .budget = &agent->budget,
 			   .answer = &agent->answer },
 		.checkpoint = { .halt = halt, .session = session, .settings = settings },
 		.caller = { .halt = halt,
@@ -179,6 +205,7 @@ void agent_init(struct agent *agent, const struct config *config)
 			    .transcript = &agent->transcript,
 			    .tools = &agent->tools,
 			    .hooks = &agent->hooks,
+			    .spending = &agent->spending,
 			    .pending = json_array(),
 			    .cancelled = json_object() },
 	};
@@ -257,6 +284,8 @@ int agent_start_stages(struct agent *agent, struct resolved *fresh, struct buf *
 		buf_printf(error, "cannot enter %s: %s", agent->setup.directory, strerror(errno));
 		return EXIT_USAGE;
 	}
+	if (!spending_open(&agent->spending, error))
+		return refuse_setting(agent, SET_POOL, error);
 	if (!keeps)
 		return start_stages(agent, error);
 	if (!gates_renew(&agent->gates, &agent->hooks.before_tool, error))
@@ -278,17 +307,18 @@ static bool configure_model(struct agent *agent, struct buf *error)
 	if (!model_configure_new(&agent->model, buf_span(&agent->system_prompt),
 				 tools_definitions(&agent->tools), error))
 		return false;
-	if (!agent->model.is_unpriced || !settings_count(&agent->setup.settings, SET_MAX_COST))
+	if (!agent->model.unpriced.len || !spending_has_limit(&agent->spending))
 		return true;
 	buf_printf(error,
 		   "--max-cost cannot be kept, as no price is known for %s; give its \"cost\" in "
 		   "models.json, or use --max-turns",
-		   json_get_string(agent->model.preamble, "model", ""));
+		   agent->model.unpriced.data);
 	return false;
 }
 
 int agent_configure(struct agent *agent, struct buf *error)
 {
+	spending_settle(&agent->spending);
 	if (!tools_choose(&agent->tools, error))
 		return refuse_setting(agent, SET_TOOLS, error);
 	if (!configure_model(agent, error))
@@ -364,6 +394,8 @@ void agent_forget_run(struct agent *agent)
 	agent->last_run = NULL;
 	agent->has_session = agent->settings_changed = agent->compaction.overflowed = false;
 	agent->loop.turn = 0;
+	agent->model.fallbacks_taken = 0;
+	spending_close(&agent->spending);
 }
 
 void agent_release(struct agent *agent)

@@ -48,6 +48,8 @@ struct agent {
 	struct queues queues;
 	struct prompter prompter;
 	struct budget budget;
+	struct spending spending;
+	struct turn_end turn_end;
 
 	struct model model;
 	struct context context;

@@ -55,8 +55,8 @@ static enum verdict finish_turn(struct loop *loop, json_t *reply)
 	bool goes_on = !message_failed(reply) && batch_run(loop->caller, reply, NULL, results);
 
 	loop_end_turn(loop, reply, results);
-	bool stop =
-		message_failed(reply) || hooks_say_stop(loop->hooks, reply, results, loop->turn);
+	bool stop = message_failed(reply) ||
+		    turn_end_says_stop(loop->turn_end, reply, results, loop->turn);
 	json_decref(results);
 	return stop ? STOP : goes_on ? CALLED_TOOLS : ANSWERED;
 }

@@ -4,7 +4,7 @@
 
 #include "model/compaction.h"
 #include "model/request.h"
-#include "run/queues.h"
+#include "run/turn_end.h"
 #include "tools/call.h"
 
 struct loop {
@@ -15,6 +15,7 @@ struct loop {
 	struct retry *retry;
 	struct caller *caller;
 	struct hooks *hooks;
+	struct turn_end *turn_end;
 	struct events *events;
 	const struct halt *halt;
 	/* Applies what was changed from outside, such as the model, before a request is made. */

@@ -131,18 +131,24 @@ static bool start(struct run *run)
 	struct command *command = run->command;
 	int null = command->input.data ? -1 : open("/dev/null", O_RDONLY | O_CLOEXEC);
 	int output[2] = { -1, -1 };
+	struct list variables = { 0 }, env = { 0 };
 
+	env_set_all(&variables, run->call->variables);
+	list_add_words(&env, unattended);
+	list_add_all(&env, &variables);
 	if ((group.watcher || group_open(&group, 0, false) == 0) && catch_signals(run) == 0 &&
 	    platform_pipe(output) == 0)
 		command->job = job_start(&(struct spawn){
 			.argv = command->argv,
 			.fds = { null < 0 ? 0 : null, output[1],
 				 command->merge_stderr ? output[1] : 0 },
-			.env = unattended,
+			.env = env.items,
 			.cwd = command->cwd,
 			.group = &group,
 			.new_session = true,
 		});
+	list_release(&env);
+	list_release_with_items(&variables);
 	file_close(&null);
 	file_close(&output[1]);
 	run->output = (struct watch){ .fd = output[0], .events = POLLIN, .ready = read_output };

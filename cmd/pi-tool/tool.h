@@ -19,6 +19,7 @@ struct call {
 	const struct timeouts *timeouts;
 	const char *id, *name;
 	json_t *arguments; /* validated */
+	json_t *variables; /* optional: for the programs that it runs */
 	char *path;        /* for call_path() */
 	bool wants_deltas; /* all of a command's output, as it comes */
 	struct sink *out;

@@ -68,6 +68,7 @@ static bool answer(const struct toolbox *box, struct span line, struct sink *out
 		.timeouts = &box->timeouts,
 		.id = json_get_string(request, "id", ""),
 		.name = json_get_string(request, "name", ""),
+		.variables = json_object_get(request, "env"),
 		.wants_deltas = json_get_flag(request, "deltas"),
 		.out = out,
 	};

@@ -170,8 +170,6 @@ static bool make_environment(struct resolved *resolved, const char *session, str
 {
 	pi_setup_add_variables(resolved->pi, &resolved->env);
 	env_set(&resolved->env, "PI_SESSION_FILE", session);
-	env_set(&resolved->env, MAX_COST_VARIABLE,
-		settings_text(&resolved->settings, SET_MAX_COST));
 	hand_down_tool_path(resolved);
 	return hand_down_gates(resolved, error);
 }

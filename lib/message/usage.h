@@ -4,6 +4,8 @@
 
 #include "json/json.h"
 
+enum { BYTES_PER_TOKEN = 4 }; /* for estimates */
+
 /* These take NULL, which has no tokens and reports no cost. */
 double usage_tokens(const json_t *usage);
 double usage_cost(const json_t *usage);
@@ -14,6 +16,8 @@ bool usage_is_priced(const json_t *usage);
 void usage_add(json_t *total, const json_t *usage);
 /* What its tokens cost at `rates`, which are dollars for a million tokens of each kind. */
 double usage_cost_at(const json_t *usage, const json_t *rates);
+/* A new usage for a request of so many tokens, and a reply of so many bytes. */
+json_t *usage_estimate(int64_t input_tokens, size_t output_size);
 void usage_set_cost(json_t *usage, double dollars);
 
 /* The usage on the last line of an llm stage's reply, borrowed; or NULL. */

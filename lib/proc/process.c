@@ -56,6 +56,16 @@ void env_set(struct list *changes, const char *name, const char *value)
 	list_add(changes, change);
 }
 
+void env_set_all(struct list *changes, json_t *variables)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach (variables, name, value)
+		if (json_is_string(value))
+			env_set(changes, name, json_string_value(value));
+}
+
 const char *env_get(const char *const *changes, const char *name)
 {
 	const char *change = last_change(changes, name);

@@ -6,6 +6,7 @@
 #include "base/buf.h"
 #include "base/list.h"
 #include "proc/group.h"
+#include "json/json.h"
 
 enum { SPAWN_FD_COUNT = 4 };
 
@@ -26,6 +27,8 @@ struct spawn {
 /* Keeps a list of such changes, which owns its items: see list_release_with_items(). A NULL value
  * unsets the variable. */
 void env_set(struct list *changes, const char *name, const char *value);
+/* The same for each string in a JSON object, which may be NULL. */
+void env_set_all(struct list *changes, json_t *variables);
 /* The value that a child with those changes (optional) would see, or NULL. */
 const char *env_get(const char *const *changes, const char *name);
 

@@ -43,6 +43,16 @@ static char *sole_program(const char *command)
 	return path;
 }
 
+const char *stage_take_profile(struct stage *stage, const char *command)
+{
+	if (!span_starts_with(span_of(command), STAGE_PROFILE) || !strchr(command, '\n'))
+		return command;
+	const char *folder = command + strlen(STAGE_PROFILE), *end = strrchr(command, '\n');
+
+	list_add(&stage->env, xformat(PROFILE_DIR_VARIABLE "=%.*s", (int)(end - folder), folder));
+	return end + 1;
+}
+
 void stage_init(struct stage *stage, struct stage_host *host, const char *name, const char *command)
 {
 	*stage = (struct stage){ .host = host };
@@ -51,14 +61,7 @@ void stage_init(struct stage *stage, struct stage_host *host, const char *name, 
 	stage->name = name;
 	stage->resident = span_starts_with(span_of(command), STAGE_RESIDENT);
 	command += stage->resident ? strlen(STAGE_RESIDENT) : 0;
-	if (span_starts_with(span_of(command), STAGE_PROFILE) && strchr(command, '\n')) {
-		const char *folder = command + strlen(STAGE_PROFILE), *end = strrchr(command, '\n');
-
-		list_add(&stage->env,
-			 xformat(PROFILE_DIR_VARIABLE "=%.*s", (int)(end - folder), folder));
-		command = end + 1;
-	}
-	stage->command = command;
+	stage->command = command = stage_take_profile(stage, command);
 	stage->is_users = true;
 	/* The program takes the shell's place, so that it can say "canStay" and get our signals. */
 	if ((stage->own_path = sole_program(command)))
@@ -251,13 +254,11 @@ static enum record_status await_reply(const struct stage *stage, struct job *job
 			late = NEVER;
 		} else if (status == RECORD_WAIT) {
 			reactor_wait(late);
-		} else if (status != RECORD_READY) {
-			return status;
-		} else if (stage->take_notice &&
+		} else if (status == RECORD_READY && stage->take_notice &&
 			   stage->take_notice(record, stage->notice_context)) {
 			if ((notices_size += record.len) > job->output_max)
 				return job_refuse_output(job);
-		} else if (*reply) {
+		} else if (status != RECORD_READY || *reply) {
 			return status;
 		} else {
 			*reply = stage->prints_text ? json_text(record) : json_parse(record, NULL);

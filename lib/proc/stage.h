@@ -29,6 +29,7 @@ struct stage {
 	bool prints_text; /* resident, with a line of text for a reply, which stage_ask() returns as
 			     a string */
 	bool is_users;    /* a command that a user wrote, and may have got wrong */
+	bool is_confined; /* it runs in the sandbox */
 	bool may_be_slow; /* so it is not named on stderr when its reply takes ten seconds */
 	struct stage_host *host;
 	struct list argv;
@@ -49,6 +50,9 @@ void stage_init(struct stage *stage, struct stage_host *host, const char *name,
 /* One of our own programs, started directly. Add its arguments to stage->argv. */
 void stage_init_toolkit(struct stage *stage, struct stage_host *host, const char *name,
 			const char *program, bool resident);
+/* Gives the stage the folder of a command that came from a profile, and returns the command alone.
+ */
+const char *stage_take_profile(struct stage *stage, const char *command);
 /* Starts a resident stage ahead of its first request, which will report any failure. */
 void stage_warm_up(struct stage *stage);
 /* As stage_release(), but a resident process gets end of input and is left to

@@ -10,6 +10,7 @@
 #define DIR_INDEX "index"
 #define DIR_UNREAD "unread"
 #define DIR_SPOOL "spool"
+#define DIR_SPENT "spent"
 #define DIR_KEYS "keys"
 #define DIR_TOLD "told"
 #define DIR_FORK_DRAFT "fork.draft"

@@ -80,9 +80,9 @@ static void name_model(struct buf *name, struct span provider, struct span id)
 struct span session_describe_message(struct session *session, struct entry *entry,
 				     struct span message)
 {
-	enum { ROLE, CONTENT, STOP_REASON, USAGE, PROVIDER, MODEL, FROM, FIELD_COUNT };
+	enum { ROLE, CONTENT, STOP_REASON, USAGE, PROVIDER, MODEL, FROM, FALLBACK, FIELD_COUNT };
 	static const char *const names[] = { "role",     "content", "stopReason", "usage",
-					     "provider", "model",   "from" };
+					     "provider", "model",   "from",       "fallback" };
 	struct span field[FIELD_COUNT];
 
 	scan_members(message, FIELD_COUNT, names, field);
@@ -91,7 +91,8 @@ struct span session_describe_message(struct session *session, struct entry *entr
 		entry->role = ROLE_ASSISTANT;
 		entry->failed = scan_string_is(field[STOP_REASON], "error") ||
 				scan_string_is(field[STOP_REASON], "aborted");
-		name_model(&session->model, field[PROVIDER], field[MODEL]);
+		if (!field[FALLBACK].data) /* which stands in for one run only */
+			name_model(&session->model, field[PROVIDER], field[MODEL]);
 		buf_clear(&session->replier);
 		name_model(&session->replier, field[PROVIDER], field[MODEL]);
 	} else if (scan_string_is(field[ROLE], "user")) {

@@ -5,11 +5,6 @@
 # shellcheck source=../support/scripted.sh
 . "$root/tests/support/scripted.sh"
 
-# costs DOLLARS REPLY
-costs() {
-	jq -c --argjson total "$1" '.message.usage.cost.total = $total' <<<"$2"
-}
-
 assert_requests() {
 	assertEquals requests "$1" "$(find . -name 'request.*' | wc -l)"
 }

@@ -85,14 +85,14 @@ test_an_approval_covers_the_arguments_that_were_shown() {
 	script "$(bash_calls 'touch asked')"
 	echo '{"args":{"command":"touch shown","timeout":9}}' >rewritten
 	loop "${hooks[@]}" go
-	pi-ctl -s s.jsonl pending >pending
-	assert_jq 'touch shown' '.[0].args.command' pending
+	pi-ctl -s s.jsonl pending >shown.json
+	assert_jq 'touch shown' '.[0].args.command' shown.json
 	pi-ctl -s s.jsonl approve 2>/dev/null
 	echo '{"args":{"command":"touch other"}}' >rewritten
 	loop "${hooks[@]}"
 	assert_status 4
-	pi-ctl -s s.jsonl pending >pending
-	assert_jq '{"command":"touch other"}' '.[0].args' pending
+	pi-ctl -s s.jsonl pending >shown.json
+	assert_jq '{"command":"touch other"}' '.[0].args' shown.json
 	pi-ctl -s s.jsonl approve 2>/dev/null
 	loop "${hooks[@]}"
 	assert_status 0

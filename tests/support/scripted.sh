@@ -34,6 +34,11 @@ bash_calls() {
 		{type: "toolCall", id: "c\(.key + 1)", name: "bash", arguments: {command: .value}}]}}' --args "$@"
 }
 
+# costs DOLLARS REPLY
+costs() {
+	jq -c --argjson total "$1" '.message.usage.cost.total = $total' <<<"$2"
+}
+
 # fails MESSAGE [KIND [RETRY_AFTER_MS]]
 fails() {
 	printf '{"type":"error","error":{"errorMessage":"%s"},"errorKind":"%s","retryAfterMs":%s}\n' \

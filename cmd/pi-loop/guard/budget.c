@@ -1,14 +1,12 @@
 #include "guard/budget.h"
 
-#include <stdlib.h>
-
 static bool abort_when_due(struct watch *timer)
 {
 	struct budget *budget = CONTAINER_OF(timer, struct budget, timer);
 
 	if (timer->alarm || halt_is_abort(budget->halt))
 		return false;
-	budget->spent = &setting_table[SET_MAX_TIME];
+	budget->is_out_of_time = true;
 	halt_abort(budget->halt, EXIT_BUDGET);
 	return true;
 }
@@ -18,7 +16,7 @@ void budget_start(struct budget *budget)
 	const char *duration = settings_text(budget->settings, SET_MAX_TIME);
 
 	budget->turns = 0;
-	budget->spent = NULL;
+	budget->is_out_of_time = false;
 	if (!duration)
 		return;
 	budget->timer =
@@ -33,36 +31,35 @@ void budget_stop_clock(struct budget *budget)
 	reactor_remove(&budget->timer);
 }
 
-static bool reaches(struct budget *budget, enum setting_id id, double used)
+static bool is_out_of_money(const struct budget *budget)
 {
-	/* Ten times 0.1 falls just short of 1. */
-	if (!settings_count(budget->settings, id) ||
-	    used + 1e-9 < settings_real(budget->settings, id))
-		return false;
-	budget->spent = &setting_table[id];
-	return true;
+	return budget->spending->is_blind || spending_is_over_limit(budget->spending);
 }
 
-bool budget_is_spent(struct budget *budget)
+bool budget_is_spent(const struct budget *budget)
 {
-	return budget->spent || reaches(budget, SET_MAX_COST, budget->session->cost) ||
-	       reaches(budget, SET_MAX_TURNS, (double)budget->turns);
+	bool is_out_of_turns = settings_count(budget->settings, SET_MAX_TURNS) &&
+			       budget->turns >= settings_integer(budget->settings, SET_MAX_TURNS);
+
+	return budget->is_out_of_time || is_out_of_money(budget) || is_out_of_turns;
 }
 
-void budget_abort_if_overdrawn(struct budget *budget)
+void budget_abort_if_spent(struct budget *budget)
 {
-	if (!halt_is_stopping(budget->halt) && reaches(budget, SET_MAX_COST, budget->session->cost))
+	if (!halt_is_stopping(budget->halt) && budget_is_spent(budget))
 		halt_abort(budget->halt, EXIT_BUDGET);
 }
 
 void budget_explain(const struct budget *budget, struct buf *out)
 {
-	enum setting_id id = (enum setting_id)(budget->spent - setting_table);
+	const char *unanswered = budget->halt->host.unanswered;
 
-	buf_printf(out, "the budget ran out: --%s %s", budget->spent->name,
-		   settings_text(budget->settings, id));
-	if (id == SET_MAX_COST)
-		buf_printf(out, ", and the session has cost $%.4g", budget->session->cost);
-	if (id == SET_MAX_TIME && *budget->halt->host.unanswered)
-		buf_printf(out, ", and %s", budget->halt->host.unanswered);
+	buf_add_text(out, "the budget ran out: ");
+	if (budget->is_out_of_time)
+		buf_printf(out, "--max-time %s%s%s", settings_text(budget->settings, SET_MAX_TIME),
+			   *unanswered ? ", and " : "", unanswered);
+	else if (is_out_of_money(budget))
+		spending_explain(budget->spending, out);
+	else
+		buf_printf(out, "--max-turns %s", settings_text(budget->settings, SET_MAX_TURNS));
 }

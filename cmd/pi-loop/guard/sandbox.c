@@ -66,6 +66,7 @@ void sandbox_confine(const struct sandbox *sandbox, struct chain *stages)
 		list_add_all(&argv, &stage->argv);
 		list_release(&stage->argv);
 		stage->argv = argv;
+		stage->is_confined = sandbox->command.count;
 	}
 }
 

@@ -1,5 +1,7 @@
 #include "model/compaction.h"
 
+#include "message/message.h"
+#include "message/usage.h"
 #include "pi/setup.h"
 
 /* In tokens. A small window scales both down. */
@@ -26,12 +28,6 @@ static int64_t at_most(int64_t value, int64_t limit)
 	return value < limit ? value : limit;
 }
 
-static int64_t context_tokens(const struct compaction *compaction)
-{
-	return session_context_tokens(compaction->session,
-				      (int64_t)compaction->model->opening.len / 4);
-}
-
 /* What settings.json says for this model, else for all. */
 static int64_t tokens_for(const struct model *model, const char *key, int64_t usual)
 {
@@ -54,7 +50,7 @@ bool compaction_is_due(struct compaction *compaction)
 	}
 	/* A reserve that was meant for a larger model would summarise at every turn. */
 	reserve = at_most(reserve, reserve == RESERVE_MAX ? window / 4 : window * 3 / 4);
-	return window > 0 && context_tokens(compaction) > window - reserve;
+	return window > 0 && model_context_tokens(compaction->model) > window - reserve;
 }
 
 /* An earlier summary, always first, is fed in apart from the messages. */
@@ -124,43 +120,85 @@ static bool build_request(struct compaction *compaction, size_t cut, const char 
 	return ok;
 }
 
-/* A summary that failed is paid for too. */
-static void note_cost(struct compaction *compaction, const json_t *reply)
+/* A stage that reports no usage at all is taken to have asked no model. */
+static void charge(const struct compaction *compaction, json_t *usage, size_t request_size,
+		   size_t summary_size)
 {
-	json_t *usage = json_object_get(json_object_get(reply, "error"), "usage");
+	if (json_is_object(usage) && !usage_is_priced(usage)) {
+		json_t *estimate =
+			usage_estimate((int64_t)request_size / BYTES_PER_TOKEN, summary_size);
+
+		spending_price(compaction->spending, usage, compaction->model->rates, estimate);
+		json_decref(estimate);
+	}
+	spending_charge(compaction->spending, usage, NULL);
+}
+
+/* A summary that failed is paid for too. */
+static void note_failed_try(struct compaction *compaction, json_t *usage)
+{
 	struct buf error = { 0 };
 
-	if (json_number_value(json_object_get(json_object_get(usage, "cost"), "total")) <= 0)
+	if (!(usage_cost(usage) > 0))
 		return;
+	usage_add(compaction->failed_usage, usage);
 	session_annotate_new(compaction->session, "usage", json_incref(usage));
 	if (!session_add_note_new(compaction->session, "failed-summary", json_object(), &error))
 		halt_fail(compaction->halt, &error);
 }
 
-/* Returns the stage's reply, which has a summary, or NULL after appending the reason to *error. */
-static json_t *summarise(struct compaction *compaction, struct span request, struct buf *error)
+static bool has_summary(const json_t *reply)
 {
-	for (int attempt = 1;; attempt++) {
-		json_t *reply = stage_ask(&compaction->stage, request, error);
+	return span_trim(json_span(json_object_get(reply, "summary"))).len &&
+	       !json_member_is(reply, "type", "error");
+}
 
-		if (!reply || (span_trim(json_span(json_object_get(reply, "summary"))).len &&
-			       !json_member_is(reply, "type", "error")))
+/* Returns the stage's reply, or NULL after appending the reason to *error. */
+static json_t *ask_stage(struct compaction *compaction, size_t cut, const char *instructions,
+			 struct buf *error)
+{
+	struct buf request = { 0 };
+	json_t *reply = NULL;
+
+	retry_await_turn(compaction->retry);
+	if (build_request(compaction, cut, instructions, &request, error))
+		reply = stage_ask(&compaction->stage, buf_span(&request), error);
+	json_t *usage = has_summary(reply) ? json_object_get(reply, "usage") : usage_on_line(reply);
+
+	charge(compaction, usage, request.len, json_span(json_object_get(reply, "summary")).len);
+	if (!has_summary(reply))
+		note_failed_try(compaction, usage);
+	buf_release(&request);
+	return reply;
+}
+
+/* The same with retries, for a reply that has a summary. */
+static json_t *summarise(struct compaction *compaction, size_t cut, const char *instructions,
+			 struct buf *error)
+{
+	struct retry retry = *compaction->retry;
+
+	retry.count = 0;
+	retry.start_event = "summarization_retry_scheduled";
+	for (bool again = true; again;) {
+		json_t *reply = ask_stage(compaction, cut, instructions, error);
+
+		if (!reply || has_summary(reply))
 			return reply;
-		note_cost(compaction, reply);
 		const char *why = json_get_string(json_object_get(reply, "error"), "errorMessage",
 						  "it gave no \"summary\"");
-		int64_t delay_ms = retry_delay_ms(compaction->retry, llm_error_of(reply), attempt);
+		enum remedy remedy = retry_choose_remedy(&retry, llm_error_of(reply));
 
-		if (delay_ms < 0)
+		if (remedy == REMEDY_WAIT)
+			retry_back_off(&retry, llm_error_of(reply), why);
+		else if (remedy == REMEDY_NONE || !retry_fall_back(&retry, why))
+			again = false;
+		if (!again)
 			buf_printf(error, "the compact stage (%s) failed: %s",
 				   compaction->stage.command, why);
-		else
-			retry_back_off(compaction->retry, "summarization_retry_scheduled", attempt,
-				       delay_ms, why);
 		json_decref(reply);
-		if (delay_ms < 0)
-			return NULL;
 	}
+	return NULL;
 }
 
 /* Returns the result for compaction_end, or NULL after appending the reason to *error. */
@@ -168,20 +206,18 @@ static json_t *compact(struct compaction *compaction, const char *instructions, 
 {
 	struct session *session = compaction->session;
 	size_t cut = choose_cut(compaction, session->length);
-	struct buf request = { 0 };
 	json_t *reply = NULL;
 
 	if (cut <= first_unsummarised(session))
 		buf_add_text(error, "there is nothing to compact yet");
-	else if (build_request(compaction, cut, instructions, &request, error))
-		reply = summarise(compaction, buf_span(&request), error);
-	buf_release(&request);
+	else
+		reply = summarise(compaction, cut, instructions, error);
 	if (!reply)
 		return NULL;
 
 	json_t *result = json_pack(
 		"{s:O, s:I, s:O*, s:O*}", "summary", json_object_get(reply, "summary"),
-		"tokensBefore", (json_int_t)context_tokens(compaction), "usage",
+		"tokensBefore", (json_int_t)model_context_tokens(compaction->model), "usage",
 		json_object_get(reply, "usage"), "details", json_object_get(reply, "details"));
 	json_decref(reply);
 	if (!session_add_compaction_new(session, json_incref(result), cut, error)) {
@@ -189,7 +225,7 @@ static json_t *compact(struct compaction *compaction, const char *instructions, 
 		return NULL;
 	}
 	json_object_set_new(result, "estimatedTokensAfter",
-			    json_integer(context_tokens(compaction)));
+			    json_integer(model_context_tokens(compaction->model)));
 	return result;
 }
 
@@ -199,6 +235,7 @@ void compaction_run(struct compaction *compaction, enum compaction_reason reason
 	struct buf error = { 0 };
 
 	compaction->running = true;
+	compaction->failed_usage = message_empty_usage();
 	compaction->overflowed |= reason == COMPACTION_OVERFLOW;
 	events_emit_new(compaction->events, json_pack("{s:s, s:s}", "type", "compaction_start",
 						      "reason", reason_names[reason]));
@@ -210,12 +247,15 @@ void compaction_run(struct compaction *compaction, enum compaction_reason reason
 			  result && reason == COMPACTION_OVERFLOW, "errorMessage",
 			  result || aborted ? NULL : json_text(buf_span(&error)));
 
+	if (usage_cost(compaction->failed_usage) > 0)
+		json_object_set(end, "usage", compaction->failed_usage);
+	json_decref(compaction->failed_usage);
 	compaction->running = false;
 	events_emit_new(compaction->events, end);
 	if (result) {
 		compaction->failures = 0;
 	} else if (!aborted && reason == COMPACTION_THRESHOLD &&
-		   context_tokens(compaction) <= compaction->model->window) {
+		   model_context_tokens(compaction->model) <= compaction->model->window) {
 		complain("going on without a summary for now, as the context still fits: %s",
 			 error.data);
 		compaction->turns_to_skip = compaction->failures++;

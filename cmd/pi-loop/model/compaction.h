@@ -15,7 +15,9 @@ struct compaction {
 	const struct model *model;
 	const struct context *context;
 	const struct retry *retry;
+	struct spending *spending;
 	struct stage stage;
+	json_t *failed_usage; /* what the tries that failed have cost, during one compaction */
 	bool running;
 	unsigned failures, turns_to_skip; /* of those made before the window was full */
 	bool overflowed; /* one was made for an overflow, and no good reply has come since */

@@ -1,6 +1,7 @@
 #include "model/model.h"
 
 #include "agent/resolve.h"
+#include "message/usage.h"
 
 void model_start(struct model *model, struct stage_host *host)
 {
@@ -39,7 +40,8 @@ static void take_window(struct model *model, int64_t window)
 {
 	int64_t given = settings_integer(model->settings, SET_CONTEXT_WINDOW);
 
-	model->window = given ? given : window;
+	/* That flag is about the first model. */
+	model->window = given && !(model->fallbacks_taken && window) ? given : window;
 }
 
 static void take_rates(struct model *model, json_t *rates)
@@ -48,10 +50,14 @@ static void take_rates(struct model *model, json_t *rates)
 	model->rates = json_is_object(rates) ? json_incref(rates) : NULL;
 }
 
+static bool is_unpriced(const json_t *described)
+{
+	return json_is_false(json_object_get(described, "priced"));
+}
+
 static void take_description(struct model *model, const json_t *described)
 {
-	model->is_unpriced = json_is_false(json_object_get(described, "priced"));
-	take_rates(model, model->is_unpriced ? NULL : json_object_get(described, "cost"));
+	take_rates(model, is_unpriced(described) ? NULL : json_object_get(described, "cost"));
 	take_window(model, json_get_integer(described, "contextWindow", 0));
 	json_decref(model->identity);
 	model->identity = json_pack(
@@ -77,23 +83,62 @@ static json_t *describe_first_usable(struct model *model, struct model_choice wa
 	return described;
 }
 
+static void note_if_unpriced(struct model *model, const json_t *described)
+{
+	if (is_unpriced(described) && !model->unpriced.len)
+		buf_add_text(&model->unpriced, json_get_string(described, "model", "the model"));
+}
+
+/* A fallback that cannot be used should not be found out when it is needed. */
+static bool check_fallbacks(struct model *model, struct buf *error)
+{
+	for (size_t i = 0; i < settings_count(model->settings, SET_FALLBACK_MODEL); i++) {
+		const char *name = settings_text_at(model->settings, SET_FALLBACK_MODEL, i);
+		size_t start = error->len;
+
+		buf_printf(error, "--fallback-model %s: ", name);
+		json_t *described = describe_new(model, choice_of(name, NULL), error);
+		if (!described && model->setting_at_fault == SET_MODEL)
+			model->setting_at_fault = SET_FALLBACK_MODEL;
+		if (!described)
+			return false;
+		buf_set_len(error, start);
+		note_if_unpriced(model, described);
+		json_decref(described);
+	}
+	return true;
+}
+
+static struct model_choice wanted_model(const struct model *model)
+{
+	struct model_choice wanted = resolve_model(model->settings, model->session);
+
+	if (model->fallbacks_taken) {
+		wanted.name = settings_text_at(model->settings, SET_FALLBACK_MODEL,
+					       model->fallbacks_taken - 1);
+		wanted.is_from_session = false;
+	}
+	return wanted;
+}
+
 /* Returns a new {model, thinkingLevel} for the requests, or NULL. A replacement stage gets the name
  * as it was typed, since it may choose a model of its own. What it has told us holds until that
  * name changes. */
 static json_t *choose(struct model *model, struct buf *error)
 {
-	const struct model_choice wanted = resolve_model(model->settings, model->session);
+	const struct model_choice wanted = wanted_model(model);
 	bool is_replaced = settings_count(model->settings, SET_LLM_CMD);
 	json_t *choice = choice_of(wanted.name, wanted.thinking);
 
 	if (is_replaced && model->preamble &&
-	    !strcmp(wanted.name ? wanted.name : "", json_get_string(model->preamble, "model", "")))
+	    !strcmp(wanted.name ? wanted.name : "", model_name(model)))
 		return choice;
 	json_t *described = model->can_describe ? describe_first_usable(model, wanted, error)
 						: json_incref(choice);
 
 	if (described)
 		take_description(model, described);
+	note_if_unpriced(model, described);
 	json_t *chosen = json_incref(described && is_replaced ? choice : described);
 	json_decref(described);
 	json_decref(choice);
@@ -103,7 +148,9 @@ static json_t *choose(struct model *model, struct buf *error)
 bool model_configure_new(struct model *model, struct span system_prompt, json_t *tools,
 			 struct buf *error)
 {
-	json_t *choice = choose(model, error);
+	buf_clear(&model->unpriced);
+	bool is_first = !model->preamble && model->can_describe;
+	json_t *choice = !is_first || check_fallbacks(model, error) ? choose(model, error) : NULL;
 
 	if (!choice) {
 		json_decref(tools);
@@ -121,6 +168,39 @@ bool model_configure_new(struct model *model, struct span system_prompt, json_t 
 	model->preamble = preamble;
 	json_decref(choice);
 	return true;
+}
+
+const char *model_name(const struct model *model)
+{
+	return json_get_string(model->preamble, "model", "");
+}
+
+int64_t model_context_tokens(const struct model *model)
+{
+	return session_context_tokens(model->session,
+				      (int64_t)model->opening.len / BYTES_PER_TOKEN);
+}
+
+bool model_has_fallback(const struct model *model)
+{
+	return model->fallbacks_taken < settings_count(model->settings, SET_FALLBACK_MODEL);
+}
+
+bool model_fall_back(struct model *model)
+{
+	struct buf error = { 0 };
+	bool is_usable = false;
+
+	while (!is_usable && model_has_fallback(model)) {
+		model->fallbacks_taken++;
+		is_usable = model_configure_new(
+			model, json_span(json_object_get(model->preamble, "systemPrompt")),
+			json_incref(json_object_get(model->preamble, "tools")), &error);
+		if (!is_usable)
+			complain("a fallback model cannot be used: %s", buf_text(&error));
+		buf_release(&error);
+	}
+	return is_usable;
 }
 
 void model_open_request(struct model *model, struct buf *request)
@@ -164,6 +244,7 @@ void model_release(struct model *model)
 	json_decref(model->preamble);
 	json_decref(model->rates);
 	buf_release(&model->opening);
+	buf_release(&model->unpriced);
 	kept_release(&model->kept);
 	*model = (struct model){ .settings = model->settings, .session = model->session };
 }

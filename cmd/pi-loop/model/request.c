@@ -183,19 +183,39 @@ static bool is_silent_overflow(const struct model *model, const json_t *reply)
 	       input >= 0.99 * (double)model->window;
 }
 
+/* `is_priced` is known only before the reply's usage is filled in with zeros. */
+static void charge(const struct request *request, json_t *reply, bool is_priced)
+{
+	const struct model *model = request->model;
+	json_t *usage = json_object_get(reply, "usage"),
+	       *content = json_object_get(reply, "content");
+	bool has_output = !message_failed(reply) || json_array_size(content) ||
+			  json_get_integer(usage, "output", 0) > 0;
+
+	if (!is_priced && has_output && request->spending->count) {
+		struct buf output = { 0 };
+
+		json_add(&output, content);
+		json_t *estimate = usage_estimate(model_context_tokens(model), output.len);
+		spending_price(request->spending, usage, model->rates, estimate);
+		json_decref(estimate);
+		buf_release(&output);
+	}
+	spending_charge(request->spending, usage, message_failed(reply) ? NULL : model_name(model));
+}
+
 json_t *request_reply(struct request *request, bool *started)
 {
 	struct model *model = request->model;
 	struct halt *halt = request->halt;
 	struct buf error = { 0 };
 
-	budget_abort_if_overdrawn(request->budget);
+	retry_await_turn(request->retry);
 	json_t *last = halt_is_stopping(halt) ? NULL : exchange(request, true, &error);
+	bool is_priced = usage_is_priced(usage_on_line(last));
 	json_t *reply = last ? reply_from_record(last, &request->partial, &error) : NULL;
 
 	request->llm_error = llm_error_of(reply && message_failed(reply) ? last : NULL);
-	if (reply && reply_fail_if_empty(reply))
-		request->llm_error = (struct llm_error){ ERROR_TRANSIENT, .retry_after_ms = 0 };
 	if (!reply) {
 		halt_fail(halt, &error);
 		reply = halt_is_abort(halt)
@@ -205,6 +225,11 @@ json_t *request_reply(struct request *request, bool *started)
 				: reply_cut_short(&request->partial, "error",
 						  buf_text(&halt->failure));
 	}
+	charge(request, reply, is_priced);
+	if (reply_fail_if_empty(reply))
+		request->llm_error = (struct llm_error){ ERROR_TRANSIENT, .retry_after_ms = 0 };
+	if (model->fallbacks_taken)
+		json_object_set_new(reply, "fallback", json_true());
 	if (is_silent_overflow(model, reply))
 		request->llm_error.kind = ERROR_OVERFLOW;
 	json_object_update_missing(reply, model->identity);

@@ -2,7 +2,6 @@
 #ifndef PI_LOOP_REQUEST_H
 #define PI_LOOP_REQUEST_H
 
-#include "guard/budget.h"
 #include "model/context.h"
 #include "model/model.h"
 #include "model/reply.h"
@@ -17,6 +16,8 @@ struct request {
 	struct model *model;
 	const struct context *context;
 	struct budget *budget;
+	struct spending *spending;
+	const struct retry *retry;
 
 	bool streaming;
 	struct partial partial;

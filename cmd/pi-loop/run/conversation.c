@@ -21,17 +21,20 @@ static json_t *run_with_retries(struct agent *agent, struct delivery *prompt)
 	for (;;) {
 		json_t *reply = loop_run(&agent->loop, prompt);
 		const char *why = json_get_string(reply, "errorMessage", ABORTED_REPLY);
-		int64_t delay_ms =
-			retry_delay_ms(retry, agent->request.llm_error, retry->count + 1);
-		bool again =
-			(delay_ms >= 0 || can_compact(agent)) && !budget_is_spent(&agent->budget);
+		struct llm_error llm_error = agent->request.llm_error;
+		enum remedy remedy = retry_choose_remedy(retry, llm_error);
+		bool again = (remedy || can_compact(agent)) && !budget_is_spent(&agent->budget);
 
 		transcript_emit_end(&agent->transcript, again);
+		if (again && remedy == REMEDY_FALL_BACK) {
+			retry_end(retry, why);
+			again = retry_fall_back(retry, why);
+		}
 		if (again)
 			transcript_drop_last(&agent->transcript);
-		if (again && delay_ms >= 0)
-			retry_back_off(retry, "auto_retry_start", ++retry->count, delay_ms, why);
-		else if (again && !halt_is_stopping(&agent->halt))
+		if (again && remedy == REMEDY_WAIT)
+			retry_back_off(retry, llm_error, why);
+		else if (again && !remedy && !halt_is_stopping(&agent->halt))
 			compaction_run(&agent->compaction, COMPACTION_OVERFLOW, NULL);
 		if (!again || halt_is_abort(&agent->halt)) {
 			retry_end(retry, halt_is_abort(&agent->halt) ? ABORTED_REPLY : why);
@@ -53,7 +56,8 @@ static bool take_up_calls(struct agent *agent, json_t *reply)
 	bool goes_on = batch_run(&agent->caller, reply, agent->open_calls.calls, results);
 	open_calls_release(&agent->open_calls);
 	loop_end_turn(&agent->loop, reply, results);
-	goes_on &= !hooks_say_stop(&agent->hooks, reply, results, agent->loop.turn);
+	goes_on = !turn_end_says_stop(&agent->turn_end, reply, results, agent->loop.turn) &&
+		  (goes_on || agent->turn_end.continues);
 	if (!goes_on)
 		transcript_emit_end(&agent->transcript, false);
 	json_decref(results);
@@ -65,20 +69,33 @@ static bool is_unanswered(const struct agent *agent)
 	return agent->answer.parameters && !agent->answer.value;
 }
 
+/* Whether no further turn may follow the one that has ended. */
+static bool must_stop(const struct agent *agent)
+{
+	return budget_is_spent(&agent->budget) || agent->hooks.deferred ||
+	       agent->turn_end.stopped || agent->turn_end.failure.len ||
+	       halt_is_stopping(&agent->halt);
+}
+
 static bool may_ask_again(const struct agent *agent, const json_t *reply)
 {
 	return is_unanswered(agent) && agent->answer.why.len &&
-	       agent->answer.misfits < ANSWER_TRIES && !message_failed(reply) &&
-	       !agent->budget.spent && !agent->hooks.stopped && !halt_is_stopping(&agent->halt);
+	       agent->answer.misfits < ANSWER_TRIES && !message_failed(reply) && !must_stop(agent);
+}
+
+/* The check is left out while a message waits, and that message may have been cleared since. */
+static bool fails_late_check(struct agent *agent, const json_t *reply)
+{
+	return turn_end_owes_check(&agent->turn_end) && !message_failed(reply) &&
+	       !is_unanswered(agent) && !must_stop(agent) && turn_end_check_now(&agent->turn_end);
 }
 
 /* Like any final answer, a value gives way to what was queued meanwhile. */
 static bool takes_queued(struct agent *agent, struct delivery *prompt)
 {
 	struct queues *queues = &agent->queues;
-	bool must_stop = agent->budget.spent || agent->hooks.stopped || agent->hooks.deferred;
 
-	if (!agent->answer.value || must_stop ||
+	if (!agent->answer.value || must_stop(agent) ||
 	    !(queues_take_next(queues, prompt) || queues_take_last(queues, prompt)))
 		return false;
 	struct buf value = { 0 };
@@ -109,35 +126,50 @@ static void explain_failure(const struct agent *agent, const json_t *reply, stru
 /* A final answer on the last turn that the budget allows is not held against it. */
 static bool has_work_left(struct agent *agent)
 {
-	return !agent->answer.value && !agent->hooks.stopped &&
-	       (agent->hooks.has_results || is_unanswered(agent) ||
-		queues_need_this_budget(&agent->queues));
+	if (agent->turn_end.stopped)
+		return false;
+	if (agent->turn_end.continues || turn_end_owes_check(&agent->turn_end))
+		return true;
+	return !agent->answer.value && (agent->hooks.has_results || is_unanswered(agent) ||
+					queues_need_this_budget(&agent->queues));
 }
 
 static int judge(struct agent *agent, const json_t *reply, struct outcome *outcome)
 {
 	const struct hooks *hooks = &agent->hooks;
+	const struct turn_end *end = &agent->turn_end;
+	bool is_spent = budget_is_spent(&agent->budget);
 	bool cut_off = json_member_is(reply, "stopReason", "length") && !hooks->has_results;
 
 	if (agent->transcript.unstored) /* reported when the write failed */
 		return EXIT_ERROR;
-	if (message_failed(reply) && agent->budget.spent)
+	if (end->failure.len) {
+		buf_add(&outcome->message, buf_span(&end->failure));
+		return EXIT_ERROR;
+	}
+	if (message_failed(reply) && is_spent &&
+	    (retry_choose_remedy(&agent->retry, agent->request.llm_error) || can_compact(agent)))
 		return EXIT_BUDGET;
-	if (message_failed(reply) || cut_off) {
+	if (message_failed(reply) || (cut_off && !end->continues)) {
 		explain_failure(agent, reply, &outcome->message);
 		outcome->was_rendered = true;
 		return EXIT_ERROR;
 	}
 	if (hooks->deferred)
 		return EXIT_DEFERRED;
-	if (agent->budget.spent && has_work_left(agent) && agent->answer.misfits < ANSWER_TRIES)
+	if (is_spent && has_work_left(agent) && agent->answer.misfits < ANSWER_TRIES)
 		return EXIT_BUDGET;
-	if (is_unanswered(agent) && !hooks->stopped) {
+	if (is_unanswered(agent) && !end->stopped) {
 		buf_printf(&outcome->message, "no answer fits the schema%s%s",
 			   agent->answer.why.len ? ": " : "", buf_text(&agent->answer.why));
 		return EXIT_ERROR;
 	}
-	outcome->was_stopped = hooks->stopped && !agent->answer.value;
+	if (turn_end_owes_check(end)) {
+		buf_add_text(&outcome->message,
+			     "the run was stopped before the check of --until passed");
+		return EXIT_ERROR;
+	}
+	outcome->was_stopped = end->stopped && !agent->answer.value;
 	if (outcome->was_stopped && (hooks->has_results || is_unanswered(agent)))
 		buf_add_text(&outcome->message,
 			     "a --stop-after-turn hook ended the run before the model's answer");
@@ -151,7 +183,7 @@ int conversation_run(struct agent *agent, struct delivery *prompt, bool ends_at_
 	json_t *reply = agent->open_calls.wait ? json_incref(agent->open_calls.reply) : NULL;
 	struct buf value = { 0 };
 
-	agent->hooks.deferred = agent->hooks.stopped = agent->hooks.has_results = false;
+	agent->hooks.deferred = agent->hooks.has_results = false;
 	buf_clear(&agent->answer.why);
 	for (bool asks = !reply || take_up_calls(agent, reply); asks;) {
 		json_decref(reply);
@@ -160,7 +192,8 @@ int conversation_run(struct agent *agent, struct delivery *prompt, bool ends_at_
 		if (asks)
 			prompt->messages = json_pack("[o]", answer_correction(&agent->answer));
 		else
-			asks = !ends_at_answer && takes_queued(agent, prompt);
+			asks = (!ends_at_answer && takes_queued(agent, prompt)) ||
+			       fails_late_check(agent, reply);
 	}
 	int status = judge(agent, reply, outcome);
 	if (agent->answer.value)

@@ -252,7 +252,7 @@ void lifecycle_explain(const struct agent *agent, struct outcome *outcome, const
 	/* Without a turn no prompt was stored, so there may be nothing to go on with. */
 	if (can_repeat && !agent->loop.turn)
 		buf_add_text(out, "; nothing was sent, so raise it and repeat the command");
-	else if (agent->budget.spent == &setting_table[SET_MAX_COST])
+	else if (spending_is_over_limit(&agent->spending))
 		buf_add_text(out, "; raise it to go on");
 	else if (advice)
 		buf_printf(out, "; %s", advice);

@@ -71,6 +71,9 @@ enum step plan_next(const struct facts *facts)
 		return plan_for_input(facts);
 	if (facts->calls == CALLS_UNDECIDED)
 		return is_unasked ? STEP_IDLE : STEP_REPORT_WAITING;
+	if (facts->has_check && facts->is_finished && !facts->calls && facts->goal != GOAL_QUEUED &&
+	    !should_drop_reply(facts, true))
+		return plan_for_queues(facts, STEP_CHECK);
 	if (facts->calls == CALLS_DECIDED || facts->goal == GOAL_ANSWER)
 		return plan_to_continue(facts);
 	/* Dropped first, since a hook may have failed a run after its answer. */

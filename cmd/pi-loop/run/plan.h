@@ -41,6 +41,7 @@ struct facts {
 	bool has_moved;   /* the last run was in another directory, and -C was not given */
 	bool is_finished; /* the transcript ends with the task's answer */
 	bool has_misfit;  /* it ends with an answer that does not fit the schema */
+	bool has_check;   /* --until, which must pass before the task counts as finished */
 	bool over_budget;
 	bool is_stopping; /* the run was aborted, or a stage has failed */
 };
@@ -54,6 +55,7 @@ enum step {
 	/* These make requests. */
 	STEP_CONVERSE,
 	STEP_ANSWER_RESULTS, /* converse, and leave the queued message for later */
+	STEP_CHECK,          /* run the check of --until, and converse if it fails */
 	STEP_CORRECT_ANSWER, /* converse, starting with why the answer does not fit */
 	STEP_COMPACT,
 	/* These print a run's first and last event, and make no request. */

@@ -130,6 +130,7 @@ static void observe(struct agent *agent, struct facts *facts)
 	facts->is_finished = agent->answer.parameters ? value != NULL
 						      : facts->ending == ENDING_REPLY ||
 								run_note_says_finished(agent);
+	facts->has_check = settings_count(&agent->setup.settings, SET_UNTIL);
 	facts->has_misfit = agent->answer.why.len;
 	facts->over_budget = budget_is_spent(&agent->budget);
 	facts->is_stopping = halt_is_stopping(&agent->halt);
@@ -274,6 +275,11 @@ static int carry_out(struct agent *agent, const struct task *task, struct start 
 	if (halt_is_abort(&agent->halt) || !lifecycle_begin(agent, converses, &outcome->message))
 		return EXIT_ERROR;
 	outcome->began = true;
+	if (converses &&
+	    !turn_end_open(&agent->turn_end, start->facts.has_prompt, &outcome->message))
+		return EXIT_ERROR;
+	if (step == STEP_CHECK && !turn_end_check_now(&agent->turn_end))
+		step = STEP_REPORT_FINISHED;
 	/* So that the next agent of a pipeline gets the whole conversation. */
 	for (size_t i = 0; converses && i < json_array_size(start->context); i++)
 		events_emit_new(&agent->events,
@@ -287,8 +293,12 @@ static int carry_out(struct agent *agent, const struct task *task, struct start 
 		return compact(agent, task, outcome);
 	case STEP_REPORT_FINISHED:
 		outcome->answer = stored_answer(agent);
-		outcome->is_finished = true;
-		return EXIT_OK;
+		outcome->is_finished = !turn_end_owes_check(&agent->turn_end);
+		return outcome->is_finished ? EXIT_OK : EXIT_ERROR;
+	case STEP_CHECK:
+		if (budget_is_spent(&agent->budget))
+			return EXIT_BUDGET;
+		break;
 	case STEP_REPORT_WAITING:
 		return EXIT_DEFERRED;
 	case STEP_REPORT_BUDGET:
@@ -336,4 +346,7 @@ void task_run(struct agent *agent, const struct task *task, struct outcome *outc
 	queues_put_back(&agent->queues, &start.prompt);
 	json_decref(start.context);
 	json_decref(start.source);
+	turn_end_close(&agent->turn_end, outcome->status == EXIT_OK);
+	if (agent->spending.is_settled)
+		spending_settle(&agent->spending);
 }

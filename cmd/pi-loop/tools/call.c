@@ -1,5 +1,8 @@
 #include "tools/call.h"
 
+#include <stdio.h>
+#include <unistd.h>
+
 #include "message/message.h"
 #include "pi/mask.h"
 #include "pi/secrets.h"
@@ -218,12 +221,16 @@ void calls_commit(struct caller *caller, const struct tool_call *calls, size_t c
 	json_t *states = json_object();
 	bool may_change_things = false;
 
+	caller->spender_count = 0;
 	for (const struct tool_call *call = calls; call < calls + count; call++) {
 		if (call->result)
 			continue;
-		if (call->tool->stage && !call->tool->read_only)
+		bool may_write = call->tool->stage && !call->tool->read_only;
+
+		if (may_write)
 			checkpoint_add_call(caller->checkpoint, call->tool->name, call->arguments);
-		may_change_things |= (call->tool->stage && !call->tool->read_only) || call->note;
+		caller->spender_count += may_write;
+		may_change_things |= may_write || call->note;
 		if (caller->hooks->before_tool.count || call->note)
 			json_object_set_new(states, json_get_string(call->block, "id", ""),
 					    json_pack("{s:s}", "state", CALL_STARTED));
@@ -235,6 +242,22 @@ void calls_commit(struct caller *caller, const struct tool_call *calls, size_t c
 		transcript_sync(caller->transcript);
 }
 
+/* Returns a new object of variables for the agents that the call may start, or NULL. */
+static json_t *hand_budget_to(const struct caller *caller, struct tool_call *call)
+{
+	static unsigned long call_count;
+	struct stage *stage = call->tool->stage;
+
+	snprintf(call->tag, sizeof(call->tag), "%ld-%lu", (long)getpid(), ++call_count);
+	json_t *variables = stage->is_confined
+				    ? spending_share(caller->spending, caller->spender_count)
+				    : spending_variables(caller->spending, call->tag);
+
+	if (!stage->resident)
+		env_set_all(&stage->env, variables);
+	return variables;
+}
+
 void call_launch(struct caller *caller, struct tool_call *call)
 {
 	struct buf reason = { 0 };
@@ -244,6 +267,7 @@ void call_launch(struct caller *caller, struct tool_call *call)
 		emit_end(caller, call);
 		return;
 	}
+	json_t *variables = hand_budget_to(caller, call);
 	bool is_cancelled = call_is_cancelled(caller, call);
 
 	if (is_cancelled)
@@ -251,13 +275,14 @@ void call_launch(struct caller *caller, struct tool_call *call)
 	if (is_cancelled || !may_start(caller, &reason) ||
 	    !(call->job = stage_begin(call->tool->stage, &reason))) {
 		refuse(caller, call, &reason);
+		json_decref(variables);
 		return;
 	}
 	call->started_ms = clock_monotonic_ms();
 	sink_add_json_new(&call->job->input,
-			  json_pack("{s:s, s:O, s:s, s:O}", "type", "toolCall", "id",
+			  json_pack("{s:s, s:O, s:s, s:O, s:o*}", "type", "toolCall", "id",
 				    json_object_get(call->block, "id"), "name", call->tool->name,
-				    "arguments", call->arguments));
+				    "arguments", call->arguments, "env", variables));
 	stage_send(call->tool->stage, call->job);
 }
 
@@ -304,6 +329,8 @@ void call_finish(struct caller *caller, struct tool_call *call, const char *trou
 
 bool call_record(struct caller *caller, struct tool_call *call, json_t *results)
 {
+	if (call->started_ms)
+		spending_charge_result(caller->spending, call->tag, call->result);
 	json_t *message = message_tool_result(call->block, call->result,
 					      json_get_flag(call->result, "isError"));
 	bool terminate = json_get_flag(call->result, "terminate");

@@ -3,6 +3,7 @@
 #define PI_LOOP_CALL_H
 
 #include "guard/checkpoint.h"
+#include "guard/spending.h"
 #include "run/transcript.h"
 #include "tools/hooks.h"
 #include "tools/tools.h"
@@ -17,8 +18,10 @@ struct caller {
 	struct tools *tools;
 	struct hooks *hooks;
 	struct checkpoint *checkpoint;
-	json_t *pending;   /* the ids of the calls that have begun and not ended */
-	json_t *cancelled; /* the set of those that pi-ctl wants ended */
+	struct spending *spending;
+	size_t spender_count; /* of the calls that run together, those that could start an agent */
+	json_t *pending;      /* the ids of the calls that have begun and not ended */
+	json_t *cancelled;    /* the set of those that pi-ctl wants ended */
 };
 
 struct tool_call {
@@ -36,6 +39,7 @@ struct tool_call {
 	bool terminates;       /* a hook blocked it, and asked not to go back to the model */
 	bool cancel_sent;
 	struct buf begun_secret; /* see mask_update() */
+	char tag[40]; /* names it to the agents that it starts, as its id may not be unique */
 };
 
 /* Announces, validates and asks the hook. A call that fails there has ended on return. */

@@ -120,38 +120,6 @@ bool hooks_revise_result(struct hooks *hooks, json_t *call, json_t *arguments, j
 	return true;
 }
 
-static bool user_says_stop(struct hooks *hooks, json_t *reply, json_t *results, long turn)
-{
-	bool stop = false;
-
-	for (size_t i = 0;
-	     !stop && i < hooks->stop_after_turn.count && !halt_is_stopping(hooks->halt); i++) {
-		struct stage *hook = &hooks->stop_after_turn.stages[i];
-		struct buf error = { 0 };
-		json_t *request = json_pack("{s:O, s:O, s:I}", "message", reply, "toolResults",
-					    results, "turn", (json_int_t)turn);
-		json_t *answer = hook_ask(hook, HOOK_STOP_AFTER_TURN, request, &error);
-
-		json_decref(request);
-		if (!answer)
-			halt_fail(hooks->halt, &error);
-		stop = json_get_flag(answer, "stop");
-		json_decref(answer);
-	}
-	return stop;
-}
-
-bool hooks_say_stop(struct hooks *hooks, json_t *reply, json_t *results, long turn)
-{
-	if (hooks->deferred)
-		return true;
-	hooks->stopped = user_says_stop(hooks, reply, results, turn);
-	if (halt_is_stopping(hooks->halt))
-		return false;
-	bool is_answered = answer_ends_loop(hooks->answer, reply, results);
-	return budget_is_spent(hooks->budget) || is_answered || hooks->stopped;
-}
-
 void hooks_dismiss(struct hooks *hooks)
 {
 	chain_dismiss(&hooks->before_tool);

@@ -4,7 +4,6 @@
 
 #include "events/output.h"
 #include "guard/answer.h"
-#include "guard/budget.h"
 #include "run/chain.h"
 #include "run/terminal.h"
 
@@ -26,14 +25,12 @@ struct hooks {
 	struct halt *halt;
 	struct terminal *terminal;
 	struct output *output;
-	struct budget *budget;
 	struct answer *answer;
 	struct chain before_tool, after_tool, stop_after_turn;
 
 	/* Of the latest turn. */
 	bool deferred;    /* its calls wait for approval */
 	bool has_results; /* that the model has yet to see */
-	bool stopped;     /* by one of the user's hooks */
 };
 
 void hooks_open(struct hooks *hooks, const struct settings *settings);
@@ -42,8 +39,6 @@ void hooks_rule_on_call(struct hooks *hooks, json_t *call, json_t *reply, struct
 /* Changes *result in place. False, with the reason appended to *error, if a hook failed. */
 bool hooks_revise_result(struct hooks *hooks, json_t *call, json_t *arguments, json_t *result,
 			 struct buf *error);
-/* The user's hooks, then the schema and the budget. */
-bool hooks_say_stop(struct hooks *hooks, json_t *reply, json_t *results, long turn);
 void hooks_dismiss(struct hooks *hooks);
 
 #endif

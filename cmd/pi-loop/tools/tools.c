@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "guard/spending.h"
 #include "message/message.h"
 #include "pi/mask.h"
 #include "pi/secrets.h"
@@ -55,6 +56,8 @@ void tools_start_new(struct tools *tools, json_t *answer_tool)
 		stage_init_toolkit(stage, host, "tool stage", "pi-mcp", true);
 		list_add(&stage->argv, "--setup");
 	}
+	for (size_t i = 0; env_get(host->env->items, CALL_VARIABLE) && i < tools->stages.count; i++)
+		env_set(&tools->stages.stages[i].env, CALL_VARIABLE, SOME_CALL);
 	if (!settings_is(tools->settings, SET_TOOLS, ""))
 		chain_warm_up(&tools->stages);
 }
