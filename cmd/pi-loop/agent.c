@@ -195,6 +195,7 @@ void agent_init(struct agent *agent, const struct config *config)
 				.spending = &agent->spending },
 		.tools = { .halt = halt, .settings = settings, .sandbox = &agent->sandbox },
 		.hooks = { .halt = halt,
+			   .sandbox = &agent->sandbox,
 			   .terminal = &agent->terminal,
 			   .output = &events->output,
 			   .answer = &agent->answer },
@@ -278,6 +279,7 @@ int agent_start_stages(struct agent *agent, struct resolved *fresh, struct buf *
 	*fresh = (struct resolved){ 0 };
 	agent->prompt_changed = true;
 	agent_identify(agent);
+	sandbox_order_path(&agent->setup);
 	pi_setup_use(agent->setup.pi);
 	agent->setup.pi = NULL;
 	if (*agent->setup.directory && chdir(agent->setup.directory) < 0) {
@@ -290,7 +292,6 @@ int agent_start_stages(struct agent *agent, struct resolved *fresh, struct buf *
 		return start_stages(agent, error);
 	if (!gates_renew(&agent->gates, &agent->hooks.before_tool, error))
 		return refuse_setting(agent, SET_GATE, error);
-	sandbox_renew(&agent->sandbox, &agent->tools.stages);
 	return EXIT_OK;
 }
 

@@ -125,6 +125,11 @@ static int run(struct options *options)
 
 	int status = run_command(keeper);
 	bubblewrap_tidy(&box);
+	/* With the run gone, nobody would read what was set aside. The next run does it, and says
+	 * so. */
+	struct pollfd messages = { .fd = STDERR_FILENO };
+	if (box.session && poll(&messages, 1, 0) > 0)
+		return status;
 	if (!record_close() && !status)
 		return EXIT_ERROR;
 	if (options->check && !status) {

@@ -15,7 +15,8 @@
 /* What build tools leave in a home directory, and can fetch or make again. */
 #define CACHES                                                                                     \
 	".cache|.ccache|.npm|.node-gyp|.yarn|.bun|.local/share/pnpm|.local/state/pnpm|.gradle|"    \
-	".cargo/registry|.cargo/git|.cargo/.global-cache|.m2/repository|.m2/wrapper|.nuget|"       \
+	".cargo/registry|.cargo/git|.cargo/.global-cache|"                                         \
+	".cargo/.package-cache|.cargo/.package-cache-mutate|.m2/repository|.m2/wrapper|.nuget|"    \
 	".dotnet|go/pkg|.config/go/telemetry|.conda|.rustup"
 
 char *sandbox_state_path(const char *name)

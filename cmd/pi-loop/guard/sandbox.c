@@ -1,7 +1,101 @@
 #include "guard/sandbox.h"
 
+#include <dirent.h>
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "base/alloc.h"
+#include "base/dirs.h"
+#include "base/file.h"
+#include "base/path.h"
 #include "proc/toolkit_command.h"
+#include "session/ledger.h"
+#include "session/private.h"
+
+enum { NOTES_MAX = 1024 * 1024, NOTES_SHOWN = 10 };
+
+static bool has_records(void)
+{
+	char *path = sandbox_state_path(SANDBOX_RECORDS);
+	DIR *folder = path ? opendir(path) : NULL;
+	bool found = false;
+
+	for (const struct dirent *entry; folder && !found && (entry = readdir(folder));)
+		found = entry->d_name[0] != '.';
+	if (folder)
+		closedir(folder);
+	free(path);
+	return found;
+}
+
+/* Runs pi-sandbox --compare or --settle, which says what it does on our stderr. */
+static bool settle(const char *option, const char *session, const char *directory)
+{
+	if (!has_records())
+		return true;
+	char *program = program_toolkit_path("pi-sandbox");
+	struct list env = { 0 };
+
+	env_set(&env, "PI_SESSION_FILE", session);
+	struct job *job = job_start(&(struct spawn){ .argv = WORDS(program, option),
+						     .fds = { [STDERR_FILENO] = STDERR_FILENO },
+						     .env = env.items,
+						     .cwd = directory,
+						     .new_session = true });
+	bool good = job && job_collect(job, NO_SPAN, NULL, NULL) == RECORD_END && !job->exit_code;
+	job_free(job);
+	list_release_with_items(&env);
+	free(program);
+	return good;
+}
+
+void sandbox_clear_up(const char *directory)
+{
+	settle("--compare", NULL, directory && file_is_folder(directory) ? directory : NULL);
+}
+
+/* The real paths that tools can write. The list owns them. */
+static struct list writable_folders(const struct resolved *resolved)
+{
+	struct list folders = { 0 };
+
+	list_add(&folders, xstrdup(resolved->directory));
+	for (size_t i = 0; i < settings_count(&resolved->settings, SET_SANDBOX_ALLOW); i++) {
+		const char *what = settings_text_at(&resolved->settings, SET_SANDBOX_ALLOW, i);
+		char *real = span_starts_with(span_of(what), "write:")
+				     ? realpath(what + strlen("write:"), NULL)
+				     : NULL;
+
+		if (real)
+			list_add(&folders, real);
+	}
+	return folders;
+}
+
+void sandbox_order_path(struct resolved *resolved)
+{
+	if (!settings_count(&resolved->settings, SET_SANDBOX))
+		return;
+	struct list writable = writable_folders(resolved);
+	struct buf first = { 0 }, last = { 0 };
+
+	for (const char *rest = path_search_list(); *(rest += strspn(rest, ":"));
+	     rest += strcspn(rest, ":")) {
+		char *folder = span_copy((struct span){ rest, strcspn(rest, ":") });
+
+		buf_printf(path_passes_through(folder, writable.items) ? &last : &first, ":%s",
+			   folder);
+		free(folder);
+	}
+	buf_add(&first, buf_span(&last));
+	if (!getenv(SANDBOX_PATH_VARIABLE))
+		env_set(&resolved->env, SANDBOX_PATH_VARIABLE, path_search_list());
+	if (first.len)
+		env_set(&resolved->env, "PATH", first.data + 1);
+	list_release_with_items(&writable);
+	buf_release(&first);
+	buf_release(&last);
+}
 
 static void add_allowances(struct sandbox *sandbox, const struct settings *settings)
 {
@@ -33,10 +127,179 @@ static void hand_down_guards(struct sandbox *sandbox, const struct resolved *res
 			 xformat("--allow=read:%.*s", (int)rules.len, rules.data));
 }
 
+static void protect_stages(struct sandbox *sandbox, const struct settings *settings)
+{
+	FOR_EACH_SETTING (id) {
+		const char *value_name = setting_table[id].value;
+
+		if (!value_name || strcmp(value_name, "COMMAND") != 0 ||
+		    is_one_of(setting_table[id].name, "tool-cmd|until"))
+			continue;
+		for (size_t i = 0; i < settings_count(settings, id); i++) {
+			struct stage stage;
+
+			stage_init(&stage, NULL, "", settings_text_at(settings, id, i));
+			const char *folder = env_get(stage.env.items, PROFILE_DIR_VARIABLE);
+			list_add(&sandbox->command,
+				 xformat("--protect-command=" PROFILE_DIR_VARIABLE "=%s %s",
+					 path_as_typed(folder ? folder : ""), stage.command));
+			stage_release(&stage);
+		}
+	}
+}
+
+/* MCP servers run outside, too. Frees `path`, which may be NULL. */
+static void protect_mcp_servers(struct sandbox *sandbox, char *path)
+{
+	struct buf line = { 0 };
+	json_t *file = json_parse_object_file(path, &line), *entry;
+	const char *name;
+
+	json_object_foreach (json_object_get(file, "mcpServers"), name, entry) {
+		const json_t *arguments = json_object_get(entry, "args");
+		const char *folder = json_get_string(entry, "cwd", NULL);
+
+		buf_clear(&line);
+		buf_add_text(&line, "--protect-command=exec");
+		for (size_t i = 0; i <= json_array_size(arguments); i++) {
+			const char *word = json_string_value(i ? json_array_get(arguments, i - 1)
+							       : json_object_get(entry, "command"));
+			char *placed = word && folder ? dirs_join(span_of(folder), word) : NULL;
+
+			buf_printf(&line, " %s", path_as_typed(word ? word : ""));
+			buf_printf(&line, " %s", path_as_typed(placed ? placed : ""));
+			free(placed);
+		}
+		list_add(&sandbox->command, xstrdup(line.data));
+	}
+	json_decref(file);
+	buf_release(&line);
+	free(path);
+}
+
+/* The file of --pool if a tool could change it, the caller's to free; or NULL. */
+static char *exposed_pool(const struct resolved *resolved)
+{
+	const char *name = settings_text(&resolved->settings, SET_POOL);
+	struct list writable = writable_folders(resolved);
+	struct buf ignored = { 0 };
+	char *path = name ? ledger_pool_path(name, &ignored) : NULL;
+
+	if (path && !path_passes_through(path, writable.items)) {
+		free(path);
+		path = NULL;
+	}
+	list_release_with_items(&writable);
+	buf_release(&ignored);
+	return path;
+}
+
+static bool check(struct sandbox *sandbox, const struct resolved *resolved, struct buf *error)
+{
+	struct list argv = { 0 }, env = { 0 };
+	struct buf kind = { 0 };
+
+	list_add_all(&argv, &sandbox->command);
+	list_add(&argv, "--check");
+	list_add_all(&env, &resolved->env);
+	list_add(&env, "PI_SESSION_FILE");
+	struct job *job = toolkit_command_start(&argv, (struct spawn){ .env = env.items }, error);
+	bool works = !toolkit_command_finish(job, "pi-sandbox", NO_SPAN, &kind, NULL, error);
+	sandbox->is_landlock = span_starts_with(buf_span(&kind), "landlock");
+	list_release(&argv);
+	list_release(&env);
+	buf_release(&kind);
+	return works;
+}
+
+/* Landlock can hide neither a file in the project nor a command line. */
+static bool suits_landlock(const struct sandbox *sandbox, const struct resolved *resolved,
+			   struct buf *error)
+{
+	struct list writable = writable_folders(resolved);
+	bool is_inside = path_passes_through(sandbox->session, writable.items), shows_key = false;
+	char *pool = exposed_pool(resolved);
+
+	list_release_with_items(&writable);
+	for (size_t i = 0; i < settings_count(&resolved->settings, SET_HEADER); i++) {
+		const char *header = settings_text_at(&resolved->settings, SET_HEADER, i);
+		char *name = lower_case(span_copy((struct span){ header, strcspn(header, ":") }));
+
+		for (const char *const *part = WORDS("auth", "key", "token", "secret", "cookie");
+		     *part; part++)
+			shows_key |= strstr(name, *part) != NULL;
+		free(name);
+	}
+	if (is_inside)
+		buf_printf(error,
+			   "Landlock can't hide the session %s from tools; keep it outside the "
+			   "project",
+			   sandbox->session);
+	else if (pool)
+		buf_printf(error, "Landlock can't protect the pool %s; keep it outside the project",
+			   pool);
+	else if (shows_key)
+		buf_add_text(
+			error,
+			"under Landlock, tools can read command lines, and so the key in --header; "
+			"put that header in models.json");
+	bool suits = !is_inside && !pool && !shows_key;
+	free(pool);
+	return suits;
+}
+
+static void describe(struct sandbox *sandbox, const struct settings *settings)
+{
+	struct buf *text = &sandbox->description;
+	struct list hosts = { 0 };
+	bool network = false;
+
+	for (size_t i = 0; i < settings_count(settings, SET_SANDBOX_ALLOW); i++) {
+		const char *what = settings_text_at(settings, SET_SANDBOX_ALLOW, i);
+
+		network |= !strcmp(what, "net");
+		if (span_starts_with(span_of(what), "net:"))
+			list_add(&hosts, what + strlen("net:"));
+	}
+	char *names = list_join(&hosts, ", ");
+	buf_printf(
+		text,
+		"Your tools run in a sandbox, with this machine's programs but none of the user's "
+		"other files or keys, and %s%s. Changes in the working directory%s last; ~ and %s "
+		"are "
+		"private folders that last only as long as this session.",
+		network       ? "with the network"
+		: hosts.count ? "with no network but these hosts: "
+			      : "with no network",
+		network ? "" : names,
+		sandbox->writable.count > 1 ? " and in the folders that the user allowed" : "",
+		sandbox->is_landlock ? "$TMPDIR (use it in place of /tmp)" : "/tmp");
+	list_release(&hosts);
+	free(names);
+}
+
+/* Takes the lines of a file of notes in the private folder, each line once. */
+static void take_notes(const struct sandbox *sandbox, const char *name, struct buf *out)
+{
+	char *folder = session_private_path(sandbox->session);
+	char *path = folder ? dirs_join(span_of(folder), name) : NULL;
+	struct buf notes = { 0 };
+	int count = 0;
+
+	if (path && (file_read(path, &notes, NOTES_MAX) == 0 || notes.len))
+		unlink(path);
+	for (struct span rest = buf_span(&notes), line;
+	     count < NOTES_SHOWN && span_next_line(&rest, &line);)
+		if (!span_find(buf_span(out), line))
+			buf_printf(out, "%s%.*s", count++ ? "; " : "", (int)line.len, line.data);
+	buf_release(&notes);
+	free(path);
+	free(folder);
+}
+
 bool sandbox_open(struct sandbox *sandbox, const struct resolved *resolved, struct buf *error)
 {
 	const struct settings *settings = &resolved->settings;
-	struct list check = { 0 };
 
 	if (!settings_count(settings, SET_SANDBOX)) {
 		if (!settings_count(settings, SET_SANDBOX_ALLOW))
@@ -44,16 +307,28 @@ bool sandbox_open(struct sandbox *sandbox, const struct resolved *resolved, stru
 		buf_add_text(error, "--sandbox-allow confines nothing by itself; add --sandbox");
 		return false;
 	}
+	sandbox->session = xstrdup(env_get(resolved->env.items, "PI_SESSION_FILE"));
+	sandbox->had_pi_folder = access(".pi/settings.json", F_OK) == 0;
 	list_add(&sandbox->command, program_toolkit_path("pi-sandbox"));
 	add_allowances(sandbox, settings);
 	settings_add_files(settings, SETTING_PROTECTED, "--protect=", &sandbox->command);
 	hand_down_guards(sandbox, resolved);
-
-	list_add_all(&check, &sandbox->command);
-	list_add(&check, "--check");
-	int status = toolkit_command_run(&check, NULL, NO_SPAN, NULL, error);
-	list_release(&check);
-	return !status;
+	protect_stages(sandbox, settings);
+	char *pool = exposed_pool(resolved);
+	if (pool)
+		list_add(&sandbox->command, xformat("--protect=%s", pool));
+	free(pool);
+	if (!pi_setup_here()->is_bare) {
+		protect_mcp_servers(sandbox, dirs_pi("mcp.json"));
+		protect_mcp_servers(sandbox, pi_setup_project_path("mcp.json"));
+	}
+	if (!check(sandbox, resolved, error) ||
+	    (sandbox->is_landlock && !suits_landlock(sandbox, resolved, error)))
+		return false;
+	if (!pi_setup_here()->is_bare && !settings_count(settings, SET_NO_SKILLS))
+		list_add(&sandbox->command, xstrdup("--skills"));
+	describe(sandbox, settings);
+	return true;
 }
 
 void sandbox_confine(const struct sandbox *sandbox, struct chain *stages)
@@ -70,14 +345,74 @@ void sandbox_confine(const struct sandbox *sandbox, struct chain *stages)
 	}
 }
 
-void sandbox_renew(const struct sandbox *sandbox, struct chain *stages)
+static bool report_changes(const struct sandbox *sandbox, bool settled, struct buf *error)
 {
-	if (sandbox->command.count)
-		chain_restart(stages, sandbox->command.items[0]);
+	struct buf changes = { 0 };
+
+	take_notes(sandbox, PRIVATE_CHANGED, &changes);
+	bool good = settled && !changes.len;
+	if (!good)
+		buf_add_text(error,
+			     changes.len
+				     ? changes.data
+				     : "the sandbox could not check the files that it protects");
+	buf_release(&changes);
+	return good;
+}
+
+bool sandbox_review_call(const struct sandbox *sandbox, json_t *result, struct buf *error)
+{
+	struct buf refused = { 0 };
+
+	if (!sandbox->command.count)
+		return true;
+	take_notes(sandbox, PRIVATE_REFUSED, &refused);
+	if (refused.len)
+		json_array_append_new(json_object_get(result, "content"),
+				      json_pack("{s:s, s:o}", "type", "text", "text",
+						json_textf("\n[%s]", refused.data)));
+	buf_release(&refused);
+	/* A .pi that a tool made could be read during the run, by a stage that starts again. */
+	bool has_new_pi = !sandbox->had_pi_folder && access(".pi", F_OK) == 0;
+	return !(sandbox->is_landlock || has_new_pi) ||
+	       report_changes(sandbox, settle("--compare", sandbox->session, NULL), error);
+}
+
+static void end_stage(struct stage *stage, const int64_t *deadline)
+{
+	int64_t end_of_grace = clock_monotonic_ms() + GROUP_GRACE_MS;
+	struct job *job = stage->job;
+
+	sink_end(&job->input);
+	while (job_collect_ready(job, NULL) == RECORD_WAIT &&
+	       clock_monotonic_ms() < clock_earlier(*deadline, end_of_grace))
+		reactor_wait(clock_earlier(*deadline, end_of_grace));
+	stage_finish(stage, job, false);
+}
+
+bool sandbox_end_run(struct sandbox *sandbox, struct chain *stages, bool keep_running,
+		     const int64_t *deadline, struct buf *error)
+{
+	if (!sandbox->command.count)
+		return true;
+	for (size_t i = 0; i < stages->count && !keep_running; i++)
+		if (stages->stages[i].job && stages->stages[i].is_confined)
+			end_stage(&stages->stages[i], deadline);
+	bool settled = settle("--settle", sandbox->session, NULL);
+	char *folder = session_private_path(sandbox->session);
+
+	if (folder && !sandbox->has_named_home &&
+	    (sandbox->has_named_home = private_has_files(folder)))
+		complain("files that tools wrote to ~ are in %s/" PRIVATE_HOME, folder);
+	free(folder);
+	return report_changes(sandbox, settled, error);
 }
 
 void sandbox_release(struct sandbox *sandbox)
 {
 	list_release_with_items(&sandbox->command);
 	list_release_with_items(&sandbox->writable);
+	buf_release(&sandbox->description);
+	free(sandbox->session);
+	*sandbox = (struct sandbox){ 0 };
 }

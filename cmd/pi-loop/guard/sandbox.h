@@ -1,4 +1,5 @@
-/* --sandbox: the pi-sandbox command that the tool stages run under. */
+/* --sandbox: the pi-sandbox command that the tool stages run under, and what a run does around it.
+ * Every function does nothing, and succeeds, when there is no sandbox. */
 #ifndef PI_LOOP_SANDBOX_H
 #define PI_LOOP_SANDBOX_H
 
@@ -9,16 +10,29 @@
  * there is no sandbox. */
 struct sandbox {
 	struct list command;
-	struct list writable; /* pi-prompt's options for the folders that a tool can change */
+	struct list writable;   /* pi-prompt's options for the folders that a tool can change */
+	struct buf description; /* for the system prompt */
+	char *session;
+	bool is_landlock, had_pi_folder, has_named_home;
 };
 
+/* Sets aside what an earlier sandbox left that could run outside. Call it before reading a
+ * project's settings, with or without a sandbox. `directory` is optional. */
+void sandbox_clear_up(const char *directory);
+/* Moves the folders that a tool can write to the end of the stages' PATH. */
+void sandbox_order_path(struct resolved *resolved);
 /* Tries the sandbox out. Returns false after appending to *error why it can't work. */
 bool sandbox_open(struct sandbox *sandbox, const struct resolved *resolved, struct buf *error);
 /* Puts stages that have not started into the sandbox. */
 void sandbox_confine(const struct sandbox *sandbox, struct chain *stages);
-/* For a server's next run: a sandbox that stays up no longer protects a file that was replaced
- * from outside. */
-void sandbox_renew(const struct sandbox *sandbox, struct chain *stages);
+/* After a call: adds the connections that were refused to its result. Returns false, with the
+ * reason appended to *error, if a protected file was changed; that must fail the run. */
+bool sandbox_review_call(const struct sandbox *sandbox, json_t *result, struct buf *error);
+/* Sets aside what the run's tools made that could run outside, and returns as the above. Unless
+ * `keep_running`, it first ends the sandboxed stages, waiting until *deadline at most. The next
+ * run then starts them afresh, and so protects the files as they are by then. */
+bool sandbox_end_run(struct sandbox *sandbox, struct chain *stages, bool keep_running,
+		     const int64_t *deadline, struct buf *error);
 void sandbox_release(struct sandbox *sandbox);
 
 #endif

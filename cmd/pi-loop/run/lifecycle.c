@@ -127,8 +127,9 @@ static int load_session(struct agent *agent, struct buf *error)
 int lifecycle_take(struct agent *agent, struct buf *error)
 {
 	struct resolved setup = { 0 };
-	int status = lock_session(agent, &setup, error);
 
+	sandbox_clear_up(settings_text(&agent->config->flags, SET_DIRECTORY));
+	int status = lock_session(agent, &setup, error);
 	if (!status)
 		status = agent_start_stages(agent, &setup, error);
 	resolved_release(&setup);
@@ -286,6 +287,14 @@ void outcome_release(struct outcome *outcome)
 
 void lifecycle_announce(struct agent *agent, struct outcome *outcome)
 {
+	struct buf error = { 0 };
+
+	if (!sandbox_end_run(&agent->sandbox, &agent->tools.stages, false, &agent->halt.deadline,
+			     &error)) {
+		complain("%s", error.data);
+		outcome->status = outcome->status ? outcome->status : EXIT_ERROR;
+	}
+	buf_release(&error);
 	if (!checkpoint_end(&agent->checkpoint) && !outcome->status)
 		outcome->status = EXIT_ERROR;
 	take_abort(agent, outcome);

@@ -106,6 +106,9 @@ bool prompter_build_new(struct prompter *prompter, json_t *tools, struct buf *ou
 	for (size_t i = 0; i < settings_count(settings, SET_APPEND_SYSTEM_PROMPT); i++)
 		json_array_append_new(appended, json_text(span_of(settings_text_at(
 							settings, SET_APPEND_SYSTEM_PROMPT, i))));
+	if (prompter->sandbox->description.len)
+		json_array_append_new(appended,
+				      json_text(buf_span(&prompter->sandbox->description)));
 	if (!is_given(settings))
 		return ask_new(prompter,
 			       json_pack("{s:o*, s:o, s:o}", "systemPrompt",

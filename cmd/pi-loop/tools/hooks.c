@@ -114,6 +114,14 @@ static bool revise(struct stage *hook, json_t *call, json_t *arguments, json_t *
 bool hooks_revise_result(struct hooks *hooks, json_t *call, json_t *arguments, json_t *result,
 			 struct buf *error)
 {
+	/* First, since a tool under Landlock could have changed a hook's script. */
+	if (!sandbox_review_call(hooks->sandbox, result, error)) {
+		struct buf why = { 0 };
+
+		buf_add(&why, buf_span(error));
+		halt_fail(hooks->halt, &why);
+		return false;
+	}
 	for (size_t i = 0; i < hooks->after_tool.count; i++)
 		if (!revise(&hooks->after_tool.stages[i], call, arguments, result, error))
 			return false;

@@ -4,6 +4,7 @@
 
 #include "events/output.h"
 #include "guard/answer.h"
+#include "guard/sandbox.h"
 #include "run/chain.h"
 #include "run/terminal.h"
 
@@ -23,6 +24,7 @@ struct hearing {
 
 struct hooks {
 	struct halt *halt;
+	const struct sandbox *sandbox;
 	struct terminal *terminal;
 	struct output *output;
 	struct answer *answer;
