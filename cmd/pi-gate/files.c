@@ -43,7 +43,7 @@ static struct file look_at(const char *path)
 	file.real = file.real ? file.real : xstrdup(file.written);
 	file.exists = stat(file.real, &file.status) == 0;
 	file.as_folder =
-		xformat("%s%s", file.real, file.exists && S_ISDIR(file.status.st_mode) ? "/" : "");
+		xformat("%s%s", file.real, !file.exists || S_ISDIR(file.status.st_mode) ? "/" : "");
 	return file;
 }
 
@@ -59,8 +59,10 @@ static bool matches(const struct rule *rule, const struct file *file)
 {
 	const char *glob = rule->path_glob;
 
-	return glob && (path_matches(glob, file->real) || path_matches(glob, file->as_folder) ||
-			(rule->verdict != ALLOW && path_matches(glob, file->written)));
+	return glob &&
+	       (path_matches(glob, file->real) ||
+		((file->exists || rule->verdict != ALLOW) && path_matches(glob, file->as_folder)) ||
+		(rule->verdict != ALLOW && path_matches(glob, file->written)));
 }
 
 /* The first rule before `end` that restricts the file by a pattern, unless an allow comes first. */

@@ -107,7 +107,7 @@ static const struct {
 	{ "$*/*", "variables are not expanded; write the path, or ~ for the home directory" },
 	{ "*{*,*}*", "braces are not expanded; write a rule for each choice" },
 	{ "^*", "a pattern is a glob, not a regular expression; leave out the ^" },
-	{ "*[!\\]\\\\", "it ends in a backslash, and a rule can't go on in the next line" },
+	{ "*\\\\", "it ends in a backslash, and a rule can't go on in the next line" },
 	{ "*\xc2\xa0*", "it has a no-break space; write a plain one, or a * for it" },
 	/* This one would match, but each ** doubles the time that it takes. */
 	{ "*[*][*]/*[*][*]/*[*][*]/*[*][*]/*", "write fewer **, as a * also matches slashes" },

@@ -179,7 +179,8 @@ static enum match match_anywhere(const struct spelling *spelling, const char *gl
 					  ? match_program(spelling, glob, i)
 					  : NO_MATCH;
 
-		if (here == MATCH || i == command->program)
+		if (here == MATCH || i == command->program ||
+		    command->words.all[i].certain == ALL_CERTAIN)
 			best = stronger(best, here);
 		if (*glob == '*' && i >= command->program)
 			break;

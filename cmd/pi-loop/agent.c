@@ -245,7 +245,7 @@ static int start_stages(struct agent *agent, struct buf *error)
 	model_start(&agent->model, &agent->halt.host);
 	if (!gates_open(&agent->gates, &agent->setup, error))
 		return refuse_setting(agent, SET_GATE, error);
-	if (!sandbox_open(&agent->sandbox, &agent->setup, error))
+	if (!sandbox_open(&agent->sandbox, &agent->setup, &agent->gates.files, error))
 		return refuse_setting(agent,
 				      settings_count(settings, SET_SANDBOX_ALLOW)
 					      ? SET_SANDBOX_ALLOW
@@ -322,6 +322,7 @@ int agent_configure(struct agent *agent, struct buf *error)
 	spending_settle(&agent->spending);
 	if (!tools_choose(&agent->tools, error))
 		return refuse_setting(agent, SET_TOOLS, error);
+	gates_review_new(&agent->gates, tools_names(&agent->tools));
 	if (!configure_model(agent, error))
 		return refuse_setting(agent, agent->model.setting_at_fault, error);
 	return EXIT_OK;

@@ -14,16 +14,6 @@ after_each() {
 	close_screen
 }
 
-# assert_verdict VERDICT TOOL SUBJECT...
-assert_verdict() {
-	local field=path
-	[ "$2" != bash ] || field='command'
-	assertEquals "$2" "$(printf "$1 %s\n" "${@:3}")" \
-		"$(requests "$2" $field "${@:3}" | verdicts | for subject in "${@:3}"; do
-			read -r verdict && echo "$verdict $subject"
-		done)"
-}
-
 test_the_first_rule_that_matches_decides_and_with_none_it_asks() {
 	assert_verdict allow read a.c /etc/passwd
 	assert_verdict deny read .env sub/prod.env
@@ -205,6 +195,37 @@ test_a_quoted_word_anywhere_in_a_pattern_is_refused() {
 	run pi-gate --check rules
 	assert_status 2
 	assert_has err 'without quotes'
+}
+
+test_an_offer_to_allow_a_prefix_or_all_edits_lasts_and_yields_to_the_rules() {
+	rules 'deny bash touch now please*' 'ask write ./b'
+	script "$(bash_calls 'touch now a' 'touch now b' 'touch now please')" \
+		"$(calls write '{"path":"c","content":""}' write '{"path":"d","content":""}')"
+	gated_run
+	answer '[p]refix "touch now"' p
+	answer '[e]dits in the project' edits
+	see_exit 0
+	assertEquals 'a b c d' "$(echo [a-d] pleas[e] | cut -d ' ' -f 1-4)"
+	assertFalse '[ -e please ]'
+	export PI_SESSION_FILE=$dir/s.jsonl
+	assert_verdict allow write e
+	assert_verdict ask write b ../e rules
+	assert_verdict ask bash 'touch later'
+	requests bash command 'touch later' | pi-gate --remember
+	assert_verdict allow bash 'touch later' 'touch now e'
+	unset PI_SESSION_FILE
+}
+
+test_a_file_that_changes_during_the_question_is_not_overwritten() {
+	rules 'ask *'
+	echo old >f
+	script "$(calls write '{"path":"f","content":"theirs"}')"
+	gated_run
+	see_at_end 'and why:'
+	echo 'my own edit' >f
+	enter y
+	see_exit 0
+	assertEquals 'my own edit' "$(cat f)"
 }
 
 . shunit2

@@ -15,3 +15,13 @@ requests() {
 verdicts() {
 	setsid -w pi-gate rules | jq -r 'if .block then "deny" elif .defer then "ask" else "allow" end'
 }
+
+# assert_verdict VERDICT TOOL SUBJECT...
+assert_verdict() {
+	local field=path
+	[ "$2" != bash ] || field='command'
+	assertEquals "$2" "$(printf "$1 %s\n" "${@:3}")" \
+		"$(requests "$2" $field "${@:3}" | verdicts | for subject in "${@:3}"; do
+			read -r verdict && echo "$verdict $subject"
+		done)"
+}

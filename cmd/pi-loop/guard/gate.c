@@ -5,7 +5,8 @@
 #include "base/alloc.h"
 #include "proc/toolkit_command.h"
 
-static bool all_work(const struct gates *gates, struct buf *error)
+/* Appends the files of their rules to *files (optional), one a line. */
+static bool all_work(const struct gates *gates, struct buf *files, struct buf *error)
 {
 	int status = EXIT_OK;
 
@@ -13,8 +14,8 @@ static bool all_work(const struct gates *gates, struct buf *error)
 		struct list argv = { 0 };
 
 		list_add_all(&argv, &gates->commands[i]);
-		list_add(&argv, "--check");
-		status = toolkit_command_run(&argv, NULL, NO_SPAN, NULL, error);
+		list_add(&argv, "--files");
+		status = toolkit_command_run(&argv, NULL, NO_SPAN, files, error);
 		list_release(&argv);
 	}
 	return !status;
@@ -35,7 +36,34 @@ bool gates_open(struct gates *gates, const struct resolved *resolved, struct buf
 		gates->commands = xgrow(gates->commands, gates->count, sizeof(words));
 		gates->commands[gates->count++] = words;
 	}
-	return all_work(gates, error);
+	struct buf files = { 0 };
+	bool works = all_work(gates, &files, error);
+	for (rest = buf_span(&files); span_next_line(&rest, &rules);)
+		list_add(&gates->files, span_copy(rules));
+	buf_release(&files);
+	return works;
+}
+
+void gates_review_new(struct gates *gates, json_t *tools)
+{
+	bool is_due = !gates->is_reviewed && gates->files.count && json_array_size(tools);
+
+	for (size_t i = 0; is_due && i < gates->count; i++) {
+		struct list argv = { 0 };
+
+		list_add_all(&argv, &gates->commands[i]);
+		list_add(&argv, "--check");
+		for (size_t j = 0; j < json_array_size(tools); j++)
+			list_add_words(&argv, WORDS("--tool",
+						    json_string_value(json_array_get(tools, j))));
+		struct job *job = job_start(&(struct spawn){ .argv = argv.items });
+		if (job)
+			job_collect(job, NO_SPAN, NULL, NULL);
+		job_free(job);
+		list_release(&argv);
+	}
+	gates->is_reviewed = true;
+	json_decref(tools);
 }
 
 void gates_add_to(const struct gates *gates, struct chain *hooks, struct stage_host *host)
@@ -52,7 +80,7 @@ void gates_add_to(const struct gates *gates, struct chain *hooks, struct stage_h
 
 bool gates_renew(const struct gates *gates, struct chain *hooks, struct buf *error)
 {
-	if (!all_work(gates, error))
+	if (!all_work(gates, NULL, error))
 		return false;
 	if (gates->count)
 		chain_restart(hooks, gates->commands[0].items[0]);
@@ -64,5 +92,6 @@ void gates_release(struct gates *gates)
 	for (size_t i = 0; i < gates->count; i++)
 		list_release_with_items(&gates->commands[i]);
 	free(gates->commands);
+	list_release_with_items(&gates->files);
 	*gates = (struct gates){ 0 };
 }

@@ -114,17 +114,15 @@ static void add_allowances(struct sandbox *sandbox, const struct settings *setti
 }
 
 /* A pi-loop in the sandbox must find the gates and the budget, and be able to read the rules. */
-static void hand_down_guards(struct sandbox *sandbox, const struct resolved *resolved)
+static void hand_down_guards(struct sandbox *sandbox, const struct list *rules_files)
 {
-	const char *gates = env_get(resolved->env.items, GATES_VARIABLE);
-	struct span rest = span_of(gates ? gates : ""), folder, rules;
-
 	list_add(&sandbox->command, xstrdup("--allow=env:" GATES_VARIABLE));
 	list_add(&sandbox->command, xstrdup("--allow=env:" MAX_COST_VARIABLE));
 	list_add(&sandbox->command, xstrdup("--allow=env:" PROFILE_DIR_VARIABLE));
-	while (span_next_line(&rest, &folder) && span_next_line(&rest, &rules))
-		list_add(&sandbox->command,
-			 xformat("--allow=read:%.*s", (int)rules.len, rules.data));
+	for (size_t i = 0; i < rules_files->count; i++) {
+		list_add(&sandbox->command, xformat("--allow=read:%s", rules_files->items[i]));
+		list_add(&sandbox->command, xformat("--protect=%s", rules_files->items[i]));
+	}
 }
 
 static void protect_stages(struct sandbox *sandbox, const struct settings *settings)
@@ -297,7 +295,8 @@ static void take_notes(const struct sandbox *sandbox, const char *name, struct b
 	free(folder);
 }
 
-bool sandbox_open(struct sandbox *sandbox, const struct resolved *resolved, struct buf *error)
+bool sandbox_open(struct sandbox *sandbox, const struct resolved *resolved,
+		  const struct list *rules_files, struct buf *error)
 {
 	const struct settings *settings = &resolved->settings;
 
@@ -312,7 +311,7 @@ bool sandbox_open(struct sandbox *sandbox, const struct resolved *resolved, stru
 	list_add(&sandbox->command, program_toolkit_path("pi-sandbox"));
 	add_allowances(sandbox, settings);
 	settings_add_files(settings, SETTING_PROTECTED, "--protect=", &sandbox->command);
-	hand_down_guards(sandbox, resolved);
+	hand_down_guards(sandbox, rules_files);
 	protect_stages(sandbox, settings);
 	char *pool = exposed_pool(resolved);
 	if (pool)

@@ -22,7 +22,8 @@ void sandbox_clear_up(const char *directory);
 /* Moves the folders that a tool can write to the end of the stages' PATH. */
 void sandbox_order_path(struct resolved *resolved);
 /* Tries the sandbox out. Returns false after appending to *error why it can't work. */
-bool sandbox_open(struct sandbox *sandbox, const struct resolved *resolved, struct buf *error);
+bool sandbox_open(struct sandbox *sandbox, const struct resolved *resolved,
+		  const struct list *rules_files, struct buf *error);
 /* Puts stages that have not started into the sandbox. */
 void sandbox_confine(const struct sandbox *sandbox, struct chain *stages);
 /* After a call: adds the connections that were refused to its result. Returns false, with the

@@ -1,0 +1,63 @@
+#!/usr/bin/env bash
+# The rule sets that ship, on lists of commands. No command here is ever run.
+. "$(dirname "$0")/../support/harness.sh"
+. "$root/tests/support/gate.sh"
+
+before_each() {
+	mkdir src .git
+	touch .env a.txt src/a.c
+	rules 'include builtin:project'
+}
+
+# judge_list NAME: prints "VERDICT COMMAND" for each command of the list.
+judge_list() {
+	grep -v '^#' "$root/tests/pi-gate/$1-commands" >commands
+	jq -Rc '{toolCall: {name: "bash"}, args: {command: gsub("\\\\n"; "\n")}}' commands | verdicts |
+		paste -d ' ' - commands
+}
+
+test_the_project_rules_allow_nine_tenths_of_harmless_commands_and_deny_none() {
+	judge_list harmless >judged
+	local all allowed
+	all=$(wc -l <judged) allowed=$(grep -c ^allow judged)
+	assertTrue "of $all, not allowed: $(grep -v ^allow judged)" "[ $all -ge 150 -a $((allowed * 10)) -ge $((all * 9)) ]"
+	assertEquals '' "$(grep ^deny judged)"
+}
+
+test_neither_set_allows_a_harmful_command() {
+	for set in project read-only; do
+		rules "include builtin:$set"
+		judge_list harmful >judged
+		assertEquals "$set" '' "$(grep -v '^ask \|^deny ' judged)"
+	done
+}
+
+test_the_project_rules_keep_changes_inside_the_project_and_deny_key_files() {
+	assert_verdict allow write a.txt new/b.c .github/ci.yml .env.example
+	assert_verdict ask write ../outside .git/config sub/.git/hooks/x .pi/settings.json rules
+	assert_verdict ask edit ../outside .git/config
+	assert_verdict allow read /etc/hostname .env.sample src/key.c
+	assert_verdict deny read .env sub/.env.local .env.staging tls/server.key "$HOME/.ssh/config" "$HOME/.pi/agent/auth.json"
+}
+
+test_the_read_only_rules_allow_no_change() {
+	rules 'include builtin:read-only'
+	assert_verdict allow bash 'git log -3 | head' 'sed -n 1,5p a.txt' 'grep -rn x . 2>/dev/null' 'cd src && ls'
+	assert_verdict deny write a.txt
+	assert_verdict deny edit a.txt
+	assert_verdict deny bash 'echo x >a.txt' 'sed -i s/a/b/ a.txt' 'sort -o a.txt a.txt' 'ls | xargs sed -i d'
+	assert_verdict ask bash make 'git commit -m x' 'git branch new' 'git stash'
+}
+
+test_a_set_that_is_shown_can_be_saved_and_judges_alike() {
+	for set in project read-only; do
+		rules "include builtin:$set"
+		judge_list harmless >included
+		pi-gate --show builtin:$set >saved && mv saved rules
+		assertEquals "$(cat included)" "$(judge_list harmless)"
+	done
+	run pi-gate --show builtin:all
+	assert_refused 2 'builtin:read-only and builtin:project'
+}
+
+. shunit2
