@@ -150,4 +150,38 @@ test_a_schema_file_that_would_let_a_misfit_through_is_refused() {
 	done
 }
 
+test_a_number_is_never_respelled_or_rounded() {
+	for number in 3.10 1.0 1e3 12345678901234567890; do
+		judges '{"type":"string"}' 3 $number 'must be of type "string"'
+	done
+	judges '{"type":"number"}' '"2.50"' '"0.12345678901234567891"' 'must be of type'
+	judges '{"type":"number"}' '"0.30000000000000004"' '"1e-999"' 'must be of type'
+	judges '{"type":"integer"}' 9223372036854775807 18446744073709551615 'too large to be passed on exactly'
+}
+
+test_no_list_is_made_of_a_word_for_nothing_or_of_a_list_without_quotes() {
+	for value in '""' '"null"' '"[a, b]"' '"[1, 2"'; do
+		judges '{"type":"array"}' '"a"' "$value" 'must be of type "array"'
+	done
+}
+
+test_openapis_nullable_and_exclusive_flags_are_understood() {
+	check '{"properties":{"v":{"type":"string","enum":["a"],"nullable":true}}}' '{"v":null}'
+	assert_text '{"v":null}'
+	judges '{"pattern":"^[\\w-.]+\\u{e9}$"}' '"a-.é"' '"a é"' 'must match'
+	judges '{"maximum":1,"exclusiveMaximum":true}' 0.5 1 'must not be the limit itself'
+}
+
+test_a_wide_schema_and_a_long_value_are_not_too_costly() {
+	local schema value
+	while IFS=';' read -r schema value; do
+		check "$(jq -cn "{properties: {v: ($schema)}}")" "$(jq -cn "{v: ($value)}")"
+		assert_status 0
+	done <<-'END'
+		{items: {oneOf: [range(250) | {const: "c\(.)"}]}};[range(2000) | "c\(. % 250)"]
+		{items: {enum: [range(10000)]}};[range(10000)]
+		{properties: [range(10000) | {"p\(.)": {pattern: "^v\(.)$"}}] | add};[range(10000) | {"p\(.)": "v\(.)"}] | add
+	END
+}
+
 . shunit2

@@ -239,4 +239,38 @@ test_a_directory_that_is_not_obeyed_is_not_passed_over_in_silence() {
 	done
 }
 
+test_a_carriage_return_in_data_loses_nothing() {
+	printf 'ann,100\r\nbob,250\r\n' >a.csv
+	shell "awk -F, '{print \$2, \$1}' a.csv"
+	assert_text $'100\r ann\n250\r bob'
+	for row in 'row%d,7' '%d' 'a b c d' ; do
+		seq 100 | awk "{printf \"$row\\r\", \$1}" | sed 's/ d/ d;/g' >f
+		shell 'cat f'
+		assert_text "$(head -c -1 f)"
+	done
+}
+
+test_a_long_run_of_frames_is_folded_into_its_last_and_that_is_said() {
+	shell 'printf "first\r"; for i in {1..100}; do printf "%d%% [%s]\r" $i $RANDOM; done; printf "\nend"'
+	assertEquals $'first\r100%\nend\n\n[Left out: 99 earlier' "$(sed 's/ \[[0-9]*]//; s/ frames.*//' text)"
+}
+
+test_the_end_of_a_long_line_is_shown_whatever_follows_it() {
+	shell 'printf %060000d 0; echo END; echo; echo status'
+	assert_has text 000END
+	assert_has text 'the end of line 1 and the rest, to line 3'
+}
+
+test_relative_paths_reach_a_working_directory_that_was_made_anew() {
+	mkdir w && cd w || return
+	{
+		shell_request 1 'cd .. && rm -r w && mkdir w && echo new >w/a'
+		request 2 edit '{"path":"a","edits":[{"oldText":"new","newText":"newer"}]}'
+		shell_request 3 'cat a; rm -r ../w'
+		request 4 write '{"path":"a","content":""}'
+	} | pi-tool >../out
+	cd ..
+	assert_jq '[true,true]' '[(.[2].content[0].text | test("^newer")), (.[3].content[0].text | test("directory, .*/w, is gone"))]'
+}
+
 . shunit2

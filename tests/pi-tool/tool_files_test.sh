@@ -412,4 +412,18 @@ test_edits_that_build_on_each_other_or_name_another_file_are_explained() {
 	assert_bytes f 'x\nb\n'
 }
 
+test_write_says_when_it_changes_line_endings_or_drops_a_bom() {
+	printf '\xef\xbb\xbfa\r\n' >f
+	tool write '{"path":"f","content":"b\n"}'
+	assert_text 'Wrote 2 bytes to f. Its line endings changed from CRLF to LF. Its byte order mark (BOM) was removed'
+	tool write '{"path":"f","content":"c\n"}'
+	assert_text 'Wrote 2 bytes to f'
+}
+
+test_a_new_file_keeps_the_at_sign_of_its_path() {
+	mkdir types
+	tool write '{"path":"@types/env.d.ts","content":"x"}'
+	assert_bytes @types/env.d.ts x
+}
+
 . shunit2

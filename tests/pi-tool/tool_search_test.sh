@@ -217,4 +217,44 @@ test_a_folder_named_tilde_is_not_shown_as_the_home_directory() {
 	assert_text ./~/
 }
 
+test_find_lists_folders_that_hold_no_file_unless_they_are_ignored() {
+	needs_ripgrep || return 0
+	mkdir -p tree/{a/uploads,a-b/uploads,build/uploads,src/uploads,z/uploads/inner,keep/x.log/uploads}
+	touch tree/src/uploads/only.log tree/a.c
+	finds uploads a/uploads/ a-b/uploads/ src/uploads/ z/uploads/
+	finds 'a*' a/ a-b/ a.c src/a.c
+}
+
+test_a_search_names_what_it_may_not_read() {
+	needs_ripgrep || return 0
+	local as=()
+	[ "$UID" != 0 ] || as=(setpriv --bounding-set -dac_override,-dac_read_search)
+	"${as[@]}" true || ! skip 'root cannot give up its rights here' || return 0
+	chmod 0 tree/locked tree/src/a.c
+	run "${as[@]}" pi-tool grep '{"path":"tree","pattern":"absent"}'
+	read_result
+	assert_text $'No matches found\n\n[Not searched, as permission is denied: tree/locked, tree/src/a.c]'
+}
+
+test_an_ignored_folder_is_not_walked() {
+	needs_ripgrep || return 0
+	mkdir -p tree/build/inner tree/src/made/inner
+	echo '/src/made' >>tree/.gitignore
+	touch -a -d 2001-01-01 tree/{build,src/made,src/deep}
+	tool find '{"path":"tree/src","pattern":"*"}'
+	tool grep '{"path":"tree","pattern":"x"}'
+	[ "$(stat -c %X tree/src/deep)" -gt 1000000000 ] || ! skip 'this disk keeps no access times' || return 0
+	assertEquals '2001 2001' "$(stat -c %x tree/{build,src/made} | cut -c -4 | xargs)"
+}
+
+test_finds_come_in_order_however_many_there_are() {
+	needs_ripgrep || return 0
+	mkdir many
+	for count in 10 30000; do
+		seq "$count" | tee many/{z,m,b} >many/a
+		tool grep '{"path":"many","pattern":".","limit":2}'
+		assertEquals $'many/a:1: 1\nmany/a:2: 2' "$(head -n 2 text)"
+	done
+}
+
 . shunit2

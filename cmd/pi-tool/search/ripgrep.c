@@ -11,13 +11,26 @@
 #include "command.h"
 #include "safe_file.h"
 
-enum { LINE_KEPT = 4096, UNREADABLE_MAX = 10, NOTHING_FOUND = 1, SOME_FAILED = 2 };
+enum {
+	LINE_KEPT = 4096,
+	UNREADABLE_MAX = 10,
+	HELD_MAX = 20000,
+	NOTHING_FOUND = 1,
+	SOME_FAILED = 2
+};
 
 struct ripgrep {
 	struct command command;
 	struct search *search;
 	struct buf path, line;
 	bool in_line;
+
+	bool is_sorted; /* by ripgrep; otherwise the finds are held, to be sorted here */
+	struct find {
+		char *path, *line;
+		size_t line_len, place;
+	} * held;
+	size_t count;
 };
 
 /* ripgrep's remark on a binary file is a line with no NUL, so it runs into the next path. */
@@ -35,10 +48,46 @@ static bool take_find(struct ripgrep *rg)
 
 	if (!rg->command.cwd && strrchr(path.data, '/'))
 		start = (size_t)(strrchr(path.data, '/') - path.data) + 1;
-	bool wants_more = rg->search->take(rg->search, span_from(path, start), buf_span(&rg->line));
+	path = span_from(path, start);
+	if (!rg->is_sorted) {
+		rg->held = xgrow(rg->held, rg->count, sizeof(*rg->held));
+		rg->held[rg->count] =
+			(struct find){ span_copy(path), span_copy(buf_span(&rg->line)),
+				       rg->line.len, rg->count };
+	}
+	bool wants_more = rg->is_sorted ? rg->search->take(rg->search, path, buf_span(&rg->line))
+					: ++rg->count < HELD_MAX;
 	buf_clear(&rg->path);
 	buf_clear(&rg->line);
 	return wants_more;
+}
+
+int ripgrep_order(const char *a, const char *b)
+{
+	while (*a && *a == *b) {
+		a++;
+		b++;
+	}
+	int left = *a == '/' ? 1 : (unsigned char)*a, right = *b == '/' ? 1 : (unsigned char)*b;
+	return left - right;
+}
+
+static int by_path(const void *left, const void *right)
+{
+	const struct find *a = left, *b = right;
+	int order = ripgrep_order(a->path, b->path);
+
+	return order ? order : (a->place > b->place) - (a->place < b->place);
+}
+
+static void take_held(struct ripgrep *rg)
+{
+	if (rg->count)
+		qsort(rg->held, rg->count, sizeof(*rg->held), by_path);
+	for (size_t i = 0; i < rg->count; i++)
+		if (!rg->search->take(rg->search, span_of(rg->held[i].path),
+				      (struct span){ rg->held[i].line, rg->held[i].line_len }))
+			return;
 }
 
 /* A path ends with NUL, and a line with LF. */
@@ -75,21 +124,28 @@ static bool only_skipped_files(const struct command *command)
 
 static void note_unreadable(struct call *call, struct search *search, struct span said)
 {
-	struct buf names = { 0 };
-	size_t count = 0;
+	struct list names = { 0 };
 
 	for (struct span line; span_next_line(&said, &line);) {
-		const char *start = span_find(line, span_of("./")),
-			   *end = span_find(line, span_of(": Permission denied"));
-
-		if (start && end && start < end && count++ < UNREADABLE_MAX)
-			buf_printf(&names, "%s%s%.*s", names.len ? ", " : "",
-				   buf_text(&search->prefix), (int)(end - start - 2), start + 2);
+		const char *start = span_find(line, span_of("./"));
+		const char *end = start ? span_find(span_from(line, (size_t)(start - line.data)),
+						    span_of(": "))
+					: NULL;
+		if (end && span_find(line, span_of("Permission denied")))
+			list_add(&names, xformat("%s%.*s", buf_text(&search->prefix),
+						 (int)(end - start - 2), start + 2));
 	}
-	if (count)
-		call_note(call, "[Not searched, as permission is denied: %s%s]", names.data,
-			  count > UNREADABLE_MAX ? " and more" : "");
-	buf_release(&names);
+	list_sort(&names);
+	for (size_t i = 0; i < names.count && i < UNREADABLE_MAX; i++)
+		if (i)
+			buf_printf(&call->text, ", %s", names.items[i]);
+		else
+			call_note(call, "[Not searched, as permission is denied: %s",
+				  names.items[i]);
+	buf_add_text(&call->text, names.count > UNREADABLE_MAX ? " and more]"
+				  : names.count                ? "]"
+							       : "");
+	list_release_with_items(&names);
 }
 
 static bool judge(struct call *call, const struct command *command)
@@ -117,16 +173,16 @@ static bool run_in(struct call *call, struct search *search, const char *path, b
 	char *real = realpath(path, NULL);
 	bool knows_links = !is_directory || (real && survey_folder(survey, real));
 
-	list_add_words(&argv,
-		       WORDS("rg", "--no-config", "--no-ignore-messages", "--no-mmap", "--hidden",
-			     "--glob=!.git", "--sort=path", "--color=never", "--null"));
+	list_add_words(&argv, WORDS("rg", "--no-config", "--no-ignore-messages", "--no-mmap",
+				    "--hidden", "--glob=!.git", "--color=never", "--null"));
 	/* Inside a repository, this would also apply the .gitignore files above its root. */
 	if (!real || !dirs_repository(real).len)
 		list_add(&argv, "--no-require-git");
 	if (knows_links && survey->has_links_to_files)
 		list_add_words(&argv, WORDS("--follow", "--ignore-file=/dev/stdin"));
 	list_add_all(&argv, &search->arguments);
-	list_add(&argv, "--");
+	size_t order = argv.count;
+	list_add_words(&argv, WORDS("--sort=none", "--"));
 	list_add(&argv, is_directory ? "." : path);
 	struct ripgrep rg = {
 		.command = { .argv = argv.items,
@@ -136,7 +192,18 @@ static bool run_in(struct call *call, struct search *search, const char *path, b
 		.search = search,
 	};
 
+	/* ripgrep sorts on one core, and reads each ignored folder to do it. That only pays when
+	 * there are so many finds that it can stop early. */
+	struct ripgrep unused = rg;
 	command_run(call, &rg.command);
+	if (rg.count < HELD_MAX) {
+		take_held(&rg);
+	} else {
+		rg = unused;
+		rg.is_sorted = true;
+		argv.items[order] = "--sort=path";
+		command_run(call, &rg.command);
+	}
 	if (rg.path.len && !is_directory) /* the remark that a binary file matches */
 		listing_add(&search->listing, span_trim(buf_span(&rg.path)), false);
 	if (!judge(call, &rg.command))

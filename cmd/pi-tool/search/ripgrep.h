@@ -13,7 +13,7 @@ struct search {
 	bool glob_ignores_case;
 	struct glob *pattern;
 	bool has_lines; /* each path comes with a line, as "12:match" or "11-context" */
-	/* The path is relative to the call's. False ends the search. */
+	/* The path is relative to the call's, and ends in NUL. False ends the search. */
 	bool (*take)(struct search *search, struct span path, struct span line);
 	void (*finish)(struct search *search); /* optional: after the last path */
 	struct survey survey;
@@ -23,6 +23,8 @@ struct search {
 };
 
 bool ripgrep_run(struct call *call, struct search *search);
+/* As strcmp(), in the order of finds: what a folder holds comes right after the folder's name. */
+int ripgrep_order(const char *a, const char *b);
 /* Whether the call's "hide" argument, which a gate adds, leaves out such a path. */
 bool ripgrep_hides(const struct search *search, struct span path);
 

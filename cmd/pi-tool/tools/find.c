@@ -38,19 +38,6 @@ static bool offer_with_folders(struct find *find, struct span path)
 	return path.data[path.len - 1] == '/' || offer(search, path);
 }
 
-/* In ripgrep's order, what a folder holds comes right after the folder's name. */
-static bool comes_before(const char *folder, struct span path)
-{
-	size_t at = 0;
-
-	while (folder[at] && at < path.len && folder[at] == path.data[at])
-		at++;
-	if (!folder[at] || at == path.len)
-		return !folder[at];
-	return folder[at] == '/' ||
-	       (path.data[at] != '/' && (unsigned char)folder[at] < (unsigned char)path.data[at]);
-}
-
 /* ripgrep lists only files, so the survey supplies the folders that have none. */
 static bool take_path(struct search *search, struct span path, struct span line)
 {
@@ -59,7 +46,7 @@ static bool take_path(struct search *search, struct span path, struct span line)
 
 	(void)line;
 	while (find->folders_taken < folders->count &&
-	       (!path.len || comes_before(folders->items[find->folders_taken], path)))
+	       (!path.len || ripgrep_order(folders->items[find->folders_taken], path.data) < 0))
 		if (!offer_with_folders(find, span_of(folders->items[find->folders_taken++])))
 			return false;
 	return !path.len || offer_with_folders(find, path);
