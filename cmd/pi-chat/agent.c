@@ -4,6 +4,7 @@
 
 #include "agent/approval.h"
 #include "base/utf8.h"
+#include "proc/toolkit_command.h"
 #include "json/scan.h"
 
 #define DEFERRAL_QUESTION "Allow? [y]es, [n]o and why: "
@@ -60,6 +61,36 @@ void agent_start(struct agent *agent)
 	agent_ask_about_call(agent);
 }
 
+/* A line of stderr without the name of the program that wrote it. */
+static struct span without_program(struct span line)
+{
+	const char *colon = span_starts_with(line, "pi-") ? span_find(line, span_of(": ")) : NULL;
+
+	return colon ? span_from(line, (size_t)(colon - line.data) + strlen(": ")) : line;
+}
+
+void agent_show_notices(struct agent *agent)
+{
+	struct buf said = { 0 }, ignored = { 0 };
+	struct list words = { 0 };
+	struct span line;
+
+	list_add_words(&words, WORDS("pi-prompt", "--list"));
+	settings_add_flags(&agent->front->setup.settings, SETTING_PROMPT, &words);
+	toolkit_command_finish(front_start(agent->front, &words, &ignored), words.items[0], NO_SPAN,
+			       NULL, &said, &ignored);
+	json_decref(agent->notices);
+	agent->notices = json_object();
+	for (struct span rest = buf_span(&said); span_next_line(&rest, &line);) {
+		line = without_program(line);
+		screen_note(agent->screen, NOTE_QUESTION, line);
+		json_object_setn_nocheck(agent->notices, line.data, line.len, json_true());
+	}
+	list_release(&words);
+	buf_release(&said);
+	buf_release(&ignored);
+}
+
 void agent_retry(struct agent *agent)
 {
 	request_new(agent, json_pack("{s:s, s:b}", "type", "prompt", "retry", true));
@@ -71,13 +102,18 @@ void agent_compact(struct agent *agent, const char *focus)
 				     json_text(span_of(focus))));
 }
 
-bool agent_say(struct agent *agent, json_t *message, bool later)
+bool agent_say(struct agent *agent, json_t *messages, bool later)
 {
+	bool queued = true;
+
 	if (!agent_is_working(agent))
-		return request_new(
-			agent, json_pack("{s:s, s:[O]}", "type", "prompt", "messages", message));
+		return request_new(agent,
+				   json_pack("{s:s, s:O}", "type", "prompt", "messages", messages));
 	agent->seen.line_after_abort = agent->seen.abort;
-	return front_push(agent->front, message, later, screen_error(agent->screen));
+	for (size_t i = 0; queued && i < json_array_size(messages); i++)
+		queued = front_push(agent->front, json_array_get(messages, i), later,
+				    screen_error(agent->screen));
+	return queued;
 }
 
 static bool has_own_queue_stage(const struct agent *agent)
@@ -135,17 +171,13 @@ struct span agent_question(const struct agent *agent)
 
 static void decide_call(struct agent *agent, const char *line)
 {
-	const char *id = json_get_string(agent->deferred, "toolCallId", "");
 	struct buf objection = { 0 };
 	enum approval answer = approval_understand(line, &objection);
 
 	screen_notef(agent->screen, NOTE_QUESTION, DEFERRAL_QUESTION "%s", line);
 	if (answer == APPROVAL_YES || answer == APPROVAL_NO)
-		front_tell_new(agent->front,
-			       answer == APPROVAL_YES ? WORDS("pi-ctl", "approve", "--", id)
-						      : WORDS("pi-ctl", "deny", "--reason",
-							      buf_text(&objection), "--", id),
-			       NULL, screen_error(agent->screen));
+		front_decide(agent->front, agent->deferred, answer == APPROVAL_YES,
+			     buf_text(&objection), screen_error(agent->screen));
 	buf_release(&objection);
 }
 
@@ -161,14 +193,27 @@ void agent_answer(struct agent *agent, const char *line)
 			     "The call waits; Enter asks again, a message refuses it.");
 		return;
 	}
-	/* Another run may have put a different call in its place, even with the same id. */
-	json_t *call = front_ask_one(agent->front, WORDS("pi-ctl", "pending"), NULL);
-	if (json_equal(call, agent->deferred))
-		decide_call(agent, line);
-	else
-		screen_notef(agent->screen, NOTE_INFO, "That call was decided elsewhere.");
-	json_decref(call);
+	decide_call(agent, line);
 	agent_start(agent);
+}
+
+static void warn_of_unseen_images(struct agent *agent, struct span message)
+{
+	const json_t *model = agent->status->model, *inputs = json_object_get(model, "input");
+
+	if (!inputs || json_lists(inputs, "image") || !span_find(message, span_of("\"image\"")))
+		return;
+	json_t *parsed = json_parse(message, NULL), *block;
+	bool has_image = false;
+	size_t index;
+	json_array_foreach (json_object_get(parsed, "content"), index, block)
+		has_image |= json_member_is(block, "type", "image");
+	if (has_image)
+		screen_notef(
+			agent->screen, NOTE_QUESTION,
+			"%s takes no images, so it is not shown this one; /model chooses another",
+			json_get_string(model, "id", "this model"));
+	json_decref(parsed);
 }
 
 static void take_event(struct agent *agent, struct span event)
@@ -176,7 +221,8 @@ static void take_event(struct agent *agent, struct span event)
 	struct span type = scan_member(event, "type");
 
 	screen_event(agent->screen, event);
-	if (scan_string_is(type, "message_update") || scan_string_is(type, "queue_update"))
+	if (scan_string_is(type, "message_update") || scan_string_is(type, "queue_update") ||
+	    scan_string_is(type, "background_update"))
 		return;
 	forget_call(agent);
 	if (!scan_string_is(type, "tool_execution_start"))
@@ -188,6 +234,8 @@ static void take_event(struct agent *agent, struct span event)
 
 		if (!is_reply && !scan_string_is(role, "toolResult"))
 			agent->seen.message = agent->seen.message_in_last_run = true;
+		if (!is_reply)
+			warn_of_unseen_images(agent, message);
 		status_count(agent->status, scan_member(message, "usage"), is_reply);
 	}
 	agent->seen.run = true;
@@ -202,10 +250,21 @@ static void show_complaints(struct agent *agent)
 
 	for (const char *end; said && (end = memchr(buf_text(said), '\n', said->len));) {
 		size_t len = (size_t)(end - said->data);
+		struct span line = { said->data, len }, notice = without_program(line);
 
-		screen_note(agent->screen, NOTE_INFO, (struct span){ said->data, len });
+		if (!json_object_getn(agent->notices, notice.data, notice.len))
+			screen_note(agent->screen, NOTE_INFO, line);
 		buf_drop_front(said, len + 1);
 	}
+}
+
+void agent_show_queues(struct agent *agent)
+{
+	json_t *update = front_describe_queues(agent->front, NULL);
+
+	agent->queued = json_array_size(json_object_get(update, "steering")) +
+			json_array_size(json_object_get(update, "followUp"));
+	screen_event_new(agent->screen, update);
 }
 
 static void keep_refused_prompt(struct agent *agent, const struct ending *ending)
@@ -252,9 +311,7 @@ static void take_idle(struct agent *agent)
 		question_close_terminal(&agent->question, agent->screen);
 	if (seen.run)
 		status_refresh(agent->status, agent->front, NULL);
-	json_t *update = front_describe_queues(agent->front, NULL);
-	agent->queued = json_array_size(json_object_get(update, "steering")) +
-			json_array_size(json_object_get(update, "followUp"));
+	agent_show_queues(agent);
 	bool is_news = agent->queued > was_queued && status != EXIT_BUSY && !agent->deferred &&
 		       !agent_is_working(agent);
 	if (is_news && (seen.line_after_abort || (!status && has_own_queue_stage(agent))))
@@ -262,7 +319,6 @@ static void take_idle(struct agent *agent)
 	else if (is_news && (status || !seen.message_in_last_run))
 		screen_notef(agent->screen, NOTE_INFO,
 			     "Enter sends what is queued; /queue clear drops it.");
-	screen_event_new(agent->screen, update);
 }
 
 static enum client_news next_news(struct agent *agent)
@@ -302,4 +358,11 @@ void agent_stop(struct agent *agent)
 	forget_call(agent);
 	agent->seen = (struct seen){ 0 };
 	agent->queued = 0;
+	screen_event(agent->screen, span_of("{\"type\":\"background_update\"}"));
+}
+
+void agent_restart(struct agent *agent)
+{
+	agent_stop(agent);
+	agent_start(agent);
 }

@@ -18,7 +18,8 @@ struct agent {
 		bool run, message, message_in_last_run, settled;
 		bool abort, line_after_abort;
 	} seen;
-	size_t queued; /* messages that wait for Enter */
+	json_t *notices; /* a key for each that was shown when the session opened */
+	size_t queued;   /* messages that wait for Enter */
 };
 
 static inline bool agent_is_working(const struct agent *agent)
@@ -28,13 +29,18 @@ static inline bool agent_is_working(const struct agent *agent)
 
 /* Starts the server if it is not there, and asks about calls that wait. */
 void agent_start(struct agent *agent);
-/* Starts a run, or queues the message for the one that is going on. False if it was refused. */
-bool agent_say(struct agent *agent, json_t *message, bool later);
+/* Says what the session's setup has that can't be honoured, before anything runs. */
+void agent_show_notices(struct agent *agent);
+/* Starts a run with the messages, or queues them for the run that is going on. False if they were
+ * refused. */
+bool agent_say(struct agent *agent, json_t *messages, bool later);
 /* Each starts a run of an idle agent. */
 void agent_retry(struct agent *agent);
 void agent_compact(struct agent *agent, const char *focus);
 /* Takes up whatever waits: a deferred call, or queued messages. */
 void agent_go_on(struct agent *agent);
+/* Shows what is queued now, and counts it. */
+void agent_show_queues(struct agent *agent);
 void agent_abort(struct agent *agent);
 /* The label of a question that awaits its answer, or NO_SPAN. */
 struct span agent_question(const struct agent *agent);
@@ -46,5 +52,7 @@ void agent_answer(struct agent *agent, const char *line);
 void agent_attend(struct agent *agent);
 /* Aborts any run, and waits until the server has gone. */
 void agent_stop(struct agent *agent);
+/* Replaces the server, so that it has the front end's present flags. */
+void agent_restart(struct agent *agent);
 
 #endif

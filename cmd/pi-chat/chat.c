@@ -1,17 +1,37 @@
 #include "chat.h"
 
+#include <stdlib.h>
 #include <unistd.h>
+
+#include "paste.h"
 
 #define PROMPT_STYLE "\033[1;36m"
 #define QUESTION_STYLE "\033[33m"
 
 enum { TYPING_PAUSE_MS = 1000 };
 
+/* The bell rings when the agent stops working or asks, unless the user stopped it. */
+static void update_title(struct chat *chat)
+{
+	bool asks = agent_question(&chat->agent).data;
+	bool works = agent_is_working(&chat->agent) && !asks;
+	const char *slash = strrchr(chat->front.setup.directory, '/');
+	char *title = xformat("%s" SEPARATOR "%s" SEPARATOR "pi-chat",
+			      asks    ? "asking"
+			      : works ? "working"
+				      : "ready",
+			      slash ? slash + 1 : "");
+
+	screen_set_title(&chat->screen, span_of(title), chat->was_working && !works);
+	chat->was_working = works && !chat->agent.seen.abort;
+	free(title);
+}
+
 static bool draw(struct chat *chat)
 {
 	struct span question = agent_question(&chat->agent);
 	struct prompt prompt = { .label = span_of("> "), .label_style = PROMPT_STYLE };
-	struct buf text = { 0 }, status = { 0 };
+	struct buf typed = { 0 }, text = { 0 }, status = { 0 };
 
 	if (chat->asking || chat->answering) {
 		prompt.label = chat->asking ? span_of(chat->asking) : question;
@@ -24,9 +44,14 @@ static bool draw(struct chat *chat)
 		buf_add_text(&status, "a question waits" SEPARATOR "send or clear this line\n");
 	}
 	status_describe(&chat->status, &status);
-	prompt.cursor = editor_peek(&text);
+	size_t cursor = editor_peek(&typed);
+	paste_show(&text, (struct span){ buf_text(&typed), cursor });
+	prompt.cursor = text.len;
+	paste_show(&text, span_from(buf_span(&typed), cursor));
 	prompt.text = buf_span(&text);
 	bool drawn = screen_draw(&chat->screen, prompt, buf_span(&status));
+	update_title(chat);
+	buf_release(&typed);
 	buf_release(&text);
 	buf_release(&status);
 	return drawn;
@@ -81,6 +106,8 @@ static void attend_shell(struct chat *chat)
 				 !shell->result || json_get_flag(shell->result, "isError")));
 	json_decref(shell_store(shell, &chat->front, screen_error(&chat->screen)));
 	shell_release(shell);
+	if (!agent_is_working(&chat->agent))
+		status_refresh(&chat->status, &chat->front, NULL);
 }
 
 bool chat_attend(void *context)
@@ -112,7 +139,9 @@ bool chat_ask(struct chat *chat, const char *label, struct buf *answer)
 	while (result != EDITOR_ENTERED && result != EDITOR_ESCAPED &&
 	       result != EDITOR_INTERRUPTED && result != EDITOR_ENDED && !chat->leaving);
 	chat->asking = NULL;
-	buf_add(answer, span_trim(buf_span(&line.text)));
+	char *text = paste_reveal(buf_span(&line.text));
+	buf_add(answer, span_trim(span_of(text)));
+	free(text);
 	buf_release(&line.text);
 	return result == EDITOR_ENTERED;
 }

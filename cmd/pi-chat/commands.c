@@ -3,12 +3,14 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "base/dirs.h"
 #include "base/utf8.h"
 #include "compose.h"
 #include "message/message.h"
+#include "paste.h"
 #include "picker.h"
+#include "review.h"
 #include "sessions.h"
+#include "toolbox.h"
 
 enum { QUEUED_PREVIEW = 300, HELP_WIDTH = 18 };
 
@@ -75,32 +77,6 @@ static void do_session(struct chat *chat)
 	screen_note(&chat->screen, NOTE_INFO, span_of(chat->front.session));
 }
 
-static void do_diff(struct chat *chat)
-{
-	struct buf patch = { 0 };
-
-	if (chat_has_begun(chat) && front_run(&chat->front, WORDS("pi-ctl", "diff"), NO_SPAN,
-					      &patch, screen_error(&chat->screen)))
-		screen_note(&chat->screen, patch.len ? NOTE_DIFF : NOTE_INFO,
-			    patch.len ? buf_span(&patch) : span_of("the last run changed no file"));
-	buf_release(&patch);
-}
-
-static void do_last(struct chat *chat)
-{
-	screen_show_last(&chat->screen);
-}
-
-static void do_export(struct chat *chat, const char *file)
-{
-	char *path = *file ? dirs_expand(file) : session_path_of_page(chat->front.session);
-
-	if (chat_has_begun(chat) &&
-	    chat_run(chat, WORDS("pi-render", "--html", "--output", path ? path : file)))
-		screen_notef(&chat->screen, NOTE_INFO, "wrote %s", path ? path : file);
-	free(path);
-}
-
 static void do_quit(struct chat *chat)
 {
 	chat->leaving = true;
@@ -124,12 +100,19 @@ static const struct command {
 	{ "/thinking", "[LEVEL]", "show or change how hard it thinks", .run_with = do_thinking,
 	  .choices = models_list_levels },
 	{ "/tools", "[LIST]", "show or choose the tools, or none", .run_with = do_tools,
-	  .choices = models_list_tools },
+	  .choices = toolbox_list },
+	{ "/mcp", NULL, "list the MCP servers and their tools", .run = do_mcp },
+	{ "/jobs", NULL, "list the background commands", .run = do_jobs },
+	{ "/gate", "[RULES|none]", "show the rules, add more, or drop them", .run_with = do_gate },
 	{ "/compact", "[FOCUS]", "summarise older messages", .run_with = do_compact,
 	  .needs_idle = true },
 	{ "/retry", NULL, "try a failed reply again", .run = do_retry, .needs_idle = true },
-	{ "/last", NULL, "show the last output whole", .run = do_last },
-	{ "/diff", NULL, "show what the last run changed", .run = do_diff, .needs_idle = true },
+	{ "/last", "[N]", "show the last output whole, or the Nth", .run_with = do_last },
+	{ "/calls", NULL, "pick a call, and show its output", .run = do_calls },
+	{ "/summary", NULL, "show the last compaction's summary", .run = do_summary },
+	{ "/copy", NULL, "copy the last answer", .run = do_copy },
+	{ "/diff", "[all]", "show what the last run changed", .run_with = do_diff,
+	  .needs_idle = true },
 	{ "/undo", NULL, "take back the last prompt and its changes", .run = do_undo,
 	  .needs_idle = true },
 	{ "/redo", NULL, "reverse that", .run = do_redo, .needs_idle = true },
@@ -142,7 +125,7 @@ static const struct command {
 	  .needs_idle = true },
 	{ "/name", "[TITLE]", "show or give the session's title", .run_with = do_name },
 	{ "/session", NULL, "show the session's file", .run = do_session },
-	{ "/export", "[FILE]", "save the session as a web page", .run_with = do_export },
+	{ "/export", "[FILE]", "save it as a web page, or as .jsonl", .run_with = do_export },
 	{ "/help", NULL, "show this", .run = do_help },
 	{ "/quit", NULL, "leave", .run = do_quit },
 	{ "/exit", NULL, "the same", .run = do_quit },
@@ -156,6 +139,30 @@ static void add_help(struct chat *chat, const char *name, const char *argument, 
 		     argument ? argument : "", help);
 }
 
+void commands_describe(struct chat *chat, const json_t *command)
+{
+	add_help(chat, json_get_string(command, "label", ""),
+		 json_get_string(command, "argumentHint", NULL),
+		 json_get_string(command, "description", ""));
+}
+
+/* A new array of our commands and then the templates, in the form of pi-prompt's records. */
+static json_t *list_commands(struct chat *chat)
+{
+	json_t *all = json_array(), *templates = compose_list_templates(chat), *each;
+	size_t index;
+
+	for (const struct command *own = commands; own < commands + COUNT_OF(commands); own++)
+		json_array_append_new(all, json_pack("{s:s, s:s*, s:s}", "label", own->name,
+						     "argumentHint", own->argument, "description",
+						     own->help));
+	json_array_extend(all, templates);
+	json_decref(templates);
+	json_array_foreach (all, index, each)
+		json_object_set_new(each, "isCommand", json_true());
+	return all;
+}
+
 static void do_help(struct chat *chat)
 {
 	static const char *const keys[][2] = {
@@ -163,26 +170,24 @@ static void do_help(struct chat *chat)
 		{ "!COMMAND", "run it, and show the model" },
 		{ "!!COMMAND", "run it, for your eyes only" },
 		{ "Enter", "send, or steer the running agent" },
-		{ "Shift-, Alt-Enter", "start a new line" },
+		{ "Ctrl-J, \\ Enter", "start a new line" },
+		{ "Shift-, Alt-Enter", "the same" },
 		{ "Tab", "complete a command, name or path" },
-		{ "Esc, Ctrl-C", "stop the run" },
+		{ "Shift-Tab", "step the thinking level" },
+		{ "Esc", "stop the run; edit what is queued" },
+		{ "Ctrl-C", "stop the run, or clear the line" },
 		{ "Alt-Up", "edit the last queued message" },
 		{ "Ctrl-G", "write in your editor" },
 		{ "Ctrl-O", "show the last output whole" },
 		{ "Ctrl-D", "leave" },
 	};
-	json_t *templates = compose_list_templates(chat), *template;
-	size_t index;
+	json_t *all = list_commands(chat);
 
-	for (const struct command *each = commands; each < commands + COUNT_OF(commands); each++)
-		add_help(chat, each->name, each->argument, each->help);
-	json_array_foreach (templates, index, template)
-		add_help(chat, json_get_string(template, "label", ""),
-			 json_get_string(template, "argumentHint", NULL),
-			 json_get_string(template, "description", ""));
+	for (size_t i = 0; i < json_array_size(all); i++)
+		commands_describe(chat, json_array_get(all, i));
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		add_help(chat, keys[i][0], NULL, keys[i][1]);
-	json_decref(templates);
+	json_decref(all);
 }
 
 /* The first word, if it is a slash and a name. A path, a comment or an indented line is text. */
@@ -214,12 +219,16 @@ json_t *commands_choices(struct chat *chat, struct span start)
 
 	if (memchr(start.data, ' ', start.len))
 		return command && command->choices ? command->choices(chat) : NULL;
-	if (!span_starts_with(start, "/"))
-		return NULL;
-	json_t *names = compose_list_templates(chat);
-	for (command = commands; command < commands + COUNT_OF(commands); command++)
-		json_array_append_new(names, json_pack("{s:s}", "label", command->name));
-	return names;
+	return span_starts_with(start, "/") ? list_commands(chat) : NULL;
+}
+
+static void echo(struct chat *chat, struct span line)
+{
+	struct buf shown = { 0 };
+
+	paste_show(&shown, line);
+	screen_note(&chat->screen, NOTE_COMMAND, buf_span(&shown));
+	buf_release(&shown);
 }
 
 static void take_template(struct chat *chat, struct span line, struct span name)
@@ -231,7 +240,7 @@ static void take_template(struct chat *chat, struct span line, struct span name)
 	if (picker_has(choices, typed, &near)) {
 		compose_send(chat, line, false);
 	} else {
-		screen_note(&chat->screen, NOTE_COMMAND, line);
+		echo(chat, line);
 		screen_notef(&chat->screen, NOTE_ERROR, "there is no %s%s", typed,
 			     near.len ? near.data : "; see /help, or put a space first to send it");
 	}
@@ -242,16 +251,17 @@ static void take_template(struct chat *chat, struct span line, struct span name)
 
 static void take_command(struct chat *chat, const struct command *command, struct span line)
 {
-	char *argument = span_copy(span_trim(span_from(line, strlen(command->name))));
+	struct span rest = span_trim(span_from(line, strlen(command->name)));
+	/* What /later queues is a line like any other, and is shown when it is sent. */
+	bool is_message = command->run_with == do_later;
+	char *argument = is_message ? span_copy(rest) : paste_reveal(rest);
 
-	/* What /later queues is shown when it is sent. */
-	if (command->run_with != do_later)
-		screen_note(&chat->screen, NOTE_COMMAND, line);
+	if (!is_message)
+		echo(chat, line);
 	if (*argument && !command->argument)
 		screen_notef(&chat->screen, NOTE_ERROR, "%s takes no argument", command->name);
 	else if (command->needs_idle && agent_is_working(&chat->agent))
-		screen_notef(&chat->screen, NOTE_ERROR,
-			     "the agent is working; wait, or stop it with Esc");
+		screen_notef(&chat->screen, NOTE_ERROR, CHAT_IS_BUSY);
 	else if (command->run)
 		command->run(chat);
 	else
@@ -262,13 +272,15 @@ static void take_command(struct chat *chat, const struct command *command, struc
 void commands_take(struct chat *chat, struct span line)
 {
 	struct span name = command_name(line);
+	char *text = paste_reveal(line);
 
 	if (span_starts_with(line, "!"))
-		chat_start_shell(chat, span_from(line, 1));
+		chat_start_shell(chat, span_of(text + 1));
 	else if (!name.data)
 		compose_send(chat, line, false);
 	else if (find_command(name))
 		take_command(chat, find_command(name), line);
 	else
 		take_template(chat, line, name);
+	free(text);
 }

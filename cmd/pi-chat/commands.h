@@ -13,13 +13,16 @@ json_t *commands_choices(struct chat *chat, struct span start);
 /* Tab: extends the word before the draft's cursor as far as is certain, or lists what it may be. */
 void complete_draft(struct chat *chat);
 
-/* models.c: the commands that choose the model, its thinking level and its tools. */
+/* models.c: the commands that choose the model and its thinking level. */
 void do_model(struct chat *chat, const char *typed);
 void do_thinking(struct chat *chat, const char *level);
-void do_tools(struct chat *chat, const char *list);
+/* Goes on to the model's next thinking level. */
+void models_step_thinking(struct chat *chat);
 /* New arrays of objects with a "label", for Tab. */
 json_t *models_list(struct chat *chat);
 json_t *models_list_levels(struct chat *chat);
-json_t *models_list_tools(struct chat *chat);
+
+/* Shows the line of /help for one of those objects that has "isCommand". */
+void commands_describe(struct chat *chat, const json_t *command);
 
 #endif

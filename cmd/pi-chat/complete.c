@@ -5,13 +5,15 @@
 #include "base/dirs.h"
 #include "base/utf8.h"
 #include "commands.h"
+#include "repository.h"
 
-enum { LISTED_MAX = 40 };
+enum { LISTED_MAX = 40, FOUND_MAX = 10 };
 
 /* What may take the place of draft[start] up to the cursor. */
 struct completion {
 	size_t start;
 	struct list words; /* owned; one that is whole ends in its space */
+	json_t *choices;   /* the commands or names that those were taken from, or NULL */
 	size_t hidden;     /* the bytes that start each word and are not worth listing */
 };
 
@@ -24,9 +26,11 @@ static size_t word_start(const char *before, const char *separators)
 	return start;
 }
 
-/* A name may also be given by any part of it, if no name starts that way. Steals choices. */
-static void find_labels(struct completion *found, json_t *choices, const char *before)
+/* A name may also be given by any part of it, if no name starts that way.  */
+static void find_labels(struct completion *found, const char *before)
 {
+	const json_t *choices = found->choices;
+
 	found->start = word_start(before, " ,");
 	const char *typed = before + found->start;
 
@@ -40,7 +44,6 @@ static void find_labels(struct completion *found, json_t *choices, const char *b
 				list_add(&found->words, xformat("%s ", label));
 		}
 	}
-	json_decref(choices);
 }
 
 /* After an @, a path with a space goes in double quotes. */
@@ -83,10 +86,27 @@ static void find_paths(struct completion *found, const char *before)
 	free(folder);
 }
 
+/* Commands are listed a line each, with what they do. */
+static void show_commands(struct chat *chat, const struct completion *found)
+{
+	size_t index;
+	json_t *command;
+
+	json_array_foreach (found->choices, index, command)
+		for (size_t i = 0; i < found->words.count; i++)
+			if (span_is(span_trim(span_of(found->words.items[i])),
+				    json_get_string(command, "label", "")))
+				commands_describe(chat, command);
+}
+
 static void show(struct chat *chat, const struct completion *found)
 {
 	struct buf line = { 0 };
 
+	if (json_object_get(json_array_get(found->choices, 0), "isCommand")) {
+		show_commands(chat, found);
+		return;
+	}
 	for (size_t i = 0; i < found->words.count && i < LISTED_MAX; i++) {
 		utf8_add_printable(&line,
 				   span_trim(span_of(found->words.items[i] + found->hidden)));
@@ -98,40 +118,95 @@ static void show(struct chat *chat, const struct completion *found)
 	buf_release(&line);
 }
 
+static void replace_word(struct chat *chat, size_t start, struct span word)
+{
+	struct buf *draft = &chat->draft.text, changed = { 0 };
+
+	buf_add(&changed, (struct span){ buf_text(draft), start });
+	buf_add(&changed, word);
+	buf_add(&changed, span_from(buf_span(draft), draft->len - chat->draft.after_cursor));
+	buf_release(draft);
+	*draft = changed;
+}
+
 static void apply(struct chat *chat, struct completion *found, size_t cursor)
 {
 	const char **words = found->words.items;
-	struct buf *draft = &chat->draft.text, changed = { 0 };
 	size_t common = 0;
 
 	list_sort(&found->words);
 	while (words[0][common] && words[0][common] == words[found->words.count - 1][common])
 		common++;
 	struct span certain = utf8_head(span_of(words[0]), common);
-	if (certain.len <= cursor - found->start) {
+	if (certain.len <= cursor - found->start)
 		show(chat, found);
-		return;
+	else
+		replace_word(chat, found->start, certain);
+}
+
+static void take_next_found(struct chat *chat)
+{
+	struct choices *found = &chat->found;
+	const char *path = found->words.items[found->next++ % found->words.count];
+	char *mention = xformat(strchr(path, ' ') ? "@\"%s\" " : "@%s ", path);
+
+	replace_word(chat, found->start, span_of(mention));
+	free(mention);
+}
+
+/* For an @word that starts no path. One file takes its place at once; several are listed. */
+static void search_repository(struct chat *chat, size_t start, const char *word)
+{
+	struct choices *found = &chat->found;
+	size_t count = repository_find(&chat->front, word, FOUND_MAX, &found->words);
+
+	found->start = start;
+	found->next = 0;
+	if (count == 1) {
+		take_next_found(chat);
+		list_release_with_items(&found->words);
 	}
-	buf_add(&changed, (struct span){ buf_text(draft), found->start });
-	buf_add(&changed, certain);
-	buf_add(&changed, span_from(buf_span(draft), cursor));
-	buf_release(draft);
-	*draft = changed;
+	for (size_t i = 0; i < found->words.count; i++)
+		screen_note(&chat->screen, NOTE_INFO, span_of(found->words.items[i]));
+	if (count > 1)
+		screen_notef(&chat->screen, NOTE_INFO, "%zu files fit; Tab steps through %s", count,
+			     count > FOUND_MAX ? "the first" : "them");
+}
+
+static void complete_word(struct chat *chat)
+{
+	size_t cursor = chat->draft.text.len - chat->draft.after_cursor;
+	char *before = span_copy((struct span){ buf_text(&chat->draft.text), cursor });
+	struct completion found = { .choices = commands_choices(chat, span_of(before)) };
+	bool may_be_path = !found.choices || !strchr(before, ' ');
+
+	find_labels(&found, before);
+	if (!found.words.count && may_be_path) {
+		json_array_clear(found.choices);
+		find_paths(&found, before);
+	}
+	const char *word = before + found.start;
+	if (found.words.count)
+		apply(chat, &found, cursor);
+	else if (*word == '@')
+		search_repository(chat, found.start, word + 1 + (word[1] == '"'));
+	list_release_with_items(&found.words);
+	json_decref(found.choices);
+	free(before);
+}
+
+static uint64_t hash_of(const struct line *line)
+{
+	return span_hash(buf_span(&line->text)) + line->after_cursor;
 }
 
 void complete_draft(struct chat *chat)
 {
-	size_t cursor = chat->draft.text.len - chat->draft.after_cursor;
-	char *before = span_copy((struct span){ buf_text(&chat->draft.text), cursor });
-	json_t *choices = commands_choices(chat, span_of(before));
-	struct completion found = { 0 };
-	bool may_be_path = !choices || !strchr(before, ' ');
-
-	find_labels(&found, choices, before);
-	if (!found.words.count && may_be_path)
-		find_paths(&found, before);
-	if (found.words.count)
-		apply(chat, &found, cursor);
-	list_release_with_items(&found.words);
-	free(before);
+	if (chat->found.words.count && chat->found.draft_hash == hash_of(&chat->draft)) {
+		take_next_found(chat);
+	} else {
+		list_release_with_items(&chat->found.words);
+		complete_word(chat);
+	}
+	chat->found.draft_hash = hash_of(&chat->draft);
 }

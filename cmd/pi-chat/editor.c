@@ -11,6 +11,7 @@
 #include "base/utf8.h"
 #include "history.h"
 #include "keys.h"
+#include "paste.h"
 #include "proc/reactor.h"
 #include "prompt.h"
 
@@ -33,8 +34,10 @@ static const struct key {
 	{ "\017", EDITOR_EXPANDED, NULL },
 	{ "\t", EDITOR_COMPLETING, NULL },
 	{ "\033[1;3A", EDITOR_UNQUEUED, NULL },
+	{ KEY_SHIFT_TAB, EDITOR_STEPPED, NULL },
 	{ KEY_NEW_LINE, .function = "pi-new-line" },
 	{ "\033\n", .function = "pi-new-line" },
+	{ "\n", .function = "pi-new-line" },
 	{ "\033[200~", .function = "pi-paste" },
 	{ "\033[A", .function = "pi-step" },
 	{ "\033[B", .function = "pi-step" },
@@ -69,6 +72,8 @@ static struct {
 	struct buf key;           /* what libedit has yet to get of the current one */
 	const struct line *draft; /* to go in the line before the first key */
 	enum editor_result stopped_by;
+	bool yields_to_command;
+	bool typed_backslash; /* as the last key */
 } editor;
 
 static void read_keys(struct watch *watch, short revents)
@@ -139,12 +144,31 @@ static bool is_vi(void)
 	return !strcmp(style, "vi");
 }
 
+/* A backslash and Enter break the line, on any terminal. */
+static void take_continuation(void)
+{
+	const LineInfoW *line = el_wline(editor.line);
+
+	if (!span_is(buf_span(&editor.key), "\r") || !editor.typed_backslash ||
+	    line->cursor == line->buffer)
+		return;
+	el_deletestr(editor.line, 1);
+	buf_clear(&editor.key);
+	buf_add_text(&editor.key, KEY_NEW_LINE);
+}
+
 static void take_key(size_t len)
 {
 	const struct key *known = keys;
 
 	keys_add_plain(&editor.key, (struct span){ ready_bytes().data, len });
 	take_bytes(len);
+	if (editor.yields_to_command && span_is(buf_span(&editor.key), "/"))
+		el_deletestr(editor.line,
+			     (int)(el_wline(editor.line)->cursor - el_wline(editor.line)->buffer));
+	editor.yields_to_command = false;
+	take_continuation();
+	editor.typed_backslash = span_is(buf_span(&editor.key), "\\");
 	while (known->bytes && !span_is(buf_span(&editor.key), known->bytes))
 		known++;
 	if (known->result == EDITOR_ESCAPED && is_vi())
@@ -196,7 +220,12 @@ static unsigned char paste(EditLine *line, int key)
 		else
 			reactor_wait(NEVER);
 	}
-	insert((struct span){ ready_bytes().data, len });
+	struct buf text = { 0 };
+	size_t cursor = editor_peek(&text);
+	buf_set_len(&text, cursor);
+	paste_take(&text, (struct span){ ready_bytes().data, len });
+	insert(span_from(buf_span(&text), cursor));
+	buf_release(&text);
 	take_bytes(len + strlen(PASTE_END));
 	return CC_NORM;
 }
@@ -254,11 +283,12 @@ void editor_remember(const char *line, bool lasting)
 }
 
 /* Keys are neither echoed nor turned into signals, between lines as well as within them: either
- * would disturb what is being drawn. */
+ * would disturb what is being drawn. Enter and Ctrl-J are kept apart. */
 void editor_take_terminal(void)
 {
-	el_set(editor.line, EL_SETTY, "-x", "-echo", "-icanon", "-isig", "-iexten", NULL);
-	el_set(editor.line, EL_SETTY, "-d", "-isig", NULL);
+	el_set(editor.line, EL_SETTY, "-x", "-echo", "-icanon", "-isig", "-iexten", "-icrnl",
+	       "-inlcr", NULL);
+	el_set(editor.line, EL_SETTY, "-d", "-isig", "-icrnl", "-inlcr", NULL);
 	file_write_all(STDOUT_FILENO, span_of(KEYS_MODES_ON));
 	reactor_add(&editor.keyboard);
 }
@@ -314,8 +344,10 @@ enum editor_result editor_edit(struct line *line)
 	int count;
 
 	editor.draft = line;
+	editor.yields_to_command = line->yields_to_command;
 	editor.stopped_by = EDITOR_ENTERED;
 	bool entered = el_wgets(editor.line, &count) != NULL;
+	line->yields_to_command = editor.yields_to_command;
 	buf_clear(&line->text);
 	size_t cursor = editor_peek(&line->text);
 	line->after_cursor = editor.stopped_by ? line->text.len - cursor : 0;

@@ -15,14 +15,16 @@ enum editor_result {
 	EDITOR_EXPANDED,    /* Ctrl-O */
 	EDITOR_UNQUEUED,    /* Alt-Up */
 	EDITOR_COMPLETING,  /* Tab */
+	EDITOR_STEPPED,     /* Shift-Tab */
 	EDITOR_RECALLED,    /* by the caller's `wait` */
 	EDITOR_ENDED,       /* Ctrl-D, or the terminal has gone */
 };
 
 /* Starts as { 0 }. */
 struct line {
-	struct buf text;
-	size_t after_cursor; /* in bytes */
+	struct buf text;        /* with the stand-ins of paste.h */
+	size_t after_cursor;    /* in bytes */
+	bool yields_to_command; /* a slash, as the very next key, replaces the text */
 };
 
 /* Whenever no key is ready, `wait` is called to run the reactor, and returns false to recall the

@@ -7,6 +7,7 @@
 #include "base/dirs.h"
 #include "base/file.h"
 #include "base/utf8.h"
+#include "paste.h"
 
 #define HISTORY_FILE "chat-history"
 
@@ -57,17 +58,21 @@ static void save(History *stored, const char *path)
 
 void history_add(HistoryW *lines, const char *line, bool lasting)
 {
-	char *path = lasting && strlen(line) <= HISTORY_LINE_MAX ? dirs_state(HISTORY_FILE) : NULL;
+	struct buf whole = { 0 };
+
+	paste_unfold(&whole, span_of(lasting ? line : ""));
+	char *path = lasting && whole.len <= HISTORY_LINE_MAX ? dirs_state(HISTORY_FILE) : NULL;
 	wchar_t *wide = history_widen(span_of(line));
 
 	history_w(lines, &(HistEventW){ 0 }, H_ENTER, wide);
 	if (path) {
 		/* Read again, for what other chats have added. */
 		History *stored = load(path);
-		history(stored, &(HistEvent){ 0 }, H_ENTER, line);
+		history(stored, &(HistEvent){ 0 }, H_ENTER, buf_text(&whole));
 		save(stored, path);
 		history_end(stored);
 	}
+	buf_release(&whole);
 	free(wide);
 	free(path);
 }

@@ -41,7 +41,9 @@ static void add_modified(struct buf *out, unsigned long code, unsigned long modi
 		code = '\r';
 	if (code == '\r' && modifiers & (SHIFT | ALT | CONTROL)) {
 		buf_add_text(out, KEY_NEW_LINE);
-	} else if (code && code < 0x80 && !(code == '\t' && modifiers & SHIFT)) {
+	} else if (code == '\t' && modifiers & SHIFT) {
+		buf_add_text(out, KEY_SHIFT_TAB);
+	} else if (code && code < 0x80) {
 		buf_add_text(out, modifiers & ALT ? "\033" : "");
 		if (!(modifiers & CONTROL) || code < ' ' || code == 0x7f)
 			buf_add_char(out,

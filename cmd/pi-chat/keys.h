@@ -9,6 +9,7 @@
 #define KEYS_MODES_ON "\033[?2004h\033[>4;1m\033[>1u"
 #define KEYS_MODES_OFF "\033[<u\033[>4m\033[?2004l"
 
+#define KEY_SHIFT_TAB "\033[Z"
 #define KEY_ESCAPE "\033"
 #define KEY_NEW_LINE "\033\r"
 

@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/path.h"
 #include "commands.h"
 #include "compose.h"
+#include "paste.h"
 #include "sessions.h"
 
 /* The options that say how the chat begins. */
@@ -30,6 +32,8 @@ static void take_draft(struct chat *chat)
 {
 	char *line = buf_detach(&chat->draft.text);
 
+	if (!agent_is_working(&chat->agent))
+		sessions_follow_changes(chat);
 	if (span_trim(span_of(line)).len) {
 		editor_remember(line, !chat->front.options.no_session);
 		commands_take(chat, span_of(line));
@@ -49,6 +53,19 @@ static bool stop_work(struct chat *chat)
 	else if (chat->answering)
 		agent_answer(&chat->agent, "");
 	return chat->shell.job || agent_is_working(&chat->agent);
+}
+
+/* The queued lines come back first, so that the run can't take one as it ends. */
+static void escape(struct chat *chat)
+{
+	bool is_working = agent_is_working(&chat->agent);
+
+	if (!chat->shell.job && (is_working || chat->agent.queued)) {
+		compose_unqueue_own(chat);
+		if (!is_working)
+			agent_show_queues(&chat->agent);
+	}
+	stop_work(chat);
 }
 
 /* While a question waits, Ctrl-C only clears the line that holds it up. */
@@ -83,6 +100,8 @@ static void act_on_draft(struct chat *chat, enum editor_result key)
 		complete_draft(chat);
 	else if (key == EDITOR_UNQUEUED)
 		compose_unqueue(chat);
+	else if (key == EDITOR_STEPPED)
+		models_step_thinking(chat);
 	else if (key == EDITOR_OUTSIDE)
 		compose_edit_outside(chat);
 }
@@ -90,10 +109,13 @@ static void act_on_draft(struct chat *chat, enum editor_result key)
 /* A deferred call can wait, so a command such as /diff is no refusal of it. */
 static void take_answer(struct chat *chat, const char *line)
 {
+	char *text = paste_reveal(span_of(line));
+
 	if (!chat->agent.question.open && (*line == '/' || *line == '!'))
 		commands_take(chat, span_of(line));
 	else
-		agent_answer(&chat->agent, line);
+		agent_answer(&chat->agent, text);
+	free(text);
 }
 
 static void converse(struct chat *chat)
@@ -105,7 +127,7 @@ static void converse(struct chat *chat)
 		enum editor_result key = editor_edit(answering ? &answer : &chat->draft);
 
 		if (key == EDITOR_ESCAPED)
-			stop_work(chat);
+			escape(chat);
 		else if (key == EDITOR_INTERRUPTED)
 			interrupt(chat);
 		else if (key == EDITOR_SUSPENDED)
@@ -170,13 +192,15 @@ static void choose_session(struct chat *chat, struct buf *notice)
 	buf_release(&near);
 }
 
-static void leave_session(struct chat *chat)
+static void leave_session(struct chat *chat, bool was_open)
 {
 	struct buf notice = { 0 };
 
 	front_leave(&chat->front, &notice);
 	if (notice.len)
 		complain("%s", notice.data);
+	else if (was_open && access(chat->front.session, F_OK) == 0)
+		complain("to go on: pi-chat -s %s", path_as_typed(chat->front.session));
 	buf_release(&notice);
 }
 
@@ -208,7 +232,7 @@ static void open_chat(struct chat *chat)
 	choose_session(chat, &notice);
 	if ((start.context && !add_context(front, start.context, &error)) ||
 	    (!front_refresh(front, &error) && !start.resume)) {
-		leave_session(chat);
+		leave_session(chat, false);
 		die(EXIT_USAGE, "%s", error.data);
 	}
 	buf_release(&error);
@@ -273,11 +297,14 @@ static int close_chat(struct chat *chat)
 	shell_release(&chat->shell);
 	bool shown = screen_close(&chat->screen, &error);
 	editor_close();
-	leave_session(chat);
+	leave_session(chat, true);
 	group_kill(&chat->helpers);
 	front_release(&chat->front);
 	status_release(&chat->status);
 	buf_release(&chat->draft.text);
+	list_release_with_items(&chat->found.words);
+	json_decref(chat->agent.notices);
+	compose_release();
 	if (!shown)
 		complain("%s", error.data);
 	buf_release(&error);
@@ -302,6 +329,7 @@ int main(int argc, char **argv)
 	program_start("pi-chat", argv[0]);
 	struct list operands = options_parse(&line, argc, argv);
 	front_init(&chat.front, &chat.helpers);
+	chat.front.command_prefix = "/";
 	settings_put(&chat.front.flags, SET_MCP, "", ORIGIN_FLAG);
 	require_terminal();
 	open_chat(&chat);

@@ -34,26 +34,6 @@ json_t *models_list_levels(struct chat *chat)
 	return levels;
 }
 
-json_t *models_list_tools(struct chat *chat)
-{
-	const struct settings *settings = &chat->front.setup.settings;
-	struct list words = { 0 };
-	size_t index;
-	json_t *tool;
-
-	list_add_words(&words, WORDS("pi-tool", "--list"));
-	for (size_t i = 0; i < settings_count(settings, SET_TOOL_DIR); i++)
-		list_add_words(&words,
-			       WORDS("--tool-dir", settings_text_at(settings, SET_TOOL_DIR, i)));
-	json_t *records = front_query_new(&chat->front, words.items, 0, NULL, NULL);
-	list_release(&words);
-	json_t *tools = json_incref(json_object_get(json_array_get(records, 0), "tools"));
-	json_array_foreach (tools, index, tool)
-		json_object_set(tool, "label", json_object_get(tool, "name"));
-	json_decref(records);
-	return tools;
-}
-
 static void show_model(struct chat *chat)
 {
 	screen_notef(&chat->screen, NOTE_INFO, "model: %s",
@@ -120,37 +100,14 @@ void do_thinking(struct chat *chat, const char *level)
 		screen_notef(&chat->screen, NOTE_INFO, "thinking: %s", in_force);
 }
 
-/* What a --tool-cmd or an MCP server offers is only known once it runs. */
-static bool are_tools(struct chat *chat, const char *list)
+void models_step_thinking(struct chat *chat)
 {
-	json_t *names = settings_split_names(list), *tools = models_list_tools(chat);
-	struct buf near = { 0 };
-	bool known = true;
+	json_t *model = json_incref(chat->status.model); /* the level outlives the refresh */
+	const char *level = catalog_next_level(model);
 
-	for (size_t i = 0; known && i < json_array_size(names); i++) {
-		const char *name = json_string_value(json_array_get(names, i));
-
-		known = settings_count(&chat->front.setup.settings, SET_TOOL_CMD) ||
-			strstr(name, "__") || picker_has(tools, name, &near);
-		if (!known)
-			screen_notef(&chat->screen, NOTE_ERROR, "there is no tool '%s'%s", name,
-				     buf_text(&near));
-	}
-	buf_release(&near);
-	json_decref(names);
-	json_decref(tools);
-	return known;
-}
-
-void do_tools(struct chat *chat, const char *list)
-{
-	const char *chosen = strcmp(list, "none") ? list : "";
-
-	if (*list && !(are_tools(chat, chosen) && set(chat, SET_TOOLS, chosen)))
-		return;
-	chosen = settings_text(&chat->front.setup.settings, SET_TOOLS);
-	screen_notef(&chat->screen, NOTE_INFO, "tools: %s",
-		     !chosen   ? "the default set"
-		     : *chosen ? chosen
-			       : "none");
+	if (level)
+		do_thinking(chat, level);
+	else
+		screen_notef(&chat->screen, NOTE_INFO, "this model has no other thinking level");
+	json_decref(model);
 }

@@ -9,6 +9,9 @@
 #include "term/glyph.h"
 #include "json/scan.h"
 
+#define SAVE_TITLE "\033[22;2t"
+#define RESTORE_TITLE "\033[23;2t"
+
 static void follow_size(struct screen *screen)
 {
 	struct terminal_size size = footer_terminal_size(STDOUT_FILENO);
@@ -184,6 +187,21 @@ bool screen_draw(struct screen *screen, struct prompt prompt, struct span status
 	return alive;
 }
 
+void screen_set_title(struct screen *screen, struct span title, bool rings)
+{
+	struct buf out = { 0 };
+
+	if (span_equal(title, buf_span(&screen->title)))
+		return;
+	buf_printf(&out, "%s\033]2;", screen->title.len ? "" : SAVE_TITLE);
+	utf8_add_printable(&out, title);
+	buf_printf(&out, "\033\\%s", rings ? "\a" : "");
+	file_write_all(STDOUT_FILENO, buf_span(&out));
+	buf_clear(&screen->title);
+	buf_add(&screen->title, title);
+	buf_release(&out);
+}
+
 void screen_withdraw(struct screen *screen)
 {
 	paint(screen, span_of(""), 0);
@@ -203,6 +221,9 @@ bool screen_close(struct screen *screen, struct buf *error)
 	while (screen_collect(screen))
 		reactor_wait(NEVER);
 	screen_withdraw(screen);
+	if (screen->title.len)
+		file_write_all(STDOUT_FILENO, span_of(RESTORE_TITLE));
+	buf_release(&screen->title);
 
 	bool ok = !screen->renderer->exit_code;
 	if (!ok) {

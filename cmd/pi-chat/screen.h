@@ -14,6 +14,7 @@ struct screen {
 	struct terminal_size size;
 	struct buf text, rows; /* from the renderer: not yet written; its footer */
 	struct footer footer;
+	struct buf title;
 	struct buf error; /* see screen_error() */
 };
 
@@ -38,6 +39,8 @@ bool screen_collect(struct screen *screen);
 void screen_catch_up(struct screen *screen);
 /* Draws the lines of `status` below the prompt. False if the renderer has ended. */
 bool screen_draw(struct screen *screen, struct prompt prompt, struct span status);
+/* Gives the window this title until screen_close(). With `rings`, a new title rings the bell. */
+void screen_set_title(struct screen *screen, struct span title, bool rings);
 /* Leaves the cursor at the start of a clean line, until the next drawing. */
 void screen_withdraw(struct screen *screen);
 void screen_clear(struct screen *screen);

@@ -1,12 +1,16 @@
 #include "sessions.h"
 
 #include <stdlib.h>
+#include <strings.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/path.h"
 #include "base/utf8.h"
+#include "compose.h"
 #include "picker.h"
+#include "repository.h"
 
 enum { RECAP_PROMPTS = 3, RECAP_MESSAGES = 30, LABEL_MAX = 70, DEPTH_MAX = 8 };
 
@@ -53,6 +57,48 @@ static void show_new_end(struct chat *chat)
 	json_decref(messages);
 }
 
+void sessions_follow_changes(struct chat *chat)
+{
+	if (!status_is_stale(&chat->status, &chat->front))
+		return;
+	screen_notef(&chat->screen, NOTE_QUESTION,
+		     "Another program has changed this session, and may have moved it to another "
+		     "branch; see /tree.");
+	show_new_end(chat);
+	status_refresh(&chat->status, &chat->front, NULL);
+}
+
+/* A path in the working directory is shown without that. */
+static void add_value(struct buf *out, const char *value, const char *directory)
+{
+	size_t len = strlen(directory);
+
+	buf_printf(out, " %s",
+		   len > 1 && path_is_within(value, directory) && value[len] ? value + len + 1
+									     : value);
+}
+
+void sessions_show_guards(struct chat *chat)
+{
+	static const enum setting_id guards[] = { SET_GATE,     SET_SANDBOX, SET_SANDBOX_ALLOW,
+						  SET_MAX_COST, SET_POOL,    SET_CHECKPOINT };
+	const struct settings *settings = &chat->front.setup.settings;
+	struct buf line = { 0 };
+
+	for (const enum setting_id *id = guards; id < guards + COUNT_OF(guards); id++) {
+		for (size_t i = 0; i < settings_count(settings, *id); i++) {
+			buf_printf(&line, "%s%s", line.len ? SEPARATOR : "",
+				   setting_table[*id].name);
+			if (setting_table[*id].kind != OPTION_FLAG)
+				add_value(&line, settings_text_at(settings, *id, i),
+					  chat->front.setup.directory);
+		}
+	}
+	if (line.len)
+		screen_notef(&chat->screen, NOTE_INFO, "guards:\t%s", line.data);
+	buf_release(&line);
+}
+
 void sessions_greet(struct chat *chat)
 {
 	json_t *state = front_ask_one(&chat->front, WORDS("pi-ctl", "state"), NULL);
@@ -61,6 +107,8 @@ void sessions_greet(struct chat *chat)
 	char *before = realpath(".", NULL);
 
 	status_refresh(&chat->status, &chat->front, &chat->screen);
+	settings_put(&chat->front.flags, SET_TRY_CHECKPOINT,
+		     repository_is_here(&chat->front) ? "" : NULL, ORIGIN_FLAG);
 	const char *directory = chat->front.setup.directory;
 	if (directory && (strcmp(directory, chat->front.origin) != 0 ||
 			  (before && strcmp(directory, before) != 0)))
@@ -74,6 +122,8 @@ void sessions_greet(struct chat *chat)
 	if (count)
 		buf_printf(&line, "%lld message%s so far" SEPARATOR, count, count == 1 ? "" : "s");
 	screen_notef(&chat->screen, NOTE_INFO, "%s/help", line.len ? line.data : "See ");
+	sessions_show_guards(chat);
+	agent_show_notices(&chat->agent);
 	if (count)
 		recap(chat);
 	buf_release(&line);
@@ -123,11 +173,24 @@ static void add_label(struct buf *label, json_t *choice, const char *key)
 	buf_release(label);
 }
 
-static char *pick_session(struct chat *chat)
+static bool title_has(const json_t *row, const char *part)
+{
+	char *title = lower_case(xstrdup(json_get_string(row, "title", "")));
+	char *wanted = lower_case(xstrdup(part));
+	bool has = strstr(title, wanted);
+
+	free(title);
+	free(wanted);
+	return has;
+}
+
+/* One of the other sessions whose title has `part`, or NULL. *found says whether there are any. */
+static char *pick_session(struct chat *chat, const char *part, bool *found)
 {
 	json_t *all = front_ask(&chat->front, WORDS("pi-ctl", "list", "--here", "--json"),
 				screen_error(&chat->screen));
-	json_t *others = json_array(), *row;
+	json_t *others = json_array(), *row, *namesake = NULL;
+	size_t namesakes = 0;
 	size_t index;
 
 	json_array_foreach (all, index, row) {
@@ -138,13 +201,17 @@ static char *pick_session(struct chat *chat)
 		strftime(when, sizeof(when), "%Y-%m-%d %H:%M", localtime(&modified));
 		buf_printf(&label, "%s  %s", when, json_get_flag(row, "running") ? "(open) " : "");
 		add_label(&label, row, "title");
-		if (!json_member_is(row, "sessionFile", chat->front.session))
-			json_array_append(others, row);
+		if (json_member_is(row, "sessionFile", chat->front.session) ||
+		    !title_has(row, part))
+			continue;
+		json_array_append(others, row);
+		if (!strcasecmp(json_get_string(row, "title", ""), part) && !namesakes++)
+			namesake = row;
 	}
-	if (!json_array_size(others))
-		screen_notef(&chat->screen, NOTE_INFO, "this directory has no other session");
-	row = json_array_size(others) ? picker_choose(chat, "resume: ", others, PICK_FROM_START)
-				      : NULL;
+	*found = json_array_size(others);
+	row = namesakes == 1 ? namesake
+	      : *found       ? picker_choose(chat, "resume: ", others, PICK_FROM_START)
+			     : NULL;
 	char *path = row ? xstrdup(json_get_string(row, "sessionFile", "")) : NULL;
 	json_decref(others);
 	json_decref(all);
@@ -153,19 +220,26 @@ static char *pick_session(struct chat *chat)
 
 bool sessions_resume(struct chat *chat, const char *name)
 {
-	char *path =
-		*name ? session_path_of(name, screen_error(&chat->screen)) : pick_session(chat);
+	struct buf ignored = { 0 };
+	char *named = *name ? session_path_of(name, &ignored) : NULL;
+	bool found = named && access(named, F_OK) == 0;
+	char *path = found ? xstrdup(named) : pick_session(chat, name, &found);
 	struct buf *error = screen_error(&chat->screen);
 
-	if (path && access(path, F_OK) < 0) {
+	if (!found && !*name)
+		screen_notef(&chat->screen, NOTE_INFO, "this directory has no other session");
+	else if (!found)
 		buf_printf(error, "there is no session %s", name);
-		session_path_suggest(path, error);
-	} else if (path && front_check_path(path, error)) {
+	if (!found && named)
+		session_path_suggest(named, error);
+	bool moves = path && front_check_path(path, error);
+	if (moves)
 		move_to(chat, path, false, NULL);
-		return true;
-	}
-	free(path);
-	return false;
+	else
+		free(path);
+	free(named);
+	buf_release(&ignored);
+	return moves;
 }
 
 void do_resume(struct chat *chat, const char *name)
@@ -224,7 +298,7 @@ static const char *side_of(const json_t *row)
 static void offer_prompt(struct chat *chat, const json_t *row)
 {
 	if (json_member_is(row, "role", "user"))
-		chat_offer(chat, json_span(json_object_get(row, "text")));
+		compose_offer_prompt(chat, json_span(json_object_get(row, "text")));
 }
 
 void do_fork(struct chat *chat)
@@ -237,9 +311,11 @@ void do_fork(struct chat *chat)
 	json_decref(row);
 }
 
+/* A command may move the branch and still fail, as undo does when it could not restore a file. */
 static bool change_branch(struct chat *chat, const char *const command[])
 {
-	if (!chat_has_begun(chat) || !chat_run(chat, command))
+	if (!chat_has_begun(chat) ||
+	    (!chat_run(chat, command) && !status_is_stale(&chat->status, &chat->front)))
 		return false;
 	show_new_end(chat);
 	status_refresh(&chat->status, &chat->front, NULL);
@@ -257,9 +333,26 @@ void do_tree(struct chat *chat)
 	json_decref(row);
 }
 
+/* The first prompt that has left the current branch goes back in the line. /redo and
+ * another /undo can still be typed at once. */
 void do_undo(struct chat *chat)
 {
-	change_branch(chat, WORDS("pi-ctl", "undo"));
+	json_t *before = front_ask(&chat->front, WORDS("pi-ctl", "tree"), NULL), *after = NULL,
+	       *row;
+	size_t index;
+
+	if (change_branch(chat, WORDS("pi-ctl", "undo")))
+		after = front_ask(&chat->front, WORDS("pi-ctl", "tree"), NULL);
+	json_array_foreach (after, index, row) {
+		if (json_get_flag(json_array_get(before, index), "current") &&
+		    !json_get_flag(row, "current")) {
+			chat->draft.yields_to_command = !chat->draft.text.len;
+			offer_prompt(chat, row);
+			break;
+		}
+	}
+	json_decref(before);
+	json_decref(after);
 }
 
 void do_redo(struct chat *chat)

@@ -1,16 +1,45 @@
 #include "status.h"
 
+#include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/dirs.h"
+#include "base/file.h"
+#include "base/path.h"
 #include "front/catalog.h"
+#include "repository.h"
 
 static double number(const json_t *object, const char *key)
 {
 	return json_number_value(json_object_get(object, key));
 }
 
+static uint64_t stamp_of(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 ? file_stamp(&status) : 0;
+}
+
+static void add_location(struct buf *out, struct front *front)
+{
+	const char *directory = front->setup.directory, *home = getenv("HOME");
+	struct buf branch = { 0 };
+
+	if (home && strlen(home) > 1 && path_is_within(directory, home))
+		buf_printf(out, "~%s", directory + strlen(home));
+	else
+		buf_add_text(out, directory);
+	repository_add_branch(front, &branch);
+	if (branch.len)
+		buf_printf(out, " (%s)", branch.data);
+	buf_release(&branch);
+}
+
 void status_refresh(struct status *status, struct front *front, struct screen *screen)
 {
+	uint64_t stamp = stamp_of(front->session);
 	json_t *stats = front_ask_one(front, WORDS("pi-ctl", "stats"), NULL);
 	const struct settings *settings = &front->setup.settings;
 
@@ -21,6 +50,8 @@ void status_refresh(struct status *status, struct front *front, struct screen *s
 	status_release(status);
 	*status = (struct status){
 		.model = catalog_describe_model(front, NULL, screen ? screen_error(screen) : NULL),
+		.stamp = stamp,
+		.stats = stats,
 		.tokens = number(stats, "contextTokens"),
 		.window = settings_real(settings, SET_CONTEXT_WINDOW),
 		.cost = number(stats, "cost"),
@@ -31,7 +62,19 @@ void status_refresh(struct status *status, struct front *front, struct screen *s
 	};
 	if (status->window <= 0)
 		status->window = number(status->model, "contextWindow");
+	if (repository_is_here(front))
+		add_location(&status->location, front);
+}
+
+bool status_is_stale(const struct status *status, struct front *front)
+{
+	if (stamp_of(front->session) == status->stamp)
+		return false;
+	json_t *stats = front_ask_one(front, WORDS("pi-ctl", "stats"), NULL);
+	bool differs = number(stats, "totalMessages") != number(status->stats, "totalMessages") ||
+		       number(stats, "contextTokens") != number(status->stats, "contextTokens");
 	json_decref(stats);
+	return differs;
 }
 
 void status_count(struct status *status, struct span usage, bool is_reply)
@@ -86,11 +129,15 @@ void status_describe(const struct status *status, struct buf *out)
 	/* What an --llm-cmd makes of a name is unknown, so that alone is not worth a row. */
 	if (parts.len == naming && is_stage(status))
 		buf_clear(&parts);
-	buf_add_text(out, parts.len ? parts.data + strlen(SEPARATOR) : "");
+	buf_add_text(out, buf_text(&status->location));
+	buf_add_text(out, buf_text(&parts) +
+				  (parts.len && !status->location.len ? strlen(SEPARATOR) : 0));
 	buf_release(&parts);
 }
 
 void status_release(struct status *status)
 {
 	json_decref(status->model);
+	json_decref(status->stats);
+	buf_release(&status->location);
 }

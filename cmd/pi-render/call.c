@@ -21,10 +21,11 @@ static const struct tool_look {
 	const char *scope;   /* one that follows it, if given */
 	bool hides_output;   /* it only repeats a file, or says "done" */
 } looks[] = {
-	{ "bash", "command", NULL, false },   { "read", "path", NULL, true },
-	{ "write", "path", NULL, true },      { "edit", "path", NULL, true },
-	{ "grep", "pattern", "path", false }, { "find", "pattern", "path", false },
-	{ "ls", "path", NULL, false },        { 0 },
+	{ "bash", "command", NULL, false },      { "read", "path", NULL, true },
+	{ "write", "path", NULL, true },         { "edit", "path", NULL, true },
+	{ "grep", "pattern", "path", false },    { "find", "pattern", "path", false },
+	{ "ls", "path", NULL, false },           { "subagent", "task", NULL, false },
+	{ "tool_search", "query", NULL, false }, { 0 },
 };
 
 static size_t count_lines(struct span text)

@@ -117,6 +117,33 @@ static void on_retry(struct dispatch *dispatch, json_t *event)
 	view_activity(&dispatch->view, "waiting to retry");
 }
 
+static void on_shared_wait(struct dispatch *dispatch, json_t *event)
+{
+	struct buf *line = scratch(dispatch);
+	int64_t delay_ms = json_get_integer(event, "delayMs", 0);
+
+	buf_add_text(line, "the pool was told to slow down; waiting ");
+	format_add_duration(line, delay_ms > 0 ? delay_ms : 0);
+	view_note(&dispatch->view, YELLOW, "↻", buf_span(line));
+}
+
+static void on_fallback(struct dispatch *dispatch, json_t *event)
+{
+	struct buf *line = scratch(dispatch);
+
+	buf_printf(line, "%s takes over", json_get_string(event, "to", "another model"));
+	view_note(&dispatch->view, YELLOW, "↻", buf_span(line));
+}
+
+static void on_background_update(struct dispatch *dispatch, json_t *event)
+{
+	json_decref(dispatch->view.jobs);
+	dispatch->view.jobs = json_incref(json_object_get(event, "jobs"));
+	if (dispatch->running)
+		view_activity(&dispatch->view,
+			      json_get_flag(event, "waiting") ? "waiting for jobs" : WORKING);
+}
+
 static void on_compaction_start(struct dispatch *dispatch, json_t *event)
 {
 	(void)event;
@@ -175,8 +202,8 @@ static void on_note(struct dispatch *dispatch, json_t *event)
 
 static void on_last(struct dispatch *dispatch, json_t *event)
 {
-	(void)event;
-	view_show_last(&dispatch->view);
+	view_show_whole(&dispatch->view,
+			json_object_get(event, "call") ? event : dispatch->view.last);
 }
 
 /* A session's entry, or a bare message. */
@@ -213,6 +240,9 @@ static const struct handler {
 	{ "queue_update", on_queue_update },
 	{ "auto_retry_start", on_retry },
 	{ "summarization_retry_scheduled", on_retry },
+	{ "shared_wait", on_shared_wait },
+	{ "model_fallback", on_fallback },
+	{ "background_update", on_background_update },
 	{ "compaction_start", on_compaction_start },
 	{ "compaction_end", on_compaction_end },
 	{ "render_note", on_note },

@@ -250,7 +250,16 @@ static void add_title(struct buf *out, const json_t *messages)
 	buf_release(&text);
 }
 
-void html_write(json_t *messages, struct buf *out)
+static void drop_thinking(json_t *message)
+{
+	size_t index;
+	json_t *block;
+
+	json_array_foreach (json_object_get(message, "content"), index, block)
+		json_object_del(block, "thinking");
+}
+
+void html_write(json_t *messages, bool hides_thinking, struct buf *out)
 {
 	struct tally tally = { 0 };
 
@@ -260,6 +269,8 @@ void html_write(json_t *messages, struct buf *out)
 	for (size_t i = 0; i < json_array_size(messages); i++) {
 		json_t *message = json_array_get(messages, i);
 
+		if (hides_thinking)
+			drop_thinking(message);
 		add_message(out, message);
 		tally_count(&tally, json_object_get(message, "usage"));
 	}

@@ -22,9 +22,9 @@
 enum { COLUMNS_MAX = 1000, CONTROL_RECORD_MAX = 64 };
 
 struct options {
-	bool no_thinking, print, last, html, frames;
+	bool no_thinking, print, last, summary, html, frames;
 	const char *session, *color, *output;
-	long width, ack_fd;
+	long back, width, ack_fd;
 };
 
 #define AT(field) offsetof(struct options, field)
@@ -33,6 +33,8 @@ static const struct option option_table[] = {
 	{ "session", 's', OPTION_TEXT, AT(session), "NAME|FILE", "show this stored session" },
 	{ "print", 'p', OPTION_FLAG, AT(print), NULL, "print the final answer and nothing else" },
 	{ "last", 0, OPTION_FLAG, AT(last), NULL, "print the last tool result and nothing else" },
+	{ "back", 0, OPTION_COUNT, AT(back), "N", "with --last: the Nth result from the end" },
+	{ "summary", 0, OPTION_FLAG, AT(summary), NULL, "print the last summary and nothing else" },
 	{ "html", 0, OPTION_FLAG, AT(html), NULL, "print one web page that needs nothing else" },
 	{ "output", 'o', OPTION_TEXT, AT(output), "FILE", "put that page in this file" },
 	{ "color", 0, OPTION_CHOICE, AT(color), "auto|always|never", "when to use colour" },
@@ -63,8 +65,7 @@ struct renderer {
 	struct options options;
 	struct dispatch dispatch;
 	struct display display;
-	struct buf answer;
-	json_t *page_records;  /* for --html */
+	json_t *extracted;     /* the records for --html, or the latest messages as strings */
 	struct session stored; /* the entries since the last other record, for an extract */
 	int status;
 	int64_t give_up_ms;
@@ -143,6 +144,12 @@ static int columns_within_limit(int64_t columns)
 	return columns < 0 ? 0 : columns > COLUMNS_MAX ? COLUMNS_MAX : (int)columns;
 }
 
+/* These options print a part of the conversation at its end, and nothing as it comes. */
+static int count_extracts(const struct options *options)
+{
+	return options->print + options->last + options->summary + options->html;
+}
+
 static void choose_display(struct renderer *renderer)
 {
 	const struct options *options = &renderer->options;
@@ -150,7 +157,7 @@ static void choose_display(struct renderer *renderer)
 	const char *no_color = getenv("NO_COLOR");
 	struct display *display = &renderer->display;
 	struct view *view = &renderer->dispatch.view;
-	bool is_extract = options->print || options->last || options->html;
+	bool is_extract = count_extracts(options);
 
 	if (is_extract)
 		display->kind = DISPLAY_STREAM;
@@ -195,11 +202,23 @@ static bool take_control_record(struct renderer *renderer, struct span record)
 
 static void extract(struct renderer *renderer, struct span record)
 {
-	if (renderer->options.html)
-		html_take(renderer->page_records, record);
-	else
-		answer_take(&renderer->answer, renderer->options.last ? "toolResult" : "assistant",
-			    record);
+	const struct options *options = &renderer->options;
+	struct buf message = { 0 };
+
+	if (options->html) {
+		html_take(renderer->extracted, record);
+		return;
+	}
+	answer_take(&message,
+		    options->last      ? "toolResult"
+		    : options->summary ? "compactionSummary"
+				       : "assistant",
+		    record);
+	if (message.len)
+		json_array_append_new(renderer->extracted, json_text(buf_span(&message)));
+	if (json_array_size(renderer->extracted) > (size_t)options->back)
+		json_array_remove(renderer->extracted, 0);
+	buf_release(&message);
 }
 
 /* Only the last entry of a session tells which branch is the current one. */
@@ -227,7 +246,7 @@ static void take(struct renderer *renderer, struct span record)
 
 	if (take_control_record(renderer, record))
 		return;
-	if (!options->html && !options->print && !options->last) {
+	if (!count_extracts(options)) {
 		dispatch_record(&renderer->dispatch, record);
 	} else if (!session_take_record(&renderer->stored, record)) {
 		extract_current_branch(renderer);
@@ -235,7 +254,8 @@ static void take(struct renderer *renderer, struct span record)
 	}
 }
 
-static void render(struct renderer *renderer, int fd, const char *name)
+/* A crash can tear a line of a session, which then goes on. That is only worth a warning. */
+static void render(struct renderer *renderer, int fd, const char *name, bool is_session)
 {
 	struct display *display = &renderer->display;
 	enum record_status status;
@@ -251,7 +271,8 @@ static void render(struct renderer *renderer, int fd, const char *name)
 			display_update(display, &renderer->dispatch.view);
 			display_withdraw(display);
 			complain("%s, %s", name, input.reader.error);
-			renderer->status = EXIT_ERROR;
+			if (!is_session && !renderer->stored.entry_count)
+				renderer->status = EXIT_ERROR;
 		} else if (clock_monotonic_ms() < renderer->give_up_ms) {
 			int64_t due = display_update(display, &renderer->dispatch.view);
 			if (!display->out.error)
@@ -265,14 +286,14 @@ static void render(struct renderer *renderer, int fd, const char *name)
 	source_close(&input);
 }
 
-static void render_file(struct renderer *renderer, const char *path)
+static void render_file(struct renderer *renderer, const char *path, bool is_session)
 {
 	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
 
 	/* Reading zero bytes fails on a directory. */
 	if (fd < 0 || (fd != STDIN_FILENO && read(fd, &(char){ 0 }, 0) < 0))
 		die(EXIT_ERROR, "cannot read %s: %s", path, strerror(errno));
-	render(renderer, fd, fd == STDIN_FILENO ? "standard input" : path);
+	render(renderer, fd, fd == STDIN_FILENO ? "standard input" : path, is_session);
 }
 
 static void render_session(struct renderer *renderer, const char *name)
@@ -282,7 +303,7 @@ static void render_session(struct renderer *renderer, const char *name)
 
 	if (!path)
 		die(EXIT_USAGE, "%s", error.data);
-	render_file(renderer, path);
+	render_file(renderer, path, true);
 	free(path);
 }
 
@@ -329,11 +350,15 @@ static int finish(struct renderer *renderer)
 {
 	struct display *display = &renderer->display;
 
+	json_array_clear(renderer->dispatch.view.jobs);
 	dispatch_close(&renderer->dispatch);
-	answer_print(buf_span(&renderer->answer), isatty(STDOUT_FILENO),
-		     &renderer->dispatch.view.page);
+	if (!renderer->options.html &&
+	    json_array_size(renderer->extracted) == (size_t)renderer->options.back)
+		answer_print(json_span(json_array_get(renderer->extracted, 0)),
+			     isatty(STDOUT_FILENO), &renderer->dispatch.view.page);
 	if (renderer->options.html)
-		html_write(renderer->page_records, &renderer->dispatch.view.page.text);
+		html_write(renderer->extracted, renderer->options.no_thinking,
+			   &renderer->dispatch.view.page.text);
 	if (renderer->options.output)
 		save_page(renderer->options.output, &renderer->dispatch.view.page.text);
 	display_update(display, &renderer->dispatch.view);
@@ -342,15 +367,14 @@ static int finish(struct renderer *renderer)
 	footer_release(&display->footer);
 	buf_release(&display->draft.text);
 	dispatch_release(&renderer->dispatch);
-	buf_release(&renderer->answer);
-	json_decref(renderer->page_records);
+	json_decref(renderer->extracted);
 	output_check(error);
 	return error ? EXIT_SIGNAL_BASE + SIGPIPE : renderer->status;
 }
 
 int main(int argc, char **argv)
 {
-	static struct renderer renderer = { .options = { .color = "auto", .ack_fd = -1 },
+	static struct renderer renderer = { .options = { .color = "auto", .back = 1, .ack_fd = -1 },
 					    .give_up_ms = NEVER };
 	const struct option_set sets[] = { { NULL, option_table, &renderer.options, NULL }, { 0 } };
 	const struct command_line line = {
@@ -360,11 +384,13 @@ int main(int argc, char **argv)
 
 	program_start("pi-render", argv[0]);
 	struct list files = options_parse(&line, argc, argv);
-	if (renderer.options.print + renderer.options.last + renderer.options.html > 1)
-		die(EXIT_USAGE, "give only one of --print, --last and --html");
+	if (count_extracts(&renderer.options) > 1)
+		die(EXIT_USAGE, "give only one of --print, --last and --html, or --summary");
+	if (renderer.options.back != 1 && (!renderer.options.last || !renderer.options.back))
+		die(EXIT_USAGE, "--back goes with --last, and counts from 1");
 	if (renderer.options.output && !renderer.options.html)
 		die(EXIT_USAGE, "--output goes with --html");
-	renderer.page_records = json_array();
+	renderer.extracted = json_array();
 	if (!files.count && !renderer.options.session) {
 		if (isatty(STDIN_FILENO))
 			die(EXIT_USAGE, "nothing to show; name a session with -s, or pipe events "
@@ -382,7 +408,7 @@ int main(int argc, char **argv)
 	if (renderer.options.session)
 		render_session(&renderer, renderer.options.session);
 	for (size_t i = 0; i < files.count; i++)
-		render_file(&renderer, files.items[i]);
+		render_file(&renderer, files.items[i], false);
 	list_release(&files);
 	return finish(&renderer);
 }

@@ -48,6 +48,35 @@ static void hide_marks(struct buf *text, bool all)
 	}
 }
 
+static bool is_row_of_dashes(struct span line)
+{
+	size_t len = strspn(line.data, "|-: \t\r");
+
+	return len >= line.len && memchr(line.data, '|', line.len);
+}
+
+/* md4c 0.4 wants three dashes in each cell of the row below a table's head. */
+static void add_with_wide_dashes(struct buf *out, const struct buf *source)
+{
+	struct span rest = buf_span(source), line;
+	bool in_code = false;
+
+	while (span_next_line(&rest, &line)) {
+		struct span start = span_trim(line);
+		bool widens = !in_code && is_row_of_dashes(line);
+
+		in_code ^= span_starts_with(start, "```") || span_starts_with(start, "~~~");
+		for (size_t i = 0; i < line.len; i++) {
+			bool starts_cell = line.data[i] == '-' && (!i || line.data[i - 1] != '-');
+
+			if (widens && starts_cell && strspn(line.data + i, "-") < 3)
+				buf_add_text(out, "--");
+			buf_add_char(out, line.data[i]);
+		}
+		buf_add_text(out, line.data[line.len] ? "\n" : "");
+	}
+}
+
 static size_t count_letters(struct span text)
 {
 	size_t count = 0;
@@ -76,9 +105,11 @@ static int on_text(MD_TEXTTYPE type, const char *data, MD_SIZE len, void *contex
 	struct markup *markup = context;
 	struct buf text = { 0 };
 
-	(void)type;
-	for (const unsigned char *at = (const unsigned char *)data; len; len--, at++)
-		buf_add_char(&text, *at >= HIDDEN ? hideable[*at - HIDDEN] : (char)*at);
+	for (const unsigned char *at = (const unsigned char *)data; len; len--, at++) {
+		/* In a table, even a bar in a code span is escaped. */
+		if (!(type == MD_TEXT_CODE && markup->in_table && len > 1 && !memcmp(at, "\\|", 2)))
+			buf_add_char(&text, *at >= HIDDEN ? hideable[*at - HIDDEN] : (char)*at);
+	}
 	markup->letters += count_letters(buf_span(&text));
 	markup->text(markup, buf_span(&text));
 	buf_release(&text);
@@ -125,12 +156,14 @@ static int leave_span(MD_SPANTYPE type, void *detail, void *context)
 
 static int enter_block(MD_BLOCKTYPE type, void *detail, void *context)
 {
+	((struct markup *)context)->in_table |= type == MD_BLOCK_TABLE;
 	((struct markup *)context)->block(context, type, detail, true);
 	return 0;
 }
 
 static int leave_block(MD_BLOCKTYPE type, void *detail, void *context)
 {
+	((struct markup *)context)->in_table &= type != MD_BLOCK_TABLE;
 	((struct markup *)context)->block(context, type, detail, false);
 	return 0;
 }
@@ -145,9 +178,11 @@ bool markup_parse(struct markup *markup, struct span text)
 		.leave_span = leave_span,
 		.text = on_text,
 	};
-	struct buf source = { 0 };
+	struct buf repaired = { 0 }, source = { 0 };
 
-	utf8_add_repaired(&source, text);
+	utf8_add_repaired(&repaired, text);
+	add_with_wide_dashes(&source, &repaired);
+	buf_release(&repaired);
 	size_t expected = markup->letters + count_letters_to_show(&source);
 	hide_marks(&source, markup->keeps_marks);
 	md_parse(buf_text(&source), (MD_SIZE)source.len, &parser, markup);

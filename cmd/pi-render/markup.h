@@ -15,7 +15,8 @@ struct markup {
 	void (*style)(struct markup *markup, unsigned style, bool opens); /* one of enum style */
 	void (*text)(struct markup *markup, struct span text);
 	bool keeps_marks; /* for output that has no styles */
-	size_t letters;   /* that have come to `text` */
+	bool in_table;
+	size_t letters; /* that have come to `text` */
 };
 
 /* Whether a byte may start a style. */

@@ -89,6 +89,17 @@ static void show_custom(struct view *view, const json_t *message)
 	buf_release(&text);
 }
 
+/* The news of a background command's end is no user's. It is shown as the call's second result. */
+static void show_background(struct view *view, const json_t *message)
+{
+	const json_t *about = json_object_get(message, "background");
+	json_t *call = json_pack("{s:s, s:{}}", "toolName",
+				 json_get_string(message, "from", "background"), "args");
+
+	view_start_call_new(view, "", call);
+	view_end_call(view, "", (json_t *)message, json_get_flag(about, "isError"));
+}
+
 json_t *messages_of_reply(json_t *event)
 {
 	bool failed = json_member_is(event, "type", "error");
@@ -105,7 +116,9 @@ void messages_show(struct view *view, const json_t *message)
 {
 	const char *role = json_get_string(message, "role", "");
 
-	if (!strcmp(role, "user"))
+	if (!strcmp(role, "user") && json_object_get(message, "background"))
+		show_background(view, message);
+	else if (!strcmp(role, "user"))
 		show_user(view, message);
 	else if (!strcmp(role, "assistant"))
 		show_assistant(view, message);
@@ -161,6 +174,10 @@ void answer_take(struct buf *answer, const char *role, struct span record)
 		take_settled(answer, scan_member(record, "answer"));
 	if (is_reply || scan_string_is(type, "message_end") || scan_string_is(type, "message"))
 		message = scan_member(record, "message");
+	if (!strcmp(role, "compactionSummary") && scan_string_is(type, "compaction"))
+		buf_add(answer, record);
+	if (!strcmp(role, "compactionSummary") && scan_string_is(type, "compaction_end"))
+		buf_add(answer, scan_member(record, "result"));
 	if (message.data &&
 	    (is_reply ? wants_reply : scan_string_is(scan_member(message, "role"), role))) {
 		buf_clear(answer);
@@ -174,6 +191,7 @@ void answer_print(struct span answer, bool for_terminal, struct page *page)
 	struct buf text = { 0 };
 
 	message_add_text(&text, message);
+	buf_add(&text, json_span(json_object_get(message, "summary")));
 	if (text.len && text.data[text.len - 1] != '\n')
 		buf_add_char(&text, '\n');
 	if (for_terminal)

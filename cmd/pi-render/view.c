@@ -207,11 +207,11 @@ void view_end_call(struct view *view, const char *id, json_t *result, bool faile
 		json_object_del(view->calls, id);
 }
 
-void view_show_last(struct view *view)
+void view_show_whole(struct view *view, const json_t *ended)
 {
-	const json_t *call = json_object_get(view->last, "call");
-	const json_t *result = json_object_get(view->last, "result");
-	bool failed = json_get_flag(view->last, "isError");
+	const json_t *call = json_object_get(ended, "call");
+	const json_t *result = json_object_get(ended, "result");
+	bool failed = json_get_flag(ended, "isError") || json_get_flag(result, "isError");
 
 	if (!call) {
 		view_note(view, DIM, "", span_of("no tool has been called yet"));
@@ -285,6 +285,21 @@ static void put_queues(const struct view *view, struct page *draft)
 	}
 }
 
+static void put_jobs(const struct view *view, struct page *draft)
+{
+	size_t count = json_array_size(view->jobs);
+
+	for (size_t i = 0; i < count && i < FOOTER_QUEUED; i++) {
+		const json_t *job = json_array_get(view->jobs, i);
+
+		page_printf(draft, DIM, "& %s: ", json_get_string(job, "kind", "job"));
+		page_clip(draft, DIM, json_span(json_object_get(job, "command")), 0);
+		page_end_line(draft);
+	}
+	if (count > FOOTER_QUEUED)
+		page_printf(draft, DIM, "  and %zu more\n", count - FOOTER_QUEUED);
+}
+
 bool view_footer(const struct view *view, struct page *draft, int64_t now_ms)
 {
 	page_fork(draft, &view->page);
@@ -298,6 +313,7 @@ bool view_footer(const struct view *view, struct page *draft, int64_t now_ms)
 		put_running_calls(view, draft, now_ms);
 	else if (view->activity.len)
 		put_activity(view, draft, now_ms);
+	put_jobs(view, draft);
 	put_queues(view, draft);
 	return view->running || view->activity.len;
 }
@@ -309,6 +325,7 @@ void view_release(struct view *view)
 	buf_release(&view->held.text);
 	buf_release(&view->activity);
 	json_decref(view->queued);
+	json_decref(view->jobs);
 	json_decref(view->calls);
 	json_decref(view->last);
 }

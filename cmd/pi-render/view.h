@@ -24,6 +24,7 @@ struct view {
 	struct buf activity;     /* what the spinner stands for; empty when idle */
 	int64_t activity_started_ms;
 	json_t *queued; /* the last queue_update */
+	json_t *jobs;   /* of the last background_update */
 
 	struct tally tally; /* of this run */
 	bool showed_abort;
@@ -57,8 +58,8 @@ void view_start_call_new(struct view *view, const char *id, json_t *call);
 json_t *view_find_call(const struct view *view, const char *id);
 /* Ends the call that view_find_call() finds. */
 void view_end_call(struct view *view, const char *id, json_t *result, bool failed);
-/* Shows the call that ended last again, with all of its output. */
-void view_show_last(struct view *view);
+/* Shows a {call, result} again, with all of its output. NULL: no call has ended yet. */
+void view_show_whole(struct view *view, const json_t *ended);
 /* Ends whatever is still open. */
 void view_settle(struct view *view);
 /* The open calls were deferred, so view_settle() must not show them as failed. */

@@ -135,6 +135,12 @@ static void dispatch(struct rpc *rpc, struct rpc_call *call)
 	buf_printf(&call->error, "Unknown command: %.100s", argument(call, "type"));
 }
 
+static void take_answer(struct rpc *rpc, struct rpc_call *call)
+{
+	call->deferred = true; /* itself an answer, so it gets none */
+	run_take_answer(rpc, call->command);
+}
+
 void commands_take(struct rpc *rpc, struct span line)
 {
 	json_error_t why;
@@ -146,7 +152,7 @@ void commands_take(struct rpc *rpc, struct span line)
 		buf_printf(&call.error, "Failed to parse command: %s",
 			   call.command ? "expected an object with a \"type\"" : why.text);
 	else if (json_member_is(call.command, "type", "extension_ui_response"))
-		call.deferred = true; /* itself an answer, so it gets none */
+		take_answer(rpc, &call);
 	else
 		dispatch(rpc, &call);
 	rpc_respond(rpc, &call);

@@ -13,6 +13,8 @@ typedef void command_handler(struct rpc *rpc, struct rpc_call *call);
 /* run.c */
 command_handler do_prompt, do_steer, do_follow_up, do_clear_queue, do_abort, do_abort_retry;
 command_handler do_compact, do_get_pending_calls, do_approve, do_deny, do_checkpoint;
+/* Takes an extension_ui_response. */
+void run_take_answer(struct rpc *rpc, const json_t *answer);
 /* Runs inside any wait, so it only passes events on and takes notes. False if there were none. */
 bool run_pump(struct rpc *rpc);
 /* Runs between commands. False unless the run had ended. */

@@ -26,6 +26,8 @@ struct rpc {
 	struct group group; /* of every program but pi-loop */
 	struct front front;
 	struct run run;
+	json_t *question; /* the waiting call that the client was asked about, or NULL */
+	unsigned question_number;
 	struct bash *bashes;
 	struct watch pump;
 	bool stopping;

@@ -1,6 +1,7 @@
 /* The run or compaction that a serving pi-loop does while other commands are answered. */
 #include <signal.h>
 
+#include "agent/approval.h"
 #include "commands.h"
 #include "message/image.h"
 #include "message/message.h"
@@ -41,6 +42,8 @@ static void start_new(struct rpc *rpc, struct rpc_call *call, json_t *request)
 		return;
 	}
 	rpc->front.client.server->quiet = false;
+	if (!json_member_is(request, "type", "wake"))
+		rpc->question_number++; /* so a late answer is ignored */
 	rpc->run = (struct run){
 		.kind = json_member_is(request, "type", "compact") ? RUN_COMPACTION : RUN_PROMPT,
 		.call = rpc_defer(call),
@@ -101,6 +104,29 @@ bool run_pump(struct rpc *rpc)
 	return moved;
 }
 
+/* During a run, pi-loop announces changes itself. */
+static void announce_queues(struct rpc *rpc, struct buf *error)
+{
+	if (!rpc->run.kind)
+		sink_add_json_new(&rpc->out, front_describe_queues(&rpc->front, error));
+}
+
+static void enqueue(struct rpc *rpc, struct rpc_call *call, bool follow_up)
+{
+	if (settings_count(&rpc->front.setup.settings, SET_QUEUE_CMD))
+		buf_add_text(&call->error, "pi-rpc was started with --queue-cmd, so only that "
+					   "command can queue a message");
+	json_t *message = message_of(call);
+	bool is_queued = message && front_push(&rpc->front, message, follow_up, &call->error);
+
+	json_decref(message);
+	if (!is_queued)
+		return;
+	announce_queues(rpc, &call->error);
+	rpc->run.has_late_messages |= rpc->run.kind == RUN_PROMPT;
+	call->data = disposition("queued");
+}
+
 static void respond_at_end(struct rpc *rpc, struct run *run)
 {
 	const struct ending *ending = &rpc->front.client.ending;
@@ -109,6 +135,9 @@ static void respond_at_end(struct rpc *rpc, struct run *run)
 
 	if (json_is_object(result))
 		run->call.data = json_incref(result);
+	else if (ending->status == EXIT_BUSY && argument(&run->call, "streamingBehavior"))
+		enqueue(rpc, &run->call,
+			json_member_is(run->call.command, "streamingBehavior", "followUp"));
 	else if (run->kind == RUN_PROMPT && !ending->status)
 		run->call.data = disposition("waiting");
 	else
@@ -117,10 +146,41 @@ static void respond_at_end(struct rpc *rpc, struct run *run)
 	rpc_respond(rpc, &run->call);
 }
 
+static json_t *question_id(const struct rpc *rpc)
+{
+	return json_textf("approval-%u", rpc->question_number);
+}
+
+/* Asks the client about the first call that waits, as an extension of pi would. False if there is
+ * none. */
+static bool ask_about_call(struct rpc *rpc)
+{
+	json_t *call = front_ask_one(&rpc->front, WORDS("pi-ctl", "pending"), NULL);
+	const char *tool = json_get_string(call, "toolName", "");
+	const json_t *arguments = json_object_get(call, "args");
+	struct buf text = { 0 };
+
+	json_decref(rpc->question);
+	rpc->question = call;
+	rpc->question_number++;
+	if (!call)
+		return false;
+	approval_add_preview(&text, tool, arguments, json_get_string(arguments, "path", NULL));
+	buf_add(&text, json_span(json_object_get(call, "reason")));
+	sink_add_json_new(&rpc->out, json_pack("{ss so ss so so}", "type", "extension_ui_request",
+					       "id", question_id(rpc), "method", "confirm", "title",
+					       json_textf("Allow %s?", tool), "message",
+					       json_text(buf_span(&text))));
+	buf_release(&text);
+	return true;
+}
+
 static void settle(struct rpc *rpc, const struct run *run)
 {
 	int status = rpc->front.client.ending.status;
 
+	if (status == EXIT_DEFERRED && !rpc->stopping)
+		ask_about_call(rpc);
 	if (json_get_integer(run->settled, "status", -1) == status || (run->settled && !status))
 		sink_add_json(&rpc->out, run->settled);
 	else
@@ -189,34 +249,12 @@ void run_leave_session(struct rpc *rpc)
 	run_abort(rpc);
 	client_stop(&rpc->front.client, follow_to_end, rpc);
 	bash_abort(rpc);
+	rpc->question_number++;
 	if (rpc->front.session)
 		front_leave(&rpc->front, &notice);
 	if (notice.len)
 		complain("%s", notice.data);
 	buf_release(&notice);
-}
-
-/* During a run, pi-loop announces changes itself. */
-static void announce_queues(struct rpc *rpc, struct buf *error)
-{
-	if (!rpc->run.kind)
-		sink_add_json_new(&rpc->out, front_describe_queues(&rpc->front, error));
-}
-
-static void enqueue(struct rpc *rpc, struct rpc_call *call, bool follow_up)
-{
-	if (settings_count(&rpc->front.setup.settings, SET_QUEUE_CMD))
-		buf_add_text(&call->error, "pi-rpc was started with --queue-cmd, so only that "
-					   "command can queue a message");
-	json_t *message = message_of(call);
-	bool is_queued = message && front_push(&rpc->front, message, follow_up, &call->error);
-
-	json_decref(message);
-	if (!is_queued)
-		return;
-	announce_queues(rpc, &call->error);
-	rpc->run.has_late_messages |= rpc->run.kind == RUN_PROMPT;
-	call->data = disposition("queued");
 }
 
 /* Some clients send their next prompt on agent_end, when the run has yet to let go of the session.
@@ -304,6 +342,22 @@ static void decide(struct rpc *rpc, struct rpc_call *call, const char *const *co
 		buf_add_text(&call->error, "the agent is busy, so no call waits for approval");
 	else if (front_tell_new(&rpc->front, command, NULL, &call->error))
 		start_new(rpc, call, wake_request());
+}
+
+void run_take_answer(struct rpc *rpc, const json_t *answer)
+{
+	json_t *id = question_id(rpc);
+	bool is_awaited = rpc->question && json_equal(id, json_object_get(answer, "id"));
+	bool approves = json_get_flag(answer, "confirmed") && !json_get_flag(answer, "cancelled");
+	struct rpc_call wake = { 0 };
+
+	json_decref(id);
+	if (is_awaited && front_decide(&rpc->front, rpc->question, approves, "", &wake.error) &&
+	    !ask_about_call(rpc) && !rpc->run.kind)
+		start_new(rpc, &wake, wake_request());
+	if (wake.error.len)
+		complain("%s", wake.error.data);
+	buf_release(&wake.error);
 }
 
 void do_approve(struct rpc *rpc, struct rpc_call *call)

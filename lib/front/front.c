@@ -1,10 +1,13 @@
 #include "front/front.h"
 
+#include <dirent.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent/approval.h"
 #include "base/alloc.h"
+#include "base/dirs.h"
 #include "base/path.h"
 #include "message/message.h"
 #include "pi/settings_file.h"
@@ -16,6 +19,7 @@ void front_init(struct front *front, struct group *helpers)
 {
 	profile_resolve_flag(&front->flags);
 	front->helpers = helpers;
+	front->options.or_latest_of_pi = true;
 	if (!(front->origin = realpath(".", NULL)))
 		front->origin = xstrdup("");
 }
@@ -44,10 +48,45 @@ static char *new_path(const struct front *front, struct buf *error)
 	return path;
 }
 
+static bool is_later(struct timespec a, struct timespec b)
+{
+	return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
+/* The session in front->folder that was written last, or else a new one. */
+static char *newest_in_folder(const struct front *front, struct buf *error)
+{
+	DIR *dir = opendir(front->folder);
+	struct timespec newest = { 0 };
+	struct stat status;
+	char *found = NULL;
+
+	for (const struct dirent *entry; dir && (entry = readdir(dir));) {
+		const char *suffix = strrchr(entry->d_name, '.');
+
+		if (!suffix || strcmp(suffix, ".jsonl") != 0 ||
+		    fstatat(dirfd(dir), entry->d_name, &status, 0) < 0 ||
+		    !S_ISREG(status.st_mode) || (found && !is_later(status.st_mtim, newest)))
+			continue;
+		free(found);
+		found = dirs_join(span_of(front->folder), entry->d_name);
+		newest = status.st_mtim;
+	}
+	char *path = found ? session_path_of(found, error) : new_path(front, error);
+	if (dir)
+		closedir(dir);
+	free(found);
+	return path;
+}
+
 char *front_first_path(const struct front *front, struct buf *error)
 {
-	if (front->options.session || front->options.continue_latest)
-		return resolve_session_path(&front->options, &front->flags, error);
+	const struct session_options *options = &front->options;
+
+	if (front->folder && options->continue_latest && !options->session && !options->no_session)
+		return newest_in_folder(front, error);
+	if (options->session || options->continue_latest)
+		return resolve_session_path(options, &front->flags, error);
 	return new_path(front, error);
 }
 
@@ -86,6 +125,11 @@ bool front_check_path(const char *path, struct buf *error)
 
 void front_enter(struct front *front, char *path, bool chose_name)
 {
+	/* A guard that the user dropped for one session is not dropped for another stored one. */
+	if (front->has_served && !chose_name) {
+		settings_put(&front->flags, SET_NO_GATE, NULL, NULL);
+		settings_put(&front->flags, SET_NO_SANDBOX, NULL, NULL);
+	}
 	free(front->session);
 	front->session = path;
 	front->chose_name = chose_name;
@@ -125,6 +169,7 @@ bool front_refresh(struct front *front, struct buf *error)
 			pi_setup_load(setup->directory, settings_count(&front->flags, SET_BARE));
 	list_release_with_items(&front->env);
 	pi_setup_add_variables(setup->pi, &front->env);
+	env_set(&front->env, "PI_CTL_COMMAND_PREFIX", front->command_prefix);
 	buf_release(&ignored);
 	return usable;
 }
@@ -156,6 +201,7 @@ bool front_serve(struct front *front, bool holds, int terminal, struct buf *erro
 	if (!front->client.server && ensure_file(front, error))
 		front->client.server = toolkit_command_start(&words, how, error);
 	list_release(&words);
+	front->has_served = true;
 	return front->client.server;
 }
 
@@ -265,6 +311,43 @@ json_t *front_query_new(struct front *front, const char *const command[], unsign
 	buf_release(&input);
 	buf_release(&complaint);
 	return status ? NULL : records;
+}
+
+json_t *front_history(struct front *front, struct buf *error)
+{
+	json_t *entries = front_ask(front, WORDS("pi-ctl", "entries"), error);
+	json_t *messages = entries ? json_array() : NULL;
+	const json_t *wanted = NULL; /* the parent of the entry that was taken last */
+
+	for (size_t i = json_array_size(entries); i--;) {
+		const json_t *entry = json_array_get(entries, i);
+
+		if (wanted && !json_equal(wanted, json_object_get(entry, "id")))
+			continue;
+		wanted = json_object_get(entry, "parentId");
+		json_array_insert(messages, 0, json_object_get(entry, "message"));
+	}
+	json_decref(entries);
+	return messages;
+}
+
+bool front_decide(struct front *front, const json_t *call, bool approves, const char *reason,
+		  struct buf *error)
+{
+	const char *id = json_get_string(call, "toolCallId", "");
+	json_t *waiting = front_ask(front, WORDS("pi-ctl", "pending"), NULL);
+	bool still_waits = false;
+
+	for (size_t i = 0; i < json_array_size(waiting); i++)
+		still_waits |= json_equal(json_array_get(waiting, i), call);
+	json_decref(waiting);
+	if (!still_waits)
+		buf_add_text(error, "That call was decided elsewhere.");
+	return still_waits &&
+	       front_tell_new(front,
+			      approves ? WORDS("pi-ctl", "approve", "--", id)
+				       : WORDS("pi-ctl", "deny", "--reason", reason, "--", id),
+			      NULL, error);
 }
 
 bool front_push(struct front *front, json_t *message, bool follow_up, struct buf *error)

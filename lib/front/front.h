@@ -12,14 +12,15 @@
 struct front {
 	struct settings flags;
 	struct session_options options;
-	const char *folder;    /* optional: where new sessions go */
+	const char *folder;         /* optional: where new sessions go */
+	const char *command_prefix; /* optional: what our user types before "undo" or "redo" */
 	bool needs_file;       /* the session's file is created before a program is run on it */
 	char *origin;          /* the directory that the flags were typed in */
 	struct group *helpers; /* the process group of every program but pi-loop */
 
 	char *session;
 	bool chose_name; /* we named the session, so it is removed if it stays empty */
-	bool has_file;
+	bool has_file, has_served;
 	struct resolved setup; /* as of front_refresh(); its directory and pi are never NULL */
 	struct list env;       /* for the helpers */
 	struct client client;
@@ -68,6 +69,11 @@ json_t *front_ask_one(struct front *front, const char *const command[], struct b
 json_t *front_query_new(struct front *front, const char *const command[], unsigned traits,
 			json_t *request, struct buf *error);
 
+/* A new array of the current branch's messages, those that were summarised included. */
+json_t *front_history(struct front *front, struct buf *error);
+/* Approves or denies a call that `pi-ctl pending` gave, if that very call still waits. */
+bool front_decide(struct front *front, const json_t *call, bool approves, const char *reason,
+		  struct buf *error);
 /* Queues a message to steer the agent, or as a follow-up. */
 bool front_push(struct front *front, json_t *message, bool follow_up, struct buf *error);
 /* A new queue_update event that lists what is queued. */

@@ -4,11 +4,7 @@
 . "$(dirname "$0")/../support/harness.sh"
 . "$root/tests/support/chat.sh"
 
-paste_file() {
-	term load-buffer "$1" \; paste-buffer -p
-}
-
-test_a_paste_of_many_lines_is_one_message_and_keeps_to_half_the_screen() {
+test_a_paste_of_many_lines_is_one_message_and_folds() {
 	chat 40
 	{
 		printf '/model\tx\e[2J\n'
@@ -16,12 +12,18 @@ test_a_paste_of_many_lines_is_one_message_and_keeps_to_half_the_screen() {
 	} >pasted
 	type_text ' '
 	paste_file pasted
-	see_at_end $'  19999\n  20000'
-	assertEquals 'rows' 12 "$(screen | grep -c '^  [0-9]')"
+	see_at_end '>  [paste #1, 20001 lines]'
 	press Enter
 	says Read.
 	assertEquals " $(cksum <pasted)" " $(jq -j '.messages[0].content[0].text[1:]' request | cksum)"
 	see_idle
+}
+
+test_a_long_message_keeps_to_half_the_screen() {
+	chat 40
+	type_text "$(seq 100)"
+	see_at_end $'  99\n  100'
+	assertEquals 'rows' 13 "$(screen | grep -c '^  [0-9]')"
 }
 
 test_alt_enter_starts_a_new_line() {
@@ -216,7 +218,7 @@ test_compact_summarises_with_the_focus_given() {
 test_help_and_mistakes_at_40_columns() {
 	chat 40
 	enter /tools
-	see 'tools: the default set'
+	see 'tools: read, bash, edit, write'
 	enter /help
 	see $'/later TEXT        send this when the\n                   agent is done'
 	enter /nonsense

@@ -26,7 +26,8 @@ test_a_conversation_with_a_tool_at_80_columns() {
 
 It is done.
 
-─' "$(screen)"
+─' "$(screen | sed '/to go on/,$d')"
+	assertContains "$(screen -J)" "to go on: pi-chat -s $PWD/s.jsonl"
 	assertEquals 'terminal modes' "$(cat modes.before)" "$(cat modes.after)"
 }
 

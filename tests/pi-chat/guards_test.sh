@@ -127,11 +127,11 @@ test_the_gate_waits_for_the_line_and_takes_yes_always_or_a_reason() {
 	runs 'echo >>count'
 	assert_has request 'not that'
 	assert_heard try
-	see_at_end $'>>count\nNo pattern can allow a line with a\nredirection.\n\n'"$gate_asks"
+	see_at_end $'>>count\nNo rule allows \'echo\'.\n\n'"$gate_asks"
 	enter a
 	runs 'echo >>count'
 	runs 'touch last'
-	see_at_end $'No rule allows \'touch last\'.\n\n'"$gate_asks"
+	see_at_end $'[p\n  ]refix "touch last", [n]o and why:\ngate'
 	press Escape
 	see_at_end $'■ aborted\n─\n\n>\ngate'
 	assertEquals 2 "$(cat first last count 2>/dev/null | wc -l)"
@@ -171,12 +171,13 @@ test_diff_undo_and_redo_follow_the_prompts() {
 	says Two.
 	see_at_end $'Two.\n\n─\n\n>'
 	enter /undo
-	see_at_end $'One.\n\n>'
+	see_at_end $'One.\n\n> second'
+	see '/redo'
 	enter /diff
 	see_at_end $'│ -old\n  │ +new\n\n>'
 	enter /undo
 	see 'is back at its start'
-	assertContains "$(screen)" 'took back every change'
+	assertContains "$(screen)" 'took back'
 	assertEquals 'file old' "$(ls project) $(cat project/file)"
 	enter /redo
 	see_at_end $'One.\n\n>'

@@ -4,20 +4,6 @@
 . "$(dirname "$0")/../support/harness.sh"
 . "$root/tests/support/chat.sh"
 
-# talked SESSION PROMPT...: each prompt was answered with "re PROMPT".
-talked() {
-	jq -nc '$ARGS.positional[] | {role: "user", content: .},
-		{role: "assistant", content: [{type: "text", text: "re \(.)"}], stopReason: "stop"}' --args "${@:2}" |
-		pi-ctl -s "$1" append
-}
-
-# The chat then finds no fzf.
-hide_fzf() {
-	mkdir "$scratch/bin"
-	ln -s "$(command -v cat)" "$(command -v sh)" "$scratch/bin"
-	chat_path=$scratch/bin
-}
-
 test_resume_picks_from_titled_sessions_with_fzf_and_keeps_the_level_of_one_of_pi() {
 	local folder=$HOME/.pi/agent/sessions/-${PWD//\//-}--
 	mkdir -p "$folder"

@@ -517,4 +517,32 @@ test_a_deferred_call_is_not_shown_as_failed() {
 	)
 }
 
+test_a_table_takes_short_dashes_and_a_bar_in_code() {
+	local table='| type | n |\n|-|-:|\n| `int \\| None` | 1 |\n\n```\n|-|\n```\n\n`a \\| b`'
+	echo "{\"role\":\"assistant\",\"content\":\"$table\"}" >said
+	run pi-render --width 40 said
+	assert_has out '`int | None` │ 1'
+	assert_has out '─┼─'
+	run pi-render --html said
+	assert_has out '<code>int | None</code></td>'
+	assert_has out '<pre>|-|'
+	assert_has out '<code>a \| b</code>'
+}
+
+test_the_page_leaves_thinking_out_on_request() {
+	echo '{"role":"assistant","content":[{"type":"thinking","thinking":"private"},{"type":"text","text":"public"}]}' >said
+	run pi-render --html --no-thinking said
+	assert_has out public
+	assert_lacks out private
+}
+
+test_an_earlier_result_and_the_summary_can_be_printed() {
+	printf '{"role":"toolResult","content":"%s"}\n' one two three >results
+	renders two --last --back 2 results
+	renders '' --last --back 4 results
+	renders short --summary < <(event compaction_end '{result: {summary: "short"}}')
+	run pi-render --back 2 results
+	assert_refused 2 'goes with --last'
+}
+
 . shunit2

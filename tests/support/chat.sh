@@ -80,3 +80,30 @@ see_idle() {
 assert_heard() {
 	assert_jq "$1" '.[0].messages[-1].content[0].text' request
 }
+
+paste_file() {
+	term load-buffer "$1" \; paste-buffer -p
+}
+
+# talked SESSION PROMPT...: each prompt was answered with "re PROMPT".
+talked() {
+	jq -nc '$ARGS.positional[] | {role: "user", content: .},
+		{role: "assistant", content: [{type: "text", text: "re \(.)"}], stopReason: "stop"}' --args "${@:2}" |
+		pi-ctl -s "$1" append
+}
+
+# The chat then finds no fzf.
+hide_fzf() {
+	mkdir "$scratch/bin"
+	ln -s "$(command -v cat)" "$(command -v sh)" "$scratch/bin"
+	chat_path=$scratch/bin
+}
+
+paste_text() {
+	term set-buffer -- "$1" \; paste-buffer -p
+}
+
+# a_png FILE: one pixel.
+a_png() {
+	base64 -d >"$1" <<<iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==
+}

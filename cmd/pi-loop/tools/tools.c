@@ -13,8 +13,16 @@
 
 static bool wants_mcp(const struct settings *settings)
 {
-	return settings_count(settings, SET_MCP) && !settings_count(settings, SET_NO_MCP) &&
-	       pi_setup_has_file("mcp.json");
+	return settings_count(settings, SET_MCP) && pi_setup_has_file("mcp.json");
+}
+
+static void add_mcp_stage(struct tools *tools, const char *const options[])
+{
+	if (settings_count(tools->settings, SET_NO_MCP))
+		return;
+	struct stage *stage = chain_add(&tools->stages);
+	stage_init_toolkit(stage, &tools->halt->host, "tool stage", "pi-mcp", true);
+	list_add_words(&stage->argv, options);
 }
 
 /* pi-llm shares these too, but a call that was approved runs before any request. */
@@ -50,12 +58,11 @@ void tools_start_new(struct tools *tools, json_t *answer_tool)
 					     settings_text_at(tools->settings, SET_TOOL_DIR, i)));
 	}
 	sandbox_confine(tools->sandbox, &tools->stages);
-	if (wants_mcp(tools->settings)) {
-		struct stage *stage = chain_add(&tools->stages);
-
-		stage_init_toolkit(stage, host, "tool stage", "pi-mcp", true);
-		list_add(&stage->argv, "--setup");
-	}
+	if (wants_mcp(tools->settings))
+		add_mcp_stage(tools, WORDS("--setup"));
+	for (size_t i = 0; i < settings_count(tools->settings, SET_MCP_CONFIG); i++)
+		add_mcp_stage(tools, WORDS("--config",
+					   settings_text_at(tools->settings, SET_MCP_CONFIG, i)));
 	for (size_t i = 0; env_get(host->env->items, CALL_VARIABLE) && i < tools->stages.count; i++)
 		env_set(&tools->stages.stages[i].env, CALL_VARIABLE, SOME_CALL);
 	if (!settings_is(tools->settings, SET_TOOLS, ""))

@@ -1,0 +1,216 @@
+#include "paste.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/list.h"
+#include "base/path.h"
+#include "base/utf8.h"
+#include "message/image.h"
+
+/* The stand-ins for these, and the characters for long pastes, are from the end of Unicode's last
+ * private plane. libedit keeps those in its history file, as it does not keep noncharacters. */
+#define SIGNS "@!/"
+
+enum {
+	FIRST_STAND_IN = 0x10eff0,
+	FIRST_FOLD = 0x10f000,
+	FOLDS_MAX = 4000,
+	SHORT_LINES = 10,
+	SHORT_BYTES = 1000,
+	DROP_MAX = 16 * 1024,
+};
+
+/* The long pastes, with their stand-ins. They stay, since Up can recall any line. */
+static struct list folds;
+
+static void add_stand_in(struct buf *line, char sign)
+{
+	utf8_add_codepoint(line, FIRST_STAND_IN + (uint32_t)(strchr(SIGNS, sign) - SIGNS));
+}
+
+/* A ! or / means something only at the start of the line. */
+static bool is_sign(struct span text, size_t at)
+{
+	return text.data[at] == '@' || (!at && (text.data[0] == '!' || text.data[0] == '/'));
+}
+
+void paste_add_as_text(struct buf *line, struct span text)
+{
+	for (size_t i = 0; i < text.len; i++) {
+		if (is_sign(text, i))
+			add_stand_in(line, text.data[i]);
+		else if (!text.data[i])
+			buf_add_text(line, UTF8_REPLACEMENT);
+		else if (!span_starts_with(span_from(text, i), "\r\n"))
+			buf_add_char(line, text.data[i] == '\r' ? '\n' : text.data[i]);
+	}
+}
+
+void paste_add_edited(struct buf *line, struct span edited, struct span before)
+{
+	struct buf earlier = { 0 }, word = { 0 };
+
+	paste_unfold(&earlier, before);
+	for (size_t i = 0; i < edited.len; i++) {
+		size_t end = i + 1;
+
+		buf_clear(&word);
+		if (is_sign(edited, i)) {
+			while (end < edited.len && !isspace((unsigned char)edited.data[end]))
+				end++;
+			paste_add_as_text(&word, (struct span){ edited.data + i, end - i });
+		}
+		if (word.len && span_find(buf_span(&earlier), buf_span(&word)))
+			add_stand_in(line, edited.data[i]);
+		else
+			buf_add_char(line, edited.data[i]);
+	}
+	buf_release(&earlier);
+	buf_release(&word);
+}
+
+/* Takes a word off *text as a terminal writes a dropped file's path: quoted, or with backslashes.
+ */
+static char *next_dropped_path(struct span *text)
+{
+	struct buf word = { 0 };
+	char quote = 0;
+	size_t i = 0;
+
+	for (; i < text->len && (quote || !isspace((unsigned char)text->data[i])); i++) {
+		char byte = text->data[i];
+
+		if (byte == quote || (!quote && (byte == '\'' || byte == '"')))
+			quote = quote ? 0 : byte;
+		else
+			buf_add_char(&word, byte == '\\' && !quote && i + 1 < text->len
+						    ? text->data[++i]
+						    : byte);
+	}
+	*text = span_trim(span_from(*text, i));
+	return buf_detach(&word);
+}
+
+/* Appends the @PATH that attaches the file, if that is an image. */
+static bool add_image(struct buf *mentions, const char *dropped)
+{
+	char *path = path_from_model(dropped);
+	struct buf bytes = { 0 };
+	struct stat status;
+	bool is_image = *dropped != '@' && *path == '/' && !strpbrk(path, "\"\n") &&
+			stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+			file_read(path, &bytes, FILE_SIZE_MAX) == 0 && image_type(buf_span(&bytes));
+
+	if (is_image)
+		buf_printf(mentions, strpbrk(path, " \t\\") ? "@\"%s\" " : "@%s ", path);
+	buf_release(&bytes);
+	free(path);
+	return is_image;
+}
+
+static bool take_drop(struct buf *line, struct span text)
+{
+	char *whole = span_copy(span_trim(text));
+	struct buf mentions = { 0 };
+	bool is_drop = add_image(&mentions, whole);
+
+	for (struct span rest = is_drop ? span_of("") : span_of(whole); rest.len;) {
+		char *path = next_dropped_path(&rest);
+
+		if (!(is_drop = add_image(&mentions, path)))
+			rest.len = 0;
+		free(path);
+	}
+	if (is_drop)
+		buf_add(line, buf_span(&mentions));
+	buf_release(&mentions);
+	free(whole);
+	return is_drop;
+}
+
+static size_t count_lines(struct span text)
+{
+	size_t count = 0;
+
+	for (struct span line; span_next_line(&text, &line);)
+		count++;
+	return count;
+}
+
+void paste_take(struct buf *line, struct span text)
+{
+	const char *typed = buf_text(line);
+	bool starts_word = !line->len || isspace((unsigned char)typed[line->len - 1]);
+	struct buf pasted = { 0 };
+
+	if (starts_word && *typed != '!' && text.len < DROP_MAX && take_drop(line, text))
+		return;
+	paste_add_as_text(&pasted, text);
+	if (folds.count < FOLDS_MAX &&
+	    (text.len > SHORT_BYTES || count_lines(buf_span(&pasted)) > SHORT_LINES)) {
+		utf8_add_codepoint(line, FIRST_FOLD + (uint32_t)folds.count);
+		list_add(&folds, buf_detach(&pasted));
+	}
+	buf_add(line, buf_span(&pasted));
+	buf_release(&pasted);
+}
+
+static const char *fold_of(uint32_t codepoint)
+{
+	return codepoint - FIRST_FOLD < folds.count ? folds.items[codepoint - FIRST_FOLD] : NULL;
+}
+
+void paste_unfold(struct buf *out, struct span line)
+{
+	while (line.len) {
+		uint32_t codepoint = utf8_next(&line);
+
+		if (fold_of(codepoint))
+			buf_add_text(out, fold_of(codepoint));
+		else
+			utf8_add_codepoint(out, codepoint);
+	}
+}
+
+static void add_real_character(struct buf *out, uint32_t codepoint)
+{
+	uint32_t sign = codepoint - FIRST_STAND_IN;
+
+	utf8_add_codepoint(out, sign < strlen(SIGNS) ? (uint32_t)SIGNS[sign] : codepoint);
+}
+
+static void add_marker(struct buf *out, uint32_t number, struct span text)
+{
+	size_t lines = count_lines(text), characters = 0;
+
+	for (; lines == 1 && text.len; characters++)
+		utf8_next(&text);
+	buf_printf(out, "[paste #%u, %zu %s]", number, lines > 1 ? lines : characters,
+		   lines > 1 ? "lines" : "characters");
+}
+
+void paste_show(struct buf *out, struct span line)
+{
+	while (line.len) {
+		uint32_t codepoint = utf8_next(&line);
+
+		if (fold_of(codepoint))
+			add_marker(out, codepoint - FIRST_FOLD + 1, span_of(fold_of(codepoint)));
+		else
+			add_real_character(out, codepoint);
+	}
+}
+
+char *paste_reveal(struct span line)
+{
+	struct buf whole = { 0 }, text = { 0 };
+
+	paste_unfold(&whole, line);
+	for (struct span rest = buf_span(&whole); rest.len;)
+		add_real_character(&text, utf8_next(&rest));
+	buf_release(&whole);
+	return buf_detach(&text);
+}

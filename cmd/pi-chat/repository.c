@@ -1,0 +1,86 @@
+#include "repository.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/dirs.h"
+#include "proc/toolkit_command.h"
+
+/* How well a path fits a word, the best first. */
+enum fit { STARTS_NAME, IN_NAME, IN_PATH, SCATTERED, NO_FIT };
+
+bool repository_is_here(const struct front *front)
+{
+	return dirs_repository(front->setup.directory).len;
+}
+
+/* A repository's own configuration could name a command as its file monitor. */
+static void ask_git(struct front *front, const char *const command[], struct buf *output)
+{
+	struct list words = { 0 };
+	struct buf ignored = { 0 };
+
+	list_add_words(&words, WORDS("git", "-c", "core.fsmonitor=false"));
+	list_add_words(&words, command);
+	if (repository_is_here(front))
+		toolkit_command_run(&words, front->helpers, NO_SPAN, output, &ignored);
+	list_release(&words);
+	buf_release(&ignored);
+}
+
+void repository_add_branch(struct front *front, struct buf *out)
+{
+	struct buf name = { 0 };
+
+	ask_git(front, WORDS("branch", "--show-current"), &name);
+	buf_add(out, span_trim(buf_span(&name)));
+	buf_release(&name);
+}
+
+/* Both are in lower case. */
+static enum fit fit_of(const char *path, const char *word)
+{
+	const char *rest = word, *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+
+	for (const char *at = path; *at && *rest; at++)
+		rest += *at == *rest;
+	if (*rest)
+		return NO_FIT;
+	const char *in_name = strstr(name, word);
+	return in_name == name      ? STARTS_NAME
+	       : in_name            ? IN_NAME
+	       : strstr(path, word) ? IN_PATH
+				    : SCATTERED;
+}
+
+size_t repository_find(struct front *front, const char *word, size_t limit, struct list *paths)
+{
+	struct list fitting[NO_FIT] = { 0 };
+	struct buf listing = { 0 }, lowered = { 0 };
+	char *wanted = lower_case(xstrdup(word));
+	size_t count = 0;
+
+	ask_git(front, WORDS("ls-files", "-z", "--cached", "--others", "--exclude-standard", ":/"),
+		&listing);
+	for (size_t at = 0; at < listing.len; at += lowered.len + 1) {
+		buf_clear(&lowered);
+		buf_add_text(&lowered, listing.data + at);
+		enum fit fit = lowered.len ? fit_of(lower_case(lowered.data), wanted) : NO_FIT;
+		if (fit != NO_FIT)
+			list_add(&fitting[fit], listing.data + at);
+	}
+	for (enum fit fit = 0; fit < NO_FIT; fit++) {
+		/* Scattered letters fit too many paths to be offered beside better ones. */
+		bool is_offered = fit != SCATTERED || !count;
+
+		for (size_t i = 0; is_offered && i < fitting[fit].count; i++)
+			if (count++ < limit)
+				list_add(paths, xstrdup(fitting[fit].items[i]));
+		list_release(&fitting[fit]);
+	}
+	buf_release(&listing);
+	buf_release(&lowered);
+	free(wanted);
+	return count;
+}

@@ -1,0 +1,15 @@
+/* What the chat asks git about the working directory. Outside a repository, or without git, the
+ * answers are empty. */
+#ifndef PI_CHAT_REPOSITORY_H
+#define PI_CHAT_REPOSITORY_H
+
+#include "front/front.h"
+
+bool repository_is_here(const struct front *front);
+/* Appends the current branch's name. */
+void repository_add_branch(struct front *front, struct buf *out);
+/* Adds to *paths, which owns them, the files of the whole repository that `word` may mean, the
+ * likeliest first and at most `limit`. Ignored files are skipped. Returns how many there are. */
+size_t repository_find(struct front *front, const char *word, size_t limit, struct list *paths);
+
+#endif

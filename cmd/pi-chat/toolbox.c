@@ -1,0 +1,226 @@
+#include "toolbox.h"
+
+#include <stdlib.h>
+
+#include "pi/settings_file.h"
+#include "picker.h"
+#include "proc/toolkit_command.h"
+#include "sessions.h"
+
+#define MCP_PREFIX "mcp__"
+
+json_t *toolbox_list(struct chat *chat)
+{
+	const struct settings *settings = &chat->front.setup.settings;
+	struct list words = { 0 };
+	size_t index;
+	json_t *tool;
+
+	list_add_words(&words, WORDS("pi-tool", "--list"));
+	for (size_t i = 0; i < settings_count(settings, SET_TOOL_DIR); i++)
+		list_add_words(&words,
+			       WORDS("--tool-dir", settings_text_at(settings, SET_TOOL_DIR, i)));
+	json_t *records = front_query_new(&chat->front, words.items, 0, NULL, NULL);
+	list_release(&words);
+	json_t *tools = json_incref(json_object_get(json_array_get(records, 0), "tools"));
+	json_array_foreach (tools, index, tool)
+		json_object_set(tool, "label", json_object_get(tool, "name"));
+	json_decref(records);
+	return tools;
+}
+
+/* What pi-mcp complains of is shown, such as a server that did not start. */
+static void add_mcp_tools(struct chat *chat, json_t *tools, const char *const command[])
+{
+	struct buf output = { 0 }, notices = { 0 }, *error = screen_error(&chat->screen);
+	struct list words = { 0 };
+
+	list_add_words(&words, command);
+	toolkit_command_finish(front_start(&chat->front, &words, error), command[0], NO_SPAN,
+			       &output, &notices, error);
+	if (notices.len)
+		screen_note(&chat->screen, NOTE_INFO, buf_span(&notices));
+	json_t *reply = json_parse(buf_span(&output), NULL);
+	json_array_extend(tools, json_object_get(reply, "tools"));
+	json_decref(reply);
+	list_release(&words);
+	buf_release(&output);
+	buf_release(&notices);
+}
+
+/* A new array of the tools of pi-tool and the MCP servers, which are started to be asked. */
+static json_t *list_all(struct chat *chat)
+{
+	const struct settings *settings = &chat->front.setup.settings;
+	size_t stages = settings_count(settings, SET_TOOL_CMD);
+	json_t *all = json_array(), *tools = stages ? NULL : toolbox_list(chat);
+
+	json_array_extend(all, tools);
+	json_decref(tools);
+	if (settings_count(settings, SET_NO_MCP))
+		return all;
+	add_mcp_tools(chat, all, WORDS("pi-mcp", "--list", "--setup"));
+	for (size_t i = 0; i < settings_count(settings, SET_MCP_CONFIG); i++)
+		add_mcp_tools(chat, all,
+			      WORDS("pi-mcp", "--list", "--config",
+				    settings_text_at(settings, SET_MCP_CONFIG, i)));
+	return all;
+}
+
+static void show_tools(struct chat *chat)
+{
+	const struct resolved *setup = &chat->front.setup;
+	const char *chosen = settings_text(&setup->settings, SET_TOOLS);
+	json_t *tools = chosen ? NULL : list_all(chat), *tool;
+	struct buf names = { 0 };
+	size_t index;
+
+	buf_add_text(&names, chosen ? chosen : "");
+	json_array_foreach (tools, index, tool) {
+		const char *name = json_get_string(tool, "name", "");
+
+		if (pi_settings_offer_tool(setup->pi->settings, name,
+					   !json_get_flag(tool, "optional")))
+			buf_printf(&names, "%s%s", names.len ? ", " : "", name);
+	}
+	for (size_t i = 0; !chosen && i < settings_count(&setup->settings, SET_TOOL_CMD); i++)
+		buf_printf(&names, "%sthose of '%s'", names.len ? ", " : "",
+			   settings_text_at(&setup->settings, SET_TOOL_CMD, i));
+	screen_notef(&chat->screen, NOTE_INFO, "tools:\t%s", names.len ? names.data : "none");
+	buf_release(&names);
+	json_decref(tools);
+}
+
+/* What a --tool-cmd or an MCP server offers is only known once it runs. */
+static bool are_tools(struct chat *chat, const char *list)
+{
+	json_t *names = settings_split_names(list), *tools = toolbox_list(chat);
+	struct buf near = { 0 };
+	bool known = true;
+
+	for (size_t i = 0; known && i < json_array_size(names); i++) {
+		const char *name = json_string_value(json_array_get(names, i));
+
+		known = settings_count(&chat->front.setup.settings, SET_TOOL_CMD) ||
+			strstr(name, "__") || picker_has(tools, name, &near);
+		if (!known)
+			screen_notef(&chat->screen, NOTE_ERROR, "there is no tool '%s'%s", name,
+				     buf_text(&near));
+	}
+	buf_release(&near);
+	json_decref(names);
+	json_decref(tools);
+	return known;
+}
+
+void do_tools(struct chat *chat, const char *list)
+{
+	const char *chosen = strcmp(list, "none") ? list : "";
+
+	if (!*list || (are_tools(chat, chosen) &&
+		       front_set(&chat->front, SET_TOOLS, chosen, screen_error(&chat->screen))))
+		show_tools(chat);
+}
+
+void do_mcp(struct chat *chat)
+{
+	json_t *tools = list_all(chat), *by_server = json_object(), *each;
+	const char *server;
+	size_t index;
+
+	json_array_foreach (tools, index, each) {
+		const char *name = json_get_string(each, "name", "");
+		const char *start = span_starts_with(span_of(name), MCP_PREFIX)
+					    ? name + strlen(MCP_PREFIX)
+					    : "";
+		const char *end = strstr(start, "__");
+		const char *earlier = end ? json_string_value(json_object_getn(
+						    by_server, start, (size_t)(end - start)))
+					  : NULL;
+
+		if (end)
+			json_object_setn_new(by_server, start, (size_t)(end - start),
+					     json_textf("%s%s%s", earlier ? earlier : "",
+							earlier ? ", " : "", end + 2));
+	}
+	json_object_foreach (by_server, server, each)
+		screen_notef(&chat->screen, NOTE_INFO, "%s:\t%s", server, json_string_value(each));
+	if (!json_object_size(by_server))
+		screen_notef(&chat->screen, NOTE_INFO,
+			     "no MCP server offers a tool; see pi-mcp(1)");
+	json_decref(by_server);
+	json_decref(tools);
+}
+
+void do_jobs(struct chat *chat)
+{
+	json_t *jobs = front_ask(&chat->front, WORDS("pi-ctl", "jobs"),
+				 screen_error(&chat->screen)),
+	       *job;
+	size_t index;
+
+	json_array_foreach (jobs, index, job)
+		screen_notef(&chat->screen, NOTE_INFO, "%s %s:\t%s\n  log:\t%s",
+			     json_get_string(job, "kind", ""),
+			     json_get_string(job, "toolCallId", ""),
+			     json_get_string(job, "command", ""), json_get_string(job, "log", ""));
+	if (jobs && !json_array_size(jobs))
+		screen_notef(&chat->screen, NOTE_INFO, "no command runs in the background");
+	json_decref(jobs);
+}
+
+static void show_gates(struct chat *chat)
+{
+	const struct settings *settings = &chat->front.setup.settings;
+	struct buf rules = { 0 };
+
+	if (!settings_count(settings, SET_GATE))
+		screen_notef(&chat->screen, NOTE_INFO,
+			     "There is no gate. /gate builtin:project adds one, or /gate FILE.");
+	for (size_t i = 0; i < settings_count(settings, SET_GATE); i++, buf_release(&rules)) {
+		const char *name = settings_text_at(settings, SET_GATE, i);
+		struct list words = { (const char *[]){ "pi-gate", "--show", name }, 3 };
+
+		screen_notef(&chat->screen, NOTE_QUESTION, "gate %s", name);
+		toolkit_command_run(&words, chat->front.helpers, NO_SPAN, &rules,
+				    screen_error(&chat->screen));
+		screen_note(&chat->screen, NOTE_INFO, buf_span(&rules));
+	}
+}
+
+/* Does what --gate RULES or --no-gate would have done. */
+static bool change_gates(struct chat *chat, const char *rules)
+{
+	struct settings *flags = &chat->front.flags, added = { 0 };
+	struct buf *error = screen_error(&chat->screen);
+
+	if (!strcmp(rules, "none")) {
+		settings_put(flags, SET_GATE, NULL, NULL);
+		settings_put(flags, SET_NO_GATE, "", ORIGIN_FLAG);
+		return true;
+	}
+	bool is_usable =
+		settings_parse(&added, SET_GATE, rules, ORIGIN_FLAG, NULL, error) &&
+		!toolkit_command_run(
+			&(struct list){ (const char *[]){ "pi-gate", "--check",
+							  settings_text(&added, SET_GATE) },
+					3 },
+			chat->front.helpers, NO_SPAN, NULL, error);
+	if (is_usable)
+		settings_merge(flags, &added);
+	settings_release(&added);
+	return is_usable;
+}
+
+void do_gate(struct chat *chat, const char *rules)
+{
+	if (*rules && agent_is_working(&chat->agent)) {
+		screen_notef(&chat->screen, NOTE_ERROR, CHAT_IS_BUSY);
+	} else if (*rules && change_gates(chat, rules)) {
+		agent_restart(&chat->agent);
+		status_refresh(&chat->status, &chat->front, &chat->screen);
+		sessions_show_guards(chat);
+	}
+	if (!*rules || !strcmp(rules, "none"))
+		show_gates(chat);
+}

@@ -1,0 +1,104 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2119,SC2120 # arguments are optional
+# shellcheck disable=SC2016 # the variables are jq's
+# An editor for pi-acp. It writes descriptor 7, and reads the file out.
+
+# A prompt that is JSON is the model's reply, or with a "type" its lines. Anything else is repeated.
+acp_model='.messages[-1] | (.content | strings // .[0].text) as $text
+	| (select(.role == "user") | $text | fromjson? | arrays[], objects)
+		// {content: "heard \($text[:40])", usage: {input: 90, output: 10, cost: {total: 0.5}}}
+	| if .type then . else {type: "done", message: .} end'
+
+before_each() {
+	mkfifo started gate
+	echo "$acp_model" >model.jq
+	model=(--llm-cmd "tee -a '$PWD/requests' | jq -c -f '$PWD/model.jq'" --context-window 1000)
+	session=
+}
+
+after_each() {
+	[ -z "${serving-}" ] || end_acp
+}
+
+# start_acp OPTION...: with ${model[@]}.
+start_acp() {
+	rm -f input && mkfifo input
+	: >out 2>err
+	pi-acp "${model[@]}" "$@" <input >out 2>err &
+	track
+	exec 7>input
+	serving=${pid:?} last_id=0
+	request initialize '{protocolVersion: 1, clientCapabilities: {session: {notices: {}, compaction: {}}}}'
+}
+
+end_acp() {
+	exec 7>&-
+	finish "$serving"
+	serving=
+}
+
+# say MEMBERS: a message, as jq that can use $sessionId, $cwd and $ARGS.positional.
+say() {
+	jq -nc --arg sessionId "$session" --arg cwd "$PWD" "{jsonrpc: \"2.0\", $1}" --args "${@:2}" | tee -a sent >&7
+}
+
+# post METHOD PARAMS [ARGUMENT...]: requests have the ids "r1", "r2", ...
+post() {
+	say "id: \"r$((++last_id))\", method: \"$1\", params: $2" "${@:3}"
+}
+
+pick() {
+	jq -sce "map(select($1))[$2] | values" out >"$3" 2>/dev/null
+}
+
+# await_answer [NUMBER]: leaves it in the file answer.
+await_answer() {
+	eventually "no answer: $(<err)" pick ".id == \"r${1:-$last_id}\"" 0 answer
+}
+
+request() {
+	post "$@"
+	await_answer
+}
+
+# new_session [MCP_SERVERS]: sets $session.
+new_session() {
+	request session/new "{\$cwd, mcpServers: ${1:-[]}}"
+	session=$(jq -r .result.sessionId answer)
+}
+
+post_prompt() {
+	post session/prompt '{$sessionId, prompt: [{type: "text", text: $ARGS.positional[0]}]}' "$1"
+}
+
+prompt() {
+	post_prompt "$1"
+	await_answer
+}
+
+# calls [TOOL ARGUMENTS]...: a reply that calls those tools, with the ids c0, c1, ...
+calls() {
+	jq -nc '$ARGS.positional as $words | {stopReason: "toolUse", content: [range($words | length / 2)
+		| {type: "toolCall", id: "c\(.)", name: $words[2 * .], arguments: ($words[2 * . + 1] | fromjson)}]}' --args "$@"
+}
+
+# await_question NUMBER: leaves the permission request in the file question.
+await_question() {
+	eventually "no question: $(<err)" pick '.method == "session/request_permission"' $(($1 - 1)) question
+}
+
+# choose NUMBER OPTION
+choose() {
+	await_question "$1"
+	say "id: $(jq .id question), result: {outcome: {outcome: \"selected\", optionId: \"$2\"}}"
+}
+
+# assert_answer EXPECTED: the stop reason, or the error's code.
+assert_answer() {
+	assert_jq "$1" '.[0] | .result.stopReason // .error.code' answer
+}
+
+# assert_updates EXPECTED KIND FILTER: the filter gets the updates of that kind as one array.
+assert_updates() {
+	assert_jq "$1" "map(.params.update | select(.sessionUpdate == \"$2\")) | $3"
+}
