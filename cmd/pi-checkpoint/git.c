@@ -16,15 +16,10 @@ static char *program;
 
 void git_find(const char *project)
 {
-	const char *folders = path_search_list();
-
 	free(program);
-	while ((program = path_next_program("git", &folders))) {
-		if (*program == '/' && !path_is_within(program, project))
-			return;
-		free(program);
-	}
-	die(EXIT_ERROR, "checkpoints need the program git; install it, or use --no-checkpoint");
+	if (!(program = path_find_program_outside("git", WORDS(project))))
+		die(EXIT_ERROR,
+		    "checkpoints need the program git; install it, or use --no-checkpoint");
 }
 
 static void set_variables(const struct git *git, struct list *env)

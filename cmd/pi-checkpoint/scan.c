@@ -129,7 +129,9 @@ static void read_folder(struct scan *scan, struct area *area, const char *folder
 	struct buf path = { 0 };
 	struct stat status;
 
-	if (entries && strcmp(folder, area->folder) != 0 &&
+	if (!entries)
+		return;
+	if (strcmp(folder, area->folder) != 0 &&
 	    fstatat(dirfd(entries), ".git", &status, AT_SYMLINK_NOFOLLOW) == 0) {
 		closedir(entries);
 		scan_area(scan, folder, folder);
@@ -143,8 +145,7 @@ static void read_folder(struct scan *scan, struct area *area, const char *folder
 		    !is_left_out(scan, buf_text(&path), &status))
 			add_entry(scan, area, buf_text(&path), entry->d_name, &status);
 	}
-	if (entries)
-		closedir(entries);
+	closedir(entries);
 	buf_release(&path);
 }
 
