@@ -10,6 +10,7 @@
 #include "base/utf8.h"
 #include "ctl.h"
 #include "proc/record.h"
+#include "proc/toolkit_command.h"
 #include "session/open_calls.h"
 
 static void print_readably(const json_t *call, const char *directory)
@@ -91,6 +92,31 @@ static const char *id_to_decide(const struct open_calls *open, const char *name)
 	return NULL;
 }
 
+/* The pending call of that name, if it is a sub-agent's. */
+static const json_t *find_beneath(const struct open_calls *open, const char *name)
+{
+	size_t index;
+	json_t *call;
+
+	json_array_foreach (open->pending, index, call)
+		if (json_member_is(call, "toolCallId", name) &&
+		    json_object_get(call, "sessionFile"))
+			return call;
+	return NULL;
+}
+
+static void decide_beneath(struct ctl *ctl, const json_t *call)
+{
+	struct list words = { 0 };
+
+	list_add_words(&words,
+		       WORDS("pi-ctl", "--session", json_get_string(call, "sessionFile", ""),
+			     "--reason", ctl->reason ? ctl->reason : "", "--", ctl->command,
+			     json_get_string(call, "idInSession", "")));
+	check(ctl, toolkit_command_run(&words, NULL, NO_SPAN, NULL, &ctl->error) == EXIT_OK);
+	list_release(&words);
+}
+
 static void store_decision(struct ctl *ctl, const struct open_calls *open, const struct list *names,
 			   const char *state)
 {
@@ -104,6 +130,8 @@ static void store_decision(struct ctl *ctl, const struct open_calls *open, const
 	for (size_t i = 0; i < names->count; i++) {
 		const char *id = id_to_decide(open, names->items[i]);
 
+		if (find_beneath(open, names->items[i]))
+			continue;
 		if (!id)
 			die(EXIT_USAGE,
 			    "no call '%s' waits for approval, so nothing was decided; see 'pi-ctl "
@@ -111,6 +139,9 @@ static void store_decision(struct ctl *ctl, const struct open_calls *open, const
 			    names->items[i]);
 		json_object_set(states, id, decision);
 	}
+	for (size_t i = 0; i < names->count; i++)
+		if (find_beneath(open, names->items[i]))
+			decide_beneath(ctl, find_beneath(open, names->items[i]));
 	check(ctl, open_calls_note_new(&ctl->session, states, &ctl->error) &&
 			   session_sync(&ctl->session, &ctl->error));
 	json_decref(decision);

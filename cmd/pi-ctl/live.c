@@ -12,6 +12,7 @@
 #include "proc/sink.h"
 #include "proc/source.h"
 #include "session/state.h"
+#include "session/waits.h"
 #include "json/scan.h"
 
 enum {
@@ -187,6 +188,7 @@ static bool never_began(struct ctl *ctl)
 
 int ctl_wait(struct ctl *ctl)
 {
+	check(ctl, waits_begin(ctl->path, &ctl->error));
 	bool is_running = link_lock(ctl);
 	pid_t writer = is_running ? 0 : session_writer(ctl->path);
 

@@ -6,6 +6,7 @@
 #include "base/output.h"
 #include "run/lifecycle.h"
 #include "serve/serve.h"
+#include "session/waits.h"
 #include "settings/profile.h"
 
 struct invocation {
@@ -143,6 +144,9 @@ static int run_alone(struct agent *agent, const struct task *task)
 {
 	struct outcome outcome = { 0 };
 
+	/* An agent whose tool has started this run waits for it. Nothing can wait for us yet. */
+	waits_begin(agent->path, &outcome.message);
+	buf_clear(&outcome.message);
 	task_run(agent, task, &outcome);
 	agent_end_stages(agent);
 	lifecycle_announce(agent, &outcome);

@@ -15,6 +15,7 @@
 #include "session/path.h"
 #include "session/presence.h"
 #include "session/session.h"
+#include "session/waits.h"
 
 enum { SENDER_MAX = 200 };
 
@@ -31,6 +32,8 @@ static bool is_name(const char *text)
 
 void push_prepare(struct invocation *args)
 {
+	struct buf error = { 0 };
+
 	args->is_new = !session_path_exists(args->path);
 	if (args->key && (!*args->key || strlen(args->key) > SPOOL_KEY_MAX))
 		die(EXIT_USAGE, "--id takes 1 to %d bytes; give a longer key's sha256sum",
@@ -41,6 +44,8 @@ void push_prepare(struct invocation *args)
 	if (args->is_new && session_path_suggest(args->path, &args->near_names) && args->wait)
 		die(EXIT_USAGE, "there is no session %s to wait on%s", args->path,
 		    args->near_names.data);
+	if (args->wait && !waits_begin(args->path, &error))
+		die(EXIT_ERROR, "%s; nothing was queued, so push without --wait", error.data);
 }
 
 static void check_size(size_t size)

@@ -67,8 +67,11 @@ const char *pause_read(const struct remembered *remembered, const struct session
 		else if (settings_count(paused, id) < json_array_size(values))
 			*lacking = &setting_table[id];
 	}
+	/* These replace a stored flag of another name, which would outweigh them. */
 	if (settings_count(typed, SET_PROFILE))
 		settings_put(paused, SET_NO_PROFILE, NULL, NULL);
+	if (settings_count(typed, SET_BASE_URL) || settings_count(typed, SET_API))
+		settings_put(paused, SET_LLM_CMD, NULL, NULL);
 	if (settings_count(typed, SET_MCP))
 		settings_put(paused, SET_NO_MCP, NULL, NULL);
 	return json_get_string(pause, "directory", "");

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "agent/pause.h"
+#include "agent/roles.h"
 #include "base/alloc.h"
 #include "proc/process.h"
 #include "settings/profile.h"
@@ -171,7 +172,8 @@ static bool make_environment(struct resolved *resolved, const char *session, str
 	pi_setup_add_variables(resolved->pi, &resolved->env);
 	env_set(&resolved->env, "PI_SESSION_FILE", session);
 	hand_down_tool_path(resolved);
-	return hand_down_gates(resolved, error);
+	return hand_down_gates(resolved, error) &&
+	       roles_protect(&resolved->settings, session, &resolved->env, error);
 }
 
 struct model_choice resolve_model(const struct settings *settings, const struct session *session)

@@ -12,6 +12,7 @@
 #define DIR_SPOOL "spool"
 #define DIR_SPENT "spent"
 #define DIR_KEYS "keys"
+#define DIR_WAITS "waits"
 #define DIR_TOLD "told"
 #define DIR_FORK_DRAFT "fork.draft"
 /* The named pipe on which an idle server sleeps. */

@@ -3,6 +3,11 @@
 #include "message/message.h"
 #include "session/registry.h"
 
+enum { NESTING_MAX = 8 };
+
+#define LEFT_WAITING                                                                               \
+	"The sub-agent had done part of its work and was waiting for approval, when the user "     \
+	"went on without it."
 #define UNKNOWN_OUTCOME                                                                            \
 	"The agent was stopped before this call's result was recorded, so its outcome is "         \
 	"unknown: it may have run in full, in part or not at all. It was not run again. "          \
@@ -79,8 +84,50 @@ const char *open_calls_name(const json_t *call)
 			       json_get_string(json_object_get(call, "call"), "id", ""));
 }
 
+const char *open_calls_awaited_session(const json_t *call, const struct session_dir *dir)
+{
+	const json_t *awaited = json_object_get(call, "waitsFor");
+
+	return awaited && session_dir_sealed(dir, awaited)
+		       ? json_get_string(awaited, "session", NULL)
+		       : NULL;
+}
+
+static void read_calls(struct open_calls *open, const struct session *session,
+		       const struct session_dir *dir, int depth);
+
+/* Adds the undecided calls of a sub-agent, each named after the call that started it. Returns
+ * whether there were any. */
+static bool add_pending_beneath(json_t *pending, const char *name, const char *path, int depth)
+{
+	struct session_dir dir = SESSION_DIR_NONE;
+	struct open_calls open = { 0 };
+	struct buf ignored = { 0 };
+	struct session session;
+	size_t index;
+	json_t *call;
+
+	if (session_load(&session, path, SESSION_RECENT, &ignored) && depth < NESTING_MAX &&
+	    session_dir_open(&dir, path, false, &ignored))
+		read_calls(&open, &session, &dir, depth + 1);
+	json_array_foreach (open.pending, index, call) {
+		json_set_default_new(call, "sessionFile", json_text(span_of(path)));
+		json_set_default_new(call, "idInSession",
+				     json_incref(json_object_get(call, "toolCallId")));
+		json_object_set_new(
+			call, "toolCallId",
+			json_textf("%s/%s", name, json_get_string(call, "toolCallId", "")));
+		json_array_append(pending, call);
+	}
+	open_calls_release(&open);
+	session_dir_close(&dir);
+	session_close(&session);
+	buf_release(&ignored);
+	return index > 0;
+}
+
 /* Steals call. */
-static void add_new(struct open_calls *open, json_t *call, const struct session_dir *dir)
+static void add_new(struct open_calls *open, json_t *call, const struct session_dir *dir, int depth)
 {
 	const json_t *block = json_object_get(call, "call");
 	const json_t *rewritten = json_object_get(call, "args");
@@ -90,6 +137,15 @@ static void add_new(struct open_calls *open, json_t *call, const struct session_
 		       CALL_DEFERRED "|" CALL_APPROVED "|" CALL_DENIED))
 		return;
 	open->wait = true;
+	const char *awaited = open_calls_awaited_session(call, dir);
+	if (awaited && !json_member_is(call, "state", CALL_DENIED)) {
+		bool waits =
+			add_pending_beneath(open->pending, open_calls_name(call), awaited, depth);
+
+		json_object_set_new(call, "state",
+				    json_string(waits ? CALL_DEFERRED : CALL_APPROVED));
+		return;
+	}
 	if (!session_dir_sealed(dir, call))
 		json_object_set_new(call, "state", json_string(CALL_DEFERRED));
 	if (json_member_is(call, "state", CALL_DEFERRED))
@@ -101,8 +157,8 @@ static void add_new(struct open_calls *open, json_t *call, const struct session_
 				  "reason", json_get_string(call, "reason", "")));
 }
 
-void open_calls_read(struct open_calls *open, const struct session *session,
-		     const struct session_dir *dir)
+static void read_calls(struct open_calls *open, const struct session *session,
+		       const struct session_dir *dir, int depth)
 {
 	size_t position = find_reply(session);
 
@@ -123,11 +179,17 @@ void open_calls_read(struct open_calls *open, const struct session *session,
 
 		json_object_update(call, json_object_get(notes, json_get_string(block, "id", "")));
 		json_object_set(call, "call", block);
-		add_new(open, call, dir);
+		add_new(open, call, dir, depth);
 	}
 	json_decref(notes);
 	json_decref(entry);
 	json_decref(blocks);
+}
+
+void open_calls_read(struct open_calls *open, const struct session *session,
+		     const struct session_dir *dir)
+{
+	read_calls(open, session, dir, 0);
 }
 
 void open_calls_release(struct open_calls *open)
@@ -146,6 +208,8 @@ void open_calls_explain(const json_t *call, struct buf *out)
 		buf_printf(out, "The user denied this call%s%s", *denial ? ": " : ".", denial);
 	else if (json_member_is(call, "state", CALL_STARTED))
 		buf_add_text(out, UNKNOWN_OUTCOME);
+	else if (json_object_get(call, "waitsFor"))
+		buf_add_text(out, LEFT_WAITING);
 	else
 		buf_add_text(out, json_object_get(call, "state") ? PASSED_OVER : NEVER_STARTED);
 }

@@ -27,6 +27,9 @@ void open_calls_release(struct open_calls *open);
 /* What a person calls it by: the provider's id, with a suffix if the session has had that before.
  */
 const char *open_calls_name(const json_t *call);
+/* The session of the sub-agent that a call, or its note, waits for; else NULL. That one's undecided
+ * calls are pending here too, with a "sessionFile" and an "idInSession". */
+const char *open_calls_awaited_session(const json_t *call, const struct session_dir *dir);
 /* What to tell the model of one of those calls, if it is not run now. */
 void open_calls_explain(const json_t *call, struct buf *out);
 

@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/dirs.h"
+#include "base/file.h"
 #include "base/near.h"
 #include "base/text_file.h"
 
@@ -55,14 +56,41 @@ static bool names_a_profile(const char *typed)
 	return profile_is_name(typed) && (!strchr(typed, '.') || profile_exists(typed));
 }
 
+static void resolve_values(struct settings *flags, enum setting_id id)
+{
+	struct settings typed = { 0 };
+
+	settings_copy(&typed, flags, id);
+	settings_put(flags, id, NULL, NULL);
+	for (size_t i = 0; i < settings_count(&typed, id); i++) {
+		const char *value = settings_text_at(&typed, id, i);
+		char *path = dirs_absolute(value);
+
+		settings_put(flags, id, names_a_profile(value) ? value : path, ORIGIN_FLAG);
+		free(path);
+	}
+	settings_release(&typed);
+}
+
 void profile_resolve_flag(struct settings *flags)
 {
-	const char *typed = settings_text(flags, SET_PROFILE);
+	resolve_values(flags, SET_PROFILE);
+	resolve_values(flags, SET_SUBAGENT);
+}
 
-	if (!typed || names_a_profile(typed))
-		return;
-	char *path = dirs_absolute(typed);
-	settings_put(flags, SET_PROFILE, path, ORIGIN_FLAG);
+void profile_add_first_comment(const char *reference, struct buf *out)
+{
+	char *path = path_of(reference);
+	struct buf text = { 0 }, ignored = { 0 };
+	struct span line;
+
+	if (path)
+		text_file_read(path, &text, &ignored);
+	for (struct span rest = buf_span(&text); !out->len && span_next_line(&rest, &line);)
+		if (span_starts_with(span_trim(line), "#"))
+			buf_add(out, span_trim(span_from(span_trim(line), 1)));
+	buf_release(&text);
+	buf_release(&ignored);
 	free(path);
 }
 
@@ -87,16 +115,21 @@ static bool find_option(const char *name, enum setting_id *found, struct buf *er
 	return false;
 }
 
-/* A bare name is looked for beside the including file first. */
-static bool include(const struct reading *reading, const char *typed, struct buf *error)
+/* Takes a line that names another profile. A bare name is looked for beside this file first. */
+static bool take_reference(const struct reading *reading, enum setting_id id, const char *typed,
+			   const char *origin, struct buf *error)
 {
 	char *beside = dirs_absolute_in(reading->folder, typed);
-	bool is_beside = access(beside, F_OK) == 0 && strcmp(beside, reading->path) != 0;
-	bool is_read =
-		read_file(reading, is_beside || !names_a_profile(typed) ? beside : typed, error);
+	bool is_beside = access(beside, F_OK) == 0 && !file_is_folder(beside) &&
+			 strcmp(beside, reading->path) != 0;
+	const char *reference = is_beside || !names_a_profile(typed) ? beside : typed;
+	bool is_taken = id == SET_SUBAGENT || read_file(reading, reference, error);
 
+	if (id == SET_SUBAGENT)
+		settings_put(reading->settings, id, strcmp(typed, ROLE_SELF) ? reference : typed,
+			     origin);
 	free(beside);
-	return is_read;
+	return is_taken;
 }
 
 static bool take_option(const struct reading *reading, const char *name, const char *value,
@@ -115,8 +148,8 @@ static bool take_option(const struct reading *reading, const char *name, const c
 		buf_printf(error, "%s needs a value: %s", name, setting_table[id].value);
 		return false;
 	}
-	if (id == SET_PROFILE)
-		return include(reading, value, error);
+	if (id == SET_PROFILE || id == SET_SUBAGENT)
+		return take_reference(reading, id, value, origin, error);
 	struct settings line = { 0 };
 	if (!settings_parse(&line, id, *value ? value : NULL, origin, reading->folder, error))
 		return false;

@@ -57,6 +57,10 @@ SETTING(SET_TOOLS, "tools", 't', OPTION_TEXT, "LIST", "offer only these tools, a
 	.traits = SETTING_AGENT | SETTING_LIVE | SETTING_GUARD, .state_key = "tools"),
 SETTING(SET_NO_TOOLS, "no-tools", 0, OPTION_FLAG, NULL, "offer no tools", .traits = SETTING_AGENT,
 	.means = { SET_TOOLS, "" }),
+SETTING(SET_MAX_TOOLS, "max-tools", 0, OPTION_TEXT, "LIST", "never offer a tool but these (or none)",
+	.traits = SETTING_AGENT | SETTING_GUARD | SETTING_KEPT | SETTING_NONE),
+SETTING(SET_SUBAGENT, "subagent", 0, OPTION_LIST, "PROFILE",
+	"offer sub-agents in this role, or self (repeatable)", .traits = SETTING_AGENT),
 SETTING(SET_TOOL_DIR, "tool-dir", 0, OPTION_LIST, "DIR", "find more tools here (repeatable)",
 	.traits = SETTING_AGENT | SETTING_PATH),
 SETTING(SET_TOOL_EXECUTION, "tool-execution", 0, OPTION_CHOICE, "parallel|sequential",
@@ -116,7 +120,7 @@ SETTING(SET_NO_GATE, "no-gate", 0, OPTION_FLAG, NULL, "drop the session's and th
 SETTING(SET_SANDBOX, "sandbox", 0, OPTION_FLAG, NULL, "confine the tools to the working directory",
 	.traits = SETTING_AGENT | SETTING_GUARD | SETTING_KEPT, .dropped_by = SET_NO_SANDBOX),
 SETTING(SET_SANDBOX_ALLOW, "sandbox-allow", 0, OPTION_LIST, "WHAT",
-	"net, read:PATH, write:PATH or env:NAME (repeatable)", .traits = SETTING_AGENT |
+	"net[:HOST], read:PATH, write:PATH, env:NAME or landlock", .traits = SETTING_AGENT |
 	SETTING_GRANT | SETTING_KEPT, .dropped_by = SET_NO_SANDBOX),
 SETTING(SET_NO_SANDBOX, "no-sandbox", 0, OPTION_FLAG, NULL,
 	"drop the session's and the profile's sandbox", .traits = SETTING_AGENT),
@@ -128,9 +132,12 @@ SETTING(SET_TRY_CHECKPOINT, "try-checkpoint", 0, OPTION_FLAG, NULL,
 	.dropped_by = SET_NO_CHECKPOINT),
 SETTING(SET_NO_CHECKPOINT, "no-checkpoint", 0, OPTION_FLAG, NULL, "take no snapshots",
 	.traits = SETTING_AGENT),
-/* No flag: each file that the profile was read from, for the guards to protect. */
-SETTING(SET_PROFILE_FILE, "profile-file", 0, OPTION_LIST, "FILE", "", .traits = SETTING_PATH |
-	SETTING_PROTECTED),
+/* No flags: what else the guards protect. These are the files that profiles were read from, and the
+ * files and commands of the roles and of the agents above. */
+SETTING(SET_PROFILE_FILE, "profile-file", 0, OPTION_LIST, "FILE", "",
+	.traits = SETTING_INTERNAL | SETTING_PATH | SETTING_PROTECTED),
+SETTING(SET_OTHER_COMMAND, "other-command", 0, OPTION_LIST, "COMMAND", "",
+	.traits = SETTING_INTERNAL),
 
 SETTING(SET_LLM_CMD, "llm-cmd", 0, OPTION_TEXT, "COMMAND", "replace pi-llm",
 	.traits = SETTING_STAGE | SETTING_SUMMARY),

@@ -95,11 +95,6 @@ static void note_file(json_t *value, const char *named)
 	free(path);
 }
 
-static bool is_command(const struct setting *setting)
-{
-	return setting->value && !strcmp(setting->value, "COMMAND");
-}
-
 /* Moves the marker of a resident stage from *command to *out. */
 static void pass_marker(const char **command, struct buf *out)
 {
@@ -179,11 +174,11 @@ bool settings_parse(struct settings *settings, enum setting_id id, const char *t
 	if (setting_has(id, SETTING_TEXT_OR_FILE))
 		return put_text_or_file(settings, id, typed, origin, profile_folder, error);
 
-	char *value = profile_folder && is_command(setting)
+	char *value = profile_folder && setting_is_command(id)
 			      ? with_profile_folder(typed, profile_folder)
 			      : with_absolute_path(id, typed ? typed : "", profile_folder);
 	settings_put(settings, id, value, origin);
-	if (is_command(setting))
+	if (setting_is_command(id))
 		json_object_set_new(last_value(settings, id), "typed", json_string_nocheck(typed));
 	if (setting_has(id, SETTING_PATH) && *value == '/')
 		note_file(last_value(settings, id), value);
@@ -195,7 +190,7 @@ void settings_anchor_commands(struct settings *settings, const char *origin, con
 {
 	FOR_EACH_SETTING (id) {
 		/* A check such as --until is about the project, so its files are the project's. */
-		if (!is_command(&setting_table[id]) || setting_has(id, SETTING_FOR_PROMPT))
+		if (!setting_is_command(id) || setting_has(id, SETTING_FOR_PROMPT))
 			continue;
 		for (size_t i = 0; i < settings_count(settings, id); i++) {
 			const char *command = settings_text_at(settings, id, i);
@@ -439,7 +434,8 @@ void settings_add_files(const struct settings *settings, unsigned traits, const 
 		for (size_t i = 0; setting_has(id, traits) && i < settings_count(settings, id);
 		     i++) {
 			const json_t *value = json_array_get(settings->given[id], i);
-			const char *file = json_get_string(value, "file", NULL);
+			const char *file = json_get_string(
+				value, id == SET_PROFILE_FILE ? "value" : "file", NULL);
 
 			if (file)
 				list_add(words, xformat("%s%s", lead, file));

@@ -23,6 +23,11 @@ bool setting_has(enum setting_id id, unsigned traits)
 	return setting_table[id].traits & traits;
 }
 
+bool setting_is_command(enum setting_id id)
+{
+	return setting_table[id].value && !strcmp(setting_table[id].value, "COMMAND");
+}
+
 bool setting_is_dropper(enum setting_id id)
 {
 	FOR_EACH_SETTING (other)

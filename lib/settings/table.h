@@ -40,6 +40,7 @@ enum setting_trait {
 	SETTING_FOR_PROMPT = 1 << 13,   /* is stored until the prompt's task is done */
 	SETTING_NONE = 1 << 14,         /* the value "none" drops it */
 	SETTING_NAME_OR_PATH = 1 << 15, /* is made absolute if it has a slash or a dot */
+	SETTING_INTERNAL = 1 << 16,     /* has no flag */
 };
 
 struct setting {
@@ -64,6 +65,7 @@ extern const struct setting setting_table[SETTING_COUNT];
 bool setting_find(const char *name, enum setting_id *found);
 /* Whether the setting has at least one of `traits`. */
 bool setting_has(enum setting_id id, unsigned traits);
+bool setting_is_command(enum setting_id id);
 /* Whether it is a flag such as --no-gate. */
 bool setting_is_dropper(enum setting_id id);
 

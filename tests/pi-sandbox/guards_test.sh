@@ -145,10 +145,9 @@ test_a_subagent_has_its_parents_gate_and_sandbox() {
 	mkdir child && cp "$root/tests/helpers/scripted-model" child/model
 	dir=$dir/child script "$(bash_calls 'touch yes' 'touch no' "touch $HOME/out")"
 	printf '#!/bin/sh\nexec child/model child\n' >model && chmod +x model
-	script "$(calls subagent '{"task":"go"}')"
-	SUBAGENT_OPTIONS='--llm-cmd ./model' loop --gate rules --sandbox --sandbox-allow env:SUBAGENT_OPTIONS \
-		--tool-dir "$examples/tools" -t subagent go
-	assert_jq '["done"]' "$RESULTS | map($TEXT)"
+	script "$(bash_calls 'pi-loop -p --no-session --llm-cmd ./model go')"
+	loop --gate rules --sandbox go
+	assert_jq '["done\n"]' "$RESULTS | map($TEXT)"
 	assertTrue "[ -e yes ] && [ ! -e no ] && [ ! -e $HOME/out ]"
 }
 

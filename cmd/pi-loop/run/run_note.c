@@ -1,5 +1,9 @@
 #include "run/run_note.h"
 
+#include <stdlib.h>
+
+#include "agent/roles.h"
+
 /* A compaction has flags of its own and calls no tool, so the last run's setup stands. */
 static json_t *describe(const struct agent *agent)
 {
@@ -40,9 +44,11 @@ static void store_new(const struct agent *agent, json_t *run, const char *finish
 		json_decref(run);
 		return;
 	}
-	session_path_remember(agent->path, ".");
+	if (!getenv(DEPTH_VARIABLE))
+		session_path_remember(agent->path, ".");
 	/* If a profile chose the directory, -c must also work where the command was typed. */
-	if (agent->setup.directory && !settings_count(&agent->setup.flags, SET_DIRECTORY) &&
+	if (!getenv(DEPTH_VARIABLE) && agent->setup.directory &&
+	    !settings_count(&agent->setup.flags, SET_DIRECTORY) &&
 	    strcmp(agent->setup.directory, agent->config->origin) != 0)
 		session_path_remember(agent->path, agent->config->origin);
 	session_dir_note_run_new(&agent->dir, run);

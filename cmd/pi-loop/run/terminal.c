@@ -48,7 +48,8 @@ static void suspend(int signal_number, void *context)
 	terminal_reclaim(terminal);
 	sigaction(SIGTSTP, &(struct sigaction){ .sa_handler = SIG_DFL }, &ours);
 	/* A Ctrl-Z that went to the borrower was meant for our whole pipeline. */
-	kill(was_lent ? 0 : getpid(), SIGTSTP);
+	/* With no terminal, as in a sub-agent, the system may discard SIGTSTP. */
+	kill(was_lent ? 0 : getpid(), terminal->fd < 0 ? SIGSTOP : SIGTSTP);
 	sigaction(SIGTSTP, &ours, NULL);
 	if (was_lent)
 		terminal_lend(terminal);

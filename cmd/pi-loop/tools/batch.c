@@ -218,9 +218,11 @@ bool batch_run(struct caller *caller, json_t *reply, const json_t *notes, json_t
 		call->tool = tools_find(caller->tools, json_get_string(call->block, "name", ""));
 		sequential |= call->tool && call->tool->sequential;
 	}
-	for (size_t at = 0, size = sequential ? 1 : count; at < count && !caller->hooks->deferred;
+	size_t at = 0;
+	for (size_t size = sequential ? 1 : count; at < count && !caller->hooks->deferred;
 	     at += size)
 		terminate &= run_together(caller, reply, calls + at, size, results);
+	calls_hold_back(caller, calls + at, count - at);
 	json_object_clear(caller->cancelled);
 	json_decref(blocks);
 	free(calls);

@@ -279,10 +279,13 @@ void call_launch(struct caller *caller, struct tool_call *call)
 		return;
 	}
 	call->started_ms = clock_monotonic_ms();
-	sink_add_json_new(&call->job->input,
-			  json_pack("{s:s, s:O, s:s, s:O, s:o*}", "type", "toolCall", "id",
-				    json_object_get(call->block, "id"), "name", call->tool->name,
-				    "arguments", call->arguments, "env", variables));
+	sink_add_json_new(
+		&call->job->input,
+		json_pack("{s:s, s:O, s:s, s:O, s:o*, s:s*}", "type", "toolCall", "id",
+			  json_object_get(call->block, "id"), "name", call->tool->name, "arguments",
+			  call->arguments, "env", variables, "waitsFor",
+			  open_calls_awaited_session(call->note ? call->note : call->block,
+						     caller->transcript->dir)));
 	stage_send(call->tool->stage, call->job);
 }
 
@@ -308,12 +311,51 @@ bool call_take_record(struct caller *caller, struct tool_call *call, json_t *rec
 	return true;
 }
 
+static bool waits_for_a_session(const struct tool_call *call)
+{
+	return json_is_string(json_object_get(call->result, "waitsFor"));
+}
+
+/* The call stays open, and a later run sends it again. What it has spent is stored with the note.
+ */
+static void leave_waiting(struct caller *caller, struct tool_call *call)
+{
+	struct transcript *transcript = caller->transcript;
+	json_t *note = json_pack(
+		"{s:s, s:s, s:o}", "state", CALL_DEFERRED, "reason",
+		"Its sub-agent belongs to the original of this session, so it would start anew.",
+		"waitsFor", deferral_awaiting(transcript->dir, call->result));
+
+	deferral_describe(note, &transcript->session, call->block, NULL);
+	session_annotate_new(&transcript->session, "usage",
+			     json_incref(json_object_get(call->result, "usage")));
+	transcript_note_calls_new(transcript,
+				  json_pack("{s:o}", json_get_string(call->block, "id", ""), note));
+	caller->hooks->deferred = transcript_sync(transcript);
+	json_array_clear(caller->pending);
+	json_decref(call->result);
+	json_decref(call->arguments);
+}
+
+void calls_hold_back(struct caller *caller, const struct tool_call *calls, size_t count)
+{
+	json_t *states = json_object();
+
+	for (const struct tool_call *call = calls; call < calls + count; call++)
+		if (!caller->hooks->before_tool.count && !call->note)
+			json_object_set_new(states, json_get_string(call->block, "id", ""),
+					    json_pack("{s:n, s:b}", "state", "allowed", true));
+	transcript_note_calls_new(caller->transcript, states);
+}
+
 void call_finish(struct caller *caller, struct tool_call *call, const char *trouble)
 {
 	struct buf error = { 0 };
 
 	call->job = NULL;
 	buf_release(&call->begun_secret);
+	if (waits_for_a_session(call))
+		return;
 	if (!call->result) {
 		halt_await_interrupt(caller->halt);
 		set_error(call, halt_is_abort(caller->halt) ? ABORTED : trouble);
@@ -331,6 +373,10 @@ bool call_record(struct caller *caller, struct tool_call *call, json_t *results)
 {
 	if (call->started_ms)
 		spending_charge_result(caller->spending, call->tag, call->result);
+	if (waits_for_a_session(call)) {
+		leave_waiting(caller, call);
+		return false;
+	}
 	json_t *message = message_tool_result(call->block, call->result,
 					      json_get_flag(call->result, "isError"));
 	bool terminate = json_get_flag(call->result, "terminate");

@@ -57,6 +57,8 @@ json_t *caller_cancel(struct caller *caller, const json_t *ids);
 bool call_is_cancelled(const struct caller *caller, const struct tool_call *call);
 /* Stores that some of these prepared calls wait for approval, and releases them all unrun. */
 void calls_defer(struct caller *caller, struct tool_call *calls, size_t count);
+/* Stores that these calls have not started, where no hook has had their reply stored as held. */
+void calls_hold_back(struct caller *caller, const struct tool_call *calls, size_t count);
 /* Adds the result message to the transcript and to results, and releases the call. Returns
  * whether the result asks to terminate. */
 bool call_record(struct caller *caller, struct tool_call *call, json_t *results);

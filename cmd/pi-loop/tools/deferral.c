@@ -78,3 +78,9 @@ const char *deferral_changed_file(const json_t *note)
 	json_decref(state);
 	return has_changed ? path : NULL;
 }
+
+json_t *deferral_awaiting(const struct session_dir *dir, const json_t *result)
+{
+	return json_pack("{s:O, s:o?}", "session", json_object_get(result, "waitsFor"), "seal",
+			 session_dir_seal(dir, true));
+}

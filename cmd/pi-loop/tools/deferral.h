@@ -3,6 +3,7 @@
 #ifndef PI_LOOP_DEFERRAL_H
 #define PI_LOOP_DEFERRAL_H
 
+#include "session/dir.h"
 #include "session/session.h"
 
 /* Adds to the note of a call that is deferred now: a "name" that no other call of the session has,
@@ -11,5 +12,8 @@ void deferral_describe(json_t *note, const struct session *session, const json_t
 		       const json_t *arguments);
 /* The path of that file if it has changed since, else NULL. */
 const char *deferral_changed_file(const json_t *note);
+
+/* A new "waitsFor" for the note of a call whose result has named that session. */
+json_t *deferral_awaiting(const struct session_dir *dir, const json_t *result);
 
 #endif

@@ -63,6 +63,14 @@ void tools_start_new(struct tools *tools, json_t *answer_tool)
 	for (size_t i = 0; i < settings_count(tools->settings, SET_MCP_CONFIG); i++)
 		add_mcp_stage(tools, WORDS("--config",
 					   settings_text_at(tools->settings, SET_MCP_CONFIG, i)));
+	if (settings_count(tools->settings, SET_SUBAGENT)) {
+		struct stage *stage = chain_add(&tools->stages);
+
+		stage_init_toolkit(stage, host, "tool stage", "pi-subagent", true);
+		/* Copies, as `pi-ctl set` may replace a value before the stage is started again. */
+		settings_merge(&tools->for_subagents, tools->settings);
+		settings_add_flags(&tools->for_subagents, SETTING_FLAG, &stage->argv);
+	}
 	for (size_t i = 0; env_get(host->env->items, CALL_VARIABLE) && i < tools->stages.count; i++)
 		env_set(&tools->stages.stages[i].env, CALL_VARIABLE, SOME_CALL);
 	if (!settings_is(tools->settings, SET_TOOLS, ""))
@@ -173,6 +181,25 @@ static void explain_unknown(const struct tools *tools, const char *name, struct 
 		buf_printf(error, "%s %s", i ? "," : "", tools->all[i].name);
 }
 
+/* The tools of --subagent need not be listed in --tools. Under --max-tools with no --tools, all
+ * that are allowed are offered. */
+static void apply_limits(struct tools *tools)
+{
+	const struct settings *settings = tools->settings;
+	const char *most = settings_text(settings, SET_MAX_TOOLS);
+	json_t *allowed = settings_split_names(most ? most : "");
+	struct tool *subagent = find(tools, "subagent");
+
+	if (subagent && settings_count(settings, SET_SUBAGENT) &&
+	    !settings_is(settings, SET_TOOLS, ""))
+		subagent->offered = true;
+	for (struct tool *tool = tools->all; most && tool < tools->all + tools->count; tool++)
+		if (tool->stage)
+			tool->offered = json_lists(allowed, tool->name) &&
+					(tool->offered || !settings_count(settings, SET_TOOLS));
+	json_decref(allowed);
+}
+
 bool tools_choose(struct tools *tools, struct buf *error)
 {
 	if ((!tools->listed || tools->changed) && !settings_is(tools->settings, SET_TOOLS, ""))
@@ -195,6 +222,7 @@ bool tools_choose(struct tools *tools, struct buf *error)
 		else if (!unknown && !halt_is_stopping(tools->halt))
 			unknown = name;
 	}
+	apply_limits(tools);
 	if (unknown)
 		explain_unknown(tools, unknown, error);
 	json_decref(names);
@@ -242,6 +270,7 @@ void tools_release(struct tools *tools)
 	forget_all(tools);
 	json_decref(tools->index_of_name);
 	json_decref(tools->answer_tool);
+	settings_release(&tools->for_subagents);
 	*tools = (struct tools){ .halt = tools->halt,
 				 .settings = tools->settings,
 				 .sandbox = tools->sandbox };

@@ -17,6 +17,7 @@ struct tools {
 	const struct settings *settings;
 	const struct sandbox *sandbox;
 	struct chain stages;
+	struct settings for_subagents;
 	json_t *answer_tool; /* its definition, if there is a schema */
 	bool listed;
 	bool changed; /* a stage has said so since */
