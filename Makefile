@@ -150,10 +150,12 @@ torture: test-programs ## crash and load the programs for some minutes
 	@BUILD=$(BUILD) tests/torture/run
 	@BUILD=$(BUILD) tests/torture/approvals
 	@BUILD=$(BUILD) tests/torture/budget
+	@BUILD=$(BUILD) SEED=$${SEED:-$$$$} ROUNDS=200 bash tests/pi-until/until_test.sh -- test_status_0_means_that_the_check_passed_last
 	@BUILD=$(BUILD) tests/torture/senders
 
 bench: test-programs ## measure speed and memory
 	@BUILD=$(BUILD) tests/bench/run
+	@BUILD=$(BUILD) tests/bench/pool
 
 FUZZ_SECONDS ?= 300
 FUZZERS ?= %

@@ -1,6 +1,7 @@
 #include "summarise.h"
 
 #include "base/utf8.h"
+#include "files.h"
 #include "message/message.h"
 #include "message/usage.h"
 #include "json/scan.h"
@@ -113,11 +114,12 @@ static json_t *request_for(const json_t *request, struct span summary, struct sp
 		   instructions);
 	json_t *message = message_user_new(message_text_content(buf_span(&prompt)));
 	buf_release(&prompt);
-	return json_pack("{s:O*, s:O*, s:O*, s:s, s:[], s:[o]}", "model",
+	/* The record is never sent again, so a provider's cache would only add to its price. */
+	return json_pack("{s:O*, s:O*, s:O*, s:s, s:s, s:[], s:[o]}", "model",
 			 json_object_get(request, "model"), "thinkingLevel",
 			 json_object_get(request, "thinkingLevel"), "sessionId",
-			 json_object_get(request, "sessionId"), "systemPrompt", SYSTEM_PROMPT,
-			 "tools", "messages", message);
+			 json_object_get(request, "sessionId"), "cacheRetention", "none",
+			 "systemPrompt", SYSTEM_PROMPT, "tools", "messages", message);
 }
 
 /* Puts the reply's text in *summary and returns NULL, or returns a new error record. */
@@ -149,10 +151,13 @@ json_t *summarise(struct stage *llm, const json_t *request)
 	struct buf record = { 0 }, summary = { 0 };
 	json_t *usage = message_empty_usage();
 	json_t *error = NULL;
+	struct files files;
 
 	llm->take_notice = is_stream_event;
 	llm->trust_reply = llm->may_be_slow = true;
-	buf_add(&summary, json_span(json_object_get(request, "previousSummary")));
+	buf_add(&summary,
+		files_open(&files, json_span(json_object_get(request, "previousSummary"))));
+	files_add_messages(&files, messages);
 	for (size_t i = 0; i < json_array_size(messages); i++)
 		add_message(&record, json_array_get(messages, i));
 	if (!record.len && !summary.len)
@@ -170,6 +175,8 @@ json_t *summarise(struct stage *llm, const json_t *request)
 			rest = span_from(rest, piece.len);
 		json_decref(last);
 	}
+	files_add_lists(&files, &summary);
+	files_release(&files);
 	json_object_set(json_object_get(error, "error"), "usage", usage);
 	json_t *reply = error ? error
 			      : json_pack("{s:s, s:o, s:O}", "type", "summary", "summary",

@@ -8,38 +8,41 @@
 
 enum { OUTPUT_TAIL_MAX = 8000, TRIES = 3 };
 
-/* Returns whether the check passed. If not, appends how it ended and the end of its output. */
+/* The text from its first whole line on, or else from its first whole word. Half of a secret could
+ * no longer be masked. */
+static struct span after_cut(const struct buf *text)
+{
+	struct span rest = span_trim(buf_span(text)), line;
+
+	if (memchr(rest.data, '\n', rest.len) && span_next_line(&rest, &line))
+		return rest;
+	return span_trim(span_from(buf_span(text), strcspn(buf_text(text), " \t\r")));
+}
+
+/* Returns whether the check passed, and appends how it ended and the end of its output. */
 static bool check_passes(const char *command, struct buf *report)
 {
 	struct job *job = job_start(&(struct spawn){
 		.argv = WORDS("/bin/sh", "-c", "exec /bin/sh -c \"$0\" 2>&1", command) });
 	struct buf tail = { 0 };
-	size_t left_out = 0;
+	bool is_cut = false;
 
 	if (!job)
 		die(EXIT_ERROR, "cannot run the check: %s", strerror(errno));
 	sink_end(&job->input);
-	for (bool is_running = true; is_running;) {
-		is_running = job_collect_ready(job, &tail) != RECORD_END;
-		size_t excess = tail.len - utf8_tail(buf_span(&tail), OUTPUT_TAIL_MAX).len;
-
-		/* Whole lines only, since half of a secret could no longer be masked. */
-		const char *line_end =
-			excess ? memchr(tail.data + excess, '\n', tail.len - excess - 1) : NULL;
-		excess = line_end ? (size_t)(line_end + 1 - tail.data) : excess;
-		buf_drop_front(&tail, excess);
-		left_out += excess;
-		if (is_running)
-			reactor_wait(job->exited ? 0 : NEVER);
+	while (job_collect_ready(job, &tail) != RECORD_END || tail.len > OUTPUT_TAIL_MAX) {
+		is_cut |= tail.len > OUTPUT_TAIL_MAX;
+		buf_drop_front(&tail, tail.len - utf8_tail(buf_span(&tail), OUTPUT_TAIL_MAX).len);
+		if (!job->exited)
+			reactor_wait(NEVER);
 	}
 	bool passed = !job->exit_code;
 
 	buf_printf(report, "`%s` ", command);
 	job_describe_end(job, report);
 	if (tail.len)
-		buf_add_text(report,
-			     left_out ? ". The end of its output:\n\n" : ". Its output:\n\n");
-	buf_add(report, span_trim(buf_span(&tail)));
+		buf_add_text(report, is_cut ? ". The end of its output:\n\n" : ". Its output:\n\n");
+	buf_add(report, is_cut ? after_cut(&tail) : span_trim(buf_span(&tail)));
 	buf_release(&tail);
 	job_free(job);
 	return passed;

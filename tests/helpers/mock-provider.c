@@ -8,12 +8,15 @@
  *	/text/1/DELTAS		one reply of so many deltas
  *	/clock/TURNS/1		says when the request came, in microseconds since 1970
  *	/stall/1/1		begins a reply and never ends it
+ *	/limited/1/RATE		answers RATE requests a second, and the rest with 429; it makes
+ *				a file admitted.SECOND.N for each answer
  *	/random/1/SEED		for ever: text, errors, pauses, and calls of ". ./command ID NUMBER"
  *
  * A connection counts its own turns. After the last, the model says "gap A last B marks C": the
  * median gap in microseconds, that of the last 20 turns, and how often MARK is in the request.
  * A gap runs from the end of a reply to the last byte of the next request. */
 #include <errno.h>
+#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <signal.h>
@@ -281,6 +284,25 @@ static void play_random(void)
 		_exit(EXIT_OK); /* a cut stream, which the agent retries */
 }
 
+/* Each connection has a process of its own, so they count by creating files. */
+static void play_limited(void)
+{
+	for (long place = 0; place < client.amount; place++) {
+		char *name = xformat("admitted.%lld.%ld", (long long)time(NULL), place);
+		int fd = open(name, O_WRONLY | O_CREAT | O_EXCL, 0600);
+
+		free(name);
+		if (fd >= 0) {
+			close(fd);
+			say("admitted", 1);
+			return;
+		}
+	}
+	transmit(span_of("HTTP/1.1 429 Too Many Requests\r\nConnection: close\r\n"
+			 "Content-Length: 0\r\n\r\n"));
+	_exit(EXIT_OK);
+}
+
 static const struct script {
 	const char *name;
 	void (*play)(void);
@@ -288,7 +310,7 @@ static const struct script {
 	{ "POST /read/", play_read },   { "POST /bash/", play_bash },
 	{ "POST /write/", play_write }, { "POST /text/", play_text },
 	{ "POST /stall/", play_stall }, { "POST /random/", play_random },
-	{ "POST /clock/", play_clock },
+	{ "POST /clock/", play_clock }, { "POST /limited/", play_limited },
 };
 
 static int ascending(const void *a, const void *b)

@@ -4,6 +4,8 @@
 . "$(dirname "$0")/../support/harness.sh"
 # shellcheck source=../support/scripted.sh
 . "$root/tests/support/scripted.sh"
+# shellcheck source=../support/http.sh
+. "$root/tests/support/http.sh"
 
 before_each() {
 	# A model that costs a dollar a request, and calls a tool until it has served 40.
@@ -221,6 +223,52 @@ test_a_summary_is_priced_too_and_a_failed_one_is_in_its_event() {
 	loop --pool p --context-window 10000 two
 	assert_jq 2 'map(select(.type == "compaction_end"))[0].usage.cost.total'
 	assert_cost 2 --pool p
+}
+
+# Two providers behind pi-llm. The first is out of credit; the second calls a tool for ever, and
+# reports $1 as its usage.
+two_providers() {
+	local first call='{"index":0,"id":"c","function":{"name":"bash","arguments":"{\"command\":\"true\"}"}}'
+	serve first && first=$url
+	respond any 429 <<<'{"error":{"code":"insufficient_quota","message":"You exceeded your current quota"}}'
+	serve second
+	sse "{\"choices\":[{\"delta\":{\"tool_calls\":[$call]},\"finish_reason\":\"tool_calls\"}],\"usage\":$1}" '[DONE]' |
+		respond any 200 'Content-Type: text/event-stream'
+	mkdir -p ~/.pi/agent
+	jq -n --arg one "$first" --arg two "$url" 'def provider($url; $models):
+		{baseUrl: $url, api: "openai-completions", apiKey: "none", $models};
+		{providers: {one: provider($one; [{id: "m", contextWindow: 900000, cost: {input: 1, output: 1}}]),
+			two: provider($two; [{id: "m", contextWindow: 8000, cost: {input: 1000, output: 0}}, {id: "unpriced"}])}}' \
+		>~/.pi/agent/models.json
+}
+
+test_prices_and_the_window_follow_a_fallback_model_and_the_session_keeps_its_own() {
+	two_providers '{"prompt_tokens":7000,"completion_tokens":1}'
+	run pi-loop -s s.jsonl -m one/m --fallback-model two/m --max-cost 8 --compact-cmd "jq -c '{summary: \"S\"}'" "$(seq 999)"
+	assert_status 3
+	assert_cost 14 -s s.jsonl
+	assert_jq 1 'map(select(.type == "compaction_end")) | length'
+	run pi-loop -s s.jsonl --max-cost none --max-turns 1
+	assert_status 1
+	assert_has err quota
+}
+
+test_a_fallback_model_that_cannot_be_used_refuses_the_run() {
+	two_providers null
+	run pi-loop -m one/m --fallback-model nowhere/m go
+	assert_refused 2 '--fallback-model nowhere/m'
+	run pi-loop -m one/m --fallback-model two/unpriced --max-cost 1 go
+	assert_refused 2 two/unpriced
+}
+
+test_a_wrapper_around_pi_llm_keeps_its_rates_and_a_server_that_sends_no_usage_is_not_free() {
+	two_providers null
+	run pi-loop -s s.jsonl --llm-cmd 'cat | pi-llm -m two/m' --max-cost 0.01 --max-turns 5 go
+	assert_status 3
+	assert_jq '[true]' "$ENDED | map(select(.role == \"assistant\").usage.estimated)"
+	run pi-loop --llm-cmd 'cat | pi-llm -m two/unpriced' --max-cost 1 --max-turns 5 go
+	assert_status 3
+	assert_has err 'reports no cost'
 }
 
 test_random_trees_and_pools_under_kills_report_what_was_served() {

@@ -70,6 +70,47 @@ test_a_message_pushed_during_backoff_is_delivered_once() {
 	assert_transcript 'user:go user:meanwhile assistant:done'
 }
 
+test_a_summary_is_followed_by_the_files_that_were_read_and_changed() {
+	local lists='.[0].summary | split("\n") | map(select(. != "")) | join(" ")'
+	touch SKILL.md old.c
+	script "$(calls read '{"path":"SKILL.md"}' read '{"path":"missing"}' read '{"path":"old.c"}')" \
+		"$(calls write '{"path":"changed.c","content":""}')" "$(say worked)" "$(say First.)" "$(say Second.)"
+	loop go
+	pi-ctl -s s.jsonl messages >messages
+	run pi-compact --llm-cmd "$model" <messages
+	assert_jq 'First. <read-files> SKILL.md old.c </read-files> <modified-files> changed.c </modified-files>' "$lists"
+	assert_jq none '.[0].cacheRetention' request.4
+	sed 's/changed\.c/old.c/' messages | jq -cs --slurpfile first out '{previousSummary: $first[0].summary, messages: .[5:]}' >request
+	run pi-compact --llm-cmd "$model" <request
+	assert_jq 'Second. <read-files> SKILL.md </read-files> <modified-files> changed.c old.c </modified-files>' "$lists"
+	assert_lacks request.5 read-files
+}
+
+test_a_fallback_model_takes_over_once_retries_are_spent_for_that_run_only() {
+	local busy
+	busy=$(fails busy transient 0)
+	script "$busy" "$busy" "$(fails 'no credit' | jq -c '.quotaSpent = true')" "$(bash_calls true)" "$(say saved)"
+	loop -m a/first --fallback-model b/second --fallback-model c/third --max-retries 1 go
+	assert_status 0
+	assertEquals 'a/first a/first b/second c/third c/third' "$(jq -r .model request.[1-5] | xargs)"
+	assert_jq 'a/first>b/second busy,b/second>c/third no credit' \
+		'map(select(.type == "model_fallback") | "\(.from)>\(.to) \(.errorMessage)") | join(",")'
+	assert_has err 'going on with b/second, as a/first failed: busy'
+	assert_transcript 'user:go assistant: toolResult:(no output) assistant:saved'
+	script "$(fails denied)"
+	loop -m a/first --fallback-model b/second again
+	assert_status 1
+	assertEquals 'other errors are final' a/first "$(jq -r .model request.*)"
+}
+
+test_a_fallback_model_also_takes_over_a_summary() {
+	history_of 8
+	script "$(fails busy transient 0)" "$(say S)" "$(say ok)"
+	loop -m a/first --fallback-model b/second --max-retries 0 --context-window 8000 go
+	assert_status 0
+	assertEquals 'a/first b/second' "$(jq -r .model request.* | uniq | xargs)"
+}
+
 test_crossing_the_threshold_mid_loop_compacts_and_carries_on() {
 	history_of 4
 	script "$(bash_calls 'printf fresh' | using 7000)" "$(bash_calls true)" "$(say finished)"
