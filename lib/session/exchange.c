@@ -96,3 +96,9 @@ void exchange_release(struct exchange *exchange)
 	json_decref(exchange->note);
 	json_decref(exchange->reply);
 }
+
+void exchange_keep_open(struct session *session)
+{
+	if (session->is_awaited)
+		session_annotate_new(session, "joins", json_true());
+}

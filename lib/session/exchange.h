@@ -18,5 +18,8 @@ struct exchange {
 /* `message` is the index of the message's entry. */
 void exchange_read(struct exchange *exchange, const struct session *session, size_t message);
 void exchange_release(struct exchange *exchange);
+/* For a run whose last reply reads like an answer but is none, as when a check is still owed. A
+ * queued message that is stored next then joins the exchange. */
+void exchange_keep_open(struct session *session);
 
 #endif

@@ -73,6 +73,14 @@ test_an_answer_that_was_cut_off_is_a_failure_even_if_the_run_goes_on() {
 	assert_answer bob 0 whole
 }
 
+test_a_reply_is_no_answer_until_the_check_has_passed() {
+	ask ann
+	ask bob -f
+	loop --until false
+	assert_status 1
+	assert_answer ann 1 'done'
+}
+
 test_a_killed_job_is_not_answered_by_another_prompt() {
 	local between
 	for between in 'pi-ctl -s s.jsonl reset' true; do

@@ -5,6 +5,7 @@
 #include "pi/mask.h"
 #include "pi/secrets.h"
 #include "tools/hook_reply.h"
+#include "session/exchange.h"
 
 bool turn_end_open(struct turn_end *end, bool has_new_prompt, struct buf *error)
 {
@@ -119,6 +120,8 @@ bool turn_end_says_stop(struct turn_end *end, json_t *reply, json_t *results, lo
 		    hooks->stop_after_turn.count);
 	if (halt_is_stopping(end->halt))
 		return false;
+	if (!hooks->has_results && (!model_is_done || turn_end_owes_check(end)))
+		exchange_keep_open(&end->queues->transcript->session);
 	return is_decided(end) || budget_is_spent(end->budget) || (schema_stops && !end->continues);
 }
 
