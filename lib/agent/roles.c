@@ -23,9 +23,12 @@ static void add_protected(struct settings *settings, const struct settings *sour
 	for (size_t i = 0; i < files.count; i++)
 		add_once(settings, SET_PROFILE_FILE, files.items[i]);
 	list_release_with_items(&files);
-	FOR_EACH_SETTING (id)
-		for (size_t i = 0; setting_is_command(id) && i < settings_count(source, id); i++)
+	FOR_EACH_SETTING (id) {
+		bool runs_outside = setting_is_command(id) && id != SET_TOOL_CMD && id != SET_UNTIL;
+
+		for (size_t i = 0; runs_outside && i < settings_count(source, id); i++)
 			add_once(settings, SET_OTHER_COMMAND, settings_text_at(source, id, i));
+	}
 }
 
 /* A role may have roles of its own, so the list grows while it is read. */

@@ -53,6 +53,7 @@ has_answers() {
 }
 
 # rpc WAY SESSION COMMAND...: sends the commands and a prompt, and stays until the answer.
+# shellcheck disable=SC2094 # the input ends when the output says so
 rpc() {
 	{
 		printf '%s\n' "${@:3}" '{"type":"prompt","message":"go"}'
