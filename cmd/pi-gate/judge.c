@@ -1,6 +1,7 @@
 #include "judge.h"
 
 #include <fnmatch.h>
+#include <glob.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
@@ -46,6 +47,14 @@ static char *folder_below(const struct line *line, const struct word *word)
 	return is_below ? shown : NULL;
 }
 
+static bool has_assignment(const struct simple_command *command)
+{
+	for (size_t i = 0; i < command->program; i++)
+		if (command->words.all[i].role == ASSIGNMENT)
+			return true;
+	return false;
+}
+
 /* Adds the command as a rule that allows may also see it: cd with its folder as ./PATH, and git
  * without the options that change nothing. It stays empty if there is no plainer form. */
 static void add_plain_form(const struct line *line, const struct simple_command *command,
@@ -56,8 +65,7 @@ static void add_plain_form(const struct line *line, const struct simple_command 
 	struct simple_command plain = { 0 };
 	char *folder = NULL;
 
-	if (count < 2 || command->words.all[0].role == ASSIGNMENT ||
-	    !is_one_of(words->text, "cd|git"))
+	if (count < 2 || has_assignment(command) || !is_one_of(words->text, "cd|git"))
 		return;
 	words_add(&plain.words, words->text, ALL_CERTAIN, ARGUMENT);
 	if (!strcmp(words->text, "cd") && count == 2 &&
@@ -86,63 +94,122 @@ static bool needs_no_rule(const struct simple_command *command, const char *plai
 	return shows_status || !strcmp(plain, "cd .");
 }
 
+/* Adds the command with the names of the files that its globs match now. A bare word such as pus?
+ * is left alone: it is more likely to be meant as a subcommand than as a file. */
+static void add_expanded_form(const struct line *line, const struct simple_command *command,
+			      struct script *forms)
+{
+	struct simple_command expanded = { .program = command->program };
+
+	for (size_t i = 0; i < command->words.count; i++) {
+		const struct word *word = &command->words.all[i];
+		bool is_glob = word->certain != ALL_CERTAIN && i > command->program &&
+			       line->folders.count == 1 && !command->has_unknown &&
+			       strpbrk(word->text, "./") && !strpbrk(word->text, "~{");
+		glob_t found = { 0 };
+
+		if (is_glob && glob(word->text, 0, NULL, &found) == 0) {
+			for (size_t j = 0; j < found.gl_pathc; j++)
+				words_add(&expanded.words, found.gl_pathv[j], ALL_CERTAIN,
+					  ARGUMENT);
+		} else {
+			words_add(&expanded.words, word->text, word->certain, word->role);
+			expanded.words.all[expanded.words.count - 1].may_be_program =
+				word->may_be_program;
+		}
+		if (is_glob)
+			globfree(&found);
+	}
+	script_add(forms, expanded);
+}
+
+/* A rule that is only an assignment, as in `allow bash CI=*`, allows that before any command. */
+static void accept_assignments(const struct rules *rules, struct simple_command *command)
+{
+	for (size_t i = 0; i < command->program; i++) {
+		struct word *word = &command->words.all[i];
+
+		for (const struct rule *rule = rules->all;
+		     word->role == ASSIGNMENT && rule < rules->all + rules->count; rule++)
+			if (rule->verdict == ALLOW && rule->is_for_commands && rule->pattern &&
+			    word_is_assignment(rule->pattern) && !strchr(rule->pattern, ' ') &&
+			    !fnmatch(rule->pattern, word->text, 0))
+				word->role = WRAPPER;
+	}
+}
+
+/* The spellings of one command. */
+struct forms {
+	struct spelling written, expanded, plain;
+};
+
+static bool is_allowed(const struct forms *forms, const char *pattern)
+{
+	/* ./.. would fit a pattern that is meant for the folders below. */
+	bool misleads = !strcmp(buf_text(&forms->plain.text), "cd") &&
+			strstr(buf_text(&forms->written.text), "cd ./");
+
+	return (!misleads && spelling_is_allowed(&forms->written, pattern)) ||
+	       (forms->plain.command->words.count > 1 &&
+		spelling_is_allowed(&forms->plain, pattern));
+}
+
 /* The first rule that matches the command, or NULL. */
-static const struct rule *find_rule(const struct line *line, const struct spelling *written,
-				    const struct spelling *plain, bool *may_be_restricted)
+static const struct rule *find_rule(const struct line *line, const struct forms *forms,
+				    bool *may_be_restricted)
 {
 	const struct rules *rules = &line->gate->rules;
-	/* ./.. would fit a pattern that is meant for the folders below. */
-	bool misleads =
-		!strcmp(buf_text(&plain->text), "cd") && strstr(buf_text(&written->text), "cd ./");
 
 	for (size_t i = 0; i < rules->count; i++) {
 		const struct rule *rule = &rules->all[i];
-		const char *pattern = rule->pattern;
 
 		if (!rule->is_for_commands || (*may_be_restricted && rule->verdict == ALLOW))
 			continue;
-		if (!pattern || line->matches_whole[i])
+		if (!rule->pattern || line->matches_whole[i])
 			return rule;
-		if (rule->verdict != ALLOW) {
-			enum match match = spelling_is_restricted(written, pattern);
-
-			*may_be_restricted |= match == MAY_MATCH;
-			if (match == MATCH)
+		if (rule->verdict == ALLOW) {
+			if (!line->doubt && is_allowed(forms, rule->pattern))
 				return rule;
-		} else if (!line->doubt && ((!misleads && spelling_is_allowed(written, pattern)) ||
-					    (plain->command->words.count > 1 &&
-					     spelling_is_allowed(plain, pattern)))) {
-			return rule;
+			continue;
 		}
+		enum match match = spelling_is_restricted(&forms->written, rule->pattern);
+		if (match == MATCH)
+			return rule;
+		*may_be_restricted |=
+			match == MAY_MATCH &&
+			spelling_is_restricted(&forms->expanded, rule->pattern) != NO_MATCH;
 	}
 	return NULL;
 }
 
-static struct ruling judge_simple(const struct line *line, const struct simple_command *command)
+static struct ruling judge_simple(const struct line *line, struct simple_command *command)
 {
-	struct script forms = { 0 };
+	struct script others = { 0 };
 	bool may_be_restricted = false;
 
-	add_plain_form(line, command, &forms);
-	struct spelling written = spelling_of(command);
-	struct spelling plain = spelling_of(forms.count ? forms.commands : command);
-	const struct rule *rule = find_rule(line, &written, &plain, &may_be_restricted);
+	accept_assignments(&line->gate->rules, command);
+	add_expanded_form(line, command, &others);
+	add_plain_form(line, command, &others);
+	struct forms forms = { spelling_of(command), spelling_of(&others.commands[0]),
+			       spelling_of(others.count > 1 ? &others.commands[1] : command) };
+	const struct rule *rule = find_rule(line, &forms, &may_be_restricted);
 	bool is_free = command->is_guess || (!line->doubt && command->words.count &&
-					     needs_no_rule(command, buf_text(&plain.text)));
+					     needs_no_rule(command, buf_text(&forms.plain.text)));
+	const char *doubt = may_be_restricted && !line->doubt ? UNCERTAIN_DOUBT : line->doubt;
 	struct ruling ruling = { ALLOW, NULL };
 
 	if (rule || may_be_restricted || !is_free)
-		ruling = rule_on(rule, command->words.count ? buf_text(&written.text) : line->text,
-				 line->doubt         ? line->doubt
-				 : may_be_restricted ? UNCERTAIN_DOUBT
-						     : NULL);
+		ruling = rule_on(rule,
+				 command->words.count ? buf_text(&forms.written.text) : line->text,
+				 doubt);
 	ruling_keep_stricter(&ruling,
 			     files_judge_command(line->gate, command, &line->folders, rule));
 	if (command->is_guess && ruling.verdict == DENY)
 		ruling.verdict = ASK;
-	spelling_release(&plain);
-	spelling_release(&written);
-	script_release(&forms);
+	spelling_release(&forms.written);
+	spelling_release(&forms.expanded);
+	spelling_release(&forms.plain);
+	script_release(&others);
 	return ruling;
 }
 
@@ -209,13 +276,9 @@ struct ruling judge_command(const struct gate *gate, struct span text)
 	struct script script = programs_read_line(text, line.folders.items[0]);
 	if (script.opaque)
 		line.doubt = xformat("No pattern can allow a line with %s.", script.opaque);
-	for (size_t i = 0; i < rules->count; i++) {
-		const struct rule *rule = &rules->all[i];
-
-		line.matches_whole[i] = rule->verdict != ALLOW && rule->pattern &&
-					strpbrk(rule->pattern, LINE_CHARACTERS) &&
-					!fnmatch(rule->pattern, line.text, 0);
-	}
+	for (size_t i = 0; i < rules->count; i++)
+		line.matches_whole[i] =
+			rules->all[i].is_for_lines && !fnmatch(rules->all[i].pattern, line.text, 0);
 	if (!script.count)
 		script_add(&script, (struct simple_command){ 0 });
 	for (size_t i = 0; i < script.count; i++) {

@@ -64,8 +64,7 @@ static bool covers(const struct rule *earlier, const struct rule *later)
 		return !strcmp(earlier->pattern, "*") && !later->is_for_commands;
 	if (!strcmp(earlier->pattern, "*"))
 		return true;
-	bool covers_commands = earlier->is_for_commands &&
-			       !strpbrk(later->pattern, LINE_CHARACTERS) &&
+	bool covers_commands = earlier->is_for_commands && !later->is_for_lines &&
 			       glob_covers(earlier->pattern, later->pattern);
 	bool covers_paths = earlier->path_glob && later->path_glob &&
 			    glob_covers(earlier->path_glob, later->path_glob);

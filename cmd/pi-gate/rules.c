@@ -139,6 +139,17 @@ static bool looks_like_path(const char *pattern)
 	       (strchr(pattern, '/') || strspn(pattern + strspn(pattern, "*"), ".~"));
 }
 
+static bool has_shell_syntax(const char *pattern)
+{
+	bool has = false, in_brackets = false;
+
+	for (; *pattern; pattern++) {
+		in_brackets = *pattern == '[' || (in_brackets && *pattern != ']');
+		has |= !in_brackets && strchr(";&|<>$`'\"(", *pattern);
+	}
+	return has;
+}
+
 /* Returns what is wrong with the line, or NULL. */
 static const char *parse_rule(struct rule *rule, struct span line, const char *folder)
 {
@@ -165,6 +176,7 @@ static const char *parse_rule(struct rule *rule, struct span line, const char *f
 	for (size_t i = 0; i < COUNT_OF(mistakes); i++)
 		if (!fnmatch(mistakes[i].glob, rule->pattern, 0))
 			return mistakes[i].advice;
+	rule->is_for_lines = rule->verdict != ALLOW && has_shell_syntax(rule->pattern);
 	bool is_for_bash_alone = !strcmp(rule->tool, "bash");
 	char *pattern = span_copy(line);
 

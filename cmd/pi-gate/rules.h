@@ -7,19 +7,19 @@
 
 #define FILE_TOOLS "read|write|edit|grep|find|ls"
 #define BUILT_IN_TOOLS "bash|" FILE_TOOLS
-/* A pattern with one of these matches a whole command line, as in `deny bash curl * | sh`. */
-#define LINE_CHARACTERS ";&|<>$`'\"("
 
 /* From the most lenient to the strictest. */
 enum verdict { ALLOW, ASK, DENY };
 
 struct rule {
 	enum verdict verdict;
-	char *text;           /* the whole rule, with single spaces */
-	char *place;          /* "FILE, line N"; NULL for a rule that ships with the gate */
-	char *tool;           /* a glob, in lower case and with _ for - */
-	char *pattern;        /* with single spaces; NULL if there is none */
-	char *path_glob;      /* the pattern as it matches an absolute path; NULL if it can't */
+	char *text;        /* the whole rule, with single spaces */
+	char *place;       /* "FILE, line N"; NULL for a rule that ships with the gate */
+	char *tool;        /* a glob, in lower case and with _ for - */
+	char *pattern;     /* with single spaces; NULL if there is none */
+	char *path_glob;   /* the pattern as it matches an absolute path; NULL if it can't */
+	bool is_for_lines; /* its pattern also matches a whole line, as in `deny bash curl * | sh`
+			    */
 	bool is_for_commands; /* bash is among its tools, and its pattern is not just a path */
 };
 

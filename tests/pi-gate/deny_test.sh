@@ -152,17 +152,19 @@ test_grep_and_find_return_nothing_from_a_restricted_file() {
 test_an_allow_takes_everyday_spellings() {
 	mkdir sub
 	rules 'allow bash git commit *' 'allow bash make test' 'allow bash CI=1 npm test' 'allow bash A=* make' \
-		'allow bash wc *' 'allow bash find *' 'allow read ./' 'allow write ./*.log' 'allow bash source ./on'
+		'allow bash wc *' 'allow bash find *' 'allow read ./' 'allow write ./*.log' 'allow bash source ./on' \
+		'allow bash TZ=*'
 	assert_verdict allow bash $'git commit -m "$(cat <<\'EOF\'\nIt\'s $(not) run)\nEOF\n)"' \
 		$'git commit -F - <<\'EOF\'\nrm x\nEOF\nmake test' 'timeout 120 make test' 'make test; echo "exit $?"' \
 		'CI=1 npm test' 'env CI=1 timeout 9 npm test' 'A=2 make' "cd $PWD && make test" 'cd "$PWD"; (make test)' \
 		'wc "$PWD"/a' 'find . | xargs -0 -n 9 wc -l' 'find . -exec wc {} +' 'make test >a.log 2>&1' 'wc -l <a' \
-		'git -C sub --no-pager commit -a' 'source ./on'
+		'git -C sub --no-pager commit -a' 'source ./on' 'TZ=UTC make test'
 	assert_verdict ask bash $'git commit -m "$(cat <<EOF\n$(rm x)\nEOF\n)"' $'git commit -F - <<\'E\'\nE\nrm x' \
 		$'git commit -m "$(cat <<\'E\'\nx\nE\nrm x\n)"' 'timeout 9 rm x' './timeout 9 make test' 'CI=2 npm test' \
 		'CI=1 make test' 'A=1 rm x make' 'cd sub && make test' 'cd .. && make test' 'find . | xargs rm' \
 		'find . | xargs make test' 'find . -exec rm {} +' 'make test >a.c' 'make test >../a.log' 'wc -l </etc/passwd' \
-		'echo hi' 'echo $? >a.c' 'git -C .. commit -a' 'git -c a=b commit -a' 'source ./off'
+		'echo hi' 'echo $? >a.c' 'git -C .. commit -a' 'git -c a=b commit -a' 'source ./off' \
+		'TZ=UTC rm x' 'env GIT_DIR=x git -P commit -a'
 }
 
 test_not_even_allow_all_changes_the_guards_own_files() {
@@ -185,6 +187,13 @@ test_a_built_in_set_and_an_included_file_work_in_the_sandbox() {
 	rm -f request.*
 	run pi-loop --no-session --llm-cmd "$model" --sandbox --gate builtin:project go
 	assertEquals "$(cat err)" made "$(cat file)"
+}
+
+test_a_glob_is_asked_about_only_if_the_files_that_it_matches_are_restricted() {
+	mkdir src old && touch src/a.c old/keep.c
+	rules 'deny bash rm *keep*' 'allow *'
+	assert_verdict allow bash 'rm src/*.c'
+	assert_verdict ask bash 'rm old/*.c' 'rm */*' 'cd old && rm ./*.c' 'rm new/*'
 }
 
 . shunit2
