@@ -25,7 +25,7 @@ pi-gate_LIBS = libutf8proc
 pi-image_LIBS = stb
 pi-llm_LIBS = libcurl openssl zlib
 pi-loop_LIBS = libpcre2-8
-pi-mcp_LIBS = libcurl openssl
+pi-mcp_LIBS = libcurl openssl libpcre2-8
 pi-prompt_LIBS = libpcre2-8 yaml-0.1
 pi-render_LIBS = libutf8proc md4c
 pi-sandbox_LIBS = libseccomp
@@ -153,6 +153,7 @@ torture: test-programs ## crash and load the programs for some minutes
 	@BUILD=$(BUILD) tests/torture/budget
 	@BUILD=$(BUILD) SEED=$${SEED:-$$$$} ROUNDS=200 bash tests/pi-until/until_test.sh -- test_status_0_means_that_the_check_passed_last
 	@BUILD=$(BUILD) tests/torture/senders
+	@BUILD=$(BUILD) SEED=$${SEED:-$$$$} CASES=100000 bash tests/pi-gate/gate_bash_test.sh
 
 bench: test-programs ## measure speed and memory
 	@BUILD=$(BUILD) tests/bench/run

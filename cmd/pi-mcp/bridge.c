@@ -7,6 +7,7 @@
 #include "content.h"
 #include "message/message.h"
 #include "resources.h"
+#include "schema/schema.h"
 #include "session/told.h"
 
 /* A "list" or "toolCall" request that is not yet answered. */
@@ -15,6 +16,7 @@ struct pending {
 	json_t *record;
 	const char *tool_name; /* NULL for a list */
 	struct server *server; /* once the call is sent */
+	json_t *tool;          /* as that server listed it */
 	struct request request;
 	bool resent;
 	struct pending *next;
@@ -113,8 +115,16 @@ static void send_list(const struct pending *pending)
 	json_decref(bridge->listed);
 	bridge->listed = catalog_describe(bridge->catalog);
 	bridge->differs = false;
-	sink_add_json_new(bridge->out,
-			  json_pack("{ss sO}", "type", "tools", "tools", bridge->listed));
+	json_t *reply = json_pack("{ss sO}", "type", "tools", "tools", bridge->listed);
+	if (json_array_size(bridge->listed)) {
+		json_object_set_new(reply, "canCancel", json_true());
+		json_object_set_new(reply, "servers",
+				    catalog_describe_servers(bridge->catalog, bridge->servers,
+							     bridge->server_count));
+	}
+	if (find_needed(pending, SERVER_DOWN))
+		json_object_set_new(reply, "incomplete", json_true());
+	sink_add_json_new(bridge->out, reply);
 }
 
 static void ask_for_resources(struct pending *pending, const json_t *arguments)
@@ -137,6 +147,7 @@ static bool send_call(struct pending *pending)
 	const json_t *entry = json_object_get(pending->bridge->catalog, pending->tool_name);
 	const struct server *down = find_needed(pending, SERVER_DOWN);
 	json_t *arguments = json_object_get(pending->record, "arguments");
+	struct buf why = { 0 };
 
 	if (!entry && down) {
 		send_error(pending, down->config.label, buf_text(&down->peer.down_reason));
@@ -144,11 +155,15 @@ static bool send_call(struct pending *pending)
 		send_error(pending, "no MCP server has a tool named", pending->tool_name);
 	} else if (arguments && !json_is_object(arguments)) {
 		send_error(pending, pending->tool_name, "takes its arguments as a JSON object");
+	} else if (!schema_numbers_are_exact(arguments, &why)) {
+		send_error(pending, "The call was not sent.", why.data);
 	} else if (!json_object_get(entry, "server")) {
 		ask_for_resources(pending, arguments);
 	} else {
-		const json_t *tool = json_object_get(entry, "tool");
+		json_t *tool = json_object_get(entry, "tool");
 
+		json_decref(pending->tool);
+		pending->tool = json_incref(tool);
 		pending->server = &pending->bridge->servers[json_get_integer(entry, "server", 0)];
 		pending->request.on_progress = send_update;
 		peer_ask(&pending->server->peer, &pending->request, "tools/call",
@@ -156,6 +171,7 @@ static bool send_call(struct pending *pending)
 				   arguments ? json_incref(arguments) : json_object()),
 			 json_object_get(tool, "inputSchema"));
 	}
+	buf_release(&why);
 	return pending->server;
 }
 
@@ -165,7 +181,9 @@ static void send_answer(const struct pending *pending)
 	json_t *result = strcmp(request->method, "tools/call") ? resources_result(request->result)
 							       : json_incref(request->result);
 
-	send_result_new(pending, content_from_result(result, pending->bridge->text_limit));
+	send_result_new(pending,
+			content_from_result(result, json_object_get(pending->tool, "outputSchema"),
+					    pending->bridge->text_limit));
 	json_decref(result);
 }
 
@@ -201,17 +219,43 @@ static void remove_pending(struct pending **place)
 	*place = pending->next;
 	request_release(&pending->request);
 	json_decref(pending->record);
+	json_decref(pending->tool);
 	free(pending);
+}
+
+/* A call that has not left yet never will. */
+static void abort_pending(struct pending **place)
+{
+	struct pending *pending = *place;
+
+	if (pending->request.open)
+		peer_cancel(&pending->server->peer, &pending->request, "aborted by the user");
+	if (pending->tool_name)
+		send_error(pending, pending->tool_name, "was aborted");
+	remove_pending(place);
+}
+
+static void cancel(struct bridge *bridge, const json_t *id)
+{
+	for (struct pending **place = &bridge->pending; *place;) {
+		if ((*place)->tool_name && json_equal(json_object_get((*place)->record, "id"), id))
+			abort_pending(place);
+		else
+			place = &(*place)->next;
+	}
 }
 
 bool bridge_take_new(struct bridge *bridge, json_t *request)
 {
 	bool is_list = json_member_is(request, "type", "list");
 	struct pending **end = &bridge->pending;
+	bool is_cancel = json_member_is(request, "type", "cancel");
 
+	if (is_cancel)
+		cancel(bridge, json_object_get(request, "toolCallId"));
 	if (!is_list && !json_member_is(request, "type", "toolCall")) {
 		json_decref(request);
-		return false;
+		return is_cancel;
 	}
 	while (*end)
 		end = &(*end)->next;
@@ -259,16 +303,8 @@ int64_t bridge_step(struct bridge *bridge)
 
 void bridge_close(struct bridge *bridge)
 {
-	while (bridge->pending) {
-		struct pending *pending = bridge->pending;
-
-		if (pending->request.open)
-			peer_cancel(&pending->server->peer, &pending->request,
-				    "aborted by the user");
-		if (pending->tool_name)
-			send_error(pending, pending->tool_name, "was aborted");
-		remove_pending(&bridge->pending);
-	}
+	while (bridge->pending)
+		abort_pending(&bridge->pending);
 	sink_flush(bridge->out);
 	servers_stop(bridge->servers, bridge->server_count);
 	json_decref(bridge->catalog);

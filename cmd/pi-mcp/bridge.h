@@ -19,7 +19,7 @@ struct bridge {
 	bool differs;   /* the catalog has changed since they were sent */
 };
 
-/* Steals request. False if it is neither a list nor a toolCall. */
+/* Steals request. False if it is not a list, a toolCall or a cancel. */
 bool bridge_take_new(struct bridge *bridge, json_t *request);
 /* Does all that can be done without waiting. Returns when to come back at the latest. */
 int64_t bridge_step(struct bridge *bridge);

@@ -4,8 +4,10 @@
 #include <inttypes.h>
 #include <openssl/sha.h>
 
+#include "base/utf8.h"
 #include "resources.h"
 
+enum { INSTRUCTIONS_MAX = 4096 };
 enum { NAME_MAX_LEN = 64, STEM_MAX_LEN = NAME_MAX_LEN - sizeof("_12345678") + 1 };
 
 static char legal(const struct config *config, char byte)
@@ -69,6 +71,53 @@ static bool is_offered(const struct server *server, const json_t *tool)
 	return json_string_length(json_object_get(tool, "name")) &&
 	       config_offers_tool(server->config.entry, json_get_string(tool, "name", "")) &&
 	       !json_member_is(json_object_get(tool, "execution"), "taskSupport", "required");
+}
+
+/* A new string: what the user calls the server, or else what it calls itself. */
+static json_t *name_of(const struct server *server)
+{
+	const char *own =
+		json_get_string(json_object_get(server->greeting, "serverInfo"), "name", "MCP");
+
+	return json_text(
+		utf8_head(span_of(*server->config.name ? server->config.name : own), NAME_MAX_LEN));
+}
+
+static json_t *exposures_of(json_t *catalog, const struct server *server, json_int_t index)
+{
+	json_t *exposures = json_object(), *entry;
+	const char *name;
+
+	json_object_foreach (catalog, name, entry) {
+		const char *own = json_get_string(json_object_get(entry, "tool"), "name", "");
+
+		if (json_get_integer(entry, "server", -1) == index)
+			json_object_set_new(
+				exposures, name,
+				json_string(config_exposure(server->config.entry, own)));
+	}
+	return exposures;
+}
+
+json_t *catalog_describe_servers(json_t *catalog, const struct server *servers, size_t count)
+{
+	json_t *described = json_array();
+
+	for (const struct server *server = servers; server < servers + count; server++) {
+		struct span text =
+			span_trim(json_span(json_object_get(server->greeting, "instructions")));
+		const char *summary = json_get_string(server->config.entry, "description", NULL);
+
+		if (server->tools)
+			json_array_append_new(
+				described,
+				json_pack("{so so ss* so*}", "name", name_of(server), "tools",
+					  exposures_of(catalog, server, server - servers),
+					  "description", summary, "instructions",
+					  text.len ? json_text(utf8_head(text, INSTRUCTIONS_MAX))
+						   : NULL));
+	}
+	return described;
 }
 
 json_t *catalog_build(const struct server *servers, size_t count)

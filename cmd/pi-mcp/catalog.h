@@ -9,7 +9,8 @@
  * The tools for resources have no "server". */
 json_t *catalog_build(const struct server *servers, size_t count);
 bool catalog_may_hold(const struct server *server, const char *name);
-/* A new array of {name, description, parameters}. */
+/* New arrays: the "servers" and the "tools" of a tool stage's list. */
+json_t *catalog_describe_servers(json_t *catalog, const struct server *servers, size_t count);
 json_t *catalog_describe(json_t *catalog);
 
 #endif

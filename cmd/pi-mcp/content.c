@@ -14,6 +14,7 @@
 #include "message/message.h"
 #include "pi/mask.h"
 #include "pi/secrets.h"
+#include "schema/schema.h"
 
 enum { PROGRESS_TEXT_MAX = 1024 };
 
@@ -159,12 +160,33 @@ static void shorten(json_t *result, size_t limit)
 	buf_release(&kept);
 }
 
-static bool has_text(const json_t *content)
+static bool says(const json_t *block, const json_t *value)
 {
-	for (size_t i = 0; i < json_array_size(content); i++)
-		if (json_string_length(json_object_get(json_array_get(content, i), "text")))
+	const json_t *text = json_object_get(block, "text");
+	json_t *parsed = json_is_string(text) ? json_parse(json_span(text), NULL) : NULL;
+	bool is_same = json_equal(text, value) || json_equal(parsed, value);
+
+	json_decref(parsed);
+	return is_same;
+}
+
+/* Servers should repeat structured content as text. The SDKs wrap a plain value or a list in an
+ * object of one member, and give each item of a list a block. */
+static bool repeats(const json_t *content, json_t *structured)
+{
+	const json_t *only = json_object_size(structured) == 1
+				     ? json_object_iter_value(json_object_iter(structured))
+				     : NULL;
+	size_t count = json_array_size(content), items = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const json_t *block = json_array_get(content, i);
+
+		if (says(block, structured) || says(block, only))
 			return true;
-	return false;
+		items += says(block, json_array_get(only, i));
+	}
+	return count && items == count && items == json_array_size(only);
 }
 
 static json_t *unless_null(json_t *value)
@@ -172,7 +194,7 @@ static json_t *unless_null(json_t *value)
 	return json_is_null(value) ? NULL : value;
 }
 
-json_t *content_from_result(const json_t *result, size_t limit)
+json_t *content_from_result(const json_t *result, const json_t *schema, size_t limit)
 {
 	const json_t *blocks = unless_null(json_object_get(result, "content"));
 	json_t *structured = unless_null(json_object_get(result, "structuredContent"));
@@ -187,13 +209,22 @@ json_t *content_from_result(const json_t *result, size_t limit)
 	if (!blocks && !structured && json_object_size(result))
 		json_array_append_new(content, text_block_of(result));
 	json_add(&encoded, structured);
-	if (structured && !has_text(content))
+	if (structured && !repeats(content, structured))
 		json_array_append_new(content, message_text_block(buf_span(&encoded)));
+	struct buf problems = { 0 };
+	bool is_error = json_get_flag(result, "isError");
+	bool misfits = structured && !is_error && !schema_fits(schema, structured, &problems);
+	if (misfits)
+		json_array_insert_new(
+			content, 0,
+			message_text_block_new(json_textf("The call ran, but its result does not "
+							  "fit the tool's own outputSchema:%s",
+							  buf_text(&problems))));
+	buf_release(&problems);
 
-	json_t *converted =
-		json_pack("{so s{sO*} sb}", "content", content, "details", "structuredContent",
-			  limit && encoded.len > limit ? NULL : structured, "isError",
-			  json_get_flag(result, "isError"));
+	json_t *converted = json_pack(
+		"{so s{sO*} sb}", "content", content, "details", "structuredContent",
+		limit && encoded.len > limit ? NULL : structured, "isError", is_error || misfits);
 	secrets_load();
 	mask_json(converted); /* before the text is cut or saved */
 	if (limit)

@@ -4,8 +4,9 @@
 
 #include "json/json.h"
 
-/* {content, details, isError}. Text past `limit` bytes (0: none) is left in a temporary file. */
-json_t *content_from_result(const json_t *result, size_t limit);
+/* {content, details, isError}. Text past `limit` bytes (0: none) is left in a temporary file.
+ * `schema` is the tool's outputSchema, or NULL. */
+json_t *content_from_result(const json_t *result, const json_t *schema, size_t limit);
 /* {content, details} */
 json_t *content_from_progress(const json_t *params);
 

@@ -8,6 +8,8 @@
 #include "bridge.h"
 #include "oauth/account.h"
 #include "oauth/browser.h"
+#include "oauth/oauth.h"
+#include "oauth/renewal.h"
 #include "oauth/token_file.h"
 #include "proc/source.h"
 #include "selection.h"
@@ -17,7 +19,7 @@ enum { SIGN_INS_MAX = 3 };
 struct options {
 	struct selection servers;
 	long max_output;
-	bool list, login, logout;
+	bool list, login, logout, renew;
 };
 
 #define AT(field) offsetof(struct options, field)
@@ -33,6 +35,7 @@ static const struct option option_table[] = {
 	  "call the server's tools mcp__NAME__TOOL" },
 	{ "login", 0, OPTION_FLAG, AT(login), NULL, "sign in to the server and exit" },
 	{ "logout", 0, OPTION_FLAG, AT(logout), NULL, "delete its stored sign-in and exit" },
+	{ "renew", 0, OPTION_FLAG, AT(renew), NULL, "renew a token for another pi-mcp" },
 	{ "list", 'l', OPTION_FLAG, AT(list), NULL, "print the tools and exit" },
 	{ "timeout", 0, OPTION_REAL, AT(servers.defaults.timeouts.silence_s), "SECONDS",
 	  "give up on a silent server (60; 0: never)" },
@@ -48,6 +51,7 @@ static const struct option option_table[] = {
 static void note_signal(int signal_number, void *status)
 {
 	*(int *)status = EXIT_SIGNAL_BASE + signal_number;
+	renewal_stop_waiting();
 }
 
 /* False at the end of input. A bad request makes *status an error, and the rest go on. */
@@ -60,8 +64,8 @@ static bool take_requests(struct bridge *bridge, struct source *in, int *status)
 		if (read == RECORD_BAD)
 			complain("standard input, %s", in->reader.error);
 		else if (!bridge_take_new(bridge, json_parse(record, NULL)))
-			complain("standard input, line %zu: \"type\" must be \"list\" or "
-				 "\"toolCall\"",
+			complain("standard input, line %zu: \"type\" must be \"list\", "
+				 "\"toolCall\" or \"cancel\"",
 				 in->reader.line);
 		else
 			continue;
@@ -108,15 +112,28 @@ static bool reach(struct server *server)
 	return server->state == SERVER_READY;
 }
 
-/* The stored record changes only on success, and is not locked while a person is waited for. */
+/* The stored record is not locked while a person is waited for. Meanwhile it is without the scopes
+ * that the server has named: one that is refused, or whose refusal never comes back to us, must not
+ * spoil every later sign-in. The server names them again if it needs them. */
 static bool sign_in(struct config *config, const char *key, struct buf *error)
 {
-	json_t *record = token_file_read(key);
-	bool signed_in = (account_is_unattended(config) ? account_renew(record, config, error)
-							: browser_sign_in(config, record, error)) &&
-			 token_file_write(key, record, error);
+	json_t *before = token_file_read(key), *record = json_deep_copy(before);
+	bool signed_in = token_file_edit(key, account_forget_scopes, NULL, error) &&
+			 (account_is_unattended(config) ? account_renew(record, config, error)
+							: browser_sign_in(config, record, error));
+	char *id = oauth_random();
 
+	json_object_set_new(record, "signIn", json_string(id));
+	if (signed_in)
+		signed_in = token_file_write(key, record, error);
+	else if (strstr(buf_text(error), "scope"))
+		buf_add_text(error,
+			     "; the scopes that the server had named are forgotten, so try again");
+	else
+		token_file_edit(key, account_restore_scopes, before, error);
+	free(id);
 	json_decref(record);
+	json_decref(before);
 	return signed_in;
 }
 
@@ -208,6 +225,8 @@ int main(int argc, char **argv)
 
 	program_start("pi-mcp", argv[0]);
 	options.servers.command = options_parse(&line, argc, argv);
+	if (options.renew)
+		return renewal_serve();
 	struct bridge bridge = { .text_limit = (size_t)options.max_output,
 				 .out = &out,
 				 .may_be_empty = options.servers.from_pi && !options.servers.only };

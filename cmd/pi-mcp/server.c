@@ -1,5 +1,8 @@
 #include "server.h"
 
+#include <stdlib.h>
+
+#include "oauth/account.h"
 #include "proc/reactor.h"
 
 enum { PAGE_COUNT_MAX = 1000, POLITE_MS = 500, FORCED_MS = 1000 };
@@ -86,6 +89,18 @@ static void begin_listing(struct server *server)
 
 void server_prepare(struct server *server)
 {
+	bool is_idle = !server_is_preparing(server) && !server->peer.requests;
+	char *sign_in = is_idle && server->config.url ? account_sign_in(&server->config) : NULL;
+
+	/* A session belongs to the account that opened it. */
+	if (sign_in && server->sign_in && strcmp(sign_in, server->sign_in) != 0) {
+		peer_drop(&server->peer, span_of("has another sign-in now"));
+		server->state = SERVER_DOWN;
+	}
+	if (sign_in) {
+		free(server->sign_in);
+		server->sign_in = sign_in;
+	}
 	if (server->state == SERVER_DOWN)
 		server->state = SERVER_CONFIGURING;
 	else if (server->state == SERVER_READY && server->peer.tools_changed)
@@ -106,6 +121,8 @@ static void take_capabilities(struct server *server, const json_t *result)
 	const json_t *capabilities = json_object_get(result, "capabilities");
 	const json_t *tools = json_object_get(capabilities, "tools");
 
+	json_decref(server->greeting);
+	server->greeting = json_incref((json_t *)result);
 	server->has_resources = json_is_object(json_object_get(capabilities, "resources")) &&
 				config_offers_resources(server->config.entry);
 	server->peer.link->listens =
@@ -255,6 +272,8 @@ void servers_stop(struct server *servers, size_t count)
 		request_release(&server->own_request);
 		json_decref(server->tools);
 		json_decref(server->listed);
+		json_decref(server->greeting);
+		free(server->sign_in);
 		config_release(&server->config);
 	}
 }

@@ -18,7 +18,9 @@ struct server {
 	struct config config;
 	struct peer peer; /* while the server is down, peer.down_reason says why */
 	enum server_state state;
-	json_t *tools; /* as it last listed them */
+	json_t *tools;    /* as it last listed them */
+	json_t *greeting; /* its answer to the handshake */
+	char *sign_in;    /* under which it was reached; see account_sign_in() */
 	bool has_resources;
 
 	struct commands commands;
@@ -33,7 +35,8 @@ struct server {
 /* Takes over what *config owns. */
 void server_init(struct server *server, const struct config *config,
 		 const struct transport *transport);
-/* Starts a server that is down, or asks again for tools that have changed. */
+/* Starts a server that is down or has another sign-in now, or asks again for tools that have
+ * changed. */
 void server_prepare(struct server *server);
 /* Call after each wait. True if `tools` was replaced. */
 bool server_step(struct server *server);

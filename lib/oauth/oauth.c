@@ -16,7 +16,13 @@
 #include "net/http.h"
 #include "net/url.h"
 
-enum { TIMEOUT_MS = 30000, QUOTATION_MAX = 300, P256_SIZE = 32, SIGNATURE_MAX = 2048 };
+enum {
+	TIMEOUT_MS = 30000,
+	REDIRECTS_MAX = 5,
+	QUOTATION_MAX = 300,
+	P256_SIZE = 32,
+	SIGNATURE_MAX = 2048
+};
 
 static char *encoded(const void *bytes, size_t len)
 {
@@ -180,13 +186,31 @@ static void explain(struct oauth_request *request, const struct http_transfer *t
 	free(origin);
 }
 
+/* A document may have moved within its origin. A form holds secrets, and is never sent on. */
+static struct http_transfer *fetch_where_it_is(struct oauth_request request, int redirects_left)
+{
+	struct http_transfer *transfer = fetch(&request);
+	char *location = span_copy(http_header(transfer, "Location"));
+	char *url = transfer->status / 100 == 3 && *location ? url_resolve(request.url, location)
+							     : NULL;
+
+	if (url && !request.fields && redirects_left && url_has_same_origin(url, request.url)) {
+		http_free(transfer);
+		request.url = url;
+		transfer = fetch_where_it_is(request, redirects_left - 1);
+	}
+	free(url);
+	free(location);
+	return transfer;
+}
+
 json_t *oauth_ask(struct oauth_request *request, struct buf *error)
 {
 	if (!url_is_confidential(request->url)) {
 		buf_add_text(error, "signing in needs an https:// address, or one on this machine");
 		return NULL;
 	}
-	struct http_transfer *transfer = fetch(request);
+	struct http_transfer *transfer = fetch_where_it_is(*request, REDIRECTS_MAX);
 	json_t *answer = json_parse(buf_span(&transfer->body), NULL);
 
 	/* Some servers refuse with status 200. */

@@ -342,4 +342,18 @@ test_a_call_that_is_continued_after_a_new_listing_keeps_its_marked_arguments() {
 	assertEquals eu "$(request_header 7 Mcp-Param-A)"
 }
 
+test_after_any_refusal_that_speaks_of_the_session_the_next_call_has_a_new_one() {
+	local fault
+	by_method
+	start_bridge --url "$url"
+	ask 0 t
+	for fault in '400\n\nInvalid session ID' '401\n\nUnauthorized: Session not found' '403\n\nstale session' '400\n\n'; do
+		printf '%s\n' "tools/call $fault" >faults
+		ask "${fault:0:3}${#fault}" t
+		ask "next${#fault}" t
+	done
+	assert_jq '[false,false,false,false,false,true,false,true,false]' 'map(.isError)'
+	assertEquals 'handshakes' 5 "$(grep -l '"initialize"' http/body.* | wc -l)"
+}
+
 . shunit2

@@ -556,4 +556,50 @@ test_lists_of_tools_restrict_those_for_resources_too() {
 	END
 }
 
+test_a_cancel_ends_one_call_and_the_others_go_on() {
+	script "$(calls 'do' "$held" 'do' "$held")" "$(say ok)"
+	start_loop --tool-cmd 'resident:pi-mcp mcp-server' go
+	local first second
+	eventually 'the calls made no progress' sh -c '[ "$(grep -c tool_execution_update events)" = 2 ]'
+	read -r first second < <(jq -r 'select(.type == "tool_execution_start").toolCallId' events | xargs)
+	pi-ctl -s s.jsonl cancel "$first"
+	eventually 'the call went on' grep -q tool_execution_end events
+	eventually 'the server was not told' grep -q notifications/cancelled log
+	assert_jq "[\"$first\"]" 'map(select(.type == "tool_execution_end").toolCallId)' events
+	pi-ctl -s s.jsonl cancel "$second"
+	finish "$pid"
+	assert_status 0
+}
+
+test_structured_content_reaches_the_model_unless_the_text_repeats_it() {
+	result_of '{"content":[{"type":"text","text":"Found 2 rows."}],"structuredContent":{"rows":[1,2]}}'
+	assert_jq '["Found 2 rows.","{\"rows\":[1,2]}"]' '[.[0].content[].text]'
+	for structured in '{"a":1}' '{"result":{"a":1}}' '{"result":[{"a":1}]}' '{"text":"{ \"a\": 1 }"}'; do
+		result_of '{"content":[{"type":"text","text":"{ \"a\": 1 }"}],"structuredContent":'"$structured}"
+		assert_jq 1 '.[0].content | length'
+	done
+}
+
+test_a_result_that_breaks_the_tools_output_schema_is_an_error_that_keeps_the_data() {
+	run pi-mcp mcp-server '{"tools":[{"name":"t","outputSchema":{"properties":{"n":{"type":"integer"}}}}]}' < <(
+		call a t '{"result":{"structuredContent":{"n":"many"}}}'
+		call b t '{"result":{"structuredContent":{"n":1}}}'
+	)
+	assert_jq '[true,false]' 'map(.isError)'
+	assert_jq '[true,"{\"n\":\"many\"}"]' '.[0].content | [(.[0].text | test("ran.*\n- n: must be")), .[1].text]'
+}
+
+test_a_number_that_would_be_rounded_is_not_sent() {
+	run pi-mcp mcp-server < <(call a echo '{"id":[18446744073709551615]}' && call b echo '{"n":6.02e23}')
+	assert_jq '[true,false]' 'map(.isError)'
+	assert_lacks log 1844674
+}
+
+test_a_literal_entry_is_not_expanded() {
+	jq -n '{mcpServers: {s: {literal: true, command: "sh", args: ["-c", "echo \"$V ${V}\" >seen; exec mcp-server"],
+		env: {V: "!echo ${HOME}"}}}}' >mcp.json
+	run pi-mcp --config mcp.json --list
+	assertEquals '!echo ${HOME} !echo ${HOME}' "$(cat seen)"
+}
+
 . shunit2

@@ -18,10 +18,12 @@ before_each() {
 		mapfile grants <grants
 		n=${#grants[@]} head=$(<"http/head.$1")
 		[ ! -e "docs/${path//\//_}" ] || reply 200 "$(<"docs/${path//\//_}")"
+		[ ! -e "moved/${path//\//_}" ] || reply $'302\nLocation: /elsewhere'
 		case $path in
-		/register) reply 201 '{"client_id":"me"}' ;;
+		/register) echo "$body" >registered && reply 201 '{"client_id":"me"}' ;;
 		/token)
 			[ ! -e broken ] || reply 503
+			[ ! -p slow ] || { touch refreshing && cat slow; }
 			[[ $body != *refresh_token=* || $body == *refresh-token-$n* && ! -e ended ]] ||
 				reply 400 "{\"error\":\"invalid_grant\",\"error_description\":\"bad $body\"}"
 			echo "$body" >>grants
@@ -215,6 +217,75 @@ test_an_entry_that_turns_oauth_off_sends_no_stored_token() {
 	jq -n --arg url "$url/mcp" '{mcpServers: {s: {$url, oauth: false}}}' >mcp.json
 	run pi-mcp --list "${server[@]}"
 	assert_refused 1 'HTTP status 401 (check the Authorization header)'
+}
+
+test_a_call_that_is_aborted_during_a_refresh_is_never_sent_and_the_new_token_is_kept() {
+	local how
+	login
+	for how in cancel TERM KILL; do
+		start_bridge "${server[@]}"
+		ask a t
+		expire
+		mkfifo slow
+		call b t '{"late":1}' >&7
+		eventually 'no refresh began' test -e refreshing
+		case $how in
+		cancel) echo '{"type":"cancel","toolCallId":"b"}' >&7 ;;
+		*) kill -$how "$pid" && finish "$pid" ;;
+		esac 2>/dev/null
+		release slow
+		[ $how != cancel ] || { await_reply result b && end_bridge; }
+		rm slow refreshing requests
+		call_once
+		assert_jq '["fine"]' "$texts"
+	done
+	assertEquals 'calls that were sent' '' "$(grep -l late http/body.*)"
+	assertEquals 'grants' 4 "$(wc -l <grants)"
+}
+
+test_a_resident_bridge_follows_a_sign_out_and_a_new_sign_in() {
+	login
+	start_bridge "${server[@]}"
+	ask a t
+	pi-mcp --logout "${server[@]}" 2>/dev/null
+	ask b t
+	login
+	ask c t
+	assert_jq '[false,true,false]' 'map(.isError)'
+	assertEquals 'the refresh token was not needed' 2 "$(wc -l <grants)"
+}
+
+test_a_scope_that_left_the_entry_or_was_refused_is_not_asked_for_again() {
+	server=(--config mcp.json)
+	for scope in 'read erase' read; do
+		jq -n --arg url "$url/mcp" --arg scope "$scope" '{mcpServers: {s: {$url, oauth: {$scope}}}}' >mcp.json
+		login
+		assertEquals "${scope/ /%20}" "$(parameter scope)"
+		assert_jq "$scope" '.[0].scope' registered
+	done
+	call_once mcp__s__write
+	begin_login
+	assertEquals read%20write "$(parameter scope)"
+	echo "$callback?error=invalid_scope&state=$(parameter state)" >&8
+	finish "$pid"
+	assert_status 1
+	login
+	assertEquals '0 read' "$status $(parameter scope)"
+}
+
+test_metadata_may_have_moved_or_name_another_issuer_within_its_origin() {
+	mkdir moved && touch moved/_.well-known_oauth-authorization-server_tenant7
+	echo "{\"resource\":\"$url/mcp\",\"authorization_servers\":[\"$url/tenant7\"]}" >docs/_.well-known_oauth-protected-resource
+	jq -n --arg url "$url" '{issuer: $url, token_endpoint: "\($url)/token", authorization_endpoint: "\($url)/own",
+		registration_endpoint: "\($url)/register", scopes_supported: ["offline_access"]}' >docs/_elsewhere
+	login
+	assert_status 0
+	assert_has page "$url/own?"
+	assertEquals consent "$(parameter prompt)"
+	jq -n --arg url "$url/mcp" '{mcpServers: {s: {$url, oauth: {clientId: "company"}}}}' >mcp.json
+	server=(--config mcp.json)
+	login
+	assertEquals 'for a client that we did not register' '' "$(parameter prompt)"
 }
 
 . shunit2

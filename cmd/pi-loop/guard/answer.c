@@ -108,7 +108,7 @@ static void take_if_fitting(struct answer *answer, json_t *given)
 		return;
 	json_t *arguments =
 		answer->is_wrapped ? json_pack("{s:O}", "value", given) : json_incref(given);
-	json_t *fitting = schema_check_arguments(answer->parameters, arguments, &answer->why);
+	json_t *fitting = schema_check_answer(answer->parameters, arguments, &answer->why);
 
 	if (fitting)
 		take_value(answer, fitting);

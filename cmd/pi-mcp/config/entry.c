@@ -31,6 +31,7 @@ static const struct field entry_fields[] = {
 	{ "disabledTools", FIELD_TEXTS },
 	{ "enabled", FIELD_FLAG },
 	{ "disabled", FIELD_FLAG },
+	{ "literal", FIELD_FLAG },
 	{ "type", FIELD_CHOICE, .choices = "stdio|http|streamable-http|streamableHttp",
 	  .wanted = "stdio or http; for sse, try the server's /mcp" },
 	{ "protocol", FIELD_CHOICE, .choices = "auto|" STATELESS_VERSION },
@@ -84,6 +85,8 @@ static char *read_text(const json_t *value, const char *field, enum expansion ho
 static char *read_word(const struct config *config, const json_t *value, const char *field,
 		       struct buf *error)
 {
+	if (json_get_flag(config->entry, "literal"))
+		return read_text(value, field, EXPAND_NOTHING, error);
 	return read_text(value, field,
 			 config->dialect == DIALECT_PI ? EXPAND_HOME : EXPAND_HOME | EXPAND_BRACED,
 			 error);
@@ -93,14 +96,16 @@ static bool read_pairs(struct config *config, const char *field, struct buf *err
 {
 	enum expansion how =
 		EXPAND_BRACED | (config->dialect == DIALECT_PI ? EXPAND_BARE : EXPAND_HOME);
+	bool is_literal = json_get_flag(config->entry, "literal");
 	json_t *texts = json_object(), *value;
 	const char *key;
 
 	json_object_set_new(config->values, field, texts);
 	json_object_foreach (member(config->entry, field), key, value) {
-		bool is_command = config->dialect != DIALECT_OPTIONS &&
+		bool is_command = config->dialect != DIALECT_OPTIONS && !is_literal &&
 				  span_starts_with(json_span(value), "!");
-		char *text = read_text(value, field, is_command ? EXPAND_NOTHING : how, error);
+		char *text = read_text(value, field,
+				       is_command || is_literal ? EXPAND_NOTHING : how, error);
 
 		if (!text)
 			return false;
@@ -282,22 +287,36 @@ static bool is_hidden(const json_t *exposure)
 	return span_is(json_span(exposure), "hidden");
 }
 
-bool config_offers_tool(const json_t *entry, const char *name)
+/* An exact name wins, then the first pattern that fits, then the server's own. */
+static const json_t *exposure_of(const json_t *entry, const char *name)
 {
 	json_t *by_tool = json_object_get(entry, "toolExposure");
 	json_t *exposure = json_object_get(by_tool, name);
 	const char *pattern;
 	json_t *value;
 
-	for (size_t i = 0; i < COUNT_OF(lists); i++) {
-		value = json_object_get(entry, lists[i].field);
-		if (value && is_listed(value, name) != lists[i].allows)
-			return false;
-	}
 	json_object_foreach (by_tool, pattern, value)
 		if (!exposure && fits(pattern, name))
 			exposure = value;
-	return !is_hidden(exposure ? exposure : json_object_get(entry, "exposure"));
+	return exposure ? exposure : json_object_get(entry, "exposure");
+}
+
+const char *config_exposure(const json_t *entry, const char *name)
+{
+	struct span exposure = json_span(exposure_of(entry, name));
+
+	return !exposure.data ? "auto" : span_is(exposure, "direct") ? "direct" : "deferred";
+}
+
+bool config_offers_tool(const json_t *entry, const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(lists); i++) {
+		const json_t *list = json_object_get(entry, lists[i].field);
+
+		if (list && is_listed(list, name) != lists[i].allows)
+			return false;
+	}
+	return !is_hidden(exposure_of(entry, name));
 }
 
 bool config_offers_resources(const json_t *entry)

@@ -51,5 +51,7 @@ void config_release(struct config *config);
 bool config_offers_tool(const json_t *entry, const char *name);
 bool config_offers_resources(const json_t *entry);
 bool config_offers_anything(const json_t *entry);
+/* For a tool on offer: "direct", "deferred", or "auto" if the entry does not say. */
+const char *config_exposure(const json_t *entry, const char *name);
 
 #endif

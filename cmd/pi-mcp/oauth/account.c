@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "net/url.h"
 #include "oauth/discovery.h"
@@ -15,6 +16,34 @@ enum { ASSERTION_LIFE_S = 300 };
 char *account_key(const struct config *config)
 {
 	return xformat("mcp %s %s", config->name, config->url);
+}
+
+char *account_sign_in(const struct config *config)
+{
+	char *key = account_key(config);
+	json_t *record = token_file_read(key);
+	char *id = xstrdup(json_get_string(record, "signIn", ""));
+
+	json_decref(record);
+	free(key);
+	return id;
+}
+
+bool account_forget_scopes(json_t *record, void *unused, struct buf *error)
+{
+	(void)unused;
+	(void)error;
+	json_object_del(record, "wanted");
+	json_object_del(record, "needed");
+	return true;
+}
+
+bool account_restore_scopes(json_t *record, void *before, struct buf *error)
+{
+	(void)error;
+	json_object_set(record, "wanted", json_object_get(before, "wanted"));
+	json_object_set(record, "needed", json_object_get(before, "needed"));
+	return true;
 }
 
 const char *account_obstacle(const struct config *config)
@@ -61,13 +90,17 @@ bool account_discover(const struct config *config, json_t *record, struct buf *e
 	json_t *authority =
 		discovery_find_authority(config, json_get_string(record, "hint", NULL), error);
 	const json_t *offered = json_object_get(authority, "resource_scopes");
-	struct buf scope = { 0 };
+	struct buf scope = { 0 }, needed = { 0 };
 
 	if (!authority)
 		return false;
+	account_widen_scope(&needed, json_get_string(record, "needed", NULL));
+	account_widen_scope(&needed, json_get_string(record, "wanted", NULL));
+	json_object_set_new(record, "needed", json_text(buf_span(&needed)));
 	account_widen_scope(&scope, config_oauth(config, "scope"));
-	account_widen_scope(&scope, json_get_string(record, "scope", NULL));
-	account_widen_scope(&scope, json_get_string(record, "wanted", NULL));
+	account_widen_scope(&scope, needed.data);
+	buf_release(&needed);
+	json_object_del(record, "scope");
 	for (size_t i = 0, count = scope.len ? 0 : json_array_size(offered); i < count; i++)
 		account_widen_scope(&scope, json_string_value(json_array_get(offered, i)));
 	if (scope.len && !account_is_unattended(config) &&
@@ -154,6 +187,8 @@ bool account_ask_for_token(const struct config *config, json_t *record, json_t *
 		json_object_del(record, "refresh");
 		json_object_del(record, "client");
 	}
+	if (!strcmp(request.refusal, "invalid_scope"))
+		account_forget_scopes(record, NULL, error);
 	json_decref(response);
 	json_decref(fields);
 	return granted;

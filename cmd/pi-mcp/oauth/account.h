@@ -4,6 +4,8 @@
  *	client            who we are there, unless the entry says
  *	scope             that the token was asked for
  *	hint, wanted      the resource_metadata and scope that the server's refusals have named
+ *	needed            all that was wanted up to the last sign-in
+ *	signIn            a random name that changes with each sign-in
  * Functions that take *error wait on the reactor, and append the reason for a failure to it. */
 #ifndef PI_MCP_ACCOUNT_H
 #define PI_MCP_ACCOUNT_H
@@ -12,6 +14,11 @@
 
 /* The key of its record, the caller's to free. */
 char *account_key(const struct config *config);
+/* The "signIn" that is stored now, or ""; the caller's to free. */
+char *account_sign_in(const struct config *config);
+/* Token editors that remove "wanted" and "needed", and copy them back from an earlier record. */
+bool account_forget_scopes(json_t *record, void *unused, struct buf *error);
+bool account_restore_scopes(json_t *record, void *before, struct buf *error);
 /* Why OAuth is not used for this server, or NULL if it is. */
 const char *account_obstacle(const struct config *config);
 /* Whether its grant is one for programs. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "oauth/account.h"
+#include "oauth/renewal.h"
 #include "oauth/token_file.h"
 
 /* Returns what follows a parameter's value, which is a word or is quoted. */
@@ -58,32 +59,31 @@ json_t *bearer_parse_challenge(struct span head)
 
 static bool renew(struct bearer *bearer, const char *rejected, struct buf *error)
 {
-	char *key = account_key(bearer->config);
-	json_t *record =
-		token_file_fresh(key, rejected, account_renew, (void *)bearer->config, error);
+	json_t *record = renewal_run(bearer->config, rejected, error);
 
 	if (record) {
 		json_decref(bearer->record);
 		bearer->record = record;
 	}
 	bearer->has_waited = true;
-	free(key);
 	return record;
 }
 
-/* A token that can't be renewed is still sent: it is called expired a little early. */
-const char *bearer_token(struct bearer *bearer)
+/* The stored sign-in is read each time, since --login and --logout may have changed it. A program's
+ * token is kept, as there may be nowhere to store it. A token that can't be renewed is still sent:
+ * it is called expired a little early. */
+const char *bearer_token(struct bearer *bearer, bool may_wait)
 {
 	if (account_obstacle(bearer->config))
 		return NULL;
-	if (!token_is_fresh(bearer->record)) {
+	if (!account_is_unattended(bearer->config) || !token_is_fresh(bearer->record)) {
 		char *key = account_key(bearer->config);
 		struct buf ignored = { 0 };
 
 		json_decref(bearer->record);
 		bearer->record = token_file_read(key);
 		if (json_object_get(bearer->record, "access") && !token_is_fresh(bearer->record) &&
-		    !bearer->is_closing)
+		    may_wait && !bearer->is_closing)
 			renew(bearer, NULL, &ignored);
 		buf_release(&ignored);
 		free(key);

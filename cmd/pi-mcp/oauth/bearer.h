@@ -14,7 +14,7 @@ struct bearer {
 };
 
 /* Borrowed until the bearer is next used; NULL if there is none. */
-const char *bearer_token(struct bearer *bearer);
+const char *bearer_token(struct bearer *bearer, bool may_wait);
 /* Takes a 401 or 403 to a request that carried `token` (optional) and had `earlier` of them before.
  * True if there is now a better token; otherwise *advice may get what to do. */
 bool bearer_take_refusal(struct bearer *bearer, const struct http_transfer *transfer,

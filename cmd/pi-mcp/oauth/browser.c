@@ -24,17 +24,19 @@ static const char *choose_method(const json_t *authority)
 }
 
 /* Each sign-in registers anew: its port differs, and servers forget clients without saying so. */
-static json_t *register_client(const struct config *config, const json_t *authority,
+static json_t *register_client(const struct config *config, const json_t *record,
 			       const char *callback, struct buf *error)
 {
+	const json_t *authority = json_object_get(record, "authority");
 	struct oauth_request request = {
 		.url = json_get_string(authority, "registration_endpoint", ""),
 		.as_json = true,
-		.fields = json_pack("{ss s[s] s[ss] s[s] ss ss}", "client_name",
+		.fields = json_pack("{ss s[s] s[ss] s[s] ss ss sO*}", "client_name",
 				    setting(config, "clientName", "pi-toolkit"), "redirect_uris",
 				    callback, "grant_types", "authorization_code", "refresh_token",
 				    "response_types", "code", "token_endpoint_auth_method",
-				    choose_method(authority), "application_type", "native"),
+				    choose_method(authority), "application_type", "native", "scope",
+				    json_object_get(record, "scope")),
 	};
 	struct buf why = { 0 };
 	json_t *client = *request.url ? oauth_ask(&request, &why) : NULL;
@@ -71,7 +73,7 @@ static const char *find_client(const struct config *config, json_t *record, cons
 			     "\"cimd\" needs a \"clientMetadataUrl\", and a server that takes one");
 	else
 		json_object_set_new(record, "client",
-				    register_client(config, authority, callback, error));
+				    register_client(config, record, callback, error));
 	return json_get_string(json_object_get(record, "client"), "client_id", NULL);
 }
 
@@ -92,13 +94,18 @@ static bool authorize(const struct config *config, json_t *record, const struct 
 	const json_t *authority = json_object_get(record, "authority");
 	char *verifier = oauth_random(), *challenge = oauth_challenge(verifier);
 	char *state = oauth_random();
+	/* OpenID gives a refresh token only with consent. A client that a company registered may
+	 * have users who are not allowed to give that. */
+	bool asks_consent = json_object_get(record, "client") &&
+			    strstr(json_get_string(record, "scope", ""), "offline_access");
 	char *page = url_with_query_new(
 		json_get_string(authority, "authorization_endpoint", ""),
-		json_pack("{ss ss ss ss ss ss sO sO*}", "response_type", "code", "client_id",
+		json_pack("{ss ss ss ss ss ss sO sO* ss*}", "response_type", "code", "client_id",
 			  client_id, "redirect_uri", redirect->url, "code_challenge", challenge,
 			  "code_challenge_method", "S256", "state", state, "resource",
 			  json_object_get(authority, "resource"), "scope",
-			  json_object_get(record, "scope")));
+			  json_object_get(record, "scope"), "prompt",
+			  asks_consent ? "consent" : NULL));
 	json_t *answer = redirect_await(redirect, page, state, error);
 	bool signed_in = answer && check_issuer(authority, answer, error) &&
 			 account_ask_for_token(

@@ -96,11 +96,14 @@ static json_t *find_metadata(const struct config *config, const char *named, str
 	json_t *document;
 	bool is_up = fetch_first(config, urls, "token_endpoint", &document, error);
 	const char *claimed = json_get_string(document, "issuer", "");
-	bool is_as_named = covers(issuer, claimed) && (!named || covers(claimed, issuer));
 
-	if (document && !configured && !is_as_named) {
-		buf_printf(error, "the authorization server %.200s calls itself '%.200s'", issuer,
-			   claimed);
+	if (document && !configured && !url_has_same_origin(issuer, claimed)) {
+		buf_printf(error,
+			   "the authorization server %.200s calls itself '%.200s'; if you trust "
+			   "it, give the "
+			   "address of its metadata in the entry, as \"oauth\": "
+			   "{\"authServerMetadataUrl\": \"%.200s" OAUTH_DOCUMENT "%.200s\"}",
+			   issuer, claimed, origin, path);
 		json_decref(document);
 		document = NULL;
 	} else if (is_up && !document && configured) {

@@ -5,12 +5,14 @@
 
 #include "base/alloc.h"
 #include "base/base64.h"
+#include "base/utf8.h"
 
 enum {
 	CONNECT_TIMEOUT_MS = 30000,
 	RESUME_DELAY_MS = 1000,
 	FIRST_RETRY_MS = 250,
 	RETRY_MAX_MS = 10000,
+	BODY_READ_MAX = 1024,
 	/* A result that is waiting deserves more patience than a server that may not be there. */
 	RETRIES = 2,
 	RESUME_RETRIES = 5,
@@ -207,15 +209,45 @@ bool exchange_plan_recovery(struct exchange *exchange)
 	return true;
 }
 
+static bool body_has(const struct exchange *exchange, const char *const *phrases)
+{
+	char *body = lower_case(
+		span_copy(utf8_head(buf_span(&exchange->transfer->body), BODY_READ_MAX)));
+
+	while (*phrases && !strstr(body, *phrases))
+		phrases++;
+	free(body);
+	return *phrases;
+}
+
+static bool is_refusal_in_session(const struct exchange *exchange)
+{
+	int status = exchange->transfer->status;
+
+	return exchange->session && !resumes(exchange) && status / 100 == 4 &&
+	       !http_is_transient(exchange->transfer);
+}
+
+/* The specification asks for 404, but many servers give another status and say it in words. */
 bool exchange_has_expired(const struct exchange *exchange)
 {
-	const struct http_transfer *transfer = exchange->transfer;
-	/* The specification asks for 404. Servers made from the SDKs' examples say this instead. */
-	bool says_so = transfer->status == 400 &&
-		       (strstr(buf_text(&transfer->body), "No valid session ID") ||
-			strstr(buf_text(&transfer->body), "Server not initialized"));
+	return is_refusal_in_session(exchange) &&
+	       (exchange->transfer->status == 404 ||
+		body_has(exchange,
+			 WORDS("session id", "session-id", "not initialized", "session not found",
+			       "invalid session", "unknown session", "session expired",
+			       "session has expired", "session terminated")));
+}
 
-	return (transfer->status == 404 || says_so) && exchange->session && !resumes(exchange);
+bool exchange_doubts_session(const struct exchange *exchange)
+{
+	int status = exchange->transfer->status;
+	bool gives_no_reason = !span_trim(buf_span(&exchange->transfer->body)).len &&
+			       status != 401 && status != 403;
+
+	return exchange->id && is_refusal_in_session(exchange) &&
+	       (exchange_has_expired(exchange) || gives_no_reason ||
+		body_has(exchange, WORDS("session", "transport")));
 }
 
 void exchange_free(struct exchange *exchange)

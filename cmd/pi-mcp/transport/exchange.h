@@ -23,6 +23,7 @@ struct exchange {
 	char *token;                    /* that the transfer carries */
 	int redirects, refusals, failures;
 	bool answered, body_taken;
+	bool has_waited; /* for a token, and so must not wait again */
 	struct sse events;
 	struct buf fed; /* what `events` has borrowed, moved out of the transfer's growing body */
 	struct exchange *next;
@@ -43,6 +44,8 @@ bool exchange_repeat(struct exchange *exchange, int64_t delay_ms);
 bool exchange_plan_recovery(struct exchange *exchange);
 /* Whether the server has forgotten the session, and so did not look at the message. */
 bool exchange_has_expired(const struct exchange *exchange);
+/* Whether it may have, so that the next request had better open another. */
+bool exchange_doubts_session(const struct exchange *exchange);
 void exchange_free(struct exchange *exchange);
 
 #endif

@@ -151,7 +151,7 @@ static bool plan_another_try(struct endpoint *endpoint, struct exchange *exchang
 
 	if (status / 100 == 3)
 		return follow_redirect(exchange, why) && exchange_repeat(exchange, 0);
-	if (status == 401 || status == 403)
+	if ((status == 401 || status == 403) && !exchange_has_expired(exchange))
 		return bearer_take_refusal(&endpoint->bearer, exchange->transfer, exchange->token,
 					   exchange->refusals++, why) &&
 		       exchange_repeat(exchange, 0);
@@ -197,20 +197,34 @@ static void describe_failure(const struct http_transfer *transfer, struct span a
 	}
 }
 
-static enum arrival_kind judge_failure(struct endpoint *endpoint, const struct exchange *exchange)
+static enum arrival_kind judge_failure(const struct exchange *exchange)
 {
 	int status = exchange->transfer->status;
 
-	if (!exchange_has_expired(exchange))
-		return status == 400 || status == 404 || status == 405 ? ARRIVED_REFUSAL
-								       : ARRIVED_FAILURE;
-	if (endpoint->session && !strcmp(endpoint->session, exchange->session)) {
-		free(endpoint->session);
-		endpoint->session = NULL;
-		endpoint->link.version = NULL;
-		stop_listening(endpoint);
-	}
-	return ARRIVED_EXPIRY;
+	if (exchange_has_expired(exchange))
+		return ARRIVED_EXPIRY;
+	return status == 400 || status == 404 || status == 405 ? ARRIVED_REFUSAL : ARRIVED_FAILURE;
+}
+
+static void leave_session(struct endpoint *endpoint, const char *session)
+{
+	if (!endpoint->session || strcmp(endpoint->session, session) != 0)
+		return;
+	free(endpoint->session);
+	endpoint->session = NULL;
+	endpoint->link.version = NULL;
+	stop_listening(endpoint);
+}
+
+/* While a token is renewed, the call may be aborted. So after such a wait the program first looks
+ * at its input and signals, and then comes back. */
+static void start_with_token(struct endpoint *endpoint, struct exchange *exchange)
+{
+	const char *token = bearer_token(&endpoint->bearer, !exchange->has_waited);
+
+	exchange->has_waited |= endpoint->bearer.has_waited;
+	if (!endpoint->bearer.has_waited)
+		exchange_start(exchange, token);
 }
 
 static struct arrival next_arrival(struct endpoint *endpoint, struct exchange *exchange)
@@ -229,6 +243,8 @@ static struct arrival next_arrival(struct endpoint *endpoint, struct exchange *e
 	if (!exchange->transfer->done ||
 	    (!exchange->answered && plan_another_try(endpoint, exchange, &advice)))
 		return nothing;
+	if (exchange_doubts_session(exchange))
+		leave_session(endpoint, exchange->session);
 	if (quotes_secret(endpoint->config, exchange))
 		buf_clear(&exchange->transfer->body);
 	if (exchange_take_error_body(exchange, &arrival.text) && !advice.len)
@@ -239,7 +255,7 @@ static struct arrival next_arrival(struct endpoint *endpoint, struct exchange *e
 	buf_release(&advice);
 	if (!exchange->id)
 		return nothing;
-	arrival = (struct arrival){ judge_failure(endpoint, exchange), buf_span(&endpoint->report),
+	arrival = (struct arrival){ judge_failure(exchange), buf_span(&endpoint->report),
 				    exchange->id };
 	forget(&endpoint->link, exchange->id);
 	return arrival;
@@ -254,7 +270,7 @@ static struct arrival receive(struct link *link)
 	link->wake = NEVER;
 	for (struct exchange **place = &endpoint->exchanges, *each; (each = *place);) {
 		if (!each->transfer && now >= each->start_at && now < each->end_at)
-			exchange_start(each, bearer_token(&endpoint->bearer));
+			start_with_token(endpoint, each);
 		struct arrival arrival = each->transfer ? next_arrival(endpoint, each) : nothing;
 		if (arrival.kind != ARRIVED_NOTHING)
 			return arrival;
