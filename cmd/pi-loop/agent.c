@@ -9,6 +9,7 @@
 #include "session/changes.h"
 #include "session/state.h"
 #include "session/told.h"
+#include "tools/on_demand.h"
 
 static json_t *state_of(const struct agent *agent)
 {
@@ -305,8 +306,13 @@ static bool configure_model(struct agent *agent, struct buf *error)
 					&agent->system_prompt, error))
 			return false;
 	}
-	if (!model_configure_new(&agent->model, buf_span(&agent->system_prompt),
-				 tools_definitions(&agent->tools), error))
+	struct buf prompt = { 0 };
+	buf_add(&prompt, buf_span(&agent->system_prompt));
+	on_demand_add_instructions(&agent->tools, &prompt);
+	bool is_configured = model_configure_new(&agent->model, buf_span(&prompt),
+						 tools_definitions(&agent->tools), error);
+	buf_release(&prompt);
+	if (!is_configured)
 		return false;
 	if (!agent->model.unpriced.len || !spending_has_limit(&agent->spending))
 		return true;
@@ -320,6 +326,8 @@ static bool configure_model(struct agent *agent, struct buf *error)
 int agent_configure(struct agent *agent, struct buf *error)
 {
 	spending_settle(&agent->spending);
+	agent->tools.changed |= agent->tools.is_incomplete;
+	on_demand_recall(&agent->tools, &agent->transcript.session);
 	if (!tools_choose(&agent->tools, error))
 		return refuse_setting(agent, SET_TOOLS, error);
 	gates_review_new(&agent->gates, tools_names(&agent->tools));
@@ -346,7 +354,7 @@ static void take_changes(struct loop *loop)
 	struct buf error = { 0 };
 
 	transcript_take_changes(&agent->transcript, NULL);
-	agent->settings_changed |= agent->tools.changed;
+	agent->settings_changed |= agent->tools.changed || agent->tools.declares_more;
 	while (agent->settings_changed && !halt_is_stopping(&agent->halt)) {
 		agent->settings_changed = false;
 		if (!tools_choose(&agent->tools, &error)) {

@@ -290,4 +290,37 @@ test_an_answer_beside_a_call_that_failed_is_not_final() {
 }
 
 # shellcheck source=/dev/null
+test_the_usual_formats_are_checked() {
+	local format bad good
+	while read -r format good bad; do
+		echo "{\"properties\":{\"v\":{\"format\":\"$format\"}},\"required\":[\"v\"]}" >schema.json
+		rm -f request.*
+		script "$(calls answer "{\"v\":$bad}")" "$(say "{\"v\":$bad}")" "$(calls answer "{\"v\":$good}")"
+		loop -p --schema schema.json --no-tools go
+		assert_printed "{\"v\":$good}"
+		assert_has request.2 'must have the format'
+	done <<-'END'
+		date "2024-02-29" "2026-02-29"
+		date-time "2026-01-31T14:30:00.5+01:00" "next Tuesday"
+		time "14:30:00" "25:00:00"
+		duration "P1DT2H" "2 hours"
+		email "a.b+c@example.org" "a@b"
+		uri "https://example.org/a?b=%20" "example.org/a b"
+		uuid "123e4567-e89b-42d3-a456-426614174000" "123"
+		ipv4 "192.0.2.1" "192.0.2.256"
+		ipv6 "2001:db8::1" "2001:::1"
+		int32 7 3000000000
+	END
+}
+
+test_a_schema_of_openapi_3_0_is_taken() {
+	echo '{"type":"object","required":["a","n"],"properties":{"a":{"nullable":true,"allOf":[{"$ref":"#/components/schemas/A"}]},
+		"n":{"type":"number","minimum":0,"exclusiveMinimum":true,"maximum":9,"exclusiveMaximum":false,"example":1}},
+		"components":{"schemas":{"A":{"type":"string"}}}}' >schema.json
+	script "$(calls answer '{"a":null,"n":0}')" "$(calls answer '{"a":null,"n":9}')"
+	loop -p --schema schema.json --no-tools go
+	assert_printed '{"a":null,"n":9}'
+	assert_jq 0 '.[0].tools[0].parameters.properties.n.exclusiveMinimum' request.1
+}
+
 . shunit2

@@ -28,6 +28,7 @@ static void record_in_session(struct session *session, const json_t *run,
 	     key++)
 		json_object_set(now, *key, json_object_get(run, *key));
 	json_object_set_new(now, "storedGuards", remembered_describe(remembered));
+	json_object_set(now, "foundTools", json_object_get(before, "foundTools"));
 	json_object_del(session->annotations, "ranWith");
 	if (!json_equal(before, now))
 		session_annotate_new(session, "ranWith", json_incref(now));

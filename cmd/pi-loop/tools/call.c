@@ -9,6 +9,7 @@
 #include "schema/schema.h"
 #include "session/open_calls.h"
 #include "tools/deferral.h"
+#include "tools/on_demand.h"
 
 #define CUT_OFF                                                                                    \
 	"This call was not run: the reply hit the output limit, so its arguments may be cut off. " \
@@ -103,9 +104,10 @@ static bool validate(const struct caller *caller, struct tool_call *call, const 
 			   "again.",
 			   json_get_string(call->block, "argumentsError", "no reason given"));
 	} else {
-		call->arguments = schema_check_arguments(
-			json_object_get(call->tool->definition, "parameters"),
-			json_object_get(call->block, "arguments"), reason);
+		call->arguments =
+			(call->tool->stage ? schema_check_arguments : schema_check_answer)(
+				json_object_get(call->tool->definition, "parameters"),
+				json_object_get(call->block, "arguments"), reason);
 	}
 	return call->arguments &&
 	       (!call->tool->stage || mask_allows_call(call->tool->name, call->arguments, reason));
@@ -263,7 +265,11 @@ void call_launch(struct caller *caller, struct tool_call *call)
 	struct buf reason = { 0 };
 
 	if (!call->tool->stage) {
-		call->result = answer_take_call(caller->hooks->answer, call->arguments);
+		call->result =
+			call->tool == &caller->tools->search
+				? on_demand_search(caller->tools, &caller->transcript->session,
+						   call->arguments)
+				: answer_take_call(caller->hooks->answer, call->arguments);
 		emit_end(caller, call);
 		return;
 	}

@@ -8,6 +8,7 @@
 #include "pi/mask.h"
 #include "pi/secrets.h"
 #include "pi/setup.h"
+#include "tools/on_demand.h"
 
 #define LIST_REQUEST "{\"type\":\"list\"}"
 
@@ -47,6 +48,8 @@ void tools_start_new(struct tools *tools, json_t *answer_tool)
 	learn_headers(tools->settings);
 	tools->answer_tool = answer_tool;
 	tools->index_of_name = json_object();
+	tools->servers = json_array();
+	tools->found = json_array();
 	chain_add_setting(&tools->stages, host, "tool stage", tools->settings, SET_TOOL_CMD);
 	if (!tools->stages.count) {
 		struct stage *stage = chain_add(&tools->stages);
@@ -109,6 +112,26 @@ static void add(struct tools *tools, struct stage *stage, json_t *definition, bo
 			     json_pack("{s:s, s:{}}", "type", "object", "properties"));
 }
 
+static void take_servers(struct tools *tools, const struct stage *stage, json_t *servers)
+{
+	json_t *server, *exposure;
+	const char *name;
+	size_t index;
+
+	json_array_extend(tools->servers, servers);
+	json_array_foreach (servers, index, server) {
+		json_object_foreach (json_object_get(server, "tools"), name, exposure) {
+			struct tool *tool = find(tools, name);
+
+			if (!tool || tool->stage != stage)
+				continue;
+			tool->server = server;
+			tool->is_direct = span_is(json_span(exposure), "direct");
+			tool->is_deferred = span_is(json_span(exposure), "deferred");
+		}
+	}
+}
+
 static void take_list(struct tools *tools, struct stage *stage, struct job *job, struct buf *error)
 {
 	pid_t pid = job ? job->pid : -1;
@@ -122,6 +145,8 @@ static void take_list(struct tools *tools, struct stage *stage, struct job *job,
 		if ((usable = *json_get_string(json_array_get(definitions, i), "name", "")))
 			add(tools, stage, json_array_get(definitions, i),
 			    json_get_flag(reply, "canCancel"));
+	take_servers(tools, stage, json_object_get(reply, "servers"));
+	tools->is_incomplete |= json_get_flag(reply, "incomplete");
 	if (reply && !usable)
 		buf_printf(error,
 			   "the tool stage (%s) must answer {\"type\":\"list\"} with "
@@ -141,6 +166,8 @@ static void forget_all(struct tools *tools)
 	free(tools->all);
 	tools->all = NULL;
 	json_object_clear(tools->index_of_name);
+	json_array_clear(tools->servers);
+	tools->is_incomplete = false;
 }
 
 static void start_list(struct tools *tools)
@@ -226,12 +253,21 @@ bool tools_choose(struct tools *tools, struct buf *error)
 	if (unknown)
 		explain_unknown(tools, unknown, error);
 	json_decref(names);
+	json_decref(tools->search.definition);
+	tools->search = (struct tool){ .name = TOOL_SEARCH, .offered = true };
+	for (size_t i = 0; i < tools->count; i++)
+		tools->all[i].left_out = false;
+	if (!chosen && !find(tools, TOOL_SEARCH))
+		tools->search.definition = on_demand_leave_out(tools);
+	tools->declares_more = false;
 	return !unknown;
 }
 
 const struct tool *tools_find(const struct tools *tools, const char *name)
 {
-	const struct tool *tool = find(tools, name);
+	bool is_search = tools->search.definition && !strcmp(name, TOOL_SEARCH);
+	const struct tool *tool = is_search ? &tools->search : find(tools, name);
+
 	return tool && tool->offered ? tool : NULL;
 }
 
@@ -240,8 +276,18 @@ json_t *tools_definitions(const struct tools *tools)
 	json_t *definitions = json_array();
 
 	for (size_t i = 0; i < tools->count; i++)
-		if (tools->all[i].offered)
+		if (tools->all[i].offered && !tools->all[i].left_out)
 			json_array_append(definitions, tools->all[i].definition);
+	json_array_append(definitions, tools->search.definition);
+	/* Last and in the order of their finding, so that what a provider has cached stays in
+	 * front. */
+	for (size_t i = 0; i < json_array_size(tools->found); i++) {
+		const struct tool *tool =
+			find(tools, json_string_value(json_array_get(tools->found, i)));
+
+		if (tool && tool->left_out)
+			json_array_append(definitions, tool->definition);
+	}
 	return definitions;
 }
 
@@ -270,6 +316,9 @@ void tools_release(struct tools *tools)
 	forget_all(tools);
 	json_decref(tools->index_of_name);
 	json_decref(tools->answer_tool);
+	json_decref(tools->servers);
+	json_decref(tools->found);
+	json_decref(tools->search.definition);
 	settings_release(&tools->for_subagents);
 	*tools = (struct tools){ .halt = tools->halt,
 				 .settings = tools->settings,
