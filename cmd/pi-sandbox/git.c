@@ -32,18 +32,6 @@ static char *resolve_from(const char *folder, const char *path)
 			: NULL;
 }
 
-/* Where one of git's one-line files leads, or NULL. */
-static char *follow_file(const char *folder, const char *name, const char *prefix)
-{
-	struct buf text = { 0 };
-
-	if (!tree_read_file(xformat("%s/%s", folder, name), &text) ||
-	    !span_starts_with(buf_span(&text), prefix))
-		return NULL;
-	return resolve_from(folder,
-			    span_copy(span_trim(span_from(buf_span(&text), strlen(prefix)))));
-}
-
 static bool leads_to(const char *path, const char *expected)
 {
 	return path && !strcmp(path, expected);
@@ -59,13 +47,17 @@ static char *find_storage(const char *dot_git)
 
 	if (!strcmp(git_dir, dot_git))
 		return git_dir;
-	if (tree_has(git_dir, "commondir"))
-		return leads_to(follow_file(git_dir, "gitdir", ""), dot_git) &&
-				       !strcmp(tree_name(worktrees), "worktrees") &&
-				       tree_has(common, "objects") && tree_has(common, "HEAD")
-			       ? common
-			       : NULL;
-	return work_tree && leads_to(resolve_from(git_dir, work_tree), top) ? git_dir : NULL;
+	if (!tree_has(git_dir, "commondir"))
+		return work_tree && leads_to(resolve_from(git_dir, work_tree), top) ? git_dir
+										    : NULL;
+
+	struct buf back = { 0 };
+	bool names_us =
+		tree_read_file(xformat("%s/gitdir", git_dir), &back) &&
+		leads_to(resolve_from(git_dir, span_copy(span_trim(buf_span(&back)))), dot_git);
+	bool is_in_repository = !strcmp(tree_name(worktrees), "worktrees") &&
+				tree_has(common, "objects") && tree_has(common, "HEAD");
+	return names_us && is_in_repository ? common : NULL;
 }
 
 void git_grant_repository(struct sandbox *box)
@@ -75,8 +67,7 @@ void git_grant_repository(struct sandbox *box)
 
 	if (dot_git) {
 		top = span_copy(found);
-		git_dir = file_is_folder(dot_git) ? realpath(dot_git, NULL)
-						  : follow_file(top, ".git", "gitdir:");
+		git_dir = triggers_follow_git(dot_git);
 	}
 	git_config_read(&config, git_dir, sandbox_writable(box));
 	if (!dot_git || !git_dir || !top[1] || (box->home && path_is_within(box->home, top)))
@@ -155,7 +146,8 @@ void git_protect_all(struct sandbox *box)
 	for (size_t i = 0; i < found->git_dirs.count; i++)
 		protect_repository(box, found->git_dirs.items[i]);
 	for (size_t i = 0; i < found->git_files.count; i++)
-		sandbox_protect(box, found->git_files.items[i]);
+		if (!tree_read_link(found->git_files.items[i]))
+			sandbox_protect(box, found->git_files.items[i]);
 	/* An empty .pi has nothing to protect, and as a mount it would be in the way of git clean.
 	 */
 	for (size_t i = 0; i < found->pi_folders.count; i++)

@@ -189,10 +189,6 @@ int landlock_start(const struct sandbox *box, const struct list *command)
 {
 	int ends[2];
 
-	if (box->hosts.count)
-		die(EXIT_USAGE,
-		    "net:%s needs bubblewrap, which can't work here; allow net, or no network",
-		    box->hosts.items[0]);
 	the_box = box;
 	struct list environment = environment_make(box, sandbox_private(box, PRIVATE_HOME),
 						   sandbox_private(box, PRIVATE_TMP));

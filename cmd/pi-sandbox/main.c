@@ -21,7 +21,7 @@
 
 struct options {
 	struct policy policy;
-	bool check, compare, settle;
+	bool compare, settle;
 };
 
 #define AT(field) offsetof(struct options, field)
@@ -34,7 +34,7 @@ static const struct option option_table[] = {
 	{ "protect-command", 0, OPTION_LIST, AT(policy.protected_commands), "COMMAND",
 	  "protect the files that a shell command names" },
 	{ "skills", 0, OPTION_FLAG, AT(policy.skills), NULL, "make the user's skills readable" },
-	{ "check", 0, OPTION_FLAG, AT(check), NULL,
+	{ "check", 0, OPTION_FLAG, AT(policy.is_trial), NULL,
 	  "only print the kind of sandbox that can be made" },
 	{ "compare", 0, OPTION_FLAG, AT(compare), NULL,
 	  "only check the protected files of running sandboxes" },
@@ -86,14 +86,23 @@ static int run_command(int keeper_fd)
 	return EXIT_SIGNAL_BASE + SIGKILL;
 }
 
-static _Noreturn void refuse(const char *why)
+static _Noreturn void refuse(const char *why, const char *advice)
 {
 	if (!box.session)
 		file_remove_tree(box.private_folder);
-	die(EXIT_USAGE,
-	    "%s. Where that is not possible, as in most containers, --sandbox-allow landlock "
-	    "permits a weaker sandbox; see pi-sandbox(1)",
-	    why);
+	die(EXIT_USAGE, "%s; %s", why, advice);
+}
+
+static int end_trial(int status, bool is_landlock)
+{
+	struct buf kind = { 0 };
+
+	if (!box.session)
+		file_remove_tree(box.private_folder);
+	buf_add_text(&kind, is_landlock ? "landlock" : "bubblewrap");
+	if (!status)
+		output_line(&kind);
+	return status ? EXIT_USAGE : EXIT_OK;
 }
 
 static int run(struct options *options)
@@ -102,7 +111,7 @@ static int run(struct options *options)
 	struct buf error = { 0 };
 	int listener = -1;
 
-	if (options->check) {
+	if (options->policy.is_trial) {
 		*command = (struct list){ 0 };
 		list_add(command, "/bin/true");
 	}
@@ -116,28 +125,27 @@ static int run(struct options *options)
 	int keeper = bubblewrap_start(&box, command, &listener, &error);
 	bool is_landlock = keeper < 0;
 	if (is_landlock && !box.may_use_landlock)
-		refuse(error.data);
-	record_open(&box, is_landlock);
+		refuse(error.data, "in a container, --sandbox-allow landlock permits a weaker "
+				   "sandbox (see pi-sandbox(1))");
+	if (is_landlock && box.hosts.count)
+		refuse(error.data, "net:HOST needs bubblewrap, so allow net, or no network");
+	if (!options->policy.is_trial)
+		record_open(&box, is_landlock);
 	if (is_landlock)
 		keeper = landlock_start(&box, command);
 	if (listener >= 0)
 		proxy_start(&box, listener);
 
 	int status = run_command(keeper);
+	if (options->policy.is_trial)
+		return end_trial(status, is_landlock);
 	bubblewrap_tidy(&box);
 	/* With the run gone, nobody would read what was set aside. The next run does it, and says
 	 * so. */
 	struct pollfd messages = { .fd = STDERR_FILENO };
 	if (box.session && poll(&messages, 1, 0) > 0)
 		return status;
-	if (!record_close() && !status)
-		return EXIT_ERROR;
-	if (options->check && !status) {
-		buf_clear(&error);
-		buf_add_text(&error, is_landlock ? "landlock" : "bubblewrap");
-		output_line(&error);
-	}
-	return status;
+	return !record_close() && !status ? EXIT_ERROR : status;
 }
 
 int main(int argc, char **argv)
@@ -160,7 +168,8 @@ int main(int argc, char **argv)
 	box.session = session && *session ? session : NULL;
 	if (!dirs_state(""))
 		die(EXIT_USAGE, "the sandbox needs a state folder; set HOME or XDG_STATE_HOME");
-	if ((options.compare || options.settle) == (options.policy.command.count || options.check))
+	if ((options.compare || options.settle) ==
+	    (options.policy.command.count || options.policy.is_trial))
 		die(EXIT_USAGE, "give a command, or one of --check, --compare and --settle; see "
 				"'pi-sandbox --help'");
 	/* Not exit(), whose leak check in a sanitized build would count the sandbox's strings. */

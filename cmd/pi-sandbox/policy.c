@@ -38,11 +38,15 @@ static const char key_places[] =
 /* A system file is taken as secret if other users may not read it. Root could, as its owner. */
 static void hide_system_secrets(struct view *view, const char *folder, int depth)
 {
-	struct list paths = tree_list(folder, TREE_FILES | TREE_FOLDERS);
+	struct list paths = tree_list(
+		folder, view_access(view, folder) == READ ? TREE_FILES | TREE_FOLDERS : 0);
 	struct stat status;
 
 	for (size_t i = 0; i < paths.count; i++) {
-		if (lstat(paths.items[i], &status) < 0)
+		/* What has a place of its own is the project, the home, or allowed by name. */
+		if (lstat(paths.items[i], &status) < 0 ||
+		    ((S_ISDIR(status.st_mode) || !(status.st_mode & S_IROTH)) &&
+		     view_has_place(view, paths.items[i])))
 			continue;
 		if (!(status.st_mode & S_IROTH) && access(paths.items[i], R_OK) == 0)
 			view_grant(view, paths.items[i], HIDDEN);
@@ -56,9 +60,6 @@ static void show_system(struct view *view)
 {
 	for (const char *const *path = words_of(system_files); *path; path++)
 		view_show(view, *path);
-	hide_system_secrets(view, "/etc", 8);
-	hide_system_secrets(view, "/usr/local/etc", 8);
-	hide_system_secrets(view, "/opt", 3);
 	view_grant(view, "/tmp", PRIVATE);
 	view_grant(view, "/var/tmp", PRIVATE);
 	view_grant(view, "/proc", OWN_PROC);
@@ -158,14 +159,14 @@ static void hide_secrets(struct sandbox *box)
 }
 
 /* Shows the programs one by one, since their folder may hold much else of the user's. */
-static void show_toolkit(struct sandbox *box)
+static void show_toolkit(struct sandbox *box, const char *names)
 {
 	char *folder = span_copy(dirs_parent(span_of(program_toolkit_path("pi-sandbox"))));
 	struct list paths = tree_list(folder, TREE_FILES | TREE_LINKS);
 
 	view_restrict(&box->view, folder, READ);
 	for (size_t i = 0; i < paths.count; i++)
-		if (span_starts_with(span_of(tree_name(paths.items[i])), "pi-"))
+		if (name_matches(tree_name(paths.items[i]), names))
 			view_show(&box->view, paths.items[i]);
 	box->path = xformat("%s:%s", box->path, folder);
 }
@@ -247,12 +248,19 @@ void policy_apply(const struct policy *policy, struct sandbox *box)
 		    box->directory);
 	if (box->network)
 		box->hosts.count = 0;
+	if (!policy->is_trial) {
+		hide_system_secrets(&box->view, "/etc", 8);
+		hide_system_secrets(&box->view, "/usr/local/etc", 8);
+		hide_system_secrets(&box->view, "/opt", 3);
+	}
 
 	/* Before, so that a toolchain or skill in a hidden folder gets a place of its own. After,
 	 * since a toolchain may hold keys. */
 	hide_secrets(box);
 	toolchains_show(box);
-	show_toolkit(box);
+	if (!policy->is_trial)
+		toolchains_show_caches(box);
+	show_toolkit(box, policy->is_trial ? "pi-sandbox" : "pi-*");
 	show_tools(box);
 	show_command(box, policy->command.items[0]);
 	if (policy->skills)
@@ -267,7 +275,8 @@ void policy_apply(const struct policy *policy, struct sandbox *box)
 	}
 	for (size_t i = 0; i < policy->protected_commands.count; i++)
 		scripts_protect(box, policy->protected_commands.items[i], true);
-	git_protect_all(box);
+	if (!policy->is_trial)
+		git_protect_all(box);
 	make_private_folder(box);
 	git_show_identity(box);
 	view_sort(&box->view);

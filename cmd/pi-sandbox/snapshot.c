@@ -19,7 +19,7 @@ void pairs_add(struct buf *pairs, const char *key, struct span value)
 
 bool pairs_next(struct span *rest, const char **key, struct span *value)
 {
-	const char *end = rest->data + rest->len;
+	const char *end = rest->len ? rest->data + rest->len : NULL;
 	const char *key_end = rest->len ? memchr(rest->data, '\0', rest->len) : NULL;
 	const char *length_end =
 		key_end ? memchr(key_end + 1, '\0', (size_t)(end - key_end - 1)) : NULL;

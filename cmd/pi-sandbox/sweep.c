@@ -20,7 +20,7 @@
 
 static const char repository_files[] = "config config.worktree commondir hooks";
 
-/* A trigger is noted by its path, with a file's content. */
+/* A trigger is noted by its path, with a file's content, or with where a .git leads. */
 void sweep_note(const struct sandbox *box, struct buf *before)
 {
 	const struct triggers *found = &box->triggers;
@@ -35,6 +35,11 @@ void sweep_note(const struct sandbox *box, struct buf *before)
 				pairs_add(before, path, buf_span(&content));
 			buf_release(&content);
 		}
+	}
+	for (size_t i = 0; i < found->git_files.count; i++) {
+		const char *target = triggers_follow_git(found->git_files.items[i]);
+
+		pairs_add(before, found->git_files.items[i], span_of(target ? target : ""));
 	}
 	for (size_t i = 0; i < found->pi_folders.count; i++)
 		if (tree_list(found->pi_folders.items[i], TREE_ALL).count)
@@ -168,6 +173,15 @@ static bool sweep_repository(struct span before, const char *git_dir, const stru
 	return good;
 }
 
+/* A new .git may lead only to a repository that is swept: not, say, to one in the private /tmp. */
+static bool sweep_git_file(struct span before, const char *path, const struct triggers *found)
+{
+	const char *target = triggers_follow_git(path);
+
+	return !target || span_is(pairs_get(before, path), target) ||
+	       list_has(&found->git_dirs, target) || sweep_set_aside(path, MADE_INSIDE);
+}
+
 bool sweep_all(struct span before, const struct list *writable)
 {
 	struct triggers found = { 0 };
@@ -176,6 +190,8 @@ bool sweep_all(struct span before, const struct list *writable)
 	triggers_find(&found, writable, true);
 	for (size_t i = 0; i < found.git_dirs.count; i++)
 		good &= sweep_repository(before, found.git_dirs.items[i], &found, writable);
+	for (size_t i = 0; i < found.git_files.count; i++)
+		good &= sweep_git_file(before, found.git_files.items[i], &found);
 	for (size_t i = 0; i < found.pi_folders.count; i++)
 		good &= sweep_pi_folder(before, found.pi_folders.items[i]);
 	return good;

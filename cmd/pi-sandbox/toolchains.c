@@ -199,6 +199,10 @@ void toolchains_show(struct sandbox *box)
 	for (struct span above = span_of(box->directory); (above = dirs_parent(above)).len;)
 		for (const char *const *name = words_of(version_files); *name; name++)
 			show_fixed(box, dirs_join(above, *name));
+}
+
+void toolchains_show_caches(struct sandbox *box)
+{
 	for (const char *const *cache = words_of(caches); *cache; cache++) {
 		char *path = tree_expand(*cache);
 

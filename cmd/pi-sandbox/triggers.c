@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -10,6 +12,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/platform.h"
+#include "tree.h"
 
 struct walk {
 	struct triggers *found;
@@ -24,51 +27,54 @@ static void note(struct list *list, const struct walk *walk)
 		list_add(list, xstrdup(walk->path.data));
 }
 
-static DIR *open_folder(const struct walk *walk)
+static DIR *open_folder(const struct walk *walk, int parent, const char *name)
 {
-	const char *path = walk->path.len ? walk->path.data : "/";
-	DIR *folder = opendir(path);
+	const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+	int fd = openat(parent, name, flags);
 	struct stat status;
 
-	if (!folder && errno == EACCES && walk->unlock && lstat(path, &status) == 0 &&
-	    chmod(path, status.st_mode | S_IRUSR | S_IXUSR) == 0)
-		folder = opendir(path);
-	return folder;
+	if (fd < 0 && errno == EACCES && walk->unlock &&
+	    fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    fchmodat(parent, name, status.st_mode | S_IRUSR | S_IXUSR, AT_SYMLINK_NOFOLLOW) == 0)
+		fd = openat(parent, name, flags);
+	return fd < 0 ? NULL : fdopendir(fd);
 }
 
-static void walk_folder(struct walk *walk)
+/* walk->path is the path of `name`, which may turn out to be no folder. */
+static void walk_folder(struct walk *walk, int parent, const char *name)
 {
-	DIR *folder = strcmp(buf_text(&walk->path), walk->state_folder) ? open_folder(walk) : NULL;
+	bool is_skipped =
+		!strcmp(buf_text(&walk->path), walk->state_folder) || walk->path.len >= PATH_MAX;
+	DIR *folder = is_skipped ? NULL : open_folder(walk, parent, name);
 	bool head = false, objects = false, commondir = false, worktrees = false;
 	size_t len = walk->path.len;
 	struct stat status;
 
-	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-		const char *name = entry->d_name;
+	if (!folder)
+		return;
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		const char *each = entry->d_name;
+		bool is_file = platform_is_plain_file(entry);
 
-		head |= !strcmp(name, "HEAD");
-		objects |= !strcmp(name, "objects");
-		commondir |= !strcmp(name, "commondir");
-		worktrees |= !strcmp(name, "worktrees");
-		if (is_one_of(name, ".|..") ||
-		    (platform_is_plain_file(entry) && strcmp(name, ".git") != 0))
+		head |= !strcmp(each, "HEAD");
+		objects |= !strcmp(each, "objects");
+		commondir |= !strcmp(each, "commondir");
+		worktrees |= !strcmp(each, "worktrees");
+		if (is_one_of(each, ".|..") || (is_file && strcmp(each, ".git") != 0))
 			continue;
-		buf_printf(&walk->path, "/%s", name);
-		if (lstat(walk->path.data, &status) == 0) {
-			if (!strcmp(name, ".pi"))
-				note(&walk->found->pi_folders, walk);
-			if (S_ISREG(status.st_mode) && !strcmp(name, ".git"))
-				note(&walk->found->git_files, walk);
-			if (S_ISDIR(status.st_mode))
-				walk_folder(walk);
-		}
+		buf_printf(&walk->path, "/%s", each);
+		if (!strcmp(each, ".pi"))
+			note(&walk->found->pi_folders, walk);
+		if (!strcmp(each, ".git") && lstat(walk->path.data, &status) == 0 &&
+		    !S_ISDIR(status.st_mode))
+			note(&walk->found->git_files, walk);
+		walk_folder(walk, dirfd(folder), each);
 		buf_set_len(&walk->path, len);
 	}
 	/* As git tells a repository. The one behind a linked worktree needs no HEAD of its own. */
 	if ((head && (objects || commondir)) || (objects && worktrees))
 		note(&walk->found->git_dirs, walk);
-	if (folder)
-		closedir(folder);
+	closedir(folder);
 }
 
 void triggers_find(struct triggers *found, const struct list *folders, bool unlock)
@@ -81,6 +87,21 @@ void triggers_find(struct triggers *found, const struct list *folders, bool unlo
 	for (size_t i = 0; i < folders->count; i++) {
 		buf_clear(&walk.path);
 		buf_add_text(&walk.path, folders->items[i][1] ? folders->items[i] : "");
-		walk_folder(&walk);
+		walk_folder(&walk, AT_FDCWD, folders->items[i]);
 	}
+}
+
+char *triggers_follow_git(const char *dot_git)
+{
+	static const char prefix[] = "gitdir:";
+	char *real = path_resolve(dot_git, NULL);
+	struct buf text = { 0 };
+
+	if (!real || !tree_read_file(real, &text))
+		return real;
+	if (!span_starts_with(buf_span(&text), prefix))
+		return NULL;
+	char *named = span_copy(span_trim(span_from(buf_span(&text), strlen(prefix))));
+	return path_resolve(*named == '/' ? named : dirs_join(dirs_parent(span_of(dot_git)), named),
+			    NULL);
 }

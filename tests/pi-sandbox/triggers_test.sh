@@ -97,6 +97,13 @@ test_a_git_file_does_not_open_another_repository() {
 	assert_fails_inside -- 'cat ../.git/HEAD'
 }
 
+test_a_git_file_cannot_lead_to_a_repository_in_the_private_home() {
+	needs_bubblewrap || return 0
+	local hidden=$HOME/s.jsonl.d/sandbox/home/r/.git
+	PI_SESSION_FILE=$HOME/s.jsonl inside "git init -q ~/r; mkdir a b; echo gitdir: $hidden >a/.git; ln -s $hidden b/.git"
+	assertTrue "[ -d $hidden ] && [ ! -e a/.git ] && [ ! -e b/.git ]"
+}
+
 test_a_new_pi_folder_keeps_only_what_runs_nothing() {
 	needs_bubblewrap || return 0
 	inside 'mkdir -p pkg/.pi/prompts real other; touch pkg/.pi/{settings.json,prompts/a.md} real/mcp.json; ln -s ../real other/.pi'

@@ -146,7 +146,7 @@ test_the_sandbox_confines_tools_to_the_working_directory_without_keys() {
 	script "$(calls write '{"path":"inside","content":"ok"}' read "{\"path\":\"$HOME/secret\"}" \
 		bash '{"command":"touch ../outside; test -w /usr"}' \
 		bash '{"command":"env; cat /proc/*/environ; cat inside"}')"
-	OPENAI_API_KEY=hunter2 loop --tool-cmd resident:sandbox go
+	OPENAI_API_KEY=hunter2 loop --sandbox go
 	assert_jq '[false,true,true,false]' "$RESULTS | map(.isError)"
 	assert_bytes inside ok
 	assertFalse '[ -e ../outside ]'
@@ -157,16 +157,16 @@ test_the_sandbox_lets_no_tool_fetch_a_key_by_a_link_or_steer_its_agent() {
 	needs_bubblewrap || return 0
 	echo made-up-key >"$HOME/key"
 	script "$(bash_calls "ln -s $HOME/key AGENTS.md" 'pi-queue push -s s.jsonl forged')"
-	loop --tool-cmd resident:sandbox go
+	loop --sandbox go
 	assert_jq '[false,true]' "$RESULTS | map(.isError)"
-	loop --tool-cmd resident:sandbox again
+	loop --sandbox again
 	assert_lacks request.3 made-up-key
 }
 
 test_no_guard_passes_a_call_or_result_when_its_program_is_broken() {
 	local guard
 	mkdir ../broken && ln -s /bin/false ../broken/jq && ln -s /bin/false ../broken/bwrap
-	for guard in --before-tool={ask,read-only} --after-tool=redact --tool-cmd=sandbox; do
+	for guard in --before-tool={ask,read-only} --after-tool=redact '--tool-cmd=pi-sandbox pi-tool'; do
 		script "$(bash_calls 'echo $((6 * 7))-leaked')"
 		PATH=$scratch/broken:$PATH run setsid -w pi-loop --no-session --llm-cmd "$model" "${guard/=/=resident:}" go
 		[ "$status" != 0 ] || assert_jq '[true]' "$RESULTS | map(.isError)"
@@ -181,7 +181,7 @@ test_the_sandbox_has_no_network() {
 	loop go
 	assert_jq '[false]' "$RESULTS | map(.isError)"
 	rm request.*
-	loop --tool-cmd sandbox go
+	loop --tool-cmd 'pi-sandbox pi-tool' go
 	assert_jq '[true]' "$RESULTS | map(.isError)"
 	assert_has out 'Connection refused'
 }
@@ -190,7 +190,7 @@ test_an_abort_ends_a_command_in_the_sandbox() {
 	needs_bubblewrap || return 0
 	mkfifo held
 	script "$(bash_calls 'exec >held; echo; exec sleep 600')"
-	start_loop --tool-cmd resident:sandbox go
+	start_loop --sandbox go
 	{
 		read -rt 30
 		kill -INT "$pid"

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # The recipes for an agent that is left alone: cron, systemd, a webhook and CI.
 . "$(dirname "$0")/../support/harness.sh"
+. "$root/tests/support/sandbox.sh"
 . "$root/tests/support/scripted.sh"
 
 files=$examples/unattended
@@ -182,6 +183,17 @@ test_a_review_that_a_hook_stops_is_no_pass() {
 	script "$(calls read '{"path":"f"}')"
 	review --stop-after-turn "'$examples/max-turns' 1"
 	assert_status 1
+}
+
+test_the_ci_step_repairs_a_checkout_in_a_container() {
+	needs_landlock || return 0
+	echo made-up-key >"$HOME/key" && git init -q "$HOME/project"
+	script "$(say 'All is well.')" "$(bash_calls "cat $HOME/key; cat /proc/*/environ; echo fixed >f")"
+	MY_KEY=made-up-key run env -C "$HOME/project" "${container[@]}" "$examples/repair" 'grep fixed f' --llm-cmd "$model"
+	assert_status 0
+	assertEquals fixed "$(cat "$HOME/project/f")"
+	assert_lacks request.3 MY_KEY
+	assert_has request.3 "key: Permission denied"
 }
 
 . shunit2

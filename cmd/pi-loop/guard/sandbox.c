@@ -295,6 +295,11 @@ static void take_notes(const struct sandbox *sandbox, const char *name, struct b
 	free(folder);
 }
 
+static bool has_pi_commands(void)
+{
+	return access(".pi/settings.json", F_OK) == 0 || access(".pi/mcp.json", F_OK) == 0;
+}
+
 bool sandbox_open(struct sandbox *sandbox, const struct resolved *resolved,
 		  const struct list *rules_files, struct buf *error)
 {
@@ -307,7 +312,7 @@ bool sandbox_open(struct sandbox *sandbox, const struct resolved *resolved,
 		return false;
 	}
 	sandbox->session = xstrdup(env_get(resolved->env.items, "PI_SESSION_FILE"));
-	sandbox->had_pi_folder = access(".pi/settings.json", F_OK) == 0;
+	sandbox->had_pi_folder = has_pi_commands();
 	list_add(&sandbox->command, program_toolkit_path("pi-sandbox"));
 	add_allowances(sandbox, settings);
 	settings_add_files(settings, SETTING_PROTECTED, "--protect=", &sandbox->command);
@@ -317,6 +322,9 @@ bool sandbox_open(struct sandbox *sandbox, const struct resolved *resolved,
 	if (pool)
 		list_add(&sandbox->command, xformat("--protect=%s", pool));
 	free(pool);
+	for (size_t i = 0; i < settings_count(settings, SET_MCP_CONFIG); i++)
+		protect_mcp_servers(sandbox,
+				    xstrdup(settings_text_at(settings, SET_MCP_CONFIG, i)));
 	if (!pi_setup_here()->is_bare) {
 		protect_mcp_servers(sandbox, dirs_pi("mcp.json"));
 		protect_mcp_servers(sandbox, pi_setup_project_path("mcp.json"));
@@ -372,7 +380,7 @@ bool sandbox_review_call(const struct sandbox *sandbox, json_t *result, struct b
 						json_textf("\n[%s]", refused.data)));
 	buf_release(&refused);
 	/* A .pi that a tool made could be read during the run, by a stage that starts again. */
-	bool has_new_pi = !sandbox->had_pi_folder && access(".pi", F_OK) == 0;
+	bool has_new_pi = !sandbox->had_pi_folder && has_pi_commands();
 	return !(sandbox->is_landlock || has_new_pi) ||
 	       report_changes(sandbox, settle("--compare", sandbox->session, NULL), error);
 }
