@@ -63,6 +63,23 @@ static bool choose_level(const struct client *client, const struct request *requ
 	return true;
 }
 
+static bool choose_retention(struct client *client, const struct request *request,
+			     struct buf *error)
+{
+	struct span name = string_content(request->cache_retention);
+
+	if (!name.len)
+		name = span_of(client->options.cache_retention ? client->options.cache_retention
+							       : "short");
+	client->model->retention = span_is(name, "long")   ? RETAIN_LONG
+				   : span_is(name, "none") ? RETAIN_NONE
+							   : RETAIN_SHORT;
+	if (client->model->retention != RETAIN_SHORT || span_is(name, "short"))
+		return true;
+	buf_add_text(error, "cacheRetention, or PI_CACHE_RETENTION, must be none, short or long");
+	return false;
+}
+
 static void describe(struct client *client, enum level level)
 {
 	json_t *description = json_pack("{s:s, s:o, s:s}", "type", "model", "model",
@@ -100,10 +117,18 @@ static bool send_request(struct client *client, const struct request *request, e
 
 	for (;;) {
 		reply->renamed = payload->renamed;
+		reply->usage.writes_are_for_an_hour =
+			payload->history.body.marker_at && keeps_cache_long(client->model);
 		exchange_run(&exchange, reply);
-		if (reply->newest || !concede(&reply->failure, client->model, &payload->images))
+		client->model->stale_count = 0;
+		if (!reply->failure.kind && payload->history.replays_thinking)
+			client->model->stale_refusals = 0;
+		bool lowered_cap =
+			!reply->newest && concede_cap(&reply->failure, client->model, payload);
+		if (!lowered_cap &&
+		    (reply->newest || !concede(&reply->failure, client->model, payload)))
 			return true;
-		if (scan_integer(request->keep, 0)) {
+		if (!lowered_cap && scan_integer(request->keep, 0)) {
 			reply->failure.kind = reply->started ? FAILURE_TRANSIENT : FAILURE_RESEND;
 			reply->renamed = NULL;
 			payload_release(payload);
@@ -113,7 +138,8 @@ static bool send_request(struct client *client, const struct request *request, e
 		reply->failure = (struct failure){ 0 };
 		reply->stop = STOP_NONE;
 		reply->complete = false;
-		payload_encode_messages(payload, request, client->model, 0);
+		if (!lowered_cap)
+			payload_encode_messages(payload, request, client->model, 0);
 		payload_build(payload, request, client->model, level, &client->options,
 			      &reply->failure.message);
 	}
@@ -145,7 +171,9 @@ static int answer(struct client *client, const struct request *request, struct b
 {
 	enum level level;
 
-	if (!update_model(client, request, error) || !choose_level(client, request, &level, error))
+	if (!update_model(client, request, error) ||
+	    !choose_level(client, request, &level, error) ||
+	    !choose_retention(client, request, error))
 		return client_refuse(client, FAILURE_FINAL, buf_text(error));
 	if (scan_string_is(request->type, "describe")) {
 		describe(client, level);

@@ -10,6 +10,7 @@
 #include "base/output.h"
 #include "models/listing.h"
 #include "models/preference.h"
+#include "models/update.h"
 #include "proc/source.h"
 #include "request/prompt.h"
 #include "settings/settings.h"
@@ -19,6 +20,7 @@ static struct client client;
 static struct settings settings;
 static struct prompt_options prompt;
 static struct listing_options listing;
+static bool wants_update;
 static struct login_options {
 	const char *in, *out;
 } login;
@@ -51,6 +53,12 @@ static const struct option listing_option_table[] = {
 	{ 0 },
 };
 
+static const struct option update_option_table[] = {
+	{ "update-models", 0, OPTION_FLAG, 0, NULL,
+	  "store a newer catalog, from a file, a URL or pi's server" },
+	{ 0 },
+};
+
 static const struct option login_option_table[] = {
 	{ "login", 0, OPTION_TEXT, offsetof(struct login_options, in), "PROVIDER",
 	  "sign in through a browser; openrouter offers it" },
@@ -66,6 +74,7 @@ static struct list parse_command_line(int argc, char **argv)
 		settings_flags(&settings, "Provider", SETTING_PROVIDER),
 		{ .title = "With a prompt", .options = prompt_option_table, .values = &prompt },
 		{ .title = "Listing", .options = listing_option_table, .values = &listing },
+		{ .title = "The catalog", .options = update_option_table, .values = &wants_update },
 		{ .title = "Signing in", .options = login_option_table, .values = &login },
 		{ .options = client_option_table, .values = &client },
 		{ 0 },
@@ -74,6 +83,7 @@ static struct list parse_command_line(int argc, char **argv)
 		.usage = "[OPTION...] PROMPT...\n"
 			 "[OPTION...] <REQUESTS\n"
 			 "--list-models [--json] [--offline|--all] [-m PROVIDER] [PATTERN...]\n"
+			 "--update-models [FILE|URL]\n"
 			 "--login|--logout PROVIDER",
 		.summary = "Send a prompt, or each request on stdin, to a model and print its "
 			   "reply as events.\n"
@@ -89,6 +99,7 @@ static void adopt_settings(void)
 	client.default_model = settings_text(&settings, SET_MODEL);
 	client.default_level = settings_text(&settings, SET_THINKING);
 	client.options = (struct llm_options){
+		.cache_retention = settings_text(&settings, SET_CACHE_RETENTION),
 		.api = settings_text(&settings, SET_API),
 		.base_url = settings_text(&settings, SET_BASE_URL),
 		.api_key_cmd = settings_text(&settings, SET_API_KEY_CMD),
@@ -103,6 +114,8 @@ static void adopt_settings(void)
 	};
 	for (size_t i = 0; i < settings_count(&settings, SET_HEADER); i++)
 		list_add(&client.options.headers, settings_text_at(&settings, SET_HEADER, i));
+	if (!client.options.cache_retention)
+		client.options.cache_retention = environment_setting("PI_CACHE_RETENTION");
 	preferences_for_http(&client.options, settings_count(&settings, SET_IDLE_TIMEOUT));
 }
 
@@ -208,6 +221,13 @@ int main(int argc, char **argv)
 		return auth_sign(login.in ? login.in : login.out, login.in);
 	}
 	adopt_settings();
+	if (wants_update) {
+		if (words.count > 1)
+			die(EXIT_USAGE, "--update-models takes one file or URL");
+		update_models(words.count ? words.items[0] : NULL, &client.options);
+		list_release(&words);
+		return EXIT_OK;
+	}
 	check_options(&words);
 	listing.provider = client.default_model;
 	if (!client.default_model)

@@ -18,6 +18,8 @@ SETTING(SET_MAX_TOKENS, "max-tokens", 0, OPTION_COUNT, "N", "cap the length of a
 	.traits = SETTING_PROVIDER),
 SETTING(SET_TEMPERATURE, "temperature", 0, OPTION_REAL, "T", "the sampling temperature",
 	.traits = SETTING_PROVIDER),
+SETTING(SET_CACHE_RETENTION, "cache-retention", 0, OPTION_CHOICE, "none|short|long",
+	"how long the provider keeps the prompt in its cache", .traits = SETTING_PROVIDER),
 SETTING(SET_HEADER, "header", 0, OPTION_LIST, "NAME:VALUE", "add an HTTP header (repeatable)",
 	.traits = SETTING_PROVIDER),
 SETTING(SET_CONNECT_TIMEOUT, "connect-timeout", 0, OPTION_REAL, "SECONDS",

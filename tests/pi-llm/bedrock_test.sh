@@ -226,4 +226,46 @@ test_aws_keys_that_may_be_for_other_ends_do_not_choose_the_model() {
 	assertFalse 'a command ran' '[ -e ~/calls ]'
 }
 
+test_the_default_model_is_one_that_the_region_serves() {
+	local region prefix
+	while read -r region prefix; do
+		AWS_REGION=$region run pi-llm --dry-run -m amazon-bedrock hi
+		assertContains "$(jq -r .url out)" "$region.amazonaws.com/model/$prefix.anthropic"
+	done <<-END
+		us-west-2 us
+		eu-west-1 eu
+		ap-northeast-1 jp
+		ap-southeast-2 au
+		sa-east-1 global
+	END
+}
+
+test_the_endpoint_follows_the_variables_and_the_profile() {
+	local setting expected
+	mkdir ~/.aws
+	printf '%s\n' '[profile plain]' 'endpoint_url = https://plain.invalid/' '[profile fips]' 'use_fips_endpoint = true' \
+		'[profile served]' 'endpoint_url = https://plain.invalid' 'services = mine' '[services mine]' \
+		's3 =' '  endpoint_url = https://s3.invalid' 'bedrock_runtime =' '  endpoint_url = https://served.invalid' >~/.aws/config
+	while read -r setting expected; do
+		run env "$setting" pi-llm --dry-run -m amazon-bedrock hi
+		assert_jq "https://$expected" 'last.url | sub("/model/.*"; "")'
+	done <<-END
+		AWS_ENDPOINT_URL=https://all.invalid all.invalid
+		AWS_USE_FIPS_ENDPOINT=true bedrock-runtime-fips.us-east-1.amazonaws.com
+		AWS_USE_DUALSTACK_ENDPOINT=true bedrock-runtime.us-east-1.api.aws
+		AWS_PROFILE=plain plain.invalid
+		AWS_PROFILE=fips bedrock-runtime-fips.us-east-1.amazonaws.com
+		AWS_PROFILE=served served.invalid
+	END
+}
+
+test_the_account_that_auth_json_names_comes_before_exported_keys() {
+	endpoint
+	printf '%s\n' '[models]' 'aws_access_key_id = STORED' 'aws_secret_access_key = s' >~/.aws/credentials
+	configure auth <<<'{"amazon-bedrock":{"type":"api_key","env":{"AWS_PROFILE":"models"}}}'
+	AWS_ACCESS_KEY_ID=OTHER AWS_SECRET_ACCESS_KEY=o AWS_SESSION_TOKEN=o AWS_BEARER_TOKEN_BEDROCK=o run pi-llm -m amazon-bedrock hi
+	assertContains "$(request_header 1 authorization)" Credential=STORED/
+	assert_lacks http/head.1 security-token
+}
+
 . shunit2

@@ -27,10 +27,18 @@ static json_t *keys_of(const char *id, const char *secret, const char *token)
 			 "SessionToken", token);
 }
 
+/* An account that auth.json names comes first, and takes no part of its keys from elsewhere. */
+static const char *key_variable(const char *name)
+{
+	return config_names_account("amazon-bedrock")
+		       ? json_get_string(config_variables("amazon-bedrock"), name, NULL)
+		       : environment_setting(name);
+}
+
 static json_t *exported_keys(void)
 {
-	return keys_of(aws_variable("AWS_ACCESS_KEY_ID"), aws_variable("AWS_SECRET_ACCESS_KEY"),
-		       aws_variable("AWS_SESSION_TOKEN"));
+	return keys_of(key_variable("AWS_ACCESS_KEY_ID"), key_variable("AWS_SECRET_ACCESS_KEY"),
+		       key_variable("AWS_SESSION_TOKEN"));
 }
 
 /* A role or a sign-in: keys in such a profile only serve to fetch the real ones. */
@@ -81,7 +89,7 @@ static json_t *ask_command(json_t *profile, struct buf *error)
 		return json_incref(kept);
 	json_decref(kept);
 	bool ran = hook_run_cloud_command(name, process ? process : EXPORT_COMMAND,
-					  config_variables("amazon-bedrock"), &printed, error);
+					  "amazon-bedrock", &printed, error);
 	kept = ran ? json_parse(buf_span(&printed), NULL) : NULL;
 	buf_release(&printed);
 	if (*json_get_string(kept, "AccessKeyId", "") &&
@@ -113,8 +121,8 @@ static json_t *find_keys(struct buf *error)
 static char *signing_region(const struct model *model)
 {
 	const char *service = strstr(model->base_url, "bedrock-runtime");
-	const char *dot =
-		service && strstr(service, ".amazonaws.com") ? strchr(service, '.') : NULL;
+	bool is_own = service && (strstr(service, ".amazonaws.com") || strstr(service, ".api.aws"));
+	const char *dot = is_own ? strchr(service, '.') : NULL;
 
 	return dot ? span_copy((struct span){ dot + 1, strcspn(dot + 1, ".") })
 		   : aws_region(model->id);

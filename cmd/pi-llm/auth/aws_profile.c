@@ -1,56 +1,64 @@
 #include "auth/aws_profile.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
 #include "base/utf8.h"
 #include "models/config.h"
+#include "net/url.h"
 
 const char *aws_variable(const char *name)
 {
 	return config_variable("amazon-bedrock", name);
 }
 
-/* The config file has [profile NAME], but [default]; the credentials file has [NAME]. */
-static bool opens_profile(struct span heading, const char *name, bool is_config)
+/* The config file has [KIND NAME], but [default]; the credentials file has [NAME]. */
+static bool opens_section(struct span heading, const char *kind, const char *name)
 {
 	const char *end = memchr(heading.data, ']', heading.len);
 	struct span title = span_trim(
 		(struct span){ heading.data + 1, end ? (size_t)(end - heading.data - 1) : 0 });
 
-	if (is_config && span_starts_with(title, "profile "))
-		title = span_trim(span_from(title, strlen("profile ")));
-	else if (is_config && !span_is(title, "default"))
+	if (span_starts_with(title, kind))
+		title = span_trim(span_from(title, strlen(kind)));
+	else if (!span_is(title, "default"))
 		return false;
 	if (title.len > 1 && title.data[0] == '"')
 		title = (struct span){ title.data + 1, title.len - 2 };
 	return span_is(title, name);
 }
 
-/* Returns whether the line is "NAME =" alone, under which the settings of one service follow. */
-static bool read_setting(json_t *profile, struct span line)
+/* Under a line that is "NAME =" alone, the settings of one service follow. Returns the object that
+ * is to get those, or NULL. */
+static json_t *read_setting(json_t *settings, struct span line)
 {
 	const char *sign = memchr(line.data, '=', line.len);
 
 	if (!sign)
-		return false;
+		return NULL;
 	size_t name_len = (size_t)(sign - line.data);
 	struct span value = span_trim(span_from(line, name_len + 1));
 	char *name = lower_case(span_copy(span_trim((struct span){ line.data, name_len })));
 
-	if (value.len)
-		json_object_set_new(profile, name, json_text(value));
+	json_set_default_new(settings, "nested", json_object());
+	json_t *nested = value.len ? NULL : json_object();
+	json_object_set_new(nested ? json_object_get(settings, "nested") : settings, name,
+			    nested ? nested : json_text(value));
+	nested = nested ? json_object_get(json_object_get(settings, "nested"), name) : NULL;
 	free(name);
-	return !value.len;
+	return nested;
 }
 
-static void read_file(json_t *profile, const char *variable, const char *usual, bool is_config)
+static void read_section(json_t *settings, const char *kind, const char *name)
 {
-	const char *name = aws_variable("AWS_PROFILE"), *given = aws_variable(variable);
-	char *path = given ? dirs_expand(given) : dirs_home(usual);
-	bool is_wanted = false, is_nested = false;
+	const char *given = aws_variable(*kind ? "AWS_CONFIG_FILE" : "AWS_SHARED_CREDENTIALS_FILE");
+	char *path =
+		given ? dirs_expand(given) : dirs_home(*kind ? ".aws/config" : ".aws/credentials");
+	json_t *nested = NULL;
+	bool is_wanted = false;
 	struct buf text = { 0 };
 	struct span raw;
 
@@ -59,11 +67,15 @@ static void read_file(json_t *profile, const char *variable, const char *usual, 
 	for (struct span rest = utf8_skip_bom(buf_span(&text)); span_next_line(&rest, &raw);) {
 		struct span line = span_trim(raw);
 
-		if (!line.len || strchr("#;", *line.data) || (is_nested && line.data != raw.data))
+		if (!line.len || strchr("#;", *line.data))
 			continue;
+		if (nested && line.data != raw.data) {
+			read_setting(nested, line);
+			continue;
+		}
 		if (*line.data == '[')
-			is_wanted = opens_profile(line, name ? name : "default", is_config);
-		is_nested = *line.data != '[' && is_wanted && read_setting(profile, line);
+			is_wanted = opens_section(line, kind, name);
+		nested = *line.data != '[' && is_wanted ? read_setting(settings, line) : NULL;
 	}
 	buf_release(&text);
 	free(path);
@@ -71,11 +83,79 @@ static void read_file(json_t *profile, const char *variable, const char *usual, 
 
 json_t *aws_profile(void)
 {
+	const char *name = aws_variable("AWS_PROFILE") ? aws_variable("AWS_PROFILE") : "default";
 	json_t *profile = json_object();
 
-	read_file(profile, "AWS_CONFIG_FILE", ".aws/config", true);
-	read_file(profile, "AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials", false);
+	read_section(profile, "profile ", name);
+	read_section(profile, "", name);
 	return profile;
+}
+
+static bool is_on(const json_t *profile, const char *variable, const char *setting)
+{
+	const char *value = aws_variable(variable);
+	return !strcasecmp(value ? value : json_get_string(profile, setting, ""), "true");
+}
+
+/* In the order of AWS's own libraries. `services` gets the section that the profile names. */
+static const char *configured_endpoint(const json_t *profile, json_t *services)
+{
+	const char *url = aws_variable("AWS_ENDPOINT_URL_BEDROCK_RUNTIME");
+
+	if (is_on(profile, "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS",
+		  "ignore_configured_endpoint_urls"))
+		return NULL;
+	if (url || (url = aws_variable("AWS_ENDPOINT_URL")))
+		return url;
+	if (json_get_string(profile, "services", NULL))
+		read_section(services, "services ", json_get_string(profile, "services", ""));
+	return json_get_string(
+		json_object_get(json_object_get(services, "nested"), "bedrock_runtime"),
+		"endpoint_url", json_get_string(profile, "endpoint_url", NULL));
+}
+
+void aws_add_endpoint(struct buf *url, const char *model_id)
+{
+	json_t *profile = aws_profile(), *services = json_object();
+	const char *configured = configured_endpoint(profile, services);
+	char *region = aws_region(model_id), *base = configured ? url_base(configured, NULL) : NULL;
+
+	if (base) {
+		buf_add_text(url, base);
+	} else {
+		buf_printf(url, "https://bedrock-runtime%s.",
+			   is_on(profile, "AWS_USE_FIPS_ENDPOINT", "use_fips_endpoint") ? "-fips"
+											: "");
+		url_add_encoded(url, region);
+		buf_add_text(url,
+			     is_on(profile, "AWS_USE_DUALSTACK_ENDPOINT", "use_dualstack_endpoint")
+				     ? ".api.aws"
+			     : span_starts_with(span_of(region), "cn-") ? ".amazonaws.com.cn"
+									: ".amazonaws.com");
+	}
+	free(base);
+	free(region);
+	json_decref(services);
+	json_decref(profile);
+}
+
+const char *aws_geography(const char *region)
+{
+	static const char *const geographies[][2] = {
+		{ "us-gov-", "us-gov" },
+		{ "us-", "us" },
+		{ "ca-", "us" },
+		{ "eu-", "eu" },
+		{ "ap-northeast-1", "jp" },
+		{ "ap-northeast-3", "jp" },
+		{ "ap-southeast-2", "au" },
+		{ "ap-southeast-4", "au" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(geographies); i++)
+		if (span_starts_with(span_of(region), geographies[i][0]))
+			return geographies[i][1];
+	return "global";
 }
 
 /* An id such as eu.anthropic.claude is served only from the regions of its part of the world. */

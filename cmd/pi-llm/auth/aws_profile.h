@@ -10,5 +10,9 @@ const char *aws_variable(const char *name);
 json_t *aws_profile(void);
 /* Where the model is to be asked. The caller frees it. */
 char *aws_region(const char *model_id);
+/* Appends the URL of Bedrock there, or the endpoint that the variables or the profile name. */
+void aws_add_endpoint(struct buf *url, const char *model_id);
+/* What starts the id of an inference profile that the region serves, such as "eu". */
+const char *aws_geography(const char *region);
 
 #endif

@@ -109,8 +109,7 @@ static json_t *ask_gcloud(struct buf *error)
 	struct buf line = { 0 };
 	json_t *response = NULL;
 
-	if (hook_run_cloud_command(TOKEN_COMMAND, TOKEN_COMMAND, config_variables("google-vertex"),
-				   &line, error))
+	if (hook_run_cloud_command(TOKEN_COMMAND, TOKEN_COMMAND, "google-vertex", &line, error))
 		response = json_pack("{s:o, s:i}", "access_token",
 				     json_text(span_trim(buf_span(&line))), "expires_in",
 				     COMMAND_TOKEN_LIFE_S);

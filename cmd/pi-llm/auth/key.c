@@ -33,7 +33,8 @@ static const char *shared_key(const struct vendor *vendor)
 static bool has_own_key(const char *provider, const struct vendor *vendor)
 {
 	return key_setting_is_whole(config_stored_key(provider), NULL) ||
-	       key_setting_is_whole(configured_key(provider), NULL) || exported_key(vendor) ||
+	       key_setting_is_whole(configured_key(provider), NULL) ||
+	       (exported_key(vendor) && !config_names_account(provider)) ||
 	       (vendor && environment_setting(vendor->token_variable));
 }
 

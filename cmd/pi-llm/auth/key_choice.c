@@ -60,7 +60,7 @@ static void find_exported(const struct model *model, struct key *key)
 {
 	const struct vendor *vendor = model->vendor;
 
-	if (!vendor)
+	if (!vendor || config_names_account(model->provider))
 		return;
 	const char *token = environment_setting(vendor->token_variable);
 	const char *const names[] = { key_variable_name(vendor), vendor->other_key_variable,

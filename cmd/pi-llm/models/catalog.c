@@ -14,7 +14,7 @@ struct catalog_row {
 	int context_window, max_tokens;
 	struct {
 		double input, output, cache_read, cache_write;
-	} prices; /* dollars for a million tokens; unknown if input is negative */
+	} prices; /* dollars for a million tokens */
 	/* Into shared_parts: JSON objects that, merged, are the rest of the entry. */
 	unsigned short parts[4];
 };
@@ -24,7 +24,9 @@ struct provider_rows {
 	size_t first, count;
 };
 
+#include "base/clock.h"
 #include "models/catalog.inc"
+#include "models/store.h"
 
 static struct provider_rows rows_of(const char *provider)
 {
@@ -44,6 +46,11 @@ static const struct catalog_row *find_last(const char *provider, const char *id,
 		if (fits(id, rows[range.first + range.count].id))
 			return &rows[range.first + range.count];
 	return NULL;
+}
+
+int64_t catalog_made_at(void)
+{
+	return clock_parse_iso(CATALOG_MADE_AT);
 }
 
 static bool is_same_or_snapshot(const char *id, const char *listed)
@@ -89,17 +96,37 @@ static bool is_successor(const char *id, const char *listed)
 	return lead > 0 || (lead == 0 && strcmp(id, listed) > 0);
 }
 
+/* A store's id that is this one, or else of which this is a snapshot; or NULL. */
+static const char *find_stored(json_t *stored, const char *id)
+{
+	const char *listed;
+	json_t *unused;
+
+	if (json_object_get(stored, id))
+		return id;
+	json_object_foreach (stored, listed, unused)
+		if (is_same_or_snapshot(id, listed))
+			return listed;
+	return NULL;
+}
+
 void catalog_add_ids(struct list *ids, const char *provider)
 {
 	struct provider_rows range = rows_of(provider);
+	const char *id;
+	json_t *unused;
 
 	for (size_t i = 0; i < range.count; i++)
 		list_add(ids, rows[range.first + i].id);
+	json_object_foreach (store_ids(provider, catalog_made_at()), id, unused)
+		if (!find_last(provider, id, is_same_or_snapshot))
+			list_add(ids, id);
 }
 
 bool catalog_has(const char *provider, const char *id)
 {
-	return find_last(provider, id, is_same_or_snapshot);
+	return find_last(provider, id, is_same_or_snapshot) ||
+	       find_stored(store_ids(provider, catalog_made_at()), id);
 }
 
 static json_t *entry_of(const struct catalog_row *row)
@@ -116,8 +143,6 @@ static json_t *entry_of(const struct catalog_row *row)
 		json_object_update_recursive(entry, part);
 		json_decref(part);
 	}
-	if (row->prices.input < 0)
-		json_object_del(entry, "cost");
 	return entry;
 }
 
@@ -136,12 +161,39 @@ static json_t *inherited_from(const struct catalog_row *relative)
 	return entry;
 }
 
-json_t *catalog_entry(const char *provider, const char *id)
+/* A store never says where a request goes. Its model is reached as the built-in ones of that
+ * provider and API are. With an API that none of them has, it is reached as an unlisted one is. */
+static json_t *stored_entry(const char *provider, const char *id)
 {
+	json_t *ids = store_ids(provider, catalog_made_at());
+	const char *listed = find_stored(ids, id);
+	json_t *entry = listed ? store_entry(ids, listed) : NULL;
+	struct provider_rows range = rows_of(provider);
+
+	for (size_t i = 0; entry && i < range.count; i++) {
+		json_t *route =
+			json_parse(span_of(shared_parts[rows[range.first + i].parts[0]]), NULL);
+		bool fits =
+			json_equal(json_object_get(route, "api"), json_object_get(entry, "api"));
+
+		if (fits)
+			json_object_update(entry, route);
+		json_decref(route);
+		if (fits)
+			return entry;
+	}
+	json_object_del(entry, "api");
+	return entry;
+}
+
+/* As pi's catalog has it. */
+static json_t *find_entry(const char *provider, const char *id)
+{
+	json_t *stored = stored_entry(provider, id);
 	const struct catalog_row *row = find_last(provider, id, is_same_or_snapshot);
 
-	if (row)
-		return entry_of(row);
+	if (stored || row)
+		return stored ? stored : entry_of(row);
 	row = find_last(provider, id, is_variant);
 	if (!row)
 		row = find_last(provider, id, is_successor);
@@ -153,4 +205,71 @@ json_t *catalog_entry(const char *provider, const char *id)
 	return is_old_claude && rows_of(provider).count
 		       ? json_pack("{s:i}", "contextWindow", 200000)
 		       : NULL;
+}
+
+/* pi has an API of Mistral's own, which we lack. And it asks OpenRouter for Claude by
+ * anthropic-messages, where we keep to the API whose replies say what was billed. */
+static void adapt_api(json_t *entry, json_t *compat, const char *provider)
+{
+	bool keeps_to_chat = is_one_of(provider, "mistral|openrouter") &&
+			     json_object_get(entry, "api") &&
+			     !json_member_is(entry, "api", "openai-completions");
+
+	if (keeps_to_chat || is_one_of(provider, "amazon-bedrock|azure|google-vertex"))
+		json_object_del(entry, "baseUrl");
+	if (keeps_to_chat)
+		json_object_set_new(entry, "api", json_string("openai-completions"));
+	else if (json_member_is(entry, "api", "azure-openai-responses"))
+		json_object_set_new(entry, "api", json_string("openai-responses"));
+	else if (json_member_is(entry, "api", "anthropic-messages"))
+		json_set_default_new(compat, "supportsEagerToolInputStreaming", json_true());
+}
+
+/* What pi decides in code rather than in its data. */
+static void adapt_to_bedrock(json_t *entry, json_t *compat, const char *id)
+{
+	json_t *levels = json_object_get(entry, "thinkingLevelMap");
+	const char *claude = strstr(id, "claude");
+
+	if (claude) {
+		const char *version = strstr(claude, "-v1");
+		char *name = span_copy((struct span){ claude, version ? (size_t)(version - claude)
+								      : strlen(claude) });
+		json_t *at_home = find_entry("anthropic", name);
+
+		json_object_clear(compat);
+		json_object_update(compat, json_object_get(at_home, "compat"));
+		if (json_get_string(levels, "xhigh", NULL))
+			json_object_set_new(compat, "supportsMidConvoEffort", json_true());
+		json_decref(at_home);
+		free(name);
+	} else if (strstr(id, "gpt-")) {
+		if (!levels || strstr(id, "gpt-oss"))
+			json_object_set_new(entry, "thinkingLevelMap", levels = json_object());
+		json_object_set_new(levels, "minimal", json_string("low"));
+	} else if (!levels) {
+		json_object_set_new(compat, "supportsReasoningEffort", json_false());
+		/* These refuse a result and a user's words in one message. */
+		if (strstr(id, "meta.") || strstr(id, "mistral."))
+			json_object_set_new(compat, "requiresAssistantAfterToolResult",
+					    json_true());
+	}
+}
+
+json_t *catalog_entry(const char *provider, const char *id)
+{
+	json_t *entry = find_entry(provider, id);
+
+	if (!entry)
+		return NULL;
+	json_set_default_new(entry, "compat", json_object());
+	adapt_api(entry, json_object_get(entry, "compat"), provider);
+	if (!strcmp(provider, "amazon-bedrock"))
+		adapt_to_bedrock(entry, json_object_get(entry, "compat"), id);
+	/* At a gateway, a price of 0 is that of a router, or one that the gateway does not publish.
+	 */
+	if (is_one_of(provider, "openrouter|vercel-ai-gateway") && !strstr(id, "free") &&
+	    json_number_value(json_object_get(json_object_get(entry, "cost"), "input")) <= 0)
+		json_object_del(entry, "cost");
+	return entry;
 }

@@ -5,7 +5,9 @@
 #include "base/list.h"
 #include "json/json.h"
 
-/* Adds the provider's ids, in the order of their bytes. */
+/* When the built-in catalog was made, in milliseconds since 1970. Newer stores are laid over it. */
+int64_t catalog_made_at(void);
+/* Adds the provider's ids. */
 void catalog_add_ids(struct list *ids, const char *provider);
 /* Whether the id is listed, or is a snapshot such as ID-20251001 of one that is. */
 bool catalog_has(const char *provider, const char *id);

@@ -8,51 +8,26 @@ def is_obeyed: IN("allowEmptySignature", "cacheControlFormat", "forceAdaptiveThi
 	"maxTokensField", "requiresNonNullAssistantContent", "requiresReasoningContentOnAssistantMessages",
 	"supportsCacheControlOnTools", "supportsEagerToolInputStreaming", "supportsMidConvoEffort",
 	"supportsReasoningEffort", "supportsReasoningReplay", "supportsTemperature", "thinkingFormat",
-	"zaiToolStream");
+	"zaiToolStream", "requiresToolCallId", "sendSessionAffinityHeaders", "sessionAffinityFormat",
+	"supportsExplicitPromptCacheMode", "supportsLongCacheRetention", "thinkingConfig",
+	"thinkingTokenBudgetField");
 
 # pi has no Claude on Vertex. There, a snapshot's date follows an @.
 def with_claude_on_vertex:
 	., (select(.provider == "anthropic") | .provider = "google-vertex" | .api = "anthropic-vertex"
 		| .id |= sub("-(?<date>20[0-9]{6})$"; "@\(.date)"));
 
-# pi has an API of Mistral's own, which we lack. And it asks OpenRouter for Claude by
-# anthropic-messages, where we keep to the API whose replies say what was billed.
-def adapt_api:
-	if .provider | IN("amazon-bedrock", "azure", "google-vertex") then del(.baseUrl) else . end
-	| if .api == "mistral-conversations" or (.provider == "openrouter" and .api != "openai-completions")
-	then del(.baseUrl) | .api = "openai-completions"
-	elif .api == "azure-openai-responses" then .api = "openai-responses"
-	elif .api == "anthropic-messages" then .compat = {supportsEagerToolInputStreaming: true} + .compat
-	else . end;
-
-# What pi decides in code rather than in its data. $claude has Anthropic's own models by id.
-def adapt_bedrock($claude):
-	if .provider != "amazon-bedrock" then .
-	elif .id | test("claude") then
-		.compat = $claude[.id | sub(".*anthropic\\."; "") | sub("-v1.*"; "")].compat
-		| if .thinkingLevelMap.xhigh then .compat.supportsMidConvoEffort = true else . end
-	elif .id | test("gpt-oss") then .thinkingLevelMap = {minimal: "low"}
-	elif .id | test("gpt-") then .thinkingLevelMap.minimal = "low"
-	elif .thinkingLevelMap then .
-	else .compat.supportsReasoningEffort = false
-		# These refuse a result and a user's words in one message.
-		| if .id | test("meta\\.|mistral\\.") then .compat.requiresAssistantAfterToolResult = true else . end
-	end;
-
-# At a gateway, a price of 0 is that of a router, or one that the gateway does not publish.
-def prices:
-	if (.provider | IN("openrouter", "vercel-ai-gateway")) and .cost.input <= 0 and (.id | test("free") | not)
-	then [-1, 0, 0, 0] else [.cost | .input, .output, .cacheRead, .cacheWrite] end;
+def prices: [.cost | .input, .output, .cacheRead, .cacheWrite];
 
 def without_nulls: with_entries(select(.value != null));
 
 # A level that keeps its own name says nothing, unless it is one that most models lack.
-def level_map: with_entries(select(.key != .value or (.key | IN("xhigh", "max"))));
+def level_map: with_entries(select(.key != .value or (.key | IN("minimal", "xhigh", "max"))));
 
 # The four parts of an entry that models share, each as JSON text.
 def parts: [
 	({api, baseUrl, headers} | without_nulls),
-	({reasoning, input, thinkingLevelMap: (.thinkingLevelMap // {} | level_map)}),
+	({reasoning, input, thinkingLevelMap} | without_nulls | (.thinkingLevelMap // empty) |= level_map),
 	{compat: (.compat // {} | to_entries | map(select(.key | is_obeyed)) | sort | from_entries)},
 	{cost: ({tiers: .cost.tiers} | without_nulls)}
 ] | map(tojson);
@@ -63,12 +38,12 @@ def without_plain_snapshots:
 	group_by(facts) | map(if .[0].id == (.[0] | facts[1]) then .[0] else .[] end);
 
 [.[][][] | select(.type == "chat" and (is_out_of_reach | not))]
-| INDEX(.[] | select(.provider == "anthropic"); .id) as $claude
-| map(with_claude_on_vertex | adapt_api | adapt_bedrock($claude) | .parts = parts)
+| map(with_claude_on_vertex | .parts = parts)
 | sort_by(.id) | without_plain_snapshots | sort_by(.provider, .id)
 | ([.[].parts[]] | unique) as $parts
 | ($parts | with_entries({key: .value, value: .key})) as $number
-| "\nstatic const char *const shared_parts[] = {",
+| "\n#define CATALOG_MADE_AT \($manifest[0].generatedAt | tojson)",
+"\nstatic const char *const shared_parts[] = {",
 	($parts[] | tojson + ","),
 "};\n\nstatic const struct catalog_row rows[] = {",
 	(group_by(.provider)[] | "/* \(.[0].provider) */", (.[]

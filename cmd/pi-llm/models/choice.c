@@ -130,7 +130,9 @@ static struct model *choose_named(const char *name, const struct llm_options *op
 	const char *provider = prefix, *id = name + strlen(prefix);
 	struct model *model = NULL;
 
-	if (names_its_provider(name, prefix)) {
+	if (!provider_exists(prefix) && vendor_selling(prefix)) {
+		provider = NULL;
+	} else if (names_its_provider(name, prefix)) {
 		id = *id && id[1] ? id + 1 : provider_default_id(provider);
 	} else {
 		provider = provider_for_id(name, options);

@@ -14,6 +14,8 @@
 #include "proc/record.h"
 #include "json/scan.h"
 
+#define CHAT_MODELS "chat models of pi-llm"
+
 static struct config_file {
 	char *path;
 	json_t *root;
@@ -147,6 +149,43 @@ static bool refuse_field(const struct field_fault *fault, void *error)
 	return false;
 }
 
+static bool stop_check(const struct field_fault *fault, void *context)
+{
+	(void)fault, (void)context;
+	return false;
+}
+
+bool config_model_is_valid(json_t *model)
+{
+	return fields_check(model, model_fields, &(struct field_check){ false, stop_check, NULL });
+}
+
+bool config_is_chat_model(const json_t *model)
+{
+	return !strcmp(json_get_string(model, "type", "chat"), "chat");
+}
+
+/* Each provider's CHAT_MODELS gets those of its "models" that can chat. The others, such as image
+ * models, are emptied so that they pass the check. They keep their places, which messages name. */
+static void find_chat_models(json_t *root)
+{
+	json_t *provider, *model;
+	const char *name;
+	size_t index;
+
+	json_object_foreach (json_object_get(root, "providers"), name, provider) {
+		json_t *chatting = json_array(), *all = json_object_get(provider, "models");
+
+		json_array_foreach (all, index, model) {
+			if (config_is_chat_model(model))
+				json_array_append(chatting, model);
+			else
+				json_array_set_new(all, index, json_pack("{s:s}", "id", "none"));
+		}
+		json_object_set_new(provider, CHAT_MODELS, chatting);
+	}
+}
+
 static bool load(struct config_file *file, const char *name, const struct field *fields,
 		 struct buf *error)
 {
@@ -167,6 +206,7 @@ static bool load(struct config_file *file, const char *name, const struct field 
 		buf_release(&why);
 		return is_empty;
 	}
+	find_chat_models(file == &models ? file->root : NULL);
 	if (json_is_object(file->root))
 		return !json_object_size(file->root) || fields_check(file->root, fields, &check);
 	buf_printf(error, "%s:1: the file must hold an object", file->path);
@@ -223,10 +263,15 @@ static json_t *model_in(const json_t *provider, const char *id)
 	size_t index;
 	json_t *model;
 
-	json_array_foreach (json_object_get(provider, "models"), index, model)
+	json_array_foreach (json_object_get(provider, CHAT_MODELS), index, model)
 		if (json_member_is(model, "id", id))
 			return model;
 	return NULL;
+}
+
+json_t *config_models(const char *provider)
+{
+	return json_object_get(config_provider(provider), CHAT_MODELS);
 }
 
 json_t *config_model(const char *provider, const char *id)
@@ -284,6 +329,15 @@ const char *config_stored_key(const char *provider)
 json_t *config_variables(const char *provider)
 {
 	return json_object_get(config_login(provider), "env");
+}
+
+bool config_names_account(const char *provider)
+{
+	const json_t *own = config_variables(provider);
+
+	return *json_get_string(own, "AWS_PROFILE", "") ||
+	       *json_get_string(own, "AWS_ACCESS_KEY_ID", "") ||
+	       *json_get_string(own, "GOOGLE_APPLICATION_CREDENTIALS", "");
 }
 
 const char *config_variable(const char *provider, const char *variable)

@@ -14,6 +14,7 @@ void config_reload_logins(void);
 /* Borrowed for good; NULL if absent. */
 json_t *config_providers(void);
 json_t *config_provider(const char *provider);
+json_t *config_models(const char *provider); /* those that can chat */
 json_t *config_model(const char *provider, const char *id);
 /* All that --base-url takes from the files: the "cost" of the model in a provider with that origin,
  * or else with that name. Needs no config_load(), and passes over a file that is broken. */
@@ -25,6 +26,13 @@ const char *config_stored_key(const char *provider);
 json_t *config_variables(const char *provider); /* the "env" of its login */
 /* From that "env", or else the environment; NULL if unset or empty. */
 const char *config_variable(const char *provider, const char *variable);
+
+/* Whether that "env" chooses a cloud's account. Keys in the environment are then for another. */
+bool config_names_account(const char *provider);
+
+/* About a model in the shape that models.json has. */
+bool config_is_chat_model(const json_t *model);
+bool config_model_is_valid(json_t *model);
 
 /* Appends "FILE:LINE: FIELD " for a member of an object in either file, or with a NULL key for
  * the object itself. */

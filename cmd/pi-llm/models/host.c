@@ -81,13 +81,8 @@ static void add_azure_url(struct buf *url, struct host *host, const char *usual)
 static void add_bedrock_url(struct buf *url, struct host *host, const char *usual)
 {
 	(void)usual;
-	if (host->own_url)
-		return;
-	char *region = aws_region(host->model_id);
-	buf_add_text(url, "https://bedrock-runtime.");
-	url_add_encoded(url, region);
-	buf_add_text(url, ".amazonaws.com");
-	free(region);
+	if (!host->own_url)
+		aws_add_endpoint(url, host->model_id);
 }
 
 static void add_vertex_project_url(struct buf *url, struct host *host, const char *project_variable)

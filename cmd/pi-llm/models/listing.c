@@ -114,7 +114,7 @@ static void follow_pages(const struct client *client, const struct model *host,
 
 static bool add_served(struct client *client, json_t *models, const char *provider)
 {
-	const json_t *listed = json_object_get(config_provider(provider), "models");
+	const json_t *listed = config_models(provider);
 	struct credentials credentials = { 0 };
 	struct failure failure = { 0 };
 	struct model *host =

@@ -44,16 +44,23 @@ static const struct compat_switch {
 	{ "requiresAssistantAfterToolResult", "true", BRIDGE_AFTER_RESULTS },
 	{ "requiresNonNullAssistantContent", "true", CONTENT_IS_NEVER_NULL },
 	{ "requiresReasoningContentOnAssistantMessages", "true", REASONING_CONTENT },
+	{ "requiresToolCallId", "false", NO_CALL_IDS },
 	{ "requiresToolResultName", "true", NAMED_RESULTS },
+	{ "sendSessionAffinityHeaders", "true", SESSION_AFFINITY },
+	{ "sessionAffinityFormat", "openai-nosession", NO_SESSION_ID },
 	{ "supportsCacheControlOnTools", "false", NO_MARKER_ON_TOOLS },
 	{ "supportsDeveloperRole", "true", DEVELOPER_ROLE },
 	{ "supportsEagerToolInputStreaming", "true", EAGER_ARGUMENTS },
+	{ "supportsExplicitPromptCacheMode", "true", CACHE_OPTIONS },
+	{ "supportsLongCacheRetention", "false", NO_LONG_CACHE },
 	{ "supportsMidConvoEffort", "true", THINKING_IS_BOUND },
 	{ "supportsReasoningEffort", "false", NO_EFFORT },
 	{ "supportsReasoningReplay", "false", NO_THINKING_REPLAY },
 	{ "supportsStore", "true", STORE },
 	{ "supportsTemperature", "false", NO_TEMPERATURE },
 	{ "supportsUsageInStreaming", "false", NO_STREAM_OPTIONS },
+	{ "thinkingConfig", "budget", THINKING_BUDGET },
+	{ "thinkingTokenBudgetField", "thinking_budget", THINKING_BUDGET },
 	{ "zaiToolStream", "true", EAGER_ARGUMENTS },
 };
 
@@ -134,8 +141,14 @@ static void apply_vendor(struct model *model, const struct vendor *vendor)
 {
 	model->quirks |= vendor->quirks;
 	model->thinking_format = vendor->thinking_format;
-	if (vendor->marked_models && span_starts_with(span_of(model->id), vendor->marked_models))
+	model->affinity_header = vendor->affinity_header;
+	if (vendor->marks_claude &&
+	    (strstr(model->id, "anthropic/") || strstr(model->id, "claude")))
 		model->quirks |= CACHE_MARKERS;
+	/* Azure serves other makers' models too, and lists them with the older API. */
+	if (!strcmp(vendor->name, "azure") &&
+	    json_member_is(model->listed, "api", "openai-completions"))
+		set_quirk(model, CACHE_KEY | DEVELOPER_ROLE, false);
 }
 
 /* NULL if the user has named no host for the model. */
@@ -219,6 +232,11 @@ static void gather_facts(struct model *model)
 		json_object_get(json_object_get(settings, "modelOverrides"), model->id);
 
 	set_thinks(model, entry ? THINKS_NEVER : THINKS_PERHAPS);
+	if (model->wire->encoder == &responses_encoder)
+		model->quirks |= CACHE_KEY;
+	if (model->wire->encoder == &gemini_encoder &&
+	    (strstr(model->id, "gemini-1.") || strstr(model->id, "gemini-2.")))
+		model->quirks |= NO_CALL_IDS | THINKING_BUDGET;
 	if (host)
 		apply_vendor(model, host);
 	/* On another API, this quirk would ask for Z.ai's tool_stream. */
@@ -258,6 +276,7 @@ struct model *model_new(const char *provider, const char *id, const struct llm_o
 		.cost = json_object(),
 		.headers = json_object(),
 		.extras = json_object(),
+		.stale_thinking = json_object(),
 	};
 	if (!choose_wire(model, options, error) || !choose_host(model, options, error)) {
 		model_free(model);
@@ -283,7 +302,17 @@ void model_free(struct model *model)
 	json_decref(model->cost);
 	json_decref(model->headers);
 	json_decref(model->extras);
+	json_decref(model->stale_thinking);
 	free(model);
+}
+
+int64_t level_budget(enum level level, int64_t max_tokens)
+{
+	enum { ANSWER_TOKENS_MIN = 1024 };
+	static const int budgets[LEVEL_COUNT] = { 0, 1024, 2048, 8192, 16384, 16384, 16384 };
+	int64_t room = max_tokens - ANSWER_TOKENS_MIN;
+
+	return max_tokens && room < budgets[level] ? room : budgets[level];
 }
 
 enum level model_level(const struct model *model, enum level wanted)

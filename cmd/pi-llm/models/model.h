@@ -10,6 +10,7 @@
 
 /* pi-llm's flags. */
 struct llm_options {
+	const char *cache_retention;
 	const char *api, *base_url;
 	const char *api_key_cmd, *on_payload, *on_response;
 	struct list headers;
@@ -39,6 +40,9 @@ enum level level_cut(char *name);
 /* An unlisted model is taken to think only when it is asked to. */
 enum thinks { THINKS_NEVER, THINKS, THINKS_PERHAPS };
 
+/* How long a provider is asked to keep a prompt in its cache. */
+enum retention { RETAIN_SHORT, RETAIN_LONG, RETAIN_NONE };
+
 enum url_source { URL_USUAL, URL_FROM_FILE, URL_FROM_ENVIRONMENT, URL_FROM_FLAG };
 
 struct model {
@@ -54,7 +58,11 @@ struct model {
 	bool has_own_headers;        /* from models.json, where one may hold a key */
 	bool is_listed, is_priced;
 	unsigned quirks;
+	const char *affinity_header;        /* see struct vendor */
+	enum retention retention;           /* for the request at hand */
 	int64_t context_window, max_tokens; /* 0: unknown */
+	int64_t cap_limit;      /* the most that the server allows for a reply, if it has said */
+	size_t cap_limit_count; /* how many messages the history had then */
 
 	enum thinks thinks;
 	const char *levels[LEVEL_COUNT]; /* the provider's words; NULL for a level that it lacks */
@@ -63,7 +71,12 @@ struct model {
 	json_t *listed;  /* the catalog's entry, or NULL; it owns some of the strings above */
 	json_t *cost;    /* as in models.json */
 	json_t *headers; /* their values not yet expanded */
-	json_t *extras;  /* more members for each request's body */
+	/* The replies whose thinking the server has refused, as a set of hashes. When the history
+	 * is next encoded, those among its first stale_count messages join them. */
+	json_t *stale_thinking;
+	size_t stale_count;
+	int stale_refusals; /* since the server last took thinking back */
+	json_t *extras;     /* more members for each request's body */
 };
 
 /* Returns NULL after appending the reason to *error. The id need not be listed anywhere. */
@@ -77,6 +90,8 @@ static inline bool model_has(const struct model *model, enum quirk quirk)
 	return model->quirks & quirk;
 }
 
+/* How many tokens a level may think, where the API takes a number. */
+int64_t level_budget(enum level level, int64_t max_tokens);
 /* The nearest level that the model has, upwards first; for LEVEL_UNSET, its default. */
 enum level model_level(const struct model *model, enum level wanted);
 /* A new object in the shape of pi's Model. */

@@ -104,7 +104,7 @@ bool preferred_model(struct buf *name, struct buf *error)
 	if (pi_setup_here()->unreadable.len)
 		buf_printf(error, "the default model is unknown: %s",
 			   pi_setup_here()->unreadable.data);
-	else if (*provider && !provider_exists(provider))
+	else if (*provider && !provider_exists(provider) && !vendor_selling(provider))
 		buf_printf(error, "the defaultProvider of settings.json, %s, is not in models.json",
 			   provider);
 	else if (!(*usual && add_enabled(name, usual)) && !add_enabled(name, NULL))

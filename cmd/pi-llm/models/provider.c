@@ -1,8 +1,10 @@
 #include "models/provider.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "auth/authorize.h"
+#include "auth/aws_profile.h"
 #include "auth/key.h"
 #include "models/catalog.h"
 #include "models/config.h"
@@ -45,15 +47,29 @@ bool provider_is_set_up(const char *name)
 	return is_whole;
 }
 
+/* An inference profile is served only in its own part of the world, or else everywhere. */
+static const char *bedrock_default(const struct vendor *vendor)
+{
+	static char id[128];
+	char *region = aws_region("");
+	const char *model = strchr(vendor->default_model, '.');
+
+	snprintf(id, sizeof(id), "%s%s", aws_geography(region), model);
+	if (!catalog_has(vendor->name, id) && !span_starts_with(span_of(id), "us-gov"))
+		snprintf(id, sizeof(id), "global%s", model);
+	free(region);
+	return id;
+}
+
 const char *provider_default_id(const char *name)
 {
 	const struct vendor *vendor = vendor_named(name);
-	const json_t *declared = json_object_get(config_provider(name), "models");
+	const json_t *declared = config_models(name);
 	const char *first = json_get_string(json_array_get(declared, 0), "id", NULL);
 
 	if (!vendor || !vendor->default_model || (first && vendor_is_secondary(vendor)))
 		return first;
-	return vendor->default_model;
+	return strcmp(name, "amazon-bedrock") ? vendor->default_model : bedrock_default(vendor);
 }
 
 static bool is_in(const struct list *ids, const char *id)
@@ -71,7 +87,7 @@ struct list provider_ids(const char *name)
 	json_t *entry;
 
 	catalog_add_ids(&ids, name);
-	json_array_foreach (json_object_get(config_provider(name), "models"), index, entry)
+	json_array_foreach (config_models(name), index, entry)
 		if (!is_in(&ids, json_get_string(entry, "id", "")))
 			list_add(&ids, json_get_string(entry, "id", ""));
 	return ids;

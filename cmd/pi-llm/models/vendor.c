@@ -15,6 +15,7 @@
 #define QWEN_PLAN_CN "https://token-plan.maas.qianwenaiapi.com/compatible-mode/v1"
 
 enum { OPENAI_QUIRKS = CACHE_KEY | DEVELOPER_ROLE | MAX_COMPLETION_TOKENS | STORE };
+enum { AFFINITY_QUIRKS = NO_LONG_CACHE | SESSION_AFFINITY };
 enum { NEW_CLAUDE = ADAPTIVE_THINKING | NO_TEMPERATURE };
 enum { XIAOMI_QUIRKS = MAX_COMPLETION_TOKENS | NO_EFFORT | REASONING_CONTENT };
 
@@ -28,24 +29,26 @@ const struct vendor vendors[] = {
 	{ "google", GEMINI, "https://generativelanguage.googleapis.com/v1beta", "GEMINI",
 	  "gemini-4-argon", .other_key_variable = "GOOGLE_API_KEY" },
 	{ "azure", RESPONSES, "https://{AZURE_OPENAI_RESOURCE_NAME}.openai.azure.com", "AZURE_OPENAI",
-	  "gpt-6.2-sol", OPENAI_QUIRKS, .key_header = "api-key", .base_path = "/openai/v1",
+	  "gpt-6.2-sol", OPENAI_QUIRKS | NO_SESSION_ID, .key_header = "api-key", .base_path = "/openai/v1",
 	  .has_customer_hosts = true, .deployments_variable = "AZURE_OPENAI_DEPLOYMENT_NAME_MAP" },
 	{ "openrouter", CHAT, "https://openrouter.ai/api/v1", "OPENROUTER", "moonshotai/kimi-k2.7-code",
-	  MAX_COMPLETION_TOKENS, "openrouter", .marked_models = "anthropic/" },
+	  MAX_COMPLETION_TOKENS | SESSION_AFFINITY, "openrouter", .affinity_header = "x-session-id",
+	  .marks_claude = true },
 	{ "deepseek", CHAT, "https://api.deepseek.com", "DEEPSEEK", "deepseek-v4-pro",
 	  REASONING_CONTENT, "deepseek" },
 	{ "groq", CHAT, "https://api.groq.com/openai/v1", "GROQ", "openai/gpt-oss-120b",
 	  MAX_COMPLETION_TOKENS },
-	{ "xai", RESPONSES, "https://api.x.ai/v1", "XAI", "grok-4.7", CACHE_KEY | NO_EFFORT },
+	{ "xai", RESPONSES, "https://api.x.ai/v1", "XAI", "grok-4.7", CACHE_KEY | NO_EFFORT | NO_LONG_CACHE },
 	{ "mistral", CHAT, "https://api.mistral.ai/v1", "MISTRAL", "mistral-medium-latest",
 	  BRIDGE_AFTER_RESULTS | NAMED_RESULTS | NINE_CHARACTER_IDS | NO_STREAM_OPTIONS |
-	  THINKING_IN_CONTENT },
+	  THINKING_IN_CONTENT | MARKED_ERRORS | CACHE_KEY | NO_LONG_CACHE | SESSION_AFFINITY,
+	  .affinity_header = "x-affinity" },
 	{ "cerebras", CHAT, "https://api.cerebras.ai/v1", "CEREBRAS", "gpt-oss-120b",
 	  MAX_COMPLETION_TOKENS },
 	{ "together", CHAT, "https://api.together.ai/v1", "TOGETHER", "moonshotai/Kimi-K3",
 	  NO_EFFORT, "together" },
 	{ "fireworks", CHAT, "https://api.fireworks.ai/inference/v1", "FIREWORKS",
-	  "accounts/fireworks/models/kimi-k3", MAX_COMPLETION_TOKENS,
+	  "accounts/fireworks/models/kimi-k3", MAX_COMPLETION_TOKENS | AFFINITY_QUIRKS,
 	  .unknown_model_quirks = REASONING_CONTENT },
 	{ "zai", CHAT, "https://api.z.ai/api/coding/paas/v4", "ZAI", "glm-5.3", EAGER_ARGUMENTS, "zai" },
 	{ "moonshotai", CHAT, "https://api.moonshot.ai/v1", "MOONSHOT", "kimi-k2.7-code",
@@ -70,13 +73,14 @@ const struct vendor vendors[] = {
 	  .session_header = "x-opencode-session", .shared_key_variable = "OPENCODE_API_KEY" },
 	{ "cloudflare-workers-ai", CHAT,
 	  "https://api.cloudflare.com/client/v4/accounts/{CLOUDFLARE_ACCOUNT_ID}/ai/v1", "CLOUDFLARE",
-	  "@cf/zai-org/glm-5.3", MAX_COMPLETION_TOKENS },
+	  "@cf/zai-org/glm-5.3", MAX_COMPLETION_TOKENS | AFFINITY_QUIRKS },
 	{ "cloudflare-ai-gateway", CHAT,
 	  "https://gateway.ai.cloudflare.com/v1/{CLOUDFLARE_ACCOUNT_ID}/{CLOUDFLARE_GATEWAY_ID}/compat",
-	  "CLOUDFLARE_GATEWAY", "workers-ai/@cf/zai-org/glm-5.3", NO_EFFORT,
+	  "CLOUDFLARE_GATEWAY", "workers-ai/@cf/zai-org/glm-5.3", NO_EFFORT | SESSION_AFFINITY,
 	  .other_key_variable = "CLOUDFLARE_API_KEY", .key_header = "cf-aig-authorization",
 	  .key_scheme = "Bearer " },
-	{ "baseten", CHAT, "https://inference.baseten.co/v1", "BASETEN", "zai-org/GLM-5.3" },
+	{ "baseten", CHAT, "https://inference.baseten.co/v1", "BASETEN", "zai-org/GLM-5.3",
+	  AFFINITY_QUIRKS },
 	{ "nvidia", CHAT, "https://integrate.api.nvidia.com/v1", "NVIDIA",
 	  "nvidia/nemotron-3.5-super-vl-120b-a12b", NO_EFFORT },
 	{ "meta", RESPONSES, "https://api.meta.ai/v1", "META", "muse-spark-1.3", CACHE_KEY },

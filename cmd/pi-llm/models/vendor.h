@@ -29,6 +29,15 @@ enum quirk {
 	NO_MARKER_ON_TOOLS = 1 << 20,
 	ALTERNATING_ROLES = 1 << 21, /* as strict chat templates demand */
 	NO_SYSTEM_ROLE = 1 << 22,
+	SESSION_AFFINITY = 1 << 23, /* finds a warm cache by a header that names the session */
+	NO_SESSION_ID = 1 << 24,    /* refuses the header that openai-responses has for that */
+	NO_LONG_CACHE = 1 << 25,
+	CACHE_OPTIONS = 1 << 26, /* takes prompt_cache_options for prompt_cache_retention */
+	NO_SUMMARY = 1 << 27,    /* of its thinking */
+	MARKED_ERRORS = 1 << 28, /* learns that a call failed from the text of the result */
+	NO_CALL_IDS = 1 << 29,
+	THINKING_BUDGET =
+		1 << 30, /* takes a number of tokens, where its API usually takes a level */
 };
 
 struct vendor {
@@ -43,12 +52,13 @@ struct vendor {
 	const char *claude_api; /* for ids that start with "claude", if not `api` */
 	/* Holds a key that another vendor reads too, so it is no sign that this one is wanted. */
 	const char *shared_key_variable;
-	const char *token_variable; /* holds a bearer token, to use for want of a key */
-	const char *key_header;     /* NULL: the API's */
-	const char *key_scheme;     /* what precedes the key in that header */
-	const char *session_header; /* must name the session */
-	const char *base_path;      /* for a base URL that names only a host */
-	const char *marked_models;  /* ids that start with this need CACHE_MARKERS */
+	const char *token_variable;  /* holds a bearer token, to use for want of a key */
+	const char *key_header;      /* NULL: the API's */
+	const char *key_scheme;      /* what precedes the key in that header */
+	const char *session_header;  /* must name the session */
+	const char *base_path;       /* for a base URL that names only a host */
+	const char *affinity_header; /* for SESSION_AFFINITY; NULL: x-session-affinity */
+	bool marks_claude;           /* its Claude models need CACHE_MARKERS */
 	const char
 		*deployments_variable; /* holds "ID=NAME,...": what the server calls each model */
 	unsigned unknown_model_quirks; /* those of its newest models */

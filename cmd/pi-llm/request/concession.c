@@ -1,7 +1,12 @@
 #include "request/concession.h"
 
+#include <stdlib.h>
+
 #include "base/alloc.h"
 #include "stream/wordings.h"
+
+/* A lower cap is not worth asking with. A server that refuses thinking so often takes none. */
+enum { CAP_MIN = 1024, STALE_REFUSALS_MAX = 3 };
 
 static const struct {
 	enum wording wording;
@@ -12,9 +17,12 @@ static const struct {
 	{ SYSTEM_ROLE, NO_SYSTEM_ROLE, 0 },
 	{ UNKNOWN_DEVELOPER, 0, DEVELOPER_ROLE },
 	{ CALL_ID_FORM, NINE_CHARACTER_IDS, 0 },
-	{ STALE_THINKING, NO_THINKING_REPLAY, 0 },
+	{ ANY_THINKING, NO_THINKING_REPLAY, 0 },
 	{ MISSING_THINKING, REASONING_CONTENT, 0 },
 	{ UNKNOWN_STREAM_OPTIONS, NO_STREAM_OPTIONS, 0 },
+	{ UNVERIFIED_SUMMARY, NO_SUMMARY, 0 },
+	{ UNKNOWN_RETENTION, NO_LONG_CACHE, CACHE_OPTIONS },
+	{ UNKNOWN_CACHE_KEY, 0, CACHE_KEY },
 	{ OLD_CAP_NAME, MAX_COMPLETION_TOKENS, 0 },
 };
 
@@ -42,7 +50,73 @@ static bool concede_images(const struct failure *failure, struct model *model,
 	return true;
 }
 
-bool concede(const struct failure *failure, struct model *model, struct images *images)
+/* Thinking that is signed together with its history goes stale when that changes, as after a
+ * compaction. What the model thinks from then on is good again. */
+static bool concede_thinking(const struct failure *failure, struct model *model,
+			     const struct history *history)
+{
+	if (!history->replays_thinking || !says(buf_text(&failure->message), STALE_THINKING))
+		return false;
+	model->stale_count = history->count;
+	if (++model->stale_refusals == STALE_REFUSALS_MAX)
+		model->quirks |= NO_THINKING_REPLAY;
+	complain("%s refused its earlier thinking, so %s", model->name,
+		 model_has(model, NO_THINKING_REPLAY) ? "none is sent back any more"
+						      : "that is left out");
+	return true;
+}
+
+/* The highest number in the text that is at most `limit`, or 0. */
+static int64_t highest_number(const char *text, int64_t limit)
+{
+	int64_t highest = 0;
+
+	for (char *end; *(text += strcspn(text, "0123456789")); text = end) {
+		int64_t number = strtoll(text, &end, 10);
+
+		while (*end == ',' && strspn(end + 1, "0123456789") == 3 && number < INT32_MAX)
+			number = number * 1000 + strtoll(end + 1, &end, 10);
+		highest = number <= limit && number > highest ? number : highest;
+	}
+	return highest;
+}
+
+/* The cap that the refusal allows, or 0 if the cap is not to blame. */
+static int64_t allowed_cap(const struct failure *failure, const struct model *model, int64_t cap)
+{
+	const char *text = buf_text(&failure->message);
+	int64_t affordable = says_affordable(text), excess = says_excess(text);
+
+	/* The prompt grows, so a little room is left for that. */
+	if (affordable || excess)
+		return (affordable ? affordable : cap - excess) / 10 * 9;
+	/* The server counts more tokens in the prompt than we guessed. */
+	if (failure->kind == FAILURE_OVERFLOW) {
+		bool is_to_blame = highest_number(text, cap) == cap ||
+				   (model->context_window && cap > model->context_window / 2);
+
+		return !cap || !is_to_blame         ? 0
+		       : cap / 4 > REPLY_TOKENS_MIN ? cap / 4
+						    : REPLY_TOKENS_MIN;
+	}
+	bool is_bad_request = failure->status == 400 || failure->status == 422;
+	return is_bad_request && says(text, NAMES_CAP) ? highest_number(text, cap - 1) : 0;
+}
+
+bool concede_cap(const struct failure *failure, struct model *model, const struct payload *payload)
+{
+	int64_t cap = failure->kind && failure->kind != FAILURE_TRANSIENT
+			      ? allowed_cap(failure, model, payload->cap)
+			      : 0;
+
+	if (cap < CAP_MIN || (payload->cap && cap >= payload->cap))
+		return false;
+	model->cap_limit = cap;
+	model->cap_limit_count = payload->history.count;
+	return true;
+}
+
+bool concede(const struct failure *failure, struct model *model, struct payload *payload)
 {
 	if (!failure->kind || failure->status == 429)
 		return false;
@@ -55,5 +129,6 @@ bool concede(const struct failure *failure, struct model *model, struct images *
 			return true;
 		}
 	}
-	return concede_images(failure, model, images);
+	return concede_thinking(failure, model, &payload->history) ||
+	       concede_images(failure, model, &payload->images);
 }

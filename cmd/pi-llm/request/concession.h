@@ -4,10 +4,12 @@
 #define PI_LLM_CONCESSION_H
 
 #include "models/model.h"
-#include "request/images.h"
+#include "request/payload.h"
 #include "stream/failure.h"
 
-/* Whether something was given up that may get the request through. Each thing goes only once. */
-bool concede(const struct failure *failure, struct model *model, struct images *images);
+/* Whether something was given up that may get the request through. */
+bool concede(const struct failure *failure, struct model *model, struct payload *payload);
+/* The same for the cap on the reply. The messages stay as they are. */
+bool concede_cap(const struct failure *failure, struct model *model, const struct payload *payload);
 
 #endif

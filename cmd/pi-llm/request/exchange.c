@@ -82,20 +82,38 @@ static bool prepare_body(const struct exchange *exchange, struct span *body, str
 	return ok;
 }
 
+/* Hosts with many machines send the requests of one session to the one that has its cache. */
+static void name_session(struct credentials *credentials, const struct model *model, const char *id)
+{
+	struct buf value = { 0 };
+
+	url_add_encoded(&value, id);
+	struct span cached = model->retention == RETAIN_NONE ? NO_SPAN : buf_span(&value);
+	if (model->wire->encoder == &responses_encoder && !model->affinity_header) {
+		if (model_has(model, CACHE_KEY) && !model_has(model, NO_SESSION_ID))
+			credentials_set_header(credentials, span_of("session-id"), cached);
+	} else if (model_has(model, SESSION_AFFINITY)) {
+		credentials_set_header(credentials,
+				       span_of(model->affinity_header ? model->affinity_header
+								      : "x-session-affinity"),
+				       cached);
+		if (!model->affinity_header && model->wire->encoder == &chat_encoder)
+			credentials_set_header(credentials, span_of("session_id"), cached);
+	}
+	/* Where a session is demanded, a request that is part of none counts as this process's. */
+	if (!value.len)
+		buf_printf(&value, "pi-llm-%ld", (long)getpid());
+	if (model->vendor && model->vendor->session_header)
+		credentials_set_header(credentials, span_of(model->vendor->session_header),
+				       buf_span(&value));
+	buf_release(&value);
+}
+
 static bool prepare_headers(const struct exchange *exchange, const struct model *model,
 			    struct credentials *credentials, struct buf *error)
 {
-	struct buf session = { 0 };
-
 	credentials_set_header(credentials, span_of("content-type"), span_of("application/json"));
-	/* A request that is part of no session counts as one of this process's. */
-	url_add_encoded(&session, buf_text(&exchange->payload->session_id));
-	if (!session.len)
-		buf_printf(&session, "pi-llm-%ld", (long)getpid());
-	if (model->vendor && model->vendor->session_header)
-		credentials_set_header(credentials, span_of(model->vendor->session_header),
-				       buf_span(&session));
-	buf_release(&session);
+	name_session(credentials, model, buf_text(&exchange->payload->session_id));
 	if (!credentials_gather(credentials, model, exchange->options, exchange->hooks, error))
 		return false;
 	if (exchange->payload->beta)

@@ -1,6 +1,7 @@
 #include "request/history.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -16,6 +17,9 @@ static const char *const message_members[] = {
 	"provider", "api",     "model",      "usage",   "timestamp",
 };
 
+/* Which model made a reply, and whether its thinking goes back. */
+enum origin { FOREIGN, OWN, OWN_WITH_THINKING };
+
 void history_init(struct history *history, const struct model *model)
 {
 	*history = (struct history){ .body.model = model, .wire_ids = json_object() };
@@ -28,6 +32,7 @@ static const struct encoder *encoder_of(const struct history *history)
 
 static void count_tokens(struct history *history, const struct content *content)
 {
+	history->body.blocks += (int64_t)content->count;
 	FOR_EACH_PART (part, content)
 		history->body.tokens +=
 			part->kind == PART_IMAGE
@@ -87,6 +92,7 @@ static struct result read_result(struct history *history, size_t index)
 	struct result result = { &history->calls.items[index], { 0 }, held.data[0] == 't' };
 
 	read_input(history, span_from(held, 1), &result.content);
+	history->body.blocks += !result.content.count;
 	if (!result.content.count)
 		content_add_text(&result.content, "\"(no tool output)\"");
 	return result;
@@ -178,18 +184,18 @@ static bool id_is_acceptable(const struct history *history, struct span id, bool
 		      : id.len && id.len <= (trusted ? CALL_ID_MAX : encoder->id_len_max);
 }
 
-static void give_wire_id(struct history *history, struct part *call, bool is_own)
+static void give_wire_id(struct history *history, struct part *call, enum origin origin)
 {
 	struct span id = string_content(call->id);
 	const char *bar = id.len ? memchr(id.data, '|', id.len) : NULL;
 	size_t serial = json_object_size(history->wire_ids);
 
 	/* An item's id is refused without the reasoning that came before the item. */
-	if (bar && is_own && !model_has(history->body.model, NO_THINKING_REPLAY))
+	if (bar && origin == OWN_WITH_THINKING)
 		call->item_id = span_from(id, (size_t)(bar + 1 - id.data));
 	if (bar)
 		id.len = (size_t)(bar - id.data);
-	if (id.len && id_is_acceptable(history, id, is_own))
+	if (id.len && id_is_acceptable(history, id, origin != FOREIGN))
 		memcpy(call->wire_id, id.data, id.len);
 	/* Nine letters and digits suit every provider, and come out the same in every process. */
 	while (!call->wire_id[0] || json_object_get(history->wire_ids, call->wire_id)) {
@@ -215,7 +221,8 @@ static void take_measured_tokens(struct history *history, const struct span *mes
 }
 
 /* Closes the open turn and opens another. Takes `text`, into which `content` points. */
-static void open_turn(struct history *history, char *text, struct content *content, bool is_own)
+static void open_turn(struct history *history, char *text, struct content *content,
+		      enum origin origin)
 {
 	history_complete(history);
 	forget_open_turn(history);
@@ -227,7 +234,7 @@ static void open_turn(struct history *history, char *text, struct content *conte
 	history->assistant = text;
 	for (struct part *part = content->items; part < content->items + content->count; part++) {
 		if (part->kind == PART_CALL) {
-			give_wire_id(history, part, is_own);
+			give_wire_id(history, part, origin);
 			content_add(&history->calls, part);
 			history->body.has_calls = true;
 		}
@@ -240,23 +247,42 @@ static void open_turn(struct history *history, char *text, struct content *conte
 	count_tokens(history, content);
 }
 
-static void add_assistant(struct history *history, const struct span *message)
+static enum origin origin_of(struct history *history, const struct span *message)
 {
 	const struct model *model = history->body.model;
-	bool is_own = scan_string_is(message[PROVIDER], model->provider) &&
-		      scan_string_is(message[API], model->wire->name) &&
-		      scan_string_is(message[MODEL], model->id);
+	char hash[24];
+
+	if (!scan_string_is(message[PROVIDER], model->provider) ||
+	    !scan_string_is(message[API], model->wire->name) ||
+	    !scan_string_is(message[MODEL], model->id))
+		return FOREIGN;
+	if (model_has(model, NO_THINKING_REPLAY))
+		return OWN;
+	if (model->stale_count || json_object_size(model->stale_thinking)) {
+		snprintf(hash, sizeof(hash), "%" PRIx64, span_hash(message[CONTENT]));
+		if (history->count < model->stale_count)
+			json_object_set_new_nocheck(model->stale_thinking, hash, json_null());
+		if (json_object_get(model->stale_thinking, hash))
+			return OWN;
+	}
+	history->replays_thinking = true;
+	return OWN_WITH_THINKING;
+}
+
+static void add_assistant(struct history *history, const struct span *message)
+{
+	enum origin origin = origin_of(history, message);
 	bool failed = scan_string_is(message[STOP_REASON], "error") ||
 		      scan_string_is(message[STOP_REASON], "aborted");
-	bool replays = is_own && !model_has(model, NO_THINKING_REPLAY);
 	char *text = span_copy(message[CONTENT]);
 	struct content content = { 0 };
 
-	content_read(&content, span_of(text), READ_CALLS | (replays ? READ_THINKING : 0));
+	content_read(&content, span_of(text),
+		     READ_CALLS | (origin == OWN_WITH_THINKING ? READ_THINKING : 0));
 	/* Providers refuse an empty message, and thinking that led to nothing. */
 	if (!failed &&
 	    (content_count(&content, PART_CALL) || content_has_text(&content, PART_TEXT))) {
-		open_turn(history, text, &content, is_own);
+		open_turn(history, text, &content, origin);
 		take_measured_tokens(history, message);
 	} else {
 		free(text);

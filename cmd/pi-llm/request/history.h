@@ -17,7 +17,8 @@ struct history {
 	struct body body;
 	size_t count; /* of messages given */
 	int64_t newest_timestamp;
-	json_t *wire_ids; /* those in use */
+	json_t *wire_ids;      /* those in use */
+	bool replays_thinking; /* some reply goes back with any thinking that it has */
 	struct turn_start *turns;
 	size_t turn_count;
 

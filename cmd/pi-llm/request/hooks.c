@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "models/config.h"
 #include "pi/expand.h"
 
 static struct group group;
@@ -60,7 +61,7 @@ bool hook_read_line(struct stage *stage, struct span request, struct buf *line, 
 	return ok;
 }
 
-bool hook_run_cloud_command(const char *name, const char *command, json_t *variables,
+bool hook_run_cloud_command(const char *name, const char *command, const char *provider,
 			    struct buf *out, struct buf *error)
 {
 	struct stage stage;
@@ -69,7 +70,11 @@ bool hook_run_cloud_command(const char *name, const char *command, json_t *varia
 
 	stage_init(&stage, &host, "command", command);
 	stage.command = name;
-	json_object_foreach (variables, variable, value)
+	for (const char *const *key =
+		     WORDS("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN");
+	     *key && config_names_account(provider); key++)
+		env_set(&stage.env, *key, NULL);
+	json_object_foreach (config_variables(provider), variable, value)
 		if (json_string_length(value))
 			env_set(&stage.env, variable, json_string_value(value));
 	bool ok = open_group(error) && stage_collect(&stage, NO_SPAN, out, error);

@@ -21,9 +21,9 @@ bool hook_read_line(struct stage *stage, struct span request, struct buf *line, 
 /* Appends the value of a key or header as users write it: literal, with $NAME in it, or
  * "!command". `name` is for *error. */
 bool hook_evaluate(const char *name, const char *setting, struct buf *value, struct buf *error);
-/* Appends all that a command such as aws or gcloud prints. `variables` is the "env" of the
- * provider's entry in auth.json: without those, the command would speak for another account. */
-bool hook_run_cloud_command(const char *name, const char *command, json_t *variables,
+/* Appends all that a command such as aws or gcloud prints. It runs with the "env" of the
+ * provider's entry in auth.json: without that, the command would speak for another account. */
+bool hook_run_cloud_command(const char *name, const char *command, const char *provider,
 			    struct buf *out, struct buf *error);
 bool hook_filter_payload(struct hooks *hooks, struct buf *payload, struct buf *error);
 bool hook_report_response(struct hooks *hooks, const struct http_transfer *transfer,

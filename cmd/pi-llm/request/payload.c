@@ -4,17 +4,20 @@
 #include "request/tools.h"
 #include "wire/wire.h"
 
-enum { SESSION_ID_MAX = 64, MARGIN_TOKENS = 4096, MARGIN_PERCENT = 15, REPLY_TOKENS_MIN = 8192 };
+enum { SESSION_ID_MAX = 64, MARGIN_TOKENS = 4096, MARGIN_PERCENT = 15 };
+/* Claude looks for a cached prefix no more than 20 blocks before a marker. */
+enum { LOOK_BACK_BLOCKS = 18 };
 
 struct request request_read(struct span text)
 {
-	static const char *const names[] = { "type",     "model", "thinkingLevel", "systemPrompt",
-					     "messages", "tools", "sessionId",     "keep" };
+	static const char *const names[] = { "type",         "model",    "thinkingLevel",
+					     "systemPrompt", "messages", "tools",
+					     "sessionId",    "keep",     "cacheRetention" };
 	struct span found[COUNT_OF(names)];
 
 	scan_members(text, COUNT_OF(names), names, found);
-	return (struct request){ found[0], found[1], found[2], found[3],
-				 found[4], found[5], found[6], found[7] };
+	return (struct request){ found[0], found[1], found[2], found[3], found[4],
+				 found[5], found[6], found[7], found[8] };
 }
 
 bool payload_encode_messages(struct payload *payload, const struct request *request,
@@ -57,7 +60,8 @@ static void update_head(struct payload *payload, const struct request *request,
 {
 	struct buf source = { 0 };
 
-	emit(&source, "%j,%j,%d", request->system_prompt, request->tools, (int64_t)model->quirks);
+	emit(&source, "%j,%j,%d,%d", request->system_prompt, request->tools, (int64_t)model->quirks,
+	     (int64_t)model->retention);
 	if (!span_equal(buf_span(&source), buf_span(&payload->head_source))) {
 		bool has_system = !string_is_blank(request->system_prompt) &&
 				  !model_has(model, NO_SYSTEM_ROLE);
@@ -83,6 +87,10 @@ static int64_t reply_cap(const struct payload *payload, const struct model *mode
 	int64_t room = window - prompt - prompt * MARGIN_PERCENT / 100 - MARGIN_TOKENS;
 	int64_t least = window / 4 < REPLY_TOKENS_MIN ? window / 4 : REPLY_TOKENS_MIN;
 
+	/* A history that has shrunk since the server refused a cap may leave more room. */
+	if (model->cap_limit && payload->history.count >= model->cap_limit_count &&
+	    (!wanted || wanted > model->cap_limit))
+		wanted = model->cap_limit;
 	if (room < least)
 		room = least;
 	return window && room < wanted ? room : wanted;
@@ -107,14 +115,35 @@ static void add_last_members(struct buf *out, struct sampling *sampling)
 	buf_release(&text);
 }
 
+/* Appends the end of the messages with its cache markers, and returns where that end starts. After
+ * a long turn, a second marker where the request before ended lets the provider find its cache. */
+static size_t add_marked_end(struct buf *out, const struct history *history)
+{
+	const struct body *body = &history->body;
+	const struct body *before =
+		history->turn_count ? &history->turns[history->turn_count - 1].body : body;
+	bool marks_twice = before->marker_at && before->marker_at < body->marker_at &&
+			   body->blocks - before->blocks >= LOOK_BACK_BLOCKS;
+
+	if (!body->marker_at)
+		return body->text.len;
+	const char *marker = body->model->wire->encoder->cache_marker(body->model);
+	if (marks_twice) {
+		emit(out, marker);
+		buf_add(out, (struct span){ body->text.data + before->marker_at,
+					    body->marker_at - before->marker_at });
+	}
+	emit(out, marker);
+	buf_add(out, span_from(buf_span(&body->text), body->marker_at));
+	return marks_twice ? before->marker_at : body->marker_at;
+}
+
 static void update_tail(struct payload *payload, const struct request *request,
 			const struct model *model, enum level level,
 			const struct llm_options *options)
 {
 	bool mentions_thinking = model->thinks == THINKS || level != LEVEL_OFF;
 	const struct body *body = &payload->history.body;
-	size_t split = body->marker_at ? body->marker_at : body->text.len;
-	const char *marker = model->wire->encoder->cache_marker;
 	struct buf session_id = { 0 }, *tail = &payload->tail;
 
 	scan_add_string(&session_id, request->session_id);
@@ -125,16 +154,18 @@ static void update_tail(struct payload *payload, const struct request *request,
 		.effort = mentions_thinking ? model->levels[level] : NULL,
 		.max_tokens = reply_cap(payload, model, options->max_tokens),
 		.temperature = model_has(model, NO_TEMPERATURE) ? -1 : options->temperature,
-		.session_id =
-			model_has(model, CACHE_KEY) && session_id.len ? session_id.data : NULL,
+		.session_id = model_has(model, CACHE_KEY) && model->retention != RETAIN_NONE &&
+					      session_id.len
+				      ? session_id.data
+				      : NULL,
 		.has_tools = payload->has_tools,
 		.has_calls = body->has_calls,
 	};
 	buf_clear(tail);
 	buf_add_char(tail, ' '); /* so that the marker's comma has something to follow */
-	if (body->marker_at)
-		emit(tail, marker ? marker : CACHE_MARKER);
-	emit(tail, "%j]", span_from(buf_span(&body->text), split));
+	size_t split = add_marked_end(tail, &payload->history);
+	emit(tail, "]");
+	payload->cap = sampling.max_tokens;
 	add_last_members(tail, &sampling);
 	payload->beta = sampling.beta;
 	payload->parts[0] = buf_span(&payload->head);

@@ -6,9 +6,13 @@
 #include "request/history.h"
 #include "request/images.h"
 
+/* The cap on a reply is not lowered below this to make room for a prompt. */
+enum { REPLY_TOKENS_MIN = 8192 };
+
 /* A request from the loop, read in place. Any member may be absent. */
 struct request {
-	struct span type, model, thinking_level, system_prompt, messages, tools, session_id, keep;
+	struct span type, model, thinking_level, system_prompt, messages, tools, session_id, keep,
+		cache_retention;
 };
 
 /* Starts as { 0 }. */
@@ -17,6 +21,7 @@ struct payload {
 	const char *beta;                   /* the value of an anthropic-beta header, or NULL */
 	struct buf session_id;
 	json_t *renamed; /* from tools_fit() */
+	int64_t cap;     /* on the reply's tokens, as sent; 0 if there is none */
 
 	struct history history;
 	struct images images;

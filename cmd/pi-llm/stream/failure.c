@@ -19,14 +19,15 @@ static enum failure_kind classify(int64_t status, const char *text, bool has_del
 
 	if (status >= 401 && status <= 404)
 		return FAILURE_FINAL;
-	if (throttled ? says_it_can_never_fit(text)
+	if (throttled ? says_excess(text) > 0
 		      : status == 413 || (says(text, OVERFLOW) && !says(text, REPLY_CAP)))
 		return FAILURE_OVERFLOW;
 	if (!has_delay && says(text, SPENT))
 		return FAILURE_FINAL;
 	if (status)
 		return status == 408 || status == 409 || status == 429 || status >= 500 ||
-				       (throttled && status == 413)
+				       (throttled && status == 413) ||
+				       (status == 424 && says(text, PASSING))
 			       ? FAILURE_TRANSIENT
 			       : FAILURE_FINAL;
 	return throttled || says(text, PASSING) ? FAILURE_TRANSIENT : FAILURE_FINAL;
@@ -138,6 +139,8 @@ void failure_read(struct failure *failure, int status, struct span body)
 	char *wording = xformat("%.*s %.*s", WORDING_MAX, buf_text(&failure->message),
 				(int)utf8_head(body, WORDING_MAX).len, body.data);
 	failure->kind = classify(failure->status, wording, delay_ms >= 0);
+	if (failure->kind == FAILURE_TRANSIENT && delay_ms < 0)
+		failure->retry_after_ms = says_wait_ms(wording);
 	failure->is_spent =
 		failure->kind == FAILURE_FINAL && (failure->status == 402 || says(wording, SPENT));
 	if (!failure->status && failure->kind == FAILURE_TRANSIENT && says(wording, THROTTLED))

@@ -113,17 +113,19 @@ void reply_stop(struct reply *reply, struct span reason, struct span explanation
 {
 	if (!string_is_set(reason))
 		return;
-	char *name = span_copy(string_content(reason));
-	if (is_one_of(name,
-		      "length|model_length|max_tokens|max_output_tokens|MAX_TOKENS|CONTINUATION"))
+	char *given = span_copy(string_content(reason)), *name = lower_case(xstrdup(given));
+	bool promises_calls = is_one_of(name, "tool_calls|tool_call|function_call|tool_use");
+
+	if (is_one_of(name, "length|model_length|max_tokens|max_output_tokens|continuation"))
 		reply->stop = STOP_LENGTH;
-	else if (!is_one_of(name, "stop|end|eos|eos_token|tool_calls|function_call|end_turn|"
-				  "stop_sequence|pause_turn|tool_use|STOP"))
-		failure_read_stop(&reply->failure, name, explanation);
+	else if (!promises_calls &&
+		 !is_one_of(name, "stop|end|eos|eos_token|end_turn|stop_sequence|pause_turn"))
+		failure_read_stop(&reply->failure, given, explanation);
 	else if (!reply->stop)
 		reply->stop = STOP_DONE;
-	reply->promised_calls |= is_one_of(name, "tool_calls|function_call|tool_use");
+	reply->promised_calls |= promises_calls;
 	free(name);
+	free(given);
 }
 
 static void add_event_head(struct buf *out, const struct block *block, const char *phase)

@@ -15,6 +15,17 @@ void usage_update(int64_t *count, struct span reported)
 		*count = value;
 }
 
+void usage_set_tier(struct usage *usage, struct span tier, const char *model_id)
+{
+	bool is_5_5 =
+		!strcmp(model_id, "gpt-5.5") || span_starts_with(span_of(model_id), "gpt-5.5-20");
+
+	if (scan_string_is(tier, "flex"))
+		usage->tier_factor = 0.5;
+	else if (scan_string_is(tier, "priority") || scan_string_is(tier, "fast"))
+		usage->tier_factor = is_5_5 ? 2.5 : 2;
+}
+
 /* The highest tier that the prompt reaches prices the whole request. Returns a new object. */
 static json_t *rates_for(json_t *rates, int64_t prompt)
 {
@@ -45,12 +56,15 @@ static json_t *dollars(double amount)
 
 static json_t *cost_to_json(const struct usage *usage, int64_t input, const json_t *rates)
 {
-	int64_t hour = usage->cache_write_hour < usage->cache_write ? usage->cache_write_hour
-								    : usage->cache_write;
-	double in = price(rates, "input", input), out = price(rates, "output", usage->output);
-	double read = price(rates, "cacheRead", usage->cache_read);
-	double write = price(rates, "cacheWrite", usage->cache_write - hour) +
-		       2 * price(rates, "input", hour);
+	int64_t hour = usage->writes_are_for_an_hour || usage->cache_write_hour > usage->cache_write
+			       ? usage->cache_write
+			       : usage->cache_write_hour;
+	double factor = usage->tier_factor > 0 ? usage->tier_factor : 1;
+	double in = factor * price(rates, "input", input);
+	double out = factor * price(rates, "output", usage->output);
+	double read = factor * price(rates, "cacheRead", usage->cache_read);
+	double write = factor * (price(rates, "cacheWrite", usage->cache_write - hour) +
+				 2 * price(rates, "input", hour));
 
 	return json_pack("{s:o, s:o, s:o, s:o, s:o}", "input", dollars(in), "output", dollars(out),
 			 "cacheRead", dollars(read), "cacheWrite", dollars(write), "total",

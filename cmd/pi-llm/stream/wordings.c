@@ -1,7 +1,12 @@
 #include "stream/wordings.h"
 
+#include <ctype.h>
 #include <regex.h>
 #include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/alloc.h"
 
 /* Extended regular expressions that ignore case. */
 static const char *const wordings[] = {
@@ -12,7 +17,7 @@ static const char *const wordings[] = {
 		"exceed(s|ed)? (the |this )?(model('s)? |max(imum)? |available |allowed )*"
 		"(context|(input |prompt )?(token limit|length)|max_(prompt|input|model|seq)_)|"
 		"exceeds (the )?limit(:| of)? [0-9]|body exceeds [0-9]+ bytes|"
-		"exceed max message tokens|exceed_context_size|"
+		"exceed max message tokens|prompt exceeds max length|exceed_context_size|"
 		"(context.(length|window|size|limit)|token.limit).(has been |was |is )?exceed|"
 		"context.overflow|overflows the context|context( window)? is full|"
 		"max(imum)? (context (length|window|size|tokens)|prompt length is)|"
@@ -34,23 +39,31 @@ static const char *const wordings[] = {
 		  "out of (budget|credits)|budget.*exceeded|exceeded.*budget|"
 		  "(spend|monthly|weekly).*limit|usage.limit.(reached|exceeded)|credit balance|"
 		  "reached your (session )?usage limit|"
+		  "UsageLimitError|usage_limit_exceeded|reached (your monthly|today.s) "
+		  ".*(allowance|limit)|"
 		  "billing_(hard_limit|not_active)|\"code\": ?\"?(1113|1308|1309|1310)[\",}]",
-	[PASSING] = "overloaded|(api|server|internal).?(server.?)?error|unavailable|time.?out|"
-		    "timed out|try again|retry your request|please retry|resource.?exhausted|"
-		    "provider returned (error|an empty)|empty response|bad gateway|"
-		    "connection (was )?(lost|closed|reset|refused|error|aborted)|network.error|"
-		    "upstream.(connect|error|request)|ECONN|EPIPE|EAI_AGAIN|socket hang up|"
-		    "other side closed|fetch failed|disconnected|unexpected eof|terminated|"
-		    "ended (without|prematurely|unexpectedly)|busy|(at|no|over) capacity|"
-		    "high (demand|load|traffic)|error (occurred )?while processing|temporarily|"
-		    "closed (the )?connection|premature close|broken pipe|GOAWAY|deadline.exceeded|"
-		    "stream (was )?interrupted|no healthy upstream|loading model|capacity exceeded|"
-		    "error injected into SSE|stream_read_error|payload is not completed|"
-		    "error parsing tool call|tool_use_failed",
+	[PASSING] =
+		"overloaded|(api|server|internal).?(server.?)?error|unavailable|time.?out|"
+		"timed out|try again|retry your request|please retry|resource.?exhausted|"
+		"provider returned (error|an empty)|empty response|bad gateway|"
+		"connection (was )?(lost|closed|reset|refused|error|aborted)|network.error|"
+		"upstream.(connect|error|request)|ECONN|EPIPE|EAI_AGAIN|socket hang up|"
+		"other side closed|fetch failed|disconnected|unexpected eof|terminated|"
+		"ended (without|prematurely|unexpectedly)|busy|(at|no|over) capacity|"
+		"high (demand|load|traffic)|error (occurred )?while processing|temporarily|"
+		"closed (the )?connection|premature close|broken pipe|GOAWAY|deadline.exceeded|"
+		"stream (was )?interrupted|no healthy upstream|loading model|capacity exceeded|"
+		"error injected into SSE|stream_read_error|payload is not completed|"
+		"error parsing tool call|tool_use_failed|try your request again|repeat the request|"
+		"unexpected error|admission ceiling|unable to forward upstream|stream failed|"
+		"reset before headers|stopped before completing|schema_enforcement_failed",
 	[PASSING_STOP] = "^(error|network_error|insufficient_system_resource|"
 			 "malformed_(response|function_call|model_output|tool_use))$",
 	[PROMPT_CUT] = "no user query found in messages",
 	[LIMIT_AND_REQUEST] = "limit:? ([0-9]+),( used:? [0-9]+,)? requested:? ~?([0-9]+)",
+	[AFFORDABLE] = "can only afford ([0-9]+)",
+	[WAIT] = "(try again|retry|retrying) (in|after):? (about )?([0-9]+(\\.[0-9]+)? "
+		 "?(ms|milli|[hms]))",
 
 	[ROLE_ORDER] = "must alternate|should alternate|alternating|"
 		       "unexpected role '[a-z]+' after role|"
@@ -68,8 +81,14 @@ static const char *const wordings[] = {
 		"(corrupted|invalid) thought.signature|thought signature is not valid|"
 		"invalid_encrypted_content|encrypted content.*could not be|"
 		"item with id 'rs_.*not found|was provided without its required|"
-		"cannot contain reasoning content|"
-		"reasoning(_content|_details)?.? is unsupported",
+		"bound to a different conversation",
+	[ANY_THINKING] =
+		"cannot contain reasoning content|reasoning(_content|_details)?.? is unsupported",
+	[NAMES_CAP] =
+		"max(imum)?[_ ]?(completion|output|new)?[_ ]?tokens|(completion|output) tokens",
+	[UNVERIFIED_SUMMARY] = "reasoning[ .]summar",
+	[UNKNOWN_CACHE_KEY] = "prompt_cache_key",
+	[UNKNOWN_RETENTION] = "prompt_cache_(retention|options)|cache(_control|Point)[._a-z]*ttl",
 	[MISSING_THINKING] =
 		"reasoning_content.*(is missing|must be passed)|missing .?reasoning_content",
 	[ANY_IMAGE] = "unknown variant .(image_url|input_image|image).|"
@@ -101,13 +120,49 @@ bool says(const char *text, enum wording wording)
 	return matches(text, wording, 0, NULL);
 }
 
-bool says_it_can_never_fit(const char *text)
+/* The text from one group of the wording on, or "". */
+static const char *find_group(const char *text, enum wording wording, size_t group)
 {
-	enum { LIMIT = 1, REQUESTED = 3, GROUP_COUNT };
-	regmatch_t groups[GROUP_COUNT];
+	regmatch_t groups[8];
 
-	if (!matches(text, LIMIT_AND_REQUEST, GROUP_COUNT, groups))
-		return false;
-	double limit = strtod(text + groups[LIMIT].rm_so, NULL);
-	return limit > 0 && strtod(text + groups[REQUESTED].rm_so, NULL) > limit;
+	return matches(text, wording, COUNT_OF(groups), groups) ? text + groups[group].rm_so : "";
+}
+
+static int64_t whole_number(double number)
+{
+	return number > 0 && number < 1e12 ? (int64_t)number : 0;
+}
+
+int64_t says_excess(const char *text)
+{
+	double limit = strtod(find_group(text, LIMIT_AND_REQUEST, 1), NULL);
+	return limit > 0
+		       ? whole_number(strtod(find_group(text, LIMIT_AND_REQUEST, 3), NULL) - limit)
+		       : 0;
+}
+
+int64_t says_affordable(const char *text)
+{
+	return whole_number(strtod(find_group(text, AFFORDABLE, 1), NULL));
+}
+
+/* As in "39.3s", "1m2.5s", "20ms" or "6 seconds". */
+int64_t says_wait_ms(const char *text)
+{
+	double total = 0;
+	char *unit;
+
+	for (text = find_group(text, WAIT, 4); isdigit((unsigned char)*text); text = unit + 1) {
+		double count = strtod(text, &unit);
+
+		unit += *unit == ' ';
+		bool is_milli = !strncasecmp(unit, "ms", 2) || !strncasecmp(unit, "milli", 5);
+		if (!*unit || !strchr("hmsHMS", *unit))
+			break;
+		total += count * (is_milli              ? 1
+				  : strchr("hH", *unit) ? 3600e3
+				  : strchr("mM", *unit) ? 60e3
+							: 1e3);
+	}
+	return whole_number(total + 0.5);
 }

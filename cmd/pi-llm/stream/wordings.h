@@ -3,6 +3,7 @@
 #define PI_LLM_WORDINGS_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 enum wording {
 	OVERFLOW,
@@ -13,6 +14,8 @@ enum wording {
 	PASSING_STOP, /* a reason for stopping */
 	PROMPT_CUT,
 	LIMIT_AND_REQUEST,
+	AFFORDABLE,
+	WAIT,
 
 	/* What a server dislikes in a request. */
 	ROLE_ORDER,
@@ -20,6 +23,11 @@ enum wording {
 	UNKNOWN_DEVELOPER,
 	CALL_ID_FORM,
 	STALE_THINKING,
+	ANY_THINKING,
+	NAMES_CAP,
+	UNVERIFIED_SUMMARY,
+	UNKNOWN_CACHE_KEY,
+	UNKNOWN_RETENTION,
 	MISSING_THINKING,
 	ANY_IMAGE,
 	SOME_IMAGE,
@@ -28,7 +36,12 @@ enum wording {
 };
 
 bool says(const char *text, enum wording wording);
-/* Whether one request is more than a limit on the rate allows, so that no wait can help. */
-bool says_it_can_never_fit(const char *text);
+/* By how many tokens one request is more than a limit on the rate allows, so that no wait can help;
+ * or 0. */
+int64_t says_excess(const char *text);
+/* How many tokens of a reply the balance would pay for, or 0. */
+int64_t says_affordable(const char *text);
+/* How long to wait before trying again, or 0. */
+int64_t says_wait_ms(const char *text);
 
 #endif

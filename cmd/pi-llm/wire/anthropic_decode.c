@@ -8,6 +8,7 @@ static void read_usage(struct usage *usage, struct span report)
 	usage_update(&usage->output, scan_member(report, "output_tokens"));
 	usage_update(&usage->cache_read, scan_member(report, "cache_read_input_tokens"));
 	usage_update(&usage->cache_write, scan_member(report, "cache_creation_input_tokens"));
+	usage->writes_are_for_an_hour &= scan_type(scan_member(report, "cache_creation")) != '{';
 	usage_update(&usage->cache_write_hour, scan_member(scan_member(report, "cache_creation"),
 							   "ephemeral_1h_input_tokens"));
 }

@@ -2,7 +2,7 @@
 #include "wire/encoder.h"
 #include "wire/wire.h"
 
-enum { DEFAULT_MAX_TOKENS = 16384, BUDGET_MIN = 1024, ANSWER_TOKENS_MIN = 1024 };
+enum { DEFAULT_MAX_TOKENS = 16384, BUDGET_MIN = 1024 };
 
 static void encode_head(struct buf *out, const struct model *model, struct span system,
 			json_t *tools)
@@ -21,12 +21,15 @@ static void encode_head(struct buf *out, const struct model *model, struct span 
 		json_add(out, json_object_get(tool, "parameters"));
 		if (model_has(model, EAGER_ARGUMENTS))
 			emit(out, ",'eager_input_streaming':true");
-		emit(out, index + 1 < json_array_size(tools)     ? "}"
-			  : model_has(model, NO_MARKER_ON_TOOLS) ? "}]"
-								 : CACHE_MARKER "}]");
+		if (index + 1 == json_array_size(tools) && !model_has(model, NO_MARKER_ON_TOOLS))
+			emit(out, cache_control(model));
+		emit(out, index + 1 < json_array_size(tools) ? "}" : "}]");
 	}
-	if (system.data)
-		emit(out, ",'system':[{'type':'text','text':%j" CACHE_MARKER "}]", system);
+	if (system.data) {
+		emit(out, ",'system':[{'type':'text','text':%j", system);
+		emit(out, cache_control(model));
+		emit(out, "}]");
+	}
 	emit(out, ",'messages':[");
 }
 
@@ -115,11 +118,8 @@ static bool encode_results(struct body *body, const struct result *results, size
 /* Returns false if the cap leaves no room to think. */
 static bool add_budget_thinking(struct buf *out, struct sampling *sampling, int64_t max_tokens)
 {
-	static const int budgets[LEVEL_COUNT] = { 0, 1024, 2048, 8192, 16384, 16384, 16384 };
-	int64_t budget = budgets[sampling->level];
+	int64_t budget = level_budget(sampling->level, max_tokens);
 
-	if (budget > max_tokens - ANSWER_TOKENS_MIN)
-		budget = max_tokens - ANSWER_TOKENS_MIN;
 	if (budget < BUDGET_MIN)
 		return false;
 	sampling->beta = "interleaved-thinking-2025-05-14";
@@ -132,8 +132,9 @@ static bool add_budget_thinking(struct buf *out, struct sampling *sampling, int6
  * Unless told to drop it, the provider then refuses every request. */
 static void add_adaptive_thinking(struct buf *out, struct sampling *sampling)
 {
+	/* There is no minimal effort, unless the model's own map of levels names one. */
 	emit(out, ",'output_config':{'effort':%s}",
-	     strcmp(sampling->effort, "minimal") ? sampling->effort : "low");
+	     sampling->effort == level_names[LEVEL_MINIMAL] ? "low" : sampling->effort);
 	emit(out, ",'thinking':{'type':'adaptive','display':'summarized'");
 	if (model_has(sampling->model, THINKING_IS_BOUND)) {
 		sampling->beta = "thinking-binding-controls-2026-08-01";
@@ -164,6 +165,7 @@ const struct encoder anthropic_encoder = {
 	.assistant = encode_assistant,
 	.results = encode_results,
 	.tail = encode_tail,
+	.cache_marker = cache_control,
 	.id_len_max = 64,
 	.checks_own_ids = true,
 };

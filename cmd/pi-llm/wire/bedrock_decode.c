@@ -61,6 +61,12 @@ static void read_usage(struct usage *usage, struct span report)
 	usage_update(&usage->output, scan_member(report, "outputTokens"));
 	usage_update(&usage->cache_read, scan_member(report, "cacheReadInputTokens"));
 	usage_update(&usage->cache_write, scan_member(report, "cacheWriteInputTokens"));
+	for (struct span detail = NO_SPAN;
+	     scan_next_element(scan_member(report, "cacheDetails"), &detail);) {
+		usage->writes_are_for_an_hour = false;
+		if (scan_string_is(scan_member(detail, "ttl"), "1h"))
+			usage_update(&usage->cache_write_hour, scan_member(detail, "inputTokens"));
+	}
 }
 
 static int64_t key_of(struct span event)
@@ -87,7 +93,8 @@ void bedrock_decode(struct reply *reply, struct span event)
 	} else if (found[STOP].data) {
 		for (enum block_kind kind = BLOCK_TEXT; kind <= BLOCK_CALL; kind++)
 			reply_end(reply, reply_find(reply, kind, key_of(found[STOP])));
-	} else if (scan_string_is(reason, "model_context_window_exceeded")) {
+	} else if (scan_string_is(reason, "model_context_window_exceeded") ||
+		   scan_string_is(reason, "MODEL_CONTEXT_WINDOW_EXCEEDED")) {
 		reply->stop = STOP_LENGTH;
 	} else if (reason.data) {
 		reply_stop(reply, reason, NO_SPAN);

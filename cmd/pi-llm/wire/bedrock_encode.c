@@ -2,7 +2,12 @@
 #include "wire/encoder.h"
 #include "wire/wire.h"
 
-#define CACHE_POINT ",{'cachePoint':{'type':'default'}}"
+static const char *cache_point(const struct model *model)
+{
+	return model->retention == RETAIN_NONE ? ""
+	       : keeps_cache_long(model)       ? ",{'cachePoint':{'type':'default','ttl':'1h'}}"
+					       : ",{'cachePoint':{'type':'default'}}";
+}
 
 /* The ARN of an inference profile says nothing of its model, but its name in models.json may. */
 static bool is_of_family(const struct model *model, const char *family, const char *capitalized)
@@ -38,11 +43,11 @@ static void encode_head(struct buf *out, const struct model *model, struct span 
 	json_array_foreach (tools, index, tool)
 		add_tool(out, tool);
 	emit(out, json_array_size(tools) ? "]}" : "");
-	if (system.data)
-		emit(out,
-		     is_claude(model) ? ",'system':[{'text':%j}" CACHE_POINT "]"
-				      : ",'system':[{'text':%j}]",
-		     system);
+	if (system.data) {
+		emit(out, ",'system':[{'text':%j}", system);
+		emit(out, is_claude(model) ? cache_point(model) : "");
+		emit(out, "]");
+	}
 	emit(out, ",'messages':[");
 }
 
@@ -244,7 +249,7 @@ const struct encoder bedrock_encoder = {
 	.assistant = encode_assistant,
 	.results = encode_results,
 	.tail = encode_tail,
-	.cache_marker = CACHE_POINT,
+	.cache_marker = cache_point,
 	.id_len_max = 64,
 	.checks_own_ids = true,
 };

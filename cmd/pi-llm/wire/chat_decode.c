@@ -239,9 +239,10 @@ static bool is_bare_error(struct span event)
 
 void chat_decode(struct reply *reply, struct span event)
 {
-	enum { CHOICES, ID, USAGE, ERROR, X_GROQ };
+	enum { CHOICES, ID, USAGE, ERROR, X_GROQ, SERVICE_TIER };
 	enum { DELTA, FINISH_REASON };
-	static const char *const names[] = { "choices", "id", "usage", "error", "x_groq" };
+	static const char *const names[] = { "choices", "id",     "usage",
+					     "error",   "x_groq", "service_tier" };
 	static const char *const choice_names[] = { "delta", "finish_reason", "usage", "error" };
 	struct span found[COUNT_OF(names)], choice[COUNT_OF(choice_names)], first = NO_SPAN;
 
@@ -258,6 +259,9 @@ void chat_decode(struct reply *reply, struct span event)
 		usage = scan_member(found[X_GROQ], "usage");
 	if (scan_type(usage) == '{')
 		read_usage(&reply->usage, usage);
+	/* Other hosts have tiers of the same names, at the usual price. */
+	if (found[SERVICE_TIER].data && is_one_of(reply->model->provider, "openai|azure"))
+		usage_set_tier(&reply->usage, found[SERVICE_TIER], reply->model->id);
 	if (failure_is_told(found[ERROR]) || (!found[CHOICES].data && is_bare_error(event)))
 		failure_read(&reply->failure, 0, event);
 	else if (failure_is_told(choice[ERROR]))

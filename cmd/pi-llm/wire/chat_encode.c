@@ -15,16 +15,18 @@ static void encode_head(struct buf *out, const struct model *model, struct span 
 		emit(out, index ? "," : ",'tools':[");
 		emit(out, "{'type':'function','function':");
 		json_add(out, tool);
-		emit(out, index + 1 < json_array_size(tools) ? "}"
-			  : marked                           ? CACHE_MARKER "}]"
-							     : "}]");
+		if (marked && index + 1 == json_array_size(tools))
+			emit(out, cache_control(model));
+		emit(out, index + 1 < json_array_size(tools) ? "}" : "}]");
 	}
 	emit(out, ",'messages':[");
-	if (system.data && marked)
-		emit(out, "{'role':%s,'content':[{'type':'text','text':%j" CACHE_MARKER "}]},",
-		     role, system);
-	else if (system.data)
+	if (system.data && marked) {
+		emit(out, "{'role':%s,'content':[{'type':'text','text':%j", role, system);
+		emit(out, cache_control(model));
+		emit(out, "}]},");
+	} else if (system.data) {
 		emit(out, "{'role':%s,'content':%j},", role, system);
+	}
 }
 
 static void close_text_part(struct body *body)
@@ -142,6 +144,15 @@ static void encode_assistant(struct body *body, const struct content *content)
 	emit(out, calls ? "]}" : "}");
 }
 
+static void add_marked_error(struct buf *out, const struct content *content)
+{
+	struct buf text = { 0 };
+
+	content_join(&text, content, PART_TEXT, "\\n");
+	emit(out, "'[tool error] %c'", buf_span(&text));
+	buf_release(&text);
+}
+
 static bool encode_results(struct body *body, const struct result *results, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
@@ -149,7 +160,10 @@ static bool encode_results(struct body *body, const struct result *results, size
 		if (model_has(body->model, NAMED_RESULTS))
 			emit(&body->text, "'name':%s,", results[i].call->name);
 		emit(&body->text, "'content':");
-		add_text_content(body, &results[i].content);
+		if (results[i].is_error && model_has(body->model, MARKED_ERRORS))
+			add_marked_error(&body->text, &results[i].content);
+		else
+			add_text_content(body, &results[i].content);
 		emit(&body->text, "}");
 	}
 	return false;
@@ -187,10 +201,14 @@ static void add_thinking_switch(struct buf *out, const struct sampling *sampling
 			continue;
 		emit(out, ",%s:", format->member);
 		emit(out, on ? format->on : format->off, effort_named(sampling));
-		with_effort = on && format->with_effort;
+		with_effort &= format->with_effort && (on || !strcmp(name, "baseten"));
 	}
 	if (with_effort && !model_has(sampling->model, NO_EFFORT))
 		emit(out, ",'reasoning_effort':%s", sampling->effort);
+	if (model_has(sampling->model, THINKING_BUDGET) &&
+	    level_budget(sampling->level, sampling->max_tokens) > 0)
+		emit(out, ",'thinking_budget':%d",
+		     level_budget(sampling->level, sampling->max_tokens));
 }
 
 static void encode_tail(struct buf *out, struct sampling *sampling)
@@ -205,6 +223,8 @@ static void encode_tail(struct buf *out, struct sampling *sampling)
 		emit(out, ",'tool_stream':true");
 	if (sampling->session_id)
 		emit(out, ",'prompt_cache_key':%s", sampling->session_id);
+	if (model_has(model, CACHE_KEY) && keeps_cache_long(model))
+		emit(out, ",'prompt_cache_retention':'24h'");
 	if (sampling->max_tokens)
 		emit(out, ",%s:%d",
 		     model_has(model, MAX_COMPLETION_TOKENS) ? "max_completion_tokens"
@@ -222,5 +242,6 @@ const struct encoder chat_encoder = {
 	.assistant = encode_assistant,
 	.results = encode_results,
 	.tail = encode_tail,
+	.cache_marker = cache_control,
 	.id_len_max = 40,
 };

@@ -5,16 +5,27 @@
 #include "models/model.h"
 #include "wire/content.h"
 
-#define CACHE_MARKER ",'cache_control':{'type':'ephemeral'}"
+static inline bool keeps_cache_long(const struct model *model)
+{
+	return model->retention == RETAIN_LONG && !model_has(model, NO_LONG_CACHE);
+}
+
+/* A pattern for emit(): the member that asks Claude to cache all up to here. */
+static inline const char *cache_control(const struct model *model)
+{
+	return model->retention == RETAIN_NONE ? ""
+	       : keeps_cache_long(model)       ? ",'cache_control':{'type':'ephemeral','ttl':'1h'}"
+					       : ",'cache_control':{'type':'ephemeral'}";
+}
 
 /* The messages of a request, encoded, with commas between them. */
 struct body {
 	const struct model *model;
 	struct buf text;
-	/* Where CACHE_MARKER goes in this request, or 0. It moves on with each turn, so it is never
-	 * written into the text. */
+	/* Where a cache marker goes in this request, or 0. It moves on with each turn, so it is
+	 * never written into the text. */
 	size_t marker_at;
-	int64_t tokens; /* history.c estimates them */
+	int64_t tokens, blocks; /* history.c estimates them */
 	enum { SAID_NOTHING, SAID_USER, SAID_ASSISTANT, SAID_RESULTS } last;
 	bool has_calls;
 };
@@ -54,7 +65,7 @@ struct encoder {
 	bool (*results)(struct body *body, const struct result *results, size_t count);
 	/* Writes the members that follow the messages. */
 	void (*tail)(struct buf *out, struct sampling *sampling);
-	const char *cache_marker; /* NULL: CACHE_MARKER */
+	const char *(*cache_marker)(const struct model *model); /* NULL if the format has none */
 	size_t id_len_max;
 	bool checks_own_ids; /* refuses odd call ids even if the model made them */
 };

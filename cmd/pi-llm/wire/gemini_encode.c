@@ -6,7 +6,7 @@
 /* Google's stand-in for the signature of a call that another model made. */
 #define FOREIGN_SIGNATURE "skip_thought_signature_validator"
 
-/* Call ids, images in results and thinking levels came with Gemini 3. */
+/* Signatures and images in results came with Gemini 3. */
 static bool predates_gemini_3(const struct model *model)
 {
 	return strstr(model->id, "gemini-1.") || strstr(model->id, "gemini-2.");
@@ -54,7 +54,7 @@ static void encode_user(struct body *body, const struct content *content)
 static void add_name_and_id(struct body *body, const struct part *call)
 {
 	emit(&body->text, "'name':%s", call->name);
-	if (!predates_gemini_3(body->model))
+	if (!model_has(body->model, NO_CALL_IDS))
 		emit(&body->text, ",'id':%s", call->wire_id);
 }
 
@@ -118,6 +118,8 @@ static bool encode_results(struct body *body, const struct result *results, size
 
 static int64_t thinking_budget(const struct sampling *sampling)
 {
+	if (!predates_gemini_3(sampling->model))
+		return -1; /* as much as it likes */
 	if (sampling->level >= LEVEL_HIGH)
 		return strstr(sampling->model->id, "-pro") ? 32768 : 24576;
 	if (sampling->level == LEVEL_MINIMAL)
@@ -134,7 +136,7 @@ static void add_thinking_config(struct buf *out, const struct sampling *sampling
 	emit(out, ",'thinkingConfig':");
 	if (sampling->level == LEVEL_OFF)
 		emit(out, "{'thinkingBudget':0}");
-	else if (predates_gemini_3(sampling->model))
+	else if (model_has(sampling->model, THINKING_BUDGET))
 		emit(out, "{'includeThoughts':true,'thinkingBudget':%d}",
 		     thinking_budget(sampling));
 	else

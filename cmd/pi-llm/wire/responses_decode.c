@@ -164,6 +164,7 @@ static void finish_response(struct reply *reply, struct span type, struct span r
 	reply->complete = true;
 	reply_set_id(reply, scan_member(response, "id"));
 	read_usage(&reply->usage, scan_member(response, "usage"));
+	usage_set_tier(&reply->usage, scan_member(response, "service_tier"), reply->model->id);
 	sign_late(reply, scan_member(response, "output"));
 	if (failure_is_told(error))
 		failure_read(&reply->failure, 0, error);

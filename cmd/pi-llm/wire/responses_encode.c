@@ -128,12 +128,24 @@ static bool encode_results(struct body *body, const struct result *results, size
 	return true;
 }
 
+static void add_retention(struct buf *out, const struct model *model)
+{
+	bool has_options = model_has(model, CACHE_OPTIONS);
+
+	if (keeps_cache_long(model))
+		emit(out, has_options ? ",'prompt_cache_options':{'ttl':'30m'}"
+				      : ",'prompt_cache_retention':'24h'");
+	else if (model->retention == RETAIN_NONE && has_options)
+		emit(out, ",'prompt_cache_options':{'mode':'explicit'}");
+}
+
 static void encode_tail(struct buf *out, struct sampling *sampling)
 {
 	int64_t max_tokens = sampling->max_tokens;
 
 	if (sampling->session_id)
 		emit(out, ",'prompt_cache_key':%s", sampling->session_id);
+	add_retention(out, sampling->model);
 	if (max_tokens)
 		emit(out, ",'max_output_tokens':%d",
 		     max_tokens < OUTPUT_TOKENS_MIN ? OUTPUT_TOKENS_MIN : max_tokens);
@@ -144,7 +156,8 @@ static void encode_tail(struct buf *out, struct sampling *sampling)
 		if (strcmp(effort_named(sampling), "none") != 0)
 			emit(out, ",'include':['reasoning.encrypted_content']");
 	} else if (sampling->effort) {
-		emit(out, ",'reasoning':{'effort':%s,'summary':'auto'}", sampling->effort);
+		emit(out, ",'reasoning':{'effort':%s", sampling->effort);
+		emit(out, model_has(sampling->model, NO_SUMMARY) ? "}" : ",'summary':'auto'}");
 		emit(out, ",'include':['reasoning.encrypted_content']");
 	}
 }
