@@ -344,3 +344,10 @@ int64_t scan_integer(struct span value, int64_t fallback)
 	}
 	return value.len ? (int64_t)(negative ? 0 - magnitude : magnitude) : fallback;
 }
+
+double scan_amount(struct span member)
+{
+	/* The number is within an object, so what follows it ends it. */
+	return member.len && *member.data >= '0' && *member.data <= '9' ? strtod(member.data, NULL)
+									: 0;
+}

@@ -37,6 +37,9 @@ void scan_add_string(struct buf *out, struct span value);
 /* A whole number's value, or `fallback`. */
 int64_t scan_integer(struct span value, int64_t fallback);
 
+/* The value of a member that is a number and not negative; otherwise 0. */
+double scan_amount(struct span member);
+
 /* Reads the \uXXXX escape, or surrogate pair, at the start of any text. Returns its length, or 0
  * if it is malformed. A lone surrogate is returned as it is. */
 size_t scan_unicode_escape(struct span text, uint32_t *codepoint);

@@ -162,9 +162,8 @@ static const char *likely_cause(const struct stage *stage)
 		       : "a stage that is not resident must exit once it has replied";
 }
 
-static void note_unanswered(const struct stage *stage)
+void stage_note_unanswered(const struct stage *stage, struct stage_host *host)
 {
-	struct stage_host *host = stage->host;
 	struct buf text = { 0 };
 
 	if (!stage->is_users || *host->unanswered)
@@ -178,7 +177,7 @@ static void note_unanswered(const struct stage *stage)
 void stage_finish(struct stage *stage, struct job *job, bool behaved)
 {
 	if (!behaved && stage->host->cancelled)
-		note_unanswered(stage);
+		stage_note_unanswered(stage, stage->host);
 	if (job == stage->job) {
 		stage->answered = behaved;
 		if (behaved)
@@ -237,11 +236,21 @@ static void name_late_stage(const struct stage *stage)
 	buf_release(&name);
 }
 
+void stage_wait(const struct stage *stage, int64_t *late, int64_t deadline)
+{
+	if (!*late && stage->is_users && !stage->may_be_slow)
+		*late = clock_monotonic_ms() + clock_ms_of(PATIENCE_S);
+	if (*late && clock_monotonic_ms() >= *late) {
+		name_late_stage(stage);
+		*late = NEVER;
+	}
+	reactor_wait(*late ? clock_earlier(*late, deadline) : deadline);
+}
+
 /* Returns the status that ended the exchange. */
 static enum record_status await_reply(const struct stage *stage, struct job *job, json_t **reply)
 {
-	bool is_timed = stage->is_users && !stage->may_be_slow;
-	int64_t late = is_timed ? clock_monotonic_ms() + clock_ms_of(PATIENCE_S) : NEVER;
+	int64_t late = 0;
 	size_t notices_size = 0;
 	struct span record;
 
@@ -249,11 +258,8 @@ static enum record_status await_reply(const struct stage *stage, struct job *job
 		enum record_status status =
 			stage->prints_text ? job_next_line(job, &record) : job_next(job, &record);
 
-		if (status == RECORD_WAIT && clock_monotonic_ms() >= late) {
-			name_late_stage(stage);
-			late = NEVER;
-		} else if (status == RECORD_WAIT) {
-			reactor_wait(late);
+		if (status == RECORD_WAIT) {
+			stage_wait(stage, &late, NEVER);
 		} else if (status == RECORD_READY && stage->take_notice &&
 			   stage->take_notice(record, stage->notice_context)) {
 			if ((notices_size += record.len) > job->output_max)

@@ -67,6 +67,11 @@ void stage_send(const struct stage *stage, struct job *job);
 /* Whether a resident stage has printed a record since its last reply. That record would be taken
  * for the next reply, so this ends the stage, and appends the reason to *error. */
 bool stage_reject_extra_reply(struct stage *stage, struct buf *error);
+/* reactor_wait() while a reply is owed. After ten seconds it names a user's stage on stderr, once.
+ * *late starts as 0 for each request. */
+void stage_wait(const struct stage *stage, int64_t *late, int64_t deadline);
+/* Says in host->unanswered that the stage still owed a reply. */
+void stage_note_unanswered(const struct stage *stage, struct stage_host *host);
 /* Lets go of job. A resident one is kept only if it `behaved`, so is ready for another request. */
 void stage_finish(struct stage *stage, struct job *job, bool behaved);
 /* Whether a resident job that exited with no reply may have died before the request came, so it

@@ -29,13 +29,6 @@ static void weigh(struct entry *entry, struct span message, struct span content)
 	entry->weight = (int64_t)(bytes / BYTES_PER_TOKEN + 1);
 }
 
-static double amount_of(struct span number)
-{
-	/* The number is within an object, so what follows it ends it. */
-	return number.len && *number.data >= '0' && *number.data <= '9' ? strtod(number.data, NULL)
-									: 0;
-}
-
 static void count_usage(struct session *session, struct entry *entry, struct span usage)
 {
 	enum { KIND_COUNT = 4, TOTAL_TOKENS = KIND_COUNT, COST, BENEATH, FIELD_COUNT };
@@ -46,16 +39,16 @@ static void count_usage(struct session *session, struct entry *entry, struct spa
 
 	scan_members(usage, FIELD_COUNT, names, field);
 	for (size_t i = 0; i < KIND_COUNT; i++) {
-		double count = amount_of(field[i]);
+		double count = scan_amount(field[i]);
 
 		session->totals[TOTAL_INPUT + i] += count;
 		tokens += count <= INT32_MAX ? count : 0;
 	}
-	if (!(tokens > 0) && amount_of(field[TOTAL_TOKENS]) <= INT32_MAX)
-		tokens = amount_of(field[TOTAL_TOKENS]);
+	if (!(tokens > 0) && scan_amount(field[TOTAL_TOKENS]) <= INT32_MAX)
+		tokens = scan_amount(field[TOTAL_TOKENS]);
 	entry->reported = entry->role == ROLE_ASSISTANT && !entry->failed ? (int64_t)tokens : 0;
-	entry->cost = amount_of(scan_member(field[COST], "total"));
-	entry->cost_beneath = amount_of(field[BENEATH]);
+	entry->cost = scan_amount(scan_member(field[COST], "total"));
+	entry->cost_beneath = scan_amount(field[BENEATH]);
 }
 
 static void count_message(struct session *session, const struct entry *entry)

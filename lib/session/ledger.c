@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/dirs.h"
 #include "json/json.h"
+#include "json/scan.h"
 
 /* How every line starts. */
 #define OPENING "{\"time\":"
@@ -34,28 +35,39 @@ static bool fail(const struct ledger *ledger, const char *verb, struct buf *erro
 	return false;
 }
 
-static void add_to_member(json_t *sums, const char *key, double amount)
+/* Adds to the member that a JSON string names, if there is such a string. */
+static void add_to_member(json_t *sums, struct span name, double amount)
 {
-	if (key)
-		json_object_set_new(
-			sums, key,
-			json_real(json_number_value(json_object_get(sums, key)) + amount));
+	struct buf key = { 0 };
+
+	if (scan_type(name) != '"')
+		return;
+	scan_add_string(&key, name);
+	amount += json_number_value(json_object_get(sums, buf_text(&key)));
+	json_object_set_new(sums, buf_text(&key), json_real(amount));
+	buf_release(&key);
 }
 
-static void take_line(struct ledger *ledger, const json_t *line)
+/* Every agent reads a pool from its start, so no line is parsed into a tree. */
+static void take_line(struct ledger *ledger, struct span line)
 {
-	double cost = json_number_value(json_object_get(line, "cost"));
-	int64_t wait_ms = clock_earlier(json_get_integer(line, "waitMs", 0), INT32_MAX);
-	/* A line from a clock that is ahead must not make the wait longer. */
-	int64_t start = clock_earlier(json_get_integer(line, "time", 0), clock_wall_ms());
+	enum { TIME, COST, CALL, MODEL, WAIT, FIELD_COUNT };
+	static const char *const names[] = { "time", "cost", "call", "model", "waitMs" };
+	struct span field[FIELD_COUNT];
 
-	if (cost > 0) {
-		ledger->cost += cost;
-		add_to_member(ledger->cost_by_call, json_get_string(line, "call", NULL), cost);
-	}
-	add_to_member(ledger->replies_by_model, json_get_string(line, "model", NULL), 1);
-	if (wait_ms > 0 && start + wait_ms > ledger->wait_end_ms) {
-		ledger->wait_end_ms = start + wait_ms;
+	scan_members(line, FIELD_COUNT, names, field);
+	double cost = scan_amount(field[COST]);
+	int64_t wait_ms = clock_earlier(scan_integer(field[WAIT], 0), INT32_MAX);
+
+	ledger->cost += cost;
+	add_to_member(ledger->cost_by_call, field[CALL], cost);
+	add_to_member(ledger->replies_by_model, field[MODEL], 1);
+	if (wait_ms <= 0)
+		return;
+	/* A line from a clock that is ahead must not make the wait longer. */
+	int64_t end_ms = clock_earlier(scan_integer(field[TIME], 0), clock_wall_ms()) + wait_ms;
+	if (end_ms > ledger->wait_end_ms) {
+		ledger->wait_end_ms = end_ms;
 		ledger->wait_ms = wait_ms;
 	}
 }
@@ -70,12 +82,9 @@ bool ledger_read(struct ledger *ledger, struct buf *error)
 	while ((count = record_fill(reader, ledger->fd)) > 0) {
 		ledger->size_read += count;
 		reader->ended = false; /* a line without its newline is still being written */
-		while (record_next_line(reader, &text) == RECORD_READY) {
-			json_t *line = json_parse(text, NULL); /* NULL if a full disk tore it */
-
-			take_line(ledger, line);
-			json_decref(line);
-		}
+		while (record_next_line(reader, &text) == RECORD_READY)
+			if (scan_is_valid(text)) /* unless a full disk tore it */
+				take_line(ledger, text);
 	}
 	return count == 0 || fail(ledger, "read", error);
 }

@@ -76,11 +76,11 @@ test_a_summary_is_followed_by_the_files_that_were_read_and_changed() {
 	script "$(calls read '{"path":"SKILL.md"}' read '{"path":"missing"}' read '{"path":"old.c"}')" \
 		"$(calls write '{"path":"changed.c","content":""}')" "$(say worked)" "$(say First.)" "$(say Second.)"
 	loop go
-	pi-ctl -s s.jsonl messages >messages
-	run pi-compact --llm-cmd "$model" <messages
+	pi-ctl -s s.jsonl messages >all.jsonl
+	run pi-compact --llm-cmd "$model" <all.jsonl
 	assert_jq 'First. <read-files> SKILL.md old.c </read-files> <modified-files> changed.c </modified-files>' "$lists"
 	assert_jq none '.[0].cacheRetention' request.4
-	sed 's/changed\.c/old.c/' messages | jq -cs --slurpfile first out '{previousSummary: $first[0].summary, messages: .[5:]}' >request
+	sed 's/changed\.c/old.c/' all.jsonl | jq -cs --slurpfile first out '{previousSummary: $first[0].summary, messages: .[5:]}' >request
 	run pi-compact --llm-cmd "$model" <request
 	assert_jq 'Second. <read-files> SKILL.md </read-files> <modified-files> changed.c old.c </modified-files>' "$lists"
 	assert_lacks request.5 read-files

@@ -177,7 +177,7 @@ test_a_waiter_on_a_server_gets_status_0_only_after_the_check() {
 	script "$(held_call)"
 	start_loop --serve --until "$CHECK"
 	local server=$pid
-	pi-queue push -q -s s.jsonl --wait one >one 2>&1 &
+	pi-queue push -q -s s.jsonl --wait one >waiter 2>&1 &
 	track
 	await started
 	pi-queue push -q -f -s s.jsonl two

@@ -23,13 +23,16 @@ bool observer_start(struct stage *stage, struct buf *error)
 	return stage_begin(stage, error) != NULL;
 }
 
-enum record_status observer_await_line(const struct halt *halt, struct job *job)
+enum record_status observer_await_line(struct halt *halt, const struct stage *stage)
 {
 	enum record_status status;
 	struct span line;
+	int64_t late = 0;
 
-	while ((status = job_next_line(job, &line)) == RECORD_WAIT && !halt_is_overdue(halt))
-		reactor_wait(halt->deadline);
+	while ((status = job_next_line(stage->job, &line)) == RECORD_WAIT && !halt_is_overdue(halt))
+		stage_wait(stage, &late, halt->deadline);
+	if (status == RECORD_WAIT)
+		stage_note_unanswered(stage, &halt->host);
 	return status;
 }
 
@@ -108,7 +111,7 @@ void listeners_await_answers(struct listeners *listeners)
 		if (!stage->job)
 			continue;
 		buf_add(&stage->job->input.pending, buf_span(&listeners->line));
-		if (observer_await_line(listeners->halt, stage->job) == RECORD_END)
+		if (observer_await_line(listeners->halt, stage) == RECORD_END)
 			drop(listeners, stage, false);
 	}
 	buf_clear(&listeners->line);

@@ -16,7 +16,7 @@ struct listeners {
 
 /* Opens the group of the stage's host if need be. */
 bool observer_start(struct stage *stage, struct buf *error);
-enum record_status observer_await_line(const struct halt *halt, struct job *job);
+enum record_status observer_await_line(struct halt *halt, const struct stage *stage);
 /* False if the job has input waiting and stopped reading it for stall_ms (0: never). */
 bool observer_await_exit(const struct halt *halt, struct job *job, int64_t stall_ms);
 

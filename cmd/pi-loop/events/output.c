@@ -79,7 +79,7 @@ void output_pause(struct output *output)
 	if (output->style != OUTPUT_RENDERED)
 		return;
 	sink_add_line(reader_of(output), span_of("{\"type\":\"render_pause\"}"));
-	observer_await_line(output->halt, output->renderer.job);
+	observer_await_line(output->halt, &output->renderer);
 }
 
 void output_resume(struct output *output)

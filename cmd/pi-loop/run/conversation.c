@@ -123,12 +123,17 @@ static void explain_failure(const struct agent *agent, const json_t *reply, stru
 				  "model's size with --context-window)");
 }
 
+static bool is_answer_rejected(const struct turn_end *end)
+{
+	return turn_end_owes_check(end) || end->continues || end->failure.len;
+}
+
 /* A final answer on the last turn that the budget allows is not held against it. */
 static bool has_work_left(struct agent *agent)
 {
 	if (agent->turn_end.stopped)
 		return false;
-	if (agent->turn_end.continues || turn_end_owes_check(&agent->turn_end))
+	if (is_answer_rejected(&agent->turn_end))
 		return true;
 	return !agent->answer.value && (agent->hooks.has_results || is_unanswered(agent) ||
 					queues_need_this_budget(&agent->queues));
@@ -196,10 +201,12 @@ int conversation_run(struct agent *agent, struct delivery *prompt, bool ends_at_
 			       fails_late_check(agent, reply);
 	}
 	int status = judge(agent, reply, outcome);
-	if (agent->answer.value)
+	bool is_rejected = !message_failed(reply) && is_answer_rejected(&agent->turn_end);
+
+	if (agent->answer.value && !is_rejected)
 		json_add(&value, agent->answer.value);
-	/* Without a value the answer is empty, so that -p prints no misfit. */
-	if (agent->answer.parameters)
+	/* An empty answer keeps -p from printing a misfit, or an answer that a hook rejected. */
+	if (agent->answer.parameters || is_rejected)
 		outcome->answer = json_text(buf_span(&value));
 	buf_release(&value);
 	json_decref(reply);

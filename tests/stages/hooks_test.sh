@@ -144,7 +144,7 @@ test_a_model_that_answers_twice_fails_the_run() {
 
 test_a_stage_that_owes_a_reply_is_named_when_time_runs_out() {
 	local flag
-	for flag in before-tool llm-cmd; do
+	for flag in before-tool llm-cmd listen-sync; do
 		script "$(bash_calls true)"
 		loop "--$flag" 'resident:jq -c {}' --max-time 2 go
 		assert_status 3
