@@ -46,7 +46,7 @@ static void add_link(struct draft *draft, const char *uri)
 
 	add_words(draft, span_of(name));
 	if (*name == '/' && stat(name, &status) == 0 && S_ISREG(status.st_mode) &&
-	    status.st_size <= LINKED_FILE_MAX && attachments_read(&trial, name, &ignored) == 0)
+	    status.st_size <= LINKED_FILE_MAX && attachments_read(&trial, name, &ignored))
 		attachments_read(&draft->files, name, &ignored);
 	json_decref(attachments_finish(&trial, NO_SPAN));
 	buf_release(&ignored);
@@ -63,7 +63,7 @@ static bool add_resource(struct draft *draft, const json_t *resource, struct buf
 
 	if (added)
 		added = attachments_add(&draft->files, name, text.data ? text : buf_span(&bytes),
-					error) == 0;
+					error);
 	else
 		buf_add_text(error, "a resource needs a uri, and a text or a blob in base64");
 	add_words(draft, span_of(name));

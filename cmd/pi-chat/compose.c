@@ -84,7 +84,7 @@ static bool attach_mentions(struct chat *chat, struct attachments *files, const 
 				     "@%s names no file, so nothing is attached for it", word);
 		if (path && !json_object_get(seen, path)) {
 			json_object_set_nocheck(seen, path, json_true());
-			attached = attachments_read(files, path, screen_error(&chat->screen)) == 0;
+			attached = attachments_read(files, path, screen_error(&chat->screen));
 		}
 		free(path);
 		free(word);
@@ -175,7 +175,7 @@ void compose_send_operands(struct chat *chat, const struct list *operands)
 		char *path = attachments_operand_path(*word, has_moved ? front->origin : NULL);
 
 		if (path)
-			attached = attachments_read(&files, path, screen_error(&chat->screen)) == 0;
+			attached = attachments_read(&files, path, screen_error(&chat->screen));
 		else
 			buf_printf(&text, "%s%s", text.len ? " " : "", *word);
 		free(path);

@@ -80,7 +80,7 @@ static void attach(const struct invocation *args, struct attachments *files, siz
 	struct buf error = { 0 }, images = { 0 };
 
 	for (size_t i = 0; i < args->attached.count; i++) {
-		if (attachments_read(files, args->attached.items[i], &error) < 0)
+		if (!attachments_read(files, args->attached.items[i], &error))
 			die(EXIT_USAGE, "%s", error.data);
 		json_add(&images, files->images);
 		check_size(text_size + files->text.len + images.len);

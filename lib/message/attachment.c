@@ -43,8 +43,8 @@ static bool has_bare_newline(struct span bytes)
 	return false;
 }
 
-static int add_text(struct buf *out, const char *name, struct span bytes, bool keeps_crs,
-		    struct buf *error)
+static bool add_text(struct buf *out, const char *name, struct span bytes, bool keeps_crs,
+		     struct buf *error)
 {
 	bool is_text = keeps_crs ? text_file_check(name, bytes, error)
 				 : text_file_decode(name, bytes, out, error);
@@ -53,19 +53,19 @@ static int add_text(struct buf *out, const char *name, struct span bytes, bool k
 		buf_add(out, utf8_skip_bom(bytes));
 	while (out->len && out->data[out->len - 1] == '\n')
 		buf_set_len(out, out->len - 1);
-	return is_text ? 0 : -1;
+	return is_text;
 }
 
 /* The model may edit the file, so its text is never escaped. If that holds an end tag, the start
  * tag gives the number of lines instead. */
-static int add_file(struct buf *out, const char *path, struct span bytes, struct buf *error)
+static bool add_file(struct buf *out, const char *path, struct span bytes, struct buf *error)
 {
 	struct buf body = { 0 };
 	size_t lines = 0;
 
 	buf_add_char(&body, '\n');
 	/* Unless a file was simply saved that way, its CRs mean something, as in a diff. */
-	int result = add_text(&body, path, bytes, has_bare_newline(bytes), error);
+	bool is_added = add_text(&body, path, bytes, has_bare_newline(bytes), error);
 	for (size_t i = 0; i < body.len; i++)
 		lines += body.data[i] == '\n';
 	buf_add_text(out, FILE_START);
@@ -77,11 +77,11 @@ static int add_file(struct buf *out, const char *path, struct span bytes, struct
 	buf_add(out, buf_span(&body));
 	buf_add_text(out, FILE_END);
 	buf_release(&body);
-	return result;
+	return is_added;
 }
 
-int attachments_add(struct attachments *files, const char *path, struct span bytes,
-		    struct buf *error)
+bool attachments_add(struct attachments *files, const char *path, struct span bytes,
+		     struct buf *error)
 {
 	const char *name = path ? path : "standard input";
 	struct buf why = { 0 };
@@ -92,24 +92,24 @@ int attachments_add(struct attachments *files, const char *path, struct span byt
 			    : add_text(&files->text, name, bytes, true, error);
 	}
 	files->images = files->images ? files->images : json_array();
-	int result = json_array_append_new(files->images, image_block(bytes, &why));
-	if (result < 0)
+	bool is_added = json_array_append_new(files->images, image_block(bytes, &why)) == 0;
+	if (!is_added)
 		buf_printf(error, "%s: %s", name, why.data);
 	buf_release(&why);
-	return result;
+	return is_added;
 }
 
-int attachments_read(struct attachments *files, const char *path, struct buf *error)
+bool attachments_read(struct attachments *files, const char *path, struct buf *error)
 {
 	struct buf bytes = { 0 };
-	int result = file_read(path, &bytes, FILE_SIZE_MAX);
+	bool is_added = file_read(path, &bytes, FILE_SIZE_MAX) == 0;
 
-	if (result < 0)
+	if (!is_added)
 		buf_printf(error, "cannot read %s: %s", path, strerror(errno));
 	else
-		result = attachments_add(files, path, buf_span(&bytes), error);
+		is_added = attachments_add(files, path, buf_span(&bytes), error);
 	buf_release(&bytes);
-	return result;
+	return is_added;
 }
 
 json_t *attachments_finish(struct attachments *files, struct span prompt)

@@ -1,5 +1,4 @@
-/* Files that go with a prompt: text before it, in <file> tags, and images after it. Functions that
- * return int give 0, or -1 after appending the reason to *error. */
+/* Files that go with a prompt: text before it, in <file> tags, and images after it. */
 #ifndef PI_ATTACHMENT_H
 #define PI_ATTACHMENT_H
 
@@ -18,9 +17,9 @@ char *attachments_locate(const char *path, const char *folder);
  * a sentence. */
 char *attachments_operand_path(const char *operand, const char *folder);
 /* With a NULL path the bytes are standard input, whose text gets no tags. */
-int attachments_add(struct attachments *files, const char *path, struct span bytes,
-		    struct buf *error);
-int attachments_read(struct attachments *files, const char *path, struct buf *error);
+bool attachments_add(struct attachments *files, const char *path, struct span bytes,
+		     struct buf *error);
+bool attachments_read(struct attachments *files, const char *path, struct buf *error);
 /* A new user message of the files and the prompt, or NULL if there is neither. Releases *files. */
 json_t *attachments_finish(struct attachments *files, struct span prompt);
 /* Takes the first file off the front of such a message's text. False if none is there. */

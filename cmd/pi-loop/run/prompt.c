@@ -70,7 +70,7 @@ static bool attach(const struct halt *halt, const char *path, struct attachments
 	if (bytes->len)
 		buf_printf(hashes, "%llx ", (unsigned long long)span_hash(buf_span(bytes)));
 	bool added = fits && attachments_add(files, strcmp(path, "-") ? path : NULL,
-					     buf_span(bytes), error) == 0;
+					     buf_span(bytes), error);
 	source_close(&input);
 	return added;
 }
