@@ -356,7 +356,7 @@ static void judge_redirection(struct inquiry *inquiry, const struct word *word)
 	free(path);
 }
 
-bool files_are_restricted(const struct rules *rules)
+static bool files_are_restricted(const struct rules *rules)
 {
 	for (size_t i = 0; i < rules->count; i++)
 		if (rules->all[i].verdict != ALLOW && rules->all[i].path_glob)

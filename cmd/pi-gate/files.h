@@ -21,8 +21,6 @@ bool files_rule_restricts_text(const struct rule *rule, const char *text);
  * is the rule that matched the command itself, or NULL. */
 struct ruling files_judge_command(const struct gate *gate, const struct simple_command *command,
 				  const struct list *folders, const struct rule *decider);
-/* Whether any rule restricts a path by a pattern. */
-bool files_are_restricted(const struct rules *rules);
 /* The absolute path that a word stands for in `folder`, the caller's to free. */
 char *files_locate(const struct word *word, const char *folder);
 /* What a search of `path` must leave out, in the form of the "hide" argument of pi-tool(1). A new

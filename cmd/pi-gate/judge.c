@@ -1,5 +1,6 @@
 #include "judge.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <glob.h>
 #include <stdlib.h>
@@ -9,7 +10,7 @@
 #include "programs.h"
 #include "spelling.h"
 
-enum { FOLDERS_MAX = 16 };
+enum { FOLDERS_MAX = 16, MENTION_MAX = 500 };
 
 /* A command line that is being judged. */
 struct line {
@@ -213,7 +214,7 @@ static struct ruling judge_simple(const struct line *line, struct simple_command
 	return ruling;
 }
 
-/* False if there would be too many folders to keep track of. */
+/* False if the folder is not known, or there would be too many to keep track of. */
 static bool follow_cd(struct line *line, const struct simple_command *command)
 {
 	static const struct word home = { .text = "~" };
@@ -222,6 +223,10 @@ static bool follow_cd(struct line *line, const struct simple_command *command)
 	if (!is_one_of(programs_name(command), "cd|pushd"))
 		return true;
 	const struct word *last = &command->words.all[command->words.count - 1];
+	if (!strcmp(last->text, "-"))
+		return count > 1;
+	if (last->certain != ALL_CERTAIN && strpbrk(last->text, "*?[{"))
+		return false;
 	for (size_t i = 0; i < count && line->folders.count < FOLDERS_MAX; i++) {
 		char *path =
 			files_locate(command->words.count > command->program + 1 ? last : &home,
@@ -241,26 +246,53 @@ static bool follow_cd(struct line *line, const struct simple_command *command)
 	return line->folders.count < FOLDERS_MAX;
 }
 
+/* Whether the pattern matches from the start of some word, within that word's line. */
+static bool is_mentioned(const char *text, const char *pattern)
+{
+	struct span start = { pattern, strcspn(pattern, "*?[\\") };
+	char *glob = xformat("%s*", pattern);
+	bool is = !start.len && !fnmatch(glob, text, 0);
+
+	for (struct span rest = span_of(text); start.len && !is;) {
+		const char *at = span_find(rest, start);
+
+		if (!at)
+			break;
+		const char *end = memchr(at, '\n', strnlen(at, MENTION_MAX));
+		char *spaced = xformat("%.*s ", end ? (int)(end - at) : MENTION_MAX, at);
+		is = (at == text || !(isalnum((unsigned char)at[-1]) || strchr("_-", at[-1]))) &&
+		     !fnmatch(glob, spaced, 0);
+		rest = span_from(rest, (size_t)(at - rest.data) + 1);
+		free(spaced);
+	}
+	free(glob);
+	return is;
+}
+
 /* In an opaque line, a rule that restricts a command is looked for at the start of every word. */
 static struct ruling judge_mentions(const struct line *line)
 {
 	const struct rules *rules = &line->gate->rules;
-	char *spaced = xformat(" %s ", line->text);
-	bool mentioned = false;
 
-	for (size_t i = 0; i < rules->count && !mentioned; i++) {
+	for (size_t i = 0; i < rules->count; i++) {
 		const struct rule *rule = &rules->all[i];
 
-		if (!rule->is_for_commands)
-			continue;
-		if (!rule->pattern)
+		if (rule->is_for_commands && !rule->pattern)
 			break;
-		char *glob = xformat("*[![:alnum:]_-]%s*", rule->pattern);
-		mentioned = rule->verdict != ALLOW && !fnmatch(glob, spaced, 0);
-		free(glob);
+		if (rule->is_for_commands && rule->verdict != ALLOW &&
+		    is_mentioned(line->text, rule->pattern))
+			return rule_on(NULL, line->text, line->doubt);
 	}
-	free(spaced);
-	return mentioned ? rule_on(NULL, line->text, line->doubt) : (struct ruling){ ALLOW, NULL };
+	return (struct ruling){ ALLOW, NULL };
+}
+
+/* Whether any verdict can depend on what a line says. */
+static bool has_patterns(const struct rules *rules)
+{
+	for (size_t i = 0; i < rules->count; i++)
+		if (rules->all[i].pattern)
+			return true;
+	return false;
 }
 
 struct ruling judge_command(const struct gate *gate, struct span text)
@@ -281,13 +313,20 @@ struct ruling judge_command(const struct gate *gate, struct span text)
 			rules->all[i].is_for_lines && !fnmatch(rules->all[i].pattern, line.text, 0);
 	if (!script.count)
 		script_add(&script, (struct simple_command){ 0 });
-	for (size_t i = 0; i < script.count; i++) {
+	bool is_too_long = script.word_count > SCRIPT_WORDS_MAX && has_patterns(rules),
+	     is_followed = true;
+	if (is_too_long)
+		ruling = (struct ruling){
+			DENY, xformat("The gate judges at most %d words; split the command.",
+				      SCRIPT_WORDS_MAX)
+		};
+	for (size_t i = 0; i < script.count && !is_too_long; i++) {
 		ruling_keep_stricter(&ruling, judge_simple(&line, &script.commands[i]));
-		if (!follow_cd(&line, &script.commands[i]) && files_are_restricted(rules))
-			ruling_keep_stricter(
-				&ruling, rule_on(NULL, "",
-						 "It changes directory too often to be followed."));
+		is_followed &= follow_cd(&line, &script.commands[i]);
 	}
+	if (!is_followed && has_patterns(rules))
+		ruling_keep_stricter(
+			&ruling, rule_on(NULL, "", "The gate can't tell where a cd in it leads."));
 	if (line.doubt)
 		ruling_keep_stricter(&ruling, judge_mentions(&line));
 	list_release_with_items(&line.folders);

@@ -252,10 +252,11 @@ struct script programs_read_line(struct span line, const char *folder)
 	bool runs_text = false;
 
 	shell_split(&script, line, folder);
-	for (int depth = 0; examined < script.count; depth++) {
+	for (int depth = 0; examined < script.count && script.word_count <= SCRIPT_WORDS_MAX;
+	     depth++) {
 		const char *opaque = script.opaque;
 
-		while (examined < script.count)
+		while (examined < script.count && script.word_count <= SCRIPT_WORDS_MAX)
 			runs_text |= examine(&script, examined++);
 		opaque = depth ? opaque : script.opaque;
 		for (; runs_text && depth < GUESS_DEPTH_MAX && guessed < examined; guessed++)

@@ -46,6 +46,7 @@ void script_add(struct script *script, struct simple_command command)
 {
 	script->commands = xgrow(script->commands, script->count, sizeof(command));
 	script->commands[script->count++] = command;
+	script->word_count += command.words.count + command.redirections.count;
 }
 
 void words_add(struct words *words, const char *text, size_t certain, enum role role)

@@ -30,9 +30,12 @@ struct simple_command {
 	bool changes_shell; /* as `source` and `export` do */
 };
 
+/* No pattern is tried on a longer line. */
+enum { SCRIPT_WORDS_MAX = 4000 };
+
 struct script {
 	struct simple_command *commands;
-	size_t count;
+	size_t count, word_count;
 	struct list inputs; /* the text of here-documents, owned */
 	/* NULL if bash runs no command but these. Otherwise what hides the rest, such as
 	 * "a substitution". */

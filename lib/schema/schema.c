@@ -224,7 +224,8 @@ static void explain(const json_t *schema, const json_t *value, bool checks_forma
 	schema_walk_release(&walk);
 }
 
-/* A whole number past 64 bits has been rounded, which leaves it with many digits. */
+/* A whole number past 64 bits has been rounded. Only a far larger one with few digits, such as
+ * 6.02e23, was surely written as it is. */
 static const json_t *find_rounded(const json_t *value)
 {
 	double size = fabs(json_real_value(value));
@@ -240,7 +241,7 @@ static const json_t *find_rounded(const json_t *value)
 	if (size < 0x1p63 || size > 0x1p256)
 		return found;
 	json_t *text = to_text(value);
-	found = count_digits(json_span(text)) >= DBL_DIG ? value : NULL;
+	found = size < 0x1p70 || count_digits(json_span(text)) >= DBL_DIG ? value : NULL;
 	json_decref(text);
 	return found;
 }

@@ -196,4 +196,11 @@ test_a_glob_is_asked_about_only_if_the_files_that_it_matches_are_restricted() {
 	assert_verdict ask bash 'rm old/*.c' 'rm */*' 'cd old && rm ./*.c' 'rm new/*'
 }
 
+test_a_line_that_cannot_be_followed_is_asked_about() {
+	rules 'deny * sub/key' 'allow *'
+	assert_verdict ask bash 'cd su? && cat key' 'cd - && cat key' "$(printf 'cd %s;' {a..z}) cat key"
+	assert_verdict deny bash 'cd - && cat ./sub/key' "ls $(seq -s ' ' 5000)"
+	assert_verdict allow bash 'cd sub && ls && cd -'
+}
+
 . shunit2
