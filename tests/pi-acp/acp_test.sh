@@ -54,6 +54,18 @@ test_failure_is_an_error_and_limits_have_their_reasons() {
 	assert_has answer budget
 }
 
+test_retries_and_compactions_are_shown() {
+	start_acp --retry-delay 0 --max-retries 1 --context-window 20000
+	new_session
+	prompt '{"type":"error","errorKind":"transient","error":{"errorMessage":"busy"}}'
+	assert_updates '["busy"]' notice 'map(.description)'
+	prompt "$(seq 9000)"
+	prompt "$(seq 9000)"
+	prompt '{"content":"full","usage":{"input":19990}}'
+	prompt more
+	assert_updates '["in_progress","completed"]' compaction_update '.[:2] | map(.status)'
+}
+
 test_a_call_runs_only_when_the_editor_allows_it() {
 	echo 'ask bash' >rules
 	start_acp --gate rules

@@ -23,7 +23,7 @@ after_each() {
 # start_acp OPTION...: with ${model[@]}.
 start_acp() {
 	rm -f input && mkfifo input
-	: >out 2>err
+	: >out 2>err 3>sent
 	pi-acp "${model[@]}" "$@" <input >out 2>err &
 	track
 	exec 7>input
@@ -31,10 +31,12 @@ start_acp() {
 	request initialize '{protocolVersion: 1, clientCapabilities: {session: {notices: {}, compaction: {}}}}'
 }
 
+# With $ACP_RECORDS, a file in that folder gets what both sides said.
 end_acp() {
 	exec 7>&-
 	finish "$serving"
 	serving=
+	[ -z "${ACP_RECORDS-}" ] || cat sent out >"$(mktemp "$ACP_RECORDS/XXXXXX")"
 }
 
 # say MEMBERS: a message, as jq that can use $sessionId, $cwd and $ARGS.positional.
