@@ -306,9 +306,21 @@ static void take_reply(struct updates *updates, const json_t *reply, bool is_liv
 				 json_object_get(block, "arguments"), is_live);
 }
 
+/* The news of a background command's end is no user's, so it is shown as a call. */
+static void show_background(struct updates *updates, const json_t *message)
+{
+	const json_t *about = json_object_get(message, "background");
+
+	announce(updates, json_get_string(about, "toolCallId", ""),
+		 json_get_string(message, "from", "background"), NULL, false);
+	end_call(updates, about, message);
+}
+
 void updates_replay(struct updates *updates, const json_t *message)
 {
-	if (json_member_is(message, "role", "user"))
+	if (json_object_get(message, "background"))
+		show_background(updates, message);
+	else if (json_member_is(message, "role", "user"))
 		send_blocks(updates, "user_message_chunk", message);
 	else if (json_member_is(message, "role", "assistant"))
 		take_reply(updates, message, false);

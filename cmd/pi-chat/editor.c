@@ -15,6 +15,7 @@
 #include "proc/reactor.h"
 #include "prompt.h"
 
+#define PASTE_START "\033[200~"
 #define PASTE_END "\033[201~"
 
 enum { READ_SIZE = 4096 };
@@ -38,7 +39,7 @@ static const struct key {
 	{ KEY_NEW_LINE, .function = "pi-new-line" },
 	{ "\033\n", .function = "pi-new-line" },
 	{ "\n", .function = "pi-new-line" },
-	{ "\033[200~", .function = "pi-paste" },
+	{ PASTE_START, .function = "pi-paste" },
 	{ "\033[A", .function = "pi-step" },
 	{ "\033[B", .function = "pi-step" },
 	{ "\033[C", .function = "ed-next-char" },
@@ -206,13 +207,23 @@ static int next_key(EditLine *line, wchar_t *key)
 	return 1;
 }
 
+/* A log of a terminal can hold the end mark itself. Then another follows, with no start between. */
+static bool ends_paste(struct span bytes)
+{
+	if (!span_starts_with(bytes, PASTE_END))
+		return false;
+	const char *next_end = span_find(span_from(bytes, 1), span_of(PASTE_END));
+	return !next_end || span_find((struct span){ bytes.data, (size_t)(next_end - bytes.data) },
+				      span_of(PASTE_START));
+}
+
 /* A paste is read to its end even after a recall, or the rest of it would be taken for keys. */
 static unsigned char paste(EditLine *line, int key)
 {
 	size_t len = 0;
 
 	(void)line, (void)key;
-	while (!span_starts_with(span_from(ready_bytes(), len), PASTE_END)) {
+	while (!ends_paste(span_from(ready_bytes(), len))) {
 		if (len + strlen(PASTE_END) <= ready_bytes().len)
 			len++;
 		else if (editor.keyboard.paused)

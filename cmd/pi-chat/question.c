@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/utf8.h"
 #include "term/glyph.h"
 
 /* A longer prompt is shown in full above the line, which only shows so many rows. */
@@ -112,9 +113,13 @@ void question_show(struct question *question, struct screen *screen)
 
 void question_answer(struct question *question, struct screen *screen, struct span answer)
 {
+	struct buf line = { 0 };
 	struct termios modes;
 
-	file_write_all(question->master.fd, answer);
+	/* As one plain line, or the hook would read a part of the answer as all of it. */
+	utf8_add_printable(&line, answer);
+	file_write_all(question->master.fd, buf_span(&line));
+	buf_release(&line);
 	/* A hook that reads single keys would find the newline in its next question. */
 	if (!answer.len || tcgetattr(question->terminal, &modes) < 0 || modes.c_lflag & ICANON)
 		file_write_all(question->master.fd, span_of("\n"));

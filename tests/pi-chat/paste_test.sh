@@ -91,6 +91,21 @@ test_a_typed_sign_takes_a_pasted_path_or_command_and_a_marker_is_one_character()
 	assert_has request wanted
 }
 
+test_a_paste_that_holds_the_end_mark_or_answers_a_question_is_one_text() {
+	echo 'ask bash' >rules
+	chat 80 --gate rules
+	type_text $'\e[200~log\e[201~\r!touch ran\r\e[201~'
+	press Enter
+	runs 'touch ran'
+	assert_heard $'log\e[201~\n!touch ran'
+	see 'and why:'
+	paste_text $'y\nbut not now'
+	press Enter
+	says Fine.
+	assert_has request 'y but not now'
+	assertFalse 'nothing ran' '[ -e ran ]'
+}
+
 test_dropped_images_are_attached_and_other_paths_are_text() {
 	a_png 'Screen Shot.png'
 	a_png b.png
