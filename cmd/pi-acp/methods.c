@@ -128,7 +128,7 @@ static json_t *list_rows(struct acp *acp, const char *directory)
 /* Keys the session by its id. */
 static void add_listed(json_t *listed, const char *path, const char *directory, const json_t *row)
 {
-	char *id = session_id_of(path), updated[CLOCK_ISO_SIZE];
+	char *id = front_name_of(path), updated[CLOCK_ISO_SIZE];
 
 	clock_format_iso(updated, json_get_integer(row, "modified", clock_wall_ms()));
 	json_set_default_new(listed, id,

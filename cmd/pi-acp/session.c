@@ -11,23 +11,6 @@
 #include "base/file.h"
 #include "front/catalog.h"
 
-char *session_id_of(const char *path)
-{
-	const char *name = strrchr(path, '/') + 1, *suffix = strrchr(name, '.');
-	char *id =
-		span_copy((struct span){ name, suffix ? (size_t)(suffix - name) : strlen(name) });
-	struct buf ignored = { 0 };
-	char *named = session_path_of(id, &ignored);
-
-	if (!named || strcmp(named, path) != 0) {
-		free(id);
-		id = xstrdup(path);
-	}
-	buf_release(&ignored);
-	free(named);
-	return id;
-}
-
 struct editor_session *session_find(const struct acp *acp, const char *id)
 {
 	struct editor_session *session = acp->sessions;
@@ -129,7 +112,7 @@ static bool enter(struct acp *acp, struct editor_session *session, char *path, s
 		return false;
 	/* Even an empty session stays, since the editor may ask for it again. */
 	front_enter(front, path, session_path_is_temporary(path));
-	session->id = session_id_of(path);
+	session->id = front_name_of(path);
 	return front_check_path(path, error) && front_refresh(front, error) &&
 	       front_tell_new(front, WORDS("pi-ctl", "stats"), NULL, error);
 }

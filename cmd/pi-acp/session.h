@@ -7,7 +7,8 @@
 #include "wire.h"
 
 struct editor_session {
-	char *id, *directory;
+	char *id; /* what -s takes, so that a later process finds the session by it */
+	char *directory;
 	char *mcp_file; /* the editor's MCP servers; NULL if it has none */
 	struct front front;
 	struct updates updates;
@@ -36,8 +37,6 @@ struct acp {
 	struct editor_session *sessions;
 };
 
-/* The id by which a later process finds the session: what -s takes. The caller frees it. */
-char *session_id_of(const char *path);
 struct editor_session *session_find(const struct acp *acp, const char *id);
 /* Opens the stored session at `path`, which it takes, or with NULL a new one. The request gives its
  * "cwd" and "mcpServers". Returns NULL after refusing the request. */

@@ -361,8 +361,17 @@ void agent_stop(struct agent *agent)
 	screen_event(agent->screen, span_of("{\"type\":\"background_update\"}"));
 }
 
+/* With nothing to do, a wake only stores the guards. That is waited for, or the user's next command
+ * would find the agent busy. */
 void agent_restart(struct agent *agent)
 {
+	int64_t deadline = clock_monotonic_ms() + ABORT_PATIENCE_MS;
+
 	agent_stop(agent);
-	agent_start(agent);
+	if (agent_ask_about_call(agent) || !request_new(agent, json_pack("{s:s}", "type", "wake")))
+		return;
+	while (agent_is_working(agent) && !agent->seen.run && clock_monotonic_ms() < deadline) {
+		reactor_wait(deadline);
+		agent_attend(agent);
+	}
 }

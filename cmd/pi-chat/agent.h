@@ -52,7 +52,7 @@ void agent_answer(struct agent *agent, const char *line);
 void agent_attend(struct agent *agent);
 /* Aborts any run, and waits until the server has gone. */
 void agent_stop(struct agent *agent);
-/* Replaces the server, so that it has the front end's present flags. */
+/* Replaces the server, so that it has the front end's present flags and stores their guards. */
 void agent_restart(struct agent *agent);
 
 #endif

@@ -194,13 +194,15 @@ static void choose_session(struct chat *chat, struct buf *notice)
 
 static void leave_session(struct chat *chat, bool was_open)
 {
+	char *name = front_name_of(chat->front.session);
 	struct buf notice = { 0 };
 
 	front_leave(&chat->front, &notice);
 	if (notice.len)
 		complain("%s", notice.data);
 	else if (was_open && access(chat->front.session, F_OK) == 0)
-		complain("to go on: pi-chat -s %s", path_as_typed(chat->front.session));
+		complain("to go on: pi-chat -s %s", path_as_typed(name));
+	free(name);
 	buf_release(&notice);
 }
 

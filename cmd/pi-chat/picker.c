@@ -4,6 +4,7 @@
 
 #include "base/near.h"
 #include "base/utf8.h"
+#include "repository.h"
 
 enum { LISTED_MAX = 30 };
 
@@ -17,7 +18,10 @@ static bool ask_fzf(struct chat *chat, const char *prompt, const json_t *choices
 		    enum picker_start start, json_t **chosen)
 {
 	struct buf lines = { 0 }, answer = { 0 };
+	char *fzf = repository_find_program(&chat->front, "fzf");
 
+	if (!fzf)
+		return false;
 	for (size_t i = 0; i < json_array_size(choices); i++) {
 		buf_printf(&lines, "%zu\t", i);
 		utf8_add_printable(&lines, span_of(label_of(json_array_get(choices, i))));
@@ -25,12 +29,13 @@ static bool ask_fzf(struct chat *chat, const char *prompt, const json_t *choices
 	}
 	int status =
 		chat_lend_terminal(chat,
-				   WORDS("fzf", "--height=50%", "--no-multi", "--tiebreak=index",
+				   WORDS(fzf, "--height=50%", "--no-multi", "--tiebreak=index",
 					 "--delimiter=\t", "--with-nth=2..", "--prompt", prompt,
 					 start == PICK_FROM_END ? "--tac" : "--reverse"),
 				   buf_span(&lines), &answer);
 	*chosen = status || !answer.len ? NULL
 					: json_array_get(choices, strtoul(answer.data, NULL, 10));
+	free(fzf);
 	buf_release(&lines);
 	buf_release(&answer);
 	return status >= 0;

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/dirs.h"
+#include "base/path.h"
 #include "proc/toolkit_command.h"
 
 /* How well a path fits a word, the best first. */
@@ -15,17 +16,27 @@ bool repository_is_here(const struct front *front)
 	return dirs_repository(front->setup.directory).len;
 }
 
+char *repository_find_program(const struct front *front, const char *name)
+{
+	bool is_sandboxed = settings_count(&front->setup.settings, SET_SANDBOX);
+
+	return path_find_program_outside(name, WORDS(is_sandboxed ? front->setup.directory : NULL));
+}
+
 /* A repository's own configuration could name a command as its file monitor. */
 static void ask_git(struct front *front, const char *const command[], struct buf *output)
 {
 	struct list words = { 0 };
 	struct buf ignored = { 0 };
+	char *git = repository_is_here(front) ? repository_find_program(front, "git") : NULL;
 
-	list_add_words(&words, WORDS("git", "-c", "core.fsmonitor=false"));
+	if (!git)
+		return;
+	list_add_words(&words, WORDS(git, "-c", "core.fsmonitor=false"));
 	list_add_words(&words, command);
-	if (repository_is_here(front))
-		toolkit_command_run(&words, front->helpers, NO_SPAN, output, &ignored);
+	toolkit_command_run(&words, front->helpers, NO_SPAN, output, &ignored);
 	list_release(&words);
+	free(git);
 	buf_release(&ignored);
 }
 

@@ -6,6 +6,9 @@
 #include "front/front.h"
 
 bool repository_is_here(const struct front *front);
+/* The path of a program on PATH, the caller's to free; or NULL. One that a sandboxed tool could
+ * have written is passed over. */
+char *repository_find_program(const struct front *front, const char *name);
 /* Appends the current branch's name. */
 void repository_add_branch(struct front *front, struct buf *out);
 /* Adds to *paths, which owns them, the files of the whole repository that `word` may mean, the

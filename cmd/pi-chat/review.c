@@ -10,10 +10,7 @@
 #include "message/message.h"
 #include "picker.h"
 #include "proc/toolkit_command.h"
-
-/* Their output is closed, since some of them stay in the background to own the clipboard. */
-#define CLIPBOARD_PROGRAMS                                                                         \
-	"exec >/dev/null 2>&1; wl-copy || xclip -selection clipboard || xsel -ib || pbcopy"
+#include "repository.h"
 
 enum { LABEL_MAX = 70 };
 
@@ -126,11 +123,35 @@ void do_diff(struct chat *chat, const char *scope)
 	buf_release(&patch);
 }
 
+/* Their output is closed, since some of these programs stay in the background to own the clipboard.
+ */
+static bool copy_by_program(struct chat *chat, struct span text)
+{
+	static const char *const programs[][3] = { { "wl-copy" },
+						   { "xclip", "-selection", "clipboard" },
+						   { "xsel", "-ib" },
+						   { "pbcopy" } };
+	bool copied = false;
+
+	for (size_t i = 0; !copied && i < COUNT_OF(programs); i++) {
+		char *path = repository_find_program(&chat->front, programs[i][0]);
+		struct list words = { 0 };
+		struct buf ignored = { 0 };
+
+		list_add_words(&words, WORDS("/bin/sh", "-c", "exec \"$0\" \"$@\" >/dev/null 2>&1",
+					     path, programs[i][1], programs[i][2]));
+		copied = path && !toolkit_command_run(&words, NULL, text, NULL, &ignored);
+		list_release(&words);
+		buf_release(&ignored);
+		free(path);
+	}
+	return copied;
+}
+
 /* The terminal is asked too, by OSC 52: that works over ssh, but not in every terminal. */
 void do_copy(struct chat *chat)
 {
-	struct buf text = { 0 }, sequence = { 0 }, ignored = { 0 };
-	struct list words = { 0 };
+	struct buf text = { 0 }, sequence = { 0 };
 
 	if (fetch(chat, WORDS("pi-render", "--print"), &text, "there is no answer to copy")) {
 		buf_set_len(&text, text.len - 1);
@@ -138,16 +159,13 @@ void do_copy(struct chat *chat)
 		base64_encode(&sequence, buf_span(&text));
 		buf_add_text(&sequence, "\033\\");
 		file_write_all(STDOUT_FILENO, buf_span(&sequence));
-		list_add_words(&words, WORDS("/bin/sh", "-c", CLIPBOARD_PROGRAMS));
 		screen_notef(&chat->screen, NOTE_INFO, "%s",
-			     toolkit_command_run(&words, NULL, buf_span(&text), NULL, &ignored)
+			     !copy_by_program(chat, buf_span(&text))
 				     ? "asked the terminal to copy the last answer"
 				     : "copied the last answer");
 	}
-	list_release(&words);
 	buf_release(&text);
 	buf_release(&sequence);
-	buf_release(&ignored);
 }
 
 void do_export(struct chat *chat, const char *file)

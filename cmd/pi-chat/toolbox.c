@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "compose.h"
 #include "pi/settings_file.h"
 #include "picker.h"
 #include "proc/toolkit_command.h"
@@ -52,11 +53,12 @@ static void add_mcp_tools(struct chat *chat, json_t *tools, const char *const co
 static json_t *list_all(struct chat *chat)
 {
 	const struct settings *settings = &chat->front.setup.settings;
-	size_t stages = settings_count(settings, SET_TOOL_CMD);
-	json_t *all = json_array(), *tools = stages ? NULL : toolbox_list(chat);
+	json_t *all = json_array(), *tools = toolbox_list(chat);
 
 	json_array_extend(all, tools);
 	json_decref(tools);
+	if (settings_count(settings, SET_SUBAGENT))
+		json_array_append_new(all, json_pack("{s:s}", "name", "subagent"));
 	if (settings_count(settings, SET_NO_MCP))
 		return all;
 	add_mcp_tools(chat, all, WORDS("pi-mcp", "--list", "--setup"));
@@ -67,11 +69,28 @@ static json_t *list_all(struct chat *chat)
 	return all;
 }
 
+/* Only the agent starts a --tool-cmd, which may belong in the sandbox. */
+static json_t *list_last_offered(struct chat *chat)
+{
+	json_t *state = front_ask_one(&chat->front, WORDS("pi-ctl", "state"), NULL),
+	       *tools = json_array(), *name;
+	size_t index;
+
+	json_array_foreach (json_object_get(state, "tools"), index, name)
+		json_array_append_new(tools, json_pack("{s:O}", "name", name));
+	json_decref(state);
+	return tools;
+}
+
 static void show_tools(struct chat *chat)
 {
 	const struct resolved *setup = &chat->front.setup;
 	const char *chosen = settings_text(&setup->settings, SET_TOOLS);
-	json_t *tools = chosen ? NULL : list_all(chat), *tool;
+	bool has_own_stage = settings_count(&setup->settings, SET_TOOL_CMD);
+	json_t *tools = chosen          ? NULL
+			: has_own_stage ? list_last_offered(chat)
+					: list_all(chat),
+	       *tool;
 	struct buf names = { 0 };
 	size_t index;
 
@@ -79,14 +98,14 @@ static void show_tools(struct chat *chat)
 	json_array_foreach (tools, index, tool) {
 		const char *name = json_get_string(tool, "name", "");
 
-		if (pi_settings_offer_tool(setup->pi->settings, name,
-					   !json_get_flag(tool, "optional")))
+		if (has_own_stage || pi_settings_offer_tool(setup->pi->settings, name,
+							    !json_get_flag(tool, "optional")))
 			buf_printf(&names, "%s%s", names.len ? ", " : "", name);
 	}
-	for (size_t i = 0; !chosen && i < settings_count(&setup->settings, SET_TOOL_CMD); i++)
-		buf_printf(&names, "%sthose of '%s'", names.len ? ", " : "",
-			   settings_text_at(&setup->settings, SET_TOOL_CMD, i));
-	screen_notef(&chat->screen, NOTE_INFO, "tools:\t%s", names.len ? names.data : "none");
+	screen_notef(&chat->screen, NOTE_INFO, "tools:\t%s",
+		     names.len                  ? names.data
+		     : !chosen && has_own_stage ? "those of --tool-cmd, which are known after a run"
+						: "none");
 	buf_release(&names);
 	json_decref(tools);
 }
@@ -217,6 +236,7 @@ void do_gate(struct chat *chat, const char *rules)
 	if (*rules && agent_is_working(&chat->agent)) {
 		screen_notef(&chat->screen, NOTE_ERROR, CHAT_IS_BUSY);
 	} else if (*rules && change_gates(chat, rules)) {
+		compose_unqueue_own(chat); /* or the new server would send them */
 		agent_restart(&chat->agent);
 		status_refresh(&chat->status, &chat->front, &chat->screen);
 		sessions_show_guards(chat);

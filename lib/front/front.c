@@ -113,6 +113,23 @@ char *front_fork(struct front *front, const char *option, const char *entry, str
 	return NULL;
 }
 
+char *front_name_of(const char *path)
+{
+	const char *file = strrchr(path, '/') + 1, *suffix = strrchr(file, '.');
+	char *name =
+		span_copy((struct span){ file, suffix ? (size_t)(suffix - file) : strlen(file) });
+	struct buf ignored = { 0 };
+	char *named = session_path_of(name, &ignored);
+
+	if (!named || strcmp(named, path) != 0) {
+		free(name);
+		name = xstrdup(path);
+	}
+	buf_release(&ignored);
+	free(named);
+	return name;
+}
+
 bool front_check_path(const char *path, struct buf *error)
 {
 	struct session_dir dir;

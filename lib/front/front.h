@@ -34,6 +34,9 @@ void front_release(struct front *front);
  * optional) tell `pi-ctl fork` to. */
 char *front_first_path(const struct front *front, struct buf *error);
 char *front_fork(struct front *front, const char *option, const char *entry, struct buf *error);
+/* The shortest thing that -s takes for a session: its name, or else its path. The caller frees it.
+ */
+char *front_name_of(const char *path);
 /* Whether the path can hold a session. Creates its folder. */
 bool front_check_path(const char *path, struct buf *error);
 /* Takes a path that was checked. Leave the session before it first. */

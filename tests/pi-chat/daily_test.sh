@@ -177,6 +177,7 @@ test_the_gate_is_set_shown_and_named_when_a_later_chat_opens() {
 	see 'No such file'
 	enter '/gate rules'
 	see "guards: gate rules"
+	assertContains "$(pi-loop -s ./s.jsonl --show-options)" "gate $PWD/rules"
 	enter /gate
 	see 'deny bash'
 	enter go
@@ -251,6 +252,19 @@ test_a_branch_that_another_program_took_is_announced() {
 	jq -nc --arg fork "$fork" '{type: "message", id: "a1", parentId: $fork, message: {role: "user", content: "use almond"}}' >>s.jsonl
 	enter 'go on'
 	see $'another branch; see /tree.\nThe conversation goes on from here:\n\n> use almond'
+}
+
+test_the_session_that_pi_left_is_continued_or_opened_by_its_id() {
+	local folder=~/.pi/agent/sessions/-${PWD//\//-}-- id=0198c0de-0000-7000-8000-00000000abcd
+	mkdir -p "$folder"
+	jq -nc --arg cwd "$PWD" --arg id $id '{type: "session", version: 3, $id, $cwd},
+		{type: "message", id: "a", parentId: null, message: {role: "user", content: "said in pi"}}' >"$folder/2026-01-01_$id.jsonl"
+	for options in -c "--session=$id"; do
+		launch 200 --llm-cmd "$model" "$options"
+		see '> said in pi'
+		press C-d
+		see_exit 0
+	done
 }
 
 test_resume_takes_a_title_and_export_a_jsonl_file() {
