@@ -8,8 +8,6 @@
 #include "proc/toolkit_command.h"
 #include "sessions.h"
 
-#define MCP_PREFIX "mcp__"
-
 json_t *toolbox_list(struct chat *chat)
 {
 	const struct settings *settings = &chat->front.setup.settings;
@@ -31,7 +29,8 @@ json_t *toolbox_list(struct chat *chat)
 }
 
 /* What pi-mcp complains of is shown, such as a server that did not start. */
-static void add_mcp_tools(struct chat *chat, json_t *tools, const char *const command[])
+static void ask_mcp(struct chat *chat, const char *member, json_t *found,
+		    const char *const command[])
 {
 	struct buf output = { 0 }, notices = { 0 }, *error = screen_error(&chat->screen);
 	struct list words = { 0 };
@@ -42,31 +41,35 @@ static void add_mcp_tools(struct chat *chat, json_t *tools, const char *const co
 	if (notices.len)
 		screen_note(&chat->screen, NOTE_INFO, buf_span(&notices));
 	json_t *reply = json_parse(buf_span(&output), NULL);
-	json_array_extend(tools, json_object_get(reply, "tools"));
+	json_array_extend(found, json_object_get(reply, member));
 	json_decref(reply);
 	list_release(&words);
 	buf_release(&output);
 	buf_release(&notices);
 }
 
-/* A new array of the tools of pi-tool and the MCP servers, which are started to be asked. */
-static json_t *list_all(struct chat *chat)
+/* Adds the "tools" or the "servers" that pi-mcp lists. It starts each server to ask it. */
+static void add_from_mcp(struct chat *chat, const char *member, json_t *found)
 {
 	const struct settings *settings = &chat->front.setup.settings;
-	json_t *all = json_array(), *tools = toolbox_list(chat);
 
-	json_array_extend(all, tools);
-	json_decref(tools);
-	if (settings_count(settings, SET_SUBAGENT))
-		json_array_append_new(all, json_pack("{s:s}", "name", "subagent"));
 	if (settings_count(settings, SET_NO_MCP))
-		return all;
-	add_mcp_tools(chat, all, WORDS("pi-mcp", "--list", "--setup"));
+		return;
+	ask_mcp(chat, member, found, WORDS("pi-mcp", "--list", "--setup"));
 	for (size_t i = 0; i < settings_count(settings, SET_MCP_CONFIG); i++)
-		add_mcp_tools(chat, all,
-			      WORDS("pi-mcp", "--list", "--config",
-				    settings_text_at(settings, SET_MCP_CONFIG, i)));
-	return all;
+		ask_mcp(chat, member, found,
+			WORDS("pi-mcp", "--list", "--config",
+			      settings_text_at(settings, SET_MCP_CONFIG, i)));
+}
+
+static json_t *list_all(struct chat *chat)
+{
+	json_t *tools = toolbox_list(chat);
+
+	if (settings_count(&chat->front.setup.settings, SET_SUBAGENT))
+		json_array_append_new(tools, json_pack("{s:s}", "name", "subagent"));
+	add_from_mcp(chat, "tools", tools);
+	return tools;
 }
 
 /* Only the agent starts a --tool-cmd, which may belong in the sandbox. */
@@ -143,32 +146,24 @@ void do_tools(struct chat *chat, const char *list)
 
 void do_mcp(struct chat *chat)
 {
-	json_t *tools = list_all(chat), *by_server = json_object(), *each;
-	const char *server;
+	json_t *servers = json_array(), *server, *exposure;
+	struct buf names = { 0 };
+	const char *name;
 	size_t index;
 
-	json_array_foreach (tools, index, each) {
-		const char *name = json_get_string(each, "name", "");
-		const char *start = span_starts_with(span_of(name), MCP_PREFIX)
-					    ? name + strlen(MCP_PREFIX)
-					    : "";
-		const char *end = strstr(start, "__");
-		const char *earlier = end ? json_string_value(json_object_getn(
-						    by_server, start, (size_t)(end - start)))
-					  : NULL;
-
-		if (end)
-			json_object_setn_new(by_server, start, (size_t)(end - start),
-					     json_textf("%s%s%s", earlier ? earlier : "",
-							earlier ? ", " : "", end + 2));
+	add_from_mcp(chat, "servers", servers);
+	json_array_foreach (servers, index, server) {
+		json_object_foreach (json_object_get(server, "tools"), name, exposure)
+			buf_printf(&names, "%s%s", names.len ? ", " : "", name);
+		screen_notef(&chat->screen, NOTE_INFO, "%s:\t%s",
+			     json_get_string(server, "name", ""),
+			     names.len ? names.data : "no tools");
+		buf_release(&names);
 	}
-	json_object_foreach (by_server, server, each)
-		screen_notef(&chat->screen, NOTE_INFO, "%s:\t%s", server, json_string_value(each));
-	if (!json_object_size(by_server))
+	if (!json_array_size(servers))
 		screen_notef(&chat->screen, NOTE_INFO,
 			     "no MCP server offers a tool; see pi-mcp(1)");
-	json_decref(by_server);
-	json_decref(tools);
+	json_decref(servers);
 }
 
 void do_jobs(struct chat *chat)

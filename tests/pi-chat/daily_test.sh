@@ -229,7 +229,7 @@ test_tools_and_servers_are_named_and_what_is_not_honoured_is_said_once_at_the_st
 	enter /tools
 	see 'tools: read, bash, edit, write, mcp__helper__do, mcp__helper__echo'
 	enter /mcp
-	see 'helper: do, echo'
+	see 'helper: mcp__helper__do, mcp__helper__echo'
 	enter hello
 	says Hello.
 	see_idle

@@ -536,6 +536,19 @@ test_the_page_leaves_thinking_out_on_request() {
 	assert_lacks out private
 }
 
+test_a_fallback_a_shared_wait_and_the_end_of_a_job_are_shown() {
+	renders '↻ b/two takes over
+↻ the pool was told to slow down; waiting 2.0s
+
+✗ background job
+  │ make ended with 2' < <(
+		event model_fallback '{from: "a/one", to: "b/two"}'
+		event shared_wait '{delayMs: 2000}'
+		event message_end '{message: {role: "user", from: "background job", content: "make ended with 2",
+			background: {toolCallId: "c", kind: "job", isError: true}}}'
+	)
+}
+
 test_an_earlier_result_and_the_summary_can_be_printed() {
 	printf '{"role":"toolResult","content":"%s"}\n' one two three >results
 	renders two --last --back 2 results
