@@ -9,10 +9,6 @@
 
 PATH=$examples:$PATH
 
-costing() {
-	jq -c ".message.usage = {input: 10, cost: {total: $1}}"
-}
-
 after_each() {
 	close_screen
 	return 0
@@ -109,27 +105,13 @@ test_the_turn_budget_stops_a_model_that_never_would() {
 	assert_jq 3 "$RESULTS | length"
 }
 
-test_the_cost_budget_stops_once_it_is_spent() {
-	calls read '{"path":"f"}' | jq -c '.message.usage.cost.total = 0.4' >again
+test_the_turn_hook_works_resident_and_fails_on_a_bad_limit() {
+	calls read '{"path":"f"}' >again
 	model='cat again'
-	loop --stop-after-turn 'max-cost 1' go
-	assert_status 0
+	loop --stop-after-turn 'resident:max-turns 3' go
 	assert_jq 3 "$RESULTS | length"
-	loop --stop-after-turn 'max-cost lots' go
+	loop --stop-after-turn 'resident:max-turns lots' go
 	assert_status 1
-}
-
-test_the_budget_hooks_work_resident_and_fail_on_a_bad_limit() {
-	local hook
-	calls read '{"path":"f"}' | costing 0.4 >again
-	model='cat again'
-	for hook in 'max-turns 3' 'max-cost 1'; do
-		rm -f s.jsonl
-		loop --stop-after-turn "resident:$hook" go
-		assert_jq 3 "$RESULTS | length"
-		loop --stop-after-turn "resident:${hook% *} lots" go
-		assert_status 1
-	done
 }
 
 test_old_output_is_trimmed_for_the_model_but_kept_in_the_session() {

@@ -30,7 +30,7 @@ as_systemd() {
 }
 
 assert_safe_to_repeat() {
-	script "$(calls read '{"path":"f"}' bash '{"command":"rm f"}')" "$(fails down)" "$(say report)"
+	script "$(costs 0 "$(calls read '{"path":"f"}' bash '{"command":"rm f"}')")" "$(fails down)" "$(costs 0 "$(say report)")"
 	run "${job[@]}"
 	assert_status 1
 	for _ in 1 2; do
