@@ -144,6 +144,8 @@ void turn_take_permission(struct editor_session *session, const json_t *response
 		return;
 	}
 	bool decided = front_decide(&session->front, session->turn.question, allows, "", &error);
+	if (!allows)
+		updates_reject(&session->updates, session->turn.question);
 	if (decided && !strcmp(choice, "allow_always"))
 		allow_always(session, session->turn.question);
 	if (!decided || (!ask_permission(session) &&

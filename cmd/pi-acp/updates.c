@@ -193,7 +193,7 @@ static json_t *announce(struct updates *updates, const char *id, const char *nam
 		json_pack("{so ss ss}", "toolCallId",
 			  count > 1 ? json_textf("%s#%lld", id, (long long)count) : json_string(id),
 			  "name", name, "status", "pending");
-	json_t *call = json_pack("{ss sO? so}", "id", id, "args", arguments, "shown", shown);
+	json_t *call = json_pack("{ss so}", "id", id, "shown", shown);
 
 	if (!updates->open_calls) {
 		updates->open_calls = json_array();
@@ -206,14 +206,22 @@ static json_t *announce(struct updates *updates, const char *id, const char *nam
 	return call;
 }
 
-/* The position of the oldest open call with the record's toolCallId, or the number of calls. */
-static size_t find_call(const struct updates *updates, const json_t *record)
+static struct span id_at(const struct updates *updates, size_t at)
 {
-	const char *id = json_get_string(record, "toolCallId", "");
+	return json_span(json_object_get(json_array_get(updates->open_calls, at), "id"));
+}
+
+static struct span id_in(const json_t *record)
+{
+	return json_span(json_object_get(record, "toolCallId"));
+}
+
+/* The position of the oldest open call with this id, or the number of calls. */
+static size_t find_call(const struct updates *updates, struct span id)
+{
 	size_t at = 0;
 
-	while (at < json_array_size(updates->open_calls) &&
-	       !json_member_is(json_array_get(updates->open_calls, at), "id", id))
+	while (at < json_array_size(updates->open_calls) && !span_equal(id_at(updates, at), id))
 		at++;
 	return at;
 }
@@ -243,10 +251,17 @@ static void update_call(struct updates *updates, size_t at, const char *status,
 	json_decref(content);
 }
 
+/* The calls of a sub-agent that the editor was asked about, as "ID/...", end with the sub-agent. */
 static void end_call(struct updates *updates, const json_t *record, const json_t *result)
 {
-	update_call(updates, find_call(updates, record),
-		    json_get_flag(record, "isError") ? "failed" : "completed", result);
+	const char *status = json_get_flag(record, "isError") ? "failed" : "completed";
+	char *inner = xformat("%s/", json_get_string(record, "toolCallId", ""));
+
+	for (size_t i = json_array_size(updates->open_calls); i--;)
+		if (span_starts_with(id_at(updates, i), inner))
+			update_call(updates, i, status, NULL);
+	update_call(updates, find_call(updates, id_in(record)), status, result);
+	free(inner);
 }
 
 void updates_end_calls(struct updates *updates)
@@ -257,26 +272,29 @@ void updates_end_calls(struct updates *updates)
 
 json_t *updates_wait_for(struct updates *updates, const json_t *pending)
 {
-	const char *id = json_get_string(pending, "toolCallId", "");
-	const char *name = json_get_string(pending, "toolName", "");
-	json_t *arguments = json_object_get(pending, "args"), *call = NULL, *each;
-	size_t index;
+	const char *id = json_get_string(pending, "toolCallId", ""), *suffix = strrchr(id, '@');
+	json_t *arguments = json_object_get(pending, "args");
+	json_t *call = json_array_get(updates->open_calls, find_call(updates, span_of(id)));
 
 	/* pi-ctl adds a suffix to an id that the session has had before. */
-	json_array_foreach (updates->open_calls, index, each) {
-		bool may_be_it = json_member_is(json_object_get(each, "shown"), "name", name) &&
-				 span_starts_with(span_of(id), json_get_string(each, "id", ""));
-
-		if (may_be_it && (!call || json_member_is(each, "id", id) ||
-				  json_equal(json_object_get(each, "args"), arguments)))
-			call = each;
-	}
+	if (!call && suffix)
+		call = json_array_get(
+			updates->open_calls,
+			find_call(updates, (struct span){ id, (size_t)(suffix - id) }));
 	/* A sub-agent's call has not been announced. */
-	json_t *shown = json_object_get(call ? call : announce(updates, id, name, arguments, true),
-					"shown");
+	if (!call)
+		call = announce(updates, id, json_get_string(pending, "toolName", ""), arguments,
+				true);
+	json_t *shown = json_object_get(call, "shown");
 	describe(updates, shown, arguments, true);
 	updates_send_new(updates, "tool_call_update", json_incref(shown));
 	return shown;
+}
+
+void updates_reject(struct updates *updates, const json_t *pending)
+{
+	if (json_object_get(pending, "sessionFile"))
+		update_call(updates, find_call(updates, id_in(pending)), "failed", NULL);
 }
 
 static double number(const json_t *object, const char *key)
@@ -363,7 +381,7 @@ static void on_delta(struct updates *updates, const json_t *event)
 
 static void on_call_progress(struct updates *updates, const json_t *event)
 {
-	update_call(updates, find_call(updates, event), "in_progress",
+	update_call(updates, find_call(updates, id_in(event)), "in_progress",
 		    json_object_get(event, "partialResult"));
 }
 

@@ -1,8 +1,11 @@
 #include "agent.h"
 
 #include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "agent/approval.h"
+#include "base/dirs.h"
 #include "base/utf8.h"
 #include "proc/toolkit_command.h"
 #include "json/scan.h"
@@ -69,26 +72,41 @@ static struct span without_program(struct span line)
 	return colon ? span_from(line, (size_t)(colon - line.data) + strlen(": ")) : line;
 }
 
-void agent_show_notices(struct agent *agent)
+/* Shows what the program says on stderr, a line each, but for what was shown before. */
+static void show_notices_of(struct agent *agent, const char *const command[], unsigned traits)
 {
 	struct buf said = { 0 }, ignored = { 0 };
 	struct list words = { 0 };
 	struct span line;
 
-	list_add_words(&words, WORDS("pi-prompt", "--list"));
-	settings_add_flags(&agent->front->setup.settings, SETTING_PROMPT, &words);
-	toolkit_command_finish(front_start(agent->front, &words, &ignored), words.items[0], NO_SPAN,
+	list_add_words(&words, command);
+	settings_add_flags(&agent->front->setup.settings, traits, &words);
+	toolkit_command_finish(front_start(agent->front, &words, &ignored), command[0], NO_SPAN,
 			       NULL, &said, &ignored);
-	json_decref(agent->notices);
-	agent->notices = json_object();
 	for (struct span rest = buf_span(&said); span_next_line(&rest, &line);) {
 		line = without_program(line);
-		screen_note(agent->screen, NOTE_QUESTION, line);
+		if (!json_object_getn(agent->notices, line.data, line.len))
+			screen_note(agent->screen, NOTE_QUESTION, line);
 		json_object_setn_nocheck(agent->notices, line.data, line.len, json_true());
 	}
 	list_release(&words);
 	buf_release(&said);
 	buf_release(&ignored);
+}
+
+void agent_show_notices(struct agent *agent)
+{
+	char *servers = dirs_pi("mcp.json");
+	bool has_servers =
+		(servers && access(servers, F_OK) == 0) || access(".pi/mcp.json", F_OK) == 0;
+
+	json_decref(agent->notices);
+	agent->notices = json_object();
+	show_notices_of(agent, WORDS("pi-prompt", "--list"), SETTING_PROMPT);
+	/* With no request, pi-mcp reads its files and starts no server. */
+	if (has_servers && !settings_count(&agent->front->setup.settings, SET_NO_MCP))
+		show_notices_of(agent, WORDS("pi-mcp", "--setup"), 0);
+	free(servers);
 }
 
 void agent_retry(struct agent *agent)

@@ -96,6 +96,21 @@ test_the_question_about_a_write_has_its_diff() {
 	assertEquals new "$(<file)"
 }
 
+test_a_sub_agents_calls_are_asked_about() {
+	echo 'ask bash' >rules
+	echo 'allow subagent' >>rules
+	start_acp --gate rules --subagent self
+	new_session
+	post_prompt "$(calls subagent "$(calls bash '{"command":"touch a"}' bash '{"command":"touch b"}' | jq -Rc '{task: .}')")"
+	choose 1 allow_once
+	choose 2 reject_once
+	await_answer
+	assert_answer end_turn
+	assertEquals a "$(echo [ab])"
+	assert_updates '["c0/c1 failed","c0/c0 completed","c0 completed"]' tool_call_update \
+		'map(select(.status | IN("completed", "failed")) | "\(.toolCallId) \(.status)")'
+}
+
 test_always_is_remembered_for_that_command_alone() {
 	echo 'ask bash' >rules
 	start_acp --gate rules

@@ -160,6 +160,19 @@ test_undo_is_on_in_a_repository_without_being_stored() {
 	assertNotContains "$(pi-loop -s ./s.jsonl --show-options)" checkpoint
 }
 
+test_where_undo_cannot_work_one_line_says_why() {
+	git init -q ~
+	chat 200 -C ~ --llm-cmd "cd '$PWD'; $model" first
+	runs true
+	says One.
+	see $'One.\n\n─'
+	enter second
+	runs true
+	says Two.
+	see $'Two.\n\n─'
+	assertEquals 1 "$(screen | grep -c 'Undo is off.*home')"
+}
+
 test_no_checkpoint_turns_the_default_off() {
 	in_repository 80 --no-checkpoint first
 	runs 'echo new >file'
@@ -223,17 +236,18 @@ test_the_title_and_the_bell_tell_when_a_run_ends_or_asks() {
 test_tools_and_servers_are_named_and_what_is_not_honoured_is_said_once_at_the_start() {
 	mkdir -p ~/.pi/agent/extensions
 	touch ~/.pi/agent/extensions/guard.ts
-	jq -n --arg command "$root/tests/helpers/mcp-server" '{mcpServers: {helper: {$command}}}' >~/.pi/agent/mcp.json
+	jq -n --arg command "$root/tests/helpers/mcp-server" '{mcpServers: {helper: {$command}, "a b": {}}}' >~/.pi/agent/mcp.json
 	chat 200
 	see extension
+	see "skipped MCP server 'a b'"
+	enter hello
+	says Hello.
+	see_idle
+	assertEquals 2 "$(screen | grep -c 'extension\|skipped')"
 	enter /tools
 	see 'tools: read, bash, edit, write, mcp__helper__do, mcp__helper__echo'
 	enter /mcp
 	see 'helper: mcp__helper__do, mcp__helper__echo'
-	enter hello
-	says Hello.
-	see_idle
-	assertEquals 1 "$(screen | grep -c extension)"
 }
 
 test_a_branch_that_another_program_took_is_announced() {
