@@ -4,8 +4,8 @@
 #include "message/message.h"
 #include "pi/mask.h"
 #include "pi/secrets.h"
-#include "tools/hook_reply.h"
 #include "session/exchange.h"
+#include "tools/hook_reply.h"
 
 bool turn_end_open(struct turn_end *end, bool has_new_prompt, struct buf *error)
 {
