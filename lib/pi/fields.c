@@ -95,7 +95,7 @@ static bool check_member(struct field_fault at, const struct field *field,
 	json_t *value = json_object_get(at.holder, at.key);
 	bool goes_on = true;
 
-	if (json_is_null(value) && !check->is_strict)
+	if (json_is_null(value) && !check->is_strict && field->kind != FIELD_LABEL)
 		return json_object_del(at.holder, at.key) == 0;
 	if (!is_of_kind(value, field->kind, field->choices))
 		return report(at, describe_wanted(field, value ? "" : "is missing; it "), check);

@@ -124,6 +124,13 @@ void secrets_add(const char *value)
 		add_with_lines(key);
 }
 
+void secrets_add_credential(const char *header_value)
+{
+	size_t scheme_len = strspn(header_value, LETTERS "-");
+
+	secrets_add(header_value + (header_value[scheme_len] == ' ' ? scheme_len + 1 : 0));
+}
+
 void secrets_add_shared(const json_t *pairs)
 {
 	const char *value;
@@ -177,11 +184,9 @@ void secrets_add_header(const char *name, const char *setting)
 	if (!secret_is_in_header(name) && !strchr(setting, '$'))
 		return;
 	char *value = add_variables_of(setting);
-	const char *blank = value ? strchr(value, ' ') : NULL;
 
-	/* The key is what follows a scheme, such as "Bearer". */
 	if (value && secret_is_in_header(name))
-		secrets_add(blank ? blank + 1 : value);
+		secrets_add_credential(value);
 	free(value);
 }
 

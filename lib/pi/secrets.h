@@ -20,6 +20,8 @@ const struct secret *secrets_all(size_t *count);
 
 /* Adds a key, token or password, unless it is a placeholder such as "ollama". */
 void secrets_add(const char *value);
+/* The same for a header's value, in which a scheme such as "Bearer" may come first. */
+void secrets_add_credential(const char *header_value);
 /* Adds the value if the name is that of a secret. */
 void secrets_add_variable(const char *name, const char *value);
 /* Adds what another process shared: an array of [VALUE, NAME or null]. */

@@ -22,6 +22,14 @@ test_the_whole_catalog() {
 	compare --all -l off -l minimal -l high
 }
 
+test_the_same_data_gives_the_same_models_from_a_store() {
+	pi-llm --list-models --all --json | jq -cS 'del(.cost.tiers | nulls)' | sort >built-in
+	jq -s . "$modules"/@earendil-works/pi-ai/dist/providers/data/*.json >all.json
+	run pi-llm --update-models all.json
+	assert_has err stored
+	assertEquals '' "$(pi-llm --list-models --all --json | jq -cS 'del(.cost.tiers | nulls)' | sort | diff built-in - | head -c 2000)"
+}
+
 test_the_catalog_is_what_its_script_generates() {
 	local models=$root/cmd/pi-llm/models data=$modules/@earendil-works/pi-ai/dist/providers/data
 	jq -rsf "$models/catalog.jq" --slurpfile manifest "$data/.manifest.json" "$data"/*.json >generated

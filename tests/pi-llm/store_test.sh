@@ -33,6 +33,12 @@ test_pis_store_is_laid_over_the_catalog_only_if_it_is_newer() {
 	assert_price 7 claude-haiku-4-5
 }
 
+test_a_levels_absence_survives_in_a_store() {
+	catalog claude-new 7 $later | jq '.anthropic.models[0].thinkingLevelMap = {off: null}' | configure models-store
+	describe ANTHROPIC_API_KEY=k anthropic/claude-new:off
+	assert_jq minimal last.thinkingLevel
+}
+
 test_a_store_never_says_where_a_key_goes() {
 	local id
 	catalog claude-new 7 $later | configure models-store

@@ -223,9 +223,9 @@ void credentials_share(const struct credentials *credentials)
 {
 	secrets_load();
 	for (size_t i = 0; i < credentials->secrets.count; i++)
-		/* One with a blank has a scheme in front, and is also there without. */
-		if (!strchr(credentials->secrets.items[i], ' '))
-			secrets_add(credentials->secrets.items[i]);
+		/* A signature is new for each request, and of no use for another. */
+		if (!span_starts_with(span_of(credentials->secrets.items[i]), "AWS4-"))
+			secrets_add_credential(credentials->secrets.items[i]);
 	share_secrets();
 }
 

@@ -1,6 +1,11 @@
 #include "models/store.h"
 
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/dirs.h"
 #include "base/file.h"
@@ -9,43 +14,102 @@
 #include "models/vendor.h"
 #include "json/scan.h"
 
-/* A store holds megabytes, of which a run needs one entry. So the files are read in place. */
+/* A store holds megabytes, of which a run needs one provider's list. So where each list lies is
+ * noted in an index: {"stamp": of the store, PROVIDER: [LAST_MODIFIED, OFFSET, LENGTH]}. */
 static struct store {
-	struct buf text;
-	struct span *of_vendor; /* in the order of vendors[]; NULL if there is no such file */
-} stores[2];
-static struct span *entries; /* store_ids() gives each id its index here */
+	char *(*locate)(const char *name);
+	const char *index_name;
+	int fd;
+	json_t *index; /* NULL if there is no such store */
+} stores[] = { { dirs_pi, "pi-models.index", -1, NULL }, { dirs_state, "models.index", -1, NULL } };
+enum { LAST_MODIFIED, OFFSET, LENGTH };
+static struct span *entries; /* store_ids() gives each id its number here */
 static size_t entry_count;
 
-/* Frees `path`. */
-static void read_store(struct store *store, char *path)
+bool store_save(const char *name, const json_t *content, bool durable)
 {
-	struct list names = { 0 };
-	bool exists = path && file_read(path, &store->text, FILE_SIZE_MAX) == 0;
-	struct span text = span_trim(utf8_skip_bom(buf_span(&store->text)));
+	char *folder = dirs_state("");
+	int fd = !folder || file_make_dirs(folder, 0700) < 0 ? -1
+							     : open(folder, O_RDONLY | O_CLOEXEC);
+	bool saved = fd >= 0 && json_save_at(fd, name, content, durable) == 0;
 
-	if (exists && scan_is_valid(text)) {
-		for (const struct vendor *vendor = vendors; vendor->name; vendor++)
-			list_add(&names, vendor->name);
-		store->of_vendor = xcalloc(names.count, sizeof(*store->of_vendor));
-		scan_members(text, names.count, names.items, store->of_vendor);
-	} else if (text.len) {
-		complain("ignored %s, which is not valid JSON", path);
+	file_close(&fd);
+	free(folder);
+	return saved;
+}
+
+/* A new index without its stamp, or NULL if the store is broken. */
+static json_t *make_index(int fd)
+{
+	struct buf content = { 0 };
+
+	file_read_all(fd, &content, FILE_SIZE_MAX);
+	struct span text = span_trim(utf8_skip_bom(buf_span(&content)));
+	json_t *index = !text.len || scan_is_valid(text) ? json_object() : NULL;
+
+	for (const struct vendor *vendor = vendors; index && vendor->name; vendor++) {
+		struct span section = scan_member(text, vendor->name),
+			    models = scan_member(section, "models");
+
+		if (models.data && vendor->default_model)
+			json_object_set_new(
+				index, vendor->name,
+				json_pack("[I, I, I]",
+					  (json_int_t)scan_integer(
+						  scan_member(section, "lastModified"), 0),
+					  (json_int_t)(models.data - content.data),
+					  (json_int_t)models.len));
 	}
-	list_release(&names);
+	buf_release(&content);
+	return index;
+}
+
+static void open_store(struct store *store)
+{
+	char *path = store->locate(STORE_FILE), *index_path = dirs_state(store->index_name),
+	     stamp[24];
+	struct buf ignored = { 0 };
+	struct stat status;
+
+	store->fd = path ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+	if (store->fd >= 0 && fstat(store->fd, &status) == 0 && S_ISREG(status.st_mode)) {
+		snprintf(stamp, sizeof(stamp), "%" PRIx64, file_stamp(&status));
+		store->index = json_parse_object_file(index_path, &ignored);
+		if (!json_member_is(store->index, "stamp", stamp)) {
+			json_decref(store->index);
+			store->index = make_index(store->fd);
+			if (json_object_set_new(store->index, "stamp", json_string(stamp)) == 0)
+				store_save(store->index_name, store->index, false);
+			else
+				complain("ignored %s, which is not valid JSON", path);
+		}
+	}
+	buf_release(&ignored);
+	free(index_path);
 	free(path);
 }
 
-static int64_t modified_at(struct span section)
+/* One of the three numbers that the index has for the provider, or 0. */
+static int64_t indexed(const struct store *store, const char *provider, size_t which)
 {
-	return scan_integer(scan_member(section, "lastModified"), 0);
+	return json_integer_value(json_array_get(json_object_get(store->index, provider), which));
 }
 
-static void add_ids(json_t *ids, struct span section, int64_t since)
+static void add_ids(json_t *ids, const struct store *store, const char *provider, int64_t since)
 {
 	static const char *const names[] = { "id", "type" };
-	struct span models =
-		modified_at(section) > since ? scan_member(section, "models") : NO_SPAN;
+	static struct list lists; /* `entries` point into these for good */
+	size_t len = (size_t)indexed(store, provider, LENGTH);
+
+	if (indexed(store, provider, LAST_MODIFIED) <= since || len > FILE_SIZE_MAX)
+		return;
+	char *text = xcalloc(len + 1, 1);
+	struct span models = { text, len };
+
+	list_add(&lists, text);
+	if (pread(store->fd, text, len, (off_t)indexed(store, provider, OFFSET)) < 0 ||
+	    !scan_is_valid(models))
+		return;
 	struct span found[COUNT_OF(names)];
 	struct buf id = { 0 };
 
@@ -64,28 +128,22 @@ static void add_ids(json_t *ids, struct span section, int64_t since)
 json_t *store_ids(const char *provider, int64_t since)
 {
 	static json_t *by_provider;
-	const struct vendor *vendor = vendor_named(provider);
-	struct span sections[COUNT_OF(stores)];
 
-	if (!vendor || !vendor->default_model)
-		return NULL;
 	if (!by_provider) {
 		by_provider = json_object();
-		read_store(&stores[0], dirs_pi(STORE_FILE));
-		read_store(&stores[1], dirs_state(STORE_FILE));
+		open_store(&stores[0]);
+		open_store(&stores[1]);
 	}
-	if (json_object_get(by_provider, provider) ||
-	    (!stores[0].of_vendor && !stores[1].of_vendor))
-		return json_object_get(by_provider, provider);
+	if (!json_object_get(by_provider, provider)) {
+		bool newer = indexed(&stores[1], provider, LAST_MODIFIED) >=
+			     indexed(&stores[0], provider, LAST_MODIFIED);
+		json_t *ids = json_object();
 
-	json_t *ids = json_object();
-	for (size_t i = 0; i < COUNT_OF(stores); i++)
-		sections[i] = stores[i].of_vendor ? stores[i].of_vendor[vendor - vendors] : NO_SPAN;
-	bool newer = modified_at(sections[1]) >= modified_at(sections[0]);
-	add_ids(ids, sections[!newer], since);
-	add_ids(ids, sections[newer], since);
-	json_object_set_new(by_provider, provider, ids);
-	return ids;
+		add_ids(ids, &stores[!newer], provider, since);
+		add_ids(ids, &stores[newer], provider, since);
+		json_object_set_new(by_provider, provider, ids);
+	}
+	return json_object_get(by_provider, provider);
 }
 
 json_t *store_entry(const json_t *ids, const char *id)

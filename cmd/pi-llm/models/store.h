@@ -9,12 +9,14 @@
 #define STORE_FILE "models-store.json"
 
 /* The provider's models in the stores that were modified after `since`, as a borrowed object whose
- * keys are their ids; NULL if there are none. Reads the files once. */
+ * keys are their ids. Reads each list once. */
 json_t *store_ids(const char *provider, int64_t since);
 /* A new object with the facts of one of those, or NULL if its entry is of no use. */
 json_t *store_entry(const json_t *ids, const char *id);
 /* A new object with the members of a model that a store may decide, or NULL if one is wrong or it
  * is no chat model. Its URL and headers are not among them: they say where a key goes. */
 json_t *store_facts(json_t *model);
+/* Replaces a file in the state folder in one step. Sets errno on failure. */
+bool store_save(const char *name, const json_t *content, bool durable);
 
 #endif

@@ -2,11 +2,9 @@
 
 #include <curl/curl.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 
 #include "base/dirs.h"
-#include "base/file.h"
 #include "models/catalog.h"
 #include "models/store.h"
 #include "net/http.h"
@@ -105,19 +103,6 @@ static void read_source(json_t *found, const char *source, const struct llm_opti
 	free(path);
 }
 
-static void save(const json_t *stored)
-{
-	char *folder = dirs_state("");
-
-	if (!folder)
-		die(EXIT_ERROR, "there is nowhere to store a catalog; set HOME or XDG_STATE_HOME");
-	int fd = file_make_dirs(folder, 0700) < 0 ? -1 : open(folder, O_RDONLY | O_CLOEXEC);
-	if (fd < 0 || json_save_at(fd, STORE_FILE, stored, true) < 0)
-		die(EXIT_ERROR, "cannot write to %s: %s" UNCHANGED, folder, strerror(errno));
-	file_close(&fd);
-	free(folder);
-}
-
 void update_models(const char *source, const struct llm_options *options)
 {
 	char *path = dirs_state(STORE_FILE);
@@ -126,6 +111,8 @@ void update_models(const char *source, const struct llm_options *options)
 	const char *provider;
 	size_t count = 0;
 
+	if (!path)
+		die(EXIT_ERROR, "there is nowhere to store a catalog; set HOME or XDG_STATE_HOME");
 	read_source(found, source ? source : PI_CATALOG, options);
 	if (!json_object_size(found))
 		die(EXIT_ERROR,
@@ -143,8 +130,8 @@ void update_models(const char *source, const struct llm_options *options)
 		json_object_set(stored, provider, section);
 		count += json_array_size(json_object_get(section, "models"));
 	}
-	if (count)
-		save(stored);
+	if (count && !store_save(STORE_FILE, stored, true))
+		die(EXIT_ERROR, "cannot write %s: %s" UNCHANGED, path, strerror(errno));
 	if (count)
 		complain("stored %zu model%s in %s", count, count == 1 ? "" : "s", path);
 	else

@@ -198,13 +198,10 @@ void config_share_secrets(const struct config *config)
 	json_object_foreach (json_object_get(config->values, "oauth"), key, value)
 		if (is_one_of(key, "clientSecret|idToken|privateKey"))
 			secrets_add(json_string_value(value));
-	json_object_foreach (json_object_get(config->values, "headers"), key, value) {
-		const char *blank = strchr(json_string_value(value), ' ');
-
+	json_object_foreach (json_object_get(config->values, "headers"), key, value)
 		if (secret_is_in_header(key) ||
 		    !json_equal(value, member(member(config->entry, "headers"), key)))
-			secrets_add(blank ? blank : json_string_value(value));
-	}
+			secrets_add_credential(json_string_value(value));
 	free(url_without_secrets(config->url ? config->url : "", &in_url));
 	for (size_t i = 0; i < in_url.count; i++)
 		secrets_add(in_url.items[i]);
