@@ -202,20 +202,3 @@ int ctl_decide(struct ctl *ctl)
 	presence_unlock(&ctl->dir);
 	return ctl_follow_run(ctl, served_run);
 }
-
-int ctl_cancel(struct ctl *ctl)
-{
-	if (!link_lock(ctl))
-		link_refuse_idle(ctl, "");
-	json_t *ids = json_array();
-	for (size_t i = 0; i < ctl->words.count; i++)
-		json_array_append_new(ids, json_text(span_of(ctl->words.items[i])));
-	json_t *reply = link_ask_new(ctl, json_pack("{s:s, s:o}", "type", "cancel", "ids", ids));
-	size_t count = json_array_size(json_object_get(reply, "cancelled"));
-
-	json_decref(reply);
-	if (!count || count < ctl->words.count)
-		die(EXIT_ERROR, "%s; 'pi-ctl state' shows the running ones as pendingToolCalls",
-		    count ? "only some of those calls were running" : "no such call is running");
-	return EXIT_OK;
-}

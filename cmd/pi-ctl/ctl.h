@@ -68,6 +68,7 @@ int ctl_checkpoint(struct ctl *ctl); /* diff, undo and redo */
 /* calls.c */
 int ctl_pending(struct ctl *ctl);
 int ctl_decide(struct ctl *ctl); /* approve and deny */
+int ctl_jobs(struct ctl *ctl);
 int ctl_cancel(struct ctl *ctl);
 /* history.c */
 int ctl_messages(struct ctl *ctl);

@@ -52,6 +52,7 @@ static const struct command {
 	{ "pending", ctl_pending, EXISTING, 0, 0, "" },
 	{ "approve", ctl_decide, WRITABLE, 0, SIZE_MAX, " [--run] [ID...]" },
 	{ "deny", ctl_decide, WRITABLE, 0, SIZE_MAX, " [--run] [--reason TEXT] [ID...]" },
+	{ "jobs", ctl_jobs, EXISTING, 0, 0, "" },
 	{ "cancel", ctl_cancel, EXISTING, 0, SIZE_MAX, " [ID...]" },
 	{ "reset", ctl_reset, WRITABLE, 0, 0, "" },
 	{ "set", ctl_set, CREATED, 2, 2, " KEY VALUE" },

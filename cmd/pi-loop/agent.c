@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "pi/secrets.h"
+#include "run/trace.h"
 #include "session/changes.h"
 #include "session/state.h"
 #include "session/told.h"
@@ -152,6 +153,7 @@ void agent_init(struct agent *agent, const struct config *config)
 			    .events = events,
 			    .transcript = &agent->transcript,
 			    .prompter = &agent->prompter,
+			    .background = &agent->background,
 			    .settings = settings },
 		.prompter = { .host = &halt->host,
 			      .settings = settings,
@@ -194,7 +196,15 @@ void agent_init(struct agent *agent, const struct config *config)
 				.context = &agent->context,
 				.retry = &agent->retry,
 				.spending = &agent->spending },
-		.tools = { .halt = halt, .settings = settings, .sandbox = &agent->sandbox },
+		.background = { .halt = halt,
+				.transcript = &agent->transcript,
+				.checkpoint = &agent->checkpoint,
+				.revise = caller_revise_ended,
+				.context = &agent->caller },
+		.tools = { .halt = halt,
+			   .background = &agent->background,
+			   .settings = settings,
+			   .sandbox = &agent->sandbox },
 		.hooks = { .halt = halt,
 			   .sandbox = &agent->sandbox,
 			   .terminal = &agent->terminal,
@@ -237,6 +247,9 @@ static int start_stages(struct agent *agent, struct buf *error)
 	if (!checkpoint_check(&agent->checkpoint, agent->setup.directory, error))
 		return refuse_setting(agent, SET_CHECKPOINT, error);
 	agent->named_allowances = false;
+	if (!trace_open(settings_text(settings, SET_TRACE), &agent->halt.host, &agent->events.host,
+			error))
+		return refuse_setting(agent, SET_TRACE, error);
 	if (!context_open(&agent->context, &agent->halt.host, settings, error))
 		return EXIT_USAGE;
 	if (!answer_is_current(&agent->answer, schema) &&
@@ -374,6 +387,7 @@ void agent_end_stages(struct agent *agent)
 	queues_dismiss(&agent->queues);
 	hooks_dismiss(&agent->hooks);
 	chain_dismiss(&agent->context.filters);
+	background_keep_stages(&agent->background, &agent->tools.stages);
 	chain_dismiss(&agent->tools.stages);
 	terminal_reclaim(&agent->terminal);
 	halt_end_stages(&agent->halt);

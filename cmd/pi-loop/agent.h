@@ -60,6 +60,7 @@ struct agent {
 	struct gates gates;
 	struct sandbox sandbox;
 	struct checkpoint checkpoint;
+	struct background background;
 	struct tools tools;
 	struct answer answer;
 	struct hooks hooks;

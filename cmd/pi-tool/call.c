@@ -72,9 +72,10 @@ void call_finish(struct call *call, bool succeeded)
 	mask_json(content);
 	mask_json(call->details);
 	sink_add_json_new(call->out,
-			  json_pack("{s:s, s:s, s:s, s:o, s:O*, s:O*, s:o*, s:b}", "type", "result",
-				    "toolCallId", call->id, "toolName", call->name, "content",
-				    content, "details", call->details, "usage",
+			  json_pack("{s:s, s:s, s:s, s:o, s:O*, s:O*, s:o*, s:b}", "type",
+				    call->continues ? "ended" : "result", "toolCallId", call->id,
+				    "toolName", call->name, "content", content, "details",
+				    call->details, "usage",
 				    json_is_object(call->usage) ? call->usage : NULL, "terminate",
 				    call->terminate ? json_true() : NULL, "isError", !succeeded));
 	sink_flush(call->out);

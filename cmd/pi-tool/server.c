@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "background.h"
 #include "base/output.h"
 #include "proc/group.h"
 #include "worker.h"
@@ -16,6 +17,8 @@ struct open_call {
 	struct buf id, name, request;
 	struct worker *worker; /* NULL while it waits its turn */
 	bool sequential, tidy, cancelled, answered;
+	bool is_background, is_service;
+	bool continues; /* it has had its result, and holds up no other call */
 };
 
 struct server {
@@ -26,7 +29,7 @@ struct server {
 	struct open_call calls[CALLS_MAX]; /* they start in this order, that of their arrival */
 	size_t count;
 	/* Kept, or forked while idle, for the next calls. Many runs make none at all. */
-	struct worker *spares[WORKERS_MAX];
+	struct worker *spares[CALLS_MAX];
 	size_t spare_count;
 	bool has_been_called;
 	bool has_forked; /* so look for a finished worker to reuse before forking again */
@@ -61,7 +64,8 @@ static void close_call(struct server *server, struct open_call *call, const char
 {
 	struct call result = { .id = buf_text(&call->id),
 			       .name = buf_text(&call->name),
-			       .out = &server->out };
+			       .out = &server->out,
+			       .continues = call->continues };
 
 	if (!call->answered) {
 		call_note(&result, call->cancelled ? "The call was aborted" : "The tool %s: %s",
@@ -109,24 +113,47 @@ static void keep_one_spare(struct server *server)
 /* With too few processes or descriptors, a call waits for one that is running to end. */
 static void start_calls(struct server *server)
 {
+	const struct open_call *first = NULL;
+	size_t ahead = 0;
 	bool must_wait = false;
 
 	for (size_t i = 0; i < server->count; i++) {
 		struct open_call *call = &server->calls[i];
 
+		if (call->continues)
+			continue;
+		first = ahead ? first : call;
+		ahead++;
 		if (call->worker)
 			continue;
 		must_wait |=
-			i && (i >= WORKERS_MAX || call->sequential || server->calls->sequential);
+			ahead > 1 && (ahead > WORKERS_MAX || call->sequential || first->sequential);
 		if (!must_wait && !call->cancelled && (call->worker = take_worker(server))) {
 			sink_add_buf(&call->worker->request, &call->request);
 			sink_flush(&call->worker->request);
-		} else if (!i || (call->cancelled && !server->abort_signal)) {
+		} else if (ahead == 1 || (call->cancelled && !server->abort_signal)) {
 			close_call(server, &server->calls[i--], "could not start", strerror(errno));
+			ahead--;
 		} else {
 			must_wait = true;
 		}
 	}
+}
+
+/* Refuses the newest call if it is one background command too many. */
+static void limit_background(struct server *server)
+{
+	struct open_call *newest = &server->calls[server->count - 1];
+	size_t count = 0;
+
+	for (size_t i = 0; i < server->count; i++)
+		count += server->calls[i].is_background && !server->calls[i].cancelled;
+	if (count <= BACKGROUND_MAX || !newest->is_background)
+		return;
+	char *why =
+		xformat("too many commands run in the background; the limit is %d", BACKGROUND_MAX);
+	close_call(server, newest, "did not start", why);
+	free(why);
 }
 
 static void accept_request(struct server *server, struct span request)
@@ -153,7 +180,10 @@ static void accept_request(struct server *server, struct span request)
 		const struct tool *tool = toolbox_find(server->box, buf_text(&call.name));
 		call.sequential = tool && tool->sequential;
 		call.tidy = tool && tool->tidy;
+		struct span kind = scan_member(scan_member(request, "arguments"), "background");
+		call.is_background = tool && tool->run == bash_tool.run && scan_type(kind) == '"';
 		server->calls[server->count++] = call;
+		limit_background(server);
 		return;
 	} else {
 		complain("standard input, line %zu: a request's type is \"toolCall\", \"cancel\" "
@@ -191,7 +221,7 @@ static void take_requests(struct server *server)
 /* True once the worker has ended, or waits for another call. */
 static bool relay(struct server *server, struct open_call *call)
 {
-	enum { TYPE, IS_ERROR, FIELD_COUNT };
+	enum { TYPE, IS_ERROR, CONTINUES, FIELD_COUNT };
 	enum record_status status = RECORD_READY;
 	struct span record, fields[FIELD_COUNT];
 
@@ -199,8 +229,11 @@ static bool relay(struct server *server, struct open_call *call)
 		status = source_next(&call->worker->replies, &record);
 		if (status != RECORD_READY)
 			continue;
-		scan_members(record, FIELD_COUNT, WORDS("type", "isError"), fields);
-		if (scan_string_is(fields[TYPE], "result")) {
+		scan_members(record, FIELD_COUNT, WORDS("type", "isError", "continues"), fields);
+		if (fields[CONTINUES].data) {
+			call->continues = true;
+			call->is_service = scan_string_is(fields[CONTINUES], "service");
+		} else if (!scan_string_is(fields[TYPE], "update")) {
 			call->answered = true;
 			server->failed |= span_is(fields[IS_ERROR], "true");
 		}
@@ -247,6 +280,10 @@ static void run(struct server *server)
 				retire(server, &server->calls[i], false);
 		server->has_forked = false;
 		take_requests(server);
+		/* Jobs are waited for, but nobody is left who could end a service. */
+		for (size_t i = 0; server->input_ended && i < server->count; i++)
+			if (server->calls[i].is_service && !server->calls[i].cancelled)
+				cancel(&server->calls[i]);
 		if (is_done(server))
 			return;
 		if (server->has_been_called && !server->count && !server->input_ended &&

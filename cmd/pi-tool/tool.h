@@ -29,12 +29,14 @@ struct call {
 	json_t *blocks; /* content that follows the text */
 	json_t *details, *usage;
 	bool terminate;
+	bool continues; /* a result has gone out already, so this one is sent as "ended" */
 };
 
 /* A built-in tool's schema is made from a table of these, which ends with { 0 }. */
 struct parameter {
 	const char *name, *type;
 	const char *description; /* only what the name does not say: every request pays for it */
+	const char *choices;     /* optional: "a|b" */
 	bool required;
 	bool any_bytes;                 /* a string that may hold NUL */
 	const struct parameter *fields; /* of each object in an array */

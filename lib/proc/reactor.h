@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/buf.h"
 #include "base/clock.h"
 
 #define CONTAINER_OF(pointer, type, member)                                                        \
@@ -21,6 +22,11 @@ struct watch {
 	void (*ready)(struct watch *watch, short revents);
 	/* Optional; runs before each poll. Returning true keeps that poll from sleeping. */
 	bool (*flush)(struct watch *watch);
+};
+
+/* Gets a copy of the bytes that pass through a descriptor, and then NO_SPAN. */
+struct tap {
+	void (*take)(struct tap *tap, struct span bytes);
 };
 
 void reactor_add(struct watch *watch);

@@ -31,6 +31,10 @@ ssize_t record_fill(struct record_reader *reader, int fd)
 	do
 		count = read(fd, buf_reserve(&reader->input, READ_SIZE), READ_SIZE);
 	while (count < 0 && errno == EINTR);
+	if (count > 0 && reader->tap)
+		reader->tap->take(
+			reader->tap,
+			(struct span){ reader->input.data + reader->input.len, (size_t)count });
 	if (count > 0)
 		buf_set_len(&reader->input, reader->input.len + (size_t)count);
 	else if (count == 0 || errno != EAGAIN)
@@ -196,6 +200,9 @@ enum record_status record_read(struct record_reader *reader, int fd, struct span
 
 void record_reader_release(struct record_reader *reader)
 {
+	if (reader->tap)
+		reader->tap->take(reader->tap, NO_SPAN);
+	reader->tap = NULL;
 	buf_release(&reader->input);
 	buf_release(&reader->repaired);
 	*reader = (struct record_reader){ 0 };

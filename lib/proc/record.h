@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "base/file.h"
+#include "proc/reactor.h"
 
 enum { RECORD_SIZE_MAX = FILE_SIZE_MAX };
 
@@ -19,6 +20,7 @@ enum record_status {
 
 /* Starts as { 0 }. */
 struct record_reader {
+	struct tap *tap;  /* optional */
 	struct buf input; /* append input here, or call record_fill() */
 	bool ended;       /* set once no more will come */
 	char error[200];  /* "line 3: ..." */

@@ -69,6 +69,10 @@ void sink_flush(struct sink *sink)
 		escape_new_output(sink);
 	while (sink_backlog(sink)) {
 		ssize_t count = write_some(sink);
+		if (count > 0 && sink->tap)
+			sink->tap->take(
+				sink->tap,
+				(struct span){ sink->pending.data + sink->written, (size_t)count });
 		if (count >= 0)
 			sink->written += (size_t)count;
 		else if (errno == EAGAIN)
@@ -183,6 +187,9 @@ void sink_end(struct sink *sink)
 
 void sink_close(struct sink *sink)
 {
+	if (sink->tap)
+		sink->tap->take(sink->tap, NO_SPAN);
+	sink->tap = NULL;
 	reactor_remove(&sink->watch);
 	stop(sink, sink->error);
 	buf_release(&sink->pending);

@@ -11,6 +11,7 @@ struct sink {
 	struct buf pending; /* append here, or use the functions below */
 	int error;          /* an errno once the reader has gone, even while we are silent; output
 			       is dropped from then on */
+	struct tap *tap;    /* optional */
 	size_t written;     /* of pending */
 	bool escapes;       /* for a terminal: see utf8_add_escaped() */
 	size_t escaped;     /* of the backlog */

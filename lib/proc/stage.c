@@ -107,7 +107,9 @@ void stage_add_name(const struct stage *stage, struct buf *error)
 static struct job *start(const struct stage *stage)
 {
 	const struct stage_host *host = stage->host;
-	struct spawn how = { .argv = stage->argv.items, .cwd = host->cwd, .group = host->group };
+	struct spawn how = { .argv = stage->argv.items,
+			     .cwd = host->cwd,
+			     .group = stage->group ? stage->group : host->group };
 	struct list env = { 0 };
 
 	if (host->env)
@@ -138,6 +140,8 @@ struct job *stage_begin(struct stage *stage, struct buf *error)
 		buf_printf(error, "could not start: %s%s", strerror(failure),
 			   failure == ENOENT ? "; install it beside this program or on PATH" : "");
 	}
+	if (job && stage->host->on_start)
+		stage->host->on_start(stage, job);
 	if (stage->resident)
 		stage->job = job;
 	else if (job)

@@ -12,12 +12,15 @@
 #define STAGE_PROFILE "profile:"
 #define PROFILE_DIR_VARIABLE "PI_PROFILE_DIR"
 
+struct stage;
+
 /* What the stages of one program share. */
 struct stage_host {
 	struct group *group; /* NULL: the program's own */
 	struct list *env;    /* optional: see env_set(); a change reaches the next stage to start */
 	const char *cwd;     /* optional: their working directory */
-	bool cancelled;      /* once set, no stage starts and no wait goes on */
+	void (*on_start)(const struct stage *stage, struct job *job); /* optional */
+	bool cancelled;       /* once set, no stage starts and no wait goes on */
 	char unanswered[400]; /* names a user's stage that owed a reply at the cancel, if one did */
 };
 
@@ -32,6 +35,7 @@ struct stage {
 	bool is_confined; /* it runs in the sandbox */
 	bool may_be_slow; /* so it is not named on stderr when its reply takes ten seconds */
 	struct stage_host *host;
+	struct group *group; /* optional: in place of the host's */
 	struct list argv;
 	struct list env;         /* this stage's own variables, over the host's: see env_set() */
 	int fds[SPAWN_FD_COUNT]; /* as job_start() takes them */

@@ -11,6 +11,7 @@
 #define DIR_UNREAD "unread"
 #define DIR_SPOOL "spool"
 #define DIR_SPENT "spent"
+#define DIR_JOBS "jobs"
 #define DIR_KEYS "keys"
 #define DIR_WAITS "waits"
 #define DIR_TOLD "told"

@@ -20,6 +20,12 @@ test_kills_around_an_approval_break_no_promise() {
 	assertNotNull 'calls were approved' "$(grep -E ' [1-9][0-9]*  calls approved$' out)"
 }
 
+test_kills_around_background_jobs_break_no_promise() {
+	SEED=${SEED:-1} ROUNDS=10 run "$root/tests/torture/jobs"
+	assertEquals "$(cat out err)" 0 "$status"
+	assertNotNull 'runs were struck' "$(grep -E ' [1-9][0-9]* runs struck$' out)"
+}
+
 test_nor_do_storms_on_a_server_on_finish_with_a_budget_and_on_approvals() {
 	needs_linux || return 0
 	local kind

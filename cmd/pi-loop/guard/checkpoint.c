@@ -111,10 +111,11 @@ void checkpoint_begin(struct checkpoint *checkpoint)
 	}
 	checkpoint->is_recording = true;
 	sink_add_json_new(&checkpoint->job->input,
-			  json_pack("{s:s, s:o, s:b, s:[o]}", "type", "begin", "entry",
+			  json_pack("{s:s, s:o, s:b, s:[o, s*]}", "type", "begin", "entry",
 				    last_entry(checkpoint->session), "subAgent",
 				    getenv("PI_SESSION_FILE") != NULL, "ownFiles",
-				    json_text(span_of(checkpoint->session->path))));
+				    json_text(span_of(checkpoint->session->path)),
+				    settings_text(checkpoint->settings, SET_TRACE)));
 }
 
 void checkpoint_add_call(struct checkpoint *checkpoint, const char *tool, const json_t *arguments)

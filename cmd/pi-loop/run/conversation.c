@@ -100,9 +100,11 @@ static bool takes_queued(struct agent *agent, struct delivery *prompt)
 		return false;
 	struct buf value = { 0 };
 	json_add(&value, agent->answer.value);
-	/* For a sender who waits for this value. */
-	transcript_settle_new(&agent->transcript, json_pack("{s:i, s:o}", "status", EXIT_OK,
-							    "answer", json_text(buf_span(&value))));
+	/* For a sender who waits for this value, if it is final. */
+	if (!turn_end_owes_check(&agent->turn_end) && !background_is_due(&agent->background))
+		transcript_settle_new(&agent->transcript,
+				      json_pack("{s:i, s:o}", "status", EXIT_OK, "answer",
+						json_text(buf_span(&value))));
 	buf_release(&value);
 	answer_forget(&agent->answer);
 	return true;
@@ -197,7 +199,8 @@ int conversation_run(struct agent *agent, struct delivery *prompt, bool ends_at_
 		if (asks)
 			prompt->messages = json_pack("[o]", answer_correction(&agent->answer));
 		else
-			asks = (!ends_at_answer && takes_queued(agent, prompt)) ||
+			asks = ((!ends_at_answer || background_is_due(&agent->background)) &&
+				takes_queued(agent, prompt)) ||
 			       fails_late_check(agent, reply);
 	}
 	int status = judge(agent, reply, outcome);

@@ -14,6 +14,10 @@ void halt_abort(struct halt *halt, int status)
 	halt->deadline = clock_earlier(end_of_grace, halt->deadline);
 	group_signal(&halt->group, SIGTERM);
 	group_signal(&halt->group, SIGCONT);
+	if (!halt->spares_tools) {
+		group_signal(&halt->tool_group, SIGTERM);
+		group_signal(&halt->tool_group, SIGCONT);
+	}
 }
 
 void halt_interrupt(struct halt *halt, int signal_number)
@@ -27,6 +31,7 @@ static void on_signal(int signal_number, void *context)
 {
 	struct halt *halt = context;
 
+	halt->spares_tools = false;
 	halt_interrupt(halt, signal_number);
 	halt->ends_process = true;
 }
@@ -38,6 +43,8 @@ bool halt_open(struct halt *halt)
 	buf_release(&halt->failure);
 	*halt = (struct halt){
 		.host = { .group = &halt->group, .env = halt->host.env, .cwd = halt->host.cwd },
+		.tool_group = halt->tool_group,
+		.spares_tools = halt->spares_tools,
 		.deadline = NEVER
 	};
 	if (group_open(&halt->group, 0, true) < 0 || reactor_catch(SIGINT, on_signal, halt) < 0)
@@ -54,6 +61,8 @@ void halt_end_stages(struct halt *halt)
 		halt->deadline = clock_monotonic_ms() + GROUP_GRACE_MS;
 	job_await_abandoned(&halt->deadline);
 	group_kill(&halt->group);
+	if (!halt->spares_tools)
+		group_kill(&halt->tool_group);
 
 	int64_t soonest = clock_monotonic_ms() + LAST_WORDS_MS;
 	if (!halt->host.cancelled)

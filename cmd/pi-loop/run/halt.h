@@ -8,8 +8,12 @@
 struct halt {
 	struct group group;
 	struct stage_host host; /* host.cancelled: the run was aborted */
-	int status;             /* the exit status that the abort asks for */
-	int64_t deadline;       /* NEVER until an abort; no wait may outlast it */
+	/* A server's tool stages have a group of their own, so that an abort can spare them while
+	 * they have calls in the background. Their other calls are then cancelled one by one. */
+	struct group tool_group;
+	bool spares_tools;
+	int status;       /* the exit status that the abort asks for */
+	int64_t deadline; /* NEVER until an abort; no wait may outlast it */
 	int signals_seen;
 	bool ends_process; /* the abort is not just of one served run */
 	struct buf failure;

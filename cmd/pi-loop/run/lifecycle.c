@@ -289,8 +289,8 @@ void lifecycle_announce(struct agent *agent, struct outcome *outcome)
 {
 	struct buf error = { 0 };
 
-	if (!sandbox_end_run(&agent->sandbox, &agent->tools.stages, false, &agent->halt.deadline,
-			     &error)) {
+	if (!sandbox_end_run(&agent->sandbox, &agent->tools.stages, agent->background.calls != NULL,
+			     &agent->halt.deadline, &error)) {
 		complain("%s", error.data);
 		outcome->status = outcome->status ? outcome->status : EXIT_ERROR;
 	}

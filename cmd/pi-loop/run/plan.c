@@ -47,7 +47,8 @@ static enum step plan_to_continue(const struct facts *facts)
 		return facts->has_moved ? STEP_REFUSE_MOVED : STEP_CONVERSE;
 	if (should_drop_reply(facts, false))
 		return STEP_DROP_REPLY;
-	if (facts->ending == ENDING_QUESTION || facts->ending == ENDING_RESULT)
+	if (facts->ending == ENDING_QUESTION || facts->ending == ENDING_RESULT ||
+	    (facts->ending && facts->has_job_news))
 		return STEP_CONVERSE;
 	if (facts->has_misfit)
 		return plan_for_queues(facts, STEP_CORRECT_ANSWER);

@@ -38,10 +38,11 @@ struct facts {
 	enum ending ending;
 	enum { CALLS_NONE, CALLS_UNDECIDED, CALLS_DECIDED } calls; /* deferred for approval */
 	enum { QUEUES_UNASKED, QUEUES_EMPTY, QUEUES_GAVE } queues;
-	bool has_moved;   /* the last run was in another directory, and -C was not given */
-	bool is_finished; /* the transcript ends with the task's answer */
-	bool has_misfit;  /* it ends with an answer that does not fit the schema */
-	bool has_check;   /* --until, which must pass before the task counts as finished */
+	bool has_moved;    /* the last run was in another directory, and -C was not given */
+	bool is_finished;  /* the transcript ends with the task's answer */
+	bool has_misfit;   /* it ends with an answer that does not fit the schema */
+	bool has_check;    /* --until, which must pass before the task counts as finished */
+	bool has_job_news; /* a job has ended, and the model has not been told */
 	bool over_budget;
 	bool is_stopping; /* the run was aborted, or a stage has failed */
 };

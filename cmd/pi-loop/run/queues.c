@@ -5,7 +5,7 @@
 #include "session/spool.h"
 #include "json/scan.h"
 
-enum { RESTART_MS = 1000 };
+enum { RESTART_MS = 1000, POLL_MS = 1000 };
 
 static bool post_update(struct span record, void *context)
 {
@@ -186,6 +186,8 @@ bool queues_have_more(struct queues *queues)
 
 bool queues_need_this_budget(struct queues *queues)
 {
+	if (background_is_due(queues->background))
+		return true;
 	/* Asking a stage without ids would take the message away from it. */
 	return !queues->budget_of_exchange && queues->gives_ids && queues_have_more(queues);
 }
@@ -203,7 +205,7 @@ json_t *queues_list(struct queues *queues)
 	return all;
 }
 
-bool queues_take_last(struct queues *queues, struct delivery *delivery)
+bool queues_take_or_close(struct queues *queues, struct delivery *delivery)
 {
 	presence_stop_taking(queues->transcript->dir);
 	/* A stage without ids has no part in the promise of `pi-queue push`. */
@@ -211,6 +213,37 @@ bool queues_take_last(struct queues *queues, struct delivery *delivery)
 	if (found)
 		presence_resume_taking(queues->transcript->dir);
 	return found;
+}
+
+bool queues_take_last(struct queues *queues, struct delivery *delivery)
+{
+	struct background *background = queues->background;
+	/* The mailbox tells of each new message, but a --queue-cmd need not. */
+	bool is_polled = settings_count(queues->settings, SET_QUEUE_CMD);
+
+	for (int64_t next_take = 0; !halt_is_stopping(queues->halt);) {
+		if (background_has_news(background))
+			return true;
+		if (!background_has_jobs(background))
+			return queues_take_or_close(queues, delivery);
+		if (!queues->was_notified && clock_monotonic_ms() < next_take) {
+			events_wait(queues->events, next_take);
+			continue;
+		}
+		background_announce(background, true);
+		queues->was_notified = false;
+		if (queues_take_next(queues, delivery))
+			return true;
+		next_take = is_polled ? clock_monotonic_ms() + POLL_MS : NEVER;
+	}
+	return false;
+}
+
+bool queues_would_go_on(struct queues *queues)
+{
+	/* Where each exchange has its own budget, each also has its own end. */
+	return background_is_due(queues->background) ||
+	       (!queues->budget_of_exchange && queues_have_more(queues));
 }
 
 /* NULL unless the id is one of the mailbox, whose ids tell the order of arrival. */
@@ -225,6 +258,8 @@ void queues_deliver(struct queues *queues, struct delivery *delivery)
 	const struct entry *last = transcript_last(queues->transcript);
 	bool begins_exchange = delivery->queue && last && last->role == ROLE_ASSISTANT;
 
+	if (!begins_exchange)
+		background_deliver(queues->background);
 	if (begins_exchange && queues->budget_of_exchange) {
 		budget_stop_clock(queues->budget_of_exchange);
 		budget_start(queues->budget_of_exchange);
@@ -246,6 +281,10 @@ void queues_deliver(struct queues *queues, struct delivery *delivery)
 	}
 	acknowledge(queues, delivery->ids);
 	delivery_release(delivery);
+	/* Only now, as a waiting sender tells by a message that follows a reply where its exchange
+	 * ends. */
+	if (begins_exchange)
+		background_deliver(queues->background);
 	take_notices(&queues->notices);
 	events_emit_posted(queues->events);
 }

@@ -6,6 +6,7 @@
 #include "run/prompter.h"
 #include "run/transcript.h"
 #include "settings/settings.h"
+#include "tools/background.h"
 
 enum queue { QUEUE_NONE, QUEUE_STEER, QUEUE_FOLLOW_UP, QUEUE_COUNT };
 
@@ -21,6 +22,7 @@ struct queues {
 	struct events *events;
 	struct transcript *transcript;
 	struct prompter *prompter;
+	struct background *background;
 	const struct settings *settings;
 	/* Optional: its turns and time start afresh when a message follows an answer. */
 	struct budget *budget_of_exchange;
@@ -48,8 +50,14 @@ bool queues_need_this_budget(struct queues *queues);
 json_t *queues_list(struct queues *queues);
 /* The last look before the run ends. From here on a push says that no agent is running, unless this
  * finds a message that came too early to be told so. */
+bool queues_take_or_close(struct queues *queues, struct delivery *delivery);
+/* The same, but first waits while a job runs. Once one has ended, the result is true with an empty
+ * delivery. */
 bool queues_take_last(struct queues *queues, struct delivery *delivery);
-/* Adds the messages to the transcript, acknowledges them, and empties the delivery. */
+/* Whether a run whose model is done would go on all the same, for a message or for a job. */
+bool queues_would_go_on(struct queues *queues);
+/* Adds the ends of background calls and then the messages to the transcript, acknowledges the
+ * messages, and empties the delivery. */
 void queues_deliver(struct queues *queues, struct delivery *delivery);
 void queues_dismiss(struct queues *queues);
 void delivery_release(struct delivery *delivery);

@@ -131,6 +131,10 @@ static void observe(struct agent *agent, struct facts *facts)
 						      : facts->ending == ENDING_REPLY ||
 								run_note_says_finished(agent);
 	facts->has_check = settings_count(&agent->setup.settings, SET_UNTIL);
+	/* A stop hook may have ended a job for good. */
+	facts->has_job_news =
+		background_has_news(&agent->background) && !run_note_says_finished(agent);
+	facts->is_finished &= !facts->has_job_news;
 	facts->has_misfit = agent->answer.why.len;
 	facts->over_budget = budget_is_spent(&agent->budget);
 	facts->is_stopping = halt_is_stopping(&agent->halt);
@@ -175,7 +179,7 @@ static bool prepare(struct agent *agent, struct start *start, enum step *step, s
 			delivery_release(&start->prompt);
 			start->facts.queues =
 				queues_take_next(&agent->queues, &start->prompt) ||
-						queues_take_last(&agent->queues, &start->prompt)
+						queues_take_or_close(&agent->queues, &start->prompt)
 					? QUEUES_GAVE
 					: QUEUES_EMPTY;
 			break;
@@ -339,6 +343,8 @@ void task_run(struct agent *agent, const struct task *task, struct outcome *outc
 	    !pause_store(&agent->dir, &agent->setup.flags, &agent->setup.settings,
 			 agent->setup.directory, error))
 		outcome->status = EXIT_ERROR;
+	if (outcome->began)
+		background_end_run(&agent->background, outcome->status == EXIT_DEFERRED);
 	if (outcome->status == EXIT_DEFERRED)
 		conversation_report_waiting(agent, outcome);
 	if (agent->has_session)

@@ -10,7 +10,8 @@
 struct terminal {
 	struct halt *halt;
 	const struct group *observers;
-	int fd; /* -1 without a controlling terminal */
+	int fd;         /* -1 without a controlling terminal */
+	pid_t borrower; /* the group that was last lent the terminal */
 	struct termios modes;
 };
 

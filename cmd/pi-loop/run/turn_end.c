@@ -111,7 +111,7 @@ bool turn_end_says_stop(struct turn_end *end, json_t *reply, json_t *results, lo
 	bool schema_stops = answer_ends_loop(end->answer, reply, results);
 	bool model_is_done = answer->parameters ? answer->value != NULL : !hooks->has_results;
 	bool is_asked = end->until.count || hooks->stop_after_turn.count;
-	bool would_stop = is_asked && model_is_done && !queues_have_more(end->queues);
+	bool would_stop = is_asked && model_is_done && !queues_would_go_on(end->queues);
 
 	ask_all_new(end,
 		    json_pack("{s:O, s:O, s:I, s:o*}", "message", reply, "toolResults", results,
@@ -120,7 +120,8 @@ bool turn_end_says_stop(struct turn_end *end, json_t *reply, json_t *results, lo
 		    hooks->stop_after_turn.count);
 	if (halt_is_stopping(end->halt))
 		return false;
-	if (!hooks->has_results && (!model_is_done || turn_end_owes_check(end)))
+	if (!hooks->has_results && (!model_is_done || turn_end_owes_check(end) ||
+				    background_is_due(end->queues->background)))
 		exchange_keep_open(&end->queues->transcript->session);
 	return is_decided(end) || budget_is_spent(end->budget) || (schema_stops && !end->continues);
 }

@@ -227,6 +227,8 @@ static void wait_idle(struct server *server)
 	} else {
 		reactor_wait(server->next_look);
 	}
+	if (server->config->requests)
+		background_announce(&agent->background, false);
 }
 
 static void serve_until_ended(struct server *server)
@@ -308,6 +310,7 @@ int serve(struct agent *agent, struct config *config, struct task *first)
 	bool is_asked = first->operands.count || first->context || first->prompt_json ||
 			first->retry || first->goal == GOAL_COMPACT;
 
+	agent->background.outlasts_runs = true;
 	agent->queues.budget_of_exchange = &agent->budget;
 	first->no_stdin = first->ends_at_answer = true;
 	first->goal = is_asked ? first->goal : GOAL_RECOVER;
@@ -327,6 +330,8 @@ int serve(struct agent *agent, struct config *config, struct task *first)
 	reactor_remove(&server.wake);
 	session_dir_unlisten(&agent->dir, NEXT_RUN_SOCKET, &agent->control.next_run_fd);
 	presence_end_serving(&agent->dir);
+	agent->background.outlasts_runs = false;
+	background_end_run(&agent->background, false);
 	agent_end_stages(agent);
 	events_close(&agent->events);
 	file_close(&server.wake.fd);

@@ -61,8 +61,7 @@ static struct tool_call *addressee(const struct running *running, const struct t
 	for (size_t i = 0; i < running->count; i++) {
 		struct tool_call *call = running->calls[i];
 
-		if (call->job != first->job ||
-		    (id && !json_equal(id, json_object_get(call->block, "id"))))
+		if (call->job != first->job || (id && !json_equal(id, call->id)))
 			continue;
 		if (found)
 			return NULL;
@@ -78,9 +77,8 @@ static bool is_unwanted(const struct caller *caller, const struct running *runni
 	if (!call_is_cancelled(caller, call) || call->cancel_sent)
 		return false;
 	if (call->tool->can_cancel && call->tool->stage->resident) {
-		sink_add_json_new(&call->job->input,
-				  json_pack("{s:s, s:O}", "type", "cancel", "toolCallId",
-					    json_object_get(call->block, "id")));
+		sink_add_json_new(&call->job->input, json_pack("{s:s, s:O}", "type", "cancel",
+							       "toolCallId", call->id));
 		call->cancel_sent = true;
 		return false;
 	}
@@ -103,10 +101,12 @@ static bool step(struct caller *caller, struct running *running, struct tool_cal
 	json_t *record = status == RECORD_READY && record_can_be_wrapped(text)
 				 ? json_parse(text, NULL)
 				 : NULL;
-	struct tool_call *call = record ? addressee(running, first, record) : NULL;
-	bool is_late_update = !call && json_member_is(record, "type", "update");
+	bool is_end = first->tool->stage->resident &&
+		      background_take_record(caller->tools->background, first->tool->stage, record);
+	struct tool_call *call = record && !is_end ? addressee(running, first, record) : NULL;
+	bool is_for_earlier_call = is_end || (!call && json_member_is(record, "type", "update"));
 
-	if (is_over || (!is_late_update && (!call || !call_take_record(caller, call, record))))
+	if (is_over || (!is_for_earlier_call && (!call || !call_take_record(caller, call, record))))
 		end_job(caller, running, first, status);
 	else if (call && call->result && call->tool->stage->resident)
 		finish(caller, running, call, NULL);
@@ -152,6 +152,7 @@ static bool run_together(struct caller *caller, json_t *reply, struct tool_call 
 		return false;
 	}
 	calls_commit(caller, calls, count);
+	caller->tools->background->other_readers++;
 	for (size_t next = 0; next < count || running.count;) {
 		if (next == count || !has_room_for(&running, &calls[next])) {
 			advance(caller, &running);
@@ -163,7 +164,8 @@ static bool run_together(struct caller *caller, json_t *reply, struct tool_call 
 		if (call->job)
 			running.calls[running.count++] = call;
 	}
-	checkpoint_after_calls(caller->checkpoint);
+	caller->tools->background->other_readers--;
+	background_record_changes(caller->tools->background);
 	for (size_t i = 0; i < count; i++)
 		terminate &= call_record(caller, &calls[i], results);
 	return terminate;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "message/message.h"
+#include "message/usage.h"
 #include "pi/mask.h"
 #include "pi/secrets.h"
 #include "schema/schema.h"
@@ -215,7 +216,8 @@ json_t *caller_cancel(struct caller *caller, const json_t *ids)
 
 bool call_is_cancelled(const struct caller *caller, const struct tool_call *call)
 {
-	return json_object_get(caller->cancelled, json_get_string(call->block, "id", "")) != NULL;
+	return (halt_is_abort(caller->halt) && caller->halt->spares_tools) ||
+	       json_object_get(caller->cancelled, json_get_string(call->block, "id", ""));
 }
 
 void calls_commit(struct caller *caller, const struct tool_call *calls, size_t count)
@@ -285,18 +287,43 @@ void call_launch(struct caller *caller, struct tool_call *call)
 		return;
 	}
 	call->started_ms = clock_monotonic_ms();
+	call->id =
+		background_unused_id(caller->tools->background, json_object_get(call->block, "id"));
 	sink_add_json_new(
 		&call->job->input,
-		json_pack("{s:s, s:O, s:s, s:O, s:o*, s:s*}", "type", "toolCall", "id",
-			  json_object_get(call->block, "id"), "name", call->tool->name, "arguments",
-			  call->arguments, "env", variables, "waitsFor",
+		json_pack("{s:s, s:O, s:s, s:O, s:o*, s:s*}", "type", "toolCall", "id", call->id,
+			  "name", call->tool->name, "arguments", call->arguments, "env", variables,
+			  "waitsFor",
 			  open_calls_awaited_session(call->note ? call->note : call->block,
 						     caller->transcript->dir)));
 	stage_send(call->tool->stage, call->job);
 }
 
+/* Hands a call whose result has "continues" over to the background. */
+static void let_continue(const struct caller *caller, struct tool_call *call, json_t *kind)
+{
+	json_t *log = json_object_get(json_object_get(call->result, "details"), "log");
+	json_t *job = json_pack("{s:O, s:O, s:O*, s:O, s:O, s:s, s:b}", "toolCallId", call->id,
+				"kind", kind, "log", json_is_string(log) ? log : NULL, "call",
+				call->block, "args", call->arguments, "tag", call->tag, "canCancel",
+				call->tool->can_cancel);
+	struct buf error = { 0 };
+
+	buf_add_text(&error, "This call was ended, as it cannot go on in the background: ");
+	if (!background_add_new(caller->tools->background, call->tool->stage, job, &error))
+		set_error(call, error.data);
+	buf_release(&error);
+}
+
 bool call_take_record(struct caller *caller, struct tool_call *call, json_t *record)
 {
+	json_t *kind = json_object_get(record, "continues");
+	bool continues = is_one_of(json_get_string(record, "continues", ""), "job|service");
+	bool is_resident = call->tool->stage->resident;
+
+	/* A stage that is not resident is waited for anyway, so the call's end is its result. */
+	if (continues && !is_resident)
+		return true;
 	if (call->result)
 		return true;
 	secrets_load(); /* the call may have signed in, or saved a key */
@@ -310,10 +337,14 @@ bool call_take_record(struct caller *caller, struct tool_call *call, json_t *rec
 		return true;
 	}
 	caller->tools->changed |= json_get_flag(record, "toolsChanged");
-	if (!json_member_is(record, "type", "result") || !tools_tidy_result(record))
+	if (!is_one_of(json_get_string(record, "type", ""), "result|ended") ||
+	    !tools_tidy_result(record))
 		return false;
 	mask_json(record);
 	call->result = json_incref(record);
+	if (continues)
+		let_continue(caller, call, kind);
+	json_object_del(record, "continues");
 	return true;
 }
 
@@ -354,11 +385,48 @@ void calls_hold_back(struct caller *caller, const struct tool_call *calls, size_
 	transcript_note_calls_new(caller->transcript, states);
 }
 
-void call_finish(struct caller *caller, struct tool_call *call, const char *trouble)
+static void revise(struct caller *caller, struct tool_call *call)
 {
 	struct buf error = { 0 };
 
+	/* A result that the hook could not see is withheld: the hook may be there to redact it. */
+	if (!hooks_revise_result(caller->hooks, call->block, call->arguments, call->result, &error))
+		set_error(call, halt_is_abort(caller->halt) ? ABORTED : error.data);
+	else if (caller->hooks->after_tool.count)
+		mask_json(call->result);
+	buf_release(&error);
+}
+
+void caller_revise_ended(const json_t *job, json_t *ended, void *context)
+{
+	struct caller *caller = context;
+	struct tool_call call = { .block = json_object_get(job, "call"),
+				  .arguments = json_object_get(job, "args"),
+				  .result = json_copy(ended) };
+
+	if (!tools_tidy_result(call.result))
+		set_error(&call,
+			  "The tool stage reported the end with content that cannot be used.");
+	secrets_load();
+	mask_json(call.result);
+	revise(caller, &call);
+	spending_charge_result(caller->spending, json_get_string(job, "tag", ""), call.result);
+	/* What the agents beneath the call spent is in the session already, by a note after each
+	 * turn. */
+	json_t *usage = json_object_get(call.result, "usage");
+	double beneath = json_number_value(json_object_get(usage, "costBeneath"));
+	if (beneath > 0) {
+		usage_set_cost(usage, usage_cost(usage) - beneath);
+		json_object_del(usage, "costBeneath");
+	}
+	json_object_clear(ended);
+	json_object_update_new(ended, call.result);
+}
+
+void call_finish(struct caller *caller, struct tool_call *call, const char *trouble)
+{
 	call->job = NULL;
+	json_decref(call->id);
 	buf_release(&call->begun_secret);
 	if (waits_for_a_session(call))
 		return;
@@ -366,12 +434,7 @@ void call_finish(struct caller *caller, struct tool_call *call, const char *trou
 		halt_await_interrupt(caller->halt);
 		set_error(call, halt_is_abort(caller->halt) ? ABORTED : trouble);
 	}
-	/* A result that the hook could not see is withheld: the hook may be there to redact it. */
-	if (!hooks_revise_result(caller->hooks, call->block, call->arguments, call->result, &error))
-		set_error(call, halt_is_abort(caller->halt) ? ABORTED : error.data);
-	else if (caller->hooks->after_tool.count)
-		mask_json(call->result);
-	buf_release(&error);
+	revise(caller, call);
 	emit_end(caller, call);
 }
 

@@ -28,6 +28,7 @@ struct tool_call {
 	json_t *block;           /* as the model sent it; borrowed from the reply */
 	const struct tool *tool; /* NULL if it is unknown */
 	json_t *arguments;       /* validated */
+	json_t *id;              /* as its stage knows it, while it runs */
 	struct job *job;         /* while it runs */
 	int64_t started_ms;      /* 0 if it never ran */
 	json_t *result;
@@ -52,6 +53,9 @@ void call_launch(struct caller *caller, struct tool_call *call);
 bool call_take_record(struct caller *caller, struct tool_call *call, json_t *record);
 /* Ends a call that was launched: with its result if one came, else with `trouble`. */
 void call_finish(struct caller *caller, struct tool_call *call, const char *trouble);
+/* For struct background: masks an "ended" record, has the after-tool hooks revise it, and charges
+ * its usage. */
+void caller_revise_ended(const json_t *job, json_t *ended, void *context);
 /* Marks the calls with these ids, or with none all, and returns a new array of those it knows. */
 json_t *caller_cancel(struct caller *caller, const json_t *ids);
 bool call_is_cancelled(const struct caller *caller, const struct tool_call *call);

@@ -76,6 +76,7 @@ void tools_start_new(struct tools *tools, json_t *answer_tool)
 	}
 	for (size_t i = 0; env_get(host->env->items, CALL_VARIABLE) && i < tools->stages.count; i++)
 		env_set(&tools->stages.stages[i].env, CALL_VARIABLE, SOME_CALL);
+	background_prepare_stages(tools->background, &tools->stages);
 	if (!settings_is(tools->settings, SET_TOOLS, ""))
 		chain_warm_up(&tools->stages);
 }
@@ -156,6 +157,8 @@ static void take_list(struct tools *tools, struct stage *stage, struct job *job,
 		halt_fail(tools->halt, error);
 	/* Only the process that we started can promise to stay, not one further down a pipeline. */
 	stage->resident |= json_get_integer(reply, "canStay", 0) == pid;
+	if (!stage->resident) /* it can have no calls in the background, so no abort spares it */
+		stage->group = NULL;
 	json_decref(reply);
 }
 
@@ -187,11 +190,13 @@ static void list(struct tools *tools)
 	} *asked = xcalloc(chain->count, sizeof(*asked));
 
 	start_list(tools);
+	tools->background->other_readers++;
 	for (size_t i = 0; i < chain->count; i++)
 		asked[i].job =
 			stage_post(&chain->stages[i], span_of(LIST_REQUEST), &asked[i].error);
 	for (size_t i = 0; i < chain->count; i++)
 		take_list(tools, &chain->stages[i], asked[i].job, &asked[i].error);
+	tools->background->other_readers--;
 	free(asked);
 	tools->listed = true;
 	tools->changed = false;
@@ -320,7 +325,8 @@ void tools_release(struct tools *tools)
 	json_decref(tools->found);
 	json_decref(tools->search.definition);
 	settings_release(&tools->for_subagents);
-	*tools = (struct tools){ .halt = tools->halt,
+	*tools = (struct tools){ .background = tools->background,
+				 .halt = tools->halt,
 				 .settings = tools->settings,
 				 .sandbox = tools->sandbox };
 }

@@ -4,6 +4,7 @@
 
 #include "guard/sandbox.h"
 #include "run/halt.h"
+#include "tools/background.h"
 
 #define TOOL_SEARCH "tool_search"
 
@@ -21,6 +22,7 @@ struct tools {
 	struct halt *halt;
 	const struct settings *settings;
 	const struct sandbox *sandbox;
+	struct background *background;
 	struct chain stages;
 	struct settings for_subagents;
 	json_t *answer_tool; /* its definition, if there is a schema */

@@ -57,6 +57,10 @@ static const struct {
 	ROW(CONVERSE, GOAL_FINISH, .ending = ENDING_RESULT, .input = INPUT_OTHER_FILES),
 	ROW(REFUSE_OTHER_INPUT, GOAL_FINISH, .is_finished = true, .input = INPUT_OTHER_FILES),
 
+	ROW(CONVERSE, GOAL_FINISH, .ending = ENDING_REPLY, .has_job_news = true),
+	ROW(CONVERSE, GOAL_ANSWER, .ending = ENDING_REPLY, .has_job_news = true),
+	ROW(IDLE, GOAL_QUEUED, .ending = ENDING_REPLY, .has_job_news = true, ASKED_IN_VAIN),
+
 	ROW(COMPACT, GOAL_COMPACT, .ending = ENDING_REPLY),
 	ROW(REPORT_WAITING, GOAL_COMPACT, .calls = CALLS_DECIDED),
 	ROW(REPORT_BUDGET, GOAL_COMPACT, .over_budget = true),
