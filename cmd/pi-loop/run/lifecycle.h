@@ -10,6 +10,7 @@ struct outcome {
 	int status;
 	bool began;      /* else it was refused, or there was nothing to do, and it has no events */
 	bool is_awaited; /* senders wait for its status, so even a refusal is stored */
+	bool is_blocked; /* calls wait for a decision, so no message could be taken */
 	bool is_finished;   /* --finish has no more to do */
 	bool was_stopped;   /* by a --stop-after-turn hook */
 	json_t *answer;     /* as -p prints it, unless that is the text of the run's last reply */

@@ -349,6 +349,7 @@ void task_run(struct agent *agent, const struct task *task, struct outcome *outc
 		conversation_report_waiting(agent, outcome);
 	if (agent->has_session)
 		presence_stop_taking(&agent->dir);
+	outcome->is_blocked = start.facts.calls == CALLS_UNDECIDED;
 	queues_put_back(&agent->queues, &start.prompt);
 	json_decref(start.context);
 	json_decref(start.source);

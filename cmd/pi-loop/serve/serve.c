@@ -155,7 +155,7 @@ static bool run_once(struct server *server, const struct task *task, struct outc
 	server->is_rung |= outcome->status == EXIT_BUSY && !was_asked;
 	json_object_clear(server->polled);
 	server->next_look = clock_monotonic_ms() + LOOK_MS;
-	if ((outcome->status || !outcome->began) && !config->only_on_request &&
+	if ((outcome->status || outcome->is_blocked) && !config->only_on_request &&
 	    !agent->halt.ends_process)
 		poll_queues(server); /* what waits now is nothing new */
 
