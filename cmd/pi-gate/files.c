@@ -69,8 +69,8 @@ static bool matches(const struct rule *rule, const struct file *file)
 static const struct rule *find_restriction(const struct rules *rules, const struct rule *end,
 					   const char *tool, const struct file *file)
 {
-	for (const struct rule *rule = rules->all; rule != end && rule < rules->all + rules->count;
-	     rule++)
+	for (const struct rule *rule = rules->all;
+	     rule != end && rule && rule < rules->all + rules->count; rule++)
 		if ((rule->pattern ? matches(rule, file) : rule->verdict == ALLOW) &&
 		    rule_is_for(rule, tool))
 			return rule->verdict == ALLOW ? NULL : rule;
@@ -191,7 +191,7 @@ static void judge_idle_glob(struct inquiry *inquiry, const char *glob)
 	const struct rules *rules = &inquiry->gate->rules;
 
 	for (const struct rule *rule = rules->all;
-	     rule != inquiry->decider && rule < rules->all + rules->count; rule++) {
+	     rule != inquiry->decider && rule && rule < rules->all + rules->count; rule++) {
 		const char *name = rule->path_glob ? programs_base_name(rule->path_glob) : "";
 
 		name += strspn(name, "*");
@@ -390,7 +390,9 @@ static json_t *globs_for(const struct rules *rules, const char *tool, const stru
 	json_t *globs = json_array();
 	size_t needed = 0;
 
-	for (const struct rule *rule = rules->all; rule < rules->all + rules->count; rule++) {
+	for (size_t i = 0; i < rules->count; i++) {
+		const struct rule *rule = &rules->all[i];
+
 		if (!rule_is_for(rule, tool))
 			continue;
 		if (!rule->pattern && rule->verdict == ALLOW)

@@ -61,8 +61,8 @@ static bool has_assignment(const struct simple_command *command)
 static void add_plain_form(const struct line *line, const struct simple_command *command,
 			   struct script *forms)
 {
-	const struct word *words = command->words.all + command->program;
 	size_t count = command->words.count - command->program, rest = 1;
+	const struct word *words = count ? &command->words.all[command->program] : NULL;
 	struct simple_command plain = { 0 };
 	char *folder = NULL;
 
@@ -130,12 +130,15 @@ static void accept_assignments(const struct rules *rules, struct simple_command 
 	for (size_t i = 0; i < command->program; i++) {
 		struct word *word = &command->words.all[i];
 
-		for (const struct rule *rule = rules->all;
-		     word->role == ASSIGNMENT && rule < rules->all + rules->count; rule++)
-			if (rule->verdict == ALLOW && rule->is_for_commands && rule->pattern &&
-			    word_is_assignment(rule->pattern) && !strchr(rule->pattern, ' ') &&
-			    !fnmatch(rule->pattern, word->text, 0))
+		for (size_t j = 0; j < rules->count && word->role == ASSIGNMENT; j++) {
+			const char *pattern = rules->all[j].pattern;
+			bool is_assignment =
+				pattern && word_is_assignment(pattern) && !strchr(pattern, ' ');
+
+			if (is_assignment && rules->all[j].verdict == ALLOW &&
+			    rules->all[j].is_for_commands && !fnmatch(pattern, word->text, 0))
 				word->role = WRAPPER;
+		}
 	}
 }
 

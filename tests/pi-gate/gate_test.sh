@@ -198,18 +198,18 @@ test_a_quoted_word_anywhere_in_a_pattern_is_refused() {
 }
 
 test_an_offer_to_allow_a_prefix_or_all_edits_lasts_and_yields_to_the_rules() {
-	rules 'deny bash touch now please*' 'ask write ./b'
+	rules 'deny bash touch now please*' 'ask write ./z'
 	script "$(bash_calls 'touch now a' 'touch now b' 'touch now please')" \
 		"$(calls write '{"path":"c","content":""}' write '{"path":"d","content":""}')"
 	gated_run
 	answer '[p]refix "touch now"' p
 	answer '[e]dits in the project' edits
 	see_exit 0
-	assertEquals 'a b c d' "$(echo [a-d] pleas[e] | cut -d ' ' -f 1-4)"
+	assertEquals 'a b c d' "$(echo [a-d])"
 	assertFalse '[ -e please ]'
 	export PI_SESSION_FILE=$dir/s.jsonl
 	assert_verdict allow write e
-	assert_verdict ask write b ../e rules
+	assert_verdict ask write z ../e rules
 	assert_verdict ask bash 'touch later'
 	requests bash command 'touch later' | pi-gate --remember
 	assert_verdict allow bash 'touch later' 'touch now e'

@@ -47,7 +47,8 @@ static void add_overview(struct buf *text, const struct tools *tools, const json
 	buf_printf(text, "\n- %s (%zu tools): ", json_get_string(server, "name", ""),
 		   count_tools(tools, server, true));
 	buf_add(text, first_line(about, room / 2 < SUMMARY_MAX ? room / 2 : SUMMARY_MAX));
-	for (const struct tool *tool = tools->all; tool < tools->all + tools->count; tool++) {
+	for (const struct tool *tool = tools->all; tool && tool < tools->all + tools->count;
+	     tool++) {
 		const char *prefix_end = strstr(tool->name, "__")
 						 ? strstr(strstr(tool->name, "__") + 2, "__")
 						 : NULL;
@@ -72,7 +73,7 @@ json_t *on_demand_leave_out(struct tools *tools)
 	for (size_t i = 0; i < tools->count; i++)
 		if (tools->all[i].offered && tools->all[i].server)
 			json_add(&text, tools->all[i].definition);
-	for (struct tool *tool = tools->all; tool < tools->all + tools->count; tool++) {
+	for (struct tool *tool = tools->all; tool && tool < tools->all + tools->count; tool++) {
 		tool->left_out = tool->offered && tool->server && !tool->is_direct &&
 				 (tool->is_deferred || text.len > DECLARED_MAX);
 		count += tool->left_out;
