@@ -56,7 +56,7 @@ test_a_rule_that_can_still_apply_is_accepted() {
 
 test_a_lookalike_character_is_refused() {
 	for line in 'deny bash “git push*”' "deny bash ‘rm’" $'deny bash git push*\u200b' $'deny bash git\u2003push' \
-		'deny bash git push –force*' $'deny\u00adbash' 'deny bash ^rm' 'deny bash rm \'; do
+		'deny bash git push –force*' $'deny\u00adbash' 'deny bash ^rm' "deny bash rm \\"; do
 		rules "$line"
 		run pi-gate --check rules
 		assert_refused 2 'rules, line 1: '
@@ -179,7 +179,7 @@ test_not_even_allow_all_changes_the_guards_own_files() {
 
 test_a_built_in_set_and_an_included_file_work_in_the_sandbox() {
 	needs_bubblewrap || return 0
-	echo 'allow bash' >more && rules 'include more'
+	echo 'allow bash' >./more && rules 'include more'
 	script "$(bash_calls 'cp /dev/null more')"
 	gated --sandbox
 	assertEquals 'allow bash' "$(cat more)"

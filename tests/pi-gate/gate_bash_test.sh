@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # The gate held to bash: whenever it allows a generated line, bash runs only what a rule allows.
 # usage: [SEED=n] [CASES=n] gate_bash_test.sh
+# shellcheck disable=SC2030,SC2031,SC2088 # PATH and ~ are for the generated lines
 . "$(dirname "$0")/../support/harness.sh"
 . "$root/tests/support/gate.sh"
 

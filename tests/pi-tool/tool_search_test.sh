@@ -228,7 +228,7 @@ test_find_lists_folders_that_hold_no_file_unless_they_are_ignored() {
 test_a_search_names_what_it_may_not_read() {
 	needs_ripgrep || return 0
 	local as=()
-	[ "$UID" != 0 ] || as=(setpriv --bounding-set -dac_override,-dac_read_search)
+	[ "$UID" != 0 ] || as=(setpriv --bounding-set '-dac_override,-dac_read_search')
 	"${as[@]}" true || ! skip 'root cannot give up its rights here' || return 0
 	chmod 0 tree/locked tree/src/a.c
 	run "${as[@]}" pi-tool grep '{"path":"tree","pattern":"absent"}'
