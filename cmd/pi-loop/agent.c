@@ -320,6 +320,7 @@ static bool configure_model(struct agent *agent, struct buf *error)
 			return false;
 	}
 	struct buf prompt = { 0 };
+	on_demand_apply(&agent->tools);
 	buf_add(&prompt, buf_span(&agent->system_prompt));
 	on_demand_add_instructions(&agent->tools, &prompt);
 	bool is_configured = model_configure_new(&agent->model, buf_span(&prompt),

@@ -64,7 +64,9 @@ static void add_overview(struct buf *text, const struct tools *tools, const json
 	}
 }
 
-json_t *on_demand_leave_out(struct tools *tools)
+/* Marks the tools to leave out. Returns a new definition of tool_search, or NULL if there is none.
+ */
+static json_t *leave_out(struct tools *tools)
 {
 	struct buf text = { 0 };
 	size_t count = 0, index;
@@ -93,6 +95,17 @@ json_t *on_demand_leave_out(struct tools *tools)
 		      : NULL;
 	buf_release(&text);
 	return definition;
+}
+
+void on_demand_apply(struct tools *tools)
+{
+	json_decref(tools->search.definition);
+	tools->search = (struct tool){ .name = TOOL_SEARCH, .offered = true };
+	for (size_t i = 0; i < tools->count; i++)
+		tools->all[i].left_out = false;
+	if (!settings_text(tools->settings, SET_TOOLS) && !tools_find(tools, TOOL_SEARCH))
+		tools->search.definition = leave_out(tools);
+	tools->declares_more = false;
 }
 
 /* What the session's next entry will say that the run has. A new reference. */

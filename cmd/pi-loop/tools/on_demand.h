@@ -6,9 +6,8 @@
 #include "session/session.h"
 #include "tools/tools.h"
 
-/* Marks the tools to leave out, among those on offer. Returns a new definition of tool_search, or
- * NULL if none is left out. */
-json_t *on_demand_leave_out(struct tools *tools);
+/* After tools_choose(): marks the tools to leave out, and offers tool_search if there are any. */
+void on_demand_apply(struct tools *tools);
 /* Takes up the tools that earlier runs of the session found. */
 void on_demand_recall(struct tools *tools, const struct session *session);
 /* Carries out a call of tool_search, and has the session record what it found. Returns a new

@@ -8,7 +8,6 @@
 #include "pi/mask.h"
 #include "pi/secrets.h"
 #include "pi/setup.h"
-#include "tools/on_demand.h"
 
 #define LIST_REQUEST "{\"type\":\"list\"}"
 
@@ -258,13 +257,6 @@ bool tools_choose(struct tools *tools, struct buf *error)
 	if (unknown)
 		explain_unknown(tools, unknown, error);
 	json_decref(names);
-	json_decref(tools->search.definition);
-	tools->search = (struct tool){ .name = TOOL_SEARCH, .offered = true };
-	for (size_t i = 0; i < tools->count; i++)
-		tools->all[i].left_out = false;
-	if (!chosen && !find(tools, TOOL_SEARCH))
-		tools->search.definition = on_demand_leave_out(tools);
-	tools->declares_more = false;
 	return !unknown;
 }
 
