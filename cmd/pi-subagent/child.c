@@ -178,7 +178,9 @@ json_t *child_finish(struct child *child)
 	struct buf text = { 0 };
 
 	buf_add(&text, span_trim(buf_span(&child->answer)));
-	if (status) {
+	if (waits) {
+		buf_add_text(&text, "The sub-agent waits for approval, and will go on.");
+	} else if (status) {
 		buf_printf(&text, "%sThe sub-agent %s (status %d)", text.len ? "\n\n" : "",
 			   status > EXIT_SIGNAL_BASE
 				   ? "was stopped, and may have done part of its work"

@@ -10,9 +10,9 @@ enum { DESCRIPTION_MAX = 300 };
 /* What belongs to the parent's own task, and not even `self` gets. The gates and the budget reach
  * a sub-agent through its environment. */
 static const enum setting_id parents_own[] = {
-	SET_PROFILE,   SET_DIRECTORY,  SET_SCHEMA,         SET_TOOLS,
-	SET_QUEUE_CMD, SET_LISTEN,     SET_LISTEN_SYNC,    SET_GATE,
-	SET_MAX_COST,  SET_CHECKPOINT, SET_TRY_CHECKPOINT, SET_POOL,
+	SET_PROFILE,        SET_DIRECTORY,   SET_SCHEMA, SET_TOOLS,    SET_QUEUE_CMD,
+	SET_LISTEN,         SET_LISTEN_SYNC, SET_GATE,   SET_MAX_COST, SET_CHECKPOINT,
+	SET_TRY_CHECKPOINT, SET_POOL,        SET_TRACE,
 };
 
 /* Where the tools come from. A role that says nothing of one has its parent's. */

@@ -19,7 +19,8 @@ bool pause_store(const struct session_dir *dir, const struct settings *flags,
 			setting_has(id, SETTING_KEPT | SETTING_FOR_PROMPT) || id == SET_PROFILE;
 		bool was_set_since = !strcmp(settings_origin(in_force, id), ORIGIN_STORED);
 
-		if ((is_kept && !settings_is(&paused, id, "none")) || was_set_since)
+		if ((is_kept && !settings_is(&paused, id, "none")) || was_set_since ||
+		    id == SET_TRACE)
 			settings_put(&paused, id, NULL, NULL);
 	}
 	json_t *options = settings_to_json(&paused, SETTING_FLAG);

@@ -160,6 +160,35 @@ test_a_fork_does_not_take_over_the_waiting_subagent() {
 	assert_jq '["subagent"]' 'map(.toolName)'
 }
 
+test_a_background_subagent_reports_by_message() {
+	child_script "$(say inner)"
+	script "$(calls subagent '{"task":"go","background":true}')"
+	loop --subagent helper go
+	assert_status 0
+	assert_jq 1 "$ENDED | map(select(.background and ($TEXT | test(\"inner\")))) | length"
+}
+
+test_the_parent_waits_with_a_background_subagent_too() {
+	child_script "$(bash_calls 'touch asked')" "$(say inner)"
+	script "$(calls subagent '{"task":"go","background":true}')"
+	loop --subagent helper --gate ../rules go
+	assert_status 4
+	run pi-ctl -s s.jsonl approve --run
+	assert_status 0
+	assert_results '[[false,"inner"]]'
+	assertTrue 'the approved call did not run' '[ -e asked ]'
+}
+
+test_a_server_goes_on_with_its_subagent_once_the_call_is_approved() {
+	child_script "$(bash_calls 'touch asked')" "$(say inner)"
+	start_loop --serve --subagent helper --gate ../rules go
+	eventually 'the call was not deferred' grep -q agent_settled events
+	run pi-ctl -s s.jsonl approve --run
+	assert_status 0
+	assert_results '[[false,"inner"]]'
+	kill "$pid" && finish "$pid"
+}
+
 test_a_subagent_is_steered_cancelled_and_aborted_like_any_agent() {
 	child_script "$(held_call)" "$(held_call)" "$(held_call)"
 	script "$(calls subagent '{"task":"a"}')" "$(calls subagent '{"task":"b"}')"

@@ -2,6 +2,7 @@
 
 #include "message/message.h"
 #include "message/usage.h"
+#include "tools/deferral.h"
 #include "json/scan.h"
 
 /* Returns the job that has the request, or NULL after appending the reason to *error. */
@@ -209,7 +210,14 @@ json_t *request_reply(struct request *request, bool *started)
 	struct model *model = request->model;
 	struct halt *halt = request->halt;
 	struct buf error = { 0 };
+	json_t *own = halt_is_stopping(halt)
+			      ? NULL
+			      : deferral_own_reply(model->session, request->spending->dir);
 
+	if (own) {
+		*started = false;
+		return own;
+	}
 	retry_await_turn(request->retry);
 	json_t *last = halt_is_stopping(halt) ? NULL : exchange(request, true, &error);
 	bool is_priced = usage_is_priced(usage_on_line(last));

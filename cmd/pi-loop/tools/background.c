@@ -9,6 +9,7 @@
 #include "message/message.h"
 #include "session/jobs.h"
 #include "session/private.h"
+#include "tools/deferral.h"
 
 enum { QUOTED_COMMAND_MAX = 200 };
 
@@ -303,6 +304,9 @@ static json_t *message_of(const struct background *background, const json_t *job
 	json_object_set_new(about, "isError",
 			    json_boolean(!has_output || json_get_flag(ended, "isError")));
 	json_object_set(about, "details", json_object_get(ended, "details"));
+	if (json_is_string(json_object_get(ended, "waitsFor")))
+		json_object_set_new(about, "goesOnAs",
+				    deferral_call_again(background->transcript->dir, job));
 	json_object_set_new(message, "from", json_textf("background %s", kind));
 	json_object_set_new(message, "background", about);
 	json_object_set(message, "usage", json_object_get(ended, "usage"));

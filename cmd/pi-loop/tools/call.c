@@ -289,13 +289,14 @@ void call_launch(struct caller *caller, struct tool_call *call)
 	call->started_ms = clock_monotonic_ms();
 	call->id =
 		background_unused_id(caller->tools->background, json_object_get(call->block, "id"));
-	sink_add_json_new(
-		&call->job->input,
-		json_pack("{s:s, s:O, s:s, s:O, s:o*, s:s*}", "type", "toolCall", "id", call->id,
-			  "name", call->tool->name, "arguments", call->arguments, "env", variables,
-			  "waitsFor",
-			  open_calls_awaited_session(call->note ? call->note : call->block,
-						     caller->transcript->dir)));
+	sink_add_json_new(&call->job->input,
+			  json_pack("{s:s, s:O, s:s, s:O, s:o*, s:s*}", "type", "toolCall", "id",
+				    call->id, "name", call->tool->name, "arguments",
+				    call->arguments, "env", variables, "waitsFor",
+				    open_calls_awaited_session(
+					    json_object_get(call->note, "waitsFor") ? call->note
+										    : call->block,
+					    caller->transcript->dir)));
 	stage_send(call->tool->stage, call->job);
 }
 

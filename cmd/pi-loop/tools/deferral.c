@@ -4,9 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "message/message.h"
+#include "session/open_calls.h"
 
 static bool has_call(struct span line, const json_t *id)
 {
@@ -83,4 +85,36 @@ json_t *deferral_awaiting(const struct session_dir *dir, const json_t *result)
 {
 	return json_pack("{s:O, s:o?}", "session", json_object_get(result, "waitsFor"), "seal",
 			 session_dir_seal(dir, true));
+}
+
+json_t *deferral_call_again(const struct session_dir *dir, const json_t *job)
+{
+	return json_pack("{s:s, s:o, s:O, s:O, s:o}", "type", "toolCall", "id",
+			 json_textf("%s_again", json_get_string(job, "toolCallId", "")), "name",
+			 json_object_get(json_object_get(job, "call"), "name"), "arguments",
+			 json_object_get(job, "args"), "waitsFor",
+			 deferral_awaiting(dir, json_object_get(job, "ended")));
+}
+
+json_t *deferral_own_reply(const struct session *session, const struct session_dir *dir)
+{
+	json_t *calls = json_array();
+
+	for (size_t at = session->length;
+	     at-- && session_at(session, at)->role != ROLE_ASSISTANT;) {
+		json_t *message =
+			session_at(session, at)->has_sender ? session_message(session, at) : NULL;
+		json_t *call = json_object_get(json_object_get(message, "background"), "goesOnAs");
+
+		if (open_calls_awaited_session(call, dir))
+			json_array_insert(calls, 0, call);
+		json_decref(message);
+	}
+	if (json_array_size(calls))
+		return json_pack("{s:s, s:o, s:s, s:s, s:s, s:s, s:o, s:I}", "role", "assistant",
+				 "content", calls, "api", "", "provider", "", "model", "",
+				 "stopReason", "toolUse", "usage", message_empty_usage(),
+				 "timestamp", (json_int_t)clock_wall_ms());
+	json_decref(calls);
+	return NULL;
 }

@@ -15,5 +15,10 @@ const char *deferral_changed_file(const json_t *note);
 
 /* A new "waitsFor" for the note of a call whose result has named that session. */
 json_t *deferral_awaiting(const struct session_dir *dir, const json_t *result);
+/* A job that ends with "waitsFor" has no open call left to wait with, so it gets another. This is a
+ * new toolCall block for that, which the job's message stores as background.goesOnAs. */
+json_t *deferral_call_again(const struct session_dir *dir, const json_t *job);
+/* A new reply with those calls, in place of the model's; NULL if the latest messages have none. */
+json_t *deferral_own_reply(const struct session *session, const struct session_dir *dir);
 
 #endif
