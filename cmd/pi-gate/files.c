@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <glob.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -143,6 +144,8 @@ static bool names_a_file(const char *word, const char *path)
 {
 	struct stat status;
 
+	if (strlen(word) >= PATH_MAX)
+		return false;
 	return strchr(word, '/') || strspn(word, ".~") || (*word && lstat(path, &status) == 0);
 }
 

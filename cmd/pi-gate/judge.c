@@ -376,26 +376,35 @@ static const struct rule *find_tool_rule(const struct rules *rules, const char *
 	return NULL;
 }
 
+/* The tools for MCP resources have one name for all servers, so a server's rules are tried too. */
+static const struct rule *find_rule_or_servers(const struct rules *rules, const char *tool,
+					       const json_t *arguments)
+{
+	const char *server = json_get_string(arguments, "server", NULL);
+	const struct rule *rule = find_tool_rule(rules, tool, arguments);
+
+	if (!server || !strstr(tool, "_mcp_resource"))
+		return rule;
+	char *full = xformat("mcp__%s__%s", server, tool), *alias = rules_spell_tool(full);
+	const struct rule *for_server = find_tool_rule(rules, alias, arguments);
+	free(alias);
+	free(full);
+	return for_server && (!rule || for_server < rule) ? for_server : rule;
+}
+
 struct ruling judge_tool(const struct gate *gate, const char *name, const json_t *arguments,
 			 const char *path)
 {
-	const char *server = json_get_string(arguments, "server", NULL);
-	/* The tools for MCP resources have one name for all servers. */
-	char *full = server && strstr(name, "_mcp_resource") ? xformat("mcp__%s__%s", server, name)
-							     : xstrdup(name);
-	char *tool = rules_spell_tool(name), *alias = rules_spell_tool(full);
-	const struct rule *rule = find_tool_rule(&gate->rules, tool, arguments);
-	const struct rule *for_server = find_tool_rule(&gate->rules, alias, arguments);
-
-	if (for_server && (!rule || for_server < rule))
-		rule = for_server;
+	char *tool = rules_spell_tool(name);
+	const struct rule *rule = path && is_one_of(tool, FILE_TOOLS)
+					  ? NULL
+					  : find_rule_or_servers(&gate->rules, tool, arguments);
 	struct ruling ruling =
 		path ? files_judge_path(gate, tool, path) : rule_on(rule, name, NULL);
-	if (path && rule && rule->pattern && strcmp(rule->pattern, "*") != 0 &&
-	    !is_one_of(tool, FILE_TOOLS))
+
+	/* Another tool's path is not all that a pattern may restrict. */
+	if (path && rule && rule->pattern && strcmp(rule->pattern, "*") != 0)
 		ruling_keep_stricter(&ruling, rule_on(rule, name, NULL));
-	free(alias);
 	free(tool);
-	free(full);
 	return ruling;
 }
