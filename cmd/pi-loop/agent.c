@@ -242,6 +242,7 @@ static int start_stages(struct agent *agent, struct buf *error)
 {
 	const struct settings *settings = &agent->setup.settings;
 	const char *schema = settings_text(settings, SET_SCHEMA);
+	const char *until = settings_text(settings, SET_UNTIL);
 
 	agent->has_stages = true;
 	if (!checkpoint_check(&agent->checkpoint, agent->setup.directory, error))
@@ -252,6 +253,10 @@ static int start_stages(struct agent *agent, struct buf *error)
 		return refuse_setting(agent, SET_TRACE, error);
 	if (!context_open(&agent->context, &agent->halt.host, settings, error))
 		return EXIT_USAGE;
+	if (until && !span_trim(span_of(until)).len) {
+		buf_add_text(error, "--until needs a command, but its value is empty");
+		return refuse_setting(agent, SET_UNTIL, error);
+	}
 	if (!answer_is_current(&agent->answer, schema) &&
 	    !answer_open(&agent->answer, schema, error))
 		return refuse_setting(agent, SET_SCHEMA, error);

@@ -113,7 +113,8 @@ test_a_run_killed_during_the_check_is_checked_by_the_next() {
 
 test_a_new_prompt_drops_the_check() {
 	local how
-	for how in 'loop other' 'echo other | loop'; do
+	for how in 'loop other' 'echo other | loop' \
+		'pi-ctl -s s.jsonl reset; pi-queue push -q -s s.jsonl other; loop'; do
 		script
 		loop --until "$CHECK" --max-turns 1 go
 		: >checks

@@ -10,10 +10,11 @@
 bool turn_end_open(struct turn_end *end, bool has_new_prompt, struct buf *error)
 {
 	const char *command = settings_text(end->settings, SET_UNTIL);
-
 	bool is_inherited = !strcmp(settings_origin(end->settings, SET_UNTIL), ORIGIN_KEPT);
 
 	end->check_passed = end->stopped = end->continues = false;
+	/* After a reset, a queued message is a new prompt too. */
+	has_new_prompt |= !end->queues->transcript->session.length;
 	if (has_new_prompt && is_inherited)
 		command = NULL;
 	if ((command || has_new_prompt) &&
