@@ -16,7 +16,9 @@ enum { DEPTH_MAX = 4 };
 
 static long own_depth(void)
 {
-	return getenv(DEPTH_VARIABLE) ? strtol(getenv(DEPTH_VARIABLE), NULL, 10) : 0;
+	const char *depth = getenv(DEPTH_VARIABLE);
+
+	return depth ? strtol(depth, NULL, 10) : 0;
 }
 
 /* What `pi-ctl` prints for the session; NULL if it fails. */
