@@ -121,12 +121,17 @@ CPU = $(firstword $(subst -, ,$(TARGET)))
 EMULATOR = $(if $(filter-out $(shell uname -m),$(CPU)),qemu-$(CPU))
 STATIC = $(BUILD)/static$(if $(EMULATOR),-$(CPU))
 STATIC_LIBRARIES = $(abspath $(BUILD))/static-libraries/$(TARGET)
+# With musl's own allocator and string functions, a turn takes twice as long.
+STATIC_SPEED = $(STATIC_LIBRARIES)/lib/mimalloc.o
+STATIC_SPEED_x86_64 = .packaging/static-strings.c -fno-tree-loop-distribute-patterns \
+	-Wl,--wrap=memcpy,--wrap=memchr,--wrap=strlen,-z,pack-relative-relocs
 
 static: ## build static programs into build/static/bin, and a tarball of them
 	@.packaging/needs static $(if $(EMULATOR),$(CPU))
-	.packaging/static-libraries $(STATIC_LIBRARIES) $(TARGET) $(LIBRARIES)
+	.packaging/static-libraries $(STATIC_LIBRARIES) $(TARGET) $(LIBRARIES) mimalloc
 	$(MAKE) BUILD=$(STATIC) CC=$(STATIC_LIBRARIES)/bin/cc AR=$(TARGET)-ar RUN_WITH=$(EMULATOR) \
-		PKG_CONFIG=$(STATIC_LIBRARIES)/bin/pkg-config LDFLAGS='-s -Wl,--gc-sections' all
+		PKG_CONFIG=$(STATIC_LIBRARIES)/bin/pkg-config LDFLAGS='-s -Wl,--gc-sections $(STATIC_SPEED) $(STATIC_SPEED_$(CPU))' \
+		CFLAGS='$(CFLAGS) -ffunction-sections' all
 	BUILD=$(STATIC) .packaging/static-tarball pi-toolkit-$(VERSION)-linux-$(CPU) $(STATIC_LIBRARIES)
 
 # Checking
@@ -149,6 +154,7 @@ coverage: | packages ## the same, then the share of each file's lines that ran
 torture: test-programs ## crash and load the programs for some minutes
 	@BUILD=$(BUILD) tests/torture/run
 	@BUILD=$(BUILD) tests/torture/approvals
+	@BUILD=$(BUILD) ROUNDS=300 SEED=$$$$ tests/run pi-sandbox/triggers
 	@BUILD=$(BUILD) tests/torture/jobs
 	@BUILD=$(BUILD) GUARD_STEPS=500 PROFILES=30 SUBAGENT_KILLS=100 tests/run stored_guards one_profile subagent
 	@BUILD=$(BUILD) tests/torture/budget
@@ -159,6 +165,7 @@ torture: test-programs ## crash and load the programs for some minutes
 
 bench: test-programs ## measure speed and memory
 	@BUILD=$(BUILD) tests/bench/run
+	@BUILD=$(BUILD) tests/bench/sandbox
 	@BUILD=$(BUILD) tests/bench/pool
 
 FUZZ_SECONDS ?= 300

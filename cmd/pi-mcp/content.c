@@ -8,6 +8,7 @@
 #include "base/base64.h"
 #include "base/dirs.h"
 #include "base/file.h"
+#include "session/private.h"
 #include "base/list.h"
 #include "base/utf8.h"
 #include "message/image.h"
@@ -41,13 +42,17 @@ static json_t *image_or_note(const char *what, const json_t *source, const char 
 /* Returns the path of a new private file, the caller's to free, or NULL with errno set. */
 static char *save(struct span bytes)
 {
-	char *path = dirs_temporary("pi-mcp-XXXXXX");
+	/* Sandboxed tools have a /tmp of their own, but can read the session's outputs. */
+	const char *session = getenv(SANDBOX_PATH_VARIABLE) ? getenv("PI_SESSION_FILE") : NULL;
+	char *folder = session ? session_private_path(session) : NULL;
+	char *path = folder ? dirs_join(span_of(folder), PRIVATE_OUTPUTS "/pi-mcp-XXXXXX") : dirs_temporary("pi-mcp-XXXXXX");
 	int fd = mkstemp(path);
 	int error = fd < 0 || file_write_all(fd, bytes) < 0 ? errno : 0;
 
 	if (error && fd >= 0)
 		unlink(path);
 	file_close(&fd);
+	free(folder);
 	if (!error)
 		return path;
 	free(path);

@@ -148,18 +148,18 @@ static bool forbid(scmp_filter_ctx filter, int call, struct scmp_arg_cmp conditi
 static bool load_filter(bool network)
 {
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-	bool good = filter && forbid(filter, SCMP_SYS(socket), SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
+	bool good = filter && forbid(filter, SCMP_SYS(socket), SCMP_A0(SCMP_CMP_GT, AF_NETLINK, 0));
 
 	for (unsigned family = 0; good && family <= AF_NETLINK; family++)
 		if (!network || (family != AF_INET && family != AF_INET6 && family != AF_NETLINK))
-			good = forbid(filter, SCMP_SYS(socket), SCMP_A0(SCMP_CMP_EQ, family));
+			good = forbid(filter, SCMP_SYS(socket), SCMP_A0(SCMP_CMP_EQ, family, 0));
 	for (const char *const *name = words_of(forbidden_calls); good && *name; name++)
 		good = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS),
 					seccomp_syscall_resolve_name(*name), 0) == 0;
-	return good && forbid(filter, SCMP_SYS(socketpair), SCMP_A0(SCMP_CMP_NE, AF_UNIX)) &&
+	return good && forbid(filter, SCMP_SYS(socketpair), SCMP_A0(SCMP_CMP_NE, AF_UNIX, 0)) &&
 	       forbid(filter, SCMP_SYS(socketpair),
 		      SCMP_A1(SCMP_CMP_MASKED_EQ, SOCK_DGRAM, SOCK_DGRAM)) &&
-	       forbid(filter, SCMP_SYS(prlimit64), SCMP_A0(SCMP_CMP_NE, 0)) &&
+	       forbid(filter, SCMP_SYS(prlimit64), SCMP_A0(SCMP_CMP_NE, 0, 0)) &&
 	       forbid(filter, SCMP_SYS(ioctl), SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCSTI)) &&
 	       seccomp_load(filter) == 0;
 }

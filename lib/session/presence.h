@@ -3,6 +3,8 @@
 #ifndef PI_SESSION_PRESENCE_H
 #define PI_SESSION_PRESENCE_H
 
+#include <sys/types.h>
+
 #include "session/dir.h"
 
 /* Keeps runs from starting or ending until presence_unlock() or session_dir_close(). */

@@ -110,6 +110,22 @@ test_a_budgets_end_is_as_gentle_as_outside() {
 	assert_jq true "$RESULTS | .[0] | $TEXT | contains(\"so-far\")" events
 }
 
+test_skills_and_long_mcp_results_are_readable() {
+	needs_bubblewrap || return 0
+	mkdir -p "$HOME/.pi/agent/skills/one" && echo made-up-key >"$HOME/.pi/agent/notes"
+	printf '%s\n' --- 'description: One' --- >"$HOME/.pi/agent/skills/one/SKILL.md" && touch "$HOME/.pi/agent/skills/one/data"
+	cat >../server <<-'END'
+		jq -c --unbuffered 'select(.id) | {jsonrpc: "2.0", id, result: {protocolVersion: "2025-06-18", capabilities: {tools: {}},
+			tools: [{name: "long", inputSchema: {type: "object"}}], content: [{type: "text", text: ("line\n" * 50000 + "END")}]}}'
+	END
+	echo "{\"mcpServers\":{\"a\":{\"command\":\"sh\",\"args\":[\"$scratch/server\"],\"exposure\":\"direct\"}}}" >"$HOME/.pi/agent/mcp.json"
+	model_says "$(calls mcp__a__long '{}')" "$(say ok)"
+	agent -s ../s.jsonl --sandbox --mcp go
+	model_says "$(bash_calls 'cat ~/.pi/agent/skills/one/{SKILL.md,data}' 'cat ~/.pi/agent/notes' \
+		"grep END $(grep -om 1 '/[^ "]*/pi-mcp-[A-Za-z0-9]*' out | head -n 1) </dev/null")"
+	agent -s ../s.jsonl --sandbox go
+	assert_jq '[false,true,false]' "$RESULTS | map(.isError)"
+}
 
 test_a_refused_host_is_named_to_the_user_and_the_model() {
 	needs_bubblewrap || return 0
