@@ -50,7 +50,7 @@ test_esc_gives_our_queued_lines_back_and_leaves_those_of_others() {
 		see '■ aborted'
 		see_at_end $'> drop the old table too\n  and the index'
 		assertEquals 'from outside' "$(pi-queue clear -s ./s.jsonl | jq -r '.message.content[0].text')"
-		press C-c
+		press C-u
 		enter 'stop, change nothing'
 		says Stopped.
 		assert_jq '["begin","stop, change nothing"]' "$prompts" request
