@@ -163,6 +163,18 @@ test_a_push_steers_the_run_and_is_shown() {
 	assert_updates 'heard turn left' agent_message_chunk '.[-1].content.text'
 }
 
+test_a_turn_waits_for_its_job_whose_end_is_no_users_message() {
+	start_acp
+	new_session
+	post_prompt "$(calls bash '{"command":"echo >started; cat gate; echo built","background":"job"}')"
+	await started
+	release gate
+	await_answer
+	assert_answer end_turn
+	assert_updates '[]' user_message_chunk .
+	assert_updates '["c0#2","completed",true]' tool_call_update '.[-1] | [.toolCallId, .status, (.content[0].content.text | contains("built"))]'
+}
+
 test_closing_and_the_end_of_input_cancel_and_leave_nothing_running() {
 	start_acp
 	new_session

@@ -217,6 +217,25 @@ test_a_dropped_gate_is_not_dropped_for_the_session_that_is_resumed() {
 	see "guards: gate rules"
 }
 
+test_background_commands_are_listed_and_outlast_what_they_should() {
+	mkfifo gate never
+	chat 80 begin
+	begin_reply
+	end_reply '[{type: "toolCall", id: "j", name: "bash", arguments: {command: "cat gate", background: "job"}},
+		{type: "toolCall", id: "s", name: "bash", arguments: {command: "cat never", background: "service"}}]' toolUse
+	says Waiting.
+	see 'waiting for jobs'
+	enter /jobs
+	see 'job j: cat gate'
+	see 'service s: cat never'
+	release gate
+	says Done.
+	see '✓ background job'
+	see_at_end $'Done.\n\n─\n& service: cat never\n\n>'
+	enter /new
+	see_at_end $'/help\n\n>'
+}
+
 test_the_title_and_the_bell_tell_when_a_run_ends_or_asks() {
 	echo 'ask bash' >rules
 	chat 80 --gate rules
