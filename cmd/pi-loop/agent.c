@@ -262,9 +262,10 @@ static int start_stages(struct agent *agent, struct buf *error)
 		return refuse_setting(agent, SET_SCHEMA, error);
 	/* First, as it is the slowest to load. */
 	model_start(&agent->model, &agent->halt.host);
-	if (!gates_open(&agent->gates, &agent->setup, error))
+	if (!gates_open(&agent->gates, &agent->setup, &agent->halt.group, error))
 		return refuse_setting(agent, SET_GATE, error);
-	if (!sandbox_open(&agent->sandbox, &agent->setup, &agent->gates.files, error))
+	if (!sandbox_open(&agent->sandbox, &agent->setup, &agent->gates.files, &agent->halt.group,
+			  error))
 		return refuse_setting(agent,
 				      settings_count(settings, SET_SANDBOX_ALLOW)
 					      ? SET_SANDBOX_ALLOW
@@ -297,6 +298,7 @@ int agent_start_stages(struct agent *agent, struct resolved *fresh, struct buf *
 	agent->setup = *fresh;
 	*fresh = (struct resolved){ 0 };
 	agent->prompt_changed = true;
+	budget_start(&agent->budget);
 	agent_identify(agent);
 	sandbox_order_path(&agent->setup);
 	pi_setup_use(agent->setup.pi);
@@ -309,7 +311,7 @@ int agent_start_stages(struct agent *agent, struct resolved *fresh, struct buf *
 		return refuse_setting(agent, SET_POOL, error);
 	if (!keeps)
 		return start_stages(agent, error);
-	if (!gates_renew(&agent->gates, &agent->hooks.before_tool, error))
+	if (!gates_renew(&agent->gates, &agent->hooks.before_tool, &agent->halt.group, error))
 		return refuse_setting(agent, SET_GATE, error);
 	return EXIT_OK;
 }

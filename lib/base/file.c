@@ -34,10 +34,41 @@ int file_read_all(int fd, struct buf *out, size_t limit)
 	return -1;
 }
 
+static struct {
+	bool (*wait)(int fd, void *context);
+	void *context;
+} waiter;
+
+void file_wait_with(bool (*wait)(int fd, void *context), void *context)
+{
+	waiter.wait = wait;
+	waiter.context = context;
+}
+
+static int read_pipe(int fd, struct buf *out, size_t limit)
+{
+	for (size_t start = out->len; out->len - start <= limit;) {
+		if (!waiter.wait(fd, waiter.context)) {
+			errno = EINTR;
+			return -1;
+		}
+		ssize_t count = read(fd, buf_reserve(out, READ_SIZE), READ_SIZE);
+		if (count == 0 || (count < 0 && errno != EAGAIN))
+			return (int)count;
+		buf_set_len(out, out->len + (count > 0 ? (size_t)count : 0));
+	}
+	errno = EFBIG;
+	return -1;
+}
+
 int file_read(const char *path, struct buf *out, size_t limit)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	int result = fd < 0 ? -1 : file_read_all(fd, out, limit);
+	struct stat status;
+	bool waits = waiter.wait && stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+	int fd = open(path, O_RDONLY | O_CLOEXEC | (waits ? O_NONBLOCK : 0));
+	int result = fd < 0  ? -1
+		     : waits ? read_pipe(fd, out, limit)
+			     : file_read_all(fd, out, limit);
 
 	file_close(&fd);
 	return result;

@@ -13,6 +13,9 @@ enum { FILE_SIZE_MAX = 128 * 1024 * 1024 };
 /* Append everything to *out. More than `limit` bytes is EFBIG. */
 int file_read(const char *path, struct buf *out, size_t limit);
 int file_read_all(int fd, struct buf *out, size_t limit);
+/* From now on, file_read() calls `wait` before each read of a pipe, for a program that must heed
+ * signals meanwhile. `wait` returns true once fd is readable, or false to fail with EINTR. */
+void file_wait_with(bool (*wait)(int fd, void *context), void *context);
 int file_write_all(int fd, struct span bytes);
 /* Like mkdir -p, for path itself or for the folder that will hold it. */
 int file_make_dirs(const char *path, mode_t mode);

@@ -143,4 +143,13 @@ test_a_push_says_when_a_queue_command_does_not_read_the_mailbox() {
 	assertEquals '' "$(cat said)"
 }
 
+test_max_time_ends_the_wait_for_a_file_that_is_a_silent_pipe() {
+	mkfifo silent
+	for option in --schema=silent --gate=silent --context=silent @silent; do
+		loop --max-time 0.3s $option go
+		assert_refused 3 max-time
+		assert_nothing_left
+	done
+}
+
 . shunit2

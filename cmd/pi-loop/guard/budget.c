@@ -15,6 +15,7 @@ void budget_start(struct budget *budget)
 {
 	const char *duration = settings_text(budget->settings, SET_MAX_TIME);
 
+	budget_stop_clock(budget);
 	budget->turns = 0;
 	budget->is_out_of_time = false;
 	if (!duration)

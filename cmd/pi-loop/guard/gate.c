@@ -6,7 +6,8 @@
 #include "proc/toolkit_command.h"
 
 /* Appends the files of their rules to *files (optional), one a line. */
-static bool all_work(const struct gates *gates, struct buf *files, struct buf *error)
+static bool all_work(const struct gates *gates, struct group *group, struct buf *files,
+		     struct buf *error)
 {
 	int status = EXIT_OK;
 
@@ -15,13 +16,14 @@ static bool all_work(const struct gates *gates, struct buf *files, struct buf *e
 
 		list_add_all(&argv, &gates->commands[i]);
 		list_add(&argv, "--files");
-		status = toolkit_command_run(&argv, NULL, NO_SPAN, files, error);
+		status = toolkit_command_run(&argv, group, NO_SPAN, files, error);
 		list_release(&argv);
 	}
 	return !status;
 }
 
-bool gates_open(struct gates *gates, const struct resolved *resolved, struct buf *error)
+bool gates_open(struct gates *gates, const struct resolved *resolved, struct group *group,
+		struct buf *error)
 {
 	const char *lines = env_get(resolved->env.items, GATES_VARIABLE);
 	struct span rest = span_of(lines ? lines : ""), folder, rules;
@@ -37,7 +39,7 @@ bool gates_open(struct gates *gates, const struct resolved *resolved, struct buf
 		gates->commands[gates->count++] = words;
 	}
 	struct buf files = { 0 };
-	bool works = all_work(gates, &files, error);
+	bool works = all_work(gates, group, &files, error);
 	for (rest = buf_span(&files); span_next_line(&rest, &rules);)
 		list_add(&gates->files, span_copy(rules));
 	buf_release(&files);
@@ -78,9 +80,10 @@ void gates_add_to(const struct gates *gates, struct chain *hooks, struct stage_h
 	}
 }
 
-bool gates_renew(const struct gates *gates, struct chain *hooks, struct buf *error)
+bool gates_renew(const struct gates *gates, struct chain *hooks, struct group *group,
+		 struct buf *error)
 {
-	if (!all_work(gates, NULL, error))
+	if (!all_work(gates, group, NULL, error))
 		return false;
 	if (gates->count)
 		chain_restart(hooks, gates->commands[0].items[0]);

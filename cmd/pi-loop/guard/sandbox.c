@@ -192,7 +192,8 @@ static char *exposed_pool(const struct resolved *resolved)
 	return path;
 }
 
-static bool check(struct sandbox *sandbox, const struct resolved *resolved, struct buf *error)
+static bool check(struct sandbox *sandbox, const struct resolved *resolved, struct group *group,
+		  struct buf *error)
 {
 	struct list argv = { 0 }, env = { 0 };
 	struct buf kind = { 0 };
@@ -201,7 +202,8 @@ static bool check(struct sandbox *sandbox, const struct resolved *resolved, stru
 	list_add(&argv, "--check");
 	list_add_all(&env, &resolved->env);
 	list_add(&env, "PI_SESSION_FILE");
-	struct job *job = toolkit_command_start(&argv, (struct spawn){ .env = env.items }, error);
+	struct job *job = toolkit_command_start(
+		&argv, (struct spawn){ .env = env.items, .group = group }, error);
 	bool works = !toolkit_command_finish(job, "pi-sandbox", NO_SPAN, &kind, NULL, error);
 	sandbox->is_landlock = span_starts_with(buf_span(&kind), "landlock");
 	list_release(&argv);
@@ -301,7 +303,7 @@ static bool has_pi_commands(void)
 }
 
 bool sandbox_open(struct sandbox *sandbox, const struct resolved *resolved,
-		  const struct list *rules_files, struct buf *error)
+		  const struct list *rules_files, struct group *group, struct buf *error)
 {
 	const struct settings *settings = &resolved->settings;
 
@@ -329,7 +331,7 @@ bool sandbox_open(struct sandbox *sandbox, const struct resolved *resolved,
 		protect_mcp_servers(sandbox, dirs_pi("mcp.json"));
 		protect_mcp_servers(sandbox, pi_setup_project_path("mcp.json"));
 	}
-	if (!check(sandbox, resolved, error) ||
+	if (!check(sandbox, resolved, group, error) ||
 	    (sandbox->is_landlock && !suits_landlock(sandbox, resolved, error)))
 		return false;
 	if (!pi_setup_here()->is_bare && !settings_count(settings, SET_NO_SKILLS))

@@ -23,7 +23,7 @@ void sandbox_clear_up(const char *directory);
 void sandbox_order_path(struct resolved *resolved);
 /* Tries the sandbox out. Returns false after appending to *error why it can't work. */
 bool sandbox_open(struct sandbox *sandbox, const struct resolved *resolved,
-		  const struct list *rules_files, struct buf *error);
+		  const struct list *rules_files, struct group *group, struct buf *error);
 /* Puts stages that have not started into the sandbox. */
 void sandbox_confine(const struct sandbox *sandbox, struct chain *stages);
 /* After a call: adds the connections that were refused to its result. Returns false, with the

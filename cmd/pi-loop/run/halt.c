@@ -36,6 +36,24 @@ static void on_signal(int signal_number, void *context)
 	halt->ends_process = true;
 }
 
+static void note_readable(struct watch *watch, short revents)
+{
+	(void)revents;
+	watch->paused = true;
+}
+
+/* A file that an option names may be a pipe whose writer never ends. */
+static bool wait_for_pipe(int fd, void *halt)
+{
+	struct watch watch = { .fd = fd, .events = POLLIN, .ready = note_readable };
+
+	reactor_add(&watch);
+	while (!watch.paused && !halt_is_abort(halt))
+		reactor_wait(NEVER);
+	reactor_remove(&watch);
+	return !halt_is_abort(halt);
+}
+
 bool halt_open(struct halt *halt)
 {
 	struct sigaction hangup;
@@ -49,6 +67,7 @@ bool halt_open(struct halt *halt)
 	};
 	if (group_open(&halt->group, 0, true) < 0 || reactor_catch(SIGINT, on_signal, halt) < 0)
 		return false;
+	file_wait_with(wait_for_pipe, halt);
 	sigaction(SIGHUP, NULL, &hangup);
 	if (hangup.sa_handler != SIG_IGN) /* nohup */
 		reactor_catch(SIGHUP, on_signal, halt);

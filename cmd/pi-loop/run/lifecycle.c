@@ -135,7 +135,6 @@ int lifecycle_take(struct agent *agent, struct buf *error)
 	resolved_release(&setup);
 	if (status)
 		return status;
-	budget_start(&agent->budget);
 	if (!agent->registration.path)
 		registry_enter(&agent->registration, agent->path);
 	status = load_session(agent, error);
@@ -153,11 +152,7 @@ int lifecycle_leave_pause(struct agent *agent, struct buf *error)
 	if (!status)
 		status = agent_start_stages(agent, &setup, error);
 	resolved_release(&setup);
-	if (status)
-		return status;
-	budget_stop_clock(&agent->budget);
-	budget_start(&agent->budget);
-	return agent_configure(agent, error);
+	return status ? status : agent_configure(agent, error);
 }
 
 bool lifecycle_remember_guards(struct agent *agent, struct buf *error)

@@ -260,10 +260,8 @@ void queues_deliver(struct queues *queues, struct delivery *delivery)
 
 	if (!begins_exchange)
 		background_deliver(queues->background);
-	if (begins_exchange && queues->budget_of_exchange) {
-		budget_stop_clock(queues->budget_of_exchange);
+	if (begins_exchange && queues->budget_of_exchange)
 		budget_start(queues->budget_of_exchange);
-	}
 	for (size_t i = 0; i < json_array_size(delivery->messages); i++) {
 		const json_t *id = json_array_get(delivery->ids, i);
 		struct buf error = { 0 };
