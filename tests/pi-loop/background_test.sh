@@ -152,6 +152,15 @@ test_a_typed_answer_waits_for_the_job_too() {
 	assert_jq 2 'last.answer' events
 }
 
+test_until_checks_only_after_the_last_job() {
+	script "$(background job 'cat end; echo job >>log')" "$(say waiting)"
+	start_waiting --until 'echo check >>log' go
+	release end
+	finish "$pid"
+	assert_status 0
+	assertEquals 'job check' "$(xargs <log)"
+}
+
 test_the_end_is_no_users_message_and_needs_no_mailbox() {
 	script "$(background job 'cat end; echo out')" "$(say waiting)"
 	start_waiting --queue-cmd 'echo {}' go
@@ -276,7 +285,6 @@ test_under_a_server_a_service_in_the_sandbox_does_too() {
 }
 
 test_under_a_server_a_job_outlasts_a_wait_for_approval() {
-	printf 'ask bash touch *\nallow *\n' >rules
 	script "$(background job 'cat end')" "$(bash_calls 'touch ran')" "$(say waiting)" "$(say all)"
 	start_server --before-tool "jq -c '{defer: (.args.background == null)}'"
 	ask_agent --id k first

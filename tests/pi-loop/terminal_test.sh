@@ -124,4 +124,17 @@ test_hanging_up_ends_the_run() {
 	assertEquals true "$(pi-ctl -s s.jsonl messages | jq -s '.[-2].isError')"
 }
 
+# As ssh does for a password. A server's tool stages are in a group of their own.
+test_a_servers_tool_stage_can_ask_on_the_terminal() {
+	script "$(bash_calls 'touch ran')"
+	type_run "--serve --tool-cmd 'resident:sh ask && exec pi-tool'"
+	see_at_end 'allow?'
+	enter y
+	eventually 'the call did not run' test -e ran
+	eventually 'the run did not end' grep -q '"done"' s.jsonl
+	press C-c
+	see_status 130
+	assert_nothing_left
+}
+
 . shunit2
