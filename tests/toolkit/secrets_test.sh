@@ -90,32 +90,32 @@ leaky_calls() {
 		read '{"path":"secrets"}' grep '{"pattern":"needle|7"}' \
 		bash '{"command":"cat tail-cut"}' bash '{"command":"head -c 100 head-cut"}' \
 		bash "{\"command\":\"head -c $((30 + cut)) secrets; sleep 0.15; tail -c +$((31 + cut)) secrets\"}" \
-		dribble "{\"size\":$((1 + RANDOM % 30))}" \
+		dribble "{\"size\":$((1 + RANDOM % 2 * 8 + RANDOM % 22))}" \
 		mcp__s__do '{"result":{"content":[{"type":"text","text":"FROM_FILE"}]}}'
 }
 
 # play [OPTION...]
 play() {
-	local round trace=()
+	local round
 	write_dribbler
 	# The server's answer is the file, so that no call has a secret in its arguments.
 	printf '#!/bin/sh\n./mcp-server | sed -u "s,FROM_FILE,$(paste -s -d " " secrets),"\n' >server
 	chmod +x server
 	cp "$root/tests/helpers/mcp-server" .
-	! pi-loop --help | grep -q -e --trace || trace=(--trace "$scratch/trace")
 	for ((round = seed; round < seed + ${ROUNDS:-2}; round++)); do
 		RANDOM=$round
 		: >"$scratch/pieces"
-		rm -rf s.jsonl*
+		rm -rf s.jsonl* "$scratch/trace"
 		plant_secrets
 		leaky_calls >"$scratch/reply"
 		script "$(<"$scratch/reply")"
-		run env "${variables[@]}" pi-loop -s s.jsonl --llm-cmd "$model" --header "$header" "${trace[@]}" "$@" \
+		run env "${variables[@]}" pi-loop -s s.jsonl --llm-cmd "$model" --header "$header" --trace "$scratch/trace" "$@" \
 			-t bash,read,grep,dribble,mcp__s__do --tool-cmd pi-tool --tool-cmd resident:./dribble \
 			--tool-cmd "resident:pi-mcp --max-output $((200 + RANDOM % 200)) --name s -- ./server" go
 		assert_status 0
 		assert_jq 8 "$RESULTS | map(select($TEXT | contains(\"$mask\") or contains(\"---\") or contains(\"...\"))) | length"
 		jq -j 'select(.toolName == "dribble").partialResult.content[]?.text' out >joined
+		jq -j '.record | select(.type? == "update").partialResult.content[]?.text' "$scratch/trace" >>joined
 		assertEquals "seed $round leaks" '' "$(grep -soFf "$scratch/pieces" out joined s.jsonl request.* "$scratch/trace" | head -n 3)"
 	done
 }
@@ -189,6 +189,19 @@ test_what_a_failed_stage_or_a_hook_says_is_masked() {
 	script "$(bash_calls true)"
 	loop --after-tool "jq -c '{content: env.A_TOKEN}'" go
 	assert_lacks s.jsonl made-up-token
+}
+
+test_the_end_of_a_job_is_masked_before_it_is_stored() {
+	cat >stage.jq <<-'END'
+		if .type == "list" then {type: "tools", tools: [{name: "bash"}]}
+		else {type: "result", toolCallId: .id, content: "begun", continues: "job"},
+			{type: "ended", toolCallId: .id, content: env.A_TOKEN} end
+	END
+	script "$(bash_calls true)"
+	A_TOKEN=made-up-token-1 loop --tool-cmd 'resident:jq -c --unbuffered -f stage.jq' \
+		--after-tool 'cat >/dev/null; ! grep -rl made-up-token s.jsonl* >>found' go
+	assert_has s.jsonl "$mask"
+	assertEquals 'files with the token' '' "$(cat found)"
 }
 
 test_a_call_with_the_masks_text_is_refused_unless_it_edits_a_file_that_has_it() {

@@ -13,9 +13,28 @@ struct tracer {
 	struct tap tap;
 	json_t *fields; /* {stage, command, direction} */
 	struct record_reader lines;
+	json_t *begun; /* by toolCallId, what mask_update() holds between updates */
 };
 
 static int trace_fd = -1;
+
+/* A secret may be split across the updates of a call. A "delta" repeats their text, and is left
+ * out. */
+static void mask_if_update(const struct tracer *tracer, json_t *record)
+{
+	const char *id = json_get_string(record, "toolCallId", "");
+	struct buf begun = { 0 };
+
+	buf_add(&begun, json_span(json_object_get(tracer->begun, id)));
+	json_object_del(tracer->begun, id);
+	if (json_member_is(record, "type", "update")) {
+		json_object_del(record, "delta");
+		mask_update(json_object_get(record, "partialResult"), &begun);
+		json_object_set_new(tracer->begun, id,
+				    json_stringn_nocheck(buf_text(&begun), begun.len));
+	}
+	buf_release(&begun);
+}
 
 /* A line that is not JSON is written as a string, since that may be the very fault. */
 static void write_line(const struct tracer *tracer, struct span line)
@@ -26,6 +45,7 @@ static void write_line(const struct tracer *tracer, struct span line)
 	json_object_update_new(entry, json_deep_copy(tracer->fields));
 	json_object_set_new(entry, "record", record ? record : json_text(line));
 	secrets_load();
+	mask_if_update(tracer, record);
 	mask_json(entry);
 	if (record_write_new(trace_fd, entry) == 0)
 		return;
@@ -49,6 +69,7 @@ static void take_bytes(struct tap *tap, struct span bytes)
 		return;
 	record_reader_release(&tracer->lines);
 	json_decref(tracer->fields);
+	json_decref(tracer->begun);
 	free(tracer);
 }
 
@@ -57,6 +78,7 @@ static struct tap *new_tap(const struct stage *stage, const char *direction)
 	struct tracer *tracer = xcalloc(1, sizeof(*tracer));
 
 	tracer->tap.take = take_bytes;
+	tracer->begun = json_object();
 	tracer->fields = json_pack("{s:s, s:o, s:s}", "stage", stage->name, "command",
 				   json_text(span_of(stage->command)), "direction", direction);
 	return &tracer->tap;

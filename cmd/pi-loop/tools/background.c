@@ -7,6 +7,8 @@
 #include "base/alloc.h"
 #include "base/utf8.h"
 #include "message/message.h"
+#include "pi/mask.h"
+#include "pi/secrets.h"
 #include "session/jobs.h"
 #include "session/private.h"
 #include "tools/deferral.h"
@@ -80,6 +82,8 @@ static void finish(struct background *background, struct background_call **link,
 							 : fate;
 	json_object_set_new(call->job, "fate", json_string(fate));
 	json_object_set_new(call->job, "ended", ended ? json_deep_copy(ended) : json_object());
+	secrets_load(); /* the run that tells the model may not know this run's secrets */
+	mask_json(json_object_get(call->job, "ended"));
 	if (!session_jobs_save(background->transcript->dir, call->job, &error))
 		complain("%s", error.data);
 	*link = call->next;
