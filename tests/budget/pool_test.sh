@@ -112,6 +112,23 @@ test_a_results_usage_counts_only_beyond_what_the_agents_beneath_that_call_charge
 	assert_cost 5 -s s.jsonl
 }
 
+test_a_background_subagent_counts_once_with_a_limit_and_without() {
+	local limit
+	costs 1 "$(say inner)" >inner.json
+	printf 'llm-cmd echo >>%s/served; cat %s/inner.json\n' "$dir" "$dir" >role
+	for limit in none 9; do
+		rm -rf s.jsonl* ~/.local/state && : >served
+		# The second call lasts until the sub-agent has spent its dollar.
+		script "$(free "$(calls subagent '{"task":"go","background":true}' \
+			bash '{"command":"until grep -rqs --include=*.jsonl inne[r] ~ s.jsonl.d; do sleep 0.05; done"}')")" \
+			"$(free "$(say ok)")" "$(free "$(say ok)")"
+		loop --subagent ./role --max-cost "$limit" go
+		assert_status 0
+		assert_served 1
+		assert_cost 1 -s s.jsonl
+	done
+}
+
 test_the_variable_alone_is_a_limit_on_what_the_process_spends() {
 	run pi-loop -s s.jsonl --llm-cmd ./dear --max-turns 3 go
 	PI_MAX_COST=2 run pi-loop -s s.jsonl --llm-cmd ./dear

@@ -346,26 +346,48 @@ static double claim(json_t *cost_by_call, const char *tag, double most)
 	return claimed;
 }
 
-void spending_charge_result(struct spending *spending, const char *tag, json_t *result)
+/* Returns what the agents beneath the call have charged. */
+static double charge_excess(struct spending *spending, const char *tag, double reported)
 {
-	json_t *usage = json_object_get(result, "usage");
-	double reported = usage_cost(usage);
+	double beneath = 0;
 
-	if (!spending->count)
-		return;
-	read_accounts(spending);
-	json_t *cost_by_call = own_account(spending)->ledger.cost_by_call;
-	double beneath = claim(cost_by_call, tag, INFINITY);
+	if (spending->count && tag) {
+		json_t *cost_by_call = own_account(spending)->ledger.cost_by_call;
 
-	json_object_del(cost_by_call, tag);
-	beneath += claim(cost_by_call, SOME_CALL, reported - beneath);
+		read_accounts(spending);
+		beneath = claim(cost_by_call, tag, INFINITY);
+		json_object_del(cost_by_call, tag);
+		beneath += claim(cost_by_call, SOME_CALL, reported - beneath);
+	}
 	if (reported - beneath > LEDGER_ROUNDING)
 		append_to_all_new(spending, json_pack("{s:f}", "cost", reported - beneath));
+	return beneath;
+}
+
+static void replace_usage(json_t *result, double total, double beneath)
+{
+	const json_t *usage = json_object_get(result, "usage");
+	json_t *copy = json_is_object(usage) ? json_deep_copy(usage) : message_empty_usage();
+
+	json_object_set_new(result, "usage", usage_beneath(copy, total, beneath));
+}
+
+void spending_charge_result(struct spending *spending, const char *tag, json_t *result)
+{
+	double reported = usage_cost(json_object_get(result, "usage"));
+	double beneath = charge_excess(spending, tag, reported);
+
 	if (beneath > 0)
-		json_object_set_new(result, "usage",
-				    usage_beneath(json_is_object(usage) ? json_deep_copy(usage)
-									: message_empty_usage(),
-						  fmax(reported, beneath), beneath));
+		replace_usage(result, fmax(reported, beneath), beneath);
+}
+
+void spending_charge_end(struct spending *spending, const char *tag, json_t *ended)
+{
+	double reported = usage_cost(json_object_get(ended, "usage"));
+	double beneath = charge_excess(spending, tag, reported);
+
+	if (beneath > 0)
+		replace_usage(ended, fmax(reported - beneath, 0), 0);
 }
 
 void spending_share_wait(struct spending *spending, int64_t wait_ms)

@@ -62,8 +62,12 @@ json_t *spending_variables(const struct spending *spending, const char *tag);
  * gets a share of what is left: it is one of `call_count` calls that run together. */
 json_t *spending_share(const struct spending *spending, size_t call_count);
 /* Charges the usage of that call's result, so far as it passes what the agents beneath the call
- * have charged. Gives the result the usage that the session is to count. */
+ * have charged. Gives the result the usage that the session is to count, which includes theirs. If
+ * the call goes on in the background, `tag` is NULL, and those agents count at its end. */
 void spending_charge_result(struct spending *spending, const char *tag, json_t *result);
+/* The same for the end of a background call. Its usage then leaves out what those agents charged,
+ * since spending_settle() stores that as it comes. */
+void spending_charge_end(struct spending *spending, const char *tag, json_t *ended);
 
 /* Makes every agent that shares an account wait before its next request. */
 void spending_share_wait(struct spending *spending, int64_t wait_ms);

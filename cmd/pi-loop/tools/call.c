@@ -1,10 +1,9 @@
 #include "tools/call.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
+#include "base/platform.h"
 #include "message/message.h"
-#include "message/usage.h"
 #include "pi/mask.h"
 #include "pi/secrets.h"
 #include "schema/schema.h"
@@ -249,10 +248,11 @@ void calls_commit(struct caller *caller, const struct tool_call *calls, size_t c
 /* Returns a new object of variables for the agents that the call may start, or NULL. */
 static json_t *hand_budget_to(const struct caller *caller, struct tool_call *call)
 {
-	static unsigned long call_count;
 	struct stage *stage = call->tool->stage;
+	unsigned long long number;
 
-	snprintf(call->tag, sizeof(call->tag), "%ld-%lu", (long)getpid(), ++call_count);
+	platform_random(&number, sizeof(number));
+	snprintf(call->tag, sizeof(call->tag), "%llx", number);
 	json_t *variables = stage->is_confined
 				    ? spending_share(caller->spending, caller->spender_count)
 				    : spending_variables(caller->spending, call->tag);
@@ -313,6 +313,8 @@ static void let_continue(const struct caller *caller, struct tool_call *call, js
 	buf_add_text(&error, "This call was ended, as it cannot go on in the background: ");
 	if (!background_add_new(caller->tools->background, call->tool->stage, job, &error))
 		set_error(call, error.data);
+	else
+		*call->tag = '\0'; /* the job has it now */
 	buf_release(&error);
 }
 
@@ -411,15 +413,7 @@ void caller_revise_ended(const json_t *job, json_t *ended, void *context)
 	secrets_load();
 	mask_json(call.result);
 	revise(caller, &call);
-	spending_charge_result(caller->spending, json_get_string(job, "tag", ""), call.result);
-	/* What the agents beneath the call spent is in the session already, by a note after each
-	 * turn. */
-	json_t *usage = json_object_get(call.result, "usage");
-	double beneath = json_number_value(json_object_get(usage, "costBeneath"));
-	if (beneath > 0) {
-		usage_set_cost(usage, usage_cost(usage) - beneath);
-		json_object_del(usage, "costBeneath");
-	}
+	spending_charge_end(caller->spending, json_get_string(job, "tag", ""), call.result);
 	json_object_clear(ended);
 	json_object_update_new(ended, call.result);
 }
@@ -442,7 +436,8 @@ void call_finish(struct caller *caller, struct tool_call *call, const char *trou
 bool call_record(struct caller *caller, struct tool_call *call, json_t *results)
 {
 	if (call->started_ms)
-		spending_charge_result(caller->spending, call->tag, call->result);
+		spending_charge_result(caller->spending, *call->tag ? call->tag : NULL,
+				       call->result);
 	if (waits_for_a_session(call)) {
 		leave_waiting(caller, call);
 		return false;
