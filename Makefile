@@ -160,6 +160,7 @@ torture: test-programs ## crash and load the programs for some minutes
 	@BUILD=$(BUILD) tests/torture/budget
 	@BUILD=$(BUILD) SEED=$${SEED:-$$$$} ROUNDS=200 bash tests/pi-until/until_test.sh -- test_status_0_means_that_the_check_passed_last
 	@BUILD=$(BUILD) tests/torture/senders
+	@BUILD=$(BUILD) SEED=$${SEED:-$$$$} ROUNDS=300 bash tests/pi-checkpoint/undo_property_test.sh
 	@BUILD=$(BUILD) PASTE_SEED=$${SEED:-$$$$} PASTE_ROUNDS=200 tests/run pi-chat/paste
 	@BUILD=$(BUILD) SEED=$${SEED:-$$$$} ROUNDS=100 bash tests/toolkit/secrets_test.sh
 	@BUILD=$(BUILD) SEED=$${SEED:-$$$$} CASES=100000 bash tests/pi-gate/gate_bash_test.sh
