@@ -1,13 +1,13 @@
 #include "git_state.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "repository.h"
 
-#define STASH "refs/stash"
 #define KEPT_REFS "refs/pi-undo/"
 #define REASON "pi-checkpoint"
 
@@ -36,26 +36,37 @@ static bool is_ref(const char *key)
 	return span_starts_with(span_of(key), "refs/");
 }
 
+static bool is_stash(const char *key)
+{
+	return span_starts_with(span_of(key), STATE_STASH);
+}
+
 static void report_key(json_t *set, const json_t *change, const char *key)
 {
 	const char *top = json_get_string(change, "top", "");
 
-	report_add(set, "git's %s%s%s", *key == '/' ? "index" : key, *top ? " in " : "", top);
+	report_add(set, "git's %s%s%s",
+		   *key == '/'     ? "index"
+		   : is_stash(key) ? "stash"
+				   : key,
+		   *top ? " of " : "", top);
 }
 
 static void add_key(const struct plan *plan, json_t *change, const char *key, const json_t *from,
 		    const json_t *to)
 {
 	const char *old = json_get_string(from, key, ""), *new = json_get_string(to, key, "");
-	bool is_ours =
-		!span_starts_with(span_of(key), "refs/remotes/") &&
-		!(is_ref(key) && (strstr(old, STATE_ELSEWHERE) || strstr(new, STATE_ELSEWHERE)));
 
-	if (!strcmp(old, new) || !strcmp(key, STATE_TOP) || !is_ours)
+	if (!strcmp(old, new) || !strcmp(key, STATE_TOP) ||
+	    span_starts_with(span_of(key), "refs/remotes/"))
 		return;
+	if (is_ref(key) && (strstr(old, STATE_ELSEWHERE) || strstr(new, STATE_ELSEWHERE))) {
+		report_add(plan->report->left, "git's %s (another worktree's)", key);
+		return;
+	}
 	if (!json_object_get(json_object_get(change, "wanted"), key))
 		set_value(change, "expected", key, old);
-	else if (strcmp(value_of(change, "wanted", key), old) != 0 && strcmp(key, STASH) != 0)
+	else if (strcmp(value_of(change, "wanted", key), old) != 0)
 		report_key(plan->report->edited, change, key);
 	set_value(change, "wanted", key, new);
 }
@@ -123,8 +134,7 @@ static void list_own_commits(const struct plan *plan, const struct git *git, jso
 	json_t *value;
 
 	json_object_foreach (json_object_get(change, "expected"), key, value)
-		if (strcmp(key, STASH) != 0)
-			add_tip(&tips, "", key, json_string_value(value));
+		add_tip(&tips, "", key, json_string_value(value));
 	if (tips.len) {
 		json_object_foreach (json_object_get(change, "base"), key, value)
 			add_tip(&tips, "^", key, json_string_value(value));
@@ -190,24 +200,73 @@ static void check(const struct plan *plan, json_t *change)
 	json_object_foreach (json_object_get(change, "wanted"), key, wanted) {
 		const char *value = value_of(change, "now", key);
 
-		if (strcmp(key, STASH) != 0 && strcmp(value, json_string_value(wanted)) != 0 &&
+		if (strcmp(value, json_string_value(wanted)) != 0 &&
 		    strcmp(value, value_of(change, "expected", key)) != 0)
 			report_key(plan->report->edited, change, key);
 	}
-	if (plan->backwards && !json_get_flag(change, "goes"))
-		check_commits(plan, change);
+	if (!json_get_flag(change, "goes")) {
+		if (plan->backwards)
+			check_commits(plan, change);
+		return;
+	}
+	/* A branch, tag or stash that was made since would go with the repository. */
+	json_object_foreach (now, key, wanted)
+		if ((is_ref(key) || is_stash(key)) &&
+		    !span_starts_with(span_of(key), "refs/remotes/") &&
+		    !*value_of(change, "expected", key))
+			report_key(plan->report->edited, change, key);
 }
 
-json_t *git_state_check(const struct plan *plan)
+/* The caller frees the result. It has a hash, as a key need not be UTF-8. */
+static char *name_part(const char *identity, const char *key)
+{
+	return xformat("%s/%" PRIx64, identity, span_hash(span_of(key)));
+}
+
+json_t *git_state_list_skipped(json_t *repositories)
+{
+	json_t *skipped = json_object(), *change, *wanted;
+	const char *identity, *key;
+
+	json_object_foreach (repositories, identity, change)
+		json_object_foreach (json_object_get(change, "wanted"), key, wanted)
+			if (!json_get_flag(change, "missing") &&
+			    !strcmp(value_of(change, "now", key), json_string_value(wanted))) {
+				char *part = name_part(identity, key);
+
+				json_object_set_new(skipped, part, json_true());
+				free(part);
+			}
+	return skipped;
+}
+
+static void drop_skipped(json_t *wanted, const char *identity, const json_t *skipped)
+{
+	const char *key;
+	json_t *unused;
+	void *next;
+
+	json_object_foreach_safe (wanted, next, key, unused) {
+		char *part = name_part(identity, key);
+
+		if (json_object_get(skipped, part))
+			json_object_del(wanted, key);
+		free(part);
+	}
+}
+
+json_t *git_state_check(const struct plan *plan, const json_t *skipped)
 {
 	json_t *all = json_object(), *change;
 	const char *identity;
 
 	for (size_t at = 0; at + 1 < plan->repositories.count; at += 2)
 		add_pair(plan, all, &plan->repositories.items[at]);
-	json_object_foreach (all, identity, change)
+	json_object_foreach (all, identity, change) {
+		drop_skipped(json_object_get(change, "wanted"), identity, skipped);
 		if (!json_get_flag(change, "missing"))
 			check(plan, change);
+	}
 	return all;
 }
 
@@ -245,19 +304,6 @@ static void check_file_beside(const struct plan *plan, const struct repository *
 	free(path);
 }
 
-static bool set_stash(const struct git *git, const char *id, struct buf *error)
-{
-	struct buf stashes = { 0 };
-
-	git_try(git, WORDS("rev-list", "--walk-reflogs", STASH), NO_SPAN, &stashes, NULL);
-	bool is_there = strstr(buf_text(&stashes), id) != NULL;
-
-	buf_release(&stashes);
-	return is_there ||
-	       git_try(git, WORDS("update-ref", "--create-reflog", "-m", REASON, STASH, id),
-		       NO_SPAN, NULL, error);
-}
-
 /* The commit that the ref had gets a ref of its own, unless a branch still leads to it. */
 static bool keep_reachable(const struct plan *plan, const struct git *git, const char *id,
 			   const char *wanted, struct buf *error)
@@ -290,11 +336,76 @@ static bool set_ref(const struct plan *plan, const struct git *git, const char *
 		       NO_SPAN, NULL, error);
 }
 
+/* Adds the keys of the stashes that are to be there, the newest first. Those that were made since
+ * the steps stay on top. */
+static void list_stashes(const json_t *change, json_t *titles)
+{
+	const json_t *base = json_object_get(change, "base"),
+		     *wanted = json_object_get(change, "wanted");
+	const char *key;
+	json_t *unused;
+
+	for (const char *const *name = WORDS("now", "wanted", "base"); *name; name++) {
+		json_t *state = json_object_get(change, *name);
+
+		json_object_foreach (state, key, unused) {
+			const char *title = value_of(
+				change, json_object_get(wanted, key) ? "wanted" : "now", key);
+
+			if (is_stash(key) && *title &&
+			    (state == base || !json_object_get(base, key)))
+				json_object_set_new_nocheck(titles, key,
+							    json_string_nocheck(title));
+		}
+	}
+}
+
+/* Git adds a stash only at the top. So all are added anew, and only then do the old entries go. */
+static bool set_stashes(const struct plan *plan, const struct git *git, const json_t *change,
+			struct buf *error)
+{
+	struct buf old = { 0 }, entry = { 0 };
+	struct list keys = { 0 };
+	json_t *titles = json_object(), *unused;
+	const char *key;
+	bool is_set = true;
+
+	list_stashes(change, titles);
+	json_object_foreach (titles, key, unused)
+		list_add(&keys, key);
+	json_object_foreach (json_object_get(change, "now"), key, unused)
+		if (is_set && is_stash(key) && !json_object_get(titles, key))
+			is_set = keep_reachable(plan, git, key + strlen(STATE_STASH), STATE_HEAD,
+						error);
+	for (size_t at = keys.count; is_set && at--;)
+		is_set = git_try(git,
+				 WORDS("update-ref", "--create-reflog", "-m",
+				       json_get_string(titles, keys.items[at], ""), STASH_REF,
+				       keys.items[at] + strlen(STATE_STASH)),
+				 NO_SPAN, NULL, error);
+	if (is_set && !keys.count)
+		is_set = git_try(git, WORDS("update-ref", "-d", STASH_REF), NO_SPAN, NULL, error);
+	git_try(git, WORDS("rev-list", "--walk-reflogs", STASH_REF), NO_SPAN, &old, NULL);
+	buf_printf(&entry, STASH_REF "@{%zu}", keys.count);
+	size_t count = 0;
+	for (struct span rest = buf_span(&old), line; is_set && span_next_line(&rest, &line);)
+		if (++count > keys.count)
+			is_set = git_try(git, WORDS("reflog", "delete", "--rewrite", entry.data),
+					 NO_SPAN, NULL, error);
+	buf_release(&entry);
+	buf_release(&old);
+	list_release(&keys);
+	json_decref(titles);
+	return is_set;
+}
+
 /* The settings, or the sign of a merge, cherry-pick or rebase that is under way. A rebase can be
  * ended, but not brought back. */
 static bool set_file(const struct repository *repository, const char *name, const char *wanted)
 {
-	char *path = xformat("%s/%.*s", repository->git_dir, (int)strcspn(name, "/"), name);
+	bool is_rebase = span_starts_with(span_of(name), "rebase-");
+	char *path = xformat("%s/%.*s", repository->git_dir,
+			     (int)strcspn(name, is_rebase ? "/" : ""), name);
 	int fd = open(repository->git_dir, O_RDONLY | O_CLOEXEC);
 	struct stat status = { .st_mode = 0644 };
 	bool is_set = !*wanted;
@@ -302,9 +413,10 @@ static bool set_file(const struct repository *repository, const char *name, cons
 	if (is_set) {
 		file_remove_tree(path);
 		unlinkat(fd, "MERGE_MSG", 0);
-	} else if (!strchr(name, '/')) {
+	} else if (!is_rebase) {
 		stat(path, &status);
-		is_set = file_replace_at(fd, name, span_of(wanted), true) == 0 &&
+		is_set = file_make_parent_dirs(path, 0777) == 0 &&
+			 file_replace_at(fd, name, span_of(wanted), true) == 0 &&
 			 chmod(path, status.st_mode & 0777) == 0;
 	}
 	file_close(&fd);
@@ -325,10 +437,57 @@ static void report_outcome(const struct plan *plan, const json_t *change, const 
 	buf_release(error);
 }
 
+/* The commit or file content that a key and its value name, if any. */
+static struct span object_of(const char *key, const char *value)
+{
+	if (*key == '/' && *value && !span_starts_with(span_of(value), "160000"))
+		value = strchr(value, ' ') + 1;
+	else if (is_stash(key) && *value)
+		value = key + strlen(STATE_STASH);
+	else if (!is_ref(key))
+		return NO_SPAN;
+	return (struct span){ value, strcspn(value, " ") };
+}
+
+/* `git gc` may have removed what a branch, a stash or the index had. That part stays as it is. */
+static void drop_pruned(const struct plan *plan, const struct git *git, json_t *change)
+{
+	json_t *wanted = json_object_get(change, "wanted"), *value;
+	struct buf questions = { 0 }, answers = { 0 };
+	struct span line;
+	const char *key;
+	void *next;
+
+	json_object_foreach (wanted, key, value) {
+		struct span id = object_of(key, json_string_value(value));
+
+		if (id.len)
+			buf_printf(&questions, "%.*s\n", (int)id.len, id.data);
+	}
+	if (questions.len)
+		git_try(git, WORDS("cat-file", "--batch-check=there"), buf_span(&questions),
+			&answers, NULL);
+	struct span rest = buf_span(&answers);
+	json_object_foreach_safe (wanted, next, key, value) {
+		if (!object_of(key, json_string_value(value)).len ||
+		    !span_next_line(&rest, &line) || span_is(line, "there"))
+			continue;
+		if (*key == '/')
+			report_add(plan->report->lost, "what was staged for %s%s",
+				   json_get_string(change, "top", ""), key + 1);
+		else
+			report_key(plan->report->lost, change, key);
+		json_object_del(wanted, key);
+	}
+	buf_release(&questions);
+	buf_release(&answers);
+}
+
 static void restore(const struct plan *plan, json_t *change)
 {
 	struct buf entries = { 0 }, error = { 0 };
 	struct repository repository;
+	bool changes_stash = false;
 	const char *key;
 	json_t *value;
 
@@ -337,23 +496,29 @@ static void restore(const struct plan *plan, json_t *change)
 	const struct git git = { .git_dir = repository.git.git_dir,
 				 .work_tree = plan->store->path };
 
+	drop_pruned(plan, &git, change);
 	json_object_foreach (json_object_get(change, "wanted"), key, value) {
 		const char *now = value_of(change, "now", key), *wanted = json_string_value(value);
 
-		if (!repository.git_dir || !strcmp(now, wanted) ||
-		    (!strcmp(key, STASH) && !*wanted))
+		if (!repository.git_dir || !strcmp(now, wanted))
 			continue;
 		if (*key == '/') {
 			add_index_entries(&entries, key + 1, now, wanted);
 			check_file_beside(plan, &repository, key + 1);
 			continue;
 		}
-		bool is_set = !strcmp(key, STASH) ? set_stash(&git, wanted, &error)
-			      : is_ref(key) || !strcmp(key, STATE_HEAD)
+		if (is_stash(key)) {
+			changes_stash = true;
+			continue;
+		}
+		bool is_set = is_ref(key) || !strcmp(key, STATE_HEAD)
 				      ? set_ref(plan, &git, key, now, wanted, &error)
 				      : set_file(&repository, key, wanted);
 		report_outcome(plan, change, key, is_set, &error);
 	}
+	if (changes_stash)
+		report_outcome(plan, change, STATE_STASH, set_stashes(plan, &git, change, &error),
+			       &error);
 	if (entries.len)
 		report_outcome(plan, change, "/",
 			       git_try(&git, WORDS("update-index", "-z", "--index-info"),

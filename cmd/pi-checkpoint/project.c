@@ -43,8 +43,14 @@ static char *choose(const struct store *store, const json_t *run, const char *se
 	uint64_t identity = strtoull(json_get_string(run, "identity", "0"), NULL, 16);
 
 	/* The project was renamed, and the user is in it. */
-	if ((identity & IDENTITY_IS_UNIQUE) && look_at(store, here, NULL).identity == identity)
-		return xstrdup(here);
+	for (struct span up = span_of(here); up.len && (identity & IDENTITY_IS_UNIQUE);
+	     up = dirs_parent(up)) {
+		char *folder = span_copy(up);
+
+		if (look_at(store, folder, NULL).identity == identity)
+			return folder;
+		free(folder);
+	}
 	/* A run of the first format does not say where its session was. */
 	if (!then)
 		return are_related(here, directory) || !path_is_within(session, here)

@@ -136,25 +136,32 @@ static void add_pair(struct buf *text, const char *key, const char *value)
 
 static bool describe_refs(const struct repository *repository, struct buf *text)
 {
-	static const char *const unfinished[] = { "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD",
-						  "rebase-merge/onto", "rebase-apply/next" };
+	static const char *const files[] = { "MERGE_HEAD",        "CHERRY_PICK_HEAD",
+					     "REVERT_HEAD",       "rebase-merge/onto",
+					     "rebase-apply/next", STATE_CONFIG,
+					     STATE_EXCLUDE };
+	static const char stash_format[] = "--format=" STATE_STASH "%H%x00%gs";
 	struct buf refs = { 0 }, file = { 0 };
 	bool is_readable = git_try(&repository->git,
 				   WORDS("for-each-ref", ref_format, "refs/heads", "refs/tags",
-					 "refs/remotes", "refs/stash"),
+					 "refs/remotes", STASH_REF),
 				   NO_SPAN, &refs, NULL) &&
 			   read_small_file(repository->git_dir, "HEAD", &file);
 
 	buf_set_len(&file, span_trim(buf_span(&file)).len);
 	add_pair(text, STATE_HEAD, buf_text(&file));
 	for (struct span rest = buf_span(&refs), line; span_next_line(&rest, &line);)
-		buf_add(text, line);
-	for (size_t i = 0; i <= COUNT_OF(unfinished); i++) {
-		const char *name = i < COUNT_OF(unfinished) ? unfinished[i] : STATE_CONFIG;
-
+		if (strcmp(line.data, STASH_REF) != 0)
+			buf_add(text, line);
+		else
+			is_readable &= git_try(&repository->git,
+					       WORDS("log", "--walk-reflogs", "--no-show-signature",
+						     "-z", stash_format, STASH_REF, "--"),
+					       NO_SPAN, text, NULL);
+	for (size_t i = 0; i < COUNT_OF(files); i++) {
 		buf_clear(&file);
-		if (read_small_file(repository->git_dir, name, &file))
-			add_pair(text, name, buf_text(&file));
+		if (read_small_file(repository->git_dir, files[i], &file))
+			add_pair(text, files[i], buf_text(&file));
 	}
 	buf_release(&file);
 	buf_release(&refs);

@@ -10,6 +10,10 @@
 #define STATE_TOP "top"
 #define STATE_HEAD "HEAD"
 #define STATE_CONFIG "config"
+#define STATE_EXCLUDE "info/exclude"
+/* With a commit's id after it, the key of a stash. The value is its title. The newest is first. */
+#define STATE_STASH "stash "
+#define STASH_REF "refs/stash"
 /* Follows the value of a branch that another worktree has checked out. */
 #define STATE_ELSEWHERE " elsewhere"
 

@@ -232,7 +232,13 @@ static bool put_in_place(const struct restorer *restorer, struct task *task)
 	if (!prepare_parents(restorer, wanted->path) || !is_safe_to_change(restorer, task))
 		return false;
 	if (task->source) {
-		if (renameat(dir_fd, task->source->now.path, dir_fd, wanted->path) < 0)
+		const struct item here = look_at(restorer->store, wanted->path, NULL);
+		bool came_with_folder =
+			here.mode && items_are_one(&here, &task->source->now) &&
+			!look_at(restorer->store, task->source->now.path, NULL).mode;
+
+		if (!came_with_folder &&
+		    renameat(dir_fd, task->source->now.path, dir_fd, wanted->path) < 0)
 			return false;
 		mark_empty(task->source);
 	} else if (S_ISDIR(wanted->mode)) {
@@ -280,7 +286,8 @@ static void report_task(const struct task *task, struct report *report)
 	else if (!task->is_done)
 		report_add(report->failed, "%s (%s)", path,
 			   task->error ? strerror(task->error) : "its old place is not free");
-	else if (!strstr(path, ".git/"))
+	else if (!strstr(path, ".git/") ||
+		 (strstr(path, ".git/hooks/") && !strstr(path, ".sample")))
 		report_add(report->restored, "%s", path);
 }
 

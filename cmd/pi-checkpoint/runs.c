@@ -154,6 +154,6 @@ json_t *runs_of_branch(const struct runs *runs, const struct session *session, s
 		past_prompt &= entry->role != ROLE_TOOL_RESULT;
 	}
 	if (!json_array_size(found))
-		die(EXIT_ERROR, "the transcript has no run that was made with --checkpoint");
+		die(EXIT_ERROR, "no prompt that ran with --checkpoint is left in the transcript");
 	return found;
 }

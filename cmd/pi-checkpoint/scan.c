@@ -74,21 +74,35 @@ static const struct item *folder_before(struct scan *scan, const struct item *fo
 	return known && S_ISDIR(known->mode) && !known->unkept ? known : NULL;
 }
 
+/* Some files in a folder that is not looked into are listed all the same, as when git tracks them.
+ * They stay in view when the folder moves. */
+static void follow_moved_files(struct scan *scan, const char *old_folder, const char *folder)
+{
+	for (size_t at = 0; at < scan->known->count; at++) {
+		const struct item *known = &scan->known->items[at];
+
+		if (S_ISDIR(known->mode) || !path_is_within(known->path, old_folder))
+			continue;
+		char *path = xformat("%s%s", folder, known->path + strlen(old_folder));
+		scan_path(scan, path, known->unkept ? 0 : KEPT_SIZE_MAX);
+		free(path);
+	}
+}
+
 static void add_entry(struct scan *scan, struct area *area, const char *path, const char *name,
 		      const struct stat *status)
 {
 	const struct item *known = listing_find(scan->known, path);
 	struct item item = look_describe(scan->store, path, status, known);
 	bool is_folder = S_ISDIR(item.mode), needs_verdict = false;
+	const struct item *before =
+		is_folder && scan->follows ? folder_before(scan, &item, known) : NULL;
 
 	if (!item.mode)
 		return;
 	if (is_folder && !strcmp(name, ".git")) {
 		item.unkept = true;
 	} else if (is_folder) {
-		const struct item *before =
-			scan->follows ? folder_before(scan, &item, known) : NULL;
-
 		needs_verdict = !before;
 		item.unkept = !before || before->unkept;
 	} else if (item.size <= KEPT_IGNORED_SIZE_MAX) {
@@ -102,6 +116,8 @@ static void add_entry(struct scan *scan, struct area *area, const char *path, co
 		strings_add(&area->to_judge, "./", path + strlen(area->folder));
 	else if (is_folder && !item.unkept)
 		list_add(&area->to_read, scan->found.items[scan->found.count - 1].path);
+	if (before && before->unkept && before != known)
+		follow_moved_files(scan, before->path, path);
 }
 
 static DIR *open_folder(const struct scan *scan, const char *path)
@@ -199,6 +215,24 @@ static void add_tracked_files(struct scan *scan, struct area *area)
 	buf_release(&tracked);
 }
 
+/* Git's folder is not looked into, but its hooks are files like any other. */
+static void add_hooks(struct scan *scan, const char *folder)
+{
+	char *hooks = xformat("%s.git/hooks", folder);
+	DIR *entries = open_folder(scan, hooks);
+
+	for (struct dirent *entry; (entry = next_entry(entries));) {
+		char *path = xformat("%s/%s", hooks, entry->d_name);
+
+		if (!strstr(entry->d_name, ".sample"))
+			scan_path(scan, path, KEPT_SIZE_MAX);
+		free(path);
+	}
+	if (entries)
+		closedir(entries);
+	free(hooks);
+}
+
 static void scan_area(struct scan *scan, const char *folder, const char *repository_top)
 {
 	struct area area = { .folder = folder, .ignored = json_object() };
@@ -221,6 +255,7 @@ static void scan_area(struct scan *scan, const char *folder, const char *reposit
 	}
 	if (json_object_size(area.ignored) && !scan->follows)
 		add_tracked_files(scan, &area);
+	add_hooks(scan, folder);
 	repository_add_state(&area.repository, scan->known, &scan->found);
 	repository_close(&area.repository);
 	json_decref(area.ignored);

@@ -43,6 +43,8 @@ static void add_patch(const struct undo *undo, const json_t *run, const json_t *
 	store_open(&store, json_get_string(run, "store", ""));
 	plan_add_steps(&plan, steps);
 	patch_write(&plan, patch);
+	report_say(report.edited, NAMED_MAX,
+		   "the diff includes what others changed during the run in ", "");
 	plan_release(&plan);
 	store_close(&store);
 	report_release(&report);
@@ -85,32 +87,35 @@ static json_t *find_restore(const struct undo *undo, size_t leaf, bool is_redo)
 }
 
 /* Stores all that is about to be removed or overwritten, and notes where it is. */
-static void keep_what_goes(struct undo *undo, const struct plan *plan, const struct tasks *tasks)
+static void keep_what_goes(struct undo *undo, const struct plan *plan, const struct tasks *tasks,
+			   json_t *repositories)
 {
 	const struct session *session = &undo->session;
 	struct listing changes = { 0 };
 
 	tasks_list_reverse(tasks, &changes);
 	json_array_append_new(undo->runs.restores,
-			      json_pack("{s:s, s:s, s:o, s:I, s:b}", "store", plan->store->name,
-					"leaf", session->entries[session->entry_count - 1].id,
-					"changes", store_keep(plan->store, &changes), "time",
-					(json_int_t)clock_wall_ms(), "redo", !plan->backwards));
+			      json_pack("{s:s, s:s, s:o, s:I, s:b, s:o}", "store",
+					plan->store->name, "leaf",
+					session->entries[session->entry_count - 1].id, "changes",
+					store_keep(plan->store, &changes), "time",
+					(json_int_t)clock_wall_ms(), "redo", !plan->backwards,
+					"skipped", git_state_list_skipped(repositories)));
 	runs_save(&undo->runs);
 	listing_release(&changes);
 }
 
-static void carry_out(struct undo *undo, struct plan *plan)
+static void carry_out(struct undo *undo, struct plan *plan, const json_t *undone)
 {
 	bool resumes = find_restore(undo, undo->session.entry_count - 1, !plan->backwards) != NULL;
-	json_t *repositories = git_state_check(plan);
+	json_t *repositories = git_state_check(plan, json_object_get(undone, "skipped"));
 	struct tasks tasks = { 0 };
 
 	tasks_make(&tasks, plan, resumes);
 	if (undo->force)
 		json_object_clear(plan->report->edited);
 	if (!json_object_size(plan->report->edited)) {
-		keep_what_goes(undo, plan, &tasks);
+		keep_what_goes(undo, plan, &tasks, repositories);
 		git_state_restore(plan, repositories);
 		restore_files(&tasks, plan);
 		git_state_report_losses(plan, repositories);
@@ -125,7 +130,7 @@ static void tell_restored(const struct plan *plan, bool is_late)
 	json_t *sure = json_object(), *unsure = json_object(), *unused;
 	char *place = xformat(" in %s", plan->store->directory);
 	const char *prefix = getenv("PI_CTL_COMMAND_PREFIX");
-	char *advice = xformat("; '%sredo' brings all of it back, should some of it be yours",
+	char *advice = xformat("; '%sredo' brings them back, if one was yours",
 			       prefix ? prefix : "pi-ctl ");
 	const char *name;
 
@@ -133,12 +138,12 @@ static void tell_restored(const struct plan *plan, bool is_late)
 		report_add(plan->backwards && json_object_get(report->unsure, name) ? unsure : sure,
 			   "%s", name);
 	report_say(sure, NAMED_MAX, "restored ", place);
-	char *lead = xformat("took back%s every change %s to ", place,
+	char *lead = xformat("in %s, took back every change %s to ", plan->store->directory,
 			     is_late ? "during or since that run, whose end was not seen,"
 				     : "by a command during that run");
 	report_say(unsure, NAMED_MAX, lead, advice);
-	report_say(report->commits, NAMED_MAX, "the commits that left their branch are kept as ",
-		   "");
+	report_say(report->commits, NAMED_MAX,
+		   "the commits that left their branch or the stash are kept as ", "");
 	report_say(report->left, NAMED_MAX, "left as it is: ", "");
 	report_say(report->lost, SIZE_MAX, "not restored, as no copy was kept of ",
 		   "; ignored folders, .git and large files are not kept");
@@ -166,7 +171,7 @@ static void restore_project(struct undo *undo, const json_t *run, const json_t *
 		plan_add_steps(plan, reverse);
 		json_decref(reverse);
 	}
-	carry_out(undo, plan);
+	carry_out(undo, plan, undone);
 	for (size_t i = 0; i < json_array_size(steps); i++)
 		is_late |= json_get_flag(json_array_get(steps, i), "late");
 	char *place =
@@ -197,6 +202,11 @@ static int move(struct undo *undo, size_t leaf, bool backwards)
 	if (run)
 		restore_project(undo, run, steps,
 				backwards ? NULL : find_restore(undo, leaf, false), &plan);
+	if (backwards && !json_object_size(report.restored) && !json_object_size(report.edited) &&
+	    !json_object_size(report.failed))
+		complain("only the transcript goes back: no file was restored, and undo does not "
+			 "see "
+			 "what a command did in an ignored folder or outside the project");
 	bool is_finished = !json_object_size(report.edited) && !json_object_size(report.failed);
 	int status = is_finished && !json_object_size(report.lost) ? EXIT_OK : EXIT_ERROR;
 

@@ -285,16 +285,31 @@ static void list_agents(json_t *running, const char *cwd, struct list *paths)
 			list_add(paths, path);
 }
 
+/* How much of the directory's path names its git project. A repository of dotfiles is none. */
+static size_t project_length(const char *directory)
+{
+	struct span top = dirs_repository(directory);
+	const char *home = getenv("HOME");
+
+	return top.len && !(home && span_is(top, home)) ? top.len : strlen(directory);
+}
+
 static char *likeliest(bool or_latest, struct buf *error)
 {
 	json_t *running = registry_list();
-	char *cwd = realpath(".", NULL);
+	char *cwd = realpath(".", NULL), *latest = NULL;
+	size_t top_len = cwd ? project_length(cwd) : 0;
 	struct list paths = { 0 };
 
-	list_agents(running, cwd, &paths);
-	char *latest = or_latest && !paths.count ? latest_in(".") : NULL;
-	if (latest)
-		list_add(&paths, latest);
+	for (struct span up = span_of(cwd ? cwd : ""); up.len >= top_len && up.len && !paths.count;
+	     up = dirs_parent(up)) {
+		char *folder = span_copy(up);
+
+		list_agents(running, folder, &paths);
+		if (or_latest && !paths.count && (latest = latest_in(folder)))
+			list_add(&paths, latest);
+		free(folder);
+	}
 	if (!paths.count)
 		list_agents(running, NULL, &paths);
 	char *path = paths.count == 1 ? xstrdup(paths.items[0]) : NULL;

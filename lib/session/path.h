@@ -25,7 +25,8 @@ char *session_path_new(struct buf *error);
 char *session_path_choose(const struct session_options *options, const char *directory,
 			  struct buf *error);
 /* For commands about an agent: `given` (-s), else $PI_SESSION_FILE, else the one agent running in
- * this directory, else with `or_latest` the one that -c takes, else the only one running. */
+ * this directory, else with `or_latest` the one that -c takes, else the same for each folder
+ * above in the git project, else the only one running. */
 char *session_path_find(const char *given, bool or_latest, struct buf *error);
 /* What an exported page is called if nobody names it: not a path, but a name in this directory. */
 char *session_path_of_page(const char *path);

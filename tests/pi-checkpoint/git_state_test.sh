@@ -5,18 +5,21 @@
 . "$root/tests/support/undo.sh"
 
 state() {
-	picture && git_picture && git -C p status --short && cat p/.git/config && ls p/.git/MERGE_HEAD 2>&1
+	picture && git_picture && git -C p status --short && git -C p stash list --format="%H %gs" &&
+		cat p/.git/{config,info/exclude} && ls p/.git/hooks && ls p/.git/MERGE_HEAD 2>&1
 }
 
 test_what_git_commands_did_is_undone_and_redone() {
 	commit_all
 	(cd p && git checkout -qb rel && echo rel >a && git commit -qam rel && git checkout -q main &&
-		echo main >a && git commit -qam main)
+		echo main >a && git commit -qam main && for n in 1 2 3; do echo $n >b && git stash -qm $n; done)
 	local command before after
 	before=$(state)
 	for command in 'echo bad >a; git add -A' 'git checkout rel' 'git checkout --detach rel' 'git rm -q b; git commit -m x' \
 		'git checkout -b new; touch c; git add c; git commit -m c; git tag v1' 'git reset --hard HEAD~' \
-		'git branch -D rel' 'git merge rel' 'git commit --amend -m other' 'git remote add far /nowhere'; do
+		'git branch -D rel' 'git merge rel' 'git commit --amend -m other' 'git remote add far /nowhere' \
+		'echo exit 1 >.git/hooks/pre-commit; echo b >>.git/info/exclude' 'git stash pop' 'git stash clear' \
+		'git stash drop stash@{1}' 'echo 1 >>b; git stash'; do
 		agent "$command"
 		after=$(state)
 		ctl undo
@@ -79,6 +82,54 @@ test_a_stash_that_the_run_popped_is_put_back() {
 	assertEquals one "$(cat p/a)"
 	git -C p stash pop -q
 	assertEquals mine "$(cat p/a)"
+}
+
+test_a_stash_made_since_stays_on_top() {
+	commit_all
+	echo 1 >p/a && git -C p stash -qm old
+	agent 'git stash drop; echo 2 >a; git stash -m agents'
+	echo 3 >p/b && git -C p stash -qm mine
+	ctl undo
+	assertEquals 'On main: mine On main: old' "$(git -C p stash list --format=%gs | xargs)"
+	assertEquals 'On main: agents' "$(git -C p for-each-ref --format='%(subject)' refs/pi-undo)"
+}
+
+test_what_git_has_pruned_is_a_loss_and_leaves_the_repository_whole() {
+	commit_all
+	echo 1 >p/b && git -C p stash -q
+	echo staged >p/a && git -C p add a
+	agent 'git reset --hard; git stash clear; git gc --prune=now'
+	ctl undo 1
+	assert_has err 'what was staged for a'
+	assert_has err "git's stash"
+	assertEquals staged "$(cat p/a)"
+	assertTrue 'git -C p fsck'
+}
+
+test_redo_leaves_alone_what_the_user_had_taken_back() {
+	commit_all
+	agent 'git checkout -b new; touch c; git add c; git commit -m c'
+	git -C p checkout -q main
+	local before
+	before=$(state)
+	ctl undo && ctl redo
+	assertEquals "$before" "$(state)"
+}
+
+test_a_repository_keeps_its_hooks_through_a_move() {
+	git init -q p/lib && echo mine >p/lib/.git/hooks/pre-commit
+	agent 'mv lib other'
+	ctl undo
+	assertEquals 'mine a b lib' "$(cd p && echo "$(cat lib/.git/hooks/pre-commit)" *)"
+	ctl redo
+	assertEquals 'mine a b other' "$(cd p && echo "$(cat other/.git/hooks/pre-commit)" *)"
+}
+
+test_a_repository_that_the_run_made_stays_if_it_has_a_new_branch() {
+	agent 'git init; git add -A; git commit -m first'
+	git -C p branch mine
+	ctl undo 1
+	assert_has err refs/heads/mine
 }
 
 test_a_repository_that_the_run_removed_is_a_loss() {

@@ -18,6 +18,22 @@ assert_round_trip() {
 	assertEquals "second undo of: $1" "$before" "$(picture)"
 }
 
+test_a_tracked_file_in_an_ignored_folder_follows_the_folders_move() {
+	mkdir p/data && echo 1 | tee p/data/{kept,changed} >p/data/ignored && commit_all
+	git -C p add -f data/kept data/changed
+	local before after
+	before=$(picture)
+	agent 'mv data old; echo 2 >old/changed'
+	after=$(picture)
+	ctl undo
+	assertEquals "$before" "$(picture)"
+	ctl redo
+	assertEquals "$after" "$(picture)"
+	echo mine >p/old/kept
+	ctl undo 1
+	assertEquals mine "$(cat p/old/kept)"
+}
+
 test_small_ignored_files_are_restored() {
 	commit_all
 	echo secret >p/.env && echo rows >p/dev.db

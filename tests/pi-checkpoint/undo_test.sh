@@ -249,6 +249,23 @@ test_a_prompt_that_had_no_checkpoint_is_not_undone() {
 	assert_has err 'without --checkpoint'
 }
 
+test_an_undo_that_restores_nothing_says_so() {
+	mkdir p/data && commit_all
+	agent 'touch data/x'
+	ctl undo
+	assert_has err 'no file was restored'
+}
+
+test_undo_works_from_a_subfolder_even_of_a_project_that_was_moved() {
+	mkdir p/sub && commit_all
+	agent 'echo 1 >>a'
+	run env -C p/sub pi-ctl diff
+	assert_has out '+1'
+	mv p moved
+	run env -C moved/sub pi-ctl -s "$session" undo
+	assertEquals "$(cat err)" one "$(cat moved/a)"
+}
+
 test_old_snapshots_and_unused_repositories_are_pruned() {
 	mkdir other && place=other session=$dir/other.jsonl agent true
 	agent 'echo 1 >>a'
