@@ -149,7 +149,7 @@ static void send_queued(struct agent *agent)
 	if (!reach_server(agent))
 		return;
 	json_t *items =
-		front_ask(agent->front, WORDS("pi-queue", "clear"), screen_error(agent->screen));
+		front_clear(agent->front, WORDS("pi-queue", "clear"), screen_error(agent->screen));
 	json_t *messages = json_array();
 
 	for (size_t i = 0; i < json_array_size(items); i++)

@@ -119,7 +119,7 @@ static json_t *take_own_queued(struct chat *chat)
 		if (typed_line_of(json_object_get(item, "message")).data)
 			list_add(&words, json_get_string(item, "id", ""));
 	if (words.count > 2)
-		taken = front_ask(&chat->front, words.items, screen_error(&chat->screen));
+		taken = front_clear(&chat->front, words.items, screen_error(&chat->screen));
 	list_release(&words);
 	json_decref(queued);
 	return taken;

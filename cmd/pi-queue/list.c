@@ -113,8 +113,16 @@ int clear_messages(struct invocation *args)
 	json_t *ids = chosen_ids(args);
 	size_t wanted = json_array_size(ids);
 	struct buf error = { 0 }, shown = { 0 };
-	bool removed = true;
+	bool removed = true, has_all = true;
 
+	for (size_t i = 0; i < args->words.count; i++)
+		if (!json_lists(ids, args->words.items[i])) {
+			complain("no message %s waits: a run has taken it, it was cleared, or that "
+				 "is "
+				 "not an id from 'pi-queue list'",
+				 args->words.items[i]);
+			has_all = false;
+		}
 	if (wanted)
 		claim(args, ids);
 	for (size_t i = 0; removed && i < json_array_size(ids); i++) {
@@ -142,5 +150,5 @@ int clear_messages(struct invocation *args)
 		complain("too late for %zu message(s), which a run has taken; 'pi-ctl abort' ends "
 			 "the run",
 			 taken);
-	return taken ? EXIT_ERROR : EXIT_OK;
+	return taken || !has_all ? EXIT_ERROR : EXIT_OK;
 }

@@ -30,8 +30,8 @@ struct waiter {
 	int64_t idle_since;
 
 	bool is_running, is_queued, is_delivered;
-	int last_status; /* of the last run */
-	bool has_run;    /* a run has begun or ended since the push */
+	json_t *last_run; /* its status, and why it failed */
+	bool has_run;     /* a run has begun or ended since the push */
 	struct exchange exchange;
 };
 
@@ -57,10 +57,9 @@ static void look_at_run(struct waiter *waiter)
 	if (waiter->is_running && !waiter->is_queued &&
 	    (waiter->run = session_dir_connect(dir, CONTROL_SOCKET)) >= 0)
 		record_write_new(waiter->run, json_pack("{s:s}", "type", "wait"));
-	json_t *run = session_dir_last_result(dir);
-	waiter->last_status = session_dir_status_of(run);
+	json_decref(waiter->last_run);
+	waiter->last_run = session_dir_last_result(dir);
 	waiter->has_run |= waiter->is_running || session_dir_noted_at(dir) != waiter->before.noted;
-	json_decref(run);
 	presence_unlock(dir);
 }
 
@@ -132,8 +131,12 @@ static int report(struct exchange *exchange)
 static void check_hope(const struct waiter *waiter, bool may_start)
 {
 	const struct invocation *args = waiter->args;
-	int status = waiter->last_status;
+	const char *why = json_get_string(waiter->last_run, "errorMessage", "");
+	int status = session_dir_status_of(waiter->last_run);
 
+	if (!waiter->is_queued && access(args->path, F_OK) < 0)
+		die(EXIT_ERROR, "the session %s was removed or renamed before the answer came",
+		    args->path);
 	if (!waiter->is_queued && waiter->exchange.status == EXCHANGE_UNSETTLED)
 		die(status ? status : EXIT_ERROR,
 		    "the run that took the message was killed, or could not write; go on with "
@@ -142,8 +145,8 @@ static void check_hope(const struct waiter *waiter, bool may_start)
 	if (status && waiter->has_run && !may_start)
 		die(status,
 		    "the run ended with status %d before it took the message, which is still "
-		    "queued",
-		    status);
+		    "queued%s%s",
+		    status, *why ? ": " : "", why);
 	if (!session_dir_is_current(&args->dir))
 		die(EXIT_ERROR, "%s was moved or replaced, with the message still queued in it",
 		    args->dir.path);
@@ -176,8 +179,10 @@ int outcome_await(const struct invocation *args, const char *name, struct before
 			die(EXIT_ERROR, "the message was removed from the queue before a run took "
 					"it, or the session was deleted or replaced");
 		if (waiter.is_delivered && waiter.exchange.status != EXCHANGE_UNSETTLED &&
-		    !may_go_on)
+		    !may_go_on) {
+			json_decref(waiter.last_run);
 			return report(&waiter.exchange);
+		}
 		if (!waiter.is_running)
 			check_hope(&waiter, may_start);
 		if (poll(&(struct pollfd){ .fd = waiter.run, .events = POLLIN }, 1, nap_ms) > 0)

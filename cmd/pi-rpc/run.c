@@ -300,7 +300,7 @@ void do_follow_up(struct rpc *rpc, struct rpc_call *call)
 
 void do_clear_queue(struct rpc *rpc, struct rpc_call *call)
 {
-	json_t *items = front_ask(&rpc->front, WORDS("pi-queue", "clear"), &call->error);
+	json_t *items = front_clear(&rpc->front, WORDS("pi-queue", "clear"), &call->error);
 
 	call->data = message_describe_queues(items);
 	if (items)

@@ -296,6 +296,16 @@ json_t *front_ask(struct front *front, const char *const command[], struct buf *
 	return NULL;
 }
 
+json_t *front_clear(struct front *front, const char *const command[], struct buf *error)
+{
+	struct buf output = { 0 };
+
+	if (front_run(front, command, NO_SPAN, &output, error) || output.len)
+		return parse_records(&output);
+	buf_release(&output);
+	return NULL;
+}
+
 json_t *front_ask_one(struct front *front, const char *const command[], struct buf *error)
 {
 	json_t *records = front_ask(front, command, error);

@@ -66,6 +66,9 @@ bool front_tell_new(struct front *front, const char *const command[], json_t *in
 		    struct buf *error);
 /* A new array of the records that such a command prints, or only the first; NULL if it fails. */
 json_t *front_ask(struct front *front, const char *const command[], struct buf *error);
+/* front_ask() for a `pi-queue clear`. What was removed is given even if one message was too late.
+ */
+json_t *front_clear(struct front *front, const char *const command[], struct buf *error);
 json_t *front_ask_one(struct front *front, const char *const command[], struct buf *error);
 /* front_ask() for a program that takes no session. It gets, as flags, the settings that have one of
  * `traits`. Steals the request, which is optional. */

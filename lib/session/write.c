@@ -49,7 +49,8 @@ static bool is_untouched(const struct session *session, struct buf *error)
 		return true;
 	buf_printf(error,
 		   "another program changed or removed the session %s, or renamed it; queued "
-		   "messages are kept; change a session in use only with pi-ctl",
+		   "messages stay in its folder, if that is left; change a session in use only "
+		   "with pi-ctl",
 		   session->path);
 	return false;
 }

@@ -184,6 +184,7 @@ test_a_run_that_a_hook_stopped_is_finished() {
 	assert_jq stopped '.[-1].reason'
 	loop --finish go
 	assert_status 0
+	assert_has err 'hook ended its last run'
 	assert_no_request 2
 }
 

@@ -135,6 +135,28 @@ test_clear_takes_ids() {
 	run pi-queue clear -s s.jsonl "$(pi-queue list -s s.jsonl | jq -rn input.id)" gone
 	assert_jq one "map(.message | $TEXT) | join(\" \")"
 	assertTrue 'is_queued two'
+	assert_status 1
+	assert_has err 'no message gone waits'
+}
+
+test_a_sender_is_told_that_the_session_was_deleted() {
+	script "$(bash_calls 'rm s.jsonl')"
+	ask ann
+	loop
+	assert_answer ann 1 ''
+	assert_has ann.err removed
+	assertNotContains "$(cat ann.err)" 'go on with'
+}
+
+test_a_sender_is_told_why_the_server_refused_to_run() {
+	echo 'max-turns 5' >profile
+	ask ann
+	start_loop --serve --profile ./profile
+	assert_answer ann 0 'done'
+	echo 'bogus 1' >profile
+	ask bob
+	assert_answer bob 2 ''
+	assert_has bob.err bogus
 }
 
 test_attachments_count_toward_the_limit_of_a_message() {

@@ -298,6 +298,10 @@ static int carry_out(struct agent *agent, const struct task *task, struct start 
 	case STEP_REPORT_FINISHED:
 		outcome->answer = stored_answer(agent);
 		outcome->is_finished = !turn_end_owes_check(&agent->turn_end);
+		if (json_member_is(agent->last_run, "reason", "stopped"))
+			buf_add_text(&outcome->message,
+				     "the session is finished, since a --stop-after-turn "
+				     "hook ended its last run; without --finish it goes on");
 		return outcome->is_finished ? EXIT_OK : EXIT_ERROR;
 	case STEP_CHECK:
 		if (budget_is_spent(&agent->budget))

@@ -238,9 +238,10 @@ static void serve_until_ended(struct server *server)
 
 	while (!agent->halt.ends_process) {
 		if (!session_dir_is_current(&agent->dir)) {
-			complain("%s was removed or replaced, so no message could reach this "
-				 "server; start it again",
-				 agent->dir.path);
+			complain(
+				"%s was moved, removed or replaced, so no message could reach this "
+				"server; start it again",
+				agent->dir.path);
 			halt_abort(&agent->halt, EXIT_ERROR);
 			agent->halt.ends_process = true;
 			return;
