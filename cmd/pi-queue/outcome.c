@@ -102,9 +102,10 @@ static void look_at_file(struct waiter *waiter)
 static const char *reason_of(const struct exchange *exchange)
 {
 	const char *without_note = exchange->reply ? "the answer was cut off" : "it was killed";
+	const char *reason = json_get_string(exchange->note, "reason", without_note);
 
 	return json_get_string(exchange->reply, "errorMessage",
-			       json_get_string(exchange->note, "reason", without_note));
+			       json_get_string(exchange->note, "errorMessage", reason));
 }
 
 static int report(struct exchange *exchange)

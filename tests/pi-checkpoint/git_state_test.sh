@@ -5,7 +5,7 @@
 . "$root/tests/support/undo.sh"
 
 state() {
-	picture && git_picture && git -C p status --short && git -C p stash list --format="%H %gs" &&
+	picture && git_picture p && git -C p status --short && git -C p stash list --format="%H %gs" &&
 		cat p/.git/{config,info/exclude} && ls p/.git/hooks && ls p/.git/MERGE_HEAD 2>&1
 }
 

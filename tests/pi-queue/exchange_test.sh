@@ -78,7 +78,8 @@ test_a_reply_is_no_answer_until_the_check_has_passed() {
 	ask bob -f
 	loop --until false
 	assert_status 1
-	assert_answer ann 1 'done'
+	assert_answer ann 1 ''
+	assert_has ann.err 'the check failed'
 }
 
 test_a_killed_job_is_not_answered_by_another_prompt() {

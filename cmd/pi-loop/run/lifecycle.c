@@ -313,7 +313,10 @@ void lifecycle_end(struct agent *agent, struct outcome *outcome, bool is_last)
 		outcome->status = EXIT_ERROR;
 	}
 	take_abort(agent, outcome);
-	transcript_settle_new(&agent->transcript, outcome_describe(outcome, halt_is_abort(halt)));
+	json_t *note = outcome_describe(outcome, halt_is_abort(halt));
+
+	json_object_update_new(note, describe_end(agent, outcome));
+	transcript_settle_new(&agent->transcript, note);
 	release_session(agent, outcome, is_last);
 	/* `pi-ctl approve --run` waits for a server's next run, and must hear that it was refused.
 	 */
