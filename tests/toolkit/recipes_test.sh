@@ -71,7 +71,7 @@ test_the_read_only_policy_lets_the_model_look_but_not_touch() {
 test_the_redactor_keeps_secrets_from_the_model_and_the_session() {
 	printf '%s\n' 'a=1 open.sesame*' sk-0123456789abcdefXYZ >f
 	script "$(calls read '{"path":"f"}' edit '{"path":"f","oldText":"a=1","newText":"a=2"}')"
-	DB_PASSWORD='open.sesame*' loop --after-tool redact go
+	PASSWORD_OF_DB='open.sesame*' loop --after-tool redact go
 	assert_jq '["a=1 [redacted]\n[redacted]\n",false]' "$RESULTS | [.[0].content[0].text, .[1].isError]"
 	assert_has s.jsonl '+a=2 [redacted]'
 	for file in request.2 s.jsonl; do
