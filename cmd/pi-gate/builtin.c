@@ -33,7 +33,8 @@ static const struct group {
 	  "awk *print*[>|]*, awk -[fi]*, awk *ENVIRON*, jq env*, jq *[!._a-z]env*, jq *ENV*, "
 	  "sed -f*, sed [ewW] *, sed *[0-9$;{}]e *, sed *[0-9$;{}/][wW] *, sed */*/e *, "
 	  "sed *[|#]e *, sed *[/|#]e, sed *[/|#]g[ew] *, git diff *--output*, "
-	  "git log *--output*, git show *--output*, git grep *-O*, git grep *--open*, date *-s*" },
+	  "git log *--output*, git show *--output*, git grep *-O*, git grep *--open*, date *-s*, "
+	  "yq *-i*, yq *env*, yq *load*, ag *--pager*, tar -t* --[ctu]*, tar -t* -I*" },
 	{ BOTH, "Commands that only read.", "allow bash", "",
 	  "cd ./*, pwd ..., ls ..., tree ..., cat ..., head ..., tail ..., nl ..., tac ..., "
 	  "wc ..., file *, stat *, du ..., df ..., grep *, egrep *, fgrep *, rg *, find ..., "
@@ -44,81 +45,139 @@ static const struct group {
 	  "sleep *, which *, type *, command -v *, whoami, id ..., uname ..., hostname, date, "
 	  "date +*, date -u ..., nproc, free ..., uptime, ps ..., pgrep *, lsof *, cloc *, "
 	  "tokei ..., set -e, set -x, set -eu, set -o pipefail, set -eo pipefail, "
-	  "set -euo pipefail" },
+	  "set -euo pipefail, ag *, yq *, rev ..., fold ..., fmt ..., expand ..., join *, "
+	  "expr *, cksum ..., shasum ..., sha512sum ..., size *, ldd *, c++filt ..., zcat *, "
+	  "zgrep *, zipinfo *, tar -tf *, tar -t[vz]f *, tar -t[vz][vz]f *, whereis *, "
+	  "pkg-config *, getconf *, lscpu, locale, exit ..." },
+	{ BOTH, NULL, "ask bash", "git ",
+	  "branch * -[dDfmMC]*, branch * --[dfm][eo][lrv]*, branch * -[arv][dDfM]*, "
+	  "tag * -[df]*, tag * --[df][eo]*" },
 	{ BOTH, NULL, "allow bash", "git ",
-	  "status ..., diff ..., log ..., show ..., blame *, grep *, ls-files ..., ls-tree *, "
-	  "rev-parse *, rev-list *, describe ..., shortlog ..., cat-file *, merge-base *, "
-	  "check-ignore *, show-ref ..., reflog, reflog -*, reflog show ..., stash list ..., "
-	  "stash show ..., worktree list, submodule status, remote, remote -v, remote get-url *, "
-	  "tag, tag -l ..., tag --list ..., branch, branch -[avr], branch -[av][av], "
-	  "branch --show-current, branch --list ..., branch --merged, branch --contains *, "
-	  "config --get *, config user.name, config user.email" },
+	  "status ..., diff ..., diff-tree *, diff-index *, diff-files ..., range-diff *, "
+	  "log ..., show ..., blame *, grep *, ls-files ..., ls-tree *, rev-parse *, "
+	  "rev-list *, name-rev *, describe ..., shortlog ..., cat-file *, merge-base *, "
+	  "cherry ..., check-ignore *, check-attr *, count-objects ..., for-each-ref ..., "
+	  "show-ref ..., show-branch ..., symbolic-ref --short HEAD, reflog, reflog -*, "
+	  "reflog show ..., stash list ..., stash show ..., worktree list ..., "
+	  "submodule status ..., remote, remote -v, remote get-url *, clean -n, clean -nd, "
+	  "clean -ndx, tag, tag -l ..., tag --list ..., tag --sort*, tag --contains *, "
+	  "tag --points-at *, branch, branch -[avr] ..., branch -[av][av], branch -avv, "
+	  "branch --all ..., branch --show-current, branch --list ..., branch --merged ..., "
+	  "branch --no-merged ..., branch --sort*, branch --contains *, config --get *, "
+	  "config user.name, config user.email" },
 	{ BOTH, "Versions, and what is installed.", "allow bash",
-	  "git ,python ,python3 ,pip ,node ,npm ,cargo ,rustc ,gcc ,clang ,make ,cmake ",
+	  "git ,python ,python3 ,pip ,pip3 ,uv ,poetry ,node ,npm ,pnpm ,yarn ,bun ,deno ,"
+	  "cargo ,rustc ,cc ,gcc ,g++ ,clang ,make ,cmake ,java ,ruby ,bundle ,php ,composer ,"
+	  "dotnet ,swift ,perl ,bash ,docker ",
 	  "--version" },
 	{ BOTH, NULL, "allow bash", "",
-	  "python -V, python3 -V, node -v, npm -v, go version, java -version, ruby -v, "
-	  "npm ls ..., npm list ..., go env, go env GO*" },
+	  "python -V, python3 -V, node -v, npm -v, go version, java -version, ruby -v, php -v, "
+	  "npm ls ..., npm list ..., npm explain *, npm run, pnpm ls ..., pnpm list ..., "
+	  "pnpm why *, yarn list ..., yarn why *, go env, go env GO*, rustup show, "
+	  "gem list ..., bundle list, bundle show ..., composer show ..., poetry show ..., "
+	  "uv tree ..., dotnet --info" },
 	{ BOTH, NULL, "allow bash", "pip ,pip3 ,python -m pip ,python3 -m pip ,uv pip ",
-	  "list ..., show *, freeze" },
+	  "list ..., show *, freeze, check" },
 	{ PROJECT, "Commands that edit. The rules for write decide where.", "allow bash", "",
 	  "mkdir *, rmdir *, touch *, cp *, mv *, tee *, chmod +x *, chmod u+x *, chmod 755 *, "
-	  "chmod 644 *" },
+	  "chmod 644 *, chmod a+x *, chmod -x *, ln -s *" },
 	{ PROJECT, "Git's local subcommands that lose nothing.", "ask bash", "git ",
 	  "switch -[fC]*, switch * -f*, switch *--force*, switch *--discard*, mv -f*, mv * -f*, "
-	  "mv *--force*, rm -f*, rm * -f*, rm *--force*, checkout -b * -f*, "
-	  "checkout -b * --force*, branch * -[dDfmMC]*, branch * --[dfm][eo][lrv]*, "
-	  "tag * -[df]*, tag * --[df][eo]*, restore *--worktree*, restore *-W*, merge --abort*, "
+	  "mv *--force*, rm -f*, rm -rf*, rm * -f*, rm *--force*, checkout -b * -f*, "
+	  "checkout -b * --force*, restore *--worktree*, restore *-W*, merge --abort*, "
 	  "cherry-pick --[as]*, revert --[as]*, reset *--hard*, reset *--merge*, "
-	  "apply *--unsafe*, apply -R*, apply *--reverse*" },
+	  "apply *--unsafe*, apply -R*, apply *--reverse*, fetch *:*, fetch *--upload*" },
 	{ PROJECT, NULL, "allow bash", "git ",
-	  "init, add *, commit ..., mv *, rm --cached *, rm -r --cached *, apply *, switch *, "
-	  "checkout -b *, checkout main, checkout master, branch [!-]*, branch -d *, tag [!-]*, "
-	  "tag -a *, stash, stash -u, stash push ..., stash pop ..., stash apply ..., "
-	  "restore --staged *, reset, reset HEAD ..., reset --soft *, merge *, cherry-pick *, "
-	  "revert *, fetch, fetch origin" },
+	  "init, init -q, init -b *, add *, commit ..., mv *, rm --cached *, rm -r --cached *, "
+	  "apply *, switch *, checkout -b *, checkout -, checkout main, checkout master, "
+	  "branch [!-]*, branch -d *, branch -m *, tag [!-]*, tag -a *, stash, stash -[kmqu]*, "
+	  "stash --include-untracked, stash push ..., stash save ..., stash pop ..., "
+	  "stash apply ..., restore --staged *, reset, reset HEAD*, reset -- *, reset --soft *, "
+	  "reset --mixed *, merge *, cherry-pick *, revert *, rebase --continue, "
+	  "bisect start ..., bisect good ..., bisect bad ..., bisect log, bisect reset, fsck, "
+	  "fetch, fetch --all, fetch origin ..." },
 	{ PROJECT, "Building and testing, but not installing or publishing.", "ask bash",
-	  "make ,ninja ",
-	  "*install*, *deploy*, *publish*, *release*, *push*, *upload*, *destroy*" },
-	{ PROJECT, NULL, "ask bash", "mvn ,./mvnw ,gradle ,./gradlew ",
-	  "*deploy*, *publish*, *release:*, *exec:*" },
+	  "make ,ninja ,just ,rake ,npm run ,pnpm ,yarn ,bun run ",
+	  "*deploy*, *publish*, *push*, *upload*, *destroy*" },
+	{ PROJECT, NULL, "ask bash", "make ,ninja ", "*install*, *release*" },
+	{ PROJECT, NULL, "ask bash", "mvn ,./mvnw ,gradle ,./gradlew ,sbt ",
+	  "*deploy*, *publish*, *release:*, *exec:*, *upload*, *flyway*, *liquibase*" },
 	{ PROJECT, NULL, "ask bash", "",
-	  "make -[Cf] [/~]*, make -[Cf] ..*, make *--eval*, cmake *install*, cmake -[EP]*, "
-	  "./build/*..*, ./target/*..*" },
+	  "make -[Cf] [/~]*, make -[Cf] ..*, make *--eval*, make *drop*, make *reset*, "
+	  "make *prod, cmake *install*, cmake -[EP]*, ./*/../*, go * -exec*, go env *-[uw]*, "
+	  "go run *@*, go clean *cache*" },
+	{ PROJECT, NULL, "ask bash", "python ,python3 ,node ,bash ,sh ,ruby ", "[!-]*/../*" },
 	{ PROJECT, NULL, "allow bash", "",
-	  "CI=*, NODE_ENV=*, DEBUG=*, NO_COLOR=*, FORCE_COLOR=*, TZ=*, LANG=*, LC_ALL=*, "
-	  "PYTHONPATH=*, PYTHONUNBUFFERED=*, RUST_BACKTRACE=*, RUST_LOG=*, GOOS=*, GOARCH=*, "
-	  "CGO_ENABLED=*" },
+	  "CI=*, NODE_ENV=*, NODE_OPTIONS=--max-old-space-size=????, DEBUG=*, VERBOSE=*, "
+	  "NO_COLOR=*, FORCE_COLOR=*, TZ=*, LANG=*, LC_ALL=*, PYTHONPATH=*, PYTHONUNBUFFERED=*, "
+	  "PYTHONDONTWRITEBYTECODE=*, PYTHONHASHSEED=*, PYTHONWARNINGS=*, "
+	  "DJANGO_SETTINGS_MODULE=*test*, RUST_BACKTRACE=*, RUST_LOG=*, RUSTFLAGS=*, "
+	  "RUSTDOCFLAGS=*, GOOS=*, GOARCH=*, CGO_ENABLED=*, CC=gcc, CC=clang, CXX=g++, "
+	  "CXX=clang++, CFLAGS=*, CXXFLAGS=*, ASAN_OPTIONS=*, UBSAN_OPTIONS=*, RAILS_ENV=test, "
+	  "MIX_ENV=test, APP_ENV=test*, GIT_PAGER=cat, PAGER=cat, GIT_EDITOR=true" },
 	{ PROJECT, NULL, "allow bash", "",
 	  "make ..., cmake *, ctest ..., ninja ..., meson setup *, meson compile ..., "
-	  "meson test ..., ./configure ..., cc *, gcc *, g++ *, clang *, clang++ *, "
-	  "clang-format *, clang-tidy *, ./a.out ..., ./build/*, ./target/debug/*, "
-	  "./target/release/*, shellcheck *, bash -n *, rustc *, rustfmt *, gofmt *, "
-	  "golangci-lint run ..., mvn *, ./mvnw *, gradle *, ./gradlew *, javac *, "
-	  "dotnet restore ..., mix compile ..., rspec ..., rubocop ..., bundle exec rspec ..., "
-	  "bundle exec rubocop ..., bundle exec rake test ..., ruby -c *, phpunit ..., "
-	  "vendor/bin/phpunit ..., php -l *, uv sync, npm ci, npm install, npm outdated, "
-	  "npm audit, pnpm install, yarn install, yarn, bun install, node --test ..., "
-	  "node --check *" },
-	{ PROJECT, NULL, "allow bash", "bazel ,deno ,dotnet ,just ,mix ,swift ,zig ",
-	  "build ..., test ..." },
-	{ PROJECT, NULL, "allow bash", "cargo ",
-	  "build ..., check ..., test ..., clippy ..., fmt ..., run ..., doc ..., bench ..., "
-	  "tree ..., nextest *, metadata ..." },
-	{ PROJECT, NULL, "allow bash", "go ",
-	  "build ..., test ..., vet ..., fmt ..., run .*, run main.go ..., list ..., doc *, "
-	  "mod tidy, mod download, generate ..." },
-	{ PROJECT, NULL, "allow bash", "source ,. ", ".venv/bin/activate, venv/bin/activate" },
-	{ PROJECT, NULL, "allow bash", "python ,python3 ",
-	  "-m venv .venv, -m json.tool ..., manage.py test ..., test*.py ..." },
+	  "meson test ..., ./configure ..., ./autogen.sh, autoreconf ..., cc *, c++ *, gcc *, "
+	  "g++ *, clang *, clang++ *, clang-format *, clang-tidy *, cppcheck *, gcov *, "
+	  "./a.out ..., ./main ..., ./build/*, build/*, ./target/debug/*, ./target/release/*, "
+	  "target/debug/*, target/release/*, shellcheck *, shfmt *, bats *, bash -n *, sh -n *, "
+	  "rustc *, rustfmt *, gofmt *, goimports *, gofumpt *, staticcheck ..., "
+	  "golangci-lint run ..., mvn *, ./mvnw *, gradle *, ./gradlew *, javac *, javap *, "
+	  "kotlinc *, ktlint ..., sbt compile, sbt test*, dotnet restore ..., "
+	  "dotnet format ..., dotnet clean ..., mix compile ..., mix format ..., mix credo ..., "
+	  "mix dialyzer, mix deps.get, ruby -c *, ruby -Itest test/*, php -l *, "
+	  "php artisan test ..., perl -c *, prove ..., composer test*, composer lint*, "
+	  "composer validate ..., composer dump-autoload, composer install, bundle install, "
+	  "uv sync ..., uv lock, uv build, uv venv, poetry install, poetry check, poetry build, "
+	  "npm ci, npm install, npm outdated, npm audit, npm t, pnpm install, "
+	  "pnpm install --frozen-lockfile, yarn install, yarn install --frozen-lockfile, yarn, "
+	  "bun install, node --test ..., node --check *, node -c *, deno check *, "
+	  "deno lint ..., deno fmt ..., zig fmt *, swiftlint ..., bazel query *, "
+	  "terraform fmt ..., terraform validate, helm lint ..., hadolint *, actionlint ..." },
 	{ PROJECT, NULL, "allow bash",
-	  "python -m ,python3 -m ,.venv/bin/python -m ,.venv/bin/,uv run ,poetry run ,",
-	  "pytest ..., unittest ..., py_compile *, mypy ..., pyright ..., ruff *, black *, "
-	  "isort *, flake8 ..., pylint *, coverage *, tox ..." },
-	{ PROJECT, NULL, "allow bash", "npx ,pnpm exec ,node_modules/.bin/,./node_modules/.bin/,",
-	  "tsc ..., jest ..., vitest ..., mocha ..., eslint *, prettier *, playwright test ..." },
-	{ PROJECT, NULL, "allow bash", "npm ,npm run ,pnpm ,pnpm run ,yarn ,bun ,bun run ",
-	  "test*, build*, lint*, typecheck*, type-check*, check*, format*" },
+	  "bazel ,deno ,dotnet ,mix ,swift ,zig ,cabal ,stack ,dune ,dart ,flutter ,gleam ,"
+	  "lein ",
+	  "build ..., test ..." },
+	{ PROJECT, NULL, "allow bash", "dart ,flutter ", "analyze ..., format *, pub get" },
+	{ PROJECT, NULL, "allow bash", "cargo ,cargo +nightly ,cargo +stable ",
+	  "build ..., check ..., test ..., clippy ..., fmt ..., run ..., doc ..., bench ..., "
+	  "tree ..., nextest *, metadata ..., clean" },
+	{ PROJECT, NULL, "allow bash", "go ",
+	  "build ..., test ..., vet ..., fmt ..., run .*, run main.go ..., run cmd/*, list ..., "
+	  "doc *, mod tidy, mod download, mod verify, mod graph, mod why *, tool cover *, "
+	  "generate ..." },
+	{ PROJECT, NULL, "allow bash", "source ,. ", ".venv/bin/activate, venv/bin/activate" },
+	{ PROJECT, NULL, "allow bash", "python ,python3 ,uv run python ,.venv/bin/python ",
+	  "-m venv .venv, -m venv venv, -m json.tool ..., -m unittest ..., -m doctest *, "
+	  "-m py_compile *, -m compileall ..., -m build ..., manage.py test ..., "
+	  "manage.py check ..., setup.py build*, setup.py test, main.py ..., test*.py ..., "
+	  "run*test*.py ..., repro*.py ..." },
+	{ PROJECT, NULL, "allow bash",
+	  "python -m ,python3 -m ,.venv/bin/python -m ,uv run python -m ,.venv/bin/,venv/bin/,"
+	  "uv run ,poetry run ,pipenv run ,pdm run ,",
+	  "pytest ..., mypy ..., pyright ..., ruff *, black *, isort *, flake8 ..., pylint *, "
+	  "coverage *, tox ..." },
+	{ PROJECT, NULL, "allow bash", "uv run ,",
+	  "nox ..., bandit *, yamllint *, codespell ..., pre-commit run ..., sphinx-build *, "
+	  "mkdocs build ..." },
+	{ PROJECT, NULL, "allow bash", "bundle exec ,bin/,",
+	  "rspec ..., rubocop ..., rake test*, rake spec*, rails test*, rails routes ..." },
+	{ PROJECT, NULL, "allow bash", "vendor/bin/,./vendor/bin/,",
+	  "phpunit ..., pest ..., phpstan ..., psalm ..., phpcs ..., pint ..." },
+	{ PROJECT, NULL, "allow bash",
+	  "npx ,pnpm ,pnpm exec ,yarn ,bunx ,node_modules/.bin/,./node_modules/.bin/,",
+	  "tsc ..., vue-tsc ..., jest ..., vitest ..., mocha ..., eslint ..., biome *, "
+	  "stylelint *, prettier *, playwright test ..., vite build ..., next build, next lint, "
+	  "ng test ..., ng build ..." },
+	{ PROJECT, NULL, "allow bash",
+	  "npm ,npm run ,npm run -s ,pnpm ,pnpm run ,pnpm -r ,yarn ,yarn run ,bun ,bun run ,"
+	  "deno task ,just ,task ,npx turbo run ,npx nx ",
+	  "test*, build*, compile*, lint*, typecheck*, type-check*, check*, format*, fmt*, "
+	  "coverage*" },
+	{ PROJECT, "The project's own scripts, if their names say that they build or test.",
+	  "allow bash", "./,./scripts/,scripts/,bash ,bash ./,bash scripts/,sh ,sh scripts/",
+	  "test*, run[-_]test*, build.sh ..., check.sh ..., lint.sh ..., format.sh ..." },
+	{ PROJECT, NULL, "allow bash", "node ,ruby ,npx tsx ", "test*" },
 };
 
 /* Takes the next item off a list with commas. */

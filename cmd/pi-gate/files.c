@@ -17,6 +17,9 @@
 #define CHANGE_LAST "cp|install|ln|rsync"
 #define CHANGE_SECOND "uniq|xxd"
 #define CHANGE_OUTPUT "c++|cc|clang|clang++|curl|g++|gcc|go|rustc|sort|tree"
+#define FORMATTERS                                                                                 \
+	"biome|black|clang-format|eslint|gofmt|gofumpt|goimports|isort|prettier|rubocop|ruff|"     \
+	"rustfmt|shfmt"
 
 enum { CHOICES_MAX = 1000 };
 
@@ -32,7 +35,8 @@ struct inquiry {
 	const struct gate *gate;
 	const struct rule *decider;
 	const char *folder;
-	int choices_left; /* braces multiply words */
+	int choices_left;   /* braces multiply words */
+	bool reads_folders; /* it shows or copies every file below a folder */
 	struct ruling ruling;
 };
 
@@ -112,7 +116,7 @@ static struct ruling judge_file(const struct gate *gate, const char *tool, const
 			break;
 		}
 	}
-	if ((!found || found->verdict == ALLOW) && is_one_of(tool, "write|edit") &&
+	if (!fallback && (!found || found->verdict == ALLOW) && is_one_of(tool, "write|edit") &&
 	    is_protected(gate, file))
 		return rule_on(
 			NULL, tool,
@@ -174,6 +178,19 @@ char *files_locate(const struct word *word, const char *folder)
 	return path ? path : *text == '/' ? xstrdup(text) : dirs_join(span_of(folder), text);
 }
 
+/* Whether a rule keeps from reading a fixed place below this folder, as ~/.npmrc is below ~. */
+static bool holds_restricted_file(const struct rules *rules, const struct file *folder)
+{
+	const char *start = strcmp(folder->real, "/") ? folder->as_folder : "/";
+
+	for (size_t i = 0; i < rules->count && S_ISDIR(folder->status.st_mode); i++)
+		if (rules->all[i].verdict != ALLOW && rules->all[i].path_glob &&
+		    span_starts_with(span_of(rules->all[i].path_glob), start) &&
+		    rule_is_for(&rules->all[i], "read"))
+			return true;
+	return false;
+}
+
 static void judge_named(struct inquiry *inquiry, const char *path, bool is_changed)
 {
 	const struct rules *rules = &inquiry->gate->rules;
@@ -184,6 +201,12 @@ static void judge_named(struct inquiry *inquiry, const char *path, bool is_chang
 	     *tool; tool++)
 		note_restriction(&inquiry->ruling,
 				 find_restriction(rules, inquiry->decider, *tool, &file));
+	if (inquiry->reads_folders && !path_is_within(file.real, rules->folder) &&
+	    holds_restricted_file(rules, &file))
+		ruling_keep_stricter(&inquiry->ruling,
+				     rule_on(NULL, "",
+					     "It reads all of a folder that holds files which a "
+					     "rule restricts."));
 	file_release(&file);
 }
 
@@ -288,6 +311,10 @@ static enum changes changes_of(const struct simple_command *command)
 	if (!strcmp(name, "sed") &&
 	    has_option(command, WORDS("-i*", "-[a-zA-Z]i*", "-[a-zA-Z][a-zA-Z]i*", "--in-place*")))
 		return CHANGES_AFTER_FIRST;
+	for (size_t i = command->program; i < command->words.count; i++)
+		if (command->words.all[i].may_be_program &&
+		    is_one_of(programs_base_name(command->words.all[i].text), FORMATTERS))
+			return CHANGES_ALL;
 	if (is_one_of(name, CHANGE_LAST))
 		return has_option(command, WORDS("-t*", "-[!-]*t", "--target*")) ? CHANGES_ALL
 										 : CHANGES_LAST;
@@ -322,6 +349,10 @@ static void judge_words(struct inquiry *inquiry, const struct simple_command *co
 	enum changes changes = changes_of(command);
 	size_t operands = 0;
 
+	inquiry->reads_folders =
+		is_one_of(programs_name(command), "ag|rg") ||
+		(is_one_of(programs_name(command), "cp|diff|egrep|fgrep|grep") &&
+		 has_option(command, WORDS("-[rRa]*", "-[!-]*[rR]*", "--*recursive")));
 	for (size_t i = 0; i < command->words.count; i++) {
 		const struct word *word = &command->words.all[i];
 		bool is_argument = i > command->program;

@@ -11,6 +11,7 @@
 struct gate {
 	struct rules rules;
 	struct list protected; /* the files and folders that decide what the agent may do */
+	const char *name;      /* of the rules, if the agent has other gates too; else NULL */
 };
 
 /* `tool` as rules_spell_tool() gives it. `path` is the file name as the tool will open it. */

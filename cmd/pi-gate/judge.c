@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <glob.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/path.h"
@@ -56,8 +57,24 @@ static bool has_assignment(const struct simple_command *command)
 	return false;
 }
 
-/* Adds the command as a rule that allows may also see it: cd with its folder as ./PATH, and git
- * without the options that change nothing. It stays empty if there is no plainer form. */
+/* After `git checkout`, the name of a file would discard that file's changes. */
+static bool can_only_be_branch(const struct line *line, const struct word *word)
+{
+	bool can = word->certain == ALL_CERTAIN && !strpbrk(word->text, "*?[:\\$") &&
+		   *word->text != '-';
+
+	for (size_t i = 0; i < line->folders.count && can; i++) {
+		char *path = files_locate(word, line->folders.items[i]);
+
+		can = lstat(path, &(struct stat){ 0 }) != 0;
+		free(path);
+	}
+	return can;
+}
+
+/* Adds the command as a rule that allows may also see it: cd with its folder as ./PATH, git without
+ * the options that change nothing, and the checkout of a branch as a switch. It stays empty if
+ * there is no plainer form. */
 static void add_plain_form(const struct line *line, const struct simple_command *command,
 			   struct script *forms)
 {
@@ -80,6 +97,11 @@ static void add_plain_form(const struct line *line, const struct simple_command 
 			rest += 2;
 		else
 			break;
+	}
+	if (!folder && !command->has_unknown && rest + 2 == count &&
+	    !strcmp(words[rest].text, "checkout") && can_only_be_branch(line, &words[rest + 1])) {
+		words_add(&plain.words, "switch", ALL_CERTAIN, ARGUMENT);
+		rest++;
 	}
 	for (; rest < count; rest++)
 		words_add(&plain.words, words[rest].text, words[rest].certain, ARGUMENT);

@@ -1,5 +1,6 @@
 /* pi-gate: a before-tool stage that allows, denies or asks about each call, by a file of rules. */
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -133,6 +134,7 @@ static void print_files(const struct list *files)
 static int use_rules(const struct options *options, const char *name)
 {
 	char *folder = realpath(options->folder, NULL);
+	const char *gates = getenv("PI_GATES");
 	struct gate gate = { .rules.folder = folder };
 	struct buf error = { 0 };
 	int status = EXIT_OK;
@@ -142,6 +144,9 @@ static int use_rules(const struct options *options, const char *name)
 	if (!rules_load(&gate.rules, name, &error) || !review_order(&gate.rules, &error))
 		die(EXIT_USAGE, "cannot use the rules: %s", error.data);
 	protect_own_files(&gate, &options->protected);
+	/* The variable has two lines for each gate. */
+	if (gates && !fnmatch("*\n*\n?*", gates, 0))
+		gate.name = name;
 	if (options->show)
 		print_text(name);
 	else if (options->files)

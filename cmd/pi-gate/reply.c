@@ -161,8 +161,12 @@ static json_t *ask_unless_answered(struct gate *gate, const struct proposed_call
 	struct buf taken = { 0 };
 	bool is_allowed = question_recall(call, &taken) ||
 			  (taken.len && would_allow(gate, call, taken.data, ""));
-	json_t *reply = is_allowed ? json_object() : ask(gate, call, why, buf_text(&taken));
+	char *reason = gate->name ? xformat("%s Every gate must allow a call; this is the gate %s.",
+					    why, gate->name)
+				  : xstrdup(why);
+	json_t *reply = is_allowed ? json_object() : ask(gate, call, reason, buf_text(&taken));
 
+	free(reason);
 	buf_release(&taken);
 	return reply;
 }

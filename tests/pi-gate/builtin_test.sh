@@ -40,6 +40,25 @@ test_the_project_rules_keep_changes_inside_the_project_and_deny_key_files() {
 	assert_verdict deny read .env sub/.env.local .env.staging tls/server.key "$HOME/.ssh/config" "$HOME/.pi/agent/auth.json"
 }
 
+test_a_checkout_is_allowed_only_if_it_names_no_file() {
+	assert_verdict allow bash 'git checkout fix/parser' 'git --no-pager checkout v1.2'
+	assert_verdict ask bash 'git checkout a.txt' 'git checkout src' 'cd src && git checkout a.c' \
+		'git -C src checkout a.c' "git checkout '*.c'" 'git checkout :/' 'git checkout main a.txt' \
+		'git checkout -f' 'ls | xargs git checkout'
+}
+
+test_a_search_of_a_folder_that_holds_key_files_asks() {
+	assert_verdict ask bash 'grep -rn sk- ~' 'grep -iR password /etc' 'rg token /' 'cp -a ~/.config/.. x'
+	assert_verdict allow bash 'grep -rn x .' 'grep -rn size_t /usr/include' 'grep -c / a.txt' 'ls ~'
+}
+
+test_a_question_names_its_gate_if_there_are_several() {
+	rules 'deny bash git push*'
+	run setsid -w pi-loop -s s.jsonl --llm-cmd "$root/man/examples/demo-model" --gate builtin:project --gate rules go
+	assert_status 4
+	assertContains "$(pi-ctl -s s.jsonl pending)" "this is the gate $PWD/rules"
+}
+
 test_the_read_only_rules_allow_no_change() {
 	rules 'include builtin:read-only'
 	assert_verdict allow bash 'git log -3 | head' 'sed -n 1,5p a.txt' 'grep -rn x . 2>/dev/null' 'cd src && ls'

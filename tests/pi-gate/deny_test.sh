@@ -172,8 +172,9 @@ test_not_even_allow_all_changes_the_guards_own_files() {
 	ln rules hard && ln -s rules soft
 	export PI_SESSION_FILE=$dir/s.jsonl
 	assert_verdict ask write rules hard soft s.jsonl s.jsonl.d/x '~/.config/pi-toolkit/profiles/default'
-	assert_verdict ask bash 'echo "allow *" >>rules'
 	assert_verdict allow read rules
+	rules 'allow bash echo *' 'allow write'
+	assert_verdict ask bash 'echo "allow *" >>rules'
 	unset PI_SESSION_FILE
 }
 
