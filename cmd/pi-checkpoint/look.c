@@ -57,6 +57,17 @@ struct item look_describe(const struct store *store, const char *path, const str
 	return item;
 }
 
+bool look_is_older(const struct store *store, const char *path, int64_t time_ms)
+{
+	uint64_t birth = platform_birth_time(store->directory_fd, path);
+	int64_t tick_ms = birth % NS_A_SECOND ? FINE_TICK_MS : COARSE_TICK_MS;
+	struct stat status;
+
+	return birth && (int64_t)(birth / 1000000) + tick_ms < time_ms &&
+	       fstatat(store->directory_fd, path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       (S_ISDIR(status.st_mode) || status.st_nlink == 1);
+}
+
 char *look_for_obstacle(const struct store *store, const char *path)
 {
 	char *parent = xstrdup(path);

@@ -18,6 +18,9 @@ struct item look_describe(const struct store *store, const char *path, const str
 			  const struct item *known);
 /* Stores the content of a file or link that is still unkept, unless it can't be read. */
 void look_store(struct store *store, struct item *item);
+/* Whether what is at the path was made before that time, and has no other name. False if the system
+ * does not say. */
+bool look_is_older(const struct store *store, const char *path, int64_t time_ms);
 /* The first of the path's parents that is not a folder, the caller's to free; or NULL. */
 char *look_for_obstacle(const struct store *store, const char *path);
 

@@ -3,7 +3,7 @@
 struct report report_new(void)
 {
 	return (struct report){ json_object(), json_object(), json_object(), json_object(),
-				json_object(), json_object(), json_object() };
+				json_object(), json_object(), json_object(), json_object() };
 }
 
 void report_add(json_t *set, const char *format, ...)
@@ -37,8 +37,10 @@ void report_say(json_t *set, size_t count_max, const char *before, const char *a
 
 void report_release(struct report *report)
 {
-	json_t *const sets[] = { report->edited, report->restored, report->unsure, report->left,
-				 report->lost,   report->failed,   report->commits };
+	json_t *const sets[] = {
+		report->edited, report->restored, report->unsure,  report->left,
+		report->lost,   report->failed,   report->commits, report->strays
+	};
 
 	for (size_t i = 0; i < COUNT_OF(sets); i++)
 		json_decref(sets[i]);

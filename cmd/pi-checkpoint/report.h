@@ -11,6 +11,7 @@ struct report {
 	json_t *unsure;   /* restored, but changed during a command, so perhaps not by the agent */
 	json_t *left;     /* not the agent's to take back, or never looked into */
 	json_t *lost;     /* can never be restored */
+	json_t *strays;   /* moved in from a place that no snapshot has */
 	json_t *failed;   /* can be tried again; each name ends in the reason */
 	json_t *commits;  /* taken off a branch */
 };

@@ -90,7 +90,34 @@ static void find_losses(struct tasks *tasks, struct report *report)
 		report_add(report->lost, "%s%s", task->wanted.path,
 			   S_ISDIR(task->wanted.mode) ? "/" : "");
 		task->is_done = !task->source;
+		/* It moves back as it is now, and a redo must expect that. */
+		task->wanted.size = found->size;
+		task->wanted.modified_ns = found->modified_ns;
 	}
+}
+
+/* A file that is older than the run, and that the project did not have, was moved in from an
+ * ignored folder or from outside. It is the only copy, so it stays unless it is in the way. */
+static void find_strays(struct tasks *tasks, const struct plan *plan)
+{
+	json_t *had = json_object();
+
+	for (size_t at = 0; at < plan->wanted.count; at++)
+		json_object_setn_new_nocheck(had, (char *)&plan->wanted.items[at].identity,
+					     sizeof(uint64_t), json_true());
+	for (struct task *task = tasks->all; task < tasks->all + tasks->count; task++) {
+		const struct item *now = &task->now;
+
+		if (task->is_done || !now->mode || strstr(now->path, ".git/") ||
+		    (S_ISDIR(now->mode) && !now->unkept) ||
+		    json_object_getn(had, (const char *)&now->identity, sizeof(uint64_t)) ||
+		    !look_is_older(plan->store, now->path, plan->start_ms))
+			continue;
+		task->is_done = !task->wanted.mode;
+		report_add(plan->report->strays, "%s (%s)", now->path,
+			   task->is_done ? "left here" : "now only in 'pi-checkpoint saved'");
+	}
+	json_decref(had);
 }
 
 /* A folder that was never looked into has to go if it is a new repository's, or is in the way.
@@ -215,6 +242,8 @@ void tasks_make(struct tasks *tasks, struct plan *plan, bool resumes)
 		look_at_paths(tasks, plan);
 		find_moves(tasks);
 		find_losses(tasks, plan->report);
+		if (plan->backwards)
+			find_strays(tasks, plan);
 		again = plan_to_empty_folders(tasks, plan);
 	}
 	check(tasks, plan, resumes);

@@ -147,6 +147,9 @@ static void tell_restored(const struct plan *plan, bool is_late)
 	report_say(report->left, NAMED_MAX, "left as it is: ", "");
 	report_say(report->lost, SIZE_MAX, "not restored, as no copy was kept of ",
 		   "; ignored folders, .git and large files are not kept");
+	report_say(report->strays, SIZE_MAX, "not moved back: ",
+		   "; it seems that the run took each from an ignored folder or from outside the "
+		   "project");
 	report_say(report->failed, SIZE_MAX, "not restored: ", "; mend that, and try again");
 	json_decref(sure);
 	json_decref(unsure);
@@ -208,7 +211,8 @@ static int move(struct undo *undo, size_t leaf, bool backwards)
 			 "see "
 			 "what a command did in an ignored folder or outside the project");
 	bool is_finished = !json_object_size(report.edited) && !json_object_size(report.failed);
-	int status = is_finished && !json_object_size(report.lost) ? EXIT_OK : EXIT_ERROR;
+	bool is_whole = !json_object_size(report.lost) && !json_object_size(report.strays);
+	int status = is_finished && is_whole ? EXIT_OK : EXIT_ERROR;
 
 	if (is_finished && (!session_branch(&undo->session, backwards ? before : leaf,
 					    backwards ? "undo" : "redo", NULL, &error) ||

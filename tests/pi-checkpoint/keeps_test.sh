@@ -34,6 +34,24 @@ test_a_tracked_file_in_an_ignored_folder_follows_the_folders_move() {
 	assertEquals mine "$(cat p/old/kept)"
 }
 
+test_what_was_moved_in_from_an_unseen_place_stays_and_is_named() {
+	mkdir p/data && echo only | tee p/data/{x,y} >outside && git init -q lib && commit_all
+	agent true
+	agent 'mv data/x ../outside ../lib .; mv data/y a; cp -p b copy'
+	ctl undo 1
+	assert_has err "not moved back: a (now only in 'pi-checkpoint saved'), lib/.git (left here), outside (left here), x (left"
+	assertEquals 'one only only' "$(cat p/a p/x p/outside | xargs)"
+	assertTrue '[ -e p/lib/.git/HEAD ] && [ ! -e p/copy ]'
+}
+
+test_a_large_file_that_was_moved_and_changed_can_be_redone() {
+	truncate -s 40M p/huge
+	agent 'mv huge other; echo >>other'
+	ctl undo 1
+	ctl redo
+	assertEquals 'a b other' "$(cd p && echo *)"
+}
+
 test_small_ignored_files_are_restored() {
 	commit_all
 	echo secret >p/.env && echo rows >p/dev.db
