@@ -34,7 +34,7 @@ test_sandboxed_tools_cannot_change_their_guards() {
 	needs_bubblewrap || return 0
 	rules 'allow bash'
 	mkdir ../cache
-	script "$(bash_calls 'touch inside ../cache/x' 'echo >>rules' 'echo >>s.jsonl' 'pi-ctl -s s.jsonl set tools read')"
+	script "$(bash_calls 'touch inside ../cache/x' 'truncate -s 0 rules' 'truncate -s 0 s.jsonl' 'pi-ctl -s s.jsonl set tools read')"
 	loop --gate rules --sandbox --sandbox-allow write:../cache go
 	assert_jq '[false,true,true,true]' "$RESULTS | map(.isError)"
 	assertTrue '[ -e ../cache/x ]'
@@ -47,8 +47,8 @@ test_a_profile_keeps_every_guard_for_later_runs_and_is_out_of_the_tools_reach() 
 	printf '%s\n' 'profile ./guards' >conf/outer
 	printf '%s\n' 'gate rules' sandbox 'sandbox-allow write:../../cache' checkpoint \
 		'append-system-prompt ../brief.md' >conf/guards
-	script "$(say ok)" "$(bash_calls 'touch yes ../cache/x' 'touch no' ': >conf/outer' ': >conf/guards' \
-		': >conf/rules' 'rm brief.md')"
+	script "$(say ok)" "$(bash_calls 'touch yes ../cache/x' 'touch no' 'truncate -s 0 conf/outer' 'truncate -s 0 conf/guards' \
+		'truncate -s 0 conf/rules' 'rm brief.md')"
 	loop --profile conf/outer first
 	run env -C / pi-loop -s "$dir/s.jsonl" --llm-cmd "$model" second
 	assert_jq '[false,true,true,true,true,true]' "$RESULTS | map(.isError)"
