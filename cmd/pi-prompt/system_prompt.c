@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/dirs.h"
@@ -69,7 +70,8 @@ static void add_own_file(struct buf *out, const char *name)
 /* A project's file needs no trust, so it must not link out of its folder, say to a key. */
 static bool leads_out(const char *path, struct span folder)
 {
-	char *real = realpath(path, NULL), *tree = span_copy(folder);
+	char *real = access(path, F_OK) == 0 ? realpath(path, NULL) : NULL;
+	char *tree = span_copy(folder);
 	bool is_out = real && !path_is_within(real, tree);
 
 	if (is_out)
