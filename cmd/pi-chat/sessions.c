@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/utf8.h"
 #include "compose.h"
+#include "message/message.h"
 #include "picker.h"
 #include "repository.h"
 
@@ -26,7 +27,7 @@ static size_t start_of_last(const json_t *messages, size_t prompts, size_t messa
 	size_t count = json_array_size(messages), first = count;
 
 	while (first && prompts && count - first < messages_max)
-		prompts -= json_member_is(json_array_get(messages, --first), "role", "user");
+		prompts -= message_is_prompt(json_array_get(messages, --first));
 	return first;
 }
 

@@ -149,7 +149,7 @@ json_t *runs_of_branch(const struct runs *runs, const struct session *session, s
 					"with --checkpoint, or add `checkpoint` to your profile.");
 		if (run && run != earliest)
 			json_array_insert(found, 0, run);
-		past_prompt |= entry->role == ROLE_USER && json_array_size(found);
+		past_prompt |= entry->is_prompt && json_array_size(found);
 		/* A run that begins with results took up waiting calls, and was only steered. */
 		past_prompt &= entry->role != ROLE_TOOL_RESULT;
 	}

@@ -25,7 +25,7 @@ static json_t *row_of(const struct session *session, const struct entry *entry)
 {
 	struct buf text = { 0 };
 
-	if (entry->role != ROLE_USER && (entry->role != ROLE_ASSISTANT || entry->failed))
+	if (!entry->is_prompt && (entry->role != ROLE_ASSISTANT || entry->failed))
 		return NULL;
 	json_t *message = session_parse_message(session, entry);
 	bool is_shown = message && !message_has_call(message, NULL);

@@ -144,6 +144,14 @@ static void on_background_update(struct dispatch *dispatch, json_t *event)
 			      json_get_flag(event, "waiting") ? "waiting for jobs" : WORKING);
 }
 
+static void on_check(struct dispatch *dispatch, json_t *event)
+{
+	if (json_get_flag(event, "passed"))
+		view_note(&dispatch->view, GREEN, "✓", span_of("the check passed"));
+	view_activity(&dispatch->view,
+		      json_member_is(event, "type", "check_start") ? "checking" : WORKING);
+}
+
 static void on_compaction_start(struct dispatch *dispatch, json_t *event)
 {
 	(void)event;
@@ -243,6 +251,8 @@ static const struct handler {
 	{ "shared_wait", on_shared_wait },
 	{ "model_fallback", on_fallback },
 	{ "background_update", on_background_update },
+	{ "check_start", on_check },
+	{ "check_end", on_check },
 	{ "compaction_start", on_compaction_start },
 	{ "compaction_end", on_compaction_end },
 	{ "render_note", on_note },

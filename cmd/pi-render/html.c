@@ -182,9 +182,9 @@ static void add_message(struct buf *out, json_t *message)
 		add_reply(out, message);
 	} else if (!strcmp(role, "user")) {
 		buf_add_text(out, "<div class=user>");
-		if (json_get_string(message, "from", NULL))
-			add_element(out, "<small>from ",
-				    json_span(json_object_get(message, "from")), "</small>\n");
+		if (message_sender(message))
+			add_element(out, "<small>from ", span_of(message_sender(message)),
+				    "</small>\n");
 		add_prompt(out, span_trim(buf_span(&text)));
 		add_images(out, message);
 		buf_add_text(out, "</div>\n");

@@ -89,15 +89,14 @@ static void show_custom(struct view *view, const json_t *message)
 	buf_release(&text);
 }
 
-/* The news of a background command's end is no user's. It is shown as the call's second result. */
-static void show_background(struct view *view, const json_t *message)
+/* A notice is no user's, so it is shown as the result of a call. */
+static void show_notice(struct view *view, const json_t *message)
 {
 	const json_t *about = json_object_get(message, "background");
-	json_t *call = json_pack("{s:s, s:{}}", "toolName",
-				 json_get_string(message, "from", "background"), "args");
+	json_t *call = json_pack("{s:s, s:{}}", "toolName", message_sender(message), "args");
 
 	view_start_call_new(view, "", call);
-	view_end_call(view, "", (json_t *)message, json_get_flag(about, "isError"));
+	view_end_call(view, "", (json_t *)message, !about || json_get_flag(about, "isError"));
 }
 
 json_t *messages_of_reply(json_t *event)
@@ -116,10 +115,10 @@ void messages_show(struct view *view, const json_t *message)
 {
 	const char *role = json_get_string(message, "role", "");
 
-	if (!strcmp(role, "user") && json_object_get(message, "background"))
-		show_background(view, message);
-	else if (!strcmp(role, "user"))
+	if (message_is_prompt(message))
 		show_user(view, message);
+	else if (!strcmp(role, "user"))
+		show_notice(view, message);
 	else if (!strcmp(role, "assistant"))
 		show_assistant(view, message);
 	else if (!strcmp(role, "bashExecution"))

@@ -1,5 +1,6 @@
 /* The commands that cover the whole session, with its old branches and summarised messages. */
 #include "commands.h"
+#include "message/message.h"
 
 /* An entry nests two levels below its parent, and readers of records take 2,048. */
 enum { TREE_DEPTH_MAX = 1000 };
@@ -39,8 +40,7 @@ void do_get_fork_messages(struct rpc *rpc, struct rpc_call *call)
 
 	json_array_foreach (entries, index, entry) {
 		const json_t *message = json_object_get(entry, "message");
-		json_t *text =
-			json_member_is(message, "role", "user") ? rpc_text_of(message) : NULL;
+		json_t *text = message_is_prompt(message) ? rpc_text_of(message) : NULL;
 
 		if (text)
 			json_array_append_new(prompts, json_pack("{sO so}", "entryId",

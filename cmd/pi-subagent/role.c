@@ -113,7 +113,7 @@ static void take_for_role(struct settings *flags, const struct settings *parent,
 
 	FOR_EACH_SETTING (id) {
 		bool is_shared = id == SET_LLM_CMD ? !names_server
-				 : setting_has(id, SETTING_MODEL)
+				 : setting_has(id, SETTING_MODEL) || id == SET_FALLBACK_MODEL
 					 ? !names_server && !model
 					 : setting_has(id, SETTING_PROVIDER) && !names_provider;
 

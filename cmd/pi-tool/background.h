@@ -13,6 +13,7 @@ struct background {
 	int log_fd, log_errno;
 	size_t logged;
 	struct buf tail;
+	struct buf held; /* output that is not in the log yet */
 };
 
 /* Sends the result, which names a new log, and makes the command write there. `kind` is "job" or

@@ -18,6 +18,24 @@ json_t *message_text_content(struct span text)
 	return json_pack("[o]", message_text_block(text));
 }
 
+json_t *message_notice_new(const char *source, json_t *content)
+{
+	json_t *message = message_user_new(content);
+
+	json_object_set_new(message, "notice", json_string(source));
+	return message;
+}
+
+bool message_is_prompt(const json_t *message)
+{
+	return json_member_is(message, "role", "user") && !json_get_string(message, "notice", NULL);
+}
+
+const char *message_sender(const json_t *message)
+{
+	return json_get_string(message, "from", json_get_string(message, "notice", NULL));
+}
+
 json_t *message_mark_typed(json_t *message, struct span typed)
 {
 	if (span_starts_with(typed, "/"))

@@ -11,6 +11,12 @@ json_t *message_text_block_new(json_t *string);
 json_t *message_text_content(struct span text);
 /* Steals content. */
 json_t *message_user_new(json_t *content);
+/* A notice is a user message that the agent gives itself, so it is no prompt. Steals content. */
+json_t *message_notice_new(const char *source, json_t *content);
+/* Whether it is a user message that a person or another program sent, and so no notice. */
+bool message_is_prompt(const json_t *message);
+/* A message's "from", else the source of a notice, else NULL. */
+const char *message_sender(const json_t *message);
 /* A user message that has this flag may name a template or skill, which the agent then expands. */
 #define MESSAGE_EXPAND "expand"
 /* Sets that flag if what was typed starts with a slash, and returns the message. */

@@ -12,6 +12,7 @@
 #define DIR_SPOOL "spool"
 #define DIR_SPENT "spent"
 #define DIR_JOBS "jobs"
+#define DIR_LOGS "logs"
 #define DIR_KEYS "keys"
 #define DIR_WAITS "waits"
 #define DIR_TOLD "told"

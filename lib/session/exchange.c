@@ -38,7 +38,7 @@ static bool is_new_prompt(const struct walk *walk, const struct entry *entry)
 		walk->was_decided && entry->queue && entry->queue != FROM_FOLLOW_UP;
 	bool was_pushed = entry->queue == FROM_STEER || entry->queue == FROM_FOLLOW_UP;
 
-	return (entry->role == ROLE_USER || was_pushed) && !joins_decided_calls;
+	return (entry->is_prompt || was_pushed) && !joins_decided_calls;
 }
 
 /* Returns whether the exchange can go on after this entry. */

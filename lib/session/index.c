@@ -73,12 +73,13 @@ static void name_model(struct buf *name, struct span provider, struct span id)
 struct span session_describe_message(struct session *session, struct entry *entry,
 				     struct span message)
 {
-	enum { ROLE, CONTENT, STOP_REASON, USAGE, PROVIDER, MODEL, FROM, FALLBACK, FIELD_COUNT };
-	static const char *const names[] = { "role",     "content", "stopReason", "usage",
-					     "provider", "model",   "from",       "fallback" };
-	struct span field[FIELD_COUNT];
+	enum { ROLE, CONTENT, STOP_REASON, USAGE, PROVIDER, MODEL, FROM, NOTICE, FALLBACK, COUNT };
+	static const char *const names[] = { "role",  "content",  "stopReason",
+					     "usage", "provider", "model",
+					     "from",  "notice",   "fallback" };
+	struct span field[COUNT];
 
-	scan_members(message, FIELD_COUNT, names, field);
+	scan_members(message, COUNT, names, field);
 	entry->message_len = message.len;
 	if (scan_string_is(field[ROLE], "assistant")) {
 		entry->role = ROLE_ASSISTANT;
@@ -91,6 +92,7 @@ struct span session_describe_message(struct session *session, struct entry *entr
 	} else if (scan_string_is(field[ROLE], "user")) {
 		entry->role = ROLE_USER;
 		entry->has_sender = field[FROM].data != NULL;
+		entry->is_prompt = scan_type(field[NOTICE]) != '"';
 	} else if (scan_string_is(field[ROLE], "toolResult")) {
 		entry->role = ROLE_TOOL_RESULT;
 	} else {

@@ -64,6 +64,7 @@ struct entry {
 	size_t message_len;
 	char *in_memory; /* the message, where it is not in the file as such */
 	bool has_sender; /* a user message with "from" */
+	bool is_prompt;  /* a user message that is no notice; see message_is_prompt() */
 	bool failed;     /* a reply that ended in "error" or "aborted" */
 	size_t call_count;
 	double cost;

@@ -134,6 +134,66 @@ test_any_other_end_of_the_run_ends_its_jobs_and_the_next_run_tells_the_model() {
 	done
 }
 
+test_the_end_of_a_job_is_no_prompt_for_undo_or_for_a_sender_who_waits() {
+	local signal
+	mkdir project
+	for signal in KILL INT; do
+		rm -rf s.jsonl*
+		script "$(background job 'touch made; echo >../end; exec sleep 600')" "$(say waiting)" "$(say again)"
+		pi-queue push -q -s s.jsonl --id k go
+		start_waiting -C project --checkpoint
+		await end
+		kill -$signal "$pid"
+		finish "$pid"
+		loop --finish
+		ask_agent --id k go
+		assert_answered again
+		assert_jq '["go"]' 'map(select(.role == "user").text)' <(pi-ctl -s s.jsonl tree --json)
+		run pi-ctl -s s.jsonl undo
+		assertFalse "undo left the job's file" '[ -e project/made ]'
+		assert_transcript ''
+	done
+}
+
+test_work_that_is_killed_is_never_passed_over_in_silence() {
+	script "$(background job 'sleep 600 >/dev/null 2>&1 &' job 'sleep 0 | cat')"
+	loop go
+	assert_told 2
+	assertEquals 1 "$(grep -c 'left running was killed' told)"
+	script "$(background job 'exec sleep 600')"
+	loop --stop-after-turn "jq '{stop: (.turn == 2)}'" go
+	assert_has err 'the jobs that still ran'
+	assert_nothing_left
+}
+
+test_a_log_is_masked_and_goes_with_its_session() {
+	script "$(background job 'printf %s "${MY_TOKEN:0:9}"; sleep 0.1; printf "%s\nend" "${MY_TOKEN:9}"')"
+	MY_TOKEN=Zq8vX2mK7pL4nR9sT1wY run pi-loop -s named --llm-cmd "$model" go
+	local log
+	log=$(jq -rs "$RESULTS | .[0].details.log" out)
+	assertEquals $'[key hidden by pi-tool]\nend' "$(cat "$log")"
+	eventually 'the log stays' sh -c 'pi-ctl prune --older-than 1s; [ ! -e "$0" ]' "$log" >/dev/null
+}
+
+test_what_a_job_reports_as_spent_counts_against_the_budget() {
+	cat >stage <<-'END'
+		while read -r request; do
+			case $request in
+			*'"list"'*) echo '{"tools":[{"name":"later"}]}' ;;
+			*) echo '{"type":"result","content":"begun","continues":"job"}'
+				{ cat end; echo '{"type":"ended","toolCallId":"c1","content":"x","usage":{"cost":{"total":2}}}'; } & ;;
+			esac
+		done
+	END
+	script "$(costs 0 "$(calls later '{}')")" "$(costs 0 "$(say waiting)")" "$(costs 0 "$(say seen)")"
+	start_waiting --tool-cmd 'resident:sh stage' --max-cost 1 go
+	release end
+	finish "$pid"
+	assert_status 3
+	assertFalse 'a request past the limit' '[ -e request.3 ]'
+	assertEquals 2 "$(pi-ctl -s s.jsonl stats | jq .cost)"
+}
+
 test_a_budget_that_runs_out_while_a_job_runs_is_no_success() {
 	for limit in --max-turns=2 --max-time=1; do
 		script "$(background job 'exec sleep 600')"

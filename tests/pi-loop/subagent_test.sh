@@ -56,6 +56,14 @@ test_self_has_the_parents_options_but_not_its_schema() {
 		'.[0] | [.model, (.tools | map(.name)), (.systemPrompt | test("Be terse")), (.messages | length)]' request.3
 }
 
+test_a_role_without_a_model_has_the_parents_fallback() {
+	echo '# Reviews' >reviewer.profile
+	script "$(calls subagent '{"task":"go"}')" '{"type":"error","error":{"errorMessage":"spent"},"quotaSpent":true}' "$(say inner)"
+	loop -m a/first --fallback-model a/second --subagent ./reviewer.profile go
+	assert_results '[[false,"inner"]]'
+	assert_jq a/second '.[0].model' request.3
+}
+
 test_a_role_without_a_model_has_the_parents() {
 	echo 'append-system-prompt Review.' >reviewer.profile
 	script "$(calls subagent '{"task":"go","role":"reviewer"}')" "$(say inner)"

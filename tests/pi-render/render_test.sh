@@ -545,7 +545,7 @@ test_a_fallback_a_shared_wait_and_the_end_of_a_job_are_shown() {
 		event model_fallback '{from: "a/one", to: "b/two"}'
 		event shared_wait '{delayMs: 2000}'
 		event message_end '{message: {role: "user", from: "background job", content: "make ended with 2",
-			background: {toolCallId: "c", kind: "job", isError: true}}}'
+			notice: "background", background: {toolCallId: "c", kind: "job", isError: true}}}'
 	)
 }
 

@@ -27,6 +27,17 @@ test_a_prompt_is_accepted_before_its_events_and_settles_once() {
 	assert_jq hi '.[] | select(.type == "tool_execution_end").result.content[0].text'
 }
 
+test_a_job_and_a_check_show_in_the_events_and_are_no_prompts_to_fork_from() {
+	sed -i 's/arguments: {command/arguments: {background: "job", command/' model.jq
+	start_rpc --until true
+	ask prompt '"message":"run cat gate"'
+	await_event background_update
+	release gate
+	await_event agent_settled
+	assert_data '["run cat gate"]' '.messages | map(.text)' get_fork_messages
+	assert_jq '["background",true]' 'map(select(.type == "message_end").message.notice // .passed // empty)'
+}
+
 test_a_prompt_stays_text_and_may_have_images() {
 	start_rpc
 	prompt '@gate --help $(x) \u2028\u0000' '"images":[{"type":"image","data":"'$png'","mimeType":"image/gif"}]'

@@ -36,6 +36,20 @@ test_continue_becomes_a_user_message_and_fail_ends_the_run() {
 	assert_jq 'turn_end turn_start message_start' "$OUTLINE | split(\" \") | .[index(\"turn_end\"):][:3] | join(\" \")"
 }
 
+test_a_check_is_shown_as_a_check_and_undo_passes_over_its_message() {
+	mkdir project
+	script "$(bash_calls 'touch early')" "$(say soon)" "$(say really)" "$(bash_calls 'touch fixed')"
+	loop -C project --checkpoint --until 'test -e fixed' --max-turns 1 go
+	loop
+	assert_jq '[false,false,true]' 'map(select(.type == "check_end").passed)'
+	pi-render <out >shown
+	assert_has shown '✗ check'
+	assert_has shown '✓ the check passed'
+	assert_lacks shown '> '
+	run pi-ctl -s s.jsonl undo
+	assertEquals '' "$(ls project)"
+}
+
 test_a_continue_that_the_budget_keeps_back_is_answered_by_the_next_run() {
 	script
 	loop --max-turns 1 --stop-after-turn "echo '{\"continue\":\"more\"}'" go

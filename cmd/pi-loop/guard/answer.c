@@ -200,7 +200,8 @@ json_t *answer_correction(struct answer *answer)
 {
 	buf_add_text(&answer->why,
 		     "\nGive your final answer by calling the tool \"" ANSWER_TOOL "\".");
-	json_t *message = message_user_new(message_text_content(buf_span(&answer->why)));
+	json_t *message =
+		message_notice_new("schema", message_text_content(buf_span(&answer->why)));
 
 	buf_clear(&answer->why);
 	return message;

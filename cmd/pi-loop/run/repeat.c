@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "message/message.h"
 static bool same_member(const json_t *one, const json_t *other, const char *key)
 {
 	return json_equal(json_object_get(one, key), json_object_get(other, key));
@@ -37,7 +38,7 @@ static void read_start(const struct session *session, const struct given *given,
 
 		if (json_get_flag(line, FIELD_IMPORTED) || json_equal(message, expected))
 			json_array_append(context, message);
-		else if (entry->role == ROLE_USER && !json_object_get(message, "background"))
+		else if (entry->is_prompt)
 			json_array_append(prompts, line);
 		json_decref(line);
 	}
@@ -49,7 +50,7 @@ static bool has_same_text(const json_t *prompt, const json_t *stored)
 	for (size_t i = 0, users = 0; i < json_array_size(prompt); i++) {
 		const json_t *message = json_array_get(prompt, i);
 
-		if (json_member_is(message, "role", "user") &&
+		if (message_is_prompt(message) &&
 		    !same_content(message,
 				  json_object_get(json_array_get(stored, users++), "message")))
 			return false;

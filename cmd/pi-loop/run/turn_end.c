@@ -46,7 +46,10 @@ static bool ask(struct turn_end *end, struct stage *hook, json_t *request, json_
 	if (!answer)
 		halt_fail(end->halt, &error);
 	if (text.len) {
-		json_array_append_new(messages, message_user_new(message_text_content(text)));
+		const char *source = hook == end->until.stages ? "check" : "hook";
+
+		json_array_append_new(messages,
+				      message_notice_new(source, message_text_content(text)));
 		json_object_del(request, "wouldStop");
 	}
 	buf_add(&end->failure, json_span(json_object_get(answer, "fail")));
@@ -64,15 +67,19 @@ static bool is_decided(const struct turn_end *end)
 /* A check may change files, as a call does, and undo takes those changes back too. */
 static void ask_check(struct turn_end *end, json_t *request, json_t *messages)
 {
-	bool runs = json_get_flag(request, "wouldStop");
+	struct events *events = end->queues->events;
 
-	if (runs) {
-		checkpoint_add_call(end->checkpoint, "until", NULL);
-		checkpoint_before_calls(end->checkpoint);
+	if (!json_get_flag(request, "wouldStop")) {
+		ask(end, end->until.stages, request, messages);
+		return;
 	}
-	end->check_passed = ask(end, end->until.stages, request, messages) && runs;
-	if (runs)
-		checkpoint_after_calls(end->checkpoint);
+	checkpoint_add_call(end->checkpoint, "until", NULL);
+	checkpoint_before_calls(end->checkpoint);
+	events_emit_new(events, json_pack("{s:s}", "type", "check_start"));
+	end->check_passed = ask(end, end->until.stages, request, messages);
+	events_emit_new(events,
+			json_pack("{s:s, s:b}", "type", "check_end", "passed", end->check_passed));
+	checkpoint_after_calls(end->checkpoint);
 }
 
 /* Asks the check, and then the first `hook_count` of the user's hooks. Steals request. */

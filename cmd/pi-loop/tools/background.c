@@ -302,7 +302,8 @@ static json_t *message_of(const struct background *background, const json_t *job
 			   (int)command.len, command.data, command.len < whole.len ? "..." : "",
 			   json_get_string(job, "fate", WITH_THE_RUN));
 	json_t *content = json_pack("[{s:s, s:o}]", "type", "text", "text", heading);
-	json_t *message = message_user_new(content), *about = session_jobs_describe(job);
+	json_t *message = message_notice_new("background", content),
+	       *about = session_jobs_describe(job);
 
 	json_array_extend(content, json_object_get(ended, "content"));
 	json_object_set_new(about, "isError",
@@ -443,8 +444,9 @@ void background_end_run(struct background *background, bool waits_for_approval)
 
 void background_keep_stages(struct background *background, const struct chain *stages)
 {
-	for (struct stage *stage = stages->stages; stage < stages->stages + stages->count;
-	     stage++) {
+	for (size_t i = 0; i < stages->count; i++) {
+		struct stage *stage = &stages->stages[i];
+
 		if (!has_calls_on(background, stage))
 			continue;
 		struct kept_stage *kept = xmalloc(sizeof(*kept));
@@ -461,8 +463,8 @@ void background_prepare_stages(struct background *background, const struct chain
 
 	if (!background->outlasts_runs || (!group->id && group_open(group, 0, true) < 0))
 		return;
-	for (struct stage *stage = stages->stages; stage < stages->stages + stages->count;
-	     stage++) {
+	for (size_t i = 0; i < stages->count; i++) {
+		struct stage *stage = &stages->stages[i];
 		char *command_line = list_join(&stage->argv, "\n");
 
 		stage->group = group;
