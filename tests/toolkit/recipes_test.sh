@@ -184,7 +184,15 @@ test_an_abort_ends_a_command_in_the_sandbox() {
 
 test_a_final_answer_is_sent_back_until_it_fits_and_then_ends_the_run() {
 	script "$(calls answer '{"verdict":"maybe"}')" "$(calls answer '{"verdict":"pass","reason":"tidy"}')"
-	loop --tool-dir "$examples/tools" --tools read,answer go
+	mkdir tools
+	cat >tools/answer <<-'END'
+		#!/bin/sh
+		exec jq -c '{type: "result", content: "Accepted.", details: ., terminate: true}'
+	END
+	chmod +x tools/answer
+	echo '{"description": "Give your final answer.", "optional": true,
+		"parameters": {"properties": {"verdict": {"enum": ["pass", "fail"]}}}}' >tools/answer.json
+	loop --tool-dir tools --tools read,answer go
 	assert_status 0
 	assert_has request.2 'verdict: must be one of'
 	assert_jq '{"verdict":"pass","reason":"tidy"}' '.[] | select(.result.terminate).result.details'
