@@ -20,11 +20,14 @@ static struct start {
 #define AT(field) offsetof(struct start, field)
 
 static const struct option start_option_table[] = {
-	{ "resume", 'r', OPTION_FLAG, AT(resume), NULL, "begin with /resume" },
-	{ "context", 0, OPTION_TEXT, AT(context), "FILE", "earlier messages or events" },
+	{ "resume", 'r', OPTION_FLAG, AT(resume), NULL, "pick an earlier session to resume" },
+	{ "context", 0, OPTION_TEXT, AT(context), "FILE",
+	  "first add the messages or events of this file" },
 	{ "no-stdin", 0, OPTION_FLAG, AT(no_stdin), NULL, "has no effect" },
-	{ "retry", 0, OPTION_FLAG, AT(retry), NULL, "begin with /retry" },
-	{ "compact", 0, OPTION_FLAG, AT(compact), NULL, "begin with /compact PROMPT" },
+	{ "retry", 0, OPTION_FLAG, AT(retry), NULL,
+	  "first ask again for a failed or aborted reply" },
+	{ "compact", 0, OPTION_FLAG, AT(compact), NULL,
+	  "first summarise old messages, guided by PROMPT" },
 	{ 0 },
 };
 

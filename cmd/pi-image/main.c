@@ -35,9 +35,9 @@ struct options {
 
 static const struct option option_table[] = {
 	{ "side", 0, OPTION_COUNT, offsetof(struct options, side), "PIXELS",
-	  "the longest side (2000)" },
+	  "the longest side (default 2000)" },
 	{ "bytes", 0, OPTION_COUNT, offsetof(struct options, bytes), "COUNT",
-	  "the largest file (3.75 MiB)" },
+	  "the largest file (default 3.75 MiB)" },
 	{ "json-errors", 0, OPTION_FLAG, offsetof(struct options, json_errors), NULL,
 	  "print a refusal as {\"error\":TEXT} on standard output" },
 	{ 0 },

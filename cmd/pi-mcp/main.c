@@ -25,9 +25,11 @@ struct options {
 #define AT(field) offsetof(struct options, field)
 
 static const struct option option_table[] = {
-	{ "config", 0, OPTION_TEXT, AT(servers.file), "FILE", "the servers of an mcpServers file" },
-	{ "setup", 0, OPTION_FLAG, AT(servers.from_pi), NULL, "the servers of pi's mcp.json" },
-	{ "server", 0, OPTION_TEXT, AT(servers.only), "NAME", "only this one of a file's servers" },
+	{ "config", 0, OPTION_TEXT, AT(servers.file), "FILE",
+	  "use the servers of an mcpServers file" },
+	{ "setup", 0, OPTION_FLAG, AT(servers.from_pi), NULL,
+	  "use the servers of ~/.pi/agent/mcp.json" },
+	{ "server", 0, OPTION_TEXT, AT(servers.only), "NAME", "use only this server of the file" },
 	{ "url", 0, OPTION_TEXT, AT(servers.url), "URL", "a server that speaks streamable HTTP" },
 	{ "header", 0, OPTION_LIST, AT(servers.headers), "NAME:VALUE",
 	  "add an HTTP header; ${VAR} is expanded (repeatable)" },
@@ -38,11 +40,11 @@ static const struct option option_table[] = {
 	{ "renew", 0, OPTION_FLAG, AT(renew), NULL, "renew a token for another pi-mcp" },
 	{ "list", 'l', OPTION_FLAG, AT(list), NULL, "print the tools and exit" },
 	{ "timeout", 0, OPTION_REAL, AT(servers.defaults.timeouts.silence_s), "SECONDS",
-	  "give up on a silent server (60; 0: never)" },
+	  "give up on a silent server (default 60; 0 is never)" },
 	{ "max-time", 0, OPTION_REAL, AT(servers.defaults.timeouts.total_s), "SECONDS",
-	  "give up despite progress (3600; 0: never)" },
+	  "give up on any request (default 3600; 0 is never)" },
 	{ "max-output", 0, OPTION_COUNT, AT(max_output), "BYTES",
-	  "cut the text of a result (51200; 0: never)" },
+	  "cut a result's text (default 51200; 0 is never)" },
 	{ "verbose", 'v', OPTION_FLAG, AT(servers.defaults.verbose), NULL,
 	  "show all that the servers say" },
 	{ 0 },
@@ -217,8 +219,9 @@ int main(int argc, char **argv)
 		.usage = "[options] -- SERVER [ARGUMENT...]\n"
 			 "[options] --url URL\n"
 			 "[options] [--config FILE | --setup] [--server NAME]",
-		.summary = "Offer the tools of MCP servers to an agent:\n"
-			   "  pi-loop --tool-cmd pi-tool --tool-cmd 'resident:pi-mcp -- SERVER'",
+		.summary = "Offer the tools of MCP servers to an agent.\n"
+			   "pi-chat and pi-loop --mcp start this. To check your servers: pi-mcp "
+			   "--setup --list",
 		.sets = (struct option_set[]){ { NULL, option_table, &options, NULL }, { 0 } },
 	};
 	struct sink out;

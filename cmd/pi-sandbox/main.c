@@ -28,7 +28,7 @@ struct options {
 
 static const struct option option_table[] = {
 	{ "allow", 0, OPTION_LIST, AT(policy.allowed), "WHAT",
-	  "net[:HOST], read:PATH, write:PATH, env:NAME or landlock" },
+	  "allow net[:HOST], read:PATH, write:PATH, env:NAME or landlock" },
 	{ "protect", 0, OPTION_LIST, AT(policy.protected), "PATH",
 	  "keep this from being changed (repeatable)" },
 	{ "protect-command", 0, OPTION_LIST, AT(policy.protected_commands), "COMMAND",
@@ -38,8 +38,7 @@ static const struct option option_table[] = {
 	  "only print the kind of sandbox that can be made" },
 	{ "compare", 0, OPTION_FLAG, AT(compare), NULL,
 	  "only check the protected files of running sandboxes" },
-	{ "settle", 0, OPTION_FLAG, AT(settle), NULL,
-	  "only set aside what tools made that could run outside" },
+	{ "settle", 0, OPTION_FLAG, AT(settle), NULL, "only set aside new git hooks and the like" },
 	{ 0 },
 };
 

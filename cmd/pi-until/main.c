@@ -96,9 +96,8 @@ int main(int argc, char **argv)
 {
 	const struct command_line line = {
 		.usage = "COMMAND",
-		.summary =
-			"As a resident --stop-after-turn hook, keep an agent going until COMMAND "
-			"succeeds.",
+		.summary = "Keep an agent going until COMMAND succeeds.\n"
+			   "pi-loop starts this hook for --until.",
 		.sets = (const struct option_set[]){ { 0 } },
 	};
 	struct record_reader reader = { 0 };

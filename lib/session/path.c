@@ -30,9 +30,9 @@ enum { SESSION_NAME_MAX = 200, PI_ID_START = 8, PI_ID_GROUP = 4 };
 
 const struct option session_option_table[] = {
 	{ "session", 's', OPTION_TEXT, AT(session), "NAME|FILE",
-	  "the session, created if missing" },
+	  "use this session, and create it if it is missing" },
 	{ "continue", 'c', OPTION_FLAG, AT(continue_latest), NULL,
-	  "take this directory's latest session" },
+	  "continue this directory's latest session" },
 	{ "no-session", 0, OPTION_FLAG, AT(no_session), NULL, "keep no session after exit" },
 	{ 0 },
 };
