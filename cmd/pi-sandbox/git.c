@@ -37,6 +37,16 @@ static bool leads_to(const char *path, const char *expected)
 	return path && !strcmp(path, expected);
 }
 
+/* The real path of the .git file that a linked worktree's own repository folder names, or NULL. */
+static char *worktree_git_file(const char *folder)
+{
+	struct buf text = { 0 };
+
+	if (!tree_read_file(xformat("%s/gitdir", folder), &text))
+		return NULL;
+	return resolve_from(folder, span_copy(span_trim(buf_span(&text))));
+}
+
 /* A tool can write a .git file that names any repository. So the repository must name this work
  * tree in return, as git's own do. Returns the folder that commits go to, or NULL. */
 static char *find_storage(const char *dot_git)
@@ -51,10 +61,7 @@ static char *find_storage(const char *dot_git)
 		return work_tree && leads_to(resolve_from(git_dir, work_tree), top) ? git_dir
 										    : NULL;
 
-	struct buf back = { 0 };
-	bool names_us =
-		tree_read_file(xformat("%s/gitdir", git_dir), &back) &&
-		leads_to(resolve_from(git_dir, span_copy(span_trim(buf_span(&back)))), dot_git);
+	bool names_us = leads_to(worktree_git_file(git_dir), dot_git);
 	bool is_in_repository = !strcmp(tree_name(worktrees), "worktrees") &&
 				tree_has(common, "objects") && tree_has(common, "HEAD");
 	return names_us && is_in_repository ? common : NULL;
@@ -114,6 +121,16 @@ static void protect_named_files(struct sandbox *box, const struct git_config *na
 	}
 }
 
+/* Git prunes a linked worktree whose .git file it cannot see, with that worktree's index. */
+static void show_worktree(struct sandbox *box, const char *folder)
+{
+	char *dot_git = worktree_git_file(folder);
+
+	if (dot_git && !strcmp(tree_name(dot_git), ".git") && !file_is_folder(dot_git) &&
+	    leads_to(triggers_follow_git(dot_git), folder))
+		view_show(&box->view, dot_git);
+}
+
 static void protect_repository(struct sandbox *box, const char *folder)
 {
 	struct git_config own = { 0 };
@@ -123,6 +140,7 @@ static void protect_repository(struct sandbox *box, const char *folder)
 	     *name; name++)
 		if (tree_has(folder, *name))
 			sandbox_protect(box, xformat("%s/%s", folder, *name));
+	show_worktree(box, folder);
 	if (tree_has(folder, "hooks"))
 		protect_hooks(box, xformat("%s/hooks", folder));
 	/* Few repositories name other files, and git takes a millisecond for each. */
@@ -142,7 +160,6 @@ void git_protect_all(struct sandbox *box)
 {
 	const struct triggers *found = &box->triggers;
 
-	triggers_find(&box->triggers, &box->writable, false);
 	for (size_t i = 0; i < found->git_dirs.count; i++)
 		protect_repository(box, found->git_dirs.items[i]);
 	for (size_t i = 0; i < found->git_files.count; i++)
@@ -179,26 +196,40 @@ static void add_hidden_places(const struct sandbox *box, struct buf *patterns)
 	}
 }
 
+/* The user's own file of that name, or the file that `key` names in its place. */
+static struct buf read_user_file(struct sandbox *box, const char *name, const char *key)
+{
+	const char *named = git_config_get(&config, key);
+	char *path = named ? dirs_expand(named) : dirs_config(xformat("../git/%s", name));
+	struct buf text = { 0 };
+
+	if (path && !named)
+		path = path_tidy(path);
+	if (path && !path_passes_through(path, sandbox_writable(box)) &&
+	    tree_read_file(path_resolve(path, NULL), &text) && named)
+		view_show(&box->view, path);
+	return text;
+}
+
 void git_show_identity(struct sandbox *box)
 {
-	const char *named = git_config_get(&config, "core.excludesfile");
-	char *ignore_file = named ? dirs_expand(named) : dirs_config("../git/ignore");
 	char *inside = box->home ? xformat("%s/.config/git", box->home) : NULL;
 	char *folder = sandbox_private(box, "git");
-	struct buf text = { 0 }, patterns = { 0 };
+	struct buf patterns = read_user_file(box, "ignore", "core.excludesfile");
+	struct buf attributes = read_user_file(box, "attributes", "core.attributesfile");
+	struct buf text = { 0 };
 
 	for (size_t i = 0; i < config.count; i++)
 		if (!strcmp(config.settings[i].scope, "global") &&
 		    name_matches(config.settings[i].key, carried_keys))
 			git_setting_add(&text, &config.settings[i]);
-	if (ignore_file && !named)
-		ignore_file = path_tidy(ignore_file);
-	if (ignore_file && !path_passes_through(ignore_file, sandbox_writable(box)) &&
-	    tree_read_file(path_resolve(ignore_file, NULL), &patterns) && named)
-		view_show(&box->view, ignore_file);
+	/* To note a new branch's upstream, git would write the repository's protected config. */
+	if (git_dir)
+		buf_add_text(&text, "[branch]\n\tautoSetupMerge = false\n");
 	add_hidden_places(box, &patterns);
 	write_file(folder, "config", buf_span(&text));
 	write_file(folder, "ignore", buf_span(&patterns));
+	write_file(folder, "attributes", buf_span(&attributes));
 	if (inside && !path_passes_through(inside, sandbox_writable(box)) &&
 	    !view_shows(&box->view, path_resolve(inside, NULL)))
 		view_grant(&box->view, inside, READ)->source = folder;

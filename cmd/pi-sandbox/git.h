@@ -6,9 +6,9 @@
 
 /* Makes the working directory's repository writable, and the rest of its work tree readable. */
 void git_grant_repository(struct sandbox *box);
-/* Finds the triggers in all that is writable, and makes them read-only. */
+/* Makes box->triggers read-only, with the files that they name. */
 void git_protect_all(struct sandbox *box);
-/* Puts the user's name, address and ignore patterns in the private home. */
+/* Puts the user's name, address, ignore patterns and attributes in the private home. */
 void git_show_identity(struct sandbox *box);
 
 #endif

@@ -249,6 +249,7 @@ void policy_apply(const struct policy *policy, struct sandbox *box)
 	if (box->network)
 		box->hosts.count = 0;
 	if (!policy->is_trial) {
+		triggers_find(&box->triggers, &box->writable, false);
 		hide_system_secrets(&box->view, "/etc", 8);
 		hide_system_secrets(&box->view, "/usr/local/etc", 8);
 		hide_system_secrets(&box->view, "/opt", 3);

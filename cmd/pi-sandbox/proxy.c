@@ -54,6 +54,9 @@ static _Noreturn void refuse(const struct sandbox *box, int client, const struct
 			"--sandbox-allow net:%s:%d",
 			to->host, to->port, address ? ", which leads to a private address" : "",
 			strchr(needed, ':') ? xformat("[%s]", needed) : needed, to->port);
+	if (is_one_of(to->host, "localhost|127.0.0.1|::1"))
+		text = xformat("%s; for a server inside the sandbox, set no_proxy=%s", text,
+			       to->host);
 	int notes = open(xformat("%s/" PRIVATE_REFUSED, box->private_folder),
 			 O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK, 0600);
 

@@ -183,12 +183,40 @@ static void show_path(struct sandbox *box)
 	}
 }
 
+/* A command may activate a virtual environment that is not on PATH yet. In a subfolder of a
+ * repository, that environment may lie in a folder above. */
+static void show_environments(struct sandbox *box)
+{
+	struct list folders = { 0 };
+
+	list_add_all(&folders, &box->triggers.environments);
+	for (char *above = parent_of(box->directory); *above && view_shows(&box->view, above);
+	     above = parent_of(above)) {
+		struct list beside = tree_list(above, TREE_FOLDERS);
+
+		for (size_t i = 0; i < beside.count; i++)
+			if (tree_has(beside.items[i], "pyvenv.cfg"))
+				list_add(&folders, beside.items[i]);
+	}
+	/* These two may be links to an environment, which no walk follows. */
+	list_add(&folders, xformat("%s/.venv", box->directory));
+	list_add(&folders, xformat("%s/venv", box->directory));
+	for (size_t i = 0; i < folders.count; i++) {
+		struct list links = tree_list(xformat("%s/bin", folders.items[i]), TREE_LINKS);
+
+		for (size_t j = 0; j < links.count; j++) {
+			const char *real = realpath(links.items[j], NULL);
+
+			if (real && is_python(real))
+				show_target(box, links.items[j]);
+		}
+	}
+}
+
 void toolchains_show(struct sandbox *box)
 {
 	show_path(box);
-	/* A command may activate a virtual environment that is not on PATH yet. */
-	show_link_targets(box, xformat("%s/.venv/bin", box->directory));
-	show_link_targets(box, xformat("%s/venv/bin", box->directory));
+	show_environments(box);
 	for (size_t i = 0; i < COUNT_OF(companions); i++) {
 		const char *rest = box->path;
 

@@ -60,6 +60,8 @@ static void walk_folder(struct walk *walk, int parent, const char *name)
 		objects |= !strcmp(each, "objects");
 		commondir |= !strcmp(each, "commondir");
 		worktrees |= !strcmp(each, "worktrees");
+		if (!strcmp(each, "pyvenv.cfg"))
+			note(&walk->found->environments, walk);
 		if (is_one_of(each, ".|..") || (is_file && strcmp(each, ".git") != 0))
 			continue;
 		buf_printf(&walk->path, "/%s", each);

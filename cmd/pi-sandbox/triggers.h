@@ -9,6 +9,7 @@ struct triggers {
 	struct list git_dirs;  /* repositories, whatever their folders are called */
 	struct list git_files; /* files and links called .git, which lead to a repository */
 	struct list pi_folders;
+	struct list environments; /* Python's: no triggers, but one walk finds both */
 };
 
 /* Adds all that lies below the real paths in `folders`. With `unlock`, it also gives the user back

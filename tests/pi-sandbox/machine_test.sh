@@ -46,6 +46,30 @@ test_toolchains_in_the_home_are_the_ones_that_run() {
 	assert_fails_inside -- "cat $HOME/.local/share/diary" "cat $HOME/.cargo/credentials.toml" "touch $HOME/.pyenv/x"
 }
 
+test_a_virtual_environment_keeps_its_python_wherever_it_lies() {
+	needs_bubblewrap || return 0
+	local number=0
+	git init -q && mkdir part
+	for folder in env part/deep/.tox/py; do
+		program "$HOME/$((++number))/bin/python3" "echo $number" && program "$HOME/$number/lib/python3/os.py" ''
+		mkdir -p $folder/bin && touch $folder/pyvenv.cfg && ln -s "$HOME/$number/bin/python3" $folder/bin
+	done
+	program "$HOME/private/bin/other" 'echo private' && ln -s "$HOME/private/bin/other" env/bin
+	cd part && assert_same '../env/bin/python3; deep/.tox/py/bin/python3'
+	assert_fails_inside -- ../env/bin/other
+}
+
+test_git_keeps_other_worktrees_and_the_users_attributes() {
+	needs_bubblewrap || return 0
+	mkdir -p seed "$HOME/.config/git" && echo a >seed/a && make_layouts
+	echo 'a eol=crlf' >"$HOME/.config/git/attributes"
+	cd plain && assert_same 'git worktree prune -v; git worktree list; git check-attr -a a'
+	assert_fails_inside -- 'cat ../linked/a'
+	"${as[@]}" sh -c 'git remote add origin ../mono && git update-ref refs/remotes/origin/theirs HEAD'
+	inside 'git checkout -q theirs'
+	assertEquals '0 ' "$status $(cat err)"
+}
+
 test_a_program_is_never_replaced_in_silence() {
 	needs_bubblewrap || return 0
 	program "$HOME/private/perl" 'echo mine' && mkdir bin && ln -s "$HOME/private/perl" bin/perl

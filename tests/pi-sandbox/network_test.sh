@@ -24,7 +24,7 @@ test_only_the_allowed_server_is_reached_and_only_through_the_proxy() {
 	assertEquals "1 1 GET /a?b" "$(cat http/log)"
 	inside --allow "net:127.0.0.1:$port" "$(ask "CONNECT 127.0.0.1:$other HTTP/1.1")"
 	assert_has out 'HTTP/1.1 403'
-	assert_has err "give --sandbox-allow net:127.0.0.1:$other"
+	assert_has err "give --sandbox-allow net:127.0.0.1:$other; for a server inside the sandbox, set no_proxy"
 	assert_fails_inside --allow "net:127.0.0.1:$port" -- ": </dev/tcp/127.0.0.1/$port" ": </dev/tcp/127.0.0.1/$other" \
 		'[ "$no_proxy" ]'
 	assertEquals '' "$(cat other/log)"

@@ -127,6 +127,16 @@ test_skills_and_long_mcp_results_are_readable() {
 	assert_jq '[false,true,false]' "$RESULTS | map(.isError)"
 }
 
+test_the_model_is_told_when_an_error_is_the_sandboxs() {
+	needs_bubblewrap || return 0
+	git init -q && mkdir part && cd part || return
+	model_says "$(bash_calls 'git config a.b c' 'touch ../top; true' 'echo Could not resolve host')"
+	agent --sandbox go
+	for cause in 'use git -c' 'may be half done' 'net:HOST'; do
+		assert_has "$scratch/model/request.2" "$cause"
+	done
+}
+
 test_a_refused_host_is_named_to_the_user_and_the_model() {
 	needs_bubblewrap || return 0
 	serve ../http

@@ -12,6 +12,10 @@
 #include "session/ledger.h"
 #include "session/private.h"
 
+#define NO_NETWORK                                                                                 \
+	"the sandbox reaches a host only through its proxy, and only if the user gives "           \
+	"--sandbox-allow net:HOST"
+
 enum { NOTES_MAX = 1024 * 1024, NOTES_SHOWN = 10 };
 
 static bool has_records(void)
@@ -265,14 +269,17 @@ static void describe(struct sandbox *sandbox, const struct settings *settings)
 	buf_printf(
 		text,
 		"Your tools run in a sandbox, with this machine's programs but none of the user's "
-		"other files or keys, and %s%s. Changes in the working directory%s last; ~ and %s "
-		"are "
-		"private folders that last only as long as this session.",
+		"other files or keys, and %s%s. Changes in the working directory%s last, but %s; ~ "
+		"and "
+		"%s are private folders that last only as long as this session.",
 		network       ? "with the network"
 		: hosts.count ? "with no network but these hosts: "
 			      : "with no network",
 		network ? "" : names,
 		sandbox->writable.count > 1 ? " and in the folders that the user allowed" : "",
+		sandbox->is_landlock
+			? "a change to git's config or hooks fails the run (use git -c)"
+			: "git's config and hooks are read-only",
 		sandbox->is_landlock ? "$TMPDIR (use it in place of /tmp)" : "/tmp");
 	list_release(&hosts);
 	free(names);
@@ -369,13 +376,42 @@ static bool report_changes(const struct sandbox *sandbox, bool settled, struct b
 	return good;
 }
 
-bool sandbox_review_call(const struct sandbox *sandbox, json_t *result, struct buf *error)
+/* A command that meets the sandbox reports only the system's error, and git may even exit 0. */
+static void explain_errors(const struct sandbox *sandbox, const json_t *result, struct buf *out)
+{
+	static const struct {
+		const char *error, *cause;
+		bool is_of_network;
+	} known[] = {
+		{ "could not write config file",
+		  "git's config is read-only in the sandbox; use git -c", false },
+		{ ": Read-only file system",
+		  "the sandbox keeps protected files, and all outside the working directory, "
+		  "read-only; the command may be half done",
+		  false },
+		{ "Could not resolve host", NO_NETWORK, true },
+		{ "Temporary failure in name resolution", NO_NETWORK, true },
+		{ "getaddrinfo EAI_AGAIN", NO_NETWORK, true },
+	};
+	const json_t *block = json_array_get(json_object_get(result, "content"), 0);
+	const char *text = json_get_string(block, "text", "");
+	bool has_network = list_has(&sandbox->command, "--allow=net");
+
+	for (size_t i = 0; i < COUNT_OF(known) && !out->len; i++)
+		if (strstr(text, known[i].error) && !(known[i].is_of_network && has_network))
+			buf_add_text(out, known[i].cause);
+}
+
+bool sandbox_review_call(const struct sandbox *sandbox, const char *tool, json_t *result,
+			 struct buf *error)
 {
 	struct buf refused = { 0 };
 
 	if (!sandbox->command.count)
 		return true;
 	take_notes(sandbox, PRIVATE_REFUSED, &refused);
+	if (!strcmp(tool, "bash"))
+		explain_errors(sandbox, result, &refused);
 	if (refused.len)
 		json_array_append_new(json_object_get(result, "content"),
 				      json_pack("{s:s, s:o}", "type", "text", "text",

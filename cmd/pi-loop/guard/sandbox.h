@@ -26,9 +26,10 @@ bool sandbox_open(struct sandbox *sandbox, const struct resolved *resolved,
 		  const struct list *rules_files, struct group *group, struct buf *error);
 /* Puts stages that have not started into the sandbox. */
 void sandbox_confine(const struct sandbox *sandbox, struct chain *stages);
-/* After a call: adds the connections that were refused to its result. Returns false, with the
+/* After a call: adds to its result what the sandbox refused. Returns false, with the
  * reason appended to *error, if a protected file was changed; that must fail the run. */
-bool sandbox_review_call(const struct sandbox *sandbox, json_t *result, struct buf *error);
+bool sandbox_review_call(const struct sandbox *sandbox, const char *tool, json_t *result,
+			 struct buf *error);
 /* Sets aside what the run's tools made that could run outside, and returns as the above. Unless
  * `keep_running`, it first ends the sandboxed stages, waiting until *deadline at most. The next
  * run then starts them afresh, and so protects the files as they are by then. */
