@@ -18,7 +18,9 @@
 
 #define MADE_INSIDE "it was made during a sandboxed run, and could run a command outside"
 
-static const char repository_files[] = "config config.worktree commondir hooks";
+#define REBASE_STEPS "rebase-merge/git-rebase-todo"
+
+static const char repository_files[] = "config config.worktree commondir hooks " REBASE_STEPS;
 
 /* A trigger is noted by its path, with a file's content, or with where a .git leads. */
 void sweep_note(const struct sandbox *box, struct buf *before)
@@ -120,7 +122,35 @@ static bool may_stay(const struct git_setting *setting, const struct git_config 
 	return tree && path_passes_through(tree, writable->items);
 }
 
-/* The whole file is set aside, and one with the harmless settings takes its place. */
+/* The whole file is set aside, and one with its harmless part takes its place. */
+static bool replace_file(const char *path, struct buf *kept, const char *why)
+{
+	struct buf snapshot = { 0 };
+
+	pairs_add(&snapshot, path, span_of(xformat("%06o%s", S_IFREG | 0644, buf_text(kept))));
+	return sweep_set_aside(path, why) && snapshot_restore(buf_span(&snapshot));
+}
+
+/* 'git rebase --continue' runs each step that starts with "exec" or "x". */
+static bool sweep_rebase(const char *path, struct span old_text, struct span text)
+{
+	char *old_lines = xformat("\n%s\n", span_copy(old_text));
+	struct buf kept = { 0 };
+	bool has_new_command = false;
+
+	for (struct span line; span_next_line(&text, &line);) {
+		char *step = span_copy(span_trim(line));
+
+		if (name_matches(step, "exec* x*") && !strstr(old_lines, xformat("\n%s\n", step)))
+			has_new_command = true;
+		else
+			buf_printf(&kept, "%s\n", step);
+	}
+	return !has_new_command ||
+	       replace_file(path, &kept,
+			    "it gained exec steps during a sandboxed run; its other steps stay");
+}
+
 static bool sweep_config(const char *path, struct span old_text, struct span text,
 			 const struct list *writable)
 {
@@ -140,15 +170,10 @@ static bool sweep_config(const char *path, struct span old_text, struct span tex
 		else
 			list_add(&removed, now.settings[i].key);
 	}
-	if (!removed.count)
-		return true;
-	if (!sweep_set_aside(path,
-			     xformat("it gained %s during a sandboxed run; its other settings stay",
-				     list_join(&removed, ", "))))
-		return false;
-	struct buf snapshot = { 0 };
-	pairs_add(&snapshot, path, span_of(xformat("%06o%s", S_IFREG | 0644, buf_text(&kept))));
-	return snapshot_restore(buf_span(&snapshot));
+	return !removed.count ||
+	       replace_file(path, &kept,
+			    xformat("it gained %s during a sandboxed run; its other settings stay",
+				    list_join(&removed, ", ")));
 }
 
 static bool sweep_repository(struct span before, const char *git_dir, const struct triggers *found,
@@ -156,16 +181,21 @@ static bool sweep_repository(struct span before, const char *git_dir, const stru
 {
 	bool good = sweep_folder(before, xformat("%s/hooks", git_dir), "*.sample");
 
-	for (const char *const *name = WORDS("commondir", "config", "config.worktree"); *name;
-	     name++) {
+	for (const char *const *name =
+		     WORDS("commondir", "config", "config.worktree", REBASE_STEPS);
+	     *name; name++) {
 		char *path = xformat("%s/%s", git_dir, *name);
 		struct span old = pairs_get(before, path);
 		struct buf text = { 0 };
 		bool is_file = tree_read_file(path, &text);
 
-		if (old.data && span_equal(old, buf_span(&text)))
+		if (!old.data)
+			old = span_of("");
+		else if (span_equal(old, buf_span(&text)))
 			continue;
-		if (is_file && strcmp(*name, "commondir") != 0)
+		if (is_file && !strcmp(*name, REBASE_STEPS))
+			good &= sweep_rebase(path, old, buf_span(&text));
+		else if (is_file && strcmp(*name, "commondir") != 0)
 			good &= sweep_config(path, old, buf_span(&text), writable);
 		else if (!is_file || !is_own_commondir(git_dir, buf_span(&text), found))
 			good &= sweep_set_aside(path, MADE_INSIDE);

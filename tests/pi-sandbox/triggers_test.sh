@@ -74,6 +74,16 @@ test_a_new_repository_keeps_working_and_keeps_its_plain_settings() {
 	assertEquals 1 "$(grep -rl '!id' "$HOME/.local/state" | wc -l)"
 }
 
+test_an_unfinished_rebase_goes_on_outside_without_its_commands() {
+	needs_bubblewrap || return 0
+	name_the_user
+	inside 'git init -q r; cd r; for name in a b c; do touch $name; git add $name; git commit -qm $name; done
+		git rebase --exec false --exec "touch ran" HEAD~2'
+	assert_has err 'gained exec steps'
+	run "${as[@]}" git -C r rebase --continue
+	assertEquals '0 a b c' "$status $(cd r && echo *)"
+}
+
 test_what_gits_settings_name_cannot_be_changed() {
 	needs_bubblewrap && [ "${KIND-}" != landlock ] || return 0
 	git init -q && mkdir -p .husky/_ tools && touch .husky/pre-commit tools/{hook,filter,shared} && chmod +x tools/filter
