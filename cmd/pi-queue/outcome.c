@@ -108,7 +108,7 @@ static const char *reason_of(const struct exchange *exchange)
 			       json_get_string(exchange->note, "errorMessage", reason));
 }
 
-static int report(struct exchange *exchange)
+static int report(struct exchange *exchange, const char *path)
 {
 	const json_t *answer = json_object_get(exchange->note, "answer");
 	struct buf text = { 0 };
@@ -121,7 +121,10 @@ static int report(struct exchange *exchange)
 		buf_set_len(&text, text.len - (text.data[text.len - 1] == '\n'));
 		output_line(&text);
 	}
-	if (exchange->status)
+	if (exchange->status == EXIT_DEFERRED)
+		complain("a call waits for approval; see 'pi-ctl -s %s pending'",
+			 path_as_typed(path));
+	else if (exchange->status)
 		complain("the run ended with status %d: %s", exchange->status, reason_of(exchange));
 	buf_release(&text);
 	exchange_release(exchange);
@@ -182,7 +185,7 @@ int outcome_await(const struct invocation *args, const char *name, struct before
 		if (waiter.is_delivered && waiter.exchange.status != EXCHANGE_UNSETTLED &&
 		    !may_go_on) {
 			json_decref(waiter.last_run);
-			return report(&waiter.exchange);
+			return report(&waiter.exchange, args->path);
 		}
 		if (!waiter.is_running)
 			check_hope(&waiter, may_start);

@@ -349,6 +349,7 @@ test_under_a_server_a_job_outlasts_a_wait_for_approval() {
 	start_server --before-tool "jq -c '{defer: (.args.background == null)}'"
 	ask_agent --id k first
 	assert_status 4
+	assert_has err 's.jsonl pending'
 	assertTrue 'has_jobs 1'
 	pi-ctl -s s.jsonl approve
 	eventually 'it does not wait' is_waiting

@@ -168,6 +168,20 @@ test_a_fork_does_not_take_over_the_waiting_subagent() {
 	assert_jq '["subagent"]' 'map(.toolName)'
 }
 
+test_prune_keeps_a_finished_subagent_until_its_parent_has_the_answer() {
+	child_script "$(bash_calls 'touch asked')" "$(say inner)"
+	loop --subagent helper --gate ../rules go
+	local session
+	session=$(child_session)
+	pi-ctl -s "$session" approve --run >/dev/null
+	touch -d '3 days ago' "$session"
+	assertEquals '' "$(pi-ctl prune --older-than 1d)"
+	loop
+	assert_results '[[false,"inner"]]'
+	touch -d '3 days ago' "$session"
+	assertEquals "$session" "$(pi-ctl prune --older-than 1d)"
+}
+
 test_a_background_subagent_reports_by_message() {
 	child_script "$(say inner)"
 	script "$(calls subagent '{"task":"go","background":true}')"
