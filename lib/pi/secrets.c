@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
+#include "base/utf8.h"
 #include "pi/expand.h"
 
 extern char **environ;
@@ -21,6 +22,8 @@ extern char **environ;
 
 /* Masking anything shorter, wherever it stands, would garble ordinary text. */
 enum { KEY_LEN_MIN = 8, VARIABLE_LEN_MIN = 12, LONGEST_WORD = 19, KEY_FILE_MAX = 1024 * 1024 };
+/* The search for .env files must stay quick in any folder. */
+enum { ENV_FOLDERS_MAX = 200, ENV_NAMES_MAX = 4000, ENV_FILE_MAX = 64 * 1024 };
 
 static struct secret *secrets;
 static size_t secret_count;
@@ -61,7 +64,8 @@ static bool is_provider_variable(const char *name)
 
 static bool secret_is_in_variable(const char *name)
 {
-	return ends_in(name, WORDS("TOKEN", "SECRET", "PASSWORD", "KEY")) ||
+	return ends_in(name, WORDS("TOKEN", "SECRET", "PASSWORD", "KEY", "PASSWD", "PASSPHRASE",
+				   "_PASS", "_PWD")) ||
 	       is_provider_variable(name);
 }
 
@@ -147,7 +151,7 @@ static void add_variable(const char *name, const char *value)
 {
 	struct span text = span_trim(span_of(value ? value : ""));
 
-	if (!text.len || getenv(value) || is_path(value))
+	if (!text.len || !fnmatch("$[{(]*", value, 0) || getenv(value) || is_path(value))
 		return;
 	bool is_word = strspn(text.data, LETTERS) == text.len;
 	bool stands_out = is_provider_variable(name)
@@ -190,10 +194,27 @@ void secrets_add_header(const char *name, const char *setting)
 	free(value);
 }
 
+/* As in postgres://user:password@host. A password that could be a word is
+ * masked only with its whole URL, after the name. */
+static void add_password_in_url(const char *name, const char *url)
+{
+	const char *user = strstr(url, "://") + strlen("://"), *colon = user + strcspn(user, ":/@");
+	struct span password = { colon + 1, *colon == ':' ? strcspn(colon + 1, "/@") : 0 };
+
+	if (!password.len || password.data[password.len] != '@' || *password.data == '$')
+		return;
+	if (password.len >= VARIABLE_LEN_MIN && strspn(password.data, LETTERS "-_") < password.len)
+		add(password, NULL);
+	else
+		add(span_of(url), name);
+}
+
 void secrets_add_variable(const char *name, const char *value)
 {
 	if (secret_is_in_variable(name))
 		add_variable(name, value);
+	else if (value && strstr(value, "://"))
+		add_password_in_url(name, value);
 }
 
 static void add_member(const char *section, const char *key, const char *text)
@@ -255,22 +276,33 @@ static void read_folder(const char *path)
 		closedir(folder);
 }
 
-/* Takes NAME=VALUE, perhaps with blanks around the sign and quotes around the value. */
-static void add_assignment(struct span line, bool may_be_quoted)
+/* A value in a file may have quotes around it and a comment after it. */
+static struct span unquoted(struct span text)
+{
+	bool is_quoted = text.len > 1 && strchr("'\"", *text.data);
+	struct span rest = span_from(text, is_quoted);
+	const char *end =
+		span_find(rest, is_quoted ? (struct span){ text.data, 1 } : span_of(" #"));
+
+	return end ? (struct span){ rest.data, (size_t)(end - rest.data) } : rest;
+}
+
+/* Takes NAME=VALUE, perhaps with blanks around the sign. */
+static void add_assignment(struct span line, bool is_in_file)
 {
 	const char *sign = memchr(line.data, '=', line.len);
 
 	if (!sign)
 		return;
 	size_t name_len = (size_t)(sign - line.data);
-	char *name = span_copy(span_trim((struct span){ line.data, name_len }));
+	char *words = span_copy(span_trim((struct span){ line.data, name_len }));
+	const char *name = strrchr(words, ' ') ? strrchr(words, ' ') + 1 : words; /* after export */
 	struct span text = span_trim(span_from(line, name_len + 1));
-	if (may_be_quoted && text.len > 1 && strchr("'\"", *text.data))
-		text = (struct span){ text.data + 1, text.len - 2 };
-	char *value = span_copy(text);
+	char *value = span_copy(is_in_file ? unquoted(text) : text);
+
 	secrets_add_variable(name, value);
 	free(value);
-	free(name);
+	free(words);
 }
 
 static void read_assignments(const char *path)
@@ -279,7 +311,7 @@ static void read_assignments(const char *path)
 	struct span line;
 
 	file_read(path, &text, KEY_FILE_MAX);
-	for (struct span rest = buf_span(&text); span_next_line(&rest, &line);)
+	for (struct span rest = utf8_skip_bom(buf_span(&text)); span_next_line(&rest, &line);)
 		add_assignment(line, true);
 	buf_release(&text);
 }
@@ -304,6 +336,67 @@ static struct store {
 	  "GOOGLE_APPLICATION_CREDENTIALS", 0 },
 };
 
+static bool is_env_file(const char *name)
+{
+	return (ends_in(name, WORDS(".env", ".envrc")) || !fnmatch(".env.*", name, 0)) &&
+	       !strstr(name, "example") && !ends_in(name, WORDS(".sample", ".template", ".dist"));
+}
+
+/* Appends the paths of the .env files in the working directory and the nearest folders below. */
+static void find_env_files(struct list *files)
+{
+	struct list folders = { 0 };
+
+	list_add(files, xstrdup("./.env"));
+	list_add(&folders, xstrdup("."));
+	for (size_t i = 0, seen = 0; i < folders.count && i < ENV_FOLDERS_MAX; i++) {
+		DIR *folder = opendir(folders.items[i]);
+		bool is_deepest = !fnmatch("./*/*", folders.items[i], 0);
+
+		for (const struct dirent *entry;
+		     folder && seen++ < ENV_NAMES_MAX && (entry = readdir(folder));) {
+			const char *name = entry->d_name;
+
+			if (is_env_file(name))
+				list_add(files, dirs_join(span_of(folders.items[i]), name));
+			else if (!is_deepest && !strchr(name, '.') &&
+				 strcmp(name, "node_modules") != 0)
+				list_add(&folders, dirs_join(span_of(folders.items[i]), name));
+		}
+		if (folder)
+			closedir(folder);
+	}
+	list_release_with_items(&folders);
+}
+
+/* A search such as grep -r shows these files, even where a gate denies them. They are looked for
+ * again when the working directory changes, and read again when one of them does. */
+static void load_env_files(void)
+{
+	static struct list files;
+	static uint64_t folder_stamp, files_stamp;
+	struct list usable = { 0 };
+	uint64_t stamp = 0;
+	struct stat status;
+
+	if (!stat(".", &status) && file_stamp(&status) != folder_stamp) {
+		folder_stamp = file_stamp(&status);
+		list_release_with_items(&files);
+		find_env_files(&files);
+	}
+	for (size_t i = 0; i < files.count; i++) {
+		if (stat(files.items[i], &status) || !S_ISREG(status.st_mode) ||
+		    status.st_size > ENV_FILE_MAX)
+			continue;
+		stamp += file_stamp(&status);
+		list_add(&usable, files.items[i]);
+	}
+	for (size_t i = 0; i < usable.count && stamp != files_stamp; i++)
+		read_assignments(usable.items[i]);
+	files_stamp = stamp;
+	list_release(&usable);
+}
+
 void secrets_load(void)
 {
 	static bool knows_environment;
@@ -325,5 +418,6 @@ void secrets_load(void)
 		}
 		free(path);
 	}
+	load_env_files();
 	is_loading = false;
 }

@@ -134,7 +134,7 @@ test_a_deny_on_a_path_matches_each_word_that_names_the_file() {
 
 test_grep_and_find_return_nothing_from_a_restricted_file() {
 	command -v rg >/dev/null || ! skip 'ripgrep is not installed' || return 0
-	mkdir private && echo KEY=made-up | tee prod.env private/a ok.example.env >plain && ln -s prod.env alias
+	mkdir private && echo KEY is made-up | tee prod.env private/a ok.example.env >plain && ln -s prod.env alias
 	rules 'allow * *.example.env' 'deny * *.env' 'allow *'
 	printf '%s\n' 'ask read private/' 'allow *' >second
 	script "$(calls grep '{"pattern":"^KEY","hide":[["!*"]]}' grep '{"pattern":"KEY","glob":"prod.env"}' \
@@ -143,7 +143,7 @@ test_grep_and_find_return_nothing_from_a_restricted_file() {
 		[ -z "$sandbox" ] || needs_bubblewrap || break
 		rm -rf s.jsonl* request.*
 		gated -t grep,find --gate second $sandbox
-		assert_jq $'ok.example.env:1: KEY=made-up\nplain:1: KEY=made-up\nplain' \
+		assert_jq $'ok.example.env:1: KEY is made-up\nplain:1: KEY is made-up\nplain' \
 			'map(select(.message.role == "toolResult") | .message.content[0].text / "\n\n" | first)[0, 2]' s.jsonl
 		assert_lacks s.jsonl prod.env:
 	done

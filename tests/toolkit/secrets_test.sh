@@ -157,6 +157,18 @@ test_text_that_is_no_secret_is_unchanged() {
 	assertFalse 'a command was run to learn a secret' '[ -e ran ]'
 }
 
+test_a_search_shows_no_secret_of_the_projects_env_files() {
+	mkdir -p app/api
+	printf '\xef\xbb\xbfDB_PASS=made-up\r\nexport A_KEY="made-up-key-0001" # live\r\nPORT=8080\r\n' >.env
+	printf '%s\n' 'URL=postgres://u:made-up-word-02@db/x' 'B_URL=redis://:made-up@db' 'C_URL=http://db:80/a@b' >app/api/.env.local
+	echo 'B_KEY=put-yours-here-1' >.env.example
+	printed 'cat .env app/api/.env.local .env.example; echo "N_TOKEN=made-$((1 + 2))-up-later" | tee new.env'
+	assertNotContains "$text" made-
+	for kept in PORT=8080 '" # live' "postgres://u:$mask@db/x" http://db:80/a@b put-yours-here-1; do
+		assertContains "$text" "$kept"
+	done
+}
+
 test_each_line_of_a_private_key_is_masked() {
 	printf '%s\n' '-----BEGIN PRIVATE KEY-----' MIIEvQIBADANBgkqhkiG9w0B AQEFAASCBKcwggSjAgEAAoIB >pem
 	DEPLOY_KEY=$(<pem) printed 'cat -n pem'
