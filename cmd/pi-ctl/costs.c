@@ -31,7 +31,7 @@ static json_t *read_summaries(struct ctl *ctl)
 	return summaries;
 }
 
-/* The id of the session that the forks began with, or its path if it is not among the summaries. */
+/* The id of the session that the forks began with, or NULL if it is not among the summaries. */
 static const char *family_of(const json_t *summaries, const char *path)
 {
 	for (int depth = 0; depth < FORK_DEPTH_MAX; depth++) {
@@ -39,10 +39,10 @@ static const char *family_of(const json_t *summaries, const char *path)
 		const char *parent = json_get_string(summary, "parentSession", NULL);
 
 		if (!parent)
-			return json_get_string(summary, "id", path);
+			return json_get_string(summary, "id", summary ? path : NULL);
 		path = parent;
 	}
-	return path;
+	return NULL;
 }
 
 static void add_spent(json_t *totals, json_t *spent, const char *by)
@@ -99,10 +99,14 @@ int ctl_stats_all(struct ctl *ctl)
 	json_t *summaries = read_summaries(ctl), *families = json_object(), *totals = json_object(),
 	       *value;
 	json_int_t count = 0;
+	bool are_all_related = false;
 	const char *key;
 
+	/* A source that is not listed may be a copy of any session, or have been moved. */
+	json_object_foreach (summaries, key, value)
+		are_all_related |= !family_of(summaries, key);
 	json_object_foreach (summaries, key, value) {
-		const char *family = family_of(summaries, key);
+		const char *family = are_all_related ? "" : family_of(summaries, key);
 
 		if (!json_object_get(value, "modified"))
 			continue;

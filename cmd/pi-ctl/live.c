@@ -54,6 +54,11 @@ static json_t *idle_state(struct ctl *ctl)
 		if (!strcmp(settings_origin(&next.settings, id), ORIGIN_STORED))
 			json_object_del(run, setting_table[id].state_key);
 	settings_show(&next.settings, state);
+	json_t *described = resolved_describe(&next);
+	if (json_array_size(
+		    json_object_get(described, "guards"))) /* as a fork has before any run */
+		json_object_set(state, "guards", json_object_get(described, "guards"));
+	json_decref(described);
 	json_object_update_new(state, run);
 	session_show_later_name(&ctl->session, state);
 	if (session_outdates(&ctl->session, "model"))

@@ -116,6 +116,16 @@ test_stats_all_counts_each_request_once() {
 	assert_jq '[["2020-01-01",16],["2020-01-02",11]]' 'map([.day, .cost])'
 }
 
+test_stats_all_counts_a_request_once_if_the_source_of_a_fork_is_not_listed() {
+	job a "$(costs 1)"
+	job other "$(costs 2)"
+	cp "$sessions/a.jsonl" copy.jsonl
+	pi-ctl -s copy.jsonl fork b >/dev/null
+	rm -r copy.jsonl*
+	run pi-ctl stats --all
+	assert_jq 3 '.[0].cost'
+}
+
 is_serving() {
 	pi-ctl list | grep -q '^serving'
 }

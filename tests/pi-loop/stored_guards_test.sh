@@ -108,6 +108,13 @@ test_missing_rules_refuse_the_run_and_the_suggestion_keeps_the_others() {
 	assertEquals 'gate b.rules' "$(guards)"
 }
 
+test_a_fork_shows_its_guards_before_it_runs() {
+	loop --gate ../a.rules go
+	pi-ctl -s s.jsonl fork new.jsonl >/dev/null
+	run pi-ctl -s new.jsonl state
+	assert_jq '["gate"]' '.[0].guards'
+}
+
 test_a_session_without_its_folder_is_refused_even_through_a_fork() {
 	echo 'gate ../a.rules' >my.profile
 	loop first
