@@ -32,9 +32,9 @@ static const struct group {
 	  "sort *--compress*, fd *-[xX] *, fd *--exec*, awk *system*, awk *getline*, "
 	  "awk *print*[>|]*, awk -[fi]*, awk *ENVIRON*, jq env*, jq *[!._a-z]env*, jq *ENV*, "
 	  "sed -f*, sed [ewW] *, sed *[0-9$;{}]e *, sed *[0-9$;{}/][wW] *, sed */*/e *, "
-	  "sed *[|#]e *, sed *[/|#]e, sed *[/|#]g[ew] *, git diff *--output*, "
-	  "git log *--output*, git show *--output*, git grep *-O*, git grep *--open*, date *-s*, "
-	  "yq *-i*, yq *env*, yq *load*, ag *--pager*, tar -t* --[ctu]*, tar -t* -I*" },
+	  "sed *[|#]e *, sed *[/|#]e, sed *[/|#]g[ew] *, git diff *--output*, git log *--output*, "
+	  "git show *--output*, git grep *-O*, git grep *--open*, date *-s*, yq *-i*, yq *env*, "
+	  "yq *load*, ag *--pager*, tar -t* --[ctu]*, tar -t* -I*" },
 	{ BOTH, "Commands that only read.", "allow bash", "",
 	  "cd ./*, pwd ..., ls ..., tree ..., cat ..., head ..., tail ..., nl ..., tac ..., "
 	  "wc ..., file *, stat *, du ..., df ..., grep *, egrep *, fgrep *, rg *, find ..., "
@@ -45,68 +45,70 @@ static const struct group {
 	  "sleep *, which *, type *, command -v *, whoami, id ..., uname ..., hostname, date, "
 	  "date +*, date -u ..., nproc, free ..., uptime, ps ..., pgrep *, lsof *, cloc *, "
 	  "tokei ..., set -e, set -x, set -eu, set -o pipefail, set -eo pipefail, "
-	  "set -euo pipefail, ag *, yq *, rev ..., fold ..., fmt ..., expand ..., join *, "
-	  "expr *, cksum ..., shasum ..., sha512sum ..., size *, ldd *, c++filt ..., zcat *, "
-	  "zgrep *, zipinfo *, tar -tf *, tar -t[vz]f *, tar -t[vz][vz]f *, whereis *, "
-	  "pkg-config *, getconf *, lscpu, locale, exit ..." },
+	  "set -euo pipefail, ag *, yq *, rev ..., fold ..., fmt ..., expand ..., join *, expr *, "
+	  "cksum ..., shasum ..., sha512sum ..., size *, ldd *, c++filt ..., zcat *, zgrep *, "
+	  "zipinfo *, tar -tf *, tar -t[vz]f *, tar -t[vz][vz]f *, whereis *, pkg-config *, "
+	  "getconf *, lscpu, locale, exit ..." },
 	{ BOTH, NULL, "ask bash", "git ",
-	  "branch * -[dDfmMC]*, branch * --[dfm][eo][lrv]*, branch * -[arv][dDfM]*, "
-	  "tag * -[df]*, tag * --[df][eo]*" },
+	  "branch * -[dDfmMC]*, branch * --[dfm][eo][lrv]*, branch * -[arv][dDfM]*, tag * -[df]*, "
+	  "tag * --[df][eo]*" },
 	{ BOTH, NULL, "allow bash", "git ",
 	  "status ..., diff ..., diff-tree *, diff-index *, diff-files ..., range-diff *, "
-	  "log ..., show ..., blame *, grep *, ls-files ..., ls-tree *, rev-parse *, "
-	  "rev-list *, name-rev *, describe ..., shortlog ..., cat-file *, merge-base *, "
-	  "cherry ..., check-ignore *, check-attr *, count-objects ..., for-each-ref ..., "
-	  "show-ref ..., show-branch ..., symbolic-ref --short HEAD, reflog, reflog -*, "
-	  "reflog show ..., stash list ..., stash show ..., worktree list ..., "
-	  "submodule status ..., remote, remote -v, remote get-url *, clean -n, clean -nd, "
-	  "clean -ndx, tag, tag -l ..., tag --list ..., tag --sort*, tag --contains *, "
-	  "tag --points-at *, branch, branch -[avr] ..., branch -[av][av], branch -avv, "
-	  "branch --all ..., branch --show-current, branch --list ..., branch --merged ..., "
-	  "branch --no-merged ..., branch --sort*, branch --contains *, config --get *, "
-	  "config user.name, config user.email" },
+	  "log ..., show ..., blame *, grep *, ls-files ..., ls-tree *, rev-parse *, rev-list *, "
+	  "name-rev *, describe ..., shortlog ..., cat-file *, merge-base *, cherry ..., "
+	  "check-ignore *, check-attr *, count-objects ..., for-each-ref ..., show-ref ..., "
+	  "show-branch ..., symbolic-ref --short HEAD, reflog, reflog -*, reflog show ..., "
+	  "stash list ..., stash show ..., worktree list ..., submodule status ..., remote, "
+	  "remote -v, remote get-url *, clean -n, clean -nd, clean -ndx, tag, tag -l ..., "
+	  "tag --list ..., tag --sort*, tag --contains *, tag --points-at *, branch, "
+	  "branch -[avr] ..., branch -[av][av], branch -avv, branch --all ..., "
+	  "branch --show-current, branch --list ..., branch --merged ..., branch --no-merged ..., "
+	  "branch --sort*, branch --contains *, config --get *, config user.name, "
+	  "config user.email" },
 	{ BOTH, "Versions, and what is installed.", "allow bash",
-	  "git ,python ,python3 ,pip ,pip3 ,uv ,poetry ,node ,npm ,pnpm ,yarn ,bun ,deno ,"
-	  "cargo ,rustc ,cc ,gcc ,g++ ,clang ,make ,cmake ,java ,ruby ,bundle ,php ,composer ,"
-	  "dotnet ,swift ,perl ,bash ,docker ",
+	  "git ,python ,python3 ,pip ,pip3 ,uv ,poetry ,node ,npm ,pnpm ,yarn ,bun ,deno ,cargo ,"
+	  "rustc ,cc ,gcc ,g++ ,clang ,make ,cmake ,java ,ruby ,bundle ,php ,composer ,dotnet ,"
+	  "swift ,perl ,bash ,docker ",
 	  "--version" },
 	{ BOTH, NULL, "allow bash", "",
-	  "python -V, python3 -V, node -v, npm -v, go version, java -version, ruby -v, php -v, "
-	  "npm ls ..., npm list ..., npm explain *, npm run, pnpm ls ..., pnpm list ..., "
-	  "pnpm why *, yarn list ..., yarn why *, go env, go env GO*, rustup show, "
+	  "python -V, cargo -V, rustc -V, python3 -V, node -v, npm -v, go version, java -version, "
+	  "ruby -v, php -v, npm ls ..., npm list ..., npm explain *, npm run, pnpm ls ..., "
+	  "pnpm list ..., pnpm why *, yarn list ..., yarn why *, go env, go env GO*, rustup show, "
 	  "gem list ..., bundle list, bundle show ..., composer show ..., poetry show ..., "
 	  "uv tree ..., dotnet --info" },
 	{ BOTH, NULL, "allow bash", "pip ,pip3 ,python -m pip ,python3 -m pip ,uv pip ",
 	  "list ..., show *, freeze, check" },
 	{ PROJECT, "Commands that edit. The rules for write decide where.", "allow bash", "",
 	  "mkdir *, rmdir *, touch *, cp *, mv *, tee *, chmod +x *, chmod u+x *, chmod 755 *, "
-	  "chmod 644 *, chmod a+x *, chmod -x *, ln -s *" },
+	  "chmod 644 *, chmod a+x *, chmod -x *" },
 	{ PROJECT, "Git's local subcommands that lose nothing.", "ask bash", "git ",
 	  "switch -[fC]*, switch * -f*, switch *--force*, switch *--discard*, mv -f*, mv * -f*, "
-	  "mv *--force*, rm -f*, rm -rf*, rm * -f*, rm *--force*, checkout -b * -f*, "
+	  "mv *--force*, rm -f*, rm -rf*, rm * -r*, rm * -f*, rm *--force*, checkout -b * -f*, "
 	  "checkout -b * --force*, restore *--worktree*, restore *-W*, merge --abort*, "
 	  "cherry-pick --[as]*, revert --[as]*, reset *--hard*, reset *--merge*, "
-	  "apply *--unsafe*, apply -R*, apply *--reverse*, fetch *:*, fetch *--upload*" },
+	  "apply *--unsafe*, apply -R*, apply *--reverse*, fetch *:?*, fetch *--upload*" },
 	{ PROJECT, NULL, "allow bash", "git ",
-	  "init, init -q, init -b *, add *, commit ..., mv *, rm --cached *, rm -r --cached *, "
-	  "apply *, switch *, checkout -b *, checkout -, checkout main, checkout master, "
-	  "branch [!-]*, branch -d *, branch -m *, tag [!-]*, tag -a *, stash, stash -[kmqu]*, "
-	  "stash --include-untracked, stash push ..., stash save ..., stash pop ..., "
-	  "stash apply ..., restore --staged *, reset, reset HEAD*, reset -- *, reset --soft *, "
-	  "reset --mixed *, merge *, cherry-pick *, revert *, rebase --continue, "
+	  "init, init -q, init -b *, add *, commit ..., mv *, rm [!-]*, rm --cached *, "
+	  "rm -r --cached *, apply *, switch *, checkout -b *, checkout -, checkout main, "
+	  "checkout master, branch [!-]*, branch -d *, branch -m *, tag [!-]*, tag -a *, stash, "
+	  "stash -[kmqu]*, stash --include-untracked, stash push ..., stash save ..., "
+	  "stash pop ..., stash apply ..., restore --staged *, reset, reset HEAD*, reset -- *, "
+	  "reset --soft *, reset --mixed *, merge *, cherry-pick *, revert *, rebase --continue, "
 	  "bisect start ..., bisect good ..., bisect bad ..., bisect log, bisect reset, fsck, "
 	  "fetch, fetch --all, fetch origin ..." },
 	{ PROJECT, "Building and testing, but not installing or publishing.", "ask bash",
 	  "make ,ninja ,just ,rake ,npm run ,pnpm ,yarn ,bun run ",
 	  "*deploy*, *publish*, *push*, *upload*, *destroy*" },
-	{ PROJECT, NULL, "ask bash", "make ,ninja ", "*install*, *release*" },
+	{ PROJECT, NULL, "ask bash", "make ,ninja ",
+	  "*install*, *release*, *migrat*, *rollback*, *purge*, *wipe*, *drop*, *reset*, "
+	  "*[-=_]prod*" },
 	{ PROJECT, NULL, "ask bash", "mvn ,./mvnw ,gradle ,./gradlew ,sbt ",
 	  "*deploy*, *publish*, *release:*, *exec:*, *upload*, *flyway*, *liquibase*" },
 	{ PROJECT, NULL, "ask bash", "",
-	  "make -[Cf] [/~]*, make -[Cf] ..*, make *--eval*, make *drop*, make *reset*, "
-	  "make *prod, cmake *install*, cmake -[EP]*, ./*/../*, go * -exec*, go env *-[uw]*, "
-	  "go run *@*, go clean *cache*" },
-	{ PROJECT, NULL, "ask bash", "python ,python3 ,node ,bash ,sh ,ruby ", "[!-]*/../*" },
+	  "make -[Cf] [/~]*, make -[Cf] ..*, make *--eval*, make prod*, cmake *install*, "
+	  "cmake -[EP]*, ./*/../*, go * -exec*, go env *-[uw]*, go run *@*, go clean *cache*" },
+	{ PROJECT, NULL, "ask bash", "python ,python3 ,python3.* ,node ,bash ,sh ,ruby ",
+	  "[!-]*/../*" },
 	{ PROJECT, NULL, "allow bash", "",
 	  "CI=*, NODE_ENV=*, NODE_OPTIONS=--max-old-space-size=????, DEBUG=*, VERBOSE=*, "
 	  "NO_COLOR=*, FORCE_COLOR=*, TZ=*, LANG=*, LC_ALL=*, PYTHONPATH=*, PYTHONUNBUFFERED=*, "
@@ -119,24 +121,25 @@ static const struct group {
 	  "make ..., cmake *, ctest ..., ninja ..., meson setup *, meson compile ..., "
 	  "meson test ..., ./configure ..., ./autogen.sh, autoreconf ..., cc *, c++ *, gcc *, "
 	  "g++ *, clang *, clang++ *, clang-format *, clang-tidy *, cppcheck *, gcov *, "
-	  "./a.out ..., ./main ..., ./build/*, build/*, ./target/debug/*, ./target/release/*, "
-	  "target/debug/*, target/release/*, shellcheck *, shfmt *, bats *, bash -n *, sh -n *, "
-	  "rustc *, rustfmt *, gofmt *, goimports *, gofumpt *, staticcheck ..., "
-	  "golangci-lint run ..., mvn *, ./mvnw *, gradle *, ./gradlew *, javac *, javap *, "
-	  "kotlinc *, ktlint ..., sbt compile, sbt test*, dotnet restore ..., "
-	  "dotnet format ..., dotnet clean ..., mix compile ..., mix format ..., mix credo ..., "
-	  "mix dialyzer, mix deps.get, ruby -c *, ruby -Itest test/*, php -l *, "
-	  "php artisan test ..., perl -c *, prove ..., composer test*, composer lint*, "
-	  "composer validate ..., composer dump-autoload, composer install, bundle install, "
-	  "uv sync ..., uv lock, uv build, uv venv, poetry install, poetry check, poetry build, "
-	  "npm ci, npm install, npm outdated, npm audit, npm t, pnpm install, "
-	  "pnpm install --frozen-lockfile, yarn install, yarn install --frozen-lockfile, yarn, "
-	  "bun install, node --test ..., node --check *, node -c *, deno check *, "
-	  "deno lint ..., deno fmt ..., zig fmt *, swiftlint ..., bazel query *, "
-	  "terraform fmt ..., terraform validate, helm lint ..., hadolint *, actionlint ..." },
+	  "valgrind ./build/*, valgrind --leak-check=full ./build/*, ./a.out ..., ./main ..., "
+	  "./build/*, build/*, ./target/debug/*, ./target/release/*, target/debug/*, "
+	  "target/release/*, shellcheck *, shfmt *, bats *, bash -n *, sh -n *, rustc *, "
+	  "rustfmt *, gofmt *, goimports *, gofumpt *, staticcheck ..., golangci-lint run ..., "
+	  "mvn *, ./mvnw *, gradle *, ./gradlew *, javac *, javap *, kotlinc *, ktlint ..., "
+	  "sbt compile, sbt test*, dotnet run ..., dotnet restore ..., dotnet format ..., "
+	  "dotnet clean ..., mix compile ..., mix format ..., mix credo ..., mix dialyzer, "
+	  "mix deps.get, ruby -c *, ruby -Itest test/*, php -l *, php artisan test ..., "
+	  "perl -c *, prove ..., composer test*, composer lint*, composer validate ..., "
+	  "composer dump-autoload, composer install, bundle install, uv sync ..., uv lock, "
+	  "uv build, uv venv, poetry install, poetry check, poetry build, npm ci, "
+	  "npm ci --silent, bundle exec rake, npm install, npm outdated, npm audit, npm t, "
+	  "pnpm install, pnpm install --frozen-lockfile, yarn install, "
+	  "yarn install --frozen-lockfile, yarn, bun install, node --test ..., node --check *, "
+	  "node -c *, deno check *, deno lint ..., deno fmt ..., zig fmt *, swiftlint ..., "
+	  "bazel query *, terraform fmt ..., terraform validate, helm lint ..., hadolint *, "
+	  "actionlint ..." },
 	{ PROJECT, NULL, "allow bash",
-	  "bazel ,deno ,dotnet ,mix ,swift ,zig ,cabal ,stack ,dune ,dart ,flutter ,gleam ,"
-	  "lein ",
+	  "bazel ,deno ,dotnet ,mix ,swift ,zig ,cabal ,stack ,dune ,dart ,flutter ,gleam ,lein ",
 	  "build ..., test ..." },
 	{ PROJECT, NULL, "allow bash", "dart ,flutter ", "analyze ..., format *, pub get" },
 	{ PROJECT, NULL, "allow bash", "cargo ,cargo +nightly ,cargo +stable ",
@@ -150,11 +153,11 @@ static const struct group {
 	{ PROJECT, NULL, "allow bash", "python ,python3 ,uv run python ,.venv/bin/python ",
 	  "-m venv .venv, -m venv venv, -m json.tool ..., -m unittest ..., -m doctest *, "
 	  "-m py_compile *, -m compileall ..., -m build ..., manage.py test ..., "
-	  "manage.py check ..., setup.py build*, setup.py test, main.py ..., test*.py ..., "
-	  "run*test*.py ..., repro*.py ..." },
+	  "manage.py check ..., setup.py build*, setup.py test, main.py ..., src/main.py ..., "
+	  "manage.py makemigrations ..., test*.py ..., run*test*.py ..., repro*.py ..." },
 	{ PROJECT, NULL, "allow bash",
 	  "python -m ,python3 -m ,.venv/bin/python -m ,uv run python -m ,.venv/bin/,venv/bin/,"
-	  "uv run ,poetry run ,pipenv run ,pdm run ,",
+	  "uv run ,poetry run ,pipenv run ,pdm run ,hatch run ,",
 	  "pytest ..., mypy ..., pyright ..., ruff *, black *, isort *, flake8 ..., pylint *, "
 	  "coverage *, tox ..." },
 	{ PROJECT, NULL, "allow bash", "uv run ,",
@@ -170,8 +173,8 @@ static const struct group {
 	  "stylelint *, prettier *, playwright test ..., vite build ..., next build, next lint, "
 	  "ng test ..., ng build ..." },
 	{ PROJECT, NULL, "allow bash",
-	  "npm ,npm run ,npm run -s ,pnpm ,pnpm run ,pnpm -r ,yarn ,yarn run ,bun ,bun run ,"
-	  "deno task ,just ,task ,npx turbo run ,npx nx ",
+	  "npm ,npm run ,pnpm ,pnpm run ,yarn ,yarn run ,bun ,bun run ,hatch run ,deno task ,"
+	  "just ,task ,npx turbo run ,npx nx ",
 	  "test*, build*, compile*, lint*, typecheck*, type-check*, check*, format*, fmt*, "
 	  "coverage*" },
 	{ PROJECT, "The project's own scripts, if their names say that they build or test.",

@@ -312,7 +312,9 @@ static enum changes changes_of(const struct simple_command *command)
 	    has_option(command, WORDS("-i*", "-[a-zA-Z]i*", "-[a-zA-Z][a-zA-Z]i*", "--in-place*")))
 		return CHANGES_AFTER_FIRST;
 	for (size_t i = command->program; i < command->words.count; i++)
-		if (command->words.all[i].may_be_program &&
+		if ((command->words.all[i].may_be_program ||
+		     (i && !strcmp(command->words.all[i - 1].text, "-m") &&
+		      span_starts_with(span_of(name), "python"))) &&
 		    is_one_of(programs_base_name(command->words.all[i].text), FORMATTERS))
 			return CHANGES_ALL;
 	if (is_one_of(name, CHANGE_LAST))

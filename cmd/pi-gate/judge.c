@@ -72,33 +72,75 @@ static bool can_only_be_branch(const struct line *line, const struct word *word)
 	return can;
 }
 
-/* Adds the command as a rule that allows may also see it: cd with its folder as ./PATH, git without
- * the options that change nothing, and the checkout of a branch as a switch. It stays empty if
- * there is no plainer form. */
+/* Options that change nothing of note, or only choose a part of the project. */
+static const struct plain_options {
+	const char *programs, *flags, *before_name, *before_folder;
+} plain_options[] = {
+	{ "git", "--no-pager|-P", "", "-C" },
+	{ "npm|pnpm|yarn|bun", "-s|--silent|-r|--recursive", "-w|--workspace|-F|--filter|workspace",
+	  "-C|--prefix|--dir|--cwd" },
+	{ "uv", "-q|--frozen|--locked|--offline|--no-sync|--dev|--all-extras",
+	  "--extra|--group|--package", "--directory|--project" },
+};
+
+/* How many words such an option takes up here, or 0. `rest` words follow it. */
+static size_t plain_option_size(const struct line *line, const char *program,
+				const struct word *word, size_t rest)
+{
+	for (size_t i = 0; i < COUNT_OF(plain_options) && rest && *word->text; i++) {
+		const struct plain_options *options = &plain_options[i];
+
+		if (!is_one_of(program, options->programs))
+			continue;
+		if (is_one_of(word->text, options->flags))
+			return 1;
+		if (is_one_of(word->text, options->before_name))
+			return word[1].certain == ALL_CERTAIN && *word[1].text != '-' ? 2 : 0;
+		char *folder = is_one_of(word->text, options->before_folder)
+				       ? folder_below(line, &word[1])
+				       : NULL;
+		size_t size = folder ? 2 : 0;
+
+		free(folder);
+		return size;
+	}
+	return 0;
+}
+
+static bool is_python3(const char *program)
+{
+	return !fnmatch("python3.[0-9]", program, 0) || !fnmatch("python3.[0-9][0-9]", program, 0);
+}
+
+/* Adds the command as a rule may also see it: without its plain options, cd with its
+ * folder as ./PATH, python3.N as python3, and the checkout of a branch as a switch. */
 static void add_plain_form(const struct line *line, const struct simple_command *command,
 			   struct script *forms)
 {
-	size_t count = command->words.count - command->program, rest = 1;
+	size_t count = command->words.count - command->program, rest = 1, values = 0;
 	const struct word *words = count ? &command->words.all[command->program] : NULL;
 	struct simple_command plain = { 0 };
-	char *folder = NULL;
 
-	if (count < 2 || has_assignment(command) || !is_one_of(words->text, "cd|git"))
+	if (count < 2 || has_assignment(command) ||
+	    !(is_one_of(words->text, "cd|git|npm|pnpm|yarn|bun|uv") || is_python3(words->text)))
 		return;
-	words_add(&plain.words, words->text, ALL_CERTAIN, ARGUMENT);
-	if (!strcmp(words->text, "cd") && count == 2 &&
-	    (folder = folder_below(line, &words[rest++])))
+	char *folder = !strcmp(words->text, "cd") && count == 2 ? folder_below(line, &words[rest++])
+								: NULL;
+
+	words_add(&plain.words, is_python3(words->text) ? "python3" : words->text, ALL_CERTAIN,
+		  ARGUMENT);
+	plain.words.all->may_be_program = true;
+	if (folder)
 		words_add(&plain.words, folder, ALL_CERTAIN, ARGUMENT);
-	while (!strcmp(words->text, "git") && rest + 1 < count) {
-		if (is_one_of(words[rest].text, "--no-pager|-P"))
-			rest++;
-		else if (!folder && !strcmp(words[rest].text, "-C") &&
-			 (folder = folder_below(line, &words[rest + 1])))
-			rest += 2;
-		else
-			break;
-	}
-	if (!folder && !command->has_unknown && rest + 2 == count &&
+	if (!strcmp(words->text, "uv") && !strcmp(words[rest].text, "run"))
+		words_add(&plain.words, words[rest++].text, ALL_CERTAIN, ARGUMENT);
+	/* A second folder would be relative to the first, so only one value is passed. */
+	for (size_t size;
+	     rest < count &&
+	     (size = plain_option_size(line, words->text, &words[rest], count - rest - 1)) &&
+	     (values += size - 1) <= 1;)
+		rest += size;
+	if (!values && !command->has_unknown && rest + 2 == count && !strcmp(words->text, "git") &&
 	    !strcmp(words[rest].text, "checkout") && can_only_be_branch(line, &words[rest + 1])) {
 		words_add(&plain.words, "switch", ALL_CERTAIN, ARGUMENT);
 		rest++;
@@ -107,14 +149,6 @@ static void add_plain_form(const struct line *line, const struct simple_command 
 		words_add(&plain.words, words[rest].text, words[rest].certain, ARGUMENT);
 	script_add(forms, plain);
 	free(folder);
-}
-
-/* These do nothing that a rule could be meant to allow. */
-static bool needs_no_rule(const struct simple_command *command, const char *plain)
-{
-	bool shows_status = command->has_status && !strcmp(command->words.all[0].text, "echo");
-
-	return shows_status || !strcmp(plain, "cd .");
 }
 
 /* Adds the command with the names of the files that its globs match now. A bare word such as pus?
@@ -147,21 +181,37 @@ static void add_expanded_form(const struct line *line, const struct simple_comma
 }
 
 /* A rule that is only an assignment, as in `allow bash CI=*`, allows that before any command. */
+static bool allows_assignment(const struct rules *rules, const char *word)
+{
+	for (const struct rule *rule = rules->all; rule && rule < rules->all + rules->count; rule++)
+		if (rule->verdict == ALLOW && rule->is_for_commands && rule->pattern &&
+		    word_is_assignment(rule->pattern) && !strchr(rule->pattern, ' ') &&
+		    !fnmatch(rule->pattern, word, 0))
+			return true;
+	return false;
+}
+
 static void accept_assignments(const struct rules *rules, struct simple_command *command)
 {
 	for (size_t i = 0; i < command->program; i++) {
 		struct word *word = &command->words.all[i];
 
-		for (size_t j = 0; j < rules->count && word->role == ASSIGNMENT; j++) {
-			const char *pattern = rules->all[j].pattern;
-			bool is_assignment =
-				pattern && word_is_assignment(pattern) && !strchr(pattern, ' ');
-
-			if (is_assignment && rules->all[j].verdict == ALLOW &&
-			    rules->all[j].is_for_commands && !fnmatch(pattern, word->text, 0))
-				word->role = WRAPPER;
-		}
+		if (word->role == ASSIGNMENT && allows_assignment(rules, word->text))
+			word->role = WRAPPER;
 	}
+}
+
+/* These do nothing that a rule could be meant to allow, or only what a rule allows already. */
+static bool needs_no_rule(const struct rules *rules, const struct simple_command *command,
+			  const char *plain)
+{
+	const struct word *words = command->words.all;
+	bool shows_status = command->has_status && !strcmp(words->text, "echo");
+	bool exports = command->words.count > 1 && !strcmp(words->text, "export");
+
+	for (size_t i = 1; i < command->words.count && exports; i++)
+		exports = allows_assignment(rules, words[i].text);
+	return shows_status || exports || !strcmp(plain, "cd .");
 }
 
 /* The spellings of one command. */
@@ -199,7 +249,9 @@ static const struct rule *find_rule(const struct line *line, const struct forms 
 			continue;
 		}
 		enum match match = spelling_is_restricted(&forms->written, rule->pattern);
-		if (match == MATCH)
+		if (match == MATCH ||
+		    (forms->plain.command != forms->written.command &&
+		     spelling_is_restricted(&forms->plain, rule->pattern) == MATCH))
 			return rule;
 		*may_be_restricted |=
 			match == MAY_MATCH &&
@@ -219,8 +271,9 @@ static struct ruling judge_simple(const struct line *line, struct simple_command
 	struct forms forms = { spelling_of(command), spelling_of(&others.commands[0]),
 			       spelling_of(others.count > 1 ? &others.commands[1] : command) };
 	const struct rule *rule = find_rule(line, &forms, &may_be_restricted);
-	bool is_free = command->is_guess || (!line->doubt && command->words.count &&
-					     needs_no_rule(command, buf_text(&forms.plain.text)));
+	bool is_free = command->is_guess ||
+		       (!line->doubt && command->words.count &&
+			needs_no_rule(&line->gate->rules, command, buf_text(&forms.plain.text)));
 	const char *doubt = may_be_restricted && !line->doubt ? UNCERTAIN_DOUBT : line->doubt;
 	struct ruling ruling = { ALLOW, NULL };
 

@@ -383,7 +383,7 @@ static void take_next(struct splitter *splitter, bool after_blank)
 		take_redirection(splitter);
 	} else if (strchr(SEPARATORS "()", *at)) {
 		take_separator(splitter);
-	} else if (*at == '$' || *at == '`') {
+	} else if ((*at == '$' && !strchr(BLANKS, at[1])) || *at == '`') {
 		take_substitution(splitter, false);
 	} else if (*at == '#' && !in_word(splitter)) {
 		splitter->at += strcspn(at, "\n");

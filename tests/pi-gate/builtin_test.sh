@@ -47,6 +47,20 @@ test_a_checkout_is_allowed_only_if_it_names_no_file() {
 		'git checkout -f' 'ls | xargs git checkout'
 }
 
+test_options_that_choose_a_part_of_the_project_need_no_rule_of_their_own() {
+	assert_verdict allow bash 'npm --prefix src run build' 'pnpm -r --filter web test' 'yarn workspace api test' \
+		'uv run --frozen pytest' 'python3.12 -m pytest' 'export CI=1 TZ=UTC && make'
+	assert_verdict ask bash 'npm --prefix .. test' 'pnpm --filter web publish' 'npm -w a run build:deploy' \
+		'uv run --frozen rm a.txt' 'export CI=1 PATH=src && make' 'python3.12 -m black ..' \
+		'python3.12 test/../../x.py' 'git -C src -C ../.. add .' 'uv run' 'npm --prefix' 'make migrate-down'
+}
+
+test_a_deny_sees_through_all_that_an_allow_does() {
+	assert_verdict allow bash 'git fetch origin' 'go test -run=^$ ./...'
+	rules 'deny bash python3 *' 'deny bash git switch*' 'deny bash yarn test*' 'include builtin:project'
+	assert_verdict deny bash 'python3.12 -m mypy' 'git checkout topic' 'yarn workspace api test'
+}
+
 test_a_search_of_a_folder_that_holds_key_files_asks() {
 	assert_verdict ask bash 'grep -rn sk- ~' 'grep -iR password /etc' 'rg token /' 'cp -a ~/.config/.. x'
 	assert_verdict allow bash 'grep -rn x .' 'grep -rn size_t /usr/include' 'grep -c / a.txt' 'ls ~'
