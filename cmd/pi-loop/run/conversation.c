@@ -229,9 +229,10 @@ void conversation_report_waiting(const struct agent *agent, struct outcome *outc
 	outcome->pending = json_incref(open.pending);
 	if (json_array_size(open.pending))
 		buf_printf(&outcome->message,
-			   "%zu call(s) wait for approval; see 'pi-ctl -s %s pending', then "
-			   "approve or deny",
-			   json_array_size(open.pending), path_as_typed(agent->path));
+			   "%zu %s for approval; see 'pi-ctl -s %s pending', then approve or deny",
+			   json_array_size(open.pending),
+			   json_array_size(open.pending) == 1 ? "call waits" : "calls wait",
+			   path_as_typed(agent->path));
 	else
 		buf_printf(&outcome->message,
 			   "calls that were decided wait for a run: pi-loop -s %s",
