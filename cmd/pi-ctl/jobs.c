@@ -37,7 +37,7 @@ int ctl_cancel(struct ctl *ctl)
 	if ((!count || json_array_size(ids)) && link_lock(ctl))
 		reply = link_ask_new(ctl, json_pack("{s:s, s:O}", "type", "cancel", "ids", ids));
 	else if (!count)
-		die(EXIT_ERROR, "no agent is running on %s", ctl->path);
+		link_refuse_idle(ctl, "");
 	count += json_array_size(json_object_get(reply, "cancelled"));
 	json_decref(reply);
 	json_decref(ids);
