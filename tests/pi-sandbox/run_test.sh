@@ -190,4 +190,12 @@ test_under_landlock_a_changed_hook_is_put_back_before_it_runs_and_fails_the_run(
 	done
 }
 
+test_under_landlock_no_call_runs_while_a_hook_sees_the_result_of_another() {
+	needs_landlock || return 0
+	place=("${container[@]}")
+	model_says "$(bash_calls true true)"
+	agent --sandbox --sandbox-allow landlock --after-tool true go
+	assert_jq 'start end start end' 'map(.type | select(test("^tool_execution_[se]"))[15:]) | join(" ")'
+}
+
 . shunit2

@@ -205,7 +205,10 @@ bool batch_run(struct caller *caller, json_t *reply, const json_t *notes, json_t
 	json_t *blocks = message_calls(reply);
 	size_t count = json_array_size(notes ? notes : blocks);
 	struct tool_call *calls = xcalloc(count, sizeof(*calls));
-	bool sequential = settings_is(caller->tools->settings, SET_TOOL_EXECUTION, "sequential") ||
+	/* Under Landlock, one call could change a hook's script while that hook sees another. */
+	bool exposes_hooks = caller->hooks->sandbox->is_landlock && caller->hooks->after_tool.count;
+	bool sequential = exposes_hooks ||
+			  settings_is(caller->tools->settings, SET_TOOL_EXECUTION, "sequential") ||
 			  json_member_is(reply, "stopReason", "length");
 	bool terminate = true;
 
