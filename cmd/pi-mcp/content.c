@@ -8,7 +8,6 @@
 #include "base/base64.h"
 #include "base/dirs.h"
 #include "base/file.h"
-#include "session/private.h"
 #include "base/list.h"
 #include "base/utf8.h"
 #include "message/image.h"
@@ -16,8 +15,9 @@
 #include "pi/mask.h"
 #include "pi/secrets.h"
 #include "schema/schema.h"
+#include "session/private.h"
 
-enum { PROGRESS_TEXT_MAX = 1024 };
+enum { PROGRESS_TEXT_MAX = 1024, REPEAT_MIN = 256 };
 
 /* What a model can't take becomes a note, so that it knows that something was there. */
 static json_t *note(const char *what, const json_t *source, const char *why)
@@ -45,7 +45,8 @@ static char *save(struct span bytes)
 	/* Sandboxed tools have a /tmp of their own, but can read the session's outputs. */
 	const char *session = getenv(SANDBOX_PATH_VARIABLE) ? getenv("PI_SESSION_FILE") : NULL;
 	char *folder = session ? session_private_path(session) : NULL;
-	char *path = folder ? dirs_join(span_of(folder), PRIVATE_OUTPUTS "/pi-mcp-XXXXXX") : dirs_temporary("pi-mcp-XXXXXX");
+	char *path = folder ? dirs_join(span_of(folder), PRIVATE_OUTPUTS "/pi-mcp-XXXXXX")
+			    : dirs_temporary("pi-mcp-XXXXXX");
 	int fd = mkstemp(path);
 	int error = fd < 0 || file_write_all(fd, bytes) < 0 ? errno : 0;
 
@@ -194,6 +195,38 @@ static bool repeats(const json_t *content, json_t *structured)
 	return count && items == count && items == json_array_size(only);
 }
 
+static bool carries(const json_t *blocks, const json_t *string)
+{
+	const json_t *block;
+	size_t index;
+
+	json_array_foreach (blocks, index, block) {
+		const json_t *resource = json_object_get(block, "resource");
+
+		for (const char *const *key = WORDS("text", "data", "blob"); *key; key++)
+			if (json_equal(json_object_get(resource ? resource : block, *key), string))
+				return true;
+	}
+	return false;
+}
+
+/* A new copy with a note for each long string that a block has too, such as an image in base 64. */
+static json_t *without_repeats(json_t *value, const json_t *blocks)
+{
+	const char *key;
+	json_t *member;
+	size_t index;
+
+	if (json_string_length(value) >= REPEAT_MIN && carries(blocks, value))
+		return json_string("[given above]");
+	json_t *copy = json_copy(value);
+	json_array_foreach (value, index, member)
+		json_array_set_new(copy, index, without_repeats(member, blocks));
+	json_object_foreach (value, key, member)
+		json_object_set_new(copy, key, without_repeats(member, blocks));
+	return copy;
+}
+
 static json_t *unless_null(json_t *value)
 {
 	return json_is_null(value) ? NULL : value;
@@ -214,8 +247,12 @@ json_t *content_from_result(const json_t *result, const json_t *schema, size_t l
 	if (!blocks && !structured && json_object_size(result))
 		json_array_append_new(content, text_block_of(result));
 	json_add(&encoded, structured);
-	if (structured && !repeats(content, structured))
-		json_array_append_new(content, message_text_block(buf_span(&encoded)));
+	if (structured && !repeats(content, structured)) {
+		json_t *rest = without_repeats(structured, blocks);
+
+		json_array_append_new(content, text_block_of(rest));
+		json_decref(rest);
+	}
 	struct buf problems = { 0 };
 	bool is_error = json_get_flag(result, "isError");
 	bool misfits = structured && !is_error && !schema_fits(schema, structured, &problems);

@@ -602,4 +602,12 @@ test_a_literal_entry_is_not_expanded() {
 	assertEquals '!echo ${HOME} !echo ${HOME}' "$(cat seen)"
 }
 
+test_structured_content_does_not_repeat_the_bytes_of_a_block() {
+	result_of "$(jq -nc '("AAAA" * 100) as $blob | ("word " * 100) as $text
+		| {content: [{type: "resource", resource: {uri: "a:1", $blob}}, {type: "text", $text}],
+			structuredContent: {files: [{$blob}], $text, size: 300}}')"
+	assert_jq '{"files":[{"blob":"[given above]"}],"text":"[given above]","size":300}' '.[0].content[2].text'
+	assert_jq 400 '.[0].details.structuredContent.files[0].blob | length'
+}
+
 . shunit2

@@ -79,4 +79,11 @@ test_a_server_that_was_down_is_tried_again_at_the_next_prompt() {
 	assert_has request.2 mcp__late__echo
 }
 
+test_a_search_for_a_full_name_declares_only_that_tool() {
+	server 30
+	script "$(calls tool_search '{"query":"mcp__zoo__chore_12"}')" "$(say ok)"
+	agent
+	assert_jq '["tool_search","mcp__zoo__chore_12"]' "$declared" request.2
+}
+
 . shunit2

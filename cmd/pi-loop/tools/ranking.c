@@ -257,6 +257,9 @@ json_t *ranking_best(const json_t *definitions, const char *query, size_t most)
 		own = own ? own + 2 : name;
 		if (strstr(query, name) || (strpbrk(own, "_-") && strstr(query, own)))
 			tools[i].score += 1000 + (double)strlen(own);
+		/* The whole name asks for no other tool, and each new one empties the cache. */
+		if (!strcmp(query, name))
+			most = 1;
 	}
 	qsort(tools, count, sizeof(*tools), by_score);
 	for (size_t i = 0; i < count; i++) {
