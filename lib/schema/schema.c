@@ -23,7 +23,7 @@ static json_t *to_text(const json_t *value)
 }
 
 /* A list that is cut off or badly quoted is no item of a list, though "[WIP] title" is. Nor is a
- * word for nothing. */
+ * word for nothing, or an empty object. */
 static bool is_no_item(const json_t *value)
 {
 	struct span text = span_trim(json_span(value));
@@ -32,8 +32,9 @@ static bool is_no_item(const json_t *value)
 	if (items.len)
 		return strchr("\"'{", items.data[0]) || !memchr(items.data, ']', items.len - 1) ||
 		       (items.data[items.len - 1] == ']' && items.data[0] == '[');
-	return json_is_null(value) ||
-	       (text.data && (!text.len || span_is(text, "null") || span_is(text, "None")));
+	return json_is_null(value) || (json_is_object(value) && !json_object_size(value)) ||
+	       (text.data && (!text.len || span_is(text, "null") || span_is(text, "None") ||
+			      span_is(text, "{}")));
 }
 
 static size_t count_digits(struct span number)

@@ -285,14 +285,45 @@ static size_t count_fitting(const struct check *check, size_t enough)
 	return count;
 }
 
-static bool fits_any(const struct check *check)
+/* Whether the value has the branch's type, and the constants that tell it from other branches. */
+static bool is_meant_for(struct schema_walk *walk, const json_t *branch, const json_t *value)
 {
-	return !json_array_size(check->rule) || count_fitting(check, 1) == 1;
+	const json_t *target = schema_ref(walk, branch);
+	const char *key;
+	json_t *member;
+
+	branch = target ? target : branch;
+	json_object_foreach ((json_t *)value, key, member) {
+		const json_t *tag = json_object_get(schema_of_property(branch, key), "const");
+
+		if (tag && !equal(walk, tag, member))
+			return false;
+	}
+	return schema_type_fits(json_object_get(branch, "type"), value);
 }
 
-static bool fits_one(const struct check *check)
+/* If the value was plainly meant for one branch, that branch's faults say most. */
+static bool fits_union(const struct check *check)
 {
-	return !json_array_size(check->rule) || count_fitting(check, 2) == 1;
+	bool is_exclusive = !strcmp(check->keyword->name, "oneOf");
+	size_t fitting = count_fitting(check, is_exclusive ? 2 : 1), meant_count = 0, index;
+	const json_t *branch, *meant = NULL;
+
+	if (!json_array_size(check->rule) || fitting == 1)
+		return true;
+	if (!check->walk->problems)
+		return false;
+	json_array_foreach (check->rule, index, branch) {
+		if (!fitting && is_meant_for(check->walk, branch, check->value)) {
+			meant = branch;
+			meant_count++;
+		}
+	}
+	if (meant_count == 1)
+		return schema_validate(check->walk, meant, check->value);
+	return report(check->walk,
+		      is_exclusive ? "must fit exactly one of %s" : "must fit one of %s",
+		      check->rule, check->value);
 }
 
 static bool fits_all(const struct check *check)
@@ -347,8 +378,8 @@ static const struct keyword keywords[] = {
 	{ "dependentSchemas", has_dependents, OBJECTS, NULL, 0 },
 	{ "dependencies", has_dependents, OBJECTS, NULL, 0 },
 	{ "allOf", fits_all, ANY, NULL, 0 },
-	{ "anyOf", fits_any, ANY, "must fit one of %s", 0 },
-	{ "oneOf", fits_one, ANY, "must fit exactly one of %s", 0 },
+	{ "anyOf", fits_union, ANY, NULL, 0 },
+	{ "oneOf", fits_union, ANY, NULL, 0 },
 	{ "not", does_not_fit, ANY, "must not fit %s", 0 },
 	{ "if", fits_branch, ANY, NULL, 0 },
 };

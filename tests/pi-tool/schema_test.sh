@@ -184,4 +184,16 @@ test_a_wide_schema_and_a_long_value_are_not_too_costly() {
 	END
 }
 
+test_an_empty_object_is_no_item_of_a_list() {
+	judges '{"type":"array"}' '[]' '{}' 'must be of type "array"'
+	judges '{"type":"array"}' '[]' '"{}"' 'must be of type "array"'
+}
+
+test_a_misfit_of_a_union_names_the_fault_in_the_branch_that_was_meant() {
+	local tagged='{"oneOf":[{"properties":{"k":{"const":"a"}}},{"properties":{"k":{"const":"b"}},"required":["y"]}]}'
+	judges "$tagged" '{"k":"a"}' '{"k":"b"}' 'v.y: is required'
+	judges "$tagged" '{"k":"a"}' '{"k":"c"}' 'must fit exactly one of'
+	judges '{"anyOf":[{"type":"object","required":["y"]},{"type":"null"}]}' '{"y":1}' '{"x":1}' 'v.y: is required'
+}
+
 . shunit2
