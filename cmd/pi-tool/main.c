@@ -36,17 +36,22 @@ static double seconds_from_env(const char *name)
 	return seconds;
 }
 
-static json_t *call_from_operands(const struct list *operands)
+/* The arguments go on as they were typed, since parsing would turn 1.0 into 1. */
+static void add_call(struct buf *out, const struct list *operands)
 {
+	struct span typed = span_of(operands->count > 1 ? operands->items[1] : "{}");
 	json_error_t error;
-	json_t *arguments =
-		json_parse(span_of(operands->count > 1 ? operands->items[1] : "{}"), &error);
+	json_t *arguments = json_parse(typed, &error);
 
 	if (!arguments)
 		die(EXIT_USAGE, "the arguments must be JSON, such as '{\"path\":\"a.txt\"}': %s",
 		    error.text);
-	return json_pack("{s:s, s:o, s:o}", "type", "toolCall", "name",
-			 json_text(span_of(operands->items[0])), "arguments", arguments);
+	json_decref(arguments);
+	buf_add_text(out, "{\"type\":\"toolCall\",\"name\":");
+	json_add_string(out, span_of(operands->items[0]));
+	buf_add_text(out, ",\"arguments\":");
+	json_add_mended(out, typed);
+	buf_add_char(out, '}');
 }
 
 /* The command line is one request, as if it had been read. */
@@ -62,8 +67,10 @@ static void open_requests(struct source *requests, bool list, const struct list 
 	source_open(requests, on_stdin ? STDIN_FILENO : -1);
 	if (on_stdin)
 		return;
-	json_add_new(&requests->reader.input,
-		     list ? json_pack("{s:s}", "type", "list") : call_from_operands(operands));
+	if (list)
+		buf_add_text(&requests->reader.input, "{\"type\":\"list\"}");
+	else
+		add_call(&requests->reader.input, operands);
 	requests->reader.ended = true;
 }
 

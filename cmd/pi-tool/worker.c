@@ -34,6 +34,33 @@ static bool is_free_of_nul(struct call *call)
 	return true;
 }
 
+/* Labels, and arguments that a tool reads without offering them. */
+#define PASSED_OVER "description|explanation|reason|content|hide|oldText|newText"
+
+/* Models send the arguments of other agents' tools. A write that passed over "append", or a command
+ * that passed over "dryRun", would do harm, so only a tool that just reads runs all the same. */
+static bool run_with_known_arguments(struct call *call)
+{
+	json_t *known = json_object_get(call->tool->schema, "properties"), *value;
+	const char *key, *unknown = NULL;
+
+	json_object_foreach (call->arguments, key, value)
+		if (!json_object_get(known, key) && !json_is_null(value) && !json_is_false(value) &&
+		    !is_one_of(key, PASSED_OVER) &&
+		    !(is_one_of(key, "cwd|workdir") && !strcmp(call->name, "bash")))
+			unknown = key;
+	if (!unknown || call->tool->program)
+		return call->tool->run(call);
+	bool succeeded = call->tool->read_only && call->tool->run(call);
+
+	call_note(call, "[The argument \"%.100s\" is not known, so %s. %s takes:", unknown,
+		  call->tool->read_only ? "it was ignored" : "nothing was done", call->name);
+	json_object_foreach (known, key, value)
+		buf_printf(&call->text, " %s", key);
+	buf_add_char(&call->text, ']');
+	return succeeded;
+}
+
 static bool run_call(struct call *call, const struct toolbox *box, const json_t *request)
 {
 	const char *unparsed = json_get_string(request, "argumentsError", NULL);
@@ -46,7 +73,8 @@ static bool run_call(struct call *call, const struct toolbox *box, const json_t 
 	call->arguments = schema_check_arguments(
 		call->tool->schema, json_object_get(request, "arguments"), &call->text);
 	return call->arguments && is_free_of_nul(call) &&
-	       mask_allows_call(call->name, call->arguments, &call->text) && call->tool->run(call);
+	       mask_allows_call(call->name, call->arguments, &call->text) &&
+	       run_with_known_arguments(call);
 }
 
 static void mask_signals(int how)

@@ -426,4 +426,27 @@ test_a_new_file_keeps_the_at_sign_of_its_path() {
 	assert_bytes @types/env.d.ts x
 }
 
+test_edit_does_not_mix_encodings_in_silence() {
+	edits '\xff\xfeh\0i\0' '\xff\xfeh\0i\0' h ab
+	assert_error UTF-16
+	edits 'caf\xe9 z' 'caf\xe9 \xc3\xa9' z é
+	assert_has text 'is not UTF-8'
+}
+
+test_an_unknown_argument_is_named_unless_it_asks_for_nothing() {
+	echo old >f
+	tool write '{"path":"f","content":"new","append":true}'
+	assert_error '"append" is not known, so nothing was done. write takes: path content'
+	tool read '{"path":"f","start_line":2}'
+	assert_text $'old\n\n[The argument "start_line" is not known, so it was ignored. read takes: path offset limit]'
+	assert_bytes f 'old\n'
+	tool write '{"path":"f","content":"new","append":false,"mode":null,"description":"Start again"}'
+	assert_bytes f new
+}
+
+test_a_number_on_the_command_line_is_not_respelled() {
+	tool write $'{"path":"f",\n"content":1.0}'
+	assert_error 'must be of type "string"'
+}
+
 . shunit2

@@ -257,4 +257,11 @@ test_finds_come_in_order_however_many_there_are() {
 	done
 }
 
+test_grep_says_where_a_match_is_that_it_cut_off() {
+	needs_ripgrep || return 0
+	printf '%09110d needle %09000d\n12:3 needle\n' 0 0 >f
+	tool grep '{"path":"f","pattern":"needle"}'
+	assertEquals 'f:1: 0... [cut; the match is at byte 9112 of the line]|f:2: 12:3 needle' "$(tr -s 0 <text | paste -sd '|')"
+}
+
 . shunit2

@@ -54,14 +54,13 @@ static bool run_bash(struct call *call)
 	const char *prefix = getenv("PI_TOOL_SHELL_PREFIX");
 	struct buf script = { 0 };
 
+	if (*json_get_string(call->arguments, "cwd", "") ||
+	    *json_get_string(call->arguments, "workdir", ""))
+		return call_fail(call, "There is no cwd or workdir, so nothing was run. Use cd.");
 	if (prefix)
 		buf_printf(&script, "%s\n", prefix);
 	buf_add(&script, json_span(json_object_get(call->arguments, "command")));
 	bool succeeded = run_script(call, (struct span){ buf_text(&script), script.len });
-	if (*json_get_string(call->arguments, "cwd", "") ||
-	    *json_get_string(call->arguments, "workdir", ""))
-		call_note(call, "[There is no cwd or workdir, so this ran in the usual directory. "
-				"Use cd.]");
 	buf_release(&script);
 	return succeeded;
 }

@@ -1,5 +1,6 @@
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/utf8.h"
 #include "edit/apply_edits.h"
 #include "safe_file.h"
 
@@ -26,13 +27,39 @@ static struct edit *collect_edits(const json_t *arguments, size_t *count)
 	return edits;
 }
 
+/* UTF-16 or UTF-32, in which a replacement of another length would garble all that follows. */
+static bool is_wide_text(struct span text)
+{
+	size_t zeros = 0;
+
+	if (!span_starts_with(text, "\xff\xfe") && !span_starts_with(text, "\xfe\xff"))
+		return false;
+	for (size_t i = 0; i < text.len; i++)
+		zeros += !text.data[i];
+	return zeros > text.len / 4;
+}
+
 static bool load(struct call *call, const struct safe_file *file, struct buf *content)
 {
 	if (file->status.st_size > FILE_MAX)
 		return call_fail(call, "Cannot edit %s: it is over %d MiB; use sed through bash",
 				 file->path, FILE_MAX_MIB);
-	return file_read_all(file->fd, content, FILE_MAX) == 0 ||
-	       call_fail_on(call, "read", file->path);
+	if (file_read_all(file->fd, content, FILE_MAX) < 0)
+		return call_fail_on(call, "read", file->path);
+	if (is_wide_text(buf_span(content)))
+		return call_fail(call,
+				 "Cannot edit %s: it is UTF-16 or UTF-32; use iconv through bash",
+				 file->path);
+	return true;
+}
+
+static bool adds_utf8(const struct edit *edits, size_t count)
+{
+	for (const struct edit *edit = edits; edit < edits + count; edit++)
+		for (size_t i = 0; i < edit->new_text.len; i++)
+			if ((unsigned char)edit->new_text.data[i] >= 0x80)
+				return true;
+	return false;
 }
 
 static void describe(struct call *call, const char *path, struct span before, struct span after,
@@ -41,6 +68,9 @@ static void describe(struct call *call, const char *path, struct span before, st
 	struct buf diff = { 0 };
 
 	call_note(call, "Made %zu edit%s in %s", count, count == 1 ? "" : "s", path);
+	if (adds_utf8(edits, count) && utf8_first_bad_line(before))
+		buf_add_text(&call->text,
+			     ". The file is not UTF-8, but the new text was written as UTF-8");
 	buf_printf(&diff, "--- %s\n+++ %s\n", path, path);
 	size_t first_line = diff_add_hunks(&diff, before, after, edits, count);
 	if (diff.len <= DIFF_MAX)

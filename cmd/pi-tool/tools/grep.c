@@ -16,7 +16,8 @@ struct grep {
 	bool is_hidden;
 };
 
-static void add_clipped(struct buf *out, struct span line)
+/* `column` is the byte at which the match starts, from 1; or 0 for a line of context. */
+static void add_clipped(struct buf *out, struct span line, size_t column)
 {
 	struct buf masked = { 0 }; /* first, since half a key is not known for one */
 	size_t len = 0;
@@ -30,7 +31,10 @@ static void add_clipped(struct buf *out, struct span line)
 		len += character ? character : 1;
 	}
 	buf_add(out, (struct span){ text.data, len });
-	buf_add_text(out, len < text.len ? "... [cut]" : "");
+	if (len < text.len && column > len)
+		buf_printf(out, "... [cut; the match is at byte %zu of the line]", column);
+	else if (len < text.len)
+		buf_add_text(out, "... [cut]");
 	buf_release(&masked);
 }
 
@@ -65,7 +69,8 @@ static bool take_line(struct search *search, struct span path, struct span line)
 	buf_add(&shown, buf_span(&search->prefix));
 	buf_add(&shown, path);
 	buf_printf(&shown, "%c%zu%c ", *mark, number, *mark);
-	add_clipped(&shown, span_from(line, (size_t)(mark - line.data) + 1));
+	size_t column = is_match ? strtoul(mark + 1, &mark, 10) : 0;
+	add_clipped(&shown, span_from(line, (size_t)(mark - line.data) + 1), column);
 	bool added = listing_add(&search->listing, buf_span(&shown), is_match);
 	buf_release(&shown);
 	return added;
@@ -86,8 +91,8 @@ static bool run_grep(struct call *call)
 	struct list *arguments = &grep.search.arguments;
 
 	list_add(arguments, xformat("--context=%zu", grep.context));
-	list_add_words(arguments,
-		       WORDS("--no-context-separator", "--with-filename", "--line-number"));
+	list_add_words(arguments, WORDS("--no-context-separator", "--with-filename",
+					"--line-number", "--column"));
 	if (json_get_flag(call->arguments, "ignoreCase"))
 		list_add(arguments, "--ignore-case");
 	if (json_get_flag(call->arguments, "literal"))
