@@ -110,4 +110,12 @@ test_a_default_provider_that_only_pi_reaches_is_explained() {
 	assert_failed final 'open only to pi; export OPENAI_API_KEY'
 }
 
+test_an_update_names_what_it_leaves_out_and_replaces_a_catalog_from_the_future() {
+	pi-llm --update-models <(catalog claude-new 7 $later) 2>err
+	run pi-llm --update-models <(catalog claude-new 8 | jq '.anthropic.models += [{id: "bad", cost: {input: "3"}}]')
+	assert_has err 'left out anthropic/bad'
+	assert_lacks err painter
+	assert_price 8 claude-new
+}
+
 . shunit2

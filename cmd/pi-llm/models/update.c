@@ -6,6 +6,7 @@
 
 #include "base/dirs.h"
 #include "models/catalog.h"
+#include "models/config.h"
 #include "models/store.h"
 #include "net/http.h"
 
@@ -38,6 +39,9 @@ static void gather(json_t *found, json_t *value, const char *provider, int64_t m
 			json_pack("{s:I, s:[]}", "lastModified", (json_int_t)modified, "models"));
 		json_array_append(json_object_get(json_object_get(found, provider), "models"),
 				  facts);
+	} else if (vendor_named(provider) && config_is_chat_model(value)) {
+		complain("left out %s/%.100s, whose limits and prices are missing or not valid",
+			 provider, json_get_string(value, "id", ""));
 	}
 	json_decref(facts);
 }
@@ -121,11 +125,13 @@ void update_models(const char *source, const struct llm_options *options)
 	if (!stored)
 		stored = json_object();
 	json_object_foreach (found, provider, section) {
-		int64_t modified = json_get_integer(section, "lastModified", 0);
+		int64_t modified = json_get_integer(section, "lastModified", 0),
+			in_use = json_get_integer(json_object_get(stored, provider), "lastModified",
+						  0);
 
+		/* A stored date in the future is wrong, and would keep out every update. */
 		if (modified <= catalog_made_at() ||
-		    modified <
-			    json_get_integer(json_object_get(stored, provider), "lastModified", 0))
+		    (modified < in_use && in_use <= clock_wall_ms()))
 			continue;
 		json_object_set(stored, provider, section);
 		count += json_array_size(json_object_get(section, "models"));
