@@ -86,13 +86,14 @@ int ctl_stats(struct ctl *ctl)
 			  totals[TOTAL_INPUT] + totals[TOTAL_OUTPUT] + totals[TOTAL_CACHE_READ] +
 				  totals[TOTAL_CACHE_WRITE]);
 	record_print_new(json_pack(
-		"{s:o, s:O?, s:o?, s:I, s:f, s:f, s:f, s:f, s:f, s:o?}", "sessionFile",
+		"{s:o, s:O?, s:o?, s:I, s:f, s:f, s:f, s:f, s:f, s:o?, s:o*}", "sessionFile",
 		json_text(span_of(ctl->path)), "sessionId", json_object_get(session->header, "id"),
 		"tokens", tokens, "contextTokens", (json_int_t)session_context_tokens(session, 0),
 		"userMessages", totals[TOTAL_USER_MESSAGES], "assistantMessages",
 		totals[TOTAL_ASSISTANT_MESSAGES], "toolResults", totals[TOTAL_TOOL_RESULTS],
 		"totalMessages", totals[TOTAL_MESSAGES], "toolCalls", totals[TOTAL_TOOL_CALLS],
-		"cost", json_real(cost_so_far(ctl))));
+		"cost", json_real(cost_so_far(ctl)), "unpriced",
+		totals[TOTAL_UNPRICED] > 0 ? json_real(totals[TOTAL_UNPRICED]) : NULL));
 	return EXIT_OK;
 }
 

@@ -339,7 +339,7 @@ static bool configure_model(struct agent *agent, struct buf *error)
 		return true;
 	buf_printf(error,
 		   "--max-cost cannot be kept, as no price is known for %s; give its \"cost\" in "
-		   "models.json, or use --max-turns",
+		   "models.json (see pi-llm(1)), run pi-llm --update-models, or use --max-turns",
 		   agent->model.unpriced.data);
 	return false;
 }

@@ -41,19 +41,30 @@ void tally_count(struct tally *tally, const json_t *usage)
 	tally->cached += number(usage, "cacheRead");
 	tally->output += number(usage, "output");
 	tally->cost += number(json_object_get(usage, "cost"), "total");
+	tally->is_estimated |= json_get_flag(usage, "estimated");
+	tally->is_unpriced |= json_get_flag(usage, "unpriced");
 }
 
 void tally_describe(const struct tally *tally, struct buf *out)
 {
-	if (tally->input <= 0 && tally->output <= 0)
-		return;
-	format_add_count(out, tally->input);
-	buf_add_text(out, " in");
-	if (tally->cached > 0 && tally->cached <= tally->input)
-		buf_printf(out, " (%.0f%% cached)", 100 * tally->cached / tally->input);
-	buf_add_text(out, SEPARATOR);
-	format_add_count(out, tally->output);
-	buf_add_text(out, " out");
+	bool has_tokens = tally->input > 0 || tally->output > 0;
+	const char *separator = has_tokens ? SEPARATOR : "";
+
+	if (has_tokens) {
+		format_add_count(out, tally->input);
+		buf_add_text(out, " in");
+		if (tally->cached > 0 && tally->cached <= tally->input)
+			buf_printf(out, " (%.0f%% cached)", 100 * tally->cached / tally->input);
+		buf_add_text(out, SEPARATOR);
+		format_add_count(out, tally->output);
+		buf_add_text(out, " out");
+	}
 	if (tally->cost > 0)
-		buf_printf(out, SEPARATOR "$%.*f", tally->cost < 0.1 ? 4 : 2, tally->cost);
+		buf_printf(out, "%s%s$%.*f", separator,
+			   tally->is_unpriced    ? "over "
+			   : tally->is_estimated ? "about "
+						 : "",
+			   tally->cost < 0.1 ? 4 : 2, tally->cost);
+	else if (tally->is_unpriced && has_tokens)
+		buf_add_text(out, SEPARATOR "no price");
 }

@@ -11,6 +11,7 @@
 /* What a run has used. */
 struct tally {
 	double input, cached, output, cost;
+	bool is_estimated, is_unpriced; /* so was some part of the cost */
 };
 
 /* 950, 12.3k, 4.5M */

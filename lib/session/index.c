@@ -31,9 +31,9 @@ static void weigh(struct entry *entry, struct span message, struct span content)
 
 static void count_usage(struct session *session, struct entry *entry, struct span usage)
 {
-	enum { KIND_COUNT = 4, TOTAL_TOKENS = KIND_COUNT, COST, BENEATH, FIELD_COUNT };
-	static const char *const names[] = { "input",       "output", "cacheRead",  "cacheWrite",
-					     "totalTokens", "cost",   "costBeneath" };
+	enum { KIND_COUNT = 4, TOTAL_TOKENS = KIND_COUNT, COST, BENEATH, UNPRICED, FIELD_COUNT };
+	static const char *const names[] = { "input",       "output", "cacheRead",   "cacheWrite",
+					     "totalTokens", "cost",   "costBeneath", "unpriced" };
 	struct span field[FIELD_COUNT];
 	double tokens = 0;
 
@@ -49,6 +49,7 @@ static void count_usage(struct session *session, struct entry *entry, struct spa
 	entry->reported = entry->role == ROLE_ASSISTANT && !entry->failed ? (int64_t)tokens : 0;
 	entry->cost = scan_amount(scan_member(field[COST], "total"));
 	entry->cost_beneath = scan_amount(field[BENEATH]);
+	session->totals[TOTAL_UNPRICED] += scan_type(field[UNPRICED]) == 't';
 }
 
 static void count_message(struct session *session, const struct entry *entry)

@@ -42,6 +42,7 @@ enum total {
 	TOTAL_OUTPUT,
 	TOTAL_CACHE_READ,
 	TOTAL_CACHE_WRITE,
+	TOTAL_UNPRICED, /* requests whose cost is not known */
 	TOTAL_COUNT
 };
 

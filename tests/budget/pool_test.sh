@@ -294,4 +294,23 @@ test_random_trees_and_pools_under_kills_report_what_was_served() {
 }
 
 # shellcheck source=/dev/null
+test_output_that_a_cut_stream_did_not_count_is_paid_for_even_with_no_limit() {
+	local usage
+	for usage in '{"input":10,"output":1,"cost":{"total":0.0001}}' null; do
+		rm -rf s.jsonl*
+		script "$(jq -nc --argjson usage "$usage" '{type: "error", rates: {input: 0, output: 100}, error: {role: "assistant",
+			content: [{type: "text", text: ("word" * 10000)}], stopReason: "error", errorMessage: "cut", $usage}}')"
+		loop go
+		assert_status 1
+		assert_jq true "$ENDED | .[1].usage | .estimated and .cost.total > 1 and .cost.total < 1.01"
+	done
+}
+
+test_stats_count_the_replies_that_had_no_price() {
+	script "$(say ok | jq -c '.message.usage = {input: 9, cost: {total: 0}, unpriced: true}')"
+	loop go
+	run pi-ctl -s s.jsonl stats
+	assert_jq '[0,1]' '.[0] | [.cost, .unpriced]'
+}
+
 . shunit2

@@ -558,4 +558,16 @@ test_an_earlier_result_and_the_summary_can_be_printed() {
 	assert_refused 2 'goes with --last'
 }
 
+test_a_cost_that_is_estimated_or_not_known_says_so() {
+	local usage words
+	while IFS='|' read -r usage words; do
+		run pi-render < <(event agent_start && reply ok "{usage: $usage}" && event agent_end)
+		assert_has out "$words"
+	done <<-'END'
+		{cost: {total: 2}, estimated: true}|─ about $2.00
+		{output: 5, cost: {total: 0}, unpriced: true}|5 out · no price
+		{output: 5, cost: {total: 2}, unpriced: true}|5 out · over $2.00
+	END
+}
+
 . shunit2

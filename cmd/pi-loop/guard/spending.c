@@ -313,7 +313,7 @@ void spending_price(struct spending *spending, json_t *usage, const json_t *rate
 {
 	bool has_tokens = usage_tokens(usage) > 0;
 
-	if (spending->count && rates) {
+	if (rates) {
 		usage_set_cost(usage, fmax(usage_cost(usage),
 					   usage_cost_at(has_tokens ? usage : estimate, rates)));
 		if (!has_tokens)

@@ -184,6 +184,21 @@ static bool is_silent_overflow(const struct model *model, const json_t *reply)
 	       input >= 0.99 * (double)model->window;
 }
 
+/* Claude counts the input as a stream starts, and the output only as it ends. So a stream that was
+ * cut reports far less output than came. */
+static void price_uncounted_output(json_t *usage, const json_t *rates, const json_t *estimate)
+{
+	json_int_t counted = json_get_integer(usage, "output", 0),
+		   seen = json_get_integer(estimate, "output", 0);
+
+	if (!rates || !(usage_tokens(usage) > 0) || counted > seen / 4)
+		return;
+	json_t *missing = json_pack("{s:I}", "output", seen - counted);
+	usage_set_cost(usage, usage_cost(usage) + usage_cost_at(missing, rates));
+	json_object_set_new(usage, "estimated", json_true());
+	json_decref(missing);
+}
+
 /* `is_priced` is known only before the reply's usage is filled in with zeros. */
 static void charge(const struct request *request, json_t *reply, bool is_priced)
 {
@@ -193,12 +208,16 @@ static void charge(const struct request *request, json_t *reply, bool is_priced)
 	bool has_output = !message_failed(reply) || json_array_size(content) ||
 			  json_get_integer(usage, "output", 0) > 0;
 
-	if (!is_priced && has_output && request->spending->count) {
+	if ((!is_priced || message_failed(reply)) && has_output &&
+	    (model->rates || request->spending->count)) {
 		struct buf output = { 0 };
 
 		json_add(&output, content);
 		json_t *estimate = usage_estimate(model_context_tokens(model), output.len);
-		spending_price(request->spending, usage, model->rates, estimate);
+		if (!is_priced)
+			spending_price(request->spending, usage, model->rates, estimate);
+		if (message_failed(reply) && json_array_size(content))
+			price_uncounted_output(usage, model->rates, estimate);
 		json_decref(estimate);
 		buf_release(&output);
 	}
