@@ -230,13 +230,15 @@ int undo_go_back(struct undo *undo)
 }
 
 /* A redo goes on from the entry that was the leaf before the undo. So a second redo finds the undo
- * before that one. */
+ * before that one. A shell line that the user ran to look at the result does not stand in the way.
+ */
 int undo_go_forward(struct undo *undo)
 {
 	const struct session *session = &undo->session;
 
 	for (size_t at = session->entry_count - 1;
-	     at != NO_ENTRY && session->entries[at].role == ROLE_NONE;
+	     at != NO_ENTRY &&
+	     (session->entries[at].role == ROLE_NONE || session->entries[at].role == ROLE_OTHER);
 	     at = session->entries[at].parent) {
 		json_t *entry = session_parse_line(session, &session->entries[at]);
 		bool is_undo = json_member_is(entry, "customType", "pi-toolkit.undo");
