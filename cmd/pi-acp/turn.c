@@ -81,6 +81,17 @@ static json_t *permission_option(const char *kind, const char *name)
 	return json_pack("{ss ss ss}", "optionId", kind, "name", name, "kind", kind);
 }
 
+/* The editor shows a call's content with the question: any diff, and then why the call waits. */
+static void add_reason(json_t *call, json_t *reason)
+{
+	if (!json_string_length(reason))
+		return;
+	json_set_default_new(call, "content", json_array());
+	json_array_append_new(json_object_get(call, "content"),
+			      json_pack("{ss s{ss sO}}", "type", "content", "content", "type",
+					"text", "text", reason));
+}
+
 /* Asks the editor about the first call that waits. False if there is none. */
 static bool ask_permission(struct editor_session *session)
 {
@@ -103,10 +114,12 @@ static bool ask_permission(struct editor_session *session)
 						  ? "Always allow this tool on this path"
 						  : "Always allow this tool"));
 	json_array_append_new(options, permission_option("reject_once", "Reject"));
-	turn->question_id = wire_ask_new(
-		"session/request_permission",
-		json_pack("{so sO so}", "sessionId", json_text(span_of(session->id)), "toolCall",
-			  updates_wait_for(&session->updates, turn->question), "options", options));
+	json_t *call = json_deep_copy(updates_wait_for(&session->updates, turn->question));
+	add_reason(call, json_object_get(turn->question, "reason"));
+	turn->question_id =
+		wire_ask_new("session/request_permission",
+			     json_pack("{so so so}", "sessionId", json_text(span_of(session->id)),
+				       "toolCall", call, "options", options));
 	return true;
 }
 

@@ -73,6 +73,7 @@ test_a_call_runs_only_when_the_editor_allows_it() {
 	post_prompt "$(calls bash '{"command":"touch a"}' bash '{"command":"touch b"}' bash '{"command":"touch c"}' bash '{"command":"touch d"}')"
 	choose 1 allow_once
 	assert_jq '["c0","touch a","pending"]' '.[0].params.toolCall | [.toolCallId, .title, .status]' question
+	assertContains "$(jq -r '.params.toolCall.content[0].content.text' question)" 'ask bash'
 	choose 2 reject_once
 	choose 3 nonsense
 	await_question 4
