@@ -299,16 +299,19 @@ static void keep_refused_prompt(struct agent *agent, const struct ending *ending
 	if (!was_queued)
 		screen_notef(agent->screen, NOTE_INFO, "%s",
 			     ending->status == EXIT_BUSY
-				     ? "Your message was queued for that run."
+				     ? "Another program has this session. Your message was queued "
+				       "for that run."
 				     : "Your message was not sent; Up recalls it.");
 }
 
 static void show_ending(struct agent *agent, const struct ending *ending)
 {
 	bool asks = ending->status == EXIT_DEFERRED && agent_ask_about_call(agent);
+	/* A message for a busy session is queued, so nothing has failed. */
+	bool is_queued = ending->status == EXIT_BUSY &&
+			 (!ending->request || json_object_get(ending->request, "messages"));
 
-	if (ending->error.len && !ending->error_is_in_events && !asks &&
-	    (ending->request || ending->status != EXIT_BUSY))
+	if (ending->error.len && !ending->error_is_in_events && !asks && !is_queued)
 		screen_note(agent->screen, ending->status ? NOTE_ERROR : NOTE_INFO,
 			    buf_span(&ending->error));
 	question_withdraw(&agent->question, agent->screen);

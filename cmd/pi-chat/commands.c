@@ -113,9 +113,9 @@ static const struct command {
 	{ "/copy", NULL, "copy the last answer", .run = do_copy },
 	{ "/diff", "[all]", "show what the last run changed", .run_with = do_diff,
 	  .needs_idle = true },
-	{ "/undo", NULL, "take back the last prompt and its changes", .run = do_undo,
+	{ "/undo", "[--force]", "take back the last prompt and its changes", .run_with = do_undo,
 	  .needs_idle = true },
-	{ "/redo", NULL, "reverse that", .run = do_redo, .needs_idle = true },
+	{ "/redo", "[--force]", "reverse that", .run_with = do_redo, .needs_idle = true },
 	{ "/tree", NULL, "go on from another point", .run = do_tree, .needs_idle = true },
 	{ "/fork", NULL, "the same, in a copy of the session", .run = do_fork, .needs_idle = true },
 	{ "/reset", NULL, "start afresh in this session", .run = do_reset, .needs_idle = true },
@@ -127,6 +127,7 @@ static const struct command {
 	{ "/session", NULL, "show the session's file", .run = do_session },
 	{ "/export", "[FILE]", "save it as a web page, or as .jsonl", .run_with = do_export },
 	{ "/help", NULL, "show this", .run = do_help },
+	{ "/hotkeys", NULL, "the same", .run = do_help },
 	{ "/quit", NULL, "leave", .run = do_quit },
 	{ "/exit", NULL, "the same", .run = do_quit },
 };
@@ -176,9 +177,11 @@ static void do_help(struct chat *chat)
 		{ "Shift-Tab", "step the thinking level" },
 		{ "Esc", "stop the run; edit what is queued" },
 		{ "Ctrl-C", "stop the run, or clear the line" },
+		{ "Up, Ctrl-R", "recall or search earlier lines" },
 		{ "Alt-Up", "edit the last queued message" },
 		{ "Ctrl-G", "write in your editor" },
 		{ "Ctrl-O", "show the last output whole" },
+		{ "Ctrl-Z", "suspend the chat and its run" },
 		{ "Ctrl-D", "leave" },
 	};
 	json_t *all = list_commands(chat);

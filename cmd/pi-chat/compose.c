@@ -59,14 +59,17 @@ static char *mentioned_word(const char *start)
 	return revealed;
 }
 
-/* "@src/a.c" and "@Makefile:10" do, but "@alice," does not. */
+/* "@src/a.c", "@Makefile:10" and a folder's name do, but "@alice," does not. */
 static bool looks_like_path(const char *word)
 {
 	size_t len = strlen(word);
 
 	while (len && strchr(PUNCTUATION, word[len - 1]))
 		len--;
-	return strcspn(word, "/.: ") < len;
+	char *name = span_copy((struct span){ word, len });
+	bool looks = strpbrk(name, "/.: ") || access(name, F_OK) == 0;
+	free(name);
+	return looks;
 }
 
 static bool attach_mentions(struct chat *chat, struct attachments *files, const char *line)

@@ -41,6 +41,24 @@ static void put(struct layout *layout, struct span text, const char *style)
 	}
 }
 
+/* Breaks between words, so that no choice of a question is cut in two. */
+static void put_label(struct layout *layout, struct span label, const char *style)
+{
+	while (label.len) {
+		const char *space = memchr(label.data, ' ', label.len);
+		struct span word = { label.data,
+				     space ? (size_t)(space + 1 - label.data) : label.len };
+		struct layout after = *layout;
+
+		for (struct span rest = word; rest.len;)
+			advance(&after, glyph_next(&rest));
+		if (after.row > layout->row && layout->column > (int)strlen(INDENT))
+			put(layout, span_of("\n"), NULL);
+		put(layout, word, style);
+		label = span_from(label, word.len);
+	}
+}
+
 static size_t offset_of_row(struct span rows, int row)
 {
 	struct span rest = rows;
@@ -57,7 +75,7 @@ size_t prompt_lay_out(const struct prompt *prompt, struct terminal_size size, st
 	struct layout layout = { .columns = size.columns };
 	int height = size.rows / 2 + 1;
 
-	put(&layout, prompt->label, prompt->label_style);
+	put_label(&layout, prompt->label, prompt->label_style);
 	put(&layout, utf8_tail(before, NEIGHBOURHOOD), NULL);
 	size_t cursor = layout.rows.len;
 	int first = layout.row < height ? 0 : layout.row + 1 - height;

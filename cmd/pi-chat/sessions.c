@@ -127,6 +127,10 @@ void sessions_greet(struct chat *chat)
 	agent_show_notices(&chat->agent);
 	if (count)
 		recap(chat);
+	if (json_get_flag(state, "running"))
+		screen_notef(
+			&chat->screen, NOTE_QUESTION,
+			"Another program is running this session now; its work is not shown here.");
 	buf_release(&line);
 	json_decref(state);
 }
@@ -334,15 +338,24 @@ void do_tree(struct chat *chat)
 	json_decref(row);
 }
 
+/* `command` is undo or redo. pi-ctl's refusal advises --force, so that is taken here too. */
+static bool restore(struct chat *chat, const char *command, const char *option)
+{
+	if (!*option || !strcmp(option, "--force"))
+		return change_branch(chat, WORDS("pi-ctl", command, *option ? option : NULL));
+	screen_notef(&chat->screen, NOTE_ERROR, "expected /%s or /%s --force", command, command);
+	return false;
+}
+
 /* The first prompt that has left the current branch goes back in the line. /redo and
  * another /undo can still be typed at once. */
-void do_undo(struct chat *chat)
+void do_undo(struct chat *chat, const char *option)
 {
 	json_t *before = front_ask(&chat->front, WORDS("pi-ctl", "tree"), NULL), *after = NULL,
 	       *row;
 	size_t index;
 
-	if (change_branch(chat, WORDS("pi-ctl", "undo")))
+	if (restore(chat, "undo", option))
 		after = front_ask(&chat->front, WORDS("pi-ctl", "tree"), NULL);
 	json_array_foreach (after, index, row) {
 		if (json_get_flag(json_array_get(before, index), "current") &&
@@ -356,7 +369,7 @@ void do_undo(struct chat *chat)
 	json_decref(after);
 }
 
-void do_redo(struct chat *chat)
+void do_redo(struct chat *chat, const char *option)
 {
-	change_branch(chat, WORDS("pi-ctl", "redo"));
+	restore(chat, "redo", option);
 }

@@ -19,7 +19,7 @@ void do_resume(struct chat *chat, const char *name);
 void do_name(struct chat *chat, const char *name);
 void do_fork(struct chat *chat);
 void do_tree(struct chat *chat);
-void do_undo(struct chat *chat);
-void do_redo(struct chat *chat);
+void do_undo(struct chat *chat, const char *option);
+void do_redo(struct chat *chat, const char *option);
 
 #endif

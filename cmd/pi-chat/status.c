@@ -15,6 +15,11 @@ static double number(const json_t *object, const char *key)
 	return json_number_value(json_object_get(object, key));
 }
 
+static bool is_stage(const struct status *status)
+{
+	return json_member_is(status->model, "api", CATALOG_STAGE_API);
+}
+
 static uint64_t stamp_of(const char *path)
 {
 	struct stat status;
@@ -62,7 +67,7 @@ void status_refresh(struct status *status, struct front *front, struct screen *s
 	};
 	if (status->window <= 0)
 		status->window = number(status->model, "contextWindow");
-	if (repository_is_here(front))
+	if (!is_stage(status) || repository_is_here(front))
 		add_location(&status->location, front);
 }
 
@@ -87,11 +92,6 @@ void status_count(struct status *status, struct span usage, bool is_reply)
 		status->tokens = tokens;
 	status->cost += number(json_object_get(used, "cost"), "total");
 	json_decref(used);
-}
-
-static bool is_stage(const struct status *status)
-{
-	return json_member_is(status->model, "api", CATALOG_STAGE_API);
 }
 
 const char *status_model_name(const struct status *status, const char *for_stage)

@@ -6,7 +6,7 @@
 
 static void show_user(struct view *view, const json_t *message)
 {
-	struct buf text = { 0 }, whole = { 0 };
+	struct buf text = { 0 }, whole = { 0 }, attached = { 0 };
 	size_t index;
 	json_t *block;
 
@@ -15,11 +15,12 @@ static void show_user(struct view *view, const json_t *message)
 	message_add_text(&whole, message);
 	buf_add(&text, attachments_skip(buf_span(&whole)));
 	for (struct span rest = buf_span(&whole), name; attachments_next(&rest, &name);)
-		buf_printf(&text, "\n[file %.*s]", (int)name.len, name.data);
+		buf_printf(&attached, "[file %.*s]\n", (int)name.len, name.data);
 	json_array_foreach (json_object_get(message, "content"), index, block)
 		if (json_member_is(block, "type", "image"))
-			buf_add_text(&text, "\n[image]");
-	view_prompt(view, buf_span(&text));
+			buf_add_text(&attached, "[image]\n");
+	view_prompt(view, buf_span(&text), buf_span(&attached));
+	buf_release(&attached);
 	buf_release(&whole);
 	buf_release(&text);
 }

@@ -65,23 +65,27 @@ void view_stream(struct view *view, enum block block, struct span text)
 	markdown_add(&view->markdown, &view->page, text);
 }
 
-void view_prompt(struct view *view, struct span text)
+static void put_prompt_line(struct page *page, struct span line, bool is_first)
 {
-	struct page *page = &view->page;
+	page_put(page, BOLD | CYAN, span_of(is_first ? "> " : "  "));
+	page_hang(page);
+	page_put(page, BOLD, utf8_head(line, PROMPT_LINE_MAX));
+	page_put(page, BOLD, span_of(line.len > PROMPT_LINE_MAX ? "…\n" : "\n"));
+}
+
+void view_prompt(struct view *view, struct span text, struct span attached)
+{
 	struct span line;
 	size_t count = 0;
 
 	begin_block(view, BLOCK_PROMPT);
-	for (text = span_trim(text); span_next_line(&text, &line); count++) {
-		if (count >= PROMPT_LINES)
-			continue;
-		page_put(page, BOLD | CYAN, span_of(count ? "  " : "> "));
-		page_hang(page);
-		page_put(page, BOLD, utf8_head(line, PROMPT_LINE_MAX));
-		page_put(page, BOLD, span_of(line.len > PROMPT_LINE_MAX ? "…\n" : "\n"));
-	}
+	for (text = span_trim(text); span_next_line(&text, &line); count++)
+		if (count < PROMPT_LINES)
+			put_prompt_line(&view->page, line, !count);
 	if (count > PROMPT_LINES)
-		page_printf(page, DIM, "  … %zu lines in all\n", count);
+		page_printf(&view->page, DIM, "  … %zu lines in all\n", count);
+	while (span_next_line(&attached, &line))
+		put_prompt_line(&view->page, line, !count++);
 }
 
 static struct page *page_for_note(struct view *view)

@@ -39,8 +39,8 @@ struct view {
 
 void view_stream(struct view *view, enum block block, struct span text);
 void view_end_stream(struct view *view);
-/* A message from the user. */
-void view_prompt(struct view *view, struct span text);
+/* A message from the user. A long text is cut short, but never the lines that name attachments. */
+void view_prompt(struct view *view, struct span text, struct span attached);
 /* A notice, such as an error or a retry, of one or more lines. `sign` goes before the first. */
 void view_note(struct view *view, unsigned style, const char *sign, struct span text);
 /* What the user typed for a front end, whose answer follows as notes. */

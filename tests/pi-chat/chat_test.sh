@@ -203,8 +203,10 @@ test_a_line_for_a_session_that_another_run_holds_is_queued_for_it() {
 	track
 	begin_reply
 	chat 80 3>&-
+	see 'Another program is running this session'
 	enter 'from the chat'
 	see 'Your message was queued for that run.'
+	assertNotContains "$(screen)" ✗
 	end_reply '[{type: "text", text: "Done."}]'
 	says Heard.
 	assert_heard 'from the chat'

@@ -160,6 +160,37 @@ test_undo_is_on_in_a_repository_without_being_stored() {
 	assertNotContains "$(pi-loop -s ./s.jsonl --show-options)" checkpoint
 }
 
+test_a_look_at_what_was_undone_does_not_prevent_redo() {
+	in_repository 80 first
+	runs 'echo new >file'
+	says One.
+	see $'One.\n\n─\n\n>\n~/project (work)'
+	enter /undo
+	see $'> first\n~/project'
+	press C-u
+	enter '!ls file'
+	see 'No such file'
+	eventually 'the shell line was not stored' grep -q bashExecution s.jsonl
+	enter /redo
+	see 'goes on from here'
+	assertEquals new "$(cat ~/project/file)"
+}
+
+test_undo_takes_the_force_that_its_refusal_advises() {
+	in_repository 200 first
+	runs 'echo new >file'
+	says One.
+	see $'One.\n\n─\n\n>\n~/project (work)'
+	echo mine >>~/project/file
+	enter /undo
+	see 'add --force'
+	enter '/undo 2'
+	see 'expected /undo or /undo --force'
+	enter '/undo --force'
+	see $'> first\n~/project'
+	assertFalse 'the file has gone' '[ -e ~/project/file ]'
+}
+
 test_where_undo_cannot_work_one_line_says_why() {
 	git init -q ~
 	chat 200 -C ~ --llm-cmd "cd '$PWD'; $model" first

@@ -7,7 +7,7 @@
 
 defer='echo "{\"defer\":true,\"reason\":\"needs a look\"}"'
 question='Allow? [y]es, [n]o and why:'
-gate_asks=$'Allow? [y]es, [a]lways this command, [n\n  ]o and why:\ngate'
+gate_asks=$'Allow? [y]es, [a]lways this command,\n  [n]o and why:\ngate'
 
 test_stages_outlive_a_message() {
 	chat 80 --before-tool 'resident:echo >>starts; while read -r _; do echo {}; done' one
@@ -131,7 +131,7 @@ test_the_gate_waits_for_the_line_and_takes_yes_always_or_a_reason() {
 	enter a
 	runs 'echo >>count'
 	runs 'touch last'
-	see_at_end $'[p\n  ]refix "touch last", [n]o and why:\ngate'
+	see_at_end $'command,\n  [p]refix "touch last", [n]o and why:\ngate'
 	press Escape
 	see_at_end $'■ aborted\n─\n\n>\ngate'
 	assertEquals 2 "$(cat first last count 2>/dev/null | wc -l)"

@@ -123,11 +123,21 @@ test_dropped_images_are_attached_and_other_paths_are_text() {
 test_a_mention_that_attaches_nothing_is_named() {
 	a_png 'Screen Shot.png'
 	touch Makefile
+	mkdir docs
 	chat 200
-	enter 'read @src/nope.c, @Makefile:10-20 and @Screen\ Shot.png for @alice.'
+	enter 'read @src/nope.c, @Makefile:10-20 @docs and @Screen\ Shot.png for @alice.'
 	says Read.
-	assertEquals '@src/nope.c, @Makefile:10-20' "$(screen | sed -n 's/ names no file.*//p' | xargs)"
+	assertEquals '@src/nope.c, @Makefile:10-20 @docs' "$(screen | sed -n 's/ names no file.*//p' | xargs)"
 	assert_jq '["text","image"]' '.[0].messages[-1].content | map(.type)' request
+}
+
+test_a_file_that_goes_with_a_long_paste_is_named() {
+	touch Makefile
+	chat 40
+	paste_text "$(seq 30)"
+	enter ' @Makefile'
+	says Read.
+	see $'… 30 lines in all\n  [file Makefile]'
 }
 
 test_the_user_is_told_when_the_model_takes_no_images() {

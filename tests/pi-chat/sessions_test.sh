@@ -119,11 +119,11 @@ test_models_levels_and_tools_are_checked_at_once() {
 	enter '/model local/thinkre'
 	see 'did you mean local/thinker'
 	enter /model
-	see_at_end $' 1 local/plain\n 2 local/thinker\n\nmodel:\nplain · 0% of 8k'
+	see_at_end $' 1 local/plain\n 2 local/thinker\n\nmodel:\n'"$PWD · plain · 0% of 8k"
 	enter 2
 	see 'thinker · high'
 	enter $'/model pla\t'
-	see_at_end $'model: local/plain\n\n>\nplain · 0% of 8k'
+	see_at_end $'model: local/plain\n\n>\n'"$PWD · plain · 0% of 8k"
 	enter '/tools read,gerp'
 	see "there is no tool 'gerp'; did you mean grep"
 	enter '/tools bsh'
