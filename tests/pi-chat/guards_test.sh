@@ -122,7 +122,7 @@ test_the_gate_waits_for_the_line_and_takes_yes_always_or_a_reason() {
 	runs 'touch first'
 	see 'a question waits'
 	enter y
-	see 'and why:'
+	see 'why:'
 	enter 'not that'
 	runs 'echo >>count'
 	assert_has request 'not that'
