@@ -116,4 +116,11 @@ test_a_reason_for_stopping_may_be_in_any_case() {
 	assert_last length .stopReason
 }
 
+test_a_short_prompt_fits_a_window_of_about_8000_tokens() {
+	refuse 1 422 '`inputs` tokens + `max_new_tokens` must be <= 8193. Given: 12 `inputs` tokens and 8192 `max_new_tokens`'
+	ask openai-completions --max-tokens 8192
+	assert_status 0
+	assertEquals 2048 "$(cap_of 2)"
+}
+
 . shunit2

@@ -95,9 +95,12 @@ static int64_t allowed_cap(const struct failure *failure, const struct model *mo
 		bool is_to_blame = highest_number(text, cap) == cap ||
 				   (model->context_window && cap > model->context_window / 2);
 
-		return !cap || !is_to_blame         ? 0
-		       : cap / 4 > REPLY_TOKENS_MIN ? cap / 4
-						    : REPLY_TOKENS_MIN;
+		/* A window that is hardly larger than the cap needs a small cap, however short the
+		 * prompt is. */
+		int64_t highest = highest_number(text, INT32_MAX);
+		int64_t least = highest >= cap && highest <= 2 * cap ? CAP_MIN : REPLY_TOKENS_MIN;
+
+		return !cap || !is_to_blame ? 0 : cap / 4 > least ? cap / 4 : least;
 	}
 	bool is_bad_request = failure->status == 400 || failure->status == 422;
 	return is_bad_request && says(text, NAMES_CAP) ? highest_number(text, cap - 1) : 0;
