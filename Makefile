@@ -1,6 +1,6 @@
 # pi-toolkit. `make` builds into build/bin; `make help` lists the other targets.
 
-VERSION = 0.1.0
+VERSION = 0.2.0
 PREFIX ?= /usr/local
 BUILD ?= build
 PKG_CONFIG ?= pkg-config
