@@ -140,10 +140,12 @@ static json_t *take_summary(json_t *last, struct buf *summary)
 	return span_trim(buf_span(summary)).len ? NULL : failure("the model gave an empty summary");
 }
 
-/* A record too long for one request goes in pieces, each with the summary of those before. */
+/* A record too long for one request goes in pieces, each with the summary of those before. If
+ * the request has "progress", only the next piece is sent, and the reply says how to go on. */
 json_t *summarise(struct stage *llm, const json_t *request)
 {
 	const json_t *messages = json_object_get(request, "messages");
+	const json_t *progress = json_object_get(request, "progress");
 	json_int_t window = json_get_integer(request, "contextWindow", 0);
 	size_t piece_size = window > 0 && window < INT32_MAX
 				    ? (size_t)window / 2 * PIECE_BYTES_PER_TOKEN + PIECE_SIZE_MIN
@@ -163,7 +165,16 @@ json_t *summarise(struct stage *llm, const json_t *request)
 	if (!record.len && !summary.len)
 		error = failure("there are no messages to summarise");
 
-	for (struct span rest = buf_span(&record); rest.len && !error;) {
+	struct span rest = buf_span(&record);
+	size_t done = (size_t)json_get_integer(progress, "done", 0);
+
+	if (json_get_integer(progress, "pieceSize", 0) >= PIECE_SIZE_MIN / 4 && done < rest.len) {
+		piece_size = (size_t)json_get_integer(progress, "pieceSize", 0);
+		rest = span_from(rest, done);
+		buf_clear(&summary);
+		buf_add(&summary, json_span(json_object_get(progress, "summary")));
+	}
+	for (bool may_ask = true; rest.len && !error && may_ask; may_ask = !progress) {
 		struct span piece = utf8_head(rest, piece_size);
 		json_t *last = ask_new(llm, request_for(request, buf_span(&summary), piece));
 
@@ -175,12 +186,21 @@ json_t *summarise(struct stage *llm, const json_t *request)
 			rest = span_from(rest, piece.len);
 		json_decref(last);
 	}
-	files_add_lists(&files, &summary);
+	json_t *reply = error;
+
+	if (error) {
+		json_object_set(json_object_get(error, "error"), "usage", usage);
+	} else if (rest.len) {
+		reply = json_pack("{s:{s:I, s:I, s:o}, s:O}", "progress", "done",
+				  (json_int_t)(record.len - rest.len), "pieceSize",
+				  (json_int_t)piece_size, "summary", json_text(buf_span(&summary)),
+				  "usage", usage);
+	} else {
+		files_add_lists(&files, &summary);
+		reply = json_pack("{s:s, s:o, s:O}", "type", "summary", "summary",
+				  json_text(span_trim(buf_span(&summary))), "usage", usage);
+	}
 	files_release(&files);
-	json_object_set(json_object_get(error, "error"), "usage", usage);
-	json_t *reply = error ? error
-			      : json_pack("{s:s, s:o, s:O}", "type", "summary", "summary",
-					  json_text(span_trim(buf_span(&summary))), "usage", usage);
 	json_decref(usage);
 	buf_release(&record);
 	buf_release(&summary);

@@ -94,6 +94,23 @@ test_no_request_follows_a_summary_that_spent_the_rest() {
 	assert_transcript 'compactionSummary:s assistant:long user:two assistant:done'
 }
 
+test_a_summary_in_pieces_passes_the_limit_by_one_request_at_most() {
+	local piece pieces=()
+	for piece in {1..9}; do pieces+=("$(costs 1 "$(say "piece$piece")")"); done
+	script "$(say long | jq -c '.message.usage = {input: 9000, totalTokens: 9000}')"
+	loop "$(seq 9000)"
+	script "${pieces[@]}"
+	loop --max-cost 1.5 --context-window 10000 two
+	assert_ran_out "\$2"
+	assert_requests 2
+	script "${pieces[@]}"
+	loop --max-cost 20 --context-window 10000
+	assert_status 0
+	assert_has request.3 piece2
+	assert_transcript 'compactionSummary:piece3 assistant:long user:two assistant:piece4'
+	assertEquals cost 6 "$(pi-ctl -s s.jsonl stats | jq .cost)"
+}
+
 test_a_failed_request_is_paid_for_too() {
 	script '{"type":"error","error":{"errorMessage":"busy","usage":{"cost":{"total":2}}},"errorKind":"transient"}'
 	loop --max-cost 1 --retry-delay 0 go

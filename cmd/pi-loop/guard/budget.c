@@ -32,17 +32,12 @@ void budget_stop_clock(struct budget *budget)
 	reactor_remove(&budget->timer);
 }
 
-static bool is_out_of_money(const struct budget *budget)
-{
-	return budget->spending->is_blind || spending_is_over_limit(budget->spending);
-}
-
 bool budget_is_spent(const struct budget *budget)
 {
 	bool is_out_of_turns = settings_count(budget->settings, SET_MAX_TURNS) &&
 			       budget->turns >= settings_integer(budget->settings, SET_MAX_TURNS);
 
-	return budget->is_out_of_time || is_out_of_money(budget) || is_out_of_turns;
+	return budget->is_out_of_time || spending_is_exhausted(budget->spending) || is_out_of_turns;
 }
 
 void budget_abort_if_spent(struct budget *budget)
@@ -59,7 +54,7 @@ void budget_explain(const struct budget *budget, struct buf *out)
 	if (budget->is_out_of_time)
 		buf_printf(out, "--max-time %s%s%s", settings_text(budget->settings, SET_MAX_TIME),
 			   *unanswered ? ", and " : "", unanswered);
-	else if (is_out_of_money(budget))
+	else if (spending_is_exhausted(budget->spending))
 		spending_explain(budget->spending, out);
 	else
 		buf_printf(out, "--max-turns %s", settings_text(budget->settings, SET_MAX_TURNS));

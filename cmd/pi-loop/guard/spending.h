@@ -46,6 +46,11 @@ void spending_close(struct spending *spending);
 bool spending_has_limit(const struct spending *spending);
 /* Whether a limit is reached, as far as the accounts were read. */
 bool spending_is_over_limit(const struct spending *spending);
+/* Whether no request may follow: a limit is reached, or cannot be kept. */
+static inline bool spending_is_exhausted(const struct spending *spending)
+{
+	return spending->is_blind || spending_is_over_limit(spending);
+}
 /* Appends which limit is reached, or why none can be kept. */
 void spending_explain(const struct spending *spending, struct buf *out);
 

@@ -115,9 +115,7 @@ static bool build_request(struct compaction *compaction, size_t cut, const char 
 			  "previousSummary",
 			  first ? json_object_get(session_at(session, 0)->data, "summary") : NULL));
 	request->data[request->len - 1] = ',';
-	bool ok = context_add_messages(compaction->context, first, cut, request, error);
-	buf_add_char(request, '}');
-	return ok;
+	return context_add_messages(compaction->context, first, cut, request, error);
 }
 
 /* A stage that reports no usage at all is taken to have asked no model. */
@@ -153,21 +151,66 @@ static bool has_summary(const json_t *reply)
 	       !json_member_is(reply, "type", "error");
 }
 
-/* Returns the stage's reply, or NULL after appending the reason to *error. */
+static void abort_if_out_of_money(struct compaction *compaction)
+{
+	if (spending_is_exhausted(compaction->spending))
+		halt_abort(compaction->halt, EXIT_BUDGET);
+}
+
+/* Asks once, and adds what that cost to `total`. `request` lacks its closing brace. */
+static json_t *ask_once(struct compaction *compaction, struct buf *request, const json_t *progress,
+			json_t *total, struct buf *error)
+{
+	size_t size = request->len;
+
+	if (progress) {
+		buf_add_text(request, ",\"progress\":");
+		json_add(request, progress);
+	}
+	buf_add_char(request, '}');
+	json_t *reply = stage_ask(&compaction->stage, buf_span(request), error);
+	const json_t *next = json_object_get(reply, "progress");
+	json_t *usage =
+		has_summary(reply) || next ? json_object_get(reply, "usage") : usage_on_line(reply);
+	int64_t sent = json_get_integer(next, "done", (int64_t)size) -
+		       json_get_integer(progress, "done", 0);
+
+	buf_set_len(request, size);
+	charge(compaction, usage, sent > 0 ? (size_t)sent : 0,
+	       json_span(json_object_get(next ? next : reply, "summary")).len);
+	if (usage)
+		usage_add(total, usage);
+	return reply;
+}
+
+/* Returns the stage's last reply, or NULL after appending the reason to *error. Under a cost limit
+ * the stage may pause after each request, so that we charge it before the next one is made. */
 static json_t *ask_stage(struct compaction *compaction, size_t cut, const char *instructions,
 			 struct buf *error)
 {
+	json_t *progress = spending_has_limit(compaction->spending) ? json_object() : NULL;
+	json_t *total = message_empty_usage(), *reply = NULL;
 	struct buf request = { 0 };
-	json_t *reply = NULL;
 
 	retry_await_turn(compaction->retry);
 	if (build_request(compaction, cut, instructions, &request, error))
-		reply = stage_ask(&compaction->stage, buf_span(&request), error);
-	json_t *usage = has_summary(reply) ? json_object_get(reply, "usage") : usage_on_line(reply);
+		reply = ask_once(compaction, &request, progress, total, error);
+	while (progress && json_is_object(json_object_get(reply, "progress"))) {
+		json_t *paused = reply;
 
-	charge(compaction, usage, request.len, json_span(json_object_get(reply, "summary")).len);
+		retry_await_turn(compaction->retry);
+		abort_if_out_of_money(compaction);
+		reply = halt_is_abort(compaction->halt)
+				? NULL
+				: ask_once(compaction, &request,
+					   json_object_get(paused, "progress"), total, error);
+		json_object_set(reply, "usage", total);
+		json_decref(paused);
+	}
 	if (!has_summary(reply))
-		note_failed_try(compaction, usage);
+		note_failed_try(compaction, total);
+	json_decref(total);
+	json_decref(progress);
 	buf_release(&request);
 	return reply;
 }
@@ -193,7 +236,9 @@ static json_t *summarise(struct compaction *compaction, size_t cut, const char *
 			retry_back_off(&retry, llm_error_of(reply), why);
 		else if (remedy == REMEDY_NONE || !retry_fall_back(&retry, why))
 			again = false;
-		if (!again)
+		if (again)
+			abort_if_out_of_money(compaction);
+		else
 			buf_printf(error, "the compact stage (%s) failed: %s",
 				   compaction->stage.command, why);
 		json_decref(reply);
