@@ -14,7 +14,7 @@
 /* Any word after one of these may be a program. A pattern can still allow them. */
 #define LAUNCHERS                                                                                  \
 	"bundle|bunx|busybox|chronic|chroot|chrt|conda|direnv|dotenv|flock|gdb|ionice|ltrace|"     \
-	"mise|npx|"                                                                                \
+	"hatch|mise|npx|pixi|rye|"                                                                 \
 	"parallel|pdm|perf|pipenv|pipx|pnpx|poetry|ssh|strace|taskset|unbuffer|unshare|uv|uvx|"    \
 	"valgrind|xvfb-run"
 /* A string after one of these is likely to be a command line. */
@@ -213,6 +213,26 @@ static void check_leading_words(struct script *script, const struct simple_comma
 		script_give_up(script, "an assignment");
 }
 
+/* Marks the words that a launcher, `python -m` or `npm exec` may run as a program. */
+static void mark_launched(struct simple_command *command, bool is_hidden)
+{
+	const char *name = programs_name(command);
+	bool is_python = !fnmatch("python*", name, 0) || !fnmatch("pypy*", name, 0);
+	bool launches = is_hidden || is_one_of(name, LAUNCHERS);
+
+	for (size_t i = command->program; i < command->words.count; i++) {
+		struct word *word = &command->words.all[i];
+
+		word->may_be_program |= launches;
+		if (is_python && i > command->program && !fnmatch("-*m", word[-1].text, 0)) {
+			word->may_be_program = true;
+			return;
+		}
+		launches |=
+			is_one_of(name, "bun|npm|pnpm|yarn") && is_one_of(word->text, "dlx|exec|x");
+	}
+}
+
 /* Returns whether the command may run a string as a command line. */
 static bool examine(struct script *script, size_t index)
 {
@@ -226,9 +246,7 @@ static bool examine(struct script *script, size_t index)
 		script_give_up(script, RUNS_OTHERS);
 	check_leading_words(script, command);
 	command->changes_shell = is_one_of(programs_name(command), SHELL_CHANGERS);
-	if (is_hidden || is_one_of(programs_name(command), LAUNCHERS))
-		for (size_t i = command->program; i < command->words.count; i++)
-			command->words.all[i].may_be_program = true;
+	mark_launched(command, is_hidden);
 	if (!strcmp(programs_name(command), "find"))
 		split_find(script, index);
 	return runs_text;

@@ -123,6 +123,14 @@ test_a_deny_on_a_command_sees_past_folders_options_and_wrappers() {
 		'echo git push' 'timeout 5 echo git push' 'git commit -m "git push"' 'command -v git push'
 }
 
+test_a_deny_on_a_command_sees_what_a_languages_launcher_runs() {
+	rules 'deny bash pytest*' 'deny bash pip install*' 'deny bash jest*' 'allow *'
+	assert_verdict deny bash 'python -m pytest' '.venv/bin/python3.12 -X dev -Im pytest -q' 'python3 -m pip -q install x' \
+		'uv run python -m pytest' 'poetry run pytest' 'hatch run pytest' 'npx -y jest' 'npm exec -- jest' \
+		'pnpm dlx jest' 'yarn exec jest'
+	assert_verdict allow bash 'python -m pip show pytest' 'python tool.py pytest' 'npm install jest'
+}
+
 test_a_deny_on_a_path_matches_each_word_that_names_the_file() {
 	mkdir sub "$HOME/.ssh" && touch prod.env sub/key && ln -s prod.env alias
 	rules 'allow * *.example.env' 'deny * *.env' 'deny * ~/.ssh' 'deny read sub/key' 'deny write ./gen/' 'allow *'
