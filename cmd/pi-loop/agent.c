@@ -218,6 +218,7 @@ void agent_init(struct agent *agent, const struct config *config)
 			    .tools = &agent->tools,
 			    .hooks = &agent->hooks,
 			    .spending = &agent->spending,
+			    .setup = &agent->setup,
 			    .pending = json_array(),
 			    .cancelled = json_object() },
 	};

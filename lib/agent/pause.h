@@ -5,7 +5,7 @@
 
 #include "agent/remembered.h"
 
-/* Stores the flags of a run that has deferred calls. `in_force` are all of its settings. */
+/* Stores the flags of a run that is about to defer calls. `in_force` are all of its settings. */
 bool pause_store(const struct session_dir *dir, const struct settings *flags,
 		 const struct settings *in_force, const char *directory, struct buf *error);
 /* If calls wait, adds to *paused the stored flags that `typed` does not replace, and returns the

@@ -229,6 +229,23 @@ test_an_approved_change_fails_if_its_file_has_changed() {
 	assert_jq '[true,true,false,false]' ".[0].messages[2:] | map($TEXT | test(\"has changed\"))" request.2
 }
 
+test_a_kill_just_after_a_deferral_keeps_the_runs_flags() {
+	local sync
+	ASAN_OPTIONS+=:detect_leaks=0
+	# The run is killed at each sync of the session file in turn, until a call waits.
+	for sync in {1..5}; do
+		rm -rf s.jsonl* && touch s.jsonl
+		script "$(bash_calls 'touch asked')"
+		run strace -qqo /dev/null -P "$PWD/s.jsonl" -e "inject=fsync,fdatasync:signal=KILL:when=$sync" \
+			pi-loop -s s.jsonl --llm-cmd "$model" --gate ../a.rules --tools bash go 2>/dev/null
+		assert_status 137
+		! grep -q deferred s.jsonl || break
+	done
+	run pi-ctl -s s.jsonl approve --run
+	assert_status 0
+	assert_jq '["bash"]' '.[0].tools | map(.name)' request.2
+}
+
 # The rest is one property. The model of it is the set `has`, of the guards a, b and sandbox.
 
 pick() {

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "agent/pause.h"
 #include "base/path.h"
 #include "message/message.h"
 #include "run/conversation.h"
@@ -343,10 +342,6 @@ void task_run(struct agent *agent, const struct task *task, struct outcome *outc
 		outcome->status = prepare(agent, &start, &step, error)
 					  ? carry_out(agent, task, &start, step, outcome)
 					  : EXIT_ERROR;
-	if (outcome->status == EXIT_DEFERRED && agent->loop.turn &&
-	    !pause_store(&agent->dir, &agent->setup.flags, &agent->setup.settings,
-			 agent->setup.directory, error))
-		outcome->status = EXIT_ERROR;
 	if (outcome->began)
 		background_end_run(&agent->background, outcome->status == EXIT_DEFERRED);
 	if (outcome->status == EXIT_DEFERRED)

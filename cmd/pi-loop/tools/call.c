@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "agent/pause.h"
 #include "base/platform.h"
 #include "message/message.h"
 #include "pi/mask.h"
@@ -174,6 +175,20 @@ void call_prepare(struct caller *caller, struct tool_call *call, json_t *reply)
 	buf_release(reason);
 }
 
+/* Steals states. The run's flags are stored first, so that no kill leaves calls without them. */
+static void pause_run_new(struct caller *caller, json_t *states)
+{
+	const struct resolved *setup = caller->setup;
+	struct buf error = { 0 };
+	bool has_flags = pause_store(caller->transcript->dir, &setup->flags, &setup->settings,
+				     setup->directory, &error);
+
+	if (!has_flags)
+		halt_fail(caller->halt, &error);
+	transcript_note_calls_new(caller->transcript, states);
+	caller->hooks->deferred = transcript_sync(caller->transcript) && has_flags;
+}
+
 void calls_defer(struct caller *caller, struct tool_call *calls, size_t count)
 {
 	json_t *states = json_object();
@@ -194,8 +209,7 @@ void calls_defer(struct caller *caller, struct tool_call *calls, size_t count)
 		json_decref(call->arguments);
 	}
 	json_array_clear(caller->pending);
-	transcript_note_calls_new(caller->transcript, states);
-	caller->hooks->deferred = transcript_sync(caller->transcript);
+	pause_run_new(caller, states);
 }
 
 json_t *caller_cancel(struct caller *caller, const json_t *ids)
@@ -369,9 +383,7 @@ static void leave_waiting(struct caller *caller, struct tool_call *call)
 	deferral_describe(note, &transcript->session, call->block, NULL);
 	session_annotate_new(&transcript->session, "usage",
 			     json_incref(json_object_get(call->result, "usage")));
-	transcript_note_calls_new(transcript,
-				  json_pack("{s:o}", json_get_string(call->block, "id", ""), note));
-	caller->hooks->deferred = transcript_sync(transcript);
+	pause_run_new(caller, json_pack("{s:o}", json_get_string(call->block, "id", ""), note));
 	json_array_clear(caller->pending);
 	json_decref(call->result);
 	json_decref(call->arguments);

@@ -19,6 +19,7 @@ struct caller {
 	struct hooks *hooks;
 	struct checkpoint *checkpoint;
 	struct spending *spending;
+	const struct resolved *setup;
 	size_t spender_count; /* of the calls that run together, those that could start an agent */
 	json_t *pending;      /* the ids of the calls that have begun and not ended */
 	json_t *cancelled;    /* the set of those that pi-ctl wants ended */
