@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/platform.h"
 #include "proc/job.h"
+#include "session/waits.h"
 
 enum {
 	/* Under our own grace, so that the result is out before we are killed in turn. */
@@ -134,6 +135,8 @@ static bool start(struct run *run)
 	struct list variables = { 0 }, env = { 0 };
 
 	env_set_all(&variables, run->call->variables);
+	if (json_member_is(run->call->arguments, "background", "service"))
+		env_set(&variables, TOOL_OF_VARIABLE, "");
 	list_add_words(&env, unattended);
 	list_add_all(&env, &variables);
 	if ((group.watcher || group_open(&group, 0, false) == 0) && catch_signals(run) == 0 &&

@@ -60,11 +60,20 @@ static bool waits_for(const char *session, const char *agent, int links_left)
 
 bool waits_begin(const char *session, struct buf *error)
 {
-	const char *agent = getenv("PI_SESSION_FILE");
+	const char *agent = getenv("PI_SESSION_FILE"), *tool_of = getenv(TOOL_OF_VARIABLE);
 
-	/* A listener, or a command in the background, may well wait for its own agent. */
-	if (!agent || !getenv("PI_LOOP_PID") || !strcmp(agent, session))
+	if (!agent || !getenv("PI_LOOP_PID"))
 		return true;
+	if (!strcmp(agent, session)) {
+		/* A listener or a service may well wait for its own agent. */
+		if (!tool_of || strcmp(tool_of, session) != 0)
+			return true;
+		buf_printf(error,
+			   "%s is waiting for this command, so the two would wait for each other "
+			   "for ever",
+			   session);
+		return false;
+	}
 	/* First the note, so that of two who begin at once at least one sees the other. */
 	write_note(agent, session);
 	if (!waits_for(session, agent, CHAIN_MAX))

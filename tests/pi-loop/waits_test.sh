@@ -69,6 +69,17 @@ test_a_wait_for_the_lock_ends_at_a_signal_and_at_max_time() {
 	assertFalse '[ -e request.2 ]'
 }
 
+test_a_call_cannot_wait_for_its_own_agent_but_a_service_can() {
+	mkfifo answered
+	script "$(bash_calls 'pi-queue push --wait help' 'pi-ctl wait')" \
+		"$(calls bash '{"command":"pi-queue push -f --wait help >answer; echo >answered","background":"service"}')"
+	start_server
+	ask_agent go
+	assert_jq '[true,true]' ".[0].messages[2:] | map($TEXT | test(\"wait for each other\"))" request.2
+	await answered
+	assertEquals 'done' "$(cat answer)"
+}
+
 test_max_time_ends_the_wait_for_a_listener_that_stays() {
 	loop --max-time 1 --listen 'cat >/dev/null; exec sleep 600' go
 	assert_status 3

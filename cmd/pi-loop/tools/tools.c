@@ -8,6 +8,7 @@
 #include "pi/mask.h"
 #include "pi/secrets.h"
 #include "pi/setup.h"
+#include "session/waits.h"
 
 #define LIST_REQUEST "{\"type\":\"list\"}"
 
@@ -75,6 +76,9 @@ void tools_start_new(struct tools *tools, json_t *answer_tool)
 	}
 	for (size_t i = 0; env_get(host->env->items, CALL_VARIABLE) && i < tools->stages.count; i++)
 		env_set(&tools->stages.stages[i].env, CALL_VARIABLE, SOME_CALL);
+	for (size_t i = 0; i < tools->stages.count; i++)
+		env_set(&tools->stages.stages[i].env, TOOL_OF_VARIABLE,
+			env_get(host->env->items, "PI_SESSION_FILE"));
 	background_prepare_stages(tools->background, &tools->stages);
 	if (!settings_is(tools->settings, SET_TOOLS, ""))
 		chain_warm_up(&tools->stages);
