@@ -292,6 +292,17 @@ test_any_resident_stage_can_have_jobs() {
 	assert_lacks s.jsonl continues
 }
 
+test_the_65th_call_in_the_background_is_refused() {
+	local words=()
+	for _ in {1..65}; do words+=(later '{}'); done
+	script "$(calls "${words[@]}")"
+	loop --tool-cmd 'resident:exec jq -c --unbuffered "if .type == \"list\" then {tools: [{name: \"later\"}]}
+		else {type: \"result\", toolCallId: .id, content: \"begun\", continues: \"service\"} end"' go
+	assert_status 0
+	assert_jq '[65,1]' "$RESULTS | [length, (map(select(.isError)) | length)]"
+	assert_has request.2 '64 calls run in the background already'
+}
+
 test_the_model_is_told_when_a_jobs_stage_dies() {
 	script "$(background job 'exec sleep 600')" "$(say waiting)"
 	start_waiting --tool-cmd 'resident:echo $$ >stage; exec pi-tool' go

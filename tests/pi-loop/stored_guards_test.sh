@@ -5,6 +5,8 @@
 . "$(dirname "$0")/../support/harness.sh"
 # shellcheck source=../support/scripted.sh
 . "$root/tests/support/scripted.sh"
+# shellcheck source=../support/screen.sh
+. "$root/tests/support/screen.sh"
 
 before_each() {
 	local name
@@ -268,6 +270,16 @@ probe() {
 		send '{"type":"prompt","message":"go"}' agent_settled | pi-rpc --session "${options[@]:1}" >events 2>err
 		status=$?
 		;;
+	chat)
+		open_screen 80 "pi-chat $(printf '%q ' "${options[@]}") go"
+		eventually 'the chat did not ask again' test -e request.2
+		pi-ctl -s "$session" wait
+		status=$?
+		see $'─\n\n>'
+		press C-d
+		see_exit 0
+		close_screen
+		;;
 	esac
 }
 
@@ -311,7 +323,7 @@ adopt_if_refused() {
 
 take_step() {
 	local next=$scratch/sessions/$1.jsonl flags=()
-	pick loop loop server rpc approve kill fork move lose copy
+	pick loop loop server rpc chat approve kill fork move lose copy
 	local step=$picked
 	[[ $step == @(fork|move|lose|copy) ]] || choose_flags
 	history+=" $step(${flags[*]})"
@@ -355,6 +367,8 @@ test_guards_stay_over_random_sequences() {
 	mkdir "$scratch/sessions"
 	! needs_bubblewrap || sandbox_flags=(--sandbox --sandbox --no-sandbox)
 	probe loop true --gate ../a.rules
+	check_guards ran
+	probe chat true
 	check_guards ran
 	for ((step = 1; step <= ${GUARD_STEPS:-15}; step++)); do
 		take_step "$step"
