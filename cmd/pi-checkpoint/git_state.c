@@ -190,6 +190,10 @@ static void check(const struct plan *plan, json_t *change)
 	json_t *now = json_object_get(change, "now"), *wanted;
 	const char *key;
 
+	/* Undo could not bring back a repository that the run removed, so one there now is another.
+	 */
+	if (!plan->backwards && json_get_flag(change, "goes"))
+		return;
 	/* An attempt that was cut short may have moved the repository already. */
 	if (!read_state_at(plan->store, json_get_string(change, "top", ""), now)) {
 		json_object_set(change, "top", json_object_get(change, "wantedTop"));
@@ -270,6 +274,79 @@ json_t *git_state_check(const struct plan *plan, const json_t *skipped)
 	return all;
 }
 
+/* The length of "MODE ID STAGE" at the start of an entry's value. */
+static size_t length_before_flags(const char *value)
+{
+	return (size_t)(strchr(strchr(value, ' ') + 1, ' ') + strlen(" 0") - value);
+}
+
+static unsigned long flags_of(const char *value)
+{
+	const char *rest = *value ? value + length_before_flags(value) : "";
+
+	return *rest == ' ' ? strtoul(rest, NULL, 16) : 0;
+}
+
+/* Git takes an intent to add only from a file, so an empty one stands in, in a folder of ours. */
+static bool intend_to_add(const struct git *git, const char *name, mode_t mode, struct buf *error)
+{
+	char *folder = xformat("%s/intended", git->work_tree),
+	     *path = xformat("%s/%s", folder, name);
+	const struct git there = { .git_dir = git->git_dir, .work_tree = folder };
+	int fd = -1;
+
+	file_remove_tree(folder);
+	bool is_set =
+		file_make_parent_dirs(path, 0700) == 0 &&
+		(S_ISLNK(mode)
+			 ? symlink(".", path)
+			 : (fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, mode & 0777))) >= 0 &&
+		git_try(&there, WORDS("update-index", "--force-remove", "--", name), NO_SPAN, NULL,
+			error) &&
+		git_try(&there,
+			WORDS("--literal-pathspecs", "add", "-N", "--force", "--sparse", "--",
+			      name),
+			NO_SPAN, NULL, error);
+
+	file_close(&fd);
+	file_remove_tree(folder);
+	free(path);
+	free(folder);
+	return is_set;
+}
+
+/* Gives one flag to each entry that was just put back and is to have it. */
+static bool set_flag(const struct git *git, const json_t *change, unsigned long flag,
+		     struct buf *error)
+{
+	struct buf names = { 0 };
+	bool is_set = true;
+	const char *key;
+	json_t *value;
+
+	json_object_foreach (json_object_get(change, "wanted"), key, value) {
+		const char *wanted = json_string_value(value);
+
+		if (*key != '/' || !(flags_of(wanted) & flag) ||
+		    !strcmp(wanted, value_of(change, "now", key)))
+			continue;
+		if (flag == INTENT_TO_ADD)
+			is_set = is_set && intend_to_add(git, key + 1,
+							 (mode_t)strtoul(wanted, NULL, 8), error);
+		else
+			strings_add(&names, "", key + 1);
+	}
+	if (names.len)
+		is_set = git_try(
+			git,
+			WORDS("update-index",
+			      flag == SKIP_WORKTREE ? "--skip-worktree" : "--assume-unchanged",
+			      "-z", "--stdin"),
+			buf_span(&names), NULL, error);
+	buf_release(&names);
+	return is_set;
+}
+
 static void add_index_entries(struct buf *entries, const char *path, const char *now,
 			      const char *wanted)
 {
@@ -281,7 +358,7 @@ static void add_index_entries(struct buf *entries, const char *path, const char 
 		strings_add(entries, "\t", path);
 	}
 	for (struct span rest = span_of(wanted), stage; span_next_line(&rest, &stage);) {
-		buf_add(entries, stage);
+		buf_add(entries, (struct span){ stage.data, length_before_flags(stage.data) });
 		strings_add(entries, "\t", path);
 	}
 }
@@ -522,7 +599,10 @@ static void restore(const struct plan *plan, json_t *change)
 	if (entries.len)
 		report_outcome(plan, change, "/",
 			       git_try(&git, WORDS("update-index", "-z", "--index-info"),
-				       buf_span(&entries), NULL, &error),
+				       buf_span(&entries), NULL, &error) &&
+				       set_flag(&git, change, INTENT_TO_ADD, &error) &&
+				       set_flag(&git, change, SKIP_WORKTREE, &error) &&
+				       set_flag(&git, change, ASSUME_UNCHANGED, &error),
 			       &error);
 	buf_release(&entries);
 	repository_close(&repository);

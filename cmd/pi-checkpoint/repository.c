@@ -168,19 +168,32 @@ static bool describe_refs(const struct repository *repository, struct buf *text)
 	return is_readable;
 }
 
-/* A key is a slash and a path. Its value is "MODE ID STAGE", and a conflict has several. */
+/* A key is a slash and a path. Its value is "MODE ID STAGE", then any flags in hexadecimal. A
+ * conflict has several. */
 static bool describe_index(const struct repository *repository, struct buf *text)
 {
 	struct buf entries = { 0 };
-	bool is_readable = git_try(&repository->git, WORDS("ls-files", "-z", "--stage"), NO_SPAN,
-				   &entries, NULL);
+	bool is_readable = git_try(&repository->git, WORDS("ls-files", "-z", "--stage", "--debug"),
+				   NO_SPAN, &entries, NULL);
 
-	FOR_EACH_STRING (entry, &entries) {
+	/* After each entry's NUL come lines of details, which end in its flags. */
+	for (const char *entry = buf_text(&entries); is_readable && *entry;) {
 		size_t len = strcspn(entry, "\t");
+		const char *details = strstr(entry + strlen(entry) + 1, "flags: ");
+
+		if (!details) {
+			is_readable = false;
+			break;
+		}
+		unsigned long flags = strtoul(details + strlen("flags: "), NULL, 16) &
+				      (ASSUME_UNCHANGED | INTENT_TO_ADD | SKIP_WORKTREE);
 
 		strings_add(text, "/", entry + len + (entry[len] != '\0'));
 		buf_add(text, (struct span){ entry, len });
+		if (flags)
+			buf_printf(text, " %lx", flags);
 		strings_add(text, "", "\n");
+		entry = details + strcspn(details, "\n") + 1;
 	}
 	buf_release(&entries);
 	return is_readable;

@@ -17,6 +17,9 @@
 /* Follows the value of a branch that another worktree has checked out. */
 #define STATE_ELSEWHERE " elsewhere"
 
+/* Git's own bits for the flags of an entry in the index. */
+enum { ASSUME_UNCHANGED = 1 << 15, INTENT_TO_ADD = 1 << 29, SKIP_WORKTREE = 1 << 30 };
+
 struct repository {
 	struct store *store;
 	char *top;       /* from the project's directory: empty, or ending in a slash */

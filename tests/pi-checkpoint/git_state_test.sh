@@ -30,6 +30,30 @@ test_what_git_commands_did_is_undone_and_redone() {
 	done
 }
 
+test_the_flags_of_index_entries_are_undone_and_redone() {
+	commit_all
+	mkdir p/sub && echo new >'p/sub/n*' && chmod +x 'p/sub/n*'
+	(cd p && git add -N sub && git update-index --skip-worktree a && git update-index --assume-unchanged b)
+	flags() { git -C p ls-files -v --stage && git -C p status --short; }
+	local before after
+	before=$(flags)
+	agent 'git add sub; git update-index --no-skip-worktree a; git update-index --no-assume-unchanged b; touch c; git add -N c'
+	after=$(flags)
+	ctl undo
+	assertEquals "$before" "$(flags)"
+	ctl redo
+	assertEquals "$after" "$(flags)"
+}
+
+test_redo_works_after_the_run_replaced_the_repository() {
+	commit_all
+	agent 'rm -rf .git; git init -q; echo 1 >>a'
+	ctl undo 1
+	assert_has err 'no copy was kept of .git/;'
+	ctl redo
+	assertEquals $'one\n1' "$(cat p/a)"
+}
+
 test_the_index_is_put_back_entry_by_entry() {
 	commit_all
 	agent 'echo bad >a; git add a'
