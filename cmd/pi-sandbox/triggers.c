@@ -1,18 +1,23 @@
+#define _GNU_SOURCE
 #include "triggers.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "base/platform.h"
 #include "tree.h"
+
+_Static_assert(offsetof(struct dirent, d_name) == 19, "getdents64 must fill a struct dirent");
 
 struct walk {
 	struct triggers *found;
@@ -27,7 +32,7 @@ static void note(struct list *list, const struct walk *walk)
 		list_add(list, xstrdup(walk->path.data));
 }
 
-static DIR *open_folder(const struct walk *walk, int parent, const char *name)
+static int open_folder(const struct walk *walk, int parent, const char *name)
 {
 	const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
 	int fd = openat(parent, name, flags);
@@ -37,7 +42,17 @@ static DIR *open_folder(const struct walk *walk, int parent, const char *name)
 	    fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
 	    fchmodat(parent, name, status.st_mode | S_IRUSR | S_IXUSR, AT_SYMLINK_NOFOLLOW) == 0)
 		fd = openat(parent, name, flags);
-	return fd < 0 ? NULL : fdopendir(fd);
+	return fd;
+}
+
+/* Appends the folder's entries, each a struct dirent. fdopendir() would add three system calls to
+ * the four that a folder needs. */
+static void read_entries(int folder, struct buf *entries)
+{
+	static char block[32 * 1024];
+
+	for (long len; (len = syscall(SYS_getdents64, folder, block, sizeof(block))) > 0;)
+		buf_add(entries, (struct span){ block, (size_t)len });
 }
 
 /* walk->path is the path of `name`, which may turn out to be no folder. */
@@ -45,38 +60,43 @@ static void walk_folder(struct walk *walk, int parent, const char *name)
 {
 	bool is_skipped =
 		!strcmp(buf_text(&walk->path), walk->state_folder) || walk->path.len >= PATH_MAX;
-	DIR *folder = is_skipped ? NULL : open_folder(walk, parent, name);
+	int folder = is_skipped ? -1 : open_folder(walk, parent, name);
 	bool head = false, objects = false, commondir = false, worktrees = false;
 	size_t len = walk->path.len;
+	struct buf entries = { 0 };
 	struct stat status;
 
-	if (!folder)
+	if (folder < 0)
 		return;
-	for (const struct dirent *entry; (entry = readdir(folder));) {
-		const char *each = entry->d_name;
-		bool is_file = platform_is_plain_file(entry);
+	read_entries(folder, &entries);
+	for (size_t at = 0; at < entries.len;) {
+		const struct dirent *entry = (const void *)(entries.data + at);
+		const char *each = entries.data + at + offsetof(struct dirent, d_name);
+		bool may_be_folder = entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN;
 
+		at += entry->d_reclen;
 		head |= !strcmp(each, "HEAD");
 		objects |= !strcmp(each, "objects");
 		commondir |= !strcmp(each, "commondir");
 		worktrees |= !strcmp(each, "worktrees");
 		if (!strcmp(each, "pyvenv.cfg"))
 			note(&walk->found->environments, walk);
-		if (is_one_of(each, ".|..") || (is_file && strcmp(each, ".git") != 0))
+		if (is_one_of(each, ".|..") || (!may_be_folder && !is_one_of(each, ".git|.pi")))
 			continue;
 		buf_printf(&walk->path, "/%s", each);
-		if (!strcmp(each, ".pi"))
+		if (!strcmp(each, ".pi") && entry->d_type != DT_REG)
 			note(&walk->found->pi_folders, walk);
 		if (!strcmp(each, ".git") && lstat(walk->path.data, &status) == 0 &&
 		    !S_ISDIR(status.st_mode))
 			note(&walk->found->git_files, walk);
-		walk_folder(walk, dirfd(folder), each);
+		walk_folder(walk, folder, each);
 		buf_set_len(&walk->path, len);
 	}
 	/* As git tells a repository. The one behind a linked worktree needs no HEAD of its own. */
 	if ((head && (objects || commondir)) || (objects && worktrees))
 		note(&walk->found->git_dirs, walk);
-	closedir(folder);
+	buf_release(&entries);
+	close(folder);
 }
 
 void triggers_find(struct triggers *found, const struct list *folders, bool unlock)
