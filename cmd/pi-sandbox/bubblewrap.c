@@ -44,7 +44,7 @@ static void add_place(const struct sandbox *box, const struct place *place, bool
 	const struct place *around = view_around(&box->view, place);
 	const char *target = place->access == LINK ? tree_read_link(place->path) : NULL;
 
-	if (around && around->access == PRIVATE)
+	if (around && strcmp(around->source, around->path) != 0)
 		sandbox_make_way(around, place, target);
 	switch (place->access) {
 	case LINK:

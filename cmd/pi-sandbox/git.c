@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -11,13 +12,30 @@
 #include "base/program.h"
 #include "git_config.h"
 #include "scripts.h"
+#include "toolchains.h"
 #include "tree.h"
 
 /* The user's settings that decide what a commit holds, or how git's output looks. */
 static const char carried_keys[] =
 	"user.name user.email author.* committer.* init.defaultbranch core.autocrlf core.eol "
 	"core.quotepath safe.directory filter.lfs.* pull.rebase pull.ff merge.conflictstyle "
-	"diff.algorithm protocol.file.allow";
+	"diff.algorithm protocol.file.allow core.hookspath";
+
+/* A worktree that is added outside after the start looks deleted from inside, and git has no
+ * setting against pruning it. So this script comes before git on PATH. */
+static const char prune_guard[] =
+	"last=\n"
+	"for word; do\n"
+	"  if [ \"$last $word\" = 'worktree prune' ] && \"$git\" \"$@\" -n 2>&1 | grep . >&2; "
+	"then\n"
+	"    echo 'pi-sandbox: nothing was pruned, as a worktree may exist outside the sandbox;' "
+	"\\\n"
+	"      'for one that you made here, use git worktree remove' >&2\n"
+	"    exit 1\n"
+	"  fi\n"
+	"  last=$word\n"
+	"done\n"
+	"exec \"$git\" \"$@\"\n";
 
 /* The working directory's repository. */
 static char *top, *git_dir;
@@ -67,7 +85,7 @@ static char *find_storage(const char *dot_git)
 	return names_us && is_in_repository ? common : NULL;
 }
 
-void git_grant_repository(struct sandbox *box)
+void git_grant_repository(struct sandbox *box, bool is_trial)
 {
 	struct span found = dirs_repository(box->directory);
 	char *dot_git = found.len ? dirs_join(found, ".git") : NULL;
@@ -76,7 +94,8 @@ void git_grant_repository(struct sandbox *box)
 		top = span_copy(found);
 		git_dir = triggers_follow_git(dot_git);
 	}
-	git_config_read(&config, git_dir, sandbox_writable(box));
+	if (!is_trial)
+		git_config_read(&config, git_dir, sandbox_writable(box));
 	if (!dot_git || !git_dir || !top[1] || (box->home && path_is_within(box->home, top)))
 		return;
 	char *storage = find_storage(dot_git);
@@ -233,4 +252,72 @@ void git_show_identity(struct sandbox *box)
 	if (inside && !path_passes_through(inside, sandbox_writable(box)) &&
 	    !view_shows(&box->view, path_resolve(inside, NULL)))
 		view_grant(&box->view, inside, READ)->source = folder;
+}
+
+void git_guard_worktrees(struct sandbox *box)
+{
+	const char *rest = box->path, *git = path_next_program("git", &rest);
+
+	if (!git || !box->triggers.git_dirs.count)
+		return;
+	char *folder = sandbox_private(box, "bin");
+	write_file(folder, "git",
+		   span_of(xformat("#!/bin/sh\ngit=%s\n%s", path_as_typed(git), prune_guard)));
+	if (chmod(xformat("%s/git", folder), 0755) < 0)
+		die(EXIT_USAGE, "cannot write in %s: %s", folder, strerror(errno));
+	view_grant(&box->view, folder, READ);
+	/* Just before git's own folder, so that each folder before that one still comes first. */
+	const char *entry = rest;
+	while (entry > box->path && entry[-1] != ':')
+		entry--;
+	if (!strchr(folder, ':'))
+		box->path =
+			xformat("%.*s%s:%s", (int)(entry - box->path), box->path, folder, entry);
+}
+
+void git_show_hooks(struct sandbox *box)
+{
+	const char *named = git_config_get(&config, "core.hookspath");
+	char *folder = named ? dirs_expand(named) : NULL;
+
+	/* A tool may have written the repository's config, but not the user's. */
+	for (size_t i = 0; folder && *folder == '/' && i < config.count; i++) {
+		if (config.settings[i].value != named ||
+		    !strcmp(config.settings[i].scope, "local") ||
+		    !strcmp(config.settings[i].scope, "worktree"))
+			continue;
+		struct list paths = tree_list(folder, TREE_LINKS);
+
+		config.settings[i].value = folder; /* under Landlock, ~ is another folder */
+		list_add(&paths, folder);
+		for (size_t j = paths.count; j-- > 0;)
+			if (!path_passes_through(paths.items[j], sandbox_writable(box)) &&
+			    !toolchains_is_too_wide(box, paths.items[j]))
+				view_show(&box->view, paths.items[j]);
+		return;
+	}
+}
+
+/* A tool can write the files that name these folders, so only the user may allow them. */
+void git_name_missing_history(const struct sandbox *box)
+{
+	struct buf borrowed = { 0 };
+
+	if (!git_dir || !top[1] || (box->home && path_is_within(box->home, top)))
+		return;
+	if (tree_has(git_dir, "HEAD") && !view_shows(&box->view, git_dir))
+		complain("git will fail in the sandbox, as the history is in %s; if that is right, "
+			 "allow write:%s",
+			 git_dir, git_dir);
+	char *objects = xformat("%s/objects", git_dir);
+	tree_read_file(xformat("%s/info/alternates", objects), &borrowed);
+	for (struct span rest = buf_span(&borrowed), line; span_next_line(&rest, &line);) {
+		char *folder = resolve_from(objects, span_copy(line));
+
+		if (folder && file_is_folder(folder) && !view_shows(&box->view, folder))
+			complain(
+				"git will fail in the sandbox, as part of the history is in %s; if "
+				"that is right, allow read:%s",
+				folder, folder);
+	}
 }

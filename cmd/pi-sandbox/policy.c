@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "abandoned.h"
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
@@ -236,7 +237,7 @@ void policy_apply(const struct policy *policy, struct sandbox *box)
 		die(EXIT_USAGE, "cannot find the working directory: %s", strerror(errno));
 	show_system(&box->view);
 	grant_home_and_directory(box);
-	git_grant_repository(box);
+	git_grant_repository(box, policy->is_trial);
 	/* Writes first: a read: inside a write: makes that part read-only. */
 	for (int writes = 1; writes >= 0; writes--)
 		for (size_t i = 0; i < policy->allowed.count; i++)
@@ -266,6 +267,7 @@ void policy_apply(const struct policy *policy, struct sandbox *box)
 	show_command(box, policy->command.items[0]);
 	if (policy->skills)
 		show_skills(box);
+	git_show_hooks(box);
 	hide_secrets(box);
 
 	for (size_t i = 0; i < policy->protected.count; i++) {
@@ -279,6 +281,11 @@ void policy_apply(const struct policy *policy, struct sandbox *box)
 	if (!policy->is_trial)
 		git_protect_all(box);
 	make_private_folder(box);
-	git_show_identity(box);
+	if (!policy->is_trial) {
+		git_show_identity(box);
+		git_guard_worktrees(box);
+		git_name_missing_history(box);
+		abandoned_sweep(box);
+	}
 	view_sort(&box->view);
 }

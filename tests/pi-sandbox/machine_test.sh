@@ -70,6 +70,40 @@ test_git_keeps_other_worktrees_and_the_users_attributes() {
 	assertEquals '0 ' "$status $(cat err)"
 }
 
+test_a_worktree_that_is_added_during_the_run_is_not_pruned() {
+	needs_bubblewrap || return 0
+	mkdir seed && echo a >seed/a && make_layouts
+	cd plain && mkfifo started added && hand_over
+	timeout 100 "${sandbox[@]}" bash -c 'echo >started; read <added; git -C . worktree prune' 2>../said &
+	timeout 100 cat started >/dev/null && "${as[@]}" git worktree add -q ../late
+	timeout 100 sh -c 'echo >added'
+	wait $! || assert_has ../said 'nothing was pruned'
+	assertEquals late "$("${as[@]}" git -C ../late branch --show-current)"
+}
+
+test_the_users_global_hooks_run() {
+	needs_bubblewrap || return 0
+	name_the_user && git init -q
+	program "$HOME/scripts/check" 'echo checked'
+	for folder in .githooks .config/git/hooks; do
+		mkdir -p "$HOME/$folder" && ln -s "$HOME/scripts/check" "$HOME/$folder/pre-commit"
+		git config --global core.hooksPath \~/$folder
+		inside 'git commit -q --allow-empty -m a'
+		assertEquals '0 checked' "$status $(cat err)"
+	done
+}
+
+test_a_history_in_another_folder_is_named_and_can_be_allowed() {
+	needs_bubblewrap || return 0
+	mkdir seed && echo a >seed/a && make_layouts
+	git clone -q --shared plain shared && git clone -q --separate-git-dir history plain separate
+	for pair in "shared read:$dir/plain/.git/objects" "separate write:$dir/history"; do
+		cd "$dir/${pair%% *}" && inside 'git log'
+		assert_has err "allow ${pair#* }"
+		assert_same --allow "${pair#* }" "rm -f out err; $COMMIT"
+	done
+}
+
 test_a_program_is_never_replaced_in_silence() {
 	needs_bubblewrap || return 0
 	program "$HOME/private/perl" 'echo mine' && mkdir bin && ln -s "$HOME/private/perl" bin/perl

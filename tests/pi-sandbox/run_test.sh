@@ -53,6 +53,35 @@ test_the_private_folders_go_with_the_session_unless_they_hold_files() {
 	assertEquals 'first second' "$(find "$scratch" -name mark -o -name first -o -name second | sed 's,.*/,,' | sort | xargs)"
 }
 
+test_the_private_folders_of_a_removed_session_go_at_the_next_start() {
+	needs_bubblewrap || return 0
+	mkdir part
+	for session in removed kept files part/moved; do
+		touch $session.jsonl
+		PI_SESSION_FILE=$dir/$session.jsonl pi-sandbox touch "/tmp/${session#*/}.mark"
+	done
+	PI_SESSION_FILE=$dir/files.jsonl pi-sandbox sh -c 'echo 1 >~/report' 2>/dev/null
+	mkfifo started ended && touch running.jsonl
+	PI_SESSION_FILE=$dir/running.jsonl timeout 100 pi-sandbox sh -c 'touch /tmp/running.mark; echo >started; cat ended' &
+	timeout 100 cat started >/dev/null
+	rm -r removed.jsonl* files.jsonl* running.jsonl && mv part elsewhere
+	pi-sandbox true
+	timeout 100 sh -c ': >ended' && wait $!
+	assertEquals 'files.mark kept.mark moved.mark running.mark' "$(find "$scratch" -name '*.mark' -printf '%f\n' | sort | xargs)"
+}
+
+test_the_user_and_the_model_are_told_of_a_history_outside() {
+	needs_bubblewrap || return 0
+	name_the_user && git init -q first && git -C first commit -q --allow-empty -m a
+	git clone -q --shared first shared && git clone -q --separate-git-dir history first separate
+	for project in shared separate; do
+		model_says "$(bash_calls 'git log')"
+		agent -C $project --no-session --sandbox go
+		assert_has err 'git will fail in the sandbox'
+		assert_has ../model/request.2 'history may lie outside the sandbox'
+	done
+}
+
 test_a_session_in_the_project_is_not_in_gits_way() {
 	needs_bubblewrap || return 0
 	git init -q && name_the_user && printf 'out\nerr\n' >.git/info/exclude

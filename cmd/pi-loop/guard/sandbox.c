@@ -15,6 +15,9 @@
 #define NO_NETWORK                                                                                 \
 	"the sandbox reaches a host only through its proxy, and only if the user gives "           \
 	"--sandbox-allow net:HOST"
+#define NO_HISTORY                                                                                 \
+	"git's history may lie outside the sandbox; the user can give --sandbox-allow for that "   \
+	"folder"
 
 enum { NOTES_MAX = 1024 * 1024, NOTES_SHOWN = 10 };
 
@@ -389,6 +392,9 @@ static void explain_errors(const struct sandbox *sandbox, const json_t *result, 
 		  "the sandbox keeps protected files, and all outside the working directory, "
 		  "read-only; the command may be half done",
 		  false },
+		{ "fatal: not a git repository: /", NO_HISTORY, false },
+		{ "unable to normalize alternate object path", NO_HISTORY, false },
+		{ "check .git/objects/info/alternates", NO_HISTORY, false },
 		{ "Could not resolve host", NO_NETWORK, true },
 		{ "Temporary failure in name resolution", NO_NETWORK, true },
 		{ "getaddrinfo EAI_AGAIN", NO_NETWORK, true },
