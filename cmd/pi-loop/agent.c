@@ -352,7 +352,7 @@ int agent_configure(struct agent *agent, struct buf *error)
 	on_demand_recall(&agent->tools, &agent->transcript.session);
 	if (!tools_choose(&agent->tools, error))
 		return refuse_setting(agent, SET_TOOLS, error);
-	gates_review_new(&agent->gates, tools_names(&agent->tools));
+	gates_review_new(&agent->gates, tools_names(&agent->tools), &agent->halt.host.cancelled);
 	if (!configure_model(agent, error))
 		return refuse_setting(agent, agent->model.setting_at_fault, error);
 	return EXIT_OK;

@@ -17,10 +17,12 @@ enum {
 	PREVIEW_COUNT_MAX = 100,
 	/* With one more message, escaped at its worst, a reply still fits a record. */
 	TAKE_SIZE_MAX = 24 * 1024 * 1024,
+	/* After a signal, a line that was read may still wait this long for the spool's lock. */
+	LAST_WAIT_MS = 1000,
 };
 
 struct server {
-	const struct session_dir *dir;
+	struct session_dir *dir;
 	struct pipes pipes;
 	struct sink out;
 	/* For each queue, the ids that wait, oldest first, each with its preview once that is read.
@@ -29,6 +31,7 @@ struct server {
 	json_t *announced; /* the last queue_update */
 	bool notify;
 	int stop_signal;
+	int64_t deadline; /* for the lock; 0 until a signal comes */
 };
 
 static void on_stop(int signal_number, void *context)
@@ -36,8 +39,19 @@ static void on_stop(int signal_number, void *context)
 	((struct server *)context)->stop_signal = signal_number;
 }
 
+static bool gives_up(void *context)
+{
+	struct server *server = context;
+
+	if (!server->deadline && (server->stop_signal || reactor_has_signal()))
+		server->deadline = clock_monotonic_ms() + LAST_WAIT_MS;
+	return server->deadline && clock_monotonic_ms() >= server->deadline;
+}
+
 static void start(struct server *server)
 {
+	server->dir->gives_up = gives_up;
+	server->dir->waiter = server;
 	reactor_catch(SIGTERM, on_stop, server);
 	reactor_catch(SIGINT, on_stop, server);
 	reactor_catch(SIGHUP, on_stop, server);
@@ -49,6 +63,8 @@ static void start(struct server *server)
 static int stop(struct server *server, int status)
 {
 	pipes_close(&server->pipes);
+	server->dir->gives_up = NULL;
+	server->dir->waiter = NULL;
 	if (!server->stop_signal)
 		sink_drain(&server->out);
 	output_check(server->out.error);

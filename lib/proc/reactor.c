@@ -93,6 +93,11 @@ int reactor_catch(int signal_number, void (*handler)(int, void *), void *context
 	return sigprocmask(SIG_UNBLOCK, &one, NULL);
 }
 
+bool reactor_has_signal(void)
+{
+	return poll(&(struct pollfd){ reactor.signal_pipe[0], POLLIN, 0 }, 1, 0) > 0;
+}
+
 static int timeout_until(int64_t deadline)
 {
 	int64_t left = clock_earlier(deadline - clock_monotonic_ms(), INT_MAX);

@@ -39,6 +39,8 @@ int reactor_catch(int signal_number, void (*handler)(int signal_number, void *co
 /* Flushes, sleeps until something happens or clock_monotonic_ms() reaches deadline (0: don't
  * sleep; NEVER), and runs the callbacks. It may return with nothing new. */
 void reactor_wait(int64_t deadline);
+/* Whether a caught signal has come whose handler has not run yet. Safe in any callback. */
+bool reactor_has_signal(void);
 /* Gives each caught signal its default action again, and forgets those not yet handled. */
 void reactor_release_signals(void);
 /* In the child of a fork(): forgets every watch and handler. The watches' descriptors stay open. */

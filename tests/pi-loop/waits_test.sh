@@ -80,6 +80,48 @@ test_a_call_cannot_wait_for_its_own_agent_but_a_service_can() {
 	assertEquals 'done' "$(cat answer)"
 }
 
+test_a_reader_of_the_pipes_ends_at_a_signal_while_the_spool_is_locked() {
+	local command
+	pi-queue push -q -s s.jsonl first
+	pi-queue clear -s s.jsonl >/dev/null
+	ASAN_OPTIONS+=:detect_leaks=0
+	strace -qqo trace -e trace=fsync -e inject=fsync:delay_enter=60s pi-queue push -q -s s.jsonl stalled &
+	track
+	eventually 'it has no lock' grep -qs fsync trace
+	mkfifo input
+	for command in serve wait; do
+		pi-queue $command -s s.jsonl <>input 2>$command.err &
+		track
+		eventually 'there is no pipe' test -p s.jsonl.d/steer
+		run bash -c 'echo piped >s.jsonl.d/steer'
+		eventually 'the holder is not named' grep -q 'waiting for process' $command.err
+		kill -TERM "$pid"
+		finish "$pid"
+		assert_status 143
+		assert_has $command.err piped
+	done
+}
+
+# hang PROGRAM OPTION: from now on pi-loop finds a PROGRAM that never ends if it is given OPTION.
+hang() {
+	mkdir -p "$scratch/bin"
+	cp "$build/bin/pi-loop" "$scratch/bin"
+	printf '#!/bin/sh\ncase " $* " in *" %s "*) touch %s/hangs; exec sleep 600 ;; esac\nexec %s "$@"\n' \
+		"$2" "$dir" "$build/bin/$1" >"$scratch/bin/$1"
+	chmod +x "$scratch/bin/$1"
+}
+
+test_a_signal_ends_the_wait_for_the_review_of_a_gates_rules() {
+	hang pi-gate --check
+	echo 'allow *' >rules
+	PATH=$scratch/bin:$PATH start_loop --gate rules go
+	eventually 'the review did not start' test -e hangs
+	kill -TERM "$pid"
+	finish "$pid"
+	assert_status 143
+	assert_nothing_left
+}
+
 test_max_time_ends_the_wait_for_a_listener_that_stays() {
 	loop --max-time 1 --listen 'cat >/dev/null; exec sleep 600' go
 	assert_status 3

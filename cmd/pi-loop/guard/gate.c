@@ -46,7 +46,7 @@ bool gates_open(struct gates *gates, const struct resolved *resolved, struct gro
 	return works;
 }
 
-void gates_review_new(struct gates *gates, json_t *tools)
+void gates_review_new(struct gates *gates, json_t *tools, const bool *cancelled)
 {
 	bool is_due = !gates->is_reviewed && gates->files.count && json_array_size(tools);
 
@@ -60,7 +60,7 @@ void gates_review_new(struct gates *gates, json_t *tools)
 						    json_string_value(json_array_get(tools, j))));
 		struct job *job = job_start(&(struct spawn){ .argv = argv.items });
 		if (job)
-			job_collect(job, NO_SPAN, NULL, NULL);
+			job_collect(job, NO_SPAN, NULL, cancelled);
 		job_free(job);
 		list_release(&argv);
 	}

@@ -17,7 +17,7 @@ struct gates {
 bool gates_open(struct gates *gates, const struct resolved *resolved, struct group *group,
 		struct buf *error);
 /* Warns, once, of each rule that names none of these tools. Steals the array of names. */
-void gates_review_new(struct gates *gates, json_t *tools);
+void gates_review_new(struct gates *gates, json_t *tools, const bool *cancelled);
 void gates_add_to(const struct gates *gates, struct chain *hooks, struct stage_host *host);
 /* For a server's next run, as the rules may have changed. Fails if they have gone bad. */
 bool gates_renew(const struct gates *gates, struct chain *hooks, struct group *group,
