@@ -122,6 +122,24 @@ test_a_signal_ends_the_wait_for_the_review_of_a_gates_rules() {
 	assert_nothing_left
 }
 
+test_max_time_and_signals_end_the_waits_for_the_sandboxs_checks() {
+	needs_bubblewrap || return 0
+	local records=$HOME/.local/state/pi-toolkit/sandbox/records
+	# Without a sandbox's record there is nothing to check.
+	script "!mkdir -p $records; touch $records/left; echo '$(say 'done')'"
+	hang pi-sandbox --settle
+	PATH=$scratch/bin:$PATH start_loop --sandbox go
+	eventually 'the check did not start' test -e hangs
+	kill -TERM "$pid"
+	finish "$pid"
+	assert_status 143
+	assert_has loop.err 'could not check'
+	hang pi-sandbox --compare
+	PATH=$scratch/bin:$PATH loop --max-time 0.3s again
+	assert_refused 3 'pi-sandbox checked'
+	assert_nothing_left
+}
+
 test_max_time_ends_the_wait_for_a_listener_that_stays() {
 	loop --max-time 1 --listen 'cat >/dev/null; exec sleep 600' go
 	assert_status 3

@@ -20,6 +20,8 @@
 	"folder"
 
 enum { NOTES_MAX = 1024 * 1024, NOTES_SHOWN = 10 };
+/* The check matters after an abort too, so it has a grace of its own. */
+enum { SETTLE_GRACE_MS = 5000 };
 
 static bool has_records(void)
 {
@@ -35,8 +37,10 @@ static bool has_records(void)
 	return found;
 }
 
-/* Runs pi-sandbox --compare or --settle, which says what it does on our stderr. */
-static bool settle(const char *option, const char *session, const char *directory)
+/* Runs pi-sandbox --compare or --settle, which says what it does on our stderr. If that is cut
+ * short, its records stay, and the next run does the work. */
+static bool settle(const char *option, const char *session, const char *directory,
+		   const struct halt *halt, int64_t deadline)
 {
 	if (!has_records())
 		return true;
@@ -49,16 +53,26 @@ static bool settle(const char *option, const char *session, const char *director
 						     .env = env.items,
 						     .cwd = directory,
 						     .new_session = true });
-	bool good = job && job_collect(job, NO_SPAN, NULL, NULL) == RECORD_END && !job->exit_code;
+	if (job)
+		sink_end(&job->input);
+	while (job && job_collect_ready(job, NULL) == RECORD_WAIT &&
+	       clock_monotonic_ms() < deadline) {
+		if (halt_is_abort(halt))
+			deadline = clock_earlier(deadline, clock_monotonic_ms() + SETTLE_GRACE_MS);
+		reactor_wait(deadline);
+	}
+	bool good = job && job->exited && !job->exit_code;
 	job_free(job);
 	list_release_with_items(&env);
 	free(program);
 	return good;
 }
 
-void sandbox_clear_up(const char *directory)
+bool sandbox_clear_up(const char *directory, const struct halt *halt, int64_t deadline)
 {
-	settle("--compare", NULL, directory && file_is_folder(directory) ? directory : NULL);
+	return settle("--compare", NULL, directory && file_is_folder(directory) ? directory : NULL,
+		      halt, deadline) ||
+	       (!halt_is_abort(halt) && clock_monotonic_ms() < deadline);
 }
 
 /* The real paths that tools can write. The list owns them. */
@@ -408,8 +422,8 @@ static void explain_errors(const struct sandbox *sandbox, const json_t *result, 
 			buf_add_text(out, known[i].cause);
 }
 
-bool sandbox_review_call(const struct sandbox *sandbox, const char *tool, json_t *result,
-			 struct buf *error)
+bool sandbox_review_call(const struct sandbox *sandbox, const struct halt *halt, const char *tool,
+			 json_t *result, struct buf *error)
 {
 	struct buf refused = { 0 };
 
@@ -426,7 +440,8 @@ bool sandbox_review_call(const struct sandbox *sandbox, const char *tool, json_t
 	/* A .pi that a tool made could be read during the run, by a stage that starts again. */
 	bool has_new_pi = !sandbox->had_pi_folder && has_pi_commands();
 	return !(sandbox->is_landlock || has_new_pi) ||
-	       report_changes(sandbox, settle("--compare", sandbox->session, NULL), error);
+	       report_changes(sandbox, settle("--compare", sandbox->session, NULL, halt, NEVER),
+			      error);
 }
 
 static void end_stage(struct stage *stage, const int64_t *deadline)
@@ -442,14 +457,14 @@ static void end_stage(struct stage *stage, const int64_t *deadline)
 }
 
 bool sandbox_end_run(struct sandbox *sandbox, struct chain *stages, bool keep_running,
-		     const int64_t *deadline, struct buf *error)
+		     const struct halt *halt, struct buf *error)
 {
 	if (!sandbox->command.count)
 		return true;
 	for (size_t i = 0; i < stages->count && !keep_running; i++)
 		if (stages->stages[i].job && stages->stages[i].is_confined)
-			end_stage(&stages->stages[i], deadline);
-	bool settled = settle("--settle", sandbox->session, NULL);
+			end_stage(&stages->stages[i], &halt->deadline);
+	bool settled = settle("--settle", sandbox->session, NULL, halt, NEVER);
 	char *folder = session_private_path(sandbox->session);
 
 	if (folder && !sandbox->has_named_home &&

@@ -5,6 +5,7 @@
 
 #include "agent/resolve.h"
 #include "run/chain.h"
+#include "run/halt.h"
 
 /* Starts as { 0 }, and must outlast the stages. The lists own their words, and are empty when
  * there is no sandbox. */
@@ -17,8 +18,9 @@ struct sandbox {
 };
 
 /* Sets aside what an earlier sandbox left that could run outside. Call it before reading a
- * project's settings, with or without a sandbox. `directory` is optional. */
-void sandbox_clear_up(const char *directory);
+ * project's settings, with or without a sandbox. `directory` is optional. False if an abort or the
+ * deadline may have cut that short; the run must then not start. */
+bool sandbox_clear_up(const char *directory, const struct halt *halt, int64_t deadline);
 /* Moves the folders that a tool can write to the end of the stages' PATH. */
 void sandbox_order_path(struct resolved *resolved);
 /* Tries the sandbox out. Returns false after appending to *error why it can't work. */
@@ -28,13 +30,13 @@ bool sandbox_open(struct sandbox *sandbox, const struct resolved *resolved,
 void sandbox_confine(const struct sandbox *sandbox, struct chain *stages);
 /* After a call: adds to its result what the sandbox refused. Returns false, with the
  * reason appended to *error, if a protected file was changed; that must fail the run. */
-bool sandbox_review_call(const struct sandbox *sandbox, const char *tool, json_t *result,
-			 struct buf *error);
+bool sandbox_review_call(const struct sandbox *sandbox, const struct halt *halt, const char *tool,
+			 json_t *result, struct buf *error);
 /* Sets aside what the run's tools made that could run outside, and returns as the above. Unless
- * `keep_running`, it first ends the sandboxed stages, waiting until *deadline at most. The next
+ * `keep_running`, it first ends the sandboxed stages, within the halt's grace. The next
  * run then starts them afresh, and so protects the files as they are by then. */
 bool sandbox_end_run(struct sandbox *sandbox, struct chain *stages, bool keep_running,
-		     const int64_t *deadline, struct buf *error);
+		     const struct halt *halt, struct buf *error);
 void sandbox_release(struct sandbox *sandbox);
 
 #endif

@@ -124,12 +124,30 @@ static int load_session(struct agent *agent, struct buf *error)
 	return agent->open_calls.wait ? EXIT_OK : agent_close_calls(agent, error);
 }
 
+/* A profile cannot be trusted yet, so only the flag --max-time counts. Returns an exit status. */
+static int clear_up(struct agent *agent, struct buf *error)
+{
+	const struct settings *flags = &agent->config->flags;
+	const char *limit = settings_text(flags, SET_MAX_TIME);
+	int64_t deadline = limit ? clock_monotonic_ms() + options_duration_ms(limit) : NEVER;
+
+	if (sandbox_clear_up(settings_text(flags, SET_DIRECTORY), &agent->halt, deadline))
+		return EXIT_OK;
+	if (halt_is_abort(&agent->halt))
+		return agent->halt.status;
+	buf_add_text(error,
+		     "the budget ran out: --max-time passed while pi-sandbox checked what an "
+		     "earlier run left; nothing was sent");
+	return EXIT_BUDGET;
+}
+
 int lifecycle_take(struct agent *agent, struct buf *error)
 {
 	struct resolved setup = { 0 };
 
-	sandbox_clear_up(settings_text(&agent->config->flags, SET_DIRECTORY));
-	int status = lock_session(agent, &setup, error);
+	int status = clear_up(agent, error);
+	if (!status)
+		status = lock_session(agent, &setup, error);
 	if (!status)
 		status = agent_start_stages(agent, &setup, error);
 	resolved_release(&setup);
@@ -285,7 +303,7 @@ void lifecycle_announce(struct agent *agent, struct outcome *outcome)
 	struct buf error = { 0 };
 
 	if (!sandbox_end_run(&agent->sandbox, &agent->tools.stages, agent->background.calls != NULL,
-			     &agent->halt.deadline, &error)) {
+			     &agent->halt, &error)) {
 		complain("%s", error.data);
 		outcome->status = outcome->status ? outcome->status : EXIT_ERROR;
 	}

@@ -115,8 +115,8 @@ bool hooks_revise_result(struct hooks *hooks, json_t *call, json_t *arguments, j
 			 struct buf *error)
 {
 	/* First, since a tool under Landlock could have changed a hook's script. */
-	if (!sandbox_review_call(hooks->sandbox, json_get_string(call, "name", ""), result,
-				 error)) {
+	if (!sandbox_review_call(hooks->sandbox, hooks->halt, json_get_string(call, "name", ""),
+				 result, error)) {
 		struct buf why = { 0 };
 
 		buf_add(&why, buf_span(error));
