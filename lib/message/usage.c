@@ -65,7 +65,7 @@ double usage_cost_at(const json_t *usage, const json_t *rates)
 json_t *usage_estimate(int64_t input_tokens, size_t output_size)
 {
 	return json_pack("{s:I, s:I}", "input", (json_int_t)input_tokens, "output",
-			 (json_int_t)(output_size / BYTES_PER_TOKEN + 1));
+			 (json_int_t)output_size / BYTES_PER_TOKEN + 1);
 }
 
 void usage_set_cost(json_t *usage, double dollars)

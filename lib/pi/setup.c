@@ -142,7 +142,7 @@ static void read_files(struct pi_setup *setup)
 		find_project_files(setup);
 		decide_trust(setup);
 	}
-	if (setup->trust != TRUST_YES && json_array_size(setup->project_files))
+	if (setup->cwd && setup->trust != TRUST_YES && json_array_size(setup->project_files))
 		note_skipped_files(setup);
 	setup->project = read_settings(setup, project_path(setup, "settings.json"));
 	setup->settings = pi_settings_merge(setup->user, setup->project);

@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "commands.h"
+#include "proc/toolkit_command.h"
 #include "json/scan.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
