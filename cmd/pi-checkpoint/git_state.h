@@ -1,9 +1,10 @@
-/* Putting back what a plan's steps did in the project's repositories: the index entry by entry, the
- * branches and tags, and HEAD. */
+/* Working out what has to be put back in the project's repositories. Nothing here changes one. */
 #ifndef PI_CHECKPOINT_GIT_STATE_H
 #define PI_CHECKPOINT_GIT_STATE_H
 
 #include "plan.h"
+
+enum { SHORT_ID_LEN = 12 };
 
 /* Returns a new object that says what is to be done, and changes nothing. Reports as edited what
  * has changed since, and any commit of the steps that has been pushed or built on. A redo gives as
@@ -11,9 +12,20 @@
 json_t *git_state_check(const struct plan *plan, const json_t *skipped);
 /* A new object that stands for the parts which are as wanted already. */
 json_t *git_state_list_skipped(json_t *repositories);
-/* Call it before the files are restored, which may move a repository. */
-void git_state_restore(const struct plan *plan, json_t *repositories);
-/* Call it afterwards. Reports the repositories that the steps destroyed. */
+/* Call it after the files are restored. Reports the repositories that the steps destroyed. */
 void git_state_report_losses(const struct plan *plan, json_t *repositories);
+
+/* For each repository there is an object:
+ *   expected, wanted   the keys of the state that the steps changed
+ *   now                the whole state
+ *   base               all refs, as they were before the steps
+ *   top, wantedTop     where the repository is, and where it belongs
+ *   missing, goes      the steps end, or begin, without this repository */
+/* The value of a key in "expected", "wanted" or "now"; empty if there is none. */
+const char *git_state_value(const json_t *change, const char *state, const char *key);
+bool git_state_is_ref(const char *key);
+bool git_state_is_stash(const char *key);
+/* Adds to one of a report's sets the part of the repository that a key stands for. */
+void git_state_report_key(json_t *set, const json_t *change, const char *key);
 
 #endif

@@ -7,9 +7,6 @@
 
 #include "base/file.h"
 
-#define DIR_CHECKPOINTS "checkpoints.json"
-#define DIR_CHECKPOINTS_LOCK "checkpoints.lock"
-
 void runs_save(const struct runs *runs)
 {
 	if (json_save_at(runs->dir->fd, DIR_CHECKPOINTS, runs->file, true) < 0)

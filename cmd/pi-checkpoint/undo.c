@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/output.h"
+#include "git_restore.h"
 #include "git_state.h"
 #include "patch.h"
 #include "project.h"
@@ -116,7 +117,7 @@ static void carry_out(struct undo *undo, struct plan *plan, const json_t *undone
 		json_object_clear(plan->report->edited);
 	if (!json_object_size(plan->report->edited)) {
 		keep_what_goes(undo, plan, &tasks, repositories);
-		git_state_restore(plan, repositories);
+		git_restore(plan, repositories);
 		restore_files(&tasks, plan);
 		git_state_report_losses(plan, repositories);
 	}

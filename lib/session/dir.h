@@ -6,6 +6,8 @@
 
 #define DIR_LOCK "lock"
 #define DIR_SETTINGS "settings.json"
+#define DIR_CHECKPOINTS "checkpoints.json"
+#define DIR_CHECKPOINTS_LOCK "checkpoints.lock"
 #define DIR_SEAL "seal"
 #define DIR_INDEX "index"
 #define DIR_UNREAD "unread"
