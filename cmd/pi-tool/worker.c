@@ -49,16 +49,15 @@ static bool run_with_known_arguments(struct call *call)
 		    !is_one_of(key, PASSED_OVER) &&
 		    !(is_one_of(key, "cwd|workdir") && !strcmp(call->name, "bash")))
 			unknown = key;
-	if (!unknown || call->tool->program)
+	if (!unknown || call->tool->program || call->tool->read_only)
 		return call->tool->run(call);
-	bool succeeded = call->tool->read_only && call->tool->run(call);
-
-	call_note(call, "[The argument \"%.100s\" is not known, so %s. %s takes:", unknown,
-		  call->tool->read_only ? "it was ignored" : "nothing was done", call->name);
+	call_note(call,
+		  "[The argument \"%.100s\" is not known, so nothing was done. %s takes:", unknown,
+		  call->name);
 	json_object_foreach (known, key, value)
 		buf_printf(&call->text, " %s", key);
 	buf_add_char(&call->text, ']');
-	return succeeded;
+	return false;
 }
 
 static bool run_call(struct call *call, const struct toolbox *box, const json_t *request)

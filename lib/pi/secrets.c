@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
+#include "base/platform.h"
 #include "base/utf8.h"
 #include "pi/expand.h"
 
@@ -342,6 +343,15 @@ static bool is_env_file(const char *name)
 	       !strstr(name, "example") && !ends_in(name, WORDS(".sample", ".template", ".dist"));
 }
 
+static bool is_source_folder(DIR *parent, const struct dirent *entry)
+{
+	struct stat status;
+
+	return !strchr(entry->d_name, '.') && !platform_is_plain_file(entry) &&
+	       !is_one_of(entry->d_name, "node_modules|vendor|venv|build|dist|target") &&
+	       fstatat(dirfd(parent), entry->d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
+}
+
 /* Appends the paths of the .env files in the working directory and the nearest folders below. */
 static void find_env_files(struct list *files)
 {
@@ -359,8 +369,7 @@ static void find_env_files(struct list *files)
 
 			if (is_env_file(name))
 				list_add(files, dirs_join(span_of(folders.items[i]), name));
-			else if (!is_deepest && !strchr(name, '.') &&
-				 strcmp(name, "node_modules") != 0)
+			else if (!is_deepest && is_source_folder(folder, entry))
 				list_add(&folders, dirs_join(span_of(folders.items[i]), name));
 		}
 		if (folder)

@@ -19,6 +19,7 @@ assert_round_trip() {
 }
 
 test_a_tracked_file_in_an_ignored_folder_follows_the_folders_move() {
+	needs_linux_calls || return 0
 	mkdir p/data && echo 1 | tee p/data/{kept,changed} >p/data/ignored && commit_all
 	git -C p add -f data/kept data/changed
 	local before after
@@ -35,6 +36,7 @@ test_a_tracked_file_in_an_ignored_folder_follows_the_folders_move() {
 }
 
 test_what_was_moved_in_from_an_unseen_place_stays_and_is_named() {
+	needs_linux_calls || return 0
 	mkdir p/data && echo only | tee p/data/{x,y} >outside && git init -q lib && commit_all
 	agent true
 	agent 'mv data/x ../outside ../lib .; mv data/y a; cp -p b copy'
@@ -138,6 +140,7 @@ test_what_another_session_writes_during_a_command_is_left_alone() {
 }
 
 test_folders_links_owners_and_attributes_are_kept() {
+	needs_linux_calls || return 0
 	mkdir -m 700 p/private && mkdir p/uploads && echo x >p/private/x && ln p/a linked
 	setfattr -n user.note -v kept p/b || { skip 'no extended attributes here' && return; }
 	((EUID)) || chown 1234:1234 p/b p/private/x

@@ -257,6 +257,7 @@ test_an_undo_that_restores_nothing_says_so() {
 }
 
 test_undo_works_from_a_subfolder_even_of_a_project_that_was_moved() {
+	needs_linux_calls || return 0
 	mkdir p/sub && commit_all
 	agent 'echo 1 >>a'
 	run env -C p/sub pi-ctl diff

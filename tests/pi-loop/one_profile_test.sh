@@ -30,7 +30,7 @@ write_random_profile() {
 	END
 	chmod +x "$profiles/model"
 	# shellcheck disable=SC2016 # the tool expands it
-	bash_calls 'env | grep ^PI_ | grep -v "^PI_\(SESSION_FILE\|LOOP_PID\|BUDGET\|QUESTION\)" | sort' 'touch denied' >calls
+	bash_calls 'env | grep ^PI_ | grep -v "^PI_\(SESSION_FILE\|TOOL_OF\|LOOP_PID\|BUDGET\|QUESTION\)" | sort' 'touch denied' >calls
 	# shellcheck disable=SC2016 # the stage expands it
 	echo 'llm-cmd "$PI_PROFILE_DIR/model"' >"$profiles/default"
 	for line in bare 'gate rules' 'max-turns 9' 'tools bash,ls' 'steering-mode all' 'auto-compact off' \

@@ -437,8 +437,6 @@ test_an_unknown_argument_is_named_unless_it_asks_for_nothing() {
 	echo old >f
 	tool write '{"path":"f","content":"new","append":true}'
 	assert_error '"append" is not known, so nothing was done. write takes: path content'
-	tool read '{"path":"f","start_line":2}'
-	assert_text $'old\n\n[The argument "start_line" is not known, so it was ignored. read takes: path offset limit]'
 	assert_bytes f 'old\n'
 	tool write '{"path":"f","content":"new","append":false,"mode":null,"description":"Start again"}'
 	assert_bytes f new

@@ -36,6 +36,11 @@ ctl() {
 	assert_status "${2:-0}"
 }
 
+# Only Linux gives a file's time of birth and its extended attributes.
+needs_linux_calls() {
+	[[ ${CPPFLAGS-} != *PI_POSIX* ]] && [ "$(stat -c %W .)" != 0 ] || ! skip 'files have no time of birth here'
+}
+
 # Makes p a repository that ignores .env, *.db and data/, with all else committed.
 commit_all() {
 	printf '%s\n' .env '*.db' data/ >p/.gitignore
