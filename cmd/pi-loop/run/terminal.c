@@ -88,8 +88,12 @@ static void on_stage_wants_terminal(int signal_number, void *context)
 	if (!terminal->halt->has_terminal && !in_foreground(terminal))
 		suspend(signal_number, terminal);
 	lend_to(terminal, group->id);
-	if (terminal->halt->has_terminal)
-		group_signal(group, SIGCONT);
+	if (!terminal->halt->has_terminal)
+		return;
+	group_signal(group, SIGCONT);
+	/* A tool stage may have asked, and not have stopped yet. Once continued, it asks again. */
+	if (group != &halt->tool_group)
+		group_signal(&halt->tool_group, SIGCONT);
 }
 
 void terminal_open(struct terminal *terminal, struct halt *halt, const struct group *observers)
