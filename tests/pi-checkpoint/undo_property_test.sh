@@ -21,7 +21,7 @@ make_project() {
 	for name in a b .env x.db src/c src/deep/d data/rows lib/e lib/cache/x; do
 		((RANDOM % 6 == 0)) || echo "$name $RANDOM" >"p/$name"
 	done
-	printf '\0\377%s' $RANDOM >p/binary
+	printf '\0\377%s' "$RANDOM" >p/binary
 	ln -s a p/link
 	((RANDOM % 2)) || chmod 700 p/src
 	git init -q p/lib && echo cache >p/lib/.git/info/exclude
@@ -63,9 +63,9 @@ others_edit() {
 	pick nobody nobody user conflict session
 	story+="then: $picked"$'\n'
 	case $picked in
-	user) echo $RANDOM >p/mine-later ;;
+	user) echo "$RANDOM" >p/mine-later ;;
 	conflict) pick a b .env && [ -f "p/$picked" ] && [ ! -L "p/$picked" ] && echo mine >>"p/$picked" && theirs=$picked ;;
-	session) session=$dir/other.jsonl play "$(writes mine-other $RANDOM)" ;;
+	session) session=$dir/other.jsonl play "$(writes mine-other "$RANDOM")" ;;
 	esac
 }
 
@@ -129,7 +129,7 @@ one_sequence() {
 	story="SEED=$1"$'\n'
 	RANDOM=$1
 	make_project
-	facts >facts.start && git_before=$(git_picture)
+	facts >facts.start && git_before=$(git_picture p)
 	run_agent
 	others_edit
 	facts >facts.done && lines=$(wc -l <s.jsonl)
@@ -142,7 +142,7 @@ one_sequence() {
 		assertEquals "a refusal in: $story" "$(cat facts.done)" "$(cat facts.undone)"
 	elif ((status == 0)) && ! grep -q 'not looked into' err; then
 		assertEquals "undo in: $story" '' "$(diff <(ours facts.start) <(ours facts.undone))"
-		assertEquals "git in: $story" "$git_before" "$(git_picture)"
+		assertEquals "git in: $story" "$git_before" "$(git_picture p)"
 		lines=$(wc -l <s.jsonl)
 		attempt redo
 		assertEquals "redo in: $story$(cat err)" '' "$(facts | diff facts.done -)"

@@ -80,6 +80,7 @@ test_a_command_gets_signals_as_it_would_outside() {
 	local command
 	command=$(ps -eo pid=,ppid= | awk -v top="$holder" '{ up[$1] = $2 } END {
 		for (p in up) for (q = p; q > 1; q = up[q]) if (up[q] == top) printf "%s,", p; print top }')
+	# shellcheck disable=SC2317 # `eventually` calls it
 	shell_is() { ps -o stat=,comm= -p "$command" | grep -q "^$1.* bash$"; }
 	kill -TSTP "$holder" && eventually 'it did not stop' shell_is T
 	kill -CONT "$holder" && eventually 'it did not go on' shell_is S
