@@ -12,15 +12,6 @@
 #include "session/path.h"
 #include "session/session.h"
 
-enum { DEPTH_MAX = 4 };
-
-static long own_depth(void)
-{
-	const char *depth = getenv(DEPTH_VARIABLE);
-
-	return depth ? strtol(depth, NULL, 10) : 0;
-}
-
 /* What `pi-ctl` prints for the session; NULL if it fails. */
 static json_t *ask_pi_ctl(const char *command, const char *session, struct buf *error)
 {
@@ -76,7 +67,7 @@ static struct job *start_pi_loop(struct child *child, const struct settings *fla
 	json_t *value;
 	char depth[24];
 
-	snprintf(depth, sizeof(depth), "%ld", own_depth() + 1);
+	snprintf(depth, sizeof(depth), "%d", DEPTH_MAX - roles_levels_left() + 1);
 	env_set(&env, DEPTH_VARIABLE, depth);
 	json_object_foreach (json_object_get(child->call, "env"), name, value)
 		env_set(&env, name, json_string_value(value));
@@ -97,7 +88,7 @@ static bool choose_flags(const json_t *arguments, const struct settings *parent,
 {
 	const char *parent_session = getenv("PI_SESSION_FILE");
 
-	if (own_depth() >= DEPTH_MAX) {
+	if (!roles_levels_left()) {
 		buf_printf(error,
 			   "Sub-agents nest %d levels deep at most, and you are at that level. Do "
 			   "this task yourself.",

@@ -9,6 +9,14 @@
 /* {"profile-file": [PATH...], "other-command": [COMMAND...]} */
 #define PROTECTED_VARIABLE "PI_PROTECTED"
 
+int roles_levels_left(void)
+{
+	const char *text = getenv(DEPTH_VARIABLE);
+	long depth = text ? strtol(text, NULL, 10) : 0;
+
+	return depth >= 0 && depth < DEPTH_MAX ? DEPTH_MAX - (int)depth : 0;
+}
+
 static void add_once(struct settings *settings, enum setting_id id, const char *value)
 {
 	if (!settings_include(settings, id, value))

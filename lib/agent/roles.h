@@ -7,6 +7,10 @@
 
 /* How many agents are above this one. pi-subagent sets it. */
 #define DEPTH_VARIABLE "PI_SUBAGENT_DEPTH"
+enum { DEPTH_MAX = 4 };
+
+/* How many levels of sub-agents may yet be started beneath this agent. */
+int roles_levels_left(void);
 
 /* Adds the files and commands of the agents above and of each role to SET_PROFILE_FILE and
  * SET_OTHER_COMMAND, and hands all of them down in `env`. Fails if a role can't be read. */

@@ -230,6 +230,18 @@ test_a_subagent_is_steered_cancelled_and_aborted_like_any_agent() {
 	assertEquals '["aborted"]' "$(pi-ctl list --json | jq -cs 'map(.outcome) | unique')"
 }
 
+test_a_subagent_that_uses_up_its_grace_still_stores_its_end() {
+	mkfifo started
+	child_script "!trap '' TERM; echo >'$dir/started'; sleep 600"
+	start_loop --subagent helper go
+	await started
+	kill -INT "$pid" && finish "$pid"
+	assert_status 130
+	assert_nothing_left
+	assert_jq '"The sub-agent was stopped, and may have done part of its work (status 130)"' \
+		"$RESULTS | .[0] | $TEXT | tojson" events
+}
+
 test_agents_that_would_wait_for_each_other_get_an_error() {
 	child_script "$(bash_calls "pi-queue push --wait -s $dir/s.jsonl help" "pi-ctl -s $dir/s.jsonl wait")"
 	loop --subagent helper go

@@ -3,15 +3,24 @@
 /* What readers get for the last events, even when the stages used up the grace. */
 enum { LAST_WORDS_MS = 500 };
 enum { RELAY_MS = 100 };
+/* A sub-agent may use up a grace of its own, and must then still store its end. */
+enum { GRACE_PER_LEVEL_MS = 1000 };
+
+int64_t halt_end_of_grace(const struct halt *halt)
+{
+	return clock_monotonic_ms() + GROUP_GRACE_MS +
+	       (int64_t)halt->sub_agent_levels * GRACE_PER_LEVEL_MS;
+}
 
 void halt_abort(struct halt *halt, int status)
 {
 	if (halt->host.cancelled)
 		return;
-	int64_t end_of_grace = clock_monotonic_ms() + GROUP_GRACE_MS;
 	halt->host.cancelled = true;
 	halt->status = status;
-	halt->deadline = clock_earlier(end_of_grace, halt->deadline);
+	halt->deadline = clock_earlier(halt_end_of_grace(halt), halt->deadline);
+	if (halt->on_abort)
+		halt->on_abort(halt->context);
 	group_signal(&halt->group, SIGTERM);
 	group_signal(&halt->group, SIGCONT);
 	if (!halt->spares_tools) {
@@ -77,7 +86,7 @@ bool halt_open(struct halt *halt)
 void halt_end_stages(struct halt *halt)
 {
 	if (!halt->host.cancelled)
-		halt->deadline = clock_monotonic_ms() + GROUP_GRACE_MS;
+		halt->deadline = halt_end_of_grace(halt);
 	job_await_abandoned(&halt->deadline);
 	group_kill(&halt->group);
 	if (!halt->spares_tools)

@@ -12,8 +12,11 @@ struct halt {
 	 * they have calls in the background. Their other calls are then cancelled one by one. */
 	struct group tool_group;
 	bool spares_tools;
-	int status;       /* the exit status that the abort asks for */
-	int64_t deadline; /* NEVER until an abort; no wait may outlast it */
+	int status;                      /* the exit status that the abort asks for */
+	int64_t deadline;                /* NEVER until an abort; no wait may outlast it */
+	int sub_agent_levels;            /* how deep sub-agents may nest beneath this agent */
+	void (*on_abort)(void *context); /* optional */
+	void *context;
 	int signals_seen;
 	bool ends_process; /* the abort is not just of one served run */
 	struct buf failure;
@@ -23,6 +26,8 @@ struct halt {
 /* Makes the group and catches SIGINT, SIGTERM and SIGHUP; after halt_end_stages(), starts afresh.
  * Sets errno on failure. */
 bool halt_open(struct halt *halt);
+/* When a grace that starts now is over. */
+int64_t halt_end_of_grace(const struct halt *halt);
 /* Sends SIGTERM to the group and starts the grace; only the first call counts. */
 void halt_abort(struct halt *halt, int status);
 /* As if signal_number had come: a second one ends the grace. */

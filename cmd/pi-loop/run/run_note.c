@@ -100,6 +100,18 @@ static void name_stored_allowances(const struct settings *settings)
 	buf_release(&names);
 }
 
+/* Stored at once, as whoever has aborted the run may kill it before the run has cleared up. */
+static void note_abort(void *context)
+{
+	const struct agent *agent = context;
+	json_t *run = describe(agent);
+
+	json_object_set_new(run, "status", json_integer(agent->halt.status));
+	json_object_set_new(run, "reason",
+			    json_string(agent->halt.status == EXIT_BUDGET ? "budget" : "aborted"));
+	store_new(agent, run, NULL);
+}
+
 void run_note_begin(struct agent *agent)
 {
 	struct session *session = &agent->transcript.session;
@@ -112,9 +124,11 @@ void run_note_begin(struct agent *agent)
 	if (!agent->only_compacts)
 		record_in_session(session, run, &agent->setup.remembered);
 	store_new(agent, run, NULL);
+	agent->halt.on_abort = note_abort;
+	agent->halt.context = agent;
 }
 
-void run_note_end_new(const struct agent *agent, json_t *end, bool began, bool is_finished)
+void run_note_end_new(struct agent *agent, json_t *end, bool began, bool is_finished)
 {
 	const struct entry *last = transcript_last(&agent->transcript);
 	json_t *run = began ? describe(agent) : json_copy(agent->last_run);
@@ -123,6 +137,7 @@ void run_note_end_new(const struct agent *agent, json_t *end, bool began, bool i
 
 	if (is_finished && !json_get_integer(end, "status", 0) && last)
 		finished_at = last->id;
+	agent->halt.on_abort = NULL;
 	json_object_del(run, "errorMessage");
 	json_object_update_new(run, end);
 	store_new(agent, run, finished_at);

@@ -419,7 +419,7 @@ static bool must_end(const struct background *background, const struct backgroun
 void background_end_run(struct background *background, bool waits_for_approval)
 {
 	const struct halt *halt = background->halt;
-	int64_t end_of_grace = clock_monotonic_ms() + GROUP_GRACE_MS;
+	int64_t end_of_grace = halt_end_of_grace(halt);
 
 	for (struct background_call *call = background->calls; call; call = call->next)
 		if (must_end(background, call, waits_for_approval))

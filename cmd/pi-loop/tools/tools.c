@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "agent/roles.h"
 #include "base/alloc.h"
 #include "guard/spending.h"
 #include "message/message.h"
@@ -70,6 +71,7 @@ void tools_start_new(struct tools *tools, json_t *answer_tool)
 		struct stage *stage = chain_add(&tools->stages);
 
 		stage_init_toolkit(stage, host, "tool stage", "pi-subagent", true);
+		tools->halt->sub_agent_levels = roles_levels_left();
 		/* Copies, as `pi-ctl set` may replace a value before the stage is started again. */
 		settings_merge(&tools->for_subagents, tools->settings);
 		settings_add_flags(&tools->for_subagents, SETTING_FLAG, &stage->argv);
