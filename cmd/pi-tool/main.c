@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/options.h"
-#include "pi/secrets.h"
 #include "server.h"
 
 struct options {
@@ -92,7 +91,6 @@ int main(int argc, char **argv)
 	struct source requests;
 
 	open_requests(&requests, options.list, &operands);
-	secrets_load();
 	options.box.folder = realpath(".", NULL);
 	toolbox_fill(&options.box, &options.dirs);
 	int status = serve(&options.box, &requests);

@@ -6,6 +6,7 @@
 
 #include "background.h"
 #include "base/output.h"
+#include "pi/secrets.h"
 #include "proc/group.h"
 #include "worker.h"
 #include "json/scan.h"
@@ -84,6 +85,8 @@ static struct worker *take_worker(struct server *server)
 {
 	struct span nothing;
 
+	if (!server->has_been_called)
+		secrets_load(); /* once, for all workers */
 	server->has_been_called = true;
 	while (server->spare_count) {
 		struct worker *spare = server->spares[--server->spare_count];

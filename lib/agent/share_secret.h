@@ -4,7 +4,7 @@
 
 /* Tells the agent in $PI_SESSION_FILE, if one is running, of the secrets that this process has
  * added to its list, so that they are masked for every tool. Does not wait, and writes to no file.
- * Call secrets_load() before adding any: what that finds, the agent finds too. */
+ * Call secrets_load_keys() before adding any: what that finds, the agent finds too. */
 void share_secrets(void);
 
 #endif

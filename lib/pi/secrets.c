@@ -24,7 +24,7 @@ extern char **environ;
 /* Masking anything shorter, wherever it stands, would garble ordinary text. */
 enum { KEY_LEN_MIN = 8, VARIABLE_LEN_MIN = 12, LONGEST_WORD = 19, KEY_FILE_MAX = 1024 * 1024 };
 /* The search for .env files must stay quick in any folder. */
-enum { ENV_FOLDERS_MAX = 200, ENV_NAMES_MAX = 4000, ENV_FILE_MAX = 64 * 1024 };
+enum { ENV_DEPTH = 2, ENV_FOLDERS_MAX = 200, ENV_NAMES_MAX = 4000, ENV_FILE_MAX = 64 * 1024 };
 
 static struct secret *secrets;
 static size_t secret_count;
@@ -352,25 +352,30 @@ static bool is_source_folder(DIR *parent, const struct dirent *entry)
 	       fstatat(dirfd(parent), entry->d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
 }
 
-/* Appends the paths of the .env files in the working directory and the nearest folders below. */
-static void find_env_files(struct list *files)
+/* Adds to *files, a set, the .env files in the working directory and up to `depth` levels below. */
+static void find_env_files(json_t *files, int depth)
 {
 	struct list folders = { 0 };
 
-	list_add(files, xstrdup("./.env"));
 	list_add(&folders, xstrdup("."));
 	for (size_t i = 0, seen = 0; i < folders.count && i < ENV_FOLDERS_MAX; i++) {
 		DIR *folder = opendir(folders.items[i]);
-		bool is_deepest = !fnmatch("./*/*", folders.items[i], 0);
+		int level = 0;
 
+		for (const char *at = folders.items[i]; *at; at++)
+			level += *at == '/';
 		for (const struct dirent *entry;
 		     folder && seen++ < ENV_NAMES_MAX && (entry = readdir(folder));) {
-			const char *name = entry->d_name;
+			if (is_env_file(entry->d_name)) {
+				char *path = dirs_join(span_of(folders.items[i]), entry->d_name);
 
-			if (is_env_file(name))
-				list_add(files, dirs_join(span_of(folders.items[i]), name));
-			else if (!is_deepest && is_source_folder(folder, entry))
-				list_add(&folders, dirs_join(span_of(folders.items[i]), name));
+				if (!json_object_get(files, path))
+					json_object_set_new_nocheck(files, path, json_integer(0));
+				free(path);
+			} else if (level < depth && is_source_folder(folder, entry)) {
+				list_add(&folders,
+					 dirs_join(span_of(folders.items[i]), entry->d_name));
+			}
 		}
 		if (folder)
 			closedir(folder);
@@ -378,35 +383,33 @@ static void find_env_files(struct list *files)
 	list_release_with_items(&folders);
 }
 
-/* A search such as grep -r shows these files, even where a gate denies them. They are looked for
- * again when the working directory changes, and read again when one of them does. */
+/* A search such as grep -r shows these files, even where a gate denies them. The subfolders are
+ * searched once. A file is read again when it changes. */
 static void load_env_files(void)
 {
-	static struct list files;
-	static uint64_t folder_stamp, files_stamp;
-	struct list usable = { 0 };
-	uint64_t stamp = 0;
+	static json_t *stamps; /* by path: the file's stamp when it was read */
+	static struct stat searched;
 	struct stat status;
+	const char *path;
+	json_t *stamp;
 
-	if (!stat(".", &status) && file_stamp(&status) != folder_stamp) {
-		folder_stamp = file_stamp(&status);
-		list_release_with_items(&files);
-		find_env_files(&files);
+	if (!stamps)
+		stamps = json_pack("{s:i}", "./.env", 0);
+	if (!stat(".", &status) && file_stamp(&status) != file_stamp(&searched)) {
+		find_env_files(stamps, status.st_ino == searched.st_ino ? 0 : ENV_DEPTH);
+		searched = status;
 	}
-	for (size_t i = 0; i < files.count; i++) {
-		if (stat(files.items[i], &status) || !S_ISREG(status.st_mode) ||
-		    status.st_size > ENV_FILE_MAX)
+	json_object_foreach (stamps, path, stamp) {
+		if (stat(path, &status) || !S_ISREG(status.st_mode) ||
+		    status.st_size > ENV_FILE_MAX ||
+		    (json_int_t)file_stamp(&status) == json_integer_value(stamp))
 			continue;
-		stamp += file_stamp(&status);
-		list_add(&usable, files.items[i]);
+		json_integer_set(stamp, (json_int_t)file_stamp(&status));
+		read_assignments(path);
 	}
-	for (size_t i = 0; i < usable.count && stamp != files_stamp; i++)
-		read_assignments(usable.items[i]);
-	files_stamp = stamp;
-	list_release(&usable);
 }
 
-void secrets_load(void)
+void secrets_load_keys(void)
 {
 	static bool knows_environment;
 
@@ -427,6 +430,13 @@ void secrets_load(void)
 		}
 		free(path);
 	}
+	is_loading = false;
+}
+
+void secrets_load(void)
+{
+	secrets_load_keys();
+	is_loading = true;
 	load_env_files();
 	is_loading = false;
 }

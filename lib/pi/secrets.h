@@ -9,11 +9,14 @@ struct secret {
 	/* NULL, unless the value could be an ordinary word. Then it is a secret only where it
 	 * follows this variable's name. */
 	const char *name;
-	bool is_stored; /* secrets_load() found it */
+	bool is_stored; /* loading found it */
 };
 
 /* Learns the secrets in the environment and in the files that hold keys. A later call reads the
  * files that have changed. Runs no command, and forgets nothing. */
+void secrets_load_keys(void);
+/* The same, and the project's .env files too. The first call searches for those, which can take
+ * milliseconds, so it should wait until a tool is called. */
 void secrets_load(void);
 /* Borrowed until the next secret is added. */
 const struct secret *secrets_all(size_t *count);

@@ -221,7 +221,9 @@ static void mask_secret(struct buf *text, const char *secret)
 
 void credentials_share(const struct credentials *credentials)
 {
-	secrets_load();
+	if (!credentials->secrets.count)
+		return;
+	secrets_load_keys();
 	for (size_t i = 0; i < credentials->secrets.count; i++)
 		/* A signature is new for each request, and of no use for another. */
 		if (!span_starts_with(span_of(credentials->secrets.items[i]), "AWS4-"))

@@ -192,7 +192,7 @@ void config_share_secrets(const struct config *config)
 	const char *key;
 	json_t *value;
 
-	secrets_load();
+	secrets_load_keys();
 	json_object_foreach (json_object_get(config->values, "env"), key, value)
 		secrets_add_variable(key, json_string_value(value));
 	json_object_foreach (json_object_get(config->values, "oauth"), key, value)
