@@ -15,7 +15,7 @@
 #include "session/dir.h"
 
 struct options {
-	bool check, files, show, remember;
+	bool check, files, show, offer, remember;
 	const char *folder;
 	struct list protected, tools;
 };
@@ -33,6 +33,8 @@ static const struct option option_table[] = {
 	  "what ./ means in the rules (default: the working directory)" },
 	{ "protect", 0, OPTION_LIST, AT(protected), "FILE",
 	  "let no rule allow a change to this (repeatable)" },
+	{ "offer", 0, OPTION_FLAG, AT(offer), NULL,
+	  "print the wider \"always\" that a question would offer" },
 	{ "remember", 0, OPTION_FLAG, AT(remember), NULL,
 	  "answer \"always\" to the request on standard input" },
 	{ 0 },
@@ -61,17 +63,17 @@ static void protect_own_files(struct gate *gate, const struct list *named)
 	protect(gate, dirs_state(""));
 }
 
-static json_t *answer(struct gate *gate, const char *folder, struct span record)
+static json_t *answer(struct gate *gate, const char *folder, struct span record, bool offers)
 {
 	json_t *request = json_parse(record, NULL);
 	path_return_to(folder);
-	json_t *reply = reply_to(gate, request);
+	json_t *reply = offers ? reply_offer(gate, request) : reply_to(gate, request);
 	json_decref(request);
 	return reply;
 }
 
 /* A hook that prints nothing allows the call, so even empty input gets a reply. */
-static int serve(struct gate *gate)
+static int serve(struct gate *gate, bool offers)
 {
 	struct record_reader requests = { 0 };
 	struct span record;
@@ -82,7 +84,7 @@ static int serve(struct gate *gate)
 	do {
 		failed |= status != RECORD_READY;
 		record_print_new(status == RECORD_READY
-					 ? answer(gate, folder, record)
+					 ? answer(gate, folder, record, offers)
 					 : reply_to_fault(status == RECORD_BAD
 								  ? requests.error
 								  : "no request came"));
@@ -156,7 +158,7 @@ static int use_rules(const struct options *options, const char *name)
 	else if (isatty(STDIN_FILENO))
 		die(EXIT_USAGE, "pipe requests in, or give the rules to pi-loop --gate");
 	else
-		status = serve(&gate);
+		status = serve(&gate, options->offer);
 	rules_release(&gate.rules);
 	list_release_with_items(&gate.protected);
 	free(folder);

@@ -214,6 +214,25 @@ json_t *reply_to(struct gate *gate, const json_t *request)
 	return reply;
 }
 
+json_t *reply_offer(struct gate *gate, const json_t *request)
+{
+	struct proposed_call call;
+	struct buf taken = { 0 };
+	struct offer offer = { 0 };
+
+	if (!read_call(request, &call) && !question_recall(&call, &taken) &&
+	    !would_allow(gate, &call, buf_text(&taken), ""))
+		offer = make_offer(gate, &call, buf_text(&taken));
+	json_t *reply = json_pack("{s:s*, s:s*}", "label", offer.label, "rules", offer.rules);
+
+	buf_release(&taken);
+	free(offer.label);
+	free(offer.rules);
+	free(call.path);
+	free(call.real);
+	return reply;
+}
+
 bool reply_remember(const json_t *request, struct buf *error)
 {
 	struct proposed_call call;
@@ -222,7 +241,7 @@ bool reply_remember(const json_t *request, struct buf *error)
 	if (fault)
 		buf_add_text(error, fault);
 	else
-		question_remember(&call, NULL);
+		question_remember(&call, json_get_string(request, "rules", NULL));
 	free(call.path);
 	free(call.real);
 	return !fault;

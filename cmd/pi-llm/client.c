@@ -80,13 +80,15 @@ static bool choose_retention(struct client *client, const struct request *reques
 	return false;
 }
 
-static void describe(struct client *client, enum level level)
+static void describe(struct client *client, enum level level, bool probes)
 {
 	json_t *description = json_pack("{s:s, s:o, s:s}", "type", "model", "model",
 					json_text(span_of(client->model->name)), "thinkingLevel",
 					level_names[level]);
 
 	json_object_update_new(description, model_to_json(client->model));
+	if (probes)
+		json_object_set_new(description, "warning", exchange_probe(client->model));
 	sink_add_json_new(&client->output, description);
 }
 
@@ -175,8 +177,8 @@ static int answer(struct client *client, const struct request *request, struct b
 	    !choose_level(client, request, &level, error) ||
 	    !choose_retention(client, request, error))
 		return client_refuse(client, FAILURE_FINAL, buf_text(error));
-	if (scan_string_is(request->type, "describe")) {
-		describe(client, level);
+	if (scan_string_is(request->type, "describe") || scan_string_is(request->type, "probe")) {
+		describe(client, level, scan_string_is(request->type, "probe"));
 		return EXIT_OK;
 	}
 	if (!payload_take_messages(&client->payload, request, client->model))

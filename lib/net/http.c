@@ -344,6 +344,7 @@ static void configure_connection(CURL *easy, const struct http_request *request)
 	/* In a sandbox that may reach this machine, the proxy is the only way to it. */
 	if (url_is_loopback(request->url) && !getenv("PI_PROXY_LOOPBACK"))
 		curl_easy_setopt(easy, CURLOPT_NOPROXY, "*");
+	curl_easy_setopt(easy, CURLOPT_CONNECT_ONLY, (long)request->only_connects);
 	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
 	curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS,

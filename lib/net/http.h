@@ -26,6 +26,7 @@ struct http_request {
 	struct list headers;      /* "Name: value"; copied */
 	bool sends_empty_headers; /* otherwise "Name:" keeps libcurl from sending its own */
 	bool must_not_repeat;     /* otherwise libcurl sends it again if a kept connection breaks */
+	bool only_connects;       /* nothing is sent, and the status stays 0 */
 	/* Sent one after the other, and borrowed until the transfer is done or freed. */
 	struct span body[HTTP_BODY_PARTS];
 	int64_t connect_timeout_ms, idle_timeout_ms; /* 0: none */

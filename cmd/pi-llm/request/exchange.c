@@ -46,6 +46,26 @@ void exchange_explain(struct failure *failure, const struct http_transfer *trans
 	free(url);
 }
 
+json_t *exchange_probe(const struct model *model)
+{
+	if (!model->base_url || !url_is_loopback(model->base_url))
+		return NULL;
+	struct http_transfer *transfer = http_start(&(struct http_request){
+		.url = model->base_url, .only_connects = true, .connect_timeout_ms = 1000 });
+
+	while (!transfer->done)
+		reactor_wait(http_deadline());
+	char *origin = transfer->is_refused ? url_origin(model->base_url) : NULL;
+	json_t *warning =
+		origin ? json_textf("no server is running at %s: start it, or choose another model",
+				    origin)
+		       : NULL;
+
+	free(origin);
+	http_free(transfer);
+	return warning;
+}
+
 static char *request_url(const struct model *model)
 {
 	const char *id = model->served_id;

@@ -24,6 +24,9 @@ void exchange_release(void);
 struct http_transfer *exchange_start(const struct llm_options *options,
 				     struct http_request *request,
 				     const struct credentials *credentials);
+/* A new string that warns of a model whose server is on this machine and is not running; or NULL.
+ */
+json_t *exchange_probe(const struct model *model);
 /* For a transfer that is done, and has no 2xx status. */
 void exchange_explain(struct failure *failure, const struct http_transfer *transfer);
 
