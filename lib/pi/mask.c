@@ -9,9 +9,9 @@
 #include "base/path.h"
 #include "pi/secrets.h"
 
-/* How much of a secret must be left for it to be hidden: where the text was surely cut, and where
- * it only may have been. Less could be chance, and tells little. */
-enum { PART_AT_CUT_MIN = 4, PART_MIN = 8 };
+/* A part of a secret that is shorter than PART_MIN could be chance, and tells little. A long part
+ * is no chance even if it reads as a word. */
+enum { PART_MIN = 4, LONG_PART_MIN = 8, RANDOM_CHANGES_MIN = 4 };
 /* A long key may start with a public label, as in sk-ant-api03-. */
 enum { LABELLED_KEY_MIN = 32, LABEL_MAX = 13 };
 
@@ -47,22 +47,67 @@ static size_t common_length(struct span a, struct span b)
 	return len;
 }
 
-static bool starts_with_any(struct span text, const char *const *marks)
+/* What stands beside one end of a part, from the weakest sign of a cut to the strongest. */
+enum edge { IN_WORD, WORD_EDGE, LINE_EDGE, CUT_MARK, SURE_CUT };
+
+static enum edge edge_of(char neighbour)
 {
-	while (*marks && !span_starts_with(text, *marks))
-		marks++;
-	return *marks;
+	return isalnum((unsigned char)neighbour)        ? IN_WORD
+	       : neighbour == '\n' || neighbour == '\r' ? LINE_EDGE
+							: WORD_EDGE;
 }
 
-static bool is_sure_cut(struct span rest)
+static enum edge edge_after(const struct search *search, const char *end)
 {
-	return starts_with_any(rest, WORDS("... [cut]", CUT_NOTICE));
+	struct span rest = rest_at(search, end);
+
+	if (span_starts_with(rest, "... [cut") || span_starts_with(rest, CUT_NOTICE))
+		return SURE_CUT;
+	for (const char *const *mark = WORDS("...", "…", "[", " [", "\n[", "\n\n[", "\n...", "\n…");
+	     *mark; mark++)
+		if (span_starts_with(rest, *mark))
+			return CUT_MARK;
+	return rest.len ? edge_of(*end) : CUT_MARK;
 }
 
-static bool may_be_cut(struct span rest)
+static enum edge edge_before(const struct search *search, const char *start)
 {
-	return !rest.len ||
-	       starts_with_any(rest, WORDS("...", "…", "[", " [", "\n[", "\n\n[", "\n...", "\n…"));
+	size_t before = (size_t)(start - search->text.data);
+
+	if (!before)
+		return search->start_is_cut ? SURE_CUT : CUT_MARK;
+	for (const char *const *mark = WORDS("...", "…", "]", "] ", "]\n", "]\n\n", "...\n"); *mark;
+	     mark++)
+		if (before >= strlen(*mark) && !memcmp(start - strlen(*mark), *mark, strlen(*mark)))
+			return CUT_MARK;
+	return edge_of(start[-1]);
+}
+
+/* How often a letter meets a digit, or a capital follows a small letter. Words and numbers have
+ * no such change, and random text has many. */
+static size_t count_changes(struct span text)
+{
+	size_t count = 0;
+
+	for (size_t i = 1; i < text.len; i++) {
+		int a = (unsigned char)text.data[i - 1], b = (unsigned char)text.data[i];
+
+		count += (isalpha(a) && isdigit(b)) || (isdigit(a) && isalpha(b)) ||
+			 (islower(a) && isupper(b));
+	}
+	return count;
+}
+
+/* Whether text that equals the start or end of a secret is what a cut left of that secret. The
+ * weaker the sign of a cut, the less the part may look like ordinary text. */
+static bool is_remnant(struct span part, struct span secret, enum edge cut, enum edge other)
+{
+	bool is_long = part.len >= LONG_PART_MIN;
+
+	if (cut >= CUT_MARK)
+		return cut == SURE_CUT || is_long || count_changes(part);
+	return count_changes(part) && count_changes(secret) >= RANDOM_CHANGES_MIN &&
+	       (is_long ? cut != IN_WORD : cut == LINE_EDGE && other != IN_WORD);
 }
 
 static size_t label_length(struct span secret)
@@ -77,46 +122,35 @@ static size_t label_length(struct span secret)
 /* Hides the secret where it is whole, and its start where the rest was cut off. */
 static void find_from_start(struct search *search, struct span secret)
 {
-	struct span start = { secret.data, search->finds_parts ? PART_AT_CUT_MIN : secret.len };
+	struct span start = { secret.data, search->finds_parts ? PART_MIN : secret.len };
 
 	for (const char *hit = search->text.data; (hit = span_find(rest_at(search, hit), start));
 	     hit++) {
-		size_t len = common_length(rest_at(search, hit), secret);
-		struct span rest = rest_at(search, hit + len);
+		struct span part = { hit, common_length(rest_at(search, hit), secret) };
+		enum edge cut = edge_after(search, hit + part.len);
 
-		if (len == secret.len || is_sure_cut(rest) ||
-		    (len >= PART_MIN && len > label_length(secret) && may_be_cut(rest)))
-			hide(search, hit, len);
+		if (part.len == secret.len ||
+		    ((cut == SURE_CUT || part.len > label_length(secret)) &&
+		     is_remnant(part, secret, cut, edge_before(search, hit))))
+			hide(search, hit, part.len);
 	}
-}
-
-static bool follows_cut(const struct search *search, const char *at)
-{
-	size_t before = (size_t)(at - search->text.data);
-
-	for (const char *const *mark = WORDS("...", "…", "]", "] ", "]\n", "]\n\n", "...\n"); *mark;
-	     mark++)
-		if (before >= strlen(*mark) && !memcmp(at - strlen(*mark), *mark, strlen(*mark)))
-			return true;
-	return !before;
 }
 
 /* Hides the end of the secret where its start was cut off. */
 static void find_from_end(struct search *search, struct span secret)
 {
-	struct span end = span_from(secret, secret.len - PART_AT_CUT_MIN);
+	struct span end = span_from(secret, secret.len - PART_MIN);
 
 	for (const char *hit = search->text.data; (hit = span_find(rest_at(search, hit), end));
 	     hit++) {
-		const char *start = hit;
-		size_t len = end.len;
+		struct span part = { hit, end.len };
 
-		while (start > search->text.data && len < secret.len &&
-		       start[-1] == secret.data[secret.len - len - 1])
-			start--, len++;
-		if ((start == search->text.data && search->start_is_cut) ||
-		    (len >= PART_MIN && follows_cut(search, start)))
-			hide(search, start, len);
+		while (part.data > search->text.data && part.len < secret.len &&
+		       part.data[-1] == secret.data[secret.len - part.len - 1])
+			part.data--, part.len++;
+		if (is_remnant(part, secret, edge_before(search, part.data),
+			       edge_after(search, hit + end.len)))
+			hide(search, part.data, part.len);
 	}
 }
 
@@ -137,7 +171,7 @@ static void find_after_name(struct search *search, const struct secret *secret)
 			if (len == secret->value.len
 				    ? !after.len || !isalnum((unsigned char)*after.data)
 				    : len && search->finds_parts &&
-					      (!after.len || is_sure_cut(after)))
+					      (!after.len || edge_after(search, after.data) == SURE_CUT))
 				hide(search, rest.data, len);
 		}
 	}
@@ -269,7 +303,7 @@ static void mask_update_text(json_t *string, struct buf *begun)
 	struct span open = span_from(buf_span(&text), mask_settled(buf_span(&text)).len);
 	*begun = (struct buf){ 0 };
 	buf_add(begun, open);
-	if (open.len >= PART_AT_CUT_MIN)
+	if (open.len >= PART_MIN)
 		buf_set_len(&text, text.len - open.len);
 	else if (open.len == text.len) /* too short to hide, and its start was shown before */
 		buf_drop_front(&text, carried);

@@ -12,8 +12,8 @@ void mask_whole_secrets(struct buf *text);
 /* Such output, without an end that more output may turn into a secret. */
 struct span mask_settled(struct span text);
 
-/* For finished text, which a program that knew no secrets may have cut: also hides the part of a
- * secret that stands at either end, or beside a mark of a cut. */
+/* For finished text, which a program that knew no secrets may have cut: also hides the start or
+ * end of a secret where the rest seems to have been cut off. */
 void mask_text(struct buf *text);
 /* The same for every string and key in the value. Takes NULL. */
 void mask_json(json_t *value);

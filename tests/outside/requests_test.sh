@@ -22,6 +22,10 @@ test_the_whole_catalog() {
 	compare --all -l off -l minimal -l high
 }
 
+test_the_whole_catalog_with_images_steering_and_a_change_of_model() {
+	compare --all -s images -s steered -s switch
+}
+
 test_the_same_data_gives_the_same_models_from_a_store() {
 	pi-llm --list-models --all --json | jq -cS 'del(.cost.tiers | nulls)' | sort >built-in
 	jq -s . "$modules"/@earendil-works/pi-ai/dist/providers/data/*.json >all.json

@@ -49,8 +49,34 @@ test_a_url_from_the_environment_gets_the_environments_credential_first() {
 	assert_lacks http/head.1 sk-ant
 	ANTHROPIC_API_KEY=exported run pi-llm -m anthropic hi
 	assertEquals exported "$(request_header 2 x-api-key)"
+	configure auth <<<'{"anthropic":{"type":"api_key","key":"stored"}}'
 	run pi-llm -m anthropic hi
-	assertEquals sk-ant-stored "$(request_header 3 x-api-key)"
+	assertEquals stored "$(request_header 3 x-api-key)"
+}
+
+test_a_url_from_the_environment_gets_no_stored_key_of_a_vendors_own() {
+	local provider variable key
+	respond any 401 <<<'{"error":{"message":"who are you"}}'
+	while read -r provider variable key; do
+		configure auth <<<"{\"$provider\":{\"type\":\"api_key\",\"key\":\"$key\"}}"
+		configure models <<<"{\"providers\":{\"$provider\":{\"apiKey\":\"$key\"}}}"
+		for _ in auth.json models.json; do
+			run env "$variable=$url" AWS_ACCESS_KEY_ID=a AWS_SECRET_ACCESS_KEY=b pi-llm -m "$provider" hi
+			assert_lacks "http/head.$(request_count)" "$key"
+			assert_has err 'the stored key was not sent'
+			rm -f ~/.pi/agent/auth.json
+		done
+		configure models <<<"{\"providers\":{\"$provider\":{\"apiKey\":\"$key\",\"baseUrl\":\"$url\"}}}"
+		run env "$variable=$url" pi-llm -m "$provider" hi
+		assert_has "http/head.$(request_count)" "$key"
+	done <<-END
+		anthropic ANTHROPIC_BASE_URL sk-ant-stored
+		openai OPENAI_BASE_URL sk-proj-stored
+		amazon-bedrock AWS_ENDPOINT_URL ABSKstored
+	END
+	configure models <<<'{"providers":{"openai":{"apiKey":"sk-proj-stored"}}}'
+	OPENAI_BASE_URL=https://eu.api.openai.com/v1 run pi-llm --dry-run -m openai hi
+	assert_jq '"Bearer ***"' 'last.headers.authorization | tojson'
 }
 
 test_a_variables_name_without_its_dollar_is_pointed_out() {

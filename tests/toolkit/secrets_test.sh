@@ -157,6 +157,36 @@ test_text_that_is_no_secret_is_unchanged() {
 	assertFalse 'a command was run to learn a secret' '[ -e ran ]'
 }
 
+test_what_any_program_leaves_of_a_secret_is_masked() {
+	local -x A_TOKEN=9fQ2mZx81LkPq0aTbV3w B_TOKEN=test-7hJ4kP0s1d
+	printed 'for n in $(seq 4 19); do
+			printenv A_TOKEN | cut -c "1-$n"; printenv A_TOKEN | tail -c $((n + 1))
+			printf "%.${n}s... and " "$A_TOKEN"; [ $n -lt 8 ] || printf "\"%.${n}s\"" "$A_TOKEN"; echo
+		done'
+	assertEquals '' "$(tr -d '". \n' <<<"${text//"$mask"/}" | sed 's/and//g')"
+	printed 'printf "%s\n" test test... x9fQ2 "9fQ2 and"; printf test'
+	assertNotContains "$text" "$mask"
+}
+
+# Nothing in the sandbox knows the secret, so pi-tool cuts and saves it as any other text.
+test_output_that_was_saved_in_the_sandbox_is_masked_however_it_is_read() {
+	needs_bubblewrap || return
+	local -x A_TOKEN=9fQ2mZx81LkPq0aTbV3w
+	local cut replies=()
+	for cut in 4 7 15; do
+		{ echo "$(pad $((499 - cut))) $A_TOKEN needle" && echo "$A_TOKEN" && pad $((51200 - cut - 1)); } >"long$cut"
+		replies+=("$(bash_calls "cat long$cut")")
+	done
+	script "${replies[@]}" "$(bash_calls 'cat /tmp/pi-output-* | grep -v "^[.]*$" >saved; cat saved')" \
+		"$(calls read '{"path":"saved"}' grep '{"pattern":"needle","path":"saved"}' \
+			bash '{"command":"cut -c 1-500 saved; head -c 500 saved"}' \
+			bash '{"command":"cat saved long4","background":"job"}')"
+	loop --sandbox --trace "$scratch/trace" go
+	assert_status 0
+	assertEquals 'the saved files have the secret' 6 "$(grep -c "$A_TOKEN" saved)"
+	assertEquals '' "$(grep -rsl -e "${A_TOKEN:0:4}" -e "${A_TOKEN: -4}" out s.jsonl request.* "$scratch/trace")"
+}
+
 test_a_search_shows_no_secret_of_the_projects_env_files() {
 	mkdir -p app/api
 	printf '\xef\xbb\xbfDB_PASS=made-up\r\nexport A_KEY="made-up-key-0001" # live\r\nPORT=8080\r\n' >.env

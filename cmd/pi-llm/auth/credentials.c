@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "agent/share_secret.h"
-#include "auth/key_choice.h"
+#include "auth/key.h"
 #include "base/alloc.h"
 #include "models/config.h"
 #include "net/url.h"
@@ -83,12 +83,11 @@ static bool add_key(struct credentials *credentials, const struct model *model, 
 		vendor && vendor->key_header ? vendor->key_header : model->wire->key_header;
 	struct key found = { 0 };
 	bool ok = (!hooks->api_key.name || ask_key_command(model, hooks, &found.text, error)) &&
-		  (found.text.len || key_choose(model, &found, error));
+		  (found.text.len || key_choose(model, &found, &credentials->withheld, error));
 	struct span key = span_trim(buf_span(&found.text));
 
 	if (found.is_token)
 		header = NULL;
-	credentials->withheld = found.withheld;
 	credentials->has_key = key.len;
 	if (key.len && header)
 		credentials_set_secret(credentials, header,
@@ -237,24 +236,15 @@ void credentials_mask(const struct credentials *credentials, struct buf *text)
 		mask_secret(text, credentials->secrets.items[i]);
 }
 
-void credentials_explain_refusal(const struct credentials *credentials, struct buf *message)
+void credentials_explain_refusal(const struct credentials *credentials, int status, struct buf *out)
 {
-	const char *variable = credentials->withheld;
-
-	if (!variable)
-		return;
-	buf_printf(message,
-		   "; the key in %s was not sent, as it is for another host; to send it on "
-		   "purpose, add ",
-		   variable);
-	buf_printf(message,
-		   strstr(variable, "AUTH_TOKEN") ? "--header 'Authorization: Bearer $%s'"
-						  : "--api-key-cmd 'printenv %s'",
-		   variable);
+	if (status >= 400 && status <= 403)
+		buf_add(out, buf_span(&credentials->withheld));
 }
 
 void credentials_release(struct credentials *credentials)
 {
 	list_release_with_items(&credentials->headers);
 	list_release_with_items(&credentials->secrets);
+	buf_release(&credentials->withheld);
 }

@@ -129,8 +129,7 @@ static bool add_served(struct client *client, json_t *models, const char *provid
 				    &failure.message))
 		follow_pages(client, host, &credentials, models, &failure);
 	bool ok = !failure.message.len;
-	if (failure.status >= 400 && failure.status <= 403)
-		credentials_explain_refusal(&credentials, &failure.message);
+	credentials_explain_refusal(&credentials, failure.status, &failure.message);
 	credentials_mask(&credentials, &failure.message);
 	if (!ok)
 		complain("cannot ask %s for its models: %.500s", provider, failure.message.data);

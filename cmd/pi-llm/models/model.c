@@ -168,7 +168,9 @@ static enum url_source url_source(const struct model *model, const struct llm_op
 	if (json_object_get(config_model(model->provider, model->id), "baseUrl") ||
 	    json_object_get(config_provider(model->provider), "baseUrl"))
 		return URL_FROM_FILE;
-	return own_url(model, options) ? URL_FROM_ENVIRONMENT : URL_USUAL;
+	bool is_moved = own_url(model, options) || (!strcmp(model->provider, "amazon-bedrock") &&
+						    environment_setting("AWS_ENDPOINT_URL"));
+	return is_moved ? URL_FROM_ENVIRONMENT : URL_USUAL;
 }
 
 static bool choose_wire(struct model *model, const struct llm_options *options, struct buf *error)

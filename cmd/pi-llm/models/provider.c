@@ -19,7 +19,7 @@ bool provider_has_key(const char *name)
 {
 	const struct vendor *vendor = vendor_named(name);
 
-	return (key_exists(name, vendor) && !key_is_shared(name, vendor)) ||
+	return key_is_own(name, vendor) ||
 	       auth_presence(vendor) == OFFERED;
 }
 

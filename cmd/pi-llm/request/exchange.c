@@ -234,8 +234,7 @@ static void send_request(const struct exchange *exchange, struct http_request *r
 	credentials_share(credentials);
 	int status = read_response(exchange,
 				   exchange_start(exchange->options, request, credentials), reply);
-	if (status >= 400 && status <= 403)
-		credentials_explain_refusal(credentials, &reply->failure.message);
+	credentials_explain_refusal(credentials, status, &reply->failure.message);
 	if (method && method->forget && status == method->refusal && method->forget())
 		reply->failure.kind = FAILURE_TRANSIENT;
 }

@@ -8,7 +8,7 @@
 #include "base/alloc.h"
 #include "wire/wire.h"
 
-enum { BYTES_PER_TOKEN = 4, IMAGE_TOKENS = 1600, MADE_UP_ID_LEN = 9, TOKENS_MAX = 1 << 30 };
+enum { BYTES_PER_TOKEN = 4, IMAGE_TOKENS = 1400, MADE_UP_ID_LEN = 9, TOKENS_MAX = 1 << 30 };
 
 enum { ROLE, CONTENT, TOOL_CALL_ID, IS_ERROR, STOP_REASON, PROVIDER, API, MODEL, USAGE, TIMESTAMP };
 
@@ -30,13 +30,14 @@ static const struct encoder *encoder_of(const struct history *history)
 	return history->body.model->wire->encoder;
 }
 
+/* As in pi, an image counts even where a note takes its place. */
 static void count_tokens(struct history *history, const struct content *content)
 {
 	history->body.blocks += (int64_t)content->count;
 	FOR_EACH_PART (part, content)
 		history->body.tokens +=
-			part->kind == PART_IMAGE
-				? IMAGE_TOKENS
+			part->data.data
+? IMAGE_TOKENS
 				: (int64_t)(part->text.len + part->arguments.len) / BYTES_PER_TOKEN;
 }
 

@@ -67,14 +67,15 @@ static bool is_sendable_image(struct span mime_type, struct span data)
 
 static void read_image(struct content *parts, const struct span *block, bool wanted)
 {
+	struct part part = { .kind = PART_TEXT, .mime_type = block[MIME_TYPE], .data = block[DATA] };
+
 	if (!wanted)
-		content_add_text(parts, "\"(image omitted: this model takes no images)\"");
-	else if (!is_sendable_image(block[MIME_TYPE], block[DATA]))
-		content_add_text(parts, "\"(image omitted: not PNG, JPEG, GIF or WebP)\"");
+		part.text = span_of("\"(image omitted: this model takes no images)\"");
+	else if (!is_sendable_image(part.mime_type, part.data))
+		part.text = span_of("\"(image omitted: not PNG, JPEG, GIF or WebP)\"");
 	else
-		content_add(parts, &(struct part){ .kind = PART_IMAGE,
-						   .mime_type = block[MIME_TYPE],
-						   .data = block[DATA] });
+		part.kind = PART_IMAGE;
+	content_add(parts, &part);
 }
 
 /* Gemini wants no digit or dash first. A long name keeps its end, where tools differ. */
