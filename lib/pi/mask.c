@@ -171,7 +171,8 @@ static void find_after_name(struct search *search, const struct secret *secret)
 			if (len == secret->value.len
 				    ? !after.len || !isalnum((unsigned char)*after.data)
 				    : len && search->finds_parts &&
-					      (!after.len || edge_after(search, after.data) == SURE_CUT))
+					      (!after.len ||
+					       edge_after(search, after.data) == SURE_CUT))
 				hide(search, rest.data, len);
 		}
 	}
@@ -342,7 +343,7 @@ static bool holds_mask(json_t *value)
 
 static bool file_holds_mask(const char *given)
 {
-	char *path = path_from_model(given);
+	char *meant = path_from_model(given), *path = secrets_project_path(meant);
 	struct buf text = { 0 };
 	struct stat status;
 	bool holds = !stat(path, &status) && S_ISREG(status.st_mode) &&
@@ -351,6 +352,7 @@ static bool file_holds_mask(const char *given)
 
 	buf_release(&text);
 	free(path);
+	free(meant);
 	return holds;
 }
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/dirs.h"
 #include "base/file.h"
 #include "base/platform.h"
@@ -23,12 +24,36 @@ extern char **environ;
 
 /* Masking anything shorter, wherever it stands, would garble ordinary text. */
 enum { KEY_LEN_MIN = 8, VARIABLE_LEN_MIN = 12, LONGEST_WORD = 19, KEY_FILE_MAX = 1024 * 1024 };
+enum { CLOCK_TICK_MS = 10 }; /* the longest step of the clock that dates files */
 /* The search for .env files must stay quick in any folder. */
 enum { ENV_DEPTH = 2, ENV_FOLDERS_MAX = 200, ENV_NAMES_MAX = 4000, ENV_FILE_MAX = 64 * 1024 };
 
 static struct secret *secrets;
 static size_t secret_count;
 static bool is_loading;
+
+static struct {
+	char *folder;   /* NULL: the working directory */
+	uint64_t stamp; /* of the folder, when it was last listed */
+	json_t *files;  /* by path, the stamp of each .env file; NULL before the search */
+} project;
+
+void secrets_look_in(const char *folder)
+{
+	if (project.folder && !strcmp(project.folder, folder))
+		return;
+	free(project.folder);
+	json_decref(project.files);
+	project.folder = xstrdup(folder);
+	project.files = NULL;
+	project.stamp = 0;
+}
+
+char *secrets_project_path(const char *path)
+{
+	return *path == '/' || !project.folder ? xstrdup(path)
+					       : dirs_join(span_of(project.folder), path);
+}
 
 const struct secret *secrets_all(size_t *count)
 {
@@ -91,9 +116,11 @@ bool secret_is_variable_name(const char *key)
 static bool is_path(const char *value)
 {
 	const char *slash = strrchr(value, '/');
+	char *path = secrets_project_path(value);
+	bool exists = strpbrk(value, "./") && !access(path, F_OK);
 
-	if ((strpbrk(value, "./") && !access(value, F_OK)) ||
-	    span_starts_with(span_of(value), "~/"))
+	free(path);
+	if (exists || span_starts_with(span_of(value), "~/"))
 		return true;
 	if (!slash || strpbrk(value, ":+=\n"))
 		return false;
@@ -352,33 +379,50 @@ static bool is_source_folder(DIR *parent, const struct dirent *entry)
 	       fstatat(dirfd(parent), entry->d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
 }
 
-/* Adds to *files, a set, the .env files in the working directory and up to `depth` levels below. */
-static void find_env_files(json_t *files, int depth)
+/* Whether the file differs from *stamp, which is brought up to date. A file that has only just
+ * changed can change again with no new time, so it will count as changed next time too. */
+static bool has_changed(const struct stat *status, uint64_t *stamp)
+{
+	int64_t changed_ms = status->st_ctim.tv_sec * 1000 + status->st_ctim.tv_nsec / 1000000;
+
+	if (file_stamp(status) == *stamp)
+		return false;
+	*stamp = llabs(clock_wall_ms() - changed_ms) > CLOCK_TICK_MS ? file_stamp(status) : 0;
+	return true;
+}
+
+static void add_env_file(const char *folder, const char *name)
+{
+	char *path = dirs_join(span_of(folder), name);
+
+	if (!json_object_get(project.files, path))
+		json_object_set_new_nocheck(project.files, path, json_integer(0));
+	free(path);
+}
+
+/* Adds to project.files those in `top` and up to `depth` levels below. */
+static void find_env_files(const char *top, int depth)
 {
 	struct list folders = { 0 };
 
-	list_add(&folders, xstrdup("."));
-	for (size_t i = 0, seen = 0; i < folders.count && i < ENV_FOLDERS_MAX; i++) {
+	list_add(&folders, xstrdup(top));
+	for (size_t i = 0, seen = 0, level_end = 1; i < folders.count && i < ENV_FOLDERS_MAX; i++) {
 		DIR *folder = opendir(folders.items[i]);
-		int level = 0;
 
-		for (const char *at = folders.items[i]; *at; at++)
-			level += *at == '/';
+		if (i == level_end)
+			depth--, level_end = folders.count;
 		for (const struct dirent *entry;
 		     folder && seen++ < ENV_NAMES_MAX && (entry = readdir(folder));) {
-			if (is_env_file(entry->d_name)) {
-				char *path = dirs_join(span_of(folders.items[i]), entry->d_name);
-
-				if (!json_object_get(files, path))
-					json_object_set_new_nocheck(files, path, json_integer(0));
-				free(path);
-			} else if (level < depth && is_source_folder(folder, entry)) {
+			if (is_env_file(entry->d_name))
+				add_env_file(folders.items[i], entry->d_name);
+			else if (depth && is_source_folder(folder, entry))
 				list_add(&folders,
 					 dirs_join(span_of(folders.items[i]), entry->d_name));
-			}
 		}
 		if (folder)
 			closedir(folder);
+		if (!i && seen > ENV_NAMES_MAX)
+			add_env_file(top, ".env");
 	}
 	list_release_with_items(&folders);
 }
@@ -387,25 +431,22 @@ static void find_env_files(json_t *files, int depth)
  * searched once. A file is read again when it changes. */
 static void load_env_files(void)
 {
-	static json_t *stamps; /* by path: the file's stamp when it was read */
-	static struct stat searched;
+	const char *top = project.folder ? project.folder : ".", *path;
+	int depth = project.files ? 0 : ENV_DEPTH;
 	struct stat status;
-	const char *path;
-	json_t *stamp;
+	json_t *known;
 
-	if (!stamps)
-		stamps = json_pack("{s:i}", "./.env", 0);
-	if (!stat(".", &status) && file_stamp(&status) != file_stamp(&searched)) {
-		find_env_files(stamps, status.st_ino == searched.st_ino ? 0 : ENV_DEPTH);
-		searched = status;
-	}
-	json_object_foreach (stamps, path, stamp) {
-		if (stat(path, &status) || !S_ISREG(status.st_mode) ||
-		    status.st_size > ENV_FILE_MAX ||
-		    (json_int_t)file_stamp(&status) == json_integer_value(stamp))
-			continue;
-		json_integer_set(stamp, (json_int_t)file_stamp(&status));
-		read_assignments(path);
+	if (!project.files)
+		project.files = json_object();
+	if (!stat(top, &status) && has_changed(&status, &project.stamp))
+		find_env_files(top, depth);
+	json_object_foreach (project.files, path, known) {
+		uint64_t stamp = (uint64_t)json_integer_value(known);
+
+		if (!stat(path, &status) && S_ISREG(status.st_mode) &&
+		    status.st_size <= ENV_FILE_MAX && has_changed(&status, &stamp))
+			read_assignments(path);
+		json_integer_set(known, (json_int_t)stamp);
 	}
 }
 
@@ -424,10 +465,8 @@ void secrets_load_keys(void)
 
 		if (path && !stat(path, &status) &&
 		    (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) &&
-		    file_stamp(&status) != store->stamp) {
-			store->stamp = file_stamp(&status);
+		    has_changed(&status, &store->stamp))
 			store->read(path);
-		}
 		free(path);
 	}
 	is_loading = false;

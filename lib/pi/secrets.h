@@ -18,6 +18,10 @@ void secrets_load_keys(void);
 /* The same, and the project's .env files too. The first call searches for those, which can take
  * milliseconds, so it should wait until a tool is called. */
 void secrets_load(void);
+/* Names the project's folder, which until then is the working directory. */
+void secrets_look_in(const char *folder);
+/* A path, made absolute from that folder if one was named. The caller frees it. */
+char *secrets_project_path(const char *path);
 /* Borrowed until the next secret is added. */
 const struct secret *secrets_all(size_t *count);
 

@@ -220,9 +220,13 @@ static void mask_secret(struct buf *text, const char *secret)
 
 void credentials_share(const struct credentials *credentials)
 {
+	static bool is_loaded;
+
 	if (!credentials->secrets.count)
 		return;
-	secrets_load_keys();
+	if (!is_loaded)
+		secrets_load_keys();
+	is_loaded = true;
 	for (size_t i = 0; i < credentials->secrets.count; i++)
 		/* A signature is new for each request, and of no use for another. */
 		if (!span_starts_with(span_of(credentials->secrets.items[i]), "AWS4-"))

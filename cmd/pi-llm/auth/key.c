@@ -74,7 +74,8 @@ static bool is_for_another_host(const char *key, const char *url)
 		const char *forms[4], *domains[3];
 	} issuers[] = {
 		/* T3BlbkFJ is "OpenAI" in base 64, inside its older keys. */
-		{ { "sk-proj-*", "sk-svcacct-*", "sk-admin-*", "sk-*T3BlbkFJ*" }, { "openai.com" } },
+		{ { "sk-proj-*", "sk-svcacct-*", "sk-admin-*", "sk-*T3BlbkFJ*" },
+		  { "openai.com" } },
 		{ { "sk-ant-*" }, { "anthropic.com" } },
 		{ { "AIza*", "AQ.*" }, { "googleapis.com" } },
 		{ { "ABSK*", "bedrock-api-key-*" },
@@ -94,7 +95,8 @@ static bool is_for_another_host(const char *key, const char *url)
 
 		for (size_t at = 0; at < COUNT_OF(issuers->forms) && forms[at]; at++)
 			has_form |= !fnmatch(forms[at], key + strspn(key, " \t"), 0);
-		for (size_t at = 0; has_form && at < COUNT_OF(issuers->domains) && domains[at]; at++)
+		for (size_t at = 0; has_form && at < COUNT_OF(issuers->domains) && domains[at];
+		     at++)
 			is_home |= url_is_in_domain(url, domains[at]);
 		if (has_form)
 			return !is_home;
@@ -179,11 +181,12 @@ bool key_choose(const struct model *model, struct key *key, struct buf *withheld
 		return false;
 	if (is_moved && is_for_another_host(buf_text(&key->text), model->base_url)) {
 		buf_clear(&key->text);
-		buf_printf(withheld,
-			   "; the stored key was not sent, as it is for another host; to send it on "
-			   "purpose, export it as %s, or make this URL the baseUrl of %s in "
-			   "models.json",
-			   key_variable_name(model->vendor), model->provider);
+		buf_printf(
+			withheld,
+			"; the stored key was not sent, as it is for another host; to send it on "
+			"purpose, export it as %s, or make this URL the baseUrl of %s in "
+			"models.json",
+			key_variable_name(model->vendor), model->provider);
 	}
 	if (!key->text.len)
 		take_exported(model, key, withheld);

@@ -19,8 +19,7 @@ bool provider_has_key(const char *name)
 {
 	const struct vendor *vendor = vendor_named(name);
 
-	return key_is_own(name, vendor) ||
-	       auth_presence(vendor) == OFFERED;
+	return key_is_own(name, vendor) || auth_presence(vendor) == OFFERED;
 }
 
 /* One that models.json names is the user's choice, whoever it is. */

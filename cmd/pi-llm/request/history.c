@@ -37,7 +37,7 @@ static void count_tokens(struct history *history, const struct content *content)
 	FOR_EACH_PART (part, content)
 		history->body.tokens +=
 			part->data.data
-? IMAGE_TOKENS
+				? IMAGE_TOKENS
 				: (int64_t)(part->text.len + part->arguments.len) / BYTES_PER_TOKEN;
 }
 

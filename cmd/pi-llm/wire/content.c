@@ -67,7 +67,9 @@ static bool is_sendable_image(struct span mime_type, struct span data)
 
 static void read_image(struct content *parts, const struct span *block, bool wanted)
 {
-	struct part part = { .kind = PART_TEXT, .mime_type = block[MIME_TYPE], .data = block[DATA] };
+	struct part part = { .kind = PART_TEXT,
+			     .mime_type = block[MIME_TYPE],
+			     .data = block[DATA] };
 
 	if (!wanted)
 		part.text = span_of("\"(image omitted: this model takes no images)\"");

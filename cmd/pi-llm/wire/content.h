@@ -15,7 +15,7 @@ struct part {
 	struct span signature; /* absent unless it is set, and this model made it */
 	bool redacted;
 	struct span mime_type, data; /* of an image, or of the note in its place */
-	struct span id, arguments; /* the id as stored */
+	struct span id, arguments;   /* the id as stored */
 	char name[TOOL_NAME_MAX + 1];
 	char wire_id[CALL_ID_MAX + 1]; /* history gives it */
 	struct span item_id;           /* what followed "|" in this model's own id; not in quotes */
