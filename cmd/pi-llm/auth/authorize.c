@@ -51,7 +51,7 @@ bool auth_suffices(const struct model *model, const struct llm_options *options,
 	if (options->api_key_cmd || key_exists(model->provider, model->vendor) ||
 	    usable_method(model))
 		return true;
-	if (key_is_configured(model->provider))
+	if (config_stored_key(model->provider) || key_in_models_json(model->provider))
 		buf_printf(error, "no key for %s", model->provider);
 	else if (!model->needs_key || has_headers)
 		return true;

@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "agent/share_secret.h"
-#include "auth/key.h"
+#include "auth/key_choice.h"
 #include "base/alloc.h"
 #include "models/config.h"
 #include "net/url.h"
