@@ -28,22 +28,16 @@ static bool read_small_file(const char *folder, const char *name, struct buf *te
 	return was_read;
 }
 
-/* In a linked worktree or a submodule, .git is a file that names the real folder. */
+/* NULL if the folder is no repository. */
 static char *find_git_dir(const char *work_tree)
 {
-	struct buf link = { 0 };
-	struct span name = span_of(".git");
+	char *dot_git = dirs_join(span_of(work_tree), ".git"), *real = path_follow_git(dot_git);
 
-	if (read_small_file(work_tree, ".git", &link) &&
-	    span_starts_with(buf_span(&link), "gitdir:"))
-		name = span_trim(span_from(buf_span(&link), strlen("gitdir:")));
-	char *path =
-		xformat("%s/%.*s", *name.data == '/' ? "" : work_tree, (int)name.len, name.data);
-	char *real = realpath(path, NULL);
-
-	free(path);
-	buf_release(&link);
-	return real;
+	free(dot_git);
+	if (real && file_is_folder(real))
+		return real;
+	free(real);
+	return NULL;
 }
 
 void repository_open(struct repository *repository, struct store *store, const char *top)

@@ -25,7 +25,7 @@ static bool is_abandoned(const char *folder)
 	if (!session || access(session, F_OK) == 0 || errno != ENOENT)
 		return false;
 	/* If the session's folder is gone too, the project may only have moved. */
-	return file_is_folder(span_copy(dirs_parent(span_of(session)))) ||
+	return file_is_folder(tree_parent(session)) ||
 	       (lstat(link, &status) == 0 && time(NULL) - status.st_mtime > MOVED_KEPT_SECONDS);
 }
 

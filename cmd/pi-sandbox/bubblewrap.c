@@ -65,7 +65,10 @@ static void add_place(const struct sandbox *box, const struct place *place, bool
 			       WORDS(place->access == OWN_PROC ? "--proc" : "--dev", place->path));
 		break;
 	default:
-		list_add_words(argv, WORDS(place->access == READ ? "--ro-bind" : "--bind",
+		list_add_words(argv, WORDS(place->access == READ ||
+							   (place->access == WRITE && box->is_trial)
+						   ? "--ro-bind"
+						   : "--bind",
 					   place->source, place->path));
 	}
 }

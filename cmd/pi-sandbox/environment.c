@@ -58,6 +58,7 @@ struct list environment_make(const struct sandbox *box, const char *home, const 
 {
 	struct list environment = { 0 };
 
+	list_add_all(&environment, &box->settings);
 	if (box->hosts.count)
 		name_proxy(box, &environment);
 	for (size_t i = 0; i < box->variables.count; i++)

@@ -1,17 +1,18 @@
 #include "git.h"
 
-#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/program.h"
 #include "git_config.h"
 #include "scripts.h"
+#include "session/lock.h"
+#include "subfolder.h"
 #include "toolchains.h"
 #include "tree.h"
 
@@ -21,34 +22,10 @@ static const char carried_keys[] =
 	"core.quotepath safe.directory filter.lfs.* pull.rebase pull.ff merge.conflictstyle "
 	"diff.algorithm protocol.file.allow core.hookspath";
 
-/* A worktree that is added outside after the start looks deleted from inside, and git has no
- * setting against pruning it. So this script comes before git on PATH. */
-static const char prune_guard[] =
-	"last=\n"
-	"for word; do\n"
-	"  if [ \"$last $word\" = 'worktree prune' ] && \"$git\" \"$@\" -n 2>&1 | grep . >&2; "
-	"then\n"
-	"    echo 'pi-sandbox: nothing was pruned, as a worktree may exist outside the sandbox;' "
-	"\\\n"
-	"      'for one that you made here, use git worktree remove' >&2\n"
-	"    exit 1\n"
-	"  fi\n"
-	"  last=$word\n"
-	"done\n"
-	"exec \"$git\" \"$@\"\n";
-
-/* The working directory's repository. */
-static char *top, *git_dir;
+/* The working directory's repository: its work tree, git's folder for that, and the folder that
+ * commits go to. The last is NULL if tools may not write there. */
+static char *top, *git_dir, *storage;
 static struct git_config config;
-
-static char *resolve_from(const char *folder, const char *path)
-{
-	char *expanded = dirs_expand(path);
-
-	return expanded ? path_resolve(*expanded == '/' ? expanded : xformat("%s/%s", folder, path),
-				       NULL)
-			: NULL;
-}
 
 static bool leads_to(const char *path, const char *expected)
 {
@@ -62,7 +39,7 @@ static char *worktree_git_file(const char *folder)
 
 	if (!tree_read_file(xformat("%s/gitdir", folder), &text))
 		return NULL;
-	return resolve_from(folder, span_copy(span_trim(buf_span(&text))));
+	return tree_resolve(folder, span_copy(span_trim(buf_span(&text))));
 }
 
 /* A tool can write a .git file that names any repository. So the repository must name this work
@@ -70,13 +47,13 @@ static char *worktree_git_file(const char *folder)
 static char *find_storage(const char *dot_git)
 {
 	const char *work_tree = git_config_get(&config, "core.worktree");
-	char *worktrees = span_copy(dirs_parent(span_of(git_dir)));
-	char *common = span_copy(dirs_parent(span_of(worktrees)));
+	char *worktrees = tree_parent(git_dir);
+	char *common = tree_parent(worktrees);
 
 	if (!strcmp(git_dir, dot_git))
 		return git_dir;
 	if (!tree_has(git_dir, "commondir"))
-		return work_tree && leads_to(resolve_from(git_dir, work_tree), top) ? git_dir
+		return work_tree && leads_to(tree_resolve(git_dir, work_tree), top) ? git_dir
 										    : NULL;
 
 	bool names_us = leads_to(worktree_git_file(git_dir), dot_git);
@@ -85,23 +62,28 @@ static char *find_storage(const char *dot_git)
 	return names_us && is_in_repository ? common : NULL;
 }
 
-void git_grant_repository(struct sandbox *box, bool is_trial)
+static bool is_left_out(const struct sandbox *box)
+{
+	return !git_dir || !tree_has(git_dir, "HEAD") || !top[1] ||
+	       (box->home && path_is_within(box->home, top));
+}
+
+void git_grant_repository(struct sandbox *box)
 {
 	struct span found = dirs_repository(box->directory);
 	char *dot_git = found.len ? dirs_join(found, ".git") : NULL;
 
 	if (dot_git) {
 		top = span_copy(found);
-		git_dir = triggers_follow_git(dot_git);
+		git_dir = path_follow_git(dot_git);
 	}
-	if (!is_trial)
+	if (!box->is_trial)
 		git_config_read(&config, git_dir, sandbox_writable(box));
-	if (!dot_git || !git_dir || !top[1] || (box->home && path_is_within(box->home, top)))
+	if (!dot_git || is_left_out(box))
 		return;
-	char *storage = find_storage(dot_git);
-	if (view_access(&box->view, top) != WRITE && tree_has(git_dir, "HEAD"))
+	if (view_access(&box->view, top) != WRITE)
 		view_grant(&box->view, top, READ);
-	if (storage && tree_has(git_dir, "HEAD") && view_access(&box->view, storage) != WRITE)
+	if ((storage = find_storage(dot_git)) && view_access(&box->view, storage) != WRITE)
 		sandbox_grant_write(box, storage);
 }
 
@@ -114,7 +96,7 @@ static void protect_hooks(struct sandbox *box, const char *folder)
 	for (size_t i = 0; i < links.count; i++)
 		sandbox_protect(box, links.items[i]);
 	if (!strcmp(tree_name(folder), "_"))
-		sandbox_protect(box, span_copy(dirs_parent(span_of(folder))));
+		sandbox_protect(box, tree_parent(folder));
 }
 
 static void protect_named_files(struct sandbox *box, const struct git_config *named,
@@ -127,12 +109,11 @@ static void protect_named_files(struct sandbox *box, const struct git_config *na
 		if (file && (!i || !leads_to(setting[-1].file, file)))
 			sandbox_protect(box, file);
 		if (!strcmp(setting->key, "core.hookspath")) {
-			if ((path = resolve_from(work_tree, setting->value)) &&
+			if ((path = tree_resolve(work_tree, setting->value)) &&
 			    strcmp(path, work_tree) != 0)
 				protect_hooks(box, path);
 		} else if (name_matches(setting->key, "include.path includeif.*.path")) {
-			if (file && (path = resolve_from(span_copy(dirs_parent(span_of(file))),
-							 setting->value)))
+			if (file && (path = tree_resolve(tree_parent(file), setting->value)))
 				sandbox_protect(box, path);
 		} else if (!git_setting_is_harmless(setting) && strchr(setting->value, '/')) {
 			scripts_protect(box, setting->value + (*setting->value == '!'), false);
@@ -140,14 +121,37 @@ static void protect_named_files(struct sandbox *box, const struct git_config *na
 	}
 }
 
-/* Git prunes a linked worktree whose .git file it cannot see, with that worktree's index. */
+/* Git takes a linked worktree for deleted if it cannot see its .git file. */
 static void show_worktree(struct sandbox *box, const char *folder)
 {
 	char *dot_git = worktree_git_file(folder);
 
 	if (dot_git && !strcmp(tree_name(dot_git), ".git") && !file_is_folder(dot_git) &&
-	    leads_to(triggers_follow_git(dot_git), folder))
+	    leads_to(path_follow_git(dot_git), folder))
 		view_show(&box->view, dot_git);
+}
+
+/* A worktree that is added outside later does look deleted, and git would prune it with its index.
+ * So the folder of worktrees is read-only. Each worktree that is there now has a place of its own,
+ * which stays writable. The sweep removes the folder if it is empty, and nobody holds the lock. */
+static void protect_worktrees(struct sandbox *box, const char *repository)
+{
+	char *folder = xformat("%s/worktrees", repository);
+	struct stat like;
+
+	if (view_access(&box->view, folder) != WRITE || stat(repository, &like) < 0)
+		return;
+	bool is_new = mkdir(folder, 0700) == 0;
+	int fd = open(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC); /* stays open */
+
+	if (is_new && (fchmod(fd, like.st_mode & 07777) < 0 ||
+		       (geteuid() == 0 && fchown(fd, like.st_uid, like.st_gid) < 0)))
+		complain("cannot give %s the permissions of its repository", folder);
+	if (fd < 0)
+		return;
+	lock_try_shared(fd, 0);
+	view_restrict(&box->view, folder, READ);
+	view_grant(&box->view, folder, READ)->is_mount_only = true;
 }
 
 static void protect_repository(struct sandbox *box, const char *folder)
@@ -160,6 +164,8 @@ static void protect_repository(struct sandbox *box, const char *folder)
 		if (tree_has(folder, *name))
 			sandbox_protect(box, xformat("%s/%s", folder, *name));
 	show_worktree(box, folder);
+	if (tree_has(folder, "objects"))
+		protect_worktrees(box, folder);
 	if (tree_has(folder, "hooks"))
 		protect_hooks(box, xformat("%s/hooks", folder));
 	/* Few repositories name other files, and git takes a millisecond for each. */
@@ -169,7 +175,7 @@ static void protect_repository(struct sandbox *box, const char *folder)
 		return;
 	git_config_read(&own, folder, sandbox_writable(box));
 	const char *work_tree = git_config_get(&own, "core.worktree");
-	work_tree = resolve_from(folder, work_tree                           ? work_tree
+	work_tree = tree_resolve(folder, work_tree                           ? work_tree
 					 : strcmp(tree_name(folder), ".git") ? "."
 									     : "..");
 	protect_named_files(box, &own, work_tree ? work_tree : folder);
@@ -192,15 +198,6 @@ void git_protect_all(struct sandbox *box)
 	protect_named_files(box, &config, top ? top : box->directory);
 }
 
-static void write_file(const char *folder, const char *name, struct span content)
-{
-	int fd = tree_make_folder(folder);
-
-	if (fd < 0 || file_replace_at(fd, name, content, false) < 0)
-		die(EXIT_USAGE, "cannot write in %s: %s", folder, strerror(errno));
-	close(fd);
-}
-
 /* Git can't read a hidden file, such as a session in the project, and so must pass over it. */
 static void add_hidden_places(const struct sandbox *box, struct buf *patterns)
 {
@@ -210,8 +207,7 @@ static void add_hidden_places(const struct sandbox *box, struct buf *patterns)
 		if (place->access != HIDDEN || !path_is_within(place->path, root))
 			continue;
 		buf_add_char(patterns, '\n');
-		for (const char *at = place->path + strlen(root); *at; at++)
-			buf_printf(patterns, strchr("*?[\\ ", *at) ? "\\%c" : "%c", *at);
+		git_add_pattern(patterns, place->path + strlen(root));
 	}
 }
 
@@ -230,7 +226,7 @@ static struct buf read_user_file(struct sandbox *box, const char *name, const ch
 	return text;
 }
 
-void git_show_identity(struct sandbox *box)
+static void show_identity(struct sandbox *box)
 {
 	char *inside = box->home ? xformat("%s/.config/git", box->home) : NULL;
 	char *folder = sandbox_private(box, "git");
@@ -246,33 +242,12 @@ void git_show_identity(struct sandbox *box)
 	if (git_dir)
 		buf_add_text(&text, "[branch]\n\tautoSetupMerge = false\n");
 	add_hidden_places(box, &patterns);
-	write_file(folder, "config", buf_span(&text));
-	write_file(folder, "ignore", buf_span(&patterns));
-	write_file(folder, "attributes", buf_span(&attributes));
+	sandbox_write(folder, "config", buf_span(&text), 0600);
+	sandbox_write(folder, "ignore", buf_span(&patterns), 0600);
+	sandbox_write(folder, "attributes", buf_span(&attributes), 0600);
 	if (inside && !path_passes_through(inside, sandbox_writable(box)) &&
 	    !view_shows(&box->view, path_resolve(inside, NULL)))
 		view_grant(&box->view, inside, READ)->source = folder;
-}
-
-void git_guard_worktrees(struct sandbox *box)
-{
-	const char *rest = box->path, *git = path_next_program("git", &rest);
-
-	if (!git || !box->triggers.git_dirs.count)
-		return;
-	char *folder = sandbox_private(box, "bin");
-	write_file(folder, "git",
-		   span_of(xformat("#!/bin/sh\ngit=%s\n%s", path_as_typed(git), prune_guard)));
-	if (chmod(xformat("%s/git", folder), 0755) < 0)
-		die(EXIT_USAGE, "cannot write in %s: %s", folder, strerror(errno));
-	view_grant(&box->view, folder, READ);
-	/* Just before git's own folder, so that each folder before that one still comes first. */
-	const char *entry = rest;
-	while (entry > box->path && entry[-1] != ':')
-		entry--;
-	if (!strchr(folder, ':'))
-		box->path =
-			xformat("%.*s%s:%s", (int)(entry - box->path), box->path, folder, entry);
 }
 
 void git_show_hooks(struct sandbox *box)
@@ -299,20 +274,18 @@ void git_show_hooks(struct sandbox *box)
 }
 
 /* A tool can write the files that name these folders, so only the user may allow them. */
-void git_name_missing_history(const struct sandbox *box)
+static void name_missing_history(const struct sandbox *box)
 {
 	struct buf borrowed = { 0 };
 
-	if (!git_dir || !top[1] || (box->home && path_is_within(box->home, top)))
-		return;
-	if (tree_has(git_dir, "HEAD") && !view_shows(&box->view, git_dir))
+	if (!view_shows(&box->view, git_dir))
 		complain("git will fail in the sandbox, as the history is in %s; if that is right, "
 			 "allow write:%s",
 			 git_dir, git_dir);
 	char *objects = xformat("%s/objects", git_dir);
 	tree_read_file(xformat("%s/info/alternates", objects), &borrowed);
 	for (struct span rest = buf_span(&borrowed), line; span_next_line(&rest, &line);) {
-		char *folder = resolve_from(objects, span_copy(line));
+		char *folder = tree_resolve(objects, span_copy(line));
 
 		if (folder && file_is_folder(folder) && !view_shows(&box->view, folder))
 			complain(
@@ -320,4 +293,19 @@ void git_name_missing_history(const struct sandbox *box)
 				"that is right, allow read:%s",
 				folder, folder);
 	}
+}
+
+void git_furnish(struct sandbox *box)
+{
+	const char *hooks = git_config_get(&config, "core.hookspath");
+
+	if (box->is_trial)
+		return;
+	show_identity(box);
+	if (!is_left_out(box))
+		name_missing_history(box);
+	if (storage && view_access(&box->view, top) != WRITE)
+		subfolder_guard(box, top, git_dir,
+				hooks ? dirs_absolute_in(top, hooks)
+				      : xformat("%s/hooks", storage));
 }

@@ -97,3 +97,9 @@ void git_setting_add(struct buf *text, const struct git_setting *setting)
 	add_quoted(text, span_of(setting->value));
 	buf_add_char(text, '\n');
 }
+
+void git_add_pattern(struct buf *text, const char *path)
+{
+	for (; *path; path++)
+		buf_printf(text, strchr("*?[\\ ", *path) ? "\\%c" : "%c", *path);
+}

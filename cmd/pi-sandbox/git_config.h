@@ -26,5 +26,7 @@ const char *git_config_get(const struct git_config *config, const char *key);
 bool git_setting_is_harmless(const struct git_setting *setting);
 /* Appends the lines of a config file that make this setting. */
 void git_setting_add(struct buf *text, const struct git_setting *setting);
+/* Appends a path as a pattern of git's that matches nothing else. */
+void git_add_pattern(struct buf *text, const char *path);
 
 #endif

@@ -4,6 +4,7 @@
  * It talks with pi-sandbox over a socket, in messages of one byte that may carry a descriptor:
  *	keeper:     ready, with the proxy's socket if one was asked for
  *	pi-sandbox: start, with standard error
+ *	command:    under Landlock, the descriptor for metadata_serve()
  *	pi-sandbox: a signal's number, any number of times
  *	keeper:     the command's exit status, once nothing is left */
 #ifndef PI_SANDBOX_KEEPER_H

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
-#include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -16,6 +15,7 @@
 #include "base/program.h"
 #include "environment.h"
 #include "keeper.h"
+#include "metadata.h"
 #include "proc/reactor.h"
 #include "session/private.h"
 #include "tree.h"
@@ -48,6 +48,14 @@ struct __attribute__((packed)) path_rule {
 static const char forbidden_calls[] =
 	"io_uring_setup keyctl add_key request_key shmget shmat shmctl msgget msgsnd msgrcv "
 	"msgctl semget semop semtimedop semctl mq_open mq_unlink";
+/* Ways to change a file's metadata that metadata.c does not check. Programs manage without them, as
+ * on a kernel or a file system that lacks them. An attribute can hold permissions. */
+static const char unchecked_calls[] =
+	"utime utimes futimesat utimensat_time64 chown32 lchown32 fchown32";
+static const char attribute_calls[] =
+	"setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr";
+/* By number, as libseccomp may be older: fchmodat2, setxattrat, removexattrat and file_setattr. */
+static const int newer_calls[] = { 452, 463, 466, 469 };
 
 static const struct sandbox *the_box;
 static int ruleset = -1;
@@ -107,10 +115,10 @@ static void allow_place(const struct sandbox *box, const struct place *place)
 		return;
 	if (place->access == WRITE && closed)
 		die(EXIT_USAGE,
-		    "Landlock can't hide %s, since tools may write %s; keep it somewhere else",
+		    "Landlock can't hide %s, since tools may write %s; keep it outside the project",
 		    closed->path, place->path);
 	if (place->access == WRITE)
-		allow(place->path, MAY_WRITE);
+		allow(place->path, box->is_trial ? MAY_READ : MAY_WRITE);
 	else if (place->access == READ || place->access == CACHE || place->access == OWN_PROC)
 		allow_reading(&box->view, place->source);
 	/* HOME has another path here, and toolchains look for their files below it. */
@@ -143,6 +151,15 @@ static bool forbid(scmp_filter_ctx filter, int call, struct scmp_arg_cmp conditi
 	return seccomp_rule_add(filter, SCMP_ACT_ERRNO(EACCES), call, 1, condition) == 0;
 }
 
+static bool forbid_all(scmp_filter_ctx filter, const char *names, unsigned error)
+{
+	for (const char *const *name = words_of(names); *name; name++)
+		if (seccomp_rule_add(filter, SCMP_ACT_ERRNO(error),
+				     seccomp_syscall_resolve_name(*name), 0) != 0)
+			return false;
+	return true;
+}
+
 /* Landlock does not confine named sockets, so there are none, even with a network. A pair of
  * datagram sockets could send to one. */
 static bool load_filter(bool network)
@@ -153,15 +170,20 @@ static bool load_filter(bool network)
 	for (unsigned family = 0; good && family <= AF_NETLINK; family++)
 		if (!network || (family != AF_INET && family != AF_INET6 && family != AF_NETLINK))
 			good = forbid(filter, SCMP_SYS(socket), SCMP_A0(SCMP_CMP_EQ, family, 0));
-	for (const char *const *name = words_of(forbidden_calls); good && *name; name++)
-		good = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS),
-					seccomp_syscall_resolve_name(*name), 0) == 0;
-	return good && forbid(filter, SCMP_SYS(socketpair), SCMP_A0(SCMP_CMP_NE, AF_UNIX, 0)) &&
+	for (size_t i = 0; good && i < COUNT_OF(newer_calls); i++)
+		good = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), newer_calls[i], 0) == 0;
+	good = good && forbid_all(filter, forbidden_calls, ENOSYS) &&
+	       forbid_all(filter, unchecked_calls, ENOSYS) &&
+	       forbid_all(filter, attribute_calls, EOPNOTSUPP) && metadata_add_rules(filter) &&
+	       forbid(filter, SCMP_SYS(socketpair), SCMP_A0(SCMP_CMP_NE, AF_UNIX, 0)) &&
 	       forbid(filter, SCMP_SYS(socketpair),
 		      SCMP_A1(SCMP_CMP_MASKED_EQ, SOCK_DGRAM, SOCK_DGRAM)) &&
 	       forbid(filter, SCMP_SYS(prlimit64), SCMP_A0(SCMP_CMP_NE, 0, 0)) &&
 	       forbid(filter, SCMP_SYS(ioctl), SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCSTI)) &&
 	       seccomp_load(filter) == 0;
+	if (good)
+		keeper_send(KEEPER_FD, 0, seccomp_notify_fd(filter));
+	return good;
 }
 
 static bool drop_capabilities(bool overrides_owner)

@@ -13,6 +13,7 @@
 #include "bubblewrap.h"
 #include "keeper.h"
 #include "landlock.h"
+#include "metadata.h"
 #include "policy.h"
 #include "proc/reactor.h"
 #include "proxy.h"
@@ -21,7 +22,7 @@
 
 struct options {
 	struct policy policy;
-	bool compare, settle;
+	bool check, compare, settle;
 };
 
 #define AT(field) offsetof(struct options, field)
@@ -34,8 +35,8 @@ static const struct option option_table[] = {
 	{ "protect-command", 0, OPTION_LIST, AT(policy.protected_commands), "COMMAND",
 	  "protect the files that a shell command names" },
 	{ "skills", 0, OPTION_FLAG, AT(policy.skills), NULL, "make the user's skills readable" },
-	{ "check", 0, OPTION_FLAG, AT(policy.is_trial), NULL,
-	  "only print the kind of sandbox that can be made" },
+	{ "check", 0, OPTION_FLAG, AT(check), NULL,
+	  "try the sandbox with a read-only project, and print its kind" },
 	{ "compare", 0, OPTION_FLAG, AT(compare), NULL,
 	  "only check the protected files of running sandboxes" },
 	{ "settle", 0, OPTION_FLAG, AT(settle), NULL, "only set aside new git hooks and the like" },
@@ -43,6 +44,7 @@ static const struct option option_table[] = {
 };
 
 static struct sandbox box;
+static int command_status; /* -1 if the keeper went without giving it */
 
 static void pass_signal(int signal_number, void *keeper)
 {
@@ -56,17 +58,22 @@ static void pass_signal(int signal_number, void *keeper)
 	}
 }
 
-static void note_end(struct watch *keeper, short revents)
+static void take_message(struct watch *keeper, short revents)
 {
+	int listener;
+
 	(void)revents;
-	keeper->paused = true;
+	command_status = keeper_receive(keeper->fd, &listener);
+	if (listener >= 0)
+		metadata_serve(&box, listener);
+	keeper->paused = listener < 0;
 }
 
 /* Returns the command's exit status. */
 static int run_command(int keeper_fd)
 {
 	static const int passed[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT };
-	static struct watch keeper = { .events = POLLIN, .ready = note_end };
+	static struct watch keeper = { .events = POLLIN, .ready = take_message };
 	struct sigaction inherited;
 
 	keeper.fd = keeper_fd;
@@ -78,9 +85,8 @@ static int run_command(int keeper_fd)
 	reactor_add(&keeper);
 	while (!keeper.paused)
 		reactor_wait(NEVER);
-	int status = keeper_receive(keeper_fd, NULL);
-	if (status >= 0)
-		return status;
+	if (command_status >= 0)
+		return command_status;
 	keeper_kill_descendants(); /* the keeper was killed before it could */
 	return EXIT_SIGNAL_BASE + SIGKILL;
 }
@@ -110,10 +116,9 @@ static int run(struct options *options)
 	struct buf error = { 0 };
 	int listener = -1;
 
-	if (options->policy.is_trial) {
-		*command = (struct list){ 0 };
+	box.is_trial = options->check;
+	if (!command->count)
 		list_add(command, "/bin/true");
-	}
 	box.path =
 		getenv(SANDBOX_PATH_VARIABLE) ? getenv(SANDBOX_PATH_VARIABLE) : path_search_list();
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -128,7 +133,7 @@ static int run(struct options *options)
 				   "sandbox (see pi-sandbox(1))");
 	if (is_landlock && box.hosts.count)
 		refuse(error.data, "net:HOST needs bubblewrap, so allow net, or no network");
-	if (!options->policy.is_trial)
+	if (!box.is_trial)
 		record_open(&box, is_landlock);
 	if (is_landlock)
 		keeper = landlock_start(&box, command);
@@ -136,9 +141,9 @@ static int run(struct options *options)
 		proxy_start(&box, listener);
 
 	int status = run_command(keeper);
-	if (options->policy.is_trial)
-		return end_trial(status, is_landlock);
 	bubblewrap_tidy(&box);
+	if (box.is_trial)
+		return end_trial(status, is_landlock);
 	/* With the run gone, nobody would read what was set aside. The next run does it, and says
 	 * so. */
 	struct pollfd messages = { .fd = STDERR_FILENO };
@@ -152,7 +157,8 @@ int main(int argc, char **argv)
 	static struct options options;
 	const struct option_set sets[] = { { .options = option_table, .values = &options }, { 0 } };
 	const struct command_line line = {
-		.usage = "[options] COMMAND [ARGUMENT...]\n[options] --check\n--compare | --settle",
+		.usage = "[options] COMMAND [ARGUMENT...]\n[options] --check [COMMAND "
+			 "[ARGUMENT...]]\n--compare | --settle",
 		.summary = "Run a command that can change only the project, and has no network or "
 			   "keys.",
 		.sets = sets,
@@ -167,8 +173,7 @@ int main(int argc, char **argv)
 	box.session = session && *session ? session : NULL;
 	if (!dirs_state(""))
 		die(EXIT_USAGE, "the sandbox needs a state folder; set HOME or XDG_STATE_HOME");
-	if ((options.compare || options.settle) ==
-	    (options.policy.command.count || options.policy.is_trial))
+	if ((options.compare || options.settle) == (options.policy.command.count || options.check))
 		die(EXIT_USAGE, "give a command, or one of --check, --compare and --settle; see "
 				"'pi-sandbox --help'");
 	/* Not exit(), whose leak check in a sanitized build would count the sandbox's strings. */

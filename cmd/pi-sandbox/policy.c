@@ -81,7 +81,7 @@ static void grant_home_and_directory(struct sandbox *box)
 
 	if (home && home[1] && (is_ours(home) || !view_shows(&box->view, home)))
 		box->home = view_grant(&box->view, given, PRIVATE)->path;
-	if (!box->directory[1] || (home && !strcmp(home, box->directory)))
+	if (path_is_home_or_root(box->directory))
 		return;
 	sandbox_grant_write(box, box->directory);
 	if (box->home && path_is_within(box->home, box->directory)) {
@@ -160,14 +160,14 @@ static void hide_secrets(struct sandbox *box)
 }
 
 /* Shows the programs one by one, since their folder may hold much else of the user's. */
-static void show_toolkit(struct sandbox *box, const char *names)
+static void show_toolkit(struct sandbox *box)
 {
-	char *folder = span_copy(dirs_parent(span_of(program_toolkit_path("pi-sandbox"))));
+	char *folder = tree_parent(program_toolkit_path("pi-sandbox"));
 	struct list paths = tree_list(folder, TREE_FILES | TREE_LINKS);
 
 	view_restrict(&box->view, folder, READ);
 	for (size_t i = 0; i < paths.count; i++)
-		if (name_matches(tree_name(paths.items[i]), names))
+		if (name_matches(tree_name(paths.items[i]), "pi-*"))
 			view_show(&box->view, paths.items[i]);
 	box->path = xformat("%s:%s", box->path, folder);
 }
@@ -205,7 +205,7 @@ static void show_skills(struct sandbox *box)
 	for (struct span rest = buf_span(&records), line; span_next_line(&rest, &line);) {
 		const char *path = json_get_string(
 			json_object_get(json_parse(line, NULL), "sourceInfo"), "path", "");
-		char *folder = span_copy(dirs_parent(span_of(*path ? path : "/")));
+		char *folder = tree_parent(*path ? path : "/");
 		bool has_folder = !strcmp(tree_name(path), "SKILL.md") &&
 				  !toolchains_is_too_wide(box, folder);
 
@@ -237,7 +237,7 @@ void policy_apply(const struct policy *policy, struct sandbox *box)
 		die(EXIT_USAGE, "cannot find the working directory: %s", strerror(errno));
 	show_system(&box->view);
 	grant_home_and_directory(box);
-	git_grant_repository(box, policy->is_trial);
+	git_grant_repository(box);
 	/* Writes first: a read: inside a write: makes that part read-only. */
 	for (int writes = 1; writes >= 0; writes--)
 		for (size_t i = 0; i < policy->allowed.count; i++)
@@ -249,20 +249,17 @@ void policy_apply(const struct policy *policy, struct sandbox *box)
 		    box->directory);
 	if (box->network)
 		box->hosts.count = 0;
-	if (!policy->is_trial) {
+	if (!box->is_trial)
 		triggers_find(&box->triggers, &box->writable, false);
-		hide_system_secrets(&box->view, "/etc", 8);
-		hide_system_secrets(&box->view, "/usr/local/etc", 8);
-		hide_system_secrets(&box->view, "/opt", 3);
-	}
+	hide_system_secrets(&box->view, "/etc", 8);
+	hide_system_secrets(&box->view, "/usr/local/etc", 8);
+	hide_system_secrets(&box->view, "/opt", 3);
 
 	/* Before, so that a toolchain or skill in a hidden folder gets a place of its own. After,
 	 * since a toolchain may hold keys. */
 	hide_secrets(box);
 	toolchains_show(box);
-	if (!policy->is_trial)
-		toolchains_show_caches(box);
-	show_toolkit(box, policy->is_trial ? "pi-sandbox" : "pi-*");
+	show_toolkit(box);
 	show_tools(box);
 	show_command(box, policy->command.items[0]);
 	if (policy->skills)
@@ -278,14 +275,9 @@ void policy_apply(const struct policy *policy, struct sandbox *box)
 	}
 	for (size_t i = 0; i < policy->protected_commands.count; i++)
 		scripts_protect(box, policy->protected_commands.items[i], true);
-	if (!policy->is_trial)
-		git_protect_all(box);
+	git_protect_all(box);
 	make_private_folder(box);
-	if (!policy->is_trial) {
-		git_show_identity(box);
-		git_guard_worktrees(box);
-		git_name_missing_history(box);
-		abandoned_sweep(box);
-	}
+	git_furnish(box);
+	abandoned_sweep(box);
 	view_sort(&box->view);
 }

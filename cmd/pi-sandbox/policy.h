@@ -7,8 +7,6 @@
 struct policy {
 	struct list allowed, protected, protected_commands, command;
 	bool skills;
-	bool is_trial; /* for --check: no command of the user's runs, so the slow searches are left
-			  out */
 };
 
 /* Exits with status 2 if the policy can't be met. */

@@ -2,9 +2,7 @@
 #include "proxy.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <netdb.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -57,11 +55,7 @@ static _Noreturn void refuse(const struct sandbox *box, int client, const struct
 	if (is_one_of(to->host, "localhost|127.0.0.1|::1"))
 		text = xformat("%s; for a server inside the sandbox, set no_proxy=%s", text,
 			       to->host);
-	int notes = open(xformat("%s/" PRIVATE_REFUSED, box->private_folder),
-			 O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK, 0600);
-
-	file_write_all(notes, span_of(xformat("%s\n", text)));
-	complain("%s", text);
+	sandbox_note(box->private_folder, PRIVATE_REFUSED, text);
 	answer(client, 403, text);
 }
 
@@ -104,12 +98,15 @@ static int connect_to(const struct sandbox *box, int client, const struct endpoi
 	       xformat("cannot connect to %s, port %d: %s", to->host, to->port, failure));
 }
 
-/* One way through a connection. */
-struct direction {
-	int from, to;
-	struct buf waiting;
-	bool has_ended;
-};
+/* As fork(), but the child dies with its parent. */
+static pid_t fork_dependent(void)
+{
+	pid_t parent = getpid(), pid = fork();
+
+	if (pid == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent))
+		_exit(EXIT_ERROR);
+	return pid;
+}
 
 static bool read_more(int fd, struct buf *bytes)
 {
@@ -119,38 +116,17 @@ static bool read_more(int fd, struct buf *bytes)
 	return count > 0;
 }
 
-static void move_bytes(struct direction *way)
+/* One way through a connection: sends `bytes`, and then all that comes. */
+static _Noreturn void relay(int from, int to, struct buf bytes)
 {
-	ssize_t sent = 0;
-
-	if (way->waiting.len)
-		sent = send(way->to, way->waiting.data, way->waiting.len, MSG_DONTWAIT);
-	else
-		way->has_ended = !read_more(way->from, &way->waiting);
-	if (sent > 0)
-		buf_drop_front(&way->waiting, (size_t)sent);
-	way->has_ended |= sent < 0 && errno != EAGAIN;
-	if (way->has_ended)
-		shutdown(way->to, SHUT_WR);
-}
-
-static void relay(struct direction ways[2])
-{
-	struct pollfd polled[2];
-
-	while (!ways[0].has_ended || !ways[1].has_ended) {
-		for (int i = 0; i < 2; i++)
-			polled[i] =
-				ways[i].has_ended ? (struct pollfd){ .fd = -1 }
-				: ways[i].waiting.len
-					? (struct pollfd){ .fd = ways[i].to, .events = POLLOUT }
-					: (struct pollfd){ .fd = ways[i].from, .events = POLLIN };
-		if (poll(polled, 2, -1) < 0)
-			continue;
-		for (int i = 0; i < 2; i++)
-			if (polled[i].revents)
-				move_bytes(&ways[i]);
+	while (file_write_all(to, buf_span(&bytes)) == 0) {
+		buf_set_len(&bytes, 0);
+		if (!read_more(from, &bytes))
+			break;
 	}
+	shutdown(to, SHUT_WR);
+	wait(NULL); /* for the process that relays the other way, if we started it */
+	_exit(EXIT_OK);
 }
 
 static _Noreturn void serve(const struct sandbox *box, int client)
@@ -169,19 +145,12 @@ static _Noreturn void serve(const struct sandbox *box, int client)
 
 	buf_add(&request.head, span_from(buf_span(&bytes), len));
 	buf_add_text(&reply, request.is_tunnel ? "HTTP/1.1 200 Connected\r\n\r\n" : "");
-	relay((struct direction[]){ { client, server, request.head, false },
-				    { server, client, reply, false } });
-	_exit(EXIT_OK);
-}
-
-/* As fork(), but the child dies with its parent. */
-static pid_t fork_dependent(void)
-{
-	pid_t parent = getpid(), pid = fork();
-
-	if (pid == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent))
-		_exit(EXIT_ERROR);
-	return pid;
+	pid_t pid = fork_dependent();
+	if (pid < 0)
+		answer(client, 502, "the sandbox's proxy cannot start a process");
+	if (pid == 0)
+		relay(client, server, request.head);
+	relay(server, client, reply);
 }
 
 void proxy_start(const struct sandbox *box, int listener)

@@ -32,7 +32,8 @@ static void add_copies(const struct view *view)
 		const struct place *around = view_around(view, place);
 		struct buf snapshot = { 0 };
 
-		if (place->access != READ || !around || around->access != WRITE)
+		if (place->access != READ || place->is_mount_only || !around ||
+		    around->access != WRITE)
 			continue;
 		if (!snapshot_take(place->path, &snapshot))
 			die(EXIT_USAGE,
@@ -84,14 +85,6 @@ static struct list writable_folders(struct span record)
 	return folders;
 }
 
-static bool is_within(const char *path, const struct list *folders)
-{
-	for (size_t i = 0; i < folders->count; i++)
-		if (path_is_within(path, folders->items[i]))
-			return true;
-	return false;
-}
-
 static bool is_unchanged(const char *path, struct span snapshot)
 {
 	const char *real = path_resolve(path, NULL);
@@ -106,15 +99,15 @@ static bool is_unchanged(const char *path, struct span snapshot)
 /* Puts back each protected file that changed, and leaves a note of it for the run. */
 static bool compare(struct span record, const struct list *writable)
 {
-	char *notes = xformat("%s/" PRIVATE_CHANGED, span_copy(pairs_get(record, KEY_PRIVATE)));
+	char *private_folder = span_copy(pairs_get(record, KEY_PRIVATE));
 	struct span snapshot;
 	bool same = true;
 
 	for (const char *key; pairs_next(&record, &key, &snapshot);) {
 		const char *path = snapshot.data; /* the key of its first pair */
 
-		if (strcmp(key, KEY_COPY) != 0 || !snapshot.len || !is_within(path, writable) ||
-		    is_unchanged(path, snapshot))
+		if (strcmp(key, KEY_COPY) != 0 || !snapshot.len ||
+		    !tree_is_within(path, writable) || is_unchanged(path, snapshot))
 			continue;
 		same = false;
 		close(tree_make_parent(path));
@@ -122,15 +115,9 @@ static bool compare(struct span record, const struct list *writable)
 			sweep_set_aside(path,
 					"it is protected, and changed during a sandboxed run") &&
 			snapshot_restore(snapshot);
-		char *line = xformat("the protected file %s was changed, and %s\n", path,
-				     restored ? "has been put back" : "could not be put back");
-		int fd = open(notes,
-			      O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
-			      0600);
-
-		complain("%s", line);
-		file_write_all(fd, span_of(line));
-		file_close(&fd);
+		sandbox_note(private_folder, PRIVATE_CHANGED,
+			     xformat("the protected file %s was changed, and %s", path,
+				     restored ? "has been put back" : "could not be put back"));
 	}
 	return same;
 }
@@ -141,7 +128,7 @@ static bool sweep(struct span record, const struct list *writable)
 	struct span value;
 
 	for (const char *key; pairs_next(&record, &key, &value);)
-		if (!strcmp(key, KEY_ABSENT) && is_within(span_copy(value), writable))
+		if (!strcmp(key, KEY_ABSENT) && tree_is_within(span_copy(value), writable))
 			good &= sweep_set_aside(
 				span_copy(value),
 				"git's settings name it, and it was made during a sandboxed run");
@@ -184,7 +171,7 @@ static bool settle_running(struct span record, enum settling settling, const cha
 
 	if (is_own && settling == SETTLE_ALL)
 		return sweep(record, &writable) && good;
-	if (*pi_folder && is_within(pi_folder, &writable))
+	if (*pi_folder && tree_is_within(pi_folder, &writable))
 		good &= sweep_pi_folder(pairs_get(record, KEY_TRIGGERS), pi_folder);
 	return good;
 }

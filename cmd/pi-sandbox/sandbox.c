@@ -43,6 +43,26 @@ char *sandbox_private(const struct sandbox *box, const char *name)
 	return path;
 }
 
+void sandbox_write(const char *folder, const char *name, struct span content, mode_t mode)
+{
+	int fd = tree_make_folder(folder);
+
+	if (fd < 0 || file_replace_at(fd, name, content, false) < 0 ||
+	    fchmodat(fd, name, mode, 0) < 0)
+		die(EXIT_USAGE, "cannot write in %s: %s", folder, strerror(errno));
+	close(fd);
+}
+
+void sandbox_note(const char *private_folder, const char *name, const char *line)
+{
+	int fd = open(xformat("%s/%s", private_folder, name),
+		      O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+
+	file_write_all(fd, span_of(xformat("%s\n", line)));
+	file_close(&fd);
+	complain("%s", line);
+}
+
 /* bwrap would follow a link that a tool had left on the way, and make the mount point outside. */
 void sandbox_make_way(const struct place *around, const struct place *place, const char *target)
 {

@@ -12,6 +12,7 @@
 #include "base/path.h"
 #include "base/program.h"
 #include "git_config.h"
+#include "session/lock.h"
 #include "session/private.h"
 #include "snapshot.h"
 #include "tree.h"
@@ -39,7 +40,7 @@ void sweep_note(const struct sandbox *box, struct buf *before)
 		}
 	}
 	for (size_t i = 0; i < found->git_files.count; i++) {
-		const char *target = triggers_follow_git(found->git_files.items[i]);
+		const char *target = path_follow_git(found->git_files.items[i]);
 
 		pairs_add(before, found->git_files.items[i], span_of(target ? target : ""));
 	}
@@ -99,11 +100,10 @@ bool sweep_pi_folder(struct span before, const char *path)
 /* Git's own leads from REPOSITORY/worktrees/NAME to REPOSITORY, which must be swept too. */
 static bool is_own_commondir(const char *git_dir, struct span content, const struct triggers *found)
 {
-	struct span worktrees = dirs_parent(span_of(git_dir));
+	char *worktrees = tree_parent(git_dir);
 
-	return span_is(content, "../..\n") &&
-	       !strcmp(tree_name(span_copy(worktrees)), "worktrees") &&
-	       list_has(&found->git_dirs, span_copy(dirs_parent(worktrees)));
+	return span_is(content, "../..\n") && !strcmp(tree_name(worktrees), "worktrees") &&
+	       list_has(&found->git_dirs, tree_parent(worktrees));
 }
 
 static bool may_stay(const struct git_setting *setting, const struct git_config *old,
@@ -154,7 +154,7 @@ static bool sweep_rebase(const char *path, struct span old_text, struct span tex
 static bool sweep_config(const char *path, struct span old_text, struct span text,
 			 const struct list *writable)
 {
-	char *git_dir = span_copy(dirs_parent(span_of(path)));
+	char *git_dir = tree_parent(path);
 	struct git_config old = { 0 }, now = { 0 };
 	struct buf kept = { 0 };
 	struct list removed = { 0 };
@@ -174,6 +174,17 @@ static bool sweep_config(const char *path, struct span old_text, struct span tex
 	       replace_file(path, &kept,
 			    xformat("it gained %s during a sandboxed run; its other settings stay",
 				    list_join(&removed, ", ")));
+}
+
+/* The folder that the sandbox made to protect; see git.c. Git, too, removes it when it is empty. */
+static void remove_empty_worktrees(const char *git_dir)
+{
+	char *folder = xformat("%s/worktrees", git_dir);
+	int fd = open(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (fd >= 0 && !lock_is_held(fd, 0, NULL))
+		rmdir(folder);
+	file_close(&fd);
 }
 
 static bool sweep_repository(struct span before, const char *git_dir, const struct triggers *found,
@@ -200,13 +211,14 @@ static bool sweep_repository(struct span before, const char *git_dir, const stru
 		else if (!is_file || !is_own_commondir(git_dir, buf_span(&text), found))
 			good &= sweep_set_aside(path, MADE_INSIDE);
 	}
+	remove_empty_worktrees(git_dir);
 	return good;
 }
 
 /* A new .git may lead only to a repository that is swept: not, say, to one in the private /tmp. */
 static bool sweep_git_file(struct span before, const char *path, const struct triggers *found)
 {
-	const char *target = triggers_follow_git(path);
+	const char *target = path_follow_git(path);
 
 	return !target || span_is(pairs_get(before, path), target) ||
 	       list_has(&found->git_dirs, target) || sweep_set_aside(path, MADE_INSIDE);

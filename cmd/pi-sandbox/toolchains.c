@@ -35,27 +35,22 @@ static const char caches[] =
 	"~/go/pkg/mod $GOPATH/pkg/mod $GOMODCACHE ~/.m2/repository ~/.m2/wrapper ~/.gradle/caches "
 	"~/.gradle/wrapper ~/.nuget/packages";
 
-static char *parent_of(const char *path)
-{
-	return span_copy(dirs_parent(span_of(path)));
-}
-
 bool toolchains_is_too_wide(const struct sandbox *box, const char *folder)
 {
+	static struct list general; /* folders that hold much of the user's; real paths */
 	const char *real = path_resolve(folder, NULL);
 
-	if (!real || path_is_within(box->directory, real) ||
-	    is_one_of(real, "/|/tmp|/var|/var/tmp|/run|/home"))
-		return true;
-	for (const char *const *name =
-		     WORDS("", ".local/share", ".local/state", ".config", ".cache");
-	     box->home && *name; name++) {
-		const char *general = path_resolve(xformat("%s/%s", box->home, *name), NULL);
-
-		if (general && path_is_within(general, real))
-			return true;
+	if (!general.count) {
+		list_add(&general, box->directory);
+		for (const char *const *name =
+			     words_of(". .local/share .local/state .config .cache");
+		     box->home && *name; name++)
+			list_add(&general, tree_resolve(box->home, *name));
 	}
-	return false;
+	for (size_t i = 0; real && i < general.count; i++)
+		if (general.items[i] && path_is_within(general.items[i], real))
+			return true;
+	return !real || is_one_of(real, "/tmp|/var|/var/tmp|/run|/home");
 }
 
 /* Whether a folder of programs belongs to an installation that starts at `prefix`. A checkout of
@@ -82,7 +77,7 @@ static void show_link_targets(struct sandbox *box, const char *folder);
 /* Shows a folder of programs with the installation around it. */
 static void show_programs(struct sandbox *box, const char *folder)
 {
-	char *real = realpath(folder, NULL), *prefix = real && real[1] ? parent_of(real) : NULL;
+	char *real = realpath(folder, NULL), *prefix = real && real[1] ? tree_parent(real) : NULL;
 
 	if (!prefix || toolchains_is_too_wide(box, real))
 		return;
@@ -103,7 +98,7 @@ static bool is_python(const char *program)
 	glob_t found;
 
 	return span_starts_with(span_of(tree_name(program)), "py") &&
-	       glob(xformat("%s/../lib/py*/os.py", parent_of(program)), 0, NULL, &found) == 0;
+	       glob(xformat("%s/../lib/py*/os.py", tree_parent(program)), 0, NULL, &found) == 0;
 }
 
 static void show_target(struct sandbox *box, const char *link)
@@ -116,7 +111,7 @@ static void show_target(struct sandbox *box, const char *link)
 	    !is_python(real))
 		return;
 	if (!view_shows(&box->view, real)) {
-		show_programs(box, parent_of(real));
+		show_programs(box, tree_parent(real));
 		view_show(&box->view, real);
 	}
 	view_show(&box->view, link); /* for the links on the way */
@@ -158,7 +153,7 @@ static void refuse_replacements(const struct sandbox *box, const char *folder,
 			die(EXIT_USAGE,
 			    "%s is outside the sandbox, so %s would run in place of %s; "
 			    "allow read:%s, or take the folder off PATH",
-			    real, other, path, parent_of(real));
+			    real, other, path, tree_parent(real));
 	}
 }
 
@@ -190,8 +185,8 @@ static void show_environments(struct sandbox *box)
 	struct list folders = { 0 };
 
 	list_add_all(&folders, &box->triggers.environments);
-	for (char *above = parent_of(box->directory); *above && view_shows(&box->view, above);
-	     above = parent_of(above)) {
+	for (char *above = tree_parent(box->directory); *above && view_shows(&box->view, above);
+	     above = tree_parent(above)) {
 		struct list beside = tree_list(above, TREE_FOLDERS);
 
 		for (size_t i = 0; i < beside.count; i++)
@@ -213,6 +208,18 @@ static void show_environments(struct sandbox *box)
 	}
 }
 
+static void show_caches(struct sandbox *box)
+{
+	for (const char *const *cache = words_of(caches); *cache; cache++) {
+		char *path = tree_expand(*cache);
+
+		if (path && file_is_folder(path) &&
+		    !path_passes_through(path, sandbox_writable(box)) &&
+		    !toolchains_is_too_wide(box, path))
+			view_grant(&box->view, path, CACHE);
+	}
+}
+
 void toolchains_show(struct sandbox *box)
 {
 	show_path(box);
@@ -227,16 +234,5 @@ void toolchains_show(struct sandbox *box)
 	for (struct span above = span_of(box->directory); (above = dirs_parent(above)).len;)
 		for (const char *const *name = words_of(version_files); *name; name++)
 			show_fixed(box, dirs_join(above, *name));
-}
-
-void toolchains_show_caches(struct sandbox *box)
-{
-	for (const char *const *cache = words_of(caches); *cache; cache++) {
-		char *path = tree_expand(*cache);
-
-		if (path && file_is_folder(path) &&
-		    !path_passes_through(path, sandbox_writable(box)) &&
-		    !toolchains_is_too_wide(box, path))
-			view_grant(&box->view, path, CACHE);
-	}
+	show_caches(box);
 }

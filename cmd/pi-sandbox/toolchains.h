@@ -4,10 +4,9 @@
 
 #include "sandbox.h"
 
-/* Shows each toolchain that $PATH leads to. Exits with status 2 if a program can't be shown, and
- * another of its name would run in its place. */
+/* Shows the caches, and each toolchain that $PATH leads to. Exits with status 2 if a program can't
+ * be shown, and another of its name would run in its place. */
 void toolchains_show(struct sandbox *box);
-void toolchains_show_caches(struct sandbox *box);
 /* Whether a folder holds too much to be shown as one thing: the home, ~/.local and the like. */
 bool toolchains_is_too_wide(const struct sandbox *box, const char *folder);
 

@@ -14,6 +14,7 @@
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "proc/job.h"
 
 static int kind_of(DIR *folder, const struct dirent *entry)
@@ -44,6 +45,24 @@ struct list tree_list(const char *folder, int kinds)
 const char *tree_name(const char *path)
 {
 	return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+char *tree_parent(const char *path)
+{
+	return span_copy(dirs_parent(span_of(path)));
+}
+
+char *tree_resolve(const char *folder, const char *path)
+{
+	return path_resolve(dirs_absolute_in(folder, path), NULL);
+}
+
+bool tree_is_within(const char *path, const struct list *folders)
+{
+	for (size_t i = 0; i < folders->count; i++)
+		if (path_is_within(path, folders->items[i]))
+			return true;
+	return false;
 }
 
 const char *const *words_of(const char *table)
@@ -164,7 +183,7 @@ int tree_make_folder(const char *real)
 
 int tree_make_parent(const char *real)
 {
-	return tree_make_folder(span_copy(dirs_parent(span_of(real))));
+	return tree_make_folder(tree_parent(real));
 }
 
 bool tree_run(const char *const *argv, struct span input, struct buf *output)

@@ -11,6 +11,12 @@ enum { TREE_FILES = 1, TREE_FOLDERS = 2, TREE_LINKS = 4, TREE_ALL = 7 };
 struct list tree_list(const char *folder, int kinds);
 /* The last name in a path. */
 const char *tree_name(const char *path);
+/* All of a path but that name. Empty for the root. */
+char *tree_parent(const char *path);
+/* Where a path leads that starts at `folder`, at ~ or at the root. NULL if that can't be told. */
+char *tree_resolve(const char *folder, const char *path);
+/* Whether a real path lies in one of the folders. */
+bool tree_is_within(const char *path, const struct list *folders);
 /* The words of a table that is written "a b c", ending in NULL. */
 const char *const *words_of(const char *table);
 /* Whether a name matches one of the shell patterns in such a table. */

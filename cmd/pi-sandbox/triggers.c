@@ -6,16 +6,13 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stddef.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/dirs.h"
-#include "base/file.h"
 #include "base/path.h"
-#include "tree.h"
 
 _Static_assert(offsetof(struct dirent, d_name) == 19, "getdents64 must fill a struct dirent");
 
@@ -111,19 +108,4 @@ void triggers_find(struct triggers *found, const struct list *folders, bool unlo
 		buf_add_text(&walk.path, folders->items[i][1] ? folders->items[i] : "");
 		walk_folder(&walk, AT_FDCWD, folders->items[i]);
 	}
-}
-
-char *triggers_follow_git(const char *dot_git)
-{
-	static const char prefix[] = "gitdir:";
-	char *real = path_resolve(dot_git, NULL);
-	struct buf text = { 0 };
-
-	if (!real || !tree_read_file(real, &text))
-		return real;
-	if (!span_starts_with(buf_span(&text), prefix))
-		return NULL;
-	char *named = span_copy(span_trim(span_from(buf_span(&text), strlen(prefix))));
-	return path_resolve(*named == '/' ? named : dirs_join(dirs_parent(span_of(dot_git)), named),
-			    NULL);
 }

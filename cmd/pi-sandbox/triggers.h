@@ -15,7 +15,5 @@ struct triggers {
 /* Adds all that lies below the real paths in `folders`. With `unlock`, it also gives the user back
  * the right to read folders of their own, which a tool could take to hide a trigger. */
 void triggers_find(struct triggers *found, const struct list *folders, bool unlock);
-/* The real path of the repository that a .git is or leads to, or NULL if it names none. */
-char *triggers_follow_git(const char *dot_git);
 
 #endif

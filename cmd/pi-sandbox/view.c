@@ -7,30 +7,25 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/dirs.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/program.h"
+#include "tree.h"
 
 const struct place *view_holder(const struct view *view, const char *real)
 {
 	const struct place *deepest = NULL;
 
-	for (size_t i = 0; i < view->count; i++) {
-		const struct place *place = &view->places[i];
-
+	FOR_EACH_PLACE (place, view)
 		if (path_is_within(real, place->path) &&
 		    (!deepest || strlen(place->path) > strlen(deepest->path)))
 			deepest = place;
-	}
 	return deepest;
 }
 
 const struct place *view_around(const struct view *view, const struct place *place)
 {
-	struct span parent = dirs_parent(span_of(place->path));
-
-	return parent.len ? view_holder(view, span_copy(parent)) : NULL;
+	return place->path[1] ? view_holder(view, tree_parent(place->path)) : NULL;
 }
 
 enum access view_access(const struct view *view, const char *real)
@@ -61,7 +56,7 @@ static struct place *set(struct view *view, const char *real, enum access access
 	if (!place || strcmp(place->path, real) != 0) {
 		view->places = xgrow(view->places, view->count, sizeof(*view->places));
 		place = &view->places[view->count++];
-		place->path = xstrdup(real);
+		*place = (struct place){ .path = xstrdup(real) };
 	}
 	place->access = access;
 	place->source = place->path;
@@ -112,7 +107,7 @@ void view_show(struct view *view, const char *path)
 /* A mount point can't be renamed, so each folder between real and its holder becomes one. */
 static void pin_folders_above(struct view *view, const char *real)
 {
-	char *folder = span_copy(dirs_parent(span_of(real)));
+	char *folder = tree_parent(real);
 
 	if (*folder)
 		pin_folders_above(view, folder);
@@ -123,7 +118,7 @@ static void pin_folders_above(struct view *view, const char *real)
 /* Returns false if no tool could make it either. */
 static bool make(const char *real, bool as_folder)
 {
-	char *parent = span_copy(dirs_parent(span_of(real)));
+	char *parent = tree_parent(real);
 	struct stat status;
 	bool is_foreign = stat(parent, &status) == 0 && status.st_uid != geteuid();
 	int fd = -1;
@@ -141,8 +136,8 @@ static bool make(const char *real, bool as_folder)
 /* Nothing can be mounted on a link, so it is the link's folder that becomes read-only. */
 static void freeze_link(struct view *view, const char *link, const char *real)
 {
-	char *folder = span_copy(dirs_parent(span_of(link)));
-	char *outer = span_copy(dirs_parent(span_of(folder)));
+	char *folder = tree_parent(link);
+	char *outer = tree_parent(folder);
 
 	if (view_access(view, folder) == WRITE && view_access(view, outer) != WRITE)
 		die(EXIT_USAGE,

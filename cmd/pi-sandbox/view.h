@@ -20,6 +20,7 @@ struct place {
 	char *path;         /* real, but for a LINK's last name */
 	const char *source; /* what is shown there: usually `path` itself */
 	enum access access;
+	bool is_mount_only; /* Landlock has no need to protect it */
 };
 
 struct view {

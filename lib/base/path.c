@@ -10,6 +10,7 @@
 
 #include "base/alloc.h"
 #include "base/dirs.h"
+#include "base/file.h"
 
 enum { LINKS_MAX = 40 };
 
@@ -156,6 +157,38 @@ bool path_is_within(const char *path, const char *folder)
 	size_t len = strcmp(folder, "/") ? strlen(folder) : 0;
 
 	return !strncmp(path, folder, len) && (!path[len] || path[len] == '/');
+}
+
+bool path_is_home_or_root(const char *path)
+{
+	char *given = dirs_home(""), *home = given ? realpath(given, NULL) : NULL;
+	bool is = !strcmp(path, "/") || (home && !strcmp(path, home));
+
+	free(home);
+	free(given);
+	return is;
+}
+
+char *path_follow_git(const char *dot_git)
+{
+	static const char prefix[] = "gitdir:";
+	struct buf text = { 0 };
+	struct stat status;
+	char *real = NULL;
+
+	if (stat(dot_git, &status) < 0 || !S_ISREG(status.st_mode))
+		return path_resolve(dot_git, NULL);
+	if (file_read(dot_git, &text, FILE_SIZE_MAX) == 0 &&
+	    span_starts_with(buf_span(&text), prefix)) {
+		char *named = span_copy(span_trim(span_from(buf_span(&text), strlen(prefix))));
+		char *beside = dirs_join(dirs_parent(span_of(dot_git)), named);
+
+		real = path_resolve(*named == '/' ? named : beside, NULL);
+		free(beside);
+		free(named);
+	}
+	buf_release(&text);
+	return real;
 }
 
 const char *path_search_list(void)

@@ -16,6 +16,11 @@ char *path_resolve(const char *path, struct list *links);
 char *path_tidy(const char *path);
 /* For two resolved paths: whether `path` is `folder` or lies below it. */
 bool path_is_within(const char *path, const char *folder);
+/* Whether a real path is the home directory or /. Both hold too much to be a project. */
+bool path_is_home_or_root(const char *path);
+/* The real path of git's folder, given that of a .git. In a linked worktree or a submodule, .git is
+ * a file that names the folder. NULL if such a file names none. */
+char *path_follow_git(const char *dot_git);
 /* Makes `folder` (optional) the working directory again, since a command may have removed it and
  * made a new one. False if it is gone. */
 bool path_return_to(const char *folder);

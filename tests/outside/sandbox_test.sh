@@ -121,13 +121,5 @@ test_root_can_write_a_project_of_another_user() {
 	assert_fails_inside -- 'cat /etc/shadow' 'touch /usr/x'
 }
 
-test_all_of_it_holds_for_an_ordinary_user() {
-	repeat_as AS_USER=65534
-}
-
-test_all_of_it_holds_under_landlock() {
-	needs_landlock || return 0
-	repeat_as KIND=landlock
-}
-
+. "$root/tests/support/sandbox_repeats.sh"
 . shunit2

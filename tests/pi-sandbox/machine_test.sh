@@ -73,12 +73,30 @@ test_git_keeps_other_worktrees_and_the_users_attributes() {
 test_a_worktree_that_is_added_during_the_run_is_not_pruned() {
 	needs_bubblewrap || return 0
 	mkdir seed && echo a >seed/a && make_layouts
-	cd plain && mkfifo started added && hand_over
-	timeout 100 "${sandbox[@]}" bash -c 'echo >started; read <added; git -C . worktree prune' 2>../said &
+	cd mono && inside true && assertFalse "[ -e .git/worktrees ]"
+	mkfifo started added && hand_over
+	timeout 100 "${sandbox[@]}" bash -c "echo >started; read <added; $(command -v git) -c alias.p='worktree prune' p" 2>/dev/null &
 	timeout 100 cat started >/dev/null && "${as[@]}" git worktree add -q ../late
 	timeout 100 sh -c 'echo >added'
-	wait $! || assert_has ../said 'nothing was pruned'
+	wait $!
 	assertEquals late "$("${as[@]}" git -C ../late branch --show-current)"
+}
+
+test_in_a_subfolder_a_checkout_is_whole_or_fails() {
+	needs_bubblewrap || return 0
+	mkdir seed && echo a >seed/a && make_layouts && cd mono || return
+	local number=0 change
+	for change in 'echo 1 >README' 'rm README' 'touch added' true; do
+		git checkout -qb b$((++number)) && echo b >part/a && eval "$change" && git add -A && git commit -qm b && git checkout -q -
+	done
+	program .git/hooks/post-checkout 'echo "after ${0##*/.git/}"' && program .git/hooks/pre-commit 'echo before'
+	cd part && echo mine >untracked && printf 'out\nerr\n' >../.git/info/exclude
+	inside 'state() { git status -sb; cat a; }; before=$(state)
+		for to in b1 b2 b3 "--detach b1"; do ! git checkout -q $to && [ "$(state)" = "$before" ] || echo "$to"; done'
+	assertEquals 'half done' '' "$(cat out)"
+	assert_has err 'start at the top'
+	inside 'git checkout -q b4 && git commit -q --allow-empty -m a && cat a'
+	assertEquals 'b after hooks/post-checkout before' "$(cat out err | xargs)"
 }
 
 test_the_users_global_hooks_run() {
@@ -121,13 +139,5 @@ test_the_system_is_there_and_nothing_of_ours_is_in_gits_way() {
 	assert_same --allow read:../plain 'git clone -q ../plain .; ls -A; rm -rf .git a'
 }
 
-test_all_of_it_holds_for_an_ordinary_user() {
-	repeat_as AS_USER=65534
-}
-
-test_all_of_it_holds_under_landlock() {
-	needs_landlock || return 0
-	repeat_as KIND=landlock
-}
-
+. "$root/tests/support/sandbox_repeats.sh"
 . shunit2

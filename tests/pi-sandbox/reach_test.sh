@@ -21,6 +21,25 @@ test_no_file_outside_the_project_can_be_read_or_changed() {
 	assertTrue "[ -e kept ] && [ ! -e $HOME/new ] && [ ! -e ../new ] && [ -s ../beside/file ]"
 }
 
+test_permissions_and_times_can_be_changed_only_in_the_project() {
+	needs_bubblewrap || return 0
+	mkdir ../shown && touch ../shown/file ../hidden && ln -s ../shown/file link && hand_over
+	local before
+	before=$(stat -c '%a %g %y' ../shown ../shown/file ../hidden)
+	assert_fails_inside --allow read:../shown -- 'chmod 777 ../'{shown,hidden} 'chmod 600 link' 'touch -cd 2001-01-01 link' \
+		'chgrp "$(id -g)" link' 'setfattr -n user.a link' "perl -e 'open F, q(link); chmod 0600, *F or die'"
+	assertEquals "$before" "$(stat -c '%a %g %y' ../shown ../shown/file ../hidden)"
+	assert_same 'cd "$(mktemp -d -p .)"; mkdir d; touch -d 2001-01-01 d/a ~/a; chmod 751 d/a ~/a; ln -s /usr d/l; touch -hd 2002-01-01 d/l
+		chgrp -h "$(id -g)" d/*; cp -a d e; tar cf - e | tar xf - -C d; install -m 640 -p d/a b; stat -c "%a %y" b d/e/* ~/a; rm ~/a'
+}
+
+test_a_trial_cannot_change_the_project() {
+	needs_bubblewrap || return 0
+	touch file
+	inside --check '! touch new && ! chmod 600 file && cat file'
+	assertEquals "0 ${KIND:-bubblewrap}" "$status $(cat out)"
+}
+
 test_no_other_process_can_be_read_or_signalled() {
 	needs_bubblewrap || return 0
 	MY_KEY=made-up "${as[@]}" sleep 600 &

@@ -70,6 +70,15 @@ test_the_private_folders_of_a_removed_session_go_at_the_next_start() {
 	assertEquals 'files.mark kept.mark moved.mark running.mark' "$(find "$scratch" -name '*.mark' -printf '%f\n' | sort | xargs)"
 }
 
+test_the_project_is_not_searched_before_the_first_call() {
+	needs_bubblewrap || return 0
+	mkdir -p a/b/c/d/deepest ../tools && hook ../tools/own && echo '{"description":"Own"}' >../tools/own.json
+	model_says "$(say ok)"
+	traced -e trace=getdents64 pi-loop --llm-cmd "$model" --no-session --sandbox --tool-dir ../tools go
+	assert_has ../model/request.1 '"name":"own"'
+	assert_lacks trace deepest
+}
+
 test_the_user_and_the_model_are_told_of_a_history_outside() {
 	needs_bubblewrap || return 0
 	name_the_user && git init -q first && git -C first commit -q --allow-empty -m a

@@ -131,13 +131,5 @@ test_a_link_left_in_the_private_home_leads_no_mount_point_outside() {
 	assertEquals '' "$(ls ../beside)"
 }
 
-test_all_of_it_holds_for_an_ordinary_user() {
-	repeat_as AS_USER=65534
-}
-
-test_all_of_it_holds_under_landlock() {
-	needs_landlock || return 0
-	repeat_as KIND=landlock
-}
-
+. "$root/tests/support/sandbox_repeats.sh"
 . shunit2

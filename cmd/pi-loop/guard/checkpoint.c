@@ -24,16 +24,6 @@ static void turn_off(struct checkpoint *checkpoint, const char *why)
 	checkpoint->is_off = true;
 }
 
-static bool path_is_home_or_root(const char *path)
-{
-	const char *variable = getenv("HOME");
-	char *home = variable ? realpath(variable, NULL) : NULL;
-	bool is = !strcmp(path, "/") || (home && !strcmp(path, home));
-
-	free(home);
-	return is;
-}
-
 bool checkpoint_check(struct checkpoint *checkpoint, const char *directory, struct buf *error)
 {
 	if (!is_wanted(checkpoint) || !path_is_home_or_root(directory))
@@ -95,6 +85,7 @@ void checkpoint_begin(struct checkpoint *checkpoint)
 	/* It gets our output so as to know that file, and leave it out. */
 	const struct spawn how = { .fds = { 0, STDOUT_FILENO, STDERR_FILENO, JOB_OUTPUT },
 				   .env = checkpoint->halt->host.env->items,
+				   .cwd = checkpoint->halt->host.cwd,
 				   .new_session = true };
 	struct list words = { 0 };
 	struct buf error = { 0 };

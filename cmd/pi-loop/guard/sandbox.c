@@ -1,13 +1,18 @@
 #include "guard/sandbox.h"
 
 #include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
+#include "base/output.h"
 #include "base/path.h"
+#include "base/utf8.h"
+#include "pi/secrets.h"
 #include "proc/toolkit_command.h"
 #include "session/ledger.h"
 #include "session/private.h"
@@ -40,7 +45,7 @@ static bool has_records(void)
 /* Runs pi-sandbox --compare or --settle, which says what it does on our stderr. If that is cut
  * short, its records stay, and the next run does the work. */
 static bool settle(const char *option, const char *session, const char *directory,
-		   const struct halt *halt, int64_t deadline)
+		   const struct halt *halt, int grace_ms, int64_t deadline)
 {
 	if (!has_records())
 		return true;
@@ -48,17 +53,18 @@ static bool settle(const char *option, const char *session, const char *director
 	struct list env = { 0 };
 
 	env_set(&env, "PI_SESSION_FILE", session);
-	struct job *job = job_start(&(struct spawn){ .argv = WORDS(program, option),
-						     .fds = { [STDERR_FILENO] = STDERR_FILENO },
-						     .env = env.items,
-						     .cwd = directory,
-						     .new_session = true });
+	struct job *job = job_start(
+		&(struct spawn){ .argv = WORDS(program, option),
+				 .fds = { [STDERR_FILENO] = STDERR_FILENO },
+				 .env = env.items,
+				 .cwd = directory && file_is_folder(directory) ? directory : NULL,
+				 .new_session = true });
 	if (job)
 		sink_end(&job->input);
 	while (job && job_collect_ready(job, NULL) == RECORD_WAIT &&
 	       clock_monotonic_ms() < deadline) {
 		if (halt_is_abort(halt))
-			deadline = clock_earlier(deadline, clock_monotonic_ms() + SETTLE_GRACE_MS);
+			deadline = clock_earlier(deadline, clock_monotonic_ms() + grace_ms);
 		reactor_wait(deadline);
 	}
 	bool good = job && job->exited && !job->exit_code;
@@ -70,8 +76,7 @@ static bool settle(const char *option, const char *session, const char *director
 
 bool sandbox_clear_up(const char *directory, const struct halt *halt, int64_t deadline)
 {
-	return settle("--compare", NULL, directory && file_is_folder(directory) ? directory : NULL,
-		      halt, deadline) ||
+	return settle("--compare", NULL, directory, halt, 0, deadline) ||
 	       (!halt_is_abort(halt) && clock_monotonic_ms() < deadline);
 }
 
@@ -83,12 +88,15 @@ static struct list writable_folders(const struct resolved *resolved)
 	list_add(&folders, xstrdup(resolved->directory));
 	for (size_t i = 0; i < settings_count(&resolved->settings, SET_SANDBOX_ALLOW); i++) {
 		const char *what = settings_text_at(&resolved->settings, SET_SANDBOX_ALLOW, i);
-		char *real = span_starts_with(span_of(what), "write:")
-				     ? realpath(what + strlen("write:"), NULL)
-				     : NULL;
+
+		if (!span_starts_with(span_of(what), "write:"))
+			continue;
+		char *path = dirs_absolute_in(resolved->directory, what + strlen("write:"));
+		char *real = realpath(path, NULL);
 
 		if (real)
 			list_add(&folders, real);
+		free(path);
 	}
 	return folders;
 }
@@ -216,57 +224,63 @@ static char *exposed_pool(const struct resolved *resolved)
 static bool check(struct sandbox *sandbox, const struct resolved *resolved, struct group *group,
 		  struct buf *error)
 {
-	struct list argv = { 0 }, env = { 0 };
-	struct buf kind = { 0 };
+	const struct settings *settings = &resolved->settings;
+	bool lists = !settings_count(settings, SET_TOOL_CMD);
+	char *pi_tool = program_toolkit_path("pi-tool");
+	struct buf output = { 0 }, notices = { 0 };
+	struct list argv = { 0 };
 
 	list_add_all(&argv, &sandbox->command);
-	list_add(&argv, "--check");
-	list_add_all(&env, &resolved->env);
-	list_add(&env, "PI_SESSION_FILE");
-	struct job *job = toolkit_command_start(
-		&argv, (struct spawn){ .env = env.items, .group = group }, error);
-	bool works = !toolkit_command_finish(job, "pi-sandbox", NO_SPAN, &kind, NULL, error);
-	sandbox->is_landlock = span_starts_with(buf_span(&kind), "landlock");
+	list_add_words(&argv, lists ? WORDS("--check", pi_tool, "--list") : WORDS("--check"));
+	for (size_t i = 0; lists && i < settings_count(settings, SET_TOOL_DIR); i++)
+		list_add_words(&argv,
+			       WORDS("--tool-dir", settings_text_at(settings, SET_TOOL_DIR, i)));
+	struct job *job = toolkit_command_start(&argv,
+						(struct spawn){ .env = resolved->env.items,
+								.cwd = sandbox->directory,
+								.group = group },
+						error);
+	bool works = !toolkit_command_finish(job, "pi-sandbox", NO_SPAN, &output, &notices, error);
+	struct span rest = buf_span(&output), line;
+
+	if (works && lists && span_next_line(&rest, &line))
+		sandbox->tool_list = json_parse(line, NULL);
+	/* The kind is the last line, whatever a tool printed. */
+	sandbox->is_landlock = span_is(utf8_tail(rest, strlen("landlock\n")), "landlock\n");
+	output_write(STDERR_FILENO, buf_span(&notices));
 	list_release(&argv);
-	list_release(&env);
-	buf_release(&kind);
+	buf_release(&output);
+	buf_release(&notices);
+	free(pi_tool);
 	return works;
 }
 
-/* Landlock can hide neither a file in the project nor a command line. */
-static bool suits_landlock(const struct sandbox *sandbox, const struct resolved *resolved,
-			   struct buf *error)
+static bool has_key_in_header(const struct settings *settings)
 {
-	struct list writable = writable_folders(resolved);
-	bool is_inside = path_passes_through(sandbox->session, writable.items), shows_key = false;
-	char *pool = exposed_pool(resolved);
+	bool has_key = false;
 
-	list_release_with_items(&writable);
-	for (size_t i = 0; i < settings_count(&resolved->settings, SET_HEADER); i++) {
-		const char *header = settings_text_at(&resolved->settings, SET_HEADER, i);
-		char *name = lower_case(span_copy((struct span){ header, strcspn(header, ":") }));
+	for (size_t i = 0; i < settings_count(settings, SET_HEADER); i++) {
+		const char *header = settings_text_at(settings, SET_HEADER, i);
+		char *name = span_copy((struct span){ header, strcspn(header, ":") });
 
-		for (const char *const *part = WORDS("auth", "key", "token", "secret", "cookie");
-		     *part; part++)
-			shows_key |= strstr(name, *part) != NULL;
+		has_key |= secret_is_in_header(name);
 		free(name);
 	}
-	if (is_inside)
-		buf_printf(error,
-			   "Landlock can't hide the session %s from tools; keep it outside the "
-			   "project",
-			   sandbox->session);
-	else if (pool)
+	return has_key;
+}
+
+static bool suits_landlock(const struct settings *settings, const char *pool, struct buf *error)
+{
+	if (pool)
 		buf_printf(error, "Landlock can't protect the pool %s; keep it outside the project",
 			   pool);
-	else if (shows_key)
-		buf_add_text(
-			error,
-			"under Landlock, tools can read command lines, and so the key in --header; "
-			"put that header in models.json");
-	bool suits = !is_inside && !pool && !shows_key;
-	free(pool);
-	return suits;
+	else if (has_key_in_header(settings))
+		buf_add_text(error,
+			     "under Landlock, tools can read command lines, and so the key in "
+			     "--header; put that header in models.json");
+	else
+		return true;
+	return false;
 }
 
 static void describe(struct sandbox *sandbox, const struct settings *settings)
@@ -287,8 +301,7 @@ static void describe(struct sandbox *sandbox, const struct settings *settings)
 		text,
 		"Your tools run in a sandbox, with this machine's programs but none of the user's "
 		"other files or keys, and %s%s. Changes in the working directory%s last, but %s; ~ "
-		"and "
-		"%s are private folders that last only as long as this session.",
+		"and %s are private folders that last only as long as this session.",
 		network       ? "with the network"
 		: hosts.count ? "with no network but these hosts: "
 			      : "with no network",
@@ -305,12 +318,11 @@ static void describe(struct sandbox *sandbox, const struct settings *settings)
 /* Takes the lines of a file of notes in the private folder, each line once. */
 static void take_notes(const struct sandbox *sandbox, const char *name, struct buf *out)
 {
-	char *folder = session_private_path(sandbox->session);
-	char *path = folder ? dirs_join(span_of(folder), name) : NULL;
+	char *path = dirs_join(span_of(sandbox->private_folder), name);
 	struct buf notes = { 0 };
 	int count = 0;
 
-	if (path && (file_read(path, &notes, NOTES_MAX) == 0 || notes.len))
+	if (file_read(path, &notes, NOTES_MAX) == 0 || notes.len)
 		unlink(path);
 	for (struct span rest = buf_span(&notes), line;
 	     count < NOTES_SHOWN && span_next_line(&rest, &line);)
@@ -318,12 +330,19 @@ static void take_notes(const struct sandbox *sandbox, const char *name, struct b
 			buf_printf(out, "%s%.*s", count++ ? "; " : "", (int)line.len, line.data);
 	buf_release(&notes);
 	free(path);
-	free(folder);
 }
 
-static bool has_pi_commands(void)
+static bool has_pi_commands(const struct sandbox *sandbox)
 {
-	return access(".pi/settings.json", F_OK) == 0 || access(".pi/mcp.json", F_OK) == 0;
+	char *path = dirs_join(span_of(sandbox->directory), ".pi");
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	bool has = fd < 0 ? errno == EACCES
+			  : !faccessat(fd, "settings.json", F_OK, 0) ||
+				    !faccessat(fd, "mcp.json", F_OK, 0);
+
+	file_close(&fd);
+	free(path);
+	return has;
 }
 
 bool sandbox_open(struct sandbox *sandbox, const struct resolved *resolved,
@@ -338,7 +357,8 @@ bool sandbox_open(struct sandbox *sandbox, const struct resolved *resolved,
 		return false;
 	}
 	sandbox->session = xstrdup(env_get(resolved->env.items, "PI_SESSION_FILE"));
-	sandbox->had_pi_folder = has_pi_commands();
+	sandbox->directory = xstrdup(resolved->directory);
+	sandbox->had_pi_folder = has_pi_commands(sandbox);
 	list_add(&sandbox->command, program_toolkit_path("pi-sandbox"));
 	add_allowances(sandbox, settings);
 	settings_add_files(settings, SETTING_PROTECTED, "--protect=", &sandbox->command);
@@ -347,21 +367,24 @@ bool sandbox_open(struct sandbox *sandbox, const struct resolved *resolved,
 	char *pool = exposed_pool(resolved);
 	if (pool)
 		list_add(&sandbox->command, xformat("--protect=%s", pool));
-	free(pool);
 	for (size_t i = 0; i < settings_count(settings, SET_MCP_CONFIG); i++)
-		protect_mcp_servers(sandbox,
-				    xstrdup(settings_text_at(settings, SET_MCP_CONFIG, i)));
+		protect_mcp_servers(
+			sandbox, dirs_absolute_in(sandbox->directory,
+						  settings_text_at(settings, SET_MCP_CONFIG, i)));
 	if (!pi_setup_here()->is_bare) {
 		protect_mcp_servers(sandbox, dirs_pi("mcp.json"));
 		protect_mcp_servers(sandbox, pi_setup_project_path("mcp.json"));
 	}
-	if (!check(sandbox, resolved, group, error) ||
-	    (sandbox->is_landlock && !suits_landlock(sandbox, resolved, error)))
-		return false;
+	bool works = check(sandbox, resolved, group, error) &&
+		     (!sandbox->is_landlock || suits_landlock(settings, pool, error));
+
+	free(pool);
+	if (works && !(sandbox->private_folder = session_private_path(sandbox->session)))
+		buf_add_text(error, "the sandbox's private folder is gone");
 	if (!pi_setup_here()->is_bare && !settings_count(settings, SET_NO_SKILLS))
 		list_add(&sandbox->command, xstrdup("--skills"));
 	describe(sandbox, settings);
-	return true;
+	return sandbox->private_folder != NULL;
 }
 
 void sandbox_confine(const struct sandbox *sandbox, struct chain *stages)
@@ -427,7 +450,7 @@ bool sandbox_review_call(const struct sandbox *sandbox, const struct halt *halt,
 {
 	struct buf refused = { 0 };
 
-	if (!sandbox->command.count)
+	if (!sandbox->private_folder)
 		return true;
 	take_notes(sandbox, PRIVATE_REFUSED, &refused);
 	if (!strcmp(tool, "bash"))
@@ -438,9 +461,11 @@ bool sandbox_review_call(const struct sandbox *sandbox, const struct halt *halt,
 						json_textf("\n[%s]", refused.data)));
 	buf_release(&refused);
 	/* A .pi that a tool made could be read during the run, by a stage that starts again. */
-	bool has_new_pi = !sandbox->had_pi_folder && has_pi_commands();
+	bool has_new_pi = !sandbox->had_pi_folder && has_pi_commands(sandbox);
 	return !(sandbox->is_landlock || has_new_pi) ||
-	       report_changes(sandbox, settle("--compare", sandbox->session, NULL, halt, NEVER),
+	       report_changes(sandbox,
+			      settle("--compare", sandbox->session, sandbox->directory, halt,
+				     SETTLE_GRACE_MS, NEVER),
 			      error);
 }
 
@@ -459,18 +484,18 @@ static void end_stage(struct stage *stage, const int64_t *deadline)
 bool sandbox_end_run(struct sandbox *sandbox, struct chain *stages, bool keep_running,
 		     const struct halt *halt, struct buf *error)
 {
-	if (!sandbox->command.count)
+	if (!sandbox->private_folder)
 		return true;
 	for (size_t i = 0; i < stages->count && !keep_running; i++)
 		if (stages->stages[i].job && stages->stages[i].is_confined)
 			end_stage(&stages->stages[i], &halt->deadline);
-	bool settled = settle("--settle", sandbox->session, NULL, halt, NEVER);
-	char *folder = session_private_path(sandbox->session);
+	bool settled = settle("--settle", sandbox->session, sandbox->directory, halt,
+			      SETTLE_GRACE_MS, NEVER);
 
-	if (folder && !sandbox->has_named_home &&
-	    (sandbox->has_named_home = private_has_files(folder)))
-		complain("files that tools wrote to ~ are in %s/" PRIVATE_HOME, folder);
-	free(folder);
+	if (!sandbox->has_named_home &&
+	    (sandbox->has_named_home = private_has_files(sandbox->private_folder)))
+		complain("files that tools wrote to ~ are in %s/" PRIVATE_HOME,
+			 sandbox->private_folder);
 	return report_changes(sandbox, settled, error);
 }
 
@@ -479,6 +504,9 @@ void sandbox_release(struct sandbox *sandbox)
 	list_release_with_items(&sandbox->command);
 	list_release_with_items(&sandbox->writable);
 	buf_release(&sandbox->description);
+	json_decref(sandbox->tool_list);
 	free(sandbox->session);
+	free(sandbox->directory);
+	free(sandbox->private_folder);
 	*sandbox = (struct sandbox){ 0 };
 }

@@ -13,13 +13,16 @@ struct sandbox {
 	struct list command;
 	struct list writable;   /* pi-prompt's options for the folders that a tool can change */
 	struct buf description; /* for the system prompt */
-	char *session;
+	/* pi-tool's list, from the trial of the sandbox; NULL under --tool-cmd. So pi-tool need not
+	 * start, nor the project be searched for what to protect, before the first call. */
+	json_t *tool_list;
+	char *session, *directory, *private_folder;
 	bool is_landlock, had_pi_folder, has_named_home;
 };
 
 /* Sets aside what an earlier sandbox left that could run outside. Call it before reading a
- * project's settings, with or without a sandbox. `directory` is optional. False if an abort or the
- * deadline may have cut that short; the run must then not start. */
+ * project's settings, with or without a sandbox. `directory` is optional. False if an abort may
+ * have cut that short; the run must then not start. */
 bool sandbox_clear_up(const char *directory, const struct halt *halt, int64_t deadline);
 /* Moves the folders that a tool can write to the end of the stages' PATH. */
 void sandbox_order_path(struct resolved *resolved);

@@ -42,6 +42,12 @@ static void learn_headers(const struct settings *settings)
 	}
 }
 
+/* A stage's first list, if the trial of the sandbox gave it. Borrowed. */
+static json_t *known_list(const struct tools *tools, size_t stage)
+{
+	return stage == 0 && !tools->listed ? tools->sandbox->tool_list : NULL;
+}
+
 void tools_start_new(struct tools *tools, json_t *answer_tool)
 {
 	struct stage_host *host = &tools->halt->host;
@@ -82,8 +88,11 @@ void tools_start_new(struct tools *tools, json_t *answer_tool)
 		env_set(&tools->stages.stages[i].env, TOOL_OF_VARIABLE,
 			env_get(host->env->items, "PI_SESSION_FILE"));
 	background_prepare_stages(tools->background, &tools->stages);
-	if (!settings_is(tools->settings, SET_TOOLS, ""))
-		chain_warm_up(&tools->stages);
+	if (settings_is(tools->settings, SET_TOOLS, ""))
+		return;
+	for (size_t i = 0; i < tools->stages.count; i++)
+		if (!known_list(tools, i))
+			stage_warm_up(&tools->stages.stages[i]);
 }
 
 static struct tool *find(const struct tools *tools, const char *name)
@@ -141,7 +150,9 @@ static void take_servers(struct tools *tools, const struct stage *stage, json_t 
 static void take_list(struct tools *tools, struct stage *stage, struct job *job, struct buf *error)
 {
 	pid_t pid = job ? job->pid : -1;
-	json_t *reply = stage_await(stage, job, span_of(LIST_REQUEST), error);
+	json_t *known = known_list(tools, (size_t)(stage - tools->stages.stages));
+	json_t *reply =
+		known ? json_incref(known) : stage_await(stage, job, span_of(LIST_REQUEST), error);
 	const json_t *definitions = json_object_get(reply, "tools");
 	bool usable = json_is_array(definitions);
 
@@ -197,8 +208,9 @@ static void list(struct tools *tools)
 	start_list(tools);
 	tools->background->other_readers++;
 	for (size_t i = 0; i < chain->count; i++)
-		asked[i].job =
-			stage_post(&chain->stages[i], span_of(LIST_REQUEST), &asked[i].error);
+		if (!known_list(tools, i))
+			asked[i].job = stage_post(&chain->stages[i], span_of(LIST_REQUEST),
+						  &asked[i].error);
 	for (size_t i = 0; i < chain->count; i++)
 		take_list(tools, &chain->stages[i], asked[i].job, &asked[i].error);
 	tools->background->other_readers--;
