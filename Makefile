@@ -122,7 +122,7 @@ EMULATOR = $(if $(filter-out $(shell uname -m),$(CPU)),qemu-$(CPU))
 STATIC = $(BUILD)/static$(if $(EMULATOR),-$(CPU))
 STATIC_LIBRARIES = $(abspath $(BUILD))/static-libraries/$(TARGET)
 # With musl's own allocator and string functions, a turn takes twice as long.
-STATIC_SPEED = $(STATIC_LIBRARIES)/lib/mimalloc.o
+STATIC_SPEED = $(STATIC_LIBRARIES)/lib/mimalloc.o .packaging/static-allocator.c
 STATIC_SPEED_x86_64 = .packaging/static-strings.c -fno-tree-loop-distribute-patterns \
 	-Wl,--wrap=memcpy,--wrap=memchr,--wrap=strlen,-z,pack-relative-relocs
 
