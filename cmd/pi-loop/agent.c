@@ -5,11 +5,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/approval.h"
 #include "pi/secrets.h"
 #include "run/trace.h"
 #include "session/changes.h"
 #include "session/state.h"
 #include "session/told.h"
+#include "session/waits.h"
 #include "tools/on_demand.h"
 
 static json_t *state_of(const struct agent *agent)
@@ -50,6 +52,8 @@ void agent_identify(struct agent *agent)
 	snprintf(pid, sizeof(pid), "%ld", (long)getpid());
 	env_set(&agent->setup.env, "PI_LOOP_PID", pid);
 	env_set(&agent->setup.env, "PI_SESSION_FILE", agent->path);
+	env_set(&agent->setup.env, TOOL_OF_VARIABLE, agent->path);
+	env_set(&agent->setup.env, QUESTION_RECORDS_VARIABLE, NULL); /* see hooks_open() */
 	agent->halt.host.cwd = agent->events.host.cwd = agent->setup.directory;
 }
 
@@ -276,14 +280,16 @@ static int start_stages(struct agent *agent, struct buf *error)
 	prompter_warm_up(&agent->prompter);
 	complain_each_once(agent->path, pi_setup_here()->notices);
 	queues_start(&agent->queues);
-	hooks_open(&agent->hooks, settings);
-	gates_add_to(&agent->gates, &agent->hooks.before_tool, &agent->halt.host);
+	hooks_open(&agent->hooks, settings, &agent->gates);
 	compaction_start(&agent->compaction);
 	return EXIT_OK;
 }
 
 int agent_start_stages(struct agent *agent, struct resolved *fresh, struct buf *error)
 {
+	budget_limit_time(&agent->budget, settings_text(&fresh->settings, SET_MAX_TIME));
+	if (!settings_read_pipes(&fresh->settings, error))
+		return EXIT_USAGE;
 	bool keeps = agent->has_stages && can_keep_stages(agent, fresh);
 
 	if (agent->has_stages && !keeps) {
@@ -299,7 +305,6 @@ int agent_start_stages(struct agent *agent, struct resolved *fresh, struct buf *
 	agent->setup = *fresh;
 	*fresh = (struct resolved){ 0 };
 	agent->prompt_changed = true;
-	budget_start(&agent->budget);
 	agent_identify(agent);
 	sandbox_order_path(&agent->setup);
 	pi_setup_use(agent->setup.pi);
@@ -349,6 +354,7 @@ int agent_configure(struct agent *agent, struct buf *error)
 {
 	spending_settle(&agent->spending);
 	agent->tools.changed |= agent->tools.is_incomplete;
+	compaction_recall(&agent->compaction, &agent->setup.remembered);
 	on_demand_recall(&agent->tools, &agent->transcript.session);
 	if (!tools_choose(&agent->tools, error))
 		return refuse_setting(agent, SET_TOOLS, error);
@@ -426,6 +432,7 @@ void agent_forget_run(struct agent *agent)
 	json_decref(agent->last_run);
 	agent->last_run = NULL;
 	agent->has_session = agent->settings_changed = agent->compaction.overflowed = false;
+	agent->background.is_all_told = false;
 	agent->loop.turn = 0;
 	agent->model.fallbacks_taken = 0;
 	spending_close(&agent->spending);
@@ -437,6 +444,7 @@ void agent_release(struct agent *agent)
 	answer_release(&agent->answer);
 	transcript_close(&agent->transcript);
 	resolved_release(&agent->setup);
+	json_decref(agent->compaction.unfinished);
 	json_decref(agent->caller.pending);
 	json_decref(agent->caller.cancelled);
 	buf_release(&agent->system_prompt);

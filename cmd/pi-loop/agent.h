@@ -32,6 +32,7 @@ struct agent {
 	struct buf system_prompt;
 
 	/* For one run. */
+	struct watch slow_start;
 	bool has_session; /* we hold its lock */
 	bool only_compacts;
 	bool goes_on; /* it brings no new prompt */

@@ -80,6 +80,7 @@ static void parse_command_line(struct invocation *args, int argc, char **argv)
 		.sets = sets,
 	};
 
+	config->flags.reads_pipes_later = true; /* when --max-time can end the wait */
 	args->task.operands = options_parse(&line, argc, argv);
 	config->serve |= config->requests;
 	refuse_conflicts(args);
@@ -127,7 +128,8 @@ static int show_options(const struct config *config)
 					     .with_model = true,
 					     .goes_on = true };
 
-	if ((has_session && !path) || resolve(&resolved, &input, &error))
+	if ((has_session && !path) || resolve(&resolved, &input, &error) ||
+	    !settings_read_pipes(&resolved.settings, &error))
 		die(EXIT_USAGE, "%s", error.data);
 	buf_printf(&text, "# with %s%s\n", resolved.profile ? "the profile " : "no profile",
 		   resolved.profile ? resolved.profile : "");

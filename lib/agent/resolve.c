@@ -279,7 +279,8 @@ int resolve(struct resolved *resolved, const struct resolve_input *input, struct
 	struct session_dir opened = SESSION_DIR_NONE;
 	int status = EXIT_ERROR;
 
-	*resolved = (struct resolved){ 0 };
+	*resolved =
+		(struct resolved){ .settings.reads_pipes_later = input->flags->reads_pipes_later };
 	complete.dir = input->dir ? input->dir : &opened;
 	if (input->session && !input->dir &&
 	    !session_dir_open(&opened, input->session, false, error))

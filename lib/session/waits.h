@@ -5,12 +5,13 @@
 
 #include "base/buf.h"
 
-/* The session of the agent whose tool has started this process. Empty beneath a service. */
+/* The session of the agent that waits for this process, as for a tool or a hook. Empty beneath a
+ * service. */
 #define TOOL_OF_VARIABLE "PI_TOOL_OF"
 
 /* Notes, until this process ends, that the agent in $PI_SESSION_FILE waits for `session`. Returns
  * false if that session waits for the agent already, directly or through others, or is the agent
- * whose tool has started this process. */
+ * that waits for this process. */
 bool waits_begin(const char *session, struct buf *error);
 
 #endif

@@ -108,9 +108,7 @@ static bool find_option(const char *name, enum setting_id *found, struct buf *er
 			list_add(&names, setting_table[id].name);
 	buf_printf(error, "a profile cannot hold '%.80s'", name);
 	if (!near_suggest(error, name, &names))
-		buf_add_text(
-			error,
-			"; it takes the options under Model, Agent and Stages in 'pi-loop --help'");
+		buf_add_text(error, "; it takes the options from --profile on in 'pi-loop --help'");
 	list_release(&names);
 	return false;
 }
@@ -150,7 +148,7 @@ static bool take_option(const struct reading *reading, const char *name, const c
 	}
 	if (id == SET_PROFILE || id == SET_SUBAGENT)
 		return take_reference(reading, id, value, origin, error);
-	struct settings line = { 0 };
+	struct settings line = { .reads_pipes_later = reading->settings->reads_pipes_later };
 	if (!settings_parse(&line, id, *value ? value : NULL, origin, reading->folder, error))
 		return false;
 	settings_overlay(reading->settings, &line);

@@ -118,14 +118,14 @@ static char *with_profile_folder(const char *command, const char *folder)
 static char *with_absolute_path(enum setting_id id, const char *typed, const char *folder)
 {
 	struct span text = span_of(typed);
-	bool is_grant = setting_has(id, SETTING_GRANT) &&
+	bool is_grant = id == SET_SANDBOX_ALLOW &&
 			(span_starts_with(text, "read:") || span_starts_with(text, "write:"));
 	int tag_len = is_grant ? (int)strcspn(typed, ":") + 1 : 0;
 	char *path = dirs_absolute_in(folder, typed + tag_len);
 	bool is_builtin = id == SET_GATE && span_starts_with(text, "builtin:");
 	bool is_path = (is_grant && typed[tag_len]) ||
 		       (setting_has(id, SETTING_PATH) && !is_builtin) ||
-		       (setting_has(id, SETTING_NAME_OR_PATH) && strpbrk(typed, "/."));
+		       (id == SET_POOL && strpbrk(typed, "/."));
 	char *value = is_path ? xformat("%.*s%s", tag_len, typed, path) : xstrdup(typed);
 
 	free(path);
@@ -137,17 +137,43 @@ static bool put_text_or_file(struct settings *settings, enum setting_id id, cons
 {
 	char *path = dirs_absolute_in(folder, typed);
 	bool is_file = span_starts_with(span_of(typed), "~/") || text_file_is_meant(typed, path);
+	const char *file = folder || *typed == '~' ? path : typed;
+	struct stat status;
+	bool is_later =
+		settings->reads_pipes_later && stat(file, &status) == 0 && S_ISFIFO(status.st_mode);
 	struct buf text = { 0 };
-	bool is_good =
-		!is_file || text_file_read(folder || *typed == '~' ? path : typed, &text, error);
+	bool is_good = !is_file || is_later || text_file_read(file, &text, error);
 
 	if (is_good)
 		settings_put(settings, id, is_file ? buf_text(&text) : typed, origin);
-	if (is_good && is_file)
+	if (is_later)
+		json_object_set_new(last_value(settings, id), "pipe", json_string_nocheck(file));
+	else if (is_good && is_file)
 		note_file(last_value(settings, id), path);
 	buf_release(&text);
 	free(path);
 	return is_good;
+}
+
+bool settings_read_pipes(struct settings *settings, struct buf *error)
+{
+	struct buf text = { 0 };
+	bool is_read = true;
+
+	FOR_EACH_SETTING (id) {
+		for (size_t i = 0; is_read && i < settings_count(settings, id); i++) {
+			json_t *value = json_array_get(settings->given[id], i);
+			const char *pipe = json_get_string(value, "pipe", NULL);
+
+			if (pipe && (is_read = text_file_read(pipe, &text, error))) {
+				json_object_set_new(value, "value",
+						    json_string_nocheck(buf_text(&text)));
+				json_object_del(value, "pipe");
+			}
+			buf_release(&text);
+		}
+	}
+	return is_read;
 }
 
 bool settings_parse(struct settings *settings, enum setting_id id, const char *typed,

@@ -16,20 +16,29 @@
 /* Starts as { 0 }. */
 struct settings {
 	json_t *given[SETTING_COUNT]; /* arrays of {value, origin}; merged settings share values */
+	bool reads_pipes_later;       /* a pipe for TEXT|FILE is left to settings_read_pipes() */
 };
 
 /* For options_parse(): the flags of the settings that have one of `traits`. */
 struct option_set settings_flags(struct settings *settings, const char *title, unsigned traits);
 /* The sets of an agent's command line: all of the flags. */
 #define SETTINGS_ALL_FLAGS(settings)                                                               \
-	settings_flags(settings, "Model", SETTING_MODEL | SETTING_PROVIDER),                       \
-		settings_flags(settings, "Agent", SETTING_AGENT),                                  \
-		settings_flags(settings, "Stages", SETTING_STAGE)
+	settings_flags(settings, "Profile and directory", UNDER_PLACE),                            \
+		settings_flags(settings, "Model", SETTING_MODEL | SETTING_PROVIDER),               \
+		settings_flags(settings, "Instructions", UNDER_INSTRUCTIONS),                      \
+		settings_flags(settings, "Tools", UNDER_TOOLS),                                    \
+		settings_flags(settings, "Guards", UNDER_GUARDS),                                  \
+		settings_flags(settings, "Budgets, and when the work is done", UNDER_BUDGETS),     \
+		settings_flags(settings, "Queued messages", UNDER_QUEUES),                         \
+		settings_flags(settings, "Summaries and retries", UNDER_RECOVERY),                 \
+		settings_flags(settings, "Stages and hooks", UNDER_STAGES)
 
 /* Takes a value as a person typed it, or NULL for a flag. Returns false after appending what is
  * wrong with it to *error. profile_folder is NULL unless a profile gave it. */
 bool settings_parse(struct settings *settings, enum setting_id id, const char *typed,
 		    const char *origin, const char *profile_folder, struct buf *error);
+/* Gives the values that name a pipe their text. Each pipe is read once. */
+bool settings_read_pipes(struct settings *settings, struct buf *error);
 /* Takes a value that is known to be good; NULL forgets all of the setting's values. */
 void settings_put(struct settings *settings, enum setting_id id, const char *value,
 		  const char *origin);

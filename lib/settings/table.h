@@ -20,27 +20,30 @@ enum setting_id {
 #define FOR_EACH_SETTING(id) for (enum setting_id(id) = 0; (id) < SETTING_COUNT; (id)++)
 
 enum setting_trait {
-	/* Each setting that is a flag has one of these four. */
+	/* Each setting that is a flag has one of these, which also gives its heading in --help. */
 	SETTING_MODEL = 1 << 0,    /* travels in each request */
 	SETTING_PROVIDER = 1 << 1, /* is passed on to pi-llm */
-	SETTING_AGENT = 1 << 2,
-	SETTING_STAGE = 1 << 3, /* is a command */
-	SETTING_FLAG = SETTING_MODEL | SETTING_PROVIDER | SETTING_AGENT | SETTING_STAGE,
+	UNDER_PLACE = 1 << 2,
+	UNDER_INSTRUCTIONS = 1 << 3,
+	UNDER_TOOLS = 1 << 4,
+	UNDER_GUARDS = 1 << 5,
+	UNDER_BUDGETS = 1 << 6,
+	UNDER_QUEUES = 1 << 7,
+	UNDER_RECOVERY = 1 << 8,
+	UNDER_STAGES = 1 << 9,
+	SETTING_FLAG = (1 << 10) - 1, /* any of those */
 
-	SETTING_LIVE = 1 << 4,         /* `pi-ctl set` can change it, even during a run */
-	SETTING_TEXT_OR_FILE = 1 << 5, /* a file is read at once, since it may be a pipe */
-	SETTING_PATH = 1 << 6,    /* is made absolute, so that it means the same in any directory */
-	SETTING_SUMMARY = 1 << 7, /* is a flag of pi-compact too */
-	SETTING_PROMPT = 1 << 8,  /* is a flag of pi-prompt too */
-	SETTING_GUARD = 1 << 9,   /* a run that lacks it says so, if the last run had it */
-	SETTING_GRANT = 1 << 10,  /* may be read:PATH or write:PATH, whose path is made absolute */
-	SETTING_PROTECTED =
-		1 << 11,        /* may name a file that shapes later runs, so guards protect it */
-	SETTING_KEPT = 1 << 12, /* the session stores it, if a flag gives it */
-	SETTING_FOR_PROMPT = 1 << 13,   /* is stored until the prompt's task is done */
-	SETTING_NONE = 1 << 14,         /* the value "none" drops it */
-	SETTING_NAME_OR_PATH = 1 << 15, /* is made absolute if it has a slash or a dot */
-	SETTING_INTERNAL = 1 << 16,     /* has no flag */
+	SETTING_LIVE = 1 << 10,         /* `pi-ctl set` can change it, even during a run */
+	SETTING_TEXT_OR_FILE = 1 << 11, /* a value that names a file stands for that file's text */
+	SETTING_PATH = 1 << 12, /* is made absolute, so that it means the same in any directory */
+	SETTING_SUMMARY = 1 << 13,    /* is a flag of pi-compact too */
+	SETTING_PROMPT = 1 << 14,     /* is a flag of pi-prompt too */
+	SETTING_GUARD = 1 << 15,      /* a run that lacks it says so, if the last run had it */
+	SETTING_PROTECTED = 1 << 16,  /* may name a file that shapes later runs */
+	SETTING_KEPT = 1 << 17,       /* the session stores it, if a flag gives it */
+	SETTING_FOR_PROMPT = 1 << 18, /* is stored until the prompt's task is done */
+	SETTING_NONE = 1 << 19,       /* the value "none" drops it */
+	SETTING_INTERNAL = 1 << 20,   /* has no flag */
 };
 
 struct setting {

@@ -94,7 +94,7 @@ test_no_request_follows_a_summary_that_spent_the_rest() {
 	assert_transcript 'compactionSummary:s assistant:long user:two assistant:done'
 }
 
-test_a_summary_in_pieces_passes_the_limit_by_one_request_at_most() {
+test_a_summary_in_pieces_stops_at_the_limit_and_goes_on_from_its_last_piece() {
 	local piece pieces=()
 	for piece in {1..9}; do pieces+=("$(costs 1 "$(say "piece$piece")")"); done
 	script "$(say long | jq -c '.message.usage = {input: 9000, totalTokens: 9000}')"
@@ -106,9 +106,11 @@ test_a_summary_in_pieces_passes_the_limit_by_one_request_at_most() {
 	script "${pieces[@]}"
 	loop --max-cost 20 --context-window 10000
 	assert_status 0
-	assert_has request.3 piece2
-	assert_transcript 'compactionSummary:piece3 assistant:long user:two assistant:piece4'
-	assertEquals cost 6 "$(pi-ctl -s s.jsonl stats | jq .cost)"
+	assert_requests 2
+	assert_has request.1 piece2
+	assert_transcript 'compactionSummary:piece1 assistant:long user:two assistant:piece2'
+	assertEquals cost 4 "$(pi-ctl -s s.jsonl stats | jq .cost)"
+	assert_lacks s.jsonl.d/settings.json piece
 }
 
 test_a_failed_request_is_paid_for_too() {

@@ -30,6 +30,18 @@ assert_cost() {
 	assertEquals "cost of ${*:2}" "$1" "$(pi-ctl stats "${@:2}" | jq '.cost * 1e6 | round / 1e6')"
 }
 
+test_an_agent_whose_environment_was_cleared_spends_from_the_limit_above() {
+	local clear="env -i PATH='$PATH' ASAN_OPTIONS='$ASAN_OPTIONS' TMPDIR='$TMPDIR'"
+	script "$(free "$(bash_calls "$clear $child go")")"
+	loop --max-cost 3 go
+	assert_status 3
+	assert_served 3
+	assert_cost 3 -s s.jsonl
+	script "$(free "$(bash_calls true)")"
+	loop --max-cost 5 --before-tool "exec $clear $child --no-stdin go >/dev/null" again
+	assert_served 5
+}
+
 test_agents_in_a_pool_share_one_limit() {
 	local pool
 	for pool in team ./team.pool; do

@@ -162,8 +162,12 @@ test_work_that_is_killed_is_never_passed_over_in_silence() {
 	assertEquals 1 "$(grep -c 'left running was killed' told)"
 	script "$(background job 'exec sleep 600')"
 	loop --stop-after-turn "jq '{stop: (.turn == 2)}'" go
-	assert_has err 'the jobs that still ran'
+	assert_status 1
+	assert_has err 'how its jobs ended'
 	assert_nothing_left
+	loop --finish go
+	assert_status 0
+	assert_has request.3 'was ended before it finished'
 }
 
 test_a_log_is_masked_and_goes_with_its_session() {

@@ -80,6 +80,15 @@ test_a_call_cannot_wait_for_its_own_agent_but_a_service_can() {
 	assertEquals 'done' "$(cat answer)"
 }
 
+test_no_stage_that_a_turn_waits_for_can_wait_for_its_own_agent() {
+	local stage
+	for stage in before-tool after-tool stop-after-turn transform-context listen-sync; do
+		script "$(bash_calls true)"
+		loop "--$stage" "pi-ctl wait 2>>$stage; exit 1" go
+		assert_has "$stage" 'wait for each other'
+	done
+}
+
 test_a_reader_of_the_pipes_ends_at_a_signal_while_the_spool_is_locked() {
 	local command
 	pi-queue push -q -s s.jsonl first
@@ -135,8 +144,9 @@ test_max_time_and_signals_end_the_waits_for_the_sandboxs_checks() {
 	assert_status 143
 	assert_has loop.err 'could not check'
 	hang pi-sandbox --compare
-	PATH=$scratch/bin:$PATH loop --max-time 0.3s again
-	assert_refused 3 'pi-sandbox checked'
+	echo 'max-time 0.3s' >short.profile
+	PATH=$scratch/bin:$PATH loop --profile short.profile again
+	assert_refused 3 'max-time 0.3s; nothing was sent'
 	assert_nothing_left
 }
 
@@ -205,22 +215,38 @@ test_each_sender_has_a_servers_turns_to_itself() {
 	assertEquals '030 one three' "$statuses $(cat one.out three.out | xargs)"
 }
 
-test_a_push_says_when_a_queue_command_does_not_read_the_mailbox() {
-	script "$(bash_calls 'pi-queue push lost 2>said')"
-	loop --queue-cmd 'echo {}' go
-	assert_has said --queue-cmd
-	script "$(bash_calls 'pi-queue push found 2>said')"
-	loop --queue-cmd 'cat | pi-queue serve' go
-	assertEquals '' "$(cat said)"
+test_a_push_is_delivered_once_whatever_the_queue_command() {
+	local command
+	for command in 'echo {}' 'cat | pi-queue serve' 'resident:jq -c --unbuffered {}'; do
+		rm -rf s.jsonl*
+		script "$(bash_calls 'pi-queue push now; pi-queue push -f later')"
+		loop --queue-cmd "$command" go
+		assert_transcript 'user:go assistant: toolResult:(no output) user:now assistant:done user:later assistant:done'
+		assertEquals '' "$(queued)"
+	done
+	start_server --queue-cmd 'echo {}'
+	ask_agent served
+	assert_answered 'done'
+}
+
+test_only_a_before_tool_hook_is_told_that_a_front_end_shows_questions() {
+	# shellcheck disable=SC2016 # for the stages
+	local tell='echo "${PI_QUESTION_RECORDS-unset}" >>told'
+	script "$(bash_calls "$tell")"
+	PI_QUESTION_RECORDS=1 loop --before-tool "$tell" --after-tool "$tell" --until "$tell" go
+	assertEquals '1 unset unset unset' "$(xargs <told)"
 }
 
 test_max_time_ends_the_wait_for_a_file_that_is_a_silent_pipe() {
 	mkfifo silent
-	for option in --schema=silent --gate=silent --context=silent @silent; do
-		loop --max-time 0.3s $option go
+	for option in --schema=silent --gate=silent --context=silent @silent --{,append-}system-prompt=silent; do
+		loop "$option" --max-time 0.3s go
 		assert_refused 3 max-time
 		assert_nothing_left
 	done
+	printf '%s\n' 'system-prompt silent' 'max-time 0.3s' >silent.profile
+	loop --profile silent.profile go
+	assert_refused 3 max-time
 }
 
 . shunit2

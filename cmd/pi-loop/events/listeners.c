@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "session/waits.h"
+
 enum {
 	/* Observers of a killed pi-loop get this long to finish what they hold. */
 	ORPHAN_LINGER_MS = 500,
@@ -66,9 +68,12 @@ bool listeners_open(struct listeners *listeners, struct halt *halt, struct stage
 	for (size_t i = 0; i < listeners->chain.count; i++) {
 		struct stage *stage = &listeners->chain.stages[i];
 
-		/* What a plain listener prints must stay out of the events. */
-		if (i < listeners->plain_count)
+		/* What a plain listener prints must stay out of the events. No turn waits for it,
+		 * so it may wait for its agent. */
+		if (i < listeners->plain_count) {
 			stage->fds[STDOUT_FILENO] = STDERR_FILENO;
+			env_set(&stage->env, TOOL_OF_VARIABLE, NULL);
+		}
 		if (!observer_start(stage, error))
 			return false;
 	}

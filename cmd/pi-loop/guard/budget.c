@@ -1,5 +1,7 @@
 #include "guard/budget.h"
 
+#include <stdio.h>
+
 static bool abort_when_due(struct watch *timer)
 {
 	struct budget *budget = CONTAINER_OF(timer, struct budget, timer);
@@ -11,25 +13,30 @@ static bool abort_when_due(struct watch *timer)
 	return true;
 }
 
-void budget_start(struct budget *budget)
+static void set_timer(struct budget *budget)
 {
-	const char *duration = settings_text(budget->settings, SET_MAX_TIME);
-
-	budget_stop_clock(budget);
-	budget->turns = 0;
-	budget->is_out_of_time = false;
-	if (!duration)
+	reactor_remove(&budget->timer);
+	if (!*budget->time_limit)
 		return;
-	budget->timer =
-		(struct watch){ .paused = true,
-				.flush = abort_when_due,
-				.alarm = clock_monotonic_ms() + options_duration_ms(duration) };
+	budget->timer = (struct watch){ .paused = true,
+					.flush = abort_when_due,
+					.alarm = budget->start_ms +
+						 options_duration_ms(budget->time_limit) };
 	reactor_add(&budget->timer);
 }
 
-void budget_stop_clock(struct budget *budget)
+void budget_start(struct budget *budget)
 {
-	reactor_remove(&budget->timer);
+	budget->turns = 0;
+	budget->start_ms = clock_monotonic_ms();
+	budget->is_out_of_time = false;
+	set_timer(budget);
+}
+
+void budget_limit_time(struct budget *budget, const char *duration)
+{
+	snprintf(budget->time_limit, sizeof(budget->time_limit), "%s", duration ? duration : "");
+	set_timer(budget);
 }
 
 bool budget_is_spent(const struct budget *budget)
@@ -52,7 +59,7 @@ void budget_explain(const struct budget *budget, struct buf *out)
 
 	buf_add_text(out, "the budget ran out: ");
 	if (budget->is_out_of_time)
-		buf_printf(out, "--max-time %s%s%s", settings_text(budget->settings, SET_MAX_TIME),
+		buf_printf(out, "--max-time %s%s%s", budget->time_limit,
 			   *unanswered ? ", and " : "", unanswered);
 	else if (spending_is_exhausted(budget->spending))
 		spending_explain(budget->spending, out);

@@ -9,13 +9,16 @@ struct budget {
 	const struct settings *settings;
 	const struct spending *spending;
 	long turns; /* that the model has answered in this run */
+	int64_t start_ms;
+	char time_limit[64]; /* as it was typed; empty if there is none */
 	bool is_out_of_time;
 	struct watch timer;
 };
 
-/* Starts a run's count. When its time is up, the run is aborted with EXIT_BUDGET. */
+/* Counts turns and time from now. */
 void budget_start(struct budget *budget);
-void budget_stop_clock(struct budget *budget);
+/* Aborts the run with EXIT_BUDGET once `duration` has passed since its start. NULL means never. */
+void budget_limit_time(struct budget *budget, const char *duration);
 bool budget_is_spent(const struct budget *budget);
 /* Before a request, as a summary or another agent may have spent the rest since the last turn. */
 void budget_abort_if_spent(struct budget *budget);

@@ -7,6 +7,7 @@
 
 #include "agent/resolve.h"
 #include "base/alloc.h"
+#include "guard/ancestor.h"
 #include "message/message.h"
 #include "message/usage.h"
 
@@ -88,9 +89,14 @@ json_t *spending_share(const struct spending *spending, size_t call_count)
 /* For the stages that start from now on. */
 static void hand_down(const struct spending *spending)
 {
+	struct list *env = spending->halt->host.env;
 	json_t *variables = spending_variables(spending, "");
+	struct span accounts = json_span(json_object_get(variables, ACCOUNTS_VARIABLE));
+	const char *before = env_get(env->items, ACCOUNTS_VARIABLE);
 
-	env_set_all(spending->halt->host.env, variables);
+	if (!before || !span_is(accounts, before))
+		ancestor_offer(spending->dir, accounts);
+	env_set_all(env, variables);
 	json_decref(variables);
 }
 
@@ -124,9 +130,12 @@ static bool add_account(struct spending *spending, struct account account, const
 static void join_accounts_above(struct spending *spending, const char *own_path)
 {
 	const char *text = getenv(ACCOUNTS_VARIABLE), *our_call = getenv(CALL_VARIABLE);
-	json_t *accounts = text ? json_parse(span_of(text), NULL) : NULL, *above;
-	struct buf ignored = { 0 };
+	struct buf offered = { 0 }, ignored = { 0 };
 	size_t index;
+
+	if (!text)
+		ancestor_read_offer(&offered);
+	json_t *accounts = json_parse(text ? span_of(text) : buf_span(&offered), NULL), *above;
 
 	json_array_foreach (accounts, index, above) {
 		const json_t *limit = json_object_get(above, "limit");
@@ -134,7 +143,7 @@ static void join_accounts_above(struct spending *spending, const char *own_path)
 		const char *call = json_get_string(above, "call", NULL);
 
 		if (index + 1 == json_array_size(accounts)) /* the parent's own */
-			call = our_call ? our_call : "";
+			call = our_call ? our_call : SOME_CALL;
 		if (strcmp(path, own_path) != 0)
 			add_account(spending,
 				    (struct account){
@@ -144,6 +153,7 @@ static void join_accounts_above(struct spending *spending, const char *own_path)
 				    path, &ignored);
 	}
 	json_decref(accounts);
+	buf_release(&offered);
 	buf_release(&ignored);
 }
 

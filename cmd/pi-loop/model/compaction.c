@@ -23,6 +23,25 @@ void compaction_start(struct compaction *compaction)
 	settings_add_flags(settings, SETTING_PROVIDER | SETTING_SUMMARY, &stage->argv);
 }
 
+void compaction_recall(struct compaction *compaction, const struct remembered *remembered)
+{
+	json_decref(compaction->unfinished);
+	compaction->unfinished = json_incref(remembered_get(remembered, "unfinishedSummary"));
+}
+
+/* Steals unfinished, which may be NULL. */
+static void note_unfinished_new(struct compaction *compaction, json_t *unfinished)
+{
+	struct buf error = { 0 };
+
+	if ((unfinished || compaction->unfinished) &&
+	    !remember_new(compaction->spending->dir, "unfinishedSummary", json_incref(unfinished),
+			  &error))
+		halt_fail(compaction->halt, &error);
+	json_decref(compaction->unfinished);
+	compaction->unfinished = unfinished;
+}
+
 static int64_t at_most(int64_t value, int64_t limit)
 {
 	return value < limit ? value : limit;
@@ -95,8 +114,9 @@ bool compaction_may_help(const struct compaction *compaction, size_t length)
 	       choose_cut(compaction, length) > first_unsummarised(compaction->session);
 }
 
+/* *hash becomes a new string that stands for the messages and the instructions. */
 static bool build_request(struct compaction *compaction, size_t cut, const char *instructions,
-			  struct buf *request, struct buf *error)
+			  struct buf *request, json_t **hash, struct buf *error)
 {
 	const struct session *session = compaction->session;
 	const json_t *preamble = compaction->model->preamble;
@@ -115,7 +135,13 @@ static bool build_request(struct compaction *compaction, size_t cut, const char 
 			  "previousSummary",
 			  first ? json_object_get(session_at(session, 0)->data, "summary") : NULL));
 	request->data[request->len - 1] = ',';
-	return context_add_messages(compaction->context, first, cut, request, error);
+	size_t start = request->len;
+	bool is_built = context_add_messages(compaction->context, first, cut, request, error);
+
+	*hash = json_textf(
+		"%llx", (unsigned long long)(span_hash(span_from(buf_span(request), start)) ^
+					     span_hash(span_of(instructions ? instructions : ""))));
+	return is_built;
 }
 
 /* A stage that reports no usage at all is taken to have asked no model. */
@@ -163,10 +189,8 @@ static json_t *ask_once(struct compaction *compaction, struct buf *request, cons
 {
 	size_t size = request->len;
 
-	if (progress) {
-		buf_add_text(request, ",\"progress\":");
-		json_add(request, progress);
-	}
+	buf_add_text(request, ",\"progress\":");
+	json_add(request, progress);
 	buf_add_char(request, '}');
 	json_t *reply = stage_ask(&compaction->stage, buf_span(request), error);
 	const json_t *next = json_object_get(reply, "progress");
@@ -183,34 +207,43 @@ static json_t *ask_once(struct compaction *compaction, struct buf *request, cons
 	return reply;
 }
 
-/* Returns the stage's last reply, or NULL after appending the reason to *error. Under a cost limit
- * the stage may pause after each request, so that we charge it before the next one is made. */
+/* Returns the stage's last reply, or NULL after appending the reason to *error. The stage may pause
+ * after each piece, so that the piece is charged and stored before the next one is asked for. */
 static json_t *ask_stage(struct compaction *compaction, size_t cut, const char *instructions,
 			 struct buf *error)
 {
-	json_t *progress = spending_has_limit(compaction->spending) ? json_object() : NULL;
-	json_t *total = message_empty_usage(), *reply = NULL;
+	json_t *total = message_empty_usage(), *none = json_object(), *reply = NULL, *hash;
 	struct buf request = { 0 };
+	bool is_in_pieces = false;
 
 	retry_await_turn(compaction->retry);
-	if (build_request(compaction, cut, instructions, &request, error))
-		reply = ask_once(compaction, &request, progress, total, error);
-	while (progress && json_is_object(json_object_get(reply, "progress"))) {
-		json_t *paused = reply;
+	for (bool asks = build_request(compaction, cut, instructions, &request, &hash, error);
+	     asks;) {
+		bool resumes = json_equal(hash, json_object_get(compaction->unfinished, "hash"));
 
+		reply = ask_once(compaction, &request,
+				 resumes ? json_object_get(compaction->unfinished, "progress")
+					 : none,
+				 total, error);
+		json_t *progress = json_object_get(reply, "progress");
+		if (!json_is_object(progress))
+			break;
+		note_unfinished_new(compaction, json_pack("{s:I, s:O, s:O}", "cut", (json_int_t)cut,
+							  "hash", hash, "progress", progress));
+		json_decref(reply);
+		reply = NULL;
 		retry_await_turn(compaction->retry);
 		abort_if_out_of_money(compaction);
-		reply = halt_is_abort(compaction->halt)
-				? NULL
-				: ask_once(compaction, &request,
-					   json_object_get(paused, "progress"), total, error);
-		json_object_set(reply, "usage", total);
-		json_decref(paused);
+		asks = !halt_is_abort(compaction->halt);
+		is_in_pieces = true;
 	}
+	if (is_in_pieces)
+		json_object_set(reply, "usage", total);
 	if (!has_summary(reply))
 		note_failed_try(compaction, total);
 	json_decref(total);
-	json_decref(progress);
+	json_decref(none);
+	json_decref(hash);
 	buf_release(&request);
 	return reply;
 }
@@ -251,8 +284,13 @@ static json_t *compact(struct compaction *compaction, const char *instructions, 
 {
 	struct session *session = compaction->session;
 	size_t cut = choose_cut(compaction, session->length);
+	size_t earlier_cut = (size_t)json_get_integer(compaction->unfinished, "cut", 0);
 	json_t *reply = NULL;
 
+	/* The pieces that were paid for fit only the messages that they were cut from. */
+	if (earlier_cut > first_unsummarised(session) && earlier_cut < cut &&
+	    session_at(session, earlier_cut)->role != ROLE_TOOL_RESULT)
+		cut = earlier_cut;
 	if (cut <= first_unsummarised(session))
 		buf_add_text(error, "there is nothing to compact yet");
 	else
@@ -269,6 +307,7 @@ static json_t *compact(struct compaction *compaction, const char *instructions, 
 		json_decref(result);
 		return NULL;
 	}
+	note_unfinished_new(compaction, NULL);
 	json_object_set_new(result, "estimatedTokensAfter",
 			    json_integer(model_context_tokens(compaction->model)));
 	return result;

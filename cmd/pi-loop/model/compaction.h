@@ -2,6 +2,7 @@
 #ifndef PI_LOOP_COMPACTION_H
 #define PI_LOOP_COMPACTION_H
 
+#include "agent/remembered.h"
 #include "model/context.h"
 #include "model/model.h"
 #include "model/retry.h"
@@ -17,6 +18,9 @@ struct compaction {
 	const struct retry *retry;
 	struct spending *spending;
 	struct stage stage;
+	/* {cut, hash, progress} of a summary that was stopped between two of its pieces, or NULL.
+	 */
+	json_t *unfinished;
 	json_t *failed_usage; /* what the tries that failed have cost, during one compaction */
 	bool running;
 	unsigned failures, turns_to_skip; /* of those made before the window was full */
@@ -24,6 +28,8 @@ struct compaction {
 };
 
 void compaction_start(struct compaction *compaction);
+/* For each run: takes up the summary that an earlier run left unfinished. */
+void compaction_recall(struct compaction *compaction, const struct remembered *remembered);
 /* Whether the context nears the end of the model's window, if that is known. After each failure
  * it lets more requests go by. */
 bool compaction_is_due(struct compaction *compaction);

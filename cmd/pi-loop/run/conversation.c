@@ -176,13 +176,13 @@ static int judge(struct agent *agent, const json_t *reply, struct outcome *outco
 			     "the run was stopped before the check of --until passed");
 		return EXIT_ERROR;
 	}
-	bool drops_jobs = end->stopped && background_has_jobs(&agent->background);
-
-	outcome->was_stopped = drops_jobs || (end->stopped && !agent->answer.value);
-	if (drops_jobs)
-		buf_add_text(&outcome->message,
-			     "a --stop-after-turn hook ended the run, and the jobs that still ran");
-	else if (outcome->was_stopped && (hooks->has_results || is_unanswered(agent)))
+	if (end->stopped && background_is_due(&agent->background)) {
+		buf_add_text(&outcome->message, "a --stop-after-turn hook ended the run before the "
+						"model had heard how its jobs ended");
+		return EXIT_ERROR;
+	}
+	outcome->was_stopped = end->stopped && !agent->answer.value;
+	if (outcome->was_stopped && (hooks->has_results || is_unanswered(agent)))
 		buf_add_text(&outcome->message,
 			     "a --stop-after-turn hook ended the run before the model's answer");
 	outcome->is_finished = true;

@@ -10,6 +10,8 @@
 #include "session/lifetime.h"
 #include "session/presence.h"
 
+enum { SLOW_START_MS = 100 };
+
 int lifecycle_open(struct agent *agent, struct buf *error)
 {
 	if (!halt_open(&agent->halt)) {
@@ -25,32 +27,31 @@ int lifecycle_open(struct agent *agent, struct buf *error)
 	return !session_dir_open(&agent->dir, agent->path, true, error) ? EXIT_ERROR : EXIT_OK;
 }
 
-struct lock_wait {
-	struct agent *agent;
-	int64_t start;
-	int64_t deadline; /* 0 until the settings have been read */
-};
-
-/* Asked again and again while another process, perhaps a stopped one, keeps the run from starting.
- */
-static bool gives_up_starting(void *context)
+/* The settings are read under the session's lock. If the run has to wait before it gets that far,
+ * this looks ahead for a profile's --max-time. */
+static bool look_up_time_limit(struct watch *timer)
 {
-	struct lock_wait *wait = context;
-	const struct resolve_input input = agent_resolve_input(wait->agent);
+	struct agent *agent = CONTAINER_OF(timer, struct agent, slow_start);
+	const struct resolve_input input = agent_resolve_input(agent);
 	struct resolved setup;
 	struct buf ignored = { 0 };
 
-	if (!wait->deadline) {
-		const char *limit = resolve(&setup, &input, &ignored)
-					    ? NULL
-					    : settings_text(&setup.settings, SET_MAX_TIME);
+	if (timer->alarm)
+		return false;
+	reactor_remove(timer);
+	if (resolve(&setup, &input, &ignored) == EXIT_OK)
+		budget_limit_time(&agent->budget, settings_text(&setup.settings, SET_MAX_TIME));
+	resolved_release(&setup);
+	buf_release(&ignored);
+	return true;
+}
 
-		wait->deadline = limit ? wait->start + options_duration_ms(limit) : NEVER;
-		resolved_release(&setup);
-		buf_release(&ignored);
-	}
+/* Asked again and again while another process, perhaps a stopped one, keeps the run from starting.
+ */
+static bool gives_up_starting(void *halt)
+{
 	reactor_wait(0);
-	return halt_is_abort(&wait->agent->halt) || clock_monotonic_ms() >= wait->deadline;
+	return halt_is_abort(halt);
 }
 
 static bool gives_up_later(void *halt)
@@ -59,28 +60,32 @@ static bool gives_up_later(void *halt)
 	return halt_is_overdue(halt);
 }
 
-static int begin_run(struct agent *agent, struct buf *error)
+static int wait_for_session(struct agent *agent, struct buf *error)
 {
-	struct lock_wait wait = { agent, .start = clock_monotonic_ms() };
+	const struct settings *flags = &agent->config->flags;
 
+	budget_start(&agent->budget);
+	budget_limit_time(&agent->budget, settings_text(flags, SET_MAX_TIME));
+	agent->slow_start = (struct watch){ .paused = true,
+					    .flush = look_up_time_limit,
+					    .alarm = clock_monotonic_ms() + SLOW_START_MS };
+	reactor_add(&agent->slow_start);
 	agent->dir.gives_up = gives_up_starting;
-	agent->dir.waiter = &wait;
-	int status = presence_begin_run(&agent->dir, error);
-	agent->dir.gives_up = gives_up_later;
 	agent->dir.waiter = &agent->halt;
-	if (!status || !wait.deadline || clock_monotonic_ms() < wait.deadline)
-		return status;
-	buf_clear(error);
-	buf_add_text(error, "the budget ran out: --max-time passed while the session was locked; "
-			    "nothing was sent");
-	return EXIT_BUDGET;
+	int status = sandbox_clear_up(settings_text(flags, SET_DIRECTORY), &agent->halt, NEVER)
+			     ? presence_begin_run(&agent->dir, error)
+			     : agent->halt.status;
+
+	agent->dir.gives_up = gives_up_later;
+	reactor_remove(&agent->slow_start);
+	return status;
 }
 
 /* Under presence_lock(), so that pi-ctl finds either no run, or one that answers. */
 static int lock_session(struct agent *agent, struct resolved *setup, struct buf *error)
 {
 	const struct resolve_input input = agent_resolve_input(agent);
-	int status = begin_run(agent, error);
+	int status = wait_for_session(agent, error);
 
 	if (status)
 		return status;
@@ -112,9 +117,10 @@ static int load_session(struct agent *agent, struct buf *error)
 		if (status)
 			return status;
 		if (session->damaged_lines)
-			complain("%s: skipped %zu damaged line(s), as a crash can leave; the rest "
+			complain("%s: skipped %zu damaged line%s, as a crash can leave; the rest "
 				 "is loaded",
-				 agent->path, session->damaged_lines);
+				 agent->path, session->damaged_lines,
+				 session->damaged_lines == 1 ? "" : "s");
 	}
 	if (!remembered_covers_file(&agent->setup.remembered, &agent->setup.flags, session, error))
 		return EXIT_USAGE;
@@ -124,30 +130,11 @@ static int load_session(struct agent *agent, struct buf *error)
 	return agent->open_calls.wait ? EXIT_OK : agent_close_calls(agent, error);
 }
 
-/* A profile cannot be trusted yet, so only the flag --max-time counts. Returns an exit status. */
-static int clear_up(struct agent *agent, struct buf *error)
-{
-	const struct settings *flags = &agent->config->flags;
-	const char *limit = settings_text(flags, SET_MAX_TIME);
-	int64_t deadline = limit ? clock_monotonic_ms() + options_duration_ms(limit) : NEVER;
-
-	if (sandbox_clear_up(settings_text(flags, SET_DIRECTORY), &agent->halt, deadline))
-		return EXIT_OK;
-	if (halt_is_abort(&agent->halt))
-		return agent->halt.status;
-	buf_add_text(error,
-		     "the budget ran out: --max-time passed while pi-sandbox checked what an "
-		     "earlier run left; nothing was sent");
-	return EXIT_BUDGET;
-}
-
 int lifecycle_take(struct agent *agent, struct buf *error)
 {
 	struct resolved setup = { 0 };
 
-	int status = clear_up(agent, error);
-	if (!status)
-		status = lock_session(agent, &setup, error);
+	int status = lock_session(agent, &setup, error);
 	if (!status)
 		status = agent_start_stages(agent, &setup, error);
 	resolved_release(&setup);
@@ -183,7 +170,8 @@ bool lifecycle_begin(struct agent *agent, bool may_call_tools, struct buf *error
 {
 	struct session *session = &agent->transcript.session;
 
-	if (!lifecycle_remember_guards(agent, error) || !session_create(session, ".", error) ||
+	if (!lifecycle_remember_guards(agent, error) ||
+	    !session_create(session, agent->setup.directory, error) ||
 	    !events_open(&agent->events, &agent->halt, agent->config->style, &agent->setup.settings,
 			 error))
 		return false;
@@ -340,7 +328,7 @@ void lifecycle_end(struct agent *agent, struct outcome *outcome, bool is_last)
 	 */
 	if (agent->goes_on && outcome->status && !outcome->began)
 		control_admit_watchers(&agent->control);
-	budget_stop_clock(&agent->budget);
+	budget_limit_time(&agent->budget, NULL);
 	control_close(&agent->control, outcome->status);
 	agent_forget_run(agent);
 }

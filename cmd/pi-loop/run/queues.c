@@ -1,5 +1,7 @@
 #include "run/queues.h"
 
+#include <unistd.h>
+
 #include "message/message.h"
 #include "session/presence.h"
 #include "session/spool.h"
@@ -21,31 +23,31 @@ static bool post_update(struct span record, void *context)
 static bool take_notices(struct watch *watch)
 {
 	struct queues *queues = CONTAINER_OF(watch, struct queues, notices);
-	struct job *job = queues->asking ? NULL : queues->stage.job;
 	bool posted = false;
 
-	for (struct span record; job && job_next(job, &record) == RECORD_READY;)
-		posted |= post_update(record, queues);
-	/* A killed stage is not left until the next request, as writers to its pipes would block.
-	 */
-	if (job && job->signalled && !watch->alarm && !halt_is_stopping(queues->halt)) {
-		watch->alarm = clock_monotonic_ms() + RESTART_MS;
-		stage_warm_up(&queues->stage);
-		posted = true;
+	for (size_t i = 0; i < queues->stage_count && !queues->asking; i++) {
+		struct job *job = queues->stages[i].job;
+
+		for (struct span record; job && job_next(job, &record) == RECORD_READY;)
+			posted |= post_update(record, queues);
+		/* A killed stage is started again now, as writers to its pipes would block. */
+		if (job && job->signalled && !watch->alarm && !halt_is_stopping(queues->halt)) {
+			watch->alarm = clock_monotonic_ms() + RESTART_MS;
+			stage_warm_up(&queues->stages[i]);
+			posted = true;
+		}
 	}
 	return posted;
 }
 
-void queues_start(struct queues *queues)
+/* A NULL command stands for pi-queue. */
+static void add_stage(struct queues *queues, const char *command)
 {
-	struct stage *stage = &queues->stage;
+	struct stage *stage = &queues->stages[queues->stage_count];
 
-	reactor_remove(&queues->notices);
-	stage_dismiss(stage);
-	queues->gives_ids = false;
-	stage_init(stage, &queues->halt->host, "queue stage",
-		   settings_text(queues->settings, SET_QUEUE_CMD));
-	if (stage->name) {
+	queues->gives_ids[queues->stage_count++] = !command;
+	if (command) {
+		stage_init(stage, &queues->halt->host, "queue stage", command);
 		session_dir_mark_unread(queues->transcript->dir);
 	} else {
 		stage_init_toolkit(stage, &queues->halt->host, "queue stage", "pi-queue", true);
@@ -54,27 +56,37 @@ void queues_start(struct queues *queues)
 	stage->take_notice = post_update;
 	stage->notice_context = queues;
 	stage_warm_up(stage);
+}
+
+void queues_start(struct queues *queues)
+{
+	queues_dismiss(queues);
+	add_stage(queues, settings_text(queues->settings, SET_QUEUE_CMD));
 	queues->notices = (struct watch){ .paused = true, .flush = take_notices };
 	reactor_add(&queues->notices);
 }
 
-static json_t *ask_new(struct queues *queues, json_t *request)
+static json_t *ask_new(struct queues *queues, struct stage *stage, json_t *request)
 {
 	struct buf error = { 0 };
 
 	queues->asking = true;
-	json_t *reply = stage_ask_new(&queues->stage, request, &error);
+	json_t *reply = stage_ask_new(stage, request, &error);
 	queues->asking = false;
 	if (!reply)
 		halt_fail(queues->halt, &error);
+	else if (stage->is_users && queues->stage_count == 1 &&
+		 faccessat(queues->transcript->dir->fd, DIR_UNREAD, F_OK, 0) == 0)
+		add_stage(queues, NULL);
 	return reply;
 }
 
 /* Only what is on disk in the session may leave the queue. */
-static void acknowledge(struct queues *queues, json_t *ids)
+static void acknowledge(struct queues *queues, const struct delivery *delivery)
 {
-	if (ids && transcript_sync(queues->transcript))
-		json_decref(ask_new(queues, json_pack("{s:s, s:O}", "type", "ack", "ids", ids)));
+	if (delivery->ids && transcript_sync(queues->transcript))
+		json_decref(ask_new(queues, delivery->stage,
+				    json_pack("{s:s, s:O}", "type", "ack", "ids", delivery->ids)));
 }
 
 static const char *fault_of(const json_t *reply)
@@ -103,67 +115,92 @@ static bool is_news(const struct queues *queues, const struct delivery *delivery
 						       json_array_get(delivery->ids, index));
 }
 
-/* A NULL mode is the one that the settings give. */
-static void take_once(struct queues *queues, enum queue queue, const char *mode,
-		      struct delivery *delivery)
+static bool has_news(const struct queues *queues, const struct delivery *delivery)
 {
-	*delivery = queues->put_back[queue];
-	queues->put_back[queue] = (struct delivery){ 0 };
-	if (delivery->messages)
-		return;
+	for (size_t i = 0; i < json_array_size(delivery->messages); i++)
+		if (is_news(queues, delivery, i))
+			return true;
+	return false;
+}
+
+/* Asks one stage. A NULL mode is the one that the settings give. */
+static struct delivery take_from(struct queues *queues, size_t index, enum queue queue,
+				 const char *mode)
+{
+	struct stage *stage = &queues->stages[index];
+	struct delivery delivery = { 0 };
+
 	if (!mode)
 		mode = settings_text(queues->settings,
 				     queue == QUEUE_STEER ? SET_STEERING_MODE : SET_FOLLOW_UP_MODE);
-	json_t *reply =
-		ask_new(queues, json_pack("{s:s, s:s, s:s}", "type", "take", "queue",
+	json_t *reply = ask_new(queues, stage,
+				json_pack("{s:s, s:s, s:s}", "type", "take", "queue",
 					  queue == QUEUE_STEER ? SPOOL_STEER : SPOOL_FOLLOW_UP,
 					  "mode", mode));
 	json_t *messages = json_object_get(reply, "messages");
 	json_t *ids = json_object_get(reply, "ids");
 	struct buf error = { 0 };
 
-	queues->gives_ids |= json_is_array(ids);
+	queues->gives_ids[index] |= json_is_array(ids);
 	if (fault_of(reply)) {
-		buf_printf(&error, "the queue stage (%s) gave a wrong reply: %s",
-			   queues->stage.command, fault_of(reply));
+		buf_printf(&error, "the queue stage (%s) gave a wrong reply: %s", stage->command,
+			   fault_of(reply));
 		halt_fail(queues->halt, &error);
 	} else if (json_array_size(messages)) {
-		*delivery = (struct delivery){ queue, json_incref(messages),
-					       json_is_array(ids) ? json_incref(ids) : NULL };
+		delivery = (struct delivery){ queue, json_incref(messages),
+					      json_is_array(ids) ? json_incref(ids) : NULL, stage };
 	}
 	json_decref(reply);
+	return delivery;
+}
+
+/* Passes over what was delivered before a crash, but not acknowledged. */
+static struct delivery take_news_from(struct queues *queues, size_t index, enum queue queue)
+{
+	struct delivery delivery = take_from(queues, index, queue, NULL);
+
+	while (delivery.messages && !has_news(queues, &delivery)) {
+		struct delivery old = delivery;
+
+		acknowledge(queues, &old);
+		delivery = take_from(queues, index, queue, NULL);
+		/* A stage that offers the same again has nothing more. */
+		if (json_equal(old.ids, delivery.ids))
+			delivery_release(&delivery);
+		delivery_release(&old);
+	}
+	return delivery;
+}
+
+/* With `only_to_look`, a stage without ids is not asked, as it would give its message away. */
+static bool take(struct queues *queues, enum queue queue, bool only_to_look,
+		 struct delivery *delivery)
+{
+	if (halt_is_stopping(queues->halt))
+		return false;
+	*delivery = queues->put_back[queue];
+	queues->put_back[queue] = (struct delivery){ 0 };
+	for (size_t i = 0; i < queues->stage_count && !delivery->messages; i++)
+		if (queues->gives_ids[i] || !only_to_look)
+			*delivery = take_news_from(queues, i, queue);
+	return delivery->messages != NULL;
 }
 
 bool queues_take(struct queues *queues, enum queue queue, struct delivery *delivery)
 {
-	json_t *skipped = NULL;
-	bool found = false;
-
-	while (!found && !halt_is_stopping(queues->halt)) {
-		take_once(queues, queue, NULL, delivery);
-		for (size_t i = 0; i < json_array_size(delivery->messages); i++)
-			found |= is_news(queues, delivery, i);
-		if (found)
-			break;
-		/* Delivered before a crash, but not acknowledged. A stage that offers the same
-		 * again has nothing more. */
-		bool exhausted = !delivery->messages || json_equal(skipped, delivery->ids);
-		if (!exhausted)
-			acknowledge(queues, delivery->ids);
-		json_decref(skipped);
-		skipped = json_incref(delivery->ids);
-		delivery_release(delivery);
-		if (exhausted)
-			break;
-	}
-	json_decref(skipped);
-	return found;
+	return take(queues, queue, false, delivery);
 }
 
 bool queues_take_next(struct queues *queues, struct delivery *delivery)
 {
-	return queues_take(queues, QUEUE_STEER, delivery) ||
-	       queues_take(queues, QUEUE_FOLLOW_UP, delivery);
+	return take(queues, QUEUE_STEER, false, delivery) ||
+	       take(queues, QUEUE_FOLLOW_UP, false, delivery);
+}
+
+static bool look_at_next(struct queues *queues, struct delivery *delivery)
+{
+	return take(queues, QUEUE_STEER, true, delivery) ||
+	       take(queues, QUEUE_FOLLOW_UP, true, delivery);
 }
 
 void queues_put_back(struct queues *queues, struct delivery *delivery)
@@ -186,21 +223,29 @@ bool queues_have_more(struct queues *queues)
 
 bool queues_need_this_budget(struct queues *queues)
 {
-	if (background_is_due(queues->background))
-		return true;
-	/* Asking a stage without ids would take the message away from it. */
-	return !queues->budget_of_exchange && queues->gives_ids && queues_have_more(queues);
+	struct delivery delivery = { 0 };
+	bool is_needed = background_is_due(queues->background) ||
+			 (!queues->budget_of_exchange && look_at_next(queues, &delivery));
+
+	queues_put_back(queues, &delivery);
+	return is_needed;
 }
 
 json_t *queues_list(struct queues *queues)
 {
 	json_t *all = json_array();
-	struct delivery delivery;
 
 	for (enum queue queue = QUEUE_STEER; queue < QUEUE_COUNT; queue++) {
-		take_once(queues, queue, queues->gives_ids ? "all" : NULL, &delivery);
-		json_array_extend(all, delivery.ids ? delivery.ids : delivery.messages);
-		queues_put_back(queues, &delivery);
+		for (size_t i = 0; i < queues->stage_count; i++) {
+			if (!queues->gives_ids[i] && queues->put_back[queue].messages)
+				continue;
+			struct delivery delivery =
+				take_from(queues, i, queue, queues->gives_ids[i] ? "all" : NULL);
+
+			json_array_extend(all, delivery.ids);
+			queues_put_back(queues, &delivery);
+		}
+		json_array_extend(all, queues->put_back[queue].messages);
 	}
 	return all;
 }
@@ -208,8 +253,8 @@ json_t *queues_list(struct queues *queues)
 bool queues_take_or_close(struct queues *queues, struct delivery *delivery)
 {
 	presence_stop_taking(queues->transcript->dir);
-	/* A stage without ids has no part in the promise of `pi-queue push`. */
-	bool found = queues->gives_ids && queues_take_next(queues, delivery);
+	bool found = look_at_next(queues, delivery);
+
 	if (found)
 		presence_resume_taking(queues->transcript->dir);
 	return found;
@@ -277,7 +322,7 @@ void queues_deliver(struct queues *queues, struct delivery *delivery)
 		transcript_add(queues->transcript, json_array_get(delivery->messages, i), id,
 			       false);
 	}
-	acknowledge(queues, delivery->ids);
+	acknowledge(queues, delivery);
 	delivery_release(delivery);
 	/* Only now, as a waiting sender tells by a message that follows a reply where its exchange
 	 * ends. */
@@ -290,7 +335,8 @@ void queues_deliver(struct queues *queues, struct delivery *delivery)
 void queues_dismiss(struct queues *queues)
 {
 	reactor_remove(&queues->notices);
-	stage_dismiss(&queues->stage);
+	while (queues->stage_count)
+		stage_dismiss(&queues->stages[--queues->stage_count]);
 }
 
 void delivery_release(struct delivery *delivery)

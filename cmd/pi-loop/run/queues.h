@@ -1,4 +1,4 @@
-/* The agent's side of the queue stage. */
+/* The agent's side of the queue stages. */
 #ifndef PI_LOOP_QUEUES_H
 #define PI_LOOP_QUEUES_H
 
@@ -14,7 +14,8 @@ enum queue { QUEUE_NONE, QUEUE_STEER, QUEUE_FOLLOW_UP, QUEUE_COUNT };
 struct delivery {
 	enum queue queue;
 	json_t *messages;
-	json_t *ids; /* one for each message, or NULL */
+	json_t *ids;         /* one for each message, or NULL */
+	struct stage *stage; /* that gave the ids */
 };
 
 struct queues {
@@ -27,13 +28,15 @@ struct queues {
 	/* Optional: its turns and time start afresh when a message follows an answer. */
 	struct budget *budget_of_exchange;
 
-	struct stage stage;
+	/* A --queue-cmd, and pi-queue unless that command reads the mailbox itself. */
+	struct stage stages[2];
+	bool gives_ids[2]; /* so a message stays with that stage until it is acknowledged */
+	size_t stage_count;
 	struct watch notices;
-	bool gives_ids;    /* so a message stays with the stage until it is acknowledged */
-	bool was_notified; /* the stage has sent a queue_update; whoever acts on that clears this */
+	bool was_notified; /* a stage has sent a queue_update; whoever acts on that clears this */
 	struct delivery put_back[QUEUE_COUNT]; /* taken from a stage that gives no ids */
 	size_t delivered;                      /* how many messages, in all */
-	bool asking;                           /* so the stage's next record may be a reply */
+	bool asking;                           /* so a stage's next record may be a reply */
 };
 
 void queues_start(struct queues *queues);

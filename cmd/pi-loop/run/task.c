@@ -130,9 +130,7 @@ static void observe(struct agent *agent, struct facts *facts)
 						      : facts->ending == ENDING_REPLY ||
 								run_note_says_finished(agent);
 	facts->has_check = settings_count(&agent->setup.settings, SET_UNTIL);
-	/* A stop hook may have ended a job for good. */
-	facts->has_job_news =
-		background_has_news(&agent->background) && !run_note_says_finished(agent);
+	facts->has_job_news = background_has_news(&agent->background);
 	facts->is_finished &= !facts->has_job_news;
 	facts->has_misfit = agent->answer.why.len;
 	facts->over_budget = budget_is_spent(&agent->budget);

@@ -62,7 +62,7 @@ static struct queues *idle_queues(const struct server *server)
 {
 	struct queues *queues = &server->agent->queues;
 
-	if (!queues->stage.name)
+	if (!queues->stage_count)
 		queues_start(queues);
 	return queues;
 }

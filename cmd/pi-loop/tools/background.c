@@ -87,6 +87,7 @@ static void finish(struct background *background, struct background_call **link,
 	if (!session_jobs_save(background->transcript->dir, call->job, &error))
 		complain("%s", error.data);
 	*link = call->next;
+	background->is_all_told = false;
 	background->halt->spares_tools &= background->calls != NULL;
 	if (!background->calls)
 		reactor_remove(&background->reader);
@@ -270,9 +271,16 @@ static bool was_told(const struct background *background, const json_t *job)
 	return session_has_queue_id(&background->transcript->session, json_object_get(job, "key"));
 }
 
+/* A new array, or NULL. */
+static json_t *list_ended(const struct background *background)
+{
+	return background->is_all_told ? NULL
+				       : session_jobs_list(background->transcript->dir, false);
+}
+
 bool background_has_news(const struct background *background)
 {
-	json_t *ended = session_jobs_list(background->transcript->dir, false);
+	json_t *ended = list_ended(background);
 	bool found = false;
 
 	for (size_t i = 0; i < json_array_size(ended); i++)
@@ -333,11 +341,12 @@ void background_record_changes(const struct background *background)
 void background_deliver(struct background *background)
 {
 	struct transcript *transcript = background->transcript;
-	json_t *ended = session_jobs_list(transcript->dir, false), *job;
+	json_t *ended = list_ended(background), *job;
 	/* After `pi-ctl reset` the model knows of no call. */
 	bool is_fresh = !transcript->session.length;
 	size_t index;
 
+	background->is_all_told = !json_array_size(ended);
 	json_array_foreach (ended, index, job) {
 		json_t *message =
 			is_fresh || was_told(background, job) ? NULL : message_of(background, job);

@@ -23,6 +23,8 @@ struct background {
 	struct background_call *calls; /* those that run, oldest first */
 	struct kept_stage *kept;
 	struct watch reader;
+	bool is_all_told;  /* in this run, FILE.d was seen to hold no ended call, and none has ended
+			      since */
 	json_t *announced; /* the last background_update */
 };
 

@@ -265,6 +265,8 @@ static json_t *hand_budget_to(const struct caller *caller, struct tool_call *cal
 	struct stage *stage = call->tool->stage;
 	unsigned long long number;
 
+	if (!caller->spending->count)
+		return NULL;
 	platform_random(&number, sizeof(number));
 	snprintf(call->tag, sizeof(call->tag), "%llx", number);
 	json_t *variables = stage->is_confined

@@ -1,16 +1,23 @@
 #include "tools/hooks.h"
 
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/approval.h"
 #include "schema/schema.h"
 #include "tools/hook_reply.h"
 
-void hooks_open(struct hooks *hooks, const struct settings *settings)
+void hooks_open(struct hooks *hooks, const struct settings *settings, const struct gates *gates)
 {
 	struct stage_host *host = &hooks->halt->host;
 
 	chain_add_setting(&hooks->before_tool, host, "before-tool hook", settings, SET_BEFORE_TOOL);
+	gates_add_to(gates, &hooks->before_tool, host);
+	/* Only these ask questions that a front end shows. */
+	for (size_t i = 0; i < hooks->before_tool.count; i++)
+		env_set(&hooks->before_tool.stages[i].env, QUESTION_RECORDS_VARIABLE,
+			getenv(QUESTION_RECORDS_VARIABLE));
 	chain_add_setting(&hooks->after_tool, host, "after-tool hook", settings, SET_AFTER_TOOL);
 	chain_add_setting(&hooks->stop_after_turn, host, "stop-after-turn hook", settings,
 			  SET_STOP_AFTER_TURN);

@@ -4,6 +4,7 @@
 
 #include "events/output.h"
 #include "guard/answer.h"
+#include "guard/gate.h"
 #include "guard/sandbox.h"
 #include "run/chain.h"
 #include "run/terminal.h"
@@ -35,7 +36,7 @@ struct hooks {
 	bool has_results; /* that the model has yet to see */
 };
 
-void hooks_open(struct hooks *hooks, const struct settings *settings);
+void hooks_open(struct hooks *hooks, const struct settings *settings, const struct gates *gates);
 /* Asks the before-tool hooks about a call, which is a toolCall block of `reply`. */
 void hooks_rule_on_call(struct hooks *hooks, json_t *call, json_t *reply, struct hearing *hearing);
 /* Changes *result in place. False, with the reason appended to *error, if a hook failed. */

@@ -9,7 +9,6 @@
 #include "pi/mask.h"
 #include "pi/secrets.h"
 #include "pi/setup.h"
-#include "session/waits.h"
 
 #define LIST_REQUEST "{\"type\":\"list\"}"
 
@@ -84,9 +83,6 @@ void tools_start_new(struct tools *tools, json_t *answer_tool)
 	}
 	for (size_t i = 0; env_get(host->env->items, CALL_VARIABLE) && i < tools->stages.count; i++)
 		env_set(&tools->stages.stages[i].env, CALL_VARIABLE, SOME_CALL);
-	for (size_t i = 0; i < tools->stages.count; i++)
-		env_set(&tools->stages.stages[i].env, TOOL_OF_VARIABLE,
-			env_get(host->env->items, "PI_SESSION_FILE"));
 	background_prepare_stages(tools->background, &tools->stages);
 	if (settings_is(tools->settings, SET_TOOLS, ""))
 		return;
@@ -156,7 +152,7 @@ static void take_list(struct tools *tools, struct stage *stage, struct job *job,
 	const json_t *definitions = json_object_get(reply, "tools");
 	bool usable = json_is_array(definitions);
 
-	secrets_load();
+	secrets_load_keys();
 	mask_json(reply);
 	for (size_t i = 0; usable && i < json_array_size(definitions); i++)
 		if ((usable = *json_get_string(json_array_get(definitions, i), "name", "")))
