@@ -3,9 +3,9 @@
 #include <ctype.h>
 #include <libgen.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/utf8.h"
 #include "files.h"
 #include "front_matter.h"
@@ -112,14 +112,6 @@ static json_t *read_command(const char *path, enum command_kind kind)
 	return command;
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-
-	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
-}
-
 void commands_load(json_t *commands, enum command_kind kind)
 {
 	json_t *sources = places_find(kind), *source;
@@ -134,7 +126,7 @@ void commands_load(json_t *commands, enum command_kind kind)
 		json_object_set(command, "sourceInfo", source);
 		if (!earlier)
 			json_object_set(commands, name, command);
-		else if (command && !is_same_file(path, command_path(earlier)))
+		else if (command && !file_is_same(path, command_path(earlier)))
 			complain_once("left out %s: %s is /%s already", path, command_path(earlier),
 				      name);
 		json_decref(command);

@@ -183,3 +183,11 @@ void file_remove_tree(const char *path)
 {
 	remove_at(AT_FDCWD, path);
 }
+
+bool file_is_same(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}

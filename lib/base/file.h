@@ -33,6 +33,8 @@ bool file_can_retry(int fd, short events);
 int file_sync_folder(int dir_fd, const char *path);
 /* Whether `path` is a folder, or a link to one. */
 bool file_is_folder(const char *path);
+/* Whether both paths lead to one file. */
+bool file_is_same(const char *a, const char *b);
 /* Like rm -rf. Errors are ignored. */
 void file_remove_tree(const char *path);
 /* Closes *fd unless it is -1, and makes it -1. Leaves errno alone. */

@@ -7,9 +7,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "proc/record.h"
 
 enum { RECEIVE_BUFFER = 128 * 1024, HEAD_MAX = 1024 * 1024, ERROR_BODY_MAX = 64 * 1024 };
@@ -283,7 +285,6 @@ static const char *variable(const char *name)
 	return value && *value ? value : NULL;
 }
 
-/* OpenSSL looks up one certificate in a hashed directory, but parses all those of a bundle. */
 static bool is_hashed_directory(const char *path)
 {
 	const char *library = curl_version_info(CURLVERSION_NOW)->ssl_version;
@@ -296,6 +297,16 @@ static bool is_hashed_directory(const char *path)
 		hashed = fnmatch("????????.0", entry->d_name, 0) == 0;
 	closedir(directory);
 	return hashed;
+}
+
+/* OpenSSL looks up one certificate in a hashed directory, but parses all those of a bundle. The
+ * system makes both together, so a bundle that is newer has been added to by hand. */
+static bool can_replace_bundle(const char *directory, const char *bundle)
+{
+	struct stat made, edited;
+
+	return is_hashed_directory(directory) && !stat(directory, &made) &&
+	       (stat(bundle, &edited) || edited.st_mtime <= made.st_mtime);
 }
 
 /* A static libcurl knows where Debian keeps its roots, and may find itself on another system. */
@@ -326,8 +337,13 @@ static void configure_authorities(CURL *easy, bool secure)
 		curl_easy_setopt(easy, CURLOPT_CAPATH, directory);
 		curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, directory);
 	}
-	if (hashed < 0 && secure && !bundle && !directory)
-		hashed = is_hashed_directory(usual_directory);
+	if (hashed < 0 && secure) /* many set the variables to the system's own */
+		hashed = usual_bundle && usual_directory &&
+			 (!bundle || file_is_same(bundle, usual_bundle)) &&
+			 (!directory || file_is_same(directory, usual_directory)) &&
+			 can_replace_bundle(usual_directory, usual_bundle);
+	if (hashed > 0)
+		bundle = NULL;
 	if (secure && !bundle && hashed <= 0 && usual_bundle && access(usual_bundle, F_OK) < 0)
 		bundle = find_foreign_bundle();
 	if (bundle || hashed > 0) {

@@ -21,8 +21,7 @@ static char *part_after(const char *url, CURLUPart changed, const char *value, C
 
 	if (url && http_url_is_valid(url) && !curl_url_set(parsed, CURLUPART_URL, url, 0) &&
 	    !curl_url_set(parsed, changed, value, 0))
-		curl_url_get(parsed, part, &text,
-			     part == CURLUPART_PORT ? CURLU_NO_DEFAULT_PORT : 0);
+		curl_url_get(parsed, part, &text, 0);
 	char *copy = text ? xstrdup(text) : NULL;
 	curl_free(text);
 	curl_url_cleanup(parsed);
@@ -45,17 +44,29 @@ static void set_part(char **url, CURLUPart part, const char *value)
 
 char *url_origin(const char *url)
 {
-	char *scheme = part_of(url, CURLUPART_SCHEME);
-	char *host = part_of(url, CURLUPART_HOST);
-	char *port = part_of(url, CURLUPART_PORT);
-	char *origin = scheme && host ? xformat("%s://%s%s%s", scheme, lower_case(host),
-						port ? ":" : "", port ? port : "")
-				      : NULL;
+	char *scheme = part_of(url, CURLUPART_SCHEME), *host = part_of(url, CURLUPART_HOST);
+	char *port = url_port(url), *origin = NULL;
 
+	if (scheme && host) {
+		bool is_usual = !port || !strcmp(port, strcmp(scheme, "https") ? "80" : "443");
+
+		origin = xformat("%s://%s%s%s", scheme, lower_case(host), is_usual ? "" : ":",
+				 is_usual ? "" : port);
+	}
 	free(scheme);
 	free(host);
 	free(port);
 	return origin;
+}
+
+char *url_port(const char *url)
+{
+	return part_of(url, CURLUPART_PORT);
+}
+
+char *url_with_port(const char *url, const char *port)
+{
+	return part_after(url, CURLUPART_PORT, port, CURLUPART_URL);
 }
 
 char *url_path(const char *url)

@@ -7,6 +7,9 @@
 
 /* As in "https://example.com:8443": in lower case, and without the scheme's default port. */
 char *url_origin(const char *url);
+/* NULL too if the URL names none. */
+char *url_port(const char *url);
+char *url_with_port(const char *url, const char *port);
 /* Without trailing slashes, so "" for the root. */
 char *url_path(const char *url);
 /* Where `reference`, which may be relative, leads from `base`. */

@@ -48,20 +48,20 @@ bool redirect_open(struct redirect *redirect, const char *url, int port, struct 
 			     "the callback URL must be http:// on 127.0.0.1, localhost or [::1]");
 		return false;
 	}
-	bool is_v6 = url[7] == '[';
-	const char *after_host = is_v6 ? strchr(url, ']') + 1 : url + 7 + strcspn(url + 7, ":/?");
-	bool has_port = *after_host == ':';
+	char *named = url_port(url);
 
-	snprintf(port_text, sizeof(port_text), "%d",
-		 (unsigned short)(has_port ? strtol(after_host + 1, NULL, 10) : port));
-	redirect->listener = listen_on(is_v6 ? "::1" : "127.0.0.1", port_text);
+	if (named)
+		snprintf(port_text, sizeof(port_text), "%s", named);
+	else
+		snprintf(port_text, sizeof(port_text), "%d", port);
+	redirect->listener =
+		listen_on(url_is_in_domain(url, "[::1]") ? "::1" : "127.0.0.1", port_text);
 	if (redirect->listener < 0)
 		buf_printf(error, "cannot listen for the browser on port %s: %s", port_text,
 			   strerror(errno));
 	else
-		redirect->url = has_port ? xformat("%s", url)
-					 : xformat("%.*s:%s%s", (int)(after_host - url), url,
-						   port_text, after_host);
+		redirect->url = named ? xformat("%s", url) : url_with_port(url, port_text);
+	free(named);
 	return redirect->url;
 }
 

@@ -18,15 +18,16 @@ enum { NESTING_MAX = 8 };
 	"This call was denied, and did not run: while it waited for approval, the user went on "   \
 	"without it."
 
-/* The position of the last reply, if it is good and no user has spoken since. */
+/* The position of the last reply, if it is good, has calls, and no user has spoken since. */
 static size_t find_reply(const struct session *session)
 {
 	for (size_t position = session->length; position--;) {
 		const struct entry *entry = session_at(session, position);
 
 		if (entry->role == ROLE_ASSISTANT || entry->role == ROLE_USER)
-			return entry->role == ROLE_ASSISTANT && !entry->failed ? position
-									       : NO_ENTRY;
+			return entry->role == ROLE_ASSISTANT && entry->call_count && !entry->failed
+				       ? position
+				       : NO_ENTRY;
 	}
 	return NO_ENTRY;
 }

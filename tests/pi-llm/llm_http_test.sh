@@ -191,6 +191,25 @@ test_tls_is_verified_against_the_authorities_that_curls_variables_name() {
 	assertEquals 3 "$(request_count)"
 }
 
+test_the_systems_bundle_is_read_only_if_it_is_newer_than_its_hashed_folder() {
+	local bundle=/etc/ssl/certs/ca-certificates.crt folder setting
+	needs_bubblewrap || return
+	[ "$(curl-config --ca)" = $bundle ] || ! skip "libcurl's bundle is not $bundle" || return
+	serve_ok --tls
+	mkdir in-bundle in-folder
+	cp http/ca.pem in-bundle/ca-certificates.crt && touch in-bundle/00000000.0 && touch -d 2020-01-01 in-bundle
+	cp http/ca.pem in-folder && openssl rehash in-folder
+	echo '-----BEGIN CERTIFICATE----- which libcurl would refuse' >in-folder/ca-certificates.crt && touch in-folder
+	for folder in in-bundle in-folder; do
+		for setting in SSL_CERT_FILE= SSL_CERT_FILE=$bundle; do
+			run bwrap --dev-bind / / --ro-bind $folder ${bundle%/*} \
+				env -u CURL_CA_BUNDLE -u SSL_CERT_DIR "$setting" pi-llm --base-url "$url" -m m hi
+			assert_status 0
+		done
+	done
+	assertEquals 4 "$(request_count)"
+}
+
 test_a_proxy_variable_is_obeyed() {
 	export PI_PROXY_LOOPBACK=1
 	serve origin
