@@ -1,5 +1,7 @@
 #include "base/dirs.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -96,4 +98,19 @@ struct span dirs_repository(const char *path)
 			return top;
 	}
 	return NO_SPAN;
+}
+
+struct list dirs_list(const char *folder)
+{
+	DIR *dir = folder ? opendir(folder) : NULL;
+	int failure = folder && !dir ? errno : 0;
+	struct list names = { 0 };
+
+	for (const struct dirent *entry; dir && (entry = readdir(dir));)
+		if (!is_one_of(entry->d_name, ".|.."))
+			list_add(&names, xstrdup(entry->d_name));
+	if (dir)
+		closedir(dir);
+	errno = failure;
+	return names;
 }

@@ -3,6 +3,7 @@
 #define PI_DIRS_H
 
 #include "base/buf.h"
+#include "base/list.h"
 
 /* $HOME/rest, $XDG_STATE_HOME/pi-toolkit/rest and $XDG_CONFIG_HOME/pi-toolkit/rest; NULL if
  * no variable gives an absolute path, so that the working directory is never used by accident. */
@@ -24,5 +25,8 @@ char *dirs_join(struct span folder, const char *rest);
 struct span dirs_parent(struct span path);
 /* The part of a real path that names the root of its git repository; empty if there is none. */
 struct span dirs_repository(const char *path);
+/* The names in a folder, in no order and without . and .., for list_release_with_items(). A NULL
+ * folder has none. Sets errno, to 0 unless the folder could not be opened. */
+struct list dirs_list(const char *folder);
 
 #endif

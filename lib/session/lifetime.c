@@ -1,6 +1,5 @@
 #include "session/lifetime.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -33,14 +32,17 @@ bool session_ensure(const char *path, const char *directory, struct buf *error)
 static const char *use_of(const struct session_dir *dir, const struct session *session)
 {
 	long queued = spool_count_messages(dir);
+	char *private_path = session_private_path(dir->session_path);
+	bool has_files = private_path && private_has_files(private_path);
 	struct open_calls open;
 
+	free(private_path);
 	if (presence_is_running(dir, NULL) || presence_is_served(dir) ||
 	    lock_is_held(session->fd, 0, NULL))
 		return "another agent is using it";
 	if (queued)
 		return queued < 0 ? "messages may be queued" : "messages are still queued";
-	if (session_private_has_files(dir->session_path))
+	if (has_files)
 		return "its sandbox's home has files";
 	open_calls_read(&open, session, dir);
 	bool waits = open.wait;
@@ -52,20 +54,22 @@ static const char *use_of(const struct session_dir *dir, const struct session *s
 static void remove_files(const struct session_dir *dir)
 {
 	const char *path = dir->session_path;
-	DIR *folder = opendir(dir->path);
+	char *private_path = session_private_path(path);
+	struct list names = dirs_list(dir->path);
 
 	registry_note_waiting(path, false);
-	session_private_remove(path);
+	if (private_path)
+		file_remove_tree(private_path);
+	free(private_path);
 	unlink(path);
-	for (struct dirent *entry; folder && (entry = readdir(folder));) {
-		char *inside = session_dir_path(path, entry->d_name);
+	for (size_t i = 0; i < names.count; i++) {
+		char *inside = session_dir_path(path, names.items[i]);
 
-		if (!is_one_of(entry->d_name, ".|..|" DIR_LOCK))
+		if (strcmp(names.items[i], DIR_LOCK) != 0)
 			file_remove_tree(inside);
 		free(inside);
 	}
-	if (folder)
-		closedir(folder);
+	list_release_with_items(&names);
 	unlinkat(dir->fd, DIR_LOCK, 0);
 	rmdir(dir->path);
 	if (session_path_is_temporary(path)) {

@@ -1,16 +1,23 @@
 #include "session/private.h"
 
-#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/dirs.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "session/dir.h"
+#include "session/lock.h"
 
 #define DIR_PRIVATE "sandbox"
+/* A link from a private folder in the state folder to its session. */
+#define PRIVATE_OWNER "session"
+
+enum { MOVED_KEPT_SECONDS = 30 * 24 * 60 * 60 };
 
 /* What build tools leave in a home directory, and can fetch or make again. */
 #define CACHES                                                                                     \
@@ -91,24 +98,22 @@ char *session_private_make(const char *session_path, bool elsewhere)
 /* Links, and empty files with no permissions, don't count: the sandbox makes those itself. */
 static bool holds_files(struct buf *path, size_t home_len)
 {
-	DIR *folder = opendir(path->data);
-	bool found = !folder && errno != ENOENT;
+	struct list names = dirs_list(path->data);
+	bool found = errno && errno != ENOENT;
 	size_t len = path->len;
 	struct stat status;
 
-	for (const struct dirent *entry; folder && !found && (entry = readdir(folder));) {
-		buf_printf(path, "/%s", entry->d_name);
-		if (!is_one_of(entry->d_name, ".|..") &&
-		    !is_one_of(path->data + home_len + 1, CACHES) &&
-		    lstat(path->data, &status) == 0)
-			found = S_ISDIR(status.st_mode)
-					? holds_files(path, home_len)
-					: S_ISREG(status.st_mode) &&
-						  (status.st_size || status.st_mode & 0777);
-		buf_set_len(path, len);
+	for (size_t i = 0; !found && i < names.count; i++, buf_set_len(path, len)) {
+		buf_printf(path, "/%s", names.items[i]);
+		if (is_one_of(path->data + home_len + 1, CACHES) || lstat(path->data, &status) < 0)
+			continue;
+		if (S_ISDIR(status.st_mode))
+			found = holds_files(path, home_len);
+		else
+			found = S_ISREG(status.st_mode) &&
+				(status.st_size || status.st_mode & 0777);
 	}
-	if (folder)
-		closedir(folder);
+	list_release_with_items(&names);
 	return found;
 }
 
@@ -122,20 +127,53 @@ bool private_has_files(const char *private_path)
 	return found;
 }
 
-bool session_private_has_files(const char *session_path)
+void private_mark_in_use(const char *private_path, const char *session_path)
 {
-	char *path = session_private_path(session_path);
-	bool found = path && private_has_files(path);
+	int folder = open(private_path, O_RDONLY | O_CLOEXEC); /* stays open, for the lock */
+	char *owner = session_path ? dirs_absolute(session_path) : NULL;
 
-	free(path);
-	return found;
+	lock_try_shared(folder, 0);
+	if (owner && is_in_state_folder(private_path)) {
+		unlinkat(folder, PRIVATE_OWNER, 0);
+		if (symlinkat(owner, folder, PRIVATE_OWNER) < 0)
+			complain("cannot write to %s: %s", private_path, strerror(errno));
+	}
+	free(owner);
 }
 
-void session_private_remove(const char *session_path)
+static bool has_lost_its_session(const char *private_path)
 {
-	char *path = session_private_path(session_path);
+	char *link = dirs_join(span_of(private_path), PRIVATE_OWNER);
+	struct stat status;
+	bool is_lost = lstat(link, &status) == 0 && access(link, F_OK) < 0 && errno == ENOENT;
+	char *session = is_lost ? path_resolve(link, NULL) : NULL;
+	char *place = session ? span_copy(dirs_parent(span_of(session))) : NULL;
 
-	if (path)
-		file_remove_tree(path);
-	free(path);
+	/* If the place of the session is gone too, the project may only have moved. */
+	is_lost = place &&
+		  (file_is_folder(place) || time(NULL) - status.st_mtime > MOVED_KEPT_SECONDS);
+	free(place);
+	free(session);
+	free(link);
+	return is_lost;
+}
+
+void private_sweep(const char *own_path)
+{
+	char *all = sandbox_state_path(SANDBOX_FOLDERS);
+	struct list names = dirs_list(all);
+
+	for (size_t i = 0; i < names.count; i++) {
+		char *path = dirs_join(span_of(all), names.items[i]);
+		bool is_own = own_path && !strcmp(strrchr(own_path, '/') + 1, names.items[i]);
+		int fd = !is_own && has_lost_its_session(path) ? open(path, O_RDONLY | O_CLOEXEC)
+							       : -1;
+
+		if (fd >= 0 && !lock_is_held(fd, 0, NULL) && !private_has_files(path))
+			file_remove_tree(path);
+		file_close(&fd);
+		free(path);
+	}
+	list_release_with_items(&names);
+	free(all);
 }

@@ -34,8 +34,11 @@ char *session_private_path(const char *session_path);
 char *session_private_make(const char *session_path, bool elsewhere);
 /* Whether the home in a private folder holds files other than caches. */
 bool private_has_files(const char *private_path);
-/* The same for a session. Such a session must not be removed unasked. */
-bool session_private_has_files(const char *session_path);
-void session_private_remove(const char *session_path);
+/* Keeps private_sweep() away from the folder until this process ends, and notes its session
+ * (optional) there. */
+void private_mark_in_use(const char *private_path, const char *session_path);
+/* Removes the private folders in the state folder whose sessions are gone, except those that are in
+ * use or whose home has files. `own_path` (optional) is the one that this process uses. */
+void private_sweep(const char *own_path);
 
 #endif
