@@ -24,6 +24,7 @@
 #include <sys/xattr.h>
 #endif
 
+#include "base/pairs.h"
 #include "base/path.h"
 
 void platform_terminal_size(int fd, int *columns, int *rows)
@@ -101,26 +102,57 @@ void platform_random(void *bytes, size_t count)
 		abort();
 }
 
-int platform_copy_attributes(int from, int to)
-{
 #ifdef USE_LINUX
+int platform_read_attributes(int fd, struct buf *out)
+{
 	static char names[64 * 1024], value[64 * 1024]; /* the kernel's limits */
-	ssize_t len = flistxattr(from, names, sizeof(names));
+	ssize_t len = flistxattr(fd, names, sizeof(names));
 
-	fremovexattr(to, "system.posix_acl_access"); /* which it may have from its folder */
 	for (const char *name = names; len > 0 && name < names + len; name += strlen(name) + 1) {
-		ssize_t size = fgetxattr(from, name, value, sizeof(value));
+		ssize_t size = fgetxattr(fd, name, value, sizeof(value));
 
-		/* Any write takes a program's capabilities away. */
-		if (strcmp(name, "security.capability") != 0 &&
-		    (size < 0 || fsetxattr(to, name, value, (size_t)size, 0) < 0))
+		if (size < 0)
 			return -1;
+		/* Any write takes a program's capabilities away. */
+		if (strcmp(name, "security.capability") != 0)
+			pairs_add(out, name, (struct span){ value, (size_t)size });
 	}
 	return len < 0 && errno != ENOTSUP ? -1 : 0;
+}
+
+int platform_write_attributes(int fd, struct span attributes)
+{
+	struct span value;
+	int result = 0;
+
+	fremovexattr(fd, "system.posix_acl_access"); /* which it may have from its folder */
+	for (const char *name; pairs_next(&attributes, &name, &value);)
+		result |= fsetxattr(fd, name, value.data, value.len, 0);
+	return result;
+}
 #else
-	(void)from, (void)to;
+int platform_read_attributes(int fd, struct buf *out)
+{
+	(void)fd, (void)out;
 	return 0;
+}
+
+int platform_write_attributes(int fd, struct span attributes)
+{
+	(void)fd, (void)attributes;
+	return 0;
+}
 #endif
+
+int platform_copy_attributes(int from, int to)
+{
+	struct buf attributes = { 0 };
+	int result = platform_read_attributes(from, &attributes) < 0
+			     ? -1
+			     : platform_write_attributes(to, buf_span(&attributes));
+
+	buf_release(&attributes);
+	return result;
 }
 
 bool platform_is_plain_file(const struct dirent *entry)

@@ -2,10 +2,9 @@
 #ifndef PI_PLATFORM_H
 #define PI_PLATFORM_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <sys/types.h>
+
+#include "base/buf.h"
 
 /* A pipe that is closed on exec. */
 int platform_pipe(int fds[2]);
@@ -28,7 +27,10 @@ void platform_terminal_size(int fd, int *columns, int *rows);
 int platform_take_terminal(int fd);
 /* Whether a process of that group has /dev/tty open. Where that is unknown: whether one could. */
 bool platform_group_uses_terminal(pid_t group);
-/* Gives a file the extended attributes of another, its ACL included. Only Linux has them here. */
+/* A file's extended attributes, its ACL included; only Linux has them here. The first appends them
+ * to *out in a form that only the second reads. The third does both. */
+int platform_read_attributes(int fd, struct buf *out);
+int platform_write_attributes(int fd, struct span attributes);
 int platform_copy_attributes(int from, int to);
 /* True if a folder's entry says that it is a regular file; false if it takes lstat() to tell. */
 struct dirent;
