@@ -267,7 +267,7 @@ static int start_stages(struct agent *agent, struct buf *error)
 		return refuse_setting(agent, SET_SCHEMA, error);
 	/* First, as it is the slowest to load. */
 	model_start(&agent->model, &agent->halt.host);
-	if (!gates_open(&agent->gates, &agent->setup, &agent->halt.group, error))
+	if (!gates_open(&agent->gates, &agent->setup, &agent->halt.host, error))
 		return refuse_setting(agent, SET_GATE, error);
 	if (!sandbox_open(&agent->sandbox, &agent->setup, &agent->gates.files, &agent->halt.group,
 			  error))
@@ -309,15 +309,12 @@ int agent_start_stages(struct agent *agent, struct resolved *fresh, struct buf *
 	sandbox_order_path(&agent->setup);
 	pi_setup_use(agent->setup.pi);
 	agent->setup.pi = NULL;
-	if (*agent->setup.directory && chdir(agent->setup.directory) < 0) {
-		buf_printf(error, "cannot enter %s: %s", agent->setup.directory, strerror(errno));
-		return EXIT_USAGE;
-	}
+	secrets_look_in(agent->setup.directory);
 	if (!spending_open(&agent->spending, error))
 		return refuse_setting(agent, SET_POOL, error);
 	if (!keeps)
 		return start_stages(agent, error);
-	if (!gates_renew(&agent->gates, &agent->hooks.before_tool, &agent->halt.group, error))
+	if (!gates_renew(&agent->gates, &agent->hooks.before_tool, error))
 		return refuse_setting(agent, SET_GATE, error);
 	return EXIT_OK;
 }
@@ -358,7 +355,7 @@ int agent_configure(struct agent *agent, struct buf *error)
 	on_demand_recall(&agent->tools, &agent->transcript.session);
 	if (!tools_choose(&agent->tools, error))
 		return refuse_setting(agent, SET_TOOLS, error);
-	gates_review_new(&agent->gates, tools_names(&agent->tools), &agent->halt.host.cancelled);
+	gates_review_new(&agent->gates, tools_names(&agent->tools));
 	if (!configure_model(agent, error))
 		return refuse_setting(agent, agent->model.setting_at_fault, error);
 	return EXIT_OK;

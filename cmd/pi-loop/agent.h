@@ -77,7 +77,7 @@ struct resolve_input agent_resolve_input(const struct agent *agent);
 void agent_identify(struct agent *agent);
 
 /* These return 0, or the exit status after appending the reason to *error. */
-/* Empties `fresh` into the agent, and enters its directory. Stages that run already are kept if
+/* Empties `fresh` into the agent. Stages that run already are kept if
  * they are still what it asks for. */
 int agent_start_stages(struct agent *agent, struct resolved *fresh, struct buf *error);
 /* Gives the model its settings, tools and system prompt. */

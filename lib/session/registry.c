@@ -14,7 +14,8 @@
 enum { ENTRY_SIZE_MAX = 64 * 1024 };
 
 /* An entry is the session's path, a NUL, and the working directory. */
-void registry_enter(struct registration *registration, const char *session_path)
+void registry_enter(struct registration *registration, const char *session_path,
+		    const char *directory)
 {
 	char *path = dirs_state("running/XXXXXX");
 	int fd = path && file_make_parent_dirs(path, 0700) == 0 ? mkstemp(path) : -1;
@@ -23,12 +24,10 @@ void registry_enter(struct registration *registration, const char *session_path)
 	if (fd < 0)
 		return;
 	struct buf entry = { 0 };
-	char *cwd = realpath(".", NULL);
-	buf_printf(&entry, "%s%c%s", session_path, '\0', cwd ? cwd : "");
+	buf_printf(&entry, "%s%c%s", session_path, '\0', directory);
 	/* Locked before it has content: an empty entry is one being made, and is left alone. */
 	if (lock_try(fd, 0) == 0)
 		file_write_all(fd, buf_span(&entry));
-	free(cwd);
 	buf_release(&entry);
 }
 

@@ -10,7 +10,8 @@ struct registration {
 	int fd;
 };
 
-void registry_enter(struct registration *registration, const char *session_path);
+void registry_enter(struct registration *registration, const char *session_path,
+		    const char *directory);
 void registry_leave(struct registration *registration);
 /* A new object of {cwd, pid} by session path. Paths keep their bytes, valid UTF-8 or not. Removes
  * the entries of crashed runs. */

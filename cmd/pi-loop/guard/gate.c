@@ -1,33 +1,39 @@
 #include "guard/gate.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/output.h"
 #include "proc/toolkit_command.h"
 
-/* Appends the files of their rules to *files (optional), one a line. */
-static bool all_work(const struct gates *gates, struct group *group, struct buf *files,
-		     struct buf *error)
+/* Runs each gate once with these options. Appends what they print to *output, and their warnings to
+ * *warnings; both are optional. */
+static bool run_all(const struct gates *gates, const char *const options[], struct buf *output,
+		    struct buf *warnings, struct buf *error)
 {
+	const struct spawn how = { .group = gates->host->group, .cwd = gates->host->cwd };
 	int status = EXIT_OK;
 
 	for (size_t i = 0; i < gates->count && !status; i++) {
 		struct list argv = { 0 };
 
 		list_add_all(&argv, &gates->commands[i]);
-		list_add(&argv, "--files");
-		status = toolkit_command_run(&argv, group, NO_SPAN, files, error);
+		list_add_words(&argv, options);
+		status = toolkit_command_finish(toolkit_command_start(&argv, how, error), "pi-gate",
+						NO_SPAN, output, warnings, error);
 		list_release(&argv);
 	}
 	return !status;
 }
 
-bool gates_open(struct gates *gates, const struct resolved *resolved, struct group *group,
+bool gates_open(struct gates *gates, const struct resolved *resolved, struct stage_host *host,
 		struct buf *error)
 {
 	const char *lines = env_get(resolved->env.items, GATES_VARIABLE);
 	struct span rest = span_of(lines ? lines : ""), folder, rules;
 
+	gates->host = host;
 	while (span_next_line(&rest, &folder) && span_next_line(&rest, &rules)) {
 		struct list words = { 0 };
 
@@ -39,54 +45,50 @@ bool gates_open(struct gates *gates, const struct resolved *resolved, struct gro
 		gates->commands[gates->count++] = words;
 	}
 	struct buf files = { 0 };
-	bool works = all_work(gates, group, &files, error);
+	bool works = run_all(gates, WORDS("--files"), &files, NULL, error);
 	for (rest = buf_span(&files); span_next_line(&rest, &rules);)
 		list_add(&gates->files, span_copy(rules));
 	buf_release(&files);
 	return works;
 }
 
-void gates_review_new(struct gates *gates, json_t *tools, const bool *cancelled)
+void gates_review_new(struct gates *gates, json_t *tools)
 {
-	bool is_due = !gates->is_reviewed && gates->files.count && json_array_size(tools);
+	struct list options = { 0 };
+	struct buf said = { 0 };
 
-	for (size_t i = 0; is_due && i < gates->count; i++) {
-		struct list argv = { 0 };
-
-		list_add_all(&argv, &gates->commands[i]);
-		list_add(&argv, "--check");
-		for (size_t j = 0; j < json_array_size(tools); j++)
-			list_add_words(&argv, WORDS("--tool",
-						    json_string_value(json_array_get(tools, j))));
-		struct job *job = job_start(&(struct spawn){ .argv = argv.items });
-		if (job)
-			job_collect(job, NO_SPAN, NULL, cancelled);
-		job_free(job);
-		list_release(&argv);
-	}
+	list_add(&options, "--check");
+	for (size_t i = 0; i < json_array_size(tools); i++)
+		list_add_words(&options,
+			       WORDS("--tool", json_string_value(json_array_get(tools, i))));
+	if (!gates->is_reviewed && gates->files.count && json_array_size(tools) &&
+	    run_all(gates, options.items, NULL, &said, &said))
+		output_write(STDERR_FILENO, buf_span(&said));
 	gates->is_reviewed = true;
+	list_release(&options);
+	buf_release(&said);
 	json_decref(tools);
 }
 
-void gates_add_to(const struct gates *gates, struct chain *hooks, struct stage_host *host)
+void gates_add_to(const struct gates *gates, struct chain *hooks)
 {
 	for (size_t i = 0; i < gates->count; i++) {
 		struct stage *gate = chain_add(hooks);
 
 		*gate = (struct stage){
-			.name = "gate", .command = "pi-gate", .resident = true, .host = host
+			.name = "gate", .command = "pi-gate", .resident = true, .host = gates->host
 		};
 		list_add_all(&gate->argv, &gates->commands[i]);
 	}
 }
 
-bool gates_renew(const struct gates *gates, struct chain *hooks, struct group *group,
-		 struct buf *error)
+bool gates_renew(const struct gates *gates, struct chain *hooks, struct buf *error)
 {
-	if (!all_work(gates, group, NULL, error))
+	if (!run_all(gates, WORDS("--files"), NULL, NULL, error))
 		return false;
-	if (gates->count)
-		chain_restart(hooks, gates->commands[0].items[0]);
+	for (size_t i = hooks->count - gates->count; i < hooks->count; i++)
+		if (hooks->stages[i].job)
+			stage_finish(&hooks->stages[i], hooks->stages[i].job, false);
 	return true;
 }
 

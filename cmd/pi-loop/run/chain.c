@@ -17,24 +17,6 @@ void chain_add_setting(struct chain *chain, struct stage_host *host, const char 
 		stage_init(chain_add(chain), host, name, settings_text_at(settings, setting, i));
 }
 
-void chain_warm_up(const struct chain *chain)
-{
-	for (size_t i = 0; i < chain->count; i++)
-		stage_warm_up(&chain->stages[i]);
-}
-
-void chain_restart(struct chain *chain, const char *program)
-{
-	for (size_t i = 0; i < chain->count; i++) {
-		struct stage *stage = &chain->stages[i];
-
-		if (stage->job && !strcmp(stage->argv.items[0], program)) {
-			stage_finish(stage, stage->job, false);
-			stage_warm_up(stage);
-		}
-	}
-}
-
 void chain_dismiss(struct chain *chain)
 {
 	for (size_t i = 0; i < chain->count; i++)

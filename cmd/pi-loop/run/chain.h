@@ -16,9 +16,6 @@ struct stage *chain_add(struct chain *chain);
 /* Adds a stage called `name` for each value of the setting. */
 void chain_add_setting(struct chain *chain, struct stage_host *host, const char *name,
 		       const struct settings *settings, enum setting_id setting);
-void chain_warm_up(const struct chain *chain);
-/* Starts anew each running stage whose program this is. */
-void chain_restart(struct chain *chain, const char *program);
 void chain_dismiss(struct chain *chain);
 
 #endif

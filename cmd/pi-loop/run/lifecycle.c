@@ -141,7 +141,7 @@ int lifecycle_take(struct agent *agent, struct buf *error)
 	if (status)
 		return status;
 	if (!agent->registration.path)
-		registry_enter(&agent->registration, agent->path);
+		registry_enter(&agent->registration, agent->path, agent->setup.directory);
 	status = load_session(agent, error);
 	return status ? status : agent_configure(agent, error);
 }

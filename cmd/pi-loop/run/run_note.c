@@ -36,6 +36,17 @@ static void record_in_session(struct session *session, const json_t *run,
 	json_decref(now);
 }
 
+static void remember_as_latest(const struct agent *agent)
+{
+	const char *origin = agent->config->origin;
+	const char *directory = agent->setup.directory ? agent->setup.directory : origin;
+
+	session_path_remember(agent->path, directory);
+	/* If a profile chose the directory, -c must also work where the command was typed. */
+	if (!settings_count(&agent->setup.flags, SET_DIRECTORY) && strcmp(directory, origin) != 0)
+		session_path_remember(agent->path, origin);
+}
+
 /* Steals run. Also makes this the session for -c: at the run's end too, since a sub-agent may have
  * taken that place. */
 static void store_new(const struct agent *agent, json_t *run, const char *finished_at)
@@ -46,12 +57,7 @@ static void store_new(const struct agent *agent, json_t *run, const char *finish
 		return;
 	}
 	if (!getenv(DEPTH_VARIABLE))
-		session_path_remember(agent->path, ".");
-	/* If a profile chose the directory, -c must also work where the command was typed. */
-	if (!getenv(DEPTH_VARIABLE) && agent->setup.directory &&
-	    !settings_count(&agent->setup.flags, SET_DIRECTORY) &&
-	    strcmp(agent->setup.directory, agent->config->origin) != 0)
-		session_path_remember(agent->path, agent->config->origin);
+		remember_as_latest(agent);
 	session_dir_note_run_new(&agent->dir, run);
 }
 

@@ -142,7 +142,7 @@ static bool store_context(struct agent *agent, struct start *start, struct buf *
 {
 	struct session *session = &agent->transcript.session;
 	struct buf text = { 0 };
-	bool stored = true;
+	bool stored = session_create(session, agent->setup.directory, error);
 
 	start->facts.has_context = false;
 	for (size_t i = start->context_stored; stored && i < json_array_size(start->context); i++) {

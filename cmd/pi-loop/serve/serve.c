@@ -282,7 +282,7 @@ static int open_server(struct server *server, struct buf *error)
 	reactor_add(&server->wake);
 	if (!server->config->only_on_request) {
 		agent->control.next_run_fd = session_dir_listen(&agent->dir, NEXT_RUN_SOCKET);
-		registry_enter(&agent->registration, agent->path);
+		registry_enter(&agent->registration, agent->path, server->config->origin);
 	}
 	if (server->config->requests) {
 		front_end_open(&server->front_end);

@@ -219,7 +219,7 @@ bool batch_run(struct caller *caller, json_t *reply, const json_t *notes, json_t
 		call->block =
 			notes ? json_object_get(call->note, "call") : json_array_get(blocks, i);
 		/* Now, since an earlier call of the batch may change the same file. */
-		call->changed_file = deferral_changed_file(call->note);
+		call->changed_file = deferral_changed_file(call->note, caller->setup->directory);
 		call->tool = tools_find(caller->tools, json_get_string(call->block, "name", ""));
 		sequential |= call->tool && call->tool->sequential;
 	}

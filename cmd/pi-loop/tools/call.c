@@ -203,7 +203,7 @@ void calls_defer(struct caller *caller, struct tool_call *calls, size_t count)
 			json_object_set(note, "args", call->arguments);
 		if (call->deferral)
 			deferral_describe(note, &caller->transcript->session, call->block,
-					  call->arguments);
+					  call->arguments, caller->setup->directory);
 		json_object_set_new(states, json_get_string(call->block, "id", ""), note);
 		json_decref(call->result);
 		json_decref(call->arguments);
@@ -382,7 +382,7 @@ static void leave_waiting(struct caller *caller, struct tool_call *call)
 		"Its sub-agent belongs to the original of this session, so it would start anew.",
 		"waitsFor", deferral_awaiting(transcript->dir, call->result));
 
-	deferral_describe(note, &transcript->session, call->block, NULL);
+	deferral_describe(note, &transcript->session, call->block, NULL, NULL);
 	session_annotate_new(&transcript->session, "usage",
 			     json_incref(json_object_get(call->result, "usage")));
 	pause_run_new(caller, json_pack("{s:o}", json_get_string(call->block, "id", ""), note));

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/dirs.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "message/message.h"
@@ -40,22 +41,22 @@ static size_t count_calls(const struct session *session, const json_t *id)
 }
 
 /* A new string that stands for the file's content. Saving the same text again is no change. */
-static json_t *state_of_file(const char *path)
+static json_t *state_of_file(const char *directory, const char *name)
 {
+	char *path = dirs_absolute_in(directory, name);
 	struct buf content = { 0 };
-	struct stat status;
-
-	if (stat(path, &status) < 0)
-		return json_string("missing");
+	struct stat status = { 0 };
+	bool exists = stat(path, &status) == 0;
 	bool is_read = S_ISREG(status.st_mode) && file_read(path, &content, FILE_SIZE_MAX) == 0;
 	uint64_t hash = is_read ? span_hash(buf_span(&content)) : file_stamp(&status);
 
 	buf_release(&content);
-	return json_textf("%llx", (unsigned long long)hash);
+	free(path);
+	return exists ? json_textf("%llx", (unsigned long long)hash) : json_string("missing");
 }
 
 void deferral_describe(json_t *note, const struct session *session, const json_t *block,
-		       const json_t *arguments)
+		       const json_t *arguments, const char *directory)
 {
 	const char *given = json_get_string(arguments, "path", NULL);
 	size_t count = count_calls(session, json_object_get(block, "id"));
@@ -67,14 +68,14 @@ void deferral_describe(json_t *note, const struct session *session, const json_t
 		return;
 	char *path = path_from_model(given);
 	json_object_set_new(note, "file", json_text(span_of(path)));
-	json_object_set_new(note, "fileState", state_of_file(path));
+	json_object_set_new(note, "fileState", state_of_file(directory, path));
 	free(path);
 }
 
-const char *deferral_changed_file(const json_t *note)
+const char *deferral_changed_file(const json_t *note, const char *directory)
 {
 	const char *path = json_get_string(note, "file", NULL);
-	json_t *state = path ? state_of_file(path) : NULL;
+	json_t *state = path ? state_of_file(directory, path) : NULL;
 	bool has_changed = path && !json_equal(state, json_object_get(note, "fileState"));
 
 	json_decref(state);

@@ -9,9 +9,9 @@
 /* Adds to the note of a call that is deferred now: a "name" that no other call of the session has,
  * and for a write or an edit the state of its file. */
 void deferral_describe(json_t *note, const struct session *session, const json_t *block,
-		       const json_t *arguments);
+		       const json_t *arguments, const char *directory);
 /* The path of that file if it has changed since, else NULL. */
-const char *deferral_changed_file(const json_t *note);
+const char *deferral_changed_file(const json_t *note, const char *directory);
 
 /* A new "waitsFor" for the note of a call whose result has named that session. */
 json_t *deferral_awaiting(const struct session_dir *dir, const json_t *result);

@@ -13,7 +13,7 @@ void hooks_open(struct hooks *hooks, const struct settings *settings, const stru
 	struct stage_host *host = &hooks->halt->host;
 
 	chain_add_setting(&hooks->before_tool, host, "before-tool hook", settings, SET_BEFORE_TOOL);
-	gates_add_to(gates, &hooks->before_tool, host);
+	gates_add_to(gates, &hooks->before_tool);
 	/* Only these ask questions that a front end shows. */
 	for (size_t i = 0; i < hooks->before_tool.count; i++)
 		env_set(&hooks->before_tool.stages[i].env, QUESTION_RECORDS_VARIABLE,
