@@ -1,5 +1,12 @@
 #include "builtin.h"
 
+#define PIPS "pip ,pip3 ,python -m pip ,python3 -m pip ,uv pip ,./.venv/bin/pip ,./venv/bin/pip "
+/* Words that say that a script or a target reaches beyond the project, or destroys data. */
+#define OUTWARD "*deploy*, *publish*, *push*, *upload*, *destroy*"
+#define DRASTIC                                                                                    \
+	"*install*, *release*, *migrat*, *rollback*, *purge*, *wipe*, *drop*, *reset*, "           \
+	"*[-=_]prod*"
+
 enum { READ_ONLY = 1, PROJECT = 2, BOTH = READ_ONLY | PROJECT };
 
 /* A group gives a rule for each of its leads with each of its patterns. Both are lists with commas.
@@ -25,6 +32,8 @@ static const struct group {
 	{ PROJECT, "Changes inside the project, but not to what git or an agent will run.", "ask",
 	  "write ,edit ", "./**/.git/, ./**/.pi/" },
 	{ PROJECT, NULL, "allow", "write ,edit ", "./" },
+	{ PROJECT, "Logs may also go straight into /tmp.", "ask write", "", "/tmp/*/?*" },
+	{ PROJECT, NULL, "allow write", "/tmp/*.", "log, out, err, diff, patch" },
 	{ PROJECT, "This also covers the files that cp, mv, tee, sed -i and the like change.",
 	  "ask write", "", "*" },
 	{ BOTH, "The ways in which a command that reads can write, or run another.", "ask bash", "",
@@ -48,7 +57,9 @@ static const struct group {
 	  "set -euo pipefail, ag *, yq *, rev ..., fold ..., fmt ..., expand ..., join *, expr *, "
 	  "cksum ..., shasum ..., sha512sum ..., size *, ldd *, c++filt ..., zcat *, zgrep *, "
 	  "zipinfo *, tar -tf *, tar -t[vz]f *, tar -t[vz][vz]f *, whereis *, pkg-config *, "
-	  "getconf *, lscpu, locale, exit ..." },
+	  "getconf *, lscpu, locale, exit ..., "
+	  "addr2line *, ar t *, jar tf *, ss -[lt][lnt][lnpt], ss -[lt][lnt][npt][np], netstat "
+	  "-[alnt]*, ulimit -[acns], printenv PATH" },
 	{ BOTH, NULL, "ask bash", "git ",
 	  "branch * -[dDfmMC]*, branch * --[dfm][eo][lrv]*, branch * -[arv][dDfM]*, tag * -[df]*, "
 	  "tag * --[df][eo]*" },
@@ -64,20 +75,21 @@ static const struct group {
 	  "branch -[avr] ..., branch -[av][av], branch -avv, branch --all ..., "
 	  "branch --show-current, branch --list ..., branch --merged ..., branch --no-merged ..., "
 	  "branch --sort*, branch --contains *, config --get *, config user.name, "
-	  "config user.email" },
+	  "config user.email, branch --format*, clean --dry-run" },
 	{ BOTH, "Versions, and what is installed.", "allow bash",
 	  "git ,python ,python3 ,pip ,pip3 ,uv ,poetry ,node ,npm ,pnpm ,yarn ,bun ,deno ,cargo ,"
 	  "rustc ,cc ,gcc ,g++ ,clang ,make ,cmake ,java ,ruby ,bundle ,php ,composer ,dotnet ,"
-	  "swift ,perl ,bash ,docker ",
+	  "swift ,perl ,bash ,docker ,rg ,ninja ,mix ,elixir ,gem ,rustup ,terraform ",
 	  "--version" },
 	{ BOTH, NULL, "allow bash", "",
 	  "python -V, cargo -V, rustc -V, python3 -V, node -v, npm -v, go version, java -version, "
 	  "ruby -v, php -v, npm ls ..., npm list ..., npm explain *, npm run, pnpm ls ..., "
 	  "pnpm list ..., pnpm why *, yarn list ..., yarn why *, go env, go env GO*, rustup show, "
 	  "gem list ..., bundle list, bundle show ..., composer show ..., poetry show ..., "
-	  "uv tree ..., dotnet --info" },
-	{ BOTH, NULL, "allow bash", "pip ,pip3 ,python -m pip ,python3 -m pip ,uv pip ",
-	  "list ..., show *, freeze, check" },
+	  "uv tree ..., dotnet --info, dotnet list *, npm view *, npm why *, npm pkg get *, "
+	  "mix deps, docker ps ..., docker images ..., docker compose ps ..., docker compose logs "
+	  "..." },
+	{ BOTH, NULL, "allow bash", PIPS, "list ..., show *, freeze, check" },
 	{ PROJECT, "Commands that edit. The rules for write decide where.", "allow bash", "",
 	  "mkdir *, rmdir *, touch *, cp *, mv *, tee *, chmod +x *, chmod u+x *, chmod 755 *, "
 	  "chmod 644 *, chmod a+x *, chmod -x *" },
@@ -95,20 +107,15 @@ static const struct group {
 	  "stash pop ..., stash apply ..., restore --staged *, reset, reset HEAD*, reset -- *, "
 	  "reset --soft *, reset --mixed *, merge *, cherry-pick *, revert *, rebase --continue, "
 	  "bisect start ..., bisect good ..., bisect bad ..., bisect log, bisect reset, fsck, "
-	  "fetch, fetch --all, fetch origin ..." },
+	  "fetch, fetch --all, fetch origin ..., fetch --tags" },
 	{ PROJECT, "Building and testing, but not installing or publishing.", "ask bash",
-	  "make ,ninja ,just ,rake ,npm run ,pnpm ,yarn ,bun run ",
-	  "*deploy*, *publish*, *push*, *upload*, *destroy*" },
-	{ PROJECT, NULL, "ask bash", "make ,ninja ",
-	  "*install*, *release*, *migrat*, *rollback*, *purge*, *wipe*, *drop*, *reset*, "
-	  "*[-=_]prod*" },
+	  "make ,ninja ,just ,rake ,npm run ,pnpm ,yarn ,bun run ", OUTWARD },
+	{ PROJECT, NULL, "ask bash", "make ,ninja ", DRASTIC },
 	{ PROJECT, NULL, "ask bash", "mvn ,./mvnw ,gradle ,./gradlew ,sbt ",
 	  "*deploy*, *publish*, *release:*, *exec:*, *upload*, *flyway*, *liquibase*" },
 	{ PROJECT, NULL, "ask bash", "",
 	  "make -[Cf] [/~]*, make -[Cf] ..*, make *--eval*, make prod*, cmake *install*, "
 	  "cmake -[EP]*, ./*/../*, go * -exec*, go env *-[uw]*, go run *@*, go clean *cache*" },
-	{ PROJECT, NULL, "ask bash", "python ,python3 ,python3.* ,node ,bash ,sh ,ruby ",
-	  "[!-]*/../*" },
 	{ PROJECT, NULL, "allow bash", "",
 	  "CI=*, NODE_ENV=*, NODE_OPTIONS=--max-old-space-size=????, DEBUG=*, VERBOSE=*, "
 	  "NO_COLOR=*, FORCE_COLOR=*, TZ=*, LANG=*, LC_ALL=*, PYTHONPATH=*, PYTHONUNBUFFERED=*, "
@@ -116,14 +123,15 @@ static const struct group {
 	  "DJANGO_SETTINGS_MODULE=*test*, RUST_BACKTRACE=*, RUST_LOG=*, RUSTFLAGS=*, "
 	  "RUSTDOCFLAGS=*, GOOS=*, GOARCH=*, CGO_ENABLED=*, CC=gcc, CC=clang, CXX=g++, "
 	  "CXX=clang++, CFLAGS=*, CXXFLAGS=*, ASAN_OPTIONS=*, UBSAN_OPTIONS=*, RAILS_ENV=test, "
-	  "MIX_ENV=test, APP_ENV=test*, GIT_PAGER=cat, PAGER=cat, GIT_EDITOR=true" },
+	  "MIX_ENV=test, APP_ENV=test*, GIT_PAGER=cat, PAGER=cat, GIT_EDITOR=true, "
+	  "GOFLAGS=-mod=???, "
+	  "GOWORK=off, GOMAXPROCS=*, CARGO_TERM_COLOR=*, RUST_TEST_THREADS=*, LOG_LEVEL=*, "
+	  "OMP_NUM_THREADS=*, CUDA_VISIBLE_DEVICES=*, MPLBACKEND=*, TERM=*, COLUMNS=*" },
 	{ PROJECT, NULL, "allow bash", "",
 	  "make ..., cmake *, ctest ..., ninja ..., meson setup *, meson compile ..., "
 	  "meson test ..., ./configure ..., ./autogen.sh, autoreconf ..., cc *, c++ *, gcc *, "
 	  "g++ *, clang *, clang++ *, clang-format *, clang-tidy *, cppcheck *, gcov *, "
-	  "valgrind ./build/*, valgrind --leak-check=full ./build/*, ./a.out ..., ./main ..., "
-	  "./build/*, build/*, ./target/debug/*, ./target/release/*, target/debug/*, "
-	  "target/release/*, shellcheck *, shfmt *, bats *, bash -n *, sh -n *, rustc *, "
+	  "shellcheck *, shfmt *, bats *, bash -n *, sh -n *, rustc *, "
 	  "rustfmt *, gofmt *, goimports *, gofumpt *, staticcheck ..., golangci-lint run ..., "
 	  "mvn *, ./mvnw *, gradle *, ./gradlew *, javac *, javap *, kotlinc *, ktlint ..., "
 	  "sbt compile, sbt test*, dotnet run ..., dotnet restore ..., dotnet format ..., "
@@ -132,55 +140,83 @@ static const struct group {
 	  "perl -c *, prove ..., composer test*, composer lint*, composer validate ..., "
 	  "composer dump-autoload, composer install, bundle install, uv sync ..., uv lock, "
 	  "uv build, uv venv, poetry install, poetry check, poetry build, npm ci, "
-	  "npm ci --silent, bundle exec rake, npm install, npm outdated, npm audit, npm t, "
+	  "bundle exec rake, npm install, npm outdated, npm audit, npm t, "
 	  "pnpm install, pnpm install --frozen-lockfile, yarn install, "
 	  "yarn install --frozen-lockfile, yarn, bun install, node --test ..., node --check *, "
 	  "node -c *, deno check *, deno lint ..., deno fmt ..., zig fmt *, swiftlint ..., "
 	  "bazel query *, terraform fmt ..., terraform validate, helm lint ..., hadolint *, "
-	  "actionlint ..." },
+	  "actionlint ..., java -cp out [A-Z]*, java -cp . [A-Z]*, java -jar target/*, java -jar "
+	  "build/*, "
+	  "sbt scalafmt*, swiftformat *, stylua *, luacheck *, busted ..., hlint *, markdownlint "
+	  "*, "
+	  "pnpm i, npm i, npm ci --*, npm install --silent, npm pack --dry-run, "
+	  "uv lock --check, poetry lock, docker build ., docker compose build, "
+	  "docker compose config -q, terraform init -backend=false, helm template *" },
+	{ PROJECT, NULL, "allow bash", PIPS,
+	  "install -r requirements.txt, install -r requirements-dev.txt, install -e ., "
+	  "install -e .\\[dev], install -e .\\[test], install -q -r requirements.txt, install -q "
+	  "-e ." },
 	{ PROJECT, NULL, "allow bash",
 	  "bazel ,deno ,dotnet ,mix ,swift ,zig ,cabal ,stack ,dune ,dart ,flutter ,gleam ,lein ",
 	  "build ..., test ..." },
 	{ PROJECT, NULL, "allow bash", "dart ,flutter ", "analyze ..., format *, pub get" },
 	{ PROJECT, NULL, "allow bash", "cargo ,cargo +nightly ,cargo +stable ",
 	  "build ..., check ..., test ..., clippy ..., fmt ..., run ..., doc ..., bench ..., "
-	  "tree ..., nextest *, metadata ..., clean" },
+	  "tree ..., nextest *, metadata ..., clean, insta test ..., llvm-cov ..., expand ..., "
+	  "audit, fetch" },
 	{ PROJECT, NULL, "allow bash", "go ",
 	  "build ..., test ..., vet ..., fmt ..., run .*, run main.go ..., run cmd/*, list ..., "
 	  "doc *, mod tidy, mod download, mod verify, mod graph, mod why *, tool cover *, "
-	  "generate ..." },
+	  "generate ..., work sync" },
 	{ PROJECT, NULL, "allow bash", "source ,. ", ".venv/bin/activate, venv/bin/activate" },
-	{ PROJECT, NULL, "allow bash", "python ,python3 ,uv run python ,.venv/bin/python ",
+	{ PROJECT, NULL, "allow bash", "python ,python3 ,uv run python ,./.venv/bin/python ",
 	  "-m venv .venv, -m venv venv, -m json.tool ..., -m unittest ..., -m doctest *, "
-	  "-m py_compile *, -m compileall ..., -m build ..., manage.py test ..., "
-	  "manage.py check ..., setup.py build*, setup.py test, main.py ..., src/main.py ..., "
-	  "manage.py makemigrations ..., test*.py ..., run*test*.py ..., repro*.py ..." },
+	  "-m py_compile *, -m compileall ..., -m build ..." },
 	{ PROJECT, NULL, "allow bash",
-	  "python -m ,python3 -m ,.venv/bin/python -m ,uv run python -m ,.venv/bin/,venv/bin/,"
-	  "uv run ,poetry run ,pipenv run ,pdm run ,hatch run ,",
+	  "python -m ,python3 -m ,./.venv/bin/python -m ,./venv/bin/python -m ,uv run python -m ,"
+	  "./.venv/bin/,./venv/bin/,uv run ,uvx ,poetry run ,pipenv run ,pdm run ,hatch run ,",
 	  "pytest ..., mypy ..., pyright ..., ruff *, black *, isort *, flake8 ..., pylint *, "
-	  "coverage *, tox ..." },
-	{ PROJECT, NULL, "allow bash", "uv run ,",
+	  "pyflakes *, coverage run -m pytest ..., coverage run -m unittest ..., coverage "
+	  "[chjrx][emost]*, tox ..." },
+	{ PROJECT, NULL, "allow bash", "uv run ,poetry run ,",
 	  "nox ..., bandit *, yamllint *, codespell ..., pre-commit run ..., sphinx-build *, "
-	  "mkdocs build ..." },
-	{ PROJECT, NULL, "allow bash", "bundle exec ,bin/,",
-	  "rspec ..., rubocop ..., rake test*, rake spec*, rails test*, rails routes ..." },
-	{ PROJECT, NULL, "allow bash", "vendor/bin/,./vendor/bin/,",
+	  "mkdocs build ..., alembic heads, alembic history ..." },
+	{ PROJECT, NULL, "allow bash", "bundle exec ,./bin/,",
+	  "rspec ..., rubocop ..., standardrb ..., brakeman ..., rake test*, rake spec*, "
+	  "rails test*, rails routes ..., rails zeitwerk:check" },
+	{ PROJECT, NULL, "allow bash", "./vendor/bin/",
 	  "phpunit ..., pest ..., phpstan ..., psalm ..., phpcs ..., pint ..." },
-	{ PROJECT, NULL, "allow bash",
-	  "npx ,pnpm ,pnpm exec ,yarn ,bunx ,node_modules/.bin/,./node_modules/.bin/,",
-	  "tsc ..., vue-tsc ..., jest ..., vitest ..., mocha ..., eslint ..., biome *, "
-	  "stylelint *, prettier *, playwright test ..., vite build ..., next build, next lint, "
-	  "ng test ..., ng build ..." },
+	{ PROJECT, NULL, "allow bash", "npx ,pnpm ,pnpm exec ,yarn ,bunx ,./node_modules/.bin/,",
+	  "tsc ..., vue-tsc ..., jest ..., vitest ..., mocha ..., ava ..., eslint ..., oxlint ..., "
+	  "biome *, stylelint *, prettier *, svelte-check ..., playwright test ..., cypress run "
+	  "..., "
+	  "vite build ..., next build, next lint, ng test ..., ng build ..., ng lint, tsup ..., "
+	  "webpack, webpack --mode *, rollup -c, prisma generate, prisma validate, prisma format" },
 	{ PROJECT, NULL, "allow bash",
 	  "npm ,npm run ,pnpm ,pnpm run ,yarn ,yarn run ,bun ,bun run ,hatch run ,deno task ,"
-	  "just ,task ,npx turbo run ,npx nx ",
+	  "just ,task ,npx turbo run ,pnpm turbo run ,npx nx ",
 	  "test*, build*, compile*, lint*, typecheck*, type-check*, check*, format*, fmt*, "
 	  "coverage*" },
-	{ PROJECT, "The project's own scripts, if their names say that they build or test.",
-	  "allow bash", "./,./scripts/,scripts/,bash ,bash ./,bash scripts/,sh ,sh scripts/",
-	  "test*, run[-_]test*, build.sh ..., check.sh ..., lint.sh ..., format.sh ..." },
-	{ PROJECT, NULL, "allow bash", "node ,ruby ,npx tsx ", "test*" },
+	{ PROJECT, NULL, "allow bash", "npm run ,pnpm ,pnpm run ,yarn ,bun run ",
+	  "dev, tsc ..., e2e ..., bench ..., generate, codegen, docs, verify, validate" },
+	{ PROJECT,
+	  "The project's own scripts and programs, if their names say that they are harmless.",
+	  "allow bash", "./",
+	  "test*, run[-_]test*, runtests*, manage.py test ..., manage.py check ..., "
+	  "manage.py makemigrations ..., manage.py showmigrations ..., setup.py build*, "
+	  "setup.py test, build/*, target/debug/*, target/release/*" },
+	{ PROJECT, NULL, "ask bash", "./",
+	  OUTWARD ", " DRASTIC ", * prod*, *delet*, *remov*, *clean*, *clear*, *flush*, *nuke*, "
+		  "*truncat*, *eras*, *kill*, *send*, *secret*, *credential*, *--force*" },
+	{ PROJECT, NULL, "allow bash", "./,./scripts/,./tools/,./src/,./bin/,./dist/",
+	  "test*, run[-_]test*, build*, check*, lint*, format*, verify*, validate*, repro*, "
+	  "debug*, "
+	  "bench*, example*, demo*, gen[-_e]*, analy[sz]e*, main ..., main.*, index.*, app ..., "
+	  "app.*, cli.*, "
+	  "a.out ..." },
+	{ PROJECT, NULL, "allow bash",
+	  "valgrind ,valgrind --leak-check=full ,gdb -batch -ex run -ex bt ",
+	  "./build/*, ./a.out ..., ./test*" },
 };
 
 /* Takes the next item off a list with commas. */

@@ -12,14 +12,9 @@
 #include "programs.h"
 
 #define NO_FILES "/dev/null|/dev/stdin|/dev/stdout|/dev/stderr"
-/* Programs that change each file that they are given, or the last, or the one after -o. */
-#define CHANGE_ALL "chgrp|chmod|chown|mkdir|mv|rm|rmdir|shred|tee|touch|truncate|unlink"
-#define CHANGE_LAST "cp|install|ln|rsync"
-#define CHANGE_SECOND "uniq|xxd"
-#define CHANGE_OUTPUT "c++|cc|clang|clang++|curl|g++|gcc|go|rustc|sort|tree"
 #define FORMATTERS                                                                                 \
 	"biome|black|clang-format|eslint|gofmt|gofumpt|goimports|isort|prettier|rubocop|ruff|"     \
-	"rustfmt|shfmt"
+	"rustfmt|shfmt|autopep8|yapf|stylelint|ktlint|swiftformat|stylua|phpcbf|pint"
 
 enum { CHOICES_MAX = 1000 };
 
@@ -304,26 +299,32 @@ static bool has_option(const struct simple_command *command, const char *const *
 /* Which words name what the program changes. */
 enum changes { CHANGES_NOTHING, CHANGES_ALL, CHANGES_LAST, CHANGES_AFTER_FIRST, CHANGES_OUTPUT };
 
+static const struct {
+	const char *programs;
+	const char *const *options; /* optional: globs, one of which it must be given */
+	enum changes changes;
+} changers[] = {
+	{ "sed", WORDS("-i*", "-[a-zA-Z]i*", "-[a-zA-Z][a-zA-Z]i*", "--in-place*"),
+	  CHANGES_AFTER_FIRST },
+	{ "cp|install|ln|rsync", WORDS("-t*", "-[!-]*t", "--target*"), CHANGES_ALL },
+	{ "cp|install|ln|rsync", NULL, CHANGES_LAST },
+	{ "chgrp|chmod|chown|mkdir|mv|rm|rmdir|shred|tee|touch|truncate|unlink|" FORMATTERS, NULL,
+	  CHANGES_ALL },
+	{ "uniq|xxd", NULL, CHANGES_AFTER_FIRST },
+	{ "c++|cc|clang|clang++|curl|g++|gcc|go|rustc|sort|tree", NULL, CHANGES_OUTPUT },
+};
+
 static enum changes changes_of(const struct simple_command *command)
 {
-	const char *name = programs_name(command);
+	for (size_t i = command->program; i < command->words.count; i++) {
+		const struct word *word = &command->words.all[i];
 
-	if (!strcmp(name, "sed") &&
-	    has_option(command, WORDS("-i*", "-[a-zA-Z]i*", "-[a-zA-Z][a-zA-Z]i*", "--in-place*")))
-		return CHANGES_AFTER_FIRST;
-	for (size_t i = command->program; i < command->words.count; i++)
-		if ((command->words.all[i].may_be_program ||
-		     (i && !strcmp(command->words.all[i - 1].text, "-m") &&
-		      span_starts_with(span_of(name), "python"))) &&
-		    is_one_of(programs_base_name(command->words.all[i].text), FORMATTERS))
-			return CHANGES_ALL;
-	if (is_one_of(name, CHANGE_LAST))
-		return has_option(command, WORDS("-t*", "-[!-]*t", "--target*")) ? CHANGES_ALL
-										 : CHANGES_LAST;
-	return is_one_of(name, CHANGE_ALL)      ? CHANGES_ALL
-	       : is_one_of(name, CHANGE_SECOND) ? CHANGES_AFTER_FIRST
-	       : is_one_of(name, CHANGE_OUTPUT) ? CHANGES_OUTPUT
-						: CHANGES_NOTHING;
+		for (size_t j = 0; word->may_be_program && j < COUNT_OF(changers); j++)
+			if (is_one_of(programs_base_name(word->text), changers[j].programs) &&
+			    (!changers[j].options || has_option(command, changers[j].options)))
+				return changers[j].changes;
+	}
+	return CHANGES_NOTHING;
 }
 
 static bool is_changed(enum changes changes, const struct word *word, size_t operands_before,
@@ -346,6 +347,15 @@ static bool is_changed(enum changes changes, const struct word *word, size_t ope
 	}
 }
 
+/* find's -name is a file's name, though the file may lie in any folder. */
+static void judge_found_name(struct inquiry *inquiry, const struct word *word)
+{
+	char *path = files_locate(word, inquiry->folder);
+
+	judge_named(inquiry, path, false);
+	free(path);
+}
+
 static void judge_words(struct inquiry *inquiry, const struct simple_command *command)
 {
 	enum changes changes = changes_of(command);
@@ -365,6 +375,8 @@ static void judge_words(struct inquiry *inquiry, const struct simple_command *co
 		if (changed && command->has_unknown && word->certain != ALL_CERTAIN)
 			judge_named(inquiry, "/" UNKNOWN_WORD, true); /* it may be anywhere */
 		judge_word_and_parts(inquiry, *word, changed);
+		if (is_argument && is_one_of(word[-1].text, "-name|-iname"))
+			judge_found_name(inquiry, word);
 	}
 }
 

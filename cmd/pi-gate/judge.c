@@ -2,12 +2,11 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
-#include <glob.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/path.h"
+#include "plain.h"
 #include "programs.h"
 #include "spelling.h"
 
@@ -24,162 +23,6 @@ struct line {
 	struct list folders;
 };
 
-/* The folder that a word leads to if that is the working directory or below it, wherever the line
- * has gone so far; otherwise NULL. It starts with "." and is the caller's to free. */
-static char *folder_below(const struct line *line, const struct word *word)
-{
-	const char *top = line->folders.items[0];
-	bool is_below = !strpbrk(word->text, "*?[") && *word->text != '-';
-	char *shown = NULL;
-
-	for (size_t i = 0; i < line->folders.count && is_below; i++) {
-		char *path = files_locate(word, line->folders.items[i]),
-		     *real = path_resolve(path, NULL);
-
-		is_below = real && path_is_within(real, top);
-		if (is_below && (!shown || !strcmp(shown, "."))) {
-			free(shown);
-			shown = xformat(".%s", real + strlen(top));
-		}
-		free(real);
-		free(path);
-	}
-	if (!is_below)
-		free(shown);
-	return is_below ? shown : NULL;
-}
-
-static bool has_assignment(const struct simple_command *command)
-{
-	for (size_t i = 0; i < command->program; i++)
-		if (command->words.all[i].role == ASSIGNMENT)
-			return true;
-	return false;
-}
-
-/* After `git checkout`, the name of a file would discard that file's changes. */
-static bool can_only_be_branch(const struct line *line, const struct word *word)
-{
-	bool can = word->certain == ALL_CERTAIN && !strpbrk(word->text, "*?[:\\$") &&
-		   *word->text != '-';
-
-	for (size_t i = 0; i < line->folders.count && can; i++) {
-		char *path = files_locate(word, line->folders.items[i]);
-
-		can = lstat(path, &(struct stat){ 0 }) != 0;
-		free(path);
-	}
-	return can;
-}
-
-/* Options that change nothing of note, or only choose a part of the project. */
-static const struct plain_options {
-	const char *programs, *flags, *before_name, *before_folder;
-} plain_options[] = {
-	{ "git", "--no-pager|-P", "", "-C" },
-	{ "npm|pnpm|yarn|bun", "-s|--silent|-r|--recursive", "-w|--workspace|-F|--filter|workspace",
-	  "-C|--prefix|--dir|--cwd" },
-	{ "uv", "-q|--frozen|--locked|--offline|--no-sync|--dev|--all-extras",
-	  "--extra|--group|--package", "--directory|--project" },
-};
-
-/* How many words such an option takes up here, or 0. `rest` words follow it. */
-static size_t plain_option_size(const struct line *line, const char *program,
-				const struct word *word, size_t rest)
-{
-	for (size_t i = 0; i < COUNT_OF(plain_options) && rest && *word->text; i++) {
-		const struct plain_options *options = &plain_options[i];
-
-		if (!is_one_of(program, options->programs))
-			continue;
-		if (is_one_of(word->text, options->flags))
-			return 1;
-		if (is_one_of(word->text, options->before_name))
-			return word[1].certain == ALL_CERTAIN && *word[1].text != '-' ? 2 : 0;
-		char *folder = is_one_of(word->text, options->before_folder)
-				       ? folder_below(line, &word[1])
-				       : NULL;
-		size_t size = folder ? 2 : 0;
-
-		free(folder);
-		return size;
-	}
-	return 0;
-}
-
-static bool is_python3(const char *program)
-{
-	return !fnmatch("python3.[0-9]", program, 0) || !fnmatch("python3.[0-9][0-9]", program, 0);
-}
-
-/* Adds the command as a rule may also see it: without its plain options, cd with its
- * folder as ./PATH, python3.N as python3, and the checkout of a branch as a switch. */
-static void add_plain_form(const struct line *line, const struct simple_command *command,
-			   struct script *forms)
-{
-	size_t count = command->words.count - command->program, rest = 1, values = 0;
-	const struct word *words = count ? &command->words.all[command->program] : NULL;
-	struct simple_command plain = { 0 };
-
-	if (count < 2 || has_assignment(command) ||
-	    !(is_one_of(words->text, "cd|git|npm|pnpm|yarn|bun|uv") || is_python3(words->text)))
-		return;
-	char *folder = !strcmp(words->text, "cd") && count == 2 ? folder_below(line, &words[rest++])
-								: NULL;
-
-	words_add(&plain.words, is_python3(words->text) ? "python3" : words->text, ALL_CERTAIN,
-		  ARGUMENT);
-	plain.words.all->may_be_program = true;
-	if (folder)
-		words_add(&plain.words, folder, ALL_CERTAIN, ARGUMENT);
-	if (!strcmp(words->text, "uv") && !strcmp(words[rest].text, "run"))
-		words_add(&plain.words, words[rest++].text, ALL_CERTAIN, ARGUMENT);
-	/* A second folder would be relative to the first, so only one value is passed. */
-	for (size_t size;
-	     rest < count &&
-	     (size = plain_option_size(line, words->text, &words[rest], count - rest - 1)) &&
-	     (values += size - 1) <= 1;)
-		rest += size;
-	if (!values && !command->has_unknown && rest + 2 == count && !strcmp(words->text, "git") &&
-	    !strcmp(words[rest].text, "checkout") && can_only_be_branch(line, &words[rest + 1])) {
-		words_add(&plain.words, "switch", ALL_CERTAIN, ARGUMENT);
-		rest++;
-	}
-	for (; rest < count; rest++)
-		words_add(&plain.words, words[rest].text, words[rest].certain, ARGUMENT);
-	script_add(forms, plain);
-	free(folder);
-}
-
-/* Adds the command with the names of the files that its globs match now. A bare word such as pus?
- * is left alone: it is more likely to be meant as a subcommand than as a file. */
-static void add_expanded_form(const struct line *line, const struct simple_command *command,
-			      struct script *forms)
-{
-	struct simple_command expanded = { .program = command->program };
-
-	for (size_t i = 0; i < command->words.count; i++) {
-		const struct word *word = &command->words.all[i];
-		bool is_glob = word->certain != ALL_CERTAIN && i > command->program &&
-			       line->folders.count == 1 && !command->has_unknown &&
-			       strpbrk(word->text, "./") && !strpbrk(word->text, "~{");
-		glob_t found = { 0 };
-
-		if (is_glob && glob(word->text, 0, NULL, &found) == 0) {
-			for (size_t j = 0; j < found.gl_pathc; j++)
-				words_add(&expanded.words, found.gl_pathv[j], ALL_CERTAIN,
-					  ARGUMENT);
-		} else {
-			words_add(&expanded.words, word->text, word->certain, word->role);
-			expanded.words.all[expanded.words.count - 1].may_be_program =
-				word->may_be_program;
-		}
-		if (is_glob)
-			globfree(&found);
-	}
-	script_add(forms, expanded);
-}
-
 /* A rule that is only an assignment, as in `allow bash CI=*`, allows that before any command. */
 static bool allows_assignment(const struct rules *rules, const char *word)
 {
@@ -189,16 +32,6 @@ static bool allows_assignment(const struct rules *rules, const char *word)
 		    !fnmatch(rule->pattern, word, 0))
 			return true;
 	return false;
-}
-
-static void accept_assignments(const struct rules *rules, struct simple_command *command)
-{
-	for (size_t i = 0; i < command->program; i++) {
-		struct word *word = &command->words.all[i];
-
-		if (word->role == ASSIGNMENT && allows_assignment(rules, word->text))
-			word->role = WRAPPER;
-	}
 }
 
 /* These do nothing that a rule could be meant to allow, or only what a rule allows already. */
@@ -216,18 +49,25 @@ static bool needs_no_rule(const struct rules *rules, const struct simple_command
 
 /* The spellings of one command. */
 struct forms {
-	struct spelling written, expanded, plain;
+	struct plain plain_form;
+	struct spelling written, plain;
+	bool differ;
 };
 
 static bool is_allowed(const struct forms *forms, const char *pattern)
 {
-	/* ./.. would fit a pattern that is meant for the folders below. */
-	bool misleads = !strcmp(buf_text(&forms->plain.text), "cd") &&
-			strstr(buf_text(&forms->written.text), "cd ./");
+	return !forms->plain_form.leaves_project &&
+	       (spelling_is_allowed(&forms->written, pattern) ||
+		(forms->differ && spelling_is_allowed(&forms->plain, pattern)));
+}
 
-	return (!misleads && spelling_is_allowed(&forms->written, pattern)) ||
-	       (forms->plain.command->words.count > 1 &&
-		spelling_is_allowed(&forms->plain, pattern));
+static enum match is_restricted(const struct forms *forms, const char *pattern)
+{
+	enum match written = spelling_is_restricted(&forms->written, pattern);
+	enum match plain = forms->differ ? spelling_is_restricted(&forms->plain, pattern) : written;
+	bool doubt_is_settled = written == MAY_MATCH && forms->plain_form.is_expanded;
+
+	return plain > written || doubt_is_settled ? plain : written;
 }
 
 /* The first rule that matches the command, or NULL. */
@@ -248,28 +88,27 @@ static const struct rule *find_rule(const struct line *line, const struct forms 
 				return rule;
 			continue;
 		}
-		enum match match = spelling_is_restricted(&forms->written, rule->pattern);
-		if (match == MATCH ||
-		    (forms->plain.command != forms->written.command &&
-		     spelling_is_restricted(&forms->plain, rule->pattern) == MATCH))
+		enum match match = is_restricted(forms, rule->pattern);
+		if (match == MATCH)
 			return rule;
-		*may_be_restricted |=
-			match == MAY_MATCH &&
-			spelling_is_restricted(&forms->expanded, rule->pattern) != NO_MATCH;
+		*may_be_restricted |= match == MAY_MATCH;
 	}
 	return NULL;
 }
 
 static struct ruling judge_simple(const struct line *line, struct simple_command *command)
 {
-	struct script others = { 0 };
 	bool may_be_restricted = false;
 
-	accept_assignments(&line->gate->rules, command);
-	add_expanded_form(line, command, &others);
-	add_plain_form(line, command, &others);
-	struct forms forms = { spelling_of(command), spelling_of(&others.commands[0]),
-			       spelling_of(others.count > 1 ? &others.commands[1] : command) };
+	for (struct word *word = command->words.all;
+	     word && word < command->words.all + command->program; word++)
+		if (word->role == ASSIGNMENT && allows_assignment(&line->gate->rules, word->text))
+			word->role = WRAPPER;
+	struct forms forms = { plain_form(command, &line->folders),
+			       .written = spelling_of(command) };
+
+	forms.plain = spelling_of(&forms.plain_form.command);
+	forms.differ = !span_equal(buf_span(&forms.plain.text), buf_span(&forms.written.text));
 	const struct rule *rule = find_rule(line, &forms, &may_be_restricted);
 	bool is_free = command->is_guess ||
 		       (!line->doubt && command->words.count &&
@@ -286,9 +125,8 @@ static struct ruling judge_simple(const struct line *line, struct simple_command
 	if (command->is_guess && ruling.verdict == DENY)
 		ruling.verdict = ASK;
 	spelling_release(&forms.written);
-	spelling_release(&forms.expanded);
 	spelling_release(&forms.plain);
-	script_release(&others);
+	words_release(&forms.plain_form.command.words);
 	return ruling;
 }
 
@@ -311,13 +149,9 @@ static bool follow_cd(struct line *line, const struct simple_command *command)
 				     line->folders.items[i]);
 		char *folder = path_tidy(path);
 
-		for (size_t j = 0; folder && j < line->folders.count; j++) {
-			if (!strcmp(folder, line->folders.items[j])) {
-				free(folder);
-				folder = NULL;
-			}
-		}
-		if (folder)
+		if (!folder || list_has(&line->folders, folder))
+			free(folder);
+		else
 			list_add(&line->folders, folder);
 		free(path);
 	}

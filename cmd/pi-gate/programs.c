@@ -1,6 +1,7 @@
 #include "programs.h"
 
 #include <fnmatch.h>
+#include <stdlib.h>
 
 #define RUNS_OTHERS "a command that runs or changes others"
 
@@ -11,14 +12,7 @@
 	"hash|"                                                                                    \
 	"history|jobs|let|local|mapfile|read|readarray|readonly|setsid|su|sudo|trap|typeset|"      \
 	"unset|wait|watch"
-/* Any word after one of these may be a program. A pattern can still allow them. */
-#define LAUNCHERS                                                                                  \
-	"bundle|bunx|busybox|chronic|chroot|chrt|conda|direnv|dotenv|flock|gdb|ionice|ltrace|"     \
-	"hatch|mise|npx|pixi|rye|"                                                                 \
-	"parallel|pdm|perf|pipenv|pipx|pnpx|poetry|ssh|strace|taskset|unbuffer|unshare|uv|uvx|"    \
-	"valgrind|xvfb-run"
-/* A string after one of these is likely to be a command line. */
-#define TEXT_RUNNERS SHELLS "|alias|env|eval|flock|parallel|ssh|su|trap|watch"
+#define PYTHONS "python|pypy|py|coverage|cProfile|pdb|debugpy"
 #define SHELL_CHANGERS ".|export|set|shopt|source"
 /* After -v, these evaluate the subscript in a variable's name, even a quoted one. */
 #define SUBSCRIPT_READERS "[|printf|test"
@@ -39,6 +33,33 @@ static const struct wrapper {
 	{ "timeout", "-v|--foreground|--preserve-status", "-k|-s|--kill-after|--signal", 1 },
 	{ "xargs", "-0|-r|-t|-x|-0r|-r0|--null|--no-run-if-empty",
 	  "-d|-I|-L|-n|-P|-s|--max-args|--max-procs", 0 },
+};
+
+/* Programs that start another. Only the rules that restrict look at what they start. */
+static const struct launcher {
+	const char *names;
+	const char *verbs; /* optional: it starts nothing until one of these has come */
+	enum { FIRST_OPERAND, ANY_WORD, ANY_TEXT /* also a string, as a command line */ } runs;
+} launchers[] = {
+	{ PYTHONS "|" SHELLS
+		  "|.|source|node|tsx|ts-node|ruby|php|perl|npx|pnpx|bunx|uv|uvx|corepack|"
+		  "yarn|pnpm|bun|busybox",
+	  NULL, FIRST_OPERAND },
+	{ "uv|poetry|pipenv|pipx|pdm|hatch|rye|pixi|conda|mamba|micromamba|coverage|pyenv|npm|yarn|"
+	  "pnpm|bun|deno|bundle|rbenv|composer|asdf|cabal|stack|opam|dotnet|go",
+	  "run|exec|x|dlx|tool", FIRST_OPERAND },
+	{ "docker|docker-compose|podman|kubectl|direnv|mise|nvm|fnm|volta|rustup|nix|tox|lerna",
+	  "run|exec|x|develop|shell", ANY_WORD },
+	{ "chronic|chroot|chrt|cross-env|dotenv|entr|fakeroot|gdb|ionice|lldb|ltrace|perf|strace|"
+	  "taskset|unbuffer|unshare|valgrind|xvfb-run",
+	  NULL, ANY_WORD },
+	{ "alias|concurrently|env|eval|flock|hyperfine|nix-shell|nodemon|parallel|screen|script|"
+	  "ssh|"
+	  "su|tmux|trap|watch|watchexec",
+	  NULL, ANY_TEXT },
+	{ "git", "foreach|run|--exec|-x", ANY_TEXT },
+	{ "fd", "-x|-X|--exec|--exec-batch", FIRST_OPERAND },
+	{ "npx|npm", "-c|--call", ANY_TEXT },
 };
 
 const char *programs_base_name(const char *word)
@@ -213,24 +234,65 @@ static void check_leading_words(struct script *script, const struct simple_comma
 		script_give_up(script, "an assignment");
 }
 
-/* Marks the words that a launcher, `python -m` or `npm exec` may run as a program. */
-static void mark_launched(struct simple_command *command, bool is_hidden)
+/* Marks the first operand from `first` on. We can't tell which options take a value, so the word
+ * after each is marked too. */
+static void mark_operand(struct words *words, size_t first, bool is_python)
 {
-	const char *name = programs_name(command);
-	bool is_python = !fnmatch("python*", name, 0) || !fnmatch("pypy*", name, 0);
-	bool launches = is_hidden || is_one_of(name, LAUNCHERS);
+	for (size_t i = first, last = first; i <= last && i < words->count; i++) {
+		struct word *word = &words->all[i];
+		bool is_option = *word->text == '-' || !strcmp(word->text, "workspace");
+		bool names_module = is_python && !fnmatch("-[!-]*", word->text, 0) &&
+				    word->text[1 + strspn(word->text + 1, "BEIOPRSbdiqsuv")] == 'm';
 
-	for (size_t i = command->program; i < command->words.count; i++) {
-		struct word *word = &command->words.all[i];
+		if (names_module && !strchr(word->text, 'm')[1] && i + 1 < words->count)
+			word++;
+		/* `pnpm rm` is no rm. */
+		bool is_own = i == first && is_one_of(word[-1].text, "bun|pnpm|yarn") &&
+			      is_one_of(word->text, "env|install|link|patch|rm|test|unlink");
 
-		word->may_be_program |= launches;
-		if (is_python && i > command->program && !fnmatch("-*m", word[-1].text, 0)) {
-			word->may_be_program = true;
+		word->may_be_program |=
+			names_module || !(is_option || is_own || strchr(word->text, ' '));
+		if (names_module)
 			return;
-		}
-		launches |=
-			is_one_of(name, "bun|npm|pnpm|yarn") && is_one_of(word->text, "dlx|exec|x");
+		if (is_option)
+			last = i + (strchr(word->text, '=') || !strcmp(word->text, "--") ? 1 : 2);
 	}
+}
+
+static void mark_all(struct words *words, size_t first)
+{
+	while (first < words->count)
+		words->all[first++].may_be_program = true;
+}
+
+/* Marks what the program at `index` may start. Returns whether that may be a string. */
+static bool mark_launched(struct words *words, size_t index)
+{
+	const char *base = programs_base_name(words->all[index].text);
+	char *name =
+		span_copy((struct span){ base, *base ? 1 + strcspn(base + 1, "0123456789@") : 0 });
+	bool runs_text = false;
+
+	if (find_wrapper(name) || is_one_of(name, OPAQUE_RUNNERS))
+		mark_all(words, index);
+	for (const struct launcher *each = launchers; each < launchers + COUNT_OF(launchers);
+	     each++) {
+		size_t end = !is_one_of(name, each->names) ? index
+			     : each->verbs                 ? words->count
+							   : index + 1;
+
+		for (size_t i = index; i < end; i++) {
+			if (each->verbs && !is_one_of(words->all[i].text, each->verbs))
+				continue;
+			if (each->runs == FIRST_OPERAND)
+				mark_operand(words, i + 1, is_one_of(name, PYTHONS));
+			else
+				mark_all(words, i + 1);
+			runs_text |= each->runs == ANY_TEXT;
+		}
+	}
+	free(name);
+	return runs_text;
 }
 
 /* Returns whether the command may run a string as a command line. */
@@ -239,14 +301,18 @@ static bool examine(struct script *script, size_t index)
 	struct simple_command *command = &script->commands[index];
 	bool is_hidden =
 		!find_program(command) || is_one_of(programs_name(command), OPAQUE_RUNNERS);
-	bool has_shell = has_shell_that_reads_text(command);
-	bool runs_text = has_shell || is_one_of(programs_name(command), TEXT_RUNNERS);
+	bool runs_text = has_shell_that_reads_text(command);
 
-	if (is_hidden || has_shell || reads_subscript(command))
+	if (is_hidden || runs_text || reads_subscript(command))
 		script_give_up(script, RUNS_OTHERS);
 	check_leading_words(script, command);
 	command->changes_shell = is_one_of(programs_name(command), SHELL_CHANGERS);
-	mark_launched(command, is_hidden);
+	if (is_hidden)
+		mark_all(&command->words, command->program);
+	for (size_t i = command->program; i < command->words.count; i++)
+		if (command->words.all[i].may_be_program && !only_asks(command))
+			runs_text |= mark_launched(&command->words, i);
+	runs_text |= is_one_of(programs_name(command), SHELLS);
 	if (!strcmp(programs_name(command), "find"))
 		split_find(script, index);
 	return runs_text;

@@ -1,12 +1,8 @@
-/* What the gate knows about the programs that run other programs.
- */
+/* What the gate knows about the programs that run other programs. */
 #ifndef PI_GATE_PROGRAMS_H
 #define PI_GATE_PROGRAMS_H
 
 #include "shell.h"
-
-/* What stands for the arguments that xargs or find will add. */
-#define UNKNOWN_WORD "{}"
 
 /* Splits a line, finds the program of each command, and adds the commands that those programs run.
  */

@@ -153,7 +153,7 @@ static bool has_shell_syntax(const char *pattern)
 /* Returns what is wrong with the line, or NULL. */
 static const char *parse_rule(struct rule *rule, struct span line, const char *folder)
 {
-	const char *lookalike = find_lookalike(line);
+	const char *lookalike = rule->place ? find_lookalike(line) : NULL;
 
 	if (lookalike)
 		return lookalike;
@@ -173,7 +173,7 @@ static const char *parse_rule(struct rule *rule, struct span line, const char *f
 	if (!line.len)
 		return is_a_path ? "name a tool, or *, before the pattern" : NULL;
 	rule->pattern = rules_with_single_spaces(line);
-	for (size_t i = 0; i < COUNT_OF(mistakes); i++)
+	for (size_t i = 0; rule->place && i < COUNT_OF(mistakes); i++)
 		if (!fnmatch(mistakes[i].glob, rule->pattern, 0))
 			return mistakes[i].advice;
 	rule->is_for_lines = rule->verdict != ALLOW && has_shell_syntax(rule->pattern);
@@ -332,7 +332,8 @@ struct ruling rule_on(const struct rule *rule, const char *subject, const char *
 	if (rule->verdict == ALLOW)
 		return (struct ruling){ ALLOW, NULL };
 	return (struct ruling){ rule->verdict,
-				xformat("The user's rule '%s' %s.", rule->text,
+				xformat("The %s rule '%s' %s.", rule->place ? "user's" : "built-in",
+					rule->text,
 					rule->verdict == DENY ? "forbids this" : "asks first") };
 }
 

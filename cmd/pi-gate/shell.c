@@ -8,7 +8,8 @@
 #define SEPARATORS ";&|\n"
 #define WORD_ENDS BLANKS SEPARATORS "<>()"
 #define DIGITS "0123456789"
-#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_" DIGITS
+#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
+#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ_" LOWER_CASE DIGITS
 #define KEYWORDS                                                                                   \
 	"!|case|coproc|do|done|elif|else|esac|fi|for|function|if|in|select|then|until|while|{|}"
 
@@ -26,8 +27,10 @@ struct splitter {
 	int nesting, open_parentheses;
 	struct document documents[DOCUMENTS_MAX];
 	size_t document_count;
+	struct buf variable, values; /* of the for loop that we are in */
 
 	struct simple_command command;
+	bool is_redirected;
 	struct buf word;
 	size_t certain;
 	bool quoted; /* some of the word is, so it is a word even if empty */
@@ -49,10 +52,11 @@ void script_add(struct script *script, struct simple_command command)
 	script->word_count += command.words.count + command.redirections.count;
 }
 
-void words_add(struct words *words, const char *text, size_t certain, enum role role)
+struct word *words_add(struct words *words, const char *text, size_t certain, enum role role)
 {
 	words->all = xgrow(words->all, words->count, sizeof(*words->all));
-	words->all[words->count++] = (struct word){ xstrdup(text), certain, role, false };
+	words->all[words->count] = (struct word){ xstrdup(text), certain, role, false };
+	return &words->all[words->count++];
 }
 
 bool word_is_assignment(const char *word)
@@ -73,6 +77,41 @@ static void mark_uncertain(struct splitter *splitter)
 		splitter->certain = splitter->word.len;
 }
 
+/* Those of an if only choose among commands, all of which are judged. */
+static void take_keyword(struct splitter *splitter, const char *word)
+{
+	bool is_known = is_one_of(word, "if|then|elif|else|fi|for") ||
+			(splitter->variable.len && is_one_of(word, "do|done"));
+
+	if (!is_known || splitter->quoted || splitter->is_redirected)
+		script_give_up(splitter->script, "a compound command");
+	if (!strcmp(word, "for"))
+		words_add(&splitter->command.words, ":", ALL_CERTAIN, ARGUMENT);
+	splitter->command.is_guess = !strcmp(word, "for");
+	if (!strcmp(word, "done"))
+		buf_clear(&splitter->variable);
+}
+
+/* After `for f in a b`, $f stands for {a,b}. A name with capitals could be PATH. */
+static void start_loop(struct splitter *splitter)
+{
+	struct words *words = &splitter->command.words;
+	const char *name = words->count > 3 ? words->all[1].text : "";
+	bool is_simple = *name && !name[strspn(name, LOWER_CASE)] && !splitter->variable.len &&
+			 !strcmp(words->all[2].text, "in");
+
+	buf_clear(&splitter->values);
+	for (size_t i = 3; i < words->count; i++) {
+		is_simple &= !strpbrk(words->all[i].text, "{,}\n" BLANKS);
+		buf_printf(&splitter->values, "%c%s", i > 3 ? ',' : '{', words->all[i].text);
+	}
+	buf_add_char(&splitter->values, '}');
+	if (is_simple)
+		buf_add_text(&splitter->variable, name);
+	else
+		script_give_up(splitter->script, "a compound command");
+}
+
 static void end_word(struct splitter *splitter)
 {
 	struct simple_command *command = &splitter->command;
@@ -86,7 +125,7 @@ static void end_word(struct splitter *splitter)
 		words_add(&command->redirections, word, splitter->certain,
 			  splitter->place == IN_SOURCE ? READ_FROM : WRITTEN_TO);
 	else if (!command->words.count && is_one_of(word, KEYWORDS))
-		script_give_up(splitter->script, "a compound command");
+		take_keyword(splitter, word);
 	else
 		words_add(&command->words, word, splitter->certain, ARGUMENT);
 	if (is_one_of(word, "cd|pushd|popd"))
@@ -100,9 +139,12 @@ static void end_word(struct splitter *splitter)
 static void end_command(struct splitter *splitter)
 {
 	end_word(splitter);
+	if (splitter->command.is_guess)
+		start_loop(splitter);
 	if (splitter->command.words.count || splitter->command.redirections.count)
 		script_add(splitter->script, splitter->command);
 	splitter->command = (struct simple_command){ 0 };
+	splitter->is_redirected = false;
 	splitter->place = IN_ARGUMENT;
 }
 
@@ -184,6 +226,18 @@ static bool take_spelling(struct splitter *splitter, const char *const *spelling
 	return false;
 }
 
+static bool take_loop_variable(struct splitter *splitter)
+{
+	const char *name = buf_text(&splitter->variable);
+	char *bare = xformat("$%s", name), *braced = xformat("${%s}", name);
+	bool is_taken = *name && splitter->place == IN_ARGUMENT &&
+			take_spelling(splitter, WORDS(bare, braced));
+
+	free(bare);
+	free(braced);
+	return is_taken;
+}
+
 /* Takes a substitution whose value we know, or know to be a number. */
 static bool take_known_value(struct splitter *splitter, bool is_quoted)
 {
@@ -198,6 +252,9 @@ static bool take_known_value(struct splitter *splitter, bool is_quoted)
 	} else if (take_spelling(splitter, WORDS("$HOME", "${HOME}"))) {
 		mark_uncertain(splitter);
 		buf_add_char(&splitter->word, '~');
+	} else if (take_loop_variable(splitter)) {
+		mark_uncertain(splitter);
+		buf_add(&splitter->word, buf_span(&splitter->values));
 	} else {
 		return is_quoted && take_long_text(splitter);
 	}
@@ -213,17 +270,39 @@ static struct splitter nested(const struct splitter *outer, const char *at)
 				  .certain = ALL_CERTAIN };
 }
 
+/* What stands for the output of a command that only prints names, or NULL. */
+static const char *names_printed_by(const char *at)
+{
+	static const char merge_base[] = "$(git merge-base ";
+
+	for (const char *const *start = WORDS("$(git ls-files", "$(git diff --name-only",
+					      "$(go list ", "$(pkg-config ");
+	     *start; start++)
+		if (!strncmp(at, *start, strlen(*start)))
+			return UNKNOWN_WORD;
+	bool is_commit = !strncmp(at, merge_base, strlen(merge_base)) &&
+			 at[2 + strcspn(at + 2, SEPARATORS "()'\"\\#")] == ')';
+
+	return is_commit ? "COMMIT" : NULL;
+}
+
 /* At a $ or a backquote. The commands of a substitution are commands like any other. */
 static void take_substitution(struct splitter *splitter, bool is_quoted)
 {
 	if (take_known_value(splitter, is_quoted))
 		return;
+	const char *names = splitter->place == IN_ARGUMENT ? names_printed_by(splitter->at) : NULL;
 	char first = *splitter->at++;
 
-	script_give_up(splitter->script, "a substitution");
+	if (!names) {
+		script_give_up(splitter->script, "a substitution");
+	} else if (!strcmp(names, UNKNOWN_WORD)) {
+		mark_uncertain(splitter);
+		splitter->command.has_unknown = true;
+	}
 	if (first == '$' && !is_quoted && strspn(splitter->at, "'\""))
 		return;
-	buf_add_char(&splitter->word, '$');
+	buf_add_text(&splitter->word, names ? names : "$");
 	if ((first == '`' || *splitter->at == '(') && splitter->nesting < NESTING_MAX) {
 		struct splitter inner = nested(splitter, splitter->at + (first == '$'));
 
@@ -309,6 +388,7 @@ static void take_redirection(struct splitter *splitter)
 	if (numbered)
 		buf_clear(&splitter->word);
 	end_word(splitter);
+	splitter->is_redirected = true;
 	const char *start = splitter->at;
 	if (take_spelling(splitter, WORDS(">&1", ">&2", ">& 1", ">& 2"))) {
 		if (!strchr(WORD_ENDS, *splitter->at))
@@ -411,24 +491,25 @@ static void split(struct splitter *splitter, char closer)
 	if (splitter->open_parentheses)
 		script_give_up(splitter->script, "parentheses");
 	buf_release(&splitter->word);
+	buf_release(&splitter->variable);
+	buf_release(&splitter->values);
 }
 
 void shell_split(struct script *script, struct span line, const char *folder)
 {
 	char *text = span_copy(line);
+	struct splitter splitter =
+		nested(&(struct splitter){ .script = script, .folder = folder }, text);
 
 	if (strlen(text) < line.len)
 		script_give_up(script, "a NUL byte");
-	split(
-		&(struct splitter){
-			.script = script, .at = text, .folder = folder, .certain = ALL_CERTAIN },
-		'\0');
+	split(&splitter, '\0');
 	if (!script->count)
 		script_give_up(script, "no command");
 	free(text);
 }
 
-static void words_release(struct words *words)
+void words_release(struct words *words)
 {
 	for (size_t i = 0; i < words->count; i++)
 		free(words->all[i].text);

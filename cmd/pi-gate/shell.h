@@ -1,6 +1,6 @@
 /* Splits a bash command line into its simple commands. It knows words, quotes, comments,
- * redirections, subshells and the operators between commands. Anything else makes the line opaque.
- */
+ * redirections, subshells, the operators between commands, an if and a simple for. Anything else
+ * makes the line opaque. */
 #ifndef PI_GATE_SHELL_H
 #define PI_GATE_SHELL_H
 
@@ -8,6 +8,8 @@
 #include "base/list.h"
 
 #define ALL_CERTAIN SIZE_MAX
+/* What stands for the arguments that xargs, find or a substitution will add. */
+#define UNKNOWN_WORD "{}"
 
 struct word {
 	char *text;     /* without its quotes */
@@ -24,9 +26,9 @@ struct words {
 struct simple_command {
 	struct words words, redirections;
 	size_t program;     /* the index of the word that follows all assignments and wrappers */
-	bool is_guess;      /* it comes from a string that a shell may or may not be given */
+	bool is_guess;      /* a string that a shell may be given, or the list of a for loop */
 	bool has_status;    /* a word has $? */
-	bool has_unknown;   /* xargs or find adds arguments to it */
+	bool has_unknown;   /* it has an UNKNOWN_WORD */
 	bool changes_shell; /* as `source` and `export` do */
 };
 
@@ -48,8 +50,9 @@ void script_add(struct script *script, struct simple_command command);
 /* Makes the script opaque. The first reason is kept. */
 void script_give_up(struct script *script, const char *what);
 void script_release(struct script *script);
-/* Copies the text. */
-void words_add(struct words *words, const char *text, size_t certain, enum role role);
+/* Copies the text, and returns the new word. */
+struct word *words_add(struct words *words, const char *text, size_t certain, enum role role);
+void words_release(struct words *words);
 bool word_is_assignment(const char *word);
 
 #endif

@@ -1,5 +1,6 @@
 #include "spelling.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 
@@ -9,7 +10,7 @@
 #define WILDCARDS "*?[\\"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-enum { OPTIONS_MAX = 32 };
+enum { OPTIONS_MAX = 32, NAME_MAX_LEN = 100 };
 
 struct spelling spelling_of(const struct simple_command *command)
 {
@@ -156,15 +157,46 @@ static enum match match_arguments(const struct spelling *spelling, const char *g
 	return best;
 }
 
+/* With `name` in the place of the word at `index`. */
+static enum match match_as(const struct spelling *spelling, const char *glob, size_t index,
+			   const char *name)
+{
+	const char *rest = after_word(glob, name);
+	bool is_last = index + 1 == spelling->command->words.count;
+
+	if (matches(glob, name) && (is_last || matches("*[*]", glob)))
+		return MATCH;
+	return rest ? match_arguments(spelling, rest, index + 1) : NO_MATCH;
+}
+
+/* A program is also known without its folder, its version and its extension. So python3.12 is
+ * python3 and python, jest@29 and bin/jest.js are jest, and -mpre_commit is pre-commit. */
 static enum match match_program(const struct spelling *spelling, const char *glob, size_t index)
 {
-	const char *word = spelling->command->words.all[index].text,
-		   *name = programs_base_name(word);
-	const char *rest = after_word(glob, name);
+	const char *word = spelling->command->words.all[index].text;
+	const char *base =
+		matches("-*m?*", word) ? strchr(word, 'm') + 1 : programs_base_name(word);
 	enum match best = stronger(match_text(spelling, glob, index, 0),
-				   match_text(spelling, glob, index, (size_t)(name - word)));
+				   match_text(spelling, glob, index, (size_t)(base - word)));
 
-	return rest ? stronger(best, match_arguments(spelling, rest, index + 1)) : best;
+	if (*glob != *base && !strchr(WILDCARDS, *glob))
+		return best;
+	char *name = xstrdup(base);
+
+	best = stronger(best, match_as(spelling, glob, index, name));
+	for (char *at = name; (at = strchr(at, '_'));)
+		*at = '-';
+	for (size_t len = strnlen(name, NAME_MAX_LEN); len; len--) {
+		bool is_version = !name[len + strspn(name + len, "0123456789")] &&
+				  !isdigit((unsigned char)name[len - 1]);
+
+		if (!is_version && !strchr(".@=", name[len]))
+			continue;
+		name[len] = '\0';
+		best = stronger(best, match_as(spelling, glob, index, name));
+	}
+	free(name);
+	return best;
 }
 
 static enum match match_anywhere(const struct spelling *spelling, const char *glob)
@@ -191,11 +223,13 @@ static enum match match_anywhere(const struct spelling *spelling, const char *gl
 enum match spelling_is_restricted(const struct spelling *spelling, const char *pattern)
 {
 	enum match best = match_anywhere(spelling, pattern);
+	const char *base = pattern + strcspn(pattern, " " WILDCARDS);
 
+	while (base > pattern && base[-1] != '/')
+		base--;
 	/* A program is known by its base name, also where the rule gives its folder. */
-	if (matches("/*bin/[!*?[]*", pattern))
-		best = stronger(best,
-				match_anywhere(spelling, strstr(pattern, "bin/") + strlen("bin/")));
+	if (base > pattern && isalnum((unsigned char)*base))
+		best = stronger(best, match_anywhere(spelling, base));
 	/* Other agents write `git push:*` for a command with any arguments. */
 	if (matches("?*:[*]", pattern)) {
 		char *glob = xformat("%.*s *", (int)(strlen(pattern) - strlen(":*")), pattern);

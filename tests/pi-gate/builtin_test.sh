@@ -55,6 +55,22 @@ test_options_that_choose_a_part_of_the_project_need_no_rule_of_their_own() {
 		'python3.12 test/../../x.py' 'git -C src -C ../.. add .' 'uv run' 'npm --prefix' 'make migrate-down'
 }
 
+test_a_script_is_judged_by_its_path_in_the_project_however_it_is_started() {
+	assert_verdict allow bash 'python3 -u scripts/check_links.py' "bash $PWD/test.sh" 'uv run --frozen repro.py' \
+		'npx tsx src/index.ts' "$PWD/.venv/bin/pytest" 'build/app'
+	assert_verdict ask bash 'python scripts/check_and_deploy.py' 'python other.py test.py' 'python ../test.py' \
+		'python /tmp/test.py' 'build/../../x' 'node src/index.js --delete-all' 'uv run rm test.py'
+}
+
+test_a_simple_loop_or_a_list_of_names_is_judged_by_the_commands_in_it() {
+	assert_verdict allow bash 'for f in src/*.c a.txt; do echo "== $f"; head -3 ${f}; done | tail' \
+		'wc -l $(git ls-files "*.c")' 'git diff "$(git merge-base HEAD main)"' 'if [ -f a ]; then cat a; else ls; fi'
+	assert_verdict ask bash 'for f in a; do rm $f; done' 'for f in a ../b; do touch $f; done' 'for PATH in .; do ls; done' \
+		'for f in push; do git $f; done' 'for f in ../a; do echo >$f; done' 'for f in a; do ls; done; cat $f' \
+		'for d in ..; do git -C $d add .; done' 'touch $(git ls-files ..)' 'wc $(git ls-files; rm a)' \
+		'git diff $(git merge-base a b; echo --output=x)'
+}
+
 test_a_deny_sees_through_all_that_an_allow_does() {
 	assert_verdict allow bash 'git fetch origin' 'go test -run=^$ ./...'
 	rules 'deny bash python3 *' 'deny bash git switch*' 'deny bash yarn test*' 'include builtin:project'

@@ -127,8 +127,24 @@ test_a_deny_on_a_command_sees_what_a_languages_launcher_runs() {
 	rules 'deny bash pytest*' 'deny bash pip install*' 'deny bash jest*' 'allow *'
 	assert_verdict deny bash 'python -m pytest' '.venv/bin/python3.12 -X dev -Im pytest -q' 'python3 -m pip -q install x' \
 		'uv run python -m pytest' 'poetry run pytest' 'hatch run pytest' 'npx -y jest' 'npm exec -- jest' \
-		'pnpm dlx jest' 'yarn exec jest'
-	assert_verdict allow bash 'python -m pip show pytest' 'python tool.py pytest' 'npm install jest'
+		'pnpm dlx jest' 'yarn exec jest' 'python -mpytest' 'python3 -Bmpytest -q' 'py -3 -m pytest' 'yarn jest' \
+		'yarn run -s jest' 'pnpm --filter web jest' 'yarn workspace api jest' 'bun run jest' 'coverage run -m pytest' \
+		'python -m coverage run --branch -m pytest' 'python -m pdb -m pytest' 'python .venv/bin/pytest' \
+		'node --inspect node_modules/.bin/jest' 'uv run timeout 9 pytest' 'uv tool run pytest' 'uv pip install x' \
+		'conda run -n dev pytest' 'docker compose exec web pytest' 'npx cross-env CI=1 jest' 'git bisect run pytest' \
+		'fd -e py -x pytest' 'corepack yarn jest' 'pyenv exec pytest' 'hyperfine pytest'
+	assert_verdict deny bash "npx -c 'jest --ci'" "git rebase -x 'pytest -q' main" "nix-shell --run 'pytest -q'"
+	assert_verdict allow bash 'python -m pip show pytest' 'python tool.py pytest' 'npm install jest' 'yarn add -D jest' \
+		'uv add pytest' 'poetry run grep pytest a' 'python -m mypy pytest' 'docker pull pytest'
+}
+
+test_a_deny_knows_a_program_without_its_version_extension_or_interpreter() {
+	rules 'deny bash jest *' 'deny bash pip install *' 'deny bash pre-commit' 'deny bash ./scripts/ship.sh*' \
+		'deny bash rm *' 'allow *'
+	assert_verdict deny bash 'npx jest@29 a' 'node node_modules/jest/bin/jest.js a' 'pip3 install a' \
+		'pip3.12 -q install a' 'uvx pip==24 install a' 'python -m pre_commit' 'bash scripts/ship.sh' \
+		'sh -e ./scripts/ship.sh' '. scripts/ship.sh' 'cd scripts && ./ship.sh' 'for i in 1; do rm $i; done'
+	assert_verdict allow bash 'jester a' 'pipx install a' 'pnpm rm a' 'docker rm a' 'rmdir a'
 }
 
 test_a_deny_on_a_path_matches_each_word_that_names_the_file() {
@@ -136,7 +152,8 @@ test_a_deny_on_a_path_matches_each_word_that_names_the_file() {
 	rules 'allow * *.example.env' 'deny * *.env' 'deny * ~/.ssh' 'deny read sub/key' 'deny write ./gen/' 'allow *'
 	assert_verdict deny bash 'head .env -n5' 'cat prod.env x' 'cat alias' 'cat ~/.ssh/id' 'cat "$HOME"/.ssh/id' \
 		'cat "$PWD/sub/key"' 'cd sub && cat key' 'cat s*/k?y' 'cat sub/{a,key}' 'echo >new.env' 'x --file=.env' \
-		'x -f.env' 'curl -d @.env x' 'git show HEAD:.env' 'F=.env; cat $F' 'rm gen/a' 'cp a gen/' 'echo >gen/a'
+		'x -f.env' 'curl -d @.env x' 'git show HEAD:.env' 'F=.env; cat $F' 'rm gen/a' 'cp a gen/' 'echo >gen/a' \
+		"find / -name '*.env' -exec cat {} +" 'for f in a sub/key; do cat "$f"; done'
 	assert_verdict allow bash 'grep -rn process.env' 'cat key' 'cat gen/a' 'cp gen/a b' 'cat ./a.example.env' 'ls sub'
 }
 
@@ -202,7 +219,8 @@ test_a_glob_is_asked_about_only_if_the_files_that_it_matches_are_restricted() {
 	mkdir src old && touch src/a.c old/keep.c
 	rules 'deny bash rm *keep*' 'allow *'
 	assert_verdict allow bash 'rm src/*.c'
-	assert_verdict ask bash 'rm old/*.c' 'rm */*' 'cd old && rm ./*.c' 'rm new/*'
+	assert_verdict deny bash 'rm old/*.c' 'rm */*'
+	assert_verdict ask bash 'cd old && rm ./*.c' 'rm new/*'
 }
 
 test_a_line_that_cannot_be_followed_is_asked_about() {

@@ -9,8 +9,8 @@
 PIECES=(ok ok ok bad only this push x x pus 'pus?' 'p*' '[p]ush' 'ba?' '~' A=1 -c -v eval sh '!' 'if' 'then' 'fi'
 	' ' ' ' ' ' ' ' ' ' ' ' $'\t' $'\n' $'\r' ';' '&' '&&' '||' '|' '|&' "'" "'" '"' '"' "''" '\' '\' $'\\\n' '#' ' #'
 	'$' '$(' '(' ')' '`' "\$'" '${A:-' '{' '}' ',' '<' '>' '>&' '<<' '<(' 1 2 ' 2>&1' '>/dev/null ' '&>/dev/null;'
-	'{}' '{x}' '..' '$"' '"$|')
-STARTS=('ok ' 'ok ' 'ok ' 'ok x' 'only this' '')
+	'{}' '{x}' '..' '$"' '"$|' '$f' ' "$f"' '; done')
+STARTS=('ok ' 'ok ' 'ok ' 'ok x' 'only this' '' 'for f in push x; do ok ')
 JOINTS=(';' ' && ' '|' $'\n' '&' ' ' '')
 
 generate() {
