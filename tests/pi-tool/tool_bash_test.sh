@@ -177,7 +177,7 @@ test_editors_pagers_and_password_prompts_never_wait() {
 
 test_progress_does_not_push_a_warning_out() {
 	shell 'echo warning; for i in {1..5000}; do printf "\r\e[32mframe %40d\e[0m" $i; done; printf "\r\e[Kdone\n"'
-	assert_text $'warning\ndone\n\n[Left out: 5000 earlier frames of a line that was redrawn after a carriage return.]'
+	assertEquals $'warning\ndone\n\n[Left out: 5000 earlier' "$(sed 's/ frames.*//' text)"
 	assert_lacks out u001b
 }
 
@@ -243,7 +243,7 @@ test_a_carriage_return_in_data_loses_nothing() {
 	printf 'ann,100\r\nbob,250\r\n' >a.csv
 	shell "awk -F, '{print \$2, \$1}' a.csv"
 	assert_text $'100\r ann\n250\r bob'
-	for row in 'row%d,7' '%d' 'a b c d' ; do
+	for row in 'row%d,7' '%d' 'a b c d' 'row %d' 'a=%d' '2026/1/%d' '[%d]'; do
 		seq 100 | awk "{printf \"$row\\r\", \$1}" | sed 's/ d/ d;/g' >f
 		shell 'cat f'
 		assert_text "$(head -c -1 f)"
@@ -253,6 +253,11 @@ test_a_carriage_return_in_data_loses_nothing() {
 test_a_long_run_of_frames_is_folded_into_its_last_and_that_is_said() {
 	shell 'printf "first\r"; for i in {1..100}; do printf "%d%% [%s]\r" $i $RANDOM; done; printf "\nend"'
 	assertEquals $'first\r100%\nend\n\n[Left out: 99 earlier' "$(sed 's/ \[[0-9]*]//; s/ frames.*//' text)"
+}
+
+test_rows_that_pass_for_frames_are_kept_in_a_file() {
+	shell 'printf "year %d%%\r" {1..50}'
+	assertEquals "$(printf 'year %d%%\n' {1..50})" "$(cat "$(sed -n 's/.*They are in: \(.*\)]/\1/p' text)" && head -1 text)"
 }
 
 test_the_end_of_a_long_line_is_shown_whatever_follows_it() {

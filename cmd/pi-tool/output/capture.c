@@ -18,27 +18,51 @@ enum {
 	TAIL_KEPT = RESULT_BYTES_MAX + 8, /* enough to see whether a result starts a line */
 };
 
-/* Moves the start of the text to the spill file. */
-static void spill(struct capture *capture, size_t len)
+/* Moves the first `len` bytes of the text to the file. */
+static void spill(struct spill *file, struct buf *text, size_t len)
 {
-	struct span bytes = { capture->screen.text.data, len };
-	uintmax_t room = capture->dropped < SPILL_MAX ? SPILL_MAX - capture->dropped : 0;
+	uintmax_t room = file->size < SPILL_MAX ? SPILL_MAX - file->size : 0;
+	struct span bytes = { text->data, len < room ? len : (size_t)room };
 
-	if (!capture->spill_path) {
-		capture->spill_path = dirs_temporary("pi-output-XXXXXX");
-		capture->spill_fd = mkstemp(capture->spill_path);
-		capture->spill_errno = capture->spill_fd < 0 ? errno : 0;
+	if (!file->path) {
+		file->path = dirs_temporary("pi-output-XXXXXX");
+		file->fd = mkstemp(file->path);
+		file->error = file->fd < 0 ? errno : 0;
 	}
-	if (!capture->spill_errno &&
-	    file_write_all(capture->spill_fd,
-			   (struct span){ bytes.data, len < room ? len : (size_t)room }) < 0) {
-		capture->spill_errno = errno;
-		unlink(capture->spill_path);
-		file_close(&capture->spill_fd);
+	if (!file->error && file_write_all(file->fd, bytes) < 0) {
+		file->error = errno;
+		unlink(file->path);
 	}
-	capture->dropped += len;
-	capture->dropped_newlines += lines_count_newlines(bytes);
-	buf_drop_front(&capture->screen.text, len);
+	file->size += len;
+	buf_drop_front(text, len);
+}
+
+static void spill_start(struct capture *capture, size_t len)
+{
+	capture->spilled_newlines +=
+		lines_count_newlines((struct span){ capture->screen.text.data, len });
+	spill(&capture->start, &capture->screen.text, len);
+}
+
+/* The screen can't tell every table from a progress bar, so nothing that it folds is lost. */
+static void spill_frames(struct capture *capture)
+{
+	struct buf *frames = &capture->screen.folded;
+
+	mask_whole_secrets(frames);
+	if (frames->len)
+		spill(&capture->frames, frames, frames->len);
+}
+
+/* Ends a note with where the file is. */
+static void add_place(struct call *call, const struct spill *file, const char *label)
+{
+	if (file->error)
+		buf_printf(&call->text, "The rest could not be saved: %s]", strerror(file->error));
+	else if (file->size > SPILL_MAX)
+		buf_printf(&call->text, "The first %d MiB: %s]", SPILL_MAX_MIB, file->path);
+	else
+		buf_printf(&call->text, "%s: %s]", label, file->path);
 }
 
 void capture_add(struct capture *capture, struct span bytes)
@@ -46,13 +70,14 @@ void capture_add(struct capture *capture, struct span bytes)
 	struct buf *text = &capture->screen.text;
 
 	screen_write(&capture->screen, bytes);
+	spill_frames(capture);
 	capture->has_output |= bytes.len > 0;
 	if (capture->keeps_deltas)
 		buf_add(&capture->unsent, bytes);
 	if (text->len > 4 * TAIL_KEPT)
 		mask_whole_secrets(text);
 	if (text->len > 4 * TAIL_KEPT)
-		spill(capture, text->len - TAIL_KEPT);
+		spill_start(capture, text->len - TAIL_KEPT);
 }
 
 /* The last whole lines that fit. If a long line before them would leave most of the room unused,
@@ -98,8 +123,8 @@ void capture_report(struct capture *capture, struct call *call, bool is_last)
 
 static void note_cut(struct capture *capture, struct call *call, struct span shown, bool mid_line)
 {
-	spill(capture, capture->screen.text.len);
-	uintmax_t total = capture->dropped_newlines + !lines_at_start(shown, shown.len);
+	spill_start(capture, capture->screen.text.len);
+	uintmax_t total = capture->spilled_newlines + !lines_at_start(shown, shown.len);
 
 	if (mid_line && lines_count(shown) > 1)
 		call_note(call, "[Showing the end of line %ju and the rest, to line %ju. ",
@@ -109,19 +134,11 @@ static void note_cut(struct capture *capture, struct call *call, struct span sho
 	else
 		call_note(call, "[Showing lines %ju-%ju of %ju. ", total - lines_count(shown) + 1,
 			  total, total);
-	if (capture->spill_errno) {
-		const char *why = strerror(capture->spill_errno);
+	int error = capture->start.error;
 
-		buf_printf(&call->text, "The rest could not be saved: %s]", why);
-		call_set_detail_new(call, "fullOutputError", json_text(span_of(why)));
-		return;
-	}
-	if (capture->dropped > SPILL_MAX)
-		buf_printf(&call->text, "The first %d MiB: %s]", SPILL_MAX_MIB,
-			   capture->spill_path);
-	else
-		buf_printf(&call->text, "Full output: %s]", capture->spill_path);
-	call_set_detail_new(call, "fullOutputPath", json_text(span_of(capture->spill_path)));
+	add_place(call, &capture->start, "Full output");
+	call_set_detail_new(call, error ? "fullOutputError" : "fullOutputPath",
+			    json_text(span_of(error ? strerror(error) : capture->start.path)));
 }
 
 size_t capture_finish(struct capture *capture, struct call *call)
@@ -129,6 +146,7 @@ size_t capture_finish(struct capture *capture, struct call *call)
 	struct buf repaired = { 0 }; /* first, since that makes binary output longer */
 
 	screen_end(&capture->screen);
+	spill_frames(capture);
 	if (call->wants_deltas)
 		capture_report(capture, call, true);
 	mask_whole_secrets(&capture->screen.text);
@@ -137,22 +155,31 @@ size_t capture_finish(struct capture *capture, struct call *call)
 	struct span shown = last_lines(text, RESULT_BYTES_MAX);
 
 	buf_add(&call->text, shown);
-	if (shown.len < text.len || capture->dropped)
+	if (shown.len < text.len || capture->start.size)
 		note_cut(capture, call, shown, !lines_at_start(text, text.len - shown.len));
-	if (capture->screen.frames_dropped)
+	if (capture->frames.path) {
 		call_note(call,
 			  "[Left out: %zu earlier frames of a line that was redrawn after a "
-			  "carriage return.]",
-			  capture->screen.frames_dropped);
+			  "carriage return. ",
+			  capture->screen.frames_folded);
+		add_place(call, &capture->frames, "They are in");
+	}
 	buf_release(&repaired);
 	return shown.len;
 }
 
+static void release_spill(struct spill *file)
+{
+	if (file->path)
+		file_close(&file->fd);
+	free(file->path);
+}
+
 void capture_release(struct capture *capture)
 {
-	if (capture->spill_path)
-		file_close(&capture->spill_fd);
-	free(capture->spill_path);
+	release_spill(&capture->start);
+	release_spill(&capture->frames);
+	buf_release(&capture->screen.folded);
 	buf_release(&capture->screen.text);
 	buf_release(&capture->unsent);
 }

@@ -6,16 +6,21 @@
 #include "output/screen.h"
 #include "tool.h"
 
+/* A private file for output that a result leaves out. It is made when first written. */
+struct spill {
+	char *path;
+	int fd, error;
+	uintmax_t size; /* of all that it was given, even past its limit */
+};
+
 /* Starts as { 0 }. */
 struct capture {
-	struct screen screen;                /* its text is the end of the output */
-	uintmax_t dropped, dropped_newlines; /* what came before that */
+	struct screen screen;       /* its text is the end of the output */
+	struct spill start, frames; /* what came before that, and what the screen folded */
+	uintmax_t spilled_newlines;
 	bool has_output;
 	bool keeps_deltas;
 	struct buf unsent; /* the bytes that no update has had as its delta */
-
-	char *spill_path; /* NULL until the output outgrows a result */
-	int spill_fd, spill_errno;
 };
 
 void capture_add(struct capture *capture, struct span bytes);

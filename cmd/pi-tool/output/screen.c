@@ -1,6 +1,7 @@
 #include "output/screen.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 #include "edit/lines.h"
 
@@ -92,14 +93,6 @@ static struct span frame_before(struct span text, size_t end)
 	return (struct span){ text.data + start, end - start };
 }
 
-static bool has_any(struct span text, const char *bytes)
-{
-	for (; *bytes; bytes++)
-		if (memchr(text.data, *bytes, text.len))
-			return true;
-	return false;
-}
-
 /* Takes text up to and past its next letter, and returns that, or 0. */
 static int next_letter(struct span *text)
 {
@@ -110,54 +103,80 @@ static int next_letter(struct span *text)
 	return letter;
 }
 
-/* Frames of progress have a percentage, or the same words around other numbers. Rows of a table
- * may look so too, but they have separators. */
-static bool are_alike(struct span a, struct span b)
+/* The number before a frame's first % or, failing that, its only /. Otherwise -1. */
+static double progress_of(struct span frame)
 {
-	bool is_row = has_any(a, ",;\t"), has_words = has_any(a, "/|#=[\\");
-	int ours, theirs;
+	const char *sign = memchr(frame.data, '%', frame.len),
+		   *slash = memchr(frame.data, '/', frame.len);
 
-	if (has_any(a, "%") && has_any(b, "%") && (!is_row || has_any(a, " ")))
-		return true;
-	do {
-		ours = next_letter(&a);
-		theirs = next_letter(&b);
-		has_words |= ours != 0;
-	} while (ours && ours == theirs);
-	return !is_row && has_words && ours == theirs;
+	if (!sign && slash && !memchr(slash + 1, '/', frame.len - (size_t)(slash + 1 - frame.data)))
+		sign = slash;
+	const char *start = sign;
+
+	while (start && start > frame.data &&
+	       (isdigit((unsigned char)start[-1]) || start[-1] == '.'))
+		start--;
+	return start != sign ? strtod(start, NULL) : -1;
 }
 
-/* Drops the frames before the last one once they make a long run. */
+/* Rows of a table may have the same words too. So a frame must also show progress, or be on a line
+ * that is plainly redrawn. */
+static bool replaces(const struct screen *screen, struct span before, struct span frame)
+{
+	double progress = progress_of(before);
+	bool goes_on = screen->is_redrawn || (progress >= 0 && progress <= progress_of(frame));
+	int ours, theirs;
+
+	do {
+		ours = next_letter(&before);
+		theirs = next_letter(&frame);
+	} while (ours && ours == theirs);
+	return goes_on && ours == theirs;
+}
+
+/* Moves the frames between two offsets, each with its carriage return, to `folded`. */
+static void fold_frames(struct screen *screen, size_t first, size_t end)
+{
+	struct span text = reachable(screen);
+	size_t start = screen->text.len - text.len + first;
+
+	for (size_t i = first; i < end; i++) {
+		screen->frames_folded += text.data[i] == '\r';
+		buf_add_char(&screen->folded, text.data[i] == '\r' ? '\n' : text.data[i]);
+	}
+	memmove(screen->text.data + start, text.data + end, text.len - end);
+	buf_set_len(&screen->text, screen->text.len - (end - first));
+}
+
+/* Folds the frames before the last one once they make a long run. */
 static void end_frame(struct screen *screen)
 {
 	struct span text = reachable(screen), last = frame_before(text, text.len);
 	size_t start = text.len - last.len, first = start;
 
-	if (!screen->has_frames || !start || !are_alike(frame_before(text, start - 1), last)) {
-		screen->alike = screen->kept = 0;
+	if (!screen->has_frames || !start ||
+	    !replaces(screen, frame_before(text, start - 1), last)) {
+		screen->alike = 0;
 		return;
 	}
-	screen->kept++;
 	if (++screen->alike < LONG_RUN)
 		return;
-	for (; screen->kept && first && text.data[first - 1] == '\r';
-	     screen->kept--, screen->frames_dropped++)
+	for (size_t count = screen->alike == LONG_RUN ? LONG_RUN : 1;
+	     count && first && text.data[first - 1] == '\r'; count--)
 		first -= 1 + frame_before(text, first - 1).len;
-	memmove(screen->text.data + (screen->text.len - text.len) + first, last.data, last.len);
-	buf_set_len(&screen->text, screen->text.len - (start - first));
+	fold_frames(screen, first, start);
 }
 
 static void start_frame(struct screen *screen)
 {
 	end_frame(screen);
-	if (screen->erased && screen->alike >= LONG_RUN) {
-		buf_set_len(&screen->text,
-			    screen->text.len -
-				    frame_before(reachable(screen), reachable(screen).len).len);
-		screen->frames_dropped++;
-	} else {
-		buf_add_char(&screen->text, '\r');
-	}
+	size_t last_len = frame_before(reachable(screen), reachable(screen).len).len;
+
+	buf_add_char(&screen->text, '\r');
+	size_t end = reachable(screen).len;
+
+	if (screen->erased && screen->alike >= LONG_RUN && last_len < end)
+		fold_frames(screen, end - 1 - last_len, end);
 	screen->has_frames = true;
 	screen->returned = screen->erased = false;
 }
@@ -167,7 +186,8 @@ void screen_end(struct screen *screen)
 	if (screen->has_frames && !screen->behind)
 		end_frame(screen);
 	screen->has_frames = screen->returned = screen->erased = false;
-	screen->alike = screen->kept = 0;
+	screen->is_redrawn = false;
+	screen->alike = 0;
 }
 
 static void put(struct screen *screen, struct span bytes)
@@ -229,7 +249,7 @@ static void return_carriage(struct screen *screen)
 static void obey(struct screen *screen, char command)
 {
 	if (screen->returned && command == 'K') {
-		screen->erased = true;
+		screen->erased = screen->is_redrawn = true;
 		return;
 	}
 	if (screen->returned && command && strchr("ABCDEFGJsu", command))
@@ -283,6 +303,7 @@ static void take_byte(struct screen *screen, char byte)
 	} else if (screen->state == IN_TEXT && byte == '\r') {
 		screen->returned = !screen->behind && !screen->padding &&
 				   !lines_at_start(reachable(screen), reachable(screen).len);
+		screen->is_redrawn |= !screen->returned;
 		if (!screen->returned)
 			return_carriage(screen);
 	} else if (screen->state == IN_TEXT) {
@@ -303,11 +324,11 @@ static void take_byte(struct screen *screen, char byte)
 /* At the end of the text, a new line is a character like any other. */
 static size_t plain_len(const struct screen *screen, struct span bytes)
 {
-	const uint32_t special =
-		1U << '\a' | 1U << '\b' | 1U << '\r' | 1U << ESCAPE |
-		(screen->behind || screen->padding || screen->returned || screen->has_frames
-			 ? 1U << '\n'
-			 : 0);
+	const uint32_t special = 1U << '\a' | 1U << '\b' | 1U << '\r' | 1U << ESCAPE |
+				 (screen->behind || screen->padding || screen->returned ||
+						  screen->has_frames || screen->is_redrawn
+					  ? 1U << '\n'
+					  : 0);
 	const unsigned char *at = (const unsigned char *)bytes.data;
 	size_t len = 0;
 

@@ -1,6 +1,6 @@
 /* Output as a terminal would show it, without colour. The terminal has no width, and what a program
  * clears from the screen stays, as in a scrollback. A carriage return may be data, so it stays too,
- * with the text before it. Only a long run of frames that are alike is folded into its last. */
+ * with the text before it. Only a long run of frames of progress is folded into its last. */
 #ifndef PI_TOOL_SCREEN_H
 #define PI_TOOL_SCREEN_H
 
@@ -21,8 +21,10 @@ struct screen {
 
 	bool returned, erased; /* a carriage return came at the end of the text, then an erase */
 	bool has_frames;       /* the last line holds a carriage return */
-	size_t alike, kept; /* frames before the last one in its run, and those still in the text */
-	size_t frames_dropped;
+	bool is_redrawn;       /* one came before that line's text, or an erase came after one */
+	size_t alike;          /* frames before the last one in its run */
+	struct buf folded; /* the frames that were taken out, a line each; the caller's to empty */
+	size_t frames_folded;
 };
 
 void screen_write(struct screen *screen, struct span bytes);
