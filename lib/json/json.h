@@ -13,6 +13,9 @@ enum { JSON_PARSE_FLAGS = JSON_DECODE_ANY | JSON_ALLOW_NUL };
 
 /* A new reference to any JSON value, or NULL with *error (optional) filled in. */
 json_t *json_parse(struct span text, json_error_t *error);
+/* Whether a parsed number was too large to be kept as written. True for every whole number past 64
+ * bits, and false for one such as 6.02e23. */
+bool json_may_be_rounded(const json_t *number);
 /* Reads a file as editors save it: BOM, CRLF, comments, trailing commas. On failure returns NULL,
  * sets errno (EINVAL for bad JSON, ENODATA for none) and appends "PATH: why" or "PATH:LINE: why"
  * to *error. */

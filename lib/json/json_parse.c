@@ -1,11 +1,14 @@
 /* Parsing, and the repair of text that jansson would refuse or that a model wrote badly. */
 #include <ctype.h>
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/utf8.h"
 #include "json/json.h"
 #include "json/scan.h"
+
+#define NUMBER_MAX 1e308
 
 static size_t repair_string(struct buf *out, struct span text)
 {
@@ -27,6 +30,21 @@ static size_t repair_string(struct buf *out, struct span text)
 	return token_len;
 }
 
+static bool has_short_form(double value)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "%.*g", DBL_DIG, value);
+	return strtod(text, NULL) == value;
+}
+
+bool json_may_be_rounded(const json_t *number)
+{
+	double size = fabs(json_real_value(number));
+
+	return size >= NUMBER_MAX || (size >= 0x1p63 && !has_short_form(size));
+}
+
 static size_t repair_number(struct buf *out, struct span text)
 {
 	struct span number = { text.data, 1 };
@@ -39,7 +57,12 @@ static size_t repair_number(struct buf *out, struct span text)
 	if (!parsed && json_error_code(&error) == json_error_numeric_overflow) {
 		char *digits = span_copy(number);
 		double value = strtod(digits, NULL);
-		buf_printf(out, "%.17e", isfinite(value) ? value : value < 0 ? -1e308 : 1e308);
+		/* What was rounded must not pass for a round number, such as 1e23. */
+		value *= has_short_form(value) ? 1 + DBL_EPSILON : 1;
+		buf_printf(out, "%.17e",
+			   isfinite(value) ? value
+			   : value < 0     ? -NUMBER_MAX
+					   : NUMBER_MAX);
 		free(digits);
 	} else {
 		buf_add(out, number);

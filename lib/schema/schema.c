@@ -4,7 +4,6 @@
 
 #include <ctype.h>
 #include <float.h>
-#include <math.h>
 
 #include "schema/walk.h"
 #include "json/scan.h"
@@ -225,39 +224,23 @@ static void explain(const json_t *schema, const json_t *value, bool checks_forma
 	schema_walk_release(&walk);
 }
 
-/* A whole number past 64 bits has been rounded. Only a far larger one with few digits, such as
- * 6.02e23, was surely written as it is. */
-static const json_t *find_rounded(const json_t *value)
+bool schema_numbers_are_exact(const json_t *value, struct buf *error)
 {
-	double size = fabs(json_real_value(value));
-	const json_t *found = NULL;
+	bool are_exact = !json_may_be_rounded(value);
 	const char *key;
 	json_t *member;
 	size_t index;
 
-	json_array_foreach (value, index, member)
-		found = found ? found : find_rounded(member);
-	json_object_foreach ((json_t *)value, key, member)
-		found = found ? found : find_rounded(member);
-	if (size < 0x1p63 || size > 0x1p256)
-		return found;
-	json_t *text = to_text(value);
-	found = size < 0x1p70 || count_digits(json_span(text)) >= DBL_DIG ? value : NULL;
-	json_decref(text);
-	return found;
-}
-
-bool schema_numbers_are_exact(const json_t *value, struct buf *error)
-{
-	const json_t *rounded = find_rounded(value);
-
-	if (rounded)
+	if (!are_exact)
 		buf_printf(error,
-			   "Invalid arguments:\n- a whole number near %.3g is too large to be "
-			   "passed on "
+			   "Invalid arguments:\n- a number near %.3g is too large to be passed on "
 			   "exactly; send its digits as a string",
-			   json_real_value(rounded));
-	return !rounded;
+			   json_real_value(value));
+	json_array_foreach (value, index, member)
+		are_exact = are_exact && schema_numbers_are_exact(member, error);
+	json_object_foreach ((json_t *)value, key, member)
+		are_exact = are_exact && schema_numbers_are_exact(member, error);
+	return are_exact;
 }
 
 bool schema_fits(const json_t *schema, const json_t *value, struct buf *problems)

@@ -99,7 +99,7 @@ static json_t *normalise(struct schema_walk *walk, const json_t *value)
 	size_t index;
 
 	schema_spend(walk, COPY_COST + json_string_length(value));
-	if (json_is_real(value) && real == floor(real) && fabs(real) < 0x1p63)
+	if (json_is_real(value) && schema_is_whole(real) && fabs(real) < 0x1p63)
 		return json_integer((json_int_t)real);
 	json_t *copy = json_copy((json_t *)value);
 	json_array_foreach (value, index, member)
@@ -172,8 +172,10 @@ static bool is_multiple(const struct check *check)
 	if (json_is_integer(check->value) && json_is_integer(check->rule))
 		return json_integer_value(check->value) % json_integer_value(check->rule) == 0;
 	/* 0.3 is three times 0.1, though their nearest doubles disagree. */
-	double times = json_number_value(check->value) / json_number_value(check->rule);
-	return fabs(times - floor(times + 0.5)) <= 4 * DBL_EPSILON * fabs(times);
+	double times = fabs(json_number_value(check->value) / json_number_value(check->rule));
+	return schema_is_whole(times)
+		       ? isfinite(times)
+		       : fabs(times - (double)(int64_t)(times + 0.5)) <= 4 * DBL_EPSILON * times;
 }
 
 static bool matches_pattern(const struct check *check)

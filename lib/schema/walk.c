@@ -1,7 +1,5 @@
 #include "schema/walk.h"
 
-#include <math.h>
-
 #include "schema/ref.h"
 
 enum {
@@ -44,7 +42,7 @@ void schema_walk_start(struct schema_walk *walk, const json_t *root, const json_
 		.root = root,
 		.ref_hides_siblings = is_old_draft(root),
 		.budget = BASE_BUDGET + BUDGET_PER_BYTE * (int64_t)(weigh(value) + weigh(root)) +
-			  (int64_t)fmin(pairs, PAIRS_MAX),
+			  (pairs < PAIRS_MAX ? (int64_t)pairs : PAIRS_MAX),
 	};
 }
 
@@ -121,10 +119,9 @@ bool schema_type_fits(const json_t *types, const json_t *value)
 		[JSON_INTEGER] = "number", [JSON_REAL] = "number", [JSON_TRUE] = "boolean",
 		[JSON_FALSE] = "boolean",  [JSON_NULL] = "null",
 	};
-	double number = json_number_value(value);
 
 	return schema_names(types, type_names[json_typeof(value)]) ||
-	       (json_is_number(value) && number == floor(number) &&
+	       (json_is_number(value) && schema_is_whole(json_number_value(value)) &&
 		schema_names(types, "integer")) ||
 	       !schema_types_are_known(types);
 }

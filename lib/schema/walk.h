@@ -35,6 +35,12 @@ static inline bool is_schema(const json_t *value)
 	return json_is_object(value) || json_is_boolean(value);
 }
 
+/* Without floor(), which would have each program load libm at its start. */
+static inline bool schema_is_whole(double number)
+{
+	return number <= -0x1p53 || number >= 0x1p53 || number == (double)(int64_t)number;
+}
+
 /* The schema that a local "$ref" in schema leads to, the one for an array's element, and the one
  * that "properties" has for a member. NULL, which accepts anything, if there is none. */
 const json_t *schema_ref(struct schema_walk *walk, const json_t *schema);

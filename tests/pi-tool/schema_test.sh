@@ -156,7 +156,14 @@ test_a_number_is_never_respelled_or_rounded() {
 	done
 	judges '{"type":"number"}' '"2.50"' '"0.12345678901234567891"' 'must be of type'
 	judges '{"type":"number"}' '"0.30000000000000004"' '"1e-999"' 'must be of type'
-	judges '{"type":"integer"}' 9223372036854775807 18446744073709551615 'too large to be passed on exactly'
+	for number in 18446744073709551615 100000000000000000000001 "-1$(printf %099d 7)" 1e999; do
+		judges '{"type":"integer"}' 9223372036854775807 "$number" 'too large to be passed on exactly'
+	done
+	judges '{"type":"number"}' 1e19 -9223372036854775809 'too large'
+}
+
+test_a_format_is_left_to_the_tool() {
+	judges '{"type":"string","format":"date-time"}' '"2026-01-31T14:30:00"' '{}' 'must be of type'
 }
 
 test_no_list_is_made_of_a_word_for_nothing_or_of_a_list_without_quotes() {
