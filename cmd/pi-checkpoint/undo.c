@@ -179,9 +179,11 @@ static void restore_project(struct undo *undo, const json_t *run, const json_t *
 	for (size_t i = 0; i < json_array_size(steps); i++)
 		is_late |= json_get_flag(json_array_get(steps, i), "late");
 	char *place =
-		xformat(" in %s; take those back first, or add --force", plan->store->directory);
-	report_say(plan->report->edited, NAMED_MAX,
-		   "nothing was changed, as it would lose the edits made since to ", place);
+		xformat(" in %s; revert those edits first, or add --force", plan->store->directory);
+	report_say(
+		plan->report->edited, NAMED_MAX,
+		"nothing was changed, because that would lose the edits that were made later to ",
+		place);
 	if (!json_object_size(plan->report->edited))
 		tell_restored(plan, is_late);
 	free(place);

@@ -92,7 +92,7 @@ bool options_check(const struct option *option, const char *value, struct buf *e
 	else if (option->kind == OPTION_REAL && !is_real(value))
 		wanted = "a number, 0 or more";
 	else if (option->kind == OPTION_DURATION && options_duration_ms(value) < 0)
-		wanted = "a duration such as 90, 90s, 15m or 2h";
+		wanted = "a duration such as 90, 90s, 15m, 2h or 30d";
 	if (wanted)
 		buf_printf(error, "--%s takes %s, not '%s'", option->name, wanted, value);
 	return !wanted;
