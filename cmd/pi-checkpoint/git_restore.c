@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/dirs.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "git_state.h"
 #include "repository.h"
 
@@ -47,8 +49,6 @@ static bool intend_to_add(const struct git *git, const char *name, mode_t mode, 
 
 	file_close(&fd);
 	file_remove_tree(folder);
-	free(path);
-	free(folder);
 	return is_set;
 }
 
@@ -80,7 +80,6 @@ static bool set_flag(const struct git *git, const json_t *change, unsigned long 
 			      flag == SKIP_WORKTREE ? "--skip-worktree" : "--assume-unchanged",
 			      "-z", "--stdin"),
 			buf_span(&names), NULL, error);
-	buf_release(&names);
 	return is_set;
 }
 
@@ -104,44 +103,38 @@ static void add_index_entries(struct buf *entries, const char *path, const char 
 static void check_file_beside(const struct plan *plan, const struct repository *repository,
 			      const char *name)
 {
-	char *path = xformat("%s/%s/", repository->work_tree, name);
-	size_t len = strlen(plan->store->directory);
-	bool is_inside = !strncmp(path, plan->store->directory, len) && path[len] == '/';
+	char *path = dirs_join(span_of(repository->work_tree), name);
 	struct stat status;
 
-	path[strlen(path) - 1] = '\0';
-	if (!is_inside && plan->backwards &&
+	if (!path_is_within(path, plan->store->directory) && plan->backwards &&
 	    (lstat(path, &status) < 0 ||
 	     (int64_t)status.st_ctim.tv_sec * 1000 + status.st_ctim.tv_nsec / 1000000 >=
 		     plan->start_ms))
-		report_add(plan->report->lost, "%s%s", repository->top, name);
-	free(path);
+		report_add(LOST, "%s%s", repository->top, name);
 }
 
 /* The commit that the ref had gets a ref of its own, unless a branch still leads to it. */
-static bool keep_reachable(const struct plan *plan, const struct git *git, const char *id,
-			   const char *wanted, struct buf *error)
+static bool keep_reachable(const struct git *git, const char *id, const char *wanted,
+			   struct buf *error)
 {
 	char *ref = xformat(KEPT_REFS "%.*s", SHORT_ID_LEN, id);
-	bool needs_ref = *id && !strchr(id, ' ') &&
-			 !git_try(git, WORDS("merge-base", "--is-ancestor", id, wanted), NO_SPAN,
-				  NULL, NULL);
-	bool is_kept =
-		!needs_ref || git_try(git, WORDS("update-ref", ref, id), NO_SPAN, NULL, error);
 
-	if (needs_ref && is_kept)
-		report_add(plan->report->commits, "%s", ref);
-	free(ref);
-	return is_kept;
+	if (!*id || strchr(id, ' ') ||
+	    git_try(git, WORDS("merge-base", "--is-ancestor", id, wanted), NO_SPAN, NULL, NULL))
+		return true;
+	if (!git_try(git, WORDS("update-ref", ref, id), NO_SPAN, NULL, error))
+		return false;
+	report_add(KEPT, "%s", ref);
+	return true;
 }
 
-static bool set_ref(const struct plan *plan, const struct git *git, const char *ref,
-		    const char *now, const char *wanted, struct buf *error)
+static bool set_ref(const struct git *git, const char *ref, const char *now, const char *wanted,
+		    struct buf *error)
 {
 	bool is_symbolic = span_starts_with(span_of(wanted), "ref: ");
 	const char *target = is_symbolic ? wanted + strlen("ref: ") : wanted;
 
-	if (!keep_reachable(plan, git, now, target, error))
+	if (!keep_reachable(git, now, target, error))
 		return false;
 	return git_try(git,
 		       is_symbolic ? WORDS("symbolic-ref", "-m", REASON, ref, target)
@@ -175,10 +168,9 @@ static void list_stashes(const json_t *change, json_t *titles)
 }
 
 /* Git adds a stash only at the top. So all are added anew, and only then do the old entries go. */
-static bool set_stashes(const struct plan *plan, const struct git *git, const json_t *change,
-			struct buf *error)
+static bool set_stashes(const struct git *git, const json_t *change, struct buf *error)
 {
-	struct buf old = { 0 }, entry = { 0 };
+	struct buf old = { 0 };
 	struct list keys = { 0 };
 	json_t *titles = json_object(), *unused;
 	const char *key;
@@ -189,8 +181,7 @@ static bool set_stashes(const struct plan *plan, const struct git *git, const js
 		list_add(&keys, key);
 	json_object_foreach (json_object_get(change, "now"), key, unused)
 		if (is_set && git_state_is_stash(key) && !json_object_get(titles, key))
-			is_set = keep_reachable(plan, git, key + strlen(STATE_STASH), STATE_HEAD,
-						error);
+			is_set = keep_reachable(git, key + strlen(STATE_STASH), STATE_HEAD, error);
 	for (size_t at = keys.count; is_set && at--;)
 		is_set = git_try(git,
 				 WORDS("update-ref", "--create-reflog", "-m",
@@ -200,16 +191,12 @@ static bool set_stashes(const struct plan *plan, const struct git *git, const js
 	if (is_set && !keys.count)
 		is_set = git_try(git, WORDS("update-ref", "-d", STASH_REF), NO_SPAN, NULL, error);
 	git_try(git, WORDS("rev-list", "--walk-reflogs", STASH_REF), NO_SPAN, &old, NULL);
-	buf_printf(&entry, STASH_REF "@{%zu}", keys.count);
+	char *first_old = xformat(STASH_REF "@{%zu}", keys.count);
 	size_t count = 0;
 	for (struct span rest = buf_span(&old), line; is_set && span_next_line(&rest, &line);)
 		if (++count > keys.count)
-			is_set = git_try(git, WORDS("reflog", "delete", "--rewrite", entry.data),
+			is_set = git_try(git, WORDS("reflog", "delete", "--rewrite", first_old),
 					 NO_SPAN, NULL, error);
-	buf_release(&entry);
-	buf_release(&old);
-	list_release(&keys);
-	json_decref(titles);
 	return is_set;
 }
 
@@ -234,21 +221,18 @@ static bool set_file(const struct repository *repository, const char *name, cons
 			 chmod(path, status.st_mode & 0777) == 0;
 	}
 	file_close(&fd);
-	free(path);
 	return is_set;
 }
 
-static void report_outcome(const struct plan *plan, const json_t *change, const char *key,
-			   bool succeeded, struct buf *error)
+static void report_outcome(const json_t *change, const char *key, bool succeeded, struct buf *error)
 {
 	if (succeeded)
-		git_state_report_key(plan->report->restored, change, key);
+		git_state_report_key(RESTORED, change, key);
 	else if (error->len)
-		report_add(plan->report->failed, "git's %s (%s)", *key == '/' ? "index" : key,
-			   error->data);
+		report_add(FAILED, "git's %s (%s)", *key == '/' ? "index" : key, error->data);
 	else
-		git_state_report_key(plan->report->lost, change, key);
-	buf_release(error);
+		git_state_report_key(LOST, change, key);
+	buf_clear(error);
 }
 
 /* The commit or file content that a key and its value name, if any. */
@@ -264,7 +248,7 @@ static struct span object_of(const char *key, const char *value)
 }
 
 /* `git gc` may have removed what a branch, a stash or the index had. That part stays as it is. */
-static void drop_pruned(const struct plan *plan, const struct git *git, json_t *change)
+static void drop_pruned(const struct git *git, json_t *change)
 {
 	json_t *wanted = json_object_get(change, "wanted"), *value;
 	struct buf questions = { 0 }, answers = { 0 };
@@ -287,14 +271,12 @@ static void drop_pruned(const struct plan *plan, const struct git *git, json_t *
 		    !span_next_line(&rest, &line) || span_is(line, "there"))
 			continue;
 		if (*key == '/')
-			report_add(plan->report->lost, "what was staged for %s%s",
+			report_add(LOST, "what was staged for %s%s",
 				   json_get_string(change, "top", ""), key + 1);
 		else
-			git_state_report_key(plan->report->lost, change, key);
+			git_state_report_key(LOST, change, key);
 		json_object_del(wanted, key);
 	}
-	buf_release(&questions);
-	buf_release(&answers);
 }
 
 static void restore(const struct plan *plan, json_t *change)
@@ -310,7 +292,7 @@ static void restore(const struct plan *plan, json_t *change)
 	const struct git git = { .git_dir = repository.git.git_dir,
 				 .work_tree = plan->store->path };
 
-	drop_pruned(plan, &git, change);
+	drop_pruned(&git, change);
 	json_object_foreach (json_object_get(change, "wanted"), key, value) {
 		const char *now = git_state_value(change, "now", key),
 			   *wanted = json_string_value(value);
@@ -327,23 +309,20 @@ static void restore(const struct plan *plan, json_t *change)
 			continue;
 		}
 		bool is_set = git_state_is_ref(key) || !strcmp(key, STATE_HEAD)
-				      ? set_ref(plan, &git, key, now, wanted, &error)
+				      ? set_ref(&git, key, now, wanted, &error)
 				      : set_file(&repository, key, wanted);
-		report_outcome(plan, change, key, is_set, &error);
+		report_outcome(change, key, is_set, &error);
 	}
 	if (changes_stash)
-		report_outcome(plan, change, STATE_STASH, set_stashes(plan, &git, change, &error),
-			       &error);
+		report_outcome(change, STATE_STASH, set_stashes(&git, change, &error), &error);
 	if (entries.len)
-		report_outcome(plan, change, "/",
+		report_outcome(change, "/",
 			       git_try(&git, WORDS("update-index", "-z", "--index-info"),
 				       buf_span(&entries), NULL, &error) &&
 				       set_flag(&git, change, INTENT_TO_ADD, &error) &&
 				       set_flag(&git, change, SKIP_WORKTREE, &error) &&
 				       set_flag(&git, change, ASSUME_UNCHANGED, &error),
 			       &error);
-	buf_release(&entries);
-	repository_close(&repository);
 }
 
 void git_restore(const struct plan *plan, json_t *repositories)

@@ -1,8 +1,5 @@
 #include "git_state.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
 #include "repository.h"
 
 const char *git_state_value(const json_t *change, const char *state, const char *key)
@@ -26,19 +23,18 @@ bool git_state_is_stash(const char *key)
 	return span_starts_with(span_of(key), STATE_STASH);
 }
 
-void git_state_report_key(json_t *set, const json_t *change, const char *key)
+void git_state_report_key(enum outcome outcome, const json_t *change, const char *key)
 {
 	const char *top = json_get_string(change, "top", "");
 
-	report_add(set, "git's %s%s%s",
+	report_add(outcome, "git's %s%s%s",
 		   *key == '/'               ? "index"
 		   : git_state_is_stash(key) ? "stash"
 					     : key,
 		   *top ? " of " : "", top);
 }
 
-static void add_key(const struct plan *plan, json_t *change, const char *key, const json_t *from,
-		    const json_t *to)
+static void add_key(json_t *change, const char *key, const json_t *from, const json_t *to)
 {
 	const char *old = json_get_string(from, key, ""), *new = json_get_string(to, key, "");
 
@@ -47,13 +43,13 @@ static void add_key(const struct plan *plan, json_t *change, const char *key, co
 		return;
 	if (git_state_is_ref(key) &&
 	    (strstr(old, STATE_ELSEWHERE) || strstr(new, STATE_ELSEWHERE))) {
-		report_add(plan->report->left, "git's %s (another worktree's)", key);
+		report_add(LEFT, "git's %s (another worktree's)", key);
 		return;
 	}
 	if (!json_object_get(json_object_get(change, "wanted"), key))
 		set_value(change, "expected", key, old);
 	else if (strcmp(git_state_value(change, "wanted", key), old) != 0)
-		git_state_report_key(plan->report->edited, change, key);
+		git_state_report_key(EDITED, change, key);
 	set_value(change, "wanted", key, new);
 }
 
@@ -77,11 +73,11 @@ static void add_pair(const struct plan *plan, json_t *all, const struct item *pa
 	if (json_object_get(to, STATE_HEAD))
 		json_object_set(change, "base", to);
 	json_object_foreach (from, key, unused)
-		add_key(plan, change, key, from, to);
+		add_key(change, key, from, to);
 	json_object_foreach (to, key, unused)
 		if (pair[0].mode && !json_object_get(from, key))
-			add_key(plan, change, key, from, to);
-	json_decref(from);
+			add_key(change, key, from, to);
+	json_decref(from); /* each may hold a whole index */
 	json_decref(to);
 }
 
@@ -95,12 +91,7 @@ static bool read_state_at(struct store *store, const char *top, json_t *state)
 	store_flush(store);
 	for (size_t at = 0; at < found.count; at++)
 		repository_read_state(store, &found.items[at], state);
-	bool is_there = found.count > 0;
-
-	repository_close(&repository);
-	listing_release(&found);
-	listing_release(&none);
-	return is_there;
+	return found.count > 0;
 }
 
 /* Appends a line with the commit that a ref, or a detached HEAD, names. */
@@ -133,13 +124,9 @@ static void list_own_commits(const struct plan *plan, const struct git *git, jso
 		git_try(git, WORDS("rev-list", "--ignore-missing", "--stdin"), buf_span(&tips),
 			commits, NULL);
 	}
-	buf_release(&fetched);
-	buf_release(&tips);
-	free(until);
 }
 
-static void check_commit(const struct plan *plan, const struct git *git, const json_t *change,
-			 const char *id)
+static void check_commit(const struct git *git, const json_t *change, const char *id)
 {
 	struct buf refs = { 0 };
 
@@ -149,9 +136,8 @@ static void check_commit(const struct plan *plan, const struct git *git, const j
 		NO_SPAN, &refs, NULL);
 	for (struct span rest = buf_span(&refs), ref; span_next_line(&rest, &ref);)
 		if (!json_object_getn(json_object_get(change, "wanted"), ref.data, ref.len))
-			report_add(plan->report->edited, "%.*s (it has the run's commit %.*s)",
-				   (int)ref.len, ref.data, SHORT_ID_LEN, id);
-	buf_release(&refs);
+			report_add(EDITED, "%.*s (it has the run's commit %.*s)", (int)ref.len,
+				   ref.data, SHORT_ID_LEN, id);
 }
 
 static void check_commits(const struct plan *plan, json_t *change)
@@ -161,14 +147,8 @@ static void check_commits(const struct plan *plan, json_t *change)
 
 	repository_open(&repository, plan->store, json_get_string(change, "top", ""));
 	list_own_commits(plan, &repository.git, change, &commits);
-	for (struct span rest = buf_span(&commits), line; span_next_line(&rest, &line);) {
-		char *id = span_copy(line);
-
-		check_commit(plan, &repository.git, change, id);
-		free(id);
-	}
-	buf_release(&commits);
-	repository_close(&repository);
+	for (struct span rest = buf_span(&commits), line; span_next_line(&rest, &line);)
+		check_commit(&repository.git, change, span_copy(line));
 }
 
 static void check(const struct plan *plan, json_t *change)
@@ -176,10 +156,6 @@ static void check(const struct plan *plan, json_t *change)
 	json_t *now = json_object_get(change, "now"), *wanted;
 	const char *key;
 
-	/* Undo could not bring back a repository that the run removed, so one there now is another.
-	 */
-	if (!plan->backwards && json_get_flag(change, "goes"))
-		return;
 	/* An attempt that was cut short may have moved the repository already. */
 	if (!read_state_at(plan->store, json_get_string(change, "top", ""), now)) {
 		json_object_set(change, "top", json_object_get(change, "wantedTop"));
@@ -192,7 +168,7 @@ static void check(const struct plan *plan, json_t *change)
 
 		if (strcmp(value, json_string_value(wanted)) != 0 &&
 		    strcmp(value, git_state_value(change, "expected", key)) != 0)
-			git_state_report_key(plan->report->edited, change, key);
+			git_state_report_key(EDITED, change, key);
 	}
 	if (!json_get_flag(change, "goes")) {
 		if (plan->backwards)
@@ -204,60 +180,41 @@ static void check(const struct plan *plan, json_t *change)
 		if ((git_state_is_ref(key) || git_state_is_stash(key)) &&
 		    !span_starts_with(span_of(key), "refs/remotes/") &&
 		    !*git_state_value(change, "expected", key))
-			git_state_report_key(plan->report->edited, change, key);
+			git_state_report_key(EDITED, change, key);
 }
 
-/* The caller frees the result. It has a hash, as a key need not be UTF-8. */
-static char *name_part(const char *identity, const char *key)
+/* A repository that comes or goes does so as files. */
+void git_state_list_reverse(const struct plan *plan, json_t *repositories, struct listing *changes)
 {
-	return xformat("%s/%" PRIx64, identity, span_hash(span_of(key)));
-}
+	const char *identity;
+	json_t *change;
 
-json_t *git_state_list_skipped(json_t *repositories)
-{
-	json_t *skipped = json_object(), *change, *wanted;
-	const char *identity, *key;
+	json_object_foreach (repositories, identity, change) {
+		json_t *now = json_object_get(change, "now"), *then = json_copy(now);
+		struct item item = { .path = xformat("%s/state", identity), .mode = S_IFREG };
 
-	json_object_foreach (repositories, identity, change)
-		json_object_foreach (json_object_get(change, "wanted"), key, wanted)
-			if (!json_get_flag(change, "missing") &&
-			    !strcmp(git_state_value(change, "now", key),
-				    json_string_value(wanted))) {
-				char *part = name_part(identity, key);
-
-				json_object_set_new(skipped, part, json_true());
-				free(part);
-			}
-	return skipped;
-}
-
-static void drop_skipped(json_t *wanted, const char *identity, const json_t *skipped)
-{
-	const char *key;
-	json_t *unused;
-	void *next;
-
-	json_object_foreach_safe (wanted, next, key, unused) {
-		char *part = name_part(identity, key);
-
-		if (json_object_get(skipped, part))
-			json_object_del(wanted, key);
-		free(part);
+		if (json_get_flag(change, "missing") || json_get_flag(change, "goes") ||
+		    !json_object_size(now))
+			continue;
+		json_object_update(then, json_object_get(change, "wanted"));
+		json_object_set(then, STATE_TOP, json_object_get(change, "wantedTop"));
+		repository_write_state(plan->store, then, &item);
+		listing_add(changes, &item);
+		repository_write_state(plan->store, now, &item);
+		listing_add(changes, &item);
 	}
 }
 
-json_t *git_state_check(const struct plan *plan, const json_t *skipped)
+json_t *git_state_check(const struct plan *plan)
 {
 	json_t *all = json_object(), *change;
 	const char *identity;
 
 	for (size_t at = 0; at + 1 < plan->repositories.count; at += 2)
 		add_pair(plan, all, &plan->repositories.items[at]);
-	json_object_foreach (all, identity, change) {
-		drop_skipped(json_object_get(change, "wanted"), identity, skipped);
+	json_object_foreach (all, identity, change)
 		if (!json_get_flag(change, "missing"))
 			check(plan, change);
-	}
 	return all;
 }
 
@@ -274,6 +231,6 @@ void git_state_report_losses(const struct plan *plan, json_t *repositories)
 			continue;
 		if (json_object_size(json_object_get(change, "wanted")) ||
 		    !read_state_at(plan->store, top, json_object_get(change, "now")))
-			report_add(plan->report->lost, "%s.git/", top);
+			report_add(LOST, "%s.git/", top);
 	}
 }

@@ -7,11 +7,10 @@
 enum { SHORT_ID_LEN = 12 };
 
 /* Returns a new object that says what is to be done, and changes nothing. Reports as edited what
- * has changed since, and any commit of the steps that has been pushed or built on. A redo gives as
- * `skipped` what git_state_list_skipped() gave for its undo. */
-json_t *git_state_check(const struct plan *plan, const json_t *skipped);
-/* A new object that stands for the parts which are as wanted already. */
-json_t *git_state_list_skipped(json_t *repositories);
+ * has changed since, and any commit of the steps that has been pushed or built on. */
+json_t *git_state_check(const struct plan *plan);
+/* Adds the changes of the step that would reverse what is to be done. */
+void git_state_list_reverse(const struct plan *plan, json_t *repositories, struct listing *changes);
 /* Call it after the files are restored. Reports the repositories that the steps destroyed. */
 void git_state_report_losses(const struct plan *plan, json_t *repositories);
 
@@ -25,7 +24,7 @@ void git_state_report_losses(const struct plan *plan, json_t *repositories);
 const char *git_state_value(const json_t *change, const char *state, const char *key);
 bool git_state_is_ref(const char *key);
 bool git_state_is_stash(const char *key);
-/* Adds to one of a report's sets the part of the repository that a key stands for. */
-void git_state_report_key(json_t *set, const json_t *change, const char *key);
+/* Reports the part of the repository that a key stands for. */
+void git_state_report_key(enum outcome outcome, const json_t *change, const char *key);
 
 #endif

@@ -41,6 +41,20 @@ struct item *listing_find(struct listing *listing, const char *path)
 	return &listing->items[at];
 }
 
+struct item *listing_find_identity(struct listing *listing, uint64_t identity)
+{
+	if (!listing->by_identity) {
+		listing->by_identity = json_object();
+		for (size_t at = 0; at < listing->count; at++)
+			json_object_setn_new_nocheck(
+				listing->by_identity, (char *)&listing->items[at].identity,
+				sizeof(identity), json_integer((json_int_t)at));
+	}
+	json_t *at = json_object_getn(listing->by_identity, (char *)&identity, sizeof(identity));
+
+	return at ? &listing->items[json_integer_value(at)] : NULL;
+}
+
 static int compare_paths(const void *a, const void *b)
 {
 	return strcmp(((const struct item *)a)->path, ((const struct item *)b)->path);
@@ -51,10 +65,11 @@ void listing_sort(struct listing *listing)
 	if (listing->count)
 		qsort(listing->items, listing->count, sizeof(struct item), compare_paths);
 	json_decref(listing->by_path);
-	listing->by_path = NULL;
+	json_decref(listing->by_identity);
+	listing->by_path = listing->by_identity = NULL;
 }
 
-/* An item is eight numbers in hex, the blob and the path. A space follows each but the path. */
+/* An item is eight numbers in hex, two ids and the path. A space follows each but the path. */
 void listing_write(const struct listing *listing, struct buf *text)
 {
 	for (size_t at = 0; at < listing->count; at++) {
@@ -62,29 +77,47 @@ void listing_write(const struct listing *listing, struct buf *text)
 
 		buf_printf(text,
 			   "%x %" PRIx32 " %" PRIx32 " %" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64
-			   " %d %s",
+			   " %d %s %s",
 			   (unsigned)item->mode, item->user, item->group, item->size,
-			   item->identity, item->modified_ns, item->stamp, item->unkept,
-			   item->blob);
+			   item->identity, item->modified_ns, item->stamp, item->unkept, item->blob,
+			   item->attributes);
 		strings_add(text, " ", item->path);
 	}
+}
+
+/* Each reads a field and the space after it. A listing has hundreds of thousands of numbers, too
+ * many for strtoull(). */
+static bool read_number(const char **at, uint64_t *number)
+{
+	const char *digit = *at;
+	uint64_t value = 0;
+
+	for (; *digit > ' '; digit++)
+		value = value << 4 | (uint64_t)((*digit & 15) + (*digit >= 'a') * 9);
+	*number = value;
+	*at = digit + 1;
+	return *digit == ' ';
+}
+
+static bool read_id(const char **at, char id[ID_LEN + 1])
+{
+	size_t len = strspn(*at, "0123456789abcdef");
+
+	if ((*at)[len] != ' ' || (len && len != ID_LEN))
+		return false;
+	memcpy(id, *at, len);
+	*at += len + 1;
+	return true;
 }
 
 static bool read_item(struct item *item, const char *text)
 {
 	uint64_t numbers[NUMBER_COUNT];
-	char *end;
 
-	for (size_t i = 0; i < NUMBER_COUNT; i++, text = end + 1) {
-		numbers[i] = strtoull(text, &end, 16);
-		if (*end != ' ')
+	for (size_t i = 0; i < NUMBER_COUNT; i++)
+		if (!read_number(&text, &numbers[i]))
 			return false;
-	}
-	end = strchr(text, ' ');
-	if (!end || !end[1] || (end != text && end != text + ID_LEN))
-		return false;
-	*item = (struct item){ .path = end + 1,
-			       .mode = (mode_t)numbers[0],
+	*item = (struct item){ .mode = (mode_t)numbers[0],
 			       .user = (uint32_t)numbers[1],
 			       .group = (uint32_t)numbers[2],
 			       .size = numbers[3],
@@ -92,8 +125,10 @@ static bool read_item(struct item *item, const char *text)
 			       .modified_ns = numbers[5],
 			       .stamp = numbers[6],
 			       .unkept = numbers[7] };
-	memcpy(item->blob, text, (size_t)(end - text));
-	return true;
+	bool has_ids = read_id(&text, item->blob) && read_id(&text, item->attributes);
+
+	item->path = (char *)text;
+	return has_ids && *text;
 }
 
 bool listing_read(struct listing *listing, const struct buf *text)
@@ -116,6 +151,7 @@ void listing_release(struct listing *listing)
 		free(listing->items[at].path);
 	free(listing->items);
 	json_decref(listing->by_path);
+	json_decref(listing->by_identity);
 	*listing = (struct listing){ 0 };
 }
 

@@ -25,20 +25,24 @@ struct item {
 	uint64_t stamp;        /* changes with anything; 0 if the next change might go unnoticed */
 	bool unkept;           /* a file whose content is not stored, or a folder not looked into */
 	char blob[ID_LEN + 1]; /* the stored content, or "" */
+	char attributes[ID_LEN + 1]; /* the stored extended attributes, or "" */
 };
 
 /* Starts as { 0 }. */
 struct listing {
 	struct item *items;
 	size_t count;
-	size_t next;     /* where the next search looks first */
-	json_t *by_path; /* made by the first search that fails there */
+	size_t next;         /* where the next search looks first */
+	json_t *by_path;     /* made by the first search that fails there */
+	json_t *by_identity; /* made by the first search for an identity */
 };
 
 /* Adds a copy. */
 void listing_add(struct listing *listing, const struct item *item);
 /* Valid until the listing grows; NULL if there is none. Fastest in the listing's own order. */
 struct item *listing_find(struct listing *listing, const char *path);
+/* An item that has this identity, or NULL. Do not add to the listing afterwards. */
+struct item *listing_find_identity(struct listing *listing, uint64_t identity);
 /* Parents come before what they hold. */
 void listing_sort(struct listing *listing);
 void listing_write(const struct listing *listing, struct buf *text);

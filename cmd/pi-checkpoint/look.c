@@ -29,6 +29,14 @@ static uint64_t hash_of_two(uint64_t a, uint64_t b)
 	return span_hash((struct span){ (const char *)both, sizeof(both) });
 }
 
+struct item look_recall(const struct item *known)
+{
+	struct item item = *known;
+
+	item.unkept = !S_ISDIR(item.mode) && !*item.blob;
+	return item;
+}
+
 struct item look_describe(const struct store *store, const char *path, const struct stat *status,
 			  const struct item *known)
 {
@@ -39,8 +47,8 @@ struct item look_describe(const struct store *store, const char *path, const str
 	if (!S_ISREG(mode) && !S_ISLNK(mode) && !S_ISDIR(mode))
 		return item;
 	if (known && known->stamp == stamp) {
-		item_assign(&item, known);
-		item.unkept = !S_ISDIR(mode) && !*item.blob;
+		item = look_recall(known);
+		item.path = (char *)path;
 		return item;
 	}
 	uint64_t birth = platform_birth_time(store->directory_fd, path);
@@ -66,6 +74,17 @@ bool look_is_older(const struct store *store, const char *path, int64_t time_ms)
 	return birth && (int64_t)(birth / 1000000) + tick_ms < time_ms &&
 	       fstatat(store->directory_fd, path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
 	       (S_ISDIR(status.st_mode) || status.st_nlink == 1);
+}
+
+bool look_is_at_output(const struct stat *status)
+{
+	static _Thread_local struct stat outputs[2];
+
+	for (int i = 0; i < 2; i++)
+		if ((outputs[i].st_mode || fstat(STDOUT_FILENO + i, &outputs[i]) == 0) &&
+		    outputs[i].st_ino == status->st_ino && outputs[i].st_dev == status->st_dev)
+			return true;
+	return false;
 }
 
 char *look_for_obstacle(const struct store *store, const char *path)
@@ -104,14 +123,19 @@ static void store_link(struct store *store, struct item *item)
 		store_add_bytes(store, (struct span){ target, (size_t)len }, item->blob);
 }
 
-static void store_file(struct store *store, struct item *item)
+void look_store_file_or_folder(struct store *store, struct item *item)
 {
 	int fd = openat(store->directory_fd, item->path,
 			O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	struct buf attributes = { 0 };
 	struct stat status;
 
-	if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+	if (fd >= 0 && S_ISREG(item->mode) && fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
 		store_add_file(store, fd, (uint64_t)status.st_size, item->blob);
+	platform_read_attributes(fd, &attributes);
+	if (attributes.len)
+		store_add_bytes(store, buf_span(&attributes), item->attributes);
+	buf_release(&attributes);
 	file_close(&fd);
 }
 
@@ -122,6 +146,6 @@ void look_store(struct store *store, struct item *item)
 	if (S_ISLNK(item->mode))
 		store_link(store, item);
 	else
-		store_file(store, item);
+		look_store_file_or_folder(store, item);
 	item->unkept = !*item->blob;
 }

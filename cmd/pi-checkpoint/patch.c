@@ -1,6 +1,5 @@
 #include "patch.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 /* A larger binary file is only named. */
@@ -33,12 +32,10 @@ static char *make_tree(const struct store *store, const struct buf *entries)
 	git_run(&git, WORDS("update-index", "-z", "--index-info"), buf_span(entries), NULL);
 	git_run(&git, WORDS("write-tree"), NO_SPAN, &id);
 	unlink(index);
-	free(index);
 	buf_set_len(&id, ID_LEN);
 	return buf_detach(&id);
 }
 
-/* Releases the sides. */
 static void add_patch(const struct store *store, struct sides *sides, const char *option,
 		      struct buf *patch)
 {
@@ -48,19 +45,13 @@ static void add_patch(const struct store *store, struct sides *sides, const char
 
 	git_run(&store->git, WORDS("diff-tree", "--patch", "--find-renames", option, before, after),
 		NO_SPAN, patch);
-	free(before);
-	free(after);
-	buf_release(&sides->before);
-	buf_release(&sides->after);
 }
 
 /* Why a patch can't hold the change, or NULL. */
 static const char *obstacle(const struct item *before, const struct item *after)
 {
 	const char *path = before->path;
-	bool is_gits = !strcmp(path, ".git") || !strncmp(path, ".git/", strlen(".git/")) ||
-		       strstr(path, "/.git/") ||
-		       (strrchr(path, '/') && !strcmp(strrchr(path, '/'), "/.git"));
+	bool is_gits = strstr(xformat("/%s/", path), "/.git/");
 
 	if (before->unkept || after->unkept)
 		return "not kept";
@@ -72,7 +63,6 @@ static const char *obstacle(const struct item *before, const struct item *after)
 void patch_write(struct plan *plan, struct buf *patch)
 {
 	struct sides small = { 0 }, large = { 0 };
-	struct buf named = { 0 };
 
 	for (size_t at = 0; at < plan->wanted.count; at++) {
 		const struct item *before = &plan->expected.items[at],
@@ -83,20 +73,18 @@ void patch_write(struct plan *plan, struct buf *patch)
 		if (items_are_same(before, after))
 			continue;
 		if (why) {
-			buf_printf(&named, "%s (%s): ",
+			buf_printf(patch, "%s (%s): ",
 				   !before->mode  ? "Added"
 				   : !after->mode ? "Removed"
 						  : "Changed",
 				   why);
-			json_add_string(&named, span_of(before->path));
-			buf_add_char(&named, '\n');
+			json_add_string(patch, span_of(before->path));
+			buf_add_char(patch, '\n');
 			continue;
 		}
 		add_entry(is_large ? &large.before : &small.before, before);
 		add_entry(is_large ? &large.after : &small.after, after);
 	}
-	buf_add(patch, buf_span(&named));
 	add_patch(plan->store, &small, "--binary", patch);
 	add_patch(plan->store, &large, "--no-ext-diff", patch);
-	buf_release(&named);
 }

@@ -1,6 +1,7 @@
 #include "plan.h"
 
-#include "edits.h"
+#include "agent/edit_log.h"
+#include "base/dirs.h"
 #include "step.h"
 
 static void add_change(struct plan *plan, const struct item *from, const struct item *to)
@@ -13,62 +14,61 @@ static void add_change(struct plan *plan, const struct item *from, const struct 
 		return;
 	}
 	if (!items_have_same_content(wanted, from))
-		report_add(plan->report->edited, "%s", from->path);
+		report_add(EDITED, "%s", from->path);
 	item_assign(wanted, to);
 }
 
-static void add_step(struct plan *plan, const json_t *step)
+static enum author author_of(const struct plan *plan, const json_t *others,
+			     const struct item *before, const struct item *after)
+{
+	const char *path = *before->path == '/'
+				   ? before->path
+				   : dirs_join(span_of(plan->store->directory), before->path);
+
+	return edit_log_author(others, path, edit_log_version(before->size, before->modified_ns),
+			       edit_log_version(after->size, after->modified_ns));
+}
+
+static void add_step(struct plan *plan, const json_t *step, const char *session_path)
 {
 	bool ran_command = json_get_flag(step, "command");
-	json_t *edits = ran_command ? edits_during(step, plan->session_path) : NULL;
+	json_t *others = ran_command ? edit_log_read(json_get_integer(step, "start", 0),
+						     json_get_integer(step, "end", 0), session_path)
+				     : NULL;
 	struct listing changes = { 0 };
 
+	plan->is_late |= json_get_flag(step, "late");
 	step_read(plan->store, step, &changes);
 	for (size_t at = 0; at + 1 < changes.count; at += 2) {
 		const struct item *before = &changes.items[at], *after = before + 1;
 		const struct item *from = plan->backwards ? after : before;
 		const struct item *to = plan->backwards ? before : after;
-		enum author author = edits_author(edits, plan->store, before, after);
+		enum author author = author_of(plan, others, before, after);
 
 		if (item_is_repository_state(before)) {
 			listing_add(&plan->repositories, from);
 			listing_add(&plan->repositories, to);
 		} else if (author == AUTHOR_OTHER) {
-			report_add(plan->report->left, "%s (another session's)", before->path);
+			report_add(LEFT, "%s (another session's)", before->path);
 		} else {
 			add_change(plan, from, to);
 			if (author == AUTHOR_BOTH)
-				report_add(plan->report->edited, "%s", before->path);
+				report_add(EDITED, "%s", before->path);
 			if (ran_command)
-				report_add(plan->report->unsure, "%s", before->path);
+				listing_add(&plan->by_command, before);
 		}
 	}
-	listing_release(&changes);
-	json_decref(edits);
 }
 
-void plan_add_steps(struct plan *plan, const json_t *steps)
+void plan_make(struct plan *plan, const json_t *steps, const char *session_path)
 {
 	size_t count = json_array_size(steps);
 
 	for (size_t i = 0; i < count; i++)
-		add_step(plan, json_array_get(steps, plan->backwards ? count - 1 - i : i));
+		add_step(plan, json_array_get(steps, plan->backwards ? count - 1 - i : i),
+			 session_path);
 	listing_sort(&plan->expected);
 	listing_sort(&plan->wanted);
-	plan->start_ms = json_get_integer(json_array_get(steps, 0), "start", plan->start_ms);
-	plan->end_ms = json_get_integer(json_array_get(steps, count - 1), "end", plan->end_ms);
-}
-
-void plan_drop_files(struct plan *plan)
-{
-	listing_release(&plan->expected);
-	listing_release(&plan->wanted);
-	json_object_clear(plan->report->edited);
-}
-
-void plan_release(struct plan *plan)
-{
-	listing_release(&plan->expected);
-	listing_release(&plan->wanted);
-	listing_release(&plan->repositories);
+	plan->start_ms = json_get_integer(json_array_get(steps, 0), "start", 0);
+	plan->end_ms = json_get_integer(json_array_get(steps, count - 1), "end", 0);
 }

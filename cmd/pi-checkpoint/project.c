@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/path.h"
 #include "look.h"
@@ -22,12 +21,9 @@ static char *follow_session(const char *directory, const char *then, const char 
 		old = old_up;
 		new = new_up;
 	}
-	char *old_top = span_copy(old);
-	char *moved = path_is_within(directory, old_top)
-			      ? xformat("%.*s%s", (int)new.len, new.data, directory + old.len)
-			      : NULL;
-	free(old_top);
-	return moved;
+	return path_is_within(directory, span_copy(old))
+		       ? xformat("%.*s%s", (int)new.len, new.data, directory + old.len)
+		       : NULL;
 }
 
 static bool are_related(const char *a, const char *b)
@@ -35,9 +31,9 @@ static bool are_related(const char *a, const char *b)
 	return path_is_within(a, b) || path_is_within(b, a);
 }
 
-/* The caller frees the result. NULL if the user has to choose. */
-static char *choose(const struct store *store, const json_t *run, const char *session,
-		    const char *here)
+/* NULL if the user has to choose. */
+static const char *choose(const struct store *store, const json_t *run, const char *session,
+			  const char *here)
 {
 	const char *directory = store->directory, *then = json_get_string(run, "sessionFile", NULL);
 	uint64_t identity = strtoull(json_get_string(run, "identity", "0"), NULL, 16);
@@ -49,28 +45,21 @@ static char *choose(const struct store *store, const json_t *run, const char *se
 
 		if (look_at(store, folder, NULL).identity == identity)
 			return folder;
-		free(folder);
 	}
 	/* A run of the first format does not say where its session was. */
 	if (!then)
-		return are_related(here, directory) || !path_is_within(session, here)
-			       ? xstrdup(directory)
-			       : NULL;
+		return are_related(here, directory) || !path_is_within(session, here) ? directory
+										      : NULL;
 	char *moved = follow_session(directory, then, session);
-	if (!moved || !strcmp(moved, directory) || path_is_within(here, directory)) {
-		free(moved);
-		return xstrdup(directory);
-	}
-	if (path_is_within(here, moved))
-		return moved;
-	free(moved);
-	return NULL;
+	if (!moved || !strcmp(moved, directory) || path_is_within(here, directory))
+		return directory;
+	return path_is_within(here, moved) ? moved : NULL;
 }
 
 void project_enter(struct store *store, const json_t *run, const char *session_path)
 {
 	char *here = realpath(".", NULL);
-	char *chosen = choose(store, run, session_path, here ? here : "/");
+	const char *chosen = choose(store, run, session_path, here ? here : "/");
 
 	if (!chosen)
 		die(EXIT_ERROR,
@@ -82,7 +71,5 @@ void project_enter(struct store *store, const json_t *run, const char *session_p
 		die(EXIT_ERROR,
 		    "nothing was changed: the run was in %s, which is gone; if you moved that "
 		    "folder, go into it and try again",
-		    chosen);
-	free(chosen);
-	free(here);
+		    store->directory);
 }

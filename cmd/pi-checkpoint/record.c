@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/edit_log.h"
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/platform.h"
-#include "edits.h"
 #include "look.h"
 #include "proc/record.h"
 #include "scan.h"
@@ -23,7 +23,6 @@ struct recorder {
 	char *directory;
 	json_t *own_files;     /* pi-loop's, which are no part of the project */
 	json_t *named;         /* the set of paths that `write` and `edit` have named in this run */
-	bool is_sub_agent;     /* its edits are the work of its parent's command */
 	struct listing before; /* while a step is open */
 };
 
@@ -69,6 +68,7 @@ static bool scan_before_command(struct recorder *recorder, struct scan *scan)
 	const char *path;
 	json_t *unused;
 
+	edit_log_turn_on();
 	store_load_scan(scan->store, STORE_LATEST, scan->known);
 	scan_directory(scan);
 	if (differs(scan->known, &scan->found) || !scan->found.count)
@@ -109,8 +109,6 @@ static void end_step(struct recorder *recorder, bool is_late)
 	}
 	if (changes.count && ran_command)
 		store_save_scan(&store, STORE_LATEST, &scan.found);
-	else if (changes.count && !recorder->is_sub_agent)
-		edits_log(&store, recorder->runs->dir->session_path, step, &changes);
 	json_object_del(recorder->run, "open");
 	runs_save(recorder->runs);
 	store_drop_scan(&store, name);
@@ -167,7 +165,7 @@ static json_t *last_entry_in_file(const struct runs *runs)
 	struct buf error = { 0 };
 	struct session session;
 
-	if (!session_load(&session, runs->dir->session_path, SESSION_WHOLE, &error))
+	if (!session_load(&session, runs->dir->session_path, SESSION_RECENT, &error))
 		die(EXIT_ERROR, "%s", error.data);
 	json_t *id = session.entry_count ? json_string(session.entries[session.entry_count - 1].id)
 					 : json_null();
@@ -194,7 +192,6 @@ static void begin_run(struct recorder *recorder, const json_t *request)
 	char *store = store_name_of(recorder->directory);
 
 	recorder->own_files = json_incref(json_object_get(request, "ownFiles"));
-	recorder->is_sub_agent = json_get_flag(request, "subAgent");
 	recorder->run = json_pack("{s:s, s:o, s:O?, s:[]}", "store", store, "sessionFile",
 				  json_text(span_of(recorder->runs->dir->session_path)), "before",
 				  json_object_get(request, "entry"), "steps");

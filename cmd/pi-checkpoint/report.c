@@ -1,12 +1,12 @@
 #include "report.h"
 
-struct report report_new(void)
-{
-	return (struct report){ json_object(), json_object(), json_object(), json_object(),
-				json_object(), json_object(), json_object(), json_object() };
-}
+#include "json/json.h"
 
-void report_add(json_t *set, const char *format, ...)
+enum { NAMED_MAX = 20 };
+
+static json_t *sets[OUTCOME_COUNT];
+
+void report_add(enum outcome outcome, const char *format, ...)
 {
 	struct buf name = { 0 };
 	va_list args;
@@ -14,34 +14,33 @@ void report_add(json_t *set, const char *format, ...)
 	va_start(args, format);
 	buf_vprintf(&name, format, args);
 	va_end(args);
-	json_object_set_new_nocheck(set, buf_text(&name), json_true());
-	buf_release(&name);
+	if (!sets[outcome])
+		sets[outcome] = json_object();
+	json_object_set_new_nocheck(sets[outcome], buf_text(&name), json_true());
 }
 
-void report_say(json_t *set, size_t count_max, const char *before, const char *after)
+bool report_has(enum outcome outcome)
 {
+	return json_object_size(sets[outcome]) > 0;
+}
+
+void report_clear(enum outcome outcome)
+{
+	json_object_clear(sets[outcome]);
+}
+
+void report_say(enum outcome outcome, const char *before, const char *after)
+{
+	size_t count = 0, count_max = outcome >= LOST ? SIZE_MAX : NAMED_MAX;
 	struct buf names = { 0 };
-	size_t count = 0;
 	const char *name;
 	json_t *unused;
 
-	json_object_foreach (set, name, unused)
+	json_object_foreach (sets[outcome], name, unused)
 		if (count++ < count_max)
 			buf_printf(&names, "%s%s", names.len ? ", " : "", name);
 	if (count > count_max)
 		buf_printf(&names, " and %zu more", count - count_max);
 	if (count)
 		complain("%s%s%s", before, names.data, after);
-	buf_release(&names);
-}
-
-void report_release(struct report *report)
-{
-	json_t *const sets[] = {
-		report->edited, report->restored, report->unsure,  report->left,
-		report->lost,   report->failed,   report->commits, report->strays
-	};
-
-	for (size_t i = 0; i < COUNT_OF(sets); i++)
-		json_decref(sets[i]);
 }

@@ -259,3 +259,15 @@ void repository_read_state(struct store *store, const struct item *item, json_t 
 	}
 	buf_release(&text);
 }
+
+void repository_write_state(struct store *store, json_t *state, struct item *item)
+{
+	struct buf text = { 0 };
+	const char *key;
+	json_t *value;
+
+	json_object_foreach (state, key, value)
+		add_pair(&text, key, json_string_value(value));
+	store_add_bytes(store, buf_span(&text), item->blob);
+	buf_release(&text);
+}

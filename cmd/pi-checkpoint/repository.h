@@ -46,5 +46,7 @@ void repository_add_state(const struct repository *repository, struct listing *k
 			  struct listing *found);
 /* Adds the keys and values that such an item holds to the object `state`. */
 void repository_read_state(struct store *store, const struct item *item, json_t *state);
+/* The reverse: stores a state as the blob of an item. */
+void repository_write_state(struct store *store, json_t *state, struct item *item);
 
 #endif

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/dirs.h"
@@ -87,25 +87,43 @@ static bool set_owner_and_mode(const struct restorer *restorer, const char *path
 	return fchmodat(restorer->dir_fd, path, wanted->mode & 07777, 0) == 0;
 }
 
-/* The draft has shown that the content fits. Signals wait, as the file is torn until the end. */
-static bool write_in_place(const struct restorer *restorer, const struct task *task, int fd)
+/* Returns 0, or an errno. */
+static int copy_over(int draft, int fd, const struct task *task)
 {
+	static char piece[64 * 1024];
 	off_t size = (off_t)task->wanted.size;
-	sigset_t all, before;
+	int error = size ? posix_fallocate(fd, 0, size) : 0;
+	ssize_t len = 0;
 
-	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, &before);
-	errno = size ? posix_fallocate(fd, 0, size) : 0;
-	if (errno == EOPNOTSUPP || errno == EINVAL)
-		errno = 0;
-	bool written = !errno && store_copy(restorer->store, task->wanted.blob, fd) &&
-		       ftruncate(fd, size) == 0 && fsync(fd) == 0;
-	int error = errno;
-	if (!written && lseek(fd, 0, SEEK_CUR) == 0 && ftruncate(fd, (off_t)task->now.size) < 0)
-		error = errno;
-	sigprocmask(SIG_SETMASK, &before, NULL);
-	errno = error;
-	return written;
+	if (error && error != EOPNOTSUPP && error != EINVAL)
+		return ftruncate(fd, (off_t)task->now.size) < 0 ? errno : error;
+	for (off_t at = 0; (len = pread(draft, piece, sizeof(piece), at)) > 0; at += len)
+		if (file_write_all(fd, (struct span){ piece, (size_t)len }) < 0)
+			return errno;
+	return len < 0 || ftruncate(fd, size) < 0 || fsync(fd) < 0 ? errno : 0;
+}
+
+/* The file is torn until the copy ends. So a process in a session of its own makes the copy, and
+ * finishes it even if we are killed. */
+static bool write_in_place(const struct task *task, int draft, int fd)
+{
+	pid_t pid = fork();
+	int status;
+
+	if (pid == 0) {
+		sigset_t all;
+
+		sigfillset(&all);
+		sigprocmask(SIG_BLOCK, &all, NULL);
+		setsid();
+		_exit(copy_over(draft, fd, task));
+	}
+	while (pid > 0 && waitpid(pid, &status, 0) < 0)
+		if (errno != EINTR)
+			return false;
+	if (pid > 0)
+		errno = WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
+	return pid > 0 && !errno;
 }
 
 /* The file's other names have got the content too. */
@@ -114,7 +132,7 @@ static void update_other_names(const struct restorer *restorer, const struct tas
 	struct tasks *tasks = restorer->tasks;
 	uint64_t identity = written->now.identity;
 
-	for (struct task *task = tasks->all; task < tasks->all + tasks->count; task++) {
+	FOR_EACH_TASK (task, tasks) {
 		if (!task->now.mode || task->now.identity != identity)
 			continue;
 		task->now = look_at(restorer->store, task->now.path, NULL);
@@ -132,6 +150,28 @@ static bool must_keep_its_inode(const struct task *task, int fd)
 	       (status.st_nlink > 1 || (geteuid() != 0 && status.st_uid != geteuid()));
 }
 
+/* A file system or a user may be unable to set some attributes. That is no reason to fail. */
+static void set_attributes(const struct restorer *restorer, const struct item *wanted, int fd)
+{
+	struct buf attributes = { 0 };
+
+	if (!*wanted->attributes)
+		return;
+	store_read(restorer->store, wanted->attributes, &attributes);
+	platform_write_attributes(fd, buf_span(&attributes));
+}
+
+static bool make_folder(const struct restorer *restorer, const struct item *wanted)
+{
+	if (mkdirat(restorer->dir_fd, wanted->path, 0700) < 0)
+		return false;
+	int fd = openat(restorer->dir_fd, wanted->path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+
+	set_attributes(restorer, wanted, fd);
+	file_close(&fd);
+	return true;
+}
+
 static bool fill_draft(const struct restorer *restorer, const struct item *wanted, int draft,
 		       int old)
 {
@@ -142,6 +182,7 @@ static bool fill_draft(const struct restorer *restorer, const struct item *wante
 		return false;
 	if (old >= 0)
 		platform_copy_attributes(old, draft);
+	set_attributes(restorer, wanted, draft);
 	/* A step may know a large file only by its time. The next undo has to recognise the file.
 	 */
 	if (restorer->is_redo && wanted->size > KEPT_IGNORED_SIZE_MAX && wanted->modified_ns)
@@ -154,13 +195,13 @@ static bool write_file(const struct restorer *restorer, const struct task *task,
 	const char *path = task->wanted.path;
 	int dir_fd = restorer->dir_fd, flags = O_NOFOLLOW | O_CLOEXEC;
 	int old = S_ISREG(task->now.mode) ? openat(dir_fd, path, O_RDONLY | flags) : -1;
-	int fd = openat(dir_fd, draft, O_WRONLY | O_CREAT | O_EXCL | flags, 0600);
+	int fd = openat(dir_fd, draft, O_RDWR | O_CREAT | O_EXCL | flags, 0600);
 	bool written = fd >= 0 && fill_draft(restorer, &task->wanted, fd, old);
 
-	file_close(&fd);
 	if (written && must_keep_its_inode(task, old)) {
-		fd = openat(dir_fd, path, O_WRONLY | flags);
-		written = fd >= 0 && write_in_place(restorer, task, fd) &&
+		file_close(&old);
+		old = openat(dir_fd, path, O_WRONLY | flags);
+		written = old >= 0 && write_in_place(task, fd, old) &&
 			  set_owner_and_mode(restorer, path, &task->wanted);
 		if (written)
 			update_other_names(restorer, task);
@@ -178,11 +219,9 @@ static bool write_link(const struct restorer *restorer, const struct task *task,
 	struct buf target = { 0 };
 
 	store_read(restorer->store, task->wanted.blob, &target);
-	bool written = symlinkat(buf_text(&target), restorer->dir_fd, draft) == 0 &&
-		       set_owner_and_mode(restorer, draft, &task->wanted) &&
-		       renameat(restorer->dir_fd, draft, restorer->dir_fd, task->wanted.path) == 0;
-	buf_release(&target);
-	return written;
+	return symlinkat(buf_text(&target), restorer->dir_fd, draft) == 0 &&
+	       set_owner_and_mode(restorer, draft, &task->wanted) &&
+	       renameat(restorer->dir_fd, draft, restorer->dir_fd, task->wanted.path) == 0;
 }
 
 static bool write_content(const struct restorer *restorer, const struct task *task)
@@ -195,7 +234,6 @@ static bool write_content(const struct restorer *restorer, const struct task *ta
 	int error = errno;
 
 	unlinkat(restorer->dir_fd, draft, 0);
-	free(draft);
 	errno = error;
 	return written;
 }
@@ -205,21 +243,15 @@ static bool prepare_parents(const struct restorer *restorer, const char *path)
 {
 	for (struct span parent = dirs_parent(span_of(path)); parent.len;
 	     parent = dirs_parent(parent)) {
-		char *name = span_copy(parent);
-		const struct task *task = tasks_find(restorer->tasks, name);
+		const struct task *task = tasks_find(restorer->tasks, span_copy(parent));
 
-		free(name);
 		errno = ENOTDIR;
 		if (task && !task->is_done && (task->wanted.mode || task->is_source))
 			return false;
 	}
-	for (char *missing; (missing = look_for_obstacle(restorer->store, path));) {
-		bool made = mkdirat(restorer->dir_fd, missing, 0777) == 0;
-
-		free(missing);
-		if (!made)
+	for (char *missing; (missing = look_for_obstacle(restorer->store, path));)
+		if (mkdirat(restorer->dir_fd, missing, 0777) < 0)
 			return false;
-	}
 	return true;
 }
 
@@ -242,7 +274,7 @@ static bool put_in_place(const struct restorer *restorer, struct task *task)
 			return false;
 		mark_empty(task->source);
 	} else if (S_ISDIR(wanted->mode)) {
-		return task->now.mode || mkdirat(dir_fd, wanted->path, 0700) == 0;
+		return task->now.mode || make_folder(restorer, wanted);
 	} else if (!items_have_same_content(&task->now, wanted)) {
 		return write_content(restorer, task);
 	}
@@ -265,7 +297,7 @@ static bool make_a_pass(const struct restorer *restorer)
 		else
 			task->error = errno;
 	}
-	for (struct task *task = tasks->all; task < tasks->all + tasks->count; task++) {
+	FOR_EACH_TASK (task, tasks) {
 		if (task->is_done || task->is_source || must_be_removed(task))
 			continue;
 		task->is_done = !task->wanted.mode || put_in_place(restorer, task);
@@ -275,33 +307,33 @@ static bool make_a_pass(const struct restorer *restorer)
 	return progressed;
 }
 
-static void report_task(const struct task *task, struct report *report)
+static void report_task(const struct task *task, struct plan *plan)
 {
 	const char *path = task->wanted.path;
 	bool holds_other_files = task->error == ENOTEMPTY || task->error == EEXIST;
 
 	if (!task->is_done && !task->wanted.mode && S_ISDIR(task->now.mode) && holds_other_files)
-		report_add(report->left,
-			   task->now.unkept ? "%s/ (not looked into)" : "%s/ (not empty)", path);
+		report_add(LEFT, task->now.unkept ? "%s/ (not looked into)" : "%s/ (not empty)",
+			   path);
 	else if (!task->is_done)
-		report_add(report->failed, "%s (%s)", path,
+		report_add(FAILED, "%s (%s)", path,
 			   task->error ? strerror(task->error) : "its old place is not free");
 	else if (!strstr(path, ".git/") ||
 		 (strstr(path, ".git/hooks/") && !strstr(path, ".sample")))
-		report_add(report->restored, "%s", path);
+		report_add(plan->backwards && listing_find(&plan->by_command, path) ? TAKEN_BACK
+			   : task->wanted.mode                                      ? RESTORED
+										    : REMOVED,
+			   "%s", path);
 }
 
-void restore_files(struct tasks *tasks, const struct plan *plan)
+void restore_files(struct tasks *tasks, struct plan *plan)
 {
 	const struct restorer restorer = { tasks, plan->store, plan->store->directory_fd,
 					   !plan->backwards };
 	struct list to_do = { 0 };
 
-	for (struct task *task = tasks->all; task < tasks->all + tasks->count; task++) {
-		char *draft = draft_beside(task->now.path);
-
-		unlinkat(restorer.dir_fd, draft, 0);
-		free(draft);
+	FOR_EACH_TASK (task, tasks) {
+		unlinkat(restorer.dir_fd, draft_beside(task->now.path), 0);
 		if (task->is_done)
 			continue;
 		list_add(&to_do, task->now.path);
@@ -322,6 +354,5 @@ void restore_files(struct tasks *tasks, const struct plan *plan)
 		}
 	}
 	for (size_t at = 0; at < to_do.count; at++)
-		report_task(tasks_find(tasks, to_do.items[at]), plan->report);
-	list_release(&to_do);
+		report_task(tasks_find(tasks, to_do.items[at]), plan);
 }

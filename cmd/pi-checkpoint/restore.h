@@ -4,7 +4,7 @@
 
 #include "task.h"
 
-/* Does all that can be done, and reports each path as restored, left or failed. */
-void restore_files(struct tasks *tasks, const struct plan *plan);
+/* Does all that can be done, and reports each path by its outcome. */
+void restore_files(struct tasks *tasks, struct plan *plan);
 
 #endif

@@ -26,7 +26,6 @@ static void print_content(struct store *store, const char *id)
 	store_read(store, id, &content);
 	if (output_write(STDOUT_FILENO, buf_span(&content)) < 0)
 		output_failed(errno);
-	buf_release(&content);
 }
 
 /* Returns whether the content of `id` was printed. */
@@ -41,13 +40,14 @@ static bool show_restore(const json_t *restore, const char *id)
 	for (size_t at = 1; !found && at < changes.count; at += 2) {
 		const struct item *item = &changes.items[at];
 
-		if (*item->blob && !id)
+		if (!*item->blob || item_is_repository_state(item))
+			continue;
+		if (!id)
 			print_record(restore, item);
-		found = *item->blob && id && !strcmp(item->blob, id);
+		found = id && !strcmp(item->blob, id);
 	}
 	if (found)
 		print_content(&store, id);
-	listing_release(&changes);
 	store_close(&store);
 	return found;
 }

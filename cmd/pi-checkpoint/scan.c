@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/path.h"
 #include "look.h"
 #include "repository.h"
 #include "session/dir.h"
+#include "unchanged.h"
 
 /* The part of the directory in which one repository says what is ignored. It is read a level at a
  * time, so that git is asked once for each level. */
@@ -41,36 +41,16 @@ static bool is_of_a_session(const struct scan *scan, const char *path)
 	return is;
 }
 
-static bool is_left_out(const struct scan *scan, const char *path, const struct stat *status)
-{
-	/* As in `pi-loop >log`, where the file goes on growing after the run. */
-	for (size_t i = 0; i < COUNT_OF(scan->outputs); i++)
-		if (scan->outputs[i].st_ino == status->st_ino &&
-		    scan->outputs[i].st_dev == status->st_dev)
-			return true;
-	return json_object_get(scan->left_out, path) || is_of_a_session(scan, path);
-}
-
 /* The folder as the scan before the command saw it, under this name or another. */
 static const struct item *folder_before(struct scan *scan, const struct item *folder,
 					const struct item *known)
 {
-	struct listing *before = scan->known;
-
 	if (known && S_ISDIR(known->mode) && known->identity == folder->identity)
 		return known;
-	if (!scan->known_folders) {
-		scan->known_folders = json_object();
-		for (size_t at = 0; at < before->count; at++)
-			if (S_ISDIR(before->items[at].mode))
-				json_object_setn_new_nocheck(
-					scan->known_folders, (char *)&before->items[at].identity,
-					sizeof(uint64_t), json_integer((json_int_t)at));
-	}
-	json_t *at = json_object_getn(scan->known_folders, (const char *)&folder->identity,
-				      sizeof(uint64_t));
-	if (at && items_are_one(&before->items[json_integer_value(at)], folder))
-		return &before->items[json_integer_value(at)];
+	const struct item *moved = listing_find_identity(scan->known, folder->identity);
+
+	if (moved && items_are_one(moved, folder))
+		return moved;
 	return known && S_ISDIR(known->mode) && !known->unkept ? known : NULL;
 }
 
@@ -89,11 +69,31 @@ static void follow_moved_files(struct scan *scan, const char *old_folder, const 
 	}
 }
 
-static void add_entry(struct scan *scan, struct area *area, const char *path, const char *name,
-		      const struct stat *status)
+/* The mode is 0 if the entry is gone, or is left out. */
+static struct item look_at_entry(struct scan *scan, DIR *folder, const char *name, const char *path,
+				 const struct item *known)
+{
+	struct stat status;
+
+	if (json_object_get(scan->left_out, path) || is_of_a_session(scan, path))
+		return (struct item){ 0 };
+	if (known && unchanged_includes(known))
+		return look_recall(known);
+	if (fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+	    look_is_at_output(&status))
+		return (struct item){ 0 };
+	struct item item = look_describe(scan->store, path, &status, known);
+
+	if (S_ISDIR(item.mode))
+		look_store_file_or_folder(scan->store, &item);
+	return item;
+}
+
+static void add_entry(struct scan *scan, struct area *area, DIR *folder, const char *name,
+		      const char *path)
 {
 	const struct item *known = listing_find(scan->known, path);
-	struct item item = look_describe(scan->store, path, status, known);
+	struct item item = look_at_entry(scan, folder, name, path, known);
 	bool is_folder = S_ISDIR(item.mode), needs_verdict = false;
 	const struct item *before =
 		is_folder && scan->follows ? folder_before(scan, &item, known) : NULL;
@@ -157,9 +157,7 @@ static void read_folder(struct scan *scan, struct area *area, const char *folder
 	for (struct dirent *entry; (entry = next_entry(entries));) {
 		buf_set_len(&path, strlen(folder));
 		buf_add_text(&path, entry->d_name);
-		if (fstatat(dirfd(entries), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-		    !is_left_out(scan, buf_text(&path), &status))
-			add_entry(scan, area, buf_text(&path), entry->d_name, &status);
+		add_entry(scan, area, entries, entry->d_name, buf_text(&path));
 	}
 	closedir(entries);
 	buf_release(&path);
@@ -280,11 +278,10 @@ void scan_directory(struct scan *scan)
 	leave_out(scan, getenv("HOME"));
 	for (size_t i = 0; i < json_array_size(scan->own_files); i++)
 		leave_out(scan, json_string_value(json_array_get(scan->own_files, i)));
-	fstat(STDOUT_FILENO, &scan->outputs[0]);
-	fstat(STDERR_FILENO, &scan->outputs[1]);
+	unchanged_begin(scan->store, scan->known);
 	scan_area(scan, "", top);
+	unchanged_end();
 	json_decref(scan->left_out);
-	json_decref(scan->known_folders);
 	free(top);
 	free(state);
 }

@@ -14,8 +14,7 @@ struct scan {
 	const json_t *own_files; /* absolute paths to leave out, beside sessions and our output */
 
 	struct listing found;
-	struct stat outputs[2];
-	json_t *left_out, *known_folders;
+	json_t *left_out;
 };
 
 /* Lists the whole directory, and the state of each repository. */

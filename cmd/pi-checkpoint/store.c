@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/edit_log.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/dirs.h"
@@ -18,14 +19,15 @@
 #define PLACE_FILE "place"
 #define SCANS "scans/"
 
-enum { MS_A_DAY = 86400 * 1000, PIECE_SIZE = 64 * 1024, REPLY_SIZE = 128 };
+enum { PIECE_SIZE = 64 * 1024, REPLY_SIZE = 128 };
 
 long store_day_of(int64_t wall_ms)
 {
 	return (long)(wall_ms / MS_A_DAY);
 }
 
-char *store_shared_path(const char *name)
+/* A path in the folder that holds all stores, the caller's to free. */
+static char *shared_path(const char *name)
 {
 	char *rest = xformat("checkpoints/%s", name), *path = dirs_state(rest);
 
@@ -110,12 +112,13 @@ json_t *store_keep(struct store *store, const struct listing *listing)
 		"commit " DAY_REFS "%ld/%016" PRIx64 "\ncommitter <> 0 +0000\ndata 0\n"
 		"M 100644 %s listing\n",
 		store_day_of(clock_wall_ms()), name, id);
-	for (size_t at = 0; at < listing->count; at++) {
-		const char *blob = listing->items[at].blob;
-
-		if (*blob)
-			fprintf(writer(store), "M 100644 %s %.1s/%s\n", blob, blob, blob + 1);
-	}
+	for (size_t at = 0; at < listing->count; at++)
+		for (const char *const *blob =
+			     WORDS(listing->items[at].blob, listing->items[at].attributes);
+		     *blob; blob++)
+			if (**blob)
+				fprintf(writer(store), "M 100644 %s %.1s/%s\n", *blob, *blob,
+					*blob + 1);
 	store_flush(store);
 	return json_string(id);
 }
@@ -175,26 +178,15 @@ void store_read_listing(struct store *store, const char *id, struct listing *lis
 
 /* Scans */
 
-static int open_scans(const struct store *store)
-{
-	char *path = xformat("%s/" SCANS, store->path);
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	free(path);
-	return fd;
-}
-
 void store_save_scan(struct store *store, const char *name, const struct listing *listing)
 {
 	struct buf text = { 0 };
-	int scans = open_scans(store);
 
 	store_flush(store);
 	listing_write(listing, &text);
-	if (file_replace_at(scans, name, buf_span(&text), true) < 0)
+	if (file_replace_at(store->scans_fd, name, buf_span(&text), true) < 0)
 		fail_to_write(store);
 	buf_release(&text);
-	file_close(&scans);
 }
 
 bool store_load_scan(const struct store *store, const char *name, struct listing *listing)
@@ -212,27 +204,21 @@ bool store_load_scan(const struct store *store, const char *name, struct listing
 
 void store_pin_latest(const struct store *store, const char *name)
 {
-	int scans = open_scans(store);
-
-	if (linkat(scans, STORE_LATEST, scans, name, 0) < 0)
+	if (linkat(store->scans_fd, STORE_LATEST, store->scans_fd, name, 0) < 0)
 		fail_to_write(store);
-	file_close(&scans);
 }
 
 void store_drop_scan(const struct store *store, const char *name)
 {
-	int scans = open_scans(store);
-
 	if (!strchr(name, '/'))
-		unlinkat(scans, name, 0);
-	file_close(&scans);
+		unlinkat(store->scans_fd, name, 0);
 }
 
 /* Pruning */
 
 static void keep_blobs_of_scans(struct store *store, long oldest_day)
 {
-	DIR *scans = fdopendir(open_scans(store));
+	DIR *scans = fdopendir(openat(store->scans_fd, ".", O_RDONLY | O_CLOEXEC));
 	struct stat status;
 
 	for (struct dirent *entry; scans && (entry = readdir(scans));) {
@@ -279,7 +265,7 @@ static void prune_snapshots(struct store *store, long oldest_day)
 /* Removes the stores that were not used since that day, and the shared files of that age. */
 static void prune_stores(long oldest_day)
 {
-	char *all = store_shared_path("");
+	char *all = shared_path("");
 	DIR *stores = opendir(all);
 
 	for (struct dirent *entry; stores && (entry = readdir(stores));) {
@@ -304,9 +290,7 @@ static void prune_stores(long oldest_day)
 
 static void lock(struct store *store, const char *name, int flags)
 {
-	*store = (struct store){ .name = xstrdup(name),
-				 .path = store_shared_path(name),
-				 .directory_fd = -1 };
+	*store = (struct store){ .path = shared_path(name), .directory_fd = -1 };
 	store->git.git_dir = store->path;
 	char *place = xformat("%s/" PLACE_FILE, store->path);
 
@@ -323,7 +307,7 @@ static void lock(struct store *store, const char *name, int flags)
 }
 
 /* All that git asks of a repository. Unlike `git init`, it leaves no lock behind if killed. */
-static void lay_out(const struct store *store)
+static void lay_out(struct store *store)
 {
 	static const char *const folders[] = { "objects", "refs", SCANS };
 	int fd = open(store->path, O_RDONLY | O_CLOEXEC);
@@ -334,6 +318,7 @@ static void lay_out(const struct store *store)
 	if (faccessat(fd, "HEAD", F_OK, 0) < 0 &&
 	    file_replace_at(fd, "HEAD", span_of("ref: refs/heads/none\n"), true) < 0)
 		fail_to_write(store);
+	store->scans_fd = openat(fd, SCANS, O_RDONLY | O_CLOEXEC);
 	file_close(&fd);
 }
 
@@ -396,11 +381,13 @@ void store_open(struct store *store, const char *name)
 
 void store_enter(struct store *store, const char *directory)
 {
-	free(store->directory);
+	char *old = store->directory; /* which may be `directory` itself */
+
 	store->directory = xstrdup(directory);
 	file_close(&store->directory_fd);
 	store->directory_fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	git_find(directory);
+	free(old);
 }
 
 void store_close(struct store *store)
@@ -408,8 +395,8 @@ void store_close(struct store *store)
 	store_flush(store);
 	git_pipe_close(&store->reader);
 	file_close(&store->lock_fd);
+	file_close(&store->scans_fd);
 	file_close(&store->directory_fd);
-	free(store->name);
 	free(store->path);
 	free(store->directory);
 	free(store->prefix);

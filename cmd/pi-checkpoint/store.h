@@ -12,11 +12,11 @@ enum { STORE_KEEPS_DAYS = 30 };
 #define STORE_LATEST "latest"
 
 struct store {
-	char *name, *path;
+	char *path;
 	char *directory; /* the project's */
 	char *prefix;    /* what the paths of a first-format snapshot start with */
 	struct git git;
-	int lock_fd, directory_fd;
+	int lock_fd, directory_fd, scans_fd;
 	struct git_pipe writer, reader;
 };
 
@@ -49,8 +49,6 @@ bool store_load_scan(const struct store *store, const char *name, struct listing
 void store_pin_latest(const struct store *store, const char *name);
 void store_drop_scan(const struct store *store, const char *name);
 
-/* A file in the folder that holds all stores, the caller's to free. */
-char *store_shared_path(const char *name);
 long store_day_of(int64_t wall_ms);
 
 #endif

@@ -1,7 +1,6 @@
 #include "task.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 
 #include "base/alloc.h"
 #include "look.h"
@@ -39,10 +38,12 @@ static void look_at_paths(struct tasks *tasks, struct plan *plan)
 		task->wanted = plan->wanted.items[at];
 		task->wanted.path = tasks->paths.items[tasks->count++].path;
 		task->now = look_at(plan->store, task->wanted.path, expected);
-		if (S_ISDIR(task->now.mode))
+		if (S_ISDIR(task->now.mode)) {
 			task->now.unkept = is_closed_folder(expected);
-		else if (task->now.size <= KEPT_SIZE_MAX || *expected->blob)
+			look_store_file_or_folder(plan->store, &task->now);
+		} else if (task->now.size <= KEPT_SIZE_MAX || *expected->blob) {
 			look_store(plan->store, &task->now);
+		}
 		task->is_done = items_are_same(&task->now, &task->wanted);
 	}
 }
@@ -58,17 +59,14 @@ static bool can_be_moved(const struct task *source, const struct item *wanted)
 /* A move keeps what a copy can't: content that was never stored, hard links and attributes. */
 static void find_moves(struct tasks *tasks)
 {
-	json_t *by_identity = json_object();
+	struct listing movable = { 0 };
 
-	for (size_t at = 0; at < tasks->count; at++)
-		if (tasks->all[at].now.mode && !tasks->all[at].is_done)
-			json_object_setn_new_nocheck(
-				by_identity, (char *)&tasks->all[at].now.identity, sizeof(uint64_t),
-				json_integer((json_int_t)at));
-	for (struct task *task = tasks->all; task < tasks->all + tasks->count; task++) {
-		json_t *at = json_object_getn(by_identity, (char *)&task->wanted.identity,
-					      sizeof(uint64_t));
-		struct task *source = at ? &tasks->all[json_integer_value(at)] : task;
+	FOR_EACH_TASK (task, tasks)
+		if (task->now.mode && !task->is_done)
+			listing_add(&movable, &task->now);
+	FOR_EACH_TASK (task, tasks) {
+		const struct item *found = listing_find_identity(&movable, task->wanted.identity);
+		struct task *source = found ? tasks_find(tasks, found->path) : task;
 
 		if (source == task || task->is_done || !can_be_moved(source, &task->wanted))
 			continue;
@@ -76,19 +74,17 @@ static void find_moves(struct tasks *tasks)
 		source->is_source = true;
 		source->now.unkept |= S_ISDIR(source->now.mode);
 	}
-	json_decref(by_identity);
 }
 
-static void find_losses(struct tasks *tasks, struct report *report)
+static void find_losses(struct tasks *tasks)
 {
-	for (struct task *task = tasks->all; task < tasks->all + tasks->count; task++) {
+	FOR_EACH_TASK (task, tasks) {
 		const struct item *found = task->source ? &task->source->now : &task->now;
 
 		if (task->is_done || !task->wanted.unkept ||
 		    items_have_same_content(found, &task->wanted))
 			continue;
-		report_add(report->lost, "%s%s", task->wanted.path,
-			   S_ISDIR(task->wanted.mode) ? "/" : "");
+		report_add(LOST, "%s%s", task->wanted.path, S_ISDIR(task->wanted.mode) ? "/" : "");
 		task->is_done = !task->source;
 		/* It moves back as it is now, and a redo must expect that. */
 		task->wanted.size = found->size;
@@ -98,36 +94,31 @@ static void find_losses(struct tasks *tasks, struct report *report)
 
 /* A file that is older than the run, and that the project did not have, was moved in from an
  * ignored folder or from outside. It is the only copy, so it stays unless it is in the way. */
-static void find_strays(struct tasks *tasks, const struct plan *plan)
+static void find_strays(struct tasks *tasks, struct plan *plan)
 {
-	json_t *had = json_object();
 
-	for (size_t at = 0; at < plan->wanted.count; at++)
-		json_object_setn_new_nocheck(had, (char *)&plan->wanted.items[at].identity,
-					     sizeof(uint64_t), json_true());
-	for (struct task *task = tasks->all; task < tasks->all + tasks->count; task++) {
+	FOR_EACH_TASK (task, tasks) {
 		const struct item *now = &task->now;
 
 		if (task->is_done || !now->mode || strstr(now->path, ".git/") ||
 		    (S_ISDIR(now->mode) && !now->unkept) ||
-		    json_object_getn(had, (const char *)&now->identity, sizeof(uint64_t)) ||
+		    listing_find_identity(&plan->wanted, now->identity) ||
 		    !look_is_older(plan->store, now->path, plan->start_ms))
 			continue;
 		task->is_done = !task->wanted.mode;
-		report_add(plan->report->strays, "%s (%s)", now->path,
+		report_add(STRAY, "%s (%s)", now->path,
 			   task->is_done ? "left here" : "now only in 'pi-checkpoint saved'");
 	}
-	json_decref(had);
 }
 
 /* A folder that was never looked into has to go if it is a new repository's, or is in the way.
  * After a loss it stays, as it may hold what is left of the lost files. */
-static bool must_be_emptied(const struct task *task, const struct report *report)
+static bool must_be_emptied(const struct task *task)
 {
 	if (task->is_done || task->is_source || !is_closed_folder(&task->now))
 		return false;
 	if (!task->wanted.mode)
-		return is_git_folder(task->now.path) && !json_object_size(report->lost);
+		return is_git_folder(task->now.path) && !report_has(LOST);
 	return task->source || !S_ISDIR(task->wanted.mode);
 }
 
@@ -137,8 +128,8 @@ static bool plan_to_empty_folders(struct tasks *tasks, struct plan *plan)
 	struct scan scan = { .store = plan->store, .known = &plan->expected };
 	bool found_one = false;
 
-	for (struct task *task = tasks->all; task < tasks->all + tasks->count; task++) {
-		if (!must_be_emptied(task, plan->report))
+	FOR_EACH_TASK (task, tasks) {
+		if (!must_be_emptied(task))
 			continue;
 		struct item *expected = listing_find(&plan->expected, task->now.path);
 
@@ -157,7 +148,6 @@ static bool plan_to_empty_folders(struct tasks *tasks, struct plan *plan)
 	}
 	listing_sort(&plan->expected);
 	listing_sort(&plan->wanted);
-	listing_release(&scan.found);
 	return found_one;
 }
 
@@ -185,8 +175,7 @@ static void check_parents(struct tasks *tasks, const struct plan *plan, const st
 	char *obstacle = look_for_obstacle(plan->store, task->now.path);
 
 	if (obstacle && !tasks_find(tasks, obstacle) && look_at(plan->store, obstacle, NULL).mode)
-		report_add(plan->report->edited, "%s", obstacle);
-	free(obstacle);
+		report_add(EDITED, "%s", obstacle);
 }
 
 static void check_contents(struct tasks *tasks, struct plan *plan, const struct task *folder)
@@ -196,8 +185,7 @@ static void check_contents(struct tasks *tasks, struct plan *plan, const struct 
 	scan_whole_folder(&scan, folder->now.path);
 	for (size_t at = 0; at < scan.found.count; at++)
 		if (!tasks_find(tasks, scan.found.items[at].path))
-			report_add(plan->report->edited, "%s", scan.found.items[at].path);
-	listing_release(&scan.found);
+			report_add(EDITED, "%s", scan.found.items[at].path);
 }
 
 static void check(struct tasks *tasks, struct plan *plan, bool resumes)
@@ -211,7 +199,7 @@ static void check(struct tasks *tasks, struct plan *plan, bool resumes)
 			continue;
 		if (!is_as_expected(task, &tasks->paths.items[at]) &&
 		    !(resumes && is_half_done(plan->store, &task->now)))
-			report_add(plan->report->edited, "%s", task->now.path);
+			report_add(EDITED, "%s", task->now.path);
 		if (task->wanted.mode)
 			check_parents(tasks, plan, task);
 		if (replaces_folder)
@@ -222,13 +210,13 @@ static void check(struct tasks *tasks, struct plan *plan, bool resumes)
 /* Nothing is removed or overwritten that the store lacks, whatever its size. */
 static void store_what_goes(struct tasks *tasks, struct plan *plan)
 {
-	for (struct task *task = tasks->all; task < tasks->all + tasks->count; task++) {
+	FOR_EACH_TASK (task, tasks) {
 		if (task->is_done || task->is_source || S_ISDIR(task->now.mode) ||
 		    items_have_same_content(&task->now, &task->wanted))
 			continue;
 		look_store(plan->store, &task->now);
 		if (task->now.unkept) {
-			report_add(plan->report->failed, "%s (it cannot be read, to keep a copy)",
+			report_add(FAILED, "%s (it cannot be read, to keep a copy)",
 				   task->now.path);
 			task->is_done = true;
 		}
@@ -238,10 +226,10 @@ static void store_what_goes(struct tasks *tasks, struct plan *plan)
 void tasks_make(struct tasks *tasks, struct plan *plan, bool resumes)
 {
 	for (bool again = true; again;) {
-		tasks_release(tasks);
+		*tasks = (struct tasks){ 0 };
 		look_at_paths(tasks, plan);
 		find_moves(tasks);
-		find_losses(tasks, plan->report);
+		find_losses(tasks);
 		if (plan->backwards)
 			find_strays(tasks, plan);
 		again = plan_to_empty_folders(tasks, plan);
@@ -252,7 +240,7 @@ void tasks_make(struct tasks *tasks, struct plan *plan, bool resumes)
 
 void tasks_list_reverse(const struct tasks *tasks, struct listing *changes)
 {
-	for (const struct task *task = tasks->all; task < tasks->all + tasks->count; task++) {
+	FOR_EACH_TASK (task, tasks) {
 		struct item now = task->now;
 
 		if (task->is_done)
@@ -262,11 +250,4 @@ void tasks_list_reverse(const struct tasks *tasks, struct listing *changes)
 		listing_add(changes, &task->wanted);
 		listing_add(changes, &now);
 	}
-}
-
-void tasks_release(struct tasks *tasks)
-{
-	free(tasks->all);
-	listing_release(&tasks->paths);
-	*tasks = (struct tasks){ 0 };
 }

@@ -18,12 +18,14 @@ struct tasks {
 	struct listing paths; /* what was expected at each, in the same order */
 };
 
+#define FOR_EACH_TASK(each, tasks)                                                                 \
+	for (struct task * (each) = (tasks)->all; (each) < (tasks)->all + (tasks)->count; (each)++)
+
 /* Looks at the project, and stores all that would be removed or overwritten. Reports what has been
  * edited since, and what is lost. `resumes` says that an earlier attempt was cut short. */
 void tasks_make(struct tasks *tasks, struct plan *plan, bool resumes);
 struct task *tasks_find(struct tasks *tasks, const char *path);
 /* Gives the changes of the step that would reverse the tasks. */
 void tasks_list_reverse(const struct tasks *tasks, struct listing *changes);
-void tasks_release(struct tasks *tasks);
 
 #endif

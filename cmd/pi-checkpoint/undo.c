@@ -12,8 +12,6 @@
 #include "project.h"
 #include "restore.h"
 
-enum { NAMED_MAX = 20 };
-
 /* A new array of the steps of the runs from *next on that share a store; moves *next past them.
  * *run is the first of them that has steps. Empty if no run is left that has any. */
 static json_t *take_steps(const json_t *runs, size_t *next, const json_t **run)
@@ -37,18 +35,13 @@ static json_t *take_steps(const json_t *runs, size_t *next, const json_t **run)
 static void add_patch(const struct undo *undo, const json_t *run, const json_t *steps,
 		      struct buf *patch)
 {
-	struct report report = report_new();
 	struct store store;
-	struct plan plan = { &store, &report, .session_path = undo->session.path };
+	struct plan plan = { .store = &store };
 
 	store_open(&store, json_get_string(run, "store", ""));
-	plan_add_steps(&plan, steps);
+	plan_make(&plan, steps, undo->session.path);
 	patch_write(&plan, patch);
-	report_say(report.edited, NAMED_MAX,
-		   "the diff includes what others changed during the run in ", "");
-	plan_release(&plan);
 	store_close(&store);
-	report_release(&report);
 }
 
 int undo_show_diff(struct undo *undo)
@@ -64,12 +57,10 @@ int undo_show_diff(struct undo *undo)
 
 		if (run)
 			add_patch(undo, run, steps, &patch);
-		json_decref(steps);
 	}
+	report_say(EDITED, "the diff includes what others changed during the run in ", "");
 	if (output_write(STDOUT_FILENO, buf_span(&patch)) < 0)
 		output_failed(errno);
-	buf_release(&patch);
-	json_decref(runs);
 	return EXIT_OK;
 }
 
@@ -87,144 +78,103 @@ static json_t *find_restore(const struct undo *undo, size_t leaf, bool is_redo)
 	return NULL;
 }
 
-/* Stores all that is about to be removed or overwritten, and notes where it is. */
-static void keep_what_goes(struct undo *undo, const struct plan *plan, const struct tasks *tasks,
-			   json_t *repositories)
+/* Stores all that is about to be removed or overwritten, as the step that would reverse the change.
+ */
+static void keep_what_goes(struct undo *undo, const json_t *run, const struct plan *plan,
+			   const struct tasks *tasks, json_t *repositories)
 {
 	const struct session *session = &undo->session;
 	struct listing changes = { 0 };
 
 	tasks_list_reverse(tasks, &changes);
+	git_state_list_reverse(plan, repositories, &changes);
 	json_array_append_new(undo->runs.restores,
-			      json_pack("{s:s, s:s, s:o, s:I, s:b, s:o}", "store",
-					plan->store->name, "leaf",
+			      json_pack("{s:O, s:s, s:o, s:I, s:b}", "store",
+					json_object_get(run, "store"), "leaf",
 					session->entries[session->entry_count - 1].id, "changes",
 					store_keep(plan->store, &changes), "time",
-					(json_int_t)clock_wall_ms(), "redo", !plan->backwards,
-					"skipped", git_state_list_skipped(repositories)));
+					(json_int_t)clock_wall_ms(), "redo", !plan->backwards));
 	runs_save(&undo->runs);
-	listing_release(&changes);
 }
 
-static void carry_out(struct undo *undo, struct plan *plan, const json_t *undone)
+static void tell_outcomes(const struct plan *plan)
 {
-	bool resumes = find_restore(undo, undo->session.entry_count - 1, !plan->backwards) != NULL;
-	json_t *repositories = git_state_check(plan, json_object_get(undone, "skipped"));
-	struct tasks tasks = { 0 };
+	const char *prefix = getenv("PI_CTL_COMMAND_PREFIX"),
+		   *place = xformat(" in %s", plan->store->directory);
 
-	tasks_make(&tasks, plan, resumes);
-	if (undo->force)
-		json_object_clear(plan->report->edited);
-	if (!json_object_size(plan->report->edited)) {
-		keep_what_goes(undo, plan, &tasks, repositories);
-		git_restore(plan, repositories);
-		restore_files(&tasks, plan);
-		git_state_report_losses(plan, repositories);
-	}
-	tasks_release(&tasks);
-	json_decref(repositories);
-}
-
-static void tell_restored(const struct plan *plan, bool is_late)
-{
-	const struct report *report = plan->report;
-	json_t *sure = json_object(), *unsure = json_object(), *unused;
-	char *place = xformat(" in %s", plan->store->directory);
-	const char *prefix = getenv("PI_CTL_COMMAND_PREFIX");
-	char *advice = xformat("; '%sredo' brings them back, if one was yours",
-			       prefix ? prefix : "pi-ctl ");
-	const char *name;
-
-	json_object_foreach (report->restored, name, unused)
-		report_add(plan->backwards && json_object_get(report->unsure, name) ? unsure : sure,
-			   "%s", name);
-	report_say(sure, NAMED_MAX, "restored ", place);
-	char *lead = xformat("in %s, took back every change %s to ", plan->store->directory,
-			     is_late ? "during or since that run, whose end was not seen,"
-				     : "by a command during that run");
-	report_say(unsure, NAMED_MAX, lead, advice);
-	report_say(report->commits, NAMED_MAX,
-		   "the commits that left their branch or the stash are kept as ", "");
-	report_say(report->left, NAMED_MAX, "left as it is: ", "");
-	report_say(report->lost, SIZE_MAX, "not restored, as no copy was kept of ",
+	report_say(RESTORED, "restored ", place);
+	report_say(REMOVED, "removed ", place);
+	report_say(TAKEN_BACK,
+		   xformat("in %s, took back every change %s to ", plan->store->directory,
+			   plan->is_late ? "during or since that run, whose end was not seen,"
+					 : "by a command during that run"),
+		   xformat("; '%sredo' brings them back, if one was yours",
+			   prefix ? prefix : "pi-ctl "));
+	report_say(KEPT, "the commits that left their branch or the stash are kept as ", "");
+	report_say(LEFT, "left as it is: ", "");
+	report_say(LOST, "not restored, as no copy was kept of ",
 		   "; ignored folders, .git and large files are not kept");
-	report_say(report->strays, SIZE_MAX, "not moved back: ",
+	report_say(STRAY, "not moved back: ",
 		   "; it seems that the run took each from an ignored folder or from outside the "
 		   "project");
-	report_say(report->failed, SIZE_MAX, "not restored: ", "; mend that, and try again");
-	json_decref(sure);
-	json_decref(unsure);
-	free(lead);
-	free(advice);
-	free(place);
+	report_say(FAILED, "not restored: ", "; mend that, and try again");
 }
 
-/* `undone`, for a redo, is what the undo did to the files. */
 static void restore_project(struct undo *undo, const json_t *run, const json_t *steps,
-			    const json_t *undone, struct plan *plan)
+			    bool backwards)
 {
-	bool is_late = false;
+	struct store store;
+	struct plan plan = { .store = &store, .backwards = backwards };
+	struct tasks tasks;
 
-	store_open(plan->store, json_get_string(run, "store", ""));
-	project_enter(plan->store, run, undo->session.path);
-	plan_add_steps(plan, steps);
-	if (undone) {
-		json_t *reverse = json_pack("[O]", undone);
+	store_open(&store, json_get_string(run, "store", ""));
+	project_enter(&store, run, undo->session.path);
+	plan_make(&plan, steps, undo->session.path);
+	json_t *repositories = git_state_check(&plan);
 
-		plan_drop_files(plan);
-		plan_add_steps(plan, reverse);
-		json_decref(reverse);
-	}
-	carry_out(undo, plan, undone);
-	for (size_t i = 0; i < json_array_size(steps); i++)
-		is_late |= json_get_flag(json_array_get(steps, i), "late");
-	char *place =
-		xformat(" in %s; revert those edits first, or add --force", plan->store->directory);
+	tasks_make(&tasks, &plan,
+		   find_restore(undo, undo->session.entry_count - 1, !backwards) != NULL);
+	if (undo->force)
+		report_clear(EDITED);
 	report_say(
-		plan->report->edited, NAMED_MAX,
+		EDITED,
 		"nothing was changed, because that would lose the edits that were made later to ",
-		place);
-	if (!json_object_size(plan->report->edited))
-		tell_restored(plan, is_late);
-	free(place);
-	plan_release(plan);
-	store_close(plan->store);
+		xformat(" in %s; revert those edits first, or add --force", store.directory));
+	if (!report_has(EDITED)) {
+		keep_what_goes(undo, run, &plan, &tasks, repositories);
+		git_restore(&plan, repositories);
+		restore_files(&tasks, &plan);
+		git_state_report_losses(&plan, repositories);
+		tell_outcomes(&plan);
+	}
+	store_close(&store);
 }
 
 /* The files go first: if the transcript then can't follow, the command can be given again. */
 static int move(struct undo *undo, size_t leaf, bool backwards)
 {
-	struct report report = report_new();
 	struct buf error = { 0 };
-	struct store store;
-	struct plan plan = { &store, &report, undo->session.path, .backwards = backwards };
 	size_t before, next = 0;
 	const json_t *run;
 	json_t *runs = runs_of_branch(&undo->runs, &undo->session, leaf, false, &before);
 	json_t *steps = take_steps(runs, &next, &run);
+	json_t *undone = backwards ? NULL : find_restore(undo, leaf, false);
 
 	if (next < json_array_size(runs))
 		die(EXIT_ERROR, "the last prompt was run in more than one directory");
+	/* A redo reverses what the undo did. An undo of the first format left no record of that. */
 	if (run)
-		restore_project(undo, run, steps,
-				backwards ? NULL : find_restore(undo, leaf, false), &plan);
-	if (backwards && !json_object_size(report.restored) && !json_object_size(report.edited) &&
-	    !json_object_size(report.failed))
+		restore_project(undo, run, undone ? json_pack("[O]", undone) : steps, backwards);
+	if (report_has(EDITED) || report_has(FAILED))
+		return EXIT_ERROR;
+	if (backwards && !report_has(RESTORED) && !report_has(REMOVED) && !report_has(TAKEN_BACK))
 		complain("only the transcript goes back: no file was restored, and undo does not "
-			 "see "
-			 "what a command did in an ignored folder or outside the project");
-	bool is_finished = !json_object_size(report.edited) && !json_object_size(report.failed);
-	bool is_whole = !json_object_size(report.lost) && !json_object_size(report.strays);
-	int status = is_finished && is_whole ? EXIT_OK : EXIT_ERROR;
-
-	if (is_finished && (!session_branch(&undo->session, backwards ? before : leaf,
-					    backwards ? "undo" : "redo", NULL, &error) ||
-			    !session_sync(&undo->session, &error)))
+			 "see what a command did in an ignored folder or outside the project");
+	if (!session_branch(&undo->session, backwards ? before : leaf, backwards ? "undo" : "redo",
+			    NULL, &error) ||
+	    !session_sync(&undo->session, &error))
 		die(EXIT_ERROR, "the files are restored, but not the transcript: %s", error.data);
-	report_release(&report);
-	json_decref(steps);
-	json_decref(runs);
-	return status;
+	return report_has(LOST) || report_has(STRAY) ? EXIT_ERROR : EXIT_OK;
 }
 
 int undo_go_back(struct undo *undo)
@@ -242,13 +192,9 @@ int undo_go_forward(struct undo *undo)
 	for (size_t at = session->entry_count - 1;
 	     at != NO_ENTRY &&
 	     (session->entries[at].role == ROLE_NONE || session->entries[at].role == ROLE_OTHER);
-	     at = session->entries[at].parent) {
-		json_t *entry = session_parse_line(session, &session->entries[at]);
-		bool is_undo = json_member_is(entry, "customType", "pi-toolkit.undo");
-
-		json_decref(entry);
-		if (is_undo)
+	     at = session->entries[at].parent)
+		if (json_member_is(session_parse_line(session, &session->entries[at]), "customType",
+				   "pi-toolkit.undo"))
 			return move(undo, at - 1, false);
-	}
 	die(EXIT_ERROR, "there is nothing to redo");
 }

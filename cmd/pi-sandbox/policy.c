@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "abandoned.h"
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
@@ -278,6 +277,7 @@ void policy_apply(const struct policy *policy, struct sandbox *box)
 	git_protect_all(box);
 	make_private_folder(box);
 	git_furnish(box);
-	abandoned_sweep(box);
+	private_mark_in_use(box->private_folder, box->session);
+	private_sweep(box->private_folder);
 	view_sort(&box->view);
 }

@@ -128,15 +128,16 @@ test_what_the_user_does_while_no_command_runs_is_left_alone() {
 
 test_what_another_session_writes_during_a_command_is_left_alone() {
 	mkfifo started go
-	script "$(bash_calls 'echo 1 >>a; echo >../started; cat ../go')" "$(writes b theirs)"
+	script "$(bash_calls 'echo 1 >>a; echo >../started; cat ../go')" "$(writes b theirs)" "$(say ok)" "$(writes c too)"
 	start_loop -C p --checkpoint go
 	await started
 	run pi-loop -s other.jsonl -C p --llm-cmd "$model" --checkpoint go
+	run pi-loop -s plain.jsonl -C p --llm-cmd "$model" go
 	release go
 	finish "$pid"
 	ctl undo
 	assert_has err "b (another session's)"
-	assertEquals 'one theirs' "$(cat p/a p/b | xargs)"
+	assertEquals 'one theirstoo' "$(cat p/a p/b p/c | xargs)"
 }
 
 test_folders_links_owners_and_attributes_are_kept() {
@@ -150,6 +151,43 @@ test_folders_links_owners_and_attributes_are_kept() {
 	assertEquals "$owners" "$(stat -c %u:%g p/b p/private/x)"
 	assertEquals 'one 2' "$(cat linked) $(stat -c %h linked)"
 	assertEquals kept "$(getfattr --only-values -n user.note p/b)"
+}
+
+test_what_was_removed_comes_back_with_its_attributes() {
+	needs_linux_calls || return 0
+	mkdir p/folder
+	setfattr -n user.note -v kept p/{a,b,folder} || { skip 'no extended attributes here' && return; }
+	agent 'rm -r a b folder; echo new >b'
+	ctl undo
+	assertEquals keptkeptkept "$(getfattr --only-values -n user.note p/{a,b,folder})"
+}
+
+test_a_kill_does_not_tear_a_file_with_hard_links() {
+	seq 100000 >p/a && ln p/a linked && cp p/a whole
+	agent 'seq 2 100000 >a'
+	# Whoever writes the file is stopped halfway.
+	ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 strace -fqq -o trace -P "$dir/p/a" -e trace=write -e inject=write:signal=STOP:when=2 \
+		pi-checkpoint -s s.jsonl undo &
+	track
+	eventually 'the file was not written' grep -qs 'stopped by SIGSTOP' trace
+	kill -KILL "$(pgrep -P "$pid")"
+	kill -CONT "$(awk '/stopped by/ { print $1; exit }' trace)"
+	finish "$pid"
+	assertTrue 'cmp whole linked'
+	ctl undo
+} 2>/dev/null
+
+test_undo_says_which_files_it_removed() {
+	play "$(writes a changed)" "$(writes new made)"
+	ctl undo
+	assertEquals "restored a in $dir/p removed new in $dir/p" "$(cut -d ' ' -f 2- err | xargs)"
+}
+
+test_a_change_among_many_still_files_is_seen() {
+	(cd p && seq 2500 | xargs touch)
+	agent true && agent 'echo 1 | tee 1 1250 2500'
+	ctl diff
+	assertEquals '1 1250 2500' "$(git apply --numstat <out | cut -f 3 | xargs)"
 }
 
 test_a_link_that_the_run_made_is_not_written_through() {

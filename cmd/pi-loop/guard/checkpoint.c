@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/edit_log.h"
+#include "base/dirs.h"
 #include "base/path.h"
 #include "base/program.h"
 #include "proc/toolkit_command.h"
@@ -102,9 +104,8 @@ void checkpoint_begin(struct checkpoint *checkpoint)
 	}
 	checkpoint->is_recording = true;
 	sink_add_json_new(&checkpoint->job->input,
-			  json_pack("{s:s, s:o, s:b, s:[o, s*]}", "type", "begin", "entry",
-				    last_entry(checkpoint->session), "subAgent",
-				    getenv("PI_SESSION_FILE") != NULL, "ownFiles",
+			  json_pack("{s:s, s:o, s:[o, s*]}", "type", "begin", "entry",
+				    last_entry(checkpoint->session), "ownFiles",
 				    json_text(span_of(checkpoint->session->path)),
 				    settings_text(checkpoint->settings, SET_TRACE)));
 }
@@ -112,12 +113,22 @@ void checkpoint_begin(struct checkpoint *checkpoint)
 void checkpoint_add_call(struct checkpoint *checkpoint, const char *tool, const json_t *arguments)
 {
 	json_t *path = json_object_get(arguments, "path");
+	bool is_edit = is_one_of(tool, "write|edit") && json_is_string(path);
 
+	/* A sub-agent's edits are the work of its parent's command. */
+	if (is_edit && !getenv("PI_SESSION_FILE")) {
+		char *meant = path_from_model(json_string_value(path));
+		char *absolute = dirs_absolute_in(checkpoint->halt->host.cwd, meant);
+
+		edit_log_begin(&checkpoint->edits, checkpoint->session->path, absolute);
+		free(absolute);
+		free(meant);
+	}
 	if (!checkpoint->is_recording)
 		return;
 	if (!checkpoint->step)
 		checkpoint->step = json_pack("{s:s, s:[]}", "type", "before", "paths");
-	if (is_one_of(tool, "write|edit") && json_is_string(path))
+	if (is_edit)
 		json_array_append(json_object_get(checkpoint->step, "paths"), path);
 	else
 		json_object_set_new(checkpoint->step, "command", json_true());
@@ -165,6 +176,7 @@ void checkpoint_before_calls(struct checkpoint *checkpoint)
 
 void checkpoint_after_calls(struct checkpoint *checkpoint)
 {
+	edit_log_end(&checkpoint->edits);
 	/* After an abort, the last snapshot waits until the commands have ended. */
 	if (!checkpoint->is_in_step || halt_is_abort(checkpoint->halt))
 		return;
@@ -175,6 +187,7 @@ void checkpoint_after_calls(struct checkpoint *checkpoint)
 
 bool checkpoint_end(struct checkpoint *checkpoint)
 {
+	edit_log_end(&checkpoint->edits);
 	if (!checkpoint->is_recording)
 		return true;
 	checkpoint->is_recording = checkpoint->is_in_step = false;

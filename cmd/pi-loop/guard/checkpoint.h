@@ -18,6 +18,7 @@ struct checkpoint {
 	bool is_in_step; /* there is a snapshot from before some calls, and none from after them */
 	bool is_off;     /* it was only to be tried, and has failed */
 	json_t *step;    /* the request for the calls that are about to start */
+	json_t *edits;   /* for the log of edits, which is kept without --checkpoint too */
 };
 
 /* False, with the reason appended to *error, if the run has to be refused. */

@@ -45,12 +45,13 @@ static bool has_records(void)
 /* Runs pi-sandbox --compare or --settle, which says what it does on our stderr. If that is cut
  * short, its records stay, and the next run does the work. */
 static bool settle(const char *option, const char *session, const char *directory,
-		   const struct halt *halt, int grace_ms, int64_t deadline)
+		   const struct halt *halt, int grace_ms)
 {
 	if (!has_records())
 		return true;
 	char *program = program_toolkit_path("pi-sandbox");
 	struct list env = { 0 };
+	int64_t deadline = NEVER;
 
 	env_set(&env, "PI_SESSION_FILE", session);
 	struct job *job = job_start(
@@ -74,10 +75,9 @@ static bool settle(const char *option, const char *session, const char *director
 	return good;
 }
 
-bool sandbox_clear_up(const char *directory, const struct halt *halt, int64_t deadline)
+bool sandbox_clear_up(const char *directory, const struct halt *halt)
 {
-	return settle("--compare", NULL, directory, halt, 0, deadline) ||
-	       (!halt_is_abort(halt) && clock_monotonic_ms() < deadline);
+	return settle("--compare", NULL, directory, halt, 0) || !halt_is_abort(halt);
 }
 
 /* The real paths that tools can write. The list owns them. */
@@ -465,7 +465,7 @@ bool sandbox_review_call(const struct sandbox *sandbox, const struct halt *halt,
 	return !(sandbox->is_landlock || has_new_pi) ||
 	       report_changes(sandbox,
 			      settle("--compare", sandbox->session, sandbox->directory, halt,
-				     SETTLE_GRACE_MS, NEVER),
+				     SETTLE_GRACE_MS),
 			      error);
 }
 
@@ -489,8 +489,8 @@ bool sandbox_end_run(struct sandbox *sandbox, struct chain *stages, bool keep_ru
 	for (size_t i = 0; i < stages->count && !keep_running; i++)
 		if (stages->stages[i].job && stages->stages[i].is_confined)
 			end_stage(&stages->stages[i], &halt->deadline);
-	bool settled = settle("--settle", sandbox->session, sandbox->directory, halt,
-			      SETTLE_GRACE_MS, NEVER);
+	bool settled =
+		settle("--settle", sandbox->session, sandbox->directory, halt, SETTLE_GRACE_MS);
 
 	if (!sandbox->has_named_home &&
 	    (sandbox->has_named_home = private_has_files(sandbox->private_folder)))

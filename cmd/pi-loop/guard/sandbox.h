@@ -23,7 +23,7 @@ struct sandbox {
 /* Sets aside what an earlier sandbox left that could run outside. Call it before reading a
  * project's settings, with or without a sandbox. `directory` is optional. False if an abort may
  * have cut that short; the run must then not start. */
-bool sandbox_clear_up(const char *directory, const struct halt *halt, int64_t deadline);
+bool sandbox_clear_up(const char *directory, const struct halt *halt);
 /* Moves the folders that a tool can write to the end of the stages' PATH. */
 void sandbox_order_path(struct resolved *resolved);
 /* Tries the sandbox out. Returns false after appending to *error why it can't work. */

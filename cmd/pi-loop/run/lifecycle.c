@@ -72,7 +72,7 @@ static int wait_for_session(struct agent *agent, struct buf *error)
 	reactor_add(&agent->slow_start);
 	agent->dir.gives_up = gives_up_starting;
 	agent->dir.waiter = &agent->halt;
-	int status = sandbox_clear_up(settings_text(flags, SET_DIRECTORY), &agent->halt, NEVER)
+	int status = sandbox_clear_up(settings_text(flags, SET_DIRECTORY), &agent->halt)
 			     ? presence_begin_run(&agent->dir, error)
 			     : agent->halt.status;
 

@@ -1,0 +1,133 @@
+#include "agent/edit_log.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/dirs.h"
+#include "base/file.h"
+#include "base/path.h"
+
+static int open_day(int64_t wall_ms, int flags)
+{
+	char *name = xformat("checkpoints/edits-%ld", (long)(wall_ms / MS_A_DAY)),
+	     *path = dirs_state(name);
+	int fd = path ? open(path, flags | O_CLOEXEC, 0600) : -1;
+
+	free(path);
+	free(name);
+	return fd;
+}
+
+static bool reach_day(int64_t wall_ms, int flags)
+{
+	int fd = open_day(wall_ms, O_WRONLY | flags);
+	bool is_there = fd >= 0;
+
+	file_close(&fd);
+	return is_there;
+}
+
+void edit_log_turn_on(void)
+{
+	reach_day(clock_wall_ms(), O_CREAT);
+	reach_day(clock_wall_ms() + MS_A_DAY, O_CREAT);
+}
+
+static json_t *version_of(const char *path)
+{
+	struct stat status;
+
+	if (lstat(path, &status) < 0)
+		return json_integer(0);
+	return json_integer(edit_log_version((uint64_t)status.st_size,
+					     (uint64_t)status.st_mtim.tv_sec * 1000000000 +
+						     (uint64_t)status.st_mtim.tv_nsec));
+}
+
+void edit_log_begin(json_t **edits, const char *session_path, const char *path)
+{
+	char *real = reach_day(clock_wall_ms(), 0) ? path_resolve(path, NULL) : NULL;
+
+	if (!real)
+		return;
+	*edits = *edits ? *edits : json_array();
+	json_array_append_new(*edits,
+			      json_pack("{s:o, s:o, s:I, s:o}", "session",
+					json_text(span_of(session_path)), "path",
+					json_text(span_of(real)), "start",
+					(json_int_t)clock_wall_ms(), "before", version_of(real)));
+	free(real);
+}
+
+void edit_log_end(json_t **edits)
+{
+	int fd = *edits ? open_day(clock_wall_ms(), O_WRONLY | O_APPEND) : -1;
+	struct buf lines = { 0 };
+	json_t *edit;
+	size_t index;
+
+	json_array_foreach (*edits, index, edit) {
+		json_object_set_new(edit, "end", json_integer(clock_wall_ms()));
+		json_object_set_new(edit, "after", version_of(json_get_string(edit, "path", "")));
+		json_add(&lines, edit);
+		buf_add_char(&lines, '\n');
+	}
+	file_write_all(fd, buf_span(&lines));
+	buf_release(&lines);
+	file_close(&fd);
+	json_decref(*edits);
+	*edits = NULL;
+}
+
+json_t *edit_log_read(json_int_t start_ms, json_int_t end_ms, const char *session_path)
+{
+	json_t *others = json_object();
+	struct buf lines = { 0 };
+
+	for (json_int_t day = start_ms / MS_A_DAY; day <= end_ms / MS_A_DAY + 1; day++) {
+		int fd = open_day(day * MS_A_DAY, O_RDONLY);
+
+		file_read_all(fd, &lines, FILE_SIZE_MAX);
+		file_close(&fd);
+	}
+	for (struct span rest = buf_span(&lines), line; span_next_line(&rest, &line);) {
+		json_t *edit = json_parse(line, NULL);
+		const char *path = json_get_string(edit, "path", NULL);
+
+		if (path && !json_member_is(edit, "session", session_path) &&
+		    json_get_integer(edit, "start", 0) <= end_ms &&
+		    json_get_integer(edit, "end", 0) >= start_ms) {
+			json_set_default_new(others, path, json_array());
+			json_array_append(json_object_get(others, path), edit);
+		}
+		json_decref(edit);
+	}
+	buf_release(&lines);
+	return others;
+}
+
+enum author edit_log_author(const json_t *others, const char *path, json_int_t before,
+			    json_int_t after)
+{
+	bool began = false, ended = false;
+	json_t *edit;
+	size_t index;
+
+	json_array_foreach (json_object_get(others, path), index, edit) {
+		json_int_t from = json_get_integer(edit, "before", 0),
+			   to = json_get_integer(edit, "after", 0);
+
+		if (from == to) /* the call failed */
+			continue;
+		if (from == before) {
+			before = to;
+			began = true;
+		}
+		if (began && before == after)
+			return AUTHOR_OTHER;
+		ended |= to == after;
+	}
+	return began || ended ? AUTHOR_BOTH : AUTHOR_US;
+}
