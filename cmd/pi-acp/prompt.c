@@ -1,9 +1,9 @@
-#include "prompt.h"
-
+/* From the content blocks of an editor's prompt to a user message. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "acp.h"
 #include "base/base64.h"
 #include "base/path.h"
 #include "message/attachment.h"
@@ -40,15 +40,14 @@ static char *name_of(const char *uri)
 static void add_link(struct draft *draft, const char *uri)
 {
 	char *name = name_of(uri);
-	struct attachments trial = { 0 };
+	size_t len_before = draft->files.text.len;
 	struct buf ignored = { 0 };
 	struct stat status;
 
 	add_words(draft, span_of(name));
 	if (*name == '/' && stat(name, &status) == 0 && S_ISREG(status.st_mode) &&
-	    status.st_size <= LINKED_FILE_MAX && attachments_read(&trial, name, &ignored))
-		attachments_read(&draft->files, name, &ignored);
-	json_decref(attachments_finish(&trial, NO_SPAN));
+	    status.st_size <= LINKED_FILE_MAX && !attachments_read(&draft->files, name, &ignored))
+		buf_set_len(&draft->files.text, len_before);
 	buf_release(&ignored);
 	free(name);
 }
@@ -76,8 +75,7 @@ static bool add_image(struct draft *draft, struct span base64, struct buf *error
 {
 	if (!draft->files.images)
 		draft->files.images = json_array();
-	return json_array_append_new(draft->files.images, image_block_from_base64(base64, error)) ==
-	       0;
+	return !json_array_append_new(draft->files.images, image_block_from_base64(base64, error));
 }
 
 static bool add_block(struct draft *draft, const json_t *block, struct buf *error)

@@ -1,24 +1,12 @@
-#include "session.h"
-
+/* Opening, listing and closing sessions. */
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "acp.h"
 #include "base/alloc.h"
 #include "base/dirs.h"
-#include "base/file.h"
-#include "front/catalog.h"
-
-struct editor_session *session_find(const struct acp *acp, const char *id)
-{
-	struct editor_session *session = acp->sessions;
-
-	while (session && strcmp(session->id, id) != 0)
-		session = session->next;
-	return session;
-}
 
 /* A new object from the protocol's list of {name, value}. */
 static json_t *object_of(const json_t *pairs)
@@ -35,250 +23,255 @@ static json_t *object_of(const json_t *pairs)
 /* Adds an entry of an mcpServers file, under a name that can be part of a tool's name. */
 static bool add_server(json_t *entries, const json_t *server)
 {
-	const char *command = json_get_string(server, "command", NULL);
-	const char *url = json_member_is(server, "type", "http")
-				  ? json_get_string(server, "url", NULL)
-				  : NULL;
-	json_t *arguments = json_object_get(server, "args");
+	bool is_http = json_member_is(server, "type", "http");
+	const char *key = is_http ? "url" : "command", *lists = is_http ? "headers" : "env";
+	json_t *arguments = is_http ? NULL : json_object_get(server, "args");
 	struct buf name = { 0 };
 
 	for (const char *at = json_get_string(server, "name", ""); *at; at++)
 		buf_add_char(&name, isalnum((unsigned char)*at) || *at == '-' ? *at : '_');
-	bool is_usable = name.len && (url || command);
+	bool is_usable = name.len && json_get_string(server, key, NULL);
 	while (json_object_get(entries, buf_text(&name)))
 		buf_add_char(&name, '2');
 	if (is_usable)
-		json_object_set_new(
-			entries, name.data,
-			url ? json_pack("{sb ss so}", "literal", true, "url", url, "headers",
-					object_of(json_object_get(server, "headers")))
-			    : json_pack("{sb ss sO* so}", "literal", true, "command", command,
-					"args", json_is_array(arguments) ? arguments : NULL, "env",
-					object_of(json_object_get(server, "env"))));
+		json_object_set_new(entries, name.data,
+				    json_pack("{sb sO sO* so}", "literal", true, key,
+					      json_object_get(server, key), "args",
+					      json_is_array(arguments) ? arguments : NULL, lists,
+					      object_of(json_object_get(server, lists))));
 	buf_release(&name);
 	return is_usable;
+}
+
+/* Adds the editor's MCP servers to *entries. */
+static bool read_params(struct request *request, json_t *entries)
+{
+	const char *directory = json_get_string(request->params, "cwd", "");
+	const json_t *servers = json_object_get(request->params, "mcpServers");
+	bool are_usable = !servers || json_is_null(servers) || json_is_array(servers);
+
+	for (size_t i = 0; are_usable && i < json_array_size(servers); i++)
+		are_usable = add_server(entries, json_array_get(servers, i));
+	if (*directory != '/' || !file_is_folder(directory))
+		buf_add_text(&request->error, "\"cwd\" must be the absolute path of a directory");
+	else if (!are_usable)
+		buf_add_text(&request->error,
+			     "\"mcpServers\" must be a list of servers, each with a name, and with "
+			     "a command or the type \"http\" and a url");
+	return !request->error.len;
 }
 
 /* The entries may hold keys, so they go in a private file and not in an argument or a variable. */
 static bool store_servers(struct editor_session *session, json_t *entries, struct buf *error)
 {
-	struct buf text = { 0 };
-
 	if (!json_object_size(entries))
 		return true;
 	session->mcp_file = dirs_temporary("pi-acp.XXXXXX");
 	int fd = mkstemp(session->mcp_file);
-	json_add_new(&text, json_pack("{sO}", "mcpServers", entries));
-	bool stored = fd >= 0 && file_write_all(fd, buf_span(&text)) == 0;
+	bool stored =
+		fd >= 0 && record_write_new(fd, json_pack("{sO}", "mcpServers", entries)) == 0;
 	if (stored)
 		settings_put(&session->front.flags, SET_MCP_CONFIG, session->mcp_file, ORIGIN_FLAG);
 	else
 		buf_printf(error, "cannot write %s: %s; set TMPDIR to a writable folder",
 			   session->mcp_file, strerror(errno));
 	file_close(&fd);
-	buf_release(&text);
 	return stored;
 }
 
-/* What is wrong with the parameters, or NULL. Adds the MCP servers to *entries. */
-static const char *read_params(const json_t *params, json_t *entries)
+/* `stored` is NULL for a new session. */
+static bool enter(struct editor_session *session, const char *directory, const char *stored,
+		  struct buf *error)
 {
-	const char *directory = json_get_string(params, "cwd", "");
-	const json_t *servers = json_object_get(params, "mcpServers");
-	struct stat status;
-
-	if (*directory != '/' || stat(directory, &status) < 0 || !S_ISDIR(status.st_mode))
-		return "\"cwd\" must be the absolute path of a directory";
-	if (servers && !json_is_null(servers) && !json_is_array(servers))
-		return "\"mcpServers\" must be a list";
-	for (size_t i = 0; i < json_array_size(servers); i++)
-		if (!add_server(entries, json_array_get(servers, i)))
-			return "an MCP server needs a name, and a command or the type \"http\" and "
-			       "a url";
-	return NULL;
-}
-
-/* Takes the path, which is NULL for a new session. */
-static bool enter(struct acp *acp, struct editor_session *session, char *path, struct buf *error)
-{
+	struct acp *acp = session->acp;
 	struct front *front = &session->front;
 
-	if (!path) {
+	settings_merge(&front->flags, &acp->flags);
+	settings_put(&front->flags, SET_DIRECTORY, directory, ORIGIN_FLAG);
+	if (!stored) {
 		front->options = acp->options;
 		acp->options = (struct session_options){ .no_session = acp->options.no_session };
-		path = front_first_path(front, error);
 	}
+	front_init(front, &service.helpers);
+	front->needs_file = true;
+	char *path = stored ? xstrdup(stored) : front_first_path(front, error);
 	if (!path)
 		return false;
 	/* Even an empty session stays, since the editor may ask for it again. */
 	front_enter(front, path, session_path_is_temporary(path));
-	session->id = front_name_of(path);
 	return front_check_path(path, error) && front_refresh(front, error) &&
 	       front_tell_new(front, WORDS("pi-ctl", "stats"), NULL, error);
 }
 
-struct editor_session *session_open(struct acp *acp, const struct request *request, char *path)
+void session_end(struct editor_session *session)
 {
-	json_t *servers = json_object();
-	const char *fault = read_params(request->params, servers);
-	struct editor_session *session = fault ? NULL : xcalloc(1, sizeof(*session));
-	struct buf error = { 0 };
+	struct editor_session **link = &session->acp->sessions;
 
-	if (!session) {
-		wire_refuse(request->id, WIRE_BAD_PARAMS, "%s", fault);
-		json_decref(servers);
-		free(path);
-		return NULL;
-	}
-	session->next = acp->sessions;
-	acp->sessions = session;
-	session->directory = xstrdup(json_get_string(request->params, "cwd", ""));
-	settings_merge(&session->front.flags, &acp->flags);
-	settings_put(&session->front.flags, SET_DIRECTORY, session->directory, ORIGIN_FLAG);
-	front_init(&session->front, &acp->helpers);
-	session->front.needs_file = true;
-	if (enter(acp, session, path, &error) && store_servers(session, servers, &error)) {
-		session->updates = (struct updates){ .session_id = session->id,
-						     .directory = session->directory,
-						     .capabilities = acp->capabilities };
-	} else {
-		wire_refuse(request->id, WIRE_FAILED, "%s", buf_text(&error));
-		session_free(acp, session);
-		session = NULL;
-	}
-	json_decref(servers);
-	buf_release(&error);
-	return session;
-}
-
-void session_free(struct acp *acp, struct editor_session *session)
-{
-	struct editor_session **link = &acp->sessions;
-	struct buf notice = { 0 };
-
+	turn_stop_server(session);
 	while (*link != session)
 		link = &(*link)->next;
 	*link = session->next;
 	if (session->front.session)
-		front_leave(&session->front, &notice);
-	if (notice.len)
-		complain("%s", notice.data);
+		front_leave(&session->front, NULL);
 	if (session->mcp_file)
 		unlink(session->mcp_file);
 	front_release(&session->front);
-	updates_release(&session->updates);
-	buf_release(&notice);
+	json_decref(session->model);
+	json_decref(session->open_calls);
+	json_decref(session->id_counts);
 	free(session->mcp_file);
-	free(session->directory);
 	free(session->id);
 	free(session);
 }
 
-/* Steals the values. */
-static json_t *select_new(const char *id, const char *name, const char *category,
-			  const char *current, json_t *values)
+/* Opens the `stored` session, or with NULL a new one. NULL if the request is refused. */
+static struct editor_session *open_session(struct request *request, const char *stored)
 {
-	json_t *options = json_array();
+	struct editor_session *session = xmalloc(sizeof(*session));
+	json_t *servers = json_object();
 
-	if (!json_lists(values, current))
-		json_array_insert_new(values, 0, json_string(current));
-	for (size_t i = 0; i < json_array_size(values); i++)
-		json_array_append_new(options,
-				      json_pack("{sO sO}", "value", json_array_get(values, i),
-						"name", json_array_get(values, i)));
-	json_decref(values);
-	return json_pack("{ss ss ss ss ss so}", "id", id, "name", name, "category", category,
-			 "type", "select", "currentValue", current, "options", options);
+	*session = (struct editor_session){ request->acp, .open_calls = json_array(),
+					    .id_counts = json_object(),
+					    .next = request->acp->sessions };
+	request->acp->sessions = session;
+	bool is_valid = read_params(request, servers);
+	bool is_open = is_valid &&
+		       enter(session, json_get_string(request->params, "cwd", ""), stored,
+			     &request->error) &&
+		       store_servers(session, servers, &request->error);
+	json_decref(servers);
+	if (is_open)
+		return session;
+	request->code = is_valid ? WIRE_FAILED : WIRE_BAD_PARAMS;
+	session_end(session);
+	return NULL;
 }
 
-json_t *session_describe_options(struct editor_session *session)
+/* No update may come before the answer, since editors drop it or hang. */
+void do_new(struct request *request)
 {
-	struct front *front = &session->front;
-	json_t *model = catalog_describe_model(front, NULL, NULL),
-	       *listed = catalog_list_models(front, NULL);
-	json_t *options = json_array(), *names = json_array(), *levels = json_array();
-	double window = settings_real(&front->setup.settings, SET_CONTEXT_WINDOW);
+	struct editor_session *session = open_session(request, NULL);
 
-	for (size_t i = 0; i < json_array_size(listed); i++)
-		json_array_append(names, json_object_get(json_array_get(listed, i), "model"));
-	json_array_extend(levels, json_object_get(model, "thinkingLevels"));
-	if (model || json_array_size(names))
-		json_array_append_new(options, select_new("model", "Model", "model",
-							  json_get_string(model, "model", "none"),
-							  json_incref(names)));
-	if (model)
-		json_array_append_new(options,
-				      select_new("thinking", "Thinking", "thought_level",
-						 json_get_string(model, "thinkingLevel", "off"),
-						 json_incref(levels)));
-	session->updates.window =
-		window > 0 ? window : json_number_value(json_object_get(model, "contextWindow"));
-	json_decref(levels);
-	json_decref(names);
-	json_decref(listed);
-	json_decref(model);
-	return options;
+	if (!session)
+		return;
+	session->id = front_name_of(session->front.session);
+	wire_answer_new(request->id,
+			json_pack("{so so}", "sessionId", json_text(span_of(session->id)),
+				  "configOptions", choices_describe(session)));
+	choices_send_commands(session);
+	updates_warn(session, json_get_string(session->model, "warning", NULL), NULL);
 }
 
-static bool is_offered(struct editor_session *session, const char *id, const char *value)
+static void reopen(struct request *request, bool replays)
 {
-	json_t *options = session_describe_options(session), *option, *choice;
-	bool offered = false;
-	size_t index, position;
+	const char *id = json_get_string(request->params, "sessionId", "");
+	char *path = session_path_of(id, &request->error);
+	bool exists = path && access(path, F_OK) == 0;
 
-	json_array_foreach (options, index, option)
-		json_array_foreach (json_object_get(option, "options"), position, choice)
-			offered |= json_member_is(option, "id", id) &&
-				   json_member_is(choice, "value", value);
-	json_decref(options);
-	return offered;
+	request->code = WIRE_NOT_FOUND;
+	if (path && !exists)
+		buf_printf(&request->error, "there is no session %.200s", id);
+	struct editor_session *session = exists ? open_session(request, path) : NULL;
+	free(path);
+	if (!session)
+		return;
+	session->id = xstrdup(id);
+	if (request->session) {
+		request->session->front.chose_name = false; /* or a temporary one is removed */
+		session_end(request->session);
+	}
+
+	/* Even with no replay the calls are counted, so that no later one gets an old id. */
+	json_t *history = front_history(&session->front, NULL);
+	json_t *options = choices_describe(session);
+	session->is_muted = !replays;
+	for (size_t i = 0; i < json_array_size(history); i++)
+		updates_replay(session, json_array_get(history, i));
+	calls_fail_open(session);
+	updates_measure(session);
+	session->is_muted = false;
+	wire_answer_new(request->id, json_pack("{so}", "configOptions", options));
+	choices_send_commands(session);
+	updates_warn(session, json_get_string(session->model, "warning", NULL), NULL);
+	json_decref(history);
 }
 
-void session_set_option(struct editor_session *session, const struct request *request)
+void do_load(struct request *request)
 {
-	const char *id = json_get_string(request->params, "configId", "");
-	const char *value = json_get_string(request->params, "value", "");
-	struct buf error = { 0 };
-
-	front_refresh(&session->front, NULL);
-	if (!is_offered(session, id, value))
-		wire_refuse(request->id, WIRE_BAD_PARAMS,
-			    "'%.200s' is not a value that the option '%.200s' offers", value, id);
-	else if (!front_set(&session->front, strcmp(id, "model") ? SET_THINKING : SET_MODEL, value,
-			    &error))
-		wire_refuse(request->id, WIRE_FAILED, "%s", buf_text(&error));
-	else
-		wire_answer_new(request->id, json_pack("{so}", "configOptions",
-						       session_describe_options(session)));
-	buf_release(&error);
+	reopen(request, true);
 }
 
-void session_send_commands(struct editor_session *session)
+void do_resume(struct request *request)
 {
-	json_t *templates = catalog_list_templates(&session->front, NULL), *commands = json_array(),
-	       *each;
+	reopen(request, false);
+}
+
+void do_close(struct request *request)
+{
+	session_end(request->session);
+	wire_answer_new(request->id, json_object());
+}
+
+/* Keys the session by its id. */
+static void add_listed(json_t *listed, const char *path, const char *directory, const json_t *row)
+{
+	char *id = front_name_of(path), updated[CLOCK_ISO_SIZE];
+
+	clock_format_iso(updated, json_get_integer(row, "modified", clock_wall_ms()));
+	json_set_default_new(listed, id,
+			     json_pack("{so ss ss* ss}", "sessionId", json_text(span_of(id)), "cwd",
+				       directory, "title", json_get_string(row, "title", NULL),
+				       "updatedAt", updated));
+	free(id);
+}
+
+/* Only in a directory does `pi-ctl list` give every session, with its title. */
+static void add_directory(json_t *listed, const char *directory)
+{
+	struct front there = { .helpers = &service.helpers, .setup.directory = (char *)directory };
+	json_t *rows =
+		access(directory, X_OK) == 0
+			? front_ask(&there, WORDS("pi-ctl", "list", "--json", "--here"), NULL)
+			: NULL;
+	json_t *row;
 	size_t index;
 
-	json_array_foreach (templates, index, each) {
-		const char *hint = json_get_string(each, "argumentHint", NULL);
-
-		json_array_append_new(commands,
-				      json_pack("{ss ss so*}", "name",
-						json_get_string(each, "name", ""), "description",
-						json_get_string(each, "description", ""), "input",
-						hint ? json_pack("{ss}", "hint", hint) : NULL));
-	}
-	updates_send_new(&session->updates, "available_commands_update",
-			 json_pack("{so}", "availableCommands", commands));
-	json_decref(templates);
+	json_array_foreach (rows, index, row)
+		add_listed(listed, json_get_string(row, "sessionFile", "/"), directory, row);
+	json_decref(rows);
 }
 
-void session_send_usage(struct editor_session *session)
+/* Of the sessions in which nothing was said, only the open ones are listed. */
+void do_list(struct request *request)
 {
-	json_t *stats = front_ask_one(&session->front, WORDS("pi-ctl", "stats"), NULL);
+	const char *wanted = json_get_string(request->params, "cwd", NULL), *key;
+	struct front anywhere = { .helpers = &service.helpers };
 
-	session->updates.cost = json_number_value(json_object_get(stats, "cost"));
-	updates_usage(&session->updates,
-		      json_number_value(json_object_get(stats, "contextTokens")));
-	json_decref(stats);
+	if (json_get_string(request->params, "cursor", NULL) || (wanted && *wanted != '/')) {
+		buf_add_text(&request->error,
+			     "the list is whole, so there is no cursor; \"cwd\" must be absolute");
+		return;
+	}
+	json_t *rows = wanted ? json_pack("[{ss}]", "cwd", wanted)
+			      : front_ask(&anywhere, WORDS("pi-ctl", "list", "--json"), NULL);
+	json_t *directories = json_object(), *listed = json_object(), *sessions = json_array();
+	json_t *each;
+	size_t index;
+
+	json_array_foreach (rows, index, each)
+		json_object_set(directories, json_get_string(each, "cwd", ""), json_true());
+	json_object_foreach (directories, key, each)
+		add_directory(listed, key);
+	for (struct editor_session *open = request->acp->sessions; open; open = open->next) {
+		const char *directory = settings_text(&open->front.flags, SET_DIRECTORY);
+
+		if (!wanted || !strcmp(wanted, directory))
+			add_listed(listed, open->front.session, directory, NULL);
+	}
+	json_object_foreach (listed, key, each)
+		json_array_append(sessions, each);
+	wire_answer_new(request->id, json_pack("{so}", "sessions", sessions));
+	json_decref(listed);
+	json_decref(directories);
+	json_decref(rows);
 }

@@ -1,168 +1,163 @@
-#include "turn.h"
-
+/* A turn: a prompt, the runs and permission requests that follow from it, and its answer. */
+#include "acp.h"
 #include "message/message.h"
-#include "proc/toolkit_command.h"
-#include "prompt.h"
 #include "json/scan.h"
-
-/* Steals the request. The server has no terminal, so a gate defers what it would ask about. */
-static bool start_run_new(struct editor_session *session, json_t *request, struct buf *error)
-{
-	struct turn *turn = &session->turn;
-
-	if (!front_serve(&session->front, true, 0, error)) {
-		json_decref(request);
-		return false;
-	}
-	session->front.client.server->quiet = false;
-	turn->has_run = false;
-	turn->reply_count = 0;
-	client_request_new(&session->front.client, request);
-	return true;
-}
 
 /* Answers the prompt with a stop reason or, if that is NULL, with the failure. */
 static void end_turn(struct editor_session *session, const char *reason, const char *failure)
 {
 	struct turn *turn = &session->turn;
 
-	updates_end_calls(&session->updates);
+	calls_fail_open(session);
 	if (reason)
 		wire_answer_new(turn->request_id, json_pack("{ss}", "stopReason", reason));
 	else
-		wire_refuse(turn->request_id, WIRE_FAILED, "%s", failure);
+		wire_refuse_new(turn->request_id, WIRE_FAILED, json_text(span_of(failure)));
+	front_forget_waiting(&session->front);
 	json_decref(turn->request_id);
-	json_decref(turn->last_reply);
-	json_decref(turn->question);
+	json_decref(turn->offer);
 	*turn = (struct turn){ 0 };
 }
 
-void turn_begin(struct editor_session *session, const struct request *request)
+void do_prompt(struct request *request)
 {
-	struct buf error = { 0 };
+	struct editor_session *session = request->session;
 
-	if (session->turn.request_id || !request->id) {
-		wire_refuse(
-			request->id, WIRE_NOT_A_REQUEST,
+	if (session->turn.request_id) {
+		request->code = WIRE_NOT_A_REQUEST;
+		buf_add_text(
+			&request->error,
 			"the session is working on a prompt; wait for its answer, or cancel it");
 		return;
 	}
-	json_t *message = prompt_to_message(json_object_get(request->params, "prompt"), &error);
-	if (!message) {
-		wire_refuse(request->id, WIRE_BAD_PARAMS, "%s", buf_text(&error));
-		buf_release(&error);
+	json_t *message =
+		prompt_to_message(json_object_get(request->params, "prompt"), &request->error);
+	if (!message)
 		return;
-	}
-	session->turn.request_id = json_incref(request->id);
-	session->updates.expects_prompt = true;
+	request->code = WIRE_FAILED;
 	front_refresh(&session->front, NULL);
-	if (!start_run_new(session, json_pack("{ss s[o]}", "type", "prompt", "messages", message),
-			   &error))
-		end_turn(session, NULL, buf_text(&error));
+	if (!front_request_new(&session->front, "prompt", json_pack("{s[o]}", "messages", message),
+			       &request->error))
+		return;
+	session->turn = (struct turn){ json_incref(request->id), .expects_prompt = true };
 	/* An editor can miss the list that follows the answer to session/new. */
 	if (!session->has_prompted)
-		session_send_commands(session);
+		choices_send_commands(session);
 	session->has_prompted = true;
-	buf_release(&error);
 }
 
-void turn_cancel(struct editor_session *session, const struct request *request)
+void do_cancel(struct request *request)
 {
+	struct editor_session *session = request->session;
+
 	session->turn.is_cancelled = session->turn.request_id;
-	if (session->turn.question)
+	if (session->front.waiting)
 		end_turn(session, "cancelled", NULL);
 	else if (session->turn.request_id)
 		client_abort(&session->front.client, SIGINT);
 	wire_answer_new(request->id, json_object());
 }
 
-static json_t *permission_option(const char *kind, const char *name)
+/* A new request for pi-gate about the call that waits. `rules` are optional. */
+static json_t *gate_request(const json_t *call, const json_t *rules)
 {
-	return json_pack("{ss ss ss}", "optionId", kind, "name", name, "kind", kind);
+	return json_pack("{s{sO} sO sO*}", "toolCall", "name", json_object_get(call, "toolName"),
+			 "args", json_object_get(call, "args"), "rules", rules);
 }
 
-/* The editor shows a call's content with the question: any diff, and then why the call waits. */
-static void add_reason(json_t *call, json_t *reason)
+/* The first {label, rules} that a gate offers for the call that waits, or NULL. */
+static json_t *find_offer(struct front *front)
 {
-	if (!json_string_length(reason))
-		return;
-	json_set_default_new(call, "content", json_array());
-	json_array_append_new(json_object_get(call, "content"),
-			      json_pack("{ss s{ss sO}}", "type", "content", "content", "type",
-					"text", "text", reason));
+	for (size_t i = 0; i < settings_count(&front->setup.settings, SET_GATE); i++) {
+		const char *rules = settings_text_at(&front->setup.settings, SET_GATE, i);
+		json_t *offer = front_ask_one_new(front, WORDS("pi-gate", "--offer", rules),
+						  gate_request(front->waiting, NULL), NULL);
+
+		if (json_object_get(offer, "rules"))
+			return offer;
+		json_decref(offer);
+	}
+	return NULL;
+}
+
+static void add_option_new(json_t *options, const char *id, const char *kind, json_t *name)
+{
+	json_array_append_new(options,
+			      json_pack("{ss so ss}", "optionId", id, "name", name, "kind", kind));
+}
+
+/* It is the gate that remembers "always". Its label marks a key, as in [p]refix "git commit". */
+static json_t *list_options(const struct editor_session *session)
+{
+	const json_t *call = session->front.waiting;
+	const char *label = json_get_string(session->turn.offer, "label", "");
+	const char *scope = json_member_is(call, "toolName", "bash") ? "command"
+			    : json_object_get(json_object_get(call, "args"), "path")
+				    ? "tool on this path"
+				    : "tool";
+	json_t *options = json_array();
+
+	add_option_new(options, "allow_once", "allow_once", json_string("Allow"));
+	if (settings_count(&session->front.setup.settings, SET_GATE))
+		add_option_new(options, "allow_always", "allow_always",
+			       json_textf("Always allow this %s", scope));
+	if (strlen(label) > strlen("[p]"))
+		add_option_new(options, "allow_wider", "allow_always",
+			       json_textf("Always allow %c%s", label[1], label + strlen("[p]")));
+	add_option_new(options, "reject_once", "reject_once", json_string("Reject"));
+	return options;
 }
 
 /* Asks the editor about the first call that waits. False if there is none. */
 static bool ask_permission(struct editor_session *session)
 {
-	struct turn *turn = &session->turn;
-
-	json_decref(turn->question);
-	turn->question = front_ask_one(&session->front, WORDS("pi-ctl", "pending"), NULL);
-	if (!turn->question)
+	if (!front_find_waiting(&session->front))
 		return false;
-	const json_t *arguments = json_object_get(turn->question, "args");
-	json_t *options = json_pack("[o]", permission_option("allow_once", "Allow"));
-	/* It is the gate that remembers. */
-	if (settings_count(&session->front.setup.settings, SET_GATE))
-		json_array_append_new(
-			options,
-			permission_option("allow_always",
-					  json_member_is(turn->question, "toolName", "bash")
-						  ? "Always allow this command"
-					  : json_object_get(arguments, "path")
-						  ? "Always allow this tool on this path"
-						  : "Always allow this tool"));
-	json_array_append_new(options, permission_option("reject_once", "Reject"));
-	json_t *call = json_deep_copy(updates_wait_for(&session->updates, turn->question));
-	add_reason(call, json_object_get(turn->question, "reason"));
-	turn->question_id =
-		wire_ask_new("session/request_permission",
-			     json_pack("{so so so}", "sessionId", json_text(span_of(session->id)),
-				       "toolCall", call, "options", options));
+	json_decref(session->turn.offer);
+	session->turn.offer = find_offer(&session->front);
+	wire_send_new(json_pack("{sI ss s{so so so}}", "id", session->front.waiting_id, "method",
+				"session/request_permission", "params", "sessionId",
+				json_text(span_of(session->id)), "toolCall",
+				calls_show_waiting(session), "options", list_options(session)));
 	return true;
 }
 
-static void allow_always(struct editor_session *session, const json_t *call)
+static void remember_always(struct front *front, const json_t *rules)
 {
-	struct list words = { 0 };
-	struct buf input = { 0 }, error = { 0 };
-	struct spawn how = { .group = session->front.helpers,
-			     .env = session->front.setup.env.items,
-			     .cwd = session->directory };
+	struct buf error = { 0 };
 
-	list_add_words(&words, WORDS("pi-gate", "--remember"));
-	json_add_new(&input,
-		     json_pack("{s{sO} sO}", "toolCall", "name", json_object_get(call, "toolName"),
-			       "args", json_object_get(call, "args")));
-	if (toolkit_command_finish(toolkit_command_start(&words, how, &error), words.items[0],
-				   buf_span(&input), NULL, NULL, &error))
+	if (!front_tell_new(front, WORDS("pi-gate", "--remember"),
+			    gate_request(front->waiting, rules), &error))
 		complain("%s; the answer holds only for this call", buf_text(&error));
-	list_release(&words);
-	buf_release(&input);
 	buf_release(&error);
 }
 
 void turn_take_permission(struct editor_session *session, const json_t *response)
 {
+	struct front *front = &session->front;
 	const json_t *outcome = json_object_get(json_object_get(response, "result"), "outcome");
-	const char *choice = json_member_is(outcome, "outcome", "selected")
-				     ? json_get_string(outcome, "optionId", "")
-				     : "";
-	bool allows = is_one_of(choice, "allow_once|allow_always");
+	const json_t *selected = json_member_is(outcome, "outcome", "selected") ? outcome : NULL;
+	bool is_wider = session->turn.offer && json_member_is(selected, "optionId", "allow_wider");
+	bool is_always = is_wider || json_member_is(selected, "optionId", "allow_always");
+	bool allows = is_always || json_member_is(selected, "optionId", "allow_once");
 	struct buf error = { 0 };
 
 	if (json_member_is(outcome, "outcome", "cancelled")) {
 		end_turn(session, "cancelled", NULL);
 		return;
 	}
-	bool decided = front_decide(&session->front, session->turn.question, allows, "", &error);
-	if (!allows)
-		updates_reject(&session->updates, session->turn.question);
-	if (decided && !strcmp(choice, "allow_always"))
-		allow_always(session, session->turn.question);
-	if (!decided || (!ask_permission(session) &&
-			 !start_run_new(session, json_pack("{ss}", "type", "wake"), &error)))
+	bool decided = front_decide(front, allows, "", &error);
+	/* No event will tell of a sub-agent's call. */
+	if (!allows && json_object_get(front->waiting, "sessionFile"))
+		calls_update(session, json_get_string(front->waiting, "toolCallId", ""), "failed",
+			     NULL);
+	if (decided && is_always)
+		remember_always(front,
+				is_wider ? json_object_get(session->turn.offer, "rules") : NULL);
+	session->turn.has_run = false;
+	session->turn.reply_count = 0;
+	if (!decided ||
+	    (!ask_permission(session) && !front_request_new(front, "wake", NULL, &error)))
 		end_turn(session, NULL, buf_text(&error));
 	buf_release(&error);
 }
@@ -177,7 +172,7 @@ static const char *stop_reason(const struct editor_session *session, int status)
 		return "cancelled";
 	if (status == EXIT_OK && turn->has_run)
 		return "end_turn";
-	if (status == EXIT_ERROR && json_member_is(turn->last_reply, "stopReason", "length"))
+	if (status == EXIT_ERROR && turn->was_cut_off)
 		return "max_tokens";
 	if (status == EXIT_BUDGET && settings_count(settings, SET_MAX_TURNS) &&
 	    turn->reply_count >= settings_integer(settings, SET_MAX_TURNS))
@@ -188,18 +183,16 @@ static const char *stop_reason(const struct editor_session *session, int status)
 static void take_end_of_run(struct editor_session *session)
 {
 	const struct ending *ending = &session->front.client.ending;
-	struct turn *turn = &session->turn;
 
 	/* A server that exits while the editor is being asked is started again for the answer. */
-	if (!turn->request_id || turn->question)
+	if (!session->turn.request_id || session->front.waiting)
 		return;
-	if (ending->status == EXIT_DEFERRED && !turn->is_cancelled && ask_permission(session))
+	if (ending->status == EXIT_DEFERRED && !session->turn.is_cancelled &&
+	    ask_permission(session))
 		return;
-	session_send_usage(session);
+	updates_measure(session);
 	end_turn(session, stop_reason(session, ending->status),
-		 ending->error.len ? ending->error.data
-				   : json_get_string(turn->last_reply, "errorMessage",
-						     "the run did not finish"));
+		 ending->error.len ? ending->error.data : "the run did not finish");
 }
 
 static void take_event(struct editor_session *session, struct span record)
@@ -212,14 +205,12 @@ static void take_event(struct editor_session *session, struct span record)
 	    scan_string_is(type, "agent_end"))
 		return;
 	json_t *event = json_parse(record, NULL), *message = json_object_get(event, "message");
-	turn->has_run |= json_member_is(event, "type", "agent_settled");
-	if (json_member_is(event, "type", "message_end") &&
-	    json_member_is(message, "role", "assistant")) {
-		json_decref(turn->last_reply);
-		turn->last_reply = json_incref(message);
+	turn->has_run |= scan_string_is(type, "agent_settled");
+	if (scan_string_is(type, "message_end") && json_member_is(message, "role", "assistant")) {
+		turn->was_cut_off = json_member_is(message, "stopReason", "length");
 		turn->reply_count += !message_failed(message);
 	}
-	updates_take_event(&session->updates, event);
+	updates_take_event(session, event);
 	json_decref(event);
 }
 
@@ -229,9 +220,7 @@ bool turn_attend(struct editor_session *session)
 	struct span event;
 	bool moved = false;
 
-	/* Stop reading the server while our output is full, unless it was cancelled and must drain.
-	 */
-	while ((session->turn.is_cancelled || !sink_is_full(&wire_out)) &&
+	while (service_may_pass_on(session->turn.is_cancelled) &&
 	       (news = client_next(&session->front.client, &event)) != CLIENT_WAIT) {
 		if (news == CLIENT_EVENT)
 			take_event(session, event);

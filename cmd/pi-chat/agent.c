@@ -1,40 +1,31 @@
 #include "agent.h"
 
 #include <signal.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "agent/approval.h"
-#include "base/dirs.h"
-#include "base/utf8.h"
-#include "proc/toolkit_command.h"
 #include "json/scan.h"
 
 #define DEFERRAL_QUESTION "Allow? [y]es, [n]o and why: "
 
 static void forget_call(struct agent *agent)
 {
-	json_decref(agent->deferred);
-	agent->deferred = NULL;
+	front_forget_waiting(agent->front);
 	agent->asks_about_call = false;
 }
 
 bool agent_ask_about_call(struct agent *agent)
 {
-	json_t *call = front_ask_one(agent->front, WORDS("pi-ctl", "pending"), NULL);
-	const json_t *arguments = json_object_get(call, "args");
+	json_t *shown = agent->asks_about_call ? json_incref(agent->front->waiting) : NULL;
 	struct buf text = { 0 };
 
-	if (call && !(agent->asks_about_call && json_equal(call, agent->deferred))) {
-		approval_add_preview(&text, json_get_string(call, "toolName", ""), arguments,
-				     json_get_string(arguments, "path", NULL));
-		utf8_add_printable(&text, json_span(json_object_get(call, "reason")));
+	agent->asks_about_call = front_find_waiting(agent->front);
+	if (agent->asks_about_call && !json_equal(shown, agent->front->waiting)) {
+		front_describe_waiting(agent->front, &text);
 		screen_note(agent->screen, NOTE_QUESTION, buf_span(&text));
 	}
 	buf_release(&text);
-	forget_call(agent);
-	agent->deferred = call;
-	return agent->asks_about_call = call;
+	json_decref(shown);
+	return agent->asks_about_call;
 }
 
 /* The server leads a session whose terminal we hold, so however we end, it gets SIGHUP. */
@@ -43,19 +34,17 @@ static bool reach_server(struct agent *agent)
 	struct buf *error = screen_error(agent->screen);
 
 	return (agent->question.terminal || question_open_terminal(&agent->question, error)) &&
-	       front_serve(agent->front, false, agent->question.terminal, error);
+	       front_serve(agent->front, agent->question.terminal, error);
 }
 
-static bool request_new(struct agent *agent, json_t *request)
+/* See front_request_new(). */
+static bool request_new(struct agent *agent, const char *type, json_t *members)
 {
-	bool reached = reach_server(agent);
-
 	forget_call(agent);
-	if (reached)
-		client_request_new(&agent->front->client, request);
-	else
-		json_decref(request);
-	return reached;
+	if (reach_server(agent))
+		return front_request_new(agent->front, type, members, NULL);
+	json_decref(members);
+	return false;
 }
 
 void agent_start(struct agent *agent)
@@ -72,52 +61,34 @@ static struct span without_program(struct span line)
 	return colon ? span_from(line, (size_t)(colon - line.data) + strlen(": ")) : line;
 }
 
-/* Shows what the program says on stderr, a line each, but for what was shown before. */
-static void show_notices_of(struct agent *agent, const char *const command[], unsigned traits)
+void agent_show_notices(struct agent *agent)
 {
-	struct buf said = { 0 }, ignored = { 0 };
-	struct list words = { 0 };
-	struct span line;
+	struct buf said = { 0 };
+	struct front_io io = { .notices = &said };
 
-	list_add_words(&words, command);
-	settings_add_flags(&agent->front->setup.settings, traits, &words);
-	toolkit_command_finish(front_start(agent->front, &words, &ignored), command[0], NO_SPAN,
-			       NULL, &said, &ignored);
-	for (struct span rest = buf_span(&said); span_next_line(&rest, &line);) {
+	front_run(agent->front, WORDS("pi-prompt", "--list"), io, NULL);
+	/* With no request, pi-mcp reads its files and starts no server. */
+	if (!settings_count(&agent->front->setup.settings, SET_NO_MCP))
+		front_run(agent->front, WORDS("pi-mcp", "--setup"), io, NULL);
+	json_decref(agent->notices);
+	agent->notices = json_object();
+	for (struct span rest = buf_span(&said), line; span_next_line(&rest, &line);) {
 		line = without_program(line);
 		if (!json_object_getn(agent->notices, line.data, line.len))
 			screen_note(agent->screen, NOTE_QUESTION, line);
 		json_object_setn_nocheck(agent->notices, line.data, line.len, json_true());
 	}
-	list_release(&words);
 	buf_release(&said);
-	buf_release(&ignored);
-}
-
-void agent_show_notices(struct agent *agent)
-{
-	char *servers = dirs_pi("mcp.json");
-	bool has_servers =
-		(servers && access(servers, F_OK) == 0) || access(".pi/mcp.json", F_OK) == 0;
-
-	json_decref(agent->notices);
-	agent->notices = json_object();
-	show_notices_of(agent, WORDS("pi-prompt", "--list"), SETTING_PROMPT);
-	/* With no request, pi-mcp reads its files and starts no server. */
-	if (has_servers && !settings_count(&agent->front->setup.settings, SET_NO_MCP))
-		show_notices_of(agent, WORDS("pi-mcp", "--setup"), 0);
-	free(servers);
 }
 
 void agent_retry(struct agent *agent)
 {
-	request_new(agent, json_pack("{s:s, s:b}", "type", "prompt", "retry", true));
+	request_new(agent, "prompt", json_pack("{s:b}", "retry", true));
 }
 
 void agent_compact(struct agent *agent, const char *focus)
 {
-	request_new(agent, json_pack("{s:s, s:[o]}", "type", "compact", "words",
-				     json_text(span_of(focus))));
+	request_new(agent, "compact", json_pack("{s:[o]}", "words", json_text(span_of(focus))));
 }
 
 bool agent_say(struct agent *agent, json_t *messages, bool later)
@@ -125,8 +96,7 @@ bool agent_say(struct agent *agent, json_t *messages, bool later)
 	bool queued = true;
 
 	if (!agent_is_working(agent))
-		return request_new(agent,
-				   json_pack("{s:s, s:O}", "type", "prompt", "messages", messages));
+		return request_new(agent, "prompt", json_pack("{s:O}", "messages", messages));
 	agent->seen.line_after_abort = agent->seen.abort;
 	for (size_t i = 0; queued && i < json_array_size(messages); i++)
 		queued = front_push(agent->front, json_array_get(messages, i), later,
@@ -143,20 +113,20 @@ static bool has_own_queue_stage(const struct agent *agent)
 static void send_queued(struct agent *agent)
 {
 	if (!has_own_queue_stage(agent)) {
-		request_new(agent, json_pack("{s:s}", "type", "wake"));
+		request_new(agent, "wake", NULL);
 		return;
 	}
 	if (!reach_server(agent))
 		return;
 	json_t *items =
-		front_clear(agent->front, WORDS("pi-queue", "clear"), screen_error(agent->screen));
+		front_ask(agent->front, WORDS("pi-queue", "clear"), screen_error(agent->screen));
 	json_t *messages = json_array();
 
 	for (size_t i = 0; i < json_array_size(items); i++)
 		json_array_append(messages, json_object_get(json_array_get(items, i), "message"));
 	if (json_array_size(messages))
-		request_new(agent, json_pack("{s:s, s:O, s:b}", "type", "prompt", "messages",
-					     messages, "queued", true));
+		request_new(agent, "prompt",
+			    json_pack("{s:O, s:b}", "messages", messages, "queued", true));
 	json_decref(messages);
 	json_decref(items);
 }
@@ -194,8 +164,8 @@ static void decide_call(struct agent *agent, const char *line)
 
 	screen_notef(agent->screen, NOTE_QUESTION, DEFERRAL_QUESTION "%s", line);
 	if (answer == APPROVAL_YES || answer == APPROVAL_NO)
-		front_decide(agent->front, agent->deferred, answer == APPROVAL_YES,
-			     buf_text(&objection), screen_error(agent->screen));
+		front_decide(agent->front, answer == APPROVAL_YES, buf_text(&objection),
+			     screen_error(agent->screen));
 	buf_release(&objection);
 }
 
@@ -215,50 +185,59 @@ void agent_answer(struct agent *agent, const char *line)
 	agent_start(agent);
 }
 
-static void warn_of_unseen_images(struct agent *agent, struct span message)
+static void take_message(struct agent *agent, const json_t *message)
 {
 	const json_t *model = agent->status->model, *inputs = json_object_get(model, "input");
-
-	if (!inputs || json_lists(inputs, "image") || !span_find(message, span_of("\"image\"")))
-		return;
-	json_t *parsed = json_parse(message, NULL), *block;
-	bool has_image = false;
+	bool is_reply = json_member_is(message, "role", "assistant"), has_image = false;
 	size_t index;
-	json_array_foreach (json_object_get(parsed, "content"), index, block)
+	json_t *block;
+
+	meter_count(&agent->status->meter, json_object_get(message, "usage"), is_reply);
+	if (!is_reply && !json_member_is(message, "role", "toolResult"))
+		agent->seen.message = agent->seen.message_in_last_run = true;
+	json_array_foreach (json_object_get(message, "content"), index, block)
 		has_image |= json_member_is(block, "type", "image");
-	if (has_image)
+	if (has_image && !is_reply && inputs && !json_lists(inputs, "image"))
 		screen_notef(
 			agent->screen, NOTE_QUESTION,
 			"%s takes no images, so it is not shown this one; /model chooses another",
 			json_get_string(model, "id", "this model"));
-	json_decref(parsed);
 }
 
+static void show_settled(struct agent *agent)
+{
+	if (agent->settled.len)
+		screen_event(agent->screen, buf_span(&agent->settled));
+	buf_release(&agent->settled);
+}
+
+/* A run's closing line is held back until the server is idle or goes on. Otherwise the user would
+ * see an agent that looks ready, and be told that it is working. */
 static void take_event(struct agent *agent, struct span event)
 {
 	struct span type = scan_member(event, "type");
 
-	screen_event(agent->screen, event);
 	if (scan_string_is(type, "message_update") || scan_string_is(type, "queue_update") ||
-	    scan_string_is(type, "background_update"))
+	    scan_string_is(type, "background_update")) {
+		screen_event(agent->screen, event);
 		return;
+	}
+	show_settled(agent);
+	if (scan_string_is(type, "agent_settled"))
+		buf_add(&agent->settled, event);
+	else
+		screen_event(agent->screen, event);
 	forget_call(agent);
 	if (!scan_string_is(type, "tool_execution_start"))
 		question_overtake(&agent->question, agent->screen);
 	if (scan_string_is(type, "message_end")) {
-		struct span message = scan_member(event, "message");
-		struct span role = scan_member(message, "role");
-		bool is_reply = scan_string_is(role, "assistant");
+		json_t *message = json_parse(scan_member(event, "message"), NULL);
 
-		if (!is_reply && !scan_string_is(role, "toolResult"))
-			agent->seen.message = agent->seen.message_in_last_run = true;
-		if (!is_reply)
-			warn_of_unseen_images(agent, message);
-		status_count(agent->status, scan_member(message, "usage"), is_reply);
+		take_message(agent, message);
+		json_decref(message);
 	}
 	agent->seen.run = true;
 	agent->seen.message_in_last_run &= !scan_string_is(type, "session");
-	agent->seen.settled = scan_string_is(type, "agent_settled");
 }
 
 static void show_complaints(struct agent *agent)
@@ -306,6 +285,9 @@ static void keep_refused_prompt(struct agent *agent, const struct ending *ending
 
 static void show_ending(struct agent *agent, const struct ending *ending)
 {
+	bool was_cut_short = agent->seen.run && !agent->settled.len;
+
+	show_settled(agent);
 	bool asks = ending->status == EXIT_DEFERRED && agent_ask_about_call(agent);
 	/* A message for a busy session is queued, so nothing has failed. */
 	bool is_queued = ending->status == EXIT_BUSY &&
@@ -315,7 +297,7 @@ static void show_ending(struct agent *agent, const struct ending *ending)
 		screen_note(agent->screen, ending->status ? NOTE_ERROR : NOTE_INFO,
 			    buf_span(&ending->error));
 	question_withdraw(&agent->question, agent->screen);
-	if (agent->seen.run && !agent->seen.settled)
+	if (was_cut_short)
 		screen_event(agent->screen, span_of("{\"type\":\"agent_settled\"}"));
 	keep_refused_prompt(agent, ending);
 }
@@ -330,11 +312,13 @@ static void take_idle(struct agent *agent)
 	agent->seen = (struct seen){ 0 };
 	if (!agent->front->client.server)
 		question_close_terminal(&agent->question, agent->screen);
-	if (seen.run)
-		status_refresh(agent->status, agent->front, NULL);
+	if (seen.run) {
+		recap_skip(&agent->recap);
+		status_refresh(agent->status, NULL);
+	}
 	agent_show_queues(agent);
-	bool is_news = agent->queued > was_queued && status != EXIT_BUSY && !agent->deferred &&
-		       !agent_is_working(agent);
+	bool is_news = agent->queued > was_queued && status != EXIT_BUSY &&
+		       !agent->front->waiting && !agent_is_working(agent);
 	if (is_news && (seen.line_after_abort || (!status && has_own_queue_stage(agent))))
 		send_queued(agent);
 	else if (is_news && (status || !seen.message_in_last_run))
@@ -361,6 +345,27 @@ void agent_attend(struct agent *agent)
 		take_idle(agent);
 }
 
+void agent_follow(struct agent *agent)
+{
+	json_t *entries = agent_is_working(agent) ? NULL : recap_look(&agent->recap);
+	uint64_t stamp = agent->recap.stamp;
+
+	if (!entries)
+		return;
+	/* Our own server may have begun a run, whose messages come as events. */
+	screen_catch_up(agent->screen);
+	agent_attend(agent);
+	if (!agent_is_working(agent) && agent->recap.stamp == stamp) {
+		bool has_news = recap_show_news(&agent->recap, entries);
+
+		status_refresh(agent->status, NULL);
+		agent_show_queues(agent);
+		if (has_news || agent->asks_about_call || !agent->front->waiting)
+			agent_ask_about_call(agent);
+	}
+	json_decref(entries);
+}
+
 static void show_last_events(void *context)
 {
 	struct agent *agent = context;
@@ -375,6 +380,7 @@ static void show_last_events(void *context)
 void agent_stop(struct agent *agent)
 {
 	client_stop(&agent->front->client, show_last_events, agent);
+	show_settled(agent);
 	question_close_terminal(&agent->question, agent->screen);
 	forget_call(agent);
 	agent->seen = (struct seen){ 0 };
@@ -389,7 +395,7 @@ void agent_restart(struct agent *agent)
 	int64_t deadline = clock_monotonic_ms() + ABORT_PATIENCE_MS;
 
 	agent_stop(agent);
-	if (agent_ask_about_call(agent) || !request_new(agent, json_pack("{s:s}", "type", "wake")))
+	if (agent_ask_about_call(agent) || !request_new(agent, "wake", NULL))
 		return;
 	while (agent_is_working(agent) && !agent->seen.run && clock_monotonic_ms() < deadline) {
 		reactor_wait(deadline);

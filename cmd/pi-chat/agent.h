@@ -3,23 +3,25 @@
 #define PI_CHAT_AGENT_H
 
 #include "question.h"
+#include "recap.h"
 #include "status.h"
 
-/* Starts as { 0 }, but for the first three fields. */
+/* Starts as { 0 }, but for the first four fields. */
 struct agent {
 	struct front *front;
 	struct screen *screen;
 	struct status *status;
+	struct recap recap;
 
 	struct question question;
-	json_t *deferred;     /* the call that was shown, as `pi-ctl pending` gave it */
-	bool asks_about_call; /* the next line typed decides that call */
+	bool asks_about_call; /* the next line typed decides front->waiting */
 	struct seen {         /* since the agent was last idle */
-		bool run, message, message_in_last_run, settled;
+		bool run, message, message_in_last_run;
 		bool abort, line_after_abort;
 	} seen;
-	json_t *notices; /* a key for each that was shown when the session opened */
-	size_t queued;   /* messages that wait for Enter */
+	struct buf settled; /* an agent_settled that has yet to be shown */
+	json_t *notices;    /* a key for each that was shown when the session opened */
+	size_t queued;      /* messages that wait for Enter */
 };
 
 static inline bool agent_is_working(const struct agent *agent)
@@ -50,6 +52,8 @@ bool agent_ask_about_call(struct agent *agent);
 void agent_answer(struct agent *agent, const char *line);
 /* Passes on what has happened. Call it after each reactor_wait(). */
 void agent_attend(struct agent *agent);
+/* If the agent is idle, shows what other programs have done to the session. */
+void agent_follow(struct agent *agent);
 /* Aborts any run, and waits until the server has gone. */
 void agent_stop(struct agent *agent);
 /* Replaces the server, so that it has the front end's present flags and stores their guards. */

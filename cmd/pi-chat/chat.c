@@ -3,12 +3,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "front/look.h"
 #include "paste.h"
 
 #define PROMPT_STYLE "\033[1;36m"
 #define QUESTION_STYLE "\033[33m"
 
-enum { TYPING_PAUSE_MS = 1000 };
+enum { TYPING_PAUSE_MS = 1000, LOOK_MS = 250 };
 
 /* The bell rings when the agent stops working or asks, unless the user stopped it. */
 static void update_title(struct chat *chat)
@@ -61,21 +62,22 @@ static bool draw(struct chat *chat)
  * after a pause. */
 static bool may_ask(struct chat *chat)
 {
+	bool has_gate = settings_count(&chat->front.setup.settings, SET_GATE);
 	struct buf typed = { 0 };
 
 	editor_peek(&typed);
 	bool is_clear = !typed.len;
 	buf_release(&typed);
-	return is_clear || (!chat->status.has_gate && !chat->agent.asks_about_call &&
+	return is_clear || (!has_gate && !chat->agent.asks_about_call &&
 			    clock_monotonic_ms() >= editor_last_key_ms() + TYPING_PAUSE_MS);
 }
 
-/* Steals members. The renderer takes the user's shell command for a call. */
+/* Steals members. The renderer gets the events of a call for the user's shell command. */
 static void show_shell_new(struct chat *chat, const char *type, json_t *members)
 {
 	json_object_update_new(members, json_pack("{s:s, s:s, s:s, s:O, s:b}", "type", type,
-						  "toolCallId", "!", "toolName", "bash", "args",
-						  chat->shell.message, "showWhole", true));
+						  "toolCallId", "!", "toolName", USER_COMMAND,
+						  "args", chat->shell.message, "showWhole", true));
 	screen_event_new(&chat->screen, members);
 }
 
@@ -104,16 +106,24 @@ static void attend_shell(struct chat *chat)
 	show_shell_new(chat, "tool_execution_end",
 		       json_pack("{s:O?, s:b}", "result", shell->result, "isError",
 				 !shell->result || json_get_flag(shell->result, "isError")));
+	agent_follow(&chat->agent);
 	json_decref(shell_store(shell, &chat->front, screen_error(&chat->screen)));
 	shell_release(shell);
-	if (!agent_is_working(&chat->agent))
-		status_refresh(&chat->status, &chat->front, NULL);
+	if (!agent_is_working(&chat->agent)) {
+		recap_skip(&chat->agent.recap);
+		status_refresh(&chat->status, NULL);
+	}
 }
 
 bool chat_attend(void *context)
 {
 	struct chat *chat = context;
 
+	if (clock_monotonic_ms() >= chat->next_look_ms) {
+		if (!chat->shell.job)
+			agent_follow(&chat->agent);
+		chat->next_look_ms = clock_monotonic_ms() + LOOK_MS;
+	}
 	agent_attend(&chat->agent);
 	attend_shell(chat);
 	bool is_open = agent_question(&chat->agent).data && !chat->asking;
@@ -123,8 +133,7 @@ bool chat_attend(void *context)
 	}
 	chat->leaving |= !draw(chat);
 	if (!chat->leaving && !editor_has_keys())
-		reactor_wait(chat->answering != is_open ? clock_monotonic_ms() + TYPING_PAUSE_MS / 4
-							: NEVER);
+		reactor_wait(chat->next_look_ms);
 	return !chat->leaving;
 }
 
@@ -198,7 +207,9 @@ bool chat_has_begun(struct chat *chat)
 bool chat_run(struct chat *chat, const char *const command[])
 {
 	struct buf output = { 0 };
-	bool done = front_run_for_user(&chat->front, command, &output, screen_error(&chat->screen));
+	bool done = front_run(&chat->front, command,
+			      (struct front_io){ .output = &output, .notices = &output },
+			      screen_error(&chat->screen));
 
 	if (output.len)
 		screen_note(&chat->screen, NOTE_INFO, buf_span(&output));

@@ -16,14 +16,10 @@ struct chat {
 	struct agent agent;
 	struct shell shell;
 	struct line draft;
-	struct choices { /* what Tab found in the repository, for further Tabs to step through */
-		struct list words;
-		size_t next, start;
-		uint64_t draft_hash; /* of the line as Tab left it */
-	} found;
-	const char *asking; /* the label of our own question, while that has the line */
-	bool answering;     /* the agent's question has the line */
-	bool was_working;   /* when the screen was last drawn, and not being aborted */
+	int64_t next_look_ms; /* at the session, for the work of other programs */
+	const char *asking;   /* the label of our own question, while that has the line */
+	bool answering;       /* the agent's question has the line */
+	bool was_working;     /* when the screen was last drawn, and not being aborted */
 	bool has_lent_terminal, leaving;
 	int stop_signal;
 };

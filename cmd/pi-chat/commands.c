@@ -8,9 +8,6 @@
 #include "message/message.h"
 #include "paste.h"
 #include "picker.h"
-#include "review.h"
-#include "sessions.h"
-#include "toolbox.h"
 
 enum { QUEUED_PREVIEW = 300, HELP_WIDTH = 18 };
 
@@ -58,14 +55,6 @@ static void do_retry(struct chat *chat)
 	agent_retry(&chat->agent);
 }
 
-static void do_reset(struct chat *chat)
-{
-	if (chat_run(chat, WORDS("pi-ctl", "reset")))
-		screen_notef(&chat->screen, NOTE_INFO, "The conversation starts afresh.");
-	status_refresh(&chat->status, &chat->front, NULL);
-	agent_ask_about_call(&chat->agent);
-}
-
 static void do_clear(struct chat *chat)
 {
 	screen_clear(&chat->screen);
@@ -88,10 +77,10 @@ static const struct command {
 	const char *name;
 	const char *argument;
 	const char *help;
-	void (*run)(struct chat *chat); /* if it takes no argument */
-	void (*run_with)(struct chat *chat, const char *argument);
+	plain_command *run; /* if it takes no argument */
+	text_command *run_with;
 	bool needs_idle;
-	json_t *(*choices)(struct chat *chat); /* optional: for Tab */
+	choice_list *choices; /* optional */
 } commands[] = {
 	{ "/later", "TEXT", "send this when the agent is done", .run_with = do_later },
 	{ "/queue", "[clear]", "list or drop queued messages", .run_with = do_queue },
@@ -150,17 +139,20 @@ void commands_describe(struct chat *chat, const json_t *command)
 /* A new array of our commands and then the templates, in the form of pi-prompt's records. */
 static json_t *list_commands(struct chat *chat)
 {
-	json_t *all = json_array(), *templates = compose_list_templates(chat), *each;
+	json_t *templates = front_ask(&chat->front, WORDS("pi-prompt", "--list"), NULL);
+	json_t *all = json_array(), *each;
 	size_t index;
 
 	for (const struct command *own = commands; own < commands + COUNT_OF(commands); own++)
 		json_array_append_new(all, json_pack("{s:s, s:s*, s:s}", "label", own->name,
 						     "argumentHint", own->argument, "description",
 						     own->help));
-	json_array_extend(all, templates);
+	json_array_foreach (templates, index, each) {
+		json_object_set_new(each, "label",
+				    json_textf("/%s", json_get_string(each, "name", "")));
+		json_array_append(all, each);
+	}
 	json_decref(templates);
-	json_array_foreach (all, index, each)
-		json_object_set_new(each, "isCommand", json_true());
 	return all;
 }
 

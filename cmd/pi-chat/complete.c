@@ -1,3 +1,4 @@
+/* What Tab does to the line. */
 #include <dirent.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -5,9 +6,10 @@
 #include "base/dirs.h"
 #include "base/utf8.h"
 #include "commands.h"
+#include "picker.h"
 #include "repository.h"
 
-enum { LISTED_MAX = 40, FOUND_MAX = 10 };
+enum { LISTED_MAX = 40 };
 
 /* What may take the place of draft[start] up to the cursor. */
 struct completion {
@@ -103,7 +105,7 @@ static void show(struct chat *chat, const struct completion *found)
 {
 	struct buf line = { 0 };
 
-	if (json_object_get(json_array_get(found->choices, 0), "isCommand")) {
+	if (json_array_size(found->choices) && !found->start) {
 		show_commands(chat, found);
 		return;
 	}
@@ -144,36 +146,23 @@ static void apply(struct chat *chat, struct completion *found, size_t cursor)
 		replace_word(chat, found->start, certain);
 }
 
-static void take_next_found(struct chat *chat)
-{
-	struct choices *found = &chat->found;
-	const char *path = found->words.items[found->next++ % found->words.count];
-	char *mention = xformat(strchr(path, ' ') ? "@\"%s\" " : "@%s ", path);
-
-	replace_word(chat, found->start, span_of(mention));
-	free(mention);
-}
-
-/* For an @word that starts no path. One file takes its place at once; several are listed. */
+/* For an @word that starts no path. If several files fit, the user picks one. */
 static void search_repository(struct chat *chat, size_t start, const char *word)
 {
-	struct choices *found = &chat->found;
-	size_t count = repository_find(&chat->front, word, FOUND_MAX, &found->words);
+	json_t *files = repository_find(&chat->front, word);
+	const json_t *file = json_array_size(files) > 1
+				     ? picker_choose(chat, "file: ", files, PICK_FROM_START)
+				     : json_array_get(files, 0);
+	const char *path = json_get_string(file, "label", "");
+	char *mention = xformat(strchr(path, ' ') ? "@\"%s\" " : "@%s ", path);
 
-	found->start = start;
-	found->next = 0;
-	if (count == 1) {
-		take_next_found(chat);
-		list_release_with_items(&found->words);
-	}
-	for (size_t i = 0; i < found->words.count; i++)
-		screen_note(&chat->screen, NOTE_INFO, span_of(found->words.items[i]));
-	if (count > 1)
-		screen_notef(&chat->screen, NOTE_INFO, "%zu files fit; Tab steps through %s", count,
-			     count > FOUND_MAX ? "the first" : "them");
+	if (file)
+		replace_word(chat, start, span_of(mention));
+	free(mention);
+	json_decref(files);
 }
 
-static void complete_word(struct chat *chat)
+void complete_draft(struct chat *chat)
 {
 	size_t cursor = chat->draft.text.len - chat->draft.after_cursor;
 	char *before = span_copy((struct span){ buf_text(&chat->draft.text), cursor });
@@ -193,20 +182,4 @@ static void complete_word(struct chat *chat)
 	list_release_with_items(&found.words);
 	json_decref(found.choices);
 	free(before);
-}
-
-static uint64_t hash_of(const struct line *line)
-{
-	return span_hash(buf_span(&line->text)) + line->after_cursor;
-}
-
-void complete_draft(struct chat *chat)
-{
-	if (chat->found.words.count && chat->found.draft_hash == hash_of(&chat->draft)) {
-		take_next_found(chat);
-	} else {
-		list_release_with_items(&chat->found.words);
-		complete_word(chat);
-	}
-	chat->found.draft_hash = hash_of(&chat->draft);
 }

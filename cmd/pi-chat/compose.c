@@ -9,7 +9,6 @@
 #include "base/dirs.h"
 #include "base/file.h"
 #include "base/text_file.h"
-#include "front/catalog.h"
 #include "message/attachment.h"
 #include "message/message.h"
 #include "paste.h"
@@ -19,16 +18,6 @@
 static json_t *typed_lines;
 
 #define PUNCTUATION ".,:;?!)"
-
-json_t *compose_list_templates(struct chat *chat)
-{
-	json_t *templates = catalog_list_templates(&chat->front, NULL), *each;
-	size_t index;
-	json_array_foreach (templates, index, each)
-		json_object_set_new(each, "label",
-				    json_textf("/%s", json_get_string(each, "name", "")));
-	return templates;
-}
 
 /* The regular file that a word names, with or without the punctuation after it, or NULL. */
 static char *file_named(const char *word)
@@ -96,16 +85,12 @@ static bool attach_mentions(struct chat *chat, struct attachments *files, const 
 	return attached;
 }
 
-/* The line that a message was made from in this chat, borrowed; or NO_SPAN. */
-static struct span typed_line_of(const json_t *message)
+/* The line that a message's text was made from in this chat, borrowed; or NO_SPAN. */
+static struct span typed_line_of(struct span text)
 {
-	struct buf text = { 0 };
+	struct span prompt = span_trim(attachments_skip(text));
 
-	message_add_text(&text, message);
-	struct span prompt = span_trim(attachments_skip(buf_span(&text)));
-	struct span line = json_span(json_object_getn(typed_lines, prompt.data, prompt.len));
-	buf_release(&text);
-	return line;
+	return json_span(json_object_getn(typed_lines, prompt.data, prompt.len));
 }
 
 /* Takes the messages that were typed in this chat out of the queues. Returns a new array of
@@ -118,11 +103,16 @@ static json_t *take_own_queued(struct chat *chat)
 	size_t index;
 
 	list_add_words(&words, WORDS("pi-queue", "clear"));
-	json_array_foreach (queued, index, item)
-		if (typed_line_of(json_object_get(item, "message")).data)
+	json_array_foreach (queued, index, item) {
+		struct buf text = { 0 };
+
+		message_add_text(&text, json_object_get(item, "message"));
+		if (typed_line_of(buf_span(&text)).data)
 			list_add(&words, json_get_string(item, "id", ""));
+		buf_release(&text);
+	}
 	if (words.count > 2)
-		taken = front_clear(&chat->front, words.items, screen_error(&chat->screen));
+		taken = front_ask(&chat->front, words.items, screen_error(&chat->screen));
 	list_release(&words);
 	json_decref(queued);
 	return taken;
@@ -168,8 +158,7 @@ void compose_send(struct chat *chat, struct span line, bool later)
 void compose_send_operands(struct chat *chat, const struct list *operands)
 {
 	const struct front *front = &chat->front;
-	bool has_moved =
-		front->setup.directory && strcmp(front->setup.directory, front->origin) != 0;
+	bool has_moved = strcmp(front->setup.directory, front->origin) != 0;
 	struct attachments files = { 0 };
 	struct buf text = { 0 };
 	bool attached = true;
@@ -193,8 +182,7 @@ void compose_send_operands(struct chat *chat, const struct list *operands)
 
 void compose_offer_prompt(struct chat *chat, struct span text)
 {
-	struct span prompt = span_trim(text);
-	struct span typed = json_span(json_object_getn(typed_lines, prompt.data, prompt.len));
+	struct span typed = typed_line_of(text);
 	struct buf line = { 0 };
 
 	if (!typed.data)

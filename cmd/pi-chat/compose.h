@@ -9,9 +9,6 @@
 void compose_send(struct chat *chat, struct span line, bool later);
 /* The same for the words of a command line, where a missing @file is an error. */
 void compose_send_operands(struct chat *chat, const struct list *operands);
-/* A new array of pi-prompt's records of the templates and skills, each with its command as
- * "label". */
-json_t *compose_list_templates(struct chat *chat);
 /* Takes the newest queued message back into the draft. */
 void compose_unqueue(struct chat *chat);
 /* Takes back all the queued messages that were typed in this chat. */

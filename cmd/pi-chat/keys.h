@@ -4,8 +4,7 @@
 
 #include "base/buf.h"
 
-/* Marks around a paste, and the two ways to have Shift-Enter told from Enter: xterm's and kitty's.
- */
+/* Marks around a paste, and xterm's and kitty's ways to have Shift-Enter told from Enter. */
 #define KEYS_MODES_ON "\033[?2004h\033[>4;1m\033[>1u"
 #define KEYS_MODES_OFF "\033[<u\033[>4m\033[?2004l"
 
@@ -16,8 +15,7 @@
 /* Esc is a key if nothing follows within this time, and else the start of one. */
 enum { KEYS_PAUSE_MS = 50 };
 
-/* How many bytes the first key takes; 0 if more may belong to it, which they can't once `paused`.
- */
+/* The length of the first key; 0 if more bytes may belong to it, which they can't once `paused`. */
 size_t keys_measure(struct span bytes, bool paused);
 /* Appends the one spelling that we use for a key: the oldest, or none if it has no meaning. */
 void keys_add_plain(struct buf *out, struct span key);

@@ -9,7 +9,6 @@
 #include "commands.h"
 #include "compose.h"
 #include "paste.h"
-#include "sessions.h"
 
 /* The options that say how the chat begins. */
 static struct start {
@@ -35,8 +34,8 @@ static void take_draft(struct chat *chat)
 {
 	char *line = buf_detach(&chat->draft.text);
 
-	if (!agent_is_working(&chat->agent))
-		sessions_follow_changes(chat);
+	if (!chat->shell.job)
+		agent_follow(&chat->agent);
 	if (span_trim(span_of(line)).len) {
 		editor_remember(line, !chat->front.options.no_session);
 		commands_take(chat, span_of(line));
@@ -195,20 +194,6 @@ static void choose_session(struct chat *chat, struct buf *notice)
 	buf_release(&near);
 }
 
-static void leave_session(struct chat *chat, bool was_open)
-{
-	char *name = front_name_of(chat->front.session);
-	struct buf notice = { 0 };
-
-	front_leave(&chat->front, &notice);
-	if (notice.len)
-		complain("%s", notice.data);
-	else if (was_open && access(chat->front.session, F_OK) == 0)
-		complain("to go on: pi-chat -s %s", path_as_typed(name));
-	free(name);
-	buf_release(&notice);
-}
-
 static bool add_context(struct front *front, const char *file, struct buf *error)
 {
 	struct buf messages = { 0 };
@@ -219,8 +204,8 @@ static bool add_context(struct front *front, const char *file, struct buf *error
 		buf_add_text(error, "standard input is the keyboard; name a file");
 	else if (file_read(file, &messages, SIZE_MAX / 2) < 0)
 		buf_add_text(error, strerror(errno));
-	else if ((added = front_run(front, WORDS("pi-ctl", "append"), buf_span(&messages), NULL,
-				    error)))
+	else if ((added = front_run(front, WORDS("pi-ctl", "append"),
+				    (struct front_io){ .input = buf_span(&messages) }, error)))
 		buf_clear(error);
 	buf_release(&messages);
 	return added;
@@ -237,14 +222,15 @@ static void open_chat(struct chat *chat)
 	choose_session(chat, &notice);
 	if ((start.context && !add_context(front, start.context, &error)) ||
 	    (!front_refresh(front, &error) && !start.resume)) {
-		leave_session(chat, false);
+		front_leave(front, NULL);
 		die(EXIT_USAGE, "%s", error.data);
 	}
 	buf_release(&error);
 	for (size_t i = 0; i < COUNT_OF(stops); i++)
 		reactor_catch(stops[i], on_stop, chat);
-	chat->agent =
-		(struct agent){ .front = front, .screen = &chat->screen, .status = &chat->status };
+	chat->status.front = front;
+	chat->agent = (struct agent){ front, &chat->screen, &chat->status,
+				      .recap = { .front = front, .screen = &chat->screen } };
 	screen_open(&chat->screen, &chat->helpers,
 		    json_is_true(front_pi_setting(&chat->front, "hideThinkingBlock")));
 	editor_open(chat_attend, chat);
@@ -270,9 +256,8 @@ static void ask_about_trust(struct chat *chat)
 		lower_case(answer.data);
 	bool trusts = is_one_of(buf_text(&answer), "y|yes");
 	if (answered && (trusts || is_one_of(buf_text(&answer), "n|no|never")))
-		json_decref(front_query_new(&chat->front,
-					    WORDS("pi-prompt", trusts ? "--trust" : "--distrust"),
-					    0, NULL, screen_error(&chat->screen)));
+		front_tell_new(&chat->front, WORDS("pi-prompt", trusts ? "--trust" : "--distrust"),
+			       NULL, screen_error(&chat->screen));
 	buf_release(&answer);
 }
 
@@ -280,11 +265,10 @@ static void begin(struct chat *chat, const struct list *operands)
 {
 	char *focus = list_join(operands, " ");
 
+	chat->next_look_ms = NEVER; /* until the session has been shown */
 	ask_about_trust(chat);
-	if (!start.resume || !sessions_resume(chat, "")) {
-		sessions_greet(chat);
-		agent_start(&chat->agent);
-	}
+	if (!start.resume || !sessions_resume(chat, ""))
+		sessions_open(chat);
 	if (start.compact)
 		agent_compact(&chat->agent, focus);
 	else if (start.retry)
@@ -302,12 +286,15 @@ static int close_chat(struct chat *chat)
 	shell_release(&chat->shell);
 	bool shown = screen_close(&chat->screen, &error);
 	editor_close();
-	leave_session(chat, true);
+	char *name = front_name_of(chat->front.session);
+	if (!front_leave(&chat->front, NULL) && access(chat->front.session, F_OK) == 0)
+		complain("to go on: pi-chat -s %s", path_as_typed(name));
+	free(name);
 	group_kill(&chat->helpers);
 	front_release(&chat->front);
 	status_release(&chat->status);
 	buf_release(&chat->draft.text);
-	list_release_with_items(&chat->found.words);
+	buf_release(&chat->agent.recap.last_id);
 	json_decref(chat->agent.notices);
 	compose_release();
 	if (!shown)

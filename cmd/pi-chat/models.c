@@ -1,3 +1,4 @@
+/* The commands that choose the model and its thinking level. */
 #include "commands.h"
 #include "front/catalog.h"
 #include "picker.h"
@@ -6,7 +7,7 @@ static bool set(struct chat *chat, enum setting_id id, const char *value)
 {
 	if (!front_set(&chat->front, id, value, screen_error(&chat->screen)))
 		return false;
-	status_refresh(&chat->status, &chat->front, NULL);
+	status_refresh(&chat->status, id == SET_MODEL ? &chat->screen : NULL);
 	return true;
 }
 

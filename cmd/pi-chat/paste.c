@@ -1,8 +1,10 @@
 #include "paste.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/list.h"
@@ -20,6 +22,7 @@ enum {
 	FOLDS_MAX = 4000,
 	SHORT_LINES = 10,
 	SHORT_BYTES = 1000,
+	IMAGE_START_SIZE = 4096,
 	DROP_MAX = 16 * 1024,
 };
 
@@ -72,8 +75,7 @@ void paste_add_edited(struct buf *line, struct span edited, struct span before)
 	buf_release(&word);
 }
 
-/* Takes a word off *text as a terminal writes a dropped file's path: quoted, or with backslashes.
- */
+/* Takes a dropped file's path off *text. A terminal writes it quoted, or with backslashes. */
 static char *next_dropped_path(struct span *text)
 {
 	struct buf word = { 0 };
@@ -98,15 +100,17 @@ static char *next_dropped_path(struct span *text)
 static bool add_image(struct buf *mentions, const char *dropped)
 {
 	char *path = path_from_model(dropped);
-	struct buf bytes = { 0 };
 	struct stat status;
-	bool is_image = *dropped != '@' && *path == '/' && !strpbrk(path, "\"\n") &&
-			stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-			file_read(path, &bytes, FILE_SIZE_MAX) == 0 && image_type(buf_span(&bytes));
+	char start[IMAGE_START_SIZE];
+	bool is_file = *dropped != '@' && *path == '/' && !strpbrk(path, "\"\n") &&
+		       stat(path, &status) == 0 && S_ISREG(status.st_mode);
+	int fd = is_file ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	ssize_t len = fd < 0 ? 0 : read(fd, start, sizeof(start));
+	bool is_image = len > 0 && image_type((struct span){ start, (size_t)len });
 
 	if (is_image)
 		buf_printf(mentions, strpbrk(path, " \t\\") ? "@\"%s\" " : "@%s ", path);
-	buf_release(&bytes);
+	file_close(&fd);
 	free(path);
 	return is_image;
 }

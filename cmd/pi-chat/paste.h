@@ -7,8 +7,7 @@
 #include "base/buf.h"
 
 /* Appends to the line what a paste puts there: the text with stand-ins, a long paste's character,
- * or
- * @PATH for images that were dropped on the terminal. */
+ * or an @PATH for each image that was dropped on the terminal. */
 void paste_take(struct buf *line, struct span text);
 /* Appends text from anywhere but the keyboard, with stand-ins. */
 void paste_add_as_text(struct buf *line, struct span text);

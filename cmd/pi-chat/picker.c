@@ -6,7 +6,17 @@
 #include "base/utf8.h"
 #include "repository.h"
 
-enum { LISTED_MAX = 30 };
+enum { LISTED_MAX = 30, LABEL_MAX = 70 };
+
+void picker_label(json_t *choice, const char *lead, struct span text)
+{
+	struct span start = utf8_head(text, LABEL_MAX);
+
+	json_object_set_new(choice, "label",
+			    json_textf("%s%.*s%s", lead, (int)start.len,
+				       start.len ? start.data : "",
+				       start.len < text.len ? "…" : ""));
+}
 
 static const char *label_of(const json_t *choice)
 {

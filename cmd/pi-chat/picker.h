@@ -7,6 +7,8 @@
 /* Where the likely choices are, which a long list must not leave out. */
 enum picker_start { PICK_FROM_START, PICK_FROM_END };
 
+/* Gives a choice its label: `lead`, and the start of a text. */
+void picker_label(json_t *choice, const char *lead, struct span text);
 /* Each of `choices` is an object with a "label". Returns one of them, borrowed, or NULL. */
 json_t *picker_choose(struct chat *chat, const char *prompt, const json_t *choices,
 		      enum picker_start start);

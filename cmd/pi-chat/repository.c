@@ -1,12 +1,12 @@
 #include "repository.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/path.h"
-#include "proc/toolkit_command.h"
+
+enum { FOUND_MAX = 1000 };
 
 /* How well a path fits a word, the best first. */
 enum fit { STARTS_NAME, IN_NAME, IN_PATH, SCATTERED, NO_FIT };
@@ -27,17 +27,15 @@ char *repository_find_program(const struct front *front, const char *name)
 static void ask_git(struct front *front, const char *const command[], struct buf *output)
 {
 	struct list words = { 0 };
-	struct buf ignored = { 0 };
 	char *git = repository_is_here(front) ? repository_find_program(front, "git") : NULL;
 
 	if (!git)
 		return;
 	list_add_words(&words, WORDS(git, "-c", "core.fsmonitor=false"));
 	list_add_words(&words, command);
-	toolkit_command_run(&words, front->helpers, NO_SPAN, output, &ignored);
+	front_run(front, words.items, (struct front_io){ .output = output }, NULL);
 	list_release(&words);
 	free(git);
-	buf_release(&ignored);
 }
 
 void repository_add_branch(struct front *front, struct buf *out)
@@ -65,12 +63,12 @@ static enum fit fit_of(const char *path, const char *word)
 				    : SCATTERED;
 }
 
-size_t repository_find(struct front *front, const char *word, size_t limit, struct list *paths)
+json_t *repository_find(struct front *front, const char *word)
 {
 	struct list fitting[NO_FIT] = { 0 };
 	struct buf listing = { 0 }, lowered = { 0 };
 	char *wanted = lower_case(xstrdup(word));
-	size_t count = 0;
+	json_t *files = json_array();
 
 	ask_git(front, WORDS("ls-files", "-z", "--cached", "--others", "--exclude-standard", ":/"),
 		&listing);
@@ -83,15 +81,16 @@ size_t repository_find(struct front *front, const char *word, size_t limit, stru
 	}
 	for (enum fit fit = 0; fit < NO_FIT; fit++) {
 		/* Scattered letters fit too many paths to be offered beside better ones. */
-		bool is_offered = fit != SCATTERED || !count;
+		bool is_offered = fit != SCATTERED || !json_array_size(files);
 
 		for (size_t i = 0; is_offered && i < fitting[fit].count; i++)
-			if (count++ < limit)
-				list_add(paths, xstrdup(fitting[fit].items[i]));
+			if (json_array_size(files) < FOUND_MAX)
+				json_array_append_new(
+					files, json_pack("{s:s}", "label", fitting[fit].items[i]));
 		list_release(&fitting[fit]);
 	}
 	buf_release(&listing);
 	buf_release(&lowered);
 	free(wanted);
-	return count;
+	return files;
 }

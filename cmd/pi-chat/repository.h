@@ -11,8 +11,8 @@ bool repository_is_here(const struct front *front);
 char *repository_find_program(const struct front *front, const char *name);
 /* Appends the current branch's name. */
 void repository_add_branch(struct front *front, struct buf *out);
-/* Adds to *paths, which owns them, the files of the whole repository that `word` may mean, the
- * likeliest first and at most `limit`. Ignored files are skipped. Returns how many there are. */
-size_t repository_find(struct front *front, const char *word, size_t limit, struct list *paths);
+/* A new array of the files of the whole repository that `word` may mean, each as a "label". The
+ * likeliest come first, and ignored files are skipped. */
+json_t *repository_find(struct front *front, const char *word);
 
 #endif

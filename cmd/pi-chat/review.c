@@ -1,32 +1,30 @@
-#include "review.h"
-
+/* The commands that look back at what the agent has said and done. */
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/base64.h"
 #include "base/dirs.h"
 #include "base/file.h"
-#include "base/utf8.h"
-#include "message/message.h"
+#include "commands.h"
+#include "front/look.h"
 #include "picker.h"
-#include "proc/toolkit_command.h"
 #include "repository.h"
-
-enum { LABEL_MAX = 70 };
 
 /* A new render_last record, with a label for the picker. */
 static json_t *describe_call(const json_t *call, json_t *result)
 {
 	json_t *arguments = json_object_get(call, "arguments");
-	const char *subject = json_get_string(
-		arguments, "command",
-		json_get_string(arguments, "pattern", json_get_string(arguments, "path", "")));
-	struct span start = utf8_head(span_of(subject), LABEL_MAX);
 	const char *tool = json_get_string(result, "toolName", "");
+	json_t *record = json_pack("{s:s, s:{s:s, s:O?}, s:O}", "type", "render_last", "call",
+				   "toolName", tool, "args", arguments, "result", result);
+	struct buf subject = { 0 };
+	char *lead = xformat("%s ", tool);
 
-	return json_pack("{s:s, s:{s:s, s:O?}, s:O, s:o}", "type", "render_last", "call",
-			 "toolName", tool, "args", arguments, "result", result, "label",
-			 json_textf("%s %.*s", tool, (int)start.len, start.data));
+	look_add_subject(&subject, tool, arguments);
+	picker_label(record, lead, buf_span(&subject));
+	buf_release(&subject);
+	free(lead);
+	return record;
 }
 
 /* A new array of those records for the calls that have ended, the newest first. */
@@ -84,11 +82,12 @@ static bool fetch(struct chat *chat, const char *const command[], struct buf *te
 		  const char *if_empty)
 {
 	if (!chat_has_begun(chat) ||
-	    !front_run(&chat->front, command, NO_SPAN, text, screen_error(&chat->screen)))
+	    !front_run(&chat->front, command, (struct front_io){ .output = text },
+		       screen_error(&chat->screen)))
 		return false;
-	if (!text->len)
+	if (!text->len && if_empty)
 		screen_note(&chat->screen, NOTE_INFO, span_of(if_empty));
-	return text->len;
+	return text->len || !if_empty;
 }
 
 void do_summary(struct chat *chat)
@@ -104,17 +103,14 @@ void do_diff(struct chat *chat, const char *scope)
 {
 	struct buf patch = { 0 };
 
-	if (*scope && strcmp(scope, "all") != 0) {
+	if (*scope && strcmp(scope, "all") != 0)
 		screen_notef(&chat->screen, NOTE_ERROR, "expected /diff or /diff all");
-		return;
-	}
-	if (!chat_has_begun(chat) ||
-	    !front_run(&chat->front, WORDS("pi-ctl", "diff", *scope ? "--all" : NULL), NO_SPAN,
-		       &patch, screen_error(&chat->screen)))
-		buf_clear(&patch);
-	else if (!patch.len &&
+	else if (*scope)
+		fetch(chat, WORDS("pi-ctl", "diff", "--all"), &patch,
+		      "this session changed no file");
+	else if (fetch(chat, WORDS("pi-ctl", "diff"), &patch, NULL) && !patch.len &&
 		 fetch(chat, WORDS("pi-ctl", "diff", "--all"), &patch,
-		       *scope ? "this session changed no file" : "the last run changed no file"))
+		       "the last run changed no file"))
 		screen_notef(
 			&chat->screen, NOTE_INFO,
 			"the last run changed no file; these are the whole session's changes:");
@@ -123,8 +119,8 @@ void do_diff(struct chat *chat, const char *scope)
 	buf_release(&patch);
 }
 
-/* Their output is closed, since some of these programs stay in the background to own the clipboard.
- */
+/* Their output is closed, since some of them stay in the background to own the clipboard. They are
+ * left out of our process group, so that they outlive the chat. */
 static bool copy_by_program(struct chat *chat, struct span text)
 {
 	static const char *const programs[][3] = { { "wl-copy" },
@@ -135,14 +131,13 @@ static bool copy_by_program(struct chat *chat, struct span text)
 
 	for (size_t i = 0; !copied && i < COUNT_OF(programs); i++) {
 		char *path = repository_find_program(&chat->front, programs[i][0]);
-		struct list words = { 0 };
-		struct buf ignored = { 0 };
+		const char *const *command =
+			WORDS("/bin/sh", "-c", "exec \"$0\" \"$@\" >/dev/null 2>&1", path,
+			      programs[i][1], programs[i][2]);
+		struct job *job = path ? job_start(&(struct spawn){ .argv = command }) : NULL;
 
-		list_add_words(&words, WORDS("/bin/sh", "-c", "exec \"$0\" \"$@\" >/dev/null 2>&1",
-					     path, programs[i][1], programs[i][2]));
-		copied = path && !toolkit_command_run(&words, NULL, text, NULL, &ignored);
-		list_release(&words);
-		buf_release(&ignored);
+		copied = job && job_collect(job, text, NULL, NULL) == RECORD_END && !job->exit_code;
+		job_free(job);
 		free(path);
 	}
 	return copied;

@@ -1,73 +1,16 @@
-#include "sessions.h"
-
+/* The commands that move between sessions and their branches. */
 #include <stdlib.h>
-#include <strings.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/path.h"
-#include "base/utf8.h"
+#include "commands.h"
 #include "compose.h"
-#include "message/message.h"
 #include "picker.h"
 #include "repository.h"
 
-enum { RECAP_PROMPTS = 3, RECAP_MESSAGES = 30, LABEL_MAX = 70, DEPTH_MAX = 8 };
-
-/* Its usage was counted when it was new. */
-static void show_again(struct chat *chat, json_t *message)
-{
-	json_object_del(message, "usage");
-	screen_event_new(&chat->screen, json_incref(message));
-}
-
-static size_t start_of_last(const json_t *messages, size_t prompts, size_t messages_max)
-{
-	size_t count = json_array_size(messages), first = count;
-
-	while (first && prompts && count - first < messages_max)
-		prompts -= message_is_prompt(json_array_get(messages, --first));
-	return first;
-}
-
-static void recap(struct chat *chat)
-{
-	json_t *messages = front_ask(&chat->front, WORDS("pi-ctl", "messages"), NULL);
-
-	for (size_t i = start_of_last(messages, RECAP_PROMPTS, RECAP_MESSAGES);
-	     i < json_array_size(messages); i++)
-		show_again(chat, json_array_get(messages, i));
-	json_decref(messages);
-}
-
-/* Only the last prompt and the last message: its calls would look as if they ran again. */
-static void show_new_end(struct chat *chat)
-{
-	json_t *messages = front_ask(&chat->front, WORDS("pi-ctl", "messages"), NULL);
-	size_t count = json_array_size(messages), first = start_of_last(messages, 1, SIZE_MAX);
-
-	screen_notef(&chat->screen, NOTE_INFO, "The conversation %s",
-		     count ? "goes on from here:" : "is back at its start.");
-	if (count)
-		show_again(chat, json_array_get(messages, first));
-	if (count - first > 2)
-		screen_notef(&chat->screen, NOTE_INFO, "…");
-	if (count - first > 1)
-		show_again(chat, json_array_get(messages, count - 1));
-	json_decref(messages);
-}
-
-void sessions_follow_changes(struct chat *chat)
-{
-	if (!status_is_stale(&chat->status, &chat->front))
-		return;
-	screen_notef(&chat->screen, NOTE_QUESTION,
-		     "Another program has changed this session, and may have moved it to another "
-		     "branch; see /tree.");
-	show_new_end(chat);
-	status_refresh(&chat->status, &chat->front, NULL);
-}
+enum { DEPTH_MAX = 8 };
 
 /* A path in the working directory is shown without that. */
 static void add_value(struct buf *out, const char *value, const char *directory)
@@ -100,19 +43,19 @@ void sessions_show_guards(struct chat *chat)
 	buf_release(&line);
 }
 
-void sessions_greet(struct chat *chat)
+void sessions_open(struct chat *chat)
 {
 	json_t *state = front_ask_one(&chat->front, WORDS("pi-ctl", "state"), NULL);
 	long long count = json_get_integer(state, "messageCount", 0);
 	struct buf line = { 0 };
 	char *before = realpath(".", NULL);
 
-	status_refresh(&chat->status, &chat->front, &chat->screen);
+	status_refresh(&chat->status, &chat->screen);
 	settings_put(&chat->front.flags, SET_TRY_CHECKPOINT,
 		     repository_is_here(&chat->front) ? "" : NULL, ORIGIN_FLAG);
 	const char *directory = chat->front.setup.directory;
-	if (directory && (strcmp(directory, chat->front.origin) != 0 ||
-			  (before && strcmp(directory, before) != 0)))
+	if (strcmp(directory, chat->front.origin) != 0 ||
+	    (before && strcmp(directory, before) != 0))
 		buf_printf(&line, "in %s" SEPARATOR, directory);
 	free(before);
 	if (json_get_string(state, "sessionName", NULL))
@@ -125,12 +68,12 @@ void sessions_greet(struct chat *chat)
 	screen_notef(&chat->screen, NOTE_INFO, "%s/help", line.len ? line.data : "See ");
 	sessions_show_guards(chat);
 	agent_show_notices(&chat->agent);
-	if (count)
-		recap(chat);
+	recap_open(&chat->agent.recap);
+	chat->next_look_ms = 0;
 	if (json_get_flag(state, "running"))
-		screen_notef(
-			&chat->screen, NOTE_QUESTION,
-			"Another program is running this session now; its work is not shown here.");
+		screen_notef(&chat->screen, NOTE_QUESTION,
+			     "Another program is running this session now.");
+	agent_start(&chat->agent);
 	buf_release(&line);
 	json_decref(state);
 }
@@ -141,15 +84,13 @@ static void move_to(struct chat *chat, char *path, bool chose_name, const char *
 	struct buf left_behind = { 0 };
 
 	agent_stop(&chat->agent);
-	front_leave(&chat->front, &left_behind);
-	if (left_behind.len)
+	if (front_leave(&chat->front, &left_behind))
 		screen_note(&chat->screen, NOTE_INFO, buf_span(&left_behind));
 	buf_release(&left_behind);
 	front_enter(&chat->front, path, chose_name);
 	if (notice)
 		screen_note(&chat->screen, NOTE_INFO, span_of(notice));
-	sessions_greet(chat);
-	agent_start(&chat->agent);
+	sessions_open(chat);
 }
 
 /* Goes on in a copy of the session; see front_fork(). */
@@ -168,16 +109,6 @@ void do_new(struct chat *chat)
 	move_to_fork(chat, "--empty", NULL, NULL);
 }
 
-static void add_label(struct buf *label, json_t *choice, const char *key)
-{
-	struct span text = json_span(json_object_get(choice, key));
-
-	buf_add(label, utf8_head(text, LABEL_MAX));
-	buf_add_text(label, text.len > LABEL_MAX ? "…" : "");
-	json_object_set_new(choice, "label", json_text(buf_span(label)));
-	buf_release(label);
-}
-
 static bool title_has(const json_t *row, const char *part)
 {
 	char *title = lower_case(xstrdup(json_get_string(row, "title", "")));
@@ -194,29 +125,25 @@ static char *pick_session(struct chat *chat, const char *part, bool *found)
 {
 	json_t *all = front_ask(&chat->front, WORDS("pi-ctl", "list", "--here", "--json"),
 				screen_error(&chat->screen));
-	json_t *others = json_array(), *row, *namesake = NULL;
-	size_t namesakes = 0;
+	json_t *others = json_array(), *row;
 	size_t index;
 
 	json_array_foreach (all, index, row) {
 		time_t modified = (time_t)(json_get_integer(row, "modified", 0) / 1000);
-		struct buf label = { 0 };
 		char when[32];
 
-		strftime(when, sizeof(when), "%Y-%m-%d %H:%M", localtime(&modified));
-		buf_printf(&label, "%s  %s", when, json_get_flag(row, "running") ? "(open) " : "");
-		add_label(&label, row, "title");
-		if (json_member_is(row, "sessionFile", chat->front.session) ||
-		    !title_has(row, part))
-			continue;
-		json_array_append(others, row);
-		if (!strcasecmp(json_get_string(row, "title", ""), part) && !namesakes++)
-			namesake = row;
+		strftime(when, sizeof(when),
+			 json_get_flag(row, "running") ? "%F %R  (open) " : "%F %R  ",
+			 localtime(&modified));
+		picker_label(row, when, json_span(json_object_get(row, "title")));
+		if (!json_member_is(row, "sessionFile", chat->front.session) &&
+		    title_has(row, part))
+			json_array_append(others, row);
 	}
 	*found = json_array_size(others);
-	row = namesakes == 1 ? namesake
-	      : *found       ? picker_choose(chat, "resume: ", others, PICK_FROM_START)
-			     : NULL;
+	bool is_certain = !*found || (*part && json_array_size(others) == 1);
+	row = is_certain ? json_array_get(others, 0)
+			 : picker_choose(chat, "resume: ", others, PICK_FROM_START);
 	char *path = row ? xstrdup(json_get_string(row, "sessionFile", "")) : NULL;
 	json_decref(others);
 	json_decref(all);
@@ -254,7 +181,7 @@ void do_resume(struct chat *chat, const char *name)
 
 void do_name(struct chat *chat, const char *name)
 {
-	if (*name && !chat_run(chat, WORDS("pi-ctl", "--", "set", "name", name)))
+	if (*name && !front_set(&chat->front, SET_NAME, name, screen_error(&chat->screen)))
 		return;
 	json_t *state = front_ask_one(&chat->front, WORDS("pi-ctl", "state"), NULL);
 	screen_notef(&chat->screen, NOTE_INFO, "name: %s",
@@ -278,7 +205,8 @@ static json_t *pick_entry(struct chat *chat, const char *prompt, bool all_branch
 				   2 * (int)(depth < DEPTH_MAX ? depth : DEPTH_MAX),
 				   json_get_flag(row, "startsBranch") ? "+ " : "");
 		buf_add_text(&label, json_member_is(row, "role", "user") ? "> " : "  ");
-		add_label(&label, row, "text");
+		picker_label(row, label.data, json_span(json_object_get(row, "text")));
+		buf_release(&label);
 		if (all_branches)
 			json_array_append(choices, row);
 		else if (json_get_flag(row, "current"))
@@ -319,13 +247,16 @@ void do_fork(struct chat *chat)
 /* A command may move the branch and still fail, as undo does when it could not restore a file. */
 static bool change_branch(struct chat *chat, const char *const command[])
 {
-	if (!chat_has_begun(chat) ||
-	    (!chat_run(chat, command) && !status_is_stale(&chat->status, &chat->front)))
+	if (!chat_has_begun(chat) || !recap_show_end(&chat->agent.recap, !chat_run(chat, command)))
 		return false;
-	show_new_end(chat);
-	status_refresh(&chat->status, &chat->front, NULL);
+	status_refresh(&chat->status, NULL);
 	agent_ask_about_call(&chat->agent);
 	return true;
+}
+
+void do_reset(struct chat *chat)
+{
+	change_branch(chat, WORDS("pi-ctl", "reset"));
 }
 
 void do_tree(struct chat *chat)

@@ -6,22 +6,16 @@
 #include "front/front.h"
 #include "screen.h"
 
-/* Starts as { 0 }. */
+/* Starts as { 0 }, but for the first field. */
 struct status {
-	json_t *model;       /* as pi-llm describes it; NULL if it can't be used */
-	struct buf location; /* empty outside a git repository */
-	uint64_t stamp;      /* of the session's file */
-	json_t *stats;       /* as pi-ctl gave them then */
-	double tokens, window, cost, budget;
-	bool names_model, has_gate, has_sandbox;
+	struct front *front;
+	json_t *model; /* as pi-llm describes it; NULL if it can't be used */
+	struct buf location;
+	struct meter meter;
 };
 
 /* Asks the other programs anew. Unless screen is NULL, it shows why a model can't be used. */
-void status_refresh(struct status *status, struct front *front, struct screen *screen);
-/* Whether another program has changed the conversation since the last refresh. */
-bool status_is_stale(const struct status *status, struct front *front);
-/* Keeps the figures up during a run. */
-void status_count(struct status *status, struct span usage, bool is_reply);
+void status_refresh(struct status *status, struct screen *screen);
 /* The model's name, or `for_stage` if an --llm-cmd runs with no name given. */
 const char *status_model_name(const struct status *status, const char *for_stage);
 /* Appends the parts, with SEPARATOR between them. */

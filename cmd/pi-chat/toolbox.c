@@ -1,12 +1,8 @@
-#include "toolbox.h"
-
-#include <stdlib.h>
-
+/* The commands about what the agent can use: its tools, MCP servers, gates and background jobs. */
+#include "commands.h"
 #include "compose.h"
 #include "pi/settings_file.h"
 #include "picker.h"
-#include "proc/toolkit_command.h"
-#include "sessions.h"
 
 json_t *toolbox_list(struct chat *chat)
 {
@@ -19,12 +15,12 @@ json_t *toolbox_list(struct chat *chat)
 	for (size_t i = 0; i < settings_count(settings, SET_TOOL_DIR); i++)
 		list_add_words(&words,
 			       WORDS("--tool-dir", settings_text_at(settings, SET_TOOL_DIR, i)));
-	json_t *records = front_query_new(&chat->front, words.items, 0, NULL, NULL);
-	list_release(&words);
-	json_t *tools = json_incref(json_object_get(json_array_get(records, 0), "tools"));
+	json_t *reply = front_ask_one(&chat->front, words.items, NULL);
+	json_t *tools = json_incref(json_object_get(reply, "tools"));
 	json_array_foreach (tools, index, tool)
 		json_object_set(tool, "label", json_object_get(tool, "name"));
-	json_decref(records);
+	list_release(&words);
+	json_decref(reply);
 	return tools;
 }
 
@@ -32,18 +28,16 @@ json_t *toolbox_list(struct chat *chat)
 static void ask_mcp(struct chat *chat, const char *member, json_t *found,
 		    const char *const command[])
 {
-	struct buf output = { 0 }, notices = { 0 }, *error = screen_error(&chat->screen);
-	struct list words = { 0 };
+	struct buf output = { 0 }, notices = { 0 };
 
-	list_add_words(&words, command);
-	toolkit_command_finish(front_start(&chat->front, &words, error), command[0], NO_SPAN,
-			       &output, &notices, error);
+	front_run(&chat->front, command,
+		  (struct front_io){ .output = &output, .notices = &notices },
+		  screen_error(&chat->screen));
 	if (notices.len)
 		screen_note(&chat->screen, NOTE_INFO, buf_span(&notices));
 	json_t *reply = json_parse(buf_span(&output), NULL);
 	json_array_extend(found, json_object_get(reply, member));
 	json_decref(reply);
-	list_release(&words);
 	buf_release(&output);
 	buf_release(&notices);
 }
@@ -62,55 +56,56 @@ static void add_from_mcp(struct chat *chat, const char *member, json_t *found)
 			      settings_text_at(settings, SET_MCP_CONFIG, i)));
 }
 
-static json_t *list_all(struct chat *chat)
+static void add_name(struct buf *names, const char *name)
 {
-	json_t *tools = toolbox_list(chat);
+	buf_printf(names, "%s%s", names->len ? ", " : "", name);
+}
 
-	if (settings_count(&chat->front.setup.settings, SET_SUBAGENT))
+static void add_default_tools(struct chat *chat, struct buf *names)
+{
+	const struct resolved *setup = &chat->front.setup;
+	json_t *tools = toolbox_list(chat), *tool;
+	size_t index;
+
+	if (settings_count(&setup->settings, SET_SUBAGENT))
 		json_array_append_new(tools, json_pack("{s:s}", "name", "subagent"));
 	add_from_mcp(chat, "tools", tools);
-	return tools;
+	json_array_foreach (tools, index, tool) {
+		const char *name = json_get_string(tool, "name", "");
+
+		if (pi_settings_offer_tool(setup->pi->settings, name,
+					   !json_get_flag(tool, "optional")))
+			add_name(names, name);
+	}
+	json_decref(tools);
 }
 
 /* Only the agent starts a --tool-cmd, which may belong in the sandbox. */
-static json_t *list_last_offered(struct chat *chat)
+static void add_last_offered(struct chat *chat, struct buf *names)
 {
-	json_t *state = front_ask_one(&chat->front, WORDS("pi-ctl", "state"), NULL),
-	       *tools = json_array(), *name;
+	json_t *state = front_ask_one(&chat->front, WORDS("pi-ctl", "state"), NULL), *name;
 	size_t index;
 
 	json_array_foreach (json_object_get(state, "tools"), index, name)
-		json_array_append_new(tools, json_pack("{s:O}", "name", name));
+		add_name(names, json_is_string(name) ? json_string_value(name) : "");
+	if (!names->len)
+		buf_add_text(names, "those of --tool-cmd, which are known after a run");
 	json_decref(state);
-	return tools;
 }
 
 static void show_tools(struct chat *chat)
 {
-	const struct resolved *setup = &chat->front.setup;
-	const char *chosen = settings_text(&setup->settings, SET_TOOLS);
-	bool has_own_stage = settings_count(&setup->settings, SET_TOOL_CMD);
-	json_t *tools = chosen          ? NULL
-			: has_own_stage ? list_last_offered(chat)
-					: list_all(chat),
-	       *tool;
+	const struct settings *settings = &chat->front.setup.settings;
 	struct buf names = { 0 };
-	size_t index;
 
-	buf_add_text(&names, chosen ? chosen : "");
-	json_array_foreach (tools, index, tool) {
-		const char *name = json_get_string(tool, "name", "");
-
-		if (has_own_stage || pi_settings_offer_tool(setup->pi->settings, name,
-							    !json_get_flag(tool, "optional")))
-			buf_printf(&names, "%s%s", names.len ? ", " : "", name);
-	}
-	screen_notef(&chat->screen, NOTE_INFO, "tools:\t%s",
-		     names.len                  ? names.data
-		     : !chosen && has_own_stage ? "those of --tool-cmd, which are known after a run"
-						: "none");
+	if (settings_count(settings, SET_TOOLS))
+		buf_add_text(&names, settings_text(settings, SET_TOOLS));
+	else if (settings_count(settings, SET_TOOL_CMD))
+		add_last_offered(chat, &names);
+	else
+		add_default_tools(chat, &names);
+	screen_notef(&chat->screen, NOTE_INFO, "tools:\t%s", names.len ? names.data : "none");
 	buf_release(&names);
-	json_decref(tools);
 }
 
 /* What a --tool-cmd or an MCP server offers is only known once it runs. */
@@ -154,7 +149,7 @@ void do_mcp(struct chat *chat)
 	add_from_mcp(chat, "servers", servers);
 	json_array_foreach (servers, index, server) {
 		json_object_foreach (json_object_get(server, "tools"), name, exposure)
-			buf_printf(&names, "%s%s", names.len ? ", " : "", name);
+			add_name(&names, name);
 		screen_notef(&chat->screen, NOTE_INFO, "%s:\t%s",
 			     json_get_string(server, "name", ""),
 			     names.len ? names.data : "no tools");
@@ -168,9 +163,9 @@ void do_mcp(struct chat *chat)
 
 void do_jobs(struct chat *chat)
 {
-	json_t *jobs = front_ask(&chat->front, WORDS("pi-ctl", "jobs"),
-				 screen_error(&chat->screen)),
-	       *job;
+	json_t *jobs =
+		front_ask(&chat->front, WORDS("pi-ctl", "jobs"), screen_error(&chat->screen));
+	json_t *job;
 	size_t index;
 
 	json_array_foreach (jobs, index, job)
@@ -186,19 +181,15 @@ void do_jobs(struct chat *chat)
 static void show_gates(struct chat *chat)
 {
 	const struct settings *settings = &chat->front.setup.settings;
-	struct buf rules = { 0 };
 
 	if (!settings_count(settings, SET_GATE))
 		screen_notef(&chat->screen, NOTE_INFO,
 			     "There is no gate. /gate builtin:project adds one, or /gate FILE.");
-	for (size_t i = 0; i < settings_count(settings, SET_GATE); i++, buf_release(&rules)) {
+	for (size_t i = 0; i < settings_count(settings, SET_GATE); i++) {
 		const char *name = settings_text_at(settings, SET_GATE, i);
-		struct list words = { (const char *[]){ "pi-gate", "--show", name }, 3 };
 
 		screen_notef(&chat->screen, NOTE_QUESTION, "gate %s", name);
-		toolkit_command_run(&words, chat->front.helpers, NO_SPAN, &rules,
-				    screen_error(&chat->screen));
-		screen_note(&chat->screen, NOTE_INFO, buf_span(&rules));
+		chat_run(chat, WORDS("pi-gate", "--show", name));
 	}
 }
 
@@ -215,11 +206,9 @@ static bool change_gates(struct chat *chat, const char *rules)
 	}
 	bool is_usable =
 		settings_parse(&added, SET_GATE, rules, ORIGIN_FLAG, NULL, error) &&
-		!toolkit_command_run(
-			&(struct list){ (const char *[]){ "pi-gate", "--check",
-							  settings_text(&added, SET_GATE) },
-					3 },
-			chat->front.helpers, NO_SPAN, NULL, error);
+		front_tell_new(&chat->front,
+			       WORDS("pi-gate", "--check", settings_text(&added, SET_GATE)), NULL,
+			       error);
 	if (is_usable)
 		settings_merge(flags, &added);
 	settings_release(&added);
@@ -233,7 +222,7 @@ void do_gate(struct chat *chat, const char *rules)
 	} else if (*rules && change_gates(chat, rules)) {
 		compose_unqueue_own(chat); /* or the new server would send them */
 		agent_restart(&chat->agent);
-		status_refresh(&chat->status, &chat->front, &chat->screen);
+		status_refresh(&chat->status, &chat->screen);
 		sessions_show_guards(chat);
 	}
 	if (!*rules || !strcmp(rules, "none"))

@@ -2,6 +2,7 @@
 
 #include "base/utf8.h"
 #include "format.h"
+#include "front/look.h"
 #include "message/message.h"
 
 enum {
@@ -15,19 +16,6 @@ enum {
 	NARROW = 30,       /* with fewer columns, a title has no size or duration */
 };
 
-static const struct tool_look {
-	const char *name;
-	const char *subject; /* the argument that says most */
-	const char *scope;   /* one that follows it, if given */
-	bool hides_output;   /* it only repeats a file, or says "done" */
-} looks[] = {
-	{ "bash", "command", NULL, false },      { "read", "path", NULL, true },
-	{ "write", "path", NULL, true },         { "edit", "path", NULL, true },
-	{ "grep", "pattern", "path", false },    { "find", "pattern", "path", false },
-	{ "ls", "path", NULL, false },           { "subagent", "task", NULL, false },
-	{ "tool_search", "query", NULL, false }, { 0 },
-};
-
 static size_t count_lines(struct span text)
 {
 	struct span line;
@@ -38,37 +26,9 @@ static size_t count_lines(struct span text)
 	return count;
 }
 
-static const struct tool_look *look_of(const json_t *call)
+static const char *tool_of(const json_t *call)
 {
-	const struct tool_look *look = looks;
-
-	while (look->name && !json_member_is(call, "toolName", look->name))
-		look++;
-	return look;
-}
-
-void call_describe(struct buf *out, const json_t *call)
-{
-	const struct tool_look *look = look_of(call);
-	json_t *arguments = json_object_get(call, "args");
-	const json_t *subject = look->name ? json_object_get(arguments, look->subject) : NULL;
-	const char *scope = look->scope ? json_get_string(arguments, look->scope, NULL) : NULL;
-	json_int_t offset = json_get_integer(arguments, "offset", 0);
-	const char *key;
-	json_t *value;
-
-	if (!json_is_string(subject)) {
-		json_object_foreach (arguments, key, value) {
-			buf_printf(out, "%s%s=", out->len ? " " : "", key);
-			json_add(out, value);
-		}
-		return;
-	}
-	buf_add(out, span_trim(json_span(subject)));
-	if (scope)
-		buf_printf(out, " in %s", scope);
-	if (offset > 1)
-		buf_printf(out, ":%lld", (long long)offset);
+	return json_get_string(call, "toolName", "tool");
 }
 
 /* Puts every line of a command, each indented as far as the first. */
@@ -88,20 +48,22 @@ static void put_command(struct page *page, struct span command)
 static void put_title(const json_t *call, struct page *page, unsigned style, const char *sign,
 		      struct span figures, size_t whole_up_to)
 {
-	const struct tool_look *look = look_of(call);
+	const char *tool = tool_of(call);
+	const struct look *look = look_of(tool);
 	struct buf subject = { 0 };
 
 	if (page->columns && page->columns < NARROW)
 		figures.len = 0;
 	size_t reserve = glyph_measure(figures);
 
-	call_describe(&subject, call);
+	look_add_subject(&subject, tool, json_object_get(call, "args"));
 	page_printf(page, style, "%s ", sign);
-	page_clip(page, BOLD, span_of(json_get_string(call, "toolName", "tool")), reserve + 2);
+	page_clip(page, strcmp(tool, USER_COMMAND) ? BOLD : BOLD | CYAN, span_of(tool),
+		  reserve + 2);
 	page_put(page, PLAIN, span_of(subject.len ? " " : ""));
-	if (subject.len && look->name && !strcmp(look->subject, "path"))
+	if (subject.len && !strcmp(look->subject, "path"))
 		page_clip_start(page, PLAIN, buf_span(&subject), reserve);
-	else if (json_member_is(call, "toolName", "bash") && subject.len <= whole_up_to)
+	else if (!strcmp(look->subject, "command") && subject.len <= whole_up_to)
 		put_command(page, buf_span(&subject));
 	else
 		page_clip(page, PLAIN, buf_span(&subject), reserve);
@@ -271,8 +233,8 @@ json_t *call_of_command(const json_t *message)
 	bool failed =
 		json_get_flag(message, "cancelled") || json_get_integer(message, "exitCode", 0);
 
-	return json_pack("{s:s, s:O, s:O?, s:b}", "toolName", "bash", "args", message, "content",
-			 json_object_get(message, "output"), "isError", failed);
+	return json_pack("{s:s, s:O, s:O?, s:b}", "toolName", USER_COMMAND, "args", message,
+			 "content", json_object_get(message, "output"), "isError", failed);
 }
 
 struct span call_written(const json_t *call)
@@ -295,7 +257,7 @@ static void add_size(struct buf *out, const json_t *call, const json_t *result)
 			       : 0;
 	if (added || removed)
 		buf_printf(out, SEPARATOR "+%zu -%zu", added, removed);
-	else if (lines && look_of(call)->hides_output)
+	else if (lines && look_of(tool_of(call))->hides_output)
 		buf_printf(out, SEPARATOR "%zu line%s", lines, lines == 1 ? "" : "s");
 	buf_release(&text);
 }
@@ -357,7 +319,7 @@ void call_put_result(const json_t *call, struct page *page, const json_t *result
 		call_put_diff(page, diff, DIFF_LINES);
 	} else if (call_written(call).len && !failed) {
 		put_head(page, call_written(call));
-	} else if (failed || !look_of(call)->hides_output) {
+	} else if (failed || !look_of(tool_of(call))->hides_output) {
 		message_add_text(&text, result);
 		put_tail(page, buf_span(&text), failed);
 	}

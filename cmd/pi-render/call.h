@@ -11,8 +11,6 @@
 json_t *call_of_block(const json_t *block);
 /* A new call for a command that the user ran, a bashExecution message. It is its own result. */
 json_t *call_of_command(const json_t *message);
-/* Appends the arguments in short, as in "src/a.c:10". */
-void call_describe(struct buf *out, const json_t *call);
 /* A result's diff, without the two lines that name the file. */
 struct span call_diff(const json_t *result);
 /* What a call of write puts in its file. */

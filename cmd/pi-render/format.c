@@ -1,5 +1,7 @@
 #include "format.h"
 
+#include "message/usage.h"
+
 void format_add_count(struct buf *out, double count)
 {
 	if (count < 1e3)
@@ -40,7 +42,7 @@ void tally_count(struct tally *tally, const json_t *usage)
 		number(usage, "input") + number(usage, "cacheRead") + number(usage, "cacheWrite");
 	tally->cached += number(usage, "cacheRead");
 	tally->output += number(usage, "output");
-	tally->cost += number(json_object_get(usage, "cost"), "total");
+	tally->cost += usage_cost(usage);
 	tally->is_estimated |= json_get_flag(usage, "estimated");
 	tally->is_unpriced |= json_get_flag(usage, "unpriced");
 }

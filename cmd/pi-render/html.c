@@ -3,6 +3,7 @@
 #include "base/utf8.h"
 #include "call.h"
 #include "format.h"
+#include "front/look.h"
 #include "message/attachment.h"
 #include "message/message.h"
 #include "messages.h"
@@ -107,11 +108,12 @@ static void add_diff(struct buf *out, struct span diff)
 static void add_call_new(struct buf *out, json_t *call, const json_t *result)
 {
 	bool failed = !result || json_get_flag(result, "isError");
+	const char *tool = json_get_string(call, "toolName", "tool");
 	struct buf subject = { 0 }, text = { 0 };
 
-	call_describe(&subject, call);
+	look_add_subject(&subject, tool, json_object_get(call, "args"));
 	buf_printf(out, "<details><summary><span class=%s</span> ", failed ? "bad>✗" : "good>✓");
-	add_element(out, "<b>", span_of(json_get_string(call, "toolName", "tool")), "</b> ");
+	add_element(out, "<b>", span_of(tool), "</b> ");
 	add_element(out, "", utf8_head(buf_span(&subject), 4 * (size_t)TITLE_MAX), "</summary>");
 	if (subject.len > SUBJECT_FOLDED_MAX || strchr(buf_text(&subject), '\n'))
 		add_output(out, buf_span(&subject));

@@ -12,20 +12,19 @@ struct bash {
 	struct bash *next;
 };
 
-static bool pass_updates_on(struct rpc *rpc, struct bash *bash)
+static bool pass_updates_on(struct bash *bash)
 {
 	bool moved = false, had_ended = bash->shell.has_ended;
 
-	for (json_t *update; rpc_may_pass_on(rpc, bash->shell.was_signalled) &&
+	for (json_t *update; service_may_pass_on(bash->shell.was_signalled) &&
 			     (update = shell_next_update(&bash->shell));
 	     moved = true) {
 		json_t *delta = json_object_get(update, "delta");
 
 		if (json_string_length(delta))
-			sink_add_json_new(&rpc->out,
-					  json_pack("{ss sO* sO}", "type", "bash_execution_update",
-						    "id", json_object_get(bash->call.command, "id"),
-						    "delta", delta));
+			service_send_new(json_pack("{ss sO* sO}", "type", "bash_execution_update",
+						   "id", json_object_get(bash->call.command, "id"),
+						   "delta", delta));
 		json_decref(update);
 	}
 	return moved || had_ended != bash->shell.has_ended;
@@ -36,7 +35,7 @@ bool bash_pump(struct rpc *rpc)
 	bool moved = false;
 
 	for (struct bash *bash = rpc->bashes; bash; bash = bash->next)
-		moved |= pass_updates_on(rpc, bash);
+		moved |= pass_updates_on(bash);
 	return moved;
 }
 
@@ -51,7 +50,7 @@ bool bash_finish(struct rpc *rpc)
 		return false;
 	*link = bash->next;
 	bash->call.data = shell_store(&bash->shell, &rpc->front, &bash->call.error);
-	rpc_respond(rpc, &bash->call);
+	rpc_respond(&bash->call);
 	shell_release(&bash->shell);
 	free(bash);
 	return true;

@@ -135,25 +135,17 @@ static void dispatch(struct rpc *rpc, struct rpc_call *call)
 	buf_printf(&call->error, "Unknown command: %.100s", argument(call, "type"));
 }
 
-static void take_answer(struct rpc *rpc, struct rpc_call *call)
+void commands_take(void *rpc, json_t *command, const char *fault)
 {
-	call->deferred = true; /* itself an answer, so it gets none */
-	run_take_answer(rpc, call->command);
-}
-
-void commands_take(struct rpc *rpc, struct span line)
-{
-	json_error_t why;
-
-	if (!span_trim(line).len)
+	if (json_member_is(command, "type", "extension_ui_response")) {
+		run_take_answer(rpc, command); /* an answer gets no response */
 		return;
-	struct rpc_call call = { .command = json_parse(line, &why) };
-	if (!argument(&call, "type"))
-		buf_printf(&call.error, "Failed to parse command: %s",
-			   call.command ? "expected an object with a \"type\"" : why.text);
-	else if (json_member_is(call.command, "type", "extension_ui_response"))
-		take_answer(rpc, &call);
-	else
+	}
+	struct rpc_call call = { .command = json_incref(command) };
+	if (argument(&call, "type"))
 		dispatch(rpc, &call);
-	rpc_respond(rpc, &call);
+	else
+		buf_printf(&call.error, "Failed to parse command: %s",
+			   fault ? fault : "expected an object with a \"type\"");
+	rpc_respond(&call);
 }

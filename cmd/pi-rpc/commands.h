@@ -5,8 +5,8 @@
 
 #include "rpc.h"
 
-/* Handles one line of input. */
-void commands_take(struct rpc *rpc, struct span line);
+/* Handles one message, for service_run(). */
+void commands_take(void *rpc, json_t *command, const char *fault);
 
 typedef void command_handler(struct rpc *rpc, struct rpc_call *call);
 

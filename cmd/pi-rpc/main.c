@@ -1,12 +1,9 @@
 /* pi-rpc: pi's RPC protocol on standard input and output, served by the other programs. */
-#include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/dirs.h"
-#include "base/output.h"
 #include "commands.h"
 #include "pi/trust.h"
 
@@ -31,8 +28,6 @@ static const struct option client_option_table[] = {
 	{ 0 },
 };
 
-static int stop_signal;
-
 static void parse_options(struct rpc *rpc, struct options *options, int argc, char **argv)
 {
 	const struct command_line line = {
@@ -52,7 +47,7 @@ static void parse_options(struct rpc *rpc, struct options *options, int argc, ch
 
 	if (operands.count)
 		die(EXIT_USAGE, "takes no prompt as an argument; send a \"prompt\" command");
-	front_init(&rpc->front, &rpc->group);
+	front_init(&rpc->front, &service.helpers);
 	rpc->front.needs_file = true;
 	if (options->session_dir) /* before a session takes us to another directory */
 		rpc->front.folder = dirs_absolute(options->session_dir);
@@ -91,21 +86,7 @@ static bool begin(struct rpc *rpc, const struct options *options, struct buf *er
 	return front_refresh(front, error) &&
 	       (!options->provider || has_model ||
 		prefer_provider(rpc, options->provider, error)) &&
-	       (!options->name ||
-		front_tell_new(front, WORDS("pi-ctl", "set", "--", "name", options->name), NULL,
-			       error));
-}
-
-static void on_stop_signal(int signal_number, void *context)
-{
-	struct rpc *rpc = context;
-
-	if (stop_signal) {
-		group_signal(&rpc->group, SIGKILL);
-		client_signal(&rpc->front.client, SIGKILL);
-	}
-	stop_signal = signal_number;
-	rpc->stopping = true;
+	       (!options->name || front_set(front, SET_NAME, options->name, error));
 }
 
 static bool pump(struct watch *watch)
@@ -116,66 +97,29 @@ static bool pump(struct watch *watch)
 	return bash_pump(rpc) || moved;
 }
 
-/* Commands are read before a run's end is handled, so a message sent just then joins that run. */
-static void serve(struct rpc *rpc)
+static bool finish_work(void *rpc)
 {
-	struct source in;
-	struct span line;
-
-	source_open(&in, STDIN_FILENO);
-	while (!rpc->stopping && !rpc->out.error) {
-		enum record_status status =
-			sink_is_full(&rpc->out) ? RECORD_WAIT : source_next_line(&in, &line);
-
-		if (status == RECORD_END)
-			break;
-		if (status == RECORD_READY) {
-			commands_take(rpc, line);
-		} else if (status == RECORD_BAD) {
-			struct rpc_call call = { 0 };
-			buf_printf(&call.error, "Failed to parse command: %s", in.reader.error);
-			rpc_respond(rpc, &call);
-		} else if (!run_finish(rpc) && !bash_finish(rpc)) {
-			reactor_wait(NEVER);
-		}
-	}
-	source_close(&in);
-}
-
-static void end(struct rpc *rpc)
-{
-	rpc->stopping = true;
-	run_leave_session(rpc);
-	group_kill(&rpc->group);
-	for (sink_flush(&rpc->out); sink_backlog(&rpc->out) && !stop_signal;)
-		reactor_wait(NEVER);
+	return run_finish(rpc) || bash_finish(rpc);
 }
 
 int main(int argc, char **argv)
 {
 	/* Static, as they are never released. */
 	static struct options options;
-	static struct rpc rpc;
+	static struct rpc rpc = { .pump = { .fd = -1, .flush = pump } };
 	static struct buf error;
 
 	program_start("pi-rpc", argv[0]);
 	parse_options(&rpc, &options, argc, argv);
-	/* If we are killed, pi-tool finds its output closed and gets the time to abort properly. */
-	if (group_open(&rpc.group, GROUP_GRACE_MS + 1000, false) < 0)
-		die(EXIT_ERROR, "cannot start a process: %s", strerror(errno));
-	reactor_catch(SIGINT, on_stop_signal, &rpc);
-	reactor_catch(SIGTERM, on_stop_signal, &rpc);
-	reactor_catch(SIGHUP, on_stop_signal, &rpc);
-	rpc.pump = (struct watch){ .fd = -1, .flush = pump };
 	reactor_add(&rpc.pump);
-	sink_open_stdout(&rpc.out);
-
+	if (!service_open(&error))
+		die(EXIT_ERROR, "%s", error.data);
 	bool began = begin(&rpc, &options, &error);
 	if (began)
-		serve(&rpc);
-	end(&rpc);
+		service_run(commands_take, finish_work, &rpc);
+	run_leave_session(&rpc);
+	int status = service_close();
 	if (!began)
 		die(EXIT_USAGE, "%s", buf_text(&error));
-	output_check(rpc.out.error);
-	return stop_signal ? EXIT_SIGNAL_BASE + stop_signal : rpc.out.error ? EXIT_ERROR : EXIT_OK;
+	return status;
 }

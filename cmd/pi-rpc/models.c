@@ -71,19 +71,21 @@ void do_set_model(struct rpc *rpc, struct rpc_call *call)
 
 	/* One that is not listed may still be one that pi-llm can reach. */
 	size_t at = find(models, provider, id);
-	if (json_array_append_new(
-		    models, json_pack("{so}", "model", json_textf("%s/%s", provider, id))) == 0)
+	json_t *unlisted = json_pack("{so}", "model", json_textf("%s/%s", provider, id));
+	if (json_array_append_new(models, unlisted) == 0)
 		call->data = choose(rpc, json_array_get(models, at), &call->error);
 	json_decref(models);
 }
 
-/* The first model after the one at `at` that pi's enabledModels has, or NULL. */
-static json_t *next_enabled(const json_t *models, size_t at)
+/* The first model after the one at `at`, or NULL. With `is_scoped`, only pi's enabledModels count.
+ */
+static json_t *next_model(const json_t *models, size_t at, bool is_scoped)
 {
 	size_t count = json_array_size(models);
 
 	for (size_t step = 1; step < count; step++)
-		if (json_get_flag(json_array_get(models, (at + step) % count), "enabled"))
+		if (!is_scoped ||
+		    json_get_flag(json_array_get(models, (at + step) % count), "enabled"))
 			return json_array_get(models, (at + step) % count);
 	return NULL;
 }
@@ -92,11 +94,8 @@ void do_cycle_model(struct rpc *rpc, struct rpc_call *call)
 {
 	size_t at;
 	json_t *models = available(rpc, &at, &call->error);
-	size_t count = json_array_size(models);
 	bool is_scoped = json_array_size(front_pi_setting(&rpc->front, "enabledModels"));
-	const json_t *next = is_scoped   ? next_enabled(models, at)
-			     : count > 1 ? json_array_get(models, (at + 1) % count)
-					 : NULL;
+	const json_t *next = next_model(models, at, is_scoped);
 	json_t *model = next ? choose(rpc, next, &call->error) : NULL;
 
 	call->data = model ? json_pack("{so ss sb}", "model", model, "thinkingLevel",
@@ -109,8 +108,8 @@ void do_cycle_model(struct rpc *rpc, struct rpc_call *call)
 static void choose_level(struct rpc *rpc, const char *level, struct buf *error)
 {
 	if (front_set(&rpc->front, SET_THINKING, level, error))
-		sink_add_json_new(&rpc->out, json_pack("{ss ss}", "type", "thinking_level_changed",
-						       "level", level));
+		service_send_new(
+			json_pack("{ss ss}", "type", "thinking_level_changed", "level", level));
 }
 
 void do_get_available_thinking_levels(struct rpc *rpc, struct rpc_call *call)

@@ -8,7 +8,7 @@ struct rpc_call rpc_defer(struct rpc_call *call)
 	return (struct rpc_call){ .command = json_incref(call->command) };
 }
 
-void rpc_respond(struct rpc *rpc, struct rpc_call *call)
+void rpc_respond(struct rpc_call *call)
 {
 	if (!call->deferred) {
 		json_t *response = json_pack(
@@ -20,7 +20,7 @@ void rpc_respond(struct rpc *rpc, struct rpc_call *call)
 			json_object_set_new(response, "error", json_text(buf_span(&call->error)));
 		else if (call->data)
 			json_object_set(response, "data", call->data);
-		sink_add_json_new(&rpc->out, response);
+		service_send_new(response);
 	}
 	json_decref(call->command);
 	json_decref(call->data);

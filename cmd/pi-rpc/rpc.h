@@ -3,6 +3,7 @@
 #define PI_RPC_RPC_H
 
 #include "front/front.h"
+#include "front/service.h"
 
 /* A command being handled. It fails if `error` has text. */
 struct rpc_call {
@@ -22,27 +23,16 @@ struct run {
 };
 
 struct rpc {
-	struct sink out;
-	struct group group; /* of every program but pi-loop */
 	struct front front;
 	struct run run;
-	json_t *question; /* the waiting call that the client was asked about, or NULL */
-	unsigned question_number;
 	struct bash *bashes;
 	struct watch pump;
-	bool stopping;
 };
-
-/* Stop reading a child while our output is full, unless it was aborted and must drain. */
-static inline bool rpc_may_pass_on(const struct rpc *rpc, bool is_aborted)
-{
-	return is_aborted || !sink_is_full(&rpc->out);
-}
 
 /* Returns the call to respond to later, in place of this one. */
 struct rpc_call rpc_defer(struct rpc_call *call);
 /* Sends the response, unless it is deferred, and releases the call. */
-void rpc_respond(struct rpc *rpc, struct rpc_call *call);
+void rpc_respond(struct rpc_call *call);
 /* A new string with a message's text; NULL if that is blank. */
 json_t *rpc_text_of(const json_t *message);
 

@@ -1,7 +1,4 @@
 /* The run or compaction that a serving pi-loop does while other commands are answered. */
-#include <signal.h>
-
-#include "agent/approval.h"
 #include "commands.h"
 #include "message/image.h"
 #include "message/message.h"
@@ -34,26 +31,13 @@ static json_t *message_of(struct rpc_call *call)
 	return NULL;
 }
 
-/* Steals the request. The server has no terminal, so a gate defers rather than asks. */
-static void start_new(struct rpc *rpc, struct rpc_call *call, json_t *request)
+/* Steals the request's members; see front_request_new(). */
+static void start_new(struct rpc *rpc, struct rpc_call *call, const char *type, json_t *members)
 {
-	if (!front_serve(&rpc->front, true, 0, &call->error)) {
-		json_decref(request);
-		return;
-	}
-	rpc->front.client.server->quiet = false;
-	if (!json_member_is(request, "type", "wake"))
-		rpc->question_number++; /* so a late answer is ignored */
-	rpc->run = (struct run){
-		.kind = json_member_is(request, "type", "compact") ? RUN_COMPACTION : RUN_PROMPT,
-		.call = rpc_defer(call),
-	};
-	client_request_new(&rpc->front.client, request);
-}
-
-static json_t *wake_request(void)
-{
-	return json_pack("{ss}", "type", "wake");
+	if (front_request_new(&rpc->front, type, members, &call->error))
+		rpc->run =
+			(struct run){ .kind = strcmp(type, "compact") ? RUN_PROMPT : RUN_COMPACTION,
+				      .call = rpc_defer(call) };
 }
 
 static void keep(json_t **kept, struct span event)
@@ -70,7 +54,7 @@ static void take_event(struct rpc *rpc, struct span event)
 	run->has_begun = true;
 	if (run->kind == RUN_PROMPT && run->call.command) {
 		run->call.data = disposition("started");
-		rpc_respond(rpc, &run->call);
+		rpc_respond(&run->call);
 	}
 	if (scan_string_is(type, "agent_end"))
 		run->phase = PHASE_ENDING;
@@ -84,7 +68,7 @@ static void take_event(struct rpc *rpc, struct span event)
 	if (scan_string_is(type, "agent_settled"))
 		keep(&run->settled, event);
 	else if (!scan_string_is(type, "session"))
-		sink_add_line(&rpc->out, event);
+		sink_add_line(&service.out, event);
 }
 
 bool run_pump(struct rpc *rpc)
@@ -94,7 +78,7 @@ bool run_pump(struct rpc *rpc)
 	struct span event;
 	bool moved = false;
 
-	while (!run->ended && rpc_may_pass_on(rpc, run->aborted || !run->kind) &&
+	while (!run->ended && service_may_pass_on(run->aborted || !run->kind) &&
 	       (news = client_next(&rpc->front.client, &event)) != CLIENT_WAIT) {
 		if (news == CLIENT_EVENT)
 			take_event(rpc, event);
@@ -108,7 +92,7 @@ bool run_pump(struct rpc *rpc)
 static void announce_queues(struct rpc *rpc, struct buf *error)
 {
 	if (!rpc->run.kind)
-		sink_add_json_new(&rpc->out, front_describe_queues(&rpc->front, error));
+		service_send_new(front_describe_queues(&rpc->front, error));
 }
 
 static void enqueue(struct rpc *rpc, struct rpc_call *call, bool follow_up)
@@ -143,34 +127,28 @@ static void respond_at_end(struct rpc *rpc, struct run *run)
 	else
 		buf_add_text(&run->call.error, json_get_string(run->compaction_end, "errorMessage",
 							       *why ? why : "it failed"));
-	rpc_respond(rpc, &run->call);
+	rpc_respond(&run->call);
 }
 
 static json_t *question_id(const struct rpc *rpc)
 {
-	return json_textf("approval-%u", rpc->question_number);
+	return json_textf("approval-%lld", (long long)rpc->front.waiting_id);
 }
 
 /* Asks the client about the first call that waits, as an extension of pi would. False if there is
  * none. */
 static bool ask_about_call(struct rpc *rpc)
 {
-	json_t *call = front_ask_one(&rpc->front, WORDS("pi-ctl", "pending"), NULL);
-	const char *tool = json_get_string(call, "toolName", "");
-	const json_t *arguments = json_object_get(call, "args");
 	struct buf text = { 0 };
 
-	json_decref(rpc->question);
-	rpc->question = call;
-	rpc->question_number++;
-	if (!call)
+	if (!front_find_waiting(&rpc->front))
 		return false;
-	approval_add_preview(&text, tool, arguments, json_get_string(arguments, "path", NULL));
-	buf_add(&text, json_span(json_object_get(call, "reason")));
-	sink_add_json_new(&rpc->out, json_pack("{ss so ss so so}", "type", "extension_ui_request",
-					       "id", question_id(rpc), "method", "confirm", "title",
-					       json_textf("Allow %s?", tool), "message",
-					       json_text(buf_span(&text))));
+	const char *tool = json_get_string(rpc->front.waiting, "toolName", "");
+	front_describe_waiting(&rpc->front, &text);
+	service_send_new(json_pack("{ss so ss so so}", "type", "extension_ui_request", "id",
+				   question_id(rpc), "method", "confirm", "title",
+				   json_textf("Allow %s?", tool), "message",
+				   json_text(buf_span(&text))));
 	buf_release(&text);
 	return true;
 }
@@ -179,15 +157,14 @@ static void settle(struct rpc *rpc, const struct run *run)
 {
 	int status = rpc->front.client.ending.status;
 
-	if (status == EXIT_DEFERRED && !rpc->stopping)
+	if (status == EXIT_DEFERRED && !service.is_ending)
 		ask_about_call(rpc);
 	if (json_get_integer(run->settled, "status", -1) == status || (run->settled && !status))
-		sink_add_json(&rpc->out, run->settled);
+		sink_add_json(&service.out, run->settled);
 	else
-		sink_add_json_new(&rpc->out,
-				  json_pack("{ss sb si ss}", "type", "agent_settled", "aborted",
-					    run->aborted, "status", status, "reason",
-					    run->aborted ? "aborted" : "error"));
+		service_send_new(json_pack("{ss sb si ss}", "type", "agent_settled", "aborted",
+					   run->aborted, "status", status, "reason",
+					   run->aborted ? "aborted" : "error"));
 }
 
 bool run_finish(struct rpc *rpc)
@@ -205,11 +182,11 @@ bool run_finish(struct rpc *rpc)
 	/* After an abort or a run's error, the queues stay as they are. */
 	bool is_prompt = run->kind == RUN_PROMPT && run->has_begun;
 	struct run next = { 0 };
-	if (run->has_late_messages && !run->aborted && !rpc->stopping && rpc->front.client.server &&
-	    (!ending->status || run->kind == RUN_COMPACTION)) {
+	if (run->has_late_messages && !run->aborted && !service.is_ending &&
+	    rpc->front.client.server && (!ending->status || run->kind == RUN_COMPACTION)) {
 		next = (struct run){ RUN_PROMPT, .has_begun = is_prompt,
 				     .settled = is_prompt ? json_incref(run->settled) : NULL };
-		client_request_new(&rpc->front.client, wake_request());
+		front_request_new(&rpc->front, "wake", NULL, NULL);
 	} else if (is_prompt) {
 		settle(rpc, run);
 	}
@@ -227,43 +204,28 @@ static void follow_to_end(void *context)
 
 void run_abort(struct rpc *rpc)
 {
-	int64_t deadline = clock_monotonic_ms() + ABORT_PATIENCE_MS;
-
 	if (!rpc->run.kind)
 		return;
 	rpc->run.aborted = true;
-	client_abort(&rpc->front.client, SIGTERM);
-	for (follow_to_end(rpc); rpc->run.kind; follow_to_end(rpc)) {
-		if (clock_monotonic_ms() >= deadline) {
-			client_signal(&rpc->front.client, SIGKILL);
-			deadline = NEVER;
-		}
-		reactor_wait(deadline);
-	}
+	client_end_work(&rpc->front.client, follow_to_end, rpc);
 }
 
 void run_leave_session(struct rpc *rpc)
 {
-	struct buf notice = { 0 };
-
 	run_abort(rpc);
 	client_stop(&rpc->front.client, follow_to_end, rpc);
 	bash_abort(rpc);
-	rpc->question_number++;
 	if (rpc->front.session)
-		front_leave(&rpc->front, &notice);
-	if (notice.len)
-		complain("%s", notice.data);
-	buf_release(&notice);
+		front_leave(&rpc->front, NULL);
 }
 
-/* Some clients send their next prompt on agent_end, when the run has yet to let go of the session.
- */
+/* Some clients send their next prompt on agent_end, before the run has let go of the session. */
 static void let_ending_run_end(struct rpc *rpc)
 {
 	int64_t deadline = clock_monotonic_ms() + ENDING_PATIENCE_MS;
 
-	while (rpc->run.phase == PHASE_ENDING && !rpc->stopping && clock_monotonic_ms() < deadline)
+	while (rpc->run.phase == PHASE_ENDING && !service.is_ending &&
+	       clock_monotonic_ms() < deadline)
 		if (!run_finish(rpc))
 			reactor_wait(deadline);
 }
@@ -284,7 +246,7 @@ void do_prompt(struct rpc *rpc, struct rpc_call *call)
 			     "the agent is busy; add \"streamingBehavior\": \"steer\" or "
 			     "\"followUp\" to queue the message");
 	} else if ((message = message_of(call))) {
-		start_new(rpc, call, json_pack("{ss s[o]}", "type", "prompt", "messages", message));
+		start_new(rpc, call, "prompt", json_pack("{s[o]}", "messages", message));
 	}
 }
 
@@ -300,7 +262,7 @@ void do_follow_up(struct rpc *rpc, struct rpc_call *call)
 
 void do_clear_queue(struct rpc *rpc, struct rpc_call *call)
 {
-	json_t *items = front_clear(&rpc->front, WORDS("pi-queue", "clear"), &call->error);
+	json_t *items = front_ask(&rpc->front, WORDS("pi-queue", "clear"), &call->error);
 
 	call->data = message_describe_queues(items);
 	if (items)
@@ -323,9 +285,8 @@ void do_abort_retry(struct rpc *rpc, struct rpc_call *call)
 void do_compact(struct rpc *rpc, struct rpc_call *call)
 {
 	run_abort(rpc);
-	start_new(rpc, call,
-		  json_pack("{ss s[s*]}", "type", "compact", "words",
-			    argument(call, "customInstructions")));
+	start_new(rpc, call, "compact",
+		  json_pack("{s[s*]}", "words", argument(call, "customInstructions")));
 }
 
 void do_get_pending_calls(struct rpc *rpc, struct rpc_call *call)
@@ -341,20 +302,20 @@ static void decide(struct rpc *rpc, struct rpc_call *call, const char *const *co
 	if (rpc->run.kind)
 		buf_add_text(&call->error, "the agent is busy, so no call waits for approval");
 	else if (front_tell_new(&rpc->front, command, NULL, &call->error))
-		start_new(rpc, call, wake_request());
+		start_new(rpc, call, "wake", NULL);
 }
 
 void run_take_answer(struct rpc *rpc, const json_t *answer)
 {
 	json_t *id = question_id(rpc);
-	bool is_awaited = rpc->question && json_equal(id, json_object_get(answer, "id"));
+	bool is_awaited = rpc->front.waiting && json_equal(id, json_object_get(answer, "id"));
 	bool approves = json_get_flag(answer, "confirmed") && !json_get_flag(answer, "cancelled");
 	struct rpc_call wake = { 0 };
 
 	json_decref(id);
-	if (is_awaited && front_decide(&rpc->front, rpc->question, approves, "", &wake.error) &&
+	if (is_awaited && front_decide(&rpc->front, approves, "", &wake.error) &&
 	    !ask_about_call(rpc) && !rpc->run.kind)
-		start_new(rpc, &wake, wake_request());
+		start_new(rpc, &wake, "wake", NULL);
 	if (wake.error.len)
 		complain("%s", wake.error.data);
 	buf_release(&wake.error);
@@ -381,8 +342,8 @@ void do_checkpoint(struct rpc *rpc, struct rpc_call *call)
 	if (rpc->run.kind)
 		buf_add_text(&call->error, "the agent is busy; wait for agent_settled, or abort");
 	else
-		front_run_for_user(&rpc->front, WORDS("pi-ctl", argument(call, "type")), &output,
-				   &call->error);
+		front_run(&rpc->front, WORDS("pi-ctl", argument(call, "type")),
+			  (struct front_io){ .output = &output, .notices = &output }, &call->error);
 	call->data = json_pack("{so}", "output", json_text(buf_span(&output)));
 	buf_release(&output);
 }

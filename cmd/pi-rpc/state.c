@@ -32,34 +32,25 @@ void do_get_state(struct rpc *rpc, struct rpc_call *call)
 	json_decref(state);
 }
 
-/* NULL if the size of the model's window is not known. */
-static json_t *context_usage(struct rpc *rpc, json_int_t tokens)
-{
-	json_t *model = catalog_describe_model(&rpc->front, NULL, NULL);
-	json_int_t given = settings_integer(&rpc->front.setup.settings, SET_CONTEXT_WINDOW);
-	json_int_t window = given ? given : json_get_integer(model, "contextWindow", 0);
-
-	json_decref(model);
-	if (window <= 0)
-		return NULL;
-	return json_pack("{sI sI sf}", "tokens", tokens, "contextWindow", window, "percent",
-			 100.0 * (double)tokens / (double)window);
-}
-
 void do_get_session_stats(struct rpc *rpc, struct rpc_call *call)
 {
-	call->data = front_ask_one(&rpc->front, WORDS("pi-ctl", "stats"), &call->error);
-	if (!call->data)
-		return;
-	json_object_set_new(call->data, "contextUsage",
-			    context_usage(rpc, json_get_integer(call->data, "contextTokens", 0)));
+	json_t *model = catalog_describe_model(&rpc->front, NULL, NULL);
+	struct meter meter;
+
+	call->data = meter_read(&meter, &rpc->front, model, &call->error);
+	if (meter.window > 0)
+		json_object_set_new(call->data, "contextUsage",
+				    json_pack("{sf sf sf}", "tokens", meter.tokens, "contextWindow",
+					      meter.window, "percent",
+					      100 * meter.tokens / meter.window));
 	hide_temporary_file(rpc, call->data);
+	json_decref(model);
 }
 
 void do_get_commands(struct rpc *rpc, struct rpc_call *call)
 {
-	call->data =
-		json_pack("{so}", "commands", catalog_list_templates(&rpc->front, &call->error));
+	call->data = json_pack("{so}", "commands",
+			       front_ask(&rpc->front, WORDS("pi-prompt", "--list"), &call->error));
 }
 
 static json_t *read_messages(struct rpc *rpc, struct buf *error)
@@ -133,8 +124,7 @@ void do_set_session_name(struct rpc *rpc, struct rpc_call *call)
 {
 	const char *name = argument(call, "name");
 
-	if (front_tell_new(&rpc->front, WORDS("pi-ctl", "set", "--", "name", name), NULL,
-			   &call->error))
-		sink_add_json_new(&rpc->out, json_pack("{ss ss}", "type", "session_info_changed",
-						       "name", name));
+	if (front_set(&rpc->front, SET_NAME, name, &call->error))
+		service_send_new(
+			json_pack("{ss ss}", "type", "session_info_changed", "name", name));
 }

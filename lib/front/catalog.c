@@ -16,23 +16,38 @@ static json_t *describe_stage(const char *name, const char *level)
 			 "low", "medium", "high", top_level);
 }
 
-json_t *catalog_describe_model(struct front *front, const char *name, struct buf *error)
+static json_t *ask_llm(struct front *front, const char *type, const char *name, struct buf *error)
 {
 	const struct settings *settings = &front->setup.settings;
 	const char *level = settings_text(settings, SET_THINKING);
+	struct buf complaint = { 0 };
 
 	if (!name)
 		name = settings_text(settings, SET_MODEL);
 	if (settings_count(settings, SET_LLM_CMD))
 		return describe_stage(name, level);
 
-	json_t *request = json_pack("{ss so* ss*}", "type", "describe", "model",
+	json_t *request = json_pack("{ss so* ss*}", "type", type, "model",
 				    name ? json_text(span_of(name)) : NULL, "thinkingLevel", level);
-	json_t *records = front_query_new(front, WORDS("pi-llm"), SETTING_PROVIDER, request, error);
-	json_t *model = json_incref(json_array_get(records, 0));
+	json_t *reply = front_ask_one_new(front, WORDS("pi-llm"), request, &complaint);
+	json_t *model = json_member_is(reply, "type", "model") ? json_incref(reply) : NULL;
+	if (!model && error)
+		buf_add_text(error, json_get_string(json_object_get(reply, "error"), "errorMessage",
+						    buf_text(&complaint)));
 	json_object_del(model, "type");
-	json_decref(records);
+	json_decref(reply);
+	buf_release(&complaint);
 	return model;
+}
+
+json_t *catalog_describe_model(struct front *front, const char *name, struct buf *error)
+{
+	return ask_llm(front, "describe", name, error);
+}
+
+json_t *catalog_probe_model(struct front *front, const char *name, struct buf *error)
+{
+	return ask_llm(front, "probe", name, error);
 }
 
 json_t *catalog_list_models(struct front *front, struct buf *error)
@@ -43,8 +58,7 @@ json_t *catalog_list_models(struct front *front, struct buf *error)
 	if (settings_count(&front->setup.settings, SET_LLM_CMD))
 		return json_array();
 	json_t *models =
-		front_query_new(front, WORDS("pi-llm", "--list-models", "--json", "--offline"),
-				SETTING_PROVIDER, NULL, error);
+		front_ask(front, WORDS("pi-llm", "--list-models", "--json", "--offline"), error);
 	json_array_foreach (models, index, model)
 		json_set_default_new(model, "model",
 				     json_textf("%s/%s", json_get_string(model, "provider", ""),
@@ -61,9 +75,4 @@ const char *catalog_next_level(const json_t *model)
 		if (json_equal(json_array_get(levels, i), json_object_get(model, "thinkingLevel")))
 			current = i;
 	return count > 1 ? json_string_value(json_array_get(levels, (current + 1) % count)) : NULL;
-}
-
-json_t *catalog_list_templates(struct front *front, struct buf *error)
-{
-	return front_query_new(front, WORDS("pi-prompt", "--list"), SETTING_PROMPT, NULL, error);
 }

@@ -13,12 +13,12 @@ static void send_new(struct client *client, json_t *record)
 	json_decref(record);
 }
 
-void client_request_new(struct client *client, json_t *request)
+void client_request(struct client *client, json_t *request)
 {
 	if (!client->requests)
 		client->requests = json_array();
 	json_array_append(client->requests, request);
-	send_new(client, request);
+	send_new(client, json_incref(request));
 }
 
 void client_abort(struct client *client, int signal_number)
@@ -111,19 +111,40 @@ void client_signal(const struct client *client, int signal_number)
 		kill(client->server->pid, signal_number);
 }
 
-void client_stop(struct client *client, void (*attend)(void *context), void *context)
+static bool is_hurried;
+
+void client_hurry(void)
+{
+	is_hurried = true;
+}
+
+/* Until the server has gone or, with `only_work`, has no more work. */
+static void await(struct client *client, bool only_work, void (*attend)(void *context),
+		  void *context)
 {
 	int64_t deadline = clock_monotonic_ms() + ABORT_PATIENCE_MS;
 
-	if (client->server)
-		sink_end(&client->server->input);
-	for (attend(context); client->server; attend(context)) {
-		if (clock_monotonic_ms() >= deadline) {
+	for (attend(context); only_work ? client_is_working(client) : client->server != NULL;
+	     attend(context)) {
+		if (is_hurried || clock_monotonic_ms() >= deadline) {
 			client_signal(client, SIGKILL);
 			deadline = NEVER;
 		}
 		reactor_wait(deadline);
 	}
+}
+
+void client_end_work(struct client *client, void (*attend)(void *context), void *context)
+{
+	client_abort(client, SIGTERM);
+	await(client, true, attend, context);
+}
+
+void client_stop(struct client *client, void (*attend)(void *context), void *context)
+{
+	if (client->server)
+		sink_end(&client->server->input);
+	await(client, false, attend, context);
 	json_decref(client->requests);
 	forget_ending(&client->ending);
 	*client = (struct client){ 0 };

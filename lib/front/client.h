@@ -24,8 +24,8 @@ struct client {
 
 enum client_news { CLIENT_WAIT, CLIENT_EVENT, CLIENT_IDLE };
 
-/* Steals a prompt, compact or wake request. Each ends in one CLIENT_IDLE, whatever happens. */
-void client_request_new(struct client *client, json_t *request);
+/* Sends a prompt, compact or wake request. Each ends in one CLIENT_IDLE, whatever happens. */
+void client_request(struct client *client, json_t *request);
 /* Ends the run as that signal would, and drops the requests that wait. */
 void client_abort(struct client *client, int signal_number);
 /* Changes one of the live flags that the server was started with; NULL takes it away. */
@@ -33,9 +33,12 @@ void client_set(struct client *client, const char *name, const char *value);
 /* After CLIENT_WAIT, call reactor_wait(). The event stays good until the next call. */
 enum client_news client_next(struct client *client, struct span *event);
 void client_signal(const struct client *client, int signal_number);
-/* Aborts any run, and ends the server. Until the server has gone, `attend` is called between waits,
- * to take client_next()'s news. A server that takes too long is killed. */
+/* Both abort any run and wait for its end; the second ends the server too. `attend` is called
+ * between waits, to take client_next()'s news. A server that takes too long is killed. */
+void client_end_work(struct client *client, void (*attend)(void *context), void *context);
 void client_stop(struct client *client, void (*attend)(void *context), void *context);
+/* From now on, those two kill a server at once. */
+void client_hurry(void);
 
 static inline bool client_is_working(const struct client *client)
 {

@@ -3,15 +3,11 @@
 #include <dirent.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include "agent/approval.h"
 #include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/path.h"
-#include "message/message.h"
 #include "pi/settings_file.h"
-#include "proc/toolkit_command.h"
 #include "session/lifetime.h"
 #include "settings/profile.h"
 
@@ -29,6 +25,7 @@ void front_release(struct front *front)
 	settings_release(&front->flags);
 	resolved_release(&front->setup);
 	list_release_with_items(&front->env);
+	front_forget_waiting(front);
 	free(front->origin);
 	free(front->session);
 }
@@ -147,26 +144,34 @@ void front_enter(struct front *front, char *path, bool chose_name)
 		settings_put(&front->flags, SET_NO_GATE, NULL, NULL);
 		settings_put(&front->flags, SET_NO_SANDBOX, NULL, NULL);
 	}
+	front_forget_waiting(front);
 	free(front->session);
 	front->session = path;
 	front->chose_name = chose_name;
 	front->has_file = false;
 }
 
-void front_leave(struct front *front, struct buf *notice)
+bool front_leave(struct front *front, struct buf *notice)
 {
+	struct buf why = { 0 };
+
 	front->has_file = true; /* it is too late to create one */
 	json_t *queued =
 		front->chose_name ? NULL : front_ask(front, WORDS("pi-queue", "list"), NULL);
 
 	if (front->chose_name)
-		remove_if_unused(front->session, notice);
+		remove_if_unused(front->session, &why);
 	else if (json_array_size(queued))
-		buf_add_text(notice, "messages are still queued");
-	if (notice->len)
-		buf_printf(notice, "; go on with '%s -s %s'", program_name(),
-			   path_as_typed(front->session));
+		buf_add_text(&why, "messages are still queued");
+	bool work_waits = why.len;
+	buf_printf(&why, "; go on with '%s -s %s'", program_name(), path_as_typed(front->session));
+	if (work_waits && notice)
+		buf_add(notice, buf_span(&why));
+	else if (work_waits)
+		complain("%s", why.data);
+	buf_release(&why);
 	json_decref(queued);
+	return work_waits;
 }
 
 bool front_refresh(struct front *front, struct buf *error)
@@ -194,215 +199,4 @@ bool front_refresh(struct front *front, struct buf *error)
 json_t *front_pi_setting(const struct front *front, const char *name)
 {
 	return pi_settings_get(front->setup.pi->settings, name);
-}
-
-/* Clients want a session's id before its first run, which would otherwise create the file. */
-static bool ensure_file(struct front *front, struct buf *error)
-{
-	if (front->needs_file && !front->has_file)
-		front->has_file = session_ensure(front->session, front->setup.directory, error);
-	return !front->needs_file || front->has_file;
-}
-
-bool front_serve(struct front *front, bool holds, int terminal, struct buf *error)
-{
-	struct spawn how = { .cwd = *front->origin ? front->origin : NULL,
-			     .env = terminal ? WORDS(QUESTION_RECORDS_VARIABLE "=1") : NULL,
-			     .new_session = true,
-			     .terminal = terminal };
-	struct list words = { 0 };
-
-	list_add_words(&words, WORDS("pi-loop", "--requests", "--session", front->session,
-				     holds ? "--hold" : NULL));
-	settings_add_flags(&front->flags, SETTING_FLAG, &words);
-	if (!front->client.server && ensure_file(front, error))
-		front->client.server = toolkit_command_start(&words, how, error);
-	list_release(&words);
-	front->has_served = true;
-	return front->client.server;
-}
-
-struct job *front_start(const struct front *front, const struct list *words, struct buf *error)
-{
-	const char *directory = front->setup.directory;
-	struct spawn how = { .group = front->helpers,
-			     .env = front->env.items,
-			     .cwd = directory && access(directory, X_OK) == 0 ? directory : NULL };
-
-	return toolkit_command_start(words, how, error);
-}
-
-static bool run_on_session(struct front *front, const char *const command[], struct span input,
-			   struct buf *output, bool for_user, struct buf *error)
-{
-	struct buf ignored = { 0 };
-	struct list words = { 0 };
-
-	if (!error)
-		error = &ignored;
-	list_add_words(&words, WORDS(command[0], "--session", front->session));
-	list_add_words(&words, command + 1);
-	bool done = ensure_file(front, error) &&
-		    !toolkit_command_finish(front_start(front, &words, error), command[0], input,
-					    output, for_user ? output : NULL, error);
-	list_release(&words);
-	buf_release(&ignored);
-	return done;
-}
-
-bool front_run(struct front *front, const char *const command[], struct span input,
-	       struct buf *output, struct buf *error)
-{
-	return run_on_session(front, command, input, output, false, error);
-}
-
-bool front_run_for_user(struct front *front, const char *const command[], struct buf *output,
-			struct buf *error)
-{
-	return run_on_session(front, command, NO_SPAN, output, true, error);
-}
-
-bool front_tell_new(struct front *front, const char *const command[], json_t *input,
-		    struct buf *error)
-{
-	struct buf line = { 0 };
-
-	if (input)
-		json_add_new(&line, input);
-	bool done = front_run(front, command, buf_span(&line), NULL, error);
-	buf_release(&line);
-	return done;
-}
-
-/* Releases *output. */
-static json_t *parse_records(struct buf *output)
-{
-	json_t *records = json_array();
-	struct span line;
-
-	for (struct span rest = buf_span(output); span_next_line(&rest, &line);)
-		json_array_append_new(records, json_parse(line, NULL));
-	buf_release(output);
-	return records;
-}
-
-json_t *front_ask(struct front *front, const char *const command[], struct buf *error)
-{
-	struct buf output = { 0 };
-
-	if (front_run(front, command, NO_SPAN, &output, error))
-		return parse_records(&output);
-	buf_release(&output);
-	return NULL;
-}
-
-json_t *front_clear(struct front *front, const char *const command[], struct buf *error)
-{
-	struct buf output = { 0 };
-
-	if (front_run(front, command, NO_SPAN, &output, error) || output.len)
-		return parse_records(&output);
-	buf_release(&output);
-	return NULL;
-}
-
-json_t *front_ask_one(struct front *front, const char *const command[], struct buf *error)
-{
-	json_t *records = front_ask(front, command, error);
-	json_t *first = json_incref(json_array_get(records, 0));
-
-	json_decref(records);
-	return first;
-}
-
-json_t *front_query_new(struct front *front, const char *const command[], unsigned traits,
-			json_t *request, struct buf *error)
-{
-	struct buf input = { 0 }, output = { 0 }, complaint = { 0 };
-	struct list words = { 0 };
-
-	list_add_words(&words, command);
-	settings_add_flags(&front->setup.settings, traits, &words);
-	if (request)
-		json_add_new(&input, request);
-	int status = toolkit_command_finish(front_start(front, &words, &complaint), command[0],
-					    buf_span(&input), &output, NULL, &complaint);
-	json_t *records = parse_records(&output);
-	/* pi-llm gives its reason in a record. */
-	const json_t *failure = json_object_get(json_array_get(records, 0), "error");
-	if (status && error)
-		buf_add_text(error, json_get_string(failure, "errorMessage", buf_text(&complaint)));
-	if (status)
-		json_decref(records);
-	list_release(&words);
-	buf_release(&input);
-	buf_release(&complaint);
-	return status ? NULL : records;
-}
-
-json_t *front_history(struct front *front, struct buf *error)
-{
-	json_t *entries = front_ask(front, WORDS("pi-ctl", "entries"), error);
-	json_t *messages = entries ? json_array() : NULL;
-	const json_t *wanted = NULL; /* the parent of the entry that was taken last */
-
-	for (size_t i = json_array_size(entries); i--;) {
-		const json_t *entry = json_array_get(entries, i);
-
-		if (wanted && !json_equal(wanted, json_object_get(entry, "id")))
-			continue;
-		wanted = json_object_get(entry, "parentId");
-		json_array_insert(messages, 0, json_object_get(entry, "message"));
-	}
-	json_decref(entries);
-	return messages;
-}
-
-bool front_decide(struct front *front, const json_t *call, bool approves, const char *reason,
-		  struct buf *error)
-{
-	const char *id = json_get_string(call, "toolCallId", "");
-	json_t *waiting = front_ask(front, WORDS("pi-ctl", "pending"), NULL);
-	bool still_waits = false;
-
-	for (size_t i = 0; i < json_array_size(waiting); i++)
-		still_waits |= json_equal(json_array_get(waiting, i), call);
-	json_decref(waiting);
-	if (!still_waits)
-		buf_add_text(error, "That call was decided elsewhere.");
-	return still_waits &&
-	       front_tell_new(front,
-			      approves ? WORDS("pi-ctl", "approve", "--", id)
-				       : WORDS("pi-ctl", "deny", "--reason", reason, "--", id),
-			      NULL, error);
-}
-
-bool front_push(struct front *front, json_t *message, bool follow_up, struct buf *error)
-{
-	return front_tell_new(
-		front,
-		WORDS("pi-queue", "push", "--json", "--quiet", follow_up ? "--follow-up" : NULL),
-		json_incref(message), error);
-}
-
-json_t *front_describe_queues(struct front *front, struct buf *error)
-{
-	json_t *items = front_ask(front, WORDS("pi-queue", "list"), error);
-	json_t *update = json_pack("{s:s}", "type", "queue_update");
-
-	json_object_update_new(update, message_describe_queues(items));
-	json_decref(items);
-	return update;
-}
-
-bool front_set(struct front *front, enum setting_id id, const char *value, struct buf *error)
-{
-	const char *name = setting_table[id].name;
-
-	if (!front_tell_new(front, WORDS("pi-ctl", "set", "--", name, value), NULL, error))
-		return false;
-	settings_put(&front->flags, id, NULL, NULL);
-	client_set(&front->client, name, NULL);
-	front_refresh(front, NULL);
-	return true;
 }

@@ -5,7 +5,7 @@
 bool shell_start(struct shell *shell, struct front *front, struct span command, bool is_private,
 		 bool deltas, struct buf *error)
 {
-	shell->job = front_start(front, &(struct list){ (const char *[]){ "pi-tool" }, 1 }, error);
+	shell->job = front_start(front, WORDS("pi-tool"), error);
 	if (!shell->job)
 		return false;
 	shell->message = json_pack("{s:s, s:o, s:O*}", "role", "bashExecution", "command",

@@ -4,6 +4,7 @@
 # shellcheck disable=SC2119 # arguments are optional
 . "$(dirname "$0")/../support/harness.sh"
 . "$root/tests/support/acp.sh"
+. "$root/tests/support/http.sh"
 
 waits=$(calls bash '{"command":"echo $$ >pid; echo >started; cat gate"}')
 
@@ -28,11 +29,12 @@ test_calls_have_kinds_diffs_and_ids_of_their_own() {
 	start_acp
 	new_session
 	prompt "$(calls write '{"path":"file","content":"new\n"}')"
-	prompt "$(calls edit '{"path":"file","edits":[{"oldText":"new","newText":"newer"}]}' bash '{"command":"cat file; false"}')"
-	assert_updates '["c0 edit write file","c0#2 edit edit file","c1 execute cat file; false"]' tool_call 'map("\(.toolCallId) \(.kind) \(.title)")'
+	prompt "$(calls edit '{"path":"file","edits":[{"oldText":"new","newText":"newer"}]}')"
+	prompt "$(calls bash '{"command":"cat file; false"}')"
+	assert_updates '["c0 edit write file","c0#2 edit edit file","c0#3 execute cat file; false"]' tool_call 'map("\(.toolCallId) \(.kind) \(.title)")'
 	assert_updates "[[\"$PWD/file\",null,\"new\\n\"],[\"$PWD/file\",\"new\",\"newer\"]]" tool_call_update \
 		'map(select(.status == "completed").content[] | [.path, .oldText, .newText])'
-	assert_updates '["c1","failed",true]' tool_call_update '.[-1] | [.toolCallId, .status, (.content[0].content.text | contains("newer"))]'
+	assert_updates '["c0#3","failed",true]' tool_call_update '.[-1] | [.toolCallId, .status, (.content[0].content.text | contains("newer"))]'
 }
 
 test_failure_is_an_error_and_limits_have_their_reasons() {
@@ -63,7 +65,7 @@ test_retries_and_compactions_are_shown() {
 	prompt "$(seq 9000)"
 	prompt '{"content":"full","usage":{"input":19990}}'
 	prompt more
-	assert_updates '["in_progress","completed"]' compaction_update '.[:2] | map(.status)'
+	assert_updates 'Older messages are being summarised' notice '.[1].title'
 }
 
 test_a_call_runs_only_when_the_editor_allows_it() {
@@ -130,6 +132,33 @@ test_always_is_remembered_for_that_command_alone() {
 	choose 2 allow_once
 	prompt next
 	assertFalse 'a late answer runs nothing' '[ -e other ]'
+}
+
+test_always_can_cover_a_prefix_or_the_projects_edits() {
+	echo 'ask bash rm *' >rules
+	start_acp --gate rules
+	new_session
+	post_prompt "$(calls bash '{"command":"touch a1"}' write '{"path":"b1","content":""}' bash '{"command":"rm a1"}')"
+	choose 1 allow_wider
+	assert_jq 'Always allow prefix "touch a1"' '.[0].params.options[2].name' question
+	choose 2 allow_wider
+	assert_jq 'Always allow edits in the project' '.[0].params.options[2].name' question
+	choose 3 allow_wider
+	assert_jq 'allow_once allow_always reject_once' '.[0].params.options | map(.optionId) | join(" ")' question
+	await_answer
+	prompt "$(calls bash '{"command":"touch a1 a2"}' write '{"path":"b2","content":""}')"
+	assertEquals 'a1 a2 b1 b2' "$(echo [ab][12])"
+}
+
+test_a_failed_check_is_no_users_message_live_or_replayed() {
+	start_acp --until '[ -e tried ] || { touch tried; echo broken; false; }'
+	new_session
+	prompt begin
+	assert_answer end_turn
+	request session/load '{$sessionId, $cwd, mcpServers: []}'
+	assert_updates '["begin"]' user_message_chunk 'map(.content.text)'
+	assert_updates '["check","check"]' tool_call 'map(.title)'
+	assert_updates '["failed",true]' tool_call_update '.[0] | [.status, (.content[0].content.text | contains("broken"))]'
 }
 
 test_cancel_ends_one_sessions_command_while_another_session_works() {
@@ -239,9 +268,11 @@ test_images_files_and_templates_reach_the_model() {
 	assert_updates '[{"name":"review","description":"check it","input":{"hint":"FILE"}}]' available_commands_update '.[0].availableCommands'
 }
 
-test_the_model_and_the_level_are_options() {
+test_the_model_and_the_level_are_options_and_a_stopped_server_is_named() {
+	serve
+	local server=$pid
 	mkdir -p ~/.pi/agent
-	jq -n '{providers: {local: {baseUrl: "http://127.0.0.1:1", api: "openai-completions", apiKey: "none",
+	jq -n --arg baseUrl "$url" '{providers: {local: {$baseUrl, api: "openai-completions", apiKey: "none",
 		models: [{id: "plain"}, {id: "thinker", reasoning: true}]}}}' >~/.pi/agent/models.json
 	model=(-m local/plain)
 	start_acp
@@ -253,6 +284,12 @@ test_the_model_and_the_level_are_options() {
 	assertEquals local/thinker "$(pi-ctl -s "$session" state | jq -r .model)"
 	request session/set_config_option '{$sessionId, configId: "thinking", value: "local/plain"}'
 	assert_answer -32602
+	assert_updates '[]' notice .
+	kill "$server"
+	finish "$server"
+	new_session
+	end_acp
+	assert_updates "no server is running at $url" notice '.[0].title | split(": ")[0]'
 }
 
 test_the_editors_mcp_servers_join_the_tools_with_their_values_as_given() {

@@ -189,7 +189,6 @@ test_nothing_is_left_running_however_the_chat_ends() {
 			eventually "$ending left $(ps -o args= -p "$process")" has_ended "$process"
 		done
 	done
-	rm chat.pid
 }
 
 descendants() {
@@ -202,7 +201,7 @@ test_a_line_for_a_session_that_another_run_holds_is_queued_for_it() {
 	pi-loop -s ./s.jsonl --llm-cmd "$model" --no-stdin begin >/dev/null &
 	track
 	begin_reply
-	chat 80 3>&-
+	chat 80
 	see 'Another program is running this session'
 	enter 'from the chat'
 	see 'Your message was queued for that run.'

@@ -81,13 +81,13 @@ test_tab_searches_the_repository_and_skips_ignored_files() {
 	echo wanted >~/project/src/deep/lexer.c
 	echo build/ >~/project/.gitignore
 	git -C ~/project config core.fsmonitor "touch '$PWD/monitored'"
+	hide_fzf
+	ln -s "$(command -v git)" "$scratch/bin"
 	for columns in 40 200; do
 		in_repository $columns -C ~/project/docs
 		type_text $'@parser\t'
-		see $'../src/deep/Parser.c\nthe parser.md\n2 files fit'
-		press Tab
-		see '> @../src/deep/Parser.c'
-		press Tab
+		see $' 1 ../src/deep/Parser.c\n 2 the parser.md\n\nfile:'
+		enter 2
 		type_text $'@lxr\t'
 		see '> @"the parser.md" @../src/deep/lexer.c'
 		press Enter
@@ -308,14 +308,60 @@ test_a_branch_that_another_program_took_is_announced() {
 	says Hazelnut.
 	see_idle
 	enter '!true'
-	see '✓ bash'
+	see '✓ ! true'
 	enter more
 	says More.
 	see $'More.\n\n─'
 	assertNotContains "$(screen)" 'Another program'
 	jq -nc --arg fork "$fork" '{type: "message", id: "a1", parentId: $fork, message: {role: "user", content: "use almond"}}' >>s.jsonl
-	enter 'go on'
 	see $'another branch; see /tree.\nThe conversation goes on from here:\n\n> use almond'
+}
+
+test_a_chat_follows_the_run_of_another_program_and_asks_about_its_call() {
+	pi-loop -s ./s.jsonl --llm-cmd "$model" --no-stdin begin >/dev/null 2>&1 \
+		--before-tool 'grep -q "touch ran" && echo "{\"defer\":true}"; :' &
+	track
+	begin_reply
+	chat 80
+	enter 'from the chat'
+	see '↳ queued: from the chat'
+	end_reply '[{type: "toolCall", id: "1", name: "bash", arguments: {command: "echo seen"}}]' toolUse
+	see_at_end $'✓ bash echo seen\n  │ seen\n\n> from the chat\n\n>'
+	runs 'touch ran'
+	finish "$pid"
+	see_at_end 'and why:'
+	pi-ctl -s ./s.jsonl deny
+	says Refused.
+	see $'Refused.\n\n─'
+	assertEquals 'times shown' '1 1' "$(screen | grep -c '^> from the chat') $(screen | grep -c Refused)"
+	assertNotContains "$(screen)" 'no result'
+}
+
+test_a_local_server_that_has_stopped_is_named_on_opening_and_on_choosing_its_model() {
+	local_models '[{id: "one"}, {id: "two"}]'
+	launch 200 -s ./s.jsonl -m local/one
+	assertNotContains "$(screen)" 'no server'
+	assertEquals 'requests' 0 "$(request_count)"
+	kill "$pid"
+	finish "$pid"
+	enter '/model local/two'
+	see "no server is running at $url"
+	launch 200 -s ./s.jsonl
+	see "no server is running at $url"
+}
+
+test_the_closing_line_waits_until_commands_are_taken() {
+	mkfifo ending end
+	chat 80 --listen 'cat >/dev/null; echo >ending; cat end' begin
+	says Done.
+	await ending
+	enter /session
+	see /work/s.jsonl
+	assertNotContains "$(screen)" ─
+	release end
+	see ─
+	enter /reset
+	see 'is back at its start'
 }
 
 test_the_session_that_pi_left_is_continued_or_opened_by_its_id() {
@@ -332,13 +378,13 @@ test_the_session_that_pi_left_is_continued_or_opened_by_its_id() {
 }
 
 test_resume_takes_a_title_and_export_a_jsonl_file() {
-	talked ./s.jsonl hazelnuts
+	talked ./s.jsonl acorns
 	launch 200 --llm-cmd "$model" almonds
 	says Noted.
 	see_idle
 	enter '/name Nuts'
 	enter /new
-	enter '/resume nuts'
+	enter '/resume nut'
 	see 'Nuts · from --llm-cmd · 2 messages'
 	enter '/export out.jsonl'
 	see 'wrote out.jsonl'

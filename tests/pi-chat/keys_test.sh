@@ -137,7 +137,7 @@ test_a_shell_line_is_shown_to_the_model_unless_it_has_two_marks() {
 	enter '!!echo pri""vate; sleep 600'
 	see private
 	press Escape
-	see '✗ bash echo'
+	see '✗ ! echo'
 	enter go
 	says Seen.
 	assert_has request '18\n19'

@@ -5,10 +5,15 @@
 . "$(dirname "$0")/../support/harness.sh"
 . "$root/tests/support/chat.sh"
 
+# see_typed WORD: the line ends in that word, wherever its rows are broken.
+see_typed() {
+	eventually "the line does not end with '$1'" eval "[[ \$(screen | tr -d ' \n') == *$1 ]]" || screen
+}
+
 # The last word of a message ends each line, so that the screen tells when all keys were taken.
 send_and_check() {
 	type_text " end$1"
-	see_at_end " end$1"
+	see_typed "end$1"
 	press Enter
 	says "Reply$1."
 	see_at_end "Reply$1."$'\n\n─\n\n>'
@@ -22,7 +27,7 @@ test_whatever_is_pasted_reaches_the_model_as_it_is() {
 	mkdir -p ~/.pi/agent/prompts
 	echo 'A template.' >~/.pi/agent/prompts/skip.md
 	RANDOM=${PASTE_SEED:-26}
-	VISUAL=true chat 200
+	VISUAL="sed -i '\$s/\$/ edited/'" chat 200
 	for ((round = 0; round < ${PASTE_ROUNDS:-12}; round++)); do
 		local text=
 		for ((count = RANDOM % 3; count >= 0; count--)); do
@@ -34,7 +39,11 @@ test_whatever_is_pasted_reaches_the_model_as_it_is() {
 		type_text .
 		text+=.
 		case $((round % 3)) in
-		1) press C-g ;;
+		1)
+			press C-g
+			see_typed edited
+			text+=' edited'
+			;;
 		2)
 			send_and_check "$round-first"
 			press Up
@@ -82,7 +91,7 @@ test_a_typed_sign_takes_a_pasted_path_or_command_and_a_marker_is_one_character()
 	type_text '!'
 	paste_text 'echo a@b >ran'
 	press Enter
-	see '✓ bash'
+	see '✓ ! echo'
 	assertEquals a@b "$(cat ran)"
 	type_text @
 	paste_text "$PWD/notes"
@@ -142,9 +151,7 @@ test_a_file_that_goes_with_a_long_paste_is_named() {
 
 test_the_user_is_told_when_the_model_takes_no_images() {
 	a_png a.png
-	mkdir -p ~/.pi/agent
-	jq -n '{providers: {local: {baseUrl: "http://127.0.0.1:1", api: "openai-completions", apiKey: "none",
-		models: [{id: "blind", input: ["text"]}]}}}' >~/.pi/agent/models.json
+	local_models '[{id: "blind", input: ["text"]}]'
 	launch 200 -s ./s.jsonl -m local/blind --max-retries 0
 	enter 'see @a.png'
 	see 'blind takes no images'

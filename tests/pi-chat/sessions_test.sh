@@ -109,9 +109,7 @@ test_a_move_shows_the_last_prompt_and_answer_but_not_the_calls_between() {
 
 test_models_levels_and_tools_are_checked_at_once() {
 	hide_fzf
-	mkdir -p "$HOME/.pi/agent"
-	jq -n '{providers: {local: {baseUrl: "http://127.0.0.1:1", api: "openai-completions", apiKey: "none",
-		models: [{id: "plain", contextWindow: 8000}, {id: "thinker", reasoning: true}]}}}' >"$HOME/.pi/agent/models.json"
+	local_models '[{id: "plain", contextWindow: 8000}, {id: "thinker", reasoning: true}]'
 	launch 200 -s ./s.jsonl -m local/plain
 	see_at_end 'plain · 0% of 8k'
 	enter '/thinking high'
@@ -135,9 +133,7 @@ test_models_levels_and_tools_are_checked_at_once() {
 
 test_the_models_that_pi_llm_takes_for_enabled_come_first() {
 	hide_fzf
-	mkdir -p "$HOME/.pi/agent"
-	jq -n '{providers: {local: {baseUrl: "http://127.0.0.1:1", api: "openai-completions", apiKey: "none",
-		models: [{id: ("a:1b", "a:7b", "big")}]}}}' >"$HOME/.pi/agent/models.json"
+	local_models '[{id: ("a:1b", "a:7b", "big")}]'
 	echo '{"enabledModels":["a:7b","B*:low"]}' >"$HOME/.pi/agent/settings.json"
 	launch 200 -s ./s.jsonl
 	enter /model

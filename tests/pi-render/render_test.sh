@@ -288,7 +288,7 @@ test_a_stored_session_is_replayed() {
   │ 1
 ✓ stray
   │ ?
-✗ bash false
+✗ ! false
 
 ◆ compacted 15 tokens
 ◆ shown

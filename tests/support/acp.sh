@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2119,SC2120 # arguments are optional
 # shellcheck disable=SC2016 # the variables are jq's
-# An editor for pi-acp. It writes descriptor 7, and reads the file out.
+# An editor for pi-acp. It writes descriptor 7, and the file out has the lines that it has read.
 
 # A prompt that is JSON is the model's reply, or with a "type" its lines. Anything else is repeated.
 acp_model='.messages[-1] | (.content | strings // .[0].text) as $text
@@ -23,12 +23,12 @@ after_each() {
 # start_acp OPTION...: with ${model[@]}.
 start_acp() {
 	rm -f input && mkfifo input
-	: >out 2>err 3>sent
-	pi-acp "${model[@]}" "$@" <input >out 2>err &
+	: >wire 2>err 3>sent
+	pi-acp "${model[@]}" "$@" <input >wire 2>err &
 	track
 	exec 7>input
 	serving=${pid:?} last_id=0
-	request initialize '{protocolVersion: 1, clientCapabilities: {session: {notices: {}, compaction: {}}}}'
+	request initialize '{protocolVersion: 1, clientCapabilities: {session: {notices: {}}}}'
 }
 
 # With $ACP_RECORDS, a file in that folder gets what both sides said.
@@ -36,6 +36,7 @@ end_acp() {
 	exec 7>&-
 	finish "$serving"
 	serving=
+	cp wire out
 	[ -z "${ACP_RECORDS-}" ] || cat sent out >"$(mktemp "$ACP_RECORDS/XXXXXX")"
 }
 
@@ -49,13 +50,19 @@ post() {
 	say "id: \"r$((++last_id))\", method: \"$1\", params: $2" "${@:3}"
 }
 
-pick() {
-	jq -sce "map(select($1))[$2] | values" out >"$3" 2>/dev/null
+# has_read PATTERN NUMBER FILE: leaves that matching line in the file. A half-written line is not read.
+has_read() {
+	local lines found
+	mapfile lines <wire
+	[[ ${lines[*]: -1} == *$'\n' ]] || return
+	printf %s "${lines[@]}" >out
+	mapfile -t found < <(grep "$1" out)
+	((${#found[@]} >= $2)) && echo "${found[$2 - 1]}" >"$3"
 }
 
 # await_answer [NUMBER]: leaves it in the file answer.
 await_answer() {
-	eventually "no answer: $(<err)" pick ".id == \"r${1:-$last_id}\"" 0 answer
+	eventually "no answer: $(<err)" has_read "^{\"jsonrpc\":\"2.0\",\"id\":\"r${1:-$last_id}\"" 1 answer
 }
 
 request() {
@@ -86,7 +93,7 @@ calls() {
 
 # await_question NUMBER: leaves the permission request in the file question.
 await_question() {
-	eventually "no question: $(<err)" pick '.method == "session/request_permission"' $(($1 - 1)) question
+	eventually "no question: $(<err)" has_read '"method":"session/request_permission"' "$1" question
 }
 
 # choose NUMBER OPTION

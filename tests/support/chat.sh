@@ -2,19 +2,27 @@
 # shellcheck disable=SC2119,SC2120 # arguments are optional
 # pi-chat in a terminal, with a model that says what the test tells it to, when it tells it to.
 . "${root:?}/tests/support/screen.sh"
+. "$root/tests/support/http.sh"
 
 before_each() {
 	chat_path=$PATH
-	mkfifo asked model
+	mkfifo asked
 	model='cat >request.next; echo >asked; exec cat model'
 }
 
 after_each() {
 	exec 3>&-
+	end_chat
+}
+
+# A chat that was only hung up on could still hold the session when the next one opens.
+end_chat() {
 	if [ -s chat.pid ] && [ ! -e status ]; then
-		kill "$(cat chat.pid)" 2>/dev/null
-		eventually 'the chat did not end' has_ended "$(cat chat.pid)"
+		kill "$(<chat.pid)" 2>/dev/null
+		eventually 'the chat did not end' has_ended "$(<chat.pid)"
+		eventually 'its shell did not end' eval '[ -e status ] || [ ! -e modes.before ] || ! term has-session 2>/dev/null'
 	fi
+	rm -f chat.pid
 	close_screen
 }
 
@@ -22,9 +30,9 @@ after_each() {
 start_chat() {
 	local columns=$1
 	shift
-	close_screen
+	end_chat
 	printf 'echo $$ >chat.pid; PATH=%q exec %q %s' "$chat_path" "${build:?}/bin/pi-chat" "${*@Q}" >launch
-	open_screen "$columns" 'stty -g >modes.before; bash launch; s=$?; stty -g >modes.after; (exit $s)'
+	open_screen "$columns" 'stty -g >modes.before; bash launch; s=$?; stty -g >modes.after; (exit $s)' 3>&-
 }
 
 launch() {
@@ -37,8 +45,11 @@ chat() {
 	launch "$1" -s ./s.jsonl --llm-cmd "$model" "${@:2}"
 }
 
-# Waits for the next request, which is then in the file `request`.
+# Waits for the next request, which is then in the file `request`. Each reply has a FIFO of its own,
+# as the model of the last one may not have seen its end yet.
 begin_reply() {
+	rm -f model
+	mkfifo model
 	if timeout 30 cat asked >/dev/null; then
 		mv request.next request
 		exec 3>model
@@ -90,6 +101,13 @@ talked() {
 	jq -nc '$ARGS.positional[] | {role: "user", content: .},
 		{role: "assistant", content: [{type: "text", text: "re \(.)"}], stopReason: "stop"}' --args "${@:2}" |
 		pi-ctl -s "$1" append
+}
+
+# local_models MODELS: the provider "local" has these models, on a server whose process is $pid.
+local_models() {
+	serve
+	mkdir -p ~/.pi/agent
+	jq -n --arg baseUrl "${url:?}" "{providers: {local: {\$baseUrl, api: \"openai-completions\", apiKey: \"none\", models: $1}}}" >~/.pi/agent/models.json
 }
 
 # The chat then finds no fzf.
