@@ -21,10 +21,7 @@ struct editor_session {
 	struct meter meter;
 	json_t *model; /* as catalog.h describes it */
 	bool has_prompted;
-	bool is_muted; /* calls are counted, but no update is sent */
-
 	json_t *open_calls; /* each {id, shown}, where `shown` is the editor's tool call */
-	json_t *id_counts;  /* how often the model has used each id */
 
 	/* From a session/prompt to its answer, which spans several runs if calls wait. */
 	struct turn {

@@ -92,17 +92,16 @@ static void describe(const struct editor_session *session, json_t *shown, json_t
 	buf_release(&subject);
 }
 
-/* A model may use an id again, but the editor needs new ones. */
+/* A model may use an id again, but the editor needs one that the session has never had, even in an
+ * earlier process. So the time and a count are added. */
 json_t *calls_announce(struct editor_session *session, const char *id, const char *name,
 		       json_t *arguments, bool is_live)
 {
-	json_int_t count = json_get_integer(session->id_counts, id, 0) + 1;
+	static unsigned count;
+	json_t *new_id = json_textf("%s#%llx.%u", id, (unsigned long long)clock_wall_ms(), ++count);
 	json_t *shown =
-		json_pack("{so ss ss}", "toolCallId",
-			  count > 1 ? json_textf("%s#%lld", id, (long long)count) : json_string(id),
-			  "name", name, "status", "pending");
+		json_pack("{so ss ss}", "toolCallId", new_id, "name", name, "status", "pending");
 
-	json_object_set_new(session->id_counts, id, json_integer(count));
 	json_array_append_new(session->open_calls, json_pack("{ss so}", "id", id, "shown", shown));
 	describe(session, shown, arguments, is_live);
 	updates_send_new(session, "tool_call", json_incref(shown));

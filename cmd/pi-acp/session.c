@@ -118,7 +118,6 @@ void session_end(struct editor_session *session)
 	front_release(&session->front);
 	json_decref(session->model);
 	json_decref(session->open_calls);
-	json_decref(session->id_counts);
 	free(session->mcp_file);
 	free(session->id);
 	free(session);
@@ -131,7 +130,6 @@ static struct editor_session *open_session(struct request *request, const char *
 	json_t *servers = json_object();
 
 	*session = (struct editor_session){ request->acp, .open_calls = json_array(),
-					    .id_counts = json_object(),
 					    .next = request->acp->sessions };
 	request->acp->sessions = session;
 	bool is_valid = read_params(request, servers);
@@ -181,15 +179,13 @@ static void reopen(struct request *request, bool replays)
 		session_end(request->session);
 	}
 
-	/* Even with no replay the calls are counted, so that no later one gets an old id. */
-	json_t *history = front_history(&session->front, NULL);
+	json_t *history = replays ? front_history(&session->front, NULL) : NULL;
 	json_t *options = choices_describe(session);
-	session->is_muted = !replays;
 	for (size_t i = 0; i < json_array_size(history); i++)
 		updates_replay(session, json_array_get(history, i));
 	calls_fail_open(session);
-	updates_measure(session);
-	session->is_muted = false;
+	if (replays)
+		updates_measure(session);
 	wire_answer_new(request->id, json_pack("{so}", "configOptions", options));
 	choices_send_commands(session);
 	updates_warn(session, json_get_string(session->model, "warning", NULL), NULL);

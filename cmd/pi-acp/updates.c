@@ -7,11 +7,8 @@ void updates_send_new(const struct editor_session *session, const char *kind, js
 	json_t *update = json_pack("{ss}", "sessionUpdate", kind);
 
 	json_object_update_new(update, members);
-	if (!session->is_muted)
-		wire_send_new(json_pack("{ss s{so sO}}", "method", "session/update", "params",
-					"sessionId", json_text(span_of(session->id)), "update",
-					update));
-	json_decref(update);
+	wire_send_new(json_pack("{ss s{so so}}", "method", "session/update", "params", "sessionId",
+				json_text(span_of(session->id)), "update", update));
 }
 
 void updates_warn(const struct editor_session *session, const char *title, const char *description)

@@ -104,39 +104,12 @@ bool agent_say(struct agent *agent, json_t *messages, bool later)
 	return queued;
 }
 
-static bool has_own_queue_stage(const struct agent *agent)
-{
-	return settings_count(&agent->front->setup.settings, SET_QUEUE_CMD);
-}
-
-/* Another queue stage may never look where our messages are, so then they become a prompt. */
-static void send_queued(struct agent *agent)
-{
-	if (!has_own_queue_stage(agent)) {
-		request_new(agent, "wake", NULL);
-		return;
-	}
-	if (!reach_server(agent))
-		return;
-	json_t *items =
-		front_ask(agent->front, WORDS("pi-queue", "clear"), screen_error(agent->screen));
-	json_t *messages = json_array();
-
-	for (size_t i = 0; i < json_array_size(items); i++)
-		json_array_append(messages, json_object_get(json_array_get(items, i), "message"));
-	if (json_array_size(messages))
-		request_new(agent, "prompt",
-			    json_pack("{s:O, s:b}", "messages", messages, "queued", true));
-	json_decref(messages);
-	json_decref(items);
-}
-
 void agent_go_on(struct agent *agent)
 {
 	if (agent_is_working(agent) || agent_ask_about_call(agent))
 		return;
 	if (agent->queued)
-		send_queued(agent);
+		request_new(agent, "wake", NULL);
 	else
 		reach_server(agent);
 }
@@ -267,20 +240,18 @@ void agent_show_queues(struct agent *agent)
 static void keep_refused_prompt(struct agent *agent, const struct ending *ending)
 {
 	const json_t *messages = json_object_get(ending->request, "messages");
-	bool was_queued = json_get_flag(ending->request, "queued");
+	bool is_queued = ending->status == EXIT_BUSY;
 
 	if (!messages || agent->seen.message)
 		return;
-	for (size_t i = 0;
-	     (was_queued || ending->status == EXIT_BUSY) && i < json_array_size(messages); i++)
+	for (size_t i = 0; is_queued && i < json_array_size(messages); i++)
 		front_push(agent->front, json_array_get(messages, i), false,
 			   screen_error(agent->screen));
-	if (!was_queued)
-		screen_notef(agent->screen, NOTE_INFO, "%s",
-			     ending->status == EXIT_BUSY
-				     ? "Another program has this session. Your message was queued "
-				       "for that run."
-				     : "Your message was not sent; Up recalls it.");
+	screen_notef(
+		agent->screen, NOTE_INFO, "%s",
+		is_queued
+			? "Another program has this session. Your message was queued for that run."
+			: "Your message was not sent; Up recalls it.");
 }
 
 static void show_ending(struct agent *agent, const struct ending *ending)
@@ -319,8 +290,8 @@ static void take_idle(struct agent *agent)
 	agent_show_queues(agent);
 	bool is_news = agent->queued > was_queued && status != EXIT_BUSY &&
 		       !agent->front->waiting && !agent_is_working(agent);
-	if (is_news && (seen.line_after_abort || (!status && has_own_queue_stage(agent))))
-		send_queued(agent);
+	if (is_news && seen.line_after_abort)
+		request_new(agent, "wake", NULL);
 	else if (is_news && (status || !seen.message_in_last_run))
 		screen_notef(agent->screen, NOTE_INFO,
 			     "Enter sends what is queued; /queue clear drops it.");

@@ -105,26 +105,28 @@ static void on_queue_update(struct dispatch *dispatch, json_t *event)
 	view_queue_new(&dispatch->view, json_incref(event));
 }
 
-static void on_retry(struct dispatch *dispatch, json_t *event)
+/* Ends the text in the scratch buffer with the event's delay, and shows it. */
+static void note_wait(struct dispatch *dispatch, const json_t *event)
 {
-	struct buf *line = scratch(dispatch);
 	int64_t delay_ms = json_get_integer(event, "delayMs", 0);
 
-	buf_printf(line, "retry %lld of %lld in ", (long long)json_get_integer(event, "attempt", 1),
+	format_add_duration(&dispatch->scratch, delay_ms > 0 ? delay_ms : 0);
+	view_note(&dispatch->view, YELLOW, "↻", buf_span(&dispatch->scratch));
+}
+
+static void on_retry(struct dispatch *dispatch, json_t *event)
+{
+	buf_printf(scratch(dispatch), "retry %lld of %lld in ",
+		   (long long)json_get_integer(event, "attempt", 1),
 		   (long long)json_get_integer(event, "maxAttempts", 1));
-	format_add_duration(line, delay_ms > 0 ? delay_ms : 0);
-	view_note(&dispatch->view, YELLOW, "↻", buf_span(line));
+	note_wait(dispatch, event);
 	view_activity(&dispatch->view, "waiting to retry");
 }
 
 static void on_shared_wait(struct dispatch *dispatch, json_t *event)
 {
-	struct buf *line = scratch(dispatch);
-	int64_t delay_ms = json_get_integer(event, "delayMs", 0);
-
-	buf_add_text(line, "the pool was told to slow down; waiting ");
-	format_add_duration(line, delay_ms > 0 ? delay_ms : 0);
-	view_note(&dispatch->view, YELLOW, "↻", buf_span(line));
+	buf_add_text(scratch(dispatch), "the pool was told to slow down; waiting ");
+	note_wait(dispatch, event);
 }
 
 static void on_fallback(struct dispatch *dispatch, json_t *event)

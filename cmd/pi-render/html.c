@@ -7,7 +7,6 @@
 #include "message/attachment.h"
 #include "message/message.h"
 #include "messages.h"
-#include "json/scan.h"
 
 enum { TITLE_MAX = 80, SUBJECT_FOLDED_MAX = 60 };
 
@@ -39,23 +38,6 @@ static const char head[] =
 	"small,footer{color:var(--soft)}footer{margin-top:2rem;font-size:.85rem}\n"
 	".good{color:var(--good)}.bad{color:var(--bad)}\n"
 	"</style>\n";
-
-void html_take(json_t *records, struct span record)
-{
-	struct span type = scan_member(record, "type");
-
-	if (scan_string_is(type, "done") || scan_string_is(type, "error")) {
-		json_t *event = json_parse(record, NULL);
-
-		json_array_append(records, messages_of_reply(event));
-		json_decref(event);
-	} else if (!type.data || scan_string_is(type, "message_end") ||
-		   scan_string_is(type, "message") || scan_member(record, "parentId").data) {
-		struct span message = scan_member(record, "message");
-
-		json_array_append_new(records, json_parse(message.data ? message : record, NULL));
-	}
-}
 
 static void add_element(struct buf *out, const char *open, struct span text, const char *close)
 {

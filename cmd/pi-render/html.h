@@ -4,10 +4,7 @@
 
 #include "json/json.h"
 
-/* Adds a record to the array *records if the page may need it. */
-void html_take(json_t *records, struct span record);
-/* Of a session file, the page shows the branch that was written last. */
-void html_write(json_t *records, bool hides_thinking, struct buf *out);
+void html_write(json_t *messages, bool hides_thinking, struct buf *out);
 
 /* Outside text on a page. Whatever it holds, it stays text: no link, image or tag comes of it. */
 void html_add_text(struct buf *out, struct span text);

@@ -9,13 +9,12 @@
 #include "base/options.h"
 #include "base/output.h"
 #include "dispatch.h"
+#include "extract.h"
 #include "html.h"
-#include "messages.h"
 #include "proc/group.h"
 #include "proc/sink.h"
 #include "proc/source.h"
 #include "session/path.h"
-#include "session/session.h"
 #include "term/footer.h"
 #include "json/scan.h"
 
@@ -65,8 +64,7 @@ struct renderer {
 	struct options options;
 	struct dispatch dispatch;
 	struct display display;
-	json_t *extracted;     /* the records for --html, or the latest messages as strings */
-	struct session stored; /* the entries since the last other record, for an extract */
+	struct extract extract;
 	int status;
 	int64_t give_up_ms;
 };
@@ -150,6 +148,13 @@ static int count_extracts(const struct options *options)
 	return options->print + options->last + options->summary + options->html;
 }
 
+static const char *wanted_role(const struct options *options)
+{
+	if (options->html)
+		return NULL;
+	return options->last ? "toolResult" : options->summary ? "compactionSummary" : "assistant";
+}
+
 static void choose_display(struct renderer *renderer)
 {
 	const struct options *options = &renderer->options;
@@ -200,60 +205,6 @@ static bool take_control_record(struct renderer *renderer, struct span record)
 	return true;
 }
 
-static void extract(struct renderer *renderer, struct span record)
-{
-	const struct options *options = &renderer->options;
-	struct buf message = { 0 };
-
-	if (options->html) {
-		html_take(renderer->extracted, record);
-		return;
-	}
-	answer_take(&message,
-		    options->last      ? "toolResult"
-		    : options->summary ? "compactionSummary"
-				       : "assistant",
-		    record);
-	if (message.len)
-		json_array_append_new(renderer->extracted, json_text(buf_span(&message)));
-	if (json_array_size(renderer->extracted) > (size_t)options->back)
-		json_array_remove(renderer->extracted, 0);
-	buf_release(&message);
-}
-
-/* Only the last entry of a session tells which branch is the current one. */
-static void extract_current_branch(struct renderer *renderer)
-{
-	struct session *session = &renderer->stored;
-
-	if (!session->entry_count)
-		return;
-	size_t *branch = session_path_to(session, session->entry_count - 1);
-	struct buf line = { 0 };
-
-	for (const size_t *at = branch; *at != NO_ENTRY; at++) {
-		session_read_line(session, &session->entries[*at], &line);
-		extract(renderer, buf_span(&line));
-		buf_release(&line);
-	}
-	free(branch);
-	session_close(session);
-}
-
-static void take(struct renderer *renderer, struct span record)
-{
-	const struct options *options = &renderer->options;
-
-	if (take_control_record(renderer, record))
-		return;
-	if (!count_extracts(options)) {
-		dispatch_record(&renderer->dispatch, record);
-	} else if (!session_take_record(&renderer->stored, record)) {
-		extract_current_branch(renderer);
-		extract(renderer, record);
-	}
-}
-
 /* A crash can tear a line of a session, which then goes on. That is only worth a warning. */
 static void render(struct renderer *renderer, int fd, const char *name, bool is_session)
 {
@@ -265,13 +216,17 @@ static void render(struct renderer *renderer, int fd, const char *name, bool is_
 	display_fit(display, &renderer->dispatch.view);
 	source_open(&input, fd);
 	while (!display->out.error && (status = source_next(&input, &record)) != RECORD_END) {
-		if (status == RECORD_READY) {
-			take(renderer, record);
+		if (status == RECORD_READY && take_control_record(renderer, record))
+			continue;
+		if (status == RECORD_READY && count_extracts(&renderer->options)) {
+			extract_take(&renderer->extract, record);
+		} else if (status == RECORD_READY) {
+			dispatch_record(&renderer->dispatch, record);
 		} else if (status == RECORD_BAD) {
 			display_update(display, &renderer->dispatch.view);
 			display_withdraw(display);
 			complain("%s, %s", name, input.reader.error);
-			if (!is_session && !renderer->stored.entry_count)
+			if (!is_session && !renderer->extract.stored.entry_count)
 				renderer->status = EXIT_ERROR;
 		} else if (clock_monotonic_ms() < renderer->give_up_ms) {
 			int64_t due = display_update(display, &renderer->dispatch.view);
@@ -282,7 +237,7 @@ static void render(struct renderer *renderer, int fd, const char *name, bool is_
 			break;
 		}
 	}
-	extract_current_branch(renderer);
+	extract_end_input(&renderer->extract);
 	source_close(&input);
 }
 
@@ -348,26 +303,25 @@ static void save_page(const char *path, struct buf *page)
 
 static int finish(struct renderer *renderer)
 {
+	const struct options *options = &renderer->options;
 	struct display *display = &renderer->display;
+	struct view *view = &renderer->dispatch.view;
 
-	json_array_clear(renderer->dispatch.view.jobs);
+	json_array_clear(view->jobs);
 	dispatch_close(&renderer->dispatch);
-	if (!renderer->options.html &&
-	    json_array_size(renderer->extracted) == (size_t)renderer->options.back)
-		answer_print(json_span(json_array_get(renderer->extracted, 0)),
-			     isatty(STDOUT_FILENO), &renderer->dispatch.view.page);
-	if (renderer->options.html)
-		html_write(renderer->extracted, renderer->options.no_thinking,
-			   &renderer->dispatch.view.page.text);
-	if (renderer->options.output)
-		save_page(renderer->options.output, &renderer->dispatch.view.page.text);
-	display_update(display, &renderer->dispatch.view);
+	if (options->html)
+		html_write(renderer->extract.kept, options->no_thinking, &view->page.text);
+	else
+		extract_print(&renderer->extract, isatty(STDOUT_FILENO), &view->page);
+	if (options->output)
+		save_page(options->output, &view->page.text);
+	display_update(display, view);
 	int error = display->out.error;
 	sink_close(&display->out);
 	footer_release(&display->footer);
 	buf_release(&display->draft.text);
 	dispatch_release(&renderer->dispatch);
-	json_decref(renderer->extracted);
+	json_decref(renderer->extract.kept);
 	output_check(error);
 	return error ? EXIT_SIGNAL_BASE + SIGPIPE : renderer->status;
 }
@@ -390,7 +344,8 @@ int main(int argc, char **argv)
 		die(EXIT_USAGE, "--back goes with --last, and counts from 1");
 	if (renderer.options.output && !renderer.options.html)
 		die(EXIT_USAGE, "--output goes with --html");
-	renderer.extracted = json_array();
+	renderer.extract = (struct extract){ wanted_role(&renderer.options),
+					     (size_t)renderer.options.back, .kept = json_array() };
 	if (!files.count && !renderer.options.session) {
 		if (isatty(STDIN_FILENO))
 			die(EXIT_USAGE, "nothing to show; name a session with -s, or pipe events "

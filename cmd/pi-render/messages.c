@@ -2,7 +2,6 @@
 
 #include "message/attachment.h"
 #include "message/message.h"
-#include "json/scan.h"
 
 static void show_user(struct view *view, const json_t *message)
 {
@@ -149,55 +148,4 @@ void messages_replay(struct view *view, json_t *message)
 		if (json_member_is(block, "type", "toolCall") && !message_failed(message))
 			view_start_call_new(view, json_get_string(block, "id", ""),
 					    call_of_block(block));
-}
-
-/* A typed answer is JSON, which is printed as text. */
-static void take_settled(struct buf *answer, struct span value)
-{
-	buf_clear(answer);
-	buf_add_text(answer, "{\"content\":");
-	if (scan_type(value) == '"')
-		buf_add(answer, value);
-	else
-		json_add_string(answer, value);
-	buf_add_char(answer, '}');
-}
-
-void answer_take(struct buf *answer, const char *role, struct span record)
-{
-	struct span type = scan_member(record, "type");
-	struct span message = type.data ? NO_SPAN : record;
-	bool is_reply = scan_string_is(type, "done"), wants_reply = !strcmp(role, "assistant");
-
-	if (wants_reply && scan_string_is(type, "agent_settled") &&
-	    scan_member(record, "answer").data)
-		take_settled(answer, scan_member(record, "answer"));
-	if (is_reply || scan_string_is(type, "message_end") || scan_string_is(type, "message"))
-		message = scan_member(record, "message");
-	if (!strcmp(role, "compactionSummary") && scan_string_is(type, "compaction"))
-		buf_add(answer, record);
-	if (!strcmp(role, "compactionSummary") && scan_string_is(type, "compaction_end"))
-		buf_add(answer, scan_member(record, "result"));
-	if (message.data &&
-	    (is_reply ? wants_reply : scan_string_is(scan_member(message, "role"), role))) {
-		buf_clear(answer);
-		buf_add(answer, message);
-	}
-}
-
-void answer_print(struct span answer, bool for_terminal, struct page *page)
-{
-	json_t *message = json_parse(answer, NULL);
-	struct buf text = { 0 };
-
-	message_add_text(&text, message);
-	buf_add(&text, json_span(json_object_get(message, "summary")));
-	if (text.len && text.data[text.len - 1] != '\n')
-		buf_add_char(&text, '\n');
-	if (for_terminal)
-		page_put(page, PLAIN, buf_span(&text));
-	else
-		buf_add(&page->text, buf_span(&text));
-	buf_release(&text);
-	json_decref(message);
 }

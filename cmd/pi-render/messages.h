@@ -14,10 +14,4 @@ void messages_show(struct view *view, const json_t *message);
 /* A stored message: its tool calls and results are shown too. */
 void messages_replay(struct view *view, json_t *message);
 
-/* For --print and --last. If the record holds a whole message of that role, that replaces *answer.
- * So does the answer that a run settled on, for the assistant. */
-void answer_take(struct buf *answer, const char *role, struct span record);
-/* Puts its text and a final newline on the page. Only for a terminal is any byte changed. */
-void answer_print(struct span answer, bool for_terminal, struct page *page);
-
 #endif

@@ -97,9 +97,6 @@ static void announce_queues(struct rpc *rpc, struct buf *error)
 
 static void enqueue(struct rpc *rpc, struct rpc_call *call, bool follow_up)
 {
-	if (settings_count(&rpc->front.setup.settings, SET_QUEUE_CMD))
-		buf_add_text(&call->error, "pi-rpc was started with --queue-cmd, so only that "
-					   "command can queue a message");
 	json_t *message = message_of(call);
 	bool is_queued = message && front_push(&rpc->front, message, follow_up, &call->error);
 

@@ -140,9 +140,12 @@ bool front_check_path(const char *path, struct buf *error)
 void front_enter(struct front *front, char *path, bool chose_name)
 {
 	/* A guard that the user dropped for one session is not dropped for another stored one. */
-	if (front->has_served && !chose_name) {
-		settings_put(&front->flags, SET_NO_GATE, NULL, NULL);
-		settings_put(&front->flags, SET_NO_SANDBOX, NULL, NULL);
+	FOR_EACH_SETTING (id) {
+		bool drops = setting_is_dropper(id) ||
+			     (setting_has(id, SETTING_NONE) && settings_drop(&front->flags, id));
+
+		if (drops && front->has_served && !chose_name)
+			settings_put(&front->flags, id, NULL, NULL);
 	}
 	front_forget_waiting(front);
 	free(front->session);

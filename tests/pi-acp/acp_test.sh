@@ -31,10 +31,11 @@ test_calls_have_kinds_diffs_and_ids_of_their_own() {
 	prompt "$(calls write '{"path":"file","content":"new\n"}')"
 	prompt "$(calls edit '{"path":"file","edits":[{"oldText":"new","newText":"newer"}]}')"
 	prompt "$(calls bash '{"command":"cat file; false"}')"
-	assert_updates '["c0 edit write file","c0#2 edit edit file","c0#3 execute cat file; false"]' tool_call 'map("\(.toolCallId) \(.kind) \(.title)")'
+	assert_updates '["c0 edit write file","c0 edit edit file","c0 execute cat file; false"]' tool_call 'map("\(id) \(.kind) \(.title)")'
+	assert_updates 3 tool_call 'map(.toolCallId) | unique | length'
 	assert_updates "[[\"$PWD/file\",null,\"new\\n\"],[\"$PWD/file\",\"new\",\"newer\"]]" tool_call_update \
 		'map(select(.status == "completed").content[] | [.path, .oldText, .newText])'
-	assert_updates '["c0#3","failed",true]' tool_call_update '.[-1] | [.toolCallId, .status, (.content[0].content.text | contains("newer"))]'
+	assert_updates '["c0","failed",true]' tool_call_update '.[-1] | [id, .status, (.content[0].content.text | contains("newer"))]'
 }
 
 test_failure_is_an_error_and_limits_have_their_reasons() {
@@ -74,7 +75,7 @@ test_a_call_runs_only_when_the_editor_allows_it() {
 	new_session
 	post_prompt "$(calls bash '{"command":"touch a"}' bash '{"command":"touch b"}' bash '{"command":"touch c"}' bash '{"command":"touch d"}')"
 	choose 1 allow_once
-	assert_jq '["c0","touch a","pending"]' '.[0].params.toolCall | [.toolCallId, .title, .status]' question
+	assert_jq '["c0#","touch a","pending"]' '.[0].params.toolCall | [.toolCallId[:3], .title, .status]' question
 	assertContains "$(jq -r '.params.toolCall.content[0].content.text' question)" 'ask bash'
 	choose 2 reject_once
 	choose 3 nonsense
@@ -84,7 +85,7 @@ test_a_call_runs_only_when_the_editor_allows_it() {
 	assert_answer end_turn
 	assertEquals a "$(echo [a-d])"
 	assert_updates '["c0 completed","c1 failed","c2 failed","c3 failed"]' tool_call_update \
-		'map(select(.status | IN("completed", "failed")) | "\(.toolCallId) \(.status)") | sort'
+		'map(select(.status | IN("completed", "failed")) | "\(id) \(.status)") | sort'
 }
 
 test_the_question_about_a_write_has_its_diff() {
@@ -111,7 +112,7 @@ test_a_sub_agents_calls_are_asked_about() {
 	assert_answer end_turn
 	assertEquals a "$(echo [ab])"
 	assert_updates '["c0/c1 failed","c0/c0 completed","c0 completed"]' tool_call_update \
-		'map(select(.status | IN("completed", "failed")) | "\(.toolCallId) \(.status)")'
+		'map(select(.status | IN("completed", "failed")) | "\(id) \(.status)")'
 }
 
 test_always_is_remembered_for_that_command_alone() {
@@ -125,7 +126,7 @@ test_always_is_remembered_for_that_command_alone() {
 	assertEquals 'x x' "$(xargs <log)"
 	post_prompt "$(calls bash '{"command":"touch other"}')"
 	await_question 2
-	assert_jq 'c0#3' '.[0].params.toolCall.toolCallId' question
+	assert_updates "$(jq -r .params.toolCall.toolCallId question)" tool_call '.[2].toolCallId'
 	say 'method: "session/cancel", params: {$sessionId}'
 	await_answer
 	assert_answer cancelled
@@ -202,7 +203,7 @@ test_a_turn_waits_for_its_job_whose_end_is_no_users_message() {
 	await_answer
 	assert_answer end_turn
 	assert_updates '[]' user_message_chunk .
-	assert_updates '["c0#2","completed",true]' tool_call_update '.[-1] | [.toolCallId, .status, (.content[0].content.text | contains("built"))]'
+	assert_updates '["c0","completed",true]' tool_call_update '.[-1] | [id, .status, (.content[0].content.text | contains("built"))]'
 }
 
 test_closing_and_the_end_of_input_cancel_and_leave_nothing_running() {
@@ -231,6 +232,8 @@ test_a_later_process_lists_loads_and_resumes() {
 	prompt first
 	prompt "$(calls bash '{"command":"pwd"}')"
 	end_acp
+	local old_id
+	old_id=$(jq -c '.params.update | select(.sessionUpdate == "tool_call").toolCallId' out)
 	start_acp
 	request session/list '{}'
 	assert_jq "[[\"$session\",\"$PWD/other\",\"first\"]]" '.[0].result.sessions | map([.sessionId, .cwd, .title])' answer
@@ -245,7 +248,7 @@ test_a_later_process_lists_loads_and_resumes() {
 	request session/resume '{$sessionId, cwd: "\($cwd)/other"}'
 	prompt "$(calls bash '{"command":"true"}')"
 	assert_updates '[]' user_message_chunk .
-	assert_updates '["c0#2"]' tool_call 'map(.toolCallId)'
+	assert_updates '[false]' tool_call "map(.toolCallId == $old_id)"
 }
 
 test_images_files_and_templates_reach_the_model() {

@@ -261,16 +261,12 @@ test_a_system_prompt_from_a_pipe_serves_every_run() {
 	done
 }
 
-test_lines_that_another_queue_stage_leaves_are_the_next_prompt() {
+test_a_line_steers_an_agent_that_has_another_queue_stage() {
 	chat 80 --queue-cmd 'echo {}' begin
 	begin_reply
 	enter meanwhile
 	eventually 'it was not queued' eval 'pi-queue list -s ./s.jsonl | grep -q meanwhile'
-	pi-ctl -s ./s.jsonl set tools nothing
 	end_reply '[{type: "text", text: "Done."}]'
-	see_at_end $'drops it.\n↳ queued: meanwhile\n\n>'
-	enter '/tools read'
-	press Enter
 	says Heard.
 	assert_jq '["begin","meanwhile"]' '.[0].messages | map(select(.role == "user").content[0].text)' request
 	see_idle

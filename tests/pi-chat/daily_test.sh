@@ -240,12 +240,12 @@ test_the_gate_is_set_shown_and_named_when_a_later_chat_opens() {
 	see '✓ bash'
 }
 
-test_a_dropped_gate_is_not_dropped_for_the_session_that_is_resumed() {
+test_a_dropped_guard_is_not_dropped_for_the_session_that_is_resumed() {
 	echo 'deny bash' >rules
-	pi-loop -s ./guarded.jsonl --gate rules -p hello --llm-cmd "echo '{\"type\":\"done\",\"message\":{\"content\":\"Hi.\"}}'" >/dev/null
-	chat 200 --no-gate
+	pi-loop -s ./guarded.jsonl --gate rules --max-cost 2 -p hello --llm-cmd "echo '{\"type\":\"done\",\"message\":{\"content\":\"Hi.\"}}'" >/dev/null
+	chat 200 --no-gate --max-cost none
 	enter '/resume ./guarded.jsonl'
-	see "guards: gate rules"
+	see 'guards: gate rules · max-cost 2'
 }
 
 test_background_commands_are_listed_and_outlast_what_they_should() {

@@ -84,14 +84,15 @@ test_a_message_queued_as_a_run_ends_starts_another_before_it_settles() {
 	assert_jq '["agent_end","agent_end","agent_settled"]' 'map(.type | select(test("agent_(end|settled)")))'
 }
 
-test_a_steer_that_another_queue_stage_would_never_deliver_is_refused() {
+test_a_steer_reaches_an_agent_that_has_another_queue_stage() {
 	start_rpc --queue-cmd 'echo {}'
 	ask prompt '"message":"run echo >started; cat gate"'
 	await started
-	assert_fails --queue-cmd steer '"message":"late"'
+	ask steer '"message":"late"'
 	release gate
 	await_event agent_settled
 	assert_jq '[0]' 'map(select(.type == "agent_settled").status)'
+	assert_has out 'heard late'
 }
 
 test_a_system_prompt_from_a_pipe_serves_every_run() {

@@ -108,6 +108,7 @@ assert_answer() {
 }
 
 # assert_updates EXPECTED KIND FILTER: the filter gets the updates of that kind as one array.
+# In it, `id` is the model's id for a call.
 assert_updates() {
-	assert_jq "$1" "map(.params.update | select(.sessionUpdate == \"$2\")) | $3"
+	assert_jq "$1" "def id: .toolCallId | split(\"#\")[0]; map(.params.update | select(.sessionUpdate == \"$2\")) | $3"
 }

@@ -15,10 +15,9 @@ static void open_session(struct acp *acp)
 {
 	struct editor_session *session = acp->sessions = xmalloc(sizeof(*session));
 
-	*session = (struct editor_session){
-		acp, xstrdup("s"), .open_calls = json_array(), .id_counts = json_object(),
-		.front = { .session = xstrdup("/nonexistent/s.jsonl"), .origin = xstrdup("") }
-	};
+	*session = (struct editor_session){ acp, xstrdup("s"), .open_calls = json_array(),
+					    .front = { .session = xstrdup("/nonexistent/s.jsonl"),
+						       .origin = xstrdup("") } };
 	settings_put(&session->front.flags, SET_DIRECTORY, "/nonexistent", ORIGIN_FLAG);
 }
 
