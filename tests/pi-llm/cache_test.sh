@@ -12,12 +12,14 @@ dry() {
 	run pi-llm --dry-run -m "$@" <<<"$session"
 }
 
+# Request 13 declares the tool that was found. Tools come first, so no provider can read its cache then.
 test_a_long_session_is_read_from_every_providers_cache() {
 	local model share
+	serve
 	play_session 20 || ! fail 'the session was not played' || return
 	for model in "${cached_models[@]}"; do
 		share=$(cache_share "$model")
-		assertTrue "$model reads $share%" "[ '${share%.*}' -ge 95 ]"
+		assertEquals "the requests to $model that miss the cache" 13 "${share#* }"
 	done
 }
 

@@ -1,12 +1,15 @@
 # shellcheck shell=bash
 # Plays a long session, and tells how much of it each provider would read from its cache.
+# Sourced after llm.sh.
 # shellcheck disable=SC2154,SC2034,SC2016 # $root is the caller's, and the rest are jq's
 
-cached_models=(anthropic/claude-opus-5-5 amazon-bedrock/us.anthropic.claude-opus-5-5
-	google-vertex/claude-opus-5-5 openrouter/~anthropic/claude-opus-latest openrouter/moonshotai/kimi-k2.7-code
-	openai/gpt-6.2-sol azure/gpt-6.2-sol xai/grok-4.7 google/gemini-4-argon deepseek/deepseek-v4-pro
-	mistral/mistral-medium-latest fireworks/accounts/fireworks/models/kimi-k3 baseten/zai-org/GLM-5.3
-	cloudflare-workers-ai/@cf/zai-org/glm-5.3 cloudflare-ai-gateway/gpt-5.5)
+# Each model, with the variable that moves its provider to a mock.
+cached_models=(anthropic/claude-opus-5-5=ANTHROPIC amazon-bedrock/us.anthropic.claude-opus-5-5=AWS_BEDROCK
+	google-vertex/claude-opus-5-5=GOOGLE_CLOUD openrouter/~anthropic/claude-opus-latest=OPENROUTER
+	openrouter/moonshotai/kimi-k2.7-code=OPENROUTER openai/gpt-6.2-sol=OPENAI azure/gpt-6.2-sol=AZURE_OPENAI
+	xai/grok-4.7=XAI google/gemini-4-argon=GEMINI deepseek/deepseek-v4-pro=DEEPSEEK mistral/mistral-medium-latest=MISTRAL
+	fireworks/accounts/fireworks/models/kimi-k3=FIREWORKS baseten/zai-org/GLM-5.3=BASETEN
+	cloudflare-workers-ai/@cf/zai-org/glm-5.3=CLOUDFLARE cloudflare-ai-gateway/gpt-5.5=CLOUDFLARE_GATEWAY)
 
 # play_session TURNS: leaves the loop's requests in the file requests. The session has wide batches,
 # steering, a resume, an approval, a tool found by search and a compaction, or else this fails.
@@ -43,18 +46,36 @@ play_session() {
 		grep -qF "$sign" requests || ! echo "the session lacks $sign: $(cat played.err)" >&2 || return
 	done
 	[ "$(wc -l <requests)" = "$1" ] || ! echo "the session ended early: $(cat played.err)" >&2 || return
-	# Whether each request goes on from the one before, with the same tools.
 	jq -nc '[foreach inputs as $request ({count: 0};
 		(($request.keep // 0) + ($request.messages | length)) as $count
-		| {could: (.count > 0 and $count > .count and .tools == $request.tools), $count, tools: $request.tools};
-		.could)]' requests >could
+		| {goes_on: (.count > 0 and $count > .count), $count}; .goes_on)]' requests >goes-on
 }
 
-# cache_share PROVIDER/ID: prints the percentage for that session.
+# cache_share PROVIDER/ID=VARIABLE: pi-llm sends that session to the latest server. What the server
+# received must break no rule of strict.jq. Prints what share_read in caches.jq gives.
 cache_share() (
-	export AZURE_OPENAI_RESOURCE_NAME=r GOOGLE_CLOUD_API_KEY=k CLOUDFLARE_ACCOUNT_ID=a CLOUDFLARE_GATEWAY_ID=g
-	jq -c --arg name "$1" --argjson model "$(pi-llm --dry-run -m "$1" <<<'{"type":"describe"}')" '.model = $name
-		| (.messages[] | select(.role == "assistant")) += {provider: $model.provider, api: $model.api, model: $model.id}' requests |
-		pi-llm --dry-run |
-		jq -s -L "$root/tests/support" --arg model "$1" --slurpfile could could 'include "caches"; share_read($model; $could[0])'
+	local name=${1%=*} model api first number received=()
+	export AZURE_OPENAI_RESOURCE_NAME=r CLOUDFLARE_ACCOUNT_ID=a CLOUDFLARE_GATEWAY_ID=g "${1#*=}_API_KEY=k"
+	model=$(pi-llm --dry-run -m "$name" <<<'{"type":"describe"}') api=$(jq -r .api <<<"$model")
+	first=$(($(request_count) + 1))
+	respond any 200 < <(whole "$api")
+	jq -c --arg name "$name" --argjson model "$model" '.model = $name
+		| (.messages[] | select(.role == "assistant")) |= . + {provider: $model.provider, api: $model.api, model: $model.id}
+		| (.messages[].content[]? | select(.type == "thinking").thinkingSignature) |= {"openai-completions": "reasoning_content",
+			"openai-responses": ({type: "reasoning", summary: [], encrypted_content: .} | tojson)}[$model.api] // $model.api' requests |
+		env "${1#*=}_BASE_URL=$url" pi-llm --api "$api" >replies || return
+	for number in $(seq "$first" "$(request_count)"); do
+		received+=("$served"/{head,body}."$number")
+	done
+	awk 1 "${received[@]}" | jq -rnR -L "$root/tests/support" --arg model "$name" --arg api "$api" --slurpfile goes_on goes-on '
+		include "caches"; include "strict";
+		[foreach inputs as $line ({};
+			if $line[:5] == "POST " then {}
+			elif $line[:1] == "{" then .body = ($line | fromjson)
+			else ($line | rtrimstr("\r") | split(": ")) as [$name, $value] | .headers[$name // ""] = $value end;
+			select(.body))]
+		# Two rules of strict.jq are not for these models: only Mistral has a template, and Claude signs.
+		| (map(.body | complaints($api) | select(test("signature field") or
+			(test("role") and ($model | startswith("mistral/") | not)) | not)) | unique) as $complaints
+		| if $complaints == [] then share_read($model; $goes_on[0]) else $complaints | join("; ") | error end'
 )
