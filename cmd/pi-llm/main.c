@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "auth/authorize.h"
-#include "base/alloc.h"
 #include "base/file.h"
 #include "base/output.h"
 #include "models/listing.h"

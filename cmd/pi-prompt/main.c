@@ -6,7 +6,6 @@
 #include "base/options.h"
 #include "base/output.h"
 #include "base/text_file.h"
-#include "base/utf8.h"
 #include "commands.h"
 #include "files.h"
 #include "proc/record.h"

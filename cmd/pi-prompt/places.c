@@ -179,13 +179,9 @@ struct scope {
 /* A new absolute path, without "." and "..", for one that is typed relative to `base`. */
 static char *resolve(const char *base, const char *typed)
 {
-	char *expanded = dirs_expand(typed);
-	char *whole =
-		expanded && *expanded == '/' ? xstrdup(expanded) : dirs_join(span_of(base), typed);
-	char *path = path_tidy(whole);
+	char *whole = dirs_absolute_in(base, typed), *path = path_tidy(whole);
 
 	free(whole);
-	free(expanded);
 	return path;
 }
 
@@ -200,37 +196,35 @@ static bool fits(const char *pattern, const char *absolute_path)
 
 static char sign_of(const char *entry)
 {
-	return *entry && strchr("!-+", *entry) ? *entry : '\0';
+	return entry && *entry && strchr("!-+", *entry) ? *entry : '\0';
 }
 
-/* `entry` is GLOB, !GLOB, -PATH or +PATH. A glob may also name just the last component. */
+/* `entry` is GLOB, !GLOB, -PATH or +PATH. A glob may also name just the last component, and a
+ * SKILL.md goes by its folder too. */
 static bool entry_names(const char *entry, const char *base, const char *path)
 {
-	const char *typed = entry + (sign_of(entry) != '\0');
-	char *whole = resolve(base, typed);
+	const char *typed = entry + (sign_of(entry) != '\0'), *slash = strrchr(path, '/');
+	char *whole = resolve(base, typed), *folder = span_copy(dirs_parent(span_of(path)));
 	bool is_glob = *entry != '-' && *entry != '+';
-	bool names = !strcmp(whole, path) || (is_glob && (fits(whole, path) || fits(typed, path)));
+	bool names = !strcmp(whole, path) ||
+		     (is_glob && (fits(whole, path) || fits(typed, path))) ||
+		     (*folder && !strcmp(slash, "/SKILL.md") && entry_names(entry, base, folder));
 
+	free(folder);
 	free(whole);
 	return names;
 }
 
-/* Whether an entry with this sign names the file or, for a SKILL.md, its folder. */
+/* Whether an entry with this sign names the file. */
 static bool is_listed(const json_t *entries, char sign, const char *base, const char *path)
 {
-	const char *slash = strrchr(path, '/');
-	char *folder = span_copy((struct span){ path, (size_t)(slash - path) });
-	bool is_skill = *folder && !strcmp(slash, "/SKILL.md"), listed = false;
-
-	for (size_t i = 0; i < json_array_size(entries) && !listed; i++) {
+	for (size_t i = 0; i < json_array_size(entries); i++) {
 		const char *entry = json_string_value(json_array_get(entries, i));
 
-		listed = entry && sign_of(entry) == sign &&
-			 (entry_names(entry, base, path) ||
-			  (is_skill && entry_names(entry, base, folder)));
+		if (entry && sign_of(entry) == sign && entry_names(entry, base, path))
+			return true;
 	}
-	free(folder);
-	return listed;
+	return false;
 }
 
 static bool is_left_out(const json_t *entries, const char *base, const char *path)
@@ -290,39 +284,25 @@ static void add_shared_skills(const struct scope *scope, char *path)
 	free(path);
 }
 
-/* The files that a package's manifest names, or else those in its usual folder. */
-static void search_package(const char *root, const json_t *manifest, enum command_kind kind,
-			   struct list *paths)
+/* Adds the files that one entry of a package's manifest names. glob() has no **, so the folder
+ * before that is searched, and its files are matched. */
+static void search_package(const char *root, const char *entry, int where, struct list *paths)
 {
-	const json_t *entries = json_object_get(manifest, kinds[kind].name);
+	char *start = resolve(root, entry), *any_depth = strstr(start, "/**");
+	struct list below = { 0 };
+	glob_t matches = { 0 };
 
-	for (size_t i = 0; i < (manifest ? json_array_size(entries) : 1); i++) {
-		const char *entry =
-			manifest ? json_string_value(json_array_get(entries, i)) : kinds[kind].name;
-		char *pattern = entry && !sign_of(entry) ? resolve(root, entry) : NULL;
-		const char *any_depth = pattern ? strstr(pattern, "/**") : NULL;
-		/* glob() has no **, so the folder before that is searched, and its files are
-		 * matched. */
-		char *start = pattern ? span_copy((struct span){
-						pattern, any_depth ? (size_t)(any_depth - pattern)
-								   : strlen(pattern) })
-				      : NULL;
-		json_t *only = json_pack("[s]", entry);
-		struct list below = { 0 };
-		glob_t matches = { 0 };
-
-		if (start && glob(start, 0, NULL, &matches) == 0)
-			for (size_t at = 0; at < matches.gl_pathc; at++)
-				search(matches.gl_pathv[at], kinds[kind].in_listed_folder, &below);
-		for (size_t at = 0; at < below.count; at++)
-			if (!any_depth || is_listed(only, '\0', root, below.items[at]))
-				list_add(paths, xstrdup(below.items[at]));
-		list_release_with_items(&below);
-		json_decref(only);
-		globfree(&matches);
-		free(start);
-		free(pattern);
-	}
+	if (any_depth)
+		*any_depth = '\0';
+	glob(start, 0, NULL, &matches);
+	for (size_t i = 0; i < matches.gl_pathc; i++)
+		search(matches.gl_pathv[i], where, &below);
+	for (size_t i = 0; i < below.count; i++)
+		if (!any_depth || entry_names(entry, root, below.items[i]))
+			list_add(paths, xstrdup(below.items[i]));
+	list_release_with_items(&below);
+	globfree(&matches);
+	free(start);
 }
 
 /* A filter with plain patterns keeps only what those match, and an empty one keeps nothing. */
@@ -331,9 +311,7 @@ static bool passes_filter(const json_t *filter, const char *root, const char *pa
 	bool keeps_the_rest = !filter || json_array_size(filter);
 
 	for (size_t i = 0; i < json_array_size(filter); i++)
-		keeps_the_rest &= sign_of(json_is_string(json_array_get(filter, i))
-						  ? json_string_value(json_array_get(filter, i))
-						  : "") != '\0';
+		keeps_the_rest &= sign_of(json_string_value(json_array_get(filter, i))) != '\0';
 	return !is_left_out(filter, root, path) &&
 	       (keeps_the_rest || is_listed(filter, '\0', root, path) ||
 		is_listed(filter, '+', root, path));
@@ -342,15 +320,22 @@ static bool passes_filter(const json_t *filter, const char *root, const char *pa
 static void add_package(json_t *found, const json_t *package, enum command_kind kind)
 {
 	const json_t *manifest = json_object_get(package, "manifest");
+	const json_t *entries = json_object_get(manifest, kinds[kind].name);
 	const json_t *filter =
 		json_object_get(json_object_get(package, "filter"), kinds[kind].name);
 	const char *root = json_get_string(package, "root", "");
 	struct list paths = { 0 };
 
-	search_package(root, manifest, kind, &paths);
+	if (!manifest)
+		search_package(root, kinds[kind].name, kinds[kind].in_listed_folder, &paths);
+	for (size_t i = 0; i < json_array_size(entries); i++) {
+		const char *entry = json_string_value(json_array_get(entries, i));
+
+		if (entry && !sign_of(entry))
+			search_package(root, entry, kinds[kind].in_listed_folder, &paths);
+	}
 	for (size_t i = 0; i < paths.count; i++)
-		if (!is_left_out(json_object_get(manifest, kinds[kind].name), root,
-				 paths.items[i]) &&
+		if (!is_left_out(entries, root, paths.items[i]) &&
 		    passes_filter(filter, root, paths.items[i]))
 			add_found(found, paths.items[i], json_get_string(package, "source", ""),
 				  json_get_string(package, "scope", ""), "package");

@@ -71,7 +71,7 @@ static bool look_alike(const char *a, const char *b)
 static bool report(struct field_fault fault, char *why, const struct field_check *check)
 {
 	fault.why = why;
-	bool goes_on = check->on_fault(&fault, check->context);
+	bool goes_on = check->on_fault && check->on_fault(&fault, check->context);
 	if (goes_on)
 		json_object_del(fault.holder, fault.key);
 	free(why);

@@ -38,10 +38,9 @@ struct field_fault {
 };
 
 struct field_check {
-	/* Then a null is a fault, and so is "baseURL" for "baseUrl". Otherwise nulls are deleted.
-	 */
+	/* Then "baseURL" for "baseUrl" is a fault, and so is a null, which is else deleted. */
 	bool is_strict;
-	/* Returns true to delete the member and go on, false to stop. */
+	/* Returns true to delete the member and go on, false to stop. NULL stops. */
 	bool (*on_fault)(const struct field_fault *fault, void *context);
 	void *context;
 };

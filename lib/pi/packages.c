@@ -35,12 +35,8 @@ static char *name_of(const char *source, const char *folder)
 			       source + 4);
 	if (span_starts_with(span_of(source), "git:") || strstr(source, "://"))
 		return git_name(source);
-	char *expanded = dirs_expand(source);
-	char *whole = expanded && *expanded == '/' ? xformat("%s", expanded)
-						   : dirs_join(span_of(folder), source);
-	char *path = path_tidy(whole);
+	char *whole = dirs_absolute_in(folder, source), *path = path_tidy(whole);
 
-	free(expanded);
 	free(whole);
 	return path;
 }
@@ -86,9 +82,7 @@ void pi_packages_add(json_t *packages, const json_t *settings, const char *folde
 	json_array_foreach (json_object_get(settings, "packages"), index, entry) {
 		const char *source = json_get_string(entry, "source", json_string_value(entry));
 		char *name = source && *source ? name_of(source, folder) : NULL;
-		char *root = !name          ? NULL
-			     : *name == '/' ? xformat("%s", name)
-					    : dirs_join(span_of(folder), name);
+		char *root = name ? dirs_absolute_in(folder, name) : NULL;
 
 		if (json_is_false(json_object_get(entry, "autoload"))) {
 			json_array_append_new(notices,

@@ -259,6 +259,8 @@ static void add_member(const char *section, const char *key, const char *text)
 	else if (is_one_of(key, "key|apiKey|clientSecret|idToken|privateKey") &&
 		 (value = add_variables_of(text)))
 		secrets_add(value);
+	else if (strstr(text, "://"))
+		add_password_in_url(key, text);
 	free(value);
 }
 
@@ -291,17 +293,16 @@ static void read_json(const char *path)
 
 static void read_folder(const char *path)
 {
-	DIR *folder = opendir(path);
+	struct list names = dirs_list(path);
 
-	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-		char *file = dirs_join(span_of(path), entry->d_name);
+	for (size_t i = 0; i < names.count; i++) {
+		char *file = dirs_join(span_of(path), names.items[i]);
 
 		if (ends_in(file, WORDS(".json")))
 			read_json(file);
 		free(file);
 	}
-	if (folder)
-		closedir(folder);
+	list_release_with_items(&names);
 }
 
 /* A value in a file may have quotes around it and a comment after it. */

@@ -1,13 +1,10 @@
 #include "pi/setup.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/dirs.h"
-#include "base/file.h"
 #include "base/path.h"
 #include "pi/packages.h"
 #include "pi/settings_file.h"
@@ -88,18 +85,17 @@ static void note_skipped_files(struct pi_setup *setup)
 /* One of them may be the user's gate. Frees `path`. */
 static void note_extensions(struct pi_setup *setup, char *path)
 {
-	DIR *folder = path ? opendir(path) : NULL;
-	const struct dirent *entry = NULL;
+	struct list names = dirs_list(path);
+	bool has_some = false;
 
-	while (folder && (entry = readdir(folder)) && entry->d_name[0] == '.')
-		;
-	if (entry)
+	for (size_t i = 0; i < names.count; i++)
+		has_some |= names.items[i][0] != '.';
+	if (has_some)
 		json_array_append_new(setup->notices,
 				      json_textf("not loaded: the extensions in %s. Any permission "
 						 "checks in them are off",
 						 path));
-	if (folder)
-		closedir(folder);
+	list_release_with_items(&names);
 	free(path);
 }
 

@@ -199,6 +199,13 @@ test_a_search_shows_no_secret_of_the_projects_env_files() {
 	done
 }
 
+test_the_password_in_a_providers_url_is_masked() {
+	mkdir -p ~/.pi/agent
+	echo '{"providers":{"lab":{"baseUrl":"http://me:made-up-word-03@127.0.0.1:1"}}}' >~/.pi/agent/models.json
+	printed 'cat ~/.pi/agent/models.json'
+	assertContains "$text" "me:$mask@"
+}
+
 test_each_line_of_a_private_key_is_masked() {
 	printf '%s\n' '-----BEGIN PRIVATE KEY-----' MIIEvQIBADANBgkqhkiG9w0B AQEFAASCBKcwggSjAgEAAoIB >pem
 	DEPLOY_KEY=$(<pem) printed 'cat -n pem'

@@ -1,7 +1,6 @@
 #include "auth/authorize.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "auth/key.h"
 #include "base/path.h"

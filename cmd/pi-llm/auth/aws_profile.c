@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
 #include "base/utf8.h"
@@ -31,25 +30,24 @@ static bool opens_section(struct span heading, const char *kind, const char *nam
 	return span_is(title, name);
 }
 
-/* Under a line that is "NAME =" alone, the settings of one service follow. Returns the object that
- * is to get those, or NULL. */
-static json_t *read_setting(json_t *settings, struct span line)
+/* Under a line that is "SERVICE =" alone, indented settings follow. Each is SERVICE.NAME here. */
+static void read_setting(json_t *settings, struct span line, bool is_indented, struct buf *service)
 {
 	const char *sign = memchr(line.data, '=', line.len);
 
+	if (!is_indented)
+		buf_clear(service);
 	if (!sign)
-		return NULL;
-	size_t name_len = (size_t)(sign - line.data);
-	struct span value = span_trim(span_from(line, name_len + 1));
-	char *name = lower_case(span_copy(span_trim((struct span){ line.data, name_len })));
+		return;
+	struct span name = span_trim((struct span){ line.data, (size_t)(sign - line.data) });
+	struct span value = span_trim(span_from(line, (size_t)(sign + 1 - line.data)));
+	char *key = lower_case(xformat("%s%.*s", buf_text(service), (int)name.len, name.data));
 
-	json_set_default_new(settings, "nested", json_object());
-	json_t *nested = value.len ? NULL : json_object();
-	json_object_set_new(nested ? json_object_get(settings, "nested") : settings, name,
-			    nested ? nested : json_text(value));
-	nested = nested ? json_object_get(json_object_get(settings, "nested"), name) : NULL;
-	free(name);
-	return nested;
+	if (value.len)
+		json_object_set_new(settings, key, json_text(value));
+	else if (!service->len)
+		buf_printf(service, "%s.", key);
+	free(key);
 }
 
 static void read_section(json_t *settings, const char *kind, const char *name)
@@ -57,9 +55,8 @@ static void read_section(json_t *settings, const char *kind, const char *name)
 	const char *given = aws_variable(*kind ? "AWS_CONFIG_FILE" : "AWS_SHARED_CREDENTIALS_FILE");
 	char *path =
 		given ? dirs_expand(given) : dirs_home(*kind ? ".aws/config" : ".aws/credentials");
-	json_t *nested = NULL;
 	bool is_wanted = false;
-	struct buf text = { 0 };
+	struct buf text = { 0 }, service = { 0 };
 	struct span raw;
 
 	if (path)
@@ -69,14 +66,12 @@ static void read_section(json_t *settings, const char *kind, const char *name)
 
 		if (!line.len || strchr("#;", *line.data))
 			continue;
-		if (nested && line.data != raw.data) {
-			read_setting(nested, line);
-			continue;
-		}
 		if (*line.data == '[')
 			is_wanted = opens_section(line, kind, name);
-		nested = *line.data != '[' && is_wanted ? read_setting(settings, line) : NULL;
+		if (is_wanted)
+			read_setting(settings, line, line.data != raw.data, &service);
 	}
+	buf_release(&service);
 	buf_release(&text);
 	free(path);
 }
@@ -109,9 +104,8 @@ static const char *configured_endpoint(const json_t *profile, json_t *services)
 		return url;
 	if (json_get_string(profile, "services", NULL))
 		read_section(services, "services ", json_get_string(profile, "services", ""));
-	return json_get_string(
-		json_object_get(json_object_get(services, "nested"), "bedrock_runtime"),
-		"endpoint_url", json_get_string(profile, "endpoint_url", NULL));
+	return json_get_string(services, "bedrock_runtime.endpoint_url",
+			       json_get_string(profile, "endpoint_url", NULL));
 }
 
 void aws_add_endpoint(struct buf *url, const char *model_id)

@@ -6,7 +6,6 @@
 
 #include "agent/share_secret.h"
 #include "auth/key_choice.h"
-#include "base/alloc.h"
 #include "models/config.h"
 #include "net/url.h"
 #include "pi/secrets.h"

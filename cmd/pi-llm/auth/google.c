@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "auth/method.h"
-#include "base/alloc.h"
 #include "base/dirs.h"
 #include "models/config.h"
 #include "net/url.h"

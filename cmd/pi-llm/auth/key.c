@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/alloc.h"
 #include "models/config.h"
 #include "pi/expand.h"
 

@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 
 #include "auth/key.h"
-#include "base/alloc.h"
 #include "models/config.h"
 #include "net/url.h"
 #include "pi/secrets.h"

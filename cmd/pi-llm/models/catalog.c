@@ -3,7 +3,8 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
+#include "base/clock.h"
+#include "models/store.h"
 
 #define DIGITS "0123456789"
 
@@ -24,9 +25,7 @@ struct provider_rows {
 	size_t first, count;
 };
 
-#include "base/clock.h"
 #include "models/catalog.inc"
-#include "models/store.h"
 
 static struct provider_rows rows_of(const char *provider)
 {
@@ -96,17 +95,17 @@ static bool is_successor(const char *id, const char *listed)
 	return lead > 0 || (lead == 0 && strcmp(id, listed) > 0);
 }
 
-/* A store's id that is this one, or else of which this is a snapshot; or NULL. */
-static const char *find_stored(json_t *stored, const char *id)
+/* The text of a store's entry for this id, or else for that of which it is a snapshot; or NULL. */
+static json_t *find_stored(const char *provider, const char *id)
 {
+	json_t *stored = store_ids(provider, catalog_made_at()), *text;
 	const char *listed;
-	json_t *unused;
 
 	if (json_object_get(stored, id))
-		return id;
-	json_object_foreach (stored, listed, unused)
+		return json_object_get(stored, id);
+	json_object_foreach (stored, listed, text)
 		if (is_same_or_snapshot(id, listed))
-			return listed;
+			return text;
 	return NULL;
 }
 
@@ -125,8 +124,7 @@ void catalog_add_ids(struct list *ids, const char *provider)
 
 bool catalog_has(const char *provider, const char *id)
 {
-	return find_last(provider, id, is_same_or_snapshot) ||
-	       find_stored(store_ids(provider, catalog_made_at()), id);
+	return find_last(provider, id, is_same_or_snapshot) || find_stored(provider, id);
 }
 
 static json_t *entry_of(const struct catalog_row *row)
@@ -165,11 +163,14 @@ static json_t *inherited_from(const struct catalog_row *relative)
  * provider and API are. With an API that none of them has, it is reached as an unlisted one is. */
 static json_t *stored_entry(const char *provider, const char *id)
 {
-	json_t *ids = store_ids(provider, catalog_made_at());
-	const char *listed = find_stored(ids, id);
-	json_t *entry = listed ? store_entry(ids, listed) : NULL;
+	const json_t *text = find_stored(provider, id);
+
+	if (!text)
+		return NULL;
+	json_t *model = json_parse(json_span(text), NULL), *entry = store_facts(model);
 	struct provider_rows range = rows_of(provider);
 
+	json_decref(model);
 	for (size_t i = 0; entry && i < range.count; i++) {
 		json_t *route =
 			json_parse(span_of(shared_parts[rows[range.first + i].parts[0]]), NULL);
@@ -266,8 +267,7 @@ json_t *catalog_entry(const char *provider, const char *id)
 	adapt_api(entry, json_object_get(entry, "compat"), provider);
 	if (!strcmp(provider, "amazon-bedrock"))
 		adapt_to_bedrock(entry, json_object_get(entry, "compat"), id);
-	/* At a gateway, a price of 0 is that of a router, or one that the gateway does not publish.
-	 */
+	/* At a gateway, a price of 0 is a router's, or one that is not published. */
 	if (is_one_of(provider, "openrouter|vercel-ai-gateway") && !strstr(id, "free") &&
 	    json_number_value(json_object_get(json_object_get(entry, "cost"), "input")) <= 0)
 		json_object_del(entry, "cost");

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "auth/key.h"
-#include "base/alloc.h"
 #include "base/near.h"
 #include "models/catalog.h"
 #include "models/config.h"
@@ -77,23 +76,10 @@ static const char *provider_for_id(const char *id, const struct llm_options *opt
 
 bool choice_suggest(struct buf *out, const char *typed, const char *only_provider)
 {
-	struct list providers = providers_that_are(SET_UP | NOT_SET_UP), names = { 0 };
-	struct buf text = { 0 };
-
-	for (size_t i = 0; i < providers.count; i++) {
-		if (only_provider && strcmp(only_provider, providers.items[i]) != 0)
-			continue;
-		struct list ids = provider_ids(providers.items[i]);
-		for (size_t j = 0; j < ids.count; j++)
-			buf_printf(&text, "%s/%s%c", providers.items[i], ids.items[j], '\0');
-		list_release(&ids);
-	}
-	for (const char *name = buf_text(&text); *name; name += strlen(name) + 1)
-		list_add(&names, name);
+	struct list names = providers_models(SET_UP | NOT_SET_UP, only_provider);
 	bool found = near_suggest(out, typed, &names);
-	list_release(&names);
-	list_release(&providers);
-	buf_release(&text);
+
+	list_release_with_items(&names);
 	return found;
 }
 

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
 #include "base/utf8.h"
@@ -149,15 +148,9 @@ static bool refuse_field(const struct field_fault *fault, void *error)
 	return false;
 }
 
-static bool stop_check(const struct field_fault *fault, void *context)
-{
-	(void)fault, (void)context;
-	return false;
-}
-
 bool config_model_is_valid(json_t *model)
 {
-	return fields_check(model, model_fields, &(struct field_check){ false, stop_check, NULL });
+	return fields_check(model, model_fields, &(struct field_check){ .is_strict = false });
 }
 
 bool config_is_chat_model(const json_t *model)

@@ -11,8 +11,10 @@
 const char *host_of_provider(const char *provider)
 {
 	const struct vendor *vendor = vendor_named(provider);
-	const char *url = vendor_setting(vendor, "_BASE_URL");
+	char *variable = vendor ? xformat("%s_BASE_URL", vendor->variable) : NULL;
+	const char *url = environment_setting(variable);
 
+	free(variable);
 	if (vendor && !url)
 		url = environment_setting(vendor->other_url_variable);
 	return json_get_string(config_provider(provider), "baseUrl", url);

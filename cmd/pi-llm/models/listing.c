@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "auth/authorize.h"
-#include "base/alloc.h"
 #include "base/near.h"
 #include "base/utf8.h"
 #include "models/choice.h"
@@ -87,7 +86,7 @@ static json_t *fetch_page(const struct client *client, const struct model *host,
 	return json_is_array(page) ? json_pack("{s:o}", listing->array, page) : page;
 }
 
-static void follow_pages(const struct client *client, const struct model *host,
+static bool follow_pages(const struct client *client, const struct model *host,
 			 const struct credentials *credentials, json_t *models,
 			 struct failure *failure)
 {
@@ -110,6 +109,7 @@ static void follow_pages(const struct client *client, const struct model *host,
 				    PAGES_MAX);
 	}
 	json_decref(page);
+	return !failure->kind;
 }
 
 static bool add_served(struct client *client, json_t *models, const char *provider)
@@ -120,15 +120,15 @@ static bool add_served(struct client *client, json_t *models, const char *provid
 	struct model *host =
 		model_new(provider, json_get_string(json_array_get(listed, 0), "id", ""),
 			  &client->options, &failure.message);
+	bool ok = host && !host->wire->listing;
 
-	if (host && host->lack && host->wire->listing)
+	if (host && !ok && host->lack)
 		buf_add_text(&failure.message, host->lack);
-	else if (host && host->wire->listing &&
-		 auth_suffices(host, &client->options, &failure.message) &&
-		 credentials_gather(&credentials, host, &client->options, &client->hooks,
-				    &failure.message))
-		follow_pages(client, host, &credentials, models, &failure);
-	bool ok = !failure.message.len;
+	else if (host && !ok)
+		ok = auth_suffices(host, &client->options, &failure.message) &&
+		     credentials_gather(&credentials, host, &client->options, &client->hooks,
+					&failure.message) &&
+		     follow_pages(client, host, &credentials, models, &failure);
 	credentials_explain_refusal(&credentials, failure.status, &failure.message);
 	credentials_mask(&credentials, &failure.message);
 	if (!ok)

@@ -151,29 +151,25 @@ static void apply_vendor(struct model *model, const struct vendor *vendor)
 		set_quirk(model, CACHE_KEY | DEVELOPER_ROLE, false);
 }
 
-/* NULL if the user has named no host for the model. */
-static const char *own_url(const struct model *model, const struct llm_options *options)
+/* The host that the user has named for the model, or NULL. Sets its url_source. */
+static const char *find_own_url(struct model *model, const struct llm_options *options)
 {
-	const char *url = options->base_url;
+	const char *in_file =
+		json_get_string(config_model(model->provider, model->id), "baseUrl",
+				json_get_string(config_provider(model->provider), "baseUrl", NULL));
+	const char *url = in_file ? in_file : host_of_provider(model->provider);
+	bool aws_is_moved = !strcmp(model->provider, "amazon-bedrock") &&
+			    environment_setting("AWS_ENDPOINT_URL");
 
-	if (!url)
-		url = json_get_string(config_model(model->provider, model->id), "baseUrl", NULL);
-	return url ? url : host_of_provider(model->provider);
+	model->url_source = options->base_url     ? URL_FROM_FLAG
+			    : in_file             ? URL_FROM_FILE
+			    : url || aws_is_moved ? URL_FROM_ENVIRONMENT
+						  : URL_USUAL;
+	return options->base_url ? options->base_url : url;
 }
 
-static enum url_source url_source(const struct model *model, const struct llm_options *options)
-{
-	if (options->base_url)
-		return URL_FROM_FLAG;
-	if (json_object_get(config_model(model->provider, model->id), "baseUrl") ||
-	    json_object_get(config_provider(model->provider), "baseUrl"))
-		return URL_FROM_FILE;
-	bool is_moved = own_url(model, options) || (!strcmp(model->provider, "amazon-bedrock") &&
-						    environment_setting("AWS_ENDPOINT_URL"));
-	return is_moved ? URL_FROM_ENVIRONMENT : URL_USUAL;
-}
-
-static bool choose_wire(struct model *model, const struct llm_options *options, struct buf *error)
+static bool choose_wire(struct model *model, const struct llm_options *options, const char *own_url,
+			struct buf *error)
 {
 	const json_t *entry = config_model(model->provider, model->id);
 	const json_t *source =
@@ -183,7 +179,7 @@ static bool choose_wire(struct model *model, const struct llm_options *options, 
 	if (usual && model->vendor->claude_api && span_starts_with(span_of(model->id), "claude"))
 		usual = model->vendor->claude_api;
 	/* Where the catalog gives an API with a URL, it says nothing of the user's own host. */
-	if (!own_url(model, options) || !json_object_get(model->listed, "baseUrl"))
+	if (!own_url || !json_object_get(model->listed, "baseUrl"))
 		usual = json_get_string(model->listed, "api", usual);
 	const char *api = options->api ? options->api : json_get_string(source, "api", usual);
 
@@ -202,12 +198,12 @@ static bool is_on_listed_api(const struct model *model)
 	return json_member_is(model->listed, "api", model->wire->name);
 }
 
-static bool choose_host(struct model *model, const struct llm_options *options, struct buf *error)
+static bool choose_host(struct model *model, const char *own_url, struct buf *error)
 {
 	const struct vendor *vendor = model->vendor;
-	struct host host = { vendor, model->id, own_url(model, options), { 0 } };
+	struct host host = { vendor, model->id, own_url, { 0 } };
 
-	model->needs_key = vendor && vendor->default_model && !options->base_url &&
+	model->needs_key = vendor && vendor->default_model && model->url_source != URL_FROM_FLAG &&
 			   (!host.own_url || vendor->has_customer_hosts);
 	if (!host.own_url && !vendor) {
 		config_name_field(error, config_provider(model->provider), "baseUrl");
@@ -219,7 +215,6 @@ static bool choose_host(struct model *model, const struct llm_options *options, 
 	model->base_url =
 		host_url(&host, json_get_string(is_on_listed_api(model) ? model->listed : NULL,
 						"baseUrl", NULL));
-	model->url_source = url_source(model, options);
 	model->lack = host.lack.data;
 	model->served_id = host_model_name(&host);
 	return true;
@@ -236,8 +231,7 @@ static void gather_facts(struct model *model)
 	set_thinks(model, entry ? THINKS_NEVER : THINKS_PERHAPS);
 	if (model->wire->encoder == &responses_encoder)
 		model->quirks |= CACHE_KEY;
-	if (model->wire->encoder == &gemini_encoder &&
-	    (strstr(model->id, "gemini-1.") || strstr(model->id, "gemini-2.")))
+	if (model->wire->encoder == &gemini_encoder && predates_gemini_3(model))
 		model->quirks |= NO_CALL_IDS | THINKING_BUDGET;
 	if (host)
 		apply_vendor(model, host);
@@ -280,7 +274,9 @@ struct model *model_new(const char *provider, const char *id, const struct llm_o
 		.extras = json_object(),
 		.stale_thinking = json_object(),
 	};
-	if (!choose_wire(model, options, error) || !choose_host(model, options, error)) {
+	const char *own_url = find_own_url(model, options);
+
+	if (!choose_wire(model, options, own_url, error) || !choose_host(model, own_url, error)) {
 		model_free(model);
 		return NULL;
 	}

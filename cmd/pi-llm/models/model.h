@@ -90,6 +90,12 @@ static inline bool model_has(const struct model *model, enum quirk quirk)
 	return model->quirks & quirk;
 }
 
+/* Signatures and images in results came with Gemini 3. */
+static inline bool predates_gemini_3(const struct model *model)
+{
+	return strstr(model->id, "gemini-1.") || strstr(model->id, "gemini-2.");
+}
+
 /* How many tokens a level may think, where the API takes a number. */
 int64_t level_budget(enum level level, int64_t max_tokens);
 /* The nearest level that the model has, upwards first; for LEVEL_UNSET, its default. */

@@ -46,21 +46,12 @@ static char *first_match(const char *pattern)
 {
 	if (strchr(pattern, '/') && !strpbrk(pattern, "*?[") && starts_with_provider(pattern))
 		return xstrdup(pattern);
-	struct list providers = providers_that_are(SET_UP);
+	struct list known = providers_models(SET_UP, NULL);
 	char *name = NULL;
 
-	for (size_t i = 0; i < providers.count && !name; i++) {
-		struct list ids = provider_ids(providers.items[i]);
-
-		for (size_t j = 0; j < ids.count && !name; j++) {
-			char *candidate = xformat("%s/%s", providers.items[i], ids.items[j]);
-
-			name = matches(pattern, candidate) ? xstrdup(candidate) : NULL;
-			free(candidate);
-		}
-		list_release(&ids);
-	}
-	list_release(&providers);
+	for (size_t i = 0; i < known.count && !name; i++)
+		name = matches(pattern, known.items[i]) ? xstrdup(known.items[i]) : NULL;
+	list_release_with_items(&known);
 	return name;
 }
 
@@ -98,21 +89,26 @@ bool preferred_model(struct buf *name, struct buf *error)
 {
 	const char *provider = json_get_string(pi_setup_here()->settings, "defaultProvider", "");
 	const char *id = json_get_string(pi_setup_here()->settings, "defaultModel", "");
-	char *usual = xformat("%s%s%s", provider, *provider && *id ? "/" : "", id);
-	size_t error_len = error->len;
 
-	if (pi_setup_here()->unreadable.len)
+	if (pi_setup_here()->unreadable.len) {
 		buf_printf(error, "the default model is unknown: %s",
 			   pi_setup_here()->unreadable.data);
-	else if (*provider && !provider_exists(provider) && !vendor_selling(provider))
+		return false;
+	}
+	if (*provider && !provider_exists(provider) && !vendor_selling(provider)) {
 		buf_printf(error, "the defaultProvider of settings.json, %s, is not in models.json",
 			   provider);
-	else if (!(*usual && add_enabled(name, usual)) && !add_enabled(name, NULL))
+		return false;
+	}
+	char *usual = xformat("%s%s%s", provider, *provider && *id ? "/" : "", id);
+
+	if (!(*usual && add_enabled(name, usual)) && !add_enabled(name, NULL))
 		buf_add_text(name, usual);
-	if (error->len == error_len && !name->len && json_array_size(pi_setup_get("enabledModels")))
-		buf_add_text(error, "no model matches the enabledModels of settings.json");
 	free(usual);
-	return error->len == error_len;
+	if (name->len || !json_array_size(pi_setup_get("enabledModels")))
+		return true;
+	buf_add_text(error, "no model matches the enabledModels of settings.json");
+	return false;
 }
 
 /* A model that is in no list may refuse to think, so only its own entry asks it to. */

@@ -22,12 +22,6 @@ bool provider_has_key(const char *name)
 	return key_is_own(name, vendor) || auth_presence(vendor) == OFFERED;
 }
 
-/* One that models.json names is the user's choice, whoever it is. */
-static bool is_secondary(const char *name)
-{
-	return vendor_is_secondary(vendor_named(name)) && !config_provider(name);
-}
-
 bool provider_is_set_up(const char *name)
 {
 	const struct vendor *vendor = vendor_named(name);
@@ -71,14 +65,6 @@ const char *provider_default_id(const char *name)
 	return strcmp(name, "amazon-bedrock") ? vendor->default_model : bedrock_default(vendor);
 }
 
-static bool is_in(const struct list *ids, const char *id)
-{
-	for (size_t i = 0; i < ids->count; i++)
-		if (!strcmp(ids->items[i], id))
-			return true;
-	return false;
-}
-
 struct list provider_ids(const char *name)
 {
 	struct list ids = { 0 };
@@ -87,11 +73,12 @@ struct list provider_ids(const char *name)
 
 	catalog_add_ids(&ids, name);
 	json_array_foreach (config_models(name), index, entry)
-		if (!is_in(&ids, json_get_string(entry, "id", "")))
+		if (!list_has(&ids, json_get_string(entry, "id", "")))
 			list_add(&ids, json_get_string(entry, "id", ""));
 	return ids;
 }
 
+/* One that models.json names is the user's choice, whoever it is. */
 static void add_primary(struct list *list, bool set_up)
 {
 	const char *name;
@@ -109,7 +96,8 @@ static void add_primary(struct list *list, bool set_up)
 static void add_secondary(struct list *list, bool set_up)
 {
 	for (const struct vendor *vendor = vendors; vendor->name; vendor++)
-		if (is_secondary(vendor->name) && provider_is_set_up(vendor->name) == set_up)
+		if (vendor_is_secondary(vendor) && !config_provider(vendor->name) &&
+		    provider_is_set_up(vendor->name) == set_up)
 			list_add(list, vendor->name);
 }
 
@@ -124,6 +112,22 @@ struct list providers_that_are(unsigned kinds)
 		}
 	}
 	return providers;
+}
+
+struct list providers_models(unsigned kinds, const char *only)
+{
+	struct list providers = providers_that_are(kinds), names = { 0 };
+
+	for (size_t i = 0; i < providers.count; i++) {
+		if (only && strcmp(only, providers.items[i]) != 0)
+			continue;
+		struct list ids = provider_ids(providers.items[i]);
+		for (size_t j = 0; j < ids.count; j++)
+			list_add(&names, xformat("%s/%s", providers.items[i], ids.items[j]));
+		list_release(&ids);
+	}
+	list_release(&providers);
+	return names;
 }
 
 struct list providers_preferred(void)

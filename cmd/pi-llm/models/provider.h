@@ -19,6 +19,8 @@ enum { SET_UP = 1, NOT_SET_UP = 2 };
 
 /* Those that are set up come first, and within each kind the secondary vendors last. */
 struct list providers_that_are(unsigned kinds);
+/* PROVIDER/ID for each model of those, or of `only` (optional) among them. The list owns them. */
+struct list providers_models(unsigned kinds, const char *only);
 /* Those that are set up, but the secondary vendors only if there is no other. */
 struct list providers_preferred(void);
 

@@ -23,8 +23,6 @@ static struct store {
 	json_t *index; /* NULL if there is no such store */
 } stores[] = { { dirs_pi, "pi-models.index", -1, NULL }, { dirs_state, "models.index", -1, NULL } };
 enum { LAST_MODIFIED, OFFSET, LENGTH };
-static struct span *entries; /* store_ids() gives each id its number here */
-static size_t entry_count;
 
 bool store_save(const char *name, const json_t *content, bool durable)
 {
@@ -95,34 +93,30 @@ static int64_t indexed(const struct store *store, const char *provider, size_t w
 	return json_integer_value(json_array_get(json_object_get(store->index, provider), which));
 }
 
+/* Each id gets its entry as text, since few are ever parsed. */
 static void add_ids(json_t *ids, const struct store *store, const char *provider, int64_t since)
 {
 	static const char *const names[] = { "id", "type" };
-	static struct list lists; /* `entries` point into these for good */
 	size_t len = (size_t)indexed(store, provider, LENGTH);
 
 	if (indexed(store, provider, LAST_MODIFIED) <= since || len > FILE_SIZE_MAX)
 		return;
 	char *text = xcalloc(len + 1, 1);
-	struct span models = { text, len };
+	struct span models = { text, len }, found[COUNT_OF(names)];
+	bool is_whole = pread(store->fd, text, len, (off_t)indexed(store, provider, OFFSET)) > 0 &&
+			scan_is_valid(models);
 
-	list_add(&lists, text);
-	if (pread(store->fd, text, len, (off_t)indexed(store, provider, OFFSET)) < 0 ||
-	    !scan_is_valid(models))
-		return;
-	struct span found[COUNT_OF(names)];
-	struct buf id = { 0 };
-
-	for (struct span model = NO_SPAN; scan_next_element(models, &model); buf_clear(&id)) {
+	for (struct span model = NO_SPAN; is_whole && scan_next_element(models, &model);) {
 		scan_members(model, COUNT_OF(names), names, found);
+		struct buf id = { 0 };
+
 		scan_add_string(&id, found[0]);
-		if (!id.len || (found[1].data && !scan_string_is(found[1], "chat")))
-			continue;
-		entries = xgrow(entries, entry_count, sizeof(*entries));
-		entries[entry_count] = model;
-		json_object_set_new(ids, id.data, json_integer((json_int_t)entry_count++));
+		if (id.len && (!found[1].data || scan_string_is(found[1], "chat")))
+			json_object_set_new(ids, id.data,
+					    json_stringn_nocheck(model.data, model.len));
+		buf_release(&id);
 	}
-	buf_release(&id);
+	free(text);
 }
 
 json_t *store_ids(const char *provider, int64_t since)
@@ -144,15 +138,6 @@ json_t *store_ids(const char *provider, int64_t since)
 		json_object_set_new(by_provider, provider, ids);
 	}
 	return json_object_get(by_provider, provider);
-}
-
-json_t *store_entry(const json_t *ids, const char *id)
-{
-	json_t *model = json_parse(entries[json_get_integer(ids, id, 0)], NULL);
-	json_t *facts = store_facts(model);
-
-	json_decref(model);
-	return facts;
 }
 
 json_t *store_facts(json_t *model)

@@ -8,11 +8,9 @@
 
 #define STORE_FILE "models-store.json"
 
-/* The provider's models in the stores that were modified after `since`, as a borrowed object whose
- * keys are their ids. Reads each list once. */
+/* The provider's models in the stores that were modified after `since`, as a borrowed object: by
+ * id, the text of each entry. Reads each list once. */
 json_t *store_ids(const char *provider, int64_t since);
-/* A new object with the facts of one of those, or NULL if its entry is of no use. */
-json_t *store_entry(const json_t *ids, const char *id);
 /* A new object with the members of a model that a store may decide, or NULL if one is wrong or it
  * is no chat model. Its URL and headers are not among them: they say where a key goes. */
 json_t *store_facts(json_t *model);

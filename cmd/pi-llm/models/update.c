@@ -8,7 +8,7 @@
 #include "models/catalog.h"
 #include "models/config.h"
 #include "models/store.h"
-#include "net/http.h"
+#include "request/exchange.h"
 
 #define PI_CATALOG "https://pi.dev"
 #define UNCHANGED "; the catalog in use stays as it was"
@@ -50,10 +50,7 @@ static void gather(json_t *found, json_t *value, const char *provider, int64_t m
 static void download(json_t *found, const char *url, const char *provider,
 		     const struct llm_options *options)
 {
-	struct http_transfer *transfer = http_start(&(struct http_request){
-		.url = url,
-		.connect_timeout_ms = clock_ms_of(options->connect_timeout_s),
-		.idle_timeout_ms = clock_ms_of(options->idle_timeout_s) });
+	struct http_transfer *transfer = exchange_start(options, &(struct http_request){ .url = url }, &(struct credentials){ 0 });
 	char *shown = url_without_secrets(url, NULL);
 
 	while (!transfer->done)

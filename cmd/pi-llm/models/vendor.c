@@ -1,9 +1,7 @@
 #include "models/vendor.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
 #include "net/url.h"
 
 #define MESSAGES "anthropic-messages"
@@ -159,14 +157,4 @@ const char *environment_setting(const char *variable)
 {
 	const char *value = variable ? getenv(variable) : NULL;
 	return value && *value ? value : NULL;
-}
-
-const char *vendor_setting(const struct vendor *vendor, const char *suffix)
-{
-	char variable[64];
-
-	if (!vendor)
-		return NULL;
-	snprintf(variable, sizeof(variable), "%s%s", vendor->variable, suffix);
-	return environment_setting(variable);
 }

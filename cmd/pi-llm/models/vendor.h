@@ -78,9 +78,7 @@ const struct vendor *vendor_selling(const char *provider);
  * the default only when nothing else is set up. Takes NULL. */
 bool vendor_is_secondary(const struct vendor *vendor);
 
-/* The value of one of the vendor's variables, such as "_API_KEY"; NULL if unset or empty. */
-const char *vendor_setting(const struct vendor *vendor, const char *suffix);
-/* The same for any variable. Takes NULL. */
+/* NULL if unset or empty. Takes NULL. */
 const char *environment_setting(const char *variable);
 
 #endif

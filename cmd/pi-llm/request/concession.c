@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/alloc.h"
 #include "stream/wordings.h"
 
 /* A lower cap is not worth asking with. A server that refuses thinking so often takes none. */

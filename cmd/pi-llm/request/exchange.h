@@ -5,7 +5,7 @@
 #include "auth/credentials.h"
 #include "proc/sink.h"
 #include "request/payload.h"
-#include "stream/reply.h"
+#include "stream/outcome.h"
 
 struct exchange {
 	const struct llm_options *options;

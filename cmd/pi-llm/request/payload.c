@@ -99,16 +99,12 @@ static int64_t reply_cap(const struct payload *payload, const struct model *mode
 /* Appends the members that close the body, and the closing brace. */
 static void add_last_members(struct buf *out, struct sampling *sampling)
 {
+	const struct encoder *encoder = sampling->model->wire->encoder;
+	json_t *members = encoder_last_members(encoder, sampling);
 	struct buf text = { 0 };
 
-	emit(&text, "{");
-	sampling->model->wire->encoder->tail(&text, sampling);
-	emit(&text, "}");
-	json_t *members = json_parse(buf_span(&text), NULL);
-	const struct encoder *encoder = sampling->model->wire->encoder;
 	if (encoder == &chat_encoder || encoder == &responses_encoder)
 		json_object_update(members, sampling->model->extras);
-	buf_clear(&text);
 	emit(out, json_object_size(members) ? "," : "");
 	json_add_new(&text, members);
 	buf_add(out, span_from(buf_span(&text), 1));

@@ -3,7 +3,6 @@
 #include <curl/curl.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
 #include "base/utf8.h"
 #include "pi/setup.h"
 #include "stream/wordings.h"

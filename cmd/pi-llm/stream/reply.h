@@ -1,5 +1,5 @@
-/* An assistant message as it streams in. Decoders say what arrived; this prints pi's events and,
- * at the end, the message. Text stays escaped all the way, so a delta is copied, never decoded.
+/* An assistant message as it streams in. Decoders say what arrived; this prints the events of its
+ * blocks. Text stays escaped all the way, so a delta is copied, never decoded.
  * Every span given here is a JSON value, and anything but a string counts as an empty one. */
 #ifndef PI_LLM_REPLY_H
 #define PI_LLM_REPLY_H
@@ -63,8 +63,6 @@ struct reply {
 /* Borrows both. */
 void reply_init(struct reply *reply, const struct model *model, struct buf *out);
 void reply_release(struct reply *reply);
-/* Prints the start event, once. */
-void reply_start(struct reply *reply);
 void reply_set_id(struct reply *reply, struct span id);
 /* Takes any format's word for why the model stopped. One that means trouble fails the reply. */
 void reply_stop(struct reply *reply, struct span reason, struct span explanation);
@@ -82,10 +80,8 @@ void reply_append(struct reply *reply, struct block *block, struct span text);
 /* Appends a call's arguments that came as an object, not as text. */
 void reply_append_object(struct reply *reply, struct block *call, struct span arguments);
 void reply_end(struct reply *reply, struct block *block);
-
-/* Prints the last event. */
-void reply_finish(struct reply *reply, bool can_keep);
-/* After reply_finish(): whether the model stopped to call a tool, and no call came. */
-bool reply_lost_its_calls(const struct reply *reply);
+void reply_end_all(struct reply *reply);
+/* Appends the block as the message has it. */
+void reply_add_block(struct buf *out, const struct block *block);
 
 #endif

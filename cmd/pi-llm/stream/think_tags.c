@@ -1,7 +1,5 @@
 #include "stream/think_tags.h"
 
-#include "base/alloc.h"
-
 enum { BLANKS_MAX = 256 };
 
 static const struct {

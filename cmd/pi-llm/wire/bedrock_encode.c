@@ -182,12 +182,7 @@ static void encode_assistant(struct body *body, const struct content *content)
  * *sampling, since Converse has a place for those. */
 static json_t *claude_fields(struct sampling *sampling)
 {
-	struct buf text = { 0 };
-
-	emit(&text, "{");
-	anthropic_encoder.tail(&text, sampling);
-	emit(&text, "}");
-	json_t *fields = json_parse(buf_span(&text), NULL);
+	json_t *fields = encoder_last_members(&anthropic_encoder, sampling);
 	json_t *thinking = json_object_get(fields, "thinking");
 
 	sampling->max_tokens = json_get_integer(fields, "max_tokens", 0);
@@ -202,7 +197,6 @@ static json_t *claude_fields(struct sampling *sampling)
 	if (sampling->beta)
 		json_object_set_new(fields, "anthropic_beta", json_pack("[s]", sampling->beta));
 	sampling->beta = NULL;
-	buf_release(&text);
 	return fields;
 }
 

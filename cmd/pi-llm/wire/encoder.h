@@ -70,4 +70,17 @@ struct encoder {
 	bool checks_own_ids; /* refuses odd call ids even if the model made them */
 };
 
+/* What an encoder's tail() writes, as a new object. */
+static inline json_t *encoder_last_members(const struct encoder *encoder, struct sampling *sampling)
+{
+	struct buf text = { 0 };
+
+	emit(&text, "{");
+	encoder->tail(&text, sampling);
+	emit(&text, "}");
+	json_t *members = json_parse(buf_span(&text), NULL);
+	buf_release(&text);
+	return members;
+}
+
 #endif

@@ -6,12 +6,6 @@
 /* Google's stand-in for the signature of a call that another model made. */
 #define FOREIGN_SIGNATURE "skip_thought_signature_validator"
 
-/* Signatures and images in results came with Gemini 3. */
-static bool predates_gemini_3(const struct model *model)
-{
-	return strstr(model->id, "gemini-1.") || strstr(model->id, "gemini-2.");
-}
-
 static void encode_head(struct buf *out, const struct model *model, struct span system,
 			json_t *tools)
 {

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "request/payload.h"
+#include "stream/outcome.h"
 #include "stream/stream.h"
 #include "wire/wire.h"
 
