@@ -1,6 +1,5 @@
 #include "places.h"
 
-#include <dirent.h>
 #include <glob.h>
 #include <libgen.h>
 #include <stdlib.h>
@@ -103,22 +102,19 @@ static bool is_first_visit(struct search *search, const char *folder)
 	return first;
 }
 
-static int is_visible(const struct dirent *entry)
-{
-	return entry->d_name[0] != '.' && strcmp(entry->d_name, "node_modules") != 0;
-}
-
 static void search_folder(struct search *search, const char *folder, const struct level *parent);
 
 static void search_entries(struct search *search, const struct level *level)
 {
-	struct dirent **entries = NULL;
-	int count = scandir(level->prefix, &entries, is_visible, alphasort);
+	struct list names = dirs_list(level->prefix);
 
-	for (int i = 0; i < count; i++) {
-		const char *name = entries[i]->d_name, *suffix = strrchr(name, '.');
+	list_sort(&names);
+	for (size_t i = 0; i < names.count; i++) {
+		const char *name = names.items[i], *suffix = strrchr(name, '.');
+
+		if (*name == '.' || !strcmp(name, "node_modules"))
+			continue;
 		char *path = xformat("%s%s/", level->prefix, name);
-
 		if (file_is_folder(path)) {
 			if (search->where & (SEARCH_BELOW | SEARCH_SKILLS) &&
 			    !is_ignored(level, path))
@@ -128,9 +124,8 @@ static void search_entries(struct search *search, const struct level *level)
 			take_file(search, level, name);
 		}
 		free(path);
-		free(entries[i]);
 	}
-	free(entries);
+	list_release_with_items(&names);
 }
 
 static void search_folder(struct search *search, const char *folder, const struct level *parent)

@@ -326,19 +326,14 @@ void mask_update(json_t *partial_result, struct buf *begun)
 	mask_json(partial_result);
 }
 
-static bool holds_mask(json_t *value)
+static bool holds_mask(const json_t *value)
 {
-	const char *key;
-	json_t *member;
-	size_t index;
+	struct buf text = { 0 };
 
-	json_array_foreach (value, index, member)
-		if (holds_mask(member))
-			return true;
-	json_object_foreach (value, key, member)
-		if (holds_mask(member))
-			return true;
-	return json_string_length(value) && span_find(json_span(value), span_of(SECRET_MASK));
+	json_add(&text, value);
+	bool holds = span_find(buf_span(&text), span_of(SECRET_MASK));
+	buf_release(&text);
+	return holds;
 }
 
 static bool file_holds_mask(const char *given)

@@ -133,38 +133,37 @@ void aws_add_endpoint(struct buf *url, const char *model_id)
 	json_decref(profile);
 }
 
+/* The parts of the world that serve inference profiles: what starts the id of such a profile, what
+ * starts the name of a region that serves it, and the region to ask when none is named. */
+static const struct {
+	const char *name, *regions, *usual_region;
+} geographies[] = {
+	{ "us-gov", "us-gov-", "us-gov-west-1" },
+	{ "us", "us-", "us-east-1" },
+	{ "us", "ca-", "us-east-1" },
+	{ "eu", "eu-", "eu-central-1" },
+	{ "jp", "ap-northeast-1", "ap-northeast-1" },
+	{ "jp", "ap-northeast-3", "ap-northeast-1" },
+	{ "au", "ap-southeast-2", "ap-southeast-2" },
+	{ "au", "ap-southeast-4", "ap-southeast-2" },
+	{ "apac", NULL, "ap-northeast-1" },
+	{ "ca", NULL, "ca-central-1" },
+	{ "in", NULL, "ap-south-1" },
+};
+
 const char *aws_geography(const char *region)
 {
-	static const char *const geographies[][2] = {
-		{ "us-gov-", "us-gov" },
-		{ "us-", "us" },
-		{ "ca-", "us" },
-		{ "eu-", "eu" },
-		{ "ap-northeast-1", "jp" },
-		{ "ap-northeast-3", "jp" },
-		{ "ap-southeast-2", "au" },
-		{ "ap-southeast-4", "au" },
-	};
-
-	for (size_t i = 0; i < COUNT_OF(geographies); i++)
-		if (span_starts_with(span_of(region), geographies[i][0]))
-			return geographies[i][1];
+	for (size_t i = 0; geographies[i].regions; i++)
+		if (span_starts_with(span_of(region), geographies[i].regions))
+			return geographies[i].name;
 	return "global";
 }
 
-/* An id such as eu.anthropic.claude is served only from the regions of its part of the world. */
 static const char *usual_region(const char *model_id)
 {
-	static const char *const regions[][2] = {
-		{ "eu.", "eu-central-1" },      { "apac.", "ap-northeast-1" },
-		{ "jp.", "ap-northeast-1" },    { "au.", "ap-southeast-2" },
-		{ "ca.", "ca-central-1" },      { "in.", "ap-south-1" },
-		{ "us-gov.", "us-gov-west-1" },
-	};
-
-	for (size_t i = 0; i < COUNT_OF(regions); i++)
-		if (span_starts_with(span_of(model_id), regions[i][0]))
-			return regions[i][1];
+	for (size_t i = 0; i < COUNT_OF(geographies); i++)
+		if (span_is((struct span){ model_id, strcspn(model_id, ".") }, geographies[i].name))
+			return geographies[i].usual_region;
 	return "us-east-1";
 }
 

@@ -327,25 +327,6 @@ enum level model_level(const struct model *model, enum level wanted)
 	return wanted;
 }
 
-static json_t *level_map(const struct model *model)
-{
-	json_t *map = json_object();
-
-	for (enum level level = LEVEL_OFF; level < LEVEL_COUNT; level++)
-		json_object_set_new(map, level_names[level], json_pack("s?", model->levels[level]));
-	return map;
-}
-
-static json_t *levels_it_has(const struct model *model)
-{
-	json_t *names = json_array();
-
-	for (enum level level = LEVEL_OFF; level < LEVEL_COUNT; level++)
-		if (model_level(model, level) == level)
-			json_array_append_new(names, json_string(level_names[level]));
-	return names;
-}
-
 json_t *model_to_json(const struct model *model)
 {
 	char *url = url_without_secrets(model->base_url, NULL);
@@ -355,15 +336,23 @@ json_t *model_to_json(const struct model *model)
 		model->wire->name, "provider", json_text(span_of(model->provider)), "baseUrl",
 		json_text(span_of(url)), "reasoning", model->thinks != THINKS_NEVER, "input",
 		"text", model_has(model, TEXT_ONLY) ? NULL : "image", "cost", model->cost);
+	json_t *names = json_array(), *words = json_object();
 
+	for (enum level level = LEVEL_OFF; level < LEVEL_COUNT; level++) {
+		json_object_set_new(words, level_names[level],
+				    json_pack("s?", model->levels[level]));
+		if (model_level(model, level) == level)
+			json_array_append_new(names, json_string(level_names[level]));
+	}
 	json_object_set_new(object, "priced", json_boolean(model->is_priced));
-	json_object_set_new(object, "thinkingLevels", levels_it_has(model));
+	json_object_set_new(object, "thinkingLevels", names);
 	if (model->context_window)
 		json_object_set_new(object, "contextWindow", json_integer(model->context_window));
 	if (model->max_tokens)
 		json_object_set_new(object, "maxTokens", json_integer(model->max_tokens));
 	if (model->thinks != THINKS_NEVER)
-		json_object_set_new(object, "thinkingLevelMap", level_map(model));
+		json_object_set(object, "thinkingLevelMap", words);
+	json_decref(words);
 	free(url);
 	return object;
 }

@@ -50,7 +50,8 @@ static void gather(json_t *found, json_t *value, const char *provider, int64_t m
 static void download(json_t *found, const char *url, const char *provider,
 		     const struct llm_options *options)
 {
-	struct http_transfer *transfer = exchange_start(options, &(struct http_request){ .url = url }, &(struct credentials){ 0 });
+	struct http_transfer *transfer = exchange_start(
+		options, &(struct http_request){ .url = url }, &(struct credentials){ 0 });
 	char *shown = url_without_secrets(url, NULL);
 
 	while (!transfer->done)
