@@ -91,8 +91,8 @@ static void report_damage(const struct ctl *ctl)
 	bool being_written = ctl->session.ends_mid_line && presence_is_running(&ctl->dir, NULL);
 
 	if (ctl->session.damaged_lines > being_written)
-		complain("%s: skipped %zu damaged line(s), as a crash can leave", ctl->path,
-			 ctl->session.damaged_lines);
+		complain("%s: skipped %zu damaged line%s, as a crash can leave", ctl->path,
+			 ctl->session.damaged_lines, ctl->session.damaged_lines > 1 ? "s" : "");
 }
 
 void link_load(struct ctl *ctl, enum session_extent extent)

@@ -12,6 +12,7 @@
 #include "proc/record.h"
 #include "proc/toolkit_command.h"
 #include "session/open_calls.h"
+#include "session/path.h"
 
 static void print_readably(const json_t *call, const char *directory)
 {
@@ -135,8 +136,8 @@ static void store_decision(struct ctl *ctl, const struct open_calls *open, const
 		if (!id)
 			die(EXIT_USAGE,
 			    "no call '%s' waits for approval, so nothing was decided; see 'pi-ctl "
-			    "pending'",
-			    names->items[i]);
+			    "-s %s pending'",
+			    names->items[i], session_path_as_typed(ctl->path));
 		json_object_set(states, id, decision);
 	}
 	for (size_t i = 0; i < names->count; i++)
@@ -159,7 +160,7 @@ static int start_run(struct ctl *ctl)
 	if (chdir(directory) < 0)
 		die(EXIT_USAGE,
 		    "the calls are decided, but %s is gone; go on with 'pi-loop -s %s -C DIR'",
-		    directory, path_as_typed(ctl->path));
+		    directory, session_path_as_typed(ctl->path));
 	execlp(program, program, "--no-stdin", "--session", ctl->path, (char *)NULL);
 	die(EXIT_ERROR, "the calls are decided, but %s could not start: %s", program,
 	    strerror(errno));

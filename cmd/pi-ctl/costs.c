@@ -2,34 +2,14 @@
  * so the sessions of such a family are counted together, each entry once. */
 #include <stdlib.h>
 
+#include "base/alloc.h"
 #include "ctl.h"
+#include "message/usage.h"
 #include "proc/record.h"
 #include "session/ledger.h"
 #include "survey.h"
 
 enum { FORK_DEPTH_MAX = 1000 };
-
-/* A new object of each session's summary, by path. */
-static json_t *read_summaries(struct ctl *ctl)
-{
-	json_t *summaries = json_object(), *value;
-	struct survey survey;
-	const char *path;
-
-	survey_open(&survey, NULL);
-	json_object_foreach (survey.paths, path, value) {
-		struct session_dir dir;
-
-		if (session_dir_look(&dir, path, &ctl->error))
-			json_object_set_new_nocheck(summaries, path, survey_summary(&survey, &dir));
-		else
-			complain("left out: %s", ctl->error.data);
-		buf_release(&ctl->error);
-		session_dir_close(&dir);
-	}
-	survey_close(&survey);
-	return summaries;
-}
 
 /* The id of the session that the forks began with, or NULL if it is not among the summaries. */
 static const char *family_of(const json_t *summaries, const char *path)
@@ -45,38 +25,46 @@ static const char *family_of(const json_t *summaries, const char *path)
 	return NULL;
 }
 
-static void add_spent(json_t *totals, json_t *spent, const char *by)
+/* An account is "DAY MODEL". */
+static void add_to_group(json_t *totals, const char *by, const char *account, double dollars)
 {
-	const char *day, *model;
-	json_t *models, *dollars;
+	char *day = xstrdup(account), *model = day + strcspn(day, " ");
 
-	json_object_foreach (spent, day, models)
-		json_object_foreach (models, model, dollars)
-			add_amount(totals,
-				   !by                  ? ""
-				   : !strcmp(by, "day") ? day
-							: model,
-				   json_number_value(dollars));
+	if (*model)
+		*model++ = '\0';
+	usage_add_amount(totals, !by ? "" : strcmp(by, "day") ? model : day, dollars);
+	free(day);
 }
 
-/* `members` is an object whose keys are paths. */
+/* `members` is an object of summaries by path. */
 static void add_family(struct ctl *ctl, json_t *totals, json_t *members)
 {
-	json_t *spent = json_object(), *counted = json_object(), *summary;
-	const char *path;
+	json_t *counted = json_object(), *summary, *dollars;
+	const char *path, *account;
 
 	json_object_foreach (members, path, summary) {
 		if (json_object_size(members) == 1) {
-			json_object_update(spent, json_object_get(summary, "spent"));
+			json_object_foreach (json_object_get(summary, "spent"), account, dollars)
+				add_to_group(totals, ctl->by, account, json_number_value(dollars));
 			break;
 		}
 		check(ctl, session_load(&ctl->session, path, SESSION_WHOLE, &ctl->error));
-		survey_add_spending(&ctl->session, spent, counted);
+		for (size_t i = 0; i < ctl->session.entry_count; i++) {
+			const struct entry *entry = &ctl->session.entries[i];
+
+			if (entry->account && !json_object_get(counted, entry->id)) {
+				add_to_group(totals, ctl->by, entry->account, entry->spent);
+				json_object_set(counted, entry->id, json_null());
+			}
+		}
 		session_close(&ctl->session);
 	}
-	add_spent(totals, spent, ctl->by);
 	json_decref(counted);
-	json_decref(spent);
+}
+
+static json_t *total_of(const json_t *totals, const char *group)
+{
+	return usage_dollars(json_number_value(json_object_get(totals, group)));
 }
 
 static void print_groups(json_t *totals, const char *by)
@@ -89,39 +77,44 @@ static void print_groups(json_t *totals, const char *by)
 		list_add(&keys, key);
 	list_sort(&keys);
 	for (size_t i = 0; i < keys.count; i++)
-		record_print_new(json_pack("{s:s?, s:O}", by, *keys.items[i] ? keys.items[i] : NULL,
-					   "cost", json_object_get(totals, keys.items[i])));
+		record_print_new(json_pack("{s:s?, s:o?}", by,
+					   *keys.items[i] ? keys.items[i] : NULL, "cost",
+					   total_of(totals, keys.items[i])));
 	list_release(&keys);
 }
 
 int ctl_stats_all(struct ctl *ctl)
 {
-	json_t *summaries = read_summaries(ctl), *families = json_object(), *totals = json_object(),
+	json_t *summaries = json_object(), *families = json_object(), *totals = json_object(),
 	       *value;
-	json_int_t count = 0;
 	bool are_all_related = false;
+	struct survey survey;
 	const char *key;
 
+	survey_open(&survey, NULL);
+	for (size_t i = 0; i < survey.count; i++)
+		if (json_object_get(survey.sessions[i].summary, "modified"))
+			json_object_set_nocheck(summaries, survey.sessions[i].path,
+						survey.sessions[i].summary);
+	survey_close(&survey);
 	/* A source that is not listed may be a copy of any session, or have been moved. */
 	json_object_foreach (summaries, key, value)
 		are_all_related |= !family_of(summaries, key);
 	json_object_foreach (summaries, key, value) {
 		const char *family = are_all_related ? "" : family_of(summaries, key);
 
-		if (!json_object_get(value, "modified"))
-			continue;
 		if (!json_object_get(families, family))
 			json_object_set_new_nocheck(families, family, json_object());
 		json_object_set_nocheck(json_object_get(families, family), key, value);
-		count++;
 	}
 	json_object_foreach (families, key, value)
 		add_family(ctl, totals, value);
 	if (ctl->by)
 		print_groups(totals, ctl->by);
 	else
-		record_print_new(json_pack("{s:I, s:f}", "sessions", count, "cost",
-					   json_number_value(json_object_get(totals, ""))));
+		record_print_new(json_pack("{s:I, s:o?}", "sessions",
+					   (json_int_t)json_object_size(summaries), "cost",
+					   total_of(totals, "")));
 	json_decref(totals);
 	json_decref(families);
 	json_decref(summaries);
@@ -135,8 +128,8 @@ int ctl_stats_pool(struct ctl *ctl)
 
 	if (!path || !ledger_open(&pool, path, LEDGER_READ, &ctl->error))
 		die(EXIT_USAGE, "there is no pool %s: %s", ctl->pool, ctl->error.data);
-	record_print_new(json_pack("{s:o, s:f, s:O}", "pool", json_text(span_of(path)), "cost",
-				   pool.cost, "replies", pool.replies_by_model));
+	record_print_new(json_pack("{s:o, s:o?, s:O}", "pool", json_text(span_of(path)), "cost",
+				   usage_dollars(pool.cost), "replies", pool.replies_by_model));
 	ledger_close(&pool);
 	free(path);
 	return EXIT_OK;

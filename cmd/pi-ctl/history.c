@@ -1,6 +1,7 @@
 /* The commands that read a session's file. */
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -10,6 +11,7 @@
 #include "base/file.h"
 #include "base/output.h"
 #include "ctl.h"
+#include "message/usage.h"
 #include "proc/record.h"
 #include "session/ledger.h"
 #include "session/path.h"
@@ -40,19 +42,16 @@ int ctl_messages(struct ctl *ctl)
 	return EXIT_OK;
 }
 
-static json_t *parse_entry(struct ctl *ctl, size_t index)
-{
-	json_t *parsed = session_parse_line(&ctl->session, &ctl->session.entries[index]);
-
-	check_read(ctl, parsed);
-	return parsed;
-}
-
 int ctl_entries(struct ctl *ctl)
 {
+	struct buf line = { 0 };
+
 	link_load(ctl, SESSION_WHOLE);
-	for (size_t i = 0; i < ctl->session.entry_count; i++)
-		record_print_new(parse_entry(ctl, i));
+	for (size_t i = 0; i < ctl->session.entry_count; i++) {
+		check_read(ctl, session_read_line(&ctl->session, &ctl->session.entries[i], &line));
+		output_line(&line);
+	}
+	buf_release(&line);
 	return EXIT_OK;
 }
 
@@ -65,8 +64,7 @@ static double cost_so_far(const struct ctl *ctl)
 	struct ledger spent;
 
 	ledger_open(&spent, path, LEDGER_READ, &ignored);
-	double cost =
-		spent.cost > ctl->session.cost + LEDGER_ROUNDING ? spent.cost : ctl->session.cost;
+	double cost = fmax(spent.cost, ctl->session.cost);
 	ledger_close(&spent);
 	buf_release(&ignored);
 	free(path);
@@ -92,9 +90,25 @@ int ctl_stats(struct ctl *ctl)
 		"userMessages", totals[TOTAL_USER_MESSAGES], "assistantMessages",
 		totals[TOTAL_ASSISTANT_MESSAGES], "toolResults", totals[TOTAL_TOOL_RESULTS],
 		"totalMessages", totals[TOTAL_MESSAGES], "toolCalls", totals[TOTAL_TOOL_CALLS],
-		"cost", json_real(cost_so_far(ctl)), "unpriced",
+		"cost", usage_dollars(cost_so_far(ctl)), "unpriced",
 		totals[TOTAL_UNPRICED] > 0 ? json_real(totals[TOTAL_UNPRICED]) : NULL));
 	return EXIT_OK;
+}
+
+/* A fork does not share the name that was set. An empty note keeps that entry's place. */
+static void leave_out_name(struct buf *line)
+{
+	json_t *entry = json_parse(buf_span(line), NULL);
+
+	if (json_member_is(entry, "type", "session_info") &&
+	    json_object_del(entry, "setting") == 0) {
+		json_object_del(entry, "name");
+		json_object_update_new(entry, json_pack("{s:s, s:s}", "type", "custom",
+							"customType", NOTE_PREFIX "unnamed"));
+		buf_clear(line);
+		json_add(line, entry);
+	}
+	json_decref(entry);
 }
 
 static bool write_branch(struct ctl *ctl, size_t leaf, bool has_home, int fd)
@@ -107,20 +121,17 @@ static bool write_branch(struct ctl *ctl, size_t leaf, bool has_home, int fd)
 	if (has_home)
 		json_object_set(header, "cwd", json_object_get(ctl->session.header, "cwd"));
 	bool written = record_write_new(fd, header) == 0;
-	const char *parent = NULL;
+	struct buf line = { 0 };
 	for (const size_t *at = branch; written && *at != NO_ENTRY; at++) {
-		json_t *entry = parse_entry(ctl, *at);
-
-		/* A fork does not share the name that was set. */
-		if (json_member_is(entry, "type", "session_info") &&
-		    json_object_get(entry, "setting")) {
-			json_decref(entry);
-			continue;
-		}
-		json_object_set_new(entry, "parentId", parent ? json_string(parent) : json_null());
-		parent = ctl->session.entries[*at].id;
-		written = record_write_new(fd, entry) == 0;
+		check_read(ctl,
+			   session_read_line(&ctl->session, &ctl->session.entries[*at], &line));
+		if (!ctl->session.entries[*at].role)
+			leave_out_name(&line);
+		buf_add_char(&line, '\n');
+		written = file_write_all(fd, buf_span(&line)) == 0;
+		buf_clear(&line);
 	}
+	buf_release(&line);
 	free(branch);
 	return written && fsync(fd) == 0;
 }

@@ -7,10 +7,10 @@
 
 #include "agent/resolve.h"
 #include "base/output.h"
-#include "base/path.h"
 #include "ctl.h"
 #include "proc/sink.h"
 #include "proc/source.h"
+#include "session/path.h"
 #include "session/state.h"
 #include "session/waits.h"
 #include "json/scan.h"
@@ -213,7 +213,7 @@ int ctl_wait(struct ctl *ctl)
 	if (json_is_null(json_object_get(run, "status")) ||
 	    (is_running && noted_at == session_dir_noted_at(&ctl->dir)))
 		die(EXIT_SIGNAL_BASE + SIGKILL, RUN_WAS_KILLED "; go on with 'pi-loop -s %s'",
-		    path_as_typed(ctl->path));
+		    session_path_as_typed(ctl->path));
 	if (json_get_flag(run, "statusLost") || (!json_object_size(run) && never_began(ctl)))
 		die(EXIT_ERROR, "the last run could not record its status; is the disk full?");
 	status = session_dir_status_of(run);

@@ -1,64 +1,45 @@
 /* pi-ctl prune: removes the finished sessions of the state folder that are old enough. */
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/dirs.h"
 #include "base/options.h"
 #include "base/output.h"
 #include "ctl.h"
 #include "session/lifetime.h"
-#include "session/open_calls.h"
+#include "session/path.h"
+#include "session/private.h"
 #include "survey.h"
 
-static bool is_due(struct survey *survey, const struct session_dir *dir, int64_t cutoff_ms)
+/* A folder whose file was removed with rm is as old as its last run. */
+static bool is_due(struct ctl *ctl, const struct session_dir *dir, json_t *earlier,
+		   int64_t cutoff_ms)
 {
-	json_t *summary = survey_summary(survey, dir), *ended = survey_outcome(dir, summary);
-	bool is_old = json_get_integer(summary, "modified", INT64_MAX) <= cutoff_ms;
-	bool is_done = json_member_is(ended, "outcome", "done");
+	json_t *summary = summary_read(dir, earlier, &ctl->error);
+	const char *outcome = summary ? summary_outcome(summary, dir, NULL) : NULL;
+	bool is_due = outcome && !strcmp(outcome, "done") &&
+		      json_get_integer(summary, "modified", session_dir_noted_at(dir) / 1000000) <=
+			      cutoff_ms;
 
-	json_decref(ended);
 	json_decref(summary);
-	return is_old && is_done;
-}
-
-/* Adds the sub-agents whose answers this session has yet to take, as keys of `awaited`. */
-static void add_awaited(struct survey *survey, const char *path, json_t *awaited)
-{
-	struct session_dir dir;
-	struct session session = { 0 };
-	struct open_calls open = { 0 };
-	struct buf ignored = { 0 };
-
-	if (session_dir_look(&dir, path, &ignored) && !is_due(survey, &dir, INT64_MAX) &&
-	    session_load(&session, path, SESSION_RECENT, &ignored))
-		open_calls_read(&open, &session, &dir);
-	for (size_t i = 0; i < json_array_size(open.calls); i++) {
-		const char *child = open_calls_awaited_session(json_array_get(open.calls, i), &dir);
-
-		if (child)
-			json_object_set_new(awaited, child, json_true());
-	}
-	open_calls_release(&open);
-	session_close(&session);
-	session_dir_close(&dir);
-	buf_release(&ignored);
+	return is_due;
 }
 
 /* Whether it was removed, or with --dry-run would be. */
-static bool prune_one(struct ctl *ctl, struct survey *survey, const char *path, int64_t cutoff_ms)
+static bool prune_one(struct ctl *ctl, const struct surveyed *session, int64_t cutoff_ms)
 {
+	const char *path = session->path;
 	struct session_dir dir;
-	bool goes = session_dir_look(&dir, path, &ctl->error) && is_due(survey, &dir, cutoff_ms);
+	bool goes = session_dir_look(&dir, path, &ctl->error) &&
+		    is_due(ctl, &dir, session->summary, cutoff_ms);
 
 	if (goes && ctl->dry_run) {
 		goes = session_is_unused(&dir, NULL, REMOVE_WITH_HISTORY, &ctl->error);
 	} else if (goes) {
-		/* The locks need a folder. With them held, nothing can change after the second
-		 * look. */
+		/* The locks need a folder. While they are held, the second look stays true. */
 		session_dir_close(&dir);
 		goes = session_dir_open(&dir, path, true, &ctl->error) &&
-		       presence_lock(&dir, &ctl->error) && is_due(survey, &dir, cutoff_ms) &&
+		       presence_lock(&dir, &ctl->error) &&
+		       is_due(ctl, &dir, session->summary, cutoff_ms) &&
 		       session_remove_if_unused(&dir, NULL, REMOVE_WITH_HISTORY, &ctl->error);
 		if (goes && access(path, F_OK) == 0)
 			die(EXIT_ERROR, "cannot remove %s; check the permissions of its folder",
@@ -77,26 +58,27 @@ int ctl_prune(struct ctl *ctl)
 		die(EXIT_USAGE,
 		    "prune needs an age, as in --older-than 30d; --dry-run shows what would go");
 	int64_t cutoff_ms = clock_wall_ms() - options_duration_ms(ctl->older_than);
-	char *state = dirs_state("sessions"), *folder = state ? realpath(state, NULL) : NULL;
-	struct survey survey;
-	json_t *agent, *awaited = json_object();
+	json_t *awaited = json_array(); /* the sub-agents whose answers have yet to be taken */
 	struct buf line = { 0 };
-	const char *path;
+	struct survey survey;
 
 	survey_open(&survey, NULL);
-	json_object_foreach (survey.paths, path, agent)
-		add_awaited(&survey, path, awaited);
-	json_object_foreach (survey.paths, path, agent) {
-		if (folder && span_is(dirs_parent(span_of(path)), folder) &&
-		    !json_object_get(awaited, path) && prune_one(ctl, &survey, path, cutoff_ms)) {
-			buf_add_text(&line, path);
+	for (size_t i = 0; i < survey.count; i++)
+		json_array_extend(awaited, json_object_get(survey.sessions[i].summary, "awaits"));
+	for (struct surveyed *at = survey.sessions; at < survey.sessions + survey.count; at++) {
+		if (session_path_is_named(at->path) && at->summary &&
+		    !json_lists(awaited, at->path) && prune_one(ctl, at, cutoff_ms)) {
+			if (!ctl->dry_run) { /* nothing of it may stay in the cache */
+				json_decref(at->summary);
+				at->summary = NULL;
+			}
+			buf_add_text(&line, at->path);
 			output_line(&line);
 		}
 	}
-	json_object_clear(survey.used); /* so that nothing is kept of a removed session */
 	survey_close(&survey);
+	if (!ctl->dry_run)
+		private_sweep(NULL);
 	json_decref(awaited);
-	free(folder);
-	free(state);
 	return EXIT_OK;
 }

@@ -1,256 +1,203 @@
 #include "survey.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "base/alloc.h"
+#include "base/clock.h"
 #include "base/dirs.h"
 #include "base/file.h"
-#include "base/utf8.h"
 #include "ctl.h"
-#include "message/attachment.h"
-#include "message/message.h"
-#include "session/open_calls.h"
 #include "session/path.h"
 #include "session/registry.h"
+#include "session/spool.h"
+#include "session/state.h"
 
-#define SUMMARIES "summaries"
+#define CACHE "summaries"
 
-enum { TITLE_MAX = 100 };
+enum { THREADS_MAX = 8, SESSIONS_PER_THREAD = 32 };
 
-/* Frees folder, which may be NULL. */
+/* Adds the sessions in a folder, and those that its links lead to. Frees folder, which may be NULL.
+ */
 static void add_folder(json_t *paths, char *folder)
 {
-	char *real = folder ? realpath(folder, NULL) : NULL;
-	DIR *dir = real ? opendir(real) : NULL;
+	struct list names = dirs_list(folder);
 
-	if (folder && !dir && errno != ENOENT)
+	if (errno && errno != ENOENT)
 		die(EXIT_ERROR, "cannot read %s: %s", folder, strerror(errno));
-	for (struct dirent *entry; dir && (entry = readdir(dir));) {
-		if (is_one_of(entry->d_name, ".|.."))
-			continue;
-		char *found = xformat("%s/%s", real, entry->d_name);
+	char *real = names.count ? realpath(folder, NULL) : NULL;
+	for (size_t i = 0; real && i < names.count; i++) {
+		char *found = dirs_join(span_of(real), names.items[i]);
 		struct stat status;
 
 		/* Messages may be queued for a session that has no file yet. */
 		session_dir_strip(found);
-		if (!json_object_get(paths, found)) {
-			bool is_link = lstat(found, &status) == 0 && S_ISLNK(status.st_mode);
-			char *target = is_link ? realpath(found, NULL) : NULL;
-
-			if (!is_link || (target && !json_object_get(paths, target)))
-				json_object_set_nocheck(paths, is_link ? target : found,
-							json_null());
-			free(target);
-		}
+		bool is_link = !json_object_get(paths, found) && lstat(found, &status) == 0 &&
+			       S_ISLNK(status.st_mode);
+		char *path = is_link ? realpath(found, NULL) : xstrdup(found);
+		if (path && !json_object_get(paths, path))
+			json_object_set_nocheck(paths, path, json_null());
+		free(path);
 		free(found);
 	}
-	if (dir)
-		closedir(dir);
+	list_release_with_items(&names);
 	free(real);
 	free(folder);
 }
 
+/* A new row, or NULL. Only the locks tell whether an agent has the session, since the registry has
+ * the name under which the agent started. */
+static json_t *row_of(const struct surveyed *session, const struct session_dir *dir,
+		      const char *directory)
+{
+	const json_t *summary = session->summary;
+	pid_t pid = 0;
+	bool is_running = presence_is_running(dir, &pid), is_served = presence_is_served(dir);
+	bool has_agent = is_running || is_served ||
+			 (json_is_object(session->agent) && session_writer(session->path));
+	const json_t *place =
+		has_agent && json_is_object(session->agent) ? session->agent : summary;
+
+	if (directory && !json_member_is(place, "cwd", directory))
+		return NULL;
+	long queued = spool_count_messages(dir);
+	if (!has_agent && !queued && !json_object_get(summary, "modified"))
+		return NULL;
+	json_t *message = NULL;
+	const char *outcome = summary_outcome(summary, dir, &message);
+
+	pid = (pid_t)json_get_integer(place, "pid", pid);
+	return json_pack("{so sO? sO? sb so* so? sI sO? ss? so? so* so*}", "sessionFile",
+			 json_text(span_of(session->path)), "sessionId",
+			 json_object_get(summary, "id"), "cwd", json_object_get(place, "cwd"),
+			 "running", has_agent, "pid", pid ? json_integer(pid) : NULL,
+			 "pendingMessageCount", queued < 0 ? NULL : json_integer(queued),
+			 "modified", json_get_integer(summary, "modified", clock_wall_ms()), "cost",
+			 json_object_get(summary, "cost"), "outcome", outcome, "errorMessage",
+			 message, "serving", is_served && !is_running ? json_true() : NULL,
+			 "waiting", outcome && !strcmp(outcome, "waiting") ? json_true() : NULL);
+}
+
+/* Its name, else the start of its first prompt. A session that has neither loses its row. */
+static void add_title(struct surveyed *session)
+{
+	json_t *name = session_name(session->path, json_object_get(session->summary, "naming"));
+	json_t *title = name ? name : json_object_get(session->summary, "title");
+
+	json_object_set(session->row, "title", title);
+	json_object_set(session->row, "messageCount",
+			json_object_get(session->summary, "messageCount"));
+	if (!title) {
+		json_decref(session->row);
+		session->row = NULL;
+	}
+	json_decref(name);
+}
+
+/* Several threads run this. They only read what they share, and no two take the same session. */
+static void *read_sessions(void *context)
+{
+	struct survey *survey = context;
+
+	for (size_t i; (i = survey->next++) < survey->count;) {
+		struct surveyed *session = &survey->sessions[i];
+		json_t *earlier = json_object_get(survey->cache, session->path);
+		struct buf error = { 0 };
+		struct session_dir dir;
+
+		if (session_dir_look(&dir, session->path, &error) &&
+		    (session->summary = summary_read(&dir, earlier, &error)))
+			session->row = row_of(session, &dir, survey->directory);
+		else
+			complain("left out: %s", buf_text(&error));
+		if (session->row && survey->directory)
+			add_title(session);
+		session_dir_close(&dir);
+		buf_release(&error);
+	}
+	return NULL;
+}
+
+static void read_on_every_core(struct survey *survey)
+{
+	pthread_t threads[THREADS_MAX];
+	long cores = sysconf(_SC_NPROCESSORS_ONLN);
+	size_t wanted = survey->count / SESSIONS_PER_THREAD, started = 0;
+
+	while (started < wanted && started < THREADS_MAX && (long)started + 1 < cores &&
+	       pthread_create(&threads[started], NULL, read_sessions, survey) == 0)
+		started++;
+	read_sessions(survey);
+	while (started)
+		pthread_join(threads[--started], NULL);
+}
+
+static json_t *load_cache(void)
+{
+	char *path = dirs_state(CACHE);
+	struct buf text = { 0 };
+	json_t *saved = path && file_read(path, &text, FILE_SIZE_MAX) == 0
+				? json_parse(buf_span(&text), NULL)
+				: NULL;
+	json_t *cache = json_incref(json_object_get(saved, PI_VERSION));
+
+	json_decref(saved);
+	buf_release(&text);
+	free(path);
+	return cache;
+}
+
 void survey_open(struct survey *survey, const char *directory)
 {
-	char *path = dirs_state(SUMMARIES);
-	struct buf text = { 0 };
+	const char *path;
+	json_t *agent;
 
-	*survey = (struct survey){ .paths = registry_list(), .used = json_object() };
+	*survey = (struct survey){ .directory = directory,
+				   .paths = registry_list_new(dirs_state(REGISTRY_RUNNING)),
+				   .cache = load_cache() };
 	add_folder(survey->paths, dirs_state("sessions"));
 	add_folder(survey->paths, dirs_state("latest"));
 	add_folder(survey->paths, dirs_state(REGISTRY_WAITING));
 	if (directory)
 		add_folder(survey->paths, session_path_folder_of_pi(directory));
-	if (path && file_read(path, &text, FILE_SIZE_MAX) == 0)
-		survey->kept = json_parse(buf_span(&text), NULL);
-	buf_release(&text);
-	free(path);
-}
-
-/* A new string that any change to the file changes. NULL if there is no file. */
-static char *stamp_of(const char *path, struct stat *status)
-{
-	return stat(path, status) == 0 ? xformat(PI_VERSION " %016" PRIx64, file_stamp(status))
-				       : NULL;
+	survey->sessions = xcalloc(json_object_size(survey->paths), sizeof(*survey->sessions));
+	json_object_foreach (survey->paths, path, agent)
+		survey->sessions[survey->count++] =
+			(struct surveyed){ .path = path, .agent = agent };
+	read_on_every_core(survey);
 }
 
 void survey_close(struct survey *survey)
 {
+	json_t *kept = json_object(), *summary;
 	char *folder = dirs_state("");
-	const char *stamp;
-	json_t *summary;
+	const char *path;
 
+	for (struct surveyed *at = survey->sessions; at < survey->sessions + survey->count; at++) {
+		if (json_object_get(at->summary, "stamp"))
+			json_object_set(kept, at->path, at->summary);
+		json_decref(at->summary);
+		json_decref(at->row);
+	}
 	/* Those that this survey did not need, such as pi's of another directory, stay while true.
 	 */
-	json_object_foreach (survey->kept, stamp, summary) {
-		if (json_object_get(survey->used, stamp))
-			continue;
-		char *now = stamp_of(json_get_string(summary, "path", ""), &(struct stat){ 0 });
-		if (now && !strcmp(now, stamp))
-			json_object_set(survey->used, stamp, summary);
-		else
-			survey->has_news = true;
-		free(now);
-	}
-	int fd = folder && survey->has_news ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+	json_object_foreach (survey->cache, path, summary)
+		if (!json_object_get(kept, path) && summary_holds(summary, path))
+			json_object_set(kept, path, summary);
+	int fd = folder && !json_equal(kept, survey->cache)
+			 ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+			 : -1;
+	json_t *saved = json_pack("{s:o}", PI_VERSION, kept);
 	if (fd >= 0)
-		json_save_at(fd, SUMMARIES, survey->used, false);
+		json_save_at(fd, CACHE, saved, false);
+	json_decref(saved);
 	file_close(&fd);
 	free(folder);
+	free(survey->sessions);
 	json_decref(survey->paths);
-	json_decref(survey->kept);
-	json_decref(survey->used);
-}
-
-void add_amount(json_t *amounts, const char *key, double amount)
-{
-	json_object_set_new(amounts, key,
-			    json_real(json_number_value(json_object_get(amounts, key)) + amount));
-}
-
-void survey_add_spending(const struct session *session, json_t *spent, json_t *counted)
-{
-	for (size_t i = 0; i < session->entry_count; i++) {
-		const struct entry *entry = &session->entries[i];
-		double dollars = entry->cost - entry->cost_beneath;
-
-		if (!(dollars > 0) || json_object_get(counted, entry->id))
-			continue;
-		json_object_set(counted, entry->id, json_null());
-		if (!json_object_get(spent, entry->day))
-			json_object_set_new(spent, entry->day, json_object());
-		add_amount(json_object_get(spent, entry->day), entry->model ? entry->model : "",
-			   dollars);
-	}
-}
-
-static json_t *first_prompt(const struct session *session)
-{
-	struct buf text = { 0 };
-
-	for (size_t i = 0; !text.len && i < session->entry_count; i++) {
-		if (session->entries[i].role != ROLE_USER)
-			continue;
-		json_t *message = session_parse_message(session, &session->entries[i]);
-		message_add_text(&text, message);
-		json_decref(message);
-	}
-	json_t *title = text.len ? json_text(utf8_head(span_trim(attachments_skip(buf_span(&text))),
-						       TITLE_MAX))
-				 : NULL;
-	buf_release(&text);
-	return title;
-}
-
-/* What the transcript's end says of its run; "unanswered" if a user has the last word. */
-static void add_ending(json_t *summary, const struct session *session,
-		       const struct session_dir *dir)
-{
-	const struct entry *last =
-		session->length ? session_at(session, session->length - 1) : NULL;
-	const char *ending = NULL;
-
-	if (!last)
-		return;
-	if (last->failed) {
-		json_t *reply = session_parse_message(session, last);
-
-		ending = json_member_is(reply, "stopReason", "aborted") ? "aborted" : "error";
-		json_object_set(summary, "errorMessage", json_object_get(reply, "errorMessage"));
-		json_decref(reply);
-	} else if (last->role == ROLE_USER) {
-		ending = "unanswered";
-	} else if (last->role == ROLE_ASSISTANT && !last->call_count) {
-		ending = "done";
-	} else {
-		struct open_calls open;
-
-		open_calls_read(&open, session, dir);
-		ending = json_array_size(open.pending) ? "waiting" : open.wait ? "approved" : NULL;
-		open_calls_release(&open);
-	}
-	json_object_set_new(summary, "ending", json_string(ending));
-}
-
-static json_t *summarise(const struct session *session, const struct session_dir *dir)
-{
-	json_t *summary = json_pack(
-		"{s:O*, s:O*, s:O*, s:o*, s:o*, s:b, s:I, s:o*, s:{}}", "id",
-		json_object_get(session->header, "id"), "cwd",
-		json_object_get(session->header, "cwd"), "parentSession",
-		json_object_get(session->header, "parentSession"), "title", first_prompt(session),
-		"name", session->name.len ? json_text(buf_span(&session->name)) : NULL,
-		"wasRenamed", session_outdates(session, "name"), "messageCount",
-		(json_int_t)session->length, "cost", json_real(session->cost), "spent");
-
-	survey_add_spending(session, json_object_get(summary, "spent"), NULL);
-	add_ending(summary, session, dir);
-	return summary;
-}
-
-json_t *survey_summary(struct survey *survey, const struct session_dir *dir)
-{
-	struct stat status;
-	char *stamp = stamp_of(dir->session_path, &status);
-	json_t *summary = json_incref(json_object_get(survey->kept, stamp));
-	struct session session = { 0 };
-	struct buf error = { 0 };
-
-	if (!summary && session_load(&session, dir->session_path, SESSION_WHOLE, &error)) {
-		summary = summarise(&session, dir);
-		json_object_set_new(summary, "path", json_text(span_of(dir->session_path)));
-		if (stamp)
-			json_object_set_new(summary, "modified",
-					    json_integer((json_int_t)status.st_mtime * 1000));
-		survey->has_news |= stamp != NULL;
-	}
-	if (!summary)
-		complain("left out: %s", error.data);
-	/* An approval also depends on the folder, which the stamp does not cover. */
-	else if (stamp && !json_member_is(summary, "ending", "approved"))
-		json_object_set(survey->used, stamp, summary);
-	session_close(&session);
-	buf_release(&error);
-	free(stamp);
-	return summary;
-}
-
-/* NULL leaves it to the transcript. */
-static const char *outcome_of_run(const json_t *run)
-{
-	int status = session_dir_status_of(run);
-
-	if (json_is_null(json_object_get(run, "status")))
-		return "killed";
-	if (!status) /* "done" or "stopped"; release 0.1.0 noted no reason */
-		return json_get_string(run, "reason", NULL);
-	if (status == EXIT_DEFERRED) /* yet no call waits: the session has gone on without a run */
-		return NULL;
-	return status == EXIT_BUDGET ? "budget" : status > EXIT_SIGNAL_BASE ? "aborted" : "error";
-}
-
-json_t *survey_outcome(const struct session_dir *dir, const json_t *summary)
-{
-	const char *ending = json_get_string(summary, "ending", "");
-	json_t *run = session_dir_last_result(dir);
-	const char *outcome = json_object_size(run) ? outcome_of_run(run) : NULL;
-	const char *message = json_get_string(run, "errorMessage",
-					      json_get_string(summary, "errorMessage", NULL));
-
-	/* The file may have changed since the run, as by pi-ctl or pi. */
-	if (!outcome || !strcmp(outcome, "done") || is_one_of(ending, "waiting|approved"))
-		outcome = *ending ? (is_one_of(ending, OUTCOMES) ? ending : NULL) : outcome;
-	if (presence_is_running(dir, NULL))
-		outcome = NULL;
-	if (outcome && !strcmp(outcome, "killed"))
-		message = RUN_WAS_KILLED;
-	bool failed = outcome && is_one_of(outcome, "error|aborted|killed|budget");
-	json_t *result = json_pack("{s:s?, s:s?}", "outcome", outcome, "errorMessage",
-				   failed ? message : NULL);
-	json_decref(run);
-	return result;
+	json_decref(survey->cache);
 }

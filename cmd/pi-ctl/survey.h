@@ -2,36 +2,30 @@
 #ifndef PI_CTL_SURVEY_H
 #define PI_CTL_SURVEY_H
 
-#include "session/dir.h"
-#include "session/session.h"
+#include "summary.h"
 
-#define OUTCOMES "done|error|aborted|killed|stopped|budget|waiting|approved"
-
-struct survey {
-	json_t *paths; /* by session: {cwd, pid} for an agent that runs or serves, else null */
-	json_t *kept,
-		*used; /* summaries by their file's stamp: from the last survey, and of this one */
-	bool has_news;
+struct surveyed {
+	const char *path;
+	json_t *agent;   /* {cwd, pid} if an agent has started under this path, else null */
+	json_t *summary; /* see summary.h; NULL if the session cannot be read */
+	json_t *row;     /* what `pi-ctl list --json` prints; NULL if there is no such session */
 };
 
-/* With a `directory`, pi's sessions of it are among the paths. */
+struct survey {
+	struct surveyed *sessions;
+	size_t count;
+
+	const char *directory;
+	json_t *paths;       /* each session's `agent` */
+	json_t *cache;       /* each session's summary, from earlier surveys */
+	_Atomic size_t next; /* the session that is to be read next */
+};
+
+/* Warns of each session that it cannot read. With a `directory`, only that one's sessions get rows,
+ * pi's among them, and the rows have titles. */
 void survey_open(struct survey *survey, const char *directory);
 /* Saves the summaries in the state folder, so that the next survey reads only files that changed.
  */
 void survey_close(struct survey *survey);
-
-/* What the file holds, as a new reference: {id, cwd, parentSession, title, name, wasRenamed,
- * messageCount, modified, cost, spent, ending, errorMessage}. `spent` is as survey_add_spending()
- * leaves it. NULL, after a warning, for a session that cannot be read. */
-json_t *survey_summary(struct survey *survey, const struct session_dir *dir);
-/* Adds each request to `spent`, which is {DAY: {MODEL: dollars}}. With `counted`, an object, only
- * the entries whose ids are new to it. */
-void survey_add_spending(const struct session *session, json_t *spent, json_t *counted);
-
-/* Adds to the number under `key`. */
-void add_amount(json_t *amounts, const char *key, double amount);
-
-/* How the last run ended, as a new {outcome, errorMessage}. Either is null if there is none. */
-json_t *survey_outcome(const struct session_dir *dir, const json_t *summary);
 
 #endif

@@ -118,8 +118,7 @@ int clear_messages(struct invocation *args)
 	for (size_t i = 0; i < args->words.count; i++)
 		if (!json_lists(ids, args->words.items[i])) {
 			complain("no message %s waits: a run has taken it, it was cleared, or that "
-				 "is "
-				 "not an id from 'pi-queue list'",
+				 "is not an id from 'pi-queue list'",
 				 args->words.items[i]);
 			has_all = false;
 		}
@@ -147,8 +146,8 @@ int clear_messages(struct invocation *args)
 	size_t taken = wanted - json_array_size(ids);
 	json_decref(ids);
 	if (taken)
-		complain("too late for %zu message(s), which a run has taken; 'pi-ctl abort' ends "
+		complain("too late for %zu message%s, which a run has taken; 'pi-ctl abort' ends "
 			 "the run",
-			 taken);
+			 taken, taken > 1 ? "s" : "");
 	return taken || !has_all ? EXIT_ERROR : EXIT_OK;
 }

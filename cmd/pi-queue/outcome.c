@@ -8,11 +8,11 @@
 
 #include "base/clock.h"
 #include "base/output.h"
-#include "base/path.h"
 #include "commands.h"
 #include "message/message.h"
 #include "proc/record.h"
 #include "session/exchange.h"
+#include "session/path.h"
 #include "session/presence.h"
 
 /* Only the end of a run is announced, so the session is looked at, ever more rarely. */
@@ -123,7 +123,7 @@ static int report(struct exchange *exchange, const char *path)
 	}
 	if (exchange->status == EXIT_DEFERRED)
 		complain("a call waits for approval; see 'pi-ctl -s %s pending'",
-			 path_as_typed(path));
+			 session_path_as_typed(path));
 	else if (exchange->status)
 		complain("the run ended with status %d: %s", exchange->status, reason_of(exchange));
 	buf_release(&text);
@@ -145,7 +145,7 @@ static void check_hope(const struct waiter *waiter, bool may_start)
 		die(status ? status : EXIT_ERROR,
 		    "the run that took the message was killed, or could not write; go on with "
 		    "'pi-loop -s %s'",
-		    path_as_typed(args->path));
+		    session_path_as_typed(args->path));
 	if (status && waiter->has_run && !may_start)
 		die(status,
 		    "the run ended with status %d before it took the message, which is still "

@@ -183,8 +183,9 @@ static int push_all(const struct invocation *args, struct span lines, size_t cou
 		refuse(args);
 	if (queued < count) {
 		session_dir_ring(&args->dir, chosen_queue(args));
-		die(EXIT_ERROR, "only the first %zu message(s) were queued: cannot write to %s: %s",
-		    queued, args->dir.path, why);
+		die(EXIT_ERROR,
+		    "only the first %zu of the %zu messages were queued: cannot write to %s: %s",
+		    queued, count, args->dir.path, why);
 	}
 	announce(args);
 	return EXIT_OK;

@@ -8,6 +8,7 @@
 #include "agent/roles.h"
 #include "base/alloc.h"
 #include "proc/process.h"
+#include "session/state.h"
 #include "settings/profile.h"
 
 char *resolve_session_path(const struct session_options *options, const struct settings *flags,

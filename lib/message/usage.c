@@ -1,5 +1,7 @@
 #include "message/usage.h"
 
+#include <math.h>
+
 static const char *const token_kinds[] = { "input", "output", "cacheRead", "cacheWrite" };
 
 static double amount(const json_t *object, const char *key)
@@ -28,6 +30,16 @@ bool usage_is_priced(const json_t *usage)
 	       !json_get_flag(usage, "unpriced");
 }
 
+json_t *usage_dollars(double sum)
+{
+	return json_real(round(sum * 1e10) / 1e10);
+}
+
+void usage_add_amount(json_t *amounts, const char *key, double more)
+{
+	json_object_set_new(amounts, key, json_real(amount(amounts, key) + more));
+}
+
 static void add_numbers(json_t *total, const json_t *more)
 {
 	const char *key;
@@ -37,8 +49,7 @@ static void add_numbers(json_t *total, const json_t *more)
 		if (json_is_object(value))
 			add_numbers(value, json_object_get(more, key));
 		else if (json_is_number(value))
-			json_object_set_new(total, key,
-					    json_real(amount(total, key) + amount(more, key)));
+			usage_add_amount(total, key, amount(more, key));
 	}
 }
 

@@ -14,6 +14,10 @@ bool usage_is_priced(const json_t *usage);
 /* Adds to a total that began as message_empty_usage(). The total is marked "unpriced" if the usage
  * reports no cost. */
 void usage_add(json_t *total, const json_t *usage);
+/* A sum of dollars as a new number, without the error that adding leaves in its last digits. */
+json_t *usage_dollars(double sum);
+/* Adds to the number under `key`, which starts as 0. */
+void usage_add_amount(json_t *amounts, const char *key, double more);
 /* What its tokens cost at `rates`, which are dollars for a million tokens of each kind. */
 double usage_cost_at(const json_t *usage, const json_t *rates);
 /* A new usage for a request of so many tokens, and a reply of so many bytes. */

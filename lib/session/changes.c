@@ -1,7 +1,7 @@
 #include "session/changes.h"
 
-#include "base/alloc.h"
 #include "session/spool.h"
+#include "session/state.h"
 
 /* Every step has an id of its own, so a change that a crash cut short resumes where it stopped. */
 static bool apply(struct session *session, const json_t *name, struct span messages,
@@ -26,27 +26,6 @@ static bool apply(struct session *session, const json_t *name, struct span messa
 	return applied && (session->fd < 0 || session_sync(session, error));
 }
 
-/* A name or a model that was set during a run, or before the first one, goes into the file now. */
-static bool record_choices(struct session *session, struct buf *error)
-{
-	static const char *const keys[] = { "name", "model" };
-	json_t *settings = session_dir_settings(session->path, error);
-	bool recorded = settings != NULL;
-
-	for (size_t i = 0; recorded && i < COUNT_OF(keys); i++) {
-		json_t *value = json_object_get(settings, keys[i]);
-		const json_t *before =
-			json_object_get(json_object_get(session->choices, keys[i]), "value");
-
-		if (!json_is_string(value))
-			value = NULL;
-		if (value ? !json_equal(value, before) : json_is_string(before))
-			recorded = session_record_choice(session, keys[i], value, error);
-	}
-	json_decref(settings);
-	return recorded;
-}
-
 bool session_apply_changes(struct session *session, const struct session_dir *dir,
 			   const char *before, struct buf *error)
 {
@@ -66,5 +45,5 @@ bool session_apply_changes(struct session *session, const struct session_dir *di
 	}
 	buf_release(&messages);
 	json_decref(names);
-	return applied && (!session->entry_count || record_choices(session, error));
+	return applied && (!session->entry_count || session_record_choices(session, error));
 }

@@ -1,12 +1,14 @@
 /* What is noted about each line of a session file. */
+#include "session/session.h"
+
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "session/session.h"
+#include "message/usage.h"
 #include "session/spool.h"
 #include "json/scan.h"
 
-enum { BYTES_PER_TOKEN = 4, IMAGE_TOKENS = 1200 };
+enum { IMAGE_TOKENS = 1200, DAY_LEN = sizeof("2026-01-31") - 1 };
 
 static void weigh(struct entry *entry, struct span message, struct span content)
 {
@@ -29,7 +31,8 @@ static void weigh(struct entry *entry, struct span message, struct span content)
 	entry->weight = (int64_t)(bytes / BYTES_PER_TOKEN + 1);
 }
 
-static void count_usage(struct session *session, struct entry *entry, struct span usage)
+/* Returns the cost. */
+static double count_usage(struct session *session, struct entry *entry, struct span usage)
 {
 	enum { KIND_COUNT = 4, TOTAL_TOKENS = KIND_COUNT, COST, BENEATH, UNPRICED, FIELD_COUNT };
 	static const char *const names[] = { "input",       "output", "cacheRead",   "cacheWrite",
@@ -47,9 +50,10 @@ static void count_usage(struct session *session, struct entry *entry, struct spa
 	if (!(tokens > 0) && scan_amount(field[TOTAL_TOKENS]) <= INT32_MAX)
 		tokens = scan_amount(field[TOTAL_TOKENS]);
 	entry->reported = entry->role == ROLE_ASSISTANT && !entry->failed ? (int64_t)tokens : 0;
-	entry->cost = scan_amount(scan_member(field[COST], "total"));
-	entry->cost_beneath = scan_amount(field[BENEATH]);
 	session->totals[TOTAL_UNPRICED] += scan_type(field[UNPRICED]) == 't';
+	double cost = scan_amount(scan_member(field[COST], "total"));
+	entry->spent = cost - scan_amount(field[BENEATH]);
+	return cost;
 }
 
 static void count_message(struct session *session, const struct entry *entry)
@@ -145,6 +149,9 @@ static size_t find_parent(const struct session *session, struct span parent_id)
 {
 	if (scan_type(parent_id) == 'n')
 		return NO_ENTRY;
+	if (session->entry_count &&
+	    scan_string_is(parent_id, session->entries[session->entry_count - 1].id))
+		return session->entry_count - 1;
 	char *id = decode(parent_id);
 	size_t parent = session_find_entry(session, id);
 	free(id);
@@ -175,24 +182,23 @@ json_t *session_upgrade(const struct session *session, const struct entry *entry
 	return parsed;
 }
 
-/* For `pi-ctl stats --all`. */
-static void note_payer(struct session *session, struct entry *entry, struct span time,
-		       struct span message)
+/* Adds the entry's own cost to the account of its day and model. A tool has no model. */
+static void note_spending(struct session *session, struct entry *entry, struct span time,
+			  struct span message)
 {
-	if (time.len > sizeof(entry->day) &&
-	    strspn(time.data + 1, "0123456789-") == sizeof(entry->day) - 1)
-		memcpy(entry->day, time.data + 1, sizeof(entry->day) - 1);
-	if (entry->role == ROLE_TOOL_RESULT) {
-		/* A sub-agent has counted this in its own session. */
-		if (scan_member(scan_member(message, "details"), "sessionFile").data)
-			entry->cost_beneath = entry->cost;
+	bool is_tool = entry->role == ROLE_TOOL_RESULT;
+	bool has_day = time.len > DAY_LEN + 1 && strspn(time.data + 1, "0123456789-") == DAY_LEN;
+	struct buf key = { 0 };
+
+	/* A sub-agent has counted this in its own session. */
+	if (is_tool && scan_member(scan_member(message, "details"), "sessionFile").data)
 		return;
-	}
-	struct list *models = &session->models;
-	if (!models->count ||
-	    strcmp(models->items[models->count - 1], buf_text(&session->replier)) != 0)
-		list_add(models, xstrdup(buf_text(&session->replier)));
-	entry->model = models->items[models->count - 1];
+	buf_add(&key, has_day ? (struct span){ time.data + 1, DAY_LEN } : NO_SPAN);
+	buf_add_char(&key, ' ');
+	buf_add_text(&key, is_tool ? "" : buf_text(&session->replier));
+	usage_add_amount(session->spent, key.data, entry->spent);
+	entry->account = json_object_iter_key(json_object_iter_at(session->spent, key.data));
+	buf_release(&key);
 }
 
 /* An entry of ours has the value that `pi-ctl set` stored. Any later entry outdates that value. */
@@ -206,21 +212,10 @@ static void note_choice(struct session *session, const char *key, struct span se
 				    json_true());
 }
 
-bool session_outdates(const struct session *session, const char *key)
-{
-	return json_get_flag(json_object_get(session->choices, key), "isOutdated");
-}
-
 static void note_queue_id(struct session *session, struct entry *entry, struct span id)
 {
 	char *key = span_copy(id);
 
-	/* A reply that came by --replace reports the tokens of a transcript that has gone, and a
-	 * cost that was counted already. */
-	if (strstr(key, "." SPOOL_REPLACE ".")) {
-		entry->reported = 0;
-		entry->cost = 0;
-	}
 	entry->queue = strstr(key, "." SPOOL_STEER "\"")       ? FROM_STEER
 		       : strstr(key, "." SPOOL_FOLLOW_UP "\"") ? FROM_FOLLOW_UP
 							       : FROM_OTHER_QUEUE;
@@ -262,6 +257,11 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 		session->stamp = 0; /* its id is its position, which a skip would change */
 	entry->line_offset = offset;
 	entry->line_len = len;
+	entry->is_verbatim =
+		session->version == 3 && !repaired && field[ID].len > 2 &&
+		(entry->parent == NO_ENTRY
+			 ? scan_type(field[PARENT]) == 'n'
+			 : scan_string_is(field[PARENT], session->entries[entry->parent].id));
 	entry->joins = field[JOINS].data != NULL;
 	entry->is_resumed = field[RESUMED].data != NULL;
 	if (!strcmp(type, "message") && scan_type(field[MESSAGE]) == '{') {
@@ -287,16 +287,24 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 		buf_clear(&session->name);
 		scan_add_string(&session->name, scan_member(line, "name"));
 	}
-	if (field[USAGE].data && !field[IMPORTED].data) /* another session has paid for that */
-		count_usage(session, entry, field[USAGE]);
-	if (entry->cost > 0)
-		note_payer(session, entry, field[TIME], field[MESSAGE]);
+	/* Another session has paid for an imported message. */
+	double cost = field[USAGE].data && !field[IMPORTED].data
+			      ? count_usage(session, entry, field[USAGE])
+			      : 0;
+	/* A reply that came by --replace reports the tokens of a transcript that has gone, and a
+	 * cost that was counted already. */
+	if (field[QUEUE_ID].data && span_find(field[QUEUE_ID], span_of("." SPOOL_REPLACE "."))) {
+		entry->reported = 0;
+		entry->spent = cost = 0;
+	}
+	session->cost += cost;
+	if (entry->spent > 0)
+		note_spending(session, entry, field[TIME], field[MESSAGE]);
 	if (field[RAN_WITH].data) {
 		buf_clear(&session->ran_with);
 		buf_add(&session->ran_with, field[RAN_WITH]);
 	}
 	if (field[QUEUE_ID].data)
 		note_queue_id(session, entry, field[QUEUE_ID]);
-	session->cost += entry->cost;
 	free(type);
 }

@@ -1,21 +1,20 @@
-/* FILE.d/index: where the transcript of a compacted session begins, and what the lines before that
- * add up to. It is only a cache, and holds for one exact state of the file.
+/* FILE.d/index: where the transcript of a compacted session begins, and what the file adds up to.
+ * It is only a cache. It holds for one exact state of the file, and after that for as long as a
+ * writer vouches, by a lock, that the file has only grown.
  *
- * After its line of JSON come the queue ids of those lines, one a line. They may be many, and are
- * seldom asked for, so they are searched as text. */
-#include "session/session.h"
-
+ * After its line of JSON come the queue ids of the skipped lines, one a line. They may be many, and
+ * are seldom asked for, so they are searched as text. */
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "base/alloc.h"
 #include "base/file.h"
 #include "session/dir.h"
+#include "session/lock.h"
+#include "session/session.h"
 #include "session/spool.h"
 
-enum { WORTH_SKIPPING = 256 * 1024 };
+enum { WORTH_SKIPPING = 256 * 1024, VOUCHING_BYTES = 1 << 30 };
 
 uint64_t index_cache_stamp(int fd)
 {
@@ -24,17 +23,26 @@ uint64_t index_cache_stamp(int fd)
 	return fstat(fd, &status) == 0 ? file_stamp(&status) : 0;
 }
 
-static json_t *key_of(const struct session *session)
+/* The byte of the session's file that stands for one index. Byte 0 is the writer's own lock. */
+static int byte_of(uint64_t stamp)
 {
-	return json_textf("%s %016" PRIx64, PI_VERSION, session->stamp);
+	return 1 + (int)(stamp % VOUCHING_BYTES);
 }
 
-json_t *index_cache_load(struct session *session)
+void index_cache_vouch(struct session *session)
+{
+	if (session->cached_stamp && session->stamp)
+		lock_try(session->fd, byte_of(session->cached_stamp));
+	else if (session->cached_stamp)
+		lock_release_from(session->fd, 1);
+}
+
+void index_cache_load(struct session *session)
 {
 	char *path = session_dir_path(session->path, DIR_INDEX);
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
-	json_t *key = key_of(session), *cache = NULL;
 	struct buf *text = &session->skipped_ids;
+	json_t *cache = NULL;
 
 	if (fd >= 0 && file_read_all(fd, text, FILE_SIZE_MAX) == 0) {
 		size_t len = strcspn(buf_text(text), "\n");
@@ -42,37 +50,45 @@ json_t *index_cache_load(struct session *session)
 		cache = json_parse((struct span){ buf_text(text), len }, NULL);
 		buf_drop_front(text, len);
 	}
-	if (!json_equal(json_object_get(cache, "key"), key) || !json_object_get(cache, "totals") ||
-	    json_get_integer(cache, "idsSize", -1) != (json_int_t)text->len) {
+	uint64_t stamp = (uint64_t)json_get_integer(cache, "stamp", 0);
+	bool is_whole = json_member_is(cache, "version", PI_VERSION) &&
+			json_get_integer(cache, "offset", 0) > 0 &&
+			json_get_integer(cache, "idsSize", -1) == (json_int_t)text->len;
+
+	if (is_whole &&
+	    (stamp == session->stamp || lock_is_held(session->fd, byte_of(stamp), NULL))) {
+		session->skipped = cache;
+		session->cached_stamp = stamp;
+	} else {
 		json_decref(cache);
-		cache = NULL;
 		buf_release(text);
 	}
-	json_decref(key);
 	file_close(&fd);
 	free(path);
-	return cache;
 }
 
-void index_cache_restore(struct session *session, const json_t *cache)
+static void restore_text(struct buf *text, const json_t *cache, const char *key)
 {
-	const char *level = json_get_string(cache, "thinkingLevel", NULL);
+	buf_clear(text);
+	buf_add(text, json_span(json_object_get(cache, key)));
+}
 
-	session->cached_stamp = session->stamp;
+void index_cache_restore(struct session *session)
+{
+	const json_t *cache = session->skipped;
+
 	json_object_update(session->choices, json_object_get(cache, "choices"));
+	json_object_update(session->spent, json_object_get(cache, "spent"));
 	session->cost = json_number_value(json_object_get(cache, "cost"));
 	for (size_t i = 0; i < TOTAL_COUNT; i++)
 		session->totals[i] =
 			json_number_value(json_array_get(json_object_get(cache, "totals"), i));
 	session->damaged_lines = (size_t)json_get_integer(cache, "damagedLines", 0);
 	session->is_awaited = json_get_flag(cache, "isAwaited");
-	session->skipped_level = level ? xstrdup(level) : NULL;
-	buf_clear(&session->model);
-	buf_add(&session->model, json_span(json_object_get(cache, "model")));
-	buf_clear(&session->name);
-	buf_add(&session->name, json_span(json_object_get(cache, "name")));
-	if (!session->ran_with.len)
-		buf_add(&session->ran_with, json_span(json_object_get(cache, "ranWith")));
+	restore_text(&session->model, cache, "model");
+	restore_text(&session->replier, cache, "replier");
+	restore_text(&session->name, cache, "name");
+	restore_text(&session->ran_with, cache, "ranWith");
 }
 
 static json_t *describe(const struct session *session, size_t ids_size)
@@ -81,15 +97,17 @@ static json_t *describe(const struct session *session, size_t ids_size)
 
 	for (size_t i = 0; i < TOTAL_COUNT; i++)
 		json_array_append_new(totals, json_real(session->totals[i]));
-	return json_pack("{s:o, s:I, s:O, s:o, s:f, s:I, s:b, s:s*, s:o, s:o, s:o, s:I}", "key",
-			 key_of(session), "offset",
-			 (json_int_t)session->entries[session->oldest].line_offset, "choices",
-			 session->choices, "totals", totals, "cost", session->cost, "damagedLines",
-			 (json_int_t)session->damaged_lines, "isAwaited", session->is_awaited,
-			 "thinkingLevel", session_thinking_level_at(session, session->oldest),
-			 "model", json_text(buf_span(&session->model)), "name",
-			 json_text(buf_span(&session->name)), "ranWith",
-			 json_text(buf_span(&session->ran_with)), "idsSize", (json_int_t)ids_size);
+	return json_pack(
+		"{ss sI sI sI sI sO sO so sf sI sb ss* so* so so so so}", "version", PI_VERSION,
+		"stamp", (json_int_t)session->stamp, "size", (json_int_t)session->size, "offset",
+		(json_int_t)session->entries[session->oldest].line_offset, "idsSize",
+		(json_int_t)ids_size, "choices", session->choices, "spent", session->spent,
+		"totals", totals, "cost", session->cost, "damagedLines",
+		(json_int_t)session->damaged_lines, "isAwaited", session->is_awaited,
+		"thinkingLevel", session_thinking_level_at(session, session->oldest), "title",
+		session_title(session), "model", json_text(buf_span(&session->model)), "replier",
+		json_text(buf_span(&session->replier)), "name", json_text(buf_span(&session->name)),
+		"ranWith", json_text(buf_span(&session->ran_with)));
 }
 
 /* The first step of an old change stands for all of them; see changes.c. */
@@ -99,40 +117,35 @@ static bool is_later_step(const char *id)
 	       !strstr(id, ".1\"");
 }
 
-static void add_ids_to_skip(struct session *session)
+static void add_ids_to_skip(const struct session *session, struct buf *ids)
 {
 	const char *id;
 	json_t *index;
 
-	if (!session->skipped_ids.len)
-		buf_add_char(&session->skipped_ids, '\n');
+	buf_add(ids, session->skipped ? buf_span(&session->skipped_ids) : span_of("\n"));
 	json_object_foreach (session->queue_ids, id, index)
 		if ((size_t)json_integer_value(index) < session->oldest && !is_later_step(id))
-			buf_printf(&session->skipped_ids, "%s\n", id);
+			buf_printf(ids, "%s\n", id);
 }
 
 void index_cache_save(struct session *session)
 {
+	/* While another process writes, the index is that one's to save. */
 	if (!session->stamp || session->stamp == session->cached_stamp ||
 	    session->compaction == NO_ENTRY ||
 	    session->entries[session->oldest].line_offset < WORTH_SKIPPING ||
-	    session->stamp != index_cache_stamp(session->fd))
+	    session->stamp != index_cache_stamp(session->fd) || lock_is_held(session->fd, 0, NULL))
 		return;
 	char *folder = session_dir_path(session->path, NULL);
 	int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	struct buf text = { 0 };
+	struct buf text = { 0 }, ids = { 0 };
 
-	size_t skipped_size = session->skipped_ids.len;
-
-	session->cached_stamp = session->stamp;
-	add_ids_to_skip(session);
-	json_t *cache = describe(session, session->skipped_ids.len);
-	if (cache) {
-		json_add_new(&text, cache);
-		buf_add(&text, buf_span(&session->skipped_ids));
-		file_replace_at(folder_fd, DIR_INDEX, buf_span(&text), false);
-	}
-	buf_set_len(&session->skipped_ids, skipped_size);
+	add_ids_to_skip(session, &ids);
+	json_add_new(&text, describe(session, ids.len));
+	buf_add(&text, buf_span(&ids));
+	if (file_replace_at(folder_fd, DIR_INDEX, buf_span(&text), false) == 0)
+		session->cached_stamp = session->stamp;
+	buf_release(&ids);
 	buf_release(&text);
 	file_close(&folder_fd);
 	free(folder);

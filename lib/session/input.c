@@ -4,9 +4,8 @@
 #include <poll.h>
 
 #include "base/text_file.h"
+#include "base/utf8.h"
 #include "message/message.h"
-
-#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 static void add_stored(struct message_input *input)
 {
@@ -81,7 +80,7 @@ static void warn_if_repaired(struct message_input *input, const struct record_re
 			     struct span record)
 {
 	if (input->has_warned || record.data != reader->repaired.data ||
-	    !span_find(record, span_of(REPLACEMENT_CHARACTER)))
+	    !span_find(record, span_of(UTF8_REPLACEMENT)))
 		return;
 	complain(TEXT_FILE_NOT_UTF8, input->source, reader->line);
 	input->has_warned = true;

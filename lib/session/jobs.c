@@ -1,15 +1,13 @@
 #include "session/jobs.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
+#include "base/dirs.h"
 #include "base/file.h"
-#include "base/list.h"
 
 #define RECORD_SUFFIX ".json"
 #define PIPE_SUFFIX ".pipe"
@@ -63,43 +61,37 @@ static bool is_running(const struct session_dir *dir, const json_t *job)
 /* NULL unless the file is a record under its own key, so a key never leads out of the folder. */
 static json_t *read_record(const char *folder, const char *file)
 {
-	char *path = xformat("%s/%s", folder, file);
+	char *path = dirs_join(span_of(folder), file);
+	const char *suffix = strrchr(file, '.');
 	struct buf ignored = { 0 };
-	json_t *job = json_parse_file(path, &ignored);
-	char *name = name_of(job, RECORD_SUFFIX);
+	json_t *job =
+		suffix && !strcmp(suffix, RECORD_SUFFIX) ? json_parse_file(path, &ignored) : NULL;
 
-	if (strcmp(strchr(name, '/') + 1, file) != 0) {
+	if (job && !span_is((struct span){ file, (size_t)(suffix - file) },
+			    json_get_string(job, "key", ""))) {
 		json_decref(job);
 		job = NULL;
 	}
 	buf_release(&ignored);
-	free(name);
 	free(path);
 	return job;
-}
-
-static int is_record(const struct dirent *entry)
-{
-	const char *dot = strrchr(entry->d_name, '.');
-	return dot && !strcmp(dot, RECORD_SUFFIX);
 }
 
 json_t *session_jobs_list(const struct session_dir *dir, bool running)
 {
 	json_t *jobs = json_array();
-	char *folder = xformat("%s/" DIR_JOBS, dir->path);
-	struct dirent **entries = NULL;
-	int count = dir->fd < 0 ? 0 : scandir(folder, &entries, is_record, alphasort);
+	char *folder = session_dir_path(dir->session_path, DIR_JOBS);
+	struct list files = dirs_list(dir->fd < 0 ? NULL : folder);
 
-	for (int i = 0; i < count; i++) {
-		json_t *job = read_record(folder, entries[i]->d_name);
+	list_sort(&files);
+	for (size_t i = 0; i < files.count; i++) {
+		json_t *job = read_record(folder, files.items[i]);
 
 		if (job && (!json_object_get(job, "ended") && is_running(dir, job)) == running)
 			json_array_append(jobs, job);
 		json_decref(job);
-		free(entries[i]);
 	}
-	free(entries);
+	list_release_with_items(&files);
 	free(folder);
 	return jobs;
 }

@@ -9,7 +9,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/dirs.h"
-#include "json/json.h"
+#include "message/usage.h"
 #include "json/scan.h"
 
 /* How every line starts. */
@@ -40,11 +40,9 @@ static void add_to_member(json_t *sums, struct span name, double amount)
 {
 	struct buf key = { 0 };
 
-	if (scan_type(name) != '"')
-		return;
 	scan_add_string(&key, name);
-	amount += json_number_value(json_object_get(sums, buf_text(&key)));
-	json_object_set_new(sums, buf_text(&key), json_real(amount));
+	if (scan_type(name) == '"')
+		usage_add_amount(sums, buf_text(&key), amount);
 	buf_release(&key);
 }
 

@@ -1,6 +1,5 @@
 #include "session/path.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -21,7 +20,7 @@
 #include "session/session.h"
 
 #define TEMPORARY_NAME "pi-toolkit-temporary.jsonl"
-
+#define SUFFIX ".jsonl"
 #define HEX_DIGITS "0123456789abcdef"
 
 enum { SESSION_NAME_MAX = 200, PI_ID_START = 8, PI_ID_GROUP = 4 };
@@ -37,30 +36,10 @@ const struct option session_option_table[] = {
 	{ 0 },
 };
 
-/* Resolves as much of the path as exists, so that every spelling leads to one lock. */
-static char *resolve(const char *path)
-{
-	char *resolved = realpath(path, NULL);
-	const char *slash = strrchr(path, '/');
-
-	if (resolved || !strcmp(path, "."))
-		return resolved;
-	if (slash == path)
-		return xstrdup(path);
-	char *parent =
-		slash ? span_copy((struct span){ path, (size_t)(slash - path) }) : xstrdup(".");
-	char *folder = resolve(parent);
-	if (folder)
-		resolved = xformat("%s/%s", folder[1] ? folder : "", slash ? slash + 1 : path);
-	free(folder);
-	free(parent);
-	return resolved;
-}
-
-/* Frees path. */
+/* Every spelling of a session must lead to one lock. Frees path. */
 static char *resolve_or_explain(char *path, struct buf *error)
 {
-	char *resolved = path ? resolve(path) : NULL;
+	char *resolved = path ? path_resolve(path, NULL) : NULL;
 
 	if (!path)
 		buf_add_text(error, "nowhere to keep sessions: set HOME or XDG_STATE_HOME, or use "
@@ -99,17 +78,17 @@ static bool is_later(struct timespec a, struct timespec b)
 static void find_newer(const char *folder, int depth, const char *part, const char *cwd,
 		       char **best)
 {
-	DIR *dir = folder ? opendir(folder) : NULL;
+	struct list names = dirs_list(folder);
 
-	for (struct dirent *entry; dir && (entry = readdir(dir));) {
-		char *path = xformat("%s/%s", folder, entry->d_name);
+	for (size_t i = 0; i < names.count; i++) {
+		char *path = xformat("%s/%s", folder, names.items[i]);
 		struct stat found, known = { 0 };
 		struct buf ignored = { 0 };
 		json_t *header = NULL;
 
-		if (depth && entry->d_name[0] != '.')
+		if (depth)
 			find_newer(path, depth - 1, part, cwd, best);
-		bool is_newer = strstr(entry->d_name, part) && stat(path, &found) == 0 &&
+		bool is_newer = strstr(names.items[i], part) && stat(path, &found) == 0 &&
 				(!*best || stat(*best, &known) < 0 ||
 				 is_later(found.st_mtim, known.st_mtim));
 		if (is_newer && session_peek(path, &header, &ignored) && header &&
@@ -121,8 +100,7 @@ static void find_newer(const char *folder, int depth, const char *part, const ch
 		buf_release(&ignored);
 		free(path);
 	}
-	if (dir)
-		closedir(dir);
+	list_release_with_items(&names);
 }
 
 /* pi names a file TIME_ID.jsonl, and takes the start of an id for the whole. */
@@ -156,6 +134,12 @@ bool session_path_exists(const char *path)
 	return exists;
 }
 
+static bool has_suffix(struct span name)
+{
+	return name.len >= strlen(SUFFIX) &&
+	       span_is(span_from(name, name.len - strlen(SUFFIX)), SUFFIX);
+}
+
 char *session_path_of(const char *name_or_path, struct buf *error)
 {
 	size_t len = strlen(name_or_path);
@@ -165,7 +149,7 @@ char *session_path_of(const char *name_or_path, struct buf *error)
 			   name_or_path, name_or_path);
 		return NULL;
 	}
-	if (strchr(name_or_path, '/') || (len >= 6 && !strcmp(name_or_path + len - 6, ".jsonl")))
+	if (strchr(name_or_path, '/') || has_suffix(span_of(name_or_path)))
 		return resolve_or_explain(xstrdup(name_or_path), error);
 	if (!len || len > SESSION_NAME_MAX) {
 		buf_printf(error, "a session's name takes 1 to %d bytes", SESSION_NAME_MAX);
@@ -280,8 +264,9 @@ static void list_agents(json_t *running, const char *cwd, struct list *paths)
 	const char *path;
 	json_t *agent;
 
+	/* An agent keeps the name under which it started, even if its session has moved. */
 	json_object_foreach (running, path, agent)
-		if (!cwd || json_member_is(agent, "cwd", cwd))
+		if ((!cwd || json_member_is(agent, "cwd", cwd)) && session_path_exists(path))
 			list_add(paths, path);
 }
 
@@ -296,7 +281,7 @@ static size_t project_length(const char *directory)
 
 static char *likeliest(bool or_latest, struct buf *error)
 {
-	json_t *running = registry_list();
+	json_t *running = registry_list_new(dirs_state(REGISTRY_RUNNING));
 	char *cwd = realpath(".", NULL), *latest = NULL;
 	size_t top_len = cwd ? project_length(cwd) : 0;
 	struct list paths = { 0 };
@@ -318,7 +303,7 @@ static char *likeliest(bool or_latest, struct buf *error)
 				    "shows them)");
 	for (size_t i = 0; !path && i < paths.count; i++)
 		buf_printf(error, "%s -s %s", i ? "," : "several agents are running; choose one:",
-			   path_as_typed(paths.items[i]));
+			   session_path_as_typed(paths.items[i]));
 	free(latest);
 	free(cwd);
 	list_release(&paths);
@@ -335,39 +320,70 @@ char *session_path_find(const char *given, bool or_latest, struct buf *error)
 	return likeliest(or_latest, error);
 }
 
+bool session_path_is_named(const char *path)
+{
+	static char *named_folder;
+
+	if (!named_folder) {
+		char *folder = dirs_state("sessions");
+
+		named_folder = folder ? path_resolve(folder, NULL) : NULL;
+		free(folder);
+	}
+	return named_folder && span_is(dirs_parent(span_of(path)), named_folder);
+}
+
+struct span session_path_short(const char *path)
+{
+	struct span name = span_of(path);
+
+	if (!session_path_is_named(path) || !has_suffix(name))
+		return name;
+	name = span_of(strrchr(path, '/') + 1);
+	name.len -= strlen(SUFFIX);
+	return name.len && !has_suffix(name) ? name : span_of(path);
+}
+
+const char *session_path_as_typed(const char *path)
+{
+	char *word = span_copy(session_path_short(path));
+	const char *typed = path_as_typed(word);
+
+	free(word);
+	return typed;
+}
+
 /* Adds new strings: the name of each session in the folder but `own`, with the suffix. */
 static void list_others(const char *folder, const char *own, const char *suffix, struct list *names)
 {
-	DIR *dir = folder ? opendir(folder) : NULL;
+	struct list all = dirs_list(folder);
 
-	for (struct dirent *entry; dir && (entry = readdir(dir));) {
-		const char *end = strstr(entry->d_name, ".jsonl.d");
-		struct span name = { entry->d_name, end ? (size_t)(end - entry->d_name) : 0 };
+	for (size_t i = 0; i < all.count; i++) {
+		const char *end = strstr(all.items[i], ".jsonl.d");
+		struct span name = { all.items[i], end ? (size_t)(end - all.items[i]) : 0 };
 
 		if (name.len && !span_is(name, own))
 			list_add(names, xformat("%.*s%s", (int)name.len, name.data, suffix));
 	}
-	if (dir)
-		closedir(dir);
+	list_release_with_items(&all);
 }
 
 bool session_path_suggest(const char *path, struct buf *out)
 {
 	char *folder = xstrdup(path), *name = strrchr(folder, '/'),
 	     *suffix = strstr(name, ".jsonl");
-	char *state = dirs_state("sessions"), *named = state ? resolve(state) : NULL;
+	char *named = dirs_state("sessions");
+	bool is_named = session_path_is_named(path);
 	struct list names = { 0 };
 
 	*name++ = '\0';
 	if (suffix)
 		*suffix = '\0';
-	bool is_named = named && !strcmp(named, folder);
 	list_others(named, is_named ? name : "", "", &names);
 	list_others(is_named ? "." : folder, is_named ? "" : name, ".jsonl", &names);
 	bool found = near_suggest(out, name, &names);
 	list_release_with_items(&names);
 	free(named);
-	free(state);
 	free(folder);
 	return found;
 }

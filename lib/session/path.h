@@ -28,6 +28,10 @@ char *session_path_choose(const struct session_options *options, const char *dir
  * this directory, else with `or_latest` the one that -c takes, else the same for each folder
  * above in the git project, else the only one running. */
 char *session_path_find(const char *given, bool or_latest, struct buf *error);
+/* What to give -s for the session: its name if it is in the state folder, else its path. */
+struct span session_path_short(const char *path);
+/* The same as a quoted word, for a command that a message suggests; see path_as_typed(). */
+const char *session_path_as_typed(const char *path);
 /* What an exported page is called if nobody names it: not a path, but a name in this directory. */
 char *session_path_of_page(const char *path);
 /* For a session that does not exist: appends "; did you mean ...?" if others are named much like
@@ -37,6 +41,8 @@ bool session_path_suggest(const char *path, struct buf *out);
 void session_path_remember(const char *path, const char *directory);
 /* Whether the session has a file or a folder. */
 bool session_path_exists(const char *path);
+/* Whether it lies in the state folder. */
+bool session_path_is_named(const char *path);
 bool session_path_is_temporary(const char *path);
 
 #endif

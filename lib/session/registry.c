@@ -1,6 +1,5 @@
 #include "session/registry.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -14,11 +13,11 @@
 enum { ENTRY_SIZE_MAX = 64 * 1024 };
 
 /* An entry is the session's path, a NUL, and the working directory. */
-void registry_enter(struct registration *registration, const char *session_path,
-		    const char *directory)
+void registry_enter_in(struct registration *registration, const char *folder,
+		       const char *session_path, const char *directory)
 {
-	char *path = dirs_state("running/XXXXXX");
-	int fd = path && file_make_parent_dirs(path, 0700) == 0 ? mkstemp(path) : -1;
+	char *path = folder ? dirs_join(span_of(folder), "XXXXXX") : NULL;
+	int fd = path && file_make_dirs(folder, 0700) == 0 ? mkstemp(path) : -1;
 
 	*registration = (struct registration){ path, fd };
 	if (fd < 0)
@@ -29,6 +28,15 @@ void registry_enter(struct registration *registration, const char *session_path,
 	if (lock_try(fd, 0) == 0)
 		file_write_all(fd, buf_span(&entry));
 	buf_release(&entry);
+}
+
+void registry_enter(struct registration *registration, const char *session_path,
+		    const char *directory)
+{
+	char *folder = dirs_state(REGISTRY_RUNNING);
+
+	registry_enter_in(registration, folder, session_path, directory);
+	free(folder);
 }
 
 void registry_leave(struct registration *registration)
@@ -42,16 +50,16 @@ void registry_leave(struct registration *registration)
 	registration->path = NULL;
 }
 
-static void read_entry(int dir_fd, const char *name, json_t *running)
+static void read_entry(const char *path, json_t *running)
 {
 	struct buf entry = { 0 };
-	int fd = openat(dir_fd, name, O_RDONLY | O_CLOEXEC);
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
 	pid_t pid;
 
 	if (fd >= 0 && file_read_all(fd, &entry, ENTRY_SIZE_MAX) == 0 &&
 	    strlen(entry.data) < entry.len) {
 		if (!lock_is_held(fd, 0, &pid))
-			unlinkat(dir_fd, name, 0);
+			unlink(path);
 		else /* a session that is registered twice is listed once */
 			json_object_set_new_nocheck(
 				running, entry.data,
@@ -63,19 +71,19 @@ static void read_entry(int dir_fd, const char *name, json_t *running)
 	buf_release(&entry);
 }
 
-json_t *registry_list(void)
+json_t *registry_list_new(char *folder)
 {
+	struct list names = dirs_list(folder);
 	json_t *running = json_object();
-	char *path = dirs_state("running");
-	DIR *dir = path ? opendir(path) : NULL;
 
-	free(path);
-	if (!dir)
-		return running;
-	for (struct dirent *entry; (entry = readdir(dir));)
-		if (entry->d_name[0] != '.')
-			read_entry(dirfd(dir), entry->d_name, running);
-	closedir(dir);
+	for (size_t i = 0; i < names.count; i++) {
+		char *path = dirs_join(span_of(folder), names.items[i]);
+
+		read_entry(path, running);
+		free(path);
+	}
+	list_release_with_items(&names);
+	free(folder);
 	return running;
 }
 

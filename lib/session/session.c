@@ -182,15 +182,20 @@ static bool read_entries(struct session *session, off_t from, struct buf *error)
 	struct span line;
 	off_t offset = 0;
 	char last = '\n';
+	bool owes_totals = session->skipped != NULL;
 
 	lseek(session->fd, from, SEEK_SET);
-	while ((status = next_line(&scanner, &line, &offset)) != RECORD_END &&
-	       status != RECORD_WAIT) {
-		if (status == RECORD_BAD)
-			session->damaged_lines++;
-		else
+	do {
+		status = next_line(&scanner, &line, &offset);
+		if (owes_totals && (status == RECORD_END ||
+				    offset >= json_get_integer(session->skipped, "size", 0))) {
+			index_cache_restore(session);
+			owes_totals = false;
+		}
+		if (status == RECORD_READY)
 			take_line(session, line, offset);
-	}
+		session->damaged_lines += status == RECORD_BAD;
+	} while (status != RECORD_END && status != RECORD_WAIT);
 	record_reader_release(&scanner.reader);
 	session->size = scanner.read_so_far;
 	if (status == RECORD_WAIT ||
@@ -211,6 +216,7 @@ static void start(struct session *session, const char *path, int version)
 		.index_of_id = json_object(),
 		.queue_ids = json_object(),
 		.choices = json_object(),
+		.spent = json_object(),
 	};
 }
 
@@ -236,13 +242,10 @@ static bool read_file(struct session *session, enum session_extent extent, struc
 		return true;
 	}
 	session->version = (int)json_get_integer(session->header, "version", 1);
-	json_t *cache = session->stamp ? index_cache_load(session) : NULL;
-	bool was_read = read_entries(session, json_get_integer(cache, "offset", header_end), error);
-
-	if (cache)
-		index_cache_restore(session, cache);
-	json_decref(cache);
-	return was_read;
+	if (session->stamp)
+		index_cache_load(session);
+	return read_entries(session, json_get_integer(session->skipped, "offset", header_end),
+			    error);
 }
 
 bool session_load(struct session *session, const char *path, enum session_extent extent,
@@ -261,6 +264,8 @@ int session_load_to_write(struct session *session, const char *path, enum sessio
 	bool is_ours = read_file(session, extent, error) &&
 		       (session->fd < 0 || make_private(session->fd, path, error));
 	mark_new_writer(session);
+	if (is_ours)
+		index_cache_save(session); /* for those who read during the run */
 	return is_ours ? EXIT_OK : EXIT_ERROR;
 }
 
@@ -298,7 +303,7 @@ void session_release(struct session *session)
 		return;
 	session->stamp_when_released = session->has_unstored ? 0 : index_cache_stamp(session->fd);
 	index_cache_save(session);
-	lock_release(session->fd, 0);
+	lock_release_from(session->fd, 0);
 }
 
 bool session_retake(struct session *session)
@@ -317,7 +322,7 @@ void session_close(struct session *session)
 		return;
 	index_cache_save(session);
 	buf_release(&session->text);
-	free(session->skipped_level);
+	json_decref(session->skipped);
 	buf_release(&session->skipped_ids);
 	json_decref(session->annotations);
 	for (size_t i = 0; i < session->entry_count; i++) {
@@ -332,7 +337,7 @@ void session_close(struct session *session)
 	json_decref(session->index_of_id);
 	json_decref(session->queue_ids);
 	json_decref(session->choices);
-	list_release_with_items(&session->models);
+	json_decref(session->spent);
 	buf_release(&session->replier);
 	buf_release(&session->model);
 	buf_release(&session->name);
@@ -361,11 +366,6 @@ bool session_read_message(const struct session *session, const struct entry *ent
 	return true;
 }
 
-bool session_read_line(const struct session *session, const struct entry *entry, struct buf *out)
-{
-	return read_range(session, entry->line_offset, entry->line_len, out);
-}
-
 /* Releases text, which is empty if it could not be read. */
 static json_t *parse(struct buf *text)
 {
@@ -387,8 +387,19 @@ json_t *session_parse_line(const struct session *session, const struct entry *en
 {
 	struct buf text = { 0 };
 
-	session_read_line(session, entry, &text);
+	read_range(session, entry->line_offset, entry->line_len, &text);
 	return session_upgrade(session, entry, parse(&text));
+}
+
+bool session_read_line(const struct session *session, const struct entry *entry, struct buf *out)
+{
+	if (entry->is_verbatim && !entry->data)
+		return read_range(session, entry->line_offset, entry->line_len, out);
+	json_t *parsed = session_parse_line(session, entry);
+
+	if (parsed)
+		json_add_new(out, parsed);
+	return parsed != NULL;
 }
 
 json_t *session_parse_note(const struct session *session, const struct entry *entry,

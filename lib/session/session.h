@@ -18,7 +18,6 @@
 #define SESSION_SETTLED "settled"
 /* The note of open_calls_note_new(). */
 #define SESSION_CALLS "calls"
-
 /* The note that a run went on although its snapshots had failed. */
 #define SESSION_UNDO_OFF "undo-off"
 
@@ -27,8 +26,7 @@ enum role { ROLE_NONE, ROLE_USER, ROLE_ASSISTANT, ROLE_TOOL_RESULT, ROLE_OTHER }
 /* How much of the file is indexed. */
 enum session_extent {
 	SESSION_WHOLE,
-	SESSION_RECENT, /* entries from before the transcript may be left out; totals include them
-			 */
+	SESSION_RECENT, /* may leave out the entries before the transcript; totals include those */
 };
 
 /* What is counted over every branch. Tokens are those of replies, summaries and tools. */
@@ -54,7 +52,8 @@ struct entry {
 	size_t parent; /* an index, always lower than this entry's; or NO_ENTRY */
 	off_t line_offset;
 	size_t line_len;
-	json_t *data; /* the whole entry, for those types that bear on the transcript */
+	bool is_verbatim; /* the line is already in version 3's form */
+	json_t *data;     /* the whole entry, for those types that bear on the transcript */
 
 	enum origin queue;
 	bool joins;      /* a queued message that came while jobs ran or a check was owed */
@@ -68,11 +67,9 @@ struct entry {
 	bool is_prompt;  /* a user message that is no notice; see message_is_prompt() */
 	bool failed;     /* a reply that ended in "error" or "aborted" */
 	size_t call_count;
-	double cost;
-	double cost_beneath; /* the part of `cost` that other agents have in their own sessions */
-	char day[sizeof("2026-01-31")]; /* with a cost: when it was paid, in UTC */
-	const char *model;              /* and to whom, if that is known */
-	int64_t weight;                 /* its tokens, estimated from its text */
+	const char *account; /* its key in the session's `spent`, if it added to that */
+	double spent;
+	int64_t weight;   /* its tokens, estimated from its text */
 	int64_t reported; /* a reply's usage: the tokens of the context up to and with it; or 0 */
 };
 
@@ -87,13 +84,13 @@ struct session {
 	size_t damaged_lines;
 	double cost; /* in dollars, of every branch: replies, summaries and what tools report */
 	double totals[TOTAL_COUNT]; /* doubles print as whole numbers, and cannot overflow */
-	json_t *annotations;        /* fields for the next entry */
-	struct buf model, name;     /* the latest that the file mentions */
-	struct buf ran_with;        /* the latest "ranWith", as JSON */
-	struct buf replier;         /* the model of the latest reply */
-	struct list models;         /* owns the `model` of the entries */
-	json_t *choices; /* by setting, the {value, isOutdated} that session_record_choice() stored
-			  */
+	json_t *spent; /* dollars by "DAY MODEL", less what other agents have in their own sessions
+			*/
+	json_t *annotations;    /* fields for the next entry */
+	struct buf model, name; /* the latest that the file mentions */
+	struct buf ran_with;    /* the latest "ranWith", as JSON */
+	struct buf replier;     /* the model of the latest reply */
+	json_t *choices;        /* by setting: the {value, isOutdated} of session_record_choice() */
 
 	struct entry *entries;
 	size_t entry_count;
@@ -110,9 +107,9 @@ struct session {
 	enum session_extent extent;
 	uint64_t stamp_when_released; /* see session_release() */
 	uint64_t stamp;         /* the file as we last left it; 0 if no cache is to be saved */
-	uint64_t cached_stamp;  /* the file as the saved cache describes it */
-	struct buf skipped_ids; /* the queue ids that were not read, each between newlines */
-	char *skipped_level;    /* the thinking level in force at the first entry that was read */
+	uint64_t cached_stamp;  /* the file as FILE.d/index describes it; or 0 */
+	json_t *skipped;        /* that index, if entries were left out because of it */
+	struct buf skipped_ids; /* the queue ids of those entries, each between newlines */
 };
 
 /* Whether path is missing, empty or a session. For a session, *header (optional) gets a new
@@ -153,11 +150,11 @@ size_t session_find_queued(const struct session *session, const json_t *queue_id
 /* The entries from the root to `leaf`, as a new array that ends with NO_ENTRY. */
 size_t *session_path_to(const struct session *session, size_t leaf);
 
-/* Append an entry's message, or its whole line. False with errno set. */
+/* Append an entry's message, or its whole line in version 3's form. False with errno set. */
 bool session_read_message(const struct session *session, const struct entry *entry,
 			  struct buf *out);
 bool session_read_line(const struct session *session, const struct entry *entry, struct buf *out);
-/* The same as new references, in version 3's form; NULL if they can't be read. */
+/* The same as new references; NULL if they can't be read. */
 json_t *session_parse_message(const struct session *session, const struct entry *entry);
 json_t *session_parse_line(const struct session *session, const struct entry *entry);
 /* The data of the entry, if it is a note of this kind: a new reference, else NULL. */
@@ -165,8 +162,8 @@ json_t *session_parse_note(const struct session *session, const struct entry *en
 			   const char *kind);
 /* session_parse_message() at a position of the transcript. */
 json_t *session_message(const struct session *session, size_t position);
-/* Whether pi has chosen another "name" or "model" since `pi-ctl set` did. */
-bool session_outdates(const struct session *session, const char *key);
+/* The start of the first prompt, as a new string; or NULL. */
+json_t *session_title(const struct session *session);
 /* The level that pi last recorded on the current branch, borrowed; or NULL. */
 const char *session_thinking_level(const struct session *session);
 /* The tokens that the transcript takes: the latest usage that still holds, and estimates for the
@@ -201,8 +198,9 @@ bool session_has_queue_id(const struct session *session, const json_t *queue_id)
 /* A new header for a version 3 file that starts now, in `directory`. */
 json_t *session_new_header(const char *directory);
 
-/* For the files that implement this one. */
-/* Indexes one valid line, which lies at `offset` unless it was `repaired`. */
+/* The rest is for the files that implement this one. */
+
+/* index.c. Indexes one valid line, which lies at `offset` unless it was `repaired`. */
 void session_index_line(struct session *session, struct span line, off_t offset, size_t len,
 			bool repaired);
 /* Gives a parsed entry version 3's form, and returns it. */
@@ -211,17 +209,20 @@ struct entry *session_new_entry(struct session *session, char *id, size_t parent
 /* Returns the message's usage. */
 struct span session_describe_message(struct session *session, struct entry *entry,
 				     struct span message);
+
+/* transcript.c */
 void session_extend_transcript(struct session *session, size_t index);
 const char *session_thinking_level_at(const struct session *session, size_t index);
 
-/* index_cache.c */
-/* Its file_stamp(); 0 if there is no file. */
+/* index_cache.c. The file_stamp() of a descriptor; 0 if there is no file. */
 uint64_t index_cache_stamp(int fd);
-/* A new reference; NULL if the cache is missing or is not for session->stamp. Sets skipped_ids. */
-json_t *index_cache_load(struct session *session);
-/* Call after reading the entries from the cache's "offset" on. */
-void index_cache_restore(struct session *session, const json_t *cache);
+/* Sets session->skipped if FILE.d/index holds. Read the entries from its "offset" up to its "size",
+ * call index_cache_restore(), and then read the rest. */
+void index_cache_load(struct session *session);
+void index_cache_restore(struct session *session);
 /* Does nothing if there is little to skip, or if another program has written to the file. */
 void index_cache_save(struct session *session);
+/* For the writer, before each line: tells readers whether the saved index still holds. */
+void index_cache_vouch(struct session *session);
 
 #endif

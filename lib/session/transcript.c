@@ -3,9 +3,13 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/utf8.h"
+#include "message/attachment.h"
 #include "message/message.h"
 #include "session/session.h"
 #include "settings/table.h"
+
+enum { TITLE_MAX = 100 };
 
 /* Entry types that stand for a message, and the fields that the message takes from them. */
 static const struct {
@@ -166,7 +170,7 @@ const char *session_thinking_level_at(const struct session *session, size_t inde
 		if (is_one_of(level, THINKING_LEVELS))
 			return level;
 		if (at == 0)
-			return session->skipped_level;
+			return json_get_string(session->skipped, "thinkingLevel", NULL);
 	}
 	return NULL;
 }
@@ -174,4 +178,23 @@ const char *session_thinking_level_at(const struct session *session, size_t inde
 const char *session_thinking_level(const struct session *session)
 {
 	return session_thinking_level_at(session, session->entry_count - 1);
+}
+
+json_t *session_title(const struct session *session)
+{
+	json_t *title = json_incref(json_object_get(session->skipped, "title"));
+	struct buf text = { 0 };
+
+	for (size_t i = 0; !title && i < session->entry_count; i++) {
+		if (session->entries[i].role != ROLE_USER)
+			continue;
+		json_t *message = session_parse_message(session, &session->entries[i]);
+		message_add_text(&text, message);
+		if (text.len)
+			title = json_text(
+				utf8_head(span_trim(attachments_skip(buf_span(&text))), TITLE_MAX));
+		json_decref(message);
+	}
+	buf_release(&text);
+	return title;
 }

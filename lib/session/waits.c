@@ -1,60 +1,29 @@
 #include "session/waits.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
 #include "session/dir.h"
-#include "session/lock.h"
+#include "session/path.h"
+#include "session/registry.h"
 
-enum { CHAIN_MAX = 16, PATH_SIZE_MAX = 8192 };
+enum { CHAIN_MAX = 16 };
 
-static char *own_note;
+static struct registration own_wait;
 
-static void remove_own_note(void)
+static void end_own_wait(void)
 {
-	unlink(own_note);
-}
-
-/* The file stays open, as that keeps its lock. */
-static void write_note(const char *agent, const char *awaited)
-{
-	char *folder = session_dir_path(agent, DIR_WAITS);
-
-	own_note = xformat("%s/%ld", folder, (long)getpid());
-	mkdir(folder, 0700);
-	int fd = open(own_note, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
-	if (fd >= 0 && file_write_all(fd, span_of(awaited)) == 0)
-		lock_try(fd, 0);
-	atexit(remove_own_note);
-	free(folder);
+	registry_leave(&own_wait);
 }
 
 static bool waits_for(const char *session, const char *agent, int links_left)
 {
-	char *path = session_dir_path(session, DIR_WAITS);
-	DIR *folder = links_left ? opendir(path) : NULL;
-	bool waits = false;
+	json_t *awaited = registry_list_new(session_dir_path(session, DIR_WAITS)), *waiter;
+	bool waits = json_object_get(awaited, agent) != NULL;
+	const char *path;
 
-	for (const struct dirent *entry; folder && !waits && (entry = readdir(folder));) {
-		int fd = openat(dirfd(folder), entry->d_name,
-				O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
-		struct buf awaited = { 0 };
-
-		if (fd >= 0 && lock_is_held(fd, 0, NULL) &&
-		    file_read_all(fd, &awaited, PATH_SIZE_MAX) == 0)
-			waits = !strcmp(buf_text(&awaited), agent) ||
-				waits_for(buf_text(&awaited), agent, links_left - 1);
-		file_close(&fd);
-		buf_release(&awaited);
-	}
-	if (folder)
-		closedir(folder);
-	free(path);
+	json_object_foreach (awaited, path, waiter)
+		waits = waits || (links_left && waits_for(path, agent, links_left - 1));
+	json_decref(awaited);
 	return waits;
 }
 
@@ -62,7 +31,7 @@ bool waits_begin(const char *session, struct buf *error)
 {
 	const char *agent = getenv("PI_SESSION_FILE"), *tool_of = getenv(TOOL_OF_VARIABLE);
 
-	if (!agent || !getenv("PI_LOOP_PID"))
+	if (!agent || !getenv("PI_LOOP_PID") || !session_path_exists(agent))
 		return true;
 	if (!strcmp(agent, session)) {
 		/* A listener or a service may well wait for its own agent. */
@@ -75,7 +44,10 @@ bool waits_begin(const char *session, struct buf *error)
 		return false;
 	}
 	/* First the note, so that of two who begin at once at least one sees the other. */
-	write_note(agent, session);
+	char *folder = session_dir_path(agent, DIR_WAITS);
+	registry_enter_in(&own_wait, folder, session, "");
+	atexit(end_own_wait);
+	free(folder);
 	if (!waits_for(session, agent, CHAIN_MAX))
 		return true;
 	buf_printf(error,

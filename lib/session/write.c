@@ -61,7 +61,9 @@ static bool append(struct session *session, struct span line, struct buf *error)
 	if (!is_untouched(session, error))
 		return false;
 	lock_try(session->fd, 0); /* closing any descriptor of the file has dropped the lock */
-	bool is_as_we_left_it = session->stamp && session->stamp == index_cache_stamp(session->fd);
+	if (session->stamp && session->stamp != index_cache_stamp(session->fd))
+		session->stamp = 0; /* another program has changed the file in place */
+	index_cache_vouch(session);
 	if ((session->ends_mid_line && file_write_all(session->fd, span_of("\n")) < 0) ||
 	    file_write_all(session->fd, line) < 0) {
 		cannot_write(session, error);
@@ -73,7 +75,7 @@ static bool append(struct session *session, struct span line, struct buf *error)
 	}
 	session->size += (off_t)(session->ends_mid_line + line.len);
 	session->ends_mid_line = false;
-	session->stamp = is_as_we_left_it ? index_cache_stamp(session->fd) : 0;
+	session->stamp = session->stamp ? index_cache_stamp(session->fd) : 0;
 	return true;
 }
 
@@ -235,11 +237,12 @@ bool session_add_compaction_new(struct session *session, json_t *details, size_t
 	if (session->version == 1) /* pi gives such a file new ids when it opens it */
 		json_object_set_new(details, "firstKeptEntryIndex",
 				    json_integer((json_int_t)kept + 1));
-	json_t *fields = json_copy(details);
-	json_object_set_new(fields, "id", json_string(id));
-	json_decref(details);
+	json_object_set_new(details, "id", json_string(id));
 	free(id);
-	return add_entry_new(session, "compaction", last_entry(session), fields, NO_SPAN, error);
+	if (!add_entry_new(session, "compaction", last_entry(session), details, NO_SPAN, error))
+		return false;
+	index_cache_save(session);
+	return true;
 }
 
 bool session_omit(struct session *session, const struct entry *entry, struct buf *error)

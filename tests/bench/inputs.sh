@@ -28,6 +28,7 @@ print_session() {
 
 make_session() {
 	print_session "$1" >first.jsonl
+	# shellcheck disable=SC2094 # the first is a command
 	pi-ctl -s first.jsonl messages >messages
 }
 
@@ -115,7 +116,7 @@ make_project() {
 
 make_text() {
 	seq -f 'line %g of a text, with `code` and **bold** words in it.' "$1" >text
-	jq -Rsc '{type: "toolCall", id: "c", name: "write", arguments: {path: "copy", content: .}}' text >write
+	jq -Rsc '{type: "toolCall", id: "c", name: "write", arguments: {path: "copy", content: .}}' text >./write
 	jq -c '{toolCall: {id, name}, args: .arguments}' write >request
 	{
 		echo '{"type":"message_start","message":{"role":"assistant","content":[]}}'

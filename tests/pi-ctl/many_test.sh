@@ -94,6 +94,39 @@ test_a_kept_summary_follows_the_file() {
 	assert_lacks "$sessions/../summaries" large
 }
 
+test_a_sum_has_no_stray_digits() {
+	job a "$(costs 0.1)"
+	job a "$(costs 0.2)"
+	{ pi-ctl -s a stats && pi-ctl -s a state && pi-ctl list --json && pi-ctl stats --all; } >out
+	assertEquals 4 "$(grep -c '"cost":0.3[,}]' out)"
+}
+
+test_many_sessions_are_each_listed_once() {
+	local number
+	job 0 "$(costs 1)"
+	for number in {1..99}; do
+		echo "$sessions/$number.jsonl"
+	done | xargs sh -c 'tee "$@" <"$0" >/dev/null' "$sessions/0.jsonl"
+	for _ in uncached cached; do
+		run pi-ctl list --here --json
+		assert_jq '[100,100]' '[(map(.sessionFile) | unique | length), (map(select(.title == "go").cost) | add)]'
+	done
+}
+
+test_a_session_that_is_moved_during_a_run_is_found_only_under_its_new_name() {
+	script "$(held_call)"
+	pi-loop -s old --llm-cmd "$model" go >/dev/null &
+	track
+	await started
+	mv "$sessions/old.jsonl" "$sessions/new.jsonl" && mv "$sessions/old.jsonl.d" "$sessions/new.jsonl.d"
+	assert_listed new:null
+	assert_jq "[true,$pid]" '.[0] | [.running, .pid]'
+	run pi-queue push lost
+	assert_refused 2 'name a session'
+	release go
+	finish "$pid"
+}
+
 test_stats_all_counts_each_request_once() {
 	job a "$(costs 1)"
 	pi-ctl -s a fork b >/dev/null
@@ -168,6 +201,23 @@ test_prune_keeps_a_session_whose_sandbox_home_has_files() {
 	assert_has err "sandbox's home has files"
 }
 
+test_prune_clears_what_rm_left_of_a_session() {
+	local private=$sessions/../sandbox/private name
+	job half "$(say ok)"
+	pi-ctl -s unused set thinking low
+	rm "$sessions/half.jsonl"
+	touch there.jsonl
+	for name in gone there report; do
+		mkdir -p "$private/$name/"{home,tmp} && ln -s "$dir/$name.jsonl" "$private/$name/session"
+	done
+	echo kept >"$private/report/home/report.md"
+	pi-ctl prune --older-than 0 --dry-run >out
+	assertEquals 'gone report there' "$(cd "$private" && echo *)"
+	run pi-ctl prune --older-than 0
+	assertEquals 'report there' "$(cd "$private" && echo *)"
+	assertEquals unused.jsonl.d "$(ls "$sessions")"
+}
+
 test_a_push_that_races_prune_is_kept_or_refused() {
 	local number
 	job 0 "$(say ok)"
@@ -207,6 +257,9 @@ test_the_later_name_and_model_win_whether_ours_or_those_of_pi() {
 	script "$(bash_calls 'pi-ctl state >during')"
 	loop two
 	assert_jq Theirs '.[0].sessionName' during
+	script "$(bash_calls 'pi-ctl set name Newest; { pi-ctl state; pi-ctl list --here --json; } >during')"
+	loop three
+	assert_jq '["Newest","Newest"]' 'map(.sessionName // .title)' during
 	pi-ctl -s s.jsonl set name Ours
 	pi-ctl -s s.jsonl set model ollama/ours
 	assert_choices Ours ollama/ours

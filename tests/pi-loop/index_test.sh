@@ -42,6 +42,40 @@ test_a_run_skips_what_was_compacted_and_so_does_the_next() {
 	assert_transcript 'compactionSummary:short user:kept assistant:ok user:one assistant:done user:two assistant:done' 2>err
 }
 
+# What pi-ctl reads and prints, asked by a tool of a run that has just changed the session.
+ask_during_a_run() {
+	cat >ask <<-'END'
+		for command in stats pending messages 'list --here --json'; do
+			ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 strace -f -o trace -P "$PI_SESSION_FILE" -e trace=read pi-ctl $command >>said 2>&1
+			awk '{ sum += $NF } END { print sum + 0 }' trace >>sizes
+		done
+		cp "$PI_SESSION_FILE" whole.jsonl
+	END
+	script "$(bash_calls 'sh ask' | jq -c '.message.usage.cost.total = 0.5')"
+	loop go
+	assertTrue "bytes read: $(<sizes)" "(($(sort -n sizes | tail -n 1) < 500000))"
+	assertEquals "$(pi-ctl -s whole.jsonl stats 2>&1 | grep -o '"tokens.*')" "$(grep -o '"tokens.*' said)"
+	assert_has said '"cost":1.25'
+	assert_has said '"title":"named"'
+}
+
+test_readers_skip_the_compacted_part_during_a_run() {
+	ask_during_a_run
+}
+
+test_they_do_so_in_the_first_run_after_the_index_was_lost() {
+	rm s.jsonl.d/index
+	ask_during_a_run
+}
+
+test_an_older_index_is_not_trusted_during_a_run() {
+	cp s.jsonl.d/index older
+	sh -c "$change_the_cost" 2>err
+	script "$(bash_calls 'cp older s.jsonl.d/index; pi-ctl stats >said')"
+	loop go
+	assert_jq 9.75 '.[0].cost' said
+}
+
 # Everything that a run shows of the session, without the times.
 observe() {
 	cp delivered/* "$1.d/spool"

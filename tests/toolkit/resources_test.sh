@@ -160,7 +160,7 @@ test_a_change_that_fits_the_spool_but_not_the_session_is_taken_back() {
 
 test_a_push_that_stops_halfway_says_how_far_it_came() {
 	run prlimit --fsize=1024 pi-queue push -s s.jsonl --json "$(user one)"$'\n'"$(user "$(printf %03000d 0)")"
-	assert_refused 1 'only the first 1 message(s)'
+	assert_refused 1 'only the first 1 of'
 	run pi-queue list -s s.jsonl
 	assert_jq '["one"]' 'map(.message.content)'
 }

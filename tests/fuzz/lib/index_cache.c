@@ -1,4 +1,4 @@
-/* Whatever an index with the right key says, the session resumes and its messages are valid. */
+/* Whatever an index with the right stamp says, the session resumes and its messages are valid. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -26,9 +26,9 @@ static void write_index(int folder, int session_fd, struct span input)
 
 	span_next_line(&input, &first);
 	json_t *index = json_parse(first, NULL);
-	json_object_set_new(index, "key",
-			    json_textf("%s %016llx", PI_VERSION,
-				       (unsigned long long)index_cache_stamp(session_fd)));
+	json_object_set_new(index, "version", json_string(PI_VERSION));
+	json_object_set_new(index, "stamp",
+			    json_integer((json_int_t)index_cache_stamp(session_fd)));
 	json_object_set_new(index, "idsSize", json_integer((json_int_t)input.len + 1));
 	if (index)
 		json_add_new(&text, index);
