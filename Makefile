@@ -167,6 +167,7 @@ torture: test-programs ## crash and load the programs for some minutes
 
 bench: test-programs ## measure speed and memory
 	@BUILD=$(BUILD) tests/bench/run
+	@BUILD=$(BUILD) tests/bench/commands
 	@BUILD=$(BUILD) tests/bench/sandbox
 	@BUILD=$(BUILD) tests/bench/pool
 	@BUILD=$(BUILD) tests/bench/chat-find
