@@ -96,13 +96,12 @@ void json_add_repaired(struct buf *out, struct span text)
 
 json_t *json_parse(struct span text, json_error_t *error)
 {
-	json_t *value = json_loadb(text.len ? text.data : "", text.len, JSON_PARSE_FLAGS, error);
 	struct buf repaired = { 0 };
 
-	if (value)
-		return value;
+	if (scan_is_valid(text))
+		return scan_build_tree(text);
 	repair(&repaired, text, true);
-	value = json_loadb(buf_text(&repaired), repaired.len, JSON_PARSE_FLAGS, error);
+	json_t *value = json_loadb(buf_text(&repaired), repaired.len, JSON_PARSE_FLAGS, error);
 	buf_release(&repaired);
 	return value;
 }

@@ -314,6 +314,52 @@ void scan_add_string(struct buf *out, struct span value)
 	buf_add(out, rest);
 }
 
+/* Reads the value at *at, and moves *at to its end. `text` is room for decoding strings. */
+static json_t *build(const char **at, const char *end, struct buf *text)
+{
+	if (**at != '{' && **at != '[') {
+		struct span token = value_at(*at, end);
+
+		*at += token.len;
+		if (*token.data != '"')
+			return json_loadb(token.data, token.len, JSON_DECODE_ANY, NULL);
+		buf_set_len(text, 0);
+		scan_add_string(text, token);
+		return json_stringn_nocheck(buf_text(text), text->len);
+	}
+	json_t *container = **at == '{' ? json_object() : json_array();
+	struct buf key = { 0 };
+
+	for (*at = skip_space(*at + 1, end); **at != '}' && **at != ']';) {
+		if (json_is_object(container)) {
+			struct span name = value_at(*at, end);
+
+			buf_set_len(&key, 0);
+			scan_add_string(&key, name);
+			*at = skip_space(skip_space(*at + name.len, end) + 1, end);
+			json_object_set_new_nocheck(container, buf_text(&key),
+						    build(at, end, text));
+		} else {
+			json_array_append_new(container, build(at, end, text));
+		}
+		*at = skip_space(*at, end);
+		*at = **at == ',' ? skip_space(*at + 1, end) : *at;
+	}
+	++*at;
+	buf_release(&key);
+	return container;
+}
+
+json_t *scan_build_tree(struct span value)
+{
+	const char *end = value.data + value.len, *at = skip_space(value.data, end);
+	struct buf text = { 0 };
+	json_t *tree = build(&at, end, &text);
+
+	buf_release(&text);
+	return tree;
+}
+
 bool scan_string_is(struct span value, const char *text)
 {
 	if (scan_type(value) != '"')

@@ -3,6 +3,7 @@
 #ifndef PI_SCAN_H
 #define PI_SCAN_H
 
+#include <jansson.h>
 #include <stdint.h>
 
 #include "base/alloc.h"
@@ -16,6 +17,9 @@ enum { JSON_DEPTH_MAX = 2048 };
 bool scan_is_valid(struct span text);
 /* The same, for text that will be embedded `depth` levels down in another value. */
 bool scan_is_valid_within(struct span text, int depth);
+
+/* A new reference to the value that jansson would parse, made several times faster. */
+json_t *scan_build_tree(struct span value);
 
 /* The value of one member, or NO_SPAN. */
 struct span scan_member(struct span object, const char *name);
