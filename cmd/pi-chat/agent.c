@@ -284,7 +284,7 @@ static void take_idle(struct agent *agent)
 	if (!agent->front->client.server)
 		question_close_terminal(&agent->question, agent->screen);
 	if (seen.run) {
-		recap_skip(&agent->recap);
+		recap_show_last(&agent->recap, 0);
 		status_refresh(agent->status, NULL);
 	}
 	agent_show_queues(agent);
@@ -318,23 +318,23 @@ void agent_attend(struct agent *agent)
 
 void agent_follow(struct agent *agent)
 {
-	json_t *entries = agent_is_working(agent) ? NULL : recap_look(&agent->recap);
-	uint64_t stamp = agent->recap.stamp;
+	struct list entries;
 
-	if (!entries)
+	if (agent_is_working(agent) || !recap_look(&agent->recap, &entries))
 		return;
+	uint64_t stamp = agent->recap.stamp;
 	/* Our own server may have begun a run, whose messages come as events. */
 	screen_catch_up(agent->screen);
 	agent_attend(agent);
 	if (!agent_is_working(agent) && agent->recap.stamp == stamp) {
-		bool has_news = recap_show_news(&agent->recap, entries);
+		bool has_news = recap_show_news(&agent->recap, &entries);
 
 		status_refresh(agent->status, NULL);
 		agent_show_queues(agent);
 		if (has_news || agent->asks_about_call || !agent->front->waiting)
 			agent_ask_about_call(agent);
 	}
-	json_decref(entries);
+	list_release_with_items(&entries);
 }
 
 static void show_last_events(void *context)

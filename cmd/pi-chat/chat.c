@@ -110,7 +110,7 @@ static void attend_shell(struct chat *chat)
 	json_decref(shell_store(shell, &chat->front, screen_error(&chat->screen)));
 	shell_release(shell);
 	if (!agent_is_working(&chat->agent)) {
-		recap_skip(&chat->agent.recap);
+		recap_show_last(&chat->agent.recap, 0);
 		status_refresh(&chat->status, NULL);
 	}
 }

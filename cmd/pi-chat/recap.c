@@ -6,9 +6,7 @@
 #include "message/message.h"
 #include "json/scan.h"
 
-#define LIST_MESSAGES WORDS("pi-ctl", "messages", "--entries")
-
-enum { RECAP_PROMPTS = 3, RECAP_MESSAGES = 30 };
+enum { RECAP_MESSAGES = 30 };
 
 static uint64_t stamp_of(const char *path)
 {
@@ -17,57 +15,70 @@ static uint64_t stamp_of(const char *path)
 	return stat(path, &status) == 0 ? file_stamp(&status) : 0;
 }
 
-/* Whether the file or the queues have changed since the last call. */
-static bool take_stamp(struct recap *recap)
+bool recap_look(struct recap *recap, struct list *entries)
 {
-	char *spool = session_dir_path(recap->front->session, DIR_SPOOL);
-	uint64_t before = recap->stamp;
+	char *queues = session_dir_path(recap->front->session, DIR_SPOOL);
+	uint64_t stamp = stamp_of(recap->front->session) + stamp_of(queues);
+	bool has_changed = stamp != recap->stamp;
 
-	recap->stamp = stamp_of(recap->front->session) + stamp_of(spool);
-	free(spool);
-	return recap->stamp != before;
+	free(queues);
+	recap->stamp = stamp;
+	if (has_changed)
+		*entries = front_ask_lines(recap->front, WORDS("pi-ctl", "messages", "--entries"),
+					   NULL);
+	return has_changed;
 }
 
-static json_t *message_at(const json_t *entries, size_t index)
+static struct list read_entries(struct recap *recap)
 {
-	return json_object_get(json_array_get(entries, index), "message");
+	struct list entries = { 0 };
+
+	recap->stamp = 0;
+	recap_look(recap, &entries);
+	return entries;
 }
 
-/* How many of the entries the screen has. 0 if it ends with none of them. */
-static size_t count_shown(const struct recap *recap, const json_t *entries)
+/* Of the last of the first `count` entries. It is empty if there is none. */
+static struct span id_after(const struct list *entries, size_t count)
 {
-	size_t count = json_array_size(entries);
-
-	while (count &&
-	       !json_member_is(json_array_get(entries, count - 1), "id", buf_text(&recap->last_id)))
-		count--;
-	return count;
+	return count ? scan_member(span_of(entries->items[count - 1]), "id") : NO_SPAN;
 }
 
-static size_t start_of_last(const json_t *entries, size_t prompts, size_t messages_max)
+static json_t *parse_message(const struct list *entries, size_t index)
 {
-	size_t count = json_array_size(entries), first = count;
+	return json_parse(scan_member(span_of(entries->items[index]), "message"), NULL);
+}
 
-	while (first && prompts && count - first < messages_max)
-		prompts -= message_is_prompt(message_at(entries, --first));
+static size_t start_of_last(const struct list *entries, size_t prompts, size_t messages_max)
+{
+	size_t first = entries->count;
+
+	while (first && prompts && entries->count - first < messages_max) {
+		json_t *message = parse_message(entries, --first);
+
+		prompts -= message_is_prompt(message);
+		json_decref(message);
+	}
 	return first;
 }
 
-/* A stored message's usage belongs in no closing line of ours. */
-static void show(struct recap *recap, const json_t *entries, size_t first, size_t end)
+static void show(struct recap *recap, const struct list *entries, size_t first, size_t end)
 {
 	for (size_t i = first; i < end; i++) {
-		json_object_del(message_at(entries, i), "usage");
-		screen_event_new(recap->screen, json_incref(message_at(entries, i)));
+		json_t *message = parse_message(entries, i);
+
+		json_object_del(message,
+				"usage"); /* or our next run's closing line would count it */
+		screen_event_new(recap->screen, message);
 	}
 	buf_clear(&recap->last_id);
-	buf_add_text(&recap->last_id, json_get_string(json_array_get(entries, end - 1), "id", ""));
+	buf_add(&recap->last_id, id_after(entries, end));
 }
 
 /* Only the last prompt and the last message: the calls between would look as if they ran again. */
-static void show_end(struct recap *recap, const json_t *entries)
+static void show_end(struct recap *recap, const struct list *entries)
 {
-	size_t count = json_array_size(entries), first = start_of_last(entries, 1, SIZE_MAX);
+	size_t count = entries->count, first = start_of_last(entries, 1, SIZE_MAX);
 
 	screen_notef(recap->screen, NOTE_INFO, "The conversation %s",
 		     count ? "goes on from here:" : "is back at its start.");
@@ -79,58 +90,35 @@ static void show_end(struct recap *recap, const json_t *entries)
 	show(recap, entries, first, count);
 }
 
-json_t *recap_look(struct recap *recap)
+void recap_show_last(struct recap *recap, size_t prompts)
 {
-	return take_stamp(recap) ? front_ask(recap->front, LIST_MESSAGES, NULL) : NULL;
-}
+	struct list entries = read_entries(recap);
 
-void recap_open(struct recap *recap)
-{
-	recap->stamp = 0;
-	json_t *entries = recap_look(recap);
-
-	show(recap, entries, start_of_last(entries, RECAP_PROMPTS, RECAP_MESSAGES),
-	     json_array_size(entries));
-	json_decref(entries);
-}
-
-/* This follows every run, so the messages are not parsed. */
-void recap_skip(struct recap *recap)
-{
-	struct buf entries = { 0 };
-	struct span last = NO_SPAN;
-
-	take_stamp(recap);
-	front_run(recap->front, LIST_MESSAGES, (struct front_io){ .output = &entries }, NULL);
-	for (struct span rest = buf_span(&entries); span_next_line(&rest, &last);)
-		continue;
-	buf_clear(&recap->last_id);
-	if (scan_is_valid(last))
-		scan_add_string(&recap->last_id, scan_member(last, "id"));
-	buf_release(&entries);
+	show(recap, &entries, start_of_last(&entries, prompts, RECAP_MESSAGES), entries.count);
+	list_release_with_items(&entries);
 }
 
 bool recap_show_end(struct recap *recap, bool only_if_moved)
 {
-	recap->stamp = 0;
-	json_t *entries = recap_look(recap);
-	const json_t *last = json_array_get(entries, json_array_size(entries) - 1);
+	struct list entries = read_entries(recap);
 	bool shows = !only_if_moved ||
-		     !span_is(buf_span(&recap->last_id), json_get_string(last, "id", ""));
+		     !span_equal(buf_span(&recap->last_id), id_after(&entries, entries.count));
 
 	if (shows)
-		show_end(recap, entries);
-	json_decref(entries);
+		show_end(recap, &entries);
+	list_release_with_items(&entries);
 	return shows;
 }
 
-bool recap_show_news(struct recap *recap, const json_t *entries)
+bool recap_show_news(struct recap *recap, const struct list *entries)
 {
-	size_t shown = count_shown(recap, entries), count = json_array_size(entries);
+	size_t shown = entries->count;
 
+	while (shown && !span_equal(buf_span(&recap->last_id), id_after(entries, shown)))
+		shown--;
 	if (shown || !recap->last_id.len) {
-		show(recap, entries, shown, count);
-		return shown < count;
+		show(recap, entries, shown, entries->count);
+		return shown < entries->count;
 	}
 	screen_notef(recap->screen, NOTE_QUESTION,
 		     "Another program has moved this session to another branch; see /tree.");

@@ -14,16 +14,14 @@ struct recap {
 	struct buf last_id; /* of the last message that was shown */
 };
 
-/* Shows the last few exchanges of a session that has just been opened. */
-void recap_open(struct recap *recap);
-/* Notes that the screen has the whole conversation, as after our own run. */
-void recap_skip(struct recap *recap);
+/* Shows the conversation from so many prompts before its end. What comes before counts as shown. */
+void recap_show_last(struct recap *recap, size_t prompts);
 /* After a command that may have moved the conversation: shows where it now ends. With
  * `only_if_moved`, shows nothing and returns false if it has not moved. */
 bool recap_show_end(struct recap *recap, bool only_if_moved);
-/* A new array of the conversation's messages, or NULL if the session has not changed. */
-json_t *recap_look(struct recap *recap);
+/* If the session has changed, reads its messages into *entries, which owns them. */
+bool recap_look(struct recap *recap, struct list *entries);
 /* Shows what another program has added to those messages. False if there is nothing. */
-bool recap_show_news(struct recap *recap, const json_t *entries);
+bool recap_show_news(struct recap *recap, const struct list *entries);
 
 #endif

@@ -10,7 +10,7 @@
 #include "picker.h"
 #include "repository.h"
 
-enum { DEPTH_MAX = 8 };
+enum { RECAP_PROMPTS = 3, DEPTH_MAX = 8 };
 
 /* A path in the working directory is shown without that. */
 static void add_value(struct buf *out, const char *value, const char *directory)
@@ -68,7 +68,7 @@ void sessions_open(struct chat *chat)
 	screen_notef(&chat->screen, NOTE_INFO, "%s/help", line.len ? line.data : "See ");
 	sessions_show_guards(chat);
 	agent_show_notices(&chat->agent);
-	recap_open(&chat->agent.recap);
+	recap_show_last(&chat->agent.recap, RECAP_PROMPTS);
 	chat->next_look_ms = 0;
 	if (json_get_flag(state, "running"))
 		screen_notef(&chat->screen, NOTE_QUESTION,

@@ -39,12 +39,12 @@ bool prefer_provider(struct rpc *rpc, const char *provider, struct buf *error);
 
 /* state.c */
 command_handler do_get_state, do_get_session_stats, do_get_commands;
-command_handler do_get_messages, do_get_last_assistant_text;
 command_handler do_set_steering_mode, do_set_follow_up_mode;
 command_handler do_set_auto_compaction, do_set_auto_retry, do_set_session_name;
 
 /* entries.c */
 command_handler do_get_entries, do_get_tree, do_get_fork_messages;
+command_handler do_get_messages, do_get_last_assistant_text;
 
 /* sessions.c */
 command_handler do_new_session, do_switch_session, do_fork, do_clone, do_export_html;

@@ -1,39 +1,36 @@
 #include "rpc.h"
 
-#include "message/message.h"
-
 struct rpc_call rpc_defer(struct rpc_call *call)
 {
 	call->deferred = true;
 	return (struct rpc_call){ .command = json_incref(call->command) };
 }
 
-void rpc_respond(struct rpc_call *call)
+static void send_response(const struct rpc_call *call)
 {
-	if (!call->deferred) {
-		json_t *response = json_pack(
-			"{sO* ss ss sb}", "id", json_object_get(call->command, "id"), "type",
-			"response", "command", json_get_string(call->command, "type", "parse"),
-			"success", !call->error.len);
+	struct buf *out = &service.out.pending;
+	bool failed = call->error.len;
 
-		if (call->error.len)
-			json_object_set_new(response, "error", json_text(buf_span(&call->error)));
-		else if (call->data)
-			json_object_set(response, "data", call->data);
-		service_send_new(response);
+	json_add_new(out,
+		     json_pack("{sO* ss ss sb so* sO*}", "id", json_object_get(call->command, "id"),
+			       "type", "response", "command",
+			       json_get_string(call->command, "type", "parse"), "success", !failed,
+			       "error", failed ? json_text(buf_span(&call->error)) : NULL, "data",
+			       failed ? NULL : call->data));
+	if (call->data_text.len && !failed) {
+		buf_set_len(out, out->len - strlen("}"));
+		buf_printf(out, ",\"data\":%s}", call->data_text.data);
 	}
-	json_decref(call->command);
-	json_decref(call->data);
-	buf_release(&call->error);
-	*call = (struct rpc_call){ 0 };
+	buf_add_char(out, '\n');
 }
 
-json_t *rpc_text_of(const json_t *message)
+void rpc_respond(struct rpc_call *call)
 {
-	struct buf text = { 0 };
-
-	message_add_text(&text, message);
-	json_t *string = span_trim(buf_span(&text)).len ? json_text(buf_span(&text)) : NULL;
-	buf_release(&text);
-	return string;
+	if (!call->deferred)
+		send_response(call);
+	json_decref(call->command);
+	json_decref(call->data);
+	buf_release(&call->data_text);
+	buf_release(&call->error);
+	*call = (struct rpc_call){ 0 };
 }

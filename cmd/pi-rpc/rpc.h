@@ -8,7 +8,8 @@
 /* A command being handled. It fails if `error` has text. */
 struct rpc_call {
 	json_t *command;
-	json_t *data; /* of the response; optional */
+	json_t *data;         /* of the response; optional */
+	struct buf data_text; /* in place of that, data that is JSON already */
 	struct buf error;
 	bool deferred; /* a copy of it will be responded to */
 };
@@ -33,7 +34,5 @@ struct rpc {
 struct rpc_call rpc_defer(struct rpc_call *call);
 /* Sends the response, unless it is deferred, and releases the call. */
 void rpc_respond(struct rpc_call *call);
-/* A new string with a message's text; NULL if that is blank. */
-json_t *rpc_text_of(const json_t *message);
 
 #endif

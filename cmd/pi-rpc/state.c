@@ -53,28 +53,6 @@ void do_get_commands(struct rpc *rpc, struct rpc_call *call)
 			       front_ask(&rpc->front, WORDS("pi-prompt", "--list"), &call->error));
 }
 
-static json_t *read_messages(struct rpc *rpc, struct buf *error)
-{
-	return front_ask(&rpc->front, WORDS("pi-ctl", "messages"), error);
-}
-
-void do_get_messages(struct rpc *rpc, struct rpc_call *call)
-{
-	call->data = json_pack("{so*}", "messages", read_messages(rpc, &call->error));
-}
-
-void do_get_last_assistant_text(struct rpc *rpc, struct rpc_call *call)
-{
-	json_t *messages = read_messages(rpc, &call->error);
-	json_t *text = NULL;
-
-	for (size_t i = json_array_size(messages); !text && i-- > 0;)
-		if (json_member_is(json_array_get(messages, i), "role", "assistant"))
-			text = rpc_text_of(json_array_get(messages, i));
-	call->data = json_pack("{so?}", "text", text);
-	json_decref(messages);
-}
-
 /* The choice becomes one of our flags, so that it also holds in the sessions opened later. */
 static void choose(struct rpc *rpc, enum setting_id id, const char *value, struct buf *error)
 {

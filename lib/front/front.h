@@ -68,6 +68,8 @@ bool front_tell_new(struct front *front, const char *const command[], json_t *in
 		    struct buf *error);
 /* A new array of the records that the command prints. NULL if it fails and has printed none. */
 json_t *front_ask(struct front *front, const char *const command[], struct buf *error);
+/* The same as lines of JSON, fit for scan.h, where they may be many. The list owns them. */
+struct list front_ask_lines(struct front *front, const char *const command[], struct buf *error);
 /* Only the first record. The second function steals a request, which is the command's input. */
 json_t *front_ask_one(struct front *front, const char *const command[], struct buf *error);
 json_t *front_ask_one_new(struct front *front, const char *const command[], json_t *request,

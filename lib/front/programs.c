@@ -5,6 +5,7 @@
 #include "front/front.h"
 #include "proc/toolkit_command.h"
 #include "session/lifetime.h"
+#include "json/scan.h"
 
 /* What a program must be told, to act as it would for the agent. */
 static const struct program {
@@ -94,6 +95,19 @@ json_t *front_ask(struct front *front, const char *const command[], struct buf *
 		json_array_append_new(records, json_parse(line, NULL));
 	buf_release(&output);
 	return records;
+}
+
+struct list front_ask_lines(struct front *front, const char *const command[], struct buf *error)
+{
+	struct buf output = { 0 };
+	struct list lines = { 0 };
+
+	run_on_record_new(front, command, NULL, &output, error);
+	for (struct span rest = buf_span(&output), line; span_next_line(&rest, &line);)
+		if (scan_is_valid(line))
+			list_add(&lines, span_copy(line));
+	buf_release(&output);
+	return lines;
 }
 
 json_t *front_ask_one_new(struct front *front, const char *const command[], json_t *request,
