@@ -1,4 +1,5 @@
-/* No whole secret is left in masked text, however updates split that text. */
+/* The input is text in which each ~ stands for a secret. Masking leaves no more than the first
+ * three characters of that secret, however updates split the text. */
 #include <stdlib.h>
 
 #include "pi/mask.h"
@@ -6,13 +7,12 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static const char *const secrets[] = { "9fQ2mZx81LkP", "sk-ant-api03-Zx81Zx81Zx81Zx81Zx81", NULL };
+static const char *const secrets[] = { "9fQ~2mZx81Lk9f", "sk-~ant-api03-Zx81Zx81Zx81Zx81Zx81" };
 
 static void require_masked(struct buf *text)
 {
-	for (const char *const *secret = secrets; *secret; secret++)
-		if (span_find(buf_span(text), span_of(*secret)))
-			abort();
+	if (memchr(buf_text(text), '~', text->len))
+		abort();
 	buf_release(text);
 }
 
@@ -37,16 +37,19 @@ static void mask_in_updates(struct span rest, struct buf *shown)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct span input = { (const char *)data, size };
-	struct buf text = { 0 };
+	struct buf input = { 0 }, text = { 0 };
 
-	for (const char *const *secret = secrets; *secret; secret++)
-		secrets_add(*secret);
+	secrets_add(secrets[0]);
+	secrets_add(secrets[1]);
 	secrets_add_variable("PGPASSWORD", "hunter2");
-	buf_add(&text, input);
+	for (size_t i = 0; i < size; i++)
+		buf_add(&input, data[i] == '~' ? span_of(secrets[i % 2])
+					       : (struct span){ (const char *)data + i, 1 });
+	buf_add(&text, buf_span(&input));
 	mask_text(&text);
 	require_masked(&text);
-	mask_in_updates(input, &text);
+	mask_in_updates(buf_span(&input), &text);
 	require_masked(&text);
+	buf_release(&input);
 	return 0;
 }
