@@ -18,19 +18,22 @@
 static struct client client;
 static struct settings settings;
 static struct prompt_options prompt;
-static struct listing_options listing;
-static bool wants_update;
-static struct login_options {
-	const char *in, *out;
-} login;
+/* What is asked for in place of a reply. */
+static struct task {
+	struct listing_options listing;
+	bool updates;
+	const char *login, *logout;
+} task;
+
+#define PROMPT(field) offsetof(struct prompt_options, field)
+#define TASK(field) offsetof(struct task, field)
 
 static const struct option prompt_option_table[] = {
-	{ "system-prompt", 0, OPTION_TEXT, offsetof(struct prompt_options, system_prompt),
-	  "TEXT|FILE", "the system prompt" },
-	{ "tools", 0, OPTION_TEXT, offsetof(struct prompt_options, tools), "FILE",
+	{ "system-prompt", 0, OPTION_TEXT, PROMPT(system_prompt), "TEXT|FILE",
+	  "the system prompt" },
+	{ "tools", 0, OPTION_TEXT, PROMPT(tools), "FILE",
 	  "offer these tools, as pi-tool --list prints them" },
-	{ "image", 0, OPTION_LIST, offsetof(struct prompt_options, images), "FILE",
-	  "attach an image (repeatable)" },
+	{ "image", 0, OPTION_LIST, PROMPT(images), "FILE", "attach an image (repeatable)" },
 	{ 0 },
 };
 
@@ -40,28 +43,19 @@ static const struct option client_option_table[] = {
 	{ 0 },
 };
 
-static const struct option listing_option_table[] = {
-	{ "list-models", 0, OPTION_FLAG, offsetof(struct listing_options, wanted), NULL,
+static const struct option task_option_table[] = {
+	{ "list-models", 0, OPTION_FLAG, TASK(listing.wanted), NULL,
 	  "list the models of -m's provider, or of all that are set up" },
-	{ "json", 0, OPTION_FLAG, offsetof(struct listing_options, json), NULL,
-	  "print JSON, one model a line" },
-	{ "offline", 0, OPTION_FLAG, offsetof(struct listing_options, offline), NULL,
+	{ "json", 0, OPTION_FLAG, TASK(listing.json), NULL, "list as JSON, one model a line" },
+	{ "offline", 0, OPTION_FLAG, TASK(listing.offline), NULL,
 	  "list without asking the providers" },
-	{ "all", 0, OPTION_FLAG, offsetof(struct listing_options, all), NULL,
-	  "the whole catalog, saying which models have a key" },
-	{ 0 },
-};
-
-static const struct option update_option_table[] = {
-	{ "update-models", 0, OPTION_FLAG, 0, NULL,
+	{ "all", 0, OPTION_FLAG, TASK(listing.all), NULL,
+	  "list the whole catalog, and say which models have a key" },
+	{ "update-models", 0, OPTION_FLAG, TASK(updates), NULL,
 	  "store a newer catalog, from a file, a URL or pi's server" },
-	{ 0 },
-};
-
-static const struct option login_option_table[] = {
-	{ "login", 0, OPTION_TEXT, offsetof(struct login_options, in), "PROVIDER",
+	{ "login", 0, OPTION_TEXT, TASK(login), "PROVIDER",
 	  "sign in through a browser; openrouter offers it" },
-	{ "logout", 0, OPTION_TEXT, offsetof(struct login_options, out), "PROVIDER",
+	{ "logout", 0, OPTION_TEXT, TASK(logout), "PROVIDER",
 	  "delete the key that --login stored" },
 	{ 0 },
 };
@@ -72,9 +66,7 @@ static struct list parse_command_line(int argc, char **argv)
 		settings_flags(&settings, "Model", SETTING_MODEL),
 		settings_flags(&settings, "Provider", SETTING_PROVIDER),
 		{ .title = "With a prompt", .options = prompt_option_table, .values = &prompt },
-		{ .title = "Listing", .options = listing_option_table, .values = &listing },
-		{ .title = "The catalog", .options = update_option_table, .values = &wants_update },
-		{ .title = "Signing in", .options = login_option_table, .values = &login },
+		{ .title = "Other tasks", .options = task_option_table, .values = &task },
 		{ .options = client_option_table, .values = &client },
 		{ 0 },
 	};
@@ -132,7 +124,7 @@ static _Noreturn void refuse_option(bool is_stage, const char *option, const cha
 static void check_options(const struct list *words)
 {
 	const struct llm_options *options = &client.options;
-	bool is_stage = !words->count && !listing.wanted && !isatty(STDOUT_FILENO);
+	bool is_stage = !words->count && !task.listing.wanted && !isatty(STDOUT_FILENO);
 	struct buf names = { 0 };
 
 	if (options->api && !wire_named(options->api)) {
@@ -146,7 +138,7 @@ static void check_options(const struct list *words)
 	for (size_t i = 0; i < options->headers.count; i++)
 		if (!http_header_is_valid(options->headers.items[i]))
 			refuse_option(is_stage, "header", "--header takes NAME:VALUE, on one line");
-	if (listing.wanted || words->count)
+	if (task.listing.wanted || words->count)
 		return;
 	if (prompt.system_prompt || prompt.tools || prompt.images.count)
 		die(EXIT_USAGE, "--system-prompt, --tools and --image go with a prompt; "
@@ -214,13 +206,13 @@ int main(int argc, char **argv)
 
 	program_start("pi-llm", argv[0]);
 	struct list words = parse_command_line(argc, argv);
-	if (login.in || login.out) {
-		if (words.count || (login.in && login.out))
+	if (task.login || task.logout) {
+		if (words.count || (task.login && task.logout))
 			die(EXIT_USAGE, "--login and --logout take a provider, and nothing else");
-		return auth_sign(login.in ? login.in : login.out, login.in);
+		return auth_sign(task.login ? task.login : task.logout, task.login);
 	}
 	adopt_settings();
-	if (wants_update) {
+	if (task.updates) {
 		if (words.count > 1)
 			die(EXIT_USAGE, "--update-models takes one file or URL");
 		update_models(words.count ? words.items[0] : NULL, &client.options);
@@ -228,16 +220,16 @@ int main(int argc, char **argv)
 		return EXIT_OK;
 	}
 	check_options(&words);
-	listing.provider = client.default_model;
+	task.listing.provider = client.default_model;
 	if (!client.default_model)
 		client.default_model = environment_setting("PI_MODEL");
 	hooks_init(&client.hooks, &client.options);
 	sink_open_stdout(&client.output);
 	reactor_add(&lifeline);
 
-	int status = listing.wanted ? list_models(&client, &listing, &words)
-		     : words.count  ? answer_prompt(&words)
-				    : answer_requests();
+	int status = task.listing.wanted ? list_models(&client, &task.listing, &words)
+		     : words.count       ? answer_prompt(&words)
+					 : answer_requests();
 	sink_drain(&client.output);
 	end_if_unread(&lifeline);
 	client_release(&client);

@@ -305,19 +305,19 @@ static void read_folder(const char *path)
 	list_release_with_items(&names);
 }
 
-/* A value in a file may have quotes around it and a comment after it. */
-static struct span unquoted(struct span text)
+/* A value in a file may have a comment after it, or quotes that close on a later line. */
+static struct span unquoted(struct span text, const char *file_end)
 {
 	bool is_quoted = text.len > 1 && strchr("'\"", *text.data);
 	struct span rest = span_from(text, is_quoted);
-	const char *end =
-		span_find(rest, is_quoted ? (struct span){ text.data, 1 } : span_of(" #"));
+	const char *end = is_quoted ? memchr(rest.data, *text.data, (size_t)(file_end - rest.data))
+				    : span_find(rest, span_of(" #"));
 
 	return end ? (struct span){ rest.data, (size_t)(end - rest.data) } : rest;
 }
 
-/* Takes NAME=VALUE, perhaps with blanks around the sign. */
-static void add_assignment(struct span line, bool is_in_file)
+/* Takes NAME=VALUE, perhaps with blanks around the sign. file_end is NULL for the environment. */
+static void add_assignment(struct span line, const char *file_end)
 {
 	const char *sign = memchr(line.data, '=', line.len);
 
@@ -327,7 +327,7 @@ static void add_assignment(struct span line, bool is_in_file)
 	char *words = span_copy(span_trim((struct span){ line.data, name_len }));
 	const char *name = strrchr(words, ' ') ? strrchr(words, ' ') + 1 : words; /* after export */
 	struct span text = span_trim(span_from(line, name_len + 1));
-	char *value = span_copy(is_in_file ? unquoted(text) : text);
+	char *value = span_copy(file_end ? unquoted(text, file_end) : text);
 
 	secrets_add_variable(name, value);
 	free(value);
@@ -341,7 +341,7 @@ static void read_assignments(const char *path)
 
 	file_read(path, &text, KEY_FILE_MAX);
 	for (struct span rest = utf8_skip_bom(buf_span(&text)); span_next_line(&rest, &line);)
-		add_assignment(line, true);
+		add_assignment(line, text.data + text.len);
 	buf_release(&text);
 }
 
@@ -457,7 +457,7 @@ void secrets_load_keys(void)
 
 	is_loading = true;
 	for (char **variable = environ; !knows_environment && variable && *variable; variable++)
-		add_assignment(span_of(*variable), false);
+		add_assignment(span_of(*variable), NULL);
 	knows_environment = true;
 	for (struct store *store = stores; store < stores + COUNT_OF(stores); store++) {
 		const char *named = store->variable ? getenv(store->variable) : NULL;

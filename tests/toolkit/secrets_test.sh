@@ -211,6 +211,10 @@ test_each_line_of_a_private_key_is_masked() {
 	DEPLOY_KEY=$(<pem) printed 'cat -n pem'
 	assertNotContains "$text" MIIEvQ
 	assertContains "$text" BEGIN
+	printf 'DEPLOY_KEY="%s"\nPORT=8080 # stays in view\n' "$(<pem)" >.env
+	printed 'cat -n .env'
+	assertNotContains "$text" AQEFAA
+	assertContains "$text" 'PORT=8080 # stays in view'
 }
 
 test_a_key_that_is_stored_during_the_run_is_masked() {

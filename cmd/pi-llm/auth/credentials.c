@@ -239,12 +239,6 @@ void credentials_mask(const struct credentials *credentials, struct buf *text)
 		mask_secret(text, credentials->secrets.items[i]);
 }
 
-void credentials_explain_refusal(const struct credentials *credentials, int status, struct buf *out)
-{
-	if (status >= 400 && status <= 403)
-		buf_add(out, buf_span(&credentials->withheld));
-}
-
 void credentials_release(struct credentials *credentials)
 {
 	list_release_with_items(&credentials->headers);

@@ -29,9 +29,6 @@ void credentials_extend_header(struct credentials *credentials, const char *name
 json_t *credentials_masked_headers(const struct credentials *credentials);
 /* Puts the secrets on the list that tools' results are masked with. */
 void credentials_share(const struct credentials *credentials);
-/* Appends "; why" if the server may have refused a request for want of a key that was withheld. */
-void credentials_explain_refusal(const struct credentials *credentials, int status,
-				 struct buf *out);
 /* Replaces each secret in text, which a server may have echoed, with ***. */
 void credentials_mask(const struct credentials *credentials, struct buf *text);
 void credentials_release(struct credentials *credentials);

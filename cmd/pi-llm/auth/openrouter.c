@@ -15,37 +15,21 @@ static const char *base_url(void)
 	return own ? own : vendor_named("openrouter")->base_url;
 }
 
-/* The caller frees it. */
-static char *name_for(const char *url)
+/* What the key for that URL is stored under. Borrowed until the next call. */
+static const char *name_for(const char *url)
 {
-	char *origin = url_origin(url), *name = xformat("openrouter %s", origin ? origin : "");
+	static struct buf name;
+	char *origin = url_origin(url);
 
+	buf_clear(&name);
+	buf_printf(&name, "openrouter %s", origin ? origin : "");
 	free(origin);
-	return name;
-}
-
-static json_t *read_record(const char *url)
-{
-	char *name = name_for(url);
-	json_t *record = token_file_read(name);
-
-	free(name);
-	return record;
-}
-
-static bool write_record_new(json_t *record, struct buf *error)
-{
-	char *name = name_for(base_url());
-	bool ok = token_file_write(name, record, error);
-
-	free(name);
-	json_decref(record);
-	return ok;
+	return name.data;
 }
 
 static enum presence presence(void)
 {
-	json_t *record = read_record(base_url());
+	json_t *record = token_file_read(name_for(base_url()));
 	enum presence found = token_is_fresh(record) ? OFFERED : ABSENT;
 
 	json_decref(record);
@@ -55,7 +39,7 @@ static enum presence presence(void)
 static void authorize(struct credentials *credentials, const struct model *model,
 		      const struct http_request *request, struct failure *failure)
 {
-	json_t *record = read_record(request->url);
+	json_t *record = token_file_read(name_for(request->url));
 
 	(void)model;
 	(void)failure;
@@ -99,10 +83,12 @@ static bool exchange_code(const char *code, const char *verifier, struct buf *er
 	};
 	json_t *response = oauth_ask(&request, error);
 	const char *key = json_get_string(response, "key", "");
+	json_t *record = json_pack("{s:s}", "access", key);
 
 	if (response && !*key)
 		buf_add_text(error, "OpenRouter sent no key");
-	bool ok = *key && write_record_new(json_pack("{s:s}", "access", key), error);
+	bool ok = *key && token_file_write(name_for(base_url()), record, error);
+	json_decref(record);
 	json_decref(response);
 	json_decref(request.fields);
 	free(url);
@@ -127,7 +113,7 @@ static bool login(struct buf *error)
 
 static bool logout(struct buf *error)
 {
-	return write_record_new(NULL, error);
+	return token_file_write(name_for(base_url()), NULL, error);
 }
 
 const struct auth_method openrouter_method = {

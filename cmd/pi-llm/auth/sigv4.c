@@ -114,15 +114,13 @@ static void add_signature(struct buf *out, const char *secret, const char *const
 bool sigv4_sign(struct credentials *credentials, const struct http_request *request,
 		const json_t *keys, const char *region)
 {
-	char *origin = url_origin(request->url), *path = url_path(request->url), day[16], now[32];
+	char *origin = url_origin(request->url), day[16], now[32];
 	struct buf canonical = { 0 }, names = { 0 }, text = { 0 }, header = { 0 };
 	const struct tm *utc = gmtime(&(time_t){ time(NULL) });
 
-	if (!origin || !path) {
-		free(origin);
-		free(path);
+	if (!origin)
 		return false;
-	}
+	char *path = url_path(request->url);
 	strftime(day, sizeof(day), "%Y%m%d", utc);
 	strftime(now, sizeof(now), "%Y%m%dT%H%M%SZ", utc);
 	if (!credentials_header(credentials, "host"))

@@ -76,7 +76,7 @@ static json_t *fetch_page(const struct client *client, const struct model *host,
 
 	json_t *page = json_parse(buf_span(&transfer->body), NULL);
 	if (!http_status_is_ok(transfer))
-		exchange_explain(failure, transfer);
+		exchange_explain(failure, transfer, credentials);
 	else if (!json_is_array(json_object_get(page, listing->array)) && !json_is_array(page))
 		failure_set(failure, FAILURE_FINAL, "the response is not a list of models");
 	http_free(transfer);
@@ -129,7 +129,6 @@ static bool add_served(struct client *client, json_t *models, const char *provid
 		     credentials_gather(&credentials, host, &client->options, &client->hooks,
 					&failure.message) &&
 		     follow_pages(client, host, &credentials, models, &failure);
-	credentials_explain_refusal(&credentials, failure.status, &failure.message);
 	credentials_mask(&credentials, &failure.message);
 	if (!ok)
 		complain("cannot ask %s for its models: %.500s", provider, failure.message.data);

@@ -36,8 +36,7 @@ enum quirk {
 	NO_SUMMARY = 1 << 27,    /* of its thinking */
 	MARKED_ERRORS = 1 << 28, /* learns that a call failed from the text of the result */
 	NO_CALL_IDS = 1 << 29,
-	THINKING_BUDGET =
-		1 << 30, /* takes a number of tokens, where its API usually takes a level */
+	THINKING_BUDGET = 1 << 30, /* takes a number of tokens in place of a level */
 };
 
 struct vendor {
@@ -52,17 +51,16 @@ struct vendor {
 	const char *claude_api; /* for ids that start with "claude", if not `api` */
 	/* Holds a key that another vendor reads too, so it is no sign that this one is wanted. */
 	const char *shared_key_variable;
-	const char *token_variable;  /* holds a bearer token, to use for want of a key */
-	const char *key_header;      /* NULL: the API's */
-	const char *key_scheme;      /* what precedes the key in that header */
-	const char *session_header;  /* must name the session */
-	const char *base_path;       /* for a base URL that names only a host */
-	const char *affinity_header; /* for SESSION_AFFINITY; NULL: x-session-affinity */
-	bool marks_claude;           /* its Claude models need CACHE_MARKERS */
-	const char
-		*deployments_variable; /* holds "ID=NAME,...": what the server calls each model */
-	unsigned unknown_model_quirks; /* those of its newest models */
-	bool has_customer_hosts;       /* so a URL of the user's needs a key too */
+	const char *token_variable;       /* holds a bearer token, to use for want of a key */
+	const char *key_header;           /* NULL: the API's */
+	const char *key_scheme;           /* what precedes the key in that header */
+	const char *session_header;       /* must name the session */
+	const char *base_path;            /* for a base URL that names only a host */
+	const char *affinity_header;      /* for SESSION_AFFINITY; NULL: x-session-affinity */
+	bool marks_claude;                /* its Claude models need CACHE_MARKERS */
+	const char *deployments_variable; /* holds "ID=NAME,...": its names for models */
+	unsigned unknown_model_quirks;    /* those of its newest models */
+	bool has_customer_hosts;          /* so a URL of the user's needs a key too */
 };
 
 /* Ends with { 0 }, in the order in which a default is looked for. */

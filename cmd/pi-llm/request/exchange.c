@@ -26,7 +26,8 @@ struct http_transfer *exchange_start(const struct llm_options *options,
 	return http_start(request);
 }
 
-void exchange_explain(struct failure *failure, const struct http_transfer *transfer)
+void exchange_explain(struct failure *failure, const struct http_transfer *transfer,
+		      const struct credentials *credentials)
 {
 	char *url = url_without_secrets(transfer->request.url, NULL);
 
@@ -43,6 +44,8 @@ void exchange_explain(struct failure *failure, const struct http_transfer *trans
 		buf_printf(&failure->message, "; check the model's id and the URL, %s", url);
 	if (transfer->status == 401)
 		buf_add_text(&failure->message, "; check the key");
+	if (transfer->status >= 400 && transfer->status <= 403)
+		buf_add(&failure->message, buf_span(&credentials->withheld));
 	free(url);
 }
 
@@ -193,7 +196,7 @@ static void read_stream(const struct sink *output, struct http_transfer *transfe
 
 /* Takes the transfer, and returns its status. */
 static int read_response(const struct exchange *exchange, struct http_transfer *transfer,
-			 struct reply *reply)
+			 const struct credentials *credentials, struct reply *reply)
 {
 	while (!transfer->done && !transfer->status)
 		reactor_wait(http_deadline());
@@ -204,7 +207,7 @@ static int read_response(const struct exchange *exchange, struct http_transfer *
 	} else if (!reply->failure.kind) {
 		while (!transfer->done)
 			reactor_wait(http_deadline());
-		exchange_explain(&reply->failure, transfer);
+		exchange_explain(&reply->failure, transfer, credentials);
 		/* This is all that Cerebras says of an overflow. */
 		if (transfer->status == 400 && !transfer->body.len &&
 		    (!strcmp(reply->model->provider, "cerebras") ||
@@ -232,9 +235,9 @@ static void send_request(const struct exchange *exchange, struct http_request *r
 	if (reply->failure.kind)
 		return;
 	credentials_share(credentials);
-	int status = read_response(exchange,
-				   exchange_start(exchange->options, request, credentials), reply);
-	credentials_explain_refusal(credentials, status, &reply->failure.message);
+	int status =
+		read_response(exchange, exchange_start(exchange->options, request, credentials),
+			      credentials, reply);
 	if (method && method->forget && status == method->refusal && method->forget())
 		reply->failure.kind = FAILURE_TRANSIENT;
 }

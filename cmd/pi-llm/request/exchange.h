@@ -28,6 +28,7 @@ struct http_transfer *exchange_start(const struct llm_options *options,
  */
 json_t *exchange_probe(const struct model *model);
 /* For a transfer that is done, and has no 2xx status. */
-void exchange_explain(struct failure *failure, const struct http_transfer *transfer);
+void exchange_explain(struct failure *failure, const struct http_transfer *transfer,
+		      const struct credentials *credentials);
 
 #endif

@@ -5,14 +5,11 @@
 /* With a key of the user's own, OpenRouter's cost is only its fee. */
 static double read_bill(struct span report)
 {
-	json_t *bill = json_parse(report, NULL);
-	double dollars = json_number_value(json_object_get(bill, "cost"));
+	struct span upstream =
+		scan_member(scan_member(report, "cost_details"), "upstream_inference_cost");
+	bool is_own_key = scan_type(scan_member(report, "is_byok")) == 't';
 
-	if (json_get_flag(bill, "is_byok"))
-		dollars += json_number_value(json_object_get(json_object_get(bill, "cost_details"),
-							     "upstream_inference_cost"));
-	json_decref(bill);
-	return dollars;
+	return scan_amount(scan_member(report, "cost")) + (is_own_key ? scan_amount(upstream) : 0);
 }
 
 static void read_usage(struct usage *usage, struct span report)
