@@ -156,7 +156,7 @@ torture: test-programs ## crash and load the programs for some minutes
 	@BUILD=$(BUILD) tests/torture/approvals
 	@BUILD=$(BUILD) ROUNDS=300 SEED=$$$$ tests/run pi-sandbox/triggers
 	@BUILD=$(BUILD) tests/torture/jobs
-	@BUILD=$(BUILD) GUARD_STEPS=500 PROFILES=30 SUBAGENT_KILLS=100 tests/run stored_guards one_profile subagent
+	@BUILD=$(BUILD) SEED=$${SEED:-$$$$} GUARD_STEPS=500 PROFILES=30 SUBAGENT_KILLS=100 tests/run stored_guards one_profile subagent
 	@BUILD=$(BUILD) tests/torture/budget
 	@BUILD=$(BUILD) SEED=$${SEED:-$$$$} ROUNDS=200 bash tests/pi-until/until_test.sh -- test_status_0_means_that_the_check_passed_last
 	@BUILD=$(BUILD) tests/torture/senders

@@ -105,12 +105,12 @@ test_a_stage_gets_time_to_clean_up_and_a_second_signal_ends_that() {
 }
 
 test_a_run_that_is_killed_while_it_clears_up_counts_as_aborted() {
-	script '!trap "echo >started; sleep 600" TERM; (echo >started; exec sleep 600) & wait'
+	script '!trap "touch clearing; sleep 600" TERM; (echo >started; exec sleep 600) & wait'
 	start_loop go
 	await started
 	kill -INT "$pid"
-	await started
-	{ kill -KILL "$pid" && finish "$pid"; } 2>/dev/null
+	eventually 'the stage got no signal' test -e clearing
+	{ kill -KILL "$pid"; finish "$pid"; } 2>/dev/null
 	assertEquals aborted "$(pi-ctl list --json | jq -r .outcome)"
 	run pi-ctl -s s.jsonl wait
 	assert_status 130

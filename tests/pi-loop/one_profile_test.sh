@@ -85,7 +85,7 @@ run_every_way() {
 }
 
 test_one_profile_gives_the_same_agent_through_every_program() {
-	local seed=${SEED:-$RANDOM} round way
+	local seed=${SEED:-1} round way
 	RANDOM=$seed
 	for ((round = 0; round < ${PROFILES:-2}; round++)); do
 		write_random_profile

@@ -360,7 +360,7 @@ take_step() {
 }
 
 test_guards_stay_over_random_sequences() {
-	local seed=${SEED:-$RANDOM} session=$scratch/sessions/0.jsonl sandbox_flags=() step picked
+	local seed=${SEED:-1} session=$scratch/sessions/0.jsonl sandbox_flags=() step picked
 	local history=" SEED=$seed"
 	local -A has=([a]=1)
 	RANDOM=$seed

@@ -229,6 +229,17 @@ test_a_push_is_delivered_once_whatever_the_queue_command() {
 	assert_answered 'done'
 }
 
+test_a_message_that_a_stage_gave_away_outlasts_the_run_that_only_looked_at_it() {
+	echo "{\"messages\":[$(user later)]}" >inbox
+	loop --queue-cmd 'if grep -q follow-up; then cat inbox; : >inbox; fi' \
+		--stop-after-turn 'echo "{\"stop\":true}"' go
+	assertEquals later "$(queued)"
+	rm -r s.jsonl*
+	script "!echo '{\"messages\":[$(user steer)]}' >inbox; echo '$(say one)'"
+	loop --queue-cmd 'cat inbox; : >inbox' --stop-after-turn "jq '{continue: (select(.turn == 1) | \"more\")}'" go
+	assert_transcript 'user:go assistant:one user:steer user:more assistant:done'
+}
+
 test_only_a_before_tool_hook_is_told_that_a_front_end_shows_questions() {
 	# shellcheck disable=SC2016 # for the stages
 	local tell='echo "${PI_QUESTION_RECORDS-unset}" >>told'

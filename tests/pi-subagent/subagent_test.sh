@@ -259,7 +259,7 @@ test_a_tool_of_the_users_with_that_name_keeps_working() {
 
 # Each round ends the parent at a random event, and then has it finish.
 test_no_task_starts_twice_and_no_process_is_left() {
-	local seed=${SEED:-$RANDOM} round signals=(KILL INT TERM) events
+	local seed=${SEED:-1} round signals=(KILL INT TERM) events
 	RANDOM=$seed
 	cat >../model.jq <<-'END'
 		def call($id; $name; $arguments): {type: "toolCall", $id, $name, $arguments};

@@ -143,12 +143,17 @@ test_a_model_that_answers_twice_fails_the_run() {
 }
 
 test_a_stage_that_owes_a_reply_is_named_when_time_runs_out() {
-	local flag
+	local flag limit
 	for flag in before-tool llm-cmd listen-sync; do
-		script "$(bash_calls true)"
-		loop "--$flag" 'resident:jq -c {}' --max-time 2 go
+		# On a busy machine, time may run out before the stage is asked.
+		for limit in 1 4 16; do
+			rm -f got
+			script "$(bash_calls true)"
+			loop "--$flag" 'resident:tee got | jq -c {}' --max-time "$limit" go
+			[ ! -s got ] || break
+		done
 		assert_status 3
-		assert_has err "(jq -c {}) still owed a reply"
+		assert_has err "(tee got | jq -c {}) still owed a reply"
 	done
 }
 

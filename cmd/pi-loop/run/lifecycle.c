@@ -183,25 +183,32 @@ bool lifecycle_begin(struct agent *agent, bool may_call_tools, struct buf *error
 	return true;
 }
 
-static const char *reason_of(const struct outcome *outcome, bool aborted)
+static const char *reason_of(const struct agent *agent, const struct outcome *outcome)
 {
 	if (outcome->status == EXIT_BUDGET)
 		return "budget";
-	if (aborted)
+	if (halt_is_abort(&agent->halt))
 		return "aborted";
 	if (outcome->status)
 		return outcome->status == EXIT_DEFERRED ? "deferred" : "error";
 	return outcome->was_stopped ? "stopped" : "done";
 }
 
+/* A new {status, reason, errorMessage?}. */
 static json_t *describe_end(const struct agent *agent, const struct outcome *outcome)
 {
 	bool has_error =
 		outcome->status && outcome->status != EXIT_DEFERRED && outcome->message.len;
 
 	return json_pack("{s:i, s:s, s:o*}", "status", outcome->status, "reason",
-			 reason_of(outcome, halt_is_abort(&agent->halt)), "errorMessage",
+			 reason_of(agent, outcome), "errorMessage",
 			 has_error ? json_text(buf_span(&outcome->message)) : NULL);
+}
+
+static void fail(struct outcome *outcome, const struct buf *why)
+{
+	complain("%s", why->data);
+	outcome->status = outcome->status ? outcome->status : EXIT_ERROR;
 }
 
 static void release_session(struct agent *agent, struct outcome *outcome, bool is_last)
@@ -213,10 +220,8 @@ static void release_session(struct agent *agent, struct outcome *outcome, bool i
 		presence_lock(&agent->dir, &error);
 	if (outcome->began && !transcript->unstored && !outcome->pending &&
 	    !agent->open_calls.wait &&
-	    !session_apply_changes(&transcript->session, &agent->dir, NULL, &error)) {
-		complain("%s", error.data);
-		outcome->status = outcome->status ? outcome->status : EXIT_ERROR;
-	}
+	    !session_apply_changes(&transcript->session, &agent->dir, NULL, &error))
+		fail(outcome, &error);
 	/* Otherwise a refused run leaves the last status as it is. */
 	bool failed = outcome->status == EXIT_ERROR || (outcome->status && outcome->is_awaited);
 	if (outcome->began || (agent->has_session && failed))
@@ -271,13 +276,6 @@ void lifecycle_tell(const struct agent *agent, const struct outcome *outcome)
 		complain("%s", outcome->message.data);
 }
 
-static json_t *outcome_describe(const struct outcome *outcome, bool aborted)
-{
-	return json_pack("{s:i, s:s, s:O*, s:O*}", "status", outcome->status, "reason",
-			 reason_of(outcome, aborted), "answer", outcome->answer, "pending",
-			 outcome->pending);
-}
-
 void outcome_release(struct outcome *outcome)
 {
 	json_decref(outcome->answer);
@@ -291,21 +289,21 @@ void lifecycle_announce(struct agent *agent, struct outcome *outcome)
 	struct buf error = { 0 };
 
 	if (!sandbox_end_run(&agent->sandbox, &agent->tools.stages, agent->background.calls != NULL,
-			     &agent->halt, &error)) {
-		complain("%s", error.data);
-		outcome->status = outcome->status ? outcome->status : EXIT_ERROR;
-	}
+			     &agent->halt, &error))
+		fail(outcome, &error);
 	buf_release(&error);
 	if (!checkpoint_end(&agent->checkpoint) && !outcome->status)
 		outcome->status = EXIT_ERROR;
 	take_abort(agent, outcome);
 	if (!outcome->began)
 		return;
-	bool aborted = halt_is_abort(&agent->halt) && outcome->status != EXIT_BUDGET;
-	json_t *settled = json_pack("{s:s, s:b}", "type", "agent_settled", "aborted", aborted);
+	const char *reason = reason_of(agent, outcome);
 
-	json_object_update_new(settled, outcome_describe(outcome, aborted));
-	events_emit_new(&agent->events, settled);
+	events_emit_new(&agent->events,
+			json_pack("{s:s, s:b, s:i, s:s, s:O*, s:O*}", "type", "agent_settled",
+				  "aborted", !strcmp(reason, "aborted"), "status", outcome->status,
+				  "reason", reason, "answer", outcome->answer, "pending",
+				  outcome->pending));
 	if (outcome->answer)
 		output_set_answer(&agent->events.output, outcome->answer);
 }
@@ -314,14 +312,13 @@ void lifecycle_end(struct agent *agent, struct outcome *outcome, bool is_last)
 {
 	const struct halt *halt = &agent->halt;
 
-	if (outcome->began && !outcome->status && halt->failure.len) {
-		complain("%s", halt->failure.data);
-		outcome->status = EXIT_ERROR;
-	}
+	if (outcome->began && !outcome->status && halt->failure.len)
+		fail(outcome, &halt->failure);
 	take_abort(agent, outcome);
-	json_t *note = outcome_describe(outcome, halt_is_abort(halt));
+	json_t *note = describe_end(agent, outcome);
 
-	json_object_update_new(note, describe_end(agent, outcome));
+	json_object_set(note, "answer", outcome->answer);
+	json_object_set(note, "pending", outcome->pending);
 	transcript_settle_new(&agent->transcript, note);
 	release_session(agent, outcome, is_last);
 	/* `pi-ctl approve --run` waits for a server's next run, and must hear that it was refused.
@@ -340,6 +337,7 @@ void lifecycle_close(struct agent *agent)
 
 	if (agent->dir.fd < 0)
 		return;
+	queues_close(&agent->queues);
 	registry_leave(&agent->registration);
 	if (options->no_session || (!options->session && access(agent->path, F_OK) < 0))
 		session_remove_if_unused(&agent->dir, &agent->transcript.session,

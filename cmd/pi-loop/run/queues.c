@@ -9,6 +9,11 @@
 
 enum { RESTART_MS = 1000, POLL_MS = 1000 };
 
+static const char *name_of(enum queue queue)
+{
+	return queue == QUEUE_STEER ? SPOOL_STEER : SPOOL_FOLLOW_UP;
+}
+
 static bool post_update(struct span record, void *context)
 {
 	struct queues *queues = context;
@@ -135,8 +140,7 @@ static struct delivery take_from(struct queues *queues, size_t index, enum queue
 				     queue == QUEUE_STEER ? SET_STEERING_MODE : SET_FOLLOW_UP_MODE);
 	json_t *reply = ask_new(queues, stage,
 				json_pack("{s:s, s:s, s:s}", "type", "take", "queue",
-					  queue == QUEUE_STEER ? SPOOL_STEER : SPOOL_FOLLOW_UP,
-					  "mode", mode));
+					  name_of(queue), "mode", mode));
 	json_t *messages = json_object_get(reply, "messages");
 	json_t *ids = json_object_get(reply, "ids");
 	struct buf error = { 0 };
@@ -205,11 +209,15 @@ static bool look_at_next(struct queues *queues, struct delivery *delivery)
 
 void queues_put_back(struct queues *queues, struct delivery *delivery)
 {
-	if (delivery->queue && !delivery->ids)
-		queues->put_back[delivery->queue] = *delivery;
-	else
-		delivery_release(delivery);
-	*delivery = (struct delivery){ 0 };
+	struct delivery *earlier = &queues->put_back[delivery->queue];
+
+	if (delivery->queue && !delivery->ids && !earlier->messages) {
+		*earlier = *delivery;
+		*delivery = (struct delivery){ 0 };
+	}
+	if (!delivery->ids)
+		json_array_extend(earlier->messages, delivery->messages);
+	delivery_release(delivery);
 }
 
 bool queues_have_more(struct queues *queues)
@@ -337,6 +345,22 @@ void queues_dismiss(struct queues *queues)
 	reactor_remove(&queues->notices);
 	while (queues->stage_count)
 		stage_dismiss(&queues->stages[--queues->stage_count]);
+}
+
+void queues_close(struct queues *queues)
+{
+	for (enum queue queue = QUEUE_STEER; queue < QUEUE_COUNT; queue++) {
+		struct delivery *taken = &queues->put_back[queue];
+		struct buf lines = { 0 };
+
+		if (taken->stage)
+			message_add_lines_new(&lines, json_incref(taken->messages));
+		if (lines.len &&
+		    !spool_add(queues->transcript->dir, name_of(queue), buf_span(&lines)))
+			complain("cannot keep this message from the queue stage: %s", lines.data);
+		buf_release(&lines);
+		delivery_release(taken);
+	}
 }
 
 void delivery_release(struct delivery *delivery)

@@ -15,7 +15,7 @@ struct delivery {
 	enum queue queue;
 	json_t *messages;
 	json_t *ids;         /* one for each message, or NULL */
-	struct stage *stage; /* that gave the ids */
+	struct stage *stage; /* that gave them, if any */
 };
 
 struct queues {
@@ -63,6 +63,8 @@ bool queues_would_go_on(struct queues *queues);
  * messages, and empties the delivery. */
 void queues_deliver(struct queues *queues, struct delivery *delivery);
 void queues_dismiss(struct queues *queues);
+/* As the process ends: moves to the mailbox what a stage without ids gave, and no run delivered. */
+void queues_close(struct queues *queues);
 void delivery_release(struct delivery *delivery);
 
 #endif

@@ -100,8 +100,8 @@ static void name_stored_allowances(const struct settings *settings)
 			buf_printf(&names, "%s%s", names.len ? ", " : "",
 				   settings_text_at(settings, SET_SANDBOX_ALLOW, i));
 	if (names.len)
-		complain("the sandbox allows %s, as in an earlier run; --sandbox alone allows "
-			 "nothing",
+		complain("the sandbox still allows %s, from an earlier run; to drop that, give "
+			 "--sandbox without --sandbox-allow",
 			 names.data);
 	buf_release(&names);
 }

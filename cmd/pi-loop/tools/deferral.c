@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "message/message.h"
+#include "proc/record.h"
 #include "session/open_calls.h"
 
 static bool has_call(struct span line, const json_t *id)
@@ -27,16 +28,17 @@ static bool has_call(struct span line, const json_t *id)
 /* On every branch, and also before a summary, where the session's index does not reach. */
 static size_t count_calls(const struct session *session, const json_t *id)
 {
-	struct buf file = { 0 }, quoted = { 0 };
+	struct record_reader file = { 0 };
+	struct buf quoted = { 0 };
 	size_t count = 0;
 
 	json_add(&quoted, id);
-	if (lseek(session->fd, 0, SEEK_SET) == 0)
-		file_read_all(session->fd, &file, SIZE_MAX / 2);
-	for (struct span rest = buf_span(&file), line; span_next_line(&rest, &line);)
-		count += span_find(line, buf_span(&quoted)) && has_call(line, id);
+	lseek(session->fd, 0, SEEK_SET);
+	while (record_fill(&file, session->fd) > 0)
+		for (struct span line; record_next_line(&file, &line) == RECORD_READY;)
+			count += span_find(line, buf_span(&quoted)) && has_call(line, id);
 	buf_release(&quoted);
-	buf_release(&file);
+	record_reader_release(&file);
 	return count;
 }
 
