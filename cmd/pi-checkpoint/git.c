@@ -1,7 +1,6 @@
 #include "git.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,7 +15,6 @@ static char *program;
 
 void git_find(const char *project)
 {
-	free(program);
 	if (!(program = path_find_program_outside("git", WORDS(project))))
 		die(EXIT_ERROR,
 		    "checkpoints need the program git; install it, or use --no-checkpoint");
@@ -41,28 +39,27 @@ static void set_variables(const struct git *git, struct list *env)
 	}
 }
 
-/* The caller releases both lists, which the result borrows. */
-static struct spawn describe(const struct git *git, const char *const *words, struct list *argv,
-			     struct list *env)
+static struct spawn describe(const struct git *git, const char *const *words)
 {
-	list_add_words(argv, WORDS(program, "-c", "core.fsmonitor=false", "-c",
-				   "core.hooksPath=/dev/null"));
+	struct list argv = { 0 }, env = { 0 };
+
+	list_add_words(&argv, WORDS(program, "-c", "core.fsmonitor=false", "-c",
+				    "core.hooksPath=/dev/null"));
 	if (!git->work_tree)
-		list_add_words(argv, WORDS("-c", "core.fsync=objects,reference", "-c",
-					   "core.fsyncMethod=batch", "-c", "core.compression=1",
-					   "-c", "core.protectNTFS=false"));
-	list_add_words(argv, words);
-	set_variables(git, env);
-	return (struct spawn){ .argv = argv->items,
-			       .env = env->items,
+		list_add_words(&argv, WORDS("-c", "core.fsync=objects,reference", "-c",
+					    "core.fsyncMethod=batch", "-c", "core.compression=1",
+					    "-c", "core.protectNTFS=false"));
+	list_add_words(&argv, words);
+	set_variables(git, &env);
+	return (struct spawn){ .argv = argv.items,
+			       .env = env.items,
 			       .cwd = git->work_tree ? git->work_tree : git->git_dir };
 }
 
 bool git_try(const struct git *git, const char *const *words, struct span input, struct buf *output,
 	     struct buf *error)
 {
-	struct list argv = { 0 }, env = { 0 };
-	const struct spawn how = describe(git, words, &argv, &env);
+	const struct spawn how = describe(git, words);
 	struct job *job = job_start(&how);
 	bool succeeded = false;
 
@@ -79,8 +76,6 @@ bool git_try(const struct git *git, const char *const *words, struct span input,
 			buf_printf(error, "could not start: %s", strerror(errno));
 	}
 	job_free(job);
-	list_release(&argv);
-	list_release_with_items(&env);
 	return succeeded;
 }
 
@@ -94,8 +89,7 @@ void git_run(const struct git *git, const char *const *words, struct span input,
 
 void git_pipe_open(struct git_pipe *pipe, const struct git *git, const char *const *words)
 {
-	struct list argv = { 0 }, env = { 0 };
-	struct spawn how = describe(git, words, &argv, &env);
+	struct spawn how = describe(git, words);
 	int requests[2], replies[2];
 
 	if (platform_pipe(requests) < 0 || platform_pipe(replies) < 0)
@@ -107,8 +101,6 @@ void git_pipe_open(struct git_pipe *pipe, const struct git *git, const char *con
 		die(EXIT_ERROR, "cannot start git: %s", strerror(errno));
 	close(requests[0]);
 	close(replies[1]);
-	list_release(&argv);
-	list_release_with_items(&env);
 }
 
 static _Noreturn void report_failure(void)

@@ -7,7 +7,6 @@
 #include "base/dirs.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "git_state.h"
 #include "repository.h"
 
 #define KEPT_REFS "refs/pi-undo/"
@@ -53,7 +52,7 @@ static bool intend_to_add(const struct git *git, const char *name, mode_t mode, 
 }
 
 /* Gives one flag to each entry that was just put back and is to have it. */
-static bool set_flag(const struct git *git, const json_t *change, unsigned long flag,
+static bool set_flag(const struct git *git, const struct git_change *change, unsigned long flag,
 		     struct buf *error)
 {
 	struct buf names = { 0 };
@@ -61,11 +60,11 @@ static bool set_flag(const struct git *git, const json_t *change, unsigned long 
 	const char *key;
 	json_t *value;
 
-	json_object_foreach (json_object_get(change, "wanted"), key, value) {
+	json_object_foreach (change->wanted, key, value) {
 		const char *wanted = json_string_value(value);
 
 		if (*key != '/' || !(flags_of(wanted) & flag) ||
-		    !strcmp(wanted, git_state_value(change, "now", key)))
+		    !strcmp(wanted, json_get_string(change->now, key, "")))
 			continue;
 		if (flag == INTENT_TO_ADD)
 			is_set = is_set && intend_to_add(git, key + 1,
@@ -143,49 +142,44 @@ static bool set_ref(const struct git *git, const char *ref, const char *now, con
 		       NO_SPAN, NULL, error);
 }
 
-/* Adds the keys of the stashes that are to be there, the newest first. Those that were made since
- * the steps stay on top. */
-static void list_stashes(const json_t *change, json_t *titles)
+/* The title of a stash that is to be there, or "". */
+static const char *title_of(const struct git_change *change, const char *key)
 {
-	const json_t *base = json_object_get(change, "base"),
-		     *wanted = json_object_get(change, "wanted");
+	return json_get_string(change->wanted, key, json_get_string(change->now, key, ""));
+}
+
+/* The keys of those stashes, the newest first. Those that were made since the steps stay on top. */
+static struct list list_stashes(const struct git_change *change)
+{
+	json_t *const states[] = { change->now, change->wanted, change->base }, *unused;
+	struct list keys = { 0 };
 	const char *key;
-	json_t *unused;
 
-	for (const char *const *name = WORDS("now", "wanted", "base"); *name; name++) {
-		json_t *state = json_object_get(change, *name);
-
-		json_object_foreach (state, key, unused) {
-			const char *title = git_state_value(
-				change, json_object_get(wanted, key) ? "wanted" : "now", key);
-
-			if (git_state_is_stash(key) && *title &&
-			    (state == base || !json_object_get(base, key)))
-				json_object_set_new_nocheck(titles, key,
-							    json_string_nocheck(title));
-		}
-	}
+	for (size_t i = 0; i < COUNT_OF(states); i++)
+		json_object_foreach (states[i], key, unused)
+			if (git_state_is_stash(key) && *title_of(change, key) &&
+			    !list_has(&keys, key) &&
+			    (states[i] == change->base || !json_object_get(change->base, key)))
+				list_add(&keys, key);
+	return keys;
 }
 
 /* Git adds a stash only at the top. So all are added anew, and only then do the old entries go. */
-static bool set_stashes(const struct git *git, const json_t *change, struct buf *error)
+static bool set_stashes(const struct git *git, const struct git_change *change, struct buf *error)
 {
 	struct buf old = { 0 };
-	struct list keys = { 0 };
-	json_t *titles = json_object(), *unused;
+	struct list keys = list_stashes(change);
 	const char *key;
+	json_t *unused;
 	bool is_set = true;
 
-	list_stashes(change, titles);
-	json_object_foreach (titles, key, unused)
-		list_add(&keys, key);
-	json_object_foreach (json_object_get(change, "now"), key, unused)
-		if (is_set && git_state_is_stash(key) && !json_object_get(titles, key))
+	json_object_foreach (change->now, key, unused)
+		if (is_set && git_state_is_stash(key) && !list_has(&keys, key))
 			is_set = keep_reachable(git, key + strlen(STATE_STASH), STATE_HEAD, error);
 	for (size_t at = keys.count; is_set && at--;)
 		is_set = git_try(git,
 				 WORDS("update-ref", "--create-reflog", "-m",
-				       json_get_string(titles, keys.items[at], ""), STASH_REF,
+				       title_of(change, keys.items[at]), STASH_REF,
 				       keys.items[at] + strlen(STATE_STASH)),
 				 NO_SPAN, NULL, error);
 	if (is_set && !keys.count)
@@ -224,7 +218,8 @@ static bool set_file(const struct repository *repository, const char *name, cons
 	return is_set;
 }
 
-static void report_outcome(const json_t *change, const char *key, bool succeeded, struct buf *error)
+static void report_outcome(const struct git_change *change, const char *key, bool succeeded,
+			   struct buf *error)
 {
 	if (succeeded)
 		git_state_report_key(RESTORED, change, key);
@@ -248,9 +243,9 @@ static struct span object_of(const char *key, const char *value)
 }
 
 /* `git gc` may have removed what a branch, a stash or the index had. That part stays as it is. */
-static void drop_pruned(const struct git *git, json_t *change)
+static void drop_pruned(const struct git *git, const struct git_change *change)
 {
-	json_t *wanted = json_object_get(change, "wanted"), *value;
+	json_t *wanted = change->wanted, *value;
 	struct buf questions = { 0 }, answers = { 0 };
 	struct span line;
 	const char *key;
@@ -271,30 +266,28 @@ static void drop_pruned(const struct git *git, json_t *change)
 		    !span_next_line(&rest, &line) || span_is(line, "there"))
 			continue;
 		if (*key == '/')
-			report_add(LOST, "what was staged for %s%s",
-				   json_get_string(change, "top", ""), key + 1);
+			report_add(LOST, "what was staged for %s%s", change->top, key + 1);
 		else
 			git_state_report_key(LOST, change, key);
 		json_object_del(wanted, key);
 	}
 }
 
-static void restore(const struct plan *plan, json_t *change)
+static void restore(const struct plan *plan, const struct git_change *change)
 {
 	struct buf entries = { 0 }, error = { 0 };
-	struct repository repository;
 	bool changes_stash = false;
 	const char *key;
 	json_t *value;
 
-	repository_open(&repository, plan->store, json_get_string(change, "top", ""));
+	const struct repository repository = repository_open(plan->store, change->top);
 	/* With a work tree that has none of the project's files, git runs no filter on them. */
 	const struct git git = { .git_dir = repository.git.git_dir,
 				 .work_tree = plan->store->path };
 
 	drop_pruned(&git, change);
-	json_object_foreach (json_object_get(change, "wanted"), key, value) {
-		const char *now = git_state_value(change, "now", key),
+	json_object_foreach (change->wanted, key, value) {
+		const char *now = json_get_string(change->now, key, ""),
 			   *wanted = json_string_value(value);
 
 		if (!repository.git_dir || !strcmp(now, wanted))
@@ -302,16 +295,14 @@ static void restore(const struct plan *plan, json_t *change)
 		if (*key == '/') {
 			add_index_entries(&entries, key + 1, now, wanted);
 			check_file_beside(plan, &repository, key + 1);
-			continue;
-		}
-		if (git_state_is_stash(key)) {
+		} else if (git_state_is_stash(key)) {
 			changes_stash = true;
-			continue;
+		} else if (git_state_is_ref(key) || !strcmp(key, STATE_HEAD)) {
+			report_outcome(change, key, set_ref(&git, key, now, wanted, &error),
+				       &error);
+		} else {
+			report_outcome(change, key, set_file(&repository, key, wanted), &error);
 		}
-		bool is_set = git_state_is_ref(key) || !strcmp(key, STATE_HEAD)
-				      ? set_ref(&git, key, now, wanted, &error)
-				      : set_file(&repository, key, wanted);
-		report_outcome(change, key, is_set, &error);
 	}
 	if (changes_stash)
 		report_outcome(change, STATE_STASH, set_stashes(&git, change, &error), &error);
@@ -325,12 +316,9 @@ static void restore(const struct plan *plan, json_t *change)
 			       &error);
 }
 
-void git_restore(const struct plan *plan, json_t *repositories)
+void git_restore(const struct plan *plan, const struct git_change *changes)
 {
-	const char *identity;
-	json_t *change;
-
-	json_object_foreach (repositories, identity, change)
-		if (!json_get_flag(change, "missing") && !json_get_flag(change, "goes"))
+	for (const struct git_change *change = changes; change; change = change->next)
+		if (!change->is_missing && !change->goes)
 			restore(plan, change);
 }

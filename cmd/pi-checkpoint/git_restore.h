@@ -2,10 +2,10 @@
 #ifndef PI_CHECKPOINT_GIT_RESTORE_H
 #define PI_CHECKPOINT_GIT_RESTORE_H
 
-#include "plan.h"
+#include "git_state.h"
 
 /* Carries out what git_state_check() gave. Call it before the files are restored, which may move a
  * repository. */
-void git_restore(const struct plan *plan, json_t *repositories);
+void git_restore(const struct plan *plan, const struct git_change *changes);
 
 #endif

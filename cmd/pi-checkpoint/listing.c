@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "git.h"
 
-enum { NUMBER_COUNT = 8 };
+enum { NUMBER_COUNT = 9 };
 
 static void index_item(struct listing *listing, size_t at)
 {
@@ -16,11 +16,8 @@ static void index_item(struct listing *listing, size_t at)
 
 void listing_add(struct listing *listing, const struct item *item)
 {
-	struct item copy = *item;
-
-	copy.path = xstrdup(item->path);
-	listing->items = xgrow(listing->items, listing->count, sizeof(copy));
-	listing->items[listing->count++] = copy;
+	listing->items = xgrow(listing->items, listing->count, sizeof(*item));
+	listing->items[listing->count++] = *item;
 	if (listing->by_path)
 		index_item(listing, listing->count - 1);
 }
@@ -64,12 +61,12 @@ void listing_sort(struct listing *listing)
 {
 	if (listing->count)
 		qsort(listing->items, listing->count, sizeof(struct item), compare_paths);
-	json_decref(listing->by_path);
-	json_decref(listing->by_identity);
+
 	listing->by_path = listing->by_identity = NULL;
 }
 
-/* An item is eight numbers in hex, two ids and the path. A space follows each but the path. */
+/* An item is nine numbers in hex, each with a space after it, and then three strings: the two ids
+ * and the path. */
 void listing_write(const struct listing *listing, struct buf *text)
 {
 	for (size_t at = 0; at < listing->count; at++) {
@@ -77,45 +74,50 @@ void listing_write(const struct listing *listing, struct buf *text)
 
 		buf_printf(text,
 			   "%x %" PRIx32 " %" PRIx32 " %" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64
-			   " %d %s %s",
+			   " %d %" PRIx32 " ",
 			   (unsigned)item->mode, item->user, item->group, item->size,
-			   item->identity, item->modified_ns, item->stamp, item->unkept, item->blob,
-			   item->attributes);
-		strings_add(text, " ", item->path);
+			   item->identity, item->modified_ns, item->stamp, item->unkept,
+			   item->entry_count);
+		strings_add(text, "", item->blob ? item->blob : "");
+		strings_add(text, "", item->attributes ? item->attributes : "");
+		strings_add(text, "", item->path);
 	}
 }
 
-/* Each reads a field and the space after it. A listing has hundreds of thousands of numbers, too
- * many for strtoull(). */
-static bool read_number(const char **at, uint64_t *number)
+/* A listing has hundreds of thousands of numbers, too many for strtoull(). */
+static bool take_number(struct span *rest, uint64_t *number)
 {
-	const char *digit = *at;
+	size_t len = 0;
 	uint64_t value = 0;
 
-	for (; *digit > ' '; digit++)
-		value = value << 4 | (uint64_t)((*digit & 15) + (*digit >= 'a') * 9);
-	*number = value;
-	*at = digit + 1;
-	return *digit == ' ';
-}
-
-static bool read_id(const char **at, char id[ID_LEN + 1])
-{
-	size_t len = strspn(*at, "0123456789abcdef");
-
-	if ((*at)[len] != ' ' || (len && len != ID_LEN))
+	for (; len < rest->len && rest->data[len] > ' '; len++)
+		value = value << 4 |
+			(uint64_t)((rest->data[len] & 15) + (rest->data[len] >= 'a') * 9);
+	if (len == rest->len || rest->data[len] != ' ')
 		return false;
-	memcpy(id, *at, len);
-	*at += len + 1;
+	*number = value;
+	*rest = span_from(*rest, len + 1);
 	return true;
 }
 
-static bool read_item(struct item *item, const char *text)
+/* An empty string gives NULL. */
+static bool take_string(struct span *rest, const char **string)
+{
+	size_t len = strnlen(rest->data, rest->len);
+
+	if (len == rest->len)
+		return false;
+	*string = len ? rest->data : NULL;
+	*rest = span_from(*rest, len + 1);
+	return true;
+}
+
+static bool take_item(struct span *rest, struct item *item)
 {
 	uint64_t numbers[NUMBER_COUNT];
 
 	for (size_t i = 0; i < NUMBER_COUNT; i++)
-		if (!read_number(&text, &numbers[i]))
+		if (!take_number(rest, &numbers[i]))
 			return false;
 	*item = (struct item){ .mode = (mode_t)numbers[0],
 			       .user = (uint32_t)numbers[1],
@@ -124,40 +126,26 @@ static bool read_item(struct item *item, const char *text)
 			       .identity = numbers[4],
 			       .modified_ns = numbers[5],
 			       .stamp = numbers[6],
-			       .unkept = numbers[7] };
-	bool has_ids = read_id(&text, item->blob) && read_id(&text, item->attributes);
-
-	item->path = (char *)text;
-	return has_ids && *text;
+			       .unkept = numbers[7],
+			       .entry_count = (uint32_t)numbers[8] };
+	return take_string(rest, &item->blob) && take_string(rest, &item->attributes) &&
+	       take_string(rest, &item->path) && item->path;
 }
 
-bool listing_read(struct listing *listing, const struct buf *text)
+bool listing_read(struct listing *listing, struct span text)
 {
-	struct item item;
-
-	if (text->len && text->data[text->len - 1])
-		return false;
-	FOR_EACH_STRING (string, text) {
-		if (!read_item(&item, string))
+	for (struct item item; text.len; listing_add(listing, &item)) {
+		if (!take_item(&text, &item)) {
+			listing->count = 0;
 			return false;
-		listing_add(listing, &item);
+		}
 	}
 	return true;
 }
 
-void listing_release(struct listing *listing)
-{
-	for (size_t at = 0; at < listing->count; at++)
-		free(listing->items[at].path);
-	free(listing->items);
-	json_decref(listing->by_path);
-	json_decref(listing->by_identity);
-	*listing = (struct listing){ 0 };
-}
-
 void item_assign(struct item *item, const struct item *other)
 {
-	char *path = item->path;
+	const char *path = item->path;
 
 	*item = *other;
 	item->path = path;
@@ -169,7 +157,7 @@ bool items_have_same_content(const struct item *a, const struct item *b)
 		return false;
 	if (S_ISDIR(a->mode))
 		return (!a->unkept && !b->unkept) || a->identity == b->identity;
-	if (*a->blob && *b->blob)
+	if (a->blob && b->blob)
 		return !strcmp(a->blob, b->blob);
 	return a->size == b->size && a->modified_ns == b->modified_ns;
 }

@@ -16,16 +16,16 @@ enum { ID_LEN = 40, NS_A_SECOND = 1000000000 };
 /* A file, link or folder. A relative path starts at the project's directory. A path that starts
  * with two slashes is no file, but part of a repository's state; see repository.h. */
 struct item {
-	char *path;
+	const char *path;
 	mode_t mode; /* 0 if nothing is there */
 	uint32_t user, group;
+	uint32_t entry_count; /* of a folder that was read; otherwise 0 */
 	uint64_t size;
 	uint64_t identity; /* stays the same when the item is renamed or changed */
 	uint64_t modified_ns;
-	uint64_t stamp;        /* changes with anything; 0 if the next change might go unnoticed */
-	bool unkept;           /* a file whose content is not stored, or a folder not looked into */
-	char blob[ID_LEN + 1]; /* the stored content, or "" */
-	char attributes[ID_LEN + 1]; /* the stored extended attributes, or "" */
+	uint64_t stamp; /* changes with anything; 0 if the next change might go unnoticed */
+	bool unkept;    /* a file whose content is not stored, or a folder not looked into */
+	const char *blob, *attributes; /* the ids of the stored content and attributes, or NULL */
 };
 
 /* Starts as { 0 }. */
@@ -37,7 +37,7 @@ struct listing {
 	json_t *by_identity; /* made by the first search for an identity */
 };
 
-/* Adds a copy. */
+/* Adds a copy, which borrows the strings. */
 void listing_add(struct listing *listing, const struct item *item);
 /* Valid until the listing grows; NULL if there is none. Fastest in the listing's own order. */
 struct item *listing_find(struct listing *listing, const char *path);
@@ -46,9 +46,8 @@ struct item *listing_find_identity(struct listing *listing, uint64_t identity);
 /* Parents come before what they hold. */
 void listing_sort(struct listing *listing);
 void listing_write(const struct listing *listing, struct buf *text);
-/* False if the text is damaged. */
-bool listing_read(struct listing *listing, const struct buf *text);
-void listing_release(struct listing *listing);
+/* The items borrow from the text. False, and the listing is empty, if the text is damaged. */
+bool listing_read(struct listing *listing, struct span text);
 
 /* Gives `item` all of `other` but its path. */
 void item_assign(struct item *item, const struct item *other);

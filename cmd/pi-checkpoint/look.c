@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/dirs.h"
 #include "base/file.h"
 #include "base/platform.h"
 
@@ -29,18 +30,23 @@ static uint64_t hash_of_two(uint64_t a, uint64_t b)
 	return span_hash((struct span){ (const char *)both, sizeof(both) });
 }
 
+const char *look_absolute(const struct store *store, const char *path)
+{
+	return *path == '/' ? path : dirs_join(span_of(store->directory), path);
+}
+
 struct item look_recall(const struct item *known)
 {
 	struct item item = *known;
 
-	item.unkept = !S_ISDIR(item.mode) && !*item.blob;
+	item.unkept = !S_ISDIR(item.mode) && !item.blob;
 	return item;
 }
 
 struct item look_describe(const struct store *store, const char *path, const struct stat *status,
 			  const struct item *known)
 {
-	struct item item = { .path = (char *)path };
+	struct item item = { .path = path };
 	uint64_t stamp = file_stamp(status);
 	mode_t mode = status->st_mode;
 
@@ -48,7 +54,7 @@ struct item look_describe(const struct store *store, const char *path, const str
 		return item;
 	if (known && known->stamp == stamp) {
 		item = look_recall(known);
-		item.path = (char *)path;
+		item.path = path;
 		return item;
 	}
 	uint64_t birth = platform_birth_time(store->directory_fd, path);
@@ -104,14 +110,12 @@ char *look_for_obstacle(const struct store *store, const char *path)
 
 struct item look_at(const struct store *store, const char *path, const struct item *known)
 {
-	char *obstacle = look_for_obstacle(store, path);
 	struct stat status;
-	bool exists =
-		!obstacle && fstatat(store->directory_fd, path, &status, AT_SYMLINK_NOFOLLOW) == 0;
 
-	free(obstacle);
-	return exists ? look_describe(store, path, &status, known)
-		      : (struct item){ .path = (char *)path };
+	if (look_for_obstacle(store, path) ||
+	    fstatat(store->directory_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return (struct item){ .path = path };
+	return look_describe(store, path, &status, known);
 }
 
 static void store_link(struct store *store, struct item *item)
@@ -120,7 +124,7 @@ static void store_link(struct store *store, struct item *item)
 	ssize_t len = readlinkat(store->directory_fd, item->path, target, sizeof(target));
 
 	if (len >= 0)
-		store_add_bytes(store, (struct span){ target, (size_t)len }, item->blob);
+		item->blob = store_add_bytes(store, (struct span){ target, (size_t)len });
 }
 
 void look_store_file_or_folder(struct store *store, struct item *item)
@@ -131,11 +135,10 @@ void look_store_file_or_folder(struct store *store, struct item *item)
 	struct stat status;
 
 	if (fd >= 0 && S_ISREG(item->mode) && fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
-		store_add_file(store, fd, (uint64_t)status.st_size, item->blob);
+		item->blob = store_add_file(store, fd, (uint64_t)status.st_size);
 	platform_read_attributes(fd, &attributes);
 	if (attributes.len)
-		store_add_bytes(store, buf_span(&attributes), item->attributes);
-	buf_release(&attributes);
+		item->attributes = store_add_bytes(store, buf_span(&attributes));
 	file_close(&fd);
 }
 
@@ -147,5 +150,5 @@ void look_store(struct store *store, struct item *item)
 		store_link(store, item);
 	else
 		look_store_file_or_folder(store, item);
-	item->unkept = !*item->blob;
+	item->unkept = !item->blob;
 }

@@ -9,6 +9,8 @@ enum {
 	KEPT_IGNORED_SIZE_MAX = 4 * 1024 * 1024,
 };
 
+/* A listing's path as an absolute one. */
+const char *look_absolute(const struct store *store, const char *path);
 /* Describes what is at `path`, which the item borrows. Links are not followed, and a socket, pipe
  * or device counts as nothing. `known` (optional) is an earlier look, whose blob is taken over if
  * nothing has changed. Otherwise a file or link is `unkept` until look_store(). */
@@ -29,7 +31,7 @@ bool look_is_older(const struct store *store, const char *path, int64_t time_ms)
 /* Whether a file is our standard output or error, as in `pi-loop >log`. Such a file goes on growing
  * after the run, and is no part of the project. */
 bool look_is_at_output(const struct stat *status);
-/* The first of the path's parents that is not a folder, the caller's to free; or NULL. */
+/* The first of the path's parents that is not a folder, or NULL. */
 char *look_for_obstacle(const struct store *store, const char *path);
 
 #endif

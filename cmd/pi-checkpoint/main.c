@@ -1,4 +1,6 @@
-/* pi-checkpoint: what a run's tools changed in the working directory, and the way back. */
+/* pi-checkpoint: what a run's tools changed in the working directory, and the way back.
+ * Each process does one short job, even when a run is recorded, so memory is left for the exit to
+ * free. */
 #include <unistd.h>
 
 #include "base/options.h"
@@ -47,7 +49,6 @@ static void parse_command_line(struct invocation *args, int argc, char **argv)
 		die(EXIT_USAGE, "--all goes with diff");
 	if (args->undo.force && !is_one_of(args->command, "undo|redo"))
 		die(EXIT_USAGE, "--force goes with undo or redo");
-	list_release(&operands);
 }
 
 static int act(struct invocation *args, const struct session_dir *dir)
@@ -59,12 +60,13 @@ static int act(struct invocation *args, const struct session_dir *dir)
 
 	if (status)
 		die(status, "%s", error.data);
-	runs_open(&undo->runs, dir);
+	runs_lock(&undo->runs, dir);
+	runs_read(&undo->runs);
 	record_close_late(&undo->runs);
 	if (only_reads) {
 		/* The reader of our output may take all day. */
 		presence_unlock(dir);
-		runs_unlock(&undo->runs);
+		close(undo->runs.lock_fd);
 	}
 	if (!strcmp(args->command, "saved"))
 		return saved_show(&undo->runs, args->id);
@@ -80,9 +82,9 @@ static int act(struct invocation *args, const struct session_dir *dir)
 
 int main(int argc, char **argv)
 {
-	static struct invocation args;
-	static struct session_dir dir;
-	static char *path;
+	struct invocation args = { 0 };
+	struct session_dir dir;
+	char *path;
 	struct buf error = { 0 };
 
 	program_start("pi-checkpoint", argv[0]);
@@ -94,11 +96,6 @@ int main(int argc, char **argv)
 		    path);
 	if (!session_dir_open(&dir, path, true, &error))
 		die(EXIT_ERROR, "%s", error.data);
-	/* Not exit(), whose leak check in a sanitized build would count the plan; see plan.h. */
-	if (strcmp(args.command, "record") != 0)
-		_exit(act(&args, &dir));
-	runs_open(&args.undo.runs, &dir);
-	record_close_late(&args.undo.runs);
-	record_run(&args.undo.runs);
-	return EXIT_OK;
+	/* Not exit(), which in a sanitized build would report all that was not freed. */
+	_exit(strcmp(args.command, "record") ? act(&args, &dir) : record_run(&dir));
 }

@@ -12,7 +12,7 @@ struct sides {
 
 static void add_entry(struct buf *entries, const struct item *item)
 {
-	if (!*item->blob)
+	if (!item->blob)
 		return;
 	buf_printf(entries, "%s %s",
 		   S_ISLNK(item->mode)    ? "120000"
@@ -55,7 +55,7 @@ static const char *obstacle(const struct item *before, const struct item *after)
 
 	if (before->unkept || after->unkept)
 		return "not kept";
-	if (!*before->blob && !*after->blob)
+	if (!before->blob && !after->blob)
 		return NULL;
 	return *path == '/' ? "outside the project" : is_gits ? "git's own" : NULL;
 }

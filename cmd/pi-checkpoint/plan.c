@@ -1,7 +1,7 @@
 #include "plan.h"
 
 #include "agent/edit_log.h"
-#include "base/dirs.h"
+#include "look.h"
 #include "step.h"
 
 static void add_change(struct plan *plan, const struct item *from, const struct item *to)
@@ -18,17 +18,6 @@ static void add_change(struct plan *plan, const struct item *from, const struct 
 	item_assign(wanted, to);
 }
 
-static enum author author_of(const struct plan *plan, const json_t *others,
-			     const struct item *before, const struct item *after)
-{
-	const char *path = *before->path == '/'
-				   ? before->path
-				   : dirs_join(span_of(plan->store->directory), before->path);
-
-	return edit_log_author(others, path, edit_log_version(before->size, before->modified_ns),
-			       edit_log_version(after->size, after->modified_ns));
-}
-
 static void add_step(struct plan *plan, const json_t *step, const char *session_path)
 {
 	bool ran_command = json_get_flag(step, "command");
@@ -43,7 +32,10 @@ static void add_step(struct plan *plan, const json_t *step, const char *session_
 		const struct item *before = &changes.items[at], *after = before + 1;
 		const struct item *from = plan->backwards ? after : before;
 		const struct item *to = plan->backwards ? before : after;
-		enum author author = author_of(plan, others, before, after);
+		enum author author =
+			edit_log_author(others, look_absolute(plan->store, before->path),
+					edit_log_version(before->size, before->modified_ns),
+					edit_log_version(after->size, after->modified_ns));
 
 		if (item_is_repository_state(before)) {
 			listing_add(&plan->repositories, from);

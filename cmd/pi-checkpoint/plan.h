@@ -1,6 +1,5 @@
 /* Several steps added up: for each path that they changed, what should be there now and what is to
- * be there afterwards. A process makes a plan or two and then ends, so nothing that serves a plan
- * is freed. */
+ * be there afterwards. */
 #ifndef PI_CHECKPOINT_PLAN_H
 #define PI_CHECKPOINT_PLAN_H
 

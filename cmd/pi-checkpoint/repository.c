@@ -2,9 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -21,45 +19,24 @@ static bool read_small_file(const char *folder, const char *name, struct buf *te
 {
 	char *path = xformat("%s/%s", folder, name);
 	struct stat status;
-	bool was_read = stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-			file_read(path, text, SMALL_FILE_MAX) == 0;
 
-	free(path);
-	return was_read;
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+	       file_read(path, text, SMALL_FILE_MAX) == 0;
 }
 
-/* NULL if the folder is no repository. */
-static char *find_git_dir(const char *work_tree)
+struct repository repository_open(struct store *store, const char *top)
 {
-	char *dot_git = dirs_join(span_of(work_tree), ".git"), *real = path_follow_git(dot_git);
+	char *work_tree = path_tidy(xformat("%s/%s", store->directory, top));
+	char *git_dir = path_follow_git(dirs_join(span_of(work_tree), ".git"));
 
-	free(dot_git);
-	if (real && file_is_folder(real))
-		return real;
-	free(real);
-	return NULL;
-}
-
-void repository_open(struct repository *repository, struct store *store, const char *top)
-{
-	char *path = xformat("%s/%s", store->directory, top);
-
-	*repository = (struct repository){ .store = store,
-					   .top = xstrdup(top),
-					   .work_tree = path_tidy(path) };
-	repository->git_dir = find_git_dir(repository->work_tree);
+	git_dir = git_dir && file_is_folder(git_dir) ? git_dir : NULL;
 	/* With the store as its repository, git still reads a plain folder's .gitignore files. */
-	repository->git =
-		(struct git){ .git_dir = repository->git_dir ? repository->git_dir : store->path,
-			      .work_tree = repository->work_tree };
-	free(path);
-}
-
-void repository_close(struct repository *repository)
-{
-	free(repository->top);
-	free(repository->work_tree);
-	free(repository->git_dir);
+	return (struct repository){ store,
+				    top,
+				    work_tree,
+				    git_dir,
+				    { .git_dir = git_dir ? git_dir : store->path,
+				      .work_tree = work_tree } };
 }
 
 static void ask_in(const struct repository *repository, const char *folder,
@@ -71,8 +48,6 @@ static void ask_in(const struct repository *repository, const char *folder,
 	list_add_words(&all, WORDS("-C", path));
 	list_add_words(&all, words);
 	git_try(&repository->git, all.items, input, output, NULL);
-	list_release(&all);
-	free(path);
 }
 
 void repository_pick_ignored(const struct repository *repository, const char *folder,
@@ -92,20 +67,13 @@ void repository_list_tracked(const struct repository *repository, const char *fo
 static bool ignores_everything(struct store *store, const char *top)
 {
 	struct buf any_file = { 0 }, ignored = { 0 }, tracked = { 0 };
-	struct repository repository;
+	struct repository repository = repository_open(store, top);
 
-	repository_open(&repository, store, top);
 	strings_add(&any_file, "", "any-file");
 	repository_pick_ignored(&repository, "", &any_file, &ignored);
 	if (ignored.len)
 		repository_list_tracked(&repository, "", &tracked);
-	bool does = ignored.len && !tracked.len;
-
-	repository_close(&repository);
-	buf_release(&any_file);
-	buf_release(&ignored);
-	buf_release(&tracked);
-	return does;
+	return ignored.len && !tracked.len;
 }
 
 char *repository_find_top(struct store *store)
@@ -157,8 +125,6 @@ static bool describe_refs(const struct repository *repository, struct buf *text)
 		if (read_small_file(repository->git_dir, files[i], &file))
 			add_pair(text, files[i], buf_text(&file));
 	}
-	buf_release(&file);
-	buf_release(&refs);
 	return is_readable;
 }
 
@@ -189,7 +155,6 @@ static bool describe_index(const struct repository *repository, struct buf *text
 		strings_add(text, "", "\n");
 		entry = details + strcspn(details, "\n") + 1;
 	}
-	buf_release(&entries);
 	return is_readable;
 }
 
@@ -225,19 +190,14 @@ void repository_add_state(const struct repository *repository, struct listing *k
 		xformat("//%" PRIx64 "/index", identity),
 		index_stamp ? index_stamp ^ span_hash(buf_span(&index_text)) : 0, known);
 
-	if (is_readable && (*index.blob || describe_index(repository, &index_text))) {
-		if (!*refs.blob)
-			store_add_bytes(store, buf_span(&refs_text), refs.blob);
-		if (!*index.blob)
-			store_add_bytes(store, buf_span(&index_text), index.blob);
+	if (is_readable && (index.blob || describe_index(repository, &index_text))) {
+		if (!refs.blob)
+			refs.blob = store_add_bytes(store, buf_span(&refs_text));
+		if (!index.blob)
+			index.blob = store_add_bytes(store, buf_span(&index_text));
 		listing_add(found, &refs);
 		listing_add(found, &index);
 	}
-	free(refs.path);
-	free(index.path);
-	free(index_file);
-	buf_release(&refs_text);
-	buf_release(&index_text);
 }
 
 void repository_read_state(struct store *store, const struct item *item, json_t *state)
@@ -245,16 +205,18 @@ void repository_read_state(struct store *store, const struct item *item, json_t 
 	struct buf text = { 0 };
 	const char *key = NULL;
 
-	if (*item->blob)
+	if (item->blob)
 		store_read(store, item->blob, &text);
 	FOR_EACH_STRING (string, &text) {
-		if (key) {
-			char *value = xformat(
-				"%s%s", *key == '/' ? json_get_string(state, key, "") : "", string);
-
-			json_object_set_new_nocheck(state, key, json_string_nocheck(value));
-			free(value);
-		}
+		/* The stages of a conflict share a key. */
+		if (key)
+			json_object_set_new_nocheck(
+				state, key,
+				json_string_nocheck(
+					*key == '/' && json_object_get(state, key)
+						? xformat("%s%s", json_get_string(state, key, ""),
+							  string)
+						: string));
 		key = key ? NULL : string;
 	}
 	buf_release(&text);
@@ -268,6 +230,5 @@ void repository_write_state(struct store *store, json_t *state, struct item *ite
 
 	json_object_foreach (state, key, value)
 		add_pair(&text, key, json_string_value(value));
-	store_add_bytes(store, buf_span(&text), item->blob);
-	buf_release(&text);
+	item->blob = store_add_bytes(store, buf_span(&text));
 }

@@ -22,17 +22,16 @@ enum { ASSUME_UNCHANGED = 1 << 15, INTENT_TO_ADD = 1 << 29, SKIP_WORKTREE = 1 <<
 
 struct repository {
 	struct store *store;
-	char *top;       /* from the project's directory: empty, or ending in a slash */
+	const char *top; /* from the project's directory: empty, or ending in a slash */
 	char *work_tree; /* the same folder, as an absolute path */
 	char *git_dir;   /* NULL if the folder is no repository */
 	struct git git;
 };
 
 /* The `top` of the repository that the project's directory belongs to, such as "../". It is empty
- * if there is none. The caller frees it. */
+ * if there is none. */
 char *repository_find_top(struct store *store);
-void repository_open(struct repository *repository, struct store *store, const char *top);
-void repository_close(struct repository *repository);
+struct repository repository_open(struct store *store, const char *top);
 
 /* For both, paths start at `folder`, which lies in the repository. */
 /* Appends to *ignored those of the paths that a pattern ignores, in their order. */

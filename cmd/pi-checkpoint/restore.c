@@ -136,7 +136,7 @@ static void update_other_names(const struct restorer *restorer, const struct tas
 		if (!task->now.mode || task->now.identity != identity)
 			continue;
 		task->now = look_at(restorer->store, task->now.path, NULL);
-		memcpy(task->now.blob, written->wanted.blob, ID_LEN);
+		task->now.blob = written->wanted.blob;
 	}
 }
 
@@ -155,7 +155,7 @@ static void set_attributes(const struct restorer *restorer, const struct item *w
 {
 	struct buf attributes = { 0 };
 
-	if (!*wanted->attributes)
+	if (!wanted->attributes)
 		return;
 	store_read(restorer->store, wanted->attributes, &attributes);
 	platform_write_attributes(fd, buf_span(&attributes));

@@ -2,10 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <unistd.h>
-
-#include "base/file.h"
 
 void runs_save(const struct runs *runs)
 {
@@ -25,18 +22,22 @@ static json_t *array_in(json_t *file, const char *key)
 	return json_object_get(file, key);
 }
 
-void runs_open(struct runs *runs, const struct session_dir *dir)
+void runs_lock(struct runs *runs, const struct session_dir *dir)
 {
-	int lock_fd = openat(dir->fd, DIR_CHECKPOINTS_LOCK,
-			     O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-	char *path = session_dir_path(dir->session_path, DIR_CHECKPOINTS);
+	runs->dir = dir;
+	runs->lock_fd = openat(dir->fd, DIR_CHECKPOINTS_LOCK,
+			       O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	if (runs->lock_fd < 0 || lockf(runs->lock_fd, F_LOCK, 0) < 0)
+		die(EXIT_ERROR, "cannot lock in %s: %s", dir->path, strerror(errno));
+}
+
+void runs_read(struct runs *runs)
+{
+	char *path = session_dir_path(runs->dir->session_path, DIR_CHECKPOINTS);
 	struct buf error = { 0 };
 	json_t *header = NULL;
 
-	*runs = (struct runs){ .dir = dir, .lock_fd = lock_fd };
-	if (lock_fd < 0 || lockf(lock_fd, F_LOCK, 0) < 0)
-		die(EXIT_ERROR, "cannot lock in %s: %s", dir->path, strerror(errno));
-	if (!session_peek(dir->session_path, &header, &error) ||
+	if (!session_peek(runs->dir->session_path, &header, &error) ||
 	    !(runs->file = json_parse_object_file(path, &error)))
 		die(EXIT_ERROR, "%s", error.data);
 	const char *id = json_get_string(header, "id", "");
@@ -46,13 +47,6 @@ void runs_open(struct runs *runs, const struct session_dir *dir)
 	json_object_set_new(runs->file, "session", json_string(id));
 	runs->all = array_in(runs->file, "runs");
 	runs->restores = array_in(runs->file, "restores");
-	json_decref(header);
-	free(path);
-}
-
-void runs_unlock(struct runs *runs)
-{
-	file_close(&runs->lock_fd);
 }
 
 /* A new reference to the id of the entry before an offset, or to null before the first entry. NULL
@@ -116,15 +110,6 @@ static json_t *run_that_wrote(const struct runs *runs, const struct session *ses
 	return NULL;
 }
 
-static bool says_undo_is_off(const struct session *session, const struct entry *entry)
-{
-	json_t *note = session_parse_note(session, entry, SESSION_UNDO_OFF);
-	bool says = note != NULL;
-
-	json_decref(note);
-	return says;
-}
-
 json_t *runs_of_branch(const struct runs *runs, const struct session *session, size_t leaf,
 		       bool all, size_t *before)
 {
@@ -139,11 +124,11 @@ json_t *runs_of_branch(const struct runs *runs, const struct session *session, s
 
 		if (!all && past_prompt && run != earliest)
 			break;
-		if (!all &&
-		    (run ? says_undo_is_off(session, entry) : entry->role == ROLE_ASSISTANT))
+		if (!all && (run ? session_parse_note(session, entry, SESSION_UNDO_OFF) != NULL
+				 : entry->role == ROLE_ASSISTANT))
 			die(EXIT_ERROR, "Undo was off for the last prompt, which ran without "
-					"--checkpoint. Start "
-					"with --checkpoint, or add `checkpoint` to your profile.");
+					"--checkpoint. Start with --checkpoint, or add "
+					"`checkpoint` to your profile.");
 		if (run && run != earliest)
 			json_array_insert(found, 0, run);
 		past_prompt |= entry->is_prompt && json_array_size(found);

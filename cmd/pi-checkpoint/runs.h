@@ -19,9 +19,10 @@ struct runs {
 	json_t *file, *all, *restores;
 };
 
-/* Waits until the last run's changes are recorded. The file then stays locked. */
-void runs_open(struct runs *runs, const struct session_dir *dir);
-void runs_unlock(struct runs *runs);
+/* Waits until the last run's changes are recorded. The file stays locked until lock_fd is closed.
+ */
+void runs_lock(struct runs *runs, const struct session_dir *dir);
+void runs_read(struct runs *runs);
 void runs_save(const struct runs *runs);
 /* NULL if there is none. */
 json_t *runs_last(const struct runs *runs);

@@ -40,7 +40,7 @@ static bool show_restore(const json_t *restore, const char *id)
 	for (size_t at = 1; !found && at < changes.count; at += 2) {
 		const struct item *item = &changes.items[at];
 
-		if (!*item->blob || item_is_repository_state(item))
+		if (!item->blob || item_is_repository_state(item))
 			continue;
 		if (!id)
 			print_record(restore, item);

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/dirs.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "look.h"
 #include "repository.h"
@@ -16,10 +18,10 @@
  * time, so that git is asked once for each level. */
 struct area {
 	struct repository repository;
-	const char *folder;  /* the area's top: empty, or ending in a slash */
-	struct list to_read; /* the folders of the next level; the paths belong to the listing */
-	struct buf to_judge; /* the paths to ask git about */
-	json_t *ignored;     /* the set of paths that were left unkept for that reason */
+	const char *folder;             /* the area's top: empty, or ending in a slash */
+	size_t *to_read, to_read_count; /* the folders, by their places in the listing */
+	struct buf to_judge;            /* the paths to ask git about */
+	json_t *ignored;                /* the set of paths that were left unkept for that reason */
 };
 
 static void scan_area(struct scan *scan, const char *folder, const char *repository_top);
@@ -33,12 +35,9 @@ static bool is_of_a_session(const struct scan *scan, const char *path)
 		return false;
 	char *session = xformat("%.*s.jsonl", (int)(suffix - path), path);
 	char *lock = session_dir_path(session, DIR_LOCK);
-	bool is = (!strcmp(path, session) || path_is_within(lock, path)) &&
-		  faccessat(scan->store->directory_fd, lock, F_OK, 0) == 0;
 
-	free(lock);
-	free(session);
-	return is;
+	return (!strcmp(path, session) || path_is_within(lock, path)) &&
+	       faccessat(scan->store->directory_fd, lock, F_OK, 0) == 0;
 }
 
 /* The folder as the scan before the command saw it, under this name or another. */
@@ -61,16 +60,20 @@ static void follow_moved_files(struct scan *scan, const char *old_folder, const 
 	for (size_t at = 0; at < scan->known->count; at++) {
 		const struct item *known = &scan->known->items[at];
 
-		if (S_ISDIR(known->mode) || !path_is_within(known->path, old_folder))
-			continue;
-		char *path = xformat("%s%s", folder, known->path + strlen(old_folder));
-		scan_path(scan, path, known->unkept ? 0 : KEPT_SIZE_MAX);
-		free(path);
+		if (!S_ISDIR(known->mode) && path_is_within(known->path, old_folder))
+			scan_path(scan, xformat("%s%s", folder, known->path + strlen(old_folder)),
+				  known->unkept ? 0 : KEPT_SIZE_MAX);
 	}
 }
 
+static void read_later(struct area *area, size_t folder)
+{
+	area->to_read = xgrow(area->to_read, area->to_read_count, sizeof(folder));
+	area->to_read[area->to_read_count++] = folder;
+}
+
 /* The mode is 0 if the entry is gone, or is left out. */
-static struct item look_at_entry(struct scan *scan, DIR *folder, const char *name, const char *path,
+static struct item look_at_entry(struct scan *scan, int folder, const char *name, const char *path,
 				 const struct item *known)
 {
 	struct stat status;
@@ -79,8 +82,7 @@ static struct item look_at_entry(struct scan *scan, DIR *folder, const char *nam
 		return (struct item){ 0 };
 	if (known && unchanged_includes(known))
 		return look_recall(known);
-	if (fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
-	    look_is_at_output(&status))
+	if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0 || look_is_at_output(&status))
 		return (struct item){ 0 };
 	struct item item = look_describe(scan->store, path, &status, known);
 
@@ -89,7 +91,7 @@ static struct item look_at_entry(struct scan *scan, DIR *folder, const char *nam
 	return item;
 }
 
-static void add_entry(struct scan *scan, struct area *area, DIR *folder, const char *name,
+static void add_entry(struct scan *scan, struct area *area, int folder, const char *name,
 		      const char *path)
 {
 	const struct item *known = listing_find(scan->known, path);
@@ -111,56 +113,66 @@ static void add_entry(struct scan *scan, struct area *area, DIR *folder, const c
 		needs_verdict = item.unkept && item.size <= KEPT_SIZE_MAX &&
 				!(scan->follows && known && known->unkept);
 	}
+	item.path = known ? known->path : xstrdup(path);
 	listing_add(&scan->found, &item);
 	if (needs_verdict)
 		strings_add(&area->to_judge, "./", path + strlen(area->folder));
 	else if (is_folder && !item.unkept)
-		list_add(&area->to_read, scan->found.items[scan->found.count - 1].path);
+		read_later(area, scan->found.count - 1);
 	if (before && before->unkept && before != known)
 		follow_moved_files(scan, before->path, path);
 }
 
-static DIR *open_folder(const struct scan *scan, const char *path)
+/* A folder that has not changed has the names that it had. Gives those, if the earlier scan lists
+ * them all next. */
+static const struct item *recall_entries(const struct scan *scan, const char *folder, size_t count)
 {
-	int fd = openat(scan->store->directory_fd, *path ? path : ".",
+	const struct listing *known = scan->known;
+	size_t len = strlen(folder);
+
+	if (!count || count > known->count - known->next)
+		return NULL;
+	for (const struct item *item = known->items + known->next; count--; item++)
+		if (!item->mode || strncmp(item->path, folder, len) != 0 ||
+		    strchr(item->path + len, '/'))
+			return NULL;
+	return known->items + known->next;
+}
+
+/* `folder` is empty, or ends in a slash. Takes and returns its item's entry_count. */
+static uint32_t read_folder(struct scan *scan, struct area *area, const char *folder,
+			    uint32_t count)
+{
+	int fd = openat(scan->store->directory_fd, *folder ? folder : ".",
 			O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-
-	return fd < 0 ? NULL : fdopendir(fd);
-}
-
-static struct dirent *next_entry(DIR *folder)
-{
-	struct dirent *entry;
-
-	do
-		entry = folder ? readdir(folder) : NULL;
-	while (entry && (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..")));
-	return entry;
-}
-
-/* `folder` is empty, or ends in a slash. */
-static void read_folder(struct scan *scan, struct area *area, const char *folder)
-{
-	DIR *entries = open_folder(scan, folder);
+	const struct item *recalled = recall_entries(scan, folder, count);
 	struct buf path = { 0 };
-	struct stat status;
 
-	if (!entries)
-		return;
 	if (strcmp(folder, area->folder) != 0 &&
-	    fstatat(dirfd(entries), ".git", &status, AT_SYMLINK_NOFOLLOW) == 0) {
-		closedir(entries);
+	    fstatat(fd, ".git", &(struct stat){ 0 }, AT_SYMLINK_NOFOLLOW) == 0) {
+		close(fd);
 		scan_area(scan, folder, folder);
-		return;
+		return 0;
 	}
-	buf_add_text(&path, folder);
-	for (struct dirent *entry; (entry = next_entry(entries));) {
-		buf_set_len(&path, strlen(folder));
+	DIR *entries = fd < 0 || recalled ? NULL : fdopendir(fd);
+
+	for (size_t i = 0; recalled && i < count; i++)
+		add_entry(scan, area, fd, recalled[i].path + strlen(folder), recalled[i].path);
+	if (!entries) {
+		file_close(&fd);
+		return count;
+	}
+	count = 0;
+	for (struct dirent *entry; (entry = readdir(entries)); buf_clear(&path)) {
+		if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, ".."))
+			continue;
+		buf_add_text(&path, folder);
 		buf_add_text(&path, entry->d_name);
-		add_entry(scan, area, entries, entry->d_name, buf_text(&path));
+		add_entry(scan, area, fd, entry->d_name, buf_text(&path));
+		count++;
 	}
 	closedir(entries);
-	buf_release(&path);
+	return count;
 }
 
 /* Asks git about the paths that wait for a verdict. They are among the items from `first` on, in
@@ -185,12 +197,10 @@ static void judge(struct scan *scan, struct area *area, size_t first)
 			look_store(scan->store, item);
 		} else if (faccessat(scan->store->directory_fd, path, R_OK | X_OK, 0) == 0) {
 			item->unkept = false;
-			list_add(&area->to_read, item->path);
+			read_later(area, first);
 		}
-		free(path);
 	}
-	buf_release(&area->to_judge);
-	buf_release(&ignored);
+	buf_clear(&area->to_judge);
 }
 
 /* As in git, a file that the repository tracks is not ignored, whatever the patterns say. */
@@ -209,54 +219,48 @@ static void add_tracked_files(struct scan *scan, struct area *area)
 		if (part.len)
 			scan_path(scan, path.data, KEPT_SIZE_MAX);
 	}
-	buf_release(&path);
-	buf_release(&tracked);
+}
+
+/* The names in a folder of the project. A link to a folder has none. */
+static struct list names_in(const struct scan *scan, const char *path)
+{
+	if (!S_ISDIR(look_at(scan->store, path, NULL).mode))
+		return (struct list){ 0 };
+	return dirs_list(look_absolute(scan->store, path));
 }
 
 /* Git's folder is not looked into, but its hooks are files like any other. */
 static void add_hooks(struct scan *scan, const char *folder)
 {
-	char *hooks = xformat("%s.git/hooks", folder);
-	DIR *entries = open_folder(scan, hooks);
+	struct list names = names_in(scan, xformat("%s.git/hooks", folder));
 
-	for (struct dirent *entry; (entry = next_entry(entries));) {
-		char *path = xformat("%s/%s", hooks, entry->d_name);
-
-		if (!strstr(entry->d_name, ".sample"))
-			scan_path(scan, path, KEPT_SIZE_MAX);
-		free(path);
-	}
-	if (entries)
-		closedir(entries);
-	free(hooks);
+	for (size_t i = 0; i < names.count; i++)
+		if (!strstr(names.items[i], ".sample"))
+			scan_path(scan, xformat("%s.git/hooks/%s", folder, names.items[i]),
+				  KEPT_SIZE_MAX);
 }
 
 static void scan_area(struct scan *scan, const char *folder, const char *repository_top)
 {
-	struct area area = { .folder = folder, .ignored = json_object() };
+	struct area area = { repository_open(scan->store, repository_top), folder,
+			     .ignored = json_object() };
 	size_t first = scan->found.count;
 
-	repository_open(&area.repository, scan->store, repository_top);
-	read_folder(scan, &area, folder);
-	for (judge(scan, &area, first); area.to_read.count; judge(scan, &area, first)) {
-		struct list level = area.to_read;
-
-		area.to_read = (struct list){ 0 };
+	read_folder(scan, &area, folder, 0);
+	for (size_t done = 0; judge(scan, &area, first), done < area.to_read_count;) {
 		first = scan->found.count;
-		for (size_t i = 0; i < level.count; i++) {
-			char *below = xformat("%s/", level.items[i]);
+		for (size_t level_end = area.to_read_count; done < level_end; done++) {
+			struct item below = scan->found.items[area.to_read[done]];
+			uint32_t count = read_folder(scan, &area, xformat("%s/", below.path),
+						     below.entry_count);
 
-			read_folder(scan, &area, below);
-			free(below);
+			scan->found.items[area.to_read[done]].entry_count = count;
 		}
-		list_release(&level);
 	}
 	if (json_object_size(area.ignored) && !scan->follows)
 		add_tracked_files(scan, &area);
 	add_hooks(scan, folder);
 	repository_add_state(&area.repository, scan->known, &scan->found);
-	repository_close(&area.repository);
-	json_decref(area.ignored);
 }
 
 static void leave_out(struct scan *scan, const char *path)
@@ -266,24 +270,18 @@ static void leave_out(struct scan *scan, const char *path)
 
 	if (real && path_is_within(real, scan->store->directory) && real[len])
 		json_object_set_new_nocheck(scan->left_out, real + len + 1, json_true());
-	free(real);
 }
 
 void scan_directory(struct scan *scan)
 {
-	char *state = dirs_state(""), *top = repository_find_top(scan->store);
-
 	scan->left_out = json_object();
-	leave_out(scan, state);
+	leave_out(scan, dirs_state(""));
 	leave_out(scan, getenv("HOME"));
 	for (size_t i = 0; i < json_array_size(scan->own_files); i++)
 		leave_out(scan, json_string_value(json_array_get(scan->own_files, i)));
 	unchanged_begin(scan->store, scan->known);
-	scan_area(scan, "", top);
+	scan_area(scan, "", repository_find_top(scan->store));
 	unchanged_end();
-	json_decref(scan->left_out);
-	free(top);
-	free(state);
 }
 
 void scan_path(struct scan *scan, const char *path, uint64_t size_max)
@@ -291,7 +289,8 @@ void scan_path(struct scan *scan, const char *path, uint64_t size_max)
 	struct item *item = listing_find(&scan->found, path);
 
 	if (!item) {
-		struct item new = look_at(scan->store, path, listing_find(scan->known, path));
+		struct item new =
+			look_at(scan->store, xstrdup(path), listing_find(scan->known, path));
 
 		listing_add(&scan->found, &new);
 		item = &scan->found.items[scan->found.count - 1];
@@ -312,15 +311,12 @@ void scan_known_paths(struct scan *scan)
 
 void scan_whole_folder(struct scan *scan, const char *path)
 {
-	DIR *entries = open_folder(scan, path);
+	struct list names = names_in(scan, path);
 
-	for (struct dirent *entry; (entry = next_entry(entries));) {
-		char *below = xformat("%s/%s", path, entry->d_name);
+	for (size_t i = 0; i < names.count; i++) {
+		char *below = xformat("%s/%s", path, names.items[i]);
 
 		scan_path(scan, below, UINT64_MAX);
 		scan_whole_folder(scan, below);
-		free(below);
 	}
-	if (entries)
-		closedir(entries);
 }

@@ -4,7 +4,7 @@
 
 #include "scan.h"
 
-static void add_if_changed(struct listing *changes, char *path, const struct item *before,
+static void add_if_changed(struct listing *changes, const char *path, const struct item *before,
 			   const struct item *after)
 {
 	const struct item nothing = { .path = path };
@@ -59,7 +59,7 @@ static void read_first_format(struct store *store, const json_t *snapshot, struc
 		item.path = path + prefix_len;
 		item.mode |= S_ISLNK(item.mode) ? 0777 : S_ISDIR(item.mode) ? 0755 : 0;
 		if (!S_ISDIR(item.mode))
-			memcpy(item.blob, id, ID_LEN);
+			item.blob = span_copy((struct span){ id, ID_LEN });
 		listing_add(listing, &item);
 	}
 	FOR_EACH_STRING (note, &notes) {
@@ -70,8 +70,6 @@ static void read_first_format(struct store *store, const json_t *snapshot, struc
 		if (item)
 			item->mode = (mode_t)strtol(note, NULL, 8);
 	}
-	buf_release(&entries);
-	buf_release(&notes);
 }
 
 void step_read(struct store *store, const json_t *step, struct listing *changes)
@@ -90,6 +88,4 @@ void step_read(struct store *store, const json_t *step, struct listing *changes)
 		scan_known_paths(&after);
 	store_flush(store);
 	step_compare(&before, &after.found, changes);
-	listing_release(&before);
-	listing_release(&after.found);
 }

@@ -1,17 +1,17 @@
 #include "store.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "agent/edit_log.h"
-#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/dirs.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/platform.h"
 
 #define DAY_REFS "refs/days/"
@@ -26,14 +26,13 @@ long store_day_of(int64_t wall_ms)
 	return (long)(wall_ms / MS_A_DAY);
 }
 
-/* A path in the folder that holds all stores, the caller's to free. */
+/* A path in the folder that holds all stores. */
 static char *shared_path(const char *name)
 {
-	char *rest = xformat("checkpoints/%s", name), *path = dirs_state(rest);
+	char *path = dirs_state(xformat("checkpoints/%s", name));
 
 	if (!path)
 		die(EXIT_ERROR, "nowhere to keep checkpoints: set HOME or XDG_STATE_HOME");
-	free(rest);
 	return path;
 }
 
@@ -53,24 +52,23 @@ static FILE *writer(struct store *store)
 	return store->writer.requests;
 }
 
-static void end_blob(struct store *store, char id[ID_LEN + 1])
+static const char *end_blob(struct store *store)
 {
 	char reply[REPLY_SIZE];
 
 	fputs("\nget-mark :1\n", writer(store));
 	git_pipe_ask(&store->writer, reply, sizeof(reply));
-	memcpy(id, reply, ID_LEN);
-	id[ID_LEN] = '\0';
+	return span_copy((struct span){ reply, ID_LEN });
 }
 
-void store_add_bytes(struct store *store, struct span bytes, char id[ID_LEN + 1])
+const char *store_add_bytes(struct store *store, struct span bytes)
 {
 	fprintf(writer(store), "blob\nmark :1\ndata %zu\n", bytes.len);
 	fwrite(bytes.data, 1, bytes.len, writer(store));
-	end_blob(store, id);
+	return end_blob(store);
 }
 
-void store_add_file(struct store *store, int fd, uint64_t size, char id[ID_LEN + 1])
+const char *store_add_file(struct store *store, int fd, uint64_t size)
 {
 	static char piece[PIECE_SIZE];
 
@@ -89,7 +87,7 @@ void store_add_file(struct store *store, int fd, uint64_t size, char id[ID_LEN +
 		fwrite(piece, 1, wanted, writer(store));
 		size -= wanted;
 	}
-	end_blob(store, id);
+	return end_blob(store);
 }
 
 void store_flush(struct store *store)
@@ -97,28 +95,30 @@ void store_flush(struct store *store)
 	git_pipe_close(&store->writer);
 }
 
+static void keep_blob(struct store *store, const char *id)
+{
+	if (id)
+		fprintf(writer(store), "M 100644 %s %.1s/%s\n", id, id, id + 1);
+}
+
 /* A commit keeps the blobs. The name of its ref is new, so no stale lock can be in its way. */
 json_t *store_keep(struct store *store, const struct listing *listing)
 {
 	struct buf text = { 0 };
-	char id[ID_LEN + 1];
 	uint64_t name;
 
 	listing_write(listing, &text);
-	store_add_bytes(store, buf_span(&text), id);
+	const char *id = store_add_bytes(store, buf_span(&text));
 	buf_release(&text);
 	platform_random(&name, sizeof(name));
 	fprintf(writer(store),
 		"commit " DAY_REFS "%ld/%016" PRIx64 "\ncommitter <> 0 +0000\ndata 0\n"
 		"M 100644 %s listing\n",
 		store_day_of(clock_wall_ms()), name, id);
-	for (size_t at = 0; at < listing->count; at++)
-		for (const char *const *blob =
-			     WORDS(listing->items[at].blob, listing->items[at].attributes);
-		     *blob; blob++)
-			if (**blob)
-				fprintf(writer(store), "M 100644 %s %.1s/%s\n", *blob, *blob,
-					*blob + 1);
+	for (size_t at = 0; at < listing->count; at++) {
+		keep_blob(store, listing->items[at].blob);
+		keep_blob(store, listing->items[at].attributes);
+	}
 	store_flush(store);
 	return json_string(id);
 }
@@ -171,9 +171,8 @@ void store_read_listing(struct store *store, const char *id, struct listing *lis
 	struct buf text = { 0 };
 
 	store_read(store, id, &text);
-	if (!listing_read(listing, &text))
+	if (!listing_read(listing, buf_span(&text)))
 		die(EXIT_ERROR, "a snapshot in %s is damaged", store->path);
-	buf_release(&text);
 }
 
 /* Scans */
@@ -189,17 +188,16 @@ void store_save_scan(struct store *store, const char *name, const struct listing
 	buf_release(&text);
 }
 
+/* The file is never changed in place, so it can be mapped. */
 bool store_load_scan(const struct store *store, const char *name, struct listing *listing)
 {
-	char *path = xformat("%s/" SCANS "%s", store->path, name);
-	struct buf text = { 0 };
-	bool loaded = file_read(path, &text, SIZE_MAX / 2) == 0 && listing_read(listing, &text);
+	int fd = openat(store->scans_fd, name, O_RDONLY | O_CLOEXEC);
+	off_t size = lseek(fd, 0, SEEK_END);
+	void *text = size > 0 ? mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
 
-	if (!loaded)
-		listing_release(listing);
-	buf_release(&text);
-	free(path);
-	return loaded;
+	file_close(&fd);
+	return size >= 0 && text != MAP_FAILED &&
+	       listing_read(listing, (struct span){ text, (size_t)size });
 }
 
 void store_pin_latest(const struct store *store, const char *name)
@@ -218,29 +216,24 @@ void store_drop_scan(const struct store *store, const char *name)
 
 static void keep_blobs_of_scans(struct store *store, long oldest_day)
 {
-	DIR *scans = fdopendir(openat(store->scans_fd, ".", O_RDONLY | O_CLOEXEC));
+	struct list names = dirs_list(xformat("%s/" SCANS, store->path));
 	struct stat status;
 
-	for (struct dirent *entry; scans && (entry = readdir(scans));) {
+	for (size_t i = 0; i < names.count; i++) {
 		struct listing listing = { 0 };
 
-		if (fstatat(dirfd(scans), entry->d_name, &status, 0) < 0 || S_ISDIR(status.st_mode))
-			continue;
-		if (store_day_of((int64_t)status.st_ctime * 1000) >= oldest_day &&
-		    store_load_scan(store, entry->d_name, &listing))
-			json_decref(store_keep(store, &listing));
+		if (fstatat(store->scans_fd, names.items[i], &status, 0) == 0 &&
+		    store_day_of((int64_t)status.st_ctime * 1000) >= oldest_day &&
+		    store_load_scan(store, names.items[i], &listing))
+			store_keep(store, &listing);
 		else
-			store_drop_scan(store, entry->d_name);
-		listing_release(&listing);
+			store_drop_scan(store, names.items[i]);
 	}
-	if (scans)
-		closedir(scans);
 }
 
 static void prune_snapshots(struct store *store, long oldest_day)
 {
 	struct buf refs = { 0 }, deletions = { 0 };
-	char *stale_lock = xformat("%s/packed-refs.lock", store->path);
 
 	git_run(&store->git, WORDS("for-each-ref", "--format=%(refname)", DAY_REFS), NO_SPAN,
 		&refs);
@@ -249,7 +242,7 @@ static void prune_snapshots(struct store *store, long oldest_day)
 			buf_printf(&deletions, "delete %.*s\n", (int)ref.len, ref.data);
 	if (deletions.len) {
 		keep_blobs_of_scans(store, oldest_day);
-		unlink(stale_lock);
+		unlink(xformat("%s/packed-refs.lock", store->path));
 		/* If pruning fails, the next day's first snapshot prunes what is left. */
 		if (git_try(&store->git, WORDS("update-ref", "--stdin"), buf_span(&deletions), NULL,
 			    NULL) &&
@@ -257,33 +250,22 @@ static void prune_snapshots(struct store *store, long oldest_day)
 			    NO_SPAN, NULL, NULL))
 			git_try(&store->git, WORDS("prune"), NO_SPAN, NULL, NULL);
 	}
-	free(stale_lock);
-	buf_release(&deletions);
-	buf_release(&refs);
 }
 
 /* Removes the stores that were not used since that day, and the shared files of that age. */
 static void prune_stores(long oldest_day)
 {
-	char *all = shared_path("");
-	DIR *stores = opendir(all);
+	struct list names = dirs_list(shared_path(""));
+	struct stat status;
 
-	for (struct dirent *entry; stores && (entry = readdir(stores));) {
-		char *path = xformat("%s%s", all, entry->d_name);
-		char *place = xformat("%s/" PLACE_FILE, path);
-		struct stat status;
-		bool has_age =
-			stat(place, &status) == 0 || (errno == ENOTDIR && stat(path, &status) == 0);
+	for (size_t i = 0; i < names.count; i++) {
+		char *path = shared_path(names.items[i]);
 
-		if (entry->d_name[0] != '.' && has_age &&
+		if (stat(file_is_folder(path) ? xformat("%s/" PLACE_FILE, path) : path, &status) ==
+			    0 &&
 		    store_day_of((int64_t)status.st_mtime * 1000) < oldest_day)
 			file_remove_tree(path);
-		free(place);
-		free(path);
 	}
-	if (stores)
-		closedir(stores);
-	free(all);
 }
 
 /* Opening */
@@ -303,7 +285,6 @@ static void lock(struct store *store, const char *name, int flags)
 	while (store->lock_fd < 0 || lockf(store->lock_fd, F_LOCK, 0) < 0)
 		if (errno != EINTR)
 			die(EXIT_ERROR, "cannot lock %s: %s", place, strerror(errno));
-	free(place);
 }
 
 /* All that git asks of a repository. Unlike `git init`, it leaves no lock behind if killed. */
@@ -324,32 +305,24 @@ static void lay_out(struct store *store)
 
 /* The place is two strings, which together are the directory. Only first-format stores of a
  * repository's subfolder have a second one. */
-static struct span place_of(const char *directory, struct buf *place)
+static struct span place_of(const char *directory)
 {
-	strings_add(place, "", directory);
-	strings_add(place, "", "");
-	return buf_span(place);
+	return (struct span){ xformat("%s%c", directory, '\0'), strlen(directory) + 2 };
 }
 
 char *store_name_of(const char *directory)
 {
-	struct buf place = { 0 };
-	char *name = xformat("%016" PRIx64, span_hash(place_of(directory, &place)));
-
-	buf_release(&place);
-	return name;
+	return xformat("%016" PRIx64, span_hash(place_of(directory)));
 }
 
 void store_create(struct store *store, const char *directory)
 {
-	char *name = store_name_of(directory);
 	long today = store_day_of(clock_wall_ms());
-	struct buf place = { 0 };
 	struct stat before;
 
-	lock(store, name, O_CREAT);
+	lock(store, store_name_of(directory), O_CREAT);
 	if (fstat(store->lock_fd, &before) < 0 ||
-	    file_write_all(store->lock_fd, place_of(directory, &place)) < 0)
+	    file_write_all(store->lock_fd, place_of(directory)) < 0)
 		fail_to_write(store);
 	store_enter(store, directory);
 	lay_out(store);
@@ -357,8 +330,6 @@ void store_create(struct store *store, const char *directory)
 		prune_snapshots(store, today - STORE_KEEPS_DAYS);
 		prune_stores(today - STORE_KEEPS_DAYS);
 	}
-	buf_release(&place);
-	free(name);
 }
 
 void store_open(struct store *store, const char *name)
@@ -369,25 +340,17 @@ void store_open(struct store *store, const char *name)
 	if (file_read_all(store->lock_fd, &place, FILE_SIZE_MAX) < 0 ||
 	    strlen(buf_text(&place)) == place.len)
 		die(EXIT_ERROR, "%s is damaged; remove it", store->path);
-	store->prefix = xstrdup(place.data + strlen(place.data) + 1);
-	char *directory = *store->prefix ? xformat("%s/%.*s", place.data,
-						   (int)strlen(store->prefix) - 1, store->prefix)
-					 : xstrdup(place.data);
-	store_enter(store, directory);
+	store->prefix = place.data + strlen(place.data) + 1;
+	store_enter(store, path_tidy(xformat("%s/%s", place.data, store->prefix)));
 	lay_out(store);
-	free(directory);
-	buf_release(&place);
 }
 
 void store_enter(struct store *store, const char *directory)
 {
-	char *old = store->directory; /* which may be `directory` itself */
-
-	store->directory = xstrdup(directory);
+	store->directory = directory;
 	file_close(&store->directory_fd);
 	store->directory_fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	git_find(directory);
-	free(old);
 }
 
 void store_close(struct store *store)
@@ -397,7 +360,4 @@ void store_close(struct store *store)
 	file_close(&store->lock_fd);
 	file_close(&store->scans_fd);
 	file_close(&store->directory_fd);
-	free(store->path);
-	free(store->directory);
-	free(store->prefix);
 }

@@ -13,14 +13,14 @@ enum { STORE_KEEPS_DAYS = 30 };
 
 struct store {
 	char *path;
-	char *directory; /* the project's */
-	char *prefix;    /* what the paths of a first-format snapshot start with */
+	const char *directory; /* the project's */
+	char *prefix;          /* what the paths of a first-format snapshot start with */
 	struct git git;
 	int lock_fd, directory_fd, scans_fd;
 	struct git_pipe writer, reader;
 };
 
-/* The name of a directory's store, the caller's to free. */
+/* The name of a directory's store. */
 char *store_name_of(const char *directory);
 /* Opens a directory's store, and makes it if there is none. Also prunes, once a day. */
 void store_create(struct store *store, const char *directory);
@@ -30,8 +30,8 @@ void store_enter(struct store *store, const char *directory);
 void store_close(struct store *store);
 
 /* Each stores a blob and gives its id. The blob is on disk after store_flush(). */
-void store_add_bytes(struct store *store, struct span bytes, char id[ID_LEN + 1]);
-void store_add_file(struct store *store, int fd, uint64_t size, char id[ID_LEN + 1]);
+const char *store_add_bytes(struct store *store, struct span bytes);
+const char *store_add_file(struct store *store, int fd, uint64_t size);
 void store_flush(struct store *store);
 /* Stores a listing, and keeps it and its blobs for STORE_KEEPS_DAYS. Returns the listing's id. */
 json_t *store_keep(struct store *store, const struct listing *listing);

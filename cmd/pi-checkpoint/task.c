@@ -36,12 +36,12 @@ static void look_at_paths(struct tasks *tasks, struct plan *plan)
 			continue;
 		listing_add(&tasks->paths, expected);
 		task->wanted = plan->wanted.items[at];
-		task->wanted.path = tasks->paths.items[tasks->count++].path;
+		tasks->count++;
 		task->now = look_at(plan->store, task->wanted.path, expected);
 		if (S_ISDIR(task->now.mode)) {
 			task->now.unkept = is_closed_folder(expected);
 			look_store_file_or_folder(plan->store, &task->now);
-		} else if (task->now.size <= KEPT_SIZE_MAX || *expected->blob) {
+		} else if (task->now.size <= KEPT_SIZE_MAX || expected->blob) {
 			look_store(plan->store, &task->now);
 		}
 		task->is_done = items_are_same(&task->now, &task->wanted);
@@ -96,7 +96,6 @@ static void find_losses(struct tasks *tasks)
  * ignored folder or from outside. It is the only copy, so it stays unless it is in the way. */
 static void find_strays(struct tasks *tasks, struct plan *plan)
 {
-
 	FOR_EACH_TASK (task, tasks) {
 		const struct item *now = &task->now;
 

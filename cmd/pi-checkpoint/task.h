@@ -5,9 +5,9 @@
 #include "plan.h"
 
 struct task {
-	struct item now, wanted; /* both borrow one path, which the list of tasks owns */
-	struct task *source;     /* where the wanted item is now, if it only has to be moved */
-	bool is_source;          /* what is here has yet to be moved to its place */
+	struct item now, wanted;
+	struct task *source; /* where the wanted item is now, if it only has to be moved */
+	bool is_source;      /* what is here has yet to be moved to its place */
 	bool is_done;
 	int error; /* why the last attempt failed */
 };

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -57,5 +56,4 @@ void unchanged_end(void)
 	unclaimed = 0;
 	while (thread_count)
 		pthread_join(threads[--thread_count], NULL);
-	free(flags);
 }

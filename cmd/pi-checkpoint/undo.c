@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "base/output.h"
 #include "git_restore.h"
-#include "git_state.h"
 #include "patch.h"
 #include "project.h"
 #include "restore.h"
@@ -81,13 +80,13 @@ static json_t *find_restore(const struct undo *undo, size_t leaf, bool is_redo)
 /* Stores all that is about to be removed or overwritten, as the step that would reverse the change.
  */
 static void keep_what_goes(struct undo *undo, const json_t *run, const struct plan *plan,
-			   const struct tasks *tasks, json_t *repositories)
+			   const struct tasks *tasks, const struct git_change *repositories)
 {
 	const struct session *session = &undo->session;
 	struct listing changes = { 0 };
 
 	tasks_list_reverse(tasks, &changes);
-	git_state_list_reverse(plan, repositories, &changes);
+	git_state_list_reverse(plan->store, repositories, &changes);
 	json_array_append_new(undo->runs.restores,
 			      json_pack("{s:O, s:s, s:o, s:I, s:b}", "store",
 					json_object_get(run, "store"), "leaf",
@@ -130,7 +129,7 @@ static void restore_project(struct undo *undo, const json_t *run, const json_t *
 	store_open(&store, json_get_string(run, "store", ""));
 	project_enter(&store, run, undo->session.path);
 	plan_make(&plan, steps, undo->session.path);
-	json_t *repositories = git_state_check(&plan);
+	const struct git_change *repositories = git_state_check(&plan);
 
 	tasks_make(&tasks, &plan,
 		   find_restore(undo, undo->session.entry_count - 1, !backwards) != NULL);
@@ -144,7 +143,7 @@ static void restore_project(struct undo *undo, const json_t *run, const json_t *
 		keep_what_goes(undo, run, &plan, &tasks, repositories);
 		git_restore(&plan, repositories);
 		restore_files(&tasks, &plan);
-		git_state_report_losses(&plan, repositories);
+		git_state_report_losses(&store, repositories);
 		tell_outcomes(&plan);
 	}
 	store_close(&store);

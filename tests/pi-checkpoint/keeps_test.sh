@@ -184,10 +184,10 @@ test_undo_says_which_files_it_removed() {
 }
 
 test_a_change_among_many_still_files_is_seen() {
-	(cd p && seq 2500 | xargs touch)
-	agent true && agent 'echo 1 | tee 1 1250 2500'
+	mkdir -p p/{1..3}/deep && touch p/{1..3}/{1..300} p/{1..3}/deep/x
+	agent true && agent true && agent 'echo 1 | tee 1/1 2/deep/new 3/300; rm 3/deep/x'
 	ctl diff
-	assertEquals '1 1250 2500' "$(git apply --numstat <out | cut -f 3 | xargs)"
+	assertEquals '1/1 2/deep/new 3/300 3/deep/x' "$(git apply --numstat <out | cut -f 3 | xargs)"
 }
 
 test_a_link_that_the_run_made_is_not_written_through() {
