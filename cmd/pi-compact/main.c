@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/output.h"
 #include "message/message.h"
 #include "session/path.h"
 #include "settings/settings.h"
@@ -35,7 +34,7 @@ static char *existing_session(const struct invocation *args)
 	if (!path)
 		die(EXIT_USAGE, "%s", error.data);
 	if (access(path, F_OK) < 0)
-		die(EXIT_USAGE, "there is no session %s; 'pi-ctl list' shows those there are",
+		die(EXIT_USAGE, "there is no session %s; 'pi-ctl list' shows your sessions",
 		    args->session.session ? path : "for this directory");
 	return path;
 }

@@ -32,22 +32,17 @@ static void add_clipped(struct buf *out, struct span text)
 		buf_printf(out, " [%zu more bytes left out]", text.len - head.len);
 }
 
-static void add_other_blocks(struct buf *out, const json_t *content)
+static void add_other_block(struct buf *out, const json_t *block)
 {
 	struct buf arguments = { 0 };
-	size_t index;
-	json_t *block;
 
-	json_array_foreach (content, index, block) {
-		if (json_member_is(block, "type", "image"))
-			buf_add_text(out, "\n(an image)");
-		if (!json_member_is(block, "type", "toolCall"))
-			continue;
-		buf_clear(&arguments);
-		json_add(&arguments, json_object_get(block, "arguments"));
-		buf_printf(out, "\n(calls %s) ", json_get_string(block, "name", ""));
-		add_clipped(out, buf_span(&arguments));
-	}
+	if (json_member_is(block, "type", "image"))
+		buf_add_text(out, "\n(an image)");
+	if (!json_member_is(block, "type", "toolCall"))
+		return;
+	json_add(&arguments, json_object_get(block, "arguments"));
+	buf_printf(out, "\n(calls %s) ", json_get_string(block, "name", ""));
+	add_clipped(out, buf_span(&arguments));
 	buf_release(&arguments);
 }
 
@@ -69,7 +64,8 @@ static void add_message(struct buf *out, json_t *message)
 		buf_printf(out, "[%s]\n", json_get_string(seen, "role", ""));
 		buf_add(out, buf_span(&text));
 	}
-	add_other_blocks(out, json_object_get(seen, "content"));
+	for (size_t i = 0; i < json_array_size(json_object_get(seen, "content")); i++)
+		add_other_block(out, json_array_get(json_object_get(seen, "content"), i));
 	buf_add_text(out, "\n\n");
 	buf_release(&text);
 	json_decref(seen);

@@ -1,3 +1,4 @@
+/* Having a model summarise messages. */
 #ifndef PI_COMPACT_SUMMARISE_H
 #define PI_COMPACT_SUMMARISE_H
 

@@ -59,19 +59,6 @@ bool link_answers_within(int socket_fd, int timeout_ms)
 	return poll(&(struct pollfd){ .fd = socket_fd, .events = POLLIN }, 1, timeout_ms) != 0;
 }
 
-json_t *link_ask_new(struct ctl *ctl, json_t *request)
-{
-	int socket_fd = link_send_new(ctl, request);
-	pid_t agent;
-
-	if (!link_answers_within(socket_fd, LINK_RECEIPT_MS) &&
-	    presence_is_running(&ctl->dir, &agent))
-		complain("waiting for the agent, process %ld; if Ctrl-Z stopped it, resume it with "
-			 "fg",
-			 (long)agent);
-	return link_reply(socket_fd);
-}
-
 json_t *link_reply(int socket_fd)
 {
 	struct record_reader reader = { 0 };
@@ -108,14 +95,6 @@ void link_load_to_write(struct ctl *ctl, enum session_extent extent)
 	if (status)
 		die(status, "%s", ctl->error.data);
 	report_damage(ctl);
-}
-
-json_t *link_settings(struct ctl *ctl)
-{
-	json_t *settings = session_dir_settings(ctl->path, &ctl->error);
-
-	check(ctl, settings);
-	return settings;
 }
 
 size_t link_chosen_entry(struct ctl *ctl)

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "agent/approval.h"
-#include "base/alloc.h"
 #include "base/output.h"
 #include "base/path.h"
 #include "base/utf8.h"
@@ -131,14 +130,13 @@ static void store_decision(struct ctl *ctl, const struct open_calls *open, const
 	for (size_t i = 0; i < names->count; i++) {
 		const char *id = id_to_decide(open, names->items[i]);
 
-		if (find_beneath(open, names->items[i]))
-			continue;
-		if (!id)
+		if (id)
+			json_object_set(states, id, decision);
+		else if (!find_beneath(open, names->items[i]))
 			die(EXIT_USAGE,
 			    "no call '%s' waits for approval, so nothing was decided; see 'pi-ctl "
 			    "-s %s pending'",
 			    names->items[i], session_path_as_typed(ctl->path));
-		json_object_set(states, id, decision);
 	}
 	for (size_t i = 0; i < names->count; i++)
 		if (find_beneath(open, names->items[i]))

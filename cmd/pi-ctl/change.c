@@ -16,18 +16,13 @@
 static const struct setting *find_setting(const char *key)
 {
 	struct buf keys = { 0 };
+	enum setting_id found;
 
-	FOR_EACH_SETTING (id) {
-		const struct setting *setting = &setting_table[id];
-
-		if (!(setting->traits & SETTING_LIVE))
-			continue;
-		if (!strcmp(setting->name, key)) {
-			buf_release(&keys);
-			return setting;
-		}
-		buf_printf(&keys, "%s%s", keys.len ? ", " : "", setting->name);
-	}
+	if (setting_find(key, &found) && setting_has(found, SETTING_LIVE))
+		return &setting_table[found];
+	FOR_EACH_SETTING (id)
+		if (setting_has(id, SETTING_LIVE))
+			buf_printf(&keys, "%s%s", keys.len ? ", " : "", setting_table[id].name);
 	die(EXIT_USAGE, "there is no setting '%s'; there are %s", key, keys.data);
 }
 
@@ -59,21 +54,14 @@ static json_t *value_of(struct ctl *ctl, const struct setting *setting, const ch
 	return value;
 }
 
-/* pi reads a name and a model from the file. An empty session gets them at its first run. */
-static void tell_pi(struct ctl *ctl, const char *key, json_t *value)
-{
-	link_load_to_write(ctl, SESSION_RECENT);
-	check(ctl, !ctl->session.entry_count ||
-			   session_record_choice(&ctl->session, key, value, &ctl->error));
-}
-
 int ctl_set(struct ctl *ctl)
 {
 	const struct setting *setting = find_setting(ctl->words.items[0]);
 	json_t *value = ctl->words.count > 1 ? value_of(ctl, setting, ctl->words.items[1]) : NULL;
 	bool running = link_lock(ctl);
-	json_t *stored = link_settings(ctl);
+	json_t *stored = session_dir_settings(ctl->path, &ctl->error);
 
+	check(ctl, stored);
 	json_object_del(stored, setting->name);
 	json_object_set_new(stored, setting->name, value);
 	/* As during a run, the value outweighs the flag of a run that waits for approval. */
@@ -81,11 +69,16 @@ int ctl_set(struct ctl *ctl)
 		json_object_del(json_object_get(json_object_get(stored, "paused"), "options"),
 				setting->name);
 	check(ctl, session_dir_save_settings(&ctl->dir, stored, &ctl->error));
-	if (running)
+	if (running) {
 		tell_agent_new(ctl, json_pack("{s:s, s:s, s:O?}", "type", "set", "key",
 					      setting->name, "value", value));
-	else if (is_one_of(setting->name, "name|model"))
-		tell_pi(ctl, setting->name, value);
+	} else if (is_one_of(setting->name, "name|model")) {
+		/* pi reads these from the file. An empty session gets them at its first run. */
+		link_load_to_write(ctl, SESSION_RECENT);
+		check(ctl, !ctl->session.entry_count ||
+				   session_record_choice(&ctl->session, setting->name, value,
+							 &ctl->error));
+	}
 	json_decref(stored);
 	return EXIT_OK;
 }

@@ -29,15 +29,12 @@ void check(const struct ctl *ctl, bool succeeded);
 bool link_lock(struct ctl *ctl);
 /* Whether we are a tool or hook of the run, which must not wait for the run's end. */
 bool link_is_own_run(struct ctl *ctl);
-/* Sends the running agent a request, which it steals, unlocks, and returns the socket.
- */
+/* Sends the running agent a request, which it steals. Then unlocks, and returns the socket. */
 int link_send_new(struct ctl *ctl, json_t *request);
 /* False if the agent stays silent for that long, as one that Ctrl-Z has stopped does. */
 bool link_answers_within(int socket_fd, int timeout_ms);
 /* The one reply, a new reference, or NULL if the agent died first. Closes the socket. */
 json_t *link_reply(int socket_fd);
-/* Both steps, for a request that a run answers at once. Says whom it waits for, if not. */
-json_t *link_ask_new(struct ctl *ctl, json_t *request);
 /* For a command that needs a run, when link_lock() found none. */
 _Noreturn void link_refuse_idle(const struct ctl *ctl, const char *advice);
 /* Waits for the end of the run that link_lock() found. Returns its status, or -1 if the run did not
@@ -49,8 +46,6 @@ void link_load(struct ctl *ctl, enum session_extent extent);
 void link_load_to_write(struct ctl *ctl, enum session_extent extent);
 /* After that: the entry that --at or --before leads to, else the last. */
 size_t link_chosen_entry(struct ctl *ctl);
-/* A new reference to the stored settings. */
-json_t *link_settings(struct ctl *ctl);
 
 /* live.c */
 int ctl_state(struct ctl *ctl);
@@ -68,6 +63,7 @@ int ctl_checkpoint(struct ctl *ctl); /* diff, undo and redo */
 /* calls.c */
 int ctl_pending(struct ctl *ctl);
 int ctl_decide(struct ctl *ctl); /* approve and deny */
+/* jobs.c */
 int ctl_jobs(struct ctl *ctl);
 int ctl_cancel(struct ctl *ctl);
 /* history.c */

@@ -25,9 +25,24 @@ static bool cancel_job(const struct ctl *ctl, const char *id)
 	return found;
 }
 
+/* Has the run cancel those calls, or with no ids all. Returns how many it cancelled. */
+static size_t cancel_calls(struct ctl *ctl, json_t *ids)
+{
+	int socket_fd = link_send_new(ctl, json_pack("{s:s, s:O}", "type", "cancel", "ids", ids));
+	pid_t agent;
+
+	if (!link_answers_within(socket_fd, LINK_RECEIPT_MS) &&
+	    presence_is_running(&ctl->dir, &agent))
+		complain("waiting for the agent, process %ld; " IF_STOPPED, (long)agent);
+	json_t *reply = link_reply(socket_fd);
+	size_t count = json_array_size(json_object_get(reply, "cancelled"));
+	json_decref(reply);
+	return count;
+}
+
 int ctl_cancel(struct ctl *ctl)
 {
-	json_t *ids = json_array(), *reply = NULL;
+	json_t *ids = json_array();
 
 	for (size_t i = 0; i < ctl->words.count; i++)
 		if (!cancel_job(ctl, ctl->words.items[i]))
@@ -35,11 +50,9 @@ int ctl_cancel(struct ctl *ctl)
 	size_t count = ctl->words.count - json_array_size(ids);
 
 	if ((!count || json_array_size(ids)) && link_lock(ctl))
-		reply = link_ask_new(ctl, json_pack("{s:s, s:O}", "type", "cancel", "ids", ids));
+		count += cancel_calls(ctl, ids);
 	else if (!count)
 		link_refuse_idle(ctl, "");
-	count += json_array_size(json_object_get(reply, "cancelled"));
-	json_decref(reply);
 	json_decref(ids);
 	if (!count || count < ctl->words.count)
 		die(EXIT_ERROR, "%s; see 'pi-ctl jobs', and pendingToolCalls in 'pi-ctl state'",

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "agent/resolve.h"
@@ -55,9 +54,9 @@ static json_t *idle_state(struct ctl *ctl)
 			json_object_del(run, setting_table[id].state_key);
 	settings_show(&next.settings, state);
 	json_t *described = resolved_describe(&next);
-	if (json_array_size(
-		    json_object_get(described, "guards"))) /* as a fork has before any run */
-		json_object_set(state, "guards", json_object_get(described, "guards"));
+	json_t *guards = json_object_get(described, "guards");
+	if (json_array_size(guards)) /* as a fork has before any run */
+		json_object_set(state, "guards", guards);
 	json_decref(described);
 	json_object_update_new(state, run);
 	session_show_later_name(&ctl->session, state);
@@ -76,8 +75,7 @@ int ctl_state(struct ctl *ctl)
 	}
 	int socket_fd = link_send_new(ctl, json_pack("{s:s}", "type", "state"));
 	if (!link_answers_within(socket_fd, STATE_TIMEOUT_MS))
-		die(EXIT_ERROR,
-		    "the agent does not answer; if Ctrl-Z stopped it, resume it with fg");
+		die(EXIT_ERROR, "the agent does not answer; " IF_STOPPED);
 	json_t *state = link_reply(socket_fd);
 	if (!json_object_get(state, "sessionFile")) { /* it has just ended */
 		json_decref(state);

@@ -1,5 +1,4 @@
 /* pi-ctl: read and change an agent from outside, whether it runs or not. */
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "ctl.h"
@@ -70,49 +69,48 @@ static const struct command {
 	{ "redo", ctl_checkpoint, EXISTING, 0, 0, "" },
 };
 
-static const struct command replace_command = { "messages", ctl_change, CREATED, 0, 0, "" };
-static const struct command pool_command = { "stats", ctl_stats_pool, NO_SESSION, 0, 0, "" };
-static const struct command all_command = { "stats", ctl_stats_all, NO_SESSION, 0, 0, "" };
-
-/* Ignoring one of these would do something other than what was asked. */
-static void check_options(const struct ctl *ctl, const struct command *command)
+/* Ignoring such an option would do something other than what was asked. */
+static void only_with(const struct ctl *ctl, bool is_given, const char *option, const char *names)
 {
-	if (ctl->replace && command->run != ctl_messages)
-		die(EXIT_USAGE, "--replace goes with messages");
-	const char *name = command->name;
-	bool is_for_all_sessions = ctl->all && command->run == ctl_stats;
-
-	if ((ctl->all && !is_one_of(name, "stats|diff")) || (ctl->by && !is_for_all_sessions))
-		die(EXIT_USAGE, "--all goes with stats or diff, and --by with stats --all");
-	if (ctl->force && !is_one_of(name, "undo|redo"))
-		die(EXIT_USAGE, "--force goes with undo or redo");
-	if (ctl->pool && (command->run != ctl_stats || ctl->all || ctl->session_flag))
-		die(EXIT_USAGE, "--pool goes with stats, and takes neither --all nor -s");
-	if ((ctl->older_than || ctl->dry_run) && command->run != ctl_prune)
-		die(EXIT_USAGE, "--older-than and --dry-run go with prune");
-	if (ctl->outcome && command->run != ctl_list)
-		die(EXIT_USAGE, "--outcome goes with list");
-	if (ctl->session_flag && (is_for_all_sessions || command->run == ctl_prune))
-		die(EXIT_USAGE, "stats --all and prune work on all sessions, and take no -s");
+	if (is_given && !is_one_of(ctl->command, names))
+		die(EXIT_USAGE, "%s goes with %s", option, names);
 }
 
-static const struct command *choose_command(struct ctl *ctl, const char *name)
+static void check_options(const struct ctl *ctl)
 {
-	for (const struct command *command = commands; command < commands + COUNT_OF(commands);
-	     command++) {
-		if (strcmp(command->name, name) != 0)
-			continue;
-		if (ctl->words.count < command->min_words || ctl->words.count > command->max_words)
-			die(EXIT_USAGE, "usage: pi-ctl [-s SESSION] %s%s", name, command->words);
-		check_options(ctl, command);
-		if (ctl->pool)
-			return &pool_command;
-		return ctl->replace                            ? &replace_command
-		       : ctl->all && command->run == ctl_stats ? &all_command
-							       : command;
-	}
-	die(EXIT_USAGE, "%s%s%s; see 'pi-ctl --help'",
-	    *name ? "there is no command '" : "name a command", name, *name ? "'" : "");
+	only_with(ctl, ctl->replace, "--replace", "messages");
+	only_with(ctl, ctl->all, "--all", "stats|diff");
+	only_with(ctl, ctl->force, "--force", "undo|redo");
+	only_with(ctl, ctl->pool, "--pool", "stats");
+	only_with(ctl, ctl->outcome, "--outcome", "list");
+	only_with(ctl, ctl->older_than, "--older-than", "prune");
+	only_with(ctl, ctl->dry_run, "--dry-run", "prune");
+	if (ctl->by && !(ctl->all && !strcmp(ctl->command, "stats")))
+		die(EXIT_USAGE, "--by goes with stats --all");
+	if (ctl->pool && ctl->all)
+		die(EXIT_USAGE, "give only one of --pool and --all");
+}
+
+static struct command choose_command(const struct ctl *ctl)
+{
+	const char *name = ctl->command;
+	const struct command *command = commands;
+
+	if (!*name)
+		die(EXIT_USAGE, "name a command; see 'pi-ctl --help'");
+	while (strcmp(command->name, name) != 0)
+		if (++command == commands + COUNT_OF(commands))
+			die(EXIT_USAGE, "there is no command '%s'; see 'pi-ctl --help'", name);
+	if (ctl->words.count < command->min_words || ctl->words.count > command->max_words)
+		die(EXIT_USAGE, "usage: pi-ctl [-s SESSION] %s%s", name, command->words);
+	check_options(ctl);
+	bool is_total = command->run == ctl_stats && (ctl->all || ctl->pool);
+	if (ctl->session_flag && (is_total || command->run == ctl_prune))
+		die(EXIT_USAGE,
+		    "stats --all, stats --pool and prune cover many sessions, and take no -s");
+	if (is_total)
+		return (struct command){ .run = ctl->all ? ctl_stats_all : ctl_stats_pool };
+	return ctl->replace ? (struct command){ .run = ctl_change, .need = CREATED } : *command;
 }
 
 static void find_session(struct ctl *ctl, enum need need)
@@ -126,7 +124,7 @@ static void find_session(struct ctl *ctl, enum need need)
 			      &ctl->error))
 		die(EXIT_ERROR, "%s", ctl->error.data);
 	if (!stored && ctl->dir.fd < 0)
-		die(EXIT_USAGE, "there is no session %s; 'pi-ctl list' shows those there are",
+		die(EXIT_USAGE, "there is no session %s; 'pi-ctl list' shows your sessions",
 		    ctl->path);
 }
 
@@ -134,7 +132,7 @@ int main(int argc, char **argv)
 {
 	static struct ctl ctl = { .dir = { .fd = -1, .lock_fd = -1 } };
 	const struct command_line line = {
-		.usage = "[-s SESSION] state|watch|wait|abort|reset|stats|entries\n"
+		.usage = "[-s SESSION] state|watch|wait|abort|reset|stats|entries|jobs\n"
 			 "[-s SESSION] messages [--entries|--replace]\n"
 			 "[-s SESSION] append [JSON...]\n"
 			 "[-s SESSION] pending [--json]\n"
@@ -162,13 +160,12 @@ int main(int argc, char **argv)
 	struct list operands = options_parse(&line, argc, argv);
 	if (operands.count)
 		ctl.words = (struct list){ operands.items + 1, operands.count - 1 };
-	const struct command *command =
-		choose_command(&ctl, operands.count ? operands.items[0] : "");
-	ctl.command = command->name;
-	if (command->need != NO_SESSION)
-		find_session(&ctl, command->need);
+	ctl.command = operands.count ? operands.items[0] : "";
+	struct command command = choose_command(&ctl);
+	if (command.need != NO_SESSION)
+		find_session(&ctl, command.need);
 
-	int status = command->run(&ctl);
+	int status = command.run(&ctl);
 	session_close(&ctl.session);
 	session_dir_close(&ctl.dir);
 	list_release(&operands);

@@ -98,6 +98,19 @@ static void add_title(struct surveyed *session)
 	json_decref(name);
 }
 
+/* The header tells, and the rest of the file may be long. */
+static bool began_elsewhere(const char *path, const char *directory)
+{
+	struct buf ignored = { 0 };
+	json_t *header = NULL;
+	bool did =
+		session_peek(path, &header, &ignored) && !json_member_is(header, "cwd", directory);
+
+	json_decref(header);
+	buf_release(&ignored);
+	return did;
+}
+
 /* Several threads run this. They only read what they share, and no two take the same session. */
 static void *read_sessions(void *context)
 {
@@ -109,6 +122,9 @@ static void *read_sessions(void *context)
 		struct buf error = { 0 };
 		struct session_dir dir;
 
+		if (survey->directory && !earlier && json_is_null(session->agent) &&
+		    began_elsewhere(session->path, survey->directory))
+			continue;
 		if (session_dir_look(&dir, session->path, &error) &&
 		    (session->summary = summary_read(&dir, earlier, &error)))
 			session->row = row_of(session, &dir, survey->directory);
@@ -139,14 +155,12 @@ static void read_on_every_core(struct survey *survey)
 static json_t *load_cache(void)
 {
 	char *path = dirs_state(CACHE);
-	struct buf text = { 0 };
-	json_t *saved = path && file_read(path, &text, FILE_SIZE_MAX) == 0
-				? json_parse(buf_span(&text), NULL)
-				: NULL;
+	struct buf ignored = { 0 };
+	json_t *saved = json_parse_object_file(path, &ignored);
 	json_t *cache = json_incref(json_object_get(saved, PI_VERSION));
 
 	json_decref(saved);
-	buf_release(&text);
+	buf_release(&ignored);
 	free(path);
 	return cache;
 }

@@ -7,7 +7,7 @@
 struct surveyed {
 	const char *path;
 	json_t *agent;   /* {cwd, pid} if an agent has started under this path, else null */
-	json_t *summary; /* see summary.h; NULL if the session cannot be read */
+	json_t *summary; /* see summary.h; NULL if the session was not read */
 	json_t *row;     /* what `pi-ctl list --json` prints; NULL if there is no such session */
 };
 

@@ -45,14 +45,11 @@ static void link_nodes(const struct session *session, struct node *nodes, size_t
 	for (size_t i = 0; i < root; i++) {
 		size_t parent = session->entries[i].parent;
 
-		nodes[i] = (struct node){ row_of(session, &session->entries[i]),
-					  parent == NO_ENTRY  ? root
-					  : nodes[parent].row ? parent
-							      : nodes[parent].parent,
-					  NO_ENTRY,
-					  NO_ENTRY,
-					  0,
-					  false };
+		nodes[i] = nodes[root];
+		nodes[i].row = row_of(session, &session->entries[i]);
+		nodes[i].parent = parent == NO_ENTRY  ? root
+				  : nodes[parent].row ? parent
+						      : nodes[parent].parent;
 	}
 	for (size_t i = root; i--;) {
 		if (!nodes[i].row)

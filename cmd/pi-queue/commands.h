@@ -8,7 +8,7 @@
 enum { MESSAGE_SIZE_MAX = 16 * 1024 * 1024 };
 
 struct invocation {
-	const char *command, *session, *key, *from;
+	const char *session, *key, *from;
 	bool follow_up, json, quiet, newest, notify, wait;
 	struct list attached;
 	struct list words; /* after the command */

@@ -54,14 +54,6 @@ static bool show(const struct invocation *args, const char *id, struct buf *out)
 	return true;
 }
 
-static bool is_named(const struct invocation *args, const char *id)
-{
-	for (size_t i = 0; i < args->words.count; i++)
-		if (!strcmp(args->words.items[i], id))
-			return true;
-	return !args->words.count;
-}
-
 /* A new array of the ids that the options and the arguments select. */
 static json_t *chosen_ids(const struct invocation *args)
 {
@@ -70,7 +62,8 @@ static json_t *chosen_ids(const struct invocation *args)
 	size_t count = json_array_size(all);
 
 	for (size_t i = count && args->newest ? count - 1 : 0; i < count; i++)
-		if (is_named(args, json_string_value(json_array_get(all, i))))
+		if (!args->words.count ||
+		    list_has(&args->words, json_string_value(json_array_get(all, i))))
 			json_array_append(chosen, json_array_get(all, i));
 	json_decref(all);
 	return chosen;

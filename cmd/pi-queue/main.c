@@ -85,7 +85,6 @@ int main(int argc, char **argv)
 	program_start("pi-queue", argv[0]);
 	struct list operands = options_parse(&line, argc, argv);
 	const struct command *command = choose_command(&operands);
-	args.command = command->name;
 	if (operands.count)
 		args.words = (struct list){ operands.items + 1, operands.count - 1 };
 

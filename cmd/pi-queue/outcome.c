@@ -43,8 +43,7 @@ struct before_push outcome_prepare(const struct invocation *args)
 	return (struct before_push){ file.st_size, session_dir_noted_at(&args->dir) };
 }
 
-/* Under presence_lock() no run starts or ends, and without one no message leaves for the session.
- */
+/* Under presence_lock() no run starts or ends, and only a run takes messages. */
 static void look_at_run(struct waiter *waiter)
 {
 	const struct session_dir *dir = &waiter->args->dir;
@@ -131,8 +130,8 @@ static int report(struct exchange *exchange, const char *path)
 	return exchange->status;
 }
 
-/* With no run under way and no answer: exits unless a run may still come for the message. */
-static void check_hope(const struct waiter *waiter, bool may_start)
+/* For when no run is under way, and the message has no answer. */
+static void exit_unless_run_may_come(const struct waiter *waiter, bool may_start)
 {
 	const struct invocation *args = waiter->args;
 	const char *why = json_get_string(waiter->last_run, "errorMessage", "");
@@ -188,7 +187,7 @@ int outcome_await(const struct invocation *args, const char *name, struct before
 			return report(&waiter.exchange, args->path);
 		}
 		if (!waiter.is_running)
-			check_hope(&waiter, may_start);
+			exit_unless_run_may_come(&waiter, may_start);
 		if (poll(&(struct pollfd){ .fd = waiter.run, .events = POLLIN }, 1, nap_ms) > 0)
 			file_close(&waiter.run);
 	}

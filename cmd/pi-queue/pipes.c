@@ -78,9 +78,8 @@ static int open_pipe(const struct session_dir *dir, const char *queue)
 	return fd;
 }
 
-/* We keep no writing end open, so that a writer's close ends a line that lacks its newline.
- * Only reopening the pipe clears that hang-up. We open before we close, so it always has a reader.
- */
+/* We keep no writing end open, so that a writer's close ends a line that lacks its newline. Only
+ * reopening clears that hang-up. We open before we close, so the pipe always has a reader. */
 static void on_ready(struct watch *watch, short revents)
 {
 	struct pipe_reader *reader = CONTAINER_OF(watch, struct pipe_reader, watch);

@@ -1,7 +1,5 @@
 /* pi-queue push. */
 #include <errno.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"

@@ -156,8 +156,7 @@ static void take(struct server *server, const char *queue, bool all)
 	const char *id;
 	void *next;
 
-	presence_drop_claims(
-		server->dir); /* what was offered before is stored by now, or passed over */
+	presence_drop_claims(server->dir); /* what was offered is stored by now, or passed over */
 	buf_add_text(reply, "{\"type\":\"messages\",\"messages\":[");
 	json_object_foreach_safe (waiting, next, id, preview) {
 		json_t *message = presence_claim_to_offer(server->dir, id)

@@ -1,5 +1,6 @@
 #include "front/shell.h"
 
+#include "base/utf8.h"
 #include "message/message.h"
 
 bool shell_start(struct shell *shell, struct front *front, struct span command, bool is_private,
@@ -43,10 +44,34 @@ void shell_signal(struct shell *shell, int signal_number)
 		kill(shell->job->pid, signal_number);
 }
 
+/* What a bashExecution message says of its command's end, from pi-tool's result. NULL, with the
+ * reason appended to *error, if the command never ran. */
+static json_t *describe_end(const json_t *result, struct buf *error)
+{
+	const json_t *details = json_object_get(result, "details");
+	json_t *exit_code = json_object_get(details, "exitCode");
+	json_t *path = json_object_get(details, "fullOutputPath");
+	json_t *unsaved = json_object_get(details, "fullOutputError");
+	json_int_t len = json_get_integer(details, "outputBytes", -1);
+	struct buf text = { 0 };
+
+	if (len < 0) {
+		buf_add_text(error, "the command did not run: ");
+		message_add_text(error, result);
+		return NULL;
+	}
+	message_add_text(&text, result);
+	json_t *output = json_text(utf8_head(buf_span(&text), (size_t)len));
+	buf_release(&text);
+	return json_pack("{so sb sb sO* sO* sO*}", "output", output, "cancelled", !exit_code,
+			 "truncated", path || unsaved, "exitCode", exit_code, "fullOutputPath",
+			 path, "fullOutputError", unsaved);
+}
+
 static json_t *outcome_of(const struct shell *shell, struct buf *error)
 {
 	struct buf reason = { 0 };
-	json_t *outcome = shell->result ? message_bash_outcome(shell->result, &reason) : NULL;
+	json_t *outcome = shell->result ? describe_end(shell->result, &reason) : NULL;
 
 	if (!outcome && shell->was_signalled) {
 		outcome = json_pack("{s:s, s:b, s:b}", "output", "", "cancelled", true, "truncated",

@@ -1,7 +1,6 @@
 #include "message/message.h"
 
 #include "base/clock.h"
-#include "base/utf8.h"
 
 json_t *message_text_block_new(json_t *string)
 {
@@ -80,9 +79,7 @@ bool message_tidy_content(json_t *message)
 
 static bool is_model_role(const json_t *message)
 {
-	return json_member_is(message, "role", "user") ||
-	       json_member_is(message, "role", "assistant") ||
-	       json_member_is(message, "role", "toolResult");
+	return is_one_of(json_get_string(message, "role", ""), "user|assistant|toolResult");
 }
 
 const char *message_fault(const json_t *message)
@@ -129,7 +126,7 @@ static json_t *content_for_model(const json_t *message)
 	else if (json_member_is(message, "role", "bashExecution") &&
 		 !json_get_flag(message, "excludeFromContext"))
 		text = describe_command(message);
-	return text ? json_pack("[{s:s, s:o}]", "type", "text", "text", text) : NULL;
+	return text ? json_pack("[o]", message_text_block_new(text)) : NULL;
 }
 
 static json_t *name_the_sender(json_t *message)
@@ -137,9 +134,8 @@ static json_t *name_the_sender(json_t *message)
 	json_t *named = json_copy(message);
 
 	message_tidy_content(named);
-	json_t *content =
-		json_pack("[{s:s, s:o}]", "type", "text", "text",
-			  json_textf("[from %s]\n", json_get_string(message, "from", "")));
+	json_t *label = json_textf("[from %s]\n", json_get_string(message, "from", ""));
+	json_t *content = json_pack("[o]", message_text_block_new(label));
 	json_array_extend(content, json_object_get(named, "content"));
 	json_object_set_new(named, "content", content);
 	json_object_del(named, "from");
@@ -209,8 +205,7 @@ bool message_has_call(const json_t *message, const char *name)
 
 bool message_failed(const json_t *message)
 {
-	return json_member_is(message, "stopReason", "error") ||
-	       json_member_is(message, "stopReason", "aborted");
+	return is_one_of(json_get_string(message, "stopReason", ""), "error|aborted");
 }
 
 json_t *message_empty_usage(void)
@@ -219,28 +214,6 @@ json_t *message_empty_usage(void)
 				 0, "cacheWrite", 0, "total", 0);
 	return json_pack("{s:i, s:i, s:i, s:i, s:i, s:o}", "input", 0, "output", 0, "cacheRead", 0,
 			 "cacheWrite", 0, "totalTokens", 0, "cost", cost);
-}
-
-json_t *message_bash_outcome(const json_t *result, struct buf *error)
-{
-	const json_t *details = json_object_get(result, "details");
-	json_t *exit_code = json_object_get(details, "exitCode");
-	json_t *path = json_object_get(details, "fullOutputPath");
-	json_t *unsaved = json_object_get(details, "fullOutputError");
-	json_int_t len = json_get_integer(details, "outputBytes", -1);
-	struct buf text = { 0 };
-
-	if (len < 0) {
-		buf_add_text(error, "the command did not run: ");
-		message_add_text(error, result);
-		return NULL;
-	}
-	message_add_text(&text, result);
-	json_t *output = json_text(utf8_head(buf_span(&text), (size_t)len));
-	buf_release(&text);
-	return json_pack("{so sb sb sO* sO* sO*}", "output", output, "cancelled", !exit_code,
-			 "truncated", path || unsaved, "exitCode", exit_code, "fullOutputPath",
-			 path, "fullOutputError", unsaved);
 }
 
 json_t *message_describe_queues(const json_t *items)

@@ -41,9 +41,6 @@ json_t *message_calls(const json_t *message);
 bool message_has_call(const json_t *message, const char *name);
 /* Whether an assistant message ended in "error" or "aborted". */
 bool message_failed(const json_t *message);
-/* What a bashExecution message says of its command's end, from pi-tool's result. NULL, with the
- * reason appended to *error, if the command never ran. */
-json_t *message_bash_outcome(const json_t *result, struct buf *error);
 /* Zero tokens at no cost. */
 json_t *message_empty_usage(void);
 

@@ -126,6 +126,19 @@ size_t session_find_queued(const struct session *session, const json_t *queue_id
 	return index ? (size_t)json_integer_value(index) : NO_ENTRY;
 }
 
+bool session_has_queue_id(const struct session *session, const json_t *queue_id)
+{
+	struct buf line = { 0 };
+
+	buf_add_char(&line, '\n');
+	json_add(&line, queue_id);
+	buf_add_char(&line, '\n');
+	bool known = session_find_queued(session, queue_id) != NO_ENTRY ||
+		     span_find(buf_span(&session->skipped_ids), buf_span(&line));
+	buf_release(&line);
+	return known;
+}
+
 struct entry *session_new_entry(struct session *session, char *id, size_t parent)
 {
 	session->entries = xgrow(session->entries, session->entry_count, sizeof(*session->entries));
@@ -201,15 +214,19 @@ static void note_spending(struct session *session, struct entry *entry, struct s
 	buf_release(&key);
 }
 
-/* An entry of ours has the value that `pi-ctl set` stored. Any later entry outdates that value. */
-static void note_choice(struct session *session, const char *key, struct span setting)
+/* An entry of ours has the value that `pi-ctl set` stored, and any later one of pi's outdates that
+ * value. Returns whether the entry is ours. */
+static bool note_choice(struct session *session, const char *key, struct span line)
 {
+	struct span setting = scan_member(line, "setting");
+
 	if (setting.data)
 		json_object_set_new(session->choices, key,
 				    json_pack("{s:o?}", "value", json_parse(setting, NULL)));
 	else
 		json_object_set_new(json_object_get(session->choices, key), "isOutdated",
 				    json_true());
+	return setting.data != NULL;
 }
 
 static void note_queue_id(struct session *session, struct entry *entry, struct span id)
@@ -227,27 +244,14 @@ static void note_queue_id(struct session *session, struct entry *entry, struct s
 void session_index_line(struct session *session, struct span line, off_t offset, size_t len,
 			bool repaired)
 {
-	enum {
-		TYPE,
-		ID,
-		PARENT,
-		MESSAGE,
-		QUEUE_ID,
-		USAGE,
-		RESUMED,
-		JOINS,
-		IMPORTED,
-		TIME,
-		SETTING,
-		RAN_WITH,
-		FIELD_COUNT
+	enum { TYPE, ID, PARENT, MESSAGE, QUEUE_ID, USAGE, RESUMED, IMPORTED, TIME, RAN, COUNT };
+	static const char *const names[] = {
+		"type",  "id",      "parentId", "message",   "queueId",
+		"usage", "resumed", "imported", "timestamp", "ranWith"
 	};
-	static const char *const names[] = { "type",     "id",        "parentId", "message",
-					     "queueId",  "usage",     "resumed",  "joins",
-					     "imported", "timestamp", "setting",  "ranWith" };
-	struct span field[FIELD_COUNT];
+	struct span field[COUNT];
 
-	scan_members(line, FIELD_COUNT, names, field);
+	scan_members(line, COUNT, names, field);
 	char *type = decode(field[TYPE]);
 	char *id =
 		field[ID].len > 2 ? decode(field[ID]) : xformat("%08zx", session->entry_count + 1);
@@ -262,7 +266,7 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 		(entry->parent == NO_ENTRY
 			 ? scan_type(field[PARENT]) == 'n'
 			 : scan_string_is(field[PARENT], session->entries[entry->parent].id));
-	entry->joins = field[JOINS].data != NULL;
+	entry->joins = field[QUEUE_ID].data && scan_member(line, "joins").data;
 	entry->is_resumed = field[RESUMED].data != NULL;
 	if (!strcmp(type, "message") && scan_type(field[MESSAGE]) == '{') {
 		entry->message_offset = offset + (field[MESSAGE].data - line.data);
@@ -278,12 +282,11 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 		session->is_awaited =
 			scan_integer(scan_member(scan_member(line, "data"), "status"), 0) != 0;
 	} else if (!strcmp(type, "model_change")) {
-		note_choice(session, "model", field[SETTING]);
-		if (!field[SETTING].data) /* ours holds only as long as the setting does */
+		if (!note_choice(session, "model", line)) /* ours lasts only as the setting does */
 			name_model(&session->model, scan_member(line, "provider"),
 				   scan_member(line, "modelId"));
 	} else if (!strcmp(type, "session_info")) {
-		note_choice(session, "name", field[SETTING]);
+		note_choice(session, "name", line);
 		buf_clear(&session->name);
 		scan_add_string(&session->name, scan_member(line, "name"));
 	}
@@ -300,9 +303,9 @@ void session_index_line(struct session *session, struct span line, off_t offset,
 	session->cost += cost;
 	if (entry->spent > 0)
 		note_spending(session, entry, field[TIME], field[MESSAGE]);
-	if (field[RAN_WITH].data) {
+	if (field[RAN].data) {
 		buf_clear(&session->ran_with);
-		buf_add(&session->ran_with, field[RAN_WITH]);
+		buf_add(&session->ran_with, field[RAN]);
 	}
 	if (field[QUEUE_ID].data)
 		note_queue_id(session, entry, field[QUEUE_ID]);

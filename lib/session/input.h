@@ -23,8 +23,7 @@ struct message_input {
 	bool has_warned;
 };
 
-/* Takes the records that the reader has ready. The input is whole after a call with reader->ended.
- */
+/* Takes the records that the reader has ready. After reader->ended, the input is whole. */
 bool message_input_take(struct message_input *input, struct record_reader *reader,
 			struct buf *error);
 /* The same for all that can be read from fd, and for all of a text. */

@@ -2,55 +2,45 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <unistd.h>
 
-static struct flock region(short type, int byte)
+/* A `count` of 0 stands for all bytes from that one on. */
+static int change(int fd, short type, int byte, int count)
 {
-	return (struct flock){ .l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1 };
-}
+	struct flock lock = {
+		.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = count
+	};
 
-static int change(int fd, int command, struct flock lock)
-{
-	int result;
-
-	do
-		result = fcntl(fd, command, &lock);
-	while (result < 0 && errno == EINTR);
-	return result;
-}
-
-int lock_wait(int fd, int byte)
-{
-	return change(fd, F_SETLKW, region(F_WRLCK, byte));
+	return fcntl(fd, F_SETLK, &lock);
 }
 
 int lock_try(int fd, int byte)
 {
-	return change(fd, F_SETLK, region(F_WRLCK, byte));
+	return change(fd, F_WRLCK, byte, 1);
 }
 
 int lock_try_shared(int fd, int byte)
 {
-	return change(fd, F_SETLK, region(F_RDLCK, byte));
+	return change(fd, F_RDLCK, byte, 1);
 }
 
 void lock_release_from(int fd, int byte)
 {
-	change(fd, F_SETLK,
-	       (struct flock){ .l_type = F_UNLCK, .l_whence = SEEK_SET, .l_start = byte });
+	change(fd, F_UNLCK, byte, 0);
 }
 
 void lock_release(int fd, int byte)
 {
 	int saved = errno;
 
-	change(fd, F_SETLK, region(F_UNLCK, byte));
+	change(fd, F_UNLCK, byte, 1);
 	errno = saved;
 }
 
 bool lock_is_held(int fd, int byte, pid_t *holder)
 {
-	struct flock lock = region(F_WRLCK, byte);
+	struct flock lock = {
+		.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1
+	};
 	bool held = fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 
 	if (holder)

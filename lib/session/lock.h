@@ -6,8 +6,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* Both return 0, or -1 with errno set. */
-int lock_wait(int fd, int byte);
+/* Never waits. Returns 0, or -1 with errno set. */
 int lock_try(int fd, int byte);
 /* The same for a lock that others may share. */
 int lock_try_shared(int fd, int byte);

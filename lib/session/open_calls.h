@@ -24,8 +24,7 @@ struct open_calls {
 void open_calls_read(struct open_calls *open, const struct session *session,
 		     const struct session_dir *dir);
 void open_calls_release(struct open_calls *open);
-/* What a person calls it by: the provider's id, with a suffix if the session has had that before.
- */
+/* A call's id for people: the provider's, with a suffix if the session has had that before. */
 const char *open_calls_name(const json_t *call);
 /* The session of the sub-agent that a call, or its note, waits for; else NULL. That one's undecided
  * calls are pending here too, with a "sessionFile" and an "idInSession". */

@@ -39,13 +39,21 @@ const struct option session_option_table[] = {
 /* Every spelling of a session must lead to one lock. Frees path. */
 static char *resolve_or_explain(char *path, struct buf *error)
 {
-	char *resolved = path ? path_resolve(path, NULL) : NULL;
+	struct list links = { 0 };
+	char *resolved = path ? path_resolve(path, &links) : NULL;
 
+	/* Someone else may have put a link to nothing there, to choose where we create files. */
+	for (size_t i = 0; resolved && i < links.count; i++)
+		if (access(links.items[i], F_OK) < 0) {
+			free(resolved);
+			resolved = NULL;
+		}
 	if (!path)
 		buf_add_text(error, "nowhere to keep sessions: set HOME or XDG_STATE_HOME, or use "
 				    "-s FILE or --no-session");
 	else if (!resolved)
 		buf_printf(error, "cannot find %s: %s", path, strerror(errno));
+	list_release_with_items(&links);
 	free(path);
 	return resolved;
 }

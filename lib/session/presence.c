@@ -9,12 +9,11 @@
 
 /* Bytes of FILE.d/lock. */
 enum {
-	LOCK_RUN,            /* held for a whole run */
-	LOCK_START_OR_END,   /* held briefly to start or end a run, or to keep either from happening
-			      */
-	LOCK_SPOOL,          /* held to add to the spool */
-	LOCK_SERVER,         /* held for the life of a server */
-	LOCK_STOPPED_TAKING, /* held by a run that will take no more messages */
+	LOCK_RUN,             /* held for a whole run */
+	LOCK_START_OR_END,    /* held briefly to start or end a run, or to prevent either */
+	LOCK_SPOOL,           /* held to add to the spool */
+	LOCK_SERVER,          /* held for the life of a server */
+	LOCK_STOPPED_TAKING,  /* held by a run that will take no more messages */
 	LOCK_MESSAGES = 1024, /* from here on, a byte for each message in the spool, by its hash */
 };
 
@@ -38,8 +37,7 @@ static bool wait_for(const struct session_dir *dir, int byte)
 		held_since = holder == earlier_holder ? held_since : now;
 		earlier_holder = holder;
 		if (holder && holder != named && (gives_up || now - held_since >= NOTICE_MS)) {
-			complain("waiting for process %ld, which has locked %s; if Ctrl-Z stopped "
-				 "it, resume it with fg",
+			complain("waiting for process %ld, which has locked %s; " IF_STOPPED,
 				 (long)holder, dir->session_path);
 			named = holder;
 		}

@@ -7,6 +7,8 @@
 
 #include "session/dir.h"
 
+#define IF_STOPPED "if Ctrl-Z stopped it, resume it with fg"
+
 /* Keeps runs from starting or ending until presence_unlock() or session_dir_close(). */
 bool presence_lock(const struct session_dir *dir, struct buf *error);
 void presence_unlock(const struct session_dir *dir);

@@ -143,9 +143,8 @@ static bool peek(const char *path, bool claim, json_t **header, struct buf *erro
 	bool is_session = read_header(fd, path, &found, &end, error) &&
 			  (!claim || make_private(fd, path, error));
 	if (header && is_session)
-		*header = found;
-	else
-		json_decref(found);
+		*header = json_incref(found);
+	json_decref(found);
 	close(fd);
 	return is_session;
 }

@@ -181,8 +181,7 @@ json_t *spool_list(const struct session_dir *dir, const char *kinds, struct buf 
 			       ? json_array()
 			       : NULL;
 	/* One scan could miss an item that is added meanwhile, yet see a later one. A second scan
-	 * sees every item up to the first one's newest. A lock would let a stopped pusher stall us.
-	 */
+	 * sees all up to the first one's newest. A lock would let a stopped sender stall us. */
 	uint64_t newest = newest_sequence(spool, false);
 	rewinddir(spool);
 	for (struct dirent *entry; (entry = readdir(spool));)

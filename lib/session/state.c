@@ -3,14 +3,15 @@
 #include "message/usage.h"
 #include "session/spool.h"
 
-/* The value that is stored for the key, as a new reference: a string, or null. */
-static json_t *stored_value(const char *path, const char *key)
+/* The value that is stored for the key, as a new reference: a string, or null. NULL if the settings
+ * cannot be read, with the reason appended to *error (optional). */
+static json_t *stored_value(const char *path, const char *key, struct buf *error)
 {
 	struct buf ignored = { 0 };
-	json_t *settings = session_dir_settings(path, &ignored);
+	json_t *settings = session_dir_settings(path, error ? error : &ignored);
 	json_t *value = json_object_get(settings, key);
 
-	value = json_is_string(value) ? json_incref(value) : json_null();
+	value = json_is_string(value) ? json_incref(value) : settings ? json_null() : NULL;
 	json_decref(settings);
 	buf_release(&ignored);
 	return value;
@@ -23,18 +24,15 @@ static bool is_recorded(const json_t *stored, const json_t *choice)
 
 bool session_record_choices(struct session *session, struct buf *error)
 {
-	json_t *settings = session_dir_settings(session->path, error);
-	bool recorded = settings != NULL;
+	bool recorded = true;
 
 	for (const char *const *key = WORDS("name", "model"); recorded && *key; key++) {
-		json_t *value = json_object_get(settings, *key);
+		json_t *value = stored_value(session->path, *key, error);
 
-		value = json_is_string(value) ? value : NULL;
-		if (!is_recorded(value ? value : json_null(),
-				 json_object_get(session->choices, *key)))
-			recorded = session_record_choice(session, *key, value, error);
+		recorded = value && (is_recorded(value, json_object_get(session->choices, *key)) ||
+				     session_record_choice(session, *key, value, error));
+		json_decref(value);
 	}
-	json_decref(settings);
 	return recorded;
 }
 
@@ -42,7 +40,7 @@ bool session_outdates(const struct session *session, const char *key)
 {
 	const json_t *choice = json_object_get(session->choices, key);
 	json_t *stored =
-		json_get_flag(choice, "isOutdated") ? stored_value(session->path, key) : NULL;
+		json_get_flag(choice, "isOutdated") ? stored_value(session->path, key, NULL) : NULL;
 	bool outdates = is_recorded(stored, choice);
 
 	json_decref(stored);
@@ -57,7 +55,7 @@ json_t *session_naming(const struct session *session)
 
 json_t *session_name(const char *path, const json_t *in_file)
 {
-	json_t *stored = stored_value(path, "name");
+	json_t *stored = stored_value(path, "name", NULL);
 	json_t *name = is_recorded(stored, json_object_get(in_file, "choice"))
 			       ? json_object_get(in_file, "name")
 			       : stored;

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/platform.h"
@@ -263,7 +262,8 @@ bool session_add_note_new(struct session *session, const char *kind, json_t *dat
 bool session_record_choice(struct session *session, const char *key, json_t *value,
 			   struct buf *error)
 {
-	const char *text = value ? json_string_value(value) : "", *slash = strchr(text, '/');
+	const char *text = json_is_string(value) ? json_string_value(value) : "",
+		   *slash = strchr(text, '/');
 	bool is_name = !strcmp(key, "name");
 
 	if (!is_name && !slash) /* pi knows a model only with its provider */
@@ -294,17 +294,4 @@ bool session_sync(struct session *session, struct buf *error)
 		free(path);
 	}
 	return is_untouched(session, error);
-}
-
-bool session_has_queue_id(const struct session *session, const json_t *queue_id)
-{
-	struct buf key = { 0 };
-
-	json_add(&key, queue_id);
-	char *line = xformat("\n%s\n", key.data);
-	bool known = json_object_get(session->queue_ids, key.data) ||
-		     strstr(buf_text(&session->skipped_ids), line);
-	free(line);
-	buf_release(&key);
-	return known;
 }

@@ -62,6 +62,13 @@ test_a_run_without_its_folder_still_holds_the_session_and_can_be_aborted() {
 	assert_status 130
 }
 
+test_a_link_to_nothing_creates_no_session() {
+	ln -s nowhere s.jsonl
+	loop go
+	assert_refused 2 'cannot find'
+	assertEquals 'nowhere*' "$(echo nowhere*)"
+}
+
 test_state_says_that_a_run_was_killed() {
 	script "$(bash_calls 'kill -9 $PI_LOOP_PID')"
 	loop go 2>/dev/null
@@ -110,13 +117,21 @@ test_cancel_says_that_it_waits_for_a_stopped_run() {
 	finish "$agent"
 }
 
+# A server that is stopped while it still holds a lock would hold up every command.
+stop_idle_server() {
+	kill -STOP "$pid"
+	timeout 2 pi-ctl -s s.jsonl state 2>/dev/null | grep -q '"running":false' && return
+	kill -CONT "$pid"
+	return 1
+}
+
 test_a_repeated_approve_wakes_the_server_that_the_first_did_not_reach() {
 	script "$(bash_calls 'touch ran')"
 	start_loop --serve --before-tool "jq -c '{defer: true}'"
 	run pi-queue push -q -s s.jsonl --wait go
 	assert_status 4
 	pi-ctl -s s.jsonl wait
-	kill -STOP "$pid"
+	eventually 'the server stayed busy' stop_idle_server
 	mv s.jsonl.d/wake unheard
 	pi-ctl -s s.jsonl approve
 	mv unheard s.jsonl.d/wake

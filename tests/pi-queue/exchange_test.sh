@@ -154,6 +154,7 @@ test_a_sender_is_told_why_the_server_refused_to_run() {
 	ask ann
 	start_loop --serve --profile ./profile
 	assert_answer ann 0 'done'
+	pi-ctl -s s.jsonl wait
 	echo 'bogus 1' >profile
 	ask bob
 	assert_answer bob 2 ''
