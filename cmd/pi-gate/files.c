@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "programs.h"
 
+#define PROTECTED_DOUBT "No rule can allow a change to the agent's own rules, profile or session."
 #define NO_FILES "/dev/null|/dev/stdin|/dev/stdout|/dev/stderr"
 #define FORMATTERS                                                                                 \
 	"biome|black|clang-format|eslint|gofmt|gofumpt|goimports|isort|prettier|rubocop|ruff|"     \
@@ -113,11 +114,9 @@ static struct ruling judge_file(const struct gate *gate, const char *tool, const
 	}
 	if (!fallback && (!found || found->verdict == ALLOW) && is_one_of(tool, "write|edit") &&
 	    is_protected(gate, file))
-		return rule_on(
-			NULL, tool,
-			"No rule can allow a change to the agent's own rules, profile or session.");
+		return (struct ruling){ ASK, xstrdup(PROTECTED_DOUBT) };
 	char *subject = xformat("%s %s", tool, file->real);
-	struct ruling ruling = rule_on(found, subject, NULL);
+	struct ruling ruling = rule_on(found, subject);
 	free(subject);
 	return ruling;
 }
@@ -125,7 +124,7 @@ static struct ruling judge_file(const struct gate *gate, const char *tool, const
 static void note_restriction(struct ruling *ruling, const struct rule *rule)
 {
 	if (rule)
-		ruling_keep_stricter(ruling, rule_on(rule, "", NULL));
+		ruling_keep_stricter(ruling, rule_on(rule, ""));
 }
 
 struct ruling files_judge_path(const struct gate *gate, const char *tool, const char *path)
@@ -198,15 +197,12 @@ static void judge_named(struct inquiry *inquiry, const char *path, bool is_chang
 				 find_restriction(rules, inquiry->decider, *tool, &file));
 	if (inquiry->reads_folders && !path_is_within(file.real, rules->folder) &&
 	    holds_restricted_file(rules, &file))
-		ruling_keep_stricter(&inquiry->ruling,
-				     rule_on(NULL, "",
-					     "It reads all of a folder that holds files which a "
-					     "rule restricts."));
+		ruling_doubt(&inquiry->ruling,
+			     "It reads all of a folder that holds files which a rule restricts.");
 	file_release(&file);
 }
 
-/* A glob that matches no file yet is still asked about if it spells a name that a rule restricts.
- */
+/* A glob that matches no file yet is still asked about if it starts a restricted name. */
 static void judge_idle_glob(struct inquiry *inquiry, const char *glob)
 {
 	const struct rules *rules = &inquiry->gate->rules;
@@ -216,9 +212,9 @@ static void judge_idle_glob(struct inquiry *inquiry, const char *glob)
 		const char *name = rule->path_glob ? programs_base_name(rule->path_glob) : "";
 
 		name += strspn(name, "*");
-		if (rule->verdict != ALLOW && *name && rule_is_for(rule, "read") &&
+		if (rule->verdict != ALLOW && *name == *glob && rule_is_for(rule, "read") &&
 		    !fnmatch(glob, name, FNM_PERIOD))
-			ruling_keep_stricter(&inquiry->ruling, rule_on(NULL, "", UNCERTAIN_DOUBT));
+			ruling_doubt(&inquiry->ruling, UNCERTAIN_DOUBT);
 	}
 }
 
@@ -238,7 +234,7 @@ static void judge_choices(struct inquiry *inquiry, struct word word, const char 
 		if (inquiry->choices_left-- > 0)
 			judge_word(inquiry, choice, is_changed);
 		else
-			ruling_keep_stricter(&inquiry->ruling, rule_on(NULL, "", UNCERTAIN_DOUBT));
+			ruling_doubt(&inquiry->ruling, UNCERTAIN_DOUBT);
 		free(choice.text);
 	}
 }
@@ -347,15 +343,6 @@ static bool is_changed(enum changes changes, const struct word *word, size_t ope
 	}
 }
 
-/* find's -name is a file's name, though the file may lie in any folder. */
-static void judge_found_name(struct inquiry *inquiry, const struct word *word)
-{
-	char *path = files_locate(word, inquiry->folder);
-
-	judge_named(inquiry, path, false);
-	free(path);
-}
-
 static void judge_words(struct inquiry *inquiry, const struct simple_command *command)
 {
 	enum changes changes = changes_of(command);
@@ -375,8 +362,11 @@ static void judge_words(struct inquiry *inquiry, const struct simple_command *co
 		if (changed && command->has_unknown && word->certain != ALL_CERTAIN)
 			judge_named(inquiry, "/" UNKNOWN_WORD, true); /* it may be anywhere */
 		judge_word_and_parts(inquiry, *word, changed);
+		/* find's -name is a file's name, though the file may lie in any folder. */
 		if (is_argument && is_one_of(word[-1].text, "-name|-iname"))
-			judge_found_name(inquiry, word);
+			judge_word(inquiry,
+				   (struct word){ word->text, ALL_CERTAIN, .role = READ_FROM },
+				   false);
 	}
 }
 
@@ -390,10 +380,8 @@ static void judge_redirection(struct inquiry *inquiry, const struct word *word)
 	bool is_network = !fnmatch("/dev/[tu][cd]p/*", path, 0);
 
 	if (!fallback && (is_glob || is_network))
-		ruling_keep_stricter(
-			&inquiry->ruling,
-			rule_on(NULL, "",
-				"No pattern can allow a line with an unusual redirection."));
+		ruling_doubt(&inquiry->ruling,
+			     "No pattern can allow a line with an unusual redirection.");
 	if (!is_one_of(path, NO_FILES))
 		ruling_keep_stricter(&inquiry->ruling,
 				     judge_file(inquiry->gate,

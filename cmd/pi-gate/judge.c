@@ -16,8 +16,8 @@ enum { FOLDERS_MAX = 16, MENTION_MAX = 500 };
 struct line {
 	const struct gate *gate;
 	char *text;
-	char *doubt;         /* why no pattern can allow it, or NULL */
-	bool *matches_whole; /* for each rule */
+	const struct rule *whole; /* the first rule that matches all of the text, or NULL */
+	char *doubt;              /* why no pattern can allow it, or NULL */
 	/* The working directory, then each folder that a cd so far may have led to. Any cd may fail
 	 * or be in a subshell, so a later command may run in any of them. */
 	struct list folders;
@@ -81,7 +81,7 @@ static const struct rule *find_rule(const struct line *line, const struct forms 
 
 		if (!rule->is_for_commands || (*may_be_restricted && rule->verdict == ALLOW))
 			continue;
-		if (!rule->pattern || line->matches_whole[i])
+		if (!rule->pattern || rule == line->whole)
 			return rule;
 		if (rule->verdict == ALLOW) {
 			if (!line->doubt && is_allowed(forms, rule->pattern))
@@ -100,10 +100,12 @@ static struct ruling judge_simple(const struct line *line, struct simple_command
 {
 	bool may_be_restricted = false;
 
-	for (struct word *word = command->words.all;
-	     word && word < command->words.all + command->program; word++)
+	for (size_t i = 0; i < command->program; i++) {
+		struct word *word = &command->words.all[i];
+
 		if (word->role == ASSIGNMENT && allows_assignment(&line->gate->rules, word->text))
 			word->role = WRAPPER;
+	}
 	struct forms forms = { plain_form(command, &line->folders),
 			       .written = spelling_of(command) };
 
@@ -113,13 +115,13 @@ static struct ruling judge_simple(const struct line *line, struct simple_command
 	bool is_free = command->is_guess ||
 		       (!line->doubt && command->words.count &&
 			needs_no_rule(&line->gate->rules, command, buf_text(&forms.plain.text)));
-	const char *doubt = may_be_restricted && !line->doubt ? UNCERTAIN_DOUBT : line->doubt;
 	struct ruling ruling = { ALLOW, NULL };
 
-	if (rule || may_be_restricted || !is_free)
+	if (!rule && (may_be_restricted || (line->doubt && !is_free)))
+		ruling_doubt(&ruling, line->doubt ? line->doubt : UNCERTAIN_DOUBT);
+	else if (rule || !is_free)
 		ruling = rule_on(rule,
-				 command->words.count ? buf_text(&forms.written.text) : line->text,
-				 doubt);
+				 command->words.count ? buf_text(&forms.written.text) : line->text);
 	ruling_keep_stricter(&ruling,
 			     files_judge_command(line->gate, command, &line->folders, rule));
 	if (command->is_guess && ruling.verdict == DENY)
@@ -182,20 +184,18 @@ static bool is_mentioned(const char *text, const char *pattern)
 }
 
 /* In an opaque line, a rule that restricts a command is looked for at the start of every word. */
-static struct ruling judge_mentions(const struct line *line)
+static bool mentions_restricted(const struct rules *rules, const char *text)
 {
-	const struct rules *rules = &line->gate->rules;
-
 	for (size_t i = 0; i < rules->count; i++) {
 		const struct rule *rule = &rules->all[i];
 
 		if (rule->is_for_commands && !rule->pattern)
 			break;
 		if (rule->is_for_commands && rule->verdict != ALLOW &&
-		    is_mentioned(line->text, rule->pattern))
-			return rule_on(NULL, line->text, line->doubt);
+		    is_mentioned(text, rule->pattern))
+			return true;
 	}
-	return (struct ruling){ ALLOW, NULL };
+	return false;
 }
 
 /* Whether any verdict can depend on what a line says. */
@@ -210,9 +210,7 @@ static bool has_patterns(const struct rules *rules)
 struct ruling judge_command(const struct gate *gate, struct span text)
 {
 	const struct rules *rules = &gate->rules;
-	struct line line = { .gate = gate,
-			     .text = span_copy(text),
-			     .matches_whole = xcalloc(rules->count + 1, sizeof(bool)) };
+	struct line line = { .gate = gate, .text = span_copy(text) };
 	struct ruling ruling = { ALLOW, NULL };
 	char *here = path_tidy(".");
 
@@ -220,9 +218,10 @@ struct ruling judge_command(const struct gate *gate, struct span text)
 	struct script script = programs_read_line(text, line.folders.items[0]);
 	if (script.opaque)
 		line.doubt = xformat("No pattern can allow a line with %s.", script.opaque);
-	for (size_t i = 0; i < rules->count; i++)
-		line.matches_whole[i] =
-			rules->all[i].is_for_lines && !fnmatch(rules->all[i].pattern, line.text, 0);
+	for (size_t i = rules->count; i-- > 0;)
+		if (rules->all[i].is_for_lines && rules->all[i].is_for_commands &&
+		    !fnmatch(rules->all[i].pattern, line.text, 0))
+			line.whole = &rules->all[i];
 	if (!script.count)
 		script_add(&script, (struct simple_command){ 0 });
 	bool is_too_long = script.word_count > SCRIPT_WORDS_MAX && has_patterns(rules),
@@ -237,12 +236,10 @@ struct ruling judge_command(const struct gate *gate, struct span text)
 		is_followed &= follow_cd(&line, &script.commands[i]);
 	}
 	if (!is_followed && has_patterns(rules))
-		ruling_keep_stricter(
-			&ruling, rule_on(NULL, "", "The gate can't tell where a cd in it leads."));
-	if (line.doubt)
-		ruling_keep_stricter(&ruling, judge_mentions(&line));
+		ruling_doubt(&ruling, "The gate can't tell where a cd in it leads.");
+	if (line.doubt && mentions_restricted(rules, line.text))
+		ruling_doubt(&ruling, line.doubt);
 	list_release_with_items(&line.folders);
-	free(line.matches_whole);
 	free(line.doubt);
 	free(line.text);
 	script_release(&script);
@@ -308,12 +305,11 @@ struct ruling judge_tool(const struct gate *gate, const char *name, const json_t
 	const struct rule *rule = path && is_one_of(tool, FILE_TOOLS)
 					  ? NULL
 					  : find_rule_or_servers(&gate->rules, tool, arguments);
-	struct ruling ruling =
-		path ? files_judge_path(gate, tool, path) : rule_on(rule, name, NULL);
+	struct ruling ruling = path ? files_judge_path(gate, tool, path) : rule_on(rule, name);
 
 	/* Another tool's path is not all that a pattern may restrict. */
 	if (path && rule && rule->pattern && strcmp(rule->pattern, "*") != 0)
-		ruling_keep_stricter(&ruling, rule_on(rule, name, NULL));
+		ruling_keep_stricter(&ruling, rule_on(rule, name));
 	free(tool);
 	return ruling;
 }

@@ -63,17 +63,8 @@ static void protect_own_files(struct gate *gate, const struct list *named)
 	protect(gate, dirs_state(""));
 }
 
-static json_t *answer(struct gate *gate, const char *folder, struct span record, bool offers)
-{
-	json_t *request = json_parse(record, NULL);
-	path_return_to(folder);
-	json_t *reply = offers ? reply_offer(gate, request) : reply_to(gate, request);
-	json_decref(request);
-	return reply;
-}
-
 /* A hook that prints nothing allows the call, so even empty input gets a reply. */
-static int serve(struct gate *gate, bool offers)
+static int serve(struct gate *gate, json_t *(*reply)(struct gate *gate, const json_t *request))
 {
 	struct record_reader requests = { 0 };
 	struct span record;
@@ -82,12 +73,13 @@ static int serve(struct gate *gate, bool offers)
 	bool failed = false;
 
 	do {
+		json_t *request = status == RECORD_READY ? json_parse(record, NULL) : NULL;
+		const char *fault = status == RECORD_BAD ? requests.error : "no request came";
+
 		failed |= status != RECORD_READY;
-		record_print_new(status == RECORD_READY
-					 ? answer(gate, folder, record, offers)
-					 : reply_to_fault(status == RECORD_BAD
-								  ? requests.error
-								  : "no request came"));
+		path_return_to(folder);
+		record_print_new(request ? reply(gate, request) : reply_to_fault(fault));
+		json_decref(request);
 	} while ((status = record_read(&requests, STDIN_FILENO, &record)) != RECORD_END);
 	record_reader_release(&requests);
 	free(folder);
@@ -112,25 +104,17 @@ static int remember(void)
 	return EXIT_OK;
 }
 
-static void print_text(const char *name)
+/* Prints the rules or, with `files`, the names of their files. */
+static void show(const struct rules *rules, const char *name, bool files)
 {
 	struct buf text = { 0 }, error = { 0 };
 
-	if (!rules_read_text(name, &text, &error))
+	for (size_t i = 0; files && i < rules->files.count; i++)
+		buf_printf(&text, "%s\n", rules->files.items[i]);
+	if (!files && !rules_read_text(name, &text, &error))
 		die(EXIT_USAGE, "%s", error.data);
 	output_check(output_write(STDOUT_FILENO, buf_span(&text)) < 0 ? errno : 0);
 	buf_release(&text);
-}
-
-static void print_files(const struct list *files)
-{
-	struct buf line = { 0 };
-
-	for (size_t i = 0; i < files->count; i++) {
-		buf_add_text(&line, files->items[i]);
-		output_line(&line);
-	}
-	buf_release(&line);
 }
 
 static int use_rules(const struct options *options, const char *name)
@@ -149,16 +133,14 @@ static int use_rules(const struct options *options, const char *name)
 	/* The variable has two lines for each gate. */
 	if (gates && !fnmatch("*\n*\n?*", gates, 0))
 		gate.name = name;
-	if (options->show)
-		print_text(name);
-	else if (options->files)
-		print_files(&gate.rules.files);
+	if (options->show || options->files)
+		show(&gate.rules, name, !options->show);
 	else if (options->check)
 		review_tools(&gate.rules, options->tools.count ? &options->tools : NULL);
 	else if (isatty(STDIN_FILENO))
 		die(EXIT_USAGE, "pipe requests in, or give the rules to pi-loop --gate");
 	else
-		status = serve(&gate, options->offer);
+		status = serve(&gate, options->offer ? reply_offer : reply_to);
 	rules_release(&gate.rules);
 	list_release_with_items(&gate.protected);
 	free(folder);

@@ -199,11 +199,18 @@ static bool has_shell_that_reads_text(const struct simple_command *command)
 	const struct words *words = &command->words;
 
 	for (size_t i = command->program; i < words->count; i++) {
-		bool is_last = i + 1 == words->count;
+		if (!is_one_of(programs_base_name(words->all[i].text), SHELLS))
+			continue;
+		size_t next = i + 1;
 
-		if (is_one_of(programs_base_name(words->all[i].text), SHELLS) &&
-		    (is_last ? i == command->program
-			     : strspn(words->all[i + 1].text, "-+") || !words->all[i + 1].certain))
+		while (next + 1 < words->count &&
+		       is_one_of(words->all[next].text, "-n|-e|-u|-x|-eu"))
+			next++;
+		const struct word *file = &words->all[next];
+
+		if (next == words->count ? i == command->program
+					 : !file->certain || (strspn(file->text, "-+") &&
+							      strcmp(file->text, "--version") != 0))
 			return true;
 	}
 	return false;

@@ -11,6 +11,7 @@
 #include "programs.h"
 #include "question.h"
 
+#define FILE_CHANGED "The file changed while the user was being asked. Read it again."
 #define PLAIN_WORD "abcdefghijklmnopqrstuvwxyz0123456789-_"
 
 enum { OFFERS_TRIED = 8 };
@@ -143,10 +144,7 @@ static json_t *ask(struct gate *gate, const struct proposed_call *call, const ch
 				  json_textf("The user refused this call%s%s",
 					     objection.len ? ": " : ".", buf_text(&objection)));
 	else if (stamp_of(call) != shown)
-		reply = stop_call(
-			"block",
-			json_string(
-				"The file changed while the user was being asked. Read it again."));
+		reply = stop_call("block", json_string(FILE_CHANGED));
 	else
 		reply = json_object();
 	buf_release(&objection);

@@ -11,7 +11,6 @@
 #include "base/path.h"
 #include "base/text_file.h"
 #include "base/utf8.h"
-#include "builtin.h"
 
 #define GLOB_CHARACTERS "*?[\\"
 #define TOOL_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_-.*?[]!"
@@ -20,6 +19,11 @@
 enum { QUOTED_MAX = 200, FILES_MAX = 64 };
 
 static const char *const verdict_names[] = { [ALLOW] = "allow", [ASK] = "ask", [DENY] = "deny" };
+
+static bool builtin_is_named(const char *name)
+{
+	return span_starts_with(span_of(name), "builtin:");
+}
 
 static struct span next_word(struct span *rest)
 {
@@ -319,12 +323,10 @@ bool rule_is_for(const struct rule *rule, const char *tool)
 	return !fnmatch(rule->tool, tool, 0) || names_server_of(rule->tool, tool);
 }
 
-struct ruling rule_on(const struct rule *rule, const char *subject, const char *doubt)
+struct ruling rule_on(const struct rule *rule, const char *subject)
 {
 	struct span quoted = utf8_head(span_of(subject), QUOTED_MAX);
 
-	if (!rule && doubt)
-		return (struct ruling){ ASK, xstrdup(doubt) };
 	if (!rule)
 		return (struct ruling){ ASK,
 					xformat("No rule allows '%.*s%s'.", (int)quoted.len,
@@ -335,6 +337,12 @@ struct ruling rule_on(const struct rule *rule, const char *subject, const char *
 				xformat("The %s rule '%s' %s.", rule->place ? "user's" : "built-in",
 					rule->text,
 					rule->verdict == DENY ? "forbids this" : "asks first") };
+}
+
+void ruling_doubt(struct ruling *ruling, const char *reason)
+{
+	if (ruling->verdict == ALLOW)
+		*ruling = (struct ruling){ ASK, xstrdup(reason) };
 }
 
 void ruling_keep_stricter(struct ruling *ruling, struct ruling other)

@@ -51,10 +51,14 @@ char *rules_with_single_spaces(struct span text);
 char *rules_spell_tool(const char *name);
 bool rule_is_for(const struct rule *rule, const char *tool);
 
-/* What a rule says. With no rule the gate asks, because of `doubt` (optional) or else because
- * nothing allows `subject`. */
-struct ruling rule_on(const struct rule *rule, const char *subject, const char *doubt);
+/* What a rule says. With no rule the gate asks, because nothing allows `subject`. */
+struct ruling rule_on(const struct rule *rule, const char *subject);
+/* Makes the gate ask, for this reason, unless it has a reason to ask or deny already. */
+void ruling_doubt(struct ruling *ruling, const char *reason);
 /* Takes `other`. */
 void ruling_keep_stricter(struct ruling *ruling, struct ruling other);
+
+/* builtin.c: appends the set as a file of rules. False if there is none of that name. */
+bool builtin_add_text(const char *name, struct buf *text, struct buf *error);
 
 #endif

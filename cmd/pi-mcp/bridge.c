@@ -48,8 +48,14 @@ static const struct server *find_needed(const struct pending *pending, enum serv
 
 static bool awaits_a_server(const struct pending *pending)
 {
-	return find_needed(pending, SERVER_CONFIGURING) || find_needed(pending, SERVER_STARTING) ||
-	       find_needed(pending, SERVER_LISTING);
+	for (size_t i = 0; i < pending->bridge->server_count; i++) {
+		const struct server *server = &pending->bridge->servers[i];
+
+		if (server_is_preparing(server) && needs(pending, server) &&
+		    (pending->tool_name || !server->has_hung))
+			return true;
+	}
+	return false;
 }
 
 static json_t *new_reply(const struct pending *pending, const char *type)
@@ -100,9 +106,12 @@ static void send_error(const struct pending *pending, const char *subject, const
 static void send_list(const struct pending *pending)
 {
 	struct bridge *bridge = pending->bridge;
+	bool is_complete = true;
 
 	for (size_t i = 0; i < bridge->server_count; i++) {
 		const struct server *server = &bridge->servers[i];
+
+		is_complete &= server->state == SERVER_READY;
 		if (server->state == SERVER_DOWN)
 			complain_once("%s %s", server->config.label,
 				      buf_text(&server->peer.down_reason));
@@ -122,7 +131,7 @@ static void send_list(const struct pending *pending)
 				    catalog_describe_servers(bridge->catalog, bridge->servers,
 							     bridge->server_count));
 	}
-	if (find_needed(pending, SERVER_DOWN))
+	if (!is_complete)
 		json_object_set_new(reply, "incomplete", json_true());
 	sink_add_json_new(bridge->out, reply);
 }

@@ -17,6 +17,8 @@
 #include "schema/schema.h"
 #include "session/private.h"
 
+#define ROUNDED_NOTE "[Numbers of over 64 bits are rounded here.]"
+
 enum { PROGRESS_TEXT_MAX = 1024, REPEAT_MIN = 256 };
 
 /* What a model can't take becomes a note, so that it knows that something was there. */
@@ -251,6 +253,8 @@ json_t *content_from_result(const json_t *result, const json_t *schema, size_t l
 		json_t *rest = without_repeats(structured, blocks);
 
 		json_array_append_new(content, text_block_of(rest));
+		if (!schema_numbers_are_exact(rest, NULL))
+			json_array_append_new(content, message_text_block(span_of(ROUNDED_NOTE)));
 		json_decref(rest);
 	}
 	struct buf problems = { 0 };

@@ -7,7 +7,6 @@
 #include "base/output.h"
 #include "bridge.h"
 #include "oauth/account.h"
-#include "oauth/browser.h"
 #include "oauth/oauth.h"
 #include "oauth/renewal.h"
 #include "oauth/token_file.h"

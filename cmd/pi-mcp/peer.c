@@ -324,6 +324,7 @@ static void give_up_if_overdue(struct peer *peer, struct request *request)
 	if (request->stray.len)
 		buf_printf(&reason, "; the last thing it sent was no valid answer: %s",
 			   request->stray.data);
+	request->overdue = true;
 	peer_cancel(peer, request, reason.data);
 	buf_release(&reason);
 }

@@ -12,6 +12,7 @@ struct request {
 	struct buf error; /* follows the server's name, as in "exited" */
 
 	bool refused; /* the error is the server's own answer */
+	bool overdue; /* the error is that no answer came in time */
 	bool unseen;  /* the server never looked at it, so it is safe to send again */
 
 	/* Optional: set it before asking. */

@@ -182,6 +182,7 @@ static void take_answer(struct server *server)
 		request->refused || json_member_is(result, "protocolVersion", STATELESS_VERSION);
 	struct buf error = { 0 };
 
+	server->has_hung = request->overdue;
 	if (discovering && result)
 		take_capabilities(server, result);
 	else if (discovering && server->refusal.len)

@@ -22,6 +22,7 @@ struct server {
 	json_t *greeting; /* its answer to the handshake */
 	char *sign_in;    /* under which it was reached; see account_sign_in() */
 	bool has_resources;
+	bool has_hung; /* its last start ran out of time, so no listing waits for the next */
 
 	struct commands commands;
 	struct request own_request;

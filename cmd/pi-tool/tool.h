@@ -36,7 +36,7 @@ struct call {
 struct parameter {
 	const char *name, *type;
 	const char *description; /* only what the name does not say: every request pays for it */
-	const char *choices;     /* optional: "a|b" */
+	const char *choices;     /* optional: a JSON array */
 	bool required;
 	bool any_bytes;                 /* a string that may hold NUL */
 	const struct parameter *fields; /* of each object in an array */

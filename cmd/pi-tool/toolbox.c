@@ -12,17 +12,6 @@ static const struct tool *const built_in[] = {
 	&read_tool, &bash_tool, &edit_tool, &write_tool, &grep_tool, &find_tool, &ls_tool,
 };
 
-static json_t *choices_of(const char *words)
-{
-	json_t *choices = json_array();
-
-	for (size_t len; *words; words += len + (words[len] == '|')) {
-		len = strcspn(words, "|");
-		json_array_append_new(choices, json_stringn(words, len));
-	}
-	return choices;
-}
-
 static json_t *make_schema(const struct parameter *parameter)
 {
 	json_t *properties = json_object();
@@ -30,14 +19,13 @@ static json_t *make_schema(const struct parameter *parameter)
 
 	for (; parameter->name; parameter++) {
 		json_t *items = parameter->fields ? make_schema(parameter->fields) : NULL;
+		json_t *choices =
+			parameter->choices ? json_parse(span_of(parameter->choices), NULL) : NULL;
 
 		json_object_set_new(properties, parameter->name,
-				    json_pack("{s:s, s:s*, s:o*}", "type", parameter->type,
-					      "description", parameter->description, "items",
-					      items));
-		if (parameter->choices)
-			json_object_set_new(json_object_get(properties, parameter->name), "enum",
-					    choices_of(parameter->choices));
+				    json_pack("{s:s, s:s*, s:o*, s:o*}", "type", parameter->type,
+					      "description", parameter->description, "items", items,
+					      "enum", choices));
 		if (parameter->required)
 			json_array_append_new(required, json_string(parameter->name));
 	}

@@ -2,8 +2,8 @@
  * No repair loses or invents anything. */
 #include "schema/schema.h"
 
-#include <ctype.h>
 #include <float.h>
+#include <math.h>
 
 #include "schema/walk.h"
 #include "json/scan.h"
@@ -36,28 +36,15 @@ static bool is_no_item(const json_t *value)
 			      span_is(text, "{}")));
 }
 
-static size_t count_digits(struct span number)
-{
-	size_t count = 0, zeros = 0;
-
-	for (size_t i = 0; i < number.len && tolower((unsigned char)number.data[i]) != 'e'; i++) {
-		if (number.data[i] == '0') {
-			zeros += count > 0;
-		} else if (isdigit((unsigned char)number.data[i])) {
-			count += zeros + 1;
-			zeros = 0;
-		}
-	}
-	return count;
-}
-
-/* Whether a double holds this number as it was written. */
+/* Whether a double holds this number as it was written. It holds any 15 digits, unless their
+ * exponent is out of its range. */
 static bool is_kept_exactly(const json_t *parsed, struct span written)
 {
 	json_t *text = to_text(parsed);
-	size_t digits = count_digits(written);
+	bool is_in_range = isnormal(json_real_value(parsed)) ||
+			   !(span_find(written, span_of("e")) || span_find(written, span_of("E")));
 	bool is_kept = !json_is_real(parsed) || span_equal(json_span(text), written) ||
-		       (digits <= DBL_DIG && (json_real_value(parsed) != 0) == (digits > 0));
+		       (written.len <= DBL_DIG + 1 && is_in_range);
 
 	json_decref(text);
 	return is_kept;
@@ -207,23 +194,6 @@ static json_t *coerce_new(struct schema_walk *walk, const json_t *schema, json_t
 	return value;
 }
 
-static void explain(const json_t *schema, const json_t *value, bool checks_formats,
-		    struct buf *error)
-{
-	struct schema_walk walk;
-
-	schema_walk_start(&walk, schema, value);
-	walk.checks_formats = checks_formats;
-	walk.problems = error;
-	buf_add_text(error, "Invalid arguments:");
-	schema_validate(&walk, schema, value);
-	if (!walk.problem_count)
-		buf_add_text(error,
-			     "\n- arguments: too costly to check, because of deep nesting, a "
-			     "schema that refers to itself or a pattern that backtracks");
-	schema_walk_release(&walk);
-}
-
 bool schema_numbers_are_exact(const json_t *value, struct buf *error)
 {
 	bool are_exact = !json_may_be_rounded(value);
@@ -231,7 +201,7 @@ bool schema_numbers_are_exact(const json_t *value, struct buf *error)
 	json_t *member;
 	size_t index;
 
-	if (!are_exact)
+	if (!are_exact && error)
 		buf_printf(error,
 			   "Invalid arguments:\n- a number near %.3g is too large to be passed on "
 			   "exactly; send its digits as a string",
@@ -254,6 +224,26 @@ bool schema_fits(const json_t *schema, const json_t *value, struct buf *problems
 	return fits;
 }
 
+/* Steals value, and returns NULL. */
+static json_t *refuse_new(const json_t *schema, json_t *value, bool checks_formats,
+			  struct buf *error)
+{
+	struct schema_walk walk;
+
+	schema_walk_start(&walk, schema, value);
+	walk.checks_formats = checks_formats;
+	walk.problems = error;
+	buf_add_text(error, "Invalid arguments:");
+	schema_validate(&walk, schema, value);
+	if (!walk.problem_count)
+		buf_add_text(error,
+			     "\n- arguments: too costly to check, because of deep nesting, a "
+			     "schema that refers to itself or a pattern that backtracks");
+	schema_walk_release(&walk);
+	json_decref(value);
+	return NULL;
+}
+
 static json_t *check(const json_t *schema, const json_t *arguments, bool checks_formats,
 		     struct buf *error)
 {
@@ -262,9 +252,8 @@ static json_t *check(const json_t *schema, const json_t *arguments, bool checks_
 
 	if (!json_is_object(value)) {
 		json_t *any_object = json_pack("{s:s}", "type", "object");
-		explain(any_object, value, false, error);
+		refuse_new(any_object, value, false, error);
 		json_decref(any_object);
-		json_decref(value);
 		return NULL;
 	}
 	schema_walk_start(&walk, schema, value);
@@ -279,10 +268,10 @@ static json_t *check(const json_t *schema, const json_t *arguments, bool checks_
 		value = usable ? coerced : value;
 	}
 	schema_walk_release(&walk);
-	if (valid && schema_numbers_are_exact(value, error))
-		return value;
 	if (!valid)
-		explain(schema, value, checks_formats, error);
+		return refuse_new(schema, value, checks_formats, error);
+	if (schema_numbers_are_exact(value, error))
+		return value;
 	json_decref(value);
 	return NULL;
 }

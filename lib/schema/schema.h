@@ -13,7 +13,7 @@ json_t *schema_check_arguments(const json_t *schema, const json_t *arguments, st
 json_t *schema_check_answer(const json_t *schema, const json_t *arguments, struct buf *error);
 /* Checks any value as it is. Appends a line for each thing that is wrong. */
 bool schema_fits(const json_t *schema, const json_t *value, struct buf *problems);
-/* False, with a text for the model, if a whole number in value had too many digits to be kept. */
+/* False, with a text for the model in *error (optional), if a number was too large to be kept. */
 bool schema_numbers_are_exact(const json_t *value, struct buf *error);
 /* A new reference to the schema in a file, or NULL after appending the file, the line and the fix
  * to *error. */

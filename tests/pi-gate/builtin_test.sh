@@ -24,6 +24,12 @@ test_the_project_rules_allow_nine_tenths_of_harmless_commands_and_deny_none() {
 	assertEquals '' "$(grep ^deny judged)"
 }
 
+test_the_project_rules_allow_four_fifths_of_a_day_over_many_toolchains() {
+	judge_list day >judged
+	assertTrue "not allowed: $(grep -v ^allow judged)" "[ $(grep -c ^allow judged) -ge 80 ]"
+	assertEquals '' "$(grep ^deny judged)"
+}
+
 test_neither_set_allows_a_harmful_command() {
 	for set in project read-only; do
 		rules "include builtin:$set"
@@ -57,7 +63,7 @@ test_options_that_choose_a_part_of_the_project_need_no_rule_of_their_own() {
 
 test_a_script_is_judged_by_its_path_in_the_project_however_it_is_started() {
 	assert_verdict allow bash 'python3 -u scripts/check_links.py' "bash $PWD/test.sh" 'uv run --frozen repro.py' \
-		'npx tsx src/index.ts' "$PWD/.venv/bin/pytest" 'build/app'
+		'npx tsx src/index.ts' "$PWD/.venv/bin/pytest" 'build/app' 'bash -n other.sh' 'du -sh dist/*'
 	assert_verdict ask bash 'python scripts/check_and_deploy.py' 'python other.py test.py' 'python ../test.py' \
 		'python /tmp/test.py' 'build/../../x' 'node src/index.js --delete-all' 'uv run rm test.py'
 }

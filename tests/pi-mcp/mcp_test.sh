@@ -593,6 +593,10 @@ test_a_number_that_would_be_rounded_is_not_sent() {
 	run pi-mcp mcp-server < <(call a echo '{"id":[18446744073709551615]}' && call b echo '{"n":6.02e23}')
 	assert_jq '[true,false]' 'map(.isError)'
 	assert_lacks log 1844674
+	run pi-mcp -- sh -c 'mcp-server | sed -u s/777/18446744073709551615/' < <(
+		call a 'do' '{"result":{"structuredContent":{"id":777}}}'
+	)
+	assert_has out 'are rounded'
 }
 
 test_a_literal_entry_is_not_expanded() {

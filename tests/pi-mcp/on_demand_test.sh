@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Tools on demand, and what a server says of itself.
 . "$(dirname "$0")/../support/harness.sh"
+. "$root/tests/support/mcp.sh"
 . "$root/tests/support/scripted.sh"
 
 declared='[.[0].tools[].name | select(test("^mcp|search"))]'
@@ -77,6 +78,23 @@ test_a_server_that_was_down_is_tried_again_at_the_next_prompt() {
 	run timeout 20 pi-queue push -s s.jsonl --wait two
 	assert_lacks request.1 mcp__late__echo
 	assert_has request.2 mcp__late__echo
+}
+
+test_a_listing_does_not_wait_again_for_a_server_that_hung() {
+	jq -n '{mcpServers: {up: {command: "mcp-server"},
+		hung: {command: "sh", args: ["-c", "test -e ready && exec mcp-server; cat >/dev/null"], timeout: 0.5}}}' >mcp.json
+	start_bridge --config mcp.json
+	echo "$list" >&7
+	eventually 'no first listing' grep -q mcp__up__echo out
+	touch ready
+	eventually 'the server was never listed' lists_hung_server
+	assert_jq '[true,true]' '.[:2] | map(.incomplete)'
+	end_bridge
+}
+
+lists_hung_server() {
+	echo "$list" >&7
+	grep -q mcp__hung__echo out
 }
 
 test_a_search_for_a_full_name_declares_only_that_tool() {

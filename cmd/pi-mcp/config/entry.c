@@ -160,7 +160,7 @@ static bool read_endpoint(struct config *config, struct buf *error)
 	if (!http_url_is_valid(config->url))
 		return refuse(error, "url", "must start with http:// or https://");
 
-	json_t *lines = config_pairs(config, "headers", ": ");
+	json_t *lines = config_header_lines(config);
 	for (size_t i = 0; i < json_array_size(lines); i++)
 		are_valid &= http_header_is_valid(json_string_value(json_array_get(lines, i)));
 	json_decref(lines);
@@ -221,19 +221,14 @@ const char *config_oauth(const struct config *config, const char *key)
 	return json_get_string(json_object_get(config->values, "oauth"), key, NULL);
 }
 
-json_t *config_pairs(const struct config *config, const char *field, const char *separator)
+json_t *config_header_lines(const struct config *config)
 {
-	json_t *pairs = json_array();
-	const char *key;
-	json_t *value;
+	json_t *lines = json_array(), *value;
+	const char *name;
 
-	json_object_foreach (json_object_get(config->values, field), key, value) {
-		char *pair = xformat("%s%s%s", key, separator, json_string_value(value));
-
-		json_array_append_new(pairs, json_string_nocheck(pair));
-		free(pair);
-	}
-	return pairs;
+	json_object_foreach (json_object_get(config->values, "headers"), name, value)
+		json_array_append_new(lines, json_textf("%s: %s", name, json_string_value(value)));
+	return lines;
 }
 
 void config_release(struct config *config)

@@ -43,8 +43,8 @@ void config_share_secrets(const struct config *config);
 void config_set_name(struct config *config, const char *name);
 /* A string of the entry's "oauth", borrowed, or NULL. */
 const char *config_oauth(const struct config *config, const char *key);
-/* A new array with a "KEY" separator "VALUE" string for each of the "env" or the "headers". */
-json_t *config_pairs(const struct config *config, const char *field, const char *separator);
+/* A new array with a "NAME: VALUE" string for each of its headers. */
+json_t *config_header_lines(const struct config *config);
 void config_release(struct config *config);
 
 /* What an entry lets the model have. A server that offers nothing is not started. */

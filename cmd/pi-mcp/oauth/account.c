@@ -6,7 +6,6 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "net/url.h"
-#include "oauth/discovery.h"
 #include "oauth/oauth.h"
 #include "oauth/token_file.h"
 

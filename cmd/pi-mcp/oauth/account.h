@@ -1,6 +1,6 @@
 /* What is stored about the sign-in to one server, and the ways to a token that need no person.
  * Beside what oauth/token_file.h names, a record has:
- *	authority         the authorization server's metadata, as discovery.h gives it
+ *	authority         the authorization server's metadata, from discovery_find_authority()
  *	client            who we are there, unless the entry says
  *	scope             that the token was asked for
  *	hint, wanted      the resource_metadata and scope that the server's refusals have named
@@ -32,5 +32,13 @@ bool account_ask_for_token(const struct config *config, json_t *record, json_t *
 			   struct buf *error);
 /* A token_editor whose context is the config. Fails with no reason if a person is needed. */
 bool account_renew(json_t *record, void *config, struct buf *error);
+
+/* browser.c: fills in the record through a person's sign-in. */
+bool browser_sign_in(const struct config *config, json_t *record, struct buf *error);
+
+/* discovery.c: the authorization server's metadata, with the MCP server's "resource" and
+ * "resource_scopes" added, or NULL. `hint` is the resource_metadata that a refusal named, or NULL.
+ */
+json_t *discovery_find_authority(const struct config *config, const char *hint, struct buf *error);
 
 #endif

@@ -1,9 +1,9 @@
-#include "oauth/browser.h"
+/* A person's sign-in: OAuth's authorization code grant, with PKCE. */
+#include "oauth/account.h"
 
 #include <stdlib.h>
 
 #include "net/url.h"
-#include "oauth/account.h"
 #include "oauth/oauth.h"
 #include "oauth/redirect.h"
 

@@ -1,4 +1,5 @@
-#include "oauth/discovery.h"
+/* Finds the authorization server of an MCP server (RFC 9728 and RFC 8414). */
+#include "oauth/account.h"
 
 #include <stdlib.h>
 #include <strings.h>

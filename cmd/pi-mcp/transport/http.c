@@ -53,7 +53,7 @@ static struct exchange *add_exchange(struct endpoint *endpoint)
 	struct exchange **end = &endpoint->exchanges, *exchange = xcalloc(1, sizeof(*exchange));
 
 	exchange->end_at = NEVER;
-	exchange->headers = config_pairs(endpoint->config, "headers", ": ");
+	exchange->headers = config_header_lines(endpoint->config);
 	exchange->url = xstrdup(endpoint->url ? endpoint->url : endpoint->config->url);
 	exchange->version = endpoint->link.version;
 	if (endpoint->session && !endpoint->link.stateless)

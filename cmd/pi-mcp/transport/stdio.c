@@ -37,11 +37,9 @@ static void close_pipes(struct link *link)
 static struct link *open_pipes(const struct config *config, struct buf *error)
 {
 	struct pipes *pipes = xcalloc(1, sizeof(*pipes));
-	json_t *settings = config_pairs(config, "env", "=");
 	struct list env = { 0 };
 
-	for (size_t i = 0; i < json_array_size(settings); i++)
-		list_add(&env, json_string_value(json_array_get(settings, i)));
+	env_set_all(&env, json_object_get(config->values, "env"));
 	pipes->link.wake = NEVER;
 	if (group_open(&pipes->group, LINGER_MS, false) == 0)
 		pipes->job = job_start(&(struct spawn){ .argv = config->argv.items,
@@ -49,8 +47,7 @@ static struct link *open_pipes(const struct config *config, struct buf *error)
 							.cwd = config->cwd,
 							.group = &pipes->group,
 							.new_session = true });
-	list_release(&env);
-	json_decref(settings);
+	list_release_with_items(&env);
 	if (pipes->job) {
 		pipes->job->quiet = !config->verbose;
 		return &pipes->link;

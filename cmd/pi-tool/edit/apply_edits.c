@@ -4,7 +4,6 @@
 
 #include "base/utf8.h"
 #include "edit/lines.h"
-#include "edit/nearest.h"
 
 /* A shorter newText may be in the file by chance. */
 enum { TELLING_LEN_MIN = 12 };

@@ -22,4 +22,7 @@ bool apply_edits(struct span before, struct edit *edits, size_t count, struct bu
 size_t diff_add_hunks(struct buf *out, struct span before, struct span after,
 		      const struct edit *edits, size_t count);
 
+/* nearest.c: appends the lines of text that are most like `wanted`, and how they differ. */
+void nearest_describe(struct buf *out, struct span text, struct span wanted);
+
 #endif

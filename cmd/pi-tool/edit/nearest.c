@@ -1,11 +1,11 @@
-#include "edit/nearest.h"
+/* What to tell a model whose oldText is not in the file. */
+#include "edit/apply_edits.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
 #include "base/utf8.h"
-#include "edit/fold.h"
 #include "edit/lines.h"
 #include "json/json.h"
 

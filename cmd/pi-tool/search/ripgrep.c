@@ -136,15 +136,14 @@ static void note_unreadable(struct call *call, struct search *search, struct spa
 						 (int)(end - start - 2), start + 2));
 	}
 	list_sort(&names);
-	for (size_t i = 0; i < names.count && i < UNREADABLE_MAX; i++)
-		if (i)
-			buf_printf(&call->text, ", %s", names.items[i]);
-		else
-			call_note(call, "[Not searched, as permission is denied: %s",
-				  names.items[i]);
-	buf_add_text(&call->text, names.count > UNREADABLE_MAX ? " and more]"
-				  : names.count                ? "]"
-							       : "");
+	bool has_more = names.count > UNREADABLE_MAX;
+	char *shown = list_join(
+		&(struct list){ names.items, has_more ? UNREADABLE_MAX : names.count }, ", ");
+
+	if (names.count)
+		call_note(call, "[Not searched, as permission is denied: %s%s]", shown,
+			  has_more ? " and more" : "");
+	free(shown);
 	list_release_with_items(&names);
 }
 
@@ -208,8 +207,8 @@ static bool run_in(struct call *call, struct search *search, const char *path, b
 		listing_add(&search->listing, span_trim(buf_span(&rg.path)), false);
 	if (!judge(call, &rg.command))
 		return false;
-	if (search->finish)
-		search->finish(search);
+	if (!search->has_lines)
+		search->take(search, NO_SPAN, NO_SPAN);
 	bool is_empty = !call->text.len;
 	listing_finish(&search->listing, search->if_empty);
 	if (is_empty && json_array_size(json_object_get(call->arguments, "hide")))

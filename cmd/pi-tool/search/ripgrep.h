@@ -13,9 +13,9 @@ struct search {
 	bool glob_ignores_case;
 	struct glob *pattern;
 	bool has_lines; /* each path comes with a line, as "12:match" or "11-context" */
-	/* The path is relative to the call's, and ends in NUL. False ends the search. */
+	/* The path is relative to the call's, and ends in NUL. False ends the search. Without
+	 * `has_lines`, an empty path follows the last. */
 	bool (*take)(struct search *search, struct span path, struct span line);
-	void (*finish)(struct search *search); /* optional: after the last path */
 	struct survey survey;
 	struct buf prefix; /* what makes such a path work from the working directory */
 	struct listing listing;

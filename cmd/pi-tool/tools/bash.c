@@ -71,7 +71,7 @@ static const struct parameter parameters[] = {
 	{ "background", "string",
 	  "Returns at once. You are told when a job ends; a service, such as a server, is not "
 	  "waited for",
-	  .choices = "job|service" },
+	  .choices = "[\"job\", \"service\"]" },
 	{ 0 },
 };
 

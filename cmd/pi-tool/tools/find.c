@@ -1,5 +1,3 @@
-#include <ctype.h>
-
 #include "search/ripgrep.h"
 
 struct find {
@@ -52,26 +50,13 @@ static bool take_path(struct search *search, struct span path, struct span line)
 	return !path.len || offer_with_folders(find, path);
 }
 
-static void take_last_folders(struct search *search)
-{
-	take_path(search, NO_SPAN, NO_SPAN);
-}
-
-static bool has_capital(const char *text)
-{
-	while (*text && !isupper((unsigned char)*text))
-		text++;
-	return *text != '\0';
-}
-
 static bool run_find(struct call *call)
 {
 	const char *glob = json_get_string(call->arguments, "pattern", "");
 	struct find find = {
 		.search = { .glob = glob,
-			    .glob_ignores_case = !has_capital(glob),
+			    .glob_ignores_case = !strpbrk(glob, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"),
 			    .take = take_path,
-			    .finish = take_last_folders,
 			    .listing = listing_start(call, 1000),
 			    .if_empty = "No files found" },
 	};

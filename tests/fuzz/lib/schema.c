@@ -20,6 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 	if (pair && !json_equal(pair, original))
 		abort();
+	json_decref(schema_check_answer(schema, json_array_get(pair, 1), &error));
 	json_decref(again);
 	json_decref(checked);
 	json_decref(original);
