@@ -23,6 +23,8 @@ json_t *json_parse_file(const char *path, struct buf *error);
 /* The same for a file of settings, which must hold an object. One that is missing or empty gives
  * {}, as does a NULL path. */
 json_t *json_parse_object_file(const char *path, struct buf *error);
+/* The same where a broken file is not ours to complain of: that gives {} too. */
+json_t *json_peek_file(const char *path);
 /* Stores value, on one line, as file_replace_at() does. */
 int json_save_at(int dir_fd, const char *name, const json_t *value, bool durable);
 /* Turns comments and trailing commas into spaces, so that line numbers stay right. */

@@ -126,3 +126,12 @@ json_t *json_parse_object_file(const char *path, struct buf *error)
 	json_decref(value);
 	return NULL;
 }
+
+json_t *json_peek_file(const char *path)
+{
+	struct buf ignored = { 0 };
+	json_t *object = json_parse_object_file(path, &ignored);
+
+	buf_release(&ignored);
+	return object ? object : json_object();
+}

@@ -27,17 +27,12 @@ json_t *token_file_read(const char *key)
 {
 	char *folder = dirs_state("tokens"), *name = name_of(key, "json");
 	char *path = folder ? xformat("%s/%s", folder, name) : NULL;
-	struct buf ignored = { 0 };
-	json_t *record = path ? json_parse_file(path, &ignored) : NULL;
+	json_t *record = json_peek_file(path);
 
-	buf_release(&ignored);
 	free(path);
 	free(name);
 	free(folder);
-	if (json_is_object(record))
-		return record;
-	json_decref(record);
-	return json_object();
+	return record;
 }
 
 /* The lock has a file of its own, since the record's is replaced. It is polled so that a stopped

@@ -44,12 +44,10 @@ static char *name_of(const char *source, const char *folder)
 static json_t *read_manifest(const char *root)
 {
 	char *path = dirs_join(span_of(root), "package.json");
-	struct buf ignored = { 0 };
-	json_t *file = json_parse_object_file(path, &ignored);
+	json_t *file = json_peek_file(path);
 	json_t *manifest = json_incref(json_object_get(file, "pi"));
 
 	json_decref(file);
-	buf_release(&ignored);
 	free(path);
 	return manifest;
 }

@@ -138,21 +138,16 @@ static void add_with_lines(struct span value)
 			add(span_trim(line), NULL);
 }
 
-/* A key that came from a variable keeps to the rule for variables. */
-static bool is_known(struct span value)
-{
-	for (size_t i = 0; i < secret_count; i++)
-		if (span_equal(secrets[i].value, value))
-			return true;
-	return false;
-}
-
 void secrets_add(const char *value)
 {
 	struct span key = span_trim(span_of(value));
 
-	if ((is_loading || !is_known(key)) && key.len >= KEY_LEN_MIN &&
-	    !is_one_of(value, PLACEHOLDERS) && !secret_is_variable_name(value) && !is_path(value))
+	/* A key that came from a variable keeps to the rule for variables. */
+	for (size_t i = 0; !is_loading && i < secret_count; i++)
+		if (span_equal(secrets[i].value, key))
+			return;
+	if (key.len >= KEY_LEN_MIN && !is_one_of(value, PLACEHOLDERS) &&
+	    !secret_is_variable_name(value) && !is_path(value))
 		add_with_lines(key);
 }
 
@@ -283,12 +278,10 @@ static void add_members(json_t *value, const char *section)
 /* What is wrong with a file is for the program that uses it to say. */
 static void read_json(const char *path)
 {
-	struct buf ignored = { 0 };
-	json_t *file = json_parse_file(path, &ignored);
+	json_t *file = json_peek_file(path);
 
 	add_members(file, "");
 	json_decref(file);
-	buf_release(&ignored);
 }
 
 static void read_folder(const char *path)

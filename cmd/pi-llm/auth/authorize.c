@@ -22,23 +22,19 @@ enum presence auth_presence(const struct vendor *vendor)
 	return method_of(vendor) ? method_of(vendor)->presence() : ABSENT;
 }
 
-static bool is_installed(const char *command)
-{
-	char *path = command ? path_find_program(command) : NULL;
-	bool found = path != NULL;
-
-	free(path);
-	return found;
-}
-
 /* With no credentials in sight, aws or gcloud is still tried, but only for the cloud's own host. */
 static const struct auth_method *usable_method(const struct model *model)
 {
 	const struct auth_method *method = method_of(model->vendor);
 
-	return method && (method->presence() || (model->needs_key && is_installed(method->command)))
-		       ? method
-		       : NULL;
+	if (!method || method->presence())
+		return method;
+	char *program =
+		model->needs_key && method->command ? path_find_program(method->command) : NULL;
+	bool is_installed = program;
+
+	free(program);
+	return is_installed ? method : NULL;
 }
 
 bool auth_suffices(const struct model *model, const struct llm_options *options, struct buf *error)

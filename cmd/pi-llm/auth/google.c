@@ -30,18 +30,14 @@ struct renewal {
 	bool transient;
 };
 
-static const char *named_file(void)
-{
-	return config_variable("google-vertex", "GOOGLE_APPLICATION_CREDENTIALS");
-}
-
 /* NULL if none is named and the usual one is not there. */
 static char *file_path(void)
 {
+	const char *named = config_variable("google-vertex", "GOOGLE_APPLICATION_CREDENTIALS");
 	const char *folder = environment_setting("CLOUDSDK_CONFIG");
 
-	if (named_file())
-		return dirs_expand(named_file());
+	if (named)
+		return dirs_expand(named);
 	char *path = folder ? dirs_join(span_of(folder), FILE_NAME)
 			    : dirs_home(".config/gcloud/" FILE_NAME);
 	if (path && access(path, F_OK) == 0)

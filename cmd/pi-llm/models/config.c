@@ -213,18 +213,15 @@ bool config_load(struct buf *error)
 	return loaded;
 }
 
-static bool has_changed(const struct config_file *file)
-{
-	struct stat now = { 0 };
-
-	stat(file->path, &now);
-	return file_stamp(&now) != file_stamp(&file->as_read);
-}
-
 /* A file that is empty or broken may be half written, and a run should outlive that. */
 void config_reload_logins(void)
 {
-	if (!loaded || !auth.path || !has_changed(&auth))
+	struct stat now = { 0 };
+
+	if (!loaded || !auth.path)
+		return;
+	stat(auth.path, &now);
+	if (file_stamp(&now) == file_stamp(&auth.as_read))
 		return;
 	struct config_file before = auth;
 	struct buf why = { 0 };

@@ -66,13 +66,12 @@ static void open_store(struct store *store)
 {
 	char *path = store->locate(STORE_FILE), *index_path = dirs_state(store->index_name),
 	     stamp[24];
-	struct buf ignored = { 0 };
 	struct stat status;
 
 	store->fd = path ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
 	if (store->fd >= 0 && fstat(store->fd, &status) == 0 && S_ISREG(status.st_mode)) {
 		snprintf(stamp, sizeof(stamp), "%" PRIx64, file_stamp(&status));
-		store->index = json_parse_object_file(index_path, &ignored);
+		store->index = json_peek_file(index_path);
 		if (!json_member_is(store->index, "stamp", stamp)) {
 			json_decref(store->index);
 			store->index = make_index(store->fd);
@@ -82,7 +81,6 @@ static void open_store(struct store *store)
 				complain("ignored %s, which is not valid JSON", path);
 		}
 	}
-	buf_release(&ignored);
 	free(index_path);
 	free(path);
 }

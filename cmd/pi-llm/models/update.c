@@ -108,7 +108,6 @@ static void read_source(json_t *found, const char *source, const struct llm_opti
 void update_models(const char *source, const struct llm_options *options)
 {
 	char *path = dirs_state(STORE_FILE);
-	struct buf ignored = { 0 };
 	json_t *found = json_object(), *section;
 	const char *provider;
 	size_t count = 0;
@@ -119,9 +118,7 @@ void update_models(const char *source, const struct llm_options *options)
 	if (!json_object_size(found))
 		die(EXIT_ERROR,
 		    "that catalog has no valid model of a provider in pi-providers(7)" UNCHANGED);
-	json_t *stored = json_parse_object_file(path, &ignored);
-	if (!stored)
-		stored = json_object();
+	json_t *stored = json_peek_file(path);
 	json_object_foreach (found, provider, section) {
 		int64_t modified = json_get_integer(section, "lastModified", 0),
 			in_use = json_get_integer(json_object_get(stored, provider), "lastModified",
@@ -142,6 +139,5 @@ void update_models(const char *source, const struct llm_options *options)
 		complain("that catalog is not newer than the one in use, so it was not stored");
 	json_decref(stored);
 	json_decref(found);
-	buf_release(&ignored);
 	free(path);
 }

@@ -6,9 +6,10 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "message/usage.h"
 #include "wire/wire.h"
 
-enum { BYTES_PER_TOKEN = 4, IMAGE_TOKENS = 1400, MADE_UP_ID_LEN = 9, TOKENS_MAX = 1 << 30 };
+enum { IMAGE_TOKENS = 1400, MADE_UP_ID_LEN = 9, TOKENS_MAX = 1 << 30 };
 
 enum { ROLE, CONTENT, TOOL_CALL_ID, IS_ERROR, STOP_REASON, PROVIDER, API, MODEL, USAGE, TIMESTAMP };
 

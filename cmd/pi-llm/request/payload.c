@@ -1,6 +1,7 @@
 #include "request/payload.h"
 
 #include "base/utf8.h"
+#include "message/usage.h"
 #include "request/tools.h"
 #include "wire/wire.h"
 
@@ -83,7 +84,8 @@ static void update_head(struct payload *payload, const struct request *request,
 static int64_t reply_cap(const struct payload *payload, const struct model *model, int64_t asked)
 {
 	int64_t window = model->context_window, wanted = asked ? asked : model->max_tokens;
-	int64_t prompt = payload->history.body.tokens + (int64_t)payload->head.len / 4;
+	int64_t prompt =
+		payload->history.body.tokens + (int64_t)payload->head.len / BYTES_PER_TOKEN;
 	int64_t room = window - prompt - prompt * MARGIN_PERCENT / 100 - MARGIN_TOKENS;
 	int64_t least = window / 4 < REPLY_TOKENS_MIN ? window / 4 : REPLY_TOKENS_MIN;
 

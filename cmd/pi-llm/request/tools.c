@@ -37,21 +37,17 @@ static void offer_properties(json_t *offered, const json_t *properties)
 
 static void require(json_t *root, const json_t *names)
 {
-	json_t *all = json_object(), *required = json_array(), *name;
+	json_t *required = json_array(), *name;
 	const json_t *lists[] = { json_object_get(root, "required"), names };
 	size_t index;
 
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		json_array_foreach (lists[i], index, name)
-			if (json_is_string(name) &&
-			    !json_object_get(all, json_string_value(name))) {
-				json_object_set_new(all, json_string_value(name), json_true());
+			if (json_is_string(name) && !json_lists(required, json_string_value(name)))
 				json_array_append(required, name);
-			}
 	if (json_array_size(required))
 		json_object_set(root, "required", required);
 	json_decref(required);
-	json_decref(all);
 }
 
 /* Gives the root the properties of all that `part` refers or branches to. */
