@@ -19,7 +19,7 @@
 
 #define CACHE "summaries"
 
-enum { THREADS_MAX = 8, SESSIONS_PER_THREAD = 32 };
+enum { THREADS_MAX = 8, SESSIONS_PER_THREAD = 32, LONG_FILE_SIZE = 64 * 1024 };
 
 /* Adds the sessions in a folder, and those that its links lead to. Frees folder, which may be NULL.
  */
@@ -98,17 +98,19 @@ static void add_title(struct surveyed *session)
 	json_decref(name);
 }
 
-/* The header tells, and the rest of the file may be long. */
-static bool began_elsewhere(const char *path, const char *directory)
+/* A long file is not worth reading only for the cache. */
+static bool is_long_and_elsewhere(const char *path, const char *directory)
 {
 	struct buf ignored = { 0 };
 	json_t *header = NULL;
-	bool did =
-		session_peek(path, &header, &ignored) && !json_member_is(header, "cwd", directory);
+	struct stat file;
+	bool is = stat(path, &file) == 0 && file.st_size > LONG_FILE_SIZE &&
+		  session_peek(path, &header, &ignored) &&
+		  !json_member_is(header, "cwd", directory);
 
 	json_decref(header);
 	buf_release(&ignored);
-	return did;
+	return is;
 }
 
 /* Several threads run this. They only read what they share, and no two take the same session. */
@@ -123,7 +125,7 @@ static void *read_sessions(void *context)
 		struct session_dir dir;
 
 		if (survey->directory && !earlier && json_is_null(session->agent) &&
-		    began_elsewhere(session->path, survey->directory))
+		    is_long_and_elsewhere(session->path, survey->directory))
 			continue;
 		if (session_dir_look(&dir, session->path, &error) &&
 		    (session->summary = summary_read(&dir, earlier, &error)))

@@ -12,20 +12,20 @@ enum { IMAGE_TOKENS = 1200, DAY_LEN = sizeof("2026-01-31") - 1 };
 
 static void weigh(struct entry *entry, struct span message, struct span content)
 {
-	struct span block = NO_SPAN;
-	size_t bytes = 0;
+	enum { IMAGE_SIZE = IMAGE_TOKENS * BYTES_PER_TOKEN };
+	bool has_blocks = scan_type(content) == '[';
+	bool may_have_call_or_image = entry->role == ROLE_ASSISTANT || content.len > IMAGE_SIZE;
+	size_t bytes = has_blocks     ? content.len - strlen("[]")
+		       : content.data ? content.len
+				      : message.len;
 
-	if (scan_type(content) != '[')
-		bytes = content.data ? content.len : message.len;
 	entry->call_count = 0;
-	while (scan_next_element(content, &block)) {
-		bool is_large = block.len > IMAGE_TOKENS * BYTES_PER_TOKEN;
-		struct span type = is_large || entry->role == ROLE_ASSISTANT
-					   ? scan_member(block, "type")
-					   : NO_SPAN;
-		bool is_image = is_large && scan_string_is(type, "image");
+	for (struct span block = NO_SPAN;
+	     may_have_call_or_image && scan_next_element(content, &block);) {
+		struct span type = scan_member(block, "type");
 
-		bytes += is_image ? IMAGE_TOKENS * BYTES_PER_TOKEN : block.len;
+		if (block.len > IMAGE_SIZE && scan_string_is(type, "image"))
+			bytes -= block.len - IMAGE_SIZE;
 		entry->call_count += scan_string_is(type, "toolCall");
 	}
 	entry->weight = (int64_t)(bytes / BYTES_PER_TOKEN + 1);

@@ -113,6 +113,15 @@ test_many_sessions_are_each_listed_once() {
 	done
 }
 
+test_here_tells_long_sessions_of_other_directories_from_its_own() {
+	mkdir other
+	job far "$(say "$(printf %070000d 0)")" -C other
+	job near "$(say "$(printf %070000d 0)")"
+	assert_listed near:done --here
+	assert_listed 'far:done near:done'
+	assert_listed near:done --here
+}
+
 test_a_session_that_is_moved_during_a_run_is_found_only_under_its_new_name() {
 	script "$(held_call)"
 	pi-loop -s old --llm-cmd "$model" go >/dev/null &
