@@ -177,12 +177,6 @@ static bool has_summary(const json_t *reply)
 	       !json_member_is(reply, "type", "error");
 }
 
-static void abort_if_out_of_money(struct compaction *compaction)
-{
-	if (spending_is_exhausted(compaction->spending))
-		halt_abort(compaction->halt, EXIT_BUDGET);
-}
-
 /* Asks once, and adds what that cost to `total`. `request` lacks its closing brace. */
 static json_t *ask_once(struct compaction *compaction, struct buf *request, const json_t *progress,
 			json_t *total, struct buf *error)
@@ -233,8 +227,7 @@ static json_t *ask_stage(struct compaction *compaction, size_t cut, const char *
 		json_decref(reply);
 		reply = NULL;
 		retry_await_turn(compaction->retry);
-		abort_if_out_of_money(compaction);
-		asks = !halt_is_abort(compaction->halt);
+		asks = !halt_is_stopping(compaction->halt);
 		is_in_pieces = true;
 	}
 	if (is_in_pieces)
@@ -269,9 +262,7 @@ static json_t *summarise(struct compaction *compaction, size_t cut, const char *
 			retry_back_off(&retry, llm_error_of(reply), why);
 		else if (remedy == REMEDY_NONE || !retry_fall_back(&retry, why))
 			again = false;
-		if (again)
-			abort_if_out_of_money(compaction);
-		else
+		if (!again)
 			buf_printf(error, "the compact stage (%s) failed: %s",
 				   compaction->stage.command, why);
 		json_decref(reply);
