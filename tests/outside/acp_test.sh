@@ -67,8 +67,7 @@ test_every_message_of_the_own_suite_fits_the_schema() {
 	assert_valid records/*
 	assertEquals 'CloseSessionResponse Error InitializeResponse ListSessionsResponse LoadSessionResponse NewSessionResponse
 PromptResponse RequestPermissionRequest ResumeSessionResponse SetSessionConfigOptionResponse agent_message_chunk
-agent_thought_chunk available_commands_update compaction_update notice tool_call tool_call_update usage_update
-user_message_chunk' "$(xargs <kinds | fold -sw 120 | sed 's/ $//')"
+agent_thought_chunk available_commands_update notice tool_call tool_call_update usage_update user_message_chunk' "$(xargs <kinds | fold -sw 120 | sed 's/ $//')"
 }
 
 test_the_check_refuses_a_wrong_message() {

@@ -136,6 +136,7 @@ test_a_mention_that_attaches_nothing_is_named() {
 	chat 200
 	enter 'read @src/nope.c, @Makefile:10-20 @docs and @Screen\ Shot.png for @alice.'
 	says Read.
+	see Read.
 	assertEquals '@src/nope.c, @Makefile:10-20 @docs' "$(screen | sed -n 's/ names no file.*//p' | xargs)"
 	assert_jq '["text","image"]' '.[0].messages[-1].content | map(.type)' request
 }
