@@ -128,6 +128,16 @@ test_a_run_that_leaves_its_message_queued_is_not_repeated() {
 	see_at_end $'drops it.\n↳ queued for later: more\n\n>'
 }
 
+test_nor_is_that_run_repeated_when_the_idle_server_looks_at_its_queues() {
+	chat 80 --stop-after-turn 'echo "{\"stop\":true}"' --queue-cmd 'echo >>looks; echo {}' begin
+	runs 'pi-queue push -fq -s ./s.jsonl more'
+	runs true
+	see 'drops it.'
+	: >looks
+	eventually 'the server did not look twice' eval '[ -e request.next ] || (($(wc -l <looks) >= 2))'
+	see_at_end $'drops it.\n↳ queued for later: more\n\n>'
+}
+
 test_a_gate_asks_in_place_of_the_prompt_and_the_draft_comes_back() {
 	chat 40 --before-tool "$gate" begin
 	type_text 'my draft'

@@ -155,7 +155,11 @@ static bool run_once(struct server *server, const struct task *task, struct outc
 	server->is_rung |= outcome->status == EXIT_BUSY && !was_asked;
 	json_object_clear(server->polled);
 	server->next_look = clock_monotonic_ms() + LOOK_MS;
-	if ((outcome->status || outcome->is_blocked) && !config->only_on_request &&
+	/* A front end's run that was started for a message, and never took it, is not repeated. */
+	bool has_stored = agent->transcript.session.entry_count != entry_count;
+	bool is_stuck = has_stored && config->requests && !was_asked &&
+			agent->queues.delivered == delivered;
+	if ((outcome->status || outcome->is_blocked || is_stuck) && !config->only_on_request &&
 	    !agent->halt.ends_process)
 		poll_queues(server); /* what waits now is nothing new */
 
@@ -164,10 +168,8 @@ static bool run_once(struct server *server, const struct task *task, struct outc
 			       agent->queues.delivered != delivered;
 	bool went_well = outcome->began && (!outcome->status || used_own_budget) &&
 			 !agent->halt.ends_process;
-	bool progressed = agent->transcript.session.entry_count != entry_count &&
-			  (was_asked || !config->requests || agent->queues.delivered != delivered);
 	bool waits_for_request = task->goal == GOAL_COMPACT && config->only_on_request;
-	return went_well && progressed && !waits_for_request &&
+	return went_well && has_stored && !is_stuck && !waits_for_request &&
 	       queues_have_more(idle_queues(server));
 }
 
