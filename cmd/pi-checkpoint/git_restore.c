@@ -12,6 +12,8 @@
 #define KEPT_REFS "refs/pi-undo/"
 #define REASON "pi-checkpoint"
 
+enum { FILE_CLOCK_LAG_MS = 10 };
+
 /* The length of "MODE ID STAGE" at the start of an entry's value. */
 static size_t length_before_flags(const char *value)
 {
@@ -108,7 +110,7 @@ static void check_file_beside(const struct plan *plan, const struct repository *
 	if (!path_is_within(path, plan->store->directory) && plan->backwards &&
 	    (lstat(path, &status) < 0 ||
 	     (int64_t)status.st_ctim.tv_sec * 1000 + status.st_ctim.tv_nsec / 1000000 >=
-		     plan->start_ms))
+		     plan->start_ms - FILE_CLOCK_LAG_MS))
 		report_add(LOST, "%s%s", repository->top, name);
 }
 

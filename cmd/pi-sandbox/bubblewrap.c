@@ -97,8 +97,7 @@ static void add_options(const struct sandbox *box, bool overlays, struct list *a
 
 /* bwrap gets a session of its own, so the command has no terminal, and only the keeper gives it
  * signals. bwrap's environment is the command's, since /proc shows both inside. */
-static int start(const struct sandbox *box, const struct list *argv, int *listener,
-		 struct buf *complaint)
+static int start(const struct sandbox *box, const struct list *argv, struct buf *complaint)
 {
 	const char *home = box->home ? getenv("HOME") : "/tmp";
 	char **inside = (char **)environment_make(box, home, NULL).items, **outside = environ;
@@ -117,7 +116,7 @@ static int start(const struct sandbox *box, const struct list *argv, int *listen
 	buf_add_text(complaint, pid < 0 ? strerror(errno) : "");
 	close(ends[1]);
 	close(errors[1]);
-	if (keeper_receive(ends[0], listener) >= 0)
+	if (keeper_receive(ends[0], NULL) >= 0)
 		return ends[0];
 	file_read_all(errors[0], complaint, COMPLAINT_MAX);
 	close(ends[0]);
@@ -127,8 +126,7 @@ static int start(const struct sandbox *box, const struct list *argv, int *listen
 	return -1;
 }
 
-int bubblewrap_start(const struct sandbox *box, const struct list *command, int *listener,
-		     struct buf *error)
+int bubblewrap_start(const struct sandbox *box, const struct list *command, struct buf *error)
 {
 	char *bwrap = path_find_program_outside("bwrap", sandbox_writable(box));
 	struct buf complaint = { 0 };
@@ -149,7 +147,7 @@ int bubblewrap_start(const struct sandbox *box, const struct list *command, int 
 		list_add_words(&argv, WORDS("--", program_toolkit_path("pi-sandbox"),
 					    box->hosts.count ? KEEPER_WITH_PROXY : KEEPER_ALONE));
 		list_add_all(&argv, command);
-		int fd = start(box, &argv, listener, &complaint);
+		int fd = start(box, &argv, &complaint);
 		if (fd >= 0)
 			return fd;
 	}

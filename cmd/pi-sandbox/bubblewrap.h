@@ -5,10 +5,9 @@
 #include "base/buf.h"
 #include "sandbox.h"
 
-/* Starts a keeper for `command`, and returns the socket to it once it is ready. *listener is the
- * proxy's socket, or -1. On failure returns -1, with the reason appended to *error. */
-int bubblewrap_start(const struct sandbox *box, const struct list *command, int *listener,
-		     struct buf *error);
+/* Starts a keeper for `command`, and returns the socket to it once it is ready. On failure
+ * returns -1, with the reason appended to *error. */
+int bubblewrap_start(const struct sandbox *box, const struct list *command, struct buf *error);
 /* Removes the scratch folders of this process's overlays. */
 void bubblewrap_tidy(const struct sandbox *box);
 

@@ -1,7 +1,6 @@
 #include "git.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -62,12 +61,6 @@ static char *find_storage(const char *dot_git)
 	return names_us && is_in_repository ? common : NULL;
 }
 
-static bool is_left_out(const struct sandbox *box)
-{
-	return !git_dir || !tree_has(git_dir, "HEAD") || !top[1] ||
-	       (box->home && path_is_within(box->home, top));
-}
-
 void git_grant_repository(struct sandbox *box)
 {
 	struct span found = dirs_repository(box->directory);
@@ -79,7 +72,8 @@ void git_grant_repository(struct sandbox *box)
 	}
 	if (!box->is_trial)
 		git_config_read(&config, git_dir, sandbox_writable(box));
-	if (!dot_git || is_left_out(box))
+	if (!dot_git || !git_dir || !tree_has(git_dir, "HEAD") || !top[1] ||
+	    (box->home && path_is_within(box->home, top)))
 		return;
 	if (view_access(&box->view, top) != WRITE)
 		view_grant(&box->view, top, READ);
@@ -273,28 +267,6 @@ void git_show_hooks(struct sandbox *box)
 	}
 }
 
-/* A tool can write the files that name these folders, so only the user may allow them. */
-static void name_missing_history(const struct sandbox *box)
-{
-	struct buf borrowed = { 0 };
-
-	if (!view_shows(&box->view, git_dir))
-		complain("git will fail in the sandbox, as the history is in %s; if that is right, "
-			 "allow write:%s",
-			 git_dir, git_dir);
-	char *objects = xformat("%s/objects", git_dir);
-	tree_read_file(xformat("%s/info/alternates", objects), &borrowed);
-	for (struct span rest = buf_span(&borrowed), line; span_next_line(&rest, &line);) {
-		char *folder = tree_resolve(objects, span_copy(line));
-
-		if (folder && file_is_folder(folder) && !view_shows(&box->view, folder))
-			complain(
-				"git will fail in the sandbox, as part of the history is in %s; if "
-				"that is right, allow read:%s",
-				folder, folder);
-	}
-}
-
 void git_furnish(struct sandbox *box)
 {
 	const char *hooks = git_config_get(&config, "core.hookspath");
@@ -302,8 +274,6 @@ void git_furnish(struct sandbox *box)
 	if (box->is_trial)
 		return;
 	show_identity(box);
-	if (!is_left_out(box))
-		name_missing_history(box);
 	if (storage && view_access(&box->view, top) != WRITE)
 		subfolder_guard(box, top, git_dir,
 				hooks ? dirs_absolute_in(top, hooks)

@@ -10,8 +10,7 @@ void git_grant_repository(struct sandbox *box);
 void git_protect_all(struct sandbox *box);
 /* Makes the folder that the user's own core.hooksPath names readable. */
 void git_show_hooks(struct sandbox *box);
-/* Puts the user's name, address, ignore patterns and attributes in the private home. Says so if git
- * needs a folder that the sandbox does not show. */
+/* Puts the user's name, address, ignore patterns and attributes in the private home. */
 void git_furnish(struct sandbox *box);
 
 #endif

@@ -12,21 +12,11 @@ static const char harmless_keys[] =
 	"remote.*.promisor remote.*.partialclonefilter branch.*.remote branch.*.merge "
 	"branch.*.rebase branch.*.description submodule.active submodule.*.active submodule.*.url";
 
-/* Git prints each setting as SCOPE NUL ORIGIN NUL KEY LF VALUE NUL. A key alone means true. */
-static bool run(struct git_config *config, const char *git_dir, const char *source,
-		struct span input, const char *const *writable)
+void git_config_take(struct git_config *config, struct buf *output)
 {
-	struct buf output = { 0 };
-	struct list argv = { 0 };
+	char *fields[3], *at = output->data;
 
-	list_add(&argv, path_find_program_outside("git", writable));
-	list_add_words(&argv, WORDS("--git-dir", git_dir));
-	list_add_words(&argv,
-		       WORDS("config", "--list", "-z", "--show-scope", "--show-origin", source));
-	if (!tree_run(argv.items, input, &output))
-		return false;
-	char *fields[3], *at = output.data;
-	for (size_t count = 0; output.len && at < output.data + output.len;) {
+	for (size_t count = 0; output->len && at < output->data + output->len;) {
 		fields[count++ % 3] = at;
 		at += strlen(at) + 1;
 		if (count % 3)
@@ -42,6 +32,20 @@ static bool run(struct git_config *config, const char *git_dir, const char *sour
 			fields[2], newline ? newline + 1 : "true"
 		};
 	}
+}
+
+static bool run(struct git_config *config, const char *git_dir, const char *source,
+		struct span input, const char *const *writable)
+{
+	struct buf output = { 0 };
+	struct list argv = { 0 };
+
+	list_add(&argv, path_find_program_outside("git", writable));
+	list_add_words(&argv, WORDS("--git-dir", git_dir, "config", "--list", "-z", "--show-scope",
+				    "--show-origin", source));
+	if (!tree_run(&argv, input, &output))
+		return false;
+	git_config_take(config, &output);
 	return true;
 }
 

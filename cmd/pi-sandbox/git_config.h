@@ -16,6 +16,9 @@ struct git_config {
 	size_t count;
 };
 
+/* Adds the settings in git's output, and borrows that. Each is SCOPE NUL ORIGIN NUL KEY LF VALUE
+ * NUL. A key alone means true. */
+void git_config_take(struct git_config *config, struct buf *output);
 /* Each runs a git that lies outside the `writable` folders, and returns false if that fails. The
  * first reads all the settings in force for a repository (optional), the second one file's text. */
 bool git_config_read(struct git_config *config, const char *git_dir, const char *const *writable);

@@ -9,7 +9,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/platform.h"
 #include "base/program.h"
 #include "proc/process.h"
@@ -158,9 +157,11 @@ void keeper_run(const char *const *command, bool wants_proxy, void (*confine)(vo
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = wake_up }, NULL);
-	keeper_send(KEEPER_FD, 0, listener);
+	keeper_send(KEEPER_FD, 0, -1);
 	if (keeper_receive(KEEPER_FD, &error_fd) < 0 || dup2(error_fd, STDERR_FILENO) < 0)
 		_exit(EXIT_USAGE);
+	if (wants_proxy)
+		keeper_send(KEEPER_FD, 0, listener);
 	platform_close_from(KEEPER_FD + 1);
 
 	pid_t pid = fork();

@@ -2,9 +2,9 @@
  * all that the command started when the command or pi-sandbox ends.
  *
  * It talks with pi-sandbox over a socket, in messages of one byte that may carry a descriptor:
- *	keeper:     ready, with the proxy's socket if one was asked for
+ *	keeper:     ready
  *	pi-sandbox: start, with standard error
- *	command:    under Landlock, the descriptor for metadata_serve()
+ *	keeper:     a descriptor to serve, if any: the proxy's socket, or Landlock's filter
  *	pi-sandbox: a signal's number, any number of times
  *	keeper:     the command's exit status, once nothing is left */
 #ifndef PI_SANDBOX_KEEPER_H

@@ -44,13 +44,12 @@ struct __attribute__((packed)) path_rule {
 	int32_t fd;
 };
 
-/* Ways to other processes, or to the kernel's keys, that need neither a file nor a socket. */
+/* Ways to other processes, or to the kernel's keys, that need neither a file nor a socket. Then
+ * ways to change a file's metadata that metadata.c does not check. Programs manage without those,
+ * as on a kernel or a file system that lacks them. */
 static const char forbidden_calls[] =
 	"io_uring_setup keyctl add_key request_key shmget shmat shmctl msgget msgsnd msgrcv "
-	"msgctl semget semop semtimedop semctl mq_open mq_unlink";
-/* Ways to change a file's metadata that metadata.c does not check. Programs manage without them, as
- * on a kernel or a file system that lacks them. An attribute can hold permissions. */
-static const char unchecked_calls[] =
+	"msgctl semget semop semtimedop semctl mq_open mq_unlink "
 	"utime utimes futimesat utimensat_time64 chown32 lchown32 fchown32";
 static const char attribute_calls[] =
 	"setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr";
@@ -173,7 +172,7 @@ static bool load_filter(bool network)
 	for (size_t i = 0; good && i < COUNT_OF(newer_calls); i++)
 		good = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), newer_calls[i], 0) == 0;
 	good = good && forbid_all(filter, forbidden_calls, ENOSYS) &&
-	       forbid_all(filter, unchecked_calls, ENOSYS) &&
+
 	       forbid_all(filter, attribute_calls, EOPNOTSUPP) && metadata_add_rules(filter) &&
 	       forbid(filter, SCMP_SYS(socketpair), SCMP_A0(SCMP_CMP_NE, AF_UNIX, 0)) &&
 	       forbid(filter, SCMP_SYS(socketpair),

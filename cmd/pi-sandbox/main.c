@@ -30,6 +30,8 @@ struct options {
 static const struct option option_table[] = {
 	{ "allow", 0, OPTION_LIST, AT(policy.allowed), "WHAT",
 	  "allow net[:HOST], read:PATH, write:PATH, env:NAME or landlock" },
+	{ "hide", 0, OPTION_LIST, AT(policy.hidden), "PATH",
+	  "keep this from being read or changed (repeatable)" },
 	{ "protect", 0, OPTION_LIST, AT(policy.protected), "PATH",
 	  "keep this from being changed (repeatable)" },
 	{ "protect-command", 0, OPTION_LIST, AT(policy.protected_commands), "COMMAND",
@@ -64,8 +66,9 @@ static void take_message(struct watch *keeper, short revents)
 
 	(void)revents;
 	command_status = keeper_receive(keeper->fd, &listener);
+	/* Only bubblewrap has a proxy, and only Landlock a filter. */
 	if (listener >= 0)
-		metadata_serve(&box, listener);
+		(box.hosts.count ? proxy_start : metadata_serve)(&box, listener);
 	keeper->paused = listener < 0;
 }
 
@@ -91,30 +94,17 @@ static int run_command(int keeper_fd)
 	return EXIT_SIGNAL_BASE + SIGKILL;
 }
 
-static _Noreturn void refuse(const char *why, const char *advice)
+/* A sandbox that has no record must remove its own private folder. */
+static void forget_sandbox(void)
 {
 	if (!box.session)
 		file_remove_tree(box.private_folder);
-	die(EXIT_USAGE, "%s; %s", why, advice);
-}
-
-static int end_trial(int status, bool is_landlock)
-{
-	struct buf kind = { 0 };
-
-	if (!box.session)
-		file_remove_tree(box.private_folder);
-	buf_add_text(&kind, is_landlock ? "landlock" : "bubblewrap");
-	if (!status)
-		output_line(&kind);
-	return status ? EXIT_USAGE : EXIT_OK;
 }
 
 static int run(struct options *options)
 {
 	struct list *command = &options->policy.command;
 	struct buf error = { 0 };
-	int listener = -1;
 
 	box.is_trial = options->check;
 	if (!command->count)
@@ -126,24 +116,30 @@ static int run(struct options *options)
 	record_settle(SETTLE_DEAD, NULL);
 	policy_apply(&options->policy, &box);
 
-	int keeper = bubblewrap_start(&box, command, &listener, &error);
+	int keeper = bubblewrap_start(&box, command, &error);
 	bool is_landlock = keeper < 0;
-	if (is_landlock && !box.may_use_landlock)
-		refuse(error.data, "in a container, --sandbox-allow landlock permits a weaker "
-				   "sandbox (see pi-sandbox(1))");
-	if (is_landlock && box.hosts.count)
-		refuse(error.data, "net:HOST needs bubblewrap, so allow net, or no network");
+	if (is_landlock && (!box.may_use_landlock || box.hosts.count)) {
+		forget_sandbox();
+		die(EXIT_USAGE, "%s; %s", error.data,
+		    box.may_use_landlock
+			    ? "net:HOST needs bubblewrap, so allow net, or no network"
+			    : "in a container, --sandbox-allow landlock permits a weaker "
+			      "sandbox (see pi-sandbox(1))");
+	}
 	if (!box.is_trial)
 		record_open(&box, is_landlock);
 	if (is_landlock)
 		keeper = landlock_start(&box, command);
-	if (listener >= 0)
-		proxy_start(&box, listener);
 
 	int status = run_command(keeper);
 	bubblewrap_tidy(&box);
-	if (box.is_trial)
-		return end_trial(status, is_landlock);
+	if (box.is_trial) {
+		forget_sandbox();
+		if (!status)
+			output_write(STDOUT_FILENO,
+				     span_of(is_landlock ? "landlock\n" : "bubblewrap\n"));
+		return status ? EXIT_USAGE : EXIT_OK;
+	}
 	/* With the run gone, nobody would read what was set aside. The next run does it, and says
 	 * so. */
 	struct pollfd messages = { .fd = STDERR_FILENO };

@@ -7,7 +7,6 @@
 
 #include "base/alloc.h"
 #include "base/dirs.h"
-#include "base/file.h"
 #include "base/path.h"
 #include "git.h"
 #include "proxy_request.h"
@@ -166,7 +165,7 @@ static void show_toolkit(struct sandbox *box)
 
 	view_restrict(&box->view, folder, READ);
 	for (size_t i = 0; i < paths.count; i++)
-		if (name_matches(tree_name(paths.items[i]), "pi-*"))
+		if (name_matches(tree_name(paths.items[i]), box->is_trial ? "pi-sandbox" : "pi-*"))
 			view_show(&box->view, paths.items[i]);
 	box->path = xformat("%s:%s", box->path, folder);
 }
@@ -199,7 +198,7 @@ static void show_skills(struct sandbox *box)
 		       WORDS(program_toolkit_path("pi-prompt"), "--list", "--no-prompt-templates"));
 	for (size_t i = 0; i < box->writable.count; i++)
 		list_add_words(&argv, WORDS("--confine", box->writable.items[i]));
-	if (*argv.items[0] != '/' || !tree_run(argv.items, NO_SPAN, &records))
+	if (*argv.items[0] != '/' || !tree_run(&argv, NO_SPAN, &records))
 		return;
 	for (struct span rest = buf_span(&records), line; span_next_line(&rest, &line);) {
 		const char *path = json_get_string(
@@ -266,6 +265,8 @@ void policy_apply(const struct policy *policy, struct sandbox *box)
 	git_show_hooks(box);
 	hide_secrets(box);
 
+	for (size_t i = 0; i < policy->hidden.count; i++)
+		view_restrict(&box->view, policy->hidden.items[i], HIDDEN);
 	for (size_t i = 0; i < policy->protected.count; i++) {
 		if (access(policy->protected.items[i], F_OK) < 0)
 			die(EXIT_USAGE, "cannot protect %s: %s", policy->protected.items[i],

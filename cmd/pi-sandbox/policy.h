@@ -5,7 +5,7 @@
 #include "sandbox.h"
 
 struct policy {
-	struct list allowed, protected, protected_commands, command;
+	struct list allowed, hidden, protected, protected_commands, command;
 	bool skills;
 };
 

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/dirs.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/program.h"

@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/dirs.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/program.h"

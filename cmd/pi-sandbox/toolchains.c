@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/dirs.h"
 #include "base/file.h"
 #include "base/path.h"

@@ -15,7 +15,7 @@
 #include "base/dirs.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "proc/job.h"
+#include "proc/toolkit_command.h"
 
 static int kind_of(DIR *folder, const struct dirent *entry)
 {
@@ -186,16 +186,14 @@ int tree_make_parent(const char *real)
 	return tree_make_folder(tree_parent(real));
 }
 
-bool tree_run(const char *const *argv, struct span input, struct buf *output)
+bool tree_run(const struct list *argv, struct span input, struct buf *output)
 {
+	struct buf error = { 0 };
 	/* In a session of its own, so that an abort meant for the command does not end it. */
 	struct job *job =
-		argv[0] ? job_start(&(struct spawn){ .argv = argv, .new_session = true }) : NULL;
+		argv->items[0]
+			? toolkit_command_start(argv, (struct spawn){ .new_session = true }, &error)
+			: NULL;
 
-	if (!job)
-		return false;
-	job->quiet = true;
-	bool done = job_collect(job, input, output, NULL) == RECORD_END && !job->exit_code;
-	job_free(job);
-	return done;
+	return toolkit_command_finish(job, "", input, output, NULL, &error) == 0;
 }

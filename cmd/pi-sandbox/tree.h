@@ -41,6 +41,6 @@ bool tree_clear(int folder, const char *name);
 char *tree_rename_aside(int folder, const char *name);
 
 /* Runs a program and appends its output. False unless it exits with status 0. */
-bool tree_run(const char *const *argv, struct span input, struct buf *output);
+bool tree_run(const struct list *argv, struct span input, struct buf *output);
 
 #endif

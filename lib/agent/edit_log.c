@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/dirs.h"
@@ -20,19 +21,10 @@ static int open_day(int64_t wall_ms, int flags)
 	return fd;
 }
 
-static bool reach_day(int64_t wall_ms, int flags)
-{
-	int fd = open_day(wall_ms, O_WRONLY | flags);
-	bool is_there = fd >= 0;
-
-	file_close(&fd);
-	return is_there;
-}
-
 void edit_log_turn_on(void)
 {
-	reach_day(clock_wall_ms(), O_CREAT);
-	reach_day(clock_wall_ms() + MS_A_DAY, O_CREAT);
+	close(open_day(clock_wall_ms(), O_WRONLY | O_CREAT));
+	close(open_day(clock_wall_ms() + MS_A_DAY, O_WRONLY | O_CREAT));
 }
 
 static json_t *version_of(const char *path)
@@ -48,8 +40,10 @@ static json_t *version_of(const char *path)
 
 void edit_log_begin(json_t **edits, const char *session_path, const char *path)
 {
-	char *real = reach_day(clock_wall_ms(), 0) ? path_resolve(path, NULL) : NULL;
+	int fd = open_day(clock_wall_ms(), O_RDONLY);
+	char *real = fd >= 0 ? path_resolve(path, NULL) : NULL;
 
+	file_close(&fd);
 	if (!real)
 		return;
 	*edits = *edits ? *edits : json_array();

@@ -38,7 +38,7 @@ test_a_tracked_file_in_an_ignored_folder_follows_the_folders_move() {
 test_what_was_moved_in_from_an_unseen_place_stays_and_is_named() {
 	needs_linux_calls || return 0
 	mkdir p/data && echo only | tee p/data/{x,y} >outside && git init -q lib && commit_all
-	agent true
+	sleep 0.1 # a file that is younger than a tick of the clock may be the run's own
 	agent 'mv data/x ../outside ../lib .; mv data/y a; cp -p b copy'
 	ctl undo 1
 	assert_has err "not moved back: a (now only in 'pi-checkpoint saved'), lib/.git (left here), outside (left here), x (left"

@@ -117,7 +117,7 @@ test_a_history_in_another_folder_is_named_and_can_be_allowed() {
 	git clone -q --shared plain shared && git clone -q --separate-git-dir history plain separate
 	for pair in "shared read:$dir/plain/.git/objects" "separate write:$dir/history"; do
 		cd "$dir/${pair%% *}" && inside 'git log'
-		assert_has err "allow ${pair#* }"
+		assert_has err "${pair#*:}"
 		assert_same --allow "${pair#* }" "rm -f out err; $COMMIT"
 	done
 }

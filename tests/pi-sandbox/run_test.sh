@@ -79,16 +79,22 @@ test_the_project_is_not_searched_before_the_first_call() {
 	assert_lacks trace deepest
 }
 
-test_the_user_and_the_model_are_told_of_a_history_outside() {
+test_the_model_is_told_of_a_history_outside() {
 	needs_bubblewrap || return 0
 	name_the_user && git init -q first && git -C first commit -q --allow-empty -m a
 	git clone -q --shared first shared && git clone -q --separate-git-dir history first separate
 	for project in shared separate; do
 		model_says "$(bash_calls 'git log')"
 		agent -C $project --no-session --sandbox go
-		assert_has err 'git will fail in the sandbox'
 		assert_has ../model/request.2 'history may lie outside the sandbox'
 	done
+}
+
+test_a_pool_in_the_project_is_hidden() {
+	needs_bubblewrap || return 0
+	model_says "$(costs 0.1 "$(bash_calls 'echo >>pool' 'grep . pool' 'rm pool')")" "$(costs 0.1 "$(say ok)")"
+	agent --sandbox --max-cost 1 --pool ./pool go
+	assert_jq '[true,true,true]' "$RESULTS | map(.isError)"
 }
 
 test_a_session_in_the_project_is_not_in_gits_way() {
@@ -208,6 +214,7 @@ test_in_a_container_landlock_needs_permission_and_refuses_what_it_cannot_keep() 
 		|--sandbox-allow landlock
 		--sandbox-allow landlock --sandbox-allow net:127.0.0.1|needs bubblewrap
 		--sandbox-allow landlock -s s.jsonl|outside the project
+		--sandbox-allow landlock --max-cost 1 --pool ./pool|outside the project
 	END
 	agent --sandbox --sandbox-allow landlock --header x-api-key:made-up go
 	assert_status 2

@@ -1,6 +1,5 @@
 #include "guard/sandbox.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -31,13 +30,12 @@ enum { SETTLE_GRACE_MS = 5000 };
 static bool has_records(void)
 {
 	char *path = sandbox_state_path(SANDBOX_RECORDS);
-	DIR *folder = path ? opendir(path) : NULL;
+	struct list names = dirs_list(path);
 	bool found = false;
 
-	for (const struct dirent *entry; folder && !found && (entry = readdir(folder));)
-		found = entry->d_name[0] != '.';
-	if (folder)
-		closedir(folder);
+	for (size_t i = 0; i < names.count; i++)
+		found |= names.items[i][0] != '.';
+	list_release_with_items(&names);
 	free(path);
 	return found;
 }
@@ -204,23 +202,6 @@ static void protect_mcp_servers(struct sandbox *sandbox, char *path)
 	free(path);
 }
 
-/* The file of --pool if a tool could change it, the caller's to free; or NULL. */
-static char *exposed_pool(const struct resolved *resolved)
-{
-	const char *name = settings_text(&resolved->settings, SET_POOL);
-	struct list writable = writable_folders(resolved);
-	struct buf ignored = { 0 };
-	char *path = name ? ledger_pool_path(name, &ignored) : NULL;
-
-	if (path && !path_passes_through(path, writable.items)) {
-		free(path);
-		path = NULL;
-	}
-	list_release_with_items(&writable);
-	buf_release(&ignored);
-	return path;
-}
-
 static bool check(struct sandbox *sandbox, const struct resolved *resolved, struct group *group,
 		  struct buf *error)
 {
@@ -255,7 +236,7 @@ static bool check(struct sandbox *sandbox, const struct resolved *resolved, stru
 	return works;
 }
 
-static bool has_key_in_header(const struct settings *settings)
+static bool suits_landlock(const struct settings *settings, struct buf *error)
 {
 	bool has_key = false;
 
@@ -266,21 +247,11 @@ static bool has_key_in_header(const struct settings *settings)
 		has_key |= secret_is_in_header(name);
 		free(name);
 	}
-	return has_key;
-}
-
-static bool suits_landlock(const struct settings *settings, const char *pool, struct buf *error)
-{
-	if (pool)
-		buf_printf(error, "Landlock can't protect the pool %s; keep it outside the project",
-			   pool);
-	else if (has_key_in_header(settings))
+	if (has_key)
 		buf_add_text(error,
 			     "under Landlock, tools can read command lines, and so the key in "
 			     "--header; put that header in models.json");
-	else
-		return true;
-	return false;
+	return !has_key;
 }
 
 static void describe(struct sandbox *sandbox, const struct settings *settings)
@@ -364,9 +335,12 @@ bool sandbox_open(struct sandbox *sandbox, const struct resolved *resolved,
 	settings_add_files(settings, SETTING_PROTECTED, "--protect=", &sandbox->command);
 	hand_down_guards(sandbox, rules_files);
 	protect_stages(sandbox, settings);
-	char *pool = exposed_pool(resolved);
-	if (pool)
-		list_add(&sandbox->command, xformat("--protect=%s", pool));
+	const char *pool = settings_text(settings, SET_POOL);
+	char *pool_file = pool ? ledger_pool_path(pool, error) : NULL;
+
+	if (pool_file)
+		list_add(&sandbox->command, xformat("--hide=%s", pool_file));
+	free(pool_file);
 	for (size_t i = 0; i < settings_count(settings, SET_MCP_CONFIG); i++)
 		protect_mcp_servers(
 			sandbox, dirs_absolute_in(sandbox->directory,
@@ -375,11 +349,10 @@ bool sandbox_open(struct sandbox *sandbox, const struct resolved *resolved,
 		protect_mcp_servers(sandbox, dirs_pi("mcp.json"));
 		protect_mcp_servers(sandbox, pi_setup_project_path("mcp.json"));
 	}
-	bool works = check(sandbox, resolved, group, error) &&
-		     (!sandbox->is_landlock || suits_landlock(settings, pool, error));
-
-	free(pool);
-	if (works && !(sandbox->private_folder = session_private_path(sandbox->session)))
+	if (!check(sandbox, resolved, group, error) ||
+	    (sandbox->is_landlock && !suits_landlock(settings, error)))
+		return false;
+	if (!(sandbox->private_folder = session_private_path(sandbox->session)))
 		buf_add_text(error, "the sandbox's private folder is gone");
 	if (!pi_setup_here()->is_bare && !settings_count(settings, SET_NO_SKILLS))
 		list_add(&sandbox->command, xstrdup("--skills"));
