@@ -32,20 +32,14 @@ static void add_step(struct plan *plan, const json_t *step, const char *session_
 		const struct item *before = &changes.items[at], *after = before + 1;
 		const struct item *from = plan->backwards ? after : before;
 		const struct item *to = plan->backwards ? before : after;
-		enum author author =
-			edit_log_author(others, look_absolute(plan->store, before->path),
-					edit_log_version(before->size, before->modified_ns),
-					edit_log_version(after->size, after->modified_ns));
 
 		if (item_is_repository_state(before)) {
 			listing_add(&plan->repositories, from);
 			listing_add(&plan->repositories, to);
-		} else if (author == AUTHOR_OTHER) {
+		} else if (json_object_get(others, look_absolute(plan->store, before->path))) {
 			report_add(LEFT, "%s (another session's)", before->path);
 		} else {
 			add_change(plan, from, to);
-			if (author == AUTHOR_BOTH)
-				report_add(EDITED, "%s", before->path);
 			if (ran_command)
 				listing_add(&plan->by_command, before);
 		}

@@ -14,12 +14,10 @@
 /* Where a file is written before it takes its name. A later attempt replaces what a kill left. */
 #define DRAFT ".pi-undo-draft"
 
-struct restorer {
-	struct tasks *tasks;
-	struct store *store;
-	int dir_fd;
-	bool is_redo;
-};
+/* Set by restore_files(). */
+static struct tasks *tasks;
+static struct plan *plan;
+static int dir_fd;
 
 static char *draft_beside(const char *path)
 {
@@ -36,9 +34,9 @@ static void mark_empty(struct task *task)
 
 /* Looks once more, so that a file which was saved in the last moment is not overwritten. A file may
  * also have come back within a folder that was moved. */
-static bool is_safe_to_change(const struct restorer *restorer, struct task *task)
+static bool is_safe_to_change(struct task *task)
 {
-	struct item found = look_at(restorer->store, task->now.path, &task->now);
+	struct item found = look_at(plan->store, task->now.path, &task->now);
 
 	if (!found.mode || (!task->now.mode && items_have_same_content(&found, &task->wanted)))
 		task->now = found;
@@ -56,35 +54,33 @@ static bool must_be_removed(const struct task *task)
 	return !task->wanted.mode || S_ISDIR(task->wanted.mode);
 }
 
-static bool remove_item(const struct restorer *restorer, struct task *task)
+static bool remove_item(struct task *task)
 {
-	if (!is_safe_to_change(restorer, task))
+	if (!is_safe_to_change(task))
 		return false;
-	if (task->now.mode && unlinkat(restorer->dir_fd, task->now.path,
-				       S_ISDIR(task->now.mode) ? AT_REMOVEDIR : 0) < 0)
+	if (task->now.mode &&
+	    unlinkat(dir_fd, task->now.path, S_ISDIR(task->now.mode) ? AT_REMOVEDIR : 0) < 0)
 		return false;
 	mark_empty(task);
 	return true;
 }
 
-static bool set_owner_and_mode(const struct restorer *restorer, const char *path,
-			       const struct item *wanted)
+static bool set_owner_and_mode(const char *path, const struct item *wanted)
 {
 	struct stat status;
 
-	if (fstatat(restorer->dir_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+	if (fstatat(dir_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		return false;
 	bool owner_differs = wanted->user != ANY_OWNER &&
 			     (status.st_uid != wanted->user || status.st_gid != wanted->group);
 	/* Only root can give a file away. Anyone else gets the content back as their own. */
 	if (owner_differs &&
-	    fchownat(restorer->dir_fd, path, wanted->user, wanted->group, AT_SYMLINK_NOFOLLOW) <
-		    0 &&
+	    fchownat(dir_fd, path, wanted->user, wanted->group, AT_SYMLINK_NOFOLLOW) < 0 &&
 	    errno != EPERM)
 		return false;
 	if (S_ISLNK(wanted->mode) || (!owner_differs && status.st_mode == wanted->mode))
 		return true;
-	return fchmodat(restorer->dir_fd, path, wanted->mode & 07777, 0) == 0;
+	return fchmodat(dir_fd, path, wanted->mode & 07777, 0) == 0;
 }
 
 /* Returns 0, or an errno. */
@@ -127,15 +123,14 @@ static bool write_in_place(const struct task *task, int draft, int fd)
 }
 
 /* The file's other names have got the content too. */
-static void update_other_names(const struct restorer *restorer, const struct task *written)
+static void update_other_names(const struct task *written)
 {
-	struct tasks *tasks = restorer->tasks;
 	uint64_t identity = written->now.identity;
 
 	FOR_EACH_TASK (task, tasks) {
 		if (!task->now.mode || task->now.identity != identity)
 			continue;
-		task->now = look_at(restorer->store, task->now.path, NULL);
+		task->now = look_at(plan->store, task->now.path, NULL);
 		task->now.blob = written->wanted.blob;
 	}
 }
@@ -151,62 +146,61 @@ static bool must_keep_its_inode(const struct task *task, int fd)
 }
 
 /* A file system or a user may be unable to set some attributes. That is no reason to fail. */
-static void set_attributes(const struct restorer *restorer, const struct item *wanted, int fd)
+static void set_attributes(const struct item *wanted, int fd)
 {
 	struct buf attributes = { 0 };
 
 	if (!wanted->attributes)
 		return;
-	store_read(restorer->store, wanted->attributes, &attributes);
+	store_read(plan->store, wanted->attributes, &attributes);
 	platform_write_attributes(fd, buf_span(&attributes));
 }
 
-static bool make_folder(const struct restorer *restorer, const struct item *wanted)
+static bool make_folder(const struct item *wanted)
 {
-	if (mkdirat(restorer->dir_fd, wanted->path, 0700) < 0)
+	if (mkdirat(dir_fd, wanted->path, 0700) < 0)
 		return false;
-	int fd = openat(restorer->dir_fd, wanted->path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	int fd = openat(dir_fd, wanted->path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 
-	set_attributes(restorer, wanted, fd);
+	set_attributes(wanted, fd);
 	file_close(&fd);
 	return true;
 }
 
-static bool fill_draft(const struct restorer *restorer, const struct item *wanted, int draft,
-		       int old)
+static bool fill_draft(const struct item *wanted, int draft, int old)
 {
 	const struct timespec time = { (time_t)(wanted->modified_ns / NS_A_SECOND),
 				       (long)(wanted->modified_ns % NS_A_SECOND) };
 
-	if (!store_copy(restorer->store, wanted->blob, draft))
+	if (!store_copy(plan->store, wanted->blob, draft))
 		return false;
 	if (old >= 0)
 		platform_copy_attributes(old, draft);
-	set_attributes(restorer, wanted, draft);
+	set_attributes(wanted, draft);
 	/* A step may know a large file only by its time. The next undo has to recognise the file.
 	 */
-	if (restorer->is_redo && wanted->size > KEPT_IGNORED_SIZE_MAX && wanted->modified_ns)
+	if (!plan->backwards && wanted->size > KEPT_IGNORED_SIZE_MAX && wanted->modified_ns)
 		futimens(draft, (const struct timespec[]){ time, time });
 	return fsync(draft) == 0;
 }
 
-static bool write_file(const struct restorer *restorer, const struct task *task, const char *draft)
+static bool write_file(const struct task *task, const char *draft)
 {
 	const char *path = task->wanted.path;
-	int dir_fd = restorer->dir_fd, flags = O_NOFOLLOW | O_CLOEXEC;
+	int flags = O_NOFOLLOW | O_CLOEXEC;
 	int old = S_ISREG(task->now.mode) ? openat(dir_fd, path, O_RDONLY | flags) : -1;
 	int fd = openat(dir_fd, draft, O_RDWR | O_CREAT | O_EXCL | flags, 0600);
-	bool written = fd >= 0 && fill_draft(restorer, &task->wanted, fd, old);
+	bool written = fd >= 0 && fill_draft(&task->wanted, fd, old);
 
 	if (written && must_keep_its_inode(task, old)) {
 		file_close(&old);
 		old = openat(dir_fd, path, O_WRONLY | flags);
 		written = old >= 0 && write_in_place(task, fd, old) &&
-			  set_owner_and_mode(restorer, path, &task->wanted);
+			  set_owner_and_mode(path, &task->wanted);
 		if (written)
-			update_other_names(restorer, task);
+			update_other_names(task);
 	} else if (written) {
-		written = set_owner_and_mode(restorer, draft, &task->wanted) &&
+		written = set_owner_and_mode(draft, &task->wanted) &&
 			  renameat(dir_fd, draft, dir_fd, path) == 0;
 	}
 	file_close(&fd);
@@ -214,77 +208,73 @@ static bool write_file(const struct restorer *restorer, const struct task *task,
 	return written;
 }
 
-static bool write_link(const struct restorer *restorer, const struct task *task, const char *draft)
+static bool write_link(const struct task *task, const char *draft)
 {
 	struct buf target = { 0 };
 
-	store_read(restorer->store, task->wanted.blob, &target);
-	return symlinkat(buf_text(&target), restorer->dir_fd, draft) == 0 &&
-	       set_owner_and_mode(restorer, draft, &task->wanted) &&
-	       renameat(restorer->dir_fd, draft, restorer->dir_fd, task->wanted.path) == 0;
+	store_read(plan->store, task->wanted.blob, &target);
+	return symlinkat(buf_text(&target), dir_fd, draft) == 0 &&
+	       set_owner_and_mode(draft, &task->wanted) &&
+	       renameat(dir_fd, draft, dir_fd, task->wanted.path) == 0;
 }
 
-static bool write_content(const struct restorer *restorer, const struct task *task)
+static bool write_content(const struct task *task)
 {
 	char *draft = draft_beside(task->wanted.path);
 
-	unlinkat(restorer->dir_fd, draft, 0);
-	bool written =
-		(S_ISLNK(task->wanted.mode) ? write_link : write_file)(restorer, task, draft);
+	unlinkat(dir_fd, draft, 0);
+	bool written = (S_ISLNK(task->wanted.mode) ? write_link : write_file)(task, draft);
 	int error = errno;
 
-	unlinkat(restorer->dir_fd, draft, 0);
+	unlinkat(dir_fd, draft, 0);
 	errno = error;
 	return written;
 }
 
 /* Waits for the parents that have tasks, and makes those that are simply missing. */
-static bool prepare_parents(const struct restorer *restorer, const char *path)
+static bool prepare_parents(const char *path)
 {
 	for (struct span parent = dirs_parent(span_of(path)); parent.len;
 	     parent = dirs_parent(parent)) {
-		const struct task *task = tasks_find(restorer->tasks, span_copy(parent));
+		const struct task *task = tasks_find(tasks, span_copy(parent));
 
 		errno = ENOTDIR;
 		if (task && !task->is_done && (task->wanted.mode || task->is_source))
 			return false;
 	}
-	for (char *missing; (missing = look_for_obstacle(restorer->store, path));)
-		if (mkdirat(restorer->dir_fd, missing, 0777) < 0)
+	for (char *missing; (missing = look_for_obstacle(plan->store, path));)
+		if (mkdirat(dir_fd, missing, 0777) < 0)
 			return false;
 	return true;
 }
 
 /* A folder gets its permissions last, since they may forbid writing in it. */
-static bool put_in_place(const struct restorer *restorer, struct task *task)
+static bool put_in_place(struct task *task)
 {
 	const struct item *wanted = &task->wanted;
-	int dir_fd = restorer->dir_fd;
 
-	if (!prepare_parents(restorer, wanted->path) || !is_safe_to_change(restorer, task))
+	if (!prepare_parents(wanted->path) || !is_safe_to_change(task))
 		return false;
 	if (task->source) {
-		const struct item here = look_at(restorer->store, wanted->path, NULL);
-		bool came_with_folder =
-			here.mode && items_are_one(&here, &task->source->now) &&
-			!look_at(restorer->store, task->source->now.path, NULL).mode;
+		const struct item here = look_at(plan->store, wanted->path, NULL);
+		bool came_with_folder = here.mode && items_are_one(&here, &task->source->now) &&
+					!look_at(plan->store, task->source->now.path, NULL).mode;
 
 		if (!came_with_folder &&
 		    renameat(dir_fd, task->source->now.path, dir_fd, wanted->path) < 0)
 			return false;
 		mark_empty(task->source);
 	} else if (S_ISDIR(wanted->mode)) {
-		return task->now.mode || make_folder(restorer, wanted);
+		return task->now.mode || make_folder(wanted);
 	} else if (!items_have_same_content(&task->now, wanted)) {
-		return write_content(restorer, task);
+		return write_content(task);
 	}
-	return S_ISDIR(wanted->mode) || set_owner_and_mode(restorer, wanted->path, wanted);
+	return S_ISDIR(wanted->mode) || set_owner_and_mode(wanted->path, wanted);
 }
 
 /* Removes from the bottom up, then makes from the top down. Returns whether anything changed. */
-static bool make_a_pass(const struct restorer *restorer)
+static bool make_a_pass(void)
 {
-	struct tasks *tasks = restorer->tasks;
 	bool progressed = false;
 
 	for (size_t at = tasks->count; at--;) {
@@ -292,7 +282,7 @@ static bool make_a_pass(const struct restorer *restorer)
 
 		if (task->is_done || !must_be_removed(task))
 			continue;
-		if (remove_item(restorer, task))
+		if (remove_item(task))
 			progressed = true;
 		else
 			task->error = errno;
@@ -300,14 +290,14 @@ static bool make_a_pass(const struct restorer *restorer)
 	FOR_EACH_TASK (task, tasks) {
 		if (task->is_done || task->is_source || must_be_removed(task))
 			continue;
-		task->is_done = !task->wanted.mode || put_in_place(restorer, task);
+		task->is_done = !task->wanted.mode || put_in_place(task);
 		task->error = task->is_done ? 0 : errno;
 		progressed |= task->is_done;
 	}
 	return progressed;
 }
 
-static void report_task(const struct task *task, struct plan *plan)
+static void report_task(const struct task *task)
 {
 	const char *path = task->wanted.path;
 	bool holds_other_files = task->error == ENOTEMPTY || task->error == EEXIST;
@@ -326,33 +316,33 @@ static void report_task(const struct task *task, struct plan *plan)
 			   "%s", path);
 }
 
-void restore_files(struct tasks *tasks, struct plan *plan)
+void restore_files(struct tasks *all, struct plan *their_plan)
 {
-	const struct restorer restorer = { tasks, plan->store, plan->store->directory_fd,
-					   !plan->backwards };
 	struct list to_do = { 0 };
 
+	tasks = all;
+	plan = their_plan;
+	dir_fd = plan->store->directory_fd;
 	FOR_EACH_TASK (task, tasks) {
-		unlinkat(restorer.dir_fd, draft_beside(task->now.path), 0);
+		unlinkat(dir_fd, draft_beside(task->now.path), 0);
 		if (task->is_done)
 			continue;
 		list_add(&to_do, task->now.path);
 		if (S_ISDIR(task->now.mode) && (task->now.mode & S_IRWXU) != S_IRWXU &&
-		    fchmodat(restorer.dir_fd, task->now.path, (task->now.mode & 07777) | S_IRWXU,
-			     0) < 0)
+		    fchmodat(dir_fd, task->now.path, (task->now.mode & 07777) | S_IRWXU, 0) < 0)
 			task->error = errno;
 	}
-	while (make_a_pass(&restorer))
+	while (make_a_pass())
 		continue;
 	for (size_t at = to_do.count; at--;) {
 		struct task *task = tasks_find(tasks, to_do.items[at]);
 
 		if (task->is_done && S_ISDIR(task->wanted.mode) &&
-		    !set_owner_and_mode(&restorer, task->wanted.path, &task->wanted)) {
+		    !set_owner_and_mode(task->wanted.path, &task->wanted)) {
 			task->error = errno;
 			task->is_done = false;
 		}
 	}
 	for (size_t at = 0; at < to_do.count; at++)
-		report_task(tasks_find(tasks, to_do.items[at]), plan);
+		report_task(tasks_find(tasks, to_do.items[at]));
 }

@@ -5,6 +5,6 @@
 #include "task.h"
 
 /* Does all that can be done, and reports each path by its outcome. */
-void restore_files(struct tasks *tasks, struct plan *plan);
+void restore_files(struct tasks *all, struct plan *their_plan);
 
 #endif

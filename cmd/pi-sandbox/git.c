@@ -246,25 +246,18 @@ static void show_identity(struct sandbox *box)
 
 void git_show_hooks(struct sandbox *box)
 {
-	const char *named = git_config_get(&config, "core.hookspath");
-	char *folder = named ? dirs_expand(named) : NULL;
+	struct git_setting *named = git_config_find(&config, "core.hookspath");
+	char *folder = named ? dirs_expand(named->value) : NULL;
 
 	/* A tool may have written the repository's config, but not the user's. */
-	for (size_t i = 0; folder && *folder == '/' && i < config.count; i++) {
-		if (config.settings[i].value != named ||
-		    !strcmp(config.settings[i].scope, "local") ||
-		    !strcmp(config.settings[i].scope, "worktree"))
-			continue;
-		struct list paths = tree_list(folder, TREE_LINKS);
-
-		config.settings[i].value = folder; /* under Landlock, ~ is another folder */
-		list_add(&paths, folder);
-		for (size_t j = paths.count; j-- > 0;)
-			if (!path_passes_through(paths.items[j], sandbox_writable(box)) &&
-			    !toolchains_is_too_wide(box, paths.items[j]))
-				view_show(&box->view, paths.items[j]);
+	if (!folder || *folder != '/' || is_one_of(named->scope, "local|worktree"))
 		return;
-	}
+	struct list paths = tree_list(folder, TREE_LINKS);
+
+	named->value = folder; /* under Landlock, ~ is another folder */
+	toolchains_show_fixed(box, folder);
+	for (size_t i = 0; i < paths.count; i++)
+		toolchains_show_fixed(box, paths.items[i]);
 }
 
 void git_furnish(struct sandbox *box)

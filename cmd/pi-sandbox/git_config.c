@@ -59,12 +59,19 @@ bool git_config_parse(struct git_config *config, struct span text, const char *c
 	return !text.len || run(config, "/dev/null", "--file=-", text, writable);
 }
 
-const char *git_config_get(const struct git_config *config, const char *key)
+struct git_setting *git_config_find(const struct git_config *config, const char *key)
 {
 	for (size_t i = config->count; i-- > 0;)
 		if (!strcmp(config->settings[i].key, key))
-			return config->settings[i].value;
+			return &config->settings[i];
 	return NULL;
+}
+
+const char *git_config_get(const struct git_config *config, const char *key)
+{
+	const struct git_setting *setting = git_config_find(config, key);
+
+	return setting ? setting->value : NULL;
 }
 
 bool git_setting_is_harmless(const struct git_setting *setting)

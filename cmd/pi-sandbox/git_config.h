@@ -23,7 +23,8 @@ void git_config_take(struct git_config *config, struct buf *output);
  * first reads all the settings in force for a repository (optional), the second one file's text. */
 bool git_config_read(struct git_config *config, const char *git_dir, const char *const *writable);
 bool git_config_parse(struct git_config *config, struct span text, const char *const *writable);
-/* The last value of a key, or NULL. */
+/* The last setting of a key, and its value; or NULL. */
+struct git_setting *git_config_find(const struct git_config *config, const char *key);
 const char *git_config_get(const struct git_config *config, const char *key);
 /* Whether it is user.*, or a setting that git init, clone, remote or branch writes. */
 bool git_setting_is_harmless(const struct git_setting *setting);

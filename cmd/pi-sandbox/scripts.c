@@ -26,7 +26,7 @@ static const char *add_variable(const struct list *variables, const char *at, st
 	char *name = span_copy((struct span){ start, (size_t)(end - start) });
 	const char *value = env_get(variables->items, name);
 
-	buf_add_text(word, value && strlen(value) < PATH_MAX ? value : "$");
+	buf_add_text(word, value && word->len + strlen(value) < PATH_MAX ? value : "$");
 	free(name);
 	return end + (has_braces && *end == '}');
 }

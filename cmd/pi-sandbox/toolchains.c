@@ -63,8 +63,7 @@ static bool is_installation(const char *prefix, const char *folder)
 		tree_has(prefix, "package.json"));
 }
 
-/* Shows a path that may be missing, unless a tool could have chosen where it leads. */
-static void show_fixed(struct sandbox *box, const char *path)
+void toolchains_show_fixed(struct sandbox *box, const char *path)
 {
 	if (path && access(path, F_OK) == 0 && !path_passes_through(path, sandbox_writable(box)) &&
 	    !toolchains_is_too_wide(box, path))
@@ -84,7 +83,7 @@ static void show_programs(struct sandbox *box, const char *folder)
 		if (!toolchains_is_too_wide(box, prefix) && is_installation(prefix, real))
 			view_show(&box->view, prefix);
 		else if (!strcmp(tree_name(real), "bin"))
-			show_fixed(box, xformat("%s/lib", prefix));
+			toolchains_show_fixed(box, xformat("%s/lib", prefix));
 	}
 	view_show(&box->view, folder);
 	show_link_targets(box, real);
@@ -228,10 +227,10 @@ void toolchains_show(struct sandbox *box)
 
 		if (path_next_program(companions[i].program, &rest))
 			for (const char *const *need = companions[i].needs; *need; need++)
-				show_fixed(box, tree_expand(*need));
+				toolchains_show_fixed(box, tree_expand(*need));
 	}
 	for (struct span above = span_of(box->directory); (above = dirs_parent(above)).len;)
 		for (const char *const *name = words_of(version_files); *name; name++)
-			show_fixed(box, dirs_join(above, *name));
+			toolchains_show_fixed(box, dirs_join(above, *name));
 	show_caches(box);
 }

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -27,17 +26,6 @@ void edit_log_turn_on(void)
 	close(open_day(clock_wall_ms() + MS_A_DAY, O_WRONLY | O_CREAT));
 }
 
-static json_t *version_of(const char *path)
-{
-	struct stat status;
-
-	if (lstat(path, &status) < 0)
-		return json_integer(0);
-	return json_integer(edit_log_version((uint64_t)status.st_size,
-					     (uint64_t)status.st_mtim.tv_sec * 1000000000 +
-						     (uint64_t)status.st_mtim.tv_nsec));
-}
-
 void edit_log_begin(json_t **edits, const char *session_path, const char *path)
 {
 	int fd = open_day(clock_wall_ms(), O_RDONLY);
@@ -47,11 +35,10 @@ void edit_log_begin(json_t **edits, const char *session_path, const char *path)
 	if (!real)
 		return;
 	*edits = *edits ? *edits : json_array();
-	json_array_append_new(*edits,
-			      json_pack("{s:o, s:o, s:I, s:o}", "session",
-					json_text(span_of(session_path)), "path",
-					json_text(span_of(real)), "start",
-					(json_int_t)clock_wall_ms(), "before", version_of(real)));
+	json_array_append_new(*edits, json_pack("{s:o, s:o, s:I}", "session",
+						json_text(span_of(session_path)), "path",
+						json_text(span_of(real)), "start",
+						(json_int_t)clock_wall_ms()));
 	free(real);
 }
 
@@ -64,7 +51,6 @@ void edit_log_end(json_t **edits)
 
 	json_array_foreach (*edits, index, edit) {
 		json_object_set_new(edit, "end", json_integer(clock_wall_ms()));
-		json_object_set_new(edit, "after", version_of(json_get_string(edit, "path", "")));
 		json_add(&lines, edit);
 		buf_add_char(&lines, '\n');
 	}
@@ -92,36 +78,10 @@ json_t *edit_log_read(json_int_t start_ms, json_int_t end_ms, const char *sessio
 
 		if (path && !json_member_is(edit, "session", session_path) &&
 		    json_get_integer(edit, "start", 0) <= end_ms &&
-		    json_get_integer(edit, "end", 0) >= start_ms) {
-			json_set_default_new(others, path, json_array());
-			json_array_append(json_object_get(others, path), edit);
-		}
+		    json_get_integer(edit, "end", 0) >= start_ms)
+			json_object_set_new(others, path, json_true());
 		json_decref(edit);
 	}
 	buf_release(&lines);
 	return others;
-}
-
-enum author edit_log_author(const json_t *others, const char *path, json_int_t before,
-			    json_int_t after)
-{
-	bool began = false, ended = false;
-	json_t *edit;
-	size_t index;
-
-	json_array_foreach (json_object_get(others, path), index, edit) {
-		json_int_t from = json_get_integer(edit, "before", 0),
-			   to = json_get_integer(edit, "after", 0);
-
-		if (from == to) /* the call failed */
-			continue;
-		if (from == before) {
-			before = to;
-			began = true;
-		}
-		if (began && before == after)
-			return AUTHOR_OTHER;
-		ended |= to == after;
-	}
-	return began || ended ? AUTHOR_BOTH : AUTHOR_US;
 }

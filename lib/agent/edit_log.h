@@ -9,14 +9,6 @@
 
 enum { MS_A_DAY = 86400 * 1000 };
 
-enum author { AUTHOR_US, AUTHOR_OTHER, AUTHOR_BOTH };
-
-/* The log knows a file's content by this number. It is 0 for a file that is missing. */
-static inline json_int_t edit_log_version(uint64_t size, uint64_t modified_ns)
-{
-	return (json_int_t)((size + modified_ns) & INT64_MAX);
-}
-
 /* Makes the files of today and tomorrow, so that sessions log their edits. */
 void edit_log_turn_on(void);
 /* Before a call: adds an edit of an absolute path to the array *edits, which starts as NULL. */
@@ -24,10 +16,7 @@ void edit_log_begin(json_t **edits, const char *session_path, const char *path);
 /* After the calls: logs those edits, and drops the array. */
 void edit_log_end(json_t **edits);
 
-/* A new object that has, by real path, the edits that other sessions made between two times. */
+/* A new object whose keys are the real paths that other sessions edited between two times. */
 json_t *edit_log_read(json_int_t start_ms, json_int_t end_ms, const char *session_path);
-/* Who changed a file from one version to another, given such an object. */
-enum author edit_log_author(const json_t *others, const char *path, json_int_t before,
-			    json_int_t after);
 
 #endif

@@ -374,19 +374,18 @@ void sandbox_confine(const struct sandbox *sandbox, struct chain *stages)
 	}
 }
 
-static bool report_changes(const struct sandbox *sandbox, bool settled, struct buf *error)
+/* Runs --compare or --settle for this session. False, with the reason appended to *error, if a
+ * protected file was changed. */
+static bool check_files(const struct sandbox *sandbox, const char *option, const struct halt *halt,
+			struct buf *error)
 {
-	struct buf changes = { 0 };
+	bool settled = settle(option, sandbox->session, sandbox->directory, halt, SETTLE_GRACE_MS);
+	size_t len = error->len;
 
-	take_notes(sandbox, PRIVATE_CHANGED, &changes);
-	bool good = settled && !changes.len;
-	if (!good)
-		buf_add_text(error,
-			     changes.len
-				     ? changes.data
-				     : "the sandbox could not check the files that it protects");
-	buf_release(&changes);
-	return good;
+	take_notes(sandbox, PRIVATE_CHANGED, error);
+	if (!settled && error->len == len)
+		buf_add_text(error, "the sandbox could not check the files that it protects");
+	return error->len == len;
 }
 
 /* A command that meets the sandbox reports only the system's error, and git may even exit 0. */
@@ -436,10 +435,7 @@ bool sandbox_review_call(const struct sandbox *sandbox, const struct halt *halt,
 	/* A .pi that a tool made could be read during the run, by a stage that starts again. */
 	bool has_new_pi = !sandbox->had_pi_folder && has_pi_commands(sandbox);
 	return !(sandbox->is_landlock || has_new_pi) ||
-	       report_changes(sandbox,
-			      settle("--compare", sandbox->session, sandbox->directory, halt,
-				     SETTLE_GRACE_MS),
-			      error);
+	       check_files(sandbox, "--compare", halt, error);
 }
 
 static void end_stage(struct stage *stage, const int64_t *deadline)
@@ -462,14 +458,11 @@ bool sandbox_end_run(struct sandbox *sandbox, struct chain *stages, bool keep_ru
 	for (size_t i = 0; i < stages->count && !keep_running; i++)
 		if (stages->stages[i].job && stages->stages[i].is_confined)
 			end_stage(&stages->stages[i], &halt->deadline);
-	bool settled =
-		settle("--settle", sandbox->session, sandbox->directory, halt, SETTLE_GRACE_MS);
-
 	if (!sandbox->has_named_home &&
 	    (sandbox->has_named_home = private_has_files(sandbox->private_folder)))
 		complain("files that tools wrote to ~ are in %s/" PRIVATE_HOME,
 			 sandbox->private_folder);
-	return report_changes(sandbox, settled, error);
+	return check_files(sandbox, "--settle", halt, error);
 }
 
 void sandbox_release(struct sandbox *sandbox)

@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	char *command = span_copy((struct span){ (const char *)data, size });
 	struct list variables = { 0 }, words = { 0 };
 
-	scripts_split(command, size < 64 ? 2 : 0, &variables, &words);
+	scripts_split(command, size < 256, &variables, &words);
 	for (size_t i = 0; i < words.count; i++)
 		assert(*words.items[i]);
 	list_release_with_items(&variables);
