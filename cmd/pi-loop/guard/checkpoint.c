@@ -176,7 +176,6 @@ void checkpoint_before_calls(struct checkpoint *checkpoint)
 
 void checkpoint_after_calls(struct checkpoint *checkpoint)
 {
-	edit_log_end(&checkpoint->edits);
 	/* After an abort, the last snapshot waits until the commands have ended. */
 	if (!checkpoint->is_in_step || halt_is_abort(checkpoint->halt))
 		return;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/edit_log.h"
 #include "base/alloc.h"
 #include "base/utf8.h"
 #include "message/message.h"
@@ -330,6 +331,7 @@ void background_record_changes(const struct background *background)
 {
 	struct checkpoint *checkpoint = background->checkpoint;
 
+	edit_log_end(&checkpoint->edits);
 	if (!background_has_jobs(background)) {
 		checkpoint_after_calls(checkpoint);
 	} else if (!checkpoint->is_in_step) { /* the job has outlasted a run */
