@@ -5,10 +5,6 @@
 . "$root/tests/support/sandbox.sh"
 . "$root/tests/support/scripted.sh"
 
-before_each() {
-	choose_sandbox
-}
-
 # program PATH SCRIPT
 program() {
 	mkdir -p "${1%/*}" && printf '#!/bin/sh\n%s\n' "$2" >"$1" && chmod +x "$1"

@@ -5,10 +5,6 @@
 . "$root/tests/support/sandbox.sh"
 . "$root/tests/support/scripted.sh"
 
-before_each() {
-	choose_sandbox
-}
-
 # ask REQUEST_LINE: a script that sends it to the proxy, and prints the answer.
 ask() {
 	printf '%s' "exec 3<>/dev/tcp/127.0.0.1/\${http_proxy##*:}; printf '%s\r\n\r\n' '$1' >&3; cat <&3"

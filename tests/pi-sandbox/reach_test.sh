@@ -5,10 +5,6 @@
 . "$root/tests/support/sandbox.sh"
 . "$root/tests/support/scripted.sh"
 
-before_each() {
-	choose_sandbox
-}
-
 test_no_file_outside_the_project_can_be_read_or_changed() {
 	needs_bubblewrap || return 0
 	mkdir "$HOME/.ssh" ../beside && echo private | tee "$HOME/"{notes,.ssh/key} >../beside/file

@@ -5,10 +5,6 @@
 . "$root/tests/support/scripted.sh"
 . "$root/tests/support/sandbox.sh"
 
-before_each() {
-	choose_sandbox
-}
-
 test_a_c_project_is_built_tested_and_committed_inside() {
 	needs_bubblewrap || return 0
 	git init -q

@@ -5,10 +5,6 @@
 . "$root/tests/support/sandbox.sh"
 . "$root/tests/support/scripted.sh"
 
-before_each() {
-	choose_sandbox
-}
-
 # Each line plants a command that makes the file $ran, in the repository that it is run in.
 plants() {
 	cat <<'END'

@@ -20,6 +20,11 @@ choose_sandbox() {
 	[ "${KIND-}" != landlock ] || sandbox=("${as[@]}" "${container[@]}" "$program" --allow landlock)
 }
 
+# A suite that needs more defines its own.
+before_each() {
+	choose_sandbox
+}
+
 hand_over() {
 	[ -z "${AS_USER-}" ] || chown -hR "$AS_USER:$AS_USER" "$scratch"
 }
