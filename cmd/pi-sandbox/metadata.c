@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -115,21 +116,27 @@ static int change(const struct call *call, const struct seccomp_notif *request, 
 	return utimensat(target, "", has_times ? times : NULL, AT_EMPTY_PATH);
 }
 
+/* Not ioctl(), because C libraries differ in the type of its request. */
+static bool ask_kernel(int listener, unsigned long request, void *record)
+{
+	return syscall(SYS_ioctl, listener, request, record) == 0;
+}
+
 static void answer(struct watch *listener, short revents)
 {
 	struct seccomp_notif request = { 0 };
 	const struct call *call = calls;
 
 	listener->paused = !(revents & POLLIN);
-	if (listener->paused || ioctl(listener->fd, SECCOMP_IOCTL_NOTIF_RECV, &request) < 0)
+	if (listener->paused || !ask_kernel(listener->fd, SECCOMP_IOCTL_NOTIF_RECV, &request))
 		return;
 	while (call->number != request.data.nr)
 		call++;
 	int target = open_target(call, &request);
 	int error = target < 0 || change(call, &request, target) < 0 ? errno : 0;
 
-	ioctl(listener->fd, SECCOMP_IOCTL_NOTIF_SEND,
-	      &(struct seccomp_notif_resp){ .id = request.id, .error = -error });
+	ask_kernel(listener->fd, SECCOMP_IOCTL_NOTIF_SEND,
+		   &(struct seccomp_notif_resp){ .id = request.id, .error = -error });
 	file_close(&target);
 }
 
