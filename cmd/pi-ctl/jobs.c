@@ -54,6 +54,10 @@ int ctl_cancel(struct ctl *ctl)
 	else if (!count)
 		link_refuse_idle(ctl, "");
 	json_decref(ids);
+	if (!count && !ctl->words.count)
+		die(EXIT_ERROR,
+		    "no call is running in the foreground; to end a job or service, give "
+		    "its id from 'pi-ctl jobs'");
 	if (!count || count < ctl->words.count)
 		die(EXIT_ERROR, "%s; see 'pi-ctl jobs', and pendingToolCalls in 'pi-ctl state'",
 		    count ? "only some of those calls were running" : "no such call is running");

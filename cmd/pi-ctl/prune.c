@@ -57,7 +57,15 @@ int ctl_prune(struct ctl *ctl)
 	if (!ctl->older_than)
 		die(EXIT_USAGE,
 		    "prune needs an age, as in --older-than 30d; --dry-run shows what would go");
-	int64_t cutoff_ms = clock_wall_ms() - options_duration_ms(ctl->older_than);
+	int64_t age_ms = options_duration_ms(ctl->older_than);
+	bool has_unit = strpbrk(ctl->older_than, "smhd") != NULL;
+
+	/* Elsewhere a bare number is seconds. Someone who means days would lose every session. */
+	if (age_ms && !has_unit)
+		die(EXIT_USAGE,
+		    "--older-than needs a unit, as in %sd for days; nothing was removed",
+		    ctl->older_than);
+	int64_t cutoff_ms = clock_wall_ms() - age_ms;
 	json_t *awaited = json_array(); /* the sub-agents whose answers have yet to be taken */
 	struct buf line = { 0 };
 	struct survey survey;

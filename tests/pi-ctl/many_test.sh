@@ -187,6 +187,8 @@ test_prune_keeps_what_is_new_in_use_or_named_by_a_path() {
 	track
 	await started
 	touch -d '3 days ago' path.jsonl "$sessions"/{old,queued,served,running}.jsonl
+	run pi-ctl prune --older-than 30
+	assert_refused 2 'needs a unit, as in 30d'
 	run pi-ctl prune --older-than 2d --dry-run
 	assertEquals "$sessions/old.jsonl" "$(cat out)"
 	assertTrue 'a dry run removed it' "[ -e '$sessions/old.jsonl' ]"

@@ -96,6 +96,7 @@ test_a_running_job_keeps_its_id_to_itself_and_holds_up_no_other_call() {
 	assertTrue '[ -e made ]'
 	run pi-ctl -s s.jsonl jobs
 	assert_jq 2 'map(.toolCallId) | unique | length'
+	assertContains "$(pi-ctl -s s.jsonl cancel 2>&1)" 'give its id'
 	run pi-ctl -s s.jsonl cancel "$(jq -rs '.[1].toolCallId' out)"
 	assert_status 0
 	eventually 'it was not cancelled' has_jobs 1
