@@ -166,30 +166,6 @@ static void take_state(struct settings *parent, const json_t *state)
 	buf_release(&names);
 }
 
-/* grep, find and ls are off by default only because bash does their work. So a role may name them
- * if the parent has bash and was given no list of tools. */
-static void allow_search_tools(struct settings *flags, const struct settings *parent,
-			       const struct settings *role, const json_t *state)
-{
-	static const char *const search_tools[] = { "grep", "find", "ls" };
-	bool is_limited =
-		settings_count(parent, SET_TOOLS) || settings_count(parent, SET_MAX_TOOLS);
-
-	if (is_limited || !settings_count(role, SET_TOOLS) ||
-	    !json_lists(json_object_get(state, "tools"), "bash"))
-		return;
-	json_t *wanted = settings_split_names(settings_text(role, SET_TOOLS));
-	struct buf names = { 0 };
-
-	buf_add_text(&names, settings_text(flags, SET_MAX_TOOLS));
-	for (size_t i = 0; i < COUNT_OF(search_tools); i++)
-		if (json_lists(wanted, search_tools[i]))
-			buf_printf(&names, ",%s", search_tools[i]);
-	settings_put(flags, SET_MAX_TOOLS, buf_text(&names), ORIGIN_FLAG);
-	buf_release(&names);
-	json_decref(wanted);
-}
-
 bool role_make_flags(struct settings *flags, const char *name, const struct settings *parent,
 		     const json_t *state, struct buf *error)
 {
@@ -207,7 +183,6 @@ bool role_make_flags(struct settings *flags, const char *name, const struct sett
 		take_for_role(flags, &now, &role);
 	}
 	settings_copy(flags, &now, SET_MAX_TOOLS);
-	allow_search_tools(flags, parent, &role, state);
 	if (settings_count(parent, SET_SANDBOX))
 		confine(flags, parent, &role);
 	settings_release(&role);

@@ -90,18 +90,6 @@ test_a_subagent_has_at_most_its_parents_tools() {
 	assert_jq '["read","ls"]' '.[0].tools | map(.name)' "$child/request.2"
 }
 
-test_a_role_may_search_unless_the_parents_tools_were_limited() {
-	echo 'tools read,grep,ls' >>"$role"
-	loop --subagent helper go
-	assert_jq '["read","grep","ls"]' '.[0].tools | map(.name)' "$child/request.1"
-	local request=2 limit
-	for limit in --tools=read,bash --max-tools=read,bash,subagent; do
-		run pi-loop -s "limited$request" --subagent helper "$limit" --llm-cmd \
-			"jq -c --argjson call '$(calls subagent '{"task":"go"}')' 'if .messages[1] then $(say over) else \$call end'" go
-		assert_jq '["read"]' '.[0].tools | map(.name)' "$child/request.$((request++))"
-	done
-}
-
 test_no_role_loosens_the_gate_or_the_sandbox() {
 	needs_bubblewrap || return 0
 	mkdir ../outside
