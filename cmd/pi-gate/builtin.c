@@ -154,9 +154,9 @@ static const struct group {
 	  "sbt scalafmt*, swiftformat *, stylua *, luacheck *, busted ..., hlint *, "
 	  "markdownlint *, pnpm i, npm i, npm ci --silent, npm ci --no-audit, "
 	  "npm ci --ignore-scripts, npm install --silent, npm pack --dry-run, uv lock --check, "
-	  "poetry lock, docker build ., docker compose build, docker compose config -q, "
+	  "poetry lock, docker compose config -q, "
 	  "terraform init -backend=false, helm template *" },
-	{ PROJECT, NULL, "allow bash", PIPS,
+	{ PROJECT, NULL, "allow bash", "uv pip ,./.venv/bin/pip ,./venv/bin/pip ",
 	  "install -r requirements.txt, install -r requirements-dev.txt, install -e ., "
 	  "install -e .\\[dev], install -e .\\[test], install -q -r requirements.txt, "
 	  "install -q -e ." },
