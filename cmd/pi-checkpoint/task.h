@@ -19,7 +19,8 @@ struct tasks {
 };
 
 #define FOR_EACH_TASK(each, tasks)                                                                 \
-	for (struct task * (each) = (tasks)->all; (each) < (tasks)->all + (tasks)->count; (each)++)
+	for (struct task * (each) = (tasks)->all;                                                  \
+	     (each) && (each) < (tasks)->all + (tasks)->count; (each)++)
 
 /* Looks at the project, and stores all that would be removed or overwritten. Reports what has been
  * edited since, and what is lost. `resumes` says that an earlier attempt was cut short. */

@@ -30,7 +30,7 @@ struct view {
 
 #define FOR_EACH_PLACE(place, view)                                                                \
 	for (const struct place *(place) = (view)->places;                                         \
-	     (place) < (view)->places + (view)->count; (place)++)
+	     (place) && (place) < (view)->places + (view)->count; (place)++)
 
 /* The deepest place that holds a real path, or NULL. */
 const struct place *view_holder(const struct view *view, const char *real);
