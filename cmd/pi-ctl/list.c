@@ -50,6 +50,7 @@ static void print_table(json_t *const *rows, size_t count, bool titled)
 	struct buf line = { 0 };
 	size_t width = strlen("SESSION");
 
+	tzset();
 	for (size_t i = 0; i < count; i++)
 		if (short_name(rows[i]).len > width)
 			width = short_name(rows[i]).len;
@@ -61,7 +62,8 @@ static void print_table(json_t *const *rows, size_t count, bool titled)
 		struct span name = short_name(rows[i]);
 		char when[32];
 
-		strftime(when, sizeof(when), "%Y-%m-%d %H:%M", localtime(&modified));
+		strftime(when, sizeof(when), "%Y-%m-%d %H:%M",
+			 localtime_r(&modified, &(struct tm){ 0 }));
 		buf_printf(&line, "%-8s %6" JSON_INTEGER_FORMAT "  %s  ",
 			   json_get_flag(rows[i], "waiting")   ? "waiting"
 			   : json_get_flag(rows[i], "serving") ? "serving"

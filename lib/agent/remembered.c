@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "base/utf8.h"
+#include "session/path.h"
 #include "session/presence.h"
 #include "settings/profile.h"
 
@@ -61,7 +62,7 @@ static void add_command(struct buf *out, const char *session, const struct setti
 {
 	struct list words = { 0 };
 
-	buf_printf(out, "'pi-loop -s %s", path_as_typed(session));
+	buf_printf(out, "'pi-loop -s %s", session_path_as_typed(session));
 	settings_add_flags(flags, SETTING_FLAG, &words);
 	for (size_t i = 0; i < words.count; i++)
 		buf_printf(out, " %s", path_as_typed(words.items[i]));

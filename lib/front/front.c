@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "pi/settings_file.h"
 #include "session/lifetime.h"
+#include "session/path.h"
 #include "settings/profile.h"
 
 void front_init(struct front *front, struct group *helpers)
@@ -167,7 +168,8 @@ bool front_leave(struct front *front, struct buf *notice)
 	else if (json_array_size(queued))
 		buf_add_text(&why, "messages are still queued");
 	bool work_waits = why.len;
-	buf_printf(&why, "; go on with '%s -s %s'", program_name(), path_as_typed(front->session));
+	buf_printf(&why, "; go on with '%s -s %s'", program_name(),
+		   session_path_as_typed(front->session));
 	if (work_waits && notice)
 		buf_add(notice, buf_span(&why));
 	else if (work_waits)

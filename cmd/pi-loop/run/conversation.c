@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "loop.h"
 #include "message/message.h"
+#include "session/path.h"
 #include "tools/batch.h"
 
 static bool can_compact(const struct agent *agent)
@@ -232,10 +233,10 @@ void conversation_report_waiting(const struct agent *agent, struct outcome *outc
 			   "%zu %s for approval; see 'pi-ctl -s %s pending', then approve or deny",
 			   json_array_size(open.pending),
 			   json_array_size(open.pending) == 1 ? "call waits" : "calls wait",
-			   path_as_typed(agent->path));
+			   session_path_as_typed(agent->path));
 	else
 		buf_printf(&outcome->message,
 			   "calls that were decided wait for a run: pi-loop -s %s",
-			   path_as_typed(agent->path));
+			   session_path_as_typed(agent->path));
 	open_calls_release(&open);
 }

@@ -8,6 +8,7 @@
 #include "run/run_note.h"
 #include "session/changes.h"
 #include "session/lifetime.h"
+#include "session/path.h"
 #include "session/presence.h"
 
 enum { SLOW_START_MS = 100 };
@@ -264,7 +265,7 @@ void lifecycle_explain(const struct agent *agent, struct outcome *outcome, const
 	else if (advice)
 		buf_printf(out, "; %s", advice);
 	else if (can_repeat)
-		buf_printf(out, "; go on with 'pi-loop -s %s'", path_as_typed(agent->path));
+		buf_printf(out, "; go on with 'pi-loop -s %s'", session_path_as_typed(agent->path));
 }
 
 void lifecycle_tell(const struct agent *agent, const struct outcome *outcome)
@@ -344,7 +345,7 @@ void lifecycle_close(struct agent *agent)
 					 REMOVE_IF_DISPOSABLE, &why);
 	if (why.len && options->no_session)
 		complain("%s, so the session stays; go on with 'pi-loop -s %s'", why.data,
-			 path_as_typed(agent->path));
+			 session_path_as_typed(agent->path));
 	buf_release(&why);
 	session_dir_close(&agent->dir);
 }

@@ -9,6 +9,7 @@
 #include "run/prompt.h"
 #include "run/repeat.h"
 #include "run/run_note.h"
+#include "session/path.h"
 #include "session/presence.h"
 
 /* What the run starts with. */
@@ -202,7 +203,7 @@ static void refuse(struct agent *agent, const struct start *start, enum step ste
 			   "on with this one: 'pi-loop -s %s --finish'",
 			   start->facts.input == INPUT_OTHER ? "another prompt or other piped input"
 							     : "other file contents",
-			   path_as_typed(agent->path));
+			   session_path_as_typed(agent->path));
 	else if (step == STEP_REFUSE_EMPTY)
 		buf_add_text(why, "No messages to continue from; give a prompt, as in: pi-loop "
 				  "'explain this project'");
@@ -269,7 +270,7 @@ static int carry_out(struct agent *agent, const struct task *task, struct start 
 		buf_printf(&outcome->message,
 			   "the run that waited for approval had %s, whose value is not stored; "
 			   "give it again: 'pi-loop -s %s %s %s'",
-			   lacking->flag, path_as_typed(agent->path), lacking->flag,
+			   lacking->flag, session_path_as_typed(agent->path), lacking->flag,
 			   lacking->value);
 		return EXIT_USAGE;
 	}
