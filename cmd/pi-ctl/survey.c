@@ -20,6 +20,8 @@
 #define CACHE "summaries"
 
 enum { THREADS_MAX = 8, SESSIONS_PER_THREAD = 32, LONG_FILE_SIZE = 64 * 1024 };
+/* The stack that musl gives a thread is too small for deeply nested JSON. */
+enum { STACK_SIZE = 8 * 1024 * 1024 };
 
 /* Adds the sessions in a folder, and those that its links lead to. Frees folder, which may be NULL.
  */
@@ -145,10 +147,14 @@ static void read_on_every_core(struct survey *survey)
 	pthread_t threads[THREADS_MAX];
 	long cores = sysconf(_SC_NPROCESSORS_ONLN);
 	size_t wanted = survey->count / SESSIONS_PER_THREAD, started = 0;
+	pthread_attr_t how;
 
+	pthread_attr_init(&how);
+	pthread_attr_setstacksize(&how, STACK_SIZE);
 	while (started < wanted && started < THREADS_MAX && (long)started + 1 < cores &&
-	       pthread_create(&threads[started], NULL, read_sessions, survey) == 0)
+	       pthread_create(&threads[started], &how, read_sessions, survey) == 0)
 		started++;
+	pthread_attr_destroy(&how);
 	read_sessions(survey);
 	while (started)
 		pthread_join(threads[--started], NULL);
