@@ -74,7 +74,8 @@ test_the_project_is_not_searched_before_the_first_call() {
 	needs_bubblewrap || return 0
 	mkdir -p a/b/c/d/deepest ../tools && hook ../tools/own && echo '{"description":"Own"}' >../tools/own.json
 	model_says "$(say ok)"
-	traced -e trace=getdents64 pi-loop --llm-cmd "$model" --no-session --sandbox --tool-dir ../tools go
+	traced -e trace=getdents64 pi-loop --llm-cmd "$model" --no-session --tool-dir ../tools \
+		--sandbox --sandbox-allow env:ASAN_OPTIONS go
 	assert_has ../model/request.1 '"name":"own"'
 	assert_lacks trace deepest
 }
