@@ -90,6 +90,9 @@ static void describe(struct client *client, enum level level, bool probes)
 	if (probes)
 		json_object_set_new(description, "warning", exchange_probe(client->model));
 	sink_add_json_new(&client->output, description);
+	/* A request comes next. While the asker writes it, there is time to start libcurl. */
+	sink_flush(&client->output);
+	http_prepare();
 }
 
 int client_refuse(struct client *client, enum failure_kind kind, const char *why)

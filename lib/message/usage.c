@@ -1,6 +1,6 @@
 #include "message/usage.h"
 
-#include <math.h>
+#include <stdlib.h>
 
 static const char *const token_kinds[] = { "input", "output", "cacheRead", "cacheWrite" };
 
@@ -32,7 +32,11 @@ bool usage_is_priced(const json_t *usage)
 
 json_t *usage_dollars(double sum)
 {
-	return json_real(round(sum * 1e10) / 1e10);
+	char *digits = xformat("%.10f", sum);
+	json_t *rounded = json_real(strtod(digits, NULL));
+
+	free(digits);
+	return rounded;
 }
 
 void usage_add_amount(json_t *amounts, const char *key, double more)

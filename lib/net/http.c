@@ -268,8 +268,10 @@ static size_t receive_body(char *data, size_t size, size_t count, void *context)
 	return transfer->body.len > (ok ? RECORD_SIZE_MAX : ERROR_BODY_MAX) ? 0 : bytes.len;
 }
 
-static bool open_multi(void)
+bool http_prepare(void)
 {
+	if (http.multi)
+		return true;
 	if (curl_global_init(CURL_GLOBAL_DEFAULT) || !(http.multi = curl_multi_init()))
 		return false;
 	curl_multi_setopt(http.multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
@@ -426,7 +428,7 @@ static const char *begin(struct http_transfer *transfer)
 	for (size_t i = 0; i < request->headers.count; i++)
 		if (!http_header_is_valid(request->headers.items[i]))
 			return "a header is not NAME: VALUE on one line";
-	if ((!http.multi && !open_multi()) || !(transfer->easy = curl_easy_init()))
+	if (!http_prepare() || !(transfer->easy = curl_easy_init()))
 		return "libcurl could not start";
 	configure_connection(transfer->easy, request);
 	configure_exchange(transfer->easy, transfer);

@@ -58,6 +58,8 @@ struct http_transfer {
 	struct http_transfer *next;
 };
 
+/* Starts libcurl, so that the first transfer need not. False if libcurl could not start. */
+bool http_prepare(void);
 /* Never NULL: a request that can't be made is done at once, with a failure. */
 struct http_transfer *http_start(const struct http_request *request);
 /* Cancels the transfer if it is not done. Takes NULL. */
