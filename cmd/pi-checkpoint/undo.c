@@ -105,9 +105,9 @@ static void tell_outcomes(const struct plan *plan)
 	report_say(REMOVED, "removed ", place);
 	report_say(TAKEN_BACK,
 		   xformat("in %s, took back every change %s to ", plan->store->directory,
-			   plan->is_late ? "during or since that run, whose end was not seen,"
-					 : "by a command during that run"),
-		   xformat("; '%sredo' brings them back, if one was yours",
+			   plan->is_late ? "made during or since that run, whose end was not seen,"
+					 : "made during that run"),
+		   xformat("; '%sredo' brings those changes back, in case you made one yourself",
 			   prefix ? prefix : "pi-ctl "));
 	report_say(KEPT, "the commits that left their branch or the stash are kept as ", "");
 	report_say(LEFT, "left as it is: ", "");
