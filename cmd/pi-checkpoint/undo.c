@@ -10,6 +10,7 @@
 #include "patch.h"
 #include "project.h"
 #include "restore.h"
+#include "session/path.h"
 
 /* A new array of the steps of the runs from *next on that share a store; moves *next past them.
  * *run is the first of them that has steps. Empty if no run is left that has any. */
@@ -96,11 +97,13 @@ static void keep_what_goes(struct undo *undo, const json_t *run, const struct pl
 	runs_save(&undo->runs);
 }
 
-static void tell_outcomes(const struct plan *plan)
+static void tell_outcomes(const struct plan *plan, const char *session)
 {
 	const char *prefix = getenv("PI_CTL_COMMAND_PREFIX"),
 		   *place = xformat(" in %s", plan->store->directory);
 
+	if (!prefix)
+		prefix = xformat("pi-ctl -s %s ", session_path_as_typed(session));
 	report_say(RESTORED, "restored ", place);
 	report_say(REMOVED, "removed ", place);
 	report_say(TAKEN_BACK,
@@ -108,7 +111,7 @@ static void tell_outcomes(const struct plan *plan)
 			   plan->is_late ? "made during or since that run, whose end was not seen,"
 					 : "made during that run"),
 		   xformat("; '%sredo' brings those changes back, in case you made one yourself",
-			   prefix ? prefix : "pi-ctl "));
+			   prefix));
 	report_say(KEPT, "the commits that left their branch or the stash are kept as ", "");
 	report_say(LEFT, "left as it is: ", "");
 	report_say(LOST, "not restored, as no copy was kept of ",
@@ -144,7 +147,7 @@ static void restore_project(struct undo *undo, const json_t *run, const json_t *
 		git_restore(&plan, repositories);
 		restore_files(&tasks, &plan);
 		git_state_report_losses(&store, repositories);
-		tell_outcomes(&plan);
+		tell_outcomes(&plan, undo->session.path);
 	}
 	store_close(&store);
 }

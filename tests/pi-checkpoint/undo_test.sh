@@ -128,7 +128,7 @@ test_undo_names_the_files_since_an_edit_during_the_run_goes_with_it() {
 	release edited
 	finish "$pid"
 	ctl undo
-	assert_has err "during that run to a, b; 'pi-ctl redo' brings"
+	grep -q "during that run to a, b; 'pi-ctl -s [^ ]* redo' brings" err || fail "$(<err)"
 	ctl redo
 	assertEquals mine "$(cat p/b)"
 }
