@@ -27,6 +27,15 @@ test_a_before_tool_reply_that_decides_nothing_blocks_and_its_fields_are_named() 
 	done
 }
 
+test_with_print_a_before_tool_hook_that_fails_is_named_on_stderr() {
+	script "$(bash_calls true)"
+	loop -p --before-tool "$(replying '{"deny":true}')" go
+	assert_has err 'a call was blocked, as the before-tool hook'
+	script "$(bash_calls true)"
+	loop -p --before-tool "$(replying '{"block":true}')" go
+	assertEquals 'a block is no failure' '' "$(<err)"
+}
+
 test_a_before_tool_reply_that_decides_may_have_other_fields() {
 	local hook
 	for hook in cat true "$(replying '{}')" "$(replying '{"block":false,"note":1}')" \

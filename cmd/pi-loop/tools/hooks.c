@@ -68,6 +68,9 @@ static void ask_before_tool(const struct hooks *hooks, struct stage *hook, json_
 	} else if (json_get_flag(answer, "defer") && !hearing->approved) {
 		ruling = RULING_DEFER;
 	}
+	/* Other styles of output show the call's result, which has this reason. */
+	if (error.len && hooks->output->style == OUTPUT_ANSWER && !halt_is_abort(hooks->halt))
+		complain("a call was blocked, as %s", error.data);
 	if (ruling != RULING_ALLOW) {
 		hearing->ruling = ruling;
 		buf_clear(&hearing->reason);
