@@ -3,7 +3,7 @@
 
 /* Longer than a turn takes, so that the next turn still finds the buffers of the last one. With
  * mimalloc's own 25 ms, which each free extends, a busy agent would never give any back. */
-enum { KEEP_FREED_MS = 5 };
+enum { KEEP_FREED_MS = 4 };
 
 __attribute__((constructor)) static void give_memory_back_soon(void)
 {
