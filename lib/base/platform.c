@@ -17,6 +17,7 @@
 
 #ifdef USE_LINUX
 #include <glob.h>
+#include <limits.h>
 #include <linux/stat.h>
 #include <malloc.h>
 #include <sys/prctl.h>
@@ -67,6 +68,60 @@ bool platform_group_uses_terminal(pid_t group)
 #endif
 	return found;
 }
+
+#ifdef USE_LINUX
+/* 0 if there is none. */
+static long find_ancestor(const char *program)
+{
+	char path[64], line[128];
+
+	for (long pid = getppid(); pid > 0;) {
+		snprintf(path, sizeof(path), "/proc/%ld/stat", pid);
+		int fd = open(path, O_RDONLY | O_CLOEXEC);
+		ssize_t count = fd < 0 ? 0 : read(fd, line, sizeof(line) - 1);
+
+		if (fd >= 0)
+			close(fd);
+		line[count > 0 ? count : 0] = '\0'; /* PID (NAME) STATE PARENT ... */
+		const char *name = strchr(line, '('), *name_end = strrchr(line, ')');
+
+		if (!name || !name_end)
+			return 0;
+		if (span_is((struct span){ name + 1, (size_t)(name_end - name - 1) }, program))
+			return pid;
+		pid = strtol(name_end + strlen(") S "), NULL, 10);
+	}
+	return 0;
+}
+
+char *platform_find_ancestors_file(const char *program, const char *name)
+{
+	long ancestor = find_ancestor(program);
+	char pattern[64], target[PATH_MAX];
+	glob_t open_files;
+
+	snprintf(pattern, sizeof(pattern), "/proc/%ld/fd/*", ancestor);
+	if (!ancestor || glob(pattern, 0, NULL, &open_files) != 0)
+		return NULL;
+	char *ending = xformat("/%s (deleted)", name), *found = NULL;
+
+	for (char **link = open_files.gl_pathv; *link && !found; link++) {
+		ssize_t len = readlink(*link, target, sizeof(target));
+
+		if (len > 0 && span_find((struct span){ target, (size_t)len }, span_of(ending)))
+			found = strdup(*link);
+	}
+	free(ending);
+	globfree(&open_files);
+	return found;
+}
+#else
+char *platform_find_ancestors_file(const char *program, const char *name)
+{
+	(void)program, (void)name;
+	return NULL;
+}
+#endif
 
 bool platform_pipe_holds_bytes(int fd)
 {

@@ -27,6 +27,9 @@ void platform_terminal_size(int fd, int *columns, int *rows);
 int platform_take_terminal(int fd);
 /* Whether a process of that group has /dev/tty open. Where that is unknown: whether one could. */
 bool platform_group_uses_terminal(pid_t group);
+/* A new path by which to read a removed file of that name, which the nearest `program` among this
+ * process's ancestors still has open. NULL if there is none, and on any system but Linux. */
+char *platform_find_ancestors_file(const char *program, const char *name);
 /* A file's extended attributes, its ACL included; only Linux has them here. The first appends them
  * to *out in a form that only the second reads. The third does both. */
 int platform_read_attributes(int fd, struct buf *out);

@@ -31,6 +31,7 @@ assert_cost() {
 }
 
 test_an_agent_whose_environment_was_cleared_spends_from_the_limit_above() {
+	[[ ${CPPFLAGS-} != *PI_POSIX* ]] || { skip "POSIX does not show an ancestor's files" && return; }
 	local clear="env -i PATH='$PATH' ASAN_OPTIONS='$ASAN_OPTIONS' TMPDIR='$TMPDIR'"
 	script "$(free "$(bash_calls "$clear $child go")")"
 	loop --max-cost 3 go

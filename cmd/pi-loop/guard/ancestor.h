@@ -1,6 +1,6 @@
 /* How an agent finds the accounts of the agent above it when its environment was cleared, as by
- * `env -i`. The agent above keeps their description in an open file that has no name, which /proc
- * shows. Where there is no /proc, nothing is found. */
+ * `env -i`. The agent above keeps their description in an open file that has no name. Only Linux
+ * can show such a file, so elsewhere nothing is found. */
 #ifndef PI_LOOP_ANCESTOR_H
 #define PI_LOOP_ANCESTOR_H
 
