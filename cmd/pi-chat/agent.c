@@ -326,7 +326,9 @@ void agent_follow(struct agent *agent)
 	/* Our own server may have begun a run, whose messages come as events. */
 	screen_catch_up(agent->screen);
 	agent_attend(agent);
-	if (!agent_is_working(agent) && agent->recap.stamp == stamp) {
+	if (agent_is_working(agent)) {
+		agent->recap.stamp = 0; /* the server may find nothing to do, so look again later */
+	} else if (agent->recap.stamp == stamp) {
 		bool has_news = recap_show_news(&agent->recap, &entries);
 
 		status_refresh(agent->status, NULL);
