@@ -24,6 +24,7 @@ enum {
 	SHORT_BYTES = 1000,
 	IMAGE_START_SIZE = 4096,
 	DROP_MAX = 16 * 1024,
+	MENTION_MAX = 4096,
 };
 
 /* The long pastes, with their stand-ins. They stay, since Up can recall any line. */
@@ -50,29 +51,6 @@ void paste_add_as_text(struct buf *line, struct span text)
 		else if (!span_starts_with(span_from(text, i), "\r\n"))
 			buf_add_char(line, text.data[i] == '\r' ? '\n' : text.data[i]);
 	}
-}
-
-void paste_add_edited(struct buf *line, struct span edited, struct span before)
-{
-	struct buf earlier = { 0 }, word = { 0 };
-
-	paste_unfold(&earlier, before);
-	for (size_t i = 0; i < edited.len; i++) {
-		size_t end = i + 1;
-
-		buf_clear(&word);
-		if (is_sign(edited, i)) {
-			while (end < edited.len && !isspace((unsigned char)edited.data[end]))
-				end++;
-			paste_add_as_text(&word, (struct span){ edited.data + i, end - i });
-		}
-		if (word.len && span_find(buf_span(&earlier), buf_span(&word)))
-			add_stand_in(line, edited.data[i]);
-		else
-			buf_add_char(line, edited.data[i]);
-	}
-	buf_release(&earlier);
-	buf_release(&word);
 }
 
 /* Takes a dropped file's path off *text. A terminal writes it quoted, or with backslashes. */
@@ -217,4 +195,65 @@ char *paste_reveal(struct span line)
 		add_real_character(&text, utf8_next(&rest));
 	buf_release(&whole);
 	return buf_detach(&text);
+}
+
+/* The word that starts `text`, without the punctuation at its end. */
+static struct span first_word(struct span text)
+{
+	size_t len = 1;
+
+	while (len < text.len && !isspace((unsigned char)text.data[len]))
+		len++;
+	while (len > 1 && ispunct((unsigned char)text.data[len - 1]))
+		len--;
+	return (struct span){ text.data, len };
+}
+
+/* An edit may have made the word longer or shorter. */
+static bool starts_alike(struct span a, struct span b)
+{
+	a.len = b.len = a.len < b.len ? a.len : b.len;
+	return a.len > 1 && span_equal(a, b);
+}
+
+/* Appends the words that start with a pasted @ in an unfolded line, as they are sent. */
+static void list_pasted_mentions(struct span line, struct list *words)
+{
+	while (line.len) {
+		struct span word = { line.data, 1 };
+
+		if (utf8_next(&line) != FIRST_STAND_IN)
+			continue;
+		while (word.len < MENTION_MAX && word.data + word.len < line.data + line.len &&
+		       !isspace((unsigned char)word.data[word.len]))
+			word.len++;
+		list_add(words, paste_reveal(word));
+	}
+}
+
+void paste_add_edited(struct buf *line, struct span edited, struct span before)
+{
+	char *text_before = paste_reveal(before);
+	struct buf unfolded = { 0 };
+	struct list pasted = { 0 };
+
+	paste_unfold(&unfolded, before);
+	list_pasted_mentions(buf_span(&unfolded), &pasted);
+	for (size_t i = 0; i < edited.len; i++) {
+		char byte = edited.data[i];
+		struct span word = is_sign(edited, i) ? first_word(span_from(edited, i)) : NO_SPAN;
+		/* An edit can bring any line of a paste to the front. */
+		bool is_text = word.len && byte != '@' && *buf_text(&unfolded) != byte &&
+			       span_find(span_of(text_before), word);
+
+		for (size_t k = 0; byte == '@' && !is_text && k < pasted.count; k++)
+			is_text = starts_alike(word, first_word(span_of(pasted.items[k])));
+		if (is_text)
+			add_stand_in(line, byte);
+		else
+			buf_add_char(line, byte);
+	}
+	list_release_with_items(&pasted);
+	buf_release(&unfolded);
+	free(text_before);
 }

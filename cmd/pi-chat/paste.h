@@ -11,8 +11,8 @@
 void paste_take(struct buf *line, struct span text);
 /* Appends text from anywhere but the keyboard, with stand-ins. */
 void paste_add_as_text(struct buf *line, struct span text);
-/* Appends `edited`, which another program made of the line `before`. Words that had a stand-in
- * there get it again. */
+/* Appends `edited`, which another program made of the line `before`. A word that was pasted
+ * there gets its stand-in again, even if it was moved or its end was changed. */
 void paste_add_edited(struct buf *line, struct span edited, struct span before);
 
 /* Each appends a line in another form. */

@@ -57,6 +57,20 @@ test_whatever_is_pasted_reaches_the_model_as_it_is() {
 	assert_lacks s.jsonl made-up
 }
 
+test_a_paste_stays_text_when_the_editor_changes_its_words_and_lines() {
+	echo 'PASSWORD=made-up' >.env
+	echo wanted >notes
+	VISUAL="sed -i '1d; s/env[.]/env,/; \$s/\$/ @notes edited/'" chat 200
+	paste_text $'x\n!touch ran @.env. (@".env")'
+	paste_text /reset
+	press C-g
+	see_typed edited
+	send_and_check 1
+	assertFalse 'no command ran' '[ -e ran ]'
+	assert_lacks request made-up
+	assert_has request wanted
+}
+
 test_a_paste_stays_text_in_the_history_of_a_later_chat_and_back_from_the_queue() {
 	echo 'PASSWORD=made-up' >.env
 	echo wanted >notes
