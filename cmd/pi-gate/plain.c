@@ -175,7 +175,7 @@ struct plain plain_form(const struct simple_command *command, const struct list 
 			words_add(copy, word->text, word->certain, word->role)->may_be_program =
 				word->may_be_program;
 	}
-	if (command->program == copy->count)
+	if (command->program >= copy->count)
 		return plain;
 	struct word *words = copy->all + command->program;
 	bool has_moved = drop_options(&plain.command, folders);
