@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "dispatch.h"
-#include "messages.h"
+#include "extract.h"
 #include "proc/record.h"
 #include "term/footer.h"
 
@@ -21,7 +21,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct dispatch dispatch = { .view = { .page.columns = size % 3 ? terminal.columns : 0,
 					       .has_footer = size % 3 } };
 	struct record_reader reader = { .ended = true };
-	struct buf answer = { 0 }, out = { 0 };
+	struct extract answer = { .role = "assistant", .back = 1, .kept = json_array() };
+	struct buf out = { 0 };
 	struct footer footer = { 0 };
 	struct page draft = { 0 };
 	enum record_status status;
@@ -32,20 +33,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (status != RECORD_READY)
 			continue;
 		dispatch_record(&dispatch, record);
-		answer_take(&answer, "assistant", record);
+		extract_take(&answer, record);
 		view_footer(&dispatch.view, &draft, clock_monotonic_ms());
 		require_no_escape(&draft.text);
 		footer_draw(&footer, terminal, span_of(""), buf_span(&draft.text), 0, &out);
 	}
 	dispatch_close(&dispatch);
-	answer_print(buf_span(&answer), true, &dispatch.view.page);
+	extract_end_input(&answer);
+	extract_print(&answer, true, &dispatch.view.page);
 	require_no_escape(&dispatch.view.page.text);
 
 	dispatch_release(&dispatch);
 	record_reader_release(&reader);
 	footer_release(&footer);
 	buf_release(&draft.text);
-	buf_release(&answer);
+	json_decref(answer.kept);
 	buf_release(&out);
 	return 0;
 }
