@@ -209,11 +209,12 @@ static struct span first_word(struct span text)
 	return (struct span){ text.data, len };
 }
 
-/* An edit may have made the word longer or shorter. */
+/* An edit may have made the word longer or shorter. An @ alone is like no other word. */
 static bool starts_alike(struct span a, struct span b)
 {
-	a.len = b.len = a.len < b.len ? a.len : b.len;
-	return a.len > 1 && span_equal(a, b);
+	if (a.len > 1 && b.len > 1)
+		a.len = b.len = a.len < b.len ? a.len : b.len;
+	return span_equal(a, b);
 }
 
 /* Appends the words that start with a pasted @ in an unfolded line, as they are sent. */
