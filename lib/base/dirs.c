@@ -114,3 +114,14 @@ struct list dirs_list(const char *folder)
 	errno = failure;
 	return names;
 }
+
+bool dirs_has_visible_names(const char *folder)
+{
+	struct list names = dirs_list(folder);
+	bool has_some = false;
+
+	for (size_t i = 0; i < names.count; i++)
+		has_some |= names.items[i][0] != '.';
+	list_release_with_items(&names);
+	return has_some;
+}

@@ -28,5 +28,7 @@ struct span dirs_repository(const char *path);
 /* The names in a folder, in no order and without . and .., for list_release_with_items(). A NULL
  * folder has none. Sets errno, to 0 unless the folder could not be opened. */
 struct list dirs_list(const char *folder);
+/* Whether a folder holds a name that does not start with a dot. */
+bool dirs_has_visible_names(const char *folder);
 
 #endif

@@ -85,17 +85,11 @@ static void note_skipped_files(struct pi_setup *setup)
 /* One of them may be the user's gate. Frees `path`. */
 static void note_extensions(struct pi_setup *setup, char *path)
 {
-	struct list names = dirs_list(path);
-	bool has_some = false;
-
-	for (size_t i = 0; i < names.count; i++)
-		has_some |= names.items[i][0] != '.';
-	if (has_some)
+	if (dirs_has_visible_names(path))
 		json_array_append_new(setup->notices,
 				      json_textf("not loaded: the extensions in %s. Any permission "
 						 "checks in them are off",
 						 path));
-	list_release_with_items(&names);
 	free(path);
 }
 

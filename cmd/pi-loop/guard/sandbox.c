@@ -30,12 +30,8 @@ enum { SETTLE_GRACE_MS = 5000 };
 static bool has_records(void)
 {
 	char *path = sandbox_state_path(SANDBOX_RECORDS);
-	struct list names = dirs_list(path);
-	bool found = false;
+	bool found = dirs_has_visible_names(path);
 
-	for (size_t i = 0; i < names.count; i++)
-		found |= names.items[i][0] != '.';
-	list_release_with_items(&names);
 	free(path);
 	return found;
 }
