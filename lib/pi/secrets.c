@@ -394,9 +394,10 @@ static void add_env_file(const char *folder, const char *name)
 	free(path);
 }
 
-/* Adds to project.files those in `top` and up to `depth` levels below. */
-static void find_env_files(const char *top, int depth)
+/* Adds to project.files those in `top` and up to ENV_DEPTH levels below. */
+static void find_env_files(const char *top)
 {
+	int depth = ENV_DEPTH;
 	struct list folders = { 0 };
 
 	list_add(&folders, xstrdup(top));
@@ -421,19 +422,18 @@ static void find_env_files(const char *top, int depth)
 	list_release_with_items(&folders);
 }
 
-/* A search such as grep -r shows these files, even where a gate denies them. The subfolders are
- * searched once. A file is read again when it changes. */
+/* A search such as grep -r shows these files, even where a gate denies them. The search is repeated
+ * when the top folder changes. A file is read again when it changes. */
 static void load_env_files(void)
 {
 	const char *top = project.folder ? project.folder : ".", *path;
-	int depth = project.files ? 0 : ENV_DEPTH;
 	struct stat status;
 	json_t *known;
 
 	if (!project.files)
 		project.files = json_object();
 	if (!stat(top, &status) && has_changed(&status, &project.stamp))
-		find_env_files(top, depth);
+		find_env_files(top);
 	json_object_foreach (project.files, path, known) {
 		uint64_t stamp = (uint64_t)json_integer_value(known);
 

@@ -15,8 +15,8 @@ struct secret {
 /* Learns the secrets in the environment and in the files that hold keys. A later call reads the
  * files that have changed. Runs no command, and forgets nothing. */
 void secrets_load_keys(void);
-/* The same, and the project's .env files too. The first call searches for those, which can take
- * milliseconds, so it should wait until a tool is called. */
+/* The same, and the project's .env files too. The search for those can take
+ * milliseconds, so the first call should wait until a tool is called. */
 void secrets_load(void);
 /* Names the project's folder, which until then is the working directory. */
 void secrets_look_in(const char *folder);

@@ -199,6 +199,14 @@ test_a_search_shows_no_secret_of_the_projects_env_files() {
 	done
 }
 
+test_an_env_file_in_a_folder_that_the_run_made_is_masked() {
+	script "$(bash_calls true)" \
+		"$(bash_calls 'mkdir svc; echo "N_TOKEN=made-$((1 + 2))-up-later" | tee svc/.env')"
+	loop go
+	assert_has request.3 N_TOKEN=
+	assert_lacks request.3 made-3-up-later
+}
+
 test_the_password_in_a_providers_url_is_masked() {
 	mkdir -p ~/.pi/agent
 	echo '{"providers":{"lab":{"baseUrl":"http://me:made-up-word-03@127.0.0.1:1"}}}' >~/.pi/agent/models.json
